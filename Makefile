@@ -1,0 +1,98 @@
+# make: build/rec-trace.  make install, lint, format, test, unit, fuzzers.
+VERSION := 0.1.0
+BUILD ?= build
+PREFIX ?= /usr/local
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin"; ls /usr/lib/linux-tools/*/bpftool 2>/dev/null; command -v bpftool))
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
+
+# Name fewer folders to build and test a part alone: make unit FOLDERS="base symbolize"
+FOLDERS ?= base nettrace-format nettrace-writer nettrace-reader symbolize record $(patsubst %/,%,$(wildcard record/*/)) cli
+PACKAGES := libbpf libtracefs libtraceevent libdw libelf liblzma libxxhash zlib
+SOURCES := $(filter-out cli/main.c,$(wildcard $(FOLDERS:%=%/*.c)))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/sanitized/%,$(wildcard $(FOLDERS:%=tests/unit/%/*_test.c)))
+FUZZERS := $(patsubst %.c,$(BUILD)/fuzz/%,$(wildcard $(FOLDERS:%=tests/fuzz/%/*_fuzz.c)))
+SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/skeletons/%.skel.h,$(wildcard bpf/*.bpf.c))
+
+WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -DREC_TRACE_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/skeletons $(WARNINGS) \
+	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -pthread -lm
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+TARGET := $(shell $(CC) -dumpmachine)
+BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -I. -idirafter /usr/include/$(TARGET) -Wall -Wextra -Werror \
+	-D__TARGET_ARCH_$(if $(filter aarch64%,$(TARGET)),arm64,x86)
+
+.PHONY: all install test unit fuzzers lint format clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+all: $(BUILD)/rec-trace
+
+# One set of rules for each flavour of the code: folder, compiler, flags.
+define flavour
+$(BUILD)/$(1)/%.o: %.c
+	@mkdir -p $$(@D)
+	$(2) $$(C_OPTIONS) $(3) -MD -MP -c $$< -o $$@
+$(BUILD)/$(1)/librec-trace.a: $(SOURCES:%.c=$(BUILD)/$(1)/%.o)
+	@rm -f $$@
+	$$(AR) rcs $$@ $$^
+$(patsubst %.c,$(BUILD)/$(1)/%.o,$(wildcard record/kernel/bpf_*.c)): $(SKELETONS)
+endef
+$(eval $(call flavour,release,$(CC),$(CPPFLAGS) $(CFLAGS)))
+$(eval $(call flavour,sanitized,$(CC),$(SANITIZE)))
+$(eval $(call flavour,fuzz,$(CLANG),$(SANITIZE) -fsanitize=fuzzer-no-link))
+
+$(BUILD)/skeletons/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h)
+	@mkdir -p $(@D)
+	$(CLANG) $(BPF_OPTIONS) -c $< -o $@
+$(BUILD)/skeletons/%.skel.h: $(BUILD)/skeletons/%.bpf.o
+	$(BPFTOOL) gen object $(@:.skel.h=.o) $<
+	$(BPFTOOL) gen skeleton $(@:.skel.h=.o) name $*_bpf >$@
+
+$(BUILD)/rec-trace: $(BUILD)/release/cli/main.o $(BUILD)/release/librec-trace.a
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+$(BUILD)/sanitized/rec-trace: $(BUILD)/sanitized/cli/main.o $(BUILD)/sanitized/librec-trace.a
+	$(CC) $(SANITIZE) $^ $(LIBRARIES) -o $@
+
+# cmocka passes every test a state that few of them need.
+$(BUILD)/sanitized/tests/%.o: C_OPTIONS += -Wno-unused-parameter
+$(BUILD)/sanitized/tests/%_test: $(BUILD)/sanitized/tests/%_test.o $(BUILD)/sanitized/librec-trace.a
+	$(CC) $(SANITIZE) $^ $(LIBRARIES) -lcmocka -o $@
+$(BUILD)/fuzz/tests/%_fuzz: $(BUILD)/fuzz/tests/%_fuzz.o $(BUILD)/fuzz/librec-trace.a
+	$(CLANG) $(SANITIZE) -fsanitize=fuzzer $^ $(LIBRARIES) -o $@
+# Programs through which the end-to-end tests reach one module.
+$(BUILD)/drivers/%: $(BUILD)/sanitized/tests/drivers/%.o $(BUILD)/sanitized/librec-trace.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/rec-trace.1: docs/rec-trace.1.scd
+	@mkdir -p $(@D)
+	scdoc <$< >$@
+
+install: $(BUILD)/rec-trace $(BUILD)/rec-trace.1
+	install -D -m 755 $(BUILD)/rec-trace $(DESTDIR)$(PREFIX)/bin/rec-trace
+	install -D -m 644 $(BUILD)/rec-trace.1 $(DESTDIR)$(PREFIX)/share/man/man1/rec-trace.1
+
+unit: $(UNIT_TESTS)
+	@status=0; for test in $^; do $$test || status=1; done; exit $$status
+fuzzers: $(FUZZERS)
+test:
+	BUILD=$(BUILD) tests/run
+
+C_FILES = $(shell find base bpf cli nettrace-* record symbolize tests -name '*.[ch]')
+SCRIPTS = $(shell grep -rlE '^\#!.*(bash|bats|/sh)' .ci scripts tests) $(shell find scripts tests -name '*.bash')
+lint: $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck --external-sources $(SCRIPTS)
+tidy/bpf/%:
+	clang-tidy --quiet bpf/$* -- $(BPF_OPTIONS)
+tidy/%: $(SKELETONS)
+	@clang-tidy --quiet $* -- $(C_OPTIONS) -Wno-unused-parameter -fno-caret-diagnostics
+format:
+	clang-format -i $(C_FILES)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD)/release $(BUILD)/sanitized $(BUILD)/fuzz -name '*.d' 2>/dev/null)

@@ -1,0 +1,41 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+PRINTF(3, 0) static void fill(struct error *err, enum error_kind kind, const char *format, va_list arguments)
+{
+	err->kind = kind;
+	err->remedy[0] = '\0';
+	vsnprintf(err->cause, sizeof(err->cause), format, arguments);
+}
+
+int error_set(struct error *err, int code, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	fill(err, ERROR_FAILED, format, arguments);
+	va_end(arguments);
+	char text[128];
+	size_t used = strlen(err->cause);
+	snprintf(err->cause + used, sizeof(err->cause) - used, ": %s", strerror_r(-code, text, sizeof(text)));
+	return code;
+}
+
+int error_say(struct error *err, enum error_kind kind, int code, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	fill(err, kind, format, arguments);
+	va_end(arguments);
+	return code;
+}
+
+void error_advise(struct error *err, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(err->remedy, sizeof(err->remedy), format, arguments);
+	va_end(arguments);
+}

@@ -1,0 +1,27 @@
+// The words for a failure. Whoever knows the cause fills this in, once; callers only pass the code up.
+#pragma once
+#include <errno.h>
+
+#include "base/macros.h"
+
+// Whose problem it is, which decides the exit status.
+enum error_kind {
+	ERROR_FAILED,  // The work broke down.
+	ERROR_INPUT,   // Bad arguments or input.
+	ERROR_MACHINE, // This machine, or these privileges, cannot do it.
+};
+
+struct error {
+	enum error_kind kind;
+	char cause[768];
+	char remedy[512]; // Empty if there is none.
+};
+
+// Each returns code, a negative errno, and clears the remedy.
+// ERROR_FAILED, with the errno's text appended.
+PRINTF(3, 4) int error_set(struct error *err, int code, const char *format, ...);
+// The message exactly as given.
+PRINTF(4, 5) int error_say(struct error *err, enum error_kind kind, int code, const char *format, ...);
+
+// Adds what the user can do about the failure that err already holds.
+PRINTF(2, 3) void error_advise(struct error *err, const char *format, ...);

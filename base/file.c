@@ -1,0 +1,107 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+// For kernels before 5.6, and sandboxes that refuse openat2. It follows no symlink and no "..".
+static int locate_step_by_step(int root_fd, const char *path, int flags)
+{
+	CLEANUP(freep) char *copy = xstrdup(path);
+	CLEANUP(closep) int fd = openat(root_fd, ".", O_PATH | O_CLOEXEC);
+	char *rest = copy;
+	for (char *part; fd >= 0 && (part = strsep(&rest, "/"));) {
+		if (strcmp(part, "..") == 0)
+			return -EXDEV;
+		int next =
+			openat(fd, *part ? part : ".", O_PATH | O_NOFOLLOW | O_CLOEXEC | (rest ? O_DIRECTORY : flags));
+		if (next < 0)
+			return -errno;
+		close(fd);
+		fd = next;
+	}
+	return fd < 0 ? -errno : TAKE_FD(fd);
+}
+
+int file_locate_in_root(int root_fd, const char *path, int flags)
+{
+	struct open_how how = {
+		.flags = O_PATH | O_CLOEXEC | flags,
+		.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
+	};
+	int fd = syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+	if (fd < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN))
+		return locate_step_by_step(root_fd, path, flags);
+	return fd < 0 ? -errno : fd;
+}
+
+int file_reopen_regular(int path_fd)
+{
+	struct stat status;
+	if (fstat(path_fd, &status) < 0)
+		return -errno;
+	if (!S_ISREG(status.st_mode))
+		return -EINVAL;
+	char link[48];
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", path_fd);
+	// O_NONBLOCK: a lease on the file would otherwise hold the open.
+	int fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+int file_open_in_root(int root_fd, const char *path, int flags)
+{
+	CLEANUP(closep) int path_fd = file_locate_in_root(root_fd, path, flags);
+	return path_fd < 0 ? path_fd : file_reopen_regular(path_fd);
+}
+
+int file_read_at(int fd, void *bytes, size_t size, uint64_t offset)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t got = TEMP_FAILURE_RETRY(pread(fd, (uint8_t *)bytes + done, size - done, offset + done));
+		if (got <= 0)
+			return got < 0 ? -errno : -ENODATA;
+		done += got;
+	}
+	return 0;
+}
+
+int file_read_all(int dir_fd, const char *path, size_t max_size, struct buffer *out)
+{
+	CLEANUP(closep) int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return -errno;
+	for (size_t total = 0; total < max_size;) {
+		size_t wanted = MIN(max_size - total, MAX(total, 4096));
+		ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(out, wanted), wanted));
+		if (got <= 0)
+			return got < 0 ? -errno : 0;
+		out->size += got;
+		total += got;
+	}
+	return -EFBIG;
+}
+
+long file_read_number(const char *path, long fallback)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	if (file_read_all(AT_FDCWD, path, 64, &text) < 0)
+		return fallback;
+	char *start = buffer_string(&text), *end;
+	long number = strtol(start, &end, 10);
+	return end == start ? fallback : number;
+}
+
+int file_write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t put = TEMP_FAILURE_RETRY(write(fd, (const uint8_t *)bytes + done, size - done));
+		if (put < 0)
+			return -errno;
+		done += put;
+	}
+	return 0;
+}

@@ -1,0 +1,26 @@
+// Text from outside: conversion between encodings, and making it safe to show. Every function appends to `out`, and
+// puts U+FFFD in place of what is not valid.
+#pragma once
+#include "base/buffer.h"
+#include "base/cursor.h"
+
+// Decodes one character, moving c on by at least a byte. c must not be empty.
+uint32_t utf8_next(struct cursor *c);
+void utf8_put(struct buffer *out, uint32_t character);
+
+void text_from_utf16(struct buffer *out, struct cursor utf16);
+// Little-endian, with the final zero unit.
+void text_to_utf16z(struct buffer *out, const char *utf8);
+// Valid UTF-8 of at most max_size bytes, cut between characters.
+void text_put_valid(struct buffer *out, const char *text, size_t max_size);
+// For a terminal: control characters, and those that change the direction of writing, become escapes such as \x1b.
+void text_put_printable(struct buffer *out, const char *text);
+
+// Finds the likeliest meaning of a mistyped word. Zero it, set `typed`, offer every valid name, then read `best`.
+struct nearest_name {
+	const char *typed;
+	const char *best; // NULL while nothing is close.
+	size_t distance;
+};
+
+void nearest_name_offer(struct nearest_name *nearest, const char *name);

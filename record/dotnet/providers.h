@@ -1,0 +1,53 @@
+// Which .NET events to ask for: provider specifications, profiles and runtime keywords, as users write them.
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct provider {
+	char *name;
+	uint64_t keywords;
+	uint32_t level;	 // From 0, which passes everything, to 5.
+	char *arguments; // In the runtime's form, "k=v;k2=v2"; or "".
+	bool typed;	 // The user named it, rather than a profile.
+};
+
+// No name occurs twice, and every entry is safe to send to a runtime.
+struct provider_list {
+	struct provider *items;
+	size_t count;
+	size_t capacity;
+};
+
+// What the command line said. Each is NULL if it was not given; repeated options are joined with commas.
+struct event_request {
+	const char *providers;
+	const char *profiles;
+	const char *clr_events;
+	const char *clr_event_level;
+};
+
+// What a profile asks of the kernel.
+enum kernel_source {
+	KERNEL_CPU_SAMPLES = 1 << 0,
+	KERNEL_WAITS = 1 << 1,
+};
+
+struct profile {
+	const char *name;
+	const char *description;
+	const char *providers; // As for --providers, or NULL.
+	unsigned kernel_sources;
+};
+
+extern const struct profile profiles[];
+extern const size_t profile_count;
+
+// Profiles and runtime keywords combine as a union; a typed provider replaces theirs. It adds no default.
+// ERROR_INPUT, with the nearest name where there is one, for text that makes no sense.
+MUST_CHECK int providers_resolve(const struct event_request *request, struct provider_list *ret,
+				 unsigned *kernel_sources, struct error *err);
+// Leaves an empty list. Also serves as a CLEANUP guard.
+void provider_list_free(struct provider_list *list);

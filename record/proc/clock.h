@@ -1,0 +1,13 @@
+// The recording's one clock: CLOCK_MONOTONIC as the kernel stamps events with it, outside any time namespace.
+#pragma once
+#include <stdint.h>
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S UINT64_C(1000000000)
+
+uint64_t clock_now_ns(void);
+// The UTC time, since 1970, of an instant on that clock.
+uint64_t clock_to_unix_ns(uint64_t time_ns);
+// How far the process's own CLOCK_MONOTONIC is ahead of that clock. Pid 0 is this process.
+int64_t clock_offset_ns(int pid);

@@ -1,0 +1,22 @@
+// The text of a perf map, in which a JIT compiler lists its code: "START SIZE name" on each line.
+#pragma once
+#include <stdbool.h>
+
+#include "base/cursor.h"
+#include "symbolize/method_name.h"
+
+#define PERF_MAP_MAX_LINE 16384
+
+struct perf_map_line {
+	uint64_t start;
+	uint64_t size;	  // Above 0, and start + size does not wrap.
+	const char *name; // Points into the text, and does not end in a zero.
+	size_t name_length;
+};
+
+// Takes the next whole line, passing over those that are malformed. False when only part of a line, or nothing, is left
+// in the cursor; keep that part until the file has grown. A part longer than PERF_MAP_MAX_LINE is dropped.
+bool perf_map_next(struct cursor *text, struct perf_map_line *ret);
+
+// Splits a name that .NET wrote, "void [App] P::Main(string[])[QuickJitted]". False for stubs and other JITs' names.
+bool perf_map_split_method(const char *name, struct method_name *ret);

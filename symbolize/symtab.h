@@ -1,0 +1,32 @@
+// Function names by address, for one ELF file or for the kernel. Immutable once created, and wholly in memory.
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct symtab;
+
+struct symtab_entry {
+	uint64_t start;
+	uint64_t end;	    // Exclusive. Entries never overlap.
+	const char *name;   // As the file has it: see demangle.h. Lives as long as the table.
+	const char *module; // For the kernel, "vmlinux", "bpf" or a module's name; NULL for ELF.
+};
+
+// Where an ELF file's separate debug file may be.
+struct debug_search {
+	const char *path;    // The file's own, inside the roots.
+	const int *root_fds; // Tried in order. Nothing outside them is opened.
+	size_t root_count;
+};
+
+// Takes names from .symtab, .dynsym, a debug file (by build id or .gnu_debuglink), MiniDebugInfo and the PLT. Addresses
+// are offsets in the file. Borrows the descriptors for this call only. A stripped file gives an empty table.
+MUST_CHECK int symtab_create_elf(int fd, const struct debug_search *search, struct symtab **ret, struct error *err);
+// Reads a file in the form of /proc/kallsyms. -EPERM, with the remedy, if its addresses are hidden.
+MUST_CHECK int symtab_create_kernel(const char *path, struct symtab **ret, struct error *err);
+void symtab_destroy(struct symtab *tab);
+
+// False if no function covers the address.
+bool symtab_find(const struct symtab *tab, uint64_t address, struct symtab_entry *ret);
