@@ -1,0 +1,89 @@
+// Parses .nettrace versions 4 to 6 from bytes as they arrive, in pieces of any size. It does no I/O. One thread at a
+// time. Memory follows the bytes that were really fed, never a length that they claim, and has a fixed ceiling.
+#pragma once
+#include "base/error.h"
+#include "nettrace-format/schema.h"
+
+#define NETTRACE_NO_CPU UINT32_MAX
+
+struct nettrace_reader;
+
+struct trace_key {
+	const char *key;
+	const char *value;
+};
+
+// Lives as long as the reader. Text, here and below, is as the trace has it: any bytes but zero.
+struct trace_header {
+	uint32_t version;	   // 4, which stands for 5 too, or 6.
+	uint64_t start_ticks;	   // On the events' clock.
+	uint64_t start_unix_ns;	   // The same instant in UTC; 0 if the trace gives no valid date.
+	uint64_t ticks_per_second; // Never 0.
+	uint32_t pointer_size;	   // 4 or 8.
+	uint32_t pid;		   // 0 if the trace is not about one process.
+	uint32_t cpu_count;	   // 0 if unknown.
+	const struct trace_key *keys;
+	size_t key_count;
+};
+
+// One metadata row. It lives until the `forget` handler has been told of it.
+struct trace_metadata {
+	const struct event_schema *schema; // Its tree of fields is complete, and holds only known type codes.
+	void *user;			   // For the handlers; starts as NULL.
+};
+
+// Its pointers, but for metadata, last for the call.
+struct trace_event {
+	struct trace_metadata *metadata;
+	uint64_t ticks;
+	uint32_t pid;
+	uint64_t tid;
+	const char *thread_name; // NULL if it has none.
+	uint32_t cpu;		 // Or NETTRACE_NO_CPU.
+	const uint64_t *frames;	 // Leaf first.
+	size_t frame_count;
+	const uint8_t *activity_id; // GUID_SIZE bytes each, or NULL.
+	const uint8_t *related_activity_id;
+	const uint8_t *payload;
+	size_t payload_size;
+	// The schema's, unless a label of this event overrides them.
+	uint64_t keywords;
+	uint8_t version;
+	uint8_t level;
+	uint8_t opcode;
+	bool sorted; // No later event in the trace is older. Events come in the trace's order, which need not be
+		     // time's.
+};
+
+// Any may be NULL. None may feed or destroy the reader.
+struct trace_handlers {
+	void (*header)(void *context, const struct trace_header *header);
+	void (*metadata)(void *context, struct trace_metadata *metadata);
+	// The row is about to be freed, at the latest by nettrace_reader_destroy: release its `user`.
+	void (*forget)(void *context, struct trace_metadata *metadata);
+	void (*event)(void *context, const struct trace_event *event);
+	// Sequence numbers show that `count` events were dropped before `ticks`.
+	void (*lost)(void *context, uint64_t ticks, uint64_t count);
+	// No later event is older than `ticks`.
+	void (*sequence_point)(void *context, uint64_t ticks);
+};
+
+// handlers is copied.
+struct nettrace_reader *nettrace_reader_create(const struct trace_handlers *handlers, void *context);
+void nettrace_reader_destroy(struct nettrace_reader *reader);
+
+// Calls the handlers for every block that these bytes complete. Bytes after the trace's end are ignored. A failure is
+// ERROR_INPUT and is final; what was delivered before it stands:
+//   -ENOEXEC          another kind of file, named if it is a known one
+//   -EPROTONOSUPPORT  a version other than 4 to 6
+//   -EBADMSG          malformed, with the offset
+//   -E2BIG            it needs more memory than any real trace does
+MUST_CHECK int nettrace_reader_feed(struct nettrace_reader *reader, const void *bytes, size_t size, struct error *err);
+// Whether the trace's end marker has been read.
+bool nettrace_reader_has_ended(const struct nettrace_reader *reader);
+// Says how the input ended, once there is no more: 0 if cleanly, -ENODATA if it is empty or was cut short (every whole
+// block has been delivered), or the failure of an earlier feed.
+MUST_CHECK int nettrace_reader_finish(struct nettrace_reader *reader, struct error *err);
+
+// Nanoseconds for a count of ticks; UINT64_MAX if they do not fit.
+uint64_t trace_ticks_to_ns(const struct trace_header *header, uint64_t ticks);
