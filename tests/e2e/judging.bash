@@ -1,0 +1,90 @@
+# shellcheck shell=bash
+# Judging a trace through TraceEvent. Patterns are Perl regular expressions over a line of the oracle's folded view:
+# process TAB pid TAB module!root;...;module!leaf TAB count TAB value TAB tid.
+
+# The fewest samples from which a share says anything.
+FEWEST_SAMPLES=20
+
+# view VIEW NAME [ARGUMENT]: the oracle's view of NAME.nettrace, computed once.
+view() {
+	local argument=${3:-}
+	local saved=$2.$1.${argument//\//_}.${TRACEEVENT:-default}
+	if [ ! "$saved" -nt "$2.nettrace" ]; then
+		"$ROOT/tests/oracle/oracle" "$1" "$2.nettrace" "${@:3}" >"$saved.new" || return
+		mv "$saved.new" "$saved"
+	fi
+	cat "$saved"
+}
+
+# stacks NAME [PATTERN...]: the folded lines that match every pattern. EVENT=Provider/Event replaces the CPU samples.
+stacks() {
+	local lines pattern
+	lines=$(view folded "$1" "${EVENT:-cpu}") || return
+	for pattern in "${@:2}"; do
+		lines=$(grep -P -- "$pattern" <<<"$lines") || [ $? = 1 ] || return
+	done
+	echo "$lines"
+}
+
+# samples NAME [PATTERN...]: how many samples match every pattern.
+samples() {
+	local lines
+	lines=$(stacks "$@") || return
+	awk -F '\t' '{ sum += $4 } END { print sum + 0 }' <<<"$lines"
+}
+
+# A pattern for the samples of a process's main thread, by the pid in NAME.json.
+main_thread() {
+	echo "\t$(jq .pid "$1.json")\$"
+}
+
+# assert_between LOW HIGH VALUE WHAT
+assert_between() {
+	awk -v low="$1" -v high="$2" -v value="$3" 'BEGIN { exit !(value != "" && value >= low && value <= high) }' ||
+		fail "$4: $3 is not between $1 and $2"
+}
+
+# assert_samples NAME PATTERN...: a fair number of samples match every pattern.
+assert_samples() {
+	local count
+	count=$(samples "$@") || return
+	((count >= FEWEST_SAMPLES)) || fail "only $count samples match ${*:2}. The commonest: $(stacks "$1" | commonest)"
+}
+
+# assert_no_samples NAME PATTERN...
+assert_no_samples() {
+	local lines
+	lines=$(stacks "$@") || return
+	[ -z "$lines" ] || fail "samples match ${*:2}: $(commonest <<<"$lines")"
+}
+
+# assert_share PERCENT NAME AMONG PATTERN: of the samples that match AMONG, at least PERCENT also match PATTERN.
+assert_share() {
+	assert_samples "$2" "$3" || return
+	local all matching
+	all=$(samples "$2" "$3") && matching=$(samples "$2" "$3" "$4") || return
+	((100 * matching >= $1 * all)) ||
+		fail "$matching of $all samples match $4. The others: $(stacks "$2" "$3" | grep -vP -- "$4" | commonest)"
+}
+
+commonest() {
+	echo
+	sort -t $'\t' -k 4,4nr | awk 'NR <= 8 { print (length > 1200 ? substr($0, 1, 600) " ... " substr($0, length - 600) : $0) }'
+}
+
+# assert_json FILTER [JQ_OPTION...]: the filter is true of standard input.
+assert_json() {
+	local input
+	input=$(cat)
+	[ -n "$input" ] && jq --exit-status "${@:2}" "$1" <<<"$input" >/dev/null || fail "not true: $1, of: ${input:0:2000}"
+}
+
+# assert_holds FILE PATTERN
+assert_holds() {
+	grep -qP -- "$2" "$1" || fail "$1 lacks $2: $(<"$1")"
+}
+
+# TraceEvent opens NAME.nettrace with no recovery option, in time order, with nothing lost.
+assert_sound() {
+	view stats "$1" | assert_json '.ordered and .lost == 0 and .total > 0'
+}

@@ -1,0 +1,96 @@
+# shellcheck shell=bash
+# Starting, steering and stopping the recorder and the workloads. Use these inside `isolated`, `once` or a guest job.
+
+# wait_until COMMAND...: polls until it succeeds, for at most PATIENCE_S.
+wait_until() {
+	local deadline=$((SECONDS + PATIENCE_S))
+	until "$@"; do
+		((SECONDS < deadline)) || fail "gave up waiting for: $*" || return
+		sleep 0.02
+	done
+}
+
+# Replaces the subshell with a command that has default signals and holds no application's input open.
+become() {
+	local fd
+	for fd in "${APP_INPUT[@]}"; do
+		exec {fd}>&-
+	done
+	exec env --default-signal=INT,QUIT "$@"
+}
+
+# start_app NAME COMMAND...: starts a workload, waits until it is ready, and sets APP_PID[NAME].
+start_app() {
+	declare -gA APP_PID APP_INPUT APP_OUTPUT
+	local name=$1 input output line
+	shift
+	mkfifo "$name.in" "$name.out"
+	become "$@" <"$name.in" >"$name.out" &
+	APP_PID[$name]=$!
+	exec {input}>"$name.in" {output}<"$name.out"
+	APP_INPUT[$name]=$input APP_OUTPUT[$name]=$output
+	read -r -t "$PATIENCE_S" -u "$output" line && [ "$line" = ready ] || fail "$name did not start"
+}
+
+# send NAME COMMAND: gives a workload a command without waiting for it.
+send() {
+	echo "$2" >&"${APP_INPUT[$1]}"
+}
+
+# tell NAME COMMAND...: has a workload do each command, and leaves the last answer in NAME.json.
+tell() {
+	local name=$1 command line
+	shift
+	for command; do
+		send "$name" "$command"
+		read -r -t "$PATIENCE_S" -u "${APP_OUTPUT[$name]}" line || fail "$name did not answer '$command'" || return
+		echo "$line" >"$name.json"
+	done
+}
+
+# stop_app NAME: ends its input and returns its exit status.
+stop_app() {
+	local fd=${APP_INPUT[$1]}
+	exec {fd}>&-
+	unset "APP_INPUT[$1]"
+	wait "${APP_PID[$1]}"
+}
+
+# start_recorder NAME [OPTION...]: records to NAME.nettrace and NAME.log, waits until events flow, sets RECORDER_PID.
+start_recorder() {
+	RECORDER_LOG=$1.log
+	: >"$RECORDER_LOG"
+	become "$REC_TRACE" -o "$1.nettrace" "${@:2}" </dev/null >"$1.stdout" 2>"$RECORDER_LOG" &
+	RECORDER_PID=$!
+	wait_for_recording
+}
+
+wait_for_recording() {
+	wait_until recorder_started_or_ended
+	grep -q 'Recording started' "$RECORDER_LOG" || fail "the recorder did not start: $(<"$RECORDER_LOG")"
+}
+
+recorder_started_or_ended() {
+	grep -qs 'Recording started' "$RECORDER_LOG" || has_ended "$RECORDER_PID"
+}
+
+has_ended() {
+	! kill -0 "$1" 2>/dev/null
+}
+
+# stop_recorder [SIGNAL]: fails unless the recorder then exits with 0.
+stop_recorder() {
+	kill -s "${1:-INT}" "$RECORDER_PID"
+	wait_for_recorder
+}
+
+wait_for_recorder() {
+	wait_until has_ended "$RECORDER_PID"
+	wait "$RECORDER_PID" || fail "the recorder exited with $?: $(<"$RECORDER_LOG")"
+}
+
+# record NAME [OPTION...] [-- COMMAND...]: a recording that ends by itself. COMMAND's answers go to NAME.json.
+record() {
+	"$REC_TRACE" -o "$1.nettrace" "${@:2}" </dev/null >"$1.json" 2>"$1.log" ||
+		fail "the recorder exited with $?: $(<"$1.log")"
+}

@@ -1,0 +1,62 @@
+// Test oracle: prints what TraceEvent sees in a .nettrace file. Uses public API only, and no recovery option.
+using Microsoft.Diagnostics.Tracing.Etlx;
+
+static class Oracle
+{
+    const string Usage = """
+        usage: oracle VIEW FILE [ARGUMENT]
+          stats                 JSON: event counts, losses, order, processes
+          header                JSON: the header's keys
+          events [FILTER]       JSON lines: events whose Provider/Event holds FILTER, with fields and frames
+          gc                    JSON lines: collections per process
+          modules               JSON lines: mappings, with build ids
+          folded [EVENT]        process, pid, frames, count, summed Value, tid; EVENT is cpu, cswitch or Provider/Event
+          stacks [EVENT]        frames as PerfView shows them, count
+          resolved FOLDER       folded, after a symbol lookup in FOLDER
+        """;
+
+    // Exit status: 0 done, 1 TraceEvent rejected the file, 2 bad usage.
+    static int Main(string[] args)
+    {
+        Action<TraceLog> view = args.Length is 2 or 3 ? Choose(args[0], args[1], args.ElementAtOrDefault(2)) : null;
+        if (view == null)
+        {
+            Console.Error.WriteLine(Usage);
+            return 2;
+        }
+
+        // Convert in a private folder, so no stale .etlx is ever reused or left beside the input.
+        DirectoryInfo scratch = Directory.CreateTempSubdirectory("oracle");
+        try
+        {
+            var options = new TraceLogOptions { ConversionLog = TextWriter.Null };
+            string etlx = TraceLog.CreateFromEventPipeDataFile(args[1], Path.Combine(scratch.FullName, "t.etlx"), options);
+            using var log = new TraceLog(etlx);
+            view(log);
+            return 0;
+        }
+        catch (Exception e)
+        {
+            Console.Error.WriteLine($"oracle: {e.GetType().Name}: {e.Message}");
+            return 1;
+        }
+        finally
+        {
+            Output.Out.Flush();
+            scratch.Delete(recursive: true);
+        }
+    }
+
+    static Action<TraceLog> Choose(string view, string path, string argument) => view switch
+    {
+        "stats" => EventViews.Stats,
+        "header" => _ => EventViews.Header(path),
+        "events" => log => EventViews.Events(log, argument ?? ""),
+        "gc" => EventViews.Gc,
+        "modules" => EventViews.Modules,
+        "folded" => log => StackViews.Folded(log, argument ?? "cpu"),
+        "stacks" => log => StackViews.Stacks(log, argument ?? "cpu"),
+        "resolved" when argument != null => log => StackViews.Resolved(log, argument),
+        _ => null,
+    };
+}

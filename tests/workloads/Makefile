@@ -1,0 +1,52 @@
+# From the top of the checkout: make -f tests/workloads/Makefile BUILD=build [native] [dotnet] [musl] [rust]
+BUILD ?= build
+HERE := tests/workloads
+OUT := $(BUILD)/workloads
+# No frame pointers, and no tail calls, so that every call in the source is a frame.
+OPTIONS := -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -D_GNU_SOURCE -I. -Wall -Wextra -Werror -Wl,--build-id
+NATIVE := $(wildcard $(HERE)/native/*.[ch])
+STRIPPED := stripped debuglink minidebug
+
+.PHONY: native dotnet musl rust
+.DELETE_ON_ERROR:
+native: $(addprefix $(OUT)/,native native-fixed native-static mangled-cpp libfirst.so libsecond.so $(STRIPPED:%=lib%.so))
+dotnet: $(OUT)/dotnet/workload.dll $(OUT)/dotnet/libbridge.so
+musl: $(OUT)/native-musl
+rust: $(OUT)/mangled-rust $(OUT)/mangled-rust-v0
+
+$(OUT) $(OUT)/dotnet:
+	mkdir -p $@
+
+# native-fixed is not position-independent: two copies of it overlap in address.
+$(OUT)/native-fixed: OPTIONS += -no-pie
+# The linker warns about dlopen in a static program, which never calls it.
+$(OUT)/native-static: OPTIONS += -static -Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort
+$(OUT)/native-musl: CC := musl-gcc
+$(addprefix $(OUT)/,native native-fixed native-static native-musl): $(NATIVE) | $(OUT)
+	$(CC) $(OPTIONS) $(filter %.c,$^) -pthread -o $@
+
+# libNAME.so works in NAME_work.
+PLUGIN = $(CC) $(OPTIONS) -shared -fPIC -DWORK=$(patsubst lib%.so,%,$(@F))_work $< -o $@
+$(OUT)/libfirst.so $(OUT)/libsecond.so: $(HERE)/plugin.c | $(OUT)
+	$(PLUGIN)
+# These keep their symbols elsewhere: in an unrelated file, in a linked file, and in a compressed section.
+$(STRIPPED:%=$(OUT)/lib%.so): $(OUT)/lib%.so: $(HERE)/plugin.c | $(OUT)
+	$(PLUGIN)
+	objcopy --only-keep-debug $@ $(OUT)/$*.symbols
+	xz --keep --force $(OUT)/$*.symbols
+	objcopy --strip-all $(KEEP_$*) $@
+KEEP_debuglink := --add-gnu-debuglink=$(OUT)/debuglink.symbols
+KEEP_minidebug := --add-section .gnu_debugdata=$(OUT)/minidebug.symbols.xz
+
+$(OUT)/mangled-cpp: $(HERE)/mangled.cpp | $(OUT)
+	$(CXX) $(OPTIONS) $< -o $@
+$(OUT)/mangled-rust: $(HERE)/mangled.rs | $(OUT)
+	rustc -O $< -o $@
+$(OUT)/mangled-rust-v0: $(HERE)/mangled.rs | $(OUT)
+	rustc -O -C symbol-mangling-version=v0 $< -o $@
+
+$(OUT)/dotnet/workload.dll: $(wildcard $(HERE)/dotnet/*) | $(OUT)/dotnet
+	folder=$$(tests/build-dotnet $(HERE)/dotnet) && cp --remove-destination "$$folder"/* $(@D)
+# As in libcoreclr.so, the code's address differs from its offset in the file.
+$(OUT)/dotnet/libbridge.so: $(HERE)/bridge.c | $(OUT)/dotnet
+	$(CC) $(OPTIONS) -shared -fPIC -Wl,--section-start=.text=0x40800 $< -o $@

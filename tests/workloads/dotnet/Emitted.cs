@@ -1,0 +1,55 @@
+using System.Reflection.Emit;
+using System.Runtime.CompilerServices;
+
+namespace Workload;
+
+// Methods made at run time, which the runtime frees with their delegates.
+static class Emitted
+{
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void Many(int count)
+    {
+        var alive = new List<Func<int, int>>();
+        for (int i = 0; i < count; i++)
+        {
+            alive.Add(Define($"Many{i}"));
+            alive[i](1);
+        }
+    }
+
+    // Occupant0, Occupant1... each run for `ms` and are freed before the next is compiled, so they share an address.
+    public static void Successive(int ms, int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            Occupy($"Occupant{i}", ms);
+            // A dynamic method's code is freed by a finalizer that has to run more than once.
+            for (int pass = 0; pass < 4; pass++)
+            {
+                GC.Collect();
+                GC.WaitForPendingFinalizers();
+            }
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Occupy(string name, int ms)
+    {
+        Func<int, int> method = Define(name);
+        for (long end = Cpu.ThreadMs + ms; Cpu.ThreadMs < end;)
+            method(Cpu.Slice);
+    }
+
+    // turns => Cpu.Spin(turns) + 1
+    static Func<int, int> Define(string name)
+    {
+        var method = new DynamicMethod(name, typeof(int), new[] { typeof(int) }, typeof(Emitted).Module);
+        ILGenerator il = method.GetILGenerator();
+        il.Emit(OpCodes.Ldarg_0);
+        il.Emit(OpCodes.Call, typeof(Cpu).GetMethod(nameof(Cpu.Spin)));
+        il.Emit(OpCodes.Ldc_I4_1);
+        il.Emit(OpCodes.Add);
+        il.Emit(OpCodes.Ret);
+        return method.CreateDelegate<Func<int, int>>();
+    }
+}

@@ -1,0 +1,57 @@
+// A program with known answers. Each argument is a command, such as "deep 500 1000". Without arguments it prints
+// "ready" and takes commands from standard input until that ends. Each command answers with one line of JSON.
+using System.Runtime.CompilerServices;
+
+namespace Workload;
+
+static class Program
+{
+    static void Main(string[] args)
+    {
+        foreach (string command in args)
+            Answer(command);
+        if (args.Length > 0)
+            return;
+
+        using var input = new StreamReader(Console.OpenStandardInput());
+        Console.WriteLine("ready");
+        while (input.ReadLine() is string command)
+            Answer(command);
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Answer(string command)
+    {
+        string[] words = command.Split(' ');
+        long cpuBefore = Cpu.ProcessMs;
+        int gcsBefore = GC.CollectionCount(0);
+        Run(words[0], words[1..].Select(int.Parse).ToArray());
+        Console.WriteLine($"{{\"pid\":{Environment.ProcessId},\"runtime\":{Environment.Version.Major}," +
+            $"\"cpuMs\":{Cpu.ProcessMs - cpuBefore},\"gcs\":{GC.CollectionCount(0) - gcsBefore}," +
+            $"\"totalGcs\":{GC.CollectionCount(0)}}}");
+    }
+
+    // Times are milliseconds of the thread's CPU time, so a busy machine changes no answer.
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void Run(string verb, int[] numbers)
+    {
+        switch (verb)
+        {
+            case "mixed": Mixed.Run(ms: numbers[0]); break;
+            case "deep": Deep.Run(ms: numbers[0], depth: numbers[1]); break;
+            case "tier-up": Chain.TierUp(); break;
+            case "chain": Chain.Run(ms: numbers[0]); break;
+            case "split": Split.Run(ms: numbers[0]); break;
+            case "interop": Interop.Run(ms: numbers[0]); break;
+            case "methods": Emitted.Many(count: numbers[0]); break;
+            case "reuse": Emitted.Successive(ms: numbers[0], count: numbers[1]); break;
+            case "events": Events.Emit(count: numbers[0]); break;
+            case "gc": RuntimeEvents.Collect(count: numbers[0]); break;
+            case "throw": RuntimeEvents.Throw(count: numbers[0]); break;
+            case "allocate": RuntimeEvents.Allocate(megabytes: numbers[0]); break;
+            case "contend": RuntimeEvents.Contend(count: numbers[0]); break;
+            case "exhaust": Exhaust.Run(ms: numbers[0], megabytes: numbers[1]); break;
+            default: throw new ArgumentException($"unknown verb {verb}");
+        }
+    }
+}

@@ -1,0 +1,72 @@
+// A program with known answers. Each argument is a command, such as "deep 500 1000". Without arguments it prints
+// "ready" and takes commands from standard input until that ends. Each command answers with one line of JSON.
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tests/workloads/native/workload.h"
+
+static long process_cpu_ms(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static FRAME void run(const char *verb, const char *first, const char *rest)
+{
+	long ms = strtol(first, NULL, 10), number = strtol(rest, NULL, 10);
+	if (!strcmp(verb, "spin"))
+		spin(ms);
+	else if (!strcmp(verb, "split"))
+		run_split(ms);
+	else if (!strcmp(verb, "deep"))
+		run_deep(ms, number);
+	else if (!strcmp(verb, "chain"))
+		run_chain(ms);
+	else if (!strcmp(verb, "system-calls"))
+		run_system_calls(ms);
+	else if (!strcmp(verb, "clock"))
+		run_clock(ms);
+	else if (!strcmp(verb, "signal"))
+		run_signal(ms);
+	else if (!strcmp(verb, "threads"))
+		run_threads(ms, number);
+	else if (!strcmp(verb, "fork"))
+		run_fork(ms);
+	else if (!strcmp(verb, "exec"))
+		run_exec(first, rest);
+	else if (!strcmp(verb, "plugin"))
+		run_plugin(ms, rest);
+	else
+		errx(2, "unknown verb %s", verb);
+}
+
+static FRAME void answer(char *command)
+{
+	const char *verb = strsep(&command, " \n");
+	const char *first = strsep(&command, " \n");
+	const char *rest = strsep(&command, "\n");
+	long before_ms = process_cpu_ms();
+	run(verb, first ? first : "", rest ? rest : "");
+	printf("{\"pid\":%d,\"cpuMs\":%ld}\n", getpid(), process_cpu_ms() - before_ms);
+	fflush(stdout);
+}
+
+int main(int argc, char **argv)
+{
+	for (int i = 1; i < argc; i++)
+		answer(argv[i]);
+	if (argc > 1)
+		return 0;
+
+	puts("ready");
+	fflush(stdout);
+	char line[4096];
+	while (fgets(line, sizeof(line), stdin))
+		answer(line);
+	return 0;
+}
