@@ -71,13 +71,16 @@ struct trace_handlers {
 // handlers is copied.
 struct nettrace_reader *nettrace_reader_create(const struct trace_handlers *handlers, void *context);
 void nettrace_reader_destroy(struct nettrace_reader *reader);
+// Sets the ceiling on the metadata, threads, stacks and labels held at one time, which is 512 MB at first. A runtime's
+// stream needs far less. One block, of at most 16 MB, is held besides.
+void nettrace_reader_limit_memory(struct nettrace_reader *reader, size_t bytes);
 
 // Calls the handlers for every block that these bytes complete. Bytes after the trace's end are ignored. A failure is
 // ERROR_INPUT and is final; what was delivered before it stands:
 //   -ENOEXEC          another kind of file, named if it is a known one
 //   -EPROTONOSUPPORT  a version other than 4 to 6
 //   -EBADMSG          malformed, with the offset
-//   -E2BIG            it needs more memory than any real trace does
+//   -E2BIG            it needs more memory than the ceiling
 MUST_CHECK int nettrace_reader_feed(struct nettrace_reader *reader, const void *bytes, size_t size, struct error *err);
 // Whether the trace's end marker has been read.
 bool nettrace_reader_has_ended(const struct nettrace_reader *reader);

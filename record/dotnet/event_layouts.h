@@ -1,8 +1,8 @@
 // Turns an event as a runtime gave it into the type and payload that go into the file, alike for both transports.
 // One thread uses an instance; instances may share one set of types.
 //
-// What a runtime declares is not always what it sends, and version 6 readers reject some of it. Payloads are never
-// changed: the declaration is made to fit them.
+// What a runtime declares is not always what it sends, and version 6 readers reject some of it. The declaration
+// is made to fit the payload. A payload for which no fields were declared becomes one array of bytes, named Payload.
 #pragma once
 #include "record/dotnet/dotnet.h"
 
@@ -17,6 +17,9 @@ struct runtime_event {
 	const uint8_t *activity_id; // GUID_SIZE bytes each, or NULL.
 	const uint8_t *related_activity_id;
 };
+
+// Whether readers have this provider's layouts built in, and need only an event's id and version.
+bool provider_is_built_in(const char *provider);
 
 // Borrows types.
 struct event_layouts *event_layouts_create(struct event_types *types);

@@ -1,0 +1,264 @@
+// Cuts the input into blocks. Each step either takes one whole unit (the file's start, an object or a block), or
+// leaves its cursor overrun and has no effect, to be tried again when more bytes have come.
+#include "nettrace-reader/reader.h"
+
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "nettrace-format/format.h"
+#include "nettrace-reader/file_kind.h"
+#include "nettrace-reader/trace.h"
+
+#define DEFAULT_MEMORY_LIMIT ((size_t)512 << 20)
+#define FEED_SLICE_SIZE ((size_t)256 << 10)
+
+// Versions 4 and 5 wrap their blocks in the objects of a general serializer.
+#define V4_SERIALIZER "!FastSerialization.1"
+#define V4_OBJECT_START "\5\5\1" // An object begins, its type begins, and that has no type of its own.
+#define V4_END_OF_OBJECT 6
+#define V4_END_OF_STREAM 1
+#define V4_MAX_NAME_SIZE 64
+#define V4_TRACE_SIZE 48
+#define V4_BLOCK_ALIGNMENT 4
+#define V4_LAST_VERSION 5
+
+struct nettrace_reader {
+	struct trace trace;
+	struct buffer pending;
+	uint64_t offset; // Of the unit being parsed.
+	bool has_header;
+	bool ended;
+	int failure;
+	struct error error;
+};
+
+struct nettrace_reader *nettrace_reader_create(const struct trace_handlers *handlers, void *context)
+{
+	struct nettrace_reader *reader = xcalloc(1, sizeof(*reader));
+	reader->trace.handlers = *handlers;
+	reader->trace.context = context;
+	reader->trace.memory_limit = DEFAULT_MEMORY_LIMIT;
+	return reader;
+}
+
+void nettrace_reader_destroy(struct nettrace_reader *reader)
+{
+	if (!reader)
+		return;
+	trace_free(&reader->trace);
+	buffer_free(&reader->pending);
+	free(reader);
+}
+
+void nettrace_reader_limit_memory(struct nettrace_reader *reader, size_t bytes)
+{
+	reader->trace.memory_limit = bytes;
+}
+
+static bool is_text(struct cursor bytes, const char *text)
+{
+	return bytes.left == strlen(text) && memcmp(bytes.pos, text, bytes.left) == 0;
+}
+
+static int reject_version(struct nettrace_reader *reader, uint32_t version)
+{
+	error_say(&reader->error, ERROR_INPUT, -EPROTONOSUPPORT,
+		  "the trace has format version %" PRIu32 ", and this program reads versions 4 to 6", version);
+	error_advise(&reader->error, version > V4_LAST_VERSION ? "use a newer rec-trace" : "open it with PerfView");
+	return -EPROTONOSUPPORT;
+}
+
+static int step_start(struct nettrace_reader *reader, struct cursor *c)
+{
+	struct cursor magic = cursor_split(c, NETTRACE_MAGIC_SIZE);
+	if (!c->overrun && !is_text(magic, NETTRACE_MAGIC))
+		return file_kind_reject(magic, &reader->error);
+	uint32_t serializer_size = cursor_u32(c);
+	if (serializer_size) {
+		struct cursor serializer = cursor_split(c, strlen(V4_SERIALIZER));
+		if (c->overrun)
+			return 0;
+		if (serializer_size != serializer.left || !is_text(serializer, V4_SERIALIZER))
+			return trace_malformed(&reader->trace, "no format version follows the first word");
+		reader->trace.header.version = 4;
+		return 0;
+	}
+	uint32_t major = cursor_u32(c);
+	cursor_u32(c); // A minor version only adds what readers may skip.
+	if (c->overrun)
+		return 0;
+	reader->trace.header.version = major;
+	return major == NETTRACE_MAJOR_VERSION ? 0 : reject_version(reader, major);
+}
+
+static int parse_block(struct nettrace_reader *reader, unsigned kind, struct cursor body)
+{
+	struct trace *trace = &reader->trace;
+	bool v4 = trace->header.version == 4;
+	if (reader->has_header == (kind == BLOCK_TRACE))
+		return trace_malformed(trace, reader->has_header ? "it has a second header" : "it has no header");
+	switch (kind) {
+	case BLOCK_END:
+		reader->ended = true;
+		return 0;
+	case BLOCK_TRACE:
+		reader->has_header = true;
+		return v4 ? header_parse_v4(trace, body) : header_parse_v6(trace, body);
+	case BLOCK_EVENT:
+		return block_parse_rows(trace, body);
+	case BLOCK_METADATA:
+		return v4 ? block_parse_rows(trace, body) : block_parse_metadata(trace, body);
+	case BLOCK_SEQUENCE_POINT:
+		return block_parse_sequence_point(trace, body);
+	case BLOCK_STACK:
+		return block_parse_stacks(trace, body);
+	case BLOCK_THREAD:
+		return block_parse_threads(trace, body);
+	case BLOCK_REMOVE_THREAD:
+		return block_parse_removed_threads(trace, body);
+	case BLOCK_LABEL_LIST:
+		return block_parse_labels(trace, body);
+	default: // The format asks readers to skip what they do not know.
+		return 0;
+	}
+}
+
+static int step_v6(struct nettrace_reader *reader, struct cursor *c)
+{
+	uint32_t word = cursor_u32(c);
+	struct cursor body = cursor_split(c, word & BLOCK_MAX_SIZE);
+	return c->overrun ? 0 : parse_block(reader, word >> BLOCK_KIND_SHIFT, body);
+}
+
+// UINT8_MAX for an unknown name.
+static unsigned find_v4_kind(struct cursor name)
+{
+	static const char *const names[] = {
+		[BLOCK_TRACE] = "Trace",
+		[BLOCK_EVENT] = "EventBlock",
+		[BLOCK_METADATA] = "MetadataBlock",
+		[BLOCK_SEQUENCE_POINT] = "SPBlock",
+		[BLOCK_STACK] = "StackBlock",
+	};
+	for (unsigned kind = BLOCK_TRACE; kind < ARRAY_SIZE(names); kind++)
+		if (is_text(name, names[kind]))
+			return kind;
+	return UINT8_MAX;
+}
+
+static int step_v4_body(struct nettrace_reader *reader, unsigned kind, struct cursor *c, const uint8_t *object_start)
+{
+	uint32_t size = V4_TRACE_SIZE;
+	if (kind != BLOCK_TRACE) {
+		size = cursor_u32(c);
+		if (size > BLOCK_MAX_SIZE)
+			return trace_malformed(&reader->trace, "a block claims to be larger than 16 MB");
+		uint64_t offset = reader->offset + (c->pos - object_start);
+		cursor_skip(c, ALIGN_UP(offset, V4_BLOCK_ALIGNMENT) - offset);
+	}
+	struct cursor body = cursor_split(c, size);
+	uint8_t end = cursor_u8(c);
+	if (c->overrun)
+		return 0;
+	if (end != V4_END_OF_OBJECT)
+		return trace_malformed(&reader->trace, "a block does not end where its size says");
+	return parse_block(reader, kind, body);
+}
+
+static int step_v4(struct nettrace_reader *reader, struct cursor *c)
+{
+	const uint8_t *object_start = c->pos;
+	struct cursor peek = *c;
+	if (cursor_u8(&peek) == V4_END_OF_STREAM)
+		return parse_block(reader, BLOCK_END, cursor_split(c, 1));
+
+	struct cursor start = cursor_split(c, strlen(V4_OBJECT_START));
+	uint32_t version = cursor_u32(c);
+	uint32_t oldest_reader = cursor_u32(c);
+	uint32_t name_size = cursor_u32(c);
+	if (!c->overrun && (!is_text(start, V4_OBJECT_START) || name_size > V4_MAX_NAME_SIZE))
+		return trace_malformed(&reader->trace, "no block begins where the previous one ends");
+	unsigned kind = find_v4_kind(cursor_split(c, name_size));
+	uint8_t end = cursor_u8(c);
+	if (c->overrun)
+		return 0;
+	if (end != V4_END_OF_OBJECT)
+		return trace_malformed(&reader->trace, "a block's name does not end where its size says");
+	if (kind == BLOCK_TRACE && (version < 4 || oldest_reader > V4_LAST_VERSION))
+		return reject_version(reader, version);
+	return step_v4_body(reader, kind, c, object_start);
+}
+
+static int step(struct nettrace_reader *reader, struct cursor *c)
+{
+	if (!reader->trace.header.version)
+		return step_start(reader, c);
+	return reader->trace.header.version == 4 ? step_v4(reader, c) : step_v6(reader, c);
+}
+
+static int parse_pending(struct nettrace_reader *reader)
+{
+	size_t used = 0;
+	while (!reader->ended) {
+		struct cursor c = cursor_over(reader->pending.data + used, reader->pending.size - used);
+		int rc = step(reader, &c);
+		if (rc < 0)
+			return rc;
+		if (c.overrun)
+			break;
+		size_t size = reader->pending.size - used - c.left;
+		used += size;
+		reader->offset += size;
+	}
+	if (used)
+		buffer_consume(&reader->pending, used);
+	return 0;
+}
+
+static int report_failure(struct nettrace_reader *reader, struct error *err)
+{
+	if (!reader->trace.problem) {
+		*err = reader->error;
+		return reader->failure;
+	}
+	error_say(err, ERROR_INPUT, reader->failure, "the trace is %s at byte %" PRIu64 ": %s",
+		  reader->failure == -E2BIG ? "too large to read" : "damaged", reader->offset, reader->trace.problem);
+	error_advise(err, "copy it again from where it was recorded, as binary data, or record it again");
+	return reader->failure;
+}
+
+int nettrace_reader_feed(struct nettrace_reader *reader, const void *bytes, size_t size, struct error *err)
+{
+	struct cursor input = cursor_over(bytes, size);
+	while (input.left && !reader->failure && !reader->ended) {
+		struct cursor slice = cursor_split(&input, MIN(input.left, FEED_SLICE_SIZE));
+		buffer_put(&reader->pending, slice.pos, slice.left);
+		reader->failure = parse_pending(reader);
+	}
+	return reader->failure ? report_failure(reader, err) : 0;
+}
+
+bool nettrace_reader_has_ended(const struct nettrace_reader *reader)
+{
+	return reader->ended;
+}
+
+int nettrace_reader_finish(struct nettrace_reader *reader, struct error *err)
+{
+	if (reader->failure)
+		return report_failure(reader, err);
+	if (reader->ended)
+		return 0;
+	struct cursor rest = cursor_over(reader->pending.data, reader->pending.size);
+	if (!reader->offset && memcmp(rest.pos, NETTRACE_MAGIC, MIN(rest.left, NETTRACE_MAGIC_SIZE)) != 0)
+		return file_kind_reject(rest, err);
+	uint64_t size = reader->offset + rest.left;
+	if (size)
+		error_say(err, ERROR_INPUT, -ENODATA,
+			  "the trace is cut short after %" PRIu64 " bytes, of which the first %" PRIu64 " are usable",
+			  size, reader->offset);
+	else
+		error_say(err, ERROR_INPUT, -ENODATA, "the trace is empty");
+	error_advise(err, "check that its recording had ended, and that it was copied whole");
+	return -ENODATA;
+}

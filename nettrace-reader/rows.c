@@ -1,0 +1,187 @@
+// Blocks of event rows. In version 4, metadata travels in such rows too.
+#include "nettrace-format/format.h"
+#include "nettrace-reader/metadata.h"
+#include "nettrace-reader/trace.h"
+
+// In an uncompressed row's metadata id. The runtime and TraceEvent agree on this sense; the specification inverts it.
+#define ROW_UNSORTED_BIT (1u << 31)
+#define V4_ROW_ALIGNMENT 4
+
+struct row {
+	uint32_t metadata_id;
+	uint32_t sequence;
+	uint64_t capture_thread;
+	uint64_t thread;
+	uint32_t cpu;
+	uint32_t stack_id;
+	uint32_t labels_id;
+	uint64_t ticks;
+	const uint8_t *activity_id;
+	const uint8_t *related_activity_id;
+	uint32_t payload_size;
+	const uint8_t *payload;
+	bool sorted;
+};
+
+// NULL for the GUID of zeros, which means none.
+static const uint8_t *take_guid(struct cursor *c)
+{
+	static const uint8_t none[GUID_SIZE];
+	const uint8_t *guid = cursor_take(c, 1, GUID_SIZE);
+	return guid && memcmp(guid, none, GUID_SIZE) != 0 ? guid : NULL;
+}
+
+// row holds the previous row, or zeros.
+static void read_compressed(struct cursor *c, bool v4, struct row *row)
+{
+	uint8_t flags = cursor_u8(c);
+	if (flags & ROW_METADATA_ID)
+		row->metadata_id = cursor_varint(c);
+	if (flags & ROW_SEQUENCE) {
+		row->sequence += cursor_varint(c) + 1;
+		row->capture_thread = cursor_varint(c);
+		row->cpu = cursor_varint(c);
+	} else if (row->metadata_id) {
+		row->sequence++;
+	}
+	if (flags & ROW_THREAD)
+		row->thread = cursor_varint(c);
+	if (flags & ROW_STACK_ID)
+		row->stack_id = cursor_varint(c);
+	row->ticks += cursor_varint(c);
+	if (!v4 && (flags & ROW_LABEL_LIST))
+		row->labels_id = cursor_varint(c);
+	if (v4 && (flags & ROW_ACTIVITY_ID))
+		row->activity_id = take_guid(c);
+	if (v4 && (flags & ROW_RELATED_ACTIVITY_ID))
+		row->related_activity_id = take_guid(c);
+	row->sorted = flags & ROW_SORTED;
+	if (flags & ROW_PAYLOAD_SIZE)
+		row->payload_size = cursor_varint(c);
+	row->payload = cursor_take(c, row->payload_size, 1);
+}
+
+static void read_uncompressed(struct cursor *block, bool v4, struct row *row)
+{
+	size_t size = cursor_u32(block);
+	struct cursor c = cursor_split(block, size);
+	uint32_t id = cursor_u32(&c);
+	row->metadata_id = id & ~ROW_UNSORTED_BIT;
+	row->sorted = !(id & ROW_UNSORTED_BIT);
+	row->sequence = cursor_u32(&c);
+	row->thread = cursor_u64(&c);
+	row->capture_thread = cursor_u64(&c);
+	row->cpu = cursor_u32(&c);
+	row->stack_id = cursor_u32(&c);
+	row->ticks = cursor_u64(&c);
+	if (v4) {
+		row->activity_id = take_guid(&c);
+		row->related_activity_id = take_guid(&c);
+		cursor_skip(block, MIN(ALIGN_UP(size, V4_ROW_ALIGNMENT) - size, block->left));
+	} else {
+		row->labels_id = cursor_u32(&c);
+	}
+	row->payload_size = cursor_u32(&c);
+	row->payload = cursor_take(&c, row->payload_size, 1);
+	block->overrun |= c.overrun;
+}
+
+static void apply_labels(const struct labels *labels, struct trace_event *event)
+{
+	if (labels->present & 1 << LABEL_ACTIVITY_ID)
+		event->activity_id = labels->activity_id;
+	if (labels->present & 1 << LABEL_RELATED_ACTIVITY_ID)
+		event->related_activity_id = labels->related_activity_id;
+	if (labels->present & 1 << LABEL_OPCODE)
+		event->opcode = labels->opcode;
+	if (labels->present & 1 << LABEL_KEYWORDS)
+		event->keywords = labels->keywords;
+	if (labels->present & 1 << LABEL_LEVEL)
+		event->level = labels->level;
+	if (labels->present & 1 << LABEL_VERSION)
+		event->version = labels->version;
+}
+
+static int resolve_v6(struct trace *trace, const struct row *row, struct trace_event *event)
+{
+	const struct thread *thread = map_get(&trace->threads.map, row->thread);
+	if (!thread)
+		return trace_malformed(trace, "an event refers to a thread that is not defined");
+	event->pid = thread->pid;
+	event->tid = thread->tid;
+	event->thread_name = thread->name[0] ? thread->name : NULL;
+	if (!row->labels_id)
+		return 0;
+	const struct labels *labels = map_get(&trace->labels.map, row->labels_id);
+	if (!labels)
+		return trace_malformed(trace, "an event refers to labels that are not defined");
+	apply_labels(labels, event);
+	return 0;
+}
+
+static int deliver_event(struct trace *trace, const struct row *row)
+{
+	struct trace_metadata *metadata = map_get(&trace->metadata.map, row->metadata_id);
+	if (!metadata)
+		return trace_malformed(trace, "an event refers to metadata that is not defined");
+	// As in TraceEvent, a stack that is not defined is no stack.
+	const struct stack *stack = map_get(&trace->stacks.map, row->stack_id);
+	struct trace_event event = {
+		.metadata = metadata,
+		.ticks = row->ticks,
+		.pid = trace->header.pid,
+		.tid = row->thread,
+		.cpu = row->cpu,
+		.frames = stack ? stack->frames : NULL,
+		.frame_count = stack ? stack->count : 0,
+		.activity_id = row->activity_id,
+		.related_activity_id = row->related_activity_id,
+		.payload = row->payload,
+		.payload_size = row->payload_size,
+		.keywords = metadata->schema->keywords,
+		.version = metadata->schema->version,
+		.level = metadata->schema->level,
+		.opcode = metadata->schema->opcode,
+		.sorted = row->sorted,
+	};
+	int rc = trace->header.version == 4 ? 0 : resolve_v6(trace, row, &event);
+	if (rc == 0)
+		rc = trace_advance_sequence(trace, row->capture_thread, row->sequence, 1, row->ticks);
+	if (rc < 0)
+		return rc;
+	trace->last_ticks = row->ticks;
+	if (trace->handlers.event)
+		trace->handlers.event(trace->context, &event);
+	return 0;
+}
+
+static int define_v4_metadata(struct trace *trace, const struct row *row)
+{
+	struct cursor payload = cursor_over(row->payload, row->payload_size);
+	uint32_t id = cursor_u32(&payload);
+	return trace_define_metadata(trace, id, metadata_parse_blob(payload));
+}
+
+int block_parse_rows(struct trace *trace, struct cursor body)
+{
+	struct cursor header = body;
+	uint16_t header_size = cursor_u16(&header);
+	bool compressed = cursor_u16(&header) & EVENT_BLOCK_COMPRESSED;
+	cursor_skip(&body, header_size);
+	if (body.overrun || header_size < EVENT_BLOCK_HEADER_SIZE)
+		return trace_malformed(trace, "a block of events has an incomplete header");
+
+	bool v4 = trace->header.version == 4;
+	struct row row = { 0 };
+	int rc = 0;
+	while (rc == 0 && body.left) {
+		if (compressed)
+			read_compressed(&body, v4, &row);
+		else
+			read_uncompressed(&body, v4, &row);
+		if (body.overrun)
+			return trace_malformed(trace, "an event runs past the end of its block");
+		rc = v4 && !row.metadata_id ? define_v4_metadata(trace, &row) : deliver_event(trace, &row);
+	}
+	return rc;
+}
