@@ -1,0 +1,166 @@
+#include "record/command/command.h"
+
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "base/alloc.h"
+#include "record/command/keeper.h"
+
+struct command {
+	pid_t pid;
+	pid_t keeper_pid;
+	int pid_fd; // -1 before Linux 5.3.
+	int launch_fd;
+	int status_fd;
+	int pause_fd;
+	bool released;
+};
+
+DEFINE_CLEANUP(struct command, command_destroy)
+
+static int open_channel(int *ours, int *theirs)
+{
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return -1;
+	*ours = ends[0];
+	*theirs = ends[1];
+	return 0;
+}
+
+static void close_descriptors(struct command *command)
+{
+	closep(&command->pid_fd);
+	closep(&command->launch_fd);
+	closep(&command->status_fd);
+	closep(&command->pause_fd);
+}
+
+static int start_keeper(struct command *command, const struct command_settings *settings, struct error *err)
+{
+	CLEANUP(closep) int launch_fd = -1;
+	CLEANUP(closep) int status_fd = -1;
+	CLEANUP(closep) int pause_fd = -1;
+	if (open_channel(&command->launch_fd, &launch_fd) < 0 || open_channel(&command->status_fd, &status_fd) < 0 ||
+	    (settings->pause_runtimes && open_channel(&command->pause_fd, &pause_fd) < 0))
+		return error_set(err, -errno, "cannot create sockets for the command");
+
+	struct launch launch = { .settings = settings, .fd = launch_fd };
+	sigset_t all;
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &launch.signal_mask);
+	command->keeper_pid = fork();
+	if (command->keeper_pid == 0) {
+		close_descriptors(command);
+		keeper_run(&launch, status_fd, pause_fd);
+	}
+	int rc = command->keeper_pid < 0 ? error_set(err, -errno, "cannot start a process for the command") : 0;
+	sigprocmask(SIG_SETMASK, &launch.signal_mask, NULL);
+	return rc;
+}
+
+// False if the other end has closed instead.
+static bool receive_report(const struct command *command, struct launch_report *report)
+{
+	if (TEMP_FAILURE_RETRY(recv(command->launch_fd, report, sizeof(*report), 0)) != sizeof(*report))
+		return false;
+	// Its sender may run as another user.
+	report->error.cause[sizeof(report->error.cause) - 1] = '\0';
+	report->error.remedy[sizeof(report->error.remedy) - 1] = '\0';
+	return true;
+}
+
+static int ended_early(struct error *err)
+{
+	return error_say(err, ERROR_FAILED, -ESRCH, "the command's process was ended before it could start");
+}
+
+int command_create(const struct command_settings *settings, struct command **ret, struct error *err)
+{
+	if (!settings->argv[0] || !*settings->argv[0])
+		return error_say(err, ERROR_INPUT, -ENOENT, "the command is empty");
+	CLEANUP(command_destroyp) struct command *command = xmalloc(sizeof(*command));
+	*command = (struct command){ .pid_fd = -1, .launch_fd = -1, .status_fd = -1, .pause_fd = -1 };
+	int rc = start_keeper(command, settings, err);
+	if (rc < 0)
+		return rc;
+	struct launch_report report;
+	if (!receive_report(command, &report))
+		return ended_early(err);
+	if (report.code < 0) {
+		*err = report.error;
+		return report.code;
+	}
+	command->pid = report.pid;
+	command->pid_fd = syscall(SYS_pidfd_open, command->pid, 0);
+	*ret = TAKE(command);
+	return 0;
+}
+
+void command_destroy(struct command *command)
+{
+	if (!command)
+		return;
+	close_descriptors(command);
+	// The keeper of a command that never ran exits now.
+	if (command->keeper_pid > 0)
+		TEMP_FAILURE_RETRY(waitpid(command->keeper_pid, NULL, command->released ? WNOHANG : 0));
+	free(command);
+}
+
+pid_t command_pid(const struct command *command)
+{
+	return command->pid;
+}
+
+pid_t command_keeper_pid(const struct command *command)
+{
+	return command->keeper_pid;
+}
+
+int command_release(struct command *command, struct error *err)
+{
+	if (send(command->launch_fd, "", 1, MSG_NOSIGNAL) < 0)
+		return ended_early(err);
+	struct launch_report report;
+	if (receive_report(command, &report)) {
+		*err = report.error;
+		return report.code;
+	}
+	command->released = true;
+	return 0;
+}
+
+int command_pause_fd(const struct command *command)
+{
+	return command->pause_fd;
+}
+
+int command_exit_fd(const struct command *command)
+{
+	return command->status_fd;
+}
+
+bool command_has_ended(struct command *command, int *status)
+{
+	// The message stays in the socket, which therefore stays readable.
+	ssize_t size = recv(command->status_fd, status, sizeof(*status), MSG_PEEK | MSG_DONTWAIT);
+	if (size < 0 && errno == EAGAIN)
+		return false;
+	if (size != sizeof(*status)) // Only SIGKILL ends the keeper early, and the true status went with it.
+		*status = W_EXITCODE(0, SIGKILL);
+	return true;
+}
+
+void command_signal(struct command *command, int signal_number)
+{
+	int status;
+	if (command_has_ended(command, &status))
+		return;
+	// The keeper may reap it at any moment, and only the descriptor is safe from reuse of the pid.
+	if (command->pid_fd >= 0)
+		syscall(SYS_pidfd_send_signal, command->pid_fd, signal_number, NULL, 0);
+	else
+		kill(command->pid, signal_number);
+}

@@ -1,0 +1,58 @@
+#include "record/command/identity.h"
+
+#include <ctype.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <pwd.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+static bool parse_id(const char *text, uint32_t *ret)
+{
+	if (!text || !isdigit((unsigned char)*text))
+		return false;
+	char *end;
+	unsigned long long id = strtoull(text, &end, 10);
+	*ret = id;
+	return !*end && id < UINT32_MAX; // To the kernel, all ones means "leave it as it is".
+}
+
+static int set_variables(const struct passwd *user)
+{
+	if (!user) // Root's values would be worse than none.
+		return unsetenv("HOME") || unsetenv("USER") || unsetenv("LOGNAME");
+	return setenv("HOME", user->pw_dir, true) || setenv("USER", user->pw_name, true) ||
+	       setenv("LOGNAME", user->pw_name, true);
+}
+
+int identity_leave_sudo(struct error *err)
+{
+	if (geteuid() != 0 || !getenv("SUDO_UID"))
+		return 0;
+	uint32_t uid, gid;
+	if (!parse_id(getenv("SUDO_UID"), &uid) || !parse_id(getenv("SUDO_GID"), &gid)) {
+		error_say(err, ERROR_INPUT, -EINVAL, "SUDO_UID and SUDO_GID do not name a user to run the command as");
+		error_advise(err, "Add --as-root to run it as root.");
+		return -EINVAL;
+	}
+	if (uid == 0)
+		return 0;
+	const struct passwd *user = getpwuid(uid);
+	if (set_variables(user) != 0 || (user ? initgroups(user->pw_name, gid) : setgroups(0, NULL)) < 0 ||
+	    setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0) {
+		int rc = error_set(err, -errno, "cannot run the command as user %u", uid);
+		error_advise(err, "Add --as-root to run it as root.");
+		return rc;
+	}
+	return 0;
+}
+
+void identity_drop_capabilities(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	syscall(SYS_capset, &header, none);
+	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+}
