@@ -1,0 +1,85 @@
+// A short name can stand for a huge one, since its parts refer to earlier parts. libiberty limits only its recursion,
+// so the output callback jumps out of it, and names on which it would work long without any output never reach it.
+#include "symbolize/demangle.h"
+
+#include <setjmp.h>
+#include <stdbool.h>
+#include <string.h>
+
+// libiberty has its own versions of these two.
+#define xmemdup libiberty_xmemdup
+#include <libiberty/demangle.h>
+#undef xmemdup
+#undef ARRAY_SIZE
+
+#include "base/alloc.h"
+
+#define MAX_MANGLED 4096
+#define MAX_OUTPUT 8192
+#define MAX_REFERENCES_WITH_PACKS 22
+#define MAX_BINDER_DIGITS 2
+#define BASE36 "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+#define BASE62 BASE36 "abcdefghijklmnopqrstuvwxyz"
+
+struct output {
+	jmp_buf too_long;
+	size_t length;
+	char text[MAX_OUTPUT];
+};
+
+typedef int demangler(const char *name, int options, demangle_callbackref callback, void *context);
+
+static void append(const char *text, size_t length, void *context)
+{
+	struct output *out = context;
+	if (length > sizeof(out->text) - out->length)
+		longjmp(out->too_long, 1);
+	memcpy(out->text + out->length, text, length);
+	out->length += length;
+}
+
+static bool run(demangler *function, const char *name, struct output *out)
+{
+	out->length = 0;
+	if (setjmp(out->too_long))
+		return false;
+	return function(name, DMGL_PARAMS | DMGL_ANSI, append, out) && out->length;
+}
+
+// The search for a parameter pack walks the expanded name, which each back reference (S_, S0_) can double.
+static bool is_slow_cpp(const char *name)
+{
+	if (!strstr(name, "Dp") && !strstr(name, "sp") && !strstr(name, "sZ") && !strstr(name, "sP"))
+		return false;
+	size_t references = 0;
+	for (const char *at = name; (at = strchr(at, 'S')); at++)
+		references += at[1 + strspn(at + 1, BASE36)] == '_';
+	return references > MAX_REFERENCES_WITH_PACKS;
+}
+
+// A function or dyn type (F, D) may bind a number of lifetimes (G), which are counted off one by one.
+static bool is_slow_rust(const char *name)
+{
+	if (strncmp(name, "_R", 2) != 0)
+		return false;
+	for (const char *at = name; (at = strchr(at, 'G')); at++) {
+		size_t digits = strspn(at + 1, BASE62);
+		if ((at[-1] == 'F' || at[-1] == 'D') && digits > MAX_BINDER_DIGITS && at[1 + digits] == '_')
+			return true;
+	}
+	return false;
+}
+
+char *demangle(const char *name)
+{
+	size_t length = strcspn(name, "@"); // Leaves out "@plt".
+	if (name[0] != '_' || length > MAX_MANGLED)
+		return xstrdup(name);
+	CLEANUP(freep) char *mangled = xstrndup(name, length);
+	struct output out;
+	// Rust comes first: its older names are valid C++ too.
+	if ((!is_slow_rust(mangled) && run(rust_demangle_callback, mangled, &out)) ||
+	    (!is_slow_cpp(mangled) && run(cplus_demangle_v3_callback, mangled, &out)))
+		return xasprintf("%.*s%s", (int)out.length, out.text, name + length);
+	return xstrdup(name);
+}

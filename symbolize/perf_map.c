@@ -1,0 +1,108 @@
+#include "symbolize/perf_map.h"
+
+#include <ctype.h>
+
+#include "base/alloc.h"
+
+#define MAX_HEX_DIGITS 16
+
+// A number, with or without "0x", and the spaces after it.
+static bool take_hex(struct cursor *c, uint64_t *ret)
+{
+	if (c->left >= 2 && c->pos[0] == '0' && tolower(c->pos[1]) == 'x')
+		cursor_skip(c, 2);
+	size_t digits = 0;
+	for (*ret = 0; c->left && isxdigit(*c->pos); digits++) {
+		int digit = tolower(cursor_u8(c));
+		*ret = *ret << 4 | (isdigit(digit) ? digit - '0' : digit - 'a' + 10);
+	}
+	size_t spaces = 0;
+	for (; c->left && isblank(*c->pos); spaces++)
+		cursor_skip(c, 1);
+	return digits && digits <= MAX_HEX_DIGITS && spaces;
+}
+
+static bool parse_line(struct cursor line, struct perf_map_line *ret)
+{
+	if (line.left && line.pos[line.left - 1] == '\r')
+		line.left--;
+	uint64_t start, size;
+	if (line.left > PERF_MAP_MAX_LINE || !take_hex(&line, &start) || !take_hex(&line, &size) ||
+	    start + size <= start || !line.left || memchr(line.pos, '\0', line.left))
+		return false;
+	*ret = (struct perf_map_line){
+		.start = start, .size = size, .name = (const char *)line.pos, .name_length = line.left
+	};
+	return true;
+}
+
+bool perf_map_next(struct cursor *text, struct perf_map_line *ret)
+{
+	for (const uint8_t *end; !text->overrun && (end = memchr(text->pos, '\n', text->left));) {
+		struct cursor line = cursor_split(text, end - text->pos);
+		cursor_skip(text, 1);
+		if (parse_line(line, ret))
+			return true;
+	}
+	if (text->left > PERF_MAP_MAX_LINE)
+		cursor_skip(text, text->left);
+	return false;
+}
+
+// The "(" that matches the last ")", which only a tier such as "[QuickJitted]" may follow. NULL if there is none.
+static const char *find_arguments(const char *text, const char **ret_end)
+{
+	const char *close = strrchr(text, ')');
+	if (!close || (close[1] && close[1] != '['))
+		return NULL;
+	*ret_end = close + 1;
+	int depth = 0;
+	for (const char *at = close; at > text; at--) {
+		depth += (*at == ')') - (*at == '(');
+		if (!depth)
+			return at;
+	}
+	return NULL;
+}
+
+// The " [Assembly] " before the type. The return type names assemblies too, but with no space behind the bracket.
+static const char *find_assembly(const char *name, const char **ret_end)
+{
+	*ret_end = NULL;
+	for (const char *open = name; (open = strstr(open, " ["));) {
+		const char *close = strchr(open, ']');
+		if (!close)
+			break;
+		if (close[1] == ' ') {
+			*ret_end = close;
+			return open + 2;
+		}
+		open = close;
+	}
+	return NULL;
+}
+
+bool perf_map_split_method(const char *name, struct method_name *ret)
+{
+	const char *assembly_end, *arguments_end;
+	const char *assembly = find_assembly(name, &assembly_end);
+	if (!assembly || strncmp(name, "stub ", strlen("stub ")) == 0 || strncmp(name, "stub<", strlen("stub<")) == 0)
+		return false;
+	const char *type = assembly_end + strlen("] ");
+	const char *type_end = strstr(type, "::");
+	if (!type_end)
+		return false;
+	const char *method = type_end + strlen("::");
+	const char *arguments = find_arguments(method, &arguments_end);
+	if (!arguments)
+		return false;
+	int return_type_length = assembly - strlen(" [") - name;
+	*ret = (struct method_name){
+		.assembly = xstrndup(assembly, assembly_end - assembly),
+		.type = xstrndup(type, type_end - type),
+		.name = xstrndup(method, arguments - method),
+		.signature =
+			xasprintf("%.*s  %.*s", return_type_length, name, (int)(arguments_end - arguments), arguments),
+	};
+	return true;
+}

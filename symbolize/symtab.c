@@ -1,0 +1,146 @@
+#include "symbolize/symtab_builder.h"
+
+#define MAX_SYMBOLS (2 << 20)
+#define MAX_POOL_SIZE (256 << 20)
+
+struct symtab *symtab_begin(void)
+{
+	struct symtab *tab = xcalloc(1, sizeof(*tab));
+	buffer_u8(&tab->pool, '\0'); // So that no text has offset 0.
+	return tab;
+}
+
+uint32_t symtab_add_text(struct symtab *tab, const char *text, size_t length)
+{
+	size_t offset = tab->pool.size;
+	if (offset > MAX_POOL_SIZE)
+		return 0;
+	buffer_put(&tab->pool, text, MIN(length, SYMTAB_MAX_NAME));
+	buffer_u8(&tab->pool, '\0');
+	return offset;
+}
+
+void symtab_add(struct symtab *tab, struct symbol symbol, const char *name, size_t length)
+{
+	if (tab->count == MAX_SYMBOLS || !length || symbol.start + symbol.size <= symbol.start)
+		return;
+	symbol.name = symtab_add_text(tab, name, length);
+	if (symbol.name)
+		*ARRAY_PUSH(tab->symbols, tab->count, tab->capacity) = symbol;
+}
+
+static const char *text_at(const struct symtab *tab, uint32_t offset)
+{
+	return (const char *)tab->pool.data + offset;
+}
+
+static uint64_t end_of(const struct symbol *symbol)
+{
+	return symbol->start + symbol->size;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+// Prefers the name that a programmer would have written: "read" to "__read" and "__libc_read".
+static bool is_better_alias(const struct symtab *tab, const struct symbol *a, const struct symbol *b)
+{
+	if (a->binding != b->binding)
+		return a->binding < b->binding;
+	const char *a_name = text_at(tab, a->name), *b_name = text_at(tab, b->name);
+	if (strspn(a_name, "_") != strspn(b_name, "_"))
+		return strspn(a_name, "_") < strspn(b_name, "_");
+	if (strlen(a_name) != strlen(b_name))
+		return strlen(a_name) < strlen(b_name);
+	return strcmp(a_name, b_name) < 0;
+}
+
+static void merge_alias(const struct symtab *tab, struct symbol *kept, const struct symbol *alias)
+{
+	if (kept->size_is_limit == alias->size_is_limit ? alias->size > kept->size : kept->size_is_limit) {
+		kept->size = alias->size;
+		kept->size_is_limit = alias->size_is_limit;
+	}
+	if (is_better_alias(tab, alias, kept)) {
+		kept->name = alias->name;
+		kept->module = alias->module;
+		kept->binding = alias->binding;
+	}
+}
+
+static void remove_overlaps(struct symtab *tab)
+{
+	size_t count = 1;
+	for (size_t i = 1; i < tab->count; i++) {
+		struct symbol *last = &tab->symbols[count - 1], next = tab->symbols[i];
+		if (next.start == last->start) {
+			merge_alias(tab, last, &next);
+			continue;
+		}
+		if (next.start < end_of(last)) {
+			// A label or a second entry point within a function is part of that function.
+			if (!last->size_is_limit && (next.size_is_limit || end_of(&next) < end_of(last)))
+				continue;
+			last->size = next.start - last->start;
+		}
+		tab->symbols[count++] = next;
+	}
+	tab->count = count;
+}
+
+// Drops the boundaries, and the spare room that growing left.
+static void compact(struct symtab *tab)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < tab->count; i++)
+		if (tab->symbols[i].binding != SYMBOL_BOUNDARY)
+			tab->symbols[count++] = tab->symbols[i];
+	tab->count = count;
+	tab->capacity = MAX(count, 1);
+	tab->symbols = xreallocarray(tab->symbols, tab->capacity, sizeof(*tab->symbols));
+	tab->pool.capacity = tab->pool.size;
+	tab->pool.data = xreallocarray(tab->pool.data, tab->pool.capacity, 1);
+}
+
+void symtab_finish(struct symtab *tab)
+{
+	if (!tab->count)
+		return;
+	qsort(tab->symbols, tab->count, sizeof(*tab->symbols), compare_starts);
+	remove_overlaps(tab);
+	compact(tab);
+}
+
+void symtab_destroy(struct symtab *tab)
+{
+	if (!tab)
+		return;
+	free(tab->symbols);
+	buffer_free(&tab->pool);
+	free(tab);
+}
+
+static int compare_address(const void *key, const void *item)
+{
+	const struct symbol *symbol = item;
+	uint64_t address = *(const uint64_t *)key;
+	return address < symbol->start ? -1 : address >= end_of(symbol);
+}
+
+bool symtab_find(const struct symtab *tab, uint64_t address, struct symtab_entry *ret)
+{
+	const struct symbol *symbol =
+		tab->count ? bsearch(&address, tab->symbols, tab->count, sizeof(*symbol), compare_address) : NULL;
+	if (!symbol)
+		return false;
+	*ret = (struct symtab_entry){
+		.start = symbol->start,
+		.end = end_of(symbol),
+		.name = text_at(tab, symbol->name),
+		.module = symbol->module ? text_at(tab, symbol->module) : NULL,
+	};
+	return true;
+}

@@ -1,0 +1,118 @@
+#include "symbolize/symtab_elf.h"
+
+#include "symbolize/debug_file.h"
+
+#define MAX_UNSIZED_SIZE (64 << 10)
+
+struct elf_symbols elf_symbols_read(const struct elf_file *file, uint32_t section_type)
+{
+	struct elf_symbols symbols = { 0 };
+	const Elf64_Shdr *section = elf_file_section_of_type(file, section_type);
+	if (section && elf_file_read_section(file, section, &symbols.records).left)
+		elf_file_read_section(file, elf_file_section_at(file, section->sh_link), &symbols.names);
+	return symbols;
+}
+
+void elf_symbols_free(struct elf_symbols *symbols)
+{
+	buffer_free(&symbols->records);
+	buffer_free(&symbols->names);
+}
+
+struct cursor elf_symbols_name(const struct elf_symbols *symbols, const Elf64_Sym *symbol)
+{
+	struct cursor c = cursor_at(cursor_over(symbols->names.data, symbols->names.size), symbol->st_name);
+	size_t length = c.overrun ? 0 : strnlen((const char *)c.pos, MIN(c.left, SYMTAB_MAX_NAME));
+	const uint8_t *version = memchr(c.pos, '@', length);
+	return cursor_split(&c, version ? (size_t)(version - c.pos) : length);
+}
+
+void symtab_add_linked(struct symtab *tab, const struct elf_file *file, struct symbol symbol, struct cursor name)
+{
+	const Elf64_Phdr *segment = elf_file_segment_holding(file, symbol.start);
+	if (!segment || !(segment->p_flags & PF_X))
+		return;
+	uint64_t within = symbol.start - segment->p_vaddr;
+	symbol.start = segment->p_offset + within;
+	symbol.size = MIN(symbol.size, segment->p_filesz - within);
+	symtab_add(tab, symbol, (const char *)name.pos, name.left);
+}
+
+static bool is_code(const Elf64_Sym *record, const Elf64_Shdr *section, struct cursor name)
+{
+	if (!section || !(section->sh_flags & SHF_EXECINSTR) || record->st_value - section->sh_addr >= section->sh_size)
+		return false;
+	int type = ELF64_ST_TYPE(record->st_info);
+	// Assembly often gives its functions no type. "$x" and ".L1" are the assembler's own marks.
+	if (type == STT_NOTYPE)
+		return name.left && name.pos[0] != '$' && name.pos[0] != '.';
+	return type == STT_FUNC || type == STT_GNU_IFUNC;
+}
+
+static enum symbol_binding binding_of(const Elf64_Sym *record)
+{
+	if (ELF64_ST_TYPE(record->st_info) == STT_NOTYPE)
+		return SYMBOL_LABEL;
+	return ELF64_ST_BIND(record->st_info) == STB_LOCAL ? SYMBOL_LOCAL : SYMBOL_GLOBAL;
+}
+
+// `source` holds the symbols, and `file` the code. Only a complete table shows where a symbol without a size ends: in
+// any other, the next function may be missing.
+static void add_symbols(struct symtab *tab, const struct elf_file *file, const struct elf_file *source,
+			const struct elf_symbols *symbols, bool is_complete)
+{
+	struct cursor records = cursor_over(symbols->records.data, symbols->records.size);
+	for (Elf64_Sym record; elf_next_record(&records, &record, sizeof(record));) {
+		const Elf64_Shdr *section = elf_file_section_at(source, record.st_shndx);
+		struct cursor name = elf_symbols_name(symbols, &record);
+		if (!is_code(&record, section, name))
+			continue;
+		uint64_t size = record.st_size;
+		if (!size)
+			size = is_complete ? MAX_UNSIZED_SIZE : 1;
+		size = MIN(size, section->sh_size - (record.st_value - section->sh_addr));
+		struct symbol symbol = {
+			.start = record.st_value,
+			.size = MIN(size, UINT32_MAX),
+			.size_is_limit = !record.st_size,
+			.binding = binding_of(&record),
+		};
+		symtab_add_linked(tab, file, symbol, name);
+	}
+}
+
+// Returns whether the source has a symbol table.
+static bool add_full_table(struct symtab *tab, const struct elf_file *file, const struct elf_file *source)
+{
+	CLEANUP(elf_symbols_free) struct elf_symbols symbols = elf_symbols_read(source, SHT_SYMTAB);
+	add_symbols(tab, file, source, &symbols, true);
+	return symbols.records.size > 0;
+}
+
+static void add_debug_file(struct symtab *tab, const struct elf_file *file, const struct debug_search *search)
+{
+	CLEANUP(closep) int fd = search ? debug_file_find(file, search) : -ENOENT;
+	if (fd < 0)
+		fd = debug_file_unpack(file);
+	CLEANUP(elf_file_close) struct elf_file debug = { 0 };
+	struct error ignored;
+	if (fd >= 0 && elf_file_open(fd, &debug, &ignored) == 0)
+		add_full_table(tab, file, &debug);
+}
+
+int symtab_create_elf(int fd, const struct debug_search *search, struct symtab **ret, struct error *err)
+{
+	CLEANUP(elf_file_close) struct elf_file file = { 0 };
+	int rc = elf_file_open(fd, &file, err);
+	if (rc < 0)
+		return rc;
+	struct symtab *tab = symtab_begin();
+	if (!add_full_table(tab, &file, &file))
+		add_debug_file(tab, &file, search);
+	CLEANUP(elf_symbols_free) struct elf_symbols dynamic = elf_symbols_read(&file, SHT_DYNSYM);
+	add_symbols(tab, &file, &file, &dynamic, false);
+	symtab_add_plt(tab, &file, &dynamic);
+	symtab_finish(tab);
+	*ret = tab;
+	return 0;
+}
