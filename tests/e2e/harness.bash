@@ -39,14 +39,13 @@ needs_root() {
 }
 
 needs_oracle() {
-	[ -z "${ORACLE_MISSING:-}" ] || missing "$ORACLE_MISSING"
 	needs dotnet jq
 }
 
 # needs_workloads TARGET...: builds those targets of tests/workloads/Makefile.
 needs_workloads() {
 	mkdir -p "$BUILD"
-	MAKEFLAGS='' flock "$BUILD/workloads.lock" make -s -C "$ROOT" -f tests/workloads/Makefile BUILD="$BUILD" "$@"
+	MAKEFLAGS='' flock "$BUILD" make -s -C "$ROOT" -f tests/workloads/Makefile BUILD="$BUILD" "$@"
 }
 
 # What a test needs to record the native workloads and judge the trace. Enters the test's own folder.

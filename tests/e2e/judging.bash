@@ -35,7 +35,7 @@ samples() {
 
 # A pattern for the samples of a process's main thread, by the pid in NAME.json.
 main_thread() {
-	echo "\t$(jq .pid "$1.json")\$"
+	printf '\\t%s$' "$(jq .pid "$1.json")"
 }
 
 # assert_between LOW HIGH VALUE WHAT
@@ -76,7 +76,8 @@ commonest() {
 assert_json() {
 	local input
 	input=$(cat)
-	[ -n "$input" ] && jq --exit-status "${@:2}" "$1" <<<"$input" >/dev/null || fail "not true: $1, of: ${input:0:2000}"
+	[ -n "$input" ] || fail "nothing to judge with: $1" || return
+	jq --exit-status "${@:2}" "$1" <<<"$input" >/dev/null || fail "not true: $1, of: ${input:0:2000}"
 }
 
 # assert_holds FILE PATTERN
@@ -87,4 +88,13 @@ assert_holds() {
 # TraceEvent opens NAME.nettrace with no recovery option, in time order, with nothing lost.
 assert_sound() {
 	view stats "$1" | assert_json '.ordered and .lost == 0 and .total > 0'
+}
+
+# assert_refused NAME STATUS CAUSE: what `try_recording NAME` left shows that status, the cause, a remedy after it,
+# and an untouched output file.
+assert_refused() {
+	[ "$(<"$1.status")" = "$2" ] || fail "status $(<"$1.status") instead of $2: $(<"$1.log")" || return
+	assert_holds "$1.log" "^rec-trace: .*(?i:$3)" || return
+	grep -A 1 '^rec-trace: ' "$1.log" | grep -qv '^rec-trace: \|^$' || fail "no remedy: $(<"$1.log")" || return
+	[ "$(<"$1.nettrace")" = "an earlier trace" ] || fail "the output file was changed"
 }

@@ -29,7 +29,8 @@ start_app() {
 	APP_PID[$name]=$!
 	exec {input}>"$name.in" {output}<"$name.out"
 	APP_INPUT[$name]=$input APP_OUTPUT[$name]=$output
-	read -r -t "$PATIENCE_S" -u "$output" line && [ "$line" = ready ] || fail "$name did not start"
+	read -r -t "$PATIENCE_S" -u "$output" line || true
+	[ "$line" = ready ] || fail "$name did not start"
 }
 
 # send NAME COMMAND: gives a workload a command without waiting for it.
@@ -58,14 +59,15 @@ stop_app() {
 
 # start_recorder NAME [OPTION...]: records to NAME.nettrace and NAME.log, waits until events flow, sets RECORDER_PID.
 start_recorder() {
-	RECORDER_LOG=$1.log
-	: >"$RECORDER_LOG"
-	become "$REC_TRACE" -o "$1.nettrace" "${@:2}" </dev/null >"$1.stdout" 2>"$RECORDER_LOG" &
+	: >"$1.log"
+	become "$REC_TRACE" -o "$1.nettrace" "${@:2}" </dev/null >"$1.stdout" 2>"$1.log" &
 	RECORDER_PID=$!
-	wait_for_recording
+	wait_for_recording "$1"
 }
 
+# wait_for_recording NAME
 wait_for_recording() {
+	RECORDER_LOG=$1.log
 	wait_until recorder_started_or_ended
 	grep -q 'Recording started' "$RECORDER_LOG" || fail "the recorder did not start: $(<"$RECORDER_LOG")"
 }
@@ -93,4 +95,19 @@ wait_for_recorder() {
 record() {
 	"$REC_TRACE" -o "$1.nettrace" "${@:2}" </dev/null >"$1.json" 2>"$1.log" ||
 		fail "the recorder exited with $?: $(<"$1.log")"
+}
+
+# try_recording NAME COMMAND...: runs a recorder that may refuse, in the presence of an earlier NAME.nettrace, which
+# COMMAND names as its output. Leaves NAME.status and NAME.log.
+try_recording() {
+	local status=0
+	echo "an earlier trace" >"$1.nettrace"
+	"${@:2}" </dev/null >"$1.json" 2>"$1.log" || status=$?
+	echo "$status" >"$1.status"
+}
+
+# with_capabilities LIST COMMAND...: runs it with only those, such as "+perfmon,+bpf", or none for "-all".
+# The user stays root, so that the checkout is readable wherever it lies.
+with_capabilities() {
+	setpriv --inh-caps=-all --bounding-set="-all,$1" "${@:2}"
 }

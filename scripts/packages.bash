@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2034 # The lists are for the scripts that source this file.
+# Debian and Ubuntu packages, and how to install the missing ones.
+# "a|b" is the first of those that the distribution has. "a:program" is not needed if that program is on the PATH.
+
+BUILD_PACKAGES=(gcc libc6-dev make pkg-config clang 'bpftool|linux-tools-generic' libbpf-dev libtracefs-dev
+	libtraceevent-dev libelf-dev libdw-dev libiberty-dev libxxhash-dev zlib1g-dev liblzma-dev libcapstone-dev scdoc)
+TEST_PACKAGES=(libcmocka-dev libclang-rt-dev bats jq g++ musl-tools xz-utils procps nodejs:node rustc:rustc)
+LINT_PACKAGES=(shellcheck clang-format clang-tidy)
+GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio 'linux-source-6.12|linux-source' flex bison bc 'pahole|dwarves'
+	libssl-dev)
+
+as_root() {
+	if [ "$(id -u)" = 0 ]; then
+		"$@"
+	else
+		sudo "$@"
+	fi
+}
+
+is_installed() {
+	local names name
+	[[ $1 == *:* ]] && command -v "${1#*:}" >/dev/null && return
+	IFS='|' read -ra names <<<"${1%:*}"
+	for name in "${names[@]}"; do
+		[ "$(dpkg-query --show --showformat='${db:Status-Status}' "$name" 2>/dev/null)" = installed ] && return
+	done
+	return 1
+}
+
+# Prints the name to give to apt, and fails if it has none of the alternatives.
+installable_name() {
+	local names name
+	IFS='|' read -ra names <<<"${1%:*}"
+	for name in "${names[@]}"; do
+		if [[ $(LC_ALL=C apt-cache policy "$name") == *'Candidate: '[0-9]* ]]; then
+			echo "$name"
+			return
+		fi
+	done
+	echo "This distribution has no package ${1%:*}." >&2
+	return 1
+}
+
+install_packages() {
+	local package name absent=() names=()
+	if ! command -v apt-get >/dev/null; then
+		echo "There is no apt-get here. Going on as if the equivalents of these were installed: ${*%:*}" >&2
+		return
+	fi
+	for package; do
+		is_installed "$package" || absent+=("$package")
+	done
+	((${#absent[@]})) || return 0
+
+	# One unreachable source fails the update, although the others may have everything.
+	as_root apt-get update -qq || true
+	for package in "${absent[@]}"; do
+		name=$(installable_name "$package") || return
+		names+=("$name")
+	done
+	echo "Installing ${names[*]}" >&2
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${names[@]}" >/dev/null
+}

@@ -1,0 +1,8 @@
+# shellcheck shell=bash
+# No options, and tracefs is not mounted.
+umount /sys/kernel/tracing
+start_app app "$DOTNET" "$WORKLOAD_DLL"
+start_recorder trace
+tell app "gc 3" "split 200"
+cp /sys/kernel/tracing/user_events_status .
+stop_recorder
