@@ -1,5 +1,7 @@
 #include "symbolize/code_rule.h"
 
+#include "symbolize/x86_rule.h"
+
 // Code that is known by its bytes, because following it would give a wrong answer.
 struct known_code {
 	enum rule_kind kind;
@@ -47,5 +49,9 @@ static enum rule_kind recognise(const struct bare_code *code, uint64_t vaddr)
 struct unwind_rule code_rule_at(const struct bare_code *code, uint64_t vaddr)
 {
 	struct unwind_rule rule = { .kind = recognise(code, vaddr) };
+#if defined(__x86_64__)
+	if (rule.kind == RULE_NONE)
+		rule = x86_rule_at(code, vaddr);
+#endif
 	return rule;
 }

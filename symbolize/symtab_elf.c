@@ -1,8 +1,11 @@
 #include "symbolize/symtab_elf.h"
 
 #include "symbolize/debug_file.h"
+#include "symbolize/x86_machine.h"
 
 #define MAX_UNSIZED_SIZE (64 << 10)
+#define MAX_MEASURED_SIZE 512
+#define MAX_MEASURED_SYMBOLS 1024
 
 struct elf_symbols elf_symbols_read(const struct elf_file *file, uint32_t section_type)
 {
@@ -56,20 +59,38 @@ static enum symbol_binding binding_of(const Elf64_Sym *record)
 	return ELF64_ST_BIND(record->st_info) == STB_LOCAL ? SYMBOL_LOCAL : SYMBOL_GLOBAL;
 }
 
+// The least that a function without a size can be.
+static size_t measure(const struct elf_file *file, uint64_t vaddr)
+{
+	CLEANUP(buffer_free) struct buffer bytes = { 0 };
+	struct cursor code = elf_file_read_vaddr(file, vaddr, MAX_MEASURED_SIZE, &bytes);
+#if defined(__x86_64__)
+	struct x86_decoder *decoder = x86_decoder_create();
+	size_t size = x86_function_size(decoder, code);
+	x86_decoder_destroy(decoder);
+	return MAX(size, 1);
+#else
+	return MIN(code.left, sizeof(uint32_t));
+#endif
+}
+
 // `source` holds the symbols, and `file` the code. Only a complete table shows where a symbol without a size ends: in
 // any other, the next function may be missing.
 static void add_symbols(struct symtab *tab, const struct elf_file *file, const struct elf_file *source,
 			const struct elf_symbols *symbols, bool is_complete)
 {
 	struct cursor records = cursor_over(symbols->records.data, symbols->records.size);
+	size_t measured = 0;
 	for (Elf64_Sym record; elf_next_record(&records, &record, sizeof(record));) {
 		const Elf64_Shdr *section = elf_file_section_at(source, record.st_shndx);
 		struct cursor name = elf_symbols_name(symbols, &record);
 		if (!is_code(&record, section, name))
 			continue;
 		uint64_t size = record.st_size;
-		if (!size)
-			size = is_complete ? MAX_UNSIZED_SIZE : 1;
+		if (!size && is_complete)
+			size = MAX_UNSIZED_SIZE;
+		else if (!size)
+			size = measured++ < MAX_MEASURED_SYMBOLS ? measure(file, record.st_value) : 1;
 		size = MIN(size, section->sh_size - (record.st_value - section->sh_addr));
 		struct symbol symbol = {
 			.start = record.st_value,
