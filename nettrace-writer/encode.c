@@ -6,6 +6,30 @@
 #define MAX_NAME_SIZE 4096
 #define MAX_TYPE_DEPTH 16
 #define DECIMAL_SIZE 16
+#define MAX_FIXED_ARRAY_SIZE 0xffea // TraceEvent rejects the whole file for a larger one.
+
+// In a payload. 0 for the types whose size varies or depends on their parts.
+static const uint8_t type_sizes[FIELD_BOOL8 + 1] = {
+	[FIELD_BOOL32] = 4,
+	[FIELD_UTF16_UNIT] = 2,
+	[FIELD_I8] = 1,
+	[FIELD_U8] = 1,
+	[FIELD_I16] = 2,
+	[FIELD_U16] = 2,
+	[FIELD_I32] = 4,
+	[FIELD_U32] = 4,
+	[FIELD_I64] = 8,
+	[FIELD_U64] = 8,
+	[FIELD_FLOAT] = 4,
+	[FIELD_DOUBLE] = 8,
+	[FIELD_DECIMAL] = DECIMAL_SIZE,
+	[FIELD_FILETIME] = 8,
+	[FIELD_GUID] = GUID_SIZE,
+	[FIELD_UTF8_UNIT] = 1,
+	[FIELD_REL_LOC] = 4,
+	[FIELD_DATA_LOC] = 4,
+	[FIELD_BOOL8] = 1,
+};
 
 void encode_string(struct buffer *out, const char *text, size_t max_size)
 {
@@ -33,7 +57,8 @@ struct field_walk {
 	struct buffer *out;
 	const struct field *next;
 	size_t left;
-	bool varies; // A type without a fixed size was met.
+	uint64_t size; // Of the fixed parts of the types met.
+	bool varies;   // A type without a fixed size was met.
 };
 
 static bool put_type(struct field_walk *walk, unsigned depth);
@@ -59,18 +84,22 @@ static bool put_struct(struct field_walk *walk, const struct field *field, unsig
 
 static bool put_array(struct field_walk *walk, const struct field *field, unsigned depth)
 {
-	bool varied = walk->varies;
-	walk->varies = false;
+	struct field_walk element = { .out = walk->out, .next = walk->next, .left = walk->left };
 	buffer_u8(walk->out, field->type);
-	if (!put_type(walk, depth + 1))
+	if (!put_type(&element, depth + 1))
 		return false;
-	// These two give a size in bytes, from which a reader must be able to work out the count.
-	if ((field->type == FIELD_REL_LOC || field->type == FIELD_DATA_LOC) && walk->varies)
-		return false;
-	if (field->type == FIELD_FIXED_ARRAY)
+	walk->next = element.next;
+	walk->left = element.left;
+	if (field->type == FIELD_FIXED_ARRAY) {
 		buffer_u16(walk->out, field->count);
-	walk->varies |= varied || field->type == FIELD_ARRAY;
-	return true;
+		walk->size += element.size * field->count;
+		walk->varies |= element.varies;
+		return element.size * field->count <= MAX_FIXED_ARRAY_SIZE;
+	}
+	walk->size += type_sizes[field->type];
+	walk->varies |= field->type == FIELD_ARRAY;
+	// The other two give a size in bytes, from which a reader must be able to work out the count.
+	return field->type == FIELD_ARRAY || (!element.varies && element.size);
 }
 
 static bool put_type(struct field_walk *walk, unsigned depth)
@@ -93,7 +122,8 @@ static bool put_type(struct field_walk *walk, unsigned depth)
 	} else {
 		buffer_u8(walk->out, field->type == FIELD_BOOL8 ? FIELD_U8 : field->type);
 	}
-	walk->varies |= field->type == FIELD_UTF16Z || field->type == FIELD_VARINT || field->type == FIELD_VARUINT;
+	walk->size += type_sizes[field->type];
+	walk->varies |= !type_sizes[field->type];
 	return true;
 }
 

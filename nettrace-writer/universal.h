@@ -29,6 +29,7 @@ void universal_put_symbol(struct buffer *out, uint64_t id, uint64_t mapping_id, 
 
 // Borrowed from the Windows kernel's providers, because the universal ones cannot say these things.
 // After a process was created under a pid or with a tid that the trace has seen: unties the tid from its past.
+// Readers call the first thread that starts in a created process "Startup Thread", whatever name it is given later.
 extern const struct event_schema borrowed_thread_start;
 void borrowed_put_thread_start(struct buffer *out, uint32_t pid, uint32_t tid);
 // After the thread's first event.

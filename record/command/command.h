@@ -2,6 +2,9 @@
 //
 // A .NET runtime that was told to wait for a tool at start-up waits for ever. So the keeper, not the recorder, owns the
 // diagnostics port. It is COMMAND's parent and a subreaper, and exits with its last descendant.
+//
+// The port is a path, passed down in DOTNET_DiagnosticPorts. A descendant that keeps the variable but cannot see the
+// path, such as one in a chroot or with a /tmp of its own, is beyond the keeper's reach, and its runtime stays paused.
 #pragma once
 #include <stdbool.h>
 #include <sys/types.h>

@@ -64,6 +64,7 @@ static void detach(const struct keeper *keeper)
 		setrlimit(RLIMIT_NOFILE, &files);
 	}
 	close_other_descriptors(keeper);
+	(void)!chdir("/"); // If it fails, the only harm is a file system that stays busy.
 }
 
 // Returns whether any descendant is left.
