@@ -22,12 +22,15 @@ become() {
 # start_app NAME COMMAND...: starts a workload, waits until it is ready, and sets APP_PID[NAME].
 start_app() {
 	declare -gA APP_PID APP_INPUT APP_OUTPUT
-	local name=$1 input output line
+	local name=$1 input output line pipes
 	shift
-	mkfifo "$name.in" "$name.out"
-	become "$@" <"$name.in" >"$name.out" &
+	# The guest's shared folder cannot hold a FIFO.
+	pipes=$(mktemp -d)
+	mkfifo "$pipes/in" "$pipes/out"
+	become "$@" <"$pipes/in" >"$pipes/out" &
 	APP_PID[$name]=$!
-	exec {input}>"$name.in" {output}<"$name.out"
+	exec {input}>"$pipes/in" {output}<"$pipes/out"
+	rm -r "$pipes"
 	APP_INPUT[$name]=$input APP_OUTPUT[$name]=$output
 	read -r -t "$PATIENCE_S" -u "$output" line || true
 	[ "$line" = ready ] || fail "$name did not start"

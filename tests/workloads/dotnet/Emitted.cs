@@ -20,6 +20,8 @@ static class Emitted
     // Occupant0, Occupant1... each run for `ms` and are freed before the next is compiled, so they share an address.
     public static void Successive(int ms, int count)
     {
+        // An empty code heap would be given back, and the next one would lie elsewhere.
+        Func<int, int> anchor = Define("Anchor");
         for (int i = 0; i < count; i++)
         {
             Occupy($"Occupant{i}", ms);
@@ -30,6 +32,7 @@ static class Emitted
                 GC.WaitForPendingFinalizers();
             }
         }
+        GC.KeepAlive(anchor);
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
