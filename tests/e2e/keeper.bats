@@ -62,7 +62,7 @@ assert_output_is() {
 }
 
 @test "the command keeps the recorder's signals, process group and other ports" {
-	local show=(env --ignore-signal=CHLD,HUP --block-signal=USR1)
+	local show=(env '--ignore-signal=CHLD,HUP' --block-signal=USR1)
 	local facts=(grep -E '^(SigBlk|SigIgn|NSpgid|NSsid)' /proc/self/status)
 	diff <("${show[@]}" "${facts[@]}") <("${show[@]}" "$RUN" answer "${facts[@]}")
 	DOTNET_DiagnosticPorts=/mine,nosuspend through_keeper answer printenv DOTNET_DiagnosticPorts
