@@ -57,7 +57,7 @@ static const struct {
 struct walk {
 	struct buffer *out;
 	struct cursor *signature;
-	struct cli_scope scope;
+	const struct cli_metadata *metadata;
 	bool as_il;
 	unsigned depth;
 };
@@ -102,11 +102,12 @@ static void put_token(struct walk walk, const char *il_keyword)
 	if (!walk.out)
 		return;
 	if (!walk.as_il) {
-		cli_put_type_name(walk.out, walk.scope.metadata, token);
+		cli_put_type_name(walk.out, walk.metadata, token);
 		return;
 	}
 	struct cli_type type = { .name = "?", .namespace = "" };
-	cli_type_get(walk.scope.metadata, token, &type);
+	if (walk.metadata)
+		cli_type_get(walk.metadata, token, &type);
 	put(walk.out, il_keyword);
 	put(walk.out, type.namespace);
 	put(walk.out, *type.namespace ? "." : "");
@@ -156,12 +157,6 @@ static void put_parameter(struct walk walk, const char *mark)
 		buffer_printf(walk.out, "%s%u", mark, number);
 }
 
-static const struct cli_metadata *read_module(struct cli_scope scope, struct cursor *c)
-{
-	uint32_t index = cli_read_number(c);
-	return scope.find_module ? scope.find_module(scope.context, index) : NULL;
-}
-
 static void put_instantiation(struct walk walk)
 {
 	put_type(walk);
@@ -171,7 +166,8 @@ static void put_instantiation(struct walk walk)
 static void put_in_other_module(struct walk walk)
 {
 	struct walk other = walk;
-	other.scope.metadata = read_module(walk.scope, walk.signature);
+	other.metadata = NULL;
+	cli_read_number(walk.signature);
 	struct cursor next = *walk.signature;
 	if (cursor_u8(&next) != INSTANTIATION) {
 		put_type(other);
@@ -186,7 +182,7 @@ static void put_in_other_module(struct walk walk)
 static void put_type(struct walk walk)
 {
 	uint8_t element = cursor_u8(walk.signature);
-	if (++walk.depth > MAX_DEPTH || (walk.as_il && element == OTHER_MODULE))
+	if (++walk.depth > MAX_DEPTH)
 		walk.signature->overrun = true;
 	if (walk.signature->overrun)
 		return;
@@ -238,17 +234,12 @@ static void put_type(struct walk walk)
 	}
 }
 
-void cli_put_type(struct buffer *out, struct cli_scope scope, struct cursor *signature)
+void cli_put_type(struct buffer *out, const struct cli_metadata *metadata, struct cursor *signature)
 {
-	put_type((struct walk){ .out = out, .signature = signature, .scope = scope });
+	put_type((struct walk){ .out = out, .signature = signature, .metadata = metadata });
 }
 
 void cli_put_method_signature(struct buffer *out, const struct cli_metadata *metadata, struct cursor *signature)
 {
-	put_method((struct walk){ .out = out, .signature = signature, .scope.metadata = metadata, .as_il = true });
-}
-
-const struct cli_metadata *cli_module_of_type(struct cli_scope scope, struct cursor signature)
-{
-	return cursor_u8(&signature) == OTHER_MODULE ? read_module(scope, &signature) : scope.metadata;
+	put_method((struct walk){ .out = out, .signature = signature, .metadata = metadata, .as_il = true });
 }

@@ -12,12 +12,11 @@ struct stub_instruction {
 	uint8_t words_pushed; // Before this instruction runs.
 };
 
-// The last jump of each stub, and the `mov rax` before it, count as pushing nothing: from there on the bytes are those
-// of a plain jump stub. The word on top of the stack is then no address of code, which the caller notices.
+// The last instructions of some stubs count as having pushed nothing, because from there on the bytes are those of a
+// stub that has not. The word on top of the stack is then no address of code, which the caller notices.
 static const struct stub_instruction stubs[] = {
 	// Interface dispatch through the global cache.
 	{ "\x49\xba", 8, 1 },	      // mov r10, cache
-	{ "\x48\x8b\x07", 0, 1 },     // mov rax, [rdi]
 	{ "\x48\x8b\xd0", 0, 1 },     // mov rdx, rax
 	{ "\x48\xc1\xe8", 1, 1 },     // shr rax, bits
 	{ "\x48\x03\xc2", 0, 1 },     // add rax, rdx
@@ -33,9 +32,15 @@ static const struct stub_instruction stubs[] = {
 	{ "\x5a", 0, 1 },	      // pop rdx
 	{ "\xff\xe0", 0, 0 },	      // jmp rax
 	{ 0 },
+	// How it starts in runtimes that push before they load the object's type.
+	{ "\x49\xba", 8, 1 },	  // mov r10, cache
+	{ "\x48\x8b\x07", 0, 1 }, // mov rax, [rdi]
+	{ "\x48\x8b\xd0", 0, 1 }, // mov rdx, rax
+	{ "\x48\xc1\xe8", 1, 1 }, // shr rax, bits
+	{ 0 },
 	// Its way out after a miss.
 	{ "\x49\xba", 8, 1 }, // mov r10, token
-	{ "\x41\x52", 0, 1 }, // push r10
+	{ "\x50", 0, 0 },     // push rax
 	{ "\x48\xb8", 8, 0 }, // mov rax, resolver
 	{ "\xff\xe0", 0, 0 }, // jmp rax
 	{ 0 },

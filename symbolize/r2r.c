@@ -169,7 +169,7 @@ static bool resolve_entry(const struct r2r_image *image, r2r_entry entry, struct
 		return true;
 	}
 	struct cursor c = cursor_at(pe_bytes(&image->instantiations), entry & ~R2R_ENTRY_INSTANTIATION);
-	return r2r_instantiation_parse(&c, (struct cli_scope){ .metadata = image->metadata }, ret) && ret->metadata;
+	return r2r_instantiation_parse(&c, image->metadata, ret) && ret->metadata;
 }
 
 bool r2r_name_method(const struct r2r_image *image, uint64_t start, struct method_name *ret)
@@ -184,7 +184,7 @@ bool r2r_name_method(const struct r2r_image *image, uint64_t start, struct metho
 
 	CLEANUP(buffer_free) struct buffer type = { 0 };
 	if (found.owner.left)
-		cli_put_type(&type, found.owner_scope, &found.owner);
+		cli_put_type(&type, found.metadata, &found.owner);
 	else
 		cli_put_type_name(&type, found.metadata, method.owner);
 	CLEANUP(buffer_free) struct buffer signature = { 0 };

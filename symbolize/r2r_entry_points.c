@@ -81,26 +81,26 @@ void r2r_mark_methods(struct cursor table, r2r_entry *entries, size_t function_c
 	}
 }
 
-bool r2r_instantiation_parse(struct cursor *c, struct cli_scope scope, struct r2r_instantiation *ret)
+bool r2r_instantiation_parse(struct cursor *c, const struct cli_metadata *metadata, struct r2r_instantiation *ret)
 {
 	uint32_t flags = cli_read_number(c);
 	if (flags & HAS_MODULE) {
-		uint32_t module = cli_read_number(c);
-		scope.metadata = scope.find_module ? scope.find_module(scope.context, module) : NULL;
+		cli_read_number(c);
+		metadata = NULL;
 	}
-	*ret = (struct r2r_instantiation){ .metadata = scope.metadata, .owner_scope = scope };
+	*ret = (struct r2r_instantiation){ .metadata = metadata };
 	if (flags & HAS_OWNER) {
 		ret->owner = *c;
-		cli_put_type(NULL, scope, c);
+		cli_put_type(NULL, NULL, c);
 	}
 	ret->method.table = flags & ROW_IS_MEMBER_REF ? CLI_MEMBER_REF : CLI_METHOD_DEF;
 	ret->method.row = cli_read_number(c);
 	if (flags & ROW_IS_SLOT)
 		ret->metadata = NULL;
 	for (uint32_t count = flags & HAS_METHOD_ARGUMENTS ? cli_read_number(c) : 0; count && !c->overrun; count--)
-		cli_put_type(NULL, scope, c);
+		cli_put_type(NULL, NULL, c);
 	if (flags & HAS_CONSTRAINT)
-		cli_put_type(NULL, scope, c);
+		cli_put_type(NULL, NULL, c);
 	return !c->overrun;
 }
 
@@ -120,7 +120,7 @@ void r2r_mark_instantiations(struct cursor table, r2r_entry *entries, size_t fun
 		c.left = MIN(c.left, MAX_SIGNATURE_SIZE);
 		budget -= c.left;
 		struct r2r_instantiation instantiation;
-		if (r2r_instantiation_parse(&c, (struct cli_scope){ 0 }, &instantiation))
+		if (r2r_instantiation_parse(&c, NULL, &instantiation))
 			mark(c, R2R_ENTRY_INSTANTIATION | at, entries, function_count);
 		budget += c.left;
 	}

@@ -11,7 +11,6 @@ typedef uint32_t r2r_entry;
 struct r2r_instantiation {
 	const struct cli_metadata *metadata; // Of the method's token; NULL if that is not in the image.
 	struct cli_token method;
-	struct cli_scope owner_scope;
 	struct cursor owner; // The type's signature; empty if the token says it all.
 };
 
@@ -20,4 +19,4 @@ void r2r_mark_methods(struct cursor table, r2r_entry *entries, size_t function_c
 void r2r_mark_instantiations(struct cursor table, r2r_entry *entries, size_t function_count);
 
 // Reads the signature that an entry points at.
-bool r2r_instantiation_parse(struct cursor *c, struct cli_scope scope, struct r2r_instantiation *ret);
+bool r2r_instantiation_parse(struct cursor *c, const struct cli_metadata *metadata, struct r2r_instantiation *ret);

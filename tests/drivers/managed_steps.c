@@ -1,0 +1,252 @@
+// managed_steps COMMAND...: single-steps a .NET program's main thread from one SIGWINCH to the next, keeping a stack
+// of the calls that it sees, and compares that with the unwind rule at every managed instruction and return address.
+// Then compares the extents of jitted methods with the program's perf map. Prints counts as JSON.
+#include <stdio.h>
+
+#if defined(__x86_64__)
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "symbolize/jit_method.h"
+#include "symbolize/r2r.h"
+
+#define MAX_INSTRUCTION_SIZE 15
+#define MAX_REGIONS 1024
+#define MAX_CALLS 4096
+
+enum code_kind {
+	NATIVE,
+	JITTED,
+	PRECOMPILED,
+	STUB,
+	CODE_KIND_COUNT
+};
+
+struct region {
+	uint64_t start, end, offset;
+	enum code_kind kind;
+	struct r2r_image *image;
+};
+
+// The caller's registers.
+struct call {
+	uint64_t rsp, rbp, rbx;
+};
+
+struct tracee {
+	pid_t pid;
+	int memory;
+	struct region regions[MAX_REGIONS];
+	size_t region_count;
+	struct call calls[MAX_CALLS];
+	size_t depth;
+	unsigned checked[CODE_KIND_COUNT], wrong[CODE_KIND_COUNT];
+	unsigned dropped_stubs, replaced, methods, transient, wrong_extents;
+};
+
+static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
+{
+	const struct tracee *t = context;
+	return file_read_at(t->memory, bytes, size, address) == 0;
+}
+
+static uint64_t word_at(struct tracee *t, uint64_t address)
+{
+	uint64_t word;
+	return read_memory(t, address, &word, sizeof(word)) ? word : 0;
+}
+
+static void forget_regions(struct tracee *t)
+{
+	while (t->region_count)
+		r2r_destroy(t->regions[--t->region_count].image);
+}
+
+static void read_regions(struct tracee *t)
+{
+	forget_regions(t);
+	CLEANUP(freep) char *path = xasprintf("/proc/%d/maps", t->pid);
+	FILE *maps = fopen(path, "re");
+	for (char line[PATH_MAX]; fgets(line, sizeof(line), maps) && t->region_count < MAX_REGIONS;) {
+		struct region region = { 0 };
+		char mode[5], file[sizeof(line)] = "";
+		sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %[^\n]", &region.start, &region.end, mode,
+		       &region.offset, file);
+		if (mode[2] != 'x')
+			continue;
+		CLEANUP(closep) int fd = open(file, O_RDONLY | O_CLOEXEC);
+		struct error err;
+		if (!*file || strstr(file, "doublemapper"))
+			region.kind = JITTED;
+		else if (r2r_create(fd, region.offset, &region.image, &err) == 0)
+			region.kind = PRECOMPILED;
+		t->regions[t->region_count++] = region;
+	}
+	fclose(maps);
+}
+
+static struct region region_of(const struct tracee *t, uint64_t address)
+{
+	for (size_t i = 0; i < t->region_count; i++)
+		if (address >= t->regions[i].start && address < t->regions[i].end)
+			return t->regions[i];
+	return (struct region){ .kind = NATIVE };
+}
+
+static enum code_kind find_rule(struct tracee *t, uint64_t address, bool interrupted, struct unwind_rule *rule)
+{
+	struct region region = region_of(t, address);
+	uint8_t code[MANAGED_CODE_PEEK];
+	struct code_point point = { interrupted, code, MIN(sizeof(code), region.end - address) };
+	if (region.kind == NATIVE || !read_memory(t, address, code, point.code_size))
+		return NATIVE;
+	struct jit_extent extent;
+	struct jit_method *method;
+	if (region.image) {
+		*rule = r2r_rule(region.image, address - region.start + region.offset, &point);
+		if (rule->kind != RULE_NONE)
+			return PRECOMPILED;
+	} else if (jit_method_create(read_memory, t, region.start, address - !interrupted, &extent, &method) == 0) {
+		*rule = jit_method_rule(method, address, &point);
+		jit_method_destroy(method);
+		// On-stack replacement enters a method from a call into the runtime that never returns.
+		if (address == extent.start && rule->cfa_offset > 8 && t->depth > 1) {
+			t->replaced++;
+			t->depth--;
+		}
+		return JITTED;
+	}
+	*rule = managed_stub_rule(&point);
+	return STUB;
+}
+
+static uint64_t restore(struct tracee *t, struct saved_register saved, uint64_t cfa, uint64_t current)
+{
+	return saved.where == SAVED_SAME ? current : word_at(t, cfa + saved.offset);
+}
+
+static void check(struct tracee *t, uint64_t address, bool interrupted, struct call now)
+{
+	struct unwind_rule rule;
+	enum code_kind kind = t->depth ? find_rule(t, address, interrupted, &rule) : NATIVE;
+	if (kind == NATIVE)
+		return;
+	const struct call *caller = &t->calls[t->depth - 1];
+	uint64_t cfa = (rule.cfa_register == REG_FP ? now.rbp : now.rsp) + rule.cfa_offset;
+	t->checked[kind]++;
+	if (rule.kind == RULE_OFFSET && cfa == caller->rsp && restore(t, rule.fp, cfa, now.rbp) == caller->rbp &&
+	    restore(t, rule.base, cfa, now.rbx) == caller->rbx)
+		return;
+	// The unwinder drops a stub's rule if that leads to no code.
+	if (kind == STUB && !region_of(t, word_at(t, cfa - 8)).end)
+		t->dropped_stubs++;
+	else if (t->wrong[kind]++ < 10)
+		fprintf(stderr, "kind %d at %" PRIx64 " (%016" PRIx64 "): the frame is off by %" PRId64 "\n", kind,
+			address, __builtin_bswap64(word_at(t, address)), cfa - caller->rsp);
+}
+
+static void follow_step(struct tracee *t, const struct user_regs_struct *before, const struct user_regs_struct *now)
+{
+	while (t->depth && now->rsp >= t->calls[t->depth - 1].rsp)
+		t->depth--;
+	uint64_t pushed = now->rsp == before->rsp - 8 ? word_at(t, now->rsp) : 0;
+	if (pushed > before->rip && pushed <= before->rip + MAX_INSTRUCTION_SIZE && t->depth < MAX_CALLS) {
+		struct call call = { before->rsp, now->rbp, now->rbx };
+		check(t, pushed, false, call);
+		t->calls[t->depth++] = call;
+	}
+	check(t, now->rip, true, (struct call){ now->rsp, now->rbp, now->rbx });
+}
+
+// False if the program ends before its next SIGWINCH.
+static bool run_to_marker(struct tracee *t, enum __ptrace_request how)
+{
+	struct user_regs_struct before = { 0 }, now;
+	for (long signal = 0; signal != SIGWINCH;) {
+		int status;
+		if (ptrace(how, t->pid, NULL, signal) < 0 || waitpid(t->pid, &status, 0) < 0 || !WIFSTOPPED(status))
+			return false;
+		signal = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
+		if (how == PTRACE_SINGLESTEP && !signal && ptrace(PTRACE_GETREGS, t->pid, NULL, &now) == 0) {
+			follow_step(t, &before, &now);
+			before = now;
+		}
+	}
+	return true;
+}
+
+static void check_extent(struct tracee *t, uint64_t start, uint64_t size, const char *name)
+{
+	struct jit_extent extent = { 0 };
+	struct jit_method *method = NULL;
+	int rc = jit_method_create(read_memory, t, region_of(t, start).start, start + size - 1, &extent, &method);
+	jit_method_destroy(method);
+	bool is_dynamic = strstr(name, "dynamicClass::") && !strstr(name, "IL_STUB");
+	t->methods++;
+	t->transient += extent.transient;
+	if (rc == 0 && extent.start == start && extent.end == start + size && extent.transient == is_dynamic)
+		return;
+	t->wrong_extents++;
+	fprintf(stderr, "%" PRIx64 "+%" PRIx64 " gives %d, %" PRIx64 "-%" PRIx64 ", transient %d:%s", start, size, rc,
+		extent.start, extent.end, extent.transient, name);
+}
+
+static void check_extents(struct tracee *t)
+{
+	CLEANUP(freep) char *path = xasprintf("/tmp/perf-%d.map", t->pid);
+	FILE *map = fopen(path, "re");
+	if (!map)
+		return;
+	unlink(path);
+	for (char line[1 << 16]; fgets(line, sizeof(line), map) && strchr(line, '\n');) {
+		char *rest;
+		uint64_t start = strtoull(line, &rest, 16);
+		uint64_t size = strtoull(rest, &rest, 16);
+		if (strncmp(rest, " stub", 5) != 0 && region_of(t, start).kind == JITTED)
+			check_extent(t, start, size, rest);
+	}
+	fclose(map);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 2)
+		return 2;
+	CLEANUP(freep) struct tracee *t = xcalloc(1, sizeof(*t));
+	t->pid = fork();
+	if (t->pid == 0) {
+		ptrace(PTRACE_TRACEME, 0, NULL, NULL);
+		execvp(argv[1], argv + 1);
+		_exit(127);
+	}
+	if (t->pid < 0 || waitpid(t->pid, NULL, 0) < 0 || !run_to_marker(t, PTRACE_CONT))
+		return 1;
+	CLEANUP(freep) char *path = xasprintf("/proc/%d/mem", t->pid);
+	t->memory = open(path, O_RDONLY | O_CLOEXEC);
+	read_regions(t);
+	if (!run_to_marker(t, PTRACE_SINGLESTEP))
+		return 1;
+	read_regions(t);
+	check_extents(t);
+	forget_regions(t);
+	ptrace(PTRACE_DETACH, t->pid, NULL, NULL);
+	waitpid(t->pid, NULL, 0);
+	printf("{\"jitted\":%u,\"wrong_jitted\":%u,\"precompiled\":%u,\"wrong_precompiled\":%u,\"stubs\":%u,"
+	       "\"wrong_stubs\":%u,\"dropped_stubs\":%u,\"replaced\":%u,\"methods\":%u,\"transient\":%u,\"wrong_"
+	       "extents\":%u}\n",
+	       t->checked[JITTED], t->wrong[JITTED], t->checked[PRECOMPILED], t->wrong[PRECOMPILED], t->checked[STUB],
+	       t->wrong[STUB], t->dropped_stubs, t->replaced, t->methods, t->transient, t->wrong_extents);
+	return 0;
+}
+#else
+int main(void)
+{
+	fputs("The unwind records are read on x86-64 only.\n", stderr);
+	return 1;
+}
+#endif

@@ -1,0 +1,42 @@
+// Reads lines of "file TAB mapping offset TAB offset" and prints each with the method's type, name and signature.
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "symbolize/r2r.h"
+
+static void print_name(const struct r2r_image *image, uint64_t offset)
+{
+	uint64_t start, end;
+	CLEANUP(method_name_free) struct method_name name = { 0 };
+	if (image && r2r_find_method(image, offset, &start, &end) && start == offset &&
+	    r2r_name_method(image, start, &name))
+		printf("%s\t%s\t%s\n", name.type, name.name, name.signature);
+	else
+		puts("unnamed");
+}
+
+int main(void)
+{
+	char line[PATH_MAX + 64], loaded[sizeof(line)] = "";
+	struct r2r_image *image = NULL;
+	while (fgets(line, sizeof(line), stdin) && strchr(line, '\t') != strrchr(line, '\t')) {
+		char *last_tab = strrchr(line, '\t');
+		uint64_t offset = strtoull(last_tab + 1, NULL, 10);
+		*last_tab = '\0';
+		printf("%s\t%" PRIu64 "\t", line, offset);
+		if (strcmp(line, loaded) != 0) {
+			memcpy(loaded, line, sizeof(line));
+			char *rest = line;
+			CLEANUP(closep) int fd = open(strsep(&rest, "\t"), O_RDONLY | O_CLOEXEC);
+			struct error err;
+			r2r_destroy(TAKE(image));
+			if (r2r_create(fd, strtoull(rest, NULL, 10), &image, &err) < 0)
+				fprintf(stderr, "%s: %s\n", line, err.cause);
+		}
+		print_name(image, offset);
+	}
+	r2r_destroy(image);
+	return 0;
+}
