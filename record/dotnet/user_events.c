@@ -34,7 +34,6 @@ struct user_unreg {
 } __attribute__((packed));
 
 #define DIAG_IOCSREG _IOWR('*', 0, struct user_reg *)
-#define DIAG_IOCSDEL _IOW('*', 1, char *)
 #define DIAG_IOCSUNREG _IOW('*', 2, struct user_unreg *)
 
 struct tracepoint {
@@ -173,17 +172,10 @@ void user_events_destroy(struct user_events *events)
 			.disable_addr = (uintptr_t)&events->tracepoints[i].enabled,
 		};
 		ioctl(events->fd, DIAG_IOCSUNREG, &request);
-	}
-	close(events->fd);
-
-	// The registering file holds its tracepoints, so deleting takes another. It fails for one that is still in use,
-	// which the kernel removes when its last user has gone.
-	CLEANUP(closep) int fd = open_data_file();
-	for (size_t i = 0; i < events->count; i++) {
-		if (fd >= 0)
-			ioctl(fd, DIAG_IOCSDEL, events->tracepoints[i].name);
 		free(events->tracepoints[i].name);
 	}
+	// The kernel deletes a tracepoint that is not persistent after its last user has gone, also if we are killed.
+	close(events->fd);
 	free(events->tracepoints);
 	free(events->ids);
 	free(events);

@@ -7,6 +7,9 @@
 
 #include "tests/unit/unit.h"
 
+#define POLL_PERIOD_US 10000
+#define MAX_POLLS 3000
+
 static struct provider items[] = { { .name = "Demo" }, { .name = "Other" } };
 static const struct provider_list providers = { .items = items, .count = ARRAY_SIZE(items) };
 
@@ -55,6 +58,9 @@ static void recorders_with_one_pid_get_their_own_tracepoints_and_remove_them(voi
 	CLEANUP(freep) char *name = strdup(user_events_name(first, 1));
 	assert_true(tracepoint_exists(name));
 	user_events_destroy(first);
+	// The kernel deletes it from a work queue.
+	for (int tries = 0; tracepoint_exists(name) && tries < MAX_POLLS; tries++)
+		usleep(POLL_PERIOD_US);
 	assert_false(tracepoint_exists(name));
 	assert_true(tracepoint_exists(user_events_name(second, 1)));
 	user_events_destroy(second);
