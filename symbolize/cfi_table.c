@@ -50,8 +50,9 @@ static int read_raw(const struct cfi_table *table, uint64_t offset, Dwarf_Off *n
 static uint8_t read_augmentation(struct cfi_entry *entry)
 {
 	const char *letters = entry->cie.augmentation;
+	entry->is_signal_frame = strchr(letters, 'S');
 	if (*letters != 'z')
-		return *letters ? DW_EH_PE_omit : DW_EH_PE_absptr;
+		return strcmp(letters, entry->is_signal_frame ? "S" : "") == 0 ? DW_EH_PE_absptr : DW_EH_PE_omit;
 	uint8_t encoding = DW_EH_PE_absptr;
 	struct cursor data = cursor_over(entry->cie.augmentation_data, entry->cie.augmentation_data_size);
 	while (*++letters) {
@@ -61,8 +62,6 @@ static uint8_t read_augmentation(struct cfi_entry *entry)
 			cursor_u8(&data);
 		else if (*letters == 'P')
 			read_encoded(&data, cursor_u8(&data) & ENCODING_FORMAT, 0);
-		else if (*letters == 'S')
-			entry->is_signal_frame = true;
 	}
 	return data.overrun ? DW_EH_PE_omit : encoding;
 }

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "base/alloc.h"
+#include "base/buffer.h"
 
 #define MAX_HEX_DIGITS 16
 
@@ -82,6 +82,54 @@ static const char *find_assembly(const char *name, const char **ret_end)
 	return NULL;
 }
 
+// The map spells types as ildasm does. The runtime's events use older words, no assembly and no enclosing type.
+static const char *const spellings[][2] = {
+	{ "string", "class System.String" },
+	{ "object", "class System.Object" },
+	{ "valuetype", "value class" },
+	{ "char", "wchar" },
+	{ "uint8", "unsigned int8" },
+	{ "uint16", "unsigned int16" },
+	{ "uint32", "unsigned int32" },
+	{ "uint64", "unsigned int64" },
+	{ "native int", "int" },
+	{ "native uint", "unsigned int" },
+	{ "typedref", "refany" },
+};
+
+#define WORD_ENDS " ,()[]<>&*/"
+
+// Returns how much of the text it took.
+static size_t put_word(struct buffer *out, const char *text)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+		size_t length = strlen(spellings[i][0]);
+		if (strncmp(text, spellings[i][0], length) == 0 && strchr(WORD_ENDS, text[length])) {
+			buffer_text(out, spellings[i][1]);
+			return length;
+		}
+	}
+	size_t length = strcspn(text, WORD_ENDS);
+	if (text[length] == '/')
+		return length + 1;
+	buffer_put(out, text, length);
+	return length;
+}
+
+static char *respell(const char *signature)
+{
+	struct buffer out = { 0 };
+	for (const char *at = signature; *at;) {
+		bool is_assembly = *at == '[' && at > signature && strchr(" (", at[-1]);
+		at += is_assembly ? strcspn(at, "]") : 0;
+		if (*at && (is_assembly || strchr(WORD_ENDS, *at)))
+			buffer_put(&out, at++, !is_assembly);
+		else if (*at)
+			at += put_word(&out, at);
+	}
+	return buffer_string(&out);
+}
+
 bool perf_map_split_method(const char *name, struct method_name *ret)
 {
 	const char *assembly_end, *arguments_end;
@@ -97,12 +145,14 @@ bool perf_map_split_method(const char *name, struct method_name *ret)
 	if (!arguments)
 		return false;
 	int return_type_length = assembly - strlen(" [") - name;
+	CLEANUP(freep)
+	char *signature =
+		xasprintf("%.*s  %.*s", return_type_length, name, (int)(arguments_end - arguments), arguments);
 	*ret = (struct method_name){
 		.assembly = xstrndup(assembly, assembly_end - assembly),
 		.type = xstrndup(type, type_end - type),
 		.name = xstrndup(method, arguments - method),
-		.signature =
-			xasprintf("%.*s  %.*s", return_type_length, name, (int)(arguments_end - arguments), arguments),
+		.signature = respell(signature),
 	};
 	return true;
 }

@@ -103,7 +103,8 @@ static void store(struct x86_state *state, struct x86_value address, struct x86_
 	if (address.kind != VALUE_SUM || (address.reg != REG_SP && address.reg != REG_FP))
 		return;
 	struct x86_store *slot = find_store(state, address);
-	bool matters = value.kind == VALUE_SUM && (value.reg == REG_SP || value.reg == REG_FP || value.reg == REG_BASE);
+	bool matters =
+		value.kind != VALUE_UNKNOWN && (value.reg == REG_SP || value.reg == REG_FP || value.reg == REG_BASE);
 	if (!slot && matters && state->store_count < X86_MAX_STORES)
 		slot = &state->stores[state->store_count++];
 	if (slot)

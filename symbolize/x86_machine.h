@@ -17,14 +17,14 @@ struct x86_value {
 };
 
 #define X86_REGISTERS 16
-#define X86_MAX_STORES 16
+#define X86_MAX_STORES 32
 
 struct x86_state {
 	uint64_t ip;
 	struct x86_value registers[X86_REGISTERS];
 	struct x86_store {
 		struct x86_value address, value;
-	} stores[X86_MAX_STORES]; // Only those of rsp, rbp and rbx.
+	} stores[X86_MAX_STORES]; // Only values that may be rsp, rbp or rbx.
 	size_t store_count;
 };
 

@@ -162,6 +162,16 @@ static void postpone(struct search *search, const struct path *path, bool is_dou
 	search->pending[place] = *path;
 }
 
+// False if the stack is aligned otherwise than at the calls before.
+static bool note_call(struct path *path)
+{
+	struct x86_value sp = path->state.registers[REG_SP];
+	if (path->sp_at_call.kind != VALUE_SUM)
+		path->sp_at_call = sp;
+	return sp.kind != VALUE_SUM || sp.reg != path->sp_at_call.reg ||
+	       (sp.offset - path->sp_at_call.offset) % FRAME_ALIGNMENT == 0;
+}
+
 static struct unwind_rule follow(const struct follower *f, struct search *search, struct path path)
 {
 	while (search->visited.count < MAX_STEPS && !map_put(&search->visited, path.state.ip, search)) {
@@ -171,8 +181,8 @@ static struct unwind_rule follow(const struct follower *f, struct search *search
 		enum x86_flow flow = step(f, &path.state, &target);
 		if (flow == FLOW_RETURN && !search->goal)
 			return rule_from_return(&path);
-		if (flow == FLOW_CALL && path.sp_at_call.kind == VALUE_UNKNOWN)
-			path.sp_at_call = path.state.registers[REG_SP];
+		if (flow == FLOW_CALL && !note_call(&path))
+			break;
 		if (flow == FLOW_CALL || flow == FLOW_BRANCH)
 			postpone(search, &path, flow == FLOW_CALL);
 		if (flow == FLOW_JUMP || flow == FLOW_BRANCH)
@@ -187,7 +197,10 @@ static struct unwind_rule explore(const struct follower *f, uint64_t from, uint6
 {
 	CLEANUP(freep) struct search *search = xcalloc(1, sizeof(*search));
 	search->goal = goal;
-	postpone(search, &(struct path){ .state = x86_state_at(from) }, false);
+	struct path first = { .state = x86_state_at(from) };
+	if (goal) // The call that entered the function.
+		first.sp_at_call = (struct x86_value){ .kind = VALUE_SUM, .reg = REG_SP, .offset = WORD };
+	postpone(search, &first, false);
 	struct unwind_rule rule = { .kind = RULE_NONE };
 	while (search->pending_count && rule.kind == RULE_NONE)
 		rule = follow(f, search, search->pending[--search->pending_count]);
