@@ -134,7 +134,8 @@ static void check(struct tracee *t, uint64_t address, bool interrupted, struct c
 {
 	struct unwind_rule rule;
 	enum code_kind kind = t->depth ? find_rule(t, address, interrupted, &rule) : NATIVE;
-	if (kind == NATIVE)
+	// The precode of .NET 6 makes a call only to pass its own address, which the callee pops at once.
+	if (kind == NATIVE || (kind == STUB && !interrupted))
 		return;
 	const struct call *caller = &t->calls[t->depth - 1];
 	uint64_t cfa = (rule.cfa_register == REG_FP ? now.rbp : now.rsp) + rule.cfa_offset;
