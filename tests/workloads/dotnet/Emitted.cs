@@ -22,6 +22,7 @@ static class Emitted
     {
         // An empty code heap would be given back, and the next one would lie elsewhere.
         Func<int, int> anchor = Define("Anchor");
+        anchor(1);
         for (int i = 0; i < count; i++)
         {
             Occupy($"Occupant{i}", ms);
