@@ -81,6 +81,7 @@ struct dotnet_method {
 };
 
 // How a process's jitted code gets its names. Every runtime that is found starts as NAMES_COMING, and ends as another.
+// It may change again: when a stopped or silent runtime answers after all, and after dotnet_resume.
 enum dotnet_names {
 	NAMES_COMING,	// Wait before naming its frames.
 	NAMES_EVENTS,	// All existing methods were reported, and new ones follow.
@@ -122,7 +123,8 @@ enum dotnet_hint {
 };
 
 void dotnet_hint(struct dotnet *dotnet, pid_t pid, enum dotnet_hint hint);
-// Whether every process hinted at so far has its sessions running, or is known not to be .NET, stopped or silent.
+// Whether every process of a HINT_EXISTING so far has its sessions running, or is known not to be .NET, stopped or
+// silent.
 bool dotnet_is_settled(struct dotnet *dotnet);
 // Delivers what has arrived. Call it at least every 100 ms; what does not fit the queue meanwhile is counted as lost.
 void dotnet_poll(struct dotnet *dotnet, const struct dotnet_handlers *handlers, void *context);

@@ -1,0 +1,80 @@
+#include "record/dotnet/perf_map_switch.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "record/proc/perf_map_file.h"
+
+static bool environment_enables_map(pid_t pid)
+{
+	CLEANUP(buffer_free) struct buffer environment = { 0 };
+	if (proc_read(pid, "environ", &environment) < 0)
+		return false;
+	const char *value = proc_find_variable(&environment, "DOTNET_PerfMapEnabled")
+				    ?: proc_find_variable(&environment, "COMPlus_PerfMapEnabled");
+	return value && (strcmp(value, "1") == 0 || strcmp(value, "3") == 0);
+}
+
+// It compares names, since a stat of every open file could wait on any file system.
+static bool holds_map_open(pid_t pid)
+{
+	struct proc_status process;
+	char folder[32], name[32];
+	snprintf(folder, sizeof(folder), "/proc/%d/fd", pid);
+	DIR *dir = proc_read_status(pid, &process) < 0 ? NULL : opendir(folder);
+	if (!dir)
+		return false;
+	int length = snprintf(name, sizeof(name), "/perf-%d.map", process.inner_id);
+	bool found = false;
+	for (const struct dirent *entry; !found && (entry = readdir(dir));) {
+		char target[PATH_MAX];
+		ssize_t size = readlinkat(dirfd(dir), entry->d_name, target, sizeof(target));
+		found = size >= length && memcmp(target + size - length, name, length) == 0;
+	}
+	closedir(dir);
+	return found;
+}
+
+int perf_map_open_live(pid_t pid)
+{
+	CLEANUP(closep) int fd = perf_map_file_open(pid);
+	if (fd < 0)
+		return fd;
+	return environment_enables_map(pid) || holds_map_open(pid) ? TAKE_FD(fd) : -ESTALE;
+}
+
+int perf_map_files_locate(const struct proc_status *process, struct perf_map_files *ret)
+{
+	CLEANUP(closep) int root_fd = proc_open_root(process->pid);
+	if (root_fd < 0)
+		return root_fd;
+	CLEANUP(freep) char *folder = perf_map_file_folder(process->pid);
+	int folder_fd = file_locate_in_root(root_fd, folder, O_DIRECTORY);
+	if (folder_fd < 0)
+		return folder_fd;
+	*ret = (struct perf_map_files){ .folder_fd = folder_fd, .inner_pid = process->inner_id, .uid = process->uid };
+	return 0;
+}
+
+static void remove_file(const struct perf_map_files *files, const char *stem)
+{
+	CLEANUP(freep) char *name = xasprintf("%s-%d.map", stem, files->inner_pid);
+	struct stat file;
+	if (fstatat(files->folder_fd, name, &file, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(file.st_mode) &&
+	    file.st_uid == files->uid)
+		unlinkat(files->folder_fd, name, 0);
+}
+
+void perf_map_files_remove(struct perf_map_files *files)
+{
+	if (files->folder_fd < 0)
+		return;
+	remove_file(files, "perf");
+	remove_file(files, "perfinfo"); // .NET 8 writes it beside the map.
+	closep(&files->folder_fd);
+}
