@@ -29,3 +29,8 @@ load ../e2e/dotnet_events
 	assert_holds user_events_status 'Used by .*perf'
 	assert_samples_and_common_events
 }
+
+@test "recorders get tracepoints of their own, and remove them" {
+	guest_results user_events_unit
+	assert_holds job.output '^ok \d+ - recorders_with_one_pid'
+}
