@@ -6,11 +6,10 @@
 #include <stdbool.h>
 #include <string.h>
 
-// libiberty has its own versions of these two.
-#define xmemdup libiberty_xmemdup
+// Keeps out libiberty.h, whose xmalloc family clashes with ours; the demanglers' header needs only ansidecl.h from it.
+#define LIBIBERTY_H
+#include <libiberty/ansidecl.h>
 #include <libiberty/demangle.h>
-#undef xmemdup
-#undef ARRAY_SIZE
 
 #include "base/alloc.h"
 
@@ -34,7 +33,8 @@ static void append(const char *text, size_t length, void *context)
 	struct output *out = context;
 	if (length > sizeof(out->text) - out->length)
 		longjmp(out->too_long, 1);
-	memcpy(out->text + out->length, text, length);
+	if (length) // An empty identifier comes as NULL.
+		memcpy(out->text + out->length, text, length);
 	out->length += length;
 }
 

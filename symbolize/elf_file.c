@@ -41,7 +41,7 @@ const Elf64_Shdr *elf_file_section_named(const struct elf_file *file, const char
 {
 	struct cursor names = cursor_over(file->section_names.data, file->section_names.size);
 	size_t size = strlen(name) + 1;
-	for (size_t i = 0; i < file->section_count; i++) {
+	for (size_t i = 0; file->sections && i < file->section_count; i++) {
 		struct cursor at = cursor_at(names, file->sections[i].sh_name);
 		const uint8_t *text = cursor_take(&at, size, 1);
 		if (text && memcmp(text, name, size) == 0)
@@ -111,7 +111,8 @@ static void read_build_id(struct elf_file *file)
 static void *read_table(const struct elf_file *file, uint64_t offset, size_t count, size_t item_size, size_t *ret_count)
 {
 	struct buffer table = { 0 };
-	*ret_count = elf_file_read(file, offset, count * item_size, &table).left / item_size;
+	elf_file_read(file, offset, count * item_size, &table);
+	*ret_count = table.data ? count : 0;
 	return table.data;
 }
 

@@ -19,6 +19,7 @@ static void rust_names_lose_their_hash(void **state)
 {
 	assert_demangled("_ZN4core3fmt5write17h0123456789abcdefE", "core::fmt::write");
 	assert_demangled("_RNvNtCs1234_4shop4cart3add", "shop::cart::add");
+	assert_demangled("_RNvC03add", "::add");
 }
 
 static void other_names_stay(void **state)
