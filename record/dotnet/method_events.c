@@ -52,7 +52,7 @@ int module_event_parse(struct cursor payload, struct buffer *text, struct dotnet
 	const uint8_t *pdb_signature = cursor_take(&payload, GUID_SIZE, 1);
 	module.pdb_age = cursor_u32(&payload);
 	struct cursor pdb_path = cursor_utf16z(&payload);
-	if (payload.overrun)
+	if (payload.overrun || !pdb_signature)
 		return -EBADMSG;
 
 	memcpy(module.pdb_signature, pdb_signature, GUID_SIZE);
