@@ -16,7 +16,7 @@ FUZZERS := $(patsubst %.c,$(BUILD)/fuzz/%,$(wildcard $(FOLDERS:%=tests/fuzz/%/*_
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/skeletons/%.skel.h,$(wildcard bpf/*.bpf.c))
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-C_OPTIONS := -std=gnu11 -D_GNU_SOURCE -DREC_TRACE_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/skeletons $(WARNINGS) \
+C_OPTIONS := -std=gnu11 -fno-strict-aliasing -D_GNU_SOURCE -DREC_TRACE_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/skeletons $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -pthread -lm
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
@@ -37,7 +37,7 @@ $(BUILD)/$(1)/%.o: %.c
 $(BUILD)/$(1)/librec-trace.a: $(SOURCES:%.c=$(BUILD)/$(1)/%.o)
 	@rm -f $$@
 	$$(AR) rcs $$@ $$^
-$(patsubst %.c,$(BUILD)/$(1)/%.o,$(wildcard record/kernel/bpf_*.c)): $(SKELETONS)
+$(BUILD)/$(1)/record/kernel/bpf_programs.o: $(SKELETONS)
 endef
 $(eval $(call flavour,release,$(CC),$(CPPFLAGS) $(CFLAGS)))
 $(eval $(call flavour,sanitized,$(CC),$(SANITIZE)))

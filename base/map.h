@@ -39,3 +39,5 @@ void map_free(struct map *map);
 #define MAP_FOR_EACH(item, map)                                           \
 	for (size_t item##_i = 0; item##_i < (map)->capacity; item##_i++) \
 		if (((item) = (map)->slots[item##_i].value))
+// Within that loop, the item's key.
+#define MAP_KEY(item, map) ((map)->slots[item##_i].key)

@@ -20,7 +20,7 @@
 
 void runtime_note(struct runtime *runtime, enum trouble trouble)
 {
-	notes_add(&runtime->commons->notes, trouble, &runtime->process, &runtime->noted);
+	findings_add(&runtime->commons->findings, trouble, &runtime->process, &runtime->noted);
 }
 
 void runtime_suspect(struct runtime *runtime, enum trouble trouble)

@@ -1,7 +1,7 @@
 // The dealings with one runtime, from the first request to the last. No call waits.
 #pragma once
 #include "record/dotnet/endpoint.h"
-#include "record/dotnet/notes.h"
+#include "record/dotnet/findings.h"
 #include "record/dotnet/session.h"
 
 enum watch_mode {
@@ -25,7 +25,7 @@ struct runtime_commons {
 	int epoll_fd; // A runtime adds its sockets, with its pid as their data.
 	enum watch_mode mode;
 
-	struct notes notes;
+	struct findings findings;
 	struct dotnet_counts counts;
 	bool missed_user_events;      // A runtime that knows user_events had to use a stream.
 	struct buffer writer_changes; // Of struct writer_change, for the owner to take away.

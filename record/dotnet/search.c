@@ -117,7 +117,7 @@ static void look_again(struct candidate *candidate, uint64_t delay_ns)
 static void report_trouble(struct search *search, struct candidate *candidate, const struct proc_status *process,
 			   enum trouble trouble)
 {
-	notes_add(&search->commons->notes, trouble, process, &candidate->noted);
+	findings_add(&search->commons->findings, trouble, process, &candidate->noted);
 	if (!candidate->names_reported)
 		runtime_report_unreachable(search->commons, candidate->pid);
 	candidate->names_reported = true;

@@ -366,7 +366,7 @@ struct buffer watcher_take_writer_changes(struct watcher *watcher)
 	return changes;
 }
 
-const struct notes *watcher_notes(const struct watcher *watcher)
+const struct findings *watcher_findings(const struct watcher *watcher)
 {
-	return &watcher->commons.notes;
+	return &watcher->commons.findings;
 }

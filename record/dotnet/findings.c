@@ -1,4 +1,4 @@
-#include "record/dotnet/notes.h"
+#include "record/dotnet/findings.h"
 
 #include <inttypes.h>
 
@@ -47,12 +47,12 @@ static const struct {
 				", so its last events may be missing." },
 };
 
-void notes_add(struct notes *notes, enum trouble trouble, const struct proc_status *process, unsigned *noted)
+void findings_add(struct findings *findings, enum trouble trouble, const struct proc_status *process, unsigned *noted)
 {
 	if (*noted & 1U << trouble)
 		return;
 	*noted |= 1U << trouble;
-	struct troubled_processes *list = &notes->of[trouble];
+	struct troubled_processes *list = &findings->of[trouble];
 	for (size_t i = 0; i < MIN(list->count, MAX_NAMED_PROCESSES); i++)
 		if (list->first[i].pid == process->pid)
 			return;
@@ -75,14 +75,14 @@ static void put_processes(struct buffer *text, const struct troubled_processes *
 		buffer_printf(text, " and %u more", list->count - MAX_NAMED_PROCESSES);
 }
 
-void notes_tell(const struct notes *notes, const struct dotnet_handlers *handlers, void *context)
+void findings_tell(const struct findings *findings, const struct dotnet_handlers *handlers, void *context)
 {
 	for (size_t trouble = 0; trouble < TROUBLE_COUNT; trouble++) {
-		if (!notes->of[trouble].count)
+		if (!findings->of[trouble].count)
 			continue;
 		CLEANUP(buffer_free) struct buffer text = { 0 };
 		buffer_text(&text, sentences[trouble].before);
-		put_processes(&text, &notes->of[trouble]);
+		put_processes(&text, &findings->of[trouble]);
 		buffer_text(&text, sentences[trouble].after);
 		handlers->note(context, buffer_string(&text));
 	}

@@ -23,8 +23,8 @@ enum trouble {
 
 #define MAX_NAMED_PROCESSES 5
 
-// A zeroed struct holds no notes.
-struct notes {
+// A zeroed struct holds no findings.
+struct findings {
 	struct troubled_processes {
 		unsigned count;
 		struct {
@@ -35,8 +35,8 @@ struct notes {
 };
 
 // `noted` is the process's own set of bits, with which each trouble counts once for it.
-void notes_add(struct notes *notes, enum trouble trouble, const struct proc_status *process, unsigned *noted);
-void notes_tell(const struct notes *notes, const struct dotnet_handlers *handlers, void *context);
+void findings_add(struct findings *findings, enum trouble trouble, const struct proc_status *process, unsigned *noted);
+void findings_tell(const struct findings *findings, const struct dotnet_handlers *handlers, void *context);
 
 // A new string: why a provider may have given no event, when `process_count` processes were asked for it.
 char *note_silent_provider(const struct provider *provider, unsigned process_count);

@@ -1,0 +1,22 @@
+// A set of address ranges that do not overlap, on libc's balanced tree. A zeroed struct is an empty set.
+// Items embed a struct range as their first member. The set owns none of them.
+#pragma once
+#include <stdint.h>
+
+struct range {
+	uint64_t start;
+	uint64_t end; // Exclusive, and above start.
+};
+
+struct ranges {
+	void *root;
+};
+
+// Some item that overlaps [start, end), or NULL.
+void *ranges_find(const struct ranges *set, uint64_t start, uint64_t end);
+// The item must overlap no other.
+void ranges_add(struct ranges *set, struct range *item);
+// Removes and returns some item that overlaps [start, end), or NULL.
+void *ranges_take(struct ranges *set, uint64_t start, uint64_t end);
+// Hands every item to release, and leaves an empty set.
+void ranges_clear(struct ranges *set, void (*release)(void *item));

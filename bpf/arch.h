@@ -1,0 +1,54 @@
+// Everything in the BPF programs that depends on the CPU.
+#pragma once
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/kernel_types.h"
+#include "bpf/records.h"
+
+#if defined(__TARGET_ARCH_x86)
+
+#define STACK_POINTER 7
+
+struct saved_registers {
+	__u64 r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi, orig_rax, rip, cs, flags, rsp;
+};
+
+// Fills in the registers with which the task entered the kernel.
+static __always_inline long read_user_registers(struct task_struct *task, struct capture_record *record)
+{
+	struct saved_registers r;
+	long rc = bpf_probe_read_kernel(&r, sizeof(r), (void *)bpf_task_pt_regs(task));
+	__u64 *out = record->registers;
+	out[0] = r.rax, out[1] = r.rdx, out[2] = r.rcx, out[3] = r.rbx;
+	out[4] = r.rsi, out[5] = r.rdi, out[6] = r.rbp, out[7] = r.rsp;
+	out[8] = r.r8, out[9] = r.r9, out[10] = r.r10, out[11] = r.r11;
+	out[12] = r.r12, out[13] = r.r13, out[14] = r.r14, out[15] = r.r15;
+	record->ip = r.rip;
+	return rc;
+}
+
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+	return task->thread.fsbase;
+}
+
+#elif defined(__TARGET_ARCH_arm64)
+
+#define STACK_POINTER 31
+
+static __always_inline long read_user_registers(struct task_struct *task, struct capture_record *record)
+{
+	// x0 to x30, sp and pc lie in DWARF's order already.
+	const __u64 *saved = (const __u64 *)bpf_task_pt_regs(task);
+	return bpf_probe_read_kernel(record->registers, sizeof(record->registers), saved)
+		       ?: bpf_probe_read_kernel(&record->ip, sizeof(record->ip), saved + CAPTURE_REGISTERS);
+}
+
+static __always_inline __u64 thread_pointer(struct task_struct *task)
+{
+	return task->thread.uw.tp_value;
+}
+
+#endif

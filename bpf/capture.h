@@ -1,0 +1,124 @@
+// Copies a thread's kernel frames, user registers and live user stack into a ring. Unwinding happens in the recorder.
+#pragma once
+#include "bpf/arch.h"
+
+#define COPY_PAGE 4096
+#define UNKNOWN_TOP_WINDOW (32 * 1024) // For signal stacks, goroutines and fibers.
+#define MAX_STACK_EXTENT (64 << 20)    // A top further away than this belongs to another stack.
+#define KERNEL_FRAMES_SIZE (CAPTURE_MAX_KERNEL_FRAMES * sizeof(__u64))
+#define MAX_CAPTURE_DATA (KERNEL_FRAMES_SIZE + CAPTURE_MAX_STACK)
+
+const volatile __u64 ring_size;
+
+struct scratch {
+	struct capture_record record;
+	__u8 data[MAX_CAPTURE_DATA + COPY_PAGE]; // The spare page lets the verifier see that the last copy fits.
+};
+
+// The recorder sizes the maps below by the number of CPUs. A per-CPU map could not hold a value this large.
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct scratch));
+} scratches SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, struct cpu_counters);
+} counters SEC(".maps");
+
+struct ring {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 65536); // Only a pattern: the real rings may have any size.
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__array(values, struct ring);
+} sample_rings SEC(".maps");
+
+// The main thread's stack ends at start_stack; libc puts every other thread's control block just above its stack.
+static __always_inline __u64 live_stack_size(struct task_struct *task, __u64 sp)
+{
+	__u64 to_start = task->mm->start_stack - sp, to_thread = thread_pointer(task) - sp;
+	return to_start < to_thread ? to_start : to_thread;
+}
+
+// Page by page, so that an absent page costs only itself: it reads as zeros.
+// A global function, which the verifier checks once and alone.
+__noinline int copy_pages(__u32 slot, __u64 offset, __u64 address, __u64 size)
+{
+	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+	if (!scratch)
+		return 0;
+	__u64 end = address + size, shift = offset - address;
+	for (int i = 0; i <= CAPTURE_MAX_STACK / COPY_PAGE && address < end; i++) {
+		__u64 next = (address | (COPY_PAGE - 1)) + 1;
+		__u64 length = (next < end ? next : end) - address, at = address + shift;
+		barrier_var(length);
+		barrier_var(at);
+		if (length > COPY_PAGE || at > MAX_CAPTURE_DATA)
+			break;
+		bpf_probe_read_user(scratch->data + at, length, (void *)address);
+		address = next;
+		barrier_var(address);
+	}
+	return 0;
+}
+
+static __always_inline bool has_user_side(struct task_struct *task)
+{
+	// During exec the registers are still the old program's, until start_code is set.
+	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && task->mm && task->mm->start_code;
+}
+
+static __always_inline void capture_user(struct task_struct *task, struct capture_record *record, __u32 slot,
+					 __u64 room)
+{
+	if (!has_user_side(task) || read_user_registers(task, record) < 0)
+		return;
+	record->flags = CAPTURE_USER;
+	if (bpf_probe_read_user(record->code, sizeof(record->code), (void *)record->ip) == 0)
+		record->flags |= CAPTURE_CODE;
+
+	__u64 sp = record->registers[STACK_POINTER], live = live_stack_size(task, sp);
+	__u64 size = live > MAX_STACK_EXTENT ? UNKNOWN_TOP_WINDOW : live;
+	if (size > room)
+		size = room;
+	if (size == live)
+		record->flags |= CAPTURE_COMPLETE;
+	record->stack_size = size;
+	copy_pages(slot, record->kernel_frame_count * sizeof(__u64), sp, size);
+}
+
+// The recorder comes by on a timer, so it is woken only as a ring passes a quarter full.
+static __always_inline long ring_send(void *ring, __u64 used, void *record, __u64 size)
+{
+	bool wake = used < ring_size / 4 && used + size + BPF_RINGBUF_HDR_SZ + 8 >= ring_size / 4;
+	return bpf_ringbuf_output(ring, record, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+// Completes the record, whose header is filled in, for the current task. Negative if the ring had no room.
+static __always_inline long capture_and_send(void *context, struct task_struct *task, struct scratch *scratch,
+					     __u32 slot, void *ring)
+{
+	struct capture_record *record = &scratch->record;
+	long kernel_size = bpf_get_stack(context, scratch->data, KERNEL_FRAMES_SIZE, 0);
+	record->kernel_frame_count = kernel_size > 0 ? (__u64)kernel_size / sizeof(__u64) : 0;
+	record->flags = 0;
+	record->stack_size = 0;
+
+	// As the ring fills, copies get shorter; only then are records dropped.
+	__u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA), room = (ring_size - used) / 8;
+	capture_user(task, record, slot, room < CAPTURE_MAX_STACK ? room : CAPTURE_MAX_STACK);
+
+	__u64 size = sizeof(*record) + record->kernel_frame_count * sizeof(__u64) + record->stack_size;
+	barrier_var(size);
+	return size > sizeof(*scratch) ? -1 : ring_send(ring, used, scratch, size);
+}

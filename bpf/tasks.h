@@ -1,0 +1,95 @@
+// Who a task is to the recorder, and whether it is recorded.
+#pragma once
+#include <stdbool.h>
+
+#include "bpf/arch.h"
+
+#include <bpf/bpf_core_read.h>
+
+const volatile __u32 recorder_pid_namespace; // Its inode number.
+const volatile bool all_are_targets;
+const volatile bool children_are_targets;
+
+// How deep the recorder's PID namespace is nested, learnt from the first task that is seen in it.
+int recorder_level = -1;
+
+// The recorder maps this one: a system call on a map would make the kernel skip samples meanwhile.
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, PID_LIMIT / 64);
+	__type(key, __u32);
+	__type(value, __u64);
+} targets SEC(".maps");
+
+static __always_inline struct upid *id_at_level(struct pid *pid, __u32 level)
+{
+	return (struct upid *)((char *)&pid->numbers[0] + (__u64)level * bpf_core_type_size(struct upid));
+}
+
+static __always_inline bool is_recorders_level(struct pid *pid, __u32 level)
+{
+	struct upid *id = id_at_level(pid, level);
+	return BPF_CORE_READ(id, ns, ns.inum) == recorder_pid_namespace;
+}
+
+// The task's id in the recorder's namespace; 0 for an idle task and for one outside that namespace.
+// bpf_get_ns_current_pid_tgid would fail for tasks of nested namespaces.
+static __noinline __u32 visible_id(struct pid *pid)
+{
+	if (!pid)
+		return 0;
+	int depth = BPF_CORE_READ(pid, level);
+	for (int level = 0; recorder_level < 0 && level <= depth && level <= MAX_PID_NS_LEVEL; level++)
+		if (is_recorders_level(pid, level))
+			recorder_level = level;
+	int level = recorder_level;
+	if (level < 0 || level > depth || (level > 0 && !is_recorders_level(pid, level)))
+		return 0;
+	struct upid *id = id_at_level(pid, level);
+	return BPF_CORE_READ(id, nr);
+}
+
+static __always_inline __u32 visible_pid(struct task_struct *task)
+{
+	return visible_id(task->group_leader->thread_pid);
+}
+
+static __always_inline __u32 innermost_id(struct pid *pid)
+{
+	struct upid *id = id_at_level(pid, BPF_CORE_READ(pid, level));
+	return BPF_CORE_READ(id, nr);
+}
+
+static __always_inline __u64 *target_word(__u32 pid)
+{
+	__u32 index = pid / 64;
+	return bpf_map_lookup_elem(&targets, &index);
+}
+
+static __always_inline bool is_target(__u32 pid)
+{
+	if (!pid || all_are_targets)
+		return pid;
+	__u64 *word = target_word(pid);
+	return word && *word >> pid % 64 & 1;
+}
+
+static __always_inline void set_target(__u32 pid, bool wanted)
+{
+	__u64 *word = target_word(pid), bit = 1ULL << pid % 64;
+	if (word && wanted)
+		__sync_fetch_and_or(word, bit);
+	else if (word)
+		__sync_fetch_and_and(word, ~bit);
+}
+
+static __always_inline void fill_header(struct record_header *header, enum record_type type, __u32 pid,
+					struct task_struct *task)
+{
+	header->time_ns = bpf_ktime_get_ns();
+	header->pid = pid;
+	header->tid = visible_id(task->thread_pid);
+	header->cpu = bpf_get_smp_processor_id();
+	header->type = type;
+}

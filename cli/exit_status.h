@@ -1,0 +1,12 @@
+// The exit statuses, which are collect-linux's, and the one way in which a failure reaches the user.
+#pragma once
+#include "base/error.h"
+
+enum {
+	EXIT_RECORDING_FAILED = 1,
+	EXIT_BAD_INPUT = 3,
+	EXIT_UNSUPPORTED = 4,
+};
+
+// Prints the cause and the remedy, and returns the exit status.
+int report_error(const struct error *err);

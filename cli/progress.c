@@ -1,0 +1,94 @@
+#include "cli/progress.h"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+
+#include "cli/terminal.h"
+#include "record/proc/clock.h"
+
+#define STATUS_INTERVAL_NS (250 * NS_PER_MS)
+#define CLEAR_LINE "\r\033[K"
+#define MAX_FUNCTION_WIDTH 160
+
+void status_line_update(struct status_line *line, const struct summary *summary)
+{
+	if (line->shown_at_ns && summary->duration_ns < line->shown_at_ns + STATUS_INTERVAL_NS)
+		return;
+	line->shown_at_ns = summary->duration_ns;
+	// A terminal that was stopped with Ctrl-S, or a stalled ssh connection, must not stop the recording.
+	if (!terminal_is_foreground(STDERR_FILENO) || poll(&(struct pollfd){ STDERR_FILENO, POLLOUT, 0 }, 1, 0) < 1)
+		return;
+	unsigned seconds = summary->duration_ns / NS_PER_S;
+	CLEANUP(freep)
+	char *text = xasprintf("%02u:%02u:%02u  %s events  %s  %s lost", seconds / 3600, seconds / 60 % 60,
+			       seconds % 60, format_count(summary_written(summary)).text,
+			       format_bytes(summary->bytes).text, format_count(summary_lost(summary)).text);
+	struct winsize window = { 0 };
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+	fprintf(stderr, CLEAR_LINE "%.*s", window.ws_col ? window.ws_col - 1 : 79, text);
+	line->shown = true;
+}
+
+void status_line_clear(struct status_line *line)
+{
+	if (line->shown)
+		fputs(CLEAR_LINE, stderr);
+	line->shown = false;
+}
+
+static void print_events(const struct summary *summary)
+{
+	CLEANUP(buffer_free) struct buffer list = { 0 };
+	for (int source = 0; source < SOURCE_COUNT; source++) {
+		uint64_t count = summary->sources[source].written;
+		if (count || (source == SOURCE_CPU && summary->sampler))
+			buffer_printf(&list, "%s%s %s", list.size ? "; " : "", format_count(count).text,
+				      source_name(source));
+		if (source == SOURCE_CPU && summary->sampler)
+			buffer_printf(&list, " (%s)", summary->sampler);
+	}
+	if (summary->retimed)
+		buffer_printf(&list, "; %s came late and were retimed", format_count(summary->retimed).text);
+	terminal_line(stderr, "Events: %s", list.size ? buffer_string(&list) : "none");
+}
+
+static void print_losses(const struct summary *summary)
+{
+	CLEANUP(buffer_free) struct buffer list = { 0 };
+	for (int source = 0; source < SOURCE_COUNT; source++)
+		for (int place = 0; place < LOSS_PLACE_COUNT; place++)
+			if (summary->sources[source].lost[place])
+				buffer_printf(&list, "%s%s %s in the %s", list.size ? "; " : "",
+					      format_count(summary->sources[source].lost[place]).text,
+					      source_name(source), loss_place_name(place));
+	terminal_line(stderr, "Lost:   %s", list.size ? buffer_string(&list) : "none");
+}
+
+static void print_stacks(const struct summary *summary)
+{
+	if (!summary->stacks)
+		return;
+	terminal_line(stderr, "Stacks: %s whole, %s approximate, %s truncated",
+		      format_percent(summary->whole_stacks, summary->stacks).text,
+		      format_percent(summary->approximate_stacks, summary->stacks).text,
+		      format_percent(summary->stacks - summary->whole_stacks, summary->stacks).text);
+	terminal_line(stderr, "Frames: %s named", format_percent(summary->named_frames, summary->frames).text);
+}
+
+void print_summary(const struct summary *summary)
+{
+	terminal_line(stderr, "Trace:  %s (%s, %.1f s)",
+		      strcmp(summary->path, "-") == 0 ? "standard output" : summary->path,
+		      format_bytes(summary->bytes).text, (double)summary->duration_ns / NS_PER_S);
+	print_events(summary);
+	print_losses(summary);
+	print_stacks(summary);
+	for (size_t i = 0; i < summary->notes.count; i++)
+		terminal_line(stderr, "Note:   %s", summary->notes.items[i]);
+	if (summary->hottest_count)
+		terminal_line(stderr, "Hottest functions, by their own CPU samples:");
+	for (size_t i = 0; i < summary->hottest_count; i++)
+		terminal_line(stderr, "%9s  %.*s",
+			      format_percent(summary->hottest[i].samples, summary->sources[SOURCE_CPU].written).text,
+			      MAX_FUNCTION_WIDTH, summary->hottest[i].name);
+}

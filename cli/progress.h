@@ -1,0 +1,15 @@
+// What a recording prints on standard error: a status line while it runs, and a summary at its end.
+#pragma once
+#include "record/summary.h"
+
+// A zeroed struct is ready for use.
+struct status_line {
+	bool shown;
+	uint64_t shown_at_ns;
+};
+
+// Does nothing unless standard error is a terminal and this is its foreground job. It never blocks.
+void status_line_update(struct status_line *line, const struct summary *summary);
+void status_line_clear(struct status_line *line);
+
+void print_summary(const struct summary *summary);

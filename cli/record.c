@@ -1,0 +1,150 @@
+// The recording verb: its loop, its signals and its keyboard.
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include "cli/exit_status.h"
+#include "cli/progress.h"
+#include "cli/record_options.h"
+#include "cli/terminal.h"
+#include "cli/verbs.h"
+#include "record/recording.h"
+
+#define COMMAND_EXIT_WAIT_MS 1000
+
+struct session {
+	struct recording *recording;
+	struct command *command;
+	int signal_fd;
+	bool keyboard_closed;
+	bool command_was_signalled;
+	struct status_line status;
+};
+
+// All are blocked before any thread starts. A background job that has TTIN and TTOU blocked is not stopped by its
+// terminal, which matters because an unread stream would hold the traced app.
+static int take_over_signals(void)
+{
+	static const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP };
+	static const int ignored[] = { SIGPIPE, SIGTTIN, SIGTTOU, SIGXFSZ };
+	sigset_t set;
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(handled); i++) {
+		struct sigaction before;
+		bool under_nohup =
+			handled[i] == SIGHUP && sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler == SIG_IGN;
+		if (!under_nohup)
+			sigaddset(&set, handled[i]);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
+		signal(ignored[i], SIG_IGN);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static void suspend(struct session *session)
+{
+	status_line_clear(&session->status);
+	recording_pause(session->recording);
+	kill(getpid(), SIGSTOP);
+	recording_resume(session->recording);
+}
+
+// Both return whether the user wants the recording to end.
+static bool handle_signals(struct session *session)
+{
+	struct signalfd_siginfo received;
+	while (read(session->signal_fd, &received, sizeof(received)) == sizeof(received)) {
+		if (received.ssi_signo != SIGTSTP) {
+			// The terminal signals the whole job, and so COMMAND too.
+			session->command_was_signalled = received.ssi_code == SI_KERNEL;
+			return true;
+		}
+		suspend(session);
+	}
+	return false;
+}
+
+static bool handle_keyboard(struct session *session)
+{
+	char typed[256];
+	ssize_t count = read(STDIN_FILENO, typed, sizeof(typed));
+	session->keyboard_closed = count == 0;
+	return count > 0 && (memchr(typed, '\n', count) || memchr(typed, '\r', count));
+}
+
+static bool listens_to_keyboard(const struct session *session)
+{
+	return !session->command && !session->keyboard_closed && terminal_is_foreground(STDIN_FILENO);
+}
+
+static void run(struct session *session)
+{
+	bool announced = false;
+	for (;;) {
+		enum recording_state state = recording_advance(session->recording);
+		if (state == RECORDING_OVER)
+			break;
+		if (state == RECORDING_RUNNING && !announced) {
+			terminal_line(stderr, "Recording started%s",
+				      listens_to_keyboard(session) ? ". Press Enter or Ctrl-C to stop." : "");
+			announced = true;
+		}
+		if (announced && !session->command) // COMMAND's own output would tear the line.
+			status_line_update(&session->status, recording_summary(session->recording));
+
+		struct pollfd watched[] = { { recording_fd(session->recording), POLLIN, 0 },
+					    { session->signal_fd, POLLIN, 0 },
+					    { listens_to_keyboard(session) ? STDIN_FILENO : -1, POLLIN, 0 } };
+		poll(watched, ARRAY_SIZE(watched), RECORDING_INTERVAL_MS);
+		if ((watched[1].revents && handle_signals(session)) || (watched[2].revents && handle_keyboard(session)))
+			break;
+	}
+	status_line_clear(&session->status);
+}
+
+static int command_status(const struct session *session)
+{
+	if (session->command_was_signalled)
+		poll(&(struct pollfd){ command_exit_fd(session->command), POLLIN, 0 }, 1, COMMAND_EXIT_WAIT_MS);
+	int status;
+	if (command_has_ended(session->command, &status))
+		return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	terminal_line(stderr, "The command runs on, as pid %d.", command_pid(session->command));
+	return 0;
+}
+
+static int record(struct recording *recording)
+{
+	struct error err;
+	CLEANUP(closep) int signal_fd = take_over_signals();
+	int rc = signal_fd < 0 ? error_set(&err, -errno, "cannot take over signals") : recording_start(recording, &err);
+	if (rc < 0)
+		return report_error(&err);
+
+	struct session session = { .recording = recording,
+				   .command = recording_command(recording),
+				   .signal_fd = signal_fd };
+	run(&session);
+	rc = recording_finish(recording, &err);
+	print_summary(recording_summary(recording));
+	if (rc < 0)
+		return report_error(&err);
+	return session.command ? command_status(&session) : 0;
+}
+
+int record_main(int argc, char **argv)
+{
+	struct error err;
+	CLEANUP(record_options_free) struct record_options options;
+	struct recording *recording = NULL;
+	int rc = record_options_parse(&options, argc, argv, &err);
+	if (rc == 0)
+		rc = recording_create(&options.settings, &recording, &err);
+	if (rc != 0)
+		return rc < 0 ? report_error(&err) : 0;
+	int status = record(recording);
+	recording_destroy(recording);
+	return status;
+}

@@ -1,0 +1,253 @@
+#include "cli/record_options.h"
+
+#include "bpf/records.h"
+#include "cli/arguments.h"
+#include "cli/values.h"
+#include "record/proc/clock.h"
+
+#define MAX_FREQUENCY 100000
+
+enum {
+	KEY_ON_CPU = 256,
+	KEY_PROFILE,
+	KEY_PROVIDERS,
+	KEY_CLR_EVENTS,
+	KEY_CLR_EVENT_LEVEL,
+	KEY_CPU,
+	KEY_AS_ROOT,
+	KEY_DURATION,
+	KEY_SAMPLE_RATE,
+	KEY_BUFFER_SIZE,
+	KEY_SAMPLER,
+	KEY_TRANSPORT,
+	KEY_JIT_SYMBOLS,
+	KEY_SCRIPT,
+	KEY_MAX_MEMORY,
+};
+
+static const struct argp_option option_table[] = {
+	{ .doc = "What to record (by default, the profiles dotnet-common and cpu-sampling):" },
+	{ "on-cpu", KEY_ON_CPU, .doc = "CPU samples, with dotnet-common unless other .NET events are named" },
+	{ "profile", KEY_PROFILE, "LIST", .doc = "Profiles, separated by commas: see list-profiles" },
+	{ "providers", KEY_PROVIDERS, "LIST",
+	  .doc = ".NET providers, each as NAME[:KEYWORDS[:LEVEL[:ARGUMENTS]]], or *NAME for all of an EventSource" },
+	{ "clrevents", KEY_CLR_EVENTS, "A+B", .doc = "Keywords of the .NET runtime, such as gc+exception" },
+	{ "clreventlevel", KEY_CLR_EVENT_LEVEL, "LEVEL", .doc = "The level for --clrevents" },
+
+	{ .doc = "Whom to record (by default, the whole machine):" },
+	{ "pid", 'p', "PID", .doc = "A process; may be repeated" },
+	{ "process-id", .flags = OPTION_ALIAS },
+	{ "name", 'n', "NAME", .doc = "The process with this program, or assembly run by dotnet" },
+	{ "cpu", KEY_CPU, "LIST", .doc = "Sample only these CPUs, such as 0,4-7" },
+	{ "all", 'a', .doc = "The whole machine, for as long as COMMAND or the named processes run" },
+	{ "as-root", KEY_AS_ROOT, .doc = "Under sudo, run COMMAND as root instead of as you" },
+
+	{ .doc = "How long, how often and where to:" },
+	{ "duration", KEY_DURATION, "TIME", .doc = "Stop after 30s, 5m, 01:30:00 and so on" },
+	{ "frequency", 'F', "HZ", .doc = "CPU samples a second (1000)" },
+	{ "sample-rate", KEY_SAMPLE_RATE, "TIME", .doc = "The time between CPU samples, such as 10ms" },
+	{ "output", 'o', "PATH", .doc = "A file, a folder, or - for standard output (NAME_DATE_TIME.nettrace)" },
+	{ "out", .flags = OPTION_ALIAS },
+	{ "buffersize", KEY_BUFFER_SIZE, "MB",
+	  .doc = "The size of the kernel's buffers together, and of each runtime's" },
+
+	{ .doc = "Which way (one that is named and unavailable is an error):" },
+	{ "sampler", KEY_SAMPLER, "WAY", .doc = "auto, bpf or perf" },
+	{ "dotnet-transport", KEY_TRANSPORT, "WAY", .doc = "auto, user-events or stream" },
+	{ "jit-symbols", KEY_JIT_SYMBOLS, "WAY", .doc = "auto, perf-map, events or none" },
+
+	// record-trace's options that have another form here.
+	{ "script", KEY_SCRIPT, "TEXT", .flags = OPTION_HIDDEN },
+	{ "script-file", KEY_SCRIPT, "FILE", .flags = OPTION_HIDDEN },
+	{ "max-memory", KEY_MAX_MEMORY, "MB", .flags = OPTION_HIDDEN },
+	{ 0 },
+};
+
+static const char description[] =
+	"Records CPU samples with whole stacks, and .NET events, into one .nettrace file. It stops when COMMAND or the "
+	"last "
+	"named process ends, after --duration, or on Enter or Ctrl-C.\v"
+	"Other verbs, each with its own --help: list-profiles.\n\n"
+	"Exit status: 0, or COMMAND's; 1 the recording failed; 3 bad arguments; 4 this machine cannot do it.";
+
+static int refuse(struct error *err, const char *cause, const char *remedy)
+{
+	error_say(err, ERROR_INPUT, -EINVAL, "%s", cause);
+	error_advise(err, "%s", remedy);
+	return -EINVAL;
+}
+
+static int append(struct buffer *list, const char *separator, const char *value)
+{
+	buffer_printf(list, "%s%s", list->size ? separator : "", value);
+	return 0;
+}
+
+// collect-linux takes pid 0 as no pid.
+static int add_pids(struct target_settings *targets, const char *value, struct error *err)
+{
+	CLEANUP(freep) char *copy = xstrdup(value);
+	char *rest, *word = strtok_r(copy, ", \t\r\n", &rest);
+	do {
+		uint64_t pid;
+		int rc = parse_number("--pid", word ?: value, 0, PID_LIMIT, &pid, err);
+		if (rc < 0)
+			return rc;
+		if (pid)
+			*ARRAY_PUSH(targets->pids, targets->pid_count, targets->pid_capacity) = pid;
+	} while ((word = strtok_r(NULL, ", \t\r\n", &rest)));
+	return 0;
+}
+
+static int set_frequency(struct record_settings *settings, const char *value, struct error *err)
+{
+	uint64_t hertz;
+	int rc = parse_number("--frequency", value, 1, MAX_FREQUENCY, &hertz, err);
+	if (rc == 0)
+		settings->period_ns = NS_PER_S / hertz;
+	return rc;
+}
+
+static int set_sample_rate(struct record_settings *settings, const char *value, struct error *err)
+{
+	int rc = parse_duration("--sample-rate", value, &settings->period_ns, err);
+	if (rc == 0 && (settings->period_ns < NS_PER_S / MAX_FREQUENCY || settings->period_ns > NS_PER_S))
+		return refuse(err, "--sample-rate is the time between samples, from 10us to 1s",
+			      "Write it with a unit, like 10ms, or give samples a second with --frequency.");
+	return rc;
+}
+
+static int set_buffer_size(struct record_settings *settings, const char *value, struct error *err)
+{
+	uint64_t megabytes = 0;
+	int rc = parse_number("--buffersize", value, 1, 16384, &megabytes, err);
+	settings->buffer_mb = megabytes;
+	return rc;
+}
+
+static int set_way(struct record_settings *settings, int key, const char *value, struct error *err)
+{
+	int choice = 0, rc;
+	if (key == KEY_SAMPLER) {
+		rc = parse_choice("--sampler", value, (const char *[]){ "auto", "bpf", "perf", NULL }, &choice, err);
+		settings->sampler = choice;
+	} else if (key == KEY_TRANSPORT) {
+		rc = parse_choice("--dotnet-transport", value,
+				  (const char *[]){ "auto", "user-events", "stream", NULL }, &choice, err);
+		settings->transport = choice;
+	} else {
+		rc = parse_choice("--jit-symbols", value,
+				  (const char *[]){ "auto", "perf-map", "events", "none", NULL }, &choice, err);
+		settings->jit_symbols = choice;
+	}
+	return rc;
+}
+
+static int handle(void *context, int key, const char *value, struct error *err)
+{
+	struct record_options *options = context;
+	struct record_settings *settings = &options->settings;
+	switch (key) {
+	case KEY_ON_CPU:
+		settings->kernel_sources |= KERNEL_CPU_SAMPLES;
+		options->asked_for_kernel_source = true;
+		return 0;
+	case KEY_PROFILE:
+		return append(&options->profiles, ",", value);
+	case KEY_PROVIDERS:
+		return append(&options->providers, ",", value);
+	case KEY_CLR_EVENTS:
+		return append(&options->clr_events, "+", value);
+	case KEY_CLR_EVENT_LEVEL:
+		options->clr_event_level = value;
+		return 0;
+	case 'p':
+		return add_pids(&settings->targets, value, err);
+	case 'n':
+		settings->targets.name = value;
+		return 0;
+	case KEY_CPU:
+		return cpu_list_parse(&settings->cpus, value)
+			       ? 0
+			       : refuse(err, "--cpu takes a list of CPU numbers", "Write it like 0,4-7.");
+	case 'a':
+		settings->targets.machine = true;
+		return 0;
+	case KEY_AS_ROOT:
+		settings->targets.command.as_root = true;
+		return 0;
+	case KEY_DURATION:
+		return parse_duration("--duration", value, &settings->duration_ns, err);
+	case 'F':
+		return set_frequency(settings, value, err);
+	case KEY_SAMPLE_RATE:
+		return set_sample_rate(settings, value, err);
+	case 'o':
+		settings->output = strcmp(value, "default") == 0 ? NULL : value; // As in collect-linux.
+		return 0;
+	case KEY_BUFFER_SIZE:
+		return set_buffer_size(settings, value, err);
+	case KEY_SAMPLER:
+	case KEY_TRANSPORT:
+	case KEY_JIT_SYMBOLS:
+		return set_way(settings, key, value, err);
+	case KEY_SCRIPT:
+		return refuse(err, "record-trace's scripts are not supported", "Use --providers for .NET events.");
+	case KEY_MAX_MEMORY:
+		return refuse(err, "--max-memory is not needed: the trace streams to disk, and memory does not grow",
+			      "Leave it out, or bound the recording with --duration.");
+	default:
+		error_say(err, ERROR_INPUT, -EINVAL, "'%s' is neither a verb nor an option", value);
+		error_advise(err, "To record a command, put -- before it. See rec-trace --help.");
+		return -EINVAL;
+	}
+}
+
+static const char *given(struct buffer *list)
+{
+	return list->data ? buffer_string(list) : NULL;
+}
+
+static int resolve_events(struct record_options *options, struct error *err)
+{
+	struct record_settings *settings = &options->settings;
+	struct event_request request = { given(&options->providers), given(&options->profiles),
+					 given(&options->clr_events), options->clr_event_level };
+	if (!request.providers && !request.profiles && !request.clr_events)
+		request.profiles = options->asked_for_kernel_source ? "dotnet-common" : "dotnet-common,cpu-sampling";
+	unsigned kernel_sources = 0;
+	int rc = providers_resolve(&request, &settings->providers, &kernel_sources, err);
+	settings->kernel_sources |= kernel_sources;
+	if (rc == 0 && !settings->kernel_sources && !settings->providers.count)
+		return refuse(err, "the options leave nothing to record",
+			      "Name a profile or a provider, or add --on-cpu.");
+	return rc;
+}
+
+int record_options_parse(struct record_options *options, int argc, char **argv, struct error *err)
+{
+	static const struct verb_syntax syntax = { "rec-trace", option_table, "[-- COMMAND...]", description, handle };
+	*options = (struct record_options){ .settings.period_ns = NS_PER_MS };
+	struct record_settings *settings = &options->settings;
+	int own = 1;
+	while (own < argc && strcmp(argv[own], "--") != 0)
+		own++;
+	int rc = arguments_parse(&syntax, own, argv, options, err);
+	if (rc != 0)
+		return rc;
+	if (own + 1 == argc)
+		return refuse(err, "no command follows --", "Name the program to record, or leave -- out.");
+	settings->targets.command.argv = own < argc ? argv + own + 1 : NULL;
+	settings->targets.command.stdout_to_stderr = settings->output && strcmp(settings->output, "-") == 0;
+	return resolve_events(options, err);
+}
+
+void record_options_free(struct record_options *options)
+{
+	provider_list_free(&options->settings.providers);
+	cpu_list_free(&options->settings.cpus);
+	free(options->settings.targets.pids);
+	buffer_free(&options->providers);
+	buffer_free(&options->profiles);
+	buffer_free(&options->clr_events);
+}

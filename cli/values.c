@@ -1,0 +1,133 @@
+#include "cli/values.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/text.h"
+
+#define BLANKS " \t\r\n"
+#define MAX_DURATION_S (3650 * 86400.0)
+
+// Digits with at most one point: strtod alone would take signs, exponents, "inf" and hexadecimal.
+static bool take_decimal(const char **text, double *ret)
+{
+	const char *start = *text + strspn(*text, BLANKS), *end = start + strspn(start, "0123456789");
+	if (*end == '.')
+		end += 1 + strspn(end + 1, "0123456789");
+	CLEANUP(freep) char *digits = xstrndup(start, end - start);
+	*ret = strtod(digits, NULL);
+	*text = end + strspn(end, BLANKS);
+	return strpbrk(digits, "0123456789");
+}
+
+static double unit_seconds(const char *unit, size_t length)
+{
+	static const struct {
+		const char *names;
+		double seconds;
+	} units[] = { { " ns ", 1e-9 },
+		      { " us µs μs ", 1e-6 },
+		      { " ms msec ", 1e-3 },
+		      { " s sec secs second seconds ", 1 },
+		      { " m min mins minute minutes ", 60 },
+		      { " h hr hrs hour hours ", 3600 },
+		      { " d day days ", 86400 } };
+	CLEANUP(freep) char *word = xasprintf(" %.*s ", (int)length, unit);
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (strcasestr(units[i].names, word))
+			return units[i].seconds;
+	return 0;
+}
+
+static bool parse_with_units(const char *text, double *ret)
+{
+	*ret = 0;
+	for (bool first = true; first || *text; first = false) {
+		double number;
+		if (!take_decimal(&text, &number))
+			return false;
+		size_t length = strcspn(text, "0123456789." BLANKS);
+		double unit = length ? unit_seconds(text, length) : first && !*text;
+		if (unit == 0)
+			return false;
+		*ret += number * unit;
+		text += length + strspn(text + length, BLANKS);
+	}
+	return true;
+}
+
+// Returns the number of parts, or 0. In .NET's own "d.hh:mm:ss" a point ends the days.
+static int parse_clock(const char *text, double *ret)
+{
+	static const double scale[] = { 1, 60, 3600, 86400 };
+	CLEANUP(freep) char *copy = xstrdup(text);
+	char *point = strchr(copy, '.');
+	if (point && point < strchr(copy, ':'))
+		*point = ':';
+	double parts[ARRAY_SIZE(scale)];
+	int count = 0;
+	const char *rest = copy;
+	do {
+		if (count == ARRAY_SIZE(scale) || !take_decimal(&rest, &parts[count++]))
+			return 0;
+	} while (*rest == ':' && rest++);
+	*ret = 0;
+	for (int i = 0; i < count; i++)
+		*ret += parts[count - 1 - i] * scale[i];
+	return *rest ? 0 : count;
+}
+
+int parse_duration(const char *option, const char *text, uint64_t *ret_ns, struct error *err)
+{
+	double seconds = 0;
+	int parts = strchr(text, ':') ? parse_clock(text, &seconds) : parse_with_units(text, &seconds);
+	if (parts == 2) {
+		error_say(err, ERROR_INPUT, -EINVAL,
+			  "%s '%s' is ambiguous: it may be minutes and seconds, or hours and minutes", option, text);
+		error_advise(err, "Write %gs or %gm, or all of hh:mm:ss.", seconds, seconds);
+		return -EINVAL;
+	}
+	if (!parts || seconds > MAX_DURATION_S) {
+		error_say(err, ERROR_INPUT, -EINVAL, "%s '%s' is not a duration", option, text);
+		error_advise(err, "Write it like 30s, 500ms, 5m, 1.5h or 00:01:30.");
+		return -EINVAL;
+	}
+	*ret_ns = (uint64_t)(seconds * 1e9 + 0.5); // NOLINT(bugprone-incorrect-roundings): it is never negative.
+	return 0;
+}
+
+int parse_number(const char *option, const char *text, uint64_t least, uint64_t most, uint64_t *ret, struct error *err)
+{
+	const char *start = text + strspn(text, BLANKS);
+	char *end;
+	errno = 0;
+	uint64_t number = strtoull(start, &end, 10);
+	if (!isdigit((unsigned char)*start) || errno || end[strspn(end, BLANKS)] || number < least || number > most) {
+		error_say(err, ERROR_INPUT, -EINVAL, "%s cannot be '%s'", option, text);
+		error_advise(err, "Give a whole number from %" PRIu64 " to %" PRIu64 ".", least, most);
+		return -EINVAL;
+	}
+	*ret = number;
+	return 0;
+}
+
+int parse_choice(const char *option, const char *text, const char *const *choices, int *ret, struct error *err)
+{
+	const char *start = text + strspn(text, BLANKS);
+	CLEANUP(freep) char *word = xstrdup(start);
+	for (size_t length = strlen(word); length && strchr(BLANKS, word[length - 1]);)
+		word[--length] = '\0';
+	for (char *c; (c = strchr(word, '_'));)
+		*c = '-';
+	CLEANUP(buffer_free) struct buffer list = { 0 };
+	for (int i = 0; choices[i]; i++) {
+		if (strcasecmp(word, choices[i]) == 0) {
+			*ret = i;
+			return 0;
+		}
+		buffer_printf(&list, "%s%s", !i ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+	}
+	error_say(err, ERROR_INPUT, -EINVAL, "%s cannot be '%s'", option, text);
+	error_advise(err, "Choose %s.", buffer_string(&list));
+	return -EINVAL;
+}

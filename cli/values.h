@@ -1,0 +1,14 @@
+// The values of options, as people type them. Failures are ERROR_INPUT, and name the option.
+#pragma once
+#include <stdint.h>
+
+#include "base/error.h"
+
+// "30" (seconds), "30s", "500ms", "100us", "5m", "2h", "1d", "1.5s", "1m30s", "hh:mm:ss", "dd:hh:mm:ss", "d.hh:mm:ss".
+MUST_CHECK int parse_duration(const char *option, const char *text, uint64_t *ret_ns, struct error *err);
+// A whole decimal number within the bounds.
+MUST_CHECK int parse_number(const char *option, const char *text, uint64_t least, uint64_t most, uint64_t *ret,
+			    struct error *err);
+// The index of a word in a list that ends in NULL. Case, and '_' for '-', do not matter.
+MUST_CHECK int parse_choice(const char *option, const char *text, const char *const *choices, int *ret,
+			    struct error *err);

@@ -1,0 +1,5 @@
+// The verbs. argv[0] is the verb's name; each returns the exit status.
+#pragma once
+
+int record_main(int argc, char **argv);
+int list_profiles_main(int argc, char **argv);

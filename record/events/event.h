@@ -1,0 +1,73 @@
+// The one record into which every source's events turn, on their way from the merge to the sinks.
+#pragma once
+#include "record/events/event_type.h"
+#include "record/events/stack.h"
+#include "record/model/process.h"
+
+enum source {
+	SOURCE_CPU,
+	SOURCE_USER_EVENTS,
+	SOURCE_STREAM,
+	SOURCE_PROCESSES, // Starts, ends and mappings.
+	SOURCE_RECORDER,  // What the recorder says of the recording itself.
+	SOURCE_COUNT,
+};
+
+enum event_kind {
+	EVENT_DATA,	     // It has a type and a payload.
+	EVENT_CPU_SAMPLE,    // The rest have no type.
+	EVENT_PROCESS_START, // Of thread->process.
+	EVENT_PROCESS_END,
+	EVENT_LOST,	   // The payload is a struct loss.
+	EVENT_CODE_LOADED, // The payload is a counted pointer to a symbol. These two never reach a sink.
+	EVENT_CODE_UNLOADED,
+};
+
+enum loss_place {
+	LOST_IN_KERNEL,
+	LOST_IN_RUNTIME,
+	LOST_IN_RECORDER,
+	LOSS_PLACE_COUNT,
+};
+
+struct loss {
+	uint64_t count;
+	enum source source;
+	enum loss_place place;
+};
+
+struct event {
+	uint64_t time_ns;
+	const struct event_type *type;
+	struct thread *thread; // Counted references. NULL for an event of the whole recording,
+	struct stack *stack;   // and for one without a stack.
+	uint16_t cpu;
+	uint16_t payload_size;
+	uint8_t kind;
+	uint8_t source;
+	bool has_activity_id, has_related_id;
+	uint8_t data[]; // The payload, then the ids that it has.
+};
+
+static inline size_t event_size(const struct event *event)
+{
+	return ALIGN_UP(
+		sizeof(*event) + event->payload_size + (event->has_activity_id + event->has_related_id) * GUID_SIZE, 8);
+}
+
+static inline const uint8_t *event_activity_id(const struct event *event)
+{
+	return event->has_activity_id ? event->data + event->payload_size : NULL;
+}
+
+static inline const uint8_t *event_related_id(const struct event *event)
+{
+	return event->has_related_id ? event->data + event->payload_size + event->has_activity_id * GUID_SIZE : NULL;
+}
+
+// Drops the references that the event holds.
+void event_release(struct event *event);
+
+// For people and for the trace.
+const char *source_name(enum source source);
+const char *loss_place_name(enum loss_place place);

@@ -1,0 +1,143 @@
+#include "record/events/merge.h"
+
+#define BUCKET_SHIFT 24
+#define BUCKET_COUNT 512
+
+struct bucket {
+	struct buffer events;
+	size_t count;
+	size_t bytes;
+};
+
+struct place {
+	uint64_t time_ns;
+	size_t offset;
+};
+
+struct merge {
+	uint64_t next_bucket; // The number of the first that is still filling.
+	size_t count, bytes;
+	struct bucket buckets[BUCKET_COUNT];
+
+	struct bucket open; // The one whose turn it is.
+	struct place *order, *spare;
+	size_t order_capacity, spare_capacity, position;
+};
+
+struct merge *merge_create(uint64_t start_ns)
+{
+	struct merge *merge = xcalloc(1, sizeof(*merge));
+	merge->next_bucket = start_ns >> BUCKET_SHIFT;
+	return merge;
+}
+
+void merge_destroy(struct merge *merge)
+{
+	if (!merge)
+		return;
+	while (merge_peek(merge, UINT64_MAX))
+		merge_pop(merge);
+	buffer_free(&merge->open.events);
+	free(merge->order);
+	free(merge->spare);
+	free(merge);
+}
+
+struct event *merge_add(struct merge *merge, const struct event *head)
+{
+	uint64_t number = MAX(head->time_ns >> BUCKET_SHIFT, merge->next_bucket);
+	struct bucket *bucket = &merge->buckets[MIN(number, merge->next_bucket + BUCKET_COUNT - 1) % BUCKET_COUNT];
+	size_t size = event_size(head);
+	struct event *event = (struct event *)buffer_extend(&bucket->events, size);
+	*event = *head;
+	// A stack that only this event and the cache refer to is new.
+	size += head->stack && head->stack->references <= 2 ? stack_size(head->stack) : 0;
+	bucket->count++;
+	bucket->bytes += size;
+	merge->count++;
+	merge->bytes += size;
+	return event;
+}
+
+static size_t end_of_run(const struct place *places, size_t start, size_t count)
+{
+	size_t end = MIN(start + 1, count);
+	while (end < count && places[end].time_ns >= places[end - 1].time_ns)
+		end++;
+	return end;
+}
+
+// A stable merge sort of the runs that are there: each ring and stream delivers in order, so they are few and long.
+static void sort_places(struct merge *merge, size_t count)
+{
+	while (end_of_run(merge->order, 0, count) < count) {
+		const struct place *from = merge->order;
+		struct place *to = array_reserve(merge->spare, &merge->spare_capacity, count, sizeof(*to));
+		for (size_t start = 0, end; start < count; start = end) {
+			size_t middle = end_of_run(from, start, count), a = start, b = middle;
+			end = end_of_run(from, middle, count);
+			for (size_t i = start; i < end; i++)
+				to[i] = from[b == end || (a < middle && from[a].time_ns <= from[b].time_ns) ? a++
+													    : b++];
+		}
+		size_t capacity = merge->spare_capacity;
+		merge->spare = merge->order;
+		merge->spare_capacity = merge->order_capacity;
+		merge->order = to;
+		merge->order_capacity = capacity;
+	}
+}
+
+static void open_next_bucket(struct merge *merge)
+{
+	struct bucket *bucket = &merge->buckets[merge->next_bucket++ % BUCKET_COUNT], *open = &merge->open;
+	merge->bytes -= bucket->bytes;
+	buffer_free(&open->events);
+	*open = *bucket;
+	*bucket = (struct bucket){ 0 };
+
+	merge->position = 0;
+	merge->order = array_reserve(merge->order, &merge->order_capacity, open->count, sizeof(*merge->order));
+	for (size_t i = 0, offset = 0; i < open->count; i++) {
+		const struct event *event = (const struct event *)(open->events.data + offset);
+		merge->order[i] = (struct place){ event->time_ns, offset };
+		offset += event_size(event);
+	}
+	sort_places(merge, open->count);
+}
+
+static struct event *current(const struct merge *merge)
+{
+	return (struct event *)(merge->open.events.data + merge->order[merge->position].offset);
+}
+
+struct event *merge_peek(struct merge *merge, uint64_t before_ns)
+{
+	while (merge->position == merge->open.count) {
+		if (merge->next_bucket >= before_ns >> BUCKET_SHIFT)
+			return NULL;
+		if (!merge->count) {
+			merge->next_bucket = before_ns == UINT64_MAX ? merge->next_bucket : before_ns >> BUCKET_SHIFT;
+			return NULL;
+		}
+		open_next_bucket(merge);
+	}
+	return current(merge);
+}
+
+void merge_pop(struct merge *merge)
+{
+	event_release(current(merge));
+	merge->position++;
+	merge->count--;
+}
+
+uint64_t merge_horizon_ns(const struct merge *merge)
+{
+	return merge->next_bucket << BUCKET_SHIFT;
+}
+
+size_t merge_bytes(const struct merge *merge)
+{
+	return merge->bytes;
+}

@@ -1,0 +1,124 @@
+#include "record/model/process_scan.h"
+
+#include <stdio.h>
+
+#include "record/model/model.h"
+
+struct process_job {
+	struct job job;
+	struct process *process, *source;
+	bool has_status;
+	struct proc_status status;
+	char *program;
+	struct buffer maps;
+};
+
+static void run_process(struct job *base)
+{
+	struct process_job *job = (struct process_job *)base;
+	job->has_status = proc_read_status(base->owner, &job->status) == 0;
+	job->program = proc_read_executable(base->owner);
+	if (proc_read(base->owner, "maps", &job->maps) < 0)
+		job->maps.size = 0;
+}
+
+// Readers cut a process's name at its last slash, which would leave "0:1" of "kworker/0:1".
+static void name_after_task(struct process *process, char *name)
+{
+	for (char *slash; (slash = strchr(name, '/'));)
+		*slash = '_';
+	process_set_program(process, name);
+}
+
+static void apply_scan(struct process_job *job)
+{
+	struct process *process = job->process;
+	if (job->program)
+		process_set_program(process, job->program);
+	else if (job->has_status && !process->program)
+		name_after_task(process, job->status.comm);
+	if (job->has_status && job->source == process) {
+		process->parent_pid = process->parent_pid ?: job->status.parent_pid;
+		process->inner_pid = job->status.inner_id;
+	}
+	// The first scan tells how things stood from the start. A later one follows lost records, and overrules.
+	bool first = !process->scanned_ns && (!process->start_ns || process->thread_count);
+	struct mapping mapping;
+	for (char *text = buffer_string(&job->maps); maps_next(&text, &mapping);)
+		if (mapping.executable)
+			process_add_mapping(process, &mapping, first ? 0 : MAX(process->scanned_ns, process->start_ns),
+					    first);
+	process->scanned_ns = job->job.started_ns;
+}
+
+static void finish_process(struct job *base)
+{
+	struct process_job *job = (struct process_job *)base;
+	struct process *process = job->process, *source = job->source;
+	process->scan_job = 0;
+	// What was read after an exec describes the next program.
+	bool outdated = source->replaced && source->end_ns < base->finished_ns;
+	if (!outdated)
+		apply_scan(job);
+	// A child that is gone before it was read still had its parent's mappings.
+	if ((outdated || !job->maps.size) && source == process && process->start_ns && !process->scanned_ns)
+		process->needs_scan = process->end_ns && process->parent_pid;
+	process_unref(process);
+	process_unref(source);
+	buffer_free(&job->maps);
+	free(job->program);
+	free(job);
+}
+
+job_id process_scan(struct process *process)
+{
+	if (!process->needs_scan || process->scan_job)
+		return process->scan_job;
+	process->needs_scan = false;
+	struct process *source = process;
+	if (process->end_ns && process->start_ns && process->parent_pid)
+		source = model_process(process->model, process->parent_pid, process->start_ns);
+
+	struct process_job *job = xcalloc(1, sizeof(*job));
+	job->job = (struct job){ .run = run_process, .finish = finish_process, .owner = source->pid, .urgent = true };
+	job->process = process_ref(process);
+	job->source = process_ref(source);
+	return process->scan_job = jobs_submit(process->model->jobs, &job->job);
+}
+
+struct thread_job {
+	struct job job;
+	struct thread *thread;
+	pid_t tid;
+	struct buffer name;
+};
+
+static void run_thread(struct job *base)
+{
+	struct thread_job *job = (struct thread_job *)base;
+	char path[32];
+	snprintf(path, sizeof(path), "task/%d/comm", job->tid);
+	bool found = proc_read(base->owner, path, &job->name) == 0 && job->name.size;
+	job->name.size = found ? job->name.size - 1 : 0; // Without the newline.
+}
+
+static void finish_thread(struct job *base)
+{
+	struct thread_job *job = (struct thread_job *)base;
+	if (!*job->thread->name)
+		snprintf(job->thread->name, sizeof(job->thread->name), "%s", buffer_string(&job->name));
+	thread_unref(job->thread);
+	buffer_free(&job->name);
+	free(job);
+}
+
+void thread_scan(struct thread *thread)
+{
+	if (thread->tid <= 0)
+		return;
+	struct thread_job *job = xcalloc(1, sizeof(*job));
+	job->job = (struct job){ .run = run_thread, .finish = finish_thread, .owner = thread->process->pid };
+	job->thread = thread_ref(thread);
+	job->tid = thread->tid;
+	jobs_submit(thread->process->model->jobs, &job->job);
+}

@@ -1,0 +1,320 @@
+#include "record/recording.h"
+
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+
+#include "record/proc/clock.h"
+#include "record/sinks/tally.h"
+#include "record/sinks/trace_sink.h"
+#include "record/sources/source.h"
+
+#define MAX_START_NS (5 * NS_PER_S)
+#define MAX_DRAIN_NS (2 * NS_PER_S)
+#define STOP_POLL_MS 2
+#define DRAIN_PRIORITY (-10)
+
+// In the order in which they are started and drained.
+static source_factory *const factories[] = {
+	process_source_create, bpf_source_create, perf_sampler_create, user_events_source_create, dotnet_source_create,
+};
+
+struct recording {
+	struct source_context context;
+	struct command *command;
+	struct targets targets;
+	struct output_file output;
+	struct kernel_access kernel;
+	struct summary summary;
+	struct dotnet_settings dotnet_settings;
+	struct event_source *sources[ARRAY_SIZE(factories)];
+	size_t source_count;
+
+	struct trace_sink trace;
+	struct tally tally;
+	uint32_t last_mark;
+	uint64_t start_ns, running_ns;
+};
+
+static void process_started(void *context, struct process *process, const struct process *origin)
+{
+	struct recording *recording = context;
+	process->selected = targets_select(&recording->targets, process, origin);
+}
+
+static void process_ended(void *context, struct process *process)
+{
+	struct recording *recording = context;
+	targets_note_end(&recording->targets, process);
+	if (process->selected && recording->context.dotnet)
+		dotnet_hint(recording->context.dotnet, process->pid, HINT_GONE);
+}
+
+static int check_proc(struct error *err)
+{
+	char self[16] = "";
+	if (readlink("/proc/self", self, sizeof(self) - 1) > 0 && strtol(self, NULL, 10) == getpid())
+		return 0;
+	error_say(err, ERROR_MACHINE, -ENOENT, "/proc does not show this PID namespace");
+	error_advise(err, "Mount it: mount -t proc proc /proc, or unshare --mount-proc.");
+	return -ENOENT;
+}
+
+// Each CPU takes several descriptors, and each file of code one. A busy machine must not starve the rings' reader.
+static void claim_resources(void)
+{
+	struct rlimit files;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	if (getpriority(PRIO_PROCESS, 0) == 0)
+		setpriority(PRIO_PROCESS, 0, DRAIN_PRIORITY);
+}
+
+static bool wants_dotnet(const struct record_settings *settings)
+{
+	return settings->providers.count || settings->jit_symbols != JIT_SYMBOLS_NONE;
+}
+
+static int choose_targets_and_output(struct recording *recording, struct error *err)
+{
+	const struct record_settings *settings = recording->context.settings;
+	struct command_settings command = settings->targets.command;
+	command.pause_runtimes = wants_dotnet(settings);
+	int rc = command.argv ? command_create(&command, &recording->command, err) : 0;
+	if (rc < 0 || (rc = targets_resolve(&recording->targets, &settings->targets,
+					    recording->command ? command_pid(recording->command) : 0, err)) < 0)
+		return rc;
+	recording->summary.path = output_path_choose(settings->output, recording->targets.name);
+	return output_file_open(&recording->output, recording->summary.path, err);
+}
+
+static int create_dotnet(struct recording *recording, struct error *err)
+{
+	struct source_context *context = &recording->context;
+	const struct record_settings *settings = context->settings;
+	recording->dotnet_settings = (struct dotnet_settings){
+		.providers = &settings->providers,
+		.transport = settings->transport,
+		.jit_symbols = settings->jit_symbols,
+		.buffer_mb = settings->buffer_mb,
+		.types = context->types,
+		.pause_fd = recording->command ? command_pause_fd(recording->command) : -1,
+	};
+	return wants_dotnet(settings) ? dotnet_create(&recording->dotnet_settings, &context->dotnet, err) : 0;
+}
+
+static int create_sources(struct recording *recording, struct error *err)
+{
+	struct source_context *context = &recording->context;
+	const struct record_settings *settings = context->settings;
+	context->wake_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (context->wake_fd < 0)
+		return error_set(err, -errno, "cannot create an epoll descriptor");
+	struct process_observer observer = { recording, process_started, process_ended };
+	int rc = kernel_access_open(&recording->kernel, settings, &recording->targets, context->wake_fd,
+				    &recording->summary.notes, err);
+	if (rc < 0 || (rc = create_dotnet(recording, err)) < 0 ||
+	    (rc = pipeline_create(&observer, settings->jit_symbols != JIT_SYMBOLS_NONE, &recording->summary,
+				  context->wake_fd, &context->pipeline, err)) < 0)
+		return rc;
+	for (size_t i = 0; rc == 0 && i < ARRAY_SIZE(factories); i++) {
+		struct event_source *source = NULL;
+		rc = factories[i](context, &source, err);
+		if (source)
+			recording->sources[recording->source_count++] = source;
+	}
+	return rc;
+}
+
+int recording_create(const struct record_settings *settings, struct recording **ret, struct error *err)
+{
+	struct recording *recording = xcalloc(1, sizeof(*recording));
+	recording->context = (struct source_context){ .settings = settings,
+						      .targets = &recording->targets,
+						      .kernel = &recording->kernel,
+						      .types = event_types_create(),
+						      .summary = &recording->summary,
+						      .wake_fd = -1 };
+	tally_init(&recording->tally, &recording->summary);
+	int rc = check_proc(err);
+	if (rc < 0 || (rc = choose_targets_and_output(recording, err)) < 0) {
+		recording_destroy(recording);
+		return rc;
+	}
+	*ret = recording;
+	return 0;
+}
+
+void recording_destroy(struct recording *recording)
+{
+	if (!recording)
+		return;
+	struct source_context *context = &recording->context;
+	while (recording->source_count) {
+		struct event_source *source = recording->sources[--recording->source_count];
+		source->destroy(source);
+	}
+	dotnet_destroy(TAKE(context->dotnet));
+	kernel_access_close(&recording->kernel);
+	trace_sink_free(&recording->trace);
+	tally_free(&recording->tally);
+	pipeline_destroy(context->pipeline);
+	event_types_destroy(context->types);
+	closep(&context->wake_fd);
+	output_file_close(&recording->output);
+	command_destroy(recording->command);
+	targets_free(&recording->targets);
+	summary_free(&recording->summary);
+	free(recording);
+}
+
+static void create_sinks(struct recording *recording)
+{
+	struct utsname machine = { 0 };
+	uname(&machine);
+	const struct nettrace_key_value keys[] = {
+		{ "Recorder", "rec-trace " REC_TRACE_VERSION },
+		{ "MachineName", machine.nodename },
+		{ "KernelRelease", machine.release },
+		{ "Architecture", machine.machine },
+		{ "Sampler", recording->summary.sampler ?: "none" },
+	};
+	trace_sink_init(&recording->trace,
+			&(struct encoder_settings){ .start_ns = recording->start_ns,
+						    .period_ns = recording->context.settings->period_ns,
+						    .keys = keys,
+						    .key_count = ARRAY_SIZE(keys),
+						    .last_mark = &recording->last_mark });
+	pipeline_add_sink(recording->context.pipeline, &recording->trace.sink);
+	pipeline_add_sink(recording->context.pipeline, &recording->tally.sink);
+}
+
+int recording_start(struct recording *recording, struct error *err)
+{
+	claim_resources();
+	int rc = create_sources(recording, err);
+	if (rc < 0)
+		return rc;
+	struct pipeline *pipeline = recording->context.pipeline;
+	recording->start_ns = pipeline_begin_round(pipeline);
+	create_sinks(recording);
+	for (size_t i = 0; rc == 0 && i < recording->source_count; i++)
+		if (recording->sources[i]->start)
+			rc = recording->sources[i]->start(recording->sources[i], err);
+	if (rc == 0 && recording->command)
+		rc = command_release(recording->command, err);
+	if (rc < 0)
+		return rc;
+	if (recording->kernel.has_perf && !recording->kernel.scope.user_only &&
+	    recording->context.settings->kernel_sources)
+		pipeline_load_kernel_names(pipeline);
+	if (recording->command)
+		epoll_ctl(recording->context.wake_fd, EPOLL_CTL_ADD, command_exit_fd(recording->command),
+			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	return trace_sink_publish(&recording->trace, &recording->output, err);
+}
+
+int recording_fd(const struct recording *recording)
+{
+	return recording->context.wake_fd;
+}
+
+static uint64_t drain_sources(struct recording *recording, int timeout_ms)
+{
+	struct epoll_event ready[64];
+	while (epoll_wait(recording->context.wake_fd, ready, ARRAY_SIZE(ready), timeout_ms) == ARRAY_SIZE(ready))
+		timeout_ms = 0;
+	uint64_t now_ns = pipeline_begin_round(recording->context.pipeline);
+	for (size_t i = 0; i < recording->source_count; i++) {
+		recording->sources[i]->drain(recording->sources[i], now_ns);
+		if (i == 0)
+			pipeline_collect_jobs(recording->context.pipeline);
+	}
+	return now_ns;
+}
+
+static bool sources_are_ready(struct recording *recording)
+{
+	for (size_t i = 0; i < recording->source_count; i++)
+		if (recording->sources[i]->is_ready && !recording->sources[i]->is_ready(recording->sources[i]))
+			return false;
+	return true;
+}
+
+static bool is_over(struct recording *recording, uint64_t now_ns)
+{
+	int status;
+	uint64_t limit_ns = recording->context.settings->duration_ns;
+	return trace_file_has_failed(recording->trace.file) ||
+	       (limit_ns && now_ns >= recording->running_ns + limit_ns) ||
+	       (recording->command ? command_has_ended(recording->command, &status)
+				   : targets_have_ended(&recording->targets));
+}
+
+enum recording_state recording_advance(struct recording *recording)
+{
+	uint64_t now_ns = drain_sources(recording, 0);
+	pipeline_end_round(recording->context.pipeline);
+	recording->summary.duration_ns = now_ns - recording->start_ns;
+	recording->summary.bytes = trace_file_size(recording->trace.file);
+	if (recording->running_ns)
+		return is_over(recording, now_ns) ? RECORDING_OVER : RECORDING_RUNNING;
+	if (now_ns < recording->start_ns + MAX_START_NS && !sources_are_ready(recording))
+		return RECORDING_STARTING;
+	recording->running_ns = now_ns;
+	return RECORDING_RUNNING;
+}
+
+void recording_pause(struct recording *recording)
+{
+	if (recording->context.dotnet)
+		dotnet_pause(recording->context.dotnet);
+}
+
+void recording_resume(struct recording *recording)
+{
+	if (recording->context.dotnet)
+		dotnet_resume(recording->context.dotnet);
+}
+
+static bool sources_have_stopped(struct recording *recording)
+{
+	bool stopped = true;
+	for (size_t i = 0; i < recording->source_count; i++)
+		if (recording->sources[i]->has_stopped)
+			stopped &= recording->sources[i]->has_stopped(recording->sources[i]);
+	return stopped;
+}
+
+int recording_finish(struct recording *recording, struct error *err)
+{
+	struct pipeline *pipeline = recording->context.pipeline;
+	for (size_t i = 0; i < recording->source_count; i++)
+		if (recording->sources[i]->stop)
+			recording->sources[i]->stop(recording->sources[i]);
+	uint64_t end_ns = clock_now_ns();
+	while (!sources_have_stopped(recording)) {
+		drain_sources(recording, STOP_POLL_MS);
+		pipeline_end_round(pipeline);
+	}
+	// The sources go on being drained: a job's result counts only beside the process records of its time.
+	uint64_t now_ns = drain_sources(recording, 0), deadline_ns = now_ns + MAX_DRAIN_NS;
+	while (!pipeline_drain(pipeline, now_ns < deadline_ns))
+		now_ns = drain_sources(recording, STOP_POLL_MS);
+
+	tally_finish(&recording->tally);
+	recording->summary.duration_ns = end_ns - recording->start_ns;
+	return trace_sink_finish(&recording->trace, end_ns, &recording->summary.bytes, err);
+}
+
+const struct summary *recording_summary(const struct recording *recording)
+{
+	return &recording->summary;
+}
+
+struct command *recording_command(const struct recording *recording)
+{
+	return recording->command;
+}

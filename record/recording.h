@@ -1,0 +1,40 @@
+// One recording, from its set-up to its finished file. The caller owns the loop, signals and the terminal:
+//
+//	recording_create; recording_start;
+//	until it wants to stop, or recording_state says so: wait for recording_fd or the interval; recording_advance;
+//	recording_finish; recording_destroy.
+#pragma once
+#include "record/settings.h"
+#include "record/summary.h"
+
+#define RECORDING_INTERVAL_MS 20
+
+struct recording;
+
+enum recording_state {
+	RECORDING_STARTING, // Some events are not flowing yet.
+	RECORDING_RUNNING,
+	RECORDING_OVER, // Its time is up, its targets have ended, or its file cannot be written.
+};
+
+// Borrows the settings for the recording's life. Until recording_start has succeeded, no file has changed.
+// With a COMMAND, call it as command_create asks.
+MUST_CHECK int recording_create(const struct record_settings *settings, struct recording **ret, struct error *err);
+void recording_destroy(struct recording *recording);
+
+// The threads that it starts take over the caller's signal mask.
+MUST_CHECK int recording_start(struct recording *recording, struct error *err);
+// Becomes readable when there is more to do than can wait for the interval.
+int recording_fd(const struct recording *recording);
+enum recording_state recording_advance(struct recording *recording);
+
+// Around a stop of this process, during which no runtime may be left waiting for it.
+void recording_pause(struct recording *recording);
+void recording_resume(struct recording *recording);
+
+// Stops the sources and completes the file. If it fails, the summary still tells what the file holds.
+MUST_CHECK int recording_finish(struct recording *recording, struct error *err);
+// Up to date after each advance, and complete after the finish.
+const struct summary *recording_summary(const struct recording *recording);
+// NULL without a COMMAND.
+struct command *recording_command(const struct recording *recording);

@@ -1,0 +1,36 @@
+// What to record, and where to.
+#pragma once
+#include "record/command/command.h"
+#include "record/dotnet/dotnet.h"
+#include "record/kernel/cpus.h"
+
+enum sampler {
+	SAMPLER_AUTO,
+	SAMPLER_BPF,
+	SAMPLER_PERF,
+};
+
+// With none of these, the whole machine.
+struct target_settings {
+	pid_t *pids;
+	size_t pid_count, pid_capacity;
+	const char *name;
+	struct command_settings command; // argv is NULL if there is none.
+	bool machine;			 // Beside the others.
+};
+
+struct record_settings {
+	unsigned kernel_sources; // enum kernel_source
+	uint64_t period_ns;
+	struct cpu_list cpus; // Sampled ones; empty for all.
+	struct provider_list providers;
+	struct target_settings targets;
+
+	const char *output;   // A file, a folder, "-", or NULL for a name made from the target and the time.
+	uint64_t duration_ns; // 0 for no limit.
+	unsigned buffer_mb;   // Of all the kernel's rings together; 0 for the default.
+
+	enum sampler sampler;
+	enum dotnet_transport transport;
+	enum jit_symbols jit_symbols;
+};

@@ -1,0 +1,25 @@
+// Turns events into the rows of one trace. Processes, threads and names go in just before the first event that needs
+// them, so the trace holds only those, and any whole prefix of it is named.
+#pragma once
+#include "nettrace-writer/writer.h"
+#include "record/events/event.h"
+
+struct encoder;
+
+struct encoder_settings {
+	uint64_t start_ns;
+	uint64_t period_ns;
+	const struct nettrace_key_value *keys; // For the header, beside those that readers need.
+	size_t key_count;
+	uint32_t *last_mark; // Shared by all encoders of a recording, of which one is in use at a time: see struct
+			     // written.
+};
+
+// The trace starts with a RecordingBegan event, so it is valid from the first bytes on.
+struct encoder *encoder_create(const struct encoder_settings *settings);
+void encoder_destroy(struct encoder *encoder);
+
+void encoder_put(struct encoder *encoder, const struct event *event);
+void encoder_end(struct encoder *encoder, uint64_t end_ns);
+// For taking the bytes.
+struct nettrace_writer *encoder_writer(struct encoder *encoder);

@@ -1,0 +1,113 @@
+#include "record/sinks/tally.h"
+
+#include <xxhash.h>
+
+#define MAX_FUNCTIONS 20000
+#define MAX_UNNAMED_MODULES 4
+
+struct function {
+	uint64_t key, samples;
+	struct symbol *symbol;
+};
+
+static uint64_t hash_text(const char *text, uint64_t seed)
+{
+	return text ? XXH3_64bits_withSeed(text, strlen(text), seed) : seed;
+}
+
+static int compare_hottest_first(const void *left, const void *right)
+{
+	const struct function *a = *(struct function *const *)left, *b = *(struct function *const *)right;
+	return (a->samples < b->samples) - (a->samples > b->samples);
+}
+
+static struct function **sorted_functions(const struct tally *tally)
+{
+	struct function **sorted = xcalloc(tally->functions.count, sizeof(*sorted)), *function;
+	size_t count = 0;
+	MAP_FOR_EACH(function, &tally->functions)
+		sorted[count++] = function;
+	qsort(sorted, count, sizeof(*sorted), compare_hottest_first);
+	return sorted;
+}
+
+static void keep_hottest(struct tally *tally, size_t wanted)
+{
+	CLEANUP(freep) struct function **sorted = sorted_functions(tally);
+	for (size_t i = tally->functions.count; i-- > wanted;) {
+		map_remove(&tally->functions, sorted[i]->key);
+		symbol_unref(sorted[i]->symbol);
+		free(sorted[i]);
+	}
+}
+
+static void count_leaf(struct tally *tally, struct symbol *symbol)
+{
+	uint64_t key = hash_text(symbol->name, hash_text(symbol->type, hash_text(symbol_module_path(symbol), 0)));
+	struct function *function = map_get(&tally->functions, key);
+	if (!function) {
+		if (tally->functions.count >= MAX_FUNCTIONS)
+			keep_hottest(tally, MAX_FUNCTIONS / 2);
+		function = xmemdup(&(struct function){ .key = key, .symbol = symbol_ref(symbol) }, sizeof(*function));
+		map_put(&tally->functions, key, function);
+	}
+	function->samples++;
+}
+
+static bool put(struct sink *sink, const struct event *event)
+{
+	struct tally *tally = (struct tally *)sink;
+	struct summary *summary = tally->summary;
+	const struct stack *stack = event->stack;
+	summary->sources[event->source].written +=
+		event->source != SOURCE_PROCESSES && event->source != SOURCE_RECORDER;
+	if (!stack)
+		return true;
+	bool truncated = stack->flags & STACK_TRUNCATED;
+	summary->stacks++;
+	summary->whole_stacks += !truncated;
+	summary->approximate_stacks += !truncated && stack->flags & STACK_APPROXIMATE;
+	summary->frames += stack->count - truncated;
+	summary->named_frames += stack->named_count - truncated;
+	if (event->kind == EVENT_CPU_SAMPLE)
+		count_leaf(tally, stack->symbols[0]);
+	return true;
+}
+
+void tally_init(struct tally *tally, struct summary *summary)
+{
+	*tally = (struct tally){ .sink.put = put, .summary = summary };
+}
+
+static void note_unnamed_modules(struct tally *tally, struct function *const *sorted)
+{
+	uint64_t total = tally->summary->sources[SOURCE_CPU].written;
+	CLEANUP(buffer_free) struct buffer list = { 0 };
+	for (size_t i = 0, listed = 0; i < tally->functions.count && sorted[i]->samples * 50 >= total; i++) {
+		const struct symbol *symbol = sorted[i]->symbol;
+		if (!symbol->name && symbol->region->build_id && listed++ < MAX_UNNAMED_MODULES)
+			buffer_printf(&list, "%s%s", list.size ? ", " : "", basename(symbol->region->path));
+	}
+	if (list.size)
+		notes_add(
+			&tally->summary->notes,
+			"Hot code in %s has no names, because the files are stripped. The trace holds their build ids, "
+			"so an analyzer can name it from their debug files.",
+			buffer_string(&list));
+}
+
+void tally_finish(struct tally *tally)
+{
+	struct summary *summary = tally->summary;
+	CLEANUP(freep) struct function **sorted = sorted_functions(tally);
+	summary->hottest_count = MIN(tally->functions.count, HOTTEST_COUNT);
+	for (size_t i = 0; i < summary->hottest_count; i++)
+		summary->hottest[i] = (struct hot_function){ symbol_describe(sorted[i]->symbol), sorted[i]->samples };
+	note_unnamed_modules(tally, sorted);
+}
+
+void tally_free(struct tally *tally)
+{
+	keep_hottest(tally, 0);
+	map_free(&tally->functions);
+}

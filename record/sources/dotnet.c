@@ -1,0 +1,152 @@
+// What the .NET side delivers: the events of streams, and the names of jitted code.
+#include "record/model/perf_map_follower.h"
+#include "record/sources/source.h"
+
+struct dotnet_source {
+	struct event_source source;
+	const struct source_context *context;
+	struct model *model;
+};
+
+// The .NET side talks only to targets. Without process records, it is the first to know of COMMAND's descendants.
+static struct process *runtime_process(struct dotnet_source *source, pid_t pid, uint64_t time_ns)
+{
+	struct process *process = model_process(source->model, pid, time_ns);
+	process->selected |= !source->context->kernel->has_perf;
+	process->is_dotnet = true;
+	return process;
+}
+
+static void take_event(void *context, const struct dotnet_origin *origin, const struct dotnet_event *event)
+{
+	struct dotnet_source *source = context;
+	struct process *process = runtime_process(source, origin->pid, origin->time_ns);
+	pid_t tid = origin->tid ?: (pid_t)(uintptr_t)map_get(&process->inner_tids, origin->inner_tid);
+	struct capture capture = { .chain = origin->frames,
+				   .chain_count = origin->frame_count,
+				   .chain_cut = origin->truncated };
+	pipeline_add(source->context->pipeline, model_thread(process, tid),
+		     &(struct observation){ .time_ns = origin->time_ns,
+					    .kind = EVENT_DATA,
+					    .source = SOURCE_STREAM,
+					    .type = event->type,
+					    .payload = event->payload,
+					    .payload_size = event->payload_size,
+					    .activity_id = event->activity_id,
+					    .related_id = event->related_activity_id,
+					    .capture = origin->frame_count ? &capture : NULL });
+}
+
+static void take_module(void *context, pid_t pid, const struct dotnet_module *module)
+{
+	struct dotnet_source *source = context;
+	struct code_names *names = &runtime_process(source, pid, source->model->now_ns)->names;
+	struct assembly *assembly = code_names_assembly(names, module->id);
+	if (assembly->path && strcmp(assembly->path, module->path) != 0)
+		assembly = code_names_renew_assembly(names, module->id);
+	if (assembly->path)
+		return;
+	assembly->path = xstrdup(module->path);
+	assembly->pdb_path = *module->pdb_path ? xstrdup(module->pdb_path) : NULL;
+	assembly->pdb_age = module->pdb_age;
+	memcpy(assembly->pdb_signature, module->pdb_signature, GUID_SIZE);
+}
+
+static void take_method(void *context, pid_t pid, const struct dotnet_method *method)
+{
+	struct dotnet_source *source = context;
+	struct range range = { method->start, method->start + method->size };
+	if (range.end <= range.start)
+		return;
+	struct process *process = runtime_process(source, pid, method->time_ns);
+	struct symbol *symbol = symbol_create_method(range, code_names_assembly(&process->names, method->module_id),
+						     method->type, method->name, method->signature);
+	symbol->method_id = method->id;
+	symbol->token = method->token;
+	symbol->flags = method->flags;
+	pipeline_add_code(source->context->pipeline, process,
+			  method->change == METHOD_UNLOADED ? EVENT_CODE_UNLOADED : EVENT_CODE_LOADED, symbol,
+			  method->change == METHOD_EXISTING ? 0 : method->time_ns);
+}
+
+static void take_names(void *context, pid_t pid, enum dotnet_names names, int map_fd)
+{
+	struct dotnet_source *source = context;
+	struct process *process = runtime_process(source, pid, source->model->now_ns);
+	process->jit_source = names == NAMES_COMING   ? JIT_UNDECIDED
+			      : names == NAMES_EVENTS ? JIT_FROM_EVENTS
+						      : JIT_FROM_PERF_MAP;
+	process->jit_undecided_ns = source->model->now_ns;
+	if (map_fd >= 0)
+		perf_map_adopt(process, map_fd);
+}
+
+static void take_lost(void *context, pid_t pid, uint64_t time_ns, uint64_t count)
+{
+	(void)pid, (void)time_ns;
+	pipeline_add_lost(((struct dotnet_source *)context)->context->pipeline, SOURCE_STREAM, LOST_IN_RUNTIME, count);
+}
+
+static void take_note(void *context, const char *text)
+{
+	notes_add(&((struct dotnet_source *)context)->context->summary->notes, "%s", text);
+}
+
+static struct dotnet *dotnet_of(struct event_source *base)
+{
+	return ((struct dotnet_source *)base)->context->dotnet;
+}
+
+static void drain(struct event_source *base, uint64_t until_ns)
+{
+	(void)until_ns;
+	static const struct dotnet_handlers handlers = { take_event, take_module, take_method,
+							 take_names, take_lost,	  take_note };
+	dotnet_poll(dotnet_of(base), &handlers, base);
+}
+
+static int start(struct event_source *base, struct error *err)
+{
+	const struct source_context *context = ((struct dotnet_source *)base)->context;
+	int rc = dotnet_start(context->dotnet, context->kernel->has_user_events, err);
+	if (rc < 0)
+		return rc;
+	size_t count = context->targets->count;
+	CLEANUP(freep) pid_t *all = context->targets->machine ? proc_list_processes(&count) : NULL;
+	for (size_t i = 0; i < count; i++)
+		dotnet_hint(context->dotnet, all ? all[i] : context->targets->pids[i], HINT_EXISTING);
+	return 0;
+}
+
+static bool is_ready(struct event_source *base)
+{
+	return dotnet_is_settled(dotnet_of(base));
+}
+
+static void stop(struct event_source *base)
+{
+	dotnet_stop(dotnet_of(base));
+}
+
+static bool has_stopped(struct event_source *base)
+{
+	return dotnet_has_stopped(dotnet_of(base));
+}
+
+static void destroy(struct event_source *base)
+{
+	free(base);
+}
+
+int dotnet_source_create(const struct source_context *context, struct event_source **ret, struct error *err)
+{
+	(void)err;
+	if (!context->dotnet)
+		return 0;
+	struct dotnet_source *source = xmalloc(sizeof(*source));
+	*source = (struct dotnet_source){ .source = { start, is_ready, drain, stop, has_stopped, destroy },
+					  .context = context,
+					  .model = pipeline_model(context->pipeline) };
+	*ret = &source->source;
+	return 0;
+}

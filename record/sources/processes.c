@@ -1,0 +1,170 @@
+// Feeds the model from perf_event's records of fork, exec, exit, names and mappings. They have rings of their own, so
+// that no flood of events displaces them.
+#include <sys/mman.h>
+#include <sys/sysmacros.h>
+
+#include "record/kernel/perf_rings.h"
+#include "record/model/process_scan.h"
+#include "record/proc/clock.h"
+#include "record/sources/source.h"
+
+#define RESCAN_INTERVAL_NS (250 * NS_PER_MS)
+
+// A record of this round. A process moves between CPUs, so the rings' records are sorted before they are applied.
+struct held {
+	uint64_t time_ns;
+	size_t offset;
+	struct perf_event_header header;
+};
+
+struct process_source {
+	struct event_source source;
+	const struct source_context *context;
+	struct model *model;
+	struct perf_rings *rings; // NULL without perf_event: /proc is then read again and again.
+	uint64_t rescanned_ns;
+	struct held *held;
+	size_t count, capacity;
+	struct buffer bodies;
+};
+
+static void hold(void *context, const struct perf_record *record)
+{
+	struct process_source *source = context;
+	*ARRAY_PUSH(source->held, source->count, source->capacity) =
+		(struct held){ record->time_ns, source->bodies.size, record->header };
+	buffer_put(&source->bodies, record->body.pos, record->body.left);
+}
+
+static int compare_held(const void *left, const void *right)
+{
+	const struct held *a = left, *b = right;
+	if (a->time_ns != b->time_ns)
+		return a->time_ns < b->time_ns ? -1 : 1;
+	return a->offset < b->offset ? -1 : 1;
+}
+
+static void hint(const struct process_source *source, pid_t pid, uint64_t time_ns, enum dotnet_hint what)
+{
+	if (source->context->dotnet && model_process(source->model, pid, time_ns)->selected)
+		dotnet_hint(source->context->dotnet, pid, what);
+}
+
+static void apply_task(struct process_source *source, const struct held *held, struct cursor *body)
+{
+	pid_t pid = cursor_u32(body), parent_pid = cursor_u32(body), tid = cursor_u32(body),
+	      parent_tid = cursor_u32(body);
+	if (body->overrun || pid <= 0)
+		return;
+	if (held->header.type == PERF_RECORD_EXIT) {
+		model_exit(source->model, pid, tid, held->time_ns);
+		return;
+	}
+	model_fork(source->model, pid, tid, parent_pid, parent_tid, held->time_ns);
+	if (pid != tid)
+		hint(source, pid, held->time_ns, HINT_NEW_THREAD);
+}
+
+static void apply_name(struct process_source *source, const struct held *held, struct cursor *body)
+{
+	pid_t pid = cursor_u32(body), tid = cursor_u32(body);
+	const char *name = cursor_string(body);
+	if (body->overrun || pid <= 0)
+		return;
+	if (held->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+		model_exec(source->model, pid, name, held->time_ns);
+	else
+		model_rename(source->model, pid, tid, name, held->time_ns);
+}
+
+static void apply_mapping(struct process_source *source, const struct held *held, struct cursor *body)
+{
+	pid_t pid = cursor_u32(body);
+	cursor_u32(body); // The thread.
+	struct mapping mapping = { .start = cursor_u64(body) };
+	mapping.end = mapping.start + cursor_u64(body);
+	mapping.offset = cursor_u64(body);
+	uint32_t major = cursor_u32(body), minor = cursor_u32(body);
+	mapping.file = (struct file_id){ makedev(major, minor), cursor_u64(body) };
+	cursor_u64(body); // The inode's generation.
+	mapping.executable = cursor_u32(body) & PROT_EXEC;
+	cursor_u32(body); // The flags.
+	mapping.path = cursor_string(body);
+	if (body->overrun || pid <= 0 || !mapping.executable || mapping.end <= mapping.start)
+		return;
+	// Some kernels put a build id in place of the inode whenever another tool has asked for that.
+	if (held->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		model_process(source->model, pid, held->time_ns)->needs_scan = true;
+		return;
+	}
+	model_map(source->model, pid, &mapping, held->time_ns);
+	if (strstr(mapping.path, "/System.Private.CoreLib.dll"))
+		hint(source, pid, held->time_ns, HINT_CORELIB_MAPPED);
+}
+
+static void apply_held(struct process_source *source)
+{
+	if (source->count)
+		qsort(source->held, source->count, sizeof(*source->held), compare_held);
+	for (const struct held *held = source->held; source->count; held++, source->count--) {
+		struct cursor body =
+			cursor_over(source->bodies.data + held->offset, held->header.size - sizeof(held->header));
+		if (held->header.type == PERF_RECORD_FORK || held->header.type == PERF_RECORD_EXIT)
+			apply_task(source, held, &body);
+		else if (held->header.type == PERF_RECORD_COMM)
+			apply_name(source, held, &body);
+		else if (held->header.type == PERF_RECORD_MMAP2)
+			apply_mapping(source, held, &body);
+	}
+	source->bodies.size = 0;
+}
+
+static void drain(struct event_source *base, uint64_t until_ns)
+{
+	struct process_source *source = (struct process_source *)base;
+	uint64_t lost = source->rings ? perf_rings_drain(source->rings, until_ns, hold, source) : 0;
+	apply_held(source);
+	pipeline_add_lost(source->context->pipeline, SOURCE_PROCESSES, LOST_IN_KERNEL, lost);
+	if (lost || (!source->rings && until_ns >= source->rescanned_ns + RESCAN_INTERVAL_NS)) {
+		source->rescanned_ns = until_ns;
+		model_distrust(source->model);
+	}
+}
+
+static int start(struct event_source *base, struct error *err)
+{
+	(void)err;
+	struct process_source *source = (struct process_source *)base;
+	if (source->rings)
+		perf_rings_enable(source->rings, true);
+	const struct targets *targets = source->context->targets;
+	for (size_t i = 0; i < targets->count; i++)
+		process_scan(model_process(source->model, targets->pids[i], source->model->now_ns));
+	return 0;
+}
+
+static void destroy(struct event_source *base)
+{
+	struct process_source *source = (struct process_source *)base;
+	perf_rings_destroy(source->rings);
+	buffer_free(&source->bodies);
+	free(source->held);
+	free(source);
+}
+
+int process_source_create(const struct source_context *context, struct event_source **ret, struct error *err)
+{
+	struct process_source *source = xcalloc(1, sizeof(*source));
+	source->source = (struct event_source){ .start = start, .drain = drain, .destroy = destroy };
+	source->context = context;
+	source->model = pipeline_model(context->pipeline);
+	*ret = &source->source;
+	if (!context->kernel->has_perf)
+		return 0;
+
+	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = 1;
+	int rc = perf_rings_create(&context->kernel->scope, context->kernel->process_ring_size, context->wake_fd,
+				   &source->rings, err);
+	return rc < 0 ? rc : perf_rings_add(source->rings, &attr, "process records", NULL, err);
+}

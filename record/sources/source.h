@@ -1,0 +1,46 @@
+// A source of events, and what it may use of the recording.
+#pragma once
+#include "record/kernel/access.h"
+#include "record/pipeline.h"
+#include "record/settings.h"
+#include "record/targets.h"
+
+// All borrowed, and alive for as long as the sources are.
+struct source_context {
+	const struct record_settings *settings;
+	const struct targets *targets;
+	struct kernel_access *kernel;
+	struct pipeline *pipeline;
+	struct event_types *types;
+	struct summary *summary;
+	struct dotnet *dotnet; // NULL if no runtime is to be contacted.
+	int wake_fd;	       // An epoll descriptor: whatever becomes ready in it starts a round.
+};
+
+// A source embeds this as its first member. Any function but drain and destroy may be NULL.
+struct event_source {
+	int (*start)(struct event_source *source, struct error *err);
+	// Whether its events are flowing.
+	bool (*is_ready)(struct event_source *source);
+	// Gives the pipeline what happened up to that time.
+	void (*drain)(struct event_source *source, uint64_t until_ns);
+	void (*stop)(struct event_source *source);
+	// Asked in each round after stop. When all say yes, there is one more round.
+	bool (*has_stopped)(struct event_source *source);
+	void (*destroy)(struct event_source *source);
+};
+
+// Each leaves *ret NULL if the settings, or the machine, leave it nothing to do. If it fails after setting *ret, the
+// caller destroys the source.
+typedef int source_factory(const struct source_context *context, struct event_source **ret, struct error *err);
+
+// Fork, exec, exit, names and mappings. It is drained before all others.
+source_factory process_source_create;
+// What the BPF programs send.
+source_factory bpf_source_create;
+// CPU samples from perf_event alone.
+source_factory perf_sampler_create;
+// .NET's streams, and the names of its code.
+source_factory dotnet_source_create;
+// .NET's events through user_events. It is started before the one above.
+source_factory user_events_source_create;
