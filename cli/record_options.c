@@ -9,6 +9,11 @@
 
 enum {
 	KEY_ON_CPU = 256,
+	KEY_OFF_CPU,
+	KEY_OFF_CPU_MIN,
+	KEY_PERF_EVENTS,
+	KEY_SOFT_FAULTS,
+	KEY_HARD_FAULTS,
 	KEY_PROFILE,
 	KEY_PROVIDERS,
 	KEY_CLR_EVENTS,
@@ -28,11 +33,17 @@ enum {
 static const struct argp_option option_table[] = {
 	{ .doc = "What to record (by default, the profiles dotnet-common and cpu-sampling):" },
 	{ "on-cpu", KEY_ON_CPU, .doc = "CPU samples, with dotnet-common unless other .NET events are named" },
+	{ "off-cpu", KEY_OFF_CPU, .doc = "Why and how long threads wait, with dotnet-common as above" },
+	{ "off-cpu-min", KEY_OFF_CPU_MIN, "TIME", .doc = "Shorter waits are only totalled for each thread (100us)" },
 	{ "profile", KEY_PROFILE, "LIST", .doc = "Profiles, separated by commas: see list-profiles" },
 	{ "providers", KEY_PROVIDERS, "LIST",
 	  .doc = ".NET providers, each as NAME[:KEYWORDS[:LEVEL[:ARGUMENTS]]], or *NAME for all of an EventSource" },
 	{ "clrevents", KEY_CLR_EVENTS, "A+B", .doc = "Keywords of the .NET runtime, such as gc+exception" },
 	{ "clreventlevel", KEY_CLR_EVENT_LEVEL, "LEVEL", .doc = "The level for --clrevents" },
+	{ "perf-events", KEY_PERF_EVENTS, "LIST",
+	  .doc = "Kernel tracepoints such as sched:*, and software events: see list-events" },
+	{ "soft-page-faults", KEY_SOFT_FAULTS, .doc = "Page faults that needed no disk" },
+	{ "hard-page-faults", KEY_HARD_FAULTS, .doc = "Page faults that waited for a disk" },
 
 	{ .doc = "Whom to record (by default, the whole machine):" },
 	{ "pid", 'p', "PID", .doc = "A process; may be repeated" },
@@ -80,6 +91,12 @@ static int refuse(struct error *err, const char *cause, const char *remedy)
 static int append(struct buffer *list, const char *separator, const char *value)
 {
 	buffer_printf(list, "%s%s", list->size ? separator : "", value);
+	return 0;
+}
+
+static int add_kernel_source(struct record_settings *settings, enum kernel_source source)
+{
+	settings->kernel_sources |= source;
 	return 0;
 }
 
@@ -149,9 +166,17 @@ static int handle(void *context, int key, const char *value, struct error *err)
 	struct record_settings *settings = &options->settings;
 	switch (key) {
 	case KEY_ON_CPU:
-		settings->kernel_sources |= KERNEL_CPU_SAMPLES;
-		options->asked_for_kernel_source = true;
-		return 0;
+		return add_kernel_source(settings, KERNEL_CPU_SAMPLES);
+	case KEY_OFF_CPU:
+		return add_kernel_source(settings, KERNEL_WAITS);
+	case KEY_SOFT_FAULTS:
+		return add_kernel_source(settings, KERNEL_SOFT_FAULTS);
+	case KEY_HARD_FAULTS:
+		return add_kernel_source(settings, KERNEL_HARD_FAULTS);
+	case KEY_OFF_CPU_MIN:
+		return parse_duration("--off-cpu-min", value, &settings->off_cpu_min_ns, err);
+	case KEY_PERF_EVENTS:
+		return append(&options->perf_events, ",", value);
 	case KEY_PROFILE:
 		return append(&options->profiles, ",", value);
 	case KEY_PROVIDERS:
@@ -213,12 +238,16 @@ static int resolve_events(struct record_options *options, struct error *err)
 	struct record_settings *settings = &options->settings;
 	struct event_request request = { given(&options->providers), given(&options->profiles),
 					 given(&options->clr_events), options->clr_event_level };
-	if (!request.providers && !request.profiles && !request.clr_events)
-		request.profiles = options->asked_for_kernel_source ? "dotnet-common" : "dotnet-common,cpu-sampling";
+	settings->perf_events = given(&options->perf_events);
+	bool names_dotnet_events = request.providers || request.profiles || request.clr_events;
+	if (!names_dotnet_events && settings->kernel_sources & (KERNEL_CPU_SAMPLES | KERNEL_WAITS))
+		request.profiles = "dotnet-common";
+	else if (!names_dotnet_events && !settings->kernel_sources && !settings->perf_events)
+		request.profiles = "dotnet-common,cpu-sampling";
 	unsigned kernel_sources = 0;
 	int rc = providers_resolve(&request, &settings->providers, &kernel_sources, err);
 	settings->kernel_sources |= kernel_sources;
-	if (rc == 0 && !settings->kernel_sources && !settings->providers.count)
+	if (rc == 0 && !settings->kernel_sources && !settings->perf_events && !settings->providers.count)
 		return refuse(err, "the options leave nothing to record",
 			      "Name a profile or a provider, or add --on-cpu.");
 	return rc;
@@ -227,7 +256,7 @@ static int resolve_events(struct record_options *options, struct error *err)
 int record_options_parse(struct record_options *options, int argc, char **argv, struct error *err)
 {
 	static const struct verb_syntax syntax = { "rec-trace", option_table, "[-- COMMAND...]", description, handle };
-	*options = (struct record_options){ .settings.period_ns = NS_PER_MS };
+	*options = (struct record_options){ .settings = { .period_ns = NS_PER_MS, .off_cpu_min_ns = 100 * NS_PER_US } };
 	struct record_settings *settings = &options->settings;
 	int own = 1;
 	while (own < argc && strcmp(argv[own], "--") != 0)
@@ -250,4 +279,5 @@ void record_options_free(struct record_options *options)
 	buffer_free(&options->providers);
 	buffer_free(&options->profiles);
 	buffer_free(&options->clr_events);
+	buffer_free(&options->perf_events);
 }

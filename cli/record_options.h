@@ -6,9 +6,8 @@
 struct record_options {
 	struct record_settings settings;
 	// Lists as typed, joined with commas.
-	struct buffer providers, profiles, clr_events;
+	struct buffer providers, profiles, clr_events, perf_events;
 	const char *clr_event_level;
-	bool asked_for_kernel_source; // --on-cpu and its like.
 };
 
 // argv[0] is the verb. Returns 1 if it has printed the help. Free the options whatever it returns.

@@ -16,7 +16,11 @@
 
 // In the order in which they are started and drained.
 static source_factory *const factories[] = {
-	process_source_create, bpf_source_create, perf_sampler_create, user_events_source_create, dotnet_source_create,
+	process_source_create,	   // The model must be up to date before any event asks it.
+	bpf_source_create,	   //
+	perf_sampler_create,	   //
+	user_events_source_create, // Its tracepoints must be enabled before a runtime writes to them.
+	dotnet_source_create,
 };
 
 struct recording {
@@ -208,7 +212,7 @@ int recording_start(struct recording *recording, struct error *err)
 	if (rc < 0)
 		return rc;
 	if (recording->kernel.has_perf && !recording->kernel.scope.user_only &&
-	    recording->context.settings->kernel_sources)
+	    (recording->context.settings->kernel_sources || recording->context.settings->perf_events))
 		pipeline_load_kernel_names(pipeline);
 	if (recording->command)
 		epoll_ctl(recording->context.wake_fd, EPOLL_CTL_ADD, command_exit_fd(recording->command),

@@ -21,7 +21,9 @@ struct target_settings {
 
 struct record_settings {
 	unsigned kernel_sources; // enum kernel_source
+	const char *perf_events; // As typed, or NULL.
 	uint64_t period_ns;
+	uint64_t off_cpu_min_ns;
 	struct cpu_list cpus; // Sampled ones; empty for all.
 	struct provider_list providers;
 	struct target_settings targets;

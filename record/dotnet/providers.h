@@ -33,6 +33,10 @@ struct event_request {
 enum kernel_source {
 	KERNEL_CPU_SAMPLES = 1 << 0,
 	KERNEL_WAITS = 1 << 1,
+	KERNEL_SOFT_FAULTS = 1 << 2,
+	KERNEL_HARD_FAULTS = 1 << 3,
+	KERNEL_DISK_IO = 1 << 4,
+	KERNEL_SYSTEM_CALLS = 1 << 5,
 };
 
 struct profile {

@@ -11,8 +11,12 @@ void event_release(struct event *event)
 const char *source_name(enum source source)
 {
 	static const char *const names[SOURCE_COUNT] = {
-		[SOURCE_CPU] = "CPU samples",	 [SOURCE_USER_EVENTS] = ".NET user_events",
-		[SOURCE_STREAM] = ".NET stream", [SOURCE_PROCESSES] = "process records",
+		[SOURCE_CPU] = "CPU samples",
+		[SOURCE_WAITS] = "waits",
+		[SOURCE_KERNEL_EVENTS] = "kernel events",
+		[SOURCE_USER_EVENTS] = ".NET user_events",
+		[SOURCE_STREAM] = ".NET stream",
+		[SOURCE_PROCESSES] = "process records",
 		[SOURCE_RECORDER] = "recorder",
 	};
 	return names[source];

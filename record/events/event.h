@@ -6,6 +6,8 @@
 
 enum source {
 	SOURCE_CPU,
+	SOURCE_WAITS,
+	SOURCE_KERNEL_EVENTS,
 	SOURCE_USER_EVENTS,
 	SOURCE_STREAM,
 	SOURCE_PROCESSES, // Starts, ends and mappings.

@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "nettrace-writer/universal.h"
+#include "record/events/own_events.h"
 #include "record/kernel/cpus.h"
 #include "record/proc/clock.h"
-#include "record/sinks/own_events.h"
 
 struct encoder {
 	struct nettrace_writer *writer;

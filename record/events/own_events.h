@@ -1,0 +1,34 @@
+// The events of the recorder's own provider. Their names and fields are a contract with users.
+#pragma once
+#include "nettrace-format/schema.h"
+
+#define PROVIDER_OWN "RecTrace"
+
+// Every id is here, also those of events whose schemas lie beside their sources.
+enum own_event_id {
+	OWN_RECORDING_BEGAN = 1,
+	OWN_RECORDING_ENDED,
+	OWN_LOST,
+	OWN_PROCESS_INFO,
+	OWN_PROCESS_STATUS,
+	OWN_STACK_COUNTS,
+	OWN_TRIGGER,
+	OWN_WAIT,
+	OWN_SHORT_WAITS,
+	OWN_DISK_IO,
+	OWN_SOFT_PAGE_FAULT,
+	OWN_HARD_PAGE_FAULT,
+};
+
+// With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.
+#define OWN_EVENT(event_id, event_name)                                                                   \
+	.provider = PROVIDER_OWN, .name = (event_name), .id = (event_id), .level = 4, .has_opcode = true, \
+	.has_guid = true,                                                                                 \
+	.guid = { 0x6d, 0x1f, 0x7c, 0x2e, 0x93, 0xb4, 0x0a, 0x4c, 0x9e, 0x58, 0x31, 0xd7, 0x62, 0xa0, 0xc5, 0x4b }
+#define FIELDS(array) .fields = (array), .field_count = ARRAY_SIZE(array)
+
+// Neither has a payload. A trace lasts from its first event to its last, so these two give it its length.
+extern const struct event_schema own_recording_began;
+extern const struct event_schema own_recording_ended;
+// u64 Count, text Source, text Where.
+extern const struct event_schema own_lost;
