@@ -1,0 +1,41 @@
+// What the verbs that read a trace share: the FILE operand, --process, --thread and --time, and their output.
+#pragma once
+#include <argp.h>
+
+#include "base/buffer.h"
+#include "report/trace.h"
+
+// A verb numbers its own long options from OPTION_VERB_FIRST.
+enum {
+	OPTION_PROCESS = 'p',
+	OPTION_THREAD = 't',
+	OPTION_TIME = 0x200,
+	OPTION_JSON,
+	OPTION_VERB_FIRST,
+};
+
+// Rows for a verb's table of options.
+// clang-format off
+#define TRACE_FILTER_OPTIONS \
+	{ "process", OPTION_PROCESS, "NAME|PID", 0, "Only this process, or those of this name", 0 }, \
+	{ "thread", OPTION_THREAD, "NAME|TID", 0, "Only this thread, or those of this name", 0 }, \
+	{ "time", OPTION_TIME, "A,B", 0, "Only from A to B after the start, as in 1.5,2 or 500ms, or ,10s", 0 }
+#define TRACE_JSON_OPTION { "json", OPTION_JSON, NULL, 0, "Print JSON", 0 }
+// clang-format on
+
+// A zeroed struct is ready for use.
+struct trace_options {
+	const char *path;
+	struct view_filter filter;
+	bool json;
+};
+
+// An option_handler for the options above and the operand.
+int trace_options_handle(void *trace_options, int key, const char *value, struct error *err);
+// Opens the trace, sets the filter, and prints the trace's warning if it has one.
+MUST_CHECK int trace_options_open(const struct trace_options *options, struct trace_view **ret, struct error *err);
+
+// Writes the buffer to standard output, and empties it.
+MUST_CHECK int output_flush(struct buffer *out, struct error *err);
+// The exit status for a verb's result. It prints a failure, but none for a pipe that its reader has closed.
+int verb_exit_status(int rc, const struct error *err);
