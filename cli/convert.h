@@ -1,0 +1,8 @@
+// --format, for the convert verb and for a recording.
+#pragma once
+#include "report/convert/convert.h"
+
+// Takes the name in any case. "nettrace", which dotnet-trace takes too, is CONVERT_NONE.
+MUST_CHECK int convert_format_parse(const char *text, enum convert_format *ret, struct error *err);
+// Converts a finished trace to a file beside it, and returns that file's path as a new string. Not for CONVERT_NONE.
+MUST_CHECK int convert_beside(const char *trace_path, enum convert_format format, char **ret_path, struct error *err);
