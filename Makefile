@@ -8,7 +8,7 @@ PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 
 # Name fewer folders to build and test a part alone: make unit FOLDERS="base symbolize"
-FOLDERS ?= base nettrace-format nettrace-writer nettrace-reader symbolize record $(patsubst %/,%,$(wildcard record/*/)) cli
+FOLDERS ?= base nettrace-format nettrace-writer nettrace-reader symbolize record $(patsubst %/,%,$(wildcard record/*/)) report cli
 PACKAGES := libbpf libtracefs libtraceevent libdw libelf liblzma libxxhash zlib capstone
 SOURCES := $(filter-out cli/main.c,$(wildcard $(FOLDERS:%=%/*.c)))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/sanitized/%,$(wildcard $(FOLDERS:%=tests/unit/%/*_test.c)))
@@ -80,7 +80,7 @@ fuzzers: $(FUZZERS)
 test:
 	BUILD=$(BUILD) tests/run
 
-C_FILES = $(shell find base bpf cli nettrace-* record symbolize tests -name '*.[ch]')
+C_FILES = $(shell find base bpf cli nettrace-* record report symbolize tests -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^\#!.*(bash|bats|/sh)' .ci scripts tests) $(shell find scripts tests -name '*.bash')
 lint: $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run --Werror $(C_FILES)

@@ -34,6 +34,10 @@ enum frame_kind {
 	FRAME_MANAGED,
 };
 
+// The root of a stack that does not reach its thread's start.
+#define MARKER_MODULE "rec-trace"
+#define MARKER_TRUNCATED "[truncated]"
+
 // One function, shared by all processes. Frames with equal text are the same frame.
 struct view_frame {
 	uint32_t index;
@@ -91,6 +95,9 @@ struct view_event_type {
 	uint64_t count;	       // In the whole trace.
 };
 
+// Whether name is the type's, with or without its provider, in any case.
+bool view_type_is_named(const struct view_event_type *type, const char *name);
+
 // Lasts for the call, as do its schema, payload and raw.
 struct view_event {
 	uint64_t time_ns;
@@ -139,6 +146,8 @@ bool trace_view_has(const struct trace_view *view, enum event_role role);
 
 // Holds for all later scans. ERROR_INPUT if it matches no process or thread, or starts after the trace's end.
 MUST_CHECK int trace_view_set_filter(struct trace_view *view, const struct view_filter *filter, struct error *err);
+// The times that pass the filter, from *from_ns up to but not including *to_ns, which may be UINT64_MAX.
+void trace_view_times(const struct trace_view *view, uint64_t *from_ns, uint64_t *to_ns);
 
 // Returns 0 to go on. Anything else ends the scan, which returns it; a failure is the visitor's to word.
 typedef int view_event_visitor(void *context, const struct view_event *event);

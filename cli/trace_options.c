@@ -1,0 +1,85 @@
+#include "cli/trace_options.h"
+
+#include "base/file.h"
+#include "cli/exit_status.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+
+// An empty text and "0" are both 0, which is no duration.
+static int parse_time(const char *text, uint64_t *ret_ns, struct error *err)
+{
+	const char *unit = text + strspn(text, "0.");
+	*ret_ns = 0;
+	return !*unit || strcmp(unit, "s") == 0 || strcmp(unit, "ms") == 0
+		       ? 0
+		       : parse_duration("--time", text, ret_ns, err);
+}
+
+static int parse_times(const char *text, struct view_filter *filter, struct error *err)
+{
+	const char *comma = strchr(text, ',');
+	if (comma) {
+		CLEANUP(freep) char *from = xstrndup(text, comma - text);
+		int rc = parse_time(from, &filter->from_ns, err) ?: parse_time(comma + 1, &filter->to_ns, err);
+		if (rc < 0 || !comma[1] || filter->from_ns < filter->to_ns)
+			return rc;
+	}
+	error_say(err, ERROR_INPUT, -EINVAL, "--time takes a start, a comma and a later end, but got '%s'", text);
+	error_advise(err, "For example 1.5,2 or 500ms,800ms. Either may be left out, as in ,10s.");
+	return -EINVAL;
+}
+
+int trace_options_handle(void *trace_options, int key, const char *value, struct error *err)
+{
+	struct trace_options *options = trace_options;
+	if (key == OPTION_TIME)
+		return parse_times(value, &options->filter, err);
+	if (key == OPTION_PROCESS)
+		options->filter.process = value;
+	else if (key == OPTION_THREAD)
+		options->filter.thread = value;
+	else if (key == OPTION_JSON)
+		options->json = true;
+	else if (options->path)
+		return error_say(err, ERROR_INPUT, -EINVAL, "one trace at a time: '%s' follows '%s'", value,
+				 options->path);
+	else
+		options->path = value;
+	return 0;
+}
+
+int trace_options_open(const struct trace_options *options, struct trace_view **ret, struct error *err)
+{
+	if (!options->path) {
+		error_say(err, ERROR_INPUT, -EINVAL, "no trace was named");
+		error_advise(err, "Name a .nettrace file, or - for standard input.");
+		return -EINVAL;
+	}
+	CLEANUP(trace_view_destroyp) struct trace_view *view = NULL;
+	int rc = trace_view_open(options->path, &view, err);
+	if (rc < 0)
+		return rc;
+	const struct view_contents *contents = trace_view_contents(view);
+	if (contents->warning) {
+		terminal_line(stderr, "rec-trace: warning: %s", contents->warning);
+		terminal_line(stderr, "The %s events before that are used. Names that came later are missing.",
+			      format_count(contents->event_count).text);
+	}
+	rc = trace_view_set_filter(view, &options->filter, err);
+	if (rc < 0)
+		return rc;
+	*ret = TAKE(view);
+	return 0;
+}
+
+int output_flush(struct buffer *out, struct error *err)
+{
+	int rc = file_write_all(STDOUT_FILENO, out->data, out->size);
+	out->size = 0;
+	return rc < 0 ? error_set(err, rc, "cannot write to standard output") : 0;
+}
+
+int verb_exit_status(int rc, const struct error *err)
+{
+	return rc < 0 && rc != -EPIPE ? report_error(err) : 0;
+}

@@ -1,0 +1,18 @@
+// Internal to the view: a trace's bytes, which can be read any number of times.
+#pragma once
+#include "nettrace-reader/reader.h"
+
+struct input {
+	char *name; // For messages.
+	int fd;
+	int copy_fd; // Takes what is read from a pipe, and replaces it at its end; else -1.
+	off_t start;
+	uint64_t size; // Known after the first reading.
+};
+
+// path "-" is standard input. Close it whatever this returns.
+MUST_CHECK int input_open(struct input *input, const char *path, struct error *err);
+void input_close(struct input *input);
+// Feeds the reader from the start, until the trace ends, the reader fails, or *stop is set. Only a failure to read is
+// returned: nettrace_reader_finish has the reader's.
+MUST_CHECK int input_feed(struct input *input, struct nettrace_reader *reader, const int *stop, struct error *err);

@@ -1,0 +1,8 @@
+// Internal to the view: which events mean something to the verbs.
+#pragma once
+#include "report/trace.h"
+
+#define PROVIDER_RECORDER "RecTrace"
+
+// full_name is "Provider/name", as in a view_event_type.
+enum event_role role_of(const char *full_name);
