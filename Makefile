@@ -9,7 +9,7 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 
 # Name fewer folders to build and test a part alone: make unit FOLDERS="base symbolize"
 FOLDERS ?= base nettrace-format nettrace-writer nettrace-reader symbolize record $(patsubst %/,%,$(wildcard record/*/)) report cli
-PACKAGES := libbpf libtracefs libtraceevent libdw libelf liblzma libxxhash zlib capstone
+PACKAGES := libbpf libtracefs libtraceevent libseccomp libdw libelf liblzma libxxhash zlib capstone
 SOURCES := $(filter-out cli/main.c,$(wildcard $(FOLDERS:%=%/*.c)))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/sanitized/%,$(wildcard $(FOLDERS:%=tests/unit/%/*_test.c)))
 FUZZERS := $(patsubst %.c,$(BUILD)/fuzz/%,$(wildcard $(FOLDERS:%=tests/fuzz/%/*_fuzz.c)))

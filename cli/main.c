@@ -13,6 +13,7 @@ static const struct {
 	{ "record", record_main },
 	{ "collect", record_main },
 	{ "collect-linux", record_main },
+	{ "list-events", list_events_main },
 	{ "list-profiles", list_profiles_main },
 };
 

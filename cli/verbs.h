@@ -2,4 +2,5 @@
 #pragma once
 
 int record_main(int argc, char **argv);
+int list_events_main(int argc, char **argv);
 int list_profiles_main(int argc, char **argv);

@@ -19,6 +19,7 @@ static source_factory *const factories[] = {
 	process_source_create,	   // The model must be up to date before any event asks it.
 	bpf_source_create,	   //
 	perf_sampler_create,	   //
+	kernel_events_create,	   //
 	user_events_source_create, // Its tracepoints must be enabled before a runtime writes to them.
 	dotnet_source_create,
 };

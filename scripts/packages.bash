@@ -3,7 +3,7 @@
 # Debian and Ubuntu packages, and how to install the missing ones.
 # "a|b" is the first of those that the distribution has. "a:program" is not needed if that program is on the PATH.
 
-BUILD_PACKAGES=(gcc libc6-dev make pkg-config clang 'bpftool|linux-tools-generic' libbpf-dev libtracefs-dev
+BUILD_PACKAGES=(gcc libc6-dev make pkg-config clang 'bpftool|linux-tools-generic' libbpf-dev libtracefs-dev libseccomp-dev
 	libtraceevent-dev libelf-dev libdw-dev libiberty-dev libxxhash-dev zlib1g-dev liblzma-dev libcapstone-dev scdoc)
 TEST_PACKAGES=(libcmocka-dev libclang-rt-dev bats jq g++ musl-tools xz-utils procps nodejs:node rustc:rustc)
 LINT_PACKAGES=(shellcheck clang-format clang-tidy)

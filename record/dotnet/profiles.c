@@ -39,6 +39,16 @@ const struct profile profiles[] = {
 		.kernel_sources = KERNEL_WAITS,
 	},
 	{
+		.name = "disk-io",
+		.description = "Each request to a disk: device, bytes, latency, and the stack that made it",
+		.kernel_sources = KERNEL_DISK_IO,
+	},
+	{
+		.name = "syscalls",
+		.description = "Each system call: name, arguments, result, duration and stack",
+		.kernel_sources = KERNEL_SYSTEM_CALLS,
+	},
+	{
 		.name = "gc-collect",
 		.description = "Garbage collections alone, at very low cost",
 		.providers = PROVIDER_RUNTIME ":0x1:4," PROVIDER_RUNTIME_PRIVATE ":0x1:4",

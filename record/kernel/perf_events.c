@@ -1,8 +1,10 @@
 #include "record/kernel/perf_events.h"
 
+#include <fcntl.h>
 #include <linux/capability.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -114,4 +116,44 @@ void perf_fds_close(struct perf_fds *fds)
 		close(fds->items[i].fd);
 	free(fds->items);
 	*fds = (struct perf_fds){ 0 };
+}
+
+static int compare_fds(const void *left, const void *right)
+{
+	return ((const struct perf_fd *)left)->fd - ((const struct perf_fd *)right)->fd;
+}
+
+static void close_between(unsigned first, unsigned end)
+{
+	if (first < end && syscall(SYS_close_range, first, end - 1, 0) < 0) // Before Linux 5.9.
+		for (unsigned fd = first; fd < end; fd++)
+			close(fd);
+}
+
+// A process that exits gives up its memory first and its descriptors afterwards.
+static _Noreturn void outlast_parent(const struct perf_fds *sorted, int closed_fd, int parent_end)
+{
+	prctl(PR_SET_NAME, "rec-trace close");
+	close(parent_end);
+	char nothing;
+	while (read(closed_fd, &nothing, 1) < 0 && errno == EINTR)
+		continue;
+	unsigned next = 0;
+	for (size_t i = 0; i < sorted->count; next = sorted->items[i++].fd + 1)
+		close_between(next, sorted->items[i].fd);
+	close_between(next, sysconf(_SC_OPEN_MAX));
+	_exit(chdir("/") < 0);
+}
+
+void perf_fds_close_in_background(struct perf_fds *fds)
+{
+	int ends[2] = { -1, -1 };
+	if (fds->count && pipe2(ends, O_CLOEXEC) == 0) {
+		qsort(fds->items, fds->count, sizeof(*fds->items), compare_fds);
+		if (fork() == 0)
+			outlast_parent(fds, ends[0], ends[1]);
+	}
+	perf_fds_close(fds);
+	closep(&ends[0]);
+	closep(&ends[1]);
 }

@@ -37,6 +37,9 @@ void perf_fds_enable(const struct perf_fds *fds, bool enabled);
 // Records that the kernel could not write, reported or not. 0 before Linux 6.0.
 uint64_t perf_fds_read_lost(const struct perf_fds *fds);
 void perf_fds_close(struct perf_fds *fds);
+// The kernel waits for RCU as each tracepoint's last event is closed, one tracepoint at a time: tens of milliseconds
+// each. This leaves that wait to a child process that holds nothing else. The events must be disabled.
+void perf_fds_close_in_background(struct perf_fds *fds);
 
 // Whether this process has the capability in effect.
 bool has_capability(unsigned capability);

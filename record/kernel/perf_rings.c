@@ -17,6 +17,7 @@ struct ring {
 	unsigned cpu;
 	int fd;
 	struct perf_event_mmap_page *control;
+	uint64_t next_ns; // The time of its first record, while draining in order.
 };
 
 struct perf_rings {
@@ -26,7 +27,8 @@ struct perf_rings {
 	struct perf_fds events;
 	struct ring *rings;
 	size_t count;
-	uint64_t lost, final_lost;
+	uint64_t reported_lost, final_lost; // By records in the rings, and by the events themselves.
+	uint64_t counted_lost;
 	uint8_t joined[MAX_RECORD_SIZE]; // A record that wraps.
 };
 
@@ -84,7 +86,7 @@ static int open_rings(struct perf_rings *rings, struct error *err)
 		if (memory == MAP_FAILED)
 			return errno == EPERM || errno == ENOMEM ? -ENOBUFS
 								 : error_set(err, -errno, "cannot map a perf ring");
-		rings->rings[rings->count++] = (struct ring){ owner->cpu, owner->fd, memory };
+		rings->rings[rings->count++] = (struct ring){ owner->cpu, owner->fd, memory, 0 };
 	}
 	return rc;
 }
@@ -119,20 +121,30 @@ int perf_rings_create(const struct perf_scope *scope, size_t ring_size, int wake
 	return 0;
 }
 
+int perf_rings_attach(struct perf_rings *rings, const struct perf_fds *fds, const char *what, struct error *err)
+{
+	for (size_t i = 0; i < fds->count; i++) {
+		const struct ring *ring = ring_of(rings, fds->items[i].cpu);
+		if (ring && ioctl(fds->items[i].fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
+			return error_set(err, -errno, "cannot direct %s to a ring", what);
+	}
+	return 0;
+}
+
 int perf_rings_add(struct perf_rings *rings, const struct perf_event_attr *attr, const char *what,
 		   struct perf_fds *ret_added, struct error *err)
 {
 	size_t first = rings->events.count;
 	int rc = perf_fds_open(&rings->events, attr, rings->scope, what, err);
-	for (size_t i = first; rc == 0 && i < rings->events.count; i++) {
-		const struct ring *ring = ring_of(rings, rings->events.items[i].cpu);
-		if (ring && ioctl(rings->events.items[i].fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
-			rc = error_set(err, -errno, "cannot direct %s to a ring", what);
-	}
+	struct perf_fds added = { .items = rings->events.items + first, .count = rings->events.count - first };
 	if (ret_added)
-		*ret_added =
-			(struct perf_fds){ .items = rings->events.items + first, .count = rings->events.count - first };
-	return rc;
+		*ret_added = added;
+	return rc < 0 ? rc : perf_rings_attach(rings, &added, what, err);
+}
+
+void perf_rings_set_final_lost(struct perf_rings *rings, uint64_t count)
+{
+	rings->final_lost = count;
 }
 
 void perf_rings_enable(struct perf_rings *rings, bool enabled)
@@ -170,24 +182,56 @@ static void drain_ring(struct perf_rings *rings, const struct ring *ring, uint64
 		if (record.time_ns > until_ns)
 			break;
 		if (record.header.type == PERF_RECORD_LOST) {
-			cursor_skip(&record.body, sizeof(uint64_t));
-			rings->lost += cursor_u64(&record.body);
-		} else {
-			handler(context, &record);
+			struct cursor count = cursor_at(record.body, sizeof(uint64_t));
+			rings->reported_lost += cursor_u64(&count);
 		}
+		handler(context, &record);
 		tail += MAX(record.header.size, sizeof(record.header));
 		// Release: the kernel may reuse the space only after our reads are done.
 		__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
 	}
 }
 
+static uint64_t take_lost(struct perf_rings *rings)
+{
+	uint64_t before = rings->counted_lost;
+	rings->counted_lost = MAX(before, MAX(rings->reported_lost, rings->final_lost));
+	return rings->counted_lost - before;
+}
+
 uint64_t perf_rings_drain(struct perf_rings *rings, uint64_t until_ns, perf_record_handler *handler, void *context)
 {
-	uint64_t before = rings->lost;
 	for (size_t i = 0; i < rings->count; i++)
 		drain_ring(rings, &rings->rings[i], until_ns, handler, context);
-	rings->lost = MAX(rings->lost, rings->final_lost);
-	return rings->lost - before;
+	return take_lost(rings);
+}
+
+static uint64_t next_time_ns(struct perf_rings *rings, const struct ring *ring)
+{
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE), tail = ring->control->data_tail;
+	return tail < head ? record_at(rings, ring, tail).time_ns : UINT64_MAX;
+}
+
+uint64_t perf_rings_drain_in_order(struct perf_rings *rings, uint64_t until_ns, perf_record_handler *handler,
+				   void *context)
+{
+	for (size_t i = 0; i < rings->count; i++)
+		rings->rings[i].next_ns = next_time_ns(rings, &rings->rings[i]);
+	for (;;) {
+		// The ring with the earliest record is drained up to the earliest of any other.
+		struct ring *first = NULL;
+		uint64_t limit_ns = until_ns;
+		for (struct ring *ring = rings->rings; ring < rings->rings + rings->count; ring++) {
+			if (first)
+				limit_ns = MIN(limit_ns, MAX(first->next_ns, ring->next_ns));
+			if (!first || ring->next_ns < first->next_ns)
+				first = ring;
+		}
+		if (!first || first->next_ns > until_ns || first->next_ns == UINT64_MAX)
+			return take_lost(rings);
+		drain_ring(rings, first, limit_ns, handler, context);
+		first->next_ns = next_time_ns(rings, first);
+	}
 }
 
 size_t perf_rings_size(const struct perf_rings *rings)

@@ -24,11 +24,19 @@ void perf_rings_destroy(struct perf_rings *rings);
 // The events start disabled. Returns the descriptors that it added, which stay the rings'.
 MUST_CHECK int perf_rings_add(struct perf_rings *rings, const struct perf_event_attr *attr, const char *what,
 			      struct perf_fds *ret_added, struct error *err);
+// Directs events that stay the caller's, who enables them and tells what they have lost in all once they are disabled.
+MUST_CHECK int perf_rings_attach(struct perf_rings *rings, const struct perf_fds *fds, const char *what,
+				 struct error *err);
+void perf_rings_set_final_lost(struct perf_rings *rings, uint64_t count);
 // After disabling, the next drain also counts the losses that the kernel had no room to report.
 void perf_rings_enable(struct perf_rings *rings, bool enabled);
 
-// Hands over the records up to that time, ring by ring. Returns how many were lost since the last call.
+// Hands over the records up to that time, ring by ring, PERF_RECORD_LOST too.
+// Returns how many were lost since the last call.
 uint64_t perf_rings_drain(struct perf_rings *rings, uint64_t until_ns, perf_record_handler *handler, void *context);
+// The same in order of time, at a cost that grows with the number of CPUs.
+uint64_t perf_rings_drain_in_order(struct perf_rings *rings, uint64_t until_ns, perf_record_handler *handler,
+				   void *context);
 
 // Of one ring.
 size_t perf_rings_size(const struct perf_rings *rings);

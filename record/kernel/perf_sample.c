@@ -49,15 +49,25 @@ static void parse_user_side(struct cursor *body, struct capture *capture)
 	capture->stack_size = MIN(filled, window.left);
 }
 
-bool perf_sample_parse(struct cursor body, bool has_raw, size_t max_chain, struct perf_sample *ret)
+bool perf_sample_parse_as(struct cursor body, uint64_t sample_type, size_t max_chain, struct perf_sample *ret)
 {
 	*ret = (struct perf_sample){ .event_id = cursor_u64(&body) };
 	ret->pid = cursor_u32(&body);
 	ret->tid = cursor_u32(&body);
 	cursor_skip(&body, sizeof(uint64_t)); // The time, which the ring has read.
-	parse_chain(&body, max_chain, &ret->capture);
-	if (has_raw)
-		ret->raw = cursor_split(&body, cursor_u32(&body));
-	parse_user_side(&body, &ret->capture);
+	if (sample_type & PERF_SAMPLE_ADDR)
+		ret->address = cursor_u64(&body);
+	if (sample_type & PERF_SAMPLE_PERIOD)
+		cursor_skip(&body, sizeof(uint64_t));
+	if (sample_type & PERF_SAMPLE_CALLCHAIN)
+		parse_chain(&body, max_chain, &ret->capture);
+	ret->raw = cursor_split(&body, sample_type & PERF_SAMPLE_RAW ? cursor_u32(&body) : 0);
+	if (sample_type & PERF_SAMPLE_CALLCHAIN)
+		parse_user_side(&body, &ret->capture);
 	return !body.overrun;
+}
+
+bool perf_sample_parse(struct cursor body, bool has_raw, size_t max_chain, struct perf_sample *ret)
+{
+	return perf_sample_parse_as(body, PERF_SAMPLE_CALLCHAIN | (has_raw ? PERF_SAMPLE_RAW : 0), max_chain, ret);
 }

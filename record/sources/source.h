@@ -40,6 +40,8 @@ source_factory process_source_create;
 source_factory bpf_source_create;
 // CPU samples from perf_event alone.
 source_factory perf_sampler_create;
+// Tracepoints, software events and the profiles that are made of them.
+source_factory kernel_events_create;
 // .NET's streams, and the names of its code.
 source_factory dotnet_source_create;
 // .NET's events through user_events. It is started before the one above.

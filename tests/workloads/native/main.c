@@ -29,6 +29,14 @@ static FRAME void run(const char *verb, const char *first, const char *rest)
 		run_chain(ms);
 	else if (!strcmp(verb, "system-calls"))
 		run_system_calls(ms);
+	else if (!strcmp(verb, "writes"))
+		run_writes(ms);
+	else if (!strcmp(verb, "faults"))
+		run_faults(ms, rest);
+	else if (!strcmp(verb, "disk-writes"))
+		run_disk_writes(ms, rest);
+	else if (!strcmp(verb, "user-events"))
+		run_user_events(ms);
 	else if (!strcmp(verb, "clock"))
 		run_clock(ms);
 	else if (!strcmp(verb, "signal"))

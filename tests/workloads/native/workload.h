@@ -20,6 +20,11 @@ void run_system_calls(long ms);
 void run_clock(long ms);
 void run_signal(long ms);
 
+void run_writes(long count);
+void run_faults(long pages, const char *path);
+void run_disk_writes(long count, const char *path);
+void run_user_events(long count);
+
 void run_threads(long ms, long count);
 void run_fork(long ms);
 void run_exec(const char *program, const char *command);

@@ -1,0 +1,122 @@
+// The list-events verb.
+#include "base/json.h"
+#include "cli/arguments.h"
+#include "cli/exit_status.h"
+#include "cli/terminal.h"
+#include "cli/verbs.h"
+#include "record/tracepoints/layout.h"
+#include "record/tracepoints/selection.h"
+
+enum {
+	KEY_JSON = 0x100
+};
+
+struct options {
+	const char *pattern;
+	bool json;
+};
+
+static int handle(void *context, int key, const char *value, struct error *err)
+{
+	struct options *options = context;
+	if (key == KEY_JSON)
+		options->json = true;
+	else if (options->pattern)
+		return error_say(err, ERROR_INPUT, -EINVAL,
+				 "list-events takes one pattern, but also got '%s'. Quote a wildcard", value);
+	else
+		options->pattern = value;
+	return 0;
+}
+
+static bool matches(const char *pattern, const struct catalog_entry *entry)
+{
+	CLEANUP(freep) char *with_colon = xstrdup(pattern);
+	char *slash = strchr(with_colon, '/');
+	if (slash)
+		*slash = ':';
+	return strcasestr(entry->full_name, with_colon) || selection_matches(with_colon, entry);
+}
+
+// Calls add with the name of each field that a filter can use.
+static void list_fields(const struct catalog_entry *entry, void (*add)(void *context, const char *name), void *context)
+{
+	CLEANUP(layout_destroyp) struct layout *layout = NULL;
+	struct error ignored;
+	if (entry->software || layout_read(entry->full_name, &layout, &ignored) < 0)
+		return;
+	const struct event_schema *schema = layout_schema(layout);
+	for (size_t i = 0; i < schema->field_count; i++)
+		if (*schema->fields[i].name)
+			add(context, schema->fields[i].name);
+}
+
+static void add_word(void *line, const char *name)
+{
+	buffer_printf(line, " %s", name);
+}
+
+static void add_string(void *json, const char *name)
+{
+	json_string(json, NULL, name);
+}
+
+static void print_text(const struct catalog_entry *entry)
+{
+	CLEANUP(buffer_free) struct buffer fields = { 0 };
+	list_fields(entry, add_word, &fields);
+	terminal_line(stdout, "%-*s%s", fields.size ? 44 : 0, entry->full_name, buffer_string(&fields));
+}
+
+static void put_json(struct json *json, const struct catalog_entry *entry)
+{
+	json_begin_object(json, NULL);
+	json_string(json, "name", entry->full_name);
+	json_string(json, "kind", entry->software ? "software" : "tracepoint");
+	json_begin_array(json, "fields");
+	list_fields(entry, add_string, json);
+	json_end_array(json);
+	json_end_object(json);
+}
+
+static int list(const struct options *options, const struct catalog *catalog, struct error *err)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	struct json json = { .out = &text };
+	size_t count = 0;
+	json_begin_array(&json, NULL);
+	for (const struct catalog_entry *entry = catalog->items; entry < catalog->items + catalog->count; entry++) {
+		if (options->pattern && !matches(options->pattern, entry))
+			continue;
+		count++;
+		if (options->json)
+			put_json(&json, entry);
+		else
+			print_text(entry);
+	}
+	json_end_array(&json);
+	if (!count && options->pattern)
+		return selection_refuse_name(options->pattern, catalog, err);
+	if (options->json)
+		puts(buffer_string(&text));
+	if (catalog->lacks_tracepoints)
+		terminal_line(stderr, "Tracepoints are not listed: %s. %s", catalog->why.cause, catalog->why.remedy);
+	return 0;
+}
+
+int list_events_main(int argc, char **argv)
+{
+	static const struct argp_option known[] = { { "json", KEY_JSON, NULL, 0, "Print JSON", 0 }, { 0 } };
+	static const struct verb_syntax syntax = { "rec-trace list-events", known, "[PATTERN]",
+						   "Lists the events that --perf-events takes, with their fields. "
+						   "PATTERN is part of a name, or a wildcard such as 'sched:*'.",
+						   handle };
+	struct options options = { 0 };
+	struct error err;
+	int rc = arguments_parse(&syntax, argc, argv, &options, &err);
+	if (rc != 0)
+		return rc < 0 ? report_error(&err) : 0;
+	CLEANUP(catalog_free) struct catalog catalog = { 0 };
+	catalog_read(&catalog);
+	return list(&options, &catalog, &err) < 0 ? report_error(&err) : 0;
+}

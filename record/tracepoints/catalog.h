@@ -1,0 +1,39 @@
+// The events that this kernel offers: its tracepoints, and perf's software events.
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+#define SYSTEM_SOFTWARE "software" // What stands in for a system in the names of software events.
+
+struct software_event {
+	const char *name, *alias; // As perf has them. The alias may be NULL.
+	uint64_t config;
+	bool is_clock; // Its period is in nanoseconds.
+	bool has_address;
+};
+
+struct catalog_entry {
+	char *full_name;		       // "system:name"
+	const char *name;		       // Within full_name.
+	const struct software_event *software; // NULL for a tracepoint.
+};
+
+// Sorted by name. A zeroed struct is an empty one.
+struct catalog {
+	struct catalog_entry *items;
+	size_t count, capacity;
+	bool lacks_tracepoints;
+	struct error why; // If it lacks them.
+};
+
+// Mounts tracefs if need be. If that cannot be read, there are software events only.
+void catalog_read(struct catalog *catalog);
+// The software events, and the tracepoints of a text with a "system:name" on each line.
+void catalog_parse(struct catalog *catalog, const char *lines);
+void catalog_free(struct catalog *catalog);
+
+// Appends the text that describes a tracepoint's records.
+MUST_CHECK int catalog_read_format(const char *full_name, struct buffer *out, struct error *err);

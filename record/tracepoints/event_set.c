@@ -1,0 +1,305 @@
+// With a few targets, each of their threads gets its own events, which new threads inherit: other processes then pay
+// nothing and cannot fill the rings. That takes a descriptor for each event, thread and CPU. Where that is too many,
+// events are opened for the whole machine, and other processes' samples are dropped here.
+#include "record/tracepoints/event_set.h"
+
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#define MAX_THREAD_DESCRIPTORS 8192
+#define MAX_SETTLING_TRIES 3
+#define MIN_SAMPLES_PER_RING 16
+// Every sample takes its whole stack window, and these events come in bursts.
+#define DEFAULT_RING_FACTOR 4
+#define MAX_DEFAULT_TOTAL_SIZE ((size_t)256 << 20)
+
+// Every tracepoint's record begins with a type, flags, a count and the thread's id in the first PID namespace.
+#define COMMON_FLAGS_OFFSET 2
+#define COMMON_PID_OFFSET 4
+#define FLAGS_IN_INTERRUPT 0x18 // A hard or a soft one.
+
+struct opened {
+	struct event_wish wish;
+	char *name, *filter; // What the wish points to.
+	struct perf_event_attr attr;
+	struct perf_fds fds;
+};
+
+struct event_set {
+	const struct source_context *context;
+	struct perf_rings *rings;
+	struct perf_scope scope; // Of the targets.
+	pid_t *tids;		 // If that scope is narrower than the recording's.
+	pid_t own_pid;
+	char *not_own_filter;
+	bool in_time_order;
+	struct opened **events;
+	size_t count, capacity;
+	struct map by_id;
+	struct sample_taker **takers;
+	size_t taker_count, taker_capacity;
+};
+
+// A filter cannot name the recorder by id: it compares ids of the first PID namespace, and threads come later.
+static char *create_not_own_filter(void)
+{
+	char name[COMM_SIZE] = "";
+	prctl(PR_GET_NAME, name);
+	return xasprintf("common_flags & %d || (COMM != \"%s\" && !(COMM ~ \"rec-trace *\"))", FLAGS_IN_INTERRUPT,
+			 strchr(name, '"') ? "rec-trace" : name);
+}
+
+struct event_set *event_set_create(const struct source_context *context)
+{
+	struct event_set *set = xmalloc(sizeof(*set));
+	*set = (struct event_set){ .context = context,
+				   .scope = context->kernel->scope,
+				   .own_pid = getpid(),
+				   .not_own_filter = create_not_own_filter() };
+	return set;
+}
+
+void event_set_destroy(struct event_set *set)
+{
+	if (!set)
+		return;
+	struct perf_fds all = { 0 };
+	for (size_t i = 0; i < set->count; i++) {
+		struct opened *event = set->events[i];
+		for (size_t f = 0; f < event->fds.count; f++)
+			*ARRAY_PUSH(all.items, all.count, all.capacity) = event->fds.items[f];
+		free(event->fds.items);
+		free(event->name);
+		free(event->filter);
+		free(event);
+	}
+	perf_rings_destroy(set->rings);
+	perf_fds_close_in_background(&all);
+	for (size_t i = 0; i < set->taker_count; i++)
+		set->takers[i]->destroy(set->takers[i]);
+	free(set->takers);
+	free(set->events);
+	map_free(&set->by_id);
+	free(set->not_own_filter);
+	free(set->tids);
+	free(set);
+}
+
+void event_set_adopt(struct event_set *set, struct sample_taker *taker)
+{
+	*ARRAY_PUSH(set->takers, set->taker_count, set->taker_capacity) = taker;
+}
+
+// NULL stands for the recording's own scope.
+static void set_threads(struct event_set *set, pid_t *tids, size_t count)
+{
+	free(set->tids);
+	set->tids = tids;
+	set->scope = set->context->kernel->scope;
+	if (tids) {
+		set->scope.tids = tids;
+		set->scope.tid_count = count;
+	}
+}
+
+static void narrow_to_targets(struct event_set *set, size_t event_count)
+{
+	const struct targets *targets = set->context->targets;
+	struct rlimit files;
+	if (targets->machine || !targets->count || set->scope.tid_count || getrlimit(RLIMIT_NOFILE, &files) < 0)
+		return;
+	size_t count;
+	CLEANUP(freep) pid_t *tids = targets_list_threads(targets, &count);
+	if (count * event_count * set->scope.cpus->count <= MIN(MAX_THREAD_DESCRIPTORS, files.rlim_cur / 4))
+		set_threads(set, TAKE(tids), count);
+}
+
+int event_set_prepare(struct event_set *set, size_t event_count, struct error *err)
+{
+	const struct source_context *context = set->context;
+	size_t size = context->kernel->event_ring_size, cpus = set->scope.cpus->count;
+	if (!context->settings->buffer_mb && perf_rings_allowance(cpus) == SIZE_MAX)
+		size = MAX(size, MIN(size * DEFAULT_RING_FACTOR, MAX_DEFAULT_TOTAL_SIZE / cpus));
+	narrow_to_targets(set, event_count);
+	return perf_rings_create(&context->kernel->scope, size, context->wake_fd, &set->rings, err);
+}
+
+static struct perf_event_attr attr_of(const struct event_set *set, const struct event_wish *wish)
+{
+	struct perf_event_attr attr = perf_attr(wish->type, wish->config);
+	attr.sample_period = wish->period ?: 1;
+	// Some tracepoints count by more than one. Unless the period is asked for, each step becomes a sample.
+	if (wish->type == PERF_TYPE_TRACEPOINT)
+		attr.sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_PERIOD;
+	else
+		attr.exclude_idle = 1;
+	if (wish->has_address)
+		attr.sample_type |= PERF_SAMPLE_ADDR;
+	attr.exclude_callchain_kernel = wish->user_stack_only;
+	size_t window = MIN(wish->stack_window, perf_rings_size(set->rings) / MIN_SAMPLES_PER_RING);
+	if (window)
+		perf_attr_add_stack(&attr, ALIGN_UP(window, sizeof(uint64_t)));
+	return attr;
+}
+
+static int set_filter(const struct event_set *set, const struct event_wish *wish, const struct perf_fds *fds,
+		      struct error *err)
+{
+	if (wish->type != PERF_TYPE_TRACEPOINT || (wish->from_everyone && !wish->filter))
+		return 0;
+	CLEANUP(freep) char *both = wish->filter ? xasprintf("(%s) && (%s)", wish->filter, set->not_own_filter) : NULL;
+	for (size_t i = 0; i < fds->count; i++)
+		if (ioctl(fds->items[i].fd, PERF_EVENT_IOC_SET_FILTER, both ?: set->not_own_filter) < 0 && both)
+			return error_say(err, ERROR_INPUT, -EINVAL, "the kernel refuses the filter '%s' for %s",
+					 wish->filter, wish->name);
+	return 0;
+}
+
+// Gives the event new descriptors in place of any that it had.
+static int open_in_scope(struct event_set *set, struct opened *event, struct error *err)
+{
+	const struct event_wish *wish = &event->wish;
+	// These events reach the thread that they are about as well as the one that runs, and so would come twice.
+	bool about_others = strncmp(wish->name, "sched:sched_wak", strlen("sched:sched_wak")) == 0 ||
+			    strncmp(wish->name, "sched:sched_stat_", strlen("sched:sched_stat_")) == 0;
+	const struct perf_scope *scope =
+		wish->from_everyone || about_others ? &set->context->kernel->scope : &set->scope;
+	CLEANUP(perf_fds_close) struct perf_fds fds = { 0 };
+	int rc = perf_fds_open(&fds, &event->attr, scope, wish->name, err);
+	if (rc < 0 || (rc = set_filter(set, wish, &fds, err)) < 0 ||
+	    (rc = perf_rings_attach(set->rings, &fds, wish->name, err)) < 0)
+		return rc;
+	for (size_t i = 0; i < fds.count; i++) {
+		uint64_t id;
+		if (ioctl(fds.items[i].fd, PERF_EVENT_IOC_ID, &id) == 0)
+			map_put(&set->by_id, id, event);
+	}
+	struct perf_fds old = event->fds;
+	event->fds = fds;
+	fds = old;
+	return 0;
+}
+
+int event_set_open(struct event_set *set, const struct event_wish *wish, struct error *err)
+{
+	CLEANUP(freep) struct opened *event = xmalloc(sizeof(*event));
+	*event = (struct opened){ .wish = *wish, .attr = attr_of(set, wish) };
+	int rc = open_in_scope(set, event, err);
+	if (rc < 0)
+		return rc;
+	event->wish.name = event->name = xstrdup(wish->name);
+	event->wish.filter = event->filter = wish->filter ? xstrdup(wish->filter) : NULL;
+	set->in_time_order |= wish->in_time_order;
+	*ARRAY_PUSH(set->events, set->count, set->capacity) = TAKE(event);
+	return 0;
+}
+
+static bool has_all_threads(const struct perf_scope *scope, const pid_t *tids, size_t count)
+{
+	CLEANUP(map_free) struct map known = { 0 };
+	for (size_t i = 0; i < scope->tid_count; i++)
+		map_put(&known, scope->tids[i], &known);
+	for (size_t i = 0; i < count; i++)
+		if (!map_get(&known, tids[i]))
+			return false;
+	return true;
+}
+
+// A thread that started while the events were being opened has inherited only some of them. So all are opened again,
+// and in the end for the whole machine.
+int event_set_settle(struct event_set *set, struct error *err)
+{
+	int rc = 0;
+	for (unsigned tries = 1; rc == 0 && set->tids; tries++) {
+		size_t count;
+		CLEANUP(freep) pid_t *tids = targets_list_threads(set->context->targets, &count);
+		if (has_all_threads(&set->scope, tids, count))
+			break;
+		set_threads(set, NULL, 0);
+		if (tries < MAX_SETTLING_TRIES)
+			narrow_to_targets(set, set->count);
+		for (size_t i = 0; rc == 0 && i < set->count; i++)
+			rc = open_in_scope(set, set->events[i], err);
+	}
+	return rc;
+}
+
+void event_set_enable(struct event_set *set, bool enabled)
+{
+	uint64_t lost = 0;
+	for (size_t i = 0; i < set->count; i++) {
+		perf_fds_enable(&set->events[i]->fds, enabled);
+		lost += enabled ? 0 : perf_fds_read_lost(&set->events[i]->fds);
+	}
+	perf_rings_set_final_lost(set->rings, lost);
+}
+
+static void take(void *context, const struct perf_record *record)
+{
+	struct event_set *set = context;
+	for (size_t i = 0; record->header.type == PERF_RECORD_LOST && i < set->taker_count; i++)
+		if (set->takers[i]->note_gap)
+			set->takers[i]->note_gap(set->takers[i]);
+	if (record->header.type != PERF_RECORD_SAMPLE)
+		return;
+	struct cursor id = record->body;
+	const struct opened *event = map_get(&set->by_id, cursor_u64(&id));
+	struct event_sample sample = { .record = record, .sample_type = event ? event->attr.sample_type : 0 };
+	if (!event ||
+	    !perf_sample_parse_as(record->body, sample.sample_type, set->context->kernel->max_chain, &sample.fields)) {
+		pipeline_add_lost(set->context->pipeline, SOURCE_KERNEL_EVENTS, LOST_IN_RECORDER, 1);
+		return;
+	}
+	sample.in_recorder = (pid_t)sample.fields.pid == set->own_pid;
+	event->wish.taker->take(event->wish.taker, &sample);
+}
+
+void event_set_drain(struct event_set *set, uint64_t until_ns)
+{
+	uint64_t lost = set->in_time_order ? perf_rings_drain_in_order(set->rings, until_ns, take, set)
+					   : perf_rings_drain(set->rings, until_ns, take, set);
+	pipeline_add_lost(set->context->pipeline, SOURCE_KERNEL_EVENTS, LOST_IN_KERNEL, lost);
+}
+
+// Tasks outside the recorder's PID namespace have pid 0 as well, except in the record itself.
+static bool is_idle(const struct perf_sample *sample)
+{
+	struct cursor pid = cursor_at(sample->raw, COMMON_PID_OFFSET);
+	return sample->pid == 0 && cursor_u32(&pid) == 0 && !pid.overrun;
+}
+
+struct thread *event_sample_thread(const struct source_context *context, const struct event_sample *sample)
+{
+	const struct perf_sample *fields = &sample->fields;
+	uint64_t time_ns = sample->record->time_ns;
+	if (is_idle(fields)) {
+		struct process *idle =
+			context->targets->machine ? model_process(pipeline_model(context->pipeline), 0, time_ns) : NULL;
+		return idle ? model_thread(idle, 0) : NULL;
+	}
+	struct cursor flags = cursor_at(fields->raw, COMMON_FLAGS_OFFSET);
+	if (sample->in_recorder && !(cursor_u8(&flags) & FLAGS_IN_INTERRUPT))
+		return NULL;
+	return pipeline_thread(context->pipeline, fields->pid, fields->tid, time_ns);
+}
+
+void event_sample_add(const struct source_context *context, const struct event_sample *sample, struct thread *thread,
+		      const struct event_type *type, const struct buffer *payload)
+{
+	const struct capture *capture = &sample->fields.capture;
+	if (!type || payload->size > UINT16_MAX) {
+		pipeline_add_lost(context->pipeline, SOURCE_KERNEL_EVENTS, LOST_IN_RECORDER, 1);
+		return;
+	}
+	pipeline_add(context->pipeline, thread,
+		     &(struct observation){ .time_ns = sample->record->time_ns,
+					    .kind = EVENT_DATA,
+					    .source = SOURCE_KERNEL_EVENTS,
+					    .cpu = sample->record->cpu,
+					    .type = type,
+					    .payload = payload->data,
+					    .payload_size = payload->size,
+					    .capture = capture->has_registers || capture->kernel_frame_count ? capture
+													     : NULL });
+}

@@ -1,0 +1,45 @@
+// A tracepoint's format, as the schema of an event and as the way from its records to that event's payloads.
+//
+// A payload has the record's own fields in their order, without the common_ ones and without padding. Text becomes
+// UTF-16, the only kind that every reader decodes right, and dynamic arrays are written in place behind their counts.
+#pragma once
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/error.h"
+#include "nettrace-format/schema.h"
+
+struct layout;
+
+// full_name is "system:name". It uses libtraceevent, which is for one thread at a time.
+MUST_CHECK int layout_create(const char *full_name, const char *format, struct layout **ret, struct error *err);
+// With the format that the kernel has now.
+MUST_CHECK int layout_read(const char *full_name, struct layout **ret, struct error *err);
+void layout_destroy(struct layout *layout);
+DEFINE_CLEANUP(struct layout, layout_destroy)
+
+// Its id is the tracepoint's. It lives as long as the layout.
+const struct event_schema *layout_schema(const struct layout *layout);
+// Appends the payload. A field that lies outside the record is 0 or empty.
+void layout_convert(struct layout *layout, struct cursor record, struct buffer *out);
+
+// Where a field of fixed size lies in the records.
+struct place {
+	uint32_t offset, size; // The size is 0 if there is no such field.
+};
+
+struct place layout_find(const struct layout *layout, const char *name);
+
+static inline struct cursor place_bytes(struct place place, struct cursor record)
+{
+	cursor_skip(&record, place.offset);
+	return cursor_split(&record, place.size);
+}
+
+static inline uint64_t place_number(struct place place, struct cursor record)
+{
+	struct cursor bytes = place_bytes(place, record);
+	return cursor_uint(&bytes, MIN(bytes.left, sizeof(uint64_t)));
+}
+
+// A schema without fields, whose provider is a system of the kernel. It borrows both names.
+struct event_schema kernel_event_schema(const char *system, const char *name, uint32_t id);

@@ -1,0 +1,158 @@
+#include "record/tracepoints/plain_events.h"
+
+#include "record/events/own_events.h"
+#include "record/tracepoints/layout.h"
+
+struct plain_event {
+	struct sample_taker taker;
+	const struct source_context *context;
+	const struct event_type *type;
+	struct layout *layout; // NULL unless it is a tracepoint.
+	uint64_t period;       // 0 if the payload does not tell it.
+	struct buffer payload;
+};
+
+// A software event has the first of these, or both. A page fault has the second.
+static const struct field counted_fields[] = { { "Period", FIELD_U64, 0 }, { "Address", FIELD_U64, 0 } };
+
+static void take(struct sample_taker *taker, const struct event_sample *sample)
+{
+	struct plain_event *event = (struct plain_event *)taker;
+	struct thread *thread = event_sample_thread(event->context, sample);
+	if (!thread)
+		return;
+	event->payload.size = 0;
+	if (event->layout)
+		layout_convert(event->layout, sample->fields.raw, &event->payload);
+	if (event->period)
+		buffer_u64(&event->payload, event->period);
+	if (sample->sample_type & PERF_SAMPLE_ADDR)
+		buffer_u64(&event->payload, sample->fields.address);
+	event_sample_add(event->context, sample, thread, event->type, &event->payload);
+}
+
+static void destroy(struct sample_taker *taker)
+{
+	struct plain_event *event = (struct plain_event *)taker;
+	layout_destroy(event->layout);
+	buffer_free(&event->payload);
+	free(event);
+}
+
+static struct plain_event *create(struct event_set *set, const struct source_context *context,
+				  const struct event_schema *schema)
+{
+	struct plain_event *event = xmalloc(sizeof(*event));
+	*event = (struct plain_event){ .taker = { .take = take, .destroy = destroy },
+				       .context = context,
+				       .type = event_types_add(context->types, schema) };
+	event_set_adopt(set, &event->taker);
+	return event;
+}
+
+static void advise_fields(const struct event_schema *schema, struct error *err)
+{
+	CLEANUP(buffer_free) struct buffer names = { 0 };
+	for (size_t i = 0; i < schema->field_count; i++)
+		if (*schema->fields[i].name)
+			buffer_printf(&names, "%s, ", schema->fields[i].name);
+	error_advise(
+		err,
+		"Compare fields with == != < > & or ~, and join them with && or ||. It has %scommon_pid, COMM and CPU.",
+		buffer_string(&names));
+}
+
+static int open_tracepoint(struct event_set *set, const struct source_context *context, const struct choice *choice,
+			   struct error *err)
+{
+	struct layout *layout;
+	int rc = layout_read(choice->entry->full_name, &layout, err);
+	if (rc < 0)
+		return rc;
+	const struct event_schema *schema = layout_schema(layout);
+	struct plain_event *event = create(set, context, schema);
+	event->layout = layout;
+	struct event_wish wish = { .name = choice->entry->full_name,
+				   .type = PERF_TYPE_TRACEPOINT,
+				   .config = schema->id,
+				   .filter = choice->filter,
+				   .stack_window = choice->stack_window,
+				   .user_stack_only = strstr(schema->provider, "syscalls") ||
+						      strstr(schema->provider, "user_events"),
+				   .taker = &event->taker };
+	rc = event_set_open(set, &wish, err);
+	if (rc < 0 && err->kind == ERROR_INPUT)
+		advise_fields(schema, err);
+	return rc;
+}
+
+static int open_software(struct event_set *set, const struct source_context *context, const struct choice *choice,
+			 struct error *err)
+{
+	const struct software_event *software = choice->entry->software;
+	struct event_schema schema = kernel_event_schema(SYSTEM_SOFTWARE, software->name, software->config + 1);
+	schema.fields = counted_fields;
+	schema.field_count = 1 + software->has_address;
+	struct plain_event *event = create(set, context, &schema);
+	event->period = choice->period;
+	struct event_wish wish = { .name = software->name,
+				   .type = PERF_TYPE_SOFTWARE,
+				   .config = software->config,
+				   .period = choice->period,
+				   .stack_window = choice->stack_window,
+				   .has_address = software->has_address,
+				   .taker = &event->taker };
+	return event_set_open(set, &wish, err);
+}
+
+// The choices of one item of the list.
+static int open_item(struct event_set *set, const struct source_context *context, const struct choice *choices,
+		     size_t count, struct error *err)
+{
+	size_t refused = 0;
+	int rc = 0;
+	for (const struct choice *choice = choices; choice < choices + count; choice++) {
+		struct error why;
+		int code = (choice->entry->software ? open_software : open_tracepoint)(set, context, choice, &why);
+		if (code == 0)
+			continue;
+		*err = why;
+		rc = code;
+		refused++;
+		if (!choice->among_many || code == -EMFILE || code == -ENFILE || code == -ENOMEM)
+			return code;
+	}
+	if (refused == count)
+		return rc;
+	if (refused)
+		notes_add(&context->summary->notes,
+			  "%zu of the %zu events that a wildcard chose were left out. For one, %s.", refused, count,
+			  err->cause);
+	return 0;
+}
+
+int plain_events_open(struct event_set *set, const struct source_context *context, const struct selection *selection,
+		      struct error *err)
+{
+	int rc = 0;
+	for (size_t first = 0, end = 0; rc == 0 && first < selection->count; first = end) {
+		while (end < selection->count && selection->items[end].item == selection->items[first].item)
+			end++;
+		rc = open_item(set, context, selection->items + first, end - first, err);
+	}
+	return rc;
+}
+
+int page_faults_open(struct event_set *set, const struct source_context *context, bool hard, struct error *err)
+{
+	struct event_schema schema = { OWN_EVENT(hard ? OWN_HARD_PAGE_FAULT : OWN_SOFT_PAGE_FAULT,
+						 hard ? "HardPageFault" : "SoftPageFault"),
+				       .fields = &counted_fields[1], .field_count = 1 };
+	struct event_wish wish = { .name = "page faults",
+				   .type = PERF_TYPE_SOFTWARE,
+				   .config = hard ? PERF_COUNT_SW_PAGE_FAULTS_MAJ : PERF_COUNT_SW_PAGE_FAULTS_MIN,
+				   .stack_window = DEFAULT_STACK_WINDOW,
+				   .has_address = true,
+				   .taker = &create(set, context, &schema)->taker };
+	return event_set_open(set, &wish, err);
+}

@@ -1,0 +1,31 @@
+// Turns the text of --perf-events into events of a catalog. docs/kernel-events.md has the grammar.
+#pragma once
+#include "record/tracepoints/catalog.h"
+
+#define DEFAULT_STACK_WINDOW 4096
+#define MAX_STACK_WINDOW 32768
+
+struct choice {
+	const struct catalog_entry *entry; // Borrowed.
+	char *filter;			   // In the kernel's language, or NULL.
+	uint64_t period;
+	uint32_t stack_window; // In bytes. 0 for no stack.
+	size_t item;	       // Which item of the list chose it first.
+	bool among_many;       // A wildcard chose it, so the recording can do without it.
+};
+
+// No event occurs twice, and the choices are in the order of their items. A zeroed struct is an empty one.
+struct selection {
+	struct choice *items;
+	size_t count, capacity;
+};
+
+// ERROR_INPUT, with the nearest names, for text that makes no sense or names no event.
+MUST_CHECK int selection_parse(struct selection *selection, const char *text, const struct catalog *catalog,
+			       struct error *err);
+void selection_free(struct selection *selection);
+
+// Whether a name or a wildcard, with or without a system, stands for the entry.
+bool selection_matches(const char *pattern, const struct catalog_entry *entry);
+// Says which names are nearest to one that stands for nothing.
+int selection_refuse_name(const char *pattern, const struct catalog *catalog, struct error *err);
