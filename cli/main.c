@@ -15,6 +15,9 @@ static const struct {
 	{ "collect-linux", record_main },
 	{ "list-events", list_events_main },
 	{ "list-profiles", list_profiles_main },
+	{ "info", info_main },
+	{ "report", report_main },
+	{ "events", events_main },
 };
 
 // Otherwise the trace file could become descriptor 2, and messages would be written into it.

@@ -1,5 +1,7 @@
 #include "cli/trace_options.h"
 
+#include <signal.h>
+
 #include "base/file.h"
 #include "cli/exit_status.h"
 #include "cli/terminal.h"
@@ -74,6 +76,8 @@ int trace_options_open(const struct trace_options *options, struct trace_view **
 
 int output_flush(struct buffer *out, struct error *err)
 {
+	// So that `| head` does not fail a script that has set pipefail.
+	signal(SIGPIPE, SIG_IGN);
 	int rc = file_write_all(STDOUT_FILENO, out->data, out->size);
 	out->size = 0;
 	return rc < 0 ? error_set(err, rc, "cannot write to standard output") : 0;

@@ -4,3 +4,6 @@
 int record_main(int argc, char **argv);
 int list_events_main(int argc, char **argv);
 int list_profiles_main(int argc, char **argv);
+int info_main(int argc, char **argv);
+int report_main(int argc, char **argv);
+int events_main(int argc, char **argv);

@@ -1,5 +1,7 @@
 #include "report/roles.h"
 
+#define PROVIDERS_BORROWED "Windows.Kernel."
+
 static const struct {
 	const char *full_name;
 	enum event_role role;
@@ -15,7 +17,7 @@ static const struct {
 	{ PROVIDER_RECORDER "/Wait", ROLE_WAIT },
 	{ PROVIDER_RECORDER "/ProcessInfo", ROLE_PROCESS_INFO },
 	{ "Microsoft-DotNETCore-EventPipe/ProcessInfo", ROLE_RUNTIME_PROCESS_INFO },
-	{ "Windows.Kernel.Thread/ThreadSetName", ROLE_THREAD_NAME },
+	{ PROVIDERS_BORROWED "Thread/ThreadSetName", ROLE_THREAD_NAME },
 	{ PROVIDER_RUNTIME "/GC/AllocationTick", ROLE_ALLOCATION_TICK },
 	{ PROVIDER_RUNTIME "/AllocationSampling/AllocationSampled", ROLE_ALLOCATION_SAMPLED },
 	{ PROVIDER_RUNTIME "/Exception/Start", ROLE_EXCEPTION },
@@ -41,4 +43,14 @@ enum event_role role_of(const char *full_name)
 		if (strcmp(roles[i].full_name, full_name) == 0)
 			return roles[i].role;
 	return ROLE_OTHER;
+}
+
+bool is_bookkeeping(const struct view_event_type *type, bool trace_has_cpu_samples)
+{
+	if (type->role == ROLE_THREAD_SAMPLE)
+		return trace_has_cpu_samples;
+	if (strcmp(type->provider, PROVIDER_SYSTEM) == 0)
+		return type->role != ROLE_PROCESS_CREATE && type->role != ROLE_PROCESS_EXIT;
+	return strcmp(type->provider, PROVIDER_RUNDOWN) == 0 ||
+	       strncmp(type->provider, PROVIDERS_BORROWED, strlen(PROVIDERS_BORROWED)) == 0;
 }

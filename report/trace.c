@@ -191,6 +191,9 @@ int trace_view_open(const char *path, struct trace_view **ret, struct error *err
 		rc = learn(view, err);
 	if (rc < 0)
 		return rc;
+	bool has_cpu_samples = trace_view_has(view, ROLE_CPU_SAMPLE);
+	for (size_t i = 0; i < view->type_count; i++)
+		view->types[i]->is_bookkeeping = is_bookkeeping(view->types[i], has_cpu_samples);
 	struct view_contents *contents = &view->contents;
 	contents->size_bytes = view->input.size;
 	// Each task starts with its view.

@@ -93,6 +93,8 @@ struct view_event_type {
 	const char *name;      // As event_text_name gives it: "GC/Start".
 	const char *full_name; // "Provider/name"
 	uint64_t count;	       // In the whole trace.
+	// It only names code or threads, or repeats a CPU sample for other tools.
+	bool is_bookkeeping;
 };
 
 // Whether name is the type's, with or without its provider, in any case.

@@ -1,4 +1,4 @@
-// What the metrics need of the view beyond trace.h.
+// What the metrics and the overview need of the view beyond trace.h.
 #pragma once
 #include "report/trace.h"
 

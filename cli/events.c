@@ -1,0 +1,183 @@
+// The events verb.
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/trace_options.h"
+#include "cli/trace_text.h"
+#include "cli/verbs.h"
+#include "nettrace-reader/event_text.h"
+#include "report/time_order.h"
+
+#define FLUSH_SIZE (64 << 10)
+#define NS_PER_SECOND 1000000000
+#define NS_PER_US 1000
+
+enum {
+	OPTION_EVENT = 'e',
+	OPTION_STACKS = 's',
+	OPTION_ALL = 'a'
+};
+
+struct listing {
+	struct trace_options trace;
+	const char **patterns;
+	size_t pattern_count, pattern_capacity;
+	bool stacks, all;
+
+	struct trace_view *view;
+	bool *wanted; // By type index.
+	struct time_order order;
+	struct buffer out;
+	struct error *err;
+};
+
+static void put_line_of(const struct view_event *event, const struct view_stack *stack, struct buffer *out)
+{
+	const struct view_process *process = event->thread->process;
+	buffer_printf(out, "%4" PRIu64 ".%06" PRIu64 " ", event->time_ns / NS_PER_SECOND,
+		      event->time_ns % NS_PER_SECOND / NS_PER_US);
+	text_put_printable(out, *process->name ? process->name : "-");
+	buffer_printf(out, " %" PRIu32 "/%" PRIu64 " ", process->pid, event->thread->tid);
+	bool is_runtime = strcmp(event->type->provider, PROVIDER_RUNTIME) == 0;
+	text_put_printable(out, is_runtime ? event->type->name : event->type->full_name);
+	event_text_fields(out, event->schema, event->payload);
+	buffer_u8(out, '\n');
+	for (; stack; stack = stack->caller) {
+		buffer_text(out, "        at ");
+		text_put_printable(out, stack->frame->text);
+		buffer_u8(out, '\n');
+	}
+}
+
+static void put_guid(struct json *json, const char *key, const uint8_t *guid)
+{
+	if (!guid)
+		return;
+	char text[GUID_TEXT_SIZE];
+	event_text_guid(text, guid);
+	json_string(json, key, text);
+}
+
+static void put_json_of(const struct view_event *event, const struct view_stack *stack, struct buffer *out)
+{
+	struct json json = { .out = out };
+	json_begin_object(&json, NULL);
+	json_scaled(&json, "ms", event->time_ns, MS_DECIMALS);
+	json_unsigned(&json, "pid", event->thread->process->pid);
+	json_unsigned(&json, "tid", event->thread->tid);
+	json_string(&json, "process", event->thread->process->name);
+	json_string(&json, "thread", event->thread->name);
+	if (event->raw->cpu != NETTRACE_NO_CPU)
+		json_unsigned(&json, "cpu", event->raw->cpu);
+	json_string(&json, "provider", event->type->provider);
+	json_string(&json, "name", event->type->name);
+	put_guid(&json, "activity", event->raw->activity_id);
+	put_guid(&json, "relatedActivity", event->raw->related_activity_id);
+	event_text_json(&json, "fields", event->schema, event->payload);
+	if (stack) {
+		json_begin_array(&json, "stack");
+		for (; stack; stack = stack->caller)
+			json_string(&json, NULL, stack->frame->text);
+		json_end_array(&json);
+	}
+	json_end_object(&json);
+	buffer_u8(out, '\n');
+}
+
+static int list_event(void *context, const struct view_event *event)
+{
+	struct listing *listing = context;
+	if (listing->wanted[event->type->index]) {
+		const struct view_stack *stack = listing->stacks ? trace_view_stack(listing->view, event) : NULL;
+		(listing->trace.json ? put_json_of : put_line_of)(event, stack, &listing->order.text);
+		time_order_add(&listing->order, event->time_ns, event->raw->sorted, &listing->out);
+	}
+	return listing->out.size >= FLUSH_SIZE ? output_flush(&listing->out, listing->err) : 0;
+}
+
+// A whole name selects only itself, although it may be a part of others.
+static int want_pattern(struct listing *listing, const char *pattern, struct error *err)
+{
+	const struct view_contents *contents = trace_view_contents(listing->view);
+	bool is_whole = false, found = false;
+	for (size_t i = 0; i < contents->type_count; i++)
+		is_whole |= view_type_is_named(contents->types[i], pattern) ||
+			    strcasecmp(contents->types[i]->provider, pattern) == 0;
+	for (size_t i = 0; i < contents->type_count; i++) {
+		const struct view_event_type *type = contents->types[i];
+		if (is_whole ? view_type_is_named(type, pattern) || strcasecmp(type->provider, pattern) == 0
+			     : strcasestr(type->full_name, pattern) != NULL)
+			found = listing->wanted[i] = true;
+	}
+	if (found)
+		return 0;
+	error_say(err, ERROR_INPUT, -ENODATA, "the trace has no event whose name holds '%s'", pattern);
+	error_advise(err, "rec-trace info lists its events.");
+	return -ENODATA;
+}
+
+static int choose_types(struct listing *listing, struct error *err)
+{
+	const struct view_contents *contents = trace_view_contents(listing->view);
+	listing->wanted = xcalloc(contents->type_count + 1, sizeof(*listing->wanted));
+	for (size_t i = 0; i < contents->type_count && !listing->pattern_count; i++)
+		listing->wanted[i] = listing->all || !contents->types[i]->is_bookkeeping;
+	int rc = 0;
+	for (size_t i = 0; i < listing->pattern_count && rc == 0; i++)
+		rc = want_pattern(listing, listing->patterns[i], err);
+	return rc;
+}
+
+static int run(struct listing *listing, struct error *err)
+{
+	int rc = trace_options_open(&listing->trace, &listing->view, err);
+	if (rc == 0)
+		rc = choose_types(listing, err);
+	if (rc == 0)
+		rc = trace_view_scan(listing->view, list_event, listing, err);
+	if (rc < 0)
+		return rc;
+	time_order_drain(&listing->order, &listing->out);
+	return output_flush(&listing->out, err);
+}
+
+static int handle(void *context, int key, const char *value, struct error *err)
+{
+	struct listing *listing = context;
+	if (key == OPTION_EVENT)
+		*ARRAY_PUSH(listing->patterns, listing->pattern_count, listing->pattern_capacity) = value;
+	else if (key == OPTION_STACKS)
+		listing->stacks = true;
+	else if (key == OPTION_ALL)
+		listing->all = true;
+	else
+		return trace_options_handle(&listing->trace, key, value, err);
+	return 0;
+}
+
+int events_main(int argc, char **argv)
+{
+	static const struct argp_option options[] = {
+		{ "event", OPTION_EVENT, "NAME", 0,
+		  "Only this event or provider, or those with NAME in theirs; repeatable", 0 },
+		{ "stacks", OPTION_STACKS, NULL, 0, "Print each event's stack, innermost frame first", 0 },
+		{ "all", OPTION_ALL, NULL, 0, "Also the events that only name code or repeat CPU samples", 0 },
+		TRACE_FILTER_OPTIONS,
+		TRACE_JSON_OPTION,
+		{ 0 },
+	};
+	static const struct verb_syntax syntax = { "rec-trace events", options, "FILE",
+						   "Prints a trace's events in time order, one on each line.", handle };
+	struct error err;
+	struct listing listing = { .err = &err };
+	int rc = arguments_parse(&syntax, argc, argv, &listing, &err);
+	if (rc == 0)
+		rc = run(&listing, &err);
+	buffer_free(&listing.out);
+	time_order_free(&listing.order);
+	free(listing.wanted);
+	free(listing.patterns);
+	trace_view_destroy(listing.view);
+	return verb_exit_status(rc, &err);
+}
