@@ -1,0 +1,140 @@
+// The flame graph: page.html with its style, its script and the call tree put inside it. page.js describes the data.
+#include <assert.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "report/convert/formats.h"
+#include "report/convert/names.h"
+
+#define EMBED(name, path)                                                                         \
+	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection\n"); \
+	extern const char(name)[] __attribute__((visibility("hidden")))
+
+EMBED(page_html, "report/convert/page.html");
+EMBED(page_css, "report/convert/page.css");
+EMBED(page_js, "report/convert/page.js");
+
+struct node {
+	uint32_t parent;
+	uint32_t name;
+	uint64_t self;
+};
+
+// Nodes are numbered from 1, after their parents. 0 is the root, which is not stored.
+struct tree {
+	struct node *nodes;
+	size_t count;
+	size_t capacity;
+	struct map children; // From (parent, name) to the child's number.
+	struct frame_names names;
+};
+
+static uint32_t child_of(struct tree *tree, uint32_t parent, uint32_t name)
+{
+	uint64_t key = (uint64_t)parent << 32 | name;
+	uintptr_t number = (uintptr_t)map_get(&tree->children, key);
+	if (number)
+		return number;
+	*ARRAY_PUSH(tree->nodes, tree->count, tree->capacity) = (struct node){ .parent = parent, .name = name };
+	map_put(&tree->children, key, (void *)(uintptr_t)tree->count);
+	return tree->count;
+}
+
+static void grow_tree(struct tree *tree, const struct profile *profile)
+{
+	CLEANUP(stack_path_free) struct stack_path path = { 0 };
+	for (size_t i = 0; i < profile->count; i++) {
+		const struct profile_row *row = &profile->rows[i];
+		uint32_t node = child_of(tree, 0, frame_names_of_process(&tree->names, row->thread->process));
+		stack_path_set(&path, row->stack);
+		for (size_t level = 0; level < path.depth; level++)
+			node = child_of(tree, node, frame_names_of_code(&tree->names, path.nodes[level]->frame));
+		if (!row->stack)
+			node = child_of(tree, node, frame_names_of_code(&tree->names, NULL));
+		if (row->label)
+			node = child_of(tree, node, frame_names_of_label(&tree->names, row->label));
+		tree->nodes[node - 1].self += row->weight;
+	}
+}
+
+// A canvas would draw control characters as nothing, or change the direction of writing.
+static void put_printable(struct json *json, const char *key, const char *text)
+{
+	CLEANUP(buffer_free) struct buffer printable = { 0 };
+	text_put_printable(&printable, text);
+	json_string(json, key, buffer_string(&printable));
+}
+
+static void put_names(struct json *json, struct convert_output *out, const struct frame_names *names)
+{
+	static const char *const kinds[] = {
+		[FRAME_NATIVE] = "native",
+		[FRAME_KERNEL] = "kernel",
+		[FRAME_MANAGED] = "managed",
+		[NAME_NOT_CODE] = "other",
+	};
+	json_begin_array(json, "frames");
+	for (size_t i = 0; i < names->count && convert_output_drain(out) == 0; i++) {
+		json_begin_array(json, NULL);
+		put_printable(json, NULL, names->items[i]->text);
+		json_string(json, NULL, kinds[names->items[i]->kind]);
+		json_end_array(json);
+	}
+	json_end_array(json);
+}
+
+static void put_data(struct convert_output *out, const struct conversion *conversion, const struct tree *tree)
+{
+	static const char *const units[] = {
+		[UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "ns", [UNIT_BYTES] = "bytes"
+	};
+	const struct view_contents *contents = trace_view_contents(conversion->view);
+	struct json json = { .out = &out->pending };
+	json_begin_object(&json, NULL);
+	put_printable(&json, "title", conversion->title);
+	put_printable(&json, "metric", conversion->metric.name);
+	json_string(&json, "unit", units[conversion->metric.unit]);
+	json_unsigned(&json, "lost", contents->lost_count);
+	json_string(&json, "warning", contents->warning);
+	put_names(&json, out, &tree->names);
+	json_begin_array(&json, "nodes");
+	for (size_t i = 0; i < tree->count && convert_output_drain(out) == 0; i++) {
+		json_unsigned(&json, NULL, i + 1 - tree->nodes[i].parent);
+		json_unsigned(&json, NULL, tree->nodes[i].name);
+		json_unsigned(&json, NULL, tree->nodes[i].self);
+	}
+	json_end_array(&json);
+	json_end_object(&json);
+}
+
+// Copies the page up to the marker, and returns what follows that.
+static const char *copy_until(struct buffer *out, const char *page, const char *marker)
+{
+	const char *found = strstr(page, marker);
+	assert(found);
+	buffer_put(out, page, found - page);
+	return found + strlen(marker);
+}
+
+int html_write(const struct conversion *conversion, struct convert_output *out, struct error *err)
+{
+	CLEANUP(profile_free) struct profile profile = { 0 };
+	int rc = profile_collect(&profile, conversion, GROUP_BY_PROCESS, err);
+	if (rc < 0)
+		return rc;
+	struct tree tree = { 0 };
+	grow_tree(&tree, &profile);
+
+	const char *rest = copy_until(&out->pending, page_html, "/* page.css */");
+	buffer_text(&out->pending, page_css);
+	rest = copy_until(&out->pending, rest, "/* data */");
+	put_data(out, conversion, &tree);
+	rest = copy_until(&out->pending, rest, "/* page.js */");
+	buffer_text(&out->pending, page_js);
+	buffer_text(&out->pending, rest);
+
+	free(tree.nodes);
+	map_free(&tree.children);
+	frame_names_free(&tree.names);
+	return 0;
+}

@@ -1,0 +1,79 @@
+#include "report/convert/lane.h"
+
+static const char *const categories[] = {
+	[FRAME_NATIVE] = "native",
+	[FRAME_KERNEL] = "kernel",
+	[FRAME_MANAGED] = "managed",
+};
+
+static uint32_t depth_of(const struct view_stack *stack)
+{
+	return stack ? stack->depth : 0;
+}
+
+static const struct view_stack *common_caller(const struct view_stack *a, const struct view_stack *b)
+{
+	while (a && b && a != b) {
+		if (a->depth > b->depth)
+			a = a->caller;
+		else
+			b = b->caller;
+	}
+	return a == b ? a : NULL;
+}
+
+// An end names its frame too, because speedscope pairs the two by name.
+static void put_frame(struct lane *lane, struct timeline *timeline, const char *phase, uint64_t time_ns)
+{
+	const struct view_frame *frame = lane->open->frame;
+	timeline_begin_event(timeline, phase, categories[frame->kind], frame->text, lane->thread, time_ns);
+	json_end_object(&timeline->json);
+}
+
+static void close_down_to(struct lane *lane, struct timeline *timeline, const struct view_stack *kept, uint64_t time_ns)
+{
+	for (; lane->open != kept; lane->open = lane->open->caller)
+		put_frame(lane, timeline, PHASE_END, time_ns);
+	lane->written_ns = time_ns;
+}
+
+void lane_close(struct lane *lane, struct timeline *timeline)
+{
+	close_down_to(lane, timeline, NULL, lane->end_ns);
+}
+
+static void put_wait(struct lane *lane, struct timeline *timeline, const struct stretch *stretch)
+{
+	timeline_begin_event(timeline, PHASE_BEGIN, "wait", stretch->wait, lane->thread, stretch->start_ns);
+	timeline_put_arguments(timeline, stretch->wait_arguments);
+	json_end_object(&timeline->json);
+	timeline_begin_event(timeline, PHASE_END, "wait", stretch->wait, lane->thread, stretch->end_ns);
+	json_end_object(&timeline->json);
+	lane->written_ns = stretch->end_ns;
+}
+
+void lane_add(struct lane *lane, struct timeline *timeline, struct stretch stretch, struct stack_path *scratch)
+{
+	static const struct view_frame no_frame = { .text = NO_STACK_TEXT };
+	static const struct view_stack no_stack = { .frame = &no_frame, .depth = 1 };
+	if (!stretch.stack && !stretch.wait)
+		stretch.stack = &no_stack;
+	stretch.start_ns = MAX(stretch.start_ns, lane->written_ns);
+	if (stretch.end_ns <= stretch.start_ns || !timeline_clip(timeline, &stretch.start_ns, &stretch.end_ns))
+		return;
+
+	bool after_gap = stretch.start_ns > lane->end_ns && stretch.start_ns - lane->end_ns > lane->reach_ns;
+	const struct view_stack *kept = after_gap ? NULL : common_caller(lane->open, stretch.stack);
+	close_down_to(lane, timeline, kept, after_gap || lane->waited ? lane->end_ns : stretch.start_ns);
+	stack_path_set(scratch, stretch.stack);
+	for (size_t level = depth_of(kept); level < scratch->depth; level++) {
+		lane->open = scratch->nodes[level];
+		put_frame(lane, timeline, PHASE_BEGIN, stretch.start_ns);
+	}
+	lane->written_ns = stretch.start_ns;
+	if (stretch.wait)
+		put_wait(lane, timeline, &stretch);
+	lane->waited = stretch.wait != NULL;
+	lane->end_ns = stretch.end_ns;
+	lane->reach_ns = stretch.reach_ns;
+}

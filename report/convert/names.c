@@ -1,0 +1,48 @@
+#include "report/convert/names.h"
+
+static const struct frame_name *find(const struct frame_names *names, const void *address)
+{
+	return map_get(&names->by_address, (uintptr_t)address);
+}
+
+static uint32_t add(struct frame_names *names, const void *address, unsigned kind, const char *text)
+{
+	size_t size = strlen(text) + 1;
+	struct frame_name *name = xmalloc(sizeof(*name) + size);
+	name->number = names->count;
+	name->kind = kind;
+	memcpy(name->text, text, size);
+	names->items = array_reserve(names->items, &names->capacity, names->count + 1, sizeof(void *));
+	names->items[names->count++] = name;
+	map_put(&names->by_address, (uintptr_t)address, name);
+	return name->number;
+}
+
+uint32_t frame_names_of_code(struct frame_names *names, const struct view_frame *frame)
+{
+	const struct frame_name *name = find(names, frame);
+	if (name)
+		return name->number;
+	return frame ? add(names, frame, frame->kind, frame->text) : add(names, NULL, NAME_NOT_CODE, NO_STACK_TEXT);
+}
+
+uint32_t frame_names_of_process(struct frame_names *names, const struct view_process *process)
+{
+	const struct frame_name *name = find(names, process);
+	return name ? name->number : add(names, process, NAME_NOT_CODE, profile_process_text(&names->scratch, process));
+}
+
+uint32_t frame_names_of_label(struct frame_names *names, const char *label)
+{
+	const struct frame_name *name = find(names, label);
+	return name ? name->number : add(names, label, NAME_NOT_CODE, profile_label_text(&names->scratch, label));
+}
+
+void frame_names_free(struct frame_names *names)
+{
+	for (size_t i = 0; i < names->count; i++)
+		free(names->items[i]);
+	free(names->items);
+	map_free(&names->by_address);
+	buffer_free(&names->scratch);
+}

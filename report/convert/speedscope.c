@@ -1,0 +1,143 @@
+// speedscope's own format. It shows one profile at a time, so the first holds all threads, under their processes.
+// One for each thread follows, heaviest first, with its samples in the order of time.
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "report/convert/formats.h"
+#include "report/convert/names.h"
+
+struct speedscope {
+	const struct conversion *conversion;
+	struct convert_output *out;
+	struct json json;
+	struct frame_names names;
+	struct stack_path path;
+};
+
+static const char *const unit_names[] = {
+	[UNIT_COUNT] = "none",
+	[UNIT_NANOSECONDS] = "nanoseconds",
+	[UNIT_BYTES] = "bytes",
+};
+
+static void put_stack(struct speedscope *s, const struct profile_row *row, bool with_process)
+{
+	json_begin_array(&s->json, NULL);
+	if (with_process)
+		json_unsigned(&s->json, NULL, frame_names_of_process(&s->names, row->thread->process));
+	stack_path_set(&s->path, row->stack);
+	for (size_t i = 0; i < s->path.depth; i++)
+		json_unsigned(&s->json, NULL, frame_names_of_code(&s->names, s->path.nodes[i]->frame));
+	if (!row->stack)
+		json_unsigned(&s->json, NULL, frame_names_of_code(&s->names, NULL));
+	if (row->label)
+		json_unsigned(&s->json, NULL, frame_names_of_label(&s->names, row->label));
+	json_end_array(&s->json);
+}
+
+static void put_profile(struct speedscope *s, const char *name, const struct profile *profile, bool with_process)
+{
+	json_begin_object(&s->json, NULL);
+	json_string(&s->json, "type", "sampled");
+	json_string(&s->json, "name", name);
+	json_string(&s->json, "unit", unit_names[s->conversion->metric.unit]);
+	json_begin_array(&s->json, "samples");
+	for (size_t i = 0; i < profile->count && convert_output_drain(s->out) == 0; i++)
+		put_stack(s, &profile->rows[i], with_process);
+	json_end_array(&s->json);
+
+	uint64_t total = 0;
+	json_begin_array(&s->json, "weights");
+	for (size_t i = 0; i < profile->count && convert_output_drain(s->out) == 0; i++) {
+		json_unsigned(&s->json, NULL, profile->rows[i].weight);
+		total += profile->rows[i].weight;
+	}
+	json_end_array(&s->json);
+	json_unsigned(&s->json, "startValue", 0);
+	json_unsigned(&s->json, "endValue", total);
+	json_end_object(&s->json);
+}
+
+struct thread_profile {
+	struct profile profile;
+	uint64_t weight;
+};
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct thread_profile *a = left, *b = right;
+	return (a->weight < b->weight) - (a->weight > b->weight);
+}
+
+static void put_threads(struct speedscope *s, const struct profile *all, bool in_order)
+{
+	size_t count = trace_view_contents(s->conversion->view)->thread_count;
+	CLEANUP(freep) struct thread_profile *threads = xcalloc(count, sizeof(*threads));
+	for (size_t i = 0; i < all->count; i++) {
+		struct thread_profile *thread = &threads[all->rows[i].thread->index];
+		*ARRAY_PUSH(thread->profile.rows, thread->profile.count, thread->profile.capacity) = all->rows[i];
+		thread->weight += all->rows[i].weight;
+	}
+	qsort(threads, count, sizeof(*threads), heaviest_first);
+
+	CLEANUP(buffer_free) struct buffer name = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		if (!threads[i].profile.count)
+			continue;
+		const struct view_thread *thread = threads[i].profile.rows[0].thread;
+		profile_process_text(&name, thread->process);
+		buffer_printf(&name, ": %s (%" PRIu64 ")%s", *thread->name ? thread->name : "thread", thread->tid,
+			      in_order ? "" : ", merged");
+		put_profile(s, buffer_string(&name), &threads[i].profile, false);
+		profile_free(&threads[i].profile);
+	}
+}
+
+static int put_profiles(struct speedscope *s, struct error *err)
+{
+	CLEANUP(profile_free) struct profile profile = { 0 };
+	int rc = profile_collect(&profile, s->conversion, GROUP_BY_PROCESS, err);
+	if (rc < 0)
+		return rc;
+	put_profile(s, "All threads, merged", &profile, true);
+	profile_free(&profile);
+
+	rc = profile_collect(&profile, s->conversion, GROUP_IN_ORDER, err);
+	bool in_order = rc == 0;
+	if (rc > 0)
+		rc = profile_collect(&profile, s->conversion, GROUP_BY_THREAD, err);
+	if (rc == 0)
+		put_threads(s, &profile, in_order);
+	return rc;
+}
+
+static void put_frames(struct speedscope *s)
+{
+	json_begin_object(&s->json, "shared");
+	json_begin_array(&s->json, "frames");
+	for (size_t i = 0; i < s->names.count && convert_output_drain(s->out) == 0; i++) {
+		json_begin_object(&s->json, NULL);
+		json_string(&s->json, "name", s->names.items[i]->text);
+		json_end_object(&s->json);
+	}
+	json_end_array(&s->json);
+	json_end_object(&s->json);
+}
+
+int speedscope_write(const struct conversion *conversion, struct convert_output *out, struct error *err)
+{
+	struct speedscope s = { .conversion = conversion, .out = out, .json = { .out = &out->pending } };
+	json_begin_object(&s.json, NULL);
+	json_string(&s.json, "$schema", "https://www.speedscope.app/file-format-schema.json");
+	json_string(&s.json, "exporter", "rec-trace " REC_TRACE_VERSION);
+	json_string(&s.json, "name", conversion->title);
+	json_begin_array(&s.json, "profiles");
+	int rc = put_profiles(&s, err);
+	json_end_array(&s.json);
+	put_frames(&s);
+	json_end_object(&s.json);
+	buffer_u8(&out->pending, '\n');
+	frame_names_free(&s.names);
+	stack_path_free(&s.path);
+	return rc;
+}
