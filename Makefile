@@ -8,7 +8,7 @@ PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 
 # Name fewer folders to build and test a part alone: make unit FOLDERS="base symbolize"
-FOLDERS ?= base nettrace-format nettrace-writer nettrace-reader symbolize record $(patsubst %/,%,$(wildcard record/*/)) report cli
+FOLDERS ?= base nettrace-format nettrace-writer nettrace-reader symbolize record $(patsubst %/,%,$(wildcard record/*/)) report report/convert cli
 PACKAGES := libbpf libtracefs libtraceevent libseccomp libdw libelf liblzma libxxhash zlib capstone
 SOURCES := $(filter-out cli/main.c,$(wildcard $(FOLDERS:%=%/*.c)))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/sanitized/%,$(wildcard $(FOLDERS:%=tests/unit/%/*_test.c)))
@@ -38,6 +38,7 @@ $(BUILD)/$(1)/librec-trace.a: $(SOURCES:%.c=$(BUILD)/$(1)/%.o)
 	@rm -f $$@
 	$$(AR) rcs $$@ $$^
 $(BUILD)/$(1)/record/kernel/bpf_programs.o: $(SKELETONS)
+$(BUILD)/$(1)/report/convert/html.o: $(wildcard report/convert/page.*)
 endef
 $(eval $(call flavour,release,$(CC),$(CPPFLAGS) $(CFLAGS)))
 $(eval $(call flavour,sanitized,$(CC),$(SANITIZE)))

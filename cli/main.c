@@ -18,6 +18,7 @@ static const struct {
 	{ "info", info_main },
 	{ "report", report_main },
 	{ "events", events_main },
+	{ "convert", convert_main },
 };
 
 // Otherwise the trace file could become descriptor 2, and messages would be written into it.

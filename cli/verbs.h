@@ -7,3 +7,4 @@ int list_profiles_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int events_main(int argc, char **argv);
+int convert_main(int argc, char **argv);

@@ -6,6 +6,7 @@
 BUILD_PACKAGES=(gcc libc6-dev make pkg-config clang 'bpftool|linux-tools-generic' libbpf-dev libtracefs-dev libseccomp-dev
 	libtraceevent-dev libelf-dev libdw-dev libiberty-dev libxxhash-dev zlib1g-dev liblzma-dev libcapstone-dev scdoc)
 TEST_PACKAGES=(libcmocka-dev libclang-rt-dev bats jq g++ musl-tools xz-utils procps nodejs:node rustc:rustc)
+CONSUMER_PACKAGES=(chromium:chromium golang-go:go npm:npm)
 LINT_PACKAGES=(shellcheck clang-format clang-tidy)
 GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio 'linux-source-6.12|linux-source' flex bison bc 'pahole|dwarves'
 	libssl-dev)

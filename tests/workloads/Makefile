@@ -9,7 +9,7 @@ STRIPPED := stripped debuglink minidebug
 
 .PHONY: native dotnet musl rust
 .DELETE_ON_ERROR:
-native: $(addprefix $(OUT)/,native native-fixed native-static mangled-cpp libfirst.so libsecond.so $(STRIPPED:%=lib%.so))
+native: $(addprefix $(OUT)/,native native-fixed native-static mangled-cpp odd-names libfirst.so libsecond.so $(STRIPPED:%=lib%.so))
 dotnet: $(OUT)/dotnet/workload.dll $(OUT)/dotnet/libbridge.so
 musl: $(OUT)/native-musl
 rust: $(OUT)/mangled-rust $(OUT)/mangled-rust-v0
@@ -37,6 +37,11 @@ $(STRIPPED:%=$(OUT)/lib%.so): $(OUT)/lib%.so: $(HERE)/plugin.c | $(OUT)
 	objcopy --strip-all $(KEEP_$*) $@
 KEEP_debuglink := --add-gnu-debuglink=$(OUT)/debuglink.symbols
 KEEP_minidebug := --add-section .gnu_debugdata=$(OUT)/minidebug.symbols.xz
+
+$(OUT)/odd-names: $(HERE)/odd_names.c | $(OUT)
+	$(CC) $(OPTIONS) $< -o $@
+	objcopy --redefine-sym 'odd_generic=List<T>.Add(T)' --redefine-sym 'odd_markup=</script><script>alert(1)</script><!--' \
+		--redefine-sym 'odd_punctuation=a;b "c" \d&amp; 7' --redefine-sym "odd_bytes=$$(printf 'e\033[2J\n\377f')" $@
 
 $(OUT)/mangled-cpp: $(HERE)/mangled.cpp | $(OUT)
 	$(CXX) $(OPTIONS) $< -o $@

@@ -1,0 +1,269 @@
+#!/usr/bin/env bats
+# rec-trace convert, judged by each format's own consumer. tests/drivers/write_story.c has the known answers.
+# shellcheck disable=SC2016 # jq has variables of its own.
+
+bats_require_minimum_version 1.5.0
+load harness
+
+CONSUMERS=$ROOT/tests/consumers
+# The callers in the odd-names workload, from the root down. The recorder makes invalid UTF-8 into U+FFFD.
+ODD_NAMES='["List<T>.Add(T)", "</script><script>alert(1)</script><!--", "a;b \"c\" \\d&amp; 7", "e\u001b[2J\n\ufffdf"]'
+ODD_ESCAPED='e\x1b[2J\x0a�f'
+
+setup() {
+	needs jq
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+needs_browser() {
+	needs chromium node npm
+	NODE_PATH=$("$CONSUMERS/install") || missing "speedscope cannot be had from npm"
+	export NODE_PATH
+}
+
+# story NAME: writes NAME.nettrace.
+story() {
+	"$BUILD/drivers/write_story" "$1" >"$1.nettrace"
+}
+
+# convert NAME FORMAT [OPTION...]
+convert() {
+	"$REC_TRACE" convert "$1.nettrace" --format "${@:2}"
+}
+
+# slices NAME [OPTION...]: the timeline, as tests/consumers/slices.jq lists it.
+slices() {
+	convert "$1" chromium -o - "${@:2}" | jq -f "$CONSUMERS/slices.jq"
+}
+
+# The total of the folded lines on standard input that match a pattern.
+folded_weight() {
+	grep -P -- "$1" | awk '{ sum += $NF } END { printf "%.0f", sum }'
+}
+
+record_dotnet() {
+	record app --profile cpu-sampling,gc-verbose --clrevents gc+exception -- \
+		"$DOTNET" "$WORKLOAD_DLL" "split 800" "gc 3" "throw 5" "allocate 20"
+}
+
+record_odd_names() {
+	record odd -- "$WORKLOADS/odd-names"
+}
+
+once_dotnet() {
+	needs_recording
+	needs_dotnet
+	once record_dotnet
+}
+
+once_odd_names() {
+	needs_recording
+	once record_odd_names
+}
+
+@test "each format gets a private file beside the trace, by a name in any case" {
+	mkdir there
+	story timeline
+	mv timeline.nettrace there/x.nettrace
+	for format in Speedscope CHROMIUM pprof folded html; do
+		convert there/x "$format"
+	done
+	diff <(LC_ALL=C stat -c '%n %a' there/x.[!n]*) - <<-END
+		there/x.chromium.json 600
+		there/x.folded 600
+		there/x.html 600
+		there/x.pb.gz 600
+		there/x.speedscope.json 600
+	END
+}
+
+@test "under sudo the file is the invoking user's, and a symlink is not followed" {
+	needs_root
+	story timeline
+	echo precious >target
+	ln -s target timeline.folded
+	SUDO_UID=1234 SUDO_GID=1234 convert timeline folded
+	[ "$(stat -c '%F %u %a' timeline.folded)" = "regular file 1234 600" ]
+	[ "$(<target)" = precious ]
+}
+
+@test "the trace is never replaced, by whatever name" {
+	story timeline
+	cp timeline.nettrace original
+	ln timeline.nettrace timeline.html
+	run -3 convert timeline folded -o ./timeline.nettrace
+	[[ $output == *"the trace itself"* ]]
+	run -3 convert timeline html
+	run -3 bash -c '"$REC_TRACE" convert - --format folded -o timeline.nettrace <timeline.nettrace'
+	run -3 bash -c '"$REC_TRACE" convert timeline.nettrace --format folded -o - >>timeline.nettrace'
+	cmp original timeline.nettrace
+}
+
+@test "a conversion that fails says why, and leaves an earlier file as it was" {
+	story timeline
+	echo earlier >timeline.folded
+	run -3 convert timeline folded --time 1ms,2ms
+	[[ $output == *"no sample of cpu passes the filter"* ]]
+	run -3 convert timeline folded --metric alloc
+	[[ $output == *gc-verbose* ]]
+	run -3 convert timeline speedscop
+	[[ $output == *speedscope* ]]
+	run -3 convert timeline chromium --metric cpu
+	run -3 "$REC_TRACE" convert timeline.nettrace
+	[[ $output == *--format* ]]
+	for format in pprof chromium; do
+		run -1 convert timeline "$format" -o /dev/full
+		[[ $output == *"No space left"* ]]
+	done
+	[ "$(<timeline.folded)" = earlier ]
+	[ "$(find . -type f -name '.rec-trace*' | wc -l)" = 0 ]
+}
+
+@test "folded stacks follow the metric and the filter, through pipes" {
+	story timeline
+	diff <("$BUILD/drivers/write_story" timeline | "$REC_TRACE" convert - --format folded) - <<-END
+		shop (100);shop!main;Cart!Cart.Add() 8000000
+		shop (100);shop!main;shop!work 3000000
+		shop (100);shop!main;vmlinux!read 1000000
+	END
+	[ "$(convert timeline folded -o - --metric off-cpu --time 30ms,)" = "shop (100);shop!main;vmlinux!read;[disk] 10000000" ]
+}
+
+@test "the timeline has stacks that close at gaps, waits, GC pauses and activities" {
+	story timeline
+	diff <(slices timeline | jq -r '.[] | "\(.from)-\(.to) \(.cat) \(.name)"') - <<-END
+		10-41 native shop!main
+		10-16 managed Cart!Cart.Add()
+		16-19 native shop!work
+		19-41 kernel vmlinux!read
+		19-40 wait wait: disk
+		50-52 native shop!main
+		50-52 managed Cart!Cart.Add()
+		60-62 activity Shop/Request
+		61-65 activity Shop/Request
+		66-80 activity Shop/Request (unfinished)
+		71-75 gc GC pause
+	END
+	convert timeline chromium -o - |
+		assert_json '[.traceEvents[] | select(.ph == "M" and .tid == 100) | .args.name] | sort == ["front", "shop"]'
+}
+
+@test "the timeline keeps a wait that outlasts the chosen time" {
+	story timeline
+	slices timeline --time 20ms,30ms |
+		assert_json 'map(.name) == ["shop!main", "vmlinux!read", "wait: disk"] and all(.from == 20 and .to == 30)'
+}
+
+@test "a .NET timeline has the hot method, each collection and each exception" {
+	once_dotnet
+	slices app >slices.json
+	assert_json 'map(select(.name == "GC pause" and .args.Reason == "Induced")) | length == 3' <slices.json
+	assert_json 'map(select(.cat == "exception" and .name == "System.InvalidOperationException").args.ExceptionMessage) ==
+		[range(5) | "planted \(.)"]' <slices.json
+	local heavy
+	heavy=$(samples app 'Split\.Heavy')
+	assert_between $((heavy * 7 / 10)) $((heavy * 13 / 10)) \
+		"$(jq 'map(select(.name | test("Split.Heavy")) | .to - .from) | add' slices.json)" "milliseconds in Heavy"
+}
+
+@test "folded stacks and pprof weigh what TraceEvent counts" {
+	needs go
+	once_dotnet
+	assert_samples app 'Split\.Heavy'
+	local heavy
+	heavy=$(samples app 'Split\.Heavy')
+	[ "$(convert app folded -o - | folded_weight 'Program\.Main.*Split\.Heavy')" = "${heavy}000000" ]
+	convert app pprof
+	go tool pprof -top -cum -unit ms app.pb.gz >top.txt
+	assert_holds top.txt "Total samples = $(samples app)ms"
+	assert_holds top.txt " ${heavy}ms +[\d.]+% +workload!Workload\.Split\.Heavy\("
+	convert app pprof --metric exceptions
+	go tool pprof -top -cum -tagfocus kind=InvalidOperation app.pb.gz >top.txt
+	assert_holds top.txt ' 5 +100% +workload!Workload\.RuntimeEvents\.Throw\(int32\)'
+}
+
+@test "speedscope opens its own format and the timeline, with the true shares" {
+	needs_browser
+	story timeline
+	convert timeline speedscope
+	convert timeline chromium
+	node "$CONSUMERS/speedscope.js" timeline.speedscope.json timeline.chromium.json >seen.json
+	assert_json '.errors == [] and (.["timeline.speedscope.json"] |
+		.["Cart!Cart.Add()"].self == 67 and .["shop!work"].self == 25 and .["shop!main"].total == 100)' <seen.json
+	assert_json '.["timeline.chromium.json"] | .["Cart!Cart.Add()"].self == 24 and .["wait: disk"].self == 64' <seen.json
+	assert_json '.profiles[1] | .name == "shop (100): front (100)" and .weights == [6e6, 3e6, 1e6, 2e6]' \
+		<timeline.speedscope.json
+}
+
+@test "the flame graph colours, explains, zooms, searches and resets, with no network" {
+	needs_browser
+	story timeline
+	convert timeline html
+	node "$CONSUMERS/flame_graph.js" timeline.html "hover 0.1 3" "hover 0.8 3" "click 0.97 3" "hover 0.1 3" \
+		"press Escape" "hover 0.1 3" "press /" "type cart.add(" "press Escape" "press /" "type /main|work/" \
+		"press Escape" "press ArrowDown" "scheme dark" >seen.json
+	assert_json '.errors == [] and .requests == 1' <seen.json
+	jq .steps seen.json >steps.json
+	assert_json '.[0] | .name == "Cart!Cart.Add()" and .colour == "managed" and (.weights | startswith("8 ms, 66.7 %"))
+		and (.legend | test("Managed 66.7 %.*Native 25.0 %.*Kernel 8.3 %"; "p"))' <steps.json
+	assert_json '.[1] | .name == "shop!work" and .colour == "native"' <steps.json
+	assert_json '.[3] | .name == "vmlinux!read" and .colour == "kernel" and (.legend | test("Kernel 100"))' <steps.json
+	assert_json '.[5].name == "Cart!Cart.Add()"' <steps.json
+	assert_json '.[7] | .matched == "Matched 66.7 %" and .colour == "match"' <steps.json
+	assert_json '.[8] | .matched == "" and .colour == "managed"' <steps.json
+	assert_json '.[10].matched == "Matched 100.0 %"' <steps.json
+	assert_json '.[12].status | startswith("shop (100)")' <steps.json
+	assert_json '.[13].background != .[0].background and .[13].colour == "managed"' <steps.json
+}
+
+@test "the flame graph holds 100,000 stacks, and one 1,000 deep" {
+	needs_browser
+	story forest
+	convert forest html
+	# 100,000 - 9^5 numbers have a 7 in them.
+	node "$CONSUMERS/flame_graph.js" forest.html "press /" "type digit7" "scroll 2000" "hover 0.1 -2" |
+		assert_json '.errors == [] and (.steps[3] | .matched == "Matched 13.7 %" and .name == "Cart!Cart.Add()")'
+	[ "$(convert forest folded -o - | wc -l)" = 100001 ]
+}
+
+@test "odd names stay text in the timeline, in folded stacks and in pprof" {
+	needs go
+	once_odd_names
+	slices odd | assert_json '$names - map(.name | ltrimstr("odd-names!")) == []' --argjson names "$ODD_NAMES"
+	convert odd folded
+	grep -qF 'List<T>.Add(T);odd-names!</script><script>alert(1)</script><!--;odd-names!a\x3bb "c" \d&amp\x3b 7;odd-names!'"$ODD_ESCAPED" odd.folded
+	run -1 grep -avP '^[^[:cntrl:]]+ \d+$' odd.folded
+	convert odd pprof
+	go tool pprof -top odd.pb.gz >top.txt
+	for name in 'List<T>.Add(T)' '</script><script>alert(1)</script><!--' 'a;b "c" \d&amp; 7' "$ODD_ESCAPED"; do
+		grep -qF "odd-names!$name" top.txt
+	done
+}
+
+@test "odd names stay text in speedscope and in the flame graph" {
+	needs_browser
+	once_odd_names
+	convert odd speedscope
+	node "$CONSUMERS/speedscope.js" odd.speedscope.json | assert_json '.errors == [] and
+		(.["odd.speedscope.json"] as $table | $names | all($table["odd-names!" + .].total > 50))' --argjson names "$ODD_NAMES"
+
+	local title=$'<!--<script>\xff' row steps=()
+	cp odd.nettrace "$title"
+	"$REC_TRACE" convert "$title" --format html -o odd.html
+	for row in {1..10}; do
+		steps+=("hover 0.3 $row")
+	done
+	node "$CONSUMERS/flame_graph.js" odd.html "${steps[@]}" | assert_json '.errors == [] and .requests == 1 and
+		.steps[0].title == "<!--<script>\ufffd" and $names[:3] + [$escaped] - [.steps[].name | ltrimstr("odd-names!")] == []' \
+		--argjson names "$ODD_NAMES" --arg escaped "$ODD_ESCAPED"
+}
+
+@test "invalid UTF-8 in a trace from elsewhere comes out valid in every format" {
+	story timeline
+	LC_ALL=C sed -i 's/work/w\xff\xc0k/' timeline.nettrace
+	for format in speedscope chromium folded html; do
+		convert timeline "$format" -o - | iconv -f UTF-8 -t UTF-8 >text
+		grep -qF 'shop!w��k' text
+	done
+	convert timeline pprof -o - | gzip -d | grep -qaF 'shop!w��k'
+}
