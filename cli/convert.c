@@ -131,7 +131,6 @@ static int convert(const struct convert_options *options, char **ret_path, struc
 	struct conversion conversion = {
 		.format = options->format,
 		.view = view,
-		.filter = options->trace.filter,
 		.title = trace_name(options->trace.path),
 	};
 	if (options->format != CONVERT_CHROMIUM)

@@ -4,6 +4,7 @@
 #include "report/convert/formats.h"
 #include "report/convert/lane.h"
 #include "report/convert/spans.h"
+#include "report/trace_internal.h"
 
 #define DEFAULT_PERIOD_NS 1000000
 #define LONGEST_PERIOD_NS 10000000000
@@ -162,26 +163,21 @@ static void finish(struct chromium *c)
 
 int chromium_write(const struct conversion *conversion, struct convert_output *out, struct error *err)
 {
-	// A wait or an activity can cross the window although its events lie outside, so the timeline does the cutting.
-	const struct view_filter *filter = &conversion->filter;
-	struct view_filter at_any_time = { .process = filter->process, .thread = filter->thread };
-	int rc = trace_view_set_filter(conversion->view, &at_any_time, err);
-	if (rc < 0)
-		return rc;
-
 	const struct view_contents *contents = trace_view_contents(conversion->view);
 	struct chromium c = {
 		.view = conversion->view,
 		.out = out,
-		.timeline = { { .out = &out->pending }, filter->from_ns, filter->to_ns ? filter->to_ns : UINT64_MAX },
+		.timeline.json.out = &out->pending,
 		.named = xcalloc(contents->process_count, sizeof(bool)),
 		.period_ns = sampling_period_ns(conversion->view),
 		.has_cpu_samples = trace_view_has(conversion->view, ROLE_CPU_SAMPLE),
 	};
+	trace_view_times(c.view, &c.timeline.from_ns, &c.timeline.to_ns);
 	c.spans = spans_create(&c.timeline, contents);
 	json_begin_object(&c.timeline.json, NULL);
 	json_begin_array(&c.timeline.json, "traceEvents");
-	rc = trace_view_scan(c.view, add_event, &c, err);
+	// A wait or an activity can cross the window although its events lie outside, so the timeline does the cutting.
+	int rc = trace_view_scan_all_times(c.view, add_event, &c, err);
 	finish(&c);
 	json_end_array(&c.timeline.json);
 	json_string(&c.timeline.json, "displayTimeUnit", "ms");

@@ -15,12 +15,11 @@ enum convert_format {
 struct conversion {
 	enum convert_format format; // Not CONVERT_NONE.
 	struct trace_view *view;
-	struct view_filter filter; // The one that the view has.
-	struct metric metric;	   // Unused by CONVERT_CHROMIUM, which shows everything.
-	const char *title;	   // The trace's name.
+	struct metric metric; // Unused by CONVERT_CHROMIUM, which shows everything.
+	const char *title;    // The trace's name.
 };
 
 // With its first dot, as in ".pb.gz".
 const char *convert_extension(enum convert_format format);
-// Borrows fd, which need not be seekable; fd_name is for messages. May change the view's filter.
+// Borrows fd, which need not be seekable; fd_name is for messages.
 MUST_CHECK int convert_write(const struct conversion *conversion, int fd, const char *fd_name, struct error *err);

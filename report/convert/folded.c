@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "report/convert/formats.h"
-#include "report/convert/profile.h"
+#include "report/convert/sums.h"
 
 // The format has no quoting, so a semicolon gets the same kind of escape as a control character.
 static void put_name(struct buffer *out, struct buffer *scratch, const char *name)
@@ -20,8 +20,8 @@ static void put_name(struct buffer *out, struct buffer *scratch, const char *nam
 
 int folded_write(const struct conversion *conversion, struct convert_output *out, struct error *err)
 {
-	CLEANUP(profile_free) struct profile profile = { 0 };
-	int rc = profile_collect(&profile, conversion, GROUP_BY_PROCESS, err);
+	CLEANUP(sums_free) struct sums sums = { 0 };
+	int rc = sums_collect(&sums, conversion, GROUP_BY_PROCESS, err);
 	if (rc < 0)
 		return rc;
 
@@ -29,9 +29,9 @@ int folded_write(const struct conversion *conversion, struct convert_output *out
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	CLEANUP(buffer_free) struct buffer scratch = { 0 };
 	struct buffer *line = &out->pending;
-	for (size_t i = 0; i < profile.count && convert_output_drain(out) == 0; i++) {
-		const struct profile_row *row = &profile.rows[i];
-		put_name(line, &scratch, profile_process_text(&text, row->thread->process));
+	for (size_t i = 0; i < sums.count && convert_output_drain(out) == 0; i++) {
+		const struct sum *row = &sums.rows[i];
+		put_name(line, &scratch, process_frame_text(&text, row->thread->process));
 		stack_path_set(&path, row->stack);
 		for (size_t level = 0; level < path.depth; level++) {
 			buffer_u8(line, ';');
@@ -41,7 +41,7 @@ int folded_write(const struct conversion *conversion, struct convert_output *out
 			buffer_text(line, ";" NO_STACK_TEXT);
 		if (row->label) {
 			buffer_u8(line, ';');
-			put_name(line, &scratch, profile_label_text(&text, row->label));
+			put_name(line, &scratch, label_frame_text(&text, row->label));
 		}
 		buffer_printf(line, " %" PRIu64 "\n", row->weight);
 	}

@@ -40,11 +40,11 @@ static uint32_t child_of(struct tree *tree, uint32_t parent, uint32_t name)
 	return tree->count;
 }
 
-static void grow_tree(struct tree *tree, const struct profile *profile)
+static void grow_tree(struct tree *tree, const struct sums *sums)
 {
 	CLEANUP(stack_path_free) struct stack_path path = { 0 };
-	for (size_t i = 0; i < profile->count; i++) {
-		const struct profile_row *row = &profile->rows[i];
+	for (size_t i = 0; i < sums->count; i++) {
+		const struct sum *row = &sums->rows[i];
 		uint32_t node = child_of(tree, 0, frame_names_of_process(&tree->names, row->thread->process));
 		stack_path_set(&path, row->stack);
 		for (size_t level = 0; level < path.depth; level++)
@@ -118,12 +118,12 @@ static const char *copy_until(struct buffer *out, const char *page, const char *
 
 int html_write(const struct conversion *conversion, struct convert_output *out, struct error *err)
 {
-	CLEANUP(profile_free) struct profile profile = { 0 };
-	int rc = profile_collect(&profile, conversion, GROUP_BY_PROCESS, err);
+	CLEANUP(sums_free) struct sums sums = { 0 };
+	int rc = sums_collect(&sums, conversion, GROUP_BY_PROCESS, err);
 	if (rc < 0)
 		return rc;
 	struct tree tree = { 0 };
-	grow_tree(&tree, &profile);
+	grow_tree(&tree, &sums);
 
 	const char *rest = copy_until(&out->pending, page_html, "/* page.css */");
 	buffer_text(&out->pending, page_css);

@@ -1,7 +1,7 @@
 // One thread's track in the timeline: its stack over time, as nested slices. It holds only the stack that is open, and
 // writes the frames in which the next one differs.
 #pragma once
-#include "report/convert/profile.h"
+#include "report/convert/sums.h"
 #include "report/convert/timeline.h"
 
 // A time during which the thread had one stack.

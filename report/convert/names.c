@@ -29,13 +29,13 @@ uint32_t frame_names_of_code(struct frame_names *names, const struct view_frame 
 uint32_t frame_names_of_process(struct frame_names *names, const struct view_process *process)
 {
 	const struct frame_name *name = find(names, process);
-	return name ? name->number : add(names, process, NAME_NOT_CODE, profile_process_text(&names->scratch, process));
+	return name ? name->number : add(names, process, NAME_NOT_CODE, process_frame_text(&names->scratch, process));
 }
 
 uint32_t frame_names_of_label(struct frame_names *names, const char *label)
 {
 	const struct frame_name *name = find(names, label);
-	return name ? name->number : add(names, label, NAME_NOT_CODE, profile_label_text(&names->scratch, label));
+	return name ? name->number : add(names, label, NAME_NOT_CODE, label_frame_text(&names->scratch, label));
 }
 
 void frame_names_free(struct frame_names *names)

@@ -1,7 +1,7 @@
 // Numbers the frames that a file uses, in the order of their first use, be they code or not.
 #pragma once
 #include "base/map.h"
-#include "report/convert/profile.h"
+#include "report/convert/sums.h"
 
 // Beyond enum frame_kind: a process, a label, or the lack of a stack.
 #define NAME_NOT_CODE (FRAME_MANAGED + 1)

@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "report/convert/formats.h"
-#include "report/convert/profile.h"
+#include "report/convert/sums.h"
 
 enum {
 	WIRE_VARINT = 0,
@@ -119,11 +119,12 @@ static void put_header(struct pprof *p, const struct conversion *conversion)
 	move_into(p->out, PROFILE_MAPPING, &p->message);
 
 	const struct view_contents *contents = trace_view_contents(conversion->view);
-	const struct view_filter *filter = &conversion->filter;
-	uint64_t end_ns = filter->to_ns ? MIN(filter->to_ns, contents->duration_ns) : contents->duration_ns;
+	uint64_t from_ns, to_ns;
+	trace_view_times(conversion->view, &from_ns, &to_ns);
+	to_ns = MIN(to_ns, contents->duration_ns);
 	if (contents->header->start_unix_ns)
-		put_number(p->out, PROFILE_TIME_NS, contents->header->start_unix_ns + filter->from_ns);
-	put_number(p->out, PROFILE_DURATION_NS, end_ns - MIN(filter->from_ns, end_ns));
+		put_number(p->out, PROFILE_TIME_NS, contents->header->start_unix_ns + from_ns);
+	put_number(p->out, PROFILE_DURATION_NS, to_ns - MIN(from_ns, to_ns));
 }
 
 // A frame's function and its location have the same id.
@@ -160,7 +161,7 @@ static void put_tag(struct pprof *p, const char *key, unsigned field, uint64_t v
 	move_into(&p->message, SAMPLE_LABEL, &p->part);
 }
 
-static void put_sample(struct pprof *p, const struct profile_row *row)
+static void put_sample(struct pprof *p, const struct sum *row)
 {
 	static const struct view_frame no_frame = {
 		.index = UINT32_MAX, .module = "", .function = "", .text = NO_STACK_TEXT
@@ -184,16 +185,16 @@ static void put_sample(struct pprof *p, const struct profile_row *row)
 
 int pprof_write(const struct conversion *conversion, struct convert_output *out, struct error *err)
 {
-	CLEANUP(profile_free) struct profile profile = { 0 };
-	int rc = profile_collect(&profile, conversion, GROUP_BY_THREAD, err);
+	CLEANUP(sums_free) struct sums sums = { 0 };
+	int rc = sums_collect(&sums, conversion, GROUP_BY_THREAD, err);
 	if (rc < 0)
 		return rc;
 
 	convert_output_compress(out);
 	struct pprof p = { .out = &out->pending };
 	put_header(&p, conversion);
-	for (size_t i = 0; i < profile.count && convert_output_drain(out) == 0; i++)
-		put_sample(&p, &profile.rows[i]);
+	for (size_t i = 0; i < sums.count && convert_output_drain(out) == 0; i++)
+		put_sample(&p, &sums.rows[i]);
 	map_free(&p.strings);
 	map_free(&p.locations);
 	buffer_free(&p.message);

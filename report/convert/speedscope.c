@@ -20,7 +20,7 @@ static const char *const unit_names[] = {
 	[UNIT_BYTES] = "bytes",
 };
 
-static void put_stack(struct speedscope *s, const struct profile_row *row, bool with_process)
+static void put_stack(struct speedscope *s, const struct sum *row, bool with_process)
 {
 	json_begin_array(&s->json, NULL);
 	if (with_process)
@@ -35,22 +35,22 @@ static void put_stack(struct speedscope *s, const struct profile_row *row, bool 
 	json_end_array(&s->json);
 }
 
-static void put_profile(struct speedscope *s, const char *name, const struct profile *profile, bool with_process)
+static void put_profile(struct speedscope *s, const char *name, const struct sums *sums, bool with_process)
 {
 	json_begin_object(&s->json, NULL);
 	json_string(&s->json, "type", "sampled");
 	json_string(&s->json, "name", name);
 	json_string(&s->json, "unit", unit_names[s->conversion->metric.unit]);
 	json_begin_array(&s->json, "samples");
-	for (size_t i = 0; i < profile->count && convert_output_drain(s->out) == 0; i++)
-		put_stack(s, &profile->rows[i], with_process);
+	for (size_t i = 0; i < sums->count && convert_output_drain(s->out) == 0; i++)
+		put_stack(s, &sums->rows[i], with_process);
 	json_end_array(&s->json);
 
 	uint64_t total = 0;
 	json_begin_array(&s->json, "weights");
-	for (size_t i = 0; i < profile->count && convert_output_drain(s->out) == 0; i++) {
-		json_unsigned(&s->json, NULL, profile->rows[i].weight);
-		total += profile->rows[i].weight;
+	for (size_t i = 0; i < sums->count && convert_output_drain(s->out) == 0; i++) {
+		json_unsigned(&s->json, NULL, sums->rows[i].weight);
+		total += sums->rows[i].weight;
 	}
 	json_end_array(&s->json);
 	json_unsigned(&s->json, "startValue", 0);
@@ -59,7 +59,7 @@ static void put_profile(struct speedscope *s, const char *name, const struct pro
 }
 
 struct thread_profile {
-	struct profile profile;
+	struct sums sums;
 	uint64_t weight;
 };
 
@@ -69,45 +69,45 @@ static int heaviest_first(const void *left, const void *right)
 	return (a->weight < b->weight) - (a->weight > b->weight);
 }
 
-static void put_threads(struct speedscope *s, const struct profile *all, bool in_order)
+static void put_threads(struct speedscope *s, const struct sums *all, bool in_order)
 {
 	size_t count = trace_view_contents(s->conversion->view)->thread_count;
 	CLEANUP(freep) struct thread_profile *threads = xcalloc(count, sizeof(*threads));
 	for (size_t i = 0; i < all->count; i++) {
 		struct thread_profile *thread = &threads[all->rows[i].thread->index];
-		*ARRAY_PUSH(thread->profile.rows, thread->profile.count, thread->profile.capacity) = all->rows[i];
+		*ARRAY_PUSH(thread->sums.rows, thread->sums.count, thread->sums.capacity) = all->rows[i];
 		thread->weight += all->rows[i].weight;
 	}
 	qsort(threads, count, sizeof(*threads), heaviest_first);
 
 	CLEANUP(buffer_free) struct buffer name = { 0 };
 	for (size_t i = 0; i < count; i++) {
-		if (!threads[i].profile.count)
+		if (!threads[i].sums.count)
 			continue;
-		const struct view_thread *thread = threads[i].profile.rows[0].thread;
-		profile_process_text(&name, thread->process);
+		const struct view_thread *thread = threads[i].sums.rows[0].thread;
+		process_frame_text(&name, thread->process);
 		buffer_printf(&name, ": %s (%" PRIu64 ")%s", *thread->name ? thread->name : "thread", thread->tid,
 			      in_order ? "" : ", merged");
-		put_profile(s, buffer_string(&name), &threads[i].profile, false);
-		profile_free(&threads[i].profile);
+		put_profile(s, buffer_string(&name), &threads[i].sums, false);
+		sums_free(&threads[i].sums);
 	}
 }
 
 static int put_profiles(struct speedscope *s, struct error *err)
 {
-	CLEANUP(profile_free) struct profile profile = { 0 };
-	int rc = profile_collect(&profile, s->conversion, GROUP_BY_PROCESS, err);
+	CLEANUP(sums_free) struct sums sums = { 0 };
+	int rc = sums_collect(&sums, s->conversion, GROUP_BY_PROCESS, err);
 	if (rc < 0)
 		return rc;
-	put_profile(s, "All threads, merged", &profile, true);
-	profile_free(&profile);
+	put_profile(s, "All threads, merged", &sums, true);
+	sums_free(&sums);
 
-	rc = profile_collect(&profile, s->conversion, GROUP_IN_ORDER, err);
+	rc = sums_collect(&sums, s->conversion, GROUP_IN_ORDER, err);
 	bool in_order = rc == 0;
 	if (rc > 0)
-		rc = profile_collect(&profile, s->conversion, GROUP_BY_THREAD, err);
+		rc = sums_collect(&sums, s->conversion, GROUP_BY_THREAD, err);
 	if (rc == 0)
-		put_threads(s, &profile, in_order);
+		put_threads(s, &sums, in_order);
 	return rc;
 }
 

@@ -1,12 +1,12 @@
-#include "report/convert/profile.h"
+#include "report/convert/sums.h"
 
 #include <xxhash.h>
 
 #include "base/map.h"
 
 struct collecting {
-	struct profile *profile;
-	enum profile_grouping grouping;
+	struct sums *sums;
+	enum sum_grouping grouping;
 	struct map rows; // To a row's index + 1. In order, from a thread; otherwise from a hash.
 };
 
@@ -15,21 +15,21 @@ static const void *owner_of(const struct collecting *c, const struct view_thread
 	return c->grouping == GROUP_BY_PROCESS ? (const void *)thread->process : thread;
 }
 
-static bool belongs_in(const struct collecting *c, const struct profile_row *row, const struct view_sample *sample)
+static bool belongs_in(const struct collecting *c, const struct sum *row, const struct view_sample *sample)
 {
 	return row->stack == sample->stack && row->label == sample->label &&
 	       owner_of(c, row->thread) == owner_of(c, sample->thread);
 }
 
 // NULL if there is none yet; *key is then where the new one goes.
-static struct profile_row *find_row(struct collecting *c, const struct view_sample *sample, uint64_t *key)
+static struct sum *find_row(struct collecting *c, const struct view_sample *sample, uint64_t *key)
 {
 	const void *identity[] = { owner_of(c, sample->thread), sample->stack, sample->label };
 	bool in_order = c->grouping == GROUP_IN_ORDER;
 	for (*key = in_order ? sample->thread->index : XXH3_64bits(identity, sizeof(identity));; ++*key) {
 		uintptr_t number = (uintptr_t)map_get(&c->rows, *key);
-		if (number && belongs_in(c, &c->profile->rows[number - 1], sample))
-			return &c->profile->rows[number - 1];
+		if (number && belongs_in(c, &c->sums->rows[number - 1], sample))
+			return &c->sums->rows[number - 1];
 		if (!number || in_order)
 			return NULL;
 	}
@@ -38,40 +38,39 @@ static struct profile_row *find_row(struct collecting *c, const struct view_samp
 static int add_sample(void *context, const struct view_sample *sample)
 {
 	struct collecting *c = context;
-	struct profile *profile = c->profile;
+	struct sums *sums = c->sums;
 	uint64_t key;
-	struct profile_row *row = find_row(c, sample, &key);
+	struct sum *row = find_row(c, sample, &key);
 	if (!row) {
-		if (c->grouping == GROUP_IN_ORDER && profile->count == PROFILE_MAX_ORDERED_ROWS)
+		if (c->grouping == GROUP_IN_ORDER && sums->count == SUMS_MAX_ORDERED_ROWS)
 			return 1;
-		row = ARRAY_PUSH(profile->rows, profile->count, profile->capacity);
-		*row = (struct profile_row){ .thread = sample->thread, .stack = sample->stack, .label = sample->label };
-		map_put(&c->rows, key, (void *)(uintptr_t)profile->count);
+		row = ARRAY_PUSH(sums->rows, sums->count, sums->capacity);
+		*row = (struct sum){ .thread = sample->thread, .stack = sample->stack, .label = sample->label };
+		map_put(&c->rows, key, (void *)(uintptr_t)sums->count);
 	}
 	row->weight += sample->weight;
 	row->count++;
 	return 0;
 }
 
-int profile_collect(struct profile *profile, const struct conversion *conversion, enum profile_grouping grouping,
-		    struct error *err)
+int sums_collect(struct sums *sums, const struct conversion *conversion, enum sum_grouping grouping, struct error *err)
 {
-	struct collecting c = { .profile = profile, .grouping = grouping };
+	struct collecting c = { .sums = sums, .grouping = grouping };
 	int rc = metric_scan(conversion->view, &conversion->metric, add_sample, &c, err);
 	map_free(&c.rows);
 	if (rc != 0)
-		profile_free(profile);
-	if (rc != 0 || profile->count)
+		sums_free(sums);
+	if (rc != 0 || sums->count)
 		return rc;
 	error_say(err, ERROR_INPUT, -ENODATA, "no sample of %s passes the filter", conversion->metric.name);
 	error_advise(err, "Widen --process, --thread or --time; rec-trace info lists what the trace holds.");
 	return -ENODATA;
 }
 
-void profile_free(struct profile *profile)
+void sums_free(struct sums *sums)
 {
-	free(profile->rows);
-	*profile = (struct profile){ 0 };
+	free(sums->rows);
+	*sums = (struct sums){ 0 };
 }
 
 void stack_path_set(struct stack_path *path, const struct view_stack *stack)
@@ -87,14 +86,14 @@ void stack_path_free(struct stack_path *path)
 	free(path->nodes);
 }
 
-const char *profile_process_text(struct buffer *out, const struct view_process *process)
+const char *process_frame_text(struct buffer *out, const struct view_process *process)
 {
 	out->size = 0;
 	buffer_printf(out, "%s (%u)", *process->name ? process->name : "process", process->pid);
 	return buffer_string(out);
 }
 
-const char *profile_label_text(struct buffer *out, const char *label)
+const char *label_frame_text(struct buffer *out, const char *label)
 {
 	out->size = 0;
 	buffer_printf(out, "[%s]", label);
