@@ -201,7 +201,11 @@ static void tell_notes(struct dotnet *dotnet, struct watcher_status status, cons
 			dotnet->no_user_events.cause);
 		handlers->note(context, text);
 	}
-	findings_tell(watcher_findings(dotnet->watcher), handlers, context);
+	if (status.stuck)
+		handlers->note(context,
+			       "A read of /proc never returned, so later .NET events and method names are missing.");
+	else
+		findings_tell(watcher_findings(dotnet->watcher), handlers, context);
 	const struct provider_list *providers = dotnet->settings.providers;
 	for (size_t i = 0; i < providers->count; i++) {
 		if (!providers->items[i].typed || heard_providers_has(&dotnet->heard, providers->items[i].name))

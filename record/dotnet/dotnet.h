@@ -141,7 +141,7 @@ void dotnet_pause(struct dotnet *dotnet);
 void dotnet_resume(struct dotnet *dotnet);
 
 // Begins to end every session, so that the runtimes send what they still hold. Keep polling until dotnet_has_stopped,
-// which a silent runtime delays by at most a second, then poll once more for the closing notes.
+// which a silent runtime delays by at most a second and a stuck thread by three, then poll once more for the notes.
 void dotnet_stop(struct dotnet *dotnet);
 bool dotnet_has_stopped(struct dotnet *dotnet);
 

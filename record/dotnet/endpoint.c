@@ -19,7 +19,7 @@
 #define THOROUGH_ENTRY_LIMIT 100000
 #define MAX_LEADS 64
 
-int endpoint_connect(int path_fd, pid_t pid)
+static int connect_to(int path_fd, pid_t pid)
 {
 	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 	if (fd < 0)
@@ -45,7 +45,7 @@ static int try_path(const struct proc_status *process, int root_fd, const char *
 		return -ENOENT;
 	if (!ret)
 		return 0;
-	int fd = endpoint_connect(path_fd, process->pid);
+	int fd = connect_to(path_fd, process->pid);
 	if (fd < 0)
 		return fd == -EACCES || fd == -EAGAIN ? fd : -ENOENT;
 	*ret = (struct endpoint){ .path_fd = TAKE_FD(path_fd), .connection_fd = fd };
@@ -78,7 +78,7 @@ static int try_other_keys(const struct proc_status *process, int root_fd, const 
 	return rc;
 }
 
-int endpoint_find(const struct proc_status *process, bool thorough, struct endpoint *ret)
+static int find(const struct proc_status *process, bool thorough, struct endpoint *ret)
 {
 	CLEANUP(buffer_free) struct buffer environment = { 0 };
 	const char *folder = NULL;
@@ -99,6 +99,61 @@ int endpoint_find(const struct proc_status *process, bool thorough, struct endpo
 		return rc;
 	thorough = thorough || clock_offset_ns(process->pid) != 0;
 	return try_other_keys(process, root_fd, folder, thorough ? THOROUGH_ENTRY_LIMIT : QUICK_ENTRY_LIMIT, ret);
+}
+
+struct contact {
+	struct errand errand;
+	struct proc_status process;
+	bool thorough;
+	bool connects;
+	struct endpoint endpoint;
+	int rc;
+};
+
+static void discard_contact(struct errand *errand)
+{
+	struct contact *contact = (struct contact *)errand;
+	closep(&contact->endpoint.connection_fd);
+	closep(&contact->endpoint.path_fd);
+}
+
+static void run_find(struct errand *errand)
+{
+	struct contact *contact = (struct contact *)errand;
+	contact->rc = find(&contact->process, contact->thorough, contact->connects ? &contact->endpoint : NULL);
+}
+
+int endpoint_find(struct errands *errands, const struct proc_status *process, bool thorough, struct endpoint *ret)
+{
+	struct contact contact = {
+		.errand = { run_find, discard_contact, process->pid },
+		.process = *process,
+		.thorough = thorough,
+		.connects = ret != NULL,
+		.endpoint = { -1, -1 },
+	};
+	if (!errands_run(errands, &contact.errand, sizeof(contact)))
+		return -ETIMEDOUT;
+	if (contact.rc == 0 && ret)
+		*ret = contact.endpoint;
+	return contact.rc;
+}
+
+static void run_connect(struct errand *errand)
+{
+	struct endpoint *endpoint = &((struct contact *)errand)->endpoint;
+	endpoint->connection_fd = connect_to(endpoint->path_fd, errand->pid);
+	closep(&endpoint->path_fd);
+}
+
+// Connecting checks the file's permissions, for which a network file system asks its server.
+int endpoint_connect(struct errands *errands, int path_fd, pid_t pid)
+{
+	struct contact contact = {
+		.errand = { run_connect, discard_contact, pid },
+		.endpoint = { .path_fd = fcntl(path_fd, F_DUPFD_CLOEXEC, 0), .connection_fd = -1 },
+	};
+	return errands_run(errands, &contact.errand, sizeof(contact)) ? contact.endpoint.connection_fd : -EAGAIN;
 }
 
 bool endpoint_is_disabled(pid_t pid)

@@ -16,6 +16,9 @@ static const struct {
 	[TROUBLE_SILENT] = { "The .NET runtime did not answer in time in ",
 			     ", so events and method names may be missing; it may be frozen, starved of CPU or held by "
 			     "another tool." },
+	[TROUBLE_STUCK] = { "The search for a .NET diagnostics socket got stuck in ",
+			    ", so runtime events may be missing; a file system that it uses, or its TMPDIR, does not "
+			    "answer." },
 	[TROUBLE_DISABLED] = { ".NET diagnostics are switched off in ",
 			       ", so there are no runtime events; start it without DOTNET_EnableDiagnostics=0 and "
 			       "DOTNET_EnableDiagnostics_IPC=0." },
@@ -93,7 +96,7 @@ static void put_likely_cause(struct buffer *text, const struct provider *provide
 	if (!process_count)
 		buffer_text(text, "no .NET process was reached.");
 	else if (!provider->keywords)
-		buffer_text(text, "keywords 0 select only events that have no keyword; try 0xFFFFFFFFFFFFFFFF.");
+		buffer_text(text, "keywords 0 select only events that have no keyword; a * before its name selects all.");
 	else if (strcmp(provider->name, PROVIDER_RUNTIME) == 0)
 		buffer_printf(text, "nothing happened that keywords 0x%" PRIX64 " select at level %u.",
 			      provider->keywords, provider->level);

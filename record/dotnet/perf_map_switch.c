@@ -48,16 +48,21 @@ int perf_map_open_live(pid_t pid)
 	return environment_enables_map(pid) || holds_map_open(pid) ? TAKE_FD(fd) : -ESTALE;
 }
 
-int perf_map_files_locate(const struct proc_status *process, struct perf_map_files *ret)
+static int open_folder(pid_t pid)
 {
-	CLEANUP(closep) int root_fd = proc_open_root(process->pid);
+	CLEANUP(closep) int root_fd = proc_open_root(pid);
 	if (root_fd < 0)
 		return root_fd;
-	CLEANUP(freep) char *folder = perf_map_file_folder(process->pid);
-	int folder_fd = file_locate_in_root(root_fd, folder, O_DIRECTORY);
+	CLEANUP(freep) char *folder = perf_map_file_folder(pid);
+	return file_locate_in_root(root_fd, folder, O_DIRECTORY);
+}
+
+int perf_map_files_locate(struct errands *errands, const struct proc_status *process, struct perf_map_files *ret)
+{
+	int folder_fd = errands_open(errands, process->pid, open_folder);
 	if (folder_fd < 0)
 		return folder_fd;
-	*ret = (struct perf_map_files){ .folder_fd = folder_fd, .inner_pid = process->inner_id, .uid = process->uid };
+	*ret = (struct perf_map_files){ folder_fd, process->pid, process->inner_id, process->uid };
 	return 0;
 }
 
@@ -70,11 +75,29 @@ static void remove_file(const struct perf_map_files *files, const char *stem)
 		unlinkat(files->folder_fd, name, 0);
 }
 
-void perf_map_files_remove(struct perf_map_files *files)
+struct removal {
+	struct errand errand;
+	struct perf_map_files files;
+};
+
+static void close_folder(struct errand *errand)
+{
+	closep(&((struct removal *)errand)->files.folder_fd);
+}
+
+static void run_removal(struct errand *errand)
+{
+	const struct perf_map_files *files = &((struct removal *)errand)->files;
+	remove_file(files, "perf");
+	remove_file(files, "perfinfo"); // .NET 8 writes it beside the map.
+	close_folder(errand);
+}
+
+void perf_map_files_remove(struct errands *errands, struct perf_map_files *files)
 {
 	if (files->folder_fd < 0)
 		return;
-	remove_file(files, "perf");
-	remove_file(files, "perfinfo"); // .NET 8 writes it beside the map.
-	closep(&files->folder_fd);
+	struct removal removal = { { run_removal, close_folder, files->pid }, *files };
+	files->folder_fd = -1;
+	errands_run(errands, &removal.errand, sizeof(removal));
 }

@@ -37,14 +37,16 @@ void runtime_report_names(struct runtime *runtime, enum dotnet_names names, int 
 	runtime->names = names;
 }
 
-int runtime_open_live_map(const struct runtime_commons *commons, pid_t pid)
+int runtime_open_live_map(struct runtime_commons *commons, pid_t pid)
 {
 	enum jit_symbols wanted = commons->settings->jit_symbols;
-	int fd = wanted == JIT_SYMBOLS_AUTO || wanted == JIT_SYMBOLS_PERF_MAP ? perf_map_open_live(pid) : -1;
+	if (wanted != JIT_SYMBOLS_AUTO && wanted != JIT_SYMBOLS_PERF_MAP)
+		return -1;
+	int fd = errands_open(&commons->errands, pid, perf_map_open_live);
 	return MAX(fd, -1);
 }
 
-void runtime_report_unreachable(const struct runtime_commons *commons, pid_t pid)
+void runtime_report_unreachable(struct runtime_commons *commons, pid_t pid)
 {
 	int map_fd = runtime_open_live_map(commons, pid);
 	queue_put_names(commons->queue, pid, map_fd < 0 ? NAMES_NONE : NAMES_PERF_MAP, map_fd);
@@ -150,6 +152,11 @@ static uint64_t reply_time_ns(const struct runtime *runtime, struct step step)
 	return lists_methods || runtime->held ? SLOW_REPLY_TIME_NS : REPLY_TIME_NS;
 }
 
+static int connect_anew(struct runtime *runtime)
+{
+	return endpoint_connect(&runtime->commons->errands, runtime->endpoint.path_fd, runtime->process.pid);
+}
+
 // A connection for the next request; or -1, having arranged what happens instead.
 static int connect_for_request(struct runtime *runtime, uint64_t now_ns)
 {
@@ -159,7 +166,7 @@ static int connect_for_request(struct runtime *runtime, uint64_t now_ns)
 		return -1;
 	// A stopped process would carry the request out whenever it is continued, perhaps long after we have gone.
 	bool stopped = process_is_stopped(&runtime->process);
-	int fd = stopped ? -EAGAIN : endpoint_connect(runtime->endpoint.path_fd, runtime->process.pid);
+	int fd = stopped ? -EAGAIN : connect_anew(runtime);
 	if (fd == -EAGAIN) {
 		stall(runtime, stopped ? TROUBLE_STOPPED : TROUBLE_SILENT);
 		runtime->next_request_ns = now_ns + RETRY_DELAY_NS;
@@ -252,7 +259,7 @@ static bool has_sessions(const struct runtime *runtime)
 // For a runtime that does not answer. Unlike a session, the map does not end when we hang up.
 static void leave_disable_request(struct runtime *runtime)
 {
-	CLEANUP(closep) int fd = endpoint_connect(runtime->endpoint.path_fd, runtime->process.pid);
+	CLEANUP(closep) int fd = connect_anew(runtime);
 	CLEANUP(buffer_free) struct buffer message = { 0 };
 	ipc_encode_disable_perf_map(&message);
 	if (fd >= 0 && exchange_send(fd, &message, -1) == 0)
@@ -267,7 +274,7 @@ static void close_everything(struct runtime *runtime)
 		session_close(&runtime->sessions[kind]);
 	if (runtime->map_is_on && runtime->endpoint.path_fd >= 0)
 		leave_disable_request(runtime);
-	perf_map_files_remove(&runtime->map_files);
+	perf_map_files_remove(&runtime->commons->errands, &runtime->map_files);
 	closep(&runtime->endpoint.path_fd);
 	conclude_names(runtime);
 	runtime->phase = PHASE_DORMANT;

@@ -1,4 +1,4 @@
-// The dealings with one runtime, from the first request to the last. No call waits.
+// The dealings with one runtime, from the first request to the last. No call waits for the runtime.
 #pragma once
 #include "record/dotnet/endpoint.h"
 #include "record/dotnet/findings.h"
@@ -24,6 +24,7 @@ struct runtime_commons {
 	struct event_layouts *layouts;
 	int epoll_fd; // A runtime adds its sockets, with its pid as their data.
 	enum watch_mode mode;
+	struct errands errands;
 
 	struct findings findings;
 	struct dotnet_counts counts;
@@ -61,7 +62,7 @@ bool runtime_is_held(const struct runtime *runtime);
 // Sends the pid of a runtime that waits before Main back, so that it runs.
 void runtime_release_pid(const struct runtime_commons *commons, pid_t pid);
 // Reports the names of a runtime that takes no requests: its perf map, if it writes one.
-void runtime_report_unreachable(const struct runtime_commons *commons, pid_t pid);
+void runtime_report_unreachable(struct runtime_commons *commons, pid_t pid);
 
 static inline bool process_is_stopped(const struct proc_status *process)
 {

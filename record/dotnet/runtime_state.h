@@ -102,6 +102,6 @@ void runtime_note(struct runtime *runtime, enum trouble trouble);
 void runtime_suspect(struct runtime *runtime, enum trouble trouble);
 void runtime_report_names(struct runtime *runtime, enum dotnet_names names, int map_fd);
 // The perf map that the process writes by itself, if the settings allow its use; else -1.
-int runtime_open_live_map(const struct runtime_commons *commons, pid_t pid);
+int runtime_open_live_map(struct runtime_commons *commons, pid_t pid);
 // Ends the talk with a runtime that is gone or makes no sense.
 void runtime_give_up(struct runtime *runtime, enum trouble trouble);

@@ -134,7 +134,7 @@ static bool encode_start(struct runtime *runtime, enum session_kind kind, struct
 static bool encode_enable_map(struct runtime *runtime, struct buffer *out)
 {
 	if (ipc_encode_enable_perf_map(out, runtime->has_started && !runtime->held) < 0 ||
-	    perf_map_files_locate(&runtime->process, &runtime->map_files) < 0) {
+	    perf_map_files_locate(&runtime->commons->errands, &runtime->process, &runtime->map_files) < 0) {
 		fall_back_to_method_events(runtime);
 		return false;
 	}
@@ -225,7 +225,8 @@ static void take_info(struct runtime *runtime, const struct ipc_reply *reply)
 	runtime->maybe_gone = false;
 	// A single-file app maps no CoreLib by name, and a native host may have no entry assembly.
 	if (!runtime->has_started)
-		runtime->has_started = info.has_entry_assembly || has_mapped_corelib(runtime->process.pid);
+		runtime->has_started = info.has_entry_assembly || errands_ask(&runtime->commons->errands,
+									      runtime->process.pid, has_mapped_corelib);
 	if (!runtime->identified)
 		plan(runtime, info.major_version);
 	if (!runtime->has_started)
@@ -297,7 +298,8 @@ static void take_stop(struct runtime *runtime, enum session_kind kind)
 static void take_enable_map(struct runtime *runtime, const struct ipc_reply *reply)
 {
 	// The runtime reports success even if it could not create the file.
-	int map_fd = reply->ok ? perf_map_file_open(runtime->process.pid) : -1;
+	int map_fd =
+		reply->ok ? errands_open(&runtime->commons->errands, runtime->process.pid, perf_map_file_open) : -1;
 	if (map_fd >= 0)
 		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
 	else
@@ -321,7 +323,7 @@ void runtime_take_reply(struct runtime *runtime, struct step step, const struct 
 		break;
 	case STEP_DISABLE_MAP:
 		runtime->map_is_on = false;
-		perf_map_files_remove(&runtime->map_files);
+		perf_map_files_remove(&runtime->commons->errands, &runtime->map_files);
 		break;
 	case STEP_NONE:
 		break;

@@ -128,7 +128,7 @@ static void explain_missing_socket(struct search *search, struct candidate *cand
 {
 	if (rc == -EACCES) {
 		report_trouble(search, candidate, process, TROUBLE_DENIED);
-	} else if (endpoint_is_disabled(process->pid)) {
+	} else if (errands_ask(&search->commons->errands, process->pid, endpoint_is_disabled)) {
 		report_trouble(search, candidate, process, TROUBLE_DISABLED);
 	} else if (candidate->lacked_socket) {
 		report_trouble(search, candidate, process, TROUBLE_NO_SOCKET);
@@ -143,11 +143,13 @@ static struct runtime *look(struct search *search, struct candidate *candidate, 
 {
 	// Nothing is sent to a stopped process, not even a connection.
 	bool stopped = process_is_stopped(process);
+	struct errands *errands = &search->commons->errands;
 	struct endpoint endpoint, *wanted = stopped ? NULL : &endpoint;
-	int rc = endpoint_find(process, candidate->has_coreclr, wanted);
-	if (rc == -ENOENT && !candidate->has_coreclr && !candidate->looks_left && maps_coreclr(process->pid)) {
+	int rc = endpoint_find(errands, process, candidate->has_coreclr, wanted);
+	if (rc == -ENOENT && !candidate->has_coreclr && !candidate->looks_left &&
+	    errands_ask(errands, process->pid, maps_coreclr)) {
 		candidate->has_coreclr = true;
-		rc = endpoint_find(process, true, wanted);
+		rc = endpoint_find(errands, process, true, wanted);
 	}
 	if (rc == 0 && !stopped)
 		return runtime_create(search->commons, process, endpoint);
@@ -155,8 +157,11 @@ static struct runtime *look(struct search *search, struct candidate *candidate, 
 	if (rc == 0 || rc == -EAGAIN) {
 		report_trouble(search, candidate, process, stopped ? TROUBLE_STOPPED : TROUBLE_SILENT);
 		look_again(candidate, STOPPED_DELAY_NS);
+	} else if (rc == -ETIMEDOUT) {
+		report_trouble(search, candidate, process, TROUBLE_STUCK);
+		look_again(candidate, MAX(candidate->delay_ns, STOPPED_DELAY_NS));
 	} else if (!candidate->looks_left &&
-		   (candidate->has_coreclr || (rc == -EACCES && maps_coreclr(process->pid)))) {
+		   (candidate->has_coreclr || (rc == -EACCES && errands_ask(errands, process->pid, maps_coreclr)))) {
 		explain_missing_socket(search, candidate, process, rc);
 	}
 	return NULL;

@@ -2,10 +2,12 @@
 
 #include <sys/socket.h>
 
+#include "record/dotnet/event_layouts.h"
 #include "record/dotnet/method_events.h"
 
 #define KEYWORD_LOADER 0x8
 #define KEYWORD_JIT 0x10
+#define KEYWORDS_EVENT_SOURCE UINT64_C(0xF00000000000)
 #define LEVEL_VERBOSE 5
 // Ceilings: the runtime allocates only what it fills.
 #define DEFAULT_BUFFER_MB 64
@@ -27,6 +29,13 @@ bool session_would_gain_method_loads(const struct provider_list *providers)
 	return false;
 }
 
+// EventSource marks every event with four reserved keywords. The runtime's filter ignores them, but the WriteEvent that
+// takes objects drops an event without keywords of its own unless they are enabled.
+static uint64_t keywords_to_request(const struct provider *provider)
+{
+	return provider->keywords | (provider_is_built_in(provider->name) ? 0 : KEYWORDS_EVENT_SOURCE);
+}
+
 static int encode_events(struct buffer *out, const struct session_wish *wish)
 {
 	static const uint32_t hidden_ids[] = { EVENT_METHOD_LOAD };
@@ -37,7 +46,7 @@ static int encode_events(struct buffer *out, const struct session_wish *wish)
 		bool hides = wish->hide_method_loads && is_runtime_provider(provider);
 		providers[i] = (struct ipc_provider){
 			.name = provider->name,
-			.keywords = provider->keywords,
+			.keywords = keywords_to_request(provider),
 			.level = provider->level,
 			.arguments = provider->arguments,
 			.event_ids = hidden_ids,

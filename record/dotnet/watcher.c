@@ -12,6 +12,8 @@
 #define MAX_READY 64
 #define MAX_SLEEP_MS 1000
 #define SUSPEND_WAIT_S 2
+#define STUCK_AFTER_NS (3 * NS_PER_S)
+#define STOP_POLL_US 1000
 // In epoll's data, where every other value is a pid.
 #define KEY_MAIL UINT64_MAX
 #define KEY_HELD_PIDS (UINT64_MAX - 1)
@@ -33,6 +35,7 @@ struct mailbox {
 	bool has_existing; // Some letter holds a HINT_EXISTING.
 
 	bool suspended;
+	uint64_t alive_ns; // When the thread last ended a turn, or was told to stop.
 	struct watcher_status status;
 	struct buffer writer_changes;
 };
@@ -205,6 +208,7 @@ static void publish(struct watcher *watcher)
 	struct mailbox *mailbox = &watcher->mailbox;
 	queue_flush(commons->queue);
 	pthread_mutex_lock(&mailbox->lock);
+	mailbox->alive_ns = clock_now_ns();
 	mailbox->status = (struct watcher_status){
 		.settled = !watcher->attaching && !mailbox->has_existing,
 		.stopped = has_stopped(watcher),
@@ -282,18 +286,28 @@ int watcher_create(const struct dotnet_settings *settings, const struct user_eve
 	return 0;
 }
 
+// False if the thread is stuck. It is then cancelled, so that it touches nothing borrowed should it ever come back.
+static bool end_thread(struct watcher *watcher)
+{
+	pthread_mutex_lock(&watcher->mailbox.lock);
+	watcher->mailbox.quit = true;
+	pthread_mutex_unlock(&watcher->mailbox.lock);
+	watcher_set_mode(watcher, WATCH_STOPPING);
+	struct watcher_status status;
+	while (!(status = watcher_status(watcher)).stopped)
+		usleep(STOP_POLL_US);
+	if (status.stuck)
+		pthread_cancel(watcher->thread);
+	else
+		pthread_join(watcher->thread, NULL);
+	return !status.stuck;
+}
+
 void watcher_destroy(struct watcher *watcher)
 {
-	if (!watcher)
+	if (!watcher || (watcher->has_thread && !end_thread(watcher)))
 		return;
-	if (watcher->has_thread) {
-		pthread_mutex_lock(&watcher->mailbox.lock);
-		watcher->mailbox.quit = true;
-		watcher->mailbox.wanted_mode = WATCH_STOPPING;
-		pthread_mutex_unlock(&watcher->mailbox.lock);
-		eventfd_write(watcher->mail_fd, 1);
-		pthread_join(watcher->thread, NULL);
-	}
+	errands_free(&watcher->commons.errands);
 	map_free(&watcher->runtimes);
 	buffer_free(&watcher->commons.writer_changes);
 	event_layouts_destroy(watcher->commons.layouts);
@@ -338,8 +352,10 @@ void watcher_set_mode(struct watcher *watcher, enum watch_mode mode)
 	clock_gettime(CLOCK_MONOTONIC, &limit);
 	limit.tv_sec += SUSPEND_WAIT_S;
 	pthread_mutex_lock(&mailbox->lock);
-	if (mailbox->wanted_mode != WATCH_STOPPING)
+	if (mailbox->wanted_mode != WATCH_STOPPING) {
 		mailbox->wanted_mode = mode;
+		mailbox->alive_ns = clock_now_ns();
+	}
 	mailbox->mode_is_new = true;
 	mailbox->suspended = false;
 	eventfd_write(watcher->mail_fd, 1);
@@ -353,6 +369,9 @@ struct watcher_status watcher_status(struct watcher *watcher)
 {
 	pthread_mutex_lock(&watcher->mailbox.lock);
 	struct watcher_status status = watcher->mailbox.status;
+	status.stuck = watcher->mailbox.wanted_mode == WATCH_STOPPING && !status.stopped &&
+		       clock_now_ns() > watcher->mailbox.alive_ns + STUCK_AFTER_NS;
+	status.stopped |= status.stuck;
 	pthread_mutex_unlock(&watcher->mailbox.lock);
 	return status;
 }

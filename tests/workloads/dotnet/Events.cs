@@ -7,7 +7,7 @@ namespace Workload;
 sealed class Events : EventSource
 {
     const int PatienceMs = 30_000;
-    static readonly Events Log = new();
+    public static readonly Events Log = new();
 
     // Waits for a recorder to enable the source, then writes Numbered(i, "item i", i * 2^32, i / 2) for i from 0.
     [MethodImpl(MethodImplOptions.NoInlining)]

@@ -46,6 +46,12 @@ static class Program
             case "methods": Emitted.Many(count: numbers[0]); break;
             case "reuse": Emitted.Successive(ms: numbers[0], count: numbers[1]); break;
             case "events": Events.Emit(count: numbers[0]); break;
+            case "kinds": Kinds.Emit(); break;
+            case "text": Kinds.EmitText(length: numbers[0]); break;
+            case "heart": Heart.Start(); break;
+            case "beats": Heart.AwaitBeats(count: numbers[0]); break;
+            case "sources-off": Heart.AwaitSourcesOff(); break;
+            case "wait-handle": RuntimeEvents.WaitForHandle(count: numbers[0]); break;
             case "gc": RuntimeEvents.Collect(count: numbers[0]); break;
             case "throw": RuntimeEvents.Throw(count: numbers[0]); break;
             case "allocate": RuntimeEvents.Allocate(megabytes: numbers[0]); break;

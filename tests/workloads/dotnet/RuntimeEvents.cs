@@ -36,6 +36,14 @@ static class RuntimeEvents
             kept = new byte[1024];
     }
 
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static void WaitForHandle(int count)
+    {
+        using var never = new ManualResetEvent(false);
+        for (int i = 0; i < count; i++)
+            never.WaitOne(1);
+    }
+
     // The holder lets go only once the runtime has counted the caller's wait.
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static void Contend(int count)
