@@ -110,6 +110,7 @@ enum {
 	MEMBER_REF_NAME = 1,
 	MEMBER_REF_SIGNATURE = 2,
 	ASSEMBLY_NAME = 7,
+	ASSEMBLY_REF_NAME = 6,
 	NESTED_INNER = 0,
 	NESTED_OUTER = 1,
 };
@@ -146,7 +147,7 @@ static size_t column_size(const struct cli_metadata *metadata, uint8_t kind)
 static bool is_kept(unsigned table)
 {
 	return table == CLI_TYPE_REF || table == CLI_TYPE_DEF || table == CLI_METHOD_DEF || table == CLI_MEMBER_REF ||
-	       table == CLI_ASSEMBLY || table == CLI_NESTED_CLASS;
+	       table == CLI_ASSEMBLY || table == CLI_ASSEMBLY_REF || table == CLI_NESTED_CLASS;
 }
 
 static bool read_tables(struct cli_metadata *metadata, const struct pe_file *pe, struct pe_range stream)
@@ -292,6 +293,16 @@ static struct cli_token search(const struct cli_metadata *metadata, enum cli_tab
 const char *cli_assembly_name(const struct cli_metadata *metadata)
 {
 	return string_cell(metadata, (struct cli_token){ CLI_ASSEMBLY, 1 }, ASSEMBLY_NAME);
+}
+
+uint32_t cli_reference_count(const struct cli_metadata *metadata)
+{
+	return metadata->row_counts[CLI_ASSEMBLY_REF];
+}
+
+const char *cli_reference_name(const struct cli_metadata *metadata, uint32_t row)
+{
+	return string_cell(metadata, (struct cli_token){ CLI_ASSEMBLY_REF, row }, ASSEMBLY_REF_NAME);
 }
 
 bool cli_type_get(const struct cli_metadata *metadata, struct cli_token token, struct cli_type *ret)

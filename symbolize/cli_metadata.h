@@ -39,6 +39,9 @@ struct cli_metadata *cli_metadata_create(const struct pe_file *pe, struct pe_ran
 void cli_metadata_destroy(struct cli_metadata *metadata);
 
 const char *cli_assembly_name(const struct cli_metadata *metadata);
+uint32_t cli_reference_count(const struct cli_metadata *metadata);
+// Of the assembly in that row of AssemblyRef; "" if there is none.
+const char *cli_reference_name(const struct cli_metadata *metadata, uint32_t row);
 // Of a TypeDef or TypeRef.
 bool cli_type_get(const struct cli_metadata *metadata, struct cli_token token, struct cli_type *ret);
 // Of a MethodDef or MemberRef.

@@ -57,6 +57,8 @@ static const struct {
 struct walk {
 	struct buffer *out;
 	struct cursor *signature;
+	const struct cli_modules *modules;
+	const struct cli_metadata *context; // Of the whole signature.
 	const struct cli_metadata *metadata;
 	bool as_il;
 	unsigned depth;
@@ -137,7 +139,7 @@ static void put_array_shape(struct walk walk)
 	put(walk.out, "]");
 }
 
-static void put_method(struct walk walk)
+static void put_method(struct walk walk, const char *open)
 {
 	uint8_t convention = cursor_u8(walk.signature);
 	put(walk.out, convention & CONVENTION_HAS_THIS ? "instance " : "");
@@ -147,7 +149,7 @@ static void put_method(struct walk walk)
 	}
 	uint32_t count = cli_read_number(walk.signature);
 	put_type(walk);
-	put_list(walk, count, "  (", ")");
+	put_list(walk, count, open, ")");
 }
 
 static void put_parameter(struct walk walk, const char *mark)
@@ -160,23 +162,8 @@ static void put_parameter(struct walk walk, const char *mark)
 static void put_instantiation(struct walk walk)
 {
 	put_type(walk);
+	walk.metadata = walk.context; // A switch of module holds for the generic type alone, not for its arguments.
 	put_list(walk, cli_read_number(walk.signature), walk.as_il ? "<" : "[", walk.as_il ? ">" : "]");
-}
-
-static void put_in_other_module(struct walk walk)
-{
-	struct walk other = walk;
-	other.metadata = NULL;
-	cli_read_number(walk.signature);
-	struct cursor next = *walk.signature;
-	if (cursor_u8(&next) != INSTANTIATION) {
-		put_type(other);
-		return;
-	}
-	// The switch holds for the generic type alone, not for its arguments.
-	*walk.signature = next;
-	put_type(other);
-	put_list(walk, cli_read_number(walk.signature), "[", "]");
 }
 
 static void put_type(struct walk walk)
@@ -211,7 +198,7 @@ static void put_type(struct walk walk)
 		break;
 	case FUNCTION_POINTER:
 		put(walk.out, "fnptr ");
-		put_method(walk);
+		put_method(walk, "(");
 		break;
 	case REQUIRED_MODIFIER:
 	case OPTIONAL_MODIFIER:
@@ -220,7 +207,8 @@ static void put_type(struct walk walk)
 		put_type(walk);
 		break;
 	case OTHER_MODULE:
-		put_in_other_module(walk);
+		walk.metadata = cli_module(walk.modules, cli_read_number(walk.signature));
+		put_type(walk);
 		break;
 	case NATIVE_VALUE_TYPE:
 	case PINNED:
@@ -234,12 +222,34 @@ static void put_type(struct walk walk)
 	}
 }
 
-void cli_put_type(struct buffer *out, const struct cli_metadata *metadata, struct cursor *signature)
+void cli_put_type(struct buffer *out, const struct cli_modules *modules, const struct cli_metadata *metadata,
+		  struct cursor *signature)
 {
-	put_type((struct walk){ .out = out, .signature = signature, .metadata = metadata });
+	put_type((struct walk){
+		.out = out, .signature = signature, .modules = modules, .context = metadata, .metadata = metadata });
+}
+
+void cli_skip_type(struct cursor *signature)
+{
+	put_type((struct walk){ .signature = signature });
+}
+
+const struct cli_metadata *cli_module(const struct cli_modules *modules, uint32_t number)
+{
+	return modules && number < modules->count ? modules->items[number] : NULL;
+}
+
+const struct cli_metadata *cli_module_of_type(const struct cli_modules *modules, struct cursor signature)
+{
+	if (cursor_u8(&signature) == OTHER_MODULE)
+		return cli_module(modules, cli_read_number(&signature));
+	return modules ? cli_module(modules, 0) ?: modules->core : NULL;
 }
 
 void cli_put_method_signature(struct buffer *out, const struct cli_metadata *metadata, struct cursor *signature)
 {
-	put_method((struct walk){ .out = out, .signature = signature, .metadata = metadata, .as_il = true });
+	put_method(
+		(struct walk){
+			.out = out, .signature = signature, .context = metadata, .metadata = metadata, .as_il = true },
+		"  (");
 }

@@ -3,30 +3,16 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "symbolize/bundle.h"
+#include "symbolize/r2r_directory.h"
 #include "symbolize/r2r_entry_points.h"
 #include "symbolize/r2r_functions.h"
 
-#define CLI_METADATA_AT 8
-#define CLI_NATIVE_HEADER_AT 64
-#define HEADER_MAGIC 0x00525452
-#define HEADER_FIXED_SIZE 16
-#define HEADER_SECTION_SIZE 12
-#define MAX_SECTIONS 256
-#define EXPORTS_ADDRESSES_AT 28
 #define MAX_NAME_SIZE 4096
-
-enum section_type {
-	SECTION_FUNCTIONS = 102,
-	SECTION_METHODS = 103,
-	SECTION_INSTANTIATIONS = 109,
-};
-
-struct directory {
-	struct pe_range metadata; // Empty in a composite image, which leaves metadata to the assemblies.
-	struct pe_range functions;
-	struct pe_range methods;
-	struct pe_range instantiations;
-};
+#define CORE_LIBRARY "System.Private.CoreLib"
+#define FIRST_WITH_MANIFEST_MODULE (6 << 16 | 3)
+#define MAX_REFERENCES 4096
+#define MAX_COMPOSITE_READ (256 << 20) // Components may all be made to point at the same large tables.
 
 struct r2r_image {
 	struct pe_layout layout;
@@ -34,7 +20,7 @@ struct r2r_image {
 	// The rest is missing from an image that can be unwound but not named.
 	r2r_entry *entries; // One for each function.
 	struct buffer instantiations;
-	struct cli_metadata *metadata;
+	struct cli_modules modules;
 };
 
 void r2r_destroy(struct r2r_image *image)
@@ -44,59 +30,65 @@ void r2r_destroy(struct r2r_image *image)
 	r2r_functions_free(&image->functions);
 	free(image->entries);
 	buffer_free(&image->instantiations);
-	cli_metadata_destroy(image->metadata);
+	for (size_t i = 0; i < image->modules.count; i++)
+		cli_metadata_destroy(image->modules.items[i]);
+	free(image->modules.items);
 	free(image);
 }
 
 DEFINE_CLEANUP(struct r2r_image, r2r_destroy)
 
-// 0 if it cannot be read.
-static uint32_t read_u32(const struct pe_file *pe, uint32_t rva)
-{
-	CLEANUP(buffer_free) struct buffer bytes = { 0 };
-	pe_file_read(pe, (struct pe_range){ rva, sizeof(uint32_t) }, &bytes);
-	struct cursor c = pe_bytes(&bytes);
-	return cursor_u32(&c);
-}
-
-static bool read_directory(const struct pe_file *pe, struct directory *ret)
-{
-	uint32_t header;
-	if (pe->cli_header.size) {
-		ret->metadata.rva = read_u32(pe, pe->cli_header.rva + CLI_METADATA_AT);
-		ret->metadata.size = read_u32(pe, pe->cli_header.rva + CLI_METADATA_AT + sizeof(uint32_t));
-		header = read_u32(pe, pe->cli_header.rva + CLI_NATIVE_HEADER_AT);
-	} else { // A composite image has one export, its header.
-		header = read_u32(pe, read_u32(pe, pe->exports.rva + EXPORTS_ADDRESSES_AT));
-	}
-	uint32_t count = read_u32(pe, header + HEADER_FIXED_SIZE - sizeof(uint32_t));
-	CLEANUP(buffer_free) struct buffer sections = { 0 };
-	if (read_u32(pe, header) != HEADER_MAGIC || count > MAX_SECTIONS ||
-	    !pe_file_read(pe, (struct pe_range){ header + HEADER_FIXED_SIZE, count * HEADER_SECTION_SIZE }, &sections))
-		return false;
-	for (struct cursor c = pe_bytes(&sections); count; count--) {
-		uint32_t type = cursor_u32(&c);
-		struct pe_range range = pe_range_parse(&c);
-		if (type == SECTION_FUNCTIONS)
-			ret->functions = range;
-		else if (type == SECTION_METHODS)
-			ret->methods = range;
-		else if (type == SECTION_INSTANTIATIONS)
-			ret->instantiations = range;
-	}
-	return ret->functions.size;
-}
-
-static void read_names(struct r2r_image *image, const struct pe_file *pe, const struct directory *directory)
+static void mark_methods(struct r2r_image *image, const struct pe_file *pe, struct pe_range table, uint32_t module)
 {
 	CLEANUP(buffer_free) struct buffer methods = { 0 };
-	if (!pe_file_read(pe, directory->methods, &methods))
+	if (pe_file_read(pe, table, &methods))
+		r2r_mark_methods(pe_bytes(&methods), module, image->entries, image->functions.count);
+}
+
+// A composite image holds the code of many assemblies. Their metadata is at hand where they share its bundle.
+static void read_components(struct r2r_image *image, const struct pe_file *pe, const struct r2r_directory *directory,
+			    const struct cli_metadata *manifest, uint32_t first_module)
+{
+	CLEANUP(bundle_free) struct bundle bundle = { 0 };
+	if (!manifest || !bundle_read(pe->fd, pe->file_size, &bundle))
 		return;
-	image->metadata = cli_metadata_create(pe, directory->metadata);
-	if (!image->metadata)
-		return;
+	int64_t budget = MIN(pe->file_size, MAX_COMPOSITE_READ);
+	for (uint32_t i = 0; i < r2r_component_count(directory) && budget > 0; i++) {
+		const char *name = cli_reference_name(manifest, i + 1);
+		uint64_t offset;
+		struct pe_file assembly;
+		if (!bundle_find_assembly(&bundle, name, &offset) || !pe_file_open_beside(pe, offset, &assembly))
+			continue;
+		struct pe_range metadata = r2r_find_metadata(&assembly);
+		struct pe_range methods = r2r_component_methods(pe, directory, i);
+		budget -= (int64_t)metadata.size + methods.size;
+		image->modules.items[first_module + i] = cli_metadata_create(&assembly, metadata);
+		if (strcmp(name, CORE_LIBRARY) == 0)
+			image->modules.core = image->modules.items[first_module + i];
+		mark_methods(image, pe, methods, first_module + i);
+	}
+}
+
+// Signatures number modules so: the image's own, its references, its manifest, and the manifest's references.
+static void read_names(struct r2r_image *image, const struct pe_file *pe, const struct r2r_directory *directory)
+{
+	struct cli_metadata *own = cli_metadata_create(pe, directory->metadata);
+	struct cli_metadata *manifest = cli_metadata_create(pe, directory->manifest);
+	uint32_t manifest_module = 1 + (own ? MIN(cli_reference_count(own), MAX_REFERENCES) : 0);
+	bool is_numbered = directory->version >= FIRST_WITH_MANIFEST_MODULE;
+	uint32_t first_component = manifest_module + is_numbered;
+	image->modules.count = first_component + r2r_component_count(directory);
+	image->modules.items = xcalloc(image->modules.count, sizeof(*image->modules.items));
+	image->modules.items[0] = own;
 	image->entries = xcalloc(image->functions.count, sizeof(*image->entries));
-	r2r_mark_methods(pe_bytes(&methods), image->entries, image->functions.count);
+	if (own)
+		mark_methods(image, pe, directory->methods, 0);
+	else
+		read_components(image, pe, directory, manifest, first_component);
+	if (is_numbered)
+		image->modules.items[manifest_module] = manifest;
+	else
+		cli_metadata_destroy(manifest);
 	if (pe_file_read(pe, directory->instantiations, &image->instantiations))
 		r2r_mark_instantiations(pe_bytes(&image->instantiations), image->entries, image->functions.count);
 }
@@ -104,8 +96,8 @@ static void read_names(struct r2r_image *image, const struct pe_file *pe, const 
 int r2r_create(int fd, uint64_t mapping_offset, struct r2r_image **ret, struct error *err)
 {
 	struct pe_file pe;
-	struct directory directory = { 0 };
-	if (!pe_file_find(fd, mapping_offset, &pe) || !read_directory(&pe, &directory))
+	struct r2r_directory directory;
+	if (!pe_file_find(fd, mapping_offset, &pe) || !r2r_directory_read(&pe, &directory))
 		return error_say(err, ERROR_INPUT, -ENOEXEC, "no ReadyToRun code at offset %" PRIu64, mapping_offset);
 	CLEANUP(r2r_destroyp) struct r2r_image *image = xcalloc(1, sizeof(*image));
 	image->layout = pe.layout;
@@ -165,11 +157,13 @@ static char *valid_copy(const char *text)
 static bool resolve_entry(const struct r2r_image *image, r2r_entry entry, struct r2r_instantiation *ret)
 {
 	if (!(entry & R2R_ENTRY_INSTANTIATION)) {
-		*ret = (struct r2r_instantiation){ .metadata = image->metadata, .method = { CLI_METHOD_DEF, entry } };
-		return true;
+		*ret = (struct r2r_instantiation){ .metadata =
+							   cli_module(&image->modules, entry >> R2R_ENTRY_MODULE_SHIFT),
+						   .method = { CLI_METHOD_DEF, (uint32_t)entry } };
+		return ret->metadata;
 	}
 	struct cursor c = cursor_at(pe_bytes(&image->instantiations), entry & ~R2R_ENTRY_INSTANTIATION);
-	return r2r_instantiation_parse(&c, image->metadata, ret) && ret->metadata;
+	return r2r_instantiation_parse(&c, &image->modules, ret) && ret->metadata;
 }
 
 bool r2r_name_method(const struct r2r_image *image, uint64_t start, struct method_name *ret)
@@ -184,7 +178,7 @@ bool r2r_name_method(const struct r2r_image *image, uint64_t start, struct metho
 
 	CLEANUP(buffer_free) struct buffer type = { 0 };
 	if (found.owner.left)
-		cli_put_type(&type, found.metadata, &found.owner);
+		cli_put_type(&type, &image->modules, found.context, &found.owner);
 	else
 		cli_put_type_name(&type, found.metadata, method.owner);
 	CLEANUP(buffer_free) struct buffer signature = { 0 };

@@ -70,37 +70,36 @@ static bool find_in_block(struct cursor *c, uint32_t index)
 	return true;
 }
 
-void r2r_mark_methods(struct cursor table, r2r_entry *entries, size_t function_count)
+void r2r_mark_methods(struct cursor table, uint32_t module, r2r_entry *entries, size_t function_count)
 {
 	uint32_t header = read_unsigned(&table);
 	uint64_t count = MIN(MIN(header >> 2, MAX_ROW), table.left * BLOCK_SIZE);
 	for (uint32_t i = 0; i < count; i++) {
 		struct cursor c = cursor_at(table, read_slot(table, i / BLOCK_SIZE, header & 3));
 		if (find_in_block(&c, i % BLOCK_SIZE))
-			mark(c, i + 1, entries, function_count);
+			mark(c, (r2r_entry)module << R2R_ENTRY_MODULE_SHIFT | (i + 1), entries, function_count);
 	}
 }
 
-bool r2r_instantiation_parse(struct cursor *c, const struct cli_metadata *metadata, struct r2r_instantiation *ret)
+bool r2r_instantiation_parse(struct cursor *c, const struct cli_modules *modules, struct r2r_instantiation *ret)
 {
 	uint32_t flags = cli_read_number(c);
-	if (flags & HAS_MODULE) {
-		cli_read_number(c);
-		metadata = NULL;
-	}
-	*ret = (struct r2r_instantiation){ .metadata = metadata };
+	const struct cli_metadata *context = cli_module(modules, flags & HAS_MODULE ? cli_read_number(c) : 0);
+	*ret = (struct r2r_instantiation){ .metadata = context, .context = context };
 	if (flags & HAS_OWNER) {
 		ret->owner = *c;
-		cli_put_type(NULL, NULL, c);
+		if (!(flags & HAS_MODULE))
+			ret->metadata = cli_module_of_type(modules, *c);
+		cli_skip_type(c);
 	}
 	ret->method.table = flags & ROW_IS_MEMBER_REF ? CLI_MEMBER_REF : CLI_METHOD_DEF;
 	ret->method.row = cli_read_number(c);
 	if (flags & ROW_IS_SLOT)
 		ret->metadata = NULL;
 	for (uint32_t count = flags & HAS_METHOD_ARGUMENTS ? cli_read_number(c) : 0; count && !c->overrun; count--)
-		cli_put_type(NULL, NULL, c);
+		cli_skip_type(c);
 	if (flags & HAS_CONSTRAINT)
-		cli_put_type(NULL, NULL, c);
+		cli_skip_type(c);
 	return !c->overrun;
 }
 

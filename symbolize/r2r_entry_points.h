@@ -2,21 +2,23 @@
 #pragma once
 #include "symbolize/cli_signature.h"
 
-// What starts at a function: nothing (an exception handler), a MethodDef row, or with this bit an offset in the table
-// of instantiations.
-typedef uint32_t r2r_entry;
+// What starts at a function: nothing (an exception handler), a module's number and a MethodDef row, or with this bit an
+// offset in the table of instantiations.
+typedef uint64_t r2r_entry;
 #define R2R_ENTRY_NONE 0
-#define R2R_ENTRY_INSTANTIATION 0x80000000U
+#define R2R_ENTRY_INSTANTIATION UINT64_C(0x80000000)
+#define R2R_ENTRY_MODULE_SHIFT 32
 
 struct r2r_instantiation {
 	const struct cli_metadata *metadata; // Of the method's token; NULL if that is not in the image.
 	struct cli_token method;
-	struct cursor owner; // The type's signature; empty if the token says it all.
+	struct cursor owner;		    // The type's signature; empty if the token says it all.
+	const struct cli_metadata *context; // Of that signature.
 };
 
 // Each fills in entries, which has a place for each function, and skips what is malformed.
-void r2r_mark_methods(struct cursor table, r2r_entry *entries, size_t function_count);
+void r2r_mark_methods(struct cursor table, uint32_t module, r2r_entry *entries, size_t function_count);
 void r2r_mark_instantiations(struct cursor table, r2r_entry *entries, size_t function_count);
 
-// Reads the signature that an entry points at.
-bool r2r_instantiation_parse(struct cursor *c, const struct cli_metadata *metadata, struct r2r_instantiation *ret);
+// Reads the signature that an entry points at. With modules NULL, it only skips it.
+bool r2r_instantiation_parse(struct cursor *c, const struct cli_modules *modules, struct r2r_instantiation *ret);

@@ -82,6 +82,7 @@ int perf_fds_open(struct perf_fds *fds, const struct perf_event_attr *attr, cons
 	struct perf_event_attr scoped = *attr;
 	scoped.inherit = scope->tid_count > 0;
 	scoped.exclude_kernel |= scope->user_only;
+	scoped.exclude_callchain_kernel |= scope->user_only; // Newer kernels check this one by itself.
 	for (size_t c = 0; c < scope->cpus->count; c++) {
 		for (size_t t = 0; t < MAX(scope->tid_count, 1); t++) {
 			unsigned cpu = scope->cpus->items[c];

@@ -13,8 +13,9 @@ setup() {
 	needs_dotnet 10
 }
 
+# One thread of that name serves requests, and each stream has another.
 has_no_session() {
-	! grep -qs EventPipe "/proc/${APP_PID[$1]}"/task/*/comm
+	(($(cat "/proc/${APP_PID[$1]}"/task/*/comm 2>/dev/null | grep -c EventPipe) == 1))
 }
 
 # assert_left_alone NAME: no source is enabled, and no thread serves a session.

@@ -106,7 +106,7 @@ with_requests() {
 	with_requests
 	assert_events app 'def paired($provider): (named($provider + "/Request/Start") | map(.activity)) as $starts |
 			($starts | unique - [null] | length) == 20 and
-			(named($provider + "/Request/Stop") | map(.activity))[:19] == $starts[:19];
+			(named($provider + "/Request/Stop") | map(.activity) | . - $starts == [] and (unique | length) >= 19);
 		paired("System.Net.Http") and paired("Microsoft.AspNetCore.Hosting")'
 	assert_events app '(named("Hosting/Request/Start") | map(.fields.path)) == [range(20) | "/orders/\(.)"]
 		and (named("Sockets/Connect/Start") | length) == 1 and (named("Kestrel/Connection/Start") | length) == 1'

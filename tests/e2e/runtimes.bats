@@ -129,7 +129,8 @@ in_every_form() {
 @test "precompiled generic code over another assembly's types is named" {
 	in_every_form
 	assert_samples trace "Published\.Main[^;]*;published!Published\.Generic.*$(main_thread image)"
-	assert_share 90 trace "Published\.Sort.*$(main_thread image)" 'Published\.Sort[^?]*\t'
+	assert_samples trace "Published\.Main[^;]*;published!Published\.Generic.*$(main_thread single)"
+	assert_samples trace "Published\.Sort.*List.1\[Point\]\.Sort.*$(main_thread single)"
 }
 
 @test "NativeAOT code is named and reaches Main" {
@@ -144,12 +145,13 @@ in_every_form() {
 
 @test "a method has one spelling, whether an image, events or a perf map named it" {
 	in_every_form
-	for method in 'Published\.Own' 'System\.Decimal\.Parse|System\.Number\.ParseDecimal'; do
-		for name in image events map; do
+	for method in 'Published\.Own' 'System\.Collections\.Generic\.GenericArraySortHelper`1\[Point\]\.IntroSort'; do
+		for name in image single events map; do
 			stacks trace "$(main_thread $name)" | grep -oP "[^;\t]*!($method)\b[^;\t(]*" | sort -u >"$name.spelling"
 		done
 		[ -s image.spelling ]
-		grep -qFf image.spelling events.spelling
-		grep -qFf image.spelling map.spelling
+		diff image.spelling single.spelling
+		diff image.spelling events.spelling
+		diff image.spelling map.spelling
 	done
 }

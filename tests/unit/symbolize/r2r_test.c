@@ -21,7 +21,7 @@ static void sparse_table_marks_only_the_methods_it_holds(void **state)
 {
 	// Six elements in one block, which holds only element 5, at function 2.
 	r2r_entry entries[3] = { 0 };
-	r2r_mark_methods(BYTES("\x30\x01\x28\x08"), entries, ARRAY_SIZE(entries));
+	r2r_mark_methods(BYTES("\x30\x01\x28\x08"), 0, entries, ARRAY_SIZE(entries));
 	assert_memory_equal(entries, ((r2r_entry[]){ 0, 0, 6 }), sizeof(entries));
 }
 
@@ -52,7 +52,7 @@ static void endless_nesting_is_refused(void **state)
 	memset(arrays, 0x1d, sizeof(arrays));
 	arrays[sizeof(arrays) - 1] = 0x08;
 	struct cursor c = cursor_over(arrays, sizeof(arrays));
-	cli_put_type(NULL, NULL, &c);
+	cli_skip_type(&c);
 	assert_true(c.overrun);
 }
 
