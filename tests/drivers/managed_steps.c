@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <stddef.h>
 #include <sys/ptrace.h>
 #include <sys/user.h>
 #include <sys/wait.h>
@@ -18,6 +19,7 @@
 #define MAX_INSTRUCTION_SIZE 15
 #define MAX_REGIONS 1024
 #define MAX_CALLS 4096
+#define DEBUG_CONTROL 7
 
 enum code_kind {
 	NATIVE,
@@ -35,7 +37,7 @@ struct region {
 
 // The caller's registers.
 struct call {
-	uint64_t rsp, rbp, rbx;
+	uint64_t rsp, rbp, rbx, rip;
 };
 
 struct tracee {
@@ -45,6 +47,7 @@ struct tracee {
 	size_t region_count;
 	struct call calls[MAX_CALLS];
 	size_t depth;
+	bool may_replace, at_marker;
 	unsigned checked[CODE_KIND_COUNT], wrong[CODE_KIND_COUNT];
 	unsigned dropped_stubs, replaced, methods, transient, wrong_extents;
 };
@@ -157,24 +160,54 @@ static void follow_step(struct tracee *t, const struct user_regs_struct *before,
 		t->depth--;
 	uint64_t pushed = now->rsp == before->rsp - 8 ? word_at(t, now->rsp) : 0;
 	if (pushed > before->rip && pushed <= before->rip + MAX_INSTRUCTION_SIZE && t->depth < MAX_CALLS) {
-		struct call call = { before->rsp, now->rbp, now->rbx };
+		struct call call = { before->rsp, now->rbp, now->rbx, pushed };
 		check(t, pushed, false, call);
 		t->calls[t->depth++] = call;
 	}
-	check(t, now->rip, true, (struct call){ now->rsp, now->rbp, now->rbx });
+	check(t, now->rip, true, (struct call){ now->rsp, now->rbp, now->rbx, now->rip });
+}
+
+static bool set_debug_register(const struct tracee *t, size_t number, uint64_t value)
+{
+	return ptrace(PTRACE_POKEUSER, t->pid, offsetof(struct user, u_debugreg) + number * sizeof(long), value) == 0;
+}
+
+// Most instructions are the runtime's own, so a call into it runs at full speed up to a breakpoint. Jitted code may
+// make one call that never returns, to be replaced on the stack: until that has happened, its calls are stepped.
+static void finish_native_call(struct tracee *t, struct user_regs_struct *now)
+{
+	if (!t->depth || region_of(t, now->rip).kind != NATIVE)
+		return;
+	const struct call *call = &t->calls[t->depth - 1];
+	enum code_kind caller = region_of(t, call->rip).kind;
+	if (caller == NATIVE || (caller == JITTED && t->may_replace && !t->replaced) ||
+	    !set_debug_register(t, 0, call->rip) || !set_debug_register(t, DEBUG_CONTROL, 1))
+		return;
+	for (int status; now->rsp < call->rsp;) {
+		if (ptrace(PTRACE_CONT, t->pid, NULL, NULL) < 0 || waitpid(t->pid, &status, 0) < 0 ||
+		    ptrace(PTRACE_GETREGS, t->pid, NULL, now) < 0)
+			break;
+		t->at_marker = WSTOPSIG(status) == SIGWINCH;
+		if (t->at_marker)
+			break;
+	}
+	set_debug_register(t, DEBUG_CONTROL, 0);
+	if (!t->at_marker)
+		follow_step(t, now, now);
 }
 
 // False if the program ends before its next SIGWINCH.
 static bool run_to_marker(struct tracee *t, enum __ptrace_request how)
 {
 	struct user_regs_struct before = { 0 }, now;
-	for (long signal = 0; signal != SIGWINCH;) {
+	for (long signal = 0; signal != SIGWINCH && !t->at_marker;) {
 		int status;
 		if (ptrace(how, t->pid, NULL, signal) < 0 || waitpid(t->pid, &status, 0) < 0 || !WIFSTOPPED(status))
 			return false;
 		signal = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
 		if (how == PTRACE_SINGLESTEP && !signal && ptrace(PTRACE_GETREGS, t->pid, NULL, &now) == 0) {
 			follow_step(t, &before, &now);
+			finish_native_call(t, &now);
 			before = now;
 		}
 	}
@@ -219,6 +252,7 @@ int main(int argc, char **argv)
 	if (argc < 2)
 		return 2;
 	CLEANUP(freep) struct tracee *t = xcalloc(1, sizeof(*t));
+	t->may_replace = !getenv("DOTNET_TieredCompilation");
 	t->pid = fork();
 	if (t->pid == 0) {
 		ptrace(PTRACE_TRACEME, 0, NULL, NULL);

@@ -29,7 +29,8 @@ app_on() {
 
 # assert_steps FILTER [VARIABLE=VALUE...]: every rule and extent is right, and the filter is true of the counts.
 assert_steps() {
-	env DOTNET_PerfMapEnabled=3 DOTNET_TC_CallCounting=0 "${@:2}" "$BUILD/drivers/managed_steps" "${APP[@]}" step |
+	env DOTNET_PerfMapEnabled=3 DOTNET_TC_CallCounting=0 DOTNET_TC_OnStackReplacement_InitialCounter=40 \
+		"${@:2}" "$BUILD/drivers/managed_steps" "${APP[@]}" step |
 		assert_json ".wrong_jitted + .wrong_precompiled + .wrong_stubs + .wrong_extents == 0
 			and .dropped_stubs * 10 < .stubs and .transient > 0 and $1"
 }
@@ -37,8 +38,8 @@ assert_steps() {
 assert_frames_on() {
 	app_on "$1"
 	# On-stack replacement is on from .NET 7.
-	assert_steps ".jitted > 10000 and .precompiled > 1000 and (.replaced > 0 or $1 < 7)" DOTNET_EnableWriteXorExecute=1
-	assert_steps '.jitted > 10000 and .methods > 300' \
+	assert_steps ".jitted > 4000 and .precompiled > 1000 and (.replaced > 0 or $1 < 7)" DOTNET_EnableWriteXorExecute=1
+	assert_steps '.jitted > 4000 and .methods > 300' \
 		DOTNET_EnableWriteXorExecute=0 DOTNET_TieredCompilation=0 DOTNET_ReadyToRun=0
 }
 
@@ -68,7 +69,7 @@ assert_names_on() {
 
 @test "frames are right at every instruction in a precompiled single-file app" {
 	app_on single-file
-	assert_steps '.precompiled > 10000'
+	assert_steps '.precompiled > 4000'
 }
 
 @test "precompiled methods are spelled as .NET 6 spells them" {

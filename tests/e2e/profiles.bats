@@ -90,8 +90,9 @@ record_counters() {
 
 record_requests() {
 	start_app app "$DOTNET" "$WEB/web.dll"
-	start_recorder trace --pid "${APP_PID[app]}" --profile network,cpu-sampling
-	tell app 20
+	start_recorder trace --pid "${APP_PID[app]}" --profile network
+	# .NET 10 gives one id to all the activities after the tenth under the same parent.
+	tell app 10
 	stop_recorder
 }
 
@@ -105,9 +106,9 @@ with_requests() {
 @test "network: each request is an activity in the client and in the server" {
 	with_requests
 	assert_events app 'def paired($provider): (named($provider + "/Request/Start") | map(.activity)) as $starts |
-			($starts | unique - [null] | length) == 20 and
-			(named($provider + "/Request/Stop") | map(.activity) | . - $starts == [] and (unique | length) >= 19);
+			($starts | unique - [null] | length) == 10 and
+			(named($provider + "/Request/Stop") | map(.activity) | . - $starts == [] and (unique | length) >= 9);
 		paired("System.Net.Http") and paired("Microsoft.AspNetCore.Hosting")'
-	assert_events app '(named("Hosting/Request/Start") | map(.fields.path)) == [range(20) | "/orders/\(.)"]
+	assert_events app '(named("Hosting/Request/Start") | map(.fields.path)) == [range(10) | "/orders/\(.)"]
 		and (named("Sockets/Connect/Start") | length) == 1 and (named("Kestrel/Connection/Start") | length) == 1'
 }

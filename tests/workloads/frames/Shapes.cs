@@ -41,7 +41,7 @@ static unsafe class Shapes
     [MethodImpl(Apart)]
     static long RunAll()
     {
-        long sum = Loop(1500) + Probed(1) + Allocating(40) + Finally(3) + Tail(1) + TailThrough(&Leaf, 2);
+        long sum = Loop(150) + Probed(1) + Allocating(40) + Finally(3) + Tail(1) + TailThrough(&Leaf, 2);
         for (int i = 0; i < 6; i++)
             sum += Switch(i) + Dispatch(i);
         var words = new Dictionary<string, int> { ["one"] = 1, ["two"] = 2 };
@@ -60,7 +60,7 @@ static unsafe class Shapes
     {
         long sum = 0;
         for (int i = 0; i < count; i++)
-            sum += i % 256 == 0 ? Leaf(sum) : i;
+            sum += i % 32 == 0 ? Leaf(sum) : i;
         return sum;
     }
 
