@@ -14,6 +14,7 @@ static const struct {
 	{ "collect", record_main },
 	{ "collect-linux", record_main },
 	{ "list-events", list_events_main },
+	{ "probe", probe_main },
 	{ "list-profiles", list_profiles_main },
 	{ "info", info_main },
 	{ "report", report_main },

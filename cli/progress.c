@@ -75,14 +75,41 @@ static void print_stacks(const struct summary *summary)
 	terminal_line(stderr, "Frames: %s named", format_percent(summary->named_frames, summary->frames).text);
 }
 
+static void advise_on_losses(const struct summary *summary)
+{
+	uint64_t lost[LOSS_PLACE_COUNT] = { 0 };
+	for (int source = 0; source < SOURCE_COUNT; source++)
+		for (int place = 0; place < LOSS_PLACE_COUNT; place++)
+			lost[place] += summary->sources[source].lost[place];
+	if (lost[LOST_IN_KERNEL] || lost[LOST_IN_RUNTIME])
+		terminal_line(
+			stderr,
+			"Note:   Events came faster than they were read. Give a larger --buffersize, or record fewer.");
+	if (lost[LOST_IN_RECORDER])
+		terminal_line(stderr, "Note:   The recorder could not keep every event. If the output is slow or full, "
+				      "choose another.");
+}
+
+void print_dump(const struct dump_report *dump)
+{
+	if (dump->failure)
+		terminal_line(stderr, "Dump failed: %s", dump->failure);
+	else
+		terminal_line(stderr, "Trace:  %s (%s): %s", dump->path, format_bytes(dump->bytes).text, dump->reason);
+}
+
 void print_summary(const struct summary *summary)
 {
-	terminal_line(stderr, "Trace:  %s (%s, %.1f s)",
-		      strcmp(summary->path, "-") == 0 ? "standard output" : summary->path,
-		      format_bytes(summary->bytes).text, (double)summary->duration_ns / NS_PER_S);
+	if (!summary->is_flight)
+		terminal_line(stderr, "Trace:  %s (%s, %.1f s)",
+			      strcmp(summary->path, "-") == 0 ? "standard output" : summary->path,
+			      format_bytes(summary->bytes).text, (double)summary->duration_ns / NS_PER_S);
+	if (summary->stopped_at_limit)
+		terminal_line(stderr, "Ended:  %s", summary->stop_reason);
 	print_events(summary);
 	print_losses(summary);
 	print_stacks(summary);
+	advise_on_losses(summary);
 	for (size_t i = 0; i < summary->notes.count; i++)
 		terminal_line(stderr, "Note:   %s", summary->notes.items[i]);
 	if (summary->hottest_count)

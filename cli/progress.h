@@ -12,4 +12,5 @@ struct status_line {
 void status_line_update(struct status_line *line, const struct summary *summary);
 void status_line_clear(struct status_line *line);
 
+void print_dump(const struct dump_report *dump);
 void print_summary(const struct summary *summary);

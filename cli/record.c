@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "cli/exit_status.h"
+#include "cli/live.h"
 #include "cli/progress.h"
 #include "cli/record_options.h"
 #include "cli/terminal.h"
@@ -16,6 +17,8 @@
 struct session {
 	struct recording *recording;
 	struct command *command;
+	struct live *live;
+	size_t dumps_told;
 	int signal_fd;
 	bool keyboard_closed;
 	bool command_was_signalled;
@@ -26,7 +29,7 @@ struct session {
 // terminal, which matters because an unread stream would hold the traced app.
 static int take_over_signals(void)
 {
-	static const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP };
+	static const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGUSR2 };
 	static const int ignored[] = { SIGPIPE, SIGTTIN, SIGTTOU, SIGXFSZ };
 	sigset_t set;
 	sigemptyset(&set);
@@ -56,12 +59,16 @@ static bool handle_signals(struct session *session)
 {
 	struct signalfd_siginfo received;
 	while (read(session->signal_fd, &received, sizeof(received)) == sizeof(received)) {
-		if (received.ssi_signo != SIGTSTP) {
+		if (received.ssi_signo == SIGTSTP) {
+			suspend(session);
+		} else if (received.ssi_signo != SIGUSR2) {
 			// The terminal signals the whole job, and so COMMAND too.
 			session->command_was_signalled = received.ssi_code == SI_KERNEL;
 			return true;
+		} else if (!recording_dump(session->recording)) {
+			status_line_clear(&session->status);
+			terminal_line(stderr, "SIGUSR2 writes a dump only with --ring. Recording goes on.");
 		}
-		suspend(session);
 	}
 	return false;
 }
@@ -79,6 +86,15 @@ static bool listens_to_keyboard(const struct session *session)
 	return !session->command && !session->keyboard_closed && terminal_is_foreground(STDIN_FILENO);
 }
 
+static void tell_of_dumps(struct session *session)
+{
+	const struct summary *summary = recording_summary(session->recording);
+	for (; session->dumps_told < summary->dump_count; session->dumps_told++) {
+		status_line_clear(&session->status);
+		print_dump(&summary->dumps[session->dumps_told]);
+	}
+}
+
 static void run(struct session *session)
 {
 	bool announced = false;
@@ -91,7 +107,8 @@ static void run(struct session *session)
 				      listens_to_keyboard(session) ? ". Press Enter or Ctrl-C to stop." : "");
 			announced = true;
 		}
-		if (announced && !session->command) // COMMAND's own output would tear the line.
+		tell_of_dumps(session);
+		if (announced && !session->command && !session->live) // Their output would tear the line.
 			status_line_update(&session->status, recording_summary(session->recording));
 
 		struct pollfd watched[] = { { recording_fd(session->recording), POLLIN, 0 },
@@ -115,20 +132,39 @@ static int command_status(const struct session *session)
 	return 0;
 }
 
-static int record(struct recording *recording)
+static int run_to_the_end(struct session *session, struct error *err)
+{
+	if (session->live)
+		recording_set_live_sink(session->recording, live_sink(session->live));
+	int rc = recording_start(session->recording, err);
+	if (rc < 0)
+		return rc;
+	run(session);
+	rc = recording_finish(session->recording, err);
+	uint64_t unprinted = session->live ? live_finish(session->live) : 0;
+	tell_of_dumps(session);
+	print_summary(recording_summary(session->recording));
+	if (unprinted)
+		terminal_line(stderr, "--live left out %s lines, which its reader did not take. The trace has them.",
+			      format_count(unprinted).text);
+	return rc;
+}
+
+static int record(struct recording *recording, const struct record_options *options)
 {
 	struct error err;
 	CLEANUP(closep) int signal_fd = take_over_signals();
-	int rc = signal_fd < 0 ? error_set(&err, -errno, "cannot take over signals") : recording_start(recording, &err);
-	if (rc < 0)
+	if (signal_fd < 0) {
+		error_set(&err, -errno, "cannot take over signals");
 		return report_error(&err);
-
+	}
 	struct session session = { .recording = recording,
 				   .command = recording_command(recording),
+				   .live = options->live ? live_create(options->live == LIVE_JSON, STDOUT_FILENO)
+							 : NULL,
 				   .signal_fd = signal_fd };
-	run(&session);
-	rc = recording_finish(recording, &err);
-	print_summary(recording_summary(recording));
+	int rc = run_to_the_end(&session, &err);
+	live_destroy(session.live);
 	if (rc < 0)
 		return report_error(&err);
 	return session.command ? command_status(&session) : 0;
@@ -136,6 +172,9 @@ static int record(struct recording *recording)
 
 int record_main(int argc, char **argv)
 {
+	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
+		if (strcmp(argv[i], "--probe") == 0)
+			return probe_main(argc, argv);
 	struct error err;
 	CLEANUP(record_options_free) struct record_options options;
 	struct recording *recording = NULL;
@@ -144,7 +183,7 @@ int record_main(int argc, char **argv)
 		rc = recording_create(&options.settings, &recording, &err);
 	if (rc != 0)
 		return rc < 0 ? report_error(&err) : 0;
-	int status = record(recording);
+	int status = record(recording, &options);
 	recording_destroy(recording);
 	return status;
 }

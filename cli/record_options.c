@@ -2,10 +2,13 @@
 
 #include "bpf/records.h"
 #include "cli/arguments.h"
+#include "cli/trigger_option.h"
 #include "cli/values.h"
 #include "record/proc/clock.h"
 
 #define MAX_FREQUENCY 100000
+#define DEFAULT_RING_NS (30 * NS_PER_S)
+#define DEFAULT_TRIGGERED_DUMPS 10
 
 enum {
 	KEY_ON_CPU = 256,
@@ -19,6 +22,16 @@ enum {
 	KEY_CLR_EVENTS,
 	KEY_CLR_EVENT_LEVEL,
 	KEY_CPU,
+	KEY_CGROUP,
+	KEY_CONTAINER,
+	KEY_LIVE,
+	KEY_FORMAT,
+	KEY_NO_SAMPLER_EVENTS,
+	KEY_MAX_SIZE,
+	KEY_RING,
+	KEY_TRIGGER,
+	KEY_AFTER,
+	KEY_MAX_DUMPS,
 	KEY_AS_ROOT,
 	KEY_DURATION,
 	KEY_SAMPLE_RATE,
@@ -49,6 +62,9 @@ static const struct argp_option option_table[] = {
 	{ "pid", 'p', "PID", .doc = "A process; may be repeated" },
 	{ "process-id", .flags = OPTION_ALIAS },
 	{ "name", 'n', "NAME", .doc = "The process with this program, or assembly run by dotnet" },
+	{ "cgroup", KEY_CGROUP, "PATH",
+	  .doc = "The processes in and below a control group, now and later; may be repeated" },
+	{ "container", KEY_CONTAINER, "ID", .doc = "The same for a container, by the beginning of its id" },
 	{ "cpu", KEY_CPU, "LIST", .doc = "Sample only these CPUs, such as 0,4-7" },
 	{ "all", 'a', .doc = "The whole machine, for as long as COMMAND or the named processes run" },
 	{ "as-root", KEY_AS_ROOT, .doc = "Under sudo, run COMMAND as root instead of as you" },
@@ -59,6 +75,22 @@ static const struct argp_option option_table[] = {
 	{ "sample-rate", KEY_SAMPLE_RATE, "TIME", .doc = "The time between CPU samples, such as 10ms" },
 	{ "output", 'o', "PATH", .doc = "A file, a folder, or - for standard output (NAME_DATE_TIME.nettrace)" },
 	{ "out", .flags = OPTION_ALIAS },
+	{ "live", KEY_LIVE, "json", OPTION_ARG_OPTIONAL,
+	  .doc = "Also print the events as they happen, as text or JSON Lines" },
+	{ "format", KEY_FORMAT, "FORMAT",
+	  .doc = "Also write the trace as speedscope, chromium, pprof, folded or html" },
+	{ "no-sampler-events", KEY_NO_SAMPLER_EVENTS,
+	  .doc = "Leave out the copies of CPU samples that dotnet-trace and filtrace need" },
+
+	{ .doc = "Bounds, and the flight recorder:" },
+	{ "max-size", KEY_MAX_SIZE, "SIZE", .doc = "Stop before the trace grows past this, such as 500MB" },
+	{ "ring", KEY_RING, "TIME|SIZE",
+	  .doc = "Keep only the last 30s or 64MB; write it on SIGUSR2, on a trigger and at the end" },
+	{ "trigger", KEY_TRIGGER, "WHEN",
+	  .doc = "'gc-pause>200ms', exception[:TYPE], 'activity>2s', 'cpu>90%', event:PROVIDER/NAME, exit or oom; may "
+		 "be repeated" },
+	{ "after", KEY_AFTER, "TIME", .doc = "Record on for this long after a trigger" },
+	{ "max-dumps", KEY_MAX_DUMPS, "N", .doc = "Stop after this many dumps (10 with a trigger)" },
 	{ "buffersize", KEY_BUFFER_SIZE, "MB",
 	  .doc = "The size of the kernel's buffers together, and of each runtime's" },
 
@@ -78,7 +110,7 @@ static const char description[] =
 	"Records CPU samples with whole stacks, and .NET events, into one .nettrace file. It stops when COMMAND or the "
 	"last "
 	"named process ends, after --duration, or on Enter or Ctrl-C.\v"
-	"Other verbs, each with its own --help: list-profiles.\n\n"
+	"Other verbs, each with its own --help: probe, list-profiles, list-events, info, report, events, convert.\n\n"
 	"Exit status: 0, or COMMAND's; 1 the recording failed; 3 bad arguments; 4 this machine cannot do it.";
 
 static int refuse(struct error *err, const char *cause, const char *remedy)
@@ -100,8 +132,7 @@ static int add_kernel_source(struct record_settings *settings, enum kernel_sourc
 	return 0;
 }
 
-// collect-linux takes pid 0 as no pid.
-static int add_pids(struct target_settings *targets, const char *value, struct error *err)
+int target_settings_add_pids(struct target_settings *targets, const char *value, struct error *err)
 {
 	CLEANUP(freep) char *copy = xstrdup(value);
 	char *rest, *word = strtok_r(copy, ", \t\r\n", &rest);
@@ -139,6 +170,50 @@ static int set_buffer_size(struct record_settings *settings, const char *value, 
 	uint64_t megabytes = 0;
 	int rc = parse_number("--buffersize", value, 1, 16384, &megabytes, err);
 	settings->buffer_mb = megabytes;
+	return rc;
+}
+
+// "5m" is five minutes, so a size needs its B.
+static int set_ring(struct flight_settings *flight, const char *value, struct error *err)
+{
+	flight->ring_ns = flight->ring_bytes = 0;
+	if (strpbrk(value, "bBkKgG"))
+		return parse_size("--ring", value, &flight->ring_bytes, err);
+	if (strchr(value, 'M') && !strpbrk(value, "sSiI"))
+		return refuse(err, "in --ring, M is ambiguous: it may be minutes or megabytes", "Write 5min or 64MB.");
+	int rc = parse_duration("--ring", value, &flight->ring_ns, err);
+	return rc == 0 && !flight->ring_ns ? refuse(err, "--ring cannot be empty", "Write it like 30s or 64MB.") : rc;
+}
+
+static int set_bound(struct record_settings *settings, int key, const char *value, struct error *err)
+{
+	struct flight_settings *flight = &settings->flight;
+	struct trigger trigger;
+	uint64_t count = 0;
+	int rc;
+	switch (key) {
+	case KEY_MAX_SIZE:
+		return parse_size("--max-size", value, &settings->max_size, err);
+	case KEY_RING:
+		return set_ring(flight, value, err);
+	case KEY_AFTER:
+		return parse_duration("--after", value, &flight->after_ns, err);
+	case KEY_TRIGGER:
+		if ((rc = parse_trigger(value, &trigger, err)) == 0)
+			*ARRAY_PUSH(flight->triggers, flight->trigger_count, flight->trigger_capacity) = trigger;
+		return rc;
+	default:
+		rc = parse_number("--max-dumps", value, 1, 1000000, &count, err);
+		flight->max_dumps = count;
+		return rc;
+	}
+}
+
+static int set_live(struct record_options *options, const char *value, struct error *err)
+{
+	int choice = 0,
+	    rc = value ? parse_choice("--live", value, (const char *[]){ "text", "json", NULL }, &choice, err) : 0;
+	options->live = LIVE_TEXT + choice;
 	return rc;
 }
 
@@ -187,7 +262,7 @@ static int handle(void *context, int key, const char *value, struct error *err)
 		options->clr_event_level = value;
 		return 0;
 	case 'p':
-		return add_pids(&settings->targets, value, err);
+		return target_settings_add_pids(&settings->targets, value, err);
 	case 'n':
 		settings->targets.name = value;
 		return 0;
@@ -195,6 +270,25 @@ static int handle(void *context, int key, const char *value, struct error *err)
 		return cpu_list_parse(&settings->cpus, value)
 			       ? 0
 			       : refuse(err, "--cpu takes a list of CPU numbers", "Write it like 0,4-7.");
+	case KEY_CGROUP:
+	case KEY_CONTAINER:
+		buffer_put(key == KEY_CGROUP ? &settings->targets.cgroups : &settings->targets.containers, value,
+			   strlen(value) + 1);
+		return 0;
+	case KEY_LIVE:
+		return set_live(options, value, err);
+	case KEY_FORMAT:
+		options->format = strcasecmp(value, "nettrace") == 0 ? NULL : value;
+		return 0;
+	case KEY_NO_SAMPLER_EVENTS:
+		settings->no_sampler_events = true;
+		return 0;
+	case KEY_MAX_SIZE:
+	case KEY_RING:
+	case KEY_TRIGGER:
+	case KEY_AFTER:
+	case KEY_MAX_DUMPS:
+		return set_bound(settings, key, value, err);
 	case 'a':
 		settings->targets.machine = true;
 		return 0;
@@ -217,10 +311,11 @@ static int handle(void *context, int key, const char *value, struct error *err)
 	case KEY_JIT_SYMBOLS:
 		return set_way(settings, key, value, err);
 	case KEY_SCRIPT:
-		return refuse(err, "record-trace's scripts are not supported", "Use --providers for .NET events.");
+		return refuse(err, "record-trace's scripts are not supported",
+			      "Use --providers for .NET events, and --perf-events for tracepoints.");
 	case KEY_MAX_MEMORY:
 		return refuse(err, "--max-memory is not needed: the trace streams to disk, and memory does not grow",
-			      "Leave it out, or bound the recording with --duration.");
+			      "Leave it out, or bound the recording with --max-size or --ring.");
 	default:
 		error_say(err, ERROR_INPUT, -EINVAL, "'%s' is neither a verb nor an option", value);
 		error_advise(err, "To record a command, put -- before it. See rec-trace --help.");
@@ -253,6 +348,42 @@ static int resolve_events(struct record_options *options, struct error *err)
 	return rc;
 }
 
+// What a trigger needs joins what was asked for.
+static int add_trigger_needs(struct record_options *options, struct error *err)
+{
+	struct record_settings *settings = &options->settings;
+	CLEANUP(buffer_free) struct buffer providers = { 0 };
+	for (size_t i = 0; i < settings->flight.trigger_count; i++) {
+		trigger_add_needs(&settings->flight.triggers[i], &providers, &options->perf_events);
+		if (settings->flight.triggers[i].kind == TRIGGER_CPU)
+			settings->kernel_sources |= KERNEL_CPU_SAMPLES;
+	}
+	settings->perf_events = given(&options->perf_events);
+	return providers.size ? provider_list_widen(&settings->providers, buffer_string(&providers), err) : 0;
+}
+
+static int check_combinations(struct record_options *options, struct error *err)
+{
+	struct record_settings *settings = &options->settings;
+	struct flight_settings *flight = &settings->flight;
+	if (flight->trigger_count) {
+		flight->ring_ns = flight->ring_ns || flight->ring_bytes ? flight->ring_ns : DEFAULT_RING_NS;
+		flight->max_dumps = flight->max_dumps ?: DEFAULT_TRIGGERED_DUMPS;
+	}
+	bool has_ring = flight->ring_ns || flight->ring_bytes, to_stdout = settings->targets.command.stdout_to_stderr;
+	if (flight->after_ns && !flight->trigger_count)
+		return refuse(err, "--after says how long to record on after a trigger, and there is none",
+			      "Add --trigger.");
+	if (flight->max_dumps && !has_ring)
+		return refuse(err, "--max-dumps is for a flight recording", "Add --ring or --trigger.");
+	if (settings->max_size && has_ring)
+		return refuse(err, "--max-size does not apply to a flight recording",
+			      "Bound it with --ring SIZE and --max-dumps.");
+	if (to_stdout && (options->live || options->format))
+		return refuse(err, "--live and --format need the trace to go to a file", "Name one with --output.");
+	return 0;
+}
+
 int record_options_parse(struct record_options *options, int argc, char **argv, struct error *err)
 {
 	static const struct verb_syntax syntax = { "rec-trace", option_table, "[-- COMMAND...]", description, handle };
@@ -268,7 +399,14 @@ int record_options_parse(struct record_options *options, int argc, char **argv, 
 		return refuse(err, "no command follows --", "Name the program to record, or leave -- out.");
 	settings->targets.command.argv = own < argc ? argv + own + 1 : NULL;
 	settings->targets.command.stdout_to_stderr = settings->output && strcmp(settings->output, "-") == 0;
-	return resolve_events(options, err);
+	// Without COMMAND, whose arguments may hold secrets.
+	buffer_text(&options->command_line, "rec-trace");
+	for (int i = 1; i < own; i++)
+		buffer_printf(&options->command_line, " %s", argv[i]);
+	settings->command_line = buffer_string(&options->command_line);
+	if ((rc = check_combinations(options, err)) < 0 || (rc = resolve_events(options, err)) < 0)
+		return rc;
+	return add_trigger_needs(options, err);
 }
 
 void record_options_free(struct record_options *options)
@@ -276,6 +414,12 @@ void record_options_free(struct record_options *options)
 	provider_list_free(&options->settings.providers);
 	cpu_list_free(&options->settings.cpus);
 	free(options->settings.targets.pids);
+	buffer_free(&options->settings.targets.cgroups);
+	buffer_free(&options->settings.targets.containers);
+	for (size_t i = 0; i < options->settings.flight.trigger_count; i++)
+		trigger_free(&options->settings.flight.triggers[i]);
+	free(options->settings.flight.triggers);
+	buffer_free(&options->command_line);
 	buffer_free(&options->providers);
 	buffer_free(&options->profiles);
 	buffer_free(&options->clr_events);

@@ -8,8 +8,18 @@ struct record_options {
 	// Lists as typed, joined with commas.
 	struct buffer providers, profiles, clr_events, perf_events;
 	const char *clr_event_level;
+	struct buffer command_line;
+	enum {
+		LIVE_OFF,
+		LIVE_TEXT,
+		LIVE_JSON
+	} live;
+	const char *format; // To convert the trace to, or NULL.
 };
 
 // argv[0] is the verb. Returns 1 if it has printed the help. Free the options whatever it returns.
 MUST_CHECK int record_options_parse(struct record_options *options, int argc, char **argv, struct error *err);
 void record_options_free(struct record_options *options);
+
+// For --pid. As in collect-linux, 0 is no pid.
+MUST_CHECK int target_settings_add_pids(struct target_settings *targets, const char *value, struct error *err);

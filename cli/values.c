@@ -6,6 +6,8 @@
 #include "base/text.h"
 
 #define BLANKS " \t\r\n"
+#define MIN_SIZE 65536.0
+#define MAX_SIZE 1e18
 #define MAX_DURATION_S (3650 * 86400.0)
 
 // Digits with at most one point: strtod alone would take signs, exponents, "inf" and hexadecimal.
@@ -93,6 +95,25 @@ int parse_duration(const char *option, const char *text, uint64_t *ret_ns, struc
 		return -EINVAL;
 	}
 	*ret_ns = (uint64_t)(seconds * 1e9 + 0.5); // NOLINT(bugprone-incorrect-roundings): it is never negative.
+	return 0;
+}
+
+int parse_size(const char *option, const char *text, uint64_t *ret, struct error *err)
+{
+	static const char units[] = "kmgt";
+	const char *rest = text;
+	double size;
+	const char *unit = take_decimal(&rest, &size) && *rest ? strchr(units, tolower((unsigned char)*rest)) : NULL;
+	if (unit) {
+		size *= UINT64_C(1) << 10 * (unit - units + 1);
+		rest += strncasecmp(rest + 1, "ib", 2) == 0 ? 3 : tolower((unsigned char)rest[1]) == 'b' ? 2 : 1;
+	}
+	if (!unit || rest[strspn(rest, BLANKS)] || size < MIN_SIZE || size > MAX_SIZE) {
+		error_say(err, ERROR_INPUT, -EINVAL, "%s '%s' is not a size of 64KB or more", option, text);
+		error_advise(err, "Write it with its unit, like 500KB, 64MB or 2GB.");
+		return -EINVAL;
+	}
+	*ret = size;
 	return 0;
 }
 

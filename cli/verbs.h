@@ -3,6 +3,7 @@
 
 int record_main(int argc, char **argv);
 int list_events_main(int argc, char **argv);
+int probe_main(int argc, char **argv);
 int list_profiles_main(int argc, char **argv);
 int info_main(int argc, char **argv);
 int report_main(int argc, char **argv);

@@ -285,3 +285,5 @@ void rundown_put_method(struct buffer *out, const struct rundown_method *method)
 	put_wide_text(out, method->signature);
 	buffer_u16(out, 0);
 }
+
+const struct event_schema thread_sample_schema = { .provider = PROVIDER_SAMPLER, .name = "", .id = 0 };

@@ -39,6 +39,13 @@ void borrowed_put_thread_name(struct buffer *out, uint32_t pid, uint32_t tid, co
 extern const struct event_schema borrowed_sample_period;
 void borrowed_put_sample_period(struct buffer *out, uint64_t period_ns);
 
+// The runtime's own kind of CPU sample, which dotnet-trace and filtrace count instead. Payload: a u32 below.
+extern const struct event_schema thread_sample_schema;
+enum {
+	THREAD_SAMPLE_NOT_RUNNING = 0,
+	THREAD_SAMPLE_RUNNING = 2
+};
+
 // The rundown provider's events that name .NET code. A module precedes its methods.
 struct rundown_module {
 	uint64_t id;

@@ -11,12 +11,14 @@
 #include "record/proc/clock.h"
 #include "record/unwind/unwinder.h"
 
-#define MERGE_WINDOW_NS NS_PER_S     // Streams arrive 50 to 150 ms late, and more from a throttled container.
+#define MERGE_WINDOW_NS NS_PER_S // Streams arrive 50 to 150 ms late, and more from a throttled container.
+#define SHORT_WINDOW_NS (300 * NS_PER_MS)
 #define MAX_MERGE_BYTES (24 << 20)   // Past this, events leave the window early.
 #define MAX_WAITING_BYTES (24 << 20) // Past this, stacks are unwound with what is at hand.
 #define SWEEP_INTERVAL_NS (500 * NS_PER_MS)
 #define RETENTION_NS NS_PER_S // Behind the merge's horizon.
 #define LOSS_INTERVAL_NS (20 * NS_PER_MS)
+#define CGROUP_INTERVAL_NS NS_PER_S // A busy process may be moved to another.
 #define MAX_SINKS 8
 
 // An observation whose stack needs something that a job is fetching.
@@ -42,7 +44,7 @@ struct pipeline {
 	struct waiting *waiting;
 	size_t waiting_count, waiting_capacity, waiting_bytes;
 	uint64_t unreported[SOURCE_COUNT][LOSS_PLACE_COUNT];
-	uint64_t written_ns, swept_ns, losses_reported_ns;
+	uint64_t window_ns, written_ns, swept_ns, losses_reported_ns;
 	struct unwound unwound;
 };
 
@@ -87,6 +89,8 @@ static void process_started(void *context, struct process *process, const struct
 	if (process->needs_scan && process->parent_pid)
 		process_scan(model_process(&pipeline->model, process->parent_pid, process->start_ns));
 	process_scan(process);
+	if (!process->cgroup || (origin && origin->pid == process->pid))
+		process_read_cgroup(process);
 	add_process_event(pipeline, process, EVENT_PROCESS_START, process->start_ns);
 }
 
@@ -116,6 +120,7 @@ int pipeline_create(const struct process_observer *observer, bool use_perf_maps,
 	pipeline->observer = *observer;
 	pipeline->summary = summary;
 	pipeline->jobs = jobs;
+	pipeline->window_ns = MERGE_WINDOW_NS;
 	model_init(&pipeline->model, jobs,
 		   &(struct model_listener){ pipeline, process_started, process_ended, code_named }, use_perf_maps);
 	pipeline->rules = rules_create();
@@ -155,6 +160,11 @@ void pipeline_add_sink(struct pipeline *pipeline, struct sink *sink)
 	pipeline->sinks[pipeline->sink_count++] = sink;
 }
 
+void pipeline_hurry(struct pipeline *pipeline)
+{
+	pipeline->window_ns = SHORT_WINDOW_NS;
+}
+
 void pipeline_load_kernel_names(struct pipeline *pipeline)
 {
 	namer_load_kernel(pipeline->namer);
@@ -180,6 +190,8 @@ static job_id try_to_add(struct pipeline *pipeline, struct thread *thread, const
 	struct process *process = thread->process;
 	job_id job = process_scan(process);
 	process_activate(process);
+	if (pipeline->model.now_ns > process->cgroup_read_ns + CGROUP_INTERVAL_NS)
+		process_read_cgroup(process);
 	struct stack *stack = NULL;
 	if (seen->capture) {
 		struct unwound *unwound = &pipeline->unwound;
@@ -299,7 +311,7 @@ static void deliver(struct pipeline *pipeline, struct event *event)
 	event->time_ns = pipeline->written_ns = MAX(event->time_ns, pipeline->written_ns);
 	for (size_t i = 0; i < pipeline->sink_count; i++) {
 		if (!pipeline->sinks[i]->put(pipeline->sinks[i], event)) {
-			pipeline_add_lost(pipeline, event->source, LOST_IN_RECORDER, 1);
+			pipeline_add_lost(pipeline, event->source, LOST_IN_RECORDER, !pipeline->sinks[i]->closed);
 			break;
 		}
 	}
@@ -328,7 +340,7 @@ void pipeline_end_round(struct pipeline *pipeline)
 	uint64_t now_ns = pipeline->model.now_ns, oldest_waiting_ns = retry_waiting(pipeline, true);
 	if (now_ns >= pipeline->losses_reported_ns + LOSS_INTERVAL_NS)
 		report_losses(pipeline);
-	bool caught_up = release_events(pipeline, MIN(now_ns - MERGE_WINDOW_NS, oldest_waiting_ns), true);
+	bool caught_up = release_events(pipeline, MIN(now_ns - pipeline->window_ns, oldest_waiting_ns), true);
 
 	uint64_t horizon_ns = caught_up ? merge_horizon_ns(pipeline->merge) : pipeline->written_ns;
 	for (size_t i = 0; i < pipeline->sink_count; i++)

@@ -26,6 +26,8 @@ void pipeline_destroy(struct pipeline *pipeline);
 struct model *pipeline_model(struct pipeline *pipeline);
 // Borrowed. Sinks get events in the order in which they were added.
 void pipeline_add_sink(struct pipeline *pipeline, struct sink *sink);
+// Shortens the merge's window, for someone who is watching, at the price of retiming more late events.
+void pipeline_hurry(struct pipeline *pipeline);
 // Once the recorder's own BPF programs are loaded.
 void pipeline_load_kernel_names(struct pipeline *pipeline);
 

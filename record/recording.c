@@ -5,18 +5,21 @@
 #include <sys/utsname.h>
 
 #include "record/proc/clock.h"
+#include "record/sinks/output_file.h"
 #include "record/sinks/tally.h"
 #include "record/sinks/trace_sink.h"
 #include "record/sources/source.h"
 
 #define MAX_START_NS (5 * NS_PER_S)
 #define MAX_DRAIN_NS (2 * NS_PER_S)
+#define HEADER_KEY_COUNT 6
 #define STOP_POLL_MS 2
 #define DRAIN_PRIORITY (-10)
 
 // In the order in which they are started and drained.
 static source_factory *const factories[] = {
 	process_source_create,	   // The model must be up to date before any event asks it.
+	group_source_create,	   //
 	bpf_source_create,	   //
 	perf_sampler_create,	   //
 	kernel_events_create,	   //
@@ -28,14 +31,16 @@ struct recording {
 	struct source_context context;
 	struct command *command;
 	struct targets targets;
-	struct output_file output;
 	struct kernel_access kernel;
 	struct summary summary;
 	struct dotnet_settings dotnet_settings;
 	struct event_source *sources[ARRAY_SIZE(factories)];
 	size_t source_count;
 
-	struct trace_sink trace;
+	struct output *output;
+	struct sink *live;
+	struct utsname machine;
+	struct nettrace_key_value keys[HEADER_KEY_COUNT];
 	struct tally tally;
 	uint32_t last_mark;
 	uint64_t start_ns, running_ns;
@@ -44,7 +49,7 @@ struct recording {
 static void process_started(void *context, struct process *process, const struct process *origin)
 {
 	struct recording *recording = context;
-	process->selected = targets_select(&recording->targets, process, origin);
+	targets_select(&recording->targets, process, origin);
 }
 
 static void process_ended(void *context, struct process *process)
@@ -92,7 +97,14 @@ static int choose_targets_and_output(struct recording *recording, struct error *
 					    recording->command ? command_pid(recording->command) : 0, err)) < 0)
 		return rc;
 	recording->summary.path = output_path_choose(settings->output, recording->targets.name);
-	return output_file_open(&recording->output, recording->summary.path, err);
+	const struct flight_settings *flight = &settings->flight;
+	if (!flight->ring_ns && !flight->ring_bytes)
+		return trace_sink_create(&recording->summary, settings->max_size, &recording->output, err);
+	// As in top, a process's 100 % is one CPU.
+	unsigned full_cpu_count =
+		recording->targets.machine ? settings->cpus.count ?: (size_t)sysconf(_SC_NPROCESSORS_ONLN) : 1;
+	return flight_create(flight, recording->context.types, &recording->summary, full_cpu_count, &recording->output,
+			     err);
 }
 
 static int create_dotnet(struct recording *recording, struct error *err)
@@ -163,37 +175,46 @@ void recording_destroy(struct recording *recording)
 	}
 	dotnet_destroy(TAKE(context->dotnet));
 	kernel_access_close(&recording->kernel);
-	trace_sink_free(&recording->trace);
+	if (recording->output)
+		recording->output->destroy(recording->output);
 	tally_free(&recording->tally);
 	pipeline_destroy(context->pipeline);
 	event_types_destroy(context->types);
 	closep(&context->wake_fd);
-	output_file_close(&recording->output);
 	command_destroy(recording->command);
 	targets_free(&recording->targets);
 	summary_free(&recording->summary);
 	free(recording);
 }
 
-static void create_sinks(struct recording *recording)
+void recording_set_live_sink(struct recording *recording, struct sink *sink)
 {
-	struct utsname machine = { 0 };
-	uname(&machine);
-	const struct nettrace_key_value keys[] = {
-		{ "Recorder", "rec-trace " REC_TRACE_VERSION },
-		{ "MachineName", machine.nodename },
-		{ "KernelRelease", machine.release },
-		{ "Architecture", machine.machine },
-		{ "Sampler", recording->summary.sampler ?: "none" },
+	recording->live = sink;
+}
+
+static int start_sinks(struct recording *recording, struct error *err)
+{
+	const struct record_settings *settings = recording->context.settings;
+	struct pipeline *pipeline = recording->context.pipeline;
+	pipeline_add_sink(pipeline, &recording->output->sink);
+	pipeline_add_sink(pipeline, &recording->tally.sink);
+	if (recording->live) {
+		pipeline_add_sink(pipeline, recording->live);
+		pipeline_hurry(pipeline);
+	}
+	uname(&recording->machine);
+	const struct nettrace_key_value keys[HEADER_KEY_COUNT] = {
+		{ "Recorder", "rec-trace " REC_TRACE_VERSION }, { "CommandLine", settings->command_line },
+		{ "MachineName", recording->machine.nodename }, { "KernelRelease", recording->machine.release },
+		{ "Architecture", recording->machine.machine }, { "Sampler", recording->summary.sampler ?: "none" },
 	};
-	trace_sink_init(&recording->trace,
-			&(struct encoder_settings){ .start_ns = recording->start_ns,
-						    .period_ns = recording->context.settings->period_ns,
-						    .keys = keys,
-						    .key_count = ARRAY_SIZE(keys),
-						    .last_mark = &recording->last_mark });
-	pipeline_add_sink(recording->context.pipeline, &recording->trace.sink);
-	pipeline_add_sink(recording->context.pipeline, &recording->tally.sink);
+	struct encoder_settings encoder = { .start_ns = recording->start_ns,
+					    .period_ns = settings->period_ns,
+					    .sampler_events = !settings->no_sampler_events,
+					    .keys = memcpy(recording->keys, keys, sizeof(keys)),
+					    .key_count = HEADER_KEY_COUNT,
+					    .last_mark = &recording->last_mark };
+	return recording->output->start(recording->output, &encoder, err);
 }
 
 int recording_start(struct recording *recording, struct error *err)
@@ -204,7 +225,6 @@ int recording_start(struct recording *recording, struct error *err)
 		return rc;
 	struct pipeline *pipeline = recording->context.pipeline;
 	recording->start_ns = pipeline_begin_round(pipeline);
-	create_sinks(recording);
 	for (size_t i = 0; rc == 0 && i < recording->source_count; i++)
 		if (recording->sources[i]->start)
 			rc = recording->sources[i]->start(recording->sources[i], err);
@@ -218,7 +238,7 @@ int recording_start(struct recording *recording, struct error *err)
 	if (recording->command)
 		epoll_ctl(recording->context.wake_fd, EPOLL_CTL_ADD, command_exit_fd(recording->command),
 			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
-	return trace_sink_publish(&recording->trace, &recording->output, err);
+	return start_sinks(recording, err);
 }
 
 int recording_fd(const struct recording *recording)
@@ -248,14 +268,17 @@ static bool sources_are_ready(struct recording *recording)
 	return true;
 }
 
-static bool is_over(struct recording *recording, uint64_t now_ns)
+static const char *reason_to_stop(struct recording *recording, uint64_t now_ns)
 {
 	int status;
 	uint64_t limit_ns = recording->context.settings->duration_ns;
-	return trace_file_has_failed(recording->trace.file) ||
-	       (limit_ns && now_ns >= recording->running_ns + limit_ns) ||
-	       (recording->command ? command_has_ended(recording->command, &status)
-				   : targets_have_ended(&recording->targets));
+	if (recording->output->stop_reason)
+		return recording->output->stop_reason;
+	if (limit_ns && now_ns >= recording->running_ns + limit_ns)
+		return "--duration had passed";
+	if (recording->command)
+		return command_has_ended(recording->command, &status) ? "the command ended" : NULL;
+	return targets_have_ended(&recording->targets) ? "the last target ended" : NULL;
 }
 
 enum recording_state recording_advance(struct recording *recording)
@@ -263,13 +286,21 @@ enum recording_state recording_advance(struct recording *recording)
 	uint64_t now_ns = drain_sources(recording, 0);
 	pipeline_end_round(recording->context.pipeline);
 	recording->summary.duration_ns = now_ns - recording->start_ns;
-	recording->summary.bytes = trace_file_size(recording->trace.file);
-	if (recording->running_ns)
-		return is_over(recording, now_ns) ? RECORDING_OVER : RECORDING_RUNNING;
+	if (recording->running_ns) {
+		recording->summary.stop_reason = reason_to_stop(recording, now_ns);
+		return recording->summary.stop_reason ? RECORDING_OVER : RECORDING_RUNNING;
+	}
 	if (now_ns < recording->start_ns + MAX_START_NS && !sources_are_ready(recording))
 		return RECORDING_STARTING;
 	recording->running_ns = now_ns;
 	return RECORDING_RUNNING;
+}
+
+bool recording_dump(struct recording *recording)
+{
+	if (recording->output->dump)
+		recording->output->dump(recording->output, clock_now_ns());
+	return recording->output->dump;
 }
 
 void recording_pause(struct recording *recording)
@@ -310,8 +341,11 @@ int recording_finish(struct recording *recording, struct error *err)
 		now_ns = drain_sources(recording, STOP_POLL_MS);
 
 	tally_finish(&recording->tally);
-	recording->summary.duration_ns = end_ns - recording->start_ns;
-	return trace_sink_finish(&recording->trace, end_ns, &recording->summary.bytes, err);
+	struct summary *summary = &recording->summary;
+	summary->duration_ns = end_ns - recording->start_ns;
+	summary->stopped_at_limit = recording->output->stop_reason;
+	summary->stop_reason = recording->output->stop_reason ?: summary->stop_reason ?: "the user stopped it";
+	return recording->output->finish(recording->output, end_ns, err);
 }
 
 const struct summary *recording_summary(const struct recording *recording)

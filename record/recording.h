@@ -5,6 +5,7 @@
 //	recording_finish; recording_destroy.
 #pragma once
 #include "record/settings.h"
+#include "record/sinks/sink.h"
 #include "record/summary.h"
 
 #define RECORDING_INTERVAL_MS 20
@@ -22,11 +23,16 @@ enum recording_state {
 MUST_CHECK int recording_create(const struct record_settings *settings, struct recording **ret, struct error *err);
 void recording_destroy(struct recording *recording);
 
+// Before the start: one more sink, borrowed, for someone who is watching.
+void recording_set_live_sink(struct recording *recording, struct sink *sink);
 // The threads that it starts take over the caller's signal mask.
 MUST_CHECK int recording_start(struct recording *recording, struct error *err);
 // Becomes readable when there is more to do than can wait for the interval.
 int recording_fd(const struct recording *recording);
 enum recording_state recording_advance(struct recording *recording);
+
+// Has a flight recorder write its ring. False if this is none.
+bool recording_dump(struct recording *recording);
 
 // Around a stop of this process, during which no runtime may be left waiting for it.
 void recording_pause(struct recording *recording);

@@ -2,6 +2,7 @@
 #pragma once
 #include "record/command/command.h"
 #include "record/dotnet/dotnet.h"
+#include "record/flight/flight.h"
 #include "record/kernel/cpus.h"
 
 enum sampler {
@@ -15,20 +16,25 @@ struct target_settings {
 	pid_t *pids;
 	size_t pid_count, pid_capacity;
 	const char *name;
-	struct command_settings command; // argv is NULL if there is none.
-	bool machine;			 // Beside the others.
+	struct buffer cgroups, containers; // As typed, each with its final zero.
+	struct command_settings command;   // argv is NULL if there is none.
+	bool machine;			   // Beside the others.
 };
 
 struct record_settings {
-	unsigned kernel_sources; // enum kernel_source
-	const char *perf_events; // As typed, or NULL.
+	const char *command_line; // The recorder's options, for the trace's header.
+	unsigned kernel_sources;  // enum kernel_source
+	const char *perf_events;  // As typed, or NULL.
 	uint64_t period_ns;
 	uint64_t off_cpu_min_ns;
 	struct cpu_list cpus; // Sampled ones; empty for all.
 	struct provider_list providers;
 	struct target_settings targets;
 
-	const char *output;   // A file, a folder, "-", or NULL for a name made from the target and the time.
+	const char *output; // A file, a folder, "-", or NULL for a name made from the target and the time.
+	bool no_sampler_events;
+	uint64_t max_size; // 0 for no limit.
+	struct flight_settings flight;
 	uint64_t duration_ns; // 0 for no limit.
 	unsigned buffer_mb;   // Of all the kernel's rings together; 0 for the default.
 

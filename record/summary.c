@@ -28,6 +28,12 @@ void summary_free(struct summary *summary)
 {
 	for (size_t i = 0; i < summary->hottest_count; i++)
 		free(summary->hottest[i].name);
+	for (size_t i = 0; i < summary->dump_count; i++) {
+		free(summary->dumps[i].path);
+		free(summary->dumps[i].reason);
+		free(summary->dumps[i].failure);
+	}
+	free(summary->dumps);
 	notes_free(&summary->notes);
 	free(summary->path);
 	*summary = (struct summary){ 0 };

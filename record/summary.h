@@ -15,11 +15,23 @@ struct hot_function {
 	uint64_t samples;
 };
 
+struct dump_report {
+	char *path;
+	char *reason;
+	char *failure; // NULL if it was written.
+	uint64_t bytes;
+};
+
 struct summary {
 	char *path;
 	uint64_t bytes;
 	uint64_t duration_ns;
-	const char *sampler; // NULL without CPU samples.
+	bool is_flight;
+	struct dump_report *dumps;
+	size_t dump_count, dump_capacity;
+	const char *stop_reason;
+	bool stopped_at_limit; // Of its output, rather than as the user asked.
+	const char *sampler;   // NULL without CPU samples.
 
 	struct source_counts sources[SOURCE_COUNT];
 	uint64_t retimed; // Events that came too late for their place, and took a later time.

@@ -1,8 +1,10 @@
 #include "record/targets.h"
 
 #include "base/text.h"
+#include "record/target_groups.h"
 
 #define MAX_LISTED 8
+#define MAX_GROUP_NAME 32
 
 static pid_t *find_pid(const struct targets *targets, pid_t pid)
 {
@@ -102,6 +104,26 @@ static int add_name(struct targets *targets, const char *name, struct error *err
 	return -EINVAL;
 }
 
+typedef int group_finder(const char *typed, char **ret_path, struct buffer *pids, struct error *err);
+
+static int add_groups(struct targets *targets, const struct buffer *typed, group_finder *find, struct error *err)
+{
+	for (struct cursor words = cursor_over(typed->data, typed->size); words.left;) {
+		CLEANUP(freep) char *path = NULL;
+		CLEANUP(buffer_free) struct buffer pids = { 0 };
+		int rc = find(cursor_string(&words), &path, &pids, err);
+		if (rc < 0)
+			return rc;
+		buffer_put(&targets->groups, path, strlen(path) + 1);
+		targets->follow_children = true;
+		if (!targets->name)
+			targets->name = xstrndup(basename(path), MAX_GROUP_NAME);
+		for (struct cursor members = cursor_over(pids.data, pids.size); members.left;)
+			add(targets, cursor_u32(&members), "");
+	}
+	return 0;
+}
+
 int targets_resolve(struct targets *targets, const struct target_settings *settings, pid_t command_pid,
 		    struct error *err)
 {
@@ -111,7 +133,11 @@ int targets_resolve(struct targets *targets, const struct target_settings *setti
 	int rc = settings->name ? add_name(targets, settings->name, err) : 0;
 	for (size_t i = 0; rc == 0 && i < settings->pid_count; i++)
 		rc = add_pid(targets, settings->pids[i], err);
-	targets->machine = settings->machine || !targets->count;
+	targets->named_count = targets->count;
+	targets->open_ended = settings->cgroups.size;
+	if (rc == 0 && (rc = add_groups(targets, &settings->cgroups, target_group_from_cgroup, err)) == 0)
+		rc = add_groups(targets, &settings->containers, target_group_from_container, err);
+	targets->machine = settings->machine || (!targets->count && !targets->groups.size);
 	if (!targets->name)
 		targets->name = xstrdup("trace");
 	return rc;
@@ -120,17 +146,18 @@ int targets_resolve(struct targets *targets, const struct target_settings *setti
 void targets_free(struct targets *targets)
 {
 	free(targets->pids);
+	buffer_free(&targets->groups);
 	free(targets->name);
 	*targets = (struct targets){ 0 };
 }
 
-bool targets_select(const struct targets *targets, const struct process *process, const struct process *origin)
+void targets_select(const struct targets *targets, struct process *process, const struct process *origin)
 {
-	if (targets->machine)
-		return true;
-	if (!process->start_ns)
-		return find_pid(targets, process->pid);
-	return origin && origin->selected && (origin->pid == process->pid || targets->follow_children);
+	const pid_t *listed = process->start_ns ? NULL : find_pid(targets, process->pid);
+	bool by_exec = origin && origin->pid == process->pid;
+	process->was_named = by_exec ? origin->was_named : listed && listed < targets->pids + targets->named_count;
+	process->selected =
+		targets->machine || listed || (origin && origin->selected && (by_exec || targets->follow_children));
 }
 
 void targets_note_end(struct targets *targets, const struct process *process)
@@ -144,7 +171,7 @@ void targets_note_end(struct targets *targets, const struct process *process)
 
 bool targets_have_ended(const struct targets *targets)
 {
-	return targets->count && !targets->running;
+	return targets->count && !targets->running && !targets->open_ended;
 }
 
 pid_t *targets_list_threads(const struct targets *targets, size_t *count)

@@ -6,10 +6,12 @@
 struct targets {
 	bool machine;
 	bool follow_children;
-	pid_t *pids; // Those that were named, and COMMAND's.
-	size_t count, capacity;
-	size_t running; // How many of them have not ended.
-	char *name;	// For the file.
+	pid_t *pids; // Those that were named, COMMAND's, and then those that the groups held at the start.
+	size_t count, capacity, named_count;
+	struct buffer groups; // Paths of cgroups, each with its final zero.
+	bool open_ended;      // A cgroup outlasts its processes.
+	size_t running;	      // How many of them have not ended.
+	char *name;	      // For the file.
 };
 
 // Checks the pids and finds the name's. command_pid is 0 without a COMMAND.
@@ -18,7 +20,7 @@ MUST_CHECK int targets_resolve(struct targets *targets, const struct target_sett
 void targets_free(struct targets *targets);
 
 // For the model's news of a process, with `origin` as it gives it.
-bool targets_select(const struct targets *targets, const struct process *process, const struct process *origin);
+void targets_select(const struct targets *targets, struct process *process, const struct process *origin);
 void targets_note_end(struct targets *targets, const struct process *process);
 bool targets_have_ended(const struct targets *targets);
 

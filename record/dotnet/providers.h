@@ -53,5 +53,7 @@ extern const size_t profile_count;
 // ERROR_INPUT, with the nearest name where there is one, for text that makes no sense.
 MUST_CHECK int providers_resolve(const struct event_request *request, struct provider_list *ret,
 				 unsigned *kernel_sources, struct error *err);
+// Adds specifications as a union, even with typed providers.
+MUST_CHECK int provider_list_widen(struct provider_list *list, const char *specs, struct error *err);
 // Leaves an empty list. Also serves as a CLEANUP guard.
 void provider_list_free(struct provider_list *list);

@@ -28,8 +28,16 @@ enum own_event_id {
 	.guid = { 0x6d, 0x1f, 0x7c, 0x2e, 0x93, 0xb4, 0x0a, 0x4c, 0x9e, 0x58, 0x31, 0xd7, 0x62, 0xa0, 0xc5, 0x4b }
 #define FIELDS(array) .fields = (array), .field_count = ARRAY_SIZE(array)
 
-// Neither has a payload. A trace lasts from its first event to its last, so these two give it its length.
+// A trace lasts from its first event to its last, so these two give it its length. The second has a text, Reason.
 extern const struct event_schema own_recording_began;
 extern const struct event_schema own_recording_ended;
 // u64 Count, text Source, text Where.
 extern const struct event_schema own_lost;
+// u32 ParentPid, u32 InnerPid, text Cgroup, text ContainerId.
+extern const struct event_schema own_process_info;
+// i32 ExitCode (-1 if a signal ended it), i32 Signal.
+extern const struct event_schema own_process_status;
+// u64 Stacks, u64 Approximate.
+extern const struct event_schema own_stack_counts;
+// Text Trigger, text Detail.
+extern const struct event_schema own_trigger;

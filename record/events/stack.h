@@ -8,6 +8,8 @@
 
 // Frames that stand for a fact. No code can be at these addresses.
 #define ADDRESS_TRUNCATED UINT64_C(0x00ff000000001000)
+#define ADDRESS_OFF_CPU UINT64_C(0x00ff000000002000)
+#define MARKER_MODULE "rec-trace"
 
 static inline bool address_is_marker(uint64_t address)
 {
@@ -29,7 +31,8 @@ struct stack {
 	uint16_t count;
 	uint8_t flags;
 	bool named;
-	uint16_t named_count; // Of frames that have a name, markers too.
+	uint16_t named_count;	  // Of frames that have a name, markers too.
+	unsigned uses_in_history; // By the flight recorder's events.
 	uint64_t hash;
 	struct written written;
 	struct symbol **symbols; // A counted reference for each frame, once it is named.

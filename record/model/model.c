@@ -40,6 +40,10 @@ static void end_process(struct model *model, struct process *process, uint64_t t
 
 static void begin_process(struct model *model, struct process *process, const struct process *origin)
 {
+	if (origin && origin->cgroup) {
+		process->cgroup = xstrdup(origin->cgroup);
+		process->cgroup_read_ns = origin->cgroup_read_ns;
+	}
 	end_process(model, map_get(&model->processes, process->pid), process->start_ns);
 	process->earlier = map_put(&model->processes, process->pid, process);
 	model->listener.started(model->listener.context, process, origin);
@@ -50,7 +54,11 @@ struct process *model_process(struct model *model, pid_t pid, uint64_t time_ns)
 	struct process *process = map_get(&model->processes, pid);
 	if (!process) {
 		process = process_create(model, pid, 0);
-		process->needs_scan = true;
+		process->needs_scan = pid > 0;
+		if (!pid) { // The idle tasks.
+			process_set_program(process, "Idle");
+			process->thread_count = 1;
+		}
 		begin_process(model, process, NULL);
 	}
 	while (process->start_ns > time_ns && process->earlier)
@@ -158,8 +166,8 @@ void model_distrust(struct model *model)
 {
 	struct process *process;
 	MAP_FOR_EACH(process, &model->processes) {
-		process->needs_scan = !process->end_ns;
-		process->thread_count = 0;
+		process->needs_scan = process->pid && !process->end_ns;
+		process->thread_count = !process->pid;
 	}
 }
 

@@ -39,6 +39,7 @@ void process_unref(struct process *process)
 	perf_map_follower_destroy(process->perf_map);
 	closep(&process->memory_fd);
 	free(process->program);
+	free(process->cgroup);
 	free(process);
 }
 

@@ -18,6 +18,7 @@ struct thread {
 	// For the output.
 	struct written written, row;
 	uint64_t unwritten_cpu_ns;
+	uint64_t idle_from_ns;
 };
 
 // Where the names of a process's generated code come from.
@@ -35,7 +36,11 @@ struct process {
 	pid_t inner_pid; // 0 if unknown.
 	char *program;	 // A path, or the name of a kernel thread.
 	bool selected;	 // It is one of the targets.
+	bool was_named;	 // By --pid, --name or as COMMAND.
 	bool is_dotnet;
+	char *cgroup; // NULL until it has been read.
+	uint32_t cgroup_version;
+	uint64_t cgroup_read_ns;
 
 	uint64_t start_ns; // 0 if it was there before the recording.
 	uint64_t end_ns;   // 0 while it runs.
@@ -66,7 +71,8 @@ struct process {
 	uint64_t jit_undecided_ns;
 	struct perf_map_follower *perf_map;
 
-	struct written written;
+	// For the output: the process, whose id is its cgroup's version, and the name of its off-CPU mark.
+	struct written written, off_cpu_name;
 };
 
 static inline struct process *process_ref(struct process *process)

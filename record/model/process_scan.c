@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "record/model/model.h"
+#include "record/proc/cgroup.h"
 
 struct process_job {
 	struct job job;
@@ -84,6 +85,55 @@ job_id process_scan(struct process *process)
 	job->process = process_ref(process);
 	job->source = process_ref(source);
 	return process->scan_job = jobs_submit(process->model->jobs, &job->job);
+}
+
+struct cgroup_job {
+	struct job job;
+	struct process *process;
+	pid_t inner_pid;
+	char *path;
+};
+
+static void run_cgroup(struct job *base)
+{
+	struct cgroup_job *job = (struct cgroup_job *)base;
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	struct proc_status status;
+	// The state is read last: an exiting process has left its groups of version 1.
+	if (proc_read(base->owner, "cgroup", &text) < 0 || proc_read_status(base->owner, &status) < 0 || status.exiting)
+		return;
+	job->inner_pid = status.inner_id;
+	job->path = cgroup_choose_path(buffer_string(&text));
+}
+
+static void finish_cgroup(struct job *base)
+{
+	struct cgroup_job *job = (struct cgroup_job *)base;
+	struct process *process = job->process;
+	// One that was gone before it could be read is taken to have stayed with its parent.
+	const struct process *parent = map_get(&process->model->processes, process->parent_pid);
+	if (!job->path && !process->cgroup && parent && parent->cgroup)
+		job->path = xstrdup(parent->cgroup);
+	if (job->path && (!process->cgroup || strcmp(job->path, process->cgroup) != 0)) {
+		free(process->cgroup);
+		process->cgroup = TAKE(job->path);
+		process->cgroup_version++;
+	}
+	process->inner_pid = job->inner_pid ?: process->inner_pid;
+	process_unref(process);
+	free(job->path);
+	free(job);
+}
+
+void process_read_cgroup(struct process *process)
+{
+	process->cgroup_read_ns = process->model->now_ns;
+	if (!process->pid)
+		return;
+	struct cgroup_job *job = xcalloc(1, sizeof(*job));
+	job->job = (struct job){ .run = run_cgroup, .finish = finish_cgroup, .owner = process->pid };
+	job->process = process_ref(process);
+	jobs_submit(process->model->jobs, &job->job);
 }
 
 struct thread_job {

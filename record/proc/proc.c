@@ -11,6 +11,7 @@
 #include "record/proc/clock.h"
 
 #define MAX_FILE_SIZE (64 << 20)
+#define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 
 struct proc_path {
@@ -77,6 +78,7 @@ static int parse_stat(const char *stat, struct proc_status *ret)
 		fields[i] = strtoull(next, &next, 10);
 	ret->parent_pid = fields[4];
 	ret->kernel_thread = fields[9] & PF_KTHREAD;
+	ret->exiting = fields[9] & PF_EXITING;
 	ret->thread_count = fields[20];
 	ret->start_ticks = fields[22];
 	return 0;

@@ -12,6 +12,7 @@ struct proc_status {
 	char comm[COMM_SIZE];
 	char state; // R, S, D, T, Z and so on.
 	bool kernel_thread;
+	bool exiting;
 	pid_t pid; // Of the process, when a thread's id was given.
 	pid_t parent_pid;
 	pid_t inner_id; // The given id as the task itself sees it, in its innermost PID namespace.

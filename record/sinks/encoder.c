@@ -2,20 +2,26 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/wait.h>
 
 #include "base/text.h"
 #include "nettrace-writer/universal.h"
 #include "record/events/own_events.h"
 #include "record/kernel/cpus.h"
+#include "record/proc/cgroup.h"
 #include "record/proc/clock.h"
+#include "record/sinks/idle_marks.h"
 
 struct encoder {
 	struct nettrace_writer *writer;
-	uint64_t period_ns;
+	uint64_t start_ns, period_ns;
+	bool sampler_events;
+	struct idle_marks idle_marks;
+	uint64_t stack_count, approximate_count;
 	uint32_t *last_mark;
 	uint32_t mark, epoch_mark; // For what lasts the whole trace, and for what lasts an epoch.
 	struct map metadata_ids;   // By the schema's address.
-	struct written no_thread;
+	struct written no_thread, off_cpu_stack;
 	uint32_t last_id; // Of mappings and symbols.
 
 	struct nettrace_row row; // The time, thread and CPU of the event at hand.
@@ -83,7 +89,9 @@ struct encoder *encoder_create(const struct encoder_settings *settings)
 	struct encoder *encoder = xcalloc(1, sizeof(*encoder));
 	encoder->writer = nettrace_writer_create(&(struct nettrace_header){
 		settings->start_ns, clock_to_unix_ns(settings->start_ns), keys, settings->key_count + 3 });
-	encoder->period_ns = settings->period_ns;
+	encoder->start_ns = settings->start_ns;
+	encoder->period_ns = encoder->idle_marks.period_ns = settings->period_ns;
+	encoder->sampler_events = settings->sampler_events;
 	encoder->last_mark = settings->last_mark;
 	encoder->mark = encoder->epoch_mark = ++*settings->last_mark;
 
@@ -101,6 +109,7 @@ void encoder_destroy(struct encoder *encoder)
 	if (!encoder)
 		return;
 	nettrace_writer_destroy(encoder->writer);
+	idle_marks_free(&encoder->idle_marks);
 	map_free(&encoder->metadata_ids);
 	buffer_free(&encoder->payload);
 	free(encoder);
@@ -119,6 +128,29 @@ static void put_process(struct encoder *encoder, const struct process *process, 
 		borrowed_put_thread_start(&encoder->payload, process->pid, process->pid);
 		put_row(encoder, &borrowed_thread_start, 0);
 	}
+}
+
+static void put_process_info(struct encoder *encoder, struct process *process)
+{
+	const char *cgroup = process->cgroup ?: "";
+	CLEANUP(freep) char *container = xstrndup(cgroup_find_container(cgroup) ?: "", CONTAINER_ID_LENGTH);
+	process->written.id = process->cgroup_version;
+	buffer_u32(&encoder->payload, process->parent_pid);
+	buffer_u32(&encoder->payload, process->inner_pid);
+	text_to_utf16z(&encoder->payload, cgroup);
+	text_to_utf16z(&encoder->payload, container);
+	put_row(encoder, &own_process_info, 0);
+}
+
+static void put_process_end(struct encoder *encoder, const struct process *process)
+{
+	int status = process->wait_status;
+	if (status != STATUS_UNKNOWN) {
+		buffer_u32(&encoder->payload, WIFSIGNALED(status) ? -1 : WEXITSTATUS(status));
+		buffer_u32(&encoder->payload, WIFSIGNALED(status) ? WTERMSIG(status) : 0);
+		put_row(encoder, &own_process_status, 0);
+	}
+	put_row(encoder, &universal_process_exit, 0);
 }
 
 static void put_region(struct encoder *encoder, struct region *region)
@@ -179,6 +211,8 @@ static uint32_t stack_id(struct encoder *encoder, struct stack *stack)
 {
 	if (!stack)
 		return 0;
+	encoder->stack_count++;
+	encoder->approximate_count += stack->flags == STACK_APPROXIMATE;
 	if (!is_new(&stack->written, encoder->epoch_mark))
 		return stack->written.id;
 	for (size_t i = 0; i < stack->count; i++) {
@@ -199,6 +233,30 @@ static void put_cpu_sample(struct encoder *encoder, const struct event *event)
 	buffer_varint(&encoder->payload, thread->unwritten_cpu_ns / NS_PER_MS);
 	thread->unwritten_cpu_ns %= NS_PER_MS;
 	put_row(encoder, &universal_cpu, stack);
+	if (!encoder->sampler_events)
+		return;
+	// In this order, or dotnet-trace gives the sample's time to the event above.
+	buffer_u32(&encoder->payload, THREAD_SAMPLE_RUNNING);
+	put_row(encoder, &thread_sample_schema, stack);
+	idle_marks_add_sample(&encoder->idle_marks, thread, event->time_ns, event->cpu);
+}
+
+static void put_idle_marks(struct encoder *encoder, uint64_t now_ns)
+{
+	static const uint64_t address = ADDRESS_OFF_CPU;
+	for (struct idle_mark mark; idle_marks_take(&encoder->idle_marks, now_ns, &mark); thread_unref(mark.thread)) {
+		begin_row(encoder, mark.time_ns, mark.thread, mark.cpu);
+		if (is_new(&mark.thread->process->off_cpu_name, encoder->mark)) {
+			struct symbol *symbol =
+				symbol_create_alone((struct range){ address, address + 1 }, "[off-cpu]", MARKER_MODULE);
+			put_symbol(encoder, symbol);
+			symbol_unref(symbol);
+		}
+		if (is_new(&encoder->off_cpu_stack, encoder->epoch_mark))
+			encoder->off_cpu_stack.id = nettrace_writer_add_stack(encoder->writer, &address, 1);
+		buffer_u32(&encoder->payload, THREAD_SAMPLE_NOT_RUNNING);
+		put_row(encoder, &thread_sample_schema, encoder->off_cpu_stack.id);
+	}
 }
 
 static void put_data(struct encoder *encoder, const struct event *event)
@@ -237,10 +295,15 @@ void encoder_put(struct encoder *encoder, const struct event *event)
 {
 	if (!is_worth_writing(encoder, event))
 		return;
+	put_idle_marks(encoder, event->time_ns);
 	struct thread *thread = event->thread;
 	begin_row(encoder, event->time_ns, thread, event->cpu);
-	if (thread && is_new(&thread->process->written, encoder->mark))
-		put_process(encoder, thread->process, thread->process->start_ns);
+	struct process *process = thread ? thread->process : NULL;
+	bool announce = process && is_new(&process->written, encoder->mark);
+	if (announce)
+		put_process(encoder, process, process->start_ns >= encoder->start_ns);
+	if (announce || (process && process->written.id != process->cgroup_version))
+		put_process_info(encoder, process);
 
 	if (event->kind == EVENT_CPU_SAMPLE)
 		put_cpu_sample(encoder, event);
@@ -249,7 +312,7 @@ void encoder_put(struct encoder *encoder, const struct event *event)
 	else if (event->kind == EVENT_LOST)
 		put_loss(encoder, (const struct loss *)event->data);
 	else if (event->kind == EVENT_PROCESS_END)
-		put_row(encoder, &universal_process_exit, 0);
+		put_process_end(encoder, process);
 
 	if (event->stack && *thread->name && is_new(&thread->written, encoder->mark)) {
 		borrowed_put_thread_name(&encoder->payload, thread->process->pid, thread->tid, thread->name);
@@ -257,8 +320,13 @@ void encoder_put(struct encoder *encoder, const struct event *event)
 	}
 }
 
-void encoder_end(struct encoder *encoder, uint64_t end_ns)
+void encoder_end(struct encoder *encoder, uint64_t end_ns, const char *reason)
 {
+	put_idle_marks(encoder, end_ns);
 	begin_row(encoder, end_ns, NULL, 0);
+	buffer_u64(&encoder->payload, encoder->stack_count);
+	buffer_u64(&encoder->payload, encoder->approximate_count);
+	put_row(encoder, &own_stack_counts, 0);
+	text_to_utf16z(&encoder->payload, reason);
 	put_row(encoder, &own_recording_ended, 0);
 }

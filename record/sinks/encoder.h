@@ -9,6 +9,7 @@ struct encoder;
 struct encoder_settings {
 	uint64_t start_ns;
 	uint64_t period_ns;
+	bool sampler_events;		       // Each CPU sample also in the form that dotnet-trace and filtrace count.
 	const struct nettrace_key_value *keys; // For the header, beside those that readers need.
 	size_t key_count;
 	uint32_t *last_mark; // Shared by all encoders of a recording, of which one is in use at a time: see struct
@@ -20,6 +21,6 @@ struct encoder *encoder_create(const struct encoder_settings *settings);
 void encoder_destroy(struct encoder *encoder);
 
 void encoder_put(struct encoder *encoder, const struct event *event);
-void encoder_end(struct encoder *encoder, uint64_t end_ns);
+void encoder_end(struct encoder *encoder, uint64_t end_ns, const char *reason);
 // For taking the bytes.
 struct nettrace_writer *encoder_writer(struct encoder *encoder);

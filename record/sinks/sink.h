@@ -8,4 +8,5 @@ struct sink {
 	bool (*put)(struct sink *sink, const struct event *event);
 	// After each round; may be NULL. Every event before written_ns has been put.
 	void (*tick)(struct sink *sink, uint64_t now_ns, uint64_t written_ns);
+	bool closed; // Its trace has ended, so what it refuses is not lost.
 };

@@ -11,7 +11,9 @@
 
 struct trace_file {
 	struct output_file output;
+	char *path;
 	pthread_t thread;
+	bool has_thread;
 	uint64_t end; // The offset of the end marker. The thread's alone.
 
 	pthread_mutex_t lock;
@@ -21,6 +23,8 @@ struct trace_file {
 	_Atomic size_t backlog;
 	_Atomic uint64_t size, progress;
 	_Atomic int failure;
+	_Atomic bool closed;
+	struct error failure_words;
 };
 
 static int write_bytes(struct trace_file *file, const uint8_t *bytes, size_t size, uint64_t offset)
@@ -59,6 +63,31 @@ static int write_blocks(struct trace_file *file, struct buffer *blocks)
 	return rc;
 }
 
+static int publish(struct trace_file *file, struct buffer *first_blocks, struct error *err)
+{
+	size_t size = first_blocks->size;
+	if (file->output.seekable)
+		buffer_u32(first_blocks, 0);
+	int rc = output_file_publish(&file->output, first_blocks->data, first_blocks->size, err);
+	if (rc == 0)
+		file->size = (file->end = size) + NETTRACE_END_SIZE;
+	return rc;
+}
+
+static int explain(struct trace_file *file, int rc)
+{
+	return rc < 0 ? output_file_explain(&file->output, rc, &file->failure_words) : 0;
+}
+
+static int take_blocks(struct trace_file *file, struct buffer *blocks)
+{
+	if (file->end)
+		return explain(file, write_blocks(file, blocks));
+	int rc = output_file_open(&file->output, file->path, &file->failure_words);
+	file->failure_words.kind = ERROR_FAILED;
+	return rc < 0 ? rc : publish(file, blocks, &file->failure_words);
+}
+
 static void *write_queued(void *argument)
 {
 	struct trace_file *file = argument;
@@ -74,64 +103,108 @@ static void *write_queued(void *argument)
 
 		size_t size = blocks.size;
 		if (size && !file->failure)
-			file->failure = write_blocks(file, &blocks);
+			file->failure = take_blocks(file, &blocks);
 		file->backlog -= size;
 	}
 	if (!file->output.seekable && !file->failure)
-		file->failure = write_bytes(file, (uint8_t[NETTRACE_END_SIZE]){ 0 }, NETTRACE_END_SIZE, 0);
+		file->failure =
+			explain(file, write_bytes(file, (uint8_t[NETTRACE_END_SIZE]){ 0 }, NETTRACE_END_SIZE, 0));
 	// Network file systems report a full disk only here.
 	if (close(TAKE_FD(file->output.fd)) < 0 && !file->failure)
-		file->failure = -errno;
+		file->failure = explain(file, -errno);
+	output_file_close(&file->output);
+	file->closed = true;
 	return NULL;
+}
+
+static struct trace_file *allocate(const char *path)
+{
+	struct trace_file *file = xcalloc(1, sizeof(*file));
+	file->path = xstrdup(path);
+	file->output.fd = -1;
+	pthread_mutex_init(&file->lock, NULL);
+	pthread_cond_init(&file->changed, NULL);
+	return file;
+}
+
+static int start_thread(struct trace_file *file, struct error *err)
+{
+	int rc = -pthread_create(&file->thread, NULL, write_queued, file);
+	file->has_thread = rc == 0;
+	return rc < 0 ? error_set(err, rc, "cannot start a thread to write the trace") : 0;
+}
+
+static void destroy(struct trace_file *file)
+{
+	output_file_close(&file->output);
+	buffer_free(&file->queued);
+	free(file->path);
+	free(file);
 }
 
 int trace_file_create(struct output_file *output, struct buffer *first_blocks, struct trace_file **ret,
 		      struct error *err)
 {
-	CLEANUP(freep) struct trace_file *file = xcalloc(1, sizeof(*file));
+	struct trace_file *file = allocate(output->path);
 	file->output = *output;
 	*output = (struct output_file){ 0 };
-	file->end = first_blocks->size;
-	file->size = file->end + NETTRACE_END_SIZE;
-	pthread_mutex_init(&file->lock, NULL);
-	pthread_cond_init(&file->changed, NULL);
-	if (file->output.seekable)
-		buffer_u32(first_blocks, 0);
-
-	int rc = output_file_publish(&file->output, first_blocks->data, first_blocks->size, err);
-	if (rc == 0 && (rc = -pthread_create(&file->thread, NULL, write_queued, file)) < 0)
-		error_set(err, rc, "cannot start a thread to write the trace");
-	if (rc < 0) {
-		output_file_close(&file->output);
-		return rc;
-	}
-	*ret = TAKE(file);
-	return 0;
+	int rc = publish(file, first_blocks, err);
+	if (rc < 0 || (rc = start_thread(file, err)) < 0)
+		destroy(file);
+	else
+		*ret = file;
+	return rc;
 }
 
-int trace_file_close(struct trace_file *file, uint64_t *ret_size, struct error *err)
+struct trace_file *trace_file_create_later(const char *path)
+{
+	struct trace_file *file = allocate(path);
+	int rc = start_thread(file, &file->failure_words);
+	if (rc < 0) {
+		file->failure = rc;
+		file->closed = true;
+	}
+	return file;
+}
+
+void trace_file_begin_closing(struct trace_file *file)
 {
 	pthread_mutex_lock(&file->lock);
 	file->closing = true;
 	pthread_cond_signal(&file->changed);
 	pthread_mutex_unlock(&file->lock);
+}
 
-	uint64_t progress;
-	int waited;
-	do {
-		progress = file->progress;
-		waited = pthread_timedjoin_np(file->thread, NULL,
-					      &(struct timespec){ .tv_sec = time(NULL) + CLOSE_PATIENCE_S });
-	} while (waited && progress != file->progress);
+bool trace_file_is_closed(struct trace_file *file)
+{
+	return file->closed;
+}
+
+static bool join_while_it_progresses(struct trace_file *file)
+{
+	for (;;) {
+		uint64_t progress = file->progress;
+		if (pthread_timedjoin_np(file->thread, NULL,
+					 &(struct timespec){ .tv_sec = time(NULL) + CLOSE_PATIENCE_S }) == 0)
+			return true;
+		if (progress == file->progress)
+			return false;
+	}
+}
+
+int trace_file_close(struct trace_file *file, uint64_t *ret_size, struct error *err)
+{
+	trace_file_begin_closing(file);
+	bool ended = !file->has_thread || join_while_it_progresses(file);
 	*ret_size = file->size;
-	if (waited) // The thread keeps the struct.
+	if (!ended) // The thread keeps the struct.
 		return error_say(err, ERROR_FAILED, -ETIMEDOUT,
-				 "%s took no data for %d seconds, so the trace lacks its end", file->output.path,
+				 "%s took no data for %d seconds, so the trace lacks its end", file->path,
 				 CLOSE_PATIENCE_S);
-
-	int rc = file->failure ? output_file_explain(&file->output, file->failure, err) : 0;
-	output_file_close(&file->output);
-	free(file);
+	int rc = file->failure;
+	if (rc < 0)
+		*err = file->failure_words;
+	destroy(file);
 	return rc;
 }
 

@@ -11,6 +11,11 @@ struct trace_file;
 // Publishes the file with these blocks, which must make a valid trace. Takes over the file, even when it fails.
 MUST_CHECK int trace_file_create(struct output_file *file, struct buffer *first_blocks, struct trace_file **ret,
 				 struct error *err);
+// The same for a file that its thread opens, and publishes with the first blocks that are appended.
+struct trace_file *trace_file_create_later(const char *path);
+// Nothing more will be appended.
+void trace_file_begin_closing(struct trace_file *file);
+bool trace_file_is_closed(struct trace_file *file);
 // Waits for the rest to be written, for as long as it makes progress, and returns the first failure.
 MUST_CHECK int trace_file_close(struct trace_file *file, uint64_t *ret_size, struct error *err);
 

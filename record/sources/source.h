@@ -36,6 +36,8 @@ typedef int source_factory(const struct source_context *context, struct event_so
 
 // Fork, exec, exit, names and mappings. It is drained before all others.
 source_factory process_source_create;
+// No events, but the processes that enter a recorded cgroup.
+source_factory group_source_create;
 // What the BPF programs send.
 source_factory bpf_source_create;
 // CPU samples from perf_event alone.

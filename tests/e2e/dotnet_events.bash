@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # One recording of .NET events and its checks, shared by the two transports.
 
-EVENT_COUNT=500
+export EVENT_COUNT=500
 
 # record_events [OPTION...]
 record_events() {

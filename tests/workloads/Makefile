@@ -46,9 +46,9 @@ $(OUT)/odd-names: $(HERE)/odd_names.c | $(OUT)
 $(OUT)/mangled-cpp: $(HERE)/mangled.cpp | $(OUT)
 	$(CXX) $(OPTIONS) $< -o $@
 $(OUT)/mangled-rust: $(HERE)/mangled.rs | $(OUT)
-	rustc -O $< -o $@
+	MAKEFLAGS= rustc -O $< -o $@
 $(OUT)/mangled-rust-v0: $(HERE)/mangled.rs | $(OUT)
-	rustc -O -C symbol-mangling-version=v0 $< -o $@
+	MAKEFLAGS= rustc -O -C symbol-mangling-version=v0 $< -o $@
 
 $(OUT)/dotnet/workload.dll: $(wildcard $(HERE)/dotnet/*) | $(OUT)/dotnet
 	folder=$$(tests/build-dotnet $(HERE)/dotnet) && cp --remove-destination "$$folder"/* $(@D)

@@ -1,0 +1,187 @@
+// The probe verb: what a recording here would hold, and how to get the rest.
+#include <sys/utsname.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/arguments.h"
+#include "cli/exit_status.h"
+#include "cli/record_options.h"
+#include "cli/terminal.h"
+#include "cli/verbs.h"
+#include "record/probe/machine.h"
+#include "record/probe/runtimes.h"
+#include "record/sinks/output_file.h"
+#include "record/targets.h"
+
+#define FIRST_WITH_USER_EVENTS 10
+
+enum {
+	KEY_JSON = 256,
+	KEY_PROBE
+};
+
+struct probe_options {
+	struct target_settings targets;
+	const char *csv;
+	bool json;
+};
+
+struct probe_result {
+	struct utsname machine;
+	struct capability_check checks[CAPABILITY_COUNT];
+	struct probed_runtime *runtimes;
+	size_t runtime_count;
+};
+
+static int handle(void *context, int key, const char *value, struct error *err)
+{
+	struct probe_options *options = context;
+	if (key == 'p')
+		return target_settings_add_pids(&options->targets, value, err);
+	if (key == ARGP_KEY_ARG)
+		return error_say(err, ERROR_INPUT, -EINVAL, "probe takes no argument, but got '%s'", value);
+	options->targets.name = key == 'n' ? value : options->targets.name;
+	options->csv = key == 'o' ? value : options->csv;
+	options->json |= key == KEY_JSON;
+	return 0;
+}
+
+static const char *transport_of(const struct probe_result *result, const struct probed_runtime *runtime)
+{
+	if (runtime->support != RUNTIME_SUPPORTED)
+		return NULL;
+	return result->checks[CAN_USE_USER_EVENTS].available && runtime->major_version >= FIRST_WITH_USER_EVENTS
+		       ? "user-events"
+		       : "stream";
+}
+
+static void print_text(const struct probe_result *result)
+{
+	terminal_line(stdout, "Linux %s on %s, as %s. A recording here would hold:", result->machine.release,
+		      result->machine.machine, geteuid() ? "a user who is not root" : "root");
+	for (const struct capability_check *check = result->checks; check < result->checks + CAPABILITY_COUNT;
+	     check++) {
+		terminal_line(stdout, "  %-4s %s", check->available ? "yes" : "no", check->title);
+		if (!check->available)
+			terminal_line(stdout, "       Because %s. %s", check->why_not.cause, check->why_not.remedy);
+	}
+	terminal_line(stdout, result->runtime_count ? ".NET processes:" : "No .NET process was found.");
+	for (const struct probed_runtime *runtime = result->runtimes;
+	     runtime < result->runtimes + result->runtime_count; runtime++) {
+		if (runtime->obstacle)
+			terminal_line(stdout, "  %7d %-15s no events: %s", runtime->process.pid, runtime->process.comm,
+				      runtime->obstacle);
+		else
+			terminal_line(stdout, "  %7d %-15s .NET %u, events and names (%s)", runtime->process.pid,
+				      runtime->process.comm, runtime->major_version, transport_of(result, runtime));
+	}
+}
+
+static void print_json(const struct probe_result *result)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	struct json json = { .out = &text };
+	json_begin_object(&json, NULL);
+	json_string(&json, "kernel", result->machine.release);
+	json_string(&json, "architecture", result->machine.machine);
+	json_bool(&json, "root", geteuid() == 0);
+	json_begin_object(&json, "checks");
+	for (const struct capability_check *check = result->checks; check < result->checks + CAPABILITY_COUNT;
+	     check++) {
+		json_begin_object(&json, check->key);
+		json_bool(&json, "available", check->available);
+		json_string(&json, "cause", check->available ? NULL : check->why_not.cause);
+		json_string(&json, "remedy", check->available ? NULL : check->why_not.remedy);
+		json_end_object(&json);
+	}
+	json_end_object(&json);
+	json_begin_array(&json, "runtimes");
+	for (const struct probed_runtime *runtime = result->runtimes;
+	     runtime < result->runtimes + result->runtime_count; runtime++) {
+		json_begin_object(&json, NULL);
+		json_unsigned(&json, "pid", runtime->process.pid);
+		json_string(&json, "name", runtime->process.comm);
+		json_unsigned(&json, "version", runtime->major_version);
+		json_string(&json, "transport", transport_of(result, runtime));
+		json_string(&json, "obstacle", runtime->obstacle);
+		json_end_object(&json);
+	}
+	json_end_array(&json);
+	json_end_object(&json);
+	puts(buffer_string(&text));
+}
+
+// collect-linux's table. As there, commas leave the name; so does what would open a quote or a spreadsheet's formula.
+static void put_csv(struct buffer *out, const struct probe_result *result)
+{
+	static const char *const verdicts[] = { "true", "false", "unknown" };
+	buffer_text(out, "pid,processName,supportsCollectLinux\n");
+	for (const struct probed_runtime *runtime = result->runtimes;
+	     runtime < result->runtimes + result->runtime_count; runtime++) {
+		char name[COMM_SIZE] = "", *end = name;
+		for (const char *c = runtime->process.comm; *c; c++)
+			if (!strchr(end == name ? ",\"=+-@ " : ",\"", *c))
+				*end++ = *c;
+		buffer_printf(out, "%d,", runtime->process.pid);
+		text_put_printable(out, name);
+		buffer_printf(out, ",%s\n", verdicts[runtime->support]);
+	}
+}
+
+static int write_csv(const struct probe_result *result, const char *path, struct error *err)
+{
+	CLEANUP(buffer_free) struct buffer table = { 0 };
+	put_csv(&table, result);
+	if (strcasecmp(path, "stdout") == 0 || strcmp(path, "-") == 0) {
+		fputs(buffer_string(&table), stdout);
+		return 0;
+	}
+	CLEANUP(output_file_close) struct output_file file = { 0 };
+	return output_file_open(&file, path, err) ?: output_file_publish(&file, table.data, table.size, err);
+}
+
+static int probe(const struct probe_options *options, struct error *err)
+{
+	CLEANUP(targets_free) struct targets targets = { 0 };
+	int rc = targets_resolve(&targets, &options->targets, 0, err);
+	if (rc < 0)
+		return rc;
+	size_t count = targets.count;
+	CLEANUP(freep) pid_t *all = targets.machine ? proc_list_processes(&count) : NULL;
+	struct probe_result result;
+	result.runtimes = probe_runtimes(all ?: targets.pids, count, &result.runtime_count);
+	if (options->csv) {
+		rc = write_csv(&result, options->csv, err);
+	} else {
+		uname(&result.machine);
+		probe_machine(result.checks);
+		(options->json ? print_json : print_text)(&result);
+	}
+	free(result.runtimes);
+	return rc;
+}
+
+int probe_main(int argc, char **argv)
+{
+	static const struct argp_option table[] = {
+		{ "pid", 'p', "PID", .doc = "Ask only this process" },
+		{ "process-id", .flags = OPTION_ALIAS },
+		{ "name", 'n', "NAME", .doc = "Ask only the process with this name" },
+		{ "output", 'o', "FILE",
+		  .doc = "Write collect-linux's CSV table of the processes instead; 'stdout' prints it" },
+		{ "json", KEY_JSON, .doc = "Print JSON" },
+		{ "probe", KEY_PROBE, .flags = OPTION_HIDDEN },
+		{ 0 },
+	};
+	static const struct verb_syntax syntax = {
+		"rec-trace probe", table, NULL,
+		"Tells what a recording here would hold, and how to get the rest. It records nothing.", handle
+	};
+	struct probe_options options = { 0 };
+	struct error err;
+	int rc = arguments_parse(&syntax, argc, argv, &options, &err);
+	if (rc == 0)
+		rc = probe(&options, &err);
+	free(options.targets.pids);
+	return rc < 0 ? report_error(&err) : 0;
+}

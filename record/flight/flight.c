@@ -1,0 +1,256 @@
+#include "record/flight/flight.h"
+
+#include "base/text.h"
+#include "record/events/own_events.h"
+#include "record/flight/dump.h"
+#include "record/flight/watch.h"
+#include "record/proc/clock.h"
+
+#define MAX_RING_BYTES ((size_t)512 << 20) // For a ring that is given as a time.
+#define MAX_FIRINGS_PER_DUMP 16
+#define SUFFIX ".nettrace"
+#define RECENT_NS (2 * NS_PER_S)
+
+struct flight {
+	struct output output;
+	const struct flight_settings *settings;
+	struct summary *summary;
+	const struct event_type *trigger_type;
+	unsigned full_cpu_count;
+	struct encoder_settings encoder;
+	struct watch *watch;
+	struct history history;
+	uint64_t from_ns, to_ns; // The history is complete between these.
+
+	char *wanted_reason; // Of the dump that is due next, or NULL.
+	uint64_t wanted_ns;
+	unsigned firing_count;
+	struct dump dump;
+	char *dump_path; // While one is being written.
+	unsigned dump_count;
+	int failure;
+	struct error failure_words;
+};
+
+static bool has_dumps_left(const struct flight *flight)
+{
+	return !flight->settings->max_dumps || flight->dump_count < flight->settings->max_dumps;
+}
+
+static void want_dump(struct flight *flight, uint64_t time_ns, char *reason)
+{
+	if (flight->wanted_reason || !has_dumps_left(flight)) {
+		free(reason);
+		return;
+	}
+	flight->wanted_reason = reason;
+	flight->wanted_ns = time_ns;
+}
+
+static void add_trigger_event(struct flight *flight, const struct firing *firing)
+{
+	CLEANUP(buffer_free) struct buffer bytes = { 0 };
+	buffer_extend(&bytes, offsetof(struct event, data));
+	text_to_utf16z(&bytes, firing->trigger->text);
+	text_to_utf16z(&bytes, firing->detail);
+	size_t payload_size = bytes.size - offsetof(struct event, data);
+	memset(buffer_reserve(&bytes, sizeof(struct event)), 0, sizeof(struct event));
+	*(struct event *)bytes.data = (struct event){ .time_ns = MAX(firing->time_ns, flight->to_ns),
+						      .type = flight->trigger_type,
+						      .thread = firing->thread,
+						      .payload_size = payload_size,
+						      .kind = EVENT_DATA,
+						      .source = SOURCE_RECORDER };
+	history_add(&flight->history, (struct event *)bytes.data);
+}
+
+// What fires while a dump is due joins that dump.
+static void fire(void *context, const struct firing *firing)
+{
+	struct flight *flight = context;
+	if (flight->firing_count++ >= MAX_FIRINGS_PER_DUMP)
+		return;
+	add_trigger_event(flight, firing);
+	const struct process *process = firing->thread ? firing->thread->process : NULL;
+	CLEANUP(freep)
+	char *who = process ? xasprintf(" in %s (%d)", basename(process->program ?: "?"), process->pid) : xstrdup("");
+	want_dump(flight, MAX(firing->time_ns, flight->to_ns) + flight->settings->after_ns,
+		  xasprintf("%s fired%s: %s", firing->trigger->text, who, firing->detail));
+}
+
+static void ask_for_dump(struct output *output, uint64_t time_ns)
+{
+	want_dump((struct flight *)output, time_ns, xstrdup("SIGUSR2"));
+}
+
+// Drops what is too old or too much for a ring that ends at that time, but nothing that a dump has yet to write.
+static void trim(struct flight *flight, uint64_t end_ns)
+{
+	const struct flight_settings *settings = flight->settings;
+	struct history *history = &flight->history;
+	uint64_t length_ns = settings->ring_ns ? settings->ring_ns + settings->after_ns : UINT64_MAX;
+	flight->from_ns = MAX(flight->from_ns, end_ns - MIN(end_ns, length_ns));
+	for (const struct event *oldest; (oldest = history_peek(history, history->oldest));) {
+		bool too_much = history->bytes > (settings->ring_bytes ?: MAX_RING_BYTES);
+		if ((!too_much && oldest->time_ns >= flight->from_ns) ||
+		    (flight->dump.encoder && history->oldest.number >= flight->dump.cursor.number))
+			return;
+		if (too_much && !settings->ring_bytes && oldest->time_ns >= flight->from_ns)
+			notes_add(&flight->summary->notes,
+				  "The ring held less than --ring asked for, because it reached 512 MB. "
+				  "Record fewer events, or give the ring a size.");
+		flight->from_ns = MAX(flight->from_ns, oldest->time_ns);
+		history_drop_oldest(history);
+	}
+}
+
+static char *path_of_dump(const char *first, unsigned number)
+{
+	size_t length = strlen(first),
+	       stem = length > strlen(SUFFIX) && strcmp(first + length - strlen(SUFFIX), SUFFIX) == 0
+			      ? length - strlen(SUFFIX)
+			      : length;
+	return number == 1 ? xstrdup(first) : xasprintf("%.*s.%u%s", (int)stem, first, number, first + stem);
+}
+
+static void begin_dump(struct flight *flight, uint64_t end_ns)
+{
+	trim(flight, end_ns);
+	struct encoder_settings settings = flight->encoder;
+	settings.start_ns = MIN(flight->from_ns, end_ns);
+	flight->dump_path = path_of_dump(flight->summary->path, ++flight->dump_count);
+	dump_begin(&flight->dump, flight->dump_path, &settings, &flight->history, end_ns, flight->wanted_reason);
+	free(TAKE(flight->wanted_reason));
+	flight->firing_count = 0;
+}
+
+// A dump that fails does not end the recording: there may be room for the next.
+static void end_dump(struct flight *flight)
+{
+	struct summary *summary = flight->summary;
+	struct dump_report report = { .path = TAKE(flight->dump_path), .reason = xstrdup(flight->dump.reason) };
+	struct error err;
+	int rc = dump_end(&flight->dump, &flight->history, &report.bytes, &err);
+	if (rc < 0) {
+		report.failure = xstrdup(err.cause);
+		flight->failure = rc;
+		flight->failure_words = err;
+	}
+	summary->bytes += report.bytes;
+	*ARRAY_PUSH(summary->dumps, summary->dump_count, summary->dump_capacity) = report;
+	if (!has_dumps_left(flight))
+		flight->output.stop_reason = "--max-dumps was reached";
+}
+
+static void advance(struct flight *flight, uint64_t time_ns)
+{
+	watch_advance(flight->watch, time_ns);
+	flight->to_ns = MAX(flight->to_ns, time_ns);
+	// Behind a dump that is still being written, the next one takes in all that has happened meanwhile.
+	if (flight->wanted_reason && flight->dump_path)
+		flight->wanted_ns = MAX(flight->wanted_ns, flight->to_ns);
+	else if (flight->wanted_reason && flight->wanted_ns < time_ns)
+		begin_dump(flight, flight->wanted_ns);
+}
+
+static bool put(struct sink *sink, const struct event *event)
+{
+	struct flight *flight = (struct flight *)sink;
+	advance(flight, event->time_ns);
+	// While a slow disk keeps a dump from letting go of the old events, the ring grows to twice its size at most.
+	if (flight->history.bytes / 2 > (flight->settings->ring_bytes ?: MAX_RING_BYTES) && event->kind != EVENT_LOST)
+		return false;
+	history_add(&flight->history, event);
+	watch_feed(flight->watch, event);
+	trim(flight, event->time_ns);
+	return true;
+}
+
+static void tick(struct sink *sink, uint64_t now_ns, uint64_t written_ns)
+{
+	(void)now_ns;
+	struct flight *flight = (struct flight *)sink;
+	advance(flight, written_ns);
+	if (flight->dump_path)
+		dump_continue(&flight->dump, &flight->history);
+	if (flight->dump_path && dump_is_done(&flight->dump))
+		end_dump(flight);
+	trim(flight, written_ns);
+}
+
+static int start(struct output *output, const struct encoder_settings *settings, struct error *err)
+{
+	(void)err;
+	struct flight *flight = (struct flight *)output;
+	flight->encoder = *settings;
+	flight->from_ns = flight->to_ns = settings->start_ns;
+	flight->watch =
+		watch_create(&(struct watch_settings){ flight->settings->triggers, flight->settings->trigger_count,
+						       settings->period_ns, flight->full_cpu_count, fire, flight });
+	return 0;
+}
+
+static int finish(struct output *output, uint64_t end_ns, struct error *err)
+{
+	struct flight *flight = (struct flight *)output;
+	end_ns = MAX(end_ns, flight->to_ns);
+	// A dump that began among the last events holds nearly all that another would.
+	bool just_dumped = flight->dump_path && flight->dump.end_ns + RECENT_NS > end_ns && !flight->wanted_reason;
+	if (just_dumped && flight->dump.encoder)
+		flight->dump.end_ns = end_ns;
+	else
+		want_dump(flight, end_ns, xstrdup(flight->summary->stop_reason));
+	if (flight->dump_path)
+		end_dump(flight);
+	if (flight->wanted_reason) {
+		begin_dump(flight, end_ns);
+		end_dump(flight);
+	}
+	if (flight->failure)
+		*err = flight->failure_words;
+	return flight->failure;
+}
+
+static void destroy(struct output *output)
+{
+	struct flight *flight = (struct flight *)output;
+	if (flight->dump_path)
+		end_dump(flight);
+	history_free(&flight->history);
+	watch_destroy(flight->watch);
+	free(flight->wanted_reason);
+	free(flight);
+}
+
+// Now, rather than at three in the morning.
+static int check_output(const char *path, struct error *err)
+{
+	struct output_file file;
+	int rc = output_file_open(&file, path, err);
+	if (rc == 0 && (!file.seekable || strcmp(path, "-") == 0)) {
+		rc = error_say(err, ERROR_INPUT, -EINVAL,
+			       "a flight recorder writes several files, and its output is not one");
+		error_advise(err, "Name a file or a folder with --output.");
+	}
+	output_file_close(&file);
+	return rc;
+}
+
+int flight_create(const struct flight_settings *settings, struct event_types *types, struct summary *summary,
+		  unsigned full_cpu_count, struct output **ret, struct error *err)
+{
+	int rc = check_output(summary->path, err);
+	if (rc < 0)
+		return rc;
+	struct flight *flight = xcalloc(1, sizeof(*flight));
+	flight->output = (struct output){
+		.sink = { put, tick }, .start = start, .dump = ask_for_dump, .finish = finish, .destroy = destroy
+	};
+	flight->settings = settings;
+	flight->summary = summary;
+	flight->trigger_type = event_types_add(types, &own_trigger);
+	flight->full_cpu_count = full_cpu_count;
+	summary->is_flight = true;
+	*ret = &flight->output;
+	return 0;
+}

@@ -1,0 +1,18 @@
+// The flight recorder: an output that keeps only the recent past, and writes it as a trace when a trigger fires, when
+// it is asked to, and at the end.
+#pragma once
+#include "record/flight/trigger.h"
+#include "record/sinks/output.h"
+
+struct flight_settings {
+	uint64_t ring_ns, ring_bytes; // One of them is set in a flight recording.
+	struct trigger *triggers;
+	size_t trigger_count, trigger_capacity;
+	uint64_t after_ns;
+	unsigned max_dumps; // The recording ends with the last. 0 for no limit.
+};
+
+// Borrows the first three for its life. The first dump goes to summary->path. full_cpu_count: how many busy CPUs make
+// 100 % for a trigger.
+MUST_CHECK int flight_create(const struct flight_settings *settings, struct event_types *types, struct summary *summary,
+			     unsigned full_cpu_count, struct output **ret, struct error *err);

@@ -1,0 +1,37 @@
+#include "record/flight/trigger.h"
+
+#include "nettrace-format/runtime_events.h"
+
+#define EXCEPTIONS PROVIDER_RUNTIME ":0x8000:4"
+// Kestrel's own activities are left out: they are connections, which last long when all is well.
+#define REQUESTS "System.Threading.Tasks.TplEventSource:0x80:4,Microsoft.AspNetCore.Hosting:*:4,System.Net.Http:*:4"
+
+void trigger_free(struct trigger *trigger)
+{
+	free(trigger->text);
+	free(trigger->provider);
+	free(trigger->name);
+}
+
+static void add_event_needs(const struct trigger *trigger, struct buffer *providers, struct buffer *perf_events)
+{
+	const char *provider = trigger->provider;
+	if (strcasecmp(provider, PROVIDER_RUNTIME) == 0)
+		buffer_printf(providers, ",%s:0x100003C01D:5", provider); // Not every keyword: some force collections.
+	else if (!provider[strspn(provider, "abcdefghijklmnopqrstuvwxyz0123456789_")])
+		buffer_printf(perf_events, ",%s:%s", provider, trigger->name);
+	else
+		buffer_printf(providers, ",*%s", provider);
+}
+
+void trigger_add_needs(const struct trigger *trigger, struct buffer *providers, struct buffer *perf_events)
+{
+	if (trigger->kind == TRIGGER_GC_PAUSE)
+		buffer_text(providers, "," PROVIDER_RUNTIME ":0x1:4");
+	else if (trigger->kind == TRIGGER_EXCEPTION || trigger->kind == TRIGGER_OOM)
+		buffer_text(providers, "," EXCEPTIONS);
+	else if (trigger->kind == TRIGGER_ACTIVITY)
+		buffer_text(providers, "," REQUESTS);
+	else if (trigger->kind == TRIGGER_EVENT)
+		add_event_needs(trigger, providers, perf_events);
+}

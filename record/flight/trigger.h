@@ -1,0 +1,27 @@
+// The conditions on which a flight recorder writes a dump.
+#pragma once
+#include <stdint.h>
+
+#include "base/buffer.h"
+
+enum trigger_kind {
+	TRIGGER_GC_PAUSE,
+	TRIGGER_EXCEPTION,
+	TRIGGER_ACTIVITY,
+	TRIGGER_CPU,
+	TRIGGER_EVENT,
+	TRIGGER_EXIT,
+	TRIGGER_OOM,
+};
+
+struct trigger {
+	enum trigger_kind kind;
+	char *text;	    // As the user wrote it.
+	uint64_t threshold; // Nanoseconds, or a percentage.
+	char *provider;	    // For an event.
+	char *name;	    // An event's, or an exception's type; NULL for any exception.
+};
+
+void trigger_free(struct trigger *trigger);
+// Appends what the trigger needs recorded, as for --providers and --perf-events, each after a comma.
+void trigger_add_needs(const struct trigger *trigger, struct buffer *providers, struct buffer *perf_events);

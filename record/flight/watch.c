@@ -1,0 +1,243 @@
+#include "record/flight/watch.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "nettrace-format/runtime_events.h"
+#include "record/events/gc_pauses.h"
+#include "record/flight/activities.h"
+#include "record/proc/clock.h"
+
+#define CPU_STEP_NS (100 * NS_PER_MS)
+#define CPU_STEPS 10		   // Together, the second over which the load is measured.
+#define OOM_STEP_NS (5 * NS_PER_S) // More than an event takes to get here.
+
+struct trigger_state {
+	struct map verdicts; // For an event trigger: by the type's index, whether it is the one.
+	bool above;	     // For a CPU trigger, which fires again only after the load has fallen.
+};
+
+struct watch {
+	struct watch_settings settings;
+	struct trigger_state *states;
+	unsigned kinds; // A bit for each that occurs.
+	struct gc_pauses pauses;
+	struct activities activities;
+	uint64_t cpu_step, cpu_samples[CPU_STEPS];
+	uint64_t oom_step;
+	long earlier_oom_kills[2];
+};
+
+static bool watches(const struct watch *watch, enum trigger_kind kind)
+{
+	return watch->kinds >> kind & 1;
+}
+
+PRINTF(5, 6)
+static void fire(struct watch *watch, const struct trigger *trigger, uint64_t time_ns, struct thread *thread,
+		 const char *format, ...)
+{
+	char detail[512];
+	va_list arguments;
+	va_start(arguments, format);
+	vsnprintf(detail, sizeof(detail), format, arguments);
+	va_end(arguments);
+	watch->settings.fire(watch->settings.context, &(struct firing){ trigger, time_ns, thread, detail });
+}
+
+static long count_oom_kills(void)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	const char *line = file_read_all(AT_FDCWD, "/proc/vmstat", 1 << 20, &text) == 0
+				   ? strstr(buffer_string(&text), "\noom_kill ")
+				   : NULL;
+	return line ? strtol(line + strlen("\noom_kill "), NULL, 10) : 0;
+}
+
+struct watch *watch_create(const struct watch_settings *settings)
+{
+	struct watch *watch = xcalloc(1, sizeof(*watch));
+	watch->settings = *settings;
+	watch->states = xcalloc(settings->trigger_count, sizeof(*watch->states));
+	for (size_t i = 0; i < settings->trigger_count; i++)
+		watch->kinds |= 1U << settings->triggers[i].kind;
+	activities_init(&watch->activities);
+	watch->earlier_oom_kills[0] = watch->earlier_oom_kills[1] = watches(watch, TRIGGER_OOM) ? count_oom_kills() : 0;
+	return watch;
+}
+
+void watch_destroy(struct watch *watch)
+{
+	if (!watch)
+		return;
+	for (size_t i = 0; i < watch->settings.trigger_count; i++)
+		map_free(&watch->states[i].verdicts);
+	free(watch->states);
+	gc_pauses_free(&watch->pauses);
+	activities_clear(&watch->activities);
+	free(watch);
+}
+
+static void check_cpu(struct watch *watch, const struct trigger *trigger, struct trigger_state *state, uint64_t time_ns)
+{
+	uint64_t samples = 0;
+	for (int i = 0; i < CPU_STEPS; i++)
+		samples += watch->cpu_samples[i];
+	double percent = 100.0 * samples * watch->settings.period_ns / (CPU_STEPS * CPU_STEP_NS) /
+			 watch->settings.full_cpu_count;
+	if (percent > trigger->threshold && !state->above)
+		fire(watch, trigger, time_ns, NULL, "%.0f %% CPU over one second", percent);
+	state->above = percent > (state->above ? 0.9 : 1) * trigger->threshold;
+}
+
+// An activity fires as soon as it has lasted too long, so that one which never stops fires too.
+static void check_activities(struct watch *watch, const struct trigger *trigger, uint64_t time_ns)
+{
+	for (struct activity *activity; (activity = activities_oldest(&watch->activities, time_ns)) &&
+					activity->start_ns + trigger->threshold < time_ns;) {
+		fire(watch, trigger, activity->start_ns + trigger->threshold, activity->thread,
+		     "%s/%s has not stopped after %.0f ms", activity->type->schema->provider,
+		     activity->type->schema->name, (double)trigger->threshold / NS_PER_MS);
+		activities_forget(&watch->activities, activity);
+	}
+}
+
+void watch_advance(struct watch *watch, uint64_t time_ns)
+{
+	uint64_t step = time_ns / CPU_STEP_NS;
+	for (size_t i = 0; i < watch->settings.trigger_count; i++) {
+		const struct trigger *trigger = &watch->settings.triggers[i];
+		if (trigger->kind == TRIGGER_ACTIVITY)
+			check_activities(watch, trigger, time_ns);
+		else if (trigger->kind == TRIGGER_CPU && step > watch->cpu_step)
+			check_cpu(watch, trigger, &watch->states[i], MIN(time_ns, (watch->cpu_step + 1) * CPU_STEP_NS));
+	}
+	for (int i = 0; i < CPU_STEPS && watch->cpu_step + i < step; i++)
+		watch->cpu_samples[(watch->cpu_step + i + 1) % CPU_STEPS] = 0;
+	watch->cpu_step = MAX(watch->cpu_step, step);
+
+	if (watches(watch, TRIGGER_OOM) && time_ns / OOM_STEP_NS > watch->oom_step) {
+		watch->oom_step = time_ns / OOM_STEP_NS;
+		watch->earlier_oom_kills[1] = watch->earlier_oom_kills[0];
+		watch->earlier_oom_kills[0] = count_oom_kills();
+	}
+}
+
+// "IOException" matches "System.IO.IOException".
+static bool is_type(const char *type, const char *wanted)
+{
+	size_t length = strlen(type), wanted_length = strlen(wanted);
+	if (length < wanted_length || strcasecmp(type + length - wanted_length, wanted) != 0)
+		return false;
+	return length == wanted_length || strchr(".+", type[length - wanted_length - 1]);
+}
+
+static void check_exception(struct watch *watch, const struct trigger *trigger, const char *wanted,
+			    const struct event *event)
+{
+	if (event->kind != EVENT_DATA || event->type->schema->id != RUNTIME_EXCEPTION_START ||
+	    strcmp(event->type->schema->provider, PROVIDER_RUNTIME) != 0)
+		return;
+	struct cursor payload = cursor_over(event->data, event->payload_size);
+	CLEANUP(buffer_free) struct buffer type = { 0 }, message = { 0 };
+	text_from_utf16(&type, cursor_utf16z(&payload));
+	text_from_utf16(&message, cursor_utf16z(&payload));
+	if (!wanted || is_type(buffer_string(&type), wanted))
+		fire(watch, trigger, event->time_ns, event->thread, "%s: %s", buffer_string(&type),
+		     buffer_string(&message));
+}
+
+// Readers show "RequestStart" as "Request/Start", so slashes do not count.
+static bool is_same_name(const char *a, const char *b)
+{
+	for (;; a++, b++) {
+		a += strspn(a, "/");
+		b += strspn(b, "/");
+		if (!*a || tolower((unsigned char)*a) != tolower((unsigned char)*b))
+			return !*a && !*b;
+	}
+}
+
+static void check_event(struct watch *watch, const struct trigger *trigger, struct trigger_state *state,
+			const struct event *event)
+{
+	if (event->kind != EVENT_DATA)
+		return;
+	const void *verdict = map_get(&state->verdicts, event->type->index);
+	if (!verdict) {
+		struct event_schema schema = runtime_event_describe(event->type->schema);
+		bool matches =
+			strcasecmp(schema.provider, trigger->provider) == 0 && is_same_name(schema.name, trigger->name);
+		verdict = matches ? (const void *)trigger : state;
+		map_put(&state->verdicts, event->type->index, (void *)verdict);
+	}
+	if (verdict == trigger)
+		fire(watch, trigger, event->time_ns, event->thread, "%s/%s", trigger->provider, trigger->name);
+}
+
+static const struct process *exited_process(const struct event *event)
+{
+	return event->kind == EVENT_PROCESS_END && !event->thread->process->replaced ? event->thread->process : NULL;
+}
+
+// The helpers that a service starts come and go all the time, so only .NET processes and named ones count.
+static void check_exit(struct watch *watch, const struct trigger *trigger, const struct event *event)
+{
+	const struct process *process = exited_process(event);
+	if (!process || !(process->is_dotnet || process->was_named))
+		return;
+	int status = process->wait_status;
+	if (status == STATUS_UNKNOWN)
+		fire(watch, trigger, event->time_ns, event->thread, "the process ended");
+	else
+		fire(watch, trigger, event->time_ns, event->thread, "the process ended with %s %d",
+		     WIFSIGNALED(status) ? "signal" : "status",
+		     WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+}
+
+// The kernel's tracepoint for this fires in whichever process ran out, not in the victim; its counter needs no tracefs.
+static void check_oom_kill(struct watch *watch, const struct trigger *trigger, const struct event *event)
+{
+	const struct process *process = exited_process(event);
+	if (!process || (process->wait_status != STATUS_UNKNOWN && process->wait_status != SIGKILL))
+		return;
+	long kills = count_oom_kills();
+	if (kills > watch->earlier_oom_kills[1]) {
+		watch->earlier_oom_kills[0] = watch->earlier_oom_kills[1] = kills;
+		fire(watch, trigger, event->time_ns, event->thread,
+		     "the process died as the kernel killed one for want of memory");
+	}
+}
+
+void watch_feed(struct watch *watch, const struct event *event)
+{
+	struct gc_pause pause;
+	bool paused = watches(watch, TRIGGER_GC_PAUSE) && gc_pauses_feed(&watch->pauses, event, &pause);
+	if (watches(watch, TRIGGER_ACTIVITY))
+		activities_feed(&watch->activities, event);
+	watch->cpu_samples[watch->cpu_step % CPU_STEPS] += event->kind == EVENT_CPU_SAMPLE;
+
+	for (size_t i = 0; i < watch->settings.trigger_count; i++) {
+		const struct trigger *trigger = &watch->settings.triggers[i];
+		if (trigger->kind == TRIGGER_GC_PAUSE && paused && pause.duration_ns > trigger->threshold) {
+			fire(watch, trigger, event->time_ns, event->thread,
+			     "a pause of %.1f ms for GC %u, generation %u", (double)pause.duration_ns / NS_PER_MS,
+			     pause.number, pause.generation);
+		} else if (trigger->kind == TRIGGER_EXCEPTION) {
+			check_exception(watch, trigger, trigger->name, event);
+		} else if (trigger->kind == TRIGGER_EVENT) {
+			check_event(watch, trigger, &watch->states[i], event);
+		} else if (trigger->kind == TRIGGER_EXIT) {
+			check_exit(watch, trigger, event);
+		} else if (trigger->kind == TRIGGER_OOM) {
+			check_exception(watch, trigger, "System.OutOfMemoryException", event);
+			check_oom_kill(watch, trigger, event);
+		}
+	}
+}

@@ -1,0 +1,105 @@
+#include "record/probe/machine.h"
+
+#include <sys/epoll.h>
+#include <tracefs.h>
+
+#include "record/dotnet/user_events.h"
+#include "record/kernel/bpf_programs.h"
+#include "record/kernel/perf_rings.h"
+#include "record/proc/clock.h"
+#include "symbolize/symtab.h"
+
+#define WANTED_RING_SIZE (4 << 20)
+
+static int try_samples(const struct perf_scope *scope, struct error *err)
+{
+	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	attr.sample_period = NS_PER_MS;
+	struct perf_fds fds = { 0 };
+	int rc = perf_fds_open(&fds, &attr, scope, "CPU samples", err);
+	perf_fds_close(&fds);
+	return rc;
+}
+
+static int try_machine(const struct cpu_list *cpus, struct error *err)
+{
+	return try_samples(&(struct perf_scope){ .cpus = cpus }, err);
+}
+
+static int try_own_process(const struct cpu_list *cpus, struct error *err)
+{
+	return try_samples(
+		&(struct perf_scope){ .cpus = cpus, .tids = &(pid_t){ getpid() }, .tid_count = 1, .user_only = true },
+		err);
+}
+
+static int try_bpf(const struct cpu_list *cpus, struct error *err)
+{
+	CLEANUP(closep) int wake_fd = epoll_create1(EPOLL_CLOEXEC);
+	struct bpf_programs *programs = NULL;
+	int rc = bpf_programs_create(
+		&(struct bpf_settings){ .sampled_cpus = cpus, .period_ns = NS_PER_MS, .wake_fd = wake_fd }, &programs,
+		err);
+	bpf_programs_destroy(programs);
+	return rc;
+}
+
+static int try_kernel_names(const struct cpu_list *cpus, struct error *err)
+{
+	(void)cpus;
+	struct symtab *symbols = NULL;
+	int rc = symtab_create_kernel("/proc/kallsyms", &symbols, err);
+	symtab_destroy(symbols);
+	return rc;
+}
+
+static int try_tracepoints(const struct cpu_list *cpus, struct error *err)
+{
+	(void)cpus;
+	if (tracefs_tracing_dir() && tracefs_event_file_exists(NULL, "sched", "sched_switch", "id"))
+		return 0;
+	error_say(err, ERROR_MACHINE, -ENOENT, "tracefs cannot be mounted or read");
+	error_advise(err, "Run with sudo; in a container, mount /sys/kernel/tracing into it.");
+	return -ENOENT;
+}
+
+static int try_user_events(const struct cpu_list *cpus, struct error *err)
+{
+	(void)cpus;
+	return user_events_check(err) ?: user_events_check_safe(err);
+}
+
+static int try_buffers(const struct cpu_list *cpus, struct error *err)
+{
+	size_t allowance = perf_rings_allowance(cpus->count);
+	if (allowance / 2 >= WANTED_RING_SIZE)
+		return 0;
+	error_say(err, ERROR_MACHINE, -ENOBUFS, "the limit on locked memory leaves %zu KB of perf rings for each CPU",
+		  allowance / 1024);
+	error_advise(err, "Raise it (ulimit -l), or grant CAP_IPC_LOCK.");
+	return -ENOBUFS;
+}
+
+void probe_machine(struct capability_check checks[CAPABILITY_COUNT])
+{
+	static const struct {
+		const char *key, *title;
+		int (*try)(const struct cpu_list *cpus, struct error *err);
+	} trials[CAPABILITY_COUNT] = {
+		[CAN_SAMPLE_MACHINE] = { "machine", "CPU samples of the whole machine", try_machine },
+		[CAN_SAMPLE_OWN_PROCESSES] = { "ownProcesses", "CPU samples of your own processes", try_own_process },
+		[CAN_USE_BPF] = { "bpf", "Whole stacks of any depth, through eBPF", try_bpf },
+		[CAN_NAME_KERNEL_FRAMES] = { "kernelNames", "Names for kernel frames", try_kernel_names },
+		[CAN_USE_TRACEPOINTS] = { "tracepoints", "Kernel tracepoints", try_tracepoints },
+		[CAN_USE_USER_EVENTS] = { "userEvents", "Native frames in .NET 10's events, through user_events",
+					  try_user_events },
+		[CAN_LOCK_BUFFERS] = { "buffers", "Buffers of full size", try_buffers },
+	};
+	CLEANUP(cpu_list_free) struct cpu_list cpus = { 0 };
+	for (int i = 0; i < CAPABILITY_COUNT; i++) {
+		struct capability_check *check = &checks[i];
+		*check = (struct capability_check){ .key = trials[i].key, .title = trials[i].title };
+		check->available =
+			cpu_list_read_online(&cpus, &check->why_not) == 0 && trials[i].try(&cpus, &check->why_not) == 0;
+	}
+}

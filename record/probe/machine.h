@@ -1,0 +1,26 @@
+// Tries what a recording would need of this machine, and tells what it would hold.
+#pragma once
+#include <stdbool.h>
+
+#include "base/error.h"
+
+enum capability {
+	CAN_SAMPLE_MACHINE,
+	CAN_SAMPLE_OWN_PROCESSES,
+	CAN_USE_BPF,
+	CAN_NAME_KERNEL_FRAMES,
+	CAN_USE_TRACEPOINTS,
+	CAN_USE_USER_EVENTS,
+	CAN_LOCK_BUFFERS,
+	CAPABILITY_COUNT,
+};
+
+struct capability_check {
+	const char *key;   // For JSON.
+	const char *title; // What a recording gains by it.
+	bool available;
+	struct error why_not;
+};
+
+// It loads the BPF programs and mounts tracefs, as a recording would, but records nothing.
+void probe_machine(struct capability_check checks[CAPABILITY_COUNT]);

@@ -1,0 +1,90 @@
+#include "record/probe/runtimes.h"
+
+#include <errno.h>
+#include <poll.h>
+
+#include "record/dotnet/endpoint.h"
+#include "record/dotnet/exchange.h"
+#include "record/proc/clock.h"
+
+#define ANSWER_TIME_NS NS_PER_S
+
+static bool has_mapped_runtime(pid_t pid)
+{
+	CLEANUP(buffer_free) struct buffer maps = { 0 };
+	return proc_read(pid, "maps", &maps) == 0 && strstr(buffer_string(&maps), "/libcoreclr.so");
+}
+
+// Returns the connection on which the answer will come. Otherwise -1, with the obstacle set if the process is .NET.
+static int ask(struct probed_runtime *runtime)
+{
+	const struct proc_status *process = &runtime->process;
+	bool is_coreclr = has_mapped_runtime(process->pid), stopped = process->state == 'T' || process->state == 't';
+	struct endpoint endpoint;
+	int rc = endpoint_find(process, is_coreclr, stopped ? NULL : &endpoint);
+	if (rc == -ENOENT && !is_coreclr)
+		return -1;
+	runtime->obstacle = stopped	    ? "it is stopped; send it SIGCONT"
+			    : rc == -EACCES ? "its socket is closed to this user; run with sudo"
+			    : rc != -ENOENT ? "it does not answer"
+			    : endpoint_is_disabled(process->pid)
+				    ? "its environment switches diagnostics off (DOTNET_EnableDiagnostics)"
+				    : "it has no diagnostics socket; give it a writable TMPDIR";
+	if (rc < 0 || stopped)
+		return -1;
+	close(endpoint.path_fd);
+	CLEANUP(buffer_free) struct buffer request = { 0 };
+	ipc_encode_process_info(&request);
+	if (exchange_send(endpoint.connection_fd, &request, -1) < 0)
+		closep(&endpoint.connection_fd);
+	return endpoint.connection_fd;
+}
+
+static void await_answer(struct probed_runtime *runtime, int fd, uint64_t deadline_ns)
+{
+	CLEANUP(buffer_free) struct buffer received = { 0 };
+	struct ipc_reply reply;
+	int rc;
+	for (uint64_t now_ns;
+	     (rc = exchange_receive(fd, &received, &reply)) == -EAGAIN && (now_ns = clock_now_ns()) < deadline_ns;)
+		poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, (deadline_ns - now_ns) / NS_PER_MS + 1);
+	struct ipc_process_info info;
+	if (rc == 0 && reply.ok && ipc_parse_process_info(reply.payload, &info) == 0) {
+		runtime->support = RUNTIME_SUPPORTED;
+		runtime->major_version = info.major_version;
+		runtime->obstacle = NULL;
+	} else if (rc == 0 && !reply.ok && reply.error == IPC_UNKNOWN_COMMAND) {
+		runtime->support = RUNTIME_TOO_OLD;
+		runtime->obstacle = "it is older than .NET 6";
+	}
+}
+
+static int compare_runtimes(const void *left, const void *right)
+{
+	const struct probed_runtime *a = left, *b = right;
+	return a->support != b->support ? (int)a->support - (int)b->support : a->process.pid - b->process.pid;
+}
+
+struct probed_runtime *probe_runtimes(const pid_t *pids, size_t pid_count, size_t *ret_count)
+{
+	struct probed_runtime *runtimes = xcalloc(pid_count, sizeof(*runtimes));
+	CLEANUP(freep) int *connections = xcalloc(pid_count, sizeof(*connections));
+	size_t count = 0;
+	for (size_t i = 0; i < pid_count; i++) {
+		struct probed_runtime *runtime = &runtimes[count];
+		*runtime = (struct probed_runtime){ .support = RUNTIME_UNREACHABLE };
+		if (proc_read_status(pids[i], &runtime->process) < 0 || runtime->process.thread_count < 2)
+			continue;
+		connections[count] = ask(runtime);
+		count += runtime->obstacle != NULL;
+	}
+	uint64_t deadline_ns = clock_now_ns() + ANSWER_TIME_NS;
+	for (size_t i = 0; i < count; i++) {
+		if (connections[i] >= 0)
+			await_answer(&runtimes[i], connections[i], deadline_ns);
+		closep(&connections[i]);
+	}
+	qsort(runtimes, count, sizeof(*runtimes), compare_runtimes);
+	*ret_count = count;
+	return runtimes;
+}

@@ -1,0 +1,20 @@
+// Asks .NET processes what they are. It changes nothing in them.
+#pragma once
+#include "record/proc/proc.h"
+
+// In the order in which collect-linux lists them.
+enum runtime_support {
+	RUNTIME_SUPPORTED,
+	RUNTIME_TOO_OLD,
+	RUNTIME_UNREACHABLE,
+};
+
+struct probed_runtime {
+	struct proc_status process;
+	enum runtime_support support;
+	unsigned major_version; // 0 if unknown.
+	const char *obstacle;	// Unless it is supported: cause and remedy.
+};
+
+// A new array: the runtimes among those processes. It waits a second at most for their answers.
+struct probed_runtime *probe_runtimes(const pid_t *pids, size_t pid_count, size_t *ret_count);

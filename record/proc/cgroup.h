@@ -1,0 +1,23 @@
+// Control groups, versions 1 and 2, and the containers that their names tell of.
+#pragma once
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+
+#define CONTAINER_ID_LENGTH 64
+
+// Takes the path from the next line of the text of /proc/PID/cgroup, which it cuts up in place. NULL at the end.
+// *controllers is "" for version 2.
+char *cgroup_next_path(char **text, const char **controllers);
+// A new string: of the paths in that text, the one that says most about the process.
+char *cgroup_choose_path(const char *text);
+
+// The id of the innermost container in a path, as Docker, containerd, CRI-O and Podman name theirs; or NULL.
+// It points into the path, and is CONTAINER_ID_LENGTH long.
+const char *cgroup_find_container(const char *path);
+
+// A new string: a path as /proc/PID/cgroup would show it, from that form or from a folder under /sys/fs/cgroup.
+char *cgroup_normalize(const char *typed);
+// Appends to `pids`, as pid_t, the processes in and below that group in every hierarchy. False if none has the group.
+bool cgroup_list_processes(const char *path, struct buffer *pids);

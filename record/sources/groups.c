@@ -1,0 +1,92 @@
+// Makes targets of the processes that enter a recorded cgroup from outside, as with `docker exec` or a service's
+// restart. Their descendants then follow by themselves.
+#include "base/cursor.h"
+#include "record/proc/cgroup.h"
+#include "record/proc/clock.h"
+#include "record/sources/source.h"
+
+#define POLL_INTERVAL_NS (250 * NS_PER_MS)
+
+struct group_source {
+	struct event_source source;
+	const struct source_context *context;
+	struct poll_job *job;
+	uint64_t polled_ns, polled_serial;
+};
+
+struct poll_job {
+	struct job job;
+	struct group_source *source; // NULL once it is destroyed.
+	struct buffer paths;	     // Each with its final zero.
+	struct buffer pids;
+};
+
+static void run_poll(struct job *base)
+{
+	struct poll_job *job = (struct poll_job *)base;
+	for (struct cursor paths = cursor_over(job->paths.data, job->paths.size); paths.left;)
+		cgroup_list_processes(cursor_string(&paths), &job->pids);
+}
+
+static void select_process(const struct source_context *context, pid_t pid, uint64_t time_ns)
+{
+	struct process *process = model_process(pipeline_model(context->pipeline), pid, time_ns);
+	if (process->selected || process->end_ns)
+		return;
+	process->selected = true;
+	if (context->kernel->bpf)
+		bpf_programs_set_target(context->kernel->bpf, pid, true);
+	if (context->dotnet) {
+		dotnet_hint(context->dotnet, pid, HINT_EXISTING);
+		dotnet_hint(context->dotnet, pid, HINT_NEW_THREAD);
+	}
+}
+
+static void finish_poll(struct job *base)
+{
+	struct poll_job *job = (struct poll_job *)base;
+	if (job->source) {
+		job->source->job = NULL;
+		for (struct cursor pids = cursor_over(job->pids.data, job->pids.size); pids.left;)
+			select_process(job->source->context, cursor_u32(&pids), UINT64_MAX);
+	}
+	buffer_free(&job->paths);
+	buffer_free(&job->pids);
+	free(job);
+}
+
+// A process mostly enters a group between its fork and its exec, so each new one is a reason to look.
+static void drain(struct event_source *base, uint64_t until_ns)
+{
+	struct group_source *source = (struct group_source *)base;
+	struct model *model = pipeline_model(source->context->pipeline);
+	if (source->job ||
+	    (model->last_serial == source->polled_serial && until_ns < source->polled_ns + POLL_INTERVAL_NS))
+		return;
+	source->polled_ns = until_ns;
+	source->polled_serial = model->last_serial;
+	struct poll_job *job = source->job = xcalloc(1, sizeof(*job));
+	job->job = (struct job){ .run = run_poll, .finish = finish_poll, .urgent = true };
+	job->source = source;
+	buffer_put(&job->paths, source->context->targets->groups.data, source->context->targets->groups.size);
+	jobs_submit(model->jobs, &job->job);
+}
+
+static void destroy(struct event_source *base)
+{
+	struct group_source *source = (struct group_source *)base;
+	if (source->job)
+		source->job->source = NULL;
+	free(source);
+}
+
+int group_source_create(const struct source_context *context, struct event_source **ret, struct error *err)
+{
+	(void)err;
+	if (!context->targets->groups.size || context->targets->machine)
+		return 0;
+	struct group_source *source = xmalloc(sizeof(*source));
+	*source = (struct group_source){ .source = { .drain = drain, .destroy = destroy }, .context = context };
+	*ret = &source->source;
+	return 0;
+}
