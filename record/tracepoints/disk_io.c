@@ -11,8 +11,8 @@
 #include "record/events/own_events.h"
 #include "record/proc/clock.h"
 #include "record/tracepoints/layout.h"
+#include "record/tracepoints/selection.h"
 
-#define STACK_WINDOW 8192
 #define MAX_REQUESTS 4096
 #define MAX_AGE_NS (60 * NS_PER_S) // A request that was merged into another, or whose end was lost, never completes.
 #define SWEEP_INTERVAL_NS NS_PER_S
@@ -232,7 +232,7 @@ static int open_step(struct disk_io *io, struct event_set *set, enum step step, 
 	struct event_wish wish = { .name = tracepoints[step],
 				   .type = PERF_TYPE_TRACEPOINT,
 				   .config = io->places[step].id,
-				   .stack_window = step == INSERTED || step == ISSUED ? STACK_WINDOW : 0,
+				   .stack_window = step == INSERTED || step == ISSUED ? DEFAULT_STACK_WINDOW : 0,
 				   .from_everyone = true,
 				   .in_time_order = true,
 				   .taker = &io->taker };

@@ -11,7 +11,7 @@
 #define MAX_SETTLING_TRIES 3
 #define MIN_SAMPLES_PER_RING 16
 // Every sample takes its whole stack window, and these events come in bursts.
-#define DEFAULT_RING_FACTOR 4
+#define DEFAULT_RING_FACTOR 8
 #define MAX_DEFAULT_TOTAL_SIZE ((size_t)256 << 20)
 
 // Every tracepoint's record begins with a type, flags, a count and the thread's id in the first PID namespace.

@@ -110,6 +110,32 @@ static bool is_text(const struct tep_format_field *field)
 	       !strchr(field->type, '*');
 }
 
+// Where a format gives no length, only the type's name tells the size, and libtraceevent 1.7 knows few names.
+static uint8_t element_size(const struct tep_format_field *field, bool in_place)
+{
+	static const struct {
+		const char *word;
+		uint8_t size;
+	} sizes[] = { { "*", sizeof(void *) },
+		      { "64", 8 },
+		      { "32", 4 },
+		      { "16", 2 },
+		      { "8", 1 },
+		      { "long", sizeof(long) },
+		      { "size_t", sizeof(size_t) },
+		      { "short", 2 },
+		      { " int", 4 },
+		      { "pid_t", 4 } };
+	if (in_place)
+		return number_type(field->elementsize, false) && field->size % field->elementsize == 0
+			       ? field->elementsize
+			       : 1;
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++)
+		if (strstr(field->type, sizes[i].word))
+			return sizes[i].size;
+	return 1;
+}
+
 static void add_field(struct layout *layout, const struct tep_format_field *field)
 {
 	struct column *column = ARRAY_PUSH(layout->columns, layout->count, layout->capacity);
@@ -125,9 +151,7 @@ static void add_field(struct layout *layout, const struct tep_format_field *fiel
 		add_node(layout, column->name, number_type(column->place.size, is_signed), 0);
 	} else {
 		// Whatever is not made of numbers, such as a struct, is an array of bytes.
-		if (is_array && number_type(field->elementsize, is_signed) &&
-		    (!in_place || field->size % field->elementsize == 0))
-			column->element_size = field->elementsize;
+		column->element_size = is_array ? element_size(field, in_place) : 1;
 		add_node(layout, column->name, in_place ? FIELD_FIXED_ARRAY : FIELD_ARRAY,
 			 in_place ? field->size / column->element_size : 0);
 		add_node(layout, "", number_type(column->element_size, is_signed), 0);

@@ -3,6 +3,8 @@
 #include "record/events/own_events.h"
 #include "record/tracepoints/layout.h"
 
+#define MANY_TRACEPOINTS 200
+
 struct plain_event {
 	struct sample_taker taker;
 	const struct source_context *context;
@@ -134,6 +136,12 @@ static int open_item(struct event_set *set, const struct source_context *context
 int plain_events_open(struct event_set *set, const struct source_context *context, const struct selection *selection,
 		      struct error *err)
 {
+	if (selection->count > MANY_TRACEPOINTS)
+		notes_add(&context->summary->notes,
+			  "The kernel takes up to a tenth of a second to release each of the %zu events. That goes on "
+			  "in the background, as the process 'rec-trace close'. For all system calls, --profile "
+			  "syscalls costs less.",
+			  selection->count);
 	int rc = 0;
 	for (size_t first = 0, end = 0; rc == 0 && first < selection->count; first = end) {
 		while (end < selection->count && selection->items[end].item == selection->items[first].item)

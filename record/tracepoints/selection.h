@@ -2,7 +2,7 @@
 #pragma once
 #include "record/tracepoints/catalog.h"
 
-#define DEFAULT_STACK_WINDOW 4096
+#define DEFAULT_STACK_WINDOW 8192 // With half of it, most stacks of a .NET app were approximate.
 #define MAX_STACK_WINDOW 32768
 
 struct choice {

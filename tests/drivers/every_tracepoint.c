@@ -17,8 +17,11 @@ static bool add_event(struct nettrace_writer *writer, uint32_t thread, const cha
 		return false;
 	}
 	layout_convert(layout, cursor_over(record, sizeof(record)), &payload);
-	nettrace_writer_add_row(writer, &(struct nettrace_row){ .metadata_id = nettrace_writer_add_metadata(writer, layout_schema(layout)),
-								.thread_id = thread, .payload = payload.data, .payload_size = payload.size });
+	nettrace_writer_add_row(writer, &(struct nettrace_row){ .metadata_id = nettrace_writer_add_metadata(
+									writer, layout_schema(layout)),
+								.thread_id = thread,
+								.payload = payload.data,
+								.payload_size = payload.size });
 	return true;
 }
 

@@ -113,7 +113,6 @@ record_disk() {
 }
 
 @test "every tracepoint's format becomes metadata that TraceEvent accepts" {
-	MAKEFLAGS='' flock "$BUILD" make -s -C "$ROOT" BUILD="$BUILD" "$BUILD/drivers/every_tracepoint"
 	"$BUILD/drivers/every_tracepoint" >all.nettrace
 	"$REC_TRACE" list-events --json | jq --compact-output '.[] | select(.kind == "tracepoint") | [.name, .fields]' | sort >listed
 	view events all | jq --compact-output '["\(.provider):\(.name)", (.fields | with_entries(select(.value | [..] | all(. == 0 or . == "" or type == "array"))) | keys_unsorted)]' | sort >decoded

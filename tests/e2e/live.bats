@@ -10,7 +10,7 @@ setup() {
 # record_dotnet OPTION
 record_dotnet() {
 	start_app app "$DOTNET" "$WORKLOAD_DLL"
-	start_recorder trace --pid "${APP_PID[app]}" --profile dotnet-common --providers RecTrace-Workload "$1"
+	start_recorder trace --pid "${APP_PID[app]}" --profile dotnet-common --providers 'RecTrace-Workload:*:4' "$1"
 	tell app "throw 3" "gc 2" "events 2"
 	wait_until grep -q 'item 1' trace.stdout
 	stop_recorder

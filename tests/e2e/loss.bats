@@ -63,7 +63,7 @@ record_loss_at_the_end() {
 
 record_dotnet_flood() {
 	start_app app "$DOTNET" "$WORKLOAD_DLL"
-	flood_beside_a_spinner "events 1000000" --buffersize 2 --providers RecTrace-Workload
+	flood_beside_a_spinner "events 1000000" --buffersize 2 --providers 'RecTrace-Workload:*:4'
 }
 
 @test "a million .NET events beside a spinner: written + lost = produced, and samples match CPU time" {

@@ -1,0 +1,76 @@
+#include "cli/live.h"
+
+#include "base/buffer.h"
+#include "tests/unit/unit.h"
+
+#define FLOOD_COUNT 200000
+
+static void put_samples(struct live *live, size_t count)
+{
+	struct process process = { .pid = 12, .program = "/bin/sh\x1b[2J" };
+	struct thread thread = { .tid = 13, .process = &process };
+	struct sink *sink = live_sink(live);
+	assert_true(sink->put(sink, &(struct event){ .kind = EVENT_PROCESS_START, .thread = &thread }));
+	while (count--)
+		assert_true(sink->put(sink, &(struct event){ .kind = EVENT_CPU_SAMPLE, .thread = &thread }));
+}
+
+// Returns how many lines the reader got, who reads only after the end.
+static size_t print_samples(size_t count, struct buffer *text, uint64_t *dropped)
+{
+	int ends[2];
+	assert_int_equal(pipe(ends), 0);
+	struct live *live = live_create(false, ends[1]);
+	put_samples(live, count);
+	*dropped = live_finish(live);
+	live_destroy(live);
+	close(ends[1]);
+	for (ssize_t size; (size = read(ends[0], buffer_reserve(text, 4096), 4096)) > 0;)
+		text->size += size;
+	close(ends[0]);
+	size_t lines = 0;
+	for (const char *at = buffer_string(text); (at = strchr(at, '\n')); at++)
+		lines++;
+	return lines;
+}
+
+static void a_name_cannot_steer_the_terminal(void **state)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	uint64_t dropped;
+	assert_int_equal(print_samples(1, &text, &dropped), 1);
+	assert_string_equal(strchr(buffer_string(&text), ' '), " sh\\x1b[2J 12/13 cpu\n");
+	assert_int_equal(dropped, 0);
+}
+
+static void a_stalled_reader_gets_whole_lines_and_the_rest_are_counted(void **state)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	uint64_t dropped;
+	size_t lines = print_samples(FLOOD_COUNT, &text, &dropped);
+	assert_true(lines > 0 && dropped > 0);
+	assert_int_equal(lines + dropped, FLOOD_COUNT);
+	assert_int_equal(text.data[text.size - 1], '\n');
+}
+
+static void a_closed_pipe_drops_every_line_and_raises_no_signal(void **state)
+{
+	int ends[2];
+	assert_int_equal(pipe(ends), 0);
+	close(ends[0]);
+	struct live *live = live_create(true, ends[1]);
+	put_samples(live, 5000);
+	assert_int_equal(live_finish(live), 5000);
+	live_destroy(live);
+	close(ends[1]);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_name_cannot_steer_the_terminal),
+		cmocka_unit_test(a_stalled_reader_gets_whole_lines_and_the_rest_are_counted),
+		cmocka_unit_test(a_closed_pipe_drops_every_line_and_raises_no_signal),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
