@@ -75,7 +75,10 @@ static void add_function_rows(struct rows *rows, const struct report *report, en
 	bool shows_all = report->trace.json || report->top == SIZE_MAX;
 	for (size_t i = 0; i < report->profile.function_count; i++) {
 		const struct profile_function *function = &report->profile.functions[i];
-		if (!function->frame || (table == TABLE_TOTAL && function->passes_through && !shows_all))
+		if (!function->frame)
+			continue;
+		// These would fill the table with the code that starts each thread.
+		if (table == TABLE_TOTAL && !shows_all && (function->passes_through || !function->frame->named))
 			continue;
 		struct amount amount = table == TABLE_SELF    ? function->self
 				       : table == TABLE_TOTAL ? function->total
@@ -180,7 +183,7 @@ static void print_table(struct report *report, enum table table)
 		[TABLE_THREADS] = { "Share", "     TID  Thread" },
 		[TABLE_LABELS] = { "Share", " Type" },
 		[TABLE_SELF] = { "Self", "   Total  Function" },
-		[TABLE_TOTAL] = { "Total", "    Self  Function, but for those that only call one other" },
+		[TABLE_TOTAL] = { "Total", "    Self  Function, if named and more than a step to one other" },
 		[TABLE_APPLICATION] = { "Share", "   Total  Nearest method outside System.* and Microsoft.*" },
 	};
 	CLEANUP(rows_free) struct rows rows = ranked_rows(report, table);

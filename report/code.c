@@ -77,8 +77,8 @@ static void learn_mapping(struct code *code, struct process_code *process, struc
 	if (c.overrun || end <= start)
 		return;
 	struct mapping *mapping = mapping_of(code, id);
-	mapping->module = module_name(code, path);
 	mapping->holds_jit_code = strncmp(path, JIT_MAPPING, strlen(JIT_MAPPING)) == 0;
+	mapping->module = mapping->holds_jit_code ? "[jit]" : module_name(code, path);
 	mapping->kind = start >= KERNEL_START			       ? FRAME_KERNEL
 			: mapping->holds_jit_code || is_assembly(path) ? FRAME_MANAGED
 								       : FRAME_NATIVE;
