@@ -50,25 +50,22 @@ static __always_inline __u64 live_stack_size(struct task_struct *task, __u64 sp)
 	return to_start < to_thread ? to_start : to_thread;
 }
 
-// Page by page, so that an absent page costs only itself: it reads as zeros.
-// A global function, which the verifier checks once and alone.
+// In one piece if it can; else page by page, so that an absent page costs only itself: it reads as zeros.
+// A global function, which the verifier checks once and alone. A branch inside the loop would double its work each
+// turn.
 __noinline int copy_pages(__u32 slot, __u64 offset, __u64 address, __u64 size)
 {
 	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
-	if (!scratch)
+	if (!scratch || offset > KERNEL_FRAMES_SIZE || size > CAPTURE_MAX_STACK)
 		return 0;
-	__u64 end = address + size, shift = offset - address;
-	for (int i = 0; i <= CAPTURE_MAX_STACK / COPY_PAGE && address < end; i++) {
-		__u64 next = (address | (COPY_PAGE - 1)) + 1;
-		__u64 length = (next < end ? next : end) - address, at = address + shift;
-		barrier_var(length);
-		barrier_var(at);
-		if (length > COPY_PAGE || at > MAX_CAPTURE_DATA)
-			break;
-		bpf_probe_read_user(scratch->data + at, length, (void *)address);
-		address = next;
-		barrier_var(address);
-	}
+	__u8 *to = scratch->data + offset;
+	if (bpf_probe_read_user(to, size, (void *)address) == 0)
+		return 0;
+
+	__u64 first = -address & (COPY_PAGE - 1);
+	bpf_probe_read_user(to, first, (void *)address);
+	for (__u64 done = 0; done < CAPTURE_MAX_STACK && first + done < size; done += COPY_PAGE)
+		bpf_probe_read_user(to + first + done, COPY_PAGE, (void *)(address + first + done));
 	return 0;
 }
 

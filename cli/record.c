@@ -150,6 +150,23 @@ static int run_to_the_end(struct session *session, struct error *err)
 	return rc;
 }
 
+static int convert_one(const char *trace_path, enum convert_format format, struct error *err)
+{
+	CLEANUP(freep) char *path = NULL;
+	int rc = convert_beside(trace_path, format, &path, err);
+	if (rc == 0)
+		terminal_line(stderr, "Converted: %s", path);
+	return rc;
+}
+
+static int convert_traces(const struct summary *summary, enum convert_format format, struct error *err)
+{
+	int rc = summary->is_flight ? 0 : convert_one(summary->path, format, err);
+	for (size_t i = 0; rc == 0 && i < summary->dump_count; i++)
+		rc = convert_one(summary->dumps[i].path, format, err);
+	return rc;
+}
+
 static int record(struct recording *recording, const struct record_options *options)
 {
 	struct error err;
@@ -165,6 +182,8 @@ static int record(struct recording *recording, const struct record_options *opti
 				   .signal_fd = signal_fd };
 	int rc = run_to_the_end(&session, &err);
 	live_destroy(session.live);
+	if (rc == 0 && options->format != CONVERT_NONE)
+		rc = convert_traces(recording_summary(recording), options->format, &err);
 	if (rc < 0)
 		return report_error(&err);
 	return session.command ? command_status(&session) : 0;

@@ -278,8 +278,7 @@ static int handle(void *context, int key, const char *value, struct error *err)
 	case KEY_LIVE:
 		return set_live(options, value, err);
 	case KEY_FORMAT:
-		options->format = strcasecmp(value, "nettrace") == 0 ? NULL : value;
-		return 0;
+		return convert_format_parse(value, &options->format, err);
 	case KEY_NO_SAMPLER_EVENTS:
 		settings->no_sampler_events = true;
 		return 0;
@@ -379,7 +378,7 @@ static int check_combinations(struct record_options *options, struct error *err)
 	if (settings->max_size && has_ring)
 		return refuse(err, "--max-size does not apply to a flight recording",
 			      "Bound it with --ring SIZE and --max-dumps.");
-	if (to_stdout && (options->live || options->format))
+	if (to_stdout && (options->live || options->format != CONVERT_NONE))
 		return refuse(err, "--live and --format need the trace to go to a file", "Name one with --output.");
 	return 0;
 }
@@ -387,7 +386,8 @@ static int check_combinations(struct record_options *options, struct error *err)
 int record_options_parse(struct record_options *options, int argc, char **argv, struct error *err)
 {
 	static const struct verb_syntax syntax = { "rec-trace", option_table, "[-- COMMAND...]", description, handle };
-	*options = (struct record_options){ .settings = { .period_ns = NS_PER_MS, .off_cpu_min_ns = 100 * NS_PER_US } };
+	*options = (struct record_options){ .format = CONVERT_NONE,
+					    .settings = { .period_ns = NS_PER_MS, .off_cpu_min_ns = 100 * NS_PER_US } };
 	struct record_settings *settings = &options->settings;
 	int own = 1;
 	while (own < argc && strcmp(argv[own], "--") != 0)

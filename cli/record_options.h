@@ -1,6 +1,7 @@
 // The command line of a recording.
 #pragma once
 #include "base/buffer.h"
+#include "cli/convert.h"
 #include "record/settings.h"
 
 struct record_options {
@@ -14,7 +15,7 @@ struct record_options {
 		LIVE_TEXT,
 		LIVE_JSON
 	} live;
-	const char *format; // To convert the trace to, or NULL.
+	enum convert_format format;
 };
 
 // argv[0] is the verb. Returns 1 if it has printed the help. Free the options whatever it returns.

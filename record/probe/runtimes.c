@@ -15,21 +15,28 @@ static bool has_mapped_runtime(pid_t pid)
 	return proc_read(pid, "maps", &maps) == 0 && strstr(buffer_string(&maps), "/libcoreclr.so");
 }
 
+static const char *obstacle_of(struct errands *errands, pid_t pid, int search_result)
+{
+	if (search_result == -EACCES)
+		return "its socket is closed to this user; run with sudo";
+	if (search_result != -ENOENT)
+		return "it does not answer";
+	if (errands_ask(errands, pid, endpoint_is_disabled))
+		return "its environment switches diagnostics off (DOTNET_EnableDiagnostics)";
+	return "it has no diagnostics socket; give it a writable TMPDIR";
+}
+
 // Returns the connection on which the answer will come. Otherwise -1, with the obstacle set if the process is .NET.
-static int ask(struct probed_runtime *runtime)
+static int ask(struct errands *errands, struct probed_runtime *runtime)
 {
 	const struct proc_status *process = &runtime->process;
-	bool is_coreclr = has_mapped_runtime(process->pid), stopped = process->state == 'T' || process->state == 't';
+	bool is_coreclr = errands_ask(errands, process->pid, has_mapped_runtime),
+	     stopped = process->state == 'T' || process->state == 't';
 	struct endpoint endpoint;
-	int rc = endpoint_find(process, is_coreclr, stopped ? NULL : &endpoint);
+	int rc = endpoint_find(errands, process, is_coreclr, stopped ? NULL : &endpoint);
 	if (rc == -ENOENT && !is_coreclr)
 		return -1;
-	runtime->obstacle = stopped	    ? "it is stopped; send it SIGCONT"
-			    : rc == -EACCES ? "its socket is closed to this user; run with sudo"
-			    : rc != -ENOENT ? "it does not answer"
-			    : endpoint_is_disabled(process->pid)
-				    ? "its environment switches diagnostics off (DOTNET_EnableDiagnostics)"
-				    : "it has no diagnostics socket; give it a writable TMPDIR";
+	runtime->obstacle = stopped ? "it is stopped; send it SIGCONT" : obstacle_of(errands, process->pid, rc);
 	if (rc < 0 || stopped)
 		return -1;
 	close(endpoint.path_fd);
@@ -69,13 +76,14 @@ struct probed_runtime *probe_runtimes(const pid_t *pids, size_t pid_count, size_
 {
 	struct probed_runtime *runtimes = xcalloc(pid_count, sizeof(*runtimes));
 	CLEANUP(freep) int *connections = xcalloc(pid_count, sizeof(*connections));
+	CLEANUP(errands_free) struct errands errands = { 0 };
 	size_t count = 0;
 	for (size_t i = 0; i < pid_count; i++) {
 		struct probed_runtime *runtime = &runtimes[count];
 		*runtime = (struct probed_runtime){ .support = RUNTIME_UNREACHABLE };
 		if (proc_read_status(pids[i], &runtime->process) < 0 || runtime->process.thread_count < 2)
 			continue;
-		connections[count] = ask(runtime);
+		connections[count] = ask(&errands, runtime);
 		count += runtime->obstacle != NULL;
 	}
 	uint64_t deadline_ns = clock_now_ns() + ANSWER_TIME_NS;

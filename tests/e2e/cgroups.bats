@@ -1,0 +1,104 @@
+#!/usr/bin/env bats
+# Processes are told apart, and chosen, by their control group and container.
+
+load harness
+
+# The first writable hierarchy of a version: "cgroup2" or "cgroup".
+hierarchy() {
+	findmnt --noheadings --list --types "$1" --options rw --output TARGET | grep -v cpuset | head -n 1
+}
+
+setup() {
+	needs_recording
+	FIRST_ID=$(sha256sum <<<"first $BATS_RUN_TMPDIR" | cut -c 1-64)
+	SECOND_ID=$(sha256sum <<<"second $BATS_RUN_TMPDIR" | cut -c 1-64)
+	export FIRST_ID SECOND_ID GROUP=rec-trace-test-$$-$BATS_TEST_NUMBER
+}
+
+teardown() {
+	[ -z "${TOP:-}" ] || find "$TOP" -depth -type d -exec rmdir {} +
+}
+
+# make_groups TYPE FIRST SECOND
+make_groups() {
+	local mount
+	mount=$(hierarchy "$1")
+	[ -n "$mount" ] || skip "this machine has no $1 hierarchy"
+	export TOP=$mount/$GROUP
+	export FIRST=$TOP/$2 SECOND=$TOP/$3
+	mkdir -p "$FIRST" "$SECOND"
+}
+
+# in_group FOLDER COMMAND...
+in_group() {
+	# shellcheck disable=SC2016
+	bash -c 'echo $$ >"$0/cgroup.procs" && exec "$@"' "$@"
+}
+
+# The same program in both groups: one that was there before, with a child, and one that enters later.
+record_groups() {
+	local name
+	for name in first second; do
+		start_app $name "$NATIVE"
+	done
+	echo "${APP_PID[first]}" >"$FIRST/cgroup.procs"
+	echo "${APP_PID[second]}" >"$SECOND/cgroup.procs"
+	start_recorder trace --profile cpu-sampling "$@"
+	tell first "chain 60" "fork 60"
+	tell second "split 60" "fork 60"
+	in_group "$FIRST" "$NATIVE" "deep 200 3" >entered.json
+	in_group "$SECOND" bash -c 'exit 7' || true
+	stop_recorder
+}
+
+assert_only_the_first_group() {
+	assert_samples trace '!run_chain'
+	assert_samples trace '!run_fork'
+	assert_samples trace '!run_deep'
+	assert_no_samples trace '!run_split'
+	view events trace RecTrace/ProcessInfo | assert_json "length >= 3 and all(.fields.ContainerId == \"$FIRST_ID\")" --slurp
+}
+
+@test "every sample's process has its cgroup, container, parent and exit status" {
+	make_groups cgroup2 "docker-$FIRST_ID.scope" "cri-containerd-$SECOND_ID.scope"
+	isolated record_groups
+	view events trace RecTrace/Process >processes
+	local function id pid
+	for function in run_chain:"$FIRST_ID" run_deep:"$FIRST_ID" run_split:"$SECOND_ID"; do
+		id=${function#*:}
+		pid=$(stacks trace "!${function%:*}" | cut -f 2 | sort -u)
+		assert_json "map(select(.pid == $pid and .name == \"ProcessInfo\"))[-1].fields |
+			.ContainerId == \"$id\" and (.Cgroup | startswith(\"/$GROUP/\")) and .ParentPid > 0" --slurp <processes
+	done
+	for pid in $(stacks trace '!run_fork;.*!spin' | cut -f 2 | sort -u); do
+		assert_json "any(.pid == $pid and (.fields.ContainerId | length) == 64)" --slurp <processes
+	done
+	assert_json 'any(.name == "ProcessStatus" and .fields == { ExitCode: 7, Signal: 0 })' --slurp <processes
+}
+
+@test "--cgroup follows children, and processes that enter later" {
+	make_groups cgroup2 "libpod-$FIRST_ID.scope/container" other
+	isolated record_groups --cgroup "${FIRST%/*}/"
+	assert_only_the_first_group
+}
+
+@test "--container takes the beginning of an id, on version 2" {
+	make_groups cgroup2 "crio-$FIRST_ID.scope" "crio-conmon-$FIRST_ID.scope"
+	isolated record_groups --container "cri-o://${FIRST_ID:0:12}"
+	assert_only_the_first_group
+}
+
+@test "--container takes the beginning of an id, on version 1" {
+	make_groups cgroup "docker/$FIRST_ID" "docker/$SECOND_ID"
+	isolated record_groups --container "${FIRST_ID:0:12}"
+	assert_only_the_first_group
+}
+
+@test "an unknown cgroup or container is refused" {
+	try_recording trace "$REC_TRACE" -o trace.nettrace --cgroup "/$GROUP"
+	assert_refused trace 3 'no cgroup'
+	try_recording trace "$REC_TRACE" -o trace.nettrace --container "$FIRST_ID"
+	assert_refused trace 3 'no running container'
+	try_recording trace "$REC_TRACE" -o trace.nettrace --container my-service
+	assert_refused trace 3 "container's id"
+}

@@ -1,0 +1,146 @@
+#!/usr/bin/env bats
+# The flight recorder keeps the recent past, and each dump stands alone. --max-size bounds an ordinary recording.
+
+load harness
+
+setup() {
+	needs_recording
+}
+
+# has_dumps COUNT
+has_dumps() {
+	(($(grep -c '^Trace:' "$RECORDER_LOG") >= $1))
+}
+
+dump_now() {
+	kill -USR2 "$RECORDER_PID"
+	wait_until has_dumps "$1"
+}
+
+assert_trigger() {
+	view events "$1" RecTrace/Trigger | assert_json "any(.fields.Trigger == \"$2\" and (.fields.Detail | test(\"$3\")))" --slurp
+}
+
+record_dumps() {
+	start_app app "$DOTNET" "$WORKLOAD_DLL"
+	start_recorder trace --ring 2s
+	tell app "deep 150 5" "split 100"
+	"$NATIVE" "chain 100" >/dev/null
+	dump_now 1
+	# Until the work above is older than the ring.
+	local end=$((SECONDS + 3))
+	while ((SECONDS < end)); do
+		tell app "split 100"
+	done
+	"$NATIVE" "deep 100 5" >/dev/null
+	stop_recorder
+}
+
+@test "SIGUSR2 writes a complete trace, with processes that have died, and recording goes on" {
+	needs_dotnet
+	once record_dumps
+	assert_sound trace
+	assert_samples trace 'Program\.Main.*Deep\.'
+	assert_samples trace '^native\t.*native!run_chain'
+	view events trace RecTrace/RecordingEnded | assert_json '.fields.Reason == "SIGUSR2"'
+}
+
+@test "the dump at the end has a number, lacks the old past, and names code that was compiled then" {
+	needs_dotnet
+	once record_dumps
+	assert_sound trace.2
+	assert_no_samples trace.2 'Deep\.|run_chain'
+	assert_share 99 trace.2 'Split\.Heavy' 'workload!Workload\.Program\.Main'
+	assert_samples trace.2 '^native\t.*native!recurse'
+	view stats trace.2 | assert_json '.durationMs > 1900 and .durationMs < 2100'
+}
+
+record_sized_ring() {
+	record trace --profile cpu-sampling -F 10000 --ring 64KB -- "$NATIVE" "chain 300" "split 400"
+}
+
+@test "a ring of a given size keeps the newest events" {
+	isolated record_sized_ring
+	assert_samples trace '!run_split'
+	assert_no_samples trace '!run_chain'
+	assert_between 1 65536 "$(stat -c %s trace.nettrace)" "the size"
+}
+
+record_triggers() {
+	start_app app "$DOTNET" "$WORKLOAD_DLL"
+	start_recorder trace --pid "${APP_PID[app]}" --profile cpu-sampling --max-dumps 3 --after 500ms \
+		--trigger 'gc-pause>1us' --trigger exception:InvalidOperationException --trigger exception:NeverThrown \
+		--trigger event:RecTrace-Workload/Numbered --trigger 'gc-pause > 1h'
+	tell app "deep 100 5" "gc 1" "split 100"
+	wait_until has_dumps 1
+	tell app "throw 1000"
+	wait_until has_dumps 2
+	tell app "events 1"
+	wait_for_recorder
+}
+
+@test "a trigger switches its events on, and the dump has the time before and after it" {
+	needs_dotnet
+	once record_triggers
+	assert_trigger trace 'gc-pause>1us' 'a pause of .* generation 2'
+	assert_samples trace 'Deep\.'
+	assert_samples trace 'Split\.'
+	view events trace RecTrace/ | assert_json '(map(select(.name == "RecordingEnded"))[0].ms -
+		map(select(.name == "Trigger"))[0].ms - 500 | fabs) < 1' --slurp
+}
+
+@test "a storm of exceptions makes one dump, and only the triggers that match fire" {
+	needs_dotnet
+	once record_triggers
+	assert_trigger trace.2 exception:InvalidOperationException 'planted 0'
+	assert_trigger trace.3 event:RecTrace-Workload/Numbered Numbered
+	view events trace.3 RecTrace/Trigger | assert_json 'all(.fields.Trigger | test("NeverThrown|1h") | not)' --slurp
+}
+
+@test "--max-dumps ends the recording" {
+	needs_dotnet
+	once record_triggers
+	[ "$(echo trace*.nettrace)" = "trace.2.nettrace trace.3.nettrace trace.nettrace" ]
+	assert_holds trace.log '^Ended: .*--max-dumps'
+}
+
+record_cpu_and_exit() {
+	start_app busy "$NATIVE"
+	start_app doomed "$NATIVE"
+	start_recorder trace --pid "${APP_PID[busy]},${APP_PID[doomed]}" --profile cpu-sampling --trigger 'cpu>5%' \
+		--trigger exit --max-dumps 2
+	tell busy "spin 300"
+	wait_until has_dumps 1
+	kill -TERM "${APP_PID[doomed]}"
+	wait_for_recorder
+}
+
+@test "CPU load and a target's exit fire triggers" {
+	isolated record_cpu_and_exit
+	assert_trigger trace 'cpu>5%' '% CPU'
+	assert_trigger trace.2 exit 'signal 15'
+}
+
+@test "a trigger that makes no sense is refused, with an example" {
+	local trigger
+	for trigger in gc-pause 'gc-pause>200' 'cpu>lots' 'event:NoName' 'exit:1' 'gc>2s'; do
+		try_recording trace "$REC_TRACE" -o trace.nettrace --trigger "$trigger"
+		assert_refused trace 3 'trigger'
+	done
+}
+
+record_until_full() {
+	start_app app "$NATIVE"
+	start_recorder trace --pid "${APP_PID[app]}" --profile cpu-sampling -F 10000 --max-size 100KB
+	send app "split 60000"
+	wait_for_recorder
+}
+
+@test "--max-size ends the recording with a valid file, below the limit, that tells why" {
+	isolated record_until_full
+	assert_sound trace
+	assert_between 80000 102400 "$(stat -c %s trace.nettrace)" "the size"
+	assert_samples trace '!run_split'
+	assert_holds trace.log '^Ended: .*--max-size'
+	view events trace RecTrace/RecordingEnded | assert_json '.fields.Reason | contains("--max-size")'
+}
