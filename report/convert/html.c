@@ -40,6 +40,12 @@ static uint32_t child_of(struct tree *tree, uint32_t parent, uint32_t name)
 	return tree->count;
 }
 
+// A stripped library, as the .NET runtime is, would otherwise fill the window with rows that all say "module!?".
+static bool repeats_unnamed_caller(const struct view_stack *stack)
+{
+	return !stack->frame->named && stack->caller && stack->caller->frame == stack->frame;
+}
+
 static void grow_tree(struct tree *tree, const struct sums *sums)
 {
 	CLEANUP(stack_path_free) struct stack_path path = { 0 };
@@ -48,7 +54,8 @@ static void grow_tree(struct tree *tree, const struct sums *sums)
 		uint32_t node = child_of(tree, 0, frame_names_of_process(&tree->names, row->thread->process));
 		stack_path_set(&path, row->stack);
 		for (size_t level = 0; level < path.depth; level++)
-			node = child_of(tree, node, frame_names_of_code(&tree->names, path.nodes[level]->frame));
+			if (!repeats_unnamed_caller(path.nodes[level]))
+				node = child_of(tree, node, frame_names_of_code(&tree->names, path.nodes[level]->frame));
 		if (!row->stack)
 			node = child_of(tree, node, frame_names_of_code(&tree->names, NULL));
 		if (row->label)

@@ -70,7 +70,7 @@ void lane_add(struct lane *lane, struct timeline *timeline, struct stretch stret
 		lane->open = scratch->nodes[level];
 		put_frame(lane, timeline, PHASE_BEGIN, stretch.start_ns);
 	}
-	lane->written_ns = stretch.start_ns;
+	lane->written_ns = stretch.start_ns + 1; // A slice without length would leave its nesting to the reader's sort.
 	if (stretch.wait)
 		put_wait(lane, timeline, &stretch);
 	lane->waited = stretch.wait != NULL;

@@ -106,13 +106,15 @@ function layOut() {
 	draw();
 }
 
-// The longest form that fits: with the module, without it, without arguments, without namespaces; else cut short.
+// The longest form that fits: with the module, without it, without arguments, without namespaces, without
+// the type; else cut short.
 function fitText(context, frame, width) {
 	const name = frame.kind === 'other' || frame.text.endsWith('!?') ? frame.text : frame.text.replace(/^[^!]*!/, '');
 	const bare = frame.kind === 'other' ? name : name.replace(/(?<=.)\(.*/, '');
-	const short = frame.kind === 'managed' ? bare.replace(/\[.*\]/, '').split('.').slice(-2).join('.') : bare;
+	const parts = frame.kind === 'managed' ? bare.replace(/\[.*\]/, '').split(/(?<!\.)\./) : [bare];
+	const short = parts.at(-1);
 	const fits = text => text.length < width && context.measureText(text).width <= width;
-	const whole = [frame.text, name, bare, short].find(fits);
+	const whole = [frame.text, name, bare, parts.slice(-2).join('.'), short].find(fits);
 	if (whole)
 		return whole;
 	let length = Math.min(short.length, Math.floor(width / 5));

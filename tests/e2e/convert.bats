@@ -46,6 +46,10 @@ record_dotnet() {
 		"$DOTNET" "$WORKLOAD_DLL" "split 800" "gc 3" "throw 5" "allocate 20"
 }
 
+collect_with_dotnet_trace() {
+	"$DOTNET_TRACE" collect -o peer.nettrace -- "$DOTNET" "$WORKLOAD_DLL" "split 300" "gc 3"
+}
+
 record_odd_names() {
 	record odd -- "$WORKLOADS/odd-names"
 }
@@ -166,6 +170,16 @@ once_odd_names() {
 		"$(jq 'map(select(.name | test("Split.Heavy")) | .to - .from) | add' slices.json)" "milliseconds in Heavy"
 }
 
+@test "a trace from dotnet-trace gives a timeline too" {
+	needs_recording
+	needs_dotnet
+	DOTNET_TRACE=$("$ROOT/tests/workloads/dotnet-trace") || missing "dotnet-trace cannot be had"
+	export DOTNET_TRACE
+	isolated collect_with_dotnet_trace
+	slices peer | assert_json 'any(.name | test("Split.Heavy")) and
+		(map(select(.name == "GC pause" and .args.Reason == "Induced")) | length == 3)'
+}
+
 @test "folded stacks and pprof weigh what TraceEvent counts" {
 	needs go
 	once_dotnet
@@ -190,7 +204,8 @@ once_odd_names() {
 	node "$CONSUMERS/speedscope.js" timeline.speedscope.json timeline.chromium.json >seen.json
 	assert_json '.errors == [] and (.["timeline.speedscope.json"] |
 		.["Cart!Cart.Add()"].self == 67 and .["shop!work"].self == 25 and .["shop!main"].total == 100)' <seen.json
-	assert_json '.["timeline.chromium.json"] | .["Cart!Cart.Add()"].self == 24 and .["wait: disk"].self == 64' <seen.json
+	assert_json '.["timeline.chromium.json"] |
+		.["Cart!Cart.Add()"].self == 24 and .["wait: disk {\"Kind\":\"disk\"}"].self == 64' <seen.json
 	assert_json '.profiles[1] | .name == "shop (100): front (100)" and .weights == [6e6, 3e6, 1e6, 2e6]' \
 		<timeline.speedscope.json
 }
@@ -214,6 +229,15 @@ once_odd_names() {
 	assert_json '.[10].matched == "Matched 100.0 %"' <steps.json
 	assert_json '.[12].status | startswith("shop (100)")' <steps.json
 	assert_json '.[13].background != .[0].background and .[13].colour == "managed"' <steps.json
+}
+
+@test "the flame graph has one box for a run of unnamed frames" {
+	once_dotnet
+	convert app folded -o - | grep -qF 'libcoreclr.so!?;libcoreclr.so!?' || skip "this runtime has its symbols"
+	convert app html -o - | grep -oP '"application/json">\K.*(?=</script>)' | assert_json '
+		(.frames | map(.[0]) | index("libcoreclr.so!?")) as $unnamed | .nodes as $nodes |
+		[range(0; $nodes | length; 3) | select($nodes[. + 1] == $unnamed) | $nodes[. - 3 * $nodes[.] + 1]] |
+		length > 0 and all(. != $unnamed)'
 }
 
 @test "the flame graph holds 100,000 stacks, and one 1,000 deep" {
