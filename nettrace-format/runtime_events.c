@@ -43,14 +43,22 @@ bool runtime_event_field_is_hex(const struct field *field)
 	return field->count == FIELD_COUNT_HEX && field->type != FIELD_STRUCT && !field_has_element(field->type);
 }
 
-// The row of the newest version that is not above the event's.
-static const struct built_in_event *find_event(const struct built_in_provider *provider,
-					       const struct event_schema *declared)
+// collect-linux states version 0 for every event, and records only runtimes that send the newest. Those send both
+// versions of a method's events, of which the first fits either.
+static unsigned likely_version(const struct event_schema *declared)
+{
+	if (declared->version)
+		return declared->version;
+	return declared->id == RUNTIME_METHOD_LOAD || declared->id == RUNTIME_METHOD_UNLOAD ? 1 : UINT8_MAX;
+}
+
+// The row of the newest version that is not above that one; failing that, of the oldest.
+static const struct built_in_event *find_event(const struct built_in_provider *provider, uint32_t id, unsigned version)
 {
 	const struct built_in_event *best = NULL;
 	for (size_t i = 0; i < provider->event_count; i++) {
 		const struct built_in_event *event = &provider->events[i];
-		if (event->id == declared->id && (!best || event->version <= declared->version))
+		if (event->id == id && (!best || event->version <= version))
 			best = event;
 	}
 	return best;
@@ -59,13 +67,15 @@ static const struct built_in_event *find_event(const struct built_in_provider *p
 struct event_schema runtime_event_describe(const struct event_schema *declared)
 {
 	struct event_schema described = *declared;
+	unsigned version = likely_version(declared);
 	for (const struct built_in_provider *provider = built_in_providers; provider->name; provider++) {
-		const struct built_in_event *event =
-			strcmp(provider->name, declared->provider) == 0 ? find_event(provider, declared) : NULL;
+		const struct built_in_event *event = strcmp(provider->name, declared->provider) == 0
+							     ? find_event(provider, declared->id, version)
+							     : NULL;
 		if (!event)
 			continue;
 		described.name = event->name;
-		if (event->fields && event->version <= declared->version) {
+		if (event->fields && event->version <= version) {
 			described.fields = event->fields;
 			described.field_count = event->field_count;
 		}

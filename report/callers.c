@@ -70,14 +70,23 @@ static int compare_parties(const void *left, const void *right)
 		       ?: strcmp(a->climbers->node->frame->text, b->climbers->node->frame->text);
 }
 
+// A run of one frame, as a recursion or a module without names gives, is one row.
+static const struct view_stack *next_other_frame(const struct view_stack *node)
+{
+	while (node->caller && node->caller->frame == node->frame)
+		node = node->caller;
+	return node->caller;
+}
+
 // Moves each climber to its caller, and divides them by the frame there. Returns how many parties it put in *ret.
 static size_t climb(struct party party, struct party **ret)
 {
 	size_t count = 0;
-	for (size_t i = 0; i < party.count; i++)
-		if (party.climbers[i].node->caller)
-			party.climbers[count++] =
-				(struct climber){ party.climbers[i].node->caller, party.climbers[i].amount };
+	for (size_t i = 0; i < party.count; i++) {
+		const struct view_stack *caller = next_other_frame(party.climbers[i].node);
+		if (caller)
+			party.climbers[count++] = (struct climber){ caller, party.climbers[i].amount };
+	}
 	if (!count)
 		return 0;
 	qsort(party.climbers, count, sizeof(*party.climbers), compare_frames);

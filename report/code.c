@@ -8,7 +8,7 @@
 #define JIT_MAPPING "/memfd:doublemapper"
 #define MAX_CACHED (1 << 17)
 #define MAX_DEPTH 16384
-#define MAX_STACK_NODES (1 << 24) // About 1 GB.
+#define MAX_STACK_NODES (1 << 24) // About 600 MB.
 
 struct mapping {
 	const char *module; // NULL until its event is seen.

@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+#define STACKS_PER_SLAB 4096
+
 void interned_free(struct interned *interned)
 {
 	char *text;
@@ -9,13 +11,13 @@ void interned_free(struct interned *interned)
 		free(text);
 	for (size_t i = 0; i < interned->frame_count; i++)
 		free(interned->frames[i]);
-	for (size_t i = 0; i < interned->stack_count; i++)
-		free(interned->stacks[i]);
+	for (size_t i = 0; i < interned->slab_count; i++)
+		free(interned->slabs[i]);
 	map_free(&interned->texts);
 	map_free(&interned->frames_by_text);
-	map_free(&interned->stacks_by_step);
 	free(interned->frames);
-	free(interned->stacks);
+	free(interned->slabs);
+	free(interned->slots);
 	buffer_free(&interned->scratch);
 }
 
@@ -61,17 +63,47 @@ const struct view_frame *intern_frame(struct interned *interned, const char *mod
 	return frame;
 }
 
+struct view_stack *interned_stack_at(const struct interned *interned, size_t index)
+{
+	return &interned->slabs[index / STACKS_PER_SLAB][index % STACKS_PER_SLAB];
+}
+
+// The slot that holds that stack, or the free one that would.
+static uint32_t *find_slot(const struct interned *interned, const struct view_stack *caller,
+			   const struct view_frame *frame)
+{
+	for (size_t i = XXH3_64bits((const void *[]){ caller, frame }, 2 * sizeof(void *));; i++) {
+		uint32_t *slot = &interned->slots[i & (interned->slot_count - 1)];
+		const struct view_stack *stack = *slot ? interned_stack_at(interned, *slot - 1) : NULL;
+		if (!stack || (stack->caller == caller && stack->frame == frame))
+			return slot;
+	}
+}
+
+static void grow_slots(struct interned *interned)
+{
+	free(interned->slots);
+	interned->slot_count = MAX(2 * interned->slot_count, STACKS_PER_SLAB);
+	interned->slots = xcalloc(interned->slot_count, sizeof(*interned->slots));
+	for (size_t i = 0; i < interned->stack_count; i++) {
+		const struct view_stack *stack = interned_stack_at(interned, i);
+		*find_slot(interned, stack->caller, stack->frame) = i + 1;
+	}
+}
+
 const struct view_stack *intern_stack(struct interned *interned, const struct view_stack *caller,
 				      const struct view_frame *frame)
 {
-	uint64_t key = XXH3_64bits((const void *[]){ caller, frame }, 2 * sizeof(void *));
-	struct view_stack *stack;
-	for (; (stack = map_get(&interned->stacks_by_step, key)); key++)
-		if (stack->caller == caller && stack->frame == frame)
-			return stack;
-	stack = xmalloc(sizeof(*stack));
+	if (interned->stack_count >= interned->slot_count / 2)
+		grow_slots(interned);
+	uint32_t *slot = find_slot(interned, caller, frame);
+	if (*slot)
+		return interned_stack_at(interned, *slot - 1);
+	if (interned->stack_count % STACKS_PER_SLAB == 0)
+		*ARRAY_PUSH(interned->slabs, interned->slab_count, interned->slab_capacity) =
+			xmalloc(STACKS_PER_SLAB * sizeof(struct view_stack));
+	struct view_stack *stack = interned_stack_at(interned, interned->stack_count);
 	*stack = (struct view_stack){ caller, frame, interned->stack_count, caller ? caller->depth + 1 : 1 };
-	map_put(&interned->stacks_by_step, key, stack);
-	*ARRAY_PUSH(interned->stacks, interned->stack_count, interned->stack_capacity) = stack;
+	*slot = ++interned->stack_count;
 	return stack;
 }

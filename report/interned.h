@@ -7,11 +7,14 @@
 struct interned {
 	struct map texts;	   // By hash.
 	struct map frames_by_text; // By the address of the interned text.
-	struct map stacks_by_step; // By a hash of the caller and the frame.
 	struct view_frame **frames;
 	size_t frame_count, frame_capacity;
-	struct view_stack **stacks;
-	size_t stack_count, stack_capacity;
+	// Stacks far outnumber the rest, so they lie in slabs, and their hash table holds only indexes, plus 1.
+	struct view_stack **slabs;
+	size_t slab_count, slab_capacity;
+	size_t stack_count;
+	uint32_t *slots;
+	size_t slot_count; // Zero or a power of two.
 	struct buffer scratch;
 };
 
@@ -24,3 +27,4 @@ const struct view_frame *intern_frame(struct interned *interned, const char *mod
 				      enum frame_kind kind);
 const struct view_stack *intern_stack(struct interned *interned, const struct view_stack *caller,
 				      const struct view_frame *frame);
+struct view_stack *interned_stack_at(const struct interned *interned, size_t index);

@@ -7,6 +7,7 @@
 
 void occupants_add(struct occupants *occupants, struct occupant occupant)
 {
+	occupant.order = occupants->count;
 	*ARRAY_PUSH(occupants->items, occupants->count, occupants->capacity) = occupant;
 }
 
@@ -48,6 +49,8 @@ static bool is_likelier(const struct occupant *a, const struct occupant *b, uint
 {
 	if (rank(a, time_ns) != rank(b, time_ns))
 		return rank(a, time_ns) < rank(b, time_ns);
+	if (a->time_ns == b->time_ns)
+		return a->order < b->order;
 	return a->time_ns > time_ns ? a->time_ns < b->time_ns : a->time_ns > b->time_ns;
 }
 

@@ -9,6 +9,7 @@ struct occupant {
 	uint64_t first, last; // Both inclusive.
 	uint64_t time_ns;     // Since when it is there; or if `ended`, until when it was.
 	bool ended;
+	uint32_t order;	  // Of adding. Of a function's aliases, the first is used.
 	const void *what; // Occupants with the same one are alike.
 	uint64_t module_id;
 	uint64_t highest_last; // Of those sorted before it, and itself.

@@ -92,7 +92,7 @@ static struct described_row *describe(struct trace_view *view, const struct trac
 		return row;
 	if (!row)
 		row = raw->metadata->user = xmalloc(sizeof(*row));
-	// collect-linux gives the version in a label of each event.
+	// A label of the event may override the version.
 	struct event_schema declared = *raw->metadata->schema;
 	declared.version = raw->version;
 	row->schema = runtime_event_describe(&declared);
@@ -315,5 +315,5 @@ size_t trace_view_stack_count(const struct trace_view *view)
 
 const struct view_stack *trace_view_stack_at(const struct trace_view *view, size_t index)
 {
-	return view->interned.stacks[index];
+	return interned_stack_at(&view->interned, index);
 }

@@ -32,6 +32,7 @@ static void each_version_of_a_runtime_event_has_its_own_fields(void **state)
 	assert_line(&older, payload, 18, "GC/Start Count=7 Depth=2 Reason=Induced Type=BackgroundGC");
 	assert_line(&newer, payload, 26,
 		    "GC/Start Count=7 Depth=2 Reason=Induced Type=BackgroundGC ClientSequenceNumber=9");
+	assert_ptr_equal(runtime_schema(RUNTIME_GC_START, 0).fields, newer.fields); // As collect-linux states it.
 	assert_int_equal(event_field_number(&newer, cursor_over(payload, 26), "Depth", 99), 2);
 	assert_int_equal(event_field_number(&older, cursor_over(payload, 26), "ClientSequenceNumber", 99), 99);
 }
