@@ -18,13 +18,15 @@ assert_accounted() {
 assert_spinner_sampled() {
 	local cpu_ms
 	cpu_ms=$(jq .cpuMs spinner.json)
-	assert_between $((cpu_ms * 95 / 100)) $((cpu_ms * 105 / 100)) "$(samples trace "$(main_thread spinner)")" "the spinner's samples"
+	assert_between $((cpu_ms * 95 / 100)) $((cpu_ms * 105 / 100)) \
+		"$(stacks trace "$(main_thread spinner)" | awk -F '\t' '{ ms += $5 } END { print ms }')" "the spinner's sampled time"
 }
 
 # flood_beside_a_spinner COMMAND OPTION...: the application is running already.
 flood_beside_a_spinner() {
 	start_app spinner "$NATIVE"
-	start_recorder trace --pid "${APP_PID[app]}" --pid "${APP_PID[spinner]}" --profile cpu-sampling "${@:2}"
+	# A rate in step with the scheduler's tick would bias the samples of a thread that shares its CPU.
+	start_recorder trace --pid "${APP_PID[app]}" --pid "${APP_PID[spinner]}" --profile cpu-sampling -F 977 "${@:2}"
 	send spinner "spin 1000"
 	tell app "$1"
 	read -r -t "$PATIENCE_S" -u "${APP_OUTPUT[spinner]}" answer
