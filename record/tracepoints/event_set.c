@@ -107,7 +107,8 @@ static void narrow_to_targets(struct event_set *set, size_t event_count)
 {
 	const struct targets *targets = set->context->targets;
 	struct rlimit files;
-	if (targets->machine || !targets->count || set->scope.tid_count || getrlimit(RLIMIT_NOFILE, &files) < 0)
+	// A process can join a cgroup from outside, and would inherit nothing.
+	if (targets->machine || targets->groups.size || set->scope.tid_count || getrlimit(RLIMIT_NOFILE, &files) < 0)
 		return;
 	size_t count;
 	CLEANUP(freep) pid_t *tids = targets_list_threads(targets, &count);
