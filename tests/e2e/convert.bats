@@ -51,7 +51,7 @@ collect_with_dotnet_trace() {
 }
 
 record_odd_names() {
-	record odd -- "$WORKLOADS/odd-names"
+	record odd --format Folded -- "$WORKLOADS/odd-names"
 }
 
 once_dotnet() {
@@ -250,11 +250,16 @@ once_odd_names() {
 	[ "$(convert forest folded -o - | wc -l)" = 100001 ]
 }
 
+@test "--format on a recording leaves the converted file beside the trace" {
+	once_odd_names
+	assert_holds odd.log 'odd\.folded'
+	convert odd folded -o - | cmp - odd.folded
+}
+
 @test "odd names stay text in the timeline, in folded stacks and in pprof" {
 	needs go
 	once_odd_names
 	slices odd | assert_json '$names - map(.name | ltrimstr("odd-names!")) == []' --argjson names "$ODD_NAMES"
-	convert odd folded
 	grep -qF 'List<T>.Add(T);odd-names!</script><script>alert(1)</script><!--;odd-names!a\x3bb "c" \d&amp\x3b 7;odd-names!'"$ODD_ESCAPED" odd.folded
 	run -1 grep -avP '^[^[:cntrl:]]+ \d+$' odd.folded
 	convert odd pprof
