@@ -9,7 +9,6 @@ guest_results() {
 	needs_dotnet 10
 	needs_workloads native
 	if [ ! -d "$folder" ]; then
-		"$ROOT/tests/workloads/dotnet-trace" >/dev/null
 		"$ROOT/tests/guest/run" "$ROOT/tests/guest/run-jobs" "$folder" 3>&-
 	fi
 	[ -f "$folder/$1/job.status" ] || fail "the guest did not finish $1: $(tail -n 30 "$folder/console")"
