@@ -148,7 +148,7 @@ static void finish(struct chromium *c)
 {
 	struct lane *lane;
 	MAP_FOR_EACH(lane, &c->lanes) {
-		lane_close(lane, &c->timeline);
+		lane_close(lane, &c->timeline, &c->path);
 		free(lane);
 		convert_output_drain(c->out);
 	}

@@ -55,7 +55,8 @@ static void grow_tree(struct tree *tree, const struct sums *sums)
 		stack_path_set(&path, row->stack);
 		for (size_t level = 0; level < path.depth; level++)
 			if (!repeats_unnamed_caller(path.nodes[level]))
-				node = child_of(tree, node, frame_names_of_code(&tree->names, path.nodes[level]->frame));
+				node = child_of(tree, node,
+						frame_names_of_code(&tree->names, path.nodes[level]->frame));
 		if (!row->stack)
 			node = child_of(tree, node, frame_names_of_code(&tree->names, NULL));
 		if (row->label)

@@ -37,11 +37,6 @@ static void close_down_to(struct lane *lane, struct timeline *timeline, const st
 	lane->written_ns = time_ns;
 }
 
-void lane_close(struct lane *lane, struct timeline *timeline)
-{
-	close_down_to(lane, timeline, NULL, lane->end_ns);
-}
-
 static void put_wait(struct lane *lane, struct timeline *timeline, const struct stretch *stretch)
 {
 	timeline_begin_event(timeline, PHASE_BEGIN, "wait", stretch->wait, lane->thread, stretch->start_ns);
@@ -52,7 +47,8 @@ static void put_wait(struct lane *lane, struct timeline *timeline, const struct 
 	lane->written_ns = stretch->end_ns;
 }
 
-void lane_add(struct lane *lane, struct timeline *timeline, struct stretch stretch, struct stack_path *scratch)
+static void put_stretch(struct lane *lane, struct timeline *timeline, struct stretch stretch,
+			struct stack_path *scratch)
 {
 	static const struct view_frame no_frame = { .text = NO_STACK_TEXT };
 	static const struct view_stack no_stack = { .frame = &no_frame, .depth = 1 };
@@ -76,4 +72,28 @@ void lane_add(struct lane *lane, struct timeline *timeline, struct stretch stret
 	lane->waited = stretch.wait != NULL;
 	lane->end_ns = stretch.end_ns;
 	lane->reach_ns = stretch.reach_ns;
+}
+
+static void put_held(struct lane *lane, struct timeline *timeline, struct stack_path *scratch)
+{
+	put_stretch(lane, timeline, lane->held, scratch);
+	lane->held = (struct stretch){ 0 };
+}
+
+// A thread can be sampled in the scheduler, microseconds before its wait is taken to end. Written at once, that sample
+// would leave no room for the wait, so each sample is held until the next stretch shows which of the two began first.
+void lane_add(struct lane *lane, struct timeline *timeline, struct stretch stretch, struct stack_path *scratch)
+{
+	if (!stretch.wait || lane->held.start_ns < stretch.start_ns)
+		put_held(lane, timeline, scratch);
+	if (stretch.wait)
+		put_stretch(lane, timeline, stretch, scratch);
+	else
+		lane->held = stretch;
+}
+
+void lane_close(struct lane *lane, struct timeline *timeline, struct stack_path *scratch)
+{
+	put_held(lane, timeline, scratch);
+	close_down_to(lane, timeline, NULL, lane->end_ns);
 }

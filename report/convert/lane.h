@@ -23,9 +23,11 @@ struct lane {
 	uint64_t written_ns;	       // No later event may be older.
 	uint64_t end_ns;
 	uint64_t reach_ns;
+	struct stretch held; // The last sample, not yet written; zeroed if there is none.
 };
 
-// Stretches come in the order of time; one that overlaps a sample cuts it short. scratch may be shared between lanes.
+// Stretches come in the order of their events: a sample at its start, a wait at its end. One that overlaps a sample
+// cuts it short. scratch may be shared between lanes.
 void lane_add(struct lane *lane, struct timeline *timeline, struct stretch stretch, struct stack_path *scratch);
-// Ends the open frames.
-void lane_close(struct lane *lane, struct timeline *timeline);
+// Writes what is left, and ends the open frames.
+void lane_close(struct lane *lane, struct timeline *timeline, struct stack_path *scratch);

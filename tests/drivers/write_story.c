@@ -125,8 +125,8 @@ static void add_timeline(struct story *s)
 {
 	add_samples(s, 10, 16, ADD);
 	add_samples(s, 16, 19, WORK);
+	add_samples(s, 40, 41, READ); // In the scheduler, before the wait is known to have ended.
 	add_wait(s, 19, 40);
-	add_samples(s, 40, 41, READ);
 	add_samples(s, 50, 52, ADD);
 
 	// Two requests overlap and end on another thread, and a third never ends.
