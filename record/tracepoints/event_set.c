@@ -37,6 +37,7 @@ struct event_set {
 	struct opened **events;
 	size_t count, capacity;
 	struct map by_id;
+	struct perf_fds retired; // Disabled. Closing them at once could take long.
 	struct sample_taker **takers;
 	size_t taker_count, taker_capacity;
 };
@@ -60,22 +61,27 @@ struct event_set *event_set_create(const struct source_context *context)
 	return set;
 }
 
+static void retire(struct event_set *set, struct perf_fds *fds)
+{
+	for (size_t i = 0; i < fds->count; i++)
+		*ARRAY_PUSH(set->retired.items, set->retired.count, set->retired.capacity) = fds->items[i];
+	free(fds->items);
+	*fds = (struct perf_fds){ 0 };
+}
+
 void event_set_destroy(struct event_set *set)
 {
 	if (!set)
 		return;
-	struct perf_fds all = { 0 };
 	for (size_t i = 0; i < set->count; i++) {
 		struct opened *event = set->events[i];
-		for (size_t f = 0; f < event->fds.count; f++)
-			*ARRAY_PUSH(all.items, all.count, all.capacity) = event->fds.items[f];
-		free(event->fds.items);
+		retire(set, &event->fds);
 		free(event->name);
 		free(event->filter);
 		free(event);
 	}
 	perf_rings_destroy(set->rings);
-	perf_fds_close_in_background(&all);
+	perf_fds_close_in_background(&set->retired);
 	for (size_t i = 0; i < set->taker_count; i++)
 		set->takers[i]->destroy(set->takers[i]);
 	free(set->takers);
@@ -166,19 +172,20 @@ static int open_in_scope(struct event_set *set, struct opened *event, struct err
 			    strncmp(wish->name, "sched:sched_stat_", strlen("sched:sched_stat_")) == 0;
 	const struct perf_scope *scope =
 		wish->from_everyone || about_others ? &set->context->kernel->scope : &set->scope;
-	CLEANUP(perf_fds_close) struct perf_fds fds = { 0 };
+	struct perf_fds fds = { 0 };
 	int rc = perf_fds_open(&fds, &event->attr, scope, wish->name, err);
 	if (rc < 0 || (rc = set_filter(set, wish, &fds, err)) < 0 ||
-	    (rc = perf_rings_attach(set->rings, &fds, wish->name, err)) < 0)
+	    (rc = perf_rings_attach(set->rings, &fds, wish->name, err)) < 0) {
+		retire(set, &fds);
 		return rc;
+	}
 	for (size_t i = 0; i < fds.count; i++) {
 		uint64_t id;
 		if (ioctl(fds.items[i].fd, PERF_EVENT_IOC_ID, &id) == 0)
 			map_put(&set->by_id, id, event);
 	}
-	struct perf_fds old = event->fds;
+	perf_fds_close(&event->fds);
 	event->fds = fds;
-	fds = old;
 	return 0;
 }
 

@@ -259,7 +259,8 @@ static void put_text(struct buffer *out, struct buffer *scratch, struct cursor t
 
 void layout_convert(struct layout *layout, struct cursor record, struct buffer *out)
 {
-	for (const struct column *column = layout->columns; column < layout->columns + layout->count; column++) {
+	for (size_t i = 0; i < layout->count; i++) {
+		const struct column *column = &layout->columns[i];
 		struct cursor bytes = bytes_of(column, record);
 		if (column->is_text) {
 			put_text(out, &layout->text, bytes);
