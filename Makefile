@@ -37,8 +37,8 @@ $(BUILD)/$(1)/%.o: %.c
 $(BUILD)/$(1)/librec-trace.a: $(SOURCES:%.c=$(BUILD)/$(1)/%.o)
 	@rm -f $$@
 	$$(AR) rcs $$@ $$^
-$(BUILD)/$(1)/record/kernel/bpf_programs.o: $(SKELETONS)
 $(BUILD)/$(1)/report/convert/html.o: $(wildcard report/convert/page.*)
+$(BUILD)/$(1)/record/kernel/bpf_programs.o $(BUILD)/$(1)/record/kernel/bpf_waits.o: $(SKELETONS)
 endef
 $(eval $(call flavour,release,$(CC),$(CPPFLAGS) $(CFLAGS)))
 $(eval $(call flavour,sanitized,$(CC),$(SANITIZE)))

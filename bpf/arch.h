@@ -2,6 +2,8 @@
 #pragma once
 #include <linux/bpf.h>
 
+#include <stdbool.h>
+
 #include <bpf/bpf_helpers.h>
 
 #include "bpf/kernel_types.h"
@@ -34,6 +36,12 @@ static __always_inline __u64 thread_pointer(struct task_struct *task)
 	return task->thread.fsbase;
 }
 
+// An interrupt of user code stays on the task's own stack. It leaves no number of a system call; nor does a fault.
+static __always_inline bool may_be_interrupt_on_own_stack(struct task_struct *task, struct pt_regs *user)
+{
+	return !(task->flags & PF_KTHREAD) && (long)user->orig_ax < 0;
+}
+
 #elif defined(__TARGET_ARCH_arm64)
 
 #define STACK_POINTER 31
@@ -49,6 +57,12 @@ static __always_inline long read_user_registers(struct task_struct *task, struct
 static __always_inline __u64 thread_pointer(struct task_struct *task)
 {
 	return task->thread.uw.tp_value;
+}
+
+static __always_inline bool may_be_interrupt_on_own_stack(struct task_struct *task, struct pt_regs *user)
+{
+	(void)task, (void)user;
+	return false;
 }
 
 #endif

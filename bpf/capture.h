@@ -1,4 +1,7 @@
 // Copies a thread's kernel frames, user registers and live user stack into a ring. Unwinding happens in the recorder.
+//
+// Each BPF object that includes this has rings and scratch of its own. It first defines CAPTURE_HEAD, the type of its
+// records: struct capture_record, or one that begins with it.
 #pragma once
 #include "bpf/arch.h"
 
@@ -11,7 +14,7 @@
 const volatile __u64 ring_size;
 
 struct scratch {
-	struct capture_record record;
+	CAPTURE_HEAD head;
 	__u8 data[MAX_CAPTURE_DATA + COPY_PAGE]; // The spare page lets the verifier see that the last copy fits.
 };
 
@@ -41,7 +44,7 @@ struct {
 	__uint(max_entries, 1);
 	__type(key, __u32);
 	__array(values, struct ring);
-} sample_rings SEC(".maps");
+} rings SEC(".maps");
 
 // The main thread's stack ends at start_stack; libc puts every other thread's control block just above its stack.
 static __always_inline __u64 live_stack_size(struct task_struct *task, __u64 sp)
@@ -75,23 +78,31 @@ static __always_inline bool has_user_side(struct task_struct *task)
 	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && task->mm && task->mm->start_code;
 }
 
-static __always_inline void capture_user(struct task_struct *task, struct capture_record *record, __u32 slot,
-					 __u64 room)
+// Fills in the registers, and how much of the stack is to be copied. False if the task has no user side.
+static __always_inline bool measure_user(struct task_struct *task, struct capture_record *record, __u64 room)
 {
+	record->flags = 0;
+	record->stack_size = 0;
 	if (!has_user_side(task) || read_user_registers(task, record) < 0)
-		return;
-	record->flags = CAPTURE_USER;
-	if (bpf_probe_read_user(record->code, sizeof(record->code), (void *)record->ip) == 0)
-		record->flags |= CAPTURE_CODE;
-
-	__u64 sp = record->registers[STACK_POINTER], live = live_stack_size(task, sp);
+		return false;
+	__u64 live = live_stack_size(task, record->registers[STACK_POINTER]);
 	__u64 size = live > MAX_STACK_EXTENT ? UNKNOWN_TOP_WINDOW : live;
 	if (size > room)
 		size = room;
-	if (size == live)
-		record->flags |= CAPTURE_COMPLETE;
+	record->flags = size == live ? CAPTURE_USER | CAPTURE_COMPLETE : CAPTURE_USER;
 	record->stack_size = size;
-	copy_pages(slot, record->kernel_frame_count * sizeof(__u64), sp, size);
+	return true;
+}
+
+static __always_inline void capture_user(struct task_struct *task, struct capture_record *record, __u32 slot,
+					 __u64 room)
+{
+	if (!measure_user(task, record, room))
+		return;
+	if (bpf_probe_read_user(record->code, sizeof(record->code), (void *)record->ip) == 0)
+		record->flags |= CAPTURE_CODE;
+	copy_pages(slot, record->kernel_frame_count * sizeof(__u64), record->registers[STACK_POINTER],
+		   record->stack_size);
 }
 
 // The recorder comes by on a timer, so it is woken only as a ring passes a quarter full.
@@ -101,21 +112,23 @@ static __always_inline long ring_send(void *ring, __u64 used, void *record, __u6
 	return bpf_ringbuf_output(ring, record, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
-// Completes the record, whose header is filled in, for the current task. Negative if the ring had no room.
-static __always_inline long capture_and_send(void *context, struct task_struct *task, struct scratch *scratch,
-					     __u32 slot, void *ring)
+static __always_inline void capture_kernel(void *context, struct scratch *scratch)
 {
-	struct capture_record *record = &scratch->record;
-	long kernel_size = bpf_get_stack(context, scratch->data, KERNEL_FRAMES_SIZE, 0);
-	record->kernel_frame_count = kernel_size > 0 ? (__u64)kernel_size / sizeof(__u64) : 0;
-	record->flags = 0;
-	record->stack_size = 0;
+	struct capture_record *record = (struct capture_record *)&scratch->head;
+	long size = bpf_get_stack(context, scratch->data, KERNEL_FRAMES_SIZE, 0);
+	record->kernel_frame_count = size > 0 ? (__u64)size / sizeof(__u64) : 0;
+}
 
+// Completes the record of the current task, which has all else. Negative if the ring had no room.
+static __always_inline long capture_user_and_send(struct task_struct *task, struct scratch *scratch, __u32 slot,
+						  void *ring)
+{
+	struct capture_record *record = (struct capture_record *)&scratch->head;
 	// As the ring fills, copies get shorter; only then are records dropped.
 	__u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA), room = (ring_size - used) / 8;
 	capture_user(task, record, slot, room < CAPTURE_MAX_STACK ? room : CAPTURE_MAX_STACK);
 
-	__u64 size = sizeof(*record) + record->kernel_frame_count * sizeof(__u64) + record->stack_size;
+	__u64 size = sizeof(scratch->head) + record->kernel_frame_count * sizeof(__u64) + record->stack_size;
 	barrier_var(size);
 	return size > sizeof(*scratch) ? -1 : ring_send(ring, used, scratch, size);
 }

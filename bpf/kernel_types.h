@@ -2,8 +2,11 @@
 #pragma once
 #include <linux/types.h>
 
+#define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
+#define TASK_RUNNING 0
+#define TASK_INTERRUPTIBLE 1
 #define MAX_PID_NS_LEVEL 32
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -47,7 +50,30 @@ struct thread_struct {
 	} uw; // arm64
 };
 
+struct pt_regs {
+	unsigned long orig_ax; // x86-64
+};
+
+// These fields exist with CONFIG_CFS_BANDWIDTH.
+struct cfs_rq {
+	int throttle_count;
+	__u64 throttled_clock_pelt_time;
+	__u64 throttled_clock_task_time; // Its name before Linux 5.19.
+};
+
+struct sched_entity {
+	struct cfs_rq *cfs_rq;
+};
+
 struct task_struct {
+	unsigned int __state; // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the kernel's name.
+	void *stack;
+	int on_cpu;
+	struct sched_entity se;
+	_Bool throttled; // From Linux 6.18.
+	unsigned in_iowait : 1;
+	unsigned long nvcsw, nivcsw;
+	char comm[16];
 	unsigned int flags;
 	int exit_code;
 	struct mm_struct *mm;
@@ -55,6 +81,15 @@ struct task_struct {
 	struct pid *thread_pid;
 	struct signal_struct *signal;
 	struct thread_struct thread;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
 };
 
 #pragma clang attribute pop

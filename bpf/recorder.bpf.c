@@ -3,6 +3,7 @@
 // The tracepoint programs are tp_btf: while a classic one runs, the kernel skips CPU samples without counting them.
 #include "bpf/tasks.h"
 
+#define CAPTURE_HEAD struct capture_record
 #include "bpf/capture.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -21,12 +22,13 @@ int sample_cpu(void *context)
 		return 0;
 	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
 	struct cpu_counters *counts = bpf_map_lookup_elem(&counters, &cpu);
-	void *ring = bpf_map_lookup_elem(&sample_rings, &cpu);
+	void *ring = bpf_map_lookup_elem(&rings, &cpu);
 	if (!scratch || !counts || !ring)
 		return 0;
-	fill_header(&scratch->record.header, RECORD_SAMPLE, pid, task);
-	if (capture_and_send(context, task, scratch, cpu, ring) < 0)
-		counts->lost_samples++;
+	fill_header(&scratch->head.header, RECORD_SAMPLE, pid, task);
+	capture_kernel(context, scratch);
+	if (capture_user_and_send(task, scratch, cpu, ring) < 0)
+		counts->lost++;
 	return 0;
 }
 

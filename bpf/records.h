@@ -17,6 +17,8 @@ enum record_type {
 	RECORD_SAMPLE,	     // struct capture_record
 	RECORD_NESTED_TASK,  // struct task_record: a new thread of a nested PID namespace, and its id in there.
 	RECORD_PROCESS_EXIT, // struct task_record: the last thread is exiting, with this wait status.
+	RECORD_WAIT,	     // struct wait_record
+	RECORD_SHORT_WAITS,  // struct short_waits_record
 };
 
 // Ids are those of the recorder's PID namespace.
@@ -50,8 +52,60 @@ struct capture_record {
 	__u8 code[CAPTURE_CODE_SIZE];	    // From ip on.
 };
 
+// In the first two, the thread is runnable throughout.
+enum wait_kind {
+	WAIT_PREEMPTED,
+	WAIT_THROTTLED,
+	WAIT_SLEEPING,
+	WAIT_DISK,
+};
+
+#define TASK_NAME_SIZE 16
+#define SHORT_WAITS_INTERVAL_NS 1000000000ULL
+
+// Who woke or displaced a thread. Zeros if that is unknown, or was an interrupt.
+struct other_task {
+	__u32 pid;
+	__u32 tid;
+	char name[TASK_NAME_SIZE];
+};
+
+struct wait {
+	__u64 start_ns;	   // 0 for no wait.
+	__u64 runnable_ns; // Since when the thread has wanted a CPU; 0 while it does not.
+	struct other_task other;
+	__u32 kind;
+	__u32 padding;
+};
+
+struct short_waits {
+	__u64 count;
+	__u64 total_ns;
+};
+
+// A thread's short waits since its last such record.
+struct short_waits_record {
+	struct record_header header;
+	struct short_waits totals;
+};
+
+// A wait that ends at the header's time. It is followed by what follows a capture_record.
+struct wait_record {
+	struct capture_record capture;
+	struct wait wait;
+	__u64 tracing_frames; // How many of the kernel's frames, at the leaf, are only the way to the BPF program.
+};
+
+// What the task iterator tells of a thread as the recording ends. It has no copy of the user stack, only its size.
+struct open_wait_record {
+	struct wait_record record;
+	struct short_waits short_waits;
+	char name[TASK_NAME_SIZE];
+	__u64 kernel_frames[CAPTURE_MAX_KERNEL_FRAMES];
+};
+
 // One for each CPU, a cache line long.
 struct cpu_counters {
-	__u64 lost_samples;
+	__u64 lost;
 	__u64 padding[7];
 };

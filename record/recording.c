@@ -23,6 +23,7 @@ static source_factory *const factories[] = {
 	bpf_source_create,	   //
 	perf_sampler_create,	   //
 	kernel_events_create,	   //
+	wait_source_create,	   //
 	user_events_source_create, // Its tracepoints must be enabled before a runtime writes to them.
 	dotnet_source_create,
 };

@@ -60,13 +60,14 @@ static int choose_scope(struct kernel_access *access, const struct record_settin
 	return 0;
 }
 
-static void share_memory(struct kernel_access *access, unsigned buffer_mb)
+static void share_memory(struct kernel_access *access, const struct record_settings *settings)
 {
-	size_t cpus = access->online.count;
-	size_t each =
-		buffer_mb ? buffer_mb * MB / cpus / 2 : MIN(DEFAULT_RING_SIZE, MAX(DEFAULT_TOTAL_SIZE / cpus / 2, MB));
+	size_t cpus = access->online.count, buffer_mb = settings->buffer_mb;
+	size_t shares = settings->kernel_sources & KERNEL_WAITS ? 3 : 2;
+	size_t each = buffer_mb ? buffer_mb * MB / cpus / shares
+				: MIN(DEFAULT_RING_SIZE, MAX(DEFAULT_TOTAL_SIZE / cpus / 2, MB));
 	size_t allowance = perf_rings_allowance(cpus);
-	access->bpf_ring_size = each;
+	access->bpf_ring_size = access->wait_ring_size = each;
 	access->process_ring_size = MIN(PROCESS_RING_SIZE, allowance / 8);
 	access->event_ring_size = MIN(each, allowance / 4);
 	access->sample_ring_size = MIN(each, allowance / 2);
@@ -109,7 +110,7 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 	access->sampled_scope = access->scope;
 	if (settings->cpus.count)
 		access->sampled_scope.cpus = &settings->cpus;
-	share_memory(access, settings->buffer_mb);
+	share_memory(access, settings);
 
 	bool samples = settings->kernel_sources & KERNEL_CPU_SAMPLES;
 	if (!access->has_perf || (samples && (rc = check_rate(settings->period_ns, err)) < 0) ||

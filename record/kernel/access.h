@@ -15,7 +15,7 @@ struct kernel_access {
 	struct bpf_programs *bpf; // NULL if it is not used.
 	size_t max_chain;	  // The deepest call chain that perf_event gives.
 	// For each CPU.
-	size_t bpf_ring_size, sample_ring_size, event_ring_size, process_ring_size;
+	size_t bpf_ring_size, wait_ring_size, sample_ring_size, event_ring_size, process_ring_size;
 };
 
 // What is missing and not demanded becomes a note. The struct must not move afterwards.

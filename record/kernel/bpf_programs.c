@@ -2,28 +2,24 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
-#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "base/alloc.h"
+#include "record/kernel/bpf_captures.h"
 #include "record/kernel/user_reads.h"
 #include "recorder.skel.h"
 
-#define MIN_RING_SIZE 65536
 #define TARGETS_SIZE (PID_LIMIT / 8)
 
 struct bpf_programs {
 	struct recorder_bpf *skeleton;
-	unsigned cpu_limit;
 	struct perf_fds timers;
-	struct bpf_ring task_ring, *rings;
-	size_t ring_count;
+	struct bpf_ring task_ring;
+	struct bpf_captures samples;
 	uint64_t *targets;
-	const volatile struct cpu_counters *counters;
-	uint64_t lost_samples;
 };
 
 void bpf_programs_destroy(struct bpf_programs *programs)
@@ -31,14 +27,10 @@ void bpf_programs_destroy(struct bpf_programs *programs)
 	if (!programs)
 		return;
 	perf_fds_close(&programs->timers);
-	for (size_t i = 0; i < programs->ring_count; i++)
-		bpf_ring_close(&programs->rings[i]);
-	free(programs->rings);
+	bpf_captures_close(&programs->samples);
 	bpf_ring_close(&programs->task_ring);
 	if (programs->targets)
 		munmap(programs->targets, TARGETS_SIZE);
-	if (programs->counters)
-		munmap((void *)programs->counters, programs->cpu_limit * sizeof(*programs->counters));
 	recorder_bpf__destroy(programs->skeleton);
 	free(programs);
 }
@@ -62,20 +54,7 @@ static int check_kernel(struct error *err)
 	return 0;
 }
 
-static int explain(int code, const char *action, struct error *err)
-{
-	error_say(err, ERROR_MACHINE, code, "cannot %s: %s", action, strerror(-code));
-	if (code == -EPERM || code == -EACCES)
-		error_advise(err, "Run with sudo, or with CAP_BPF and CAP_PERFMON.");
-	else if (code == -ENOMEM)
-		error_advise(err, "Give a smaller --buffersize, or the recorder more memory.");
-	else
-		error_advise(err,
-			     "The BPF programs need Linux 5.15 or later; LIBBPF_LOG_LEVEL=debug shows the details.");
-	return code;
-}
-
-static int load(struct bpf_programs *programs, const struct bpf_settings *settings, size_t ring_size, struct error *err)
+static int load(struct bpf_programs *programs, const struct bpf_settings *settings, struct error *err)
 {
 	struct stat pid_namespace;
 	if (stat("/proc/self/ns/pid", &pid_namespace) < 0)
@@ -84,65 +63,29 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 		libbpf_set_print(NULL);
 	struct recorder_bpf *skeleton = programs->skeleton = recorder_bpf__open();
 	if (!skeleton)
-		return explain(-errno, "open the BPF programs", err);
+		return bpf_explain(-errno, "open the BPF programs", err);
 
 	skeleton->rodata->recorder_pid_namespace = pid_namespace.st_ino;
 	skeleton->rodata->all_are_targets = settings->all_are_targets;
 	skeleton->rodata->children_are_targets = settings->children_are_targets;
-	skeleton->rodata->ring_size = ring_size;
-	bpf_map__set_max_entries(skeleton->maps.scratches, programs->cpu_limit);
-	bpf_map__set_max_entries(skeleton->maps.counters, programs->cpu_limit);
-	bpf_map__set_max_entries(skeleton->maps.sample_rings, programs->cpu_limit);
+	skeleton->rodata->ring_size = bpf_captures_prepare(&programs->samples, skeleton->obj, settings->ring_size);
+	bpf_program__set_autoload(skeleton->progs.sample_cpu, settings->sampled_cpus);
 
 	int rc = recorder_bpf__load(skeleton);
 	if (rc < 0)
-		return explain(rc, "load the BPF programs", err);
+		return bpf_explain(rc, "load the BPF programs", err);
 	rc = recorder_bpf__attach(skeleton);
-	return rc < 0 ? explain(rc, "attach the BPF programs", err) : 0;
-}
-
-static void *map_array(const struct bpf_map *map, size_t size)
-{
-	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
-	return memory == MAP_FAILED ? NULL : memory;
+	return rc < 0 ? bpf_explain(rc, "attach the BPF programs", err) : 0;
 }
 
 static int map_shared_memory(struct bpf_programs *programs, struct error *err)
 {
 	const struct bpf_map *task_ring = programs->skeleton->maps.task_ring;
-	programs->targets = map_array(programs->skeleton->maps.targets, TARGETS_SIZE);
-	programs->counters =
-		map_array(programs->skeleton->maps.counters, programs->cpu_limit * sizeof(struct cpu_counters));
-	if (!programs->targets || !programs->counters)
+	programs->targets = bpf_map_memory(programs->skeleton->maps.targets, TARGETS_SIZE);
+	if (!programs->targets)
 		return error_set(err, -errno, "cannot map a BPF array");
 	return bpf_ring_open(&programs->task_ring, fcntl(bpf_map__fd(task_ring), F_DUPFD_CLOEXEC, 0),
 			     bpf_map__max_entries(task_ring), err);
-}
-
-// One batch for all CPUs: each update of a map of maps waits for an RCU grace period.
-static int add_rings(struct bpf_programs *programs, const struct bpf_settings *settings, size_t size, struct error *err)
-{
-	const struct cpu_list *cpus = settings->sampled_cpus;
-	CLEANUP(freep) int *fds = xcalloc(cpus->count, sizeof(*fds));
-	programs->rings = xcalloc(cpus->count, sizeof(*programs->rings));
-	for (size_t i = 0; i < cpus->count; i++) {
-		fds[i] = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "samples", 0, 0, size, NULL);
-		if (fds[i] < 0)
-			return explain(-errno, "create a BPF ring", err);
-		int rc = bpf_ring_open(&programs->rings[programs->ring_count++], fds[i], size, err);
-		if (rc < 0)
-			return rc;
-		epoll_ctl(settings->wake_fd, EPOLL_CTL_ADD, fds[i],
-			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
-	}
-	int map_fd = bpf_map__fd(programs->skeleton->maps.sample_rings);
-	__u32 count = cpus->count;
-	if (bpf_map_update_batch(map_fd, cpus->items, fds, &count, NULL) == 0)
-		return 0;
-	for (size_t i = 0; i < cpus->count; i++) // Before Linux 5.19.
-		if (bpf_map_update_elem(map_fd, &cpus->items[i], &fds[i], BPF_ANY) < 0)
-			return explain(-errno, "install a BPF ring", err);
-	return 0;
 }
 
 // cpu-clock is a timer, so the program never runs in an NMI.
@@ -156,24 +99,20 @@ static int add_timers(struct bpf_programs *programs, const struct bpf_settings *
 	int program_fd = bpf_program__fd(programs->skeleton->progs.sample_cpu);
 	for (size_t i = 0; rc == 0 && i < programs->timers.count; i++)
 		if (ioctl(programs->timers.items[i].fd, PERF_EVENT_IOC_SET_BPF, program_fd) < 0)
-			rc = explain(-errno, "attach the BPF sampler", err);
+			rc = bpf_explain(-errno, "attach the BPF sampler", err);
 	return rc;
 }
 
 int bpf_programs_create(const struct bpf_settings *settings, struct bpf_programs **ret, struct error *err)
 {
 	CLEANUP(bpf_programs_destroyp) struct bpf_programs *programs = xcalloc(1, sizeof(*programs));
-	programs->cpu_limit = cpu_number_limit();
-	size_t ring_size = MIN_RING_SIZE;
-	while (ring_size <= settings->ring_size / 2)
-		ring_size *= 2;
-
 	int rc;
-	if ((rc = check_kernel(err)) < 0 || (rc = load(programs, settings, ring_size, err)) < 0 ||
+	if ((rc = check_kernel(err)) < 0 || (rc = load(programs, settings, err)) < 0 ||
 	    (rc = map_shared_memory(programs, err)) < 0)
 		return rc;
-	if (settings->sampled_cpus && ((rc = add_rings(programs, settings, ring_size, err)) < 0 ||
-				       (rc = add_timers(programs, settings, err)) < 0))
+	if (settings->sampled_cpus &&
+	    ((rc = bpf_captures_open(&programs->samples, settings->sampled_cpus, settings->wake_fd, err)) < 0 ||
+	     (rc = add_timers(programs, settings, err)) < 0))
 		return rc;
 	*ret = TAKE(programs);
 	return 0;
@@ -199,28 +138,13 @@ uint64_t bpf_programs_drain(struct bpf_programs *programs, uint64_t until_ns, bp
 			    void *context)
 {
 	bpf_ring_drain(&programs->task_ring, until_ns, handler, context);
-	for (size_t i = 0; i < programs->ring_count; i++)
-		bpf_ring_drain(&programs->rings[i], until_ns, handler, context);
-
-	uint64_t before = programs->lost_samples;
-	programs->lost_samples = 0;
-	for (unsigned cpu = 0; cpu < programs->cpu_limit; cpu++)
-		programs->lost_samples += programs->counters[cpu].lost_samples;
-	return programs->lost_samples - before;
+	return bpf_captures_drain(&programs->samples, until_ns, handler, context);
 }
 
-void capture_from_record(const struct capture_record *record, struct capture *ret)
+void bpf_programs_share_targets(const struct bpf_programs *programs, struct bpf_targets *ret)
 {
-	_Static_assert(sizeof(record->registers) == sizeof(ret->registers), "both are in DWARF's order");
-	const uint64_t *kernel_frames = (const uint64_t *)(record + 1);
-	*ret = (struct capture){ .kernel_frames = kernel_frames,
-				 .kernel_frame_count = record->kernel_frame_count,
-				 .has_registers = record->flags & CAPTURE_USER,
-				 .ip = record->ip,
-				 .code = record->flags & CAPTURE_CODE ? record->code : NULL,
-				 .code_size = record->flags & CAPTURE_CODE ? sizeof(record->code) : 0,
-				 .stack = kernel_frames + record->kernel_frame_count,
-				 .stack_size = record->stack_size,
-				 .stack_complete = record->flags & CAPTURE_COMPLETE };
-	memcpy(ret->registers, record->registers, sizeof(ret->registers));
+	const struct recorder_bpf *skeleton = programs->skeleton;
+	*ret = (struct bpf_targets){ .map_fd = bpf_map__fd(skeleton->maps.targets),
+				     .pid_namespace = skeleton->rodata->recorder_pid_namespace,
+				     .all = skeleton->rodata->all_are_targets };
 }

@@ -2,7 +2,6 @@
 #pragma once
 #include "record/kernel/bpf_ring.h"
 #include "record/kernel/perf_events.h"
-#include "record/unwind/capture.h"
 
 struct bpf_programs;
 
@@ -25,5 +24,12 @@ void bpf_programs_set_target(struct bpf_programs *programs, pid_t pid, bool want
 // Hands over the records up to that time, ring by ring. Returns how many samples were lost since the last call.
 uint64_t bpf_programs_drain(struct bpf_programs *programs, uint64_t until_ns, bpf_record_handler *handler,
 			    void *context);
-// The capture points into the record.
-void capture_from_record(const struct capture_record *record, struct capture *ret);
+
+// What another BPF object needs to record the same processes.
+struct bpf_targets {
+	int map_fd; // Borrowed.
+	uint32_t pid_namespace;
+	bool all;
+};
+
+void bpf_programs_share_targets(const struct bpf_programs *programs, struct bpf_targets *ret);

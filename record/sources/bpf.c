@@ -1,4 +1,5 @@
 // The records of the BPF programs.
+#include "record/kernel/bpf_captures.h"
 #include "record/sources/source.h"
 
 struct bpf_source {
@@ -14,7 +15,7 @@ static void take_sample(struct bpf_source *source, const struct capture_record *
 	if (!thread)
 		return;
 	struct capture capture;
-	capture_from_record(record, &capture);
+	capture_from_record(record, record + 1, &capture);
 	pipeline_add(source->pipeline, thread,
 		     &(struct observation){ .time_ns = header->time_ns,
 					    .kind = EVENT_CPU_SAMPLE,

@@ -12,6 +12,7 @@ static class Oracle
           modules               JSON lines: mappings, with build ids
           folded [EVENT]        process, pid, frames, count, summed Value, tid; EVENT is cpu, cswitch or Provider/Event
           stacks [EVENT]        frames as PerfView shows them, count
+          thread-time           JSON lines: CPU and blocked milliseconds per thread, as PerfView's Thread Time has them
           resolved FOLDER       folded, after a symbol lookup in FOLDER
         """;
 
@@ -56,6 +57,7 @@ static class Oracle
         "modules" => EventViews.Modules,
         "folded" => log => StackViews.Folded(log, argument ?? "cpu"),
         "stacks" => log => StackViews.Stacks(log, argument ?? "cpu"),
+        "thread-time" => ThreadTimeView.Print,
         "resolved" when argument != null => log => StackViews.Resolved(log, argument),
         _ => null,
     };

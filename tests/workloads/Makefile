@@ -25,6 +25,10 @@ $(OUT)/native-musl: CC := musl-gcc
 $(addprefix $(OUT)/,native native-fixed native-static native-musl): $(NATIVE) | $(OUT)
 	$(CC) $(OPTIONS) $(filter %.c,$^) -pthread -o $@
 
+native: $(OUT)/waiter
+$(OUT)/waiter: $(HERE)/waiter.c | $(OUT)
+	$(CC) $(OPTIONS) $< -pthread -o $@
+
 # libNAME.so works in NAME_work.
 PLUGIN = $(CC) $(OPTIONS) -shared -fPIC -DWORK=$(patsubst lib%.so,%,$(@F))_work $< -o $@
 $(OUT)/libfirst.so $(OUT)/libsecond.so: $(HERE)/plugin.c | $(OUT)

@@ -56,6 +56,8 @@ static class Program
             case "throw": RuntimeEvents.Throw(count: numbers[0]); break;
             case "allocate": RuntimeEvents.Allocate(megabytes: numbers[0]); break;
             case "contend": RuntimeEvents.Contend(count: numbers[0]); break;
+            case "block": Blocking.Run(count: numbers[0]); break;
+            case "displaced-gc": Blocking.CollectOnOneCpu(ms: numbers[0], cpu: numbers[1]); break;
             case "exhaust": Exhaust.Run(ms: numbers[0], megabytes: numbers[1]); break;
             default: throw new ArgumentException($"unknown verb {verb}");
         }

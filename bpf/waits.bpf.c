@@ -1,0 +1,289 @@
+// The BPF programs for waits. They are an object of their own, so that a kernel that refuses them still samples.
+//
+// A switch-out only notes the time and the reason. As the thread resumes, the wait's length is known and its stack is
+// still as it left it: only then, and only for a long wait, is anything copied.
+#include "bpf/tasks.h"
+
+#define CAPTURE_HEAD struct wait_record
+#include "bpf/capture.h"
+#include "bpf/scheduler.h"
+
+#define MAX_TRACING_FRAMES 8
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+const volatile __u32 recorder_pid;
+const volatile __u64 shortest_wait_ns;
+
+// The recorder sets each when the time has come.
+volatile __u64 recording_start_ns;
+volatile __u64 recording_end_ns;
+
+__u64 scheduler_address; // Where __schedule was last seen in a stack.
+struct open_wait_record open_wait;
+
+struct thread_state {
+	struct wait wait;
+	struct throttle_clock throttle;
+	struct short_waits short_waits;
+	__u64 short_waits_due_ns;
+	bool has_switched; // Since the recording started.
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_TASK_STORAGE);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__type(key, int);
+	__type(value, struct thread_state);
+} threads SEC(".maps");
+
+static __always_inline void count_lost(void)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct cpu_counters *counts = bpf_map_lookup_elem(&counters, &cpu);
+	if (counts)
+		__sync_fetch_and_add(&counts->lost, 1);
+}
+
+static __always_inline bool is_recorded(struct task_struct *task)
+{
+	__u32 pid = visible_pid(task);
+	return pid != recorder_pid && is_target(pid);
+}
+
+// NULL for a thread that is not recorded. If the kernel has no memory for the state, a wait that ends is lost.
+static __always_inline struct thread_state *state_of(struct task_struct *task, bool wait_ends)
+{
+	if (!recording_start_ns || task->flags & PF_EXITING)
+		return NULL;
+	struct thread_state *state = bpf_task_storage_get(&threads, task, NULL, 0);
+	if (state || !is_recorded(task))
+		return state;
+	state = bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	if (!state && wait_ends)
+		count_lost();
+	return state;
+}
+
+static __always_inline void identify(struct other_task *other, struct task_struct *task)
+{
+	other->pid = visible_pid(task);
+	if (!other->pid)
+		return;
+	other->tid = visible_id(task->thread_pid);
+	bpf_probe_read_kernel(other->name, sizeof(other->name), task->comm);
+}
+
+SEC("tp_btf/sched_switch")
+int switching_out(__u64 *arguments)
+{
+	bool preempted = arguments[0];
+	struct task_struct *task = (void *)arguments[1], *next = (void *)arguments[2];
+	struct thread_state *state = state_of(task, false);
+	if (!state)
+		return 0;
+	struct wait *wait = &state->wait;
+	if (wait->start_ns) // The kernel skips a kprobe while certain other BPF work is under way.
+		count_lost();
+	state->has_switched = true;
+	wait->start_ns = bpf_ktime_get_ns();
+	// What is known of a waker stays: on another CPU, it can be a step ahead of this program.
+	if (!preempted && task->__state != TASK_RUNNING) {
+		wait->kind = kind_of_sleep(task);
+		return 0;
+	}
+	wait->runnable_ns = wait->start_ns;
+	wait->other = (struct other_task){ 0 };
+	wait->kind = is_throttled(task) ? WAIT_THROTTLED : WAIT_PREEMPTED;
+	if (wait->kind == WAIT_PREEMPTED) {
+		identify(&wait->other, next);
+		throttle_clock_start(&state->throttle, task);
+	}
+	return 0;
+}
+
+// Unlike sched_wakeup, this one always runs in the waker.
+SEC("tp_btf/sched_waking")
+int waking(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0], *waker = bpf_get_current_task_btf();
+	struct thread_state *state = state_of(task, false);
+	if (!state)
+		return 0;
+	struct wait *wait = &state->wait;
+	if (!state->has_switched)
+		wait->kind = kind_of_sleep(task);
+	else if (wait->start_ns && wait->kind < WAIT_SLEEPING) // It was preempted on its way to sleep.
+		return 0;
+	wait->runnable_ns = bpf_ktime_get_ns();
+	wait->other = (struct other_task){ 0 };
+	if (!is_in_interrupt(waker, arguments))
+		identify(&wait->other, waker);
+	return 0;
+}
+
+static __always_inline bool is_in_scheduler(__u64 address)
+{
+	static const char format[] = "%ps", wanted[] = "__schedule";
+	char name[sizeof(wanted)] = "";
+	bpf_snprintf(name, sizeof(name), format, &address, sizeof(address));
+	char difference = 0;
+	for (unsigned i = 0; i < sizeof(name); i++)
+		difference |= name[i] ^ wanted[i];
+	return !difference;
+}
+
+// How many frames lie between the scheduler and this program depends on the kernel, and on who else is tracing.
+static __always_inline __u64 count_tracing_frames(const __u64 *frames)
+{
+	for (int i = 0; i < MAX_TRACING_FRAMES; i++)
+		if (frames[i] == scheduler_address)
+			return i;
+	for (int i = 0; i < MAX_TRACING_FRAMES; i++) {
+		if (is_in_scheduler(frames[i])) {
+			scheduler_address = frames[i];
+			return i;
+		}
+	}
+	return 0;
+}
+
+// Returns whether the ring had room.
+static __always_inline bool send_wait(void *context, struct task_struct *task, const struct wait *wait, __u64 now_ns)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+	void *ring = bpf_map_lookup_elem(&rings, &cpu);
+	if (!scratch || !ring)
+		return false;
+	struct wait_record *record = &scratch->head;
+	fill_header(&record->capture.header, RECORD_WAIT, visible_pid(task), task);
+	record->capture.header.time_ns = now_ns;
+	record->wait = *wait;
+	capture_kernel(context, scratch);
+	record->tracing_frames = count_tracing_frames((const __u64 *)scratch->data);
+	return capture_user_and_send(task, scratch, cpu, ring) == 0;
+}
+
+// If the ring has no room, the totals stay for the next time.
+static __always_inline bool send_short_waits(struct task_struct *task, struct thread_state *state)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	void *ring = bpf_map_lookup_elem(&rings, &cpu);
+	struct short_waits_record record = { .totals = state->short_waits };
+	fill_header(&record.header, RECORD_SHORT_WAITS, visible_pid(task), task);
+	if (!ring || ring_send(ring, bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA), &record, sizeof(record)) < 0)
+		return false;
+	state->short_waits = (struct short_waits){ 0 };
+	return true;
+}
+
+static __always_inline void add_short_wait(struct task_struct *task, struct thread_state *state, __u64 now_ns)
+{
+	if (!state->short_waits.count++)
+		state->short_waits_due_ns = now_ns + SHORT_WAITS_INTERVAL_NS;
+	state->short_waits.total_ns += now_ns - state->wait.start_ns;
+	if (now_ns >= state->short_waits_due_ns)
+		send_short_waits(task, state);
+}
+
+// After the recording's end it still sends the waits that were open then, and leaves the totals alone.
+static __always_inline int resume(void *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct thread_state *state = state_of(task, true);
+	if (!state)
+		return 0;
+	struct wait *wait = &state->wait;
+	if (!state->has_switched && has_run_before(task))
+		wait->start_ns = recording_start_ns;
+	state->has_switched = true;
+
+	__u64 end_ns = recording_end_ns, now_ns = bpf_ktime_get_ns();
+	if (wait->start_ns && (!end_ns || wait->start_ns < end_ns)) {
+		if (!end_ns && now_ns - wait->start_ns < shortest_wait_ns) {
+			add_short_wait(task, state, now_ns);
+		} else {
+			blame_quota(wait, &state->throttle, now_ns);
+			if (!send_wait(context, task, wait, now_ns))
+				count_lost();
+		}
+	}
+	*wait = (struct wait){ 0 };
+	return 0;
+}
+
+// From Linux 6.16.
+SEC("tp_btf/sched_exit_tp")
+int resumed(__u64 *arguments)
+{
+	bool has_switched = arguments[0];
+	return has_switched ? resume(arguments) : 0;
+}
+
+// On finish_task_switch.
+SEC("kprobe")
+int resumed_by_probe(void *context)
+{
+	return resume(context);
+}
+
+SEC("tp_btf/sched_process_exit")
+int thread_exiting(__u64 *arguments)
+{
+	struct task_struct *task = (void *)arguments[0];
+	struct thread_state *state = bpf_task_storage_get(&threads, task, NULL, 0);
+	if (state && state->short_waits.count && !send_short_waits(task, state))
+		count_lost();
+	return 0;
+}
+
+static __always_inline void find_open_wait(struct wait *wait, struct task_struct *task, bool has_switched)
+{
+	bool is_runnable = task->__state == TASK_RUNNING;
+	if (!has_switched && !is_on_cpu(task) && has_run_before(task)) {
+		wait->start_ns = recording_start_ns;
+		if (!is_runnable)
+			wait->kind = kind_of_sleep(task);
+	}
+	if (wait->start_ns >= recording_end_ns)
+		wait->start_ns = 0;
+	// A wake-up that came before the thread slept is not this wait's.
+	if (wait->kind >= WAIT_SLEEPING && !is_runnable) {
+		wait->runnable_ns = 0;
+		wait->other = (struct other_task){ 0 };
+	}
+}
+
+// It changes no thread's state, because the kernel runs it again for a task whose record did not fit.
+SEC("iter/task")
+int list_open_waits(struct bpf_iter__task *context)
+{
+	struct seq_file *output = context->meta->seq;
+	struct task_struct *task = context->task;
+	if (!task || task->flags & PF_EXITING || !is_recorded(task))
+		return 0;
+	struct wait_record *record = &open_wait.record;
+	struct thread_state *state = bpf_task_storage_get(&threads, task, NULL, 0);
+	bool has_switched = false;
+	record->wait = (struct wait){ 0 };
+	open_wait.short_waits = (struct short_waits){ 0 };
+	if (state) {
+		has_switched = state->has_switched;
+		record->wait = state->wait;
+		open_wait.short_waits = state->short_waits;
+		if (record->wait.start_ns)
+			blame_quota(&record->wait, &state->throttle, recording_end_ns);
+	}
+	find_open_wait(&record->wait, task, has_switched);
+	if (!record->wait.start_ns && !open_wait.short_waits.count)
+		return 0;
+
+	fill_header(&record->capture.header, RECORD_WAIT, visible_pid(task), task);
+	bpf_probe_read_kernel(open_wait.name, sizeof(open_wait.name), task->comm);
+	long size = bpf_get_task_stack(task, open_wait.kernel_frames, sizeof(open_wait.kernel_frames), 0);
+	record->capture.kernel_frame_count = size > 0 ? (__u64)size / sizeof(__u64) : 0;
+	measure_user(task, &record->capture, CAPTURE_MAX_STACK);
+	bpf_seq_write(output, &open_wait, sizeof(open_wait));
+	return 0;
+}

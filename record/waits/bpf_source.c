@@ -1,0 +1,247 @@
+// Waits from the BPF programs.
+//
+// At the end, a task iterator lists the waits that are still open, and jobs copy their stacks. The programs run on
+// meanwhile, so a thread that resumes sends its own record, which takes the place of the listed one. Any other thread
+// has not run, and the copy of its stack is true.
+#include "record/kernel/bpf_captures.h"
+#include "record/kernel/bpf_waits.h"
+#include "record/model/process_scan.h"
+#include "record/proc/clock.h"
+#include "record/waits/sources.h"
+#include "record/waits/stack_reads.h"
+#include "record/waits/wait_events.h"
+
+struct open_wait {
+	struct open_wait_record listed;
+	struct stack_read *read; // NULL until it is done.
+};
+
+struct bpf_wait_source {
+	struct event_source source;
+	const struct source_context *context;
+	struct bpf_waits *programs; // NULL once all is reported.
+	struct wait_events events;
+
+	uint64_t end_ns;       // 0 until the stop.
+	uint64_t listed_ns;    // When the iterator had finished.
+	struct map open_waits; // By tid.
+	struct stack_reads reads;
+	size_t stack_bytes;
+};
+
+static struct thread *thread_of(struct bpf_wait_source *source, const struct record_header *header, uint64_t time_ns)
+{
+	return pipeline_thread(source->context->pipeline, header->pid, header->tid, time_ns);
+}
+
+static uint64_t time_of(const struct bpf_wait_source *source, const struct record_header *header)
+{
+	return source->end_ns ? MIN(header->time_ns, source->end_ns) : header->time_ns;
+}
+
+// The kernel has left out the short ones, but for those that the recording's end cuts short.
+static void add_wait(struct bpf_wait_source *source, const struct wait_record *record, const struct capture *capture)
+{
+	const struct record_header *header = &record->capture.header;
+	struct wait_end end = { time_of(source, header), header->cpu, capture };
+	struct thread *thread = thread_of(source, header, end.time_ns);
+	if (!thread || record->wait.start_ns > end.time_ns)
+		return;
+	uint64_t length_ns = end.time_ns - record->wait.start_ns;
+	if (length_ns < source->context->settings->off_cpu_min_ns)
+		wait_events_add_short(&source->events, thread, &(struct short_waits){ 1, length_ns }, end.time_ns);
+	else
+		wait_events_add(&source->events, thread, &record->wait, &end);
+}
+
+static void add_totals(struct bpf_wait_source *source, const struct record_header *header,
+		       const struct short_waits *totals)
+{
+	struct thread *thread = thread_of(source, header, time_of(source, header));
+	if (thread)
+		wait_events_add_short(&source->events, thread, totals, time_of(source, header));
+}
+
+static void take_wait(struct bpf_wait_source *source, const struct wait_record *record)
+{
+	struct capture capture;
+	capture_from_record(&record->capture, record + 1, &capture);
+	size_t skipped = MIN(record->tracing_frames, capture.kernel_frame_count);
+	capture.kernel_frames = (const uint64_t *)capture.kernel_frames + skipped;
+	capture.kernel_frame_count -= skipped;
+	add_wait(source, record, &capture);
+}
+
+static void take(void *context, const struct record_header *header)
+{
+	struct bpf_wait_source *source = context;
+	struct open_wait *open = map_get(&source->open_waits, header->tid);
+	if (header->type == RECORD_WAIT) {
+		const struct wait_record *record = (const struct wait_record *)header;
+		if (open && open->listed.record.wait.start_ns == record->wait.start_ns)
+			open->listed.record.wait.start_ns = 0;
+		take_wait(source, record);
+		return;
+	}
+	if (open && header->time_ns >= source->end_ns)
+		open->listed.short_waits.count = 0;
+	add_totals(source, header, &((const struct short_waits_record *)header)->totals);
+}
+
+static void take_listed(void *context, const struct record_header *header)
+{
+	struct bpf_wait_source *source = context;
+	struct open_wait *open = xcalloc(1, sizeof(*open));
+	open->listed = *(const struct open_wait_record *)header;
+	open->listed.name[sizeof(open->listed.name) - 1] = '\0';
+	free(map_put(&source->open_waits, header->tid, open));
+}
+
+static void take_stack(void *context, struct stack_read *read)
+{
+	struct open_wait *open = map_get(&((struct bpf_wait_source *)context)->open_waits, read->tid);
+	open->read = read;
+}
+
+// Starts all that the wait's events need. The listed name spares a job for each thread.
+static void prepare_open_wait(struct bpf_wait_source *source, const struct open_wait_record *listed)
+{
+	const struct record_header *header = &listed->record.capture.header;
+	struct model *model = pipeline_model(source->context->pipeline);
+	struct process *process = model_process(model, header->pid, source->end_ns);
+	if (!process->selected)
+		return;
+	if (!map_get(&process->threads, header->tid))
+		process_add_thread(process, header->tid, listed->name);
+	process_scan(process);
+
+	struct capture capture;
+	capture_from_record(&listed->record.capture, listed->kernel_frames, &capture);
+	if (!listed->record.wait.start_ns || !capture.stack_size ||
+	    source->stack_bytes + capture.stack_size > MAX_HELD_STACK_BYTES)
+		return;
+	source->stack_bytes += capture.stack_size;
+	stack_reads_complete(&source->reads, header->pid, header->tid, &capture);
+}
+
+static void list_open_waits(struct bpf_wait_source *source)
+{
+	struct error err;
+	if (bpf_waits_list_open(source->programs, take_listed, source, &err) < 0)
+		notes_add_error(&source->context->summary->notes, "Threads that were blocked at the end are missing",
+				&err);
+	source->listed_ns = clock_now_ns();
+	const struct open_wait *open;
+	MAP_FOR_EACH(open, &source->open_waits)
+		prepare_open_wait(source, &open->listed);
+}
+
+// Returns false if the wait lacks its user stack.
+static bool report_open_wait(struct bpf_wait_source *source, const struct open_wait *open)
+{
+	const struct wait_record *record = &open->listed.record;
+	add_totals(source, &record->capture.header, &open->listed.short_waits);
+	if (!record->wait.start_ns)
+		return true;
+	struct capture capture;
+	capture_from_record(&record->capture, open->listed.kernel_frames, &capture);
+	capture.stack_size = 0;
+	capture.stack_complete = false;
+	add_wait(source, record, open->read ? &open->read->capture : &capture);
+	return !record->capture.stack_size || (open->read && open->read->capture.stack_size);
+}
+
+static void close_programs(struct bpf_wait_source *source)
+{
+	bpf_waits_destroy(TAKE(source->programs));
+	stack_reads_abandon(&source->reads);
+	struct open_wait *open;
+	MAP_FOR_EACH(open, &source->open_waits) {
+		stack_read_destroy(open->read);
+		free(open);
+	}
+	map_free(&source->open_waits);
+}
+
+static void report_open_waits(struct bpf_wait_source *source)
+{
+	size_t unread = 0;
+	const struct open_wait *open;
+	MAP_FOR_EACH(open, &source->open_waits)
+		unread += !report_open_wait(source, open);
+	if (unread)
+		notes_add(&source->context->summary->notes,
+			  "Of the threads that were blocked at the end, %zu have truncated stacks. Reading them takes "
+			  "CAP_SYS_PTRACE, and is limited in time and size: record fewer processes.",
+			  unread);
+	close_programs(source);
+}
+
+static void drain(struct event_source *base, uint64_t until_ns)
+{
+	struct bpf_wait_source *source = (struct bpf_wait_source *)base;
+	if (!source->programs)
+		return;
+	// Here rather than at the stop, because the model must first have heard of every listed process.
+	if (source->end_ns && !source->listed_ns)
+		list_open_waits(source);
+	uint64_t lost = bpf_waits_drain(source->programs, until_ns, take, source);
+	pipeline_add_lost(source->context->pipeline, SOURCE_WAITS, LOST_IN_KERNEL, lost);
+	if (source->listed_ns && until_ns > source->listed_ns &&
+	    (LIST_EMPTY(&source->reads.unfinished) || until_ns > source->listed_ns + STACK_READ_PATIENCE_NS))
+		report_open_waits(source);
+}
+
+static int start(struct event_source *base, struct error *err)
+{
+	(void)err;
+	bpf_waits_start(((struct bpf_wait_source *)base)->programs, clock_now_ns());
+	return 0;
+}
+
+static void stop(struct event_source *base)
+{
+	struct bpf_wait_source *source = (struct bpf_wait_source *)base;
+	source->end_ns = clock_now_ns();
+	bpf_waits_end(source->programs, source->end_ns);
+}
+
+static bool has_stopped(struct event_source *base)
+{
+	return !((struct bpf_wait_source *)base)->programs;
+}
+
+static void destroy(struct event_source *base)
+{
+	struct bpf_wait_source *source = (struct bpf_wait_source *)base;
+	close_programs(source);
+	wait_events_free(&source->events);
+	free(source);
+}
+
+int bpf_wait_source_create(const struct source_context *context, struct event_source **ret, struct error *err)
+{
+	struct bpf_wait_settings settings = { .programs = context->kernel->bpf,
+					      .cpus = &context->kernel->online,
+					      .shortest_ns = context->settings->off_cpu_min_ns,
+					      .ring_size = context->kernel->wait_ring_size,
+					      .wake_fd = context->wake_fd };
+	struct bpf_waits *programs;
+	int rc = bpf_waits_create(&settings, &programs, err);
+	if (rc < 0)
+		return rc;
+	struct bpf_wait_source *source = xmalloc(sizeof(*source));
+	*source = (struct bpf_wait_source){
+		.source = { .start = start,
+			    .drain = drain,
+			    .stop = stop,
+			    .has_stopped = has_stopped,
+			    .destroy = destroy },
+		.context = context,
+		.programs = programs,
+		.reads = { .jobs = pipeline_model(context->pipeline)->jobs, .done = take_stack, .context = source },
+	};
+	wait_events_init(&source->events, context->pipeline, context->types);
+	*ret = &source->source;
+	return 0;
+}

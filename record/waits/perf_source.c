@@ -1,0 +1,196 @@
+// Waits without BPF. perf_event copies a window of the stack at every switch-out, and the recorder drops the copies of
+// short waits. A user who may not see the kernel gets only the times, and stacks through /proc.
+#include "record/kernel/perf_sample.h"
+#include "record/proc/clock.h"
+#include "record/waits/sched_tracepoints.h"
+#include "record/waits/sources.h"
+
+#define STACK_WINDOW (16 * 1024)
+#define MIN_STACKS_PER_RING 32
+
+struct perf_wait_source {
+	struct event_source source;
+	const struct source_context *context;
+	struct switch_log *log; // NULL once all is reported.
+	// Stacks have rings of their own, so that a flood of them costs no wait its times.
+	struct perf_rings *switch_rings, *stack_rings, *tracepoint_rings;
+	struct sched_tracepoints tracepoints;
+	uint64_t end_ns;
+};
+
+static void take_switch(void *context, const struct perf_record *record)
+{
+	struct cursor body = record->body;
+	struct switch_step step = {
+		.time_ns = record->time_ns,
+		.type = record->header.misc & PERF_RECORD_MISC_SWITCH_OUT ? STEP_OUT : STEP_IN,
+		.kind = record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? WAIT_PREEMPTED : WAIT_SLEEPING,
+		.cpu = record->cpu,
+	};
+	if (record->header.type == PERF_RECORD_SWITCH_CPU_WIDE) {
+		step.other.pid = cursor_u32(&body);
+		step.other.tid = cursor_u32(&body);
+	} else if (record->header.type != PERF_RECORD_SWITCH) {
+		return;
+	}
+	step.pid = cursor_u32(&body);
+	step.tid = cursor_u32(&body);
+	if (!body.overrun)
+		switch_log_add(((struct perf_wait_source *)context)->log, &step);
+}
+
+static void take_stack(void *context, const struct perf_record *record)
+{
+	struct perf_wait_source *source = context;
+	struct perf_sample sample;
+	if (record->header.type == PERF_RECORD_SAMPLE &&
+	    perf_sample_parse(record->body, false, source->context->kernel->max_chain, &sample))
+		switch_log_add(source->log, &(struct switch_step){ .time_ns = record->time_ns,
+								   .type = STEP_STACK,
+								   .pid = sample.pid,
+								   .tid = sample.tid,
+								   .capture = &sample.capture });
+}
+
+static void take_tracepoint(void *context, const struct perf_record *record)
+{
+	struct perf_wait_source *source = context;
+	struct switch_step step;
+	if (sched_tracepoints_parse(&source->tracepoints, record, &step))
+		switch_log_add(source->log, &step);
+}
+
+static void drain(struct event_source *base, uint64_t until_ns)
+{
+	struct perf_wait_source *source = (struct perf_wait_source *)base;
+	if (!source->log)
+		return;
+	uint64_t lost = perf_rings_drain(source->switch_rings, until_ns, take_switch, source);
+	pipeline_add_lost(source->context->pipeline, SOURCE_WAITS, LOST_IN_KERNEL, lost);
+	if (source->stack_rings)
+		lost += perf_rings_drain(source->stack_rings, until_ns, take_stack, source);
+	if (source->tracepoint_rings)
+		lost += perf_rings_drain(source->tracepoint_rings, until_ns, take_tracepoint, source);
+	if (lost)
+		notes_add(&source->context->summary->notes,
+			  "The buffers for waits overflowed, so some waits lack a stack or a waker, or have run "
+			  "together. Raise --buffersize.");
+	switch_log_apply(source->log, until_ns);
+
+	if (source->end_ns &&
+	    (!switch_log_is_reading(source->log) || until_ns > source->end_ns + STACK_READ_PATIENCE_NS)) {
+		switch_log_finish(source->log);
+		switch_log_destroy(TAKE(source->log));
+	}
+}
+
+static void enable_details(struct perf_wait_source *source, bool enabled)
+{
+	if (source->stack_rings)
+		perf_rings_enable(source->stack_rings, enabled);
+	if (source->tracepoint_rings)
+		perf_rings_enable(source->tracepoint_rings, enabled);
+}
+
+static int start(struct event_source *base, struct error *err)
+{
+	(void)err;
+	struct perf_wait_source *source = (struct perf_wait_source *)base;
+	perf_rings_enable(source->switch_rings, true);
+	enable_details(source, true);
+	switch_log_start(source->log, clock_now_ns());
+	return 0;
+}
+
+// The switches go on being watched: they tell whether a stack that is still being read is true.
+static void stop(struct event_source *base)
+{
+	struct perf_wait_source *source = (struct perf_wait_source *)base;
+	source->end_ns = clock_now_ns();
+	switch_log_end(source->log, source->end_ns);
+	enable_details(source, false);
+}
+
+static bool has_stopped(struct event_source *base)
+{
+	return !((struct perf_wait_source *)base)->log;
+}
+
+static void destroy(struct event_source *base)
+{
+	struct perf_wait_source *source = (struct perf_wait_source *)base;
+	perf_rings_destroy(source->switch_rings);
+	perf_rings_destroy(source->stack_rings);
+	perf_rings_destroy(source->tracepoint_rings);
+	switch_log_destroy(source->log);
+	free(source);
+}
+
+// Other sources take seven eighths of the memory that may be locked.
+static int create_rings(const struct source_context *context, size_t divisor, struct perf_rings **ret,
+			struct error *err)
+{
+	const struct kernel_access *kernel = context->kernel;
+	size_t total = MIN(kernel->wait_ring_size * 2, perf_rings_allowance(kernel->online.count) / 8);
+	return perf_rings_create(&kernel->scope, total / divisor, context->wake_fd, ret, err);
+}
+
+static int open_switches(struct perf_wait_source *source, struct error *err)
+{
+	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	attr.context_switch = 1;
+	int rc = create_rings(source->context, source->context->kernel->scope.user_only ? 1 : 8, &source->switch_rings,
+			      err);
+	return rc < 0 ? rc : perf_rings_add(source->switch_rings, &attr, "context switches", NULL, err);
+}
+
+static int open_stacks(struct perf_wait_source *source, struct error *err)
+{
+	int rc = create_rings(source->context, 2, &source->stack_rings, err);
+	if (rc < 0)
+		return rc;
+	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+	attr.sample_period = 1;
+	perf_attr_add_stack(&attr, MIN(STACK_WINDOW, perf_rings_size(source->stack_rings) / MIN_STACKS_PER_RING));
+	return perf_rings_add(source->stack_rings, &attr, "stacks of waits", NULL, err);
+}
+
+static void open_tracepoints(struct perf_wait_source *source)
+{
+	struct error err;
+	if (create_rings(source->context, 8, &source->tracepoint_rings, &err) == 0 &&
+	    sched_tracepoints_open(&source->tracepoints, source->tracepoint_rings, &err) == 0)
+		return;
+	perf_rings_destroy(TAKE(source->tracepoint_rings));
+	notes_add_error(&source->context->summary->notes, "Waits name no waker, and those for a disk show as sleeping",
+			&err);
+}
+
+int perf_wait_source_create(const struct source_context *context, struct event_source **ret, struct error *err)
+{
+	struct perf_wait_source *source = xmalloc(sizeof(*source));
+	*source = (struct perf_wait_source){
+		.source = { .start = start,
+			    .drain = drain,
+			    .stop = stop,
+			    .has_stopped = has_stopped,
+			    .destroy = destroy },
+		.context = context,
+		.log = switch_log_create(context),
+	};
+	*ret = &source->source;
+	int rc = open_switches(source, err);
+	if (rc < 0)
+		return rc;
+	if (context->kernel->scope.user_only) {
+		notes_add(
+			&context->summary->notes,
+			"Waits are only sleeping or preempted, and name no other thread, because this user may not see "
+			"the kernel. Run with sudo.");
+		return 0;
+	}
+	notes_add(&context->summary->notes, "Without BPF, waits under a CPU quota show as preempted.");
+	if ((rc = open_stacks(source, err)) == 0)
+		open_tracepoints(source);
+	return rc;
+}

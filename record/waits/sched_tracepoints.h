@@ -1,0 +1,16 @@
+// The scheduler's tracepoints, which add reasons and wakers to perf_event's records of context switches.
+#pragma once
+#include "record/kernel/perf_rings.h"
+#include "record/waits/switch_log.h"
+
+// Where the fields lie in this kernel's records.
+struct sched_tracepoints {
+	int switch_id, waking_id;
+	unsigned previous_tid, previous_state, next_name, woken_tid;
+};
+
+// Adds the events to rings that hold no others.
+MUST_CHECK int sched_tracepoints_open(struct sched_tracepoints *tracepoints, struct perf_rings *rings,
+				      struct error *err);
+bool sched_tracepoints_parse(const struct sched_tracepoints *tracepoints, const struct perf_record *record,
+			     struct switch_step *ret);

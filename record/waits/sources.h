@@ -1,0 +1,12 @@
+// The two sources of waits.
+#pragma once
+#include "record/sources/source.h"
+
+// A stop waits this long for the stacks of blocked threads.
+#define STACK_READ_PATIENCE_NS UINT64_C(700000000)
+// The copies of blocked threads' stacks take at most this together.
+#define MAX_HELD_STACK_BYTES (64 << 20)
+
+// It needs kernel->bpf. If it fails, it leaves *ret alone.
+source_factory bpf_wait_source_create;
+source_factory perf_wait_source_create;

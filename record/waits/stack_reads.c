@@ -1,0 +1,89 @@
+#include "record/waits/stack_reads.h"
+
+#include <stdio.h>
+#include <sys/uio.h>
+
+#include "record/proc/proc.h"
+
+#define UNKNOWN_TOP_WINDOW (64 * 1024)
+
+void stack_read_destroy(struct stack_read *read)
+{
+	if (read)
+		free(read->bytes);
+	free(read);
+}
+
+// The line is "running", or ends in the stack pointer and the instruction pointer.
+static bool find_registers(struct stack_read *read)
+{
+	struct proc_status status;
+	read->is_blocked = proc_read_status(read->tid, &status) == 0 && !strchr("RZX", status.state);
+	char path[48];
+	snprintf(path, sizeof(path), "task/%d/syscall", read->tid);
+	CLEANUP(buffer_free) struct buffer line = { 0 };
+	if (!read->is_blocked || proc_read(read->job.owner, path, &line) < 0)
+		return false;
+	struct capture *capture = &read->capture;
+	for (char *word = buffer_string(&line); (word = strchr(word, ' '));) {
+		capture->registers[REG_SP] = capture->ip;
+		capture->ip = strtoull(word + 1, &word, 16);
+	}
+	return capture->has_registers = capture->ip && capture->registers[REG_SP];
+}
+
+static void run(struct job *job)
+{
+	struct stack_read *read = (struct stack_read *)job;
+	struct capture *capture = &read->capture;
+	if (!capture->has_registers && !find_registers(read))
+		return;
+	CLEANUP(freep) void *window = xmalloc(read->room);
+	struct iovec local = { window, read->room };
+	struct iovec remote = { (void *)(uintptr_t)capture->registers[REG_SP], read->room };
+	ssize_t size = process_vm_readv(read->tid, &local, 1, &remote, 1, 0);
+	capture->stack_size = MAX(size, 0);
+	capture->stack = read->bytes = xmemdup(window, capture->stack_size);
+	capture->stack_complete &= capture->stack_size == read->room;
+}
+
+static void finish(struct job *job)
+{
+	struct stack_read *read = (struct stack_read *)job;
+	if (!read->reads) {
+		stack_read_destroy(read);
+		return;
+	}
+	LIST_REMOVE(read, link);
+	read->reads->done(read->reads->context, read);
+}
+
+static void submit(struct stack_reads *reads, pid_t pid, pid_t tid, const struct capture *capture, size_t room)
+{
+	struct stack_read *read = xmalloc(sizeof(*read));
+	*read = (struct stack_read){ .job = { .run = run, .finish = finish, .owner = pid },
+				     .reads = reads,
+				     .tid = tid,
+				     .room = room,
+				     .capture = *capture };
+	LIST_INSERT_HEAD(&reads->unfinished, read, link);
+	jobs_submit(reads->jobs, &read->job);
+}
+
+void stack_reads_complete(struct stack_reads *reads, pid_t pid, pid_t tid, const struct capture *capture)
+{
+	submit(reads, pid, tid, capture, capture->stack_size);
+}
+
+void stack_reads_find(struct stack_reads *reads, pid_t pid, pid_t tid)
+{
+	submit(reads, pid, tid, &(struct capture){ 0 }, UNKNOWN_TOP_WINDOW);
+}
+
+void stack_reads_abandon(struct stack_reads *reads)
+{
+	struct stack_read *read;
+	LIST_FOREACH(read, &reads->unfinished, link)
+		read->reads = NULL;
+	LIST_INIT(&reads->unfinished);
+}

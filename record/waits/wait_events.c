@@ -1,0 +1,85 @@
+#include "record/waits/wait_events.h"
+
+#include "base/text.h"
+#include "nettrace-writer/universal.h"
+#include "record/events/own_events.h"
+
+static const struct field wait_fields[] = {
+	{ "Kind", FIELD_UTF16Z, 0 },  { "RunnableNs", FIELD_U64, 0 },	{ "OtherPid", FIELD_U32, 0 },
+	{ "OtherTid", FIELD_U32, 0 }, { "OtherName", FIELD_UTF16Z, 0 },
+};
+static const struct event_schema wait_schema = { OWN_EVENT(OWN_WAIT, "Wait"), FIELDS(wait_fields) };
+
+static const struct field short_waits_fields[] = {
+	{ "Count", FIELD_U64, 0 },
+	{ "TotalNs", FIELD_U64, 0 },
+};
+static const struct event_schema short_waits_schema = { OWN_EVENT(OWN_SHORT_WAITS, "ShortWaits"),
+							FIELDS(short_waits_fields) };
+
+static const char *const kind_names[] = {
+	[WAIT_PREEMPTED] = "preempted",
+	[WAIT_THROTTLED] = "throttled",
+	[WAIT_SLEEPING] = "sleeping",
+	[WAIT_DISK] = "disk",
+};
+
+void wait_events_init(struct wait_events *events, struct pipeline *pipeline, struct event_types *types)
+{
+	*events = (struct wait_events){ .pipeline = pipeline,
+					.wait = event_types_add(types, &wait_schema),
+					.cswitch = event_types_add(types, &universal_cswitch),
+					.short_waits = event_types_add(types, &short_waits_schema) };
+}
+
+void wait_events_free(struct wait_events *events)
+{
+	buffer_free(&events->payload);
+}
+
+// Only the cswitch has the source of waits, so that the summary counts a wait once.
+static void add(struct wait_events *events, struct thread *thread, const struct event_type *type,
+		const struct wait_end *end)
+{
+	bool is_cswitch = type == events->cswitch;
+	pipeline_add(events->pipeline, thread,
+		     &(struct observation){ .time_ns = end->time_ns,
+					    .kind = EVENT_DATA,
+					    .source = is_cswitch ? SOURCE_WAITS : SOURCE_RECORDER,
+					    .cpu = end->cpu,
+					    .type = type,
+					    .payload = events->payload.data,
+					    .payload_size = events->payload.size,
+					    .capture = is_cswitch ? end->capture : NULL });
+	events->payload.size = 0;
+}
+
+void wait_events_add(struct wait_events *events, struct thread *thread, const struct wait *wait,
+		     const struct wait_end *end)
+{
+	uint64_t start_ns = MIN(wait->start_ns, end->time_ns);
+	uint64_t runnable_ns = wait->kind < WAIT_SLEEPING ? start_ns : wait->runnable_ns;
+	bool was_runnable = runnable_ns && runnable_ns <= end->time_ns;
+	struct other_task other = was_runnable ? wait->other : (struct other_task){ 0 };
+	other.name[sizeof(other.name) - 1] = '\0';
+
+	text_to_utf16z(&events->payload, kind_names[wait->kind]);
+	buffer_u64(&events->payload, was_runnable ? end->time_ns - MAX(runnable_ns, start_ns) : 0);
+	buffer_u32(&events->payload, other.pid);
+	buffer_u32(&events->payload, other.tid);
+	text_to_utf16z(&events->payload, other.name);
+	add(events, thread, events->wait, end);
+
+	buffer_varint(&events->payload, end->time_ns - start_ns);
+	add(events, thread, events->cswitch, end);
+}
+
+void wait_events_add_short(struct wait_events *events, struct thread *thread, const struct short_waits *totals,
+			   uint64_t time_ns)
+{
+	if (!totals->count)
+		return;
+	buffer_u64(&events->payload, totals->count);
+	buffer_u64(&events->payload, totals->total_ns);
+	add(events, thread, events->short_waits, &(struct wait_end){ .time_ns = time_ns });
+}
