@@ -241,7 +241,7 @@ int bpf_wait_source_create(const struct source_context *context, struct event_so
 		.programs = programs,
 		.reads = { .jobs = pipeline_model(context->pipeline)->jobs, .done = take_stack, .context = source },
 	};
-	wait_events_init(&source->events, context->pipeline, context->types);
+	wait_events_init(&source->events, context);
 	*ret = &source->source;
 	return 0;
 }

@@ -65,7 +65,7 @@ struct switch_log *switch_log_create(const struct source_context *context)
 		.end_ns = UINT64_MAX,
 		.reads = { .jobs = pipeline_model(context->pipeline)->jobs, .done = hold_read, .context = log },
 	};
-	wait_events_init(&log->events, context->pipeline, context->types);
+	wait_events_init(&log->events, context);
 	return log;
 }
 

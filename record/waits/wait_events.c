@@ -24,9 +24,12 @@ static const char *const kind_names[] = {
 	[WAIT_DISK] = "disk",
 };
 
-void wait_events_init(struct wait_events *events, struct pipeline *pipeline, struct event_types *types)
+void wait_events_init(struct wait_events *events, const struct source_context *context)
 {
-	*events = (struct wait_events){ .pipeline = pipeline,
+	struct event_types *types = context->types;
+	bool has_command = context->settings->targets.command.argv;
+	*events = (struct wait_events){ .pipeline = context->pipeline,
+					.command_pid = has_command ? context->targets->pids[0] : 0,
 					.wait = event_types_add(types, &wait_schema),
 					.cswitch = event_types_add(types, &universal_cswitch),
 					.short_waits = event_types_add(types, &short_waits_schema) };
@@ -35,6 +38,12 @@ void wait_events_init(struct wait_events *events, struct pipeline *pipeline, str
 void wait_events_free(struct wait_events *events)
 {
 	buffer_free(&events->payload);
+}
+
+// Until its exec, COMMAND's process runs the recorder's code.
+static bool is_launcher(const struct wait_events *events, const struct process *process)
+{
+	return process->pid == events->command_pid && !process->start_ns;
 }
 
 // Only the cswitch has the source of waits, so that the summary counts a wait once.
@@ -57,6 +66,8 @@ static void add(struct wait_events *events, struct thread *thread, const struct 
 void wait_events_add(struct wait_events *events, struct thread *thread, const struct wait *wait,
 		     const struct wait_end *end)
 {
+	if (is_launcher(events, thread->process))
+		return;
 	uint64_t start_ns = MIN(wait->start_ns, end->time_ns);
 	uint64_t runnable_ns = wait->kind < WAIT_SLEEPING ? start_ns : wait->runnable_ns;
 	bool was_runnable = runnable_ns && runnable_ns <= end->time_ns;
@@ -77,7 +88,7 @@ void wait_events_add(struct wait_events *events, struct thread *thread, const st
 void wait_events_add_short(struct wait_events *events, struct thread *thread, const struct short_waits *totals,
 			   uint64_t time_ns)
 {
-	if (!totals->count)
+	if (!totals->count || is_launcher(events, thread->process))
 		return;
 	buffer_u64(&events->payload, totals->count);
 	buffer_u64(&events->payload, totals->total_ns);

@@ -1,11 +1,12 @@
 // Turns waits into events. Each is a RecTrace/Wait, which tells why, and then a cswitch with the length and the stack.
 #pragma once
 #include "bpf/records.h"
-#include "record/pipeline.h"
+#include "record/sources/source.h"
 
 struct wait_events {
 	struct pipeline *pipeline;
 	const struct event_type *wait, *cswitch, *short_waits;
+	pid_t command_pid; // 0 without a COMMAND.
 	struct buffer payload;
 };
 
@@ -17,7 +18,7 @@ struct wait_end {
 };
 
 // Call it before the set of types can fill up.
-void wait_events_init(struct wait_events *events, struct pipeline *pipeline, struct event_types *types);
+void wait_events_init(struct wait_events *events, const struct source_context *context);
 void wait_events_free(struct wait_events *events);
 
 void wait_events_add(struct wait_events *events, struct thread *thread, const struct wait *wait,

@@ -15,7 +15,7 @@ first_cpu() {
 
 @test "work and sleep add up to the wall time in TraceEvent's thread time" {
 	isolated record trace --profile cpu-sampling --off-cpu --off-cpu-min 0 -- "$WAITER" "alternate 100"
-	view thread-time trace | assert_json 'map(select(.tid == $app[0].pid)) | (map(.cpuMs) | add) as $cpu |
+	view thread-time trace | assert_json 'map(select(.process | test("waiter"))) | (map(.cpuMs) | add) as $cpu |
 		(($cpu + (map(.blockedMs) | add)) / $app[0].wallMs - 1 | fabs) < 0.03 and
 		($cpu / $app[0].cpuMs - 1 | fabs) < 0.2' --slurp --slurpfile app trace.json
 }

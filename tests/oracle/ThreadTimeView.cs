@@ -15,7 +15,7 @@ static class ThreadTimeView
         new ThreadTimeStackComputer(log, reader).GenerateThreadTimeStacks(source);
 #pragma warning restore CS0618
 
-        var spans = new List<(int Tid, string Leaf, double Ms)>();
+        var spans = new List<(string Process, int Tid, string Leaf, double Ms)>();
         source.ForEach(sample =>
         {
             var frames = new List<string>();
@@ -23,12 +23,12 @@ static class ThreadTimeView
                 frames.Add(source.GetFrameName(source.GetFrameIndex(s), false));
             Match thread = frames.Select(f => Regex.Match(f, @"^Thread \((\d+)\)")).LastOrDefault(m => m.Success);
             if (thread != null)
-                spans.Add((int.Parse(thread.Groups[1].Value), frames[0], sample.Metric));
+                spans.Add((frames[^1], int.Parse(thread.Groups[1].Value), frames[0], sample.Metric));
         });
-        foreach (var thread in spans.GroupBy(span => span.Tid))
+        foreach (var thread in spans.GroupBy(span => (span.Process, span.Tid)))
         {
             double Sum(string leaf) => thread.Where(span => span.Leaf == leaf).Sum(span => span.Ms);
-            Output.Print(new { tid = thread.Key, cpuMs = Sum("CPU_TIME"), blockedMs = Sum("BLOCKED_TIME") });
+            Output.Print(new { process = thread.Key.Process, tid = thread.Key.Tid, cpuMs = Sum("CPU_TIME"), blockedMs = Sum("BLOCKED_TIME") });
         }
     }
 }
