@@ -170,3 +170,14 @@ assert_planted_events_are_found() {
 	run -3 verb report absent
 	[[ $output == *"absent.nettrace: No such file"* ]]
 }
+
+record_sleep() {
+	record trace --on-cpu --off-cpu -- sleep 0.3
+}
+
+@test "a sleep is reported as time off the CPU, under its call" {
+	needs_recording
+	isolated record_sleep
+	verb report trace --metric off-cpu --top 0 | assert_json '.labels[0].name == "sleeping"
+		and any(.byTotal[]; (.function | test("nanosleep")) and .weight > 290e6)'
+}
