@@ -188,6 +188,27 @@ bool errands_ask(struct errands *errands, pid_t pid, bool (*question)(pid_t pid)
 	return errands_run(errands, &asking.errand, sizeof(asking)) && asking.answer;
 }
 
+struct reading {
+	struct errand errand;
+	struct proc_status status;
+	int rc;
+};
+
+static void run_reading(struct errand *errand)
+{
+	struct reading *reading = (struct reading *)errand;
+	reading->rc = proc_read_status(errand->pid, &reading->status);
+}
+
+int errands_read_status(struct errands *errands, pid_t pid, struct proc_status *ret)
+{
+	struct reading reading = { .errand = { run_reading, NULL, pid } };
+	if (!errands_run(errands, &reading.errand, sizeof(reading)))
+		return -ETIMEDOUT;
+	*ret = reading.status;
+	return reading.rc;
+}
+
 struct opening {
 	struct errand errand;
 	int (*opener)(pid_t pid);

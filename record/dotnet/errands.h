@@ -2,9 +2,7 @@
 // while the caller waits, and is abandoned with that thread if it makes no progress for a moment. While it is stuck,
 // the same errand for the same process fails at once, so a process costs the others that moment only once.
 #pragma once
-#include <stdbool.h>
-#include <stddef.h>
-#include <sys/types.h>
+#include "record/proc/proc.h"
 
 // The first member of a struct that holds the input and the output, and points to nothing that the caller owns.
 struct errand {
@@ -27,5 +25,7 @@ bool errands_run(struct errands *errands, struct errand *errand, size_t size);
 
 // The answer to a question about a process; false if it was given up.
 bool errands_ask(struct errands *errands, pid_t pid, bool (*question)(pid_t pid));
+// As proc_read_status; -ETIMEDOUT if it was given up.
+int errands_read_status(struct errands *errands, pid_t pid, struct proc_status *ret);
 // The descriptor or negative errno from `opener`; -ETIMEDOUT if it was given up.
 int errands_open(struct errands *errands, pid_t pid, int (*opener)(pid_t pid));

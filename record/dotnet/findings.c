@@ -96,7 +96,8 @@ static void put_likely_cause(struct buffer *text, const struct provider *provide
 	if (!process_count)
 		buffer_text(text, "no .NET process was reached.");
 	else if (!provider->keywords)
-		buffer_text(text, "keywords 0 select only events that have no keyword; a * before its name selects all.");
+		buffer_text(text,
+			    "keywords 0 select only events that have no keyword; a * before its name selects all.");
 	else if (strcmp(provider->name, PROVIDER_RUNTIME) == 0)
 		buffer_printf(text, "nothing happened that keywords 0x%" PRIX64 " select at level %u.",
 			      provider->keywords, provider->level);

@@ -124,7 +124,7 @@ void runtime_give_up(struct runtime *runtime, enum trouble trouble)
 static bool refresh_process(struct runtime *runtime)
 {
 	struct proc_status now;
-	int rc = proc_read_status(runtime->process.pid, &now);
+	int rc = errands_read_status(&runtime->commons->errands, runtime->process.pid, &now);
 	if (rc == -ENOENT || rc == -ESRCH ||
 	    (rc == 0 && (now.start_ticks != runtime->process.start_ticks || process_has_exited(&now)))) {
 		runtime->has_exited = true;

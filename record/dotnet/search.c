@@ -168,16 +168,22 @@ static struct runtime *look(struct search *search, struct candidate *candidate, 
 }
 
 // A runtime that listens has a thread to do it.
-static bool may_be_runtime(pid_t pid, struct proc_status *ret)
+static bool may_be_runtime(pid_t pid, const struct proc_status *process)
 {
-	return proc_read_status(pid, ret) == 0 && ret->pid == pid && !ret->kernel_thread && ret->thread_count > 1 &&
-	       pid != getpid();
+	return process->pid == pid && !process->kernel_thread && process->thread_count > 1 && pid != getpid();
 }
 
 static struct runtime *take_turn(struct search *search, struct candidate *candidate)
 {
 	struct proc_status process;
-	if (!candidate->looks_left || !may_be_runtime(candidate->pid, &process)) {
+	int rc = candidate->looks_left ? errands_read_status(&search->commons->errands, candidate->pid, &process)
+				       : -ENOENT;
+	if (rc == -ETIMEDOUT) {
+		look_again(candidate, STOPPED_DELAY_NS);
+		settle(search, candidate);
+		return NULL;
+	}
+	if (rc < 0 || !may_be_runtime(candidate->pid, &process)) {
 		drop(search, candidate);
 		return NULL;
 	}

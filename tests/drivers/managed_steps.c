@@ -6,6 +6,7 @@
 #if defined(__x86_64__)
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sched.h>
 #include <signal.h>
 #include <stddef.h>
 #include <sys/ptrace.h>
@@ -20,6 +21,7 @@
 #define MAX_REGIONS 1024
 #define MAX_CALLS 4096
 #define DEBUG_CONTROL 7
+#define TRAP_FLAG 0x100
 
 enum code_kind {
 	NATIVE,
@@ -183,6 +185,8 @@ static void finish_native_call(struct tracee *t, struct user_regs_struct *now)
 	if (caller == NATIVE || (caller == JITTED && t->may_replace && !t->replaced) ||
 	    !set_debug_register(t, 0, call->rip) || !set_debug_register(t, DEBUG_CONTROL, 1))
 		return;
+	now->eflags &= ~TRAP_FLAG; // A context that the runtime has saved and restored keeps it set.
+	ptrace(PTRACE_SETREGS, t->pid, NULL, now);
 	for (int status; now->rsp < call->rsp;) {
 		if (ptrace(PTRACE_CONT, t->pid, NULL, NULL) < 0 || waitpid(t->pid, &status, 0) < 0 ||
 		    ptrace(PTRACE_GETREGS, t->pid, NULL, now) < 0)
@@ -247,6 +251,16 @@ static void check_extents(struct tracee *t)
 	fclose(map);
 }
 
+// The two take turns at every step, which is far cheaper on one CPU.
+static void share_cpu(pid_t pid)
+{
+	cpu_set_t cpus;
+	CPU_ZERO(&cpus);
+	CPU_SET(sched_getcpu(), &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+	sched_setaffinity(pid, sizeof(cpus), &cpus);
+}
+
 int main(int argc, char **argv)
 {
 	if (argc < 2)
@@ -264,6 +278,7 @@ int main(int argc, char **argv)
 	CLEANUP(freep) char *path = xasprintf("/proc/%d/mem", t->pid);
 	t->memory = open(path, O_RDONLY | O_CLOEXEC);
 	read_regions(t);
+	share_cpu(t->pid);
 	if (!run_to_marker(t, PTRACE_SINGLESTEP))
 		return 1;
 	read_regions(t);

@@ -180,6 +180,38 @@ record_beside_hung() {
 	assert_holds trace.log "\($(jq .pid before.json)\).*file system"
 }
 
+# block_proc_file NAME FILE: puts a FIFO in place of that file in /proc, continues the stopped application, and returns
+# once the recorder waits on the FIFO.
+block_proc_file() {
+	mkfifo "/tmp/$2"
+	mount --bind "/tmp/$2" "/proc/${APP_PID[$1]}/$2"
+	kill -CONT "${APP_PID[$1]}"
+	exec {BLOCKER}>"/tmp/$2"
+	export BLOCKER
+}
+
+record_beside_blocked() {
+	start_app blocked "$DOTNET" "$WORKLOAD_DLL"
+	kill -STOP "${APP_PID[blocked]}"
+	start_app app "$DOTNET" "$WORKLOAD_DLL"
+	start_recorder trace --profile dotnet-common --providers "$WORKLOAD_PROVIDERS"
+	block_proc_file blocked "$1"
+	exercise app
+	PATIENCE_S=10 stop_recorder
+	stop_app app
+}
+
+@test "a process whose status cannot be read delays no other" {
+	isolated record_beside_blocked stat
+	assert_exact_counts app
+}
+
+@test "any other read of /proc that never returns does not keep the recorder from ending" {
+	isolated record_beside_blocked timens_offsets
+	assert_holds trace.log 'never returned'
+	assert_sound trace
+}
+
 cycle() {
 	start_app app "$DOTNET" "$WORKLOAD_DLL"
 	tell app heart "beats 10"

@@ -105,7 +105,8 @@ record_forms() {
 
 in_every_form() {
 	publish PRECOMPILED PublishReadyToRun
-	publish SINGLE_FILE PublishReadyToRun PublishSingleFile
+	# Trimming makes its compilation five times shorter.
+	publish SINGLE_FILE PublishReadyToRun PublishSingleFile PublishTrimmed
 	publish NATIVE_AOT PublishAot
 	once record_forms
 }

@@ -18,6 +18,7 @@ record_own_process() {
 	start_app app setpriv --reuid=1234 --regid=1234 --clear-groups "$DOTNET" /mnt/workload.dll
 	as_user /mnt/rec-trace -o - --pid "${APP_PID[app]}" --on-cpu --profile dotnet-common \
 		--providers "$WORKLOAD_PROVIDERS" </dev/null >trace.nettrace 2>trace.log &
+	# shellcheck disable=SC2034 # The harness uses it.
 	RECORDER_PID=$!
 	wait_for_recording trace
 	exercise app

@@ -50,9 +50,9 @@ layouts() {
 
 @test "one process gives the same names, versions and fields on both transports" {
 	guest_results transports
-	layouts >layouts
-	(($(wc -l <layouts) > 20))
-	(cd stream && layouts) | diff layouts -
+	layouts >by-user-events
+	(($(wc -l <by-user-events) > 20))
+	(cd stream && layouts) | diff by-user-events -
 }
 
 @test "metadata that the kernel dropped is asked for again, and the gap is reported" {
