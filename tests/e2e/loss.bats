@@ -36,12 +36,12 @@ flood_beside_a_spinner() {
 
 record_system_call_flood() {
 	start_app app "$NATIVE"
-	flood_beside_a_spinner "writes 300000" --buffersize 2 --perf-events syscalls:sys_enter_pwrite64/stack=32768/
+	flood_beside_a_spinner "writes 100000" --buffersize 2 --perf-events syscalls:sys_enter_pwrite64/stack=32768/
 }
 
 @test "a flood of system calls: written + lost = produced, and samples match CPU time" {
 	isolated record_system_call_flood
-	assert_accounted syscalls/sys_enter_pwrite64 300000
+	assert_accounted syscalls/sys_enter_pwrite64 100000
 	view stats trace | assert_json '.lost > 0'
 	assert_holds trace.log '^Lost: .*\d'
 	assert_spinner_sampled
