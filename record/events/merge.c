@@ -1,9 +1,9 @@
 #include "record/events/merge.h"
 
 #define BUCKET_SHIFT 24
-#define BUCKET_COUNT 512
 
 struct bucket {
+	uint64_t number;
 	struct buffer events;
 	size_t count;
 	size_t bytes;
@@ -16,8 +16,8 @@ struct place {
 
 struct merge {
 	uint64_t next_bucket; // The number of the first that is still filling.
-	size_t count, bytes;
-	struct bucket buckets[BUCKET_COUNT];
+	size_t bytes;
+	struct map buckets; // Those that have events, by number.
 
 	struct bucket open; // The one whose turn it is.
 	struct place *order, *spare;
@@ -38,6 +38,7 @@ void merge_destroy(struct merge *merge)
 	while (merge_peek(merge, UINT64_MAX))
 		merge_pop(merge);
 	buffer_free(&merge->open.events);
+	map_free(&merge->buckets);
 	free(merge->order);
 	free(merge->spare);
 	free(merge);
@@ -46,7 +47,11 @@ void merge_destroy(struct merge *merge)
 struct event *merge_add(struct merge *merge, const struct event *head)
 {
 	uint64_t number = MAX(head->time_ns >> BUCKET_SHIFT, merge->next_bucket);
-	struct bucket *bucket = &merge->buckets[MIN(number, merge->next_bucket + BUCKET_COUNT - 1) % BUCKET_COUNT];
+	struct bucket *bucket = map_get(&merge->buckets, number);
+	if (!bucket) {
+		bucket = xmemdup(&(struct bucket){ .number = number }, sizeof(*bucket));
+		map_put(&merge->buckets, number, bucket);
+	}
 	size_t size = event_size(head);
 	struct event *event = (struct event *)buffer_extend(&bucket->events, size);
 	*event = *head;
@@ -54,7 +59,6 @@ struct event *merge_add(struct merge *merge, const struct event *head)
 	size += head->stack && head->stack->references <= 2 ? stack_size(head->stack) : 0;
 	bucket->count++;
 	bucket->bytes += size;
-	merge->count++;
 	merge->bytes += size;
 	return event;
 }
@@ -88,13 +92,24 @@ static void sort_places(struct merge *merge, size_t count)
 	}
 }
 
-static void open_next_bucket(struct merge *merge)
+static struct bucket *oldest_bucket(const struct merge *merge)
 {
-	struct bucket *bucket = &merge->buckets[merge->next_bucket++ % BUCKET_COUNT], *open = &merge->open;
+	struct bucket *oldest = map_get(&merge->buckets, merge->next_bucket), *bucket;
+	if (oldest)
+		return oldest;
+	MAP_FOR_EACH(bucket, &merge->buckets)
+		oldest = !oldest || bucket->number < oldest->number ? bucket : oldest;
+	return oldest;
+}
+
+static void open_bucket(struct merge *merge, struct bucket *bucket)
+{
+	struct bucket *open = &merge->open;
+	merge->next_bucket = bucket->number + 1;
 	merge->bytes -= bucket->bytes;
 	buffer_free(&open->events);
 	*open = *bucket;
-	*bucket = (struct bucket){ 0 };
+	free(map_remove(&merge->buckets, bucket->number));
 
 	merge->position = 0;
 	merge->order = array_reserve(merge->order, &merge->order_capacity, open->count, sizeof(*merge->order));
@@ -113,23 +128,25 @@ static struct event *current(const struct merge *merge)
 
 struct event *merge_peek(struct merge *merge, uint64_t before_ns)
 {
-	while (merge->position == merge->open.count) {
-		if (merge->next_bucket >= before_ns >> BUCKET_SHIFT)
-			return NULL;
-		if (!merge->count) {
-			merge->next_bucket = before_ns == UINT64_MAX ? merge->next_bucket : before_ns >> BUCKET_SHIFT;
-			return NULL;
-		}
-		open_next_bucket(merge);
+	if (merge->position < merge->open.count)
+		return current(merge);
+	uint64_t limit = before_ns >> BUCKET_SHIFT;
+	if (merge->next_bucket >= limit)
+		return NULL;
+	struct bucket *bucket = oldest_bucket(merge);
+	if (bucket && bucket->number < limit) {
+		open_bucket(merge, bucket);
+		return current(merge);
 	}
-	return current(merge);
+	if (before_ns != UINT64_MAX)
+		merge->next_bucket = limit;
+	return NULL;
 }
 
 void merge_pop(struct merge *merge)
 {
 	event_release(current(merge));
 	merge->position++;
-	merge->count--;
 }
 
 uint64_t merge_horizon_ns(const struct merge *merge)

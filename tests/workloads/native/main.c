@@ -47,6 +47,10 @@ static FRAME void run(const char *verb, const char *first, const char *rest)
 		run_fork(ms);
 	else if (!strcmp(verb, "exec"))
 		run_exec(first, rest);
+	else if (!strcmp(verb, "generated"))
+		run_generated(ms);
+	else if (!strcmp(verb, "processes"))
+		run_processes(ms, rest);
 	else if (!strcmp(verb, "plugin"))
 		run_plugin(ms, rest);
 	else

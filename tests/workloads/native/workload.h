@@ -29,3 +29,7 @@ void run_threads(long ms, long count);
 void run_fork(long ms);
 void run_exec(const char *program, const char *command);
 void run_plugin(long ms, const char *path);
+// Works in a copy of its own code at 0x10000000, as a JIT compiler's would.
+void run_generated(long ms);
+// Runs the program that many times, one after another.
+void run_processes(long count, const char *program);

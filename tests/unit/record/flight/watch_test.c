@@ -1,0 +1,94 @@
+#include "tests/unit/unit.h"
+
+#include "record/flight/watch.h"
+#include "record/proc/clock.h"
+
+#define START_NS (100 * NS_PER_S)
+
+struct fixture {
+	struct watch *watch;
+	struct process process;
+	struct thread thread;
+	unsigned fired;
+	uint64_t fired_ns;
+};
+
+static void fire(void *context, const struct firing *firing)
+{
+	struct fixture *fixture = context;
+	fixture->fired++;
+	fixture->fired_ns = firing->time_ns;
+}
+
+static void set_up(struct fixture *fixture, const struct trigger *trigger)
+{
+	*fixture = (struct fixture){ .process.references = 1,
+				     .thread = { .references = 1, .process = &fixture->process } };
+	fixture->watch = watch_create(&(struct watch_settings){ trigger, 1, NS_PER_MS, 2, fire, fixture });
+}
+
+static void feed(struct fixture *fixture, uint64_t ms, const struct event_type *type, uint8_t activity)
+{
+	union {
+		struct event event;
+		uint8_t room[sizeof(struct event) + GUID_SIZE];
+	} one = { .room = { 0 } };
+	one.event = (struct event){ .time_ns = START_NS + ms * NS_PER_MS,
+				    .type = type,
+				    .thread = &fixture->thread,
+				    .kind = type ? EVENT_DATA : EVENT_CPU_SAMPLE,
+				    .has_activity_id = type };
+	one.room[offsetof(struct event, data)] = activity;
+	watch_advance(fixture->watch, one.event.time_ns);
+	watch_feed(fixture->watch, &one.event);
+}
+
+static void an_activity_fires_when_it_has_lasted_too_long_even_without_a_stop(void **state)
+{
+	const struct event_type start = { 0, &(struct event_schema){ .provider = "Web", .name = "RequestStart" } };
+	const struct event_type stop = { 1, &(struct event_schema){ .provider = "Web", .name = "RequestStop" } };
+	const struct trigger trigger = { .kind = TRIGGER_ACTIVITY, .threshold = 2 * NS_PER_S };
+	struct fixture fixture;
+	set_up(&fixture, &trigger);
+	feed(&fixture, 0, &start, 1);
+	feed(&fixture, 500, &start, 2);
+	feed(&fixture, 1999, &stop, 1);
+	watch_advance(fixture.watch, START_NS + 2499 * NS_PER_MS);
+	assert_int_equal(fixture.fired, 0);
+	watch_advance(fixture.watch, START_NS + 9 * NS_PER_S);
+	assert_int_equal(fixture.fired, 1);
+	assert_int_equal(fixture.fired_ns, START_NS + 2500 * NS_PER_MS);
+	watch_destroy(fixture.watch);
+	assert_int_equal(fixture.thread.references, 1);
+}
+
+static void load(struct fixture *fixture, uint64_t from_ms, uint64_t to_ms, int busy_cpus)
+{
+	for (uint64_t ms = from_ms; ms < to_ms; ms++)
+		for (int cpu = 0; cpu < busy_cpus; cpu++)
+			feed(fixture, ms, NULL, 0);
+}
+
+static void cpu_load_fires_once_for_each_time_that_it_rises(void **state)
+{
+	const struct trigger trigger = { .kind = TRIGGER_CPU, .threshold = 90 };
+	struct fixture fixture;
+	set_up(&fixture, &trigger);
+	load(&fixture, 0, 3000, 1);
+	assert_int_equal(fixture.fired, 0);
+	load(&fixture, 3000, 9000, 2);
+	assert_int_equal(fixture.fired, 1);
+	load(&fixture, 9000, 11000, 1);
+	load(&fixture, 11000, 13000, 2);
+	assert_int_equal(fixture.fired, 2);
+	watch_destroy(fixture.watch);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_activity_fires_when_it_has_lasted_too_long_even_without_a_stop),
+		cmocka_unit_test(cpu_load_fires_once_for_each_time_that_it_rises),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
