@@ -78,10 +78,14 @@ static const char *process_name(const struct process *process)
 	return process->program ? (process->program[0] == '/' ? basename(process->program) : process->program) : "?";
 }
 
-static bool is_framework(const struct symbol *symbol)
+static bool is_within(const struct symbol *method, const char *namespace_and_dot)
 {
-	return strncmp(symbol->type, "System.", strlen("System.")) == 0 ||
-	       strncmp(symbol->type, "Microsoft.", strlen("Microsoft.")) == 0;
+	return strncmp(method->type, namespace_and_dot, strlen(namespace_and_dot)) == 0;
+}
+
+static bool is_framework(const struct symbol *method)
+{
+	return is_within(method, "System.") || is_within(method, "Microsoft.");
 }
 
 // A sample is about its leaf. An event's leaf is the code that reports it, so the program's own frames tell more:
@@ -96,7 +100,7 @@ static const struct symbol *telling_frame(const struct event *event)
 		const struct symbol *symbol = stack->symbols[i];
 		if (symbol->assembly && *symbol->type && !is_framework(symbol))
 			return symbol;
-		if (symbol->assembly && !managed)
+		if (symbol->assembly && !managed && !is_within(symbol, "System.Diagnostics.Tracing."))
 			managed = symbol;
 		if (!user && !address_is_kernel(stack->addresses[i]) && !address_is_marker(stack->addresses[i]))
 			user = symbol;
