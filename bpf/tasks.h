@@ -24,7 +24,9 @@ struct {
 
 static __always_inline struct upid *id_at_level(struct pid *pid, __u32 level)
 {
-	return (struct upid *)((char *)&pid->numbers[0] + (__u64)level * bpf_core_type_size(struct upid));
+	// The cast changes no value. Linux 6.1 adds only bounded offsets to a pointer, and takes a product as
+	// unbounded.
+	return (struct upid *)((char *)&pid->numbers[0] + (__u16)(level * bpf_core_type_size(struct upid)));
 }
 
 static __always_inline bool is_recorders_level(struct pid *pid, __u32 level)
