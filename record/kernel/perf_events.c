@@ -36,6 +36,14 @@ struct perf_event_attr perf_attr(uint32_t type, uint64_t config)
 static int explain_refusal(int code, const struct perf_scope *scope, const char *what, struct error *err)
 {
 	long paranoid = file_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
+	// Debian's kernels add this level, and start at it.
+	if (paranoid >= 3 && !has_capability(CAP_SYS_ADMIN)) {
+		error_say(err, ERROR_MACHINE, code,
+			  "no permission for %s: with kernel.perf_event_paranoid at %ld, that takes CAP_SYS_ADMIN",
+			  what, paranoid);
+		error_advise(err, "Run with sudo, or set kernel.perf_event_paranoid to 2 and grant CAP_PERFMON.");
+		return code;
+	}
 	if (has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN)) {
 		error_say(err, ERROR_MACHINE, code, "the kernel refused %s despite the privileges: %s", what,
 			  strerror(-code));
