@@ -1,10 +1,13 @@
-# make: build/rec-trace.  make install, lint, format, test, unit, fuzzers.
+# make: build/rec-trace.  make install, uninstall, deb, lint, format, test, unit, fuzzers.
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
+SYSCONFDIR ?= /etc
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin"; ls /usr/lib/linux-tools/*/bpftool 2>/dev/null; command -v bpftool))
 PKG_CONFIG ?= pkg-config
+# When CC is a cross-compiler, the root that holds the target's headers.
+SYSROOT ?=
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 
 # Name fewer folders to build and test a part alone: make unit FOLDERS="base symbolize"
@@ -21,10 +24,10 @@ C_OPTIONS := -std=gnu11 -fno-strict-aliasing -D_GNU_SOURCE -DREC_TRACE_VERSION='
 LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -pthread -lm
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 TARGET := $(shell $(CC) -dumpmachine)
-BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -I. -idirafter /usr/include/$(TARGET) -Wall -Wextra -Werror \
+BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -I. -idirafter $(SYSROOT)/usr/include/$(TARGET) -Wall -Wextra -Werror \
 	-D__TARGET_ARCH_$(if $(filter aarch64%,$(TARGET)),arm64,x86)
 
-.PHONY: all install test unit fuzzers lint format clean
+.PHONY: all install uninstall deb test unit fuzzers lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 all: $(BUILD)/rec-trace
@@ -71,9 +74,29 @@ $(BUILD)/rec-trace.1: docs/rec-trace.1.scd
 	@mkdir -p $(@D)
 	scdoc <$< >$@
 
+INSTALLED_PROGRAM = $(DESTDIR)$(PREFIX)/bin/rec-trace
+INSTALLED_MANUAL = $(DESTDIR)$(PREFIX)/share/man/man1/rec-trace.1
+INSTALLED_COMPLETION = $(DESTDIR)$(PREFIX)/share/bash-completion/completions/rec-trace
+INSTALLED_UNIT = $(DESTDIR)$(PREFIX)/lib/systemd/system/rec-trace.service
+INSTALLED_SETTINGS = $(DESTDIR)$(SYSCONFDIR)/default/rec-trace
+
 install: $(BUILD)/rec-trace $(BUILD)/rec-trace.1
-	install -D -m 755 $(BUILD)/rec-trace $(DESTDIR)$(PREFIX)/bin/rec-trace
-	install -D -m 644 $(BUILD)/rec-trace.1 $(DESTDIR)$(PREFIX)/share/man/man1/rec-trace.1
+	install -D -m 755 $(BUILD)/rec-trace $(INSTALLED_PROGRAM)
+	install -D -m 644 $(BUILD)/rec-trace.1 $(INSTALLED_MANUAL)
+	install -D -m 644 packaging/completion.bash $(INSTALLED_COMPLETION)
+	install -D -m 644 packaging/rec-trace.service.in $(INSTALLED_UNIT)
+	sed -i 's|@PREFIX@|$(PREFIX)|; s|@SYSCONFDIR@|$(SYSCONFDIR)|' $(INSTALLED_UNIT)
+	test -e $(INSTALLED_SETTINGS) || install -D -m 644 packaging/rec-trace.default $(INSTALLED_SETTINGS)
+
+# Settings that were edited stay, and so do the dumps.
+uninstall:
+	rm -f $(INSTALLED_PROGRAM) $(INSTALLED_MANUAL) $(INSTALLED_COMPLETION) $(INSTALLED_UNIT)
+	! cmp -s packaging/rec-trace.default $(INSTALLED_SETTINGS) || rm $(INSTALLED_SETTINGS)
+
+deb: $(BUILD)/rec-trace $(BUILD)/rec-trace.1
+	rm -rf $(BUILD)/deb
+	$(MAKE) install DESTDIR=$(BUILD)/deb/debian/rec-trace PREFIX=/usr SYSCONFDIR=/etc
+	packaging/build-deb $(BUILD)/deb $(VERSION) $(BUILD)
 
 unit: $(UNIT_TESTS)
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
@@ -82,7 +105,7 @@ test:
 	BUILD=$(BUILD) tests/run
 
 C_FILES = $(shell find base bpf cli nettrace-* record report symbolize tests -name '*.[ch]')
-SCRIPTS = $(shell grep -rlE '^\#!.*(bash|bats|/sh)' .ci scripts tests) $(shell find scripts tests -name '*.bash')
+SCRIPTS = $(shell grep -rlE '^\#!.*(bash|bats|/sh)' .ci packaging scripts tests) $(shell find packaging scripts tests -name '*.bash')
 lint: $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck --external-sources $(SCRIPTS)

@@ -21,11 +21,16 @@ for PerfView, TraceEvent and the verbs below.
 A recording ends after *--duration*, when _COMMAND_ or the last named process ends, on Enter, or on a signal. Messages
 go to standard error; the line "Recording started" appears once events flow.
 
-The words *collect* and *collect-linux* mean the same as *record*. Every verb takes *-h*, *--help*.
-*rec-trace --version* prints the version.
+The words *collect* and *collect-linux* mean the same as *record*.
 
 A _TIME_ is 30 (seconds), 500ms, 30s, 5m, hh:mm:ss or dd:hh:mm:ss. A _SIZE_ has a unit, as in 64MB. A _LIST_ is
 separated by commas.
+
+*-h*, *--help*
+	Print the options of a verb.
+
+*--version*
+	Print the version.
 
 # RECORD
 
@@ -98,7 +103,7 @@ With none of these options and no _COMMAND_, the whole machine.
 	The time between CPU samples, instead of *--frequency*.
 
 *-o*, *--output*, *--out* _PATH_
-	A file, a folder, or - for standard output. The default name is _NAME_\__DATE_\__TIME_.nettrace. The file has mode
+	A file, a folder, or - for standard output. The default name is NAME_DATE_TIME.nettrace. The file has mode
 	0600 and, under sudo, belongs to the invoking user.
 
 *--live*[=json]
@@ -108,8 +113,7 @@ With none of these options and no _COMMAND_, the whole machine.
 	Also write the trace in one of the formats of *convert*.
 
 *--no-sampler-events*
-	Leave out the events that repeat the CPU samples of .NET processes for readers that know only the runtime's own
-	sampler.
+	Leave out the copies of CPU samples that dotnet-trace and filtrace need.
 
 ## Bounds and the flight recorder
 
@@ -162,34 +166,37 @@ _FILE_ may be - for standard input.
 *convert* _FILE_
 	Writes a trace in another tool's format.
 
-*--process* _PROCESS_, *--thread* _THREAD_
-	Only this process or thread, by name or id.
+*-p*, *--process* _NAME_|_PID_
+	Only this process, or those of this name.
+
+*-t*, *--thread* _NAME_|_TID_
+	Only this thread, or those of this name.
 
 *--time* _FROM_,_TO_
 	Only this part of the trace, such as 1.5,2 or ,10s.
 
 *--json*
-	Print JSON. Every verb that prints takes it.
+	For *info*, *report*, *events*, *probe* and *list-events*: print JSON.
 
-*--metric* _NAME_
+*-m*, *--metric* _NAME_
 	For *report* and *convert*: cpu (the default), off-cpu, alloc, exceptions, contention, or an event's name.
 
-*--top* _N_
+*-n*, *--top* _N_
 	For *info* and *report*: rows in each table. The default is 15; 0 is all.
 
 *--callers* _FUNCTION_
 	For *report*: who calls it. A part of its name is enough.
 
-*--event* _NAME_
+*-e*, *--event* _NAME_
 	For *events*: only this event or provider. Repeatable.
 
-*--stacks*
+*-s*, *--stacks*
 	For *events*: print each event's stack.
 
-*--all*
+*-a*, *--all*
 	For *events*: also those that only name code or repeat CPU samples.
 
-*--format* speedscope|chromium|pprof|folded|html
+*-f*, *--format* speedscope|chromium|pprof|folded|html
 	For *convert*. html is a flame graph for any browser, and chromium a timeline for Perfetto.
 
 *-o*, *--output* _PATH_
@@ -198,7 +205,8 @@ _FILE_ may be - for standard input.
 # ASKING THE MACHINE
 
 *probe*
-	Says what can be recorded here, and how to get the rest. Also *--probe*.
+	Says what can be recorded here, and how to get the rest. Also *--probe*. *--pid* and *--name* ask only one
+	process, and *--output* _FILE_ writes collect-linux's CSV table instead.
 
 *list-profiles*
 	Lists the names that *--profile* takes.

@@ -3,13 +3,16 @@
 # Debian and Ubuntu packages, and how to install the missing ones.
 # "a|b" is the first of those that the distribution has. "a:program" is not needed if that program is on the PATH.
 
-BUILD_PACKAGES=(gcc libc6-dev make pkg-config clang 'bpftool|linux-tools-generic' libbpf-dev libtracefs-dev libseccomp-dev
-	libtraceevent-dev libelf-dev libdw-dev libiberty-dev libxxhash-dev zlib1g-dev liblzma-dev libcapstone-dev scdoc)
-TEST_PACKAGES=(libcmocka-dev libclang-rt-dev bats jq g++ musl-tools xz-utils procps nodejs:node rustc:rustc)
+LIBRARY_PACKAGES=(libc6-dev libbpf-dev libtracefs-dev libseccomp-dev libtraceevent-dev libelf-dev libdw-dev
+	libiberty-dev libxxhash-dev zlib1g-dev liblzma-dev libcapstone-dev)
+BUILD_PACKAGES=(gcc make pkg-config clang 'bpftool|linux-tools-generic' scdoc "${LIBRARY_PACKAGES[@]}")
+TEST_PACKAGES=(libcmocka-dev libclang-rt-dev bats jq g++ musl-tools xz-utils procps dpkg-dev git systemd
+	nodejs:node rustc:rustc)
 CONSUMER_PACKAGES=(chromium:chromium golang-go:go npm:npm)
 LINT_PACKAGES=(shellcheck clang-format clang-tidy)
 GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio 'linux-source-6.12|linux-source' flex bison bc 'pahole|dwarves'
 	libssl-dev)
+ARM64_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm cpio)
 
 as_root() {
 	if [ "$(id -u)" = 0 ]; then
