@@ -222,13 +222,12 @@ int ipc_parse_process_info(struct cursor payload, struct ipc_process_info *ret)
 	take_string(&payload); // Command line.
 	take_string(&payload); // Operating system.
 	take_string(&payload); // Architecture.
-	struct cursor entry_assembly = take_string(&payload);
+	take_string(&payload); // The entry assembly, which is set long before start-up is over.
 	struct cursor version = take_string(&payload);
 	if (payload.overrun)
 		return -EBADMSG;
 	*ret = (struct ipc_process_info){
 		.major_version = leading_number(version),
-		.has_entry_assembly = cursor_u16(&entry_assembly) != 0,
 	};
 	return 0;
 }

@@ -58,8 +58,7 @@ MUST_CHECK int ipc_parse_reply(struct cursor received, struct ipc_reply *ret);
 MUST_CHECK int ipc_parse_session_id(struct cursor payload, uint64_t *ret);
 
 struct ipc_process_info {
-	unsigned major_version;	 // 0 if the runtime's text holds none.
-	bool has_entry_assembly; // False while the runtime starts up, and for ever under some native hosts.
+	unsigned major_version; // 0 if the runtime's text holds none.
 };
 
 MUST_CHECK int ipc_parse_process_info(struct cursor payload, struct ipc_process_info *ret);

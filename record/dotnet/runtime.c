@@ -220,7 +220,9 @@ static void receive_reply(struct runtime *runtime, uint64_t now_ns)
 
 static void read_session(struct runtime *runtime, enum session_kind kind)
 {
+	uint64_t before = runtime->bytes_read;
 	enum session_news news = session_read(&runtime->sessions[kind], &runtime->bytes_read);
+	runtime->has_streamed |= runtime->bytes_read > before;
 	if (news == SESSION_GOES_ON)
 		return;
 	session_close(&runtime->sessions[kind]);
@@ -412,13 +414,17 @@ void runtime_hint(struct runtime *runtime, enum dotnet_hint hint)
 		doubt(runtime);
 	else if (hint == HINT_NEW_THREAD)
 		thread_ids_refresh(&runtime->source.threads);
-	else if (hint == HINT_CORELIB_MAPPED && runtime->identified && !runtime->has_started)
+	else if (hint == HINT_CORELIB_MAPPED && runtime->identified && !runtime->has_corelib)
 		runtime->next_info_ns = 0; // The hint may be about an earlier program, so it only prompts a look.
 }
 
 void runtime_hold(struct runtime *runtime)
 {
 	runtime->held = true;
+	if (!runtime->has_streamed && runtime->wants[SESSION_RUNDOWN]) { // It has compiled nothing yet.
+		runtime->wants[SESSION_RUNDOWN] = false;
+		runtime_report_names(runtime, NAMES_EVENTS, -1);
+	}
 	if (runtime->identified || runtime->phase != PHASE_TALKING)
 		doubt(runtime);
 }

@@ -41,10 +41,11 @@ struct runtime {
 
 	// What is known of it.
 	bool identified;
-	bool has_started; // It is past the start-up during which some requests are fatal.
-	bool held;	  // It waits before Main.
-	bool stalled;	  // It is stopped, or a reply is overdue.
-	bool maybe_gone;  // It may have exited or called exec.
+	bool has_corelib;  // It is past the start-up during which switching the perf map on is fatal.
+	bool has_streamed; // It is past the start-up during which stopping a session is fatal.
+	bool held;	   // It waits before Main.
+	bool stalled;	   // It is stopped, or a reply is overdue.
+	bool maybe_gone;   // It may have exited or called exec.
 	bool has_exited;
 	bool settled;	   // Its sessions have run, or could not in time.
 	bool has_recorded; // It has had a session for the user's events.

@@ -3,6 +3,9 @@
 //
 // Names come first because each change to a provider's sessions repeats what its keywords do when they are switched
 // on, such as forcing a collection. The rundown comes after the live session so that no method falls between them.
+//
+// A starting runtime keeps the ids of its sessions until it can make threads for them. If one is stopped meanwhile, the
+// next gets the same id and two threads, and the app crashes. A stream's first bytes show that this time is over.
 #include "record/dotnet/runtime_state.h"
 #include "record/proc/clock.h"
 #include "record/proc/perf_map_file.h"
@@ -13,7 +16,6 @@
 #define MAX_RECOVERIES 3
 #define FIRST_INFO_DELAY_NS (10 * NS_PER_MS)
 #define MAX_INFO_DELAY_NS NS_PER_S
-#define START_UP_PATIENCE_NS (500 * NS_PER_MS) // Once the delay has grown to this, nobody waits for names.
 
 static bool has_mapped_corelib(pid_t pid)
 {
@@ -48,11 +50,14 @@ bool runtime_is_set_up(const struct runtime *runtime)
 	       !should_start(runtime, SESSION_EVENTS);
 }
 
-static struct step next_closing_step(const struct runtime *runtime)
+static struct step next_closing_step(struct runtime *runtime)
 {
-	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
-		if (is_running(runtime, kind))
+	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++) {
+		if (is_running(runtime, kind) && (runtime->has_streamed || runtime->has_corelib))
 			return (struct step){ STEP_STOP_SESSION, kind };
+		if (is_running(runtime, kind))
+			session_close(&runtime->sessions[kind]);
+	}
 	return (struct step){ .action = runtime->map_is_on ? STEP_DISABLE_MAP : STEP_NONE };
 }
 
@@ -70,9 +75,9 @@ struct step runtime_next_step(struct runtime *runtime, uint64_t now_ns)
 		return (struct step){ STEP_START_SESSION, SESSION_EVENTS };
 	if (is_running(runtime, SESSION_RUNDOWN))
 		return (struct step){ STEP_STOP_SESSION, SESSION_RUNDOWN };
-	if (should_start(runtime, SESSION_RUNDOWN))
-		return (struct step){ runtime->has_started ? STEP_START_SESSION : STEP_ASK_INFO, SESSION_RUNDOWN };
-	if (runtime->wants_map && runtime->has_started && !runtime->held)
+	if (should_start(runtime, SESSION_RUNDOWN) && runtime->has_streamed)
+		return (struct step){ STEP_START_SESSION, SESSION_RUNDOWN };
+	if (runtime->wants_map && runtime->has_corelib && !runtime->held)
 		return (struct step){ .action = STEP_ENABLE_MAP };
 	if (runtime->wants_map && now_ns >= runtime->next_info_ns)
 		return (struct step){ .action = STEP_ASK_INFO };
@@ -133,7 +138,7 @@ static bool encode_start(struct runtime *runtime, enum session_kind kind, struct
 
 static bool encode_enable_map(struct runtime *runtime, struct buffer *out)
 {
-	if (ipc_encode_enable_perf_map(out, runtime->has_started && !runtime->held) < 0 ||
+	if (ipc_encode_enable_perf_map(out, runtime->has_corelib && !runtime->held) < 0 ||
 	    perf_map_files_locate(&runtime->commons->errands, &runtime->process, &runtime->map_files) < 0) {
 		fall_back_to_method_events(runtime);
 		return false;
@@ -202,15 +207,11 @@ static void plan(struct runtime *runtime, unsigned reported_version)
 
 static void wait_for_start_up(struct runtime *runtime)
 {
-	if (runtime->wants[SESSION_RUNDOWN]) {
-		// It has jitted nothing that the live session, which already runs, could have missed.
-		runtime->wants[SESSION_RUNDOWN] = false;
-		runtime_report_names(runtime, NAMES_EVENTS, -1);
-	}
 	runtime->info_delay_ns = MIN(runtime->info_delay_ns * 2 + FIRST_INFO_DELAY_NS, MAX_INFO_DELAY_NS);
 	runtime->next_info_ns = clock_now_ns() + runtime->info_delay_ns;
-	if (runtime->wants_map && runtime->info_delay_ns >= START_UP_PATIENCE_NS)
-		runtime_report_names(runtime, NAMES_NONE, -1);
+	// A single-file app never maps CoreLib by name.
+	if (runtime->wants_map && runtime->info_delay_ns == MAX_INFO_DELAY_NS)
+		fall_back_to_method_events(runtime);
 }
 
 static void take_info(struct runtime *runtime, const struct ipc_reply *reply)
@@ -223,13 +224,12 @@ static void take_info(struct runtime *runtime, const struct ipc_reply *reply)
 	}
 	runtime->wants_info = false;
 	runtime->maybe_gone = false;
-	// A single-file app maps no CoreLib by name, and a native host may have no entry assembly.
-	if (!runtime->has_started)
-		runtime->has_started = info.has_entry_assembly || errands_ask(&runtime->commons->errands,
-									      runtime->process.pid, has_mapped_corelib);
+	if (!runtime->has_corelib)
+		runtime->has_corelib =
+			errands_ask(&runtime->commons->errands, runtime->process.pid, has_mapped_corelib);
 	if (!runtime->identified)
 		plan(runtime, info.major_version);
-	if (!runtime->has_started)
+	if (!runtime->has_corelib)
 		wait_for_start_up(runtime);
 }
 
@@ -263,7 +263,7 @@ static void open_session(struct runtime *runtime, enum session_kind kind, uint64
 		runtime->wants[SESSION_RUNDOWN] = false;
 	} else {
 		runtime->has_named = true;
-		runtime->wants[SESSION_RUNDOWN] = runtime->has_started || !runtime->held;
+		runtime->wants[SESSION_RUNDOWN] = runtime->has_streamed || !runtime->held;
 		runtime_report_names(runtime, runtime->wants[SESSION_RUNDOWN] ? NAMES_COMING : NAMES_EVENTS, -1);
 	}
 }

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "record/kernel/perf_rings.h"
+#include "record/proc/cgroup.h"
 #include "record/proc/clock.h"
 
 #define MB ((size_t)1 << 20)
@@ -66,6 +67,10 @@ static void share_memory(struct kernel_access *access, const struct record_setti
 	size_t shares = settings->kernel_sources & KERNEL_WAITS ? 3 : 2;
 	size_t each = buffer_mb ? buffer_mb * MB / cpus / shares
 				: MIN(DEFAULT_RING_SIZE, MAX(DEFAULT_TOTAL_SIZE / cpus / 2, MB));
+	// The rings count against the recorder's own limit, and so must leave most of it to the recorder.
+	access->default_total_size = MIN(DEFAULT_TOTAL_SIZE, cgroup_own_memory_limit() / 4);
+	if (!buffer_mb && access->default_total_size < DEFAULT_TOTAL_SIZE)
+		each = MIN(each, access->default_total_size / cpus / shares);
 	size_t allowance = perf_rings_allowance(cpus);
 	access->bpf_ring_size = access->wait_ring_size = each;
 	access->process_ring_size = MIN(PROCESS_RING_SIZE, allowance / 8);

@@ -11,9 +11,10 @@ struct kernel_access {
 	struct perf_scope scope;	 // On every online CPU.
 	struct perf_scope sampled_scope; // On those that were asked for.
 	bool has_perf;
-	bool has_user_events;	  // Set once their tracepoints are open.
-	struct bpf_programs *bpf; // NULL if it is not used.
-	size_t max_chain;	  // The deepest call chain that perf_event gives.
+	bool has_user_events;	   // Set once their tracepoints are open.
+	struct bpf_programs *bpf;  // NULL if it is not used.
+	size_t max_chain;	   // The deepest call chain that perf_event gives.
+	size_t default_total_size; // Of the rings, without --buffersize.
 	// For each CPU.
 	size_t bpf_ring_size, wait_ring_size, sample_ring_size, event_ring_size, process_ring_size;
 };

@@ -88,12 +88,9 @@ static int map_shared_memory(struct bpf_programs *programs, struct error *err)
 			     bpf_map__max_entries(task_ring), err);
 }
 
-// cpu-clock is a timer, so the program never runs in an NMI.
 static int add_timers(struct bpf_programs *programs, const struct bpf_settings *settings, struct error *err)
 {
-	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
-	attr.sample_period = settings->period_ns;
-	attr.exclude_idle = 1;
+	struct perf_event_attr attr = perf_attr_cpu_clock(settings->period_ns);
 	int rc = perf_fds_open(&programs->timers, &attr, &(struct perf_scope){ .cpus = settings->sampled_cpus },
 			       "CPU samples", err);
 	int program_fd = bpf_program__fd(programs->skeleton->progs.sample_cpu);

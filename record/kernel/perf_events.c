@@ -33,6 +33,16 @@ struct perf_event_attr perf_attr(uint32_t type, uint64_t config)
 					 .clockid = CLOCK_MONOTONIC };
 }
 
+struct perf_event_attr perf_attr_cpu_clock(uint64_t period_ns)
+{
+	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	// A round period keeps step with the scheduler's tick, and so always favours the same side of a switch: threads
+	// that shared a CPU were off by up to 9 %. This drift costs 0.4 % of the samples.
+	attr.sample_period = period_ns + period_ns / 256;
+	attr.exclude_idle = 1;
+	return attr;
+}
+
 static int explain_refusal(int code, const struct perf_scope *scope, const char *what, struct error *err)
 {
 	long paranoid = file_read_number("/proc/sys/kernel/perf_event_paranoid", 2);

@@ -29,6 +29,9 @@ struct perf_fds {
 // disabled.
 struct perf_event_attr perf_attr(uint32_t type, uint64_t config);
 
+// The same for CPU samples. cpu-clock is a timer, so a BPF program on it never runs in an NMI.
+struct perf_event_attr perf_attr_cpu_clock(uint64_t period_ns);
+
 // Adds the events to *fds. CPUs that have gone offline and threads that have exited are passed over.
 // `what` names the event in an error, which tells cause and remedy.
 MUST_CHECK int perf_fds_open(struct perf_fds *fds, const struct perf_event_attr *attr, const struct perf_scope *scope,

@@ -13,8 +13,7 @@
 
 static int try_samples(const struct perf_scope *scope, struct error *err)
 {
-	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
-	attr.sample_period = NS_PER_MS;
+	struct perf_event_attr attr = perf_attr_cpu_clock(NS_PER_MS);
 	struct perf_fds fds = { 0 };
 	int rc = perf_fds_open(&fds, &attr, scope, "CPU samples", err);
 	perf_fds_close(&fds);

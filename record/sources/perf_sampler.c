@@ -76,9 +76,7 @@ int perf_sampler_create(const struct source_context *context, struct event_sourc
 			  "The limit on locked memory shrank each CPU's sample buffer to %zu KB. If samples were lost, "
 			  "raise it (ulimit -l) or grant CAP_IPC_LOCK.",
 			  ring_size / 1024);
-	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
-	attr.sample_period = context->settings->period_ns;
-	attr.exclude_idle = 1;
+	struct perf_event_attr attr = perf_attr_cpu_clock(context->settings->period_ns);
 	perf_attr_add_stack(&attr, MIN(STACK_WINDOW, ring_size / MIN_SAMPLES_PER_RING));
 	return perf_rings_add(sampler->rings, &attr, "CPU samples", NULL, err);
 }

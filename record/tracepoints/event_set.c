@@ -12,7 +12,6 @@
 #define MIN_SAMPLES_PER_RING 16
 // Every sample takes its whole stack window, and these events come in bursts.
 #define DEFAULT_RING_FACTOR 8
-#define MAX_DEFAULT_TOTAL_SIZE ((size_t)256 << 20)
 
 // Every tracepoint's record begins with a type, flags, a count and the thread's id in the first PID namespace.
 #define COMMON_FLAGS_OFFSET 2
@@ -127,7 +126,7 @@ int event_set_prepare(struct event_set *set, size_t event_count, struct error *e
 	const struct source_context *context = set->context;
 	size_t size = context->kernel->event_ring_size, cpus = set->scope.cpus->count;
 	if (!context->settings->buffer_mb && perf_rings_allowance(cpus) == SIZE_MAX)
-		size = MAX(size, MIN(size * DEFAULT_RING_FACTOR, MAX_DEFAULT_TOTAL_SIZE / cpus));
+		size = MAX(size, MIN(size * DEFAULT_RING_FACTOR, context->kernel->default_total_size / cpus));
 	narrow_to_targets(set, event_count);
 	return perf_rings_create(&context->kernel->scope, size, context->wake_fd, &set->rings, err);
 }

@@ -99,7 +99,6 @@ static void process_info_gives_the_major_version(void **state)
 	struct ipc_process_info info;
 	assert_int_equal(ipc_parse_process_info(payload, &info), 0);
 	assert_int_equal(info.major_version, 10);
-	assert_false(info.has_entry_assembly);
 	payload.left--;
 	assert_int_equal(ipc_parse_process_info(payload, &info), -EBADMSG);
 }
