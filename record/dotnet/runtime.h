@@ -23,6 +23,7 @@ struct runtime_commons {
 	struct queue *queue;
 	struct event_layouts *layouts;
 	int epoll_fd; // A runtime adds its sockets, with its pid as their data.
+	uint64_t start_unix_ns;
 	enum watch_mode mode;
 	struct errands errands;
 

@@ -172,6 +172,12 @@ bool runtime_encode_step(struct runtime *runtime, struct step step, struct buffe
 	return false;
 }
 
+// Switching the map on can crash a runtime that is starting or exiting, and no sign tells for sure that it is not.
+static bool started_during_recording(const struct runtime *runtime)
+{
+	return runtime->held || proc_start_unix_ns(&runtime->process) >= runtime->commons->start_unix_ns;
+}
+
 static void plan_names(struct runtime *runtime, unsigned version)
 {
 	enum jit_symbols wanted = runtime->commons->settings->jit_symbols;
@@ -180,7 +186,7 @@ static void plan_names(struct runtime *runtime, unsigned version)
 		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
 	else if (wanted == JIT_SYMBOLS_NONE)
 		runtime_report_names(runtime, NAMES_NONE, -1);
-	else if (wanted != JIT_SYMBOLS_PERF_MAP)
+	else if (wanted != JIT_SYMBOLS_PERF_MAP || started_during_recording(runtime))
 		runtime->wants[SESSION_NAMES] = true;
 	else if (version < FIRST_WITH_PERF_MAP_SWITCH)
 		fall_back_to_method_events(runtime);

@@ -273,6 +273,7 @@ int watcher_create(const struct dotnet_settings *settings, const struct user_eve
 		.queue = queue,
 		.layouts = event_layouts_create(settings->types),
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+		.start_unix_ns = clock_to_unix_ns(clock_now_ns()),
 	};
 	watcher->mail_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (watcher->commons.epoll_fd < 0 || watcher->mail_fd < 0 ||

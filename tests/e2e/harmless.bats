@@ -195,8 +195,9 @@ record_beside_blocked() {
 	kill -STOP "${APP_PID[blocked]}"
 	start_app app "$DOTNET" "$WORKLOAD_DLL"
 	start_recorder trace --profile dotnet-common --providers "$WORKLOAD_PROVIDERS"
+	tell app "events $NUMBERED_COUNT"
 	block_proc_file blocked "$1"
-	exercise app
+	tell app "gc 3" "throw $THROW_COUNT"
 	PATIENCE_S=10 stop_recorder
 	stop_app app
 }
