@@ -70,6 +70,12 @@ $(BUILD)/drivers/%: $(BUILD)/sanitized/tests/drivers/%.o $(BUILD)/sanitized/libr
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $^ $(LIBRARIES) -o $@
 
+# The benchmark's programs, built as the product is.
+$(BUILD)/bench/replay: WRAP := -Wl,--wrap=pipeline_add,--wrap=clock_now_ns
+$(BUILD)/bench/%: $(BUILD)/release/bench/drivers/%.o $(BUILD)/release/librec-trace.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $(WRAP) $^ $(LIBRARIES) -o $@
+
 $(BUILD)/rec-trace.1: docs/rec-trace.1.scd
 	@mkdir -p $(@D)
 	scdoc <$< >$@
@@ -104,11 +110,12 @@ fuzzers: $(FUZZERS)
 test:
 	BUILD=$(BUILD) tests/run
 
-C_FILES = $(shell find base bpf cli nettrace-* record report symbolize tests -name '*.[ch]')
+C_FILES = $(shell find base bench bpf cli nettrace-* record report symbolize tests -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^\#!.*(bash|bats|/sh)' .ci packaging scripts tests) $(shell find packaging scripts tests -name '*.bash')
 lint: $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck --external-sources $(SCRIPTS)
+	mypy --strict --cache-dir=$(BUILD)/mypy bench
 tidy/bpf/%:
 	clang-tidy --quiet bpf/$* -- $(BPF_OPTIONS)
 tidy/%: $(SKELETONS)

@@ -7,9 +7,10 @@ LIBRARY_PACKAGES=(libc6-dev libbpf-dev libtracefs-dev libseccomp-dev libtraceeve
 	libiberty-dev libxxhash-dev zlib1g-dev liblzma-dev libcapstone-dev)
 BUILD_PACKAGES=(gcc make pkg-config clang 'bpftool|linux-tools-generic' scdoc "${LIBRARY_PACKAGES[@]}")
 TEST_PACKAGES=(libcmocka-dev libclang-rt-dev bats jq g++ musl-tools xz-utils procps dpkg-dev git systemd
-	nodejs:node rustc:rustc)
+	python3:python3 nodejs:node rustc:rustc)
 CONSUMER_PACKAGES=(chromium:chromium golang-go:go npm:npm)
-LINT_PACKAGES=(shellcheck clang-format clang-tidy)
+LINT_PACKAGES=(shellcheck clang-format clang-tidy mypy)
+BENCH_PACKAGES=(python3:python3 wrk 'linux-perf|linux-tools-generic:perf')
 GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio 'linux-source-6.12|linux-source' flex bison bc 'pahole|dwarves'
 	libssl-dev)
 ARM64_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm cpio)

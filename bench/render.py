@@ -1,0 +1,84 @@
+"""The saved results as Markdown and as a chart."""
+import statistics
+from html import escape
+from typing import Any
+
+from bench.machine import ROOT, BenchError
+from bench.recorders import OURS, PERF_DWARF, PERF_G
+
+PAGE = ROOT / "docs/performance.md"
+CHART = ROOT / "docs/images/performance.svg"
+BEGIN, END = "<!-- BEGIN RESULTS: scripts/bench --update-docs writes this part -->", "<!-- END RESULTS -->"
+
+PANELS = [("CPU per sample, through to names", "cost", "total", "µs"),
+          ("File size per sample", "size", "bytes", "bytes"),
+          ("Whole stacks", "stacks", "whole service", "%")]
+BARS = [OURS, PERF_G, PERF_DWARF]
+WIDTH, MARGIN, BAR_LEFT, BAR_WIDTH, LINE = 640, 16, 110, 420, 24
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}" if abs(value) >= 99 else f"{value:.3g}"
+
+
+def table_row(row: Any) -> str:
+    def amount(value: float) -> str:
+        return f"{number(value)} {row['unit']}".strip()
+
+    median = "" if row["median"] is None else amount(row["median"])
+    spread = "" if row["min"] == row["max"] else f"{number(row['min'])} to {number(row['max'])}"
+    target = " ".join(f"{sign} {amount(row[key])}" for sign, key in (("≤", "atMost"), ("≥", "atLeast"))
+                      if row[key] is not None)
+    return f"| {row['label']} | {median} | {spread} | {target} | {row['verdict']} |"
+
+
+def section_markdown(section: Any) -> str:
+    lines = [f"### {section['title']}", "",
+             f"`scripts/bench {section['name']} --runs {section['runs']} --seconds {section['seconds']:g}`", "",
+             "| Measure | Median | Range | Target | Verdict |", "|---|--:|--:|--:|---|", *map(table_row, section["rows"])]
+    for note in section["notes"]:
+        lines += ["", note]
+    if section["error"]:
+        lines += ["", f"Failed: {section['error']}"]
+    return "\n".join(lines) + "\n"
+
+
+def markdown(results: Any) -> str:
+    return "\n".join([f"Machine: {results['machine']}.\n", *map(section_markdown, results["sections"])])
+
+
+def panel(title: str, unit: str, medians: dict[str, float], top: int) -> list[str]:
+    shapes = [f'<text x="{MARGIN}" y="{top + 16}" font-weight="bold">{escape(title)}</text>']
+    for line, (name, value) in enumerate(medians.items(), 1):
+        y = top + line * LINE
+        width = max(1.0, BAR_WIDTH * value / max(*medians.values(), 1))
+        colour = "#0b62c4" if name == OURS else "#9aa4af"
+        shapes += [f'<text x="{MARGIN}" y="{y + 14}">{escape(name)}</text>',
+                   f'<rect x="{BAR_LEFT}" y="{y}" width="{width:.1f}" height="18" fill="{colour}"/>',
+                   f'<text x="{BAR_LEFT + width + 6:.1f}" y="{y + 14}">{number(value)} {unit}</text>']
+    return shapes
+
+
+def chart(results: Any) -> str:
+    series = {section["name"]: section["series"] for section in results["sections"]}
+    shapes, top = [], MARGIN
+    for title, section, measure, unit in PANELS:
+        medians = {name: statistics.median(values) for name in BARS
+                   if (values := series.get(section, {}).get(f"{measure}/{name}"))}
+        if medians:
+            shapes += panel(title, unit, medians, top)
+            top += (len(medians) + 1) * LINE + MARGIN
+    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{top}" role="img" '
+                      'font-family="sans-serif" font-size="14" fill="#1f2328">',
+                      "<title>rec-trace beside perf record, on an ASP.NET Core service</title>",
+                      '<rect width="100%" height="100%" fill="white"/>', *shapes, "</svg>\n"])
+
+
+def update_docs(results: Any) -> None:
+    before, begin, rest = PAGE.read_text().partition(BEGIN)
+    _, end, after = rest.partition(END)
+    if not begin or not end:
+        raise BenchError(f"{PAGE} lacks the marks around its results")
+    CHART.write_text(chart(results))
+    picture = f"![CPU, file size and whole stacks, beside perf]({CHART.relative_to(PAGE.parent)})"
+    PAGE.write_text(f"{before}{BEGIN}\n\n{picture}\n\n{markdown(results)}\n{END}{after}")

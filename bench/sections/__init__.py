@@ -1,0 +1,5 @@
+"""Every section, in the order in which they run and are printed."""
+from bench.sections import collect_linux, cost, footprint, replay, scaling, stress
+
+SECTIONS = {section.name: section
+            for module in (cost, footprint, stress, scaling, replay, collect_linux) for section in module.SECTIONS}

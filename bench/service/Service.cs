@@ -1,0 +1,73 @@
+// An ASP.NET Core service on the loopback interface. It prints its address and ends with its standard input.
+//   /orders/DEPTH     prices an order under that many extra frames, and answers with JSON
+//   /fixed/DEPTH/MS   repeats equal slices of work for that long, and answers with the median slice's nanoseconds
+using System.Diagnostics;
+using System.IO.Compression;
+using System.Runtime.CompilerServices;
+using System.Text.Json;
+
+WebApplicationBuilder builder = WebApplication.CreateSlimBuilder();
+builder.Logging.ClearProviders();
+builder.WebHost.UseUrls("http://127.0.0.1:0");
+WebApplication app = builder.Build();
+app.MapGet("/orders/{depth}", (int depth) => Work.Under(depth, Work.Price));
+app.MapGet("/fixed/{depth}/{ms}", (int depth, int ms) => Work.Under(depth, () => Work.MedianSliceNs(ms)));
+await app.StartAsync();
+Console.WriteLine(app.Urls.Single());
+new StreamReader(Console.OpenStandardInput()).ReadToEnd();
+await app.StopAsync();
+
+record Line(string Product, string Category, int Quantity, decimal Price);
+record Invoice(Dictionary<string, decimal> Totals, Line[] Dearest, long ArchivedBytes);
+
+static class Work
+{
+    const int LineCount = 100, StepsInSlice = 400_000;
+    static ulong state = 1;
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static T Under<T>(int depth, Func<T> work)
+    {
+        T result = depth == 0 ? work() : Under(depth - 1, work);
+        GC.KeepAlive(work); // Prevents a tail call.
+        return result;
+    }
+
+    public static Invoice Price()
+    {
+        byte[] stored = JsonSerializer.SerializeToUtf8Bytes(Enumerable.Range(0, LineCount)
+            .Select(i => new Line($"product {i}", $"category {i % 7}", 1 + i % 5, Random.Shared.Next(10_000) / 100m)));
+        Line[] lines = JsonSerializer.Deserialize<Line[]>(stored);
+        using var archive = new MemoryStream();
+        using (var gzip = new GZipStream(archive, CompressionLevel.Fastest, leaveOpen: true))
+            gzip.Write(stored);
+        return new Invoice(
+            lines.GroupBy(line => line.Category).ToDictionary(group => group.Key, group => group.Sum(line => line.Quantity * line.Price)),
+            lines.OrderByDescending(line => line.Price).Take(10).ToArray(),
+            archive.Length);
+    }
+
+    // Wall time, since some kernels leave interrupts out of a thread's CPU time. The median drops preempted slices.
+    public static double MedianSliceNs(int ms)
+    {
+        var slices = new List<double>();
+        for (var total = Stopwatch.StartNew(); total.ElapsedMilliseconds < ms;)
+        {
+            long start = Stopwatch.GetTimestamp();
+            Slice();
+            slices.Add((Stopwatch.GetTimestamp() - start) * 1e9 / Stopwatch.Frequency);
+        }
+        slices.Sort();
+        return slices[slices.Count / 2];
+    }
+
+    // One chain of dependent steps, compiled once: its speed depends on neither caches nor tiering.
+    [MethodImpl(MethodImplOptions.NoInlining | MethodImplOptions.AggressiveOptimization)]
+    static void Slice()
+    {
+        ulong x = state;
+        for (int i = 0; i < StepsInSlice; i++)
+            x = (x ^ (x >> 29)) * 0x9E3779B97F4A7C15;
+        state = x;
+    }
+}
