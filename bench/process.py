@@ -41,10 +41,13 @@ class Process:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.kill()
+        self.log.unlink(missing_ok=True)
+
+    def kill(self) -> None:
         if self.child.returncode is None:
             os.killpg(self.pid, signal.SIGKILL)
             self.child.wait()
-        self.log.unlink(missing_ok=True)
 
     def failure(self, what: str) -> BenchError:
         return BenchError(f"{self.name} {what}: {self.log.read_text(errors='replace')[-600:].strip()}")

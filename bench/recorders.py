@@ -14,9 +14,11 @@ from bench.machine import REC_TRACE, SCRATCH, BenchError, dotnet_trace, output_o
 from bench.process import Process, serials
 
 RATE_HZ = 1000
+SETTLE_S = 2  # Longer than rec-trace's merge window, so that every stage is at work.
 OURS, FLOOR, PERF_G, PERF_DWARF, PERF_ZSTD = "rec-trace", "perf", "perf -g", "perf dwarf", "perf -g -z"
 COLLECT, COLLECT_LINUX = "dotnet-trace collect", "collect-linux"
-PERF_OPTIONS = {FLOOR: [], PERF_G: ["-g"], PERF_DWARF: ["--call-graph", "dwarf"], PERF_ZSTD: ["-g", "-z"]}
+PERF_OPTIONS: dict[str, list[str]] = {FLOOR: [], PERF_G: ["-g"], PERF_DWARF: ["--call-graph", "dwarf"],
+                                      PERF_ZSTD: ["-g", "-z"]}
 QUIET_DOTNET = {"DOTNET_EnableDiagnostics": "0"}
 
 Self = TypeVar("Self", bound="Recorder")

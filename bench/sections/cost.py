@@ -4,12 +4,11 @@ from functools import partial
 
 from bench import stacks
 from bench.machine import bpf_statistics
-from bench.recorders import FLOOR, OURS, PERF_DWARF, PERF_G, RATE_HZ, sampler
+from bench.recorders import FLOOR, OURS, PERF_DWARF, PERF_G, RATE_HZ, SETTLE_S, sampler
 from bench.results import Row, Section, Trial, each
 from bench.workloads import DEEP_FRAMES, Service, services
 
 AMPLIFIED_HZ = 10_000
-MAX_SETTLE_S = 2  # Longer than rec-trace's merge window, so that every stage is at work.
 BRIEF_S = 0.3
 PEERS = [PERF_G, PERF_DWARF]
 WITH_STACKS = [OURS, *PEERS]
@@ -37,14 +36,14 @@ def naming_start_up(name: str, app: Service) -> tuple[float, int]:
 def recorder_us(trial: Trial, name: str, app: Service, brief: tuple[float, int] | None) -> float:
     """The recorder's own CPU time for a sample in steady state, and perf script's if there is a brief run of it."""
     with bpf_statistics(), app.load() as load, sampler(name, app.pid) as recorder:
-        time.sleep(min(trial.seconds, MAX_SETTLE_S))
+        time.sleep(SETTLE_S)
         settled_s, bpf_s, app_s = recorder.cpu_s(), recorder.bpf_s(), app.cpu_s()
         time.sleep(trial.seconds)
         samples = (app.cpu_s() - app_s) * RATE_HZ
         own_us = (recorder.cpu_s() - settled_s) * 1e6 / samples
         trial.add("bpf", name, (recorder.bpf_s() - bpf_s) * 1e6 / samples)
         recorder.stop()
-        load.__exit__()
+        load.kill()
         brief_s, brief_samples = brief or (0, 0)
         trial.add("start-up", name, (settled_s + brief_s) * 1000)
         if brief:

@@ -2,7 +2,7 @@
 import time
 from dataclasses import dataclass, replace
 
-from bench.recorders import RATE_HZ, RecTrace
+from bench.recorders import RATE_HZ, SETTLE_S, RecTrace
 from bench.results import Row, Section, Trial
 from bench.workloads import spinners
 
@@ -27,12 +27,13 @@ def measure(trial: Trial) -> None:
         with spinners(shape.processes, shape.threads), \
                 RecTrace("--profile", "cpu-sampling", "--frequency", shape.rate_hz) as recorder:
             recorder.watch_memory()
-            time.sleep(trial.seconds * shape.lengths)
+            time.sleep(SETTLE_S)
+            cpu_s, size, seconds = recorder.cpu_s(), recorder.file.stat().st_size, trial.seconds * shape.lengths
+            time.sleep(seconds)
+            trial.add("cpu", name, (recorder.cpu_s() - cpu_s) * 1000 / seconds)
+            trial.add("file", name, (recorder.file.stat().st_size - size) / 1024 / seconds)
             recorder.stop()
-            seconds = recorder.wall_s - recorder.start_s - recorder.stop_s
-            trial.add("cpu", name, (recorder.total_cpu_s - recorder.start_cpu_s) * 1000 / seconds)
             trial.add("peak", name, recorder.peak_mb)
-            trial.add("file", name, recorder.file.stat().st_size / 1024 / seconds)
             trial.add("stop", name, recorder.stop_s)
             lost = recorder.info()["lost"]
         if lost:

@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Sequence
 
-from bench.machine import DRIVERS, ROOT, SCRATCH
+from bench.machine import DRIVERS, ROOT, SCRATCH, BenchError
 from bench.process import Process
 from bench.recorders import COLLECT, OURS, PERF_DWARF, PERF_G, Perf, RecTrace, listener, sampler
 from bench.results import Row, Section, Trial, each
@@ -29,6 +29,8 @@ def measure_switches(trial: Trial) -> None:
                   else Perf("--event=sched:sched_switch", "-g", f"--cpu={cpu}")) as recorder:
                 recorded_ns = trip_ns(trial.seconds)
                 recorder.stop()
+                if name == OURS and not recorder.info()["shortWaits"]:
+                    raise BenchError("rec-trace counted none of the ping-pong's waits")
             alone_ns = (before_ns + trip_ns(trial.seconds / 2)) / 2
             trial.add("slowdown", name, 100 * (recorded_ns / alone_ns - 1))
             trial.add("added", name, (recorded_ns - alone_ns) / 2)
