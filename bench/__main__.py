@@ -36,7 +36,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="where the results go (build/bench/results.json); the chart goes beside it")
     parser.add_argument("--saved", action="store_true", help="measure nothing, and take the results from that file")
     parser.add_argument("--merge", action="store_true", help="keep that file's other sections")
-    parser.add_argument("--no-build", action="store_true", help="do not run make first")
+    parser.add_argument("--no-build", action="store_true", help="neither install packages nor run make first")
     parser.add_argument("--update-docs", action="store_true", help="write docs/performance.md's results and chart")
     arguments = parser.parse_intermixed_args()
     for name in arguments.sections:
@@ -51,8 +51,10 @@ def parse_arguments() -> argparse.Namespace:
 def build() -> None:
     folder = os.environ.get("BUILD", "build")  # As make has been given it before, for its dependency files.
     drivers = [f"{folder}/bench/{source.stem}" for source in (ROOT / "bench/drivers").glob("*.c")]
-    if subprocess.run(["make", "-s", "-j2", "-C", str(ROOT), "all", *drivers], stdout=sys.stderr).returncode:
-        raise BenchError("the build failed")
+    for command in (["bash", "-c", '. scripts/packages.bash && install_packages "${BENCH_PACKAGES[@]}"'],
+                    ["make", "-s", f"-j{os.cpu_count()}", "all", *drivers]):
+        if subprocess.run(command, cwd=ROOT, stdout=sys.stderr).returncode:
+            raise BenchError("the build failed")
 
 
 def run_section(section: Section, arguments: argparse.Namespace) -> dict[str, Any]:
