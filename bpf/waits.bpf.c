@@ -20,6 +20,8 @@ volatile __u64 recording_start_ns;
 volatile __u64 recording_end_ns;
 
 __u64 scheduler_address; // Where __schedule was last seen in a stack.
+// Without function tracing, a kprobe reports an address from which the kernel cannot unwind its own stack.
+bool resume_cannot_unwind;
 struct open_wait_record open_wait;
 
 struct thread_state {
@@ -27,7 +29,8 @@ struct thread_state {
 	struct throttle_clock throttle;
 	struct short_waits short_waits;
 	__u64 short_waits_due_ns;
-	bool has_switched; // Since the recording started.
+	bool has_switched;	// Since the recording started.
+	bool has_kernel_frames; // They are in the scratch of the CPU on which it is about to resume.
 };
 
 struct {
@@ -74,11 +77,27 @@ static __always_inline void identify(struct other_task *other, struct task_struc
 	bpf_probe_read_kernel(other->name, sizeof(other->name), task->comm);
 }
 
+// A sleeping task's stack can always be unwound, though the kernel leaves out the scheduler's functions.
+static __always_inline void capture_kernel_before_resume(struct task_struct *task)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct thread_state *state = state_of(task, false);
+	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+	if (!state || !scratch || bpf_ktime_get_ns() - state->wait.start_ns < shortest_wait_ns)
+		return;
+	long size = bpf_get_task_stack(task, scratch->data, KERNEL_FRAMES_SIZE, 0);
+	scratch->head.capture.kernel_frame_count = size > 0 ? (__u64)size / sizeof(__u64) : 0;
+	scratch->head.tracing_frames = 0;
+	state->has_kernel_frames = true;
+}
+
 SEC("tp_btf/sched_switch")
 int switching_out(__u64 *arguments)
 {
 	bool preempted = arguments[0];
 	struct task_struct *task = (void *)arguments[1], *next = (void *)arguments[2];
+	if (resume_cannot_unwind)
+		capture_kernel_before_resume(next);
 	struct thread_state *state = state_of(task, false);
 	if (!state)
 		return 0;
@@ -137,7 +156,7 @@ static __always_inline bool is_in_scheduler(__u64 address)
 static __always_inline __u64 count_tracing_frames(const __u64 *frames)
 {
 	for (int i = 0; i < MAX_TRACING_FRAMES; i++)
-		if (frames[i] == scheduler_address)
+		if (frames[i] && frames[i] == scheduler_address)
 			return i;
 	for (int i = 0; i < MAX_TRACING_FRAMES; i++) {
 		if (is_in_scheduler(frames[i])) {
@@ -145,11 +164,13 @@ static __always_inline __u64 count_tracing_frames(const __u64 *frames)
 			return i;
 		}
 	}
+	resume_cannot_unwind = !scheduler_address;
 	return 0;
 }
 
 // Returns whether the ring had room.
-static __always_inline bool send_wait(void *context, struct task_struct *task, const struct wait *wait, __u64 now_ns)
+static __always_inline bool send_wait(void *context, struct task_struct *task, const struct thread_state *state,
+				      __u64 now_ns)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
@@ -159,9 +180,11 @@ static __always_inline bool send_wait(void *context, struct task_struct *task, c
 	struct wait_record *record = &scratch->head;
 	fill_header(&record->capture.header, RECORD_WAIT, visible_pid(task), task);
 	record->capture.header.time_ns = now_ns;
-	record->wait = *wait;
-	capture_kernel(context, scratch);
-	record->tracing_frames = count_tracing_frames((const __u64 *)scratch->data);
+	record->wait = state->wait;
+	if (!state->has_kernel_frames) {
+		capture_kernel(context, scratch);
+		record->tracing_frames = count_tracing_frames((const __u64 *)scratch->data);
+	}
 	return capture_user_and_send(task, scratch, cpu, ring) == 0;
 }
 
@@ -205,11 +228,12 @@ static __always_inline int resume(void *context)
 			add_short_wait(task, state, now_ns);
 		} else {
 			blame_quota(wait, &state->throttle, now_ns);
-			if (!send_wait(context, task, wait, now_ns))
+			if (!send_wait(context, task, state, now_ns))
 				count_lost();
 		}
 	}
 	*wait = (struct wait){ 0 };
+	state->has_kernel_frames = false;
 	return 0;
 }
 

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Recording and judging waits, on the host and in the guest.
+# shellcheck disable=SC2016 # The filters are jq's.
 
 export WAITER=$WORKLOADS/waiter
 # Waits alone, without .NET's events.
@@ -44,7 +45,7 @@ assert_hang_is_visible() {
 # For a recording of the waiter's "libc 30". On a busy machine, some of the calls find no need to block.
 assert_libc_waits_are_explained() {
 	assert_waits "$1" '. as $all | all("sleep", "futex", "read"; . as $call |
-		$all | at("!main;.*!be_released;[^;]*!block_in_\($call);libc.*vmlinux!(__)?schedule$") | length >= 10)'
+		$all | at("!main;.*!be_released;[^;]*!block_in_\($call);libc.*vmlinux!do_syscall_64;") | length >= 10)'
 	assert_waits "$1" 'at("!be_released;[^;]*!block_in_futex") | map(select(.Kind == "sleeping" and .OtherName == "partner"
 		and .OtherPid == .tid and .OtherTid != .tid and .RunnableNs > 0 and .RunnableNs / 1e6 <= .ms)) | length >= 10'
 	assert_waits "$1" 'at("!block_in_sleep") | map(select(.Kind == "sleeping")) | length >= 10 and all(.OtherTid == 0)'

@@ -73,10 +73,10 @@ record_unprivileged() {
 }
 
 record_displaced_collector() {
-	cp "$NATIVE" hog
+	cp "$WAITER" hog
 	start_app app "$DOTNET" "$WORKLOAD_DLL"
 	start_recorder trace --off-cpu --pid "${APP_PID[app]}"
-	become taskset -c "$(first_cpu)" nice -n -3 ./hog "spin 60000" &
+	become taskset -c "$(first_cpu)" chrt --fifo 1 ./hog "alternate 4000" &
 	echo $! >hog.pid
 	tell app "displaced-gc 300 $(first_cpu)"
 	kill "$(<hog.pid)"
@@ -85,19 +85,19 @@ record_displaced_collector() {
 
 @test "a displaced collector is runnable, and names the process that took its CPU" {
 	needs_dotnet
+	chrt --fifo 1 true || skip "real-time priority is not allowed"
 	isolated record_displaced_collector
 	assert_waits trace 'at("GC\\.Collect") | map(select(.Kind == "preempted" and .OtherName == "hog" and
-		.OtherPid == $hog and (.RunnableNs / 1e6 - .ms | fabs) < 0.001) | .ms) | add > 100' --argjson hog "$(<hog.pid)"
+		.OtherPid == $hog and (.RunnableNs / 1e6 - .ms | fabs) < 0.001) | .ms) | add > 50' --argjson hog "$(<hog.pid)"
 }
 
 # Makes a cgroup with 20 ms of CPU in every 100, and sets GROUP.
 make_quota_group() {
-	local name=rec-trace-test-$$
-	if [ -f /sys/fs/cgroup/cpu/cpu.cfs_quota_us ]; then
-		mkdir "/sys/fs/cgroup/cpu/$name" && export GROUP=$_ && echo 20000 >"$GROUP/cpu.cfs_quota_us"
-	else
-		mkdir "/sys/fs/cgroup/$name" && export GROUP=$_ && echo "20000 100000" >"$GROUP/cpu.max"
-	fi
+	local root=/sys/fs/cgroup file=cpu.max quota="20000 100000"
+	[ ! -f $root/cpu/cpu.cfs_quota_us ] || root=$root/cpu file=cpu.cfs_quota_us quota=20000
+	GROUP=$(mktemp -d "$root/rec-trace-quota-XXXXXX") || return
+	export GROUP
+	[ -f "$GROUP/$file" ] && echo "$quota" >"$GROUP/$file"
 }
 
 teardown() {
