@@ -1,5 +1,6 @@
 #include "symbolize/code_rule.h"
 
+#include "symbolize/arm64_rule.h"
 #include "symbolize/x86_rule.h"
 
 // Code that is known by its bytes, because following it would give a wrong answer.
@@ -52,6 +53,9 @@ struct unwind_rule code_rule_at(const struct bare_code *code, uint64_t vaddr)
 #if defined(__x86_64__)
 	if (rule.kind == RULE_NONE)
 		rule = x86_rule_at(code, vaddr);
+#else
+	if (rule.kind == RULE_NONE)
+		rule = arm64_rule_at(code, vaddr);
 #endif
 	return rule;
 }
