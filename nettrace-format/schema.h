@@ -7,6 +7,7 @@
 #include "base/macros.h"
 
 #define GUID_SIZE 16
+#define IL_MAP_ENTRY_SIZE 8 // An IL offset and a native one, in the runtime's IL-to-native maps.
 
 #define PROVIDER_RUNTIME "Microsoft-Windows-DotNETRuntime"
 #define PROVIDER_RUNDOWN "Microsoft-Windows-DotNETRuntimeRundown"

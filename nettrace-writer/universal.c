@@ -10,6 +10,7 @@
 #define MAX_TEXT_SIZE 60000
 #define MAX_WIDE_TEXT_SIZE 10000
 #define MAX_BUILD_ID_DIGITS 256
+#define MAX_IL_MAP_ENTRIES (MAX_TEXT_SIZE / IL_MAP_ENTRY_SIZE)
 
 #define METHOD_FLAG_JITTED 8
 #define PERIOD_UNIT_NS 100
@@ -283,6 +284,25 @@ void rundown_put_method(struct buffer *out, const struct rundown_method *method)
 	put_wide_text(out, method->type);
 	put_wide_text(out, method->name);
 	put_wide_text(out, method->signature);
+	buffer_u16(out, 0);
+}
+
+// Readers know its layout, which fields cannot describe: one count serves two arrays.
+const struct event_schema rundown_il_map_schema = {
+	.provider = PROVIDER_RUNDOWN,
+	.name = "MethodDCEndILToNativeMap",
+	.id = 150,
+};
+
+void rundown_put_il_map(struct buffer *out, uint64_t method_id, const uint8_t *offsets, uint16_t count)
+{
+	size_t kept = MIN(count, MAX_IL_MAP_ENTRIES), offset_size = IL_MAP_ENTRY_SIZE / 2;
+	buffer_u64(out, method_id);
+	buffer_u64(out, 0); // The version of the code.
+	buffer_u8(out, 0);  // The method's main body.
+	buffer_u16(out, kept);
+	buffer_put(out, offsets, kept * offset_size);
+	buffer_put(out, offsets + count * offset_size, kept * offset_size);
 	buffer_u16(out, 0);
 }
 

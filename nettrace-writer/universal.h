@@ -71,3 +71,6 @@ extern const struct event_schema rundown_module_schema;
 void rundown_put_module(struct buffer *out, const struct rundown_module *module);
 extern const struct event_schema rundown_method_schema;
 void rundown_put_method(struct buffer *out, const struct rundown_method *method);
+// For the method with that id. offsets holds `count` 32-bit IL offsets, then as many native ones.
+extern const struct event_schema rundown_il_map_schema;
+void rundown_put_il_map(struct buffer *out, uint64_t method_id, const uint8_t *offsets, uint16_t count);

@@ -80,6 +80,15 @@ struct dotnet_method {
 	const char *signature;
 };
 
+// Which IL each part of a method's code came from. It follows the method's load, but precedes it in a rundown.
+struct dotnet_il_map {
+	uint64_t time_ns;
+	uint64_t method_id;
+	bool from_rundown;
+	uint16_t count;
+	const uint8_t *offsets; // IL_MAP_ENTRY_SIZE bytes for each: all the IL offsets, then all the native ones.
+};
+
 // How a process's jitted code gets its names. Every runtime that is found starts as NAMES_COMING, and ends as another.
 // It may change again: when a stopped or silent runtime answers after all, and after dotnet_resume.
 enum dotnet_names {
@@ -94,6 +103,7 @@ struct dotnet_handlers {
 	void (*event)(void *context, const struct dotnet_origin *origin, const struct dotnet_event *event);
 	void (*module)(void *context, pid_t pid, const struct dotnet_module *module);
 	void (*method)(void *context, pid_t pid, const struct dotnet_method *method);
+	void (*il_map)(void *context, pid_t pid, const struct dotnet_il_map *map);
 	// With NAMES_PERF_MAP, map_fd is the open map, and the handler owns it; else it is -1.
 	void (*names)(void *context, pid_t pid, enum dotnet_names names, int map_fd);
 	// Events of a stream that were dropped, in the runtime's buffer or in this module's queue.

@@ -64,3 +64,18 @@ int module_event_parse(struct cursor payload, struct buffer *text, struct dotnet
 	*ret = module;
 	return 0;
 }
+
+int il_map_event_parse(struct cursor payload, struct dotnet_il_map *ret)
+{
+	struct dotnet_il_map map = { .method_id = cursor_u64(&payload) };
+	cursor_skip(&payload, sizeof(uint64_t)); // The version of the code.
+	uint8_t extent = cursor_u8(&payload);
+	map.count = cursor_u16(&payload);
+	map.offsets = cursor_take(&payload, map.count, IL_MAP_ENTRY_SIZE);
+	if (payload.overrun)
+		return -EBADMSG;
+	if (extent || !map.count)
+		return -ENOENT;
+	*ret = map;
+	return 0;
+}

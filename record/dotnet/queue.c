@@ -10,6 +10,7 @@ enum message_kind {
 	MESSAGE_EVENT,
 	MESSAGE_METHOD,
 	MESSAGE_MODULE,
+	MESSAGE_IL_MAP,
 	MESSAGE_NAMES,
 	MESSAGE_LOST,
 };
@@ -154,6 +155,13 @@ bool queue_put_module(struct queue *queue, pid_t pid, const struct dotnet_module
 	return true;
 }
 
+void queue_put_il_map(struct queue *queue, pid_t pid, const struct dotnet_il_map *map)
+{
+	size_t size = (size_t)map->count * IL_MAP_ENTRY_SIZE;
+	if (!queue_is_full(queue))
+		put_bytes(put_message(queue, MESSAGE_IL_MAP, pid, map, sizeof(*map), size), map->offsets, size);
+}
+
 void queue_put_names(struct queue *queue, pid_t pid, enum dotnet_names names, int map_fd)
 {
 	struct names_body body = { names, map_fd };
@@ -228,6 +236,12 @@ static void deliver(struct message *message, struct heard_providers *heard, cons
 		module->path = (const char *)(module + 1);
 		module->pdb_path = next_string(module->path);
 		handlers->module(context, message->pid, module);
+		break;
+	}
+	case MESSAGE_IL_MAP: {
+		struct dotnet_il_map *map = body;
+		map->offsets = (const uint8_t *)(map + 1);
+		handlers->il_map(context, message->pid, map);
 		break;
 	}
 	case MESSAGE_NAMES: {

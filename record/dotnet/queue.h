@@ -15,6 +15,8 @@ MUST_CHECK bool queue_put_event(struct queue *queue, const struct dotnet_origin 
 				const struct dotnet_event *event);
 MUST_CHECK bool queue_put_method(struct queue *queue, pid_t pid, const struct dotnet_method *method);
 MUST_CHECK bool queue_put_module(struct queue *queue, pid_t pid, const struct dotnet_module *module);
+// Left out while the queue is full for events, so that it displaces no method.
+void queue_put_il_map(struct queue *queue, pid_t pid, const struct dotnet_il_map *map);
 // These always fit. The queue takes map_fd over.
 void queue_put_names(struct queue *queue, pid_t pid, enum dotnet_names names, int map_fd);
 void queue_put_lost(struct queue *queue, pid_t pid, uint64_t time_ns, uint64_t count);

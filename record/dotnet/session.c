@@ -7,6 +7,8 @@
 
 #define KEYWORD_LOADER 0x8
 #define KEYWORD_JIT 0x10
+#define KEYWORD_IL_MAPS 0x20000
+#define KEYWORDS_NAMES (KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_IL_MAPS)
 #define KEYWORDS_EVENT_SOURCE UINT64_C(0xF00000000000)
 #define LEVEL_VERBOSE 5
 // Ceilings: the runtime allocates only what it fills.
@@ -66,10 +68,10 @@ static int encode_events(struct buffer *out, const struct session_wish *wish)
 
 static int encode_names(struct buffer *out, enum ipc_collect command)
 {
-	static const uint32_t ids[] = { EVENT_METHOD_LOAD, EVENT_METHOD_UNLOAD, EVENT_MODULE_LOAD };
+	static const uint32_t ids[] = { EVENT_METHOD_LOAD, EVENT_METHOD_UNLOAD, EVENT_MODULE_LOAD, EVENT_IL_MAP };
 	static const struct ipc_provider provider = {
 		.name = PROVIDER_RUNTIME,
-		.keywords = KEYWORD_LOADER | KEYWORD_JIT,
+		.keywords = KEYWORDS_NAMES,
 		.level = LEVEL_VERBOSE,
 		.only_listed = true,
 		.event_ids = ids,
@@ -85,7 +87,7 @@ static int encode_rundown(struct buffer *out, enum ipc_collect command)
 	static const struct ipc_provider provider = { .name = "RecTrace-Rundown", .level = LEVEL_VERBOSE };
 	struct ipc_session session = {
 		.buffer_mb = RUNDOWN_BUFFER_MB,
-		.rundown_keywords = KEYWORD_LOADER | KEYWORD_JIT,
+		.rundown_keywords = KEYWORDS_NAMES,
 		.providers = &provider,
 		.provider_count = 1,
 	};

@@ -14,6 +14,8 @@ enum row_use {
 	ROW_METHOD_UNLOADED,
 	ROW_METHOD_EXISTING,
 	ROW_MODULE,
+	ROW_IL_MAP_LOADED,
+	ROW_IL_MAP_EXISTING,
 };
 
 // What the events of one metadata row are for.
@@ -57,6 +59,8 @@ static enum row_use use_for_names(const struct event_schema *schema)
 		{ PROVIDER_RUNTIME, EVENT_METHOD_LOAD, ROW_METHOD_LOADED },
 		{ PROVIDER_RUNTIME, EVENT_METHOD_UNLOAD, ROW_METHOD_UNLOADED },
 		{ PROVIDER_RUNTIME, EVENT_MODULE_LOAD, ROW_MODULE },
+		{ PROVIDER_RUNTIME, EVENT_IL_MAP, ROW_IL_MAP_LOADED },
+		{ PROVIDER_RUNDOWN, RUNDOWN_IL_MAP, ROW_IL_MAP_EXISTING },
 		{ PROVIDER_RUNDOWN, RUNDOWN_METHOD, ROW_METHOD_EXISTING },
 		{ PROVIDER_RUNDOWN, RUNDOWN_MODULE, ROW_MODULE },
 	};
@@ -146,12 +150,27 @@ static bool put_module(struct stream *stream, const struct trace_event *event)
 	       queue_put_module(stream->source->queue, stream->source->pid, &module);
 }
 
+// A map that is lost costs no name, so it is not counted.
+static void put_il_map(struct stream *stream, enum row_use use, const struct trace_event *event)
+{
+	struct dotnet_il_map map;
+	if (il_map_event_parse(cursor_over(event->payload, event->payload_size), &map) < 0)
+		return;
+	map.time_ns = time_of(stream, event->ticks);
+	map.from_rundown = use == ROW_IL_MAP_EXISTING;
+	queue_put_il_map(stream->source->queue, stream->source->pid, &map);
+}
+
 static void on_event(void *context, const struct trace_event *event)
 {
 	struct stream *stream = context;
 	const struct row *row = event->metadata->user;
 	if (row->use == ROW_IGNORED)
 		return;
+	if (row->use == ROW_IL_MAP_LOADED || row->use == ROW_IL_MAP_EXISTING) {
+		put_il_map(stream, row->use, event);
+		return;
+	}
 	bool kept = row->use == ROW_EVENT    ? put_event(stream, row->layout, event)
 		    : row->use == ROW_MODULE ? put_module(stream, event)
 					     : put_method(stream, row->use, event);

@@ -232,7 +232,7 @@ static struct symbol *marker_symbol(struct lookup *lookup)
 	uint64_t address = lookup->address;
 	return kept(lookup, address)
 		       ?: keep(lookup, address,
-			       symbol_create_alone((struct range){ address, address + 1 }, "[truncated]",
+			       symbol_create_alone((struct range){ address, address + MARKER_SIZE }, "[truncated]",
 						   MARKER_MODULE));
 }
 

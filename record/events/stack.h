@@ -10,6 +10,7 @@
 #define ADDRESS_TRUNCATED UINT64_C(0x00ff000000001000)
 #define ADDRESS_OFF_CPU UINT64_C(0x00ff000000002000)
 #define MARKER_MODULE "rec-trace"
+#define MARKER_SIZE 2 // The reader in dotnet-trace loses the last byte of each symbol.
 
 static inline bool address_is_marker(uint64_t address)
 {

@@ -59,11 +59,17 @@ struct assembly *code_names_assembly_named(struct code_names *names, const char 
 	return assembly;
 }
 
+static void discard(struct code_names *names, struct symbol *symbol)
+{
+	il_maps_release(&names->il_maps, symbol);
+	symbol->stale = true;
+	symbol_unref(symbol);
+}
+
 static void release_generated(struct code_names *names, struct symbol *symbol)
 {
 	names->generated_bytes -= malloc_usable_size(symbol);
-	symbol->stale = true;
-	symbol_unref(symbol);
+	discard(names, symbol);
 }
 
 static bool is_same_code(const struct symbol *a, const struct symbol *b)
@@ -76,13 +82,13 @@ bool code_names_add_generated(struct code_names *names, struct symbol *symbol)
 {
 	struct symbol *old = ranges_find(&names->generated, symbol->range.start, symbol->range.end);
 	if (old && is_same_code(old, symbol)) { // A rundown lists what load events have told already.
-		symbol_unref(symbol);
+		discard(names, symbol);
 		return true;
 	}
 	while ((old = ranges_take(&names->generated, symbol->range.start, symbol->range.end)))
 		release_generated(names, old);
 	if (symbol->name && names->generated_bytes > MAX_GENERATED_BYTES) {
-		symbol_unref(symbol);
+		discard(names, symbol);
 		return false;
 	}
 	names->generated_bytes += malloc_usable_size(symbol);
@@ -140,6 +146,7 @@ static void release_symbol(void *symbol)
 
 void code_names_free(struct code_names *names)
 {
+	il_maps_free(&names->il_maps);
 	ranges_clear(&names->generated, release_symbol);
 	ranges_clear(&names->claimed, free);
 	forget_file_symbols(names);

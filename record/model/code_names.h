@@ -4,11 +4,12 @@
 // keeps it, and any later occupant is shifted to an invented range above every real address.
 #pragma once
 #include "base/map.h"
-#include "record/model/symbol.h"
+#include "record/model/il_maps.h"
 
 struct code_names {
 	struct ranges generated; // Symbols of the code that a JIT has in place, as of the events being written.
 	size_t generated_bytes;
+	struct il_maps il_maps;
 	struct map symbols; // The rest, and the regions and assemblies, under keys that the caller makes up.
 	struct map regions;
 	struct map assemblies;

@@ -71,6 +71,7 @@ void symbol_destroy(struct symbol *symbol)
 {
 	region_unref(symbol->region);
 	assembly_unref(symbol->assembly);
+	free(symbol->il_map);
 	free(symbol);
 }
 

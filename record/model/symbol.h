@@ -38,6 +38,11 @@ struct assembly {
 	struct written written;
 };
 
+struct il_map {
+	uint16_t count;
+	uint8_t offsets[]; // As in the runtime's event: that many 32-bit IL offsets, then as many native ones.
+};
+
 struct symbol {
 	struct range range;
 	unsigned references;
@@ -53,6 +58,7 @@ struct symbol {
 	uint64_t method_id;
 	uint32_t token;
 	uint32_t flags;
+	struct il_map *il_map; // NULL for most: see il_maps.h.
 	char text[];
 };
 

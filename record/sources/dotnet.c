@@ -64,9 +64,23 @@ static void take_method(void *context, pid_t pid, const struct dotnet_method *me
 	symbol->method_id = method->id;
 	symbol->token = method->token;
 	symbol->flags = method->flags;
+	if (method->change == METHOD_LOADED)
+		il_maps_see_loaded(&process->names.il_maps, symbol);
+	else if (method->change == METHOD_EXISTING)
+		il_maps_see_listed(&process->names.il_maps, symbol);
 	pipeline_add_code(source->context->pipeline, process,
 			  method->change == METHOD_UNLOADED ? EVENT_CODE_UNLOADED : EVENT_CODE_LOADED, symbol,
 			  method->change == METHOD_EXISTING ? 0 : method->time_ns);
+}
+
+static void take_il_map(void *context, pid_t pid, const struct dotnet_il_map *map)
+{
+	struct dotnet_source *source = context;
+	struct il_maps *maps = &runtime_process(source, pid, map->time_ns)->names.il_maps;
+	if (map->from_rundown)
+		il_maps_add_before_listing(maps, map->method_id, map->offsets, map->count);
+	else
+		il_maps_add_after_load(maps, map->method_id, map->offsets, map->count);
 }
 
 static void take_names(void *context, pid_t pid, enum dotnet_names names, int map_fd)
@@ -77,6 +91,8 @@ static void take_names(void *context, pid_t pid, enum dotnet_names names, int ma
 			      : names == NAMES_EVENTS ? JIT_FROM_EVENTS
 						      : JIT_FROM_PERF_MAP;
 	process->jit_undecided_ns = source->model->now_ns;
+	if (names != NAMES_COMING)
+		il_maps_drop_unwanted(&process->names.il_maps);
 	if (map_fd >= 0)
 		perf_map_adopt(process, map_fd);
 }
@@ -100,8 +116,9 @@ static struct dotnet *dotnet_of(struct event_source *base)
 static void drain(struct event_source *base, uint64_t until_ns)
 {
 	(void)until_ns;
-	static const struct dotnet_handlers handlers = { take_event, take_module, take_method,
-							 take_names, take_lost,	  take_note };
+	static const struct dotnet_handlers handlers = {
+		take_event, take_module, take_method, take_il_map, take_names, take_lost, take_note,
+	};
 	dotnet_poll(dotnet_of(base), &handlers, base);
 }
 

@@ -9,6 +9,8 @@ static class Oracle
           header                JSON: the header's keys
           events [FILTER]       JSON lines: events whose Provider/Event holds FILTER, with fields and frames
           gc                    JSON lines: collections per process
+          analysis              JSON lines: GC, JIT, allocations, exceptions, contention and activities per process
+          lines FOLDER          JSON lines: source lines of frames, from the PDBs in FOLDER
           modules               JSON lines: mappings, with build ids
           folded [EVENT]        process, pid, frames, count, summed Value, tid; EVENT is cpu, cswitch or Provider/Event
           stacks [EVENT]        frames as PerfView shows them, count
@@ -54,6 +56,8 @@ static class Oracle
         "header" => _ => EventViews.Header(path),
         "events" => log => EventViews.Events(log, argument ?? ""),
         "gc" => EventViews.Gc,
+        "analysis" => AnalysisView.Print,
+        "lines" when argument != null => log => LineView.Print(log, argument),
         "modules" => EventViews.Modules,
         "folded" => log => StackViews.Folded(log, argument ?? "cpu"),
         "stacks" => log => StackViews.Stacks(log, argument ?? "cpu"),

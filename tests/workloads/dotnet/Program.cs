@@ -42,6 +42,9 @@ static class Program
             case "tier-up": Chain.TierUp(); break;
             case "chain": Chain.Run(ms: numbers[0]); break;
             case "split": Split.Run(ms: numbers[0]); break;
+            case "hot": Hot.Run(ms: numbers[0]); break;
+            case "hot-naps": Hot.WithNaps(ms: numbers[0]); break;
+            case "workers": Pool.Occupy(workers: numbers[0]); break;
             case "interop": Interop.Run(ms: numbers[0]); break;
             case "methods": Emitted.Many(count: numbers[0]); break;
             case "reuse": Emitted.Successive(ms: numbers[0], count: numbers[1]); break;

@@ -24,5 +24,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct dotnet_module module;
 	if (module_event_parse(bytes, &text, &module) == 0 && strlen(module.pdb_path) >= text.size)
 		abort();
+	struct dotnet_il_map map;
+	if (il_map_event_parse(bytes, &map) == 0 &&
+	    map.offsets + (size_t)map.count * IL_MAP_ENTRY_SIZE > bytes.pos + bytes.left)
+		abort();
 	return 0;
 }

@@ -1,0 +1,28 @@
+// The row that an encoder has at hand, shared by the parts that fill it.
+#pragma once
+#include "base/map.h"
+#include "nettrace-writer/writer.h"
+#include "record/model/symbol.h"
+
+struct rows {
+	struct nettrace_writer *writer;
+	uint32_t mark;		 // For what lasts the whole trace: see struct written.
+	struct map metadata_ids; // By the schema's address.
+	struct nettrace_row row; // The time, thread and CPU of the event at hand.
+	struct buffer payload;
+	uint32_t last_name_id; // Of mappings and symbols.
+};
+
+// Declares the schema on its first use.
+uint32_t rows_metadata_id(struct rows *rows, const struct event_schema *schema);
+// Writes a row with the payload that has been built up, and empties that.
+void rows_put(struct rows *rows, const struct event_schema *schema, uint32_t stack_id);
+void rows_free(struct rows *rows);
+
+// Whether the object has yet to be written. From now on it counts as written.
+static inline bool is_new(struct written *written, uint32_t mark)
+{
+	bool fresh = written->output != mark;
+	written->output = mark;
+	return fresh;
+}

@@ -1,0 +1,262 @@
+#!/usr/bin/env bats
+# A trace in other people's tools: dotnet-trace, and the parts of TraceEvent that are behind PerfView's views.
+# shellcheck disable=SC2016 # jq expands its own variables.
+
+load harness
+load runtimes
+
+export READERS='3.2.8 4.0.0' APPS='host contained older'
+SOURCE=$ROOT/tests/workloads/dotnet/Hot.cs
+SAMPLER=Microsoft-DotNETCore-SampleProfiler
+
+setup() {
+	needs_recording
+	needs_dotnet 10
+	DOTNET_TRACE=$("$ROOT/tests/workloads/dotnet-trace") || missing "dotnet-trace cannot be had from NuGet"
+	export DOTNET_TRACE
+}
+
+dotnet_trace() {
+	DOTNET_EnableDiagnostics=0 "$DOTNET_TRACE" "$@"
+}
+
+# record_hot COMMAND [OPTION...]: the hot methods have unoptimized code before the recording, and get more during it.
+record_hot() {
+	start_app app "$DOTNET" "$WORKLOAD_DLL"
+	tell app "$1 1"
+	start_recorder trace --pid "${APP_PID[app]}" "${@:2}"
+	tell app "$1 1200"
+	stop_recorder
+}
+
+# assert_three_to_one: standard input is JSON, [name, weight] for each function, heaviest first.
+assert_three_to_one() {
+	assert_json '(.[0][0] | test("Hot.Major")) and (.[1][0] | test("Hot.Minor")) and (.[0][1] / .[1][1] | . > 2.4 and . < 3.8)'
+}
+
+# dotnet-trace's list by exclusive time, as [name, percent].
+top_n() {
+	dotnet_trace report trace.nettrace topN -n 10 --verbose |
+		jq --raw-input --slurp '[scan("\\d+\\. +(\\S.*?) +[\\d.]+% +([\\d.]+)%") | [.[0], (.[1] | tonumber)]]'
+}
+
+@test "dotnet-trace's topN ranks the hot method first among methods, in the true ratio" {
+	once record_hot hot
+	top_n | jq 'map(select(.[0] | contains("[off-cpu]") | not))' | assert_three_to_one
+}
+
+@test "topN gives a thread's sleep to [off-cpu], and not to the method that ran before it" {
+	once record_hot hot-naps
+	top_n >top.json
+	assert_json '.[0] | (.[0] | test("off-cpu")) and .[1] > 50' <top.json
+	jq '.[1:]' top.json | assert_three_to_one
+}
+
+# Reads [thread, time, opens, name] for each edge of a frame, and prints the total times of the two hot methods.
+hot_totals() {
+	jq 'map(select(.[3] | test("Hot.M"))) | group_by(.[3])
+		| map([.[0][3], (map(if .[2] then -.[1] else .[1] end) | add)]) | sort_by(-.[1])'
+}
+
+@test "dotnet-trace converts to speedscope and Chromium files that hold the hot methods in their ratio" {
+	once record_hot hot-naps
+	dotnet_trace convert trace.nettrace --format speedscope
+	jq '.shared.frames as $frames | [.profiles[] | .name as $thread | .events[]
+		| [$thread, .at, .type == "O", $frames[.frame].name]]' trace.speedscope.json | hot_totals | assert_three_to_one
+	dotnet_trace convert trace.nettrace --format chromium
+	jq '[.traceEvents[] | [.tid, .ts, .ph == "B", .name]]' trace.chromium.json | hot_totals | assert_three_to_one
+}
+
+@test "without leaving the machine, report names the hot method first and convert draws it" {
+	once record_hot hot
+	"$REC_TRACE" report trace.nettrace --json | jq '.bySelf | map([.function, .samples])' | assert_three_to_one
+	"$REC_TRACE" convert trace.nettrace --format html -o - | grep -oP '"application/json">\K.*(?=</script>)' |
+		assert_json '.frames | any(.[0] | test("workload!Workload.Hot.Major"))'
+}
+
+@test "each CPU sample has one sampler event, and --no-sampler-events leaves them out" {
+	once record_hot hot
+	[ "$(EVENT=$SAMPLER/Thread/Sample samples trace 'Hot\.')" = "$(samples trace 'Hot\.')" ]
+	once record_hot hot --no-sampler-events
+	assert_samples trace 'Hot\.Major'
+	view stats trace | assert_json '.events | keys | all(contains($sampler) | not)' --arg sampler "$SAMPLER"
+	assert_no_samples trace off-cpu
+}
+
+# assert_near PERCENT EXPECTED VALUE WHAT
+assert_near() {
+	assert_between $(($2 * (100 - $1) / 100)) $(($2 * (100 + $1) / 100)) "$3" "$4"
+}
+
+# assert_milliseconds HZ: PerfView's CPU view sums the samples' values, its list of processes multiplies their number by
+# the period, and Thread Time takes the gaps between waits. On a busy machine, few samples stray far from the truth.
+assert_milliseconds() {
+	local used_ms sampled_ms
+	used_ms=$(jq .cpuMs app.json)
+	sampled_ms=$(($(samples trace) * 1000 / $1))
+	assert_near $(($1 < 1000 ? 40 : 15)) "$used_ms" "$sampled_ms" "the sampled time"
+	assert_near 2 "$sampled_ms" "$(stacks trace | awk -F '\t' '{ sum += $5 } END { print sum }')" "the CPU view"
+	assert_near 2 "$sampled_ms" "$(view stats trace | jq '[.processes[].cpuMs] | add')" "the process's CPU time"
+	assert_near 15 "$used_ms" "$(view thread-time trace | jq --slurp 'map(.cpuMs) | add')" "Thread Time"
+}
+
+@test "PerfView's CPU and Thread Time views count each sample once" {
+	once record_hot hot-naps --on-cpu --off-cpu
+	assert_milliseconds 1000
+	local duration_ms
+	duration_ms=$(view stats trace | jq .durationMs)
+	assert_near 10 "${duration_ms%.*}" \
+		"$(view thread-time trace | jq "select(.tid == $(jq .pid app.json)) | .cpuMs + .blockedMs")" "the main thread's time"
+}
+
+@test "topN keeps its ranking in a trace with waits" {
+	once record_hot hot-naps --on-cpu --off-cpu
+	top_n | jq 'map(select(.[0] | test("off-cpu|cswitch|RecTrace/") | not))' | assert_three_to_one
+}
+
+@test "PerfView's milliseconds stay right at 99 Hz and at 4000 Hz" {
+	for rate in 99 4000; do
+		once record_hot hot --on-cpu --off-cpu -F "$rate"
+		assert_milliseconds "$rate"
+	done
+}
+
+line_of() {
+	grep -n "// $1\$" "$SOURCE" | cut -d : -f 1
+}
+
+# assert_line METHOD COMMENT LOW HIGH: that percentage of the method's CPU samples lies on the line with that comment.
+assert_line() {
+	local percent
+	percent=$(view lines trace "${WORKLOAD_DLL%/*}" | jq --slurp --arg method "Hot.$1(" --argjson line "$(line_of "$2")" '
+		map(select(.event == "Universal.Events/cpu" and (.method | contains($method))))
+		| 100 * (map(select(.file == "Hot.cs" and .line == $line).count) | add // 0) / (map(.count) | add)')
+	assert_between "$3" "$4" "$percent" "the share of '$2'"
+}
+
+assert_source_lines() {
+	assert_line Major 'a third of Major' 23 43
+	assert_line Major 'two thirds of Major' 57 77
+	assert_line Minor 'all of Minor' 95 100
+	assert_line Run 'calls Major' 65 85
+	assert_line Run 'calls Minor' 15 35
+}
+
+@test "jitted frames resolve to source lines, in each tier, whether compiled before the recording or during it" {
+	once record_hot hot
+	for reader in $READERS; do
+		TRACEEVENT=$reader assert_source_lines
+	done
+	view lines trace "${WORKLOAD_DLL%/*}" |
+		assert_json 'map(select((.method | contains("Hot.Major")) and .line).code) | unique | length >= 2' --slurp
+}
+
+record_hot_command() {
+	record trace -- "$(host_of "$1")" "$WORKLOAD_DLL" "hot 600"
+}
+
+@test "source lines resolve for a command that starts and ends within the recording" {
+	for version in 8 10; do
+		needs_dotnet "$version"
+		once record_hot_command "$version"
+		assert_source_lines
+	done
+}
+
+@test "only the application's methods that stacks touch bring their IL maps into the trace" {
+	once record_hot_command 10
+	"$REC_TRACE" info trace.nettrace --json | assert_json '[.events[] | select(.name | test("ILToNative")).count] | add
+		| . >= 3 and . <= $touched' --argjson touched "$(view lines trace "${WORKLOAD_DLL%/*}" | jq --slurp 'map(.code) | unique | length')"
+}
+
+# Has dotnet-trace collect the same events from that application, to NAME.nettrace.
+start_collector() {
+	local pid sockets
+	pid=$(innermost "${APP_PID[$1]}")
+	sockets=("/proc/$pid/root/tmp/dotnet-diagnostic-$(awk '/^NSpid/ { print $NF }' "/proc/$pid/status")"-*)
+	DOTNET_EnableDiagnostics=0 become "$DOTNET_TRACE" collect --diagnostic-port "${sockets[0]},connect" \
+		--providers "$2" -o "$1.nettrace" </dev/null >"$1.log" 2>&1 &
+	echo "$pid" >"$1.pid"
+}
+
+# Each application does a different amount of everything, so that no mix-up goes unnoticed.
+record_with_collectors() {
+	local name size=0 collectors=() providers=Microsoft-Windows-DotNETRuntime:0x1C019:5,RecTrace-Kinds,RecTrace-Described
+	providers+=,System.Threading.Tasks.TplEventSource:0x80:4
+	share_programs
+	start_app host "$DOTNET" /mnt/workload.dll
+	start_container contained '' "$DOTNET" /mnt/workload.dll
+	start_app older "$(host_of 8)" /mnt/workload.dll
+	for name in $APPS; do
+		start_collector "$name" "$providers"
+		collectors+=($!)
+	done
+	for name in $APPS; do
+		wait_until test -s "$name.nettrace"
+	done
+	start_recorder trace --profile cpu-sampling --providers "$providers"
+	for name in $APPS; do
+		echo $((++size)) >"$name.size"
+		tell "$name" kinds "gc $size" "allocate $((10 * size))" "throw $((5 * size))" "contend $size" "workers $((2 + size))"
+	done
+	stop_recorder
+	kill -s INT "${collectors[@]}"
+	wait "${collectors[@]}"
+}
+
+# assert_analysis TRUTH COMPARED: with each reader and application, TRUTH holds of our trace, given $size and the
+# application's last answer $app; and COMPARED is the same in our trace and in dotnet-trace's.
+assert_analysis() {
+	needs_dotnet 8
+	needs_dotnet 10
+	once record_with_collectors
+	local name reader helpers='def under($method): map(select(.stack | test("Program.Main.*workload!Workload." + $method)));'
+	for reader in $READERS; do
+		for name in $APPS; do
+			TRACEEVENT=$reader view analysis trace | jq "select(.pid == $(<"$name.pid"))" >ours.json
+			assert_json "$helpers \$answers[-1] as \$app | $1" --argjson size "$(<"$name.size")" \
+				--slurpfile answers "$name.json" <ours.json || fail "in $name, with $reader"
+			diff <(view analysis "$name" | jq "$helpers $2") <(jq "$helpers $2" ours.json) ||
+				fail "$name differs from dotnet-trace's, with $reader"
+		done
+	done
+}
+
+@test "GC statistics are right for each process, and equal dotnet-trace's" {
+	assert_analysis '.gcs | length == $app.totalGcs and all(.pauseMs > 0 and .heapAfterMb > 0)
+		and (map(select(.reason == "Induced" and .generation == 2)) | length) == $size' '.gcs | map(del(.pauseMs))'
+	for name in $APPS; do
+		view analysis trace | assert_json "select(.pid == $(<"$name.pid"))"' | [.gcs[].pauseMs] | add / $theirs | . > 0.5 and . < 2' \
+			--argjson theirs "$(view analysis "$name" | jq '[.gcs[].pauseMs] | add')"
+	done
+}
+
+@test "JIT statistics are right for each process, and equal dotnet-trace's" {
+	local own='.jitted | map(select(.name | test("^Workload.(RuntimeEvents|Pool)")))'
+	assert_analysis "$own"' | all(.ms > 0 and .nativeSize > 0) and any(.name | contains("RuntimeEvents.Throw"))' \
+		"$own | map(del(.ms)) | sort"
+}
+
+@test "allocations by type and stack are right for each process, and equal dotnet-trace's" {
+	local bytes='.allocations | under("RuntimeEvents.Allocate") | map(select(.what == "System.Byte[]").amount) | add'
+	assert_analysis "$bytes"' / (10 * $size * 1048576) | . > 0.97 and . < 1.08' "$bytes"
+}
+
+@test "exceptions are right for each process, and equal dotnet-trace's" {
+	local thrown='.exceptions | under("RuntimeEvents.Throw") | [(map(.what) | unique), (map(.count) | add)]'
+	assert_analysis "$thrown"' == [["System.InvalidOperationException"], 5 * $size]' "$thrown"
+}
+
+@test "contention is right for each process, and equals dotnet-trace's" {
+	local waits='.contentions | under("RuntimeEvents.Contend") | [(map(.count) | add), (map(.amount) | add)]'
+	assert_analysis "$waits"' | .[0] >= $size and .[1] > 0' "$waits"
+}
+
+@test "the thread pool's workers are right for each process, and equal dotnet-trace's" {
+	assert_analysis '.workerStarts >= 1 + $size' .workerStarts
+}
+
+@test "start/stop activities nest in each process, the container's too, as in dotnet-trace's" {
+	assert_analysis '.activities | map([.name, .creator]) == [["Inner", "Outer"], ["Outer", null]]
+		and .[0].ms > 0 and .[1].ms > .[0].ms' '.activities | map([.name, .creator])'
+}
