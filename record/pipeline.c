@@ -357,6 +357,7 @@ bool pipeline_drain(struct pipeline *pipeline, bool patient)
 	uint64_t oldest_waiting_ns = retry_waiting(pipeline, patient);
 	if (!release_events(pipeline, oldest_waiting_ns, patient) || pipeline->waiting_count)
 		return false;
+	namer_add_notes(pipeline->namer);
 	report_losses(pipeline);
 	return release_events(pipeline, UINT64_MAX, false);
 }

@@ -1,5 +1,7 @@
 #include "record/events/namer.h"
 
+#include <inttypes.h>
+
 #include "record/model/model.h"
 #include "record/model/perf_map_follower.h"
 #include "symbolize/demangle.h"
@@ -19,6 +21,7 @@ struct namer {
 	struct notes *notes;
 	struct symtab *kernel;
 	job_id kernel_job;
+	uint64_t late_count; // Of lookups that could not wait for a job.
 	struct cache_entry cache[1 << CACHE_BITS];
 	struct symbol *symbols[STACK_MAX_FRAMES];
 };
@@ -67,9 +70,17 @@ struct namer *namer_create(struct jobs *jobs, struct stack_cache *stacks, struct
 void namer_load_kernel(struct namer *namer)
 {
 	struct kernel_job *job = xcalloc(1, sizeof(*job));
-	job->job = (struct job){ .run = run_kernel, .finish = finish_kernel };
+	job->job = (struct job){ .run = run_kernel, .finish = finish_kernel, .urgent = true };
 	job->namer = namer;
 	namer->kernel_job = jobs_submit(namer->jobs, &job->job);
+}
+
+void namer_add_notes(struct namer *namer)
+{
+	if (namer->late_count)
+		notes_add(namer->notes,
+			  "Up to %" PRIu64 " frames have no names, because their symbols took too long to read.",
+			  namer->late_count);
 }
 
 void namer_destroy(struct namer *namer)
@@ -84,8 +95,13 @@ void namer_destroy(struct namer *namer)
 
 static bool must_wait(struct lookup *lookup, job_id job)
 {
-	lookup->lasting &= !job;
-	return lookup->may_wait && jobs_is_awaited(lookup->namer->jobs, job, lookup->process->model->now_ns);
+	if (!job)
+		return false;
+	if (lookup->may_wait && jobs_is_awaited(lookup->namer->jobs, job, lookup->process->model->now_ns))
+		return true;
+	lookup->lasting = false;
+	lookup->namer->late_count++;
+	return false;
 }
 
 static uint64_t mix(uint64_t a, uint64_t b)

@@ -12,5 +12,8 @@ void namer_destroy(struct namer *namer);
 // Starts reading the kernel's symbols. Call it once the recorder's own BPF programs are loaded.
 void namer_load_kernel(struct namer *namer);
 
+// At the end.
+void namer_add_notes(struct namer *namer);
+
 // With may_wait it returns false, and leaves the event as it was, while a name that it needs is on its way.
 bool namer_name(struct namer *namer, struct event *event, bool may_wait);

@@ -25,7 +25,6 @@ assert_spinner_sampled() {
 # flood_beside_a_spinner COMMAND OPTION...: the application is running already.
 flood_beside_a_spinner() {
 	start_app spinner "$NATIVE"
-	# A rate in step with the scheduler's tick would bias the samples of a thread that shares its CPU.
 	start_recorder trace --pid "${APP_PID[app]}" --pid "${APP_PID[spinner]}" --profile cpu-sampling "${@:2}"
 	send spinner "spin 1000"
 	tell app "$1"

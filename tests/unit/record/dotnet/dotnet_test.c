@@ -17,13 +17,15 @@
 #define OK_HEADER(size) "DOTNET_IPC_V1\0" size "\0\xff\0\0\0"
 #define SEND(fd, text) send(fd, text, sizeof(text) - 1, MSG_NOSIGNAL)
 
-static void answer_as_old_runtime(int fd, uint8_t set, uint8_t id)
+static void answer_as_old_runtime(int fd, uint8_t set, uint8_t id, bool has_started)
 {
 	static const char info[IPC_HEADER_SIZE + 44 + 1] = OK_HEADER("\x40"); // Every string is empty.
 	if (set == 4)
 		SEND(fd, info);
 	else if (id > IPC_COLLECT_2)
 		SEND(fd, "DOTNET_IPC_V1\0\x18\0\xff\xff\0\0\x85\x13\x13\x80");
+	else if (has_started && id == IPC_COLLECT_2)
+		SEND(fd, OK_HEADER("\x1c") "session!Nettrace");
 	else
 		SEND(fd, OK_HEADER("\x1c") "session!");
 }
@@ -36,8 +38,8 @@ static void serve(int fd, const char *behaviour)
 		return;
 	uint8_t set = request[16], id = request[17];
 	dprintf(STDOUT_FILENO, "%d.%d ", set, id);
-	if (strcmp(behaviour, "old") == 0)
-		answer_as_old_runtime(fd, set, id);
+	if (strcmp(behaviour, "old") == 0 || strcmp(behaviour, "starting") == 0)
+		answer_as_old_runtime(fd, set, id, strcmp(behaviour, "old") == 0);
 	else if (strcmp(behaviour, "lying") == 0)
 		SEND(fd, "HTTP/1.1 400 Bad Request\r\n\r\n");
 	else if (SEND(fd, "DOTNET_IPC_V1\0\xff\xff\xff\0\0\0") > 0)
@@ -218,6 +220,16 @@ static void session_is_stopped_once_even_if_its_stream_never_ends(void **state)
 	assert_noted("old", false, "4.4 2.6 2.5 2.4 2.3 2.1 ", "did not end its session");
 }
 
+static void session_of_a_starting_runtime_is_closed_and_never_stopped(void **state)
+{
+	struct fake fake = start_fake("starting");
+	struct recording recording;
+	start(&recording);
+	attach(&recording, fake.pid);
+	finish(&recording);
+	end_fake(&fake, "4.4 2.6 2.5 2.4 2.3 ");
+}
+
 static void socket_of_another_process_gets_no_request(void **state)
 {
 	struct fake wanted = start_fake("old"), other = start_fake("old");
@@ -242,6 +254,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(stopped_runtime_is_named),
 		cmocka_unit_test(held_runtime_steps_down_to_a_known_command_before_its_release),
 		cmocka_unit_test(session_is_stopped_once_even_if_its_stream_never_ends),
+		cmocka_unit_test(session_of_a_starting_runtime_is_closed_and_never_stopped),
 		cmocka_unit_test(socket_of_another_process_gets_no_request),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
