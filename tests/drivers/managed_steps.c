@@ -174,16 +174,26 @@ static bool set_debug_register(const struct tracee *t, size_t number, uint64_t v
 	return ptrace(PTRACE_POKEUSER, t->pid, offsetof(struct user, u_debugreg) + number * sizeof(long), value) == 0;
 }
 
-// Most instructions are the runtime's own, so a call into it runs at full speed up to a breakpoint. Jitted code may
-// make one call that never returns, to be replaced on the stack: until that has happened, its calls are stepped.
+// Jitted code may make one call that never returns, to be replaced on the stack.
+static bool may_never_return(const struct tracee *t)
+{
+	for (size_t i = t->depth; t->may_replace && !t->replaced && i--;) {
+		enum code_kind kind = region_of(t, t->calls[i].rip).kind;
+		if (kind != NATIVE)
+			return kind == JITTED;
+	}
+	return false;
+}
+
+// Most instructions are the runtime's own, so its inner calls run at full speed up to a breakpoint. Its entry points
+// are stepped, since they may jump on to the method that they have bound.
 static void finish_native_call(struct tracee *t, struct user_regs_struct *now)
 {
 	if (!t->depth || region_of(t, now->rip).kind != NATIVE)
 		return;
 	const struct call *call = &t->calls[t->depth - 1];
-	enum code_kind caller = region_of(t, call->rip).kind;
-	if (caller == NATIVE || (caller == JITTED && t->may_replace && !t->replaced) ||
-	    !set_debug_register(t, 0, call->rip) || !set_debug_register(t, DEBUG_CONTROL, 1))
+	if (region_of(t, call->rip).kind != NATIVE || may_never_return(t) || !set_debug_register(t, 0, call->rip) ||
+	    !set_debug_register(t, DEBUG_CONTROL, 1))
 		return;
 	now->eflags &= ~TRAP_FLAG; // A context that the runtime has saved and restored keeps it set.
 	ptrace(PTRACE_SETREGS, t->pid, NULL, now);
