@@ -24,7 +24,8 @@ class BenchError(Exception):
 def output_of(*argv: str | Path) -> str:
     done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     if done.returncode:
-        raise BenchError(f"{argv[0]} ended with status {done.returncode}: {done.stderr[-600:].strip()}")
+        said = (done.stderr.strip() or done.stdout.strip())[-600:]
+        raise BenchError(f"{argv[0]} ended with status {done.returncode}: {said}")
     return done.stdout.strip()
 
 

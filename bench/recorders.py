@@ -19,6 +19,7 @@ OURS, FLOOR, PERF_G, PERF_DWARF, PERF_ZSTD = "rec-trace", "perf", "perf -g", "pe
 COLLECT, COLLECT_LINUX = "dotnet-trace collect", "collect-linux"
 PERF_OPTIONS: dict[str, list[str]] = {FLOOR: [], PERF_G: ["-g"], PERF_DWARF: ["--call-graph", "dwarf"],
                                       PERF_ZSTD: ["-g", "-z"]}
+MAX_SCRIPT_TRIES, MAX_SCRIPT_TRIES_S = 3, 1
 QUIET_DOTNET = {"DOTNET_EnableDiagnostics": "0"}
 
 Self = TypeVar("Self", bound="Recorder")
@@ -117,9 +118,13 @@ class Perf(Recorder):
         return ["perf", "script", "--no-inline", "--fields=tid,ip,sym,dso", "-i", str(self.file)]
 
     def naming_cost(self) -> tuple[float, float]:
-        with Process(self.script()) as script:
-            script.wait()
-            return script.total_cpu_s, script.wall_s
+        """The best of a few tries: the cost of a sample is a small difference between two of these."""
+        tries: list[tuple[float, float]] = []
+        while len(tries) < MAX_SCRIPT_TRIES and sum(cpu_s for cpu_s, _ in tries) < MAX_SCRIPT_TRIES_S:
+            with Process(self.script()) as script:
+                script.wait()
+            tries.append((script.total_cpu_s, script.wall_s))
+        return min(tries)
 
     def count_samples(self) -> int:
         found = re.search(r"SAMPLE events:\s*(\d+)", output_of("perf", "report", "--stats", "-i", self.file))

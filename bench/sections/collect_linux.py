@@ -6,7 +6,8 @@ import sys
 import time
 
 from bench import stacks
-from bench.machine import BUILD, ROOT, SCRATCH, BenchError, dotnet_program, dotnet_trace, has_user_events, output_of
+from bench.machine import (BUILD, ROOT, SCRATCH, TMP, BenchError, dotnet_program, dotnet_trace, has_user_events,
+                           output_of)
 from bench.recorders import COLLECT_LINUX, OURS, sampler
 from bench.results import Row, Section, Trial, each
 from bench.sections.stress import flood
@@ -45,7 +46,7 @@ def compare_in_guest(trial: Trial) -> None:
     dotnet_program("tests/workloads/dotnet", "workload.dll")
     output_of(ROOT / "tests/build-dotnet", ROOT / "tests/oracle", "-p:TraceEventVersion=3.2.8")
 
-    job, results = SCRATCH / "job", SCRATCH / "guest/results.json"
+    job, results = SCRATCH / "job", TMP / "bench-guest/results.json"
     job.write_text(shlex.join(["env", f"{NO_GUEST}=1", f"PYTHONPATH={ROOT}", sys.executable, "-B", "-m", "bench",
                                "collect-linux", "--no-build", f"--runs={trial.runs}", f"--seconds={trial.seconds}",
                                f"--json={results}"]) + " >&2 || test -s results.json\n")
