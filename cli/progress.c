@@ -86,8 +86,8 @@ static void advise_on_losses(const struct summary *summary)
 			stderr,
 			"Note:   Events came faster than they were read. Give a larger --buffersize, or record fewer.");
 	if (lost[LOST_IN_RECORDER])
-		terminal_line(stderr, "Note:   The recorder could not keep every event. If the output is slow or full, "
-				      "choose another.");
+		terminal_line(stderr, "Note:   The recorder drops an event whose layout never arrived, and what a slow "
+				      "or full output cannot take.");
 }
 
 void print_dump(const struct dump_report *dump)

@@ -3,7 +3,9 @@
 #include "nettrace-writer/writer.h"
 
 #include <assert.h>
+#include <sys/random.h>
 #include <time.h>
+#include <xxhash.h>
 
 #include "nettrace-format/format.h"
 #include "nettrace-writer/encode.h"
@@ -21,6 +23,8 @@
 #define EPOCH_DEFINITION_SIZE (16 << 20)
 // Readers take the gap between sequence numbers as a signed 32-bit value, and a number that wraps as a huge loss.
 #define MAX_SEQUENCE_GAP (1u << 29)
+#define EPOCH_STACKS 65536
+#define STACK_CACHE_SLOTS (2 * EPOCH_STACKS)
 #define EPOCH_SEQUENCE (1u << 30)
 
 #define CAPTURE_THREAD 0
@@ -55,6 +59,11 @@ struct previous_row {
 	uint32_t payload_size;
 };
 
+struct cached_stack {
+	uint64_t hash;
+	uint32_t id; // 0 in a free slot.
+};
+
 struct nettrace_writer {
 	struct buffer rows;
 	struct previous_row previous;
@@ -70,7 +79,9 @@ struct nettrace_writer {
 	struct numbered_items label_lists;
 	uint32_t last_metadata_id;
 	uint32_t last_thread_id;
-	size_t epoch_size; // Bytes of the definitions that readers hold until the next sequence point.
+	size_t epoch_size;   // Bytes of the definitions that readers hold until the next sequence point.
+	uint64_t stack_seed; // Secret, so that no traced program can make two stacks collide.
+	struct cached_stack stack_cache[STACK_CACHE_SLOTS];
 	struct cached_label_list label_cache[1 << LABEL_CACHE_BITS];
 };
 
@@ -207,6 +218,8 @@ static void define_thread(struct nettrace_writer *writer, uint32_t id, uint32_t 
 struct nettrace_writer *nettrace_writer_create(const struct nettrace_header *header)
 {
 	struct nettrace_writer *writer = xcalloc(1, sizeof(*writer));
+	if (getrandom(&writer->stack_seed, sizeof(writer->stack_seed), GRND_NONBLOCK) < 0)
+		writer->stack_seed = header->start_unix_ns;
 	writer->time_ns = header->start_ns;
 	put_file_header(&writer->blocks, header);
 	define_thread(writer, CAPTURE_THREAD, 0, 0, NULL);
@@ -253,9 +266,18 @@ uint32_t nettrace_writer_add_stack(struct nettrace_writer *writer, const uint64_
 {
 	assert(count >= 1 && count <= NETTRACE_MAX_FRAMES);
 	size_t size = count * sizeof(*addresses);
+	uint64_t hash = XXH3_64bits_withSeed(addresses, size, writer->stack_seed);
+	size_t slot = hash % STACK_CACHE_SLOTS;
+	for (; writer->stack_cache[slot].id; slot = (slot + 1) % STACK_CACHE_SLOTS)
+		if (writer->stack_cache[slot].hash == hash)
+			return writer->stack_cache[slot].id;
+
 	buffer_u32(&writer->stacks.bytes, size);
 	buffer_put(&writer->stacks.bytes, addresses, size);
-	return number_item(writer, &writer->stacks, sizeof(uint32_t) + size);
+	uint32_t id = number_item(writer, &writer->stacks, sizeof(uint32_t) + size);
+	if (id <= EPOCH_STACKS)
+		writer->stack_cache[slot] = (struct cached_stack){ hash, id };
+	return id;
 }
 
 static uint32_t define_label_list(struct nettrace_writer *writer, const struct nettrace_row *row)
@@ -360,7 +382,8 @@ void nettrace_writer_add_lost(struct nettrace_writer *writer, uint64_t count)
 
 bool nettrace_writer_epoch_is_full(const struct nettrace_writer *writer)
 {
-	return writer->epoch_size >= EPOCH_DEFINITION_SIZE || writer->sequence >= EPOCH_SEQUENCE;
+	return writer->epoch_size >= EPOCH_DEFINITION_SIZE || writer->stacks.last_id >= EPOCH_STACKS ||
+	       writer->sequence >= EPOCH_SEQUENCE;
 }
 
 void nettrace_writer_begin_epoch(struct nettrace_writer *writer)
@@ -381,6 +404,7 @@ void nettrace_writer_begin_epoch(struct nettrace_writer *writer)
 	writer->stacks.last_id = 0;
 	writer->label_lists.last_id = 0;
 	writer->epoch_size = 0;
+	memset(writer->stack_cache, 0, sizeof(writer->stack_cache));
 	memset(writer->label_cache, 0, sizeof(writer->label_cache));
 	define_thread(writer, CAPTURE_THREAD, 0, 0, NULL);
 }

@@ -45,7 +45,7 @@ void nettrace_writer_destroy(struct nettrace_writer *writer);
 uint32_t nettrace_writer_add_metadata(struct nettrace_writer *writer, const struct event_schema *schema);
 // name may be NULL.
 uint32_t nettrace_writer_add_thread(struct nettrace_writer *writer, uint32_t pid, uint32_t tid, const char *name);
-// Leaf first, from 1 to NETTRACE_MAX_FRAMES addresses.
+// Leaf first, from 1 to NETTRACE_MAX_FRAMES addresses. A stack that the epoch has already keeps its id.
 uint32_t nettrace_writer_add_stack(struct nettrace_writer *writer, const uint64_t *addresses, size_t count);
 
 void nettrace_writer_add_row(struct nettrace_writer *writer, const struct nettrace_row *row);

@@ -162,3 +162,12 @@ int providers_resolve(const struct event_request *request, struct provider_list 
 	*kernel_sources = sources;
 	return 0;
 }
+
+int provider_list_widen(struct provider_list *list, const char *specs, struct error *err)
+{
+	size_t count = list->count;
+	int rc = add_specs(list, specs, true, err);
+	for (size_t i = count; i < list->count; i++)
+		list->items[i].typed = false;
+	return rc < 0 ? rc : check_request_size(list, err);
+}

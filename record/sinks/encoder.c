@@ -130,7 +130,10 @@ static uint32_t stack_id(struct encoder *encoder, struct stack *stack)
 		struct symbol *symbol = stack->symbols[i];
 		if (is_new(&symbol->written, encoder->rows.mark))
 			name_rows_put(&encoder->rows, symbol);
-		encoder->addresses[i] = stack->addresses[i] + symbol->shift;
+		// Where readers can make nothing of the place within a function, its start serves, and more stacks
+		// repeat.
+		bool place_tells = !symbol->name || symbol->il_map;
+		encoder->addresses[i] = (place_tells ? stack->addresses[i] : symbol->range.start) + symbol->shift;
 	}
 	return stack->written.id = nettrace_writer_add_stack(encoder->rows.writer, encoder->addresses, stack->count);
 }

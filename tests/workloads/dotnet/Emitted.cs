@@ -17,6 +17,20 @@ static class Emitted
         }
     }
 
+    // Each runs once and is then garbage.
+    public static void Churn(int count)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            Define($"Churn{i}")(1);
+            if (i % 2000 == 0)
+            {
+                GC.Collect();
+                GC.WaitForPendingFinalizers();
+            }
+        }
+    }
+
     // Occupant0, Occupant1... each run for `ms` and are freed before the next is compiled, so they share an address.
     public static void Successive(int ms, int count)
     {

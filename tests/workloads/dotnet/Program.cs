@@ -47,6 +47,7 @@ static class Program
             case "workers": Pool.Occupy(workers: numbers[0]); break;
             case "interop": Interop.Run(ms: numbers[0]); break;
             case "methods": Emitted.Many(count: numbers[0]); break;
+            case "churn": Emitted.Churn(count: numbers[0]); break;
             case "reuse": Emitted.Successive(ms: numbers[0], count: numbers[1]); break;
             case "events": Events.Emit(count: numbers[0]); break;
             case "kinds": Kinds.Emit(); break;
