@@ -101,7 +101,7 @@ uninstall:
 
 deb: $(BUILD)/rec-trace $(BUILD)/rec-trace.1
 	rm -rf $(BUILD)/deb
-	$(MAKE) install DESTDIR=$(BUILD)/deb/debian/rec-trace PREFIX=/usr SYSCONFDIR=/etc
+	$(MAKE) --old-file=$(BUILD)/rec-trace install DESTDIR=$(BUILD)/deb/debian/rec-trace PREFIX=/usr SYSCONFDIR=/etc
 	packaging/build-deb $(BUILD)/deb $(VERSION) $(BUILD)
 
 unit: $(UNIT_TESTS)
