@@ -1,0 +1,57 @@
+#!/usr/bin/env bats
+# The distribution's own kernel: 6.1 on Debian 12. It has a boot of its own, which runs stock-kernel-job.
+
+load ../e2e/harness
+load ../e2e/waits
+
+setup_file() {
+	needs qemu-system-x86_64 busybox cpio apt-get
+	needs_oracle
+	needs_workloads native
+	local kernel
+	kernel=$("$ROOT/tests/guest/debian-files" kernel amd64)
+	# A lock-up shows as a job that does not finish.
+	GUEST_KERNEL=$kernel/vmlinuz "$ROOT/tests/guest/run" "$ROOT/tests/guest/stock-kernel-job" "$BATS_FILE_TMPDIR" 3>&-
+}
+
+setup() {
+	cd "$BATS_FILE_TMPDIR" || return
+}
+
+@test "the stock kernel gives whole stacks through BPF" {
+	assert_holds release '-amd64$'
+	assert_share 99 on-cpu '!link30' '!main;.*!link01;'
+	assert_samples on-cpu '!main;.*!run_deep;(?:native!recurse;){1000}native!spin'
+	assert_samples on-cpu '!main;.*!run_system_calls;.*vmlinux!vfs_read'
+}
+
+@test "the stock kernel gives waits through BPF, with their stacks and wakers" {
+	assert_libc_waits_are_explained off-cpu
+}
+
+@test "Debian's perf_event_paranoid is named as the reason that CAP_PERFMON is not enough, and the remedy works" {
+	assert_refused paranoid 4 'perf_event_paranoid at 3.*CAP_SYS_ADMIN'
+	assert_holds lowered.log 'CPU samples \(bpf\)'
+	assert_share 99 lowered '!link30' '!main;.*!link01;'
+}
+
+@test "sampling through BPF while threads are created by the thousand does not lock the stock kernel up" {
+	assert_holds storm.log 'CPU samples \(bpf\)'
+	assert_samples storm '^native\t.*vmlinux!kernel_clone'
+	! grep -E 'lockup|self-detected stall|BUG:' dmesg || false
+}
+
+# assert_fell_back NAME CAUSE
+assert_fell_back() {
+	assert_holds "$1.log" "^Note: +The perf sampler was used.*$2"
+	assert_share 99 "$1" '!link30' '!main;.*!link01;'
+	assert_refused "$1-named" 4 "$2"
+}
+
+@test "without BTF the perf sampler takes over and says why, unless BPF was asked for" {
+	assert_fell_back btf 'no BTF'
+}
+
+@test "without the right to BPF the perf sampler takes over and says why, unless BPF was asked for" {
+	assert_fell_back bpf 'cannot load the BPF programs'
+}
