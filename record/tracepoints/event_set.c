@@ -7,6 +7,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "record/sources/own_processes.h"
+
 #define MAX_THREAD_DESCRIPTORS 8192
 #define MAX_SETTLING_TRIES 3
 #define MIN_SAMPLES_PER_RING 16
@@ -30,7 +32,7 @@ struct event_set {
 	struct perf_rings *rings;
 	struct perf_scope scope; // Of the targets.
 	pid_t *tids;		 // If that scope is narrower than the recording's.
-	pid_t own_pid;
+	struct own_processes own;
 	char *not_own_filter;
 	bool in_time_order;
 	struct opened **events;
@@ -55,7 +57,7 @@ struct event_set *event_set_create(const struct source_context *context)
 	struct event_set *set = xmalloc(sizeof(*set));
 	*set = (struct event_set){ .context = context,
 				   .scope = context->kernel->scope,
-				   .own_pid = getpid(),
+				   .own = own_processes_find(context),
 				   .not_own_filter = create_not_own_filter() };
 	return set;
 }
@@ -149,14 +151,18 @@ static struct perf_event_attr attr_of(const struct event_set *set, const struct 
 	return attr;
 }
 
-static int set_filter(const struct event_set *set, const struct event_wish *wish, const struct perf_fds *fds,
-		      struct error *err)
+// Any thread can take the recorder's name, so events that are opened for the targets' threads alone do not go by it.
+static int set_filter(const struct event_set *set, const struct event_wish *wish, const struct perf_scope *scope,
+		      const struct perf_fds *fds, struct error *err)
 {
-	if (wish->type != PERF_TYPE_TRACEPOINT || (wish->from_everyone && !wish->filter))
+	const char *not_own = scope->tid_count || wish->from_everyone ? NULL : set->not_own_filter;
+	if (wish->type != PERF_TYPE_TRACEPOINT || (!wish->filter && !not_own))
 		return 0;
-	CLEANUP(freep) char *both = wish->filter ? xasprintf("(%s) && (%s)", wish->filter, set->not_own_filter) : NULL;
+	CLEANUP(freep)
+	char *filter = wish->filter && not_own ? xasprintf("(%s) && (%s)", wish->filter, not_own)
+					       : xstrdup(wish->filter ?: not_own);
 	for (size_t i = 0; i < fds->count; i++)
-		if (ioctl(fds->items[i].fd, PERF_EVENT_IOC_SET_FILTER, both ?: set->not_own_filter) < 0 && both)
+		if (ioctl(fds->items[i].fd, PERF_EVENT_IOC_SET_FILTER, filter) < 0 && wish->filter)
 			return error_say(err, ERROR_INPUT, -EINVAL, "the kernel refuses the filter '%s' for %s",
 					 wish->filter, wish->name);
 	return 0;
@@ -173,7 +179,7 @@ static int open_in_scope(struct event_set *set, struct opened *event, struct err
 		wish->from_everyone || about_others ? &set->context->kernel->scope : &set->scope;
 	struct perf_fds fds = { 0 };
 	int rc = perf_fds_open(&fds, &event->attr, scope, wish->name, err);
-	if (rc < 0 || (rc = set_filter(set, wish, &fds, err)) < 0 ||
+	if (rc < 0 || (rc = set_filter(set, wish, scope, &fds, err)) < 0 ||
 	    (rc = perf_rings_attach(set->rings, &fds, wish->name, err)) < 0) {
 		retire(set, &fds);
 		return rc;
@@ -258,7 +264,7 @@ static void take(void *context, const struct perf_record *record)
 		pipeline_add_lost(set->context->pipeline, SOURCE_KERNEL_EVENTS, LOST_IN_RECORDER, 1);
 		return;
 	}
-	sample.in_recorder = (pid_t)sample.fields.pid == set->own_pid;
+	sample.own = &set->own;
 	event->wish.taker->take(event->wish.taker, &sample);
 }
 
@@ -285,10 +291,10 @@ struct thread *event_sample_thread(const struct source_context *context, const s
 			context->targets->machine ? model_process(pipeline_model(context->pipeline), 0, time_ns) : NULL;
 		return idle ? model_thread(idle, 0) : NULL;
 	}
+	struct thread *thread = pipeline_thread(context->pipeline, fields->pid, fields->tid, time_ns);
 	struct cursor flags = cursor_at(fields->raw, COMMON_FLAGS_OFFSET);
-	if (sample->in_recorder && !(cursor_u8(&flags) & FLAGS_IN_INTERRUPT))
-		return NULL;
-	return pipeline_thread(context->pipeline, fields->pid, fields->tid, time_ns);
+	bool in_interrupt = cursor_u8(&flags) & FLAGS_IN_INTERRUPT;
+	return thread && !in_interrupt && own_processes_include(sample->own, thread->process) ? NULL : thread;
 }
 
 void event_sample_add(const struct source_context *context, const struct event_sample *sample, struct thread *thread,

@@ -10,7 +10,7 @@ struct event_sample {
 	struct perf_sample fields;
 	const struct perf_record *record;
 	uint64_t sample_type; // What the record's body holds.
-	bool in_recorder;
+	const struct own_processes *own;
 };
 
 // What hears of an event's samples. An owner embeds this as its first member.

@@ -87,6 +87,12 @@ record_machine() {
 	assert_holds trace.log 'events that a wildcard chose were left out'
 }
 
+@test "a target with the recorder's name is traced, and the recorder's code before the exec is not" {
+	cp "$NATIVE" rec-trace
+	isolated record trace --perf-events syscalls:sys_enter_pwrite64,syscalls:sys_enter_execve -- ./rec-trace "writes 10"
+	view stats trace | assert_json '.events["syscalls/sys_enter_pwrite64"] == 10 and .events["syscalls/sys_enter_execve"] == null'
+}
+
 record_disk() {
 	truncate --size 4M disk
 	device=$(losetup --find --show disk)

@@ -1,0 +1,12 @@
+// The processes that run the recorder's code, and whose waits and kernel events are left out.
+#pragma once
+#include "record/sources/source.h"
+
+struct own_processes {
+	pid_t recorder;
+	pid_t keeper, command; // 0 without a COMMAND.
+};
+
+// Before COMMAND is released.
+struct own_processes own_processes_find(const struct source_context *context);
+bool own_processes_include(const struct own_processes *own, const struct process *process);
