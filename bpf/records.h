@@ -96,7 +96,7 @@ struct wait_record {
 	__u64 tracing_frames; // How many of the kernel's frames, at the leaf, are only the way to the BPF program.
 };
 
-// What the task iterator tells of a thread as the recording ends. It has no copy of the user stack, only its size.
+// What the task iterator tells of a thread that is off the CPU. It has no copy of the user stack, only its size.
 struct open_wait_record {
 	struct wait_record record;
 	struct short_waits short_waits;

@@ -262,7 +262,7 @@ int thread_exiting(__u64 *arguments)
 	return 0;
 }
 
-static __always_inline void find_open_wait(struct wait *wait, struct task_struct *task, bool has_switched)
+static __always_inline void find_open_wait(struct wait *wait, struct task_struct *task, bool has_switched, __u64 end_ns)
 {
 	bool is_runnable = task->__state == TASK_RUNNING;
 	if (!has_switched && !is_on_cpu(task) && has_run_before(task)) {
@@ -270,7 +270,7 @@ static __always_inline void find_open_wait(struct wait *wait, struct task_struct
 		if (!is_runnable)
 			wait->kind = kind_of_sleep(task);
 	}
-	if (wait->start_ns >= recording_end_ns)
+	if (wait->start_ns >= end_ns)
 		wait->start_ns = 0;
 	// A wake-up that came before the thread slept is not this wait's.
 	if (wait->kind >= WAIT_SLEEPING && !is_runnable) {
@@ -289,6 +289,7 @@ int list_open_waits(struct bpf_iter__task *context)
 		return 0;
 	struct wait_record *record = &open_wait.record;
 	struct thread_state *state = bpf_task_storage_get(&threads, task, NULL, 0);
+	__u64 end_ns = recording_end_ns ?: bpf_ktime_get_ns();
 	bool has_switched = false;
 	record->wait = (struct wait){ 0 };
 	open_wait.short_waits = (struct short_waits){ 0 };
@@ -297,9 +298,9 @@ int list_open_waits(struct bpf_iter__task *context)
 		record->wait = state->wait;
 		open_wait.short_waits = state->short_waits;
 		if (record->wait.start_ns)
-			blame_quota(&record->wait, &state->throttle, recording_end_ns);
+			blame_quota(&record->wait, &state->throttle, end_ns);
 	}
-	find_open_wait(&record->wait, task, has_switched);
+	find_open_wait(&record->wait, task, has_switched, end_ns);
 	if (!record->wait.start_ns && !open_wait.short_waits.count)
 		return 0;
 

@@ -20,7 +20,7 @@ void bpf_waits_destroy(struct bpf_waits *waits);
 void bpf_waits_start(struct bpf_waits *waits, uint64_t now_ns);
 // From now on the rings get only the waits that are open at this time, as they end, and the totals of exiting threads.
 void bpf_waits_end(struct bpf_waits *waits, uint64_t now_ns);
-// After the end: hands over a struct open_wait_record for each thread that has an open wait or unreported totals.
+// Hands over a struct open_wait_record for each thread that has an open wait or unreported totals.
 MUST_CHECK int bpf_waits_list_open(struct bpf_waits *waits, bpf_record_handler *handler, void *context,
 				   struct error *err);
 

@@ -5,10 +5,10 @@
 // has not run, and the copy of its stack is true.
 #include "record/kernel/bpf_captures.h"
 #include "record/kernel/bpf_waits.h"
-#include "record/model/process_scan.h"
 #include "record/proc/clock.h"
 #include "record/waits/sources.h"
 #include "record/waits/stack_reads.h"
+#include "record/waits/standing_waits.h"
 #include "record/waits/wait_events.h"
 
 struct open_wait {
@@ -21,6 +21,7 @@ struct bpf_wait_source {
 	const struct source_context *context;
 	struct bpf_waits *programs; // NULL once all is reported.
 	struct wait_events events;
+	struct standing_waits *standing;
 
 	uint64_t end_ns;       // 0 until the stop.
 	uint64_t listed_ns;    // When the iterator had finished.
@@ -43,7 +44,8 @@ static uint64_t time_of(const struct bpf_wait_source *source, const struct recor
 static void add_wait(struct bpf_wait_source *source, const struct wait_record *record, const struct capture *capture)
 {
 	const struct record_header *header = &record->capture.header;
-	struct wait_end end = { time_of(source, header), header->cpu, capture };
+	struct wait_end end = { time_of(source, header), header->cpu, capture,
+				standing_waits_written_ns(source->standing, header->tid) };
 	struct thread *thread = thread_of(source, header, end.time_ns);
 	if (!thread || record->wait.start_ns > end.time_ns)
 		return;
@@ -93,7 +95,6 @@ static void take_listed(void *context, const struct record_header *header)
 	struct bpf_wait_source *source = context;
 	struct open_wait *open = xcalloc(1, sizeof(*open));
 	open->listed = *(const struct open_wait_record *)header;
-	open->listed.name[sizeof(open->listed.name) - 1] = '\0';
 	free(map_put(&source->open_waits, header->tid, open));
 }
 
@@ -103,18 +104,12 @@ static void take_stack(void *context, struct stack_read *read)
 	open->read = read;
 }
 
-// Starts all that the wait's events need. The listed name spares a job for each thread.
+// Starts all that the wait's events need.
 static void prepare_open_wait(struct bpf_wait_source *source, const struct open_wait_record *listed)
 {
 	const struct record_header *header = &listed->record.capture.header;
-	struct model *model = pipeline_model(source->context->pipeline);
-	struct process *process = model_process(model, header->pid, source->end_ns);
-	if (!process->selected)
+	if (!wait_events_listed_thread(&source->events, listed, source->end_ns))
 		return;
-	if (!map_get(&process->threads, header->tid))
-		process_add_thread(process, header->tid, listed->name);
-	process_scan(process);
-
 	struct capture capture;
 	capture_from_record(&listed->record.capture, listed->kernel_frames, &capture);
 	if (!listed->record.wait.start_ns || !capture.stack_size ||
@@ -187,6 +182,8 @@ static void drain(struct event_source *base, uint64_t until_ns)
 		list_open_waits(source);
 	uint64_t lost = bpf_waits_drain(source->programs, until_ns, take, source);
 	pipeline_add_lost(source->context->pipeline, SOURCE_WAITS, LOST_IN_KERNEL, lost);
+	if (!source->end_ns)
+		standing_waits_cut(source->standing, source->programs, until_ns);
 	if (source->listed_ns && until_ns > source->listed_ns &&
 	    (LIST_EMPTY(&source->reads.unfinished) || until_ns > source->listed_ns + STACK_READ_PATIENCE_NS))
 		report_open_waits(source);
@@ -215,6 +212,7 @@ static void destroy(struct event_source *base)
 {
 	struct bpf_wait_source *source = (struct bpf_wait_source *)base;
 	close_programs(source);
+	standing_waits_destroy(source->standing);
 	wait_events_free(&source->events);
 	free(source);
 }
@@ -242,6 +240,7 @@ int bpf_wait_source_create(const struct source_context *context, struct event_so
 		.reads = { .jobs = pipeline_model(context->pipeline)->jobs, .done = take_stack, .context = source },
 	};
 	wait_events_init(&source->events, context);
+	source->standing = standing_waits_create(context, &source->events);
 	*ret = &source->source;
 	return 0;
 }

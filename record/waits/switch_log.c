@@ -1,6 +1,7 @@
 #include "record/waits/switch_log.h"
 
 #include "record/proc/clock.h"
+#include "record/waits/cut_schedule.h"
 #include "record/waits/sources.h"
 #include "record/waits/stack_reads.h"
 
@@ -19,6 +20,7 @@ struct thread_log {
 	uint32_t kernel_tid;
 	unsigned cpu;
 	struct wait wait;
+	uint64_t written_ns; // Up to when it is written in pieces.
 	bool has_reason;
 	bool is_assumed; // No switch was seen, and /proc has yet to say whether it is blocked.
 	bool was_read;	 // During this wait.
@@ -33,6 +35,7 @@ struct switch_log {
 	pid_t own_pid;
 	struct wait_events events;
 	struct stack_reads reads;
+	struct cut_schedule cuts;
 	struct map threads, by_kernel_tid;
 	size_t stack_bytes;
 	uint64_t end_ns, swept_ns, stackless_waits;
@@ -63,6 +66,7 @@ struct switch_log *switch_log_create(const struct source_context *context)
 		.context = context,
 		.own_pid = getpid(),
 		.end_ns = UINT64_MAX,
+		.cuts = { context->settings },
 		.reads = { .jobs = pipeline_model(context->pipeline)->jobs, .done = hold_read, .context = log },
 	};
 	wait_events_init(&log->events, context);
@@ -196,7 +200,8 @@ static void end_wait(struct switch_log *log, struct thread_log *entry, uint64_t 
 {
 	uint64_t length_ns = time_ns - entry->wait.start_ns;
 	if (length_ns >= log->context->settings->off_cpu_min_ns) {
-		struct wait_end end = { time_ns, entry->cpu, entry->stack ? entry->stack->capture : NULL };
+		struct wait_end end = { time_ns, entry->cpu, entry->stack ? entry->stack->capture : NULL,
+					entry->written_ns };
 		log->stackless_waits += !entry->stack;
 		wait_events_add(&log->events, entry->thread, &entry->wait, &end);
 		return;
@@ -317,6 +322,18 @@ static void sweep(struct switch_log *log, uint64_t now_ns)
 	log->swept_ns = now_ns;
 }
 
+static void cut_long_waits(struct switch_log *log, uint64_t now_ns)
+{
+	struct thread_log *entry;
+	MAP_FOR_EACH(entry, &log->threads) {
+		if (entry->is_assumed || has_gone(entry->thread) ||
+		    !cut_schedule_admit(&log->cuts, entry->wait.start_ns))
+			continue;
+		end_wait(log, entry, now_ns);
+		entry->written_ns = now_ns;
+	}
+}
+
 void switch_log_apply(struct switch_log *log, uint64_t until_ns)
 {
 	if (log->count)
@@ -333,6 +350,8 @@ void switch_log_apply(struct switch_log *log, uint64_t until_ns)
 	release_steps(log);
 	if (until_ns >= log->swept_ns + SWEEP_INTERVAL_NS && until_ns < log->end_ns)
 		sweep(log, until_ns);
+	if (until_ns < log->end_ns && cut_schedule_begin(&log->cuts, until_ns))
+		cut_long_waits(log, until_ns);
 }
 
 bool switch_log_is_reading(const struct switch_log *log)

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "nettrace-writer/universal.h"
 #include "record/events/own_events.h"
+#include "record/model/process_scan.h"
 
 static const struct field wait_fields[] = {
 	{ "Kind", FIELD_UTF16Z, 0 },  { "RunnableNs", FIELD_U64, 0 },	{ "OtherPid", FIELD_U32, 0 },
@@ -27,9 +28,8 @@ static const char *const kind_names[] = {
 void wait_events_init(struct wait_events *events, const struct source_context *context)
 {
 	struct event_types *types = context->types;
-	bool has_command = context->settings->targets.command.argv;
 	*events = (struct wait_events){ .pipeline = context->pipeline,
-					.command_pid = has_command ? context->targets->pids[0] : 0,
+					.own = own_processes_find(context),
 					.wait = event_types_add(types, &wait_schema),
 					.cswitch = event_types_add(types, &universal_cswitch),
 					.short_waits = event_types_add(types, &short_waits_schema) };
@@ -40,10 +40,20 @@ void wait_events_free(struct wait_events *events)
 	buffer_free(&events->payload);
 }
 
-// Until its exec, COMMAND's process runs the recorder's code.
-static bool is_launcher(const struct wait_events *events, const struct process *process)
+// The listed name spares a job for each thread.
+struct thread *wait_events_listed_thread(struct wait_events *events, const struct open_wait_record *listed,
+					 uint64_t time_ns)
 {
-	return process->pid == events->command_pid && !process->start_ns;
+	const struct record_header *header = &listed->record.capture.header;
+	struct process *process = model_process(pipeline_model(events->pipeline), header->pid, time_ns);
+	if (!process->selected)
+		return NULL;
+	char name[sizeof(listed->name)] = "";
+	memcpy(name, listed->name, sizeof(name) - 1);
+	struct thread *thread =
+		map_get(&process->threads, header->tid) ?: process_add_thread(process, header->tid, name);
+	process_scan(process);
+	return thread;
 }
 
 // Only the cswitch has the source of waits, so that the summary counts a wait once.
@@ -66,9 +76,9 @@ static void add(struct wait_events *events, struct thread *thread, const struct 
 void wait_events_add(struct wait_events *events, struct thread *thread, const struct wait *wait,
 		     const struct wait_end *end)
 {
-	if (is_launcher(events, thread->process))
+	if (own_processes_include(&events->own, thread->process))
 		return;
-	uint64_t start_ns = MIN(wait->start_ns, end->time_ns);
+	uint64_t start_ns = MIN(MAX(wait->start_ns, end->written_ns), end->time_ns);
 	uint64_t runnable_ns = wait->kind < WAIT_SLEEPING ? start_ns : wait->runnable_ns;
 	bool was_runnable = runnable_ns && runnable_ns <= end->time_ns;
 	struct other_task other = was_runnable ? wait->other : (struct other_task){ 0 };
@@ -88,7 +98,7 @@ void wait_events_add(struct wait_events *events, struct thread *thread, const st
 void wait_events_add_short(struct wait_events *events, struct thread *thread, const struct short_waits *totals,
 			   uint64_t time_ns)
 {
-	if (!totals->count || is_launcher(events, thread->process))
+	if (!totals->count || own_processes_include(&events->own, thread->process))
 		return;
 	buffer_u64(&events->payload, totals->count);
 	buffer_u64(&events->payload, totals->total_ns);

@@ -1,25 +1,30 @@
 // Turns waits into events. Each is a RecTrace/Wait, which tells why, and then a cswitch with the length and the stack.
 #pragma once
 #include "bpf/records.h"
-#include "record/sources/source.h"
+#include "record/sources/own_processes.h"
 
 struct wait_events {
 	struct pipeline *pipeline;
 	const struct event_type *wait, *cswitch, *short_waits;
-	pid_t command_pid; // 0 without a COMMAND.
+	struct own_processes own;
 	struct buffer payload;
 };
 
-// Where and when a wait ended, or was cut off by the recording's end.
+// Where and when a wait ended, or was cut off.
 struct wait_end {
 	uint64_t time_ns;
 	unsigned cpu;
 	const struct capture *capture; // NULL for no stack.
+	uint64_t written_ns;	       // What lies before this time has been written as pieces.
 };
 
 // Call it before the set of types can fill up.
 void wait_events_init(struct wait_events *events, const struct source_context *context);
 void wait_events_free(struct wait_events *events);
+
+// Like pipeline_thread, for one that the task iterator lists. It starts the jobs that the thread's events will need.
+struct thread *wait_events_listed_thread(struct wait_events *events, const struct open_wait_record *listed,
+					 uint64_t time_ns);
 
 void wait_events_add(struct wait_events *events, struct thread *thread, const struct wait *wait,
 		     const struct wait_end *end);

@@ -54,6 +54,43 @@ record_libc() {
 	assert_hang_is_visible trace
 }
 
+# The first sleep outlasts several cuts, and ends.
+record_dump_of_hang() {
+	start_app hang "$WAITER"
+	tell hang deadlock
+	wait_until has_blocked_threads hang 2
+	start_recorder trace "$WAITS_ONLY" --pid "${APP_PID[hang]}" --ring 30s --sampler "$1"
+	tell hang "sleep 2500"
+	kill -USR2 "$RECORDER_PID"
+	wait_until grep -q '^Trace:' trace.log
+	stop_recorder
+}
+
+assert_long_waits_come_in_pieces() {
+	local pair='at("!lock_both;.*pthread_mutex_lock") | group_by(.tid) | map(map(.ms) | add)'
+	assert_waits trace "$pair | length == 2 and min > 1000"
+	assert_waits trace.2 "$pair"' | length == 2 and all(. / $all.durationMs | . > 0.9 and . <= 1.01)' \
+		--argjson all "$(view stats trace.2)"
+	assert_waits trace.2 'at("!block_in_sleep") | map(.ms) | length > 1 and add > 2490 and add <= $app[0].wallMs' \
+		--slurpfile app hang.json
+}
+
+@test "a flight recorder's dump shows a standing deadlock, and no time counts twice" {
+	isolated record_dump_of_hang bpf
+	assert_long_waits_come_in_pieces
+}
+
+@test "a dump shows a standing deadlock without BPF" {
+	isolated record_dump_of_hang perf
+	assert_long_waits_come_in_pieces
+}
+
+@test "a recording of the machine around a command lacks the keeper's waits" {
+	isolated record trace "$WAITS_ONLY" -a -- "$WAITER" "sleep 50"
+	assert_waits trace 'at("!block_in_sleep") | length > 0'
+	EVENT=cswitch assert_no_samples trace '^rec-trace'
+}
+
 record_unprivileged() {
 	with_capabilities -all "$REC_TRACE" -o trace.nettrace "$WAITS_ONLY" -- "$WAITER" "sleep 800" 2>trace.log
 }

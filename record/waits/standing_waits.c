@@ -1,0 +1,145 @@
+#include "record/waits/standing_waits.h"
+
+#include "record/kernel/bpf_captures.h"
+#include "record/waits/cut_schedule.h"
+#include "record/waits/sources.h"
+#include "record/waits/stack_reads.h"
+
+struct blocked_thread {
+	uint64_t listed_ns, written_ns;
+	uint64_t start_ns;	   // Of the wait that the next three are for.
+	uint64_t reading_since_ns; // 0 unless a job is at it.
+	struct stack_read *read;
+	size_t stack_bytes;
+};
+
+struct standing_waits {
+	const struct source_context *context;
+	struct wait_events *events;
+	struct cut_schedule schedule;
+	struct map threads; // By tid.
+	struct stack_reads reads;
+	size_t stack_bytes;
+};
+
+static void take_stack(void *context, struct stack_read *read)
+{
+	struct blocked_thread *blocked = map_get(&((struct standing_waits *)context)->threads, read->tid);
+	blocked->read = read;
+	blocked->reading_since_ns = 0;
+}
+
+struct standing_waits *standing_waits_create(const struct source_context *context, struct wait_events *events)
+{
+	struct standing_waits *waits = xmalloc(sizeof(*waits));
+	*waits = (struct standing_waits){
+		.context = context,
+		.events = events,
+		.schedule = { context->settings },
+		.reads = { .jobs = pipeline_model(context->pipeline)->jobs, .done = take_stack, .context = waits },
+	};
+	return waits;
+}
+
+static void drop_stack(struct standing_waits *waits, struct blocked_thread *blocked)
+{
+	stack_read_destroy(TAKE(blocked->read));
+	waits->stack_bytes -= blocked->stack_bytes;
+	blocked->stack_bytes = 0;
+}
+
+void standing_waits_destroy(struct standing_waits *waits)
+{
+	stack_reads_abandon(&waits->reads);
+	struct blocked_thread *blocked;
+	MAP_FOR_EACH(blocked, &waits->threads) {
+		drop_stack(waits, blocked);
+		free(blocked);
+	}
+	map_free(&waits->threads);
+	free(waits);
+}
+
+static void read_stack(struct standing_waits *waits, struct blocked_thread *blocked, const struct wait_record *record,
+		       const struct capture *capture)
+{
+	drop_stack(waits, blocked);
+	blocked->start_ns = record->wait.start_ns;
+	if (!capture->stack_size || waits->stack_bytes + capture->stack_size > MAX_HELD_STACK_BYTES)
+		return;
+	blocked->reading_since_ns = blocked->listed_ns;
+	blocked->stack_bytes = capture->stack_size;
+	waits->stack_bytes += capture->stack_size;
+	stack_reads_complete(&waits->reads, record->capture.header.pid, record->capture.header.tid, capture);
+}
+
+// The capture is the listed one, which lacks the bytes of the stack.
+static void write_piece(struct standing_waits *waits, struct blocked_thread *blocked, struct thread *thread,
+			const struct wait_record *record, struct capture *capture)
+{
+	const struct stack_read *read = blocked->start_ns == record->wait.start_ns ? blocked->read : NULL;
+	capture->stack = read ? read->capture.stack : NULL;
+	capture->stack_size = read ? read->capture.stack_size : 0;
+	capture->stack_complete = read && read->capture.stack_complete;
+	struct wait_end end = { blocked->listed_ns, record->capture.header.cpu, capture, blocked->written_ns };
+	wait_events_add(waits->events, thread, &record->wait, &end);
+	blocked->written_ns = end.time_ns;
+}
+
+static void take_listed(void *context, const struct record_header *header)
+{
+	struct standing_waits *waits = context;
+	const struct open_wait_record *listed = (const struct open_wait_record *)header;
+	const struct wait_record *record = &listed->record;
+	uint64_t now_ns = waits->schedule.last_ns;
+	if (!cut_schedule_admit(&waits->schedule, record->wait.start_ns))
+		return;
+	struct thread *thread = wait_events_listed_thread(waits->events, listed, now_ns);
+	if (!thread)
+		return;
+	struct blocked_thread *blocked = map_get(&waits->threads, header->tid);
+	if (!blocked)
+		map_put(&waits->threads, header->tid, blocked = xcalloc(1, sizeof(*blocked)));
+	blocked->listed_ns = now_ns;
+
+	struct capture capture;
+	capture_from_record(&record->capture, listed->kernel_frames, &capture);
+	if (!blocked->reading_since_ns && blocked->start_ns != record->wait.start_ns)
+		read_stack(waits, blocked, record, &capture);
+	else if (!blocked->reading_since_ns || now_ns > blocked->reading_since_ns + JOB_PATIENCE_NS)
+		write_piece(waits, blocked, thread, record, &capture);
+}
+
+// The end of a wait that the previous cut did not list has been drained by now.
+static void forget_resumed(struct standing_waits *waits, uint64_t previous_cut_ns)
+{
+	CLEANUP(freep) pid_t *resumed = NULL;
+	size_t count = 0, capacity = 0;
+	struct blocked_thread *blocked;
+	MAP_FOR_EACH(blocked, &waits->threads)
+		if (blocked->listed_ns < previous_cut_ns && !blocked->reading_since_ns)
+			*ARRAY_PUSH(resumed, count, capacity) = MAP_KEY(blocked, &waits->threads);
+	for (size_t i = 0; i < count; i++) {
+		blocked = map_remove(&waits->threads, resumed[i]);
+		drop_stack(waits, blocked);
+		free(blocked);
+	}
+}
+
+void standing_waits_cut(struct standing_waits *waits, struct bpf_waits *programs, uint64_t now_ns)
+{
+	uint64_t previous_cut_ns = waits->schedule.last_ns;
+	if (!cut_schedule_begin(&waits->schedule, now_ns))
+		return;
+	struct error err;
+	if (bpf_waits_list_open(programs, take_listed, waits, &err) == 0)
+		forget_resumed(waits, previous_cut_ns);
+	else
+		notes_add_error(&waits->context->summary->notes, "A dump may lack threads that stay blocked", &err);
+}
+
+uint64_t standing_waits_written_ns(const struct standing_waits *waits, pid_t tid)
+{
+	const struct blocked_thread *blocked = map_get(&waits->threads, tid);
+	return blocked ? blocked->written_ns : 0;
+}
