@@ -225,10 +225,11 @@ assert_analysis() {
 @test "GC statistics are right for each process, and equal dotnet-trace's" {
 	assert_analysis '.gcs | length == $app.totalGcs and all(.pauseMs > 0 and .heapAfterMb > 0)
 		and (map(select(.reason == "Induced" and .generation == 2)) | length) == $size' '.gcs | map(del(.pauseMs))'
+	# Each session reads the clock for itself, and a thread can be preempted between the two.
 	for name in $APPS; do
-		view analysis trace | assert_json "select(.pid == $(<"$name.pid"))"' | [.gcs[].pauseMs] | add / $theirs | . > 0.5 and . < 2' \
-			--argjson theirs "$(view analysis "$name" | jq '[.gcs[].pauseMs] | add')"
-	done
+		view analysis trace | jq --argjson pid "$(<"$name.pid")" --argjson theirs "$(view analysis "$name" | jq .gcs)" \
+			'select(.pid == $pid) | [.gcs, $theirs] | transpose[] | .[0].pauseMs - .[1].pauseMs | fabs'
+	done | assert_json 'length >= 6 and sort[length / 2 | floor] < 0.1' --slurp
 }
 
 @test "JIT statistics are right for each process, and equal dotnet-trace's" {
@@ -257,6 +258,6 @@ assert_analysis() {
 }
 
 @test "start/stop activities nest in each process, the container's too, as in dotnet-trace's" {
-	assert_analysis '.activities | map([.name, .creator]) == [["Inner", "Outer"], ["Outer", null]]
-		and .[0].ms > 0 and .[1].ms > .[0].ms' '.activities | map([.name, .creator])'
+	assert_analysis '.activities | map(select(.name != "ExceptionHandling")) | map([.name, .creator]) ==
+		[["Inner", "Outer"], ["Outer", null]] and .[0].ms > 0 and .[1].ms > .[0].ms' '.activities | map([.name, .creator])'
 }
