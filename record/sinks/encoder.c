@@ -205,33 +205,40 @@ static bool is_worth_writing(const struct encoder *encoder, const struct event *
 	return true;
 }
 
-void encoder_put(struct encoder *encoder, const struct event *event)
+static void put_thread_event(struct encoder *encoder, const struct event *event, struct thread *thread)
 {
-	if (!is_worth_writing(encoder, event))
-		return;
-	put_idle_marks(encoder, event->time_ns);
-	struct thread *thread = event->thread;
-	begin_row(encoder, event->time_ns, thread, event->cpu);
-	struct process *process = thread ? thread->process : NULL;
-	bool announce = process && is_new(&process->written, encoder->rows.mark);
+	struct process *process = thread->process;
+	bool announce = is_new(&process->written, encoder->rows.mark);
 	if (announce)
 		put_process(encoder, process, process->start_ns >= encoder->start_ns);
-	if (announce || (process && process->written.id != process->cgroup_version))
+	if (announce || process->written.id != process->cgroup_version)
 		put_process_info(encoder, process);
 
 	if (event->kind == EVENT_CPU_SAMPLE)
 		put_cpu_sample(encoder, event);
 	else if (event->kind == EVENT_DATA)
 		put_data(encoder, event);
-	else if (event->kind == EVENT_LOST)
-		put_loss(encoder, (const struct loss *)event->data);
 	else if (event->kind == EVENT_PROCESS_END)
 		put_process_end(encoder, process);
 
 	if (event->stack && *thread->name && is_new(&thread->written, encoder->rows.mark)) {
-		borrowed_put_thread_name(&encoder->rows.payload, thread->process->pid, thread->tid, thread->name);
+		borrowed_put_thread_name(&encoder->rows.payload, process->pid, thread->tid, thread->name);
 		rows_put(&encoder->rows, &borrowed_thread_name, 0);
 	}
+}
+
+void encoder_put(struct encoder *encoder, const struct event *event)
+{
+	if (!is_worth_writing(encoder, event))
+		return;
+	put_idle_marks(encoder, event->time_ns);
+	begin_row(encoder, event->time_ns, event->thread, event->cpu);
+	if (event->kind == EVENT_LOST)
+		put_loss(encoder, (const struct loss *)event->data);
+	else if (event->thread)
+		put_thread_event(encoder, event, event->thread);
+	else if (event->kind == EVENT_DATA)
+		put_data(encoder, event);
 }
 
 void encoder_end(struct encoder *encoder, uint64_t end_ns, const char *reason)

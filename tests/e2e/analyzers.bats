@@ -5,7 +5,7 @@
 load harness
 load runtimes
 
-export READERS='3.2.8 4.0.0' APPS='host contained older'
+export READERS='3.2.8 4.0.0' APPS='host contained older' HOT_MS=1200
 SOURCE=$ROOT/tests/workloads/dotnet/Hot.cs
 SAMPLER=Microsoft-DotNETCore-SampleProfiler
 
@@ -25,7 +25,7 @@ record_hot() {
 	start_app app "$DOTNET" "$WORKLOAD_DLL"
 	tell app "$1 1"
 	start_recorder trace --pid "${APP_PID[app]}" "${@:2}"
-	tell app "$1 1200"
+	tell app "$1 $HOT_MS"
 	stop_recorder
 }
 
@@ -97,7 +97,7 @@ assert_milliseconds() {
 	assert_near $(($1 < 1000 ? 40 : 15)) "$used_ms" "$sampled_ms" "the sampled time"
 	assert_near 2 "$sampled_ms" "$(stacks trace | awk -F '\t' '{ sum += $5 } END { print sum }')" "the CPU view"
 	assert_near 2 "$sampled_ms" "$(view stats trace | jq '[.processes[].cpuMs] | add')" "the process's CPU time"
-	assert_near 15 "$used_ms" "$(view thread-time trace | jq --slurp 'map(.cpuMs) | add')" "Thread Time"
+	assert_near 8 "$HOT_MS" "$(view thread-time trace | jq "select(.tid == $(jq .pid app.json)).cpuMs")" "Thread Time"
 }
 
 @test "PerfView's CPU and Thread Time views count each sample once" {
