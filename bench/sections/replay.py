@@ -54,10 +54,11 @@ def measure_replay(trial: Trial) -> None:
                 trial.add("cpus", "samples", samples["stacks"] * 1e9 / samples["threadNs"] / RATE_HZ)
                 trial.add("captured", "samples", samples["captured"])
                 trial.add("whole", "samples", 100 * samples["wholeStacks"] / samples["stacks"])
-            for kind, cost in (("samples", samples), ("events", replay_events(trial.seconds))):
+            for kind, cost, rate in (("samples", samples, TARGET_CPUS * RATE_HZ),
+                                     ("events", replay_events(trial.seconds), TARGET_EVENTS_HZ)):
                 trial.add("thread rate", kind, cost["stacks"] * 1e9 / cost["threadNs"])
                 trial.add("process rate", kind, cost["stacks"] * 1e9 / cost["processNs"])
-                trial.add("lost", kind, cost["lost"])
+                trial.add("lost", kind, max(cost["lost"], round(rate * trial.seconds) - cost["stacks"]))
 
 
 def measure_writer(trial: Trial) -> None:
@@ -90,7 +91,8 @@ SECTIONS = [
         Row("Whole stacks among those replayed", "whole/samples", "%", at_least=99),
         Row("Events with stacks a CPU-second of the pipeline's thread", "thread rate/events", at_least=TARGET_EVENTS_HZ),
         Row("Events with stacks a CPU-second of all threads", "process rate/events"),
-        Row("Samples lost", "lost/samples", at_most=0), Row("Events lost", "lost/events", at_most=0),
+        Row("Samples fed but not written", "lost/samples", at_most=0),
+        Row("Events fed but not written", "lost/events", at_most=0),
     ], runs=3, seconds=3),
     Section("writer", "The writer alone", measure_writer, [
         Row("Events a CPU-second", "rate/writer", "million", at_least=TARGET_WRITER_HZ / 1e6),
