@@ -33,10 +33,11 @@ BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -I. -idirafter $(SYSROOT)/usr/include
 all: $(BUILD)/rec-trace
 
 # One set of rules for each flavour of the code: folder, compiler, flags.
+# The dependency files name BUILD as a variable, so they hold whether it is given as a relative or an absolute path.
 define flavour
 $(BUILD)/$(1)/%.o: %.c
 	@mkdir -p $$(@D)
-	$(2) $$(C_OPTIONS) $(3) -MD -MP -c $$< -o $$@
+	$(2) $$(C_OPTIONS) $(3) -MD -MP -MT '$$$$(BUILD)/$(1)/$$*.o' -c $$< -o $$@
 $(BUILD)/$(1)/librec-trace.a: $(SOURCES:%.c=$(BUILD)/$(1)/%.o)
 	@rm -f $$@
 	$$(AR) rcs $$@ $$^
