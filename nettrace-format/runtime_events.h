@@ -33,6 +33,11 @@ enum suspend_reason {
 	SUSPEND_FOR_GC_PREPARATION = 6,
 };
 
+static inline bool suspend_reason_is_gc(uint64_t reason)
+{
+	return reason == SUSPEND_FOR_GC || reason == SUSPEND_FOR_GC_PREPARATION;
+}
+
 // `declared`, with the name and fields of its (provider, id, version) if they are built in; otherwise unchanged. The
 // result points into declared and into constants. Pointers are taken to have 64 bits. It searches a table, so keep the
 // result for each kind of event.

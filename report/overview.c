@@ -1,7 +1,7 @@
 #include "report/overview.h"
 
-#include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/event_text.h"
+#include "report/gc_edges.h"
 #include "report/roles.h"
 #include "report/trace_internal.h"
 
@@ -18,7 +18,7 @@ struct survey {
 	struct overview *overview;
 	struct trace_view *view;
 	bool has_cpu_samples;
-	bool *in_other_suspension; // By thread index. The runtime's sampler suspends a thousand times a second.
+	bool *in_other_suspension; // For gc_edge_of.
 	struct pause_mark *marks;
 	size_t mark_count, mark_capacity;
 	uint64_t *stack_uses; // By index.
@@ -86,17 +86,6 @@ static void note_recorder_event(struct survey *survey, struct process_overview *
 	}
 }
 
-static void note_suspension(struct survey *survey, const struct view_event *event, bool begins)
-{
-	bool *in_other = &survey->in_other_suspension[event->thread->index];
-	uint64_t reason = begins ? number_field(event, "Reason") : 0;
-	bool for_gc = begins ? reason == SUSPEND_FOR_GC || reason == SUSPEND_FOR_GC_PREPARATION : !*in_other;
-	*in_other = begins && !for_gc;
-	if (for_gc)
-		*ARRAY_PUSH(survey->marks, survey->mark_count, survey->mark_capacity) =
-			(struct pause_mark){ event->time_ns, event->thread->process->index, begins };
-}
-
 static void note_stack(struct survey *survey, const struct view_event *event)
 {
 	if (event->type->role == ROLE_THREAD_SAMPLE && survey->has_cpu_samples)
@@ -121,8 +110,10 @@ static int note_event(void *context, const struct view_event *event)
 		return 0;
 	}
 	process->event_count += !event->type->is_bookkeeping;
-	if (role == ROLE_SUSPEND_START || role == ROLE_RESTART_STOP) {
-		note_suspension(survey, event, role == ROLE_SUSPEND_START);
+	enum gc_edge edge = gc_edge_of(survey->in_other_suspension, event);
+	if (edge != GC_EDGE_NONE) {
+		*ARRAY_PUSH(survey->marks, survey->mark_count, survey->mark_capacity) =
+			(struct pause_mark){ event->time_ns, event->thread->process->index, edge == GC_PAUSE_BEGINS };
 	} else if (role == ROLE_GC_START) {
 		uint64_t generation = number_field(event, "Depth");
 		process->gc_count++;

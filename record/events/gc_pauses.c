@@ -30,7 +30,7 @@ static void suspend(struct collector *collector, const struct event *event)
 {
 	struct cursor payload = cursor_over(event->data, event->payload_size);
 	uint32_t reason = cursor_u32(&payload);
-	if (reason != SUSPEND_FOR_GC && reason != SUSPEND_FOR_GC_PREPARATION) {
+	if (!suspend_reason_is_gc(reason)) {
 		collector->other_suspender = event->thread->tid;
 		return;
 	}

@@ -3,8 +3,8 @@
 #include <xxhash.h>
 
 #include "base/map.h"
-#include "nettrace-format/runtime_events.h"
-#include "nettrace-reader/event_text.h"
+#include "nettrace-format/format.h"
+#include "report/gc_edges.h"
 
 #define MAX_WAITING_MARKS 65536
 #define MAX_ARGUMENTS_SIZE 2048
@@ -37,7 +37,7 @@ struct spans {
 	size_t waiting_capacity;
 	uint64_t marks_seen;
 	struct map open;
-	bool *suspending_for_other; // By thread. The runtime's sampler suspends it too.
+	bool *in_other_suspension; // For gc_edge_of.
 };
 
 struct spans *spans_create(struct timeline *timeline, const struct view_contents *contents)
@@ -45,7 +45,7 @@ struct spans *spans_create(struct timeline *timeline, const struct view_contents
 	struct spans *spans = xcalloc(1, sizeof(*spans));
 	spans->timeline = timeline;
 	spans->duration_ns = contents->duration_ns;
-	spans->suspending_for_other = xcalloc(contents->thread_count, sizeof(bool));
+	spans->in_other_suspension = xcalloc(contents->thread_count, sizeof(bool));
 	return spans;
 }
 
@@ -178,22 +178,14 @@ static void add_activity(struct spans *spans, const struct view_event *event)
 
 void spans_add(struct spans *spans, const struct view_event *event)
 {
-	bool *for_other = &spans->suspending_for_other[event->thread->index];
 	enum event_role role = event->type->role;
-	if (role == ROLE_SUSPEND_START) {
-		uint64_t reason = event_field_number(event->schema, event->payload, "Reason", 0);
-		*for_other = reason != SUSPEND_FOR_GC && reason != SUSPEND_FOR_GC_PREPARATION;
-		if (!*for_other)
-			add_mark(spans, event, MARK_BEGIN);
-	} else if (role == ROLE_RESTART_STOP) {
-		if (!*for_other)
-			add_mark(spans, event, MARK_END);
-		*for_other = false;
-	} else if (role == ROLE_GC_START) {
+	enum gc_edge edge = gc_edge_of(spans->in_other_suspension, event);
+	if (edge != GC_EDGE_NONE)
+		add_mark(spans, event, edge == GC_PAUSE_BEGINS ? MARK_BEGIN : MARK_END);
+	else if (role == ROLE_GC_START)
 		add_mark(spans, event, MARK_DESCRIBE);
-	} else if (role == ROLE_OTHER) {
+	else if (role == ROLE_OTHER)
 		add_activity(spans, event);
-	}
 	if (spans->waiting_count >= MAX_WAITING_MARKS)
 		apply_until(spans, UINT64_MAX);
 	else if (event->raw->sorted)
@@ -214,6 +206,6 @@ void spans_finish(struct spans *spans)
 	}
 	map_free(&spans->open);
 	free(spans->waiting);
-	free(spans->suspending_for_other);
+	free(spans->in_other_suspension);
 	free(spans);
 }
