@@ -322,8 +322,7 @@ static int run(struct report *report, struct error *err)
 	if (rc == 0)
 		rc = profile_build(&report->profile, report->view, &report->metric, err);
 	if (rc == 0 && report->callers_of)
-		rc = callers_find(&report->callers, report->view, &report->profile, report->callers_of, report->top,
-				  err);
+		rc = callers_find(&report->callers, &report->profile, report->callers_of, report->top, err);
 	if (rc < 0)
 		return rc;
 	(report->trace.json ? put_json : put_text)(report);

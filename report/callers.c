@@ -128,8 +128,8 @@ static const struct view_stack *outermost(const struct view_stack *node, const s
 	return found;
 }
 
-int callers_find(struct callers *callers, const struct trace_view *view, const struct profile *profile,
-		 const char *name, size_t top, struct error *err)
+int callers_find(struct callers *callers, const struct profile *profile, const char *name, size_t top,
+		 struct error *err)
 {
 	choose_function(callers, profile, name);
 	if (!callers->function) {
@@ -140,10 +140,9 @@ int callers_find(struct callers *callers, const struct trace_view *view, const s
 	CLEANUP(freep) struct climber *climbers = NULL;
 	size_t count = 0, capacity = 0;
 	for (size_t i = 0; i < profile->stack_count; i++) {
-		const struct view_stack *leaf = profile->stacks[i].samples ? trace_view_stack_at(view, i) : NULL;
-		const struct view_stack *node = outermost(leaf, callers->function->frame);
+		const struct view_stack *node = outermost(profile->stacks[i].leaf, callers->function->frame);
 		if (node)
-			*ARRAY_PUSH(climbers, count, capacity) = (struct climber){ node, profile->stacks[i] };
+			*ARRAY_PUSH(climbers, count, capacity) = (struct climber){ node, profile->stacks[i].amount };
 	}
 	add_rows(callers, (struct party){ .climbers = climbers, .count = count }, 1, 0, top ?: SIZE_MAX);
 	return 0;

@@ -21,6 +21,6 @@ struct callers {
 // name is "module!function", a function with or without its parameters, or else a part of one in any case. Calls from
 // within a recursion count for the outermost one. Each row has at most `top` callers (0 for all), and above the direct
 // callers only those with a hundredth of the function's weight. ERROR_INPUT if no sample has such a function.
-MUST_CHECK int callers_find(struct callers *callers, const struct trace_view *view, const struct profile *profile,
-			    const char *name, size_t top, struct error *err);
+MUST_CHECK int callers_find(struct callers *callers, const struct profile *profile, const char *name, size_t top,
+			    struct error *err);
 void callers_free(struct callers *callers);

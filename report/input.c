@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 
-#define CHUNK_SIZE (256 << 10)
+#define CHUNK_SIZE (64 << 10)
 
 static int fail_to_read(const struct input *input, int code, struct error *err)
 {

@@ -94,7 +94,7 @@ static void grow_slots(struct interned *interned)
 const struct view_stack *intern_stack(struct interned *interned, const struct view_stack *caller,
 				      const struct view_frame *frame)
 {
-	if (interned->stack_count >= interned->slot_count / 2)
+	if (interned->stack_count >= interned->slot_count / 4 * 3)
 		grow_slots(interned);
 	uint32_t *slot = find_slot(interned, caller, frame);
 	if (*slot)

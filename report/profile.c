@@ -11,6 +11,7 @@ void profile_free(struct profile *profile)
 	free(profile->processes);
 	free(profile->threads);
 	free(profile->stacks);
+	free(profile->places);
 	free(profile->functions);
 }
 
@@ -29,9 +30,15 @@ static struct amount *amount_of_stack(struct profile *profile, const struct view
 {
 	if (!stack)
 		return &profile->without_stack;
-	while (profile->stack_count <= stack->index)
-		*ARRAY_PUSH(profile->stacks, profile->stack_count, profile->stack_capacity) = (struct amount){ 0 };
-	return &profile->stacks[stack->index];
+	while (profile->place_count <= stack->index)
+		*ARRAY_PUSH(profile->places, profile->place_count, profile->place_capacity) = 0;
+	uint32_t *place = &profile->places[stack->index];
+	if (!*place) {
+		*ARRAY_PUSH(profile->stacks, profile->stack_count, profile->stack_capacity) =
+			(struct profile_stack){ .leaf = stack };
+		*place = profile->stack_count;
+	}
+	return &profile->stacks[*place - 1].amount;
 }
 
 static int add_sample(void *context, const struct view_sample *sample)
@@ -59,9 +66,10 @@ static bool is_application_code(const struct view_frame *frame)
 }
 
 // counted_for holds, for each frame, the last stack that added to its total.
-static void add_stack(struct profile *profile, const struct view_stack *leaf, const struct view_stack **counted_for)
+static void add_stack(struct profile *profile, const struct profile_stack *stack, const struct view_stack **counted_for)
 {
-	struct amount amount = profile->stacks[leaf->index];
+	const struct view_stack *leaf = stack->leaf;
+	struct amount amount = stack->amount;
 	const struct view_frame *callee = NULL;
 	bool found_application = false;
 	for (const struct view_stack *node = leaf; node; callee = node->frame, node = node->caller) {
@@ -96,7 +104,6 @@ int profile_build(struct profile *profile, struct trace_view *view, const struct
 	CLEANUP(freep)
 	const struct view_stack **counted_for = xcalloc(profile->function_count + 1, sizeof(*counted_for));
 	for (size_t i = 0; i < profile->stack_count; i++)
-		if (profile->stacks[i].samples)
-			add_stack(profile, trace_view_stack_at(view, i), counted_for);
+		add_stack(profile, &profile->stacks[i], counted_for);
 	return 0;
 }

@@ -14,6 +14,12 @@ struct profile_label {
 	struct amount amount;
 };
 
+// The samples with exactly that stack.
+struct profile_stack {
+	const struct view_stack *leaf;
+	struct amount amount;
+};
+
 struct profile_function {
 	const struct view_frame *frame;
 	struct amount self;
@@ -32,8 +38,11 @@ struct profile {
 	struct amount *processes; // By index.
 	struct amount *threads;	  // By index.
 	struct map labels;	  // Of struct profile_label.
-	struct amount *stacks;	  // By index: the samples with exactly that stack.
+	struct profile_stack *stacks;
 	size_t stack_count, stack_capacity;
+	// By a stack's index: its place in `stacks`, plus 1. Most stacks are only the callers of others, and have none.
+	uint32_t *places;
+	size_t place_count, place_capacity;
 	struct profile_function *functions; // By frame index. One that no sample has is all zeros.
 	size_t function_count;
 };

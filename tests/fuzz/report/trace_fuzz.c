@@ -30,7 +30,7 @@ static void report(struct trace_view *view, const char *metric_name)
 		return;
 	if (profile_build(&profile, view, &metric, &err) < 0)
 		abort();
-	if (callers_find(&callers, view, &profile, "!", 0, &err) == 0 &&
+	if (callers_find(&callers, &profile, "!", 0, &err) == 0 &&
 	    callers.function->total.samples > profile.all.samples)
 		abort();
 }

@@ -129,7 +129,7 @@ static void recursion_counts_once_and_for_its_outermost_caller(void **state)
 	CLEANUP(callers_free) struct callers callers = { 0 };
 	struct error err;
 	assert_int_equal(profile_build(&profile, made.view, &(struct metric){ METRIC_CPU, .name = "cpu" }, &err), 0);
-	assert_int_equal(callers_find(&callers, made.view, &profile, "walk", 0, &err), 0);
+	assert_int_equal(callers_find(&callers, &profile, "walk", 0, &err), 0);
 	assert_int_equal(callers.other_matches, 0);
 	assert_int_equal(callers.function->self.weight, 2);
 	assert_int_equal(callers.function->total.weight, 3);
