@@ -29,7 +29,7 @@ static void release_until(struct time_order *order, uint64_t time_ns, struct buf
 		if (item.time_ns > time_ns)
 			order->items[kept++] = (struct timed_text){ item.time_ns, start, kept_text.size };
 	}
-	order->count = kept;
+	order->count = order->kept = kept;
 	order->text.size = 0;
 	buffer_put(&order->text, kept_text.data, kept_text.size);
 	buffer_free(&kept_text);
@@ -42,7 +42,8 @@ void time_order_add(struct time_order *order, uint64_t time_ns, bool sorted, str
 		(struct timed_text){ time_ns, start, order->text.size };
 	if (order->text.size >= MAX_HELD_SIZE)
 		time_order_drain(order, out);
-	else if (sorted)
+	else if (sorted &&
+		 order->count >= 2 * order->kept) // Or texts far in the future would be sorted for each event.
 		release_until(order, time_ns, out);
 }
 
