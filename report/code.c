@@ -25,6 +25,20 @@ void process_code_free(struct process_code *process)
 	map_free(&process->frames_by_address);
 }
 
+bool process_code_has_assembly(const struct process_code *process, const char *name)
+{
+	const char *module;
+	MAP_FOR_EACH(module, &process->module_names)
+		if (strcasecmp(module, name) == 0)
+			return true;
+	for (size_t i = 0; i < process->mappings.count; i++) {
+		const struct mapping *mapping = process->mappings.items[i].what;
+		if (mapping->kind == FRAME_MANAGED && strcasecmp(mapping->module, name) == 0)
+			return true;
+	}
+	return false;
+}
+
 void code_free(struct code *code)
 {
 	struct mapping *mapping;

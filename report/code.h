@@ -20,6 +20,8 @@ struct code {
 };
 
 void process_code_free(struct process_code *process);
+// Whether the trace names an assembly of that name, in any case and without its extension, for the process.
+bool process_code_has_assembly(const struct process_code *process, const char *name);
 void code_free(struct code *code);
 // Ignores the events that name no code.
 void code_learn(struct code *code, struct process_code *process, const struct view_event *event);

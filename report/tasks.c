@@ -67,7 +67,6 @@ static void learn_about_process(struct tasks *tasks, struct task_process *proces
 		view->name = program_name(tasks, path, strlen(path));
 		process->announced = true;
 	} else if (role == ROLE_PROCESS_INFO) {
-		view->command_line = text_field(tasks, event, "CommandLine") ?: view->command_line;
 		view->container_id = text_field(tasks, event, "ContainerId");
 	} else if (role == ROLE_RUNTIME_PROCESS_INFO && !view->command_line) {
 		view->command_line = text_field(tasks, event, "CommandLine");
@@ -117,11 +116,16 @@ static bool names_task(const char *wanted, uint64_t id, const char *name)
 	return is_id || (*name && strcasecmp(wanted, name) == 0);
 }
 
-// Most .NET processes are called dotnet, and people know them by the assembly that they run.
-static bool runs_assembly(const struct view_process *process, const char *wanted)
+// Most .NET processes are called dotnet, and people know them by the assembly that they run. rec-trace's own traces
+// have no command lines, so there any of the process's assemblies will do.
+static bool runs_assembly(const struct task_process *process, const char *wanted)
 {
-	const char *line = process->command_line;
-	const char *end = line && strcmp(process->name, "dotnet") == 0 ? strstr(line, ".dll") : NULL;
+	const char *line = process->view.command_line;
+	if (strcmp(process->view.name, "dotnet") != 0)
+		return false;
+	if (!line)
+		return process_code_has_assembly(&process->code, wanted);
+	const char *end = strstr(line, ".dll");
 	size_t length = strlen(wanted);
 	if (!end || (size_t)(end - line) <= length)
 		return false;
@@ -147,7 +151,7 @@ int tasks_filter(struct tasks *tasks, const struct view_filter *filter, struct e
 		struct task_thread *thread = tasks->threads[i];
 		const struct view_process *process = thread->view.process;
 		bool in_process = !filter->process || names_task(filter->process, process->pid, process->name) ||
-				  runs_assembly(process, filter->process);
+				  runs_assembly(thread->process, filter->process);
 		bool is_thread = !filter->thread || names_task(filter->thread, thread->view.tid, thread->view.name);
 		if (!in_process && *process->name)
 			nearest_name_offer(&near_process, process->name);
