@@ -93,6 +93,25 @@ record_machine() {
 	view stats trace | assert_json '.events["syscalls/sys_enter_pwrite64"] == 10 and .events["syscalls/sys_enter_execve"] == null'
 }
 
+idle_ticks() {
+	awk '$1 == "cpu" { print $5 }' /proc/stat
+}
+
+record_idle_cpus() {
+	start_app app "$WORKLOADS/waiter"
+	start_recorder trace --perf-events 'sched:sched_switch[prev_pid == 0]/stack=0/'
+	idle_ticks >before
+	tell app "sleep 500"
+	idle_ticks >after
+	stop_recorder
+}
+
+@test "a recording of the machine has the events of idle CPUs under pid 0" {
+	isolated record_idle_cpus
+	(($(<after) > $(<before) + 1)) || skip "no CPU was idle"
+	events trace sched sched_switch | assert_json 'length > 0 and all(.pid == 0 and .fields.prev_pid == 0)'
+}
+
 record_disk() {
 	truncate --size 4M disk
 	device=$(losetup --find --show disk)

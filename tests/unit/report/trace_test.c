@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "nettrace-format/runtime_events.h"
+#include "record/events/own_events.h"
 #include "report/callers.h"
 #include "report/overview.h"
 #include "report/time_order.h"
@@ -191,6 +192,47 @@ static void the_overview_counts_what_is_missing(void **state)
 	assert_int_equal(overview.losses[0].count, 42);
 }
 
+static void put_texts(struct made_trace *made, const char *const *texts)
+{
+	while (*texts)
+		text_to_utf16z(&made->payload, *texts++);
+}
+
+static void the_overview_has_what_the_recorder_says(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
+	buffer_u32(&made.payload, 1);
+	buffer_u32(&made.payload, 2);
+	put_texts(&made, NAMES("/pods/a1b2", "a1b2"));
+	made_event(&made, &own_process_info, NO_STACK);
+	buffer_u32(&made.payload, 0);
+	buffer_u32(&made.payload, 9);
+	made_event(&made, &own_process_status, NO_STACK);
+	made.ms = 5;
+	put_texts(&made, NAMES("oom", "it was killed"));
+	made_event(&made, &own_trigger, NO_STACK);
+	buffer_u64(&made.payload, 70);
+	buffer_u64(&made.payload, 3);
+	made_event(&made, &own_stack_counts, NO_STACK);
+	put_texts(&made, NAMES("oom fired"));
+	made_event(&made, &own_recording_ended, NO_STACK);
+	made_trace_open(&made);
+
+	CLEANUP(overview_free) struct overview overview = { 0 };
+	struct error err;
+	assert_int_equal(overview_build(&overview, made.view, &err), 0);
+	assert_int_equal(overview.process_count, 1);
+	assert_string_equal(overview.processes[0].process->container_id, "a1b2");
+	assert_int_equal(overview.processes[0].signal, 9);
+	assert_int_equal(overview.trigger_count, 1);
+	assert_int_equal(overview.triggers[0].time_ns, 5 * MS);
+	assert_string_equal(overview.triggers[0].trigger, "oom");
+	assert_string_equal(overview.triggers[0].detail, "it was killed");
+	assert_int_equal(overview.unwound_stacks, 70);
+	assert_int_equal(overview.approximate_stacks, 3);
+	assert_string_equal(overview.end_reason, "oom fired");
+}
+
 static void text_is_held_only_until_its_place_is_certain(void **state)
 {
 	CLEANUP(time_order_free) struct time_order order = { 0 };
@@ -215,6 +257,7 @@ int main(void)
 		cmocka_unit_test(recursion_counts_once_and_for_its_outermost_caller),
 		cmocka_unit_test(only_the_collectors_suspensions_are_pauses),
 		cmocka_unit_test(the_overview_counts_what_is_missing),
+		cmocka_unit_test(the_overview_has_what_the_recorder_says),
 		cmocka_unit_test(text_is_held_only_until_its_place_is_certain),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
