@@ -2,6 +2,7 @@
 # A cross-built recorder on Debian's arm64 kernel, judged here. Run tests/arm64/build first.
 
 load ../e2e/harness
+load ../e2e/waits
 
 setup_file() {
 	needs qemu-system-aarch64 cpio
@@ -63,4 +64,9 @@ assert_chain_matches() {
 	for sampler in bpf perf; do
 		assert_share 99 $sampler '!in_thread' '\t(libc[^;]*;)+native!in_thread;'
 	done
+}
+
+@test "waits have their stacks and wakers" {
+	assert_waits waits 'at("!main;.*!be_released;[^;]*!block_in_futex;libc.*vmlinux!el0_svc;") |
+		map(select(.Kind == "sleeping" and .OtherName == "partner")) | length >= 10'
 }
