@@ -264,6 +264,8 @@ static int handle(void *context, int key, const char *value, struct error *err)
 	case 'p':
 		return target_settings_add_pids(&settings->targets, value, err);
 	case 'n':
+		if (settings->targets.name)
+			return refuse(err, "--name can be given only once", "Choose several processes with --pid.");
 		settings->targets.name = value;
 		return 0;
 	case KEY_CPU:
@@ -301,7 +303,10 @@ static int handle(void *context, int key, const char *value, struct error *err)
 	case KEY_SAMPLE_RATE:
 		return set_sample_rate(settings, value, err);
 	case 'o':
-		settings->output = strcmp(value, "default") == 0 ? NULL : value; // As in collect-linux.
+		// "default" is collect-linux's word for no name.
+		settings->output = strcmp(value, "default") == 0       ? NULL
+				   : strcmp(value, "/dev/stdout") == 0 ? "-"
+								       : value;
 		return 0;
 	case KEY_BUFFER_SIZE:
 		return set_buffer_size(settings, value, err);

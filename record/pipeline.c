@@ -136,6 +136,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	if (!pipeline)
 		return;
 	jobs_destroy(pipeline->jobs);
+	pipeline->model.jobs = pipeline->model.modules.jobs = NULL;
 	for (size_t i = 0; i < pipeline->waiting_count; i++) {
 		thread_unref(pipeline->waiting[i].thread);
 		free(pipeline->waiting[i].observation);

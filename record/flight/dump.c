@@ -14,6 +14,8 @@ void dump_begin(struct dump *dump, const char *path, const struct encoder_settin
 static void encode_slice(struct dump *dump, const struct history *history)
 {
 	struct nettrace_writer *writer = encoder_writer(dump->encoder);
+	if (!dump->cursor.chunk) // The history was still empty when the dump began.
+		dump->cursor = history->oldest;
 	bool ended = false;
 	for (int i = 0; !ended && i < SLICE_EVENTS && nettrace_writer_pending_size(writer) < SLICE_SIZE; i++) {
 		const struct event *event = history_peek(history, dump->cursor);

@@ -10,6 +10,7 @@
 
 #define MAX_THREADS 12
 #define MAX_THREADS_PER_OWNER 3
+#define CLOSING_OWNER (-1)
 #define SHUTDOWN_WAIT_NS (100 * NS_PER_MS)
 
 TAILQ_HEAD(job_list, job);
@@ -124,6 +125,33 @@ job_id jobs_submit(struct jobs *jobs, struct job *job)
 		wake_a_thread(jobs);
 	pthread_mutex_unlock(&jobs->lock);
 	return id;
+}
+
+struct close_job {
+	struct job job;
+	int fd;
+};
+
+static void run_close(struct job *job)
+{
+	closep(&((struct close_job *)job)->fd);
+}
+
+static void finish_close(struct job *job)
+{
+	run_close(job);
+	free(job);
+}
+
+void jobs_close(struct jobs *jobs, int *fd)
+{
+	if (!jobs || *fd < 0) {
+		closep(fd);
+		return;
+	}
+	struct close_job *job = xmalloc(sizeof(*job));
+	*job = (struct close_job){ { .run = run_close, .finish = finish_close, .owner = CLOSING_OWNER }, TAKE_FD(*fd) };
+	jobs_submit(jobs, &job->job);
 }
 
 bool jobs_is_awaited(const struct jobs *jobs, job_id id, uint64_t now_ns)

@@ -34,6 +34,8 @@ MUST_CHECK int jobs_create(struct jobs **ret, struct error *err);
 void jobs_destroy(struct jobs *jobs);
 
 job_id jobs_submit(struct jobs *jobs, struct job *job);
+// Closes *fd, if it is open, on the pool: on a FUSE or network file system even that can wait. jobs may be NULL.
+void jobs_close(struct jobs *jobs, int *fd);
 // Whether it is unfinished, and young enough to wait for.
 bool jobs_is_awaited(const struct jobs *jobs, job_id id, uint64_t now_ns);
 

@@ -3,6 +3,9 @@
 #include <stdio.h>
 
 #include "record/model/process_scan.h"
+#include "record/proc/clock.h"
+
+#define EXEC_TIME_NS (200 * NS_PER_MS)
 
 void model_init(struct model *model, struct jobs *jobs, const struct model_listener *listener, bool use_perf_maps)
 {
@@ -135,6 +138,7 @@ void model_map(struct model *model, pid_t pid, const struct mapping *mapping, ui
 	if (process->awaits_program && mapping->file.inode) {
 		process_set_program(process, mapping->path);
 		process->awaits_program = false;
+		process->thread_count = 1;
 	}
 	process_add_mapping(process, mapping, time_ns, false);
 }
@@ -153,13 +157,25 @@ void model_exit(struct model *model, pid_t pid, pid_t tid, uint64_t time_ns)
 	struct process *process = map_get(&model->processes, pid);
 	if (!process)
 		return;
+	// The exec of a setuid or setcap program reports an exit too. If this one is real, the sweep will notice.
+	if (process->awaits_program) {
+		process->thread_count = 0;
+		return;
+	}
 	struct thread *thread = map_get(&process->threads, tid);
 	if (thread)
 		thread->exited_ns = time_ns;
-	process->leader_exited |= tid == pid;
-	// A leader that exits first stays in /proc until the others have.
-	if (process->thread_count ? !--process->thread_count : process->leader_exited && count_threads(pid) <= 1)
+	if (tid == pid || process->leader_exited_ns)
+		process->leader_exited_ns = time_ns;
+	if (process->thread_count ? !--process->thread_count : process->leader_exited_ns && !count_threads(pid))
 		end_process(model, process, time_ns);
+}
+
+void model_end(struct model *model, pid_t pid, int wait_status, uint64_t time_ns)
+{
+	struct process *process = model_process(model, pid, time_ns);
+	process->wait_status = wait_status;
+	end_process(model, process, time_ns);
 }
 
 void model_distrust(struct model *model)
@@ -168,13 +184,16 @@ void model_distrust(struct model *model)
 	MAP_FOR_EACH(process, &model->processes) {
 		process->needs_scan = process->pid && !process->end_ns;
 		process->thread_count = !process->pid;
+		process->awaits_program = false;
 	}
 }
 
 static void sweep_process(struct model *model, struct process *process, uint64_t before_ns)
 {
-	if (!process->end_ns && !process->thread_count && count_threads(process->pid) <= process->leader_exited)
-		end_process(model, process, model->now_ns);
+	// One task without its leader is a zombie, unless it is a thread whose exec is about to be reported.
+	bool leaderless = process->leader_exited_ns && process->leader_exited_ns + EXEC_TIME_NS < model->now_ns;
+	if (!process->end_ns && !process->thread_count && count_threads(process->pid) <= leaderless)
+		end_process(model, process, process->leader_exited_ns ?: model->now_ns);
 	process_forget_threads(process, before_ns);
 	address_space_forget_past(&process->space, before_ns);
 	code_names_trim(&process->names);

@@ -33,6 +33,8 @@ void model_exec(struct model *model, pid_t pid, const char *name, uint64_t time_
 void model_rename(struct model *model, pid_t pid, pid_t tid, const char *name, uint64_t time_ns);
 void model_map(struct model *model, pid_t pid, const struct mapping *mapping, uint64_t time_ns);
 void model_exit(struct model *model, pid_t pid, pid_t tid, uint64_t time_ns);
+// The last thread is exiting, as only BPF can tell for certain.
+void model_end(struct model *model, pid_t pid, int wait_status, uint64_t time_ns);
 // Records were lost: each process is read from /proc again at its next event.
 void model_distrust(struct model *model);
 

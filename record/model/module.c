@@ -1,6 +1,7 @@
 #include "record/model/module.h"
 
 #include <fcntl.h>
+#include <xxhash.h>
 
 #include "record/proc/clock.h"
 #include "record/proc/proc.h"
@@ -24,9 +25,11 @@ struct module_job {
 	struct symtab *names;
 };
 
-static uint64_t file_key(const struct file_id *file)
+// With the name, because all subvolumes of a btrfs report one device, and number their inodes alike.
+static uint64_t file_key(const struct file_id *file, const char *path)
 {
-	return file->inode * UINT64_C(0x9e3779b97f4a7c15) + file->device;
+	return XXH3_64bits_withSeed(basename(path), strlen(basename(path)),
+				    file->inode * UINT64_C(0x9e3779b97f4a7c15) + file->device);
 }
 
 // From the kernel's cache alone, so that a network file system cannot hold the caller.
@@ -51,15 +54,18 @@ static bool is_current(const struct module *module, const struct mapping *mappin
 struct module *modules_get(struct modules *modules, const struct mapping *mapping, uint64_t time_ns)
 {
 	CLEANUP(freep) char *path = path_without_deleted(mapping->path);
-	struct module *module = map_get(&modules->by_file, file_key(&mapping->file));
+	uint64_t key = file_key(&mapping->file, path);
+	struct module *module = map_get(&modules->by_file, key);
 	if (!module || !is_current(module, mapping, path)) {
 		module = xmalloc(sizeof(*module));
 		*module = (struct module){ .references = 1,
+					   .modules = modules,
 					   .serial = ++modules->last_serial,
+					   .key = key,
 					   .file = mapping->file,
 					   .path = TAKE(path),
 					   .fd = -1 };
-		module_unref(map_put(&modules->by_file, file_key(&mapping->file), module));
+		module_unref(map_put(&modules->by_file, key, module));
 	}
 	module->last_mapped_ns = time_ns;
 	return module_ref(module);
@@ -74,7 +80,7 @@ void module_unref(struct module *module)
 	free(module->parts);
 	elf_unwind_destroy(module->elf);
 	symtab_destroy(module->names);
-	closep(&module->fd);
+	jobs_close(module->modules->jobs, &module->fd);
 	free(module->path);
 	free(module);
 }
@@ -96,7 +102,7 @@ void modules_sweep(struct modules *modules, uint64_t now_ns)
 	qsort(idle, count, sizeof(*idle), compare_newest_first);
 	for (size_t i = 0; i < count; i++)
 		if (i >= MAX_IDLE_MODULES || idle[i]->last_mapped_ns + IDLE_LIFE_NS < now_ns)
-			module_unref(map_remove(&modules->by_file, file_key(&idle[i]->file)));
+			module_unref(map_remove(&modules->by_file, idle[i]->key));
 }
 
 void modules_free(struct modules *modules)
@@ -178,7 +184,6 @@ static void finish_load(struct job *base)
 		module->modified = job->modified;
 	} else if (job->opened) {
 		module->tried_by = job->use.process_serial;
-		module->open_failure = -job->fd;
 	}
 	if (job->want_elf && job->fd >= 0) {
 		module->elf_tried = true;

@@ -19,7 +19,9 @@ struct module_part {
 
 struct module {
 	unsigned references;
+	struct modules *modules;
 	uint64_t serial; // Never reused.
+	uint64_t key;
 	struct file_id file;
 	char *path;
 
@@ -37,7 +39,6 @@ struct module {
 	struct symtab *names;
 
 	uint64_t last_mapped_ns;
-	unsigned open_failure; // An errno.
 };
 
 struct modules {

@@ -36,12 +36,13 @@ static struct perf_map_follower *follower_of(struct process *process)
 	return process->perf_map;
 }
 
-void perf_map_follower_destroy(struct perf_map_follower *follower)
+void perf_map_forget(struct process *process)
 {
+	struct perf_map_follower *follower = TAKE(process->perf_map);
 	if (!follower)
 		return;
-	closep(&follower->fd);
-	closep(&follower->adopted_fd);
+	jobs_close(process->model->jobs, &follower->fd);
+	jobs_close(process->model->jobs, &follower->adopted_fd);
 	free(follower);
 }
 
@@ -113,7 +114,7 @@ job_id perf_map_follow(struct process *process, uint64_t time_ns)
 		return 0;
 	struct perf_map_follower *follower = follower_of(process);
 	if (!follower->job && follower->adopted_fd >= 0) {
-		closep(&follower->fd);
+		jobs_close(process->model->jobs, &follower->fd);
 		*follower = (struct perf_map_follower){ .fd = follower->adopted_fd, .adopted_fd = -1 };
 	}
 	if (follower->caught_up_ns >= time_ns)
@@ -132,6 +133,6 @@ job_id perf_map_follow(struct process *process, uint64_t time_ns)
 void perf_map_adopt(struct process *process, int fd)
 {
 	struct perf_map_follower *follower = follower_of(process);
-	closep(&follower->adopted_fd);
+	jobs_close(process->model->jobs, &follower->adopted_fd);
 	follower->adopted_fd = fd;
 }

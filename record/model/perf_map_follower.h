@@ -9,4 +9,4 @@
 job_id perf_map_follow(struct process *process, uint64_t time_ns);
 // Follows a map that is open already. Takes over fd.
 void perf_map_adopt(struct process *process, int fd);
-void perf_map_follower_destroy(struct perf_map_follower *follower);
+void perf_map_forget(struct process *process);

@@ -36,7 +36,7 @@ void process_unref(struct process *process)
 	if (!process || --process->references)
 		return;
 	process_retire(process); // Late jobs and events may have left something since.
-	perf_map_follower_destroy(process->perf_map);
+	perf_map_forget(process);
 	closep(&process->memory_fd);
 	free(process->program);
 	free(process->cgroup);

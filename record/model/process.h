@@ -50,8 +50,8 @@ struct process {
 
 	struct map threads; // By tid.
 	struct map inner_tids;
-	unsigned thread_count; // 0 if unknown.
-	bool leader_exited;
+	unsigned thread_count;	   // 0 if unknown.
+	uint64_t leader_exited_ns; // Once the leader has exited, when the last thread did; else 0.
 
 	struct address_space space;
 	bool awaits_program; // Just after exec: the next mapping is the program.

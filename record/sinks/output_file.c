@@ -57,11 +57,22 @@ static void give_to_sudo_user(int fd)
 		(void)!fchown(fd, strtoul(uid, NULL, 10), strtoul(gid, NULL, 10));
 }
 
+static bool names_a_descriptor(const char *path)
+{
+	static const char *const prefixes[] = { "/dev/std", "/dev/fd/", "/proc/self/fd/" };
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
+			return true;
+	return false;
+}
+
 static int open_stream(struct output_file *file, struct error *err)
 {
-	bool standard = strcmp(file->path, "-") == 0;
-	file->fd = standard ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3)
-			    : open(file->path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	// With O_CREAT, the kernel refuses a FIFO that another user has planted in a shared folder.
+	int flags = O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC |
+		    (names_a_descriptor(file->path) ? 0 : O_NOFOLLOW | O_CREAT);
+	file->fd =
+		strcmp(file->path, "-") == 0 ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 3) : open(file->path, flags, 0600);
 	if (file->fd < 0)
 		return refuse(file, -errno, err);
 	if (isatty(file->fd)) {
@@ -70,9 +81,8 @@ static int open_stream(struct output_file *file, struct error *err)
 		return -EINVAL;
 	}
 	struct stat status;
-	int flags = fcntl(file->fd, F_GETFL);
-	file->seekable = fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode) && !(flags & O_APPEND) &&
-			 lseek(file->fd, 0, SEEK_CUR) == 0;
+	file->seekable = fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode) &&
+			 !(fcntl(file->fd, F_GETFL) & O_APPEND) && lseek(file->fd, 0, SEEK_CUR) == 0;
 	return 0;
 }
 
@@ -87,28 +97,35 @@ static int open_temporary(struct output_file *file)
 	return 0;
 }
 
-int output_file_open(struct output_file *file, const char *path, struct error *err)
+// Renaming replaces a symlink rather than what it points at, which is what root should do.
+int output_file_replace(struct output_file *file, const char *path, struct error *err)
 {
-	*file = (struct output_file){ .fd = -1, .path = xstrdup(path) };
+	*file = (struct output_file){ .fd = -1, .path = xstrdup(path), .seekable = true };
 	struct statx status = { 0 };
-	bool exists = statx(AT_FDCWD, path, 0, STATX_TYPE, &status) == 0;
-	if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0 || (exists && !S_ISREG(status.stx_mode)))
-		return open_stream(file, err);
-	if (exists ? faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0 : errno != ENOENT)
+	if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE, &status) < 0 && errno != ENOENT)
+		return refuse(file, -errno, err);
+	bool is_regular = S_ISREG(status.stx_mode);
+	if (is_regular && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0)
 		return refuse(file, -errno, err);
 
-	// Renaming replaces a symlink rather than what it points at, which is what root should do.
 	int rc = status.stx_attributes & STATX_ATTR_MOUNT_ROOT ? -EBUSY : open_temporary(file);
-	if (rc < 0 && exists) {
-		file->fd = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC);
+	if (rc == 0) {
+		give_to_sudo_user(file->fd);
+	} else if (is_regular) {
+		file->fd = open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 		file->in_place = true;
 	}
-	if (file->fd < 0)
-		return refuse(file, rc, err);
-	file->seekable = true;
-	if (!file->in_place)
-		give_to_sudo_user(file->fd);
-	return 0;
+	return file->fd < 0 ? refuse(file, rc, err) : 0;
+}
+
+int output_file_open(struct output_file *file, const char *path, struct error *err)
+{
+	struct stat status;
+	bool is_special = lstat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode);
+	if (strcmp(path, "-") != 0 && !names_a_descriptor(path) && !is_special)
+		return output_file_replace(file, path, err);
+	*file = (struct output_file){ .fd = -1, .path = xstrdup(path) };
+	return open_stream(file, err);
 }
 
 int output_file_publish(struct output_file *file, const void *bytes, size_t size, struct error *err)

@@ -17,6 +17,8 @@ char *output_path_choose(const char *wanted, const char *name);
 
 // Mode 0600, and owned by the user who called sudo. "-" is standard output.
 MUST_CHECK int output_file_open(struct output_file *file, const char *path, struct error *err);
+// The same, but always a new regular file, even where a FIFO or a device has the name.
+MUST_CHECK int output_file_replace(struct output_file *file, const char *path, struct error *err);
 // Writes the file's first bytes, and puts it in its place.
 MUST_CHECK int output_file_publish(struct output_file *file, const void *bytes, size_t size, struct error *err);
 // Removes a file that was not published.

@@ -27,11 +27,12 @@ static void take_sample(struct bpf_source *source, const struct capture_record *
 static void take_task_record(struct bpf_source *source, const struct task_record *record)
 {
 	const struct record_header *header = &record->header;
-	struct process *process = model_process(pipeline_model(source->pipeline), header->pid, header->time_ns);
+	struct model *model = pipeline_model(source->pipeline);
 	if (header->type == RECORD_PROCESS_EXIT)
-		process->wait_status = record->value;
+		model_end(model, header->pid, record->value, header->time_ns);
 	else if (header->tid)
-		map_put(&process->inner_tids, record->value, (void *)(uintptr_t)header->tid);
+		map_put(&model_process(model, header->pid, header->time_ns)->inner_tids, record->value,
+			(void *)(uintptr_t)header->tid);
 }
 
 static void take(void *context, const struct record_header *header)

@@ -82,3 +82,25 @@ record_at_a_terminal() {
 	assert_holds screen 'Trace:'
 	assert_sound trace
 }
+
+record_over_links() {
+	echo "another file" >victim
+	ln -s victim trace.nettrace
+	record trace -- "$NATIVE" "spin 30"
+	mkfifo ring.2.nettrace
+	start_app app "$NATIVE"
+	start_recorder ring --ring 1s --pid "${APP_PID[app]}"
+	kill -USR2 "$RECORDER_PID"
+	wait_until grep -q '^Trace:' ring.log
+	stop_recorder
+	"$REC_TRACE" -o /dev/fd/4 -- "$NATIVE" "spin 30" 4>descriptor.nettrace >/dev/null 2>&1
+}
+
+@test "a symlink in the output's place, or a FIFO in a dump's, is replaced and never written through" {
+	isolated record_over_links
+	[ "$(<victim)" = "another file" ]
+	assert_sound trace
+	[ -f ring.2.nettrace ]
+	assert_sound ring.2
+	assert_samples descriptor '!spin'
+}

@@ -135,3 +135,17 @@ record_until_target_ends() {
 	isolated record_until_target_ends
 	assert_samples trace '!main;.*!spin'
 }
+
+record_setuid() {
+	# On the private tmpfs, since the test's folder may be mounted nosuid.
+	install -o nobody -m 4755 "$NATIVE" /tmp/setuid
+	start_app app "$NATIVE"
+	start_recorder trace --pid "${APP_PID[app]}"
+	send app "exec /tmp/setuid chain 300"
+	wait_for_recorder
+}
+
+@test "a process is still followed after it calls exec on a setuid program" {
+	isolated record_setuid
+	assert_between 270 330 "$(samples trace '^setuid\t.*!run_chain')" "the samples"
+}
