@@ -1,6 +1,5 @@
 #include "cli/progress.h"
 
-#include <poll.h>
 #include <sys/ioctl.h>
 
 #include "cli/terminal.h"
@@ -15,8 +14,7 @@ void status_line_update(struct status_line *line, const struct summary *summary)
 	if (line->shown_at_ns && summary->duration_ns < line->shown_at_ns + STATUS_INTERVAL_NS)
 		return;
 	line->shown_at_ns = summary->duration_ns;
-	// A terminal that was stopped with Ctrl-S, or a stalled ssh connection, must not stop the recording.
-	if (!terminal_is_foreground(STDERR_FILENO) || poll(&(struct pollfd){ STDERR_FILENO, POLLOUT, 0 }, 1, 0) < 1)
+	if (!terminal_is_foreground(STDERR_FILENO) || !terminal_has_room(STDERR_FILENO))
 		return;
 	unsigned seconds = summary->duration_ns / NS_PER_S;
 	CLEANUP(freep)
@@ -31,7 +29,7 @@ void status_line_update(struct status_line *line, const struct summary *summary)
 
 void status_line_clear(struct status_line *line)
 {
-	if (line->shown)
+	if (line->shown && terminal_has_room(STDERR_FILENO))
 		fputs(CLEAR_LINE, stderr);
 	line->shown = false;
 }

@@ -65,7 +65,7 @@ static bool handle_signals(struct session *session)
 			// The terminal signals the whole job, and so COMMAND too.
 			session->command_was_signalled = received.ssi_code == SI_KERNEL;
 			return true;
-		} else if (!recording_dump(session->recording)) {
+		} else if (!recording_dump(session->recording) && terminal_has_room(STDERR_FILENO)) {
 			status_line_clear(&session->status);
 			terminal_line(stderr, "SIGUSR2 writes a dump only with --ring. Recording goes on.");
 		}
@@ -86,10 +86,12 @@ static bool listens_to_keyboard(const struct session *session)
 	return !session->command && !session->keyboard_closed && terminal_is_foreground(STDIN_FILENO);
 }
 
-static void tell_of_dumps(struct session *session)
+// While recording, only what standard error takes at once.
+static void tell_of_dumps(struct session *session, bool may_wait)
 {
 	const struct summary *summary = recording_summary(session->recording);
-	for (; session->dumps_told < summary->dump_count; session->dumps_told++) {
+	for (; session->dumps_told < summary->dump_count && (may_wait || terminal_has_room(STDERR_FILENO));
+	     session->dumps_told++) {
 		status_line_clear(&session->status);
 		print_dump(&summary->dumps[session->dumps_told]);
 	}
@@ -102,12 +104,12 @@ static void run(struct session *session)
 		enum recording_state state = recording_advance(session->recording);
 		if (state == RECORDING_OVER)
 			break;
-		if (state == RECORDING_RUNNING && !announced) {
+		if (state == RECORDING_RUNNING && !announced && terminal_has_room(STDERR_FILENO)) {
 			terminal_line(stderr, "Recording started%s",
 				      listens_to_keyboard(session) ? ". Press Enter or Ctrl-C to stop." : "");
 			announced = true;
 		}
-		tell_of_dumps(session);
+		tell_of_dumps(session, false);
 		if (announced && !session->command && !session->live) // Their output would tear the line.
 			status_line_update(&session->status, recording_summary(session->recording));
 
@@ -142,7 +144,7 @@ static int run_to_the_end(struct session *session, struct error *err)
 	run(session);
 	rc = recording_finish(session->recording, err);
 	uint64_t unprinted = session->live ? live_finish(session->live) : 0;
-	tell_of_dumps(session);
+	tell_of_dumps(session, true);
 	print_summary(recording_summary(session->recording));
 	if (unprinted)
 		terminal_line(stderr, "--live left out %s lines, which its reader did not take. The trace has them.",

@@ -1,6 +1,7 @@
 #include "cli/terminal.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <stdarg.h>
 
 #include "base/text.h"
@@ -17,6 +18,11 @@ void terminal_line(FILE *stream, const char *format, ...)
 	text_put_printable(&line, text);
 	buffer_u8(&line, '\n');
 	fwrite(line.data, 1, line.size, stream);
+}
+
+bool terminal_has_room(int fd)
+{
+	return poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, 0) == 1;
 }
 
 bool terminal_is_foreground(int fd)

@@ -8,6 +8,8 @@
 
 // Prints one line, and its newline.
 PRINTF(2, 3) void terminal_line(FILE *stream, const char *format, ...);
+// Whether a line can be written without waiting. Ctrl-S, a stalled ssh or a full pipe must not stop a recording.
+bool terminal_has_room(int fd);
 // Whether fd is a terminal whose foreground job this is.
 bool terminal_is_foreground(int fd);
 

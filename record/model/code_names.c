@@ -10,6 +10,9 @@
 #define INVENTED_MODULE_ID (UINT64_C(0xfe) << 48)
 #define PAGE_MASK UINT64_C(0xfff)
 #define MAX_GENERATED_BYTES (128 << 20)
+#define MAX_TOTAL_BYTES (384 << 20)
+#define TREE_NODE_SIZE 40 // And of any other small allocation.
+#define MAX_NAMELESS 30000
 #define MAX_CLAIMS 200000
 #define MAX_SYMBOLS 200000
 #define MAX_REGIONS 8192
@@ -66,9 +69,16 @@ static void discard(struct code_names *names, struct symbol *symbol)
 	symbol_unref(symbol);
 }
 
+static size_t cost_of(struct symbol *symbol)
+{
+	return malloc_usable_size(symbol) + TREE_NODE_SIZE +
+	       (symbol->region ? malloc_usable_size(symbol->region) + TREE_NODE_SIZE : 0);
+}
+
 static void release_generated(struct code_names *names, struct symbol *symbol)
 {
-	names->generated_bytes -= malloc_usable_size(symbol);
+	names->generated_bytes -= cost_of(symbol);
+	*names->total_bytes -= cost_of(symbol);
 	discard(names, symbol);
 }
 
@@ -87,11 +97,14 @@ bool code_names_add_generated(struct code_names *names, struct symbol *symbol)
 	}
 	while ((old = ranges_take(&names->generated, symbol->range.start, symbol->range.end)))
 		release_generated(names, old);
-	if (symbol->name && names->generated_bytes > MAX_GENERATED_BYTES) {
+	if (symbol->name && (names->generated_bytes > MAX_GENERATED_BYTES || *names->total_bytes > MAX_TOTAL_BYTES)) {
 		discard(names, symbol);
 		return false;
 	}
-	names->generated_bytes += malloc_usable_size(symbol);
+	if (!symbol->name)
+		*ARRAY_PUSH(names->nameless, names->nameless_count, names->nameless_capacity) = symbol->range.start;
+	names->generated_bytes += cost_of(symbol);
+	*names->total_bytes += cost_of(symbol);
 	ranges_add(&names->generated, &symbol->range);
 	return true;
 }
@@ -131,8 +144,20 @@ static void forget_unused_assemblies(struct code_names *names)
 	names->assemblies = kept;
 }
 
+static void forget_nameless(struct code_names *names)
+{
+	while (names->nameless_count) {
+		uint64_t address = names->nameless[--names->nameless_count];
+		const struct symbol *symbol = ranges_find(&names->generated, address, address + 1);
+		if (symbol && !symbol->name)
+			release_generated(names, ranges_take(&names->generated, address, address + 1));
+	}
+}
+
 void code_names_trim(struct code_names *names)
 {
+	if (names->nameless_count > MAX_NAMELESS)
+		forget_nameless(names);
 	if (names->symbols.count > MAX_SYMBOLS || names->regions.count > MAX_REGIONS)
 		forget_file_symbols(names);
 	if (names->assemblies.count > MAX_REGIONS)
@@ -154,5 +179,7 @@ void code_names_free(struct code_names *names)
 	MAP_FOR_EACH(assembly, &names->assemblies)
 		assembly_unref(assembly);
 	map_free(&names->assemblies);
-	*names = (struct code_names){ 0 };
+	free(names->nameless);
+	*names->total_bytes -= names->generated_bytes;
+	*names = (struct code_names){ .total_bytes = names->total_bytes };
 }

@@ -1,4 +1,5 @@
-// The names of one process's code, and the addresses that they get in the trace. A zeroed struct is an empty set.
+// The names of one process's code, and the addresses that they get in the trace. A zeroed struct, with
+// total_bytes set, is an empty set.
 //
 // Readers know one name per address for a process's whole life. So the first code that a stack touches at an address
 // keeps it, and any later occupant is shifted to an invented range above every real address.
@@ -8,7 +9,9 @@
 
 struct code_names {
 	struct ranges generated; // Symbols of the code that a JIT has in place, as of the events being written.
-	size_t generated_bytes;
+	size_t generated_bytes, *total_bytes; // The second is shared with other processes.
+	uint64_t *nameless;		      // Addresses that were added without a name.
+	size_t nameless_count, nameless_capacity;
 	struct il_maps il_maps;
 	struct map symbols; // The rest, and the regions and assemblies, under keys that the caller makes up.
 	struct map regions;

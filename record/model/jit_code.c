@@ -39,12 +39,14 @@ static job_id submit(struct process *process, struct memory_job *job)
 	job->job.urgent = true;
 	job->process = process_ref(process);
 	job->fd = process->memory_fd;
+	process->memory_job_count++;
 	return jobs_submit(process->model->jobs, &job->job);
 }
 
 static void job_destroy(struct memory_job *job)
 {
 	struct process *process = job->process;
+	process->memory_job_count--;
 	if (job->opened && process->memory_fd < 0) {
 		process->memory_unreadable = job->fd < 0;
 		process->memory_fd = MAX(job->fd, -1);

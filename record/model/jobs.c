@@ -8,7 +8,8 @@
 #include "base/map.h"
 #include "record/proc/clock.h"
 
-#define MAX_THREADS 12
+#define MAX_WORKING_THREADS 12
+#define MAX_THREADS 64 // With those that are stuck.
 #define MAX_THREADS_PER_OWNER 3
 #define CLOSING_OWNER (-1)
 #define SHUTDOWN_WAIT_NS (100 * NS_PER_MS)
@@ -62,6 +63,16 @@ static struct job *next_runnable(const struct jobs *jobs)
 	return job;
 }
 
+static bool may_grow(const struct jobs *jobs)
+{
+	uint64_t now_ns = clock_now_ns();
+	unsigned working = 0;
+	const struct job *job;
+	TAILQ_FOREACH(job, &jobs->running, link)
+		working += now_ns < job->started_ns + JOB_PATIENCE_NS;
+	return working < MAX_WORKING_THREADS && jobs->thread_count < MAX_THREADS;
+}
+
 static void *work(void *argument);
 
 // With the lock held. A thread that takes a job calls this for the next, so the pool grows only while all are busy.
@@ -71,8 +82,7 @@ static void wake_a_thread(struct jobs *jobs)
 		return;
 	if (jobs->idle_count) {
 		pthread_cond_signal(&jobs->work_arrived);
-	} else if (jobs->thread_count < MAX_THREADS &&
-		   pthread_create(&jobs->threads[jobs->thread_count], NULL, work, jobs) == 0) {
+	} else if (may_grow(jobs) && pthread_create(&jobs->threads[jobs->thread_count], NULL, work, jobs) == 0) {
 		jobs->thread_count++;
 		jobs->idle_count++;
 	}
@@ -91,11 +101,11 @@ static void *work(void *argument)
 		}
 		TAILQ_REMOVE(&jobs->queued, job, link);
 		TAILQ_INSERT_TAIL(&jobs->running, job, link);
+		job->started_ns = clock_now_ns();
 		jobs->idle_count--;
 		wake_a_thread(jobs);
 		pthread_mutex_unlock(&jobs->lock);
 
-		job->started_ns = clock_now_ns();
 		job->run(job);
 
 		pthread_mutex_lock(&jobs->lock);

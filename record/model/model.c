@@ -5,6 +5,7 @@
 #include "record/model/process_scan.h"
 #include "record/proc/clock.h"
 
+#define MAX_THREADS 65536
 #define EXEC_TIME_NS (200 * NS_PER_MS)
 
 void model_init(struct model *model, struct jobs *jobs, const struct model_listener *listener, bool use_perf_maps)
@@ -72,10 +73,12 @@ struct process *model_process(struct model *model, pid_t pid, uint64_t time_ns)
 struct thread *model_thread(struct process *process, pid_t tid)
 {
 	struct thread *thread = map_get(&process->threads, tid);
-	if (!thread) {
+	if (!thread && tid && process->threads.count >= MAX_THREADS) // A stream may claim any tid.
+		return model_thread(process, 0);
+	if (!thread)
 		thread = process_add_thread(process, tid, "");
+	if (!*thread->name && !thread->scanned)
 		thread_scan(thread);
-	}
 	return thread;
 }
 
@@ -130,6 +133,7 @@ void model_rename(struct model *model, pid_t pid, pid_t tid, const char *name, u
 	struct process *process = model_process(model, pid, time_ns);
 	struct thread *thread = map_get(&process->threads, tid) ?: process_add_thread(process, tid, name);
 	snprintf(thread->name, sizeof(thread->name), "%s", name);
+	thread->written = thread->row = (struct written){ 0 };
 }
 
 void model_map(struct model *model, pid_t pid, const struct mapping *mapping, uint64_t time_ns)

@@ -23,6 +23,7 @@ struct model {
 	struct modules modules;
 	struct map processes; // By pid, the latest run.
 	uint64_t last_serial;
+	size_t generated_bytes; // What the names of generated code take in all processes.
 };
 
 void model_init(struct model *model, struct jobs *jobs, const struct model_listener *listener, bool use_perf_maps);

@@ -8,6 +8,7 @@
 
 #define MAX_IDLE_MODULES 64
 #define IDLE_LIFE_NS (30 * NS_PER_S)
+#define RETRY_INTERVAL_NS (250 * NS_PER_MS)
 #define MAX_PARTS 4096
 
 struct module_job {
@@ -183,7 +184,8 @@ static void finish_load(struct job *base)
 		module->fd = job->fd;
 		module->modified = job->modified;
 	} else if (job->opened) {
-		module->tried_by = job->use.process_serial;
+		module->tried_by[module->failure_count++ % ARRAY_SIZE(module->tried_by)] = job->use.process_serial;
+		module->failed_ns = base->finished_ns;
 	}
 	if (job->want_elf && job->fd >= 0) {
 		module->elf_tried = true;
@@ -195,11 +197,21 @@ static void finish_load(struct job *base)
 	job_destroy(job);
 }
 
+// Another process may have a way to the file. But each try holds stacks up, so after many failures they get rare.
+static bool may_try_opening(const struct module *module, const struct module_use *use)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(module->tried_by); i++)
+		if (module->tried_by[i] == use->process_serial)
+			return false;
+	return module->failure_count < ARRAY_SIZE(module->tried_by) ||
+	       clock_now_ns() > module->failed_ns + RETRY_INTERVAL_NS;
+}
+
 static job_id submit_load(struct modules *modules, struct module *module, const struct module_use *use, bool want_code)
 {
 	if (module->load_job)
 		return module->load_job;
-	if (module->fd < 0 && module->tried_by == use->process_serial)
+	if (module->fd < 0 && !may_try_opening(module, use))
 		return 0;
 	struct module_job *job = job_create(module, use);
 	job->job.run = run_load;

@@ -27,7 +27,8 @@ struct module {
 
 	int fd;
 	struct statx_timestamp modified;
-	uint64_t tried_by; // The serial of the process through which opening last failed.
+	// The serials of the last processes through which it could not be opened, and when that last failed.
+	uint64_t tried_by[8], failure_count, failed_ns;
 	job_id load_job;
 	bool elf_tried;
 	struct elf_unwind *elf;

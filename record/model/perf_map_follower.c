@@ -38,9 +38,10 @@ static struct perf_map_follower *follower_of(struct process *process)
 
 void perf_map_forget(struct process *process)
 {
-	struct perf_map_follower *follower = TAKE(process->perf_map);
-	if (!follower)
+	struct perf_map_follower *follower = process->perf_map;
+	if (!follower || follower->job)
 		return;
+	process->perf_map = NULL;
 	jobs_close(process->model->jobs, &follower->fd);
 	jobs_close(process->model->jobs, &follower->adopted_fd);
 	free(follower);

@@ -9,4 +9,5 @@
 job_id perf_map_follow(struct process *process, uint64_t time_ns);
 // Follows a map that is open already. Takes over fd.
 void perf_map_adopt(struct process *process, int fd);
+// Does nothing while a reading is under way.
 void perf_map_forget(struct process *process);

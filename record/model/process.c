@@ -15,6 +15,7 @@ struct process *process_create(struct model *model, pid_t pid, uint64_t start_ns
 				     .pid = pid,
 				     .start_ns = start_ns,
 				     .wait_status = STATUS_UNKNOWN,
+				     .names.total_bytes = &model->generated_bytes,
 				     .memory_fd = -1 };
 	return process;
 }
@@ -29,6 +30,9 @@ void process_retire(struct process *process)
 	address_space_free(&process->space);
 	jit_code_forget(process, 0, UINT64_MAX);
 	code_names_free(&process->names);
+	perf_map_forget(process);
+	if (!process->memory_job_count)
+		closep(&process->memory_fd);
 }
 
 void process_unref(struct process *process)
@@ -36,8 +40,6 @@ void process_unref(struct process *process)
 	if (!process || --process->references)
 		return;
 	process_retire(process); // Late jobs and events may have left something since.
-	perf_map_forget(process);
-	closep(&process->memory_fd);
 	free(process->program);
 	free(process->cgroup);
 	free(process);

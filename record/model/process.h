@@ -14,6 +14,7 @@ struct thread {
 	pid_t tid;
 	struct process *process; // A counted reference.
 	char name[COMM_SIZE];
+	bool scanned;
 	uint64_t exited_ns; // 0 while it lives.
 	// For the output.
 	struct written written, row;
@@ -41,6 +42,7 @@ struct process {
 	char *cgroup; // NULL until it has been read.
 	uint32_t cgroup_version;
 	uint64_t cgroup_read_ns;
+	job_id cgroup_job;
 
 	uint64_t start_ns; // 0 if it was there before the recording.
 	uint64_t end_ns;   // 0 while it runs.
@@ -64,6 +66,7 @@ struct process {
 	size_t jit_code_count;
 	job_id jit_code_job;
 	int memory_fd;
+	unsigned memory_job_count;
 	bool memory_unreadable;
 
 	struct code_names names;

@@ -110,6 +110,7 @@ static void finish_cgroup(struct job *base)
 {
 	struct cgroup_job *job = (struct cgroup_job *)base;
 	struct process *process = job->process;
+	process->cgroup_job = 0;
 	// One that was gone before it could be read is taken to have stayed with its parent.
 	const struct process *parent = map_get(&process->model->processes, process->parent_pid);
 	if (!job->path && !process->cgroup && parent && parent->cgroup)
@@ -128,18 +129,19 @@ static void finish_cgroup(struct job *base)
 void process_read_cgroup(struct process *process)
 {
 	process->cgroup_read_ns = process->model->now_ns;
-	if (!process->pid)
+	if (!process->pid || process->cgroup_job)
 		return;
 	struct cgroup_job *job = xcalloc(1, sizeof(*job));
 	job->job = (struct job){ .run = run_cgroup, .finish = finish_cgroup, .owner = process->pid };
 	job->process = process_ref(process);
-	jobs_submit(process->model->jobs, &job->job);
+	process->cgroup_job = jobs_submit(process->model->jobs, &job->job);
 }
 
 struct thread_job {
 	struct job job;
 	struct thread *thread;
 	pid_t tid;
+	bool gone;
 	struct buffer name;
 };
 
@@ -148,7 +150,9 @@ static void run_thread(struct job *base)
 	struct thread_job *job = (struct thread_job *)base;
 	char path[32];
 	snprintf(path, sizeof(path), "task/%d/comm", job->tid);
-	bool found = proc_read(base->owner, path, &job->name) == 0 && job->name.size;
+	int rc = proc_read(base->owner, path, &job->name);
+	job->gone = rc == -ENOENT || rc == -ESRCH;
+	bool found = rc == 0 && job->name.size;
 	job->name.size = found ? job->name.size - 1 : 0; // Without the newline.
 }
 
@@ -157,6 +161,8 @@ static void finish_thread(struct job *base)
 	struct thread_job *job = (struct thread_job *)base;
 	if (!*job->thread->name)
 		snprintf(job->thread->name, sizeof(job->thread->name), "%s", buffer_string(&job->name));
+	if (job->gone && !job->thread->exited_ns) // No record of its exit is to come.
+		job->thread->exited_ns = base->finished_ns;
 	thread_unref(job->thread);
 	buffer_free(&job->name);
 	free(job);
@@ -164,6 +170,7 @@ static void finish_thread(struct job *base)
 
 void thread_scan(struct thread *thread)
 {
+	thread->scanned = true;
 	if (thread->tid <= 0)
 		return;
 	struct thread_job *job = xcalloc(1, sizeof(*job));

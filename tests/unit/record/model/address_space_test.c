@@ -65,7 +65,7 @@ static void a_scan_fills_only_the_gaps(void **state)
 
 static void a_later_occupant_moves_to_a_range_of_its_own(void **state)
 {
-	struct code_names names = { 0 };
+	struct code_names names = { .total_bytes = &(size_t){ 0 } };
 	assert_int_equal(code_names_claim(&names, (struct range){ 0x1010, 0x1020 }), 0);
 	assert_int_equal(code_names_claim(&names, (struct range){ 0x1020, 0x1030 }), 0);
 	uint64_t second = 0x1018 + code_names_claim(&names, (struct range){ 0x1018, 0x3000 });

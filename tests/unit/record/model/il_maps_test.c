@@ -44,7 +44,7 @@ static struct symbol *list(struct code_names *names, struct assembly *assembly, 
 
 static void each_tier_gets_its_own_map_while_a_rundown_and_loads_interleave(void **state)
 {
-	CLEANUP(code_names_free) struct code_names names = { 0 };
+	CLEANUP(code_names_free) struct code_names names = { .total_bytes = &(size_t){ 0 } };
 	struct assembly *app = describe(&names, 1, "/app/Shop.dll", "Shop.pdb");
 	struct symbol *third = add_method(&names, app, 0x3000);
 	il_maps_see_loaded(&names.il_maps, third);
@@ -57,7 +57,7 @@ static void each_tier_gets_its_own_map_while_a_rundown_and_loads_interleave(void
 
 static void the_framework_and_assemblies_without_a_pdb_keep_no_map(void **state)
 {
-	CLEANUP(code_names_free) struct code_names names = { 0 };
+	CLEANUP(code_names_free) struct code_names names = { .total_bytes = &(size_t){ 0 } };
 	const char *shared = "/usr/share/dotnet/shared/Microsoft.AspNetCore.App/8.0.0/Microsoft.AspNetCore.dll";
 	assert_null(load(&names, describe(&names, 1, shared, "a.pdb"), 0x1000, 1)->il_map);
 	assert_null(load(&names, describe(&names, 2, "/app/System.Linq.dll", "a.pdb"), 0x2000, 1)->il_map);
@@ -66,7 +66,7 @@ static void the_framework_and_assemblies_without_a_pdb_keep_no_map(void **state)
 
 static void a_rundowns_maps_are_judged_once_its_modules_are_known(void **state)
 {
-	CLEANUP(code_names_free) struct code_names names = { 0 };
+	CLEANUP(code_names_free) struct code_names names = { .total_bytes = &(size_t){ 0 } };
 	struct symbol *own = list(&names, code_names_assembly(&names, 1), 0x1000, 1);
 	struct symbol *other = list(&names, code_names_assembly(&names, 2), 0x2000, 1);
 	describe(&names, 1, "/app/Shop.dll", "Shop.pdb");
@@ -78,7 +78,7 @@ static void a_rundowns_maps_are_judged_once_its_modules_are_known(void **state)
 
 static void maps_stop_at_a_limit_and_displaced_code_makes_room(void **state)
 {
-	CLEANUP(code_names_free) struct code_names names = { 0 };
+	CLEANUP(code_names_free) struct code_names names = { .total_bytes = &(size_t){ 0 } };
 	struct assembly *app = describe(&names, 1, "/app/Shop.dll", "Shop.pdb");
 	uint64_t count = 0;
 	while (load(&names, app, ++count, LARGE_COUNT)->il_map)
