@@ -1,4 +1,6 @@
 // The list-events verb.
+#include <stdio.h>
+
 #include "base/json.h"
 #include "cli/arguments.h"
 #include "cli/exit_status.h"
@@ -101,7 +103,8 @@ static int list(const struct options *options, const struct catalog *catalog, st
 		puts(buffer_string(&text));
 	if (catalog->lacks_tracepoints)
 		terminal_line(stderr, "Tracepoints are not listed: %s. %s", catalog->why.cause, catalog->why.remedy);
-	return 0;
+	bool is_written = fflush(stdout) == 0 && !ferror(stdout);
+	return is_written || errno == EPIPE ? 0 : error_set(err, -errno, "cannot write to standard output");
 }
 
 int list_events_main(int argc, char **argv)

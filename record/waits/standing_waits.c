@@ -35,7 +35,7 @@ struct standing_waits *standing_waits_create(const struct source_context *contex
 	*waits = (struct standing_waits){
 		.context = context,
 		.events = events,
-		.schedule = { context->settings },
+		.schedule = { .settings = context->settings },
 		.reads = { .jobs = pipeline_model(context->pipeline)->jobs, .done = take_stack, .context = waits },
 	};
 	return waits;

@@ -66,7 +66,7 @@ struct switch_log *switch_log_create(const struct source_context *context)
 		.context = context,
 		.own_pid = getpid(),
 		.end_ns = UINT64_MAX,
-		.cuts = { context->settings },
+		.cuts = { .settings = context->settings },
 		.reads = { .jobs = pipeline_model(context->pipeline)->jobs, .done = hold_read, .context = log },
 	};
 	wait_events_init(&log->events, context);

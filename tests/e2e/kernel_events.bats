@@ -151,6 +151,13 @@ record_disk() {
 	"$REC_TRACE" list-events --json 'm*-faults' | assert_json 'map(.name) == ["software:major-faults", "software:minor-faults"]'
 }
 
+@test "list-events fails if its output cannot be written" {
+	local status=0
+	"$REC_TRACE" list-events sched >/dev/full 2>list.log || status=$?
+	((status == 1))
+	assert_holds list.log 'No space left'
+}
+
 @test "an unknown event is refused with the nearest names" {
 	try_recording trace "$REC_TRACE" -o trace.nettrace --perf-events sched:sched_swich -- true
 	assert_refused trace 3 "no event named 'sched:sched_swich'"
