@@ -33,7 +33,6 @@ BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -I. -idirafter $(SYSROOT)/usr/include
 all: $(BUILD)/rec-trace
 
 # One set of rules for each flavour of the code: folder, compiler, flags.
-# The dependency files say $(BUILD), so that they hold however the folder is spelled.
 # The dependency files name BUILD as a variable, so they hold whether it is given as a relative or an absolute path.
 define flavour
 $(BUILD)/$(1)/%.o: %.c

@@ -3,6 +3,7 @@
 #define MAX_TOTAL_SIZE (4 << 20)
 #define MAX_PIECES 4096
 #define MAX_AREAS 64
+#define FUNCTION_ALIGNMENT 16
 #define MAX_PADDING 15 // Between functions.
 
 static void keep(struct bare_code *code, const struct elf_file *file, uint64_t start, uint64_t end)
@@ -15,13 +16,19 @@ static void keep(struct bare_code *code, const struct elf_file *file, uint64_t s
 		*ARRAY_PUSH(code->pieces, code->count, code->capacity) = piece;
 }
 
+// Padding ends where a function is aligned. glibc's clone has ten bytes without tables, before a label that is not.
+static bool may_hold_code(uint64_t start, uint64_t end)
+{
+	return end - start > MAX_PADDING || (end - start >= FUNCTION_ALIGNMENT / 2 && end % FUNCTION_ALIGNMENT);
+}
+
 static void keep_gaps(struct bare_code *code, const struct elf_file *file, const struct cfi_table *covered,
 		      uint64_t start, uint64_t size)
 {
 	uint64_t end = start + size;
 	for (size_t i = 0; i < covered->count && covered->ranges[i].start < end; i++) {
 		const struct cfi_range *range = &covered->ranges[i];
-		if (range->start > start && range->start - start > MAX_PADDING)
+		if (range->start > start && may_hold_code(start, range->start))
 			keep(code, file, start, range->start);
 		start = MAX(start, range->start + range->size);
 	}

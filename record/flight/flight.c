@@ -243,9 +243,11 @@ int flight_create(const struct flight_settings *settings, struct event_types *ty
 	if (rc < 0)
 		return rc;
 	struct flight *flight = xcalloc(1, sizeof(*flight));
-	flight->output = (struct output){
-		.sink = { put, tick }, .start = start, .dump = ask_for_dump, .finish = finish, .destroy = destroy
-	};
+	flight->output = (struct output){ .sink = { .put = put, .tick = tick },
+					  .start = start,
+					  .dump = ask_for_dump,
+					  .finish = finish,
+					  .destroy = destroy };
 	flight->settings = settings;
 	flight->summary = summary;
 	flight->trigger_type = event_types_add(types, &own_trigger);

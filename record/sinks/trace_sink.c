@@ -100,11 +100,12 @@ static void destroy(struct output *output)
 int trace_sink_create(struct summary *summary, uint64_t max_size, struct output **ret, struct error *err)
 {
 	struct trace_sink *trace = xmalloc(sizeof(*trace));
-	*trace = (struct trace_sink){
-		.output = { .sink = { put, tick }, .start = start, .finish = finish, .destroy = destroy },
-		.summary = summary,
-		.max_size = max_size
-	};
+	*trace = (struct trace_sink){ .output = { .sink = { .put = put, .tick = tick },
+						  .start = start,
+						  .finish = finish,
+						  .destroy = destroy },
+				      .summary = summary,
+				      .max_size = max_size };
 	int rc = output_file_open(&trace->unpublished, summary->path, err);
 	if (rc < 0)
 		destroy(&trace->output);

@@ -103,7 +103,9 @@ static bool join_chain(struct walk *walk, const struct frame *frame)
 		out->has_generated_code |= !span->module;
 	}
 	bool cut = capture->chain_cut && i == capture->chain_count;
-	return i > first && !cut && is_in_libc(walk, out->addresses[out->count - 1]);
+	struct frame last = { .capture = capture, .ip = out->addresses[out->count - 1] + 1 };
+	return i > first && !cut &&
+	       (is_in_libc(walk, last.ip - 1) || find_rule(walk, &last).rule.kind == RULE_OUTERMOST);
 }
 
 // Returns whether it reached the root.

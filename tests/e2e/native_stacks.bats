@@ -113,3 +113,8 @@ assert_hardly_broken() {
 	needs_workloads musl
 	assert_hardly_broken native-musl
 }
+
+@test "stacks are whole while threads are being created" {
+	isolated record trace --profile cpu-sampling -- "$NATIVE" "threads 0 3000"
+	assert_share 95 trace "clone.*$(main_thread trace)" '!main;'
+}
