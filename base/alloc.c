@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define CACHE_LINE_SIZE 64
+
 static void *checked(void *memory)
 {
 	if (!memory)
@@ -19,6 +21,11 @@ void *xmalloc(size_t size)
 void *xcalloc(size_t count, size_t item_size)
 {
 	return checked(calloc(count ? count : 1, item_size));
+}
+
+void *xcalloc_aligned(size_t size)
+{
+	return memset(checked(aligned_alloc(CACHE_LINE_SIZE, ALIGN_UP(size, CACHE_LINE_SIZE))), 0, size);
 }
 
 void *xreallocarray(void *items, size_t count, size_t item_size)

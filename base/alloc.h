@@ -9,6 +9,8 @@
 
 RETURNS_NEW void *xmalloc(size_t size);
 RETURNS_NEW void *xcalloc(size_t count, size_t item_size);
+// Zeroed, and starting on a cache line.
+RETURNS_NEW void *xcalloc_aligned(size_t size);
 RETURNS_NEW void *xreallocarray(void *items, size_t count, size_t item_size);
 RETURNS_NEW void *xmemdup(const void *bytes, size_t size);
 RETURNS_NEW char *xstrdup(const char *text);

@@ -14,6 +14,13 @@ struct map {
 	size_t count;
 };
 
+// One key from two numbers. Its high bits are the best mixed; for one `a`, no two `b` share a key.
+static inline uint64_t hash_pair(uint64_t a, uint64_t b)
+{
+	a *= UINT64_C(0x9e3779b97f4a7c15);
+	return ((a ^ a >> 32) * UINT64_C(0x9e3779b97f4a7c15) + b) * UINT64_C(0xd6e8feb86659fd93);
+}
+
 static inline size_t map_home(const struct map *map, uint64_t key)
 {
 	return (key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> 32 & (map->capacity - 1);

@@ -291,6 +291,8 @@ void pipeline_add_code(struct pipeline *pipeline, struct process *process, enum 
 {
 	if (kind == EVENT_CODE_UNLOADED)
 		jit_code_forget(process, symbol->range.start, symbol->range.end);
+	else
+		jit_code_confirm(process, symbol->range);
 	if (time_ns < merge_horizon_ns(pipeline->merge)) {
 		apply_code(pipeline, process, kind, symbol);
 		symbol_unref(symbol);

@@ -225,8 +225,20 @@ static struct unwind_rule translate(Dwarf_Frame *frame, uint64_t vaddr)
 	return rule;
 }
 
-struct unwind_rule cfi_rule_at(const struct cfi_entry *entry, uint64_t vaddr)
+// The rule holds to the end of its row, unless its CFA is an expression, which may depend on the address. The row's
+// start is not used: after DW_CFA_restore_state, libdw gives that of the remembered row.
+static void widen_to_row(Dwarf_Frame *frame, uint64_t base, uint64_t *end_vaddr)
 {
+	Dwarf_Op *ops;
+	size_t count;
+	Dwarf_Addr end;
+	if (dwarf_frame_cfa(frame, &ops, &count) == 0 && count == 1 && dwarf_frame_info(frame, NULL, &end, NULL) >= 0)
+		*end_vaddr = MAX(*end_vaddr, base + end);
+}
+
+struct unwind_rule cfi_rule_at(const struct cfi_entry *entry, uint64_t vaddr, uint64_t *end_vaddr)
+{
+	*end_vaddr = vaddr + 1;
 	if (entry->is_signal_frame)
 		return (struct unwind_rule){ .kind = RULE_SIGNAL };
 	struct unwind_rule rule = { .kind = RULE_NONE };
@@ -239,6 +251,7 @@ struct unwind_rule cfi_rule_at(const struct cfi_entry *entry, uint64_t vaddr)
 	Dwarf_Frame *frame;
 	if (cfi && dwarf_cfi_addrframe(cfi, vaddr - entry->start, &frame) == 0) {
 		rule = translate(frame, vaddr);
+		widen_to_row(frame, entry->start, end_vaddr);
 		free(frame);
 	}
 	dwarf_cfi_end(cfi);

@@ -60,14 +60,23 @@ static const struct elf_segment *segment_holding(const struct elf_unwind *unwind
 
 struct unwind_rule elf_unwind_find(struct elf_unwind *unwind, uint64_t offset)
 {
+	return elf_unwind_find_row(unwind, offset, &(uint64_t){ 0 });
+}
+
+struct unwind_rule elf_unwind_find_row(struct elf_unwind *unwind, uint64_t offset, uint64_t *size)
+{
+	*size = 1;
 	const struct elf_segment *segment = segment_holding(unwind, offset);
 	if (!segment)
 		return (struct unwind_rule){ .kind = RULE_NONE };
 	uint64_t vaddr = offset - segment->offset + segment->vaddr;
 	struct cfi_entry entry;
-	if (cfi_table_find(&unwind->cfi, vaddr, &entry))
-		return cfi_rule_at(&entry, vaddr);
-	return code_rule_at(&unwind->bare_code, vaddr);
+	if (!cfi_table_find(&unwind->cfi, vaddr, &entry))
+		return code_rule_at(&unwind->bare_code, vaddr);
+	uint64_t end_vaddr;
+	struct unwind_rule rule = cfi_rule_at(&entry, vaddr, &end_vaddr);
+	*size = end_vaddr - vaddr;
+	return rule;
 }
 
 const char *elf_unwind_build_id(const struct elf_unwind *unwind)

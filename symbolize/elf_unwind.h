@@ -21,6 +21,9 @@ void elf_unwind_destroy(struct elf_unwind *unwind);
 // Slow: cache the answer.
 struct unwind_rule elf_unwind_find(struct elf_unwind *unwind, uint64_t offset);
 
+// The same, and in *size for how many bytes from that offset on the rule holds.
+struct unwind_rule elf_unwind_find_row(struct elf_unwind *unwind, uint64_t offset, uint64_t *size);
+
 // In hexadecimal; "" if the file has none.
 const char *elf_unwind_build_id(const struct elf_unwind *unwind);
 // The executable PT_LOAD that a mapping from this offset shows, or NULL.

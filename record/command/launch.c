@@ -54,7 +54,9 @@ static int search_path(const char *name, char **ret)
 
 static int explain(const char *name, int code, struct error *err)
 {
-	return error_say(err, ERROR_INPUT, code, "cannot run %s: %s", name, strerror(-code));
+	error_say(err, ERROR_INPUT, code, "cannot run %s: %s", name, strerror(-code));
+	error_advise(err, "Give the path of an executable file. sudo has a PATH of its own.");
+	return code;
 }
 
 // NULL, with *code and the error set, if there is no such program.

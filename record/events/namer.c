@@ -11,7 +11,7 @@
 #define KERNEL_MODULE "vmlinux"
 
 struct cache_entry {
-	uint64_t owner, address;
+	uint64_t key;	       // Of the process's code and the address.
 	struct symbol *symbol; // A counted reference.
 };
 
@@ -104,12 +104,6 @@ static bool must_wait(struct lookup *lookup, job_id job)
 	return false;
 }
 
-static uint64_t mix(uint64_t a, uint64_t b)
-{
-	a *= UINT64_C(0x9e3779b97f4a7c15);
-	return (a ^ a >> 32) * UINT64_C(0xd6e8feb86659fd93) + b;
-}
-
 // Takes over the symbol, and returns it borrowed.
 static struct symbol *keep(struct lookup *lookup, uint64_t key, struct symbol *symbol)
 {
@@ -134,7 +128,7 @@ static struct region *claim_region(struct lookup *lookup, uint64_t key, struct r
 // The symbol for a function of a region; with a NULL name, the one that stands for all its unnamed code.
 static struct symbol *region_symbol(struct lookup *lookup, struct region *region, struct range range, const char *name)
 {
-	uint64_t key = mix(region->range.start + region->shift, name ? range.start : 1);
+	uint64_t key = hash_pair(region->range.start + region->shift, name ? range.start : 1);
 	struct symbol *symbol = kept(lookup, key);
 	if (symbol)
 		return symbol;
@@ -165,7 +159,7 @@ static struct symbol *kernel_symbol(struct lookup *lookup)
 
 static struct region *file_region(struct lookup *lookup, const struct span *span, const struct elf_unwind *elf)
 {
-	uint64_t key = mix(span->module->serial, span_to_offset(span));
+	uint64_t key = hash_pair(span->module->serial, span_to_offset(span));
 	struct region *region = map_get(&lookup->process->names.regions, key);
 	if (region && region->range.start <= lookup->address && lookup->address < region->range.end)
 		return region;
@@ -197,7 +191,7 @@ static struct symbol *precompiled_symbol(struct lookup *lookup, const struct spa
 	bool in_method = r2r_find_method(image, lookup->address + to_offset, &start, &end);
 	struct range range = in_method ? (struct range){ start - to_offset, end - to_offset }
 				       : (struct range){ lookup->address, lookup->address + 1 };
-	uint64_t key = mix(mix(span->module->serial, to_offset), range.start);
+	uint64_t key = hash_pair(hash_pair(span->module->serial, to_offset), range.start);
 	struct symbol *symbol = kept(lookup, key);
 	if (symbol)
 		return symbol;
@@ -277,13 +271,15 @@ bool namer_name(struct namer *namer, struct event *event, bool may_wait)
 {
 	struct process *process = event->thread->process;
 	const struct stack *stack = event->stack;
-	uint64_t owner = process->serial << 32 | process->space.version;
-	bool current = event->time_ns >= process->space.changed_ns;
+	uint64_t owner = process_code_version(process), names_version = hash_pair(owner, process->names.version);
+	bool current = event->time_ns >= process->space.changed_ns, lasting = current;
+	if (current && stack->named && stack->names_version == names_version)
+		return true;
 
 	for (size_t i = 0; i < stack->count; i++) {
-		uint64_t address = stack->addresses[i];
-		struct cache_entry *entry = &namer->cache[mix(address ^ owner, 0) >> (64 - CACHE_BITS)];
-		if (current && entry->owner == owner && entry->address == address && !entry->symbol->stale) {
+		uint64_t address = stack->addresses[i], key = hash_pair(owner, address);
+		struct cache_entry *entry = &namer->cache[key >> (64 - CACHE_BITS)];
+		if (current && entry->key == key && entry->symbol && !entry->symbol->stale) {
 			namer->symbols[i] = entry->symbol;
 			continue;
 		}
@@ -293,11 +289,13 @@ bool namer_name(struct namer *namer, struct event *event, bool may_wait)
 			return false;
 		if (!symbol->placed)
 			place(process, symbol);
+		lasting &= lookup.lasting;
 		if (lookup.lasting) {
 			symbol_unref(entry->symbol);
-			*entry = (struct cache_entry){ owner, address, symbol_ref(symbol) };
+			*entry = (struct cache_entry){ key, symbol_ref(symbol) };
 		}
 	}
 	stack_cache_name(namer->stacks, &event->stack, namer->symbols);
+	event->stack->names_version = lasting ? names_version : 0;
 	return true;
 }

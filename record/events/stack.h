@@ -35,6 +35,7 @@ struct stack {
 	uint16_t named_count;	  // Of frames that have a name, markers too.
 	unsigned uses_in_history; // By the flight recorder's events.
 	uint64_t hash;
+	uint64_t names_version; // While the process's names are of this version, its symbols hold.
 	struct written written;
 	struct symbol **symbols; // A counted reference for each frame, once it is named.
 	uint64_t addresses[];	 // Leaf first, as in the process.

@@ -66,6 +66,7 @@ static void discard(struct code_names *names, struct symbol *symbol)
 {
 	il_maps_release(&names->il_maps, symbol);
 	symbol->stale = true;
+	names->version += symbol->placed;
 	symbol_unref(symbol);
 }
 
@@ -121,6 +122,7 @@ static void forget_file_symbols(struct code_names *names)
 	struct symbol *symbol;
 	MAP_FOR_EACH(symbol, &names->symbols) {
 		symbol->stale = true;
+		names->version += symbol->placed;
 		symbol_unref(symbol);
 	}
 	struct region *region;
@@ -181,5 +183,5 @@ void code_names_free(struct code_names *names)
 	map_free(&names->assemblies);
 	free(names->nameless);
 	*names->total_bytes -= names->generated_bytes;
-	*names = (struct code_names){ .total_bytes = names->total_bytes };
+	*names = (struct code_names){ .total_bytes = names->total_bytes, .version = names->version + 1 };
 }

@@ -20,6 +20,7 @@ struct code_names {
 	size_t claim_count;
 	uint64_t invented_size;
 	uint64_t renewal_count;
+	uint64_t version; // Grows whenever a symbol that a stack has touched turns stale.
 };
 
 // Returns the shift for a range that is about to appear in the trace.

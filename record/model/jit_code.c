@@ -7,7 +7,7 @@
 #include "record/proc/clock.h"
 
 #define TRANSIENT_LIFE_NS (20 * NS_PER_MS)
-#define STUBS_LIFE_NS (10 * NS_PER_S)
+#define LONGEST_LIFE_NS (10 * NS_PER_S)
 #define MAX_CODE_PER_PROCESS 100000
 
 // /proc/PID/mem stays tied to one program, and unlike process_vm_readv it does not wait for a userfaultfd.
@@ -63,6 +63,17 @@ static void run_method(struct job *base)
 	job->result = jit_method_create(read_memory, job, job->region_start, job->address, &job->extent, &job->method);
 }
 
+// A dynamic method may be replaced at any time, so it is read again: soon at first, then the less often the longer it
+// has been there. Serializers and regular expressions keep theirs for good.
+static uint64_t trust_transient(const struct process *process, struct jit_code *code, uint64_t now_ns)
+{
+	const struct jit_code *before = ranges_find(&process->jit_code, code->range.start, code->range.end);
+	bool same = before && before->method && before->range.start == code->range.start &&
+		    before->range.end == code->range.end;
+	code->first_read_ns = same ? before->first_read_ns : now_ns;
+	return now_ns + MIN(now_ns - code->first_read_ns + TRANSIENT_LIFE_NS, LONGEST_LIFE_NS);
+}
+
 static void finish_method(struct job *base)
 {
 	struct memory_job *job = (struct memory_job *)base;
@@ -72,11 +83,13 @@ static void finish_method(struct job *base)
 	if (job->result == 0) {
 		code->method = job->method;
 		code->range = (struct range){ job->extent.start, job->extent.end };
-		code->good_until_ns = job->extent.transient ? base->finished_ns + TRANSIENT_LIFE_NS : UINT64_MAX;
+		code->good_until_ns =
+			job->extent.transient ? trust_transient(process, code, base->finished_ns) : UINT64_MAX;
 	} else {
 		// Only this address is known to hold a stub: the free space around it may get a method at any time.
 		code->kind = job->result == -ENOENT ? JIT_CODE_STUBS : JIT_CODE_UNREADABLE;
-		code->good_until_ns = base->finished_ns + (job->result == -ENOENT ? STUBS_LIFE_NS : TRANSIENT_LIFE_NS);
+		code->good_until_ns =
+			base->finished_ns + (job->result == -ENOENT ? LONGEST_LIFE_NS : TRANSIENT_LIFE_NS);
 	}
 	if (process->jit_code_count >= MAX_CODE_PER_PROCESS)
 		jit_code_forget(process, 0, UINT64_MAX);
@@ -109,6 +122,13 @@ const struct jit_code *jit_code_find(struct process *process, const struct span 
 	}
 	*ret_job = process->jit_code_job;
 	return NULL;
+}
+
+void jit_code_confirm(struct process *process, struct range method)
+{
+	const struct jit_code *code = ranges_find(&process->jit_code, method.start, method.end);
+	if (code && code->good_until_ns != UINT64_MAX)
+		jit_code_forget(process, method.start, method.end);
 }
 
 void jit_code_forget(struct process *process, uint64_t start, uint64_t end)

@@ -5,6 +5,7 @@
 
 struct jit_code {
 	struct range range;
+	uint64_t first_read_ns;
 	uint64_t good_until_ns; // UINT64_MAX: until the process's address space gets a new version.
 	enum {
 		JIT_CODE_METHOD,
@@ -17,6 +18,8 @@ struct jit_code {
 // The code that was at the address at that time; or NULL, and in *job the job to wait for, if there is one.
 const struct jit_code *jit_code_find(struct process *process, const struct span *span, uint64_t address,
 				     uint64_t time_ns, job_id *job);
+// A method was named there: forgets what was read of an earlier occupant.
+void jit_code_confirm(struct process *process, struct range method);
 // Other code has taken this range.
 void jit_code_forget(struct process *process, uint64_t start, uint64_t end);
 

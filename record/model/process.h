@@ -84,6 +84,12 @@ static inline struct process *process_ref(struct process *process)
 	return process;
 }
 
+// Tells the process's code as it is now from all other, for caches.
+static inline uint64_t process_code_version(const struct process *process)
+{
+	return process->serial << 32 | process->space.version;
+}
+
 static inline struct thread *thread_ref(struct thread *thread)
 {
 	thread->references++;

@@ -51,6 +51,7 @@ struct symbol {
 	uint64_t shift;
 	struct written written;
 	const char *name;	   // NULL if it has none.
+	struct il_map *il_map;	   // NULL for most: see il_maps.h.
 	struct region *region;	   // NULL for a .NET method.
 	struct assembly *assembly; // Only for a .NET method, like the rest.
 	const char *type;
@@ -58,7 +59,6 @@ struct symbol {
 	uint64_t method_id;
 	uint32_t token;
 	uint32_t flags;
-	struct il_map *il_map; // NULL for most: see il_maps.h.
 	char text[];
 };
 

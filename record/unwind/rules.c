@@ -2,19 +2,28 @@
 
 #include "record/model/jit_code.h"
 
-#define CACHE_BITS 15
+#define ADDRESS_BITS 14
+#define ROW_BITS 14
+#define ROW_GRANULE_SHIFT 6
 #define PEEK_COUNT 256
 #define INTERRUPTED_BIT (UINT64_C(1) << 63)
 
-// The owner is a process and the version of its code, for an address; or a module, for an offset in an ELF file. The
-// first spares every search; the second spares a new process the slow decoding of rules that others have used.
-struct cache_entry {
-	uint64_t owner, place;
+// By process, version of its code and address, so that a hit needs no search. Two fit a cache line.
+struct cached_address {
+	uint64_t key;
 	struct code_rule code;
 };
 
+// By ELF file and offset. Decoding is slow, and this serves all addresses of a row in all processes.
+struct cached_row {
+	uint64_t module_serial, offset;
+	uint32_t size;
+	struct unwind_rule rule;
+};
+
 struct rules {
-	struct cache_entry cache[1 << CACHE_BITS];
+	struct cached_address addresses[1 << ADDRESS_BITS];
+	struct cached_row rows[1 << ROW_BITS];
 	struct code_peek peeks[PEEK_COUNT];
 };
 
@@ -31,18 +40,12 @@ struct query {
 
 struct rules *rules_create(void)
 {
-	return xcalloc(1, sizeof(struct rules));
+	return xcalloc_aligned(sizeof(struct rules));
 }
 
 void rules_destroy(struct rules *rules)
 {
 	free(rules);
-}
-
-static struct cache_entry *cache_slot(struct rules *rules, uint64_t owner, uint64_t place)
-{
-	return &rules->cache[(place + (owner ^ owner >> 19) * 0x10001) * UINT64_C(0x9e3779b97f4a7c15) >>
-			     (64 - CACHE_BITS)];
 }
 
 static struct code_point point_of(struct query *query)
@@ -61,11 +64,14 @@ static struct code_point point_of(struct query *query)
 
 static struct unwind_rule elf_rule(struct query *query, struct elf_unwind *elf)
 {
-	uint64_t owner = query->span->module->serial, offset = query->address + span_to_offset(query->span);
-	struct cache_entry *entry = cache_slot(query->rules, owner, offset);
-	if (entry->owner != owner || entry->place != offset)
-		*entry = (struct cache_entry){ owner, offset, { .rule = elf_unwind_find(elf, offset) } };
-	return entry->code.rule;
+	uint64_t serial = query->span->module->serial, offset = query->address + span_to_offset(query->span);
+	struct cached_row *row = &query->rules->rows[hash_pair(serial, offset >> ROW_GRANULE_SHIFT) >> (64 - ROW_BITS)];
+	if (row->module_serial != serial || offset - row->offset >= row->size) {
+		uint64_t size;
+		struct unwind_rule rule = elf_unwind_find_row(elf, offset, &size);
+		*row = (struct cached_row){ serial, offset, MIN(size, UINT32_MAX), rule };
+	}
+	return row->rule;
 }
 
 static struct unwind_rule file_rule(struct query *query)
@@ -109,11 +115,13 @@ static struct code_rule look_up(struct query *query)
 struct code_rule rules_find(struct rules *rules, struct process *process, uint64_t time_ns, const struct frame *frame,
 			    job_id *job)
 {
-	uint64_t owner = process->serial << 32 | process->space.version;
-	uint64_t place = frame->ip ^ (frame->interrupted ? INTERRUPTED_BIT : 0);
-	struct cache_entry *entry = cache_slot(rules, owner, place);
+	uint64_t key = hash_pair(process_code_version(process), frame->ip ^ (frame->interrupted ? INTERRUPTED_BIT : 0));
+	struct cached_address *entry = &rules->addresses[key >> (64 - ADDRESS_BITS)];
 	bool current = time_ns >= process->space.changed_ns;
-	if (entry->owner == owner && entry->place == place && current)
+	// Interrupted instructions are many and seldom repeat. They are cached only where their bytes had to be
+	// fetched.
+	bool cacheable = current && !(frame->interrupted && frame->capture->code);
+	if (cacheable && entry->key == key)
 		return entry->code;
 
 	struct query query = { .rules = rules,
@@ -121,10 +129,10 @@ struct code_rule rules_find(struct rules *rules, struct process *process, uint64
 			       .time_ns = time_ns,
 			       .frame = frame,
 			       .address = frame->ip - !frame->interrupted,
-			       .lasting = current };
+			       .lasting = cacheable };
 	struct code_rule code = look_up(&query);
 	*job = query.job;
 	if (query.lasting && !query.job)
-		*entry = (struct cache_entry){ owner, place, code };
+		*entry = (struct cached_address){ key, code };
 	return code;
 }

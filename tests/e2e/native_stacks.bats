@@ -48,7 +48,7 @@ recursion() {
 
 @test "stacks pass through the vDSO, PLT stubs and signal frames" {
 	once record_shapes bpf
-	assert_share 99 trace "vdso.*$(main_thread app)" '!main;'
+	assert_share 99 trace "^(?!.*!recurse).*vdso.*$(main_thread app)" '!main;'
 	assert_share 99 trace '!in_handler' '!main;.*!run_signal;.*!in_handler;native!spin'
 	assert_share 99 trace "$(main_thread app)" '!main[;\t]|\[truncated\];native!recurse'
 }

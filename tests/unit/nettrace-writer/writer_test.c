@@ -78,13 +78,25 @@ static void rows_hold_only_changes_and_never_go_back_in_time(void **state)
 
 static void many_deep_stacks_fill_the_epoch_in_several_blocks(void **state)
 {
-	static const uint64_t stack[NETTRACE_MAX_FRAMES];
-	while (!nettrace_writer_epoch_is_full(*state))
+	static uint64_t stack[NETTRACE_MAX_FRAMES];
+	for (; !nettrace_writer_epoch_is_full(*state); stack[0]++)
 		nettrace_writer_add_stack(*state, stack, NETTRACE_MAX_FRAMES);
 	assert_block_kinds(*state, "5555555555555555");
 	nettrace_writer_begin_epoch(*state);
 	assert_false(nettrace_writer_epoch_is_full(*state));
 	assert_int_equal(nettrace_writer_add_stack(*state, stack, 1), 1);
+}
+
+static void a_stack_is_written_once_in_an_epoch(void **state)
+{
+	const uint64_t first[] = { 1, 2 }, second[] = { 1, 3 };
+	assert_int_equal(nettrace_writer_add_stack(*state, first, 2), 1);
+	assert_int_equal(nettrace_writer_add_stack(*state, second, 2), 2);
+	assert_block_kinds(*state, "5");
+	assert_int_equal(nettrace_writer_add_stack(*state, first, 2), 1);
+	assert_block_kinds(*state, "");
+	nettrace_writer_begin_epoch(*state);
+	assert_int_equal(nettrace_writer_add_stack(*state, second, 2), 1);
 }
 
 static void long_text_is_cut_to_fit_a_payload(void **state)
@@ -106,6 +118,7 @@ int main(void)
 		cmocka_unit_test_setup_teardown(definitions_precede_rows_and_no_block_is_empty, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(rows_hold_only_changes_and_never_go_back_in_time, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(many_deep_stacks_fill_the_epoch_in_several_blocks, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_stack_is_written_once_in_an_epoch, set_up, tear_down),
 		cmocka_unit_test(long_text_is_cut_to_fit_a_payload),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -34,6 +34,23 @@ static void build_id_and_segment_are_the_linkers(void **state)
 	assert_null(elf_unwind_segment(unwind, 1 << 30));
 }
 
+// Optimised code with several epilogues remembers and restores rows.
+static void a_rule_holds_for_as_long_as_its_row_says(void **state)
+{
+	CLEANUP(elf_unwind_destroyp) struct elf_unwind *unwind = load("/proc/self/exe");
+	CLEANUP(freep) char *self = realpath("/proc/self/exe", NULL);
+	uint64_t start = offset_of(self, "cfi_rule_at"), size, longest = 0;
+	for (uint64_t offset = start; offset < start + 8192; offset += size) {
+		struct unwind_rule rule = elf_unwind_find_row(unwind, offset, &size);
+		for (uint64_t i = 1; i < size; i++) {
+			struct unwind_rule same = elf_unwind_find(unwind, offset + i);
+			assert_memory_equal(&same, &rule, sizeof(rule));
+		}
+		longest = MAX(longest, size);
+	}
+	assert_true(longest > 100);
+}
+
 #if defined(__x86_64__)
 static const char described[] = ".globl _start; _start: .cfi_startproc; .cfi_undefined rip; hlt; .cfi_endproc\n"
 				"framed: .cfi_startproc; push %rbp; .cfi_def_cfa_offset 16; .cfi_offset rbp, -16\n"
@@ -172,6 +189,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(other_files_are_refused),
 		cmocka_unit_test(build_id_and_segment_are_the_linkers),
+		cmocka_unit_test(a_rule_holds_for_as_long_as_its_row_says),
 #if defined(__x86_64__)
 		cmocka_unit_test(eh_frame_needs_no_header),
 		cmocka_unit_test(eh_frame_needs_no_section_table),
