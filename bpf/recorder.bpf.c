@@ -13,6 +13,9 @@ struct {
 	__uint(max_entries, 512 * 1024);
 } task_ring SEC(".maps");
 
+// Set while the recorder comes by seldom. A task that starts or ends then wakes it.
+bool recorder_dozes;
+
 SEC("perf_event")
 int sample_cpu(void *context)
 {
@@ -36,7 +39,10 @@ static __always_inline void send_task_record(enum record_type type, __u32 pid, s
 {
 	struct task_record record = { .value = value };
 	fill_header(&record.header, type, pid, task);
-	bpf_ringbuf_output(&task_ring, &record, sizeof(record), BPF_RB_NO_WAKEUP);
+	bool wake = recorder_dozes;
+	if (wake)
+		recorder_dozes = false;
+	bpf_ringbuf_output(&task_ring, &record, sizeof(record), wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
 // A child is a target from its first instruction, long before the recorder hears of it.
@@ -49,6 +55,8 @@ int task_created(__u64 *arguments)
 		set_target(pid, children_are_targets && is_target(parent_pid));
 	else if (pid == parent_pid && is_target(pid) && (int)child->thread_pid->level > recorder_level)
 		send_task_record(RECORD_NESTED_TASK, pid, child, innermost_id(child->thread_pid));
+	if (recorder_dozes && is_target(pid))
+		send_task_record(RECORD_NEW_TASK, pid, child, 0);
 	return 0;
 }
 

@@ -15,6 +15,7 @@
 
 enum record_type {
 	RECORD_SAMPLE,	     // struct capture_record
+	RECORD_NEW_TASK,     // struct task_record: sent only to wake the recorder.
 	RECORD_NESTED_TASK,  // struct task_record: a new thread of a nested PID namespace, and its id in there.
 	RECORD_PROCESS_EXIT, // struct task_record: the last thread is exiting, with this wait status.
 	RECORD_WAIT,	     // struct wait_record

@@ -116,7 +116,7 @@ static void run(struct session *session)
 		struct pollfd watched[] = { { recording_fd(session->recording), POLLIN, 0 },
 					    { session->signal_fd, POLLIN, 0 },
 					    { listens_to_keyboard(session) ? STDIN_FILENO : -1, POLLIN, 0 } };
-		poll(watched, ARRAY_SIZE(watched), RECORDING_INTERVAL_MS);
+		poll(watched, ARRAY_SIZE(watched), recording_interval_ms(session->recording));
 		if ((watched[1].revents && handle_signals(session)) || (watched[2].revents && handle_keyboard(session)))
 			break;
 	}

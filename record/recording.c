@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
+#include "record/pace.h"
 #include "record/proc/clock.h"
 #include "record/sinks/output_file.h"
 #include "record/sinks/tally.h"
@@ -13,6 +14,7 @@
 #define MAX_START_NS (5 * NS_PER_S)
 #define MAX_DRAIN_NS (2 * NS_PER_S)
 #define HEADER_KEY_COUNT 6
+#define START_POLL_MS 5
 #define STOP_POLL_MS 2
 #define DRAIN_PRIORITY (-10)
 
@@ -43,6 +45,7 @@ struct recording {
 	struct utsname machine;
 	struct nettrace_key_value keys[HEADER_KEY_COUNT];
 	struct tally tally;
+	struct pace pace;
 	uint32_t last_mark;
 	uint64_t start_ns, running_ns;
 };
@@ -295,6 +298,22 @@ enum recording_state recording_advance(struct recording *recording)
 		return RECORDING_STARTING;
 	recording->running_ns = now_ns;
 	return RECORDING_RUNNING;
+}
+
+int recording_interval_ms(struct recording *recording)
+{
+	if (!recording->running_ns)
+		return START_POLL_MS;
+	// BPF knows nothing of a process that enters a cgroup, and someone who watches wants lines as they come.
+	if (recording->live || recording->targets.groups.size)
+		return PACE_QUICK_MS;
+	const struct model *model = pipeline_model(recording->context.pipeline);
+	int interval_ms =
+		pace_interval_ms(&recording->pace, recording->kernel.bpf, model->now_ns, jobs_count(model->jobs));
+	uint64_t limit_ns = recording->context.settings->duration_ns,
+		 elapsed_ns = model->now_ns - recording->running_ns;
+	return limit_ns ? (int)MIN((limit_ns - MIN(limit_ns, elapsed_ns)) / NS_PER_MS + 1, (uint64_t)interval_ms)
+			: interval_ms;
 }
 
 bool recording_dump(struct recording *recording)

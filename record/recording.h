@@ -8,8 +8,6 @@
 #include "record/sinks/sink.h"
 #include "record/summary.h"
 
-#define RECORDING_INTERVAL_MS 20
-
 struct recording;
 
 enum recording_state {
@@ -30,6 +28,8 @@ MUST_CHECK int recording_start(struct recording *recording, struct error *err);
 // Becomes readable when there is more to do than can wait for the interval.
 int recording_fd(const struct recording *recording);
 enum recording_state recording_advance(struct recording *recording);
+// The longest that the caller may wait before the next advance.
+int recording_interval_ms(struct recording *recording);
 
 // Has a flight recorder write its ring. False if this is none.
 bool recording_dump(struct recording *recording);

@@ -9,7 +9,7 @@
 #include "record/proc/clock.h"
 
 #define REPLY_TIME_NS NS_PER_S
-#define SLOW_REPLY_TIME_NS (5 * NS_PER_S) // For requests that list every method, and while nobody else waits.
+#define SLOW_REPLY_TIME_NS (5 * NS_PER_S) // For requests that make it work, and while nobody else waits.
 #define RETRY_DELAY_NS (100 * NS_PER_MS)
 #define CHECK_PERIOD_NS NS_PER_S
 #define SUSPICION_DELAY_NS (300 * NS_PER_MS)
@@ -148,8 +148,10 @@ static void check_process(struct runtime *runtime, uint64_t now_ns)
 
 static uint64_t reply_time_ns(const struct runtime *runtime, struct step step)
 {
-	bool lists_methods = step.action == STEP_ENABLE_MAP || step.session == SESSION_RUNDOWN;
-	return lists_methods || runtime->held ? SLOW_REPLY_TIME_NS : REPLY_TIME_NS;
+	// Starting a session runs managed code, which in a throttled container takes long.
+	bool is_work =
+		step.action == STEP_ENABLE_MAP || step.action == STEP_START_SESSION || step.session == SESSION_RUNDOWN;
+	return is_work || runtime->held ? SLOW_REPLY_TIME_NS : REPLY_TIME_NS;
 }
 
 static int connect_anew(struct runtime *runtime)

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -107,6 +108,8 @@ int bpf_programs_create(const struct bpf_settings *settings, struct bpf_programs
 	if ((rc = check_kernel(err)) < 0 || (rc = load(programs, settings, err)) < 0 ||
 	    (rc = map_shared_memory(programs, err)) < 0)
 		return rc;
+	epoll_ctl(settings->wake_fd, EPOLL_CTL_ADD, programs->task_ring.fd,
+		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 	if (settings->sampled_cpus &&
 	    ((rc = bpf_captures_open(&programs->samples, settings->sampled_cpus, settings->wake_fd, err)) < 0 ||
 	     (rc = add_timers(programs, settings, err)) < 0))
@@ -118,6 +121,16 @@ int bpf_programs_create(const struct bpf_settings *settings, struct bpf_programs
 void bpf_programs_enable(struct bpf_programs *programs, bool enabled)
 {
 	perf_fds_enable(&programs->timers, enabled);
+}
+
+void bpf_programs_set_dozing(struct bpf_programs *programs, bool dozing)
+{
+	__atomic_store_n(&programs->skeleton->bss->recorder_dozes, dozing, __ATOMIC_RELAXED);
+}
+
+bool bpf_programs_are_dozing(const struct bpf_programs *programs)
+{
+	return __atomic_load_n(&programs->skeleton->bss->recorder_dozes, __ATOMIC_RELAXED);
 }
 
 void bpf_programs_set_target(struct bpf_programs *programs, pid_t pid, bool wanted)

@@ -19,6 +19,9 @@ MUST_CHECK int bpf_programs_create(const struct bpf_settings *settings, struct b
 void bpf_programs_destroy(struct bpf_programs *programs);
 
 void bpf_programs_enable(struct bpf_programs *programs, bool enabled);
+// While it is set, a target's next new thread, fork or exit makes wake_fd ready, and clears it.
+void bpf_programs_set_dozing(struct bpf_programs *programs, bool dozing);
+bool bpf_programs_are_dozing(const struct bpf_programs *programs);
 void bpf_programs_set_target(struct bpf_programs *programs, pid_t pid, bool wanted);
 
 // Hands over the records up to that time, ring by ring. Returns how many samples were lost since the last call.

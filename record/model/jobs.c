@@ -170,6 +170,11 @@ bool jobs_is_awaited(const struct jobs *jobs, job_id id, uint64_t now_ns)
 	return job && now_ns < job->submitted_ns + JOB_PATIENCE_NS;
 }
 
+uint64_t jobs_count(const struct jobs *jobs)
+{
+	return jobs->last_id;
+}
+
 int jobs_fd(const struct jobs *jobs)
 {
 	return jobs->event_fd;

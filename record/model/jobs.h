@@ -39,6 +39,9 @@ void jobs_close(struct jobs *jobs, int *fd);
 // Whether it is unfinished, and young enough to wait for.
 bool jobs_is_awaited(const struct jobs *jobs, job_id id, uint64_t now_ns);
 
+// How many were submitted so far.
+uint64_t jobs_count(const struct jobs *jobs);
+
 // An eventfd that is signalled as jobs end. It is never read: watch it edge-triggered.
 int jobs_fd(const struct jobs *jobs);
 // Finishes the jobs that had ended by that time.

@@ -30,7 +30,7 @@ static void take_task_record(struct bpf_source *source, const struct task_record
 	struct model *model = pipeline_model(source->pipeline);
 	if (header->type == RECORD_PROCESS_EXIT)
 		model_end(model, header->pid, record->value, header->time_ns);
-	else if (header->tid)
+	else if (header->type == RECORD_NESTED_TASK && header->tid)
 		map_put(&model_process(model, header->pid, header->time_ns)->inner_tids, record->value,
 			(void *)(uintptr_t)header->tid);
 }

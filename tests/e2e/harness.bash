@@ -34,6 +34,11 @@ needs() {
 	done
 }
 
+# For programs that take minutes to publish, the first time.
+needs_slow_build() {
+	[ -n "${SLOW_BUILDS:-}" ] || missing "a slow build, which scripts/test --all or SLOW_BUILDS=1 makes"
+}
+
 needs_root() {
 	[ "$(id -u)" = 0 ] || missing "needs root"
 }

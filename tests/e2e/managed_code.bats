@@ -17,6 +17,7 @@ setup_file() {
 app_on() {
 	local host folder
 	if [ "$1" = single-file ]; then
+		needs_slow_build
 		folder=$("$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/frames" -p:PublishSingleFile=true \
 			--use-current-runtime) || missing "the ReadyToRun compiler cannot be had"
 		APP=("$folder/frames")

@@ -104,6 +104,7 @@ record_forms() {
 }
 
 in_every_form() {
+	needs_slow_build
 	publish PRECOMPILED PublishReadyToRun
 	# Trimming makes its compilation five times shorter.
 	publish SINGLE_FILE PublishReadyToRun PublishSingleFile PublishTrimmed

@@ -1,0 +1,17 @@
+// How soon the next round comes. A round costs most in the caches that have gone cold since the last, so rounds are
+// rare while the targets only run code that is known. New processes and new code need quick ones: their files and
+// memory must be read while they are there. A zeroed struct is ready for use.
+#pragma once
+#include "record/kernel/bpf_programs.h"
+
+#define PACE_QUICK_MS 20
+#define PACE_CALM_MS 100
+
+struct pace {
+	bool calm;
+	uint64_t counted_ns, counted_jobs;
+};
+
+// After each round. job_count is how many jobs there have been. Without BPF, which wakes the recorder for a new
+// task, the pace stays quick.
+int pace_interval_ms(struct pace *pace, struct bpf_programs *bpf, uint64_t now_ns, uint64_t job_count);
