@@ -1,6 +1,5 @@
 #include "base/alloc.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -48,15 +47,17 @@ char *xstrndup(const char *text, size_t max_length)
 	return checked(strndup(text, max_length));
 }
 
-char *xasprintf(const char *format, ...)
+char *xvasprintf(const char *format, va_list arguments)
 {
-	va_list arguments;
-	va_start(arguments, format);
 	char *text;
 	if (vasprintf(&text, format, arguments) < 0)
 		abort();
-	va_end(arguments);
 	return text;
+}
+
+char *xasprintf(const char *format, ...)
+{
+	return FORMAT_ARGUMENTS(format);
 }
 
 void *array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size)

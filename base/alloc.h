@@ -1,6 +1,7 @@
 // Allocation that does not fail: it aborts instead, and the trace on disk is valid at every moment.
 // So bound every size that comes from input before it gets here.
 #pragma once
+#include <stdarg.h>
 #include <stddef.h>
 
 #include "base/macros.h"
@@ -16,6 +17,18 @@ RETURNS_NEW void *xmemdup(const void *bytes, size_t size);
 RETURNS_NEW char *xstrdup(const char *text);
 RETURNS_NEW char *xstrndup(const char *text, size_t max_length);
 RETURNS_NEW PRINTF(1, 2) char *xasprintf(const char *format, ...);
+
+RETURNS_NEW PRINTF(1, 0) char *xvasprintf(const char *format, va_list arguments);
+
+// In a function that takes a format and then "...": the new string that they make.
+#define FORMAT_ARGUMENTS(format)                              \
+	({                                                    \
+		va_list arguments_;                           \
+		va_start(arguments_, format);                 \
+		char *text_ = xvasprintf(format, arguments_); \
+		va_end(arguments_);                           \
+		text_;                                        \
+	})
 
 // Returns items, moved if need be, with room for at least `wanted` of them. Updates *capacity.
 RETURNS_NEW void *array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_size);

@@ -1,26 +1,53 @@
 // The list-profiles verb.
+#include "base/json.h"
 #include "cli/arguments.h"
 #include "cli/exit_status.h"
 #include "cli/terminal.h"
 #include "cli/verbs.h"
 #include "record/dotnet/providers.h"
 
-static int handle(void *options, int key, const char *value, struct error *err)
+enum {
+	KEY_JSON = 256
+};
+
+static int handle(void *json, int key, const char *value, struct error *err)
 {
-	(void)options, (void)key;
+	if (key == KEY_JSON) {
+		*(bool *)json = true;
+		return 0;
+	}
 	return error_say(err, ERROR_INPUT, -EINVAL, "list-profiles takes no argument, but got '%s'", value);
+}
+
+static void print_json(void)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	struct json json = { .out = &text };
+	json_begin_array(&json, NULL);
+	for (size_t i = 0; i < profile_count; i++) {
+		json_begin_object(&json, NULL);
+		json_string(&json, "name", profiles[i].name);
+		json_string(&json, "description", profiles[i].description);
+		json_string(&json, "providers", profiles[i].providers);
+		json_end_object(&json);
+	}
+	json_end_array(&json);
+	puts(buffer_string(&text));
 }
 
 int list_profiles_main(int argc, char **argv)
 {
-	static const struct argp_option options[] = { { 0 } };
+	static const struct argp_option options[] = { { "json", KEY_JSON, .doc = "Print JSON" }, { 0 } };
 	static const struct verb_syntax syntax = { "rec-trace list-profiles", options, NULL,
 						   "Lists the names that --profile takes.", handle };
 	struct error err;
-	int rc = arguments_parse(&syntax, argc, argv, NULL, &err);
+	bool json = false;
+	int rc = arguments_parse(&syntax, argc, argv, &json, &err);
 	if (rc != 0)
 		return rc < 0 ? report_error(&err) : 0;
-	for (size_t i = 0; i < profile_count; i++)
+	if (json)
+		print_json();
+	for (size_t i = 0; !json && i < profile_count; i++)
 		terminal_line(stdout, "%-15s %s", profiles[i].name, profiles[i].description);
 	return 0;
 }

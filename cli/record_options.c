@@ -1,14 +1,12 @@
 #include "cli/record_options.h"
 
-#include "bpf/records.h"
 #include "cli/arguments.h"
-#include "cli/trigger_option.h"
+#include "cli/flight_options.h"
+#include "cli/record_defaults.h"
 #include "cli/values.h"
 #include "record/proc/clock.h"
 
 #define MAX_FREQUENCY 100000
-#define DEFAULT_RING_NS (30 * NS_PER_S)
-#define DEFAULT_TRIGGERED_DUMPS 10
 
 enum {
 	KEY_ON_CPU = 256,
@@ -108,17 +106,9 @@ static const struct argp_option option_table[] = {
 
 static const char description[] =
 	"Records CPU samples with whole stacks, and .NET events, into one .nettrace file. It stops when COMMAND or the "
-	"last "
-	"named process ends, after --duration, or on Enter or Ctrl-C.\v"
+	"last named process ends, after --duration, or on Enter or Ctrl-C.\v"
 	"Other verbs, each with its own --help: probe, list-profiles, list-events, info, report, events, convert.\n\n"
 	"Exit status: 0, or COMMAND's; 1 the recording failed; 3 bad arguments; 4 this machine cannot do it.";
-
-static int refuse(struct error *err, const char *cause, const char *remedy)
-{
-	error_say(err, ERROR_INPUT, -EINVAL, "%s", cause);
-	error_advise(err, "%s", remedy);
-	return -EINVAL;
-}
 
 static int append(struct buffer *list, const char *separator, const char *value)
 {
@@ -138,7 +128,7 @@ int target_settings_add_pids(struct target_settings *targets, const char *value,
 	char *rest, *word = strtok_r(copy, ", \t\r\n", &rest);
 	do {
 		uint64_t pid;
-		int rc = parse_number("--pid", word ?: value, 0, PID_LIMIT, &pid, err);
+		int rc = parse_number("--pid", word ?: value, 0, INT32_MAX, &pid, err);
 		if (rc < 0)
 			return rc;
 		if (pid)
@@ -160,8 +150,8 @@ static int set_sample_rate(struct record_settings *settings, const char *value, 
 {
 	int rc = parse_duration("--sample-rate", value, &settings->period_ns, err);
 	if (rc == 0 && (settings->period_ns < NS_PER_S / MAX_FREQUENCY || settings->period_ns > NS_PER_S))
-		return refuse(err, "--sample-rate is the time between samples, from 10us to 1s",
-			      "Write it with a unit, like 10ms, or give samples a second with --frequency.");
+		return refuse_option(err, "--sample-rate is the time between samples, from 10us to 1s",
+				     "Write it with a unit, like 10ms, or give samples a second with --frequency.");
 	return rc;
 }
 
@@ -171,18 +161,6 @@ static int set_buffer_size(struct record_settings *settings, const char *value, 
 	int rc = parse_number("--buffersize", value, 1, 16384, &megabytes, err);
 	settings->buffer_mb = megabytes;
 	return rc;
-}
-
-// "5m" is five minutes, so a size needs its B.
-static int set_ring(struct flight_settings *flight, const char *value, struct error *err)
-{
-	flight->ring_ns = flight->ring_bytes = 0;
-	if (strpbrk(value, "bBkKgG"))
-		return parse_size("--ring", value, &flight->ring_bytes, err);
-	if (strchr(value, 'M') && !strpbrk(value, "sSiI"))
-		return refuse(err, "in --ring, M is ambiguous: it may be minutes or megabytes", "Write 5min or 64MB.");
-	int rc = parse_duration("--ring", value, &flight->ring_ns, err);
-	return rc == 0 && !flight->ring_ns ? refuse(err, "--ring cannot be empty", "Write it like 30s or 64MB.") : rc;
 }
 
 static int set_bound(struct record_settings *settings, int key, const char *value, struct error *err)
@@ -195,7 +173,7 @@ static int set_bound(struct record_settings *settings, int key, const char *valu
 	case KEY_MAX_SIZE:
 		return parse_size("--max-size", value, &settings->max_size, err);
 	case KEY_RING:
-		return set_ring(flight, value, err);
+		return parse_ring(value, flight, err);
 	case KEY_AFTER:
 		return parse_duration("--after", value, &flight->after_ns, err);
 	case KEY_TRIGGER:
@@ -265,13 +243,14 @@ static int handle(void *context, int key, const char *value, struct error *err)
 		return target_settings_add_pids(&settings->targets, value, err);
 	case 'n':
 		if (settings->targets.name)
-			return refuse(err, "--name can be given only once", "Choose several processes with --pid.");
+			return refuse_option(err, "--name can be given only once",
+					     "Choose several processes with --pid.");
 		settings->targets.name = value;
 		return 0;
 	case KEY_CPU:
 		return cpu_list_parse(&settings->cpus, value)
 			       ? 0
-			       : refuse(err, "--cpu takes a list of CPU numbers", "Write it like 0,4-7.");
+			       : refuse_option(err, "--cpu takes a list of CPU numbers", "Write it like 0,4-7.");
 	case KEY_CGROUP:
 	case KEY_CONTAINER:
 		buffer_put(key == KEY_CGROUP ? &settings->targets.cgroups : &settings->targets.containers, value,
@@ -315,77 +294,17 @@ static int handle(void *context, int key, const char *value, struct error *err)
 	case KEY_JIT_SYMBOLS:
 		return set_way(settings, key, value, err);
 	case KEY_SCRIPT:
-		return refuse(err, "record-trace's scripts are not supported",
-			      "Use --providers for .NET events, and --perf-events for tracepoints.");
+		return refuse_option(err, "record-trace's scripts are not supported",
+				     "Use --providers for .NET events, and --perf-events for tracepoints.");
 	case KEY_MAX_MEMORY:
-		return refuse(err, "--max-memory is not needed: the trace streams to disk, and memory does not grow",
-			      "Leave it out, or bound the recording with --max-size or --ring.");
+		return refuse_option(err,
+				     "--max-memory is not needed: the trace streams to disk, and memory does not grow",
+				     "Leave it out, or bound the recording with --max-size or --ring.");
 	default:
 		error_say(err, ERROR_INPUT, -EINVAL, "'%s' is neither a verb nor an option", value);
 		error_advise(err, "To record a command, put -- before it. See rec-trace --help.");
 		return -EINVAL;
 	}
-}
-
-static const char *given(struct buffer *list)
-{
-	return list->data ? buffer_string(list) : NULL;
-}
-
-static int resolve_events(struct record_options *options, struct error *err)
-{
-	struct record_settings *settings = &options->settings;
-	struct event_request request = { given(&options->providers), given(&options->profiles),
-					 given(&options->clr_events), options->clr_event_level };
-	settings->perf_events = given(&options->perf_events);
-	bool names_dotnet_events = request.providers || request.profiles || request.clr_events;
-	if (!names_dotnet_events && settings->kernel_sources & (KERNEL_CPU_SAMPLES | KERNEL_WAITS))
-		request.profiles = "dotnet-common";
-	else if (!names_dotnet_events && !settings->kernel_sources && !settings->perf_events)
-		request.profiles = "dotnet-common,cpu-sampling";
-	unsigned kernel_sources = 0;
-	int rc = providers_resolve(&request, &settings->providers, &kernel_sources, err);
-	settings->kernel_sources |= kernel_sources;
-	if (rc == 0 && !settings->kernel_sources && !settings->perf_events && !settings->providers.count)
-		return refuse(err, "the options leave nothing to record",
-			      "Name a profile or a provider, or add --on-cpu.");
-	return rc;
-}
-
-// What a trigger needs joins what was asked for.
-static int add_trigger_needs(struct record_options *options, struct error *err)
-{
-	struct record_settings *settings = &options->settings;
-	CLEANUP(buffer_free) struct buffer providers = { 0 };
-	for (size_t i = 0; i < settings->flight.trigger_count; i++) {
-		trigger_add_needs(&settings->flight.triggers[i], &providers, &options->perf_events);
-		if (settings->flight.triggers[i].kind == TRIGGER_CPU)
-			settings->kernel_sources |= KERNEL_CPU_SAMPLES;
-	}
-	settings->perf_events = given(&options->perf_events);
-	return providers.size ? provider_list_widen(&settings->providers, buffer_string(&providers), err) : 0;
-}
-
-static int check_combinations(struct record_options *options, struct error *err)
-{
-	struct record_settings *settings = &options->settings;
-	struct flight_settings *flight = &settings->flight;
-	if (flight->trigger_count) {
-		flight->ring_ns = flight->ring_ns || flight->ring_bytes ? flight->ring_ns : DEFAULT_RING_NS;
-		flight->max_dumps = flight->max_dumps ?: DEFAULT_TRIGGERED_DUMPS;
-	}
-	bool has_ring = flight->ring_ns || flight->ring_bytes, to_stdout = settings->targets.command.stdout_to_stderr;
-	if (flight->after_ns && !flight->trigger_count)
-		return refuse(err, "--after says how long to record on after a trigger, and there is none",
-			      "Add --trigger.");
-	if (flight->max_dumps && !has_ring)
-		return refuse(err, "--max-dumps is for a flight recording", "Add --ring or --trigger.");
-	if (settings->max_size && has_ring)
-		return refuse(err, "--max-size does not apply to a flight recording",
-			      "Bound it with --ring SIZE and --max-dumps.");
-	if (to_stdout && (options->live || options->format != CONVERT_NONE))
-		return refuse(err, "--live and --format need the trace to go to a file", "Name one with --output.");
-	return 0;
 }
 
 int record_options_parse(struct record_options *options, int argc, char **argv, struct error *err)
@@ -401,7 +320,7 @@ int record_options_parse(struct record_options *options, int argc, char **argv, 
 	if (rc != 0)
 		return rc;
 	if (own + 1 == argc)
-		return refuse(err, "no command follows --", "Name the program to record, or leave -- out.");
+		return refuse_option(err, "no command follows --", "Name the program to record, or leave -- out.");
 	settings->targets.command.argv = own < argc ? argv + own + 1 : NULL;
 	settings->targets.command.stdout_to_stderr = settings->output && strcmp(settings->output, "-") == 0;
 	// Without COMMAND, whose arguments may hold secrets.
@@ -409,9 +328,7 @@ int record_options_parse(struct record_options *options, int argc, char **argv, 
 	for (int i = 1; i < own; i++)
 		buffer_printf(&options->command_line, " %s", argv[i]);
 	settings->command_line = buffer_string(&options->command_line);
-	if ((rc = check_combinations(options, err)) < 0 || (rc = resolve_events(options, err)) < 0)
-		return rc;
-	return add_trigger_needs(options, err);
+	return record_options_complete(options, err);
 }
 
 void record_options_free(struct record_options *options)

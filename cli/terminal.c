@@ -2,18 +2,12 @@
 
 #include <inttypes.h>
 #include <poll.h>
-#include <stdarg.h>
 
 #include "base/text.h"
 
 void terminal_line(FILE *stream, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	CLEANUP(freep) char *text = NULL;
-	if (vasprintf(&text, format, arguments) < 0)
-		abort();
-	va_end(arguments);
+	CLEANUP(freep) char *text = FORMAT_ARGUMENTS(format);
 	CLEANUP(buffer_free) struct buffer line = { 0 };
 	text_put_printable(&line, text);
 	buffer_u8(&line, '\n');

@@ -1,7 +1,5 @@
 #include "cli/trace_text.h"
 
-#include <stdarg.h>
-
 #include "base/text.h"
 #include "cli/values.h"
 
@@ -28,12 +26,7 @@ struct short_text format_weight(uint64_t weight, enum metric_unit unit)
 
 void put_line(struct buffer *out, const char *format, ...)
 {
-	va_list arguments;
-	va_start(arguments, format);
-	CLEANUP(freep) char *text = NULL;
-	if (vasprintf(&text, format, arguments) < 0)
-		abort();
-	va_end(arguments);
+	CLEANUP(freep) char *text = FORMAT_ARGUMENTS(format);
 	text_put_printable(out, text);
 	buffer_u8(out, '\n');
 }

@@ -10,6 +10,13 @@
 #define MAX_SIZE 1e18
 #define MAX_DURATION_S (3650 * 86400.0)
 
+int refuse_option(struct error *err, const char *cause, const char *remedy)
+{
+	error_say(err, ERROR_INPUT, -EINVAL, "%s", cause);
+	error_advise(err, "%s", remedy);
+	return -EINVAL;
+}
+
 // Digits with at most one point: strtod alone would take signs, exponents, "inf" and hexadecimal.
 static bool take_decimal(const char **text, double *ret)
 {

@@ -4,6 +4,9 @@
 
 #include "base/error.h"
 
+// Words such a failure, and returns -EINVAL.
+int refuse_option(struct error *err, const char *cause, const char *remedy);
+
 // "30" (seconds), "30s", "500ms", "100us", "5m", "2h", "1d", "1.5s", "1m30s", "hh:mm:ss", "dd:hh:mm:ss", "d.hh:mm:ss".
 MUST_CHECK int parse_duration(const char *option, const char *text, uint64_t *ret_ns, struct error *err);
 // "64MB", "1.5 GiB", "500k": all powers of 1024. The unit is required.

@@ -208,7 +208,7 @@ _FILE_ may be - for standard input.
 	Says what can be recorded here, and how to get the rest. Also *--probe*. *--pid* and *--name* ask only one
 	process, and *--output* _FILE_ writes collect-linux's CSV table instead.
 
-*list-profiles*
+*list-profiles* [*--json*]
 	Lists the names that *--profile* takes.
 
 *list-events* [_PATTERN_]

@@ -121,7 +121,7 @@ int pipeline_create(const struct process_observer *observer, bool use_perf_maps,
 	pipeline->summary = summary;
 	pipeline->jobs = jobs;
 	pipeline->window_ns = MERGE_WINDOW_NS;
-	model_init(&pipeline->model, jobs,
+	model_init(&pipeline->model, jobs, &summary->notes,
 		   &(struct model_listener){ pipeline, process_started, process_ended, code_named }, use_perf_maps);
 	pipeline->rules = rules_create();
 	pipeline->stacks = stack_cache_create();
@@ -282,8 +282,8 @@ static void apply_code(struct pipeline *pipeline, struct process *process, enum 
 	if (kind == EVENT_CODE_UNLOADED)
 		code_names_remove_generated(&process->names, symbol);
 	else if (!code_names_add_generated(&process->names, symbol_ref(symbol)))
-		notes_add(&pipeline->summary->notes, "Process %d has more generated code than can be named.",
-			  process->pid);
+		notes_add_skip(&pipeline->summary->notes, "Process %d has more generated code than can be named.",
+			       process->pid);
 }
 
 void pipeline_add_code(struct pipeline *pipeline, struct process *process, enum event_kind kind, struct symbol *symbol,

@@ -8,8 +8,10 @@
 
 static void keep(struct bare_code *code, const struct elf_file *file, uint64_t start, uint64_t end)
 {
-	if (code->count == MAX_PIECES || end - start > MAX_TOTAL_SIZE - code->total_size)
+	if (code->count == MAX_PIECES || end - start > MAX_TOTAL_SIZE - code->total_size) {
+		code->is_partial = true;
 		return;
+	}
 	struct code_piece piece = { .vaddr = start };
 	code->total_size += end - start;
 	if (elf_file_read_vaddr(file, start, end - start, &piece.bytes).left)

@@ -13,6 +13,7 @@ struct bare_code {
 	size_t capacity;
 	size_t total_size;
 	uint64_t entry_point;
+	bool is_partial;
 };
 
 // Keeps at most 4 MB. What does not fit is left out.

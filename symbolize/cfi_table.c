@@ -112,6 +112,7 @@ static void read_eh_frame(struct cfi_table *table, const struct elf_file *file)
 	const Elf64_Phdr *segment = elf_file_segment_of_type(file, PT_GNU_EH_FRAME);
 	if (section) {
 		table->vaddr = section->sh_addr;
+		table->is_partial = section->sh_size > MAX_TABLE_SIZE;
 		elf_file_read(file, section->sh_offset, MIN(section->sh_size, MAX_TABLE_SIZE), &table->bytes);
 	} else if (segment) {
 		CLEANUP(buffer_free) struct buffer bytes = { 0 };

@@ -14,7 +14,8 @@ struct cfi_range {
 struct cfi_table {
 	struct buffer bytes;
 	uint64_t vaddr;
-	bool is_eh_frame;	  // Else .debug_frame.
+	bool is_eh_frame; // Else .debug_frame.
+	bool is_partial;
 	struct cfi_range *ranges; // Sorted.
 	size_t count;
 };

@@ -79,6 +79,11 @@ struct unwind_rule elf_unwind_find_row(struct elf_unwind *unwind, uint64_t offse
 	return rule;
 }
 
+bool elf_unwind_is_partial(const struct elf_unwind *unwind)
+{
+	return unwind->cfi.is_partial || unwind->bare_code.is_partial;
+}
+
 const char *elf_unwind_build_id(const struct elf_unwind *unwind)
 {
 	return unwind->build_id;

@@ -3,6 +3,8 @@
 //
 // Addresses are offsets in the file, which is what a mapping gives: offset = address - start + mapping's offset.
 #pragma once
+#include <stdbool.h>
+
 #include "base/error.h"
 #include "symbolize/unwind_rule.h"
 
@@ -24,6 +26,8 @@ struct unwind_rule elf_unwind_find(struct elf_unwind *unwind, uint64_t offset);
 // The same, and in *size for how many bytes from that offset on the rule holds.
 struct unwind_rule elf_unwind_find_row(struct elf_unwind *unwind, uint64_t offset, uint64_t *size);
 
+// Whether a size limit left some of the file's code without rules.
+bool elf_unwind_is_partial(const struct elf_unwind *unwind);
 // In hexadecimal; "" if the file has none.
 const char *elf_unwind_build_id(const struct elf_unwind *unwind);
 // The executable PT_LOAD that a mapping from this offset shows, or NULL.

@@ -102,8 +102,8 @@ int r2r_create(int fd, uint64_t mapping_offset, struct r2r_image **ret, struct e
 	CLEANUP(r2r_destroyp) struct r2r_image *image = xcalloc(1, sizeof(*image));
 	image->layout = pe.layout;
 	if (!r2r_functions_read(&image->functions, &pe, directory.functions))
-		return error_say(err, ERROR_INPUT, -ENOEXEC,
-				 "the ReadyToRun image is damaged, or was compiled for another system");
+		return error_say(err, ERROR_INPUT, -EBADMSG,
+				 "the ReadyToRun image is damaged, too large, or for another system");
 	read_names(image, &pe, &directory);
 	*ret = TAKE(image);
 	return 0;

@@ -12,7 +12,8 @@
 struct r2r_image;
 
 // Reads the image whose code an executable mapping shows from mapping_offset on: the file itself if it is a PE file, or
-// one inside a single-file bundle. Borrows fd for this call only. -ENOEXEC if there is no ReadyToRun image there.
+// one inside a single-file bundle. Borrows fd for this call only. -ENOEXEC if there is no ReadyToRun image there;
+// -EBADMSG if it cannot be used.
 MUST_CHECK int r2r_create(int fd, uint64_t mapping_offset, struct r2r_image **ret, struct error *err);
 void r2r_destroy(struct r2r_image *image);
 

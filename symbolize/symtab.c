@@ -22,11 +22,17 @@ uint32_t symtab_add_text(struct symtab *tab, const char *text, size_t length)
 
 void symtab_add(struct symtab *tab, struct symbol symbol, const char *name, size_t length)
 {
-	if (tab->count == MAX_SYMBOLS || !length || symbol.start + symbol.size <= symbol.start)
+	tab->is_partial |= tab->count == MAX_SYMBOLS || tab->pool.size > MAX_POOL_SIZE;
+	if (tab->is_partial || !length || symbol.start + symbol.size <= symbol.start)
 		return;
 	symbol.name = symtab_add_text(tab, name, length);
 	if (symbol.name)
 		*ARRAY_PUSH(tab->symbols, tab->count, tab->capacity) = symbol;
+}
+
+bool symtab_is_partial(const struct symtab *tab)
+{
+	return tab->is_partial;
 }
 
 static const char *text_at(const struct symtab *tab, uint32_t offset)

@@ -28,5 +28,7 @@ MUST_CHECK int symtab_create_elf(int fd, const struct debug_search *search, stru
 MUST_CHECK int symtab_create_kernel(const char *path, struct symtab **ret, struct error *err);
 void symtab_destroy(struct symtab *tab);
 
+// Whether a size limit left symbols out.
+bool symtab_is_partial(const struct symtab *tab);
 // False if no function covers the address.
 bool symtab_find(const struct symtab *tab, uint64_t address, struct symtab_entry *ret);

@@ -25,6 +25,7 @@ struct symtab {
 	size_t count;
 	size_t capacity;
 	struct buffer pool;
+	bool is_partial;
 };
 
 struct symtab *symtab_begin(void);

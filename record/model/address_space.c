@@ -1,6 +1,5 @@
 #include "record/model/address_space.h"
 
-#define MAX_SPANS 65536
 #define MAX_PAST_SPANS 4096
 
 // The first span that ends above the address.

@@ -3,6 +3,8 @@
 #pragma once
 #include "record/model/module.h"
 
+#define MAX_SPANS 65536
+
 struct span {
 	uint64_t start, end;
 	uint64_t offset;       // In the module's file.

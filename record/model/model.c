@@ -8,11 +8,14 @@
 #define MAX_THREADS 65536
 #define EXEC_TIME_NS (200 * NS_PER_MS)
 
-void model_init(struct model *model, struct jobs *jobs, const struct model_listener *listener, bool use_perf_maps)
+void model_init(struct model *model, struct jobs *jobs, struct notes *notes, const struct model_listener *listener,
+		bool use_perf_maps)
 {
-	*model = (struct model){
-		.jobs = jobs, .listener = *listener, .use_perf_maps = use_perf_maps, .modules.jobs = jobs
-	};
+	*model = (struct model){ .jobs = jobs,
+				 .notes = notes,
+				 .listener = *listener,
+				 .use_perf_maps = use_perf_maps,
+				 .modules = { .jobs = jobs, .notes = notes } };
 }
 
 static void drop_runs(struct process *process)
@@ -73,8 +76,11 @@ struct process *model_process(struct model *model, pid_t pid, uint64_t time_ns)
 struct thread *model_thread(struct process *process, pid_t tid)
 {
 	struct thread *thread = map_get(&process->threads, tid);
-	if (!thread && tid && process->threads.count >= MAX_THREADS) // A stream may claim any tid.
+	if (!thread && tid && process->threads.count >= MAX_THREADS) { // A stream may claim any tid.
+		notes_add_skip(process->model->notes,
+			       "Process %d has too many threads: events of the rest went to thread 0.", process->pid);
 		return model_thread(process, 0);
+	}
 	if (!thread)
 		thread = process_add_thread(process, tid, "");
 	if (!*thread->name && !thread->scanned)

@@ -17,6 +17,7 @@ struct model_listener {
 
 struct model {
 	struct jobs *jobs;
+	struct notes *notes;
 	struct model_listener listener;
 	bool use_perf_maps;
 	uint64_t now_ns; // Of the current round.
@@ -26,7 +27,8 @@ struct model {
 	size_t generated_bytes; // What the names of generated code take in all processes.
 };
 
-void model_init(struct model *model, struct jobs *jobs, const struct model_listener *listener, bool use_perf_maps);
+void model_init(struct model *model, struct jobs *jobs, struct notes *notes, const struct model_listener *listener,
+		bool use_perf_maps);
 void model_free(struct model *model);
 
 void model_fork(struct model *model, pid_t pid, pid_t tid, pid_t parent_pid, pid_t parent_tid, uint64_t time_ns);

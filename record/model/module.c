@@ -24,6 +24,7 @@ struct module_job {
 	bool part_tried;
 	struct r2r_image *image;
 	struct symtab *names;
+	struct error err; // Its cause is empty unless the file's code cannot be used.
 };
 
 // With the name, because all subvolumes of a btrfs report one device, and number their inodes alike.
@@ -158,21 +159,43 @@ static void open_file(struct module_job *job)
 		job->modified = modification_time(job->fd);
 }
 
-// A file that cannot be parsed gives no rules and no names; the summary lists the modules whose frames went unnamed.
 static void run_load(struct job *base)
 {
 	struct module_job *job = (struct module_job *)base;
-	struct error ignored;
 	if (job->fd < 0)
 		open_file(job);
 	if (job->fd < 0 || !job->want_code)
 		return;
-	if (job->want_elf && elf_unwind_create(job->fd, &job->elf, &ignored) == 0 &&
+	if (job->want_elf && elf_unwind_create(job->fd, &job->elf, &(struct error){ 0 }) == 0 &&
 	    elf_unwind_segment(job->elf, job->use.offset))
 		return;
 	job->part_tried = true;
-	if (r2r_create(job->fd, job->use.offset, &job->image, &ignored) < 0)
+	if (r2r_create(job->fd, job->use.offset, &job->image, &job->err) < 0)
 		job->image = NULL;
+}
+
+static void note_unopened(const struct module *module)
+{
+	notes_add_skip(
+		module->modules->notes,
+		"Some frames in %s have no names, and stacks may end there: the file was gone, or closed to this user.",
+		module->path);
+}
+
+static void note_load(const struct module_job *job)
+{
+	const struct module *module = job->module;
+	if (job->opened && job->fd < 0 && module->is_needed)
+		note_unopened(module);
+	if (job->elf && elf_unwind_is_partial(job->elf))
+		notes_add_skip(module->modules->notes,
+			       "Stacks through %s may be approximate: it has more unwind tables, or code without them, "
+			       "than the limit.",
+			       module->path);
+	if (*job->err.cause)
+		notes_add_skip(module->modules->notes,
+			       "Frames in %s have no names: %s, and it is no ELF code for this CPU.", module->path,
+			       job->err.cause);
 }
 
 static void finish_load(struct job *base)
@@ -180,6 +203,7 @@ static void finish_load(struct job *base)
 	struct module_job *job = (struct module_job *)base;
 	struct module *module = job->module;
 	module->load_job = 0;
+	note_load(job);
 	if (job->opened && job->fd >= 0) {
 		module->fd = job->fd;
 		module->modified = job->modified;
@@ -229,6 +253,9 @@ job_id module_open(struct modules *modules, struct module *module, const struct 
 job_id module_load(struct modules *modules, struct module *module, const struct module_use *use)
 {
 	struct module_code code;
+	if (!module->is_needed && module->fd < 0 && module->failure_count && !may_try_opening(module, use))
+		note_unopened(module);
+	module->is_needed = true;
 	return module_find_code(module, use->offset, &code) ? 0 : submit_load(modules, module, use, true);
 }
 
@@ -256,6 +283,9 @@ static void finish_names(struct job *base)
 	struct module_job *job = (struct module_job *)base;
 	job->module->names_job = 0;
 	job->module->names = job->names;
+	if (job->names && symtab_is_partial(job->names))
+		notes_add_skip(job->module->modules->notes,
+			       "%s has more symbols than the limit, so some frames have no names.", job->path);
 	job_destroy(job);
 }
 

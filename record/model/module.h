@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "record/model/jobs.h"
+#include "record/notes.h"
 #include "record/proc/maps.h"
 #include "symbolize/elf_unwind.h"
 #include "symbolize/r2r.h"
@@ -30,6 +31,7 @@ struct module {
 	// The serials of the last processes through which it could not be opened, and when that last failed.
 	uint64_t tried_by[8], failure_count, failed_ns;
 	job_id load_job;
+	bool is_needed; // A stack has touched it.
 	bool elf_tried;
 	struct elf_unwind *elf;
 	struct module_part *parts;
@@ -44,6 +46,7 @@ struct module {
 
 struct modules {
 	struct jobs *jobs;
+	struct notes *notes;
 	struct map by_file;
 	uint64_t last_serial;
 };

@@ -73,6 +73,16 @@ static struct symbol *symbol_of_line(struct process *process, const struct perf_
 	return symbol_create_alone(range, name, REGION_GENERATED);
 }
 
+static void note_refusal(const struct process *process, int code)
+{
+	const char *why = code == -EPERM    ? "another user owns it"
+			  : code == -EINVAL ? "it is not a regular file"
+			  : code == -ESTALE ? "it is older than the process"
+					    : NULL;
+	if (why)
+		notes_add_skip(process->model->notes, "The perf map of process %d was ignored: %s.", process->pid, why);
+}
+
 static void finish_read(struct job *base)
 {
 	struct read_job *job = (struct read_job *)base;
@@ -86,6 +96,10 @@ static void finish_read(struct job *base)
 		listener->code_named(listener->context, process, symbol_of_line(process, &line),
 				     follower->lines_from_ns);
 
+	note_refusal(process, job->fd);
+	if (job->text.size > PERF_MAP_MAX_LINE && !memchr(job->text.data, '\n', job->text.size))
+		notes_add_skip(process->model->notes, "Lines of over 16 KB in the perf map of process %d were skipped.",
+			       process->pid);
 	follower->job = 0;
 	follower->fd = MAX(job->fd, -1);
 	follower->offset = job->offset + job->text.size - text.left;

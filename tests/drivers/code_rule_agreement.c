@@ -24,11 +24,11 @@ int main(int argc, char **argv)
 	cfi_table_read(&table, &file);
 	size_t same = 0, different = 0, unsure = 0, other_register = 0;
 	for (char line[64]; fgets(line, sizeof(line), stdin);) {
-		uint64_t vaddr = strtoull(line, NULL, 16);
+		uint64_t vaddr = strtoull(line, NULL, 16), end_vaddr;
 		struct cfi_entry entry;
 		if (!cfi_table_find(&table, vaddr, &entry))
 			continue;
-		struct unwind_rule truth = cfi_rule_at(&entry, vaddr), rule = code_rule_at(&code, vaddr);
+		struct unwind_rule truth = cfi_rule_at(&entry, vaddr, &end_vaddr), rule = code_rule_at(&code, vaddr);
 		if (truth.kind != RULE_OFFSET)
 			continue;
 		if (rule.kind == RULE_NONE) {

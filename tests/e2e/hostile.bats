@@ -45,6 +45,8 @@ record_maps() {
 	assert_sound trace
 	assert_samples trace '!honest_name\t'
 	assert_no_samples trace secret_name
+	assert_holds trace.log '^Note: .*perf map .* not a regular file'
+	assert_holds trace.log '^Note: .*perf map .* another user owns it'
 	local name
 	for name in symlink fifo device foreign jailed; do
 		assert_samples trace "\[jit\]!\?.*$(main_thread $name)"
@@ -54,6 +56,7 @@ record_maps() {
 @test "an endless perf map costs nobody else their names" {
 	once record_maps
 	assert_samples trace '!endless_name\t'
+	assert_holds trace.log '^Note: .*Lines of over 16 KB'
 	assert_samples trace '!honest_name\t'
 }
 

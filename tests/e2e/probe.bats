@@ -49,3 +49,8 @@ probe_three() {
 	EOT
 	diff <(head -n 2 csv) one.csv
 }
+
+@test "list-profiles gives the same profiles as text and as JSON" {
+	diff <("$REC_TRACE" list-profiles | cut -d ' ' -f 1) <("$REC_TRACE" list-profiles --json | jq -r '.[].name')
+	"$REC_TRACE" list-profiles --json | assert_json 'any(.name == "exceptions" and (.providers | contains("0x8000")))'
+}

@@ -1,0 +1,74 @@
+#include "cli/record_defaults.h"
+
+#include "cli/values.h"
+#include "record/proc/clock.h"
+
+#define DEFAULT_RING_NS (30 * NS_PER_S)
+#define DEFAULT_TRIGGERED_DUMPS 10
+
+static const char *given(struct buffer *list)
+{
+	return list->data ? buffer_string(list) : NULL;
+}
+
+static int resolve_events(struct record_options *options, struct error *err)
+{
+	struct record_settings *settings = &options->settings;
+	struct event_request request = { given(&options->providers), given(&options->profiles),
+					 given(&options->clr_events), options->clr_event_level };
+	settings->perf_events = given(&options->perf_events);
+	bool names_dotnet_events = request.providers || request.profiles || request.clr_events;
+	if (!names_dotnet_events && settings->kernel_sources & (KERNEL_CPU_SAMPLES | KERNEL_WAITS))
+		request.profiles = "dotnet-common";
+	else if (!names_dotnet_events && !settings->kernel_sources && !settings->perf_events)
+		request.profiles = "dotnet-common,cpu-sampling";
+	unsigned kernel_sources = 0;
+	int rc = providers_resolve(&request, &settings->providers, &kernel_sources, err);
+	settings->kernel_sources |= kernel_sources;
+	if (rc == 0 && !settings->kernel_sources && !settings->perf_events && !settings->providers.count)
+		return refuse_option(err, "the options leave nothing to record",
+				     "Name a profile or a provider, or add --on-cpu.");
+	return rc;
+}
+
+// What a trigger needs joins what was asked for.
+static int add_trigger_needs(struct record_options *options, struct error *err)
+{
+	struct record_settings *settings = &options->settings;
+	CLEANUP(buffer_free) struct buffer providers = { 0 };
+	for (size_t i = 0; i < settings->flight.trigger_count; i++) {
+		trigger_add_needs(&settings->flight.triggers[i], &providers, &options->perf_events);
+		if (settings->flight.triggers[i].kind == TRIGGER_CPU)
+			settings->kernel_sources |= KERNEL_CPU_SAMPLES;
+	}
+	settings->perf_events = given(&options->perf_events);
+	return providers.size ? provider_list_widen(&settings->providers, buffer_string(&providers), err) : 0;
+}
+
+static int check_combinations(struct record_options *options, struct error *err)
+{
+	struct record_settings *settings = &options->settings;
+	struct flight_settings *flight = &settings->flight;
+	if (flight->trigger_count) {
+		flight->ring_ns = flight->ring_ns || flight->ring_bytes ? flight->ring_ns : DEFAULT_RING_NS;
+		flight->max_dumps = flight->max_dumps ?: DEFAULT_TRIGGERED_DUMPS;
+	}
+	bool has_ring = flight->ring_ns || flight->ring_bytes, to_stdout = settings->targets.command.stdout_to_stderr;
+	if (flight->after_ns && !flight->trigger_count)
+		return refuse_option(err, "--after says how long to record on after a trigger, and there is none",
+				     "Add --trigger.");
+	if (flight->max_dumps && !has_ring)
+		return refuse_option(err, "--max-dumps is for a flight recording", "Add --ring or --trigger.");
+	if (settings->max_size && has_ring)
+		return refuse_option(err, "--max-size does not apply to a flight recording",
+				     "Bound it with --ring SIZE and --max-dumps.");
+	if (to_stdout && (options->live || options->format != CONVERT_NONE))
+		return refuse_option(err, "--live and --format need the trace to go to a file",
+				     "Name one with --output.");
+	return 0;
+}
+
+int record_options_complete(struct record_options *options, struct error *err)
+{
+	return check_combinations(options, err) ?: resolve_events(options, err) ?: add_trigger_needs(options, err);
+}
