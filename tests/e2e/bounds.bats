@@ -39,6 +39,7 @@ record_among_idle_processes() {
 		sleep infinity &
 	done
 	become "$REC_TRACE" -o trace.nettrace --on-cpu --off-cpu </dev/null 2>trace.log &
+	# shellcheck disable=SC2034 # stop_recorder reads it.
 	RECORDER_PID=$! RECORDER_LOG=trace.log
 	wait_until test -e trace.nettrace
 	stop_recorder
