@@ -87,10 +87,10 @@ isolated() {
 
 # Perf maps and diagnostics sockets are named by pid, and every namespace has the same few pids.
 make_tmp_private() {
-	local folder fd
+	local folder fd cache=${REC_TRACE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rec-trace}
 	local -A kept=()
-	for folder in "$ROOT" "$BUILD" "$PWD" "${REC_TRACE%/*}"; do
-		[[ $folder == /tmp/* ]] || continue
+	for folder in "$ROOT" "$BUILD" "$PWD" "${REC_TRACE%/*}" "$cache"; do
+		[[ $folder == /tmp/* && -d $folder ]] || continue
 		exec {fd}<"$folder"
 		kept[$fd]=$folder
 	done
