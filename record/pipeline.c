@@ -16,7 +16,8 @@
 #define MAX_MERGE_BYTES (24 << 20)   // Past this, events leave the window early.
 #define MAX_WAITING_BYTES (24 << 20) // Past this, stacks are unwound with what is at hand.
 #define SWEEP_INTERVAL_NS (500 * NS_PER_MS)
-#define RETENTION_NS NS_PER_S // Behind the merge's horizon.
+#define PURGE_INTERVAL_NS (2 * NS_PER_S) // A purge reads every cached stack.
+#define RETENTION_NS NS_PER_S		 // Behind the merge's horizon.
 #define LOSS_INTERVAL_NS (20 * NS_PER_MS)
 #define CGROUP_INTERVAL_NS NS_PER_S // A busy process may be moved to another.
 #define MAX_SINKS 8
@@ -44,7 +45,7 @@ struct pipeline {
 	struct waiting *waiting;
 	size_t waiting_count, waiting_capacity, waiting_bytes;
 	uint64_t unreported[SOURCE_COUNT][LOSS_PLACE_COUNT];
-	uint64_t window_ns, written_ns, swept_ns, losses_reported_ns;
+	uint64_t window_ns, written_ns, swept_ns, purged_ns, losses_reported_ns;
 	struct unwound unwound;
 };
 
@@ -352,6 +353,11 @@ void pipeline_end_round(struct pipeline *pipeline)
 	if (now_ns >= pipeline->swept_ns + SWEEP_INTERVAL_NS) {
 		pipeline->swept_ns = now_ns;
 		model_sweep(&pipeline->model, horizon_ns - MIN(horizon_ns, RETENTION_NS));
+	}
+	if (pipeline->model.has_stale_symbols && now_ns >= pipeline->purged_ns + PURGE_INTERVAL_NS) {
+		pipeline->purged_ns = now_ns;
+		pipeline->model.has_stale_symbols = false;
+		namer_drop_stale(pipeline->namer);
 	}
 }
 

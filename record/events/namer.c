@@ -75,6 +75,14 @@ void namer_load_kernel(struct namer *namer)
 	namer->kernel_job = jobs_submit(namer->jobs, &job->job);
 }
 
+void namer_drop_stale(struct namer *namer)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(namer->cache); i++)
+		if (namer->cache[i].symbol && namer->cache[i].symbol->stale)
+			symbol_unref(TAKE(namer->cache[i].symbol));
+	stack_cache_drop_stale(namer->stacks);
+}
+
 void namer_add_notes(struct namer *namer)
 {
 	if (namer->late_count)

@@ -12,6 +12,9 @@ void namer_destroy(struct namer *namer);
 // Starts reading the kernel's symbols. Call it once the recorder's own BPF programs are loaded.
 void namer_load_kernel(struct namer *namer);
 
+// Lets go of stale symbols, and of the cached stacks that hold them.
+void namer_drop_stale(struct namer *namer);
+
 // At the end.
 void namer_add_notes(struct namer *namer);
 

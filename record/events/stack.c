@@ -86,3 +86,18 @@ void stack_cache_name(struct stack_cache *cache, struct stack **stack, struct sy
 	}
 	named->named = true;
 }
+
+static bool is_stale(const struct stack *stack)
+{
+	for (size_t i = 0; stack->named && i < stack->count; i++)
+		if (stack->symbols[i]->stale)
+			return true;
+	return false;
+}
+
+void stack_cache_drop_stale(struct stack_cache *cache)
+{
+	for (size_t slot = 0; slot < CACHE_SLOTS; slot++)
+		if (cache->slots[slot] && is_stale(cache->slots[slot]))
+			evict(cache, slot);
+}

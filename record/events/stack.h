@@ -51,6 +51,8 @@ struct stack *stack_cache_get(struct stack_cache *cache, uint64_t process_serial
 			      size_t count, unsigned flags);
 // Gives the stack these symbols. If it has others, it is left to its other users and *stack becomes a copy.
 void stack_cache_name(struct stack_cache *cache, struct stack **stack, struct symbol *const *symbols);
+// Drops the stacks that hold a stale symbol. They cannot recur, and would keep the names of dead code in memory.
+void stack_cache_drop_stale(struct stack_cache *cache);
 
 void stack_unref(struct stack *stack);
 

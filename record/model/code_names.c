@@ -168,6 +168,7 @@ void code_names_trim(struct code_names *names)
 
 static void release_symbol(void *symbol)
 {
+	((struct symbol *)symbol)->stale = true;
 	symbol_unref(symbol);
 }
 

@@ -22,6 +22,7 @@ static void drop_runs(struct process *process)
 {
 	while (process) {
 		struct process *earlier = TAKE(process->earlier);
+		process->model->has_stale_symbols = true;
 		process_retire(process);
 		process_unref(process);
 		process = earlier;
@@ -207,6 +208,8 @@ static void sweep_process(struct model *model, struct process *process, uint64_t
 	process_forget_threads(process, before_ns);
 	address_space_forget_past(&process->space, before_ns);
 	code_names_trim(&process->names);
+	model->has_stale_symbols |= process->swept_names_version != process->names.version;
+	process->swept_names_version = process->names.version;
 	while (process->earlier && process->earlier->end_ns >= before_ns)
 		process = process->earlier;
 	drop_runs(TAKE(process->earlier));

@@ -24,6 +24,7 @@ struct model {
 	struct modules modules;
 	struct map processes; // By pid, the latest run.
 	uint64_t last_serial;
+	bool has_stale_symbols; // Set by a sweep, for whoever caches symbols to clear.
 	size_t generated_bytes; // What the names of generated code take in all processes.
 };
 

@@ -70,6 +70,7 @@ struct process {
 	bool memory_unreadable;
 
 	struct code_names names;
+	uint64_t swept_names_version;
 	enum jit_source jit_source;
 	uint64_t jit_undecided_ns;
 	struct perf_map_follower *perf_map;
