@@ -34,7 +34,10 @@ def naming_start_up(name: str, app: Service) -> tuple[float, int]:
 
 
 def recorder_us(trial: Trial, name: str, app: Service, brief: tuple[float, int] | None) -> float:
-    """The recorder's own CPU time for a sample in steady state, and perf script's if there is a brief run of it."""
+    """The CPU time for a sample in steady state: ours, or perf script's if there is a brief run of it.
+
+    perf record's own is left out. It is near zero in most runs and most of a CPU in others.
+    """
     with bpf_statistics(), app.load() as load, sampler(name, app.pid) as recorder:
         time.sleep(SETTLE_S)
         settled_s, bpf_s, app_s = recorder.cpu_s(), recorder.bpf_s(), app.cpu_s()
@@ -47,7 +50,7 @@ def recorder_us(trial: Trial, name: str, app: Service, brief: tuple[float, int] 
         brief_s, brief_samples = brief or (0, 0)
         trial.add("start-up", name, (settled_s + brief_s) * 1000)
         if brief:
-            own_us += (recorder.naming_cost()[0] - brief_s) * 1e6 / (recorder.count_samples() - brief_samples)
+            own_us = (recorder.naming_cost()[0] - brief_s) * 1e6 / (recorder.count_samples() - brief_samples)
     return own_us
 
 
@@ -56,7 +59,8 @@ def measure_cost(depth: int, trial: Trial) -> None:
         brief = {name: naming_start_up(name, apps.of(name)) for name in PEERS}
         for name in trial.interleave([FLOOR, *WITH_STACKS]):
             trial.add("kernel", name, kernel_us(name, apps.of(name), min(trial.seconds / 4, 1)))
-            trial.add("recorder", name, recorder_us(trial, name, apps.of(name), brief.get(name)))
+            own_us = 0 if name == FLOOR else recorder_us(trial, name, apps.of(name), brief.get(name))
+            trial.add("recorder", name, own_us)
     for run in range(trial.runs):
         both = {name: trial.series[f"kernel/{name}"][run] + trial.series[f"recorder/{name}"][run]
                 for name in [FLOOR, *WITH_STACKS]}
@@ -75,7 +79,7 @@ def cost_rows(judged: bool) -> list[Row]:
             Row(f"{OURS} ÷ {PERF_DWARF}", ours, over=f"total/{PERF_DWARF}", at_most=limit(0.5)),
             *each("Kernel side, floor included", "kernel", "µs", [FLOOR, *WITH_STACKS]),
             *each("BPF programs' run time", "bpf", "µs", [OURS]),
-            *each("Recorder, and perf script", "recorder", "µs", [FLOOR, *WITH_STACKS]),
+            *each("Recorder, or perf script", "recorder", "µs", WITH_STACKS),
             *each("CPU before steady state", "start-up", "ms", WITH_STACKS)]
 
 
