@@ -18,13 +18,13 @@ rec-trace - record CPU samples, waits, kernel events and .NET events into one tr
 native and managed code, and need neither frame pointers nor a restart of the program. The result is a .nettrace file
 for PerfView, TraceEvent and the verbs below.
 
-A recording ends after *--duration*, when _COMMAND_ or the last named process ends, on Enter, or on a signal. Messages
-go to standard error; the line "Recording started" appears once events flow.
+A recording ends after *--duration*, when _COMMAND_ or the last named process ends, on a signal, or, without
+_COMMAND_, on Enter. Messages go to standard error; the line "Recording started" appears once events flow.
 
 The words *collect* and *collect-linux* mean the same as *record*.
 
-A _TIME_ is 30 (seconds), 500ms, 30s, 5m, hh:mm:ss or dd:hh:mm:ss. A _SIZE_ has a unit, as in 64MB. A _LIST_ is
-separated by commas.
+A _TIME_ is 30 (seconds), 500ms, 30s, 5m, 1h30m, hh:mm:ss or dd:hh:mm:ss. A _SIZE_ has a unit, as in 64MB, and is at
+least 64KB. A _LIST_ is separated by commas.
 
 *-h*, *--help*
 	Print the options of a verb.
@@ -54,8 +54,8 @@ With none of these options, the profiles are dotnet-common and cpu-sampling.
 	Providers of .NET events, each as _NAME_[:_KEYWORDS_[:_LEVEL_[:_ARGUMENTS_]]], or \*_NAME_ for all of an
 	EventSource.
 
-*--clrevents* _A_+_B_
-	Keywords of the .NET runtime, such as gc+exception.
+*--clrevents* _KEYWORDS_
+	Keywords of the .NET runtime, joined by +, such as gc+exception.
 
 *--clreventlevel* _LEVEL_
 	The level for *--clrevents*.
@@ -80,7 +80,7 @@ With none of these options and no _COMMAND_, the whole machine.
 	The processes in and below a control group, now and later. Repeatable.
 
 *--container* _ID_
-	The same for a container, by the beginning of its id.
+	The same for a container, by the beginning of its id. Repeatable.
 
 *--cpu* _LIST_
 	Sample only these CPUs, such as 0,4-7.
@@ -118,10 +118,11 @@ With none of these options and no _COMMAND_, the whole machine.
 ## Bounds and the flight recorder
 
 *--max-size* _SIZE_
-	Stop before the trace grows past this.
+	Stop before the trace grows past this. Not with *--ring* or *--trigger*.
 
 *--ring* _TIME_|_SIZE_
 	Keep only the recent past, in memory. Write it as a complete trace on SIGUSR2, on a trigger and at the end.
+	Dumps after the first get a number in their name. With a trigger the default is 30s.
 
 *--trigger* _WHEN_
 	One of gc-pause>_TIME_, exception[:_TYPE_], activity>_TIME_, cpu>_PERCENT_%, event:_PROVIDER_/_NAME_, exit and oom.
@@ -176,10 +177,11 @@ _FILE_ may be - for standard input.
 	Only this part of the trace, such as 1.5,2 or ,10s.
 
 *--json*
-	For *info*, *report*, *events*, *probe* and *list-events*: print JSON.
+	For *info*, *report*, *events*, *probe*, *list-profiles* and *list-events*: print JSON.
 
 *-m*, *--metric* _NAME_
-	For *report* and *convert*: cpu (the default), off-cpu, alloc, exceptions, contention, or an event's name.
+	For *report* and *convert*: cpu (the default), off-cpu, alloc, exceptions, contention, or an event's name. Without
+	CPU samples, *convert* takes the first of the next four that the trace has.
 
 *-n*, *--top* _N_
 	For *info* and *report*: rows in each table. The default is 15; 0 is all.
@@ -197,7 +199,7 @@ _FILE_ may be - for standard input.
 	For *events*: also those that only name code or repeat CPU samples.
 
 *-f*, *--format* speedscope|chromium|pprof|folded|html
-	For *convert*. html is a flame graph for any browser, and chromium a timeline for Perfetto.
+	For *convert*, which needs it. html is a flame graph for any browser, and chromium a timeline for Perfetto.
 
 *-o*, *--output* _PATH_
 	For *convert*: a file, a folder or -. The default is beside the trace.
@@ -208,7 +210,7 @@ _FILE_ may be - for standard input.
 	Says what can be recorded here, and how to get the rest. Also *--probe*. *--pid* and *--name* ask only one
 	process, and *--output* _FILE_ writes collect-linux's CSV table instead.
 
-*list-profiles* [*--json*]
+*list-profiles*
 	Lists the names that *--profile* takes.
 
 *list-events* [_PATTERN_]
@@ -225,7 +227,8 @@ SIGUSR2
 # EXIT STATUS
 
 0
-	Success. With _COMMAND_ and a good recording, the status is that of _COMMAND_.
+	Success. With _COMMAND_ and a good recording, the status is that of _COMMAND_, or 128 plus the signal that
+	ended it.
 
 1
 	The recording failed.

@@ -17,8 +17,9 @@ _rec_trace_values() {
 	--sampler) echo auto bpf perf ;;
 	--dotnet-transport) echo auto user-events stream ;;
 	--jit-symbols) echo auto perf-map events none ;;
-	--format) echo speedscope chromium pprof folded html ;;
-	--metric) echo cpu off-cpu alloc exceptions contention ;;
+	-f | --format) echo speedscope chromium pprof folded html ;;
+	-m | --metric) echo cpu off-cpu alloc exceptions contention ;;
+	--clreventlevel) echo logalways critical error warning informational verbose ;;
 	--trigger) echo gc-pause exception activity cpu event exit oom ;;
 	--profile) "$1" list-profiles 2>/dev/null | grep -oE '^[a-z][a-z0-9-]+' ;;
 	-p | --pid | --process-id) (cd /proc && echo [0-9]*) ;;
@@ -28,7 +29,7 @@ _rec_trace_values() {
 
 # With no match, bash completes file names.
 _rec_trace() {
-	local program=$1 word=${2#=} option=$3 verb=record words i
+	local program=$1 word=${2#=} option=$3 verb=record earlier='' words i
 	COMPREPLY=()
 	for ((i = 1; i < COMP_CWORD; i++)); do
 		if [ "${COMP_WORDS[i]}" = -- ]; then
@@ -49,7 +50,8 @@ _rec_trace() {
 	elif ((COMP_CWORD == 1)); then
 		words=$(_rec_trace_verbs "$program")
 	fi
-	mapfile -t COMPREPLY < <(compgen -W "${words:-}" -- "$word")
+	[[ $option != --profile || $word != *,* ]] || earlier=${word%,*},
+	mapfile -t COMPREPLY < <(compgen -P "$earlier" -W "${words:-}" -- "${word#"$earlier"}")
 }
 
 complete -o default -F _rec_trace rec-trace
