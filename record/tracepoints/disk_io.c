@@ -165,7 +165,7 @@ static void put_payload(struct disk_io *io, const struct request *request, const
 static void complete(struct disk_io *io, const struct request *request, const struct event_sample *end)
 {
 	struct perf_record record = { .time_ns = request->made_ns, .cpu = end->record->cpu };
-	struct event_sample made = { .record = &record };
+	struct event_sample made = { .record = &record, .own = end->own };
 	if (!perf_sample_parse_as(cursor_over(request->body, request->body_size), request->sample_type,
 				  io->context->kernel->max_chain, &made.fields))
 		return;

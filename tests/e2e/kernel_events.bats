@@ -112,14 +112,19 @@ record_idle_cpus() {
 	events trace sched sched_switch | assert_json 'length > 0 and all(.pid == 0 and .fields.prev_pid == 0)'
 }
 
-record_disk() {
+# Sets `device` to a new loop device, which goes away with the calling shell, and leaves its name in the file `device`.
+make_disk() {
+	local holder
 	truncate --size 4M disk
 	device=$(losetup --find --show disk)
 	exec {holder}<"$device"
-	losetup --detach "$device" # It goes away with its last user.
+	losetup --detach "$device"
 	echo "${device##*/}" >device
+}
+
+record_disk() {
+	make_disk
 	record trace --profile disk-io --hard-page-faults -- "$NATIVE" "disk-writes 20 $device" "faults 30 $device"
-	exec {holder}<&-
 }
 
 @test "disk-io tells device, bytes, latency and the issuing stack" {
@@ -128,6 +133,21 @@ record_disk() {
 	events trace RecTrace DiskIO | assert_json "map(select(.fields.Device == \"$(<device)\" and .fields.Operation == \"write\"))
 		| map(.fields | [.Sector, .Bytes, .Error]) == [range(20) | [. * 128, 65536, 0]]
 		and all(.fields.LatencyNs > 0 and (.frames | index(\"native!run_disk_writes\")))"
+}
+
+record_disk_of_running_process() {
+	make_disk
+	start_app app "$NATIVE"
+	start_recorder trace --profile disk-io --pid "${APP_PID[app]}"
+	tell app "disk-writes 20 $device"
+	stop_recorder
+}
+
+@test "disk-io records a process that was running before the recording" {
+	losetup --find >/dev/null || missing "no loop device is free"
+	isolated record_disk_of_running_process
+	events trace RecTrace DiskIO | assert_json "map(select(.fields.Device == \"$(<device)\" and .fields.Operation == \"write\"))
+		| length == 20"
 }
 
 @test "each hard page fault has its address and stack" {
