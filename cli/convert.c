@@ -3,7 +3,9 @@
 
 #include <sys/stat.h>
 
+#include "base/alloc.h"
 #include "cli/arguments.h"
+#include "cli/exit_status.h"
 #include "cli/terminal.h"
 #include "cli/trace_options.h"
 #include "cli/values.h"

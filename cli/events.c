@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/arguments.h"
+#include "cli/exit_status.h"
 #include "cli/trace_options.h"
 #include "cli/trace_text.h"
 #include "cli/verbs.h"

@@ -11,3 +11,8 @@ int report_error(const struct error *err)
 	       : err->kind == ERROR_MACHINE ? EXIT_UNSUPPORTED
 					    : EXIT_RECORDING_FAILED;
 }
+
+int verb_exit_status(int rc, const struct error *err)
+{
+	return rc < 0 && rc != -EPIPE ? report_error(err) : 0;
+}

@@ -10,3 +10,5 @@ enum {
 
 // Prints the cause and the remedy, and returns the exit status.
 int report_error(const struct error *err);
+// The exit status for a verb's result. It prints a failure, but none for a pipe that its reader has closed.
+int verb_exit_status(int rc, const struct error *err);

@@ -4,6 +4,7 @@
 #include "base/json.h"
 #include "cli/arguments.h"
 #include "cli/exit_status.h"
+#include "cli/output.h"
 #include "cli/terminal.h"
 #include "cli/verbs.h"
 #include "record/tracepoints/layout.h"
@@ -63,11 +64,11 @@ static void add_string(void *json, const char *name)
 	json_string(json, NULL, name);
 }
 
-static void print_text(const struct catalog_entry *entry)
+static void put_text(struct buffer *out, const struct catalog_entry *entry)
 {
 	CLEANUP(buffer_free) struct buffer fields = { 0 };
 	list_fields(entry, add_word, &fields);
-	terminal_line(stdout, "%-*s%s", fields.size ? 44 : 0, entry->full_name, buffer_string(&fields));
+	put_line(out, "%-*s%s", fields.size ? 44 : 0, entry->full_name, buffer_string(&fields));
 }
 
 static void put_json(struct json *json, const struct catalog_entry *entry)
@@ -83,10 +84,11 @@ static void put_json(struct json *json, const struct catalog_entry *entry)
 
 static int list(const struct options *options, const struct catalog *catalog, struct error *err)
 {
-	CLEANUP(buffer_free) struct buffer text = { 0 };
-	struct json json = { .out = &text };
+	CLEANUP(buffer_free) struct buffer out = { 0 };
+	struct json json = { .out = &out };
 	size_t count = 0;
-	json_begin_array(&json, NULL);
+	if (options->json)
+		json_begin_array(&json, NULL);
 	for (const struct catalog_entry *entry = catalog->items; entry < catalog->items + catalog->count; entry++) {
 		if (options->pattern && !matches(options->pattern, entry))
 			continue;
@@ -94,17 +96,18 @@ static int list(const struct options *options, const struct catalog *catalog, st
 		if (options->json)
 			put_json(&json, entry);
 		else
-			print_text(entry);
+			put_text(&out, entry);
 	}
-	json_end_array(&json);
 	if (!count && options->pattern)
 		return selection_refuse_name(options->pattern, catalog, err);
-	if (options->json)
-		puts(buffer_string(&text));
+	if (options->json) {
+		json_end_array(&json);
+		buffer_u8(&out, '\n');
+	}
+	int rc = output_flush(&out, err);
 	if (catalog->lacks_tracepoints)
 		terminal_line(stderr, "Tracepoints are not listed: %s. %s", catalog->why.cause, catalog->why.remedy);
-	bool is_written = fflush(stdout) == 0 && !ferror(stdout);
-	return is_written || errno == EPIPE ? 0 : error_set(err, -errno, "cannot write to standard output");
+	return rc;
 }
 
 int list_events_main(int argc, char **argv)
@@ -118,8 +121,8 @@ int list_events_main(int argc, char **argv)
 	struct error err;
 	int rc = arguments_parse(&syntax, argc, argv, &options, &err);
 	if (rc != 0)
-		return rc < 0 ? report_error(&err) : 0;
+		return verb_exit_status(rc, &err);
 	CLEANUP(catalog_free) struct catalog catalog = { 0 };
 	catalog_read(&catalog);
-	return list(&options, &catalog, &err) < 0 ? report_error(&err) : 0;
+	return verb_exit_status(list(&options, &catalog, &err), &err);
 }

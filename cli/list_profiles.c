@@ -2,7 +2,7 @@
 #include "base/json.h"
 #include "cli/arguments.h"
 #include "cli/exit_status.h"
-#include "cli/terminal.h"
+#include "cli/output.h"
 #include "cli/verbs.h"
 #include "record/dotnet/providers.h"
 
@@ -19,10 +19,9 @@ static int handle(void *json, int key, const char *value, struct error *err)
 	return error_say(err, ERROR_INPUT, -EINVAL, "list-profiles takes no argument, but got '%s'", value);
 }
 
-static void print_json(void)
+static void put_json(struct buffer *out)
 {
-	CLEANUP(buffer_free) struct buffer text = { 0 };
-	struct json json = { .out = &text };
+	struct json json = { .out = out };
 	json_begin_array(&json, NULL);
 	for (size_t i = 0; i < profile_count; i++) {
 		json_begin_object(&json, NULL);
@@ -32,7 +31,13 @@ static void print_json(void)
 		json_end_object(&json);
 	}
 	json_end_array(&json);
-	puts(buffer_string(&text));
+	buffer_u8(out, '\n');
+}
+
+static void put_text(struct buffer *out)
+{
+	for (size_t i = 0; i < profile_count; i++)
+		put_line(out, "%-15s %s", profiles[i].name, profiles[i].description);
 }
 
 int list_profiles_main(int argc, char **argv)
@@ -44,10 +49,8 @@ int list_profiles_main(int argc, char **argv)
 	bool json = false;
 	int rc = arguments_parse(&syntax, argc, argv, &json, &err);
 	if (rc != 0)
-		return rc < 0 ? report_error(&err) : 0;
-	if (json)
-		print_json();
-	for (size_t i = 0; !json && i < profile_count; i++)
-		terminal_line(stdout, "%-15s %s", profiles[i].name, profiles[i].description);
-	return 0;
+		return verb_exit_status(rc, &err);
+	CLEANUP(buffer_free) struct buffer out = { 0 };
+	(json ? put_json : put_text)(&out);
+	return verb_exit_status(output_flush(&out, &err), &err);
 }

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "cli/line_queue.h"
+#include "cli/output.h"
 #include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/event_text.h"
 #include "record/events/gc_pauses.h"
@@ -13,7 +14,6 @@
 #include "record/proc/clock.h"
 
 #define FINISH_PATIENCE_S 2
-#define MS_DECIMALS 6
 
 struct live {
 	struct sink sink;

@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/exit_status.h"
+#include "cli/output.h"
 #include "cli/record_options.h"
-#include "cli/terminal.h"
 #include "cli/verbs.h"
 #include "record/probe/machine.h"
 #include "record/probe/runtimes.h"
@@ -55,32 +55,31 @@ static const char *transport_of(const struct probe_result *result, const struct 
 		       : "stream";
 }
 
-static void print_text(const struct probe_result *result)
+static void put_text(struct buffer *out, const struct probe_result *result)
 {
-	terminal_line(stdout, "Linux %s on %s, as %s. A recording here would hold:", result->machine.release,
-		      result->machine.machine, geteuid() ? "a user who is not root" : "root");
+	put_line(out, "Linux %s on %s, as %s. A recording here would hold:", result->machine.release,
+		 result->machine.machine, geteuid() ? "a user who is not root" : "root");
 	for (const struct capability_check *check = result->checks; check < result->checks + CAPABILITY_COUNT;
 	     check++) {
-		terminal_line(stdout, "  %-4s %s", check->available ? "yes" : "no", check->title);
+		put_line(out, "  %-4s %s", check->available ? "yes" : "no", check->title);
 		if (!check->available)
-			terminal_line(stdout, "       Because %s. %s", check->why_not.cause, check->why_not.remedy);
+			put_line(out, "       Because %s. %s", check->why_not.cause, check->why_not.remedy);
 	}
-	terminal_line(stdout, result->runtime_count ? ".NET processes:" : "No .NET process was found.");
+	put_line(out, result->runtime_count ? ".NET processes:" : "No .NET process was found.");
 	for (const struct probed_runtime *runtime = result->runtimes;
 	     runtime < result->runtimes + result->runtime_count; runtime++) {
 		if (runtime->obstacle)
-			terminal_line(stdout, "  %7d %-15s no events: %s", runtime->process.pid, runtime->process.comm,
-				      runtime->obstacle);
+			put_line(out, "  %7d %-15s no events: %s", runtime->process.pid, runtime->process.comm,
+				 runtime->obstacle);
 		else
-			terminal_line(stdout, "  %7d %-15s .NET %u, events and names (%s)", runtime->process.pid,
-				      runtime->process.comm, runtime->major_version, transport_of(result, runtime));
+			put_line(out, "  %7d %-15s .NET %u, events and names (%s)", runtime->process.pid,
+				 runtime->process.comm, runtime->major_version, transport_of(result, runtime));
 	}
 }
 
-static void print_json(const struct probe_result *result)
+static void put_json(struct buffer *out, const struct probe_result *result)
 {
-	CLEANUP(buffer_free) struct buffer text = { 0 };
-	struct json json = { .out = &text };
+	struct json json = { .out = out };
 	json_begin_object(&json, NULL);
 	json_string(&json, "kernel", result->machine.release);
 	json_string(&json, "architecture", result->machine.machine);
@@ -108,7 +107,7 @@ static void print_json(const struct probe_result *result)
 	}
 	json_end_array(&json);
 	json_end_object(&json);
-	puts(buffer_string(&text));
+	buffer_u8(out, '\n');
 }
 
 // collect-linux's table. As there, commas leave the name; so does what would open a quote or a spreadsheet's formula.
@@ -132,10 +131,8 @@ static int write_csv(const struct probe_result *result, const char *path, struct
 {
 	CLEANUP(buffer_free) struct buffer table = { 0 };
 	put_csv(&table, result);
-	if (strcasecmp(path, "stdout") == 0 || strcmp(path, "-") == 0) {
-		fputs(buffer_string(&table), stdout);
-		return 0;
-	}
+	if (strcasecmp(path, "stdout") == 0 || strcmp(path, "-") == 0)
+		return output_flush(&table, err);
 	CLEANUP(output_file_close) struct output_file file = { 0 };
 	return output_file_open(&file, path, err) ?: output_file_publish(&file, table.data, table.size, err);
 }
@@ -155,7 +152,9 @@ static int probe(const struct probe_options *options, struct error *err)
 	} else {
 		uname(&result.machine);
 		probe_machine(result.checks);
-		(options->json ? print_json : print_text)(&result);
+		CLEANUP(buffer_free) struct buffer out = { 0 };
+		(options->json ? put_json : put_text)(&out, &result);
+		rc = output_flush(&out, err);
 	}
 	free(result.runtimes);
 	return rc;
@@ -183,5 +182,5 @@ int probe_main(int argc, char **argv)
 	if (rc == 0)
 		rc = probe(&options, &err);
 	free(options.targets.pids);
-	return rc < 0 ? report_error(&err) : 0;
+	return verb_exit_status(rc, &err);
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "cli/arguments.h"
+#include "cli/exit_status.h"
 #include "cli/trace_options.h"
 #include "cli/trace_text.h"
 #include "cli/verbs.h"

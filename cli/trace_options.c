@@ -1,9 +1,6 @@
 #include "cli/trace_options.h"
 
-#include <signal.h>
-
-#include "base/file.h"
-#include "cli/exit_status.h"
+#include "base/alloc.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
 
@@ -72,18 +69,4 @@ int trace_options_open(const struct trace_options *options, struct trace_view **
 		return rc;
 	*ret = TAKE(view);
 	return 0;
-}
-
-int output_flush(struct buffer *out, struct error *err)
-{
-	// So that `| head` does not fail a script that has set pipefail.
-	signal(SIGPIPE, SIG_IGN);
-	int rc = file_write_all(STDOUT_FILENO, out->data, out->size);
-	out->size = 0;
-	return rc < 0 ? error_set(err, rc, "cannot write to standard output") : 0;
-}
-
-int verb_exit_status(int rc, const struct error *err)
-{
-	return rc < 0 && rc != -EPIPE ? report_error(err) : 0;
 }

@@ -1,8 +1,7 @@
-// What the verbs that read a trace share: the FILE operand, --process, --thread and --time, and their output.
+// What the verbs that read a trace share: the FILE operand, --process, --thread, --time and --json.
 #pragma once
 #include <argp.h>
 
-#include "base/buffer.h"
 #include "report/trace.h"
 
 // A verb numbers its own long options from OPTION_VERB_FIRST.
@@ -34,8 +33,3 @@ struct trace_options {
 int trace_options_handle(void *trace_options, int key, const char *value, struct error *err);
 // Opens the trace, sets the filter, and prints the trace's warning if it has one.
 MUST_CHECK int trace_options_open(const struct trace_options *options, struct trace_view **ret, struct error *err);
-
-// Writes the buffer to standard output, and empties it.
-MUST_CHECK int output_flush(struct buffer *out, struct error *err);
-// The exit status for a verb's result. It prints a failure, but none for a pipe that its reader has closed.
-int verb_exit_status(int rc, const struct error *err);

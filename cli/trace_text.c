@@ -24,13 +24,6 @@ struct short_text format_weight(uint64_t weight, enum metric_unit unit)
 	return unit == UNIT_BYTES ? format_bytes(weight) : format_count(weight);
 }
 
-void put_line(struct buffer *out, const char *format, ...)
-{
-	CLEANUP(freep) char *text = FORMAT_ARGUMENTS(format);
-	text_put_printable(out, text);
-	buffer_u8(out, '\n');
-}
-
 void put_rest(struct buffer *out, size_t shown, size_t count)
 {
 	if (count > shown)

@@ -54,3 +54,18 @@ probe_three() {
 	diff <("$REC_TRACE" list-profiles | cut -d ' ' -f 1) <("$REC_TRACE" list-profiles --json | jq -r '.[].name')
 	"$REC_TRACE" list-profiles --json | assert_json 'any(.name == "exceptions" and (.providers | contains("0x8000")))'
 }
+
+print_into_full_disk() {
+	"$REC_TRACE" "$@" >/dev/full 2>full.log
+}
+
+@test "probe and list-profiles fail if their output cannot be written" {
+	local verb status
+	for verb in probe 'probe --json' 'probe -o stdout' list-profiles 'list-profiles --json'; do
+		status=0
+		# shellcheck disable=SC2086 # The verb and its options.
+		isolated print_into_full_disk $verb || status=$?
+		((status == 1))
+		assert_holds full.log 'No space left'
+	done
+}

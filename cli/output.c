@@ -1,0 +1,22 @@
+#include "cli/output.h"
+
+#include <signal.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+void put_line(struct buffer *out, const char *format, ...)
+{
+	CLEANUP(freep) char *text = FORMAT_ARGUMENTS(format);
+	text_put_printable(out, text);
+	buffer_u8(out, '\n');
+}
+
+int output_flush(struct buffer *out, struct error *err)
+{
+	// So that `| head` does not fail a script that has set pipefail.
+	signal(SIGPIPE, SIG_IGN);
+	int rc = file_write_all(STDOUT_FILENO, out->data, out->size);
+	out->size = 0;
+	return rc < 0 ? error_set(err, rc, "cannot write to standard output") : 0;
+}
