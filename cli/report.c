@@ -231,12 +231,9 @@ static void put_amount(struct json *json, struct amount amount)
 
 static void put_frame(struct json *json, const struct view_frame *frame)
 {
-	static const char *const kinds[] = {
-		[FRAME_NATIVE] = "native", [FRAME_KERNEL] = "kernel", [FRAME_MANAGED] = "managed"
-	};
 	json_string(json, "module", frame->module);
 	json_string(json, "function", frame->function);
-	json_string(json, "kind", kinds[frame->kind]);
+	json_string(json, "kind", frame_kind_name(frame->kind));
 }
 
 static void put_json_row(struct json *json, const struct row *row)
@@ -287,13 +284,10 @@ static void put_json_callers(struct json *json, const struct callers *callers)
 
 static void put_json(struct report *report)
 {
-	static const char *const units[] = {
-		[UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"
-	};
 	struct json *json = &report->json;
 	json_begin_object(json, NULL);
 	json_string(json, "metric", report->metric.name);
-	json_string(json, "unit", units[report->metric.unit]);
+	json_string(json, "unit", metric_unit_name(report->metric.unit));
 	json_bool(json, "wallClock", is_wall_clock(report));
 	json_scaled(json, "durationMs", window_ns(report), MS_DECIMALS);
 	put_amount(json, report->profile.all);

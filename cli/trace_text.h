@@ -3,7 +3,7 @@
 #include "base/json.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
-#include "report/trace.h"
+#include "report/metric.h"
 
 #define DEFAULT_TOP 15
 

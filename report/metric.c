@@ -1,9 +1,9 @@
-// The metrics of trace.h: which events each one takes, and what they weigh.
+#include "report/metric.h"
+
 #include <math.h>
 
 #include "base/text.h"
 #include "nettrace-reader/event_text.h"
-#include "report/trace_internal.h"
 
 #define NS_PER_MS 1000000
 #define THREAD_SAMPLE_NONE 0
@@ -37,9 +37,12 @@ static const struct {
 				"--clrevents contention" },
 };
 
-bool view_type_is_named(const struct view_event_type *type, const char *name)
+const char *metric_unit_name(enum metric_unit unit)
 {
-	return strcasecmp(type->name, name) == 0 || strcasecmp(type->full_name, name) == 0;
+	static const char *const names[] = {
+		[UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"
+	};
+	return names[unit];
 }
 
 static int find_event_metric(const struct trace_view *view, const char *name, struct metric *ret, struct error *err)

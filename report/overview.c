@@ -2,8 +2,8 @@
 
 #include "nettrace-reader/event_text.h"
 #include "report/gc_edges.h"
+#include "report/metric.h"
 #include "report/roles.h"
-#include "report/trace_internal.h"
 
 #define MAX_LISTED 64 // Triggers, and kinds of loss.
 

@@ -1,8 +1,8 @@
-// A metric's samples, summed by process, thread, label and function, and the callers of one function.
+// A metric's samples, summed by process, thread, label and function.
 // It points into the view, which must outlive it.
 #pragma once
 #include "base/map.h"
-#include "report/trace.h"
+#include "report/metric.h"
 
 struct amount {
 	uint64_t weight;

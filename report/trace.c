@@ -5,7 +5,6 @@
 #include "report/input.h"
 #include "report/roles.h"
 #include "report/tasks.h"
-#include "report/trace_internal.h"
 
 #define NS_PER_SECOND 1000000000
 
@@ -41,6 +40,19 @@ struct reading {
 	void *context;
 	struct error *err;
 };
+
+const char *frame_kind_name(enum frame_kind kind)
+{
+	static const char *const names[] = {
+		[FRAME_NATIVE] = "native", [FRAME_KERNEL] = "kernel", [FRAME_MANAGED] = "managed"
+	};
+	return names[kind];
+}
+
+bool view_type_is_named(const struct view_event_type *type, const char *name)
+{
+	return strcasecmp(type->name, name) == 0 || strcasecmp(type->full_name, name) == 0;
+}
 
 void trace_view_destroy(struct trace_view *view)
 {

@@ -34,6 +34,9 @@ enum frame_kind {
 	FRAME_MANAGED,
 };
 
+// "native", "kernel" or "managed".
+const char *frame_kind_name(enum frame_kind kind);
+
 // The root of a stack that does not reach its thread's start.
 #define MARKER_MODULE "rec-trace"
 #define MARKER_TRUNCATED "[truncated]"
@@ -156,6 +159,11 @@ typedef int view_event_visitor(void *context, const struct view_event *event);
 // Visits the events that pass the filter, in the trace's order. That is time's order for each thread, but in the
 // runtime's own traces not across threads.
 MUST_CHECK int trace_view_scan(struct trace_view *view, view_event_visitor *visit, void *context, struct error *err);
+// The same, but whatever the filter's times: a wait that ends after them may have begun within them.
+MUST_CHECK int trace_view_scan_all_times(struct trace_view *view, view_event_visitor *visit, void *context,
+					 struct error *err);
+// A copy that lives as long as the view. Equal texts give one pointer.
+const char *trace_view_keep_text(struct trace_view *view, const char *text);
 // The stack of the event being visited, or NULL if it has none.
 const struct view_stack *trace_view_stack(struct trace_view *view, const struct view_event *event);
 
@@ -164,44 +172,3 @@ size_t trace_view_frame_count(const struct trace_view *view);
 const struct view_frame *trace_view_frame_at(const struct trace_view *view, size_t index);
 size_t trace_view_stack_count(const struct trace_view *view);
 const struct view_stack *trace_view_stack_at(const struct trace_view *view, size_t index);
-
-// Metrics: events as weighted samples.
-
-enum metric_kind {
-	METRIC_CPU, // Without CPU samples, the runtime's thread samples, which include waiting threads.
-	METRIC_OFF_CPU,
-	METRIC_ALLOC,
-	METRIC_EXCEPTIONS,
-	METRIC_CONTENTION,
-	METRIC_EVENT,
-};
-
-enum metric_unit {
-	UNIT_COUNT,
-	UNIT_NANOSECONDS,
-	UNIT_BYTES,
-};
-
-struct metric {
-	enum metric_kind kind;
-	enum metric_unit unit;
-	const char *name;
-};
-
-struct view_sample {
-	// A wait or a contention ends at time_ns and began `weight` earlier; it is clipped to the filter's times.
-	uint64_t time_ns;
-	uint64_t weight;
-	const struct view_thread *thread;
-	const struct view_stack *stack; // NULL if it has none.
-	const char *label; // The type allocated or thrown, or the kind of wait; or NULL. Equal labels are one pointer.
-};
-
-// name is "cpu", "off-cpu", "alloc", "exceptions", "contention", or an event's name with or without its provider, in
-// any case; it is borrowed. If the trace has no such events: ERROR_INPUT, -ENODATA, with the way to record them.
-MUST_CHECK int metric_find(const struct trace_view *view, const char *name, struct metric *ret, struct error *err);
-
-// Returns as a view_event_visitor does. The sample lasts for the call, what it points to as long as the view.
-typedef int view_sample_visitor(void *context, const struct view_sample *sample);
-MUST_CHECK int metric_scan(struct trace_view *view, const struct metric *metric, view_sample_visitor *visit,
-			   void *context, struct error *err);

@@ -4,7 +4,6 @@
 #include "report/convert/formats.h"
 #include "report/convert/lane.h"
 #include "report/convert/spans.h"
-#include "report/trace_internal.h"
 
 #define DEFAULT_PERIOD_NS 1000000
 #define LONGEST_PERIOD_NS 10000000000

@@ -1,6 +1,6 @@
 // Writes a trace in another tool's format.
 #pragma once
-#include "report/trace.h"
+#include "report/metric.h"
 
 enum convert_format {
 	CONVERT_NONE, // The trace as it is.

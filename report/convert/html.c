@@ -75,17 +75,12 @@ static void put_printable(struct json *json, const char *key, const char *text)
 
 static void put_names(struct json *json, struct convert_output *out, const struct frame_names *names)
 {
-	static const char *const kinds[] = {
-		[FRAME_NATIVE] = "native",
-		[FRAME_KERNEL] = "kernel",
-		[FRAME_MANAGED] = "managed",
-		[NAME_NOT_CODE] = "other",
-	};
 	json_begin_array(json, "frames");
 	for (size_t i = 0; i < names->count && convert_output_drain(out) == 0; i++) {
 		json_begin_array(json, NULL);
 		put_printable(json, NULL, names->items[i]->text);
-		json_string(json, NULL, kinds[names->items[i]->kind]);
+		unsigned kind = names->items[i]->kind;
+		json_string(json, NULL, kind == NAME_NOT_CODE ? "other" : frame_kind_name(kind));
 		json_end_array(json);
 	}
 	json_end_array(json);

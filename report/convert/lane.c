@@ -1,11 +1,5 @@
 #include "report/convert/lane.h"
 
-static const char *const categories[] = {
-	[FRAME_NATIVE] = "native",
-	[FRAME_KERNEL] = "kernel",
-	[FRAME_MANAGED] = "managed",
-};
-
 static uint32_t depth_of(const struct view_stack *stack)
 {
 	return stack ? stack->depth : 0;
@@ -26,7 +20,7 @@ static const struct view_stack *common_caller(const struct view_stack *a, const 
 static void put_frame(struct lane *lane, struct timeline *timeline, const char *phase, uint64_t time_ns)
 {
 	const struct view_frame *frame = lane->open->frame;
-	timeline_begin_event(timeline, phase, categories[frame->kind], frame->text, lane->thread, time_ns);
+	timeline_begin_event(timeline, phase, frame_kind_name(frame->kind), frame->text, lane->thread, time_ns);
 	json_end_object(&timeline->json);
 }
 

@@ -104,14 +104,9 @@ static void put_sample_type(struct pprof *p, const char *name, const char *unit)
 
 static void put_header(struct pprof *p, const struct conversion *conversion)
 {
-	static const char *const units[] = {
-		[UNIT_COUNT] = "count",
-		[UNIT_NANOSECONDS] = "nanoseconds",
-		[UNIT_BYTES] = "bytes",
-	};
 	move_into(p->out, PROFILE_STRING, &p->text); // String 0 must be empty.
 	put_sample_type(p, "samples", "count");
-	put_sample_type(p, conversion->metric.name, units[conversion->metric.unit]);
+	put_sample_type(p, conversion->metric.name, metric_unit_name(conversion->metric.unit));
 
 	put_number(&p->message, MAPPING_ID, ONLY_MAPPING);
 	put_number(&p->message, MAPPING_FILE, string_index(p, conversion->title));

@@ -1,0 +1,45 @@
+// A trace's events as weighted samples.
+#pragma once
+#include "report/trace.h"
+
+enum metric_kind {
+	METRIC_CPU, // Without CPU samples, the runtime's thread samples, which include waiting threads.
+	METRIC_OFF_CPU,
+	METRIC_ALLOC,
+	METRIC_EXCEPTIONS,
+	METRIC_CONTENTION,
+	METRIC_EVENT,
+};
+
+enum metric_unit {
+	UNIT_COUNT,
+	UNIT_NANOSECONDS,
+	UNIT_BYTES,
+};
+
+// "count", "nanoseconds" or "bytes".
+const char *metric_unit_name(enum metric_unit unit);
+
+struct metric {
+	enum metric_kind kind;
+	enum metric_unit unit;
+	const char *name;
+};
+
+struct view_sample {
+	// A wait or a contention ends at time_ns and began `weight` earlier; it is clipped to the filter's times.
+	uint64_t time_ns;
+	uint64_t weight;
+	const struct view_thread *thread;
+	const struct view_stack *stack; // NULL if it has none.
+	const char *label; // The type allocated or thrown, or the kind of wait; or NULL. Equal labels are one pointer.
+};
+
+// name is "cpu", "off-cpu", "alloc", "exceptions", "contention", or an event's name with or without its provider, in
+// any case; it is borrowed. If the trace has no such events: ERROR_INPUT, -ENODATA, with the way to record them.
+MUST_CHECK int metric_find(const struct trace_view *view, const char *name, struct metric *ret, struct error *err);
+
+// Returns as a view_event_visitor does. The sample lasts for the call, what it points to as long as the view.
+typedef int view_sample_visitor(void *context, const struct view_sample *sample);
+MUST_CHECK int metric_scan(struct trace_view *view, const struct metric *metric, view_sample_visitor *visit,
+			   void *context, struct error *err);
