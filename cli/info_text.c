@@ -3,58 +3,61 @@
 #include "cli/info.h"
 #include "cli/trace_text.h"
 
-#define NAME_WIDTH "24"
+#define NAME_WIDTH 24
 #define SHORT_ID_DIGITS 12
+
+PRINTF(3, 4) static void put_fact(struct buffer *out, const char *name, const char *format, ...)
+{
+	CLEANUP(freep) char *value = FORMAT_ARGUMENTS(format);
+	put_line(out, "%-*s %s", NAME_WIDTH, name, value);
+}
 
 static void put_trace(const struct info *info, struct buffer *out)
 {
 	const struct view_contents *contents = info->contents;
 	const struct overview *overview = &info->overview;
 	if (*info->started)
-		put_line(out, "%-" NAME_WIDTH "s %s", "Started", info->started);
-	put_line(out, "%-" NAME_WIDTH "s %s", "Duration", format_duration(contents->duration_ns).text);
+		put_fact(out, "Started", "%s", info->started);
+	put_fact(out, "Duration", "%s", format_duration(contents->duration_ns).text);
 	if (overview->end_reason)
-		put_line(out, "%-" NAME_WIDTH "s %s", "Ended by", overview->end_reason);
+		put_fact(out, "Ended by", "%s", overview->end_reason);
 	for (size_t i = 0; i < overview->trigger_count; i++)
-		put_line(out, "%-" NAME_WIDTH "s %s at %s: %s", "Trigger", overview->triggers[i].trigger,
+		put_fact(out, "Trigger", "%s at %s: %s", overview->triggers[i].trigger,
 			 format_duration(overview->triggers[i].time_ns).text, overview->triggers[i].detail);
-	put_line(out, "%-" NAME_WIDTH "s %s, format version %" PRIu32 "%s", "File",
-		 format_bytes(contents->size_bytes).text, contents->header->version,
-		 contents->warning ? ", incomplete" : "");
+	put_fact(out, "File", "%s, format version %" PRIu32 "%s", format_bytes(contents->size_bytes).text,
+		 contents->header->version, contents->warning ? ", incomplete" : "");
 	if (contents->header->cpu_count)
-		put_line(out, "%-" NAME_WIDTH "s %" PRIu32, "CPUs", contents->header->cpu_count);
+		put_fact(out, "CPUs", "%" PRIu32, contents->header->cpu_count);
 	for (size_t i = 0; i < contents->header->key_count; i++) {
 		const struct trace_key *key = &contents->header->keys[i];
 		if (strcmp(key->key, "ExpectedCPUSamplingRate") == 0)
-			put_line(out, "%-" NAME_WIDTH "s %s", "Sampling period",
-				 format_duration(strtoull(key->value, NULL, 10)).text);
+			put_fact(out, "Sampling period", "%s", format_duration(strtoull(key->value, NULL, 10)).text);
 		else if (strcmp(key->key, "HardwareThreadCount") != 0 && strcmp(key->key, "SystemPageSize") != 0)
-			put_line(out, "%-" NAME_WIDTH "s %s", key->key, key->value);
+			put_fact(out, key->key, "%s", key->value);
 	}
 }
 
 static void put_quality(const struct info *info, struct buffer *out)
 {
 	const struct overview *overview = &info->overview;
-	put_line(out, "%-" NAME_WIDTH "s %s, and %s lost", "Events", format_count(info->event_count).text,
+	put_fact(out, "Events", "%s, and %s lost", format_count(info->event_count).text,
 		 format_count(info->contents->lost_count).text);
 	for (size_t i = 0; i < overview->loss_count; i++)
-		put_line(out, "%-" NAME_WIDTH "s %s of %s: %s", "  Lost", format_count(overview->losses[i].count).text,
+		put_fact(out, "  Lost", "%s of %s: %s", format_count(overview->losses[i].count).text,
 			 overview->losses[i].source, overview->losses[i].where);
 	if (overview->short_waits)
-		put_line(out, "%-" NAME_WIDTH "s %s, for %s in all", "Waits too short to list",
-			 format_count(overview->short_waits).text, format_duration(overview->short_wait_ns).text);
+		put_fact(out, "Waits too short to list", "%s, for %s in all", format_count(overview->short_waits).text,
+			 format_duration(overview->short_wait_ns).text);
 	if (!overview->stack_count)
 		return;
 	if (info->knows_whole_stacks)
-		put_line(out, "%-" NAME_WIDTH "s %s of %s", "Whole stacks",
+		put_fact(out, "Whole stacks", "%s of %s",
 			 format_percent(overview->stack_count - overview->truncated_stacks, overview->stack_count).text,
 			 format_count(overview->stack_count).text);
 	if (overview->approximate_stacks)
-		put_line(out, "%-" NAME_WIDTH "s %s may have skipped a frame", "Approximate stacks",
+		put_fact(out, "Approximate stacks", "%s may have skipped a frame",
 			 format_percent(overview->approximate_stacks, overview->unwound_stacks).text);
-	put_line(out, "%-" NAME_WIDTH "s %s of %s", "Named frames",
-		 format_percent(overview->named_frames, overview->frame_count).text,
+	put_fact(out, "Named frames", "%s of %s", format_percent(overview->named_frames, overview->frame_count).text,
 		 format_count(overview->frame_count).text);
 }
 
