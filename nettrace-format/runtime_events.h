@@ -6,26 +6,17 @@
 // Of PROVIDER_RUNTIME.
 enum runtime_event_id {
 	RUNTIME_GC_START = 1,
-	RUNTIME_GC_STOP = 2,
 	RUNTIME_GC_RESTART_STOP = 3,
 	RUNTIME_GC_SUSPEND_START = 9,
-	RUNTIME_ALLOCATION_TICK = 10,
 	RUNTIME_EXCEPTION_START = 80,
-	RUNTIME_CONTENTION_START = 81,
-	RUNTIME_CONTENTION_STOP = 91,
-	// These two have the same ids in the rundown, for the start and the end of a session.
+	// The rundown has the same ids for a session's start and end.
+	RUNTIME_METHOD_LOAD_TERSE = 141, // Without the method's name.
 	RUNTIME_METHOD_LOAD = 143,
 	RUNTIME_METHOD_UNLOAD = 144,
-	RUNTIME_MODULE_LOAD = 152,
-	RUNTIME_MODULE_UNLOAD = 153,
-	RUNTIME_ALLOCATION_SAMPLED = 303,
 };
 
-// Of PROVIDER_RUNDOWN.
-enum rundown_event_id {
-	RUNDOWN_MODULE_START = 153,
-	RUNDOWN_MODULE_STOP = 154,
-};
+// The Type of a sample of PROVIDER_SAMPLER that failed.
+#define THREAD_SAMPLE_ERROR 0
 
 // The Reason of GC/SuspendEEStart. Any other is not the collector's.
 enum suspend_reason {

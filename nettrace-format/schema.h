@@ -7,6 +7,7 @@
 #include "base/macros.h"
 
 #define GUID_SIZE 16
+#define DECIMAL_SIZE 16
 #define IL_MAP_ENTRY_SIZE 8 // An IL offset and a native one, in the runtime's IL-to-native maps.
 
 #define PROVIDER_RUNTIME "Microsoft-Windows-DotNETRuntime"
@@ -15,6 +16,21 @@
 #define PROVIDER_SAMPLER "Microsoft-DotNETCore-SampleProfiler"
 #define PROVIDER_SYSTEM "Universal.System"
 #define PROVIDER_EVENTS "Universal.Events"
+#define PROVIDER_OWN "RecTrace"
+
+enum event_level {
+	EVENT_LEVEL_ALL = 0,
+	EVENT_LEVEL_CRITICAL = 1,
+	EVENT_LEVEL_ERROR = 2,
+	EVENT_LEVEL_WARNING = 3,
+	EVENT_LEVEL_INFORMATIONAL = 4,
+	EVENT_LEVEL_VERBOSE = 5,
+};
+
+enum event_opcode {
+	OPCODE_START = 1,
+	OPCODE_STOP = 2,
+};
 
 // The values are the format's type codes.
 enum field_type {

@@ -8,8 +8,6 @@
 #include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/payload.h"
 
-#define OPCODE_START 1
-#define OPCODE_STOP 2
 #define FILETIME_PER_SECOND 10000000
 #define SECONDS_FROM_1601_TO_1970 INT64_C(11644473600)
 #define DECIMAL_MAX_DIGITS 29

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #define MAX_DEPTH 32
-#define DECIMAL_SIZE 16
 // Empty structs take no bytes, and located arrays may share theirs, so the payload's size alone does not bound the
 // work.
 #define STEPS_PER_BYTE 64

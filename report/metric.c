@@ -3,10 +3,10 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/event_text.h"
 
 #define NS_PER_MS 1000000
-#define THREAD_SAMPLE_NONE 0
 #define ALLOCATION_SAMPLING_MEAN_BYTES 102400.0
 // Far above any true weight, and low enough that sums of damaged ones seldom wrap.
 #define MAX_WEIGHT (UINT64_C(1) << 52)
@@ -152,7 +152,7 @@ static int sample_cpu(struct sampling *sampling, const struct view_event *event)
 	if (sampling->cpu_role == ROLE_CPU_SAMPLE)
 		return emit_instant(sampling, event, sampling->period_ns ?: universal_value(event) * NS_PER_MS, NULL);
 	struct cursor payload = event->payload;
-	if (cursor_u32(&payload) == THREAD_SAMPLE_NONE)
+	if (cursor_u32(&payload) == THREAD_SAMPLE_ERROR)
 		return 0;
 	return emit_instant(sampling, event, sampling->period_ns ?: NS_PER_MS, NULL);
 }

@@ -3,7 +3,6 @@
 #include "nettrace-reader/event_text.h"
 #include "report/gc_edges.h"
 #include "report/metric.h"
-#include "report/roles.h"
 
 #define MAX_LISTED 64 // Triggers, and kinds of loss.
 
@@ -105,7 +104,7 @@ static int note_event(void *context, const struct view_event *event)
 	enum event_role role = event->type->role;
 	survey->overview->event_counts[event->type->index]++;
 	note_stack(survey, event);
-	if (role == ROLE_OTHER && strcmp(event->type->provider, PROVIDER_RECORDER) == 0) {
+	if (role == ROLE_OTHER && strcmp(event->type->provider, PROVIDER_OWN) == 0) {
 		note_recorder_event(survey, process, event);
 		return 0;
 	}

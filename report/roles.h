@@ -2,8 +2,6 @@
 #pragma once
 #include "report/trace.h"
 
-#define PROVIDER_RECORDER "RecTrace"
-
 // full_name is "Provider/name", as in a view_event_type.
 enum event_role role_of(const char *full_name);
 bool is_bookkeeping(const struct view_event_type *type, bool trace_has_cpu_samples);

@@ -4,17 +4,13 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/payload.h"
 
 #define MAX_LAYOUT_BYTES (16 << 20)
-#define DECIMAL_SIZE 16
 #define ACTIVITY_CHECKSUM_SEED 0x599D99ADu
 #define PROVIDER_DIAGNOSTIC_SOURCE "Microsoft-Diagnostics-DiagnosticSource"
 
-// The same ids serve the rundown provider.
-#define EVENT_METHOD_LOAD 141
-#define EVENT_METHOD_LOAD_VERBOSE 143
-#define EVENT_METHOD_UNLOAD_VERBOSE 144
 #define METHOD_NUMBERS_SIZE 36 // Method, module, address, size, token and flags.
 #define METHOD_NAME_COUNT 3
 #define METHOD_V2_TAIL_SIZE 10 // ClrInstanceID and ReJITID.
@@ -84,7 +80,7 @@ void event_layouts_destroy(struct event_layouts *layouts)
 static bool is_method_event(const struct event_schema *schema)
 {
 	return (strcmp(schema->provider, PROVIDER_RUNTIME) == 0 || strcmp(schema->provider, PROVIDER_RUNDOWN) == 0) &&
-	       schema->id >= EVENT_METHOD_LOAD && schema->id <= EVENT_METHOD_UNLOAD_VERBOSE &&
+	       schema->id >= RUNTIME_METHOD_LOAD_TERSE && schema->id <= RUNTIME_METHOD_UNLOAD &&
 	       (schema->version == 1 || schema->version == 2);
 }
 
@@ -166,7 +162,7 @@ struct event_layout *event_layouts_add(struct event_layouts *layouts, const stru
 static bool has_rejit_id(const struct event_schema *schema, const struct runtime_event *event)
 {
 	struct cursor c = cursor_at(cursor_over(event->payload, event->payload_size), METHOD_NUMBERS_SIZE);
-	for (int i = 0; i < METHOD_NAME_COUNT && schema->id >= EVENT_METHOD_LOAD_VERBOSE; i++)
+	for (int i = 0; i < METHOD_NAME_COUNT && schema->id >= RUNTIME_METHOD_LOAD; i++)
 		cursor_utf16z(&c);
 	return !c.overrun && c.left >= METHOD_V2_TAIL_SIZE;
 }

@@ -4,8 +4,6 @@
 
 #include "base/text.h"
 
-#define LEVEL_VERBOSE 5
-
 // The list of processes goes between the two parts.
 static const struct {
 	const char *before;
@@ -101,7 +99,7 @@ static void put_likely_cause(struct buffer *text, const struct provider *provide
 	else if (strcmp(provider->name, PROVIDER_RUNTIME) == 0)
 		buffer_printf(text, "nothing happened that keywords 0x%" PRIX64 " select at level %u.",
 			      provider->keywords, provider->level);
-	else if (provider->level && provider->level < LEVEL_VERBOSE)
+	else if (provider->level && provider->level < EVENT_LEVEL_VERBOSE)
 		buffer_printf(text, "check its name, whose case matters, and its keywords, or try a level above %u.",
 			      provider->level);
 	else

@@ -3,10 +3,10 @@
 #include <errno.h>
 
 #include "base/text.h"
+#include "nettrace-format/schema.h"
 
 #define MAGIC "DOTNET_IPC_V1"
 #define COOKIE_SIZE 16
-#define MAX_LEVEL 5
 #define MAX_BUFFER_MB 4095 // Some runtimes count the bytes in 32 bits.
 #define FORMAT_NETTRACE 1
 #define PERF_MAP_TEXT_ONLY 3
@@ -73,7 +73,7 @@ static void put_provider(struct buffer *out, enum ipc_collect command, const str
 
 static bool provider_is_safe(const struct ipc_provider *provider, bool user_events)
 {
-	if (!provider->name || !*provider->name || provider->level > MAX_LEVEL)
+	if (!provider->name || !*provider->name || provider->level > EVENT_LEVEL_VERBOSE)
 		return false;
 	// The catch-all provider crashes .NET 10 under user_events.
 	return !user_events || (strcmp(provider->name, "*") != 0 && provider->tracepoint && *provider->tracepoint);

@@ -3,15 +3,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-
-enum event_level {
-	EVENT_LEVEL_ALL = 0,
-	EVENT_LEVEL_CRITICAL = 1,
-	EVENT_LEVEL_ERROR = 2,
-	EVENT_LEVEL_WARNING = 3,
-	EVENT_LEVEL_INFORMATIONAL = 4,
-	EVENT_LEVEL_VERBOSE = 5,
-};
+#include "nettrace-format/schema.h"
 
 #define KEYWORD_WAIT_HANDLE UINT64_C(0x40000000000)
 

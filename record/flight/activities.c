@@ -3,8 +3,6 @@
 #include <xxhash.h>
 
 #define MAX_OPEN 65536
-#define OPCODE_START 1
-#define OPCODE_STOP 2
 
 void activities_init(struct activities *activities)
 {

@@ -9,7 +9,6 @@
 #define MAX_RECORD_SIZE UINT16_MAX
 #define MAX_FIELDS 1024
 #define LOCATION_SIZE 4 // A length in the high half, and an offset in the low one.
-#define LEVEL_INFORMATIONAL 4
 #define GUID_VERSION_BYTE 7
 
 // Where a field's bytes are.
@@ -44,7 +43,7 @@ struct event_schema kernel_event_schema(const char *system, const char *name, ui
 	struct event_schema schema = { .provider = system,
 				       .name = name,
 				       .id = id,
-				       .level = LEVEL_INFORMATIONAL,
+				       .level = EVENT_LEVEL_INFORMATIONAL,
 				       .has_opcode = true,
 				       .has_guid = true };
 	XXH128_canonical_t hash;

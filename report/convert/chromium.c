@@ -1,5 +1,6 @@
 // The timeline, in Chromium's trace format, as Perfetto shows it. It is written in one pass over the events.
 #include "base/map.h"
+#include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/event_text.h"
 #include "report/convert/formats.h"
 #include "report/convert/lane.h"
@@ -9,7 +10,6 @@
 #define LONGEST_PERIOD_NS 10000000000
 // The runtime's sampler visits every thread, running or not, but falls far behind its rate on a busy machine.
 #define THREAD_SAMPLE_REACH_NS 100000000
-#define THREAD_SAMPLE_ERROR 0
 
 struct chromium {
 	struct trace_view *view;
