@@ -110,9 +110,9 @@ static const char description[] =
 	"Other verbs, each with its own --help: probe, list-profiles, list-events, info, report, events, convert.\n\n"
 	"Exit status: 0, or COMMAND's; 1 the recording failed; 3 bad arguments; 4 this machine cannot do it.";
 
-static int append(struct buffer *list, const char *separator, const char *value)
+static int append(struct buffer *list, const char *value)
 {
-	buffer_printf(list, "%s%s", list->size ? separator : "", value);
+	buffer_printf(list, "%s%s", list->size ? "," : "", value);
 	return 0;
 }
 
@@ -229,13 +229,13 @@ static int handle(void *context, int key, const char *value, struct error *err)
 	case KEY_OFF_CPU_MIN:
 		return parse_duration("--off-cpu-min", value, &settings->off_cpu_min_ns, err);
 	case KEY_PERF_EVENTS:
-		return append(&options->perf_events, ",", value);
+		return append(&options->perf_events, value);
 	case KEY_PROFILE:
-		return append(&options->profiles, ",", value);
+		return append(&options->profiles, value);
 	case KEY_PROVIDERS:
-		return append(&options->providers, ",", value);
+		return append(&options->providers, value);
 	case KEY_CLR_EVENTS:
-		return append(&options->clr_events, "+", value);
+		return append(&options->clr_events, value);
 	case KEY_CLR_EVENT_LEVEL:
 		options->clr_event_level = value;
 		return 0;

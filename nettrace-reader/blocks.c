@@ -32,8 +32,6 @@ int block_parse_sequence_point(struct trace *trace, struct cursor body)
 	}
 	if (body.overrun)
 		return trace_malformed(trace, "a sequence point is incomplete");
-	if (trace->handlers.sequence_point)
-		trace->handlers.sequence_point(trace->context, ticks);
 	table_clear(&trace->stacks);
 	table_clear(&trace->labels);
 	if (flags & SEQUENCE_POINT_FORGET_THREADS)

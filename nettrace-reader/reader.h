@@ -64,8 +64,6 @@ struct trace_handlers {
 	void (*event)(void *context, const struct trace_event *event);
 	// Sequence numbers show that `count` events were dropped before `ticks`.
 	void (*lost)(void *context, uint64_t ticks, uint64_t count);
-	// No later event is older than `ticks`.
-	void (*sequence_point)(void *context, uint64_t ticks);
 };
 
 // handlers is copied.

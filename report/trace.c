@@ -149,7 +149,6 @@ static void learn_event(void *context, const struct trace_event *raw)
 	struct view_event event = event_of(view, raw, row);
 	struct task_thread *thread = tasks_learn(&view->tasks, &event, view->contents.event_count++);
 	code_learn(&view->code, &thread->process->code, &event);
-	row->type->count++;
 	view->contents.duration_ns = MAX(view->contents.duration_ns, event.time_ns);
 }
 
@@ -318,11 +317,6 @@ size_t trace_view_frame_count(const struct trace_view *view)
 const struct view_frame *trace_view_frame_at(const struct trace_view *view, size_t index)
 {
 	return view->interned.frames[index];
-}
-
-size_t trace_view_stack_count(const struct trace_view *view)
-{
-	return view->interned.stack_count;
 }
 
 const struct view_stack *trace_view_stack_at(const struct trace_view *view, size_t index)

@@ -72,7 +72,6 @@ enum event_role {
 	ROLE_CONTENTION_START,
 	ROLE_CONTENTION_STOP,
 	ROLE_GC_START,
-	ROLE_GC_STOP,
 	ROLE_SUSPEND_START,
 	ROLE_RESTART_STOP,
 	ROLE_PROCESS_EXISTS,
@@ -95,7 +94,6 @@ struct view_event_type {
 	const char *provider;
 	const char *name;      // As event_text_name gives it: "GC/Start".
 	const char *full_name; // "Provider/name"
-	uint64_t count;	       // In the whole trace.
 	// It only names code or threads, or repeats a CPU sample for other tools.
 	bool is_bookkeeping;
 };
@@ -170,5 +168,4 @@ const struct view_stack *trace_view_stack(struct trace_view *view, const struct 
 // Those that scans have met so far.
 size_t trace_view_frame_count(const struct trace_view *view);
 const struct view_frame *trace_view_frame_at(const struct trace_view *view, size_t index);
-size_t trace_view_stack_count(const struct trace_view *view);
 const struct view_stack *trace_view_stack_at(const struct trace_view *view, size_t index);

@@ -1,7 +1,6 @@
 #include "record/command/command.h"
 
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
@@ -10,7 +9,6 @@
 struct command {
 	pid_t pid;
 	pid_t keeper_pid;
-	int pid_fd; // -1 before Linux 5.3.
 	int launch_fd;
 	int status_fd;
 	int pause_fd;
@@ -31,7 +29,6 @@ static int open_channel(int *ours, int *theirs)
 
 static void close_descriptors(struct command *command)
 {
-	closep(&command->pid_fd);
 	closep(&command->launch_fd);
 	closep(&command->status_fd);
 	closep(&command->pause_fd);
@@ -81,7 +78,7 @@ int command_create(const struct command_settings *settings, struct command **ret
 	if (!settings->argv[0] || !*settings->argv[0])
 		return error_say(err, ERROR_INPUT, -ENOENT, "the command is empty");
 	CLEANUP(command_destroyp) struct command *command = xmalloc(sizeof(*command));
-	*command = (struct command){ .pid_fd = -1, .launch_fd = -1, .status_fd = -1, .pause_fd = -1 };
+	*command = (struct command){ .launch_fd = -1, .status_fd = -1, .pause_fd = -1 };
 	int rc = start_keeper(command, settings, err);
 	if (rc < 0)
 		return rc;
@@ -93,7 +90,6 @@ int command_create(const struct command_settings *settings, struct command **ret
 		return report.code;
 	}
 	command->pid = report.pid;
-	command->pid_fd = syscall(SYS_pidfd_open, command->pid, 0);
 	*ret = TAKE(command);
 	return 0;
 }
@@ -112,11 +108,6 @@ void command_destroy(struct command *command)
 pid_t command_pid(const struct command *command)
 {
 	return command->pid;
-}
-
-pid_t command_keeper_pid(const struct command *command)
-{
-	return command->keeper_pid;
 }
 
 int command_release(struct command *command, struct error *err)
@@ -151,16 +142,4 @@ bool command_has_ended(struct command *command, int *status)
 	if (size != sizeof(*status)) // Only SIGKILL ends the keeper early, and the true status went with it.
 		*status = W_EXITCODE(0, SIGKILL);
 	return true;
-}
-
-void command_signal(struct command *command, int signal_number)
-{
-	int status;
-	if (command_has_ended(command, &status))
-		return;
-	// The keeper may reap it at any moment, and only the descriptor is safe from reuse of the pid.
-	if (command->pid_fd >= 0)
-		syscall(SYS_pidfd_send_signal, command->pid_fd, signal_number, NULL, 0);
-	else
-		kill(command->pid, signal_number);
 }

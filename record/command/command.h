@@ -28,7 +28,6 @@ MUST_CHECK int command_create(const struct command_settings *settings, struct co
 void command_destroy(struct command *command);
 
 pid_t command_pid(const struct command *command);
-pid_t command_keeper_pid(const struct command *command);
 // Lets it exec, and returns once that has worked or failed.
 MUST_CHECK int command_release(struct command *command, struct error *err);
 
@@ -40,5 +39,3 @@ int command_pause_fd(const struct command *command);
 int command_exit_fd(const struct command *command);
 // Whether it has ended; if so, *status is as from waitpid. It does not block.
 bool command_has_ended(struct command *command, int *status);
-// Does nothing once it has ended.
-void command_signal(struct command *command, int signal_number);

@@ -118,11 +118,6 @@ bool dotnet_has_stopped(struct dotnet *dotnet)
 	return status_of(dotnet).stopped;
 }
 
-struct dotnet_counts dotnet_count(struct dotnet *dotnet)
-{
-	return status_of(dotnet).counts;
-}
-
 static void set_mode(struct dotnet *dotnet, enum watch_mode mode)
 {
 	if (dotnet->watcher)
@@ -211,8 +206,7 @@ static void tell_notes(struct dotnet *dotnet, struct watcher_status status, cons
 		if (!providers->items[i].typed || heard_providers_has(&dotnet->heard, providers->items[i].name))
 			continue;
 		CLEANUP(freep)
-		char *text = note_silent_provider(&providers->items[i],
-						  status.counts.through_streams + status.counts.through_user_events);
+		char *text = note_silent_provider(&providers->items[i], status.recorded_count);
 		handlers->note(context, text);
 	}
 }

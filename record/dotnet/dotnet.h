@@ -154,10 +154,3 @@ void dotnet_resume(struct dotnet *dotnet);
 // which a silent runtime delays by at most a second and a stuck thread by three, then poll once more for the notes.
 void dotnet_stop(struct dotnet *dotnet);
 bool dotnet_has_stopped(struct dotnet *dotnet);
-
-struct dotnet_counts {
-	unsigned through_user_events; // Processes.
-	unsigned through_streams;
-};
-
-struct dotnet_counts dotnet_count(struct dotnet *dotnet);

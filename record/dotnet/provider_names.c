@@ -1,6 +1,7 @@
 #include "record/dotnet/provider_names.h"
 
-#include "base/text.h"
+#include <strings.h>
+
 #include "nettrace-format/schema.h"
 
 static const char *const well_known[] = {
@@ -36,12 +37,4 @@ const char *provider_name_canonical(const char *typed)
 		if (strcasecmp(typed, well_known[i]) == 0)
 			return well_known[i];
 	return typed;
-}
-
-const char *provider_name_nearest(const char *typed)
-{
-	struct nearest_name nearest = { .typed = typed };
-	for (size_t i = 0; i < ARRAY_SIZE(well_known); i++)
-		nearest_name_offer(&nearest, well_known[i]);
-	return nearest.best && strcmp(nearest.best, typed) != 0 ? nearest.best : NULL;
 }

@@ -28,7 +28,7 @@ struct runtime_commons {
 	struct errands errands;
 
 	struct findings findings;
-	struct dotnet_counts counts;
+	unsigned recorded_count;      // Runtimes that have had a session for the user's events.
 	bool missed_user_events;      // A runtime that knows user_events had to use a stream.
 	struct buffer writer_changes; // Of struct writer_change, for the owner to take away.
 };

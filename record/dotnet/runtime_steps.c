@@ -245,14 +245,13 @@ static void count_recording(struct runtime *runtime)
 	if (runtime->has_recorded)
 		return;
 	runtime->has_recorded = true;
+	commons->recorded_count++;
 	if (runtime->uses_user_events) {
 		struct writer_change change = { runtime->process.pid, runtime->process.inner_id };
 		buffer_put(&commons->writer_changes, &change, sizeof(change));
 		runtime->has_written_user_events = true;
-		commons->counts.through_user_events++;
 	} else {
 		commons->missed_user_events |= runtime->command == IPC_COLLECT_5;
-		commons->counts.through_streams++;
 	}
 }
 

@@ -213,7 +213,7 @@ static void publish(struct watcher *watcher)
 		.settled = !watcher->attaching && !mailbox->has_existing,
 		.stopped = has_stopped(watcher),
 		.missed_user_events = commons->missed_user_events,
-		.counts = commons->counts,
+		.recorded_count = commons->recorded_count,
 	};
 	buffer_put(&mailbox->writer_changes, commons->writer_changes.data, commons->writer_changes.size);
 	commons->writer_changes.size = 0;

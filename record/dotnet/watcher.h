@@ -20,7 +20,7 @@ struct watcher_status {
 	bool stopped; // Everything has been flushed to the queue, or it is stuck.
 	bool stuck;   // It was told to stop, and its thread has not come back from a system call.
 	bool missed_user_events;
-	struct dotnet_counts counts;
+	unsigned recorded_count; // Runtimes that have had a session for the user's events.
 };
 
 struct watcher_status watcher_status(struct watcher *watcher);

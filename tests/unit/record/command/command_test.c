@@ -36,7 +36,7 @@ static void exit_status_and_signal_are_reported(void **state)
 	struct command *command = start(SETTINGS("sleep", "100"));
 	int status;
 	assert_false(command_has_ended(command, &status));
-	command_signal(command, SIGTERM);
+	kill(command_pid(command), SIGTERM);
 	assert_int_equal(finish(command), W_EXITCODE(0, SIGTERM));
 }
 

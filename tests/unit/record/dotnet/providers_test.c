@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
-#include "record/dotnet/provider_names.h"
 #include "tests/unit/unit.h"
 
 #define RT "Microsoft-Windows-DotNETRuntime"
@@ -93,8 +92,6 @@ static void mistakes_get_a_hint(void **state)
 	assert_refused(REQUEST(.providers = "A:::k=1,A:::j=2"), "twice");
 	assert_refused(REQUEST(.providers = "A:::k=\\q"), "escape");
 	assert_refused(REQUEST(.providers = " , "), "empty");
-	assert_string_equal(provider_name_nearest("System.Net.Htp"), "System.Net.Http");
-	assert_null(provider_name_nearest("System.Net.Http"));
 }
 
 static void nothing_that_harms_a_runtime_gets_through(void **state)
