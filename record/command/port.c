@@ -4,13 +4,12 @@
 #include "record/command/port.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
-#include <time.h>
 
-#include "base/file.h"
+#include "record/proc/clock.h"
+#include "record/proc/proc.h"
 
 #define PATIENCE_MS 3000 // With the recorder, and with a client that is slow to advertise.
 #define ACCEPT_RETRY_MS 100
@@ -22,7 +21,6 @@
 
 #define MAX_STRANGERS 64
 #define MAX_ANCESTORS 1024
-#define MAX_STAT_SIZE 4096
 
 // The magic, the size, the command set and the command, and two spare bytes.
 static const char resume_request[20] = "DOTNET_IPC_V1\0\x14\0\x04\x01\0";
@@ -78,23 +76,11 @@ struct port *port_create(int listen_fd, int pause_fd)
 	return port;
 }
 
-static int64_t monotonic_ms(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 // 0 if it is not known.
 static pid_t parent_of(pid_t pid)
 {
-	CLEANUP(freep) char *path = xasprintf("/proc/%d/stat", pid);
-	CLEANUP(buffer_free) struct buffer stat = { 0 };
-	if (file_read_all(AT_FDCWD, path, MAX_STAT_SIZE, &stat) < 0)
-		return 0;
-	const char *name_end = strrchr(buffer_string(&stat), ')');
-	const size_t to_parent = strlen(") S ");
-	return name_end && strlen(name_end) > to_parent ? strtol(name_end + to_parent, NULL, 10) : 0;
+	struct proc_status status;
+	return proc_read_status(pid, &status) == 0 ? status.parent_pid : 0;
 }
 
 static bool is_descendant(pid_t pid)
@@ -260,7 +246,7 @@ static void wait_for_news(struct port *port, int wake_fd)
 		deadline_ms = MIN(deadline_ms, port->clients[i].deadline_ms);
 	}
 	poll(port->polled, count, deadline_ms == NEVER ? -1 : (int)MAX(deadline_ms - port->now_ms, 0));
-	port->now_ms = monotonic_ms();
+	port->now_ms = clock_now_ns() / NS_PER_MS;
 }
 
 void port_serve(struct port *port, int wake_fd)

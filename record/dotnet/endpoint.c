@@ -170,3 +170,9 @@ bool endpoint_is_disabled(pid_t pid)
 	}
 	return false;
 }
+
+bool endpoint_is_expected(pid_t pid)
+{
+	CLEANUP(buffer_free) struct buffer maps = { 0 };
+	return proc_read(pid, "maps", &maps) == 0 && strstr(buffer_string(&maps), "/libcoreclr.so");
+}

@@ -18,3 +18,5 @@ int endpoint_connect(struct errands *errands, int path_fd, pid_t pid);
 
 // Whether the process's environment switches the socket off. It can block.
 bool endpoint_is_disabled(pid_t pid);
+// Whether the process has mapped CoreCLR, and so should have a socket. It can block.
+bool endpoint_is_expected(pid_t pid);

@@ -126,7 +126,7 @@ static bool refresh_process(struct runtime *runtime)
 	struct proc_status now;
 	int rc = errands_read_status(&runtime->commons->errands, runtime->process.pid, &now);
 	if (rc == -ENOENT || rc == -ESRCH ||
-	    (rc == 0 && (now.start_ticks != runtime->process.start_ticks || process_has_exited(&now)))) {
+	    (rc == 0 && (now.start_ticks != runtime->process.start_ticks || proc_has_exited(&now)))) {
 		runtime->has_exited = true;
 		stop_talking(runtime);
 	} else if (rc == 0) {
@@ -167,7 +167,7 @@ static int connect_for_request(struct runtime *runtime, uint64_t now_ns)
 	if (!refresh_process(runtime))
 		return -1;
 	// A stopped process would carry the request out whenever it is continued, perhaps long after we have gone.
-	bool stopped = process_is_stopped(&runtime->process);
+	bool stopped = proc_is_stopped(&runtime->process);
 	int fd = stopped ? -EAGAIN : connect_anew(runtime);
 	if (fd == -EAGAIN) {
 		stall(runtime, stopped ? TROUBLE_STOPPED : TROUBLE_SILENT);
@@ -216,7 +216,7 @@ static void receive_reply(struct runtime *runtime, uint64_t now_ns)
 	} else if (rc != -EAGAIN) {
 		runtime_give_up(runtime, TROUBLE_BROKEN);
 	} else if (now_ns >= request->overdue_ns && !runtime->stalled && refresh_process(runtime)) {
-		stall(runtime, process_is_stopped(&runtime->process) ? TROUBLE_STOPPED : TROUBLE_SILENT);
+		stall(runtime, proc_is_stopped(&runtime->process) ? TROUBLE_STOPPED : TROUBLE_SILENT);
 	}
 }
 
@@ -291,7 +291,7 @@ static void wait_for_end(struct runtime *runtime, uint64_t now_ns)
 		runtime->end_ns = MIN(now_ns + END_TIME_NS, runtime->latest_end_ns);
 	}
 	bool busy = has_request(runtime) || has_sessions(runtime);
-	bool in_vain = runtime->stalled && (!has_sessions(runtime) || process_is_stopped(&runtime->process));
+	bool in_vain = runtime->stalled && (!has_sessions(runtime) || proc_is_stopped(&runtime->process));
 	if (busy && !in_vain && now_ns < runtime->end_ns)
 		return;
 	if (busy && !runtime->stalled && !runtime->has_exited)

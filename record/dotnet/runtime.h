@@ -64,13 +64,3 @@ bool runtime_is_held(const struct runtime *runtime);
 void runtime_release_pid(const struct runtime_commons *commons, pid_t pid);
 // Reports the names of a runtime that takes no requests: its perf map, if it writes one.
 void runtime_report_unreachable(struct runtime_commons *commons, pid_t pid);
-
-static inline bool process_is_stopped(const struct proc_status *process)
-{
-	return process->state == 'T' || process->state == 't';
-}
-
-static inline bool process_has_exited(const struct proc_status *process)
-{
-	return (process->state == 'Z' || process->state == 'X') && process->thread_count <= 1;
-}

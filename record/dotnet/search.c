@@ -102,12 +102,6 @@ void search_hold(struct search *search, pid_t pid)
 	candidate->has_coreclr = true;
 }
 
-static bool maps_coreclr(pid_t pid)
-{
-	CLEANUP(buffer_free) struct buffer maps = { 0 };
-	return proc_read(pid, "maps", &maps) == 0 && strstr(buffer_string(&maps), "/libcoreclr.so");
-}
-
 static void look_again(struct candidate *candidate, uint64_t delay_ns)
 {
 	candidate->looks_left = MAX(candidate->looks_left, 1);
@@ -142,12 +136,12 @@ static void explain_missing_socket(struct search *search, struct candidate *cand
 static struct runtime *look(struct search *search, struct candidate *candidate, const struct proc_status *process)
 {
 	// Nothing is sent to a stopped process, not even a connection.
-	bool stopped = process_is_stopped(process);
+	bool stopped = proc_is_stopped(process);
 	struct errands *errands = &search->commons->errands;
 	struct endpoint endpoint, *wanted = stopped ? NULL : &endpoint;
 	int rc = endpoint_find(errands, process, candidate->has_coreclr, wanted);
 	if (rc == -ENOENT && !candidate->has_coreclr && !candidate->looks_left &&
-	    errands_ask(errands, process->pid, maps_coreclr)) {
+	    errands_ask(errands, process->pid, endpoint_is_expected)) {
 		candidate->has_coreclr = true;
 		rc = endpoint_find(errands, process, true, wanted);
 	}
@@ -161,7 +155,8 @@ static struct runtime *look(struct search *search, struct candidate *candidate, 
 		report_trouble(search, candidate, process, TROUBLE_STUCK);
 		look_again(candidate, MAX(candidate->delay_ns, STOPPED_DELAY_NS));
 	} else if (!candidate->looks_left &&
-		   (candidate->has_coreclr || (rc == -EACCES && errands_ask(errands, process->pid, maps_coreclr)))) {
+		   (candidate->has_coreclr ||
+		    (rc == -EACCES && errands_ask(errands, process->pid, endpoint_is_expected)))) {
 		explain_missing_socket(search, candidate, process, rc);
 	}
 	return NULL;

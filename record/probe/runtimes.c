@@ -9,12 +9,6 @@
 
 #define ANSWER_TIME_NS NS_PER_S
 
-static bool has_mapped_runtime(pid_t pid)
-{
-	CLEANUP(buffer_free) struct buffer maps = { 0 };
-	return proc_read(pid, "maps", &maps) == 0 && strstr(buffer_string(&maps), "/libcoreclr.so");
-}
-
 static const char *obstacle_of(struct errands *errands, pid_t pid, int search_result)
 {
 	if (search_result == -EACCES)
@@ -30,8 +24,8 @@ static const char *obstacle_of(struct errands *errands, pid_t pid, int search_re
 static int ask(struct errands *errands, struct probed_runtime *runtime)
 {
 	const struct proc_status *process = &runtime->process;
-	bool is_coreclr = errands_ask(errands, process->pid, has_mapped_runtime),
-	     stopped = process->state == 'T' || process->state == 't';
+	bool is_coreclr = errands_ask(errands, process->pid, endpoint_is_expected);
+	bool stopped = proc_is_stopped(process);
 	struct endpoint endpoint;
 	int rc = endpoint_find(errands, process, is_coreclr, stopped ? NULL : &endpoint);
 	if (rc == -ENOENT && !is_coreclr)

@@ -21,6 +21,18 @@ struct proc_status {
 	uint64_t start_ticks; // Field 22 of stat. With the pid, it tells one process from another.
 };
 
+// By a signal or a debugger.
+static inline bool proc_is_stopped(const struct proc_status *process)
+{
+	return process->state == 'T' || process->state == 't';
+}
+
+// A main thread that has ended is a zombie too, while the other threads run on.
+static inline bool proc_has_exited(const struct proc_status *process)
+{
+	return (process->state == 'Z' || process->state == 'X') && process->thread_count <= 1;
+}
+
 // Takes the id of a process or of a thread.
 MUST_CHECK int proc_read_status(pid_t id, struct proc_status *ret);
 // When the process started, in UTC since 1970. At most a clock tick early.
