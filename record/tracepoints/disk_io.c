@@ -184,9 +184,9 @@ static void complete(struct disk_io *io, const struct request *request, const st
 static void take(struct sample_taker *taker, const struct event_sample *sample)
 {
 	struct disk_io *io = (struct disk_io *)taker;
-	struct cursor type = sample->fields.raw;
 	enum step step = INSERTED;
-	for (uint16_t id = cursor_u16(&type); step < COMPLETED && io->places[step].id != id;)
+	for (uint16_t id = place_number(COMMON_TYPE, sample->fields.raw);
+	     step < COMPLETED && io->places[step].id != id;)
 		step++;
 	uint64_t key = key_of(&io->places[step], sample->fields.raw);
 	struct request *request = map_get(&io->requests, key);

@@ -8,17 +8,13 @@
 #include <sys/resource.h>
 
 #include "record/sources/own_processes.h"
+#include "record/tracepoints/layout.h"
 
 #define MAX_THREAD_DESCRIPTORS 8192
 #define MAX_SETTLING_TRIES 3
 #define MIN_SAMPLES_PER_RING 16
 // Every sample takes its whole stack window, and these events come in bursts.
 #define DEFAULT_RING_FACTOR 8
-
-// Every tracepoint's record begins with a type, flags, a count and the thread's id in the first PID namespace.
-#define COMMON_FLAGS_OFFSET 2
-#define COMMON_PID_OFFSET 4
-#define FLAGS_IN_INTERRUPT 0x18 // A hard or a soft one.
 
 struct opened {
 	struct event_wish wish;
@@ -278,7 +274,7 @@ void event_set_drain(struct event_set *set, uint64_t until_ns)
 // Tasks outside the recorder's PID namespace have pid 0 as well, except in the record itself.
 static bool is_idle(const struct perf_sample *sample)
 {
-	struct cursor pid = cursor_at(sample->raw, COMMON_PID_OFFSET);
+	struct cursor pid = place_bytes(COMMON_PID, sample->raw);
 	return sample->pid == 0 && cursor_u32(&pid) == 0 && !pid.overrun;
 }
 
@@ -292,8 +288,7 @@ struct thread *event_sample_thread(const struct source_context *context, const s
 		return idle ? model_thread(idle, 0) : NULL;
 	}
 	struct thread *thread = pipeline_thread(context->pipeline, fields->pid, fields->tid, time_ns);
-	struct cursor flags = cursor_at(fields->raw, COMMON_FLAGS_OFFSET);
-	bool in_interrupt = cursor_u8(&flags) & FLAGS_IN_INTERRUPT;
+	bool in_interrupt = place_number(COMMON_FLAGS, fields->raw) & FLAGS_IN_INTERRUPT;
 	return thread && !in_interrupt && own_processes_include(sample->own, thread->process) ? NULL : thread;
 }
 

@@ -41,5 +41,11 @@ static inline uint64_t place_number(struct place place, struct cursor record)
 	return cursor_uint(&bytes, MIN(bytes.left, sizeof(uint64_t)));
 }
 
+// Every tracepoint's record begins with a type, flags, a count and the thread's id in the first PID namespace.
+#define COMMON_TYPE ((struct place){ 0, 2 }) // The tracepoint's id.
+#define COMMON_FLAGS ((struct place){ 2, 1 })
+#define COMMON_PID ((struct place){ 4, 4 })
+#define FLAGS_IN_INTERRUPT 0x18 // A hard or a soft one.
+
 // A schema without fields, whose provider is a system of the kernel. It borrows both names.
 struct event_schema kernel_event_schema(const char *system, const char *name, uint32_t id);

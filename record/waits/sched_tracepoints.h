@@ -1,12 +1,13 @@
 // The scheduler's tracepoints, which add reasons and wakers to perf_event's records of context switches.
 #pragma once
 #include "record/kernel/perf_rings.h"
+#include "record/tracepoints/layout.h"
 #include "record/waits/switch_log.h"
 
 // Where the fields lie in this kernel's records.
 struct sched_tracepoints {
-	int switch_id, waking_id;
-	unsigned previous_tid, previous_state, next_name, woken_tid;
+	uint32_t switch_id, waking_id;
+	struct place previous_tid, previous_state, next_name, woken_tid;
 };
 
 // Adds the events to rings that hold no others.
