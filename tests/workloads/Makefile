@@ -4,7 +4,8 @@ HERE := tests/workloads
 OUT := $(BUILD)/workloads
 # No frame pointers, and no tail calls, so that every call in the source is a frame.
 OPTIONS := -O2 -fomit-frame-pointer -fno-optimize-sibling-calls -D_GNU_SOURCE -I. -Wall -Wextra -Werror -Wl,--build-id
-NATIVE := $(wildcard $(HERE)/native/*.[ch])
+COMMANDS := $(HERE)/commands.c $(HERE)/commands.h
+NATIVE := $(wildcard $(HERE)/native/*.[ch]) $(COMMANDS)
 STRIPPED := stripped debuglink minidebug
 
 .PHONY: native dotnet musl rust
@@ -26,8 +27,8 @@ $(addprefix $(OUT)/,native native-fixed native-static native-musl): $(NATIVE) | 
 	$(CC) $(OPTIONS) $(filter %.c,$^) -pthread -o $@
 
 native: $(OUT)/waiter
-$(OUT)/waiter: $(HERE)/waiter.c | $(OUT)
-	$(CC) $(OPTIONS) $< -pthread -o $@
+$(OUT)/waiter: $(HERE)/waiter.c $(COMMANDS) | $(OUT)
+	$(CC) $(OPTIONS) $(filter %.c,$^) -pthread -o $@
 
 # libNAME.so works in NAME_work.
 PLUGIN = $(CC) $(OPTIONS) -shared -fPIC -DWORK=$(patsubst lib%.so,%,$(@F))_work $< -o $@

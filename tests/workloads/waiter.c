@@ -1,5 +1,5 @@
-// A program that waits in known ways. It takes commands as the native workload does, and answers each with a line of
-// JSON: pid, and for the main thread wallMs, cpuMs and switches.
+// A program that waits in known ways. It answers each command with pid, and the main thread's wallMs, cpuMs and
+// switches.
 #include <err.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tests/workloads/commands.h"
 #include "tests/workloads/native/workload.h"
 
 #define BLOCK_SIZE 4096
@@ -217,7 +218,7 @@ static long count_switches(void)
 	return usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
-static FRAME void answer(char *command)
+FRAME void answer(char *command)
 {
 	const char *verb = strsep(&command, " \n");
 	double wall_ms = now_ms(CLOCK_MONOTONIC), cpu_ms = now_ms(CLOCK_THREAD_CPUTIME_ID);
@@ -227,19 +228,4 @@ static FRAME void answer(char *command)
 	       now_ms(CLOCK_MONOTONIC) - wall_ms, now_ms(CLOCK_THREAD_CPUTIME_ID) - cpu_ms,
 	       count_switches() - switches);
 	fflush(stdout);
-}
-
-int main(int argc, char **argv)
-{
-	for (int i = 1; i < argc; i++)
-		answer(argv[i]);
-	if (argc > 1)
-		return 0;
-
-	puts("ready");
-	fflush(stdout);
-	char line[256];
-	while (fgets(line, sizeof(line), stdin))
-		answer(line);
-	return 0;
 }

@@ -1,5 +1,4 @@
-// A program with known answers. Each argument is a command, such as "deep 500 1000". Without arguments it prints
-// "ready" and takes commands from standard input until that ends. Each command answers with one line of JSON.
+// A program whose stacks and events are known. It answers each command with pid and cpuMs.
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tests/workloads/commands.h"
 #include "tests/workloads/native/workload.h"
 
 static long process_cpu_ms(void)
@@ -57,7 +57,7 @@ static FRAME void run(const char *verb, const char *first, const char *rest)
 		errx(2, "unknown verb %s", verb);
 }
 
-static FRAME void answer(char *command)
+FRAME void answer(char *command)
 {
 	const char *verb = strsep(&command, " \n");
 	const char *first = strsep(&command, " \n");
@@ -66,19 +66,4 @@ static FRAME void answer(char *command)
 	run(verb, first ? first : "", rest ? rest : "");
 	printf("{\"pid\":%d,\"cpuMs\":%ld}\n", getpid(), process_cpu_ms() - before_ms);
 	fflush(stdout);
-}
-
-int main(int argc, char **argv)
-{
-	for (int i = 1; i < argc; i++)
-		answer(argv[i]);
-	if (argc > 1)
-		return 0;
-
-	puts("ready");
-	fflush(stdout);
-	char line[4096];
-	while (fgets(line, sizeof(line), stdin))
-		answer(line);
-	return 0;
 }
