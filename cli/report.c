@@ -14,12 +14,12 @@ enum {
 	OPTION_CALLERS = OPTION_VERB_FIRST
 };
 
-void rows_free(struct rows *rows)
+void ranking_free(struct ranking *rows)
 {
 	free(rows->items);
 }
 
-static void add_row(struct rows *rows, struct row row)
+static void add_row(struct ranking *rows, struct row row)
 {
 	if (row.amount.samples)
 		*ARRAY_PUSH(rows->items, rows->count, rows->capacity) = row;
@@ -31,7 +31,7 @@ static int compare_rows(const void *left, const void *right)
 	return amount_compare(a->amount, b->amount) ?: strcmp(a->text, b->text);
 }
 
-static void add_function_rows(struct rows *rows, const struct report *report, enum table table)
+static void add_function_rows(struct ranking *rows, const struct report *report, enum table table)
 {
 	bool shows_all = report->trace.json || report->top == SIZE_MAX;
 	for (size_t i = 0; i < report->profile.function_count; i++) {
@@ -48,12 +48,12 @@ static void add_function_rows(struct rows *rows, const struct report *report, en
 	}
 }
 
-struct rows report_rank(const struct report *report, enum table table)
+struct ranking report_rank(const struct report *report, enum table table)
 {
 	const struct view_contents *contents = trace_view_contents(report->view);
 	const struct profile *profile = &report->profile;
 	const struct profile_label *label;
-	struct rows rows = { 0 };
+	struct ranking rows = { 0 };
 	if (table == TABLE_PROCESSES) {
 		for (size_t i = 0; i < contents->process_count; i++)
 			add_row(&rows, (struct row){ profile->processes[i], contents->processes[i]->name,

@@ -35,14 +35,14 @@ struct row {
 	const struct profile_function *function;
 };
 
-struct rows {
+struct ranking {
 	struct row *items;
 	size_t count, capacity;
 };
 
 // The heaviest first.
-struct rows report_rank(const struct report *report, enum table table);
-void rows_free(struct rows *rows);
+struct ranking report_rank(const struct report *report, enum table table);
+void ranking_free(struct ranking *rows);
 
 // How much of the trace's time passes the filter.
 uint64_t report_window_ns(const struct report *report);

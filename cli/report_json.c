@@ -36,7 +36,7 @@ static void put_row(struct json *json, const struct row *row)
 static void put_table(struct json *json, const struct report *report, enum table table)
 {
 	static const char *const keys[] = { "processes", "threads", "labels", "bySelf", "byTotal", "byApplication" };
-	CLEANUP(rows_free) struct rows rows = report_rank(report, table);
+	CLEANUP(ranking_free) struct ranking rows = report_rank(report, table);
 	json_begin_array(json, keys[table]);
 	for (size_t i = 0; i < MIN(rows.count, report->top); i++)
 		put_row(json, &rows.items[i]);

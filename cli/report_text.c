@@ -64,7 +64,7 @@ static void put_table(const struct report *report, enum table table, struct buff
 		[TABLE_TOTAL] = { "Total", "    Self  Function, if named and more than a step to one other" },
 		[TABLE_APPLICATION] = { "Share", "   Total  Nearest method outside System.* and Microsoft.*" },
 	};
-	CLEANUP(rows_free) struct rows rows = report_rank(report, table);
+	CLEANUP(ranking_free) struct ranking rows = report_rank(report, table);
 	if (!rows.count)
 		return;
 	const char *rest = headings[table].rest;
