@@ -88,7 +88,7 @@ int dotnet_start(struct dotnet *dotnet, bool use_tracepoints, struct error *err)
 		int rc = error_say(demanded ? err : &dotnet->no_user_events, ERROR_MACHINE, -ENOTSUP,
 				   "the user_events tracepoints cannot be opened");
 		if (demanded) {
-			error_advise(err, "use --dotnet-transport stream");
+			error_advise(err, "Use --dotnet-transport stream.");
 			return rc;
 		}
 	}

@@ -13,7 +13,7 @@
 #define TRACE_SYSTEM "user_events"
 // The runtime registers the same text under our name, and the kernel refuses it if the fields differ.
 #define TRACEPOINT_FIELDS "u8 version; u16 event_id; __rel_loc u8[] extension; __rel_loc u8[] payload"
-#define STREAM_REMEDY "or use --dotnet-transport stream"
+#define STREAM_REMEDY "or use --dotnet-transport stream."
 
 // The kernel's interface since 6.4, which older system headers lack.
 struct user_reg {
@@ -63,16 +63,16 @@ static int explain_open_failure(int code, struct error *err)
 {
 	if (code == -ENOENT) {
 		error_say(err, ERROR_MACHINE, code, "this kernel has no user_events");
-		error_advise(err, "boot Linux 6.4 or later built with CONFIG_USER_EVENTS, " STREAM_REMEDY);
+		error_advise(err, "Boot Linux 6.4 or later built with CONFIG_USER_EVENTS, " STREAM_REMEDY);
 	} else if (geteuid() != 0) {
 		error_say(err, ERROR_MACHINE, code, "user_events needs root");
-		error_advise(err, "run with sudo, " STREAM_REMEDY);
+		error_advise(err, "Run with sudo, " STREAM_REMEDY);
 	} else if (code == -ENODEV) {
 		error_say(err, ERROR_MACHINE, code, "user_events needs tracefs, which cannot be mounted here");
-		error_advise(err, "mount it on /sys/kernel/tracing (in a container, from the host), " STREAM_REMEDY);
+		error_advise(err, "Mount it on /sys/kernel/tracing (in a container, from the host), " STREAM_REMEDY);
 	} else {
 		error_say(err, ERROR_MACHINE, code, "cannot open user_events_data in tracefs: %s", strerror(-code));
-		error_advise(err, "mount tracefs writable and run as the host's root, " STREAM_REMEDY);
+		error_advise(err, "Mount tracefs writable and run as the host's root, " STREAM_REMEDY);
 	}
 	return code;
 }
@@ -90,7 +90,7 @@ int user_events_check_safe(struct error *err)
 	error_say(
 		err, ERROR_MACHINE, -EPERM,
 		"kernel.panic_on_warn is set, so one .NET event over 8 KB through user_events would stop the machine");
-	error_advise(err, "run sysctl kernel.panic_on_warn=0, " STREAM_REMEDY);
+	error_advise(err, "Run sysctl kernel.panic_on_warn=0, " STREAM_REMEDY);
 	return -EPERM;
 }
 
@@ -98,8 +98,8 @@ static int refuse(struct error *err, int code, const char *action, const char *p
 {
 	error_say(err, ERROR_MACHINE, code, "cannot %s the user_events tracepoint for %s: %s", action, provider,
 		  strerror(-code));
-	error_advise(err, code == -EMFILE ? "raise the sysctl kernel.user_events_max, " STREAM_REMEDY
-					  : "boot Linux 6.4 or later, " STREAM_REMEDY);
+	error_advise(err, code == -EMFILE ? "Raise the sysctl kernel.user_events_max, " STREAM_REMEDY
+					  : "Boot Linux 6.4 or later, " STREAM_REMEDY);
 	return code;
 }
 

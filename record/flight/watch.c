@@ -148,9 +148,11 @@ static void check_exception(struct watch *watch, const struct trigger *trigger, 
 	CLEANUP(buffer_free) struct buffer type = { 0 }, message = { 0 };
 	text_from_utf16(&type, cursor_utf16z(&payload));
 	text_from_utf16(&message, cursor_utf16z(&payload));
+	// The runtime writes this word for an exception without a message, such as its own OutOfMemoryException.
+	const char *words = strcmp(buffer_string(&message), "NULL") == 0 ? "" : buffer_string(&message);
 	if (!wanted || is_type(buffer_string(&type), wanted))
-		fire(watch, trigger, event->time_ns, event->thread, "%s: %s", buffer_string(&type),
-		     buffer_string(&message));
+		fire(watch, trigger, event->time_ns, event->thread, "%s%s%s", buffer_string(&type), *words ? ": " : "",
+		     words);
 }
 
 // Readers show "RequestStart" as "Request/Start", so slashes do not count.

@@ -94,6 +94,11 @@ assert_only_the_first_group() {
 	assert_only_the_first_group
 }
 
+@test "--help says that --container may be repeated" {
+	ARGP_HELP_FMT=rmargin=200 "$REC_TRACE" --help >help
+	assert_holds help '--container=ID .*may be repeated'
+}
+
 @test "an unknown cgroup or container is refused" {
 	try_recording trace "$REC_TRACE" -o trace.nettrace --cgroup "/$GROUP"
 	assert_refused trace 3 'no cgroup'

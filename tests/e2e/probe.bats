@@ -39,6 +39,11 @@ probe_three() {
 	assert_json '.checks.bpf | (.available | not) and (.remedy | contains("CAP_BPF"))' <powerless.json
 }
 
+@test "each remedy is a sentence" {
+	once probe_three
+	cat json powerless.json | assert_json '[.[].checks[].remedy | values] | length > 0 and all(test("^[A-Z].*\\.$"))' --slurp
+}
+
 @test "--probe -o writes collect-linux's table" {
 	once probe_three
 	diff - csv <<-EOT

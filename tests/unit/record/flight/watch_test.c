@@ -1,5 +1,9 @@
 #include "tests/unit/unit.h"
 
+#include <stdio.h>
+
+#include "base/text.h"
+#include "nettrace-format/runtime_events.h"
 #include "record/flight/watch.h"
 #include "record/proc/clock.h"
 
@@ -11,6 +15,7 @@ struct fixture {
 	struct thread thread;
 	unsigned fired;
 	uint64_t fired_ns;
+	char detail[100];
 };
 
 static void fire(void *context, const struct firing *firing)
@@ -18,6 +23,7 @@ static void fire(void *context, const struct firing *firing)
 	struct fixture *fixture = context;
 	fixture->fired++;
 	fixture->fired_ns = firing->time_ns;
+	snprintf(fixture->detail, sizeof(fixture->detail), "%s", firing->detail);
 }
 
 static void set_up(struct fixture *fixture, const struct trigger *trigger)
@@ -84,11 +90,41 @@ static void cpu_load_fires_once_for_each_time_that_it_rises(void **state)
 	watch_destroy(fixture.watch);
 }
 
+static void feed_exception(struct fixture *fixture, const char *type, const char *message)
+{
+	static const struct event_schema schema = { .provider = PROVIDER_RUNTIME,
+						    .name = "",
+						    .id = RUNTIME_EXCEPTION_START };
+	CLEANUP(buffer_free) struct buffer payload = { 0 };
+	text_to_utf16z(&payload, type);
+	text_to_utf16z(&payload, message);
+	CLEANUP(freep) struct event *event = xmalloc(sizeof(*event) + payload.size);
+	*event = (struct event){ .time_ns = START_NS,
+				 .type = &(struct event_type){ 0, &schema },
+				 .thread = &fixture->thread,
+				 .payload_size = payload.size };
+	memcpy(event->data, payload.data, payload.size);
+	watch_feed(fixture->watch, event);
+}
+
+static void an_exception_without_a_message_is_told_by_its_type_alone(void **state)
+{
+	const struct trigger trigger = { .kind = TRIGGER_OOM };
+	struct fixture fixture;
+	set_up(&fixture, &trigger);
+	feed_exception(&fixture, "System.OutOfMemoryException", "NULL");
+	assert_string_equal(fixture.detail, "System.OutOfMemoryException");
+	feed_exception(&fixture, "System.OutOfMemoryException", "too big");
+	assert_string_equal(fixture.detail, "System.OutOfMemoryException: too big");
+	watch_destroy(fixture.watch);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_activity_fires_when_it_has_lasted_too_long_even_without_a_stop),
 		cmocka_unit_test(cpu_load_fires_once_for_each_time_that_it_rises),
+		cmocka_unit_test(an_exception_without_a_message_is_told_by_its_type_alone),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
