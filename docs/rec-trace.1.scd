@@ -126,7 +126,8 @@ With none of these options and no _COMMAND_, the whole machine.
 
 *--trigger* _WHEN_
 	One of gc-pause>_TIME_, exception[:_TYPE_], activity>_TIME_, cpu>_PERCENT_%, event:_PROVIDER_/_NAME_, exit and oom.
-	Switches on the events that it needs. Repeatable. Quote the > from the shell.
+	Switches on the events that it needs. Repeatable. Quote the > from the shell. For the whole machine, 100% is all
+	CPUs; for other targets it is one CPU.
 
 *--after* _TIME_
 	Record on for this long after a trigger.

@@ -104,9 +104,12 @@ static int choose_targets_and_output(struct recording *recording, struct error *
 	const struct flight_settings *flight = &settings->flight;
 	if (!flight->ring_ns && !flight->ring_bytes)
 		return trace_sink_create(&recording->summary, settings->max_size, &recording->output, err);
+	unsigned cpu_count = settings->cpus.count ?: (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+	for (size_t i = 0; i < flight->trigger_count; i++)
+		if ((rc = trigger_check_load(&flight->triggers[i], recording->targets.machine, cpu_count, err)) < 0)
+			return rc;
 	// As in top, a process's 100 % is one CPU.
-	unsigned full_cpu_count =
-		recording->targets.machine ? settings->cpus.count ?: (size_t)sysconf(_SC_NPROCESSORS_ONLN) : 1;
+	unsigned full_cpu_count = recording->targets.machine ? cpu_count : 1;
 	return flight_create(flight, recording->context.types, &recording->summary, full_cpu_count, &recording->output,
 			     err);
 }

@@ -35,3 +35,23 @@ void trigger_add_needs(const struct trigger *trigger, struct buffer *providers, 
 	else if (trigger->kind == TRIGGER_EVENT)
 		add_event_needs(trigger, providers, perf_events);
 }
+
+int trigger_check_load(const struct trigger *trigger, bool whole_machine, unsigned cpu_count, struct error *err)
+{
+	unsigned most = whole_machine ? 100 : 100 * cpu_count;
+	if (trigger->kind != TRIGGER_CPU || trigger->threshold < most)
+		return 0;
+	if (whole_machine) {
+		error_say(err, ERROR_INPUT, -ERANGE,
+			  "--trigger '%.100s' can never fire: for the whole machine, 100 %% is all CPUs together",
+			  trigger->text);
+		error_advise(err, "Give less than 100, such as 'cpu>90%%'. Or record only some processes, as with "
+				  "--pid; then 100 %% is one CPU.");
+	} else {
+		error_say(err, ERROR_INPUT, -ERANGE,
+			  "--trigger '%.100s' can never fire: 100 %% is one CPU, and this recording samples %u",
+			  trigger->text, cpu_count);
+		error_advise(err, "Give less than %u, such as 'cpu>%u%%'.", most, most / 10 * 9);
+	}
+	return -ERANGE;
+}

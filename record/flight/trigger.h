@@ -3,6 +3,7 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "base/error.h"
 
 enum trigger_kind {
 	TRIGGER_GC_PAUSE,
@@ -25,3 +26,6 @@ struct trigger {
 void trigger_free(struct trigger *trigger);
 // Appends what the trigger needs recorded, as for --providers and --perf-events, each after a comma.
 void trigger_add_needs(const struct trigger *trigger, struct buffer *providers, struct buffer *perf_events);
+// ERROR_INPUT for a CPU trigger whose load cannot be passed on that many sampled CPUs.
+MUST_CHECK int trigger_check_load(const struct trigger *trigger, bool whole_machine, unsigned cpu_count,
+				  struct error *err);

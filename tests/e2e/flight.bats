@@ -129,6 +129,17 @@ record_cpu_and_exit() {
 	done
 }
 
+@test "a CPU load that cannot be passed is refused, and one above 100 % is for processes" {
+	local options=(-o trace.nettrace --duration 100ms) most=$((100 * $(getconf _NPROCESSORS_ONLN)))
+	isolated try_recording trace "$REC_TRACE" "${options[@]}" --trigger 'cpu>150%'
+	assert_refused trace 3 'never fire.*whole machine'
+	isolated try_recording trace "$REC_TRACE" "${options[@]}" --trigger "cpu>$most%" -- true
+	assert_refused trace 3 'never fire.*one CPU'
+	isolated try_recording trace "$REC_TRACE" "${options[@]}" --trigger 'cpu>100%' --cpu 0 -- true
+	assert_refused trace 3 'never fire.*samples 1$'
+	isolated record trace --trigger "cpu>$((most - 1))%" -- true
+}
+
 record_until_full() {
 	start_app app "$NATIVE"
 	start_recorder trace --pid "${APP_PID[app]}" --profile cpu-sampling -F 10000 --max-size 100KB
