@@ -223,7 +223,7 @@ SIGINT, SIGTERM, SIGHUP, SIGQUIT
 	End the recording with a complete trace.
 
 SIGUSR2
-	With *--ring*, write a dump and record on.
+	With *--ring*, write a dump and record on. It does not wait for *--after*.
 
 # EXIT STATUS
 

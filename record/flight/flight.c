@@ -11,6 +11,11 @@
 #define SUFFIX ".nettrace"
 #define RECENT_NS (2 * NS_PER_S)
 
+struct wish {
+	char *reason; // NULL if no such dump is due.
+	uint64_t due_ns;
+};
+
 struct flight {
 	struct output output;
 	const struct flight_settings *settings;
@@ -22,8 +27,7 @@ struct flight {
 	struct history history;
 	uint64_t from_ns, to_ns; // The history is complete between these.
 
-	char *wanted_reason; // Of the dump that is due next, or NULL.
-	uint64_t wanted_ns;
+	struct wish triggered, asked; // Apart, so that SIGUSR2 neither waits for --after nor cuts it short.
 	unsigned firing_count;
 	struct dump dump;
 	char *dump_path; // While one is being written.
@@ -37,14 +41,21 @@ static bool has_dumps_left(const struct flight *flight)
 	return !flight->settings->max_dumps || flight->dump_count < flight->settings->max_dumps;
 }
 
-static void want_dump(struct flight *flight, uint64_t time_ns, char *reason)
+static void want_dump(struct wish *wish, uint64_t due_ns, char *reason)
 {
-	if (flight->wanted_reason || !has_dumps_left(flight)) {
+	if (wish->reason)
 		free(reason);
-		return;
-	}
-	flight->wanted_reason = reason;
-	flight->wanted_ns = time_ns;
+	else
+		*wish = (struct wish){ reason, due_ns };
+}
+
+// The one that is due first, or NULL.
+static struct wish *next_wish(struct flight *flight)
+{
+	struct wish *triggered = &flight->triggered, *asked = &flight->asked;
+	struct wish *first =
+		triggered->reason && (!asked->reason || triggered->due_ns <= asked->due_ns) ? triggered : asked;
+	return first->reason && has_dumps_left(flight) ? first : NULL;
 }
 
 static void add_trigger_event(struct flight *flight, const struct firing *firing)
@@ -74,13 +85,13 @@ static void fire(void *context, const struct firing *firing)
 	const struct process *process = firing->thread ? firing->thread->process : NULL;
 	CLEANUP(freep)
 	char *who = process ? xasprintf(" in %s (%d)", basename(process->program ?: "?"), process->pid) : xstrdup("");
-	want_dump(flight, MAX(firing->time_ns, flight->to_ns) + flight->settings->after_ns,
+	want_dump(&flight->triggered, MAX(firing->time_ns, flight->to_ns) + flight->settings->after_ns,
 		  xasprintf("%s fired%s: %s", firing->trigger->text, who, firing->detail));
 }
 
 static void ask_for_dump(struct output *output, uint64_t time_ns)
 {
-	want_dump((struct flight *)output, time_ns, xstrdup("SIGUSR2"));
+	want_dump(&((struct flight *)output)->asked, time_ns, xstrdup("SIGUSR2"));
 }
 
 // Drops what is too old or too much for a ring that ends at that time, but nothing that a dump has yet to write.
@@ -113,15 +124,20 @@ static char *path_of_dump(const char *first, unsigned number)
 	return number == 1 ? xstrdup(first) : xasprintf("%.*s.%u%s", (int)stem, first, number, first + stem);
 }
 
-static void begin_dump(struct flight *flight, uint64_t end_ns)
+// It also fulfils the other wish, if that is due by its end.
+static void begin_dump(struct flight *flight, const struct wish *wish, uint64_t end_ns)
 {
 	trim(flight, end_ns);
 	struct encoder_settings settings = flight->encoder;
 	settings.start_ns = MIN(flight->from_ns, end_ns);
 	flight->dump_path = path_of_dump(flight->summary->path, ++flight->dump_count);
-	dump_begin(&flight->dump, flight->dump_path, &settings, &flight->history, end_ns, flight->wanted_reason);
-	free(TAKE(flight->wanted_reason));
-	flight->firing_count = 0;
+	dump_begin(&flight->dump, flight->dump_path, &settings, &flight->history, end_ns, wish->reason);
+	if (flight->asked.due_ns <= end_ns)
+		free(TAKE(flight->asked.reason));
+	if (flight->triggered.due_ns <= end_ns) {
+		free(TAKE(flight->triggered.reason));
+		flight->firing_count = 0;
+	}
 }
 
 // A dump that fails does not end the recording: there may be room for the next.
@@ -146,11 +162,14 @@ static void advance(struct flight *flight, uint64_t time_ns)
 {
 	watch_advance(flight->watch, time_ns);
 	flight->to_ns = MAX(flight->to_ns, time_ns);
-	// Behind a dump that is still being written, the next one takes in all that has happened meanwhile.
-	if (flight->wanted_reason && flight->dump_path)
-		flight->wanted_ns = MAX(flight->wanted_ns, flight->to_ns);
-	else if (flight->wanted_reason && flight->wanted_ns < time_ns)
-		begin_dump(flight, flight->wanted_ns);
+	const struct wish *wish = next_wish(flight);
+	if (wish && flight->dump_path) {
+		// Behind a dump that is still being written, the next one takes in all that has happened meanwhile.
+		flight->triggered.due_ns = MAX(flight->triggered.due_ns, flight->to_ns);
+		flight->asked.due_ns = MAX(flight->asked.due_ns, flight->to_ns);
+	} else if (wish && wish->due_ns < time_ns) {
+		begin_dump(flight, wish, wish->due_ns);
+	}
 }
 
 static bool put(struct sink *sink, const struct event *event)
@@ -195,15 +214,15 @@ static int finish(struct output *output, uint64_t end_ns, struct error *err)
 	struct flight *flight = (struct flight *)output;
 	end_ns = MAX(end_ns, flight->to_ns);
 	// A dump that began among the last events holds nearly all that another would.
-	bool just_dumped = flight->dump_path && flight->dump.end_ns + RECENT_NS > end_ns && !flight->wanted_reason;
+	bool just_dumped = flight->dump_path && flight->dump.end_ns + RECENT_NS > end_ns && !next_wish(flight);
 	if (just_dumped && flight->dump.encoder)
 		flight->dump.end_ns = end_ns;
 	else
-		want_dump(flight, end_ns, xstrdup(flight->summary->stop_reason));
+		want_dump(&flight->asked, end_ns, xstrdup(flight->summary->stop_reason));
 	if (flight->dump_path)
 		end_dump(flight);
-	if (flight->wanted_reason) {
-		begin_dump(flight, end_ns);
+	if (next_wish(flight)) {
+		begin_dump(flight, flight->triggered.reason ? &flight->triggered : &flight->asked, end_ns);
 		end_dump(flight);
 	}
 	if (flight->failure)
@@ -218,7 +237,8 @@ static void destroy(struct output *output)
 		end_dump(flight);
 	history_free(&flight->history);
 	watch_destroy(flight->watch);
-	free(flight->wanted_reason);
+	free(flight->triggered.reason);
+	free(flight->asked.reason);
 	free(flight);
 }
 

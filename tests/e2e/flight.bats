@@ -121,6 +121,24 @@ record_cpu_and_exit() {
 	assert_trigger trace.2 exit 'signal 15'
 }
 
+record_signal_during_after() {
+	start_app doomed "$NATIVE"
+	start_app other "$NATIVE"
+	start_recorder trace --pid "${APP_PID[doomed]},${APP_PID[other]}" --profile cpu-sampling --trigger exit --after 1h
+	stop_app doomed
+	dump_now 1
+	tell other "split 100"
+	stop_recorder
+}
+
+@test "SIGUSR2 during --after writes a dump at once, and the trigger's own still follows" {
+	isolated record_signal_during_after
+	assert_holds trace.log '^Trace: +trace\.nettrace .*: SIGUSR2$'
+	assert_trigger trace exit 'status 0'
+	assert_holds trace.log '^Trace: +trace\.2\.nettrace .*: exit fired'
+	assert_samples trace.2 '!run_split'
+}
+
 @test "a trigger that makes no sense is refused, with an example" {
 	local trigger
 	for trigger in gc-pause 'gc-pause>200' 'cpu>lots' 'event:NoName' 'exit:1' 'gc>2s'; do
