@@ -89,7 +89,8 @@ static const struct argp_option option_table[] = {
 	  .doc = "'gc-pause>200ms', exception[:TYPE], 'activity>2s', 'cpu>90%', event:PROVIDER/NAME, exit or oom; may "
 		 "be repeated" },
 	{ "after", KEY_AFTER, "TIME", .doc = "Record on for this long after a trigger" },
-	{ "max-dumps", KEY_MAX_DUMPS, "N", .doc = "Stop after this many dumps (10 with a trigger)" },
+	{ "max-dumps", KEY_MAX_DUMPS, "N",
+	  .doc = "Stop after this many dumps (10 with a trigger); a storm of firings makes one" },
 	{ "buffersize", KEY_BUFFER_SIZE, "MB",
 	  .doc = "The size of the kernel's buffers together, and of each runtime's" },
 

@@ -129,6 +129,9 @@ With none of these options and no _COMMAND_, the whole machine.
 	Switches on the events that it needs. Repeatable. Quote the > from the shell. For the whole machine, 100% is all
 	CPUs; for other targets it is one CPU.
 
+	An incident gets one dump. A trigger starts the next once it has been quiet for the ring's time (30s for a ring
+	that is a size), or after an hour. Within a second after another trigger's dump, only exit and oom start one.
+
 *--after* _TIME_
 	Record on for this long after a trigger.
 

@@ -1,19 +1,29 @@
 #include "record/flight/flight.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "record/events/own_events.h"
 #include "record/flight/dump.h"
+#include "record/flight/hold_off.h"
 #include "record/flight/watch.h"
 #include "record/proc/clock.h"
 
 #define MAX_RING_BYTES ((size_t)512 << 20) // For a ring that is given as a time.
 #define MAX_FIRINGS_PER_DUMP 16
+#define SIZED_RING_QUIET_NS (30 * NS_PER_S) // A ring that is a time ends an incident after its own length.
 #define SUFFIX ".nettrace"
 #define RECENT_NS (2 * NS_PER_S)
 
 struct wish {
 	char *reason; // NULL if no such dump is due.
 	uint64_t due_ns;
+};
+
+struct trigger_account {
+	struct hold_off hold_off;
+	uint64_t held_count;
+	bool is_marked; // The history has a firing from after the last dump.
 };
 
 struct flight {
@@ -28,7 +38,9 @@ struct flight {
 	uint64_t from_ns, to_ns; // The history is complete between these.
 
 	struct wish triggered, asked; // Apart, so that SIGUSR2 neither waits for --after nor cuts it short.
-	unsigned firing_count;
+	unsigned firing_count;	      // Of the dump that is due.
+	struct trigger_account *accounts;
+	uint64_t triggered_end_ns; // Of the last dump that a trigger caused.
 	struct dump dump;
 	char *dump_path; // While one is being written.
 	unsigned dump_count;
@@ -75,17 +87,26 @@ static void add_trigger_event(struct flight *flight, const struct firing *firing
 	history_add(&flight->history, (struct event *)bytes.data);
 }
 
-// What fires while a dump is due joins that dump.
+// What fires while a dump is due joins that dump. What is held off leaves one mark, for a later dump to show.
 static void fire(void *context, const struct firing *firing)
 {
 	struct flight *flight = context;
-	if (flight->firing_count++ >= MAX_FIRINGS_PER_DUMP)
+	const struct flight_settings *settings = flight->settings;
+	struct trigger_account *account = &flight->accounts[firing->trigger - settings->triggers];
+	uint64_t time_ns = MAX(firing->time_ns, flight->to_ns);
+	bool admitted = hold_off_admit(&account->hold_off, firing->trigger->kind, time_ns,
+				       settings->ring_ns ?: SIZED_RING_QUIET_NS, flight->triggered_end_ns);
+	bool held = !admitted && !flight->triggered.reason;
+	account->held_count += held;
+	if ((!held && flight->firing_count++ < MAX_FIRINGS_PER_DUMP) || admitted || !account->is_marked)
+		add_trigger_event(flight, firing);
+	account->is_marked = true;
+	if (held || flight->triggered.reason)
 		return;
-	add_trigger_event(flight, firing);
 	const struct process *process = firing->thread ? firing->thread->process : NULL;
 	CLEANUP(freep)
 	char *who = process ? xasprintf(" in %s (%d)", basename(process->program ?: "?"), process->pid) : xstrdup("");
-	want_dump(&flight->triggered, MAX(firing->time_ns, flight->to_ns) + flight->settings->after_ns,
+	want_dump(&flight->triggered, time_ns + settings->after_ns,
 		  xasprintf("%s fired%s: %s", firing->trigger->text, who, firing->detail));
 }
 
@@ -134,10 +155,13 @@ static void begin_dump(struct flight *flight, const struct wish *wish, uint64_t 
 	dump_begin(&flight->dump, flight->dump_path, &settings, &flight->history, end_ns, wish->reason);
 	if (flight->asked.due_ns <= end_ns)
 		free(TAKE(flight->asked.reason));
-	if (flight->triggered.due_ns <= end_ns) {
+	if (flight->triggered.reason && flight->triggered.due_ns <= end_ns) {
 		free(TAKE(flight->triggered.reason));
+		flight->triggered_end_ns = end_ns;
 		flight->firing_count = 0;
 	}
+	for (size_t i = 0; i < flight->settings->trigger_count; i++)
+		flight->accounts[i].is_marked = false;
 }
 
 // A dump that fails does not end the recording: there may be room for the next.
@@ -209,6 +233,17 @@ static int start(struct output *output, const struct encoder_settings *settings,
 	return 0;
 }
 
+static void note_held_firings(const struct flight *flight)
+{
+	for (size_t i = 0; i < flight->settings->trigger_count; i++) {
+		uint64_t count = flight->accounts[i].held_count;
+		if (count)
+			notes_add(&flight->summary->notes,
+				  "Trigger %s fired %" PRIu64 " more time%s in an incident that already had its dump.",
+				  flight->settings->triggers[i].text, count, count == 1 ? "" : "s");
+	}
+}
+
 static int finish(struct output *output, uint64_t end_ns, struct error *err)
 {
 	struct flight *flight = (struct flight *)output;
@@ -225,6 +260,7 @@ static int finish(struct output *output, uint64_t end_ns, struct error *err)
 		begin_dump(flight, flight->triggered.reason ? &flight->triggered : &flight->asked, end_ns);
 		end_dump(flight);
 	}
+	note_held_firings(flight);
 	if (flight->failure)
 		*err = flight->failure_words;
 	return flight->failure;
@@ -239,6 +275,7 @@ static void destroy(struct output *output)
 	watch_destroy(flight->watch);
 	free(flight->triggered.reason);
 	free(flight->asked.reason);
+	free(flight->accounts);
 	free(flight);
 }
 
@@ -270,6 +307,7 @@ int flight_create(const struct flight_settings *settings, struct event_types *ty
 					  .destroy = destroy };
 	flight->settings = settings;
 	flight->summary = summary;
+	flight->accounts = xcalloc(settings->trigger_count, sizeof(*flight->accounts));
 	flight->trigger_type = event_types_add(types, &own_trigger);
 	flight->full_cpu_count = full_cpu_count;
 	summary->is_flight = true;

@@ -73,9 +73,10 @@ record_triggers() {
 		--trigger event:RecTrace-Workload/Numbered --trigger 'gc-pause > 1h'
 	tell app "deep 100 5" "gc 1" "split 100"
 	wait_until has_dumps 1
-	tell app "throw 1000"
+	# The work puts more than a second between a dump and the next trigger.
+	tell app "hot 300" "throw 1000"
 	wait_until has_dumps 2
-	tell app "events 1"
+	tell app "hot 300" "events 1"
 	wait_for_recorder
 }
 
@@ -102,6 +103,24 @@ record_triggers() {
 	once record_triggers
 	[ "$(echo trace*.nettrace)" = "trace.2.nettrace trace.3.nettrace trace.nettrace" ]
 	assert_holds trace.log '^Ended: .*--max-dumps'
+}
+
+record_two_storms() {
+	start_app app "$DOTNET" "$WORKLOAD_DLL"
+	start_recorder trace --pid "${APP_PID[app]}" --profile exceptions --ring 2s --trigger exception
+	tell app "throw 20000" "split 2200" "throw 100"
+	wait_until has_dumps 2
+	stop_recorder
+}
+
+@test "without --after, each storm makes one dump, and the summary counts the rest" {
+	needs_dotnet
+	isolated record_two_storms
+	[ "$(grep -c '^Trace:.*exception fired.*planted 0$' trace.log)" = 2 ] || fail "$(<trace.log)"
+	[ "$(grep -c '^Trace:.*fired' trace.log)" = 2 ] || fail "$(<trace.log)"
+	assert_trigger trace exception 'planted 0'
+	assert_trigger trace.2 exception 'planted 0'
+	assert_holds trace.log '^Note: +Trigger exception fired 20098 more times'
 }
 
 record_cpu_and_exit() {
