@@ -37,6 +37,7 @@ static int add_trigger_needs(struct record_options *options, struct error *err)
 	struct record_settings *settings = &options->settings;
 	CLEANUP(buffer_free) struct buffer providers = { 0 };
 	for (size_t i = 0; i < settings->flight.trigger_count; i++) {
+		trigger_place_provider(&settings->flight.triggers[i], &settings->providers);
 		trigger_add_needs(&settings->flight.triggers[i], &providers, &options->perf_events);
 		if (settings->flight.triggers[i].kind == TRIGGER_CPU)
 			settings->kernel_sources |= KERNEL_CPU_SAMPLES;

@@ -131,6 +131,7 @@ With none of these options and no _COMMAND_, the whole machine.
 
 	An incident gets one dump. A trigger starts the next once it has been quiet for the ring's time (30s for a ring
 	that is a size), or after an hour. Within a second after another trigger's dump, only exit and oom start one.
+	The summary names each trigger that never fired, with the likely cause.
 
 *--after* _TIME_
 	Record on for this long after a trigger.

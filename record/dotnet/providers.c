@@ -22,7 +22,7 @@ void provider_list_free(struct provider_list *list)
 	*list = (struct provider_list){ 0 };
 }
 
-static struct provider *find(const struct provider_list *list, const char *name)
+struct provider *provider_list_find(const struct provider_list *list, const char *name)
 {
 	for (size_t i = 0; i < list->count; i++)
 		if (strcasecmp(list->items[i].name, name) == 0)
@@ -53,7 +53,7 @@ static int unite(struct provider *known, const struct provider *added, struct er
 // Typed providers must be added first.
 static int add(struct provider_list *list, struct provider added, struct error *err)
 {
-	struct provider *known = find(list, added.name);
+	struct provider *known = provider_list_find(list, added.name);
 	if (known)
 		return known->typed && !added.typed ? 0 : unite(known, &added, err);
 	if (list->count == MAX_PROVIDERS)

@@ -261,6 +261,7 @@ static int finish(struct output *output, uint64_t end_ns, struct error *err)
 		end_dump(flight);
 	}
 	note_held_firings(flight);
+	watch_explain_silence(flight->watch, &flight->summary->notes);
 	if (flight->failure)
 		*err = flight->failure_words;
 	return flight->failure;

@@ -13,12 +13,19 @@ void trigger_free(struct trigger *trigger)
 	free(trigger->name);
 }
 
+void trigger_place_provider(struct trigger *trigger, const struct provider_list *named)
+{
+	const char *provider = trigger->provider;
+	trigger->is_tracepoint = provider && !provider[strspn(provider, "abcdefghijklmnopqrstuvwxyz0123456789_")] &&
+				 !provider_list_find(named, provider);
+}
+
 static void add_event_needs(const struct trigger *trigger, struct buffer *providers, struct buffer *perf_events)
 {
 	const char *provider = trigger->provider;
 	if (strcasecmp(provider, PROVIDER_RUNTIME) == 0)
 		buffer_printf(providers, ",%s:0x100003C01D:5", provider); // Not every keyword: some force collections.
-	else if (!provider[strspn(provider, "abcdefghijklmnopqrstuvwxyz0123456789_")])
+	else if (trigger->is_tracepoint)
 		buffer_printf(perf_events, ",%s:%s", provider, trigger->name);
 	else
 		buffer_printf(providers, ",*%s", provider);

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "record/dotnet/providers.h"
 
 enum trigger_kind {
 	TRIGGER_GC_PAUSE,
@@ -21,9 +22,12 @@ struct trigger {
 	uint64_t threshold; // Nanoseconds, or a percentage.
 	char *provider;	    // For an event.
 	char *name;	    // An event's, or an exception's type; NULL for any exception.
+	bool is_tracepoint; // The provider is a system of the kernel's.
 };
 
 void trigger_free(struct trigger *trigger);
+// Sets is_tracepoint. `named`: the .NET providers that are recorded anyway.
+void trigger_place_provider(struct trigger *trigger, const struct provider_list *named);
 // Appends what the trigger needs recorded, as for --providers and --perf-events, each after a comma.
 void trigger_add_needs(const struct trigger *trigger, struct buffer *providers, struct buffer *perf_events);
 // ERROR_INPUT for a CPU trigger whose load cannot be passed on that many sampled CPUs.

@@ -12,6 +12,7 @@
 #include "nettrace-format/runtime_events.h"
 #include "record/events/gc_pauses.h"
 #include "record/flight/activities.h"
+#include "record/flight/misses.h"
 #include "record/proc/clock.h"
 
 #define CPU_STEP_NS (100 * NS_PER_MS)
@@ -21,6 +22,8 @@
 struct trigger_state {
 	struct map verdicts; // For an event trigger: by the type's index, whether it is the one.
 	bool above;	     // For a CPU trigger, which fires again only after the load has fallen.
+	bool has_fired;
+	struct misses misses;
 };
 
 struct watch {
@@ -39,6 +42,11 @@ static bool watches(const struct watch *watch, enum trigger_kind kind)
 	return watch->kinds >> kind & 1;
 }
 
+static struct trigger_state *state_of(const struct watch *watch, const struct trigger *trigger)
+{
+	return &watch->states[trigger - watch->settings.triggers];
+}
+
 PRINTF(5, 6)
 static void fire(struct watch *watch, const struct trigger *trigger, uint64_t time_ns, struct thread *thread,
 		 const char *format, ...)
@@ -48,6 +56,7 @@ static void fire(struct watch *watch, const struct trigger *trigger, uint64_t ti
 	va_start(arguments, format);
 	vsnprintf(detail, sizeof(detail), format, arguments);
 	va_end(arguments);
+	state_of(watch, trigger)->has_fired = true;
 	watch->settings.fire(watch->settings.context, &(struct firing){ trigger, time_ns, thread, detail });
 }
 
@@ -76,8 +85,10 @@ void watch_destroy(struct watch *watch)
 {
 	if (!watch)
 		return;
-	for (size_t i = 0; i < watch->settings.trigger_count; i++)
+	for (size_t i = 0; i < watch->settings.trigger_count; i++) {
 		map_free(&watch->states[i].verdicts);
+		misses_free(&watch->states[i].misses);
+	}
 	free(watch->states);
 	gc_pauses_free(&watch->pauses);
 	activities_clear(&watch->activities);
@@ -91,6 +102,7 @@ static void check_cpu(struct watch *watch, const struct trigger *trigger, struct
 		samples += watch->cpu_samples[i];
 	double percent = 100.0 * samples * watch->settings.period_ns / (CPU_STEPS * CPU_STEP_NS) /
 			 watch->settings.full_cpu_count;
+	misses_add_level(&state->misses, percent);
 	if (percent > trigger->threshold && !state->above)
 		fire(watch, trigger, time_ns, NULL, "%.0f %% CPU over one second", percent);
 	state->above = percent > (state->above ? 0.9 : 1) * trigger->threshold;
@@ -153,6 +165,8 @@ static void check_exception(struct watch *watch, const struct trigger *trigger, 
 	if (!wanted || is_type(buffer_string(&type), wanted))
 		fire(watch, trigger, event->time_ns, event->thread, "%s%s%s", buffer_string(&type), *words ? ": " : "",
 		     words);
+	else if (trigger->kind == TRIGGER_EXCEPTION && !state_of(watch, trigger)->has_fired)
+		misses_add_name(&state_of(watch, trigger)->misses, trigger, buffer_string(&type));
 }
 
 // Readers show "RequestStart" as "Request/Start", so slashes do not count.
@@ -174,8 +188,10 @@ static void check_event(struct watch *watch, const struct trigger *trigger, stru
 	const void *verdict = map_get(&state->verdicts, event->type->index);
 	if (!verdict) {
 		struct event_schema schema = runtime_event_describe(event->type->schema);
-		bool matches =
-			strcasecmp(schema.provider, trigger->provider) == 0 && is_same_name(schema.name, trigger->name);
+		bool of_provider = strcasecmp(schema.provider, trigger->provider) == 0;
+		bool matches = of_provider && is_same_name(schema.name, trigger->name);
+		if (of_provider && !matches && !trigger->is_tracepoint)
+			misses_add_name(&state->misses, trigger, schema.name);
 		verdict = matches ? (const void *)trigger : state;
 		map_put(&state->verdicts, event->type->index, (void *)verdict);
 	}
@@ -217,6 +233,15 @@ static void check_oom_kill(struct watch *watch, const struct trigger *trigger, c
 	}
 }
 
+static void check_pause(struct watch *watch, const struct trigger *trigger, const struct event *event,
+			const struct gc_pause *pause)
+{
+	misses_add_level(&state_of(watch, trigger)->misses, pause->duration_ns);
+	if (pause->duration_ns > trigger->threshold)
+		fire(watch, trigger, event->time_ns, event->thread, "a pause of %.1f ms for GC %u, generation %u",
+		     (double)pause->duration_ns / NS_PER_MS, pause->number, pause->generation);
+}
+
 void watch_feed(struct watch *watch, const struct event *event)
 {
 	struct gc_pause pause;
@@ -227,10 +252,8 @@ void watch_feed(struct watch *watch, const struct event *event)
 
 	for (size_t i = 0; i < watch->settings.trigger_count; i++) {
 		const struct trigger *trigger = &watch->settings.triggers[i];
-		if (trigger->kind == TRIGGER_GC_PAUSE && paused && pause.duration_ns > trigger->threshold) {
-			fire(watch, trigger, event->time_ns, event->thread,
-			     "a pause of %.1f ms for GC %u, generation %u", (double)pause.duration_ns / NS_PER_MS,
-			     pause.number, pause.generation);
+		if (trigger->kind == TRIGGER_GC_PAUSE && paused) {
+			check_pause(watch, trigger, event, &pause);
 		} else if (trigger->kind == TRIGGER_EXCEPTION) {
 			check_exception(watch, trigger, trigger->name, event);
 		} else if (trigger->kind == TRIGGER_EVENT) {
@@ -242,4 +265,11 @@ void watch_feed(struct watch *watch, const struct event *event)
 			check_oom_kill(watch, trigger, event);
 		}
 	}
+}
+
+void watch_explain_silence(const struct watch *watch, struct notes *notes)
+{
+	for (size_t i = 0; i < watch->settings.trigger_count; i++)
+		if (!watch->states[i].has_fired)
+			misses_explain(&watch->states[i].misses, &watch->settings.triggers[i], notes);
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include "record/events/event.h"
 #include "record/flight/trigger.h"
+#include "record/notes.h"
 
 struct watch;
 
@@ -27,3 +28,6 @@ void watch_destroy(struct watch *watch);
 // For what fires because time passes. Call it before each event, and when none comes.
 void watch_advance(struct watch *watch, uint64_t time_ns);
 void watch_feed(struct watch *watch, const struct event *event);
+
+// Adds a note for each trigger that has never fired, with the likely cause.
+void watch_explain_silence(const struct watch *watch, struct notes *notes);

@@ -105,6 +105,28 @@ record_triggers() {
 	assert_holds trace.log '^Ended: .*--max-dumps'
 }
 
+record_misspelt_triggers() {
+	record trace --profile gc-collect --trigger event:RecTrace-Workload/Numbred --trigger event:RecTrace-Workload/NUMBERED \
+		--trigger event:rectrace-kinds/Flags --trigger exception:InvalidOperatonException --trigger 'gc-pause>1h' \
+		-- "$DOTNET" "$WORKLOAD_DLL" "events 1" "throw 1" "gc 1"
+}
+
+@test "the summary names each trigger that never fired, with the likely cause" {
+	needs_dotnet
+	isolated record_misspelt_triggers
+	assert_holds trace.log '^Note: .*/Numbred never fired: RecTrace-Workload gave events, but .*Did you mean Numbered\?'
+	assert_holds trace.log '^Note: .*/Flags never fired: rectrace-kinds gave no events.*case'
+	assert_holds trace.log '^Note: .*Operaton.* never fired: .*Did you mean InvalidOperationException\?'
+	assert_holds trace.log '^Note: .*>1h never fired: the longest pause was \d'
+	assert_trigger trace event:RecTrace-Workload/NUMBERED .
+	[ "$(grep -c 'never fired' trace.log)" = 4 ]
+}
+
+@test "a provider in lower case is a .NET one if --providers names it" {
+	isolated record trace --providers orders --trigger event:orders/Rejected -- true
+	assert_holds trace.log '^Note: .*never fired: orders gave no events'
+}
+
 record_two_storms() {
 	start_app app "$DOTNET" "$WORKLOAD_DLL"
 	start_recorder trace --pid "${APP_PID[app]}" --profile exceptions --ring 2s --trigger exception

@@ -1,0 +1,20 @@
+// What came closest to firing a trigger, so that the summary can say why one never fired.
+#pragma once
+#include "record/flight/trigger.h"
+#include "record/notes.h"
+
+// A zeroed struct has seen nothing.
+struct misses {
+	uint64_t count; // Of the pauses, loads, exceptions, or kinds of event of the right provider.
+	double highest; // In the unit of the threshold.
+	char *nearest;	// The name that is most like the trigger's, or NULL.
+	size_t distance;
+};
+
+void misses_free(struct misses *misses);
+void misses_add_level(struct misses *misses, double level);
+// An exception's type, or the name of an event of the trigger's provider.
+void misses_add_name(struct misses *misses, const struct trigger *trigger, const char *name);
+
+// "Trigger X never fired: the likely cause."
+void misses_explain(const struct misses *misses, const struct trigger *trigger, struct notes *notes);
