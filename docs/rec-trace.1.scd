@@ -155,6 +155,7 @@ named and unavailable is an error.
 
 *--jit-symbols* auto|perf-map|events|none
 	Where the names of JIT code come from. auto uses a perf map that the process already writes, else events.
+	perf-map falls back to events, with a note, if a link or a file that is not the process's has the map's name.
 
 # READING A TRACE
 

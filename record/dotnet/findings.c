@@ -38,6 +38,10 @@ static const struct {
 								  "records them." },
 	[TROUBLE_NO_PERF_MAP] = { "The perf map could not be switched on in ",
 				  " (it needs .NET 8 and a writable /tmp), so method events gave the names." },
+	[TROUBLE_PERF_MAP_TAKEN] = { "The perf map was not switched on in ",
+				     ", so method events gave the names: its perf-PID.map or perfinfo-PID.map is a "
+				     "link, a special file or another user's, and the runtime would overwrite it. "
+				     "Remove that from its /tmp." },
 	[TROUBLE_NAMES_LOST] = { "Some method events were lost in ", ", so jitted frames may lack names." },
 	[TROUBLE_RESTARTED] = { "The .NET event session was restarted in ",
 				" to recover lost metadata, and events in the gap are missing; a larger --buffersize "

@@ -10,6 +10,8 @@
 #include "base/file.h"
 #include "record/proc/perf_map_file.h"
 
+static const char *const stems[] = { "perf", "perfinfo" }; // .NET 8 writes the second beside the map.
+
 static bool environment_enables_map(pid_t pid)
 {
 	CLEANUP(buffer_free) struct buffer environment = { 0 };
@@ -48,13 +50,32 @@ int perf_map_open_live(pid_t pid)
 	return environment_enables_map(pid) || holds_map_open(pid) ? TAKE_FD(fd) : -ESTALE;
 }
 
+// The runtime truncates whatever has the name, and follows links. A second hard link may be any file of its user's.
+static int check_name(int folder_fd, const char *stem, const struct proc_status *process)
+{
+	CLEANUP(freep) char *name = xasprintf("%s-%d.map", stem, process->inner_id);
+	struct stat file;
+	if (fstatat(folder_fd, name, &file, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT ? 0 : -errno;
+	return S_ISREG(file.st_mode) && file.st_uid == process->uid && file.st_nlink == 1 ? 0 : -EEXIST;
+}
+
 static int open_folder(pid_t pid)
 {
+	struct proc_status process;
+	int rc = proc_read_status(pid, &process);
+	if (rc < 0)
+		return rc;
 	CLEANUP(closep) int root_fd = proc_open_root(pid);
 	if (root_fd < 0)
 		return root_fd;
 	CLEANUP(freep) char *folder = perf_map_file_folder(pid);
-	return file_locate_in_root(root_fd, folder, O_DIRECTORY);
+	CLEANUP(closep) int folder_fd = file_locate_in_root(root_fd, folder, O_DIRECTORY);
+	if (folder_fd < 0)
+		return folder_fd;
+	for (size_t i = 0; rc == 0 && i < ARRAY_SIZE(stems); i++)
+		rc = check_name(folder_fd, stems[i], &process);
+	return rc < 0 ? rc : TAKE_FD(folder_fd);
 }
 
 int perf_map_files_locate(struct errands *errands, const struct proc_status *process, struct perf_map_files *ret)
@@ -88,8 +109,8 @@ static void close_folder(struct errand *errand)
 static void run_removal(struct errand *errand)
 {
 	const struct perf_map_files *files = &((struct removal *)errand)->files;
-	remove_file(files, "perf");
-	remove_file(files, "perfinfo"); // .NET 8 writes it beside the map.
+	for (size_t i = 0; i < ARRAY_SIZE(stems); i++)
+		remove_file(files, stems[i]);
 	close_folder(errand);
 }
 

@@ -13,7 +13,7 @@ struct perf_map_files {
 	uid_t uid;
 };
 
-// Call it before the map is switched on.
+// Call it before the map is switched on. -EEXIST if the runtime would then write to something that is not its own.
 MUST_CHECK int perf_map_files_locate(struct errands *errands, const struct proc_status *process,
 				     struct perf_map_files *ret);
 void perf_map_files_remove(struct errands *errands, struct perf_map_files *files);

@@ -86,9 +86,9 @@ struct step runtime_next_step(struct runtime *runtime, uint64_t now_ns)
 	return (struct step){ .action = STEP_NONE };
 }
 
-static void fall_back_to_method_events(struct runtime *runtime)
+static void fall_back_to_method_events(struct runtime *runtime, enum trouble why)
 {
-	runtime_suspect(runtime, TROUBLE_NO_PERF_MAP);
+	runtime_suspect(runtime, why);
 	runtime->wants_map = false;
 	runtime->wants[SESSION_NAMES] = true;
 }
@@ -138,9 +138,11 @@ static bool encode_start(struct runtime *runtime, enum session_kind kind, struct
 
 static bool encode_enable_map(struct runtime *runtime, struct buffer *out)
 {
-	if (ipc_encode_enable_perf_map(out, runtime->has_corelib && !runtime->held) < 0 ||
-	    perf_map_files_locate(&runtime->commons->errands, &runtime->process, &runtime->map_files) < 0) {
-		fall_back_to_method_events(runtime);
+	int rc = ipc_encode_enable_perf_map(out, runtime->has_corelib && !runtime->held);
+	if (rc == 0)
+		rc = perf_map_files_locate(&runtime->commons->errands, &runtime->process, &runtime->map_files);
+	if (rc < 0) {
+		fall_back_to_method_events(runtime, rc == -EEXIST ? TROUBLE_PERF_MAP_TAKEN : TROUBLE_NO_PERF_MAP);
 		return false;
 	}
 	runtime->wants_map = false;
@@ -189,7 +191,7 @@ static void plan_names(struct runtime *runtime, unsigned version)
 	else if (wanted != JIT_SYMBOLS_PERF_MAP || started_during_recording(runtime))
 		runtime->wants[SESSION_NAMES] = true;
 	else if (version < FIRST_WITH_PERF_MAP_SWITCH)
-		fall_back_to_method_events(runtime);
+		fall_back_to_method_events(runtime, TROUBLE_NO_PERF_MAP);
 	else
 		runtime->wants_map = true;
 }
@@ -217,7 +219,7 @@ static void wait_for_start_up(struct runtime *runtime)
 	runtime->next_info_ns = clock_now_ns() + runtime->info_delay_ns;
 	// A single-file app never maps CoreLib by name.
 	if (runtime->wants_map && runtime->info_delay_ns == MAX_INFO_DELAY_NS)
-		fall_back_to_method_events(runtime);
+		fall_back_to_method_events(runtime, TROUBLE_NO_PERF_MAP);
 }
 
 static void take_info(struct runtime *runtime, const struct ipc_reply *reply)
@@ -308,7 +310,7 @@ static void take_enable_map(struct runtime *runtime, const struct ipc_reply *rep
 	if (map_fd >= 0)
 		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
 	else
-		fall_back_to_method_events(runtime);
+		fall_back_to_method_events(runtime, TROUBLE_NO_PERF_MAP);
 }
 
 void runtime_take_reply(struct runtime *runtime, struct step step, const struct ipc_reply *reply)

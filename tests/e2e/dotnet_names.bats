@@ -46,6 +46,30 @@ assert_named() {
 	[ "$(<map.later)" = "$(<map.stopped)" ]
 }
 
+# record_with_name_taken STEM COMMAND...: the command makes the map's name from the file /tmp/precious.
+record_with_name_taken() {
+	start_app app "$DOTNET" "$WORKLOAD_DLL"
+	echo precious >/tmp/precious
+	local path=/tmp/$1-${APP_PID[app]}.map
+	"${@:2}" /tmp/precious "$path"
+	tell app "deep 10 3"
+	start_recorder trace --pid "${APP_PID[app]}" --jit-symbols perf-map
+	tell app "deep 100 3" "split 200"
+	stop_recorder
+	head -c 100 "$path" >kept
+}
+
+@test "--jit-symbols perf-map does not have the runtime overwrite a link or another user's file" {
+	local way
+	for way in 'perf ln -s' 'perf ln' 'perf install -o nobody' 'perfinfo ln -s'; do
+		# shellcheck disable=SC2086 # The stem and the command.
+		isolated record_with_name_taken $way
+		[ "$(<kept)" = precious ] || fail "overwritten after $way: $(<kept)"
+		assert_holds trace.log '^Note: .*perf map was not switched on in dotnet .*method events'
+		assert_named
+	done
+}
+
 @test "--jit-symbols none leaves jitted code unnamed" {
 	isolated record_with none
 	assert_samples trace "$(main_thread app)"
