@@ -92,17 +92,11 @@ static int check_output(const struct convert_options *options, const char *outpu
 }
 
 // A recording has --format but no --metric, so one without CPU samples still gets a profile of what it has.
-static int choose_metric(const struct trace_view *view, const char *name, struct metric *ret, struct error *err)
+static int choose_metric(struct trace_view *view, const char *name, struct metric *ret, struct error *err)
 {
-	static const char *const fallbacks[] = { "off-cpu", "alloc", "exceptions", "contention" };
-	int rc = metric_find(view, name ? name : "cpu", ret, err);
-	for (size_t i = 0; !name && rc == -ENODATA && i < ARRAY_SIZE(fallbacks); i++) {
-		struct error ignored;
-		if (metric_find(view, fallbacks[i], ret, &ignored) == 0) {
-			terminal_line(stderr, "The trace has no CPU samples; converting --metric %s.", fallbacks[i]);
-			return 0;
-		}
-	}
+	int rc = name ? metric_find(view, name, ret, err) : metric_find_any(view, ret, err);
+	if (rc == 0 && !name && ret->kind != METRIC_CPU)
+		terminal_line(stderr, "The trace has no CPU samples; converting --metric %s.", ret->name);
 	return rc;
 }
 

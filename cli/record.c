@@ -158,7 +158,11 @@ static int convert_one(const char *trace_path, enum convert_format format, struc
 	int rc = convert_beside(trace_path, format, &path, err);
 	if (rc == 0)
 		terminal_line(stderr, "Converted: %s", path);
-	return rc;
+	if (rc != -ENODATA)
+		return rc;
+	// That nothing happened is no fault of the recording, and the next dump may have more.
+	terminal_line(stderr, "Not converted: %s: %s. %s", trace_path, err->cause, err->remedy);
+	return 0;
 }
 
 static int convert_traces(const struct summary *summary, enum convert_format format, struct error *err)

@@ -110,7 +110,7 @@ With none of these options and no _COMMAND_, the whole machine.
 	Also print the events as they happen, as text or JSON Lines.
 
 *--format* _FORMAT_
-	Also write the trace in one of the formats of *convert*.
+	Also write the trace in one of the formats of *convert*, by a metric that it has.
 
 *--no-sampler-events*
 	Leave out the copies of CPU samples that dotnet-trace and filtrace need.
@@ -187,7 +187,8 @@ _FILE_ may be - for standard input.
 
 *-m*, *--metric* _NAME_
 	For *report* and *convert*: cpu (the default), off-cpu, alloc, exceptions, contention, or an event's name. Without
-	CPU samples, *convert* takes the first of the next four that the trace has.
+	CPU samples, *convert* takes the first of the next four that the trace has, else GC/Triggered, else the event
+	with the most stacks.
 
 *-n*, *--top* _N_
 	For *info* and *report*: rows in each table. The default is 15; 0 is all.

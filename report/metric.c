@@ -86,6 +86,43 @@ int metric_find(const struct trace_view *view, const char *name, struct metric *
 	return find_event_metric(view, name, ret, err);
 }
 
+struct stack_census {
+	struct trace_view *view;
+	uint64_t *counts; // By type index.
+	const struct view_event_type *commonest;
+};
+
+static int count_stack(void *context, const struct view_event *event)
+{
+	struct stack_census *census = context;
+	if (event->type->is_bookkeeping || !trace_view_stack(census->view, event))
+		return 0;
+	uint64_t count = ++census->counts[event->type->index];
+	if (!census->commonest || count > census->counts[census->commonest->index])
+		census->commonest = event->type;
+	return 0;
+}
+
+int metric_find_any(struct trace_view *view, struct metric *ret, struct error *err)
+{
+	for (size_t kind = 0; kind < ARRAY_SIZE(metrics); kind++)
+		if (metric_find(view, metrics[kind].name, ret, err) == 0)
+			return 0;
+	if (metric_find(view, "GC/Triggered", ret, err) == 0)
+		return 0;
+	CLEANUP(freep) uint64_t *counts = xcalloc(trace_view_contents(view)->type_count + 1, sizeof(*counts));
+	struct stack_census census = { view, counts, NULL };
+	int rc = trace_view_scan(view, count_stack, &census, err);
+	if (rc < 0)
+		return rc;
+	if (census.commonest)
+		return metric_find(view, census.commonest->full_name, ret, err);
+	error_say(err, ERROR_INPUT, -ENODATA, "the trace has no CPU samples, and no other event with a stack");
+	error_advise(err,
+		     "Either nothing happened, or the recording lacked --on-cpu. rec-trace info lists what it has.");
+	return -ENODATA;
+}
+
 // What an earlier event of a thread says about its next sample.
 struct pending {
 	bool is_set;

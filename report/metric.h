@@ -38,6 +38,9 @@ struct view_sample {
 // name is "cpu", "off-cpu", "alloc", "exceptions", "contention", or an event's name with or without its provider, in
 // any case; it is borrowed. If the trace has no such events: ERROR_INPUT, -ENODATA, with the way to record them.
 MUST_CHECK int metric_find(const struct trace_view *view, const char *name, struct metric *ret, struct error *err);
+// The first of those five that the trace has; else the causes of collections; else the event with the most stacks.
+// ERROR_INPUT, -ENODATA, if nothing has a stack.
+MUST_CHECK int metric_find_any(struct trace_view *view, struct metric *ret, struct error *err);
 
 // Returns as a view_event_visitor does. The sample lasts for the call, what it points to as long as the view.
 typedef int view_sample_visitor(void *context, const struct view_sample *sample);

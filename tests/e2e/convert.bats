@@ -65,6 +65,24 @@ once_odd_names() {
 	once record_odd_names
 }
 
+@test "a recording without CPU samples is converted by what it has" {
+	needs_recording
+	needs_dotnet
+	isolated record gc --profile gc-collect --format folded -- "$DOTNET" "$WORKLOAD_DLL" "gc 3"
+	assert_holds gc.log 'converting --metric GC/Triggered'
+	[ "$(folded_weight 'RuntimeEvents\.Collect' <gc.folded)" = 3 ]
+	isolated record own --providers '*RecTrace-Workload' --format folded -- "$DOTNET" "$WORKLOAD_DLL" "events 20"
+	[ "$(folded_weight 'Events\.Emit' <own.folded)" = 20 ]
+}
+
+@test "a recording with nothing to convert says so, and is still good" {
+	needs_recording
+	isolated record idle --profile gc-collect --format html -- true
+	assert_holds idle.log '^Not converted: idle\.nettrace: .*no CPU samples.*--on-cpu'
+	[ ! -e idle.html ]
+	run -3 convert idle html
+}
+
 @test "each format gets a private file beside the trace, by a name in any case" {
 	mkdir there
 	story timeline
