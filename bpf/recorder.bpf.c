@@ -10,7 +10,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 512 * 1024);
+	__uint(max_entries, TASK_RING_SIZE);
 } task_ring SEC(".maps");
 
 // Set while the recorder comes by seldom. A task that starts or ends then wakes it.

@@ -12,6 +12,7 @@
 #endif
 
 #define PID_LIMIT (4 * 1024 * 1024) // The kernel's PID_MAX_LIMIT. The target map has a bit for each pid.
+#define TASK_RING_SIZE (512 * 1024)
 
 enum record_type {
 	RECORD_SAMPLE,	     // struct capture_record

@@ -92,7 +92,7 @@ static const struct argp_option option_table[] = {
 	{ "max-dumps", KEY_MAX_DUMPS, "N",
 	  .doc = "Stop after this many dumps (10 with a trigger); a storm of firings makes one" },
 	{ "buffersize", KEY_BUFFER_SIZE, "MB",
-	  .doc = "The size of the kernel's buffers together, and of each runtime's" },
+	  .doc = "The most that the kernel's buffers take together, and the size of each runtime's" },
 
 	{ .doc = "Which way (one that is named and unavailable is an error):" },
 	{ "sampler", KEY_SAMPLER, "WAY", .doc = "auto, bpf or perf" },

@@ -140,7 +140,9 @@ With none of these options and no _COMMAND_, the whole machine.
 	Stop after this many dumps. With a trigger the default is 10.
 
 *--buffersize* _MB_
-	The size of the kernel's buffers together, and of each runtime's.
+	The most that the kernel's buffers take together, and the size of each runtime's. Without it, the kernel's keep
+	within a quarter of the cgroup's memory limit. They need 512KB and, for each CPU, 128KB to 384KB; if that is more,
+	the summary says so.
 
 ## Which way
 

@@ -137,9 +137,13 @@ static int create_sources(struct recording *recording, struct error *err)
 	if (context->wake_fd < 0)
 		return error_set(err, -errno, "cannot create an epoll descriptor");
 	struct process_observer observer = { recording, process_started, process_ended };
-	int rc = kernel_access_open(&recording->kernel, settings, &recording->targets, context->wake_fd,
-				    &recording->summary.notes, err);
-	if (rc < 0 || (rc = create_dotnet(recording, err)) < 0 ||
+	int rc = create_dotnet(recording, err);
+	size_t tracepoint_count = 0;
+	if (context->dotnet)
+		dotnet_tracepoints(context->dotnet, &tracepoint_count);
+	if (rc < 0 ||
+	    (rc = kernel_access_open(&recording->kernel, settings, &recording->targets, tracepoint_count > 0,
+				     context->wake_fd, &recording->summary.notes, err)) < 0 ||
 	    (rc = pipeline_create(&observer, settings->jit_symbols != JIT_SYMBOLS_NONE, &recording->summary,
 				  context->wake_fd, &context->pipeline, err)) < 0)
 		return rc;

@@ -42,3 +42,9 @@ struct record_settings {
 	enum dotnet_transport transport;
 	enum jit_symbols jit_symbols;
 };
+
+// Any but CPU samples and waits.
+static inline bool settings_want_kernel_events(const struct record_settings *settings)
+{
+	return settings->perf_events || settings->kernel_sources & ~(KERNEL_CPU_SAMPLES | KERNEL_WAITS);
+}

@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "bpf/records.h"
 #include "record/kernel/perf_rings.h"
+#include "record/kernel/ring_budget.h"
 #include "record/proc/cgroup.h"
 #include "record/proc/clock.h"
 
@@ -11,6 +13,9 @@
 #define DEFAULT_RING_SIZE (4 * MB)
 #define DEFAULT_TOTAL_SIZE (256 * MB)
 #define PROCESS_RING_SIZE (MB / 2)
+#define MAX_RING_SIZE (1024 * MB)
+// Every kernel event takes its whole stack window, and they come in bursts.
+#define BURST_FACTOR 8
 
 static int choose_cpus(struct kernel_access *access, const struct cpu_list *wanted, struct error *err)
 {
@@ -61,21 +66,41 @@ static int choose_scope(struct kernel_access *access, const struct record_settin
 	return 0;
 }
 
-static void share_memory(struct kernel_access *access, const struct record_settings *settings)
+static struct ring_budget wish_for_rings(const struct kernel_access *access, const struct record_settings *settings,
+					 bool with_bpf)
 {
-	size_t cpus = access->online.count, buffer_mb = settings->buffer_mb;
-	size_t shares = settings->kernel_sources & KERNEL_WAITS ? 3 : 2;
-	size_t each = buffer_mb ? buffer_mb * MB / cpus / shares
-				: MIN(DEFAULT_RING_SIZE, MAX(DEFAULT_TOTAL_SIZE / cpus / 2, MB));
-	// The rings count against the recorder's own limit, and so must leave most of it to the recorder.
-	access->default_total_size = MIN(DEFAULT_TOTAL_SIZE, cgroup_own_memory_limit() / 4);
-	if (!buffer_mb && access->default_total_size < DEFAULT_TOTAL_SIZE)
-		each = MIN(each, access->default_total_size / cpus / shares);
-	size_t allowance = perf_rings_allowance(cpus);
-	access->bpf_ring_size = access->wait_ring_size = each;
-	access->process_ring_size = MIN(PROCESS_RING_SIZE, allowance / 8);
-	access->event_ring_size = MIN(each, allowance / 4);
-	access->sample_ring_size = MIN(each, allowance / 2);
+	size_t cpus = access->online.count, asked = settings->buffer_mb * MB / cpus;
+	size_t each = MIN(asked, MAX_RING_SIZE) ?: MIN(DEFAULT_RING_SIZE, MAX(DEFAULT_TOTAL_SIZE / cpus / 2, MB));
+	size_t events = asked || perf_rings_allowance(cpus) != SIZE_MAX
+				? each
+				: MAX(each, MIN(each * BURST_FACTOR, DEFAULT_TOTAL_SIZE / cpus));
+	unsigned sources = settings->kernel_sources;
+	return (struct ring_budget){
+		.fixed_size = with_bpf ? TASK_RING_SIZE : 0,
+		.of = {
+			[RING_KERNEL_EVENTS] = { settings_want_kernel_events(settings) ? cpus : 0, events },
+			[RING_USER_EVENTS] = { access->wants_user_events ? cpus : 0, each },
+			// Without BPF, each wait takes a whole window of the stack.
+			[RING_WAITS] = { sources & KERNEL_WAITS ? cpus : 0, with_bpf ? each : 2 * each },
+			[RING_SAMPLES] = { sources & KERNEL_CPU_SAMPLES ? access->sampled_scope.cpus->count : 0, each },
+			[RING_PROCESSES] = { cpus, PROCESS_RING_SIZE },
+		},
+	};
+}
+
+// Returns the size of all rings together.
+static size_t share_memory(struct kernel_access *access, const struct record_settings *settings, size_t total,
+			   bool with_bpf)
+{
+	struct ring_budget budget = wish_for_rings(access, settings, with_bpf);
+	size_t sum = ring_budget_fit(&budget, total), allowance = perf_rings_allowance(access->online.count);
+	access->bpf_ring_size = budget.of[RING_SAMPLES].size;
+	access->wait_ring_size = budget.of[RING_WAITS].size;
+	access->process_ring_size = MIN(budget.of[RING_PROCESSES].size, allowance / 8);
+	access->event_ring_size = MIN(budget.of[RING_KERNEL_EVENTS].size, allowance / 4);
+	access->user_event_ring_size = MIN(budget.of[RING_USER_EVENTS].size, allowance / 4);
+	access->sample_ring_size = MIN(budget.of[RING_SAMPLES].size, allowance / 2);
+	return sum;
 }
 
 static int load_bpf(struct kernel_access *access, const struct record_settings *settings, const struct targets *targets,
@@ -105,9 +130,11 @@ static int check_rate(uint64_t period_ns, struct error *err)
 }
 
 int kernel_access_open(struct kernel_access *access, const struct record_settings *settings,
-		       const struct targets *targets, int wake_fd, struct notes *notes, struct error *err)
+		       const struct targets *targets, bool wants_user_events, int wake_fd, struct notes *notes,
+		       struct error *err)
 {
-	*access = (struct kernel_access){ .max_chain = file_read_number("/proc/sys/kernel/perf_event_max_stack", 127) };
+	*access = (struct kernel_access){ .wants_user_events = wants_user_events,
+					  .max_chain = file_read_number("/proc/sys/kernel/perf_event_max_stack", 127) };
 	int rc;
 	if ((rc = choose_cpus(access, &settings->cpus, err)) < 0 ||
 	    (rc = choose_scope(access, settings, targets, notes, err)) < 0)
@@ -115,18 +142,29 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 	access->sampled_scope = access->scope;
 	if (settings->cpus.count)
 		access->sampled_scope.cpus = &settings->cpus;
-	share_memory(access, settings);
+	if (!access->has_perf ||
+	    (settings->kernel_sources & KERNEL_CPU_SAMPLES && (rc = check_rate(settings->period_ns, err)) < 0))
+		return rc;
 
-	bool samples = settings->kernel_sources & KERNEL_CPU_SAMPLES;
-	if (!access->has_perf || (samples && (rc = check_rate(settings->period_ns, err)) < 0) ||
-	    settings->sampler == SAMPLER_PERF)
-		return rc;
-	rc = load_bpf(access, settings, targets, wake_fd, err);
-	if (rc == 0 || settings->sampler == SAMPLER_BPF)
-		return rc;
-	if (settings->kernel_sources)
-		notes_add_error(notes, "The perf sampler was used, whose deep stacks are approximate or truncated",
-				err);
+	// The rings count against the recorder's own limit, and so must leave most of it to the recorder.
+	size_t total = settings->buffer_mb ? settings->buffer_mb * MB : cgroup_own_memory_limit() / 4;
+	if (settings->sampler != SAMPLER_PERF) {
+		share_memory(access, settings, total, true);
+		rc = load_bpf(access, settings, targets, wake_fd, err);
+		if (rc < 0 && settings->sampler == SAMPLER_BPF)
+			return rc;
+		if (rc < 0 && settings->kernel_sources)
+			notes_add_error(notes,
+					"The perf sampler was used, whose deep stacks are approximate or truncated",
+					err);
+	}
+	size_t sum = share_memory(access, settings, total, access->bpf);
+	if (sum > total)
+		notes_add(notes,
+			  "The kernel's buffers took %zu KB, which is more than %s: they cannot be smaller for these "
+			  "events on %zu CPUs.",
+			  sum / 1024, settings->buffer_mb ? "--buffersize" : "a quarter of the cgroup's memory limit",
+			  access->online.count);
 	return 0;
 }
 

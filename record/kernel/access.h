@@ -11,15 +11,17 @@ struct kernel_access {
 	struct perf_scope scope;	 // On every online CPU.
 	struct perf_scope sampled_scope; // On those that were asked for.
 	bool has_perf;
-	bool has_user_events;	   // Set once their tracepoints are open.
-	struct bpf_programs *bpf;  // NULL if it is not used.
-	size_t max_chain;	   // The deepest call chain that perf_event gives.
-	size_t default_total_size; // Of the rings, without --buffersize.
-	// For each CPU.
-	size_t bpf_ring_size, wait_ring_size, sample_ring_size, event_ring_size, process_ring_size;
+	bool wants_user_events;
+	bool has_user_events;	  // Set once their tracepoints are open.
+	struct bpf_programs *bpf; // NULL if it is not used.
+	size_t max_chain;	  // The deepest call chain that perf_event gives.
+	// For each CPU. Together they keep within --buffersize, so no source may take more.
+	size_t bpf_ring_size, wait_ring_size, sample_ring_size, event_ring_size, user_event_ring_size,
+		process_ring_size;
 };
 
 // What is missing and not demanded becomes a note. The struct must not move afterwards.
 MUST_CHECK int kernel_access_open(struct kernel_access *access, const struct record_settings *settings,
-				  const struct targets *targets, int wake_fd, struct notes *notes, struct error *err);
+				  const struct targets *targets, bool wants_user_events, int wake_fd,
+				  struct notes *notes, struct error *err);
 void kernel_access_close(struct kernel_access *access);

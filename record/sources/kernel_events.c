@@ -4,8 +4,6 @@
 #include "record/tracepoints/plain_events.h"
 #include "record/tracepoints/system_calls.h"
 
-#define SERVED (KERNEL_SOFT_FAULTS | KERNEL_HARD_FAULTS | KERNEL_DISK_IO | KERNEL_SYSTEM_CALLS)
-
 struct kernel_events {
 	struct event_source source;
 	struct event_set *set;
@@ -57,7 +55,7 @@ static int open_events(struct event_set *set, const struct source_context *conte
 int kernel_events_create(const struct source_context *context, struct event_source **ret, struct error *err)
 {
 	const char *text = context->settings->perf_events;
-	if (!text && !(context->settings->kernel_sources & SERVED))
+	if (!settings_want_kernel_events(context->settings))
 		return 0;
 	CLEANUP(catalog_free) struct catalog catalog = { 0 };
 	CLEANUP(selection_free) struct selection selection = { 0 };

@@ -109,7 +109,7 @@ static void destroy(struct event_source *base)
 static int open_tracepoints(struct user_events_source *source, const uint32_t *ids, size_t count, struct error *err)
 {
 	const struct source_context *context = source->context;
-	int rc = perf_rings_create(&context->kernel->scope, context->kernel->event_ring_size, context->wake_fd,
+	int rc = perf_rings_create(&context->kernel->scope, context->kernel->user_event_ring_size, context->wake_fd,
 				   &source->rings, err);
 	for (size_t i = 0; rc == 0 && i < count; i++) {
 		struct perf_event_attr attr = perf_attr(PERF_TYPE_TRACEPOINT, ids[i]);

@@ -13,8 +13,6 @@
 #define MAX_THREAD_DESCRIPTORS 8192
 #define MAX_SETTLING_TRIES 3
 #define MIN_SAMPLES_PER_RING 16
-// Every sample takes its whole stack window, and these events come in bursts.
-#define DEFAULT_RING_FACTOR 8
 
 struct opened {
 	struct event_wish wish;
@@ -122,11 +120,9 @@ static void narrow_to_targets(struct event_set *set, size_t event_count)
 int event_set_prepare(struct event_set *set, size_t event_count, struct error *err)
 {
 	const struct source_context *context = set->context;
-	size_t size = context->kernel->event_ring_size, cpus = set->scope.cpus->count;
-	if (!context->settings->buffer_mb && perf_rings_allowance(cpus) == SIZE_MAX)
-		size = MAX(size, MIN(size * DEFAULT_RING_FACTOR, context->kernel->default_total_size / cpus));
 	narrow_to_targets(set, event_count);
-	return perf_rings_create(&context->kernel->scope, size, context->wake_fd, &set->rings, err);
+	return perf_rings_create(&context->kernel->scope, context->kernel->event_ring_size, context->wake_fd,
+				 &set->rings, err);
 }
 
 static struct perf_event_attr attr_of(const struct event_set *set, const struct event_wish *wish)

@@ -131,7 +131,7 @@ static int create_rings(const struct source_context *context, size_t divisor, st
 			struct error *err)
 {
 	const struct kernel_access *kernel = context->kernel;
-	size_t total = MIN(kernel->wait_ring_size * 2, perf_rings_allowance(kernel->online.count) / 8);
+	size_t total = MIN(kernel->wait_ring_size, perf_rings_allowance(kernel->online.count) / 8);
 	return perf_rings_create(&kernel->scope, total / divisor, context->wake_fd, ret, err);
 }
 

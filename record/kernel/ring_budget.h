@@ -1,0 +1,25 @@
+// Shares a total of memory out among the kernel's rings.
+#pragma once
+#include <stddef.h>
+
+// Of two that are equally large, the earlier one shrinks first.
+enum ring_use {
+	RING_KERNEL_EVENTS,
+	RING_USER_EVENTS,
+	RING_WAITS,
+	RING_SAMPLES,
+	RING_PROCESSES,
+	RING_USE_COUNT,
+};
+
+struct ring_budget {
+	size_t fixed_size; // Of the rings that cannot shrink, together.
+	struct ring_share {
+		size_t count; // One for each CPU, or 0 if the recording has none.
+		size_t size;  // Of each.
+	} of[RING_USE_COUNT];
+};
+
+// Makes each size a power of two, and halves the largest until all fit. Returns their sum, which is above the total
+// only if every ring has its least size.
+size_t ring_budget_fit(struct ring_budget *budget, size_t total);
