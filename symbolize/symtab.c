@@ -111,11 +111,24 @@ static void compact(struct symtab *tab)
 	tab->pool.data = xreallocarray(tab->pool.data, tab->pool.capacity, 1);
 }
 
+// qsort takes as much memory again as it sorts, and kallsyms is in order up to its modules. So the symbols that are in
+// their place already are left out.
+static void sort_by_start(struct symtab *tab)
+{
+	size_t placed = 1;
+	while (placed < tab->count && tab->symbols[placed - 1].start <= tab->symbols[placed].start)
+		placed++;
+	for (size_t i = placed; i < tab->count; i++)
+		while (placed && tab->symbols[placed - 1].start > tab->symbols[i].start)
+			placed--;
+	qsort(tab->symbols + placed, tab->count - placed, sizeof(*tab->symbols), compare_starts);
+}
+
 void symtab_finish(struct symtab *tab)
 {
 	if (!tab->count)
 		return;
-	qsort(tab->symbols, tab->count, sizeof(*tab->symbols), compare_starts);
+	sort_by_start(tab);
 	remove_overlaps(tab);
 	compact(tab);
 }
