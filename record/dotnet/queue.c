@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 
-#define KEPT_CAPACITY (8 << 20) // A buffer that a burst made larger than this is given back.
+#define KEPT_CAPACITY (1 << 20) // A buffer that a burst made larger than this is given back.
 
 enum message_kind {
 	MESSAGE_EVENT,
