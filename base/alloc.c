@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#define CACHE_LINE_SIZE 64
-
 static void *checked(void *memory)
 {
 	if (!memory)

@@ -6,8 +6,16 @@
 
 #define MUST_CHECK __attribute__((warn_unused_result))
 #define PRINTF(format_index, first_argument) __attribute__((format(printf, format_index, first_argument)))
+#define CACHE_LINE_SIZE 64
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define ALIGN_UP(value, power_of_two) (((value) + ((power_of_two)-1)) & ~(__typeof__(value))((power_of_two)-1))
+
+static inline void prefetch_all(const void *start, size_t size)
+{
+	for (size_t i = 0; i < size; i += CACHE_LINE_SIZE)
+		__builtin_prefetch((const char *)start + i, 0, 2);
+}
 
 // Calls function(&variable) when the variable leaves its scope.
 #define CLEANUP(function) __attribute__((cleanup(function)))

@@ -94,18 +94,19 @@ static const struct symbol *telling_frame(const struct event *event)
 {
 	const struct stack *stack = event->stack;
 	if (event->kind == EVENT_CPU_SAMPLE)
-		return stack->symbols[0];
+		return stack->frames[0].symbol;
 	const struct symbol *managed = NULL, *user = NULL;
 	for (size_t i = 0; i < stack->count; i++) {
-		const struct symbol *symbol = stack->symbols[i];
+		const struct stack_frame *frame = stack_frame(stack, i);
+		const struct symbol *symbol = frame->symbol;
 		if (symbol->assembly && *symbol->type && !is_framework(symbol))
 			return symbol;
 		if (symbol->assembly && !managed && !is_within(symbol, "System.Diagnostics.Tracing."))
 			managed = symbol;
-		if (!user && !address_is_kernel(stack->addresses[i]) && !address_is_marker(stack->addresses[i]))
+		if (!user && !address_is_kernel(frame->address) && !address_is_marker(frame->address))
 			user = symbol;
 	}
-	return managed ?: user ?: stack->symbols[0];
+	return managed ?: user ?: stack->frames[0].symbol;
 }
 
 static void put_text(struct live *live, struct buffer *out, const struct line *line)
@@ -138,7 +139,7 @@ static void put_json_stack(struct json *json, const struct stack *stack)
 {
 	json_begin_array(json, "stack");
 	for (size_t i = 0; stack && i < stack->count; i++) {
-		CLEANUP(freep) char *frame = symbol_describe(stack->symbols[i]);
+		CLEANUP(freep) char *frame = symbol_describe(stack_frame(stack, i)->symbol);
 		json_string(json, NULL, frame);
 	}
 	json_end_array(json);

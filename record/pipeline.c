@@ -21,6 +21,10 @@
 #define LOSS_INTERVAL_NS (20 * NS_PER_MS)
 #define CGROUP_INTERVAL_NS NS_PER_S // A busy process may be moved to another.
 #define MAX_SINKS 8
+// After this long the targets have pushed our tables out of the CPU's caches. Fetching them whole is then cheaper than
+// a miss for each frame, if the round has this many stacks.
+#define COOLING_NS (50 * NS_PER_MS)
+#define MIN_STACKS_TO_WARM 64
 
 // An observation whose stack needs something that a job is fetching.
 struct waiting {
@@ -46,6 +50,7 @@ struct pipeline {
 	size_t waiting_count, waiting_capacity, waiting_bytes;
 	uint64_t unreported[SOURCE_COUNT][LOSS_PLACE_COUNT];
 	uint64_t window_ns, written_ns, swept_ns, purged_ns, losses_reported_ns;
+	size_t round_stack_count;
 	struct unwound unwound;
 };
 
@@ -174,7 +179,13 @@ void pipeline_load_kernel_names(struct pipeline *pipeline)
 
 uint64_t pipeline_begin_round(struct pipeline *pipeline)
 {
-	return pipeline->model.now_ns = clock_now_ns();
+	uint64_t now_ns = clock_now_ns();
+	if (pipeline->round_stack_count >= MIN_STACKS_TO_WARM && now_ns >= pipeline->model.now_ns + COOLING_NS) {
+		rules_warm(pipeline->rules);
+		stack_cache_warm(pipeline->stacks);
+	}
+	pipeline->round_stack_count = 0;
+	return pipeline->model.now_ns = now_ns;
 }
 
 struct thread *pipeline_thread(struct pipeline *pipeline, pid_t pid, pid_t tid, uint64_t time_ns)
@@ -201,11 +212,12 @@ static job_id try_to_add(struct pipeline *pipeline, struct thread *thread, const
 			return job;
 		if ((job = unwind(pipeline->rules, process, seen->time_ns, seen->capture, may_wait, unwound)))
 			return job;
+		pipeline->round_stack_count++;
 		if (unwound->has_generated_code)
 			perf_map_follow(process, seen->time_ns);
 		if (unwound->count)
 			stack = stack_cache_get(pipeline->stacks, process->serial, unwound->addresses, unwound->count,
-						unwound->flags);
+						unwound->leaf_count, unwound->flags);
 	}
 	enqueue(pipeline, thread, seen, stack);
 	return 0;

@@ -1,6 +1,7 @@
 #include "record/events/merge.h"
 
 #define BUCKET_SHIFT 24
+#define FIRST_BUCKET_SIZE 2048
 
 struct bucket {
 	uint64_t number;
@@ -50,13 +51,15 @@ struct event *merge_add(struct merge *merge, const struct event *head)
 	struct bucket *bucket = map_get(&merge->buckets, number);
 	if (!bucket) {
 		bucket = xmemdup(&(struct bucket){ .number = number }, sizeof(*bucket));
+		buffer_reserve(&bucket->events, FIRST_BUCKET_SIZE);
 		map_put(&merge->buckets, number, bucket);
 	}
 	size_t size = event_size(head);
 	struct event *event = (struct event *)buffer_extend(&bucket->events, size);
 	*event = *head;
-	// A stack that only this event and the cache refer to is new.
-	size += head->stack && head->stack->references <= 2 ? stack_size(head->stack) : 0;
+	// A stack that has only one user besides the cache is new.
+	for (const struct stack *stack = head->stack; stack && stack->references <= 2; stack = stack->callers)
+		size += stack_size(stack);
 	bucket->count++;
 	bucket->bytes += size;
 	merge->bytes += size;

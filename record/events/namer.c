@@ -10,6 +10,8 @@
 #define KERNEL_RANGE ((struct range){ UINT64_C(0xffff000000000000), UINT64_MAX })
 #define KERNEL_MODULE "vmlinux"
 
+DEFINE_CLEANUP(struct stack, stack_unref)
+
 struct cache_entry {
 	uint64_t key;	       // Of the process's code and the address.
 	struct symbol *symbol; // A counted reference.
@@ -275,17 +277,15 @@ static void place(struct process *process, struct symbol *symbol)
 		symbol->region->shift = symbol->shift;
 }
 
-bool namer_name(struct namer *namer, struct event *event, bool may_wait)
+// Looks up the stack's own frames, into namer->symbols. False to wait. *lasting says whether the answers may be kept.
+static bool find_symbols(struct namer *namer, const struct event *event, const struct stack *stack, bool may_wait,
+			 bool *lasting)
 {
 	struct process *process = event->thread->process;
-	const struct stack *stack = event->stack;
-	uint64_t owner = process_code_version(process), names_version = hash_pair(owner, process->names.version);
-	bool current = event->time_ns >= process->space.changed_ns, lasting = current;
-	if (current && stack->named && stack->names_version == names_version)
-		return true;
-
-	for (size_t i = 0; i < stack->count; i++) {
-		uint64_t address = stack->addresses[i], key = hash_pair(owner, address);
+	uint64_t owner = process_code_version(process);
+	bool current = event->time_ns >= process->space.changed_ns;
+	for (size_t i = 0; i < stack->own_count; i++) {
+		uint64_t address = stack->frames[i].address, key = hash_pair(owner, address);
 		struct cache_entry *entry = &namer->cache[key >> (64 - CACHE_BITS)];
 		if (current && entry->key == key && entry->symbol && !entry->symbol->stale) {
 			namer->symbols[i] = entry->symbol;
@@ -297,13 +297,33 @@ bool namer_name(struct namer *namer, struct event *event, bool may_wait)
 			return false;
 		if (!symbol->placed)
 			place(process, symbol);
-		lasting &= lookup.lasting;
+		*lasting &= lookup.lasting;
 		if (lookup.lasting) {
 			symbol_unref(entry->symbol);
 			*entry = (struct cache_entry){ key, symbol_ref(symbol) };
 		}
 	}
-	stack_cache_name(namer->stacks, &event->stack, namer->symbols);
-	event->stack->names_version = lasting ? names_version : 0;
+	return true;
+}
+
+bool namer_name(struct namer *namer, struct event *event, bool may_wait)
+{
+	struct process *process = event->thread->process;
+	uint64_t version = hash_pair(process_code_version(process), process->names.version);
+	bool current = event->time_ns >= process->space.changed_ns, lasting = current;
+	if (current && event->stack->named && event->stack->names_version == version)
+		return true;
+
+	CLEANUP(stack_unrefp) struct stack *callers = stack_ref(event->stack->callers);
+	if (callers && !(current && callers->named && callers->names_version == version)) {
+		if (!find_symbols(namer, event, callers, may_wait, &lasting))
+			return false;
+		stack_cache_name(namer->stacks, &callers, namer->symbols, NULL);
+		callers->names_version = lasting ? version : 0;
+	}
+	if (!find_symbols(namer, event, event->stack, may_wait, &lasting))
+		return false;
+	stack_cache_name(namer->stacks, &event->stack, namer->symbols, callers);
+	event->stack->names_version = lasting ? version : 0;
 	return true;
 }

@@ -1,4 +1,7 @@
 // A stack, shared by the events of one process that have the same frames.
+//
+// A sample stops at any instruction, while the chain of calls that led there recurs. So a stack may hold only its
+// first frames, and share the rest, its callers, with other stacks.
 #pragma once
 #include <stddef.h>
 
@@ -27,30 +30,51 @@ enum stack_flags {
 	STACK_APPROXIMATE = 1 << 1, // It may have skipped a frame.
 };
 
+// What keeps stacks in memory under a limit of its own.
+enum stack_holder {
+	HOLDER_CACHE,
+	HOLDER_HISTORY,
+	HOLDER_COUNT,
+};
+
+struct stack_frame {
+	uint64_t address;      // As in the process.
+	struct symbol *symbol; // A counted reference, once the stack is named.
+};
+
 struct stack {
 	unsigned references;
-	uint16_t count;
+	uint16_t count, own_count; // Of frames, with its callers and without.
+	uint16_t named_count;	   // Of those that have a name, markers and callers too.
 	uint8_t flags;
 	bool named;
-	uint16_t named_count;	  // Of frames that have a name, markers too.
-	unsigned uses_in_history; // By the flight recorder's events.
-	uint64_t hash;
-	uint64_t names_version; // While the process's names are of this version, its symbols hold.
+	unsigned holds[HOLDER_COUNT];
 	struct written written;
-	struct symbol **symbols; // A counted reference for each frame, once it is named.
-	uint64_t addresses[];	 // Leaf first, as in the process.
+	uint64_t hash;
+	uint64_t names_version;	     // While the process's names are of this version, its symbols hold.
+	struct stack *callers;	     // A counted reference, or NULL. They have no callers of their own.
+	struct stack_frame frames[]; // Leaf first.
 };
+
+static inline const struct stack_frame *stack_frame(const struct stack *stack, size_t index)
+{
+	return index < stack->own_count ? &stack->frames[index] : &stack->callers->frames[index - stack->own_count];
+}
 
 // Remembers recent stacks, so that a repeated one costs no memory here and no bytes in the file.
 struct stack_cache;
 
 struct stack_cache *stack_cache_create(void);
+// Brings its slots into the CPU's caches.
+void stack_cache_warm(const struct stack_cache *cache);
 void stack_cache_destroy(struct stack_cache *cache);
-// Returns a new reference. count must be above 0.
+// Returns a new reference. The frames after the first own_count become its callers. Both counts must be above 0.
 struct stack *stack_cache_get(struct stack_cache *cache, uint64_t process_serial, const uint64_t *addresses,
-			      size_t count, unsigned flags);
-// Gives the stack these symbols. If it has others, it is left to its other users and *stack becomes a copy.
-void stack_cache_name(struct stack_cache *cache, struct stack **stack, struct symbol *const *symbols);
+			      size_t count, size_t own_count, unsigned flags);
+// Gives the stack these symbols for its own frames, and these callers, which are named and have the addresses of its
+// present ones. If that would change it for its other users, *stack becomes a copy.
+void stack_cache_name(struct stack_cache *cache, struct stack **stack, struct symbol *const *symbols,
+		      struct stack *callers);
 // Drops the stacks that hold a stale symbol. They cannot recur, and would keep the names of dead code in memory.
 void stack_cache_drop_stale(struct stack_cache *cache);
 
@@ -63,7 +87,13 @@ static inline struct stack *stack_ref(struct stack *stack)
 	return stack;
 }
 
+// Without its callers.
 static inline size_t stack_size(const struct stack *stack)
 {
-	return sizeof(*stack) + stack->count * (sizeof(uint64_t) + sizeof(struct symbol *));
+	return sizeof(*stack) + stack->own_count * sizeof(struct stack_frame);
 }
+
+// Each returns by how many bytes the holder's stacks grew or shrank; what they share counts once. They take and drop
+// no reference. The stack may be NULL.
+size_t stack_hold(struct stack *stack, enum stack_holder holder);
+size_t stack_let_go(struct stack *stack, enum stack_holder holder);

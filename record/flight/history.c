@@ -30,8 +30,7 @@ void history_add(struct history *history, const struct event *event)
 	history->bytes += own_cost(event);
 	if (event->thread)
 		thread_ref(event->thread);
-	if (event->stack && !stack_ref(event->stack)->uses_in_history++)
-		history->bytes += stack_size(event->stack);
+	history->bytes += stack_hold(stack_ref(event->stack), HOLDER_HISTORY);
 }
 
 // A cursor stays at the end of a chunk until it moves again, since the next chunk may not be there yet.
@@ -70,8 +69,7 @@ void history_drop_oldest(struct history *history)
 	struct event *event = (struct event *)history_peek(history, history->oldest);
 	history_advance(&history->oldest, event);
 	history->bytes -= own_cost(event);
-	if (event->stack && !--event->stack->uses_in_history)
-		history->bytes -= stack_size(event->stack);
+	history->bytes -= stack_let_go(event->stack, HOLDER_HISTORY);
 	event_release(event);
 	free_chunks(first, history->oldest.chunk);
 }

@@ -3,6 +3,8 @@
 #include <linux/bpf.h>
 #include <sys/mman.h>
 
+#define READ_AHEAD_SIZE (16 << 10)
+
 // The producer's page is followed by the data, mapped twice over so that no record wraps.
 static size_t producer_map_size(const struct bpf_ring *ring)
 {
@@ -31,23 +33,34 @@ void bpf_ring_close(struct bpf_ring *ring)
 	*ring = (struct bpf_ring){ 0 };
 }
 
+// Records are cold by the time they are read, and unwinding visits their lines one after another, each found from the
+// last. Fetched in bulk, they cost a fraction of that. Returns the position up to which the ring is fetched.
+static unsigned long read_ahead(const uint8_t *data, size_t size, unsigned long from, unsigned long to)
+{
+	for (; (long)(to - from) > 0; from += CACHE_LINE_SIZE)
+		__builtin_prefetch(data + (from & (size - 1)), 0, 2);
+	return from;
+}
+
 void bpf_ring_drain(struct bpf_ring *ring, uint64_t until_ns, bpf_record_handler *handler, void *context)
 {
 	const uint8_t *data = (const uint8_t *)ring->producer + getpagesize();
 	unsigned long position = *ring->consumer, end = __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE);
-	while (position != end) {
+	for (unsigned long fetched = position; position != end;) {
 		const uint8_t *start = data + (position & (ring->size - 1));
 		// Acquire: the kernel clears the busy bit once the record is completely written.
 		uint32_t length = __atomic_load_n((const uint32_t *)start, __ATOMIC_ACQUIRE);
 		const struct record_header *record = (const struct record_header *)(start + BPF_RINGBUF_HDR_SZ);
 		if (length & BPF_RINGBUF_BUSY_BIT)
 			break;
+		unsigned long next = position + ALIGN_UP((length & ~BPF_RINGBUF_DISCARD_BIT) + BPF_RINGBUF_HDR_SZ, 8);
+		fetched = read_ahead(data, ring->size, fetched, next + MIN(end - next, READ_AHEAD_SIZE));
 		if (!(length & BPF_RINGBUF_DISCARD_BIT)) {
 			if (record->time_ns > until_ns)
 				break;
 			handler(context, record);
 		}
-		position += ALIGN_UP((length & ~BPF_RINGBUF_DISCARD_BIT) + BPF_RINGBUF_HDR_SZ, 8);
+		position = next;
 		__atomic_store_n(ring->consumer, position, __ATOMIC_RELEASE);
 	}
 }

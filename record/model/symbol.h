@@ -52,6 +52,7 @@ struct symbol {
 	struct written written;
 	const char *name;	   // NULL if it has none.
 	struct il_map *il_map;	   // NULL for most: see il_maps.h.
+	uint64_t untallied;	   // CPU samples in it that the summary has yet to count.
 	struct region *region;	   // NULL for a .NET method.
 	struct assembly *assembly; // Only for a .NET method, like the rest.
 	const char *type;

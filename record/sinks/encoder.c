@@ -127,13 +127,14 @@ static uint32_t stack_id(struct encoder *encoder, struct stack *stack)
 	if (!is_new(&stack->written, encoder->epoch_mark))
 		return stack->written.id;
 	for (size_t i = 0; i < stack->count; i++) {
-		struct symbol *symbol = stack->symbols[i];
+		const struct stack_frame *frame = stack_frame(stack, i);
+		struct symbol *symbol = frame->symbol;
 		if (is_new(&symbol->written, encoder->rows.mark))
 			name_rows_put(&encoder->rows, symbol);
 		// Where readers can make nothing of the place within a function, its start serves, and more stacks
 		// repeat.
 		bool place_tells = !symbol->name || symbol->il_map;
-		encoder->addresses[i] = (place_tells ? stack->addresses[i] : symbol->range.start) + symbol->shift;
+		encoder->addresses[i] = (place_tells ? frame->address : symbol->range.start) + symbol->shift;
 	}
 	return stack->written.id = nettrace_writer_add_stack(encoder->rows.writer, encoder->addresses, stack->count);
 }

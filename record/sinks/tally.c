@@ -2,7 +2,7 @@
 
 #include <xxhash.h>
 
-#define MAX_FUNCTIONS 20000
+#define MAX_FUNCTIONS 4096
 #define MAX_UNNAMED_MODULES 4
 
 struct function {
@@ -41,7 +41,7 @@ static void keep_hottest(struct tally *tally, size_t wanted)
 	}
 }
 
-static void count_leaf(struct tally *tally, struct symbol *symbol)
+static void count_function(struct tally *tally, struct symbol *symbol)
 {
 	uint64_t key = hash_text(symbol->name, hash_text(symbol->type, hash_text(symbol_module_path(symbol), 0)));
 	struct function *function = map_get(&tally->functions, key);
@@ -51,7 +51,26 @@ static void count_leaf(struct tally *tally, struct symbol *symbol)
 		function = xmemdup(&(struct function){ .key = key, .symbol = symbol_ref(symbol) }, sizeof(*function));
 		map_put(&tally->functions, key, function);
 	}
-	function->samples++;
+	function->samples += symbol->untallied;
+	symbol->untallied = 0;
+}
+
+static void count_recent(struct tally *tally)
+{
+	while (tally->recent_count) {
+		struct symbol *symbol = tally->recent[--tally->recent_count];
+		count_function(tally, symbol);
+		symbol_unref(symbol);
+	}
+}
+
+static void count_leaf(struct tally *tally, struct symbol *symbol)
+{
+	if (symbol->untallied++)
+		return;
+	tally->recent[tally->recent_count++] = symbol_ref(symbol);
+	if (tally->recent_count == TALLY_RECENT_COUNT)
+		count_recent(tally);
 }
 
 static bool put(struct sink *sink, const struct event *event)
@@ -70,7 +89,7 @@ static bool put(struct sink *sink, const struct event *event)
 	summary->frames += stack->count - truncated;
 	summary->named_frames += stack->named_count - truncated;
 	if (event->kind == EVENT_CPU_SAMPLE)
-		count_leaf(tally, stack->symbols[0]);
+		count_leaf(tally, stack->frames[0].symbol);
 	return true;
 }
 
@@ -99,6 +118,7 @@ static void note_unnamed_modules(struct tally *tally, struct function *const *so
 void tally_finish(struct tally *tally)
 {
 	struct summary *summary = tally->summary;
+	count_recent(tally);
 	CLEANUP(freep) struct function **sorted = sorted_functions(tally);
 	summary->hottest_count = MIN(tally->functions.count, HOTTEST_COUNT);
 	for (size_t i = 0; i < summary->hottest_count; i++)
@@ -108,6 +128,7 @@ void tally_finish(struct tally *tally)
 
 void tally_free(struct tally *tally)
 {
+	count_recent(tally);
 	keep_hottest(tally, 0);
 	map_free(&tally->functions);
 }

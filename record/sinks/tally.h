@@ -3,10 +3,15 @@
 #include "record/sinks/sink.h"
 #include "record/summary.h"
 
+#define TALLY_RECENT_COUNT 1024
+
 struct tally {
 	struct sink sink;
 	struct summary *summary;
 	struct map functions; // By a hash of module and name.
+	// Samples are first counted in their symbols, since that hash is slow. These have some; counted references.
+	struct symbol *recent[TALLY_RECENT_COUNT];
+	size_t recent_count;
 };
 
 void tally_init(struct tally *tally, struct summary *summary);

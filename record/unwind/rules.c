@@ -43,6 +43,11 @@ struct rules *rules_create(void)
 	return xcalloc_aligned(sizeof(struct rules));
 }
 
+void rules_warm(const struct rules *rules)
+{
+	prefetch_all(rules->addresses, sizeof(rules->addresses));
+}
+
 void rules_destroy(struct rules *rules)
 {
 	free(rules);
@@ -118,10 +123,7 @@ struct code_rule rules_find(struct rules *rules, struct process *process, uint64
 	uint64_t key = hash_pair(process_code_version(process), frame->ip ^ (frame->interrupted ? INTERRUPTED_BIT : 0));
 	struct cached_address *entry = &rules->addresses[key >> (64 - ADDRESS_BITS)];
 	bool current = time_ns >= process->space.changed_ns;
-	// Interrupted instructions are many and seldom repeat. They are cached only where their bytes had to be
-	// fetched.
-	bool cacheable = current && !(frame->interrupted && frame->capture->code);
-	if (cacheable && entry->key == key)
+	if (current && entry->key == key)
 		return entry->code;
 
 	struct query query = { .rules = rules,
@@ -129,7 +131,7 @@ struct code_rule rules_find(struct rules *rules, struct process *process, uint64
 			       .time_ns = time_ns,
 			       .frame = frame,
 			       .address = frame->ip - !frame->interrupted,
-			       .lasting = cacheable };
+			       .lasting = current };
 	struct code_rule code = look_up(&query);
 	*job = query.job;
 	if (query.lasting && !query.job)

@@ -18,6 +18,8 @@ struct code_rule {
 struct rules;
 
 struct rules *rules_create(void);
+// Brings the table that most lookups end in into the CPU's caches.
+void rules_warm(const struct rules *rules);
 // Destroy the job pool first.
 void rules_destroy(struct rules *rules);
 

@@ -164,5 +164,6 @@ job_id unwind(struct rules *rules, struct process *process, uint64_t time_ns, co
 		ret->flags |= STACK_TRUNCATED;
 		ret->addresses[ret->count++] = ADDRESS_TRUNCATED;
 	}
+	ret->leaf_count = capture->has_registers ? capture->kernel_frame_count + 1 : ret->count;
 	return walk.awaited;
 }

@@ -5,7 +5,8 @@
 
 struct unwound {
 	size_t count;
-	unsigned flags; // enum stack_flags
+	size_t leaf_count; // The kernel's frames and the interrupted one: what seldom recurs.
+	unsigned flags;	   // enum stack_flags
 	bool has_generated_code;
 	// Leaf first. A caller's address lies within its call instruction, so that it names the right function and
 	// line.
