@@ -20,8 +20,9 @@
 #define OOM_STEP_NS (5 * NS_PER_S) // More than an event takes to get here.
 
 struct trigger_state {
-	struct map verdicts; // For an event trigger: by the type's index, whether it is the one.
-	bool above;	     // For a CPU trigger, which fires again only after the load has fallen.
+	struct map verdicts;	      // For an event trigger: by the type's index, whether it is the one.
+	bool above;		      // For a CPU trigger, which fires again only after the load has fallen.
+	struct activities activities; // For an activity trigger: those for which it has yet to fire.
 	bool has_fired;
 	struct misses misses;
 };
@@ -31,7 +32,6 @@ struct watch {
 	struct trigger_state *states;
 	unsigned kinds; // A bit for each that occurs.
 	struct gc_pauses pauses;
-	struct activities activities;
 	uint64_t cpu_step, cpu_samples[CPU_STEPS];
 	uint64_t oom_step;
 	long earlier_oom_kills[2];
@@ -74,9 +74,10 @@ struct watch *watch_create(const struct watch_settings *settings)
 	struct watch *watch = xcalloc(1, sizeof(*watch));
 	watch->settings = *settings;
 	watch->states = xcalloc(settings->trigger_count, sizeof(*watch->states));
-	for (size_t i = 0; i < settings->trigger_count; i++)
+	for (size_t i = 0; i < settings->trigger_count; i++) {
 		watch->kinds |= 1U << settings->triggers[i].kind;
-	activities_init(&watch->activities);
+		activities_init(&watch->states[i].activities);
+	}
 	watch->earlier_oom_kills[0] = watch->earlier_oom_kills[1] = watches(watch, TRIGGER_OOM) ? count_oom_kills() : 0;
 	return watch;
 }
@@ -87,11 +88,11 @@ void watch_destroy(struct watch *watch)
 		return;
 	for (size_t i = 0; i < watch->settings.trigger_count; i++) {
 		map_free(&watch->states[i].verdicts);
+		activities_clear(&watch->states[i].activities);
 		misses_free(&watch->states[i].misses);
 	}
 	free(watch->states);
 	gc_pauses_free(&watch->pauses);
-	activities_clear(&watch->activities);
 	free(watch);
 }
 
@@ -111,12 +112,13 @@ static void check_cpu(struct watch *watch, const struct trigger *trigger, struct
 // An activity fires as soon as it has lasted too long, so that one which never stops fires too.
 static void check_activities(struct watch *watch, const struct trigger *trigger, uint64_t time_ns)
 {
-	for (struct activity *activity; (activity = activities_oldest(&watch->activities, time_ns)) &&
-					activity->start_ns + trigger->threshold < time_ns;) {
+	struct activities *open = &state_of(watch, trigger)->activities;
+	for (struct activity *activity;
+	     (activity = activities_oldest(open, time_ns)) && activity->start_ns + trigger->threshold < time_ns;) {
 		fire(watch, trigger, activity->start_ns + trigger->threshold, activity->thread,
 		     "%s/%s has not stopped after %.0f ms", activity->type->schema->provider,
 		     activity->type->schema->name, (double)trigger->threshold / NS_PER_MS);
-		activities_forget(&watch->activities, activity);
+		activities_forget(open, activity);
 	}
 }
 
@@ -246,8 +248,6 @@ void watch_feed(struct watch *watch, const struct event *event)
 {
 	struct gc_pause pause;
 	bool paused = watches(watch, TRIGGER_GC_PAUSE) && gc_pauses_feed(&watch->pauses, event, &pause);
-	if (watches(watch, TRIGGER_ACTIVITY))
-		activities_feed(&watch->activities, event);
 	watch->cpu_samples[watch->cpu_step % CPU_STEPS] += event->kind == EVENT_CPU_SAMPLE;
 
 	for (size_t i = 0; i < watch->settings.trigger_count; i++) {
@@ -256,6 +256,8 @@ void watch_feed(struct watch *watch, const struct event *event)
 			check_pause(watch, trigger, event, &pause);
 		} else if (trigger->kind == TRIGGER_EXCEPTION) {
 			check_exception(watch, trigger, trigger->name, event);
+		} else if (trigger->kind == TRIGGER_ACTIVITY) {
+			activities_feed(&watch->states[i].activities, event);
 		} else if (trigger->kind == TRIGGER_EVENT) {
 			check_event(watch, trigger, &watch->states[i], event);
 		} else if (trigger->kind == TRIGGER_EXIT) {

@@ -26,11 +26,11 @@ static void fire(void *context, const struct firing *firing)
 	snprintf(fixture->detail, sizeof(fixture->detail), "%s", firing->detail);
 }
 
-static void set_up(struct fixture *fixture, const struct trigger *trigger)
+static void set_up(struct fixture *fixture, const struct trigger *triggers, size_t count)
 {
 	*fixture = (struct fixture){ .process.references = 1,
 				     .thread = { .references = 1, .process = &fixture->process } };
-	fixture->watch = watch_create(&(struct watch_settings){ trigger, 1, NS_PER_MS, 2, fire, fixture });
+	fixture->watch = watch_create(&(struct watch_settings){ triggers, count, NS_PER_MS, 2, fire, fixture });
 }
 
 static void feed(struct fixture *fixture, uint64_t ms, const struct event_type *type, uint8_t activity)
@@ -55,7 +55,7 @@ static void an_activity_fires_when_it_has_lasted_too_long_even_without_a_stop(vo
 	const struct event_type stop = { 1, &(struct event_schema){ .provider = "Web", .name = "RequestStop" } };
 	const struct trigger trigger = { .kind = TRIGGER_ACTIVITY, .threshold = 2 * NS_PER_S };
 	struct fixture fixture;
-	set_up(&fixture, &trigger);
+	set_up(&fixture, &trigger, 1);
 	feed(&fixture, 0, &start, 1);
 	feed(&fixture, 500, &start, 2);
 	feed(&fixture, 1999, &stop, 1);
@@ -66,6 +66,22 @@ static void an_activity_fires_when_it_has_lasted_too_long_even_without_a_stop(vo
 	assert_int_equal(fixture.fired_ns, START_NS + 2500 * NS_PER_MS);
 	watch_destroy(fixture.watch);
 	assert_int_equal(fixture.thread.references, 1);
+}
+
+static void a_longer_activity_trigger_fires_beside_a_shorter_one(void **state)
+{
+	const struct event_type start = { 0, &(struct event_schema){ .provider = "Web", .name = "RequestStart" } };
+	const struct trigger triggers[] = { { .kind = TRIGGER_ACTIVITY, .threshold = NS_PER_S },
+					    { .kind = TRIGGER_ACTIVITY, .threshold = 60 * NS_PER_S } };
+	struct fixture fixture;
+	set_up(&fixture, triggers, ARRAY_SIZE(triggers));
+	feed(&fixture, 0, &start, 1);
+	watch_advance(fixture.watch, START_NS + 2 * NS_PER_S);
+	assert_int_equal(fixture.fired, 1);
+	watch_advance(fixture.watch, START_NS + 61 * NS_PER_S);
+	assert_int_equal(fixture.fired, 2);
+	assert_int_equal(fixture.fired_ns, START_NS + 60 * NS_PER_S);
+	watch_destroy(fixture.watch);
 }
 
 static void load(struct fixture *fixture, uint64_t from_ms, uint64_t to_ms, int busy_cpus)
@@ -79,7 +95,7 @@ static void cpu_load_fires_once_for_each_time_that_it_rises(void **state)
 {
 	const struct trigger trigger = { .kind = TRIGGER_CPU, .threshold = 90 };
 	struct fixture fixture;
-	set_up(&fixture, &trigger);
+	set_up(&fixture, &trigger, 1);
 	load(&fixture, 0, 3000, 1);
 	assert_int_equal(fixture.fired, 0);
 	load(&fixture, 3000, 9000, 2);
@@ -111,7 +127,7 @@ static void an_exception_without_a_message_is_told_by_its_type_alone(void **stat
 {
 	const struct trigger trigger = { .kind = TRIGGER_OOM };
 	struct fixture fixture;
-	set_up(&fixture, &trigger);
+	set_up(&fixture, &trigger, 1);
 	feed_exception(&fixture, "System.OutOfMemoryException", "NULL");
 	assert_string_equal(fixture.detail, "System.OutOfMemoryException");
 	feed_exception(&fixture, "System.OutOfMemoryException", "too big");
@@ -123,6 +139,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_activity_fires_when_it_has_lasted_too_long_even_without_a_stop),
+		cmocka_unit_test(a_longer_activity_trigger_fires_beside_a_shorter_one),
 		cmocka_unit_test(cpu_load_fires_once_for_each_time_that_it_rises),
 		cmocka_unit_test(an_exception_without_a_message_is_told_by_its_type_alone),
 	};
