@@ -13,6 +13,8 @@
 #include "record/sinks/idle_marks.h"
 #include "record/sinks/name_rows.h"
 
+#define MOST_FIELD_SIZE 10 // In a schema, without its name.
+
 struct encoder {
 	struct rows rows;
 	uint64_t start_ns, period_ns;
@@ -240,6 +242,31 @@ void encoder_put(struct encoder *encoder, const struct event *event)
 		put_thread_event(encoder, event, event->thread);
 	else if (event->kind == EVENT_DATA)
 		put_data(encoder, event);
+}
+
+static size_t most_schema_size(const struct event_schema *schema)
+{
+	size_t size = most_text_size(schema->provider) + most_text_size(schema->name);
+	for (size_t i = 0; i < schema->field_count; i++)
+		size += MOST_FIELD_SIZE + most_text_size(schema->fields[i].name);
+	return size;
+}
+
+size_t encoder_most_size(const struct encoder *encoder, const struct event *event)
+{
+	const struct rows *rows = &encoder->rows;
+	const struct process *process = event->thread ? event->thread->process : NULL;
+	const struct stack *stack = event->stack;
+	size_t size = event_size(event);
+	if (event->type && !map_get(&rows->metadata_ids, (uintptr_t)event->type->schema))
+		size += most_schema_size(event->type->schema);
+	if (process && (process->written.output != rows->mark || process->written.id != process->cgroup_version))
+		size += most_text_size(process->program) + most_text_size(process->cgroup);
+	if (stack) // A new epoch has even a known stack written again.
+		size += stack->count * sizeof(uint64_t);
+	if (stack && stack->written.output != encoder->epoch_mark)
+		size += name_rows_most_size(rows, stack);
+	return size;
 }
 
 void encoder_end(struct encoder *encoder, uint64_t end_ns, const char *reason)

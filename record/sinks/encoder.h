@@ -21,6 +21,9 @@ struct encoder *encoder_create(const struct encoder_settings *settings);
 void encoder_destroy(struct encoder *encoder);
 
 void encoder_put(struct encoder *encoder, const struct event *event);
+// The most bytes that encoder_put would add for the event, and for what must precede it. A few kilobytes of the
+// recorder's own rows and schemas come on top.
+size_t encoder_most_size(const struct encoder *encoder, const struct event *event);
 void encoder_end(struct encoder *encoder, uint64_t end_ns, const char *reason);
 // For taking the bytes.
 struct nettrace_writer *encoder_writer(struct encoder *encoder);

@@ -2,6 +2,8 @@
 
 #include "nettrace-writer/universal.h"
 
+#define MOST_FIXED_SIZE 256 // Of the rows for one symbol, region or assembly, without their texts.
+
 static void put_region(struct rows *rows, struct region *region)
 {
 	region->written.id = ++rows->last_name_id;
@@ -65,4 +67,36 @@ void name_rows_put(struct rows *rows, const struct symbol *symbol)
 	universal_put_symbol(&rows->payload, ++rows->last_name_id, symbol->region->written.id,
 			     symbol->range.start + symbol->shift, symbol->range.end + symbol->shift, symbol->name);
 	rows_put(rows, &universal_symbol, 0);
+}
+
+static size_t most_symbol_size(const struct symbol *symbol)
+{
+	return MOST_FIXED_SIZE + most_text_size(symbol->name) + most_text_size(symbol->type) +
+	       most_text_size(symbol->signature) + (symbol->il_map ? symbol->il_map->count * IL_MAP_ENTRY_SIZE : 0);
+}
+
+static size_t most_module_size(const struct symbol *symbol)
+{
+	return MOST_FIXED_SIZE + most_text_size(symbol_module_path(symbol)) +
+	       most_text_size(symbol->assembly ? symbol->assembly->pdb_path : symbol->region->build_id);
+}
+
+// A run of frames in one function or module counts that once.
+size_t name_rows_most_size(const struct rows *rows, const struct stack *stack)
+{
+	size_t size = 0;
+	const struct symbol *counted = NULL;
+	const struct written *counted_module = NULL;
+	for (size_t i = 0; i < stack->count; i++) {
+		const struct symbol *symbol = stack_frame(stack, i)->symbol;
+		if (symbol == counted || symbol->written.output == rows->mark)
+			continue;
+		const struct written *module = symbol->assembly ? &symbol->assembly->written : &symbol->region->written;
+		if (module != counted_module && module->output != rows->mark)
+			size += most_module_size(symbol);
+		size += most_symbol_size(symbol);
+		counted = symbol;
+		counted_module = module;
+	}
+	return size;
 }

@@ -19,6 +19,12 @@ uint32_t rows_metadata_id(struct rows *rows, const struct event_schema *schema);
 void rows_put(struct rows *rows, const struct event_schema *schema, uint32_t stack_id);
 void rows_free(struct rows *rows);
 
+// No byte of a text takes more than three in a row, which is what an invalid one becomes. It may be NULL.
+static inline size_t most_text_size(const char *text)
+{
+	return text ? 3 * strlen(text) : 0;
+}
+
 // Whether the object has yet to be written. From now on it counts as written.
 static inline bool is_new(struct written *written, uint32_t mark)
 {

@@ -6,8 +6,7 @@
 #define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
 #define FLUSH_SIZE (512 * 1024)
 #define MAX_BACKLOG (32 << 20)
-#define CLOSING_SIZE 4096 // Room for block headers and the closing events.
-#define NAME_SIZE 256	  // A generous guess at what names one frame.
+#define CLOSING_SIZE 4096 // Room for block headers, the recorder's own schemas and the closing events.
 
 struct trace_sink {
 	struct output output;
@@ -30,8 +29,9 @@ static void flush(struct trace_sink *trace)
 
 static bool would_overflow(const struct trace_sink *trace, size_t pending, const struct event *event)
 {
-	size_t most = event_size(event) + CLOSING_SIZE + (event->stack ? event->stack->count * NAME_SIZE : 0);
-	return trace->max_size && trace->flushed_size + pending + most > trace->max_size;
+	return trace->max_size &&
+	       trace->flushed_size + pending + encoder_most_size(trace->encoder, event) + CLOSING_SIZE >
+		       trace->max_size;
 }
 
 static bool put(struct sink *sink, const struct event *event)
