@@ -3,8 +3,8 @@
 // It runs in rounds on one thread, which never blocks. Each round begins by reading the clock; the sources then deliver
 // everything up to that time, the process records first.
 #pragma once
-#include "record/events/observation.h"
 #include "record/model/model.h"
+#include "record/observation.h"
 #include "record/sinks/sink.h"
 #include "record/summary.h"
 

@@ -1,8 +1,8 @@
 // A source of events, and what it may use of the recording.
 #pragma once
-#include "record/kernel/access.h"
 #include "record/pipeline.h"
 #include "record/settings.h"
+#include "record/sources/kernel_access.h"
 #include "record/targets.h"
 
 // All borrowed, and alive for as long as the sources are.

@@ -1,4 +1,4 @@
-// The two sources of waits.
+// The two sources of waits. sources.c chooses between them.
 #pragma once
 #include "record/sources/source.h"
 

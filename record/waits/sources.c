@@ -1,4 +1,3 @@
-// Chooses where waits come from.
 #include "record/waits/sources.h"
 
 int wait_source_create(const struct source_context *context, struct event_source **ret, struct error *err)

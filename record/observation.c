@@ -1,4 +1,4 @@
-#include "record/events/observation.h"
+#include "record/observation.h"
 
 struct owned_observation {
 	struct observation observation;

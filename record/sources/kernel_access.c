@@ -1,4 +1,4 @@
-#include "record/kernel/access.h"
+#include "record/sources/kernel_access.h"
 
 #include <inttypes.h>
 
