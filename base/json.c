@@ -16,8 +16,7 @@ static bool is_plain(uint8_t byte)
 // Control characters, '<' (which could end a script element), line separators and changes of direction.
 static bool needs_escape(uint32_t character)
 {
-	return character < 0xa0 || (character >= 0x2028 && character <= 0x202e) ||
-	       (character >= 0x2066 && character <= 0x2069);
+	return character < 0xa0 || character_changes_layout(character);
 }
 
 static void put_special(struct buffer *out, uint32_t character)

@@ -84,7 +84,7 @@ void text_put_printable(struct buffer *out, const char *text)
 		uint32_t character = utf8_next(&c);
 		if (character < 0x20 || (character >= 0x7f && character < 0xa0))
 			buffer_printf(out, "\\x%02x", character);
-		else if ((character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069))
+		else if (character_changes_layout(character))
 			buffer_printf(out, "\\u%04x", character);
 		else
 			utf8_put(out, character);

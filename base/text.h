@@ -4,6 +4,12 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 
+// A separator of lines or paragraphs, or a change of the direction of writing.
+static inline bool character_changes_layout(uint32_t character)
+{
+	return (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
+}
+
 // Decodes one character, moving c on by at least a byte. c must not be empty.
 uint32_t utf8_next(struct cursor *c);
 void utf8_put(struct buffer *out, uint32_t character);

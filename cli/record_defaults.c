@@ -51,10 +51,10 @@ static int check_combinations(struct record_options *options, struct error *err)
 	struct record_settings *settings = &options->settings;
 	struct flight_settings *flight = &settings->flight;
 	if (flight->trigger_count) {
-		flight->ring_ns = flight->ring_ns || flight->ring_bytes ? flight->ring_ns : DEFAULT_RING_NS;
+		flight->ring_ns = flight_has_ring(flight) ? flight->ring_ns : DEFAULT_RING_NS;
 		flight->max_dumps = flight->max_dumps ?: DEFAULT_TRIGGERED_DUMPS;
 	}
-	bool has_ring = flight->ring_ns || flight->ring_bytes, to_stdout = settings->targets.command.stdout_to_stderr;
+	bool has_ring = flight_has_ring(flight), to_stdout = settings->targets.command.stdout_to_stderr;
 	if (flight->after_ns && !flight->trigger_count)
 		return refuse_option(err, "--after says how long to record on after a trigger, and there is none",
 				     "Add --trigger.");

@@ -5,6 +5,11 @@
 
 #include "base/alloc.h"
 
+bool provider_is_built_in(const char *provider)
+{
+	return strncmp(provider, PROVIDER_RUNTIME, strlen(PROVIDER_RUNTIME)) == 0;
+}
+
 const struct field *field_next(const struct field *field)
 {
 	for (size_t pending = 1; pending; pending--, field++)

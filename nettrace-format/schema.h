@@ -89,6 +89,9 @@ static inline bool field_has_element(uint8_t type)
 	return type == FIELD_ARRAY || type == FIELD_FIXED_ARRAY || type == FIELD_REL_LOC || type == FIELD_DATA_LOC;
 }
 
+// The runtime's own providers, whose layouts are built into readers.
+bool provider_is_built_in(const char *provider);
+
 // The node after field and everything below it. The tree must be complete.
 const struct field *field_next(const struct field *field);
 

@@ -102,7 +102,7 @@ static int choose_targets_and_output(struct recording *recording, struct error *
 		return rc;
 	recording->summary.path = output_path_choose(settings->output, recording->targets.name);
 	const struct flight_settings *flight = &settings->flight;
-	if (!flight->ring_ns && !flight->ring_bytes)
+	if (!flight_has_ring(flight))
 		return trace_sink_create(&recording->summary, settings->max_size, &recording->output, err);
 	unsigned cpu_count = settings->cpus.count ?: (size_t)sysconf(_SC_NPROCESSORS_ONLN);
 	for (size_t i = 0; i < flight->trigger_count; i++)

@@ -26,7 +26,7 @@ static void add(struct targets *targets, pid_t pid, const char *name)
 static int add_pid(struct targets *targets, pid_t pid, struct error *err)
 {
 	struct proc_status status;
-	if (proc_read_status(pid, &status) < 0 || (status.state == 'Z' && status.thread_count <= 1)) {
+	if (proc_read_status(pid, &status) < 0 || proc_has_exited(&status)) {
 		error_say(err, ERROR_INPUT, -ESRCH, "no process has pid %d", pid);
 		error_advise(err, "Give the pid as `ps` shows it here: for a process in a container, the host's pid.");
 		return -ESRCH;

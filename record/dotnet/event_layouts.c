@@ -46,11 +46,6 @@ struct event_layouts {
 	uint8_t related_activity_id[GUID_SIZE];
 };
 
-bool provider_is_built_in(const char *provider)
-{
-	return strncmp(provider, PROVIDER_RUNTIME, strlen(PROVIDER_RUNTIME)) == 0;
-}
-
 struct event_layouts *event_layouts_create(struct event_types *types)
 {
 	struct event_layouts *layouts = xcalloc(1, sizeof(*layouts));

@@ -18,9 +18,6 @@ struct runtime_event {
 	const uint8_t *related_activity_id;
 };
 
-// Whether readers have this provider's layouts built in, and need only an event's id and version.
-bool provider_is_built_in(const char *provider);
-
 // Borrows types.
 struct event_layouts *event_layouts_create(struct event_types *types);
 void event_layouts_destroy(struct event_layouts *layouts);

@@ -10,7 +10,6 @@
 #define KEYWORD_IL_MAPS 0x20000
 #define KEYWORDS_NAMES (KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_IL_MAPS)
 #define KEYWORDS_EVENT_SOURCE UINT64_C(0xF00000000000)
-#define LEVEL_VERBOSE 5
 // Ceilings: the runtime allocates only what it fills.
 #define DEFAULT_BUFFER_MB 64
 #define NAMES_BUFFER_MB 32
@@ -27,7 +26,7 @@ bool session_would_gain_method_loads(const struct provider_list *providers)
 {
 	for (size_t i = 0; i < providers->count; i++)
 		if (is_runtime_provider(&providers->items[i]))
-			return providers->items[i].level && providers->items[i].level < LEVEL_VERBOSE;
+			return providers->items[i].level && providers->items[i].level < EVENT_LEVEL_VERBOSE;
 	return false;
 }
 
@@ -72,7 +71,7 @@ static int encode_names(struct buffer *out, enum ipc_collect command)
 	static const struct ipc_provider provider = {
 		.name = PROVIDER_RUNTIME,
 		.keywords = KEYWORDS_NAMES,
-		.level = LEVEL_VERBOSE,
+		.level = EVENT_LEVEL_VERBOSE,
 		.only_listed = true,
 		.event_ids = ids,
 		.event_id_count = ARRAY_SIZE(ids),
@@ -84,7 +83,7 @@ static int encode_names(struct buffer *out, enum ipc_collect command)
 static int encode_rundown(struct buffer *out, enum ipc_collect command)
 {
 	// A session needs a provider, and one that does not exist disturbs none.
-	static const struct ipc_provider provider = { .name = "RecTrace-Rundown", .level = LEVEL_VERBOSE };
+	static const struct ipc_provider provider = { .name = "RecTrace-Rundown", .level = EVENT_LEVEL_VERBOSE };
 	struct ipc_session session = {
 		.buffer_mb = RUNDOWN_BUFFER_MB,
 		.rundown_keywords = KEYWORDS_NAMES,

@@ -59,11 +59,6 @@ static uint64_t id_key(const struct event_schema *schema)
 	return XXH3_64bits_withSeed(schema->provider, strlen(schema->provider), schema->id);
 }
 
-static bool has_built_in_layouts(const char *provider)
-{
-	return strncmp(provider, PROVIDER_RUNTIME, strlen(PROVIDER_RUNTIME)) == 0;
-}
-
 static struct entry *add_entry(struct event_types *types, const struct event_schema *schema, uint64_t hash)
 {
 	struct entry *entry = xcalloc(1, sizeof(*entry));
@@ -72,7 +67,7 @@ static struct entry *add_entry(struct event_types *types, const struct event_sch
 	entry->type = (struct event_type){ .index = types->count++, .schema = &entry->renumbered };
 	entry->same_hash = map_put(&types->by_schema, hash, entry);
 	types->bytes += malloc_usable_size(entry->given);
-	if (has_built_in_layouts(schema->provider))
+	if (provider_is_built_in(schema->provider))
 		return entry;
 	while (entry->renumbered.id > MAX_EVENT_ID || map_get(&types->by_id, id_key(&entry->renumbered))) {
 		entry->renumbered.id = types->next_free_id;

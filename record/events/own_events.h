@@ -2,8 +2,6 @@
 #pragma once
 #include "nettrace-format/schema.h"
 
-#define PROVIDER_OWN "RecTrace"
-
 // Every id is here, also those of events whose schemas lie beside their sources.
 enum own_event_id {
 	OWN_RECORDING_BEGAN = 1,

@@ -12,6 +12,11 @@ struct flight_settings {
 	unsigned max_dumps; // The recording ends with the last. 0 for no limit.
 };
 
+static inline bool flight_has_ring(const struct flight_settings *settings)
+{
+	return settings->ring_ns || settings->ring_bytes;
+}
+
 // Borrows the first three for its life. The first dump goes to summary->path. full_cpu_count: how many busy CPUs make
 // 100 % for a trigger.
 MUST_CHECK int flight_create(const struct flight_settings *settings, struct event_types *types, struct summary *summary,

@@ -16,8 +16,7 @@ static uint64_t interval_ns(const struct cut_schedule *schedule)
 
 bool cut_schedule_begin(struct cut_schedule *schedule, uint64_t now_ns)
 {
-	const struct flight_settings *flight = &schedule->settings->flight;
-	if (!(flight->ring_ns || flight->ring_bytes) || now_ns < schedule->last_ns + interval_ns(schedule))
+	if (!flight_has_ring(&schedule->settings->flight) || now_ns < schedule->last_ns + interval_ns(schedule))
 		return false;
 	schedule->last_ns = now_ns;
 	schedule->wait_count = 0;
