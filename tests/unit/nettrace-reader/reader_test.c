@@ -6,6 +6,7 @@
 #include "nettrace-format/format.h"
 #include "nettrace-writer/writer.h"
 #include "tests/unit/nettrace-reader/shapes.h"
+#include "tests/unit/random.h"
 
 // What a reader saw, with a line of text for each event.
 struct seen {
@@ -234,22 +235,22 @@ static void counts_each_lost_event_once(void **state)
 }
 
 static void write_random_event(struct nettrace_writer *writer, struct trace_event *event, uint32_t metadata_id,
-			       unsigned *seed, struct buffer *expected)
+			       struct random *random, struct buffer *expected)
 {
 	uint64_t noise[16];
 	for (size_t i = 0; i < ARRAY_SIZE(noise); i++)
-		noise[i] = (uint64_t)rand_r(seed) << 33 | rand_r(seed) | 1;
-	event->ticks += rand_r(seed) % 3 ? rand_r(seed) : 0;
-	event->pid = rand_r(seed) % 3;
-	event->tid = rand_r(seed);
-	event->thread_name = rand_r(seed) % 2 ? "wörker" : NULL;
-	event->cpu = rand_r(seed) % 2;
+		noise[i] = random_below(random, UINT64_MAX) << 2 | 1;
+	event->ticks += random_below(random, 3) ? random_below(random, INT32_MAX) : 0;
+	event->pid = random_below(random, 3);
+	event->tid = random_below(random, INT32_MAX);
+	event->thread_name = random_below(random, 2) ? "wörker" : NULL;
+	event->cpu = random_below(random, 2);
 	event->frames = noise;
-	event->frame_count = rand_r(seed) % ARRAY_SIZE(noise);
+	event->frame_count = random_below(random, ARRAY_SIZE(noise));
 	event->payload = (const uint8_t *)noise;
-	event->payload_size = rand_r(seed) % sizeof(noise);
-	event->activity_id = rand_r(seed) % 2 ? (const uint8_t *)&noise[2] : NULL;
-	event->related_activity_id = rand_r(seed) % 2 ? (const uint8_t *)&noise[4] : NULL;
+	event->payload_size = random_below(random, sizeof(noise));
+	event->activity_id = random_below(random, 2) ? (const uint8_t *)&noise[2] : NULL;
+	event->related_activity_id = random_below(random, 2) ? (const uint8_t *)&noise[4] : NULL;
 	describe(expected, event);
 	struct nettrace_row row = {
 		.time_ns = event->ticks,
@@ -274,16 +275,16 @@ static void reads_back_what_the_writer_wrote(void **state)
 	uint32_t metadata_id = nettrace_writer_add_metadata(writer, &schema);
 	CLEANUP(buffer_free) struct buffer file = { 0 }, expected = { 0 };
 	uint64_t lost = 0;
-	unsigned seed = 1;
+	struct random random = random_from_seed();
 	for (int i = 1; i <= 5000; i++) {
-		if (rand_r(&seed) % 50 == 0) {
+		if (random_below(&random, 50) == 0) {
 			nettrace_writer_add_lost(writer, i);
 			lost += i;
 		}
-		if (rand_r(&seed) % 200 == 0)
+		if (random_below(&random, 200) == 0)
 			nettrace_writer_begin_epoch(writer);
-		write_random_event(writer, &event, metadata_id, &seed, &expected);
-		if (rand_r(&seed) % 100 == 0)
+		write_random_event(writer, &event, metadata_id, &random, &expected);
+		if (random_below(&random, 100) == 0)
 			nettrace_writer_take(writer, &file);
 	}
 	nettrace_writer_take(writer, &file);
