@@ -6,8 +6,9 @@
 #include "report/convert/formats.h"
 #include "report/convert/names.h"
 
-#define EMBED(name, path)                                                                         \
-	__asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection\n"); \
+// Global, since link-time optimisation may put the bytes and their user into different objects.
+#define EMBED(name, path)                                                                                           \
+	__asm__(".pushsection .rodata\n.globl " #name "\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection\n"); \
 	extern const char(name)[] __attribute__((visibility("hidden")))
 
 EMBED(page_html, "report/convert/page.html");
