@@ -11,7 +11,7 @@ from bench.recorders import OURS
 FLOOD_PROVIDER, FLOOD_EVENT = "RecTrace-Workload", "Numbered"
 DEEP_FRAMES = 400
 CONNECTIONS = 8
-MAX_WARM_UP_S = 5
+MAX_WARM_UP_S = 10
 # What perf and collect-linux need to name managed code. rec-trace gets a process without settings.
 PEER_SETTINGS = {"DOTNET_PerfMapEnabled": "1", "DOTNET_EnableWriteXorExecute": "0"}
 

@@ -14,7 +14,7 @@ from bench.sections.stress import flood
 from bench.workloads import service
 
 BOTH = [OURS, COLLECT_LINUX]
-EVENTS_PER_SECOND = 2000
+EVENTS_PER_SECOND, MAX_EVENTS = 2000, 20_000
 DISTORTED_BY_EMULATION = ("cpu/", "stop/", "held per second/")
 NO_GUEST = "REC_TRACE_BENCH_NO_GUEST"
 
@@ -25,7 +25,10 @@ def compare(trial: Trial) -> None:
             with sampler(name, app.pid) as recorder:
                 recorder.watch_memory(interval_s=0.1)
                 with app.load():
-                    time.sleep(trial.seconds)
+                    time.sleep(trial.seconds / 2)
+                    half_mb = recorder.peak_mb
+                    time.sleep(trial.seconds / 2)
+                    trial.add("growth", name, (recorder.peak_mb - half_mb) * 120 / trial.seconds)
                 recorder.stop()
                 found = recorder.read_stacks()
                 trial.add("whole", name, stacks.whole_percent(found))
@@ -36,7 +39,7 @@ def compare(trial: Trial) -> None:
                 trial.add("peak", name, recorder.peak_mb)
                 trial.add("stop", name, recorder.stop_s)
     for name in trial.interleave(BOTH):
-        flood(trial, name, round(trial.seconds * EVENTS_PER_SECOND))
+        flood(trial, name, min(round(trial.seconds * EVENTS_PER_SECOND), MAX_EVENTS))
 
 
 def compare_in_guest(trial: Trial) -> None:
@@ -78,7 +81,8 @@ SECTIONS = [Section("collect-linux", "Beside collect-linux", measure, [
     ratio("Recorder's CPU per sample", "cpu", at_most=0.5), ratio("Stop to finished file", "stop", at_most=0.1),
     *each("Bytes per sample", "bytes", "", BOTH),
     *each("Peak RssAnon", "peak", "MB", BOTH), ratio("Peak RssAnon", "peak", at_most=0.25),
+    *each("Its growth a minute, in the second half", "growth", "MB", BOTH),
     *each("Whole stacks", "whole", "%", BOTH), ratio("Whole stacks", "whole", at_least=1),
     *each("Named managed frames", "named", "%", BOTH), ratio("Named managed frames", "named", at_least=1),
     *each("Events held", "held", "%", BOTH), ratio("Events held", "held", at_least=1),
-], runs=1, seconds=10)]
+], runs=1, seconds=60)]

@@ -10,6 +10,7 @@ from bench.workloads import DEEP_FRAMES, Service, services
 
 AMPLIFIED_HZ = 10_000
 BRIEF_S = 0.3
+WARM_UP_FACTOR = 2.5  # Times the length of a recording. Until the JIT has finished tiering, there is no steady state.
 PEERS = [PERF_G, PERF_DWARF]
 WITH_STACKS = [OURS, *PEERS]
 DEPTHS = {"service": 0, "deep": DEEP_FRAMES}
@@ -39,7 +40,7 @@ def recorder_us(trial: Trial, name: str, app: Service, brief: tuple[float, int] 
     perf record's own is left out. It is near zero in most runs and most of a CPU in others.
     """
     with bpf_statistics(), app.load() as load, sampler(name, app.pid) as recorder:
-        time.sleep(SETTLE_S)
+        time.sleep(max(SETTLE_S, trial.seconds))
         settled_s, bpf_s, app_s = recorder.cpu_s(), recorder.bpf_s(), app.cpu_s()
         time.sleep(trial.seconds)
         samples = (app.cpu_s() - app_s) * RATE_HZ
@@ -55,7 +56,7 @@ def recorder_us(trial: Trial, name: str, app: Service, brief: tuple[float, int] 
 
 
 def measure_cost(depth: int, trial: Trial) -> None:
-    with services(trial.seconds, depth) as apps:
+    with services(trial.seconds * WARM_UP_FACTOR, depth) as apps:
         brief = {name: naming_start_up(name, apps.of(name)) for name in PEERS}
         for name in trial.interleave([FLOOR, *WITH_STACKS]):
             trial.add("kernel", name, kernel_us(name, apps.of(name), min(trial.seconds / 4, 1)))
@@ -105,7 +106,7 @@ def quality_rows(label: str, measure: str) -> list[Row]:
 
 
 SECTIONS = [
-    Section("cost", "CPU per sample of the service", partial(measure_cost, 0), cost_rows(True), runs=3, seconds=4),
+    Section("cost", "CPU per sample of the service", partial(measure_cost, 0), cost_rows(True), runs=5, seconds=4),
     Section("deep", f"CPU per sample under {DEEP_FRAMES} more frames", partial(measure_cost, DEEP_FRAMES),
             cost_rows(False), runs=2, seconds=2),
     Section("stacks", "Whole stacks and named frames", measure_stacks,
