@@ -59,7 +59,7 @@ static bool has_name(pid_t pid, const struct proc_status *status, const char *na
 {
 	if (strcmp(status->comm, name) == 0)
 		return true;
-	CLEANUP(freep) char *program = proc_read_executable(pid);
+	CLEANUP(freep) char *program = proc_read_link(pid, "exe");
 	if (!program)
 		return false;
 	CLEANUP(freep) char *path = path_without_deleted(program);

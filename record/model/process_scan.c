@@ -18,7 +18,7 @@ static void run_process(struct job *base)
 {
 	struct process_job *job = (struct process_job *)base;
 	job->has_status = proc_read_status(base->owner, &job->status) == 0;
-	job->program = proc_read_executable(base->owner);
+	job->program = proc_read_link(base->owner, "exe");
 	if (proc_read(base->owner, "maps", &job->maps) < 0)
 		job->maps.size = 0;
 }

@@ -17,7 +17,10 @@ char *perf_map_file_folder(pid_t pid)
 	if (proc_read(pid, "environ", &environment) == 0)
 		folder = proc_find_variable(&environment, "DOTNET_PerfMapJitDumpPath")
 				 ?: proc_find_variable(&environment, "COMPlus_PerfMapJitDumpPath");
-	return xstrdup(folder && *folder == '/' ? folder : "/tmp");
+	if (!folder || !*folder)
+		return xstrdup("/tmp");
+	CLEANUP(freep) char *current = *folder == '/' ? NULL : proc_read_link(pid, "cwd");
+	return current ? xasprintf("%s/%s", current, folder) : xstrdup(folder);
 }
 
 int perf_map_file_open(pid_t pid)

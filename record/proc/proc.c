@@ -46,9 +46,9 @@ int proc_open_root(pid_t pid)
 	return proc_open(pid, "root", O_PATH | O_DIRECTORY);
 }
 
-char *proc_read_executable(pid_t pid)
+char *proc_read_link(pid_t pid, const char *name)
 {
-	struct proc_path path = path_of(pid, "exe");
+	struct proc_path path = path_of(pid, name);
 	char target[PATH_MAX];
 	ssize_t length = readlink(path.text, target, sizeof(target));
 	return length > 0 ? xstrndup(target, length) : NULL;

@@ -44,8 +44,8 @@ MUST_CHECK int proc_read(pid_t pid, const char *name, struct buffer *out);
 int proc_open(pid_t pid, const char *name, int flags);
 // An O_PATH descriptor of the process's root folder, for the functions of base/file.h.
 int proc_open_root(pid_t pid);
-// A new string: the path of the process's program. NULL if it has none, or it is hidden.
-char *proc_read_executable(pid_t pid);
+// A new string: where "exe" or "cwd" points. NULL if the process has none, or it is hidden.
+char *proc_read_link(pid_t pid, const char *name);
 // Looks a variable up in what proc_read gave for "environ". The value points into that buffer; NULL if it is not set.
 const char *proc_find_variable(struct buffer *environment, const char *name);
 

@@ -40,6 +40,12 @@ assert_named() {
 	assert_named
 }
 
+@test "an application's own perf map is found in a folder relative to its working directory" {
+	mkdir maps
+	DOTNET_PerfMapEnabled=1 DOTNET_PerfMapJitDumpPath=maps DOTNET_EnableDiagnostics_IPC=0 isolated record_with auto
+	assert_named
+}
+
 @test "--jit-symbols perf-map switches the map on, and off again" {
 	isolated record_with perf-map
 	assert_named
