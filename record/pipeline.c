@@ -110,7 +110,7 @@ static void process_ended(void *context, struct process *process)
 
 static void code_named(void *context, struct process *process, struct symbol *symbol, uint64_t time_ns)
 {
-	pipeline_add_code(context, process, EVENT_CODE_LOADED, symbol, time_ns);
+	pipeline_add_code(context, process, symbol, time_ns);
 }
 
 int pipeline_create(const struct process_observer *observer, bool use_perf_maps, struct summary *summary, int wake_fd,
@@ -290,37 +290,48 @@ static void report_losses(struct pipeline *pipeline)
 	}
 }
 
-static void apply_code(struct pipeline *pipeline, struct process *process, enum event_kind kind, struct symbol *symbol)
+static void name_code(struct pipeline *pipeline, struct process *process, struct symbol *symbol)
 {
-	if (kind == EVENT_CODE_UNLOADED)
-		code_names_remove_generated(&process->names, symbol);
-	else if (!code_names_add_generated(&process->names, symbol_ref(symbol)))
+	if (!code_names_add_generated(&process->names, symbol))
 		notes_add_skip(&pipeline->summary->notes, "Process %d has more generated code than can be named.",
 			       process->pid);
 }
 
-void pipeline_add_code(struct pipeline *pipeline, struct process *process, enum event_kind kind, struct symbol *symbol,
-		       uint64_t time_ns)
+// False if the merge has passed that time, so that the change is due at once.
+static bool enqueue_code_change(struct pipeline *pipeline, struct process *process, enum event_kind kind,
+				const void *change, size_t size, uint64_t time_ns)
 {
-	if (kind == EVENT_CODE_UNLOADED)
-		jit_code_forget(process, symbol->range.start, symbol->range.end);
-	else
-		jit_code_confirm(process, symbol->range);
-	if (time_ns < merge_horizon_ns(pipeline->merge)) {
-		apply_code(pipeline, process, kind, symbol);
-		symbol_unref(symbol);
-		return;
-	}
-	struct observation seen = {
-		.time_ns = time_ns, .kind = kind, .payload = &symbol, .payload_size = sizeof(symbol)
-	};
+	if (time_ns < merge_horizon_ns(pipeline->merge))
+		return false;
+	struct observation seen = { .time_ns = time_ns, .kind = kind, .payload = change, .payload_size = size };
 	enqueue(pipeline, model_thread(process, process->pid), &seen, NULL);
+	return true;
+}
+
+void pipeline_add_code(struct pipeline *pipeline, struct process *process, struct symbol *symbol, uint64_t time_ns)
+{
+	jit_code_confirm(process, symbol->range);
+	if (!enqueue_code_change(pipeline, process, EVENT_CODE_LOADED, &symbol, sizeof(symbol), time_ns))
+		name_code(pipeline, process, symbol);
+}
+
+void pipeline_remove_code(struct pipeline *pipeline, struct process *process, struct range range, uint64_t method_id,
+			  uint64_t time_ns)
+{
+	jit_code_forget(process, range.start, range.end);
+	struct unloaded_method unloaded = { range.start, method_id };
+	if (!enqueue_code_change(pipeline, process, EVENT_CODE_UNLOADED, &unloaded, sizeof(unloaded), time_ns))
+		code_names_remove_generated(&process->names, unloaded);
 }
 
 static void deliver(struct pipeline *pipeline, struct event *event)
 {
-	if (event->kind == EVENT_CODE_LOADED || event->kind == EVENT_CODE_UNLOADED) {
-		apply_code(pipeline, event->thread->process, event->kind, *(struct symbol **)event->data);
+	if (event->kind == EVENT_CODE_LOADED) {
+		name_code(pipeline, event->thread->process, symbol_ref(*(struct symbol **)event->data));
+		return;
+	}
+	if (event->kind == EVENT_CODE_UNLOADED) {
+		code_names_remove_generated(&event->thread->process->names, *(struct unloaded_method *)event->data);
 		return;
 	}
 	pipeline->summary->retimed += event->time_ns < pipeline->written_ns;

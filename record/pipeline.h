@@ -45,6 +45,7 @@ struct thread *pipeline_thread(struct pipeline *pipeline, pid_t pid, pid_t tid, 
 // thread is NULL for an event of the whole recording.
 void pipeline_add(struct pipeline *pipeline, struct thread *thread, const struct observation *observation);
 void pipeline_add_lost(struct pipeline *pipeline, enum source source, enum loss_place place, uint64_t count);
-// Generated code that came or went at that time. Takes over the symbol.
-void pipeline_add_code(struct pipeline *pipeline, struct process *process, enum event_kind kind, struct symbol *symbol,
-		       uint64_t time_ns);
+// Generated code that came at that time, and a method that went. The first takes over the symbol.
+void pipeline_add_code(struct pipeline *pipeline, struct process *process, struct symbol *symbol, uint64_t time_ns);
+void pipeline_remove_code(struct pipeline *pipeline, struct process *process, struct range range, uint64_t method_id,
+			  uint64_t time_ns);

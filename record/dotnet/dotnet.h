@@ -75,7 +75,7 @@ struct dotnet_method {
 	uint32_t size;
 	uint32_t token;
 	uint32_t flags;
-	const char *type;
+	const char *type; // These are empty in an unload.
 	const char *name;
 	const char *signature;
 };

@@ -140,6 +140,8 @@ static bool put_method(struct stream *stream, enum row_use use, const struct tra
 	method.change = use == ROW_METHOD_LOADED     ? METHOD_LOADED
 			: use == ROW_METHOD_UNLOADED ? METHOD_UNLOADED
 						     : METHOD_EXISTING;
+	if (method.change == METHOD_UNLOADED) // Its id tells it, and a collection unloads thousands at once.
+		method.type = method.name = method.signature = "";
 	return queue_put_method(stream->source->queue, stream->source->pid, &method);
 }
 

@@ -20,9 +20,9 @@ enum event_kind {
 	EVENT_CPU_SAMPLE,    // The rest have no type.
 	EVENT_PROCESS_START, // Of thread->process.
 	EVENT_PROCESS_END,
-	EVENT_LOST,	   // The payload is a struct loss.
-	EVENT_CODE_LOADED, // The payload is a counted pointer to a symbol. These two never reach a sink.
-	EVENT_CODE_UNLOADED,
+	EVENT_LOST,	     // The payload is a struct loss.
+	EVENT_CODE_LOADED,   // The payload is a counted pointer to a symbol. These two never reach a sink.
+	EVENT_CODE_UNLOADED, // The payload is a struct unloaded_method.
 };
 
 enum loss_place {

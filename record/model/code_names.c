@@ -110,10 +110,10 @@ bool code_names_add_generated(struct code_names *names, struct symbol *symbol)
 	return true;
 }
 
-void code_names_remove_generated(struct code_names *names, const struct symbol *unloaded)
+void code_names_remove_generated(struct code_names *names, struct unloaded_method unloaded)
 {
-	const struct symbol *old = ranges_find(&names->generated, unloaded->range.start, unloaded->range.start + 1);
-	if (old && old->method_id == unloaded->method_id)
+	const struct symbol *old = ranges_find(&names->generated, unloaded.start, unloaded.start + 1);
+	if (old && old->method_id == unloaded.id)
 		release_generated(names, ranges_take(&names->generated, old->range.start, old->range.end));
 }
 

@@ -23,6 +23,10 @@ struct code_names {
 	uint64_t version; // Grows whenever a symbol that a stack has touched turns stale.
 };
 
+struct unloaded_method {
+	uint64_t start, id;
+};
+
 // Returns the shift for a range that is about to appear in the trace.
 uint64_t code_names_claim(struct code_names *names, struct range range);
 
@@ -35,8 +39,8 @@ struct assembly *code_names_assembly_named(struct code_names *names, const char 
 
 // Takes over the reference, and displaces whatever the symbol overlaps. False if the process has too many names.
 bool code_names_add_generated(struct code_names *names, struct symbol *symbol);
-// Removes the method that an unload event describes.
-void code_names_remove_generated(struct code_names *names, const struct symbol *unloaded);
+// Does nothing if another method has the address by now.
+void code_names_remove_generated(struct code_names *names, struct unloaded_method unloaded);
 
 // Starts afresh where so much has come and gone that the tables are mostly dead weight.
 void code_names_trim(struct code_names *names);

@@ -59,6 +59,10 @@ static void take_method(void *context, pid_t pid, const struct dotnet_method *me
 	if (range.end <= range.start)
 		return;
 	struct process *process = runtime_process(source, pid, method->time_ns);
+	if (method->change == METHOD_UNLOADED) {
+		pipeline_remove_code(source->context->pipeline, process, range, method->id, method->time_ns);
+		return;
+	}
 	struct symbol *symbol = symbol_create_method(range, code_names_assembly(&process->names, method->module_id),
 						     method->type, method->name, method->signature);
 	symbol->method_id = method->id;
@@ -66,10 +70,9 @@ static void take_method(void *context, pid_t pid, const struct dotnet_method *me
 	symbol->flags = method->flags;
 	if (method->change == METHOD_LOADED)
 		il_maps_see_loaded(&process->names.il_maps, symbol);
-	else if (method->change == METHOD_EXISTING)
+	else
 		il_maps_see_listed(&process->names.il_maps, symbol);
-	pipeline_add_code(source->context->pipeline, process,
-			  method->change == METHOD_UNLOADED ? EVENT_CODE_UNLOADED : EVENT_CODE_LOADED, symbol,
+	pipeline_add_code(source->context->pipeline, process, symbol,
 			  method->change == METHOD_EXISTING ? 0 : method->time_ns);
 }
 

@@ -84,7 +84,7 @@ static void maps_stop_at_a_limit_and_displaced_code_makes_room(void **state)
 	while (load(&names, app, ++count, LARGE_COUNT)->il_map)
 		assert_true(count * sizeof(offsets) < 17 << 20);
 	struct symbol *unloaded = ranges_find(&names.generated, 1, 2);
-	code_names_remove_generated(&names, unloaded);
+	code_names_remove_generated(&names, (struct unloaded_method){ unloaded->range.start, unloaded->method_id });
 	assert_non_null(load(&names, app, 1, LARGE_COUNT)->il_map);
 }
 
