@@ -117,6 +117,7 @@ make_disk() {
 	local holder
 	truncate --size 4M disk
 	device=$(losetup --find --show disk)
+	# shellcheck disable=SC2034 # Only held open.
 	exec {holder}<"$device"
 	losetup --detach "$device"
 	echo "${device##*/}" >device
