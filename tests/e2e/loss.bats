@@ -7,12 +7,14 @@ setup() {
 	needs_recording
 }
 
-# assert_accounted PROVIDER/EVENT COUNT
+# assert_accounted PROVIDER/EVENT COUNT. A recorder that is held up loses CPU samples too, which count in the total.
 assert_accounted() {
-	view stats trace | assert_json ".ordered and .events[\"$1\"] > 0 and .events[\"$1\"] + .lost == $2"
-	local lost
+	local lost samples
 	lost=$(view stats trace | jq .lost)
-	view events trace RecTrace/Lost | assert_json "map(.fields.Count) | add // 0 == $lost" --slurp
+	view events trace RecTrace/Lost >losses
+	assert_json "map(.fields.Count) | add // 0 == $lost" --slurp <losses
+	samples=$(jq --slurp 'map(.fields | select(.Source == "CPU samples").Count) | add // 0' losses)
+	view stats trace | assert_json ".ordered and .events[\"$1\"] > 0 and .events[\"$1\"] + .lost - $samples == $2"
 }
 
 assert_spinner_sampled() {
