@@ -1,4 +1,5 @@
 # shellcheck shell=bash
 # shellcheck source=tests/e2e/dotnet_events.bash
 . "$ROOT/tests/e2e/dotnet_events.bash"
-record_events --dotnet-transport user-events
+# An emulated recorder can fall behind for longer than the default rings last.
+record_events --dotnet-transport user-events --buffersize 64
