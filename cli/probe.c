@@ -71,6 +71,9 @@ static void put_text(struct buffer *out, const struct probe_result *result)
 		if (runtime->obstacle)
 			put_line(out, "  %7d %-15s no events: %s", runtime->process.pid, runtime->process.comm,
 				 runtime->obstacle);
+		else if (!runtime->major_version)
+			put_line(out, "  %7d %-15s .NET of unknown version, events and names", runtime->process.pid,
+				 runtime->process.comm);
 		else
 			put_line(out, "  %7d %-15s .NET %u, events and names (%s)", runtime->process.pid,
 				 runtime->process.comm, runtime->major_version, transport_of(result, runtime));

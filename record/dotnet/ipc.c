@@ -22,6 +22,7 @@ enum command_id {
 	PROCESS_INFO_2 = 4,
 	PROCESS_ENABLE_PERF_MAP = 5,
 	PROCESS_DISABLE_PERF_MAP = 6,
+	PROCESS_UNASSIGNED = 0xff,
 	REPLY_OK = 0,
 	REPLY_ERROR = 0xff,
 };
@@ -132,6 +133,12 @@ void ipc_encode_stop(struct buffer *out, uint64_t session_id)
 void ipc_encode_process_info(struct buffer *out)
 {
 	begin_message(out, SET_PROCESS, PROCESS_INFO_2);
+	end_message(out);
+}
+
+void ipc_encode_ping(struct buffer *out)
+{
+	begin_message(out, SET_PROCESS, PROCESS_UNASSIGNED);
 	end_message(out);
 }
 

@@ -40,7 +40,10 @@ struct ipc_session {
 // -EINVAL for a session that would crash or upset some runtime; -E2BIG if it does not fit a message.
 MUST_CHECK int ipc_encode_collect(struct buffer *out, enum ipc_collect command, const struct ipc_session *session);
 void ipc_encode_stop(struct buffer *out, uint64_t session_id);
+// It can crash the app: see version.h.
 void ipc_encode_process_info(struct buffer *out);
+// A command that no runtime has, so that each answers IPC_UNKNOWN_COMMAND and does nothing.
+void ipc_encode_ping(struct buffer *out);
 // -EINVAL unless the runtime is known to be past its start-up, during which this request crashes it.
 MUST_CHECK int ipc_encode_enable_perf_map(struct buffer *out, bool runtime_has_started);
 void ipc_encode_disable_perf_map(struct buffer *out);

@@ -3,6 +3,7 @@
 #pragma once
 #include "record/dotnet/perf_map_switch.h"
 #include "record/dotnet/runtime.h"
+#include "record/dotnet/version.h"
 
 struct step {
 	enum {
@@ -37,6 +38,7 @@ struct runtime {
 	struct stream_source source;
 	enum runtime_phase phase;
 	struct request request;
+	struct version_request version_request; // The latest.
 	struct session sessions[SESSION_KIND_COUNT];
 
 	// What is known of it.

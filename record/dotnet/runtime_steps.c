@@ -6,6 +6,8 @@
 //
 // A starting runtime keeps the ids of its sessions until it can make threads for them. If one is stopped meanwhile, the
 // next gets the same id and two threads, and the app crashes. A stream's first bytes show that this time is over.
+#include <errno.h>
+
 #include "record/dotnet/runtime_state.h"
 #include "record/proc/clock.h"
 #include "record/proc/perf_map_file.h"
@@ -155,7 +157,8 @@ bool runtime_encode_step(struct runtime *runtime, struct step step, struct buffe
 	*passed_fd = -1;
 	switch (step.action) {
 	case STEP_ASK_INFO:
-		ipc_encode_process_info(out);
+		runtime->version_request =
+			version_request_encode(&runtime->commons->errands, runtime->process.pid, out);
 		return true;
 	case STEP_START_SESSION:
 		return encode_start(runtime, step.session, out, passed_fd);
@@ -224,10 +227,9 @@ static void wait_for_start_up(struct runtime *runtime)
 
 static void take_info(struct runtime *runtime, const struct ipc_reply *reply)
 {
-	struct ipc_process_info info;
-	if (!reply->ok || ipc_parse_process_info(reply->payload, &info) < 0) {
-		bool too_old = !reply->ok && reply->error == IPC_UNKNOWN_COMMAND;
-		runtime_give_up(runtime, too_old ? TROUBLE_TOO_OLD : TROUBLE_BROKEN);
+	int version = version_request_parse(runtime->version_request, reply);
+	if (version < 0) {
+		runtime_give_up(runtime, version == -ENOTSUP ? TROUBLE_TOO_OLD : TROUBLE_BROKEN);
 		return;
 	}
 	runtime->wants_info = false;
@@ -236,7 +238,7 @@ static void take_info(struct runtime *runtime, const struct ipc_reply *reply)
 		runtime->has_corelib =
 			errands_ask(&runtime->commons->errands, runtime->process.pid, has_mapped_corelib);
 	if (!runtime->identified)
-		plan(runtime, info.major_version);
+		plan(runtime, version);
 	if (!runtime->has_corelib)
 		wait_for_start_up(runtime);
 }

@@ -5,9 +5,15 @@
 
 #include "record/dotnet/endpoint.h"
 #include "record/dotnet/exchange.h"
+#include "record/dotnet/version.h"
 #include "record/proc/clock.h"
 
 #define ANSWER_TIME_NS NS_PER_S
+
+struct pending_answer {
+	int fd;
+	struct version_request request;
+};
 
 static const char *obstacle_of(struct errands *errands, pid_t pid, int search_result)
 {
@@ -21,7 +27,7 @@ static const char *obstacle_of(struct errands *errands, pid_t pid, int search_re
 }
 
 // Returns the connection on which the answer will come. Otherwise -1, with the obstacle set if the process is .NET.
-static int ask(struct errands *errands, struct probed_runtime *runtime)
+static int ask(struct errands *errands, struct probed_runtime *runtime, struct version_request *ret)
 {
 	const struct proc_status *process = &runtime->process;
 	bool is_coreclr = errands_ask(errands, process->pid, endpoint_is_expected);
@@ -35,26 +41,26 @@ static int ask(struct errands *errands, struct probed_runtime *runtime)
 		return -1;
 	close(endpoint.path_fd);
 	CLEANUP(buffer_free) struct buffer request = { 0 };
-	ipc_encode_process_info(&request);
+	*ret = version_request_encode(errands, process->pid, &request);
 	if (exchange_send(endpoint.connection_fd, &request, -1) < 0)
 		closep(&endpoint.connection_fd);
 	return endpoint.connection_fd;
 }
 
-static void await_answer(struct probed_runtime *runtime, int fd, uint64_t deadline_ns)
+static void await_answer(struct probed_runtime *runtime, struct pending_answer answer, uint64_t deadline_ns)
 {
 	CLEANUP(buffer_free) struct buffer received = { 0 };
 	struct ipc_reply reply;
 	int rc;
-	for (uint64_t now_ns;
-	     (rc = exchange_receive(fd, &received, &reply)) == -EAGAIN && (now_ns = clock_now_ns()) < deadline_ns;)
-		poll(&(struct pollfd){ fd, POLLIN, 0 }, 1, (deadline_ns - now_ns) / NS_PER_MS + 1);
-	struct ipc_process_info info;
-	if (rc == 0 && reply.ok && ipc_parse_process_info(reply.payload, &info) == 0) {
+	for (uint64_t now_ns; (rc = exchange_receive(answer.fd, &received, &reply)) == -EAGAIN &&
+			      (now_ns = clock_now_ns()) < deadline_ns;)
+		poll(&(struct pollfd){ answer.fd, POLLIN, 0 }, 1, (deadline_ns - now_ns) / NS_PER_MS + 1);
+	int version = rc < 0 ? -EBADMSG : version_request_parse(answer.request, &reply);
+	if (version >= 0) {
 		runtime->support = RUNTIME_SUPPORTED;
-		runtime->major_version = info.major_version;
+		runtime->major_version = version;
 		runtime->obstacle = NULL;
-	} else if (rc == 0 && !reply.ok && reply.error == IPC_UNKNOWN_COMMAND) {
+	} else if (version == -ENOTSUP) {
 		runtime->support = RUNTIME_TOO_OLD;
 		runtime->obstacle = "it is older than .NET 6";
 	}
@@ -69,7 +75,7 @@ static int compare_runtimes(const void *left, const void *right)
 struct probed_runtime *probe_runtimes(const pid_t *pids, size_t pid_count, size_t *ret_count)
 {
 	struct probed_runtime *runtimes = xcalloc(pid_count, sizeof(*runtimes));
-	CLEANUP(freep) int *connections = xcalloc(pid_count, sizeof(*connections));
+	CLEANUP(freep) struct pending_answer *answers = xcalloc(pid_count, sizeof(*answers));
 	CLEANUP(errands_free) struct errands errands = { 0 };
 	size_t count = 0;
 	for (size_t i = 0; i < pid_count; i++) {
@@ -77,14 +83,14 @@ struct probed_runtime *probe_runtimes(const pid_t *pids, size_t pid_count, size_
 		*runtime = (struct probed_runtime){ .support = RUNTIME_UNREACHABLE };
 		if (proc_read_status(pids[i], &runtime->process) < 0 || runtime->process.thread_count < 2)
 			continue;
-		connections[count] = ask(&errands, runtime);
+		answers[count].fd = ask(&errands, runtime, &answers[count].request);
 		count += runtime->obstacle != NULL;
 	}
 	uint64_t deadline_ns = clock_now_ns() + ANSWER_TIME_NS;
 	for (size_t i = 0; i < count; i++) {
-		if (connections[i] >= 0)
-			await_answer(&runtimes[i], connections[i], deadline_ns);
-		closep(&connections[i]);
+		if (answers[i].fd >= 0)
+			await_answer(&runtimes[i], answers[i], deadline_ns);
+		closep(&answers[i].fd);
 	}
 	qsort(runtimes, count, sizeof(*runtimes), compare_runtimes);
 	*ret_count = count;

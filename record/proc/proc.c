@@ -72,7 +72,7 @@ static int parse_stat(const char *stat, struct proc_status *ret)
 		return -ESRCH;
 	snprintf(ret->comm, sizeof(ret->comm), "%.*s", (int)(rest - name - 1), name + 1);
 	ret->state = rest[2];
-	uint64_t fields[23] = { 0 };
+	uint64_t fields[50] = { 0 };
 	char *next = (char *)rest + 3;
 	for (size_t i = 4; i < ARRAY_SIZE(fields); i++)
 		fields[i] = strtoull(next, &next, 10);
@@ -81,6 +81,7 @@ static int parse_stat(const char *stat, struct proc_status *ret)
 	ret->exiting = fields[9] & PF_EXITING;
 	ret->thread_count = fields[20];
 	ret->start_ticks = fields[22];
+	ret->arguments_size = fields[49] - fields[48];
 	return 0;
 }
 

@@ -18,7 +18,8 @@ struct proc_status {
 	pid_t inner_id; // The given id as the task itself sees it, in its innermost PID namespace.
 	uid_t uid;	// The one that its new files get.
 	unsigned thread_count;
-	uint64_t start_ticks; // Field 22 of stat. With the pid, it tells one process from another.
+	uint64_t start_ticks;	 // Field 22 of stat. With the pid, it tells one process from another.
+	uint64_t arguments_size; // Of its command line at exec, in bytes. 0 if that is hidden from us.
 };
 
 // By a signal or a debugger.

@@ -8,6 +8,8 @@ static class Program
 {
     static void Main(string[] args)
     {
+        if (args.FirstOrDefault() == "--padding") // It only lengthens the command line.
+            args = Array.Empty<string>();
         foreach (string command in args)
             Answer(command);
         if (args.Length > 0)
