@@ -10,8 +10,9 @@ PKG_CONFIG ?= pkg-config
 SYSROOT ?=
 CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 
-# Name fewer folders to build and test a part alone: make unit FOLDERS="base symbolize"
-FOLDERS ?= base nettrace-format nettrace-writer nettrace-reader symbolize record $(patsubst %/,%,$(wildcard record/*/)) report report/convert cli
+PRODUCT_FOLDERS := $(filter-out bench% bpf build% tests% $(BUILD)%,$(sort $(patsubst %/,%,$(dir $(wildcard */*.[ch] */*/*.[ch])))))
+# Name fewer folders to build and test a part alone: make unit FOLDERS="base nettrace-format"
+FOLDERS ?= $(PRODUCT_FOLDERS)
 PACKAGES := libbpf libtracefs libtraceevent libseccomp libdw libelf liblzma libxxhash zlib capstone
 SOURCES := $(filter-out cli/main.c,$(wildcard $(FOLDERS:%=%/*.c)))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/sanitized/%,$(wildcard $(FOLDERS:%=tests/unit/%/*_test.c)))
@@ -19,12 +20,12 @@ FUZZERS := $(patsubst %.c,$(BUILD)/fuzz/%,$(wildcard $(FOLDERS:%=tests/fuzz/%/*_
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/skeletons/%.skel.h,$(wildcard bpf/*.bpf.c))
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-C_OPTIONS := -std=gnu11 -fno-strict-aliasing -D_GNU_SOURCE -DREC_TRACE_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/skeletons $(WARNINGS) \
+C_OPTIONS := -std=gnu11 -fno-strict-aliasing -D_GNU_SOURCE -DREC_TRACE_VERSION='"$(VERSION)"' -iquote . -isystem $(BUILD)/skeletons $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -pthread -lm
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 TARGET := $(shell $(CC) -dumpmachine)
-BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -I. -idirafter $(SYSROOT)/usr/include/$(TARGET) -Wall -Wextra -Werror \
+BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -iquote . -idirafter $(SYSROOT)/usr/include/$(TARGET) -Wall -Wextra -Werror \
 	-D__TARGET_ARCH_$(if $(filter aarch64%,$(TARGET)),arm64,x86)
 
 .PHONY: all install uninstall deb test unit fuzzers lint format clean
@@ -42,7 +43,7 @@ $(BUILD)/$(1)/librec-trace.a: $(SOURCES:%.c=$(BUILD)/$(1)/%.o)
 	@rm -f $$@
 	$$(AR) rcs $$@ $$^
 $(BUILD)/$(1)/report/convert/html.o: $(wildcard report/convert/page.*)
-$(BUILD)/$(1)/record/kernel/bpf_programs.o $(BUILD)/$(1)/record/kernel/bpf_waits.o: $(SKELETONS)
+$(BUILD)/$(1)/linux/bpf_programs.o $(BUILD)/$(1)/linux/bpf_waits.o: $(SKELETONS)
 endef
 $(eval $(call flavour,release,$(CC),$(CPPFLAGS) $(CFLAGS)))
 $(eval $(call flavour,sanitized,$(CC),$(SANITIZE)))
@@ -111,7 +112,7 @@ fuzzers: $(FUZZERS)
 test:
 	BUILD=$(BUILD) tests/run
 
-C_FILES = $(shell find base bench bpf cli nettrace-* record report symbolize tests -name '*.[ch]')
+C_FILES = $(wildcard $(PRODUCT_FOLDERS:%=%/*.[ch])) $(shell find bench bpf tests -name '*.[ch]')
 SCRIPTS = $(shell grep -rlE '^\#!.*(bash|bats|/sh)' .ci packaging scripts tests) $(shell find packaging scripts tests -name '*.bash')
 lint: $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run --Werror $(C_FILES)

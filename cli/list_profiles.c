@@ -4,7 +4,7 @@
 #include "cli/exit_status.h"
 #include "cli/output.h"
 #include "cli/verbs.h"
-#include "record/dotnet/providers.h"
+#include "dotnet/providers.h"
 
 enum {
 	KEY_JSON = 256

@@ -7,11 +7,11 @@
 #include "base/text.h"
 #include "cli/line_queue.h"
 #include "cli/output.h"
+#include "events/own_events.h"
+#include "linux/clock.h"
 #include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/event_text.h"
 #include "record/events/gc_pauses.h"
-#include "record/events/own_events.h"
-#include "record/proc/clock.h"
 
 #define FINISH_PATIENCE_S 2
 

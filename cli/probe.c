@@ -10,8 +10,8 @@
 #include "cli/verbs.h"
 #include "record/probe/machine.h"
 #include "record/probe/runtimes.h"
+#include "record/setup/targets.h"
 #include "record/sinks/output_file.h"
-#include "record/targets.h"
 
 #define FIRST_WITH_USER_EVENTS 10
 

@@ -3,7 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "cli/terminal.h"
-#include "record/proc/clock.h"
+#include "linux/clock.h"
 
 #define STATUS_INTERVAL_NS (250 * NS_PER_MS)
 #define CLEAR_LINE "\r\033[K"

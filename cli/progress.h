@@ -1,6 +1,6 @@
 // What a recording prints on standard error: a status line while it runs, and a summary at its end.
 #pragma once
-#include "record/summary.h"
+#include "record/sinks/summary.h"
 
 // A zeroed struct is ready for use.
 struct status_line {

@@ -1,7 +1,7 @@
 #include "cli/record_defaults.h"
 
 #include "cli/values.h"
-#include "record/proc/clock.h"
+#include "linux/clock.h"
 
 #define DEFAULT_RING_NS (30 * NS_PER_S)
 #define DEFAULT_TRIGGERED_DUMPS 10

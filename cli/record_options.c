@@ -4,7 +4,7 @@
 #include "cli/flight_options.h"
 #include "cli/record_defaults.h"
 #include "cli/values.h"
-#include "record/proc/clock.h"
+#include "linux/clock.h"
 
 #define MAX_FREQUENCY 100000
 

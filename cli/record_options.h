@@ -2,7 +2,7 @@
 #pragma once
 #include "base/buffer.h"
 #include "cli/convert.h"
-#include "record/settings.h"
+#include "record/setup/settings.h"
 
 struct record_options {
 	struct record_settings settings;

@@ -1,6 +1,6 @@
 #include "record/pace.h"
 
-#include "record/proc/clock.h"
+#include "linux/clock.h"
 
 #define COUNTING_TIME_NS (500 * NS_PER_MS)
 #define MAX_CALM_JOBS 12 // Following a perf map takes more, and so keeps the pace quick.

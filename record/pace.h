@@ -2,7 +2,7 @@
 // rare while the targets only run code that is known. New processes and new code need quick ones: their files and
 // memory must be read while they are there. A zeroed struct is ready for use.
 #pragma once
-#include "record/kernel/bpf_programs.h"
+#include "linux/bpf_programs.h"
 
 #define PACE_QUICK_MS 20
 #define PACE_CALM_MS 100

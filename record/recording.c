@@ -4,8 +4,8 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
+#include "linux/clock.h"
 #include "record/pace.h"
-#include "record/proc/clock.h"
 #include "record/sinks/output_file.h"
 #include "record/sinks/tally.h"
 #include "record/sinks/trace_sink.h"

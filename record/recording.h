@@ -4,9 +4,9 @@
 //	until it wants to stop, or recording_state says so: wait for recording_fd or the interval; recording_advance;
 //	recording_finish; recording_destroy.
 #pragma once
-#include "record/settings.h"
+#include "record/setup/settings.h"
 #include "record/sinks/sink.h"
-#include "record/summary.h"
+#include "record/sinks/summary.h"
 
 struct recording;
 

@@ -1,7 +1,7 @@
 // Types and signatures, spelled as the runtime spells them in its method events. Each function appends to `out`, and
 // reports malformed input through the cursor's overrun. Types whose metadata is not at hand are "?".
 #pragma once
-#include "symbolize/cli_metadata.h"
+#include "image/cli_metadata.h"
 
 // The assemblies that a ReadyToRun signature can refer to by number. Number 0 is the image's own.
 struct cli_modules {

@@ -1,6 +1,6 @@
 // Finds the file that holds the symbols stripped from an ELF file. Both calls return a new descriptor, or -ENOENT.
 #pragma once
-#include "symbolize/elf_file.h"
+#include "image/elf_file.h"
 #include "symbolize/symtab.h"
 
 // By build id, then by .gnu_debuglink. Only a file with a symbol table and the right build id or checksum counts.

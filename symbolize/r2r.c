@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "symbolize/bundle.h"
-#include "symbolize/r2r_directory.h"
+#include "image/bundle.h"
+#include "image/r2r_directory.h"
 #include "symbolize/r2r_entry_points.h"
 #include "symbolize/r2r_functions.h"
 

@@ -6,8 +6,8 @@
 #include <stdbool.h>
 
 #include "base/error.h"
-#include "symbolize/managed_unwind.h"
 #include "symbolize/method_name.h"
+#include "unwind/managed_unwind.h"
 
 struct r2r_image;
 

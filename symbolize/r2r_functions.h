@@ -1,7 +1,7 @@
 // The table of functions in a ReadyToRun image, with their unwind records.
 #pragma once
-#include "symbolize/pe_file.h"
-#include "symbolize/unwind_info.h"
+#include "image/pe_file.h"
+#include "unwind/unwind_info.h"
 
 struct r2r_functions {
 	struct runtime_function *items; // Sorted. Their unwind_info is an offset in records.

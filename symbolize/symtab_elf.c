@@ -1,7 +1,7 @@
 #include "symbolize/symtab_elf.h"
 
 #include "symbolize/debug_file.h"
-#include "symbolize/x86_machine.h"
+#include "unwind/x86_machine.h"
 
 #define MAX_UNSIZED_SIZE (64 << 10)
 #define MAX_MEASURED_SIZE 512

@@ -1,6 +1,6 @@
 // What the readers of an ELF file's symbol tables and of its PLT share.
 #pragma once
-#include "symbolize/elf_file.h"
+#include "image/elf_file.h"
 #include "symbolize/symtab_builder.h"
 
 struct elf_symbols {

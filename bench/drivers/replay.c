@@ -11,9 +11,9 @@
 #include <time.h>
 
 #include "cli/record_options.h"
+#include "linux/clock.h"
 #include "record/pace.h"
-#include "record/pipeline.h"
-#include "record/proc/clock.h"
+#include "record/pipeline/pipeline.h"
 #include "record/recording.h"
 
 #define MAX_CAPTURED_BYTES (256 << 20)

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "linux/clock.h"
 #include "nettrace-writer/universal.h"
-#include "record/proc/clock.h"
 
 #define THREAD_COUNT 64
 #define STACK_COUNT 4096

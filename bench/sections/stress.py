@@ -66,7 +66,8 @@ def compiler(objects: Sequence[str]) -> Process:
 
 
 def measure_build(trial: Trial) -> None:
-    sources = sorted([*ROOT.glob("base/*.c"), *ROOT.glob("nettrace-*/*.c"), *ROOT.glob("symbolize/*.c")])
+    sources = sorted(source for folder in ("base", "nettrace-*", "image", "symbolize", "unwind")
+                     for source in ROOT.glob(f"{folder}/*.c"))
     objects = [f"{SCRATCH}/build/release/{source.relative_to(ROOT).with_suffix('.o')}"
                for source in sources[:max(1, round(trial.seconds * SOURCES_PER_SECOND))]]
     for name in trial.interleave(BUILD_RECORDERS):

@@ -8,8 +8,8 @@
 #include <signal.h>
 #include <sys/socket.h>
 
-#include "record/proc/clock.h"
-#include "record/proc/proc.h"
+#include "linux/clock.h"
+#include "linux/proc.h"
 
 #define PATIENCE_MS 3000 // With the recorder, and with a client that is slow to advertise.
 #define ACCEPT_RETRY_MS 100

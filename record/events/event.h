@@ -1,8 +1,8 @@
 // The one record into which every source's events turn, on their way from the merge to the sinks.
 #pragma once
-#include "record/events/event_type.h"
+#include "events/event_type.h"
+#include "process/process.h"
 #include "record/events/stack.h"
-#include "record/model/process.h"
 
 enum source {
 	SOURCE_CPU,

@@ -5,7 +5,7 @@
 #pragma once
 #include <stddef.h>
 
-#include "record/model/symbol.h"
+#include "process/symbol.h"
 
 #define STACK_MAX_FRAMES 8190 // What readers take.
 

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "record/events/own_events.h"
+#include "events/own_events.h"
+#include "linux/clock.h"
 #include "record/flight/dump.h"
 #include "record/flight/hold_off.h"
 #include "record/flight/watch.h"
-#include "record/proc/clock.h"
 
 #define MAX_RING_BYTES ((size_t)512 << 20) // For a ring that is given as a time.
 #define MAX_FIRINGS_PER_DUMP 16

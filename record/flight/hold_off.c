@@ -1,6 +1,6 @@
 #include "record/flight/hold_off.h"
 
-#include "record/proc/clock.h"
+#include "linux/clock.h"
 
 #define AFTERMATH_NS NS_PER_S
 // A trigger that never rests still gets dumps, and the default number of them lasts a night.

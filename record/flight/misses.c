@@ -1,7 +1,7 @@
 #include "record/flight/misses.h"
 
 #include "base/text.h"
-#include "record/proc/clock.h"
+#include "linux/clock.h"
 
 #define MAX_COMPARED_LENGTH 128 // The names are a traced process's, and comparing takes the product of two lengths.
 

@@ -1,7 +1,7 @@
 // What came closest to firing a trigger, so that the summary can say why one never fired.
 #pragma once
+#include "events/notes.h"
 #include "record/flight/trigger.h"
-#include "record/notes.h"
 
 // A zeroed struct has seen nothing.
 struct misses {

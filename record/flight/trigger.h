@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "record/dotnet/providers.h"
+#include "dotnet/providers.h"
 
 enum trigger_kind {
 	TRIGGER_GC_PAUSE,

@@ -9,11 +9,11 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "linux/clock.h"
 #include "nettrace-format/runtime_events.h"
 #include "record/events/gc_pauses.h"
 #include "record/flight/activities.h"
 #include "record/flight/misses.h"
-#include "record/proc/clock.h"
 
 #define CPU_STEP_NS (100 * NS_PER_MS)
 #define CPU_STEPS 10		   // Together, the second over which the load is measured.

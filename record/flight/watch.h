@@ -1,8 +1,8 @@
 // Watches the events of a recording, in order of time, for its triggers.
 #pragma once
+#include "events/notes.h"
 #include "record/events/event.h"
 #include "record/flight/trigger.h"
-#include "record/notes.h"
 
 struct watch;
 

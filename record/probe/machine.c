@@ -3,10 +3,10 @@
 #include <sys/epoll.h>
 #include <tracefs.h>
 
-#include "record/dotnet/user_events.h"
-#include "record/kernel/bpf_programs.h"
-#include "record/kernel/perf_rings.h"
-#include "record/proc/clock.h"
+#include "dotnet/user_events.h"
+#include "linux/bpf_programs.h"
+#include "linux/clock.h"
+#include "linux/perf_rings.h"
 #include "symbolize/symtab.h"
 
 #define WANTED_RING_SIZE (4 << 20)

@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <poll.h>
 
-#include "record/dotnet/endpoint.h"
-#include "record/dotnet/exchange.h"
-#include "record/dotnet/version.h"
-#include "record/proc/clock.h"
+#include "dotnet/endpoint.h"
+#include "dotnet/exchange.h"
+#include "dotnet/version.h"
+#include "linux/clock.h"
 
 #define ANSWER_TIME_NS NS_PER_S
 

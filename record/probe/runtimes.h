@@ -1,6 +1,6 @@
 // Asks .NET processes what they are. It changes nothing in them.
 #pragma once
-#include "record/proc/proc.h"
+#include "linux/proc.h"
 
 // In the order in which collect-linux lists them.
 enum runtime_support {

@@ -5,11 +5,11 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
+#include "events/own_events.h"
+#include "linux/cgroup.h"
+#include "linux/clock.h"
+#include "linux/cpus.h"
 #include "nettrace-writer/universal.h"
-#include "record/events/own_events.h"
-#include "record/kernel/cpus.h"
-#include "record/proc/cgroup.h"
-#include "record/proc/clock.h"
 #include "record/sinks/idle_marks.h"
 #include "record/sinks/name_rows.h"
 

@@ -2,7 +2,7 @@
 // up to the thread's next one, so without a mark there, a millisecond of work before a sleep would count as the sleep.
 // A zeroed struct, with the period set, is ready for use.
 #pragma once
-#include "record/model/process.h"
+#include "process/process.h"
 
 struct idle_mark {
 	struct thread *thread; // A counted reference.

@@ -2,7 +2,7 @@
 #pragma once
 #include "record/sinks/encoder.h"
 #include "record/sinks/sink.h"
-#include "record/summary.h"
+#include "record/sinks/summary.h"
 
 // It keeps the summary's size and list of files up to date.
 struct output {

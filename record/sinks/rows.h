@@ -2,7 +2,7 @@
 #pragma once
 #include "base/map.h"
 #include "nettrace-writer/writer.h"
-#include "record/model/symbol.h"
+#include "process/symbol.h"
 
 struct rows {
 	struct nettrace_writer *writer;

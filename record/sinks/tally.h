@@ -1,7 +1,7 @@
 // The sink that keeps the summary: what was written, how good the stacks are, and where the CPU samples fell.
 #pragma once
 #include "record/sinks/sink.h"
-#include "record/summary.h"
+#include "record/sinks/summary.h"
 
 #define TALLY_RECENT_COUNT 1024
 

@@ -1,6 +1,6 @@
 #include "record/sinks/trace_sink.h"
 
-#include "record/proc/clock.h"
+#include "linux/clock.h"
 #include "record/sinks/trace_file.h"
 
 #define FLUSH_INTERVAL_NS (250 * NS_PER_MS)

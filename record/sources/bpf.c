@@ -1,5 +1,5 @@
 // The records of the BPF programs.
-#include "record/kernel/bpf_captures.h"
+#include "linux/bpf_captures.h"
 #include "record/sources/source.h"
 
 struct bpf_source {

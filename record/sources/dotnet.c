@@ -1,5 +1,5 @@
 // What the .NET side delivers: the events of streams, and the names of jitted code.
-#include "record/model/perf_map_follower.h"
+#include "process/perf_map_follower.h"
 #include "record/sources/source.h"
 
 struct dotnet_source {

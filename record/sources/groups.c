@@ -1,8 +1,8 @@
 // Makes targets of the processes that enter a recorded cgroup from outside, as with `docker exec` or a service's
 // restart. Their descendants then follow by themselves.
 #include "base/cursor.h"
-#include "record/proc/cgroup.h"
-#include "record/proc/clock.h"
+#include "linux/cgroup.h"
+#include "linux/clock.h"
 #include "record/sources/source.h"
 
 #define POLL_INTERVAL_NS (250 * NS_PER_MS)

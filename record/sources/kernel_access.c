@@ -4,10 +4,10 @@
 
 #include "base/file.h"
 #include "bpf/records.h"
-#include "record/kernel/perf_rings.h"
-#include "record/kernel/ring_budget.h"
-#include "record/proc/cgroup.h"
-#include "record/proc/clock.h"
+#include "linux/cgroup.h"
+#include "linux/clock.h"
+#include "linux/perf_rings.h"
+#include "linux/ring_budget.h"
 
 #define MB ((size_t)1 << 20)
 #define DEFAULT_RING_SIZE (4 * MB)

@@ -1,9 +1,9 @@
 // Finds out how much of the kernel this recording may use, and shares out the memory for its rings.
 #pragma once
-#include "record/kernel/bpf_programs.h"
-#include "record/notes.h"
-#include "record/settings.h"
-#include "record/targets.h"
+#include "events/notes.h"
+#include "linux/bpf_programs.h"
+#include "record/setup/settings.h"
+#include "record/setup/targets.h"
 
 struct kernel_access {
 	struct cpu_list online;

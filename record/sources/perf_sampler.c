@@ -1,6 +1,6 @@
 // CPU samples without BPF. perf_event copies a fixed window of the stack, and the frame-pointer chain does the rest.
-#include "record/kernel/perf_rings.h"
-#include "record/kernel/perf_sample.h"
+#include "linux/perf_rings.h"
+#include "linux/perf_sample.h"
 #include "record/sources/source.h"
 
 #define STACK_WINDOW (16 * 1024)

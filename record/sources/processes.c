@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
-#include "record/kernel/perf_rings.h"
-#include "record/model/process_scan.h"
-#include "record/proc/clock.h"
+#include "linux/clock.h"
+#include "linux/perf_rings.h"
+#include "process/process_scan.h"
 #include "record/sources/source.h"
 
 #define RESCAN_INTERVAL_NS (250 * NS_PER_MS)

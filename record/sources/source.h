@@ -1,9 +1,9 @@
 // A source of events, and what it may use of the recording.
 #pragma once
-#include "record/pipeline.h"
-#include "record/settings.h"
+#include "record/pipeline/pipeline.h"
+#include "record/setup/settings.h"
+#include "record/setup/targets.h"
 #include "record/sources/kernel_access.h"
-#include "record/targets.h"
 
 // All borrowed, and alive for as long as the sources are.
 struct source_context {

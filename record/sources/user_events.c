@@ -1,8 +1,8 @@
 // .NET's events through user_events. The kernel runs no BPF program for these, so they come through perf rings, with a
 // window of the stack that covers the runtime's own frames, and the frame-pointer chain for the rest.
-#include "record/kernel/perf_rings.h"
-#include "record/kernel/perf_sample.h"
-#include "record/proc/clock.h"
+#include "linux/clock.h"
+#include "linux/perf_rings.h"
+#include "linux/perf_sample.h"
 #include "record/sources/source.h"
 
 #define STACK_WINDOW 4096

@@ -8,8 +8,8 @@
 #include <xxhash.h>
 
 #include "base/text.h"
-#include "record/events/own_events.h"
-#include "record/proc/clock.h"
+#include "events/own_events.h"
+#include "linux/clock.h"
 #include "record/tracepoints/layout.h"
 #include "record/tracepoints/selection.h"
 

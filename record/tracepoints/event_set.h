@@ -1,7 +1,7 @@
 // Kernel events that share a set of rings: where each is opened, what the kernel filters out, and whose a sample is.
 #pragma once
-#include "record/kernel/perf_rings.h"
-#include "record/kernel/perf_sample.h"
+#include "linux/perf_rings.h"
+#include "linux/perf_sample.h"
 #include "record/sources/source.h"
 
 struct event_set;

@@ -1,6 +1,6 @@
 #include "record/tracepoints/plain_events.h"
 
-#include "record/events/own_events.h"
+#include "events/own_events.h"
 #include "record/tracepoints/layout.h"
 
 #define MANY_TRACEPOINTS 200

@@ -5,7 +5,7 @@
 #include <seccomp.h>
 
 #include "base/text.h"
-#include "record/events/own_events.h"
+#include "events/own_events.h"
 #include "record/tracepoints/layout.h"
 #include "record/tracepoints/selection.h"
 

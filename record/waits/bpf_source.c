@@ -3,9 +3,9 @@
 // At the end, a task iterator lists the waits that are still open, and jobs copy their stacks. The programs run on
 // meanwhile, so a thread that resumes sends its own record, which takes the place of the listed one. Any other thread
 // has not run, and the copy of its stack is true.
-#include "record/kernel/bpf_captures.h"
-#include "record/kernel/bpf_waits.h"
-#include "record/proc/clock.h"
+#include "linux/bpf_captures.h"
+#include "linux/bpf_waits.h"
+#include "linux/clock.h"
 #include "record/waits/sources.h"
 #include "record/waits/stack_reads.h"
 #include "record/waits/standing_waits.h"

@@ -1,6 +1,6 @@
 #include "record/waits/cut_schedule.h"
 
-#include "record/proc/clock.h"
+#include "linux/clock.h"
 
 #define LONG_WAIT_NS (100 * NS_PER_MS)
 #define USUAL_INTERVAL_NS (500 * NS_PER_MS)

@@ -1,7 +1,7 @@
 // A wait is written when it ends, so a flight recorder's dump would lack the threads that stay blocked. With a ring,
 // the sources therefore cut long open waits from time to time, and write what has passed of each as a wait of its own.
 #pragma once
-#include "record/settings.h"
+#include "record/setup/settings.h"
 
 struct cut_schedule {
 	const struct record_settings *settings;

@@ -1,7 +1,7 @@
 // Waits without BPF. perf_event copies a window of the stack at every switch-out, and the recorder drops the copies of
 // short waits. A user who may not see the kernel gets only the times, and stacks through /proc.
-#include "record/kernel/perf_sample.h"
-#include "record/proc/clock.h"
+#include "linux/clock.h"
+#include "linux/perf_sample.h"
 #include "record/waits/sched_tracepoints.h"
 #include "record/waits/sources.h"
 

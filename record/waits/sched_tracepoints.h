@@ -1,6 +1,6 @@
 // The scheduler's tracepoints, which add reasons and wakers to perf_event's records of context switches.
 #pragma once
-#include "record/kernel/perf_rings.h"
+#include "linux/perf_rings.h"
 #include "record/tracepoints/layout.h"
 #include "record/waits/switch_log.h"
 

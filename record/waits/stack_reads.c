@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/uio.h>
 
-#include "record/proc/proc.h"
+#include "linux/proc.h"
 
 #define UNKNOWN_TOP_WINDOW (64 * 1024)
 

@@ -2,8 +2,8 @@
 // a job. The thread may run meanwhile: the caller must know that it did not, before it trusts the copy.
 #pragma once
 #include "base/buffer.h"
-#include "record/model/jobs.h"
-#include "record/unwind/capture.h"
+#include "process/jobs.h"
+#include "unwind/capture.h"
 
 struct stack_read {
 	struct job job;

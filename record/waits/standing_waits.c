@@ -1,6 +1,6 @@
 #include "record/waits/standing_waits.h"
 
-#include "record/kernel/bpf_captures.h"
+#include "linux/bpf_captures.h"
 #include "record/waits/cut_schedule.h"
 #include "record/waits/sources.h"
 #include "record/waits/stack_reads.h"

@@ -3,7 +3,7 @@
 // The first listing of a wait starts a copy of its stack. Each later one shows that the thread has not run since, so
 // the copy is true, and serves for all the pieces.
 #pragma once
-#include "record/kernel/bpf_waits.h"
+#include "linux/bpf_waits.h"
 #include "record/waits/wait_events.h"
 
 struct standing_waits;

@@ -1,6 +1,6 @@
 #include "record/waits/switch_log.h"
 
-#include "record/proc/clock.h"
+#include "linux/clock.h"
 #include "record/waits/cut_schedule.h"
 #include "record/waits/sources.h"
 #include "record/waits/stack_reads.h"

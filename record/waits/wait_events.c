@@ -1,9 +1,9 @@
 #include "record/waits/wait_events.h"
 
 #include "base/text.h"
+#include "events/own_events.h"
 #include "nettrace-writer/universal.h"
-#include "record/events/own_events.h"
-#include "record/model/process_scan.h"
+#include "process/process_scan.h"
 
 static const struct field wait_fields[] = {
 	{ "Kind", FIELD_UTF16Z, 0 },  { "RunnableNs", FIELD_U64, 0 },	{ "OtherPid", FIELD_U32, 0 },

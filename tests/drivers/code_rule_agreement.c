@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 
-#include "symbolize/cfi_rule.h"
-#include "symbolize/code_rule.h"
+#include "unwind/cfi_rule.h"
+#include "unwind/code_rule.h"
 
 // A register that has been pushed but not yet changed is in both places.
 static bool is_compatible(struct saved_register a, struct saved_register b)

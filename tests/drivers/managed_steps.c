@@ -14,8 +14,8 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "symbolize/jit_method.h"
 #include "symbolize/r2r.h"
+#include "unwind/jit_method.h"
 
 #define MAX_INSTRUCTION_SIZE 15
 #define MAX_REGIONS 1024

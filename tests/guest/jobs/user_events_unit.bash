@@ -1,4 +1,4 @@
 # shellcheck shell=bash
 # The unit test that a kernel without user_events skips.
 cd "$ROOT" || exit
-CMOCKA_MESSAGE_OUTPUT=TAP "$BUILD/sanitized/tests/unit/record/dotnet/user_events_test"
+CMOCKA_MESSAGE_OUTPUT=TAP "$BUILD/sanitized/tests/unit/dotnet/user_events_test"

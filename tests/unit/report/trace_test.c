@@ -1,8 +1,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "events/own_events.h"
 #include "nettrace-format/runtime_events.h"
-#include "record/events/own_events.h"
 #include "report/callers.h"
 #include "report/overview.h"
 #include "report/time_order.h"

@@ -3,7 +3,7 @@
 
 #include <fcntl.h>
 
-#include "symbolize/bundle.h"
+#include "image/bundle.h"
 #include "symbolize/r2r_entry_points.h"
 #include "tests/unit/unit.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "tests/unit/symbolize/elf_fixture.h"
+#include "tests/unit/image/elf_fixture.h"
 
 DEFINE_CLEANUP(struct symtab, symtab_destroy)
 

@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
+#include "linux/clock.h"
 #include "record/flight/hold_off.h"
-#include "record/proc/clock.h"
 
 #define START_NS (100 * NS_PER_S)
 #define QUIET_NS (30 * NS_PER_S)

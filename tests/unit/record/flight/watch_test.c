@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "linux/clock.h"
 #include "nettrace-format/runtime_events.h"
 #include "record/flight/watch.h"
-#include "record/proc/clock.h"
 
 #define START_NS (100 * NS_PER_S)
 

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "record/proc/clock.h"
+#include "linux/clock.h"
 #include "record/sinks/trace_sink.h"
 
 #define MAX_SIZE (256 * 1024)

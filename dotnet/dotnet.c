@@ -1,0 +1,227 @@
+// The recording thread's side of the module. watcher.c is the other thread's.
+#include "dotnet/dotnet.h"
+
+#include "dotnet/user_events_decoder.h"
+#include "dotnet/watcher.h"
+#include "linux/clock.h"
+
+#define QUEUE_EVENT_LIMIT (48 << 20)
+#define FORGET_DELAY_NS (5 * NS_PER_S) // For the last records of a process to leave the kernel's rings.
+
+struct departure {
+	pid_t pid;
+	uint64_t forget_ns;
+};
+
+struct dotnet {
+	struct dotnet_settings settings;
+	struct queue *queue;
+	struct watcher *watcher; // NULL until it is started.
+
+	struct user_events *user_events;
+	struct user_events_decoder *decoder;
+	struct error no_user_events; // Why that transport is not used, though it was wanted. Else the cause is "".
+	struct departure *departures;
+	size_t departure_count;
+	size_t departure_capacity;
+	struct map lacking_metadata; // The pids that the watcher was told of since the last poll.
+
+	struct heard_providers heard;
+	bool has_told_notes;
+};
+
+static int create_tracepoints(struct dotnet *dotnet, struct error *err)
+{
+	const struct dotnet_settings *settings = &dotnet->settings;
+	int rc = settings->transport == TRANSPORT_AUTO ? user_events_check_safe(err) : 0;
+	if (rc < 0 || (rc = user_events_create(settings->providers, &dotnet->user_events, err)) < 0)
+		return rc;
+	size_t count;
+	const uint32_t *ids = user_events_ids(dotnet->user_events, &count);
+	dotnet->decoder = user_events_decoder_create(settings->providers, ids, settings->types);
+	return 0;
+}
+
+DEFINE_CLEANUP(struct dotnet, dotnet_destroy)
+
+int dotnet_create(const struct dotnet_settings *settings, struct dotnet **ret, struct error *err)
+{
+	CLEANUP(dotnet_destroyp) struct dotnet *dotnet = xcalloc(1, sizeof(*dotnet));
+	dotnet->settings = *settings;
+	dotnet->queue = queue_create(QUEUE_EVENT_LIMIT);
+	if (settings->providers->count && settings->transport != TRANSPORT_STREAM) {
+		bool demanded = settings->transport == TRANSPORT_USER_EVENTS;
+		int rc = create_tracepoints(dotnet, demanded ? err : &dotnet->no_user_events);
+		if (rc < 0 && demanded)
+			return rc;
+	}
+	*ret = TAKE(dotnet);
+	return 0;
+}
+
+void dotnet_destroy(struct dotnet *dotnet)
+{
+	if (!dotnet)
+		return;
+	watcher_destroy(dotnet->watcher);
+	queue_destroy(dotnet->queue);
+	if (dotnet->user_events) {
+		user_events_decoder_destroy(dotnet->decoder);
+		user_events_destroy(dotnet->user_events);
+	}
+	free(dotnet->departures);
+	map_free(&dotnet->lacking_metadata);
+	heard_providers_free(&dotnet->heard);
+	free(dotnet);
+}
+
+const uint32_t *dotnet_tracepoints(const struct dotnet *dotnet, size_t *count)
+{
+	*count = 0;
+	return dotnet->user_events ? user_events_ids(dotnet->user_events, count) : NULL;
+}
+
+int dotnet_start(struct dotnet *dotnet, bool use_tracepoints, struct error *err)
+{
+	if (dotnet->user_events && !use_tracepoints) {
+		bool demanded = dotnet->settings.transport == TRANSPORT_USER_EVENTS;
+		int rc = error_say(demanded ? err : &dotnet->no_user_events, ERROR_MACHINE, -ENOTSUP,
+				   "the user_events tracepoints cannot be opened");
+		if (demanded) {
+			error_advise(err, "Use --dotnet-transport stream.");
+			return rc;
+		}
+	}
+	return watcher_create(&dotnet->settings, use_tracepoints ? dotnet->user_events : NULL, dotnet->queue,
+			      &dotnet->watcher, err);
+}
+
+void dotnet_hint(struct dotnet *dotnet, pid_t pid, enum dotnet_hint hint)
+{
+	if (dotnet->watcher && pid > 0)
+		watcher_hint(dotnet->watcher, pid, hint);
+}
+
+static struct watcher_status status_of(struct dotnet *dotnet)
+{
+	return dotnet->watcher ? watcher_status(dotnet->watcher)
+			       : (struct watcher_status){ .settled = true, .stopped = true };
+}
+
+bool dotnet_is_settled(struct dotnet *dotnet)
+{
+	return status_of(dotnet).settled;
+}
+
+bool dotnet_has_stopped(struct dotnet *dotnet)
+{
+	return status_of(dotnet).stopped;
+}
+
+static void set_mode(struct dotnet *dotnet, enum watch_mode mode)
+{
+	if (dotnet->watcher)
+		watcher_set_mode(dotnet->watcher, mode);
+}
+
+void dotnet_pause(struct dotnet *dotnet)
+{
+	set_mode(dotnet, WATCH_SUSPENDED);
+}
+
+void dotnet_resume(struct dotnet *dotnet)
+{
+	set_mode(dotnet, WATCH_RUNNING);
+}
+
+void dotnet_stop(struct dotnet *dotnet)
+{
+	set_mode(dotnet, WATCH_STOPPING);
+}
+
+int dotnet_decode(struct dotnet *dotnet, pid_t pid, const void *raw, size_t raw_size, bool last_try,
+		  struct dotnet_event *ret)
+{
+	if (!dotnet->decoder)
+		return -EBADMSG;
+	int rc = user_events_decode(dotnet->decoder, pid, raw, raw_size, last_try, ret);
+	if (rc == 0)
+		heard_providers_add(&dotnet->heard, ret->type);
+	else if (rc == -ENODATA && dotnet->watcher && !map_put(&dotnet->lacking_metadata, pid, dotnet))
+		watcher_recover_metadata(dotnet->watcher, pid);
+	return rc;
+}
+
+// Forgets the departed processes that are due, but never a pid that a new runtime has taken.
+static void forget_departed(struct dotnet *dotnet, uint64_t now_ns, pid_t reused_pid)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < dotnet->departure_count; i++) {
+		struct departure departure = dotnet->departures[i];
+		if (departure.pid == reused_pid)
+			continue;
+		if (departure.forget_ns <= now_ns)
+			user_events_decoder_forget(dotnet->decoder, departure.pid);
+		else
+			dotnet->departures[kept++] = departure;
+	}
+	dotnet->departure_count = kept;
+}
+
+static void follow_writers(struct dotnet *dotnet)
+{
+	uint64_t now_ns = clock_now_ns();
+	CLEANUP(buffer_free) struct buffer changes = watcher_take_writer_changes(dotnet->watcher);
+	for (size_t at = 0; at < changes.size; at += sizeof(struct writer_change)) {
+		const struct writer_change *change = (const void *)(changes.data + at);
+		if (change->inner_pid) {
+			forget_departed(dotnet, now_ns, change->pid);
+			user_events_decoder_set_inner_pid(dotnet->decoder, change->pid, change->inner_pid);
+		} else {
+			*ARRAY_PUSH(dotnet->departures, dotnet->departure_count, dotnet->departure_capacity) =
+				(struct departure){ change->pid, now_ns + FORGET_DELAY_NS };
+		}
+	}
+	forget_departed(dotnet, now_ns, 0);
+	map_free(&dotnet->lacking_metadata);
+}
+
+static void tell_notes(struct dotnet *dotnet, struct watcher_status status, const struct dotnet_handlers *handlers,
+		       void *context)
+{
+	if (status.missed_user_events && *dotnet->no_user_events.cause) {
+		CLEANUP(freep)
+		char *text = xasprintf(
+			".NET events came through the EventPipe stream, whose stacks hold managed frames only: %s.",
+			dotnet->no_user_events.cause);
+		handlers->note(context, text);
+	}
+	if (status.stuck)
+		handlers->note(context,
+			       "A read of /proc never returned, so later .NET events and method names are missing.");
+	else
+		findings_tell(watcher_findings(dotnet->watcher), handlers, context);
+	const struct provider_list *providers = dotnet->settings.providers;
+	for (size_t i = 0; i < providers->count; i++) {
+		if (!providers->items[i].typed || heard_providers_has(&dotnet->heard, providers->items[i].name))
+			continue;
+		CLEANUP(freep)
+		char *text = note_silent_provider(&providers->items[i], status.recorded_count);
+		handlers->note(context, text);
+	}
+}
+
+void dotnet_poll(struct dotnet *dotnet, const struct dotnet_handlers *handlers, void *context)
+{
+	if (!dotnet->watcher)
+		return;
+	// First, so that the notes follow the last event.
+	struct watcher_status status = watcher_status(dotnet->watcher);
+	queue_deliver(dotnet->queue, &dotnet->heard, handlers, context);
+	if (dotnet->decoder)
+		follow_writers(dotnet);
+	if (status.stopped && !dotnet->has_told_notes) {
+		dotnet->has_told_notes = true;
+		tell_notes(dotnet, status, handlers, context);
+	}
+}

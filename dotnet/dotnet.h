@@ -1,0 +1,156 @@
+// The .NET side of a recording: finds runtimes, switches their events and names on, and switches them off again.
+//
+// All talk with runtimes happens on a thread of this module's own. The functions here are for one other thread, the
+// recording's, and none of them waits for a runtime unless it says so. Pids, tids and times are the recorder's.
+#pragma once
+#include <sys/types.h>
+
+#include "dotnet/providers.h"
+#include "events/event_type.h"
+
+struct dotnet;
+
+enum dotnet_transport {
+	TRANSPORT_AUTO,
+	TRANSPORT_USER_EVENTS,
+	TRANSPORT_STREAM,
+};
+
+enum jit_symbols {
+	JIT_SYMBOLS_AUTO,
+	JIT_SYMBOLS_PERF_MAP,
+	JIT_SYMBOLS_EVENTS,
+	JIT_SYMBOLS_NONE,
+};
+
+// Borrowed until dotnet_destroy.
+struct dotnet_settings {
+	const struct provider_list *providers; // May be empty: names alone.
+	enum dotnet_transport transport;
+	enum jit_symbols jit_symbols;
+	unsigned buffer_mb; // For each stream, inside the runtime. 0 for the default.
+	struct event_types *types;
+	int pause_fd; // command_pause_fd(), or -1. A pid that arrives on it is watched, set up, and sent back.
+};
+
+// One event, the same from both transports. Its pointers last for the call that gives it.
+struct dotnet_event {
+	const struct event_type *type;
+	const uint8_t *payload;
+	uint16_t payload_size;
+	const uint8_t *activity_id; // GUID_SIZE bytes each, or NULL. They embed the recorder's pid for the process.
+	const uint8_t *related_activity_id;
+};
+
+// Where and when an event of a stream happened.
+struct dotnet_origin {
+	pid_t pid;
+	pid_t tid;	 // 0 if the thread, in another PID namespace, ended before its id could be translated.
+	pid_t inner_tid; // As the process sees it.
+	uint64_t time_ns;
+	const uint64_t *frames; // Managed frames only, leaf first. All are return addresses.
+	size_t frame_count;
+	bool truncated; // The runtime stopped at its limit.
+};
+
+struct dotnet_module {
+	uint64_t id;
+	const char *path;
+	uint8_t pdb_signature[GUID_SIZE];
+	uint32_t pdb_age;
+	const char *pdb_path; // "" if there is none.
+};
+
+// Jitted code. ReadyToRun methods are not reported.
+struct dotnet_method {
+	uint64_t time_ns; // Of the load or unload; for a method that a rundown listed, when it was seen.
+	enum {
+		METHOD_LOADED,
+		METHOD_EXISTING,
+		METHOD_UNLOADED
+	} change;
+	uint64_t id;
+	uint64_t module_id; // Its module may be reported before or after it.
+	uint64_t start;
+	uint32_t size;
+	uint32_t token;
+	uint32_t flags;
+	const char *type; // These are empty in an unload.
+	const char *name;
+	const char *signature;
+};
+
+// Which IL each part of a method's code came from. It follows the method's load, but precedes it in a rundown.
+struct dotnet_il_map {
+	uint64_t time_ns;
+	uint64_t method_id;
+	bool from_rundown;
+	uint16_t count;
+	const uint8_t *offsets; // IL_MAP_ENTRY_SIZE bytes for each: all the IL offsets, then all the native ones.
+};
+
+// How a process's jitted code gets its names. Every runtime that is found starts as NAMES_COMING, and ends as another.
+// It may change again: when a stopped or silent runtime answers after all, and after dotnet_resume.
+enum dotnet_names {
+	NAMES_COMING,	// Wait before naming its frames.
+	NAMES_EVENTS,	// All existing methods were reported, and new ones follow.
+	NAMES_PERF_MAP, // From its perf map.
+	NAMES_NONE,
+};
+
+// Called from dotnet_poll, in the order in which things were learnt. Pointers last for the call.
+struct dotnet_handlers {
+	void (*event)(void *context, const struct dotnet_origin *origin, const struct dotnet_event *event);
+	void (*module)(void *context, pid_t pid, const struct dotnet_module *module);
+	void (*method)(void *context, pid_t pid, const struct dotnet_method *method);
+	void (*il_map)(void *context, pid_t pid, const struct dotnet_il_map *map);
+	// With NAMES_PERF_MAP, map_fd is the open map, and the handler owns it; else it is -1.
+	void (*names)(void *context, pid_t pid, enum dotnet_names names, int map_fd);
+	// Events of a stream that were dropped, in the runtime's buffer or in this module's queue.
+	void (*lost)(void *context, pid_t pid, uint64_t time_ns, uint64_t count);
+	// A sentence for the summary: what was left out, why, and how to get it.
+	void (*note)(void *context, const char *text);
+};
+
+// Registers the user_events tracepoints where that transport is wanted and possible. ERROR_MACHINE if it was demanded
+// and is not. It contacts no runtime yet.
+MUST_CHECK int dotnet_create(const struct dotnet_settings *settings, struct dotnet **ret, struct error *err);
+// Leaves every runtime as it was found, as far as it answers, and removes the tracepoints: close their perf events
+// first.
+void dotnet_destroy(struct dotnet *dotnet);
+
+// The ids of the tracepoints; none if only streams will be used. Open and enable them before dotnet_start.
+const uint32_t *dotnet_tracepoints(const struct dotnet *dotnet, size_t *count);
+// use_tracepoints is false if they could not be opened, which leaves the streams.
+MUST_CHECK int dotnet_start(struct dotnet *dotnet, bool use_tracepoints, struct error *err);
+
+// Why a process may be worth a look. Hints are cheap, may repeat, and need not be about a .NET process.
+enum dotnet_hint {
+	HINT_EXISTING,	     // It was there before the recording, or has just become a target.
+	HINT_NEW_THREAD,     // Every runtime starts a thread for its diagnostics server.
+	HINT_CORELIB_MAPPED, // The runtime is past the start-up during which some requests are fatal.
+	HINT_GONE,	     // It exited or called exec. What its streams still hold is delivered.
+};
+
+void dotnet_hint(struct dotnet *dotnet, pid_t pid, enum dotnet_hint hint);
+// Whether every process of a HINT_EXISTING so far has its sessions running, or is known not to be .NET, stopped or
+// silent.
+bool dotnet_is_settled(struct dotnet *dotnet);
+// Delivers what has arrived. Call it at least every 100 ms; what does not fit the queue meanwhile is counted as lost.
+void dotnet_poll(struct dotnet *dotnet, const struct dotnet_handlers *handlers, void *context);
+
+// Decodes the raw data of a sample from one of the tracepoints. The event points into raw or into this module, until
+// the next call. -EAGAIN: its metadata has not been seen, but may be in another CPU's ring; try again after the next
+// round, with last_try set once it can wait no longer. Any other failure is an event to count as lost.
+MUST_CHECK int dotnet_decode(struct dotnet *dotnet, pid_t pid, const void *raw, size_t raw_size, bool last_try,
+			     struct dotnet_event *ret);
+
+// Around a stop of this process (Ctrl-Z). Pausing closes every stream, since an unread one can hold its app, and waits
+// only until that is done.
+void dotnet_pause(struct dotnet *dotnet);
+void dotnet_resume(struct dotnet *dotnet);
+
+// Begins to end every session, so that the runtimes send what they still hold. Keep polling until dotnet_has_stopped,
+// which a silent runtime delays by at most a second and a stuck thread by three, then poll once more for the notes.
+void dotnet_stop(struct dotnet *dotnet);
+bool dotnet_has_stopped(struct dotnet *dotnet);

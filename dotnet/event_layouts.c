@@ -1,0 +1,248 @@
+#include "dotnet/event_layouts.h"
+
+#include <malloc.h>
+
+#include "base/buffer.h"
+#include "base/map.h"
+#include "nettrace-format/runtime_events.h"
+#include "nettrace-reader/payload.h"
+
+#define MAX_LAYOUT_BYTES (16 << 20)
+#define ACTIVITY_CHECKSUM_SEED 0x599D99ADu
+#define PROVIDER_DIAGNOSTIC_SOURCE "Microsoft-Diagnostics-DiagnosticSource"
+
+#define METHOD_NUMBERS_SIZE 36 // Method, module, address, size, token and flags.
+#define METHOD_NAME_COUNT 3
+#define METHOD_V2_TAIL_SIZE 10 // ClrInstanceID and ReJITID.
+
+// One declaration can stand for two encodings. The doubt says which two, and each payload settles it.
+enum doubt {
+	DOUBT_NONE,
+	DOUBT_METHOD_VERSION, // Version 1, or 2. A user_events record does not say.
+	DOUBT_WIDTHS,	  // A manifest's encoding, or the self-describing one: bools of 1 byte, decimals as doubles.
+	DOUBT_UNDECLARED, // No payload, or one for which the runtime could declare no fields.
+};
+
+enum reading {
+	READING_FIRST,
+	READING_SECOND,
+	READING_COUNT,
+};
+
+struct event_layout {
+	struct event_schema *declared;
+	enum doubt doubt;
+	struct event_schema *readings[READING_COUNT];
+	const struct event_type *types[READING_COUNT]; // Made on first use, since each takes an event id in the file.
+	struct event_layout *same_hash;
+};
+
+struct event_layouts {
+	struct event_types *types;
+	struct map by_hash;
+	size_t bytes;
+	struct buffer payload;
+	uint8_t activity_id[GUID_SIZE];
+	uint8_t related_activity_id[GUID_SIZE];
+};
+
+struct event_layouts *event_layouts_create(struct event_types *types)
+{
+	struct event_layouts *layouts = xcalloc(1, sizeof(*layouts));
+	layouts->types = types;
+	return layouts;
+}
+
+void event_layouts_destroy(struct event_layouts *layouts)
+{
+	if (!layouts)
+		return;
+	struct event_layout *layout;
+	MAP_FOR_EACH(layout, &layouts->by_hash) {
+		for (struct event_layout *next; layout; layout = next) {
+			next = layout->same_hash;
+			free(layout->declared);
+			free(layout->readings[READING_FIRST]);
+			free(layout->readings[READING_SECOND]);
+			free(layout);
+		}
+	}
+	map_free(&layouts->by_hash);
+	buffer_free(&layouts->payload);
+	free(layouts);
+}
+
+static bool is_method_event(const struct event_schema *schema)
+{
+	return (strcmp(schema->provider, PROVIDER_RUNTIME) == 0 || strcmp(schema->provider, PROVIDER_RUNDOWN) == 0) &&
+	       schema->id >= RUNTIME_METHOD_LOAD_TERSE && schema->id <= RUNTIME_METHOD_UNLOAD &&
+	       (schema->version == 1 || schema->version == 2);
+}
+
+// Native events have no name, and TraceEvent supplies the fields that DiagnosticSource leaves out.
+static bool readers_know_fields(const struct event_schema *schema)
+{
+	return !schema->name[0] || strcmp(schema->provider, PROVIDER_DIAGNOSTIC_SOURCE) == 0;
+}
+
+static enum doubt find_doubt(const struct event_schema *schema)
+{
+	if (provider_is_built_in(schema->provider))
+		return is_method_event(schema) ? DOUBT_METHOD_VERSION : DOUBT_NONE;
+	if (!schema->field_count)
+		return readers_know_fields(schema) ? DOUBT_NONE : DOUBT_UNDECLARED;
+	for (size_t i = 0; i < schema->field_count; i++)
+		if (schema->fields[i].type == FIELD_BOOL32 || schema->fields[i].type == FIELD_DECIMAL)
+			return DOUBT_WIDTHS;
+	return DOUBT_NONE;
+}
+
+// A copy with only type codes that every version 6 reader decodes.
+static struct event_schema *copy_with_widths(const struct event_schema *declared, bool self_describing)
+{
+	CLEANUP(freep) struct field *fields = xcalloc(2 * declared->field_count + 1, sizeof(*fields));
+	size_t count = 0;
+	for (size_t i = 0; i < declared->field_count; i++) {
+		struct field *field = &fields[count++];
+		*field = declared->fields[i];
+		if (field->type == FIELD_BOOL8 || (field->type == FIELD_BOOL32 && self_describing)) {
+			field->type = FIELD_U8;
+		} else if (field->type == FIELD_DECIMAL && self_describing) {
+			field->type = FIELD_DOUBLE;
+		} else if (field->type == FIELD_DECIMAL) {
+			field->type = FIELD_FIXED_ARRAY;
+			field->count = DECIMAL_SIZE;
+			fields[count++] = (struct field){ .name = "", .type = FIELD_U8 };
+		}
+	}
+	struct event_schema schema = *declared;
+	schema.fields = fields;
+	schema.field_count = count;
+	return schema_copy(&schema);
+}
+
+static struct event_schema *make_reading(const struct event_layout *layout, enum reading reading)
+{
+	static const struct field undeclared[] = { { "Payload", FIELD_ARRAY, 0 }, { "", FIELD_U8, 0 } };
+	struct event_schema schema = *layout->declared;
+	if (layout->doubt == DOUBT_METHOD_VERSION)
+		schema.version = reading == READING_FIRST ? 1 : 2;
+	if (layout->doubt == DOUBT_UNDECLARED && reading == READING_SECOND) {
+		schema.fields = undeclared;
+		schema.field_count = ARRAY_SIZE(undeclared);
+	}
+	return copy_with_widths(&schema, layout->doubt == DOUBT_WIDTHS && reading == READING_SECOND);
+}
+
+struct event_layout *event_layouts_add(struct event_layouts *layouts, const struct event_schema *declared)
+{
+	uint64_t hash = schema_hash(declared);
+	struct event_layout *layout = map_get(&layouts->by_hash, hash);
+	while (layout && !schema_equal(layout->declared, declared))
+		layout = layout->same_hash;
+	if (layout || layouts->bytes > MAX_LAYOUT_BYTES)
+		return layout;
+
+	layout = xcalloc(1, sizeof(*layout));
+	layout->declared = schema_copy(declared);
+	layout->doubt = find_doubt(declared);
+	layout->readings[READING_FIRST] = make_reading(layout, READING_FIRST);
+	if (layout->doubt != DOUBT_NONE)
+		layout->readings[READING_SECOND] = make_reading(layout, READING_SECOND);
+	layout->same_hash = map_put(&layouts->by_hash, hash, layout);
+	layouts->bytes += sizeof(*layout) + (1 + READING_COUNT) * malloc_usable_size(layout->declared);
+	return layout;
+}
+
+static bool has_rejit_id(const struct event_schema *schema, const struct runtime_event *event)
+{
+	struct cursor c = cursor_at(cursor_over(event->payload, event->payload_size), METHOD_NUMBERS_SIZE);
+	for (int i = 0; i < METHOD_NAME_COUNT && schema->id >= RUNTIME_METHOD_LOAD; i++)
+		cursor_utf16z(&c);
+	return !c.overrun && c.left >= METHOD_V2_TAIL_SIZE;
+}
+
+static void check_bool(void *plausible, const struct field_value *value)
+{
+	if (value->kind == VALUE_BOOL && value->number > 1)
+		*(bool *)plausible = false;
+}
+
+static bool fits_exactly(const struct event_schema *schema, const struct runtime_event *event)
+{
+	bool plausible = true;
+	return payload_walk(schema, event->payload, event->payload_size, check_bool, &plausible) == 0 && plausible;
+}
+
+// EventSource.Write wraps its fields in one unnamed struct. The struct stays: consumers of event counters look for it.
+static bool is_wrapped(const struct event_schema *schema)
+{
+	return schema->fields[0].type == FIELD_STRUCT && !schema->fields[0].name[0];
+}
+
+// WriteEvent on a self-describing source declares exactly what it does on one with a manifest.
+static bool is_self_describing(const struct event_layout *layout, const struct runtime_event *event)
+{
+	return is_wrapped(layout->declared) || (!fits_exactly(layout->readings[READING_FIRST], event) &&
+						fits_exactly(layout->readings[READING_SECOND], event));
+}
+
+static bool needs_second_reading(const struct event_layout *layout, const struct runtime_event *event)
+{
+	switch (layout->doubt) {
+	case DOUBT_METHOD_VERSION:
+		return has_rejit_id(layout->declared, event);
+	case DOUBT_WIDTHS:
+		return is_self_describing(layout, event);
+	case DOUBT_UNDECLARED:
+		return event->payload_size > 0 && event->payload_size <= UINT16_MAX - sizeof(uint16_t);
+	default:
+		return false;
+	}
+}
+
+// The id of a start/stop activity ends in a checksum that includes the pid, and readers test it against the pid in the
+// file. Any other GUID fails that test, and stays as it is.
+static const uint8_t *translate_activity(const uint8_t *id, const struct runtime_event *event, uint8_t *space)
+{
+	uint32_t words[GUID_SIZE / sizeof(uint32_t)];
+	if (!id || event->pid == event->inner_pid)
+		return id;
+	memcpy(words, id, GUID_SIZE);
+	uint32_t sum = words[0] + words[1] + words[2] + ACTIVITY_CHECKSUM_SEED;
+	if (words[3] != (sum ^ (uint32_t)event->inner_pid))
+		return id;
+	words[3] = sum ^ (uint32_t)event->pid;
+	return memcpy(space, words, GUID_SIZE);
+}
+
+int event_layouts_apply(struct event_layouts *layouts, struct event_layout *layout, const struct runtime_event *given,
+			struct dotnet_event *ret)
+{
+	if (given->payload_size > UINT16_MAX)
+		return -EMSGSIZE;
+	if (!layout)
+		return -ENOSPC;
+	enum reading reading = needs_second_reading(layout, given) ? READING_SECOND : READING_FIRST;
+	if (!layout->types[reading])
+		layout->types[reading] = event_types_add(layouts->types, layout->readings[reading]);
+	if (!layout->types[reading])
+		return -ENOSPC;
+
+	*ret = (struct dotnet_event){
+		.type = layout->types[reading],
+		.payload = given->payload,
+		.payload_size = given->payload_size,
+		.activity_id = translate_activity(given->activity_id, given, layouts->activity_id),
+		.related_activity_id =
+			translate_activity(given->related_activity_id, given, layouts->related_activity_id),
+	};
+	if (layout->doubt == DOUBT_UNDECLARED && reading == READING_SECOND) {
+		layouts->payload.size = 0;
+		buffer_u16(&layouts->payload, given->payload_size);
+		buffer_put(&layouts->payload, given->payload, given->payload_size);
+		ret->payload = layouts->payload.data;
+		ret->payload_size = layouts->payload.size;
+	}
+	return 0;
+}

@@ -1,0 +1,273 @@
+#include "dotnet/queue.h"
+
+#include <pthread.h>
+
+#include "base/buffer.h"
+
+#define KEPT_CAPACITY (1 << 20) // A buffer that a burst made larger than this is given back.
+
+enum message_kind {
+	MESSAGE_EVENT,
+	MESSAGE_METHOD,
+	MESSAGE_MODULE,
+	MESSAGE_IL_MAP,
+	MESSAGE_NAMES,
+	MESSAGE_LOST,
+};
+
+// One of the bodies below follows it, then what that body's pointers pointed at, then padding.
+struct message {
+	uint32_t size;
+	enum message_kind kind;
+	pid_t pid;
+	uint64_t body[];
+};
+
+struct event_body {
+	struct dotnet_origin origin;
+	struct dotnet_event event;
+};
+
+struct names_body {
+	enum dotnet_names names;
+	int map_fd;
+};
+
+struct lost_body {
+	uint64_t time_ns;
+	uint64_t count;
+};
+
+struct queue {
+	size_t event_limit;
+	struct buffer batch; // The producer's.
+	size_t waiting_size; // The producer's knowledge of waiting.size.
+	pthread_mutex_t lock;
+	struct buffer waiting; // Under the lock.
+	struct buffer taken;   // The consumer's.
+};
+
+struct queue *queue_create(size_t event_limit)
+{
+	struct queue *queue = xcalloc(1, sizeof(*queue));
+	queue->event_limit = event_limit;
+	pthread_mutex_init(&queue->lock, NULL);
+	return queue;
+}
+
+static struct message *message_at(const struct buffer *messages, size_t offset)
+{
+	return offset < messages->size ? (struct message *)(messages->data + offset) : NULL;
+}
+
+static void discard(struct buffer *messages)
+{
+	struct message *message;
+	for (size_t at = 0; (message = message_at(messages, at)); at += message->size)
+		if (message->kind == MESSAGE_NAMES)
+			closep(&((struct names_body *)message->body)->map_fd);
+	buffer_free(messages);
+}
+
+void queue_destroy(struct queue *queue)
+{
+	if (!queue)
+		return;
+	discard(&queue->batch);
+	discard(&queue->waiting);
+	buffer_free(&queue->taken);
+	pthread_mutex_destroy(&queue->lock);
+	free(queue);
+}
+
+static size_t used_size(const struct queue *queue)
+{
+	return queue->waiting_size + queue->batch.size;
+}
+
+bool queue_is_full(const struct queue *queue)
+{
+	return used_size(queue) >= queue->event_limit;
+}
+
+static bool is_full_for_names(const struct queue *queue)
+{
+	return used_size(queue) >= 2 * queue->event_limit;
+}
+
+// Returns where the extra bytes go.
+static uint8_t *put_message(struct queue *queue, enum message_kind kind, pid_t pid, const void *body, size_t body_size,
+			    size_t extra_size)
+{
+	size_t size = ALIGN_UP(sizeof(struct message) + body_size + extra_size, sizeof(uint64_t));
+	struct message *message = (struct message *)buffer_extend(&queue->batch, size);
+	*message = (struct message){ .size = size, .kind = kind, .pid = pid };
+	return mempcpy(message->body, body, body_size);
+}
+
+static uint8_t *put_bytes(uint8_t *out, const void *bytes, size_t size)
+{
+	return bytes ? mempcpy(out, bytes, size) : out;
+}
+
+bool queue_put_event(struct queue *queue, const struct dotnet_origin *origin, const struct dotnet_event *event)
+{
+	if (queue_is_full(queue))
+		return false;
+	struct event_body body = { *origin, *event };
+	size_t frames_size = origin->frame_count * sizeof(uint64_t);
+	size_t ids_size = (event->activity_id ? GUID_SIZE : 0) + (event->related_activity_id ? GUID_SIZE : 0);
+	uint8_t *out = put_message(queue, MESSAGE_EVENT, origin->pid, &body, sizeof(body),
+				   frames_size + ids_size + event->payload_size);
+	out = put_bytes(out, origin->frames, frames_size);
+	out = put_bytes(out, event->activity_id, GUID_SIZE);
+	out = put_bytes(out, event->related_activity_id, GUID_SIZE);
+	put_bytes(out, event->payload, event->payload_size);
+	return true;
+}
+
+static void put_with_strings(struct queue *queue, enum message_kind kind, pid_t pid, const void *body, size_t body_size,
+			     const char *const *strings, size_t count)
+{
+	size_t size = 0;
+	for (size_t i = 0; i < count; i++)
+		size += strlen(strings[i]) + 1;
+	uint8_t *out = put_message(queue, kind, pid, body, body_size, size);
+	for (size_t i = 0; i < count; i++)
+		out = put_bytes(out, strings[i], strlen(strings[i]) + 1);
+}
+
+bool queue_put_method(struct queue *queue, pid_t pid, const struct dotnet_method *method)
+{
+	if (is_full_for_names(queue))
+		return false;
+	const char *strings[] = { method->type, method->name, method->signature };
+	put_with_strings(queue, MESSAGE_METHOD, pid, method, sizeof(*method), strings, ARRAY_SIZE(strings));
+	return true;
+}
+
+bool queue_put_module(struct queue *queue, pid_t pid, const struct dotnet_module *module)
+{
+	if (is_full_for_names(queue))
+		return false;
+	const char *strings[] = { module->path, module->pdb_path };
+	put_with_strings(queue, MESSAGE_MODULE, pid, module, sizeof(*module), strings, ARRAY_SIZE(strings));
+	return true;
+}
+
+void queue_put_il_map(struct queue *queue, pid_t pid, const struct dotnet_il_map *map)
+{
+	size_t size = (size_t)map->count * IL_MAP_ENTRY_SIZE;
+	if (!queue_is_full(queue))
+		put_bytes(put_message(queue, MESSAGE_IL_MAP, pid, map, sizeof(*map), size), map->offsets, size);
+}
+
+void queue_put_names(struct queue *queue, pid_t pid, enum dotnet_names names, int map_fd)
+{
+	struct names_body body = { names, map_fd };
+	put_message(queue, MESSAGE_NAMES, pid, &body, sizeof(body), 0);
+}
+
+void queue_put_lost(struct queue *queue, pid_t pid, uint64_t time_ns, uint64_t count)
+{
+	struct lost_body body = { time_ns, count };
+	put_message(queue, MESSAGE_LOST, pid, &body, sizeof(body), 0);
+}
+
+static void swap_buffers(struct buffer *a, struct buffer *b)
+{
+	struct buffer kept = *a;
+	*a = *b;
+	*b = kept;
+}
+
+void queue_flush(struct queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+	if (queue->waiting.size)
+		buffer_put(&queue->waiting, queue->batch.data, queue->batch.size);
+	else if (queue->batch.size)
+		swap_buffers(&queue->waiting, &queue->batch);
+	queue->waiting_size = queue->waiting.size;
+	pthread_mutex_unlock(&queue->lock);
+	queue->batch.size = 0;
+}
+
+static void deliver_event(struct event_body *body, const struct dotnet_handlers *handlers, void *context)
+{
+	body->origin.frames = (const uint64_t *)(body + 1);
+	const uint8_t *next = (const uint8_t *)(body->origin.frames + body->origin.frame_count);
+	if (body->event.activity_id) {
+		body->event.activity_id = next;
+		next += GUID_SIZE;
+	}
+	if (body->event.related_activity_id) {
+		body->event.related_activity_id = next;
+		next += GUID_SIZE;
+	}
+	body->event.payload = next;
+	handlers->event(context, &body->origin, &body->event);
+}
+
+static const char *next_string(const char *text)
+{
+	return text + strlen(text) + 1;
+}
+
+static void deliver(struct message *message, struct heard_providers *heard, const struct dotnet_handlers *handlers,
+		    void *context)
+{
+	void *body = message->body;
+	switch (message->kind) {
+	case MESSAGE_EVENT:
+		heard_providers_add(heard, ((struct event_body *)body)->event.type);
+		deliver_event(body, handlers, context);
+		break;
+	case MESSAGE_METHOD: {
+		struct dotnet_method *method = body;
+		method->type = (const char *)(method + 1);
+		method->name = next_string(method->type);
+		method->signature = next_string(method->name);
+		handlers->method(context, message->pid, method);
+		break;
+	}
+	case MESSAGE_MODULE: {
+		struct dotnet_module *module = body;
+		module->path = (const char *)(module + 1);
+		module->pdb_path = next_string(module->path);
+		handlers->module(context, message->pid, module);
+		break;
+	}
+	case MESSAGE_IL_MAP: {
+		struct dotnet_il_map *map = body;
+		map->offsets = (const uint8_t *)(map + 1);
+		handlers->il_map(context, message->pid, map);
+		break;
+	}
+	case MESSAGE_NAMES: {
+		const struct names_body *names = body;
+		handlers->names(context, message->pid, names->names, names->map_fd);
+		break;
+	}
+	case MESSAGE_LOST: {
+		const struct lost_body *lost = body;
+		handlers->lost(context, message->pid, lost->time_ns, lost->count);
+		break;
+	}
+	}
+}
+
+void queue_deliver(struct queue *queue, struct heard_providers *heard, const struct dotnet_handlers *handlers,
+		   void *context)
+{
+	pthread_mutex_lock(&queue->lock);
+	swap_buffers(&queue->waiting, &queue->taken);
+	pthread_mutex_unlock(&queue->lock);
+
+	struct message *message;
+	for (size_t at = 0; (message = message_at(&queue->taken, at)); at += message->size)
+		deliver(message, heard, handlers, context);
+	if (queue->taken.capacity > KEPT_CAPACITY && queue->taken.size < queue->taken.capacity / 8)
+		buffer_free(&queue->taken);
+	queue->taken.size = 0;
+}

@@ -1,0 +1,454 @@
+// A runtime serves one request at a time, and carries out even those that its client has abandoned. So an overdue
+// request is neither repeated nor withdrawn: everyone else stops waiting for it, and a late reply is taken as any
+// other.
+#include <sys/epoll.h>
+#include <sys/socket.h>
+
+#include "dotnet/exchange.h"
+#include "dotnet/runtime_state.h"
+#include "linux/clock.h"
+
+#define REPLY_TIME_NS NS_PER_S
+#define SLOW_REPLY_TIME_NS (5 * NS_PER_S) // For requests that make it work, and while nobody else waits.
+#define RETRY_DELAY_NS (100 * NS_PER_MS)
+#define CHECK_PERIOD_NS NS_PER_S
+#define SUSPICION_DELAY_NS (300 * NS_PER_MS)
+#define END_TIME_NS (900 * NS_PER_MS)
+#define LONGEST_END_TIME_NS (10 * NS_PER_S)
+#define BYTES_FOR_MORE_TIME (256 << 10) // A runtime that still has much to send is waited for; a trickle is not.
+#define FIRST_RESTART_DELAY_NS NS_PER_S
+
+void runtime_note(struct runtime *runtime, enum trouble trouble)
+{
+	findings_add(&runtime->commons->findings, trouble, &runtime->process, &runtime->noted);
+}
+
+void runtime_suspect(struct runtime *runtime, enum trouble trouble)
+{
+	if (!runtime->suspected)
+		runtime->next_check_ns = clock_now_ns() + SUSPICION_DELAY_NS;
+	runtime->suspected |= 1U << trouble;
+}
+
+void runtime_report_names(struct runtime *runtime, enum dotnet_names names, int map_fd)
+{
+	if (names != runtime->names || map_fd >= 0)
+		queue_put_names(runtime->commons->queue, runtime->process.pid, names, map_fd);
+	runtime->names = names;
+}
+
+int runtime_open_live_map(struct runtime_commons *commons, pid_t pid)
+{
+	enum jit_symbols wanted = commons->settings->jit_symbols;
+	if (wanted != JIT_SYMBOLS_AUTO && wanted != JIT_SYMBOLS_PERF_MAP)
+		return -1;
+	int fd = errands_open(&commons->errands, pid, perf_map_open_live);
+	return MAX(fd, -1);
+}
+
+void runtime_report_unreachable(struct runtime_commons *commons, pid_t pid)
+{
+	int map_fd = runtime_open_live_map(commons, pid);
+	queue_put_names(commons->queue, pid, map_fd < 0 ? NAMES_NONE : NAMES_PERF_MAP, map_fd);
+}
+
+// Nobody is to wait for its names any longer.
+static void conclude_names(struct runtime *runtime)
+{
+	if (runtime->names != NAMES_COMING)
+		return;
+	int map_fd = runtime->identified ? -1 : runtime_open_live_map(runtime->commons, runtime->process.pid);
+	if (map_fd >= 0)
+		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
+	else
+		runtime_report_names(runtime, runtime->has_named ? NAMES_EVENTS : NAMES_NONE, -1);
+}
+
+void runtime_release_pid(const struct runtime_commons *commons, pid_t pid)
+{
+	// If this fails the keeper is gone, or lets the runtime go by itself.
+	send(commons->settings->pause_fd, &pid, sizeof(pid), MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+static void release(struct runtime *runtime)
+{
+	if (runtime->held)
+		runtime_release_pid(runtime->commons, runtime->process.pid);
+	runtime->held = false;
+}
+
+static void stall(struct runtime *runtime, enum trouble trouble)
+{
+	runtime->stalled = true;
+	runtime_note(runtime, trouble);
+	conclude_names(runtime);
+}
+
+static bool has_request(const struct runtime *runtime)
+{
+	return runtime->request.step.action != STEP_NONE;
+}
+
+static void close_request(struct runtime *runtime)
+{
+	closep(&runtime->request.fd);
+	buffer_free(&runtime->request.reply);
+	runtime->request.step.action = STEP_NONE;
+}
+
+static void begin_end(struct runtime *runtime, uint64_t now_ns)
+{
+	if (runtime->end_ns)
+		return;
+	runtime->end_ns = now_ns + END_TIME_NS;
+	runtime->latest_end_ns = now_ns + LONGEST_END_TIME_NS;
+	runtime->bytes_read = 0;
+}
+
+static void stop_talking(struct runtime *runtime)
+{
+	if (runtime->phase != PHASE_TALKING)
+		return;
+	close_request(runtime);
+	runtime->phase = PHASE_DRAINING;
+	begin_end(runtime, clock_now_ns());
+}
+
+void runtime_give_up(struct runtime *runtime, enum trouble trouble)
+{
+	runtime_suspect(runtime, trouble);
+	stop_talking(runtime);
+}
+
+// Brings process.state up to date. False if the process has exited.
+static bool refresh_process(struct runtime *runtime)
+{
+	struct proc_status now;
+	int rc = errands_read_status(&runtime->commons->errands, runtime->process.pid, &now);
+	if (rc == -ENOENT || rc == -ESRCH ||
+	    (rc == 0 && (now.start_ticks != runtime->process.start_ticks || proc_has_exited(&now)))) {
+		runtime->has_exited = true;
+		stop_talking(runtime);
+	} else if (rc == 0) {
+		runtime->process.state = now.state;
+	}
+	return !runtime->has_exited;
+}
+
+static void check_process(struct runtime *runtime, uint64_t now_ns)
+{
+	runtime->next_check_ns = now_ns + CHECK_PERIOD_NS;
+	if (!refresh_process(runtime) || runtime->maybe_gone)
+		return;
+	for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
+		if (runtime->suspected & 1U << trouble)
+			runtime_note(runtime, trouble);
+	runtime->suspected = 0;
+}
+
+static uint64_t reply_time_ns(const struct runtime *runtime, struct step step)
+{
+	// Starting a session runs managed code, which in a throttled container takes long.
+	bool is_work =
+		step.action == STEP_ENABLE_MAP || step.action == STEP_START_SESSION || step.session == SESSION_RUNDOWN;
+	return is_work || runtime->held ? SLOW_REPLY_TIME_NS : REPLY_TIME_NS;
+}
+
+static int connect_anew(struct runtime *runtime)
+{
+	return endpoint_connect(&runtime->commons->errands, runtime->endpoint.path_fd, runtime->process.pid);
+}
+
+// A connection for the next request; or -1, having arranged what happens instead.
+static int connect_for_request(struct runtime *runtime, uint64_t now_ns)
+{
+	if (runtime->endpoint.connection_fd >= 0)
+		return TAKE_FD(runtime->endpoint.connection_fd);
+	if (!refresh_process(runtime))
+		return -1;
+	// A stopped process would carry the request out whenever it is continued, perhaps long after we have gone.
+	bool stopped = proc_is_stopped(&runtime->process);
+	int fd = stopped ? -EAGAIN : connect_anew(runtime);
+	if (fd == -EAGAIN) {
+		stall(runtime, stopped ? TROUBLE_STOPPED : TROUBLE_SILENT);
+		runtime->next_request_ns = now_ns + RETRY_DELAY_NS;
+	} else if (fd < 0) {
+		runtime_give_up(runtime, TROUBLE_BROKEN);
+	}
+	return MAX(fd, -1);
+}
+
+static void send_next_request(struct runtime *runtime, uint64_t now_ns)
+{
+	CLEANUP(buffer_free) struct buffer message = { 0 };
+	CLEANUP(closep) int fd = -1;
+	struct step step;
+	int passed_fd;
+	do {
+		step = runtime_next_step(runtime, now_ns);
+		if (step.action == STEP_NONE || (fd < 0 && (fd = connect_for_request(runtime, now_ns)) < 0))
+			return;
+	} while (!runtime_encode_step(runtime, step, &message, &passed_fd));
+
+	struct epoll_event event = { .events = EPOLLIN, .data.u64 = runtime->process.pid };
+	if (epoll_ctl(runtime->commons->epoll_fd, EPOLL_CTL_ADD, fd, &event) < 0 ||
+	    exchange_send(fd, &message, passed_fd) < 0) {
+		runtime_give_up(runtime, TROUBLE_BROKEN);
+		return;
+	}
+	runtime->stalled = false;
+	runtime->request = (struct request){
+		.step = step,
+		.fd = TAKE_FD(fd),
+		.overdue_ns = now_ns + reply_time_ns(runtime, step),
+	};
+}
+
+static void receive_reply(struct runtime *runtime, uint64_t now_ns)
+{
+	struct request *request = &runtime->request;
+	struct ipc_reply reply;
+	int rc = exchange_receive(request->fd, &request->reply, &reply);
+	if (rc == 0) {
+		runtime->stalled = false;
+		runtime_take_reply(runtime, request->step, &reply);
+		close_request(runtime);
+	} else if (rc != -EAGAIN) {
+		runtime_give_up(runtime, TROUBLE_BROKEN);
+	} else if (now_ns >= request->overdue_ns && !runtime->stalled && refresh_process(runtime)) {
+		stall(runtime, proc_is_stopped(&runtime->process) ? TROUBLE_STOPPED : TROUBLE_SILENT);
+	}
+}
+
+static void read_session(struct runtime *runtime, enum session_kind kind)
+{
+	uint64_t before = runtime->bytes_read;
+	enum session_news news = session_read(&runtime->sessions[kind], &runtime->bytes_read);
+	runtime->has_streamed |= runtime->bytes_read > before;
+	if (news == SESSION_GOES_ON)
+		return;
+	session_close(&runtime->sessions[kind]);
+	if (news == SESSION_MALFORMED)
+		runtime_note(runtime, TROUBLE_BROKEN);
+	else if (news == SESSION_HUNG_UP)
+		runtime_suspect(runtime, TROUBLE_BROKEN);
+	if (kind == SESSION_RUNDOWN)
+		runtime_end_rundown(runtime, news == SESSION_ENDED);
+	else
+		runtime->wants[kind] = false; // Most likely the process is exiting, which is no time for a new session.
+}
+
+static void close_streams(struct runtime *runtime)
+{
+	struct step step = runtime->request.step;
+	if (step.action == STEP_START_SESSION && (step.session != SESSION_EVENTS || !runtime->uses_user_events))
+		close_request(runtime);
+	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++) {
+		if (!runtime->sessions[kind].stream)
+			continue;
+		session_close(&runtime->sessions[kind]);
+		if (kind == SESSION_EVENTS)
+			runtime_note(runtime, TROUBLE_SUSPENDED);
+	}
+}
+
+static bool has_sessions(const struct runtime *runtime)
+{
+	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
+		if (runtime->sessions[kind].state != SESSION_OFF)
+			return true;
+	return false;
+}
+
+// For a runtime that does not answer. Unlike a session, the map does not end when we hang up.
+static void leave_disable_request(struct runtime *runtime)
+{
+	CLEANUP(closep) int fd = connect_anew(runtime);
+	CLEANUP(buffer_free) struct buffer message = { 0 };
+	ipc_encode_disable_perf_map(&message);
+	if (fd >= 0 && exchange_send(fd, &message, -1) == 0)
+		runtime->map_is_on = false;
+}
+
+static void close_everything(struct runtime *runtime)
+{
+	close_request(runtime);
+	closep(&runtime->endpoint.connection_fd);
+	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
+		session_close(&runtime->sessions[kind]);
+	if (runtime->map_is_on && runtime->endpoint.path_fd >= 0)
+		leave_disable_request(runtime);
+	perf_map_files_remove(&runtime->commons->errands, &runtime->map_files);
+	closep(&runtime->endpoint.path_fd);
+	conclude_names(runtime);
+	runtime->phase = PHASE_DORMANT;
+}
+
+static void wait_for_end(struct runtime *runtime, uint64_t now_ns)
+{
+	if (runtime->bytes_read >= BYTES_FOR_MORE_TIME) {
+		runtime->bytes_read = 0;
+		runtime->end_ns = MIN(now_ns + END_TIME_NS, runtime->latest_end_ns);
+	}
+	bool busy = has_request(runtime) || has_sessions(runtime);
+	bool in_vain = runtime->stalled && (!has_sessions(runtime) || proc_is_stopped(&runtime->process));
+	if (busy && !in_vain && now_ns < runtime->end_ns)
+		return;
+	if (busy && !runtime->stalled && !runtime->has_exited)
+		runtime_note(runtime, has_sessions(runtime) ? TROUBLE_CUT_SHORT : TROUBLE_SILENT);
+	close_everything(runtime);
+}
+
+static void talk(struct runtime *runtime, uint64_t now_ns)
+{
+	enum watch_mode mode = runtime->commons->mode;
+	if (mode == WATCH_SUSPENDED) {
+		close_streams(runtime);
+		return;
+	}
+	if (mode == WATCH_STOPPING)
+		begin_end(runtime, now_ns);
+	if (runtime->source.names_lost && runtime->sessions[SESSION_RUNDOWN].state == SESSION_OFF)
+		runtime_recover_names(runtime);
+	if (!has_request(runtime) && (now_ns >= runtime->next_request_ns || mode == WATCH_STOPPING))
+		send_next_request(runtime, now_ns);
+}
+
+static void settle(struct runtime *runtime)
+{
+	bool ready =
+		runtime->phase == PHASE_TALKING ? runtime->stalled || runtime_is_set_up(runtime) : !runtime->maybe_gone;
+	runtime->settled |= ready;
+	if (ready || runtime->commons->mode != WATCH_RUNNING)
+		release(runtime);
+}
+
+void runtime_advance(struct runtime *runtime)
+{
+	uint64_t now_ns = clock_now_ns();
+	bool stopping = runtime->commons->mode == WATCH_STOPPING;
+	if (has_request(runtime))
+		receive_reply(runtime, now_ns);
+	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
+		read_session(runtime, kind);
+	if (now_ns >= runtime->next_check_ns)
+		check_process(runtime, now_ns);
+	if (runtime->phase == PHASE_TALKING)
+		talk(runtime, now_ns);
+	if (runtime->phase == PHASE_DRAINING && runtime->commons->mode == WATCH_SUSPENDED)
+		close_streams(runtime);
+	if (runtime->end_ns && runtime->phase < PHASE_DORMANT)
+		wait_for_end(runtime, now_ns);
+	settle(runtime);
+	if (runtime->phase == PHASE_DORMANT && (stopping || runtime->has_exited || runtime->maybe_gone)) {
+		check_process(runtime, now_ns);
+		runtime->phase = PHASE_FINISHED;
+	}
+	runtime->advanced_ns = now_ns;
+}
+
+uint64_t runtime_due_ns(const struct runtime *runtime)
+{
+	const uint64_t times_ns[] = {
+		has_request(runtime) ? runtime->request.overdue_ns : 0,
+		runtime->next_request_ns,
+		runtime->next_info_ns,
+		runtime->next_restart_ns,
+		runtime->end_ns,
+	};
+	uint64_t due_ns = runtime->next_check_ns;
+	for (size_t i = 0; i < ARRAY_SIZE(times_ns); i++)
+		if (times_ns[i] > runtime->advanced_ns)
+			due_ns = MIN(due_ns, times_ns[i]);
+	return due_ns;
+}
+
+struct runtime *runtime_create(struct runtime_commons *commons, const struct proc_status *process,
+			       struct endpoint endpoint)
+{
+	struct runtime *runtime = xmalloc(sizeof(*runtime));
+	*runtime = (struct runtime){
+		.commons = commons,
+		.process = *process,
+		.endpoint = endpoint,
+		.source = {
+			.pid = process->pid,
+			.inner_pid = process->inner_id,
+			.clock_offset_ns = clock_offset_ns(process->pid),
+			.queue = commons->queue,
+			.layouts = commons->layouts,
+		},
+		.request.fd = -1,
+		.map_files.folder_fd = -1,
+		.wants_info = true,
+		.names = NAMES_COMING,
+		.next_check_ns = clock_now_ns() + CHECK_PERIOD_NS,
+	};
+	thread_ids_init(&runtime->source.threads, process->pid, process->inner_id);
+	queue_put_names(commons->queue, process->pid, NAMES_COMING, -1);
+	return runtime;
+}
+
+void runtime_destroy(struct runtime *runtime)
+{
+	if (!runtime)
+		return;
+	close_everything(runtime);
+	if (runtime->has_written_user_events) {
+		struct writer_change change = { .pid = runtime->process.pid };
+		buffer_put(&runtime->commons->writer_changes, &change, sizeof(change));
+	}
+	thread_ids_free(&runtime->source.threads);
+	free(runtime);
+}
+
+// Word of an exec can come after the runtime that it led to was found, so only the runtime's silence proves it gone.
+static void doubt(struct runtime *runtime)
+{
+	runtime->maybe_gone = true;
+	runtime->wants_info = true;
+	refresh_process(runtime);
+}
+
+void runtime_hint(struct runtime *runtime, enum dotnet_hint hint)
+{
+	if (hint == HINT_GONE)
+		doubt(runtime);
+	else if (hint == HINT_NEW_THREAD)
+		thread_ids_refresh(&runtime->source.threads);
+	else if (hint == HINT_CORELIB_MAPPED && runtime->identified && !runtime->has_corelib)
+		runtime->next_info_ns = 0; // The hint may be about an earlier program, so it only prompts a look.
+}
+
+void runtime_hold(struct runtime *runtime)
+{
+	runtime->held = true;
+	if (!runtime->has_streamed && runtime->wants[SESSION_RUNDOWN]) { // It has compiled nothing yet.
+		runtime->wants[SESSION_RUNDOWN] = false;
+		runtime_report_names(runtime, NAMES_EVENTS, -1);
+	}
+	if (runtime->identified || runtime->phase != PHASE_TALKING)
+		doubt(runtime);
+}
+
+void runtime_recover_metadata(struct runtime *runtime)
+{
+	if (!runtime->uses_user_events || runtime->wants_restart)
+		return;
+	runtime->wants_restart = true;
+	// The delay doubles, since an event that is always too large never brings its metadata.
+	runtime->next_restart_ns = clock_now_ns() + runtime->restart_delay_ns;
+	runtime->restart_delay_ns = runtime->restart_delay_ns * 2 + FIRST_RESTART_DELAY_NS;
+}
+
+enum runtime_progress runtime_progress(const struct runtime *runtime)
+{
+	if (runtime->phase == PHASE_FINISHED)
+		return runtime->maybe_gone ? RUNTIME_REPLACED : RUNTIME_FINISHED;
+	return runtime->settled ? RUNTIME_SETTLED : RUNTIME_ATTACHING;
+}
+
+bool runtime_is_held(const struct runtime *runtime)
+{
+	return runtime->held;
+}

@@ -1,0 +1,66 @@
+// The dealings with one runtime, from the first request to the last. No call waits for the runtime.
+#pragma once
+#include "dotnet/endpoint.h"
+#include "dotnet/findings.h"
+#include "dotnet/session.h"
+
+enum watch_mode {
+	WATCH_RUNNING,
+	WATCH_SUSPENDED, // No stream is open, and no request is begun.
+	WATCH_STOPPING,
+};
+
+// A runtime that began to write to user_events, or, with inner_pid 0, one that never will again.
+struct writer_change {
+	pid_t pid;
+	pid_t inner_pid;
+};
+
+// What all runtimes share.
+struct runtime_commons {
+	const struct dotnet_settings *settings;
+	const struct user_events *user_events; // NULL if only streams are to be used.
+	struct queue *queue;
+	struct event_layouts *layouts;
+	int epoll_fd; // A runtime adds its sockets, with its pid as their data.
+	uint64_t start_unix_ns;
+	enum watch_mode mode;
+	struct errands errands;
+
+	struct findings findings;
+	unsigned recorded_count;      // Runtimes that have had a session for the user's events.
+	bool missed_user_events;      // A runtime that knows user_events had to use a stream.
+	struct buffer writer_changes; // Of struct writer_change, for the owner to take away.
+};
+
+struct runtime;
+
+// Takes the endpoint's descriptors over. Call runtime_advance next, as after each function that takes no const.
+struct runtime *runtime_create(struct runtime_commons *commons, const struct proc_status *process,
+			       struct endpoint endpoint);
+void runtime_destroy(struct runtime *runtime);
+
+// Does all that can be done now. Call it when a socket is ready, when the mode changes, and when it is due.
+void runtime_advance(struct runtime *runtime);
+uint64_t runtime_due_ns(const struct runtime *runtime);
+
+void runtime_hint(struct runtime *runtime, enum dotnet_hint hint);
+// It waits before Main until its pid is sent back, which happens once it is set up.
+void runtime_hold(struct runtime *runtime);
+// Restarts its user_events session, at a bounded rate.
+void runtime_recover_metadata(struct runtime *runtime);
+
+enum runtime_progress {
+	RUNTIME_ATTACHING,
+	RUNTIME_SETTLED,
+	RUNTIME_FINISHED, // Destroy it.
+	RUNTIME_REPLACED, // The same, but the pid may live on in another program, which may be .NET again.
+};
+
+enum runtime_progress runtime_progress(const struct runtime *runtime);
+bool runtime_is_held(const struct runtime *runtime);
+
+// Sends the pid of a runtime that waits before Main back, so that it runs.
+void runtime_release_pid(const struct runtime_commons *commons, pid_t pid);
+// Reports the names of a runtime that takes no requests: its perf map, if it writes one.
+void runtime_report_unreachable(struct runtime_commons *commons, pid_t pid);

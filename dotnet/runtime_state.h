@@ -1,0 +1,110 @@
+// The inside of a runtime, shared by the two files that make it up. runtime_steps.c knows which request comes next and
+// what its reply means; runtime.c carries requests out, reads the sessions and keeps the deadlines.
+#pragma once
+#include "dotnet/perf_map_switch.h"
+#include "dotnet/runtime.h"
+#include "dotnet/version.h"
+
+struct step {
+	enum {
+		STEP_NONE,
+		STEP_ASK_INFO,
+		STEP_START_SESSION,
+		STEP_STOP_SESSION,
+		STEP_ENABLE_MAP,
+		STEP_DISABLE_MAP,
+	} action;
+	enum session_kind session;
+};
+
+struct request {
+	struct step step; // STEP_NONE while none is under way.
+	int fd;
+	struct buffer reply;
+	uint64_t overdue_ns;
+};
+
+enum runtime_phase {
+	PHASE_TALKING,
+	PHASE_DRAINING, // No more requests; the streams are read to their end.
+	PHASE_DORMANT,	// Nothing is open. It is remembered so that it is not found again.
+	PHASE_FINISHED,
+};
+
+struct runtime {
+	struct runtime_commons *commons;
+	struct proc_status process;
+	struct endpoint endpoint;
+	struct stream_source source;
+	enum runtime_phase phase;
+	struct request request;
+	struct version_request version_request; // The latest.
+	struct session sessions[SESSION_KIND_COUNT];
+
+	// What is known of it.
+	bool identified;
+	bool has_corelib;  // It is past the start-up during which switching the perf map on is fatal.
+	bool has_streamed; // It is past the start-up during which stopping a session is fatal.
+	bool held;	   // It waits before Main.
+	bool stalled;	   // It is stopped, or a reply is overdue.
+	bool maybe_gone;   // It may have exited or called exec.
+	bool has_exited;
+	bool settled;	   // Its sessions have run, or could not in time.
+	bool has_recorded; // It has had a session for the user's events.
+	bool has_written_user_events;
+	enum ipc_collect command; // The newest that it may know.
+
+	// What is still wanted of it.
+	bool wants_info;
+	bool wants[SESSION_KIND_COUNT];
+	bool wants_map;
+	bool wants_restart;
+	bool uses_user_events;
+
+	enum dotnet_names names; // As last reported.
+	bool has_named;		 // It has had a session for names.
+	bool map_is_on;		 // By our doing.
+	struct perf_map_files map_files;
+	unsigned recovery_count;
+
+	uint64_t advanced_ns; // When runtime_advance last ran.
+
+	// The earliest times for what is tried again.
+	uint64_t next_request_ns;
+	uint64_t next_info_ns;
+	uint64_t info_delay_ns;
+	uint64_t next_restart_ns;
+	uint64_t restart_delay_ns;
+	uint64_t next_check_ns;
+
+	// The wait for its last bytes; end_ns is 0 until that begins.
+	uint64_t end_ns;
+	uint64_t latest_end_ns;
+	uint64_t bytes_read; // Since end_ns last moved.
+
+	// Bits of enum trouble. A runtime that is exiting fails requests too, so a suspicion is noted only once the
+	// process has lived on.
+	unsigned suspected;
+	unsigned noted;
+};
+
+// In runtime_steps.c.
+struct step runtime_next_step(struct runtime *runtime, uint64_t now_ns);
+// Whether the user's events and new methods are being collected, as far as they can be.
+bool runtime_is_set_up(const struct runtime *runtime);
+// False if the step cannot be taken; what was wanted has then changed. *passed_fd goes with the request, or is -1.
+bool runtime_encode_step(struct runtime *runtime, struct step step, struct buffer *out, int *passed_fd);
+// May take request.fd over.
+void runtime_take_reply(struct runtime *runtime, struct step step, const struct ipc_reply *reply);
+void runtime_end_rundown(struct runtime *runtime, bool whole);
+// Asks for another rundown after a gap in the method events, a bounded number of times.
+void runtime_recover_names(struct runtime *runtime);
+
+// In runtime.c.
+void runtime_note(struct runtime *runtime, enum trouble trouble);
+void runtime_suspect(struct runtime *runtime, enum trouble trouble);
+void runtime_report_names(struct runtime *runtime, enum dotnet_names names, int map_fd);
+// The perf map that the process writes by itself, if the settings allow its use; else -1.
+int runtime_open_live_map(struct runtime_commons *commons, pid_t pid);
+// Ends the talk with a runtime that is gone or makes no sense.
+void runtime_give_up(struct runtime *runtime, enum trouble trouble);

@@ -1,0 +1,359 @@
+// The order of requests: ask what the runtime is; start the session for names, then the user's; let it run if it is
+// held; list the methods that it already had, or switch its perf map on. The end undoes them in reverse.
+//
+// Names come first because each change to a provider's sessions repeats what its keywords do when they are switched
+// on, such as forcing a collection. The rundown comes after the live session so that no method falls between them.
+//
+// A starting runtime keeps the ids of its sessions until it can make threads for them. If one is stopped meanwhile, the
+// next gets the same id and two threads, and the app crashes. A stream's first bytes show that this time is over.
+#include <errno.h>
+
+#include "dotnet/runtime_state.h"
+#include "linux/clock.h"
+#include "linux/perf_map_file.h"
+
+#define FIRST_WITH_PERF_MAP_SWITCH 8
+#define FIRST_WITH_COLLECT_4 9
+#define FIRST_WITH_COLLECT_5 10
+#define MAX_RECOVERIES 3
+#define FIRST_INFO_DELAY_NS (10 * NS_PER_MS)
+#define MAX_INFO_DELAY_NS NS_PER_S
+
+static bool has_mapped_corelib(pid_t pid)
+{
+	CLEANUP(buffer_free) struct buffer maps = { 0 };
+	if (proc_read(pid, "maps", &maps) < 0)
+		return false;
+	char *rest = buffer_string(&maps);
+	for (const char *line; (line = strsep(&rest, "\n"));)
+		if (strstr(line, "/System.Private.CoreLib.dll") && strstr(line, " r-xp "))
+			return true;
+	return false;
+}
+
+static bool is_off(const struct runtime *runtime, enum session_kind kind)
+{
+	return runtime->sessions[kind].state == SESSION_OFF;
+}
+
+static bool is_running(const struct runtime *runtime, enum session_kind kind)
+{
+	return runtime->sessions[kind].state == SESSION_RUNNING;
+}
+
+static bool should_start(const struct runtime *runtime, enum session_kind kind)
+{
+	return runtime->wants[kind] && is_off(runtime, kind);
+}
+
+bool runtime_is_set_up(const struct runtime *runtime)
+{
+	return runtime->identified && !runtime->maybe_gone && !should_start(runtime, SESSION_NAMES) &&
+	       !should_start(runtime, SESSION_EVENTS);
+}
+
+static struct step next_closing_step(struct runtime *runtime)
+{
+	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++) {
+		if (is_running(runtime, kind) && (runtime->has_streamed || runtime->has_corelib))
+			return (struct step){ STEP_STOP_SESSION, kind };
+		if (is_running(runtime, kind))
+			session_close(&runtime->sessions[kind]);
+	}
+	return (struct step){ .action = runtime->map_is_on ? STEP_DISABLE_MAP : STEP_NONE };
+}
+
+struct step runtime_next_step(struct runtime *runtime, uint64_t now_ns)
+{
+	if (runtime->commons->mode == WATCH_STOPPING)
+		return next_closing_step(runtime);
+	if (runtime->wants_info)
+		return (struct step){ .action = STEP_ASK_INFO };
+	if (runtime->map_is_on && runtime->wants[SESSION_NAMES])
+		return (struct step){ .action = STEP_DISABLE_MAP };
+	if (should_start(runtime, SESSION_NAMES))
+		return (struct step){ STEP_START_SESSION, SESSION_NAMES };
+	if (should_start(runtime, SESSION_EVENTS))
+		return (struct step){ STEP_START_SESSION, SESSION_EVENTS };
+	if (is_running(runtime, SESSION_RUNDOWN))
+		return (struct step){ STEP_STOP_SESSION, SESSION_RUNDOWN };
+	if (should_start(runtime, SESSION_RUNDOWN) && runtime->has_streamed)
+		return (struct step){ STEP_START_SESSION, SESSION_RUNDOWN };
+	if (runtime->wants_map && runtime->has_corelib && !runtime->held)
+		return (struct step){ .action = STEP_ENABLE_MAP };
+	if (runtime->wants_map && now_ns >= runtime->next_info_ns)
+		return (struct step){ .action = STEP_ASK_INFO };
+	if (runtime->wants_restart && is_running(runtime, SESSION_EVENTS) && now_ns >= runtime->next_restart_ns)
+		return (struct step){ STEP_STOP_SESSION, SESSION_EVENTS };
+	return (struct step){ .action = STEP_NONE };
+}
+
+static void fall_back_to_method_events(struct runtime *runtime, enum trouble why)
+{
+	runtime_suspect(runtime, why);
+	runtime->wants_map = false;
+	runtime->wants[SESSION_NAMES] = true;
+}
+
+static void do_without_user_events(struct runtime *runtime)
+{
+	runtime->uses_user_events = false;
+	if (runtime->commons->settings->transport == TRANSPORT_USER_EVENTS) {
+		runtime->wants[SESSION_EVENTS] = false;
+		runtime_suspect(runtime, TROUBLE_NO_USER_EVENTS);
+	}
+}
+
+static void do_without_session(struct runtime *runtime, enum session_kind kind)
+{
+	if (kind == SESSION_EVENTS && runtime->uses_user_events) {
+		do_without_user_events(runtime);
+		return;
+	}
+	runtime->wants[kind] = false;
+	runtime_suspect(runtime, TROUBLE_REFUSED);
+	if (kind != SESSION_EVENTS)
+		runtime_report_names(runtime, NAMES_NONE, -1);
+}
+
+static bool encode_start(struct runtime *runtime, enum session_kind kind, struct buffer *out, int *passed_fd)
+{
+	const struct runtime_commons *commons = runtime->commons;
+	// Every names session follows this decision, even one that stands in for a perf map later on.
+	runtime->source.hide_method_loads = commons->settings->jit_symbols != JIT_SYMBOLS_NONE &&
+					    session_would_gain_method_loads(commons->settings->providers);
+	struct session_wish wish = {
+		.kind = kind,
+		.command = runtime->command,
+		.settings = commons->settings,
+		.user_events = kind == SESSION_EVENTS && runtime->uses_user_events ? commons->user_events : NULL,
+		.hide_method_loads = runtime->source.hide_method_loads,
+	};
+	if (session_encode_start(out, &wish) < 0) {
+		do_without_session(runtime, kind);
+		return false;
+	}
+	if (wish.user_events)
+		*passed_fd = user_events_fd(wish.user_events);
+	return true;
+}
+
+static bool encode_enable_map(struct runtime *runtime, struct buffer *out)
+{
+	int rc = ipc_encode_enable_perf_map(out, runtime->has_corelib && !runtime->held);
+	if (rc == 0)
+		rc = perf_map_files_locate(&runtime->commons->errands, &runtime->process, &runtime->map_files);
+	if (rc < 0) {
+		fall_back_to_method_events(runtime, rc == -EEXIST ? TROUBLE_PERF_MAP_TAKEN : TROUBLE_NO_PERF_MAP);
+		return false;
+	}
+	runtime->wants_map = false;
+	runtime->map_is_on = true; // From now on: a request that is never answered may still be carried out.
+	return true;
+}
+
+bool runtime_encode_step(struct runtime *runtime, struct step step, struct buffer *out, int *passed_fd)
+{
+	*passed_fd = -1;
+	switch (step.action) {
+	case STEP_ASK_INFO:
+		runtime->version_request =
+			version_request_encode(&runtime->commons->errands, runtime->process.pid, out);
+		return true;
+	case STEP_START_SESSION:
+		return encode_start(runtime, step.session, out, passed_fd);
+	case STEP_STOP_SESSION:
+		ipc_encode_stop(out, runtime->sessions[step.session].id);
+		runtime->sessions[step.session].state = SESSION_STOPPING;
+		return true;
+	case STEP_ENABLE_MAP:
+		return encode_enable_map(runtime, out);
+	case STEP_DISABLE_MAP:
+		ipc_encode_disable_perf_map(out);
+		return true;
+	case STEP_NONE:
+		break;
+	}
+	return false;
+}
+
+// Switching the map on can crash a runtime that is starting or exiting, and no sign tells for sure that it is not.
+static bool started_during_recording(const struct runtime *runtime)
+{
+	return runtime->held || proc_start_unix_ns(&runtime->process) >= runtime->commons->start_unix_ns;
+}
+
+static void plan_names(struct runtime *runtime, unsigned version)
+{
+	enum jit_symbols wanted = runtime->commons->settings->jit_symbols;
+	int map_fd = runtime_open_live_map(runtime->commons, runtime->process.pid);
+	if (map_fd >= 0)
+		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
+	else if (wanted == JIT_SYMBOLS_NONE)
+		runtime_report_names(runtime, NAMES_NONE, -1);
+	else if (wanted != JIT_SYMBOLS_PERF_MAP || started_during_recording(runtime))
+		runtime->wants[SESSION_NAMES] = true;
+	else if (version < FIRST_WITH_PERF_MAP_SWITCH)
+		fall_back_to_method_events(runtime, TROUBLE_NO_PERF_MAP);
+	else
+		runtime->wants_map = true;
+}
+
+static void plan(struct runtime *runtime, unsigned reported_version)
+{
+	// Where the version is unknown, stepping down finds the commands that it has.
+	unsigned version = reported_version ?: FIRST_WITH_COLLECT_5;
+	runtime->identified = true;
+	runtime->command = version >= FIRST_WITH_COLLECT_5   ? IPC_COLLECT_5
+			   : version >= FIRST_WITH_COLLECT_4 ? IPC_COLLECT_4
+							     : IPC_COLLECT_2;
+	plan_names(runtime, version);
+	if (!runtime->commons->settings->providers->count)
+		return;
+	runtime->wants[SESSION_EVENTS] = true;
+	runtime->uses_user_events = runtime->command == IPC_COLLECT_5 && runtime->commons->user_events;
+	if (!runtime->uses_user_events)
+		do_without_user_events(runtime);
+}
+
+static void wait_for_start_up(struct runtime *runtime)
+{
+	runtime->info_delay_ns = MIN(runtime->info_delay_ns * 2 + FIRST_INFO_DELAY_NS, MAX_INFO_DELAY_NS);
+	runtime->next_info_ns = clock_now_ns() + runtime->info_delay_ns;
+	// A single-file app never maps CoreLib by name.
+	if (runtime->wants_map && runtime->info_delay_ns == MAX_INFO_DELAY_NS)
+		fall_back_to_method_events(runtime, TROUBLE_NO_PERF_MAP);
+}
+
+static void take_info(struct runtime *runtime, const struct ipc_reply *reply)
+{
+	int version = version_request_parse(runtime->version_request, reply);
+	if (version < 0) {
+		runtime_give_up(runtime, version == -ENOTSUP ? TROUBLE_TOO_OLD : TROUBLE_BROKEN);
+		return;
+	}
+	runtime->wants_info = false;
+	runtime->maybe_gone = false;
+	if (!runtime->has_corelib)
+		runtime->has_corelib =
+			errands_ask(&runtime->commons->errands, runtime->process.pid, has_mapped_corelib);
+	if (!runtime->identified)
+		plan(runtime, version);
+	if (!runtime->has_corelib)
+		wait_for_start_up(runtime);
+}
+
+static void count_recording(struct runtime *runtime)
+{
+	struct runtime_commons *commons = runtime->commons;
+	if (runtime->has_recorded)
+		return;
+	runtime->has_recorded = true;
+	commons->recorded_count++;
+	if (runtime->uses_user_events) {
+		struct writer_change change = { runtime->process.pid, runtime->process.inner_id };
+		buffer_put(&commons->writer_changes, &change, sizeof(change));
+		runtime->has_written_user_events = true;
+	} else {
+		commons->missed_user_events |= runtime->command == IPC_COLLECT_5;
+	}
+}
+
+static void open_session(struct runtime *runtime, enum session_kind kind, uint64_t id)
+{
+	struct stream *stream = NULL;
+	if (kind != SESSION_EVENTS || !runtime->uses_user_events)
+		stream = stream_create(kind == SESSION_EVENTS ? STREAM_EVENTS : STREAM_NAMES, &runtime->source);
+	session_open(&runtime->sessions[kind], id, TAKE_FD(runtime->request.fd), stream);
+
+	if (kind == SESSION_EVENTS) {
+		count_recording(runtime);
+	} else if (kind == SESSION_RUNDOWN) {
+		runtime->wants[SESSION_RUNDOWN] = false;
+	} else {
+		runtime->has_named = true;
+		runtime->wants[SESSION_RUNDOWN] = runtime->has_streamed || !runtime->held;
+		runtime_report_names(runtime, runtime->wants[SESSION_RUNDOWN] ? NAMES_COMING : NAMES_EVENTS, -1);
+	}
+}
+
+static void take_start(struct runtime *runtime, enum session_kind kind, const struct ipc_reply *reply)
+{
+	uint64_t id;
+	if (reply->ok && ipc_parse_session_id(reply->payload, &id) == 0) {
+		open_session(runtime, kind, id);
+	} else if (reply->ok) {
+		runtime_give_up(runtime, TROUBLE_BROKEN);
+	} else if (reply->error == IPC_UNKNOWN_COMMAND && runtime->command > IPC_COLLECT_2) {
+		runtime->command--;
+		if (runtime->uses_user_events)
+			do_without_user_events(runtime);
+	} else {
+		do_without_session(runtime, kind);
+	}
+}
+
+static void take_stop(struct runtime *runtime, enum session_kind kind)
+{
+	// A stream ends with its last byte, but nothing more comes on the connection of a user_events session.
+	if (!runtime->sessions[kind].stream)
+		session_close(&runtime->sessions[kind]);
+	if (kind == SESSION_EVENTS && runtime->wants_restart && runtime->commons->mode != WATCH_STOPPING) {
+		runtime->wants_restart = false;
+		runtime_note(runtime, TROUBLE_RESTARTED);
+	}
+}
+
+static void take_enable_map(struct runtime *runtime, const struct ipc_reply *reply)
+{
+	// The runtime reports success even if it could not create the file.
+	int map_fd =
+		reply->ok ? errands_open(&runtime->commons->errands, runtime->process.pid, perf_map_file_open) : -1;
+	if (map_fd >= 0)
+		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
+	else
+		fall_back_to_method_events(runtime, TROUBLE_NO_PERF_MAP);
+}
+
+void runtime_take_reply(struct runtime *runtime, struct step step, const struct ipc_reply *reply)
+{
+	switch (step.action) {
+	case STEP_ASK_INFO:
+		take_info(runtime, reply);
+		break;
+	case STEP_START_SESSION:
+		take_start(runtime, step.session, reply);
+		break;
+	case STEP_STOP_SESSION:
+		take_stop(runtime, step.session);
+		break;
+	case STEP_ENABLE_MAP:
+		take_enable_map(runtime, reply);
+		break;
+	case STEP_DISABLE_MAP:
+		runtime->map_is_on = false;
+		perf_map_files_remove(&runtime->commons->errands, &runtime->map_files);
+		break;
+	case STEP_NONE:
+		break;
+	}
+}
+
+void runtime_recover_names(struct runtime *runtime)
+{
+	runtime->source.names_lost = false;
+	runtime_suspect(runtime, TROUBLE_NAMES_LOST);
+	if (!runtime->wants[SESSION_RUNDOWN] && runtime->recovery_count < MAX_RECOVERIES) {
+		runtime->recovery_count++;
+		runtime->wants[SESSION_RUNDOWN] = true;
+	}
+}
+
+void runtime_end_rundown(struct runtime *runtime, bool whole)
+{
+	if (!whole || runtime->source.names_lost)
+		runtime_recover_names(runtime);
+	// After the last try, the methods that did arrive are still the best names there are.
+	if (!runtime->wants[SESSION_RUNDOWN])
+		runtime_report_names(runtime, NAMES_EVENTS, -1);
+}

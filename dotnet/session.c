@@ -1,0 +1,134 @@
+#include "dotnet/session.h"
+
+#include <sys/socket.h>
+
+#include "dotnet/event_layouts.h"
+#include "dotnet/method_events.h"
+
+#define KEYWORD_LOADER 0x8
+#define KEYWORD_JIT 0x10
+#define KEYWORD_IL_MAPS 0x20000
+#define KEYWORDS_NAMES (KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_IL_MAPS)
+#define KEYWORDS_EVENT_SOURCE UINT64_C(0xF00000000000)
+// Ceilings: the runtime allocates only what it fills.
+#define DEFAULT_BUFFER_MB 64
+#define NAMES_BUFFER_MB 32
+#define RUNDOWN_BUFFER_MB 256
+#define READ_SIZE (64 << 10)
+#define READS_PER_TURN 8 // More than a socket holds, yet no flood keeps other runtimes waiting.
+
+static bool is_runtime_provider(const struct provider *provider)
+{
+	return strcmp(provider->name, PROVIDER_RUNTIME) == 0;
+}
+
+bool session_would_gain_method_loads(const struct provider_list *providers)
+{
+	for (size_t i = 0; i < providers->count; i++)
+		if (is_runtime_provider(&providers->items[i]))
+			return providers->items[i].level && providers->items[i].level < EVENT_LEVEL_VERBOSE;
+	return false;
+}
+
+// EventSource marks every event with four reserved keywords. The runtime's filter ignores them, but the WriteEvent that
+// takes objects drops an event without keywords of its own unless they are enabled.
+static uint64_t keywords_to_request(const struct provider *provider)
+{
+	return provider->keywords | (provider_is_built_in(provider->name) ? 0 : KEYWORDS_EVENT_SOURCE);
+}
+
+static int encode_events(struct buffer *out, const struct session_wish *wish)
+{
+	static const uint32_t hidden_ids[] = { EVENT_METHOD_LOAD };
+	const struct provider_list *wanted = wish->settings->providers;
+	CLEANUP(freep) struct ipc_provider *providers = xcalloc(wanted->count, sizeof(*providers));
+	for (size_t i = 0; i < wanted->count; i++) {
+		const struct provider *provider = &wanted->items[i];
+		bool hides = wish->hide_method_loads && is_runtime_provider(provider);
+		providers[i] = (struct ipc_provider){
+			.name = provider->name,
+			.keywords = keywords_to_request(provider),
+			.level = provider->level,
+			.arguments = provider->arguments,
+			.event_ids = hidden_ids,
+			.event_id_count = hides ? ARRAY_SIZE(hidden_ids) : 0,
+			.tracepoint = wish->user_events ? user_events_name(wish->user_events, i) : NULL,
+		};
+	}
+	struct ipc_session session = {
+		.user_events = wish->user_events != NULL,
+		.buffer_mb = wish->settings->buffer_mb ?: DEFAULT_BUFFER_MB,
+		.stacks = true,
+		.providers = providers,
+		.provider_count = wanted->count,
+	};
+	return ipc_encode_collect(out, wish->command, &session);
+}
+
+static int encode_names(struct buffer *out, enum ipc_collect command)
+{
+	static const uint32_t ids[] = { EVENT_METHOD_LOAD, EVENT_METHOD_UNLOAD, EVENT_MODULE_LOAD, EVENT_IL_MAP };
+	static const struct ipc_provider provider = {
+		.name = PROVIDER_RUNTIME,
+		.keywords = KEYWORDS_NAMES,
+		.level = EVENT_LEVEL_VERBOSE,
+		.only_listed = true,
+		.event_ids = ids,
+		.event_id_count = ARRAY_SIZE(ids),
+	};
+	struct ipc_session session = { .buffer_mb = NAMES_BUFFER_MB, .providers = &provider, .provider_count = 1 };
+	return ipc_encode_collect(out, command, &session);
+}
+
+static int encode_rundown(struct buffer *out, enum ipc_collect command)
+{
+	// A session needs a provider, and one that does not exist disturbs none.
+	static const struct ipc_provider provider = { .name = "RecTrace-Rundown", .level = EVENT_LEVEL_VERBOSE };
+	struct ipc_session session = {
+		.buffer_mb = RUNDOWN_BUFFER_MB,
+		.rundown_keywords = KEYWORDS_NAMES,
+		.providers = &provider,
+		.provider_count = 1,
+	};
+	return ipc_encode_collect(out, command, &session);
+}
+
+int session_encode_start(struct buffer *out, const struct session_wish *wish)
+{
+	if (wish->kind == SESSION_EVENTS)
+		return encode_events(out, wish);
+	return wish->kind == SESSION_NAMES ? encode_names(out, wish->command) : encode_rundown(out, wish->command);
+}
+
+void session_open(struct session *session, uint64_t id, int fd, struct stream *stream)
+{
+	*session = (struct session){ .state = SESSION_RUNNING, .id = id, .fd = fd, .stream = stream };
+}
+
+enum session_news session_read(struct session *session, uint64_t *byte_count)
+{
+	uint8_t bytes[READ_SIZE];
+	for (size_t i = 0; session->state != SESSION_OFF && i < READS_PER_TURN; i++) {
+		ssize_t got = recv(session->fd, bytes, sizeof(bytes), MSG_DONTWAIT);
+		if (got < 0 && errno == EAGAIN)
+			break;
+		if (got <= 0)
+			return session->stream && stream_has_ended(session->stream) ? SESSION_ENDED : SESSION_HUNG_UP;
+		*byte_count += got;
+		if (!session->stream || stream_feed(session->stream, bytes, got) < 0)
+			return SESSION_MALFORMED;
+		// It ended by itself, so its id may already belong to another tool.
+		if (stream_has_ended(session->stream) && session->state == SESSION_RUNNING)
+			session->state = SESSION_STOPPING;
+	}
+	return SESSION_GOES_ON;
+}
+
+void session_close(struct session *session)
+{
+	if (session->state == SESSION_OFF)
+		return;
+	close(session->fd);
+	stream_destroy(session->stream);
+	*session = (struct session){ 0 };
+}

@@ -1,0 +1,54 @@
+// One event session in a runtime: what to ask for, and the connection on which it then runs.
+#pragma once
+#include "dotnet/ipc.h"
+#include "dotnet/stream.h"
+#include "dotnet/user_events.h"
+
+// In the order in which they are stopped.
+enum session_kind {
+	SESSION_EVENTS,	 // The user's providers.
+	SESSION_RUNDOWN, // Stopped as soon as it runs, which makes the runtime list its methods.
+	SESSION_NAMES,	 // Methods as they come and go.
+	SESSION_KIND_COUNT,
+};
+
+struct session_wish {
+	enum session_kind kind;
+	enum ipc_collect command;
+	// For SESSION_EVENTS:
+	const struct dotnet_settings *settings;
+	const struct user_events *user_events; // NULL for a stream.
+	bool hide_method_loads;
+};
+
+// Fails as ipc_encode_collect does.
+MUST_CHECK int session_encode_start(struct buffer *out, const struct session_wish *wish);
+// The runtime sends method loads only while some session is verbose, but then to each one with their keyword. This
+// tells whether SESSION_NAMES would so add them to a session of these providers.
+bool session_would_gain_method_loads(const struct provider_list *providers);
+
+// A zeroed struct is a session that is off.
+struct session {
+	enum {
+		SESSION_OFF,
+		SESSION_RUNNING,
+		SESSION_STOPPING, // The stop was sent, and must never be sent again: the runtime reuses ids.
+	} state;
+	uint64_t id;
+	int fd;
+	struct stream *stream; // NULL with user_events.
+};
+
+enum session_news {
+	SESSION_GOES_ON,
+	SESSION_ENDED,
+	SESSION_HUNG_UP, // Before the stream's end, as when the process is killed.
+	SESSION_MALFORMED,
+};
+
+// Takes fd and stream over.
+void session_open(struct session *session, uint64_t id, int fd, struct stream *stream);
+// Reads a bounded amount of what has arrived, and adds its size to *byte_count. It leaves the session open.
+enum session_news session_read(struct session *session, uint64_t *byte_count);
+// Closing is safe at any time: the runtime ends the session when it next writes, or at once with user_events.
+void session_close(struct session *session);

@@ -1,0 +1,229 @@
+#include "dotnet/stream.h"
+
+#include "dotnet/method_events.h"
+#include "linux/clock.h"
+#include "nettrace-reader/reader.h"
+
+#define PROVIDER_EVENT_PIPE "Microsoft-DotNETCore-EventPipe" // Describes the stream itself.
+#define RUNTIME_FRAME_LIMIT 100
+
+enum row_use {
+	ROW_IGNORED,
+	ROW_EVENT,
+	ROW_METHOD_LOADED,
+	ROW_METHOD_UNLOADED,
+	ROW_METHOD_EXISTING,
+	ROW_MODULE,
+	ROW_IL_MAP_LOADED,
+	ROW_IL_MAP_EXISTING,
+};
+
+// What the events of one metadata row are for.
+struct row {
+	enum row_use use;
+	struct event_layout *layout;
+};
+
+struct stream {
+	enum stream_content content;
+	struct stream_source *source;
+	struct nettrace_reader *reader;
+	const struct trace_header *header;
+	uint64_t fed_ns; // When the bytes in hand were read.
+	uint64_t lost_count;
+	uint64_t lost_ns;
+	struct buffer text;
+};
+
+// No event is younger than its bytes, whatever it claims.
+static uint64_t time_of(const struct stream *stream, uint64_t ticks)
+{
+	return MIN(trace_ticks_to_ns(stream->header, ticks) - stream->source->clock_offset_ns, stream->fed_ns);
+}
+
+static enum row_use use_for_events(const struct stream *stream, const struct event_schema *schema)
+{
+	if (strcmp(schema->provider, PROVIDER_EVENT_PIPE) == 0)
+		return ROW_IGNORED;
+	bool is_method_load = schema->id == EVENT_METHOD_LOAD && strcmp(schema->provider, PROVIDER_RUNTIME) == 0;
+	return is_method_load && stream->source->hide_method_loads ? ROW_IGNORED : ROW_EVENT;
+}
+
+static enum row_use use_for_names(const struct event_schema *schema)
+{
+	static const struct {
+		const char *provider;
+		uint32_t id;
+		enum row_use use;
+	} uses[] = {
+		{ PROVIDER_RUNTIME, EVENT_METHOD_LOAD, ROW_METHOD_LOADED },
+		{ PROVIDER_RUNTIME, EVENT_METHOD_UNLOAD, ROW_METHOD_UNLOADED },
+		{ PROVIDER_RUNTIME, EVENT_MODULE_LOAD, ROW_MODULE },
+		{ PROVIDER_RUNTIME, EVENT_IL_MAP, ROW_IL_MAP_LOADED },
+		{ PROVIDER_RUNDOWN, RUNDOWN_IL_MAP, ROW_IL_MAP_EXISTING },
+		{ PROVIDER_RUNDOWN, RUNDOWN_METHOD, ROW_METHOD_EXISTING },
+		{ PROVIDER_RUNDOWN, RUNDOWN_MODULE, ROW_MODULE },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(uses); i++)
+		if (uses[i].id == schema->id && strcmp(uses[i].provider, schema->provider) == 0)
+			return uses[i].use;
+	return ROW_IGNORED;
+}
+
+static void on_header(void *context, const struct trace_header *header)
+{
+	struct stream *stream = context;
+	stream->header = header;
+}
+
+static void on_metadata(void *context, struct trace_metadata *metadata)
+{
+	struct stream *stream = context;
+	struct row *row = xcalloc(1, sizeof(*row));
+	row->use = stream->content == STREAM_EVENTS ? use_for_events(stream, metadata->schema)
+						    : use_for_names(metadata->schema);
+	if (row->use == ROW_EVENT)
+		row->layout = event_layouts_add(stream->source->layouts, metadata->schema);
+	metadata->user = row;
+}
+
+static void on_forget(void *context, struct trace_metadata *metadata)
+{
+	(void)context;
+	free(metadata->user);
+}
+
+static void on_lost(void *context, uint64_t ticks, uint64_t count)
+{
+	struct stream *stream = context;
+	if (stream->content == STREAM_NAMES) {
+		stream->source->names_lost = true;
+		return;
+	}
+	stream->lost_count += count;
+	stream->lost_ns = time_of(stream, ticks);
+}
+
+static bool put_event(struct stream *stream, struct event_layout *layout, const struct trace_event *given)
+{
+	struct stream_source *source = stream->source;
+	struct runtime_event raw = {
+		.pid = source->pid,
+		.inner_pid = source->inner_pid,
+		.payload = given->payload,
+		.payload_size = given->payload_size,
+		.activity_id = given->activity_id,
+		.related_activity_id = given->related_activity_id,
+	};
+	struct dotnet_event event;
+	if (event_layouts_apply(source->layouts, layout, &raw, &event) < 0)
+		return false;
+	struct dotnet_origin origin = {
+		.pid = source->pid,
+		.inner_tid = given->tid,
+		.time_ns = time_of(stream, given->ticks),
+		.frames = given->frames,
+		.frame_count = MIN(given->frame_count, RUNTIME_FRAME_LIMIT),
+		.truncated = given->frame_count >= RUNTIME_FRAME_LIMIT,
+	};
+	origin.tid = thread_ids_translate(&source->threads, origin.inner_tid, origin.time_ns);
+	return queue_put_event(source->queue, &origin, &event);
+}
+
+static bool put_method(struct stream *stream, enum row_use use, const struct trace_event *event)
+{
+	struct dotnet_method method;
+	int rc = method_event_parse(cursor_over(event->payload, event->payload_size), &stream->text, &method);
+	if (rc < 0)
+		return rc == -ENOENT;
+	method.time_ns = time_of(stream, event->ticks);
+	method.change = use == ROW_METHOD_LOADED     ? METHOD_LOADED
+			: use == ROW_METHOD_UNLOADED ? METHOD_UNLOADED
+						     : METHOD_EXISTING;
+	if (method.change == METHOD_UNLOADED) // Its id tells it, and a collection unloads thousands at once.
+		method.type = method.name = method.signature = "";
+	return queue_put_method(stream->source->queue, stream->source->pid, &method);
+}
+
+static bool put_module(struct stream *stream, const struct trace_event *event)
+{
+	struct dotnet_module module;
+	return module_event_parse(cursor_over(event->payload, event->payload_size), &stream->text, &module) == 0 &&
+	       queue_put_module(stream->source->queue, stream->source->pid, &module);
+}
+
+// A map that is lost costs no name, so it is not counted.
+static void put_il_map(struct stream *stream, enum row_use use, const struct trace_event *event)
+{
+	struct dotnet_il_map map;
+	if (il_map_event_parse(cursor_over(event->payload, event->payload_size), &map) < 0)
+		return;
+	map.time_ns = time_of(stream, event->ticks);
+	map.from_rundown = use == ROW_IL_MAP_EXISTING;
+	queue_put_il_map(stream->source->queue, stream->source->pid, &map);
+}
+
+static void on_event(void *context, const struct trace_event *event)
+{
+	struct stream *stream = context;
+	const struct row *row = event->metadata->user;
+	if (row->use == ROW_IGNORED)
+		return;
+	if (row->use == ROW_IL_MAP_LOADED || row->use == ROW_IL_MAP_EXISTING) {
+		put_il_map(stream, row->use, event);
+		return;
+	}
+	bool kept = row->use == ROW_EVENT    ? put_event(stream, row->layout, event)
+		    : row->use == ROW_MODULE ? put_module(stream, event)
+					     : put_method(stream, row->use, event);
+	if (!kept)
+		on_lost(stream, event->ticks, 1);
+}
+
+struct stream *stream_create(enum stream_content content, struct stream_source *source)
+{
+	static const struct trace_handlers handlers = {
+		.header = on_header,
+		.metadata = on_metadata,
+		.forget = on_forget,
+		.event = on_event,
+		.lost = on_lost,
+	};
+	struct stream *stream = xcalloc(1, sizeof(*stream));
+	stream->content = content;
+	stream->source = source;
+	stream->reader = nettrace_reader_create(&handlers, stream);
+	return stream;
+}
+
+static void report_losses(struct stream *stream)
+{
+	if (stream->lost_count)
+		queue_put_lost(stream->source->queue, stream->source->pid, stream->lost_ns, stream->lost_count);
+	stream->lost_count = 0;
+}
+
+void stream_destroy(struct stream *stream)
+{
+	if (!stream)
+		return;
+	report_losses(stream);
+	nettrace_reader_destroy(stream->reader);
+	buffer_free(&stream->text);
+	free(stream);
+}
+
+int stream_feed(struct stream *stream, const void *bytes, size_t size)
+{
+	struct error ignored;
+	stream->fed_ns = clock_now_ns();
+	int rc = nettrace_reader_feed(stream->reader, bytes, size, &ignored);
+	if (!queue_is_full(stream->source->queue))
+		report_losses(stream);
+	return rc;
+}
+
+bool stream_has_ended(const struct stream *stream)
+{
+	return nettrace_reader_has_ended(stream->reader);
+}

@@ -1,0 +1,30 @@
+// The thread that talks to runtimes. These functions are for one other thread.
+#pragma once
+#include "dotnet/runtime.h"
+
+struct watcher;
+
+// Borrows everything. user_events is NULL if only streams are to be used.
+MUST_CHECK int watcher_create(const struct dotnet_settings *settings, const struct user_events *user_events,
+			      struct queue *queue, struct watcher **ret, struct error *err);
+// Stops first, and waits for that, unless its thread is stuck.
+void watcher_destroy(struct watcher *watcher);
+
+void watcher_hint(struct watcher *watcher, pid_t pid, enum dotnet_hint hint);
+void watcher_recover_metadata(struct watcher *watcher, pid_t pid);
+// Waits, briefly, only for WATCH_SUSPENDED to take effect. WATCH_STOPPING is final.
+void watcher_set_mode(struct watcher *watcher, enum watch_mode mode);
+
+struct watcher_status {
+	bool settled;
+	bool stopped; // Everything has been flushed to the queue, or it is stuck.
+	bool stuck;   // It was told to stop, and its thread has not come back from a system call.
+	bool missed_user_events;
+	unsigned recorded_count; // Runtimes that have had a session for the user's events.
+};
+
+struct watcher_status watcher_status(struct watcher *watcher);
+// The struct writer_change items since the last call. The caller frees the buffer.
+struct buffer watcher_take_writer_changes(struct watcher *watcher);
+// Only once it has stopped, and is not stuck.
+const struct findings *watcher_findings(const struct watcher *watcher);

@@ -1,0 +1,91 @@
+// The host program holds a marker, and just before it the offset of the manifest, which follows the bundled files.
+#include "image/bundle.h"
+
+#include "base/cursor.h"
+#include "base/file.h"
+
+#define MAX_HOST_SIZE (64 << 20)
+#define SCAN_SIZE (256 << 10)
+#define MAX_MANIFEST_SIZE (1 << 20)
+#define FIRST_VERSION 6	 // That of .NET 6.
+#define SETTINGS_SIZE 40 // The places of two JSON files, and flags.
+#define SUFFIX ".dll"
+
+static const uint8_t marker[] = { 0x8b, 0x12, 0x02, 0xb9, 0x6a, 0x61, 0x20, 0x38, 0x72, 0x7b, 0x93,
+				  0x02, 0x14, 0xd7, 0xa0, 0x32, 0x13, 0xf5, 0xb9, 0xe6, 0xef, 0xae,
+				  0x33, 0x18, 0xee, 0x3b, 0x2d, 0xce, 0x24, 0xb3, 0x6a, 0xae };
+
+// 0 if there is none.
+static uint64_t find_manifest(int fd, uint64_t file_size)
+{
+	const size_t lead = sizeof(uint64_t), overlap = lead + sizeof(marker);
+	CLEANUP(freep) uint8_t *bytes = xmalloc(SCAN_SIZE);
+	for (uint64_t at = 0; at + overlap <= MIN(file_size, MAX_HOST_SIZE); at += SCAN_SIZE - overlap) {
+		size_t size = MIN(SCAN_SIZE, file_size - at);
+		if (file_read_at(fd, bytes, size, at) < 0)
+			break;
+		const uint8_t *found = memmem(bytes + lead, size - lead, marker, sizeof(marker));
+		if (found) {
+			struct cursor c = cursor_over(found - lead, lead);
+			return cursor_u64(&c);
+		}
+	}
+	return 0;
+}
+
+bool bundle_read(int fd, uint64_t file_size, struct bundle *ret)
+{
+	uint64_t offset = find_manifest(fd, file_size);
+	if (!offset || offset >= file_size)
+		return false;
+	CLEANUP(buffer_free) struct buffer manifest = { 0 };
+	size_t size = MIN(file_size - offset, MAX_MANIFEST_SIZE);
+	if (file_read_at(fd, buffer_reserve(&manifest, size), size, offset) < 0)
+		return false;
+	manifest.size = size;
+	ret->manifest = manifest;
+	manifest = (struct buffer){ 0 };
+	return true;
+}
+
+void bundle_free(struct bundle *bundle)
+{
+	buffer_free(&bundle->manifest);
+}
+
+// Its length has seven bits in each of at most two bytes.
+static struct cursor take_text(struct cursor *c)
+{
+	size_t size = cursor_u8(c);
+	if (size & 0x80)
+		size = (size & 0x7f) | (size_t)cursor_u8(c) << 7;
+	return cursor_split(c, size);
+}
+
+static bool is_assembly(struct cursor path, const char *name)
+{
+	size_t length = strlen(name);
+	return path.left == length + strlen(SUFFIX) && memcmp(path.pos, name, length) == 0 &&
+	       memcmp(path.pos + length, SUFFIX, strlen(SUFFIX)) == 0;
+}
+
+bool bundle_find_assembly(const struct bundle *bundle, const char *name, uint64_t *offset)
+{
+	struct cursor c = cursor_over(bundle->manifest.data, bundle->manifest.size);
+	if (cursor_u32(&c) < FIRST_VERSION)
+		return false;
+	cursor_skip(&c, sizeof(uint32_t)); // The minor version.
+	uint32_t count = cursor_u32(&c);
+	take_text(&c); // The bundle's id.
+	cursor_skip(&c, SETTINGS_SIZE);
+	for (; count && !c.overrun; count--) {
+		*offset = cursor_u64(&c);
+		cursor_skip(&c, sizeof(uint64_t)); // Size.
+		uint64_t compressed_size = cursor_u64(&c);
+		cursor_skip(&c, 1); // Kind.
+		struct cursor path = take_text(&c);
+		if (!c.overrun && is_assembly(path, name))
+			return !compressed_size;
+	}
+	return false;
+}

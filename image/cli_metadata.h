@@ -1,0 +1,53 @@
+// The parts of an assembly's metadata (ECMA-335, II.24) that name methods and types.
+#pragma once
+#include "image/pe_file.h"
+
+enum cli_table {
+	CLI_TYPE_REF = 0x01,
+	CLI_TYPE_DEF = 0x02,
+	CLI_METHOD_DEF = 0x06,
+	CLI_MEMBER_REF = 0x0a,
+	CLI_TYPE_SPEC = 0x1b,
+	CLI_ASSEMBLY = 0x20,
+	CLI_ASSEMBLY_REF = 0x23,
+	CLI_NESTED_CLASS = 0x29,
+	CLI_TABLE_COUNT,
+};
+
+// Rows count from 1.
+struct cli_token {
+	enum cli_table table;
+	uint32_t row;
+};
+
+struct cli_type {
+	const char *name;
+	const char *namespace;
+	struct cli_token outer; // Row 0 unless the type is nested.
+};
+
+struct cli_method {
+	const char *name;
+	struct cursor signature;
+	struct cli_token owner;
+};
+
+struct cli_metadata;
+
+// NULL if the metadata is malformed. Texts and cursors that come from it live as long as it does.
+struct cli_metadata *cli_metadata_create(const struct pe_file *pe, struct pe_range range);
+void cli_metadata_destroy(struct cli_metadata *metadata);
+
+const char *cli_assembly_name(const struct cli_metadata *metadata);
+uint32_t cli_reference_count(const struct cli_metadata *metadata);
+// Of the assembly in that row of AssemblyRef; "" if there is none.
+const char *cli_reference_name(const struct cli_metadata *metadata, uint32_t row);
+// Of a TypeDef or TypeRef.
+bool cli_type_get(const struct cli_metadata *metadata, struct cli_token token, struct cli_type *ret);
+// Of a MethodDef or MemberRef.
+bool cli_method_get(const struct cli_metadata *metadata, struct cli_token token, struct cli_method *ret);
+
+// A compressed unsigned integer, as in signatures.
+uint32_t cli_read_number(struct cursor *c);
+// A compressed TypeDef, TypeRef or TypeSpec.
+struct cli_token cli_read_type_token(struct cursor *c);

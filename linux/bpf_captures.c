@@ -1,0 +1,120 @@
+#include "linux/bpf_captures.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+
+#include "base/alloc.h"
+
+#define MIN_RING_SIZE 65536
+
+int bpf_explain(int code, const char *action, struct error *err)
+{
+	error_say(err, ERROR_MACHINE, code, "cannot %s: %s", action, strerror(-code));
+	if (code == -EPERM || code == -EACCES)
+		error_advise(err, "Run with sudo, or with CAP_BPF and CAP_PERFMON.");
+	else if (code == -ENOMEM)
+		error_advise(err, "Give a smaller --buffersize, or the recorder more memory.");
+	else
+		error_advise(err,
+			     "The BPF programs need Linux 5.15 or later; LIBBPF_LOG_LEVEL=debug shows the details.");
+	return code;
+}
+
+void *bpf_map_memory(const struct bpf_map *map, size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static struct bpf_map *find_map(const struct bpf_captures *captures, const char *name)
+{
+	return bpf_object__find_map_by_name(captures->object, name);
+}
+
+size_t bpf_captures_prepare(struct bpf_captures *captures, struct bpf_object *object, size_t ring_size)
+{
+	*captures =
+		(struct bpf_captures){ .object = object, .cpu_limit = cpu_number_limit(), .ring_size = MIN_RING_SIZE };
+	while (captures->ring_size <= ring_size / 2)
+		captures->ring_size *= 2;
+	bpf_map__set_max_entries(find_map(captures, "scratches"), captures->cpu_limit);
+	bpf_map__set_max_entries(find_map(captures, "counters"), captures->cpu_limit);
+	bpf_map__set_max_entries(find_map(captures, "rings"), captures->cpu_limit);
+	return captures->ring_size;
+}
+
+// One batch for all CPUs: each update of a map of maps waits for an RCU grace period.
+static int install_rings(const struct bpf_captures *captures, const struct cpu_list *cpus, const int *fds,
+			 struct error *err)
+{
+	int map_fd = bpf_map__fd(find_map(captures, "rings"));
+	__u32 count = cpus->count;
+	if (bpf_map_update_batch(map_fd, cpus->items, fds, &count, NULL) == 0)
+		return 0;
+	for (size_t i = 0; i < cpus->count; i++) // Before Linux 5.19.
+		if (bpf_map_update_elem(map_fd, &cpus->items[i], &fds[i], BPF_ANY) < 0)
+			return bpf_explain(-errno, "install a BPF ring", err);
+	return 0;
+}
+
+int bpf_captures_open(struct bpf_captures *captures, const struct cpu_list *cpus, int wake_fd, struct error *err)
+{
+	captures->counters =
+		bpf_map_memory(find_map(captures, "counters"), captures->cpu_limit * sizeof(*captures->counters));
+	if (!captures->counters)
+		return error_set(err, -errno, "cannot map a BPF array");
+	CLEANUP(freep) int *fds = xcalloc(cpus->count, sizeof(*fds));
+	captures->rings = xcalloc(cpus->count, sizeof(*captures->rings));
+	for (size_t i = 0; i < cpus->count; i++) {
+		fds[i] = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "captures", 0, 0, captures->ring_size, NULL);
+		if (fds[i] < 0)
+			return bpf_explain(-errno, "create a BPF ring", err);
+		int rc = bpf_ring_open(&captures->rings[captures->ring_count++], fds[i], captures->ring_size, err);
+		if (rc < 0)
+			return rc;
+		epoll_ctl(wake_fd, EPOLL_CTL_ADD, fds[i], &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	}
+	return install_rings(captures, cpus, fds, err);
+}
+
+void bpf_captures_close(struct bpf_captures *captures)
+{
+	for (size_t i = 0; i < captures->ring_count; i++)
+		bpf_ring_close(&captures->rings[i]);
+	free(captures->rings);
+	if (captures->counters)
+		munmap((void *)captures->counters, captures->cpu_limit * sizeof(*captures->counters));
+	*captures = (struct bpf_captures){ 0 };
+}
+
+uint64_t bpf_captures_drain(struct bpf_captures *captures, uint64_t until_ns, bpf_record_handler *handler,
+			    void *context)
+{
+	for (size_t i = 0; i < captures->ring_count; i++)
+		bpf_ring_drain(&captures->rings[i], until_ns, handler, context);
+
+	uint64_t before = captures->lost;
+	captures->lost = 0;
+	for (unsigned cpu = 0; captures->counters && cpu < captures->cpu_limit; cpu++)
+		captures->lost += captures->counters[cpu].lost;
+	return captures->lost - before;
+}
+
+void capture_from_record(const struct capture_record *record, const void *data, struct capture *ret)
+{
+	_Static_assert(sizeof(record->registers) == sizeof(ret->registers), "both are in DWARF's order");
+	const uint64_t *kernel_frames = data;
+	*ret = (struct capture){ .kernel_frames = kernel_frames,
+				 .kernel_frame_count = record->kernel_frame_count,
+				 .has_registers = record->flags & CAPTURE_USER,
+				 .ip = record->ip,
+				 .code = record->flags & CAPTURE_CODE ? record->code : NULL,
+				 .code_size = record->flags & CAPTURE_CODE ? sizeof(record->code) : 0,
+				 .stack = kernel_frames + record->kernel_frame_count,
+				 .stack_size = record->stack_size,
+				 .stack_complete = record->flags & CAPTURE_COMPLETE };
+	memcpy(ret->registers, record->registers, sizeof(ret->registers));
+}

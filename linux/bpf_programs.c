@@ -1,0 +1,160 @@
+#include "linux/bpf_programs.h"
+
+#include <bpf/bpf.h>
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "base/alloc.h"
+#include "linux/bpf_captures.h"
+#include "linux/user_reads.h"
+#include "recorder.skel.h"
+
+#define TARGETS_SIZE (PID_LIMIT / 8)
+
+struct bpf_programs {
+	struct recorder_bpf *skeleton;
+	struct perf_fds timers;
+	struct bpf_ring task_ring;
+	struct bpf_captures samples;
+	uint64_t *targets;
+};
+
+void bpf_programs_destroy(struct bpf_programs *programs)
+{
+	if (!programs)
+		return;
+	perf_fds_close(&programs->timers);
+	bpf_captures_close(&programs->samples);
+	bpf_ring_close(&programs->task_ring);
+	if (programs->targets)
+		munmap(programs->targets, TARGETS_SIZE);
+	recorder_bpf__destroy(programs->skeleton);
+	free(programs);
+}
+
+DEFINE_CLEANUP(struct bpf_programs, bpf_programs_destroy)
+
+static int check_kernel(struct error *err)
+{
+	struct utsname kernel;
+	if (uname(&kernel) == 0 && !user_reads_are_safe(kernel.release, kernel.version)) {
+		error_say(err, ERROR_MACHINE, -ENOTSUP, "Linux %s can lock up when BPF reads a user stack",
+			  kernel.release);
+		error_advise(err, "Linux 6.1.36, 6.3.10 and later are safe.");
+		return -ENOTSUP;
+	}
+	if (access("/sys/kernel/btf/vmlinux", R_OK) < 0) {
+		error_say(err, ERROR_MACHINE, -ENOENT, "the kernel offers no BTF in /sys/kernel/btf/vmlinux");
+		error_advise(err, "Use a kernel built with CONFIG_DEBUG_INFO_BTF, or --sampler perf.");
+		return -ENOENT;
+	}
+	return 0;
+}
+
+static int load(struct bpf_programs *programs, const struct bpf_settings *settings, struct error *err)
+{
+	struct stat pid_namespace;
+	if (stat("/proc/self/ns/pid", &pid_namespace) < 0)
+		return error_set(err, -errno, "cannot identify this process's PID namespace");
+	if (!getenv("LIBBPF_LOG_LEVEL"))
+		libbpf_set_print(NULL);
+	struct recorder_bpf *skeleton = programs->skeleton = recorder_bpf__open();
+	if (!skeleton)
+		return bpf_explain(-errno, "open the BPF programs", err);
+
+	skeleton->rodata->recorder_pid_namespace = pid_namespace.st_ino;
+	skeleton->rodata->all_are_targets = settings->all_are_targets;
+	skeleton->rodata->children_are_targets = settings->children_are_targets;
+	skeleton->rodata->ring_size = bpf_captures_prepare(&programs->samples, skeleton->obj, settings->ring_size);
+	bpf_program__set_autoload(skeleton->progs.sample_cpu, settings->sampled_cpus);
+
+	int rc = recorder_bpf__load(skeleton);
+	if (rc < 0)
+		return bpf_explain(rc, "load the BPF programs", err);
+	rc = recorder_bpf__attach(skeleton);
+	return rc < 0 ? bpf_explain(rc, "attach the BPF programs", err) : 0;
+}
+
+static int map_shared_memory(struct bpf_programs *programs, struct error *err)
+{
+	const struct bpf_map *task_ring = programs->skeleton->maps.task_ring;
+	programs->targets = bpf_map_memory(programs->skeleton->maps.targets, TARGETS_SIZE);
+	if (!programs->targets)
+		return error_set(err, -errno, "cannot map a BPF array");
+	return bpf_ring_open(&programs->task_ring, fcntl(bpf_map__fd(task_ring), F_DUPFD_CLOEXEC, 0),
+			     bpf_map__max_entries(task_ring), err);
+}
+
+static int add_timers(struct bpf_programs *programs, const struct bpf_settings *settings, struct error *err)
+{
+	struct perf_event_attr attr = perf_attr_cpu_clock(settings->period_ns);
+	int rc = perf_fds_open(&programs->timers, &attr, &(struct perf_scope){ .cpus = settings->sampled_cpus },
+			       "CPU samples", err);
+	int program_fd = bpf_program__fd(programs->skeleton->progs.sample_cpu);
+	for (size_t i = 0; rc == 0 && i < programs->timers.count; i++)
+		if (ioctl(programs->timers.items[i].fd, PERF_EVENT_IOC_SET_BPF, program_fd) < 0)
+			rc = bpf_explain(-errno, "attach the BPF sampler", err);
+	return rc;
+}
+
+int bpf_programs_create(const struct bpf_settings *settings, struct bpf_programs **ret, struct error *err)
+{
+	CLEANUP(bpf_programs_destroyp) struct bpf_programs *programs = xcalloc(1, sizeof(*programs));
+	int rc;
+	if ((rc = check_kernel(err)) < 0 || (rc = load(programs, settings, err)) < 0 ||
+	    (rc = map_shared_memory(programs, err)) < 0)
+		return rc;
+	epoll_ctl(settings->wake_fd, EPOLL_CTL_ADD, programs->task_ring.fd,
+		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	if (settings->sampled_cpus &&
+	    ((rc = bpf_captures_open(&programs->samples, settings->sampled_cpus, settings->wake_fd, err)) < 0 ||
+	     (rc = add_timers(programs, settings, err)) < 0))
+		return rc;
+	*ret = TAKE(programs);
+	return 0;
+}
+
+void bpf_programs_enable(struct bpf_programs *programs, bool enabled)
+{
+	perf_fds_enable(&programs->timers, enabled);
+}
+
+void bpf_programs_set_dozing(struct bpf_programs *programs, bool dozing)
+{
+	__atomic_store_n(&programs->skeleton->bss->recorder_dozes, dozing, __ATOMIC_RELAXED);
+}
+
+bool bpf_programs_are_dozing(const struct bpf_programs *programs)
+{
+	return __atomic_load_n(&programs->skeleton->bss->recorder_dozes, __ATOMIC_RELAXED);
+}
+
+void bpf_programs_set_target(struct bpf_programs *programs, pid_t pid, bool wanted)
+{
+	if (pid <= 0 || pid >= PID_LIMIT)
+		return;
+	uint64_t *word = &programs->targets[pid / 64], bit = UINT64_C(1) << pid % 64;
+	if (wanted)
+		__atomic_fetch_or(word, bit, __ATOMIC_RELAXED);
+	else
+		__atomic_fetch_and(word, ~bit, __ATOMIC_RELAXED);
+}
+
+uint64_t bpf_programs_drain(struct bpf_programs *programs, uint64_t until_ns, bpf_record_handler *handler,
+			    void *context)
+{
+	bpf_ring_drain(&programs->task_ring, until_ns, handler, context);
+	return bpf_captures_drain(&programs->samples, until_ns, handler, context);
+}
+
+void bpf_programs_share_targets(const struct bpf_programs *programs, struct bpf_targets *ret)
+{
+	const struct recorder_bpf *skeleton = programs->skeleton;
+	*ret = (struct bpf_targets){ .map_fd = bpf_map__fd(skeleton->maps.targets),
+				     .pid_namespace = skeleton->rodata->recorder_pid_namespace,
+				     .all = skeleton->rodata->all_are_targets };
+}

@@ -1,0 +1,38 @@
+// Loads the BPF programs, and reads what they send.
+#pragma once
+#include "linux/bpf_ring.h"
+#include "linux/perf_events.h"
+
+struct bpf_programs;
+
+struct bpf_settings {
+	const struct cpu_list *sampled_cpus; // NULL for no CPU samples.
+	uint64_t period_ns;
+	size_t ring_size; // For each CPU. It is rounded down to a power of two.
+	bool all_are_targets;
+	bool children_are_targets;
+	int wake_fd; // An epoll descriptor, which becomes ready when a ring is a quarter full.
+};
+
+// ERROR_MACHINE, with cause and remedy, where BPF cannot or must not be used. Samples start disabled.
+MUST_CHECK int bpf_programs_create(const struct bpf_settings *settings, struct bpf_programs **ret, struct error *err);
+void bpf_programs_destroy(struct bpf_programs *programs);
+
+void bpf_programs_enable(struct bpf_programs *programs, bool enabled);
+// While it is set, a target's next new thread, fork or exit makes wake_fd ready, and clears it.
+void bpf_programs_set_dozing(struct bpf_programs *programs, bool dozing);
+bool bpf_programs_are_dozing(const struct bpf_programs *programs);
+void bpf_programs_set_target(struct bpf_programs *programs, pid_t pid, bool wanted);
+
+// Hands over the records up to that time, ring by ring. Returns how many samples were lost since the last call.
+uint64_t bpf_programs_drain(struct bpf_programs *programs, uint64_t until_ns, bpf_record_handler *handler,
+			    void *context);
+
+// What another BPF object needs to record the same processes.
+struct bpf_targets {
+	int map_fd; // Borrowed.
+	uint32_t pid_namespace;
+	bool all;
+};
+
+void bpf_programs_share_targets(const struct bpf_programs *programs, struct bpf_targets *ret);

@@ -1,0 +1,28 @@
+// Loads the BPF programs for waits, and reads what they send.
+#pragma once
+#include "linux/bpf_programs.h"
+
+struct bpf_waits;
+
+struct bpf_wait_settings {
+	const struct bpf_programs *programs; // They know the targets.
+	const struct cpu_list *cpus;
+	uint64_t shortest_ns; // Shorter waits are only totalled.
+	size_t ring_size;     // For each CPU.
+	int wake_fd;
+};
+
+// ERROR_MACHINE, with cause and remedy, if the kernel lacks something.
+MUST_CHECK int bpf_waits_create(const struct bpf_wait_settings *settings, struct bpf_waits **ret, struct error *err);
+void bpf_waits_destroy(struct bpf_waits *waits);
+
+// A wait that is under way counts from this time.
+void bpf_waits_start(struct bpf_waits *waits, uint64_t now_ns);
+// From now on the rings get only the waits that are open at this time, as they end, and the totals of exiting threads.
+void bpf_waits_end(struct bpf_waits *waits, uint64_t now_ns);
+// Hands over a struct open_wait_record for each thread that has an open wait or unreported totals.
+MUST_CHECK int bpf_waits_list_open(struct bpf_waits *waits, bpf_record_handler *handler, void *context,
+				   struct error *err);
+
+// Hands over the records up to that time, ring by ring. Returns how many were lost since the last call.
+uint64_t bpf_waits_drain(struct bpf_waits *waits, uint64_t until_ns, bpf_record_handler *handler, void *context);

@@ -1,0 +1,150 @@
+#include "linux/cgroup.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "linux/proc.h"
+
+#define CGROUP_ROOT "/sys/fs/cgroup"
+#define MAX_DEPTH 32
+#define MAX_LIST_SIZE (64 << 20)
+
+char *cgroup_next_path(char **text, const char **controllers)
+{
+	for (char *line; (line = strsep(text, "\n"));) {
+		strsep(&line, ":");
+		*controllers = strsep(&line, ":");
+		if (line)
+			return line;
+	}
+	return NULL;
+}
+
+char *cgroup_choose_path(const char *text)
+{
+	CLEANUP(freep) char *copy = xstrdup(text);
+	const char *best = "/", *controllers;
+	int best_rank = 0;
+	char *rest = copy;
+	for (const char *path; (path = cgroup_next_path(&rest, &controllers));) {
+		int rank = cgroup_find_container(path) ? 3 : !*controllers ? 2 : 1;
+		if (strcmp(path, "/") != 0 &&
+		    (rank > best_rank || (rank == best_rank && strlen(path) > strlen(best)))) {
+			best = path;
+			best_rank = rank;
+		}
+	}
+	return xstrdup(best);
+}
+
+const char *cgroup_find_container(const char *path)
+{
+	static const char monitor[] = "conmon-"; // CRI-O's and Podman's helper runs beside the container, under its id.
+	const char *found = NULL;
+	for (const char *at = path; *at;) {
+		size_t length = strspn(at, "0123456789abcdef");
+		bool is_monitor = (size_t)(at - path) >= strlen(monitor) &&
+				  memcmp(at - strlen(monitor), monitor, strlen(monitor)) == 0;
+		if (length == CONTAINER_ID_LENGTH && !is_monitor)
+			found = at;
+		at += MAX(length, 1);
+	}
+	return found;
+}
+
+static bool is_group(int folder_fd, const char *name)
+{
+	CLEANUP(freep) char *list = xasprintf("%s/cgroup.procs", name);
+	return faccessat(folder_fd, list, F_OK, 0) == 0;
+}
+
+size_t cgroup_own_memory_limit(void)
+{
+	size_t least = SIZE_MAX;
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	char *rest = proc_read(0, "cgroup", &text) == 0 ? buffer_string(&text) : NULL;
+	const char *controllers;
+	for (char *path; (path = cgroup_next_path(&rest, &controllers));) {
+		if (*controllers && strcmp(controllers, "memory") != 0)
+			continue;
+		// Up to the top, which in a container is the container's own group.
+		for (char *end = strchr(path, '\0'); end; end = strrchr(path, '/')) {
+			*end = '\0';
+			CLEANUP(freep)
+			char *file = xasprintf(CGROUP_ROOT "/%s%s/%s", controllers, path,
+					       *controllers ? "memory.limit_in_bytes" : "memory.max");
+			size_t limit = file_read_number(file, -1);
+			least = MIN(least, limit);
+		}
+	}
+	return least;
+}
+
+char *cgroup_normalize(const char *typed)
+{
+	typed += strspn(typed, " \t");
+	const char *after_colons = strstr(typed, "::/"); // A whole line of /proc/PID/cgroup.
+	typed = after_colons ? after_colons + 2 : typed;
+	if (strncmp(typed, CGROUP_ROOT, strlen(CGROUP_ROOT)) == 0) {
+		typed += strlen(CGROUP_ROOT);
+		typed += strspn(typed, "/");
+		if (!is_group(AT_FDCWD, CGROUP_ROOT)) // Version 1: next comes the hierarchy's folder.
+			typed += strcspn(typed, "/");
+	}
+	char *path = xasprintf("/%s", typed + strspn(typed, "/"));
+	for (size_t length = strlen(path); length > 1 && strchr("/ \t\r\n", path[length - 1]);)
+		path[--length] = '\0';
+	return path;
+}
+
+static void list_own_processes(int group_fd, struct buffer *pids)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	if (file_read_all(group_fd, "cgroup.procs", MAX_LIST_SIZE, &text) < 0)
+		return;
+	for (char *next = buffer_string(&text), *end;; next = end) {
+		pid_t pid = strtol(next, &end, 10);
+		if (end == next)
+			return;
+		if (pid > 0) // Those outside our PID namespace are listed as 0.
+			buffer_put(pids, &pid, sizeof(pid));
+	}
+}
+
+static bool list_group(int parent_fd, const char *name, int depth, struct buffer *pids)
+{
+	int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *group = fd < 0 ? NULL : fdopendir(fd);
+	if (!group) {
+		closep(&fd);
+		return false;
+	}
+	list_own_processes(fd, pids);
+	for (const struct dirent *entry; depth < MAX_DEPTH && (entry = readdir(group));)
+		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			list_group(fd, entry->d_name, depth + 1, pids);
+	closedir(group);
+	return true;
+}
+
+static bool list_in_hierarchy(const char *hierarchy, const char *path, struct buffer *pids)
+{
+	CLEANUP(freep) char *folder = xasprintf(CGROUP_ROOT "/%s%s", hierarchy, path);
+	return is_group(AT_FDCWD, folder) && list_group(AT_FDCWD, folder, 0, pids);
+}
+
+bool cgroup_list_processes(const char *path, struct buffer *pids)
+{
+	if (is_group(AT_FDCWD, CGROUP_ROOT))
+		return list_in_hierarchy("", path, pids);
+	bool found = false;
+	DIR *root = opendir(CGROUP_ROOT);
+	for (const struct dirent *entry; root && (entry = readdir(root));)
+		if (entry->d_type == DT_DIR && entry->d_name[0] != '.')
+			found |= list_in_hierarchy(entry->d_name, path, pids);
+	if (root)
+		closedir(root);
+	return found;
+}

@@ -1,0 +1,44 @@
+#include "linux/clock.h"
+
+#include <pthread.h>
+#include <time.h>
+
+#include "linux/proc.h"
+
+static int64_t own_offset_ns;
+
+static void read_own_offset(void)
+{
+	own_offset_ns = clock_offset_ns(0);
+}
+
+static uint64_t read_clock(clockid_t clock)
+{
+	struct timespec now;
+	clock_gettime(clock, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+uint64_t clock_now_ns(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, read_own_offset);
+	return read_clock(CLOCK_MONOTONIC) - own_offset_ns;
+}
+
+uint64_t clock_to_unix_ns(uint64_t time_ns)
+{
+	return read_clock(CLOCK_REALTIME) - (clock_now_ns() - time_ns);
+}
+
+int64_t clock_offset_ns(int pid)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	if (proc_read(pid, "timens_offsets", &text) < 0)
+		return 0;
+	char *rest = strstr(buffer_string(&text), "monotonic");
+	if (!rest)
+		return 0;
+	uint64_t seconds = strtoll(rest + strlen("monotonic"), &rest, 10);
+	return (int64_t)(seconds * NS_PER_S + strtoull(rest, NULL, 10));
+}

@@ -1,0 +1,178 @@
+#include "linux/perf_events.h"
+
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+#include "base/file.h"
+
+#define FORMAT_LOST (1U << 4) // PERF_FORMAT_LOST, which older headers lack.
+
+bool has_capability(unsigned capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	return syscall(SYS_capget, &header, data) == 0 &&
+	       data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+struct perf_event_attr perf_attr(uint32_t type, uint64_t config)
+{
+	return (struct perf_event_attr){ .size = sizeof(struct perf_event_attr),
+					 .type = type,
+					 .config = config,
+					 .sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+					 .read_format = FORMAT_LOST,
+					 .disabled = 1,
+					 .sample_id_all = 1,
+					 .use_clockid = 1,
+					 .clockid = CLOCK_MONOTONIC };
+}
+
+struct perf_event_attr perf_attr_cpu_clock(uint64_t period_ns)
+{
+	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	// A round period keeps step with the scheduler's tick, and so always favours the same side of a switch: threads
+	// that shared a CPU were off by up to 9 %. This drift costs 0.4 % of the samples.
+	attr.sample_period = period_ns + period_ns / 256;
+	attr.exclude_idle = 1;
+	return attr;
+}
+
+static int explain_refusal(int code, const struct perf_scope *scope, const char *what, struct error *err)
+{
+	long paranoid = file_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
+	// Debian's kernels add this level, and start at it.
+	if (paranoid >= 3 && !has_capability(CAP_SYS_ADMIN)) {
+		error_say(err, ERROR_MACHINE, code,
+			  "no permission for %s: with kernel.perf_event_paranoid at %ld, that takes CAP_SYS_ADMIN",
+			  what, paranoid);
+		error_advise(err, "Run with sudo, or set kernel.perf_event_paranoid to 2 and grant CAP_PERFMON.");
+		return code;
+	}
+	if (has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN)) {
+		error_say(err, ERROR_MACHINE, code, "the kernel refused %s despite the privileges: %s", what,
+			  strerror(-code));
+		error_advise(err,
+			     "A seccomp profile, security module or user namespace forbids perf_event_open. Record "
+			     "from the host, or from a privileged container.");
+		return code;
+	}
+	error_say(err, ERROR_MACHINE, code,
+		  "no permission for %s%s: this user is not root, and kernel.perf_event_paranoid is %ld", what,
+		  scope->tid_count ? "" : " on the whole machine", paranoid);
+	error_advise(err, scope->tid_count ? "Run with sudo or with CAP_PERFMON, or, for a process of your own, set "
+					     "kernel.perf_event_paranoid to 2 or less."
+					   : "Run with sudo or with CAP_PERFMON, or record a process of your own with "
+					     "--pid or -- COMMAND.");
+	return code;
+}
+
+static int explain(int code, const struct perf_scope *scope, const char *what, struct error *err)
+{
+	if (code == -EACCES || code == -EPERM)
+		return explain_refusal(code, scope, what, err);
+	error_say(err, ERROR_MACHINE, code, "cannot open %s: %s", what, strerror(-code));
+	if (code == -EMFILE)
+		error_advise(err, "Raise the limit on open files (ulimit -n).");
+	else if (code == -ENOSYS)
+		error_advise(err, "The kernel needs CONFIG_PERF_EVENTS, and a sandbox must allow perf_event_open.");
+	return code;
+}
+
+static int open_one(struct perf_event_attr *attr, pid_t tid, unsigned cpu)
+{
+	int fd = syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	if (fd < 0 && errno == EINVAL && attr->read_format) {
+		attr->read_format = 0;
+		fd = syscall(SYS_perf_event_open, attr, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	}
+	return fd < 0 ? -errno : fd;
+}
+
+int perf_fds_open(struct perf_fds *fds, const struct perf_event_attr *attr, const struct perf_scope *scope,
+		  const char *what, struct error *err)
+{
+	struct perf_event_attr scoped = *attr;
+	scoped.inherit = scope->tid_count > 0;
+	scoped.exclude_kernel |= scope->user_only;
+	scoped.exclude_callchain_kernel |= scope->user_only; // Newer kernels check this one by itself.
+	for (size_t c = 0; c < scope->cpus->count; c++) {
+		for (size_t t = 0; t < MAX(scope->tid_count, 1); t++) {
+			unsigned cpu = scope->cpus->items[c];
+			int fd = open_one(&scoped, scope->tid_count ? scope->tids[t] : -1, cpu);
+			if (fd >= 0)
+				*ARRAY_PUSH(fds->items, fds->count, fds->capacity) = (struct perf_fd){ fd, cpu };
+			else if (fd != -ENODEV && fd != -ESRCH)
+				return explain(fd, scope, what, err);
+		}
+	}
+	return 0;
+}
+
+void perf_fds_enable(const struct perf_fds *fds, bool enabled)
+{
+	for (size_t i = 0; i < fds->count; i++)
+		ioctl(fds->items[i].fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+uint64_t perf_fds_read_lost(const struct perf_fds *fds)
+{
+	uint64_t total = 0, count_and_lost[2];
+	for (size_t i = 0; i < fds->count; i++)
+		if (read(fds->items[i].fd, count_and_lost, sizeof(count_and_lost)) == sizeof(count_and_lost))
+			total += count_and_lost[1];
+	return total;
+}
+
+void perf_fds_close(struct perf_fds *fds)
+{
+	for (size_t i = 0; i < fds->count; i++)
+		close(fds->items[i].fd);
+	free(fds->items);
+	*fds = (struct perf_fds){ 0 };
+}
+
+static int compare_fds(const void *left, const void *right)
+{
+	return ((const struct perf_fd *)left)->fd - ((const struct perf_fd *)right)->fd;
+}
+
+static void close_between(unsigned first, unsigned end)
+{
+	if (first < end && syscall(SYS_close_range, first, end - 1, 0) < 0) // Before Linux 5.9.
+		for (unsigned fd = first; fd < end; fd++)
+			close(fd);
+}
+
+// A process that exits gives up its memory first and its descriptors afterwards.
+static _Noreturn void outlast_parent(const struct perf_fds *sorted, int closed_fd, int parent_end)
+{
+	prctl(PR_SET_NAME, "rec-trace close");
+	close(parent_end);
+	char nothing;
+	while (read(closed_fd, &nothing, 1) < 0 && errno == EINTR)
+		continue;
+	unsigned next = 0;
+	for (size_t i = 0; i < sorted->count; next = sorted->items[i++].fd + 1)
+		close_between(next, sorted->items[i].fd);
+	close_between(next, sysconf(_SC_OPEN_MAX));
+	_exit(chdir("/") < 0);
+}
+
+void perf_fds_close_in_background(struct perf_fds *fds)
+{
+	int ends[2] = { -1, -1 };
+	if (fds->count && pipe2(ends, O_CLOEXEC) == 0) {
+		qsort(fds->items, fds->count, sizeof(*fds->items), compare_fds);
+		if (fork() == 0)
+			outlast_parent(fds, ends[0], ends[1]);
+	}
+	perf_fds_close(fds);
+	closep(&ends[0]);
+	closep(&ends[1]);
+}

@@ -1,0 +1,48 @@
+// Opens one kind of perf event on every CPU, for the machine or for a set of threads.
+#pragma once
+#include <linux/perf_event.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "linux/cpus.h"
+
+// Where events are opened. Borrowed.
+struct perf_scope {
+	const struct cpu_list *cpus;
+	const pid_t *tids; // With their future threads and children. None means the whole machine.
+	size_t tid_count;
+	bool user_only; // The kernel's side may not be seen.
+};
+
+struct perf_fd {
+	int fd;
+	unsigned cpu;
+};
+
+// A zeroed struct is an empty set.
+struct perf_fds {
+	struct perf_fd *items;
+	size_t count, capacity;
+};
+
+// Fills in what all of the recorder's events share: the clock, the leading fields of records, and that they start
+// disabled.
+struct perf_event_attr perf_attr(uint32_t type, uint64_t config);
+
+// The same for CPU samples. cpu-clock is a timer, so a BPF program on it never runs in an NMI.
+struct perf_event_attr perf_attr_cpu_clock(uint64_t period_ns);
+
+// Adds the events to *fds. CPUs that have gone offline and threads that have exited are passed over.
+// `what` names the event in an error, which tells cause and remedy.
+MUST_CHECK int perf_fds_open(struct perf_fds *fds, const struct perf_event_attr *attr, const struct perf_scope *scope,
+			     const char *what, struct error *err);
+void perf_fds_enable(const struct perf_fds *fds, bool enabled);
+// Records that the kernel could not write, reported or not. 0 before Linux 6.0.
+uint64_t perf_fds_read_lost(const struct perf_fds *fds);
+void perf_fds_close(struct perf_fds *fds);
+// The kernel waits for RCU as each tracepoint's last event is closed, one tracepoint at a time: tens of milliseconds
+// each. This leaves that wait to a child process that holds nothing else. The events must be disabled.
+void perf_fds_close_in_background(struct perf_fds *fds);
+
+// Whether this process has the capability in effect.
+bool has_capability(unsigned capability);

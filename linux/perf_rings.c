@@ -1,0 +1,240 @@
+#include "linux/perf_rings.h"
+
+#include <linux/capability.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "base/file.h"
+
+#define MIN_RING_SIZE (16 * 1024)
+#define MAX_RECORD_SIZE 65536
+#define SAMPLE_TIME_OFFSET 16  // After the identifier, pid and tid.
+#define TRAILER_TIME_OFFSET 16 // Other records end in pid, tid, time and identifier.
+
+struct ring {
+	unsigned cpu;
+	int fd;
+	struct perf_event_mmap_page *control;
+	uint64_t next_ns; // The time of its first record, while draining in order.
+};
+
+struct perf_rings {
+	const struct perf_scope *scope;
+	size_t size, page_size;
+	struct perf_fds owners; // Dummy events: an event can be redirected only to a ring that exists.
+	struct perf_fds events;
+	struct ring *rings;
+	size_t count;
+	uint64_t reported_lost, final_lost; // By records in the rings, and by the events themselves.
+	uint64_t counted_lost;
+	uint8_t joined[MAX_RECORD_SIZE]; // A record that wraps.
+};
+
+size_t perf_rings_allowance(size_t cpu_count)
+{
+	struct rlimit limit;
+	if (has_capability(CAP_IPC_LOCK) || getrlimit(RLIMIT_MEMLOCK, &limit) < 0 || limit.rlim_cur == RLIM_INFINITY ||
+	    file_read_number("/proc/sys/kernel/perf_event_paranoid", 2) < 0)
+		return SIZE_MAX;
+	return file_read_number("/proc/sys/kernel/perf_event_mlock_kb", 516) * 1024 + limit.rlim_cur / cpu_count;
+}
+
+static void close_rings(struct perf_rings *rings)
+{
+	for (size_t i = 0; i < rings->count; i++)
+		munmap(rings->rings[i].control, rings->page_size + rings->size);
+	rings->count = 0;
+	perf_fds_close(&rings->owners);
+}
+
+void perf_rings_destroy(struct perf_rings *rings)
+{
+	if (!rings)
+		return;
+	perf_fds_close(&rings->events);
+	close_rings(rings);
+	free(rings->rings);
+	free(rings);
+}
+
+DEFINE_CLEANUP(struct perf_rings, perf_rings_destroy)
+
+static const struct ring *ring_of(const struct perf_rings *rings, unsigned cpu)
+{
+	for (size_t i = 0; i < rings->count; i++)
+		if (rings->rings[i].cpu == cpu)
+			return &rings->rings[i];
+	return NULL;
+}
+
+// -ENOBUFS if rings of this size cannot be locked.
+static int open_rings(struct perf_rings *rings, struct error *err)
+{
+	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+	attr.watermark = 1;
+	attr.wakeup_watermark = rings->size / 4;
+	// A ring outlives the thread that its owner watches.
+	struct perf_scope scope = *rings->scope;
+	scope.tid_count = MIN(scope.tid_count, 1);
+	int rc = perf_fds_open(&rings->owners, &attr, &scope, "perf events", err);
+	for (size_t i = 0; rc == 0 && i < rings->owners.count; i++) {
+		const struct perf_fd *owner = &rings->owners.items[i];
+		void *memory =
+			mmap(NULL, rings->page_size + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, owner->fd, 0);
+		if (memory == MAP_FAILED)
+			return errno == EPERM || errno == ENOMEM ? -ENOBUFS
+								 : error_set(err, -errno, "cannot map a perf ring");
+		rings->rings[rings->count++] = (struct ring){ owner->cpu, owner->fd, memory, 0 };
+	}
+	return rc;
+}
+
+int perf_rings_create(const struct perf_scope *scope, size_t ring_size, int wake_fd, struct perf_rings **ret,
+		      struct error *err)
+{
+	CLEANUP(perf_rings_destroyp) struct perf_rings *rings = xcalloc(1, sizeof(*rings));
+	rings->scope = scope;
+	rings->page_size = sysconf(_SC_PAGESIZE);
+	rings->rings = xcalloc(scope->cpus->count, sizeof(*rings->rings));
+	size_t least = MAX(MIN_RING_SIZE, rings->page_size);
+	for (rings->size = least; rings->size <= ring_size / 2;)
+		rings->size *= 2;
+
+	int rc;
+	while ((rc = open_rings(rings, err)) == -ENOBUFS && rings->size > least) {
+		close_rings(rings);
+		rings->size /= 2;
+	}
+	if (rc == -ENOBUFS) {
+		error_say(err, ERROR_MACHINE, rc, "the limit on locked memory leaves no room for perf rings of %zu KB",
+			  least / 1024);
+		error_advise(err, "Raise it (ulimit -l, or kernel.perf_event_mlock_kb), or grant CAP_IPC_LOCK.");
+	}
+	if (rc < 0)
+		return rc;
+	for (size_t i = 0; i < rings->count; i++)
+		epoll_ctl(wake_fd, EPOLL_CTL_ADD, rings->rings[i].fd,
+			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	*ret = TAKE(rings);
+	return 0;
+}
+
+int perf_rings_attach(struct perf_rings *rings, const struct perf_fds *fds, const char *what, struct error *err)
+{
+	for (size_t i = 0; i < fds->count; i++) {
+		const struct ring *ring = ring_of(rings, fds->items[i].cpu);
+		if (ring && ioctl(fds->items[i].fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
+			return error_set(err, -errno, "cannot direct %s to a ring", what);
+	}
+	return 0;
+}
+
+int perf_rings_add(struct perf_rings *rings, const struct perf_event_attr *attr, const char *what,
+		   struct perf_fds *ret_added, struct error *err)
+{
+	size_t first = rings->events.count;
+	int rc = perf_fds_open(&rings->events, attr, rings->scope, what, err);
+	struct perf_fds added = { .items = rings->events.items + first, .count = rings->events.count - first };
+	if (ret_added)
+		*ret_added = added;
+	return rc < 0 ? rc : perf_rings_attach(rings, &added, what, err);
+}
+
+void perf_rings_set_final_lost(struct perf_rings *rings, uint64_t count)
+{
+	rings->final_lost = count;
+}
+
+void perf_rings_enable(struct perf_rings *rings, bool enabled)
+{
+	perf_fds_enable(&rings->events, enabled);
+	rings->final_lost = enabled ? 0 : perf_fds_read_lost(&rings->events);
+}
+
+static struct perf_record record_at(struct perf_rings *rings, const struct ring *ring, uint64_t position)
+{
+	const uint8_t *data = (const uint8_t *)ring->control + rings->page_size;
+	size_t offset = position & (rings->size - 1), to_end = rings->size - offset;
+	struct perf_record record = { .cpu = ring->cpu };
+	memcpy(&record.header, data + offset, sizeof(record.header));
+	const uint8_t *bytes = data + offset;
+	if (record.header.size > to_end) {
+		memcpy(mempcpy(rings->joined, bytes, to_end), data, record.header.size - to_end);
+		bytes = rings->joined;
+	}
+	record.body = cursor_at(cursor_over(bytes, record.header.size), sizeof(record.header));
+	struct cursor time = cursor_at(record.body, record.header.type == PERF_RECORD_SAMPLE
+							    ? SAMPLE_TIME_OFFSET
+							    : record.body.left - TRAILER_TIME_OFFSET);
+	record.time_ns = cursor_u64(&time);
+	return record;
+}
+
+static void drain_ring(struct perf_rings *rings, const struct ring *ring, uint64_t until_ns,
+		       perf_record_handler *handler, void *context)
+{
+	// Acquire: every record before head is completely written.
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE), tail = ring->control->data_tail;
+	while (tail < head) {
+		struct perf_record record = record_at(rings, ring, tail);
+		if (record.time_ns > until_ns)
+			break;
+		if (record.header.type == PERF_RECORD_LOST) {
+			struct cursor count = cursor_at(record.body, sizeof(uint64_t));
+			rings->reported_lost += cursor_u64(&count);
+		}
+		handler(context, &record);
+		tail += MAX(record.header.size, sizeof(record.header));
+		// Release: the kernel may reuse the space only after our reads are done.
+		__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+	}
+}
+
+static uint64_t take_lost(struct perf_rings *rings)
+{
+	uint64_t before = rings->counted_lost;
+	rings->counted_lost = MAX(before, MAX(rings->reported_lost, rings->final_lost));
+	return rings->counted_lost - before;
+}
+
+uint64_t perf_rings_drain(struct perf_rings *rings, uint64_t until_ns, perf_record_handler *handler, void *context)
+{
+	for (size_t i = 0; i < rings->count; i++)
+		drain_ring(rings, &rings->rings[i], until_ns, handler, context);
+	return take_lost(rings);
+}
+
+static uint64_t next_time_ns(struct perf_rings *rings, const struct ring *ring)
+{
+	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE), tail = ring->control->data_tail;
+	return tail < head ? record_at(rings, ring, tail).time_ns : UINT64_MAX;
+}
+
+uint64_t perf_rings_drain_in_order(struct perf_rings *rings, uint64_t until_ns, perf_record_handler *handler,
+				   void *context)
+{
+	for (size_t i = 0; i < rings->count; i++)
+		rings->rings[i].next_ns = next_time_ns(rings, &rings->rings[i]);
+	for (;;) {
+		// The ring with the earliest record is drained up to the earliest of any other.
+		struct ring *first = NULL;
+		uint64_t limit_ns = until_ns;
+		for (struct ring *ring = rings->rings; ring < rings->rings + rings->count; ring++) {
+			if (first)
+				limit_ns = MIN(limit_ns, MAX(first->next_ns, ring->next_ns));
+			if (!first || ring->next_ns < first->next_ns)
+				first = ring;
+		}
+		if (!first || first->next_ns > until_ns || first->next_ns == UINT64_MAX)
+			return take_lost(rings);
+		drain_ring(rings, first, limit_ns, handler, context);
+		first->next_ns = next_time_ns(rings, first);
+	}
+}
+
+size_t perf_rings_size(const struct perf_rings *rings)
+{
+	return rings->size;
+}

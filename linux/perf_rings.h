@@ -1,0 +1,44 @@
+// A ring buffer for each CPU, and the perf events that write to them.
+#pragma once
+#include "base/cursor.h"
+#include "linux/perf_events.h"
+
+struct perf_rings;
+
+// A record's bytes last for the call that gives it.
+struct perf_record {
+	struct perf_event_header header;
+	uint64_t time_ns;
+	unsigned cpu;
+	struct cursor body;
+};
+
+typedef void perf_record_handler(void *context, const struct perf_record *record);
+
+// Borrows the scope for the rings' life. A ring's size shrinks to a power of two that the limit on locked memory
+// allows. wake_fd is an epoll descriptor, which becomes ready when a ring is a quarter full.
+MUST_CHECK int perf_rings_create(const struct perf_scope *scope, size_t ring_size, int wake_fd, struct perf_rings **ret,
+				 struct error *err);
+void perf_rings_destroy(struct perf_rings *rings);
+
+// The events start disabled. Returns the descriptors that it added, which stay the rings'.
+MUST_CHECK int perf_rings_add(struct perf_rings *rings, const struct perf_event_attr *attr, const char *what,
+			      struct perf_fds *ret_added, struct error *err);
+// Directs events that stay the caller's, who enables them and tells what they have lost in all once they are disabled.
+MUST_CHECK int perf_rings_attach(struct perf_rings *rings, const struct perf_fds *fds, const char *what,
+				 struct error *err);
+void perf_rings_set_final_lost(struct perf_rings *rings, uint64_t count);
+// After disabling, the next drain also counts the losses that the kernel had no room to report.
+void perf_rings_enable(struct perf_rings *rings, bool enabled);
+
+// Hands over the records up to that time, ring by ring, PERF_RECORD_LOST too.
+// Returns how many were lost since the last call.
+uint64_t perf_rings_drain(struct perf_rings *rings, uint64_t until_ns, perf_record_handler *handler, void *context);
+// The same in order of time, at a cost that grows with the number of CPUs.
+uint64_t perf_rings_drain_in_order(struct perf_rings *rings, uint64_t until_ns, perf_record_handler *handler,
+				   void *context);
+
+// Of one ring.
+size_t perf_rings_size(const struct perf_rings *rings);
+// The bytes of rings that this process may lock on each CPU; SIZE_MAX if there is no limit.
+size_t perf_rings_allowance(size_t cpu_count);

@@ -1,0 +1,151 @@
+#include "linux/proc.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/file.h"
+#include "linux/clock.h"
+
+#define MAX_FILE_SIZE (64 << 20)
+#define PF_EXITING 0x00000004
+#define PF_KTHREAD 0x00200000
+
+struct proc_path {
+	char text[128];
+};
+
+static struct proc_path path_of(pid_t pid, const char *name)
+{
+	struct proc_path path;
+	if (pid)
+		snprintf(path.text, sizeof(path.text), "/proc/%d/%s", pid, name);
+	else
+		snprintf(path.text, sizeof(path.text), "/proc/self/%s", name);
+	return path;
+}
+
+int proc_read(pid_t pid, const char *name, struct buffer *out)
+{
+	struct proc_path path = path_of(pid, name);
+	return file_read_all(AT_FDCWD, path.text, MAX_FILE_SIZE, out);
+}
+
+int proc_open(pid_t pid, const char *name, int flags)
+{
+	struct proc_path path = path_of(pid, name);
+	int fd = open(path.text, flags | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+int proc_open_root(pid_t pid)
+{
+	return proc_open(pid, "root", O_PATH | O_DIRECTORY);
+}
+
+char *proc_read_link(pid_t pid, const char *name)
+{
+	struct proc_path path = path_of(pid, name);
+	char target[PATH_MAX];
+	ssize_t length = readlink(path.text, target, sizeof(target));
+	return length > 0 ? xstrndup(target, length) : NULL;
+}
+
+// The last number on the line that starts with label.
+static long last_number(const char *status, const char *label, long fallback)
+{
+	const char *line = strstr(status, label);
+	if (!line)
+		return fallback;
+	const char *tab = memrchr(line, '\t', strchrnul(line + 1, '\n') - line);
+	return tab ? strtol(tab, NULL, 10) : fallback;
+}
+
+static int parse_stat(const char *stat, struct proc_status *ret)
+{
+	// The name may hold anything, parentheses too, so the fields are counted from the last one.
+	const char *name = strchr(stat, '('), *rest = strrchr(stat, ')');
+	if (!name || !rest || rest < name || strlen(rest) < 4)
+		return -ESRCH;
+	snprintf(ret->comm, sizeof(ret->comm), "%.*s", (int)(rest - name - 1), name + 1);
+	ret->state = rest[2];
+	uint64_t fields[50] = { 0 };
+	char *next = (char *)rest + 3;
+	for (size_t i = 4; i < ARRAY_SIZE(fields); i++)
+		fields[i] = strtoull(next, &next, 10);
+	ret->parent_pid = fields[4];
+	ret->kernel_thread = fields[9] & PF_KTHREAD;
+	ret->exiting = fields[9] & PF_EXITING;
+	ret->thread_count = fields[20];
+	ret->start_ticks = fields[22];
+	ret->arguments_size = fields[49] - fields[48];
+	return 0;
+}
+
+int proc_read_status(pid_t id, struct proc_status *ret)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	struct proc_status status = { 0 };
+	int rc = proc_read(id, "stat", &text);
+	if (rc < 0 || (rc = parse_stat(buffer_string(&text), &status)) < 0)
+		return rc;
+	text.size = 0;
+	rc = proc_read(id, "status", &text);
+	if (rc < 0)
+		return rc;
+	const char *lines = buffer_string(&text);
+	status.pid = last_number(lines, "\nTgid:", id);
+	status.inner_id = last_number(lines, "\nNSpid:", id);
+	status.uid = last_number(lines, "\nUid:", 0);
+	*ret = status;
+	return 0;
+}
+
+uint64_t proc_start_unix_ns(const struct proc_status *status)
+{
+	struct timespec up;
+	clock_gettime(CLOCK_BOOTTIME, &up);
+	uint64_t boot_unix_ns = clock_to_unix_ns(clock_now_ns()) - (up.tv_sec * NS_PER_S + up.tv_nsec);
+	return boot_unix_ns + status->start_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
+const char *proc_find_variable(struct buffer *environment, const char *name)
+{
+	size_t length = strlen(name);
+	const char *start = buffer_string(environment);
+	for (const char *entry = start; entry < start + environment->size; entry += strlen(entry) + 1)
+		if (strncmp(entry, name, length) == 0 && entry[length] == '=')
+			return entry + length + 1;
+	return NULL;
+}
+
+static pid_t *list_numbers(const char *folder, size_t *count)
+{
+	pid_t *ids = NULL;
+	size_t capacity = 0;
+	*count = 0;
+	DIR *dir = opendir(folder);
+	if (!dir)
+		return NULL;
+	for (const struct dirent *entry; (entry = readdir(dir));) {
+		pid_t id = strtol(entry->d_name, NULL, 10);
+		if (id > 0)
+			*ARRAY_PUSH(ids, *count, capacity) = id;
+	}
+	closedir(dir);
+	return ids;
+}
+
+pid_t *proc_list_processes(size_t *count)
+{
+	return list_numbers("/proc", count);
+}
+
+pid_t *proc_list_threads(pid_t pid, size_t *count)
+{
+	struct proc_path path = path_of(pid, "task");
+	return list_numbers(path.text, count);
+}

@@ -1,0 +1,24 @@
+#include "linux/user_reads.h"
+
+#include <linux/version.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+static unsigned parse_version(const char *text)
+{
+	unsigned long parts[3] = { 0 };
+	char *next = (char *)text;
+	for (int i = 0; i < 3 && (i == 0 || *next++ == '.'); i++)
+		parts[i] = strtoul(next, &next, 10);
+	return KERNEL_VERSION(parts[0], parts[1], MIN(parts[2], 255));
+}
+
+bool user_reads_are_safe(const char *release, const char *version)
+{
+	// Debian's release stays at "6.1.0-N", and the real number is in the version.
+	const char *debian = strstr(version, "Debian ");
+	unsigned kernel = parse_version(debian ? debian + strlen("Debian ") : release);
+	return kernel < KERNEL_VERSION(5, 19, 0) || kernel >= KERNEL_VERSION(6, 3, 10) ||
+	       (kernel >= KERNEL_VERSION(6, 1, 36) && kernel < KERNEL_VERSION(6, 2, 0));
+}

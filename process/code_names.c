@@ -1,0 +1,188 @@
+#include "process/code_names.h"
+
+#include <malloc.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/alloc.h"
+
+#define INVENTED_BASE (UINT64_C(1) << 56)
+#define INVENTED_MODULE_ID (UINT64_C(0xfe) << 48)
+#define PAGE_MASK UINT64_C(0xfff)
+#define MAX_GENERATED_BYTES (128 << 20)
+#define MAX_TOTAL_BYTES (384 << 20)
+#define TREE_NODE_SIZE 40 // And of any other small allocation.
+#define MAX_NAMELESS 30000
+#define MAX_CLAIMS 200000
+#define MAX_SYMBOLS 200000
+#define MAX_REGIONS 8192
+
+static uint64_t invent_shift(struct code_names *names, struct range range)
+{
+	// Whole pages, so that an ELF mapping still starts on one.
+	uint64_t first_page = range.start & ~PAGE_MASK, start = INVENTED_BASE + names->invented_size;
+	names->invented_size += ((range.end - first_page) | PAGE_MASK) + 1;
+	return start - first_page;
+}
+
+uint64_t code_names_claim(struct code_names *names, struct range range)
+{
+	if (names->claim_count >= MAX_CLAIMS || ranges_find(&names->claimed, range.start, range.end))
+		return invent_shift(names, range);
+	ranges_add(&names->claimed, xmemdup(&range, sizeof(range)));
+	names->claim_count++;
+	return 0;
+}
+
+struct assembly *code_names_assembly(struct code_names *names, uint64_t id)
+{
+	struct assembly *assembly = map_get(&names->assemblies, id);
+	if (!assembly) {
+		assembly = xmalloc(sizeof(*assembly));
+		*assembly = (struct assembly){ .references = 1, .id = id };
+		map_put(&names->assemblies, id, assembly);
+	}
+	return assembly;
+}
+
+struct assembly *code_names_renew_assembly(struct code_names *names, uint64_t id)
+{
+	assembly_unref(map_remove(&names->assemblies, id));
+	struct assembly *assembly = code_names_assembly(names, id);
+	assembly->id = INVENTED_MODULE_ID | ++names->renewal_count;
+	return assembly;
+}
+
+struct assembly *code_names_assembly_named(struct code_names *names, const char *name, const char *path)
+{
+	struct assembly *assembly =
+		code_names_assembly(names, INVENTED_MODULE_ID | XXH3_64bits(name, strlen(name)) >> 16);
+	if (!assembly->path)
+		assembly->path = path ? xstrdup(path) : xasprintf("%s.dll", name);
+	return assembly;
+}
+
+static void discard(struct code_names *names, struct symbol *symbol)
+{
+	il_maps_release(&names->il_maps, symbol);
+	symbol->stale = true;
+	names->version += symbol->placed;
+	symbol_unref(symbol);
+}
+
+static size_t cost_of(struct symbol *symbol)
+{
+	return malloc_usable_size(symbol) + TREE_NODE_SIZE +
+	       (symbol->region ? malloc_usable_size(symbol->region) + TREE_NODE_SIZE : 0);
+}
+
+static void release_generated(struct code_names *names, struct symbol *symbol)
+{
+	names->generated_bytes -= cost_of(symbol);
+	*names->total_bytes -= cost_of(symbol);
+	discard(names, symbol);
+}
+
+static bool is_same_code(const struct symbol *a, const struct symbol *b)
+{
+	return a->range.start == b->range.start && a->range.end == b->range.end && a->method_id == b->method_id &&
+	       a->name && b->name && strcmp(a->name, b->name) == 0 && strcmp(a->type ?: "", b->type ?: "") == 0;
+}
+
+bool code_names_add_generated(struct code_names *names, struct symbol *symbol)
+{
+	struct symbol *old = ranges_find(&names->generated, symbol->range.start, symbol->range.end);
+	if (old && is_same_code(old, symbol)) { // A rundown lists what load events have told already.
+		discard(names, symbol);
+		return true;
+	}
+	while ((old = ranges_take(&names->generated, symbol->range.start, symbol->range.end)))
+		release_generated(names, old);
+	if (symbol->name && (names->generated_bytes > MAX_GENERATED_BYTES || *names->total_bytes > MAX_TOTAL_BYTES)) {
+		discard(names, symbol);
+		return false;
+	}
+	if (!symbol->name)
+		*ARRAY_PUSH(names->nameless, names->nameless_count, names->nameless_capacity) = symbol->range.start;
+	names->generated_bytes += cost_of(symbol);
+	*names->total_bytes += cost_of(symbol);
+	ranges_add(&names->generated, &symbol->range);
+	return true;
+}
+
+void code_names_remove_generated(struct code_names *names, struct unloaded_method unloaded)
+{
+	const struct symbol *old = ranges_find(&names->generated, unloaded.start, unloaded.start + 1);
+	if (old && old->method_id == unloaded.id)
+		release_generated(names, ranges_take(&names->generated, old->range.start, old->range.end));
+}
+
+static void forget_file_symbols(struct code_names *names)
+{
+	struct symbol *symbol;
+	MAP_FOR_EACH(symbol, &names->symbols) {
+		symbol->stale = true;
+		names->version += symbol->placed;
+		symbol_unref(symbol);
+	}
+	struct region *region;
+	MAP_FOR_EACH(region, &names->regions)
+		region_unref(region);
+	map_free(&names->symbols);
+	map_free(&names->regions);
+}
+
+static void forget_unused_assemblies(struct code_names *names)
+{
+	struct map kept = { 0 };
+	struct assembly *assembly;
+	MAP_FOR_EACH(assembly, &names->assemblies) {
+		if (assembly->references > 1)
+			map_put(&kept, MAP_KEY(assembly, &names->assemblies), assembly);
+		else
+			assembly_unref(assembly);
+	}
+	map_free(&names->assemblies);
+	names->assemblies = kept;
+}
+
+static void forget_nameless(struct code_names *names)
+{
+	while (names->nameless_count) {
+		uint64_t address = names->nameless[--names->nameless_count];
+		const struct symbol *symbol = ranges_find(&names->generated, address, address + 1);
+		if (symbol && !symbol->name)
+			release_generated(names, ranges_take(&names->generated, address, address + 1));
+	}
+}
+
+void code_names_trim(struct code_names *names)
+{
+	if (names->nameless_count > MAX_NAMELESS)
+		forget_nameless(names);
+	if (names->symbols.count > MAX_SYMBOLS || names->regions.count > MAX_REGIONS)
+		forget_file_symbols(names);
+	if (names->assemblies.count > MAX_REGIONS)
+		forget_unused_assemblies(names);
+}
+
+static void release_symbol(void *symbol)
+{
+	((struct symbol *)symbol)->stale = true;
+	symbol_unref(symbol);
+}
+
+void code_names_free(struct code_names *names)
+{
+	il_maps_free(&names->il_maps);
+	ranges_clear(&names->generated, release_symbol);
+	ranges_clear(&names->claimed, free);
+	forget_file_symbols(names);
+	struct assembly *assembly;
+	MAP_FOR_EACH(assembly, &names->assemblies)
+		assembly_unref(assembly);
+	map_free(&names->assemblies);
+	free(names->nameless);
+	*names->total_bytes -= names->generated_bytes;
+	*names = (struct code_names){ .total_bytes = names->total_bytes, .version = names->version + 1 };
+}

@@ -1,0 +1,47 @@
+// The names of one process's code, and the addresses that they get in the trace. A zeroed struct, with
+// total_bytes set, is an empty set.
+//
+// Readers know one name per address for a process's whole life. So the first code that a stack touches at an address
+// keeps it, and any later occupant is shifted to an invented range above every real address.
+#pragma once
+#include "base/map.h"
+#include "process/il_maps.h"
+
+struct code_names {
+	struct ranges generated; // Symbols of the code that a JIT has in place, as of the events being written.
+	size_t generated_bytes, *total_bytes; // The second is shared with other processes.
+	uint64_t *nameless;		      // Addresses that were added without a name.
+	size_t nameless_count, nameless_capacity;
+	struct il_maps il_maps;
+	struct map symbols; // The rest, and the regions and assemblies, under keys that the caller makes up.
+	struct map regions;
+	struct map assemblies;
+	struct ranges claimed;
+	size_t claim_count;
+	uint64_t invented_size;
+	uint64_t renewal_count;
+	uint64_t version; // Grows whenever a symbol that a stack has touched turns stale.
+};
+
+struct unloaded_method {
+	uint64_t start, id;
+};
+
+// Returns the shift for a range that is about to appear in the trace.
+uint64_t code_names_claim(struct code_names *names, struct range range);
+
+// The assembly with that id, which is created if need be. Borrowed.
+struct assembly *code_names_assembly(struct code_names *names, uint64_t id);
+// The runtime gave a collected module's id to another. In the trace the new one gets an invented id.
+struct assembly *code_names_renew_assembly(struct code_names *names, uint64_t id);
+// An assembly whose id in the runtime is not known. path may be NULL.
+struct assembly *code_names_assembly_named(struct code_names *names, const char *name, const char *path);
+
+// Takes over the reference, and displaces whatever the symbol overlaps. False if the process has too many names.
+bool code_names_add_generated(struct code_names *names, struct symbol *symbol);
+// Does nothing if another method has the address by now.
+void code_names_remove_generated(struct code_names *names, struct unloaded_method unloaded);
+
+// Starts afresh where so much has come and gone that the tables are mostly dead weight.
+void code_names_trim(struct code_names *names);
+void code_names_free(struct code_names *names);

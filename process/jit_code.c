@@ -1,0 +1,176 @@
+#include "process/jit_code.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "linux/clock.h"
+#include "process/model.h"
+
+#define TRANSIENT_LIFE_NS (20 * NS_PER_MS)
+#define LONGEST_LIFE_NS (10 * NS_PER_S)
+#define MAX_CODE_PER_PROCESS 100000
+
+// /proc/PID/mem stays tied to one program, and unlike process_vm_readv it does not wait for a userfaultfd.
+struct memory_job {
+	struct job job;
+	struct process *process;
+	int fd;
+	bool opened;
+	uint64_t region_start, address;
+	int result;
+	struct jit_extent extent;
+	struct jit_method *method;
+	struct code_peek *peek, peeked;
+};
+
+static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
+{
+	struct memory_job *job = context;
+	if (job->fd < 0 && !job->opened) {
+		job->fd = proc_open(job->job.owner, "mem", O_RDONLY);
+		job->opened = true;
+	}
+	return job->fd >= 0 && file_read_at(job->fd, bytes, size, address) == 0;
+}
+
+static job_id submit(struct process *process, struct memory_job *job)
+{
+	job->job.owner = process->pid;
+	job->job.urgent = true;
+	job->process = process_ref(process);
+	job->fd = process->memory_fd;
+	process->memory_job_count++;
+	return jobs_submit(process->model->jobs, &job->job);
+}
+
+static void job_destroy(struct memory_job *job)
+{
+	struct process *process = job->process;
+	process->memory_job_count--;
+	if (job->opened && process->memory_fd < 0) {
+		process->memory_unreadable = job->fd < 0;
+		process->memory_fd = MAX(job->fd, -1);
+	} else if (job->opened) {
+		closep(&job->fd);
+	}
+	process_unref(process);
+	free(job);
+}
+
+static void run_method(struct job *base)
+{
+	struct memory_job *job = (struct memory_job *)base;
+	job->result = jit_method_create(read_memory, job, job->region_start, job->address, &job->extent, &job->method);
+}
+
+// A dynamic method may be replaced at any time, so it is read again: soon at first, then the less often the longer it
+// has been there. Serializers and regular expressions keep theirs for good.
+static uint64_t trust_transient(const struct process *process, struct jit_code *code, uint64_t now_ns)
+{
+	const struct jit_code *before = ranges_find(&process->jit_code, code->range.start, code->range.end);
+	bool same = before && before->method && before->range.start == code->range.start &&
+		    before->range.end == code->range.end;
+	code->first_read_ns = same ? before->first_read_ns : now_ns;
+	return now_ns + MIN(now_ns - code->first_read_ns + TRANSIENT_LIFE_NS, LONGEST_LIFE_NS);
+}
+
+static void finish_method(struct job *base)
+{
+	struct memory_job *job = (struct memory_job *)base;
+	struct process *process = job->process;
+	struct jit_code *code = xcalloc(1, sizeof(*code));
+	code->range = (struct range){ job->address, job->address + 1 };
+	if (job->result == 0) {
+		code->method = job->method;
+		code->range = (struct range){ job->extent.start, job->extent.end };
+		code->good_until_ns =
+			job->extent.transient ? trust_transient(process, code, base->finished_ns) : UINT64_MAX;
+	} else {
+		// Only this address is known to hold a stub: the free space around it may get a method at any time.
+		code->kind = job->result == -ENOENT ? JIT_CODE_STUBS : JIT_CODE_UNREADABLE;
+		code->good_until_ns =
+			base->finished_ns + (job->result == -ENOENT ? LONGEST_LIFE_NS : TRANSIENT_LIFE_NS);
+	}
+	if (process->jit_code_count >= MAX_CODE_PER_PROCESS)
+		jit_code_forget(process, 0, UINT64_MAX);
+	jit_code_forget(process, code->range.start, code->range.end);
+	ranges_add(&process->jit_code, &code->range);
+	process->jit_code_count++;
+	process->jit_code_job = 0;
+	job_destroy(job);
+}
+
+static bool is_readable(const struct process *process)
+{
+	return !process->memory_unreadable && !process->end_ns;
+}
+
+const struct jit_code *jit_code_find(struct process *process, const struct span *span, uint64_t address,
+				     uint64_t time_ns, job_id *ret_job)
+{
+	const struct jit_code *code = ranges_find(&process->jit_code, address, address + 1);
+	*ret_job = 0;
+	if (code && (time_ns <= code->good_until_ns || !is_readable(process)))
+		return code;
+	if (!process->jit_code_job && is_readable(process)) {
+		struct memory_job *job = xcalloc(1, sizeof(*job));
+		job->job = (struct job){ .run = run_method, .finish = finish_method };
+		job->region_start = span->start;
+		job->address = address;
+		job->result = -ECANCELED;
+		process->jit_code_job = submit(process, job);
+	}
+	*ret_job = process->jit_code_job;
+	return NULL;
+}
+
+void jit_code_confirm(struct process *process, struct range method)
+{
+	const struct jit_code *code = ranges_find(&process->jit_code, method.start, method.end);
+	if (code && code->good_until_ns != UINT64_MAX)
+		jit_code_forget(process, method.start, method.end);
+}
+
+void jit_code_forget(struct process *process, uint64_t start, uint64_t end)
+{
+	for (struct jit_code *code; (code = ranges_take(&process->jit_code, start, end)); process->jit_code_count--) {
+		process->space.version += code->good_until_ns == UINT64_MAX;
+		jit_method_destroy(code->method);
+		free(code);
+	}
+}
+
+static void run_peek(struct job *base)
+{
+	struct memory_job *job = (struct memory_job *)base;
+	size_t to_page_end = 4096 - job->address % 4096;
+	if (read_memory(job, job->address, job->peeked.bytes, MANAGED_CODE_PEEK))
+		job->peeked.size = MANAGED_CODE_PEEK;
+	else if (to_page_end < MANAGED_CODE_PEEK && read_memory(job, job->address, job->peeked.bytes, to_page_end))
+		job->peeked.size = to_page_end;
+}
+
+static void finish_peek(struct job *base)
+{
+	struct memory_job *job = (struct memory_job *)base;
+	job->peeked.process_serial = job->process->serial;
+	job->peeked.address = job->address;
+	*job->peek = job->peeked;
+	job_destroy(job);
+}
+
+job_id jit_code_peek(struct process *process, uint64_t address, struct code_peek *peek)
+{
+	if (peek->process_serial == process->serial && peek->address == address)
+		return 0;
+	if (!peek->job && !is_readable(process)) {
+		*peek = (struct code_peek){ .process_serial = process->serial, .address = address };
+	} else if (!peek->job) {
+		struct memory_job *job = xcalloc(1, sizeof(*job));
+		job->job = (struct job){ .run = run_peek, .finish = finish_peek };
+		job->address = address;
+		job->peek = peek;
+		peek->job = submit(process, job);
+	}
+	return peek->job;
+}

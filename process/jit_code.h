@@ -1,0 +1,35 @@
+// The unwind records of a .NET process's jitted methods, read from its memory as stacks first touch them.
+#pragma once
+#include "process/process.h"
+#include "unwind/jit_method.h"
+
+struct jit_code {
+	struct range range;
+	uint64_t first_read_ns;
+	uint64_t good_until_ns; // UINT64_MAX: until the process's address space gets a new version.
+	enum {
+		JIT_CODE_METHOD,
+		JIT_CODE_STUBS,
+		JIT_CODE_UNREADABLE
+	} kind;
+	struct jit_method *method;
+};
+
+// The code that was at the address at that time; or NULL, and in *job the job to wait for, if there is one.
+const struct jit_code *jit_code_find(struct process *process, const struct span *span, uint64_t address,
+				     uint64_t time_ns, job_id *job);
+// A method was named there: forgets what was read of an earlier occupant.
+void jit_code_confirm(struct process *process, struct range method);
+// Other code has taken this range.
+void jit_code_forget(struct process *process, uint64_t start, uint64_t end);
+
+// Reads instructions for a sample that came without them. The bytes are kept until another address takes their place.
+struct code_peek {
+	uint64_t process_serial, address;
+	job_id job;
+	size_t size;
+	uint8_t bytes[MANAGED_CODE_PEEK];
+};
+
+// Fills *peek, which must outlive the job pool, for that address. Returns the job to wait for, or 0 if it is filled.
+job_id jit_code_peek(struct process *process, uint64_t address, struct code_peek *peek);

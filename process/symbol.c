@@ -1,0 +1,92 @@
+#include "process/symbol.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+
+struct region *region_create(struct range range, const char *path)
+{
+	struct region *region = xmalloc(sizeof(*region));
+	*region = (struct region){ .references = 1, .range = range, .path = xstrdup(path) };
+	return region;
+}
+
+void region_unref(struct region *region)
+{
+	if (!region || --region->references)
+		return;
+	free(region->path);
+	free(region->build_id);
+	free(region);
+}
+
+void assembly_unref(struct assembly *assembly)
+{
+	if (!assembly || --assembly->references)
+		return;
+	free(assembly->path);
+	free(assembly->pdb_path);
+	free(assembly);
+}
+
+static struct symbol *allocate(struct range range, size_t text_size)
+{
+	struct symbol *symbol = xmalloc(sizeof(*symbol) + text_size);
+	*symbol = (struct symbol){ .range = range, .references = 1 };
+	return symbol;
+}
+
+struct symbol *symbol_create(struct range range, const char *name, struct region *region)
+{
+	size_t size = name ? strlen(name) + 1 : 0;
+	struct symbol *symbol = allocate(range, size);
+	symbol->name = name ? memcpy(symbol->text, name, size) : NULL;
+	symbol->region = region;
+	region->references++;
+	return symbol;
+}
+
+struct symbol *symbol_create_method(struct range range, struct assembly *assembly, const char *type, const char *name,
+				    const char *signature)
+{
+	size_t type_size = strlen(type) + 1, name_size = strlen(name) + 1, signature_size = strlen(signature) + 1;
+	struct symbol *symbol = allocate(range, type_size + name_size + signature_size);
+	symbol->type = memcpy(symbol->text, type, type_size);
+	symbol->name = memcpy(symbol->text + type_size, name, name_size);
+	symbol->signature = memcpy(symbol->text + type_size + name_size, signature, signature_size);
+	symbol->assembly = assembly;
+	assembly->references++;
+	return symbol;
+}
+
+struct symbol *symbol_create_alone(struct range range, const char *name, const char *path)
+{
+	struct region *region = region_create(range, path);
+	struct symbol *symbol = symbol_create(range, name, region);
+	region_unref(region);
+	return symbol;
+}
+
+void symbol_destroy(struct symbol *symbol)
+{
+	region_unref(symbol->region);
+	assembly_unref(symbol->assembly);
+	free(symbol->il_map);
+	free(symbol);
+}
+
+const char *symbol_module_path(const struct symbol *symbol)
+{
+	return symbol->region ? symbol->region->path : symbol->assembly->path ?: "[dynamic]";
+}
+
+char *symbol_describe(const struct symbol *symbol)
+{
+	const char *module = basename(symbol_module_path(symbol));
+	int length = strlen(module);
+	if (length > 4 && strcasecmp(module + length - 4, ".dll") == 0)
+		length -= 4;
+	if (symbol->assembly)
+		return xasprintf("%.*s!%s.%s", length, module, symbol->type, symbol->name);
+	return xasprintf("%.*s!%s", length, module, symbol->name ?: "?");
+}

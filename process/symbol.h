@@ -1,0 +1,93 @@
+// What a frame points at: a function, the region of code that it lies in, or a .NET method and its assembly. All are
+// counted references and hold their own text, so names outlive the process, its files and its container.
+#pragma once
+#include <stdbool.h>
+
+#include "base/ranges.h"
+#include "nettrace-format/schema.h"
+#include "unwind/elf_unwind.h"
+
+#define REGION_GENERATED "[jit]" // The module of generated code that belongs to no assembly.
+#define REGION_UNKNOWN "[unknown]"
+
+// Which output has written an object already, and under what id. One output uses the marks at a time.
+struct written {
+	uint32_t output;
+	uint32_t id;
+};
+
+// A mapping as the trace has it.
+struct region {
+	unsigned references;
+	struct range range; // In the process.
+	uint64_t shift;	    // Added to an address for the trace: see code_names.h.
+	uint64_t file_offset;
+	char *path;
+	char *build_id; // NULL if there is none.
+	struct elf_segment segment;
+	struct written written;
+};
+
+struct assembly {
+	unsigned references;
+	uint64_t id;
+	char *path; // NULL until the runtime has told it.
+	char *pdb_path;
+	uint8_t pdb_signature[GUID_SIZE];
+	uint32_t pdb_age;
+	struct written written;
+};
+
+struct il_map {
+	uint16_t count;
+	uint8_t offsets[]; // As in the runtime's event: that many 32-bit IL offsets, then as many native ones.
+};
+
+struct symbol {
+	struct range range;
+	unsigned references;
+	bool placed; // Its shift is decided.
+	bool stale;  // Other code has taken its place, or may have been named since.
+	uint64_t shift;
+	struct written written;
+	const char *name;	   // NULL if it has none.
+	struct il_map *il_map;	   // NULL for most: see il_maps.h.
+	uint64_t untallied;	   // CPU samples in it that the summary has yet to count.
+	struct region *region;	   // NULL for a .NET method.
+	struct assembly *assembly; // Only for a .NET method, like the rest.
+	const char *type;
+	const char *signature;
+	uint64_t method_id;
+	uint32_t token;
+	uint32_t flags;
+	char text[];
+};
+
+struct region *region_create(struct range range, const char *path);
+void region_unref(struct region *region);
+void assembly_unref(struct assembly *assembly);
+
+// Each takes its own reference to the region or the assembly.
+struct symbol *symbol_create(struct range range, const char *name, struct region *region);
+struct symbol *symbol_create_method(struct range range, struct assembly *assembly, const char *type, const char *name,
+				    const char *signature);
+// With a region of its own.
+struct symbol *symbol_create_alone(struct range range, const char *name, const char *path);
+void symbol_destroy(struct symbol *symbol);
+
+static inline struct symbol *symbol_ref(struct symbol *symbol)
+{
+	symbol->references++;
+	return symbol;
+}
+
+static inline void symbol_unref(struct symbol *symbol)
+{
+	if (symbol && !--symbol->references)
+		symbol_destroy(symbol);
+}
+
+// The path of its file or assembly.
+const char *symbol_module_path(const struct symbol *symbol);
+// A new string for people: "module!function", or "module!?".
+char *symbol_describe(const struct symbol *symbol);

@@ -1,0 +1,329 @@
+#include "record/pipeline/namer.h"
+
+#include <inttypes.h>
+
+#include "process/model.h"
+#include "process/perf_map_follower.h"
+#include "symbolize/demangle.h"
+
+#define CACHE_BITS 14
+#define KERNEL_RANGE ((struct range){ UINT64_C(0xffff000000000000), UINT64_MAX })
+#define KERNEL_MODULE "vmlinux"
+
+DEFINE_CLEANUP(struct stack, stack_unref)
+
+struct cache_entry {
+	uint64_t key;	       // Of the process's code and the address.
+	struct symbol *symbol; // A counted reference.
+};
+
+struct namer {
+	struct jobs *jobs;
+	struct stack_cache *stacks;
+	struct notes *notes;
+	struct symtab *kernel;
+	job_id kernel_job;
+	uint64_t late_count; // Of lookups that could not wait for a job.
+	struct cache_entry cache[1 << CACHE_BITS];
+	struct symbol *symbols[STACK_MAX_FRAMES];
+};
+
+struct lookup {
+	struct namer *namer;
+	struct process *process;
+	uint64_t time_ns, address;
+	bool may_wait;
+	bool lasting; // The answer may be cached.
+};
+
+struct kernel_job {
+	struct job job;
+	struct namer *namer;
+	struct symtab *symbols;
+	struct error err;
+};
+
+static void run_kernel(struct job *base)
+{
+	struct kernel_job *job = (struct kernel_job *)base;
+	if (symtab_create_kernel("/proc/kallsyms", &job->symbols, &job->err) < 0)
+		job->symbols = NULL;
+}
+
+static void finish_kernel(struct job *base)
+{
+	struct kernel_job *job = (struct kernel_job *)base;
+	job->namer->kernel = job->symbols;
+	job->namer->kernel_job = 0;
+	if (*job->err.cause)
+		notes_add_error(job->namer->notes, "Kernel frames have no names", &job->err);
+	free(job);
+}
+
+struct namer *namer_create(struct jobs *jobs, struct stack_cache *stacks, struct notes *notes)
+{
+	struct namer *namer = xcalloc(1, sizeof(*namer));
+	namer->jobs = jobs;
+	namer->stacks = stacks;
+	namer->notes = notes;
+	return namer;
+}
+
+void namer_load_kernel(struct namer *namer)
+{
+	struct kernel_job *job = xcalloc(1, sizeof(*job));
+	job->job = (struct job){ .run = run_kernel, .finish = finish_kernel, .urgent = true };
+	job->namer = namer;
+	namer->kernel_job = jobs_submit(namer->jobs, &job->job);
+}
+
+void namer_drop_stale(struct namer *namer)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(namer->cache); i++)
+		if (namer->cache[i].symbol && namer->cache[i].symbol->stale)
+			symbol_unref(TAKE(namer->cache[i].symbol));
+	stack_cache_drop_stale(namer->stacks);
+}
+
+void namer_add_notes(struct namer *namer)
+{
+	if (namer->late_count)
+		notes_add(namer->notes,
+			  "Up to %" PRIu64 " frames have no names, because their symbols took too long to read.",
+			  namer->late_count);
+}
+
+void namer_destroy(struct namer *namer)
+{
+	if (!namer)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(namer->cache); i++)
+		symbol_unref(namer->cache[i].symbol);
+	symtab_destroy(namer->kernel);
+	free(namer);
+}
+
+static bool must_wait(struct lookup *lookup, job_id job)
+{
+	if (!job)
+		return false;
+	if (lookup->may_wait && jobs_is_awaited(lookup->namer->jobs, job, lookup->process->model->now_ns))
+		return true;
+	lookup->lasting = false;
+	lookup->namer->late_count++;
+	return false;
+}
+
+// Takes over the symbol, and returns it borrowed.
+static struct symbol *keep(struct lookup *lookup, uint64_t key, struct symbol *symbol)
+{
+	map_put(&lookup->process->names.symbols, key, symbol);
+	return symbol;
+}
+
+static struct symbol *kept(const struct lookup *lookup, uint64_t key)
+{
+	return map_get(&lookup->process->names.symbols, key);
+}
+
+static struct region *claim_region(struct lookup *lookup, uint64_t key, struct range range, const char *path)
+{
+	struct code_names *names = &lookup->process->names;
+	struct region *region = region_create(range, path);
+	region->shift = code_names_claim(names, range);
+	region_unref(map_put(&names->regions, key, region));
+	return region;
+}
+
+// The symbol for a function of a region; with a NULL name, the one that stands for all its unnamed code.
+static struct symbol *region_symbol(struct lookup *lookup, struct region *region, struct range range, const char *name)
+{
+	uint64_t key = hash_pair(region->range.start + region->shift, name ? range.start : 1);
+	struct symbol *symbol = kept(lookup, key);
+	if (symbol)
+		return symbol;
+	CLEANUP(freep) char *readable = name ? demangle(name) : NULL;
+	range = (struct range){ MAX(range.start, region->range.start), MIN(range.end, region->range.end) };
+	symbol = symbol_create(range, readable, region);
+	symbol->placed = true;
+	symbol->shift = region->shift;
+	return keep(lookup, key, symbol);
+}
+
+static struct symbol *kernel_symbol(struct lookup *lookup)
+{
+	struct namer *namer = lookup->namer;
+	if (must_wait(lookup, namer->kernel_job))
+		return NULL;
+	struct region *region =
+		map_get(&lookup->process->names.regions, 0) ?: claim_region(lookup, 0, KERNEL_RANGE, KERNEL_MODULE);
+	struct symtab_entry entry;
+	if (!namer->kernel || !symtab_find(namer->kernel, lookup->address, &entry))
+		return region_symbol(lookup, region, KERNEL_RANGE, NULL);
+	struct range range = { entry.start, entry.end };
+	if (strcmp(entry.module, KERNEL_MODULE) == 0)
+		return region_symbol(lookup, region, range, entry.name);
+	return kept(lookup, entry.start)
+		       ?: keep(lookup, entry.start, symbol_create_alone(range, entry.name, entry.module));
+}
+
+static struct region *file_region(struct lookup *lookup, const struct span *span, const struct elf_unwind *elf)
+{
+	uint64_t key = hash_pair(span->module->serial, span_to_offset(span));
+	struct region *region = map_get(&lookup->process->names.regions, key);
+	if (region && region->range.start <= lookup->address && lookup->address < region->range.end)
+		return region;
+	region = claim_region(lookup, key, (struct range){ span->start, span->end }, span->module->path);
+	region->file_offset = span->offset;
+	if (elf && *elf_unwind_build_id(elf)) {
+		region->build_id = xstrdup(elf_unwind_build_id(elf));
+		region->segment = *elf_unwind_segment(elf, span->offset);
+	}
+	return region;
+}
+
+static struct symbol *elf_symbol(struct lookup *lookup, const struct span *span, const struct elf_unwind *elf)
+{
+	if (must_wait(lookup, process_await_names(lookup->process, span)))
+		return NULL;
+	struct region *region = file_region(lookup, span, elf);
+	uint64_t to_offset = span_to_offset(span);
+	struct symtab_entry entry;
+	if (!elf || !span->module->names || !symtab_find(span->module->names, lookup->address + to_offset, &entry))
+		return region_symbol(lookup, region, region->range, NULL);
+	return region_symbol(lookup, region, (struct range){ entry.start - to_offset, entry.end - to_offset },
+			     entry.name);
+}
+
+static struct symbol *precompiled_symbol(struct lookup *lookup, const struct span *span, const struct r2r_image *image)
+{
+	uint64_t to_offset = span_to_offset(span), start, end;
+	bool in_method = r2r_find_method(image, lookup->address + to_offset, &start, &end);
+	struct range range = in_method ? (struct range){ start - to_offset, end - to_offset }
+				       : (struct range){ lookup->address, lookup->address + 1 };
+	uint64_t key = hash_pair(hash_pair(span->module->serial, to_offset), range.start);
+	struct symbol *symbol = kept(lookup, key);
+	if (symbol)
+		return symbol;
+
+	const char *path = span->module->path;
+	CLEANUP(method_name_free) struct method_name name = { 0 };
+	if (!in_method || !r2r_name_method(image, start, &name))
+		return keep(lookup, key, symbol_create_alone(range, NULL, path));
+	bool is_its_file = strncmp(basename(path), name.assembly, strlen(name.assembly)) == 0 && !span->module->elf;
+	struct assembly *assembly =
+		code_names_assembly_named(&lookup->process->names, name.assembly, is_its_file ? path : NULL);
+	symbol = symbol_create_method(range, assembly, name.type, name.name, name.signature);
+	symbol->token = name.token;
+	return keep(lookup, key, symbol);
+}
+
+static struct symbol *file_symbol(struct lookup *lookup, const struct span *span)
+{
+	struct module_code code;
+	if (must_wait(lookup, process_find_code(lookup->process, span, &code)))
+		return NULL;
+	return code.r2r ? precompiled_symbol(lookup, span, code.r2r) : elf_symbol(lookup, span, code.elf);
+}
+
+// An address that nothing names stands as a symbol of one byte, until a name displaces it.
+static struct symbol *generated_symbol(struct lookup *lookup, bool mapped)
+{
+	struct process *process = lookup->process;
+	if (lookup->may_wait && process->jit_source == JIT_UNDECIDED &&
+	    process->model->now_ns < process->jit_undecided_ns + JOB_PATIENCE_NS)
+		return NULL;
+	struct range byte = { lookup->address, lookup->address + 1 };
+	struct symbol *symbol = ranges_find(&process->names.generated, byte.start, byte.end);
+	if (symbol && symbol->name)
+		return symbol;
+	if (mapped && must_wait(lookup, perf_map_follow(process, lookup->time_ns)))
+		return NULL;
+	lookup->lasting &= mapped;
+	if (symbol)
+		return symbol;
+	symbol = symbol_create_alone(byte, NULL, mapped ? REGION_GENERATED : REGION_UNKNOWN);
+	code_names_add_generated(&process->names, symbol);
+	return symbol;
+}
+
+static struct symbol *marker_symbol(struct lookup *lookup)
+{
+	uint64_t address = lookup->address;
+	return kept(lookup, address)
+		       ?: keep(lookup, address,
+			       symbol_create_alone((struct range){ address, address + MARKER_SIZE }, "[truncated]",
+						   MARKER_MODULE));
+}
+
+// Borrowed; NULL to wait.
+static struct symbol *find_symbol(struct lookup *lookup)
+{
+	if (address_is_kernel(lookup->address))
+		return kernel_symbol(lookup);
+	if (address_is_marker(lookup->address))
+		return marker_symbol(lookup);
+	if (must_wait(lookup, lookup->process->scan_job))
+		return NULL;
+	const struct span *span = address_space_find(&lookup->process->space, lookup->address, lookup->time_ns);
+	return span && span->module ? file_symbol(lookup, span) : generated_symbol(lookup, span);
+}
+
+static void place(struct process *process, struct symbol *symbol)
+{
+	symbol->placed = true;
+	symbol->shift = code_names_claim(&process->names, symbol->range);
+	if (symbol->region)
+		symbol->region->shift = symbol->shift;
+}
+
+// Looks up the stack's own frames, into namer->symbols. False to wait. *lasting says whether the answers may be kept.
+static bool find_symbols(struct namer *namer, const struct event *event, const struct stack *stack, bool may_wait,
+			 bool *lasting)
+{
+	struct process *process = event->thread->process;
+	uint64_t owner = process_code_version(process);
+	bool current = event->time_ns >= process->space.changed_ns;
+	for (size_t i = 0; i < stack->own_count; i++) {
+		uint64_t address = stack->frames[i].address, key = hash_pair(owner, address);
+		struct cache_entry *entry = &namer->cache[key >> (64 - CACHE_BITS)];
+		if (current && entry->key == key && entry->symbol && !entry->symbol->stale) {
+			namer->symbols[i] = entry->symbol;
+			continue;
+		}
+		struct lookup lookup = { namer, process, event->time_ns, address, may_wait, current };
+		struct symbol *symbol = namer->symbols[i] = find_symbol(&lookup);
+		if (!symbol)
+			return false;
+		if (!symbol->placed)
+			place(process, symbol);
+		*lasting &= lookup.lasting;
+		if (lookup.lasting) {
+			symbol_unref(entry->symbol);
+			*entry = (struct cache_entry){ key, symbol_ref(symbol) };
+		}
+	}
+	return true;
+}
+
+bool namer_name(struct namer *namer, struct event *event, bool may_wait)
+{
+	struct process *process = event->thread->process;
+	uint64_t version = hash_pair(process_code_version(process), process->names.version);
+	bool current = event->time_ns >= process->space.changed_ns, lasting = current;
+	if (current && event->stack->named && event->stack->names_version == version)
+		return true;
+
+	CLEANUP(stack_unrefp) struct stack *callers = stack_ref(event->stack->callers);
+	if (callers && !(current && callers->named && callers->names_version == version)) {
+		if (!find_symbols(namer, event, callers, may_wait, &lasting))
+			return false;
+		stack_cache_name(namer->stacks, &callers, namer->symbols, NULL);
+		callers->names_version = lasting ? version : 0;
+	}
+	if (!find_symbols(namer, event, event->stack, may_wait, &lasting))
+		return false;
+	stack_cache_name(namer->stacks, &event->stack, namer->symbols, callers);
+	event->stack->names_version = lasting ? version : 0;
+	return true;
+}

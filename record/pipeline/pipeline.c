@@ -1,0 +1,395 @@
+#include "record/pipeline/pipeline.h"
+
+#include <assert.h>
+#include <sys/epoll.h>
+
+#include "linux/clock.h"
+#include "process/jit_code.h"
+#include "process/perf_map_follower.h"
+#include "process/process_scan.h"
+#include "record/pipeline/merge.h"
+#include "record/pipeline/namer.h"
+#include "record/pipeline/unwinder.h"
+
+#define MERGE_WINDOW_NS NS_PER_S // Streams arrive 50 to 150 ms late, and more from a throttled container.
+#define SHORT_WINDOW_NS (300 * NS_PER_MS)
+#define MAX_MERGE_BYTES (24 << 20)   // Past this, events leave the window early.
+#define MAX_WAITING_BYTES (24 << 20) // Past this, stacks are unwound with what is at hand.
+#define SWEEP_INTERVAL_NS (500 * NS_PER_MS)
+#define PURGE_INTERVAL_NS (2 * NS_PER_S) // A purge reads every cached stack.
+#define RETENTION_NS NS_PER_S		 // Behind the merge's horizon.
+#define LOSS_INTERVAL_NS (20 * NS_PER_MS)
+#define CGROUP_INTERVAL_NS NS_PER_S // A busy process may be moved to another.
+#define MAX_SINKS 8
+// After this long the targets have pushed our tables out of the CPU's caches. Fetching them whole is then cheaper than
+// a miss for each frame, if the round has this many stacks.
+#define COOLING_NS (50 * NS_PER_MS)
+#define MIN_STACKS_TO_WARM 64
+
+// An observation whose stack needs something that a job is fetching.
+struct waiting {
+	struct observation *observation;
+	size_t size;
+	struct thread *thread;
+	job_id job;
+};
+
+struct pipeline {
+	struct process_observer observer;
+	struct summary *summary;
+	struct jobs *jobs;
+	struct model model;
+	struct rules *rules;
+	struct stack_cache *stacks;
+	struct namer *namer;
+	struct merge *merge;
+	struct sink *sinks[MAX_SINKS];
+	size_t sink_count;
+
+	struct waiting *waiting;
+	size_t waiting_count, waiting_capacity, waiting_bytes;
+	uint64_t unreported[SOURCE_COUNT][LOSS_PLACE_COUNT];
+	uint64_t window_ns, written_ns, swept_ns, purged_ns, losses_reported_ns;
+	size_t round_stack_count;
+	struct unwound unwound;
+};
+
+static void enqueue(struct pipeline *pipeline, struct thread *thread, const struct observation *seen,
+		    struct stack *stack)
+{
+	struct event head = { .time_ns = MIN(seen->time_ns, pipeline->model.now_ns + MERGE_WINDOW_NS),
+			      .type = seen->type,
+			      .thread = thread ? thread_ref(thread) : NULL,
+			      .stack = stack,
+			      .cpu = seen->cpu,
+			      .payload_size = seen->payload_size,
+			      .kind = seen->kind,
+			      .source = seen->source,
+			      .has_activity_id = seen->activity_id,
+			      .has_related_id = seen->related_id };
+	uint8_t *data = merge_add(pipeline->merge, &head)->data;
+	if (seen->payload_size)
+		data = mempcpy(data, seen->payload, seen->payload_size);
+	if (seen->activity_id)
+		data = mempcpy(data, seen->activity_id, GUID_SIZE);
+	if (seen->related_id)
+		memcpy(data, seen->related_id, GUID_SIZE);
+}
+
+static void add_process_event(struct pipeline *pipeline, struct process *process, enum event_kind kind,
+			      uint64_t time_ns)
+{
+	struct thread *leader =
+		map_get(&process->threads, process->pid) ?: process_add_thread(process, process->pid, "");
+	enqueue(pipeline, leader, &(struct observation){ .time_ns = time_ns, .kind = kind, .source = SOURCE_PROCESSES },
+		NULL);
+}
+
+static void process_started(void *context, struct process *process, const struct process *origin)
+{
+	struct pipeline *pipeline = context;
+	pipeline->observer.started(pipeline->observer.context, process, origin);
+	if (!process->selected || !process->start_ns)
+		return;
+	// A parent that forks once will do so again, and later children can then copy its mappings.
+	if (process->needs_scan && process->parent_pid)
+		process_scan(model_process(&pipeline->model, process->parent_pid, process->start_ns));
+	process_scan(process);
+	if (!process->cgroup || (origin && origin->pid == process->pid))
+		process_read_cgroup(process);
+	add_process_event(pipeline, process, EVENT_PROCESS_START, process->start_ns);
+}
+
+static void process_ended(void *context, struct process *process)
+{
+	struct pipeline *pipeline = context;
+	pipeline->observer.ended(pipeline->observer.context, process);
+	if (process->selected)
+		add_process_event(pipeline, process, EVENT_PROCESS_END, process->end_ns);
+}
+
+static void code_named(void *context, struct process *process, struct symbol *symbol, uint64_t time_ns)
+{
+	pipeline_add_code(context, process, symbol, time_ns);
+}
+
+int pipeline_create(const struct process_observer *observer, bool use_perf_maps, struct summary *summary, int wake_fd,
+		    struct pipeline **ret, struct error *err)
+{
+	struct jobs *jobs;
+	int rc = jobs_create(&jobs, err);
+	if (rc < 0)
+		return rc;
+	epoll_ctl(wake_fd, EPOLL_CTL_ADD, jobs_fd(jobs), &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+
+	struct pipeline *pipeline = xcalloc(1, sizeof(*pipeline));
+	pipeline->observer = *observer;
+	pipeline->summary = summary;
+	pipeline->jobs = jobs;
+	pipeline->window_ns = MERGE_WINDOW_NS;
+	model_init(&pipeline->model, jobs, &summary->notes,
+		   &(struct model_listener){ pipeline, process_started, process_ended, code_named }, use_perf_maps);
+	pipeline->rules = rules_create();
+	pipeline->stacks = stack_cache_create();
+	pipeline->namer = namer_create(jobs, pipeline->stacks, &summary->notes);
+	pipeline->merge = merge_create(pipeline_begin_round(pipeline));
+	*ret = pipeline;
+	return 0;
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+	if (!pipeline)
+		return;
+	jobs_destroy(pipeline->jobs);
+	pipeline->model.jobs = pipeline->model.modules.jobs = NULL;
+	for (size_t i = 0; i < pipeline->waiting_count; i++) {
+		thread_unref(pipeline->waiting[i].thread);
+		free(pipeline->waiting[i].observation);
+	}
+	free(pipeline->waiting);
+	merge_destroy(pipeline->merge);
+	namer_destroy(pipeline->namer);
+	stack_cache_destroy(pipeline->stacks);
+	rules_destroy(pipeline->rules);
+	model_free(&pipeline->model);
+	free(pipeline);
+}
+
+struct model *pipeline_model(struct pipeline *pipeline)
+{
+	return &pipeline->model;
+}
+
+void pipeline_add_sink(struct pipeline *pipeline, struct sink *sink)
+{
+	assert(pipeline->sink_count < MAX_SINKS);
+	pipeline->sinks[pipeline->sink_count++] = sink;
+}
+
+void pipeline_hurry(struct pipeline *pipeline)
+{
+	pipeline->window_ns = SHORT_WINDOW_NS;
+}
+
+void pipeline_load_kernel_names(struct pipeline *pipeline)
+{
+	namer_load_kernel(pipeline->namer);
+}
+
+uint64_t pipeline_begin_round(struct pipeline *pipeline)
+{
+	uint64_t now_ns = clock_now_ns();
+	if (pipeline->round_stack_count >= MIN_STACKS_TO_WARM && now_ns >= pipeline->model.now_ns + COOLING_NS) {
+		rules_warm(pipeline->rules);
+		stack_cache_warm(pipeline->stacks);
+	}
+	pipeline->round_stack_count = 0;
+	return pipeline->model.now_ns = now_ns;
+}
+
+struct thread *pipeline_thread(struct pipeline *pipeline, pid_t pid, pid_t tid, uint64_t time_ns)
+{
+	if (pid <= 0) // Idle, outside our PID namespace, or at the very end of its exit.
+		return NULL;
+	struct process *process = model_process(&pipeline->model, pid, time_ns);
+	return process->selected ? model_thread(process, tid) : NULL;
+}
+
+// Unwinds the observation and queues its event, or returns the job that it has to wait for.
+static job_id try_to_add(struct pipeline *pipeline, struct thread *thread, const struct observation *seen,
+			 bool may_wait)
+{
+	struct process *process = thread->process;
+	job_id job = process_scan(process);
+	process_activate(process);
+	if (pipeline->model.now_ns > process->cgroup_read_ns + CGROUP_INTERVAL_NS)
+		process_read_cgroup(process);
+	struct stack *stack = NULL;
+	if (seen->capture) {
+		struct unwound *unwound = &pipeline->unwound;
+		if (may_wait && jobs_is_awaited(pipeline->jobs, job, pipeline->model.now_ns))
+			return job;
+		if ((job = unwind(pipeline->rules, process, seen->time_ns, seen->capture, may_wait, unwound)))
+			return job;
+		pipeline->round_stack_count++;
+		if (unwound->has_generated_code)
+			perf_map_follow(process, seen->time_ns);
+		if (unwound->count)
+			stack = stack_cache_get(pipeline->stacks, process->serial, unwound->addresses, unwound->count,
+						unwound->leaf_count, unwound->flags);
+	}
+	enqueue(pipeline, thread, seen, stack);
+	return 0;
+}
+
+void pipeline_add(struct pipeline *pipeline, struct thread *thread, const struct observation *observation)
+{
+	if (!thread) {
+		enqueue(pipeline, NULL, observation, NULL);
+		return;
+	}
+	job_id job = try_to_add(pipeline, thread, observation, pipeline->waiting_bytes < MAX_WAITING_BYTES);
+	if (!job)
+		return;
+	struct waiting waiting = { .thread = thread_ref(thread), .job = job };
+	waiting.observation = observation_copy(observation, &waiting.size);
+	pipeline->waiting_bytes += waiting.size;
+	*ARRAY_PUSH(pipeline->waiting, pipeline->waiting_count, pipeline->waiting_capacity) = waiting;
+}
+
+// Returns the time of the oldest observation that still waits.
+static uint64_t retry_waiting(struct pipeline *pipeline, bool patient)
+{
+	uint64_t now_ns = pipeline->model.now_ns, oldest_ns = UINT64_MAX;
+	size_t kept = 0;
+	for (size_t i = 0; i < pipeline->waiting_count; i++) {
+		struct waiting waiting = pipeline->waiting[i];
+		bool may_wait = patient && now_ns < waiting.observation->time_ns + JOB_PATIENCE_NS;
+		if (!may_wait || !jobs_is_awaited(pipeline->jobs, waiting.job, now_ns))
+			waiting.job = try_to_add(pipeline, waiting.thread, waiting.observation, may_wait);
+		if (waiting.job) {
+			oldest_ns = MIN(oldest_ns, waiting.observation->time_ns);
+			pipeline->waiting[kept++] = waiting;
+			continue;
+		}
+		pipeline->waiting_bytes -= waiting.size;
+		thread_unref(waiting.thread);
+		free(waiting.observation);
+	}
+	pipeline->waiting_count = kept;
+	return oldest_ns;
+}
+
+void pipeline_collect_jobs(struct pipeline *pipeline)
+{
+	jobs_collect(pipeline->jobs, pipeline->model.now_ns);
+}
+
+void pipeline_add_lost(struct pipeline *pipeline, enum source source, enum loss_place place, uint64_t count)
+{
+	pipeline->unreported[source][place] += count;
+	pipeline->summary->sources[source].lost[place] += count;
+}
+
+static void report_losses(struct pipeline *pipeline)
+{
+	pipeline->losses_reported_ns = pipeline->model.now_ns;
+	for (int source = 0; source < SOURCE_COUNT; source++) {
+		for (int place = 0; place < LOSS_PLACE_COUNT; place++) {
+			struct loss loss = { pipeline->unreported[source][place], source, place };
+			struct observation seen = { .time_ns = MAX(pipeline->model.now_ns, pipeline->written_ns),
+						    .kind = EVENT_LOST,
+						    .source = SOURCE_RECORDER,
+						    .payload = &loss,
+						    .payload_size = sizeof(loss) };
+			if (loss.count)
+				enqueue(pipeline, NULL, &seen, NULL);
+			pipeline->unreported[source][place] = 0;
+		}
+	}
+}
+
+static void name_code(struct pipeline *pipeline, struct process *process, struct symbol *symbol)
+{
+	if (!code_names_add_generated(&process->names, symbol))
+		notes_add_skip(&pipeline->summary->notes, "Process %d has more generated code than can be named.",
+			       process->pid);
+}
+
+// False if the merge has passed that time, so that the change is due at once.
+static bool enqueue_code_change(struct pipeline *pipeline, struct process *process, enum event_kind kind,
+				const void *change, size_t size, uint64_t time_ns)
+{
+	if (time_ns < merge_horizon_ns(pipeline->merge))
+		return false;
+	struct observation seen = { .time_ns = time_ns, .kind = kind, .payload = change, .payload_size = size };
+	enqueue(pipeline, model_thread(process, process->pid), &seen, NULL);
+	return true;
+}
+
+void pipeline_add_code(struct pipeline *pipeline, struct process *process, struct symbol *symbol, uint64_t time_ns)
+{
+	jit_code_confirm(process, symbol->range);
+	if (!enqueue_code_change(pipeline, process, EVENT_CODE_LOADED, &symbol, sizeof(symbol), time_ns))
+		name_code(pipeline, process, symbol);
+}
+
+void pipeline_remove_code(struct pipeline *pipeline, struct process *process, struct range range, uint64_t method_id,
+			  uint64_t time_ns)
+{
+	jit_code_forget(process, range.start, range.end);
+	struct unloaded_method unloaded = { range.start, method_id };
+	if (!enqueue_code_change(pipeline, process, EVENT_CODE_UNLOADED, &unloaded, sizeof(unloaded), time_ns))
+		code_names_remove_generated(&process->names, unloaded);
+}
+
+static void deliver(struct pipeline *pipeline, struct event *event)
+{
+	if (event->kind == EVENT_CODE_LOADED) {
+		name_code(pipeline, event->thread->process, symbol_ref(*(struct symbol **)event->data));
+		return;
+	}
+	if (event->kind == EVENT_CODE_UNLOADED) {
+		code_names_remove_generated(&event->thread->process->names, *(struct unloaded_method *)event->data);
+		return;
+	}
+	pipeline->summary->retimed += event->time_ns < pipeline->written_ns;
+	event->time_ns = pipeline->written_ns = MAX(event->time_ns, pipeline->written_ns);
+	for (size_t i = 0; i < pipeline->sink_count; i++) {
+		if (!pipeline->sinks[i]->put(pipeline->sinks[i], event)) {
+			pipeline_add_lost(pipeline, event->source, LOST_IN_RECORDER, !pipeline->sinks[i]->closed);
+			break;
+		}
+	}
+}
+
+// Returns false if it stopped at an event whose names are still on their way.
+static bool release_events(struct pipeline *pipeline, uint64_t before_ns, bool patient)
+{
+	for (;;) {
+		bool crowded = merge_bytes(pipeline->merge) > MAX_MERGE_BYTES;
+		struct event *event =
+			merge_peek(pipeline->merge, crowded ? MAX(before_ns, pipeline->model.now_ns) : before_ns);
+		if (!event)
+			return true;
+		bool may_wait = patient && !crowded &&
+				pipeline->model.now_ns < event->time_ns + MERGE_WINDOW_NS + JOB_PATIENCE_NS;
+		if (event->stack && !namer_name(pipeline->namer, event, may_wait))
+			return false;
+		deliver(pipeline, event);
+		merge_pop(pipeline->merge);
+	}
+}
+
+void pipeline_end_round(struct pipeline *pipeline)
+{
+	uint64_t now_ns = pipeline->model.now_ns, oldest_waiting_ns = retry_waiting(pipeline, true);
+	if (now_ns >= pipeline->losses_reported_ns + LOSS_INTERVAL_NS)
+		report_losses(pipeline);
+	bool caught_up = release_events(pipeline, MIN(now_ns - pipeline->window_ns, oldest_waiting_ns), true);
+
+	uint64_t horizon_ns = caught_up ? merge_horizon_ns(pipeline->merge) : pipeline->written_ns;
+	for (size_t i = 0; i < pipeline->sink_count; i++)
+		if (pipeline->sinks[i]->tick)
+			pipeline->sinks[i]->tick(pipeline->sinks[i], now_ns, horizon_ns);
+	if (now_ns >= pipeline->swept_ns + SWEEP_INTERVAL_NS) {
+		pipeline->swept_ns = now_ns;
+		model_sweep(&pipeline->model, horizon_ns - MIN(horizon_ns, RETENTION_NS));
+	}
+	if (pipeline->model.has_stale_symbols && now_ns >= pipeline->purged_ns + PURGE_INTERVAL_NS) {
+		pipeline->purged_ns = now_ns;
+		pipeline->model.has_stale_symbols = false;
+		namer_drop_stale(pipeline->namer);
+	}
+}
+
+bool pipeline_drain(struct pipeline *pipeline, bool patient)
+{
+	uint64_t oldest_waiting_ns = retry_waiting(pipeline, patient);
+	if (!release_events(pipeline, oldest_waiting_ns, patient) || pipeline->waiting_count)
+		return false;
+	namer_add_notes(pipeline->namer);
+	report_losses(pipeline);
+	return release_events(pipeline, UINT64_MAX, false);
+}

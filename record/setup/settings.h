@@ -1,0 +1,50 @@
+// What to record, and where to.
+#pragma once
+#include "dotnet/dotnet.h"
+#include "linux/cpus.h"
+#include "record/command/command.h"
+#include "record/flight/flight.h"
+
+enum sampler {
+	SAMPLER_AUTO,
+	SAMPLER_BPF,
+	SAMPLER_PERF,
+};
+
+// With none of these, the whole machine.
+struct target_settings {
+	pid_t *pids;
+	size_t pid_count, pid_capacity;
+	const char *name;
+	struct buffer cgroups, containers; // As typed, each with its final zero.
+	struct command_settings command;   // argv is NULL if there is none.
+	bool machine;			   // Beside the others.
+};
+
+struct record_settings {
+	const char *command_line; // The recorder's options, for the trace's header.
+	unsigned kernel_sources;  // enum kernel_source
+	const char *perf_events;  // As typed, or NULL.
+	uint64_t period_ns;
+	uint64_t off_cpu_min_ns;
+	struct cpu_list cpus; // Sampled ones; empty for all.
+	struct provider_list providers;
+	struct target_settings targets;
+
+	const char *output; // A file, a folder, "-", or NULL for a name made from the target and the time.
+	bool no_sampler_events;
+	uint64_t max_size; // 0 for no limit.
+	struct flight_settings flight;
+	uint64_t duration_ns; // 0 for no limit.
+	unsigned buffer_mb;   // Of all the kernel's rings together; 0 for the default.
+
+	enum sampler sampler;
+	enum dotnet_transport transport;
+	enum jit_symbols jit_symbols;
+};
+
+// Any but CPU samples and waits.
+static inline bool settings_want_kernel_events(const struct record_settings *settings)
+{
+	return settings->perf_events || settings->kernel_sources & ~(KERNEL_CPU_SAMPLES | KERNEL_WAITS);
+}

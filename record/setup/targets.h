@@ -1,0 +1,28 @@
+// Which processes a recording is about.
+#pragma once
+#include "process/process.h"
+#include "record/setup/settings.h"
+
+struct targets {
+	bool machine;
+	bool follow_children;
+	pid_t *pids; // Those that were named, COMMAND's, and then those that the groups held at the start.
+	size_t count, capacity, named_count;
+	struct buffer groups; // Paths of cgroups, each with its final zero.
+	bool open_ended;      // A cgroup outlasts its processes.
+	size_t running;	      // How many of them have not ended.
+	char *name;	      // For the file.
+};
+
+// Checks the pids and finds the name's. command_pid is 0 without a COMMAND.
+MUST_CHECK int targets_resolve(struct targets *targets, const struct target_settings *settings, pid_t command_pid,
+			       struct error *err);
+void targets_free(struct targets *targets);
+
+// For the model's news of a process, with `origin` as it gives it.
+void targets_select(const struct targets *targets, struct process *process, const struct process *origin);
+void targets_note_end(struct targets *targets, const struct process *process);
+bool targets_have_ended(const struct targets *targets);
+
+// A new array of the threads that the named processes have now.
+pid_t *targets_list_threads(const struct targets *targets, size_t *count);

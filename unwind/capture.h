@@ -1,0 +1,27 @@
+// What a source could tell of a thread's stack at one moment. The pointers are borrowed, and need not be aligned.
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "unwind/unwind_rule.h"
+
+struct capture {
+	const void *kernel_frames; // 64-bit addresses, leaf first.
+	size_t kernel_frame_count;
+
+	bool has_registers;
+	uint64_t ip;
+	uint64_t registers[REG_COUNT]; // By DWARF number.
+	const void *code;	       // The instructions at ip, or NULL.
+	size_t code_size;
+	const void *stack; // From the stack pointer upwards.
+	size_t stack_size;
+	bool stack_complete; // The copy reaches the top of the stack.
+
+	// With registers: the frame-pointer chain that the kernel walked, starting with ip, to go on from where the
+	// copy ends. Without: return addresses that a runtime walked, to be taken as they are.
+	const void *chain;
+	size_t chain_count;
+	bool chain_cut; // The walk stopped at a limit.
+};

@@ -1,0 +1,260 @@
+// libdw runs the instructions. It takes only whole ELF files, keeps every entry that it has seen, and allocates by the
+// register numbers that it meets. So each lookup hands it a tiny file in memory, which holds one vetted entry.
+#include "unwind/cfi_rule.h"
+
+#include <dwarf.h>
+
+#define MAX_INSTRUCTIONS_SIZE (256 << 10)
+#define MAX_REGISTER 127
+#define MAX_REMEMBERED_STATES 64
+#define MAX_SAVED_OFFSET (1 << 27)
+#define PRIMARY_OPCODE 0xc0
+#define SECTION_NAMES "\0.eh_frame"
+
+// A digit is that many bytes, r a register, n a LEB128 number, b a block. NULL for an opcode that is refused.
+static const char *operands_of(uint8_t opcode)
+{
+	static const char *const operands[DW_CFA_advance_loc] = {
+		[DW_CFA_nop] = "",
+		[DW_CFA_advance_loc1] = "1",
+		[DW_CFA_advance_loc2] = "2",
+		[DW_CFA_advance_loc4] = "4",
+		[DW_CFA_offset_extended] = "rn",
+		[DW_CFA_restore_extended] = "r",
+		[DW_CFA_undefined] = "r",
+		[DW_CFA_same_value] = "r",
+		[DW_CFA_register] = "rr",
+		[DW_CFA_remember_state] = "",
+		[DW_CFA_restore_state] = "",
+		[DW_CFA_def_cfa] = "rn",
+		[DW_CFA_def_cfa_register] = "r",
+		[DW_CFA_def_cfa_offset] = "n",
+		[DW_CFA_def_cfa_expression] = "b",
+		[DW_CFA_expression] = "rb",
+		[DW_CFA_offset_extended_sf] = "rn",
+		[DW_CFA_def_cfa_sf] = "rn",
+		[DW_CFA_def_cfa_offset_sf] = "n",
+		[DW_CFA_val_offset] = "rn",
+		[DW_CFA_val_offset_sf] = "rn",
+		[DW_CFA_val_expression] = "rb",
+		[DW_CFA_GNU_window_save] = "", // On arm64, negate_ra_state.
+		[DW_CFA_GNU_args_size] = "n",
+	};
+	if (opcode & PRIMARY_OPCODE)
+		return (opcode & PRIMARY_OPCODE) == DW_CFA_offset ? "n" : "";
+	return operands[opcode];
+}
+
+static bool instructions_are_safe(struct cursor c)
+{
+	if (c.left > MAX_INSTRUCTIONS_SIZE)
+		return false;
+	for (int depth = 0; c.left && !c.overrun;) {
+		uint8_t opcode = cursor_u8(&c);
+		const char *operand = operands_of(opcode);
+		depth += (opcode == DW_CFA_remember_state) - (opcode == DW_CFA_restore_state);
+		if (!operand || depth < 0 || depth > MAX_REMEMBERED_STATES)
+			return false;
+		for (; *operand; operand++) {
+			if (*operand == 'r')
+				c.overrun |= cursor_u8(&c) > MAX_REGISTER;
+			else if (*operand == 'n')
+				cursor_varint(&c);
+			else
+				cursor_skip(&c, *operand == 'b' ? cursor_varint(&c) : (uint64_t)(*operand - '0'));
+		}
+	}
+	return !c.overrun;
+}
+
+struct image_headers {
+	Elf64_Ehdr file;
+	Elf64_Shdr null, names, eh_frame;
+	char name_bytes[16];
+};
+
+// A CIE without augmentation, and an FDE for a function at address 0.
+static void put_entry(struct buffer *out, const struct cfi_entry *entry, struct cursor initial)
+{
+	// libdw's own defaults lose rbx.
+	const uint8_t preamble[] = {
+		1, // The version.
+		'\0',
+		entry->cie.code_alignment_factor,
+		entry->cie.data_alignment_factor & 0x7f,
+		REG_RA,
+		DW_CFA_same_value,
+		REG_BASE,
+		DW_CFA_same_value,
+		REG_FP,
+	};
+	size_t cie_offset = out->size;
+	buffer_u32(out, sizeof(uint32_t) + sizeof(preamble) + initial.left);
+	buffer_u32(out, 0);
+	buffer_put(out, preamble, sizeof(preamble));
+	buffer_put(out, initial.pos, initial.left);
+
+	buffer_u32(out, sizeof(uint32_t) + 2 * sizeof(uint64_t) + entry->instructions.left);
+	buffer_u32(out, out->size - cie_offset);
+	buffer_u64(out, 0);
+	buffer_u64(out, entry->size);
+	buffer_put(out, entry->instructions.pos, entry->instructions.left);
+	buffer_u32(out, 0);
+}
+
+static bool build_image(struct buffer *out, const struct cfi_entry *entry)
+{
+	const Dwarf_CIE *cie = &entry->cie;
+	struct cursor initial =
+		cursor_over(cie->initial_instructions, cie->initial_instructions_end - cie->initial_instructions);
+	// Each factor has to fit one byte of LEB128.
+	if (cie->code_alignment_factor > 63 || cie->data_alignment_factor < -63 || cie->data_alignment_factor > 63 ||
+	    cie->return_address_register != REG_RA || !instructions_are_safe(initial) ||
+	    !instructions_are_safe(entry->instructions))
+		return false;
+	buffer_extend(out, sizeof(struct image_headers));
+	put_entry(out, entry, initial);
+	const struct image_headers headers = {
+		.file = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
+			  .e_type = ET_DYN,
+			  .e_machine = ELF_MACHINE,
+			  .e_version = EV_CURRENT,
+			  .e_ehsize = sizeof(Elf64_Ehdr),
+			  .e_shoff = offsetof(struct image_headers, null),
+			  .e_shentsize = sizeof(Elf64_Shdr),
+			  .e_shnum = 3,
+			  .e_shstrndx = 1 },
+		.names = { .sh_type = SHT_STRTAB,
+			   .sh_offset = offsetof(struct image_headers, name_bytes),
+			   .sh_size = sizeof(SECTION_NAMES) },
+		.eh_frame = { .sh_name = 1,
+			      .sh_type = SHT_PROGBITS,
+			      .sh_offset = sizeof(headers),
+			      .sh_size = out->size - sizeof(headers) },
+		.name_bytes = SECTION_NAMES,
+	};
+	memcpy(out->data, &headers, sizeof(headers));
+	return true;
+}
+
+// True if the operation is a general register plus a constant.
+static bool read_register_offset(const Dwarf_Op *op, uint8_t *reg, int32_t *offset)
+{
+	bool extended = op->atom == DW_OP_bregx;
+	uint64_t number = extended ? op->number : (uint64_t)op->atom - DW_OP_breg0;
+	int64_t value = extended ? op->number2 : op->number;
+	*reg = number;
+	*offset = value;
+	return number < REG_COUNT && value == *offset;
+}
+
+// What follows "rsp + 8" in the PLT's expression: ((rip & 15) >= N) << 3, for the word that each stub pushes.
+static bool is_plt_expression(const Dwarf_Op *ops, size_t count)
+{
+	return count == 9 && ops[1].atom == DW_OP_breg16 && ops[1].number == 0 && ops[2].atom == DW_OP_lit15 &&
+	       ops[3].atom == DW_OP_and && ops[4].atom >= DW_OP_lit0 && ops[4].atom <= DW_OP_lit15 &&
+	       ops[5].atom == DW_OP_ge && ops[6].atom == DW_OP_lit3 && ops[7].atom == DW_OP_shl &&
+	       ops[8].atom == DW_OP_plus;
+}
+
+static enum rule_kind translate_cfa(Dwarf_Frame *frame, uint64_t vaddr, struct unwind_rule *rule)
+{
+	Dwarf_Op *ops;
+	size_t count;
+	if (dwarf_frame_cfa(frame, &ops, &count) != 0 || !count ||
+	    !read_register_offset(ops, &rule->cfa_register, &rule->cfa_offset))
+		return RULE_NONE;
+	if (count == 1)
+		return RULE_OFFSET;
+	if (is_plt_expression(ops, count)) {
+		bool pushed = (int)(vaddr & 15) >= ops[4].atom - DW_OP_lit0;
+		return __builtin_add_overflow(rule->cfa_offset, pushed * 8, &rule->cfa_offset) ? RULE_NONE
+											       : RULE_OFFSET;
+	}
+	if (ops[1].atom != DW_OP_deref)
+		return RULE_NONE;
+	if (count == 3 && ops[2].atom == DW_OP_plus_uconst && ops[2].number <= INT16_MAX) {
+		rule->cfa_addend = ops[2].number;
+		return RULE_DEREF;
+	}
+	return count == 2 ? RULE_DEREF : RULE_NONE;
+}
+
+static struct saved_register saved_at(enum saved_where where, int64_t offset)
+{
+	if (offset < -MAX_SAVED_OFFSET || offset >= MAX_SAVED_OFFSET)
+		return (struct saved_register){ .where = SAVED_UNKNOWN };
+	return (struct saved_register){ .where = where, .offset = offset };
+}
+
+static struct saved_register translate_register(Dwarf_Frame *frame, int number, bool *is_undefined)
+{
+	Dwarf_Op storage[3], *ops;
+	size_t count;
+	*is_undefined = false;
+	if (dwarf_frame_register(frame, number, storage, &ops, &count) != 0)
+		return saved_at(SAVED_UNKNOWN, 0);
+	if (!count) {
+		*is_undefined = ops != NULL;
+		return saved_at(ops ? SAVED_UNKNOWN : SAVED_SAME, 0);
+	}
+	// Every address starts with the CFA, whether or not the rest makes use of it.
+	if (ops[0].atom != DW_OP_call_frame_cfa || count > 2)
+		return saved_at(SAVED_UNKNOWN, 0);
+	if (count == 1 || ops[1].atom == DW_OP_plus_uconst)
+		return saved_at(SAVED_AT_CFA, count == 1 ? 0 : ops[1].number);
+	uint8_t reg;
+	int32_t offset;
+	if (read_register_offset(&ops[1], &reg, &offset) && reg == REG_FP)
+		return saved_at(SAVED_AT_FP, offset);
+	return saved_at(SAVED_UNKNOWN, 0);
+}
+
+static struct unwind_rule translate(Dwarf_Frame *frame, uint64_t vaddr)
+{
+	struct unwind_rule rule = { 0 };
+	bool is_undefined;
+	rule.return_address = translate_register(frame, REG_RA, &is_undefined);
+	if (is_undefined)
+		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
+	rule.kind = translate_cfa(frame, vaddr, &rule);
+	if (rule.kind == RULE_NONE)
+		return (struct unwind_rule){ .kind = RULE_NONE };
+	rule.fp = translate_register(frame, REG_FP, &is_undefined);
+	rule.base = translate_register(frame, REG_BASE, &is_undefined);
+	return rule;
+}
+
+// The rule holds to the end of its row, unless its CFA is an expression, which may depend on the address. The row's
+// start is not used: after DW_CFA_restore_state, libdw gives that of the remembered row.
+static void widen_to_row(Dwarf_Frame *frame, uint64_t base, uint64_t *end_vaddr)
+{
+	Dwarf_Op *ops;
+	size_t count;
+	Dwarf_Addr end;
+	if (dwarf_frame_cfa(frame, &ops, &count) == 0 && count == 1 && dwarf_frame_info(frame, NULL, &end, NULL) >= 0)
+		*end_vaddr = MAX(*end_vaddr, base + end);
+}
+
+struct unwind_rule cfi_rule_at(const struct cfi_entry *entry, uint64_t vaddr, uint64_t *end_vaddr)
+{
+	*end_vaddr = vaddr + 1;
+	if (entry->is_signal_frame)
+		return (struct unwind_rule){ .kind = RULE_SIGNAL };
+	struct unwind_rule rule = { .kind = RULE_NONE };
+	CLEANUP(buffer_free) struct buffer image = { 0 };
+	if (!build_image(&image, entry))
+		return rule;
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_memory((char *)image.data, image.size);
+	Dwarf_CFI *cfi = elf ? dwarf_getcfi_elf(elf) : NULL;
+	Dwarf_Frame *frame;
+	if (cfi && dwarf_cfi_addrframe(cfi, vaddr - entry->start, &frame) == 0) {
+		rule = translate(frame, vaddr);
+		widen_to_row(frame, entry->start, end_vaddr);
+		free(frame);
+	}
+	dwarf_cfi_end(cfi);
+	elf_end(elf);
+	return rule;
+}
