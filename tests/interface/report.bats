@@ -1,0 +1,85 @@
+#!/usr/bin/env bats
+# What report prints for traces that a released rec-trace wrote.
+
+load frozen
+
+setup() {
+	enter_fixtures
+}
+
+@test "report of CPU samples" {
+	assert_transcript report-cpu <<-'EOF'
+		rec-trace report samples.nettrace
+		rec-trace report samples.nettrace --metric cpu --top 0
+		rec-trace report samples.nettrace -n 2
+		rec-trace report samples.nettrace --json | rows
+		rec-trace report ring.nettrace
+		rec-trace report ring.nettrace --json --top 3 | rows
+		rec-trace report version-6.nettrace -n 5
+	EOF
+}
+
+@test "report of waits" {
+	assert_transcript report-off-cpu <<-'EOF'
+		rec-trace report waits.nettrace --metric off-cpu
+		rec-trace report waits.nettrace -m off-cpu --json --top 0 | rows
+		rec-trace report version-6.nettrace -m off-cpu
+	EOF
+}
+
+@test "report of allocations, exceptions and contention" {
+	assert_transcript report-dotnet <<-'EOF'
+		rec-trace report dotnet.nettrace --metric alloc
+		rec-trace report dotnet.nettrace --metric alloc --json | rows
+		rec-trace report dotnet.nettrace --metric exceptions
+		rec-trace report dotnet.nettrace --metric exceptions --json | rows
+		rec-trace report dotnet.nettrace --metric contention
+		rec-trace report dotnet.nettrace --metric contention --json | rows
+		rec-trace report ring.nettrace --metric exceptions
+	EOF
+}
+
+@test "report of an event by its name" {
+	assert_transcript report-events <<-'EOF'
+		rec-trace report dotnet.nettrace --metric GC/Start
+		rec-trace report dotnet.nettrace --metric GC/Start --json | rows
+		rec-trace report dotnet.nettrace --metric GC/Triggered
+		rec-trace report dotnet.nettrace --metric Numbered
+		rec-trace report kernel.nettrace --metric SoftPageFault
+		rec-trace report kernel.nettrace --metric SystemCall --json -n 2 | rows
+		rec-trace report loss.nettrace --metric sys_enter_pwrite64
+	EOF
+}
+
+@test "report --callers" {
+	assert_transcript report-callers <<-'EOF'
+		rec-trace report samples.nettrace --callers Cpu.Spin
+		rec-trace report samples.nettrace --callers spin
+		rec-trace report samples.nettrace --callers spin --json | rows
+		rec-trace report samples.nettrace --callers Split --json | rows
+		rec-trace report waits.nettrace --metric off-cpu --callers schedule
+	EOF
+}
+
+@test "report under a scope" {
+	assert_transcript report-scopes <<-'EOF'
+		rec-trace report samples.nettrace -n 3 --process native
+		rec-trace report samples.nettrace -n 3 --process WORKLOAD
+		rec-trace report samples.nettrace -n 3 -p 20 --thread 41
+		rec-trace report samples.nettrace -n 3 --time 0.3,0.45
+		rec-trace report samples.nettrace -n 3 --time 500ms,
+		rec-trace report samples.nettrace -n 3 --time ,0.2s --json | rows
+		rec-trace report waits.nettrace -n 3 -m off-cpu -p waiter -t partner
+		rec-trace report waits.nettrace -n 3 -m off-cpu --time 0.11,0.12 --json | rows
+		rec-trace report dotnet.nettrace -n 3 -m alloc --time 0.148,0.149
+	EOF
+}
+
+@test "report on standard input, on a cut trace and on collect-linux's trace" {
+	needs xz
+	assert_transcript report-inputs <<-'EOF'
+		cat ring.nettrace | rec-trace report - -n 2
+		head -c -3 samples.nettrace >cut.nettrace && rec-trace report cut.nettrace -n 2
+		xz -dc "$ROOT/tests/fixtures/collect-linux.nettrace.xz" | rec-trace report - -n 5
+	EOF
+}
