@@ -149,7 +149,9 @@ static int probe(const struct probe_options *options, struct error *err)
 	size_t count = targets.count;
 	CLEANUP(freep) pid_t *all = targets.machine ? proc_list_processes(&count) : NULL;
 	struct probe_result result;
-	result.runtimes = probe_runtimes(all ?: targets.pids, count, &result.runtime_count);
+	rc = probe_runtimes(all ?: targets.pids, count, &result.runtimes, &result.runtime_count, err);
+	if (rc < 0)
+		return rc;
 	if (options->csv) {
 		rc = write_csv(&result, options->csv, err);
 	} else {

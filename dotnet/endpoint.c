@@ -102,7 +102,7 @@ static int find(const struct proc_status *process, bool thorough, struct endpoin
 }
 
 struct contact {
-	struct errand errand;
+	struct job job;
 	struct proc_status process;
 	bool thorough;
 	bool connects;
@@ -110,50 +110,50 @@ struct contact {
 	int rc;
 };
 
-static void discard_contact(struct errand *errand)
+static void discard_contact(struct job *job)
 {
-	struct contact *contact = (struct contact *)errand;
+	struct contact *contact = (struct contact *)job;
 	closep(&contact->endpoint.connection_fd);
 	closep(&contact->endpoint.path_fd);
 }
 
-static void run_find(struct errand *errand)
+static void run_find(struct job *job)
 {
-	struct contact *contact = (struct contact *)errand;
+	struct contact *contact = (struct contact *)job;
 	contact->rc = find(&contact->process, contact->thorough, contact->connects ? &contact->endpoint : NULL);
 }
 
-int endpoint_find(struct errands *errands, const struct proc_status *process, bool thorough, struct endpoint *ret)
+int endpoint_find(struct jobs *jobs, const struct proc_status *process, bool thorough, struct endpoint *ret)
 {
 	struct contact contact = {
-		.errand = { run_find, discard_contact, process->pid },
+		.job = { .run = run_find, .discard = discard_contact, .owner = process->pid },
 		.process = *process,
 		.thorough = thorough,
 		.connects = ret != NULL,
 		.endpoint = { -1, -1 },
 	};
-	if (!errands_run(errands, &contact.errand, sizeof(contact)))
+	if (!jobs_call(jobs, &contact.job, sizeof(contact)))
 		return -ETIMEDOUT;
 	if (contact.rc == 0 && ret)
 		*ret = contact.endpoint;
 	return contact.rc;
 }
 
-static void run_connect(struct errand *errand)
+static void run_connect(struct job *job)
 {
-	struct endpoint *endpoint = &((struct contact *)errand)->endpoint;
-	endpoint->connection_fd = connect_to(endpoint->path_fd, errand->pid);
+	struct endpoint *endpoint = &((struct contact *)job)->endpoint;
+	endpoint->connection_fd = connect_to(endpoint->path_fd, job->owner);
 	closep(&endpoint->path_fd);
 }
 
 // Connecting checks the file's permissions, for which a network file system asks its server.
-int endpoint_connect(struct errands *errands, int path_fd, pid_t pid)
+int endpoint_connect(struct jobs *jobs, int path_fd, pid_t pid)
 {
 	struct contact contact = {
-		.errand = { run_connect, discard_contact, pid },
+		.job = { .run = run_connect, .discard = discard_contact, .owner = pid },
 		.endpoint = { .path_fd = fcntl(path_fd, F_DUPFD_CLOEXEC, 0), .connection_fd = -1 },
 	};
-	return errands_run(errands, &contact.errand, sizeof(contact)) ? contact.endpoint.connection_fd : -EAGAIN;
+	return jobs_call(jobs, &contact.job, sizeof(contact)) ? contact.endpoint.connection_fd : -EAGAIN;
 }
 
 bool endpoint_is_disabled(pid_t pid)

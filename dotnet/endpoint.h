@@ -1,6 +1,6 @@
 // Finding, and connecting to, the diagnostics socket of a process, which may live in other namespaces.
 #pragma once
-#include "dotnet/errands.h"
+#include "base/jobs.h"
 #include "linux/proc.h"
 
 struct endpoint {
@@ -11,10 +11,9 @@ struct endpoint {
 // `thorough` searches even a crowded folder, which is worth it only for a process that is known to be .NET.
 // -ENOENT if no socket is this process's; -EACCES if one may be, but is closed to us; -EAGAIN if one takes no more
 // connections; -ETIMEDOUT if the look got stuck. With ret NULL it only looks for a file of the right name.
-MUST_CHECK int endpoint_find(struct errands *errands, const struct proc_status *process, bool thorough,
-			     struct endpoint *ret);
+MUST_CHECK int endpoint_find(struct jobs *jobs, const struct proc_status *process, bool thorough, struct endpoint *ret);
 // A new non-blocking connection. -ECONNREFUSED if the listener is gone or is not that process; -EAGAIN if it is busy.
-int endpoint_connect(struct errands *errands, int path_fd, pid_t pid);
+int endpoint_connect(struct jobs *jobs, int path_fd, pid_t pid);
 
 // Whether the process's environment switches the socket off. It can block.
 bool endpoint_is_disabled(pid_t pid);

@@ -78,9 +78,9 @@ static int open_folder(pid_t pid)
 	return rc < 0 ? rc : TAKE_FD(folder_fd);
 }
 
-int perf_map_files_locate(struct errands *errands, const struct proc_status *process, struct perf_map_files *ret)
+int perf_map_files_locate(struct jobs *jobs, const struct proc_status *process, struct perf_map_files *ret)
 {
-	int folder_fd = errands_open(errands, process->pid, open_folder);
+	int folder_fd = jobs_call_open(jobs, process->pid, open_folder);
 	if (folder_fd < 0)
 		return folder_fd;
 	*ret = (struct perf_map_files){ folder_fd, process->pid, process->inner_id, process->uid };
@@ -97,28 +97,28 @@ static void remove_file(const struct perf_map_files *files, const char *stem)
 }
 
 struct removal {
-	struct errand errand;
+	struct job job;
 	struct perf_map_files files;
 };
 
-static void close_folder(struct errand *errand)
+static void close_folder(struct job *job)
 {
-	closep(&((struct removal *)errand)->files.folder_fd);
+	closep(&((struct removal *)job)->files.folder_fd);
 }
 
-static void run_removal(struct errand *errand)
+static void run_removal(struct job *job)
 {
-	const struct perf_map_files *files = &((struct removal *)errand)->files;
+	const struct perf_map_files *files = &((struct removal *)job)->files;
 	for (size_t i = 0; i < ARRAY_SIZE(stems); i++)
 		remove_file(files, stems[i]);
-	close_folder(errand);
+	close_folder(job);
 }
 
-void perf_map_files_remove(struct errands *errands, struct perf_map_files *files)
+void perf_map_files_remove(struct jobs *jobs, struct perf_map_files *files)
 {
 	if (files->folder_fd < 0)
 		return;
-	struct removal removal = { { run_removal, close_folder, files->pid }, *files };
+	struct removal removal = { { .run = run_removal, .discard = close_folder, .owner = files->pid }, *files };
 	files->folder_fd = -1;
-	errands_run(errands, &removal.errand, sizeof(removal));
+	jobs_call(jobs, &removal.job, sizeof(removal));
 }

@@ -1,6 +1,6 @@
 // The files behind a runtime's perf map: whether it writes one, and removing those that we made it write.
 #pragma once
-#include "dotnet/errands.h"
+#include "base/jobs.h"
 #include "linux/proc.h"
 
 // The open map, if the process is adding to it at present; else a negative errno. It can block.
@@ -14,6 +14,5 @@ struct perf_map_files {
 };
 
 // Call it before the map is switched on. -EEXIST if the runtime would then write to something that is not its own.
-MUST_CHECK int perf_map_files_locate(struct errands *errands, const struct proc_status *process,
-				     struct perf_map_files *ret);
-void perf_map_files_remove(struct errands *errands, struct perf_map_files *files);
+MUST_CHECK int perf_map_files_locate(struct jobs *jobs, const struct proc_status *process, struct perf_map_files *ret);
+void perf_map_files_remove(struct jobs *jobs, struct perf_map_files *files);

@@ -6,6 +6,7 @@
 
 #include "dotnet/exchange.h"
 #include "dotnet/runtime_state.h"
+#include "dotnet/status_job.h"
 #include "linux/clock.h"
 
 #define REPLY_TIME_NS NS_PER_S
@@ -42,7 +43,7 @@ int runtime_open_live_map(struct runtime_commons *commons, pid_t pid)
 	enum jit_symbols wanted = commons->settings->jit_symbols;
 	if (wanted != JIT_SYMBOLS_AUTO && wanted != JIT_SYMBOLS_PERF_MAP)
 		return -1;
-	int fd = errands_open(&commons->errands, pid, perf_map_open_live);
+	int fd = jobs_call_open(commons->jobs, pid, perf_map_open_live);
 	return MAX(fd, -1);
 }
 
@@ -124,7 +125,7 @@ void runtime_give_up(struct runtime *runtime, enum trouble trouble)
 static bool refresh_process(struct runtime *runtime)
 {
 	struct proc_status now;
-	int rc = errands_read_status(&runtime->commons->errands, runtime->process.pid, &now);
+	int rc = status_job_read(runtime->commons->jobs, runtime->process.pid, &now);
 	if (rc == -ENOENT || rc == -ESRCH ||
 	    (rc == 0 && (now.start_ticks != runtime->process.start_ticks || proc_has_exited(&now)))) {
 		runtime->has_exited = true;
@@ -156,7 +157,7 @@ static uint64_t reply_time_ns(const struct runtime *runtime, struct step step)
 
 static int connect_anew(struct runtime *runtime)
 {
-	return endpoint_connect(&runtime->commons->errands, runtime->endpoint.path_fd, runtime->process.pid);
+	return endpoint_connect(runtime->commons->jobs, runtime->endpoint.path_fd, runtime->process.pid);
 }
 
 // A connection for the next request; or -1, having arranged what happens instead.
@@ -278,7 +279,7 @@ static void close_everything(struct runtime *runtime)
 		session_close(&runtime->sessions[kind]);
 	if (runtime->map_is_on && runtime->endpoint.path_fd >= 0)
 		leave_disable_request(runtime);
-	perf_map_files_remove(&runtime->commons->errands, &runtime->map_files);
+	perf_map_files_remove(runtime->commons->jobs, &runtime->map_files);
 	closep(&runtime->endpoint.path_fd);
 	conclude_names(runtime);
 	runtime->phase = PHASE_DORMANT;

@@ -25,7 +25,7 @@ struct runtime_commons {
 	int epoll_fd; // A runtime adds its sockets, with its pid as their data.
 	uint64_t start_unix_ns;
 	enum watch_mode mode;
-	struct errands errands;
+	struct jobs *jobs;
 
 	struct findings findings;
 	unsigned recorded_count;      // Runtimes that have had a session for the user's events.

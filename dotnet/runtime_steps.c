@@ -142,7 +142,7 @@ static bool encode_enable_map(struct runtime *runtime, struct buffer *out)
 {
 	int rc = ipc_encode_enable_perf_map(out, runtime->has_corelib && !runtime->held);
 	if (rc == 0)
-		rc = perf_map_files_locate(&runtime->commons->errands, &runtime->process, &runtime->map_files);
+		rc = perf_map_files_locate(runtime->commons->jobs, &runtime->process, &runtime->map_files);
 	if (rc < 0) {
 		fall_back_to_method_events(runtime, rc == -EEXIST ? TROUBLE_PERF_MAP_TAKEN : TROUBLE_NO_PERF_MAP);
 		return false;
@@ -157,8 +157,7 @@ bool runtime_encode_step(struct runtime *runtime, struct step step, struct buffe
 	*passed_fd = -1;
 	switch (step.action) {
 	case STEP_ASK_INFO:
-		runtime->version_request =
-			version_request_encode(&runtime->commons->errands, runtime->process.pid, out);
+		runtime->version_request = version_request_encode(runtime->commons->jobs, runtime->process.pid, out);
 		return true;
 	case STEP_START_SESSION:
 		return encode_start(runtime, step.session, out, passed_fd);
@@ -236,7 +235,7 @@ static void take_info(struct runtime *runtime, const struct ipc_reply *reply)
 	runtime->maybe_gone = false;
 	if (!runtime->has_corelib)
 		runtime->has_corelib =
-			errands_ask(&runtime->commons->errands, runtime->process.pid, has_mapped_corelib);
+			jobs_call_predicate(runtime->commons->jobs, runtime->process.pid, has_mapped_corelib);
 	if (!runtime->identified)
 		plan(runtime, version);
 	if (!runtime->has_corelib)
@@ -307,8 +306,7 @@ static void take_stop(struct runtime *runtime, enum session_kind kind)
 static void take_enable_map(struct runtime *runtime, const struct ipc_reply *reply)
 {
 	// The runtime reports success even if it could not create the file.
-	int map_fd =
-		reply->ok ? errands_open(&runtime->commons->errands, runtime->process.pid, perf_map_file_open) : -1;
+	int map_fd = reply->ok ? jobs_call_open(runtime->commons->jobs, runtime->process.pid, perf_map_file_open) : -1;
 	if (map_fd >= 0)
 		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
 	else
@@ -332,7 +330,7 @@ void runtime_take_reply(struct runtime *runtime, struct step step, const struct 
 		break;
 	case STEP_DISABLE_MAP:
 		runtime->map_is_on = false;
-		perf_map_files_remove(&runtime->commons->errands, &runtime->map_files);
+		perf_map_files_remove(runtime->commons->jobs, &runtime->map_files);
 		break;
 	case STEP_NONE:
 		break;

@@ -1,5 +1,6 @@
 #include "dotnet/search.h"
 
+#include "dotnet/status_job.h"
 #include "linux/clock.h"
 
 #define TURN_NS (5 * NS_PER_MS)
@@ -122,7 +123,7 @@ static void explain_missing_socket(struct search *search, struct candidate *cand
 {
 	if (rc == -EACCES) {
 		report_trouble(search, candidate, process, TROUBLE_DENIED);
-	} else if (errands_ask(&search->commons->errands, process->pid, endpoint_is_disabled)) {
+	} else if (jobs_call_predicate(search->commons->jobs, process->pid, endpoint_is_disabled)) {
 		report_trouble(search, candidate, process, TROUBLE_DISABLED);
 	} else if (candidate->lacked_socket) {
 		report_trouble(search, candidate, process, TROUBLE_NO_SOCKET);
@@ -137,13 +138,13 @@ static struct runtime *look(struct search *search, struct candidate *candidate, 
 {
 	// Nothing is sent to a stopped process, not even a connection.
 	bool stopped = proc_is_stopped(process);
-	struct errands *errands = &search->commons->errands;
+	struct jobs *jobs = search->commons->jobs;
 	struct endpoint endpoint, *wanted = stopped ? NULL : &endpoint;
-	int rc = endpoint_find(errands, process, candidate->has_coreclr, wanted);
+	int rc = endpoint_find(jobs, process, candidate->has_coreclr, wanted);
 	if (rc == -ENOENT && !candidate->has_coreclr && !candidate->looks_left &&
-	    errands_ask(errands, process->pid, endpoint_is_expected)) {
+	    jobs_call_predicate(jobs, process->pid, endpoint_is_expected)) {
 		candidate->has_coreclr = true;
-		rc = endpoint_find(errands, process, true, wanted);
+		rc = endpoint_find(jobs, process, true, wanted);
 	}
 	if (rc == 0 && !stopped)
 		return runtime_create(search->commons, process, endpoint);
@@ -156,7 +157,7 @@ static struct runtime *look(struct search *search, struct candidate *candidate, 
 		look_again(candidate, MAX(candidate->delay_ns, STOPPED_DELAY_NS));
 	} else if (!candidate->looks_left &&
 		   (candidate->has_coreclr ||
-		    (rc == -EACCES && errands_ask(errands, process->pid, endpoint_is_expected)))) {
+		    (rc == -EACCES && jobs_call_predicate(jobs, process->pid, endpoint_is_expected)))) {
 		explain_missing_socket(search, candidate, process, rc);
 	}
 	return NULL;
@@ -171,8 +172,7 @@ static bool may_be_runtime(pid_t pid, const struct proc_status *process)
 static struct runtime *take_turn(struct search *search, struct candidate *candidate)
 {
 	struct proc_status process;
-	int rc = candidate->looks_left ? errands_read_status(&search->commons->errands, candidate->pid, &process)
-				       : -ENOENT;
+	int rc = candidate->looks_left ? status_job_read(search->commons->jobs, candidate->pid, &process) : -ENOENT;
 	if (rc == -ETIMEDOUT) {
 		look_again(candidate, STOPPED_DELAY_NS);
 		settle(search, candidate);

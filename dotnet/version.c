@@ -3,6 +3,8 @@
 // is only pinged, and its version is taken from the folder of its runtime.
 #include "dotnet/version.h"
 
+#include "linux/proc.h"
+
 #include <errno.h>
 
 // Half of the fatal length. The runtime adds the full paths of the host and of the app, each at most PATH_MAX.
@@ -11,18 +13,18 @@
 #define FRAMEWORK_FOLDER "/Microsoft.NETCore.App/"
 
 struct inspection {
-	struct errand errand;
+	struct job job;
 	struct version_request request;
 };
 
-static void inspect(struct errand *errand)
+static void inspect(struct job *job)
 {
-	struct version_request *request = &((struct inspection *)errand)->request;
+	struct version_request *request = &((struct inspection *)job)->request;
 	struct proc_status status;
-	request->is_ping = proc_read_status(errand->pid, &status) < 0 || !status.arguments_size ||
+	request->is_ping = proc_read_status(job->owner, &status) < 0 || !status.arguments_size ||
 			   status.arguments_size > MAX_SAFE_ARGUMENTS_SIZE;
 	CLEANUP(buffer_free) struct buffer maps = { 0 };
-	if (!request->is_ping || proc_read(errand->pid, "maps", &maps) < 0)
+	if (!request->is_ping || proc_read(job->owner, "maps", &maps) < 0)
 		return;
 	// A self-contained app has no such folder.
 	const char *folder = strstr(buffer_string(&maps), FRAMEWORK_FOLDER);
@@ -30,10 +32,10 @@ static void inspect(struct errand *errand)
 	request->mapped_version = version < 1000 ? version : 0;
 }
 
-struct version_request version_request_encode(struct errands *errands, pid_t pid, struct buffer *out)
+struct version_request version_request_encode(struct jobs *jobs, pid_t pid, struct buffer *out)
 {
-	struct inspection inspection = { .errand = { inspect, NULL, pid }, .request.is_ping = true };
-	errands_run(errands, &inspection.errand, sizeof(inspection));
+	struct inspection inspection = { .job = { .run = inspect, .owner = pid }, .request.is_ping = true };
+	jobs_call(jobs, &inspection.job, sizeof(inspection));
 	if (inspection.request.is_ping)
 		ipc_encode_ping(out);
 	else

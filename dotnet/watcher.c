@@ -280,7 +280,10 @@ int watcher_create(const struct dotnet_settings *settings, const struct user_eve
 	    watch_fd(watcher, watcher->mail_fd, KEY_MAIL) < 0 ||
 	    (settings->pause_fd >= 0 && watch_fd(watcher, settings->pause_fd, KEY_HELD_PIDS) < 0))
 		return error_set(err, -errno, "cannot prepare to talk to .NET runtimes");
-	int rc = start_thread(watcher);
+	int rc = jobs_create(clock_now_ns, &watcher->commons.jobs, err);
+	if (rc < 0)
+		return rc;
+	rc = start_thread(watcher);
 	if (rc < 0)
 		return error_set(err, rc, "cannot start the thread that talks to .NET runtimes");
 	*ret = TAKE(watcher);
@@ -308,7 +311,7 @@ void watcher_destroy(struct watcher *watcher)
 {
 	if (!watcher || (watcher->has_thread && !end_thread(watcher)))
 		return;
-	errands_free(&watcher->commons.errands);
+	jobs_destroy(watcher->commons.jobs);
 	map_free(&watcher->runtimes);
 	buffer_free(&watcher->commons.writer_changes);
 	event_layouts_destroy(watcher->commons.layouts);

@@ -2,9 +2,7 @@
 #pragma once
 #include <stdint.h>
 
-#define NS_PER_US UINT64_C(1000)
-#define NS_PER_MS UINT64_C(1000000)
-#define NS_PER_S UINT64_C(1000000000)
+#include "base/time_units.h"
 
 uint64_t clock_now_ns(void);
 // The UTC time, since 1970, of an instant on that clock.

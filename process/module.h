@@ -4,10 +4,10 @@
 #pragma once
 #include <sys/stat.h>
 
+#include "base/jobs.h"
 #include "base/map.h"
 #include "events/notes.h"
 #include "linux/maps.h"
-#include "process/jobs.h"
 #include "symbolize/r2r.h"
 #include "symbolize/symtab.h"
 #include "unwind/elf_unwind.h"

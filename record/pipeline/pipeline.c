@@ -117,7 +117,7 @@ int pipeline_create(const struct process_observer *observer, bool use_perf_maps,
 		    struct pipeline **ret, struct error *err)
 {
 	struct jobs *jobs;
-	int rc = jobs_create(&jobs, err);
+	int rc = jobs_create(clock_now_ns, &jobs, err);
 	if (rc < 0)
 		return rc;
 	epoll_ctl(wake_fd, EPOLL_CTL_ADD, jobs_fd(jobs), &(struct epoll_event){ .events = EPOLLIN | EPOLLET });

@@ -15,33 +15,33 @@ struct pending_answer {
 	struct version_request request;
 };
 
-static const char *obstacle_of(struct errands *errands, pid_t pid, int search_result)
+static const char *obstacle_of(struct jobs *jobs, pid_t pid, int search_result)
 {
 	if (search_result == -EACCES)
 		return "its socket is closed to this user; run with sudo";
 	if (search_result != -ENOENT)
 		return "it does not answer";
-	if (errands_ask(errands, pid, endpoint_is_disabled))
+	if (jobs_call_predicate(jobs, pid, endpoint_is_disabled))
 		return "its environment switches diagnostics off (DOTNET_EnableDiagnostics)";
 	return "it has no diagnostics socket; give it a writable TMPDIR";
 }
 
 // Returns the connection on which the answer will come. Otherwise -1, with the obstacle set if the process is .NET.
-static int ask(struct errands *errands, struct probed_runtime *runtime, struct version_request *ret)
+static int ask(struct jobs *jobs, struct probed_runtime *runtime, struct version_request *ret)
 {
 	const struct proc_status *process = &runtime->process;
-	bool is_coreclr = errands_ask(errands, process->pid, endpoint_is_expected);
+	bool is_coreclr = jobs_call_predicate(jobs, process->pid, endpoint_is_expected);
 	bool stopped = proc_is_stopped(process);
 	struct endpoint endpoint;
-	int rc = endpoint_find(errands, process, is_coreclr, stopped ? NULL : &endpoint);
+	int rc = endpoint_find(jobs, process, is_coreclr, stopped ? NULL : &endpoint);
 	if (rc == -ENOENT && !is_coreclr)
 		return -1;
-	runtime->obstacle = stopped ? "it is stopped; send it SIGCONT" : obstacle_of(errands, process->pid, rc);
+	runtime->obstacle = stopped ? "it is stopped; send it SIGCONT" : obstacle_of(jobs, process->pid, rc);
 	if (rc < 0 || stopped)
 		return -1;
 	close(endpoint.path_fd);
 	CLEANUP(buffer_free) struct buffer request = { 0 };
-	*ret = version_request_encode(errands, process->pid, &request);
+	*ret = version_request_encode(jobs, process->pid, &request);
 	if (exchange_send(endpoint.connection_fd, &request, -1) < 0)
 		closep(&endpoint.connection_fd);
 	return endpoint.connection_fd;
@@ -72,18 +72,22 @@ static int compare_runtimes(const void *left, const void *right)
 	return a->support != b->support ? (int)a->support - (int)b->support : a->process.pid - b->process.pid;
 }
 
-struct probed_runtime *probe_runtimes(const pid_t *pids, size_t pid_count, size_t *ret_count)
+int probe_runtimes(const pid_t *pids, size_t pid_count, struct probed_runtime **ret, size_t *ret_count,
+		   struct error *err)
 {
+	CLEANUP(jobs_destroyp) struct jobs *jobs = NULL;
+	int rc = jobs_create(clock_now_ns, &jobs, err);
+	if (rc < 0)
+		return rc;
 	struct probed_runtime *runtimes = xcalloc(pid_count, sizeof(*runtimes));
 	CLEANUP(freep) struct pending_answer *answers = xcalloc(pid_count, sizeof(*answers));
-	CLEANUP(errands_free) struct errands errands = { 0 };
 	size_t count = 0;
 	for (size_t i = 0; i < pid_count; i++) {
 		struct probed_runtime *runtime = &runtimes[count];
 		*runtime = (struct probed_runtime){ .support = RUNTIME_UNREACHABLE };
 		if (proc_read_status(pids[i], &runtime->process) < 0 || runtime->process.thread_count < 2)
 			continue;
-		answers[count].fd = ask(&errands, runtime, &answers[count].request);
+		answers[count].fd = ask(jobs, runtime, &answers[count].request);
 		count += runtime->obstacle != NULL;
 	}
 	uint64_t deadline_ns = clock_now_ns() + ANSWER_TIME_NS;
@@ -93,6 +97,7 @@ struct probed_runtime *probe_runtimes(const pid_t *pids, size_t pid_count, size_
 		closep(&answers[i].fd);
 	}
 	qsort(runtimes, count, sizeof(*runtimes), compare_runtimes);
+	*ret = runtimes;
 	*ret_count = count;
-	return runtimes;
+	return 0;
 }

@@ -1,5 +1,6 @@
 // Asks .NET processes what they are. It changes nothing in them.
 #pragma once
+#include "base/error.h"
 #include "linux/proc.h"
 
 // In the order in which collect-linux lists them.
@@ -17,4 +18,5 @@ struct probed_runtime {
 };
 
 // A new array: the runtimes among those processes. It waits a second at most for their answers.
-struct probed_runtime *probe_runtimes(const pid_t *pids, size_t pid_count, size_t *ret_count);
+MUST_CHECK int probe_runtimes(const pid_t *pids, size_t pid_count, struct probed_runtime **ret, size_t *ret_count,
+			      struct error *err);

@@ -2,7 +2,7 @@
 // a job. The thread may run meanwhile: the caller must know that it did not, before it trusts the copy.
 #pragma once
 #include "base/buffer.h"
-#include "process/jobs.h"
+#include "base/jobs.h"
 #include "unwind/capture.h"
 
 struct stack_read {
