@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 
 #include "cli/terminal.h"
+#include "events/gap_notes.h"
 #include "linux/clock.h"
 
 #define STATUS_INTERVAL_NS (250 * NS_PER_MS)
@@ -73,21 +74,6 @@ static void print_stacks(const struct summary *summary)
 	terminal_line(stderr, "Frames: %s named", format_percent(summary->named_frames, summary->frames).text);
 }
 
-static void advise_on_losses(const struct summary *summary)
-{
-	uint64_t lost[LOSS_PLACE_COUNT] = { 0 };
-	for (int source = 0; source < SOURCE_COUNT; source++)
-		for (int place = 0; place < LOSS_PLACE_COUNT; place++)
-			lost[place] += summary->sources[source].lost[place];
-	if (lost[LOST_IN_KERNEL] || lost[LOST_IN_RUNTIME])
-		terminal_line(
-			stderr,
-			"Note:   Events came faster than they were read. Give a larger --buffersize, or record fewer.");
-	if (lost[LOST_IN_RECORDER])
-		terminal_line(stderr, "Note:   The recorder drops an event whose layout never arrived, and what a slow "
-				      "or full output cannot take.");
-}
-
 void print_dump(const struct dump_report *dump)
 {
 	if (dump->failure)
@@ -107,9 +93,10 @@ void print_summary(const struct summary *summary)
 	print_events(summary);
 	print_losses(summary);
 	print_stacks(summary);
-	advise_on_losses(summary);
-	for (size_t i = 0; i < summary->notes.count; i++)
-		terminal_line(stderr, "Note:   %s", summary->notes.items[i]);
+	CLEANUP(gap_notes_free) struct gap_notes notes = gap_notes_make(&summary->gaps);
+	for (size_t i = 0; i < notes.count; i++)
+		if (notes.items[i].kind != GAP_LATE_EVENTS) // The line of events counts these.
+			terminal_line(stderr, "Note:   %s", notes.items[i].text);
 	if (summary->hottest_count)
 		terminal_line(stderr, "Hottest functions, by their own CPU samples:");
 	for (size_t i = 0; i < summary->hottest_count; i++)

@@ -27,7 +27,7 @@ struct dotnet {
 	struct map lacking_metadata; // The pids that the watcher was told of since the last poll.
 
 	struct heard_providers heard;
-	bool has_told_notes;
+	bool has_told_gaps;
 };
 
 static int create_tracepoints(struct dotnet *dotnet, struct error *err)
@@ -186,28 +186,27 @@ static void follow_writers(struct dotnet *dotnet)
 	map_free(&dotnet->lacking_metadata);
 }
 
-static void tell_notes(struct dotnet *dotnet, struct watcher_status status, const struct dotnet_handlers *handlers,
-		       void *context)
+static void tell_gaps(struct dotnet *dotnet, struct watcher_status status, const struct dotnet_handlers *handlers,
+		      void *context)
 {
-	if (status.missed_user_events && *dotnet->no_user_events.cause) {
-		CLEANUP(freep)
-		char *text = xasprintf(
-			".NET events came through the EventPipe stream, whose stacks hold managed frames only: %s.",
-			dotnet->no_user_events.cause);
-		handlers->note(context, text);
+	if (status.missed_user_events && *dotnet->no_user_events.cause)
+		handlers->gap(context, &(struct gap){ .kind = GAP_USER_EVENTS_UNAVAILABLE,
+						      .cause = dotnet->no_user_events.cause });
+	if (status.stuck) { // The watcher's thread may still write to its gaps.
+		handlers->gap(context, &(struct gap){ .kind = GAP_PROC_READ_STUCK });
+	} else {
+		const struct gaps *gaps = watcher_gaps(dotnet->watcher);
+		for (enum gap_kind kind = 0; kind < GAP_RUNTIME_KIND_COUNT; kind++)
+			for (size_t i = 0; i < gaps->count; i++)
+				if (gaps->items[i].kind == kind)
+					handlers->gap(context, &gaps->items[i]);
 	}
-	if (status.stuck)
-		handlers->note(context,
-			       "A read of /proc never returned, so later .NET events and method names are missing.");
-	else
-		findings_tell(watcher_findings(dotnet->watcher), handlers, context);
 	const struct provider_list *providers = dotnet->settings.providers;
 	for (size_t i = 0; i < providers->count; i++) {
 		if (!providers->items[i].typed || heard_providers_has(&dotnet->heard, providers->items[i].name))
 			continue;
-		CLEANUP(freep)
-		char *text = note_silent_provider(&providers->items[i], status.recorded_count);
-		handlers->note(context, text);
+		struct gap gap = silent_provider_gap(&providers->items[i], status.recorded_count);
+		handlers->gap(context, &gap);
 	}
 }
 
@@ -215,13 +214,13 @@ void dotnet_poll(struct dotnet *dotnet, const struct dotnet_handlers *handlers, 
 {
 	if (!dotnet->watcher)
 		return;
-	// First, so that the notes follow the last event.
+	// First, so that the gaps follow the last event.
 	struct watcher_status status = watcher_status(dotnet->watcher);
 	queue_deliver(dotnet->queue, &dotnet->heard, handlers, context);
 	if (dotnet->decoder)
 		follow_writers(dotnet);
-	if (status.stopped && !dotnet->has_told_notes) {
-		dotnet->has_told_notes = true;
-		tell_notes(dotnet, status, handlers, context);
+	if (status.stopped && !dotnet->has_told_gaps) {
+		dotnet->has_told_gaps = true;
+		tell_gaps(dotnet, status, handlers, context);
 	}
 }

@@ -7,6 +7,7 @@
 
 #include "dotnet/providers.h"
 #include "events/event_type.h"
+#include "events/gaps.h"
 
 struct dotnet;
 
@@ -108,8 +109,8 @@ struct dotnet_handlers {
 	void (*names)(void *context, pid_t pid, enum dotnet_names names, int map_fd);
 	// Events of a stream that were dropped, in the runtime's buffer or in this module's queue.
 	void (*lost)(void *context, pid_t pid, uint64_t time_ns, uint64_t count);
-	// A sentence for the summary: what was left out, why, and how to get it.
-	void (*note)(void *context, const char *text);
+	// A way in which the recording fell short. All of these come at the end.
+	void (*gap)(void *context, const struct gap *gap);
 };
 
 // Registers the user_events tracepoints where that transport is wanted and possible. ERROR_MACHINE if it was demanded
@@ -151,6 +152,6 @@ void dotnet_pause(struct dotnet *dotnet);
 void dotnet_resume(struct dotnet *dotnet);
 
 // Begins to end every session, so that the runtimes send what they still hold. Keep polling until dotnet_has_stopped,
-// which a silent runtime delays by at most a second and a stuck thread by three, then poll once more for the notes.
+// which a silent runtime delays by at most a second and a stuck thread by three, then poll once more for the gaps.
 void dotnet_stop(struct dotnet *dotnet);
 bool dotnet_has_stopped(struct dotnet *dotnet);

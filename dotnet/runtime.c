@@ -19,16 +19,16 @@
 #define BYTES_FOR_MORE_TIME (256 << 10) // A runtime that still has much to send is waited for; a trickle is not.
 #define FIRST_RESTART_DELAY_NS NS_PER_S
 
-void runtime_note(struct runtime *runtime, enum trouble trouble)
+void runtime_note(struct runtime *runtime, enum gap_kind kind)
 {
-	findings_add(&runtime->commons->findings, trouble, &runtime->process, &runtime->noted);
+	runtime_gaps_add(&runtime->commons->gaps, kind, &runtime->process, &runtime->noted);
 }
 
-void runtime_suspect(struct runtime *runtime, enum trouble trouble)
+void runtime_suspect(struct runtime *runtime, enum gap_kind kind)
 {
 	if (!runtime->suspected)
 		runtime->next_check_ns = clock_now_ns() + SUSPICION_DELAY_NS;
-	runtime->suspected |= 1U << trouble;
+	runtime->suspected |= 1U << kind;
 }
 
 void runtime_report_names(struct runtime *runtime, enum dotnet_names names, int map_fd)
@@ -78,10 +78,10 @@ static void release(struct runtime *runtime)
 	runtime->held = false;
 }
 
-static void stall(struct runtime *runtime, enum trouble trouble)
+static void stall(struct runtime *runtime, enum gap_kind kind)
 {
 	runtime->stalled = true;
-	runtime_note(runtime, trouble);
+	runtime_note(runtime, kind);
 	conclude_names(runtime);
 }
 
@@ -115,9 +115,9 @@ static void stop_talking(struct runtime *runtime)
 	begin_end(runtime, clock_now_ns());
 }
 
-void runtime_give_up(struct runtime *runtime, enum trouble trouble)
+void runtime_give_up(struct runtime *runtime, enum gap_kind kind)
 {
-	runtime_suspect(runtime, trouble);
+	runtime_suspect(runtime, kind);
 	stop_talking(runtime);
 }
 
@@ -141,9 +141,9 @@ static void check_process(struct runtime *runtime, uint64_t now_ns)
 	runtime->next_check_ns = now_ns + CHECK_PERIOD_NS;
 	if (!refresh_process(runtime) || runtime->maybe_gone)
 		return;
-	for (enum trouble trouble = 0; trouble < TROUBLE_COUNT; trouble++)
-		if (runtime->suspected & 1U << trouble)
-			runtime_note(runtime, trouble);
+	for (enum gap_kind kind = 0; kind < GAP_RUNTIME_KIND_COUNT; kind++)
+		if (runtime->suspected & 1U << kind)
+			runtime_note(runtime, kind);
 	runtime->suspected = 0;
 }
 
@@ -171,10 +171,10 @@ static int connect_for_request(struct runtime *runtime, uint64_t now_ns)
 	bool stopped = proc_is_stopped(&runtime->process);
 	int fd = stopped ? -EAGAIN : connect_anew(runtime);
 	if (fd == -EAGAIN) {
-		stall(runtime, stopped ? TROUBLE_STOPPED : TROUBLE_SILENT);
+		stall(runtime, stopped ? GAP_RUNTIME_STOPPED : GAP_RUNTIME_SILENT);
 		runtime->next_request_ns = now_ns + RETRY_DELAY_NS;
 	} else if (fd < 0) {
-		runtime_give_up(runtime, TROUBLE_BROKEN);
+		runtime_give_up(runtime, GAP_CONNECTION_BROKEN);
 	}
 	return MAX(fd, -1);
 }
@@ -194,7 +194,7 @@ static void send_next_request(struct runtime *runtime, uint64_t now_ns)
 	struct epoll_event event = { .events = EPOLLIN, .data.u64 = runtime->process.pid };
 	if (epoll_ctl(runtime->commons->epoll_fd, EPOLL_CTL_ADD, fd, &event) < 0 ||
 	    exchange_send(fd, &message, passed_fd) < 0) {
-		runtime_give_up(runtime, TROUBLE_BROKEN);
+		runtime_give_up(runtime, GAP_CONNECTION_BROKEN);
 		return;
 	}
 	runtime->stalled = false;
@@ -215,9 +215,9 @@ static void receive_reply(struct runtime *runtime, uint64_t now_ns)
 		runtime_take_reply(runtime, request->step, &reply);
 		close_request(runtime);
 	} else if (rc != -EAGAIN) {
-		runtime_give_up(runtime, TROUBLE_BROKEN);
+		runtime_give_up(runtime, GAP_CONNECTION_BROKEN);
 	} else if (now_ns >= request->overdue_ns && !runtime->stalled && refresh_process(runtime)) {
-		stall(runtime, proc_is_stopped(&runtime->process) ? TROUBLE_STOPPED : TROUBLE_SILENT);
+		stall(runtime, proc_is_stopped(&runtime->process) ? GAP_RUNTIME_STOPPED : GAP_RUNTIME_SILENT);
 	}
 }
 
@@ -230,9 +230,9 @@ static void read_session(struct runtime *runtime, enum session_kind kind)
 		return;
 	session_close(&runtime->sessions[kind]);
 	if (news == SESSION_MALFORMED)
-		runtime_note(runtime, TROUBLE_BROKEN);
+		runtime_note(runtime, GAP_CONNECTION_BROKEN);
 	else if (news == SESSION_HUNG_UP)
-		runtime_suspect(runtime, TROUBLE_BROKEN);
+		runtime_suspect(runtime, GAP_CONNECTION_BROKEN);
 	if (kind == SESSION_RUNDOWN)
 		runtime_end_rundown(runtime, news == SESSION_ENDED);
 	else
@@ -249,7 +249,7 @@ static void close_streams(struct runtime *runtime)
 			continue;
 		session_close(&runtime->sessions[kind]);
 		if (kind == SESSION_EVENTS)
-			runtime_note(runtime, TROUBLE_SUSPENDED);
+			runtime_note(runtime, GAP_RECORDER_SUSPENDED);
 	}
 }
 
@@ -296,7 +296,7 @@ static void wait_for_end(struct runtime *runtime, uint64_t now_ns)
 	if (busy && !in_vain && now_ns < runtime->end_ns)
 		return;
 	if (busy && !runtime->stalled && !runtime->has_exited)
-		runtime_note(runtime, has_sessions(runtime) ? TROUBLE_CUT_SHORT : TROUBLE_SILENT);
+		runtime_note(runtime, has_sessions(runtime) ? GAP_SESSION_CUT_SHORT : GAP_RUNTIME_SILENT);
 	close_everything(runtime);
 }
 

@@ -1,7 +1,7 @@
 // The dealings with one runtime, from the first request to the last. No call waits for the runtime.
 #pragma once
 #include "dotnet/endpoint.h"
-#include "dotnet/findings.h"
+#include "dotnet/runtime_gaps.h"
 #include "dotnet/session.h"
 
 enum watch_mode {
@@ -27,7 +27,7 @@ struct runtime_commons {
 	enum watch_mode mode;
 	struct jobs *jobs;
 
-	struct findings findings;
+	struct gaps gaps;
 	unsigned recorded_count;      // Runtimes that have had a session for the user's events.
 	bool missed_user_events;      // A runtime that knows user_events had to use a stream.
 	struct buffer writer_changes; // Of struct writer_change, for the owner to take away.

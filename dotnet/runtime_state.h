@@ -82,7 +82,7 @@ struct runtime {
 	uint64_t latest_end_ns;
 	uint64_t bytes_read; // Since end_ns last moved.
 
-	// Bits of enum trouble. A runtime that is exiting fails requests too, so a suspicion is noted only once the
+	// Bits of enum gap_kind. A runtime that is exiting fails requests too, so a suspicion is noted only once the
 	// process has lived on.
 	unsigned suspected;
 	unsigned noted;
@@ -101,10 +101,10 @@ void runtime_end_rundown(struct runtime *runtime, bool whole);
 void runtime_recover_names(struct runtime *runtime);
 
 // In runtime.c.
-void runtime_note(struct runtime *runtime, enum trouble trouble);
-void runtime_suspect(struct runtime *runtime, enum trouble trouble);
+void runtime_note(struct runtime *runtime, enum gap_kind kind);
+void runtime_suspect(struct runtime *runtime, enum gap_kind kind);
 void runtime_report_names(struct runtime *runtime, enum dotnet_names names, int map_fd);
 // The perf map that the process writes by itself, if the settings allow its use; else -1.
 int runtime_open_live_map(struct runtime_commons *commons, pid_t pid);
 // Ends the talk with a runtime that is gone or makes no sense.
-void runtime_give_up(struct runtime *runtime, enum trouble trouble);
+void runtime_give_up(struct runtime *runtime, enum gap_kind kind);

@@ -88,7 +88,7 @@ struct step runtime_next_step(struct runtime *runtime, uint64_t now_ns)
 	return (struct step){ .action = STEP_NONE };
 }
 
-static void fall_back_to_method_events(struct runtime *runtime, enum trouble why)
+static void fall_back_to_method_events(struct runtime *runtime, enum gap_kind why)
 {
 	runtime_suspect(runtime, why);
 	runtime->wants_map = false;
@@ -100,7 +100,7 @@ static void do_without_user_events(struct runtime *runtime)
 	runtime->uses_user_events = false;
 	if (runtime->commons->settings->transport == TRANSPORT_USER_EVENTS) {
 		runtime->wants[SESSION_EVENTS] = false;
-		runtime_suspect(runtime, TROUBLE_NO_USER_EVENTS);
+		runtime_suspect(runtime, GAP_RUNTIME_LACKS_USER_EVENTS);
 	}
 }
 
@@ -111,7 +111,7 @@ static void do_without_session(struct runtime *runtime, enum session_kind kind)
 		return;
 	}
 	runtime->wants[kind] = false;
-	runtime_suspect(runtime, TROUBLE_REFUSED);
+	runtime_suspect(runtime, GAP_SESSION_REFUSED);
 	if (kind != SESSION_EVENTS)
 		runtime_report_names(runtime, NAMES_NONE, -1);
 }
@@ -144,7 +144,7 @@ static bool encode_enable_map(struct runtime *runtime, struct buffer *out)
 	if (rc == 0)
 		rc = perf_map_files_locate(runtime->commons->jobs, &runtime->process, &runtime->map_files);
 	if (rc < 0) {
-		fall_back_to_method_events(runtime, rc == -EEXIST ? TROUBLE_PERF_MAP_TAKEN : TROUBLE_NO_PERF_MAP);
+		fall_back_to_method_events(runtime, rc == -EEXIST ? GAP_PERF_MAP_PATH_TAKEN : GAP_PERF_MAP_UNAVAILABLE);
 		return false;
 	}
 	runtime->wants_map = false;
@@ -193,7 +193,7 @@ static void plan_names(struct runtime *runtime, unsigned version)
 	else if (wanted != JIT_SYMBOLS_PERF_MAP || started_during_recording(runtime))
 		runtime->wants[SESSION_NAMES] = true;
 	else if (version < FIRST_WITH_PERF_MAP_SWITCH)
-		fall_back_to_method_events(runtime, TROUBLE_NO_PERF_MAP);
+		fall_back_to_method_events(runtime, GAP_PERF_MAP_UNAVAILABLE);
 	else
 		runtime->wants_map = true;
 }
@@ -221,14 +221,14 @@ static void wait_for_start_up(struct runtime *runtime)
 	runtime->next_info_ns = clock_now_ns() + runtime->info_delay_ns;
 	// A single-file app never maps CoreLib by name.
 	if (runtime->wants_map && runtime->info_delay_ns == MAX_INFO_DELAY_NS)
-		fall_back_to_method_events(runtime, TROUBLE_NO_PERF_MAP);
+		fall_back_to_method_events(runtime, GAP_PERF_MAP_UNAVAILABLE);
 }
 
 static void take_info(struct runtime *runtime, const struct ipc_reply *reply)
 {
 	int version = version_request_parse(runtime->version_request, reply);
 	if (version < 0) {
-		runtime_give_up(runtime, version == -ENOTSUP ? TROUBLE_TOO_OLD : TROUBLE_BROKEN);
+		runtime_give_up(runtime, version == -ENOTSUP ? GAP_RUNTIME_TOO_OLD : GAP_CONNECTION_BROKEN);
 		return;
 	}
 	runtime->wants_info = false;
@@ -282,7 +282,7 @@ static void take_start(struct runtime *runtime, enum session_kind kind, const st
 	if (reply->ok && ipc_parse_session_id(reply->payload, &id) == 0) {
 		open_session(runtime, kind, id);
 	} else if (reply->ok) {
-		runtime_give_up(runtime, TROUBLE_BROKEN);
+		runtime_give_up(runtime, GAP_CONNECTION_BROKEN);
 	} else if (reply->error == IPC_UNKNOWN_COMMAND && runtime->command > IPC_COLLECT_2) {
 		runtime->command--;
 		if (runtime->uses_user_events)
@@ -299,7 +299,7 @@ static void take_stop(struct runtime *runtime, enum session_kind kind)
 		session_close(&runtime->sessions[kind]);
 	if (kind == SESSION_EVENTS && runtime->wants_restart && runtime->commons->mode != WATCH_STOPPING) {
 		runtime->wants_restart = false;
-		runtime_note(runtime, TROUBLE_RESTARTED);
+		runtime_note(runtime, GAP_SESSION_RESTARTED);
 	}
 }
 
@@ -310,7 +310,7 @@ static void take_enable_map(struct runtime *runtime, const struct ipc_reply *rep
 	if (map_fd >= 0)
 		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
 	else
-		fall_back_to_method_events(runtime, TROUBLE_NO_PERF_MAP);
+		fall_back_to_method_events(runtime, GAP_PERF_MAP_UNAVAILABLE);
 }
 
 void runtime_take_reply(struct runtime *runtime, struct step step, const struct ipc_reply *reply)
@@ -340,7 +340,7 @@ void runtime_take_reply(struct runtime *runtime, struct step step, const struct 
 void runtime_recover_names(struct runtime *runtime)
 {
 	runtime->source.names_lost = false;
-	runtime_suspect(runtime, TROUBLE_NAMES_LOST);
+	runtime_suspect(runtime, GAP_METHOD_EVENTS_LOST);
 	if (!runtime->wants[SESSION_RUNDOWN] && runtime->recovery_count < MAX_RECOVERIES) {
 		runtime->recovery_count++;
 		runtime->wants[SESSION_RUNDOWN] = true;

@@ -109,10 +109,10 @@ static void look_again(struct candidate *candidate, uint64_t delay_ns)
 	candidate->next_look_ns = clock_now_ns() + delay_ns;
 }
 
-static void report_trouble(struct search *search, struct candidate *candidate, const struct proc_status *process,
-			   enum trouble trouble)
+static void report_gap(struct search *search, struct candidate *candidate, const struct proc_status *process,
+		       enum gap_kind kind)
 {
-	findings_add(&search->commons->findings, trouble, process, &candidate->noted);
+	runtime_gaps_add(&search->commons->gaps, kind, process, &candidate->noted);
 	if (!candidate->names_reported)
 		runtime_report_unreachable(search->commons, candidate->pid);
 	candidate->names_reported = true;
@@ -122,11 +122,11 @@ static void explain_missing_socket(struct search *search, struct candidate *cand
 				   const struct proc_status *process, int rc)
 {
 	if (rc == -EACCES) {
-		report_trouble(search, candidate, process, TROUBLE_DENIED);
+		report_gap(search, candidate, process, GAP_SOCKET_DENIED);
 	} else if (jobs_call_predicate(search->commons->jobs, process->pid, endpoint_is_disabled)) {
-		report_trouble(search, candidate, process, TROUBLE_DISABLED);
+		report_gap(search, candidate, process, GAP_DIAGNOSTICS_DISABLED);
 	} else if (candidate->lacked_socket) {
-		report_trouble(search, candidate, process, TROUBLE_NO_SOCKET);
+		report_gap(search, candidate, process, GAP_SOCKET_NOT_FOUND);
 	} else {
 		candidate->lacked_socket = true;
 		look_again(candidate, CONFIRM_DELAY_NS);
@@ -150,10 +150,10 @@ static struct runtime *look(struct search *search, struct candidate *candidate, 
 		return runtime_create(search->commons, process, endpoint);
 
 	if (rc == 0 || rc == -EAGAIN) {
-		report_trouble(search, candidate, process, stopped ? TROUBLE_STOPPED : TROUBLE_SILENT);
+		report_gap(search, candidate, process, stopped ? GAP_RUNTIME_STOPPED : GAP_RUNTIME_SILENT);
 		look_again(candidate, STOPPED_DELAY_NS);
 	} else if (rc == -ETIMEDOUT) {
-		report_trouble(search, candidate, process, TROUBLE_STUCK);
+		report_gap(search, candidate, process, GAP_SOCKET_SEARCH_STUCK);
 		look_again(candidate, MAX(candidate->delay_ns, STOPPED_DELAY_NS));
 	} else if (!candidate->looks_left &&
 		   (candidate->has_coreclr ||

@@ -312,6 +312,7 @@ void watcher_destroy(struct watcher *watcher)
 	if (!watcher || (watcher->has_thread && !end_thread(watcher)))
 		return;
 	jobs_destroy(watcher->commons.jobs);
+	gaps_free(&watcher->commons.gaps);
 	map_free(&watcher->runtimes);
 	buffer_free(&watcher->commons.writer_changes);
 	event_layouts_destroy(watcher->commons.layouts);
@@ -389,7 +390,7 @@ struct buffer watcher_take_writer_changes(struct watcher *watcher)
 	return changes;
 }
 
-const struct findings *watcher_findings(const struct watcher *watcher)
+const struct gaps *watcher_gaps(const struct watcher *watcher)
 {
-	return &watcher->commons.findings;
+	return &watcher->commons.gaps;
 }

@@ -27,4 +27,4 @@ struct watcher_status watcher_status(struct watcher *watcher);
 // The struct writer_change items since the last call. The caller frees the buffer.
 struct buffer watcher_take_writer_changes(struct watcher *watcher);
 // Only once it has stopped, and is not stuck.
-const struct findings *watcher_findings(const struct watcher *watcher);
+const struct gaps *watcher_gaps(const struct watcher *watcher);

@@ -8,14 +8,14 @@
 #define MAX_THREADS 65536
 #define EXEC_TIME_NS (200 * NS_PER_MS)
 
-void model_init(struct model *model, struct jobs *jobs, struct notes *notes, const struct model_listener *listener,
+void model_init(struct model *model, struct jobs *jobs, struct gaps *gaps, const struct model_listener *listener,
 		bool use_perf_maps)
 {
 	*model = (struct model){ .jobs = jobs,
-				 .notes = notes,
+				 .gaps = gaps,
 				 .listener = *listener,
 				 .use_perf_maps = use_perf_maps,
-				 .modules = { .jobs = jobs, .notes = notes } };
+				 .modules = { .jobs = jobs, .gaps = gaps } };
 }
 
 static void drop_runs(struct process *process)
@@ -78,8 +78,7 @@ struct thread *model_thread(struct process *process, pid_t tid)
 {
 	struct thread *thread = map_get(&process->threads, tid);
 	if (!thread && tid && process->threads.count >= MAX_THREADS) { // A stream may claim any tid.
-		notes_add_skip(process->model->notes,
-			       "Process %d has too many threads: events of the rest went to thread 0.", process->pid);
+		gaps_add(process->model->gaps, &(struct gap){ .kind = GAP_TOO_MANY_THREADS, .pid = process->pid });
 		return model_thread(process, 0);
 	}
 	if (!thread)

@@ -17,7 +17,7 @@ struct model_listener {
 
 struct model {
 	struct jobs *jobs;
-	struct notes *notes;
+	struct gaps *gaps;
 	struct model_listener listener;
 	bool use_perf_maps;
 	uint64_t now_ns; // Of the current round.
@@ -28,7 +28,7 @@ struct model {
 	size_t generated_bytes; // What the names of generated code take in all processes.
 };
 
-void model_init(struct model *model, struct jobs *jobs, struct notes *notes, const struct model_listener *listener,
+void model_init(struct model *model, struct jobs *jobs, struct gaps *gaps, const struct model_listener *listener,
 		bool use_perf_maps);
 void model_free(struct model *model);
 

@@ -176,10 +176,7 @@ static void run_load(struct job *base)
 
 static void note_unopened(const struct module *module)
 {
-	notes_add_skip(
-		module->modules->notes,
-		"Some frames in %s have no names, and stacks may end there: the file was gone, or closed to this user.",
-		module->path);
+	gaps_add(module->modules->gaps, &(struct gap){ .kind = GAP_FILE_NOT_OPENED, .subject = module->path });
 }
 
 static void note_load(const struct module_job *job)
@@ -188,14 +185,12 @@ static void note_load(const struct module_job *job)
 	if (job->opened && job->fd < 0 && module->is_needed)
 		note_unopened(module);
 	if (job->elf && elf_unwind_is_partial(job->elf))
-		notes_add_skip(module->modules->notes,
-			       "Stacks through %s may be approximate: it has more unwind tables, or code without them, "
-			       "than the limit.",
-			       module->path);
+		gaps_add(module->modules->gaps,
+			 &(struct gap){ .kind = GAP_TOO_MANY_UNWIND_RULES, .subject = module->path });
 	if (*job->err.cause)
-		notes_add_skip(module->modules->notes,
-			       "Frames in %s have no names: %s, and it is no ELF code for this CPU.", module->path,
-			       job->err.cause);
+		gaps_add(module->modules->gaps, &(struct gap){ .kind = GAP_FILE_NOT_UNDERSTOOD,
+							       .subject = module->path,
+							       .cause = job->err.cause });
 }
 
 static void finish_load(struct job *base)
@@ -284,8 +279,8 @@ static void finish_names(struct job *base)
 	job->module->names_job = 0;
 	job->module->names = job->names;
 	if (job->names && symtab_is_partial(job->names))
-		notes_add_skip(job->module->modules->notes,
-			       "%s has more symbols than the limit, so some frames have no names.", job->path);
+		gaps_add(job->module->modules->gaps,
+			 &(struct gap){ .kind = GAP_TOO_MANY_SYMBOLS, .subject = job->path });
 	job_destroy(job);
 }
 

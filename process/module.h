@@ -6,7 +6,7 @@
 
 #include "base/jobs.h"
 #include "base/map.h"
-#include "events/notes.h"
+#include "events/gaps.h"
 #include "linux/maps.h"
 #include "symbolize/r2r.h"
 #include "symbolize/symtab.h"
@@ -46,7 +46,7 @@ struct module {
 
 struct modules {
 	struct jobs *jobs;
-	struct notes *notes;
+	struct gaps *gaps;
 	struct map by_file;
 	uint64_t last_serial;
 };

@@ -75,12 +75,11 @@ static struct symbol *symbol_of_line(struct process *process, const struct perf_
 
 static void note_refusal(const struct process *process, int code)
 {
-	const char *why = code == -EPERM    ? "another user owns it"
-			  : code == -EINVAL ? "it is not a regular file"
-			  : code == -ESTALE ? "it is older than the process"
-					    : NULL;
-	if (why)
-		notes_add_skip(process->model->notes, "The perf map of process %d was ignored: %s.", process->pid, why);
+	enum gap_kind kind = code == -EPERM    ? GAP_PERF_MAP_FOREIGN
+			     : code == -EINVAL ? GAP_PERF_MAP_NOT_REGULAR
+					       : GAP_PERF_MAP_STALE;
+	if (code == -EPERM || code == -EINVAL || code == -ESTALE)
+		gaps_add(process->model->gaps, &(struct gap){ .kind = kind, .pid = process->pid });
 }
 
 static void finish_read(struct job *base)
@@ -98,8 +97,7 @@ static void finish_read(struct job *base)
 
 	note_refusal(process, job->fd);
 	if (job->text.size > PERF_MAP_MAX_LINE && !memchr(job->text.data, '\n', job->text.size))
-		notes_add_skip(process->model->notes, "Lines of over 16 KB in the perf map of process %d were skipped.",
-			       process->pid);
+		gaps_add(process->model->gaps, &(struct gap){ .kind = GAP_PERF_MAP_LONG_LINES, .pid = process->pid });
 	follower->job = 0;
 	follower->fd = MAX(job->fd, -1);
 	follower->offset = job->offset + job->text.size - text.left;

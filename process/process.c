@@ -131,8 +131,7 @@ void process_add_mapping(struct process *process, const struct mapping *mapping,
 	else if (address_space_add(&process->space, &span))
 		jit_code_forget(process, span.start, span.end);
 	if (process->selected && process->space.count == MAX_SPANS)
-		notes_add_skip(process->model->notes,
-			       "Process %d has too many mappings of code: stacks end at the rest.", process->pid);
+		gaps_add(process->model->gaps, &(struct gap){ .kind = GAP_TOO_MANY_MAPPINGS, .pid = process->pid });
 	process->is_dotnet |= shows_dotnet(mapping->path);
 	open_early(process, &span);
 	module_unref(span.module);

@@ -143,7 +143,7 @@ static int create_sources(struct recording *recording, struct error *err)
 		dotnet_tracepoints(context->dotnet, &tracepoint_count);
 	if (rc < 0 ||
 	    (rc = kernel_access_open(&recording->kernel, settings, &recording->targets, tracepoint_count > 0,
-				     context->wake_fd, &recording->summary.notes, err)) < 0 ||
+				     context->wake_fd, &recording->summary.gaps, err)) < 0 ||
 	    (rc = pipeline_create(&observer, settings->jit_symbols != JIT_SYMBOLS_NONE, &recording->summary,
 				  context->wake_fd, &context->pipeline, err)) < 0)
 		return rc;
@@ -165,6 +165,7 @@ int recording_create(const struct record_settings *settings, struct recording **
 						      .types = event_types_create(),
 						      .summary = &recording->summary,
 						      .wake_fd = -1 };
+	recording->summary.gaps.clock_ns = clock_now_ns;
 	tally_init(&recording->tally, &recording->summary);
 	int rc = check_proc(err);
 	if (rc < 0 || (rc = choose_targets_and_output(recording, err)) < 0) {
@@ -372,7 +373,9 @@ int recording_finish(struct recording *recording, struct error *err)
 	summary->duration_ns = end_ns - recording->start_ns;
 	summary->stopped_at_limit = recording->output->stop_reason;
 	summary->stop_reason = recording->output->stop_reason ?: summary->stop_reason ?: "the user stopped it";
-	return recording->output->finish(recording->output, end_ns, err);
+	int rc = recording->output->finish(recording->output, end_ns, err);
+	summary_add_count_gaps(summary);
+	return rc;
 }
 
 const struct summary *recording_summary(const struct recording *recording)

@@ -1,19 +1,9 @@
 // The one record into which every source's events turn, on their way from the merge to the sinks.
 #pragma once
 #include "events/event_type.h"
+#include "events/source.h"
 #include "process/process.h"
 #include "record/events/stack.h"
-
-enum source {
-	SOURCE_CPU,
-	SOURCE_WAITS,
-	SOURCE_KERNEL_EVENTS,
-	SOURCE_USER_EVENTS,
-	SOURCE_STREAM,
-	SOURCE_PROCESSES, // Starts, ends and mappings.
-	SOURCE_RECORDER,  // What the recorder says of the recording itself.
-	SOURCE_COUNT,
-};
 
 enum event_kind {
 	EVENT_DATA,	     // It has a type and a payload.
@@ -23,13 +13,6 @@ enum event_kind {
 	EVENT_LOST,	     // The payload is a struct loss.
 	EVENT_CODE_LOADED,   // The payload is a counted pointer to a symbol. These two never reach a sink.
 	EVENT_CODE_UNLOADED, // The payload is a struct unloaded_method.
-};
-
-enum loss_place {
-	LOST_IN_KERNEL,
-	LOST_IN_RUNTIME,
-	LOST_IN_RECORDER,
-	LOSS_PLACE_COUNT,
 };
 
 struct loss {
@@ -69,7 +52,3 @@ static inline const uint8_t *event_related_id(const struct event *event)
 
 // Drops the references that the event holds.
 void event_release(struct event *event);
-
-// For people and for the trace.
-const char *source_name(enum source source);
-const char *loss_place_name(enum loss_place place);

@@ -128,9 +128,7 @@ static void trim(struct flight *flight, uint64_t end_ns)
 		    (flight->dump.encoder && history->oldest.number >= flight->dump.cursor.number))
 			return;
 		if (too_much && !settings->ring_bytes && oldest->time_ns >= flight->from_ns)
-			notes_add(&flight->summary->notes,
-				  "The ring held less than --ring asked for, because it reached 512 MB. "
-				  "Record fewer events, or give the ring a size.");
+			gaps_add(&flight->summary->gaps, &(struct gap){ .kind = GAP_RING_SHORTENED });
 		flight->from_ns = MAX(flight->from_ns, oldest->time_ns);
 		history_drop_oldest(history);
 	}
@@ -238,9 +236,9 @@ static void note_held_firings(const struct flight *flight)
 	for (size_t i = 0; i < flight->settings->trigger_count; i++) {
 		uint64_t count = flight->accounts[i].held_count;
 		if (count)
-			notes_add(&flight->summary->notes,
-				  "Trigger %s fired %" PRIu64 " more time%s in an incident that already had its dump.",
-				  flight->settings->triggers[i].text, count, count == 1 ? "" : "s");
+			gaps_add(&flight->summary->gaps, &(struct gap){ .kind = GAP_TRIGGER_HELD_OFF,
+									.subject = flight->settings->triggers[i].text,
+									.count = count });
 	}
 }
 
@@ -261,7 +259,7 @@ static int finish(struct output *output, uint64_t end_ns, struct error *err)
 		end_dump(flight);
 	}
 	note_held_firings(flight);
-	watch_explain_silence(flight->watch, &flight->summary->notes);
+	watch_explain_silence(flight->watch, &flight->summary->gaps);
 	if (flight->failure)
 		*err = flight->failure_words;
 	return flight->failure;

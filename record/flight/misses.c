@@ -1,7 +1,6 @@
 #include "record/flight/misses.h"
 
 #include "base/text.h"
-#include "linux/clock.h"
 
 #define MAX_COMPARED_LENGTH 128 // The names are a traced process's, and comparing takes the product of two lengths.
 
@@ -33,55 +32,34 @@ void misses_add_name(struct misses *misses, const struct trigger *trigger, const
 	misses->distance = nearest.distance;
 }
 
-static void put_event_cause(struct buffer *text, const struct misses *misses, const struct trigger *trigger)
-{
-	if (trigger->is_tracepoint)
-		buffer_text(text, "no recorded process had that tracepoint.");
-	else if (misses->count)
-		buffer_printf(text, "%s gave events, but none of that name.", trigger->provider);
-	else
-		buffer_printf(text,
-			      "%s gave no events. Check its name, whose case matters, and that a recorded .NET process "
-			      "has it.",
-			      trigger->provider);
-}
-
-static void put_cause(struct buffer *text, const struct misses *misses, const struct trigger *trigger)
+static enum gap_kind likely_cause(const struct misses *misses, const struct trigger *trigger)
 {
 	switch (trigger->kind) {
 	case TRIGGER_GC_PAUSE:
-		if (misses->count)
-			buffer_printf(text, "the longest pause was %.1f ms.", misses->highest / NS_PER_MS);
-		else
-			buffer_text(text, "no collection was seen.");
-		break;
+		return misses->count ? GAP_TRIGGER_SAW_SHORTER_PAUSES : GAP_TRIGGER_SAW_NO_GC;
 	case TRIGGER_EXCEPTION:
-		buffer_text(text, misses->count ? "only other types were thrown, and derived ones do not match."
-						: "no exception was seen.");
-		break;
+		return misses->count ? GAP_TRIGGER_SAW_OTHER_EXCEPTIONS : GAP_TRIGGER_SAW_NO_EXCEPTION;
 	case TRIGGER_ACTIVITY:
-		buffer_text(text, "no activity of a recorded provider lasted that long.");
-		break;
+		return GAP_TRIGGER_SAW_NO_LONG_ACTIVITY;
 	case TRIGGER_CPU:
-		buffer_printf(text, "the highest load was %.0f %%.", misses->highest);
-		break;
+		return GAP_TRIGGER_SAW_LOWER_LOAD;
 	case TRIGGER_EVENT:
-		put_event_cause(text, misses, trigger);
-		break;
+		if (trigger->is_tracepoint)
+			return GAP_TRIGGER_SAW_NO_TRACEPOINT;
+		return misses->count ? GAP_TRIGGER_SAW_OTHER_EVENTS : GAP_TRIGGER_SAW_NO_EVENTS;
 	case TRIGGER_EXIT:
-		buffer_text(text, "no .NET process or named target ended.");
-		break;
+		return GAP_TRIGGER_SAW_NO_EXIT;
 	case TRIGGER_OOM:
-		buffer_text(text, "no recorded process ran out of memory.");
 		break;
 	}
+	return GAP_TRIGGER_SAW_NO_OOM;
 }
 
-void misses_explain(const struct misses *misses, const struct trigger *trigger, struct notes *notes)
+void misses_explain(const struct misses *misses, const struct trigger *trigger, struct gaps *gaps)
 {
-	CLEANUP(buffer_free) struct buffer cause = { 0 };
-	put_cause(&cause, misses, trigger);
-	if (misses->nearest)
-		buffer_printf(&cause, " Did you mean %s?", misses->nearest);
-	notes_add(notes, "Trigger %s never fired: %s", trigger->text, buffer_string(&cause));
+	gaps_add(gaps, &(struct gap){ .kind = likely_cause(misses, trigger),
+				      .subject = trigger->text,
+				      .provider = trigger->provider,
+				      .peak = misses->highest,
+				      .suggestion = misses->nearest });
 }

@@ -1,6 +1,6 @@
 // What came closest to firing a trigger, so that the summary can say why one never fired.
 #pragma once
-#include "events/notes.h"
+#include "events/gaps.h"
 #include "record/flight/trigger.h"
 
 // A zeroed struct has seen nothing.
@@ -16,5 +16,5 @@ void misses_add_level(struct misses *misses, double level);
 // An exception's type, or the name of an event of the trigger's provider.
 void misses_add_name(struct misses *misses, const struct trigger *trigger, const char *name);
 
-// "Trigger X never fired: the likely cause."
-void misses_explain(const struct misses *misses, const struct trigger *trigger, struct notes *notes);
+// Adds a gap that gives the likely reason why the trigger never fired.
+void misses_explain(const struct misses *misses, const struct trigger *trigger, struct gaps *gaps);

@@ -269,9 +269,9 @@ void watch_feed(struct watch *watch, const struct event *event)
 	}
 }
 
-void watch_explain_silence(const struct watch *watch, struct notes *notes)
+void watch_explain_silence(const struct watch *watch, struct gaps *gaps)
 {
 	for (size_t i = 0; i < watch->settings.trigger_count; i++)
 		if (!watch->states[i].has_fired)
-			misses_explain(&watch->states[i].misses, &watch->settings.triggers[i], notes);
+			misses_explain(&watch->states[i].misses, &watch->settings.triggers[i], gaps);
 }

@@ -1,6 +1,6 @@
 // Watches the events of a recording, in order of time, for its triggers.
 #pragma once
-#include "events/notes.h"
+#include "events/gaps.h"
 #include "record/events/event.h"
 #include "record/flight/trigger.h"
 
@@ -30,4 +30,4 @@ void watch_advance(struct watch *watch, uint64_t time_ns);
 void watch_feed(struct watch *watch, const struct event *event);
 
 // Adds a note for each trigger that has never fired, with the likely cause.
-void watch_explain_silence(const struct watch *watch, struct notes *notes);
+void watch_explain_silence(const struct watch *watch, struct gaps *gaps);

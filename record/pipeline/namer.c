@@ -20,7 +20,7 @@ struct cache_entry {
 struct namer {
 	struct jobs *jobs;
 	struct stack_cache *stacks;
-	struct notes *notes;
+	struct gaps *gaps;
 	struct symtab *kernel;
 	job_id kernel_job;
 	uint64_t late_count; // Of lookups that could not wait for a job.
@@ -40,13 +40,15 @@ struct kernel_job {
 	struct job job;
 	struct namer *namer;
 	struct symtab *symbols;
+	int code;
 	struct error err;
 };
 
 static void run_kernel(struct job *base)
 {
 	struct kernel_job *job = (struct kernel_job *)base;
-	if (symtab_create_kernel("/proc/kallsyms", &job->symbols, &job->err) < 0)
+	job->code = symtab_create_kernel("/proc/kallsyms", &job->symbols, &job->err);
+	if (job->code < 0)
 		job->symbols = NULL;
 }
 
@@ -56,16 +58,16 @@ static void finish_kernel(struct job *base)
 	job->namer->kernel = job->symbols;
 	job->namer->kernel_job = 0;
 	if (*job->err.cause)
-		notes_add_error(job->namer->notes, "Kernel frames have no names", &job->err);
+		gaps_add_error(job->namer->gaps, GAP_KERNEL_SYMBOLS_UNAVAILABLE, job->code, &job->err);
 	free(job);
 }
 
-struct namer *namer_create(struct jobs *jobs, struct stack_cache *stacks, struct notes *notes)
+struct namer *namer_create(struct jobs *jobs, struct stack_cache *stacks, struct gaps *gaps)
 {
 	struct namer *namer = xcalloc(1, sizeof(*namer));
 	namer->jobs = jobs;
 	namer->stacks = stacks;
-	namer->notes = notes;
+	namer->gaps = gaps;
 	return namer;
 }
 
@@ -85,12 +87,10 @@ void namer_drop_stale(struct namer *namer)
 	stack_cache_drop_stale(namer->stacks);
 }
 
-void namer_add_notes(struct namer *namer)
+void namer_add_gaps(struct namer *namer)
 {
 	if (namer->late_count)
-		notes_add(namer->notes,
-			  "Up to %" PRIu64 " frames have no names, because their symbols took too long to read.",
-			  namer->late_count);
+		gaps_add(namer->gaps, &(struct gap){ .kind = GAP_SYMBOLS_LATE, .count = namer->late_count });
 }
 
 void namer_destroy(struct namer *namer)

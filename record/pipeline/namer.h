@@ -1,12 +1,12 @@
 // Gives the frames of a stack their symbols. That happens as its event leaves the merge, in order of time, when the
 // runtime has had time to tell what it compiled.
 #pragma once
-#include "events/notes.h"
+#include "events/gaps.h"
 #include "record/events/event.h"
 
 struct namer;
 
-struct namer *namer_create(struct jobs *jobs, struct stack_cache *stacks, struct notes *notes);
+struct namer *namer_create(struct jobs *jobs, struct stack_cache *stacks, struct gaps *gaps);
 // Destroy the job pool first.
 void namer_destroy(struct namer *namer);
 // Starts reading the kernel's symbols. Call it once the recorder's own BPF programs are loaded.
@@ -16,7 +16,7 @@ void namer_load_kernel(struct namer *namer);
 void namer_drop_stale(struct namer *namer);
 
 // At the end.
-void namer_add_notes(struct namer *namer);
+void namer_add_gaps(struct namer *namer);
 
 // With may_wait it returns false, and leaves the event as it was, while a name that it needs is on its way.
 bool namer_name(struct namer *namer, struct event *event, bool may_wait);

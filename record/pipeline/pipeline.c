@@ -127,11 +127,11 @@ int pipeline_create(const struct process_observer *observer, bool use_perf_maps,
 	pipeline->summary = summary;
 	pipeline->jobs = jobs;
 	pipeline->window_ns = MERGE_WINDOW_NS;
-	model_init(&pipeline->model, jobs, &summary->notes,
+	model_init(&pipeline->model, jobs, &summary->gaps,
 		   &(struct model_listener){ pipeline, process_started, process_ended, code_named }, use_perf_maps);
 	pipeline->rules = rules_create();
 	pipeline->stacks = stack_cache_create();
-	pipeline->namer = namer_create(jobs, pipeline->stacks, &summary->notes);
+	pipeline->namer = namer_create(jobs, pipeline->stacks, &summary->gaps);
 	pipeline->merge = merge_create(pipeline_begin_round(pipeline));
 	*ret = pipeline;
 	return 0;
@@ -293,8 +293,8 @@ static void report_losses(struct pipeline *pipeline)
 static void name_code(struct pipeline *pipeline, struct process *process, struct symbol *symbol)
 {
 	if (!code_names_add_generated(&process->names, symbol))
-		notes_add_skip(&pipeline->summary->notes, "Process %d has more generated code than can be named.",
-			       process->pid);
+		gaps_add(&pipeline->summary->gaps,
+			 &(struct gap){ .kind = GAP_TOO_MUCH_GENERATED_CODE, .pid = process->pid });
 }
 
 // False if the merge has passed that time, so that the change is due at once.
@@ -389,7 +389,7 @@ bool pipeline_drain(struct pipeline *pipeline, bool patient)
 	uint64_t oldest_waiting_ns = retry_waiting(pipeline, patient);
 	if (!release_events(pipeline, oldest_waiting_ns, patient) || pipeline->waiting_count)
 		return false;
-	namer_add_notes(pipeline->namer);
+	namer_add_gaps(pipeline->namer);
 	report_losses(pipeline);
 	return release_events(pipeline, UINT64_MAX, false);
 }

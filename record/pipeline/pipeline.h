@@ -17,7 +17,7 @@ struct process_observer {
 	void (*ended)(void *context, struct process *process);
 };
 
-// The summary is borrowed, and gets the counts of losses and the notes. wake_fd is an epoll descriptor, which becomes
+// The summary is borrowed, and gets the counts of losses and the gaps. wake_fd is an epoll descriptor, which becomes
 // ready when a job has ended.
 MUST_CHECK int pipeline_create(const struct process_observer *observer, bool use_perf_maps, struct summary *summary,
 			       int wake_fd, struct pipeline **ret, struct error *err);

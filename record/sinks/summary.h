@@ -1,6 +1,6 @@
 // The account of a recording. A zeroed struct is an empty one.
 #pragma once
-#include "events/notes.h"
+#include "events/gaps.h"
 #include "record/events/event.h"
 
 #define HOTTEST_COUNT 5
@@ -37,13 +37,15 @@ struct summary {
 	uint64_t retimed; // Events that came too late for their place, and took a later time.
 	uint64_t stacks, whole_stacks, approximate_stacks;
 	uint64_t frames, named_frames;
+	struct gaps gaps;
 
 	// Filled in at the end.
 	struct hot_function hottest[HOTTEST_COUNT];
 	size_t hottest_count;
-	struct notes notes;
 };
 
+// Adds a gap for each count of lost or late events. Call it once, when the counts are final.
+void summary_add_count_gaps(struct summary *summary);
 uint64_t summary_written(const struct summary *summary);
 uint64_t summary_lost(const struct summary *summary);
 uint64_t source_counts_lost(const struct source_counts *counts);

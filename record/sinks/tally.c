@@ -108,11 +108,8 @@ static void note_unnamed_modules(struct tally *tally, struct function *const *so
 			buffer_printf(&list, "%s%s", list.size ? ", " : "", basename(symbol->region->path));
 	}
 	if (list.size)
-		notes_add(
-			&tally->summary->notes,
-			"Hot code in %s has no names, because the files are stripped. The trace holds their build ids, "
-			"so an analyzer can name it from their debug files.",
-			buffer_string(&list));
+		gaps_add(&tally->summary->gaps,
+			 &(struct gap){ .kind = GAP_HOT_CODE_STRIPPED, .subject = buffer_string(&list) });
 }
 
 void tally_finish(struct tally *tally)

@@ -106,9 +106,9 @@ static void take_lost(void *context, pid_t pid, uint64_t time_ns, uint64_t count
 	pipeline_add_lost(((struct dotnet_source *)context)->context->pipeline, SOURCE_STREAM, LOST_IN_RUNTIME, count);
 }
 
-static void take_note(void *context, const char *text)
+static void take_gap(void *context, const struct gap *gap)
 {
-	notes_add(&((struct dotnet_source *)context)->context->summary->notes, "%s", text);
+	gaps_add(&((struct dotnet_source *)context)->context->summary->gaps, gap);
 }
 
 static struct dotnet *dotnet_of(struct event_source *base)
@@ -120,7 +120,7 @@ static void drain(struct event_source *base, uint64_t until_ns)
 {
 	(void)until_ns;
 	static const struct dotnet_handlers handlers = {
-		take_event, take_module, take_method, take_il_map, take_names, take_lost, take_note,
+		take_event, take_module, take_method, take_il_map, take_names, take_lost, take_gap,
 	};
 	dotnet_poll(dotnet_of(base), &handlers, base);
 }

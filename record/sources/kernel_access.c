@@ -46,7 +46,7 @@ static int try_scope(const struct perf_scope *scope, struct error *err)
 
 // From the most to the least: the machine, the targets' threads, their user side, nothing.
 static int choose_scope(struct kernel_access *access, const struct record_settings *settings,
-			const struct targets *targets, struct notes *notes, struct error *err)
+			const struct targets *targets, struct gaps *gaps, struct error *err)
 {
 	struct perf_scope *scope = &access->scope;
 	int rc = try_scope(scope, err);
@@ -57,12 +57,10 @@ static int choose_scope(struct kernel_access *access, const struct record_settin
 	}
 	access->has_perf = rc == 0;
 	if (rc == 0 && scope->user_only && settings->kernel_sources)
-		notes_add(notes,
-			  "Time in the kernel is missing from the samples, because this user may not see it. Run with "
-			  "sudo, or set kernel.perf_event_paranoid to 1.");
+		gaps_add(gaps, &(struct gap){ .kind = GAP_KERNEL_TIME_HIDDEN });
 	if (rc == 0 || targets->machine || settings->sampler != SAMPLER_AUTO || !settings->providers.count)
 		return rc;
-	notes_add_error(notes, "The trace has .NET events only", err);
+	gaps_add_error(gaps, GAP_PERF_UNAVAILABLE, rc, err);
 	return 0;
 }
 
@@ -130,14 +128,14 @@ static int check_rate(uint64_t period_ns, struct error *err)
 }
 
 int kernel_access_open(struct kernel_access *access, const struct record_settings *settings,
-		       const struct targets *targets, bool wants_user_events, int wake_fd, struct notes *notes,
+		       const struct targets *targets, bool wants_user_events, int wake_fd, struct gaps *gaps,
 		       struct error *err)
 {
 	*access = (struct kernel_access){ .wants_user_events = wants_user_events,
 					  .max_chain = file_read_number("/proc/sys/kernel/perf_event_max_stack", 127) };
 	int rc;
 	if ((rc = choose_cpus(access, &settings->cpus, err)) < 0 ||
-	    (rc = choose_scope(access, settings, targets, notes, err)) < 0)
+	    (rc = choose_scope(access, settings, targets, gaps, err)) < 0)
 		return rc;
 	access->sampled_scope = access->scope;
 	if (settings->cpus.count)
@@ -154,17 +152,14 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 		if (rc < 0 && settings->sampler == SAMPLER_BPF)
 			return rc;
 		if (rc < 0 && settings->kernel_sources)
-			notes_add_error(notes,
-					"The perf sampler was used, whose deep stacks are approximate or truncated",
-					err);
+			gaps_add_error(gaps, GAP_BPF_UNAVAILABLE, rc, err);
 	}
 	size_t sum = share_memory(access, settings, total, access->bpf);
 	if (sum > total)
-		notes_add(notes,
-			  "The kernel's buffers took %zu KB, which is more than %s: they cannot be smaller for these "
-			  "events on %zu CPUs.",
-			  sum / 1024, settings->buffer_mb ? "--buffersize" : "a quarter of the cgroup's memory limit",
-			  access->online.count);
+		gaps_add(gaps, &(struct gap){ .kind = settings->buffer_mb ? GAP_RINGS_OVER_BUFFERSIZE
+									  : GAP_RINGS_OVER_CGROUP_SHARE,
+					      .bytes = sum,
+					      .count = access->online.count });
 	return 0;
 }
 

@@ -1,6 +1,6 @@
 // Finds out how much of the kernel this recording may use, and shares out the memory for its rings.
 #pragma once
-#include "events/notes.h"
+#include "events/gaps.h"
 #include "linux/bpf_programs.h"
 #include "record/setup/settings.h"
 #include "record/setup/targets.h"
@@ -22,6 +22,6 @@ struct kernel_access {
 
 // What is missing and not demanded becomes a note. The struct must not move afterwards.
 MUST_CHECK int kernel_access_open(struct kernel_access *access, const struct record_settings *settings,
-				  const struct targets *targets, bool wants_user_events, int wake_fd,
-				  struct notes *notes, struct error *err);
+				  const struct targets *targets, bool wants_user_events, int wake_fd, struct gaps *gaps,
+				  struct error *err);
 void kernel_access_close(struct kernel_access *access);

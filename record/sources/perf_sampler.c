@@ -72,10 +72,7 @@ int perf_sampler_create(const struct source_context *context, struct event_sourc
 
 	size_t ring_size = perf_rings_size(sampler->rings);
 	if (ring_size * 2 <= kernel->bpf_ring_size)
-		notes_add(&context->summary->notes,
-			  "The limit on locked memory shrank each CPU's sample buffer to %zu KB. If samples were lost, "
-			  "raise it (ulimit -l) or grant CAP_IPC_LOCK.",
-			  ring_size / 1024);
+		gaps_add(&context->summary->gaps, &(struct gap){ .kind = GAP_SAMPLE_RINGS_SHRUNK, .bytes = ring_size });
 	struct perf_event_attr attr = perf_attr_cpu_clock(context->settings->period_ns);
 	perf_attr_add_stack(&attr, MIN(STACK_WINDOW, ring_size / MIN_SAMPLES_PER_RING));
 	return perf_rings_add(sampler->rings, &attr, "CPU samples", NULL, err);

@@ -141,6 +141,6 @@ int user_events_source_create(const struct source_context *context, struct event
 	destroy(&source->source);
 	if (context->settings->transport == TRANSPORT_USER_EVENTS)
 		return rc;
-	notes_add_error(&context->summary->notes, ".NET events came through streams", err);
+	gaps_add_error(&context->summary->gaps, GAP_USER_EVENTS_NOT_OPENED, rc, err);
 	return 0;
 }

@@ -127,9 +127,10 @@ static int open_item(struct event_set *set, const struct source_context *context
 	if (refused == count)
 		return rc;
 	if (refused)
-		notes_add(&context->summary->notes,
-			  "%zu of the %zu events that a wildcard chose were left out. For one, %s.", refused, count,
-			  err->cause);
+		gaps_add(&context->summary->gaps, &(struct gap){ .kind = GAP_TRACEPOINTS_REFUSED,
+								 .count = refused,
+								 .total = count,
+								 .cause = err->cause });
 	return 0;
 }
 
@@ -137,11 +138,8 @@ int plain_events_open(struct event_set *set, const struct source_context *contex
 		      struct error *err)
 {
 	if (selection->count > MANY_TRACEPOINTS)
-		notes_add(&context->summary->notes,
-			  "The kernel takes up to a tenth of a second to release each of the %zu events. That goes on "
-			  "in the background, as the process 'rec-trace close'. For all system calls, --profile "
-			  "syscalls costs less.",
-			  selection->count);
+		gaps_add(&context->summary->gaps,
+			 &(struct gap){ .kind = GAP_TRACEPOINTS_SLOW_TO_CLOSE, .count = selection->count });
 	int rc = 0;
 	for (size_t first = 0, end = 0; rc == 0 && first < selection->count; first = end) {
 		while (end < selection->count && selection->items[end].item == selection->items[first].item)

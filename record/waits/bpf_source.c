@@ -122,9 +122,9 @@ static void prepare_open_wait(struct bpf_wait_source *source, const struct open_
 static void list_open_waits(struct bpf_wait_source *source)
 {
 	struct error err;
-	if (bpf_waits_list_open(source->programs, take_listed, source, &err) < 0)
-		notes_add_error(&source->context->summary->notes, "Threads that were blocked at the end are missing",
-				&err);
+	int rc = bpf_waits_list_open(source->programs, take_listed, source, &err);
+	if (rc < 0)
+		gaps_add_error(&source->context->summary->gaps, GAP_OPEN_WAITS_NOT_LISTED, rc, &err);
 	source->listed_ns = clock_now_ns();
 	const struct open_wait *open;
 	MAP_FOR_EACH(open, &source->open_waits)
@@ -165,10 +165,8 @@ static void report_open_waits(struct bpf_wait_source *source)
 	MAP_FOR_EACH(open, &source->open_waits)
 		unread += !report_open_wait(source, open);
 	if (unread)
-		notes_add(&source->context->summary->notes,
-			  "Of the threads that were blocked at the end, %zu have truncated stacks. Reading them takes "
-			  "CAP_SYS_PTRACE, and is limited in time and size: record fewer processes.",
-			  unread);
+		gaps_add(&source->context->summary->gaps,
+			 &(struct gap){ .kind = GAP_OPEN_WAITS_TRUNCATED, .count = unread });
 	close_programs(source);
 }
 

@@ -72,9 +72,7 @@ static void drain(struct event_source *base, uint64_t until_ns)
 	if (source->tracepoint_rings)
 		lost += perf_rings_drain(source->tracepoint_rings, until_ns, take_tracepoint, source);
 	if (lost)
-		notes_add(&source->context->summary->notes,
-			  "The buffers for waits overflowed, so some waits lack a stack or a waker, or have run "
-			  "together. Raise --buffersize.");
+		gaps_add(&source->context->summary->gaps, &(struct gap){ .kind = GAP_WAIT_RINGS_OVERFLOWED });
 	switch_log_apply(source->log, until_ns);
 
 	if (source->end_ns &&
@@ -158,12 +156,11 @@ static int open_stacks(struct perf_wait_source *source, struct error *err)
 static void open_tracepoints(struct perf_wait_source *source)
 {
 	struct error err;
-	if (create_rings(source->context, 8, &source->tracepoint_rings, &err) == 0 &&
-	    sched_tracepoints_open(&source->tracepoints, source->tracepoint_rings, &err) == 0)
+	int rc = create_rings(source->context, 8, &source->tracepoint_rings, &err);
+	if (rc == 0 && (rc = sched_tracepoints_open(&source->tracepoints, source->tracepoint_rings, &err)) == 0)
 		return;
 	perf_rings_destroy(TAKE(source->tracepoint_rings));
-	notes_add_error(&source->context->summary->notes, "Waits name no waker, and those for a disk show as sleeping",
-			&err);
+	gaps_add_error(&source->context->summary->gaps, GAP_WAITS_WITHOUT_WAKERS, rc, &err);
 }
 
 int perf_wait_source_create(const struct source_context *context, struct event_source **ret, struct error *err)
@@ -183,13 +180,10 @@ int perf_wait_source_create(const struct source_context *context, struct event_s
 	if (rc < 0)
 		return rc;
 	if (context->kernel->scope.user_only) {
-		notes_add(
-			&context->summary->notes,
-			"Waits are only sleeping or preempted, and name no other thread, because this user may not see "
-			"the kernel. Run with sudo.");
+		gaps_add(&context->summary->gaps, &(struct gap){ .kind = GAP_WAITS_KERNEL_HIDDEN });
 		return 0;
 	}
-	notes_add(&context->summary->notes, "Without BPF, waits under a CPU quota show as preempted.");
+	gaps_add(&context->summary->gaps, &(struct gap){ .kind = GAP_WAITS_THROTTLING_HIDDEN });
 	if ((rc = open_stacks(source, err)) == 0)
 		open_tracepoints(source);
 	return rc;

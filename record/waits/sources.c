@@ -8,7 +8,7 @@ int wait_source_create(const struct source_context *context, struct event_source
 		int rc = bpf_wait_source_create(context, ret, err);
 		if (rc == 0 || context->settings->sampler == SAMPLER_BPF)
 			return rc;
-		notes_add_error(&context->summary->notes, "Waits were recorded without BPF", err);
+		gaps_add_error(&context->summary->gaps, GAP_WAITS_BPF_UNAVAILABLE, rc, err);
 	}
 	return perf_wait_source_create(context, ret, err);
 }

@@ -132,10 +132,11 @@ void standing_waits_cut(struct standing_waits *waits, struct bpf_waits *programs
 	if (!cut_schedule_begin(&waits->schedule, now_ns))
 		return;
 	struct error err;
-	if (bpf_waits_list_open(programs, take_listed, waits, &err) == 0)
+	int rc = bpf_waits_list_open(programs, take_listed, waits, &err);
+	if (rc == 0)
 		forget_resumed(waits, previous_cut_ns);
 	else
-		notes_add_error(&waits->context->summary->notes, "A dump may lack threads that stay blocked", &err);
+		gaps_add_error(&waits->context->summary->gaps, GAP_DUMP_LACKS_OPEN_WAITS, rc, &err);
 }
 
 uint64_t standing_waits_written_ns(const struct standing_waits *waits, pid_t tid)

@@ -377,8 +377,6 @@ void switch_log_finish(struct switch_log *log)
 		report_totals(log, entry, end_ns);
 	}
 	if (log->stackless_waits)
-		notes_add(&log->context->summary->notes,
-			  "%llu waits have no stack: without BPF, some stacks are read through /proc, which takes time "
-			  "and the right to trace the process.",
-			  (unsigned long long)log->stackless_waits);
+		gaps_add(&log->context->summary->gaps,
+			 &(struct gap){ .kind = GAP_WAITS_WITHOUT_STACKS, .count = log->stackless_waits });
 }

@@ -1,5 +1,6 @@
 // The whole module against fake runtimes: this program, run again with a TMPDIR of its own and a way to misbehave.
 #include "dotnet/dotnet.h"
+#include "events/gap_notes.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -118,6 +119,7 @@ struct recording {
 	struct dotnet *dotnet;
 	int keeper_fd;
 	enum dotnet_names names;
+	struct gaps gaps;
 	char notes[1024];
 };
 
@@ -126,11 +128,9 @@ static void on_names(void *context, pid_t pid, enum dotnet_names names, int map_
 	((struct recording *)context)->names = names;
 }
 
-static void on_note(void *context, const char *text)
+static void on_gap(void *context, const struct gap *gap)
 {
-	struct recording *recording = context;
-	size_t used = strlen(recording->notes);
-	snprintf(recording->notes + used, sizeof(recording->notes) - used, "%s\n", text);
+	gaps_add(&((struct recording *)context)->gaps, gap);
 }
 
 static void start(struct recording *recording)
@@ -158,11 +158,17 @@ static void attach(struct recording *recording, pid_t pid)
 
 static void finish(struct recording *recording)
 {
-	static const struct dotnet_handlers handlers = { .names = on_names, .note = on_note };
+	static const struct dotnet_handlers handlers = { .names = on_names, .gap = on_gap };
 	dotnet_stop(recording->dotnet);
 	while (!dotnet_has_stopped(recording->dotnet))
 		usleep(1000);
 	dotnet_poll(recording->dotnet, &handlers, recording);
+	CLEANUP(gap_notes_free) struct gap_notes notes = gap_notes_make(&recording->gaps);
+	for (size_t i = 0; i < notes.count; i++) {
+		size_t used = strlen(recording->notes);
+		snprintf(recording->notes + used, sizeof(recording->notes) - used, "%s\n", notes.items[i].text);
+	}
+	gaps_free(&recording->gaps);
 	dotnet_destroy(recording->dotnet);
 	event_types_destroy(recording->settings.types);
 	close(recording->settings.pause_fd);

@@ -1,0 +1,32 @@
+#include "dotnet/runtime_gaps.h"
+
+#include <string.h>
+
+#include "linux/clock.h"
+#include "nettrace-format/schema.h"
+
+void runtime_gaps_add(struct gaps *gaps, enum gap_kind kind, const struct proc_status *process, unsigned *noted)
+{
+	if (*noted & 1U << kind)
+		return;
+	*noted |= 1U << kind;
+	gaps_add(gaps,
+		 &(struct gap){
+			 .kind = kind, .time_ns = clock_now_ns(), .pid = process->pid, .process_name = process->comm });
+}
+
+struct gap silent_provider_gap(const struct provider *provider, unsigned process_count)
+{
+	struct gap gap = { .provider = provider->name, .keywords = provider->keywords, .level = provider->level };
+	if (!process_count)
+		gap.kind = GAP_PROVIDER_NOT_REACHED;
+	else if (!provider->keywords)
+		gap.kind = GAP_PROVIDER_WITHOUT_KEYWORDS;
+	else if (strcmp(provider->name, PROVIDER_RUNTIME) == 0)
+		gap.kind = GAP_PROVIDER_IDLE;
+	else if (provider->level && provider->level < EVENT_LEVEL_VERBOSE)
+		gap.kind = GAP_PROVIDER_SILENT_AT_LEVEL;
+	else
+		gap.kind = GAP_PROVIDER_SILENT;
+	return gap;
+}

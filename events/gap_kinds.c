@@ -1,0 +1,349 @@
+#include "events/gap_kinds.h"
+
+#include <string.h>
+
+// clang-format off
+const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
+	[GAP_RUNTIME_STOPPED] = {
+		"runtime-stopped", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"No .NET events or method names came from {processes} while stopped by a signal or a debugger; kill"
+		" -CONT resumes a process.",
+	},
+	[GAP_RUNTIME_SILENT] = {
+		"runtime-silent", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"The .NET runtime did not answer in time in {processes}, so events and method names may be missing;"
+		" it may be frozen, starved of CPU or held by another tool.",
+	},
+	[GAP_SOCKET_SEARCH_STUCK] = {
+		"socket-search-stuck", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"The search for a .NET diagnostics socket got stuck in {processes}, so runtime events may be "
+		"missing; a file system that it uses, or its TMPDIR, does not answer.",
+	},
+	[GAP_DIAGNOSTICS_DISABLED] = {
+		"diagnostics-disabled", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		".NET diagnostics are switched off in {processes}, so there are no runtime events; start it without"
+		" DOTNET_EnableDiagnostics=0 and DOTNET_EnableDiagnostics_IPC=0.",
+	},
+	[GAP_SOCKET_NOT_FOUND] = {
+		"socket-not-found", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"No .NET diagnostics socket was found for {processes}, so there are no runtime events; it needs a "
+		"writable TMPDIR (or /tmp) when it starts, and the socket there must not be deleted.",
+	},
+	[GAP_SOCKET_DENIED] = {
+		"socket-denied", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Permission was denied for the .NET diagnostics socket of {processes}; record as root or as that "
+		"process's user.",
+	},
+	[GAP_CONNECTION_BROKEN] = {
+		"connection-broken", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"The .NET runtime hung up or sent malformed data in {processes}, so later events and method names "
+		"are missing.",
+	},
+	[GAP_RUNTIME_TOO_OLD] = {
+		"runtime-too-old", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"The runtime is older than .NET 6 in {processes}, so there are no runtime events; start it with "
+		"COMPlus_PerfMapEnabled=1 for method names.",
+	},
+	[GAP_SESSION_REFUSED] = {
+		"session-refused", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"A .NET event session could not be started in {processes}; a runtime allows 64 sessions, and 64 KB "
+		"of provider names and arguments.",
+	},
+	[GAP_RUNTIME_LACKS_USER_EVENTS] = {
+		"runtime-lacks-user-events", GAP_LIST_BY_PROCESS, SOURCE_USER_EVENTS,
+		"No .NET events came from {processes}, where user_events could not be used (it needs .NET 10); "
+		"--dotnet-transport auto records them.",
+	},
+	[GAP_PERF_MAP_UNAVAILABLE] = {
+		"perf-map-unavailable", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"The perf map could not be switched on in {processes} (it needs .NET 8 and a writable /tmp), so "
+		"method events gave the names.",
+	},
+	[GAP_PERF_MAP_PATH_TAKEN] = {
+		"perf-map-path-taken", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"The perf map was not switched on in {processes}, so method events gave the names: its perf-PID.map"
+		" or perfinfo-PID.map is a link, a special file or another user's, and the runtime would overwrite "
+		"it. Remove that from its /tmp.",
+	},
+	[GAP_METHOD_EVENTS_LOST] = {
+		"method-events-lost", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Some method events were lost in {processes}, so jitted frames may lack names.",
+	},
+	[GAP_SESSION_RESTARTED] = {
+		"session-restarted", GAP_LIST_BY_PROCESS, SOURCE_USER_EVENTS,
+		"The .NET event session was restarted in {processes} to recover lost metadata, and events in the "
+		"gap are missing; a larger --buffersize or --dotnet-transport stream avoids that.",
+	},
+	[GAP_RECORDER_SUSPENDED] = {
+		"recorder-suspended", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"While the recorder was suspended, no .NET events were collected from {processes}.",
+	},
+	[GAP_SESSION_CUT_SHORT] = {
+		"session-cut-short", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"The .NET runtime did not end its session in time in {processes}, so its last events may be "
+		"missing.",
+	},
+
+	[GAP_USER_EVENTS_UNAVAILABLE] = {
+		"user-events-unavailable", GAP_LIST_SINGLY, SOURCE_USER_EVENTS,
+		".NET events came through the EventPipe stream, whose stacks hold managed frames only: {cause}.",
+	},
+	[GAP_USER_EVENTS_NOT_OPENED] = {
+		"user-events-not-opened", GAP_LIST_SINGLY, SOURCE_USER_EVENTS,
+		".NET events came through streams: {cause}.{remedy}",
+	},
+	[GAP_PROC_READ_STUCK] = {
+		"proc-read-stuck", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"A read of /proc never returned, so later .NET events and method names are missing.",
+	},
+	[GAP_PROVIDER_NOT_REACHED] = {
+		"provider-not-reached", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"Provider {provider} gave no events: no .NET process was reached.",
+	},
+	[GAP_PROVIDER_WITHOUT_KEYWORDS] = {
+		"provider-without-keywords", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"Provider {provider} gave no events: keywords 0 select only events that have no keyword; a * before"
+		" its name selects all.",
+	},
+	[GAP_PROVIDER_IDLE] = {
+		"provider-idle", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"Provider {provider} gave no events: nothing happened that keywords {keywords} select at level "
+		"{level}.",
+	},
+	[GAP_PROVIDER_SILENT_AT_LEVEL] = {
+		"provider-silent-at-level", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"Provider {provider} gave no events: check its name, whose case matters, and its keywords, or try a"
+		" level above {level}.",
+	},
+	[GAP_PROVIDER_SILENT] = {
+		"provider-silent", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"Provider {provider} gave no events: check its name, whose case matters, and its keywords.",
+	},
+
+	[GAP_LOST_IN_KERNEL] = {
+		"lost-in-kernel", GAP_LIST_AS_TOTAL, SOURCE_RECORDER,
+		"Events came faster than they were read. Give a larger --buffersize, or record fewer.",
+	},
+	[GAP_LOST_IN_RUNTIME] = {
+		"lost-in-runtime", GAP_LIST_AS_TOTAL, SOURCE_RECORDER,
+		"Events came faster than they were read. Give a larger --buffersize, or record fewer.",
+	},
+	[GAP_LOST_IN_RECORDER] = {
+		"lost-in-recorder", GAP_LIST_AS_TOTAL, SOURCE_RECORDER,
+		"The recorder drops an event whose layout never arrived, and what a slow or full output cannot "
+		"take.",
+	},
+	[GAP_LATE_EVENTS] = {
+		"late-events", GAP_LIST_AS_TOTAL, SOURCE_RECORDER,
+		"{count} event{s} came late, and took the time of the last one written.",
+	},
+
+	[GAP_KERNEL_TIME_HIDDEN] = {
+		"kernel-time-hidden", GAP_LIST_SINGLY, SOURCE_CPU,
+		"Time in the kernel is missing from the samples, because this user may not see it. Run with sudo, "
+		"or set kernel.perf_event_paranoid to 1.",
+	},
+	[GAP_PERF_UNAVAILABLE] = {
+		"perf-unavailable", GAP_LIST_SINGLY, SOURCE_CPU,
+		"The trace has .NET events only: {cause}.{remedy}",
+	},
+	[GAP_BPF_UNAVAILABLE] = {
+		"bpf-unavailable", GAP_LIST_SINGLY, SOURCE_CPU,
+		"The perf sampler was used, whose deep stacks are approximate or truncated: {cause}.{remedy}",
+	},
+	[GAP_RINGS_OVER_BUFFERSIZE] = {
+		"rings-over-buffersize", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"The kernel's buffers took {kb} KB, which is more than --buffersize: they cannot be smaller for "
+		"these events on {count} CPUs.",
+	},
+	[GAP_RINGS_OVER_CGROUP_SHARE] = {
+		"rings-over-cgroup-share", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"The kernel's buffers took {kb} KB, which is more than a quarter of the cgroup's memory limit: they"
+		" cannot be smaller for these events on {count} CPUs.",
+	},
+	[GAP_SAMPLE_RINGS_SHRUNK] = {
+		"sample-rings-shrunk", GAP_LIST_SINGLY, SOURCE_CPU,
+		"The limit on locked memory shrank each CPU's sample buffer to {kb} KB. If samples were lost, raise"
+		" it (ulimit -l) or grant CAP_IPC_LOCK.",
+	},
+	[GAP_TRACEPOINTS_REFUSED] = {
+		"tracepoints-refused", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"{count} of the {total} events that a wildcard chose were left out. For one, {cause}.",
+	},
+	[GAP_TRACEPOINTS_SLOW_TO_CLOSE] = {
+		"tracepoints-slow-to-close", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"The kernel takes up to a tenth of a second to release each of the {count} events. That goes on in "
+		"the background, as the process 'rec-trace close'. For all system calls, --profile syscalls costs "
+		"less.",
+	},
+
+	[GAP_WAITS_BPF_UNAVAILABLE] = {
+		"waits-bpf-unavailable", GAP_LIST_SINGLY, SOURCE_WAITS,
+		"Waits were recorded without BPF: {cause}.{remedy}",
+	},
+	[GAP_WAITS_KERNEL_HIDDEN] = {
+		"waits-kernel-hidden", GAP_LIST_SINGLY, SOURCE_WAITS,
+		"Waits are only sleeping or preempted, and name no other thread, because this user may not see the "
+		"kernel. Run with sudo.",
+	},
+	[GAP_WAITS_THROTTLING_HIDDEN] = {
+		"waits-throttling-hidden", GAP_LIST_SINGLY, SOURCE_WAITS,
+		"Without BPF, waits under a CPU quota show as preempted.",
+	},
+	[GAP_WAITS_WITHOUT_WAKERS] = {
+		"waits-without-wakers", GAP_LIST_SINGLY, SOURCE_WAITS,
+		"Waits name no waker, and those for a disk show as sleeping: {cause}.{remedy}",
+	},
+	[GAP_WAIT_RINGS_OVERFLOWED] = {
+		"wait-rings-overflowed", GAP_LIST_SINGLY, SOURCE_WAITS,
+		"The buffers for waits overflowed, so some waits lack a stack or a waker, or have run together. "
+		"Raise --buffersize.",
+	},
+	[GAP_WAITS_WITHOUT_STACKS] = {
+		"waits-without-stacks", GAP_LIST_SINGLY, SOURCE_WAITS,
+		"{count} waits have no stack: without BPF, some stacks are read through /proc, which takes time and"
+		" the right to trace the process.",
+	},
+	[GAP_OPEN_WAITS_NOT_LISTED] = {
+		"open-waits-not-listed", GAP_LIST_SINGLY, SOURCE_WAITS,
+		"Threads that were blocked at the end are missing: {cause}.{remedy}",
+	},
+	[GAP_OPEN_WAITS_TRUNCATED] = {
+		"open-waits-truncated", GAP_LIST_SINGLY, SOURCE_WAITS,
+		"Of the threads that were blocked at the end, {count} have truncated stacks. Reading them takes "
+		"CAP_SYS_PTRACE, and is limited in time and size: record fewer processes.",
+	},
+	[GAP_DUMP_LACKS_OPEN_WAITS] = {
+		"dump-lacks-open-waits", GAP_LIST_SINGLY, SOURCE_WAITS,
+		"A dump may lack threads that stay blocked: {cause}.{remedy}",
+	},
+
+	[GAP_KERNEL_SYMBOLS_UNAVAILABLE] = {
+		"kernel-symbols-unavailable", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Kernel frames have no names: {cause}.{remedy}",
+	},
+	[GAP_SYMBOLS_LATE] = {
+		"symbols-late", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Up to {count} frames have no names, because their symbols took too long to read.",
+	},
+	[GAP_HOT_CODE_STRIPPED] = {
+		"hot-code-stripped", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Hot code in {subject} has no names, because the files are stripped. The trace holds their build "
+		"ids, so an analyzer can name it from their debug files.",
+	},
+
+	[GAP_FILE_NOT_OPENED] = {
+		"file-not-opened", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"Some frames in {subject} have no names, and stacks may end there: the file was gone, or closed to "
+		"this user.",
+	},
+	[GAP_FILE_NOT_UNDERSTOOD] = {
+		"file-not-understood", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"Frames in {subject} have no names: {cause}, and it is no ELF code for this CPU.",
+	},
+	[GAP_TOO_MANY_UNWIND_RULES] = {
+		"too-many-unwind-rules", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"Stacks through {subject} may be approximate: it has more unwind tables, or code without them, than"
+		" the limit.",
+	},
+	[GAP_TOO_MANY_SYMBOLS] = {
+		"too-many-symbols", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"{subject} has more symbols than the limit, so some frames have no names.",
+	},
+	[GAP_TOO_MANY_THREADS] = {
+		"too-many-threads", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"Process {pid} has too many threads: events of the rest went to thread 0.",
+	},
+	[GAP_TOO_MANY_MAPPINGS] = {
+		"too-many-mappings", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"Process {pid} has too many mappings of code: stacks end at the rest.",
+	},
+	[GAP_TOO_MUCH_GENERATED_CODE] = {
+		"too-much-generated-code", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"Process {pid} has more generated code than can be named.",
+	},
+	[GAP_PERF_MAP_FOREIGN] = {
+		"perf-map-foreign", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"The perf map of process {pid} was ignored: another user owns it.",
+	},
+	[GAP_PERF_MAP_NOT_REGULAR] = {
+		"perf-map-not-regular", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"The perf map of process {pid} was ignored: it is not a regular file.",
+	},
+	[GAP_PERF_MAP_STALE] = {
+		"perf-map-stale", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"The perf map of process {pid} was ignored: it is older than the process.",
+	},
+	[GAP_PERF_MAP_LONG_LINES] = {
+		"perf-map-long-lines", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"Lines of over 16 KB in the perf map of process {pid} were skipped.",
+	},
+
+	[GAP_RING_SHORTENED] = {
+		"ring-shortened", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"The ring held less than --ring asked for, because it reached 512 MB. Record fewer events, or give "
+		"the ring a size.",
+	},
+	[GAP_TRIGGER_HELD_OFF] = {
+		"trigger-held-off", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Trigger {subject} fired {count} more time{s} in an incident that already had its dump.",
+	},
+	[GAP_TRIGGER_SAW_NO_GC] = {
+		"trigger-saw-no-gc", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Trigger {subject} never fired: no collection was seen.",
+	},
+	[GAP_TRIGGER_SAW_SHORTER_PAUSES] = {
+		"trigger-saw-shorter-pauses", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Trigger {subject} never fired: the longest pause was {peak_ms} ms.",
+	},
+	[GAP_TRIGGER_SAW_NO_EXCEPTION] = {
+		"trigger-saw-no-exception", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Trigger {subject} never fired: no exception was seen.",
+	},
+	[GAP_TRIGGER_SAW_OTHER_EXCEPTIONS] = {
+		"trigger-saw-other-exceptions", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Trigger {subject} never fired: only other types were thrown, and derived ones do not "
+		"match.{suggestion}",
+	},
+	[GAP_TRIGGER_SAW_NO_LONG_ACTIVITY] = {
+		"trigger-saw-no-long-activity", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Trigger {subject} never fired: no activity of a recorded provider lasted that long.",
+	},
+	[GAP_TRIGGER_SAW_LOWER_LOAD] = {
+		"trigger-saw-lower-load", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Trigger {subject} never fired: the highest load was {peak} %.",
+	},
+	[GAP_TRIGGER_SAW_NO_TRACEPOINT] = {
+		"trigger-saw-no-tracepoint", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Trigger {subject} never fired: no recorded process had that tracepoint.{suggestion}",
+	},
+	[GAP_TRIGGER_SAW_NO_EVENTS] = {
+		"trigger-saw-no-events", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Trigger {subject} never fired: {provider} gave no events. Check its name, whose case matters, and "
+		"that a recorded .NET process has it.",
+	},
+	[GAP_TRIGGER_SAW_OTHER_EVENTS] = {
+		"trigger-saw-other-events", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Trigger {subject} never fired: {provider} gave events, but none of that name.{suggestion}",
+	},
+	[GAP_TRIGGER_SAW_NO_EXIT] = {
+		"trigger-saw-no-exit", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Trigger {subject} never fired: no .NET process or named target ended.",
+	},
+	[GAP_TRIGGER_SAW_NO_OOM] = {
+		"trigger-saw-no-oom", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Trigger {subject} never fired: no recorded process ran out of memory.",
+	},
+};
+// clang-format on
+
+bool gap_kind_find(const char *name, enum gap_kind *ret)
+{
+	for (enum gap_kind kind = 0; kind < GAP_KIND_COUNT; kind++) {
+		if (strcmp(gap_kinds[kind].name, name) == 0) {
+			*ret = kind;
+			return true;
+		}
+	}
+	return false;
+}

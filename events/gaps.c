@@ -1,0 +1,90 @@
+#include "events/gaps.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+
+static const size_t max_kept[] = {
+	[GAP_LIST_SINGLY] = MAX_SINGLE_GAPS,
+	[GAP_LIST_BY_PROCESS] = MAX_NAMED_PROCESSES,
+	[GAP_LIST_AS_EXAMPLE] = MAX_EXAMPLE_GAPS,
+	[GAP_LIST_AS_TOTAL] = SOURCE_COUNT,
+};
+
+static bool same_text(const char *a, const char *b)
+{
+	return strcmp(a ?: "", b ?: "") == 0;
+}
+
+// Whether two gaps of one kind are about the same thing. A process's name is left out, because it can change.
+static bool same_gap(const struct gap *a, const struct gap *b)
+{
+	if (gap_kinds[a->kind].listing == GAP_LIST_AS_TOTAL)
+		return a->source == b->source;
+	return a->pid == b->pid && a->count == b->count && a->total == b->total && a->bytes == b->bytes &&
+	       a->peak == b->peak && a->keywords == b->keywords && a->level == b->level &&
+	       a->error_number == b->error_number && same_text(a->subject, b->subject) &&
+	       same_text(a->provider, b->provider) && same_text(a->suggestion, b->suggestion) &&
+	       same_text(a->cause, b->cause) && same_text(a->remedy, b->remedy);
+}
+
+static char *copy_text(const char *text)
+{
+	return text ? xstrdup(text) : NULL;
+}
+
+void gaps_add(struct gaps *gaps, const struct gap *gap)
+{
+	const struct gap_kind_info *info = &gap_kinds[gap->kind];
+	bool is_total = info->listing == GAP_LIST_AS_TOTAL;
+	struct gap *overflow = NULL;
+	size_t kept_count = 0;
+	for (size_t i = 0; i < gaps->count; i++) {
+		struct gap *kept = &gaps->items[i];
+		if (kept->kind != gap->kind)
+			continue;
+		if (kept->omitted) {
+			overflow = kept;
+		} else if (!gap->omitted && same_gap(kept, gap)) {
+			kept->count += is_total ? gap->count : 0;
+			return;
+		} else {
+			kept_count++;
+		}
+	}
+
+	uint64_t omitted = gap->omitted ?: kept_count >= max_kept[info->listing];
+	if (omitted && overflow) {
+		overflow->omitted += omitted;
+		return;
+	}
+	struct gap copy = omitted ? (struct gap){ .kind = gap->kind, .omitted = omitted } : *gap;
+	copy.source = is_total ? gap->source : info->source;
+	copy.time_ns = gap->time_ns || !gaps->clock_ns ? gap->time_ns : gaps->clock_ns();
+	copy.process_name = copy_text(copy.process_name);
+	copy.subject = copy_text(copy.subject);
+	copy.provider = copy_text(copy.provider);
+	copy.suggestion = copy_text(copy.suggestion);
+	copy.cause = copy_text(copy.cause);
+	copy.remedy = copy_text(copy.remedy);
+	*ARRAY_PUSH(gaps->items, gaps->count, gaps->capacity) = copy;
+}
+
+void gaps_add_error(struct gaps *gaps, enum gap_kind kind, int code, const struct error *err)
+{
+	gaps_add(gaps,
+		 &(struct gap){ .kind = kind, .error_number = -code, .cause = err->cause, .remedy = err->remedy });
+}
+
+void gaps_free(struct gaps *gaps)
+{
+	for (size_t i = 0; i < gaps->count; i++) {
+		const struct gap *gap = &gaps->items[i];
+		const char *texts[] = { gap->process_name, gap->subject, gap->provider,
+					gap->suggestion,   gap->cause,	 gap->remedy };
+		for (size_t j = 0; j < ARRAY_SIZE(texts); j++)
+			free((char *)texts[j]);
+	}
+	free(gaps->items);
+	*gaps = (struct gaps){ 0 };
+}

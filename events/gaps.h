@@ -1,0 +1,50 @@
+// A gap is one way in which a recording fell short: events lost, a runtime not reached, a file not read. It is plain
+// data, with no pointer into the recorder's state. gap_notes.h makes the words for people.
+#pragma once
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "events/gap_kinds.h"
+
+// How many gaps of one kind a list keeps, by the kind's listing.
+#define MAX_SINGLE_GAPS 32
+#define MAX_NAMED_PROCESSES 5
+#define MAX_EXAMPLE_GAPS 6
+
+// The words of a kind show which details it has. The other details are 0 or NULL.
+struct gap {
+	enum gap_kind kind;
+	enum source source; // gaps_add takes it from the kind, except for GAP_LIST_AS_TOTAL.
+	uint64_t time_ns;   // When it was first noticed.
+	pid_t pid;	    // 0 if it is not about one process.
+	const char *process_name;
+	// If this is not 0, the record has no details: it stands for that many gaps of its kind that were not kept.
+	uint64_t omitted;
+
+	uint64_t count, total; // "count of total"
+	uint64_t bytes;
+	double peak; // The highest value that a trigger saw: nanoseconds, or a percentage.
+	uint64_t keywords;
+	unsigned level;
+	const char *subject; // A path, the names of files, or a trigger.
+	const char *provider;
+	const char *suggestion;	    // The name that the user may have meant.
+	int error_number;	    // A positive errno.
+	const char *cause, *remedy; // Those of a struct error.
+};
+
+// A list whose size is bounded, in the order of adding. A zeroed struct is an empty list. It is not thread-safe.
+struct gaps {
+	struct gap *items; // Their strings belong to the list.
+	size_t count;
+	size_t capacity;
+	uint64_t (*clock_ns)(void); // If set, it gives the time of a gap that is added without one.
+};
+
+// Copies the gap and its strings. A gap that differs from a kept one only in its time is dropped. A gap past its kind's
+// limit is counted in one record with `omitted` set, and is counted again if it is repeated.
+void gaps_add(struct gaps *gaps, const struct gap *gap);
+// Adds a gap whose details are a failure. `code` is the negative errno that came with err.
+void gaps_add_error(struct gaps *gaps, enum gap_kind kind, int code, const struct error *err);
+void gaps_free(struct gaps *gaps);
