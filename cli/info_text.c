@@ -29,7 +29,7 @@ static void put_trace(const struct info *info, struct buffer *out)
 	if (contents->header->cpu_count)
 		put_fact(out, "CPUs", "%" PRIu32, contents->header->cpu_count);
 	for (size_t i = 0; i < contents->header->key_count; i++) {
-		const struct trace_key *key = &contents->header->keys[i];
+		const struct nettrace_key *key = &contents->header->keys[i];
 		if (strcmp(key->key, "ExpectedCPUSamplingRate") == 0)
 			put_fact(out, "Sampling period", "%s", format_duration(strtoull(key->value, NULL, 10)).text);
 		else if (strcmp(key->key, "HardwareThreadCount") != 0 && strcmp(key->key, "SystemPageSize") != 0)

@@ -28,7 +28,7 @@ struct stream {
 	enum stream_content content;
 	struct stream_source *source;
 	struct nettrace_reader *reader;
-	const struct trace_header *header;
+	const struct nettrace_file_header *header;
 	uint64_t fed_ns; // When the bytes in hand were read.
 	uint64_t lost_count;
 	uint64_t lost_ns;
@@ -38,7 +38,7 @@ struct stream {
 // No event is younger than its bytes, whatever it claims.
 static uint64_t time_of(const struct stream *stream, uint64_t ticks)
 {
-	return MIN(trace_ticks_to_ns(stream->header, ticks) - stream->source->clock_offset_ns, stream->fed_ns);
+	return MIN(nettrace_ticks_to_ns(stream->header, ticks) - stream->source->clock_offset_ns, stream->fed_ns);
 }
 
 static enum row_use use_for_events(const struct stream *stream, const struct event_schema *schema)
@@ -70,13 +70,13 @@ static enum row_use use_for_names(const struct event_schema *schema)
 	return ROW_IGNORED;
 }
 
-static void on_header(void *context, const struct trace_header *header)
+static void on_header(void *context, const struct nettrace_file_header *header)
 {
 	struct stream *stream = context;
 	stream->header = header;
 }
 
-static void on_metadata(void *context, struct trace_metadata *metadata)
+static void on_metadata(void *context, struct nettrace_metadata *metadata)
 {
 	struct stream *stream = context;
 	struct row *row = xcalloc(1, sizeof(*row));
@@ -87,7 +87,7 @@ static void on_metadata(void *context, struct trace_metadata *metadata)
 	metadata->user = row;
 }
 
-static void on_forget(void *context, struct trace_metadata *metadata)
+static void on_forget(void *context, struct nettrace_metadata *metadata)
 {
 	(void)context;
 	free(metadata->user);
@@ -104,7 +104,7 @@ static void on_lost(void *context, uint64_t ticks, uint64_t count)
 	stream->lost_ns = time_of(stream, ticks);
 }
 
-static bool put_event(struct stream *stream, struct event_layout *layout, const struct trace_event *given)
+static bool put_event(struct stream *stream, struct event_layout *layout, const struct nettrace_event *given)
 {
 	struct stream_source *source = stream->source;
 	struct runtime_event raw = {
@@ -130,7 +130,7 @@ static bool put_event(struct stream *stream, struct event_layout *layout, const 
 	return queue_put_event(source->queue, &origin, &event);
 }
 
-static bool put_method(struct stream *stream, enum row_use use, const struct trace_event *event)
+static bool put_method(struct stream *stream, enum row_use use, const struct nettrace_event *event)
 {
 	struct dotnet_method method;
 	int rc = method_event_parse(cursor_over(event->payload, event->payload_size), &stream->text, &method);
@@ -145,7 +145,7 @@ static bool put_method(struct stream *stream, enum row_use use, const struct tra
 	return queue_put_method(stream->source->queue, stream->source->pid, &method);
 }
 
-static bool put_module(struct stream *stream, const struct trace_event *event)
+static bool put_module(struct stream *stream, const struct nettrace_event *event)
 {
 	struct dotnet_module module;
 	return module_event_parse(cursor_over(event->payload, event->payload_size), &stream->text, &module) == 0 &&
@@ -153,7 +153,7 @@ static bool put_module(struct stream *stream, const struct trace_event *event)
 }
 
 // A map that is lost costs no name, so it is not counted.
-static void put_il_map(struct stream *stream, enum row_use use, const struct trace_event *event)
+static void put_il_map(struct stream *stream, enum row_use use, const struct nettrace_event *event)
 {
 	struct dotnet_il_map map;
 	if (il_map_event_parse(cursor_over(event->payload, event->payload_size), &map) < 0)
@@ -163,7 +163,7 @@ static void put_il_map(struct stream *stream, enum row_use use, const struct tra
 	queue_put_il_map(stream->source->queue, stream->source->pid, &map);
 }
 
-static void on_event(void *context, const struct trace_event *event)
+static void on_event(void *context, const struct nettrace_event *event)
 {
 	struct stream *stream = context;
 	const struct row *row = event->metadata->user;
@@ -182,7 +182,7 @@ static void on_event(void *context, const struct trace_event *event)
 
 struct stream *stream_create(enum stream_content content, struct stream_source *source)
 {
-	static const struct trace_handlers handlers = {
+	static const struct nettrace_handlers handlers = {
 		.header = on_header,
 		.metadata = on_metadata,
 		.forget = on_forget,

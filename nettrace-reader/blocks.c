@@ -2,69 +2,70 @@
 #include "base/alloc.h"
 #include "nettrace-format/format.h"
 #include "nettrace-reader/metadata.h"
-#include "nettrace-reader/trace.h"
+#include "nettrace-reader/state.h"
 
 #define TRACE_ID_SIZE 16
 
-int block_parse_metadata(struct trace *trace, struct cursor body)
+int block_parse_metadata(struct reader_state *state, struct cursor body)
 {
 	cursor_skip(&body, cursor_u16(&body));
-	int rc = body.overrun ? trace_malformed(trace, "a metadata block is incomplete") : 0;
+	int rc = body.overrun ? reader_state_malformed(state, "a metadata block is incomplete") : 0;
 	while (rc == 0 && body.left) {
 		struct cursor row = cursor_split(&body, cursor_u16(&body));
 		uint64_t id = cursor_varint(&row);
-		rc = trace_define_metadata(trace, id, metadata_parse_row(row));
+		rc = reader_state_define_metadata(state, id, metadata_parse_row(row));
 	}
 	return rc;
 }
 
-int block_parse_sequence_point(struct trace *trace, struct cursor body)
+int block_parse_sequence_point(struct reader_state *state, struct cursor body)
 {
-	bool v4 = trace->header.version == 4;
+	bool v4 = state->header.version == 4;
 	uint64_t ticks = cursor_u64(&body);
 	uint32_t flags = v4 ? 0 : cursor_u32(&body);
 	for (uint32_t left = cursor_u32(&body); left && !body.overrun; left--) {
 		uint64_t thread = v4 ? cursor_u64(&body) : cursor_varint(&body);
 		uint32_t sequence = v4 ? cursor_u32(&body) : cursor_varint(&body);
-		int rc = body.overrun ? 0 : trace_advance_sequence(trace, thread, sequence, 0, ticks);
+		int rc = body.overrun ? 0 : reader_state_advance_sequence(state, thread, sequence, 0, ticks);
 		if (rc < 0)
 			return rc;
 	}
 	if (body.overrun)
-		return trace_malformed(trace, "a sequence point is incomplete");
-	table_clear(&trace->stacks);
-	table_clear(&trace->labels);
+		return reader_state_malformed(state, "a sequence point is incomplete");
+	reader_table_clear(&state->stacks);
+	reader_table_clear(&state->labels);
 	if (flags & SEQUENCE_POINT_FORGET_THREADS)
-		table_clear(&trace->threads);
+		reader_table_clear(&state->threads);
 	if (flags & SEQUENCE_POINT_FORGET_METADATA)
-		trace_forget_metadata(trace);
+		reader_state_forget_metadata(state);
 	return 0;
 }
 
-static struct stack *stack_create(struct cursor addresses, size_t pointer_size)
+static struct reader_stack *stack_create(struct cursor addresses, size_t pointer_size)
 {
 	size_t count = addresses.left / pointer_size;
-	struct stack *stack = xmalloc(sizeof(*stack) + count * sizeof(uint64_t));
+	struct reader_stack *stack = xmalloc(sizeof(*stack) + count * sizeof(uint64_t));
 	stack->count = count;
 	for (size_t i = 0; i < count; i++)
 		stack->frames[i] = pointer_size == sizeof(uint64_t) ? cursor_u64(&addresses) : cursor_u32(&addresses);
 	return stack;
 }
 
-int block_parse_stacks(struct trace *trace, struct cursor body)
+int block_parse_stacks(struct reader_state *state, struct cursor body)
 {
 	uint32_t id = cursor_u32(&body);
 	for (uint32_t left = cursor_u32(&body); left && !body.overrun; left--, id++) {
 		struct cursor addresses = cursor_split(&body, cursor_u32(&body));
-		int rc = trace_define(trace, &trace->stacks, id, stack_create(addresses, trace->header.pointer_size));
+		int rc = reader_state_define(state, &state->stacks, id,
+					     stack_create(addresses, state->header.pointer_size));
 		if (rc < 0)
 			return rc;
 	}
-	return body.overrun ? trace_malformed(trace, "a block of stacks is incomplete") : 0;
+	return body.overrun ? reader_state_malformed(state, "a block of stacks is incomplete") : 0;
 }
 
 // NULL if the row is malformed.
-static struct thread *thread_create(struct cursor row, uint32_t default_pid)
+static struct reader_thread *thread_create(struct cursor row, uint32_t default_pid)
 {
 	struct cursor name = cursor_over(NULL, 0);
 	uint32_t pid = default_pid;
@@ -90,39 +91,39 @@ static struct thread *thread_create(struct cursor row, uint32_t default_pid)
 	}
 	if (row.overrun)
 		return NULL;
-	struct thread *thread = xcalloc(1, sizeof(*thread) + name.left + 1);
+	struct reader_thread *thread = xcalloc(1, sizeof(*thread) + name.left + 1);
 	thread->pid = pid;
 	thread->tid = tid;
 	memcpy(thread->name, name.pos, name.left);
 	return thread;
 }
 
-int block_parse_threads(struct trace *trace, struct cursor body)
+int block_parse_threads(struct reader_state *state, struct cursor body)
 {
 	int rc = 0;
 	while (rc == 0 && body.left) {
 		struct cursor row = cursor_split(&body, cursor_u16(&body));
 		uint64_t index = cursor_varint(&row);
-		struct thread *thread = thread_create(row, trace->header.pid);
+		struct reader_thread *thread = thread_create(row, state->header.pid);
 		if (!thread)
-			return trace_malformed(trace, "the description of a thread is incomplete");
-		const struct thread *earlier = map_get(&trace->threads.map, index);
+			return reader_state_malformed(state, "the description of a thread is incomplete");
+		const struct reader_thread *earlier = map_get(&state->threads.map, index);
 		thread->sequence = earlier ? earlier->sequence : 0;
-		rc = trace_define(trace, &trace->threads, index, thread);
+		rc = reader_state_define(state, &state->threads, index, thread);
 	}
 	return rc;
 }
 
-int block_parse_removed_threads(struct trace *trace, struct cursor body)
+int block_parse_removed_threads(struct reader_state *state, struct cursor body)
 {
 	int rc = 0;
 	while (rc == 0 && body.left) {
 		uint64_t index = cursor_varint(&body);
 		uint32_t sequence = cursor_varint(&body);
 		if (body.overrun)
-			return trace_malformed(trace, "a block of ended threads is incomplete");
-		rc = trace_advance_sequence(trace, index, sequence, 0, trace->last_ticks);
-		table_remove(&trace->threads, index);
+			return reader_state_malformed(state, "a block of ended threads is incomplete");
+		rc = reader_state_advance_sequence(state, index, sequence, 0, state->last_ticks);
+		reader_table_remove(&state->threads, index);
 	}
 	return rc;
 }
@@ -134,7 +135,7 @@ static void read_guid(uint8_t *guid, struct cursor *c)
 }
 
 // False if the kind is unknown.
-static bool read_label(struct labels *labels, uint8_t kind, struct cursor *c)
+static bool read_label(struct reader_labels *labels, uint8_t kind, struct cursor *c)
 {
 	switch (kind) {
 	case LABEL_ACTIVITY_ID:
@@ -176,19 +177,19 @@ static bool read_label(struct labels *labels, uint8_t kind, struct cursor *c)
 	return true;
 }
 
-int block_parse_labels(struct trace *trace, struct cursor body)
+int block_parse_labels(struct reader_state *state, struct cursor body)
 {
 	uint32_t id = cursor_u32(&body);
 	for (uint32_t left = cursor_u32(&body); left && !body.overrun; left--, id++) {
-		struct labels labels = { 0 };
+		struct reader_labels labels = { 0 };
 		for (uint8_t kind = 0; !(kind & LABEL_LAST) && !body.overrun;) {
 			kind = cursor_u8(&body);
 			if (!body.overrun && !read_label(&labels, kind & ~LABEL_LAST, &body))
-				return trace_malformed(trace, "a label is of an unknown kind");
+				return reader_state_malformed(state, "a label is of an unknown kind");
 		}
-		int rc = trace_define(trace, &trace->labels, id, xmemdup(&labels, sizeof(labels)));
+		int rc = reader_state_define(state, &state->labels, id, xmemdup(&labels, sizeof(labels)));
 		if (rc < 0)
 			return rc;
 	}
-	return body.overrun ? trace_malformed(trace, "a block of labels is incomplete") : 0;
+	return body.overrun ? reader_state_malformed(state, "a block of labels is incomplete") : 0;
 }

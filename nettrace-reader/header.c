@@ -3,14 +3,14 @@
 
 #include "base/alloc.h"
 #include "nettrace-reader/metadata.h"
-#include "nettrace-reader/trace.h"
+#include "nettrace-reader/state.h"
 
 #define NS_PER_SECOND UINT64_C(1000000000)
 #define NS_PER_MS UINT64_C(1000000)
 #define TM_YEAR_BASE 1900
 #define MAX_KEYS 4096
 
-uint64_t trace_ticks_to_ns(const struct trace_header *header, uint64_t ticks)
+uint64_t nettrace_ticks_to_ns(const struct nettrace_file_header *header, uint64_t ticks)
 {
 	if (header->ticks_per_second == NS_PER_SECOND)
 		return ticks;
@@ -35,7 +35,7 @@ static uint64_t read_date(struct cursor *c)
 	return seconds * NS_PER_SECOND + ms * NS_PER_MS;
 }
 
-static void read_clock(struct trace_header *header, struct cursor *c)
+static void read_clock(struct nettrace_file_header *header, struct cursor *c)
 {
 	header->start_unix_ns = read_date(c);
 	header->start_ticks = cursor_u64(c);
@@ -43,25 +43,25 @@ static void read_clock(struct trace_header *header, struct cursor *c)
 	header->pointer_size = cursor_u32(c);
 }
 
-static int announce(struct trace *trace, const struct cursor *body)
+static int announce(struct reader_state *state, const struct cursor *body)
 {
 	if (body->overrun)
-		return trace_malformed(trace, "the header is incomplete");
-	if (!trace->header.ticks_per_second)
-		return trace_malformed(trace, "the header gives a clock rate of 0");
-	if (trace->header.pointer_size != sizeof(uint32_t) && trace->header.pointer_size != sizeof(uint64_t))
-		return trace_malformed(trace, "the header gives a pointer size other than 4 or 8");
-	if (trace->handlers.header)
-		trace->handlers.header(trace->context, &trace->header);
+		return reader_state_malformed(state, "the header is incomplete");
+	if (!state->header.ticks_per_second)
+		return reader_state_malformed(state, "the header gives a clock rate of 0");
+	if (state->header.pointer_size != sizeof(uint32_t) && state->header.pointer_size != sizeof(uint64_t))
+		return reader_state_malformed(state, "the header gives a pointer size other than 4 or 8");
+	if (state->handlers.header)
+		state->handlers.header(state->context, &state->header);
 	return 0;
 }
 
-int header_parse_v4(struct trace *trace, struct cursor body)
+int header_parse_v4(struct reader_state *state, struct cursor body)
 {
-	read_clock(&trace->header, &body);
-	trace->header.pid = cursor_u32(&body);
-	trace->header.cpu_count = cursor_u32(&body);
-	return announce(trace, &body);
+	read_clock(&state->header, &body);
+	state->header.pid = cursor_u32(&body);
+	state->header.cpu_count = cursor_u32(&body);
+	return announce(state, &body);
 }
 
 static char *read_text(struct cursor *c)
@@ -70,15 +70,15 @@ static char *read_text(struct cursor *c)
 	return xstrndup((const char *)text.pos, text.left);
 }
 
-int header_parse_v6(struct trace *trace, struct cursor body)
+int header_parse_v6(struct reader_state *state, struct cursor body)
 {
-	struct trace_header *header = &trace->header;
+	struct nettrace_file_header *header = &state->header;
 	read_clock(header, &body);
 	uint32_t count = cursor_u32(&body);
 	if (count > MAX_KEYS)
-		return trace_malformed(trace, "the header has too many keys");
-	trace->key_bytes = body.left;
-	struct trace_key *keys = xcalloc(count + 1, sizeof(*keys));
+		return reader_state_malformed(state, "the header has too many keys");
+	state->key_bytes = body.left;
+	struct nettrace_key *keys = xcalloc(count + 1, sizeof(*keys));
 	header->keys = keys;
 	header->key_count = count;
 	for (uint32_t i = 0; i < count; i++) {
@@ -89,5 +89,5 @@ int header_parse_v6(struct trace *trace, struct cursor body)
 		else if (strcmp(keys[i].key, "HardwareThreadCount") == 0)
 			header->cpu_count = strtoul(keys[i].value, NULL, 10);
 	}
-	return announce(trace, &body);
+	return announce(state, &body);
 }

@@ -22,17 +22,17 @@ static void emit(const struct walk *walk, const struct field_value *value)
 		walk->visit(walk->context, value);
 }
 
-static void emit_mark(const struct walk *walk, const struct field *field, enum value_kind kind)
+static void emit_mark(const struct walk *walk, const struct field *field, enum field_value_kind kind)
 {
 	emit(walk, &(struct field_value){ .field = field, .kind = kind });
 }
 
-static struct field_value number(enum value_kind kind, uint64_t value)
+static struct field_value number(enum field_value_kind kind, uint64_t value)
 {
 	return (struct field_value){ .kind = kind, .number = value };
 }
 
-static struct field_value bytes(enum value_kind kind, struct cursor value)
+static struct field_value bytes(enum field_value_kind kind, struct cursor value)
 {
 	return (struct field_value){ .kind = kind, .bytes = value };
 }

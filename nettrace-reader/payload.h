@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 #include "nettrace-format/schema.h"
 
-enum value_kind {
+enum field_value_kind {
 	VALUE_BOOL,	// number: 0 is false, anything else true.
 	VALUE_UNSIGNED, // number
 	VALUE_SIGNED,	// integer
@@ -20,7 +20,7 @@ enum value_kind {
 
 struct field_value {
 	const struct field *field;
-	enum value_kind kind;
+	enum field_value_kind kind;
 	union {
 		uint64_t number;
 		int64_t integer;

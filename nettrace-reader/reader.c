@@ -7,7 +7,7 @@
 #include "base/buffer.h"
 #include "nettrace-format/format.h"
 #include "nettrace-reader/file_kind.h"
-#include "nettrace-reader/trace.h"
+#include "nettrace-reader/state.h"
 
 #define DEFAULT_MEMORY_LIMIT ((size_t)512 << 20)
 #define FEED_SLICE_SIZE ((size_t)256 << 10)
@@ -23,7 +23,7 @@
 #define V4_LAST_VERSION 5
 
 struct nettrace_reader {
-	struct trace trace;
+	struct reader_state state;
 	struct buffer pending;
 	uint64_t offset; // Of the unit being parsed.
 	bool has_header;
@@ -32,12 +32,12 @@ struct nettrace_reader {
 	struct error error;
 };
 
-struct nettrace_reader *nettrace_reader_create(const struct trace_handlers *handlers, void *context)
+struct nettrace_reader *nettrace_reader_create(const struct nettrace_handlers *handlers, void *context)
 {
 	struct nettrace_reader *reader = xcalloc(1, sizeof(*reader));
-	reader->trace.handlers = *handlers;
-	reader->trace.context = context;
-	reader->trace.memory_limit = DEFAULT_MEMORY_LIMIT;
+	reader->state.handlers = *handlers;
+	reader->state.context = context;
+	reader->state.memory_limit = DEFAULT_MEMORY_LIMIT;
 	return reader;
 }
 
@@ -45,14 +45,14 @@ void nettrace_reader_destroy(struct nettrace_reader *reader)
 {
 	if (!reader)
 		return;
-	trace_free(&reader->trace);
+	reader_state_free(&reader->state);
 	buffer_free(&reader->pending);
 	free(reader);
 }
 
 void nettrace_reader_limit_memory(struct nettrace_reader *reader, size_t bytes)
 {
-	reader->trace.memory_limit = bytes;
+	reader->state.memory_limit = bytes;
 }
 
 static bool is_text(struct cursor bytes, const char *text)
@@ -79,45 +79,46 @@ static int step_start(struct nettrace_reader *reader, struct cursor *c)
 		if (c->overrun)
 			return 0;
 		if (serializer_size != serializer.left || !is_text(serializer, V4_SERIALIZER))
-			return trace_malformed(&reader->trace, "no format version follows the first word");
-		reader->trace.header.version = 4;
+			return reader_state_malformed(&reader->state, "no format version follows the first word");
+		reader->state.header.version = 4;
 		return 0;
 	}
 	uint32_t major = cursor_u32(c);
 	cursor_u32(c); // A minor version only adds what readers may skip.
 	if (c->overrun)
 		return 0;
-	reader->trace.header.version = major;
+	reader->state.header.version = major;
 	return major == NETTRACE_MAJOR_VERSION ? 0 : reject_version(reader, major);
 }
 
 static int parse_block(struct nettrace_reader *reader, unsigned kind, struct cursor body)
 {
-	struct trace *trace = &reader->trace;
-	bool v4 = trace->header.version == 4;
+	struct reader_state *state = &reader->state;
+	bool v4 = state->header.version == 4;
 	if (reader->has_header == (kind == BLOCK_TRACE))
-		return trace_malformed(trace, reader->has_header ? "it has a second header" : "it has no header");
+		return reader_state_malformed(state,
+					      reader->has_header ? "it has a second header" : "it has no header");
 	switch (kind) {
 	case BLOCK_END:
 		reader->ended = true;
 		return 0;
 	case BLOCK_TRACE:
 		reader->has_header = true;
-		return v4 ? header_parse_v4(trace, body) : header_parse_v6(trace, body);
+		return v4 ? header_parse_v4(state, body) : header_parse_v6(state, body);
 	case BLOCK_EVENT:
-		return block_parse_rows(trace, body);
+		return block_parse_rows(state, body);
 	case BLOCK_METADATA:
-		return v4 ? block_parse_rows(trace, body) : block_parse_metadata(trace, body);
+		return v4 ? block_parse_rows(state, body) : block_parse_metadata(state, body);
 	case BLOCK_SEQUENCE_POINT:
-		return block_parse_sequence_point(trace, body);
+		return block_parse_sequence_point(state, body);
 	case BLOCK_STACK:
-		return block_parse_stacks(trace, body);
+		return block_parse_stacks(state, body);
 	case BLOCK_THREAD:
-		return block_parse_threads(trace, body);
+		return block_parse_threads(state, body);
 	case BLOCK_REMOVE_THREAD:
-		return block_parse_removed_threads(trace, body);
+		return block_parse_removed_threads(state, body);
 	case BLOCK_LABEL_LIST:
-		return block_parse_labels(trace, body);
+		return block_parse_labels(state, body);
 	default: // The format asks readers to skip what they do not know.
 		return 0;
 	}
@@ -152,7 +153,7 @@ static int step_v4_body(struct nettrace_reader *reader, unsigned kind, struct cu
 	if (kind != BLOCK_TRACE) {
 		size = cursor_u32(c);
 		if (size > BLOCK_MAX_SIZE)
-			return trace_malformed(&reader->trace, "a block claims to be larger than 16 MB");
+			return reader_state_malformed(&reader->state, "a block claims to be larger than 16 MB");
 		uint64_t offset = reader->offset + (c->pos - object_start);
 		cursor_skip(c, ALIGN_UP(offset, V4_BLOCK_ALIGNMENT) - offset);
 	}
@@ -161,7 +162,7 @@ static int step_v4_body(struct nettrace_reader *reader, unsigned kind, struct cu
 	if (c->overrun)
 		return 0;
 	if (end != V4_END_OF_OBJECT)
-		return trace_malformed(&reader->trace, "a block does not end where its size says");
+		return reader_state_malformed(&reader->state, "a block does not end where its size says");
 	return parse_block(reader, kind, body);
 }
 
@@ -177,13 +178,13 @@ static int step_v4(struct nettrace_reader *reader, struct cursor *c)
 	uint32_t oldest_reader = cursor_u32(c);
 	uint32_t name_size = cursor_u32(c);
 	if (!c->overrun && (!is_text(start, V4_OBJECT_START) || name_size > V4_MAX_NAME_SIZE))
-		return trace_malformed(&reader->trace, "no block begins where the previous one ends");
+		return reader_state_malformed(&reader->state, "no block begins where the previous one ends");
 	unsigned kind = find_v4_kind(cursor_split(c, name_size));
 	uint8_t end = cursor_u8(c);
 	if (c->overrun)
 		return 0;
 	if (end != V4_END_OF_OBJECT)
-		return trace_malformed(&reader->trace, "a block's name does not end where its size says");
+		return reader_state_malformed(&reader->state, "a block's name does not end where its size says");
 	if (kind == BLOCK_TRACE && (version < 4 || oldest_reader > V4_LAST_VERSION))
 		return reject_version(reader, version);
 	return step_v4_body(reader, kind, c, object_start);
@@ -191,9 +192,9 @@ static int step_v4(struct nettrace_reader *reader, struct cursor *c)
 
 static int step(struct nettrace_reader *reader, struct cursor *c)
 {
-	if (!reader->trace.header.version)
+	if (!reader->state.header.version)
 		return step_start(reader, c);
-	return reader->trace.header.version == 4 ? step_v4(reader, c) : step_v6(reader, c);
+	return reader->state.header.version == 4 ? step_v4(reader, c) : step_v6(reader, c);
 }
 
 static int parse_pending(struct nettrace_reader *reader)
@@ -217,12 +218,12 @@ static int parse_pending(struct nettrace_reader *reader)
 
 static int report_failure(struct nettrace_reader *reader, struct error *err)
 {
-	if (!reader->trace.problem) {
+	if (!reader->state.problem) {
 		*err = reader->error;
 		return reader->failure;
 	}
 	error_say(err, ERROR_INPUT, reader->failure, "the trace is %s at byte %" PRIu64 ": %s",
-		  reader->failure == -E2BIG ? "too large to read" : "damaged", reader->offset, reader->trace.problem);
+		  reader->failure == -E2BIG ? "too large to read" : "damaged", reader->offset, reader->state.problem);
 	error_advise(err, "copy it again from where it was recorded, as binary data, or record it again");
 	return reader->failure;
 }

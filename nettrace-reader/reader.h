@@ -8,13 +8,13 @@
 
 struct nettrace_reader;
 
-struct trace_key {
+struct nettrace_key {
 	const char *key;
 	const char *value;
 };
 
 // Lives as long as the reader. Text, here and below, is as the trace has it: any bytes but zero.
-struct trace_header {
+struct nettrace_file_header {
 	uint32_t version;	   // 4, which stands for 5 too, or 6.
 	uint64_t start_ticks;	   // On the events' clock.
 	uint64_t start_unix_ns;	   // The same instant in UTC; 0 if the trace gives no valid date.
@@ -22,19 +22,19 @@ struct trace_header {
 	uint32_t pointer_size;	   // 4 or 8.
 	uint32_t pid;		   // 0 if the trace is not about one process.
 	uint32_t cpu_count;	   // 0 if unknown.
-	const struct trace_key *keys;
+	const struct nettrace_key *keys;
 	size_t key_count;
 };
 
 // One metadata row. It lives until the `forget` handler has been told of it.
-struct trace_metadata {
+struct nettrace_metadata {
 	const struct event_schema *schema; // Its tree of fields is complete, and holds only known type codes.
 	void *user;			   // For the handlers; starts as NULL.
 };
 
 // Its pointers, but for metadata, last for the call.
-struct trace_event {
-	struct trace_metadata *metadata;
+struct nettrace_event {
+	struct nettrace_metadata *metadata;
 	uint64_t ticks;
 	uint32_t pid;
 	uint64_t tid;
@@ -56,18 +56,18 @@ struct trace_event {
 };
 
 // Any may be NULL. None may feed or destroy the reader.
-struct trace_handlers {
-	void (*header)(void *context, const struct trace_header *header);
-	void (*metadata)(void *context, struct trace_metadata *metadata);
+struct nettrace_handlers {
+	void (*header)(void *context, const struct nettrace_file_header *header);
+	void (*metadata)(void *context, struct nettrace_metadata *metadata);
 	// The row is about to be freed, at the latest by nettrace_reader_destroy: release its `user`.
-	void (*forget)(void *context, struct trace_metadata *metadata);
-	void (*event)(void *context, const struct trace_event *event);
+	void (*forget)(void *context, struct nettrace_metadata *metadata);
+	void (*event)(void *context, const struct nettrace_event *event);
 	// Sequence numbers show that `count` events were dropped before `ticks`.
 	void (*lost)(void *context, uint64_t ticks, uint64_t count);
 };
 
 // handlers is copied.
-struct nettrace_reader *nettrace_reader_create(const struct trace_handlers *handlers, void *context);
+struct nettrace_reader *nettrace_reader_create(const struct nettrace_handlers *handlers, void *context);
 void nettrace_reader_destroy(struct nettrace_reader *reader);
 // Sets the ceiling on the metadata, threads, stacks and labels held at one time, which is 512 MB at first. A runtime's
 // stream needs far less. One block, of at most 16 MB, is held besides.
@@ -87,4 +87,4 @@ bool nettrace_reader_has_ended(const struct nettrace_reader *reader);
 MUST_CHECK int nettrace_reader_finish(struct nettrace_reader *reader, struct error *err);
 
 // Nanoseconds for a count of ticks; UINT64_MAX if they do not fit.
-uint64_t trace_ticks_to_ns(const struct trace_header *header, uint64_t ticks);
+uint64_t nettrace_ticks_to_ns(const struct nettrace_file_header *header, uint64_t ticks);

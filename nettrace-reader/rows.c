@@ -1,7 +1,7 @@
 // Blocks of event rows. In version 4, metadata travels in such rows too.
 #include "nettrace-format/format.h"
 #include "nettrace-reader/metadata.h"
-#include "nettrace-reader/trace.h"
+#include "nettrace-reader/state.h"
 
 // In an uncompressed row's metadata id. The runtime and TraceEvent agree on this sense; the specification inverts it.
 #define ROW_UNSORTED_BIT (1u << 31)
@@ -86,7 +86,7 @@ static void read_uncompressed(struct cursor *block, bool v4, struct row *row)
 	block->overrun |= c.overrun;
 }
 
-static void apply_labels(const struct labels *labels, struct trace_event *event)
+static void apply_labels(const struct reader_labels *labels, struct nettrace_event *event)
 {
 	if (labels->present & 1 << LABEL_ACTIVITY_ID)
 		event->activity_id = labels->activity_id;
@@ -102,34 +102,34 @@ static void apply_labels(const struct labels *labels, struct trace_event *event)
 		event->version = labels->version;
 }
 
-static int resolve_v6(struct trace *trace, const struct row *row, struct trace_event *event)
+static int resolve_v6(struct reader_state *state, const struct row *row, struct nettrace_event *event)
 {
-	const struct thread *thread = map_get(&trace->threads.map, row->thread);
+	const struct reader_thread *thread = map_get(&state->threads.map, row->thread);
 	if (!thread)
-		return trace_malformed(trace, "an event refers to a thread that is not defined");
+		return reader_state_malformed(state, "an event refers to a thread that is not defined");
 	event->pid = thread->pid;
 	event->tid = thread->tid;
 	event->thread_name = thread->name[0] ? thread->name : NULL;
 	if (!row->labels_id)
 		return 0;
-	const struct labels *labels = map_get(&trace->labels.map, row->labels_id);
+	const struct reader_labels *labels = map_get(&state->labels.map, row->labels_id);
 	if (!labels)
-		return trace_malformed(trace, "an event refers to labels that are not defined");
+		return reader_state_malformed(state, "an event refers to labels that are not defined");
 	apply_labels(labels, event);
 	return 0;
 }
 
-static int deliver_event(struct trace *trace, const struct row *row)
+static int deliver_event(struct reader_state *state, const struct row *row)
 {
-	struct trace_metadata *metadata = map_get(&trace->metadata.map, row->metadata_id);
+	struct nettrace_metadata *metadata = map_get(&state->metadata.map, row->metadata_id);
 	if (!metadata)
-		return trace_malformed(trace, "an event refers to metadata that is not defined");
+		return reader_state_malformed(state, "an event refers to metadata that is not defined");
 	// As in TraceEvent, a stack that is not defined is no stack.
-	const struct stack *stack = map_get(&trace->stacks.map, row->stack_id);
-	struct trace_event event = {
+	const struct reader_stack *stack = map_get(&state->stacks.map, row->stack_id);
+	struct nettrace_event event = {
 		.metadata = metadata,
 		.ticks = row->ticks,
-		.pid = trace->header.pid,
+		.pid = state->header.pid,
 		.tid = row->thread,
 		.cpu = row->cpu,
 		.frames = stack ? stack->frames : NULL,
@@ -144,34 +144,34 @@ static int deliver_event(struct trace *trace, const struct row *row)
 		.opcode = metadata->schema->opcode,
 		.sorted = row->sorted,
 	};
-	int rc = trace->header.version == 4 ? 0 : resolve_v6(trace, row, &event);
+	int rc = state->header.version == 4 ? 0 : resolve_v6(state, row, &event);
 	if (rc == 0)
-		rc = trace_advance_sequence(trace, row->capture_thread, row->sequence, 1, row->ticks);
+		rc = reader_state_advance_sequence(state, row->capture_thread, row->sequence, 1, row->ticks);
 	if (rc < 0)
 		return rc;
-	trace->last_ticks = row->ticks;
-	if (trace->handlers.event)
-		trace->handlers.event(trace->context, &event);
+	state->last_ticks = row->ticks;
+	if (state->handlers.event)
+		state->handlers.event(state->context, &event);
 	return 0;
 }
 
-static int define_v4_metadata(struct trace *trace, const struct row *row)
+static int define_v4_metadata(struct reader_state *state, const struct row *row)
 {
 	struct cursor payload = cursor_over(row->payload, row->payload_size);
 	uint32_t id = cursor_u32(&payload);
-	return trace_define_metadata(trace, id, metadata_parse_blob(payload));
+	return reader_state_define_metadata(state, id, metadata_parse_blob(payload));
 }
 
-int block_parse_rows(struct trace *trace, struct cursor body)
+int block_parse_rows(struct reader_state *state, struct cursor body)
 {
 	struct cursor header = body;
 	uint16_t header_size = cursor_u16(&header);
 	bool compressed = cursor_u16(&header) & EVENT_BLOCK_COMPRESSED;
 	cursor_skip(&body, header_size);
 	if (body.overrun || header_size < EVENT_BLOCK_HEADER_SIZE)
-		return trace_malformed(trace, "a block of events has an incomplete header");
+		return reader_state_malformed(state, "a block of events has an incomplete header");
 
-	bool v4 = trace->header.version == 4;
+	bool v4 = state->header.version == 4;
 	struct row row = { 0 };
 	int rc = 0;
 	while (rc == 0 && body.left) {
@@ -180,8 +180,8 @@ int block_parse_rows(struct trace *trace, struct cursor body)
 		else
 			read_uncompressed(&body, v4, &row);
 		if (body.overrun)
-			return trace_malformed(trace, "an event runs past the end of its block");
-		rc = v4 && !row.metadata_id ? define_v4_metadata(trace, &row) : deliver_event(trace, &row);
+			return reader_state_malformed(state, "an event runs past the end of its block");
+		rc = v4 && !row.metadata_id ? define_v4_metadata(state, &row) : deliver_event(state, &row);
 	}
 	return rc;
 }

@@ -200,7 +200,7 @@ static int sample_wait(struct sampling *sampling, const struct view_event *event
 		*pending = (struct pending){ .label = label_field(sampling, event, "Kind") };
 	if (event->type->role != ROLE_SWITCH_IN)
 		return 0;
-	uint64_t ns = trace_ticks_to_ns(trace_view_contents(sampling->view)->header, universal_value(event));
+	uint64_t ns = nettrace_ticks_to_ns(trace_view_contents(sampling->view)->header, universal_value(event));
 	return emit_span(sampling,
 			 (struct view_sample){ event->time_ns, ns, event->thread,
 					       trace_view_stack(sampling->view, event), TAKE(pending->label) });

@@ -77,7 +77,7 @@ static void learn_about_process(struct tasks *tasks, struct task_process *proces
 
 struct task_thread *tasks_learn(struct tasks *tasks, const struct view_event *event, uint64_t ordinal)
 {
-	const struct trace_event *raw = event->raw;
+	const struct nettrace_event *raw = event->raw;
 	struct task_process *process = map_get(&tasks->current, raw->pid);
 	if (!process || (event->type->role == ROLE_PROCESS_CREATE && process->announced))
 		process = add_process(tasks, raw->pid, ordinal);
@@ -99,7 +99,7 @@ void tasks_rewind(struct tasks *tasks)
 		map_put(&tasks->current, tasks->processes[i - 1]->view.pid, tasks->processes[i - 1]);
 }
 
-struct task_thread *tasks_find(struct tasks *tasks, const struct trace_event *event, uint64_t ordinal)
+struct task_thread *tasks_find(struct tasks *tasks, const struct nettrace_event *event, uint64_t ordinal)
 {
 	struct task_process *process = map_get(&tasks->current, event->pid);
 	if (process && process->successor && process->successor->first_ordinal == ordinal) {

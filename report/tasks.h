@@ -34,5 +34,5 @@ struct task_thread *tasks_learn(struct tasks *tasks, const struct view_event *ev
 // Before each later reading.
 void tasks_rewind(struct tasks *tasks);
 // NULL if the first reading had no such thread there.
-struct task_thread *tasks_find(struct tasks *tasks, const struct trace_event *event, uint64_t ordinal);
+struct task_thread *tasks_find(struct tasks *tasks, const struct nettrace_event *event, uint64_t ordinal);
 MUST_CHECK int tasks_filter(struct tasks *tasks, const struct view_filter *filter, struct error *err);

@@ -11,8 +11,8 @@
 struct trace_view {
 	struct input input;
 	struct view_contents contents;
-	struct trace_header header;
-	struct trace_key *keys;
+	struct nettrace_file_header header;
+	struct nettrace_key *keys;
 	struct interned interned;
 	struct code code;
 	struct tasks tasks;
@@ -97,7 +97,7 @@ static struct view_event_type *type_of(struct trace_view *view, const struct eve
 	return type;
 }
 
-static struct described_row *describe(struct trace_view *view, const struct trace_event *raw, bool may_add)
+static struct described_row *describe(struct trace_view *view, const struct nettrace_event *raw, bool may_add)
 {
 	struct described_row *row = raw->metadata->user;
 	if (row && row->schema.version == raw->version)
@@ -112,17 +112,18 @@ static struct described_row *describe(struct trace_view *view, const struct trac
 	return row;
 }
 
-static void forget_row(void *context, struct trace_metadata *metadata)
+static void forget_row(void *context, struct nettrace_metadata *metadata)
 {
 	(void)context;
 	free(metadata->user);
 }
 
-static struct view_event event_of(const struct trace_view *view, const struct trace_event *raw,
+static struct view_event event_of(const struct trace_view *view, const struct nettrace_event *raw,
 				  const struct described_row *row)
 {
 	uint64_t ticks = raw->ticks - MIN(raw->ticks, view->header.start_ticks);
-	uint64_t ns = view->header.ticks_per_second == NS_PER_SECOND ? ticks : trace_ticks_to_ns(&view->header, ticks);
+	uint64_t ns =
+		view->header.ticks_per_second == NS_PER_SECOND ? ticks : nettrace_ticks_to_ns(&view->header, ticks);
 	return (struct view_event){ .time_ns = MIN(ns, INT64_MAX),
 				    .type = row->type,
 				    .schema = &row->schema,
@@ -130,19 +131,19 @@ static struct view_event event_of(const struct trace_view *view, const struct tr
 				    .raw = raw };
 }
 
-static void learn_header(void *context, const struct trace_header *header)
+static void learn_header(void *context, const struct nettrace_file_header *header)
 {
 	struct trace_view *view = ((struct reading *)context)->view;
 	view->keys = xreallocarray(view->keys, header->key_count + 1, sizeof(*view->keys));
 	for (size_t i = 0; i < header->key_count; i++)
-		view->keys[i] = (struct trace_key){ intern_text(&view->interned, header->keys[i].key),
-						    intern_text(&view->interned, header->keys[i].value) };
+		view->keys[i] = (struct nettrace_key){ intern_text(&view->interned, header->keys[i].key),
+						       intern_text(&view->interned, header->keys[i].value) };
 	view->header = *header;
 	view->header.keys = view->keys;
 	view->contents.header = &view->header;
 }
 
-static void learn_event(void *context, const struct trace_event *raw)
+static void learn_event(void *context, const struct nettrace_event *raw)
 {
 	struct trace_view *view = ((struct reading *)context)->view;
 	struct described_row *row = describe(view, raw, true);
@@ -177,7 +178,7 @@ static int judge_ending(struct trace_view *view, struct nettrace_reader *reader,
 
 static int learn(struct trace_view *view, struct error *err)
 {
-	static const struct trace_handlers handlers = {
+	static const struct nettrace_handlers handlers = {
 		.header = learn_header,
 		.forget = forget_row,
 		.event = learn_event,
@@ -263,7 +264,7 @@ static int fail_as_changed(const struct trace_view *view, struct error *err)
 	return error_say(err, ERROR_INPUT, -ESTALE, "%s was replaced while it was being read", view->input.name);
 }
 
-static void scan_event(void *context, const struct trace_event *raw)
+static void scan_event(void *context, const struct nettrace_event *raw)
 {
 	struct reading *reading = context;
 	struct trace_view *view = reading->view;
@@ -282,7 +283,7 @@ static void scan_event(void *context, const struct trace_event *raw)
 
 static int scan(struct reading *reading)
 {
-	static const struct trace_handlers handlers = { .forget = forget_row, .event = scan_event };
+	static const struct nettrace_handlers handlers = { .forget = forget_row, .event = scan_event };
 	struct trace_view *view = reading->view;
 	tasks_rewind(&view->tasks);
 	struct nettrace_reader *reader = nettrace_reader_create(&handlers, reading);

@@ -108,12 +108,12 @@ struct view_event {
 	const struct view_thread *thread;
 	const struct event_schema *schema; // Described: ready for nettrace-reader/event_text.h.
 	struct cursor payload;
-	const struct trace_event *raw; // For the CPU, the activity ids and the addresses.
+	const struct nettrace_event *raw; // For the CPU, the activity ids and the addresses.
 };
 
 // What opening the trace found.
 struct view_contents {
-	const struct trace_header *header;
+	const struct nettrace_file_header *header;
 	uint64_t size_bytes;
 	uint64_t duration_ns;
 	uint64_t event_count;

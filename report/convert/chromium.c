@@ -80,7 +80,7 @@ static void note_wait(struct chromium *c, const struct view_event *event)
 static void add_wait(struct chromium *c, const struct view_event *event)
 {
 	struct cursor payload = event->payload;
-	uint64_t length_ns = trace_ticks_to_ns(trace_view_contents(c->view)->header, cursor_varint(&payload));
+	uint64_t length_ns = nettrace_ticks_to_ns(trace_view_contents(c->view)->header, cursor_varint(&payload));
 	bool described = TAKE(c->wait_thread) == event->thread;
 	c->text.size = 0;
 	buffer_text(&c->text, "wait");

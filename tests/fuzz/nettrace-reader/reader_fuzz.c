@@ -18,7 +18,7 @@ static void on_value(void *sum, const struct field_value *value)
 		add_bytes(sum, value->bytes.pos, value->bytes.left);
 }
 
-static void on_event(void *sum, const struct trace_event *event)
+static void on_event(void *sum, const struct nettrace_event *event)
 {
 	add_bytes(sum, event->frames, event->frame_count * sizeof(*event->frames));
 	add_bytes(sum, event->activity_id, GUID_SIZE);
@@ -31,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	uint64_t sum = 0;
 	struct error err;
-	struct nettrace_reader *reader = nettrace_reader_create(&(struct trace_handlers){ .event = on_event }, &sum);
+	struct nettrace_reader *reader = nettrace_reader_create(&(struct nettrace_handlers){ .event = on_event }, &sum);
 	int rc = nettrace_reader_feed(reader, data, size / 2, &err);
 	if (rc == 0)
 		rc = nettrace_reader_feed(reader, data + size / 2, size - size / 2, &err);

@@ -50,7 +50,7 @@ static uint32_t embedded_pid(const uint8_t *activity_id)
 	return (words[0] + words[1] + words[2] + 0x599D99AD) ^ words[3];
 }
 
-static void on_event(void *context, const struct trace_event *read)
+static void on_event(void *context, const struct nettrace_event *read)
 {
 	struct fixture *f = context;
 	const struct event_schema *declared = read->metadata->schema;
@@ -81,7 +81,7 @@ static void the_real_runtimes_events_decode_to_what_was_written(void **state)
 {
 	CLEANUP(fixture_free) struct fixture f = fixture_create();
 	CLEANUP(buffer_free) struct buffer file = read_shapes();
-	struct nettrace_reader *reader = nettrace_reader_create(&(struct trace_handlers){ .event = on_event }, &f);
+	struct nettrace_reader *reader = nettrace_reader_create(&(struct nettrace_handlers){ .event = on_event }, &f);
 	struct error err;
 	assert_int_equal(nettrace_reader_feed(reader, file.data, file.size, &err), 0);
 	nettrace_reader_destroy(reader);

@@ -11,7 +11,7 @@
 // What a reader saw, with a line of text for each event.
 struct seen {
 	struct buffer text;
-	struct trace_header header;
+	struct nettrace_file_header header;
 	uint64_t events;
 	uint64_t lost;
 	int live_metadata;
@@ -32,7 +32,7 @@ static void put_hex(struct buffer *out, const char *label, const void *bytes, si
 		buffer_printf(out, "%02x", ((const uint8_t *)bytes)[i]);
 }
 
-static void describe(struct buffer *out, const struct trace_event *event)
+static void describe(struct buffer *out, const struct nettrace_event *event)
 {
 	const struct event_schema *schema = event->metadata->schema;
 	buffer_printf(out, "%s/%s v%u", schema->provider, schema->name, event->version);
@@ -45,23 +45,23 @@ static void describe(struct buffer *out, const struct trace_event *event)
 	buffer_text(out, event->sorted ? " sorted\n" : "\n");
 }
 
-static void on_header(void *seen, const struct trace_header *header)
+static void on_header(void *seen, const struct nettrace_file_header *header)
 {
 	((struct seen *)seen)->header = *header;
 }
 
-static void on_metadata(void *seen, struct trace_metadata *metadata)
+static void on_metadata(void *seen, struct nettrace_metadata *metadata)
 {
 	metadata->user = seen;
 	((struct seen *)seen)->live_metadata++;
 }
 
-static void on_forget(void *seen, struct trace_metadata *metadata)
+static void on_forget(void *seen, struct nettrace_metadata *metadata)
 {
 	((struct seen *)metadata->user)->live_metadata--;
 }
 
-static void on_event(void *context, const struct trace_event *event)
+static void on_event(void *context, const struct nettrace_event *event)
 {
 	struct seen *seen = event->metadata->user;
 	seen->events++;
@@ -75,7 +75,7 @@ static void on_lost(void *seen, uint64_t ticks, uint64_t count)
 
 static struct seen read_trace(const void *bytes, size_t size, size_t piece_size)
 {
-	static const struct trace_handlers handlers = {
+	static const struct nettrace_handlers handlers = {
 		.header = on_header, .metadata = on_metadata, .forget = on_forget, .event = on_event, .lost = on_lost
 	};
 	struct seen seen = { 0 };
@@ -216,7 +216,7 @@ static void reads_what_other_version_6_writers_may_use(void **state)
 	CLEANUP(seen_free) struct seen seen = read_trace(file.data, file.size, SIZE_MAX);
 	assert_int_equal(seen.rc, 0);
 	assert_int_equal(seen.header.start_unix_ns, 1577934245006000000);
-	assert_int_equal(trace_ticks_to_ns(&seen.header, 42), 42000000);
+	assert_int_equal(nettrace_ticks_to_ns(&seen.header, 42), 42000000);
 	assert_string_equal(buffer_string(&seen.text),
 			    "P/E v9 payload=ab at=42 thread=7/8/ cpu=3 stack=7856341200000000\n");
 }
@@ -234,7 +234,7 @@ static void counts_each_lost_event_once(void **state)
 	assert_int_equal(seen.lost, 2 + 10 + 100);
 }
 
-static void write_random_event(struct nettrace_writer *writer, struct trace_event *event, uint32_t metadata_id,
+static void write_random_event(struct nettrace_writer *writer, struct nettrace_event *event, uint32_t metadata_id,
 			       struct random *random, struct buffer *expected)
 {
 	uint64_t noise[16];
@@ -269,8 +269,8 @@ static void write_random_event(struct nettrace_writer *writer, struct trace_even
 static void reads_back_what_the_writer_wrote(void **state)
 {
 	const struct event_schema schema = { .provider = "P", .name = "E", .id = 1, .version = 3 };
-	struct trace_metadata metadata = { .schema = &schema };
-	struct trace_event event = { .metadata = &metadata, .ticks = 1000, .version = 3, .sorted = true };
+	struct nettrace_metadata metadata = { .schema = &schema };
+	struct nettrace_event event = { .metadata = &metadata, .ticks = 1000, .version = 3, .sorted = true };
 	struct nettrace_writer *writer = nettrace_writer_create(&(struct nettrace_header){ .start_ns = event.ticks });
 	uint32_t metadata_id = nettrace_writer_add_metadata(writer, &schema);
 	CLEANUP(buffer_free) struct buffer file = { 0 }, expected = { 0 };

@@ -1,0 +1,124 @@
+#include "nettrace-reader/state.h"
+
+#include <malloc.h>
+
+#include "base/alloc.h"
+
+#define ENTRY_OVERHEAD (4 * sizeof(struct map_slot)) // A map has spare slots, and malloc a header.
+// Version 4 never says that a thread has ended, so the table is emptied when it gets this large.
+#define MAX_V4_THREADS 65536
+
+static size_t entry_cost(void *value)
+{
+	return value ? malloc_usable_size(value) + ENTRY_OVERHEAD : 0;
+}
+
+void reader_table_remove(struct reader_table *table, uint64_t id)
+{
+	void *value = map_remove(&table->map, id);
+	table->bytes -= entry_cost(value);
+	free(value);
+}
+
+void reader_table_clear(struct reader_table *table)
+{
+	void *value;
+	MAP_FOR_EACH(value, &table->map)
+		free(value);
+	map_free(&table->map);
+	table->bytes = 0;
+}
+
+static int check_memory(struct reader_state *state)
+{
+	size_t bytes = state->metadata.bytes + state->threads.bytes + state->stacks.bytes + state->labels.bytes;
+	if (bytes + state->key_bytes <= state->memory_limit)
+		return 0;
+	state->problem = "it defines too much between two sequence points";
+	return -E2BIG;
+}
+
+int reader_state_define(struct reader_state *state, struct reader_table *table, uint64_t id, void *value)
+{
+	void *earlier = map_put(&table->map, id, value);
+	table->bytes += entry_cost(value) - entry_cost(earlier);
+	free(earlier);
+	return check_memory(state);
+}
+
+static void release_schema(struct reader_state *state, struct nettrace_metadata *metadata)
+{
+	if (state->handlers.forget)
+		state->handlers.forget(state->context, metadata);
+	state->metadata.bytes -= entry_cost((void *)metadata->schema);
+	free((void *)metadata->schema);
+}
+
+int reader_state_define_metadata(struct reader_state *state, uint64_t id, struct event_schema *schema)
+{
+	if (!schema)
+		return reader_state_malformed(state, "the description of an event is incomplete");
+	struct nettrace_metadata *earlier = map_get(&state->metadata.map, id);
+	if (earlier)
+		release_schema(state, earlier);
+	struct nettrace_metadata *metadata = xcalloc(1, sizeof(*metadata));
+	metadata->schema = schema;
+	state->metadata.bytes += entry_cost(schema);
+	if (state->handlers.metadata)
+		state->handlers.metadata(state->context, metadata);
+	return reader_state_define(state, &state->metadata, id, metadata);
+}
+
+void reader_state_forget_metadata(struct reader_state *state)
+{
+	struct nettrace_metadata *metadata;
+	MAP_FOR_EACH(metadata, &state->metadata.map)
+		release_schema(state, metadata);
+	reader_table_clear(&state->metadata);
+}
+
+void reader_state_free(struct reader_state *state)
+{
+	reader_state_forget_metadata(state);
+	reader_table_clear(&state->threads);
+	reader_table_clear(&state->stacks);
+	reader_table_clear(&state->labels);
+	for (size_t i = 0; i < state->header.key_count; i++) {
+		free((void *)state->header.keys[i].key);
+		free((void *)state->header.keys[i].value);
+	}
+	free((void *)state->header.keys);
+}
+
+static int add_v4_thread(struct reader_state *state, uint64_t tid, uint32_t sequence_before)
+{
+	if (state->threads.map.count >= MAX_V4_THREADS) {
+		reader_table_clear(&state->threads);
+		state->dropped_threads = true;
+	}
+	struct reader_thread *thread = xcalloc(1, sizeof(*thread));
+	thread->sequence = state->dropped_threads ? sequence_before : 0;
+	return reader_state_define(state, &state->threads, tid, thread);
+}
+
+int reader_state_advance_sequence(struct reader_state *state, uint64_t capture_thread, uint32_t sequence,
+				  uint32_t delivered, uint64_t ticks)
+{
+	struct reader_thread *thread = map_get(&state->threads.map, capture_thread);
+	if (!thread && state->header.version == 4) {
+		int rc = add_v4_thread(state, capture_thread, sequence - delivered);
+		if (rc < 0)
+			return rc;
+		thread = map_get(&state->threads.map, capture_thread);
+	}
+	if (!thread)
+		return 0;
+	// Numbers wrap. An event's goes back when a new thread has an old tid; a sequence point's is only a lower
+	// bound.
+	int32_t gap = (int32_t)(sequence - delivered - thread->sequence);
+	if (gap > 0 && state->handlers.lost)
+		state->handlers.lost(state->context, ticks, gap);
+	if (gap > 0 || delivered)
+		thread->sequence = sequence;
+	return 0;
+}
