@@ -8,6 +8,7 @@
 #include "dotnet/providers.h"
 #include "events/event_type.h"
 #include "events/gaps.h"
+#include "events/method_events.h"
 
 struct dotnet;
 
@@ -52,42 +53,6 @@ struct dotnet_origin {
 	const uint64_t *frames; // Managed frames only, leaf first. All are return addresses.
 	size_t frame_count;
 	bool truncated; // The runtime stopped at its limit.
-};
-
-struct dotnet_module {
-	uint64_t id;
-	const char *path;
-	uint8_t pdb_signature[GUID_SIZE];
-	uint32_t pdb_age;
-	const char *pdb_path; // "" if there is none.
-};
-
-// Jitted code. ReadyToRun methods are not reported.
-struct dotnet_method {
-	uint64_t time_ns; // Of the load or unload; for a method that a rundown listed, when it was seen.
-	enum {
-		METHOD_LOADED,
-		METHOD_EXISTING,
-		METHOD_UNLOADED
-	} change;
-	uint64_t id;
-	uint64_t module_id; // Its module may be reported before or after it.
-	uint64_t start;
-	uint32_t size;
-	uint32_t token;
-	uint32_t flags;
-	const char *type; // These are empty in an unload.
-	const char *name;
-	const char *signature;
-};
-
-// Which IL each part of a method's code came from. It follows the method's load, but precedes it in a rundown.
-struct dotnet_il_map {
-	uint64_t time_ns;
-	uint64_t method_id;
-	bool from_rundown;
-	uint16_t count;
-	const uint8_t *offsets; // IL_MAP_ENTRY_SIZE bytes for each: all the IL offsets, then all the native ones.
 };
 
 // How a process's jitted code gets its names. Every runtime that is found starts as NAMES_COMING, and ends as another.

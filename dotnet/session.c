@@ -3,7 +3,7 @@
 #include <sys/socket.h>
 
 #include "dotnet/event_layouts.h"
-#include "dotnet/method_events.h"
+#include "events/method_events.h"
 
 #define KEYWORD_LOADER 0x8
 #define KEYWORD_JIT 0x10

@@ -1,6 +1,6 @@
 #include "dotnet/stream.h"
 
-#include "dotnet/method_events.h"
+#include "events/method_events.h"
 #include "linux/clock.h"
 #include "nettrace-reader/reader.h"
 
@@ -134,8 +134,8 @@ static bool put_method(struct stream *stream, enum row_use use, const struct net
 {
 	struct dotnet_method method;
 	int rc = method_event_parse(cursor_over(event->payload, event->payload_size), &stream->text, &method);
-	if (rc < 0)
-		return rc == -ENOENT;
+	if (rc < 0 || !dotnet_method_is_jitted(&method))
+		return rc == 0;
 	method.time_ns = time_of(stream, event->ticks);
 	method.change = use == ROW_METHOD_LOADED     ? METHOD_LOADED
 			: use == ROW_METHOD_UNLOADED ? METHOD_UNLOADED

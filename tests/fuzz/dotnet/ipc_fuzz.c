@@ -1,6 +1,6 @@
 // What a runtime sends besides its stream's framing: replies, and the payloads of method and module events.
 #include "dotnet/ipc.h"
-#include "dotnet/method_events.h"
+#include "events/method_events.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

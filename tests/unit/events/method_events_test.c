@@ -1,4 +1,6 @@
-#include "dotnet/method_events.h"
+#include "events/method_events.h"
+
+#include <errno.h>
 
 #include "base/text.h"
 #include "tests/unit/unit.h"
@@ -26,6 +28,7 @@ static void jitted_method_gives_its_range_and_names(void **state)
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	struct dotnet_method method;
 	assert_int_equal(parse_method(JITTED, 0, &text, &method), 0);
+	assert_true(dotnet_method_is_jitted(&method));
 	assert_int_equal(method.module_id, 2);
 	assert_int_equal(method.start, 0x7000);
 	assert_int_equal(method.size, 0x40);
@@ -34,11 +37,12 @@ static void jitted_method_gives_its_range_and_names(void **state)
 	assert_string_equal(method.signature, "void  ()");
 }
 
-static void precompiled_and_cut_methods_are_left_out(void **state)
+static void a_precompiled_method_is_not_jitted_and_a_cut_one_is_refused(void **state)
 {
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	struct dotnet_method method;
-	assert_int_equal(parse_method(READY_TO_RUN, 0, &text, &method), -ENOENT);
+	assert_int_equal(parse_method(READY_TO_RUN, 0, &text, &method), 0);
+	assert_false(dotnet_method_is_jitted(&method));
 	assert_int_equal(parse_method(JITTED, 1, &text, &method), -EBADMSG);
 }
 
@@ -61,13 +65,19 @@ static void module_gives_its_path_and_pdb(void **state)
 	assert_memory_equal(module.pdb_signature, "0123456789abcdef", GUID_SIZE);
 	assert_int_equal(module.pdb_age, 3);
 	assert_string_equal(module.pdb_path, "App.pdb");
+
+	assert_int_equal(module_event_parse(cursor_over(payload.data, payload.size - 1), &text, &module), 0);
+	assert_string_equal(module.path, "/app/App.dll");
+	assert_string_equal(module.pdb_path, "");
+	assert_int_equal(module.pdb_age, 0);
+	assert_int_equal(module_event_parse(cursor_over(payload.data, 30), &text, &module), -EBADMSG);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(jitted_method_gives_its_range_and_names),
-		cmocka_unit_test(precompiled_and_cut_methods_are_left_out),
+		cmocka_unit_test(a_precompiled_method_is_not_jitted_and_a_cut_one_is_refused),
 		cmocka_unit_test(module_gives_its_path_and_pdb),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

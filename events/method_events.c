@@ -1,4 +1,6 @@
-#include "dotnet/method_events.h"
+#include "events/method_events.h"
+
+#include <errno.h>
 
 #include "base/text.h"
 
@@ -28,8 +30,6 @@ int method_event_parse(struct cursor payload, struct buffer *text, struct dotnet
 	struct cursor signature = cursor_utf16z(&payload);
 	if (payload.overrun || method.start > UINT64_MAX - method.size)
 		return -EBADMSG;
-	if (!(method.flags & (METHOD_FLAG_DYNAMIC | METHOD_FLAG_JITTED)) || !method.start || !method.size)
-		return -ENOENT;
 
 	text->size = 0;
 	size_t type_at = put_string(text, type);
@@ -42,20 +42,31 @@ int method_event_parse(struct cursor payload, struct buffer *text, struct dotnet
 	return 0;
 }
 
+bool dotnet_method_is_jitted(const struct dotnet_method *method)
+{
+	return method->flags & (METHOD_FLAG_DYNAMIC | METHOD_FLAG_JITTED) && method->start && method->size;
+}
+
 int module_event_parse(struct cursor payload, struct buffer *text, struct dotnet_module *ret)
 {
 	struct dotnet_module module = { .id = cursor_u64(&payload) };
 	cursor_skip(&payload, sizeof(uint64_t) + 2 * sizeof(uint32_t)); // Assembly id, flags, a reserved field.
 	struct cursor path = cursor_utf16z(&payload);
+	if (payload.overrun)
+		return -EBADMSG;
+
 	cursor_utf16z(&payload);		 // Native path.
 	cursor_skip(&payload, sizeof(uint16_t)); // Runtime instance.
 	const uint8_t *pdb_signature = cursor_take(&payload, GUID_SIZE, 1);
-	module.pdb_age = cursor_u32(&payload);
+	uint32_t pdb_age = cursor_u32(&payload);
 	struct cursor pdb_path = cursor_utf16z(&payload);
-	if (payload.overrun || !pdb_signature)
-		return -EBADMSG;
+	if (payload.overrun || !pdb_signature) {
+		pdb_path.left = 0;
+	} else {
+		memcpy(module.pdb_signature, pdb_signature, GUID_SIZE);
+		module.pdb_age = pdb_age;
+	}
 
-	memcpy(module.pdb_signature, pdb_signature, GUID_SIZE);
 	text->size = 0;
 	size_t path_at = put_string(text, path);
 	size_t pdb_path_at = put_string(text, pdb_path);
