@@ -8,6 +8,7 @@
 #include "cli/trace_text.h"
 #include "cli/verbs.h"
 #include "nettrace-reader/event_text.h"
+#include "render/units.h"
 #include "report/time_order.h"
 
 #define FLUSH_SIZE (64 << 10)

@@ -1,5 +1,6 @@
 #include "cli/info.h"
 #include "cli/trace_text.h"
+#include "render/units.h"
 
 static void put_trace(const struct info *info, struct json *json)
 {

@@ -2,6 +2,7 @@
 
 #include "cli/info.h"
 #include "cli/trace_text.h"
+#include "render/units.h"
 
 #define NAME_WIDTH 24
 #define SHORT_ID_DIGITS 12

@@ -12,6 +12,7 @@
 #include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/event_text.h"
 #include "record/events/gc_pauses.h"
+#include "render/units.h"
 
 #define FINISH_PATIENCE_S 2
 

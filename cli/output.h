@@ -3,8 +3,6 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-#define MS_DECIMALS 6 // With which json_scaled turns nanoseconds into milliseconds.
-
 // Appends a line, safe for a terminal, and its newline.
 PRINTF(2, 3) void put_line(struct buffer *out, const char *format, ...);
 // Writes the buffer to standard output, and empties it. -EPIPE if the reader has gone.

@@ -5,6 +5,7 @@
 #include "cli/terminal.h"
 #include "events/gap_notes.h"
 #include "linux/clock.h"
+#include "render/units.h"
 
 #define STATUS_INTERVAL_NS (250 * NS_PER_MS)
 #define CLEAR_LINE "\r\033[K"

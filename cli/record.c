@@ -11,6 +11,7 @@
 #include "cli/terminal.h"
 #include "cli/verbs.h"
 #include "record/recording.h"
+#include "render/units.h"
 
 #define COMMAND_EXIT_WAIT_MS 1000
 

@@ -1,6 +1,7 @@
 #include "base/json.h"
 #include "cli/output.h"
 #include "cli/report.h"
+#include "render/units.h"
 
 static void put_amount(struct json *json, struct amount amount)
 {

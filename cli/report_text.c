@@ -2,6 +2,7 @@
 
 #include "cli/report.h"
 #include "cli/trace_text.h"
+#include "render/units.h"
 
 static void put_heading(const struct report *report, struct buffer *out)
 {

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
+#include "render/units.h"
 
 // An empty text and "0" are both 0, which is no duration.
 static int parse_time(const char *text, uint64_t *ret_ns, struct error *err)

@@ -2,20 +2,9 @@
 
 #include "base/text.h"
 #include "cli/values.h"
+#include "render/units.h"
 
 #define MAX_TITLE_SIZE 100
-
-struct short_text format_duration(uint64_t ns)
-{
-	struct short_text text;
-	if (ns >= 1000000000)
-		snprintf(text.text, sizeof(text.text), "%.2f s", ns / 1e9);
-	else if (ns >= 1000000)
-		snprintf(text.text, sizeof(text.text), "%.1f ms", ns / 1e6);
-	else
-		snprintf(text.text, sizeof(text.text), "%.0f us", ns / 1e3);
-	return text;
-}
 
 struct short_text format_weight(uint64_t weight, enum metric_unit unit)
 {

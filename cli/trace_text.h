@@ -3,11 +3,11 @@
 #include "base/json.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
+#include "render/units.h"
 #include "report/metric.h"
 
 #define DEFAULT_TOP 15
 
-struct short_text format_duration(uint64_t ns); // 12.3 ms
 struct short_text format_weight(uint64_t weight, enum metric_unit unit);
 // Appends "... and 3 more", unless all are shown.
 void put_rest(struct buffer *out, size_t shown, size_t count);
