@@ -14,6 +14,7 @@
 
 #define ELF_MAX_PART_SIZE (UINT64_C(256) << 20)
 #define ELF_MAX_BUILD_ID_SIZE 64
+#define ELF_BUILD_ID_TEXT_SIZE (2 * ELF_MAX_BUILD_ID_SIZE + 1)
 
 struct elf_file {
 	int fd; // Borrowed.
@@ -24,7 +25,7 @@ struct elf_file {
 	Elf64_Shdr *sections;
 	size_t section_count; // 0 if the table is missing or damaged: a program runs without it.
 	struct buffer section_names;
-	char build_id[2 * ELF_MAX_BUILD_ID_SIZE + 1]; // In hexadecimal, or "".
+	char build_id[ELF_BUILD_ID_TEXT_SIZE]; // In hexadecimal, or "".
 };
 
 // -ENOEXEC if it is not ELF for this CPU.

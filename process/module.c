@@ -20,9 +20,11 @@ struct module_job {
 	int fd; // The module's, which lives as long as the job's reference; or the one that the job opened.
 	bool opened, want_elf, want_code;
 	struct statx_timestamp modified;
+	struct elf_identity *identity;
 	struct elf_unwind *elf;
 	bool part_tried;
 	struct r2r_image *image;
+	struct r2r_names *r2r_names;
 	struct symtab *names;
 	struct error err; // Its cause is empty unless the file's code cannot be used.
 };
@@ -77,10 +79,13 @@ void module_unref(struct module *module)
 {
 	if (!module || --module->references)
 		return;
-	for (size_t i = 0; i < module->part_count; i++)
-		r2r_destroy(module->parts[i].image);
+	for (size_t i = 0; i < module->part_count; i++) {
+		r2r_names_destroy(module->parts[i].names);
+		r2r_image_destroy(module->parts[i].image);
+	}
 	free(module->parts);
 	elf_unwind_destroy(module->elf);
+	free(module->identity);
 	symtab_destroy(module->names);
 	jobs_close(module->modules->jobs, &module->fd);
 	free(module->path);
@@ -118,13 +123,14 @@ void modules_free(struct modules *modules)
 bool module_find_code(const struct module *module, uint64_t offset, struct module_code *ret)
 {
 	*ret = (struct module_code){ 0 };
-	if (module->elf && elf_unwind_segment(module->elf, offset)) {
+	if (module->elf && elf_identity_mapped_segment(module->identity, offset)) {
 		ret->elf = module->elf;
 		return true;
 	}
 	for (size_t i = 0; i < module->part_count; i++) {
 		if (module->parts[i].offset == offset) {
 			ret->r2r = module->parts[i].image;
+			ret->r2r_names = module->parts[i].names;
 			return true;
 		}
 	}
@@ -166,12 +172,16 @@ static void run_load(struct job *base)
 		open_file(job);
 	if (job->fd < 0 || !job->want_code)
 		return;
-	if (job->want_elf && elf_unwind_create(job->fd, &job->elf, &(struct error){ 0 }) == 0 &&
-	    elf_unwind_segment(job->elf, job->use.offset))
-		return;
+	CLEANUP(elf_file_close) struct elf_file file = { 0 };
+	if (job->want_elf && elf_file_open(job->fd, &file, &(struct error){ 0 }) == 0) {
+		job->identity = elf_identity_create(&file);
+		job->elf = elf_unwind_create(&file, job->identity);
+		if (elf_identity_mapped_segment(job->identity, job->use.offset))
+			return;
+	}
 	job->part_tried = true;
-	if (r2r_create(job->fd, job->use.offset, &job->image, &job->err) < 0)
-		job->image = NULL;
+	if (r2r_image_create(job->fd, job->use.offset, &job->image, &job->err) == 0)
+		job->r2r_names = r2r_names_create(job->image, job->fd);
 }
 
 static void note_unopened(const struct module *module)
@@ -208,11 +218,12 @@ static void finish_load(struct job *base)
 	}
 	if (job->want_elf && job->fd >= 0) {
 		module->elf_tried = true;
+		module->identity = job->identity;
 		module->elf = job->elf;
 	}
 	if (job->part_tried)
 		*ARRAY_PUSH(module->parts, module->part_count, module->part_capacity) =
-			(struct module_part){ job->use.offset, job->image };
+			(struct module_part){ job->use.offset, job->image, job->r2r_names };
 	job_destroy(job);
 }
 

@@ -8,7 +8,7 @@
 #include "base/map.h"
 #include "events/gaps.h"
 #include "linux/maps.h"
-#include "symbolize/r2r.h"
+#include "symbolize/r2r_names.h"
 #include "symbolize/symtab.h"
 #include "unwind/elf_unwind.h"
 
@@ -16,6 +16,7 @@
 struct module_part {
 	uint64_t offset;
 	struct r2r_image *image; // NULL if there is none.
+	struct r2r_names *names; // Likewise.
 };
 
 struct module {
@@ -33,6 +34,7 @@ struct module {
 	job_id load_job;
 	bool is_needed; // A stack has touched it.
 	bool elf_tried;
+	struct elf_identity *identity;
 	struct elf_unwind *elf;
 	struct module_part *parts;
 	size_t part_count, part_capacity;
@@ -63,6 +65,7 @@ struct module_use {
 struct module_code {
 	struct elf_unwind *elf;
 	const struct r2r_image *r2r;
+	const struct r2r_names *r2r_names; // Set with r2r.
 };
 
 // Returns a new reference.

@@ -4,8 +4,8 @@
 #include <stdbool.h>
 
 #include "base/ranges.h"
+#include "image/elf_identity.h"
 #include "nettrace-format/schema.h"
-#include "unwind/elf_unwind.h"
 
 #define REGION_GENERATED "[jit]" // The module of generated code that belongs to no assembly.
 #define REGION_UNKNOWN "[unknown]"

@@ -1,6 +1,7 @@
 #include "process/unwind_rules.h"
 
 #include "process/jit_code.h"
+#include "unwind/r2r_rule.h"
 
 #define ADDRESS_BITS 14
 #define ROW_BITS 14

@@ -57,7 +57,7 @@ static const struct {
 struct walk {
 	struct buffer *out;
 	struct cursor *signature;
-	const struct cli_modules *modules;
+	const struct r2r_modules *modules;
 	const struct cli_metadata *context; // Of the whole signature.
 	const struct cli_metadata *metadata;
 	bool as_il;
@@ -207,7 +207,7 @@ static void put_type(struct walk walk)
 		put_type(walk);
 		break;
 	case OTHER_MODULE:
-		walk.metadata = cli_module(walk.modules, cli_read_number(walk.signature));
+		walk.metadata = r2r_modules_metadata(walk.modules, cli_read_number(walk.signature));
 		put_type(walk);
 		break;
 	case NATIVE_VALUE_TYPE:
@@ -222,7 +222,7 @@ static void put_type(struct walk walk)
 	}
 }
 
-void cli_put_type(struct buffer *out, const struct cli_modules *modules, const struct cli_metadata *metadata,
+void cli_put_type(struct buffer *out, const struct r2r_modules *modules, const struct cli_metadata *metadata,
 		  struct cursor *signature)
 {
 	put_type((struct walk){
@@ -234,16 +234,11 @@ void cli_skip_type(struct cursor *signature)
 	put_type((struct walk){ .signature = signature });
 }
 
-const struct cli_metadata *cli_module(const struct cli_modules *modules, uint32_t number)
-{
-	return modules && number < modules->count ? modules->items[number] : NULL;
-}
-
-const struct cli_metadata *cli_module_of_type(const struct cli_modules *modules, struct cursor signature)
+const struct cli_metadata *cli_module_of_type(const struct r2r_modules *modules, struct cursor signature)
 {
 	if (cursor_u8(&signature) == OTHER_MODULE)
-		return cli_module(modules, cli_read_number(&signature));
-	return modules ? cli_module(modules, 0) ?: modules->core : NULL;
+		return r2r_modules_metadata(modules, cli_read_number(&signature));
+	return modules ? r2r_modules_metadata(modules, 0) ?: modules->core : NULL;
 }
 
 void cli_put_method_signature(struct buffer *out, const struct cli_metadata *metadata, struct cursor *signature)

@@ -1,24 +1,15 @@
 // Types and signatures, spelled as the runtime spells them in its method events. Each function appends to `out`, and
 // reports malformed input through the cursor's overrun. Types whose metadata is not at hand are "?".
 #pragma once
-#include "image/cli_metadata.h"
+#include "image/r2r_modules.h"
 
-// The assemblies that a ReadyToRun signature can refer to by number. Number 0 is the image's own.
-struct cli_modules {
-	struct cli_metadata **items; // NULL for each that is not at hand.
-	size_t count;
-	const struct cli_metadata *core; // In a composite image, the one that defines the primitive types.
-};
-
-// NULL if it is not at hand, or modules is NULL.
-const struct cli_metadata *cli_module(const struct cli_modules *modules, uint32_t number);
 // The module that defines the type whose signature this is.
-const struct cli_metadata *cli_module_of_type(const struct cli_modules *modules, struct cursor signature);
+const struct cli_metadata *cli_module_of_type(const struct r2r_modules *modules, struct cursor signature);
 
 // "Namespace.Outer+Inner".
 void cli_put_type_name(struct buffer *out, const struct cli_metadata *metadata, struct cli_token type);
 // A type as reflection spells it: "System.Collections.Generic.List`1[System.Int32]".
-void cli_put_type(struct buffer *out, const struct cli_modules *modules, const struct cli_metadata *metadata,
+void cli_put_type(struct buffer *out, const struct r2r_modules *modules, const struct cli_metadata *metadata,
 		  struct cursor *signature);
 void cli_skip_type(struct cursor *signature);
 // "instance void  (int32,class System.String)".

@@ -81,10 +81,10 @@ void r2r_mark_methods(struct cursor table, uint32_t module, r2r_entry *entries, 
 	}
 }
 
-bool r2r_instantiation_parse(struct cursor *c, const struct cli_modules *modules, struct r2r_instantiation *ret)
+bool r2r_instantiation_parse(struct cursor *c, const struct r2r_modules *modules, struct r2r_instantiation *ret)
 {
 	uint32_t flags = cli_read_number(c);
-	const struct cli_metadata *context = cli_module(modules, flags & HAS_MODULE ? cli_read_number(c) : 0);
+	const struct cli_metadata *context = r2r_modules_metadata(modules, flags & HAS_MODULE ? cli_read_number(c) : 0);
 	*ret = (struct r2r_instantiation){ .metadata = context, .context = context };
 	if (flags & HAS_OWNER) {
 		ret->owner = *c;

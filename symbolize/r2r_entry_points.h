@@ -21,4 +21,4 @@ void r2r_mark_methods(struct cursor table, uint32_t module, r2r_entry *entries, 
 void r2r_mark_instantiations(struct cursor table, r2r_entry *entries, size_t function_count);
 
 // Reads the signature that an entry points at. With modules NULL, it only skips it.
-bool r2r_instantiation_parse(struct cursor *c, const struct cli_modules *modules, struct r2r_instantiation *ret);
+bool r2r_instantiation_parse(struct cursor *c, const struct r2r_modules *modules, struct r2r_instantiation *ret);

@@ -1,5 +1,6 @@
 #include "symbolize/symtab_builder.h"
 
+#define MAX_NAME_SIZE 4096
 #define MAX_SYMBOLS (2 << 20)
 #define MAX_POOL_SIZE (256 << 20)
 
@@ -15,12 +16,12 @@ uint32_t symtab_add_text(struct symtab *tab, const char *text, size_t length)
 	size_t offset = tab->pool.size;
 	if (offset > MAX_POOL_SIZE)
 		return 0;
-	buffer_put(&tab->pool, text, MIN(length, SYMTAB_MAX_NAME));
+	buffer_put(&tab->pool, text, MIN(length, MAX_NAME_SIZE));
 	buffer_u8(&tab->pool, '\0');
 	return offset;
 }
 
-void symtab_add(struct symtab *tab, struct symbol symbol, const char *name, size_t length)
+void symtab_add(struct symtab *tab, struct symtab_symbol symbol, const char *name, size_t length)
 {
 	tab->is_partial |= tab->count == MAX_SYMBOLS || tab->pool.size > MAX_POOL_SIZE;
 	if (tab->is_partial || !length || symbol.start + symbol.size <= symbol.start)
@@ -40,19 +41,19 @@ static const char *text_at(const struct symtab *tab, uint32_t offset)
 	return (const char *)tab->pool.data + offset;
 }
 
-static uint64_t end_of(const struct symbol *symbol)
+static uint64_t end_of(const struct symtab_symbol *symbol)
 {
 	return symbol->start + symbol->size;
 }
 
 static int compare_starts(const void *left, const void *right)
 {
-	const struct symbol *a = left, *b = right;
+	const struct symtab_symbol *a = left, *b = right;
 	return (a->start > b->start) - (a->start < b->start);
 }
 
 // Prefers the name that a programmer would have written: "read" to "__read" and "__libc_read".
-static bool is_better_alias(const struct symtab *tab, const struct symbol *a, const struct symbol *b)
+static bool is_better_alias(const struct symtab *tab, const struct symtab_symbol *a, const struct symtab_symbol *b)
 {
 	if (a->binding != b->binding)
 		return a->binding < b->binding;
@@ -64,7 +65,7 @@ static bool is_better_alias(const struct symtab *tab, const struct symbol *a, co
 	return strcmp(a_name, b_name) < 0;
 }
 
-static void merge_alias(const struct symtab *tab, struct symbol *kept, const struct symbol *alias)
+static void merge_alias(const struct symtab *tab, struct symtab_symbol *kept, const struct symtab_symbol *alias)
 {
 	if (kept->size_is_limit == alias->size_is_limit ? alias->size > kept->size : kept->size_is_limit) {
 		kept->size = alias->size;
@@ -81,7 +82,7 @@ static void remove_overlaps(struct symtab *tab)
 {
 	size_t count = 1;
 	for (size_t i = 1; i < tab->count; i++) {
-		struct symbol *last = &tab->symbols[count - 1], next = tab->symbols[i];
+		struct symtab_symbol *last = &tab->symbols[count - 1], next = tab->symbols[i];
 		if (next.start == last->start) {
 			merge_alias(tab, last, &next);
 			continue;
@@ -144,14 +145,14 @@ void symtab_destroy(struct symtab *tab)
 
 static int compare_address(const void *key, const void *item)
 {
-	const struct symbol *symbol = item;
+	const struct symtab_symbol *symbol = item;
 	uint64_t address = *(const uint64_t *)key;
 	return address < symbol->start ? -1 : address >= end_of(symbol);
 }
 
 bool symtab_find(const struct symtab *tab, uint64_t address, struct symtab_entry *ret)
 {
-	const struct symbol *symbol =
+	const struct symtab_symbol *symbol =
 		tab->count ? bsearch(&address, tab->symbols, tab->count, sizeof(*symbol), compare_address) : NULL;
 	if (!symbol)
 		return false;

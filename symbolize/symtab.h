@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "image/debug_file.h"
 
 struct symtab;
 
@@ -12,13 +13,6 @@ struct symtab_entry {
 	uint64_t end;	    // Exclusive. Entries never overlap.
 	const char *name;   // As the file has it: see demangle.h. Lives as long as the table.
 	const char *module; // For the kernel, "vmlinux", "bpf" or a module's name; NULL for ELF.
-};
-
-// Where an ELF file's separate debug file may be.
-struct debug_search {
-	const char *path;    // The file's own, inside the roots.
-	const int *root_fds; // Tried in order. Nothing outside them is opened.
-	size_t root_count;
 };
 
 // Takes names from .symtab, .dynsym, a debug file (by build id or .gnu_debuglink), MiniDebugInfo and the PLT. Addresses

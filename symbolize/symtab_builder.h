@@ -11,7 +11,7 @@ enum symbol_binding {
 	SYMBOL_BOUNDARY, // Only ends the symbol before it.
 };
 
-struct symbol {
+struct symtab_symbol {
 	uint64_t start;
 	uint32_t size;
 	uint32_t name;	    // An offset in the pool; symtab_add sets it.
@@ -21,7 +21,7 @@ struct symbol {
 };
 
 struct symtab {
-	struct symbol *symbols;
+	struct symtab_symbol *symbols;
 	size_t count;
 	size_t capacity;
 	struct buffer pool;
@@ -32,8 +32,6 @@ struct symtab *symtab_begin(void);
 // Returns the text's offset in the pool, or 0 if the pool is full. Long text is cut.
 uint32_t symtab_add_text(struct symtab *tab, const char *text, size_t length);
 // Does nothing once the table is full.
-void symtab_add(struct symtab *tab, struct symbol symbol, const char *name, size_t length);
+void symtab_add(struct symtab *tab, struct symtab_symbol symbol, const char *name, size_t length);
 // Sorts, chooses between aliases and removes overlaps.
 void symtab_finish(struct symtab *tab);
-
-#define SYMTAB_MAX_NAME 4096

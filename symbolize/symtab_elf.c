@@ -1,36 +1,13 @@
 #include "symbolize/symtab_elf.h"
 
-#include "symbolize/debug_file.h"
-#include "unwind/x86_machine.h"
+#include "image/debug_file.h"
+#include "image/machine_code.h"
 
 #define MAX_UNSIZED_SIZE (64 << 10)
 #define MAX_MEASURED_SIZE 512
 #define MAX_MEASURED_SYMBOLS 1024
 
-struct elf_symbols elf_symbols_read(const struct elf_file *file, uint32_t section_type)
-{
-	struct elf_symbols symbols = { 0 };
-	const Elf64_Shdr *section = elf_file_section_of_type(file, section_type);
-	if (section && elf_file_read_section(file, section, &symbols.records).left)
-		elf_file_read_section(file, elf_file_section_at(file, section->sh_link), &symbols.names);
-	return symbols;
-}
-
-void elf_symbols_free(struct elf_symbols *symbols)
-{
-	buffer_free(&symbols->records);
-	buffer_free(&symbols->names);
-}
-
-struct cursor elf_symbols_name(const struct elf_symbols *symbols, const Elf64_Sym *symbol)
-{
-	struct cursor c = cursor_at(cursor_over(symbols->names.data, symbols->names.size), symbol->st_name);
-	size_t length = c.overrun ? 0 : strnlen((const char *)c.pos, MIN(c.left, SYMTAB_MAX_NAME));
-	const uint8_t *version = memchr(c.pos, '@', length);
-	return cursor_split(&c, version ? (size_t)(version - c.pos) : length);
-}
-
-void symtab_add_linked(struct symtab *tab, const struct elf_file *file, struct symbol symbol, struct cursor name)
+void symtab_add_linked(struct symtab *tab, const struct elf_file *file, struct symtab_symbol symbol, struct cursor name)
 {
 	const Elf64_Phdr *segment = elf_file_segment_holding(file, symbol.start);
 	if (!segment || !(segment->p_flags & PF_X))
@@ -59,27 +36,13 @@ static enum symbol_binding binding_of(const Elf64_Sym *record)
 	return ELF64_ST_BIND(record->st_info) == STB_LOCAL ? SYMBOL_LOCAL : SYMBOL_GLOBAL;
 }
 
-// The least that a function without a size can be.
-static size_t measure(const struct elf_file *file, uint64_t vaddr)
-{
-	CLEANUP(buffer_free) struct buffer bytes = { 0 };
-	struct cursor code = elf_file_read_vaddr(file, vaddr, MAX_MEASURED_SIZE, &bytes);
-#if defined(__x86_64__)
-	struct x86_decoder *decoder = x86_decoder_create();
-	size_t size = x86_function_size(decoder, code);
-	x86_decoder_destroy(decoder);
-	return MAX(size, 1);
-#else
-	return MIN(code.left, sizeof(uint32_t));
-#endif
-}
-
 // `source` holds the symbols, and `file` the code. Only a complete table shows where a symbol without a size ends: in
 // any other, the next function may be missing.
 static void add_symbols(struct symtab *tab, const struct elf_file *file, const struct elf_file *source,
 			const struct elf_symbols *symbols, bool is_complete)
 {
 	struct cursor records = cursor_over(symbols->records.data, symbols->records.size);
+	CLEANUP(buffer_free) struct buffer code = { 0 };
 	size_t measured = 0;
 	for (Elf64_Sym record; elf_next_record(&records, &record, sizeof(record));) {
 		const Elf64_Shdr *section = elf_file_section_at(source, record.st_shndx);
@@ -89,10 +52,13 @@ static void add_symbols(struct symtab *tab, const struct elf_file *file, const s
 		uint64_t size = record.st_size;
 		if (!size && is_complete)
 			size = MAX_UNSIZED_SIZE;
+		else if (!size && measured++ < MAX_MEASURED_SYMBOLS)
+			size = machine_code_function_size(
+				elf_file_read_vaddr(file, record.st_value, MAX_MEASURED_SIZE, &code));
 		else if (!size)
-			size = measured++ < MAX_MEASURED_SYMBOLS ? measure(file, record.st_value) : 1;
+			size = 1;
 		size = MIN(size, section->sh_size - (record.st_value - section->sh_addr));
-		struct symbol symbol = {
+		struct symtab_symbol symbol = {
 			.start = record.st_value,
 			.size = MIN(size, UINT32_MAX),
 			.size_is_limit = !record.st_size,

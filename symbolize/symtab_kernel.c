@@ -53,7 +53,7 @@ static bool add_line(struct symtab *tab, char *line)
 	if (!address || strncmp(name, "__pfx_", strlen("__pfx_")) == 0)
 		return true;
 	bool is_loaded = rest && *rest++ == '[';
-	struct symbol symbol = {
+	struct symtab_symbol symbol = {
 		.start = address,
 		.size = is_loaded ? MAX_LOADED_SIZE : MAX_BUILT_IN_SIZE,
 		.size_is_limit = true,

@@ -1,5 +1,6 @@
 // A PLT stub has no symbol. It jumps through a slot of the GOT, and the relocation of that slot names the function.
 #include "base/map.h"
+#include "image/machine_code.h"
 #include "symbolize/symtab_elf.h"
 
 #define STUB_SIZE 16
@@ -8,37 +9,8 @@
 
 #if defined(__x86_64__)
 #define RELOCATION(name) R_X86_64_##name
-#define ENDBR64 0xfa1e0ff3
-#define BND_PREFIX 0xf2
-#define JMP_RIP_RELATIVE 0x25ff
-
-// The address of the slot, or 0.
-static uint64_t slot_of(struct cursor stub, uint64_t vaddr)
-{
-	const uint8_t *start = stub.pos;
-	struct cursor ahead = stub;
-	if (cursor_u32(&ahead) == ENDBR64)
-		stub = ahead;
-	ahead = stub;
-	if (cursor_u8(&ahead) == BND_PREFIX)
-		stub = ahead;
-	uint16_t opcode = cursor_u16(&stub);
-	int32_t distance = cursor_u32(&stub);
-	return stub.overrun || opcode != JMP_RIP_RELATIVE ? 0 : vaddr + (stub.pos - start) + distance;
-}
 #else
 #define RELOCATION(name) R_AARCH64_##name
-
-// adrp x16, PAGE; ldr x17, [x16, OFFSET]
-static uint64_t slot_of(struct cursor stub, uint64_t vaddr)
-{
-	uint32_t adrp = cursor_u32(&stub);
-	uint32_t ldr = cursor_u32(&stub);
-	if ((adrp & 0x9f00001f) != 0x90000010 || (ldr & 0xffc003ff) != 0xf9400211)
-		return 0;
-	int64_t pages = (int32_t)((adrp >> 5 & 0x7ffff) << 13 | (adrp >> 29 & 3) << 11) >> 11;
-	return (vaddr & ~UINT64_C(0xfff)) + pages * 4096 + (ldr >> 10 & 0xfff) * 8;
-}
 #endif
 
 // The values of both maps point at the records of dynamic symbols.
@@ -92,7 +64,7 @@ static void add_stubs(struct symtab *tab, const struct plt_reader *reader, const
 	struct cursor stubs = elf_file_read_section(reader->file, section, &bytes);
 	size_t size = section->sh_entsize == SHORT_STUB_SIZE ? SHORT_STUB_SIZE : STUB_SIZE;
 	for (uint64_t vaddr = section->sh_addr; stubs.left >= size; vaddr += size) {
-		const void *found = map_get(&reader->by_slot, slot_of(cursor_split(&stubs, size), vaddr));
+		const void *found = map_get(&reader->by_slot, machine_code_plt_slot(cursor_split(&stubs, size), vaddr));
 		if (!found)
 			continue;
 		Elf64_Sym record;
@@ -101,7 +73,7 @@ static void add_stubs(struct symtab *tab, const struct plt_reader *reader, const
 		name.size = 0;
 		buffer_put(&name, function.pos, function.left);
 		buffer_text(&name, "@plt");
-		struct symbol symbol = { .start = vaddr, .size = size };
+		struct symtab_symbol symbol = { .start = vaddr, .size = size };
 		symtab_add_linked(tab, reader->file, symbol, cursor_over(name.data, name.size));
 	}
 }

@@ -10,7 +10,7 @@
 #include <errno.h>
 
 #include "base/buffer.h"
-#include "unwind/unwind_info.h"
+#include "unwind/unwind_info_rule.h"
 
 #define CODE_ALIGNMENT 16
 #define POINTER_SIZE 8

@@ -2,7 +2,7 @@
 #pragma once
 #include <stdbool.h>
 
-#include "unwind/unwind_info.h"
+#include "unwind/unwind_info_rule.h"
 
 // The numbers that instructions and unwind codes use.
 enum {

@@ -1,8 +1,6 @@
 #include "unwind/x86_machine.h"
 
 #if defined(__x86_64__)
-#include <capstone/capstone.h>
-
 #include "base/alloc.h"
 #include "unwind/unwind_rule.h"
 
@@ -10,31 +8,7 @@
 #define MAX_OFFSET (1 << 24)
 #define CALL_CLOBBERED 0x0f37 // rax, rdx, rcx, rsi, rdi and r8 to r11.
 
-struct x86_decoder {
-	csh handle;
-	cs_insn *instruction;
-};
-
 static const struct x86_value unknown = { .kind = VALUE_UNKNOWN };
-
-struct x86_decoder *x86_decoder_create(void)
-{
-	struct x86_decoder *decoder = xcalloc(1, sizeof(*decoder));
-	if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) == CS_ERR_OK &&
-	    cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK)
-		decoder->instruction = cs_malloc(decoder->handle);
-	return decoder;
-}
-
-void x86_decoder_destroy(struct x86_decoder *decoder)
-{
-	if (!decoder)
-		return;
-	if (decoder->instruction)
-		cs_free(decoder->instruction, 1);
-	cs_close(&decoder->handle);
-	free(decoder);
-}
 
 // DWARF's number for a general register or a part of one; -1 for any other.
 static int number_of(unsigned reg)
@@ -184,55 +158,14 @@ static void execute(const struct x86_decoder *decoder, struct x86_state *state)
 	}
 }
 
-static enum x86_flow flow_of(const struct x86_decoder *decoder, uint64_t *target)
-{
-	const cs_insn *instruction = decoder->instruction;
-	const cs_x86_op *operand = instruction->detail->x86.operands;
-	switch (instruction->id) {
-	case X86_INS_CALL:
-		return FLOW_CALL;
-	case X86_INS_RET:
-		return instruction->detail->x86.op_count ? FLOW_LOST : FLOW_RETURN;
-	case X86_INS_HLT:
-	case X86_INS_INT3:
-	case X86_INS_UD2:
-		return FLOW_LOST;
-	default:
-		if (!cs_insn_group(decoder->handle, instruction, CS_GRP_JUMP))
-			return FLOW_NEXT;
-		if (operand->type != X86_OP_IMM)
-			return operand->type == X86_OP_MEM && operand->mem.base == X86_REG_RIP ? FLOW_RETURN
-											       : FLOW_LOST;
-		*target = operand->imm;
-		return instruction->id == X86_INS_JMP ? FLOW_JUMP : FLOW_BRANCH;
-	}
-}
-
 enum x86_flow x86_step(struct x86_decoder *decoder, struct cursor code, struct x86_state *state, uint64_t *target)
 {
-	if (!decoder->instruction || code.overrun || !code.left ||
-	    !cs_disasm_iter(decoder->handle, &code.pos, &code.left, &state->ip, decoder->instruction))
-		return FLOW_LOST;
-	enum x86_flow flow = flow_of(decoder, target);
+	enum x86_flow flow = x86_decode(decoder, code, &state->ip, target);
 	if (flow == FLOW_NEXT)
 		execute(decoder, state);
 	for (int i = 0; flow == FLOW_CALL && i < X86_REGISTERS; i++)
 		if (CALL_CLOBBERED >> i & 1)
 			state->registers[i] = unknown;
 	return flow;
-}
-
-size_t x86_function_size(struct x86_decoder *decoder, struct cursor code)
-{
-	struct x86_state state = x86_state_at(0);
-	for (uint64_t reached = 0;;) {
-		uint64_t start = state.ip, target = 0;
-		enum x86_flow flow = x86_step(decoder, cursor_at(code, start), &state, &target);
-		if (flow == FLOW_BRANCH && target < code.left)
-			reached = MAX(reached, target);
-		// A call counts as an exit, because it may never return.
-		if (state.ip == start || (flow != FLOW_NEXT && flow != FLOW_BRANCH && state.ip > reached))
-			return state.ip;
-	}
 }
 #endif

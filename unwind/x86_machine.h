@@ -1,8 +1,6 @@
 // Follows x86-64 instructions, and tracks what registers and stack slots hold in terms of the registers at the start.
 #pragma once
-#include "base/cursor.h"
-
-struct x86_decoder;
+#include "image/x86_decoder.h"
 
 enum value_kind {
 	VALUE_UNKNOWN,
@@ -28,20 +26,6 @@ struct x86_state {
 	size_t store_count;
 };
 
-enum x86_flow {
-	FLOW_NEXT,
-	FLOW_CALL,
-	FLOW_JUMP,
-	FLOW_BRANCH, // To the target, or to the next instruction.
-	FLOW_RETURN, // Or a tail call through the GOT.
-	FLOW_LOST,   // A trap, a computed jump, or bytes that are no instruction.
-};
-
-struct x86_decoder *x86_decoder_create(void);
-void x86_decoder_destroy(struct x86_decoder *decoder);
-
 struct x86_state x86_state_at(uint64_t ip);
 // Runs the instruction at the start of `code` and moves ip past it. Sets *target for a jump or a branch.
 enum x86_flow x86_step(struct x86_decoder *decoder, struct cursor code, struct x86_state *state, uint64_t *target);
-// How far the function at the start of `code` surely reaches: to the first exit that no branch passes.
-size_t x86_function_size(struct x86_decoder *decoder, struct cursor code);

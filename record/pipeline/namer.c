@@ -175,9 +175,9 @@ static struct region *file_region(struct lookup *lookup, const struct span *span
 		return region;
 	region = claim_region(lookup, key, (struct range){ span->start, span->end }, span->module->path);
 	region->file_offset = span->offset;
-	if (elf && *elf_unwind_build_id(elf)) {
-		region->build_id = xstrdup(elf_unwind_build_id(elf));
-		region->segment = *elf_unwind_segment(elf, span->offset);
+	if (elf && *span->module->identity->build_id) {
+		region->build_id = xstrdup(span->module->identity->build_id);
+		region->segment = *elf_identity_mapped_segment(span->module->identity, span->offset);
 	}
 	return region;
 }
@@ -195,10 +195,11 @@ static struct symbol *elf_symbol(struct lookup *lookup, const struct span *span,
 			     entry.name);
 }
 
-static struct symbol *precompiled_symbol(struct lookup *lookup, const struct span *span, const struct r2r_image *image)
+static struct symbol *precompiled_symbol(struct lookup *lookup, const struct span *span,
+					 const struct r2r_names *r2r_names)
 {
 	uint64_t to_offset = span_to_offset(span), start, end;
-	bool in_method = r2r_find_method(image, lookup->address + to_offset, &start, &end);
+	bool in_method = r2r_find_method(r2r_names, lookup->address + to_offset, &start, &end);
 	struct range range = in_method ? (struct range){ start - to_offset, end - to_offset }
 				       : (struct range){ lookup->address, lookup->address + 1 };
 	uint64_t key = hash_pair(hash_pair(span->module->serial, to_offset), range.start);
@@ -208,7 +209,7 @@ static struct symbol *precompiled_symbol(struct lookup *lookup, const struct spa
 
 	const char *path = span->module->path;
 	CLEANUP(method_name_free) struct method_name name = { 0 };
-	if (!in_method || !r2r_name_method(image, start, &name))
+	if (!in_method || !r2r_name_method(r2r_names, start, &name))
 		return keep(lookup, key, symbol_create_alone(range, NULL, path));
 	bool is_its_file = strncmp(basename(path), name.assembly, strlen(name.assembly)) == 0 && !span->module->elf;
 	struct assembly *assembly =
@@ -223,7 +224,7 @@ static struct symbol *file_symbol(struct lookup *lookup, const struct span *span
 	struct module_code code;
 	if (must_wait(lookup, process_find_code(lookup->process, span, &code)))
 		return NULL;
-	return code.r2r ? precompiled_symbol(lookup, span, code.r2r) : elf_symbol(lookup, span, code.elf);
+	return code.r2r_names ? precompiled_symbol(lookup, span, code.r2r_names) : elf_symbol(lookup, span, code.elf);
 }
 
 // An address that nothing names stands as a symbol of one byte, until a name displaces it.

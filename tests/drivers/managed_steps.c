@@ -14,8 +14,8 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "symbolize/r2r.h"
 #include "unwind/jit_method.h"
+#include "unwind/r2r_rule.h"
 
 #define MAX_INSTRUCTION_SIZE 15
 #define MAX_REGIONS 1024
@@ -69,7 +69,7 @@ static uint64_t word_at(struct tracee *t, uint64_t address)
 static void forget_regions(struct tracee *t)
 {
 	while (t->region_count)
-		r2r_destroy(t->regions[--t->region_count].image);
+		r2r_image_destroy(t->regions[--t->region_count].image);
 }
 
 static void read_regions(struct tracee *t)
@@ -88,7 +88,7 @@ static void read_regions(struct tracee *t)
 		struct error err;
 		if (!*file || strstr(file, "doublemapper"))
 			region.kind = JITTED;
-		else if (r2r_create(fd, region.offset, &region.image, &err) == 0)
+		else if (r2r_image_create(fd, region.offset, &region.image, &err) == 0)
 			region.kind = PRECOMPILED;
 		t->regions[t->region_count++] = region;
 	}

@@ -4,14 +4,14 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "symbolize/r2r.h"
+#include "symbolize/r2r_names.h"
 
-static void print_name(const struct r2r_image *image, uint64_t offset)
+static void print_name(const struct r2r_names *names, uint64_t offset)
 {
 	uint64_t start, end;
 	CLEANUP(method_name_free) struct method_name name = { 0 };
-	if (image && r2r_find_method(image, offset, &start, &end) && start == offset &&
-	    r2r_name_method(image, start, &name))
+	if (names && r2r_find_method(names, offset, &start, &end) && start == offset &&
+	    r2r_name_method(names, start, &name))
 		printf("%s\t%s\t%s\n", name.type, name.name, name.signature);
 	else
 		puts("unnamed");
@@ -21,6 +21,7 @@ int main(void)
 {
 	char line[PATH_MAX + 64], loaded[sizeof(line)] = "";
 	struct r2r_image *image = NULL;
+	struct r2r_names *names = NULL;
 	while (fgets(line, sizeof(line), stdin) && strchr(line, '\t') != strrchr(line, '\t')) {
 		char *last_tab = strrchr(line, '\t');
 		uint64_t offset = strtoull(last_tab + 1, NULL, 10);
@@ -31,12 +32,16 @@ int main(void)
 			char *rest = line;
 			CLEANUP(closep) int fd = open(strsep(&rest, "\t"), O_RDONLY | O_CLOEXEC);
 			struct error err;
-			r2r_destroy(TAKE(image));
-			if (r2r_create(fd, strtoull(rest, NULL, 10), &image, &err) < 0)
+			r2r_names_destroy(TAKE(names));
+			r2r_image_destroy(TAKE(image));
+			if (r2r_image_create(fd, strtoull(rest, NULL, 10), &image, &err) < 0)
 				fprintf(stderr, "%s: %s\n", line, err.cause);
+			else
+				names = r2r_names_create(image, fd);
 		}
-		print_name(image, offset);
+		print_name(names, offset);
 	}
-	r2r_destroy(image);
+	r2r_names_destroy(names);
+	r2r_image_destroy(image);
 	return 0;
 }

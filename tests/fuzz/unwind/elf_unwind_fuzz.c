@@ -10,14 +10,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	CLEANUP(closep) int fd = memfd_create("input", 0);
-	struct elf_unwind *unwind;
+	CLEANUP(elf_file_close) struct elf_file file = { 0 };
 	struct error err;
-	if (file_write_all(fd, data, size) < 0 || elf_unwind_create(fd, &unwind, &err) < 0)
+	if (file_write_all(fd, data, size) < 0 || elf_file_open(fd, &file, &err) < 0)
 		return 0;
+	CLEANUP(freep) struct elf_identity *identity = elf_identity_create(&file);
+	struct elf_unwind *unwind = elf_unwind_create(&file, identity);
 	for (size_t offset = 0; offset < size; offset += size / LOOKUPS + 1) {
-		if (elf_unwind_find(unwind, offset).cfa_register >= REG_COUNT)
+		uint64_t row_size;
+		if (elf_unwind_find_row(unwind, offset, &row_size).cfa_register >= REG_COUNT)
 			abort();
-		elf_unwind_segment(unwind, offset);
+		elf_identity_mapped_segment(identity, offset);
 	}
 	elf_unwind_destroy(unwind);
 	return 0;

@@ -1,6 +1,6 @@
 // The input is a code heap, and also an unwind record followed by code.
 #include "unwind/jit_method.h"
-#include "unwind/unwind_info.h"
+#include "unwind/unwind_info_rule.h"
 
 #define HEAP 0x10000
 #define STEP 61

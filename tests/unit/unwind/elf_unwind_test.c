@@ -2,48 +2,43 @@
 
 #include "tests/unit/image/elf_fixture.h"
 
-DEFINE_CLEANUP(struct elf_unwind, elf_unwind_destroy)
+struct loaded_file {
+	struct elf_identity *identity;
+	struct elf_unwind *unwind;
+};
 
-static struct elf_unwind *load(const char *path)
+static struct loaded_file load(const char *path)
 {
 	CLEANUP(closep) int fd = open(path, O_RDONLY);
-	struct elf_unwind *unwind = NULL;
+	CLEANUP(elf_file_close) struct elf_file file = { 0 };
 	struct error err;
-	assert_int_equal(elf_unwind_create(fd, &unwind, &err), 0);
-	return unwind;
+	assert_int_equal(elf_file_open(fd, &file, &err), 0);
+	struct elf_identity *identity = elf_identity_create(&file);
+	return (struct loaded_file){ identity, elf_unwind_create(&file, identity) };
 }
 
-static void other_files_are_refused(void **state)
+static void unload(struct loaded_file *file)
 {
-	write_file("text", "#!/bin/sh\n");
-	CLEANUP(closep) int fd = open("text", O_RDONLY);
-	struct elf_unwind *unwind;
-	struct error err;
-	assert_int_equal(elf_unwind_create(fd, &unwind, &err), -ENOEXEC);
+	elf_unwind_destroy(file->unwind);
+	free(file->identity);
 }
 
-static void build_id_and_segment_are_the_linkers(void **state)
+static struct unwind_rule find_rule(const struct loaded_file *file, uint64_t offset)
 {
-	shell("echo 'int main(){}' | gcc -xc - -no-pie -Wl,--build-id=0x0123abcd -o program");
-	CLEANUP(elf_unwind_destroyp) struct elf_unwind *unwind = load("program");
-	assert_string_equal(elf_unwind_build_id(unwind), "0123abcd");
-	uint64_t offset = offset_of("program", "main");
-	const struct elf_segment *segment = elf_unwind_segment(unwind, offset & -(uint64_t)getpagesize());
-	assert_non_null(segment);
-	assert_int_equal(offset - segment->offset + segment->vaddr, number_from("nm program | grep ' main$'"));
-	assert_null(elf_unwind_segment(unwind, 1 << 30));
+	uint64_t size;
+	return elf_unwind_find_row(file->unwind, offset, &size);
 }
 
 // Optimised code with several epilogues remembers and restores rows.
 static void a_rule_holds_for_as_long_as_its_row_says(void **state)
 {
-	CLEANUP(elf_unwind_destroyp) struct elf_unwind *unwind = load("/proc/self/exe");
+	CLEANUP(unload) struct loaded_file file = load("/proc/self/exe");
 	CLEANUP(freep) char *self = realpath("/proc/self/exe", NULL);
 	uint64_t start = offset_of(self, "cfi_rule_at"), size, longest = 0;
 	for (uint64_t offset = start; offset < start + 8192; offset += size) {
-		struct unwind_rule rule = elf_unwind_find_row(unwind, offset, &size);
+		struct unwind_rule rule = elf_unwind_find_row(file.unwind, offset, &size);
 		for (uint64_t i = 1; i < size; i++) {
-			struct unwind_rule same = elf_unwind_find(unwind, offset + i);
+			struct unwind_rule same = find_rule(&file, offset + i);
 			assert_memory_equal(&same, &rule, sizeof(rule));
 		}
 		longest = MAX(longest, size);
@@ -65,8 +60,8 @@ static const char described[] = ".globl _start; _start: .cfi_startproc; .cfi_und
 
 static struct unwind_rule rule_at(const char *symbol, int distance)
 {
-	CLEANUP(elf_unwind_destroyp) struct elf_unwind *unwind = load("tested");
-	return elf_unwind_find(unwind, offset_of("program", symbol) + distance);
+	CLEANUP(unload) struct loaded_file file = load("tested");
+	return find_rule(&file, offset_of("program", symbol) + distance);
 }
 
 static void assert_frame(struct unwind_rule rule, enum rule_kind kind, int reg, int offset)
@@ -163,7 +158,7 @@ static void musl_has_thread_roots_and_a_signal_trampoline(void **state)
 	shell("musl-gcc -static code.c -o program && strip -R .debug_frame program -o tested");
 	assert_int_equal(rule_at("__restore_rt", -1).kind, RULE_SIGNAL);
 	assert_int_equal(rule_at("__restore_rt", 7).kind, RULE_SIGNAL);
-	CLEANUP(elf_unwind_destroyp) struct elf_unwind *unwind = load("tested");
+	CLEANUP(unload) struct loaded_file file = load("tested");
 	static const struct {
 		const char *function;
 		enum rule_kind kind;
@@ -179,7 +174,7 @@ static void musl_has_thread_roots_and_a_signal_trampoline(void **state)
 		CLEANUP(freep) char *start = xasprintf("nm program | grep ' %s$'", roots[i].function);
 		uint64_t offset =
 			number_from(first_return) - number_from(start) + offset_of("program", roots[i].function);
-		assert_int_equal(elf_unwind_find(unwind, offset - 1).kind, roots[i].kind);
+		assert_int_equal(find_rule(&file, offset - 1).kind, roots[i].kind);
 	}
 }
 #endif
@@ -187,8 +182,6 @@ static void musl_has_thread_roots_and_a_signal_trampoline(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(other_files_are_refused),
-		cmocka_unit_test(build_id_and_segment_are_the_linkers),
 		cmocka_unit_test(a_rule_holds_for_as_long_as_its_row_says),
 #if defined(__x86_64__)
 		cmocka_unit_test(eh_frame_needs_no_header),

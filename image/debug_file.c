@@ -1,4 +1,4 @@
-#include "symbolize/debug_file.h"
+#include "image/debug_file.h"
 
 #include <lzma.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "unwind/unwind_info.h"
+#include "unwind/unwind_info_rule.h"
 
 #include "tests/unit/unit.h"
 

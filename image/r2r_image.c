@@ -1,5 +1,6 @@
-#include "symbolize/r2r_functions.h"
+#include "image/r2r_image.h"
 
+#include <inttypes.h>
 #include <xxhash.h>
 
 #define MACHINE_LINUX_X64 0xfd1d
@@ -24,11 +25,11 @@ static void record_area_free(struct record_area *area)
 	buffer_free(&area->bytes);
 }
 
-static bool record_area_read(struct record_area *area, const struct pe_file *pe, const struct r2r_functions *functions)
+static bool record_area_read(struct record_area *area, const struct pe_file *pe, const struct r2r_image *image)
 {
 	uint32_t low = UINT32_MAX, high = 0;
-	for (size_t i = 0; i < functions->count; i++) {
-		uint32_t rva = functions->items[i].unwind_info;
+	for (size_t i = 0; i < image->function_count; i++) {
+		uint32_t rva = image->functions[i].unwind_info;
 		if (pe->machine == MACHINE_LINUX_ARM64 && rva & 3) // The record is packed into the word itself.
 			continue;
 		low = MIN(low, rva);
@@ -62,32 +63,31 @@ static uint32_t keep_record(struct buffer *records, uint32_t *recent, const uint
 	return *slot;
 }
 
-static void keep_x64_records(struct r2r_functions *functions, const struct record_area *area)
+static void keep_x64_records(struct r2r_image *image, const struct record_area *area)
 {
 	uint32_t recent[RECENT_RECORDS] = { 0 };
 	uint8_t finished[UNWIND_INFO_MAX_SIZE];
-	for (size_t i = 0; i < functions->count; i++) {
-		struct runtime_function *function = &functions->items[i];
+	for (size_t i = 0; i < image->function_count; i++) {
+		struct runtime_function *function = &image->functions[i];
 		struct cursor record = record_at(area, function->unwind_info);
 		struct runtime_function parent;
 		bool is_cold = unwind_info_parent(record, &parent);
 		if (is_cold) {
-			functions->has_cold_code = true;
+			image->has_cold_code = true;
 			record = record_at(area, parent.unwind_info);
 			unwind_info_copy_as_finished(record, finished);
 		}
 		size_t size = unwind_info_size(record);
 		function->unwind_info =
-			size ? keep_record(&functions->records, recent, is_cold ? finished : record.pos, size)
-			     : NO_RECORD;
+			size ? keep_record(&image->records, recent, is_cold ? finished : record.pos, size) : NO_RECORD;
 	}
 }
 
 // On arm64 a function's length is in its record, and that is all we take from there.
-static void find_arm64_ends(struct r2r_functions *functions, const struct record_area *area)
+static void find_arm64_ends(struct r2r_image *image, const struct record_area *area)
 {
-	for (size_t i = 0; i < functions->count; i++) {
-		struct runtime_function *function = &functions->items[i];
+	for (size_t i = 0; i < image->function_count; i++) {
+		struct runtime_function *function = &image->functions[i];
 		struct cursor record = record_at(area, function->unwind_info);
 		uint32_t length = function->unwind_info & 3 ? function->unwind_info >> 2 & ARM64_PACKED_LENGTH_MASK
 							    : cursor_u32(&record) & ARM64_LENGTH_MASK;
@@ -96,64 +96,63 @@ static void find_arm64_ends(struct r2r_functions *functions, const struct record
 	}
 }
 
-static bool is_sorted(const struct r2r_functions *functions)
+// False if the table of functions is malformed, or for a system other than Linux on x86-64 or arm64.
+static bool read_functions(struct r2r_image *image, const struct pe_file *pe)
 {
-	for (size_t i = 0; i < functions->count; i++)
-		if (functions->items[i].end < functions->items[i].begin ||
-		    (i && functions->items[i].begin < functions->items[i - 1].end))
-			return false;
-	return true;
-}
-
-bool r2r_functions_read(struct r2r_functions *functions, const struct pe_file *pe, struct pe_range table)
-{
+	struct pe_range table = image->directory.functions;
 	bool is_x64 = pe->machine == MACHINE_LINUX_X64;
 	CLEANUP(buffer_free) struct buffer bytes = { 0 };
 	if ((!is_x64 && pe->machine != MACHINE_LINUX_ARM64) || !pe_file_read(pe, table, &bytes))
 		return false;
 	struct cursor c = pe_bytes(&bytes);
-	functions->count = table.size / (is_x64 ? X64_FUNCTION_SIZE : ARM64_FUNCTION_SIZE);
-	functions->items = xcalloc(functions->count, sizeof(*functions->items));
-	for (size_t i = 0; i < functions->count; i++) {
-		functions->items[i].begin = cursor_u32(&c);
-		functions->items[i].end = is_x64 ? cursor_u32(&c) : 0;
-		functions->items[i].unwind_info = cursor_u32(&c);
+	image->function_count = table.size / (is_x64 ? X64_FUNCTION_SIZE : ARM64_FUNCTION_SIZE);
+	image->functions = xcalloc(image->function_count, sizeof(*image->functions));
+	for (size_t i = 0; i < image->function_count; i++) {
+		image->functions[i].begin = cursor_u32(&c);
+		image->functions[i].end = is_x64 ? cursor_u32(&c) : 0;
+		image->functions[i].unwind_info = cursor_u32(&c);
 	}
 	CLEANUP(record_area_free) struct record_area area = { 0 };
-	if (!record_area_read(&area, pe, functions))
+	if (!record_area_read(&area, pe, image))
 		return false;
 	if (is_x64)
-		keep_x64_records(functions, &area);
+		keep_x64_records(image, &area);
 	else
-		find_arm64_ends(functions, &area);
-	return is_sorted(functions);
+		find_arm64_ends(image, &area);
+	const struct runtime_function *functions = image->functions;
+	for (size_t i = 0; i < image->function_count; i++)
+		if (functions[i].end < functions[i].begin || (i && functions[i].begin < functions[i - 1].end))
+			return false;
+	return true;
 }
 
-void r2r_functions_free(struct r2r_functions *functions)
+void r2r_image_destroy(struct r2r_image *image)
 {
-	free(functions->items);
-	buffer_free(&functions->records);
+	if (!image)
+		return;
+	free(image->functions);
+	buffer_free(&image->records);
+	free(image);
 }
 
-const struct runtime_function *r2r_functions_find(const struct r2r_functions *functions, uint32_t rva)
+DEFINE_CLEANUP(struct r2r_image, r2r_image_destroy)
+
+int r2r_image_create(int fd, uint64_t mapping_offset, struct r2r_image **ret, struct error *err)
 {
-	const struct runtime_function *function = runtime_function_at_or_below(functions->items, functions->count, rva);
+	CLEANUP(r2r_image_destroyp) struct r2r_image *image = xcalloc(1, sizeof(*image));
+	if (!pe_file_find(fd, mapping_offset, &image->pe) || !r2r_directory_read(&image->pe, &image->directory))
+		return error_say(err, ERROR_INPUT, -ENOEXEC, "no ReadyToRun code at offset %" PRIu64, mapping_offset);
+	if (!read_functions(image, &image->pe))
+		return error_say(err, ERROR_INPUT, -EBADMSG,
+				 "the ReadyToRun image is damaged, too large, or for another system");
+	image->pe.fd = -1;
+	*ret = TAKE(image);
+	return 0;
+}
+
+const struct runtime_function *r2r_image_function_at(const struct r2r_image *image, uint32_t rva)
+{
+	const struct runtime_function *function =
+		runtime_function_at_or_below(image->functions, image->function_count, rva);
 	return function && rva < function->end ? function : NULL;
-}
-
-struct unwind_rule r2r_functions_rule(const struct r2r_functions *functions, uint32_t rva,
-				      const struct code_point *point)
-{
-	// A call can be the last instruction of a function.
-	const struct runtime_function *function = r2r_functions_find(functions, rva - !point->interrupted);
-	if (!function)
-		return (struct unwind_rule){ .kind = RULE_NONE };
-	struct function_position position = { .offset = rva - function->begin,
-					      .method_end = function->end - function->begin };
-	if (functions->has_cold_code) {
-		// Direct jumps then lead between the parts of a method. Tail calls go through import cells.
-		position.method_begin = INT64_MIN;
-		position.method_end = INT64_MAX;
-	}
-	return unwind_info_rule(cursor_at(pe_bytes(&functions->records), function->unwind_info), &position, point);
 }

@@ -1,22 +1,10 @@
 // Real images are tested end to end; these are the encodings, and input that no compiler emits.
-#include "symbolize/r2r.h"
+#include "symbolize/r2r_names.h"
 
-#include <fcntl.h>
-
-#include "image/bundle.h"
 #include "symbolize/r2r_entry_points.h"
 #include "tests/unit/unit.h"
 
 #define BYTES(text) cursor_over(text, sizeof(text) - 1)
-
-static void program_without_a_bundle_holds_no_image(void **state)
-{
-	CLEANUP(closep) int fd = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
-	struct r2r_image *image;
-	struct error err;
-	assert_int_equal(r2r_create(fd, 0x10000, &image, &err), -ENOEXEC);
-	assert_string_equal(err.cause, "no ReadyToRun code at offset 65536");
-}
 
 static void sparse_table_marks_only_the_methods_it_holds(void **state)
 {
@@ -47,24 +35,6 @@ static void signature_is_spelled_as_in_method_events(void **state)
 	assert_string_equal(buffer_string(&text), "instance generic void  (class System.String[],!!0&,unsigned int8*)");
 }
 
-static void bundle_is_searched_within_its_manifest(void **state)
-{
-	// Version 6.0, three files of which the last is cut off, an empty id, and the settings.
-	static const uint8_t head[13 + 40] = { 6, [8] = 3 };
-	CLEANUP(bundle_free) struct bundle bundle = { 0 };
-	buffer_put(&bundle.manifest, head, sizeof(head));
-	for (uint64_t compressed = 0; compressed < 3; compressed++) {
-		buffer_put(&bundle.manifest, (uint64_t[]){ 0x1000, 0x200, compressed % 2 }, 3 * sizeof(uint64_t));
-		buffer_printf(&bundle.manifest, "\1\5%c.dll", (int)('A' + compressed));
-	}
-	bundle.manifest.size--;
-	uint64_t offset;
-	assert_true(bundle_find_assembly(&bundle, "A", &offset));
-	assert_int_equal(offset, 0x1000);
-	assert_false(bundle_find_assembly(&bundle, "B", &offset));
-	assert_false(bundle_find_assembly(&bundle, "C", &offset));
-}
-
 static void endless_nesting_is_refused(void **state)
 {
 	static uint8_t arrays[1 << 20];
@@ -78,11 +48,9 @@ static void endless_nesting_is_refused(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(program_without_a_bundle_holds_no_image),
 		cmocka_unit_test(sparse_table_marks_only_the_methods_it_holds),
 		cmocka_unit_test(instantiation_is_marked_with_its_signature),
 		cmocka_unit_test(signature_is_spelled_as_in_method_events),
-		cmocka_unit_test(bundle_is_searched_within_its_manifest),
 		cmocka_unit_test(endless_nesting_is_refused),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

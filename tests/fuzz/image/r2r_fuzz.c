@@ -1,8 +1,9 @@
-// The input is a file. Small assemblies of the shared framework make good seeds.
+// The input is a file, which is read, unwound and named. Small assemblies of the shared framework make good seeds.
 #include <sys/mman.h>
 
 #include "base/file.h"
-#include "symbolize/r2r.h"
+#include "symbolize/r2r_names.h"
+#include "unwind/r2r_rule.h"
 
 #define PROBES 256
 
@@ -13,15 +14,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(closep) int fd = memfd_create("image", MFD_CLOEXEC);
 	struct r2r_image *image;
 	struct error err;
-	if (file_write_all(fd, data, size) < 0 || r2r_create(fd, 0, &image, &err) < 0)
+	if (file_write_all(fd, data, size) < 0 || r2r_image_create(fd, 0, &image, &err) < 0)
 		return 0;
+	struct r2r_names *names = r2r_names_create(image, fd);
 	for (uint64_t offset = 0, start, end; offset < size; offset += size / PROBES + 1) {
 		r2r_rule(image, offset,
 			 &(struct code_point){ true, data + offset, MIN(size - offset, MANAGED_CODE_PEEK) });
 		CLEANUP(method_name_free) struct method_name name = { 0 };
-		if (r2r_find_method(image, offset, &start, &end))
-			r2r_name_method(image, start, &name);
+		if (r2r_find_method(names, offset, &start, &end))
+			r2r_name_method(names, start, &name);
 	}
-	r2r_destroy(image);
+	r2r_names_destroy(names);
+	r2r_image_destroy(image);
 	return 0;
 }
