@@ -6,33 +6,13 @@
 
 #include "base/alloc.h"
 
-#define INVENTED_BASE (UINT64_C(1) << 56)
 #define INVENTED_MODULE_ID (UINT64_C(0xfe) << 48)
-#define PAGE_MASK UINT64_C(0xfff)
 #define MAX_GENERATED_BYTES (128 << 20)
 #define MAX_TOTAL_BYTES (384 << 20)
 #define TREE_NODE_SIZE 40 // And of any other small allocation.
 #define MAX_NAMELESS 30000
-#define MAX_CLAIMS 200000
 #define MAX_SYMBOLS 200000
 #define MAX_REGIONS 8192
-
-static uint64_t invent_shift(struct code_names *names, struct range range)
-{
-	// Whole pages, so that an ELF mapping still starts on one.
-	uint64_t first_page = range.start & ~PAGE_MASK, start = INVENTED_BASE + names->invented_size;
-	names->invented_size += ((range.end - first_page) | PAGE_MASK) + 1;
-	return start - first_page;
-}
-
-uint64_t code_names_claim(struct code_names *names, struct range range)
-{
-	if (names->claim_count >= MAX_CLAIMS || ranges_find(&names->claimed, range.start, range.end))
-		return invent_shift(names, range);
-	ranges_add(&names->claimed, xmemdup(&range, sizeof(range)));
-	names->claim_count++;
-	return 0;
-}
 
 struct assembly *code_names_assembly(struct code_names *names, uint64_t id)
 {
@@ -66,7 +46,7 @@ static void discard(struct code_names *names, struct symbol *symbol)
 {
 	il_maps_release(&names->il_maps, symbol);
 	symbol->stale = true;
-	names->version += symbol->placed;
+	names->version += symbol->in_stacks;
 	symbol_unref(symbol);
 }
 
@@ -122,7 +102,7 @@ static void forget_file_symbols(struct code_names *names)
 	struct symbol *symbol;
 	MAP_FOR_EACH(symbol, &names->symbols) {
 		symbol->stale = true;
-		names->version += symbol->placed;
+		names->version += symbol->in_stacks;
 		symbol_unref(symbol);
 	}
 	struct region *region;
@@ -176,7 +156,6 @@ void code_names_free(struct code_names *names)
 {
 	il_maps_free(&names->il_maps);
 	ranges_clear(&names->generated, release_symbol);
-	ranges_clear(&names->claimed, free);
 	forget_file_symbols(names);
 	struct assembly *assembly;
 	MAP_FOR_EACH(assembly, &names->assemblies)

@@ -1,8 +1,4 @@
-// The names of one process's code, and the addresses that they get in the trace. A zeroed struct, with
-// total_bytes set, is an empty set.
-//
-// Readers know one name per address for a process's whole life. So the first code that a stack touches at an address
-// keeps it, and any later occupant is shifted to an invented range above every real address.
+// The names of one process's code. A zeroed struct, with total_bytes set, is an empty set.
 #pragma once
 #include "base/map.h"
 #include "process/il_maps.h"
@@ -16,9 +12,6 @@ struct code_names {
 	struct map symbols; // The rest, and the regions and assemblies, under keys that the caller makes up.
 	struct map regions;
 	struct map assemblies;
-	struct ranges claimed;
-	size_t claim_count;
-	uint64_t invented_size;
 	uint64_t renewal_count;
 	uint64_t version; // Grows whenever a symbol that a stack has touched turns stale.
 };
@@ -27,12 +20,9 @@ struct unloaded_method {
 	uint64_t start, id;
 };
 
-// Returns the shift for a range that is about to appear in the trace.
-uint64_t code_names_claim(struct code_names *names, struct range range);
-
 // The assembly with that id, which is created if need be. Borrowed.
 struct assembly *code_names_assembly(struct code_names *names, uint64_t id);
-// The runtime gave a collected module's id to another. In the trace the new one gets an invented id.
+// The runtime gave a collected module's id to another. The new one gets an id that no runtime gives.
 struct assembly *code_names_renew_assembly(struct code_names *names, uint64_t id);
 // An assembly whose id in the runtime is not known. path may be NULL.
 struct assembly *code_names_assembly_named(struct code_names *names, const char *name, const char *path);

@@ -139,7 +139,7 @@ void model_rename(struct model *model, pid_t pid, pid_t tid, const char *name, u
 	struct process *process = model_process(model, pid, time_ns);
 	struct thread *thread = map_get(&process->threads, tid) ?: process_add_thread(process, tid, name);
 	snprintf(thread->name, sizeof(thread->name), "%s", name);
-	thread->written = thread->row = (struct written){ 0 };
+	thread->rename_count++;
 }
 
 void model_map(struct model *model, pid_t pid, const struct mapping *mapping, uint64_t time_ns)

@@ -6,6 +6,8 @@
 #include "process/model.h"
 #include "process/perf_map_follower.h"
 
+static struct slot_pool process_slots, thread_slots;
+
 struct process *process_create(struct model *model, pid_t pid, uint64_t start_ns)
 {
 	struct process *process = xmalloc(sizeof(*process));
@@ -40,6 +42,7 @@ void process_unref(struct process *process)
 	if (!process || --process->references)
 		return;
 	process_retire(process); // Late jobs and events may have left something since.
+	slot_pool_release(&process_slots, process->slot);
 	free(process->program);
 	free(process->cgroup);
 	free(process);
@@ -50,7 +53,18 @@ void thread_unref(struct thread *thread)
 	if (!thread || --thread->references)
 		return;
 	process_unref(thread->process);
+	slot_pool_release(&thread_slots, thread->slot);
 	free(thread);
+}
+
+struct slot process_slot(struct process *process)
+{
+	return slot_ensure(&process_slots, &process->slot);
+}
+
+struct slot thread_slot(struct thread *thread)
+{
+	return slot_ensure(&thread_slots, &thread->slot);
 }
 
 struct thread *process_add_thread(struct process *process, pid_t tid, const char *name)

@@ -14,12 +14,10 @@ struct thread {
 	pid_t tid;
 	struct process *process; // A counted reference.
 	char name[COMM_SIZE];
+	uint32_t rename_count;
 	bool scanned;
 	uint64_t exited_ns; // 0 while it lives.
-	// For the output.
-	struct written written, row;
-	uint64_t unwritten_cpu_ns;
-	uint64_t idle_from_ns;
+	struct slot slot;
 };
 
 // Where the names of a process's generated code come from.
@@ -33,6 +31,7 @@ struct process {
 	unsigned references;
 	struct model *model;
 	uint64_t serial; // Never reused.
+	struct slot slot;
 	pid_t pid, parent_pid;
 	pid_t inner_pid; // 0 if unknown.
 	char *program;	 // A path, or the name of a kernel thread.
@@ -74,9 +73,6 @@ struct process {
 	enum jit_source jit_source;
 	uint64_t jit_undecided_ns;
 	struct perf_map_follower *perf_map;
-
-	// For the output: the process, whose id is its cgroup's version, and the name of its off-CPU mark.
-	struct written written, off_cpu_name;
 };
 
 static inline struct process *process_ref(struct process *process)
@@ -102,6 +98,9 @@ struct process *process_create(struct model *model, pid_t pid, uint64_t start_ns
 void process_retire(struct process *process);
 void process_unref(struct process *process);
 void thread_unref(struct thread *thread);
+// For outputs, which keep what they know of each in tables of their own.
+struct slot process_slot(struct process *process);
+struct slot thread_slot(struct thread *thread);
 
 // Replaces any earlier thread with that id. Borrowed.
 struct thread *process_add_thread(struct process *process, pid_t tid, const char *name);

@@ -4,6 +4,8 @@
 
 #include "base/alloc.h"
 
+static struct slot_pool region_slots, assembly_slots, symbol_slots;
+
 struct region *region_create(struct range range, const char *path)
 {
 	struct region *region = xmalloc(sizeof(*region));
@@ -15,6 +17,7 @@ void region_unref(struct region *region)
 {
 	if (!region || --region->references)
 		return;
+	slot_pool_release(&region_slots, region->slot);
 	free(region->path);
 	free(region->build_id);
 	free(region);
@@ -24,6 +27,7 @@ void assembly_unref(struct assembly *assembly)
 {
 	if (!assembly || --assembly->references)
 		return;
+	slot_pool_release(&assembly_slots, assembly->slot);
 	free(assembly->path);
 	free(assembly->pdb_path);
 	free(assembly);
@@ -71,8 +75,24 @@ void symbol_destroy(struct symbol *symbol)
 {
 	region_unref(symbol->region);
 	assembly_unref(symbol->assembly);
+	slot_pool_release(&symbol_slots, symbol->slot);
 	free(symbol->il_map);
 	free(symbol);
+}
+
+struct slot region_slot(struct region *region)
+{
+	return slot_ensure(&region_slots, &region->slot);
+}
+
+struct slot assembly_slot(struct assembly *assembly)
+{
+	return slot_ensure(&assembly_slots, &assembly->slot);
+}
+
+struct slot symbol_slot(struct symbol *symbol)
+{
+	return slot_ensure(&symbol_slots, &symbol->slot);
 }
 
 const char *symbol_module_path(const struct symbol *symbol)

@@ -4,28 +4,22 @@
 #include <stdbool.h>
 
 #include "base/ranges.h"
+#include "base/slots.h"
 #include "image/elf_identity.h"
 #include "nettrace-format/schema.h"
 
 #define REGION_GENERATED "[jit]" // The module of generated code that belongs to no assembly.
 #define REGION_UNKNOWN "[unknown]"
 
-// Which output has written an object already, and under what id. One output uses the marks at a time.
-struct written {
-	uint32_t output;
-	uint32_t id;
-};
-
-// A mapping as the trace has it.
+// The mapping that a function lies in.
 struct region {
 	unsigned references;
 	struct range range; // In the process.
-	uint64_t shift;	    // Added to an address for the trace: see code_names.h.
 	uint64_t file_offset;
 	char *path;
 	char *build_id; // NULL if there is none.
 	struct elf_segment segment;
-	struct written written;
+	struct slot slot;
 };
 
 struct assembly {
@@ -35,7 +29,7 @@ struct assembly {
 	char *pdb_path;
 	uint8_t pdb_signature[GUID_SIZE];
 	uint32_t pdb_age;
-	struct written written;
+	struct slot slot;
 };
 
 struct il_map {
@@ -46,13 +40,11 @@ struct il_map {
 struct symbol {
 	struct range range;
 	unsigned references;
-	bool placed; // Its shift is decided.
-	bool stale;  // Other code has taken its place, or may have been named since.
-	uint64_t shift;
-	struct written written;
+	bool in_stacks; // A stack has touched it.
+	bool stale;	// Other code has taken its place, or may have been named since.
+	struct slot slot;
 	const char *name;	   // NULL if it has none.
 	struct il_map *il_map;	   // NULL for most: see il_maps.h.
-	uint64_t untallied;	   // CPU samples in it that the summary has yet to count.
 	struct region *region;	   // NULL for a .NET method.
 	struct assembly *assembly; // Only for a .NET method, like the rest.
 	const char *type;
@@ -86,6 +78,11 @@ static inline void symbol_unref(struct symbol *symbol)
 	if (symbol && !--symbol->references)
 		symbol_destroy(symbol);
 }
+
+// For outputs, which keep what they know of each in tables of their own.
+struct slot region_slot(struct region *region);
+struct slot assembly_slot(struct assembly *assembly);
+struct slot symbol_slot(struct symbol *symbol);
 
 // The path of its file or assembly.
 const char *symbol_module_path(const struct symbol *symbol);

@@ -46,7 +46,6 @@ struct recording {
 	struct nettrace_key_value keys[HEADER_KEY_COUNT];
 	struct tally tally;
 	struct pace pace;
-	uint32_t last_mark;
 	uint64_t start_ns, running_ns;
 };
 
@@ -224,8 +223,7 @@ static int start_sinks(struct recording *recording, struct error *err)
 					    .period_ns = settings->period_ns,
 					    .sampler_events = !settings->no_sampler_events,
 					    .keys = memcpy(recording->keys, keys, sizeof(keys)),
-					    .key_count = HEADER_KEY_COUNT,
-					    .last_mark = &recording->last_mark };
+					    .key_count = HEADER_KEY_COUNT };
 	return recording->output->start(recording->output, &encoder, err);
 }
 

@@ -15,6 +15,8 @@ struct stack_cache {
 	struct stack *slots[CACHE_SLOTS];
 };
 
+static struct slot_pool stack_slots;
+
 struct stack_cache *stack_cache_create(void)
 {
 	return xcalloc(1, sizeof(struct stack_cache));
@@ -38,9 +40,15 @@ void stack_unref(struct stack *stack)
 		struct stack *callers = stack->callers;
 		for (size_t i = 0; stack->named && i < stack->own_count; i++)
 			symbol_unref(stack->frames[i].symbol);
+		slot_pool_release(&stack_slots, stack->slot);
 		free(stack);
 		stack = callers;
 	}
+}
+
+struct slot stack_slot(struct stack *stack)
+{
+	return slot_ensure(&stack_slots, &stack->slot);
 }
 
 size_t stack_hold(struct stack *stack, enum stack_holder holder)

@@ -15,6 +15,8 @@
 #define MARKER_MODULE "rec-trace"
 #define MARKER_SIZE 2 // The reader in dotnet-trace loses the last byte of each symbol.
 
+#define KERNEL_RANGE ((struct range){ UINT64_C(0xffff000000000000), UINT64_MAX })
+
 static inline bool address_is_marker(uint64_t address)
 {
 	return address >> 48 == ADDRESS_TRUNCATED >> 48;
@@ -49,7 +51,7 @@ struct stack {
 	uint8_t flags;
 	bool named;
 	unsigned holds[HOLDER_COUNT];
-	struct written written;
+	struct slot slot;
 	uint64_t hash;
 	uint64_t names_version;	     // While the process's names are of this version, its symbols hold.
 	struct stack *callers;	     // A counted reference, or NULL. They have no callers of their own.
@@ -79,6 +81,8 @@ void stack_cache_name(struct stack_cache *cache, struct stack **stack, struct sy
 void stack_cache_drop_stale(struct stack_cache *cache);
 
 void stack_unref(struct stack *stack);
+// For outputs, which keep what they know of it in tables of their own.
+struct slot stack_slot(struct stack *stack);
 
 static inline struct stack *stack_ref(struct stack *stack)
 {

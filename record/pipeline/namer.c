@@ -7,7 +7,6 @@
 #include "symbolize/demangle.h"
 
 #define CACHE_BITS 14
-#define KERNEL_RANGE ((struct range){ UINT64_C(0xffff000000000000), UINT64_MAX })
 #define KERNEL_MODULE "vmlinux"
 
 DEFINE_CLEANUP(struct stack, stack_unref)
@@ -126,11 +125,10 @@ static struct symbol *kept(const struct lookup *lookup, uint64_t key)
 	return map_get(&lookup->process->names.symbols, key);
 }
 
-static struct region *claim_region(struct lookup *lookup, uint64_t key, struct range range, const char *path)
+static struct region *add_region(struct lookup *lookup, uint64_t key, struct range range, const char *path)
 {
 	struct code_names *names = &lookup->process->names;
 	struct region *region = region_create(range, path);
-	region->shift = code_names_claim(names, range);
 	region_unref(map_put(&names->regions, key, region));
 	return region;
 }
@@ -138,16 +136,14 @@ static struct region *claim_region(struct lookup *lookup, uint64_t key, struct r
 // The symbol for a function of a region; with a NULL name, the one that stands for all its unnamed code.
 static struct symbol *region_symbol(struct lookup *lookup, struct region *region, struct range range, const char *name)
 {
-	uint64_t key = hash_pair(region->range.start + region->shift, name ? range.start : 1);
+	// The symbols under these keys keep their region alive, so no other can have its address.
+	uint64_t key = hash_pair((uintptr_t)region, name ? range.start : 1);
 	struct symbol *symbol = kept(lookup, key);
 	if (symbol)
 		return symbol;
 	CLEANUP(freep) char *readable = name ? demangle(name) : NULL;
 	range = (struct range){ MAX(range.start, region->range.start), MIN(range.end, region->range.end) };
-	symbol = symbol_create(range, readable, region);
-	symbol->placed = true;
-	symbol->shift = region->shift;
-	return keep(lookup, key, symbol);
+	return keep(lookup, key, symbol_create(range, readable, region));
 }
 
 static struct symbol *kernel_symbol(struct lookup *lookup)
@@ -156,7 +152,7 @@ static struct symbol *kernel_symbol(struct lookup *lookup)
 	if (must_wait(lookup, namer->kernel_job))
 		return NULL;
 	struct region *region =
-		map_get(&lookup->process->names.regions, 0) ?: claim_region(lookup, 0, KERNEL_RANGE, KERNEL_MODULE);
+		map_get(&lookup->process->names.regions, 0) ?: add_region(lookup, 0, KERNEL_RANGE, KERNEL_MODULE);
 	struct symtab_entry entry;
 	if (!namer->kernel || !symtab_find(namer->kernel, lookup->address, &entry))
 		return region_symbol(lookup, region, KERNEL_RANGE, NULL);
@@ -173,7 +169,7 @@ static struct region *file_region(struct lookup *lookup, const struct span *span
 	struct region *region = map_get(&lookup->process->names.regions, key);
 	if (region && region->range.start <= lookup->address && lookup->address < region->range.end)
 		return region;
-	region = claim_region(lookup, key, (struct range){ span->start, span->end }, span->module->path);
+	region = add_region(lookup, key, (struct range){ span->start, span->end }, span->module->path);
 	region->file_offset = span->offset;
 	if (elf && *span->module->identity->build_id) {
 		region->build_id = xstrdup(span->module->identity->build_id);
@@ -270,14 +266,6 @@ static struct symbol *find_symbol(struct lookup *lookup)
 	return span && span->module ? file_symbol(lookup, span) : generated_symbol(lookup, span);
 }
 
-static void place(struct process *process, struct symbol *symbol)
-{
-	symbol->placed = true;
-	symbol->shift = code_names_claim(&process->names, symbol->range);
-	if (symbol->region)
-		symbol->region->shift = symbol->shift;
-}
-
 // Looks up the stack's own frames, into namer->symbols. False to wait. *lasting says whether the answers may be kept.
 static bool find_symbols(struct namer *namer, const struct event *event, const struct stack *stack, bool may_wait,
 			 bool *lasting)
@@ -296,8 +284,7 @@ static bool find_symbols(struct namer *namer, const struct event *event, const s
 		struct symbol *symbol = namer->symbols[i] = find_symbol(&lookup);
 		if (!symbol)
 			return false;
-		if (!symbol->placed)
-			place(process, symbol);
+		symbol->in_stacks = true;
 		*lasting &= lookup.lasting;
 		if (lookup.lasting) {
 			symbol_unref(entry->symbol);

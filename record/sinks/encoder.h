@@ -1,5 +1,6 @@
 // Turns events into the rows of one trace. Processes, threads and names go in just before the first event that needs
-// them, so the trace holds only those, and any whole prefix of it is named.
+// them, so the trace holds only those, and any whole prefix of it is named. All that it knows of its trace is its own,
+// so any number of encoders can take the same events.
 #pragma once
 #include "nettrace-writer/writer.h"
 #include "record/events/event.h"
@@ -12,8 +13,6 @@ struct encoder_settings {
 	bool sampler_events;		       // Each CPU sample also in the form that dotnet-trace and filtrace count.
 	const struct nettrace_key_value *keys; // For the header, beside those that readers need.
 	size_t key_count;
-	uint32_t *last_mark; // Shared by all encoders of a recording, of which one is in use at a time: see struct
-			     // written.
 };
 
 // The trace starts with a RecordingBegan event, so it is valid from the first bytes on.

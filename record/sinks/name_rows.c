@@ -4,18 +4,35 @@
 
 #define MOST_FIXED_SIZE 256 // Of the rows for one symbol, region or assembly, without their texts.
 
-static void put_region(struct rows *rows, struct region *region)
+void name_rows_init(struct name_rows *names)
 {
-	region->written.id = ++rows->last_name_id;
+	struct slot_table empty = SLOT_TABLE(struct written_name, NULL);
+	*names = (struct name_rows){ empty, empty, empty, 0 };
+}
+
+void name_rows_free(struct name_rows *names)
+{
+	slot_table_free(&names->symbols);
+	slot_table_free(&names->regions);
+	slot_table_free(&names->assemblies);
+}
+
+static const struct written_name *put_region(struct name_rows *names, struct rows *rows, struct address_claims *claims,
+					     struct region *region)
+{
+	struct written_name *written = slot_table_add(&names->regions, region_slot(region));
+	written->id = ++names->last_id;
+	written->shift = claims ? address_claims_add(claims, region->range) : 0;
 	if (region->build_id) {
-		universal_put_elf_metadata(&rows->payload, region->written.id, region->build_id, region->segment.vaddr,
+		universal_put_elf_metadata(&rows->payload, written->id, region->build_id, region->segment.vaddr,
 					   region->segment.offset);
 		rows_put(rows, &universal_mapping_metadata, 0);
 	}
-	universal_put_mapping(&rows->payload, region->written.id, region->range.start + region->shift,
-			      region->range.end + region->shift, region->file_offset, region->path,
-			      region->build_id ? region->written.id : 0);
+	universal_put_mapping(&rows->payload, written->id, region->range.start + written->shift,
+			      region->range.end + written->shift, region->file_offset, region->path,
+			      region->build_id ? written->id : 0);
 	rows_put(rows, &universal_mapping, 0);
+	return written;
 }
 
 static void put_assembly(struct rows *rows, const struct assembly *assembly, const char *path)
@@ -28,13 +45,11 @@ static void put_assembly(struct rows *rows, const struct assembly *assembly, con
 	rows_put(rows, &rundown_module_schema, 0);
 }
 
-static void put_method(struct rows *rows, const struct symbol *symbol)
+static void put_method(struct rows *rows, const struct symbol *symbol, uint64_t shift)
 {
-	if (is_new(&symbol->assembly->written, rows->mark))
-		put_assembly(rows, symbol->assembly, symbol_module_path(symbol));
 	// TraceEvent pairs maps and methods by id alone, and a method's tiers share the runtime's. No two share a
 	// start.
-	uint64_t start = symbol->range.start + symbol->shift;
+	uint64_t start = symbol->range.start + shift;
 	if (symbol->il_map) {
 		rundown_put_il_map(&rows->payload, start, symbol->il_map->offsets, symbol->il_map->count);
 		rows_put(rows, &rundown_il_map_schema, 0);
@@ -54,19 +69,28 @@ static void put_method(struct rows *rows, const struct symbol *symbol)
 	rows_put(rows, &rundown_method_schema, 0);
 }
 
-void name_rows_put(struct rows *rows, const struct symbol *symbol)
+uint64_t name_rows_put(struct name_rows *names, struct rows *rows, struct address_claims *claims, struct symbol *symbol)
 {
+	struct written_name *written = slot_table_add(&names->symbols, symbol_slot(symbol));
 	if (symbol->assembly) {
-		put_method(rows, symbol);
-		return;
+		if (!slot_table_find(&names->assemblies, symbol->assembly->slot)) {
+			slot_table_add(&names->assemblies, assembly_slot(symbol->assembly));
+			put_assembly(rows, symbol->assembly, symbol_module_path(symbol));
+		}
+		written->shift = claims ? address_claims_add(claims, symbol->range) : 0;
+		put_method(rows, symbol, written->shift);
+		return written->shift;
 	}
-	if (is_new(&symbol->region->written, rows->mark))
-		put_region(rows, symbol->region);
-	if (!symbol->name)
-		return;
-	universal_put_symbol(&rows->payload, ++rows->last_name_id, symbol->region->written.id,
-			     symbol->range.start + symbol->shift, symbol->range.end + symbol->shift, symbol->name);
-	rows_put(rows, &universal_symbol, 0);
+	const struct written_name *region = slot_table_find(&names->regions, symbol->region->slot);
+	if (!region)
+		region = put_region(names, rows, claims, symbol->region);
+	written->shift = region->shift;
+	if (symbol->name) {
+		universal_put_symbol(&rows->payload, ++names->last_id, region->id, symbol->range.start + region->shift,
+				     symbol->range.end + region->shift, symbol->name);
+		rows_put(rows, &universal_symbol, 0);
+	}
+	return written->shift;
 }
 
 static size_t most_symbol_size(const struct symbol *symbol)
@@ -82,17 +106,18 @@ static size_t most_module_size(const struct symbol *symbol)
 }
 
 // A run of frames in one function or module counts that once.
-size_t name_rows_most_size(const struct rows *rows, const struct stack *stack)
+size_t name_rows_most_size(const struct name_rows *names, const struct stack *stack)
 {
 	size_t size = 0;
 	const struct symbol *counted = NULL;
-	const struct written *counted_module = NULL;
+	const struct slot *counted_module = NULL;
 	for (size_t i = 0; i < stack->count; i++) {
 		const struct symbol *symbol = stack_frame(stack, i)->symbol;
-		if (symbol == counted || symbol->written.output == rows->mark)
+		if (symbol == counted || slot_table_find(&names->symbols, symbol->slot))
 			continue;
-		const struct written *module = symbol->assembly ? &symbol->assembly->written : &symbol->region->written;
-		if (module != counted_module && module->output != rows->mark)
+		const struct slot *module = symbol->assembly ? &symbol->assembly->slot : &symbol->region->slot;
+		if (module != counted_module &&
+		    !slot_table_find(symbol->assembly ? &names->assemblies : &names->regions, *module))
 			size += most_module_size(symbol);
 		size += most_symbol_size(symbol);
 		counted = symbol;

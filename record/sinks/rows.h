@@ -2,15 +2,12 @@
 #pragma once
 #include "base/map.h"
 #include "nettrace-writer/writer.h"
-#include "process/symbol.h"
 
 struct rows {
 	struct nettrace_writer *writer;
-	uint32_t mark;		 // For what lasts the whole trace: see struct written.
 	struct map metadata_ids; // By the schema's address.
 	struct nettrace_row row; // The time, thread and CPU of the event at hand.
 	struct buffer payload;
-	uint32_t last_name_id; // Of mappings and symbols.
 };
 
 // Declares the schema on its first use.
@@ -23,12 +20,4 @@ void rows_free(struct rows *rows);
 static inline size_t most_text_size(const char *text)
 {
 	return text ? 3 * strlen(text) : 0;
-}
-
-// Whether the object has yet to be written. From now on it counts as written.
-static inline bool is_new(struct written *written, uint32_t mark)
-{
-	bool fresh = written->output != mark;
-	written->output = mark;
-	return fresh;
 }

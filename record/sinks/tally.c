@@ -10,6 +10,11 @@ struct function {
 	struct symbol *symbol;
 };
 
+struct recent_leaf {
+	uint32_t generation;
+	uint64_t samples;
+};
+
 static uint64_t hash_text(const char *text, uint64_t seed)
 {
 	return text ? XXH3_64bits_withSeed(text, strlen(text), seed) : seed;
@@ -51,8 +56,9 @@ static void count_function(struct tally *tally, struct symbol *symbol)
 		function = xmemdup(&(struct function){ .key = key, .symbol = symbol_ref(symbol) }, sizeof(*function));
 		map_put(&tally->functions, key, function);
 	}
-	function->samples += symbol->untallied;
-	symbol->untallied = 0;
+	struct recent_leaf *leaf = slot_table_find(&tally->leaves, symbol->slot);
+	function->samples += leaf->samples;
+	leaf->samples = 0;
 }
 
 static void count_recent(struct tally *tally)
@@ -66,7 +72,8 @@ static void count_recent(struct tally *tally)
 
 static void count_leaf(struct tally *tally, struct symbol *symbol)
 {
-	if (symbol->untallied++)
+	struct recent_leaf *leaf = slot_table_get(&tally->leaves, symbol_slot(symbol));
+	if (leaf->samples++)
 		return;
 	tally->recent[tally->recent_count++] = symbol_ref(symbol);
 	if (tally->recent_count == TALLY_RECENT_COUNT)
@@ -95,7 +102,7 @@ static bool put(struct sink *sink, const struct event *event)
 
 void tally_init(struct tally *tally, struct summary *summary)
 {
-	*tally = (struct tally){ .sink.put = put, .summary = summary };
+	*tally = (struct tally){ .sink.put = put, .summary = summary, .leaves = SLOT_TABLE(struct recent_leaf, NULL) };
 }
 
 static void note_unnamed_modules(struct tally *tally, struct function *const *sorted)
@@ -128,4 +135,5 @@ void tally_free(struct tally *tally)
 	count_recent(tally);
 	keep_hottest(tally, 0);
 	map_free(&tally->functions);
+	slot_table_free(&tally->leaves);
 }

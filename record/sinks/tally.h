@@ -9,8 +9,9 @@ struct tally {
 	struct sink sink;
 	struct summary *summary;
 	struct map functions; // By a hash of module and name.
-	// Samples are first counted in their symbols, since that hash is slow. These have some; counted references.
-	struct symbol *recent[TALLY_RECENT_COUNT];
+	// Samples are first counted by symbol, since that hash is slow.
+	struct slot_table leaves;
+	struct symbol *recent[TALLY_RECENT_COUNT]; // Those that have some; counted references.
 	size_t recent_count;
 };
 

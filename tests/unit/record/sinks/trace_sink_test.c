@@ -13,7 +13,6 @@ struct fixture {
 	char folder[32];
 	struct summary summary;
 	struct output *output;
-	uint32_t last_mark;
 	struct stack_cache *stacks;
 	struct process process;
 	struct thread thread;
@@ -36,7 +35,7 @@ static int set_up(void **state)
 	fixture->summary.path = xasprintf("%s/trace.nettrace", fixture->folder);
 	struct error err;
 	assert_int_equal(trace_sink_create(&fixture->summary, MAX_SIZE, &fixture->output, &err), 0);
-	struct encoder_settings settings = { .start_ns = 1, .period_ns = NS_PER_MS, .last_mark = &fixture->last_mark };
+	struct encoder_settings settings = { .start_ns = 1, .period_ns = NS_PER_MS };
 	return fixture->output->start(fixture->output, &settings, &err);
 }
 

@@ -1,0 +1,18 @@
+// The addresses that one process's code has in one trace. A zeroed struct is an empty set.
+//
+// Readers know one name per address for a process's whole life. So the first code that the trace names at an address
+// keeps it, and later code there is shifted to an invented range above every real address.
+#pragma once
+#include <stddef.h>
+
+#include "base/ranges.h"
+
+struct address_claims {
+	struct ranges claimed;
+	size_t count;
+	uint64_t invented_size;
+};
+
+// Returns what to add to the addresses of a range that is about to appear in the trace.
+uint64_t address_claims_add(struct address_claims *claims, struct range range);
+void address_claims_free(struct address_claims *claims);
