@@ -10,6 +10,8 @@
 #include "base/file.h"
 #include "linux/perf_map_file.h"
 
+#define FILE_NAME_SIZE 32
+
 static const char *const stems[] = { "perf", "perfinfo" }; // .NET 8 writes the second beside the map.
 
 static bool environment_enables_map(pid_t pid)
@@ -26,7 +28,7 @@ static bool environment_enables_map(pid_t pid)
 static bool holds_map_open(pid_t pid)
 {
 	struct proc_status process;
-	char folder[32], name[32];
+	char folder[32], name[FILE_NAME_SIZE];
 	snprintf(folder, sizeof(folder), "/proc/%d/fd", pid);
 	DIR *dir = proc_read_status(pid, &process) < 0 ? NULL : opendir(folder);
 	if (!dir)
@@ -50,14 +52,15 @@ int perf_map_open_live(pid_t pid)
 	return environment_enables_map(pid) || holds_map_open(pid) ? TAKE_FD(fd) : -ESTALE;
 }
 
-// The runtime truncates whatever has the name, and follows links. A second hard link may be any file of its user's.
-static int check_name(int folder_fd, const char *stem, const struct proc_status *process)
+// Fills `name`, and returns the link count of the file of that name, or 0 if there is none. -EEXIST if the name holds
+// anything but a regular file of the process's user.
+static long count_links(const struct perf_map_files *files, const char *stem, char name[FILE_NAME_SIZE])
 {
-	CLEANUP(freep) char *name = xasprintf("%s-%d.map", stem, process->inner_id);
+	snprintf(name, FILE_NAME_SIZE, "%s-%d.map", stem, files->inner_pid);
 	struct stat file;
-	if (fstatat(folder_fd, name, &file, AT_SYMLINK_NOFOLLOW) < 0)
+	if (fstatat(files->folder_fd, name, &file, AT_SYMLINK_NOFOLLOW) < 0)
 		return errno == ENOENT ? 0 : -errno;
-	return S_ISREG(file.st_mode) && file.st_uid == process->uid && file.st_nlink == 1 ? 0 : -EEXIST;
+	return S_ISREG(file.st_mode) && file.st_uid == files->uid && file.st_nlink ? (long)file.st_nlink : -EEXIST;
 }
 
 static int open_folder(pid_t pid)
@@ -73,9 +76,16 @@ static int open_folder(pid_t pid)
 	CLEANUP(closep) int folder_fd = file_locate_in_root(root_fd, folder, O_DIRECTORY);
 	if (folder_fd < 0)
 		return folder_fd;
-	for (size_t i = 0; rc == 0 && i < ARRAY_SIZE(stems); i++)
-		rc = check_name(folder_fd, stems[i], &process);
-	return rc < 0 ? rc : TAKE_FD(folder_fd);
+	// The runtime truncates whatever has the name, and follows links. A second hard link may be any file of its
+	// user's.
+	const struct perf_map_files files = { folder_fd, pid, process.inner_id, process.uid };
+	for (size_t i = 0; i < ARRAY_SIZE(stems); i++) {
+		char name[FILE_NAME_SIZE];
+		long links = count_links(&files, stems[i], name);
+		if (links < 0 || links > 1)
+			return links < 0 ? (int)links : -EEXIST;
+	}
+	return TAKE_FD(folder_fd);
 }
 
 int perf_map_files_locate(struct jobs *jobs, const struct proc_status *process, struct perf_map_files *ret)
@@ -87,30 +97,24 @@ int perf_map_files_locate(struct jobs *jobs, const struct proc_status *process, 
 	return 0;
 }
 
-static void remove_file(const struct perf_map_files *files, const char *stem)
-{
-	CLEANUP(freep) char *name = xasprintf("%s-%d.map", stem, files->inner_pid);
-	struct stat file;
-	if (fstatat(files->folder_fd, name, &file, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(file.st_mode) &&
-	    file.st_uid == files->uid)
-		unlinkat(files->folder_fd, name, 0);
-}
-
-struct removal {
+struct removal_job {
 	struct job job;
 	struct perf_map_files files;
 };
 
 static void close_folder(struct job *job)
 {
-	closep(&((struct removal *)job)->files.folder_fd);
+	closep(&((struct removal_job *)job)->files.folder_fd);
 }
 
 static void run_removal(struct job *job)
 {
-	const struct perf_map_files *files = &((struct removal *)job)->files;
-	for (size_t i = 0; i < ARRAY_SIZE(stems); i++)
-		remove_file(files, stems[i]);
+	const struct perf_map_files *files = &((struct removal_job *)job)->files;
+	for (size_t i = 0; i < ARRAY_SIZE(stems); i++) {
+		char name[FILE_NAME_SIZE];
+		if (count_links(files, stems[i], name) > 0)
+			unlinkat(files->folder_fd, name, 0);
+	}
 	close_folder(job);
 }
 
@@ -118,7 +122,7 @@ void perf_map_files_remove(struct jobs *jobs, struct perf_map_files *files)
 {
 	if (files->folder_fd < 0)
 		return;
-	struct removal removal = { { .run = run_removal, .discard = close_folder, .owner = files->pid }, *files };
+	struct removal_job removal = { { .run = run_removal, .discard = close_folder, .owner = files->pid }, *files };
 	files->folder_fd = -1;
 	jobs_call(jobs, &removal.job, sizeof(removal));
 }
