@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "base/text.h"
+#include "symbolize/perf_map.h"
 
 #define KERNEL_START UINT64_C(0xffff000000000000)
 #define JIT_MAPPING "/memfd:doublemapper"
@@ -163,17 +164,11 @@ void code_learn(struct code *code, struct process_code *process, const struct vi
 // collect-linux passes on a perf map's line: "void [Assembly] Type::Method(int32)[Tier]". NULL for another shape.
 static const struct view_frame *perf_map_frame(struct code *code, const struct mapping *mapping, const char *line)
 {
-	const char *method = strstr(line, "::");
-	const char *type = NULL;
-	// The return type may name assemblies too, but with no space after them.
-	for (const char *at = line; method && (at = strstr(at, "] ")) && at < method; at++)
-		type = at + strlen("] ");
-	const char *assembly = type ? memrchr(line, '[', type - line) : NULL;
-	const char *end = method ? strrchr(method, ')') : NULL;
-	if (!assembly || !end)
+	struct perf_map_method method;
+	if (!perf_map_parse_method(line, &method))
 		return NULL;
-	CLEANUP(freep) char *module = xstrndup(assembly + 1, type - strlen("] ") - (assembly + 1));
-	CLEANUP(freep) char *function = xstrndup(type, end + 1 - type);
+	CLEANUP(freep) char *module = xstrndup(method.assembly.start, method.assembly.end - method.assembly.start);
+	CLEANUP(freep) char *function = xstrndup(method.type.start, method.arguments.end - method.type.start);
 	bool is_image = mapping->kind == FRAME_MANAGED && !mapping->holds_jit_code;
 	return intern_frame(code->interned, is_image ? mapping->module : module, function, FRAME_MANAGED);
 }

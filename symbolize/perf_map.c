@@ -130,7 +130,7 @@ static char *respell(const char *signature)
 	return buffer_string(&out);
 }
 
-bool perf_map_split_method(const char *name, struct method_name *ret)
+bool perf_map_parse_method(const char *name, struct perf_map_method *ret)
 {
 	const char *assembly_end, *arguments_end;
 	const char *assembly = find_assembly(name, &assembly_end);
@@ -144,14 +144,33 @@ bool perf_map_split_method(const char *name, struct method_name *ret)
 	const char *arguments = find_arguments(method, &arguments_end);
 	if (!arguments)
 		return false;
-	int return_type_length = assembly - strlen(" [") - name;
+	*ret = (struct perf_map_method){
+		.return_type = { name, assembly - strlen(" [") },
+		.assembly = { assembly, assembly_end },
+		.type = { type, type_end },
+		.name = { method, arguments },
+		.arguments = { arguments, arguments_end },
+	};
+	return true;
+}
+
+static int part_length(struct perf_map_part part)
+{
+	return part.end - part.start;
+}
+
+bool perf_map_split_method(const char *name, struct method_name *ret)
+{
+	struct perf_map_method method;
+	if (!perf_map_parse_method(name, &method))
+		return false;
 	CLEANUP(freep)
-	char *signature =
-		xasprintf("%.*s  %.*s", return_type_length, name, (int)(arguments_end - arguments), arguments);
+	char *signature = xasprintf("%.*s  %.*s", part_length(method.return_type), method.return_type.start,
+				    part_length(method.arguments), method.arguments.start);
 	*ret = (struct method_name){
-		.assembly = xstrndup(assembly, assembly_end - assembly),
-		.type = xstrndup(type, type_end - type),
-		.name = xstrndup(method, arguments - method),
+		.assembly = xstrndup(method.assembly.start, part_length(method.assembly)),
+		.type = xstrndup(method.type.start, part_length(method.type)),
+		.name = xstrndup(method.name.start, part_length(method.name)),
 		.signature = respell(signature),
 	};
 	return true;

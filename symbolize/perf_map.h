@@ -18,5 +18,17 @@ struct perf_map_line {
 // in the cursor; keep that part until the file has grown. A part longer than PERF_MAP_MAX_LINE is dropped.
 bool perf_map_next(struct cursor *text, struct perf_map_line *ret);
 
-// Splits a name that .NET wrote, "void [App] P::Main(string[])[QuickJitted]". False for stubs and other JITs' names.
+struct perf_map_part {
+	const char *start, *end;
+};
+
+// The parts of a name that .NET wrote, "void [App] P::Main(string[])[QuickJitted]". They point into the name.
+struct perf_map_method {
+	struct perf_map_part return_type, assembly, type, name;
+	struct perf_map_part arguments; // With their parentheses.
+};
+
+// False for stubs and other JITs' names.
+bool perf_map_parse_method(const char *name, struct perf_map_method *ret);
+// The same parts as new strings, with the signature spelled as in the runtime's events.
 bool perf_map_split_method(const char *name, struct method_name *ret);

@@ -81,10 +81,13 @@ static void perf_map_lines_become_assembly_and_method(void **state)
 {
 	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
 	made_module(&made, 1, "/memfd:doublemapper (deleted)",
-		    NAMES("class [Lib]Item[] [App] Shop.Cart::Add(int32[])[Tier1]", "stub X", "] ::)"));
-	made_sample(&made, STACK(0x1000, 0x1100, 0x1200));
+		    NAMES("class [Lib]Item[] [App] Shop.Cart::Add(int32[])[Tier1]", "stub X", "] ::)",
+			  "stub<3> Prestub<void [App] P::Main()>"));
+	made_sample(&made, STACK(0x1000, 0x1100, 0x1200, 0x1300));
 	made_trace_open(&made);
-	assert_samples(&made, "cpu", " 1 App!Shop.Cart::Add(int32[]) [jit]!stub X [jit]!] ::);");
+	assert_samples(&made, "cpu",
+		       " 1 App!Shop.Cart::Add(int32[]) [jit]!stub X [jit]!] ::) "
+		       "[jit]!stub<3> Prestub<void [App] P::Main()>;");
 }
 
 static void sampler_events_beside_cpu_samples_do_not_count(void **state)
