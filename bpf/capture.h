@@ -13,7 +13,7 @@
 
 const volatile __u64 ring_size;
 
-struct scratch {
+struct capture_scratch {
 	CAPTURE_HEAD head;
 	__u8 data[MAX_CAPTURE_DATA + COPY_PAGE]; // The spare page lets the verifier see that the last copy fits.
 };
@@ -23,7 +23,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct scratch));
+	__uint(value_size, sizeof(struct capture_scratch));
 } scratches SEC(".maps");
 
 struct {
@@ -34,7 +34,7 @@ struct {
 	__type(value, struct cpu_counters);
 } counters SEC(".maps");
 
-struct ring {
+struct capture_ring {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 65536); // Only a pattern: the real rings may have any size.
 };
@@ -43,7 +43,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
 	__uint(max_entries, 1);
 	__type(key, __u32);
-	__array(values, struct ring);
+	__array(values, struct capture_ring);
 } rings SEC(".maps");
 
 // The main thread's stack ends at start_stack; libc puts every other thread's control block just above its stack.
@@ -58,7 +58,7 @@ static __always_inline __u64 live_stack_size(struct task_struct *task, __u64 sp)
 // turn.
 __noinline int copy_pages(__u32 slot, __u64 offset, __u64 address, __u64 size)
 {
-	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
 	if (!scratch || offset > KERNEL_FRAMES_SIZE || size > CAPTURE_MAX_STACK)
 		return 0;
 	__u8 *to = scratch->data + offset;
@@ -112,7 +112,7 @@ static __always_inline long ring_send(void *ring, __u64 used, void *record, __u6
 	return bpf_ringbuf_output(ring, record, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
-static __always_inline void capture_kernel(void *context, struct scratch *scratch)
+static __always_inline void capture_kernel(void *context, struct capture_scratch *scratch)
 {
 	struct capture_record *record = (struct capture_record *)&scratch->head;
 	long size = bpf_get_stack(context, scratch->data, KERNEL_FRAMES_SIZE, 0);
@@ -120,7 +120,7 @@ static __always_inline void capture_kernel(void *context, struct scratch *scratc
 }
 
 // Completes the record of the current task, which has all else. Negative if the ring had no room.
-static __always_inline long capture_user_and_send(struct task_struct *task, struct scratch *scratch, __u32 slot,
+static __always_inline long capture_user_and_send(struct task_struct *task, struct capture_scratch *scratch, __u32 slot,
 						  void *ring)
 {
 	struct capture_record *record = (struct capture_record *)&scratch->head;

@@ -14,7 +14,7 @@ struct {
 } task_ring SEC(".maps");
 
 // Set while the recorder comes by seldom. A task that starts or ends then wakes it.
-bool recorder_dozes;
+bool wake_on_task_change;
 
 SEC("perf_event")
 int sample_cpu(void *context)
@@ -23,7 +23,7 @@ int sample_cpu(void *context)
 	__u32 pid = visible_pid(task), cpu = bpf_get_smp_processor_id();
 	if (!is_target(pid))
 		return 0;
-	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
 	struct cpu_counters *counts = bpf_map_lookup_elem(&counters, &cpu);
 	void *ring = bpf_map_lookup_elem(&rings, &cpu);
 	if (!scratch || !counts || !ring)
@@ -35,13 +35,14 @@ int sample_cpu(void *context)
 	return 0;
 }
 
-static __always_inline void send_task_record(enum record_type type, __u32 pid, struct task_struct *task, __u64 value)
+static __always_inline void send_task_record(enum bpf_record_type type, __u32 pid, struct task_struct *task,
+					     __u64 value)
 {
 	struct task_record record = { .value = value };
 	fill_header(&record.header, type, pid, task);
-	bool wake = recorder_dozes;
+	bool wake = wake_on_task_change;
 	if (wake)
-		recorder_dozes = false;
+		wake_on_task_change = false;
 	bpf_ringbuf_output(&task_ring, &record, sizeof(record), wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
@@ -55,7 +56,7 @@ int task_created(__u64 *arguments)
 		set_target(pid, children_are_targets && is_target(parent_pid));
 	else if (pid == parent_pid && is_target(pid) && (int)child->thread_pid->level > recorder_level)
 		send_task_record(RECORD_NESTED_TASK, pid, child, innermost_id(child->thread_pid));
-	if (recorder_dozes && is_target(pid))
+	if (wake_on_task_change && is_target(pid))
 		send_task_record(RECORD_NEW_TASK, pid, child, 0);
 	return 0;
 }

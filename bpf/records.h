@@ -14,7 +14,7 @@
 #define PID_LIMIT (4 * 1024 * 1024) // The kernel's PID_MAX_LIMIT. The target map has a bit for each pid.
 #define TASK_RING_SIZE (512 * 1024)
 
-enum record_type {
+enum bpf_record_type {
 	RECORD_SAMPLE,	     // struct capture_record
 	RECORD_NEW_TASK,     // struct task_record: sent only to wake the recorder.
 	RECORD_NESTED_TASK,  // struct task_record: a new thread of a nested PID namespace, and its id in there.
@@ -24,7 +24,7 @@ enum record_type {
 };
 
 // Ids are those of the recorder's PID namespace.
-struct record_header {
+struct bpf_record_header {
 	__u64 time_ns;
 	__u32 pid;
 	__u32 tid;
@@ -33,7 +33,7 @@ struct record_header {
 };
 
 struct task_record {
-	struct record_header header;
+	struct bpf_record_header header;
 	__u64 value;
 };
 
@@ -45,7 +45,7 @@ enum capture_flags {
 
 // Followed by the kernel's frames, leaf first, and then by the user stack from the stack pointer upwards.
 struct capture_record {
-	struct record_header header;
+	struct bpf_record_header header;
 	__u16 flags;
 	__u16 kernel_frame_count;
 	__u32 stack_size;
@@ -72,7 +72,7 @@ struct other_task {
 	char name[TASK_NAME_SIZE];
 };
 
-struct wait {
+struct thread_wait {
 	__u64 start_ns;	   // 0 for no wait.
 	__u64 runnable_ns; // Since when the thread has wanted a CPU; 0 while it does not.
 	struct other_task other;
@@ -87,14 +87,14 @@ struct short_waits {
 
 // A thread's short waits since its last such record.
 struct short_waits_record {
-	struct record_header header;
+	struct bpf_record_header header;
 	struct short_waits totals;
 };
 
 // A wait that ends at the header's time. It is followed by what follows a capture_record.
 struct wait_record {
 	struct capture_record capture;
-	struct wait wait;
+	struct thread_wait wait;
 	__u64 tracing_frames; // How many of the kernel's frames, at the leaf, are only the way to the BPF program.
 };
 

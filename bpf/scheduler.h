@@ -62,7 +62,8 @@ static __always_inline void throttle_clock_start(struct throttle_clock *clock, s
 }
 
 // A thread that was preempted first, and then spent most of its wait in a stopped queue, counts as throttled.
-static __always_inline void blame_quota(struct wait *wait, const struct throttle_clock *clock, __u64 now_ns)
+static __always_inline void mark_if_throttled(struct thread_wait *wait, const struct throttle_clock *clock,
+					      __u64 now_ns)
 {
 	if (!quota_stops_queues() || wait->kind != WAIT_PREEMPTED || !clock->queue)
 		return;

@@ -86,7 +86,7 @@ static __always_inline void set_target(__u32 pid, bool wanted)
 		__sync_fetch_and_and(word, ~bit);
 }
 
-static __always_inline void fill_header(struct record_header *header, enum record_type type, __u32 pid,
+static __always_inline void fill_header(struct bpf_record_header *header, enum bpf_record_type type, __u32 pid,
 					struct task_struct *task)
 {
 	header->time_ns = bpf_ktime_get_ns();

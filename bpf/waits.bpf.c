@@ -25,7 +25,7 @@ bool resume_cannot_unwind;
 struct open_wait_record open_wait;
 
 struct thread_state {
-	struct wait wait;
+	struct thread_wait wait;
 	struct throttle_clock throttle;
 	struct short_waits short_waits;
 	__u64 short_waits_due_ns;
@@ -68,7 +68,7 @@ static __always_inline struct thread_state *state_of(struct task_struct *task, b
 	return state;
 }
 
-static __always_inline void identify(struct other_task *other, struct task_struct *task)
+static __always_inline void describe_task(struct other_task *other, struct task_struct *task)
 {
 	other->pid = visible_pid(task);
 	if (!other->pid)
@@ -82,7 +82,7 @@ static __always_inline void capture_kernel_before_resume(struct task_struct *tas
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct thread_state *state = state_of(task, false);
-	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
 	if (!state || !scratch || bpf_ktime_get_ns() - state->wait.start_ns < shortest_wait_ns)
 		return;
 	long size = bpf_get_task_stack(task, scratch->data, KERNEL_FRAMES_SIZE, 0);
@@ -101,7 +101,7 @@ int switching_out(__u64 *arguments)
 	struct thread_state *state = state_of(task, false);
 	if (!state)
 		return 0;
-	struct wait *wait = &state->wait;
+	struct thread_wait *wait = &state->wait;
 	if (wait->start_ns) // The kernel skips a kprobe while certain other BPF work is under way.
 		count_lost();
 	state->has_switched = true;
@@ -115,7 +115,7 @@ int switching_out(__u64 *arguments)
 	wait->other = (struct other_task){ 0 };
 	wait->kind = is_throttled(task) ? WAIT_THROTTLED : WAIT_PREEMPTED;
 	if (wait->kind == WAIT_PREEMPTED) {
-		identify(&wait->other, next);
+		describe_task(&wait->other, next);
 		throttle_clock_start(&state->throttle, task);
 	}
 	return 0;
@@ -129,7 +129,7 @@ int waking(__u64 *arguments)
 	struct thread_state *state = state_of(task, false);
 	if (!state)
 		return 0;
-	struct wait *wait = &state->wait;
+	struct thread_wait *wait = &state->wait;
 	if (!state->has_switched)
 		wait->kind = kind_of_sleep(task);
 	else if (wait->start_ns && wait->kind < WAIT_SLEEPING) // It was preempted on its way to sleep.
@@ -137,7 +137,7 @@ int waking(__u64 *arguments)
 	wait->runnable_ns = bpf_ktime_get_ns();
 	wait->other = (struct other_task){ 0 };
 	if (!is_in_interrupt(waker, arguments))
-		identify(&wait->other, waker);
+		describe_task(&wait->other, waker);
 	return 0;
 }
 
@@ -173,7 +173,7 @@ static __always_inline bool send_wait(void *context, struct task_struct *task, c
 				      __u64 now_ns)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
-	struct scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
 	void *ring = bpf_map_lookup_elem(&rings, &cpu);
 	if (!scratch || !ring)
 		return false;
@@ -217,7 +217,7 @@ static __always_inline int resume(void *context)
 	struct thread_state *state = state_of(task, true);
 	if (!state)
 		return 0;
-	struct wait *wait = &state->wait;
+	struct thread_wait *wait = &state->wait;
 	if (!state->has_switched && has_run_before(task))
 		wait->start_ns = recording_start_ns;
 	state->has_switched = true;
@@ -227,12 +227,12 @@ static __always_inline int resume(void *context)
 		if (!end_ns && now_ns - wait->start_ns < shortest_wait_ns) {
 			add_short_wait(task, state, now_ns);
 		} else {
-			blame_quota(wait, &state->throttle, now_ns);
+			mark_if_throttled(wait, &state->throttle, now_ns);
 			if (!send_wait(context, task, state, now_ns))
 				count_lost();
 		}
 	}
-	*wait = (struct wait){ 0 };
+	*wait = (struct thread_wait){ 0 };
 	state->has_kernel_frames = false;
 	return 0;
 }
@@ -262,7 +262,8 @@ int thread_exiting(__u64 *arguments)
 	return 0;
 }
 
-static __always_inline void find_open_wait(struct wait *wait, struct task_struct *task, bool has_switched, __u64 end_ns)
+static __always_inline void find_open_wait(struct thread_wait *wait, struct task_struct *task, bool has_switched,
+					   __u64 end_ns)
 {
 	bool is_runnable = task->__state == TASK_RUNNING;
 	if (!has_switched && !is_on_cpu(task) && has_run_before(task)) {
@@ -291,14 +292,14 @@ int list_open_waits(struct bpf_iter__task *context)
 	struct thread_state *state = bpf_task_storage_get(&threads, task, NULL, 0);
 	__u64 end_ns = recording_end_ns ?: bpf_ktime_get_ns();
 	bool has_switched = false;
-	record->wait = (struct wait){ 0 };
+	record->wait = (struct thread_wait){ 0 };
 	open_wait.short_waits = (struct short_waits){ 0 };
 	if (state) {
 		has_switched = state->has_switched;
 		record->wait = state->wait;
 		open_wait.short_waits = state->short_waits;
 		if (record->wait.start_ns)
-			blame_quota(&record->wait, &state->throttle, end_ns);
+			mark_if_throttled(&record->wait, &state->throttle, end_ns);
 	}
 	find_open_wait(&record->wait, task, has_switched, end_ns);
 	if (!record->wait.start_ns && !open_wait.short_waits.count)

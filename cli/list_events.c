@@ -14,14 +14,14 @@ enum {
 	KEY_JSON = 0x100
 };
 
-struct options {
+struct list_events_options {
 	const char *pattern;
 	bool json;
 };
 
-static int handle(void *context, int key, const char *value, struct error *err)
+static int handle_option(void *context, int key, const char *value, struct error *err)
 {
-	struct options *options = context;
+	struct list_events_options *options = context;
 	if (key == KEY_JSON)
 		options->json = true;
 	else if (options->pattern)
@@ -44,7 +44,7 @@ static bool matches(const char *pattern, const struct catalog_entry *entry)
 // Calls add with the name of each field that a filter can use.
 static void list_fields(const struct catalog_entry *entry, void (*add)(void *context, const char *name), void *context)
 {
-	CLEANUP(layout_destroyp) struct layout *layout = NULL;
+	CLEANUP(layout_destroyp) struct tracepoint_layout *layout = NULL;
 	struct error ignored;
 	if (entry->software || layout_read(entry->full_name, &layout, &ignored) < 0)
 		return;
@@ -82,7 +82,8 @@ static void put_json(struct json *json, const struct catalog_entry *entry)
 	json_end_object(json);
 }
 
-static int list(const struct options *options, const struct catalog *catalog, struct error *err)
+static int list(const struct list_events_options *options, const struct kernel_event_catalog *catalog,
+		struct error *err)
 {
 	CLEANUP(buffer_free) struct buffer out = { 0 };
 	struct json json = { .out = &out };
@@ -99,14 +100,15 @@ static int list(const struct options *options, const struct catalog *catalog, st
 			put_text(&out, entry);
 	}
 	if (!count && options->pattern)
-		return selection_refuse_name(options->pattern, catalog, err);
+		return selection_explain_unknown(options->pattern, catalog, err);
 	if (options->json) {
 		json_end_array(&json);
 		buffer_u8(&out, '\n');
 	}
 	int rc = output_flush(&out, err);
 	if (catalog->lacks_tracepoints)
-		terminal_line(stderr, "Tracepoints are not listed: %s. %s", catalog->why.cause, catalog->why.remedy);
+		terminal_line(stderr, "Tracepoints are not listed: %s. %s", catalog->tracefs_error.cause,
+			      catalog->tracefs_error.remedy);
 	return rc;
 }
 
@@ -116,13 +118,13 @@ int list_events_main(int argc, char **argv)
 	static const struct verb_syntax syntax = { "rec-trace list-events", known, "[PATTERN]",
 						   "Lists the events that --perf-events takes, with their fields. "
 						   "PATTERN is part of a name, or a wildcard such as 'sched:*'.",
-						   handle };
-	struct options options = { 0 };
+						   handle_option };
+	struct list_events_options options = { 0 };
 	struct error err;
 	int rc = arguments_parse(&syntax, argc, argv, &options, &err);
 	if (rc != 0)
 		return verb_exit_status(rc, &err);
-	CLEANUP(catalog_free) struct catalog catalog = { 0 };
+	CLEANUP(catalog_free) struct kernel_event_catalog catalog = { 0 };
 	catalog_read(&catalog);
 	return verb_exit_status(list(&options, &catalog, &err), &err);
 }

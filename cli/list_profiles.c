@@ -10,7 +10,7 @@ enum {
 	KEY_JSON = 256
 };
 
-static int handle(void *json, int key, const char *value, struct error *err)
+static int handle_option(void *json, int key, const char *value, struct error *err)
 {
 	if (key == KEY_JSON) {
 		*(bool *)json = true;
@@ -44,7 +44,7 @@ int list_profiles_main(int argc, char **argv)
 {
 	static const struct argp_option options[] = { { "json", KEY_JSON, .doc = "Print JSON" }, { 0 } };
 	static const struct verb_syntax syntax = { "rec-trace list-profiles", options, NULL,
-						   "Lists the names that --profile takes.", handle };
+						   "Lists the names that --profile takes.", handle_option };
 	struct error err;
 	bool json = false;
 	int rc = arguments_parse(&syntax, argc, argv, &json, &err);

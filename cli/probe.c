@@ -33,7 +33,7 @@ struct probe_result {
 	size_t runtime_count;
 };
 
-static int handle(void *context, int key, const char *value, struct error *err)
+static int handle_option(void *context, int key, const char *value, struct error *err)
 {
 	struct probe_options *options = context;
 	if (key == 'p')
@@ -179,7 +179,7 @@ int probe_main(int argc, char **argv)
 	};
 	static const struct verb_syntax syntax = {
 		"rec-trace probe", table, NULL,
-		"Tells what a recording here would hold, and how to get the rest. It records nothing.", handle
+		"Tells what a recording here would hold, and how to get the rest. It records nothing.", handle_option
 	};
 	struct probe_options options = { 0 };
 	struct error err;

@@ -15,11 +15,11 @@
 
 #define COMMAND_EXIT_WAIT_MS 1000
 
-struct session {
+struct record_loop {
 	struct recording *recording;
 	struct command *command;
 	struct live *live;
-	size_t dumps_told;
+	size_t dumps_printed;
 	int signal_fd;
 	bool keyboard_closed;
 	bool command_was_signalled;
@@ -28,7 +28,7 @@ struct session {
 
 // All are blocked before any thread starts. A background job that has TTIN and TTOU blocked is not stopped by its
 // terminal, which matters because an unread stream would hold the traced app.
-static int take_over_signals(void)
+static int block_signals(void)
 {
 	static const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGUSR2 };
 	static const int ignored[] = { SIGPIPE, SIGTTIN, SIGTTOU, SIGXFSZ };
@@ -47,106 +47,106 @@ static int take_over_signals(void)
 	return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
-static void suspend(struct session *session)
+static void suspend(struct record_loop *loop)
 {
-	status_line_clear(&session->status);
-	recording_pause(session->recording);
+	status_line_clear(&loop->status);
+	recording_pause(loop->recording);
 	kill(getpid(), SIGSTOP);
-	recording_resume(session->recording);
+	recording_resume(loop->recording);
 }
 
 // Both return whether the user wants the recording to end.
-static bool handle_signals(struct session *session)
+static bool handle_signals(struct record_loop *loop)
 {
 	struct signalfd_siginfo received;
-	while (read(session->signal_fd, &received, sizeof(received)) == sizeof(received)) {
+	while (read(loop->signal_fd, &received, sizeof(received)) == sizeof(received)) {
 		if (received.ssi_signo == SIGTSTP) {
-			suspend(session);
+			suspend(loop);
 		} else if (received.ssi_signo != SIGUSR2) {
 			// The terminal signals the whole job, and so COMMAND too.
-			session->command_was_signalled = received.ssi_code == SI_KERNEL;
+			loop->command_was_signalled = received.ssi_code == SI_KERNEL;
 			return true;
-		} else if (!recording_dump(session->recording) && terminal_has_room(STDERR_FILENO)) {
-			status_line_clear(&session->status);
+		} else if (!recording_dump(loop->recording) && terminal_has_room(STDERR_FILENO)) {
+			status_line_clear(&loop->status);
 			terminal_line(stderr, "SIGUSR2 writes a dump only with --ring. Recording goes on.");
 		}
 	}
 	return false;
 }
 
-static bool handle_keyboard(struct session *session)
+static bool handle_keyboard(struct record_loop *loop)
 {
 	char typed[256];
 	ssize_t count = read(STDIN_FILENO, typed, sizeof(typed));
-	session->keyboard_closed = count == 0;
+	loop->keyboard_closed = count == 0;
 	return count > 0 && (memchr(typed, '\n', count) || memchr(typed, '\r', count));
 }
 
-static bool listens_to_keyboard(const struct session *session)
+static bool listens_to_keyboard(const struct record_loop *loop)
 {
-	return !session->command && !session->keyboard_closed && terminal_is_foreground(STDIN_FILENO);
+	return !loop->command && !loop->keyboard_closed && terminal_is_foreground(STDIN_FILENO);
 }
 
 // While recording, only what standard error takes at once.
-static void tell_of_dumps(struct session *session, bool may_wait)
+static void print_new_dumps(struct record_loop *loop, bool may_wait)
 {
-	const struct summary *summary = recording_summary(session->recording);
-	for (; session->dumps_told < summary->dump_count && (may_wait || terminal_has_room(STDERR_FILENO));
-	     session->dumps_told++) {
-		status_line_clear(&session->status);
-		print_dump(&summary->dumps[session->dumps_told]);
+	const struct summary *summary = recording_summary(loop->recording);
+	for (; loop->dumps_printed < summary->dump_count && (may_wait || terminal_has_room(STDERR_FILENO));
+	     loop->dumps_printed++) {
+		status_line_clear(&loop->status);
+		print_dump(&summary->dumps[loop->dumps_printed]);
 	}
 }
 
-static void run(struct session *session)
+static void run_loop(struct record_loop *loop)
 {
 	bool announced = false;
 	for (;;) {
-		enum recording_state state = recording_advance(session->recording);
+		enum recording_state state = recording_advance(loop->recording);
 		if (state == RECORDING_OVER)
 			break;
 		if (state == RECORDING_RUNNING && !announced && terminal_has_room(STDERR_FILENO)) {
 			terminal_line(stderr, "Recording started%s",
-				      listens_to_keyboard(session) ? ". Press Enter or Ctrl-C to stop." : "");
+				      listens_to_keyboard(loop) ? ". Press Enter or Ctrl-C to stop." : "");
 			announced = true;
 		}
-		tell_of_dumps(session, false);
-		if (announced && !session->command && !session->live) // Their output would tear the line.
-			status_line_update(&session->status, recording_summary(session->recording));
+		print_new_dumps(loop, false);
+		if (announced && !loop->command && !loop->live) // Their output would tear the line.
+			status_line_update(&loop->status, recording_summary(loop->recording));
 
-		struct pollfd watched[] = { { recording_fd(session->recording), POLLIN, 0 },
-					    { session->signal_fd, POLLIN, 0 },
-					    { listens_to_keyboard(session) ? STDIN_FILENO : -1, POLLIN, 0 } };
-		poll(watched, ARRAY_SIZE(watched), recording_interval_ms(session->recording));
-		if ((watched[1].revents && handle_signals(session)) || (watched[2].revents && handle_keyboard(session)))
+		struct pollfd watched[] = { { recording_fd(loop->recording), POLLIN, 0 },
+					    { loop->signal_fd, POLLIN, 0 },
+					    { listens_to_keyboard(loop) ? STDIN_FILENO : -1, POLLIN, 0 } };
+		poll(watched, ARRAY_SIZE(watched), recording_interval_ms(loop->recording));
+		if ((watched[1].revents && handle_signals(loop)) || (watched[2].revents && handle_keyboard(loop)))
 			break;
 	}
-	status_line_clear(&session->status);
+	status_line_clear(&loop->status);
 }
 
-static int command_status(const struct session *session)
+static int command_status(const struct record_loop *loop)
 {
-	if (session->command_was_signalled)
-		poll(&(struct pollfd){ command_exit_fd(session->command), POLLIN, 0 }, 1, COMMAND_EXIT_WAIT_MS);
+	if (loop->command_was_signalled)
+		poll(&(struct pollfd){ command_exit_fd(loop->command), POLLIN, 0 }, 1, COMMAND_EXIT_WAIT_MS);
 	int status;
-	if (command_has_ended(session->command, &status))
+	if (command_has_ended(loop->command, &status))
 		return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-	terminal_line(stderr, "The command runs on, as pid %d.", command_pid(session->command));
+	terminal_line(stderr, "The command runs on, as pid %d.", command_pid(loop->command));
 	return 0;
 }
 
-static int run_to_the_end(struct session *session, struct error *err)
+static int record_and_summarize(struct record_loop *loop, struct error *err)
 {
-	if (session->live)
-		recording_set_live_sink(session->recording, live_sink(session->live));
-	int rc = recording_start(session->recording, err);
+	if (loop->live)
+		recording_set_live_sink(loop->recording, live_sink(loop->live));
+	int rc = recording_start(loop->recording, err);
 	if (rc < 0)
 		return rc;
-	run(session);
-	rc = recording_finish(session->recording, err);
-	uint64_t unprinted = session->live ? live_finish(session->live) : 0;
-	tell_of_dumps(session, true);
-	print_summary(recording_summary(session->recording));
+	run_loop(loop);
+	rc = recording_finish(loop->recording, err);
+	uint64_t unprinted = loop->live ? live_finish(loop->live) : 0;
+	print_new_dumps(loop, true);
+	print_summary(recording_summary(loop->recording));
 	if (unprinted)
 		terminal_line(stderr, "--live left out %s lines, which its reader did not take. The trace has them.",
 			      format_count(unprinted).text);
@@ -177,23 +177,23 @@ static int convert_traces(const struct summary *summary, enum convert_format for
 static int record(struct recording *recording, const struct record_options *options)
 {
 	struct error err;
-	CLEANUP(closep) int signal_fd = take_over_signals();
+	CLEANUP(closep) int signal_fd = block_signals();
 	if (signal_fd < 0) {
 		error_set(&err, -errno, "cannot take over signals");
 		return report_error(&err);
 	}
-	struct session session = { .recording = recording,
-				   .command = recording_command(recording),
-				   .live = options->live ? live_create(options->live == LIVE_JSON, STDOUT_FILENO)
-							 : NULL,
-				   .signal_fd = signal_fd };
-	int rc = run_to_the_end(&session, &err);
-	live_destroy(session.live);
+	struct record_loop loop = { .recording = recording,
+				    .command = recording_command(recording),
+				    .live = options->live ? live_create(options->live == LIVE_JSON, STDOUT_FILENO)
+							  : NULL,
+				    .signal_fd = signal_fd };
+	int rc = record_and_summarize(&loop, &err);
+	live_destroy(loop.live);
 	if (rc == 0 && options->format != CONVERT_NONE)
 		rc = convert_traces(recording_summary(recording), options->format, &err);
 	if (rc < 0)
 		return report_error(&err);
-	return session.command ? command_status(&session) : 0;
+	return loop.command ? command_status(&loop) : 0;
 }
 
 int record_main(int argc, char **argv)

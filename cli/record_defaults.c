@@ -6,7 +6,7 @@
 #define DEFAULT_RING_NS (30 * NS_PER_S)
 #define DEFAULT_TRIGGERED_DUMPS 10
 
-static const char *given(struct buffer *list)
+static const char *text_or_null(struct buffer *list)
 {
 	return list->data ? buffer_string(list) : NULL;
 }
@@ -14,9 +14,9 @@ static const char *given(struct buffer *list)
 static int resolve_events(struct record_options *options, struct error *err)
 {
 	struct record_settings *settings = &options->settings;
-	struct event_request request = { given(&options->providers), given(&options->profiles),
-					 given(&options->clr_events), options->clr_event_level };
-	settings->perf_events = given(&options->perf_events);
+	struct event_request request = { text_or_null(&options->providers), text_or_null(&options->profiles),
+					 text_or_null(&options->clr_events), options->clr_event_level };
+	settings->perf_events = text_or_null(&options->perf_events);
 	bool names_dotnet_events = request.providers || request.profiles || request.clr_events;
 	if (!names_dotnet_events && settings->kernel_sources & (KERNEL_CPU_SAMPLES | KERNEL_WAITS))
 		request.profiles = "dotnet-common";
@@ -32,17 +32,17 @@ static int resolve_events(struct record_options *options, struct error *err)
 }
 
 // What a trigger needs joins what was asked for.
-static int add_trigger_needs(struct record_options *options, struct error *err)
+static int add_trigger_events(struct record_options *options, struct error *err)
 {
 	struct record_settings *settings = &options->settings;
 	CLEANUP(buffer_free) struct buffer providers = { 0 };
 	for (size_t i = 0; i < settings->flight.trigger_count; i++) {
-		trigger_place_provider(&settings->flight.triggers[i], &settings->providers);
-		trigger_add_needs(&settings->flight.triggers[i], &providers, &options->perf_events);
+		trigger_classify_provider(&settings->flight.triggers[i], &settings->providers);
+		trigger_add_required_events(&settings->flight.triggers[i], &providers, &options->perf_events);
 		if (settings->flight.triggers[i].kind == TRIGGER_CPU)
 			settings->kernel_sources |= KERNEL_CPU_SAMPLES;
 	}
-	settings->perf_events = given(&options->perf_events);
+	settings->perf_events = text_or_null(&options->perf_events);
 	return providers.size ? provider_list_widen(&settings->providers, buffer_string(&providers), err) : 0;
 }
 
@@ -71,5 +71,5 @@ static int check_combinations(struct record_options *options, struct error *err)
 
 int record_options_complete(struct record_options *options, struct error *err)
 {
-	return check_combinations(options, err) ?: resolve_events(options, err) ?: add_trigger_needs(options, err);
+	return check_combinations(options, err) ?: resolve_events(options, err) ?: add_trigger_events(options, err);
 }

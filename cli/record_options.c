@@ -215,7 +215,7 @@ static int set_way(struct record_settings *settings, int key, const char *value,
 	return rc;
 }
 
-static int handle(void *context, int key, const char *value, struct error *err)
+static int handle_option(void *context, int key, const char *value, struct error *err)
 {
 	struct record_options *options = context;
 	struct record_settings *settings = &options->settings;
@@ -311,7 +311,8 @@ static int handle(void *context, int key, const char *value, struct error *err)
 
 int record_options_parse(struct record_options *options, int argc, char **argv, struct error *err)
 {
-	static const struct verb_syntax syntax = { "rec-trace", option_table, "[-- COMMAND...]", description, handle };
+	static const struct verb_syntax syntax = { "rec-trace", option_table, "[-- COMMAND...]", description,
+						   handle_option };
 	*options = (struct record_options){ .format = CONVERT_NONE,
 					    .settings = { .period_ns = NS_PER_MS, .off_cpu_min_ns = 100 * NS_PER_US } };
 	struct record_settings *settings = &options->settings;

@@ -124,15 +124,15 @@ int parse_size(const char *option, const char *text, uint64_t *ret, struct error
 	return 0;
 }
 
-int parse_number(const char *option, const char *text, uint64_t least, uint64_t most, uint64_t *ret, struct error *err)
+int parse_number(const char *option, const char *text, uint64_t min, uint64_t max, uint64_t *ret, struct error *err)
 {
 	const char *start = text + strspn(text, BLANKS);
 	char *end;
 	errno = 0;
 	uint64_t number = strtoull(start, &end, 10);
-	if (!isdigit((unsigned char)*start) || errno || end[strspn(end, BLANKS)] || number < least || number > most) {
+	if (!isdigit((unsigned char)*start) || errno || end[strspn(end, BLANKS)] || number < min || number > max) {
 		error_say(err, ERROR_INPUT, -EINVAL, "%s cannot be '%s'", option, text);
-		error_advise(err, "Give a whole number from %" PRIu64 " to %" PRIu64 ".", least, most);
+		error_advise(err, "Give a whole number from %" PRIu64 " to %" PRIu64 ".", min, max);
 		return -EINVAL;
 	}
 	*ret = number;

@@ -12,7 +12,7 @@ MUST_CHECK int parse_duration(const char *option, const char *text, uint64_t *re
 // "64MB", "1.5 GiB", "500k": all powers of 1024. The unit is required.
 MUST_CHECK int parse_size(const char *option, const char *text, uint64_t *ret, struct error *err);
 // A whole decimal number within the bounds.
-MUST_CHECK int parse_number(const char *option, const char *text, uint64_t least, uint64_t most, uint64_t *ret,
+MUST_CHECK int parse_number(const char *option, const char *text, uint64_t min, uint64_t max, uint64_t *ret,
 			    struct error *err);
 // The index of a word in a list that ends in NULL. Case, and '_' for '-', do not matter.
 MUST_CHECK int parse_choice(const char *option, const char *text, const char *const *choices, int *ret,

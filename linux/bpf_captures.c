@@ -10,7 +10,7 @@
 
 #define MIN_RING_SIZE 65536
 
-int bpf_explain(int code, const char *action, struct error *err)
+int bpf_describe_error(int code, const char *action, struct error *err)
 {
 	error_say(err, ERROR_MACHINE, code, "cannot %s: %s", action, strerror(-code));
 	if (code == -EPERM || code == -EACCES)
@@ -56,7 +56,7 @@ static int install_rings(const struct bpf_captures *captures, const struct cpu_l
 		return 0;
 	for (size_t i = 0; i < cpus->count; i++) // Before Linux 5.19.
 		if (bpf_map_update_elem(map_fd, &cpus->items[i], &fds[i], BPF_ANY) < 0)
-			return bpf_explain(-errno, "install a BPF ring", err);
+			return bpf_describe_error(-errno, "install a BPF ring", err);
 	return 0;
 }
 
@@ -71,7 +71,7 @@ int bpf_captures_open(struct bpf_captures *captures, const struct cpu_list *cpus
 	for (size_t i = 0; i < cpus->count; i++) {
 		fds[i] = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "captures", 0, 0, captures->ring_size, NULL);
 		if (fds[i] < 0)
-			return bpf_explain(-errno, "create a BPF ring", err);
+			return bpf_describe_error(-errno, "create a BPF ring", err);
 		int rc = bpf_ring_open(&captures->rings[captures->ring_count++], fds[i], captures->ring_size, err);
 		if (rc < 0)
 			return rc;

@@ -34,4 +34,4 @@ void capture_from_record(const struct capture_record *record, const void *data, 
 // Maps an array for reading and writing. NULL, with errno, if that fails.
 void *bpf_map_memory(const struct bpf_map *map, size_t size);
 // Words a failure of libbpf, with its remedy, and returns the code.
-int bpf_explain(int code, const char *action, struct error *err);
+int bpf_describe_error(int code, const char *action, struct error *err);

@@ -64,7 +64,7 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 		libbpf_set_print(NULL);
 	struct recorder_bpf *skeleton = programs->skeleton = recorder_bpf__open();
 	if (!skeleton)
-		return bpf_explain(-errno, "open the BPF programs", err);
+		return bpf_describe_error(-errno, "open the BPF programs", err);
 
 	skeleton->rodata->recorder_pid_namespace = pid_namespace.st_ino;
 	skeleton->rodata->all_are_targets = settings->all_are_targets;
@@ -74,9 +74,9 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 
 	int rc = recorder_bpf__load(skeleton);
 	if (rc < 0)
-		return bpf_explain(rc, "load the BPF programs", err);
+		return bpf_describe_error(rc, "load the BPF programs", err);
 	rc = recorder_bpf__attach(skeleton);
-	return rc < 0 ? bpf_explain(rc, "attach the BPF programs", err) : 0;
+	return rc < 0 ? bpf_describe_error(rc, "attach the BPF programs", err) : 0;
 }
 
 static int map_shared_memory(struct bpf_programs *programs, struct error *err)
@@ -97,7 +97,7 @@ static int add_timers(struct bpf_programs *programs, const struct bpf_settings *
 	int program_fd = bpf_program__fd(programs->skeleton->progs.sample_cpu);
 	for (size_t i = 0; rc == 0 && i < programs->timers.count; i++)
 		if (ioctl(programs->timers.items[i].fd, PERF_EVENT_IOC_SET_BPF, program_fd) < 0)
-			rc = bpf_explain(-errno, "attach the BPF sampler", err);
+			rc = bpf_describe_error(-errno, "attach the BPF sampler", err);
 	return rc;
 }
 
@@ -123,14 +123,14 @@ void bpf_programs_enable(struct bpf_programs *programs, bool enabled)
 	perf_fds_enable(&programs->timers, enabled);
 }
 
-void bpf_programs_set_dozing(struct bpf_programs *programs, bool dozing)
+void bpf_programs_set_task_wakeup(struct bpf_programs *programs, bool enabled)
 {
-	__atomic_store_n(&programs->skeleton->bss->recorder_dozes, dozing, __ATOMIC_RELAXED);
+	__atomic_store_n(&programs->skeleton->bss->wake_on_task_change, enabled, __ATOMIC_RELAXED);
 }
 
-bool bpf_programs_are_dozing(const struct bpf_programs *programs)
+bool bpf_programs_has_task_wakeup(const struct bpf_programs *programs)
 {
-	return __atomic_load_n(&programs->skeleton->bss->recorder_dozes, __ATOMIC_RELAXED);
+	return __atomic_load_n(&programs->skeleton->bss->wake_on_task_change, __ATOMIC_RELAXED);
 }
 
 void bpf_programs_set_target(struct bpf_programs *programs, pid_t pid, bool wanted)

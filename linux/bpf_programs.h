@@ -20,8 +20,8 @@ void bpf_programs_destroy(struct bpf_programs *programs);
 
 void bpf_programs_enable(struct bpf_programs *programs, bool enabled);
 // While it is set, a target's next new thread, fork or exit makes wake_fd ready, and clears it.
-void bpf_programs_set_dozing(struct bpf_programs *programs, bool dozing);
-bool bpf_programs_are_dozing(const struct bpf_programs *programs);
+void bpf_programs_set_task_wakeup(struct bpf_programs *programs, bool enabled);
+bool bpf_programs_has_task_wakeup(const struct bpf_programs *programs);
 void bpf_programs_set_target(struct bpf_programs *programs, pid_t pid, bool wanted);
 
 // Hands over the records up to that time, ring by ring. Returns how many samples were lost since the last call.

@@ -50,7 +50,7 @@ void bpf_ring_drain(struct bpf_ring *ring, uint64_t until_ns, bpf_record_handler
 		const uint8_t *start = data + (position & (ring->size - 1));
 		// Acquire: the kernel clears the busy bit once the record is completely written.
 		uint32_t length = __atomic_load_n((const uint32_t *)start, __ATOMIC_ACQUIRE);
-		const struct record_header *record = (const struct record_header *)(start + BPF_RINGBUF_HDR_SZ);
+		const struct bpf_record_header *record = (const struct bpf_record_header *)(start + BPF_RINGBUF_HDR_SZ);
 		if (length & BPF_RINGBUF_BUSY_BIT)
 			break;
 		unsigned long next = position + ALIGN_UP((length & ~BPF_RINGBUF_DISCARD_BIT) + BPF_RINGBUF_HDR_SZ, 8);

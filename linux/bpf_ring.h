@@ -14,7 +14,7 @@ struct bpf_ring {
 };
 
 // The record lasts for the call.
-typedef void bpf_record_handler(void *context, const struct record_header *record);
+typedef void bpf_record_handler(void *context, const struct bpf_record_header *record);
 
 // Takes over fd, even when it fails.
 MUST_CHECK int bpf_ring_open(struct bpf_ring *ring, int fd, size_t size, struct error *err);

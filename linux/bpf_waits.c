@@ -43,7 +43,7 @@ static int load(struct bpf_waits *waits, const struct bpf_wait_settings *setting
 {
 	struct waits_bpf *skeleton = waits->skeleton = waits_bpf__open();
 	if (!skeleton)
-		return bpf_explain(-errno, "open the BPF programs for waits", err);
+		return bpf_describe_error(-errno, "open the BPF programs for waits", err);
 	struct bpf_targets targets;
 	bpf_programs_share_targets(settings->programs, &targets);
 	skeleton->rodata->recorder_pid_namespace = targets.pid_namespace;
@@ -55,9 +55,9 @@ static int load(struct bpf_waits *waits, const struct bpf_wait_settings *setting
 
 	int rc = bpf_map__reuse_fd(skeleton->maps.targets, targets.map_fd) ?: waits_bpf__load(skeleton);
 	if (rc < 0)
-		return bpf_explain(rc, "load the BPF programs for waits", err);
+		return bpf_describe_error(rc, "load the BPF programs for waits", err);
 	if ((rc = waits_bpf__attach(skeleton)) < 0)
-		return bpf_explain(rc, "attach the BPF programs for waits", err);
+		return bpf_describe_error(rc, "attach the BPF programs for waits", err);
 	return use_probe ? attach_probe(skeleton, err) : 0;
 }
 
@@ -86,15 +86,15 @@ int bpf_waits_list_open(struct bpf_waits *waits, bpf_record_handler *handler, vo
 {
 	CLEANUP(closep) int fd = bpf_iter_create(bpf_link__fd(waits->skeleton->links.list_open_waits));
 	if (fd < 0)
-		return bpf_explain(-errno, "list the threads", err);
+		return bpf_describe_error(-errno, "list the threads", err);
 	CLEANUP(buffer_free) struct buffer bytes = { 0 };
 	for (ssize_t got; (got = read(fd, buffer_reserve(&bytes, LIST_CHUNK_SIZE), LIST_CHUNK_SIZE));) {
 		if (got < 0 && errno != EAGAIN && errno != EINTR)
-			return bpf_explain(-errno, "list the threads", err);
+			return bpf_describe_error(-errno, "list the threads", err);
 		bytes.size += MAX(got, 0);
 		size_t done = 0;
 		for (; bytes.size - done >= sizeof(struct open_wait_record); done += sizeof(struct open_wait_record))
-			handler(context, (const struct record_header *)(bytes.data + done));
+			handler(context, (const struct bpf_record_header *)(bytes.data + done));
 		buffer_consume(&bytes, done);
 	}
 	return 0;

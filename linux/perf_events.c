@@ -43,7 +43,7 @@ struct perf_event_attr perf_attr_cpu_clock(uint64_t period_ns)
 	return attr;
 }
 
-static int explain_refusal(int code, const struct perf_scope *scope, const char *what, struct error *err)
+static int describe_refusal(int code, const struct perf_scope *scope, const char *what, struct error *err)
 {
 	long paranoid = file_read_number("/proc/sys/kernel/perf_event_paranoid", 2);
 	// Debian's kernels add this level, and start at it.
@@ -72,10 +72,10 @@ static int explain_refusal(int code, const struct perf_scope *scope, const char 
 	return code;
 }
 
-static int explain(int code, const struct perf_scope *scope, const char *what, struct error *err)
+static int describe_open_error(int code, const struct perf_scope *scope, const char *what, struct error *err)
 {
 	if (code == -EACCES || code == -EPERM)
-		return explain_refusal(code, scope, what, err);
+		return describe_refusal(code, scope, what, err);
 	error_say(err, ERROR_MACHINE, code, "cannot open %s: %s", what, strerror(-code));
 	if (code == -EMFILE)
 		error_advise(err, "Raise the limit on open files (ulimit -n).");
@@ -108,7 +108,7 @@ int perf_fds_open(struct perf_fds *fds, const struct perf_event_attr *attr, cons
 			if (fd >= 0)
 				*ARRAY_PUSH(fds->items, fds->count, fds->capacity) = (struct perf_fd){ fd, cpu };
 			else if (fd != -ENODEV && fd != -ESRCH)
-				return explain(fd, scope, what, err);
+				return describe_open_error(fd, scope, what, err);
 		}
 	}
 	return 0;
@@ -150,7 +150,7 @@ static void close_between(unsigned first, unsigned end)
 }
 
 // A process that exits gives up its memory first and its descriptors afterwards.
-static _Noreturn void outlast_parent(const struct perf_fds *sorted, int closed_fd, int parent_end)
+static _Noreturn void close_after_parent(const struct perf_fds *sorted, int closed_fd, int parent_end)
 {
 	prctl(PR_SET_NAME, "rec-trace close");
 	close(parent_end);
@@ -170,7 +170,7 @@ void perf_fds_close_in_background(struct perf_fds *fds)
 	if (fds->count && pipe2(ends, O_CLOEXEC) == 0) {
 		qsort(fds->items, fds->count, sizeof(*fds->items), compare_fds);
 		if (fork() == 0)
-			outlast_parent(fds, ends[0], ends[1]);
+			close_after_parent(fds, ends[0], ends[1]);
 	}
 	perf_fds_close(fds);
 	closep(&ends[0]);

@@ -13,7 +13,7 @@
 #define SAMPLE_TIME_OFFSET 16  // After the identifier, pid and tid.
 #define TRAILER_TIME_OFFSET 16 // Other records end in pid, tid, time and identifier.
 
-struct ring {
+struct perf_ring {
 	unsigned cpu;
 	int fd;
 	struct perf_event_mmap_page *control;
@@ -25,11 +25,11 @@ struct perf_rings {
 	size_t size, page_size;
 	struct perf_fds owners; // Dummy events: an event can be redirected only to a ring that exists.
 	struct perf_fds events;
-	struct ring *rings;
+	struct perf_ring *rings;
 	size_t count;
 	uint64_t reported_lost, final_lost; // By records in the rings, and by the events themselves.
 	uint64_t counted_lost;
-	uint8_t joined[MAX_RECORD_SIZE]; // A record that wraps.
+	uint8_t wrapped_record[MAX_RECORD_SIZE]; // A record that wraps.
 };
 
 size_t perf_rings_allowance(size_t cpu_count)
@@ -61,7 +61,7 @@ void perf_rings_destroy(struct perf_rings *rings)
 
 DEFINE_CLEANUP(struct perf_rings, perf_rings_destroy)
 
-static const struct ring *ring_of(const struct perf_rings *rings, unsigned cpu)
+static const struct perf_ring *ring_of(const struct perf_rings *rings, unsigned cpu)
 {
 	for (size_t i = 0; i < rings->count; i++)
 		if (rings->rings[i].cpu == cpu)
@@ -86,7 +86,7 @@ static int open_rings(struct perf_rings *rings, struct error *err)
 		if (memory == MAP_FAILED)
 			return errno == EPERM || errno == ENOMEM ? -ENOBUFS
 								 : error_set(err, -errno, "cannot map a perf ring");
-		rings->rings[rings->count++] = (struct ring){ owner->cpu, owner->fd, memory, 0 };
+		rings->rings[rings->count++] = (struct perf_ring){ owner->cpu, owner->fd, memory, 0 };
 	}
 	return rc;
 }
@@ -98,18 +98,18 @@ int perf_rings_create(const struct perf_scope *scope, size_t ring_size, int wake
 	rings->scope = scope;
 	rings->page_size = sysconf(_SC_PAGESIZE);
 	rings->rings = xcalloc(scope->cpus->count, sizeof(*rings->rings));
-	size_t least = MAX(MIN_RING_SIZE, rings->page_size);
-	for (rings->size = least; rings->size <= ring_size / 2;)
+	size_t min_size = MAX(MIN_RING_SIZE, rings->page_size);
+	for (rings->size = min_size; rings->size <= ring_size / 2;)
 		rings->size *= 2;
 
 	int rc;
-	while ((rc = open_rings(rings, err)) == -ENOBUFS && rings->size > least) {
+	while ((rc = open_rings(rings, err)) == -ENOBUFS && rings->size > min_size) {
 		close_rings(rings);
 		rings->size /= 2;
 	}
 	if (rc == -ENOBUFS) {
 		error_say(err, ERROR_MACHINE, rc, "the limit on locked memory leaves no room for perf rings of %zu KB",
-			  least / 1024);
+			  min_size / 1024);
 		error_advise(err, "Raise it (ulimit -l, or kernel.perf_event_mlock_kb), or grant CAP_IPC_LOCK.");
 	}
 	if (rc < 0)
@@ -124,7 +124,7 @@ int perf_rings_create(const struct perf_scope *scope, size_t ring_size, int wake
 int perf_rings_attach(struct perf_rings *rings, const struct perf_fds *fds, const char *what, struct error *err)
 {
 	for (size_t i = 0; i < fds->count; i++) {
-		const struct ring *ring = ring_of(rings, fds->items[i].cpu);
+		const struct perf_ring *ring = ring_of(rings, fds->items[i].cpu);
 		if (ring && ioctl(fds->items[i].fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
 			return error_set(err, -errno, "cannot direct %s to a ring", what);
 	}
@@ -153,7 +153,7 @@ void perf_rings_enable(struct perf_rings *rings, bool enabled)
 	rings->final_lost = enabled ? 0 : perf_fds_read_lost(&rings->events);
 }
 
-static struct perf_record record_at(struct perf_rings *rings, const struct ring *ring, uint64_t position)
+static struct perf_record record_at(struct perf_rings *rings, const struct perf_ring *ring, uint64_t position)
 {
 	const uint8_t *data = (const uint8_t *)ring->control + rings->page_size;
 	size_t offset = position & (rings->size - 1), to_end = rings->size - offset;
@@ -161,8 +161,8 @@ static struct perf_record record_at(struct perf_rings *rings, const struct ring 
 	memcpy(&record.header, data + offset, sizeof(record.header));
 	const uint8_t *bytes = data + offset;
 	if (record.header.size > to_end) {
-		memcpy(mempcpy(rings->joined, bytes, to_end), data, record.header.size - to_end);
-		bytes = rings->joined;
+		memcpy(mempcpy(rings->wrapped_record, bytes, to_end), data, record.header.size - to_end);
+		bytes = rings->wrapped_record;
 	}
 	record.body = cursor_at(cursor_over(bytes, record.header.size), sizeof(record.header));
 	struct cursor time = cursor_at(record.body, record.header.type == PERF_RECORD_SAMPLE
@@ -172,7 +172,7 @@ static struct perf_record record_at(struct perf_rings *rings, const struct ring 
 	return record;
 }
 
-static void drain_ring(struct perf_rings *rings, const struct ring *ring, uint64_t until_ns,
+static void drain_ring(struct perf_rings *rings, const struct perf_ring *ring, uint64_t until_ns,
 		       perf_record_handler *handler, void *context)
 {
 	// Acquire: every record before head is completely written.
@@ -192,7 +192,7 @@ static void drain_ring(struct perf_rings *rings, const struct ring *ring, uint64
 	}
 }
 
-static uint64_t take_lost(struct perf_rings *rings)
+static uint64_t count_new_losses(struct perf_rings *rings)
 {
 	uint64_t before = rings->counted_lost;
 	rings->counted_lost = MAX(before, MAX(rings->reported_lost, rings->final_lost));
@@ -203,10 +203,10 @@ uint64_t perf_rings_drain(struct perf_rings *rings, uint64_t until_ns, perf_reco
 {
 	for (size_t i = 0; i < rings->count; i++)
 		drain_ring(rings, &rings->rings[i], until_ns, handler, context);
-	return take_lost(rings);
+	return count_new_losses(rings);
 }
 
-static uint64_t next_time_ns(struct perf_rings *rings, const struct ring *ring)
+static uint64_t next_time_ns(struct perf_rings *rings, const struct perf_ring *ring)
 {
 	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE), tail = ring->control->data_tail;
 	return tail < head ? record_at(rings, ring, tail).time_ns : UINT64_MAX;
@@ -219,16 +219,16 @@ uint64_t perf_rings_drain_in_order(struct perf_rings *rings, uint64_t until_ns, 
 		rings->rings[i].next_ns = next_time_ns(rings, &rings->rings[i]);
 	for (;;) {
 		// The ring with the earliest record is drained up to the earliest of any other.
-		struct ring *first = NULL;
+		struct perf_ring *first = NULL;
 		uint64_t limit_ns = until_ns;
-		for (struct ring *ring = rings->rings; ring < rings->rings + rings->count; ring++) {
+		for (struct perf_ring *ring = rings->rings; ring < rings->rings + rings->count; ring++) {
 			if (first)
 				limit_ns = MIN(limit_ns, MAX(first->next_ns, ring->next_ns));
 			if (!first || ring->next_ns < first->next_ns)
 				first = ring;
 		}
 		if (!first || first->next_ns > until_ns || first->next_ns == UINT64_MAX)
-			return take_lost(rings);
+			return count_new_losses(rings);
 		drain_ring(rings, first, limit_ns, handler, context);
 		first->next_ns = next_time_ns(rings, first);
 	}

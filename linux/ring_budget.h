@@ -17,7 +17,7 @@ struct ring_budget {
 	struct ring_share {
 		size_t count; // One for each CPU, or 0 if the recording has none.
 		size_t size;  // Of each.
-	} of[RING_USE_COUNT];
+	} shares[RING_USE_COUNT];
 };
 
 // Makes each size a power of two, and halves the largest until all fit. Returns their sum, which is above the total

@@ -4,14 +4,14 @@
 #pragma once
 #include "linux/bpf_programs.h"
 
-#define PACE_QUICK_MS 20
-#define PACE_CALM_MS 100
+#define PACE_FAST_MS 20
+#define PACE_SLOW_MS 100
 
-struct pace {
+struct round_pace {
 	bool calm;
 	uint64_t counted_ns, counted_jobs;
 };
 
 // After each round. job_count is how many jobs there have been. Without BPF, which wakes the recorder for a new
 // task, the pace stays quick.
-int pace_interval_ms(struct pace *pace, struct bpf_programs *bpf, uint64_t now_ns, uint64_t job_count);
+int pace_interval_ms(struct round_pace *pace, struct bpf_programs *bpf, uint64_t now_ns, uint64_t job_count);

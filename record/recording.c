@@ -45,7 +45,7 @@ struct recording {
 	struct utsname machine;
 	struct nettrace_key_value keys[HEADER_KEY_COUNT];
 	struct tally tally;
-	struct pace pace;
+	struct round_pace pace;
 	uint64_t start_ns, running_ns;
 };
 
@@ -58,7 +58,7 @@ static void process_started(void *context, struct process *process, const struct
 static void process_ended(void *context, struct process *process)
 {
 	struct recording *recording = context;
-	targets_note_end(&recording->targets, process);
+	targets_mark_ended(&recording->targets, process);
 	if (process->selected && recording->context.dotnet)
 		dotnet_hint(recording->context.dotnet, process->pid, HINT_GONE);
 }
@@ -74,7 +74,7 @@ static int check_proc(struct error *err)
 }
 
 // Each CPU takes several descriptors, and each file of code one. A busy machine must not starve the rings' reader.
-static void claim_resources(void)
+static void raise_limits_and_priority(void)
 {
 	struct rlimit files;
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
@@ -229,7 +229,7 @@ static int start_sinks(struct recording *recording, struct error *err)
 
 int recording_start(struct recording *recording, struct error *err)
 {
-	claim_resources();
+	raise_limits_and_priority();
 	int rc = create_sources(recording, err);
 	if (rc < 0)
 		return rc;
@@ -312,7 +312,7 @@ int recording_interval_ms(struct recording *recording)
 		return START_POLL_MS;
 	// BPF knows nothing of a process that enters a cgroup, and someone who watches wants lines as they come.
 	if (recording->live || recording->targets.groups.size)
-		return PACE_QUICK_MS;
+		return PACE_FAST_MS;
 	const struct model *model = pipeline_model(recording->context.pipeline);
 	int interval_ms =
 		pace_interval_ms(&recording->pace, recording->kernel.bpf, model->now_ns, jobs_count(model->jobs));

@@ -17,7 +17,7 @@
 #include "record/recording.h"
 
 #define MAX_CAPTURED_BYTES (256 << 20)
-#define ROUND_NS (PACE_QUICK_MS * NS_PER_MS)
+#define ROUND_NS (PACE_FAST_MS * NS_PER_MS)
 #define SETTLE_NS (2 * NS_PER_S) // Longer than the merge's window.
 #define OWN_ARGUMENTS 3
 
@@ -75,12 +75,12 @@ static void capture(struct recording *recording)
 	for (enum recording_state state; (state = recording_advance(recording)) != RECORDING_OVER;) {
 		if (state == RECORDING_RUNNING && !announced)
 			announced = fputs("Recording started\n", stderr) >= 0;
-		poll(&(struct pollfd){ recording_fd(recording), POLLIN, 0 }, 1, PACE_QUICK_MS);
+		poll(&(struct pollfd){ recording_fd(recording), POLLIN, 0 }, 1, PACE_FAST_MS);
 	}
 	tape.closed = true;
 	for (uint64_t end_ns = real_now_ns() + SETTLE_NS; real_now_ns() < end_ns;) {
 		recording_advance(recording);
-		poll(NULL, 0, PACE_QUICK_MS);
+		poll(NULL, 0, PACE_FAST_MS);
 	}
 }
 

@@ -15,14 +15,14 @@
 #define SUFFIX ".nettrace"
 #define RECENT_NS (2 * NS_PER_S)
 
-struct wish {
+struct dump_request {
 	char *reason; // NULL if no such dump is due.
 	uint64_t due_ns;
 };
 
-struct trigger_account {
+struct trigger_stats {
 	struct hold_off hold_off;
-	uint64_t held_count;
+	uint64_t held_off_count;
 	bool is_marked; // The history has a firing from after the last dump.
 };
 
@@ -37,15 +37,15 @@ struct flight {
 	struct history history;
 	uint64_t from_ns, to_ns; // The history is complete between these.
 
-	struct wish triggered, asked; // Apart, so that SIGUSR2 neither waits for --after nor cuts it short.
-	unsigned firing_count;	      // Of the dump that is due.
-	struct trigger_account *accounts;
+	struct dump_request triggered, manual; // Apart, so that SIGUSR2 neither waits for --after nor cuts it short.
+	unsigned firing_count;		       // Of the dump that is due.
+	struct trigger_stats *stats;
 	uint64_t triggered_end_ns; // Of the last dump that a trigger caused.
 	struct dump dump;
 	char *dump_path; // While one is being written.
 	unsigned dump_count;
 	int failure;
-	struct error failure_words;
+	struct error failure_error;
 };
 
 static bool has_dumps_left(const struct flight *flight)
@@ -53,20 +53,20 @@ static bool has_dumps_left(const struct flight *flight)
 	return !flight->settings->max_dumps || flight->dump_count < flight->settings->max_dumps;
 }
 
-static void want_dump(struct wish *wish, uint64_t due_ns, char *reason)
+static void request_dump(struct dump_request *request, uint64_t due_ns, char *reason)
 {
-	if (wish->reason)
+	if (request->reason)
 		free(reason);
 	else
-		*wish = (struct wish){ reason, due_ns };
+		*request = (struct dump_request){ reason, due_ns };
 }
 
 // The one that is due first, or NULL.
-static struct wish *next_wish(struct flight *flight)
+static struct dump_request *next_request(struct flight *flight)
 {
-	struct wish *triggered = &flight->triggered, *asked = &flight->asked;
-	struct wish *first =
-		triggered->reason && (!asked->reason || triggered->due_ns <= asked->due_ns) ? triggered : asked;
+	struct dump_request *triggered = &flight->triggered, *manual = &flight->manual;
+	struct dump_request *first =
+		triggered->reason && (!manual->reason || triggered->due_ns <= manual->due_ns) ? triggered : manual;
 	return first->reason && has_dumps_left(flight) ? first : NULL;
 }
 
@@ -92,27 +92,27 @@ static void fire(void *context, const struct firing *firing)
 {
 	struct flight *flight = context;
 	const struct flight_settings *settings = flight->settings;
-	struct trigger_account *account = &flight->accounts[firing->trigger - settings->triggers];
+	struct trigger_stats *stats = &flight->stats[firing->trigger - settings->triggers];
 	uint64_t time_ns = MAX(firing->time_ns, flight->to_ns);
-	bool admitted = hold_off_admit(&account->hold_off, firing->trigger->kind, time_ns,
+	bool admitted = hold_off_admit(&stats->hold_off, firing->trigger->kind, time_ns,
 				       settings->ring_ns ?: SIZED_RING_QUIET_NS, flight->triggered_end_ns);
-	bool held = !admitted && !flight->triggered.reason;
-	account->held_count += held;
-	if ((!held && flight->firing_count++ < MAX_FIRINGS_PER_DUMP) || admitted || !account->is_marked)
+	bool held_off = !admitted && !flight->triggered.reason;
+	stats->held_off_count += held_off;
+	if ((!held_off && flight->firing_count++ < MAX_FIRINGS_PER_DUMP) || admitted || !stats->is_marked)
 		add_trigger_event(flight, firing);
-	account->is_marked = true;
-	if (held || flight->triggered.reason)
+	stats->is_marked = true;
+	if (held_off || flight->triggered.reason)
 		return;
 	const struct process *process = firing->thread ? firing->thread->process : NULL;
 	CLEANUP(freep)
 	char *who = process ? xasprintf(" in %s (%d)", basename(process->program ?: "?"), process->pid) : xstrdup("");
-	want_dump(&flight->triggered, time_ns + settings->after_ns,
-		  xasprintf("%s fired%s: %s", firing->trigger->text, who, firing->detail));
+	request_dump(&flight->triggered, time_ns + settings->after_ns,
+		     xasprintf("%s fired%s: %s", firing->trigger->text, who, firing->detail));
 }
 
-static void ask_for_dump(struct output *output, uint64_t time_ns)
+static void request_manual_dump(struct output *output, uint64_t time_ns)
 {
-	want_dump(&((struct flight *)output)->asked, time_ns, xstrdup("SIGUSR2"));
+	request_dump(&((struct flight *)output)->manual, time_ns, xstrdup("SIGUSR2"));
 }
 
 // Drops what is too old or too much for a ring that ends at that time, but nothing that a dump has yet to write.
@@ -144,22 +144,22 @@ static char *path_of_dump(const char *first, unsigned number)
 }
 
 // It also fulfils the other wish, if that is due by its end.
-static void begin_dump(struct flight *flight, const struct wish *wish, uint64_t end_ns)
+static void begin_dump(struct flight *flight, const struct dump_request *request, uint64_t end_ns)
 {
 	trim(flight, end_ns);
 	struct encoder_settings settings = flight->encoder;
 	settings.start_ns = MIN(flight->from_ns, end_ns);
 	flight->dump_path = path_of_dump(flight->summary->path, ++flight->dump_count);
-	dump_begin(&flight->dump, flight->dump_path, &settings, &flight->history, end_ns, wish->reason);
-	if (flight->asked.due_ns <= end_ns)
-		free(TAKE(flight->asked.reason));
+	dump_begin(&flight->dump, flight->dump_path, &settings, &flight->history, end_ns, request->reason);
+	if (flight->manual.due_ns <= end_ns)
+		free(TAKE(flight->manual.reason));
 	if (flight->triggered.reason && flight->triggered.due_ns <= end_ns) {
 		free(TAKE(flight->triggered.reason));
 		flight->triggered_end_ns = end_ns;
 		flight->firing_count = 0;
 	}
 	for (size_t i = 0; i < flight->settings->trigger_count; i++)
-		flight->accounts[i].is_marked = false;
+		flight->stats[i].is_marked = false;
 }
 
 // A dump that fails does not end the recording: there may be room for the next.
@@ -172,7 +172,7 @@ static void end_dump(struct flight *flight)
 	if (rc < 0) {
 		report.failure = xstrdup(err.cause);
 		flight->failure = rc;
-		flight->failure_words = err;
+		flight->failure_error = err;
 	}
 	summary->bytes += report.bytes;
 	*ARRAY_PUSH(summary->dumps, summary->dump_count, summary->dump_capacity) = report;
@@ -184,13 +184,13 @@ static void advance(struct flight *flight, uint64_t time_ns)
 {
 	watch_advance(flight->watch, time_ns);
 	flight->to_ns = MAX(flight->to_ns, time_ns);
-	const struct wish *wish = next_wish(flight);
-	if (wish && flight->dump_path) {
+	const struct dump_request *request = next_request(flight);
+	if (request && flight->dump_path) {
 		// Behind a dump that is still being written, the next one takes in all that has happened meanwhile.
 		flight->triggered.due_ns = MAX(flight->triggered.due_ns, flight->to_ns);
-		flight->asked.due_ns = MAX(flight->asked.due_ns, flight->to_ns);
-	} else if (wish && wish->due_ns < time_ns) {
-		begin_dump(flight, wish, wish->due_ns);
+		flight->manual.due_ns = MAX(flight->manual.due_ns, flight->to_ns);
+	} else if (request && request->due_ns < time_ns) {
+		begin_dump(flight, request, request->due_ns);
 	}
 }
 
@@ -234,7 +234,7 @@ static int start(struct output *output, const struct encoder_settings *settings,
 static void note_held_firings(const struct flight *flight)
 {
 	for (size_t i = 0; i < flight->settings->trigger_count; i++) {
-		uint64_t count = flight->accounts[i].held_count;
+		uint64_t count = flight->stats[i].held_off_count;
 		if (count)
 			gaps_add(&flight->summary->gaps, &(struct gap){ .kind = GAP_TRIGGER_HELD_OFF,
 									.subject = flight->settings->triggers[i].text,
@@ -247,21 +247,21 @@ static int finish(struct output *output, uint64_t end_ns, struct error *err)
 	struct flight *flight = (struct flight *)output;
 	end_ns = MAX(end_ns, flight->to_ns);
 	// A dump that began among the last events holds nearly all that another would.
-	bool just_dumped = flight->dump_path && flight->dump.end_ns + RECENT_NS > end_ns && !next_wish(flight);
+	bool just_dumped = flight->dump_path && flight->dump.end_ns + RECENT_NS > end_ns && !next_request(flight);
 	if (just_dumped && flight->dump.encoder)
 		flight->dump.end_ns = end_ns;
 	else
-		want_dump(&flight->asked, end_ns, xstrdup(flight->summary->stop_reason));
+		request_dump(&flight->manual, end_ns, xstrdup(flight->summary->stop_reason));
 	if (flight->dump_path)
 		end_dump(flight);
-	if (next_wish(flight)) {
-		begin_dump(flight, flight->triggered.reason ? &flight->triggered : &flight->asked, end_ns);
+	if (next_request(flight)) {
+		begin_dump(flight, flight->triggered.reason ? &flight->triggered : &flight->manual, end_ns);
 		end_dump(flight);
 	}
 	note_held_firings(flight);
 	watch_explain_silence(flight->watch, &flight->summary->gaps);
 	if (flight->failure)
-		*err = flight->failure_words;
+		*err = flight->failure_error;
 	return flight->failure;
 }
 
@@ -273,8 +273,8 @@ static void destroy(struct output *output)
 	history_free(&flight->history);
 	watch_destroy(flight->watch);
 	free(flight->triggered.reason);
-	free(flight->asked.reason);
-	free(flight->accounts);
+	free(flight->manual.reason);
+	free(flight->stats);
 	free(flight);
 }
 
@@ -301,12 +301,12 @@ int flight_create(const struct flight_settings *settings, struct event_types *ty
 	struct flight *flight = xcalloc(1, sizeof(*flight));
 	flight->output = (struct output){ .sink = { .put = put, .tick = tick },
 					  .start = start,
-					  .dump = ask_for_dump,
+					  .dump = request_manual_dump,
 					  .finish = finish,
 					  .destroy = destroy };
 	flight->settings = settings;
 	flight->summary = summary;
-	flight->accounts = xcalloc(settings->trigger_count, sizeof(*flight->accounts));
+	flight->stats = xcalloc(settings->trigger_count, sizeof(*flight->stats));
 	flight->trigger_type = event_types_add(types, &own_trigger);
 	flight->full_cpu_count = full_cpu_count;
 	summary->is_flight = true;

@@ -34,7 +34,7 @@ void history_add(struct history *history, const struct event *event)
 }
 
 // A cursor stays at the end of a chunk until it moves again, since the next chunk may not be there yet.
-static struct history_cursor settle(struct history_cursor cursor)
+static struct history_cursor skip_chunk_end(struct history_cursor cursor)
 {
 	return cursor.offset < cursor.chunk->size ? cursor
 						  : (struct history_cursor){ cursor.chunk->next, 0, cursor.number };
@@ -44,13 +44,13 @@ const struct event *history_peek(const struct history *history, struct history_c
 {
 	if (cursor.number == history->end_number)
 		return NULL;
-	cursor = settle(cursor);
+	cursor = skip_chunk_end(cursor);
 	return (const struct event *)(cursor.chunk->events + cursor.offset);
 }
 
 void history_advance(struct history_cursor *cursor, const struct event *event)
 {
-	*cursor = settle(*cursor);
+	*cursor = skip_chunk_end(*cursor);
 	cursor->offset += event_size(event);
 	cursor->number++;
 }

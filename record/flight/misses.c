@@ -4,18 +4,18 @@
 
 #define MAX_COMPARED_LENGTH 128 // The names are a traced process's, and comparing takes the product of two lengths.
 
-void misses_free(struct misses *misses)
+void misses_free(struct trigger_misses *misses)
 {
 	free(misses->nearest);
 }
 
-void misses_add_level(struct misses *misses, double level)
+void misses_add_level(struct trigger_misses *misses, double level)
 {
 	misses->count++;
 	misses->highest = MAX(misses->highest, level);
 }
 
-void misses_add_name(struct misses *misses, const struct trigger *trigger, const char *name)
+void misses_add_name(struct trigger_misses *misses, const struct trigger *trigger, const char *name)
 {
 	misses->count++;
 	const char *dot = strrchr(name, '.');
@@ -32,7 +32,7 @@ void misses_add_name(struct misses *misses, const struct trigger *trigger, const
 	misses->distance = nearest.distance;
 }
 
-static enum gap_kind likely_cause(const struct misses *misses, const struct trigger *trigger)
+static enum gap_kind likely_cause(const struct trigger_misses *misses, const struct trigger *trigger)
 {
 	switch (trigger->kind) {
 	case TRIGGER_GC_PAUSE:
@@ -55,7 +55,7 @@ static enum gap_kind likely_cause(const struct misses *misses, const struct trig
 	return GAP_TRIGGER_SAW_NO_OOM;
 }
 
-void misses_explain(const struct misses *misses, const struct trigger *trigger, struct gaps *gaps)
+void misses_explain(const struct trigger_misses *misses, const struct trigger *trigger, struct gaps *gaps)
 {
 	gaps_add(gaps, &(struct gap){ .kind = likely_cause(misses, trigger),
 				      .subject = trigger->text,

@@ -13,7 +13,7 @@ void trigger_free(struct trigger *trigger)
 	free(trigger->name);
 }
 
-void trigger_place_provider(struct trigger *trigger, const struct provider_list *named)
+void trigger_classify_provider(struct trigger *trigger, const struct provider_list *named)
 {
 	const char *provider = trigger->provider;
 	trigger->is_tracepoint = provider && !provider[strspn(provider, "abcdefghijklmnopqrstuvwxyz0123456789_")] &&
@@ -31,7 +31,7 @@ static void add_event_needs(const struct trigger *trigger, struct buffer *provid
 		buffer_printf(providers, ",*%s", provider);
 }
 
-void trigger_add_needs(const struct trigger *trigger, struct buffer *providers, struct buffer *perf_events)
+void trigger_add_required_events(const struct trigger *trigger, struct buffer *providers, struct buffer *perf_events)
 {
 	if (trigger->kind == TRIGGER_GC_PAUSE)
 		buffer_text(providers, "," PROVIDER_RUNTIME ":0x1:4");
@@ -45,8 +45,8 @@ void trigger_add_needs(const struct trigger *trigger, struct buffer *providers, 
 
 int trigger_check_load(const struct trigger *trigger, bool whole_machine, unsigned cpu_count, struct error *err)
 {
-	unsigned most = whole_machine ? 100 : 100 * cpu_count;
-	if (trigger->kind != TRIGGER_CPU || trigger->threshold < most)
+	unsigned max = whole_machine ? 100 : 100 * cpu_count;
+	if (trigger->kind != TRIGGER_CPU || trigger->threshold < max)
 		return 0;
 	if (whole_machine) {
 		error_say(err, ERROR_INPUT, -ERANGE,
@@ -58,7 +58,7 @@ int trigger_check_load(const struct trigger *trigger, bool whole_machine, unsign
 		error_say(err, ERROR_INPUT, -ERANGE,
 			  "--trigger '%.100s' can never fire: 100 %% is one CPU, and this recording samples %u",
 			  trigger->text, cpu_count);
-		error_advise(err, "Give less than %u, such as 'cpu>%u%%'.", most, most / 10 * 9);
+		error_advise(err, "Give less than %u, such as 'cpu>%u%%'.", max, max / 10 * 9);
 	}
 	return -ERANGE;
 }

@@ -27,9 +27,9 @@ struct trigger {
 
 void trigger_free(struct trigger *trigger);
 // Sets is_tracepoint. `named`: the .NET providers that are recorded anyway.
-void trigger_place_provider(struct trigger *trigger, const struct provider_list *named);
+void trigger_classify_provider(struct trigger *trigger, const struct provider_list *named);
 // Appends what the trigger needs recorded, as for --providers and --perf-events, each after a comma.
-void trigger_add_needs(const struct trigger *trigger, struct buffer *providers, struct buffer *perf_events);
+void trigger_add_required_events(const struct trigger *trigger, struct buffer *providers, struct buffer *perf_events);
 // ERROR_INPUT for a CPU trigger whose load cannot be passed on that many sampled CPUs.
 MUST_CHECK int trigger_check_load(const struct trigger *trigger, bool whole_machine, unsigned cpu_count,
 				  struct error *err);

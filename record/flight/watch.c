@@ -24,7 +24,7 @@ struct trigger_state {
 	bool above;		      // For a CPU trigger, which fires again only after the load has fallen.
 	struct activities activities; // For an activity trigger: those for which it has yet to fire.
 	bool has_fired;
-	struct misses misses;
+	struct trigger_misses misses;
 };
 
 struct watch {

@@ -14,7 +14,7 @@ static pid_t *find_pid(const struct targets *targets, pid_t pid)
 	return NULL;
 }
 
-static void add(struct targets *targets, pid_t pid, const char *name)
+static void add_target(struct targets *targets, pid_t pid, const char *name)
 {
 	if (!find_pid(targets, pid))
 		*ARRAY_PUSH(targets->pids, targets->count, targets->capacity) = pid;
@@ -36,7 +36,7 @@ static int add_pid(struct targets *targets, pid_t pid, struct error *err)
 		error_advise(err, "Record its process with --pid %d.", status.pid);
 		return -ESRCH;
 	}
-	add(targets, pid, status.comm);
+	add_target(targets, pid, status.comm);
 	return 0;
 }
 
@@ -86,7 +86,7 @@ static int add_name(struct targets *targets, const char *name, struct error *err
 			buffer_printf(&list, " --pid %d", found = pids[i]);
 	}
 	if (matches == 1) {
-		add(targets, found, name);
+		add_target(targets, found, name);
 		return 0;
 	}
 	if (matches) {
@@ -119,7 +119,7 @@ static int add_groups(struct targets *targets, const struct buffer *typed, group
 		if (!targets->name)
 			targets->name = xstrndup(basename(path), MAX_GROUP_NAME);
 		for (struct cursor members = cursor_over(pids.data, pids.size); members.left;)
-			add(targets, cursor_u32(&members), "");
+			add_target(targets, cursor_u32(&members), "");
 	}
 	return 0;
 }
@@ -129,7 +129,7 @@ int targets_resolve(struct targets *targets, const struct target_settings *setti
 {
 	*targets = (struct targets){ .follow_children = command_pid };
 	if (command_pid)
-		add(targets, command_pid, basename(settings->command.argv[0]));
+		add_target(targets, command_pid, basename(settings->command.argv[0]));
 	int rc = settings->name ? add_name(targets, settings->name, err) : 0;
 	for (size_t i = 0; rc == 0 && i < settings->pid_count; i++)
 		rc = add_pid(targets, settings->pids[i], err);
@@ -160,7 +160,7 @@ void targets_select(const struct targets *targets, struct process *process, cons
 		targets->machine || listed || (origin && origin->selected && (by_exec || targets->follow_children));
 }
 
-void targets_note_end(struct targets *targets, const struct process *process)
+void targets_mark_ended(struct targets *targets, const struct process *process)
 {
 	pid_t *pid = process->replaced ? NULL : find_pid(targets, process->pid);
 	if (pid) {

@@ -21,7 +21,7 @@ void targets_free(struct targets *targets);
 
 // For the model's news of a process, with `origin` as it gives it.
 void targets_select(const struct targets *targets, struct process *process, const struct process *origin);
-void targets_note_end(struct targets *targets, const struct process *process);
+void targets_mark_ended(struct targets *targets, const struct process *process);
 bool targets_have_ended(const struct targets *targets);
 
 // A new array of the threads that the named processes have now.

@@ -8,9 +8,9 @@ struct bpf_source {
 	struct bpf_programs *programs;
 };
 
-static void take_sample(struct bpf_source *source, const struct capture_record *record)
+static void handle_sample(struct bpf_source *source, const struct capture_record *record)
 {
-	const struct record_header *header = &record->header;
+	const struct bpf_record_header *header = &record->header;
 	struct thread *thread = pipeline_thread(source->pipeline, header->pid, header->tid, header->time_ns);
 	if (!thread)
 		return;
@@ -24,9 +24,9 @@ static void take_sample(struct bpf_source *source, const struct capture_record *
 					    .capture = &capture });
 }
 
-static void take_task_record(struct bpf_source *source, const struct task_record *record)
+static void handle_task_record(struct bpf_source *source, const struct task_record *record)
 {
-	const struct record_header *header = &record->header;
+	const struct bpf_record_header *header = &record->header;
 	struct model *model = pipeline_model(source->pipeline);
 	if (header->type == RECORD_PROCESS_EXIT)
 		model_end(model, header->pid, record->value, header->time_ns);
@@ -35,18 +35,18 @@ static void take_task_record(struct bpf_source *source, const struct task_record
 			(void *)(uintptr_t)header->tid);
 }
 
-static void take(void *context, const struct record_header *header)
+static void handle_record(void *context, const struct bpf_record_header *header)
 {
 	if (header->type == RECORD_SAMPLE)
-		take_sample(context, (const struct capture_record *)header);
+		handle_sample(context, (const struct capture_record *)header);
 	else
-		take_task_record(context, (const struct task_record *)header);
+		handle_task_record(context, (const struct task_record *)header);
 }
 
 static void drain(struct event_source *base, uint64_t until_ns)
 {
 	struct bpf_source *source = (struct bpf_source *)base;
-	uint64_t lost = bpf_programs_drain(source->programs, until_ns, take, source);
+	uint64_t lost = bpf_programs_drain(source->programs, until_ns, handle_record, source);
 	pipeline_add_lost(source->pipeline, SOURCE_CPU, LOST_IN_KERNEL, lost);
 }
 

@@ -17,7 +17,7 @@ static struct process *runtime_process(struct dotnet_source *source, pid_t pid, 
 	return process;
 }
 
-static void take_event(void *context, const struct dotnet_origin *origin, const struct dotnet_event *event)
+static void handle_event(void *context, const struct dotnet_origin *origin, const struct dotnet_event *event)
 {
 	struct dotnet_source *source = context;
 	struct process *process = runtime_process(source, origin->pid, origin->time_ns);
@@ -37,7 +37,7 @@ static void take_event(void *context, const struct dotnet_origin *origin, const 
 					    .capture = origin->frame_count ? &capture : NULL });
 }
 
-static void take_module(void *context, pid_t pid, const struct dotnet_module *module)
+static void handle_module(void *context, pid_t pid, const struct dotnet_module *module)
 {
 	struct dotnet_source *source = context;
 	struct code_names *names = &runtime_process(source, pid, source->model->now_ns)->names;
@@ -52,7 +52,7 @@ static void take_module(void *context, pid_t pid, const struct dotnet_module *mo
 	memcpy(assembly->pdb_signature, module->pdb_signature, GUID_SIZE);
 }
 
-static void take_method(void *context, pid_t pid, const struct dotnet_method *method)
+static void handle_method(void *context, pid_t pid, const struct dotnet_method *method)
 {
 	struct dotnet_source *source = context;
 	struct range range = { method->start, method->start + method->size };
@@ -76,7 +76,7 @@ static void take_method(void *context, pid_t pid, const struct dotnet_method *me
 			  method->change == METHOD_EXISTING ? 0 : method->time_ns);
 }
 
-static void take_il_map(void *context, pid_t pid, const struct dotnet_il_map *map)
+static void handle_il_map(void *context, pid_t pid, const struct dotnet_il_map *map)
 {
 	struct dotnet_source *source = context;
 	struct il_maps *maps = &runtime_process(source, pid, map->time_ns)->names.il_maps;
@@ -86,7 +86,7 @@ static void take_il_map(void *context, pid_t pid, const struct dotnet_il_map *ma
 		il_maps_add_after_load(maps, map->method_id, map->offsets, map->count);
 }
 
-static void take_names(void *context, pid_t pid, enum dotnet_names names, int map_fd)
+static void handle_names(void *context, pid_t pid, enum dotnet_names names, int map_fd)
 {
 	struct dotnet_source *source = context;
 	struct process *process = runtime_process(source, pid, source->model->now_ns);
@@ -100,13 +100,13 @@ static void take_names(void *context, pid_t pid, enum dotnet_names names, int ma
 		perf_map_adopt(process, map_fd);
 }
 
-static void take_lost(void *context, pid_t pid, uint64_t time_ns, uint64_t count)
+static void handle_lost(void *context, pid_t pid, uint64_t time_ns, uint64_t count)
 {
 	(void)pid, (void)time_ns;
 	pipeline_add_lost(((struct dotnet_source *)context)->context->pipeline, SOURCE_STREAM, LOST_IN_RUNTIME, count);
 }
 
-static void take_gap(void *context, const struct gap *gap)
+static void handle_gap(void *context, const struct gap *gap)
 {
 	gaps_add(&((struct dotnet_source *)context)->context->summary->gaps, gap);
 }
@@ -120,7 +120,7 @@ static void drain(struct event_source *base, uint64_t until_ns)
 {
 	(void)until_ns;
 	static const struct dotnet_handlers handlers = {
-		take_event, take_module, take_method, take_il_map, take_names, take_lost, take_gap,
+		handle_event, handle_module, handle_method, handle_il_map, handle_names, handle_lost, handle_gap,
 	};
 	dotnet_poll(dotnet_of(base), &handlers, base);
 }

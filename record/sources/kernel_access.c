@@ -64,8 +64,8 @@ static int choose_scope(struct kernel_access *access, const struct record_settin
 	return 0;
 }
 
-static struct ring_budget wish_for_rings(const struct kernel_access *access, const struct record_settings *settings,
-					 bool with_bpf)
+static struct ring_budget wanted_ring_sizes(const struct kernel_access *access, const struct record_settings *settings,
+					    bool with_bpf)
 {
 	size_t cpus = access->online.count, asked = settings->buffer_mb * MB / cpus;
 	size_t each = MIN(asked, MAX_RING_SIZE) ?: MIN(DEFAULT_RING_SIZE, MAX(DEFAULT_TOTAL_SIZE / cpus / 2, MB));
@@ -75,7 +75,7 @@ static struct ring_budget wish_for_rings(const struct kernel_access *access, con
 	unsigned sources = settings->kernel_sources;
 	return (struct ring_budget){
 		.fixed_size = with_bpf ? TASK_RING_SIZE : 0,
-		.of = {
+		.shares = {
 			[RING_KERNEL_EVENTS] = { settings_want_kernel_events(settings) ? cpus : 0, events },
 			[RING_USER_EVENTS] = { access->wants_user_events ? cpus : 0, each },
 			// Without BPF, each wait takes a whole window of the stack.
@@ -90,14 +90,14 @@ static struct ring_budget wish_for_rings(const struct kernel_access *access, con
 static size_t share_memory(struct kernel_access *access, const struct record_settings *settings, size_t total,
 			   bool with_bpf)
 {
-	struct ring_budget budget = wish_for_rings(access, settings, with_bpf);
+	struct ring_budget budget = wanted_ring_sizes(access, settings, with_bpf);
 	size_t sum = ring_budget_fit(&budget, total), allowance = perf_rings_allowance(access->online.count);
-	access->bpf_ring_size = budget.of[RING_SAMPLES].size;
-	access->wait_ring_size = budget.of[RING_WAITS].size;
-	access->process_ring_size = MIN(budget.of[RING_PROCESSES].size, allowance / 8);
-	access->event_ring_size = MIN(budget.of[RING_KERNEL_EVENTS].size, allowance / 4);
-	access->user_event_ring_size = MIN(budget.of[RING_USER_EVENTS].size, allowance / 4);
-	access->sample_ring_size = MIN(budget.of[RING_SAMPLES].size, allowance / 2);
+	access->bpf_ring_size = budget.shares[RING_SAMPLES].size;
+	access->wait_ring_size = budget.shares[RING_WAITS].size;
+	access->process_ring_size = MIN(budget.shares[RING_PROCESSES].size, allowance / 8);
+	access->event_ring_size = MIN(budget.shares[RING_KERNEL_EVENTS].size, allowance / 4);
+	access->user_event_ring_size = MIN(budget.shares[RING_USER_EVENTS].size, allowance / 4);
+	access->sample_ring_size = MIN(budget.shares[RING_SAMPLES].size, allowance / 2);
 	return sum;
 }
 

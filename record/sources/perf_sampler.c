@@ -12,7 +12,7 @@ struct perf_sampler {
 	struct perf_rings *rings;
 };
 
-static void take(void *context, const struct perf_record *record)
+static void handle_record(void *context, const struct perf_record *record)
 {
 	const struct source_context *recording = ((struct perf_sampler *)context)->context;
 	struct perf_sample sample;
@@ -32,7 +32,7 @@ static void take(void *context, const struct perf_record *record)
 static void drain(struct event_source *base, uint64_t until_ns)
 {
 	struct perf_sampler *sampler = (struct perf_sampler *)base;
-	uint64_t lost = perf_rings_drain(sampler->rings, until_ns, take, sampler);
+	uint64_t lost = perf_rings_drain(sampler->rings, until_ns, handle_record, sampler);
 	pipeline_add_lost(sampler->context->pipeline, SOURCE_CPU, LOST_IN_KERNEL, lost);
 }
 

@@ -11,7 +11,7 @@
 #define RESCAN_INTERVAL_NS (250 * NS_PER_MS)
 
 // A record of this round. A process moves between CPUs, so the rings' records are sorted before they are applied.
-struct held {
+struct pending_record {
 	uint64_t time_ns;
 	size_t offset;
 	struct perf_event_header header;
@@ -23,61 +23,61 @@ struct process_source {
 	struct model *model;
 	struct perf_rings *rings; // NULL without perf_event: /proc is then read again and again.
 	uint64_t rescanned_ns;
-	struct held *held;
+	struct pending_record *pending;
 	size_t count, capacity;
 	struct buffer bodies;
 };
 
-static void hold(void *context, const struct perf_record *record)
+static void queue_record(void *context, const struct perf_record *record)
 {
 	struct process_source *source = context;
-	*ARRAY_PUSH(source->held, source->count, source->capacity) =
-		(struct held){ record->time_ns, source->bodies.size, record->header };
+	*ARRAY_PUSH(source->pending, source->count, source->capacity) =
+		(struct pending_record){ record->time_ns, source->bodies.size, record->header };
 	buffer_put(&source->bodies, record->body.pos, record->body.left);
 }
 
-static int compare_held(const void *left, const void *right)
+static int compare_pending(const void *left, const void *right)
 {
-	const struct held *a = left, *b = right;
+	const struct pending_record *a = left, *b = right;
 	if (a->time_ns != b->time_ns)
 		return a->time_ns < b->time_ns ? -1 : 1;
 	return a->offset < b->offset ? -1 : 1;
 }
 
-static void hint(const struct process_source *source, pid_t pid, uint64_t time_ns, enum dotnet_hint what)
+static void hint_dotnet(const struct process_source *source, pid_t pid, uint64_t time_ns, enum dotnet_hint what)
 {
 	if (source->context->dotnet && model_process(source->model, pid, time_ns)->selected)
 		dotnet_hint(source->context->dotnet, pid, what);
 }
 
-static void apply_task(struct process_source *source, const struct held *held, struct cursor *body)
+static void apply_task(struct process_source *source, const struct pending_record *pending, struct cursor *body)
 {
 	pid_t pid = cursor_u32(body), parent_pid = cursor_u32(body), tid = cursor_u32(body),
 	      parent_tid = cursor_u32(body);
 	if (body->overrun || pid <= 0)
 		return;
-	if (held->header.type == PERF_RECORD_EXIT) {
-		model_exit(source->model, pid, tid, held->time_ns);
+	if (pending->header.type == PERF_RECORD_EXIT) {
+		model_exit(source->model, pid, tid, pending->time_ns);
 		return;
 	}
-	model_fork(source->model, pid, tid, parent_pid, parent_tid, held->time_ns);
+	model_fork(source->model, pid, tid, parent_pid, parent_tid, pending->time_ns);
 	if (pid != tid)
-		hint(source, pid, held->time_ns, HINT_NEW_THREAD);
+		hint_dotnet(source, pid, pending->time_ns, HINT_NEW_THREAD);
 }
 
-static void apply_name(struct process_source *source, const struct held *held, struct cursor *body)
+static void apply_name(struct process_source *source, const struct pending_record *pending, struct cursor *body)
 {
 	pid_t pid = cursor_u32(body), tid = cursor_u32(body);
 	const char *name = cursor_string(body);
 	if (body->overrun || pid <= 0)
 		return;
-	if (held->header.misc & PERF_RECORD_MISC_COMM_EXEC)
-		model_exec(source->model, pid, name, held->time_ns);
+	if (pending->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+		model_exec(source->model, pid, name, pending->time_ns);
 	else
-		model_rename(source->model, pid, tid, name, held->time_ns);
+		model_rename(source->model, pid, tid, name, pending->time_ns);
 }
 
-static void apply_mapping(struct process_source *source, const struct held *held, struct cursor *body)
+static void apply_mapping(struct process_source *source, const struct pending_record *pending, struct cursor *body)
 {
 	pid_t pid = cursor_u32(body);
 	cursor_u32(body); // The thread.
@@ -93,28 +93,28 @@ static void apply_mapping(struct process_source *source, const struct held *held
 	if (body->overrun || pid <= 0 || !mapping.executable || mapping.end <= mapping.start)
 		return;
 	// Some kernels put a build id in place of the inode whenever another tool has asked for that.
-	if (held->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		model_process(source->model, pid, held->time_ns)->needs_scan = true;
+	if (pending->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+		model_process(source->model, pid, pending->time_ns)->needs_scan = true;
 		return;
 	}
-	model_map(source->model, pid, &mapping, held->time_ns);
+	model_map(source->model, pid, &mapping, pending->time_ns);
 	if (strstr(mapping.path, "/System.Private.CoreLib.dll"))
-		hint(source, pid, held->time_ns, HINT_CORELIB_MAPPED);
+		hint_dotnet(source, pid, pending->time_ns, HINT_CORELIB_MAPPED);
 }
 
-static void apply_held(struct process_source *source)
+static void apply_pending(struct process_source *source)
 {
 	if (source->count)
-		qsort(source->held, source->count, sizeof(*source->held), compare_held);
-	for (const struct held *held = source->held; source->count; held++, source->count--) {
-		struct cursor body =
-			cursor_over(source->bodies.data + held->offset, held->header.size - sizeof(held->header));
-		if (held->header.type == PERF_RECORD_FORK || held->header.type == PERF_RECORD_EXIT)
-			apply_task(source, held, &body);
-		else if (held->header.type == PERF_RECORD_COMM)
-			apply_name(source, held, &body);
-		else if (held->header.type == PERF_RECORD_MMAP2)
-			apply_mapping(source, held, &body);
+		qsort(source->pending, source->count, sizeof(*source->pending), compare_pending);
+	for (const struct pending_record *pending = source->pending; source->count; pending++, source->count--) {
+		struct cursor body = cursor_over(source->bodies.data + pending->offset,
+						 pending->header.size - sizeof(pending->header));
+		if (pending->header.type == PERF_RECORD_FORK || pending->header.type == PERF_RECORD_EXIT)
+			apply_task(source, pending, &body);
+		else if (pending->header.type == PERF_RECORD_COMM)
+			apply_name(source, pending, &body);
+		else if (pending->header.type == PERF_RECORD_MMAP2)
+			apply_mapping(source, pending, &body);
 	}
 	source->bodies.size = 0;
 }
@@ -122,8 +122,8 @@ static void apply_held(struct process_source *source)
 static void drain(struct event_source *base, uint64_t until_ns)
 {
 	struct process_source *source = (struct process_source *)base;
-	uint64_t lost = source->rings ? perf_rings_drain(source->rings, until_ns, hold, source) : 0;
-	apply_held(source);
+	uint64_t lost = source->rings ? perf_rings_drain(source->rings, until_ns, queue_record, source) : 0;
+	apply_pending(source);
 	pipeline_add_lost(source->context->pipeline, SOURCE_PROCESSES, LOST_IN_KERNEL, lost);
 	if (lost || (!source->rings && until_ns >= source->rescanned_ns + RESCAN_INTERVAL_NS)) {
 		source->rescanned_ns = until_ns;
@@ -148,7 +148,7 @@ static void destroy(struct event_source *base)
 	struct process_source *source = (struct process_source *)base;
 	perf_rings_destroy(source->rings);
 	buffer_free(&source->bodies);
-	free(source->held);
+	free(source->pending);
 	free(source);
 }
 

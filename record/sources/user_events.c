@@ -18,7 +18,7 @@ struct user_events_source {
 };
 
 // False if the record's metadata may yet come.
-static bool try_to_take(struct user_events_source *source, const struct perf_record *record, bool last_try)
+static bool try_to_add(struct user_events_source *source, const struct perf_record *record, bool last_try)
 {
 	const struct source_context *context = source->context;
 	struct perf_sample sample;
@@ -48,13 +48,13 @@ static bool try_to_take(struct user_events_source *source, const struct perf_rec
 	return true;
 }
 
-static void take(void *context, const struct perf_record *record)
+static void handle_record(void *context, const struct perf_record *record)
 {
 	struct user_events_source *source = context;
 	uint64_t now_ns = pipeline_model(source->context->pipeline)->now_ns;
 	bool last_try =
 		source->stopped || source->early.size > MAX_EARLY_BYTES || now_ns > record->time_ns + METADATA_WAIT_NS;
-	if (record->header.type != PERF_RECORD_SAMPLE || try_to_take(source, record, last_try))
+	if (record->header.type != PERF_RECORD_SAMPLE || try_to_add(source, record, last_try))
 		return;
 	buffer_put(&source->early, record, sizeof(*record));
 	buffer_put(&source->early, record->body.pos, record->body.left);
@@ -68,14 +68,14 @@ static void retry_early(struct user_events_source *source)
 		struct perf_record record;
 		memcpy(&record, cursor_take(&rest, 1, sizeof(record)), sizeof(record));
 		record.body = cursor_split(&rest, record.body.left);
-		take(source, &record);
+		handle_record(source, &record);
 	}
 }
 
 static void drain(struct event_source *base, uint64_t until_ns)
 {
 	struct user_events_source *source = (struct user_events_source *)base;
-	uint64_t lost = perf_rings_drain(source->rings, until_ns, take, source);
+	uint64_t lost = perf_rings_drain(source->rings, until_ns, handle_record, source);
 	pipeline_add_lost(source->context->pipeline, SOURCE_USER_EVENTS, LOST_IN_KERNEL, lost);
 	retry_early(source);
 }

@@ -31,7 +31,7 @@ static int read_tracing_file(const char *name, struct buffer *out)
 	return rc;
 }
 
-static int explain(int code, const char *name, struct error *err)
+static int describe_tracefs_error(int code, const char *name, struct error *err)
 {
 	if (geteuid() != 0) {
 		error_say(err, ERROR_MACHINE, code, "this user may not read the kernel's tracepoints in tracefs");
@@ -47,7 +47,7 @@ static int explain(int code, const char *name, struct error *err)
 	return code;
 }
 
-static void add(struct catalog *catalog, char *full_name, const struct software_event *software)
+static void add(struct kernel_event_catalog *catalog, char *full_name, const struct software_event *software)
 {
 	*ARRAY_PUSH(catalog->items, catalog->count, catalog->capacity) =
 		(struct catalog_entry){ full_name, strchr(full_name, ':') + 1, software };
@@ -59,7 +59,7 @@ static int compare_entries(const void *left, const void *right)
 		      ((const struct catalog_entry *)right)->full_name);
 }
 
-void catalog_parse(struct catalog *catalog, const char *lines)
+void catalog_parse(struct kernel_event_catalog *catalog, const char *lines)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(software_events); i++)
 		add(catalog, xasprintf(SYSTEM_SOFTWARE ":%s", software_events[i].name), &software_events[i]);
@@ -72,22 +72,22 @@ void catalog_parse(struct catalog *catalog, const char *lines)
 	qsort(catalog->items, catalog->count, sizeof(*catalog->items), compare_entries);
 }
 
-void catalog_read(struct catalog *catalog)
+void catalog_read(struct kernel_event_catalog *catalog)
 {
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	int rc = read_tracing_file("available_events", &text);
 	if (rc < 0)
-		explain(rc, "available_events", &catalog->why);
+		describe_tracefs_error(rc, "available_events", &catalog->tracefs_error);
 	catalog->lacks_tracepoints = rc < 0;
 	catalog_parse(catalog, rc < 0 ? "" : buffer_string(&text));
 }
 
-void catalog_free(struct catalog *catalog)
+void catalog_free(struct kernel_event_catalog *catalog)
 {
 	for (size_t i = 0; i < catalog->count; i++)
 		free(catalog->items[i].full_name);
 	free(catalog->items);
-	*catalog = (struct catalog){ 0 };
+	*catalog = (struct kernel_event_catalog){ 0 };
 }
 
 int catalog_read_format(const char *full_name, struct buffer *out, struct error *err)
@@ -96,5 +96,5 @@ int catalog_read_format(const char *full_name, struct buffer *out, struct error 
 	CLEANUP(freep)
 	char *path = xasprintf("events/%.*s/%s/format", system_length, full_name, full_name + system_length + 1);
 	int rc = read_tracing_file(path, out);
-	return rc < 0 ? explain(rc, path, err) : 0;
+	return rc < 0 ? describe_tracefs_error(rc, path, err) : 0;
 }

@@ -22,18 +22,18 @@ struct catalog_entry {
 };
 
 // Sorted by name. A zeroed struct is an empty one.
-struct catalog {
+struct kernel_event_catalog {
 	struct catalog_entry *items;
 	size_t count, capacity;
 	bool lacks_tracepoints;
-	struct error why; // If it lacks them.
+	struct error tracefs_error; // If it lacks them.
 };
 
 // Mounts tracefs if need be. If that cannot be read, there are software events only.
-void catalog_read(struct catalog *catalog);
+void catalog_read(struct kernel_event_catalog *catalog);
 // The software events, and the tracepoints of a text with a "system:name" on each line.
-void catalog_parse(struct catalog *catalog, const char *lines);
-void catalog_free(struct catalog *catalog);
+void catalog_parse(struct kernel_event_catalog *catalog, const char *lines);
+void catalog_free(struct kernel_event_catalog *catalog);
 
 // Appends the text that describes a tracepoint's records.
 MUST_CHECK int catalog_read_format(const char *full_name, struct buffer *out, struct error *err);

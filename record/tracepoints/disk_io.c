@@ -19,16 +19,16 @@
 #define SECTOR_SIZE 512
 #define MINOR_BITS 20 // Of the kernel's own dev_t.
 
-enum step {
+enum request_stage {
 	INSERTED,
 	ISSUED,
 	REQUEUED,
 	COMPLETED,
-	STEP_COUNT
+	STAGE_COUNT
 };
 
-static const char *const tracepoints[STEP_COUNT] = { "block:block_rq_insert", "block:block_rq_issue",
-						     "block:block_rq_requeue", "block:block_rq_complete" };
+static const char *const tracepoint_names[STAGE_COUNT] = { "block:block_rq_insert", "block:block_rq_issue",
+							   "block:block_rq_requeue", "block:block_rq_complete" };
 
 static const struct field fields[] = {
 	{ "Device", FIELD_UTF16Z, 0 }, { "Operation", FIELD_UTF16Z, 0 }, { "Flags", FIELD_UTF16Z, 0 },
@@ -37,14 +37,14 @@ static const struct field fields[] = {
 };
 static const struct event_schema schema = { OWN_EVENT(OWN_DISK_IO, "DiskIO"), FIELDS(fields) };
 
-struct places {
+struct block_tracepoint {
 	uint32_t id;
-	struct place device, sector, sector_count, flags, error;
+	struct tracepoint_field device, sector, sector_count, flags, error;
 };
 
-struct request {
-	enum step step;
-	uint64_t made_ns, issued_ns;
+struct disk_request {
+	enum request_stage stage;
+	uint64_t submitted_ns, issued_ns;
 	// The sample of its making, if that was a target's.
 	uint64_t sample_type;
 	size_t body_size;
@@ -52,10 +52,10 @@ struct request {
 };
 
 struct disk_io {
-	struct sample_taker taker;
+	struct sample_handler handler;
 	const struct source_context *context;
 	const struct event_type *type;
-	struct places places[STEP_COUNT];
+	struct block_tracepoint tracepoints[STAGE_COUNT];
 	struct map requests;
 	struct map device_names;
 	uint64_t swept_ns;
@@ -63,15 +63,16 @@ struct disk_io {
 };
 
 // A flush has no sectors, and the tracepoints differ in what they give as its first.
-static uint64_t first_sector(const struct places *places, struct cursor raw)
+static uint64_t first_sector(const struct block_tracepoint *tracepoint, struct cursor raw)
 {
-	return place_number(places->sector_count, raw) ? place_number(places->sector, raw) : 0;
+	return tracepoint_field_number(tracepoint->sector_count, raw) ? tracepoint_field_number(tracepoint->sector, raw)
+								      : 0;
 }
 
-static uint64_t key_of(const struct places *places, struct cursor raw)
+static uint64_t key_of(const struct block_tracepoint *tracepoint, struct cursor raw)
 {
-	uint64_t words[] = { place_number(places->device, raw), first_sector(places, raw),
-			     !place_number(places->sector_count, raw) };
+	uint64_t words[] = { tracepoint_field_number(tracepoint->device, raw), first_sector(tracepoint, raw),
+			     !tracepoint_field_number(tracepoint->sector_count, raw) };
 	return XXH3_64bits(words, sizeof(words));
 }
 
@@ -80,22 +81,22 @@ static void count_lost(const struct disk_io *io)
 	pipeline_add_lost(io->context->pipeline, SOURCE_KERNEL_EVENTS, LOST_IN_RECORDER, 1);
 }
 
-static void give_up(const struct disk_io *io, struct request *request)
+static void drop_request(const struct disk_io *io, struct disk_request *request)
 {
-	if (request && request->body_size && request->step == ISSUED)
+	if (request && request->body_size && request->stage == ISSUED)
 		count_lost(io);
 	free(request);
 }
 
-static void sweep(struct disk_io *io, uint64_t now_ns)
+static void drop_old_requests(struct disk_io *io, uint64_t now_ns)
 {
 	struct map kept = { 0 };
-	struct request *request;
+	struct disk_request *request;
 	MAP_FOR_EACH(request, &io->requests) {
-		if (request->made_ns + MAX_AGE_NS > now_ns)
+		if (request->submitted_ns + MAX_AGE_NS > now_ns)
 			map_put(&kept, MAP_KEY(request, &io->requests), request);
 		else
-			give_up(io, request);
+			drop_request(io, request);
 	}
 	map_free(&io->requests);
 	io->requests = kept;
@@ -103,21 +104,21 @@ static void sweep(struct disk_io *io, uint64_t now_ns)
 }
 
 // Other processes' requests are kept too: a target that happens to issue one has not made it.
-static void begin(struct disk_io *io, uint64_t key, enum step step, const struct event_sample *sample)
+static void begin_request(struct disk_io *io, uint64_t key, enum request_stage stage, const struct event_sample *sample)
 {
 	const struct perf_record *record = sample->record;
 	size_t size = event_sample_thread(io->context, sample) ? record->body.left : 0;
 	if (record->time_ns >= io->swept_ns + SWEEP_INTERVAL_NS)
-		sweep(io, record->time_ns);
+		drop_old_requests(io, record->time_ns);
 	if (io->requests.count >= MAX_REQUESTS) {
 		if (size)
 			count_lost(io);
 		return;
 	}
-	struct request *request = xmalloc(sizeof(*request) + size);
-	*request = (struct request){ step, record->time_ns, record->time_ns, sample->sample_type, size };
+	struct disk_request *request = xmalloc(sizeof(*request) + size);
+	*request = (struct disk_request){ stage, record->time_ns, record->time_ns, sample->sample_type, size };
 	memcpy(request->body, record->body.pos, size);
-	give_up(io, map_put(&io->requests, key, request));
+	drop_request(io, map_put(&io->requests, key, request));
 }
 
 static const char *device_name(struct disk_io *io, uint32_t device)
@@ -144,32 +145,32 @@ static const char *operation_name(const char *flags)
 	return *flags == 'F' ? "flush" : "other";
 }
 
-static void put_payload(struct disk_io *io, const struct request *request, const struct event_sample *end)
+static void put_payload(struct disk_io *io, const struct disk_request *request, const struct event_sample *end)
 {
-	const struct places *places = &io->places[COMPLETED];
-	struct cursor raw = end->fields.raw, letters = place_bytes(places->flags, raw);
+	const struct block_tracepoint *tracepoint = &io->tracepoints[COMPLETED];
+	struct cursor raw = end->fields.raw, letters = tracepoint_field_bytes(tracepoint->flags, raw);
 	char flags[16] = "";
 	memcpy(flags, letters.pos, MIN(letters.left, sizeof(flags) - 1));
 	struct buffer *payload = &io->payload;
 	payload->size = 0;
-	text_to_utf16z(payload, device_name(io, place_number(places->device, raw)));
+	text_to_utf16z(payload, device_name(io, tracepoint_field_number(tracepoint->device, raw)));
 	text_to_utf16z(payload, operation_name(flags));
 	text_to_utf16z(payload, flags);
-	buffer_u64(payload, first_sector(places, raw));
-	buffer_u64(payload, place_number(places->sector_count, raw) * SECTOR_SIZE);
+	buffer_u64(payload, first_sector(tracepoint, raw));
+	buffer_u64(payload, tracepoint_field_number(tracepoint->sector_count, raw) * SECTOR_SIZE);
 	buffer_u64(payload, end->record->time_ns - MIN(request->issued_ns, end->record->time_ns));
-	buffer_u64(payload, request->issued_ns - MIN(request->made_ns, request->issued_ns));
-	buffer_u32(payload, place_number(places->error, raw));
+	buffer_u64(payload, request->issued_ns - MIN(request->submitted_ns, request->issued_ns));
+	buffer_u32(payload, tracepoint_field_number(tracepoint->error, raw));
 }
 
-static void complete(struct disk_io *io, const struct request *request, const struct event_sample *end)
+static void complete_request(struct disk_io *io, const struct disk_request *request, const struct event_sample *end)
 {
-	struct perf_record record = { .time_ns = request->made_ns, .cpu = end->record->cpu };
-	struct event_sample made = { .record = &record, .own = end->own };
+	struct perf_record record = { .time_ns = request->submitted_ns, .cpu = end->record->cpu };
+	struct event_sample submission = { .record = &record, .own = end->own };
 	if (!perf_sample_parse_as(cursor_over(request->body, request->body_size), request->sample_type,
-				  io->context->kernel->max_chain, &made.fields))
+				  io->context->kernel->max_chain, &submission.fields))
 		return;
-	struct thread *thread = event_sample_thread(io->context, &made);
+	struct thread *thread = event_sample_thread(io->context, &submission);
 	if (!thread) {
 		count_lost(io);
 		return;
@@ -178,28 +179,28 @@ static void complete(struct disk_io *io, const struct request *request, const st
 	if (!thread->process->end_ns || thread->process->end_ns > end->record->time_ns)
 		record.time_ns = end->record->time_ns;
 	put_payload(io, request, end);
-	event_sample_add(io->context, &made, thread, io->type, &io->payload);
+	event_sample_add(io->context, &submission, thread, io->type, &io->payload);
 }
 
-static void take(struct sample_taker *taker, const struct event_sample *sample)
+static void handle_sample(struct sample_handler *handler, const struct event_sample *sample)
 {
-	struct disk_io *io = (struct disk_io *)taker;
-	enum step step = INSERTED;
-	for (uint16_t id = place_number(COMMON_TYPE, sample->fields.raw);
-	     step < COMPLETED && io->places[step].id != id;)
-		step++;
-	uint64_t key = key_of(&io->places[step], sample->fields.raw);
-	struct request *request = map_get(&io->requests, key);
-	if (step == COMPLETED) {
+	struct disk_io *io = (struct disk_io *)handler;
+	enum request_stage stage = INSERTED;
+	for (uint16_t id = tracepoint_field_number(COMMON_TYPE, sample->fields.raw);
+	     stage < COMPLETED && io->tracepoints[stage].id != id;)
+		stage++;
+	uint64_t key = key_of(&io->tracepoints[stage], sample->fields.raw);
+	struct disk_request *request = map_get(&io->requests, key);
+	if (stage == COMPLETED) {
 		if (request)
-			complete(io, request, sample);
+			complete_request(io, request, sample);
 		free(map_remove(&io->requests, key));
-	} else if (request &&
-		   (step == REQUEUED || request->step == REQUEUED || (step == ISSUED && request->step == INSERTED))) {
-		request->step = step;
+	} else if (request && (stage == REQUEUED || request->stage == REQUEUED ||
+			       (stage == ISSUED && request->stage == INSERTED))) {
+		request->stage = stage;
 		request->issued_ns = sample->record->time_ns;
-	} else if (step != REQUEUED) {
-		begin(io, key, step, sample);
+	} else if (stage != REQUEUED) {
+		begin_request(io, key, stage, sample);
 	}
 }
 
@@ -211,32 +212,34 @@ static void free_values(struct map *map)
 	map_free(map);
 }
 
-static void destroy(struct sample_taker *taker)
+static void destroy(struct sample_handler *handler)
 {
-	struct disk_io *io = (struct disk_io *)taker;
+	struct disk_io *io = (struct disk_io *)handler;
 	free_values(&io->requests);
 	free_values(&io->device_names);
 	buffer_free(&io->payload);
 	free(io);
 }
 
-static int open_step(struct disk_io *io, struct event_set *set, enum step step, struct error *err)
+static int open_stage(struct disk_io *io, struct event_set *set, enum request_stage stage, struct error *err)
 {
-	CLEANUP(layout_destroyp) struct layout *layout = NULL;
-	int rc = layout_read(tracepoints[step], &layout, err);
+	CLEANUP(layout_destroyp) struct tracepoint_layout *layout = NULL;
+	int rc = layout_read(tracepoint_names[stage], &layout, err);
 	if (rc < 0)
 		return rc;
-	io->places[step] = (struct places){ layout_schema(layout)->id,	   layout_find(layout, "dev"),
-					    layout_find(layout, "sector"), layout_find(layout, "nr_sector"),
-					    layout_find(layout, "rwbs"),   layout_find(layout, "error") };
-	struct event_wish wish = { .name = tracepoints[step],
-				   .type = PERF_TYPE_TRACEPOINT,
-				   .config = io->places[step].id,
-				   .stack_window = step == INSERTED || step == ISSUED ? DEFAULT_STACK_WINDOW : 0,
-				   .from_everyone = true,
-				   .in_time_order = true,
-				   .taker = &io->taker };
-	return event_set_open(set, &wish, err);
+	io->tracepoints[stage] =
+		(struct block_tracepoint){ layout_schema(layout)->id,		layout_find_field(layout, "dev"),
+					   layout_find_field(layout, "sector"), layout_find_field(layout, "nr_sector"),
+					   layout_find_field(layout, "rwbs"),	layout_find_field(layout, "error") };
+	struct kernel_event_options options = { .name = tracepoint_names[stage],
+						.type = PERF_TYPE_TRACEPOINT,
+						.config = io->tracepoints[stage].id,
+						.stack_window =
+							stage == INSERTED || stage == ISSUED ? DEFAULT_STACK_WINDOW : 0,
+						.system_wide = true,
+						.in_time_order = true,
+						.handler = &io->handler };
+	return event_set_open(set, &options, err);
 }
 
 int disk_io_open(struct event_set *set, const struct source_context *context, struct error *err)
@@ -248,12 +251,12 @@ int disk_io_open(struct event_set *set, const struct source_context *context, st
 		return -EACCES;
 	}
 	struct disk_io *io = xmalloc(sizeof(*io));
-	*io = (struct disk_io){ .taker = { .take = take, .destroy = destroy },
+	*io = (struct disk_io){ .handler = { .handle_sample = handle_sample, .destroy = destroy },
 				.context = context,
 				.type = event_types_add(context->types, &schema) };
-	event_set_adopt(set, &io->taker);
+	event_set_add_handler(set, &io->handler);
 	int rc = 0;
-	for (enum step step = 0; rc == 0 && step < STEP_COUNT; step++)
-		rc = open_step(io, set, step, err);
+	for (enum request_stage stage = 0; rc == 0 && stage < STAGE_COUNT; stage++)
+		rc = open_stage(io, set, stage, err);
 	return rc;
 }

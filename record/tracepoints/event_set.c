@@ -11,11 +11,11 @@
 #include "record/tracepoints/layout.h"
 
 #define MAX_THREAD_DESCRIPTORS 8192
-#define MAX_SETTLING_TRIES 3
+#define MAX_REOPEN_TRIES 3
 #define MIN_SAMPLES_PER_RING 16
 
-struct opened {
-	struct event_wish wish;
+struct open_event {
+	struct kernel_event_options options;
 	char *name, *filter; // What the wish points to.
 	struct perf_event_attr attr;
 	struct perf_fds fds;
@@ -27,18 +27,18 @@ struct event_set {
 	struct perf_scope scope; // Of the targets.
 	pid_t *tids;		 // If that scope is narrower than the recording's.
 	struct own_processes own;
-	char *not_own_filter;
+	char *self_filter;
 	bool in_time_order;
-	struct opened **events;
+	struct open_event **events;
 	size_t count, capacity;
 	struct map by_id;
-	struct perf_fds retired; // Disabled. Closing them at once could take long.
-	struct sample_taker **takers;
-	size_t taker_count, taker_capacity;
+	struct perf_fds deferred_fds; // Disabled. Closing them at once could take long.
+	struct sample_handler **handlers;
+	size_t handler_count, handler_capacity;
 };
 
 // A filter cannot name the recorder by id: it compares ids of the first PID namespace, and threads come later.
-static char *create_not_own_filter(void)
+static char *create_self_filter(void)
 {
 	char name[COMM_SIZE] = "";
 	prctl(PR_GET_NAME, name);
@@ -52,14 +52,15 @@ struct event_set *event_set_create(const struct source_context *context)
 	*set = (struct event_set){ .context = context,
 				   .scope = context->kernel->scope,
 				   .own = own_processes_find(context),
-				   .not_own_filter = create_not_own_filter() };
+				   .self_filter = create_self_filter() };
 	return set;
 }
 
-static void retire(struct event_set *set, struct perf_fds *fds)
+static void defer_close(struct event_set *set, struct perf_fds *fds)
 {
 	for (size_t i = 0; i < fds->count; i++)
-		*ARRAY_PUSH(set->retired.items, set->retired.count, set->retired.capacity) = fds->items[i];
+		*ARRAY_PUSH(set->deferred_fds.items, set->deferred_fds.count, set->deferred_fds.capacity) =
+			fds->items[i];
 	free(fds->items);
 	*fds = (struct perf_fds){ 0 };
 }
@@ -69,27 +70,27 @@ void event_set_destroy(struct event_set *set)
 	if (!set)
 		return;
 	for (size_t i = 0; i < set->count; i++) {
-		struct opened *event = set->events[i];
-		retire(set, &event->fds);
+		struct open_event *event = set->events[i];
+		defer_close(set, &event->fds);
 		free(event->name);
 		free(event->filter);
 		free(event);
 	}
 	perf_rings_destroy(set->rings);
-	perf_fds_close_in_background(&set->retired);
-	for (size_t i = 0; i < set->taker_count; i++)
-		set->takers[i]->destroy(set->takers[i]);
-	free(set->takers);
+	perf_fds_close_in_background(&set->deferred_fds);
+	for (size_t i = 0; i < set->handler_count; i++)
+		set->handlers[i]->destroy(set->handlers[i]);
+	free(set->handlers);
 	free(set->events);
 	map_free(&set->by_id);
-	free(set->not_own_filter);
+	free(set->self_filter);
 	free(set->tids);
 	free(set);
 }
 
-void event_set_adopt(struct event_set *set, struct sample_taker *taker)
+void event_set_add_handler(struct event_set *set, struct sample_handler *handler)
 {
-	*ARRAY_PUSH(set->takers, set->taker_count, set->taker_capacity) = taker;
+	*ARRAY_PUSH(set->handlers, set->handler_count, set->handler_capacity) = handler;
 }
 
 // NULL stands for the recording's own scope.
@@ -125,55 +126,55 @@ int event_set_prepare(struct event_set *set, size_t event_count, struct error *e
 				 &set->rings, err);
 }
 
-static struct perf_event_attr attr_of(const struct event_set *set, const struct event_wish *wish)
+static struct perf_event_attr attr_of(const struct event_set *set, const struct kernel_event_options *options)
 {
-	struct perf_event_attr attr = perf_attr(wish->type, wish->config);
-	attr.sample_period = wish->period ?: 1;
+	struct perf_event_attr attr = perf_attr(options->type, options->config);
+	attr.sample_period = options->period ?: 1;
 	// Some tracepoints count by more than one. Unless the period is asked for, each step becomes a sample.
-	if (wish->type == PERF_TYPE_TRACEPOINT)
+	if (options->type == PERF_TYPE_TRACEPOINT)
 		attr.sample_type |= PERF_SAMPLE_RAW | PERF_SAMPLE_PERIOD;
 	else
 		attr.exclude_idle = 1;
-	if (wish->has_address)
+	if (options->has_address)
 		attr.sample_type |= PERF_SAMPLE_ADDR;
-	attr.exclude_callchain_kernel = wish->user_stack_only;
-	size_t window = MIN(wish->stack_window, perf_rings_size(set->rings) / MIN_SAMPLES_PER_RING);
+	attr.exclude_callchain_kernel = options->user_stack_only;
+	size_t window = MIN(options->stack_window, perf_rings_size(set->rings) / MIN_SAMPLES_PER_RING);
 	if (window)
 		perf_attr_add_stack(&attr, ALIGN_UP(window, sizeof(uint64_t)));
 	return attr;
 }
 
 // Any thread can take the recorder's name, so events that are opened for the targets' threads alone do not go by it.
-static int set_filter(const struct event_set *set, const struct event_wish *wish, const struct perf_scope *scope,
-		      const struct perf_fds *fds, struct error *err)
+static int set_filter(const struct event_set *set, const struct kernel_event_options *options,
+		      const struct perf_scope *scope, const struct perf_fds *fds, struct error *err)
 {
-	const char *not_own = scope->tid_count || wish->from_everyone ? NULL : set->not_own_filter;
-	if (wish->type != PERF_TYPE_TRACEPOINT || (!wish->filter && !not_own))
+	const char *self_filter = scope->tid_count || options->system_wide ? NULL : set->self_filter;
+	if (options->type != PERF_TYPE_TRACEPOINT || (!options->filter && !self_filter))
 		return 0;
 	CLEANUP(freep)
-	char *filter = wish->filter && not_own ? xasprintf("(%s) && (%s)", wish->filter, not_own)
-					       : xstrdup(wish->filter ?: not_own);
+	char *filter = options->filter && self_filter ? xasprintf("(%s) && (%s)", options->filter, self_filter)
+						      : xstrdup(options->filter ?: self_filter);
 	for (size_t i = 0; i < fds->count; i++)
-		if (ioctl(fds->items[i].fd, PERF_EVENT_IOC_SET_FILTER, filter) < 0 && wish->filter)
+		if (ioctl(fds->items[i].fd, PERF_EVENT_IOC_SET_FILTER, filter) < 0 && options->filter)
 			return error_say(err, ERROR_INPUT, -EINVAL, "the kernel refuses the filter '%s' for %s",
-					 wish->filter, wish->name);
+					 options->filter, options->name);
 	return 0;
 }
 
 // Gives the event new descriptors in place of any that it had.
-static int open_in_scope(struct event_set *set, struct opened *event, struct error *err)
+static int open_in_scope(struct event_set *set, struct open_event *event, struct error *err)
 {
-	const struct event_wish *wish = &event->wish;
+	const struct kernel_event_options *options = &event->options;
 	// These events reach the thread that they are about as well as the one that runs, and so would come twice.
-	bool about_others = strncmp(wish->name, "sched:sched_wak", strlen("sched:sched_wak")) == 0 ||
-			    strncmp(wish->name, "sched:sched_stat_", strlen("sched:sched_stat_")) == 0;
+	bool about_others = strncmp(options->name, "sched:sched_wak", strlen("sched:sched_wak")) == 0 ||
+			    strncmp(options->name, "sched:sched_stat_", strlen("sched:sched_stat_")) == 0;
 	const struct perf_scope *scope =
-		wish->from_everyone || about_others ? &set->context->kernel->scope : &set->scope;
+		options->system_wide || about_others ? &set->context->kernel->scope : &set->scope;
 	struct perf_fds fds = { 0 };
-	int rc = perf_fds_open(&fds, &event->attr, scope, wish->name, err);
-	if (rc < 0 || (rc = set_filter(set, wish, scope, &fds, err)) < 0 ||
-	    (rc = perf_rings_attach(set->rings, &fds, wish->name, err)) < 0) {
-		retire(set, &fds);
+	int rc = perf_fds_open(&fds, &event->attr, scope, options->name, err);
+	if (rc < 0 || (rc = set_filter(set, options, scope, &fds, err)) < 0 ||
+	    (rc = perf_rings_attach(set->rings, &fds, options->name, err)) < 0) {
+		defer_close(set, &fds);
 		return rc;
 	}
 	for (size_t i = 0; i < fds.count; i++) {
@@ -186,16 +187,16 @@ static int open_in_scope(struct event_set *set, struct opened *event, struct err
 	return 0;
 }
 
-int event_set_open(struct event_set *set, const struct event_wish *wish, struct error *err)
+int event_set_open(struct event_set *set, const struct kernel_event_options *options, struct error *err)
 {
-	CLEANUP(freep) struct opened *event = xmalloc(sizeof(*event));
-	*event = (struct opened){ .wish = *wish, .attr = attr_of(set, wish) };
+	CLEANUP(freep) struct open_event *event = xmalloc(sizeof(*event));
+	*event = (struct open_event){ .options = *options, .attr = attr_of(set, options) };
 	int rc = open_in_scope(set, event, err);
 	if (rc < 0)
 		return rc;
-	event->wish.name = event->name = xstrdup(wish->name);
-	event->wish.filter = event->filter = wish->filter ? xstrdup(wish->filter) : NULL;
-	set->in_time_order |= wish->in_time_order;
+	event->options.name = event->name = xstrdup(options->name);
+	event->options.filter = event->filter = options->filter ? xstrdup(options->filter) : NULL;
+	set->in_time_order |= options->in_time_order;
 	*ARRAY_PUSH(set->events, set->count, set->capacity) = TAKE(event);
 	return 0;
 }
@@ -213,7 +214,7 @@ static bool has_all_threads(const struct perf_scope *scope, const pid_t *tids, s
 
 // A thread that started while the events were being opened has inherited only some of them. So all are opened again,
 // and in the end for the whole machine.
-int event_set_settle(struct event_set *set, struct error *err)
+int event_set_cover_new_threads(struct event_set *set, struct error *err)
 {
 	int rc = 0;
 	for (unsigned tries = 1; rc == 0 && set->tids; tries++) {
@@ -222,7 +223,7 @@ int event_set_settle(struct event_set *set, struct error *err)
 		if (has_all_threads(&set->scope, tids, count))
 			break;
 		set_threads(set, NULL, 0);
-		if (tries < MAX_SETTLING_TRIES)
+		if (tries < MAX_REOPEN_TRIES)
 			narrow_to_targets(set, set->count);
 		for (size_t i = 0; rc == 0 && i < set->count; i++)
 			rc = open_in_scope(set, set->events[i], err);
@@ -240,16 +241,16 @@ void event_set_enable(struct event_set *set, bool enabled)
 	perf_rings_set_final_lost(set->rings, lost);
 }
 
-static void take(void *context, const struct perf_record *record)
+static void handle_record(void *context, const struct perf_record *record)
 {
 	struct event_set *set = context;
-	for (size_t i = 0; record->header.type == PERF_RECORD_LOST && i < set->taker_count; i++)
-		if (set->takers[i]->note_gap)
-			set->takers[i]->note_gap(set->takers[i]);
+	for (size_t i = 0; record->header.type == PERF_RECORD_LOST && i < set->handler_count; i++)
+		if (set->handlers[i]->handle_loss)
+			set->handlers[i]->handle_loss(set->handlers[i]);
 	if (record->header.type != PERF_RECORD_SAMPLE)
 		return;
 	struct cursor id = record->body;
-	const struct opened *event = map_get(&set->by_id, cursor_u64(&id));
+	const struct open_event *event = map_get(&set->by_id, cursor_u64(&id));
 	struct event_sample sample = { .record = record, .sample_type = event ? event->attr.sample_type : 0 };
 	if (!event ||
 	    !perf_sample_parse_as(record->body, sample.sample_type, set->context->kernel->max_chain, &sample.fields)) {
@@ -257,20 +258,20 @@ static void take(void *context, const struct perf_record *record)
 		return;
 	}
 	sample.own = &set->own;
-	event->wish.taker->take(event->wish.taker, &sample);
+	event->options.handler->handle_sample(event->options.handler, &sample);
 }
 
 void event_set_drain(struct event_set *set, uint64_t until_ns)
 {
-	uint64_t lost = set->in_time_order ? perf_rings_drain_in_order(set->rings, until_ns, take, set)
-					   : perf_rings_drain(set->rings, until_ns, take, set);
+	uint64_t lost = set->in_time_order ? perf_rings_drain_in_order(set->rings, until_ns, handle_record, set)
+					   : perf_rings_drain(set->rings, until_ns, handle_record, set);
 	pipeline_add_lost(set->context->pipeline, SOURCE_KERNEL_EVENTS, LOST_IN_KERNEL, lost);
 }
 
 // Tasks outside the recorder's PID namespace have pid 0 as well, except in the record itself.
 static bool is_idle(const struct perf_sample *sample)
 {
-	struct cursor pid = place_bytes(COMMON_PID, sample->raw);
+	struct cursor pid = tracepoint_field_bytes(COMMON_PID, sample->raw);
 	return sample->pid == 0 && cursor_u32(&pid) == 0 && !pid.overrun;
 }
 
@@ -284,7 +285,7 @@ struct thread *event_sample_thread(const struct source_context *context, const s
 		return idle ? model_thread(idle, 0) : NULL;
 	}
 	struct thread *thread = pipeline_thread(context->pipeline, fields->pid, fields->tid, time_ns);
-	bool in_interrupt = place_number(COMMON_FLAGS, fields->raw) & FLAGS_IN_INTERRUPT;
+	bool in_interrupt = tracepoint_field_number(COMMON_FLAGS, fields->raw) & FLAGS_IN_INTERRUPT;
 	return thread && !in_interrupt && own_processes_include(sample->own, thread->process) ? NULL : thread;
 }
 

@@ -14,14 +14,14 @@ struct event_sample {
 };
 
 // What hears of an event's samples. An owner embeds this as its first member.
-struct sample_taker {
-	void (*take)(struct sample_taker *taker, const struct event_sample *sample);
-	void (*destroy)(struct sample_taker *taker);
+struct sample_handler {
+	void (*handle_sample)(struct sample_handler *handler, const struct event_sample *sample);
+	void (*destroy)(struct sample_handler *handler);
 	// May be NULL. Some event of the set has lost records at this point of its ring.
-	void (*note_gap)(struct sample_taker *taker);
+	void (*handle_loss)(struct sample_handler *handler);
 };
 
-struct event_wish {
+struct kernel_event_options {
 	const char *name; // For errors.
 	uint32_t type;	  // Of perf_event, like the next.
 	uint64_t config;
@@ -30,9 +30,9 @@ struct event_wish {
 	uint32_t stack_window; // 0 for no stack.
 	bool user_stack_only;  // The kernel's frames would show only how the event is made.
 	bool has_address;
-	bool from_everyone; // Also what happens while other processes or the recorder run.
+	bool system_wide;   // Also what happens while other processes or the recorder run.
 	bool in_time_order; // Across CPUs.
-	struct sample_taker *taker;
+	struct sample_handler *handler;
 };
 
 // Borrows the context.
@@ -40,14 +40,14 @@ struct event_set *event_set_create(const struct source_context *context);
 void event_set_destroy(struct event_set *set);
 
 // The set destroys the taker at its own end.
-void event_set_adopt(struct event_set *set, struct sample_taker *taker);
+void event_set_add_handler(struct event_set *set, struct sample_handler *handler);
 // Before the first event is opened. The count, which may be an estimate, decides whether the targets' threads can each
 // have events of their own.
 MUST_CHECK int event_set_prepare(struct event_set *set, size_t event_count, struct error *err);
 // ERROR_INPUT if the kernel refuses the filter. A failure leaves the set as it was.
-MUST_CHECK int event_set_open(struct event_set *set, const struct event_wish *wish, struct error *err);
+MUST_CHECK int event_set_open(struct event_set *set, const struct kernel_event_options *options, struct error *err);
 // After the last event is opened.
-MUST_CHECK int event_set_settle(struct event_set *set, struct error *err);
+MUST_CHECK int event_set_cover_new_threads(struct event_set *set, struct error *err);
 
 void event_set_enable(struct event_set *set, bool enabled);
 void event_set_drain(struct event_set *set, uint64_t until_ns);

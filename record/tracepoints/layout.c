@@ -12,27 +12,27 @@
 #define GUID_VERSION_BYTE 7
 
 // Where a field's bytes are.
-enum storage {
+enum field_storage {
 	STORED_IN_PLACE,
 	STORED_TO_END, // An array without a length, as the last field.
 	STORED_AT_OFFSET,
 	STORED_AT_RELATIVE_OFFSET,
 };
 
-struct column {
+struct layout_column {
 	char *name;
-	struct place place;
-	enum storage storage;
+	struct tracepoint_field location;
+	enum field_storage storage;
 	bool is_text;
 	uint8_t element_size;
 };
 
-struct layout {
+struct tracepoint_layout {
 	char *names; // The system's and the event's.
 	struct event_schema schema;
 	struct field *fields;
 	size_t field_capacity;
-	struct column *columns;
+	struct layout_column *columns;
 	size_t count, capacity;
 	struct buffer text; // A field's, with the final zero that a record may lack.
 };
@@ -70,14 +70,14 @@ static uint8_t number_type(size_t size, bool is_signed)
 	}
 }
 
-static void add_node(struct layout *layout, const char *name, uint8_t type, uint16_t count)
+static void add_node(struct tracepoint_layout *layout, const char *name, uint8_t type, uint16_t count)
 {
 	*ARRAY_PUSH(layout->fields, layout->schema.field_count, layout->field_capacity) =
 		(struct field){ name, type, count };
 }
 
 // A system call's arguments are all declared as unsigned words, whose upper halves may hold anything.
-static void narrow_argument(const char *type, struct column *column, bool *is_signed)
+static void narrow_argument(const char *type, struct layout_column *column, bool *is_signed)
 {
 	static const struct {
 		const char *type;
@@ -87,15 +87,15 @@ static void narrow_argument(const char *type, struct column *column, bool *is_si
 		       { "umode_t", false }, { "uid_t", false },	{ "gid_t", false } };
 	if (strncmp(type, "const ", strlen("const ")) == 0)
 		type += strlen("const ");
-	for (size_t i = 0; column->place.size == sizeof(uint64_t) && i < ARRAY_SIZE(narrow); i++) {
+	for (size_t i = 0; column->location.size == sizeof(uint64_t) && i < ARRAY_SIZE(narrow); i++) {
 		if (strcmp(type, narrow[i].type) == 0) {
-			column->place.size = sizeof(uint32_t);
+			column->location.size = sizeof(uint32_t);
 			*is_signed = narrow[i].is_signed;
 		}
 	}
 }
 
-static enum storage storage_of(const struct tep_format_field *field)
+static enum field_storage storage_of(const struct tep_format_field *field)
 {
 	if (field->flags & TEP_FIELD_IS_DYNAMIC && field->size == LOCATION_SIZE)
 		return field->flags & TEP_FIELD_IS_RELATIVE ? STORED_AT_RELATIVE_OFFSET : STORED_AT_OFFSET;
@@ -135,10 +135,10 @@ static uint8_t element_size(const struct tep_format_field *field, bool in_place)
 	return 1;
 }
 
-static void add_field(struct layout *layout, const struct tep_format_field *field)
+static void add_field(struct tracepoint_layout *layout, const struct tep_format_field *field)
 {
-	struct column *column = ARRAY_PUSH(layout->columns, layout->count, layout->capacity);
-	*column = (struct column){
+	struct layout_column *column = ARRAY_PUSH(layout->columns, layout->count, layout->capacity);
+	*column = (struct layout_column){
 		xstrdup(field->name), { field->offset, field->size }, storage_of(field), is_text(field), 1
 	};
 	bool is_signed = field->flags & TEP_FIELD_IS_SIGNED, in_place = column->storage == STORED_IN_PLACE;
@@ -147,7 +147,7 @@ static void add_field(struct layout *layout, const struct tep_format_field *fiel
 		add_node(layout, column->name, FIELD_UTF16Z, 0);
 	} else if (in_place && !is_array && number_type(field->size, is_signed)) {
 		narrow_argument(field->type, column, &is_signed);
-		add_node(layout, column->name, number_type(column->place.size, is_signed), 0);
+		add_node(layout, column->name, number_type(column->location.size, is_signed), 0);
 	} else {
 		// Whatever is not made of numbers, such as a struct, is an array of bytes.
 		column->element_size = is_array ? element_size(field, in_place) : 1;
@@ -157,7 +157,7 @@ static void add_field(struct layout *layout, const struct tep_format_field *fiel
 	}
 }
 
-static bool add_fields(struct layout *layout, const struct tep_event *event)
+static bool add_fields(struct tracepoint_layout *layout, const struct tep_event *event)
 {
 	for (const struct tep_format_field *field = event->format.fields; field; field = field->next) {
 		if (field->offset < 0 || field->size < 0 || field->size > MAX_RECORD_SIZE - field->offset ||
@@ -173,9 +173,9 @@ static void tep_freep(struct tep_handle **parser)
 	tep_free(*parser);
 }
 
-int layout_create(const char *full_name, const char *format, struct layout **ret, struct error *err)
+int layout_create(const char *full_name, const char *format, struct tracepoint_layout **ret, struct error *err)
 {
-	CLEANUP(layout_destroyp) struct layout *layout = xcalloc(1, sizeof(*layout));
+	CLEANUP(layout_destroyp) struct tracepoint_layout *layout = xcalloc(1, sizeof(*layout));
 	char *name = layout->names = xstrdup(full_name);
 	const char *system = strsep(&name, ":");
 
@@ -203,14 +203,14 @@ int layout_create(const char *full_name, const char *format, struct layout **ret
 	return 0;
 }
 
-int layout_read(const char *full_name, struct layout **ret, struct error *err)
+int layout_read(const char *full_name, struct tracepoint_layout **ret, struct error *err)
 {
 	CLEANUP(buffer_free) struct buffer format = { 0 };
 	int rc = catalog_read_format(full_name, &format, err);
 	return rc < 0 ? rc : layout_create(full_name, buffer_string(&format), ret, err);
 }
 
-void layout_destroy(struct layout *layout)
+void layout_destroy(struct tracepoint_layout *layout)
 {
 	if (!layout)
 		return;
@@ -223,30 +223,30 @@ void layout_destroy(struct layout *layout)
 	free(layout);
 }
 
-const struct event_schema *layout_schema(const struct layout *layout)
+const struct event_schema *layout_schema(const struct tracepoint_layout *layout)
 {
 	return &layout->schema;
 }
 
-struct place layout_find(const struct layout *layout, const char *name)
+struct tracepoint_field layout_find_field(const struct tracepoint_layout *layout, const char *name)
 {
 	for (size_t i = 0; i < layout->count; i++)
 		if (layout->columns[i].storage == STORED_IN_PLACE && strcmp(layout->columns[i].name, name) == 0)
-			return layout->columns[i].place;
-	return (struct place){ 0 };
+			return layout->columns[i].location;
+	return (struct tracepoint_field){ 0 };
 }
 
-static struct cursor bytes_of(const struct column *column, struct cursor record)
+static struct cursor bytes_of(const struct layout_column *column, struct cursor record)
 {
-	struct place place = column->place;
+	struct tracepoint_field location = column->location;
 	if (column->storage == STORED_TO_END) {
-		place.size = record.left - MIN(record.left, place.offset);
+		location.size = record.left - MIN(record.left, location.offset);
 	} else if (column->storage != STORED_IN_PLACE) {
-		uint32_t location = place_number(place, record);
-		uint32_t base = column->storage == STORED_AT_RELATIVE_OFFSET ? place.offset + LOCATION_SIZE : 0;
-		place = (struct place){ base + (location & UINT16_MAX), location >> 16 };
+		uint32_t descriptor = tracepoint_field_number(location, record);
+		uint32_t base = column->storage == STORED_AT_RELATIVE_OFFSET ? location.offset + LOCATION_SIZE : 0;
+		location = (struct tracepoint_field){ base + (descriptor & UINT16_MAX), descriptor >> 16 };
 	}
-	return place_bytes(place, record);
+	return tracepoint_field_bytes(location, record);
 }
 
 static void put_text(struct buffer *out, struct buffer *scratch, struct cursor text)
@@ -256,10 +256,10 @@ static void put_text(struct buffer *out, struct buffer *scratch, struct cursor t
 	text_to_utf16z(out, buffer_string(scratch));
 }
 
-void layout_convert(struct layout *layout, struct cursor record, struct buffer *out)
+void layout_convert(struct tracepoint_layout *layout, struct cursor record, struct buffer *out)
 {
 	for (size_t i = 0; i < layout->count; i++) {
-		const struct column *column = &layout->columns[i];
+		const struct layout_column *column = &layout->columns[i];
 		struct cursor bytes = bytes_of(column, record);
 		if (column->is_text) {
 			put_text(out, &layout->text, bytes);
@@ -268,7 +268,7 @@ void layout_convert(struct layout *layout, struct cursor record, struct buffer *
 			buffer_u16(out, count);
 			buffer_put(out, bytes.pos, (size_t)count * column->element_size);
 		} else if (bytes.overrun) {
-			memset(buffer_extend(out, column->place.size), 0, column->place.size);
+			memset(buffer_extend(out, column->location.size), 0, column->location.size);
 		} else {
 			buffer_put(out, bytes.pos, bytes.left);
 		}

@@ -8,43 +8,44 @@
 #include "base/error.h"
 #include "nettrace-format/schema.h"
 
-struct layout;
+struct tracepoint_layout;
 
 // full_name is "system:name". It uses libtraceevent, which is for one thread at a time.
-MUST_CHECK int layout_create(const char *full_name, const char *format, struct layout **ret, struct error *err);
+MUST_CHECK int layout_create(const char *full_name, const char *format, struct tracepoint_layout **ret,
+			     struct error *err);
 // With the format that the kernel has now.
-MUST_CHECK int layout_read(const char *full_name, struct layout **ret, struct error *err);
-void layout_destroy(struct layout *layout);
-DEFINE_CLEANUP(struct layout, layout_destroy)
+MUST_CHECK int layout_read(const char *full_name, struct tracepoint_layout **ret, struct error *err);
+void layout_destroy(struct tracepoint_layout *layout);
+DEFINE_CLEANUP(struct tracepoint_layout, layout_destroy)
 
 // Its id is the tracepoint's. It lives as long as the layout.
-const struct event_schema *layout_schema(const struct layout *layout);
+const struct event_schema *layout_schema(const struct tracepoint_layout *layout);
 // Appends the payload. A field that lies outside the record is 0 or empty.
-void layout_convert(struct layout *layout, struct cursor record, struct buffer *out);
+void layout_convert(struct tracepoint_layout *layout, struct cursor record, struct buffer *out);
 
 // Where a field of fixed size lies in the records.
-struct place {
+struct tracepoint_field {
 	uint32_t offset, size; // The size is 0 if there is no such field.
 };
 
-struct place layout_find(const struct layout *layout, const char *name);
+struct tracepoint_field layout_find_field(const struct tracepoint_layout *layout, const char *name);
 
-static inline struct cursor place_bytes(struct place place, struct cursor record)
+static inline struct cursor tracepoint_field_bytes(struct tracepoint_field location, struct cursor record)
 {
-	cursor_skip(&record, place.offset);
-	return cursor_split(&record, place.size);
+	cursor_skip(&record, location.offset);
+	return cursor_split(&record, location.size);
 }
 
-static inline uint64_t place_number(struct place place, struct cursor record)
+static inline uint64_t tracepoint_field_number(struct tracepoint_field location, struct cursor record)
 {
-	struct cursor bytes = place_bytes(place, record);
+	struct cursor bytes = tracepoint_field_bytes(location, record);
 	return cursor_uint(&bytes, MIN(bytes.left, sizeof(uint64_t)));
 }
 
 // Every tracepoint's record begins with a type, flags, a count and the thread's id in the first PID namespace.
-#define COMMON_TYPE ((struct place){ 0, 2 }) // The tracepoint's id.
-#define COMMON_FLAGS ((struct place){ 2, 1 })
-#define COMMON_PID ((struct place){ 4, 4 })
+#define COMMON_TYPE ((struct tracepoint_field){ 0, 2 }) // The tracepoint's id.
+#define COMMON_FLAGS ((struct tracepoint_field){ 2, 1 })
+#define COMMON_PID ((struct tracepoint_field){ 4, 4 })
 #define FLAGS_IN_INTERRUPT 0x18 // A hard or a soft one.
 
 // A schema without fields, whose provider is a system of the kernel. It borrows both names.

@@ -6,20 +6,20 @@
 #define MANY_TRACEPOINTS 200
 
 struct plain_event {
-	struct sample_taker taker;
+	struct sample_handler handler;
 	const struct source_context *context;
 	const struct event_type *type;
-	struct layout *layout; // NULL unless it is a tracepoint.
-	uint64_t period;       // 0 if the payload does not tell it.
+	struct tracepoint_layout *layout; // NULL unless it is a tracepoint.
+	uint64_t period;		  // 0 if the payload does not tell it.
 	struct buffer payload;
 };
 
 // A software event has the first of these, or both. A page fault has the second.
 static const struct field counted_fields[] = { { "Period", FIELD_U64, 0 }, { "Address", FIELD_U64, 0 } };
 
-static void take(struct sample_taker *taker, const struct event_sample *sample)
+static void handle_sample(struct sample_handler *handler, const struct event_sample *sample)
 {
-	struct plain_event *event = (struct plain_event *)taker;
+	struct plain_event *event = (struct plain_event *)handler;
 	struct thread *thread = event_sample_thread(event->context, sample);
 	if (!thread)
 		return;
@@ -33,9 +33,9 @@ static void take(struct sample_taker *taker, const struct event_sample *sample)
 	event_sample_add(event->context, sample, thread, event->type, &event->payload);
 }
 
-static void destroy(struct sample_taker *taker)
+static void destroy(struct sample_handler *handler)
 {
-	struct plain_event *event = (struct plain_event *)taker;
+	struct plain_event *event = (struct plain_event *)handler;
 	layout_destroy(event->layout);
 	buffer_free(&event->payload);
 	free(event);
@@ -45,10 +45,10 @@ static struct plain_event *create(struct event_set *set, const struct source_con
 				  const struct event_schema *schema)
 {
 	struct plain_event *event = xmalloc(sizeof(*event));
-	*event = (struct plain_event){ .taker = { .take = take, .destroy = destroy },
+	*event = (struct plain_event){ .handler = { .handle_sample = handle_sample, .destroy = destroy },
 				       .context = context,
 				       .type = event_types_add(context->types, schema) };
-	event_set_adopt(set, &event->taker);
+	event_set_add_handler(set, &event->handler);
 	return event;
 }
 
@@ -64,64 +64,65 @@ static void advise_fields(const struct event_schema *schema, struct error *err)
 		buffer_string(&names));
 }
 
-static int open_tracepoint(struct event_set *set, const struct source_context *context, const struct choice *choice,
-			   struct error *err)
+static int open_tracepoint(struct event_set *set, const struct source_context *context,
+			   const struct selected_event *selected, struct error *err)
 {
-	struct layout *layout;
-	int rc = layout_read(choice->entry->full_name, &layout, err);
+	struct tracepoint_layout *layout;
+	int rc = layout_read(selected->entry->full_name, &layout, err);
 	if (rc < 0)
 		return rc;
 	const struct event_schema *schema = layout_schema(layout);
 	struct plain_event *event = create(set, context, schema);
 	event->layout = layout;
-	struct event_wish wish = { .name = choice->entry->full_name,
-				   .type = PERF_TYPE_TRACEPOINT,
-				   .config = schema->id,
-				   .filter = choice->filter,
-				   .stack_window = choice->stack_window,
-				   .user_stack_only = strstr(schema->provider, "syscalls") ||
-						      strstr(schema->provider, "user_events"),
-				   .taker = &event->taker };
-	rc = event_set_open(set, &wish, err);
+	struct kernel_event_options options = { .name = selected->entry->full_name,
+						.type = PERF_TYPE_TRACEPOINT,
+						.config = schema->id,
+						.filter = selected->filter,
+						.stack_window = selected->stack_window,
+						.user_stack_only = strstr(schema->provider, "syscalls") ||
+								   strstr(schema->provider, "user_events"),
+						.handler = &event->handler };
+	rc = event_set_open(set, &options, err);
 	if (rc < 0 && err->kind == ERROR_INPUT)
 		advise_fields(schema, err);
 	return rc;
 }
 
-static int open_software(struct event_set *set, const struct source_context *context, const struct choice *choice,
-			 struct error *err)
+static int open_software(struct event_set *set, const struct source_context *context,
+			 const struct selected_event *selected, struct error *err)
 {
-	const struct software_event *software = choice->entry->software;
+	const struct software_event *software = selected->entry->software;
 	struct event_schema schema = kernel_event_schema(SYSTEM_SOFTWARE, software->name, software->config + 1);
 	schema.fields = counted_fields;
 	schema.field_count = 1 + software->has_address;
 	struct plain_event *event = create(set, context, &schema);
-	event->period = choice->period;
-	struct event_wish wish = { .name = software->name,
-				   .type = PERF_TYPE_SOFTWARE,
-				   .config = software->config,
-				   .period = choice->period,
-				   .stack_window = choice->stack_window,
-				   .has_address = software->has_address,
-				   .taker = &event->taker };
-	return event_set_open(set, &wish, err);
+	event->period = selected->period;
+	struct kernel_event_options options = { .name = software->name,
+						.type = PERF_TYPE_SOFTWARE,
+						.config = software->config,
+						.period = selected->period,
+						.stack_window = selected->stack_window,
+						.has_address = software->has_address,
+						.handler = &event->handler };
+	return event_set_open(set, &options, err);
 }
 
 // The choices of one item of the list.
-static int open_item(struct event_set *set, const struct source_context *context, const struct choice *choices,
+static int open_item(struct event_set *set, const struct source_context *context, const struct selected_event *events,
 		     size_t count, struct error *err)
 {
 	size_t refused = 0;
 	int rc = 0;
-	for (const struct choice *choice = choices; choice < choices + count; choice++) {
-		struct error why;
-		int code = (choice->entry->software ? open_software : open_tracepoint)(set, context, choice, &why);
+	for (const struct selected_event *selected = events; selected < events + count; selected++) {
+		struct error failure;
+		int code =
+			(selected->entry->software ? open_software : open_tracepoint)(set, context, selected, &failure);
 		if (code == 0)
 			continue;
-		*err = why;
+		*err = failure;
 		rc = code;
 		refused++;
-		if (!choice->among_many || code == -EMFILE || code == -ENFILE || code == -ENOMEM)
+		if (!selected->from_wildcard || code == -EMFILE || code == -ENFILE || code == -ENOMEM)
 			return code;
 	}
 	if (refused == count)
@@ -134,8 +135,8 @@ static int open_item(struct event_set *set, const struct source_context *context
 	return 0;
 }
 
-int plain_events_open(struct event_set *set, const struct source_context *context, const struct selection *selection,
-		      struct error *err)
+int plain_events_open(struct event_set *set, const struct source_context *context,
+		      const struct event_selection *selection, struct error *err)
 {
 	if (selection->count > MANY_TRACEPOINTS)
 		gaps_add(&context->summary->gaps,
@@ -154,11 +155,12 @@ int page_faults_open(struct event_set *set, const struct source_context *context
 	struct event_schema schema = { OWN_EVENT(hard ? OWN_HARD_PAGE_FAULT : OWN_SOFT_PAGE_FAULT,
 						 hard ? "HardPageFault" : "SoftPageFault"),
 				       .fields = &counted_fields[1], .field_count = 1 };
-	struct event_wish wish = { .name = "page faults",
-				   .type = PERF_TYPE_SOFTWARE,
-				   .config = hard ? PERF_COUNT_SW_PAGE_FAULTS_MAJ : PERF_COUNT_SW_PAGE_FAULTS_MIN,
-				   .stack_window = DEFAULT_STACK_WINDOW,
-				   .has_address = true,
-				   .taker = &create(set, context, &schema)->taker };
-	return event_set_open(set, &wish, err);
+	struct kernel_event_options options = { .name = "page faults",
+						.type = PERF_TYPE_SOFTWARE,
+						.config = hard ? PERF_COUNT_SW_PAGE_FAULTS_MAJ
+							       : PERF_COUNT_SW_PAGE_FAULTS_MIN,
+						.stack_window = DEFAULT_STACK_WINDOW,
+						.has_address = true,
+						.handler = &create(set, context, &schema)->handler };
+	return event_set_open(set, &options, err);
 }

@@ -15,14 +15,14 @@
 	"page-faults/period=100/."
 
 // One item of the list.
-struct item {
+struct list_item {
 	struct buffer pattern;
 	char *filter;
 	uint64_t period; // 0 if none was given.
 	uint64_t stack_window;
 };
 
-static void item_free(struct item *item)
+static void item_free(struct list_item *item)
 {
 	buffer_free(&item->pattern);
 	free(item->filter);
@@ -83,7 +83,7 @@ static const char *parse_name(const char *text, struct buffer *pattern)
 }
 
 // "/period=100,stack=0/". The last slash may be missing.
-static int parse_terms(const char **text, struct item *item, struct error *err)
+static int parse_terms(const char **text, struct list_item *item, struct error *err)
 {
 	const char *at = *text;
 	do {
@@ -109,7 +109,7 @@ static int parse_terms(const char **text, struct item *item, struct error *err)
 }
 
 // Brackets and commas may occur between quotes.
-static int parse_filter(const char **text, struct item *item, struct error *err)
+static int parse_filter(const char **text, struct list_item *item, struct error *err)
 {
 	const char *start = skip(*text + 1, SPACES), *end = start;
 	for (char quote = 0; *end && (quote || *end != ']'); end++)
@@ -124,7 +124,7 @@ static int parse_filter(const char **text, struct item *item, struct error *err)
 	return 0;
 }
 
-static int parse_item(const char **text, struct item *item, struct error *err)
+static int parse_item(const char **text, struct list_item *item, struct error *err)
 {
 	const char *start = *text;
 	*text = parse_name(skip_prefix(start), &item->pattern);
@@ -162,7 +162,7 @@ static bool is_listed(const char *const *names, size_t count, const char *name)
 }
 
 // The whole name of the entry that is nearest, other than those found already.
-static const char *find_nearest(const char *typed, const struct catalog *catalog, const char *const *found,
+static const char *find_nearest(const char *typed, const struct kernel_event_catalog *catalog, const char *const *found,
 				size_t count)
 {
 	struct nearest_name nearest = { .typed = typed };
@@ -177,7 +177,7 @@ static const char *find_nearest(const char *typed, const struct catalog *catalog
 	return best;
 }
 
-static bool is_system(const char *word, const struct catalog *catalog)
+static bool is_system(const char *word, const struct kernel_event_catalog *catalog)
 {
 	size_t length = strlen(word);
 	for (size_t i = 0; i < catalog->count; i++)
@@ -187,10 +187,10 @@ static bool is_system(const char *word, const struct catalog *catalog)
 	return false;
 }
 
-int selection_refuse_name(const char *pattern, const struct catalog *catalog, struct error *err)
+int selection_explain_unknown(const char *pattern, const struct kernel_event_catalog *catalog, struct error *err)
 {
 	if (catalog->lacks_tracepoints && !strchr(pattern, '-')) {
-		*err = catalog->why;
+		*err = catalog->tracefs_error;
 		return -ENODEV;
 	}
 	error_say(err, ERROR_INPUT, -ENOENT, "this kernel has no event %s '%s'",
@@ -214,7 +214,7 @@ int selection_refuse_name(const char *pattern, const struct catalog *catalog, st
 	return -ENOENT;
 }
 
-static int check_item(const struct item *item, const struct catalog_entry *entry, struct error *err)
+static int check_item(const struct list_item *item, const struct catalog_entry *entry, struct error *err)
 {
 	if (entry->software && item->filter)
 		return refuse(err, "only tracepoints take a filter", entry->name);
@@ -226,30 +226,30 @@ static int check_item(const struct item *item, const struct catalog_entry *entry
 }
 
 // An event that is named twice is recorded once, with whatever either asks for.
-static void merge(struct choice *known, const struct choice *again)
+static void merge(struct selected_event *known, const struct selected_event *again)
 {
 	char *either = known->filter && again->filter ? xasprintf("(%s) || (%s)", known->filter, again->filter) : NULL;
 	free(known->filter);
 	known->filter = either;
 	known->period = MIN(known->period, again->period);
 	known->stack_window = MAX(known->stack_window, again->stack_window);
-	known->among_many &= again->among_many;
+	known->from_wildcard &= again->from_wildcard;
 }
 
-static void choose(struct selection *selection, struct choice choice)
+static void choose(struct event_selection *selection, struct selected_event selected)
 {
 	for (size_t i = 0; i < selection->count; i++) {
-		if (selection->items[i].entry == choice.entry) {
-			merge(&selection->items[i], &choice);
+		if (selection->items[i].entry == selected.entry) {
+			merge(&selection->items[i], &selected);
 			return;
 		}
 	}
-	choice.filter = choice.filter ? xstrdup(choice.filter) : NULL;
-	*ARRAY_PUSH(selection->items, selection->count, selection->capacity) = choice;
+	selected.filter = selected.filter ? xstrdup(selected.filter) : NULL;
+	*ARRAY_PUSH(selection->items, selection->count, selection->capacity) = selected;
 }
 
-static int add_item(struct selection *selection, struct item *item, size_t index, const struct catalog *catalog,
-		    struct error *err)
+static int add_item(struct event_selection *selection, struct list_item *item, size_t index,
+		    const struct kernel_event_catalog *catalog, struct error *err)
 {
 	const char *pattern = buffer_string(&item->pattern);
 	bool found = false;
@@ -260,20 +260,21 @@ static int add_item(struct selection *selection, struct item *item, size_t index
 		if (rc < 0)
 			return rc;
 		uint64_t usual_period = entry->software && entry->software->is_clock ? DEFAULT_CLOCK_PERIOD_NS : 1;
-		choose(selection, (struct choice){ entry, item->filter, item->period ?: usual_period,
-						   item->stack_window, index, has_wildcard(pattern) });
+		choose(selection, (struct selected_event){ entry, item->filter, item->period ?: usual_period,
+							   item->stack_window, index, has_wildcard(pattern) });
 		found = true;
 	}
-	return found ? 0 : selection_refuse_name(pattern, catalog, err);
+	return found ? 0 : selection_explain_unknown(pattern, catalog, err);
 }
 
-int selection_parse(struct selection *selection, const char *text, const struct catalog *catalog, struct error *err)
+int selection_parse(struct event_selection *selection, const char *text, const struct kernel_event_catalog *catalog,
+		    struct error *err)
 {
 	const char *rest = skip(text, SEPARATORS);
 	if (!*rest)
 		return refuse(err, "the list is empty", text);
 	for (size_t index = 0; *rest; index++, rest = skip(rest, SEPARATORS)) {
-		CLEANUP(item_free) struct item item = { .stack_window = DEFAULT_STACK_WINDOW };
+		CLEANUP(item_free) struct list_item item = { .stack_window = DEFAULT_STACK_WINDOW };
 		int rc = parse_item(&rest, &item, err);
 		if (rc < 0 || (rc = add_item(selection, &item, index, catalog, err)) < 0)
 			return rc;
@@ -281,10 +282,10 @@ int selection_parse(struct selection *selection, const char *text, const struct 
 	return 0;
 }
 
-void selection_free(struct selection *selection)
+void selection_free(struct event_selection *selection)
 {
 	for (size_t i = 0; i < selection->count; i++)
 		free(selection->items[i].filter);
 	free(selection->items);
-	*selection = (struct selection){ 0 };
+	*selection = (struct event_selection){ 0 };
 }

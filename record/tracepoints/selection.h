@@ -5,27 +5,27 @@
 #define DEFAULT_STACK_WINDOW 8192 // With half of it, most stacks of a .NET app were approximate.
 #define MAX_STACK_WINDOW 32768
 
-struct choice {
+struct selected_event {
 	const struct catalog_entry *entry; // Borrowed.
 	char *filter;			   // In the kernel's language, or NULL.
 	uint64_t period;
 	uint32_t stack_window; // In bytes. 0 for no stack.
 	size_t item;	       // Which item of the list chose it first.
-	bool among_many;       // A wildcard chose it, so the recording can do without it.
+	bool from_wildcard;    // A wildcard chose it, so the recording can do without it.
 };
 
 // No event occurs twice, and the choices are in the order of their items. A zeroed struct is an empty one.
-struct selection {
-	struct choice *items;
+struct event_selection {
+	struct selected_event *items;
 	size_t count, capacity;
 };
 
 // ERROR_INPUT, with the nearest names, for text that makes no sense or names no event.
-MUST_CHECK int selection_parse(struct selection *selection, const char *text, const struct catalog *catalog,
-			       struct error *err);
-void selection_free(struct selection *selection);
+MUST_CHECK int selection_parse(struct event_selection *selection, const char *text,
+			       const struct kernel_event_catalog *catalog, struct error *err);
+void selection_free(struct event_selection *selection);
 
 // Whether a name or a wildcard, with or without a system, stands for the entry.
 bool selection_matches(const char *pattern, const struct catalog_entry *entry);
 // Says which names are nearest to one that stands for nothing.
-int selection_refuse_name(const char *pattern, const struct catalog *catalog, struct error *err);
+int selection_explain_unknown(const char *pattern, const struct kernel_event_catalog *catalog, struct error *err);

@@ -4,7 +4,7 @@
 #include "record/tracepoints/plain_events.h"
 #include "record/tracepoints/system_calls.h"
 
-struct kernel_events {
+struct kernel_event_source {
 	struct event_source source;
 	struct event_set *set;
 };
@@ -12,28 +12,28 @@ struct kernel_events {
 static int start(struct event_source *base, struct error *err)
 {
 	(void)err;
-	event_set_enable(((struct kernel_events *)base)->set, true);
+	event_set_enable(((struct kernel_event_source *)base)->set, true);
 	return 0;
 }
 
 static void drain(struct event_source *base, uint64_t until_ns)
 {
-	event_set_drain(((struct kernel_events *)base)->set, until_ns);
+	event_set_drain(((struct kernel_event_source *)base)->set, until_ns);
 }
 
 static void stop(struct event_source *base)
 {
-	event_set_enable(((struct kernel_events *)base)->set, false);
+	event_set_enable(((struct kernel_event_source *)base)->set, false);
 }
 
 static void destroy(struct event_source *base)
 {
-	event_set_destroy(((struct kernel_events *)base)->set);
+	event_set_destroy(((struct kernel_event_source *)base)->set);
 	free(base);
 }
 
-static int open_events(struct event_set *set, const struct source_context *context, const struct selection *selection,
-		       struct error *err)
+static int open_events(struct event_set *set, const struct source_context *context,
+		       const struct event_selection *selection, struct error *err)
 {
 	unsigned wanted = context->settings->kernel_sources;
 	size_t count = selection->count + !!(wanted & KERNEL_SOFT_FAULTS) + !!(wanted & KERNEL_HARD_FAULTS) +
@@ -49,7 +49,7 @@ static int open_events(struct event_set *set, const struct source_context *conte
 		rc = disk_io_open(set, context, err);
 	if (rc == 0 && wanted & KERNEL_SYSTEM_CALLS)
 		rc = system_calls_open(set, context, err);
-	return rc < 0 ? rc : event_set_settle(set, err);
+	return rc < 0 ? rc : event_set_cover_new_threads(set, err);
 }
 
 int kernel_events_create(const struct source_context *context, struct event_source **ret, struct error *err)
@@ -57,18 +57,19 @@ int kernel_events_create(const struct source_context *context, struct event_sour
 	const char *text = context->settings->perf_events;
 	if (!settings_want_kernel_events(context->settings))
 		return 0;
-	CLEANUP(catalog_free) struct catalog catalog = { 0 };
-	CLEANUP(selection_free) struct selection selection = { 0 };
+	CLEANUP(catalog_free) struct kernel_event_catalog catalog = { 0 };
+	CLEANUP(selection_free) struct event_selection selection = { 0 };
 	if (text)
 		catalog_read(&catalog);
 	int rc = text ? selection_parse(&selection, text, &catalog, err) : 0;
 	if (rc < 0)
 		return rc;
 
-	struct kernel_events *events = xmalloc(sizeof(*events));
-	*events =
-		(struct kernel_events){ .source = { .start = start, .drain = drain, .stop = stop, .destroy = destroy },
-					.set = event_set_create(context) };
+	struct kernel_event_source *events = xmalloc(sizeof(*events));
+	*events = (struct kernel_event_source){
+		.source = { .start = start, .drain = drain, .stop = stop, .destroy = destroy },
+		.set = event_set_create(context)
+	};
 	*ret = &events->source;
 	return open_events(events->set, context, &selection, err);
 }

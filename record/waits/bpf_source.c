@@ -8,7 +8,7 @@
 #include "linux/clock.h"
 #include "record/waits/sources.h"
 #include "record/waits/stack_reads.h"
-#include "record/waits/standing_waits.h"
+#include "record/waits/wait_cutter.h"
 #include "record/waits/wait_events.h"
 
 struct open_wait {
@@ -21,7 +21,7 @@ struct bpf_wait_source {
 	const struct source_context *context;
 	struct bpf_waits *programs; // NULL once all is reported.
 	struct wait_events events;
-	struct standing_waits *standing;
+	struct wait_cutter *cutter;
 
 	uint64_t end_ns;       // 0 until the stop.
 	uint64_t listed_ns;    // When the iterator had finished.
@@ -30,12 +30,13 @@ struct bpf_wait_source {
 	size_t stack_bytes;
 };
 
-static struct thread *thread_of(struct bpf_wait_source *source, const struct record_header *header, uint64_t time_ns)
+static struct thread *thread_of(struct bpf_wait_source *source, const struct bpf_record_header *header,
+				uint64_t time_ns)
 {
 	return pipeline_thread(source->context->pipeline, header->pid, header->tid, time_ns);
 }
 
-static uint64_t time_of(const struct bpf_wait_source *source, const struct record_header *header)
+static uint64_t time_of(const struct bpf_wait_source *source, const struct bpf_record_header *header)
 {
 	return source->end_ns ? MIN(header->time_ns, source->end_ns) : header->time_ns;
 }
@@ -43,9 +44,9 @@ static uint64_t time_of(const struct bpf_wait_source *source, const struct recor
 // The kernel has left out the short ones, but for those that the recording's end cuts short.
 static void add_wait(struct bpf_wait_source *source, const struct wait_record *record, const struct capture *capture)
 {
-	const struct record_header *header = &record->capture.header;
+	const struct bpf_record_header *header = &record->capture.header;
 	struct wait_end end = { time_of(source, header), header->cpu, capture,
-				standing_waits_written_ns(source->standing, header->tid) };
+				wait_cutter_written_ns(source->cutter, header->tid) };
 	struct thread *thread = thread_of(source, header, end.time_ns);
 	if (!thread || record->wait.start_ns > end.time_ns)
 		return;
@@ -56,7 +57,7 @@ static void add_wait(struct bpf_wait_source *source, const struct wait_record *r
 		wait_events_add(&source->events, thread, &record->wait, &end);
 }
 
-static void add_totals(struct bpf_wait_source *source, const struct record_header *header,
+static void add_totals(struct bpf_wait_source *source, const struct bpf_record_header *header,
 		       const struct short_waits *totals)
 {
 	struct thread *thread = thread_of(source, header, time_of(source, header));
@@ -64,7 +65,7 @@ static void add_totals(struct bpf_wait_source *source, const struct record_heade
 		wait_events_add_short(&source->events, thread, totals, time_of(source, header));
 }
 
-static void take_wait(struct bpf_wait_source *source, const struct wait_record *record)
+static void handle_wait(struct bpf_wait_source *source, const struct wait_record *record)
 {
 	struct capture capture;
 	capture_from_record(&record->capture, record + 1, &capture);
@@ -74,7 +75,7 @@ static void take_wait(struct bpf_wait_source *source, const struct wait_record *
 	add_wait(source, record, &capture);
 }
 
-static void take(void *context, const struct record_header *header)
+static void handle_record(void *context, const struct bpf_record_header *header)
 {
 	struct bpf_wait_source *source = context;
 	struct open_wait *open = map_get(&source->open_waits, header->tid);
@@ -82,7 +83,7 @@ static void take(void *context, const struct record_header *header)
 		const struct wait_record *record = (const struct wait_record *)header;
 		if (open && open->listed.record.wait.start_ns == record->wait.start_ns)
 			open->listed.record.wait.start_ns = 0;
-		take_wait(source, record);
+		handle_wait(source, record);
 		return;
 	}
 	if (open && header->time_ns >= source->end_ns)
@@ -90,7 +91,7 @@ static void take(void *context, const struct record_header *header)
 	add_totals(source, header, &((const struct short_waits_record *)header)->totals);
 }
 
-static void take_listed(void *context, const struct record_header *header)
+static void handle_listed(void *context, const struct bpf_record_header *header)
 {
 	struct bpf_wait_source *source = context;
 	struct open_wait *open = xcalloc(1, sizeof(*open));
@@ -98,7 +99,7 @@ static void take_listed(void *context, const struct record_header *header)
 	free(map_put(&source->open_waits, header->tid, open));
 }
 
-static void take_stack(void *context, struct stack_read *read)
+static void handle_stack(void *context, struct stack_read *read)
 {
 	struct open_wait *open = map_get(&((struct bpf_wait_source *)context)->open_waits, read->tid);
 	open->read = read;
@@ -107,7 +108,7 @@ static void take_stack(void *context, struct stack_read *read)
 // Starts all that the wait's events need.
 static void prepare_open_wait(struct bpf_wait_source *source, const struct open_wait_record *listed)
 {
-	const struct record_header *header = &listed->record.capture.header;
+	const struct bpf_record_header *header = &listed->record.capture.header;
 	if (!wait_events_listed_thread(&source->events, listed, source->end_ns))
 		return;
 	struct capture capture;
@@ -116,13 +117,13 @@ static void prepare_open_wait(struct bpf_wait_source *source, const struct open_
 	    source->stack_bytes + capture.stack_size > MAX_HELD_STACK_BYTES)
 		return;
 	source->stack_bytes += capture.stack_size;
-	stack_reads_complete(&source->reads, header->pid, header->tid, &capture);
+	stack_reads_from_capture(&source->reads, header->pid, header->tid, &capture);
 }
 
 static void list_open_waits(struct bpf_wait_source *source)
 {
 	struct error err;
-	int rc = bpf_waits_list_open(source->programs, take_listed, source, &err);
+	int rc = bpf_waits_list_open(source->programs, handle_listed, source, &err);
 	if (rc < 0)
 		gaps_add_error(&source->context->summary->gaps, GAP_OPEN_WAITS_NOT_LISTED, rc, &err);
 	source->listed_ns = clock_now_ns();
@@ -149,7 +150,7 @@ static bool report_open_wait(struct bpf_wait_source *source, const struct open_w
 static void close_programs(struct bpf_wait_source *source)
 {
 	bpf_waits_destroy(TAKE(source->programs));
-	stack_reads_abandon(&source->reads);
+	stack_reads_cancel(&source->reads);
 	struct open_wait *open;
 	MAP_FOR_EACH(open, &source->open_waits) {
 		stack_read_destroy(open->read);
@@ -178,12 +179,12 @@ static void drain(struct event_source *base, uint64_t until_ns)
 	// Here rather than at the stop, because the model must first have heard of every listed process.
 	if (source->end_ns && !source->listed_ns)
 		list_open_waits(source);
-	uint64_t lost = bpf_waits_drain(source->programs, until_ns, take, source);
+	uint64_t lost = bpf_waits_drain(source->programs, until_ns, handle_record, source);
 	pipeline_add_lost(source->context->pipeline, SOURCE_WAITS, LOST_IN_KERNEL, lost);
 	if (!source->end_ns)
-		standing_waits_cut(source->standing, source->programs, until_ns);
+		wait_cutter_cut(source->cutter, source->programs, until_ns);
 	if (source->listed_ns && until_ns > source->listed_ns &&
-	    (LIST_EMPTY(&source->reads.unfinished) || until_ns > source->listed_ns + STACK_READ_PATIENCE_NS))
+	    (LIST_EMPTY(&source->reads.unfinished) || until_ns > source->listed_ns + STACK_READ_TIMEOUT_NS))
 		report_open_waits(source);
 }
 
@@ -210,7 +211,7 @@ static void destroy(struct event_source *base)
 {
 	struct bpf_wait_source *source = (struct bpf_wait_source *)base;
 	close_programs(source);
-	standing_waits_destroy(source->standing);
+	wait_cutter_destroy(source->cutter);
 	wait_events_free(&source->events);
 	free(source);
 }
@@ -235,10 +236,10 @@ int bpf_wait_source_create(const struct source_context *context, struct event_so
 			    .destroy = destroy },
 		.context = context,
 		.programs = programs,
-		.reads = { .jobs = pipeline_model(context->pipeline)->jobs, .done = take_stack, .context = source },
+		.reads = { .jobs = pipeline_model(context->pipeline)->jobs, .done = handle_stack, .context = source },
 	};
 	wait_events_init(&source->events, context);
-	source->standing = standing_waits_create(context, &source->events);
+	source->cutter = wait_cutter_create(context, &source->events);
 	*ret = &source->source;
 	return 0;
 }

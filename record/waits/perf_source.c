@@ -18,46 +18,46 @@ struct perf_wait_source {
 	uint64_t end_ns;
 };
 
-static void take_switch(void *context, const struct perf_record *record)
+static void handle_switch(void *context, const struct perf_record *record)
 {
 	struct cursor body = record->body;
-	struct switch_step step = {
+	struct switch_record parsed = {
 		.time_ns = record->time_ns,
-		.type = record->header.misc & PERF_RECORD_MISC_SWITCH_OUT ? STEP_OUT : STEP_IN,
+		.type = record->header.misc & PERF_RECORD_MISC_SWITCH_OUT ? SWITCH_OUT : SWITCH_IN,
 		.kind = record->header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? WAIT_PREEMPTED : WAIT_SLEEPING,
 		.cpu = record->cpu,
 	};
 	if (record->header.type == PERF_RECORD_SWITCH_CPU_WIDE) {
-		step.other.pid = cursor_u32(&body);
-		step.other.tid = cursor_u32(&body);
+		parsed.other.pid = cursor_u32(&body);
+		parsed.other.tid = cursor_u32(&body);
 	} else if (record->header.type != PERF_RECORD_SWITCH) {
 		return;
 	}
-	step.pid = cursor_u32(&body);
-	step.tid = cursor_u32(&body);
+	parsed.pid = cursor_u32(&body);
+	parsed.tid = cursor_u32(&body);
 	if (!body.overrun)
-		switch_log_add(((struct perf_wait_source *)context)->log, &step);
+		switch_log_add(((struct perf_wait_source *)context)->log, &parsed);
 }
 
-static void take_stack(void *context, const struct perf_record *record)
+static void handle_stack(void *context, const struct perf_record *record)
 {
 	struct perf_wait_source *source = context;
 	struct perf_sample sample;
 	if (record->header.type == PERF_RECORD_SAMPLE &&
 	    perf_sample_parse(record->body, false, source->context->kernel->max_chain, &sample))
-		switch_log_add(source->log, &(struct switch_step){ .time_ns = record->time_ns,
-								   .type = STEP_STACK,
-								   .pid = sample.pid,
-								   .tid = sample.tid,
-								   .capture = &sample.capture });
+		switch_log_add(source->log, &(struct switch_record){ .time_ns = record->time_ns,
+								     .type = SWITCH_STACK,
+								     .pid = sample.pid,
+								     .tid = sample.tid,
+								     .capture = &sample.capture });
 }
 
-static void take_tracepoint(void *context, const struct perf_record *record)
+static void handle_tracepoint(void *context, const struct perf_record *record)
 {
 	struct perf_wait_source *source = context;
-	struct switch_step step;
-	if (sched_tracepoints_parse(&source->tracepoints, record, &step))
-		switch_log_add(source->log, &step);
+	struct switch_record parsed;
+	if (sched_tracepoints_parse(&source->tracepoints, record, &parsed))
+		switch_log_add(source->log, &parsed);
 }
 
 static void drain(struct event_source *base, uint64_t until_ns)
@@ -65,18 +65,18 @@ static void drain(struct event_source *base, uint64_t until_ns)
 	struct perf_wait_source *source = (struct perf_wait_source *)base;
 	if (!source->log)
 		return;
-	uint64_t lost = perf_rings_drain(source->switch_rings, until_ns, take_switch, source);
+	uint64_t lost = perf_rings_drain(source->switch_rings, until_ns, handle_switch, source);
 	pipeline_add_lost(source->context->pipeline, SOURCE_WAITS, LOST_IN_KERNEL, lost);
 	if (source->stack_rings)
-		lost += perf_rings_drain(source->stack_rings, until_ns, take_stack, source);
+		lost += perf_rings_drain(source->stack_rings, until_ns, handle_stack, source);
 	if (source->tracepoint_rings)
-		lost += perf_rings_drain(source->tracepoint_rings, until_ns, take_tracepoint, source);
+		lost += perf_rings_drain(source->tracepoint_rings, until_ns, handle_tracepoint, source);
 	if (lost)
 		gaps_add(&source->context->summary->gaps, &(struct gap){ .kind = GAP_WAIT_RINGS_OVERFLOWED });
 	switch_log_apply(source->log, until_ns);
 
 	if (source->end_ns &&
-	    (!switch_log_is_reading(source->log) || until_ns > source->end_ns + STACK_READ_PATIENCE_NS)) {
+	    (!switch_log_is_reading(source->log) || until_ns > source->end_ns + STACK_READ_TIMEOUT_NS)) {
 		switch_log_finish(source->log);
 		switch_log_destroy(TAKE(source->log));
 	}

@@ -6,8 +6,8 @@
 
 static bool find_fields(struct sched_tracepoints *ret)
 {
-	CLEANUP(layout_destroyp) struct layout *switched = NULL;
-	CLEANUP(layout_destroyp) struct layout *waking = NULL;
+	CLEANUP(layout_destroyp) struct tracepoint_layout *switched = NULL;
+	CLEANUP(layout_destroyp) struct tracepoint_layout *waking = NULL;
 	struct error ignored;
 	if (layout_read("sched:sched_switch", &switched, &ignored) < 0 ||
 	    layout_read("sched:sched_waking", &waking, &ignored) < 0)
@@ -15,10 +15,10 @@ static bool find_fields(struct sched_tracepoints *ret)
 	*ret = (struct sched_tracepoints){
 		.switch_id = layout_schema(switched)->id,
 		.waking_id = layout_schema(waking)->id,
-		.previous_tid = layout_find(switched, "prev_pid"),
-		.previous_state = layout_find(switched, "prev_state"),
-		.next_name = layout_find(switched, "next_comm"),
-		.woken_tid = layout_find(waking, "pid"),
+		.previous_tid = layout_find_field(switched, "prev_pid"),
+		.previous_state = layout_find_field(switched, "prev_state"),
+		.next_name = layout_find_field(switched, "next_comm"),
+		.woken_tid = layout_find_field(waking, "pid"),
 	};
 	return ret->previous_tid.size && ret->previous_state.size && ret->next_name.size && ret->woken_tid.size;
 }
@@ -41,35 +41,35 @@ int sched_tracepoints_open(struct sched_tracepoints *tracepoints, struct perf_ri
 	return add_event(rings, tracepoints->switch_id, err) ?: add_event(rings, tracepoints->waking_id, err);
 }
 
-static void parse_switch(const struct sched_tracepoints *tracepoints, struct cursor raw, struct switch_step *step)
+static void parse_switch(const struct sched_tracepoints *tracepoints, struct cursor raw, struct switch_record *parsed)
 {
-	uint32_t state = place_number(tracepoints->previous_state, raw) & STATE_ANY_SLEEP;
-	step->type = STEP_REASON;
-	step->kind = state == STATE_UNINTERRUPTIBLE ? WAIT_DISK : state ? WAIT_SLEEPING : WAIT_PREEMPTED;
-	step->kernel_tid = place_number(tracepoints->previous_tid, raw);
-	struct cursor name = place_bytes(tracepoints->next_name, raw);
-	memcpy(step->other.name, name.pos, MIN(name.left, sizeof(step->other.name)));
+	uint32_t state = tracepoint_field_number(tracepoints->previous_state, raw) & STATE_ANY_SLEEP;
+	parsed->type = SWITCH_REASON;
+	parsed->kind = state == STATE_UNINTERRUPTIBLE ? WAIT_DISK : state ? WAIT_SLEEPING : WAIT_PREEMPTED;
+	parsed->kernel_tid = tracepoint_field_number(tracepoints->previous_tid, raw);
+	struct cursor name = tracepoint_field_bytes(tracepoints->next_name, raw);
+	memcpy(parsed->other.name, name.pos, MIN(name.left, sizeof(parsed->other.name)));
 }
 
 bool sched_tracepoints_parse(const struct sched_tracepoints *tracepoints, const struct perf_record *record,
-			     struct switch_step *ret)
+			     struct switch_record *ret)
 {
 	struct cursor body = cursor_at(record->body, sizeof(uint64_t)); // Past the identifier.
-	*ret = (struct switch_step){ .time_ns = record->time_ns, .cpu = record->cpu };
+	*ret = (struct switch_record){ .time_ns = record->time_ns, .cpu = record->cpu };
 	ret->pid = cursor_u32(&body);
 	ret->tid = cursor_u32(&body);
 	cursor_skip(&body, sizeof(uint64_t)); // The time.
 	struct cursor raw = cursor_split(&body, cursor_u32(&body));
-	uint32_t id = place_number(COMMON_TYPE, raw);
+	uint32_t id = tracepoint_field_number(COMMON_TYPE, raw);
 	if (record->header.type != PERF_RECORD_SAMPLE || body.overrun)
 		return false;
 	if (id == tracepoints->switch_id) {
 		parse_switch(tracepoints, raw, ret);
 		return true;
 	}
-	ret->type = STEP_WAKING;
-	ret->kernel_tid = place_number(tracepoints->woken_tid, raw);
-	if (place_number(COMMON_FLAGS, raw) & FLAGS_IN_INTERRUPT)
+	ret->type = SWITCH_WAKING;
+	ret->kernel_tid = tracepoint_field_number(tracepoints->woken_tid, raw);
+	if (tracepoint_field_number(COMMON_FLAGS, raw) & FLAGS_IN_INTERRUPT)
 		ret->pid = 0;
 	return id == tracepoints->waking_id;
 }

@@ -7,11 +7,11 @@
 // Where the fields lie in this kernel's records.
 struct sched_tracepoints {
 	uint32_t switch_id, waking_id;
-	struct place previous_tid, previous_state, next_name, woken_tid;
+	struct tracepoint_field previous_tid, previous_state, next_name, woken_tid;
 };
 
 // Adds the events to rings that hold no others.
 MUST_CHECK int sched_tracepoints_open(struct sched_tracepoints *tracepoints, struct perf_rings *rings,
 				      struct error *err);
 bool sched_tracepoints_parse(const struct sched_tracepoints *tracepoints, const struct perf_record *record,
-			     struct switch_step *ret);
+			     struct switch_record *ret);

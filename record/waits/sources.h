@@ -3,7 +3,7 @@
 #include "record/sources/source.h"
 
 // A stop waits this long for the stacks of blocked threads.
-#define STACK_READ_PATIENCE_NS UINT64_C(700000000)
+#define STACK_READ_TIMEOUT_NS UINT64_C(700000000)
 // The copies of blocked threads' stacks take at most this together.
 #define MAX_HELD_STACK_BYTES (64 << 20)
 

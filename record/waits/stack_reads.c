@@ -38,13 +38,13 @@ static void run(struct job *job)
 	struct capture *capture = &read->capture;
 	if (!capture->has_registers && !find_registers(read))
 		return;
-	CLEANUP(freep) void *window = xmalloc(read->room);
-	struct iovec local = { window, read->room };
-	struct iovec remote = { (void *)(uintptr_t)capture->registers[REG_SP], read->room };
+	CLEANUP(freep) void *window = xmalloc(read->max_size);
+	struct iovec local = { window, read->max_size };
+	struct iovec remote = { (void *)(uintptr_t)capture->registers[REG_SP], read->max_size };
 	ssize_t size = process_vm_readv(read->tid, &local, 1, &remote, 1, 0);
 	capture->stack_size = MAX(size, 0);
 	capture->stack = read->bytes = xmemdup(window, capture->stack_size);
-	capture->stack_complete &= capture->stack_size == read->room;
+	capture->stack_complete &= capture->stack_size == read->max_size;
 }
 
 static void finish(struct job *job)
@@ -58,29 +58,29 @@ static void finish(struct job *job)
 	read->reads->done(read->reads->context, read);
 }
 
-static void submit(struct stack_reads *reads, pid_t pid, pid_t tid, const struct capture *capture, size_t room)
+static void submit(struct stack_reads *reads, pid_t pid, pid_t tid, const struct capture *capture, size_t max_size)
 {
 	struct stack_read *read = xmalloc(sizeof(*read));
 	*read = (struct stack_read){ .job = { .run = run, .finish = finish, .owner = pid },
 				     .reads = reads,
 				     .tid = tid,
-				     .room = room,
+				     .max_size = max_size,
 				     .capture = *capture };
 	LIST_INSERT_HEAD(&reads->unfinished, read, link);
 	jobs_submit(reads->jobs, &read->job);
 }
 
-void stack_reads_complete(struct stack_reads *reads, pid_t pid, pid_t tid, const struct capture *capture)
+void stack_reads_from_capture(struct stack_reads *reads, pid_t pid, pid_t tid, const struct capture *capture)
 {
 	submit(reads, pid, tid, capture, capture->stack_size);
 }
 
-void stack_reads_find(struct stack_reads *reads, pid_t pid, pid_t tid)
+void stack_reads_from_proc(struct stack_reads *reads, pid_t pid, pid_t tid)
 {
 	submit(reads, pid, tid, &(struct capture){ 0 }, UNKNOWN_TOP_WINDOW);
 }
 
-void stack_reads_abandon(struct stack_reads *reads)
+void stack_reads_cancel(struct stack_reads *reads)
 {
 	struct stack_read *read;
 	LIST_FOREACH(read, &reads->unfinished, link)

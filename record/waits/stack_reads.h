@@ -10,7 +10,7 @@ struct stack_read {
 	struct stack_reads *reads; // NULL once nobody waits for it.
 	LIST_ENTRY(stack_read) link;
 	pid_t tid;
-	size_t room;
+	size_t max_size;
 
 	bool is_blocked; // What /proc said, if it was asked.
 	struct capture capture;
@@ -27,10 +27,10 @@ struct stack_reads {
 };
 
 // Completes a capture that has its registers, and the size of the stack.
-void stack_reads_complete(struct stack_reads *reads, pid_t pid, pid_t tid, const struct capture *capture);
+void stack_reads_from_capture(struct stack_reads *reads, pid_t pid, pid_t tid, const struct capture *capture);
 // Asks /proc where the thread is. That tells no register but the stack pointer, so a stack may come out truncated.
-void stack_reads_find(struct stack_reads *reads, pid_t pid, pid_t tid);
+void stack_reads_from_proc(struct stack_reads *reads, pid_t pid, pid_t tid);
 // Gives up on those that are unfinished.
-void stack_reads_abandon(struct stack_reads *reads);
+void stack_reads_cancel(struct stack_reads *reads);
 
 void stack_read_destroy(struct stack_read *read);

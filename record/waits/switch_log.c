@@ -7,8 +7,8 @@
 
 #define SWEEP_INTERVAL_NS (20 * NS_PER_MS)
 
-struct held_step {
-	struct switch_step step;
+struct pending_record {
+	struct switch_record record;
 	size_t order;
 	struct observation *stack;
 	size_t stack_size;
@@ -19,7 +19,7 @@ struct thread_log {
 	struct thread *thread; // A counted reference.
 	uint32_t kernel_tid;
 	unsigned cpu;
-	struct wait wait;
+	struct thread_wait wait;
 	uint64_t written_ns; // Up to when it is written in pieces.
 	bool has_reason;
 	bool is_assumed; // No switch was seen, and /proc has yet to say whether it is blocked.
@@ -39,24 +39,25 @@ struct switch_log {
 	struct map threads, by_kernel_tid;
 	size_t stack_bytes;
 	uint64_t end_ns, swept_ns, stackless_waits;
-	struct held_step *steps;
+	struct pending_record *records;
 	size_t count, capacity;
 };
 
-static struct held_step *hold(struct switch_log *log, const struct switch_step *step)
+static struct pending_record *queue_record(struct switch_log *log, const struct switch_record *record)
 {
-	struct held_step *held = ARRAY_PUSH(log->steps, log->count, log->capacity);
-	*held = (struct held_step){ .step = *step, .order = log->count };
-	if (step->capture)
-		held->stack = observation_copy(&(struct observation){ .capture = step->capture }, &held->stack_size);
-	return held;
+	struct pending_record *pending = ARRAY_PUSH(log->records, log->count, log->capacity);
+	*pending = (struct pending_record){ .record = *record, .order = log->count };
+	if (record->capture)
+		pending->stack =
+			observation_copy(&(struct observation){ .capture = record->capture }, &pending->stack_size);
+	return pending;
 }
 
-static void hold_read(void *context, struct stack_read *read)
+static void queue_finished_read(void *context, struct stack_read *read)
 {
-	struct switch_step step = { .time_ns = read->job.finished_ns,
-				    .capture = read->capture.has_registers ? &read->capture : NULL };
-	hold(context, &step)->read = read;
+	struct switch_record record = { .time_ns = read->job.finished_ns,
+					.capture = read->capture.has_registers ? &read->capture : NULL };
+	queue_record(context, &record)->read = read;
 }
 
 struct switch_log *switch_log_create(const struct source_context *context)
@@ -67,7 +68,9 @@ struct switch_log *switch_log_create(const struct source_context *context)
 		.own_pid = getpid(),
 		.end_ns = UINT64_MAX,
 		.cuts = { .settings = context->settings },
-		.reads = { .jobs = pipeline_model(context->pipeline)->jobs, .done = hold_read, .context = log },
+		.reads = { .jobs = pipeline_model(context->pipeline)->jobs,
+			   .done = queue_finished_read,
+			   .context = log },
 	};
 	wait_events_init(&log->events, context);
 	return log;
@@ -80,20 +83,20 @@ static void drop_stack(struct switch_log *log, struct thread_log *entry)
 	entry->stack_size = 0;
 }
 
-static void take_stack(struct switch_log *log, struct thread_log *entry, struct held_step *held)
+static void keep_stack(struct switch_log *log, struct thread_log *entry, struct pending_record *pending)
 {
 	drop_stack(log, entry);
-	if (log->stack_bytes + held->stack_size > MAX_HELD_STACK_BYTES)
+	if (log->stack_bytes + pending->stack_size > MAX_HELD_STACK_BYTES)
 		return;
-	entry->stack = TAKE(held->stack);
-	entry->stack_size = held->stack_size;
-	log->stack_bytes += held->stack_size;
+	entry->stack = TAKE(pending->stack);
+	entry->stack_size = pending->stack_size;
+	log->stack_bytes += pending->stack_size;
 }
 
 static void clear_wait(struct switch_log *log, struct thread_log *entry)
 {
 	drop_stack(log, entry);
-	entry->wait = (struct wait){ 0 };
+	entry->wait = (struct thread_wait){ 0 };
 	entry->has_reason = entry->is_assumed = entry->was_read = false;
 }
 
@@ -106,11 +109,11 @@ static void destroy_entry(struct switch_log *log, struct thread_log *entry)
 	free(entry);
 }
 
-static void release_steps(struct switch_log *log)
+static void free_pending(struct switch_log *log)
 {
 	for (size_t i = 0; i < log->count; i++) {
-		free(log->steps[i].stack);
-		stack_read_destroy(log->steps[i].read);
+		free(log->records[i].stack);
+		stack_read_destroy(log->records[i].read);
 	}
 	log->count = 0;
 }
@@ -119,9 +122,9 @@ void switch_log_destroy(struct switch_log *log)
 {
 	if (!log)
 		return;
-	stack_reads_abandon(&log->reads);
-	release_steps(log);
-	free(log->steps);
+	stack_reads_cancel(&log->reads);
+	free_pending(log);
+	free(log->records);
 	struct thread_log *entry;
 	MAP_FOR_EACH(entry, &log->threads)
 		destroy_entry(log, entry);
@@ -161,7 +164,7 @@ static struct thread_log *entry_of(struct switch_log *log, pid_t pid, pid_t tid,
 static void read_stack(struct switch_log *log, struct thread_log *entry)
 {
 	entry->was_read = true;
-	stack_reads_find(&log->reads, entry->thread->process->pid, entry->thread->tid);
+	stack_reads_from_proc(&log->reads, entry->thread->process->pid, entry->thread->tid);
 }
 
 static void assume_blocked(struct switch_log *log, pid_t pid, uint64_t now_ns)
@@ -172,7 +175,7 @@ static void assume_blocked(struct switch_log *log, pid_t pid, uint64_t now_ns)
 		struct thread_log *entry = entry_of(log, pid, tids[i], now_ns);
 		if (!entry)
 			continue;
-		entry->wait = (struct wait){ .start_ns = now_ns, .kind = WAIT_SLEEPING };
+		entry->wait = (struct thread_wait){ .start_ns = now_ns, .kind = WAIT_SLEEPING };
 		entry->is_assumed = true;
 		read_stack(log, entry);
 	}
@@ -187,13 +190,13 @@ void switch_log_start(struct switch_log *log, uint64_t now_ns)
 		assume_blocked(log, targets->machine ? all[i] : targets->pids[i], now_ns);
 }
 
-void switch_log_add(struct switch_log *log, const struct switch_step *step)
+void switch_log_add(struct switch_log *log, const struct switch_record *record)
 {
-	bool is_about_itself = step->type != STEP_WAKING;
+	bool is_about_itself = record->type != SWITCH_WAKING;
 	if (!is_about_itself ||
-	    (step->pid > 0 && step->pid != log->own_pid &&
-	     model_process(pipeline_model(log->context->pipeline), step->pid, step->time_ns)->selected))
-		hold(log, step);
+	    (record->pid > 0 && record->pid != log->own_pid &&
+	     model_process(pipeline_model(log->context->pipeline), record->pid, record->time_ns)->selected))
+		queue_record(log, record);
 }
 
 static void end_wait(struct switch_log *log, struct thread_log *entry, uint64_t time_ns)
@@ -211,71 +214,71 @@ static void end_wait(struct switch_log *log, struct thread_log *entry, uint64_t 
 	entry->short_waits.total_ns += length_ns;
 }
 
-static void apply_reason(struct switch_log *log, struct thread_log *entry, const struct switch_step *step)
+static void apply_reason(struct switch_log *log, struct thread_log *entry, const struct switch_record *record)
 {
 	if (!entry->kernel_tid) {
-		entry->kernel_tid = step->kernel_tid;
-		map_put(&log->by_kernel_tid, step->kernel_tid, entry);
+		entry->kernel_tid = record->kernel_tid;
+		map_put(&log->by_kernel_tid, record->kernel_tid, entry);
 	}
 	entry->has_reason = true;
-	entry->wait.kind = step->kind;
-	if (step->kind == WAIT_PREEMPTED)
-		entry->wait.other = step->other;
+	entry->wait.kind = record->kind;
+	if (record->kind == WAIT_PREEMPTED)
+		entry->wait.other = record->other;
 }
 
-static void apply_out(struct thread_log *entry, const struct switch_step *step)
+static void apply_out(struct thread_log *entry, const struct switch_record *record)
 {
-	struct wait *wait = &entry->wait;
-	wait->start_ns = step->time_ns;
-	entry->cpu = step->cpu;
+	struct thread_wait *wait = &entry->wait;
+	wait->start_ns = record->time_ns;
+	entry->cpu = record->cpu;
 	entry->is_assumed = entry->was_read = false;
 	if (!entry->has_reason)
-		wait->kind = step->kind;
+		wait->kind = record->kind;
 	if (wait->kind != WAIT_PREEMPTED)
 		return;
-	wait->other.pid = step->other.pid;
-	wait->other.tid = step->other.tid;
-	if ((pid_t)step->other.pid <= 0 || (pid_t)step->other.tid <= 0)
+	wait->other.pid = record->other.pid;
+	wait->other.tid = record->other.tid;
+	if ((pid_t)record->other.pid <= 0 || (pid_t)record->other.tid <= 0)
 		wait->other = (struct other_task){ 0 };
 }
 
-static void apply_waking(struct switch_log *log, const struct switch_step *step)
+static void apply_waking(struct switch_log *log, const struct switch_record *record)
 {
-	struct thread_log *entry = map_get(&log->by_kernel_tid, step->kernel_tid);
+	struct thread_log *entry = map_get(&log->by_kernel_tid, record->kernel_tid);
 	if (!entry || (entry->wait.start_ns && entry->wait.kind == WAIT_PREEMPTED))
 		return;
-	struct wait *wait = &entry->wait;
-	wait->runnable_ns = step->time_ns;
+	struct thread_wait *wait = &entry->wait;
+	wait->runnable_ns = record->time_ns;
 	wait->other = (struct other_task){ 0 };
-	if (step->pid <= 0 || step->tid <= 0)
+	if (record->pid <= 0 || record->tid <= 0)
 		return;
-	struct process *process = model_process(pipeline_model(log->context->pipeline), step->pid, step->time_ns);
-	wait->other = (struct other_task){ .pid = step->pid, .tid = step->tid };
-	memcpy(wait->other.name, model_thread(process, step->tid)->name, sizeof(wait->other.name));
+	struct process *process = model_process(pipeline_model(log->context->pipeline), record->pid, record->time_ns);
+	wait->other = (struct other_task){ .pid = record->pid, .tid = record->tid };
+	memcpy(wait->other.name, model_thread(process, record->tid)->name, sizeof(wait->other.name));
 }
 
 // The read counts only if one wait has lasted from its start to its end.
-static void apply_read(struct switch_log *log, struct held_step *held)
+static void apply_read(struct switch_log *log, struct pending_record *pending)
 {
-	struct thread_log *entry = map_get(&log->threads, held->read->tid);
-	if (!entry || !entry->wait.start_ns || entry->wait.start_ns > held->read->job.started_ns)
+	struct thread_log *entry = map_get(&log->threads, pending->read->tid);
+	if (!entry || !entry->wait.start_ns || entry->wait.start_ns > pending->read->job.started_ns)
 		return;
-	if (entry->is_assumed && !held->read->is_blocked)
+	if (entry->is_assumed && !pending->read->is_blocked)
 		clear_wait(log, entry);
 	else if (!entry->stack)
-		take_stack(log, entry, held);
+		keep_stack(log, entry, pending);
 	entry->is_assumed = false;
 }
 
-static void apply_switch(struct switch_log *log, struct held_step *held)
+static void apply_switch(struct switch_log *log, struct pending_record *pending)
 {
-	const struct switch_step *step = &held->step;
-	struct thread_log *entry = entry_of(log, step->pid, step->tid, step->time_ns);
+	const struct switch_record *record = &pending->record;
+	struct thread_log *entry = entry_of(log, record->pid, record->tid, record->time_ns);
 	if (!entry)
 		return;
-	if (step->type == STEP_IN) {
-		entry->cpu = step->cpu;
-		uint64_t time_ns = MIN(step->time_ns, log->end_ns);
+	if (record->type == SWITCH_IN) {
+		entry->cpu = record->cpu;
+		uint64_t time_ns = MIN(record->time_ns, log->end_ns);
 		if (entry->wait.start_ns && entry->wait.start_ns <= time_ns)
 			end_wait(log, entry, time_ns);
 		clear_wait(log, entry);
@@ -283,19 +286,19 @@ static void apply_switch(struct switch_log *log, struct held_step *held)
 	}
 	if (entry->wait.start_ns) // It is running, so the wait was only assumed, or its end was lost.
 		clear_wait(log, entry);
-	if (step->type == STEP_REASON)
-		apply_reason(log, entry, step);
-	else if (step->type == STEP_STACK)
-		take_stack(log, entry, held);
+	if (record->type == SWITCH_REASON)
+		apply_reason(log, entry, record);
+	else if (record->type == SWITCH_STACK)
+		keep_stack(log, entry, pending);
 	else
-		apply_out(entry, step);
+		apply_out(entry, record);
 }
 
-static int compare_steps(const void *left, const void *right)
+static int compare_pending(const void *left, const void *right)
 {
-	const struct held_step *a = left, *b = right;
-	if (a->step.time_ns != b->step.time_ns)
-		return a->step.time_ns < b->step.time_ns ? -1 : 1;
+	const struct pending_record *a = left, *b = right;
+	if (a->record.time_ns != b->record.time_ns)
+		return a->record.time_ns < b->record.time_ns ? -1 : 1;
 	return a->order < b->order ? -1 : 1;
 }
 
@@ -337,17 +340,17 @@ static void cut_long_waits(struct switch_log *log, uint64_t now_ns)
 void switch_log_apply(struct switch_log *log, uint64_t until_ns)
 {
 	if (log->count)
-		qsort(log->steps, log->count, sizeof(*log->steps), compare_steps);
+		qsort(log->records, log->count, sizeof(*log->records), compare_pending);
 	for (size_t i = 0; i < log->count; i++) {
-		struct held_step *held = &log->steps[i];
-		if (held->read)
-			apply_read(log, held);
-		else if (held->step.type == STEP_WAKING)
-			apply_waking(log, &held->step);
+		struct pending_record *pending = &log->records[i];
+		if (pending->read)
+			apply_read(log, pending);
+		else if (pending->record.type == SWITCH_WAKING)
+			apply_waking(log, &pending->record);
 		else
-			apply_switch(log, held);
+			apply_switch(log, pending);
 	}
-	release_steps(log);
+	free_pending(log);
 	if (until_ns >= log->swept_ns + SWEEP_INTERVAL_NS && until_ns < log->end_ns)
 		sweep(log, until_ns);
 	if (until_ns < log->end_ns && cut_schedule_begin(&log->cuts, until_ns))

@@ -6,17 +6,17 @@
 
 struct switch_log;
 
-enum step_type {
-	STEP_REASON, // Of the switch-out that follows: kind, other.name and the thread's kernel_tid.
-	STEP_STACK,  // Likewise.
-	STEP_OUT,    // With kind, and the ids of the next thread in other.
-	STEP_WAKING, // The thread wakes kernel_tid. It has pid 0 in an interrupt.
-	STEP_IN,
+enum switch_record_type {
+	SWITCH_REASON, // Of the switch-out that follows: kind, other.name and the thread's kernel_tid.
+	SWITCH_STACK,  // Likewise.
+	SWITCH_OUT,    // With kind, and the ids of the next thread in other.
+	SWITCH_WAKING, // The thread wakes kernel_tid. It has pid 0 in an interrupt.
+	SWITCH_IN,
 };
 
-struct switch_step {
+struct switch_record {
 	uint64_t time_ns;
-	enum step_type type;
+	enum switch_record_type type;
 	pid_t pid, tid;
 	unsigned cpu;
 	enum wait_kind kind;
@@ -31,7 +31,7 @@ void switch_log_destroy(struct switch_log *log);
 // Looks for the targets' threads that are blocked already. Their waits count from this time.
 void switch_log_start(struct switch_log *log, uint64_t now_ns);
 // Copies the step, and its capture.
-void switch_log_add(struct switch_log *log, const struct switch_step *step);
+void switch_log_add(struct switch_log *log, const struct switch_record *record);
 // Once all steps up to this time are added.
 void switch_log_apply(struct switch_log *log, uint64_t until_ns);
 // Whether stacks of blocked threads are on their way.

@@ -44,7 +44,7 @@ void wait_events_free(struct wait_events *events)
 struct thread *wait_events_listed_thread(struct wait_events *events, const struct open_wait_record *listed,
 					 uint64_t time_ns)
 {
-	const struct record_header *header = &listed->record.capture.header;
+	const struct bpf_record_header *header = &listed->record.capture.header;
 	struct process *process = model_process(pipeline_model(events->pipeline), header->pid, time_ns);
 	if (!process->selected)
 		return NULL;
@@ -73,7 +73,7 @@ static void add(struct wait_events *events, struct thread *thread, const struct 
 	events->payload.size = 0;
 }
 
-void wait_events_add(struct wait_events *events, struct thread *thread, const struct wait *wait,
+void wait_events_add(struct wait_events *events, struct thread *thread, const struct thread_wait *wait,
 		     const struct wait_end *end)
 {
 	if (own_processes_include(&events->own, thread->process))

@@ -26,7 +26,7 @@ void wait_events_free(struct wait_events *events);
 struct thread *wait_events_listed_thread(struct wait_events *events, const struct open_wait_record *listed,
 					 uint64_t time_ns);
 
-void wait_events_add(struct wait_events *events, struct thread *thread, const struct wait *wait,
+void wait_events_add(struct wait_events *events, struct thread *thread, const struct thread_wait *wait,
 		     const struct wait_end *end);
 // Adds nothing for a count of 0.
 void wait_events_add_short(struct wait_events *events, struct thread *thread, const struct short_waits *totals,

@@ -9,7 +9,7 @@ static struct ring_budget everything_on(size_t cpus)
 {
 	struct ring_budget budget = { .fixed_size = 512 * KB };
 	for (int use = 0; use < RING_USE_COUNT; use++)
-		budget.of[use] = (struct ring_share){ cpus, use == RING_PROCESSES ? 512 * KB : 4 * MB };
+		budget.shares[use] = (struct ring_share){ cpus, use == RING_PROCESSES ? 512 * KB : 4 * MB };
 	return budget;
 }
 
@@ -27,9 +27,9 @@ static void rings_fill_most_of_the_total_and_pass_it_only_at_their_least(void **
 
 static void a_use_without_rings_takes_nothing_from_the_others(void **state)
 {
-	struct ring_budget budget = { .of = { [RING_SAMPLES] = { 2, 5 * MB }, [RING_WAITS] = { 0, 64 * MB } } };
+	struct ring_budget budget = { .shares = { [RING_SAMPLES] = { 2, 5 * MB }, [RING_WAITS] = { 0, 64 * MB } } };
 	assert_int_equal(ring_budget_fit(&budget, 8 * MB), 8 * MB);
-	assert_int_equal(budget.of[RING_SAMPLES].size, 4 * MB);
+	assert_int_equal(budget.shares[RING_SAMPLES].size, 4 * MB);
 }
 
 int main(void)

@@ -41,7 +41,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		put_field(&format, &c);
 	buffer_text(&format, "\nprint fmt: \"\"\n");
 
-	CLEANUP(layout_destroyp) struct layout *layout = NULL;
+	CLEANUP(layout_destroyp) struct tracepoint_layout *layout = NULL;
 	CLEANUP(buffer_free) struct buffer payload = { 0 };
 	struct error err;
 	if (layout_create("a:x", buffer_string(&format), &layout, &err) < 0)

@@ -8,8 +8,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	CLEANUP(freep) char *text = xstrndup((const char *)data, size);
-	CLEANUP(catalog_free) struct catalog catalog = { 0 };
-	CLEANUP(selection_free) struct selection selection = { 0 };
+	CLEANUP(catalog_free) struct kernel_event_catalog catalog = { 0 };
+	CLEANUP(selection_free) struct event_selection selection = { 0 };
 	struct error err;
 	catalog_parse(&catalog, "a:b\na:c\nsched:sched_switch\n");
 	if (selection_parse(&selection, text, &catalog, &err) < 0) {

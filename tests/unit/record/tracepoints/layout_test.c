@@ -12,7 +12,7 @@
 
 static void assert_decodes(const char *format, const void *record, size_t size, const char *expected)
 {
-	CLEANUP(layout_destroyp) struct layout *layout = NULL;
+	CLEANUP(layout_destroyp) struct tracepoint_layout *layout = NULL;
 	CLEANUP(buffer_free) struct buffer payload = { 0 };
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	struct error err;
@@ -66,7 +66,7 @@ static void what_lies_outside_the_record_is_empty(void **state)
 
 static void a_field_larger_than_any_record_is_refused(void **state)
 {
-	struct layout *layout = NULL;
+	struct tracepoint_layout *layout = NULL;
 	struct error err;
 	assert_int_equal(layout_create("test:sample", FORMAT(FIELD("struct big value", 8, 100000, 0)), &layout, &err),
 			 -EBADMSG);

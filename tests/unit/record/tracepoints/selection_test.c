@@ -9,8 +9,8 @@
 // What the text chooses, as "name[filter]/period/window" for each; or "cause | remedy".
 static void assert_gives(const char *text, int code, const char *expected)
 {
-	CLEANUP(catalog_free) struct catalog catalog = { 0 };
-	CLEANUP(selection_free) struct selection selection = { 0 };
+	CLEANUP(catalog_free) struct kernel_event_catalog catalog = { 0 };
+	CLEANUP(selection_free) struct event_selection selection = { 0 };
 	CLEANUP(buffer_free) struct buffer out = { 0 };
 	struct error err;
 	catalog_parse(&catalog, TRACEPOINTS);
@@ -22,7 +22,8 @@ static void assert_gives(const char *text, int code, const char *expected)
 			fail_msg("'%s' lacks '%s'", buffer_string(&out), expected);
 		return;
 	}
-	for (const struct choice *choice = selection.items; choice < selection.items + selection.count; choice++) {
+	for (const struct selected_event *choice = selection.items; choice < selection.items + selection.count;
+	     choice++) {
 		buffer_printf(&out, "%s%s", out.size ? " " : "", choice->entry->name);
 		if (choice->filter)
 			buffer_printf(&out, "[%s]", choice->filter);

@@ -6,13 +6,13 @@
 #include "linux/bpf_waits.h"
 #include "record/waits/wait_events.h"
 
-struct standing_waits;
+struct wait_cutter;
 
 // Borrows both.
-struct standing_waits *standing_waits_create(const struct source_context *context, struct wait_events *events);
-void standing_waits_destroy(struct standing_waits *waits);
+struct wait_cutter *wait_cutter_create(const struct source_context *context, struct wait_events *events);
+void wait_cutter_destroy(struct wait_cutter *cutter);
 
 // In each round before the stop, once the rings are drained up to that time.
-void standing_waits_cut(struct standing_waits *waits, struct bpf_waits *programs, uint64_t now_ns);
+void wait_cutter_cut(struct wait_cutter *cutter, struct bpf_waits *programs, uint64_t now_ns);
 // Up to when pieces of the thread's waits are written, or 0.
-uint64_t standing_waits_written_ns(const struct standing_waits *waits, pid_t tid);
+uint64_t wait_cutter_written_ns(const struct wait_cutter *cutter, pid_t tid);
