@@ -7,11 +7,12 @@
 #include "base/text.h"
 #include "cli/line_queue.h"
 #include "cli/output.h"
+#include "events/app_code.h"
+#include "events/gc_pauses.h"
 #include "events/own_events.h"
 #include "linux/clock.h"
-#include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/event_text.h"
-#include "record/events/gc_pauses.h"
+#include "record/events/keyed_event.h"
 #include "render/units.h"
 
 #define FINISH_PATIENCE_S 2
@@ -22,16 +23,11 @@ struct live {
 	struct line_queue *queue;
 	uint64_t dropped, announced; // Lines, and how many of those the reader has been told of.
 	struct gc_pauses pauses;
-	struct map descriptions; // By the type's index.
+	struct event_descriptions descriptions;
 	uint64_t unix_offset_ns;
 	time_t second; // The one that second_text shows.
 	char second_text[32];
 	struct buffer scratch;
-};
-
-struct description {
-	struct event_schema schema;
-	char *name;
 };
 
 // What a line tells, in either form.
@@ -42,20 +38,6 @@ struct line {
 	struct cursor payload;
 	const struct gc_pause *pause; // The one that the event ends, or NULL.
 };
-
-static const struct description *describe(struct live *live, const struct event_type *type)
-{
-	struct description *description = map_get(&live->descriptions, type->index);
-	if (description)
-		return description;
-	description = xmalloc(sizeof(*description));
-	description->schema = runtime_event_describe(type->schema);
-	struct buffer name = { 0 };
-	event_text_name(&name, &description->schema);
-	description->name = buffer_string(&name);
-	map_put(&live->descriptions, type->index, description);
-	return description;
-}
 
 // Local time of day for people, and UTC with the date for programs.
 static void put_time(struct live *live, struct buffer *out, uint64_t time_ns)
@@ -79,20 +61,11 @@ static const char *process_name(const struct process *process)
 	return process->program ? (process->program[0] == '/' ? basename(process->program) : process->program) : "?";
 }
 
-static bool is_within(const struct symbol *method, const char *namespace_and_dot)
+// The one frame that a line of text shows. A sample is about its leaf. An event's leaf is the code that reports it, so
+// the choice is the app's own innermost frame, else the first managed one, else the first in user space.
+static const struct symbol *frame_to_show(const struct event *event)
 {
-	return strncmp(method->type, namespace_and_dot, strlen(namespace_and_dot)) == 0;
-}
-
-static bool is_framework(const struct symbol *method)
-{
-	return is_within(method, "System.") || is_within(method, "Microsoft.");
-}
-
-// A sample is about its leaf. An event's leaf is the code that reports it, so the program's own frames tell more:
-// the first managed one outside the framework, else the first managed one, else the first in user space.
-static const struct symbol *telling_frame(const struct event *event)
-{
+	static const char tracing[] = "System.Diagnostics.Tracing.";
 	const struct stack *stack = event->stack;
 	if (event->kind == EVENT_CPU_SAMPLE)
 		return stack->frames[0].symbol;
@@ -100,9 +73,9 @@ static const struct symbol *telling_frame(const struct event *event)
 	for (size_t i = 0; i < stack->count; i++) {
 		const struct stack_frame *frame = stack_frame(stack, i);
 		const struct symbol *symbol = frame->symbol;
-		if (symbol->assembly && *symbol->type && !is_framework(symbol))
+		if (symbol->assembly && assembly_is_app_code(basename(symbol_module_path(symbol))))
 			return symbol;
-		if (symbol->assembly && !managed && !is_within(symbol, "System.Diagnostics.Tracing."))
+		if (symbol->assembly && !managed && strncmp(symbol->type, tracing, strlen(tracing)) != 0)
 			managed = symbol;
 		if (!user && !address_is_kernel(frame->address) && !address_is_marker(frame->address))
 			user = symbol;
@@ -130,7 +103,7 @@ static void put_text(struct live *live, struct buffer *out, const struct line *l
 			      (double)line->pause->duration_ns / NS_PER_MS);
 	event_text_fields(out, line->schema, line->payload);
 	if (event->stack) {
-		CLEANUP(freep) char *frame = symbol_describe(telling_frame(event));
+		CLEANUP(freep) char *frame = symbol_describe(frame_to_show(event));
 		buffer_text(out, " at ");
 		text_put_printable(out, frame);
 	}
@@ -187,7 +160,7 @@ static struct line line_of(struct live *live, const struct event *event)
 			event, no_fields.provider, no_fields.name, &no_fields, cursor_over(NULL, 0), NULL
 		};
 	if (event->kind == EVENT_DATA) {
-		const struct description *known = describe(live, event->type);
+		const struct event_description *known = event_descriptions_get(&live->descriptions, event->type);
 		return (struct line){ event,
 				      known->schema.provider,
 				      known->name,
@@ -220,7 +193,11 @@ static bool put(struct sink *sink, const struct event *event)
 {
 	struct live *live = (struct live *)sink;
 	struct gc_pause pause;
-	bool ends_pause = gc_pauses_feed(&live->pauses, event, &pause);
+	struct keyed_event keyed;
+	bool ends_pause = event_to_keyed(&live->descriptions, event, &keyed) &&
+			  gc_pauses_feed(&live->pauses, &keyed, &pause) == GC_STEP_PAUSE_ENDS;
+	if (event->kind == EVENT_PROCESS_END)
+		gc_pauses_forget_process(&live->pauses, event_process_key(event));
 	if (event->kind != EVENT_DATA && event->kind != EVENT_CPU_SAMPLE && event->kind != EVENT_LOST)
 		return true;
 	struct buffer *out = line_queue_space(live->queue);
@@ -262,12 +239,7 @@ void live_destroy(struct live *live)
 		return;
 	line_queue_destroy(live->queue);
 	gc_pauses_free(&live->pauses);
-	struct description *description;
-	MAP_FOR_EACH(description, &live->descriptions) {
-		free(description->name);
-		free(description);
-	}
-	map_free(&live->descriptions);
+	event_descriptions_free(&live->descriptions);
 	buffer_free(&live->scratch);
 	free(live);
 }

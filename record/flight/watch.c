@@ -8,16 +8,22 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "base/text.h"
+#include "events/activities.h"
+#include "events/exception_events.h"
+#include "events/gc_pauses.h"
 #include "linux/clock.h"
-#include "nettrace-format/runtime_events.h"
-#include "record/events/gc_pauses.h"
-#include "record/flight/activities.h"
+#include "record/events/keyed_event.h"
 #include "record/flight/misses.h"
 
 #define CPU_STEP_NS (100 * NS_PER_MS)
 #define CPU_STEPS 10		   // Together, the second over which the load is measured.
 #define OOM_STEP_NS (5 * NS_PER_S) // More than an event takes to get here.
+
+struct watched_activity {
+	struct activity activity;
+	const struct event_schema *schema; // Of its start.
+	struct thread *thread;		   // A counted reference.
+};
 
 struct trigger_state {
 	struct map verdicts;	      // For an event trigger: by the type's index, whether it is the one.
@@ -31,6 +37,7 @@ struct watch {
 	struct watch_settings settings;
 	struct trigger_state *states;
 	unsigned kinds; // A bit for each that occurs.
+	struct event_descriptions descriptions;
 	struct gc_pauses pauses;
 	uint64_t cpu_step, cpu_samples[CPU_STEPS];
 	uint64_t oom_step;
@@ -74,12 +81,18 @@ struct watch *watch_create(const struct watch_settings *settings)
 	struct watch *watch = xcalloc(1, sizeof(*watch));
 	watch->settings = *settings;
 	watch->states = xcalloc(settings->trigger_count, sizeof(*watch->states));
-	for (size_t i = 0; i < settings->trigger_count; i++) {
+	for (size_t i = 0; i < settings->trigger_count; i++)
 		watch->kinds |= 1U << settings->triggers[i].kind;
-		activities_init(&watch->states[i].activities);
-	}
 	watch->earlier_oom_kills[0] = watch->earlier_oom_kills[1] = watches(watch, TRIGGER_OOM) ? count_oom_kills() : 0;
 	return watch;
+}
+
+static void release_activity(void *context, struct activity *activity)
+{
+	(void)context;
+	if (activity)
+		thread_unref(((struct watched_activity *)activity)->thread);
+	free(activity);
 }
 
 void watch_destroy(struct watch *watch)
@@ -88,11 +101,12 @@ void watch_destroy(struct watch *watch)
 		return;
 	for (size_t i = 0; i < watch->settings.trigger_count; i++) {
 		map_free(&watch->states[i].verdicts);
-		activities_clear(&watch->states[i].activities);
+		activities_clear(&watch->states[i].activities, release_activity, NULL);
 		misses_free(&watch->states[i].misses);
 	}
 	free(watch->states);
 	gc_pauses_free(&watch->pauses);
+	event_descriptions_free(&watch->descriptions);
 	free(watch);
 }
 
@@ -113,13 +127,41 @@ static void check_cpu(struct watch *watch, const struct trigger *trigger, struct
 static void check_activities(struct watch *watch, const struct trigger *trigger, uint64_t time_ns)
 {
 	struct activities *open = &state_of(watch, trigger)->activities;
-	for (struct activity *activity;
-	     (activity = activities_oldest(open, time_ns)) && activity->start_ns + trigger->threshold < time_ns;) {
-		fire(watch, trigger, activity->start_ns + trigger->threshold, activity->thread,
-		     "%s/%s has not stopped after %.0f ms", activity->type->schema->provider,
-		     activity->type->schema->name, (double)trigger->threshold / NS_PER_MS);
-		activities_forget(open, activity);
+	for (struct activity *oldest; (oldest = activities_oldest(open));) {
+		const struct watched_activity *watched = (const struct watched_activity *)oldest;
+		uint64_t end_ns = watched->thread->process->end_ns, due_ns = oldest->start_ns + trigger->threshold;
+		bool process_runs = !end_ns || end_ns > time_ns;
+		if (process_runs && due_ns >= time_ns)
+			return;
+		if (process_runs)
+			fire(watch, trigger, due_ns, watched->thread, "%s/%s has not stopped after %.0f ms",
+			     watched->schema->provider, watched->schema->name, (double)trigger->threshold / NS_PER_MS);
+		activities_remove(open, oldest);
+		release_activity(NULL, oldest);
 	}
+}
+
+// keyed is NULL for an event without a type.
+static void follow_activities(struct activities *open, const struct event *event, const struct keyed_event *keyed)
+{
+	if (event->kind == EVENT_LOST) {
+		enum source source = ((const struct loss *)event->data)->source;
+		if (source == SOURCE_STREAM || source == SOURCE_USER_EVENTS) // A stop may be among what was lost.
+			activities_clear(open, release_activity, NULL);
+	}
+	// Without an id, an activity that stops on another thread would seem to last for ever.
+	if (!keyed || !keyed->activity_id)
+		return;
+	const struct event_description *description = keyed->description;
+	if (description->role == ROLE_ACTIVITY_STOP)
+		release_activity(NULL, activities_stop(open, keyed));
+	// A connection is an activity too, but lasts long when all is well.
+	if (description->role != ROLE_ACTIVITY_START ||
+	    strncmp(description->name, "Connection", strlen("Connection")) == 0)
+		return;
+	struct watched_activity *watched = xmalloc(sizeof(*watched));
+	*watched = (struct watched_activity){ .schema = &description->schema, .thread = thread_ref(event->thread) };
+	release_activity(NULL, activities_start(open, keyed, &watched->activity));
 }
 
 void watch_advance(struct watch *watch, uint64_t time_ns)
@@ -155,20 +197,15 @@ static bool is_type(const char *type, const char *wanted)
 static void check_exception(struct watch *watch, const struct trigger *trigger, const char *wanted,
 			    const struct event *event)
 {
-	if (event->kind != EVENT_DATA || event->type->schema->id != RUNTIME_EXCEPTION_START ||
-	    strcmp(event->type->schema->provider, PROVIDER_RUNTIME) != 0)
-		return;
 	struct cursor payload = cursor_over(event->data, event->payload_size);
-	CLEANUP(buffer_free) struct buffer type = { 0 }, message = { 0 };
-	text_from_utf16(&type, cursor_utf16z(&payload));
-	text_from_utf16(&message, cursor_utf16z(&payload));
-	// The runtime writes this word for an exception without a message, such as its own OutOfMemoryException.
-	const char *words = strcmp(buffer_string(&message), "NULL") == 0 ? "" : buffer_string(&message);
-	if (!wanted || is_type(buffer_string(&type), wanted))
-		fire(watch, trigger, event->time_ns, event->thread, "%s%s%s", buffer_string(&type), *words ? ": " : "",
-		     words);
+	CLEANUP(buffer_free) struct buffer type_text = { 0 };
+	CLEANUP(buffer_free) struct buffer message_text = { 0 };
+	const char *type = exception_event_type(&type_text, payload);
+	const char *message = exception_event_message(&message_text, payload);
+	if (!wanted || is_type(type, wanted))
+		fire(watch, trigger, event->time_ns, event->thread, "%s%s%s", type, *message ? ": " : "", message);
 	else if (trigger->kind == TRIGGER_EXCEPTION && !state_of(watch, trigger)->has_fired)
-		misses_add_name(&state_of(watch, trigger)->misses, trigger, buffer_string(&type));
+		misses_add_name(&state_of(watch, trigger)->misses, trigger, type);
 }
 
 // Readers show "RequestStart" as "Request/Start", so slashes do not count.
@@ -189,11 +226,11 @@ static void check_event(struct watch *watch, const struct trigger *trigger, stru
 		return;
 	const void *verdict = map_get(&state->verdicts, event->type->index);
 	if (!verdict) {
-		struct event_schema schema = runtime_event_describe(event->type->schema);
-		bool of_provider = strcasecmp(schema.provider, trigger->provider) == 0;
-		bool matches = of_provider && is_same_name(schema.name, trigger->name);
+		const struct event_schema *schema = &event_descriptions_get(&watch->descriptions, event->type)->schema;
+		bool of_provider = strcasecmp(schema->provider, trigger->provider) == 0;
+		bool matches = of_provider && is_same_name(schema->name, trigger->name);
 		if (of_provider && !matches && !trigger->is_tracepoint)
-			misses_add_name(&state->misses, trigger, schema.name);
+			misses_add_name(&state->misses, trigger, schema->name);
 		verdict = matches ? (const void *)trigger : state;
 		map_put(&state->verdicts, event->type->index, (void *)verdict);
 	}
@@ -246,24 +283,31 @@ static void check_pause(struct watch *watch, const struct trigger *trigger, cons
 
 void watch_feed(struct watch *watch, const struct event *event)
 {
+	struct keyed_event keyed;
+	bool is_keyed = watch->kinds && event_to_keyed(&watch->descriptions, event, &keyed);
+	bool throws = is_keyed && keyed.description->role == ROLE_EXCEPTION;
 	struct gc_pause pause;
-	bool paused = watches(watch, TRIGGER_GC_PAUSE) && gc_pauses_feed(&watch->pauses, event, &pause);
+	bool paused = is_keyed && watches(watch, TRIGGER_GC_PAUSE) &&
+		      gc_pauses_feed(&watch->pauses, &keyed, &pause) == GC_STEP_PAUSE_ENDS;
+	if (event->kind == EVENT_PROCESS_END)
+		gc_pauses_forget_process(&watch->pauses, event_process_key(event));
 	watch->cpu_samples[watch->cpu_step % CPU_STEPS] += event->kind == EVENT_CPU_SAMPLE;
 
 	for (size_t i = 0; i < watch->settings.trigger_count; i++) {
 		const struct trigger *trigger = &watch->settings.triggers[i];
 		if (trigger->kind == TRIGGER_GC_PAUSE && paused) {
 			check_pause(watch, trigger, event, &pause);
-		} else if (trigger->kind == TRIGGER_EXCEPTION) {
+		} else if (trigger->kind == TRIGGER_EXCEPTION && throws) {
 			check_exception(watch, trigger, trigger->name, event);
 		} else if (trigger->kind == TRIGGER_ACTIVITY) {
-			activities_feed(&watch->states[i].activities, event);
+			follow_activities(&watch->states[i].activities, event, is_keyed ? &keyed : NULL);
 		} else if (trigger->kind == TRIGGER_EVENT) {
 			check_event(watch, trigger, &watch->states[i], event);
 		} else if (trigger->kind == TRIGGER_EXIT) {
 			check_exit(watch, trigger, event);
 		} else if (trigger->kind == TRIGGER_OOM) {
-			check_exception(watch, trigger, "System.OutOfMemoryException", event);
+			if (throws)
+				check_exception(watch, trigger, "System.OutOfMemoryException", event);
 			check_oom_kill(watch, trigger, event);
 		}
 	}

@@ -65,12 +65,41 @@ static void a_closed_pipe_drops_every_line_and_raises_no_signal(void **state)
 	close(ends[1]);
 }
 
+static void an_event_shows_the_innermost_frame_of_the_apps_own_assemblies(void **state)
+{
+	struct assembly platform = { .path = "/usr/share/dotnet/System.Private.CoreLib.dll" };
+	struct assembly app = { .path = "/app/Shop.dll" };
+	struct symbol leaf = { .assembly = &platform, .type = "Interop+Sys", .name = "Read" };
+	struct symbol caller = { .assembly = &app, .type = "Microsoft.Extensions.Carts", .name = "Add" };
+	CLEANUP(freep) struct stack *stack = xcalloc(1, sizeof(*stack) + 2 * sizeof(struct stack_frame));
+	stack->count = stack->own_count = 2;
+	stack->frames[0].symbol = &leaf;
+	stack->frames[1].symbol = &caller;
+	struct process process = { .pid = 12 };
+	struct thread thread = { .tid = 13, .process = &process };
+	struct event_type type = { .schema = &(struct event_schema){ .provider = "Web", .name = "Read" } };
+
+	int ends[2];
+	assert_int_equal(pipe(ends), 0);
+	struct live *live = live_create(false, ends[1]);
+	struct sink *sink = live_sink(live);
+	assert_true(sink->put(sink, &(struct event){ .type = &type, .thread = &thread, .stack = stack }));
+	assert_int_equal(live_finish(live), 0);
+	live_destroy(live);
+	close(ends[1]);
+	char line[200] = "";
+	assert_true(read(ends[0], line, sizeof(line) - 1) > 0);
+	close(ends[0]);
+	assert_string_equal(strchr(line, ' '), " ? 12/13 Web/Read at Shop!Microsoft.Extensions.Carts.Add\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_name_cannot_steer_the_terminal),
 		cmocka_unit_test(a_stalled_reader_gets_whole_lines_and_the_rest_are_counted),
 		cmocka_unit_test(a_closed_pipe_drops_every_line_and_raises_no_signal),
+		cmocka_unit_test(an_event_shows_the_innermost_frame_of_the_apps_own_assemblies),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
