@@ -1,4 +1,5 @@
-// The host program holds a marker, and just before it the offset of the manifest, which follows the bundled files.
+// A bundle is the host program, then the bundled files, then a manifest. The host holds a marker, and just before it
+// the manifest's offset.
 #include "image/bundle.h"
 
 #include "base/cursor.h"
@@ -7,7 +8,7 @@
 #define MAX_HOST_SIZE (64 << 20)
 #define SCAN_SIZE (256 << 10)
 #define MAX_MANIFEST_SIZE (1 << 20)
-#define FIRST_VERSION 6	 // That of .NET 6.
+#define FIRST_VERSION 6	 // The manifest version of .NET 6.
 #define SETTINGS_SIZE 40 // The places of two JSON files, and flags.
 #define SUFFIX ".dll"
 
@@ -15,7 +16,7 @@ static const uint8_t marker[] = { 0x8b, 0x12, 0x02, 0xb9, 0x6a, 0x61, 0x20, 0x38
 				  0x02, 0x14, 0xd7, 0xa0, 0x32, 0x13, 0xf5, 0xb9, 0xe6, 0xef, 0xae,
 				  0x33, 0x18, 0xee, 0x3b, 0x2d, 0xce, 0x24, 0xb3, 0x6a, 0xae };
 
-// 0 if there is none.
+// Returns the manifest's offset, or 0 if the file has no marker.
 static uint64_t find_manifest(int fd, uint64_t file_size)
 {
 	const size_t lead = sizeof(uint64_t), overlap = lead + sizeof(marker);
@@ -53,20 +54,13 @@ void bundle_free(struct bundle *bundle)
 	buffer_free(&bundle->manifest);
 }
 
-// Its length has seven bits in each of at most two bytes.
+// A string starts with its length: one or two bytes, of seven bits each.
 static struct cursor take_text(struct cursor *c)
 {
 	size_t size = cursor_u8(c);
 	if (size & 0x80)
 		size = (size & 0x7f) | (size_t)cursor_u8(c) << 7;
 	return cursor_split(c, size);
-}
-
-static bool is_assembly(struct cursor path, const char *name)
-{
-	size_t length = strlen(name);
-	return path.left == length + strlen(SUFFIX) && memcmp(path.pos, name, length) == 0 &&
-	       memcmp(path.pos + length, SUFFIX, strlen(SUFFIX)) == 0;
 }
 
 bool bundle_find_assembly(const struct bundle *bundle, const char *name, uint64_t *offset)
@@ -78,13 +72,15 @@ bool bundle_find_assembly(const struct bundle *bundle, const char *name, uint64_
 	uint32_t count = cursor_u32(&c);
 	take_text(&c); // The bundle's id.
 	cursor_skip(&c, SETTINGS_SIZE);
+	size_t length = strlen(name);
 	for (; count && !c.overrun; count--) {
 		*offset = cursor_u64(&c);
 		cursor_skip(&c, sizeof(uint64_t)); // Size.
 		uint64_t compressed_size = cursor_u64(&c);
 		cursor_skip(&c, 1); // Kind.
 		struct cursor path = take_text(&c);
-		if (!c.overrun && is_assembly(path, name))
+		if (!c.overrun && path.left == length + strlen(SUFFIX) && memcmp(path.pos, name, length) == 0 &&
+		    memcmp(path.pos + length, SUFFIX, strlen(SUFFIX)) == 0)
 			return !compressed_size;
 	}
 	return false;

@@ -115,7 +115,7 @@ enum {
 	NESTED_OUTER = 1,
 };
 
-struct table {
+struct metadata_table {
 	uint8_t column_at[MAX_COLUMNS + 1]; // The last is the size of a row.
 	struct buffer rows;		    // Empty for the tables that names do not need.
 };
@@ -123,7 +123,7 @@ struct table {
 struct cli_metadata {
 	uint8_t wide_heaps;
 	uint32_t row_counts[TABLE_BITS];
-	struct table tables[CLI_TABLE_COUNT];
+	struct metadata_table tables[CLI_TABLE_COUNT];
 	struct buffer strings;
 	struct buffer blobs;
 };
@@ -144,7 +144,7 @@ static size_t column_size(const struct cli_metadata *metadata, uint8_t kind)
 	return 2;
 }
 
-static bool is_kept(unsigned table)
+static bool is_needed_for_names(unsigned table)
 {
 	return table == CLI_TYPE_REF || table == CLI_TYPE_DEF || table == CLI_METHOD_DEF || table == CLI_MEMBER_REF ||
 	       table == CLI_ASSEMBLY || table == CLI_ASSEMBLY_REF || table == CLI_NESTED_CLASS;
@@ -166,12 +166,13 @@ static bool read_tables(struct cli_metadata *metadata, const struct pe_file *pe,
 
 	uint32_t at = header.size - c.left;
 	for (unsigned i = 0; i < CLI_TABLE_COUNT && !c.overrun; i++) {
-		struct table *table = &metadata->tables[i];
+		struct metadata_table *table = &metadata->tables[i];
 		for (size_t column = 0; column < MAX_COLUMNS; column++)
 			table->column_at[column + 1] =
 				table->column_at[column] + column_size(metadata, schema[i][column]);
 		struct pe_range rows = { stream.rva + at, metadata->row_counts[i] * table->column_at[MAX_COLUMNS] };
-		if (rows.size > stream.size - at || (rows.size && is_kept(i) && !pe_file_read(pe, rows, &table->rows)))
+		if (rows.size > stream.size - at ||
+		    (rows.size && is_needed_for_names(i) && !pe_file_read(pe, rows, &table->rows)))
 			return false;
 		at += rows.size;
 	}
@@ -237,7 +238,7 @@ uint32_t cli_read_number(struct cursor *c)
 	return value;
 }
 
-static struct cli_token decode(enum column_kind kind, uint32_t coded)
+static struct cli_token decode_coded_index(enum column_kind kind, uint32_t coded)
 {
 	unsigned bits = coded_indexes[kind].tag_bits;
 	unsigned tag = coded & ((1U << bits) - 1);
@@ -246,18 +247,18 @@ static struct cli_token decode(enum column_kind kind, uint32_t coded)
 
 struct cli_token cli_read_type_token(struct cursor *c)
 {
-	return decode(TYPE, cli_read_number(c));
+	return decode_coded_index(TYPE, cli_read_number(c));
 }
 
-static bool exists(const struct cli_metadata *metadata, struct cli_token token)
+static bool row_exists(const struct cli_metadata *metadata, struct cli_token token)
 {
 	return token.row && token.row <= metadata->row_counts[token.table];
 }
 
-// 0 if there is no such row.
-static uint32_t cell(const struct cli_metadata *metadata, struct cli_token token, unsigned column)
+// Returns 0 if there is no such row.
+static uint32_t read_cell(const struct cli_metadata *metadata, struct cli_token token, unsigned column)
 {
-	const struct table *table = &metadata->tables[token.table];
+	const struct metadata_table *table = &metadata->tables[token.table];
 	uint64_t row_at = (uint64_t)(token.row - 1) * table->column_at[MAX_COLUMNS];
 	struct cursor c = cursor_at(pe_bytes(&table->rows), row_at + table->column_at[column]);
 	return cursor_uint(&c, table->column_at[column + 1] - table->column_at[column]);
@@ -265,24 +266,24 @@ static uint32_t cell(const struct cli_metadata *metadata, struct cli_token token
 
 static const char *string_cell(const struct cli_metadata *metadata, struct cli_token token, unsigned column)
 {
-	struct cursor c = cursor_at(pe_bytes(&metadata->strings), cell(metadata, token, column));
+	struct cursor c = cursor_at(pe_bytes(&metadata->strings), read_cell(metadata, token, column));
 	return cursor_string(&c);
 }
 
 static struct cursor blob_cell(const struct cli_metadata *metadata, struct cli_token token, unsigned column)
 {
-	struct cursor c = cursor_at(pe_bytes(&metadata->blobs), cell(metadata, token, column));
+	struct cursor c = cursor_at(pe_bytes(&metadata->blobs), read_cell(metadata, token, column));
 	return cursor_split(&c, cli_read_number(&c));
 }
 
 // The last row whose cell in a sorted column is at most value.
-static struct cli_token search(const struct cli_metadata *metadata, enum cli_table table, unsigned column,
-			       uint32_t value)
+static struct cli_token last_row_at_most(const struct cli_metadata *metadata, enum cli_table table, unsigned column,
+					 uint32_t value)
 {
 	uint32_t low = 0;
 	for (uint32_t high = metadata->row_counts[table]; low < high;) {
 		uint32_t middle = high - (high - low) / 2;
-		if (cell(metadata, (struct cli_token){ table, middle }, column) <= value)
+		if (read_cell(metadata, (struct cli_token){ table, middle }, column) <= value)
 			low = middle;
 		else
 			high = middle - 1;
@@ -307,33 +308,35 @@ const char *cli_reference_name(const struct cli_metadata *metadata, uint32_t row
 
 bool cli_type_get(const struct cli_metadata *metadata, struct cli_token token, struct cli_type *ret)
 {
-	if ((token.table != CLI_TYPE_DEF && token.table != CLI_TYPE_REF) || !exists(metadata, token))
+	if ((token.table != CLI_TYPE_DEF && token.table != CLI_TYPE_REF) || !row_exists(metadata, token))
 		return false;
 	*ret = (struct cli_type){ .name = string_cell(metadata, token, TYPE_NAME),
 				  .namespace = string_cell(metadata, token, TYPE_NAMESPACE) };
 	if (token.table == CLI_TYPE_REF) {
-		struct cli_token scope = decode(SCOPE, cell(metadata, token, TYPE_REF_SCOPE));
+		struct cli_token scope = decode_coded_index(SCOPE, read_cell(metadata, token, TYPE_REF_SCOPE));
 		if (scope.table == CLI_TYPE_REF)
 			ret->outer = scope;
 		return true;
 	}
-	struct cli_token nesting = search(metadata, CLI_NESTED_CLASS, NESTED_INNER, token.row);
-	if (cell(metadata, nesting, NESTED_INNER) == token.row)
-		ret->outer = (struct cli_token){ CLI_TYPE_DEF, cell(metadata, nesting, NESTED_OUTER) };
+	struct cli_token nesting = last_row_at_most(metadata, CLI_NESTED_CLASS, NESTED_INNER, token.row);
+	if (read_cell(metadata, nesting, NESTED_INNER) == token.row)
+		ret->outer = (struct cli_token){ CLI_TYPE_DEF, read_cell(metadata, nesting, NESTED_OUTER) };
 	return true;
 }
 
 bool cli_method_get(const struct cli_metadata *metadata, struct cli_token token, struct cli_method *ret)
 {
-	if ((token.table != CLI_METHOD_DEF && token.table != CLI_MEMBER_REF) || !exists(metadata, token))
+	if ((token.table != CLI_METHOD_DEF && token.table != CLI_MEMBER_REF) || !row_exists(metadata, token))
 		return false;
 	if (token.table == CLI_METHOD_DEF)
 		*ret = (struct cli_method){ .name = string_cell(metadata, token, METHOD_DEF_NAME),
 					    .signature = blob_cell(metadata, token, METHOD_DEF_SIGNATURE),
-					    .owner = search(metadata, CLI_TYPE_DEF, TYPE_DEF_FIRST_METHOD, token.row) };
+					    .owner = last_row_at_most(metadata, CLI_TYPE_DEF, TYPE_DEF_FIRST_METHOD,
+								      token.row) };
 	else
 		*ret = (struct cli_method){ .name = string_cell(metadata, token, MEMBER_REF_NAME),
 					    .signature = blob_cell(metadata, token, MEMBER_REF_SIGNATURE),
-					    .owner = decode(MEMBER_PARENT, cell(metadata, token, MEMBER_REF_PARENT)) };
+					    .owner = decode_coded_index(
+						    MEMBER_PARENT, read_cell(metadata, token, MEMBER_REF_PARENT)) };
 	return true;
 }

@@ -40,11 +40,11 @@ void cli_metadata_destroy(struct cli_metadata *metadata);
 
 const char *cli_assembly_name(const struct cli_metadata *metadata);
 uint32_t cli_reference_count(const struct cli_metadata *metadata);
-// Of the assembly in that row of AssemblyRef; "" if there is none.
+// The name of the assembly in that row of AssemblyRef; "" if there is none.
 const char *cli_reference_name(const struct cli_metadata *metadata, uint32_t row);
-// Of a TypeDef or TypeRef.
+// False unless the token is an existing TypeDef or TypeRef.
 bool cli_type_get(const struct cli_metadata *metadata, struct cli_token token, struct cli_type *ret);
-// Of a MethodDef or MemberRef.
+// False unless the token is an existing MethodDef or MemberRef.
 bool cli_method_get(const struct cli_metadata *metadata, struct cli_token token, struct cli_method *ret);
 
 // A compressed unsigned integer, as in signatures.

@@ -12,10 +12,10 @@
 #define MAX_DECODER_MEMORY (80 << 20) // Enough for xz -9.
 #define CHUNK_SIZE (32 << 10)
 
-struct wanted {
+struct debug_query {
 	const struct debug_search *search;
 	const char *build_id;
-	uint32_t crc; // Decides if there is no build id.
+	uint32_t crc; // From .gnu_debuglink. It is compared only if there is no build id.
 };
 
 static bool has_crc(const struct elf_file *file, uint32_t expected)
@@ -33,56 +33,52 @@ static bool has_crc(const struct elf_file *file, uint32_t expected)
 	return crc == expected;
 }
 
-static bool is_wanted(int fd, const struct wanted *wanted)
-{
-	CLEANUP(elf_file_close) struct elf_file file = { 0 };
-	struct error ignored;
-	if (elf_file_open(fd, &file, &ignored) < 0 || !elf_file_section_of_type(&file, SHT_SYMTAB))
-		return false;
-	return *wanted->build_id ? strcmp(file.build_id, wanted->build_id) == 0 : has_crc(&file, wanted->crc);
-}
-
-// Frees the path.
-static int try_path(const struct wanted *wanted, char *path)
+// Returns a descriptor for the path in the first root where it is the right debug file, or -ENOENT. Frees the path.
+static int open_if_matching(const struct debug_query *query, char *path)
 {
 	int found = -ENOENT;
-	for (size_t i = 0; i < wanted->search->root_count && found < 0; i++) {
-		CLEANUP(closep) int fd = file_open_in_root(wanted->search->root_fds[i], path, 0);
-		if (fd >= 0 && is_wanted(fd, wanted))
+	for (size_t i = 0; i < query->search->root_count && found < 0; i++) {
+		CLEANUP(closep) int fd = file_open_in_root(query->search->root_fds[i], path, 0);
+		CLEANUP(elf_file_close) struct elf_file file = { 0 };
+		struct error ignored;
+		if (fd < 0 || elf_file_open(fd, &file, &ignored) < 0 || !elf_file_section_of_type(&file, SHT_SYMTAB))
+			continue;
+		if (*query->build_id ? strcmp(file.build_id, query->build_id) == 0 : has_crc(&file, query->crc))
 			found = TAKE_FD(fd);
 	}
 	free(path);
 	return found;
 }
 
-static int follow_link(const struct elf_file *file, struct wanted *wanted)
+static int find_by_debug_link(const struct elf_file *file, struct debug_query *query)
 {
 	CLEANUP(buffer_free) struct buffer bytes = { 0 };
 	struct cursor link = elf_file_read_section(file, elf_file_section_named(file, ".gnu_debuglink"), &bytes);
 	const char *name = cursor_string(&link);
 	size_t length = strlen(name);
 	cursor_skip(&link, ALIGN_UP(length + 1, 4) - (length + 1));
-	wanted->crc = cursor_u32(&link);
-	const char *path = wanted->search->path;
+	query->crc = cursor_u32(&link);
+	const char *path = query->search->path;
 	if (link.overrun || !path || length > NAME_MAX || strchr(name, '/'))
 		return -ENOENT;
 
 	const char *slash = strrchr(path, '/');
 	int folder_length = slash ? slash - path : 0;
-	int fd = try_path(wanted, xasprintf("%.*s/%s", folder_length, path, name));
+	int fd = open_if_matching(query, xasprintf("%.*s/%s", folder_length, path, name));
 	if (fd < 0)
-		fd = try_path(wanted, xasprintf("%.*s/.debug/%s", folder_length, path, name));
+		fd = open_if_matching(query, xasprintf("%.*s/.debug/%s", folder_length, path, name));
 	if (fd < 0)
-		fd = try_path(wanted, xasprintf(DEBUG_FOLDER "/%.*s/%s", folder_length, path, name));
+		fd = open_if_matching(query, xasprintf(DEBUG_FOLDER "/%.*s/%s", folder_length, path, name));
 	return fd;
 }
 
 int debug_file_find(const struct elf_file *file, const struct debug_search *search)
 {
-	struct wanted wanted = { .search = search, .build_id = file->build_id };
+	struct debug_query query = { .search = search, .build_id = file->build_id };
 	const char *id = file->build_id;
-	int fd = *id ? try_path(&wanted, xasprintf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2)) : -ENOENT;
-	return fd >= 0 ? fd : follow_link(file, &wanted);
+	int fd = *id ? open_if_matching(&query, xasprintf(DEBUG_FOLDER "/.build-id/%.2s/%s.debug", id, id + 2))
+		     : -ENOENT;
+	return fd >= 0 ? fd : find_by_debug_link(file, &query);
 }
 
 int debug_file_unpack(const struct elf_file *file)

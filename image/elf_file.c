@@ -1,4 +1,4 @@
-// libelf would allocate whatever sizes the headers claim, and a sparse file can claim any.
+// This does not use libelf, which allocates whatever sizes the headers claim. A sparse file can claim any size.
 #include "image/elf_file.h"
 
 #include <stdio.h>

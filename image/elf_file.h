@@ -37,7 +37,7 @@ void elf_file_close(struct elf_file *file);
 struct cursor elf_file_read(const struct elf_file *file, uint64_t offset, uint64_t size, struct buffer *out);
 // The section may be NULL. Compressed sections are not read.
 struct cursor elf_file_read_section(const struct elf_file *file, const Elf64_Shdr *section, struct buffer *out);
-// From an address to the end of its segment, or max_size bytes if that is less.
+// Reads from a link-time address to the end of its segment, or max_size bytes if that is less.
 struct cursor elf_file_read_vaddr(const struct elf_file *file, uint64_t vaddr, uint64_t max_size, struct buffer *out);
 
 // Each returns the first match, or NULL.

@@ -99,7 +99,7 @@ bool pe_file_find(int fd, uint64_t mapping_offset, struct pe_file *ret)
 	return read_headers(ret, 0, mapping_offset) || find_in_bundle(ret, mapping_offset);
 }
 
-bool pe_file_open_beside(const struct pe_file *other, uint64_t image_offset, struct pe_file *ret)
+bool pe_file_open_at(const struct pe_file *other, uint64_t image_offset, struct pe_file *ret)
 {
 	*ret = (struct pe_file){ .fd = other->fd, .file_size = other->file_size };
 	return image_offset < ret->file_size && read_headers(ret, image_offset, 0);

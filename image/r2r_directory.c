@@ -22,7 +22,7 @@ enum section_type {
 	SECTION_COMPONENTS = 115,
 };
 
-// 0 if it cannot be read.
+// Returns 0 if the word cannot be read.
 static uint32_t read_u32(const struct pe_file *pe, uint32_t rva)
 {
 	CLEANUP(buffer_free) struct buffer bytes = { 0 };
@@ -72,7 +72,7 @@ bool r2r_directory_read(const struct pe_file *pe, struct r2r_directory *ret)
 	uint32_t halves = read_u32(pe, header + HEADER_VERSION_AT);
 	*ret = (struct r2r_directory){ .version = halves << 16 | halves >> 16, .metadata = r2r_find_metadata(pe) };
 	read_sections(pe, header + HEADER_CORE_AT, ret);
-	if (ret->components.size) // From .NET 10 it has a CLI header too, with the metadata of no assembly.
+	if (ret->components.size) // From .NET 10, a composite has a CLI header with placeholder metadata.
 		ret->metadata = (struct pe_range){ 0 };
 	return ret->functions.size;
 }

@@ -50,8 +50,9 @@ static struct cursor record_at(const struct record_area *area, uint32_t rva)
 	return cursor_at(pe_bytes(&area->bytes), rva - area->rva);
 }
 
-// Few prologues differ, so most functions share a record that was kept before.
-static uint32_t keep_record(struct buffer *records, uint32_t *recent, const uint8_t *record, size_t size)
+// Returns the offset of the record in `records`. Few prologues differ, so most functions share one that is there
+// already.
+static uint32_t intern_record(struct buffer *records, uint32_t *recent, const uint8_t *record, size_t size)
 {
 	uint32_t *slot = &recent[XXH3_64bits(record, size) % RECENT_RECORDS];
 	if (*slot + size > records->size || memcmp(records->data + *slot, record, size) != 0) {
@@ -66,7 +67,7 @@ static uint32_t keep_record(struct buffer *records, uint32_t *recent, const uint
 static void keep_x64_records(struct r2r_image *image, const struct record_area *area)
 {
 	uint32_t recent[RECENT_RECORDS] = { 0 };
-	uint8_t finished[UNWIND_INFO_MAX_SIZE];
+	uint8_t cold_record[UNWIND_INFO_MAX_SIZE];
 	for (size_t i = 0; i < image->function_count; i++) {
 		struct runtime_function *function = &image->functions[i];
 		struct cursor record = record_at(area, function->unwind_info);
@@ -75,15 +76,16 @@ static void keep_x64_records(struct r2r_image *image, const struct record_area *
 		if (is_cold) {
 			image->has_cold_code = true;
 			record = record_at(area, parent.unwind_info);
-			unwind_info_copy_as_finished(record, finished);
+			unwind_info_copy_without_prologue(record, cold_record);
 		}
 		size_t size = unwind_info_size(record);
 		function->unwind_info =
-			size ? keep_record(&image->records, recent, is_cold ? finished : record.pos, size) : NO_RECORD;
+			size ? intern_record(&image->records, recent, is_cold ? cold_record : record.pos, size)
+			     : NO_RECORD;
 	}
 }
 
-// On arm64 a function's length is in its record, and that is all we take from there.
+// On arm64 a function's length is in its unwind record. Nothing else of the record is used.
 static void find_arm64_ends(struct r2r_image *image, const struct record_area *area)
 {
 	for (size_t i = 0; i < image->function_count; i++) {

@@ -20,7 +20,7 @@ static void read_components(struct r2r_modules *modules, const struct pe_file *p
 		const char *name = cli_reference_name(manifest, i + 1);
 		uint64_t offset;
 		struct pe_file assembly;
-		if (!bundle_find_assembly(&bundle, name, &offset) || !pe_file_open_beside(pe, offset, &assembly))
+		if (!bundle_find_assembly(&bundle, name, &offset) || !pe_file_open_at(pe, offset, &assembly))
 			continue;
 		struct r2r_module *module = &modules->items[first_component + i];
 		struct pe_range metadata = r2r_find_metadata(&assembly);

@@ -85,7 +85,7 @@ bool unwind_info_parent(struct cursor record, struct runtime_function *parent)
 	return !record.overrun;
 }
 
-void unwind_info_copy_as_finished(struct cursor record, uint8_t *out)
+void unwind_info_copy_without_prologue(struct cursor record, uint8_t *out)
 {
 	struct unwind_info info;
 	if (!unwind_info_parse(&(struct cursor){ .pos = record.pos, .left = record.left }, &info))

@@ -62,7 +62,7 @@ bool unwind_info_next_code(struct unwind_info *info, struct unwind_code *ret);
 
 // The size of the header and codes at the start of the bytes; 0 if that is no unwind record.
 size_t unwind_info_size(struct cursor record);
-// Whether the record is that of cold code, which runs in the finished frame of *parent.
+// Whether the record is chained: it describes cold code, which runs in the frame that *parent's prologue has set up.
 bool unwind_info_parent(struct cursor record, struct runtime_function *parent);
 // Copies a valid record to out, changed to say that its prologue is over from the first instruction on.
-void unwind_info_copy_as_finished(struct cursor record, uint8_t *out);
+void unwind_info_copy_without_prologue(struct cursor record, uint8_t *out);

@@ -8,7 +8,7 @@
 #define DECIMAL_SIZE 16
 #define MAX_FIXED_ARRAY_SIZE 0xffea // TraceEvent rejects the whole file for a larger one.
 
-// In a payload. 0 for the types whose size varies or depends on their parts.
+// The size of each type in a payload. 0 for the types whose size varies or depends on their parts.
 static const uint8_t type_sizes[FIELD_BOOL8 + 1] = {
 	[FIELD_BOOL32] = 4,
 	[FIELD_UTF16_UNIT] = 2,
@@ -57,7 +57,7 @@ struct field_walk {
 	struct buffer *out;
 	const struct field *next;
 	size_t left;
-	uint64_t size; // Of the fixed parts of the types met.
+	uint64_t size; // The payload size of the fixed-size types so far.
 	bool varies;   // A type without a fixed size was met.
 };
 
@@ -98,7 +98,8 @@ static bool put_array(struct field_walk *walk, const struct field *field, unsign
 	}
 	walk->size += type_sizes[field->type];
 	walk->varies |= field->type == FIELD_ARRAY;
-	// The other two give a size in bytes, from which a reader must be able to work out the count.
+	// FIELD_REL_LOC and FIELD_DATA_LOC give a size in bytes, from which a reader must be able to work out the
+	// count.
 	return field->type == FIELD_ARRAY || (!element.varies && element.size);
 }
 

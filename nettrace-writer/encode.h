@@ -6,7 +6,7 @@
 // A varint size, then valid UTF-8 of at most max_size bytes.
 void encode_string(struct buffer *out, const char *text, size_t max_size);
 
-// Around bytes that follow their own 16-bit size. Closing returns false if they are too many for it.
+// These two enclose bytes that are preceded by their 16-bit size. Closing returns false if the size does not fit.
 size_t encode_open_sized(struct buffer *out);
 bool encode_close_sized(struct buffer *out, size_t opened_at);
 

@@ -6,7 +6,8 @@
 #include "base/text.h"
 #include "nettrace-writer/encode.h"
 
-// In UTF-8. No payload has more than one long text, or three wide ones, which double in size.
+// Limits in bytes of UTF-8. A payload has at most one long UTF-8 text, or three UTF-16 texts, which take twice the
+// size.
 #define MAX_TEXT_SIZE 60000
 #define MAX_WIDE_TEXT_SIZE 10000
 #define MAX_BUILD_ID_DIGITS 256
@@ -22,10 +23,10 @@
 #define FIELDS(array) .fields = (array), .field_count = ARRAY_SIZE(array)
 
 // Readers know the Windows kernel's events by these GUIDs and their ids, not by name.
-#define PROVIDER_BORROWED_THREAD \
+#define PROVIDER_ETW_THREAD \
 	.provider = "Windows.Kernel.Thread", .has_guid = true, \
 	.guid = { 0xd1, 0xa8, 0x6f, 0x3d, 0x05, 0xfe, 0xd0, 0x11, 0x9d, 0xda, 0x00, 0xc0, 0x4f, 0xd7, 0xba, 0x7c }
-#define PROVIDER_BORROWED_PERF_INFO \
+#define PROVIDER_ETW_PERF_INFO \
 	.provider = "Windows.Kernel.PerfInfo", .has_guid = true, \
 	.guid = { 0xb4, 0xbf, 0x1d, 0xce, 0x7e, 0x13, 0xa6, 0x4d, 0x87, 0xb0, 0x3f, 0x59, 0xaa, 0x10, 0x2c, 0xbc }
 // clang-format on
@@ -104,7 +105,7 @@ const struct event_schema universal_mapping_metadata = {
 void universal_put_elf_metadata(struct buffer *out, uint64_t id, const char *build_id_hex, uint64_t segment_vaddr,
 				uint64_t segment_offset)
 {
-	int digits = 0; // Only these, so that nothing in the JSON needs an escape.
+	int digits = 0; // Only hexadecimal digits are copied, so the JSON needs no escapes.
 	while (digits < MAX_BUILD_ID_DIGITS && isxdigit((unsigned char)build_id_hex[digits]))
 		digits++;
 	buffer_varint(out, id);
@@ -174,11 +175,11 @@ static const struct field thread_start_fields[] = {
 	FIELD("", FIELD_U8),
 	FIELD("ThreadName", FIELD_UTF16Z),
 };
-const struct event_schema borrowed_thread_start = {
-	PROVIDER_BORROWED_THREAD, .name = "ThreadStart", .id = 1, .version = 3, FIELDS(thread_start_fields),
+const struct event_schema etw_thread_start = {
+	PROVIDER_ETW_THREAD, .name = "ThreadStart", .id = 1, .version = 3, FIELDS(thread_start_fields),
 };
 
-void borrowed_put_thread_start(struct buffer *out, uint32_t pid, uint32_t tid)
+void etw_put_thread_start(struct buffer *out, uint32_t pid, uint32_t tid)
 {
 	buffer_u32(out, pid);
 	buffer_u32(out, tid);
@@ -191,11 +192,11 @@ static const struct field thread_name_fields[] = {
 	FIELD("ThreadID", FIELD_I32),
 	FIELD("ThreadName", FIELD_UTF16Z),
 };
-const struct event_schema borrowed_thread_name = {
-	PROVIDER_BORROWED_THREAD, .name = "ThreadSetName", .id = 72, .version = 2, FIELDS(thread_name_fields),
+const struct event_schema etw_thread_name = {
+	PROVIDER_ETW_THREAD, .name = "ThreadSetName", .id = 72, .version = 2, FIELDS(thread_name_fields),
 };
 
-void borrowed_put_thread_name(struct buffer *out, uint32_t pid, uint32_t tid, const char *name)
+void etw_put_thread_name(struct buffer *out, uint32_t pid, uint32_t tid, const char *name)
 {
 	buffer_u32(out, pid);
 	buffer_u32(out, tid);
@@ -207,11 +208,11 @@ static const struct field sample_period_fields[] = {
 	FIELD("NewInterval", FIELD_I32),
 	FIELD("OldInterval", FIELD_I32),
 };
-const struct event_schema borrowed_sample_period = {
-	PROVIDER_BORROWED_PERF_INFO, .name = "SampleInterval", .id = 73, .version = 2, FIELDS(sample_period_fields),
+const struct event_schema etw_sample_period = {
+	PROVIDER_ETW_PERF_INFO, .name = "SampleInterval", .id = 73, .version = 2, FIELDS(sample_period_fields),
 };
 
-void borrowed_put_sample_period(struct buffer *out, uint64_t period_ns)
+void etw_put_sample_period(struct buffer *out, uint64_t period_ns)
 {
 	uint32_t units = MIN((period_ns + PERIOD_UNIT_NS / 2) / PERIOD_UNIT_NS, INT32_MAX);
 	buffer_u32(out, 0); // The timer.

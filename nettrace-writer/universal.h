@@ -11,7 +11,7 @@ extern const struct event_schema universal_cswitch; // Payload: a varint, nanose
 extern const struct event_schema universal_existing_process;
 extern const struct event_schema universal_process_create;
 extern const struct event_schema universal_process_exit; // No payload.
-// For the first two. Readers show what follows the name's last slash.
+// The payload of the first two. Readers show what follows the name's last slash.
 void universal_put_process(struct buffer *out, uint32_t inner_pid, const char *name);
 
 // Must precede the mapping that refers to it. It lets a reader find an ELF file's symbols later, by build id.
@@ -27,17 +27,18 @@ extern const struct event_schema universal_symbol;
 void universal_put_symbol(struct buffer *out, uint64_t id, uint64_t mapping_id, uint64_t start, uint64_t end,
 			  const char *name);
 
-// Borrowed from the Windows kernel's providers, because the universal ones cannot say these things.
-// After a process was created under a pid or with a tid that the trace has seen: unties the tid from its past.
+// These are events of the Windows kernel's providers (ETW). The universal providers have no equivalents.
+
+// Write this after a process is created with a pid or tid that the trace has seen, so that readers start a new thread.
 // Readers call the first thread that starts in a created process "Startup Thread", whatever name it is given later.
-extern const struct event_schema borrowed_thread_start;
-void borrowed_put_thread_start(struct buffer *out, uint32_t pid, uint32_t tid);
-// After the thread's first event.
-extern const struct event_schema borrowed_thread_name;
-void borrowed_put_thread_name(struct buffer *out, uint32_t pid, uint32_t tid, const char *name);
+extern const struct event_schema etw_thread_start;
+void etw_put_thread_start(struct buffer *out, uint32_t pid, uint32_t tid);
+// Must follow the thread's first event.
+extern const struct event_schema etw_thread_name;
+void etw_put_thread_name(struct buffer *out, uint32_t pid, uint32_t tid, const char *name);
 // Replaces the millisecond that readers count for each sample.
-extern const struct event_schema borrowed_sample_period;
-void borrowed_put_sample_period(struct buffer *out, uint64_t period_ns);
+extern const struct event_schema etw_sample_period;
+void etw_put_sample_period(struct buffer *out, uint64_t period_ns);
 
 // The runtime's own kind of CPU sample, which dotnet-trace and filtrace count instead. Payload: a u32 below.
 extern const struct event_schema thread_sample_schema;

@@ -7,11 +7,9 @@
 #include <time.h>
 #include <xxhash.h>
 
+#include "base/time_units.h"
 #include "nettrace-format/format.h"
 #include "nettrace-writer/encode.h"
-
-#define NS_PER_SECOND 1000000000
-#define NS_PER_MS 1000000
 
 // A buffer is flushed once it passes this size. No item is much over 64 KB, so blocks stay far below the format's
 // limit.
@@ -104,25 +102,6 @@ static void move_bytes(struct buffer *out, struct buffer *from)
 	from->size = 0;
 }
 
-static void flush_metadata(struct buffer *metadata, struct buffer *out)
-{
-	if (!metadata->size)
-		return;
-	size_t opened_at = open_block(out);
-	buffer_u16(out, 0); // The size of a header that nothing uses yet.
-	move_bytes(out, metadata);
-	close_block(out, opened_at, BLOCK_METADATA);
-}
-
-static void flush_threads(struct buffer *threads, struct buffer *out)
-{
-	if (!threads->size)
-		return;
-	size_t opened_at = open_block(out);
-	move_bytes(out, threads);
-	close_block(out, opened_at, BLOCK_THREAD);
-}
-
 static void flush_numbered(struct numbered_items *items, enum block_kind kind, struct buffer *out)
 {
 	if (!items->pending)
@@ -135,27 +114,31 @@ static void flush_numbered(struct numbered_items *items, enum block_kind kind, s
 	items->pending = 0;
 }
 
-static void flush_rows(struct nettrace_writer *writer, struct buffer *out)
-{
-	if (!writer->rows.size)
-		return;
-	size_t opened_at = open_block(out);
-	buffer_u16(out, EVENT_BLOCK_HEADER_SIZE);
-	buffer_u16(out, EVENT_BLOCK_COMPRESSED);
-	buffer_u64(out, writer->first_row_ns);
-	buffer_u64(out, writer->time_ns);
-	move_bytes(out, &writer->rows);
-	close_block(out, opened_at, BLOCK_EVENT);
-	writer->previous = (struct previous_row){ 0 };
-}
-
 static void flush(struct nettrace_writer *writer, struct buffer *out)
 {
-	flush_metadata(&writer->metadata, out);
-	flush_threads(&writer->threads, out);
+	if (writer->metadata.size) {
+		size_t opened_at = open_block(out);
+		buffer_u16(out, 0); // The size of the block's header, which is empty.
+		move_bytes(out, &writer->metadata);
+		close_block(out, opened_at, BLOCK_METADATA);
+	}
+	if (writer->threads.size) {
+		size_t opened_at = open_block(out);
+		move_bytes(out, &writer->threads);
+		close_block(out, opened_at, BLOCK_THREAD);
+	}
 	flush_numbered(&writer->stacks, BLOCK_STACK, out);
 	flush_numbered(&writer->label_lists, BLOCK_LABEL_LIST, out);
-	flush_rows(writer, out);
+	if (writer->rows.size) {
+		size_t opened_at = open_block(out);
+		buffer_u16(out, EVENT_BLOCK_HEADER_SIZE);
+		buffer_u16(out, EVENT_BLOCK_COMPRESSED);
+		buffer_u64(out, writer->first_row_ns);
+		buffer_u64(out, writer->time_ns);
+		move_bytes(out, &writer->rows);
+		close_block(out, opened_at, BLOCK_EVENT);
+		writer->previous = (struct previous_row){ 0 };
+	}
 }
 
 static void flush_if_large(struct nettrace_writer *writer, const struct buffer *grown)
@@ -166,12 +149,12 @@ static void flush_if_large(struct nettrace_writer *writer, const struct buffer *
 
 static void put_calendar_time(struct buffer *out, uint64_t unix_ns)
 {
-	time_t seconds = unix_ns / NS_PER_SECOND;
+	time_t seconds = unix_ns / NS_PER_S;
 	struct tm utc;
 	gmtime_r(&seconds, &utc);
 	const uint16_t parts[] = {
 		utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_wday, utc.tm_mday,
-		utc.tm_hour,	    utc.tm_min,	    utc.tm_sec,	 unix_ns % NS_PER_SECOND / NS_PER_MS,
+		utc.tm_hour,	    utc.tm_min,	    utc.tm_sec,	 unix_ns % NS_PER_S / NS_PER_MS,
 	};
 	buffer_put(out, parts, sizeof(parts));
 }
@@ -187,7 +170,7 @@ static void put_file_header(struct buffer *out, const struct nettrace_header *he
 	size_t opened_at = open_block(out);
 	put_calendar_time(out, header->start_unix_ns);
 	buffer_u64(out, header->start_ns);
-	buffer_u64(out, NS_PER_SECOND);
+	buffer_u64(out, NS_PER_S);
 	buffer_u32(out, sizeof(uint64_t));
 	buffer_u32(out, header->key_count);
 	for (size_t i = 0; i < header->key_count; i++) {
@@ -280,8 +263,22 @@ uint32_t nettrace_writer_add_stack(struct nettrace_writer *writer, const uint64_
 	return id;
 }
 
-static uint32_t define_label_list(struct nettrace_writer *writer, const struct nettrace_row *row)
+// The events of an activity come close together, so a small cache spares most repeats of its ids.
+static uint32_t label_list_for(struct nettrace_writer *writer, const struct nettrace_row *row)
 {
+	struct label_list list = { 0 };
+	if (row->activity_id)
+		memcpy(list.activity_id, row->activity_id, GUID_SIZE);
+	if (row->related_activity_id)
+		memcpy(list.related_activity_id, row->related_activity_id, GUID_SIZE);
+	uint64_t words[sizeof(list) / sizeof(uint64_t)], hash = 0;
+	memcpy(words, &list, sizeof(words));
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		hash = (hash ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
+	struct cached_label_list *cached = &writer->label_cache[hash >> (64 - LABEL_CACHE_BITS)];
+	if (cached->id && memcmp(&cached->list, &list, sizeof(list)) == 0)
+		return cached->id;
+
 	struct buffer *out = &writer->label_lists.bytes;
 	size_t start = out->size;
 	if (row->activity_id) {
@@ -292,38 +289,9 @@ static uint32_t define_label_list(struct nettrace_writer *writer, const struct n
 		buffer_u8(out, LABEL_RELATED_ACTIVITY_ID | LABEL_LAST);
 		buffer_put(out, row->related_activity_id, GUID_SIZE);
 	}
-	return number_item(writer, &writer->label_lists, out->size - start);
-}
-
-static size_t label_cache_slot(const struct label_list *list)
-{
-	uint64_t words[sizeof(*list) / sizeof(uint64_t)], hash = 0;
-	memcpy(words, list, sizeof(words));
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		hash = (hash ^ words[i]) * UINT64_C(0x9e3779b97f4a7c15);
-	return hash >> (64 - LABEL_CACHE_BITS);
-}
-
-// The events of an activity come close together, so a small cache spares most repeats of its ids.
-static uint32_t label_list_for(struct nettrace_writer *writer, const struct nettrace_row *row)
-{
-	struct label_list list = { 0 };
-	if (row->activity_id)
-		memcpy(list.activity_id, row->activity_id, GUID_SIZE);
-	if (row->related_activity_id)
-		memcpy(list.related_activity_id, row->related_activity_id, GUID_SIZE);
-	struct cached_label_list *cached = &writer->label_cache[label_cache_slot(&list)];
-	if (!cached->id || memcmp(&cached->list, &list, sizeof(list)) != 0)
-		*cached = (struct cached_label_list){ .list = list, .id = define_label_list(writer, row) };
+	cached->list = list;
+	cached->id = number_item(writer, &writer->label_lists, out->size - start);
 	return cached->id;
-}
-
-static uint32_t next_sequence(struct nettrace_writer *writer)
-{
-	uint32_t gap = MIN(writer->lost, MAX_SEQUENCE_GAP);
-	writer->lost -= gap;
-	writer->sequence += gap + 1;
-	return writer->sequence;
 }
 
 struct row_header {
@@ -342,9 +310,13 @@ static inline void put_if_changed(struct row_header *header, enum row_flag flag,
 
 void nettrace_writer_add_row(struct nettrace_writer *writer, const struct nettrace_row *row)
 {
-	// First, because it may end the block.
+	// The label list comes first, because defining one may flush the current block.
 	uint32_t label_list_id = row->activity_id || row->related_activity_id ? label_list_for(writer, row) : 0;
-	uint32_t sequence = next_sequence(writer);
+	// Readers count the sequence numbers that are skipped as lost events.
+	uint32_t skipped = MIN(writer->lost, MAX_SEQUENCE_GAP);
+	writer->lost -= skipped;
+	writer->sequence += skipped + 1;
+	uint32_t sequence = writer->sequence;
 	writer->time_ns = MAX(writer->time_ns, row->time_ns);
 	if (!writer->rows.size)
 		writer->first_row_ns = writer->time_ns;

@@ -8,7 +8,7 @@
 #define CONVENTION_GENERIC 0x10
 #define CONVENTION_HAS_THIS 0x20
 
-enum element {
+enum element_type {
 	POINTER = 0x0f,
 	BY_REFERENCE = 0x10,
 	VALUE_TYPE = 0x11,
@@ -54,17 +54,17 @@ static const struct {
 };
 
 // Passed by value, so that the depth and a switch of module hold for one type and its parts.
-struct walk {
-	struct buffer *out;
+struct signature_walk {
+	struct buffer *out; // NULL to skip the type.
 	struct cursor *signature;
 	const struct r2r_modules *modules;
-	const struct cli_metadata *context; // Of the whole signature.
-	const struct cli_metadata *metadata;
+	const struct cli_metadata *context;  // The module of the whole signature.
+	const struct cli_metadata *metadata; // The module of the current type's tokens.
 	bool as_il;
 	unsigned depth;
 };
 
-static void put_type(struct walk walk);
+static void put_type(struct signature_walk walk);
 
 static void put(struct buffer *out, const char *text)
 {
@@ -98,7 +98,7 @@ void cli_put_type_name(struct buffer *out, const struct cli_metadata *metadata, 
 	}
 }
 
-static void put_token(struct walk walk, const char *il_keyword)
+static void put_token(struct signature_walk walk, const char *il_keyword)
 {
 	struct cli_token token = cli_read_type_token(walk.signature);
 	if (!walk.out)
@@ -116,7 +116,7 @@ static void put_token(struct walk walk, const char *il_keyword)
 	put(walk.out, type.name);
 }
 
-static void put_list(struct walk walk, uint32_t count, const char *open, const char *close)
+static void put_list(struct signature_walk walk, uint32_t count, const char *open, const char *close)
 {
 	put(walk.out, open);
 	for (uint32_t i = 0; i < count && !walk.signature->overrun; i++) {
@@ -126,7 +126,7 @@ static void put_list(struct walk walk, uint32_t count, const char *open, const c
 	put(walk.out, close);
 }
 
-static void put_array_shape(struct walk walk)
+static void put_array_shape(struct signature_walk walk)
 {
 	struct cursor *c = walk.signature;
 	uint32_t rank = cli_read_number(c);
@@ -139,7 +139,7 @@ static void put_array_shape(struct walk walk)
 	put(walk.out, "]");
 }
 
-static void put_method(struct walk walk, const char *open)
+static void put_method(struct signature_walk walk, const char *open)
 {
 	uint8_t convention = cursor_u8(walk.signature);
 	put(walk.out, convention & CONVENTION_HAS_THIS ? "instance " : "");
@@ -152,21 +152,14 @@ static void put_method(struct walk walk, const char *open)
 	put_list(walk, count, open, ")");
 }
 
-static void put_parameter(struct walk walk, const char *mark)
+static void put_parameter(struct signature_walk walk, const char *mark)
 {
 	uint32_t number = cli_read_number(walk.signature);
 	if (walk.out && walk.out->size < MAX_TEXT_SIZE)
 		buffer_printf(walk.out, "%s%u", mark, number);
 }
 
-static void put_instantiation(struct walk walk)
-{
-	put_type(walk);
-	walk.metadata = walk.context; // A switch of module holds for the generic type alone, not for its arguments.
-	put_list(walk, cli_read_number(walk.signature), walk.as_il ? "<" : "[", walk.as_il ? ">" : "]");
-}
-
-static void put_type(struct walk walk)
+static void put_type(struct signature_walk walk)
 {
 	uint8_t element = cursor_u8(walk.signature);
 	if (++walk.depth > MAX_DEPTH)
@@ -194,7 +187,9 @@ static void put_type(struct walk walk)
 		put_parameter(walk, element == METHOD_PARAMETER ? "!!" : "!");
 		break;
 	case INSTANTIATION:
-		put_instantiation(walk);
+		put_type(walk);
+		walk.metadata = walk.context; // OTHER_MODULE holds for the generic type alone, not for its arguments.
+		put_list(walk, cli_read_number(walk.signature), walk.as_il ? "<" : "[", walk.as_il ? ">" : "]");
 		break;
 	case FUNCTION_POINTER:
 		put(walk.out, "fnptr ");
@@ -225,13 +220,13 @@ static void put_type(struct walk walk)
 void cli_put_type(struct buffer *out, const struct r2r_modules *modules, const struct cli_metadata *metadata,
 		  struct cursor *signature)
 {
-	put_type((struct walk){
+	put_type((struct signature_walk){
 		.out = out, .signature = signature, .modules = modules, .context = metadata, .metadata = metadata });
 }
 
 void cli_skip_type(struct cursor *signature)
 {
-	put_type((struct walk){ .signature = signature });
+	put_type((struct signature_walk){ .signature = signature });
 }
 
 const struct cli_metadata *cli_module_of_type(const struct r2r_modules *modules, struct cursor signature)
@@ -244,7 +239,7 @@ const struct cli_metadata *cli_module_of_type(const struct r2r_modules *modules,
 void cli_put_method_signature(struct buffer *out, const struct cli_metadata *metadata, struct cursor *signature)
 {
 	put_method(
-		(struct walk){
+		(struct signature_walk){
 			.out = out, .signature = signature, .context = metadata, .metadata = metadata, .as_il = true },
 		"  (");
 }

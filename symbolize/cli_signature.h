@@ -1,5 +1,5 @@
 // Types and signatures, spelled as the runtime spells them in its method events. Each function appends to `out`, and
-// reports malformed input through the cursor's overrun. Types whose metadata is not at hand are "?".
+// reports malformed input through the cursor's overrun. Types whose metadata is not in the file are "?".
 #pragma once
 #include "image/r2r_modules.h"
 

@@ -1,5 +1,6 @@
-// A short name can stand for a huge one, since its parts refer to earlier parts. libiberty limits only its recursion,
-// so the output callback jumps out of it, and names on which it would work long without any output never reach it.
+// A short mangled name can expand to a huge one, since its parts refer to earlier parts, and libiberty limits only its
+// recursion. So the output callback jumps out of libiberty once the text is too long. Names that would keep it busy
+// without any output are recognised beforehand and left mangled.
 #include "symbolize/demangle.h"
 
 #include <setjmp.h>
@@ -20,7 +21,7 @@
 #define BASE36 "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define BASE62 BASE36 "abcdefghijklmnopqrstuvwxyz"
 
-struct output {
+struct demangled_text {
 	jmp_buf too_long;
 	size_t length;
 	char text[MAX_OUTPUT];
@@ -30,7 +31,7 @@ typedef int demangler(const char *name, int options, demangle_callbackref callba
 
 static void append(const char *text, size_t length, void *context)
 {
-	struct output *out = context;
+	struct demangled_text *out = context;
 	if (length > sizeof(out->text) - out->length)
 		longjmp(out->too_long, 1);
 	if (length) // An empty identifier comes as NULL.
@@ -38,7 +39,7 @@ static void append(const char *text, size_t length, void *context)
 	out->length += length;
 }
 
-static bool run(demangler *function, const char *name, struct output *out)
+static bool run_demangler(demangler *function, const char *name, struct demangled_text *out)
 {
 	out->length = 0;
 	if (setjmp(out->too_long))
@@ -76,10 +77,10 @@ char *demangle(const char *name)
 	if (name[0] != '_' || length > MAX_MANGLED)
 		return xstrdup(name);
 	CLEANUP(freep) char *mangled = xstrndup(name, length);
-	struct output out;
+	struct demangled_text out;
 	// Rust comes first: its older names are valid C++ too.
-	if ((!is_slow_rust(mangled) && run(rust_demangle_callback, mangled, &out)) ||
-	    (!is_slow_cpp(mangled) && run(cplus_demangle_v3_callback, mangled, &out)))
+	if ((!is_slow_rust(mangled) && run_demangler(rust_demangle_callback, mangled, &out)) ||
+	    (!is_slow_cpp(mangled) && run_demangler(cplus_demangle_v3_callback, mangled, &out)))
 		return xasprintf("%.*s%s", (int)out.length, out.text, name + length);
 	return xstrdup(name);
 }

@@ -48,7 +48,7 @@ static uint32_t read_slot(struct cursor slots, uint64_t index, unsigned width_co
 	return cursor_uint(&slots, width);
 }
 
-static void mark(struct cursor c, r2r_entry entry, r2r_entry *entries, size_t function_count)
+static void mark_entry_point(struct cursor c, r2r_entry entry, r2r_entry *entries, size_t function_count)
 {
 	uint32_t value = read_unsigned(&c);
 	uint32_t function = value >> (value & 1 ? 2 : 1); // The low bit says that fix-ups follow.
@@ -77,7 +77,8 @@ void r2r_mark_methods(struct cursor table, uint32_t module, r2r_entry *entries, 
 	for (uint32_t i = 0; i < count; i++) {
 		struct cursor c = cursor_at(table, read_slot(table, i / BLOCK_SIZE, header & 3));
 		if (find_in_block(&c, i % BLOCK_SIZE))
-			mark(c, (r2r_entry)module << R2R_ENTRY_MODULE_SHIFT | (i + 1), entries, function_count);
+			mark_entry_point(c, (r2r_entry)module << R2R_ENTRY_MODULE_SHIFT | (i + 1), entries,
+					 function_count);
 	}
 }
 
@@ -120,7 +121,7 @@ void r2r_mark_instantiations(struct cursor table, r2r_entry *entries, size_t fun
 		budget -= c.left;
 		struct r2r_instantiation instantiation;
 		if (r2r_instantiation_parse(&c, NULL, &instantiation))
-			mark(c, R2R_ENTRY_INSTANTIATION | at, entries, function_count);
+			mark_entry_point(c, R2R_ENTRY_INSTANTIATION | at, entries, function_count);
 		budget += c.left;
 	}
 }

@@ -2,18 +2,18 @@
 #pragma once
 #include "symbolize/cli_signature.h"
 
-// What starts at a function: nothing (an exception handler), a module's number and a MethodDef row, or with this bit an
-// offset in the table of instantiations.
+// The method that starts at a function. It is R2R_ENTRY_NONE for an exception handler; a module's number and a
+// MethodDef row; or R2R_ENTRY_INSTANTIATION and an offset in the table of instantiations.
 typedef uint64_t r2r_entry;
 #define R2R_ENTRY_NONE 0
 #define R2R_ENTRY_INSTANTIATION UINT64_C(0x80000000)
 #define R2R_ENTRY_MODULE_SHIFT 32
 
 struct r2r_instantiation {
-	const struct cli_metadata *metadata; // Of the method's token; NULL if that is not in the image.
+	const struct cli_metadata *metadata; // The module of the method's token; NULL if it is not in the file.
 	struct cli_token method;
-	struct cursor owner;		    // The type's signature; empty if the token says it all.
-	const struct cli_metadata *context; // Of that signature.
+	struct cursor owner;		    // The owning type's signature; empty if the token names the type.
+	const struct cli_metadata *context; // The module of that signature.
 };
 
 // Each fills in entries, which has a place for each function, and skips what is malformed.

@@ -76,26 +76,24 @@ static char *valid_copy(const char *text)
 	return buffer_string(&copy);
 }
 
-static bool resolve_entry(const struct r2r_names *names, r2r_entry entry, struct r2r_instantiation *ret)
-{
-	if (!(entry & R2R_ENTRY_INSTANTIATION)) {
-		*ret = (struct r2r_instantiation){ .metadata = r2r_modules_metadata(&names->modules,
-										    entry >> R2R_ENTRY_MODULE_SHIFT),
-						   .method = { CLI_METHOD_DEF, (uint32_t)entry } };
-		return ret->metadata;
-	}
-	struct cursor c = cursor_at(pe_bytes(&names->instantiations), entry & ~R2R_ENTRY_INSTANTIATION);
-	return r2r_instantiation_parse(&c, &names->modules, ret) && ret->metadata;
-}
-
 bool r2r_name_method(const struct r2r_names *names, uint64_t start, struct method_name *ret)
 {
 	uint32_t rva;
 	size_t index;
-	struct r2r_instantiation found;
+	if (!find_function(names, start, &rva, &index))
+		return false;
+	r2r_entry entry = names->entries[index];
+	struct r2r_instantiation found = { 0 };
+	if (entry & R2R_ENTRY_INSTANTIATION) {
+		struct cursor c = cursor_at(pe_bytes(&names->instantiations), entry & ~R2R_ENTRY_INSTANTIATION);
+		if (!r2r_instantiation_parse(&c, &names->modules, &found))
+			return false;
+	} else {
+		found.metadata = r2r_modules_metadata(&names->modules, entry >> R2R_ENTRY_MODULE_SHIFT);
+		found.method = (struct cli_token){ CLI_METHOD_DEF, (uint32_t)entry };
+	}
 	struct cli_method method;
-	if (!find_function(names, start, &rva, &index) || !resolve_entry(names, names->entries[index], &found) ||
-	    !cli_method_get(found.metadata, found.method, &method))
+	if (!found.metadata || !cli_method_get(found.metadata, found.method, &method))
 		return false;
 
 	CLEANUP(buffer_free) struct buffer type = { 0 };

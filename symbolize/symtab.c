@@ -98,7 +98,7 @@ static void remove_overlaps(struct symtab *tab)
 	tab->count = count;
 }
 
-// Drops the boundaries, and the spare room that growing left.
+// Drops the SYMBOL_BOUNDARY entries, and frees unused capacity.
 static void compact(struct symtab *tab)
 {
 	size_t count = 0;
@@ -112,8 +112,8 @@ static void compact(struct symtab *tab)
 	tab->pool.data = xreallocarray(tab->pool.data, tab->pool.capacity, 1);
 }
 
-// qsort takes as much memory again as it sorts, and kallsyms is in order up to its modules. So the symbols that are in
-// their place already are left out.
+// qsort allocates a copy of what it sorts, and kallsyms is sorted except for the modules at its end. So only the
+// symbols from the first misplaced one on are sorted.
 static void sort_by_start(struct symtab *tab)
 {
 	size_t placed = 1;

@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "symbolize/symtab.h"
 
-// Of several names for one address, the lowest wins.
+// Of several names for one address, the one whose binding comes first here is kept.
 enum symbol_binding {
 	SYMBOL_GLOBAL,
 	SYMBOL_LOCAL,

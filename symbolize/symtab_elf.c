@@ -29,13 +29,6 @@ static bool is_code(const Elf64_Sym *record, const Elf64_Shdr *section, struct c
 	return type == STT_FUNC || type == STT_GNU_IFUNC;
 }
 
-static enum symbol_binding binding_of(const Elf64_Sym *record)
-{
-	if (ELF64_ST_TYPE(record->st_info) == STT_NOTYPE)
-		return SYMBOL_LABEL;
-	return ELF64_ST_BIND(record->st_info) == STB_LOCAL ? SYMBOL_LOCAL : SYMBOL_GLOBAL;
-}
-
 // `source` holds the symbols, and `file` the code. Only a complete table shows where a symbol without a size ends: in
 // any other, the next function may be missing.
 static void add_symbols(struct symtab *tab, const struct elf_file *file, const struct elf_file *source,
@@ -62,8 +55,10 @@ static void add_symbols(struct symtab *tab, const struct elf_file *file, const s
 			.start = record.st_value,
 			.size = MIN(size, UINT32_MAX),
 			.size_is_limit = !record.st_size,
-			.binding = binding_of(&record),
+			.binding = ELF64_ST_BIND(record.st_info) == STB_LOCAL ? SYMBOL_LOCAL : SYMBOL_GLOBAL,
 		};
+		if (ELF64_ST_TYPE(record.st_info) == STT_NOTYPE)
+			symbol.binding = SYMBOL_LABEL;
 		symtab_add_linked(tab, file, symbol, name);
 	}
 }
@@ -76,17 +71,6 @@ static bool add_full_table(struct symtab *tab, const struct elf_file *file, cons
 	return symbols.records.size > 0;
 }
 
-static void add_debug_file(struct symtab *tab, const struct elf_file *file, const struct debug_search *search)
-{
-	CLEANUP(closep) int fd = search ? debug_file_find(file, search) : -ENOENT;
-	if (fd < 0)
-		fd = debug_file_unpack(file);
-	CLEANUP(elf_file_close) struct elf_file debug = { 0 };
-	struct error ignored;
-	if (fd >= 0 && elf_file_open(fd, &debug, &ignored) == 0)
-		add_full_table(tab, file, &debug);
-}
-
 int symtab_create_elf(int fd, const struct debug_search *search, struct symtab **ret, struct error *err)
 {
 	CLEANUP(elf_file_close) struct elf_file file = { 0 };
@@ -94,8 +78,15 @@ int symtab_create_elf(int fd, const struct debug_search *search, struct symtab *
 	if (rc < 0)
 		return rc;
 	struct symtab *tab = symtab_begin();
-	if (!add_full_table(tab, &file, &file))
-		add_debug_file(tab, &file, search);
+	if (!add_full_table(tab, &file, &file)) {
+		CLEANUP(closep) int debug_fd = search ? debug_file_find(&file, search) : -ENOENT;
+		if (debug_fd < 0)
+			debug_fd = debug_file_unpack(&file);
+		CLEANUP(elf_file_close) struct elf_file debug = { 0 };
+		struct error ignored;
+		if (debug_fd >= 0 && elf_file_open(debug_fd, &debug, &ignored) == 0)
+			add_full_table(tab, &file, &debug);
+	}
 	CLEANUP(elf_symbols_free) struct elf_symbols dynamic = elf_symbols_read(&file, SHT_DYNSYM);
 	add_symbols(tab, &file, &file, &dynamic, false);
 	symtab_add_plt(tab, &file, &dynamic);

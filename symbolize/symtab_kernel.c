@@ -30,7 +30,7 @@ static enum symbol_binding binding_of(char type, const char *name)
 	return type == 't' ? SYMBOL_LOCAL : SYMBOL_GLOBAL;
 }
 
-// A module's lines come together, so the last name is the only one worth sharing.
+// kallsyms lists a module's symbols together, so it is enough to compare with the previous symbol's module.
 static uint32_t intern_module(struct symtab *tab, const char *module)
 {
 	uint32_t last = tab->count ? tab->symbols[tab->count - 1].module : 0;

@@ -1,5 +1,5 @@
-// Follows the code forward to a return. The way there shows how much stack the function gives back, and from where it
-// reloads its caller's registers. A path that does something else to the stack pointer is given up for another.
+// Follows the code forward to a return. That path shows how much stack the function releases, and from where it reloads
+// its caller's registers. If a path changes the stack pointer by an unknown amount, another branch is tried.
 #include "unwind/arm64_rule.h"
 
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 #define MAX_FORKS 64
 #define MAX_FRAME_SIZE (1 << 24)
 
-// Not unwind_rule.h's names, so that this file builds and is tested on any CPU.
+// The REG_ constants are those of the build's CPU. These let the file be built and tested on any CPU.
 enum {
 	X19 = 19,
 	X29 = 29,
@@ -17,10 +17,10 @@ enum {
 	SP = 31,
 };
 
-enum outcome {
-	GOES_ON,
-	RETURNS,
-	GIVEN_UP,
+enum step_result {
+	STEP_CONTINUES,
+	STEP_RETURNS,
+	STEP_FAILS,
 };
 
 struct tracked_register {
@@ -29,15 +29,15 @@ struct tracked_register {
 	int32_t stored_at;
 };
 
-struct path {
+struct arm64_path {
 	uint64_t vaddr;
 	int32_t sp;	   // Relative to the start.
 	bool link_is_lost; // A call has overwritten x30.
 	struct tracked_register base, fp, return_address;
 };
 
-struct search {
-	struct path forks[MAX_FORKS];
+struct arm64_search {
+	struct arm64_path forks[MAX_FORKS];
 	size_t fork_count;
 	uint64_t visited[MAX_STEPS];
 	size_t visited_count;
@@ -54,14 +54,14 @@ static int64_t signed_field(uint32_t word, unsigned low, unsigned width)
 	return (field(word, low, width) ^ sign) - sign;
 }
 
-static enum outcome transfer(struct path *path, unsigned number, bool is_load, int64_t offset)
+static enum step_result track_load_or_store(struct arm64_path *path, unsigned number, bool is_load, int64_t offset)
 {
 	struct tracked_register *tracked = number == X30   ? &path->return_address
 					   : number == X29 ? &path->fp
 					   : number == X19 ? &path->base
 							   : NULL;
 	if (!tracked)
-		return GOES_ON;
+		return STEP_CONTINUES;
 	int32_t slot = path->sp + (int32_t)offset;
 	if (is_load) {
 		bool is_unchanged = tracked->is_stored && tracked->stored_at == slot;
@@ -69,16 +69,16 @@ static enum outcome transfer(struct path *path, unsigned number, bool is_load, i
 					      : (struct saved_register){ SAVED_AT_CFA, slot };
 		path->link_is_lost &= number != X30;
 	} else if (number == X30 && path->link_is_lost) {
-		return GIVEN_UP; // A prologue after a call: the callee never returns, and this is the next function.
+		return STEP_FAILS; // A prologue after a call: the callee never returns, and this is the next function.
 	} else if (!tracked->is_stored) {
 		tracked->is_stored = true;
 		tracked->stored_at = slot;
 	}
-	return GOES_ON;
+	return STEP_CONTINUES;
 }
 
 // A load or store, of one register or a pair, whose base is the stack pointer.
-static enum outcome access_stack(struct path *path, uint32_t word)
+static enum step_result access_stack(struct arm64_path *path, uint32_t word)
 {
 	bool is_vector = field(word, 26, 1), is_pair = !field(word, 28, 1), is_load = field(word, 22, 1);
 	unsigned size = field(word, 30, 2), indexing = 0; // 1 moves the base after the access, and 3 before it.
@@ -92,46 +92,46 @@ static enum outcome access_stack(struct path *path, uint32_t word)
 		offset = signed_field(word, 12, 9);
 		indexing = field(word, 10, 2);
 	} else {
-		return GOES_ON;
+		return STEP_CONTINUES;
 	}
 
-	enum outcome outcome = GOES_ON;
+	enum step_result result = STEP_CONTINUES;
 	int64_t at = indexing == 1 ? 0 : offset;
 	if (!is_vector && size == (is_pair ? 2 : 3)) {
-		outcome = transfer(path, field(word, 0, 5), is_load, at);
-		if (is_pair && outcome == GOES_ON)
-			outcome = transfer(path, field(word, 10, 5), is_load, at + 8);
+		result = track_load_or_store(path, field(word, 0, 5), is_load, at);
+		if (is_pair && result == STEP_CONTINUES)
+			result = track_load_or_store(path, field(word, 10, 5), is_load, at + 8);
 	}
 	if (indexing & 1)
 		path->sp += (int32_t)offset;
-	return outcome;
+	return result;
 }
 
-static enum outcome fork_at(struct search *search, const struct path *path, uint64_t target)
+static enum step_result fork_at(struct arm64_search *search, const struct arm64_path *path, uint64_t target)
 {
 	if (search->fork_count < MAX_FORKS) {
 		search->forks[search->fork_count] = *path;
 		search->forks[search->fork_count++].vaddr = target;
 	}
-	return GOES_ON;
+	return STEP_CONTINUES;
 }
 
-static enum outcome execute(struct search *search, struct path *path, uint32_t word)
+static enum step_result execute(struct arm64_search *search, struct arm64_path *path, uint32_t word)
 {
 	uint64_t here = path->vaddr;
 	path->vaddr += INSTRUCTION_SIZE;
 	// ret, retaa, retab; and br x16 and br x17, which leave a stub.
 	if (word == 0xd65f03c0 || (word & ~0x400) == 0xd65f0bff || (word & ~0x20) == 0xd61f0200)
-		return RETURNS;
+		return STEP_RETURNS;
 	if ((word & 0xfc000000) == 0x94000000 || (word & 0xfffffc1f) == 0xd63f0000) { // bl, blr
 		path->link_is_lost = true;
-		return GOES_ON;
+		return STEP_CONTINUES;
 	}
 	if ((word & 0xfe000000) == 0xd6000000 || (word & 0xffe0001f) == 0xd4200000 || word >> 16 == 0) // br, brk, udf
-		return GIVEN_UP;
+		return STEP_FAILS;
 	if ((word & 0xfc000000) == 0x14000000) { // b
 		path->vaddr = here + signed_field(word, 0, 26) * INSTRUCTION_SIZE;
-		return GOES_ON;
+		return STEP_CONTINUES;
 	}
 	if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000) // b.cond, cbz, cbnz
 		return fork_at(search, path, here + signed_field(word, 5, 19) * INSTRUCTION_SIZE);
@@ -142,15 +142,16 @@ static enum outcome execute(struct search *search, struct path *path, uint32_t w
 	if ((word & 0xbf8003ff) == 0x910003ff) { // add or sub sp, sp, #N
 		int32_t amount = (int32_t)field(word, 10, 12) << 12 * field(word, 22, 1);
 		path->sp += field(word, 30, 1) ? -amount : amount;
-		return GOES_ON;
+		return STEP_CONTINUES;
 	}
 	// The other ways to write sp: add or sub from another register or of one, and `and`.
 	if ((word & 0xbf80001f) == 0x9100001f || (word & 0xbfe0001f) == 0x8b20001f || (word & 0xff80001f) == 0x9200001f)
-		return GIVEN_UP;
-	return GOES_ON;
+		return STEP_FAILS;
+	return STEP_CONTINUES;
 }
 
-static bool visit(struct search *search, uint64_t vaddr)
+// False if the instruction was visited before, or if the limit on steps is reached.
+static bool mark_visited(struct arm64_search *search, uint64_t vaddr)
 {
 	for (size_t i = 0; i < search->visited_count; i++)
 		if (search->visited[i] == vaddr)
@@ -161,31 +162,31 @@ static bool visit(struct search *search, uint64_t vaddr)
 	return true;
 }
 
-static bool follow_to_return(const struct bare_code *code, struct search *search, struct path *path)
+static bool follow_to_return(const struct uncovered_code *code, struct arm64_search *search, struct arm64_path *path)
 {
-	enum outcome outcome = GOES_ON;
-	while (outcome == GOES_ON) {
-		struct cursor c = bare_code_at(code, path->vaddr);
+	enum step_result result = STEP_CONTINUES;
+	while (result == STEP_CONTINUES) {
+		struct cursor c = uncovered_code_at(code, path->vaddr);
 		uint32_t word = cursor_u32(&c);
-		if (c.overrun || abs(path->sp) > MAX_FRAME_SIZE || !visit(search, path->vaddr))
+		if (c.overrun || abs(path->sp) > MAX_FRAME_SIZE || !mark_visited(search, path->vaddr))
 			return false;
-		outcome = execute(search, path, word);
+		result = execute(search, path, word);
 	}
-	return outcome == RETURNS && path->sp >= 0 && !path->link_is_lost;
+	return result == STEP_RETURNS && path->sp >= 0 && !path->link_is_lost;
 }
 
-static struct saved_register from_cfa(const struct path *path, struct saved_register saved)
+static struct saved_register from_cfa(const struct arm64_path *path, struct saved_register saved)
 {
 	if (saved.where == SAVED_AT_CFA)
 		saved.offset -= path->sp;
 	return saved;
 }
 
-struct unwind_rule arm64_rule_at(const struct bare_code *code, uint64_t vaddr)
+struct unwind_rule arm64_rule_at(const struct uncovered_code *code, uint64_t vaddr)
 {
-	struct search search = { .forks = { { .vaddr = vaddr - vaddr % INSTRUCTION_SIZE } }, .fork_count = 1 };
+	struct arm64_search search = { .forks = { { .vaddr = vaddr - vaddr % INSTRUCTION_SIZE } }, .fork_count = 1 };
 	while (search.fork_count) {
-		struct path path = search.forks[--search.fork_count];
+		struct arm64_path path = search.forks[--search.fork_count];
 		if (follow_to_return(code, &search, &path))
 			return (struct unwind_rule){ .kind = RULE_OFFSET,
 						     .cfa_register = SP,

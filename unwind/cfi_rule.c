@@ -11,7 +11,8 @@
 #define PRIMARY_OPCODE 0xc0
 #define SECTION_NAMES "\0.eh_frame"
 
-// A digit is that many bytes, r a register, n a LEB128 number, b a block. NULL for an opcode that is refused.
+// An instruction's operands: a digit is that many bytes, r a register, n a LEB128 number, b a block. NULL for an opcode
+// that is refused.
 static const char *operands_of(uint8_t opcode)
 {
 	static const char *const operands[DW_CFA_advance_loc] = {
@@ -67,7 +68,7 @@ static bool instructions_are_safe(struct cursor c)
 	return !c.overrun;
 }
 
-struct image_headers {
+struct one_entry_elf_headers {
 	Elf64_Ehdr file;
 	Elf64_Shdr null, names, eh_frame;
 	char name_bytes[16];
@@ -76,7 +77,7 @@ struct image_headers {
 // A CIE without augmentation, and an FDE for a function at address 0.
 static void put_entry(struct buffer *out, const struct cfi_entry *entry, struct cursor initial)
 {
-	// libdw's own defaults lose rbx.
+	// The two same_value instructions are needed because libdw's defaults treat rbx as undefined.
 	const uint8_t preamble[] = {
 		1, // The version.
 		'\0',
@@ -102,7 +103,7 @@ static void put_entry(struct buffer *out, const struct cfi_entry *entry, struct 
 	buffer_u32(out, 0);
 }
 
-static bool build_image(struct buffer *out, const struct cfi_entry *entry)
+static bool build_one_entry_elf(struct buffer *out, const struct cfi_entry *entry)
 {
 	const Dwarf_CIE *cie = &entry->cie;
 	struct cursor initial =
@@ -112,20 +113,20 @@ static bool build_image(struct buffer *out, const struct cfi_entry *entry)
 	    cie->return_address_register != REG_RA || !instructions_are_safe(initial) ||
 	    !instructions_are_safe(entry->instructions))
 		return false;
-	buffer_extend(out, sizeof(struct image_headers));
+	buffer_extend(out, sizeof(struct one_entry_elf_headers));
 	put_entry(out, entry, initial);
-	const struct image_headers headers = {
+	const struct one_entry_elf_headers headers = {
 		.file = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
 			  .e_type = ET_DYN,
 			  .e_machine = ELF_MACHINE,
 			  .e_version = EV_CURRENT,
 			  .e_ehsize = sizeof(Elf64_Ehdr),
-			  .e_shoff = offsetof(struct image_headers, null),
+			  .e_shoff = offsetof(struct one_entry_elf_headers, null),
 			  .e_shentsize = sizeof(Elf64_Shdr),
 			  .e_shnum = 3,
 			  .e_shstrndx = 1 },
 		.names = { .sh_type = SHT_STRTAB,
-			   .sh_offset = offsetof(struct image_headers, name_bytes),
+			   .sh_offset = offsetof(struct one_entry_elf_headers, name_bytes),
 			   .sh_size = sizeof(SECTION_NAMES) },
 		.eh_frame = { .sh_name = 1,
 			      .sh_type = SHT_PROGBITS,
@@ -225,17 +226,6 @@ static struct unwind_rule translate(Dwarf_Frame *frame, uint64_t vaddr)
 	return rule;
 }
 
-// The rule holds to the end of its row, unless its CFA is an expression, which may depend on the address. The row's
-// start is not used: after DW_CFA_restore_state, libdw gives that of the remembered row.
-static void widen_to_row(Dwarf_Frame *frame, uint64_t base, uint64_t *end_vaddr)
-{
-	Dwarf_Op *ops;
-	size_t count;
-	Dwarf_Addr end;
-	if (dwarf_frame_cfa(frame, &ops, &count) == 0 && count == 1 && dwarf_frame_info(frame, NULL, &end, NULL) >= 0)
-		*end_vaddr = MAX(*end_vaddr, base + end);
-}
-
 struct unwind_rule cfi_rule_at(const struct cfi_entry *entry, uint64_t vaddr, uint64_t *end_vaddr)
 {
 	*end_vaddr = vaddr + 1;
@@ -243,7 +233,7 @@ struct unwind_rule cfi_rule_at(const struct cfi_entry *entry, uint64_t vaddr, ui
 		return (struct unwind_rule){ .kind = RULE_SIGNAL };
 	struct unwind_rule rule = { .kind = RULE_NONE };
 	CLEANUP(buffer_free) struct buffer image = { 0 };
-	if (!build_image(&image, entry))
+	if (!build_one_entry_elf(&image, entry))
 		return rule;
 	elf_version(EV_CURRENT);
 	Elf *elf = elf_memory((char *)image.data, image.size);
@@ -251,7 +241,15 @@ struct unwind_rule cfi_rule_at(const struct cfi_entry *entry, uint64_t vaddr, ui
 	Dwarf_Frame *frame;
 	if (cfi && dwarf_cfi_addrframe(cfi, vaddr - entry->start, &frame) == 0) {
 		rule = translate(frame, vaddr);
-		widen_to_row(frame, entry->start, end_vaddr);
+		// The rule holds to the end of its row, unless its CFA is an expression, which may depend on the
+		// address. The row's start is not used: after DW_CFA_restore_state, libdw gives that of the remembered
+		// row.
+		Dwarf_Op *ops;
+		size_t count;
+		Dwarf_Addr row_end;
+		if (dwarf_frame_cfa(frame, &ops, &count) == 0 && count == 1 &&
+		    dwarf_frame_info(frame, NULL, &row_end, NULL) >= 0)
+			*end_vaddr = MAX(*end_vaddr, entry->start + row_end);
 		free(frame);
 	}
 	dwarf_cfi_end(cfi);

@@ -28,7 +28,7 @@ static uint64_t read_encoded(struct cursor *c, uint8_t encoding, uint64_t vaddr)
 }
 
 // Returns 0, 1 at the end, or -1 for a damaged entry.
-static int read_raw(const struct cfi_table *table, uint64_t offset, Dwarf_Off *next, Dwarf_CFI_Entry *ret)
+static int read_cie_or_fde(const struct cfi_table *table, uint64_t offset, Dwarf_Off *next, Dwarf_CFI_Entry *ret)
 {
 	static const unsigned char ident[EI_NIDENT] = { [EI_CLASS] = ELFCLASS64, [EI_DATA] = ELFDATA2LSB };
 	struct cursor c = cursor_at(cursor_over(table->bytes.data, table->bytes.size), offset);
@@ -70,7 +70,7 @@ static bool read_entry(const struct cfi_table *table, const Dwarf_FDE *fde, stru
 {
 	Dwarf_CFI_Entry parent;
 	Dwarf_Off next;
-	if (fde->start > fde->end || read_raw(table, fde->CIE_pointer, &next, &parent) != 0 ||
+	if (fde->start > fde->end || read_cie_or_fde(table, fde->CIE_pointer, &next, &parent) != 0 ||
 	    !dwarf_cfi_cie_p(&parent) || parent.cie.initial_instructions > parent.cie.initial_instructions_end)
 		return false;
 	*ret = (struct cfi_entry){ .cie = parent.cie };
@@ -96,7 +96,7 @@ static void build_index(struct cfi_table *table)
 	size_t capacity = 0;
 	Dwarf_CFI_Entry raw;
 	Dwarf_Off offset = 0, next = 0;
-	for (int rc; (rc = read_raw(table, offset, &next, &raw)) != 1; offset = next) {
+	for (int rc; (rc = read_cie_or_fde(table, offset, &next, &raw)) != 1; offset = next) {
 		struct cfi_entry entry;
 		if (rc == 0 && !dwarf_cfi_cie_p(&raw) && read_entry(table, &raw.fde, &entry))
 			*ARRAY_PUSH(table->ranges, table->count, capacity) =
@@ -167,5 +167,6 @@ bool cfi_table_find(const struct cfi_table *table, uint64_t vaddr, struct cfi_en
 		return false;
 	Dwarf_CFI_Entry raw;
 	Dwarf_Off next;
-	return read_raw(table, table->ranges[low - 1].offset, &next, &raw) == 0 && read_entry(table, &raw.fde, ret);
+	return read_cie_or_fde(table, table->ranges[low - 1].offset, &next, &raw) == 0 &&
+	       read_entry(table, &raw.fde, ret);
 }

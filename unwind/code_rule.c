@@ -27,35 +27,26 @@ static const struct known_code known_codes[] = {
 #endif
 };
 
-static bool starts_at(const struct bare_code *code, const struct known_code *known, uint64_t vaddr)
+static bool starts_at(const struct uncovered_code *code, const struct known_code *known, uint64_t vaddr)
 {
-	struct cursor c = bare_code_at(code, vaddr);
+	struct cursor c = uncovered_code_at(code, vaddr);
 	const uint8_t *bytes = cursor_take(&c, known->size, 1);
 	return bytes && memcmp(bytes, known->bytes, known->size) == 0;
 }
 
-static enum rule_kind recognise(const struct bare_code *code, uint64_t vaddr)
+struct unwind_rule code_rule_at(const struct uncovered_code *code, uint64_t vaddr)
 {
 	for (const struct known_code *known = known_codes; known < known_codes + ARRAY_SIZE(known_codes); known++) {
 		// A handler returns to a trampoline's first byte, so the lookup is for the byte before it.
 		if (known->kind == RULE_SIGNAL && starts_at(code, known, vaddr + 1))
-			return RULE_SIGNAL;
+			return (struct unwind_rule){ .kind = RULE_SIGNAL };
 		for (size_t back = 0; back < known->size; back++)
 			if (starts_at(code, known, vaddr - back))
-				return known->kind;
+				return (struct unwind_rule){ .kind = known->kind };
 	}
-	return RULE_NONE;
-}
-
-struct unwind_rule code_rule_at(const struct bare_code *code, uint64_t vaddr)
-{
-	struct unwind_rule rule = { .kind = recognise(code, vaddr) };
 #if defined(__x86_64__)
-	if (rule.kind == RULE_NONE)
-		rule = x86_rule_at(code, vaddr);
+	return x86_rule_at(code, vaddr);
 #else
-	if (rule.kind == RULE_NONE)
-		rule = arm64_rule_at(code, vaddr);
+	return arm64_rule_at(code, vaddr);
 #endif
-	return rule;
 }

@@ -6,7 +6,7 @@
 struct elf_unwind {
 	const struct elf_identity *identity;
 	struct cfi_table cfi;
-	struct bare_code bare_code;
+	struct uncovered_code uncovered_code;
 };
 
 struct elf_unwind *elf_unwind_create(const struct elf_file *file, const struct elf_identity *identity)
@@ -14,7 +14,7 @@ struct elf_unwind *elf_unwind_create(const struct elf_file *file, const struct e
 	struct elf_unwind *unwind = xcalloc(1, sizeof(*unwind));
 	unwind->identity = identity;
 	cfi_table_read(&unwind->cfi, file);
-	bare_code_read(&unwind->bare_code, file, &unwind->cfi);
+	uncovered_code_read(&unwind->uncovered_code, file, &unwind->cfi);
 	return unwind;
 }
 
@@ -23,7 +23,7 @@ void elf_unwind_destroy(struct elf_unwind *unwind)
 	if (!unwind)
 		return;
 	cfi_table_free(&unwind->cfi);
-	bare_code_free(&unwind->bare_code);
+	uncovered_code_free(&unwind->uncovered_code);
 	free(unwind);
 }
 
@@ -36,7 +36,7 @@ struct unwind_rule elf_unwind_find_row(struct elf_unwind *unwind, uint64_t offse
 	uint64_t vaddr = offset - segment->offset + segment->vaddr;
 	struct cfi_entry entry;
 	if (!cfi_table_find(&unwind->cfi, vaddr, &entry))
-		return code_rule_at(&unwind->bare_code, vaddr);
+		return code_rule_at(&unwind->uncovered_code, vaddr);
 	uint64_t end_vaddr;
 	struct unwind_rule rule = cfi_rule_at(&entry, vaddr, &end_vaddr);
 	*size = end_vaddr - vaddr;
@@ -45,5 +45,5 @@ struct unwind_rule elf_unwind_find_row(struct elf_unwind *unwind, uint64_t offse
 
 bool elf_unwind_is_partial(const struct elf_unwind *unwind)
 {
-	return unwind->cfi.is_partial || unwind->bare_code.is_partial;
+	return unwind->cfi.is_partial || unwind->uncovered_code.is_partial;
 }

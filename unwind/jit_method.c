@@ -40,7 +40,7 @@ struct jit_method {
 	struct buffer records;
 };
 
-struct search {
+struct method_search {
 	memory_reader *read;
 	void *context;
 	unsigned candidates_left;
@@ -94,7 +94,7 @@ static struct cursor record_of(const struct jit_method *method, const struct run
 	return cursor_at(cursor_over(method->records.data, method->records.size), function->unwind_info);
 }
 
-static bool read_records(const struct search *search, struct jit_method *method, uint64_t address)
+static bool read_records(const struct method_search *search, struct jit_method *method, uint64_t address)
 {
 	const struct runtime_function *last = &method->functions[method->function_count - 1];
 	// The last record's size is not known yet, and the page after it may not be mapped.
@@ -114,7 +114,7 @@ static bool read_records(const struct search *search, struct jit_method *method,
 }
 
 // The method that begins at start and has its header at `header`, or NULL if these do not fit together.
-static struct jit_method *read_method(const struct search *search, uint64_t start, uint64_t header)
+static struct jit_method *read_method(const struct method_search *search, uint64_t start, uint64_t header)
 {
 	uint8_t head[HEADER_FIXED_SIZE + FUNCTION_SIZE];
 	if (!search->read(search->context, header, head, sizeof(head)))
@@ -150,7 +150,7 @@ static bool is_mov_immediate(uint16_t opcode)
 }
 
 // Tries as a method's start each multiple of 16 in (low, low + size], from the top.
-static struct jit_method *scan(struct search *search, struct cursor bytes, uint64_t low)
+static struct jit_method *scan(struct method_search *search, struct cursor bytes, uint64_t low)
 {
 	for (size_t at = bytes.left; at && search->candidates_left; at -= CODE_ALIGNMENT) {
 		struct cursor c = cursor_at(bytes, at - POINTER_SIZE - sizeof(uint16_t));
@@ -169,7 +169,7 @@ static struct jit_method *scan(struct search *search, struct cursor bytes, uint6
 int jit_method_create(memory_reader *read, void *context, uint64_t region_start, uint64_t address,
 		      struct jit_extent *extent, struct jit_method **ret)
 {
-	struct search search = { .read = read, .context = context, .candidates_left = MAX_CANDIDATES };
+	struct method_search search = { .read = read, .context = context, .candidates_left = MAX_CANDIDATES };
 	CLEANUP(buffer_free) struct buffer bytes = { 0 };
 	CLEANUP(jit_method_destroyp) struct jit_method *method = NULL;
 	const uint64_t top = address - address % CODE_ALIGNMENT;

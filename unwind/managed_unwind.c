@@ -12,8 +12,8 @@ struct stub_instruction {
 	uint8_t words_pushed; // Before this instruction runs.
 };
 
-// The last instructions of some stubs count as having pushed nothing, because from there on the bytes are those of a
-// stub that has not. The word on top of the stack is then no address of code, which the caller notices.
+// The last instructions of some stubs are listed with no words pushed, because their bytes cannot be told from those of
+// a stub that pushes nothing. The rule then yields a return address outside all code, which the unwinder rejects.
 static const struct stub_instruction stubs[] = {
 	// Interface dispatch through the global cache.
 	{ "\x49\xba", 8, 1 },	      // mov r10, cache
@@ -50,7 +50,7 @@ static const struct stub_instruction stubs[] = {
 	{ 0 },
 };
 
-// Whether the code runs as the stub does from this instruction on, to the stub's end or as far as a peek must reach.
+// Whether the code runs as the stub does from this instruction on, to the stub's end or for MANAGED_CODE_PEEK bytes.
 static bool continues_as(struct cursor code, const struct stub_instruction *instruction)
 {
 	for (size_t seen = 0; instruction->opcode; instruction++) {

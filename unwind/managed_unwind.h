@@ -8,7 +8,7 @@
 
 #define MANAGED_CODE_PEEK 32 // This many bytes from an instruction on are enough to recognise an epilogue.
 
-// Where a frame stands.
+// The place in managed code for which a rule is wanted.
 struct code_point {
 	// False for a return address (pass the address itself); true for an interrupted instruction.
 	bool interrupted;

@@ -96,8 +96,9 @@ static bool run_pop(struct cursor *code, struct x64_frame *frame)
 	return true;
 }
 
-// Any order is taken: a method entered by on-stack replacement releases two frames, one after the other.
-static bool run_instruction(struct cursor *code, struct x64_frame *frame)
+// Runs one instruction of an epilogue. Any order is accepted, since a method entered by on-stack replacement releases
+// two frames, one after the other.
+static bool run_epilogue_instruction(struct cursor *code, struct x64_frame *frame)
 {
 	if (skip_opcode(code, "\x48\x83\xc4")) // add rsp, imm8
 		frame->top += (int8_t)cursor_u8(code);
@@ -140,7 +141,7 @@ bool x64_epilogue_run(struct cursor code, const struct function_position *positi
 	struct x64_frame frame = { 0 };
 	skip_opcode(&code, "\xc5\xf8\x77"); // vzeroupper
 	run_reset_from_fp(&code, &frame);
-	while (run_instruction(&code, &frame))
+	while (run_epilogue_instruction(&code, &frame))
 		continue;
 	if (!leaves_method(code, end, position))
 		return false;

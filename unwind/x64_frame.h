@@ -1,4 +1,5 @@
-// Builds a rule by undoing, one step at a time, what a function did to the stack; and does so for epilogues.
+// Builds a rule by undoing, one step at a time, what a function did to the stack. The steps come from a prologue's
+// unwind codes, or from an epilogue's instructions.
 #pragma once
 #include <stdbool.h>
 
@@ -13,7 +14,7 @@ enum {
 // A zeroed struct is a frame in which the stack pointer points at the return address.
 struct x64_frame {
 	bool from_fp; // Offsets count from rbp, not from rsp.
-	int64_t top;  // Where the stack pointer has got to.
+	int64_t top;  // The stack pointer after the steps so far.
 	bool fp_saved, base_saved;
 	int64_t fp_at, base_at;
 };

@@ -11,7 +11,7 @@
 static const struct x86_value unknown = { .kind = VALUE_UNKNOWN };
 
 // DWARF's number for a general register or a part of one; -1 for any other.
-static int number_of(unsigned reg)
+static int dwarf_number(unsigned reg)
 {
 #define OLD(x)                                                                                   \
 	{                                                                                        \
@@ -77,9 +77,9 @@ static void store(struct x86_state *state, struct x86_value address, struct x86_
 	if (address.kind != VALUE_SUM || (address.reg != REG_SP && address.reg != REG_FP))
 		return;
 	struct x86_store *slot = find_store(state, address);
-	bool matters =
+	bool is_tracked =
 		value.kind != VALUE_UNKNOWN && (value.reg == REG_SP || value.reg == REG_FP || value.reg == REG_BASE);
-	if (!slot && matters && state->store_count < X86_MAX_STORES)
+	if (!slot && is_tracked && state->store_count < X86_MAX_STORES)
 		slot = &state->stores[state->store_count++];
 	if (slot)
 		*slot = (struct x86_store){ address, value };
@@ -87,23 +87,23 @@ static void store(struct x86_state *state, struct x86_value address, struct x86_
 
 static struct x86_value address_of(const struct x86_state *state, const cs_x86_op *operand)
 {
-	int base = number_of(operand->mem.base);
+	int base = dwarf_number(operand->mem.base);
 	if (base < 0 || operand->mem.index != X86_REG_INVALID || operand->mem.segment != X86_REG_INVALID)
 		return unknown;
 	return plus(state->registers[base], operand->mem.disp);
 }
 
-static struct x86_value get(struct x86_state *state, const cs_x86_op *operand)
+static struct x86_value read_operand(struct x86_state *state, const cs_x86_op *operand)
 {
 	if (operand->size == WORD && operand->type == X86_OP_MEM)
 		return load(state, address_of(state, operand));
-	int number = operand->size == WORD && operand->type == X86_OP_REG ? number_of(operand->reg) : -1;
+	int number = operand->size == WORD && operand->type == X86_OP_REG ? dwarf_number(operand->reg) : -1;
 	return number < 0 ? unknown : state->registers[number];
 }
 
-static void set(struct x86_state *state, const cs_x86_op *operand, struct x86_value value)
+static void write_operand(struct x86_state *state, const cs_x86_op *operand, struct x86_value value)
 {
-	int number = operand->type == X86_OP_REG ? number_of(operand->reg) : -1;
+	int number = operand->type == X86_OP_REG ? dwarf_number(operand->reg) : -1;
 	if (operand->size != WORD)
 		value = unknown;
 	if (number >= 0)
@@ -131,8 +131,8 @@ static void forget_written(const struct x86_decoder *decoder, struct x86_state *
 	uint8_t read_count, count = 0;
 	cs_regs_access(decoder->handle, decoder->instruction, read, &read_count, written, &count);
 	for (size_t i = 0; i < count; i++)
-		if (number_of(written[i]) >= 0)
-			state->registers[number_of(written[i])] = unknown;
+		if (dwarf_number(written[i]) >= 0)
+			state->registers[dwarf_number(written[i])] = unknown;
 }
 
 static void execute(const struct x86_decoder *decoder, struct x86_state *state)
@@ -140,19 +140,19 @@ static void execute(const struct x86_decoder *decoder, struct x86_state *state)
 	unsigned id = decoder->instruction->id;
 	const cs_x86_op *first = decoder->instruction->detail->x86.operands, *second = first + 1;
 	if (id == X86_INS_PUSH) {
-		push(state, get(state, first));
+		push(state, read_operand(state, first));
 	} else if (id == X86_INS_POP) {
-		set(state, first, pop(state));
+		write_operand(state, first, pop(state));
 	} else if (id == X86_INS_LEAVE) {
 		state->registers[REG_SP] = state->registers[REG_FP];
 		state->registers[REG_FP] = pop(state);
 	} else if (id == X86_INS_MOV) {
-		set(state, first, get(state, second));
+		write_operand(state, first, read_operand(state, second));
 	} else if (id == X86_INS_LEA) {
-		set(state, first, address_of(state, second));
+		write_operand(state, first, address_of(state, second));
 	} else if ((id == X86_INS_ADD || id == X86_INS_SUB) && second->type == X86_OP_IMM) {
 		int64_t amount = (int32_t)second->imm;
-		set(state, first, plus(get(state, first), id == X86_INS_ADD ? amount : -amount));
+		write_operand(state, first, plus(read_operand(state, first), id == X86_INS_ADD ? amount : -amount));
 	} else {
 		forget_written(decoder, state);
 	}

@@ -2,7 +2,7 @@
 #pragma once
 #include "image/x86_decoder.h"
 
-enum value_kind {
+enum x86_value_kind {
 	VALUE_UNKNOWN,
 	VALUE_SUM,  // The starting value of `reg`, plus offset.
 	VALUE_LOAD, // The word that lay at such an address.

@@ -1,8 +1,8 @@
 // Any path from an instruction to a `ret` undoes the frame, and so shows its layout. A function that never returns,
 // like those at the root of a thread, is followed from its start instead.
 //
-// The danger is a call that never returns: the path runs on into the next function. The ABI gives that away. A frame is
-// a multiple of 16 bytes at every call, and such a path makes it seem 8 bytes more or less.
+// After a call that never returns, a path runs on into the next function and would give a wrong rule. Stack alignment
+// detects this: the ABI makes a frame a multiple of 16 bytes at every call, and on such a path it is off by 8.
 #include "unwind/x86_rule.h"
 
 #if defined(__x86_64__)
@@ -22,19 +22,19 @@
 
 DEFINE_CLEANUP(struct x86_decoder, x86_decoder_destroy)
 
-struct follower {
-	const struct bare_code *code;
+struct code_reader {
+	const struct uncovered_code *code;
 	struct x86_decoder *decoder;
 };
 
-struct path {
+struct x86_path {
 	struct x86_state state;
 	struct x86_value sp_at_call; // At the first call; unknown if there was none.
 };
 
-static enum x86_flow step(const struct follower *f, struct x86_state *state, uint64_t *target)
+static enum x86_flow step(const struct code_reader *reader, struct x86_state *state, uint64_t *target)
 {
-	return x86_step(f->decoder, bare_code_at(f->code, state->ip), state, target);
+	return x86_step(reader->decoder, uncovered_code_at(reader->code, state->ip), state, target);
 }
 
 static bool is_original(struct x86_value value, int reg)
@@ -42,34 +42,36 @@ static bool is_original(struct x86_value value, int reg)
 	return value.kind == VALUE_SUM && value.reg == reg && !value.offset;
 }
 
-// A start-up stub passes on the stack pointer, and clears rbp before its last call. Many libraries have an entry point
-// that is merely their first function.
-static bool is_in_entry_stub(const struct follower *f, uint64_t vaddr)
+// Whether vaddr is in _start. The entry point alone does not tell, since in many libraries it is merely the first
+// function. A real _start passes on the stack pointer, and clears rbp before its last call.
+static bool is_in_entry_stub(const struct code_reader *reader, uint64_t vaddr)
 {
-	struct x86_state state = x86_state_at(f->code->entry_point);
+	struct x86_state state = x86_state_at(reader->code->entry_point);
 	bool takes_stack = false;
 	for (int i = 0; i < MAX_STUB_STEPS; i++) {
 		uint64_t target;
 		for (int reg = 0; reg < X86_REGISTERS; reg++)
 			takes_stack |= reg != REG_SP && state.registers[reg].reg == REG_SP;
-		enum x86_flow flow = step(f, &state, &target);
+		enum x86_flow flow = step(reader, &state, &target);
 		if (flow != FLOW_NEXT && (flow != FLOW_CALL || state.registers[REG_FP].kind == VALUE_UNKNOWN))
-			return takes_stack && !state.store_count && vaddr >= f->code->entry_point && vaddr < state.ip;
+			return takes_stack && !state.store_count && vaddr >= reader->code->entry_point &&
+			       vaddr < state.ip;
 	}
 	return false;
 }
 
-// Finds the instruction that holds vaddr: decoding from a wrong place falls into step after a few instructions.
-static bool find_instruction(const struct follower *f, uint64_t vaddr, uint64_t *ret_start, bool *ret_in_call)
+// Finds the instruction that holds vaddr by decoding from some way before it. Decoding that starts in the middle of an
+// instruction resynchronises after a few.
+static bool find_instruction(const struct code_reader *reader, uint64_t vaddr, uint64_t *ret_start, bool *ret_in_call)
 {
-	uint64_t room = vaddr - bare_code_piece(f->code, vaddr)->vaddr;
+	uint64_t room = vaddr - uncovered_code_piece(reader->code, vaddr)->vaddr;
 	for (int i = 0; i < SYNC_TRIES; i++) {
 		struct x86_state state = x86_state_at(vaddr - MIN(room, SYNC_DISTANCE + 7U * i));
 		uint64_t start = vaddr, target;
 		enum x86_flow flow = FLOW_LOST;
 		while (state.ip < vaddr) {
 			start = state.ip;
-			flow = step(f, &state, &target);
+			flow = step(reader, &state, &target);
 			state.ip += state.ip == start;
 		}
 		*ret_in_call = state.ip == vaddr + 1 && flow == FLOW_CALL;
@@ -107,7 +109,7 @@ static struct saved_register restored_from(const struct x86_state *state, int re
 	return (struct saved_register){ .where = is_original(value, reg) ? SAVED_SAME : SAVED_UNKNOWN };
 }
 
-static struct unwind_rule rule_from_return(const struct path *path)
+static struct unwind_rule rule_from_return(const struct x86_path *path)
 {
 	struct x86_value cfa = path->state.registers[REG_SP], at_call = path->sp_at_call;
 	cfa.offset += WORD;
@@ -132,7 +134,7 @@ static struct saved_register stored_in(const struct x86_state *state, int reg)
 }
 
 // The path began at the function's first instruction.
-static struct unwind_rule rule_from_start(const struct path *path)
+static struct unwind_rule rule_from_start(const struct x86_path *path)
 {
 	int reg = path->state.registers[REG_SP].kind == VALUE_SUM ? REG_SP : REG_FP;
 	struct x86_value value = path->state.registers[reg];
@@ -144,26 +146,26 @@ static struct unwind_rule rule_from_start(const struct path *path)
 	return rule;
 }
 
-struct search {
+struct x86_search {
 	uint64_t goal; // The instruction to reach; 0 for any `ret`.
 	struct map visited;
 	size_t pending_count;
-	struct path pending[MAX_PENDING];
+	struct x86_path pending[MAX_PENDING];
 };
 
-// Paths that go on behind a call wait at the bottom, as they are the ones that may be false.
-static void postpone(struct search *search, const struct path *path, bool is_doubtful)
+// Pending paths form a stack. One that continues after a call goes to the bottom, because the call may never return.
+static void add_pending(struct x86_search *search, const struct x86_path *path, bool is_after_call)
 {
 	if (search->pending_count == MAX_PENDING)
 		return;
-	size_t place = is_doubtful ? 0 : search->pending_count;
+	size_t place = is_after_call ? 0 : search->pending_count;
 	memmove(&search->pending[place + 1], &search->pending[place],
 		(search->pending_count++ - place) * sizeof(*path));
 	search->pending[place] = *path;
 }
 
-// False if the stack is aligned otherwise than at the calls before.
-static bool note_call(struct path *path)
+// False if the stack's alignment differs from that at the path's first call.
+static bool check_call_alignment(struct x86_path *path)
 {
 	struct x86_value sp = path->state.registers[REG_SP];
 	if (path->sp_at_call.kind != VALUE_SUM)
@@ -172,19 +174,19 @@ static bool note_call(struct path *path)
 	       (sp.offset - path->sp_at_call.offset) % FRAME_ALIGNMENT == 0;
 }
 
-static struct unwind_rule follow(const struct follower *f, struct search *search, struct path path)
+static struct unwind_rule follow_path(const struct code_reader *reader, struct x86_search *search, struct x86_path path)
 {
 	while (search->visited.count < MAX_STEPS && !map_put(&search->visited, path.state.ip, search)) {
 		if (search->goal && path.state.ip == search->goal)
 			return rule_from_start(&path);
 		uint64_t target = 0;
-		enum x86_flow flow = step(f, &path.state, &target);
+		enum x86_flow flow = step(reader, &path.state, &target);
 		if (flow == FLOW_RETURN && !search->goal)
 			return rule_from_return(&path);
-		if (flow == FLOW_CALL && !note_call(&path))
+		if (flow == FLOW_CALL && !check_call_alignment(&path))
 			break;
 		if (flow == FLOW_CALL || flow == FLOW_BRANCH)
-			postpone(search, &path, flow == FLOW_CALL);
+			add_pending(search, &path, flow == FLOW_CALL);
 		if (flow == FLOW_JUMP || flow == FLOW_BRANCH)
 			path.state.ip = target;
 		else if (flow != FLOW_NEXT)
@@ -193,23 +195,23 @@ static struct unwind_rule follow(const struct follower *f, struct search *search
 	return (struct unwind_rule){ .kind = RULE_NONE };
 }
 
-static struct unwind_rule explore(const struct follower *f, uint64_t from, uint64_t goal)
+static struct unwind_rule search_paths(const struct code_reader *reader, uint64_t from, uint64_t goal)
 {
-	CLEANUP(freep) struct search *search = xcalloc(1, sizeof(*search));
+	CLEANUP(freep) struct x86_search *search = xcalloc(1, sizeof(*search));
 	search->goal = goal;
-	struct path first = { .state = x86_state_at(from) };
+	struct x86_path first = { .state = x86_state_at(from) };
 	if (goal) // The call that entered the function.
 		first.sp_at_call = (struct x86_value){ .kind = VALUE_SUM, .reg = REG_SP, .offset = WORD };
-	postpone(search, &first, false);
+	add_pending(search, &first, false);
 	struct unwind_rule rule = { .kind = RULE_NONE };
 	while (search->pending_count && rule.kind == RULE_NONE)
-		rule = follow(f, search, search->pending[--search->pending_count]);
+		rule = follow_path(reader, search, search->pending[--search->pending_count]);
 	map_free(&search->visited);
 	return rule;
 }
 
 // The nearest address at or before vaddr that the code calls, or takes with lea; 0 if there is none.
-static uint64_t find_function_start(const struct code_piece *piece, uint64_t vaddr)
+static uint64_t find_function_start(const struct uncovered_piece *piece, uint64_t vaddr)
 {
 	uint64_t best = 0;
 	struct cursor c = cursor_over(piece->bytes.data, piece->bytes.size);
@@ -228,25 +230,25 @@ static uint64_t find_function_start(const struct code_piece *piece, uint64_t vad
 	return best;
 }
 
-struct unwind_rule x86_rule_at(const struct bare_code *code, uint64_t vaddr)
+struct unwind_rule x86_rule_at(const struct uncovered_code *code, uint64_t vaddr)
 {
 	const struct unwind_rule none = { .kind = RULE_NONE };
-	const struct code_piece *piece = bare_code_piece(code, vaddr);
+	const struct uncovered_piece *piece = uncovered_code_piece(code, vaddr);
 	if (!piece)
 		return none;
 	CLEANUP(x86_decoder_destroyp) struct x86_decoder *decoder = x86_decoder_create();
-	const struct follower f = { code, decoder };
-	if (is_in_entry_stub(&f, vaddr))
+	const struct code_reader reader = { code, decoder };
+	if (is_in_entry_stub(&reader, vaddr))
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
 	uint64_t instruction;
 	bool in_call;
-	if (!find_instruction(&f, vaddr, &instruction, &in_call))
+	if (!find_instruction(&reader, vaddr, &instruction, &in_call))
 		return none;
-	struct unwind_rule rule = explore(&f, instruction, 0);
+	struct unwind_rule rule = search_paths(&reader, instruction, 0);
 	if (rule.kind != RULE_NONE)
 		return rule;
 	uint64_t start = find_function_start(piece, instruction);
-	rule = start ? explore(&f, start, instruction) : none;
+	rule = start ? search_paths(&reader, start, instruction) : none;
 	return in_call && rule.cfa_register == REG_SP && rule.cfa_offset % FRAME_ALIGNMENT ? none : rule;
 }
 #endif

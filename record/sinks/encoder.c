@@ -116,8 +116,8 @@ struct encoder *encoder_create(const struct encoder_settings *settings)
 	begin_row(encoder, settings->start_ns, NULL, 0);
 	rows_put(&encoder->rows, &own_recording_began, 0);
 	if (settings->period_ns != NS_PER_MS) {
-		borrowed_put_sample_period(&encoder->rows.payload, settings->period_ns);
-		rows_put(&encoder->rows, &borrowed_sample_period, 0);
+		etw_put_sample_period(&encoder->rows.payload, settings->period_ns);
+		rows_put(&encoder->rows, &etw_sample_period, 0);
 	}
 	return encoder;
 }
@@ -146,8 +146,8 @@ static void put_process(struct encoder *encoder, const struct process *process, 
 			      process->program ?: "[unknown]");
 	rows_put(&encoder->rows, created ? &universal_process_create : &universal_existing_process, 0);
 	if (created) {
-		borrowed_put_thread_start(&encoder->rows.payload, process->pid, process->pid);
-		rows_put(&encoder->rows, &borrowed_thread_start, 0);
+		etw_put_thread_start(&encoder->rows.payload, process->pid, process->pid);
+		rows_put(&encoder->rows, &etw_thread_start, 0);
 	}
 }
 
@@ -290,8 +290,8 @@ static void put_thread_event(struct encoder *encoder, const struct event *event,
 
 	if (stack && *thread->name && !written_thread->has_name_event) {
 		written_thread->has_name_event = true;
-		borrowed_put_thread_name(&encoder->rows.payload, process->pid, thread->tid, thread->name);
-		rows_put(&encoder->rows, &borrowed_thread_name, 0);
+		etw_put_thread_name(&encoder->rows.payload, process->pid, thread->tid, thread->name);
+		rows_put(&encoder->rows, &etw_thread_name, 0);
 	}
 }
 

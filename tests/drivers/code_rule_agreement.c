@@ -19,8 +19,8 @@ int main(int argc, char **argv)
 	if (argc != 2 || elf_file_open(open(argv[1], O_RDONLY), &file, &err) < 0)
 		return 1;
 	CLEANUP(cfi_table_free) struct cfi_table table = { 0 };
-	CLEANUP(bare_code_free) struct bare_code code = { 0 };
-	bare_code_read(&code, &file, &table);
+	CLEANUP(uncovered_code_free) struct uncovered_code code = { 0 };
+	uncovered_code_read(&code, &file, &table);
 	cfi_table_read(&table, &file);
 	size_t same = 0, different = 0, unsure = 0, other_register = 0;
 	for (char line[64]; fgets(line, sizeof(line), stdin);) {

@@ -19,8 +19,8 @@ static const uint32_t framed[] = {
 
 static struct unwind_rule rule_in(const uint32_t *words, size_t size, size_t offset)
 {
-	struct code_piece piece = { START, { .data = (uint8_t *)words, .size = size } };
-	return arm64_rule_at(&(struct bare_code){ .pieces = &piece, .count = 1 }, START + offset);
+	struct uncovered_piece piece = { START, { .data = (uint8_t *)words, .size = size } };
+	return arm64_rule_at(&(struct uncovered_code){ .pieces = &piece, .count = 1 }, START + offset);
 }
 
 #define RULE_AT(words, index) rule_in(words, sizeof(words), (index) * sizeof(uint32_t))

@@ -81,7 +81,7 @@ static void cold_code_runs_in_the_finished_frame_of_its_parent(void **state)
 	assert_true(unwind_info_parent(BYTES("\x21\0\0\0\x10\0\0\0\x20\0\0\0\x30\0\0\0"), &parent));
 	assert_int_equal(parent.unwind_info, 0x30);
 	uint8_t copy[UNWIND_INFO_MAX_SIZE] = { 0 };
-	unwind_info_copy_as_finished(PLAIN, copy);
+	unwind_info_copy_without_prologue(PLAIN, copy);
 	assert_rule(rule_at(cursor_over(copy, sizeof(copy)), 0, NOP), REG_SP, 64, -16, -24);
 }
 

@@ -1,4 +1,4 @@
-#include "unwind/bare_code.h"
+#include "unwind/uncovered_code.h"
 
 #define MAX_TOTAL_SIZE (4 << 20)
 #define MAX_PIECES 4096
@@ -6,85 +6,86 @@
 #define FUNCTION_ALIGNMENT 16
 #define MAX_PADDING 15 // Between functions.
 
-static void keep(struct bare_code *code, const struct elf_file *file, uint64_t start, uint64_t end)
+static void read_piece(struct uncovered_code *code, const struct elf_file *file, uint64_t start, uint64_t end)
 {
 	if (code->count == MAX_PIECES || end - start > MAX_TOTAL_SIZE - code->total_size) {
 		code->is_partial = true;
 		return;
 	}
-	struct code_piece piece = { .vaddr = start };
+	struct uncovered_piece piece = { .vaddr = start };
 	code->total_size += end - start;
 	if (elf_file_read_vaddr(file, start, end - start, &piece.bytes).left)
 		*ARRAY_PUSH(code->pieces, code->count, code->capacity) = piece;
 }
 
-// Padding ends where a function is aligned. glibc's clone has ten bytes without tables, before a label that is not.
+// A short range that ends at an aligned address is taken for padding. One that ends elsewhere may be code: glibc's
+// clone has ten bytes without call frame information.
 static bool may_hold_code(uint64_t start, uint64_t end)
 {
 	return end - start > MAX_PADDING || (end - start >= FUNCTION_ALIGNMENT / 2 && end % FUNCTION_ALIGNMENT);
 }
 
-static void keep_gaps(struct bare_code *code, const struct elf_file *file, const struct cfi_table *covered,
-		      uint64_t start, uint64_t size)
+static void read_uncovered(struct uncovered_code *code, const struct elf_file *file, const struct cfi_table *covered,
+			   uint64_t start, uint64_t size)
 {
 	uint64_t end = start + size;
 	for (size_t i = 0; i < covered->count && covered->ranges[i].start < end; i++) {
 		const struct cfi_range *range = &covered->ranges[i];
 		if (range->start > start && may_hold_code(start, range->start))
-			keep(code, file, start, range->start);
+			read_piece(code, file, start, range->start);
 		start = MAX(start, range->start + range->size);
 	}
 	if (start < end)
-		keep(code, file, start, end);
+		read_piece(code, file, start, end);
 }
 
 static int compare_pieces(const void *left, const void *right)
 {
-	const struct code_piece *a = left, *b = right;
+	const struct uncovered_piece *a = left, *b = right;
 	return (a->vaddr > b->vaddr) - (a->vaddr < b->vaddr);
 }
 
-void bare_code_read(struct bare_code *code, const struct elf_file *file, const struct cfi_table *covered)
+void uncovered_code_read(struct uncovered_code *code, const struct elf_file *file, const struct cfi_table *covered)
 {
-	*code = (struct bare_code){ .entry_point = file->header.e_entry };
+	*code = (struct uncovered_code){ .entry_point = file->header.e_entry };
 	// Sections come first, because an executable segment may hold constants too.
 	size_t areas = 0;
 	for (size_t i = 0; i < file->section_count && areas < MAX_AREAS; i++) {
 		if (file->sections[i].sh_flags & SHF_EXECINSTR) {
-			keep_gaps(code, file, covered, file->sections[i].sh_addr, file->sections[i].sh_size);
+			read_uncovered(code, file, covered, file->sections[i].sh_addr, file->sections[i].sh_size);
 			areas++;
 		}
 	}
 	for (size_t i = 0; i < MIN(file->segment_count, MAX_AREAS) && !areas; i++)
 		if (file->segments[i].p_type == PT_LOAD && file->segments[i].p_flags & PF_X)
-			keep_gaps(code, file, covered, file->segments[i].p_vaddr, file->segments[i].p_filesz);
+			read_uncovered(code, file, covered, file->segments[i].p_vaddr, file->segments[i].p_filesz);
 	if (code->count)
 		qsort(code->pieces, code->count, sizeof(*code->pieces), compare_pieces);
 }
 
-void bare_code_free(struct bare_code *code)
+void uncovered_code_free(struct uncovered_code *code)
 {
 	for (size_t i = 0; i < code->count; i++)
 		buffer_free(&code->pieces[i].bytes);
 	free(code->pieces);
-	*code = (struct bare_code){ 0 };
+	*code = (struct uncovered_code){ 0 };
 }
 
 static int compare_address(const void *key, const void *item)
 {
-	const struct code_piece *piece = item;
+	const struct uncovered_piece *piece = item;
 	uint64_t vaddr = *(const uint64_t *)key;
 	return vaddr < piece->vaddr ? -1 : vaddr - piece->vaddr >= piece->bytes.size;
 }
 
-const struct code_piece *bare_code_piece(const struct bare_code *code, uint64_t vaddr)
+const struct uncovered_piece *uncovered_code_piece(const struct uncovered_code *code, uint64_t vaddr)
 {
 	return code->count ? bsearch(&vaddr, code->pieces, code->count, sizeof(*code->pieces), compare_address) : NULL;
 }
 
-struct cursor bare_code_at(const struct bare_code *code, uint64_t vaddr)
+struct cursor uncovered_code_at(const struct uncovered_code *code, uint64_t vaddr)
 {
-	const struct code_piece *piece = bare_code_piece(code, vaddr);
+	const struct uncovered_piece *piece = uncovered_code_piece(code, vaddr);
 	if (!piece)
 		return cursor_over(NULL, 0);
 	return cursor_at(cursor_over(piece->bytes.data, piece->bytes.size), vaddr - piece->vaddr);
