@@ -15,6 +15,7 @@ struct departure {
 
 struct dotnet {
 	struct dotnet_settings settings;
+	struct provider_list providers; // What the settings point to.
 	struct queue *queue;
 	struct watcher *watcher; // NULL until it is started.
 
@@ -47,7 +48,10 @@ DEFINE_CLEANUP(struct dotnet, dotnet_destroy)
 int dotnet_create(const struct dotnet_settings *settings, struct dotnet **ret, struct error *err)
 {
 	CLEANUP(dotnet_destroyp) struct dotnet *dotnet = xcalloc(1, sizeof(*dotnet));
+	dotnet->providers = provider_list_copy(settings->providers);
 	dotnet->settings = *settings;
+	dotnet->settings.providers = &dotnet->providers;
+	dotnet->settings.types = event_types_ref(settings->types);
 	dotnet->queue = queue_create(QUEUE_EVENT_LIMIT);
 	if (settings->providers->count && settings->transport != TRANSPORT_STREAM) {
 		bool demanded = settings->transport == TRANSPORT_USER_EVENTS;
@@ -63,15 +67,19 @@ void dotnet_destroy(struct dotnet *dotnet)
 {
 	if (!dotnet)
 		return;
-	watcher_destroy(dotnet->watcher);
-	queue_destroy(dotnet->queue);
-	if (dotnet->user_events) {
-		user_events_decoder_destroy(dotnet->decoder);
-		user_events_destroy(dotnet->user_events);
-	}
+	bool is_abandoned = !watcher_destroy(dotnet->watcher);
+	user_events_decoder_destroy(dotnet->decoder);
 	free(dotnet->departures);
 	map_free(&dotnet->lacking_metadata);
 	heard_providers_free(&dotnet->heard);
+	if (is_abandoned) { // Its thread may yet use the rest.
+		user_events_unregister(dotnet->user_events);
+		return;
+	}
+	user_events_destroy(dotnet->user_events);
+	queue_destroy(dotnet->queue);
+	event_types_destroy(dotnet->settings.types);
+	provider_list_free(&dotnet->providers);
 	free(dotnet);
 }
 

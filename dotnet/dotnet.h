@@ -25,7 +25,7 @@ enum jit_symbols {
 	JIT_SYMBOLS_NONE,
 };
 
-// Borrowed until dotnet_destroy.
+// dotnet_create copies the providers, and becomes an owner of the types. It borrows pause_fd until dotnet_destroy.
 struct dotnet_settings {
 	const struct provider_list *providers; // May be empty: names alone.
 	enum dotnet_transport transport;

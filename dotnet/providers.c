@@ -22,6 +22,18 @@ void provider_list_free(struct provider_list *list)
 	*list = (struct provider_list){ 0 };
 }
 
+struct provider_list provider_list_copy(const struct provider_list *list)
+{
+	struct provider_list copy = { 0 };
+	for (size_t i = 0; i < list->count; i++) {
+		struct provider provider = list->items[i];
+		provider.name = xstrdup(provider.name);
+		provider.arguments = xstrdup(provider.arguments);
+		*ARRAY_PUSH(copy.items, copy.count, copy.capacity) = provider;
+	}
+	return copy;
+}
+
 struct provider *provider_list_find(const struct provider_list *list, const char *name)
 {
 	for (size_t i = 0; i < list->count; i++)

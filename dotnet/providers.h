@@ -57,5 +57,6 @@ MUST_CHECK int providers_resolve(const struct event_request *request, struct pro
 MUST_CHECK int provider_list_widen(struct provider_list *list, const char *specs, struct error *err);
 // By its name in any case; NULL if there is none.
 struct provider *provider_list_find(const struct provider_list *list, const char *name);
+struct provider_list provider_list_copy(const struct provider_list *list);
 // Leaves an empty list. Also serves as a CLEANUP guard.
 void provider_list_free(struct provider_list *list);

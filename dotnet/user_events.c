@@ -162,7 +162,7 @@ int user_events_create(const struct provider_list *providers, struct user_events
 	return 0;
 }
 
-void user_events_destroy(struct user_events *events)
+void user_events_unregister(const struct user_events *events)
 {
 	if (!events)
 		return;
@@ -172,10 +172,18 @@ void user_events_destroy(struct user_events *events)
 			.disable_addr = (uintptr_t)&events->tracepoints[i].enabled,
 		};
 		ioctl(events->fd, DIAG_IOCSUNREG, &request);
-		free(events->tracepoints[i].name);
 	}
 	// The kernel deletes a tracepoint that is not persistent after its last user has gone, also if we are killed.
 	close(events->fd);
+}
+
+void user_events_destroy(struct user_events *events)
+{
+	if (!events)
+		return;
+	user_events_unregister(events);
+	for (size_t i = 0; i < events->count; i++)
+		free(events->tracepoints[i].name);
 	free(events->tracepoints);
 	free(events->ids);
 	free(events);

@@ -15,6 +15,8 @@ MUST_CHECK int user_events_check_safe(struct error *err);
 MUST_CHECK int user_events_create(const struct provider_list *providers, struct user_events **ret, struct error *err);
 // The kernel removes a tracepoint once its perf events are closed and every runtime has ended its session.
 void user_events_destroy(struct user_events *events);
+// Call it in place of user_events_destroy if another thread may still read the names. It frees nothing.
+void user_events_unregister(const struct user_events *events);
 
 // To pass to a runtime with CollectTracing5. It stays owned by events.
 int user_events_fd(const struct user_events *events);

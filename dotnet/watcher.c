@@ -44,7 +44,6 @@ struct watcher {
 	struct mailbox mailbox;
 	int mail_fd;
 	pthread_t thread;
-	bool has_thread;
 
 	// The thread's own.
 	struct runtime_commons commons;
@@ -245,24 +244,30 @@ static int watch_fd(struct watcher *watcher, int fd, uint64_t key)
 	return epoll_ctl(watcher->commons.epoll_fd, EPOLL_CTL_ADD, fd, &event);
 }
 
-// Signals are for the other thread, so this one is born with all of them blocked.
-static int start_thread(struct watcher *watcher)
+static void free_watcher(struct watcher *watcher)
 {
-	sigset_t all, before;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	int rc = -pthread_create(&watcher->thread, NULL, run, watcher);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	watcher->has_thread = rc == 0;
-	return rc;
+	if (!watcher)
+		return;
+	jobs_destroy(watcher->commons.jobs);
+	gaps_free(&watcher->commons.gaps);
+	map_free(&watcher->runtimes);
+	buffer_free(&watcher->commons.writer_changes);
+	event_layouts_destroy(watcher->commons.layouts);
+	closep(&watcher->commons.epoll_fd);
+	closep(&watcher->mail_fd);
+	buffer_free(&watcher->mailbox.letters);
+	buffer_free(&watcher->mailbox.writer_changes);
+	pthread_cond_destroy(&watcher->mailbox.mode_taken);
+	pthread_mutex_destroy(&watcher->mailbox.lock);
+	free(watcher);
 }
 
-DEFINE_CLEANUP(struct watcher, watcher_destroy)
+DEFINE_CLEANUP(struct watcher, free_watcher)
 
 int watcher_create(const struct dotnet_settings *settings, const struct user_events *user_events, struct queue *queue,
 		   struct watcher **ret, struct error *err)
 {
-	CLEANUP(watcher_destroyp) struct watcher *watcher = xcalloc(1, sizeof(*watcher));
+	CLEANUP(free_watcherp) struct watcher *watcher = xcalloc(1, sizeof(*watcher));
 	pthread_mutex_init(&watcher->mailbox.lock, NULL);
 	pthread_cond_init(&watcher->mailbox.mode_taken, NULL);
 	watcher->mailbox.status.settled = true;
@@ -283,16 +288,22 @@ int watcher_create(const struct dotnet_settings *settings, const struct user_eve
 	int rc = jobs_create(clock_now_ns, &watcher->commons.jobs, err);
 	if (rc < 0)
 		return rc;
-	rc = start_thread(watcher);
+	// Signals are for the recording's thread, so this one and its pool start with all of them blocked.
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	rc = -pthread_create(&watcher->thread, NULL, run, watcher);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (rc < 0)
 		return error_set(err, rc, "cannot start the thread that talks to .NET runtimes");
 	*ret = TAKE(watcher);
 	return 0;
 }
 
-// False if the thread is stuck. It is then cancelled, so that it touches nothing borrowed should it ever come back.
-static bool end_thread(struct watcher *watcher)
+bool watcher_destroy(struct watcher *watcher)
 {
+	if (!watcher)
+		return true;
 	pthread_mutex_lock(&watcher->mailbox.lock);
 	watcher->mailbox.quit = true;
 	pthread_mutex_unlock(&watcher->mailbox.lock);
@@ -300,29 +311,16 @@ static bool end_thread(struct watcher *watcher)
 	struct watcher_status status;
 	while (!(status = watcher_status(watcher)).stopped)
 		usleep(STOP_POLL_US);
-	if (status.stuck)
+	if (status.stuck) {
+		// Should the thread come back, it runs on until its next cancellation point. That precedes any I/O on a
+		// borrowed descriptor, whose number may have been reused by then.
 		pthread_cancel(watcher->thread);
-	else
-		pthread_join(watcher->thread, NULL);
-	return !status.stuck;
-}
-
-void watcher_destroy(struct watcher *watcher)
-{
-	if (!watcher || (watcher->has_thread && !end_thread(watcher)))
-		return;
-	jobs_destroy(watcher->commons.jobs);
-	gaps_free(&watcher->commons.gaps);
-	map_free(&watcher->runtimes);
-	buffer_free(&watcher->commons.writer_changes);
-	event_layouts_destroy(watcher->commons.layouts);
-	closep(&watcher->commons.epoll_fd);
-	closep(&watcher->mail_fd);
-	buffer_free(&watcher->mailbox.letters);
-	buffer_free(&watcher->mailbox.writer_changes);
-	pthread_cond_destroy(&watcher->mailbox.mode_taken);
-	pthread_mutex_destroy(&watcher->mailbox.lock);
-	free(watcher);
+		pthread_detach(watcher->thread);
+		return false;
+	}
+	pthread_join(watcher->thread, NULL);
+	free_watcher(watcher);
+	return true;
 }
 
 static void post(struct watcher *watcher, struct letter letter)

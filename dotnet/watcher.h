@@ -7,8 +7,9 @@ struct watcher;
 // Borrows everything. user_events is NULL if only streams are to be used.
 MUST_CHECK int watcher_create(const struct dotnet_settings *settings, const struct user_events *user_events,
 			      struct queue *queue, struct watcher **ret, struct error *err);
-// Stops first, and waits for that, unless its thread is stuck.
-void watcher_destroy(struct watcher *watcher);
+// Stops the watcher, waits for that, and frees it. Returns false if its thread is stuck and was abandoned. That thread
+// will do no more I/O, but may still use the memory that the watcher borrows, so the caller must never free it.
+MUST_CHECK bool watcher_destroy(struct watcher *watcher);
 
 void watcher_hint(struct watcher *watcher, pid_t pid, enum dotnet_hint hint);
 void watcher_recover_metadata(struct watcher *watcher, pid_t pid);

@@ -20,6 +20,7 @@ struct entry {
 };
 
 struct event_types {
+	_Atomic unsigned owner_count;
 	pthread_mutex_t lock;
 	struct map by_schema; // Hash -> chain of entries.
 	struct map by_id;     // Hash of provider and id in the file -> an entry.
@@ -32,13 +33,20 @@ struct event_types *event_types_create(void)
 {
 	struct event_types *types = xcalloc(1, sizeof(*types));
 	pthread_mutex_init(&types->lock, NULL);
+	types->owner_count = 1;
 	types->next_free_id = MAX_EVENT_ID;
+	return types;
+}
+
+struct event_types *event_types_ref(struct event_types *types)
+{
+	types->owner_count++;
 	return types;
 }
 
 void event_types_destroy(struct event_types *types)
 {
-	if (!types)
+	if (!types || --types->owner_count)
 		return;
 	struct entry *entry;
 	MAP_FOR_EACH(entry, &types->by_schema) {

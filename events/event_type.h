@@ -12,6 +12,8 @@ struct event_type {
 };
 
 struct event_types *event_types_create(void);
+// Adds an owner, and returns types. Each owner calls event_types_destroy, and the last call frees the set.
+struct event_types *event_types_ref(struct event_types *types);
 void event_types_destroy(struct event_types *types);
 
 // The one type for this schema, which is copied. It takes a lock, so cache the answer. NULL once the set is full.
