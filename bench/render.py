@@ -1,4 +1,5 @@
 """The saved results as Markdown and as a chart."""
+import re
 import statistics
 from html import escape
 from typing import Any
@@ -9,6 +10,34 @@ from bench.recorders import OURS, PERF_DWARF, PERF_G
 PAGE = ROOT / "docs/performance.md"
 CHART = ROOT / "docs/images/performance.svg"
 BEGIN, END = "<!-- BEGIN RESULTS: scripts/bench --update-docs writes this part -->", "<!-- END RESULTS -->"
+
+LEGEND = """\
+Each table names the command that made it. The *floor* is the cost of sampling without stacks. `perf -g` and
+`perf dwarf` are `perf record` with `-g` and with `--call-graph dwarf`. [Method](#method) defines the other measures."""
+
+# The lines that open the page: a section's name, and a sentence in which {LABEL} is the median of that row.
+HEADLINES = [
+    ("cost", "**CPU:** capturing and naming one stack of a .NET service takes "
+             "{CPU per sample above the floor: rec-trace}. "
+             "With `perf record -g` it takes {CPU per sample above the floor: perf -g}."),
+    ("stacks", "**Stacks:** {Whole stacks, service: rec-trace} reach their root, "
+               "against {Whole stacks, service: perf -g} with perf. "
+               "{Named managed frames, service: rec-trace} of managed frames have a name."),
+    ("size", "**File size:** a sample takes {Bytes per sample: rec-trace} bytes, names included. "
+             "perf takes {Bytes per sample: perf -g}, or {Bytes per sample: perf -g -z} compressed, without names."),
+    ("memory", "**Memory:** recording that service takes {Peak RssAnon: rec-trace}, "
+               "plus {Kernel buffers: rec-trace} of buffers in the kernel."),
+    ("latency", "**Delay:** a recording starts in {Start to recording: rec-trace}, "
+                "and its file is finished {Stop to finished file: rec-trace} after Ctrl-C."),
+    ("switches", "**Waits:** `--off-cpu` slows two threads that do nothing but wake each other "
+                 "by {Slowdown: rec-trace}. perf slows them by {Slowdown: perf sched_switch -g}."),
+    ("events", "**.NET events:** of a flood from one thread, the trace holds {Events held: rec-trace}, "
+               "at {Events held a second: rec-trace} events a second."),
+    ("replay", "**Large machines:** in a replay, one recorder keeps up with "
+               "{Busy CPUs at 1 kHz that one recorder keeps up with} busy CPUs sampled at 1 kHz."),
+    ("report", "**Reading:** `rec-trace report` reads a large trace in {Time: rec-trace}, "
+               "and `dotnet-trace report` in {Time: dotnet-trace report}."),
+]
 
 PANELS = [("CPU per sample, through to names", "cost", "total", "µs"),
           ("File size per sample", "size", "bytes", "bytes"),
@@ -47,6 +76,26 @@ def markdown(results: Any) -> str:
     return "\n".join([f"Machine: {results['machine']}.\n", *map(section_markdown, results["sections"])])
 
 
+def headlines(results: Any) -> str:
+    """Leaves out the line of a section that did not run, or that lacks one of the line's figures."""
+    sections = {section["name"]: section for section in results["sections"] if not section["error"]}
+    lines = []
+    for name, sentence in HEADLINES:
+        if name not in sections:
+            continue
+        rows = {row["label"]: row for row in sections[name]["rows"]}
+        labels = re.findall(r"{(.*?)}", sentence)
+        if unknown := set(labels) - set(rows):
+            raise BenchError(f"the section {name} has no row '{min(unknown)}', which the page's first lines quote")
+        if any(rows[label]["median"] is None for label in labels):
+            continue
+        for label in labels:
+            figure = f"{number(rows[label]['median'])} {rows[label]['unit']}".strip()
+            sentence = sentence.replace(f"{{{label}}}", figure)
+        lines.append(f"- {sentence}\n")
+    return "".join(lines)
+
+
 def panel(title: str, unit: str, medians: dict[str, float], top: int) -> list[str]:
     shapes = [f'<text x="{MARGIN}" y="{top + 16}" font-weight="bold">{escape(title)}</text>']
     for line, (name, value) in enumerate(medians.items(), 1):
@@ -81,4 +130,5 @@ def update_docs(results: Any) -> None:
         raise BenchError(f"{PAGE} lacks the marks around its results")
     CHART.write_text(chart(results))
     picture = f"![CPU, file size and whole stacks, beside perf]({CHART.relative_to(PAGE.parent)})"
-    PAGE.write_text(f"{before}{BEGIN}\n\n{picture}\n\n{markdown(results)}\n{END}{after}")
+    PAGE.write_text(f"{before}{BEGIN}\n\n{headlines(results)}\n{picture}\n\n## Results\n\n{LEGEND}\n\n"
+                    f"{markdown(results)}\n{END}{after}")
