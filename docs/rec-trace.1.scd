@@ -19,12 +19,12 @@ native and managed code, and need neither frame pointers nor a restart of the pr
 for PerfView, TraceEvent and the verbs below.
 
 A recording ends after *--duration*, when _COMMAND_ or the last named process ends, on a signal, or, without
-_COMMAND_, on Enter. Messages go to standard error; the line "Recording started" appears once events flow.
+_COMMAND_, on Enter. Messages go to standard error. The line "Recording started" appears once events flow.
 
 The words *collect* and *collect-linux* mean the same as *record*.
 
 A _TIME_ is 30 (seconds), 500ms, 30s, 5m, 1h30m, hh:mm:ss or dd:hh:mm:ss. A _SIZE_ has a unit, as in 64MB, and is at
-least 64KB. A _LIST_ is separated by commas.
+least 64KB. The items of a _LIST_ are separated by commas.
 
 *-h*, *--help*
 	Print the options of a verb.
@@ -36,57 +36,57 @@ least 64KB. A _LIST_ is separated by commas.
 
 ## What to record
 
-With none of these options, the profiles are dotnet-common and cpu-sampling.
+With none of these options, *rec-trace* records the profiles dotnet-common and cpu-sampling.
 
 *--on-cpu*
-	CPU samples. Adds dotnet-common unless *--profile*, *--providers* or *--clrevents* is given.
+	Record CPU samples. This also adds the profile dotnet-common, unless *--profile*, *--providers* or *--clrevents* is given.
 
 *--off-cpu*
-	Where and how long threads wait. Adds dotnet-common in the same way.
+	Record where and how long threads wait. This adds dotnet-common as *--on-cpu* does.
 
 *--off-cpu-min* _TIME_
-	Shorter waits are only totalled for each thread. The default is 100us.
+	Waits shorter than this get no event of their own, and are only added up for each thread. The default is 100us.
 
 *--profile* _LIST_
-	Profiles, as *list-profiles* names them.
+	Record these profiles. *rec-trace list-profiles* describes them.
 
 *--providers* _LIST_
-	Providers of .NET events, each as _NAME_[:_KEYWORDS_[:_LEVEL_[:_ARGUMENTS_]]], or \*_NAME_ for all of an
-	EventSource.
+	Record the events of these .NET providers. Write each as _NAME_[:_KEYWORDS_[:_LEVEL_[:_ARGUMENTS_]]], or as
+	\*_NAME_ for all the events of an EventSource.
 
 *--clrevents* _KEYWORDS_
-	Keywords of the .NET runtime, joined by +, such as gc+exception.
+	Record the .NET runtime's events that have these keywords, joined by +, such as gc+exception.
 
 *--clreventlevel* _LEVEL_
-	The level for *--clrevents*.
+	The level for *--clrevents*: 0 to 5, or a name such as verbose.
 
 *--perf-events* _LIST_
-	Kernel tracepoints such as sched:\*, and software events, as *list-events* names them.
+	Record these kernel tracepoints, such as sched:\*, and software events. *rec-trace list-events* lists them.
 
 *--soft-page-faults*, *--hard-page-faults*
-	Page faults that needed no disk, and those that waited for one.
+	Record the page faults that needed no disk, or those that waited for a disk.
 
 ## Whom to record
 
-With none of these options and no _COMMAND_, the whole machine.
+With none of these options and no _COMMAND_, *rec-trace* records the whole machine.
 
 *-p*, *--pid*, *--process-id* _PID_
-	A process. Repeatable.
+	Record this process. Repeatable.
 
 *-n*, *--name* _NAME_
-	The process that runs this program, or this assembly under dotnet.
+	Record the one process that runs this program, or that runs this assembly under dotnet.
 
 *--cgroup* _PATH_
-	The processes in and below a control group, now and later. Repeatable.
+	Record the processes in and below this control group, including those that enter it later. Repeatable.
 
 *--container* _ID_
-	The same for a container, by the beginning of its id. Repeatable.
+	Record the processes of this container. The beginning of its id is enough. Repeatable.
 
 *--cpu* _LIST_
 	Sample only these CPUs, such as 0,4-7.
 
 *-a*, *--all*
-	The whole machine, for as long as _COMMAND_ or the named processes run.
+	Record the whole machine, for as long as _COMMAND_ or the named processes run.
 
 *--as-root*
 	Under sudo, run _COMMAND_ as root instead of as the invoking user.
@@ -97,74 +97,78 @@ With none of these options and no _COMMAND_, the whole machine.
 	Stop after this long.
 
 *-F*, *--frequency* _HZ_
-	CPU samples a second. The default is 1000.
+	Take this many samples a second on each busy CPU. The default is 1000.
 
 *--sample-rate* _TIME_
 	The time between CPU samples, instead of *--frequency*.
 
 *-o*, *--output*, *--out* _PATH_
-	A file, a folder, or - for standard output. The default name is NAME_DATE_TIME.nettrace. The file has mode
-	0600 and, under sudo, belongs to the invoking user.
+	Write the trace to this file or folder, or to standard output if _PATH_ is -. The default name is NAME_DATE_TIME.nettrace.
+	The file has mode 0600 and, under sudo, belongs to the invoking user.
 
 *--live*[=json]
 	Also print the events as they happen, as text or JSON Lines.
 
 *--format* _FORMAT_
-	Also write the trace in one of the formats of *convert*, by a metric that it has.
+	Also write the trace in one of the formats of *convert*, by the default metric of *convert*.
 
 *--no-sampler-events*
-	Leave out the copies of CPU samples that dotnet-trace and filtrace need.
+	Leave out the second copy of each CPU sample, which dotnet-trace and filtrace need.
 
 ## Bounds and the flight recorder
 
 *--max-size* _SIZE_
-	Stop before the trace grows past this. Not with *--ring* or *--trigger*.
+	Stop before the trace grows past this size. This cannot be combined with *--ring* or *--trigger*.
 
 *--ring* _TIME_|_SIZE_
-	Keep only the recent past, in memory. Write it as a complete trace on SIGUSR2, on a trigger and at the end.
-	Dumps after the first get a number in their name. With a trigger the default is 30s.
+	Keep only this much of the newest events, in memory. Write them as a complete trace, called a dump, on SIGUSR2,
+	when a trigger fires, and when the recording ends. Dumps after the first get a number in their name. With a
+	trigger, the default is 30s.
 
 *--trigger* _WHEN_
-	One of gc-pause>_TIME_, exception[:_TYPE_], activity>_TIME_, cpu>_PERCENT_%, event:_PROVIDER_/_NAME_, exit and oom.
-	Switches on the events that it needs. Repeatable. Quote the > from the shell. For the whole machine, 100% is all
-	CPUs; for other targets it is one CPU.
+	Write a dump when this happens. _WHEN_ is gc-pause>_TIME_, exception[:_TYPE_], activity>_TIME_, cpu>_PERCENT_%,
+	event:_PROVIDER_/_NAME_, exit or oom. Quote it if it holds a >. A trigger switches on the events that it needs.
+	For cpu, 100% means all CPUs in a recording of the whole machine, and one CPU otherwise. Repeatable.
 
-	An incident gets one dump. A trigger starts the next once it has been quiet for the ring's time (30s for a ring
-	that is a size), or after an hour. Within a second after another trigger's dump, only exit and oom start one.
-	The summary names each trigger that never fired, with the likely cause.
+	After a trigger has started a dump, it starts another only once it has been quiet for the length of the ring, or
+	after an hour. If the ring is given as a size, the quiet time is 30s. Within a second after another trigger's
+	dump, only exit and oom start a dump. The summary names each trigger that never fired, and suggests a cause.
 
 *--after* _TIME_
-	Record on for this long after a trigger.
+	After a trigger fires, record for this much longer before writing the dump.
 
 *--max-dumps* _N_
 	Stop after this many dumps. With a trigger the default is 10.
 
 *--buffersize* _MB_
-	The most that the kernel's buffers take together, and the size of each runtime's. Without it, the kernel's keep
-	within a quarter of the cgroup's memory limit. They need 512KB and, for each CPU, 128KB to 384KB; if that is more,
-	the summary says so.
+	The most that the kernel's buffers take together, and also the size of each .NET runtime's buffer, as a number of
+	megabytes. Without this option, the kernel's buffers keep within a quarter of the memory limit of the recorder's
+	cgroup. They need at least 512KB, plus 128KB to 384KB for each CPU. If that exceeds the bound, the summary says so.
 
-## Which way
+## How to record
 
-The default of each is auto, which takes the best way that the machine allows and says what it left out. A way that is
-named and unavailable is an error.
+The default of each option is auto, which takes the best way that the machine allows and says what it left out. If you
+name a sampler or a transport that the machine does not allow, the recording does not start.
 
 *--sampler* auto|bpf|perf
-	bpf copies whole stacks. perf needs no BPF; deep stacks may be approximate or truncated.
+	How CPU samples are taken. bpf copies up to 256KB of each stack. perf needs no BPF, but its deep stacks may be
+	approximate or truncated.
 
 *--dotnet-transport* auto|user-events|stream
-	user-events needs .NET 10 and a kernel that has user_events. stream uses the diagnostics socket.
+	How .NET events reach the recorder. user-events needs .NET 10 and a kernel that has user_events. stream uses the
+	runtime's diagnostics socket.
 
 *--jit-symbols* auto|perf-map|events|none
-	Where the names of JIT code come from. auto uses a perf map that the process already writes, else events.
-	perf-map falls back to events, with a note, if a link or a file that is not the process's has the map's name.
+	Where the names of jitted code come from. auto uses a perf map if the process already writes one, and otherwise
+	the runtime's events. perf-map has the runtime write a map. It falls back to events, with a note, if a link or
+	another user's file is at the map's path.
 
 # READING A TRACE
 
 _FILE_ may be - for standard input.
 
 *info* _FILE_
-	Says what a trace holds, and what it lacks.
+	Prints what a trace holds: its header, processes, events and losses.
 
 *report* _FILE_
 	Ranks processes, threads and functions by a metric.
@@ -176,48 +180,50 @@ _FILE_ may be - for standard input.
 	Writes a trace in another tool's format.
 
 *-p*, *--process* _NAME_|_PID_
-	Only this process, or those of this name.
+	Use only this process, or the processes of this name.
 
 *-t*, *--thread* _NAME_|_TID_
-	Only this thread, or those of this name.
+	Use only this thread, or the threads of this name.
 
 *--time* _FROM_,_TO_
-	Only this part of the trace, such as 1.5,2 or ,10s.
+	Use only this time, counted from the start of the trace, such as 1.5,2 or ,10s.
 
 *--json*
 	For *info*, *report*, *events*, *probe*, *list-profiles* and *list-events*: print JSON.
 
 *-m*, *--metric* _NAME_
-	For *report* and *convert*: cpu (the default), off-cpu, alloc, exceptions, contention, or an event's name. Without
-	CPU samples, *convert* takes the first of the next four that the trace has, else GC/Triggered, else the event
-	with the most stacks.
+	For *report* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, exceptions, contention, or an event's
+	name. The default of *report* is cpu. The default of *convert* is the first of those five that the trace has. If it
+	has none, *convert* takes GC/Triggered, or else the event with the most stacks.
 
 *-n*, *--top* _N_
-	For *info* and *report*: rows in each table. The default is 15; 0 is all.
+	For *info* and *report*: the number of rows in each table. The default is 15, and 0 means all.
 
 *--callers* _FUNCTION_
-	For *report*: who calls it. A part of its name is enough.
+	For *report*: print the callers of this function. A part of its name is enough.
 
 *-e*, *--event* _NAME_
-	For *events*: only this event or provider. Repeatable.
+	For *events*: print only this event or provider. Repeatable.
 
 *-s*, *--stacks*
 	For *events*: print each event's stack.
 
 *-a*, *--all*
-	For *events*: also those that only name code or repeat CPU samples.
+	For *events*: also print the events that only name code or repeat CPU samples.
 
 *-f*, *--format* speedscope|chromium|pprof|folded|html
-	For *convert*, which needs it. html is a flame graph for any browser, and chromium a timeline for Perfetto.
+	For *convert*: the format to write, which is required. html is a flame graph for a browser, and chromium is a
+	timeline for Perfetto.
 
 *-o*, *--output* _PATH_
-	For *convert*: a file, a folder or -. The default is beside the trace.
+	For *convert*: a file, a folder, or - for standard output. The default is a file beside the trace.
 
 # ASKING THE MACHINE
 
 *probe*
-	Says what can be recorded here, and how to get the rest. Also *--probe*. *--pid* and *--name* ask only one
-	process, and *--output* _FILE_ writes collect-linux's CSV table instead.
+	Prints what this machine lets you record, how to get the rest, and the .NET processes. *--probe* means the same.
+	*--pid* and *--name* limit the list of processes. *--output* _FILE_ writes that list as collect-linux's CSV table
+	instead.
 
 *list-profiles*
 	Lists the names that *--profile* takes.
@@ -231,7 +237,7 @@ SIGINT, SIGTERM, SIGHUP, SIGQUIT
 	End the recording with a complete trace.
 
 SIGUSR2
-	With *--ring*, write a dump and record on. It does not wait for *--after*.
+	With *--ring*, write a dump and keep recording. This dump does not wait for *--after*.
 
 # EXIT STATUS
 
@@ -243,15 +249,15 @@ SIGUSR2
 	The recording failed.
 
 3
-	Bad arguments or input.
+	The arguments or the input are wrong.
 
 4
-	This machine cannot do it.
+	This machine, or this user, cannot make the recording.
 
 # FILES
 
 _/etc/default/rec-trace_
-	The options of the flight recorder, rec-trace.service. *systemctl reload rec-trace* has it write a dump.
+	The options of the flight recorder, rec-trace.service. *systemctl reload rec-trace* makes it write a dump.
 
 _/var/lib/rec-trace/_
 	The dumps of rec-trace.service.
