@@ -34,12 +34,6 @@ static void put_json(struct buffer *out)
 	buffer_u8(out, '\n');
 }
 
-static void put_text(struct buffer *out)
-{
-	for (size_t i = 0; i < profile_count; i++)
-		put_line(out, "%-15s %s", profiles[i].name, profiles[i].description);
-}
-
 int list_profiles_main(int argc, char **argv)
 {
 	static const struct argp_option options[] = { { "json", KEY_JSON, .doc = "Print JSON" }, { 0 } };
@@ -51,6 +45,10 @@ int list_profiles_main(int argc, char **argv)
 	if (rc != 0)
 		return verb_exit_status(rc, &err);
 	CLEANUP(buffer_free) struct buffer out = { 0 };
-	(json ? put_json : put_text)(&out);
+	if (json)
+		put_json(&out);
+	else
+		for (size_t i = 0; i < profile_count; i++)
+			put_line(&out, "%-15s %s", profiles[i].name, profiles[i].description);
 	return verb_exit_status(output_flush(&out, &err), &err);
 }

@@ -47,21 +47,16 @@ static int block_signals(void)
 	return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
-static void suspend(struct record_loop *loop)
-{
-	status_line_clear(&loop->status);
-	recording_pause(loop->recording);
-	kill(getpid(), SIGSTOP);
-	recording_resume(loop->recording);
-}
-
 // Both return whether the user wants the recording to end.
 static bool handle_signals(struct record_loop *loop)
 {
 	struct signalfd_siginfo received;
 	while (read(loop->signal_fd, &received, sizeof(received)) == sizeof(received)) {
 		if (received.ssi_signo == SIGTSTP) {
-			suspend(loop);
+			status_line_clear(&loop->status);
+			recording_pause(loop->recording);
+			kill(getpid(), SIGSTOP);
+			recording_resume(loop->recording);
 		} else if (received.ssi_signo != SIGUSR2) {
 			// The terminal signals the whole job, and so COMMAND too.
 			loop->command_was_signalled = received.ssi_code == SI_KERNEL;

@@ -139,86 +139,14 @@ int target_settings_add_pids(struct target_settings *targets, const char *value,
 	return 0;
 }
 
-static int set_frequency(struct record_settings *settings, const char *value, struct error *err)
-{
-	uint64_t hertz;
-	int rc = parse_number("--frequency", value, 1, MAX_FREQUENCY, &hertz, err);
-	if (rc == 0)
-		settings->period_ns = NS_PER_S / hertz;
-	return rc;
-}
-
-static int set_sample_rate(struct record_settings *settings, const char *value, struct error *err)
-{
-	int rc = parse_duration("--sample-rate", value, &settings->period_ns, err);
-	if (rc == 0 && (settings->period_ns < NS_PER_S / MAX_FREQUENCY || settings->period_ns > NS_PER_S))
-		return refuse_option(err, "--sample-rate is the time between samples, from 10us to 1s",
-				     "Write it with a unit, like 10ms, or give samples a second with --frequency.");
-	return rc;
-}
-
-static int set_buffer_size(struct record_settings *settings, const char *value, struct error *err)
-{
-	uint64_t megabytes = 0;
-	int rc = parse_number("--buffersize", value, 1, 16384, &megabytes, err);
-	settings->buffer_mb = megabytes;
-	return rc;
-}
-
-static int set_bound(struct record_settings *settings, int key, const char *value, struct error *err)
-{
-	struct flight_settings *flight = &settings->flight;
-	struct trigger trigger;
-	uint64_t count = 0;
-	int rc;
-	switch (key) {
-	case KEY_MAX_SIZE:
-		return parse_size("--max-size", value, &settings->max_size, err);
-	case KEY_RING:
-		return parse_ring(value, flight, err);
-	case KEY_AFTER:
-		return parse_duration("--after", value, &flight->after_ns, err);
-	case KEY_TRIGGER:
-		if ((rc = parse_trigger(value, &trigger, err)) == 0)
-			*ARRAY_PUSH(flight->triggers, flight->trigger_count, flight->trigger_capacity) = trigger;
-		return rc;
-	default:
-		rc = parse_number("--max-dumps", value, 1, 1000000, &count, err);
-		flight->max_dumps = count;
-		return rc;
-	}
-}
-
-static int set_live(struct record_options *options, const char *value, struct error *err)
-{
-	int choice = 0,
-	    rc = value ? parse_choice("--live", value, (const char *[]){ "text", "json", NULL }, &choice, err) : 0;
-	options->live = LIVE_TEXT + choice;
-	return rc;
-}
-
-static int set_way(struct record_settings *settings, int key, const char *value, struct error *err)
-{
-	int choice = 0, rc;
-	if (key == KEY_SAMPLER) {
-		rc = parse_choice("--sampler", value, (const char *[]){ "auto", "bpf", "perf", NULL }, &choice, err);
-		settings->sampler = choice;
-	} else if (key == KEY_TRANSPORT) {
-		rc = parse_choice("--dotnet-transport", value,
-				  (const char *[]){ "auto", "user-events", "stream", NULL }, &choice, err);
-		settings->transport = choice;
-	} else {
-		rc = parse_choice("--jit-symbols", value,
-				  (const char *[]){ "auto", "perf-map", "events", "none", NULL }, &choice, err);
-		settings->jit_symbols = choice;
-	}
-	return rc;
-}
-
 static int handle_option(void *context, int key, const char *value, struct error *err)
 {
 	struct record_options *options = context;
 	struct record_settings *settings = &options->settings;
+	struct flight_settings *flight = &settings->flight;
+	struct trigger trigger;
+	uint64_t number = 0;
+	int choice = 0, rc;
 	switch (key) {
 	case KEY_ON_CPU:
 		return add_kernel_source(settings, KERNEL_CPU_SAMPLES);
@@ -259,18 +187,28 @@ static int handle_option(void *context, int key, const char *value, struct error
 			   strlen(value) + 1);
 		return 0;
 	case KEY_LIVE:
-		return set_live(options, value, err);
+		rc = value ? parse_choice("--live", value, (const char *[]){ "text", "json", NULL }, &choice, err) : 0;
+		options->live = LIVE_TEXT + choice;
+		return rc;
 	case KEY_FORMAT:
 		return convert_format_parse(value, &options->format, err);
 	case KEY_NO_SAMPLER_EVENTS:
 		settings->no_sampler_events = true;
 		return 0;
 	case KEY_MAX_SIZE:
+		return parse_size("--max-size", value, &settings->max_size, err);
 	case KEY_RING:
-	case KEY_TRIGGER:
+		return parse_ring(value, flight, err);
 	case KEY_AFTER:
+		return parse_duration("--after", value, &flight->after_ns, err);
+	case KEY_TRIGGER:
+		if ((rc = parse_trigger(value, &trigger, err)) == 0)
+			*ARRAY_PUSH(flight->triggers, flight->trigger_count, flight->trigger_capacity) = trigger;
+		return rc;
 	case KEY_MAX_DUMPS:
-		return set_bound(settings, key, value, err);
+		rc = parse_number("--max-dumps", value, 1, 1000000, &number, err);
+		flight->max_dumps = number;
+		return rc;
 	case 'a':
 		settings->targets.machine = true;
 		return 0;
@@ -280,9 +218,16 @@ static int handle_option(void *context, int key, const char *value, struct error
 	case KEY_DURATION:
 		return parse_duration("--duration", value, &settings->duration_ns, err);
 	case 'F':
-		return set_frequency(settings, value, err);
+		if ((rc = parse_number("--frequency", value, 1, MAX_FREQUENCY, &number, err)) == 0)
+			settings->period_ns = NS_PER_S / number;
+		return rc;
 	case KEY_SAMPLE_RATE:
-		return set_sample_rate(settings, value, err);
+		rc = parse_duration("--sample-rate", value, &settings->period_ns, err);
+		if (rc == 0 && (settings->period_ns < NS_PER_S / MAX_FREQUENCY || settings->period_ns > NS_PER_S))
+			return refuse_option(
+				err, "--sample-rate is the time between samples, from 10us to 1s",
+				"Write it with a unit, like 10ms, or give samples a second with --frequency.");
+		return rc;
 	case 'o':
 		// "default" is collect-linux's word for no name.
 		settings->output = strcmp(value, "default") == 0       ? NULL
@@ -290,11 +235,23 @@ static int handle_option(void *context, int key, const char *value, struct error
 								       : value;
 		return 0;
 	case KEY_BUFFER_SIZE:
-		return set_buffer_size(settings, value, err);
+		rc = parse_number("--buffersize", value, 1, 16384, &number, err);
+		settings->buffer_mb = number;
+		return rc;
 	case KEY_SAMPLER:
+		rc = parse_choice("--sampler", value, (const char *[]){ "auto", "bpf", "perf", NULL }, &choice, err);
+		settings->sampler = choice;
+		return rc;
 	case KEY_TRANSPORT:
+		rc = parse_choice("--dotnet-transport", value,
+				  (const char *[]){ "auto", "user-events", "stream", NULL }, &choice, err);
+		settings->transport = choice;
+		return rc;
 	case KEY_JIT_SYMBOLS:
-		return set_way(settings, key, value, err);
+		rc = parse_choice("--jit-symbols", value,
+				  (const char *[]){ "auto", "perf-map", "events", "none", NULL }, &choice, err);
+		settings->jit_symbols = choice;
+		return rc;
 	case KEY_SCRIPT:
 		return refuse_option(err, "record-trace's scripts are not supported",
 				     "Use --providers for .NET events, and --perf-events for tracepoints.");

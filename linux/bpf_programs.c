@@ -79,16 +79,6 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 	return rc < 0 ? bpf_describe_error(rc, "attach the BPF programs", err) : 0;
 }
 
-static int map_shared_memory(struct bpf_programs *programs, struct error *err)
-{
-	const struct bpf_map *task_ring = programs->skeleton->maps.task_ring;
-	programs->targets = bpf_map_memory(programs->skeleton->maps.targets, TARGETS_SIZE);
-	if (!programs->targets)
-		return error_set(err, -errno, "cannot map a BPF array");
-	return bpf_ring_open(&programs->task_ring, fcntl(bpf_map__fd(task_ring), F_DUPFD_CLOEXEC, 0),
-			     bpf_map__max_entries(task_ring), err);
-}
-
 static int add_timers(struct bpf_programs *programs, const struct bpf_settings *settings, struct error *err)
 {
 	struct perf_event_attr attr = perf_attr_cpu_clock(settings->period_ns);
@@ -105,8 +95,15 @@ int bpf_programs_create(const struct bpf_settings *settings, struct bpf_programs
 {
 	CLEANUP(bpf_programs_destroyp) struct bpf_programs *programs = xcalloc(1, sizeof(*programs));
 	int rc;
-	if ((rc = check_kernel(err)) < 0 || (rc = load(programs, settings, err)) < 0 ||
-	    (rc = map_shared_memory(programs, err)) < 0)
+	if ((rc = check_kernel(err)) < 0 || (rc = load(programs, settings, err)) < 0)
+		return rc;
+	programs->targets = bpf_map_memory(programs->skeleton->maps.targets, TARGETS_SIZE);
+	if (!programs->targets)
+		return error_set(err, -errno, "cannot map a BPF array");
+	const struct bpf_map *task_ring = programs->skeleton->maps.task_ring;
+	rc = bpf_ring_open(&programs->task_ring, fcntl(bpf_map__fd(task_ring), F_DUPFD_CLOEXEC, 0),
+			   bpf_map__max_entries(task_ring), err);
+	if (rc < 0)
 		return rc;
 	epoll_ctl(settings->wake_fd, EPOLL_CTL_ADD, programs->task_ring.fd,
 		  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });

@@ -33,15 +33,6 @@ void bpf_ring_close(struct bpf_ring *ring)
 	*ring = (struct bpf_ring){ 0 };
 }
 
-// Records are cold by the time they are read, and unwinding visits their lines one after another, each found from the
-// last. Fetched in bulk, they cost a fraction of that. Returns the position up to which the ring is fetched.
-static unsigned long read_ahead(const uint8_t *data, size_t size, unsigned long from, unsigned long to)
-{
-	for (; (long)(to - from) > 0; from += CACHE_LINE_SIZE)
-		__builtin_prefetch(data + (from & (size - 1)), 0, 2);
-	return from;
-}
-
 void bpf_ring_drain(struct bpf_ring *ring, uint64_t until_ns, bpf_record_handler *handler, void *context)
 {
 	const uint8_t *data = (const uint8_t *)ring->producer + getpagesize();
@@ -54,7 +45,14 @@ void bpf_ring_drain(struct bpf_ring *ring, uint64_t until_ns, bpf_record_handler
 		if (length & BPF_RINGBUF_BUSY_BIT)
 			break;
 		unsigned long next = position + ALIGN_UP((length & ~BPF_RINGBUF_DISCARD_BIT) + BPF_RINGBUF_HDR_SZ, 8);
-		fetched = read_ahead(data, ring->size, fetched, next + MIN(end - next, READ_AHEAD_SIZE));
+		// Records are out of the cache by now, and the unwinder would miss on one line after another.
+		// Prefetching
+		// them in bulk costs a fraction of that. The double mapping keeps the range contiguous.
+		long missing = (long)(next + MIN(end - next, READ_AHEAD_SIZE) - fetched);
+		if (missing > 0) {
+			prefetch_all(data + (fetched & (ring->size - 1)), missing);
+			fetched += ALIGN_UP(missing, CACHE_LINE_SIZE);
+		}
 		if (!(length & BPF_RINGBUF_DISCARD_BIT)) {
 			if (record->time_ns > until_ns)
 				break;

@@ -99,20 +99,6 @@ char *cgroup_normalize(const char *typed)
 	return path;
 }
 
-static void list_own_processes(int group_fd, struct buffer *pids)
-{
-	CLEANUP(buffer_free) struct buffer text = { 0 };
-	if (file_read_all(group_fd, "cgroup.procs", MAX_LIST_SIZE, &text) < 0)
-		return;
-	for (char *next = buffer_string(&text), *end;; next = end) {
-		pid_t pid = strtol(next, &end, 10);
-		if (end == next)
-			return;
-		if (pid > 0) // Those outside our PID namespace are listed as 0.
-			buffer_put(pids, &pid, sizeof(pid));
-	}
-}
-
 static bool list_group(int parent_fd, const char *name, int depth, struct buffer *pids)
 {
 	int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -121,7 +107,16 @@ static bool list_group(int parent_fd, const char *name, int depth, struct buffer
 		closep(&fd);
 		return false;
 	}
-	list_own_processes(fd, pids);
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	char *next = file_read_all(fd, "cgroup.procs", MAX_LIST_SIZE, &text) < 0 ? "" : buffer_string(&text);
+	for (char *end;; next = end) {
+		pid_t pid = strtol(next, &end, 10);
+		if (end == next)
+			break;
+		if (pid > 0) // Processes outside our PID namespace are listed as 0.
+			buffer_put(pids, &pid, sizeof(pid));
+	}
+	buffer_free(&text);
 	for (const struct dirent *entry; depth < MAX_DEPTH && (entry = readdir(group));)
 		if (entry->d_type == DT_DIR && strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
 			list_group(fd, entry->d_name, depth + 1, pids);

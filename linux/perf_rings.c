@@ -61,14 +61,6 @@ void perf_rings_destroy(struct perf_rings *rings)
 
 DEFINE_CLEANUP(struct perf_rings, perf_rings_destroy)
 
-static const struct perf_ring *ring_of(const struct perf_rings *rings, unsigned cpu)
-{
-	for (size_t i = 0; i < rings->count; i++)
-		if (rings->rings[i].cpu == cpu)
-			return &rings->rings[i];
-	return NULL;
-}
-
 // -ENOBUFS if rings of this size cannot be locked.
 static int open_rings(struct perf_rings *rings, struct error *err)
 {
@@ -124,8 +116,10 @@ int perf_rings_create(const struct perf_scope *scope, size_t ring_size, int wake
 int perf_rings_attach(struct perf_rings *rings, const struct perf_fds *fds, const char *what, struct error *err)
 {
 	for (size_t i = 0; i < fds->count; i++) {
-		const struct perf_ring *ring = ring_of(rings, fds->items[i].cpu);
-		if (ring && ioctl(fds->items[i].fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
+		const struct perf_ring *ring = rings->rings, *end = ring + rings->count;
+		while (ring < end && ring->cpu != fds->items[i].cpu)
+			ring++;
+		if (ring < end && ioctl(fds->items[i].fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
 			return error_set(err, -errno, "cannot direct %s to a ring", what);
 	}
 	return 0;

@@ -1,20 +1,22 @@
 #include "record/pace.h"
 
-#include "linux/clock.h"
+#include "base/time_units.h"
 
-#define COUNTING_TIME_NS (500 * NS_PER_MS)
-#define MAX_CALM_JOBS 12 // Following a perf map takes more, and so keeps the pace quick.
+#define WINDOW_NS (500 * NS_PER_MS)
+#define MAX_QUIET_JOBS 12 // In one window. Following a perf map takes more, and so keeps the pace fast.
 
 int pace_interval_ms(struct round_pace *pace, struct bpf_programs *bpf, uint64_t now_ns, uint64_t job_count)
 {
 	if (!bpf)
 		return PACE_FAST_MS;
-	bool woken = pace->calm && !bpf_programs_has_task_wakeup(bpf);
-	bool stirred = woken || !pace->counted_ns || job_count - pace->counted_jobs > MAX_CALM_JOBS;
-	if (stirred || now_ns >= pace->counted_ns + COUNTING_TIME_NS) {
-		if (pace->calm == stirred)
-			bpf_programs_set_task_wakeup(bpf, !stirred);
-		*pace = (struct round_pace){ .calm = !stirred, .counted_ns = now_ns, .counted_jobs = job_count };
+	bool task_changed = pace->is_slow && !bpf_programs_has_task_wakeup(bpf);
+	bool is_quiet = !task_changed && pace->window_start_ns && job_count - pace->jobs_at_start <= MAX_QUIET_JOBS;
+	if (!is_quiet || now_ns >= pace->window_start_ns + WINDOW_NS) {
+		if (pace->is_slow != is_quiet)
+			bpf_programs_set_task_wakeup(bpf, is_quiet);
+		*pace = (struct round_pace){ .is_slow = is_quiet,
+					     .window_start_ns = now_ns,
+					     .jobs_at_start = job_count };
 	}
-	return pace->calm ? PACE_SLOW_MS : PACE_FAST_MS;
+	return pace->is_slow ? PACE_SLOW_MS : PACE_FAST_MS;
 }

@@ -8,8 +8,8 @@
 #define PACE_SLOW_MS 100
 
 struct round_pace {
-	bool calm;
-	uint64_t counted_ns, counted_jobs;
+	bool is_slow;
+	uint64_t window_start_ns, jobs_at_start; // Jobs are counted over windows of half a second.
 };
 
 // After each round. job_count is how many jobs there have been. Without BPF, which wakes the recorder for a new

@@ -10,6 +10,8 @@
 #include "record/sinks/tally.h"
 #include "record/sinks/trace_sink.h"
 #include "record/sources/source.h"
+#include "record/tracepoints/source.h"
+#include "record/waits/sources.h"
 
 #define MAX_START_NS (5 * NS_PER_S)
 #define MAX_DRAIN_NS (2 * NS_PER_S)
@@ -71,18 +73,6 @@ static int check_proc(struct error *err)
 	error_say(err, ERROR_MACHINE, -ENOENT, "/proc does not show this PID namespace");
 	error_advise(err, "Mount it: mount -t proc proc /proc, or unshare --mount-proc.");
 	return -ENOENT;
-}
-
-// Each CPU takes several descriptors, and each file of code one. A busy machine must not starve the rings' reader.
-static void raise_limits_and_priority(void)
-{
-	struct rlimit files;
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
-	if (getpriority(PRIO_PROCESS, 0) == 0)
-		setpriority(PRIO_PROCESS, 0, DRAIN_PRIORITY);
 }
 
 static bool wants_dotnet(const struct record_settings *settings)
@@ -229,7 +219,16 @@ static int start_sinks(struct recording *recording, struct error *err)
 
 int recording_start(struct recording *recording, struct error *err)
 {
-	raise_limits_and_priority();
+	// Each CPU takes several descriptors, and each file of code one. A busy machine must not starve the rings'
+	// reader.
+	struct rlimit files;
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	if (getpriority(PRIO_PROCESS, 0) == 0)
+		setpriority(PRIO_PROCESS, 0, DRAIN_PRIORITY);
+
 	int rc = create_sources(recording, err);
 	if (rc < 0)
 		return rc;

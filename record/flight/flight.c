@@ -1,7 +1,5 @@
 #include "record/flight/flight.h"
 
-#include <inttypes.h>
-
 #include "base/text.h"
 #include "events/own_events.h"
 #include "linux/clock.h"
@@ -231,17 +229,6 @@ static int start(struct output *output, const struct encoder_settings *settings,
 	return 0;
 }
 
-static void note_held_firings(const struct flight *flight)
-{
-	for (size_t i = 0; i < flight->settings->trigger_count; i++) {
-		uint64_t count = flight->stats[i].held_off_count;
-		if (count)
-			gaps_add(&flight->summary->gaps, &(struct gap){ .kind = GAP_TRIGGER_HELD_OFF,
-									.subject = flight->settings->triggers[i].text,
-									.count = count });
-	}
-}
-
 static int finish(struct output *output, uint64_t end_ns, struct error *err)
 {
 	struct flight *flight = (struct flight *)output;
@@ -258,7 +245,13 @@ static int finish(struct output *output, uint64_t end_ns, struct error *err)
 		begin_dump(flight, flight->triggered.reason ? &flight->triggered : &flight->manual, end_ns);
 		end_dump(flight);
 	}
-	note_held_firings(flight);
+	for (size_t i = 0; i < flight->settings->trigger_count; i++) {
+		uint64_t count = flight->stats[i].held_off_count;
+		if (count)
+			gaps_add(&flight->summary->gaps, &(struct gap){ .kind = GAP_TRIGGER_HELD_OFF,
+									.subject = flight->settings->triggers[i].text,
+									.count = count });
+	}
 	watch_explain_silence(flight->watch, &flight->summary->gaps);
 	if (flight->failure)
 		*err = flight->failure_error;

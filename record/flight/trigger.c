@@ -20,27 +20,31 @@ void trigger_classify_provider(struct trigger *trigger, const struct provider_li
 				 !provider_list_find(named, provider);
 }
 
-static void add_event_needs(const struct trigger *trigger, struct buffer *providers, struct buffer *perf_events)
-{
-	const char *provider = trigger->provider;
-	if (strcasecmp(provider, PROVIDER_RUNTIME) == 0)
-		buffer_printf(providers, ",%s:0x100003C01D:5", provider); // Not every keyword: some force collections.
-	else if (trigger->is_tracepoint)
-		buffer_printf(perf_events, ",%s:%s", provider, trigger->name);
-	else
-		buffer_printf(providers, ",*%s", provider);
-}
-
 void trigger_add_required_events(const struct trigger *trigger, struct buffer *providers, struct buffer *perf_events)
 {
-	if (trigger->kind == TRIGGER_GC_PAUSE)
+	switch (trigger->kind) {
+	case TRIGGER_GC_PAUSE:
 		buffer_text(providers, "," PROVIDER_RUNTIME ":0x1:4");
-	else if (trigger->kind == TRIGGER_EXCEPTION || trigger->kind == TRIGGER_OOM)
+		break;
+	case TRIGGER_EXCEPTION:
+	case TRIGGER_OOM:
 		buffer_text(providers, "," EXCEPTIONS);
-	else if (trigger->kind == TRIGGER_ACTIVITY)
+		break;
+	case TRIGGER_ACTIVITY:
 		buffer_text(providers, "," REQUESTS);
-	else if (trigger->kind == TRIGGER_EVENT)
-		add_event_needs(trigger, providers, perf_events);
+		break;
+	case TRIGGER_EVENT:
+		if (strcasecmp(trigger->provider, PROVIDER_RUNTIME) == 0) // Not every keyword: some force collections.
+			buffer_printf(providers, ",%s:0x100003C01D:5", trigger->provider);
+		else if (trigger->is_tracepoint)
+			buffer_printf(perf_events, ",%s:%s", trigger->provider, trigger->name);
+		else
+			buffer_printf(providers, ",*%s", trigger->provider);
+		break;
+	case TRIGGER_CPU:
+	case TRIGGER_EXIT:
+		break;
+	}
 }
 
 int trigger_check_load(const struct trigger *trigger, bool whole_machine, unsigned cpu_count, struct error *err)

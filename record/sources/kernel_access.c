@@ -64,16 +64,17 @@ static int choose_scope(struct kernel_access *access, const struct record_settin
 	return 0;
 }
 
-static struct ring_budget wanted_ring_sizes(const struct kernel_access *access, const struct record_settings *settings,
-					    bool with_bpf)
+// Sets the size of each kind of ring, and returns the size of all rings together.
+static size_t share_memory(struct kernel_access *access, const struct record_settings *settings, size_t total,
+			   bool with_bpf)
 {
 	size_t cpus = access->online.count, asked = settings->buffer_mb * MB / cpus;
 	size_t each = MIN(asked, MAX_RING_SIZE) ?: MIN(DEFAULT_RING_SIZE, MAX(DEFAULT_TOTAL_SIZE / cpus / 2, MB));
-	size_t events = asked || perf_rings_allowance(cpus) != SIZE_MAX
-				? each
-				: MAX(each, MIN(each * BURST_FACTOR, DEFAULT_TOTAL_SIZE / cpus));
+	size_t allowance = perf_rings_allowance(cpus);
+	size_t events =
+		asked || allowance != SIZE_MAX ? each : MAX(each, MIN(each * BURST_FACTOR, DEFAULT_TOTAL_SIZE / cpus));
 	unsigned sources = settings->kernel_sources;
-	return (struct ring_budget){
+	struct ring_budget budget = {
 		.fixed_size = with_bpf ? TASK_RING_SIZE : 0,
 		.shares = {
 			[RING_KERNEL_EVENTS] = { settings_want_kernel_events(settings) ? cpus : 0, events },
@@ -84,35 +85,17 @@ static struct ring_budget wanted_ring_sizes(const struct kernel_access *access, 
 			[RING_PROCESSES] = { cpus, PROCESS_RING_SIZE },
 		},
 	};
-}
+	size_t sum = ring_budget_fit(&budget, total);
 
-// Returns the size of all rings together.
-static size_t share_memory(struct kernel_access *access, const struct record_settings *settings, size_t total,
-			   bool with_bpf)
-{
-	struct ring_budget budget = wanted_ring_sizes(access, settings, with_bpf);
-	size_t sum = ring_budget_fit(&budget, total), allowance = perf_rings_allowance(access->online.count);
 	access->bpf_ring_size = budget.shares[RING_SAMPLES].size;
-	access->wait_ring_size = budget.shares[RING_WAITS].size;
+	access->bpf_wait_ring_size = budget.shares[RING_WAITS].size;
+	// perf rings also count against the limit on locked memory.
+	access->perf_wait_rings_size = MIN(budget.shares[RING_WAITS].size, allowance / 8);
 	access->process_ring_size = MIN(budget.shares[RING_PROCESSES].size, allowance / 8);
 	access->event_ring_size = MIN(budget.shares[RING_KERNEL_EVENTS].size, allowance / 4);
 	access->user_event_ring_size = MIN(budget.shares[RING_USER_EVENTS].size, allowance / 4);
 	access->sample_ring_size = MIN(budget.shares[RING_SAMPLES].size, allowance / 2);
 	return sum;
-}
-
-static int load_bpf(struct kernel_access *access, const struct record_settings *settings, const struct targets *targets,
-		    int wake_fd, struct error *err)
-{
-	struct bpf_settings bpf = {
-		.sampled_cpus = settings->kernel_sources & KERNEL_CPU_SAMPLES ? access->sampled_scope.cpus : NULL,
-		.period_ns = settings->period_ns,
-		.ring_size = access->bpf_ring_size,
-		.all_are_targets = targets->machine,
-		.children_are_targets = targets->follow_children,
-		.wake_fd = wake_fd,
-	};
-	return bpf_programs_create(&bpf, &access->bpf, err);
 }
 
 // Above this rate the kernel would throttle the timer, and the samples would no longer add up to the CPU time.
@@ -146,15 +129,24 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 
 	// The rings count against the recorder's own limit, and so must leave most of it to the recorder.
 	size_t total = settings->buffer_mb ? settings->buffer_mb * MB : cgroup_own_memory_limit() / 4;
-	if (settings->sampler != SAMPLER_PERF) {
-		share_memory(access, settings, total, true);
-		rc = load_bpf(access, settings, targets, wake_fd, err);
-		if (rc < 0 && settings->sampler == SAMPLER_BPF)
+	bool wants_bpf = settings->sampler != SAMPLER_PERF;
+	size_t sum = share_memory(access, settings, total, wants_bpf);
+	struct bpf_settings bpf = {
+		.sampled_cpus = settings->kernel_sources & KERNEL_CPU_SAMPLES ? access->sampled_scope.cpus : NULL,
+		.period_ns = settings->period_ns,
+		.ring_size = access->bpf_ring_size,
+		.all_are_targets = targets->machine,
+		.children_are_targets = targets->follow_children,
+		.wake_fd = wake_fd,
+	};
+	if (wants_bpf && (rc = bpf_programs_create(&bpf, &access->bpf, err)) < 0) {
+		if (settings->sampler == SAMPLER_BPF)
 			return rc;
-		if (rc < 0 && settings->kernel_sources)
+		if (settings->kernel_sources)
 			gaps_add_error(gaps, GAP_BPF_UNAVAILABLE, rc, err);
+		// The sources that replace BPF need other rings.
+		sum = share_memory(access, settings, total, false);
 	}
-	size_t sum = share_memory(access, settings, total, access->bpf);
 	if (sum > total)
 		gaps_add(gaps, &(struct gap){ .kind = settings->buffer_mb ? GAP_RINGS_OVER_BUFFERSIZE
 									  : GAP_RINGS_OVER_CGROUP_SHARE,

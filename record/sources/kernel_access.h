@@ -15,9 +15,12 @@ struct kernel_access {
 	bool has_user_events;	  // Set once their tracepoints are open.
 	struct bpf_programs *bpf; // NULL if it is not used.
 	size_t max_chain;	  // The deepest call chain that perf_event gives.
-	// For each CPU. Together they keep within --buffersize, so no source may take more.
-	size_t bpf_ring_size, wait_ring_size, sample_ring_size, event_ring_size, user_event_ring_size,
-		process_ring_size;
+	// Sizes for each CPU. Together they keep within --buffersize, so no source may take more.
+	size_t bpf_ring_size;	 // For CPU samples from BPF.
+	size_t sample_ring_size; // For CPU samples from perf_event: the same, unless locked memory is limited.
+	size_t bpf_wait_ring_size;
+	size_t perf_wait_rings_size; // For all the rings of the perf source of waits together.
+	size_t event_ring_size, user_event_ring_size, process_ring_size;
 };
 
 // What is missing and not demanded becomes a note. The struct must not move afterwards.

@@ -102,8 +102,10 @@ static void apply_mapping(struct process_source *source, const struct pending_re
 		hint_dotnet(source, pid, pending->time_ns, HINT_CORELIB_MAPPED);
 }
 
-static void apply_pending(struct process_source *source)
+static void drain(struct event_source *base, uint64_t until_ns)
 {
+	struct process_source *source = (struct process_source *)base;
+	uint64_t lost = source->rings ? perf_rings_drain(source->rings, until_ns, queue_record, source) : 0;
 	if (source->count)
 		qsort(source->pending, source->count, sizeof(*source->pending), compare_pending);
 	for (const struct pending_record *pending = source->pending; source->count; pending++, source->count--) {
@@ -117,13 +119,6 @@ static void apply_pending(struct process_source *source)
 			apply_mapping(source, pending, &body);
 	}
 	source->bodies.size = 0;
-}
-
-static void drain(struct event_source *base, uint64_t until_ns)
-{
-	struct process_source *source = (struct process_source *)base;
-	uint64_t lost = source->rings ? perf_rings_drain(source->rings, until_ns, queue_record, source) : 0;
-	apply_pending(source);
 	pipeline_add_lost(source->context->pipeline, SOURCE_PROCESSES, LOST_IN_KERNEL, lost);
 	if (lost || (!source->rings && until_ns >= source->rescanned_ns + RESCAN_INTERVAL_NS)) {
 		source->rescanned_ns = until_ns;

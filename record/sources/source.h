@@ -42,10 +42,6 @@ source_factory group_source_create;
 source_factory bpf_source_create;
 // CPU samples from perf_event alone.
 source_factory perf_sampler_create;
-// Tracepoints, software events and the profiles that are made of them.
-source_factory kernel_events_create;
-// Why threads are off the CPU.
-source_factory wait_source_create;
 // .NET's streams, and the names of its code.
 source_factory dotnet_source_create;
 // .NET's events through user_events. It is started before the one above.

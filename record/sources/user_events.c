@@ -60,8 +60,13 @@ static void handle_record(void *context, const struct perf_record *record)
 	buffer_put(&source->early, record->body.pos, record->body.left);
 }
 
-static void retry_early(struct user_events_source *source)
+static void drain(struct event_source *base, uint64_t until_ns)
 {
+	struct user_events_source *source = (struct user_events_source *)base;
+	uint64_t lost = perf_rings_drain(source->rings, until_ns, handle_record, source);
+	pipeline_add_lost(source->context->pipeline, SOURCE_USER_EVENTS, LOST_IN_KERNEL, lost);
+
+	// The metadata for the early records may have come by now.
 	CLEANUP(buffer_free) struct buffer early = source->early;
 	source->early = (struct buffer){ 0 };
 	for (struct cursor rest = cursor_over(early.data, early.size); rest.left;) {
@@ -70,14 +75,6 @@ static void retry_early(struct user_events_source *source)
 		record.body = cursor_split(&rest, record.body.left);
 		handle_record(source, &record);
 	}
-}
-
-static void drain(struct event_source *base, uint64_t until_ns)
-{
-	struct user_events_source *source = (struct user_events_source *)base;
-	uint64_t lost = perf_rings_drain(source->rings, until_ns, handle_record, source);
-	pipeline_add_lost(source->context->pipeline, SOURCE_USER_EVENTS, LOST_IN_KERNEL, lost);
-	retry_early(source);
 }
 
 static int start(struct event_source *base, struct error *err)

@@ -37,22 +37,18 @@ struct event_set {
 	size_t handler_count, handler_capacity;
 };
 
-// A filter cannot name the recorder by id: it compares ids of the first PID namespace, and threads come later.
-static char *create_self_filter(void)
-{
-	char name[COMM_SIZE] = "";
-	prctl(PR_GET_NAME, name);
-	return xasprintf("common_flags & %d || (COMM != \"%s\" && !(COMM ~ \"rec-trace *\"))", FLAGS_IN_INTERRUPT,
-			 strchr(name, '"') ? "rec-trace" : name);
-}
-
 struct event_set *event_set_create(const struct source_context *context)
 {
+	// The filter goes by name. It would compare ids in the first PID namespace, and our threads start later.
+	char name[COMM_SIZE] = "";
+	prctl(PR_GET_NAME, name);
+	char *self_filter = xasprintf("common_flags & %d || (COMM != \"%s\" && !(COMM ~ \"rec-trace *\"))",
+				      FLAGS_IN_INTERRUPT, strchr(name, '"') ? "rec-trace" : name);
 	struct event_set *set = xmalloc(sizeof(*set));
 	*set = (struct event_set){ .context = context,
 				   .scope = context->kernel->scope,
 				   .own = own_processes_find(context),
-				   .self_filter = create_self_filter() };
+				   .self_filter = self_filter };
 	return set;
 }
 
@@ -268,18 +264,13 @@ void event_set_drain(struct event_set *set, uint64_t until_ns)
 	pipeline_add_lost(set->context->pipeline, SOURCE_KERNEL_EVENTS, LOST_IN_KERNEL, lost);
 }
 
-// Tasks outside the recorder's PID namespace have pid 0 as well, except in the record itself.
-static bool is_idle(const struct perf_sample *sample)
-{
-	struct cursor pid = tracepoint_field_bytes(COMMON_PID, sample->raw);
-	return sample->pid == 0 && cursor_u32(&pid) == 0 && !pid.overrun;
-}
-
 struct thread *event_sample_thread(const struct source_context *context, const struct event_sample *sample)
 {
 	const struct perf_sample *fields = &sample->fields;
 	uint64_t time_ns = sample->record->time_ns;
-	if (is_idle(fields)) {
+	// Tasks outside the recorder's PID namespace have pid 0 too, but only the idle task has it in the raw record.
+	struct cursor raw_pid = tracepoint_field_bytes(COMMON_PID, fields->raw);
+	if (fields->pid == 0 && cursor_u32(&raw_pid) == 0 && !raw_pid.overrun) {
 		struct process *idle =
 			context->targets->machine ? model_process(pipeline_model(context->pipeline), 0, time_ns) : NULL;
 		return idle ? model_thread(idle, 0) : NULL;

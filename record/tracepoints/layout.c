@@ -249,20 +249,15 @@ static struct cursor bytes_of(const struct layout_column *column, struct cursor 
 	return tracepoint_field_bytes(location, record);
 }
 
-static void put_text(struct buffer *out, struct buffer *scratch, struct cursor text)
-{
-	scratch->size = 0;
-	buffer_put(scratch, text.pos, text.left);
-	text_to_utf16z(out, buffer_string(scratch));
-}
-
 void layout_convert(struct tracepoint_layout *layout, struct cursor record, struct buffer *out)
 {
 	for (size_t i = 0; i < layout->count; i++) {
 		const struct layout_column *column = &layout->columns[i];
 		struct cursor bytes = bytes_of(column, record);
 		if (column->is_text) {
-			put_text(out, &layout->text, bytes);
+			layout->text.size = 0;
+			buffer_put(&layout->text, bytes.pos, bytes.left);
+			text_to_utf16z(out, buffer_string(&layout->text));
 		} else if (column->storage != STORED_IN_PLACE) {
 			uint16_t count = MIN(bytes.left / column->element_size, UINT16_MAX);
 			buffer_u16(out, count);

@@ -52,18 +52,6 @@ static struct plain_event *create(struct event_set *set, const struct source_con
 	return event;
 }
 
-static void advise_fields(const struct event_schema *schema, struct error *err)
-{
-	CLEANUP(buffer_free) struct buffer names = { 0 };
-	for (size_t i = 0; i < schema->field_count; i++)
-		if (*schema->fields[i].name)
-			buffer_printf(&names, "%s, ", schema->fields[i].name);
-	error_advise(
-		err,
-		"Compare fields with == != < > & or ~, and join them with && or ||. It has %scommon_pid, COMM and CPU.",
-		buffer_string(&names));
-}
-
 static int open_tracepoint(struct event_set *set, const struct source_context *context,
 			   const struct selected_event *selected, struct error *err)
 {
@@ -83,8 +71,16 @@ static int open_tracepoint(struct event_set *set, const struct source_context *c
 								   strstr(schema->provider, "user_events"),
 						.handler = &event->handler };
 	rc = event_set_open(set, &options, err);
-	if (rc < 0 && err->kind == ERROR_INPUT)
-		advise_fields(schema, err);
+	if (rc < 0 && err->kind == ERROR_INPUT) {
+		CLEANUP(buffer_free) struct buffer names = { 0 };
+		for (size_t i = 0; i < schema->field_count; i++)
+			if (*schema->fields[i].name)
+				buffer_printf(&names, "%s, ", schema->fields[i].name);
+		error_advise(err,
+			     "Compare fields with == != < > & or ~, and join them with && or ||. It has %scommon_pid, "
+			     "COMM and CPU.",
+			     buffer_string(&names));
+	}
 	return rc;
 }
 

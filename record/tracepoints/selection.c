@@ -153,14 +153,6 @@ bool selection_matches(const char *pattern, const struct catalog_entry *entry)
 	       0;
 }
 
-static bool is_listed(const char *const *names, size_t count, const char *name)
-{
-	for (size_t i = 0; i < count; i++)
-		if (names[i] == name)
-			return true;
-	return false;
-}
-
 // The whole name of the entry that is nearest, other than those found already.
 static const char *find_nearest(const char *typed, const struct kernel_event_catalog *catalog, const char *const *found,
 				size_t count)
@@ -169,7 +161,10 @@ static const char *find_nearest(const char *typed, const struct kernel_event_cat
 	const char *best = NULL;
 	for (const struct catalog_entry *entry = catalog->items; entry < catalog->items + catalog->count; entry++) {
 		const char *name = strchr(typed, ':') ? entry->full_name : entry->name;
-		if (!is_listed(found, count, entry->full_name))
+		size_t i = 0;
+		while (i < count && found[i] != entry->full_name)
+			i++;
+		if (i == count)
 			nearest_name_offer(&nearest, name);
 		if (nearest.best == name)
 			best = entry->full_name;
@@ -225,24 +220,22 @@ static int check_item(const struct list_item *item, const struct catalog_entry *
 	return 0;
 }
 
-// An event that is named twice is recorded once, with whatever either asks for.
-static void merge(struct selected_event *known, const struct selected_event *again)
-{
-	char *either = known->filter && again->filter ? xasprintf("(%s) || (%s)", known->filter, again->filter) : NULL;
-	free(known->filter);
-	known->filter = either;
-	known->period = MIN(known->period, again->period);
-	known->stack_window = MAX(known->stack_window, again->stack_window);
-	known->from_wildcard &= again->from_wildcard;
-}
-
+// An event that is named twice is recorded once, with whatever either item asks for.
 static void choose(struct event_selection *selection, struct selected_event selected)
 {
 	for (size_t i = 0; i < selection->count; i++) {
-		if (selection->items[i].entry == selected.entry) {
-			merge(&selection->items[i], &selected);
-			return;
-		}
+		struct selected_event *known = &selection->items[i];
+		if (known->entry != selected.entry)
+			continue;
+		char *either = known->filter && selected.filter
+				       ? xasprintf("(%s) || (%s)", known->filter, selected.filter)
+				       : NULL;
+		free(known->filter);
+		known->filter = either;
+		known->period = MIN(known->period, selected.period);
+		known->stack_window = MAX(known->stack_window, selected.stack_window);
+		known->from_wildcard &= selected.from_wildcard;
+		return;
 	}
 	selected.filter = selected.filter ? xstrdup(selected.filter) : NULL;
 	*ARRAY_PUSH(selection->items, selection->count, selection->capacity) = selected;

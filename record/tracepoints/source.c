@@ -1,5 +1,5 @@
-// Tracepoints, software events, page faults, disk requests and system calls. They have rings of their own, so that no
-// flood of them displaces a CPU sample or a mapping.
+#include "record/tracepoints/source.h"
+
 #include "record/tracepoints/disk_io.h"
 #include "record/tracepoints/plain_events.h"
 #include "record/tracepoints/system_calls.h"

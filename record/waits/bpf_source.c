@@ -65,16 +65,6 @@ static void add_totals(struct bpf_wait_source *source, const struct bpf_record_h
 		wait_events_add_short(&source->events, thread, totals, time_of(source, header));
 }
 
-static void handle_wait(struct bpf_wait_source *source, const struct wait_record *record)
-{
-	struct capture capture;
-	capture_from_record(&record->capture, record + 1, &capture);
-	size_t skipped = MIN(record->tracing_frames, capture.kernel_frame_count);
-	capture.kernel_frames = (const uint64_t *)capture.kernel_frames + skipped;
-	capture.kernel_frame_count -= skipped;
-	add_wait(source, record, &capture);
-}
-
 static void handle_record(void *context, const struct bpf_record_header *header)
 {
 	struct bpf_wait_source *source = context;
@@ -83,7 +73,12 @@ static void handle_record(void *context, const struct bpf_record_header *header)
 		const struct wait_record *record = (const struct wait_record *)header;
 		if (open && open->listed.record.wait.start_ns == record->wait.start_ns)
 			open->listed.record.wait.start_ns = 0;
-		handle_wait(source, record);
+		struct capture capture;
+		capture_from_record(&record->capture, record + 1, &capture);
+		size_t skipped = MIN(record->tracing_frames, capture.kernel_frame_count);
+		capture.kernel_frames = (const uint64_t *)capture.kernel_frames + skipped;
+		capture.kernel_frame_count -= skipped;
+		add_wait(source, record, &capture);
 		return;
 	}
 	if (open && header->time_ns >= source->end_ns)
@@ -221,7 +216,7 @@ int bpf_wait_source_create(const struct source_context *context, struct event_so
 	struct bpf_wait_settings settings = { .programs = context->kernel->bpf,
 					      .cpus = &context->kernel->online,
 					      .shortest_ns = context->settings->off_cpu_min_ns,
-					      .ring_size = context->kernel->wait_ring_size,
+					      .ring_size = context->kernel->bpf_wait_ring_size,
 					      .wake_fd = context->wake_fd };
 	struct bpf_waits *programs;
 	int rc = bpf_waits_create(&settings, &programs, err);

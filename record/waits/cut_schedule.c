@@ -7,16 +7,12 @@
 #define INTERVAL_PER_WAIT_NS NS_PER_MS
 #define MIN_CUTS_PER_RING 3
 
-static uint64_t interval_ns(const struct cut_schedule *schedule)
-{
-	uint64_t ring_ns = schedule->settings->flight.ring_ns ?: UINT64_MAX;
-	uint64_t wanted_ns = MAX(USUAL_INTERVAL_NS, schedule->wait_count * INTERVAL_PER_WAIT_NS);
-	return MAX(LONG_WAIT_NS, MIN(wanted_ns, ring_ns / MIN_CUTS_PER_RING));
-}
-
 bool cut_schedule_begin(struct cut_schedule *schedule, uint64_t now_ns)
 {
-	if (!flight_has_ring(&schedule->settings->flight) || now_ns < schedule->last_ns + interval_ns(schedule))
+	const struct flight_settings *flight = &schedule->settings->flight;
+	uint64_t wanted_ns = MAX(USUAL_INTERVAL_NS, schedule->wait_count * INTERVAL_PER_WAIT_NS);
+	uint64_t longest_ns = (flight->ring_ns ?: UINT64_MAX) / MIN_CUTS_PER_RING;
+	if (!flight_has_ring(flight) || now_ns < schedule->last_ns + MAX(LONG_WAIT_NS, MIN(wanted_ns, longest_ns)))
 		return false;
 	schedule->last_ns = now_ns;
 	schedule->wait_count = 0;

@@ -124,13 +124,12 @@ static void destroy(struct event_source *base)
 	free(source);
 }
 
-// Other sources take seven eighths of the memory that may be locked.
+// The rings take that fraction of the memory for waits.
 static int create_rings(const struct source_context *context, size_t divisor, struct perf_rings **ret,
 			struct error *err)
 {
 	const struct kernel_access *kernel = context->kernel;
-	size_t total = MIN(kernel->wait_ring_size, perf_rings_allowance(kernel->online.count) / 8);
-	return perf_rings_create(&kernel->scope, total / divisor, context->wake_fd, ret, err);
+	return perf_rings_create(&kernel->scope, kernel->perf_wait_rings_size / divisor, context->wake_fd, ret, err);
 }
 
 static int open_switches(struct perf_wait_source *source, struct error *err)

@@ -41,16 +41,6 @@ int sched_tracepoints_open(struct sched_tracepoints *tracepoints, struct perf_ri
 	return add_event(rings, tracepoints->switch_id, err) ?: add_event(rings, tracepoints->waking_id, err);
 }
 
-static void parse_switch(const struct sched_tracepoints *tracepoints, struct cursor raw, struct switch_record *parsed)
-{
-	uint32_t state = tracepoint_field_number(tracepoints->previous_state, raw) & STATE_ANY_SLEEP;
-	parsed->type = SWITCH_REASON;
-	parsed->kind = state == STATE_UNINTERRUPTIBLE ? WAIT_DISK : state ? WAIT_SLEEPING : WAIT_PREEMPTED;
-	parsed->kernel_tid = tracepoint_field_number(tracepoints->previous_tid, raw);
-	struct cursor name = tracepoint_field_bytes(tracepoints->next_name, raw);
-	memcpy(parsed->other.name, name.pos, MIN(name.left, sizeof(parsed->other.name)));
-}
-
 bool sched_tracepoints_parse(const struct sched_tracepoints *tracepoints, const struct perf_record *record,
 			     struct switch_record *ret)
 {
@@ -64,7 +54,12 @@ bool sched_tracepoints_parse(const struct sched_tracepoints *tracepoints, const 
 	if (record->header.type != PERF_RECORD_SAMPLE || body.overrun)
 		return false;
 	if (id == tracepoints->switch_id) {
-		parse_switch(tracepoints, raw, ret);
+		uint32_t state = tracepoint_field_number(tracepoints->previous_state, raw) & STATE_ANY_SLEEP;
+		ret->type = SWITCH_REASON;
+		ret->kind = state == STATE_UNINTERRUPTIBLE ? WAIT_DISK : state ? WAIT_SLEEPING : WAIT_PREEMPTED;
+		ret->kernel_tid = tracepoint_field_number(tracepoints->previous_tid, raw);
+		struct cursor name = tracepoint_field_bytes(tracepoints->next_name, raw);
+		memcpy(ret->other.name, name.pos, MIN(name.left, sizeof(ret->other.name)));
 		return true;
 	}
 	ret->type = SWITCH_WAKING;

@@ -1,4 +1,4 @@
-// The two sources of waits. sources.c chooses between them.
+// The sources of waits, which tell why and for how long threads are off the CPU.
 #pragma once
 #include "record/sources/source.h"
 
@@ -7,6 +7,8 @@
 // The copies of blocked threads' stacks take at most this together.
 #define MAX_HELD_STACK_BYTES (64 << 20)
 
-// It needs kernel->bpf. If it fails, it leaves *ret alone.
+// Creates the BPF source if it can, and else the perf source.
+source_factory wait_source_create;
+// The BPF source needs kernel->bpf. If it fails, it leaves *ret alone.
 source_factory bpf_wait_source_create;
 source_factory perf_wait_source_create;

@@ -167,33 +167,30 @@ static void read_stack(struct switch_log *log, struct thread_log *entry)
 	stack_reads_from_proc(&log->reads, entry->thread->process->pid, entry->thread->tid);
 }
 
-static void assume_blocked(struct switch_log *log, pid_t pid, uint64_t now_ns)
-{
-	size_t count;
-	CLEANUP(freep) pid_t *tids = proc_list_threads(pid, &count);
-	for (size_t i = 0; i < count; i++) {
-		struct thread_log *entry = entry_of(log, pid, tids[i], now_ns);
-		if (!entry)
-			continue;
-		entry->wait = (struct thread_wait){ .start_ns = now_ns, .kind = WAIT_SLEEPING };
-		entry->is_assumed = true;
-		read_stack(log, entry);
-	}
-}
-
 void switch_log_start(struct switch_log *log, uint64_t now_ns)
 {
 	const struct targets *targets = log->context->targets;
 	size_t count = targets->count;
 	CLEANUP(freep) pid_t *all = targets->machine ? proc_list_processes(&count) : NULL;
-	for (size_t i = 0; i < count; i++)
-		assume_blocked(log, targets->machine ? all[i] : targets->pids[i], now_ns);
+	for (size_t i = 0; i < count; i++) {
+		pid_t pid = targets->machine ? all[i] : targets->pids[i];
+		size_t thread_count;
+		CLEANUP(freep) pid_t *tids = proc_list_threads(pid, &thread_count);
+		for (size_t t = 0; t < thread_count; t++) {
+			struct thread_log *entry = entry_of(log, pid, tids[t], now_ns);
+			if (!entry)
+				continue;
+			entry->wait = (struct thread_wait){ .start_ns = now_ns, .kind = WAIT_SLEEPING };
+			entry->is_assumed = true;
+			read_stack(log, entry);
+		}
+	}
 }
 
 void switch_log_add(struct switch_log *log, const struct switch_record *record)
 {
-	bool is_about_itself = record->type != SWITCH_WAKING;
-	if (!is_about_itself ||
+	// Any process may wake a recorded thread.
+	if (record->type == SWITCH_WAKING ||
 	    (record->pid > 0 && record->pid != log->own_pid &&
 	     model_process(pipeline_model(log->context->pipeline), record->pid, record->time_ns)->selected))
 		queue_record(log, record);
