@@ -6,8 +6,9 @@
 #include "bpf/arch.h"
 
 #define COPY_PAGE 4096
-#define UNKNOWN_TOP_WINDOW (32 * 1024) // For signal stacks, goroutines and fibers.
-#define MAX_STACK_EXTENT (64 << 20)    // A top further away than this belongs to another stack.
+// What is copied of a stack whose top is unknown: a signal stack, a goroutine or a fiber.
+#define UNKNOWN_TOP_WINDOW (32 * 1024)
+#define MAX_STACK_EXTENT (64 << 20) // A top further away than this belongs to another stack.
 #define KERNEL_FRAMES_SIZE (CAPTURE_MAX_KERNEL_FRAMES * sizeof(__u64))
 #define MAX_CAPTURE_DATA (KERNEL_FRAMES_SIZE + CAPTURE_MAX_STACK)
 
@@ -36,7 +37,7 @@ struct {
 
 struct capture_ring {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 65536); // Only a pattern: the real rings may have any size.
+	__uint(max_entries, 65536); // This is only a template: the real rings may have any size.
 };
 
 struct {
@@ -53,9 +54,9 @@ static __always_inline __u64 live_stack_size(struct task_struct *task, __u64 sp)
 	return to_start < to_thread ? to_start : to_thread;
 }
 
-// In one piece if it can; else page by page, so that an absent page costs only itself: it reads as zeros.
-// A global function, which the verifier checks once and alone. A branch inside the loop would double its work each
-// turn.
+// Copies the stack in one piece if it can, and else page by page, so that only an absent page is lost: it reads as
+// zeros. This is a global function, so the verifier checks it once. A branch inside the loop would double the
+// verifier's work on each turn.
 __noinline int copy_pages(__u32 slot, __u64 offset, __u64 address, __u64 size)
 {
 	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
@@ -105,7 +106,7 @@ static __always_inline void capture_user(struct task_struct *task, struct captur
 		   record->stack_size);
 }
 
-// The recorder comes by on a timer, so it is woken only as a ring passes a quarter full.
+// The recorder polls on a timer, so it is woken only when a ring passes a quarter full.
 static __always_inline long ring_send(void *ring, __u64 used, void *record, __u64 size)
 {
 	bool wake = used < ring_size / 4 && used + size + BPF_RINGBUF_HDR_SZ + 8 >= ring_size / 4;
@@ -119,7 +120,8 @@ static __always_inline void capture_kernel(void *context, struct capture_scratch
 	record->kernel_frame_count = size > 0 ? (__u64)size / sizeof(__u64) : 0;
 }
 
-// Completes the record of the current task, which has all else. Negative if the ring had no room.
+// Adds the current task's user registers and stack to its record, and sends it. Returns a negative number if the ring
+// had no room.
 static __always_inline long capture_user_and_send(struct task_struct *task, struct capture_scratch *scratch, __u32 slot,
 						  void *ring)
 {

@@ -13,7 +13,7 @@ struct {
 	__uint(max_entries, TASK_RING_SIZE);
 } task_ring SEC(".maps");
 
-// Set while the recorder comes by seldom. A task that starts or ends then wakes it.
+// The recorder sets this while it polls slowly. A task that starts or ends then wakes it.
 bool wake_on_task_change;
 
 SEC("perf_event")

@@ -51,10 +51,10 @@ struct capture_record {
 	__u32 stack_size;
 	__u64 ip;
 	__u64 registers[CAPTURE_REGISTERS]; // In DWARF's order.
-	__u8 code[CAPTURE_CODE_SIZE];	    // From ip on.
+	__u8 code[CAPTURE_CODE_SIZE];	    // The machine code from ip on.
 };
 
-// In the first two, the thread is runnable throughout.
+// A preempted or throttled thread is runnable throughout its wait.
 enum wait_kind {
 	WAIT_PREEMPTED,
 	WAIT_THROTTLED,
@@ -65,7 +65,7 @@ enum wait_kind {
 #define TASK_NAME_SIZE 16
 #define SHORT_WAITS_INTERVAL_NS 1000000000ULL
 
-// Who woke or displaced a thread. Zeros if that is unknown, or was an interrupt.
+// The task that woke or preempted a thread. It is all zeros if that is unknown, or was an interrupt.
 struct other_task {
 	__u32 pid;
 	__u32 tid;
@@ -95,7 +95,7 @@ struct short_waits_record {
 struct wait_record {
 	struct capture_record capture;
 	struct thread_wait wait;
-	__u64 tracing_frames; // How many of the kernel's frames, at the leaf, are only the way to the BPF program.
+	__u64 tracing_frames; // How many kernel frames at the leaf belong to the call of the BPF program.
 };
 
 // What the task iterator tells of a thread that is off the CPU. It has no copy of the user stack, only its size.
@@ -106,7 +106,7 @@ struct open_wait_record {
 	__u64 kernel_frames[CAPTURE_MAX_KERNEL_FRAMES];
 };
 
-// One for each CPU, a cache line long.
+// The counters of one CPU, padded to a cache line.
 struct cpu_counters {
 	__u64 lost;
 	__u64 padding[7];

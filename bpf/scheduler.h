@@ -6,7 +6,7 @@
 
 // How long a run queue had been throttled in all, at some moment.
 struct throttle_clock {
-	__u64 queue; // Only for probing: it may have been freed.
+	__u64 queue; // The run queue's address. It may have been freed, so read it only with probes.
 	__u64 total_ns;
 };
 
@@ -22,7 +22,7 @@ static __always_inline bool is_on_cpu(struct task_struct *task)
 	return BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu); // Its size differs between kernels.
 }
 
-// An uninterruptible sleep alone says little: the kernel's locks cause it too.
+// Only iowait counts as a wait for a disk: the kernel's locks cause uninterruptible sleep too.
 static __always_inline enum wait_kind kind_of_sleep(struct task_struct *task)
 {
 	if (task->__state & TASK_INTERRUPTIBLE)

@@ -1,4 +1,4 @@
-// Who a task is to the recorder, and whether it is recorded.
+// A task's ids as the recorder sees them, and whether the task is recorded.
 #pragma once
 #include <stdbool.h>
 
@@ -6,14 +6,15 @@
 
 #include <bpf/bpf_core_read.h>
 
-const volatile __u32 recorder_pid_namespace; // Its inode number.
+const volatile __u32 recorder_pid_namespace; // The namespace's inode number.
 const volatile bool all_are_targets;
 const volatile bool children_are_targets;
 
 // How deep the recorder's PID namespace is nested, learnt from the first task that is seen in it.
 int recorder_level = -1;
 
-// The recorder maps this one: a system call on a map would make the kernel skip samples meanwhile.
+// A bit for each recorded pid. The recorder changes it through mmap, because a system call on a map would make the
+// kernel skip samples meanwhile.
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);

@@ -15,7 +15,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 const volatile __u32 recorder_pid;
 const volatile __u64 shortest_wait_ns;
 
-// The recorder sets each when the time has come.
+// The recorder sets these when the recording starts and ends.
 volatile __u64 recording_start_ns;
 volatile __u64 recording_end_ns;
 
@@ -29,7 +29,7 @@ struct thread_state {
 	struct throttle_clock throttle;
 	struct short_waits short_waits;
 	__u64 short_waits_due_ns;
-	bool has_switched;	// Since the recording started.
+	bool has_switched;	// It has been switched in or out since the recording started.
 	bool has_kernel_frames; // They are in the scratch of the CPU on which it is about to resume.
 };
 
@@ -54,7 +54,8 @@ static __always_inline bool is_recorded(struct task_struct *task)
 	return pid != recorder_pid && is_target(pid);
 }
 
-// NULL for a thread that is not recorded. If the kernel has no memory for the state, a wait that ends is lost.
+// Returns NULL for a thread that is not recorded. If the kernel has no memory for the state, a wait that ends is
+// counted as lost.
 static __always_inline struct thread_state *state_of(struct task_struct *task, bool wait_ends)
 {
 	if (!recording_start_ns || task->flags & PF_EXITING)
@@ -106,7 +107,7 @@ int switching_out(__u64 *arguments)
 		count_lost();
 	state->has_switched = true;
 	wait->start_ns = bpf_ktime_get_ns();
-	// What is known of a waker stays: on another CPU, it can be a step ahead of this program.
+	// Keep what is known of the waker: on another CPU, sched_waking can run before this program.
 	if (!preempted && task->__state != TASK_RUNNING) {
 		wait->kind = kind_of_sleep(task);
 		return 0;
@@ -210,7 +211,8 @@ static __always_inline void add_short_wait(struct task_struct *task, struct thre
 		send_short_waits(task, state);
 }
 
-// After the recording's end it still sends the waits that were open then, and leaves the totals alone.
+// Ends the current task's wait. After the recording's end, it still sends the waits that were open then, and leaves the
+// totals alone.
 static __always_inline int resume(void *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
@@ -237,7 +239,7 @@ static __always_inline int resume(void *context)
 	return 0;
 }
 
-// From Linux 6.16.
+// This tracepoint exists from Linux 6.16.
 SEC("tp_btf/sched_exit_tp")
 int resumed(__u64 *arguments)
 {
@@ -245,7 +247,7 @@ int resumed(__u64 *arguments)
 	return has_switched ? resume(arguments) : 0;
 }
 
-// On finish_task_switch.
+// Older kernels get a kprobe on finish_task_switch.
 SEC("kprobe")
 int resumed_by_probe(void *context)
 {
@@ -280,7 +282,7 @@ static __always_inline void find_open_wait(struct thread_wait *wait, struct task
 	}
 }
 
-// It changes no thread's state, because the kernel runs it again for a task whose record did not fit.
+// The iterator must change no thread's state, because the kernel runs it again for a task whose record did not fit.
 SEC("iter/task")
 int list_open_waits(struct bpf_iter__task *context)
 {

@@ -14,7 +14,7 @@ void put_line(struct buffer *out, const char *format, ...)
 
 int output_flush(struct buffer *out, struct error *err)
 {
-	// So that `| head` does not fail a script that has set pipefail.
+	// SIGPIPE is ignored so that `| head` does not fail a script that has set pipefail.
 	signal(SIGPIPE, SIG_IGN);
 	int rc = file_write_all(STDOUT_FILENO, out->data, out->size);
 	out->size = 0;

@@ -113,7 +113,8 @@ static void put_json(struct buffer *out, const struct probe_result *result)
 	buffer_u8(out, '\n');
 }
 
-// collect-linux's table. As there, commas leave the name; so does what would open a quote or a spreadsheet's formula.
+// Writes collect-linux's table. Commas are removed from a name, as they are there, and so is whatever would open a
+// quote or a spreadsheet formula.
 static void put_csv(struct buffer *out, const struct probe_result *result)
 {
 	static const char *const verdicts[] = { "true", "false", "unknown" };

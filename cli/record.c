@@ -26,8 +26,8 @@ struct record_loop {
 	struct status_line status;
 };
 
-// All are blocked before any thread starts. A background job that has TTIN and TTOU blocked is not stopped by its
-// terminal, which matters because an unread stream would hold the traced app.
+// Returns a signalfd. The signals are blocked before any thread starts. TTIN and TTOU are ignored so that the terminal
+// cannot stop a background recorder, whose unread streams would hold up the traced app.
 static int block_signals(void)
 {
 	static const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGUSR2 };
@@ -47,7 +47,7 @@ static int block_signals(void)
 	return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
-// Both return whether the user wants the recording to end.
+// This function and the next return whether the user wants the recording to end.
 static bool handle_signals(struct record_loop *loop)
 {
 	struct signalfd_siginfo received;
@@ -82,7 +82,7 @@ static bool listens_to_keyboard(const struct record_loop *loop)
 	return !loop->command && !loop->keyboard_closed && terminal_is_foreground(STDIN_FILENO);
 }
 
-// While recording, only what standard error takes at once.
+// Unless may_wait is set, it prints only what standard error takes without blocking.
 static void print_new_dumps(struct record_loop *loop, bool may_wait)
 {
 	const struct summary *summary = recording_summary(loop->recording);
@@ -106,7 +106,7 @@ static void run_loop(struct record_loop *loop)
 			announced = true;
 		}
 		print_new_dumps(loop, false);
-		if (announced && !loop->command && !loop->live) // Their output would tear the line.
+		if (announced && !loop->command && !loop->live) // Their output would break up the status line.
 			status_line_update(&loop->status, recording_summary(loop->recording));
 
 		struct pollfd watched[] = { { recording_fd(loop->recording), POLLIN, 0 },
@@ -156,7 +156,7 @@ static int convert_one(const char *trace_path, enum convert_format format, struc
 		terminal_line(stderr, "Converted: %s", path);
 	if (rc != -ENODATA)
 		return rc;
-	// That nothing happened is no fault of the recording, and the next dump may have more.
+	// An empty trace is not a failure of the recording, and the next dump may have more.
 	terminal_line(stderr, "Not converted: %s: %s. %s", trace_path, err->cause, err->remedy);
 	return 0;
 }

@@ -31,7 +31,7 @@ static int resolve_events(struct record_options *options, struct error *err)
 	return rc;
 }
 
-// What a trigger needs joins what was asked for.
+// Adds the events that the triggers need to those that the user asked for.
 static int add_trigger_events(struct record_options *options, struct error *err)
 {
 	struct record_settings *settings = &options->settings;

@@ -283,7 +283,7 @@ int record_options_parse(struct record_options *options, int argc, char **argv, 
 		return refuse_option(err, "no command follows --", "Name the program to record, or leave -- out.");
 	settings->targets.command.argv = own < argc ? argv + own + 1 : NULL;
 	settings->targets.command.stdout_to_stderr = settings->output && strcmp(settings->output, "-") == 0;
-	// Without COMMAND, whose arguments may hold secrets.
+	// The trace gets the command line without COMMAND, whose arguments may hold secrets.
 	buffer_text(&options->command_line, "rec-trace");
 	for (int i = 1; i < own; i++)
 		buffer_printf(&options->command_line, " %s", argv[i]);

@@ -22,5 +22,5 @@ struct record_options {
 MUST_CHECK int record_options_parse(struct record_options *options, int argc, char **argv, struct error *err);
 void record_options_free(struct record_options *options);
 
-// For --pid. As in collect-linux, 0 is no pid.
+// Adds the pids in the value of --pid. As in collect-linux, 0 means no pid.
 MUST_CHECK int target_settings_add_pids(struct target_settings *targets, const char *value, struct error *err);

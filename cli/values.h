@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-// Words such a failure, and returns -EINVAL.
+// Fills in err with such a failure, and returns -EINVAL.
 int refuse_option(struct error *err, const char *cause, const char *remedy);
 
 // "30" (seconds), "30s", "500ms", "100us", "5m", "2h", "1d", "1.5s", "1m30s", "hh:mm:ss", "dd:hh:mm:ss", "d.hh:mm:ss".

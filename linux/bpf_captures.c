@@ -54,7 +54,7 @@ static int install_rings(const struct bpf_captures *captures, const struct cpu_l
 	__u32 count = cpus->count;
 	if (bpf_map_update_batch(map_fd, cpus->items, fds, &count, NULL) == 0)
 		return 0;
-	for (size_t i = 0; i < cpus->count; i++) // Before Linux 5.19.
+	for (size_t i = 0; i < cpus->count; i++) // Linux before 5.19 cannot update this map in a batch.
 		if (bpf_map_update_elem(map_fd, &cpus->items[i], &fds[i], BPF_ANY) < 0)
 			return bpf_describe_error(-errno, "install a BPF ring", err);
 	return 0;

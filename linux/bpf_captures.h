@@ -18,9 +18,11 @@ struct bpf_captures {
 	uint64_t lost;
 };
 
-// Before the object is loaded. Returns the size that each ring will have: a power of two.
+// Sizes the object's maps; call it before the object is loaded. Returns the size that each ring will have: a power of
+// two.
 size_t bpf_captures_prepare(struct bpf_captures *captures, struct bpf_object *object, size_t ring_size);
-// After it is loaded. wake_fd is an epoll descriptor, which becomes ready when a ring is a quarter full.
+// Creates the rings, after the object is loaded. wake_fd is an epoll descriptor, which becomes ready when a ring is a
+// quarter full.
 MUST_CHECK int bpf_captures_open(struct bpf_captures *captures, const struct cpu_list *cpus, int wake_fd,
 				 struct error *err);
 void bpf_captures_close(struct bpf_captures *captures);
@@ -33,5 +35,5 @@ void capture_from_record(const struct capture_record *record, const void *data, 
 
 // Maps an array for reading and writing. NULL, with errno, if that fails.
 void *bpf_map_memory(const struct bpf_map *map, size_t size);
-// Words a failure of libbpf, with its remedy, and returns the code.
+// Fills in err for a failure of libbpf, with its remedy, and returns the code.
 int bpf_describe_error(int code, const char *action, struct error *err);

@@ -8,18 +8,18 @@ struct bpf_programs;
 struct bpf_settings {
 	const struct cpu_list *sampled_cpus; // NULL for no CPU samples.
 	uint64_t period_ns;
-	size_t ring_size; // For each CPU. It is rounded down to a power of two.
+	size_t ring_size; // The size of each CPU's ring. It is rounded down to a power of two.
 	bool all_are_targets;
 	bool children_are_targets;
 	int wake_fd; // An epoll descriptor, which becomes ready when a ring is a quarter full.
 };
 
-// ERROR_MACHINE, with cause and remedy, where BPF cannot or must not be used. Samples start disabled.
+// Fails with ERROR_MACHINE where BPF cannot or must not be used. Sampling starts disabled.
 MUST_CHECK int bpf_programs_create(const struct bpf_settings *settings, struct bpf_programs **ret, struct error *err);
 void bpf_programs_destroy(struct bpf_programs *programs);
 
 void bpf_programs_enable(struct bpf_programs *programs, bool enabled);
-// While it is set, a target's next new thread, fork or exit makes wake_fd ready, and clears it.
+// While the wake-up is enabled, a target's next new thread, fork or exit makes wake_fd ready and disables it again.
 void bpf_programs_set_task_wakeup(struct bpf_programs *programs, bool enabled);
 bool bpf_programs_has_task_wakeup(const struct bpf_programs *programs);
 void bpf_programs_set_target(struct bpf_programs *programs, pid_t pid, bool wanted);

@@ -46,8 +46,7 @@ void bpf_ring_drain(struct bpf_ring *ring, uint64_t until_ns, bpf_record_handler
 			break;
 		unsigned long next = position + ALIGN_UP((length & ~BPF_RINGBUF_DISCARD_BIT) + BPF_RINGBUF_HDR_SZ, 8);
 		// Records are out of the cache by now, and the unwinder would miss on one line after another.
-		// Prefetching
-		// them in bulk costs a fraction of that. The double mapping keeps the range contiguous.
+		// Prefetching them in bulk costs a fraction of that. The double mapping keeps the range contiguous.
 		long missing = (long)(next + MIN(end - next, READ_AHEAD_SIZE) - fetched);
 		if (missing > 0) {
 			prefetch_all(data + (fetched & (ring->size - 1)), missing);

@@ -13,7 +13,7 @@ struct bpf_ring {
 	const unsigned long *producer;
 };
 
-// The record lasts for the call.
+// The record is valid only during the call.
 typedef void bpf_record_handler(void *context, const struct bpf_record_header *record);
 
 // Takes over fd, even when it fails.

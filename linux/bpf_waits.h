@@ -5,20 +5,21 @@
 struct bpf_waits;
 
 struct bpf_wait_settings {
-	const struct bpf_programs *programs; // They know the targets.
+	const struct bpf_programs *programs; // The waits share these programs' map of targets.
 	const struct cpu_list *cpus;
 	uint64_t shortest_ns; // Shorter waits are only totalled.
-	size_t ring_size;     // For each CPU.
+	size_t ring_size;     // The size of each CPU's ring.
 	int wake_fd;
 };
 
-// ERROR_MACHINE, with cause and remedy, if the kernel lacks something.
+// Fails with ERROR_MACHINE if the kernel lacks something that the programs need.
 MUST_CHECK int bpf_waits_create(const struct bpf_wait_settings *settings, struct bpf_waits **ret, struct error *err);
 void bpf_waits_destroy(struct bpf_waits *waits);
 
-// A wait that is under way counts from this time.
+// Starts recording. A wait that is already under way counts from this time.
 void bpf_waits_start(struct bpf_waits *waits, uint64_t now_ns);
-// From now on the rings get only the waits that are open at this time, as they end, and the totals of exiting threads.
+// Ends recording. Afterwards the rings get only the waits that were open at this time, as they end, and the totals of
+// exiting threads.
 void bpf_waits_end(struct bpf_waits *waits, uint64_t now_ns);
 // Hands over a struct open_wait_record for each thread that has an open wait or unreported totals.
 MUST_CHECK int bpf_waits_list_open(struct bpf_waits *waits, bpf_record_handler *handler, void *context,

@@ -69,7 +69,7 @@ size_t cgroup_own_memory_limit(void)
 	for (char *path; (path = cgroup_next_path(&rest, &controllers));) {
 		if (*controllers && strcmp(controllers, "memory") != 0)
 			continue;
-		// Up to the top, which in a container is the container's own group.
+		// Check each ancestor up to the root, which in a container is the container's own group.
 		for (char *end = strchr(path, '\0'); end; end = strrchr(path, '/')) {
 			*end = '\0';
 			CLEANUP(freep)

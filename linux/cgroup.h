@@ -1,4 +1,4 @@
-// Control groups, versions 1 and 2, and the containers that their names tell of.
+// Control groups of versions 1 and 2, and the container ids in their paths.
 #pragma once
 #include <stdbool.h>
 #include <sys/types.h>
@@ -10,14 +10,15 @@
 // Takes the path from the next line of the text of /proc/PID/cgroup, which it cuts up in place. NULL at the end.
 // *controllers is "" for version 2.
 char *cgroup_next_path(char **text, const char **controllers);
-// A new string: of the paths in that text, the one that says most about the process.
+// Returns a new string: the most telling path in the text of /proc/PID/cgroup. A container's path comes first, then the
+// version 2 path, then the longest.
 char *cgroup_choose_path(const char *text);
 
 // The id of the innermost container in a path, as Docker, containerd, CRI-O and Podman name theirs; or NULL.
 // It points into the path, and is CONTAINER_ID_LENGTH long.
 const char *cgroup_find_container(const char *path);
 
-// The least memory limit of this process's groups and those above them, in bytes; SIZE_MAX if there is none.
+// The lowest memory limit of this process's groups and their ancestors, in bytes; SIZE_MAX if there is none.
 size_t cgroup_own_memory_limit(void);
 
 // A new string: a path as /proc/PID/cgroup would show it, from that form or from a folder under /sys/fs/cgroup.

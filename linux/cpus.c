@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 
-#define MAX_CPU_NUMBER 65535 // What an event can carry.
+#define MAX_CPU_NUMBER 65535 // An event stores its CPU in 16 bits.
 
 static bool parse_number(const char **text, unsigned long *ret)
 {

@@ -10,11 +10,11 @@ struct cpu_list {
 	size_t count, capacity;
 };
 
-// Adds those of a list such as "0-3,8". False if the text is not one.
+// Adds the CPUs of a list such as "0-3,8". Returns false if the text is not such a list.
 bool cpu_list_parse(struct cpu_list *list, const char *text);
 MUST_CHECK int cpu_list_read_online(struct cpu_list *list, struct error *err);
 bool cpu_list_has(const struct cpu_list *list, unsigned cpu);
 void cpu_list_free(struct cpu_list *list);
 
-// Above the number of every CPU that the machine could ever have.
+// One more than the highest CPU number that this machine can have.
 unsigned cpu_number_limit(void);

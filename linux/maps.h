@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 
-// As the kernel reports it for a mapping, which on overlayfs and btrfs is not what stat gives.
+// A file's identity as the kernel reports it for a mapping. On overlayfs and btrfs, stat gives a different one.
 struct file_id {
 	uint64_t device;
 	uint64_t inode;
@@ -28,9 +28,9 @@ bool mapping_is_anonymous(const struct mapping *mapping);
 // A new string: the path without the kernel's " (deleted)".
 char *path_without_deleted(const char *path);
 
-// Opens the mapped file for reading, even if it was deleted or replaced, or else the file at its path in the root of
-// the first of the processes where that is the very same file. The first process is the one that mapped it; 0 is this
-// one.
+// Opens the mapped file for reading through map_files, which works even if it was deleted or replaced. Failing that, it
+// tries the path in each process's root, and accepts only the same file. pids[0] is the process that mapped it; pid 0
+// is this process.
 int mapping_open_file(const struct mapping *mapping, const pid_t *pids, size_t pid_count);
 // A file that holds a copy of the vDSO, which is the same in all 64-bit processes.
 int vdso_open(void);

@@ -100,7 +100,7 @@ int perf_fds_open(struct perf_fds *fds, const struct perf_event_attr *attr, cons
 	struct perf_event_attr scoped = *attr;
 	scoped.inherit = scope->tid_count > 0;
 	scoped.exclude_kernel |= scope->user_only;
-	scoped.exclude_callchain_kernel |= scope->user_only; // Newer kernels check this one by itself.
+	scoped.exclude_callchain_kernel |= scope->user_only; // Newer kernels check this flag separately.
 	for (size_t c = 0; c < scope->cpus->count; c++) {
 		for (size_t t = 0; t < MAX(scope->tid_count, 1); t++) {
 			unsigned cpu = scope->cpus->items[c];
@@ -144,12 +144,14 @@ static int compare_fds(const void *left, const void *right)
 
 static void close_between(unsigned first, unsigned end)
 {
-	if (first < end && syscall(SYS_close_range, first, end - 1, 0) < 0) // Before Linux 5.9.
+	// Linux before 5.9 lacks close_range.
+	if (first < end && syscall(SYS_close_range, first, end - 1, 0) < 0)
 		for (unsigned fd = first; fd < end; fd++)
 			close(fd);
 }
 
-// A process that exits gives up its memory first and its descriptors afterwards.
+// Runs in the child. It waits until the parent has closed its copies, closes every other descriptor, and exits. The
+// kernel frees an exiting process's memory before it closes its descriptors, so the slow close holds no memory.
 static _Noreturn void close_after_parent(const struct perf_fds *sorted, int closed_fd, int parent_end)
 {
 	prctl(PR_SET_NAME, "rec-trace close");

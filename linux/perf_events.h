@@ -6,12 +6,13 @@
 
 #include "linux/cpus.h"
 
-// Where events are opened. Borrowed.
+// The CPUs and threads on which events are opened. Its pointers are borrowed.
 struct perf_scope {
 	const struct cpu_list *cpus;
-	const pid_t *tids; // With their future threads and children. None means the whole machine.
+	// Their future threads and children are included. With none, the scope is the whole machine.
+	const pid_t *tids;
 	size_t tid_count;
-	bool user_only; // The kernel's side may not be seen.
+	bool user_only; // This user may not see the kernel.
 };
 
 struct perf_fd {
@@ -29,7 +30,7 @@ struct perf_fds {
 // disabled.
 struct perf_event_attr perf_attr(uint32_t type, uint64_t config);
 
-// The same for CPU samples. cpu-clock is a timer, so a BPF program on it never runs in an NMI.
+// The attributes for CPU samples. cpu-clock is a timer, so a BPF program on it never runs in an NMI.
 struct perf_event_attr perf_attr_cpu_clock(uint64_t period_ns);
 
 // Adds the events to *fds. CPUs that have gone offline and threads that have exited are passed over.
@@ -37,7 +38,7 @@ struct perf_event_attr perf_attr_cpu_clock(uint64_t period_ns);
 MUST_CHECK int perf_fds_open(struct perf_fds *fds, const struct perf_event_attr *attr, const struct perf_scope *scope,
 			     const char *what, struct error *err);
 void perf_fds_enable(const struct perf_fds *fds, bool enabled);
-// Records that the kernel could not write, reported or not. 0 before Linux 6.0.
+// Returns how many records the kernel could not write, whether or not it has reported them. Returns 0 before Linux 6.0.
 uint64_t perf_fds_read_lost(const struct perf_fds *fds);
 void perf_fds_close(struct perf_fds *fds);
 // The kernel waits for RCU as each tracepoint's last event is closed, one tracepoint at a time: tens of milliseconds

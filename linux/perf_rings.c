@@ -10,7 +10,7 @@
 
 #define MIN_RING_SIZE (16 * 1024)
 #define MAX_RECORD_SIZE 65536
-#define SAMPLE_TIME_OFFSET 16  // After the identifier, pid and tid.
+#define SAMPLE_TIME_OFFSET 16  // In a sample, the time follows the identifier, pid and tid.
 #define TRAILER_TIME_OFFSET 16 // Other records end in pid, tid, time and identifier.
 
 struct perf_ring {
@@ -27,7 +27,8 @@ struct perf_rings {
 	struct perf_fds events;
 	struct perf_ring *rings;
 	size_t count;
-	uint64_t reported_lost, final_lost; // By records in the rings, and by the events themselves.
+	// The losses that PERF_RECORD_LOST reported, and those that the events counted.
+	uint64_t reported_lost, final_lost;
 	uint64_t counted_lost;
 	uint8_t wrapped_record[MAX_RECORD_SIZE]; // A record that wraps.
 };
@@ -61,13 +62,13 @@ void perf_rings_destroy(struct perf_rings *rings)
 
 DEFINE_CLEANUP(struct perf_rings, perf_rings_destroy)
 
-// -ENOBUFS if rings of this size cannot be locked.
+// Returns -ENOBUFS if rings of this size cannot be locked in memory.
 static int open_rings(struct perf_rings *rings, struct error *err)
 {
 	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	attr.watermark = 1;
 	attr.wakeup_watermark = rings->size / 4;
-	// A ring outlives the thread that its owner watches.
+	// One thread is enough to own the rings, because a ring outlives the thread that its event watches.
 	struct perf_scope scope = *rings->scope;
 	scope.tid_count = MIN(scope.tid_count, 1);
 	int rc = perf_fds_open(&rings->owners, &attr, &scope, "perf events", err);

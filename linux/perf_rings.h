@@ -5,7 +5,7 @@
 
 struct perf_rings;
 
-// A record's bytes last for the call that gives it.
+// One record of a ring. Its body is valid only during the handler's call.
 struct perf_record {
 	struct perf_event_header header;
 	uint64_t time_ns;
@@ -21,10 +21,12 @@ MUST_CHECK int perf_rings_create(const struct perf_scope *scope, size_t ring_siz
 				 struct error *err);
 void perf_rings_destroy(struct perf_rings *rings);
 
-// The events start disabled. Returns the descriptors that it added, which stay the rings'.
+// Opens an event and directs it to the rings. It starts disabled. ret_added may be NULL; the descriptors that it gets
+// still belong to the rings.
 MUST_CHECK int perf_rings_add(struct perf_rings *rings, const struct perf_event_attr *attr, const char *what,
 			      struct perf_fds *ret_added, struct error *err);
-// Directs events that stay the caller's, who enables them and tells what they have lost in all once they are disabled.
+// Directs the caller's own events to the rings. The caller enables and disables them, and afterwards passes their total
+// loss to perf_rings_set_final_lost.
 MUST_CHECK int perf_rings_attach(struct perf_rings *rings, const struct perf_fds *fds, const char *what,
 				 struct error *err);
 void perf_rings_set_final_lost(struct perf_rings *rings, uint64_t count);
@@ -34,11 +36,11 @@ void perf_rings_enable(struct perf_rings *rings, bool enabled);
 // Hands over the records up to that time, ring by ring, PERF_RECORD_LOST too.
 // Returns how many were lost since the last call.
 uint64_t perf_rings_drain(struct perf_rings *rings, uint64_t until_ns, perf_record_handler *handler, void *context);
-// The same in order of time, at a cost that grows with the number of CPUs.
+// Like perf_rings_drain, but in order of time across the rings. The cost grows with the number of CPUs.
 uint64_t perf_rings_drain_in_order(struct perf_rings *rings, uint64_t until_ns, perf_record_handler *handler,
 				   void *context);
 
-// Of one ring.
+// The size of one ring.
 size_t perf_rings_size(const struct perf_rings *rings);
 // The bytes of rings that this process may lock on each CPU; SIZE_MAX if there is no limit.
 size_t perf_rings_allowance(size_t cpu_count);

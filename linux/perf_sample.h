@@ -20,5 +20,6 @@ void perf_attr_add_stack(struct perf_event_attr *attr, uint32_t window_size);
 // Reads the body of a sample of an event that perf_attr and perf_attr_add_stack set up. It points into the body.
 // max_chain is kernel.perf_event_max_stack.
 bool perf_sample_parse(struct cursor body, bool has_raw, size_t max_chain, struct perf_sample *ret);
-// The same for an event with this sample_type, which may lack the stack and may add an address, a period or raw data.
+// Like perf_sample_parse, for an event with this sample_type. It may lack the stack, and may add an address, a period
+// or raw data.
 bool perf_sample_parse_as(struct cursor body, uint64_t sample_type, size_t max_chain, struct perf_sample *ret);

@@ -13,22 +13,22 @@ struct proc_status {
 	char state; // R, S, D, T, Z and so on.
 	bool kernel_thread;
 	bool exiting;
-	pid_t pid; // Of the process, when a thread's id was given.
+	pid_t pid; // The process's id, also when a thread's id was given.
 	pid_t parent_pid;
 	pid_t inner_id; // The given id as the task itself sees it, in its innermost PID namespace.
-	uid_t uid;	// The one that its new files get.
+	uid_t uid;	// The file system uid, which its new files get.
 	unsigned thread_count;
 	uint64_t start_ticks;	 // Field 22 of stat. With the pid, it tells one process from another.
-	uint64_t arguments_size; // Of its command line at exec, in bytes. 0 if that is hidden from us.
+	uint64_t arguments_size; // The size of its command line at exec, in bytes. 0 if that is hidden from us.
 };
 
-// By a signal or a debugger.
+// Whether a signal or a debugger has stopped the process.
 static inline bool proc_is_stopped(const struct proc_status *process)
 {
 	return process->state == 'T' || process->state == 't';
 }
 
-// A main thread that has ended is a zombie too, while the other threads run on.
+// Whether the whole process has exited. A main thread that has ended is a zombie too, while the other threads run on.
 static inline bool proc_has_exited(const struct proc_status *process)
 {
 	return (process->state == 'Z' || process->state == 'X') && process->thread_count <= 1;

@@ -16,7 +16,7 @@ static size_t total_size(const struct ring_budget *budget)
 	return sum;
 }
 
-// NULL if none can shrink.
+// Returns the largest share that is above its minimum, or NULL.
 static struct ring_share *next_to_shrink(struct ring_budget *budget)
 {
 	struct ring_share *largest = NULL;

@@ -20,7 +20,7 @@
 #define STOP_POLL_MS 2
 #define DRAIN_PRIORITY (-10)
 
-// In the order in which they are started and drained.
+// The sources, in the order in which they are started and drained.
 static source_factory *const factories[] = {
 	process_source_create,	   // The model must be up to date before any event asks it.
 	group_source_create,	   //
@@ -219,8 +219,8 @@ static int start_sinks(struct recording *recording, struct error *err)
 
 int recording_start(struct recording *recording, struct error *err)
 {
-	// Each CPU takes several descriptors, and each file of code one. A busy machine must not starve the rings'
-	// reader.
+	// Raise the limit on open files: each CPU takes several descriptors, and each file of code one. Raise the
+	// priority too, so that a busy machine does not starve the thread that reads the rings.
 	struct rlimit files;
 	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
 		files.rlim_cur = files.rlim_max;
@@ -309,7 +309,7 @@ int recording_interval_ms(struct recording *recording)
 {
 	if (!recording->running_ns)
 		return START_POLL_MS;
-	// BPF knows nothing of a process that enters a cgroup, and someone who watches wants lines as they come.
+	// BPF does not wake us for a process that enters a cgroup, and --live should print lines promptly.
 	if (recording->live || recording->targets.groups.size)
 		return PACE_FAST_MS;
 	const struct model *model = pipeline_model(recording->context.pipeline);
@@ -360,7 +360,7 @@ int recording_finish(struct recording *recording, struct error *err)
 		drain_sources(recording, STOP_POLL_MS);
 		pipeline_end_round(pipeline);
 	}
-	// The sources go on being drained: a job's result counts only beside the process records of its time.
+	// Keep draining the sources: a job's result is valid only together with the process records of its time.
 	uint64_t now_ns = drain_sources(recording, 0), deadline_ns = now_ns + MAX_DRAIN_NS;
 	while (!pipeline_drain(pipeline, now_ns < deadline_ns))
 		now_ns = drain_sources(recording, STOP_POLL_MS);

@@ -16,31 +16,31 @@ enum recording_state {
 	RECORDING_OVER, // Its time is up, its targets have ended, or its file cannot be written.
 };
 
-// Borrows the settings for the recording's life. Until recording_start has succeeded, no file has changed.
-// With a COMMAND, call it as command_create asks.
+// Borrows the settings for the recording's life. Until recording_start has succeeded, no file has changed. With a
+// COMMAND, the conditions of command_create apply.
 MUST_CHECK int recording_create(const struct record_settings *settings, struct recording **ret, struct error *err);
 void recording_destroy(struct recording *recording);
 
 // Before the start: one more sink, borrowed, for someone who is watching.
 void recording_set_live_sink(struct recording *recording, struct sink *sink);
-// The threads that it starts take over the caller's signal mask.
+// Starts the sources and COMMAND. The threads that it starts inherit the caller's signal mask.
 MUST_CHECK int recording_start(struct recording *recording, struct error *err);
-// Becomes readable when there is more to do than can wait for the interval.
+// This descriptor becomes readable when recording_advance should be called before the interval has passed.
 int recording_fd(const struct recording *recording);
 enum recording_state recording_advance(struct recording *recording);
 // The longest that the caller may wait before the next advance.
 int recording_interval_ms(struct recording *recording);
 
-// Has a flight recorder write its ring. False if this is none.
+// Asks a flight recorder to write its ring. Returns false if this is not a flight recording.
 bool recording_dump(struct recording *recording);
 
-// Around a stop of this process, during which no runtime may be left waiting for it.
+// Call these before and after this process is stopped (Ctrl-Z), so that no runtime waits for it meanwhile.
 void recording_pause(struct recording *recording);
 void recording_resume(struct recording *recording);
 
 // Stops the sources and completes the file. If it fails, the summary still tells what the file holds.
 MUST_CHECK int recording_finish(struct recording *recording, struct error *err);
-// Up to date after each advance, and complete after the finish.
+// The summary is up to date after each advance, and complete after the finish.
 const struct summary *recording_summary(const struct recording *recording);
 // NULL without a COMMAND.
 struct command *recording_command(const struct recording *recording);

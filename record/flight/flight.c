@@ -7,9 +7,10 @@
 #include "record/flight/hold_off.h"
 #include "record/flight/watch.h"
 
-#define MAX_RING_BYTES ((size_t)512 << 20) // For a ring that is given as a time.
+#define MAX_RING_BYTES ((size_t)512 << 20) // The limit for a ring that is given as a time.
 #define MAX_FIRINGS_PER_DUMP 16
-#define SIZED_RING_QUIET_NS (30 * NS_PER_S) // A ring that is a time ends an incident after its own length.
+// How long a trigger must rest to end an incident, if the ring is given as a size. Else it is the ring's length.
+#define SIZED_RING_QUIET_NS (30 * NS_PER_S)
 #define SUFFIX ".nettrace"
 #define RECENT_NS (2 * NS_PER_S)
 
@@ -35,12 +36,13 @@ struct flight {
 	struct history history;
 	uint64_t from_ns, to_ns; // The history is complete between these.
 
-	struct dump_request triggered, manual; // Apart, so that SIGUSR2 neither waits for --after nor cuts it short.
-	unsigned firing_count;		       // Of the dump that is due.
+	// These are separate, so that SIGUSR2 neither waits for --after nor cuts it short.
+	struct dump_request triggered, manual;
+	unsigned firing_count; // How many firings the due dump has.
 	struct trigger_stats *stats;
-	uint64_t triggered_end_ns; // Of the last dump that a trigger caused.
+	uint64_t triggered_end_ns; // The end of the last dump that a trigger caused.
 	struct dump dump;
-	char *dump_path; // While one is being written.
+	char *dump_path; // NULL unless a dump is being written.
 	unsigned dump_count;
 	int failure;
 	struct error failure_error;
@@ -59,7 +61,7 @@ static void request_dump(struct dump_request *request, uint64_t due_ns, char *re
 		*request = (struct dump_request){ reason, due_ns };
 }
 
-// The one that is due first, or NULL.
+// Returns the request that is due first, or NULL.
 static struct dump_request *next_request(struct flight *flight)
 {
 	struct dump_request *triggered = &flight->triggered, *manual = &flight->manual;
@@ -85,7 +87,8 @@ static void add_trigger_event(struct flight *flight, const struct firing *firing
 	history_add(&flight->history, (struct event *)bytes.data);
 }
 
-// What fires while a dump is due joins that dump. What is held off leaves one mark, for a later dump to show.
+// A firing while a dump is due joins that dump. Firings that are held off leave one Trigger event, which a later dump
+// shows.
 static void fire(void *context, const struct firing *firing)
 {
 	struct flight *flight = context;
@@ -141,7 +144,7 @@ static char *path_of_dump(const char *first, unsigned number)
 	return number == 1 ? xstrdup(first) : xasprintf("%.*s.%u%s", (int)stem, first, number, first + stem);
 }
 
-// It also fulfils the other wish, if that is due by its end.
+// The dump also serves the other request, if that is due by end_ns.
 static void begin_dump(struct flight *flight, const struct dump_request *request, uint64_t end_ns)
 {
 	trim(flight, end_ns);
@@ -184,7 +187,7 @@ static void advance(struct flight *flight, uint64_t time_ns)
 	flight->to_ns = MAX(flight->to_ns, time_ns);
 	const struct dump_request *request = next_request(flight);
 	if (request && flight->dump_path) {
-		// Behind a dump that is still being written, the next one takes in all that has happened meanwhile.
+		// While a dump is being written, the next one is postponed, and covers all that happens meanwhile.
 		flight->triggered.due_ns = MAX(flight->triggered.due_ns, flight->to_ns);
 		flight->manual.due_ns = MAX(flight->manual.due_ns, flight->to_ns);
 	} else if (request && request->due_ns < time_ns) {
@@ -271,7 +274,7 @@ static void destroy(struct output *output)
 	free(flight);
 }
 
-// Now, rather than at three in the morning.
+// Checks the output at the start, because the first dump may come when nobody is watching.
 static int check_output(const char *path, struct error *err)
 {
 	struct output_file file;

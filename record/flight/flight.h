@@ -17,7 +17,7 @@ static inline bool flight_has_ring(const struct flight_settings *settings)
 	return settings->ring_ns || settings->ring_bytes;
 }
 
-// Borrows the first three for its life. The first dump goes to summary->path. full_cpu_count: how many busy CPUs make
-// 100 % for a trigger.
+// Borrows the settings, the types and the summary. The first dump goes to summary->path. full_cpu_count is how many
+// busy CPUs make 100 % for a trigger.
 MUST_CHECK int flight_create(const struct flight_settings *settings, struct event_types *types, struct summary *summary,
 			     unsigned full_cpu_count, struct output **ret, struct error *err);

@@ -1,7 +1,8 @@
 #include "record/flight/history.h"
 
 #define CHUNK_SIZE (128 * 1024) // Above the size of any event.
-#define PROCESS_COST 4096	// A process that has ended, with its threads and the names that its stacks touch.
+// The estimated size of an ended process, with its threads and the names in its stacks.
+#define PROCESS_COST 4096
 
 struct history_chunk {
 	struct history_chunk *next;

@@ -16,7 +16,7 @@ struct history {
 	struct history_cursor oldest;
 	struct history_chunk *newest;
 	uint64_t end_number;
-	size_t bytes; // Of the events, and an estimate of what only they keep alive.
+	size_t bytes; // The size of the events, plus an estimate of what only they keep alive.
 };
 
 void history_add(struct history *history, const struct event *event);
@@ -24,6 +24,6 @@ void history_add(struct history *history, const struct event *event);
 const struct event *history_peek(const struct history *history, struct history_cursor cursor);
 // Moves past the event that history_peek gave.
 void history_advance(struct history_cursor *cursor, const struct event *event);
-// There must be one.
+// The history must not be empty.
 void history_drop_oldest(struct history *history);
 void history_free(struct history *history);

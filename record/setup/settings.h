@@ -11,14 +11,14 @@ enum sampler {
 	SAMPLER_PERF,
 };
 
-// With none of these, the whole machine.
+// Which processes to record. With none of these set, the whole machine is recorded.
 struct target_settings {
 	pid_t *pids;
 	size_t pid_count, pid_capacity;
 	const char *name;
-	struct buffer cgroups, containers; // As typed, each with its final zero.
+	struct buffer cgroups, containers; // The options' values as typed, each with its final zero.
 	struct command_settings command;   // argv is NULL if there is none.
-	bool machine;			   // Beside the others.
+	bool machine;			   // Record the whole machine, even if processes are named.
 };
 
 struct record_settings {
@@ -27,7 +27,7 @@ struct record_settings {
 	const char *perf_events;  // As typed, or NULL.
 	uint64_t period_ns;
 	uint64_t off_cpu_min_ns;
-	struct cpu_list cpus; // Sampled ones; empty for all.
+	struct cpu_list cpus; // The CPUs to sample; empty for all.
 	struct provider_list providers;
 	struct target_settings targets;
 
@@ -36,14 +36,14 @@ struct record_settings {
 	uint64_t max_size; // 0 for no limit.
 	struct flight_settings flight;
 	uint64_t duration_ns; // 0 for no limit.
-	unsigned buffer_mb;   // Of all the kernel's rings together; 0 for the default.
+	unsigned buffer_mb;   // The size of all the kernel's rings together; 0 for the default.
 
 	enum sampler sampler;
 	enum dotnet_transport transport;
 	enum jit_symbols jit_symbols;
 };
 
-// Any but CPU samples and waits.
+// Whether any kernel events other than CPU samples and waits are wanted.
 static inline bool settings_want_kernel_events(const struct record_settings *settings)
 {
 	return settings->perf_events || settings->kernel_sources & ~(KERNEL_CPU_SAMPLES | KERNEL_WAITS);

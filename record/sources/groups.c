@@ -16,7 +16,7 @@ struct group_source {
 
 struct poll_job {
 	struct job job;
-	struct group_source *source; // NULL once it is destroyed.
+	struct group_source *source; // NULL once the source is destroyed.
 	struct buffer paths;	     // Each with its final zero.
 	struct buffer pids;
 };
@@ -55,7 +55,7 @@ static void finish_poll(struct job *base)
 	free(job);
 }
 
-// A process mostly enters a group between its fork and its exec, so each new one is a reason to look.
+// A process usually enters a group between its fork and its exec, so poll whenever the model has a new process.
 static void drain(struct event_source *base, uint64_t until_ns)
 {
 	struct group_source *source = (struct group_source *)base;

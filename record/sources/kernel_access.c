@@ -44,7 +44,7 @@ static int try_scope(const struct perf_scope *scope, struct error *err)
 	return rc;
 }
 
-// From the most to the least: the machine, the targets' threads, their user side, nothing.
+// Takes the widest scope that is allowed: the whole machine, the targets' threads, only their user code, or none.
 static int choose_scope(struct kernel_access *access, const struct record_settings *settings,
 			const struct targets *targets, struct gaps *gaps, struct error *err)
 {
@@ -127,7 +127,7 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 	    (settings->kernel_sources & KERNEL_CPU_SAMPLES && (rc = check_rate(settings->period_ns, err)) < 0))
 		return rc;
 
-	// The rings count against the recorder's own limit, and so must leave most of it to the recorder.
+	// The rings count against the recorder's own memory limit, so by default they take at most a quarter of it.
 	size_t total = settings->buffer_mb ? settings->buffer_mb * MB : cgroup_own_memory_limit() / 4;
 	bool wants_bpf = settings->sampler != SAMPLER_PERF;
 	size_t sum = share_memory(access, settings, total, wants_bpf);

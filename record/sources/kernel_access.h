@@ -8,11 +8,11 @@
 struct kernel_access {
 	struct cpu_list online;
 	pid_t *tids;
-	struct perf_scope scope;	 // On every online CPU.
-	struct perf_scope sampled_scope; // On those that were asked for.
+	struct perf_scope scope;	 // The scope on every online CPU.
+	struct perf_scope sampled_scope; // The scope on the CPUs that --cpu chose.
 	bool has_perf;
 	bool wants_user_events;
-	bool has_user_events;	  // Set once their tracepoints are open.
+	bool has_user_events;	  // It is set once the user_events tracepoints are open.
 	struct bpf_programs *bpf; // NULL if it is not used.
 	size_t max_chain;	  // The deepest call chain that perf_event gives.
 	// Sizes for each CPU. Together they keep within --buffersize, so no source may take more.
@@ -23,7 +23,7 @@ struct kernel_access {
 	size_t event_ring_size, user_event_ring_size, process_ring_size;
 };
 
-// What is missing and not demanded becomes a note. The struct must not move afterwards.
+// A capability that is missing and was not demanded becomes a gap. The struct must not move afterwards.
 MUST_CHECK int kernel_access_open(struct kernel_access *access, const struct record_settings *settings,
 				  const struct targets *targets, bool wants_user_events, int wake_fd, struct gaps *gaps,
 				  struct error *err);

@@ -12,7 +12,8 @@ struct own_processes own_processes_find(const struct source_context *context)
 	return own;
 }
 
-// Until its exec, COMMAND's process runs the recorder's code. One that has a start is another with the same pid.
+// Until its exec, COMMAND's process runs the recorder's code. After the exec, the model has a new process with the same
+// pid and a start time.
 bool own_processes_include(const struct own_processes *own, const struct process *process)
 {
 	pid_t pid = process->pid;

@@ -7,6 +7,6 @@ struct own_processes {
 	pid_t keeper, command; // 0 without a COMMAND.
 };
 
-// Before COMMAND is released.
+// Call it before COMMAND is released.
 struct own_processes own_processes_find(const struct source_context *context);
 bool own_processes_include(const struct own_processes *own, const struct process *process);

@@ -5,7 +5,7 @@
 #include "record/setup/targets.h"
 #include "record/sources/kernel_access.h"
 
-// All borrowed, and alive for as long as the sources are.
+// What a source may use. Every pointer is borrowed, and outlives the sources.
 struct source_context {
 	const struct record_settings *settings;
 	const struct targets *targets;
@@ -25,20 +25,20 @@ struct event_source {
 	// Gives the pipeline what happened up to that time.
 	void (*drain)(struct event_source *source, uint64_t until_ns);
 	void (*stop)(struct event_source *source);
-	// Asked in each round after stop. When all say yes, there is one more round.
+	// It is called in each round after stop. When every source returns true, there is one more round.
 	bool (*has_stopped)(struct event_source *source);
 	void (*destroy)(struct event_source *source);
 };
 
-// Each leaves *ret NULL if the settings, or the machine, leave it nothing to do. If it fails after setting *ret, the
-// caller destroys the source.
+// A factory leaves *ret NULL if the settings or the machine give its source nothing to do. If it fails after setting
+// *ret, the caller destroys the source.
 typedef int source_factory(const struct source_context *context, struct event_source **ret, struct error *err);
 
 // Fork, exec, exit, names and mappings. It is drained before all others.
 source_factory process_source_create;
-// No events, but the processes that enter a recorded cgroup.
+// Finds the processes that enter a recorded cgroup. It gives no events.
 source_factory group_source_create;
-// What the BPF programs send.
+// CPU samples and task records from the BPF programs.
 source_factory bpf_source_create;
 // CPU samples from perf_event alone.
 source_factory perf_sampler_create;

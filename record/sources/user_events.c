@@ -17,7 +17,7 @@ struct user_events_source {
 	bool stopped;
 };
 
-// False if the record's metadata may yet come.
+// Returns false if the record must wait for its metadata.
 static bool try_to_add(struct user_events_source *source, const struct perf_record *record, bool last_try)
 {
 	const struct source_context *context = source->context;

@@ -6,10 +6,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-#define SYSTEM_SOFTWARE "software" // What stands in for a system in the names of software events.
+#define SYSTEM_SOFTWARE "software" // The system in the full names of software events.
 
 struct software_event {
-	const char *name, *alias; // As perf has them. The alias may be NULL.
+	const char *name, *alias; // The names that perf uses. The alias may be NULL.
 	uint64_t config;
 	bool is_clock; // Its period is in nanoseconds.
 	bool has_address;
@@ -26,7 +26,7 @@ struct kernel_event_catalog {
 	struct catalog_entry *items;
 	size_t count, capacity;
 	bool lacks_tracepoints;
-	struct error tracefs_error; // If it lacks them.
+	struct error tracefs_error; // Why the tracepoints could not be read.
 };
 
 // Mounts tracefs if need be. If that cannot be read, there are software events only.

@@ -17,7 +17,7 @@
 #define MAX_AGE_NS (60 * NS_PER_S) // A request that was merged into another, or whose end was lost, never completes.
 #define SWEEP_INTERVAL_NS NS_PER_S
 #define SECTOR_SIZE 512
-#define MINOR_BITS 20 // Of the kernel's own dev_t.
+#define MINOR_BITS 20 // The bits of the minor number in the kernel's own dev_t.
 
 enum request_stage {
 	INSERTED,
@@ -45,7 +45,7 @@ struct block_tracepoint {
 struct disk_request {
 	enum request_stage stage;
 	uint64_t submitted_ns, issued_ns;
-	// The sample of its making, if that was a target's.
+	// The sample that submitted the request, if a target did; else body_size is 0.
 	uint64_t sample_type;
 	size_t body_size;
 	uint8_t body[];
@@ -103,7 +103,7 @@ static void drop_old_requests(struct disk_io *io, uint64_t now_ns)
 	io->swept_ns = now_ns;
 }
 
-// Other processes' requests are kept too: a target that happens to issue one has not made it.
+// Other processes' requests are tracked too, so that a target that merely issues one is not taken for its submitter.
 static void begin_request(struct disk_io *io, uint64_t key, enum request_stage stage, const struct event_sample *sample)
 {
 	const struct perf_record *record = sample->record;
@@ -175,7 +175,8 @@ static void complete_request(struct disk_io *io, const struct disk_request *requ
 		count_lost(io);
 		return;
 	}
-	// A write can outlive its process, and readers would give a later event to no one.
+	// A write can outlive its process. It then keeps its submission time, because readers would give a later event
+	// to no process.
 	if (!thread->process->end_ns || thread->process->end_ns > end->record->time_ns)
 		record.time_ns = end->record->time_ns;
 	put_payload(io, request, end);

@@ -16,7 +16,7 @@
 
 struct open_event {
 	struct kernel_event_options options;
-	char *name, *filter; // What the wish points to.
+	char *name, *filter; // The copies that options.name and options.filter point to.
 	struct perf_event_attr attr;
 	struct perf_fds fds;
 };
@@ -24,22 +24,24 @@ struct open_event {
 struct event_set {
 	const struct source_context *context;
 	struct perf_rings *rings;
-	struct perf_scope scope; // Of the targets.
-	pid_t *tids;		 // If that scope is narrower than the recording's.
+	struct perf_scope scope; // Where events are opened that are not system-wide.
+	pid_t *tids;		 // The scope's threads, if it is narrower than the recording's.
 	struct own_processes own;
 	char *self_filter;
 	bool in_time_order;
 	struct open_event **events;
 	size_t count, capacity;
 	struct map by_id;
-	struct perf_fds deferred_fds; // Disabled. Closing them at once could take long.
+	// Disabled events that are closed at the end, because closing can take long.
+	struct perf_fds deferred_fds;
 	struct sample_handler **handlers;
 	size_t handler_count, handler_capacity;
 };
 
 struct event_set *event_set_create(const struct source_context *context)
 {
-	// The filter goes by name. It would compare ids in the first PID namespace, and our threads start later.
+	// The filter names the recorder rather than its ids: the kernel would compare ids of the first PID namespace,
+	// and our threads start later.
 	char name[COMM_SIZE] = "";
 	prctl(PR_GET_NAME, name);
 	char *self_filter = xasprintf("common_flags & %d || (COMM != \"%s\" && !(COMM ~ \"rec-trace *\"))",
@@ -89,7 +91,7 @@ void event_set_add_handler(struct event_set *set, struct sample_handler *handler
 	*ARRAY_PUSH(set->handlers, set->handler_count, set->handler_capacity) = handler;
 }
 
-// NULL stands for the recording's own scope.
+// Narrows the scope to those threads, and takes over the array. NULL restores the recording's own scope.
 static void set_threads(struct event_set *set, pid_t *tids, size_t count)
 {
 	free(set->tids);
@@ -140,7 +142,8 @@ static struct perf_event_attr attr_of(const struct event_set *set, const struct 
 	return attr;
 }
 
-// Any thread can take the recorder's name, so events that are opened for the targets' threads alone do not go by it.
+// Sets the user's filter and the one that leaves out the recorder. Any thread can take the recorder's name, so the
+// second is not used for events that are opened on the targets' threads alone.
 static int set_filter(const struct event_set *set, const struct kernel_event_options *options,
 		      const struct perf_scope *scope, const struct perf_fds *fds, struct error *err)
 {
@@ -209,7 +212,7 @@ static bool has_all_threads(const struct perf_scope *scope, const pid_t *tids, s
 }
 
 // A thread that started while the events were being opened has inherited only some of them. So all are opened again,
-// and in the end for the whole machine.
+// and after a few tries for the whole machine.
 int event_set_cover_new_threads(struct event_set *set, struct error *err)
 {
 	int rc = 0;

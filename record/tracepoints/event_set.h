@@ -1,4 +1,5 @@
-// Kernel events that share a set of rings: where each is opened, what the kernel filters out, and whose a sample is.
+// Kernel events that share a set of rings. The set decides on which threads each is opened, filters out the recorder's
+// own activity, and passes each sample to its event's handler.
 #pragma once
 #include "linux/perf_rings.h"
 #include "linux/perf_sample.h"
@@ -13,25 +14,25 @@ struct event_sample {
 	const struct own_processes *own;
 };
 
-// What hears of an event's samples. An owner embeds this as its first member.
+// Receives an event's samples. An owner embeds this as its first member.
 struct sample_handler {
 	void (*handle_sample)(struct sample_handler *handler, const struct event_sample *sample);
 	void (*destroy)(struct sample_handler *handler);
-	// May be NULL. Some event of the set has lost records at this point of its ring.
+	// Called, unless it is NULL, where a ring of the set has lost records.
 	void (*handle_loss)(struct sample_handler *handler);
 };
 
 struct kernel_event_options {
-	const char *name; // For errors.
-	uint32_t type;	  // Of perf_event, like the next.
+	const char *name; // The event's name in error messages.
+	uint32_t type;	  // type and config are those of perf_event_attr.
 	uint64_t config;
-	uint64_t period; // Of a software event.
+	uint64_t period; // The sample period of a software event.
 	const char *filter;
 	uint32_t stack_window; // 0 for no stack.
 	bool user_stack_only;  // The kernel's frames would show only how the event is made.
 	bool has_address;
-	bool system_wide;   // Also what happens while other processes or the recorder run.
-	bool in_time_order; // Across CPUs.
+	bool system_wide;   // Also sample while other processes or the recorder run.
+	bool in_time_order; // Deliver samples in order of time across CPUs.
 	struct sample_handler *handler;
 };
 
@@ -39,20 +40,20 @@ struct kernel_event_options {
 struct event_set *event_set_create(const struct source_context *context);
 void event_set_destroy(struct event_set *set);
 
-// The set destroys the taker at its own end.
+// The set takes over the handler, and destroys it with itself.
 void event_set_add_handler(struct event_set *set, struct sample_handler *handler);
-// Before the first event is opened. The count, which may be an estimate, decides whether the targets' threads can each
-// have events of their own.
+// Creates the rings; call it before the first event is opened. The count, which may be an estimate, decides whether
+// each thread of the targets can have events of its own.
 MUST_CHECK int event_set_prepare(struct event_set *set, size_t event_count, struct error *err);
-// ERROR_INPUT if the kernel refuses the filter. A failure leaves the set as it was.
+// Fails with ERROR_INPUT if the kernel refuses the filter. A failure leaves the set as it was.
 MUST_CHECK int event_set_open(struct event_set *set, const struct kernel_event_options *options, struct error *err);
-// After the last event is opened.
+// Call it after the last event is opened. It reopens the events if the targets have started threads meanwhile.
 MUST_CHECK int event_set_cover_new_threads(struct event_set *set, struct error *err);
 
 void event_set_enable(struct event_set *set, bool enabled);
 void event_set_drain(struct event_set *set, uint64_t until_ns);
 
-// The thread to give a sample to. NULL if it is not a target's, or is the recorder's own doing.
+// Returns the thread that a sample belongs to; NULL if that is not a target, or the recorder itself caused the sample.
 struct thread *event_sample_thread(const struct source_context *context, const struct event_sample *sample);
 // Adds an event with the sample's CPU and stack.
 void event_sample_add(const struct source_context *context, const struct event_sample *sample, struct thread *thread,

@@ -28,13 +28,13 @@ struct layout_column {
 };
 
 struct tracepoint_layout {
-	char *names; // The system's and the event's.
+	char *names; // The system's name and the event's, in one allocation.
 	struct event_schema schema;
 	struct field *fields;
 	size_t field_capacity;
 	struct layout_column *columns;
 	size_t count, capacity;
-	struct buffer text; // A field's, with the final zero that a record may lack.
+	struct buffer text; // A copy of a text field, with the final zero that a record may lack.
 };
 
 struct event_schema kernel_event_schema(const char *system, const char *name, uint32_t id)
@@ -179,8 +179,7 @@ int layout_create(const char *full_name, const char *format, struct tracepoint_l
 	char *name = layout->names = xstrdup(full_name);
 	const char *system = strsep(&name, ":");
 
-	// How the kernel would print the event is of no use here, and is the part that libtraceevent often cannot
-	// parse.
+	// Drop the print format: it is not needed, and libtraceevent often cannot parse it.
 	const char *print = strstr(format, "\nprint fmt:");
 	CLEANUP(freep)
 	char *text =

@@ -1,4 +1,4 @@
-// A tracepoint's format, as the schema of an event and as the way from its records to that event's payloads.
+// A tracepoint's format: it gives the event's schema, and converts the kernel's records to payloads.
 //
 // A payload has the record's own fields in their order, without the common_ ones and without padding. Text becomes
 // UTF-16, the only kind that every reader decodes right, and dynamic arrays are written in place behind their counts.
@@ -13,12 +13,12 @@ struct tracepoint_layout;
 // full_name is "system:name". It uses libtraceevent, which is for one thread at a time.
 MUST_CHECK int layout_create(const char *full_name, const char *format, struct tracepoint_layout **ret,
 			     struct error *err);
-// With the format that the kernel has now.
+// Like layout_create, with the format that tracefs gives.
 MUST_CHECK int layout_read(const char *full_name, struct tracepoint_layout **ret, struct error *err);
 void layout_destroy(struct tracepoint_layout *layout);
 DEFINE_CLEANUP(struct tracepoint_layout, layout_destroy)
 
-// Its id is the tracepoint's. It lives as long as the layout.
+// The schema's id is the tracepoint's. The schema lives as long as the layout.
 const struct event_schema *layout_schema(const struct tracepoint_layout *layout);
 // Appends the payload. A field that lies outside the record is 0 or empty.
 void layout_convert(struct tracepoint_layout *layout, struct cursor record, struct buffer *out);
@@ -46,7 +46,7 @@ static inline uint64_t tracepoint_field_number(struct tracepoint_field location,
 #define COMMON_TYPE ((struct tracepoint_field){ 0, 2 }) // The tracepoint's id.
 #define COMMON_FLAGS ((struct tracepoint_field){ 2, 1 })
 #define COMMON_PID ((struct tracepoint_field){ 4, 4 })
-#define FLAGS_IN_INTERRUPT 0x18 // A hard or a soft one.
+#define FLAGS_IN_INTERRUPT 0x18 // The flags for a hard or a soft interrupt.
 
 // A schema without fields, whose provider is a system of the kernel. It borrows both names.
 struct event_schema kernel_event_schema(const char *system, const char *name, uint32_t id);

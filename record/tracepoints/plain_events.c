@@ -14,7 +14,7 @@ struct plain_event {
 	struct buffer payload;
 };
 
-// A software event has the first of these, or both. A page fault has the second.
+// A software event has Period, and Address if it gives one. A page fault has only Address.
 static const struct field counted_fields[] = { { "Period", FIELD_U64, 0 }, { "Address", FIELD_U64, 0 } };
 
 static void handle_sample(struct sample_handler *handler, const struct event_sample *sample)
@@ -103,7 +103,7 @@ static int open_software(struct event_set *set, const struct source_context *con
 	return event_set_open(set, &options, err);
 }
 
-// The choices of one item of the list.
+// Opens the events that one item of the list selected.
 static int open_item(struct event_set *set, const struct source_context *context, const struct selected_event *events,
 		     size_t count, struct error *err)
 {

@@ -40,7 +40,7 @@ static const char *skip(const char *text, const char *characters)
 	return text + strspn(text, characters);
 }
 
-// What people paste from bpftrace and from a listing of tracefs.
+// Skips the prefixes that people paste from bpftrace and from a listing of tracefs.
 static const char *skip_prefix(const char *text)
 {
 	static const char *const prefixes[] = { "tracepoint:", "/sys/kernel/tracing/events/",

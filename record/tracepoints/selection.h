@@ -14,18 +14,18 @@ struct selected_event {
 	bool from_wildcard;    // A wildcard chose it, so the recording can do without it.
 };
 
-// No event occurs twice, and the choices are in the order of their items. A zeroed struct is an empty one.
+// No event occurs twice, and the events are in the order of the list's items. A zeroed struct is an empty selection.
 struct event_selection {
 	struct selected_event *items;
 	size_t count, capacity;
 };
 
-// ERROR_INPUT, with the nearest names, for text that makes no sense or names no event.
+// Fails with ERROR_INPUT, and suggests the nearest names, if the text is malformed or names no event.
 MUST_CHECK int selection_parse(struct event_selection *selection, const char *text,
 			       const struct kernel_event_catalog *catalog, struct error *err);
 void selection_free(struct event_selection *selection);
 
 // Whether a name or a wildcard, with or without a system, stands for the entry.
 bool selection_matches(const char *pattern, const struct catalog_entry *entry);
-// Says which names are nearest to one that stands for nothing.
+// Fills in err for a pattern that matches no event, with the nearest names. Returns a negative errno.
 int selection_explain_unknown(const char *pattern, const struct kernel_event_catalog *catalog, struct error *err);

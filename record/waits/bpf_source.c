@@ -13,7 +13,7 @@
 
 struct open_wait {
 	struct open_wait_record listed;
-	struct stack_read *read; // NULL until it is done.
+	struct stack_read *read; // NULL until the copy of the stack is done.
 };
 
 struct bpf_wait_source {
@@ -41,7 +41,7 @@ static uint64_t time_of(const struct bpf_wait_source *source, const struct bpf_r
 	return source->end_ns ? MIN(header->time_ns, source->end_ns) : header->time_ns;
 }
 
-// The kernel has left out the short ones, but for those that the recording's end cuts short.
+// BPF sends only long waits, but the end of the recording can cut one short.
 static void add_wait(struct bpf_wait_source *source, const struct wait_record *record, const struct capture *capture)
 {
 	const struct bpf_record_header *header = &record->capture.header;
@@ -100,7 +100,7 @@ static void handle_stack(void *context, struct stack_read *read)
 	open->read = read;
 }
 
-// Starts all that the wait's events need.
+// Starts the jobs that an open wait needs: the scan of its process and the copy of its stack.
 static void prepare_open_wait(struct bpf_wait_source *source, const struct open_wait_record *listed)
 {
 	const struct bpf_record_header *header = &listed->record.capture.header;
@@ -171,7 +171,7 @@ static void drain(struct event_source *base, uint64_t until_ns)
 	struct bpf_wait_source *source = (struct bpf_wait_source *)base;
 	if (!source->programs)
 		return;
-	// Here rather than at the stop, because the model must first have heard of every listed process.
+	// List the open waits here rather than in stop, because the model must first know every listed process.
 	if (source->end_ns && !source->listed_ns)
 		list_open_waits(source);
 	uint64_t lost = bpf_waits_drain(source->programs, until_ns, handle_record, source);

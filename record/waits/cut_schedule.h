@@ -6,10 +6,10 @@
 struct cut_schedule {
 	const struct record_settings *settings;
 	uint64_t last_ns;
-	size_t wait_count; // How many were long at that time. The more there are, the rarer the cuts.
+	size_t wait_count; // How many waits the last cut covered. The more there are, the rarer the cuts.
 };
 
-// Never true without a ring. If it is true, a cut begins at that time.
+// Returns whether a cut is due, and if so begins it at that time. Without a ring, none is ever due.
 bool cut_schedule_begin(struct cut_schedule *schedule, uint64_t now_ns);
-// During a cut: whether an open wait that began then is long enough. Ask once for each.
+// Returns whether an open wait that began at start_ns is long enough to be cut. Call it once for each wait in a cut.
 bool cut_schedule_admit(struct cut_schedule *schedule, uint64_t start_ns);

@@ -100,7 +100,7 @@ static int start(struct event_source *base, struct error *err)
 	return 0;
 }
 
-// The switches go on being watched: they tell whether a stack that is still being read is true.
+// The switch records stay enabled: they tell whether a thread ran while its stack was being read.
 static void stop(struct event_source *base)
 {
 	struct perf_wait_source *source = (struct perf_wait_source *)base;
@@ -124,7 +124,7 @@ static void destroy(struct event_source *base)
 	free(source);
 }
 
-// The rings take that fraction of the memory for waits.
+// Creates rings that take 1/divisor of the memory for waits.
 static int create_rings(const struct source_context *context, size_t divisor, struct perf_rings **ret,
 			struct error *err)
 {

@@ -1,6 +1,6 @@
 #include "record/waits/sched_tracepoints.h"
 
-// Of prev_state. The bits above the sleeping states mark a preemption.
+// The bits of prev_state. Those above the sleeping states mark a preemption.
 #define STATE_UNINTERRUPTIBLE 0x02
 #define STATE_ANY_SLEEP 0xff
 

@@ -14,7 +14,7 @@ void stack_read_destroy(struct stack_read *read)
 	free(read);
 }
 
-// The line is "running", or ends in the stack pointer and the instruction pointer.
+// Reads /proc/PID/task/TID/syscall, which says "running" or ends in the stack pointer and the instruction pointer.
 static bool find_registers(struct stack_read *read)
 {
 	struct proc_status status;

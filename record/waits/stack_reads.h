@@ -12,7 +12,7 @@ struct stack_read {
 	pid_t tid;
 	size_t max_size;
 
-	bool is_blocked; // What /proc said, if it was asked.
+	bool is_blocked; // Whether /proc showed the thread as blocked. Only stack_reads_from_proc sets it.
 	struct capture capture;
 	void *bytes;
 };
@@ -20,17 +20,18 @@ struct stack_read {
 // Fill in the first three members; the rest starts as zeros.
 struct stack_reads {
 	struct jobs *jobs;
-	// On the recording's thread. It takes over the read. A stack that could not be read has the size 0.
+	// Called on the recording's thread, and takes over the read. A stack that could not be read has the size 0.
 	void (*done)(void *context, struct stack_read *read);
 	void *context;
 	LIST_HEAD(, stack_read) unfinished;
 };
 
-// Completes a capture that has its registers, and the size of the stack.
+// Copies the stack for a capture that already has its registers and the stack's size.
 void stack_reads_from_capture(struct stack_reads *reads, pid_t pid, pid_t tid, const struct capture *capture);
-// Asks /proc where the thread is. That tells no register but the stack pointer, so a stack may come out truncated.
+// Gets the instruction and stack pointers from /proc, and copies the stack. Without the other registers, it may unwind
+// as truncated.
 void stack_reads_from_proc(struct stack_reads *reads, pid_t pid, pid_t tid);
-// Gives up on those that are unfinished.
+// Cancels the unfinished reads: `done` is not called for them.
 void stack_reads_cancel(struct stack_reads *reads);
 
 void stack_read_destroy(struct stack_read *read);

@@ -12,7 +12,7 @@ struct pending_record {
 	size_t order;
 	struct observation *stack;
 	size_t stack_size;
-	struct stack_read *read; // If set, this is no switch but the news that the read is done.
+	struct stack_read *read; // If set, this entry is a finished stack read and not a switch.
 };
 
 struct thread_log {
@@ -20,10 +20,10 @@ struct thread_log {
 	uint32_t kernel_tid;
 	unsigned cpu;
 	struct thread_wait wait;
-	uint64_t written_ns; // Up to when it is written in pieces.
+	uint64_t written_ns; // The time up to which the wait has been written in pieces.
 	bool has_reason;
 	bool is_assumed; // No switch was seen, and /proc has yet to say whether it is blocked.
-	bool was_read;	 // During this wait.
+	bool was_read;	 // A read of its stack was started during this wait.
 	struct observation *stack;
 	size_t stack_size;
 	struct short_waits short_waits;
@@ -141,7 +141,7 @@ static void report_totals(struct switch_log *log, struct thread_log *entry, uint
 	entry->short_waits = (struct short_waits){ 0 };
 }
 
-// NULL for a thread that is not recorded, or is exiting.
+// Returns NULL for a thread that is not recorded, or is exiting.
 static struct thread_log *entry_of(struct switch_log *log, pid_t pid, pid_t tid, uint64_t time_ns)
 {
 	struct thread *thread =

@@ -1,5 +1,5 @@
-// Makes waits out of what perf_event tells of context switches. A thread leaves one CPU and resumes on another, so each
-// round's steps are gathered from all rings and then applied in order of time.
+// Makes waits out of perf_event's records of context switches. A thread leaves one CPU and resumes on another, so each
+// round's records are gathered from all rings and then applied in order of time.
 #pragma once
 #include "record/sources/source.h"
 #include "record/waits/wait_events.h"
@@ -7,10 +7,10 @@
 struct switch_log;
 
 enum switch_record_type {
-	SWITCH_REASON, // Of the switch-out that follows: kind, other.name and the thread's kernel_tid.
-	SWITCH_STACK,  // Likewise.
-	SWITCH_OUT,    // With kind, and the ids of the next thread in other.
-	SWITCH_WAKING, // The thread wakes kernel_tid. It has pid 0 in an interrupt.
+	SWITCH_REASON, // The reason for the next switch-out: kind, other.name and kernel_tid.
+	SWITCH_STACK,  // The stack for the next switch-out.
+	SWITCH_OUT,    // A switch-out, with kind, and the next thread's ids in `other`.
+	SWITCH_WAKING, // The thread wakes kernel_tid. In an interrupt, pid is 0.
 	SWITCH_IN,
 };
 
@@ -21,7 +21,7 @@ struct switch_record {
 	unsigned cpu;
 	enum wait_kind kind;
 	struct other_task other;
-	uint32_t kernel_tid; // In the first PID namespace, as tracepoints give it.
+	uint32_t kernel_tid; // A thread's id in the first PID namespace, as tracepoints give it.
 	const struct capture *capture;
 };
 
@@ -30,13 +30,13 @@ void switch_log_destroy(struct switch_log *log);
 
 // Looks for the targets' threads that are blocked already. Their waits count from this time.
 void switch_log_start(struct switch_log *log, uint64_t now_ns);
-// Copies the step, and its capture.
+// Queues a copy of the record and its capture.
 void switch_log_add(struct switch_log *log, const struct switch_record *record);
-// Once all steps up to this time are added.
+// Applies the queued records. Call it once all records up to this time are added.
 void switch_log_apply(struct switch_log *log, uint64_t until_ns);
-// Whether stacks of blocked threads are on their way.
+// Whether jobs are still copying stacks of blocked threads.
 bool switch_log_is_reading(const struct switch_log *log);
-// Later steps only end the waits that are open at this time, and no more stacks are asked for.
+// Marks the end. Later records only end the waits that are open at this time, and no more stacks are read.
 void switch_log_end(struct switch_log *log, uint64_t end_ns);
 // After the end: reports the waits that are still open, and all totals.
 void switch_log_finish(struct switch_log *log);

@@ -7,8 +7,8 @@
 
 struct blocked_thread {
 	uint64_t listed_ns, written_ns;
-	uint64_t start_ns;	   // Of the wait that the next three are for.
-	uint64_t reading_since_ns; // 0 unless a job is at it.
+	uint64_t start_ns;	   // The start of the wait that the next three members belong to.
+	uint64_t reading_since_ns; // 0 unless a job is copying the stack.
 	struct stack_read *read;
 	size_t stack_bytes;
 };
@@ -110,7 +110,7 @@ static void handle_listed(void *context, const struct bpf_record_header *header)
 		write_piece(cutter, blocked, thread, record, &capture);
 }
 
-// The end of a wait that the previous cut did not list has been drained by now.
+// Forgets the threads that the previous cut did not list. The ends of their waits have been drained by now.
 static void forget_resumed(struct wait_cutter *cutter, uint64_t previous_cut_ns)
 {
 	CLEANUP(freep) pid_t *resumed = NULL;

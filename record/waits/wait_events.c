@@ -40,7 +40,7 @@ void wait_events_free(struct wait_events *events)
 	buffer_free(&events->payload);
 }
 
-// The listed name spares a job for each thread.
+// Using the listed name avoids a job that would read it from /proc.
 struct thread *wait_events_listed_thread(struct wait_events *events, const struct open_wait_record *listed,
 					 uint64_t time_ns)
 {

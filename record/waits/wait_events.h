@@ -22,7 +22,8 @@ struct wait_end {
 void wait_events_init(struct wait_events *events, const struct source_context *context);
 void wait_events_free(struct wait_events *events);
 
-// Like pipeline_thread, for one that the task iterator lists. It starts the jobs that the thread's events will need.
+// Like pipeline_thread, for a thread that the task iterator lists. It starts the jobs that the thread's events will
+// need.
 struct thread *wait_events_listed_thread(struct wait_events *events, const struct open_wait_record *listed,
 					 uint64_t time_ns);
 
