@@ -1,6 +1,7 @@
 #include "process/unwind_rules.h"
 
 #include "process/jit_code.h"
+#include "process/model.h"
 #include "unwind/r2r_rule.h"
 
 #define ADDRESS_BITS 14
@@ -22,56 +23,65 @@ struct cached_row {
 	struct unwind_rule rule;
 };
 
-struct rules {
+struct rule_cache {
 	struct cached_address addresses[1 << ADDRESS_BITS];
 	struct cached_row rows[1 << ROW_BITS];
 	struct code_peek peeks[PEEK_COUNT];
 };
 
-struct query {
-	struct rules *rules;
+// The context of the unwinder's callback.
+struct process_walk {
+	struct rule_cache *cache;
+	struct process *process;
+	uint64_t time_ns;
+	bool may_wait;
+	job_id awaited;
+};
+
+struct rule_query {
+	struct rule_cache *cache;
 	struct process *process;
 	uint64_t time_ns;
 	const struct frame *frame;
 	uint64_t address; // Within the instruction: for a return address, the call.
 	const struct span *span;
 	job_id job;
-	bool lasting; // The answer may be cached.
+	bool is_cacheable;
 };
 
-struct rules *rules_create(void)
+struct rule_cache *rule_cache_create(void)
 {
-	return xcalloc_aligned(sizeof(struct rules));
+	return xcalloc_aligned(sizeof(struct rule_cache));
 }
 
-void rules_warm(const struct rules *rules)
+void rule_cache_warm(const struct rule_cache *cache)
 {
-	prefetch_all(rules->addresses, sizeof(rules->addresses));
+	prefetch_all(cache->addresses, sizeof(cache->addresses));
 }
 
-void rules_destroy(struct rules *rules)
+void rule_cache_destroy(struct rule_cache *cache)
 {
-	free(rules);
+	free(cache);
 }
 
-static struct code_point point_of(struct query *query)
+static struct code_point point_of(struct rule_query *query)
 {
 	const struct frame *frame = query->frame;
 	if (!frame->interrupted)
 		return (struct code_point){ 0 };
 	if (frame->capture->code && frame->ip == frame->capture->ip)
 		return (struct code_point){ true, frame->capture->code, frame->capture->code_size };
-	struct code_peek *peek = &query->rules->peeks[(frame->ip ^ frame->ip >> 8) % PEEK_COUNT];
+	struct code_peek *peek = &query->cache->peeks[(frame->ip ^ frame->ip >> 8) % PEEK_COUNT];
 	query->job = jit_code_peek(query->process, frame->ip, peek);
 	size_t size = query->job ? 0 : peek->size;
-	query->lasting &= size > 0;
+	query->is_cacheable &= size > 0;
 	return (struct code_point){ true, size ? peek->bytes : NULL, size };
 }
 
-static struct unwind_rule elf_rule(struct query *query, struct elf_unwind *elf)
+static struct unwind_rule elf_rule(struct rule_query *query, struct elf_unwind *elf)
 {
 	uint64_t serial = query->span->module->serial, offset = query->address + span_to_offset(query->span);
-	struct cached_row *row = &query->rules->rows[hash_pair(serial, offset >> ROW_GRANULE_SHIFT) >> (64 - ROW_BITS)];
+	struct cached_row *row = &query->cache->rows[hash_pair(serial, offset >> ROW_GRANULE_SHIFT) >> (64 - ROW_BITS)];
 	if (row->module_serial != serial || offset - row->offset >= row->size) {
 		uint64_t size;
 		struct unwind_rule rule = elf_unwind_find_row(elf, offset, &size);
@@ -80,13 +90,13 @@ static struct unwind_rule elf_rule(struct query *query, struct elf_unwind *elf)
 	return row->rule;
 }
 
-static struct unwind_rule file_rule(struct query *query)
+static struct unwind_rule file_rule(struct rule_query *query)
 {
 	struct module_code code;
 	query->job = process_find_code(query->process, query->span, &code);
 	if (code.elf)
 		return elf_rule(query, code.elf);
-	query->lasting &= code.r2r != NULL;
+	query->is_cacheable &= code.r2r != NULL;
 	if (!code.r2r)
 		return (struct unwind_rule){ 0 };
 	struct code_point point = point_of(query);
@@ -94,11 +104,11 @@ static struct unwind_rule file_rule(struct query *query)
 	return rule.kind == RULE_NONE && point.interrupted ? managed_stub_rule(&point) : rule;
 }
 
-static struct unwind_rule jitted_rule(struct query *query)
+static struct unwind_rule jitted_rule(struct rule_query *query)
 {
 	const struct jit_code *code =
 		jit_code_find(query->process, query->span, query->address, query->time_ns, &query->job);
-	query->lasting &= code && code->good_until_ns == UINT64_MAX;
+	query->is_cacheable &= code && code->good_until_ns == UINT64_MAX;
 	if (!code || code->kind == JIT_CODE_UNREADABLE)
 		return (struct unwind_rule){ 0 };
 	struct code_point point = point_of(query);
@@ -107,35 +117,54 @@ static struct unwind_rule jitted_rule(struct query *query)
 	return point.interrupted ? managed_stub_rule(&point) : (struct unwind_rule){ 0 };
 }
 
-static struct code_rule look_up(struct query *query)
+static struct code_rule look_up(struct rule_query *query)
 {
 	query->span = address_space_find(&query->process->space, query->address, query->time_ns);
 	if (query->span && query->span->module)
 		return (struct code_rule){ .rule = file_rule(query), .kind = CODE_FILE };
 	if (query->span && query->process->is_dotnet)
 		return (struct code_rule){ .rule = jitted_rule(query), .kind = CODE_GENERATED };
-	query->lasting &= query->span != NULL;
+	query->is_cacheable &= query->span != NULL;
 	return (struct code_rule){ .kind = query->span ? CODE_GENERATED : CODE_NONE, .keeps_frame_pointer = true };
 }
 
-struct code_rule rules_find(struct rules *rules, struct process *process, uint64_t time_ns, const struct frame *frame,
-			    job_id *job)
+static struct code_rule describe_mapping(const struct process_walk *walk, uint64_t address)
 {
+	const struct span *span = address_space_find(&walk->process->space, address, walk->time_ns);
+	if (!span || !span->module)
+		return (struct code_rule){ .kind = span ? CODE_GENERATED : CODE_NONE };
+	const char *name = basename(span->module->path);
+	return (struct code_rule){ .kind = CODE_FILE,
+				   .is_libc = strncmp(name, "libc.", 5) == 0 || strncmp(name, "libc-", 5) == 0 ||
+					      strncmp(name, "ld-musl-", 8) == 0 };
+}
+
+static struct code_rule find_code(void *context, uint64_t address, const struct frame *frame)
+{
+	struct process_walk *walk = context;
+	if (!frame)
+		return describe_mapping(walk, address);
+	struct process *process = walk->process;
 	uint64_t key = hash_pair(process_code_version(process), frame->ip ^ (frame->interrupted ? INTERRUPTED_BIT : 0));
-	struct cached_address *entry = &rules->addresses[key >> (64 - ADDRESS_BITS)];
-	bool current = time_ns >= process->space.changed_ns;
+	struct cached_address *entry = &walk->cache->addresses[key >> (64 - ADDRESS_BITS)];
+	bool current = walk->time_ns >= process->space.changed_ns;
 	if (current && entry->key == key)
 		return entry->code;
 
-	struct query query = { .rules = rules,
-			       .process = process,
-			       .time_ns = time_ns,
-			       .frame = frame,
-			       .address = frame->ip - !frame->interrupted,
-			       .lasting = current };
+	struct rule_query query = { walk->cache, process, walk->time_ns, frame, address, .is_cacheable = current };
 	struct code_rule code = look_up(&query);
-	*job = query.job;
-	if (query.lasting && !query.job)
+	if (query.is_cacheable && !query.job)
 		*entry = (struct cached_address){ key, code };
+	if (query.job && walk->may_wait && jobs_is_awaited(process->model->jobs, query.job, process->model->now_ns)) {
+		walk->awaited = query.job;
+		code.kind = CODE_NOT_YET;
+	}
 	return code;
+}
+
+job_id process_unwind(struct rule_cache *cache, struct process *process, uint64_t time_ns,
+		      const struct capture *capture, bool may_wait, struct unwound *out)
+{
+	struct process_walk walk = { cache, process, time_ns, may_wait, 0 };
+	return unwind(capture, find_code, &walk, out) ? 0 : walk.awaited;
 }

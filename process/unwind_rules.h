@@ -1,28 +1,17 @@
-// Finds the unwind rule for an address in a process, from whatever describes that code, and caches it.
+// The unwinder's view of a process: finds the rule for an address from whatever describes that code, and caches it.
 #pragma once
 #include "process/process.h"
-#include "unwind/frame.h"
+#include "unwind/unwinder.h"
 
-enum code_kind {
-	CODE_NONE, // Nothing executable is mapped there.
-	CODE_FILE,
-	CODE_GENERATED,
-};
+struct rule_cache;
 
-struct code_rule {
-	struct unwind_rule rule;
-	uint8_t kind;
-	bool keeps_frame_pointer; // Without a rule: its compiler is known to chain every frame.
-};
-
-struct rules;
-
-struct rules *rules_create(void);
+struct rule_cache *rule_cache_create(void);
 // Brings the table that most lookups end in into the CPU's caches.
-void rules_warm(const struct rules *rules);
+void rule_cache_warm(const struct rule_cache *cache);
 // Destroy the job pool first.
-void rules_destroy(struct rules *rules);
+void rule_cache_destroy(struct rule_cache *cache);
 
-// If *job is set on return, that job is fetching something that would give a better answer.
-struct code_rule rules_find(struct rules *rules, struct process *process, uint64_t time_ns, const struct frame *frame,
-			    job_id *job);
+// Unwinds with the code that the process had at that time. With may_wait, it stops at the first thing that a job is
+// still fetching and returns that job: try again when it is finished. Otherwise it returns 0 and has done its best.
+job_id process_unwind(struct rule_cache *cache, struct process *process, uint64_t time_ns,
+		      const struct capture *capture, bool may_wait, struct unwound *out);

@@ -7,9 +7,9 @@
 #include "process/jit_code.h"
 #include "process/perf_map_follower.h"
 #include "process/process_scan.h"
+#include "process/unwind_rules.h"
 #include "record/pipeline/merge.h"
 #include "record/pipeline/namer.h"
-#include "record/pipeline/unwinder.h"
 
 #define MERGE_WINDOW_NS NS_PER_S // Streams arrive 50 to 150 ms late, and more from a throttled container.
 #define SHORT_WINDOW_NS (300 * NS_PER_MS)
@@ -39,7 +39,7 @@ struct pipeline {
 	struct summary *summary;
 	struct jobs *jobs;
 	struct model model;
-	struct rules *rules;
+	struct rule_cache *rules;
 	struct stack_cache *stacks;
 	struct namer *namer;
 	struct merge *merge;
@@ -51,7 +51,7 @@ struct pipeline {
 	uint64_t unreported[SOURCE_COUNT][LOSS_PLACE_COUNT];
 	uint64_t window_ns, written_ns, swept_ns, purged_ns, losses_reported_ns;
 	size_t round_stack_count;
-	struct unwound unwound;
+	uint64_t addresses[STACK_MAX_FRAMES];
 };
 
 static void enqueue(struct pipeline *pipeline, struct thread *thread, const struct observation *seen,
@@ -129,7 +129,7 @@ int pipeline_create(const struct process_observer *observer, bool use_perf_maps,
 	pipeline->window_ns = MERGE_WINDOW_NS;
 	model_init(&pipeline->model, jobs, &summary->gaps,
 		   &(struct model_listener){ pipeline, process_started, process_ended, code_named }, use_perf_maps);
-	pipeline->rules = rules_create();
+	pipeline->rules = rule_cache_create();
 	pipeline->stacks = stack_cache_create();
 	pipeline->namer = namer_create(jobs, pipeline->stacks, &summary->gaps);
 	pipeline->merge = merge_create(pipeline_begin_round(pipeline));
@@ -151,7 +151,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	merge_destroy(pipeline->merge);
 	namer_destroy(pipeline->namer);
 	stack_cache_destroy(pipeline->stacks);
-	rules_destroy(pipeline->rules);
+	rule_cache_destroy(pipeline->rules);
 	model_free(&pipeline->model);
 	free(pipeline);
 }
@@ -181,7 +181,7 @@ uint64_t pipeline_begin_round(struct pipeline *pipeline)
 {
 	uint64_t now_ns = clock_now_ns();
 	if (pipeline->round_stack_count >= MIN_STACKS_TO_WARM && now_ns >= pipeline->model.now_ns + COOLING_NS) {
-		rules_warm(pipeline->rules);
+		rule_cache_warm(pipeline->rules);
 		stack_cache_warm(pipeline->stacks);
 	}
 	pipeline->round_stack_count = 0;
@@ -207,17 +207,22 @@ static job_id try_to_add(struct pipeline *pipeline, struct thread *thread, const
 		process_read_cgroup(process);
 	struct stack *stack = NULL;
 	if (seen->capture) {
-		struct unwound *unwound = &pipeline->unwound;
+		// The last place is kept for the mark of a truncated stack.
+		struct unwound unwound = { .addresses = pipeline->addresses, .capacity = STACK_MAX_FRAMES - 1 };
 		if (may_wait && jobs_is_awaited(pipeline->jobs, job, pipeline->model.now_ns))
 			return job;
-		if ((job = unwind(pipeline->rules, process, seen->time_ns, seen->capture, may_wait, unwound)))
+		if ((job = process_unwind(pipeline->rules, process, seen->time_ns, seen->capture, may_wait, &unwound)))
 			return job;
 		pipeline->round_stack_count++;
-		if (unwound->has_generated_code)
+		if (unwound.has_generated_code)
 			perf_map_follow(process, seen->time_ns);
-		if (unwound->count)
-			stack = stack_cache_get(pipeline->stacks, process->serial, unwound->addresses, unwound->count,
-						unwound->leaf_count, unwound->flags);
+		if (unwound.is_truncated)
+			unwound.addresses[unwound.count++] = ADDRESS_TRUNCATED;
+		unsigned flags =
+			(unwound.is_truncated ? STACK_TRUNCATED : 0) | (unwound.is_approximate ? STACK_APPROXIMATE : 0);
+		if (unwound.count)
+			stack = stack_cache_get(pipeline->stacks, process->serial, unwound.addresses, unwound.count,
+						unwound.leaf_count, flags);
 	}
 	enqueue(pipeline, thread, seen, stack);
 	return 0;

@@ -1,18 +1,17 @@
-#include "record/pipeline/unwinder.h"
+#include "unwind/unwinder.h"
 
-#include "process/model.h"
+#include <string.h>
+
 #include "unwind/arch.h"
 
 #define WORD sizeof(uint64_t)
 #define MAX_ROOT_PROOF_SIZE 8192
 
-struct walk {
-	struct rules *rules;
-	struct process *process;
-	uint64_t time_ns;
+struct stack_walk {
 	const struct capture *capture;
-	bool may_wait;
-	job_id awaited;
+	code_finder *find_code;
+	void *context;
+	bool must_wait;
 	struct unwound *out;
 };
 
@@ -23,33 +22,29 @@ static uint64_t word_at(const void *words, size_t index)
 	return word;
 }
 
-// The last place is kept for the mark of a truncated stack.
 static bool add_frame(struct unwound *out, uint64_t address)
 {
-	if (out->count >= STACK_MAX_FRAMES - 1)
+	if (out->count == out->capacity)
 		return false;
 	out->addresses[out->count++] = address;
 	return true;
 }
 
-static struct code_rule find_rule(struct walk *walk, const struct frame *frame)
+static struct code_rule find_rule(struct stack_walk *walk, const struct frame *frame)
 {
-	job_id job = 0;
-	struct code_rule code = rules_find(walk->rules, walk->process, walk->time_ns, frame, &job);
-	const struct model *model = walk->process->model;
-	if (job && walk->may_wait && jobs_is_awaited(model->jobs, job, model->now_ns))
-		walk->awaited = job;
+	struct code_rule code = walk->find_code(walk->context, frame->ip - !frame->interrupted, frame);
+	walk->must_wait |= code.kind == CODE_NOT_YET;
 	walk->out->has_generated_code |= code.kind == CODE_GENERATED;
 	return code;
 }
 
-static const struct span *span_at(const struct walk *walk, uint64_t address)
+static struct code_rule code_at(const struct stack_walk *walk, uint64_t address)
 {
-	return address_space_find(&walk->process->space, address, walk->time_ns);
+	return walk->find_code(walk->context, address, NULL);
 }
 
 // Where no rule says so, a frame is still the root if nothing above it on the stack could be a return address.
-static bool nothing_calls(const struct walk *walk, uint64_t sp)
+static bool nothing_calls(const struct stack_walk *walk, uint64_t sp)
 {
 	const struct capture *capture = walk->capture;
 	uint64_t offset = sp - capture->registers[REG_SP];
@@ -57,16 +52,9 @@ static bool nothing_calls(const struct walk *walk, uint64_t sp)
 	    capture->stack_size - offset > MAX_ROOT_PROOF_SIZE)
 		return false;
 	for (size_t i = offset / WORD; i < capture->stack_size / WORD; i++)
-		if (span_at(walk, word_at(capture->stack, i) & CODE_ADDRESS_MASK))
+		if (code_at(walk, word_at(capture->stack, i) & CODE_ADDRESS_MASK).kind != CODE_NONE)
 			return false;
 	return true;
-}
-
-static bool is_in_libc(const struct walk *walk, uint64_t address)
-{
-	const struct span *span = span_at(walk, address);
-	const char *name = span && span->module ? basename(span->module->path) : "";
-	return strncmp(name, "libc.", 5) == 0 || strncmp(name, "libc-", 5) == 0 || strncmp(name, "ld-musl-", 8) == 0;
 }
 
 // The index in the kernel's chain of the return address that the frame's own frame pointer leads to, or 0.
@@ -87,29 +75,29 @@ static size_t find_in_chain(const struct frame *frame)
 
 // Goes on with the kernel's chain, which misses the callers of functions that keep no frame pointer. libc keeps none,
 // so a chain that climbs into it from other code and ends there has reached the code that starts a thread.
-static bool join_chain(struct walk *walk, const struct frame *frame)
+static bool join_chain(struct stack_walk *walk, const struct frame *frame)
 {
 	const struct capture *capture = walk->capture;
 	struct unwound *out = walk->out;
 	size_t first = find_in_chain(frame), i = first;
 	if (!first)
 		return false;
-	out->flags |= STACK_APPROXIMATE;
+	out->is_approximate = true;
 	for (; i < capture->chain_count; i++) {
 		uint64_t address = (word_at(capture->chain, i) & CODE_ADDRESS_MASK) - 1;
-		const struct span *span = span_at(walk, address);
-		if (!span || !add_frame(out, address))
+		enum code_kind kind = code_at(walk, address).kind;
+		if (kind == CODE_NONE || !add_frame(out, address))
 			break;
-		out->has_generated_code |= !span->module;
+		out->has_generated_code |= kind == CODE_GENERATED;
 	}
 	bool cut = capture->chain_cut && i == capture->chain_count;
 	struct frame last = { .capture = capture, .ip = out->addresses[out->count - 1] + 1 };
 	return i > first && !cut &&
-	       (is_in_libc(walk, last.ip - 1) || find_rule(walk, &last).rule.kind == RULE_OUTERMOST);
+	       (code_at(walk, last.ip - 1).is_libc || find_rule(walk, &last).rule.kind == RULE_OUTERMOST);
 }
 
 // Returns whether it reached the root.
-static bool walk_user_stack(struct walk *walk)
+static bool walk_user_stack(struct stack_walk *walk)
 {
 	struct unwound *out = walk->out;
 	struct frame frame;
@@ -117,7 +105,7 @@ static bool walk_user_stack(struct walk *walk)
 	uint64_t callee_sp = frame.registers[REG_SP];
 	for (bool leaf = true;; leaf = false) {
 		struct code_rule code = find_rule(walk, &frame);
-		if (walk->awaited)
+		if (walk->must_wait)
 			return false;
 		if (code.kind == CODE_NONE && !leaf)
 			return nothing_calls(walk, callee_sp);
@@ -132,14 +120,14 @@ static bool walk_user_stack(struct walk *walk)
 			continue;
 		bool may_skip = frame.interrupted || !code.keeps_frame_pointer;
 		if (!has_rule && frame_step_by_pointer(&frame)) {
-			out->flags |= may_skip ? STACK_APPROXIMATE : 0;
+			out->is_approximate |= may_skip;
 			continue;
 		}
 		return nothing_calls(walk, callee_sp) || join_chain(walk, &frame);
 	}
 }
 
-static bool take_walked_stack(struct walk *walk)
+static bool take_walked_stack(struct stack_walk *walk)
 {
 	const struct capture *capture = walk->capture;
 	walk->out->has_generated_code = capture->chain_count > 0;
@@ -149,21 +137,14 @@ static bool take_walked_stack(struct walk *walk)
 	return !capture->chain_cut;
 }
 
-job_id unwind(struct rules *rules, struct process *process, uint64_t time_ns, const struct capture *capture,
-	      bool may_wait, struct unwound *ret)
+bool unwind(const struct capture *capture, code_finder *find_code, void *context, struct unwound *out)
 {
-	ret->count = 0;
-	ret->flags = 0;
-	ret->has_generated_code = false;
+	*out = (struct unwound){ .addresses = out->addresses, .capacity = out->capacity };
 	for (size_t i = 0; i < capture->kernel_frame_count; i++)
-		add_frame(ret, word_at(capture->kernel_frames, i) - (i > 0));
+		add_frame(out, word_at(capture->kernel_frames, i) - (i > 0));
 
-	struct walk walk = { rules, process, time_ns, capture, may_wait, .out = ret };
-	bool whole = capture->has_registers ? walk_user_stack(&walk) : take_walked_stack(&walk);
-	if (!whole) {
-		ret->flags |= STACK_TRUNCATED;
-		ret->addresses[ret->count++] = ADDRESS_TRUNCATED;
-	}
-	ret->leaf_count = capture->has_registers ? capture->kernel_frame_count + 1 : ret->count;
-	return walk.awaited;
+	struct stack_walk walk = { capture, find_code, context, .out = out };
+	out->is_truncated = !(capture->has_registers ? walk_user_stack(&walk) : take_walked_stack(&walk));
+	out->leaf_count = capture->has_registers ? capture->kernel_frame_count + 1 : SIZE_MAX;
+	return !walk.must_wait;
 }
