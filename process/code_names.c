@@ -136,7 +136,7 @@ static void forget_nameless(struct code_names *names)
 	}
 }
 
-void code_names_trim(struct code_names *names)
+bool code_names_sweep(struct code_names *names)
 {
 	if (names->nameless_count > MAX_NAMELESS)
 		forget_nameless(names);
@@ -144,6 +144,9 @@ void code_names_trim(struct code_names *names)
 		forget_file_symbols(names);
 	if (names->assemblies.count > MAX_REGIONS)
 		forget_unused_assemblies(names);
+	bool has_stale = names->swept_version != names->version;
+	names->swept_version = names->version;
+	return has_stale;
 }
 
 static void release_symbol(void *symbol)

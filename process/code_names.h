@@ -14,6 +14,7 @@ struct code_names {
 	struct map assemblies;
 	uint64_t renewal_count;
 	uint64_t version; // Grows whenever a symbol that a stack has touched turns stale.
+	uint64_t swept_version;
 };
 
 struct unloaded_method {
@@ -32,6 +33,6 @@ bool code_names_add_generated(struct code_names *names, struct symbol *symbol);
 // Does nothing if another method has the address by now.
 void code_names_remove_generated(struct code_names *names, struct unloaded_method unloaded);
 
-// Starts afresh where so much has come and gone that the tables are mostly dead weight.
-void code_names_trim(struct code_names *names);
+// Empties the tables that have grown past their limits. Returns whether a symbol has turned stale since the last call.
+bool code_names_sweep(struct code_names *names);
 void code_names_free(struct code_names *names);

@@ -38,18 +38,18 @@ static job_id submit(struct process *process, struct memory_job *job)
 	job->job.owner = process->pid;
 	job->job.urgent = true;
 	job->process = process_ref(process);
-	job->fd = process->memory_fd;
-	process->memory_job_count++;
+	job->fd = process->jit_code.memory_fd;
+	process->jit_code.memory_job_count++;
 	return jobs_submit(process->model->jobs, &job->job);
 }
 
 static void job_destroy(struct memory_job *job)
 {
 	struct process *process = job->process;
-	process->memory_job_count--;
-	if (job->opened && process->memory_fd < 0) {
-		process->memory_unreadable = job->fd < 0;
-		process->memory_fd = MAX(job->fd, -1);
+	process->jit_code.memory_job_count--;
+	if (job->opened && process->jit_code.memory_fd < 0) {
+		process->jit_code.memory_unreadable = job->fd < 0;
+		process->jit_code.memory_fd = MAX(job->fd, -1);
 	} else if (job->opened) {
 		closep(&job->fd);
 	}
@@ -65,9 +65,9 @@ static void run_method(struct job *base)
 
 // A dynamic method may be replaced at any time, so it is read again: soon at first, then the less often the longer it
 // has been there. Serializers and regular expressions keep theirs for good.
-static uint64_t trust_transient(const struct process *process, struct jit_code *code, uint64_t now_ns)
+static uint64_t transient_expiry_ns(const struct process *process, struct jit_code *code, uint64_t now_ns)
 {
-	const struct jit_code *before = ranges_find(&process->jit_code, code->range.start, code->range.end);
+	const struct jit_code *before = ranges_find(&process->jit_code.ranges, code->range.start, code->range.end);
 	bool same = before && before->method && before->range.start == code->range.start &&
 		    before->range.end == code->range.end;
 	code->first_read_ns = same ? before->first_read_ns : now_ns;
@@ -84,60 +84,68 @@ static void finish_method(struct job *base)
 		code->method = job->method;
 		code->range = (struct range){ job->extent.start, job->extent.end };
 		code->good_until_ns =
-			job->extent.transient ? trust_transient(process, code, base->finished_ns) : UINT64_MAX;
+			job->extent.transient ? transient_expiry_ns(process, code, base->finished_ns) : UINT64_MAX;
 	} else {
 		// Only this address is known to hold a stub: the free space around it may get a method at any time.
 		code->kind = job->result == -ENOENT ? JIT_CODE_STUBS : JIT_CODE_UNREADABLE;
 		code->good_until_ns =
 			base->finished_ns + (job->result == -ENOENT ? LONGEST_LIFE_NS : TRANSIENT_LIFE_NS);
 	}
-	if (process->jit_code_count >= MAX_CODE_PER_PROCESS)
+	if (process->jit_code.count >= MAX_CODE_PER_PROCESS)
 		jit_code_forget(process, 0, UINT64_MAX);
 	jit_code_forget(process, code->range.start, code->range.end);
-	ranges_add(&process->jit_code, &code->range);
-	process->jit_code_count++;
-	process->jit_code_job = 0;
+	ranges_add(&process->jit_code.ranges, &code->range);
+	process->jit_code.count++;
+	process->jit_code.job = 0;
 	job_destroy(job);
 }
 
 static bool is_readable(const struct process *process)
 {
-	return !process->memory_unreadable && !process->end_ns;
+	return !process->jit_code.memory_unreadable && !process->end_ns;
 }
 
 const struct jit_code *jit_code_find(struct process *process, const struct span *span, uint64_t address,
 				     uint64_t time_ns, job_id *ret_job)
 {
-	const struct jit_code *code = ranges_find(&process->jit_code, address, address + 1);
+	const struct jit_code *code = ranges_find(&process->jit_code.ranges, address, address + 1);
 	*ret_job = 0;
 	if (code && (time_ns <= code->good_until_ns || !is_readable(process)))
 		return code;
-	if (!process->jit_code_job && is_readable(process)) {
+	if (!process->jit_code.job && is_readable(process)) {
 		struct memory_job *job = xcalloc(1, sizeof(*job));
 		job->job = (struct job){ .run = run_method, .finish = finish_method };
 		job->region_start = span->start;
 		job->address = address;
 		job->result = -ECANCELED;
-		process->jit_code_job = submit(process, job);
+		process->jit_code.job = submit(process, job);
 	}
-	*ret_job = process->jit_code_job;
+	*ret_job = process->jit_code.job;
 	return NULL;
 }
 
 void jit_code_confirm(struct process *process, struct range method)
 {
-	const struct jit_code *code = ranges_find(&process->jit_code, method.start, method.end);
+	const struct jit_code *code = ranges_find(&process->jit_code.ranges, method.start, method.end);
 	if (code && code->good_until_ns != UINT64_MAX)
 		jit_code_forget(process, method.start, method.end);
 }
 
 void jit_code_forget(struct process *process, uint64_t start, uint64_t end)
 {
-	for (struct jit_code *code; (code = ranges_take(&process->jit_code, start, end)); process->jit_code_count--) {
-		process->space.version += code->good_until_ns == UINT64_MAX;
+	for (struct jit_code *code; (code = ranges_take(&process->jit_code.ranges, start, end));
+	     process->jit_code.count--) {
+		process->mappings.space.version += code->good_until_ns == UINT64_MAX;
 		jit_method_destroy(code->method);
 		free(code);
 	}
+}
+
+void jit_code_release(struct process *process)
+{
+	jit_code_forget(process, 0, UINT64_MAX);
+	if (!process->jit_code.memory_job_count)
+		closep(&process->jit_code.memory_fd);
 }
 
 static void run_peek(struct job *base)

@@ -1,7 +1,19 @@
 // The unwind records of a .NET process's jitted methods, read from its memory as stacks first touch them.
 #pragma once
-#include "process/process.h"
+#include "base/ranges.h"
+#include "process/address_space.h"
 #include "unwind/jit_method.h"
+
+struct process;
+
+struct jit_code_cache {
+	struct ranges ranges; // Of struct jit_code.
+	size_t count;
+	job_id job;
+	int memory_fd; // -1 until a job has opened it.
+	unsigned memory_job_count;
+	bool memory_unreadable;
+};
 
 struct jit_code {
 	struct range range;
@@ -18,10 +30,12 @@ struct jit_code {
 // The code that was at the address at that time; or NULL, and in *job the job to wait for, if there is one.
 const struct jit_code *jit_code_find(struct process *process, const struct span *span, uint64_t address,
 				     uint64_t time_ns, job_id *job);
-// A method was named there: forgets what was read of an earlier occupant.
+// A method was named there: forgets what was read of earlier code there.
 void jit_code_confirm(struct process *process, struct range method);
 // Other code has taken this range.
 void jit_code_forget(struct process *process, uint64_t start, uint64_t end);
+// Forgets everything, and closes the process's memory unless a job is reading it.
+void jit_code_release(struct process *process);
 
 // Reads instructions for a sample that came without them. The bytes are kept until another address takes their place.
 struct code_peek {

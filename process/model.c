@@ -2,12 +2,6 @@
 
 #include <stdio.h>
 
-#include "linux/clock.h"
-#include "process/process_scan.h"
-
-#define MAX_THREADS 65536
-#define EXEC_TIME_NS (200 * NS_PER_MS)
-
 void model_init(struct model *model, struct jobs *jobs, struct gaps *gaps, const struct model_listener *listener,
 		bool use_perf_maps)
 {
@@ -48,10 +42,8 @@ static void end_process(struct model *model, struct process *process, uint64_t t
 
 static void begin_process(struct model *model, struct process *process, const struct process *origin)
 {
-	if (origin && origin->cgroup) {
-		process->cgroup = xstrdup(origin->cgroup);
-		process->cgroup_read_ns = origin->cgroup_read_ns;
-	}
+	if (origin)
+		process_cgroup_inherit(&process->cgroup, &origin->cgroup);
 	end_process(model, map_get(&model->processes, process->pid), process->start_ns);
 	process->earlier = map_put(&model->processes, process->pid, process);
 	model->listener.started(model->listener.context, process, origin);
@@ -62,10 +54,10 @@ struct process *model_process(struct model *model, pid_t pid, uint64_t time_ns)
 	struct process *process = map_get(&model->processes, pid);
 	if (!process) {
 		process = process_create(model, pid, 0);
-		process->needs_scan = pid > 0;
+		process->scan.is_needed = pid > 0;
 		if (!pid) { // The idle tasks.
 			process_set_program(process, "Idle");
-			process->thread_count = 1;
+			process->threads.live_count = 1;
 		}
 		begin_process(model, process, NULL);
 	}
@@ -74,33 +66,19 @@ struct process *model_process(struct model *model, pid_t pid, uint64_t time_ns)
 	return process;
 }
 
-struct thread *model_thread(struct process *process, pid_t tid)
-{
-	struct thread *thread = map_get(&process->threads, tid);
-	if (!thread && tid && process->threads.count >= MAX_THREADS) { // A stream may claim any tid.
-		gaps_add(process->model->gaps, &(struct gap){ .kind = GAP_TOO_MANY_THREADS, .pid = process->pid });
-		return model_thread(process, 0);
-	}
-	if (!thread)
-		thread = process_add_thread(process, tid, "");
-	if (!*thread->name && !thread->scanned)
-		thread_scan(thread);
-	return thread;
-}
-
 static void fork_process(struct model *model, pid_t pid, const struct process *parent, const char *name,
 			 uint64_t time_ns)
 {
 	struct process *child = process_create(model, pid, time_ns);
-	child->thread_count = 1;
-	child->needs_scan = !parent || parent->needs_scan || parent->scan_job;
+	child->threads.live_count = 1;
+	child->scan.is_needed = !parent || parent->scan.is_needed || parent->scan.job;
 	process_add_thread(child, pid, name);
 	if (parent) {
 		child->parent_pid = parent->pid;
-		child->is_dotnet = parent->is_dotnet;
+		child->runtime.is_dotnet = parent->runtime.is_dotnet;
 		child->program = parent->program ? xstrdup(parent->program) : NULL;
-		for (size_t i = 0; i < parent->space.count; i++)
-			address_space_add(&child->space, &parent->space.spans[i]);
+		for (size_t i = 0; i < parent->mappings.space.count; i++)
+			address_space_add(&child->mappings.space, &parent->mappings.space.spans[i]);
 	}
 	begin_process(model, child, parent);
 }
@@ -109,7 +87,7 @@ void model_fork(struct model *model, pid_t pid, pid_t tid, pid_t parent_pid, pid
 {
 	// A parent outside the recorder's PID namespace has pid 0.
 	struct process *parent = parent_pid > 0 ? model_process(model, parent_pid, time_ns) : NULL;
-	const struct thread *creator = parent ? map_get(&parent->threads, parent_tid) : NULL;
+	const struct thread *creator = parent ? map_get(&parent->threads.by_tid, parent_tid) : NULL;
 	char name[COMM_SIZE];
 	snprintf(name, sizeof(name), "%s", creator ? creator->name : "");
 	if (pid == tid) {
@@ -118,7 +96,7 @@ void model_fork(struct model *model, pid_t pid, pid_t tid, pid_t parent_pid, pid
 	}
 	struct process *process = model_process(model, pid, time_ns);
 	process_add_thread(process, tid, name);
-	process->thread_count += process->thread_count > 0;
+	process->threads.live_count += process->threads.live_count > 0;
 }
 
 void model_exec(struct model *model, pid_t pid, const char *name, uint64_t time_ns)
@@ -127,8 +105,8 @@ void model_exec(struct model *model, pid_t pid, const char *name, uint64_t time_
 	old->replaced = true;
 	process->parent_pid = old->parent_pid;
 	process->inner_pid = old->inner_pid;
-	process->thread_count = 1;
-	process->awaits_program = true;
+	process->threads.live_count = 1;
+	process->mappings.awaits_program = true;
 	process_set_program(process, name);
 	process_add_thread(process, pid, name);
 	begin_process(model, process, old);
@@ -137,7 +115,7 @@ void model_exec(struct model *model, pid_t pid, const char *name, uint64_t time_
 void model_rename(struct model *model, pid_t pid, pid_t tid, const char *name, uint64_t time_ns)
 {
 	struct process *process = model_process(model, pid, time_ns);
-	struct thread *thread = map_get(&process->threads, tid) ?: process_add_thread(process, tid, name);
+	struct thread *thread = process_thread_named(process, tid, name);
 	snprintf(thread->name, sizeof(thread->name), "%s", name);
 	thread->rename_count++;
 }
@@ -145,21 +123,12 @@ void model_rename(struct model *model, pid_t pid, pid_t tid, const char *name, u
 void model_map(struct model *model, pid_t pid, const struct mapping *mapping, uint64_t time_ns)
 {
 	struct process *process = model_process(model, pid, time_ns);
-	if (process->awaits_program && mapping->file.inode) {
+	if (process->mappings.awaits_program && mapping->file.inode) {
 		process_set_program(process, mapping->path);
-		process->awaits_program = false;
-		process->thread_count = 1;
+		process->mappings.awaits_program = false;
+		process->threads.live_count = 1;
 	}
 	process_add_mapping(process, mapping, time_ns, false);
-}
-
-// The task folder has a link for each thread. Unlike reading from /proc, asking for that never blocks.
-static unsigned count_threads(pid_t pid)
-{
-	char path[32];
-	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	struct stat status;
-	return stat(path, &status) == 0 && status.st_nlink > 2 ? status.st_nlink - 2 : 0;
 }
 
 void model_exit(struct model *model, pid_t pid, pid_t tid, uint64_t time_ns)
@@ -168,16 +137,11 @@ void model_exit(struct model *model, pid_t pid, pid_t tid, uint64_t time_ns)
 	if (!process)
 		return;
 	// The exec of a setuid or setcap program reports an exit too. If this one is real, the sweep will notice.
-	if (process->awaits_program) {
-		process->thread_count = 0;
+	if (process->mappings.awaits_program) {
+		process->threads.live_count = 0;
 		return;
 	}
-	struct thread *thread = map_get(&process->threads, tid);
-	if (thread)
-		thread->exited_ns = time_ns;
-	if (tid == pid || process->leader_exited_ns)
-		process->leader_exited_ns = time_ns;
-	if (process->thread_count ? !--process->thread_count : process->leader_exited_ns && !count_threads(pid))
+	if (process_exit_thread(process, tid, time_ns))
 		end_process(model, process, time_ns);
 }
 
@@ -188,27 +152,23 @@ void model_end(struct model *model, pid_t pid, int wait_status, uint64_t time_ns
 	end_process(model, process, time_ns);
 }
 
-void model_distrust(struct model *model)
+void model_rescan_all(struct model *model)
 {
 	struct process *process;
 	MAP_FOR_EACH(process, &model->processes) {
-		process->needs_scan = process->pid && !process->end_ns;
-		process->thread_count = !process->pid;
-		process->awaits_program = false;
+		process->scan.is_needed = process->pid && !process->end_ns;
+		process->threads.live_count = !process->pid;
+		process->mappings.awaits_program = false;
 	}
 }
 
 static void sweep_process(struct model *model, struct process *process, uint64_t before_ns)
 {
-	// One task without its leader is a zombie, unless it is a thread whose exec is about to be reported.
-	bool leaderless = process->leader_exited_ns && process->leader_exited_ns + EXEC_TIME_NS < model->now_ns;
-	if (!process->end_ns && !process->thread_count && count_threads(process->pid) <= leaderless)
-		end_process(model, process, process->leader_exited_ns ?: model->now_ns);
-	process_forget_threads(process, before_ns);
-	address_space_forget_past(&process->space, before_ns);
-	code_names_trim(&process->names);
-	model->has_stale_symbols |= process->swept_names_version != process->names.version;
-	process->swept_names_version = process->names.version;
+	if (!process->end_ns && process_has_vanished(process, model->now_ns))
+		end_process(model, process, process->threads.leader_exited_ns ?: model->now_ns);
+	threads_forget_exited(&process->threads, before_ns);
+	address_space_forget_past(&process->mappings.space, before_ns);
+	model->has_stale_symbols |= code_names_sweep(&process->names);
 	while (process->earlier && process->earlier->end_ns >= before_ns)
 		process = process->earlier;
 	drop_runs(TAKE(process->earlier));

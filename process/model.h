@@ -40,11 +40,10 @@ void model_exit(struct model *model, pid_t pid, pid_t tid, uint64_t time_ns);
 // The last thread is exiting, as only BPF can tell for certain.
 void model_end(struct model *model, pid_t pid, int wait_status, uint64_t time_ns);
 // Records were lost: each process is read from /proc again at its next event.
-void model_distrust(struct model *model);
+void model_rescan_all(struct model *model);
 
-// Both are borrowed, and create what the model has not heard of.
+// The run that had the pid at that time. Borrowed. It is created if the model has not heard of the pid.
 struct process *model_process(struct model *model, pid_t pid, uint64_t time_ns);
-struct thread *model_thread(struct process *process, pid_t tid);
 
 // Forgets what ended before that time, and notices exits that no record told of.
 void model_sweep(struct model *model, uint64_t before_ns);

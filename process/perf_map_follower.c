@@ -67,7 +67,7 @@ static struct symbol *symbol_of_line(struct process *process, const struct perf_
 	struct range range = { line->start, line->start + line->size };
 	CLEANUP(freep) char *name = xstrndup(line->name, line->name_length);
 	CLEANUP(method_name_free) struct method_name method = { 0 };
-	if (process->is_dotnet && line->size <= UINT32_MAX && perf_map_split_method(name, &method))
+	if (process->runtime.is_dotnet && line->size <= UINT32_MAX && perf_map_split_method(name, &method))
 		return symbol_create_method(range, code_names_assembly_named(&process->names, method.assembly, NULL),
 					    method.type, method.name, method.signature);
 	return symbol_create_alone(range, name, REGION_GENERATED);
@@ -123,7 +123,7 @@ static bool is_due(const struct process *process, const struct perf_map_follower
 
 job_id perf_map_follow(struct process *process, uint64_t time_ns)
 {
-	if (!process->model->use_perf_maps || process->jit_source != JIT_FROM_PERF_MAP)
+	if (!process->model->use_perf_maps || process->runtime.jit_source != JIT_FROM_PERF_MAP)
 		return 0;
 	struct perf_map_follower *follower = follower_of(process);
 	if (!follower->job && follower->adopted_fd >= 0) {

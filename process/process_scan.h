@@ -1,10 +1,14 @@
-// Reads from /proc, in jobs, what the kernel's records did not tell.
+// Reads a process's program, parent and mappings from /proc, in a job, when the kernel's records did not tell them.
 #pragma once
-#include "process/process.h"
+#include "base/jobs.h"
 
-// The process's program, parent and mappings, if it needs that. Returns the job to wait for, or 0.
+struct process;
+
+struct process_scan {
+	bool is_needed;
+	job_id job;
+	uint64_t last_ns; // 0 before the first.
+};
+
+// Starts a scan if one is needed. Returns the job to wait for, or 0.
 job_id process_scan(struct process *process);
-// The process's control group, and its pid inside its own namespace.
-void process_read_cgroup(struct process *process);
-// The thread's name.
-void thread_scan(struct thread *thread);

@@ -119,10 +119,10 @@ static struct unwind_rule jitted_rule(struct rule_query *query)
 
 static struct code_rule look_up(struct rule_query *query)
 {
-	query->span = address_space_find(&query->process->space, query->address, query->time_ns);
+	query->span = address_space_find(&query->process->mappings.space, query->address, query->time_ns);
 	if (query->span && query->span->module)
 		return (struct code_rule){ .rule = file_rule(query), .kind = CODE_FILE };
-	if (query->span && query->process->is_dotnet)
+	if (query->span && query->process->runtime.is_dotnet)
 		return (struct code_rule){ .rule = jitted_rule(query), .kind = CODE_GENERATED };
 	query->is_cacheable &= query->span != NULL;
 	return (struct code_rule){ .kind = query->span ? CODE_GENERATED : CODE_NONE, .keeps_frame_pointer = true };
@@ -130,7 +130,7 @@ static struct code_rule look_up(struct rule_query *query)
 
 static struct code_rule describe_mapping(const struct process_walk *walk, uint64_t address)
 {
-	const struct span *span = address_space_find(&walk->process->space, address, walk->time_ns);
+	const struct span *span = address_space_find(&walk->process->mappings.space, address, walk->time_ns);
 	if (!span || !span->module)
 		return (struct code_rule){ .kind = span ? CODE_GENERATED : CODE_NONE };
 	const char *name = basename(span->module->path);
@@ -147,7 +147,7 @@ static struct code_rule find_code(void *context, uint64_t address, const struct 
 	struct process *process = walk->process;
 	uint64_t key = hash_pair(process_code_version(process), frame->ip ^ (frame->interrupted ? INTERRUPTED_BIT : 0));
 	struct cached_address *entry = &walk->cache->addresses[key >> (64 - ADDRESS_BITS)];
-	bool current = walk->time_ns >= process->space.changed_ns;
+	bool current = walk->time_ns >= process->mappings.space.changed_ns;
 	if (current && entry->key == key)
 		return entry->code;
 

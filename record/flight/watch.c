@@ -247,7 +247,7 @@ static const struct process *exited_process(const struct event *event)
 static void check_exit(struct watch *watch, const struct trigger *trigger, const struct event *event)
 {
 	const struct process *process = exited_process(event);
-	if (!process || !(process->is_dotnet || process->was_named))
+	if (!process || !(process->runtime.is_dotnet || process->was_named))
 		return;
 	int status = process->wait_status;
 	if (status == STATUS_UNKNOWN)

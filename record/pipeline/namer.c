@@ -227,8 +227,7 @@ static struct symbol *file_symbol(struct lookup *lookup, const struct span *span
 static struct symbol *generated_symbol(struct lookup *lookup, bool mapped)
 {
 	struct process *process = lookup->process;
-	if (lookup->may_wait && process->jit_source == JIT_UNDECIDED &&
-	    process->model->now_ns < process->jit_undecided_ns + JOB_PATIENCE_NS)
+	if (lookup->may_wait && process_runtime_names_are_coming(&process->runtime, process->model->now_ns))
 		return NULL;
 	struct range byte = { lookup->address, lookup->address + 1 };
 	struct symbol *symbol = ranges_find(&process->names.generated, byte.start, byte.end);
@@ -260,9 +259,10 @@ static struct symbol *find_symbol(struct lookup *lookup)
 		return kernel_symbol(lookup);
 	if (address_is_marker(lookup->address))
 		return marker_symbol(lookup);
-	if (must_wait(lookup, lookup->process->scan_job))
+	if (must_wait(lookup, lookup->process->scan.job))
 		return NULL;
-	const struct span *span = address_space_find(&lookup->process->space, lookup->address, lookup->time_ns);
+	const struct span *span =
+		address_space_find(&lookup->process->mappings.space, lookup->address, lookup->time_ns);
 	return span && span->module ? file_symbol(lookup, span) : generated_symbol(lookup, span);
 }
 
@@ -272,7 +272,7 @@ static bool find_symbols(struct namer *namer, const struct event *event, const s
 {
 	struct process *process = event->thread->process;
 	uint64_t owner = process_code_version(process);
-	bool current = event->time_ns >= process->space.changed_ns;
+	bool current = event->time_ns >= process->mappings.space.changed_ns;
 	for (size_t i = 0; i < stack->own_count; i++) {
 		uint64_t address = stack->frames[i].address, key = hash_pair(owner, address);
 		struct cache_entry *entry = &namer->cache[key >> (64 - CACHE_BITS)];
@@ -298,7 +298,7 @@ bool namer_name(struct namer *namer, struct event *event, bool may_wait)
 {
 	struct process *process = event->thread->process;
 	uint64_t version = hash_pair(process_code_version(process), process->names.version);
-	bool current = event->time_ns >= process->space.changed_ns, lasting = current;
+	bool current = event->time_ns >= process->mappings.space.changed_ns, lasting = current;
 	if (current && event->stack->named && event->stack->names_version == version)
 		return true;
 

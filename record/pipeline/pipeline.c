@@ -4,9 +4,7 @@
 #include <sys/epoll.h>
 
 #include "linux/clock.h"
-#include "process/jit_code.h"
 #include "process/perf_map_follower.h"
-#include "process/process_scan.h"
 #include "process/unwind_rules.h"
 #include "record/pipeline/merge.h"
 #include "record/pipeline/namer.h"
@@ -19,7 +17,6 @@
 #define PURGE_INTERVAL_NS (2 * NS_PER_S) // A purge reads every cached stack.
 #define RETENTION_NS NS_PER_S		 // Behind the merge's horizon.
 #define LOSS_INTERVAL_NS (20 * NS_PER_MS)
-#define CGROUP_INTERVAL_NS NS_PER_S // A busy process may be moved to another.
 #define MAX_SINKS 8
 // After this long the targets have pushed our tables out of the CPU's caches. Fetching them whole is then cheaper than
 // a miss for each frame, if the round has this many stacks.
@@ -79,8 +76,7 @@ static void enqueue(struct pipeline *pipeline, struct thread *thread, const stru
 static void add_process_event(struct pipeline *pipeline, struct process *process, enum event_kind kind,
 			      uint64_t time_ns)
 {
-	struct thread *leader =
-		map_get(&process->threads, process->pid) ?: process_add_thread(process, process->pid, "");
+	struct thread *leader = process_thread_named(process, process->pid, "");
 	enqueue(pipeline, leader, &(struct observation){ .time_ns = time_ns, .kind = kind, .source = SOURCE_PROCESSES },
 		NULL);
 }
@@ -92,11 +88,11 @@ static void process_started(void *context, struct process *process, const struct
 	if (!process->selected || !process->start_ns)
 		return;
 	// A parent that forks once will do so again, and later children can then copy its mappings.
-	if (process->needs_scan && process->parent_pid)
+	if (process->scan.is_needed && process->parent_pid)
 		process_scan(model_process(&pipeline->model, process->parent_pid, process->start_ns));
 	process_scan(process);
-	if (!process->cgroup || (origin && origin->pid == process->pid))
-		process_read_cgroup(process);
+	if (!process->cgroup.path || (origin && origin->pid == process->pid))
+		process_cgroup_read(process);
 	add_process_event(pipeline, process, EVENT_PROCESS_START, process->start_ns);
 }
 
@@ -193,7 +189,7 @@ struct thread *pipeline_thread(struct pipeline *pipeline, pid_t pid, pid_t tid, 
 	if (pid <= 0) // Idle, outside our PID namespace, or at the very end of its exit.
 		return NULL;
 	struct process *process = model_process(&pipeline->model, pid, time_ns);
-	return process->selected ? model_thread(process, tid) : NULL;
+	return process->selected ? process_thread(process, tid) : NULL;
 }
 
 // Unwinds the observation and queues its event, or returns the job that it has to wait for.
@@ -203,8 +199,7 @@ static job_id try_to_add(struct pipeline *pipeline, struct thread *thread, const
 	struct process *process = thread->process;
 	job_id job = process_scan(process);
 	process_activate(process);
-	if (pipeline->model.now_ns > process->cgroup_read_ns + CGROUP_INTERVAL_NS)
-		process_read_cgroup(process);
+	process_cgroup_refresh(process);
 	struct stack *stack = NULL;
 	if (seen->capture) {
 		// The last place is kept for the mark of a truncated stack.
@@ -309,7 +304,7 @@ static bool enqueue_code_change(struct pipeline *pipeline, struct process *proce
 	if (time_ns < merge_horizon_ns(pipeline->merge))
 		return false;
 	struct observation seen = { .time_ns = time_ns, .kind = kind, .payload = change, .payload_size = size };
-	enqueue(pipeline, model_thread(process, process->pid), &seen, NULL);
+	enqueue(pipeline, process_thread(process, process->pid), &seen, NULL);
 	return true;
 }
 

@@ -153,7 +153,7 @@ static void put_process(struct encoder *encoder, const struct process *process, 
 
 static void put_process_info(struct encoder *encoder, const struct process *process)
 {
-	const char *cgroup = process->cgroup ?: "";
+	const char *cgroup = process->cgroup.path ?: "";
 	CLEANUP(freep) char *container = xstrndup(cgroup_find_container(cgroup) ?: "", CONTAINER_ID_LENGTH);
 	buffer_u32(&encoder->rows.payload, process->parent_pid);
 	buffer_u32(&encoder->rows.payload, process->inner_pid);
@@ -261,7 +261,7 @@ static bool is_worth_writing(const struct encoder *encoder, const struct event *
 		return slot_table_find(&encoder->processes, event->thread->process->slot);
 	// Between fork and exec a child is a copy of its parent, and mostly does nothing that is recorded.
 	if (event->kind == EVENT_PROCESS_START)
-		return !event->thread->process->replaced || event->thread->process->active;
+		return !event->thread->process->replaced || event->thread->process->mappings.is_active;
 	return true;
 }
 
@@ -275,8 +275,8 @@ static void put_thread_event(struct encoder *encoder, const struct event *event,
 		written = slot_table_add(&encoder->processes, process_slot(process));
 		put_process(encoder, process, process->start_ns >= encoder->start_ns);
 	}
-	if (is_new || written->cgroup_version != process->cgroup_version) {
-		written->cgroup_version = process->cgroup_version;
+	if (is_new || written->cgroup_version != process->cgroup.version) {
+		written->cgroup_version = process->cgroup.version;
 		put_process_info(encoder, process);
 	}
 
@@ -326,8 +326,8 @@ size_t encoder_most_size(const struct encoder *encoder, const struct event *even
 	if (event->type && !map_get(&rows->metadata_ids, (uintptr_t)event->type->schema))
 		size += most_schema_size(event->type->schema);
 	const struct written_process *written = process ? slot_table_find(&encoder->processes, process->slot) : NULL;
-	if (process && (!written || written->cgroup_version != process->cgroup_version))
-		size += most_text_size(process->program) + most_text_size(process->cgroup);
+	if (process && (!written || written->cgroup_version != process->cgroup.version))
+		size += most_text_size(process->program) + most_text_size(process->cgroup.path);
 	if (stack) // A new epoch has even a known stack written again.
 		size += stack->count * sizeof(uint64_t);
 	if (stack && !slot_table_find(&encoder->stacks, stack->slot))

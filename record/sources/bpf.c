@@ -31,8 +31,8 @@ static void handle_task_record(struct bpf_source *source, const struct task_reco
 	if (header->type == RECORD_PROCESS_EXIT)
 		model_end(model, header->pid, record->value, header->time_ns);
 	else if (header->type == RECORD_NESTED_TASK && header->tid)
-		map_put(&model_process(model, header->pid, header->time_ns)->inner_tids, record->value,
-			(void *)(uintptr_t)header->tid);
+		threads_add_inner_tid(&model_process(model, header->pid, header->time_ns)->threads, record->value,
+				      header->tid);
 }
 
 static void handle_record(void *context, const struct bpf_record_header *header)

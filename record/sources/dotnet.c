@@ -13,7 +13,7 @@ static struct process *runtime_process(struct dotnet_source *source, pid_t pid, 
 {
 	struct process *process = model_process(source->model, pid, time_ns);
 	process->selected |= !source->context->kernel->has_perf;
-	process->is_dotnet = true;
+	process->runtime.is_dotnet = true;
 	return process;
 }
 
@@ -21,11 +21,11 @@ static void handle_event(void *context, const struct dotnet_origin *origin, cons
 {
 	struct dotnet_source *source = context;
 	struct process *process = runtime_process(source, origin->pid, origin->time_ns);
-	pid_t tid = origin->tid ?: (pid_t)(uintptr_t)map_get(&process->inner_tids, origin->inner_tid);
+	pid_t tid = origin->tid ?: threads_find_inner_tid(&process->threads, origin->inner_tid);
 	struct capture capture = { .chain = origin->frames,
 				   .chain_count = origin->frame_count,
 				   .chain_cut = origin->truncated };
-	pipeline_add(source->context->pipeline, model_thread(process, tid),
+	pipeline_add(source->context->pipeline, process_thread(process, tid),
 		     &(struct observation){ .time_ns = origin->time_ns,
 					    .kind = EVENT_DATA,
 					    .source = SOURCE_STREAM,
@@ -90,10 +90,10 @@ static void handle_names(void *context, pid_t pid, enum dotnet_names names, int 
 {
 	struct dotnet_source *source = context;
 	struct process *process = runtime_process(source, pid, source->model->now_ns);
-	process->jit_source = names == NAMES_COMING   ? JIT_UNDECIDED
-			      : names == NAMES_EVENTS ? JIT_FROM_EVENTS
-						      : JIT_FROM_PERF_MAP;
-	process->jit_undecided_ns = source->model->now_ns;
+	process->runtime.jit_source = names == NAMES_COMING   ? JIT_UNDECIDED
+				      : names == NAMES_EVENTS ? JIT_FROM_EVENTS
+							      : JIT_FROM_PERF_MAP;
+	process->runtime.jit_source_set_ns = source->model->now_ns;
 	if (names != NAMES_COMING)
 		il_maps_drop_unwanted(&process->names.il_maps);
 	if (map_fd >= 0)

@@ -5,7 +5,6 @@
 
 #include "linux/clock.h"
 #include "linux/perf_rings.h"
-#include "process/process_scan.h"
 #include "record/sources/source.h"
 
 #define RESCAN_INTERVAL_NS (250 * NS_PER_MS)
@@ -94,7 +93,7 @@ static void apply_mapping(struct process_source *source, const struct pending_re
 		return;
 	// Some kernels put a build id in place of the inode whenever another tool has asked for that.
 	if (pending->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
-		model_process(source->model, pid, pending->time_ns)->needs_scan = true;
+		model_process(source->model, pid, pending->time_ns)->scan.is_needed = true;
 		return;
 	}
 	model_map(source->model, pid, &mapping, pending->time_ns);
@@ -122,7 +121,7 @@ static void drain(struct event_source *base, uint64_t until_ns)
 	pipeline_add_lost(source->context->pipeline, SOURCE_PROCESSES, LOST_IN_KERNEL, lost);
 	if (lost || (!source->rings && until_ns >= source->rescanned_ns + RESCAN_INTERVAL_NS)) {
 		source->rescanned_ns = until_ns;
-		model_distrust(source->model);
+		model_rescan_all(source->model);
 	}
 }
 

@@ -276,7 +276,7 @@ struct thread *event_sample_thread(const struct source_context *context, const s
 	if (fields->pid == 0 && cursor_u32(&raw_pid) == 0 && !raw_pid.overrun) {
 		struct process *idle =
 			context->targets->machine ? model_process(pipeline_model(context->pipeline), 0, time_ns) : NULL;
-		return idle ? model_thread(idle, 0) : NULL;
+		return idle ? process_thread(idle, 0) : NULL;
 	}
 	struct thread *thread = pipeline_thread(context->pipeline, fields->pid, fields->tid, time_ns);
 	bool in_interrupt = tracepoint_field_number(COMMON_FLAGS, fields->raw) & FLAGS_IN_INTERRUPT;

@@ -251,7 +251,7 @@ static void apply_waking(struct switch_log *log, const struct switch_record *rec
 		return;
 	struct process *process = model_process(pipeline_model(log->context->pipeline), record->pid, record->time_ns);
 	wait->other = (struct other_task){ .pid = record->pid, .tid = record->tid };
-	memcpy(wait->other.name, model_thread(process, record->tid)->name, sizeof(wait->other.name));
+	memcpy(wait->other.name, process_thread(process, record->tid)->name, sizeof(wait->other.name));
 }
 
 // The read counts only if one wait has lasted from its start to its end.

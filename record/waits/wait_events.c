@@ -50,8 +50,7 @@ struct thread *wait_events_listed_thread(struct wait_events *events, const struc
 		return NULL;
 	char name[sizeof(listed->name)] = "";
 	memcpy(name, listed->name, sizeof(name) - 1);
-	struct thread *thread =
-		map_get(&process->threads, header->tid) ?: process_add_thread(process, header->tid, name);
+	struct thread *thread = process_thread_named(process, header->tid, name);
 	process_scan(process);
 	return thread;
 }

@@ -1,0 +1,17 @@
+// The control group of one process, read from /proc in a job. The same job gives the process its inner pid.
+#pragma once
+#include "base/jobs.h"
+
+struct process;
+
+struct process_cgroup {
+	char *path;	  // NULL until it has been read.
+	uint32_t version; // Grows whenever the path changes.
+	uint64_t read_ns;
+	job_id job;
+};
+
+void process_cgroup_inherit(struct process_cgroup *cgroup, const struct process_cgroup *origin);
+void process_cgroup_read(struct process *process);
+// Reads it again if the last reading is old, since a process may be moved to another group.
+void process_cgroup_refresh(struct process *process);
