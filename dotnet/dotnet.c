@@ -8,7 +8,7 @@
 #define QUEUE_EVENT_LIMIT (48 << 20)
 #define FORGET_DELAY_NS (5 * NS_PER_S) // For the last records of a process to leave the kernel's rings.
 
-struct departure {
+struct exited_writer {
 	pid_t pid;
 	uint64_t forget_ns;
 };
@@ -16,19 +16,19 @@ struct departure {
 struct dotnet {
 	struct dotnet_settings settings;
 	struct provider_list providers; // What the settings point to.
-	struct queue *queue;
-	struct watcher *watcher; // NULL until it is started.
+	struct dotnet_queue *queue;
+	struct runtime_watcher *watcher; // NULL until it is started.
 
 	struct user_events *user_events;
 	struct user_events_decoder *decoder;
 	struct error no_user_events; // Why that transport is not used, though it was wanted. Else the cause is "".
-	struct departure *departures;
-	size_t departure_count;
-	size_t departure_capacity;
+	struct exited_writer *exited_writers;
+	size_t exited_count;
+	size_t exited_capacity;
 	struct map lacking_metadata; // The pids that the watcher was told of since the last poll.
 
-	struct heard_providers heard;
-	bool has_told_gaps;
+	struct seen_providers seen;
+	bool has_reported_gaps;
 };
 
 static int create_tracepoints(struct dotnet *dotnet, struct error *err)
@@ -69,9 +69,9 @@ void dotnet_destroy(struct dotnet *dotnet)
 		return;
 	bool is_abandoned = !watcher_destroy(dotnet->watcher);
 	user_events_decoder_destroy(dotnet->decoder);
-	free(dotnet->departures);
+	free(dotnet->exited_writers);
 	map_free(&dotnet->lacking_metadata);
-	heard_providers_free(&dotnet->heard);
+	seen_providers_free(&dotnet->seen);
 	if (is_abandoned) { // Its thread may yet use the rest.
 		user_events_unregister(dotnet->user_events);
 		return;
@@ -154,48 +154,48 @@ int dotnet_decode(struct dotnet *dotnet, pid_t pid, const void *raw, size_t raw_
 		return -EBADMSG;
 	int rc = user_events_decode(dotnet->decoder, pid, raw, raw_size, last_try, ret);
 	if (rc == 0)
-		heard_providers_add(&dotnet->heard, ret->type);
+		seen_providers_add(&dotnet->seen, ret->type);
 	else if (rc == -ENODATA && dotnet->watcher && !map_put(&dotnet->lacking_metadata, pid, dotnet))
 		watcher_recover_metadata(dotnet->watcher, pid);
 	return rc;
 }
 
 // Forgets the departed processes that are due, but never a pid that a new runtime has taken.
-static void forget_departed(struct dotnet *dotnet, uint64_t now_ns, pid_t reused_pid)
+static void forget_exited_writers(struct dotnet *dotnet, uint64_t now_ns, pid_t reused_pid)
 {
 	size_t kept = 0;
-	for (size_t i = 0; i < dotnet->departure_count; i++) {
-		struct departure departure = dotnet->departures[i];
-		if (departure.pid == reused_pid)
+	for (size_t i = 0; i < dotnet->exited_count; i++) {
+		struct exited_writer writer = dotnet->exited_writers[i];
+		if (writer.pid == reused_pid)
 			continue;
-		if (departure.forget_ns <= now_ns)
-			user_events_decoder_forget(dotnet->decoder, departure.pid);
+		if (writer.forget_ns <= now_ns)
+			user_events_decoder_forget(dotnet->decoder, writer.pid);
 		else
-			dotnet->departures[kept++] = departure;
+			dotnet->exited_writers[kept++] = writer;
 	}
-	dotnet->departure_count = kept;
+	dotnet->exited_count = kept;
 }
 
-static void follow_writers(struct dotnet *dotnet)
+static void apply_writer_changes(struct dotnet *dotnet)
 {
 	uint64_t now_ns = clock_now_ns();
 	CLEANUP(buffer_free) struct buffer changes = watcher_take_writer_changes(dotnet->watcher);
 	for (size_t at = 0; at < changes.size; at += sizeof(struct writer_change)) {
 		const struct writer_change *change = (const void *)(changes.data + at);
 		if (change->inner_pid) {
-			forget_departed(dotnet, now_ns, change->pid);
+			forget_exited_writers(dotnet, now_ns, change->pid);
 			user_events_decoder_set_inner_pid(dotnet->decoder, change->pid, change->inner_pid);
 		} else {
-			*ARRAY_PUSH(dotnet->departures, dotnet->departure_count, dotnet->departure_capacity) =
-				(struct departure){ change->pid, now_ns + FORGET_DELAY_NS };
+			*ARRAY_PUSH(dotnet->exited_writers, dotnet->exited_count, dotnet->exited_capacity) =
+				(struct exited_writer){ change->pid, now_ns + FORGET_DELAY_NS };
 		}
 	}
-	forget_departed(dotnet, now_ns, 0);
+	forget_exited_writers(dotnet, now_ns, 0);
 	map_free(&dotnet->lacking_metadata);
 }
 
-static void tell_gaps(struct dotnet *dotnet, struct watcher_status status, const struct dotnet_handlers *handlers,
-		      void *context)
+static void report_gaps(struct dotnet *dotnet, struct watcher_status status, const struct dotnet_handlers *handlers,
+			void *context)
 {
 	if (status.missed_user_events && *dotnet->no_user_events.cause)
 		handlers->gap(context, &(struct gap){ .kind = GAP_USER_EVENTS_UNAVAILABLE,
@@ -211,7 +211,7 @@ static void tell_gaps(struct dotnet *dotnet, struct watcher_status status, const
 	}
 	const struct provider_list *providers = dotnet->settings.providers;
 	for (size_t i = 0; i < providers->count; i++) {
-		if (!providers->items[i].typed || heard_providers_has(&dotnet->heard, providers->items[i].name))
+		if (!providers->items[i].typed || seen_providers_has(&dotnet->seen, providers->items[i].name))
 			continue;
 		struct gap gap = silent_provider_gap(&providers->items[i], status.recorded_count);
 		handlers->gap(context, &gap);
@@ -224,11 +224,11 @@ void dotnet_poll(struct dotnet *dotnet, const struct dotnet_handlers *handlers, 
 		return;
 	// First, so that the gaps follow the last event.
 	struct watcher_status status = watcher_status(dotnet->watcher);
-	queue_deliver(dotnet->queue, &dotnet->heard, handlers, context);
+	queue_deliver(dotnet->queue, &dotnet->seen, handlers, context);
 	if (dotnet->decoder)
-		follow_writers(dotnet);
-	if (status.stopped && !dotnet->has_told_gaps) {
-		dotnet->has_told_gaps = true;
-		tell_gaps(dotnet, status, handlers, context);
+		apply_writer_changes(dotnet);
+	if (status.stopped && !dotnet->has_reported_gaps) {
+		dotnet->has_reported_gaps = true;
+		report_gaps(dotnet, status, handlers, context);
 	}
 }

@@ -17,7 +17,7 @@
 #define ADDRESS_SIZE sizeof(((struct sockaddr_un *)0)->sun_path)
 #define QUICK_ENTRY_LIMIT 256
 #define THOROUGH_ENTRY_LIMIT 100000
-#define MAX_LEADS 64
+#define MAX_MATCHES 64
 
 static int connect_to(int path_fd, pid_t pid)
 {
@@ -34,7 +34,7 @@ static int connect_to(int path_fd, pid_t pid)
 	return peer.pid == pid ? TAKE_FD(fd) : -ECONNREFUSED;
 }
 
-static int try_path(const struct proc_status *process, int root_fd, const char *path, struct endpoint *ret)
+static int try_path(const struct proc_status *process, int root_fd, const char *path, struct ipc_endpoint *ret)
 {
 	CLEANUP(closep) int path_fd = file_locate_in_root(root_fd, path, O_NOFOLLOW);
 	if (path_fd < 0)
@@ -48,13 +48,13 @@ static int try_path(const struct proc_status *process, int root_fd, const char *
 	int fd = connect_to(path_fd, process->pid);
 	if (fd < 0)
 		return fd == -EACCES || fd == -EAGAIN ? fd : -ENOENT;
-	*ret = (struct endpoint){ .path_fd = TAKE_FD(path_fd), .connection_fd = fd };
+	*ret = (struct ipc_endpoint){ .path_fd = TAKE_FD(path_fd), .connection_fd = fd };
 	return 0;
 }
 
 // For a process that sees another start time than we do: in a time namespace, or with a foreign /proc.
 static int try_other_keys(const struct proc_status *process, int root_fd, const char *folder, size_t entry_limit,
-			  struct endpoint *ret)
+			  struct ipc_endpoint *ret)
 {
 	CLEANUP(closep) int folder_fd = file_locate_in_root(root_fd, folder, O_DIRECTORY);
 	int list_fd = folder_fd < 0 ? -1 : openat(folder_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -65,11 +65,11 @@ static int try_other_keys(const struct proc_status *process, int root_fd, const 
 	}
 	CLEANUP(freep) char *prefix = xasprintf("dotnet-diagnostic-%d-", process->inner_id);
 	int rc = -ENOENT;
-	size_t leads = 0;
-	for (const struct dirent *entry; rc < 0 && leads < MAX_LEADS && entry_limit-- && (entry = readdir(dir));) {
+	size_t matches = 0;
+	for (const struct dirent *entry; rc < 0 && matches < MAX_MATCHES && entry_limit-- && (entry = readdir(dir));) {
 		if (strncmp(entry->d_name, prefix, strlen(prefix)) != 0)
 			continue;
-		leads++;
+		matches++;
 		int result = try_path(process, folder_fd, entry->d_name, ret);
 		if (result != -ENOENT)
 			rc = result;
@@ -78,7 +78,7 @@ static int try_other_keys(const struct proc_status *process, int root_fd, const 
 	return rc;
 }
 
-static int find(const struct proc_status *process, bool thorough, struct endpoint *ret)
+static int find_socket(const struct proc_status *process, bool thorough, struct ipc_endpoint *ret)
 {
 	CLEANUP(buffer_free) struct buffer environment = { 0 };
 	const char *folder = NULL;
@@ -101,47 +101,47 @@ static int find(const struct proc_status *process, bool thorough, struct endpoin
 	return try_other_keys(process, root_fd, folder, thorough ? THOROUGH_ENTRY_LIMIT : QUICK_ENTRY_LIMIT, ret);
 }
 
-struct contact {
+struct endpoint_job {
 	struct job job;
 	struct proc_status process;
 	bool thorough;
 	bool connects;
-	struct endpoint endpoint;
+	struct ipc_endpoint endpoint;
 	int rc;
 };
 
-static void discard_contact(struct job *job)
+static void close_endpoint(struct job *job)
 {
-	struct contact *contact = (struct contact *)job;
-	closep(&contact->endpoint.connection_fd);
-	closep(&contact->endpoint.path_fd);
+	struct endpoint_job *call = (struct endpoint_job *)job;
+	closep(&call->endpoint.connection_fd);
+	closep(&call->endpoint.path_fd);
 }
 
 static void run_find(struct job *job)
 {
-	struct contact *contact = (struct contact *)job;
-	contact->rc = find(&contact->process, contact->thorough, contact->connects ? &contact->endpoint : NULL);
+	struct endpoint_job *call = (struct endpoint_job *)job;
+	call->rc = find_socket(&call->process, call->thorough, call->connects ? &call->endpoint : NULL);
 }
 
-int endpoint_find(struct jobs *jobs, const struct proc_status *process, bool thorough, struct endpoint *ret)
+int endpoint_find(struct jobs *jobs, const struct proc_status *process, bool thorough, struct ipc_endpoint *ret)
 {
-	struct contact contact = {
-		.job = { .run = run_find, .discard = discard_contact, .owner = process->pid },
+	struct endpoint_job call = {
+		.job = { .run = run_find, .discard = close_endpoint, .owner = process->pid },
 		.process = *process,
 		.thorough = thorough,
 		.connects = ret != NULL,
 		.endpoint = { -1, -1 },
 	};
-	if (!jobs_call(jobs, &contact.job, sizeof(contact)))
+	if (!jobs_call(jobs, &call.job, sizeof(call)))
 		return -ETIMEDOUT;
-	if (contact.rc == 0 && ret)
-		*ret = contact.endpoint;
-	return contact.rc;
+	if (call.rc == 0 && ret)
+		*ret = call.endpoint;
+	return call.rc;
 }
 
 static void run_connect(struct job *job)
 {
-	struct endpoint *endpoint = &((struct contact *)job)->endpoint;
+	struct ipc_endpoint *endpoint = &((struct endpoint_job *)job)->endpoint;
 	endpoint->connection_fd = connect_to(endpoint->path_fd, job->owner);
 	closep(&endpoint->path_fd);
 }
@@ -149,11 +149,11 @@ static void run_connect(struct job *job)
 // Connecting checks the file's permissions, for which a network file system asks its server.
 int endpoint_connect(struct jobs *jobs, int path_fd, pid_t pid)
 {
-	struct contact contact = {
-		.job = { .run = run_connect, .discard = discard_contact, .owner = pid },
+	struct endpoint_job call = {
+		.job = { .run = run_connect, .discard = close_endpoint, .owner = pid },
 		.endpoint = { .path_fd = fcntl(path_fd, F_DUPFD_CLOEXEC, 0), .connection_fd = -1 },
 	};
-	return jobs_call(jobs, &contact.job, sizeof(contact)) ? contact.endpoint.connection_fd : -EAGAIN;
+	return jobs_call(jobs, &call.job, sizeof(call)) ? call.endpoint.connection_fd : -EAGAIN;
 }
 
 bool endpoint_is_disabled(pid_t pid)

@@ -16,24 +16,24 @@
 #define METHOD_V2_TAIL_SIZE 10 // ClrInstanceID and ReJITID.
 
 // One declaration can stand for two encodings. The doubt says which two, and each payload settles it.
-enum doubt {
-	DOUBT_NONE,
-	DOUBT_METHOD_VERSION, // Version 1, or 2. A user_events record does not say.
-	DOUBT_WIDTHS,	  // A manifest's encoding, or the self-describing one: bools of 1 byte, decimals as doubles.
-	DOUBT_UNDECLARED, // No payload, or one for which the runtime could declare no fields.
+enum layout_ambiguity {
+	AMBIGUITY_NONE,
+	AMBIGUITY_METHOD_VERSION, // Version 1, or 2. A user_events record does not say.
+	AMBIGUITY_WIDTHS, // A manifest's encoding, or the self-describing one: bools of 1 byte, decimals as doubles.
+	AMBIGUITY_UNDECLARED, // No payload, or one for which the runtime could declare no fields.
 };
 
-enum reading {
-	READING_FIRST,
-	READING_SECOND,
-	READING_COUNT,
+enum layout_variant {
+	VARIANT_FIRST,
+	VARIANT_SECOND,
+	VARIANT_COUNT,
 };
 
 struct event_layout {
 	struct event_schema *declared;
-	enum doubt doubt;
-	struct event_schema *readings[READING_COUNT];
-	const struct event_type *types[READING_COUNT]; // Made on first use, since each takes an event id in the file.
+	enum layout_ambiguity ambiguity;
+	struct event_schema *variants[VARIANT_COUNT];
+	const struct event_type *types[VARIANT_COUNT]; // Made on first use, since each takes an event id in the file.
 	struct event_layout *same_hash;
 };
 
@@ -62,8 +62,8 @@ void event_layouts_destroy(struct event_layouts *layouts)
 		for (struct event_layout *next; layout; layout = next) {
 			next = layout->same_hash;
 			free(layout->declared);
-			free(layout->readings[READING_FIRST]);
-			free(layout->readings[READING_SECOND]);
+			free(layout->variants[VARIANT_FIRST]);
+			free(layout->variants[VARIANT_SECOND]);
 			free(layout);
 		}
 	}
@@ -85,16 +85,16 @@ static bool readers_know_fields(const struct event_schema *schema)
 	return !schema->name[0] || strcmp(schema->provider, PROVIDER_DIAGNOSTIC_SOURCE) == 0;
 }
 
-static enum doubt find_doubt(const struct event_schema *schema)
+static enum layout_ambiguity find_ambiguity(const struct event_schema *schema)
 {
 	if (provider_is_built_in(schema->provider))
-		return is_method_event(schema) ? DOUBT_METHOD_VERSION : DOUBT_NONE;
+		return is_method_event(schema) ? AMBIGUITY_METHOD_VERSION : AMBIGUITY_NONE;
 	if (!schema->field_count)
-		return readers_know_fields(schema) ? DOUBT_NONE : DOUBT_UNDECLARED;
+		return readers_know_fields(schema) ? AMBIGUITY_NONE : AMBIGUITY_UNDECLARED;
 	for (size_t i = 0; i < schema->field_count; i++)
 		if (schema->fields[i].type == FIELD_BOOL32 || schema->fields[i].type == FIELD_DECIMAL)
-			return DOUBT_WIDTHS;
-	return DOUBT_NONE;
+			return AMBIGUITY_WIDTHS;
+	return AMBIGUITY_NONE;
 }
 
 // A copy with only type codes that every version 6 reader decodes.
@@ -121,17 +121,17 @@ static struct event_schema *copy_with_widths(const struct event_schema *declared
 	return schema_copy(&schema);
 }
 
-static struct event_schema *make_reading(const struct event_layout *layout, enum reading reading)
+static struct event_schema *make_variant(const struct event_layout *layout, enum layout_variant variant)
 {
 	static const struct field undeclared[] = { { "Payload", FIELD_ARRAY, 0 }, { "", FIELD_U8, 0 } };
 	struct event_schema schema = *layout->declared;
-	if (layout->doubt == DOUBT_METHOD_VERSION)
-		schema.version = reading == READING_FIRST ? 1 : 2;
-	if (layout->doubt == DOUBT_UNDECLARED && reading == READING_SECOND) {
+	if (layout->ambiguity == AMBIGUITY_METHOD_VERSION)
+		schema.version = variant == VARIANT_FIRST ? 1 : 2;
+	if (layout->ambiguity == AMBIGUITY_UNDECLARED && variant == VARIANT_SECOND) {
 		schema.fields = undeclared;
 		schema.field_count = ARRAY_SIZE(undeclared);
 	}
-	return copy_with_widths(&schema, layout->doubt == DOUBT_WIDTHS && reading == READING_SECOND);
+	return copy_with_widths(&schema, layout->ambiguity == AMBIGUITY_WIDTHS && variant == VARIANT_SECOND);
 }
 
 struct event_layout *event_layouts_add(struct event_layouts *layouts, const struct event_schema *declared)
@@ -145,16 +145,16 @@ struct event_layout *event_layouts_add(struct event_layouts *layouts, const stru
 
 	layout = xcalloc(1, sizeof(*layout));
 	layout->declared = schema_copy(declared);
-	layout->doubt = find_doubt(declared);
-	layout->readings[READING_FIRST] = make_reading(layout, READING_FIRST);
-	if (layout->doubt != DOUBT_NONE)
-		layout->readings[READING_SECOND] = make_reading(layout, READING_SECOND);
+	layout->ambiguity = find_ambiguity(declared);
+	layout->variants[VARIANT_FIRST] = make_variant(layout, VARIANT_FIRST);
+	if (layout->ambiguity != AMBIGUITY_NONE)
+		layout->variants[VARIANT_SECOND] = make_variant(layout, VARIANT_SECOND);
 	layout->same_hash = map_put(&layouts->by_hash, hash, layout);
-	layouts->bytes += sizeof(*layout) + (1 + READING_COUNT) * malloc_usable_size(layout->declared);
+	layouts->bytes += sizeof(*layout) + (1 + VARIANT_COUNT) * malloc_usable_size(layout->declared);
 	return layout;
 }
 
-static bool has_rejit_id(const struct event_schema *schema, const struct runtime_event *event)
+static bool has_rejit_id(const struct event_schema *schema, const struct undecoded_event *event)
 {
 	struct cursor c = cursor_at(cursor_over(event->payload, event->payload_size), METHOD_NUMBERS_SIZE);
 	for (int i = 0; i < METHOD_NAME_COUNT && schema->id >= RUNTIME_METHOD_LOAD; i++)
@@ -168,7 +168,7 @@ static void check_bool(void *plausible, const struct field_value *value)
 		*(bool *)plausible = false;
 }
 
-static bool fits_exactly(const struct event_schema *schema, const struct runtime_event *event)
+static bool fits_exactly(const struct event_schema *schema, const struct undecoded_event *event)
 {
 	bool plausible = true;
 	return payload_walk(schema, event->payload, event->payload_size, check_bool, &plausible) == 0 && plausible;
@@ -181,20 +181,20 @@ static bool is_wrapped(const struct event_schema *schema)
 }
 
 // WriteEvent on a self-describing source declares exactly what it does on one with a manifest.
-static bool is_self_describing(const struct event_layout *layout, const struct runtime_event *event)
+static bool is_self_describing(const struct event_layout *layout, const struct undecoded_event *event)
 {
-	return is_wrapped(layout->declared) || (!fits_exactly(layout->readings[READING_FIRST], event) &&
-						fits_exactly(layout->readings[READING_SECOND], event));
+	return is_wrapped(layout->declared) || (!fits_exactly(layout->variants[VARIANT_FIRST], event) &&
+						fits_exactly(layout->variants[VARIANT_SECOND], event));
 }
 
-static bool needs_second_reading(const struct event_layout *layout, const struct runtime_event *event)
+static bool needs_second_variant(const struct event_layout *layout, const struct undecoded_event *event)
 {
-	switch (layout->doubt) {
-	case DOUBT_METHOD_VERSION:
+	switch (layout->ambiguity) {
+	case AMBIGUITY_METHOD_VERSION:
 		return has_rejit_id(layout->declared, event);
-	case DOUBT_WIDTHS:
+	case AMBIGUITY_WIDTHS:
 		return is_self_describing(layout, event);
-	case DOUBT_UNDECLARED:
+	case AMBIGUITY_UNDECLARED:
 		return event->payload_size > 0 && event->payload_size <= UINT16_MAX - sizeof(uint16_t);
 	default:
 		return false;
@@ -203,7 +203,7 @@ static bool needs_second_reading(const struct event_layout *layout, const struct
 
 // The id of a start/stop activity ends in a checksum that includes the pid, and readers test it against the pid in the
 // file. Any other GUID fails that test, and stays as it is.
-static const uint8_t *translate_activity(const uint8_t *id, const struct runtime_event *event, uint8_t *space)
+static const uint8_t *translate_activity(const uint8_t *id, const struct undecoded_event *event, uint8_t *space)
 {
 	uint32_t words[GUID_SIZE / sizeof(uint32_t)];
 	if (!id || event->pid == event->inner_pid)
@@ -216,28 +216,28 @@ static const uint8_t *translate_activity(const uint8_t *id, const struct runtime
 	return memcpy(space, words, GUID_SIZE);
 }
 
-int event_layouts_apply(struct event_layouts *layouts, struct event_layout *layout, const struct runtime_event *given,
+int event_layouts_apply(struct event_layouts *layouts, struct event_layout *layout, const struct undecoded_event *given,
 			struct dotnet_event *ret)
 {
 	if (given->payload_size > UINT16_MAX)
 		return -EMSGSIZE;
 	if (!layout)
 		return -ENOSPC;
-	enum reading reading = needs_second_reading(layout, given) ? READING_SECOND : READING_FIRST;
-	if (!layout->types[reading])
-		layout->types[reading] = event_types_add(layouts->types, layout->readings[reading]);
-	if (!layout->types[reading])
+	enum layout_variant variant = needs_second_variant(layout, given) ? VARIANT_SECOND : VARIANT_FIRST;
+	if (!layout->types[variant])
+		layout->types[variant] = event_types_add(layouts->types, layout->variants[variant]);
+	if (!layout->types[variant])
 		return -ENOSPC;
 
 	*ret = (struct dotnet_event){
-		.type = layout->types[reading],
+		.type = layout->types[variant],
 		.payload = given->payload,
 		.payload_size = given->payload_size,
 		.activity_id = translate_activity(given->activity_id, given, layouts->activity_id),
 		.related_activity_id =
 			translate_activity(given->related_activity_id, given, layouts->related_activity_id),
 	};
-	if (layout->doubt == DOUBT_UNDECLARED && reading == READING_SECOND) {
+	if (layout->ambiguity == AMBIGUITY_UNDECLARED && variant == VARIANT_SECOND) {
 		layouts->payload.size = 0;
 		buffer_u16(&layouts->payload, given->payload_size);
 		buffer_put(&layouts->payload, given->payload, given->payload_size);

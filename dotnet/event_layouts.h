@@ -9,7 +9,7 @@
 struct event_layouts;
 struct event_layout;
 
-struct runtime_event {
+struct undecoded_event {
 	pid_t pid;	 // The recorder's.
 	pid_t inner_pid; // As the process sees it.
 	const uint8_t *payload;
@@ -28,4 +28,4 @@ struct event_layout *event_layouts_add(struct event_layouts *layouts, const stru
 // The event points into `given` or into layouts, until the next call. A failure is an event to count as lost:
 // -EMSGSIZE if its payload is too large for the file, -ENOSPC if layout is NULL or the set of types is full.
 MUST_CHECK int event_layouts_apply(struct event_layouts *layouts, struct event_layout *layout,
-				   const struct runtime_event *given, struct dotnet_event *ret);
+				   const struct undecoded_event *given, struct dotnet_event *ret);

@@ -159,12 +159,12 @@ void ipc_encode_disable_perf_map(struct buffer *out)
 	end_message(out);
 }
 
-struct header {
+struct reply_header {
 	uint16_t size;
 	uint8_t id;
 };
 
-static bool read_reply_header(struct cursor *c, struct header *ret)
+static bool read_reply_header(struct cursor *c, struct reply_header *ret)
 {
 	const uint8_t *magic = cursor_take(c, sizeof(MAGIC), 1);
 	ret->size = cursor_u16(c);
@@ -180,7 +180,7 @@ int ipc_reply_missing(struct cursor received)
 	size_t size = received.left;
 	if (size < IPC_HEADER_SIZE)
 		return IPC_HEADER_SIZE - size;
-	struct header header;
+	struct reply_header header;
 	if (!read_reply_header(&received, &header))
 		return -EBADMSG;
 	return size < header.size ? header.size - size : 0;
@@ -188,7 +188,7 @@ int ipc_reply_missing(struct cursor received)
 
 int ipc_parse_reply(struct cursor received, struct ipc_reply *ret)
 {
-	struct header header;
+	struct reply_header header;
 	if (!read_reply_header(&received, &header))
 		return -EBADMSG;
 	struct ipc_reply reply = { .ok = header.id == REPLY_OK };

@@ -21,7 +21,7 @@
 	EF_CORE "CommandExecuted@Activity2Stop:"
 // clang-format on
 
-const struct profile profiles[] = {
+const struct recording_profile profiles[] = {
 	{
 		.name = "dotnet-common",
 		.description =

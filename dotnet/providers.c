@@ -44,7 +44,7 @@ struct provider *provider_list_find(const struct provider_list *list, const char
 
 // A level holds for a whole provider. So the union has every event of both, and may have more: the verbose events
 // of keywords that were asked for at a lower level.
-static int unite(struct provider *known, const struct provider *added, struct error *err)
+static int merge_provider(struct provider *known, const struct provider *added, struct error *err)
 {
 	if (*added->arguments && strcmp(known->arguments, added->arguments) != 0) {
 		if (*known->arguments) {
@@ -63,11 +63,11 @@ static int unite(struct provider *known, const struct provider *added, struct er
 }
 
 // Typed providers must be added first.
-static int add(struct provider_list *list, struct provider added, struct error *err)
+static int add_provider(struct provider_list *list, struct provider added, struct error *err)
 {
 	struct provider *known = provider_list_find(list, added.name);
 	if (known)
-		return known->typed && !added.typed ? 0 : unite(known, &added, err);
+		return known->typed && !added.typed ? 0 : merge_provider(known, &added, err);
 	if (list->count == MAX_PROVIDERS)
 		return error_say(err, ERROR_INPUT, -E2BIG, "a recording can have at most %d providers", MAX_PROVIDERS);
 	added.name = xstrdup(added.name);
@@ -84,13 +84,13 @@ static int add_specs(struct provider_list *list, const char *text, bool typed, s
 		return error_say(err, ERROR_INPUT, -EINVAL, "the list of providers is empty");
 	for (size_t i = 0; i < specs.count && rc == 0; i++) {
 		specs.items[i].typed = typed;
-		rc = add(list, specs.items[i], err);
+		rc = add_provider(list, specs.items[i], err);
 	}
 	return rc;
 }
 
 // NULL, with the error set, if there is none.
-static const struct profile *find_profile(const char *typed, struct error *err)
+static const struct recording_profile *find_profile(const char *typed, struct error *err)
 {
 	if (option_text_matches(typed, "dotnet-sampled-thread-time")) {
 		error_say(err, ERROR_INPUT, -EINVAL,
@@ -115,7 +115,7 @@ static const struct profile *find_profile(const char *typed, struct error *err)
 static int add_profiles(struct provider_list *list, const char *text, unsigned *kernel_sources, struct error *err)
 {
 	CLEANUP(freep) char *plain = option_text_plain(text);
-	const struct profile *profile = NULL;
+	const struct recording_profile *profile = NULL;
 	for (char *rest = plain, *name; (name = option_text_next_word(&rest, ",+ \t\r\n"));) {
 		profile = find_profile(name, err);
 		if (!profile)
@@ -136,7 +136,7 @@ static int add_runtime_keywords(struct provider_list *list, const struct event_r
 	runtime.level = runtime.keywords & KEYWORD_WAIT_HANDLE ? EVENT_LEVEL_VERBOSE : EVENT_LEVEL_INFORMATIONAL;
 	if (rc == 0 && request->clr_event_level)
 		rc = event_level_parse(request->clr_event_level, &runtime.level, err);
-	return rc == 0 && request->clr_events ? add(list, runtime, err) : rc;
+	return rc == 0 && request->clr_events ? add_provider(list, runtime, err) : rc;
 }
 
 static int check_request_size(const struct provider_list *list, struct error *err)

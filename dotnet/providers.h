@@ -39,14 +39,14 @@ enum kernel_source {
 	KERNEL_SYSTEM_CALLS = 1 << 5,
 };
 
-struct profile {
+struct recording_profile {
 	const char *name;
 	const char *description;
 	const char *providers; // As for --providers, or NULL.
 	unsigned kernel_sources;
 };
 
-extern const struct profile profiles[];
+extern const struct recording_profile profiles[];
 extern const size_t profile_count;
 
 // Profiles and runtime keywords combine as a union; a typed provider replaces theirs. It adds no default.

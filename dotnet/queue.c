@@ -16,7 +16,7 @@ enum message_kind {
 };
 
 // One of the bodies below follows it, then what that body's pointers pointed at, then padding.
-struct message {
+struct queue_message {
 	uint32_t size;
 	enum message_kind kind;
 	pid_t pid;
@@ -38,7 +38,7 @@ struct lost_body {
 	uint64_t count;
 };
 
-struct queue {
+struct dotnet_queue {
 	size_t event_limit;
 	struct buffer batch; // The producer's.
 	size_t waiting_size; // The producer's knowledge of waiting.size.
@@ -47,61 +47,61 @@ struct queue {
 	struct buffer taken;   // The consumer's.
 };
 
-struct queue *queue_create(size_t event_limit)
+struct dotnet_queue *queue_create(size_t event_limit)
 {
-	struct queue *queue = xcalloc(1, sizeof(*queue));
+	struct dotnet_queue *queue = xcalloc(1, sizeof(*queue));
 	queue->event_limit = event_limit;
 	pthread_mutex_init(&queue->lock, NULL);
 	return queue;
 }
 
-static struct message *message_at(const struct buffer *messages, size_t offset)
+static struct queue_message *message_at(const struct buffer *messages, size_t offset)
 {
-	return offset < messages->size ? (struct message *)(messages->data + offset) : NULL;
+	return offset < messages->size ? (struct queue_message *)(messages->data + offset) : NULL;
 }
 
-static void discard(struct buffer *messages)
+static void free_messages(struct buffer *messages)
 {
-	struct message *message;
+	struct queue_message *message;
 	for (size_t at = 0; (message = message_at(messages, at)); at += message->size)
 		if (message->kind == MESSAGE_NAMES)
 			closep(&((struct names_body *)message->body)->map_fd);
 	buffer_free(messages);
 }
 
-void queue_destroy(struct queue *queue)
+void queue_destroy(struct dotnet_queue *queue)
 {
 	if (!queue)
 		return;
-	discard(&queue->batch);
-	discard(&queue->waiting);
+	free_messages(&queue->batch);
+	free_messages(&queue->waiting);
 	buffer_free(&queue->taken);
 	pthread_mutex_destroy(&queue->lock);
 	free(queue);
 }
 
-static size_t used_size(const struct queue *queue)
+static size_t used_size(const struct dotnet_queue *queue)
 {
 	return queue->waiting_size + queue->batch.size;
 }
 
-bool queue_is_full(const struct queue *queue)
+bool queue_is_full(const struct dotnet_queue *queue)
 {
 	return used_size(queue) >= queue->event_limit;
 }
 
-static bool is_full_for_names(const struct queue *queue)
+static bool is_full_for_names(const struct dotnet_queue *queue)
 {
 	return used_size(queue) >= 2 * queue->event_limit;
 }
 
 // Returns where the extra bytes go.
-static uint8_t *put_message(struct queue *queue, enum message_kind kind, pid_t pid, const void *body, size_t body_size,
-			    size_t extra_size)
+static uint8_t *put_message(struct dotnet_queue *queue, enum message_kind kind, pid_t pid, const void *body,
+			    size_t body_size, size_t extra_size)
 {
-	size_t size = ALIGN_UP(sizeof(struct message) + body_size + extra_size, sizeof(uint64_t));
-	struct message *message = (struct message *)buffer_extend(&queue->batch, size);
-	*message = (struct message){ .size = size, .kind = kind, .pid = pid };
+	size_t size = ALIGN_UP(sizeof(struct queue_message) + body_size + extra_size, sizeof(uint64_t));
+	struct queue_message *message = (struct queue_message *)buffer_extend(&queue->batch, size);
+	*message = (struct queue_message){ .size = size, .kind = kind, .pid = pid };
 	return mempcpy(message->body, body, body_size);
 }
 
@@ -110,7 +110,7 @@ static uint8_t *put_bytes(uint8_t *out, const void *bytes, size_t size)
 	return bytes ? mempcpy(out, bytes, size) : out;
 }
 
-bool queue_put_event(struct queue *queue, const struct dotnet_origin *origin, const struct dotnet_event *event)
+bool queue_put_event(struct dotnet_queue *queue, const struct dotnet_origin *origin, const struct dotnet_event *event)
 {
 	if (queue_is_full(queue))
 		return false;
@@ -126,8 +126,8 @@ bool queue_put_event(struct queue *queue, const struct dotnet_origin *origin, co
 	return true;
 }
 
-static void put_with_strings(struct queue *queue, enum message_kind kind, pid_t pid, const void *body, size_t body_size,
-			     const char *const *strings, size_t count)
+static void put_with_strings(struct dotnet_queue *queue, enum message_kind kind, pid_t pid, const void *body,
+			     size_t body_size, const char *const *strings, size_t count)
 {
 	size_t size = 0;
 	for (size_t i = 0; i < count; i++)
@@ -137,7 +137,7 @@ static void put_with_strings(struct queue *queue, enum message_kind kind, pid_t 
 		out = put_bytes(out, strings[i], strlen(strings[i]) + 1);
 }
 
-bool queue_put_method(struct queue *queue, pid_t pid, const struct dotnet_method *method)
+bool queue_put_method(struct dotnet_queue *queue, pid_t pid, const struct dotnet_method *method)
 {
 	if (is_full_for_names(queue))
 		return false;
@@ -146,7 +146,7 @@ bool queue_put_method(struct queue *queue, pid_t pid, const struct dotnet_method
 	return true;
 }
 
-bool queue_put_module(struct queue *queue, pid_t pid, const struct dotnet_module *module)
+bool queue_put_module(struct dotnet_queue *queue, pid_t pid, const struct dotnet_module *module)
 {
 	if (is_full_for_names(queue))
 		return false;
@@ -155,20 +155,20 @@ bool queue_put_module(struct queue *queue, pid_t pid, const struct dotnet_module
 	return true;
 }
 
-void queue_put_il_map(struct queue *queue, pid_t pid, const struct dotnet_il_map *map)
+void queue_put_il_map(struct dotnet_queue *queue, pid_t pid, const struct dotnet_il_map *map)
 {
 	size_t size = (size_t)map->count * IL_MAP_ENTRY_SIZE;
 	if (!queue_is_full(queue))
 		put_bytes(put_message(queue, MESSAGE_IL_MAP, pid, map, sizeof(*map), size), map->offsets, size);
 }
 
-void queue_put_names(struct queue *queue, pid_t pid, enum dotnet_names names, int map_fd)
+void queue_put_names(struct dotnet_queue *queue, pid_t pid, enum dotnet_names names, int map_fd)
 {
 	struct names_body body = { names, map_fd };
 	put_message(queue, MESSAGE_NAMES, pid, &body, sizeof(body), 0);
 }
 
-void queue_put_lost(struct queue *queue, pid_t pid, uint64_t time_ns, uint64_t count)
+void queue_put_lost(struct dotnet_queue *queue, pid_t pid, uint64_t time_ns, uint64_t count)
 {
 	struct lost_body body = { time_ns, count };
 	put_message(queue, MESSAGE_LOST, pid, &body, sizeof(body), 0);
@@ -181,7 +181,7 @@ static void swap_buffers(struct buffer *a, struct buffer *b)
 	*b = kept;
 }
 
-void queue_flush(struct queue *queue)
+void queue_flush(struct dotnet_queue *queue)
 {
 	pthread_mutex_lock(&queue->lock);
 	if (queue->waiting.size)
@@ -214,13 +214,13 @@ static const char *next_string(const char *text)
 	return text + strlen(text) + 1;
 }
 
-static void deliver(struct message *message, struct heard_providers *heard, const struct dotnet_handlers *handlers,
+static void deliver(struct queue_message *message, struct seen_providers *seen, const struct dotnet_handlers *handlers,
 		    void *context)
 {
 	void *body = message->body;
 	switch (message->kind) {
 	case MESSAGE_EVENT:
-		heard_providers_add(heard, ((struct event_body *)body)->event.type);
+		seen_providers_add(seen, ((struct event_body *)body)->event.type);
 		deliver_event(body, handlers, context);
 		break;
 	case MESSAGE_METHOD: {
@@ -257,16 +257,16 @@ static void deliver(struct message *message, struct heard_providers *heard, cons
 	}
 }
 
-void queue_deliver(struct queue *queue, struct heard_providers *heard, const struct dotnet_handlers *handlers,
+void queue_deliver(struct dotnet_queue *queue, struct seen_providers *seen, const struct dotnet_handlers *handlers,
 		   void *context)
 {
 	pthread_mutex_lock(&queue->lock);
 	swap_buffers(&queue->waiting, &queue->taken);
 	pthread_mutex_unlock(&queue->lock);
 
-	struct message *message;
+	struct queue_message *message;
 	for (size_t at = 0; (message = message_at(&queue->taken, at)); at += message->size)
-		deliver(message, heard, handlers, context);
+		deliver(message, seen, handlers, context);
 	if (queue->taken.capacity > KEPT_CAPACITY && queue->taken.size < queue->taken.capacity / 8)
 		buffer_free(&queue->taken);
 	queue->taken.size = 0;

@@ -19,85 +19,85 @@
 #define BYTES_FOR_MORE_TIME (256 << 10) // A runtime that still has much to send is waited for; a trickle is not.
 #define FIRST_RESTART_DELAY_NS NS_PER_S
 
-void runtime_note(struct runtime *runtime, enum gap_kind kind)
+void runtime_add_gap(struct dotnet_runtime *runtime, enum gap_kind kind)
 {
-	runtime_gaps_add(&runtime->commons->gaps, kind, &runtime->process, &runtime->noted);
+	runtime_gaps_add(&runtime->shared->gaps, kind, &runtime->process, &runtime->added_gaps);
 }
 
-void runtime_suspect(struct runtime *runtime, enum gap_kind kind)
+void runtime_suspect_gap(struct dotnet_runtime *runtime, enum gap_kind kind)
 {
-	if (!runtime->suspected)
+	if (!runtime->suspected_gaps)
 		runtime->next_check_ns = clock_now_ns() + SUSPICION_DELAY_NS;
-	runtime->suspected |= 1U << kind;
+	runtime->suspected_gaps |= 1U << kind;
 }
 
-void runtime_report_names(struct runtime *runtime, enum dotnet_names names, int map_fd)
+void runtime_report_names(struct dotnet_runtime *runtime, enum dotnet_names names, int map_fd)
 {
 	if (names != runtime->names || map_fd >= 0)
-		queue_put_names(runtime->commons->queue, runtime->process.pid, names, map_fd);
+		queue_put_names(runtime->shared->queue, runtime->process.pid, names, map_fd);
 	runtime->names = names;
 }
 
-int runtime_open_live_map(struct runtime_commons *commons, pid_t pid)
+int runtime_open_live_map(struct runtime_shared *shared, pid_t pid)
 {
-	enum jit_symbols wanted = commons->settings->jit_symbols;
+	enum jit_symbols wanted = shared->settings->jit_symbols;
 	if (wanted != JIT_SYMBOLS_AUTO && wanted != JIT_SYMBOLS_PERF_MAP)
 		return -1;
-	int fd = jobs_call_open(commons->jobs, pid, perf_map_open_live);
+	int fd = jobs_call_open(shared->jobs, pid, perf_map_open_live);
 	return MAX(fd, -1);
 }
 
-void runtime_report_unreachable(struct runtime_commons *commons, pid_t pid)
+void runtime_report_unreachable(struct runtime_shared *shared, pid_t pid)
 {
-	int map_fd = runtime_open_live_map(commons, pid);
-	queue_put_names(commons->queue, pid, map_fd < 0 ? NAMES_NONE : NAMES_PERF_MAP, map_fd);
+	int map_fd = runtime_open_live_map(shared, pid);
+	queue_put_names(shared->queue, pid, map_fd < 0 ? NAMES_NONE : NAMES_PERF_MAP, map_fd);
 }
 
 // Nobody is to wait for its names any longer.
-static void conclude_names(struct runtime *runtime)
+static void stop_awaiting_names(struct dotnet_runtime *runtime)
 {
 	if (runtime->names != NAMES_COMING)
 		return;
-	int map_fd = runtime->identified ? -1 : runtime_open_live_map(runtime->commons, runtime->process.pid);
+	int map_fd = runtime->identified ? -1 : runtime_open_live_map(runtime->shared, runtime->process.pid);
 	if (map_fd >= 0)
 		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
 	else
-		runtime_report_names(runtime, runtime->has_named ? NAMES_EVENTS : NAMES_NONE, -1);
+		runtime_report_names(runtime, runtime->has_had_names_session ? NAMES_EVENTS : NAMES_NONE, -1);
 }
 
-void runtime_release_pid(const struct runtime_commons *commons, pid_t pid)
+void runtime_release_pid(const struct runtime_shared *shared, pid_t pid)
 {
 	// If this fails the keeper is gone, or lets the runtime go by itself.
-	send(commons->settings->pause_fd, &pid, sizeof(pid), MSG_NOSIGNAL | MSG_DONTWAIT);
+	send(shared->settings->pause_fd, &pid, sizeof(pid), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-static void release(struct runtime *runtime)
+static void release(struct dotnet_runtime *runtime)
 {
 	if (runtime->held)
-		runtime_release_pid(runtime->commons, runtime->process.pid);
+		runtime_release_pid(runtime->shared, runtime->process.pid);
 	runtime->held = false;
 }
 
-static void stall(struct runtime *runtime, enum gap_kind kind)
+static void mark_stalled(struct dotnet_runtime *runtime, enum gap_kind kind)
 {
 	runtime->stalled = true;
-	runtime_note(runtime, kind);
-	conclude_names(runtime);
+	runtime_add_gap(runtime, kind);
+	stop_awaiting_names(runtime);
 }
 
-static bool has_request(const struct runtime *runtime)
+static bool has_request(const struct dotnet_runtime *runtime)
 {
 	return runtime->request.step.action != STEP_NONE;
 }
 
-static void close_request(struct runtime *runtime)
+static void close_request(struct dotnet_runtime *runtime)
 {
 	closep(&runtime->request.fd);
 	buffer_free(&runtime->request.reply);
 	runtime->request.step.action = STEP_NONE;
 }
 
-static void begin_end(struct runtime *runtime, uint64_t now_ns)
+static void start_end_deadline(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
 	if (runtime->end_ns)
 		return;
@@ -106,48 +106,48 @@ static void begin_end(struct runtime *runtime, uint64_t now_ns)
 	runtime->bytes_read = 0;
 }
 
-static void stop_talking(struct runtime *runtime)
+static void stop_requests(struct dotnet_runtime *runtime)
 {
-	if (runtime->phase != PHASE_TALKING)
+	if (runtime->phase != PHASE_ACTIVE)
 		return;
 	close_request(runtime);
 	runtime->phase = PHASE_DRAINING;
-	begin_end(runtime, clock_now_ns());
+	start_end_deadline(runtime, clock_now_ns());
 }
 
-void runtime_give_up(struct runtime *runtime, enum gap_kind kind)
+void runtime_give_up(struct dotnet_runtime *runtime, enum gap_kind kind)
 {
-	runtime_suspect(runtime, kind);
-	stop_talking(runtime);
+	runtime_suspect_gap(runtime, kind);
+	stop_requests(runtime);
 }
 
 // Brings process.state up to date. False if the process has exited.
-static bool refresh_process(struct runtime *runtime)
+static bool refresh_process(struct dotnet_runtime *runtime)
 {
 	struct proc_status now;
-	int rc = status_job_read(runtime->commons->jobs, runtime->process.pid, &now);
+	int rc = status_job_read(runtime->shared->jobs, runtime->process.pid, &now);
 	if (rc == -ENOENT || rc == -ESRCH ||
 	    (rc == 0 && (now.start_ticks != runtime->process.start_ticks || proc_has_exited(&now)))) {
 		runtime->has_exited = true;
-		stop_talking(runtime);
+		stop_requests(runtime);
 	} else if (rc == 0) {
 		runtime->process.state = now.state;
 	}
 	return !runtime->has_exited;
 }
 
-static void check_process(struct runtime *runtime, uint64_t now_ns)
+static void check_process(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
 	runtime->next_check_ns = now_ns + CHECK_PERIOD_NS;
 	if (!refresh_process(runtime) || runtime->maybe_gone)
 		return;
 	for (enum gap_kind kind = 0; kind < GAP_RUNTIME_KIND_COUNT; kind++)
-		if (runtime->suspected & 1U << kind)
-			runtime_note(runtime, kind);
-	runtime->suspected = 0;
+		if (runtime->suspected_gaps & 1U << kind)
+			runtime_add_gap(runtime, kind);
+	runtime->suspected_gaps = 0;
 }
 
-static uint64_t reply_time_ns(const struct runtime *runtime, struct step step)
+static uint64_t reply_time_ns(const struct dotnet_runtime *runtime, struct runtime_step step)
 {
 	// Starting a session runs managed code, which in a throttled container takes long.
 	bool is_work =
@@ -155,13 +155,13 @@ static uint64_t reply_time_ns(const struct runtime *runtime, struct step step)
 	return is_work || runtime->held ? SLOW_REPLY_TIME_NS : REPLY_TIME_NS;
 }
 
-static int connect_anew(struct runtime *runtime)
+static int reconnect(struct dotnet_runtime *runtime)
 {
-	return endpoint_connect(runtime->commons->jobs, runtime->endpoint.path_fd, runtime->process.pid);
+	return endpoint_connect(runtime->shared->jobs, runtime->endpoint.path_fd, runtime->process.pid);
 }
 
 // A connection for the next request; or -1, having arranged what happens instead.
-static int connect_for_request(struct runtime *runtime, uint64_t now_ns)
+static int connect_for_request(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
 	if (runtime->endpoint.connection_fd >= 0)
 		return TAKE_FD(runtime->endpoint.connection_fd);
@@ -169,9 +169,9 @@ static int connect_for_request(struct runtime *runtime, uint64_t now_ns)
 		return -1;
 	// A stopped process would carry the request out whenever it is continued, perhaps long after we have gone.
 	bool stopped = proc_is_stopped(&runtime->process);
-	int fd = stopped ? -EAGAIN : connect_anew(runtime);
+	int fd = stopped ? -EAGAIN : reconnect(runtime);
 	if (fd == -EAGAIN) {
-		stall(runtime, stopped ? GAP_RUNTIME_STOPPED : GAP_RUNTIME_SILENT);
+		mark_stalled(runtime, stopped ? GAP_RUNTIME_STOPPED : GAP_RUNTIME_SILENT);
 		runtime->next_request_ns = now_ns + RETRY_DELAY_NS;
 	} else if (fd < 0) {
 		runtime_give_up(runtime, GAP_CONNECTION_BROKEN);
@@ -179,11 +179,11 @@ static int connect_for_request(struct runtime *runtime, uint64_t now_ns)
 	return MAX(fd, -1);
 }
 
-static void send_next_request(struct runtime *runtime, uint64_t now_ns)
+static void send_next_request(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
 	CLEANUP(buffer_free) struct buffer message = { 0 };
 	CLEANUP(closep) int fd = -1;
-	struct step step;
+	struct runtime_step step;
 	int passed_fd;
 	do {
 		step = runtime_next_step(runtime, now_ns);
@@ -192,56 +192,56 @@ static void send_next_request(struct runtime *runtime, uint64_t now_ns)
 	} while (!runtime_encode_step(runtime, step, &message, &passed_fd));
 
 	struct epoll_event event = { .events = EPOLLIN, .data.u64 = runtime->process.pid };
-	if (epoll_ctl(runtime->commons->epoll_fd, EPOLL_CTL_ADD, fd, &event) < 0 ||
+	if (epoll_ctl(runtime->shared->epoll_fd, EPOLL_CTL_ADD, fd, &event) < 0 ||
 	    exchange_send(fd, &message, passed_fd) < 0) {
 		runtime_give_up(runtime, GAP_CONNECTION_BROKEN);
 		return;
 	}
 	runtime->stalled = false;
-	runtime->request = (struct request){
+	runtime->request = (struct runtime_request){
 		.step = step,
 		.fd = TAKE_FD(fd),
 		.overdue_ns = now_ns + reply_time_ns(runtime, step),
 	};
 }
 
-static void receive_reply(struct runtime *runtime, uint64_t now_ns)
+static void receive_reply(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
-	struct request *request = &runtime->request;
+	struct runtime_request *request = &runtime->request;
 	struct ipc_reply reply;
 	int rc = exchange_receive(request->fd, &request->reply, &reply);
 	if (rc == 0) {
 		runtime->stalled = false;
-		runtime_take_reply(runtime, request->step, &reply);
+		runtime_handle_reply(runtime, request->step, &reply);
 		close_request(runtime);
 	} else if (rc != -EAGAIN) {
 		runtime_give_up(runtime, GAP_CONNECTION_BROKEN);
 	} else if (now_ns >= request->overdue_ns && !runtime->stalled && refresh_process(runtime)) {
-		stall(runtime, proc_is_stopped(&runtime->process) ? GAP_RUNTIME_STOPPED : GAP_RUNTIME_SILENT);
+		mark_stalled(runtime, proc_is_stopped(&runtime->process) ? GAP_RUNTIME_STOPPED : GAP_RUNTIME_SILENT);
 	}
 }
 
-static void read_session(struct runtime *runtime, enum session_kind kind)
+static void read_session(struct dotnet_runtime *runtime, enum session_kind kind)
 {
 	uint64_t before = runtime->bytes_read;
-	enum session_news news = session_read(&runtime->sessions[kind], &runtime->bytes_read);
+	enum session_read_result result = session_read(&runtime->sessions[kind], &runtime->bytes_read);
 	runtime->has_streamed |= runtime->bytes_read > before;
-	if (news == SESSION_GOES_ON)
+	if (result == SESSION_CONTINUES)
 		return;
 	session_close(&runtime->sessions[kind]);
-	if (news == SESSION_MALFORMED)
-		runtime_note(runtime, GAP_CONNECTION_BROKEN);
-	else if (news == SESSION_HUNG_UP)
-		runtime_suspect(runtime, GAP_CONNECTION_BROKEN);
+	if (result == SESSION_MALFORMED)
+		runtime_add_gap(runtime, GAP_CONNECTION_BROKEN);
+	else if (result == SESSION_HUNG_UP)
+		runtime_suspect_gap(runtime, GAP_CONNECTION_BROKEN);
 	if (kind == SESSION_RUNDOWN)
-		runtime_end_rundown(runtime, news == SESSION_ENDED);
+		runtime_end_rundown(runtime, result == SESSION_ENDED);
 	else
 		runtime->wants[kind] = false; // Most likely the process is exiting, which is no time for a new session.
 }
 
-static void close_streams(struct runtime *runtime)
+static void close_streams(struct dotnet_runtime *runtime)
 {
-	struct step step = runtime->request.step;
+	struct runtime_step step = runtime->request.step;
 	if (step.action == STEP_START_SESSION && (step.session != SESSION_EVENTS || !runtime->uses_user_events))
 		close_request(runtime);
 	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++) {
@@ -249,11 +249,11 @@ static void close_streams(struct runtime *runtime)
 			continue;
 		session_close(&runtime->sessions[kind]);
 		if (kind == SESSION_EVENTS)
-			runtime_note(runtime, GAP_RECORDER_SUSPENDED);
+			runtime_add_gap(runtime, GAP_RECORDER_SUSPENDED);
 	}
 }
 
-static bool has_sessions(const struct runtime *runtime)
+static bool has_sessions(const struct dotnet_runtime *runtime)
 {
 	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
 		if (runtime->sessions[kind].state != SESSION_OFF)
@@ -262,84 +262,84 @@ static bool has_sessions(const struct runtime *runtime)
 }
 
 // For a runtime that does not answer. Unlike a session, the map does not end when we hang up.
-static void leave_disable_request(struct runtime *runtime)
+static void send_disable_map_without_waiting(struct dotnet_runtime *runtime)
 {
-	CLEANUP(closep) int fd = connect_anew(runtime);
+	CLEANUP(closep) int fd = reconnect(runtime);
 	CLEANUP(buffer_free) struct buffer message = { 0 };
 	ipc_encode_disable_perf_map(&message);
 	if (fd >= 0 && exchange_send(fd, &message, -1) == 0)
 		runtime->map_is_on = false;
 }
 
-static void close_everything(struct runtime *runtime)
+static void close_all(struct dotnet_runtime *runtime)
 {
 	close_request(runtime);
 	closep(&runtime->endpoint.connection_fd);
 	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
 		session_close(&runtime->sessions[kind]);
 	if (runtime->map_is_on && runtime->endpoint.path_fd >= 0)
-		leave_disable_request(runtime);
-	perf_map_files_remove(runtime->commons->jobs, &runtime->map_files);
+		send_disable_map_without_waiting(runtime);
+	perf_map_files_remove(runtime->shared->jobs, &runtime->map_files);
 	closep(&runtime->endpoint.path_fd);
-	conclude_names(runtime);
+	stop_awaiting_names(runtime);
 	runtime->phase = PHASE_DORMANT;
 }
 
-static void wait_for_end(struct runtime *runtime, uint64_t now_ns)
+static void close_when_ended(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
 	if (runtime->bytes_read >= BYTES_FOR_MORE_TIME) {
 		runtime->bytes_read = 0;
 		runtime->end_ns = MIN(now_ns + END_TIME_NS, runtime->latest_end_ns);
 	}
 	bool busy = has_request(runtime) || has_sessions(runtime);
-	bool in_vain = runtime->stalled && (!has_sessions(runtime) || proc_is_stopped(&runtime->process));
-	if (busy && !in_vain && now_ns < runtime->end_ns)
+	bool is_futile = runtime->stalled && (!has_sessions(runtime) || proc_is_stopped(&runtime->process));
+	if (busy && !is_futile && now_ns < runtime->end_ns)
 		return;
 	if (busy && !runtime->stalled && !runtime->has_exited)
-		runtime_note(runtime, has_sessions(runtime) ? GAP_SESSION_CUT_SHORT : GAP_RUNTIME_SILENT);
-	close_everything(runtime);
+		runtime_add_gap(runtime, has_sessions(runtime) ? GAP_SESSION_CUT_SHORT : GAP_RUNTIME_SILENT);
+	close_all(runtime);
 }
 
-static void talk(struct runtime *runtime, uint64_t now_ns)
+static void advance_requests(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
-	enum watch_mode mode = runtime->commons->mode;
+	enum watch_mode mode = runtime->shared->mode;
 	if (mode == WATCH_SUSPENDED) {
 		close_streams(runtime);
 		return;
 	}
 	if (mode == WATCH_STOPPING)
-		begin_end(runtime, now_ns);
+		start_end_deadline(runtime, now_ns);
 	if (runtime->source.names_lost && runtime->sessions[SESSION_RUNDOWN].state == SESSION_OFF)
 		runtime_recover_names(runtime);
 	if (!has_request(runtime) && (now_ns >= runtime->next_request_ns || mode == WATCH_STOPPING))
 		send_next_request(runtime, now_ns);
 }
 
-static void settle(struct runtime *runtime)
+static void settle(struct dotnet_runtime *runtime)
 {
 	bool ready =
-		runtime->phase == PHASE_TALKING ? runtime->stalled || runtime_is_set_up(runtime) : !runtime->maybe_gone;
+		runtime->phase == PHASE_ACTIVE ? runtime->stalled || runtime_is_set_up(runtime) : !runtime->maybe_gone;
 	runtime->settled |= ready;
-	if (ready || runtime->commons->mode != WATCH_RUNNING)
+	if (ready || runtime->shared->mode != WATCH_RUNNING)
 		release(runtime);
 }
 
-void runtime_advance(struct runtime *runtime)
+void runtime_advance(struct dotnet_runtime *runtime)
 {
 	uint64_t now_ns = clock_now_ns();
-	bool stopping = runtime->commons->mode == WATCH_STOPPING;
+	bool stopping = runtime->shared->mode == WATCH_STOPPING;
 	if (has_request(runtime))
 		receive_reply(runtime, now_ns);
 	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
 		read_session(runtime, kind);
 	if (now_ns >= runtime->next_check_ns)
 		check_process(runtime, now_ns);
-	if (runtime->phase == PHASE_TALKING)
-		talk(runtime, now_ns);
-	if (runtime->phase == PHASE_DRAINING && runtime->commons->mode == WATCH_SUSPENDED)
+	if (runtime->phase == PHASE_ACTIVE)
+		advance_requests(runtime, now_ns);
+	if (runtime->phase == PHASE_DRAINING && runtime->shared->mode == WATCH_SUSPENDED)
 		close_streams(runtime);
 	if (runtime->end_ns && runtime->phase < PHASE_DORMANT)
-		wait_for_end(runtime, now_ns);
+		close_when_ended(runtime, now_ns);
 	settle(runtime);
 	if (runtime->phase == PHASE_DORMANT && (stopping || runtime->has_exited || runtime->maybe_gone)) {
 		check_process(runtime, now_ns);
@@ -348,7 +348,7 @@ void runtime_advance(struct runtime *runtime)
 	runtime->advanced_ns = now_ns;
 }
 
-uint64_t runtime_due_ns(const struct runtime *runtime)
+uint64_t runtime_due_ns(const struct dotnet_runtime *runtime)
 {
 	const uint64_t times_ns[] = {
 		has_request(runtime) ? runtime->request.overdue_ns : 0,
@@ -364,20 +364,20 @@ uint64_t runtime_due_ns(const struct runtime *runtime)
 	return due_ns;
 }
 
-struct runtime *runtime_create(struct runtime_commons *commons, const struct proc_status *process,
-			       struct endpoint endpoint)
+struct dotnet_runtime *runtime_create(struct runtime_shared *shared, const struct proc_status *process,
+				      struct ipc_endpoint endpoint)
 {
-	struct runtime *runtime = xmalloc(sizeof(*runtime));
-	*runtime = (struct runtime){
-		.commons = commons,
+	struct dotnet_runtime *runtime = xmalloc(sizeof(*runtime));
+	*runtime = (struct dotnet_runtime){
+		.shared = shared,
 		.process = *process,
 		.endpoint = endpoint,
 		.source = {
 			.pid = process->pid,
 			.inner_pid = process->inner_id,
 			.clock_offset_ns = clock_offset_ns(process->pid),
-			.queue = commons->queue,
-			.layouts = commons->layouts,
+			.queue = shared->queue,
+			.layouts = shared->layouts,
 		},
 		.request.fd = -1,
 		.map_files.folder_fd = -1,
@@ -386,53 +386,53 @@ struct runtime *runtime_create(struct runtime_commons *commons, const struct pro
 		.next_check_ns = clock_now_ns() + CHECK_PERIOD_NS,
 	};
 	thread_ids_init(&runtime->source.threads, process->pid, process->inner_id);
-	queue_put_names(commons->queue, process->pid, NAMES_COMING, -1);
+	queue_put_names(shared->queue, process->pid, NAMES_COMING, -1);
 	return runtime;
 }
 
-void runtime_destroy(struct runtime *runtime)
+void runtime_destroy(struct dotnet_runtime *runtime)
 {
 	if (!runtime)
 		return;
-	close_everything(runtime);
+	close_all(runtime);
 	if (runtime->has_written_user_events) {
 		struct writer_change change = { .pid = runtime->process.pid };
-		buffer_put(&runtime->commons->writer_changes, &change, sizeof(change));
+		buffer_put(&runtime->shared->writer_changes, &change, sizeof(change));
 	}
 	thread_ids_free(&runtime->source.threads);
 	free(runtime);
 }
 
 // Word of an exec can come after the runtime that it led to was found, so only the runtime's silence proves it gone.
-static void doubt(struct runtime *runtime)
+static void mark_maybe_gone(struct dotnet_runtime *runtime)
 {
 	runtime->maybe_gone = true;
 	runtime->wants_info = true;
 	refresh_process(runtime);
 }
 
-void runtime_hint(struct runtime *runtime, enum dotnet_hint hint)
+void runtime_hint(struct dotnet_runtime *runtime, enum dotnet_hint hint)
 {
 	if (hint == HINT_GONE)
-		doubt(runtime);
+		mark_maybe_gone(runtime);
 	else if (hint == HINT_NEW_THREAD)
 		thread_ids_refresh(&runtime->source.threads);
 	else if (hint == HINT_CORELIB_MAPPED && runtime->identified && !runtime->has_corelib)
 		runtime->next_info_ns = 0; // The hint may be about an earlier program, so it only prompts a look.
 }
 
-void runtime_hold(struct runtime *runtime)
+void runtime_hold(struct dotnet_runtime *runtime)
 {
 	runtime->held = true;
 	if (!runtime->has_streamed && runtime->wants[SESSION_RUNDOWN]) { // It has compiled nothing yet.
 		runtime->wants[SESSION_RUNDOWN] = false;
 		runtime_report_names(runtime, NAMES_EVENTS, -1);
 	}
-	if (runtime->identified || runtime->phase != PHASE_TALKING)
-		doubt(runtime);
+	if (runtime->identified || runtime->phase != PHASE_ACTIVE)
+		mark_maybe_gone(runtime);
 }
 
-void runtime_recover_metadata(struct runtime *runtime)
+void runtime_recover_metadata(struct dotnet_runtime *runtime)
 {
 	if (!runtime->uses_user_events || runtime->wants_restart)
 		return;
@@ -442,14 +442,14 @@ void runtime_recover_metadata(struct runtime *runtime)
 	runtime->restart_delay_ns = runtime->restart_delay_ns * 2 + FIRST_RESTART_DELAY_NS;
 }
 
-enum runtime_progress runtime_progress(const struct runtime *runtime)
+enum runtime_progress runtime_progress(const struct dotnet_runtime *runtime)
 {
 	if (runtime->phase == PHASE_FINISHED)
 		return runtime->maybe_gone ? RUNTIME_REPLACED : RUNTIME_FINISHED;
 	return runtime->settled ? RUNTIME_SETTLED : RUNTIME_ATTACHING;
 }
 
-bool runtime_is_held(const struct runtime *runtime)
+bool runtime_is_held(const struct dotnet_runtime *runtime)
 {
 	return runtime->held;
 }

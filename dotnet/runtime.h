@@ -17,10 +17,10 @@ struct writer_change {
 };
 
 // What all runtimes share.
-struct runtime_commons {
+struct runtime_shared {
 	const struct dotnet_settings *settings;
 	const struct user_events *user_events; // NULL if only streams are to be used.
-	struct queue *queue;
+	struct dotnet_queue *queue;
 	struct event_layouts *layouts;
 	int epoll_fd; // A runtime adds its sockets, with its pid as their data.
 	uint64_t start_unix_ns;
@@ -33,22 +33,22 @@ struct runtime_commons {
 	struct buffer writer_changes; // Of struct writer_change, for the owner to take away.
 };
 
-struct runtime;
+struct dotnet_runtime;
 
 // Takes the endpoint's descriptors over. Call runtime_advance next, as after each function that takes no const.
-struct runtime *runtime_create(struct runtime_commons *commons, const struct proc_status *process,
-			       struct endpoint endpoint);
-void runtime_destroy(struct runtime *runtime);
+struct dotnet_runtime *runtime_create(struct runtime_shared *shared, const struct proc_status *process,
+				      struct ipc_endpoint endpoint);
+void runtime_destroy(struct dotnet_runtime *runtime);
 
 // Does all that can be done now. Call it when a socket is ready, when the mode changes, and when it is due.
-void runtime_advance(struct runtime *runtime);
-uint64_t runtime_due_ns(const struct runtime *runtime);
+void runtime_advance(struct dotnet_runtime *runtime);
+uint64_t runtime_due_ns(const struct dotnet_runtime *runtime);
 
-void runtime_hint(struct runtime *runtime, enum dotnet_hint hint);
+void runtime_hint(struct dotnet_runtime *runtime, enum dotnet_hint hint);
 // It waits before Main until its pid is sent back, which happens once it is set up.
-void runtime_hold(struct runtime *runtime);
+void runtime_hold(struct dotnet_runtime *runtime);
 // Restarts its user_events session, at a bounded rate.
-void runtime_recover_metadata(struct runtime *runtime);
+void runtime_recover_metadata(struct dotnet_runtime *runtime);
 
 enum runtime_progress {
 	RUNTIME_ATTACHING,
@@ -57,10 +57,10 @@ enum runtime_progress {
 	RUNTIME_REPLACED, // The same, but the pid may live on in another program, which may be .NET again.
 };
 
-enum runtime_progress runtime_progress(const struct runtime *runtime);
-bool runtime_is_held(const struct runtime *runtime);
+enum runtime_progress runtime_progress(const struct dotnet_runtime *runtime);
+bool runtime_is_held(const struct dotnet_runtime *runtime);
 
 // Sends the pid of a runtime that waits before Main back, so that it runs.
-void runtime_release_pid(const struct runtime_commons *commons, pid_t pid);
+void runtime_release_pid(const struct runtime_shared *shared, pid_t pid);
 // Reports the names of a runtime that takes no requests: its perf map, if it writes one.
-void runtime_report_unreachable(struct runtime_commons *commons, pid_t pid);
+void runtime_report_unreachable(struct runtime_shared *shared, pid_t pid);

@@ -5,7 +5,7 @@
 #include "dotnet/runtime.h"
 #include "dotnet/version.h"
 
-struct step {
+struct runtime_step {
 	enum {
 		STEP_NONE,
 		STEP_ASK_INFO,
@@ -17,29 +17,29 @@ struct step {
 	enum session_kind session;
 };
 
-struct request {
-	struct step step; // STEP_NONE while none is under way.
+struct runtime_request {
+	struct runtime_step step; // STEP_NONE while none is under way.
 	int fd;
 	struct buffer reply;
 	uint64_t overdue_ns;
 };
 
 enum runtime_phase {
-	PHASE_TALKING,
+	PHASE_ACTIVE,
 	PHASE_DRAINING, // No more requests; the streams are read to their end.
 	PHASE_DORMANT,	// Nothing is open. It is remembered so that it is not found again.
 	PHASE_FINISHED,
 };
 
-struct runtime {
-	struct runtime_commons *commons;
+struct dotnet_runtime {
+	struct runtime_shared *shared;
 	struct proc_status process;
-	struct endpoint endpoint;
+	struct ipc_endpoint endpoint;
 	struct stream_source source;
 	enum runtime_phase phase;
-	struct request request;
+	struct runtime_request request;
 	struct version_request version_request; // The latest.
-	struct session sessions[SESSION_KIND_COUNT];
+	struct dotnet_session sessions[SESSION_KIND_COUNT];
 
 	// What is known of it.
 	bool identified;
@@ -49,8 +49,8 @@ struct runtime {
 	bool stalled;	   // It is stopped, or a reply is overdue.
 	bool maybe_gone;   // It may have exited or called exec.
 	bool has_exited;
-	bool settled;	   // Its sessions have run, or could not in time.
-	bool has_recorded; // It has had a session for the user's events.
+	bool settled;		     // Its sessions have run, or could not in time.
+	bool has_had_events_session; // It has had a session for the user's events.
 	bool has_written_user_events;
 	enum ipc_collect command; // The newest that it may know.
 
@@ -61,9 +61,9 @@ struct runtime {
 	bool wants_restart;
 	bool uses_user_events;
 
-	enum dotnet_names names; // As last reported.
-	bool has_named;		 // It has had a session for names.
-	bool map_is_on;		 // By our doing.
+	enum dotnet_names names;    // As last reported.
+	bool has_had_names_session; // It has had a session for names.
+	bool map_is_on;		    // By our doing.
 	struct perf_map_files map_files;
 	unsigned recovery_count;
 
@@ -84,27 +84,27 @@ struct runtime {
 
 	// Bits of enum gap_kind. A runtime that is exiting fails requests too, so a suspicion is noted only once the
 	// process has lived on.
-	unsigned suspected;
-	unsigned noted;
+	unsigned suspected_gaps;
+	unsigned added_gaps;
 };
 
 // In runtime_steps.c.
-struct step runtime_next_step(struct runtime *runtime, uint64_t now_ns);
+struct runtime_step runtime_next_step(struct dotnet_runtime *runtime, uint64_t now_ns);
 // Whether the user's events and new methods are being collected, as far as they can be.
-bool runtime_is_set_up(const struct runtime *runtime);
+bool runtime_is_set_up(const struct dotnet_runtime *runtime);
 // False if the step cannot be taken; what was wanted has then changed. *passed_fd goes with the request, or is -1.
-bool runtime_encode_step(struct runtime *runtime, struct step step, struct buffer *out, int *passed_fd);
+bool runtime_encode_step(struct dotnet_runtime *runtime, struct runtime_step step, struct buffer *out, int *passed_fd);
 // May take request.fd over.
-void runtime_take_reply(struct runtime *runtime, struct step step, const struct ipc_reply *reply);
-void runtime_end_rundown(struct runtime *runtime, bool whole);
+void runtime_handle_reply(struct dotnet_runtime *runtime, struct runtime_step step, const struct ipc_reply *reply);
+void runtime_end_rundown(struct dotnet_runtime *runtime, bool whole);
 // Asks for another rundown after a gap in the method events, a bounded number of times.
-void runtime_recover_names(struct runtime *runtime);
+void runtime_recover_names(struct dotnet_runtime *runtime);
 
 // In runtime.c.
-void runtime_note(struct runtime *runtime, enum gap_kind kind);
-void runtime_suspect(struct runtime *runtime, enum gap_kind kind);
-void runtime_report_names(struct runtime *runtime, enum dotnet_names names, int map_fd);
+void runtime_add_gap(struct dotnet_runtime *runtime, enum gap_kind kind);
+void runtime_suspect_gap(struct dotnet_runtime *runtime, enum gap_kind kind);
+void runtime_report_names(struct dotnet_runtime *runtime, enum dotnet_names names, int map_fd);
 // The perf map that the process writes by itself, if the settings allow its use; else -1.
-int runtime_open_live_map(struct runtime_commons *commons, pid_t pid);
+int runtime_open_live_map(struct runtime_shared *shared, pid_t pid);
 // Ends the talk with a runtime that is gone or makes no sense.
-void runtime_give_up(struct runtime *runtime, enum gap_kind kind);
+void runtime_give_up(struct dotnet_runtime *runtime, enum gap_kind kind);

@@ -31,118 +31,118 @@ static bool has_mapped_corelib(pid_t pid)
 	return false;
 }
 
-static bool is_off(const struct runtime *runtime, enum session_kind kind)
+static bool is_off(const struct dotnet_runtime *runtime, enum session_kind kind)
 {
 	return runtime->sessions[kind].state == SESSION_OFF;
 }
 
-static bool is_running(const struct runtime *runtime, enum session_kind kind)
+static bool is_running(const struct dotnet_runtime *runtime, enum session_kind kind)
 {
 	return runtime->sessions[kind].state == SESSION_RUNNING;
 }
 
-static bool should_start(const struct runtime *runtime, enum session_kind kind)
+static bool should_start(const struct dotnet_runtime *runtime, enum session_kind kind)
 {
 	return runtime->wants[kind] && is_off(runtime, kind);
 }
 
-bool runtime_is_set_up(const struct runtime *runtime)
+bool runtime_is_set_up(const struct dotnet_runtime *runtime)
 {
 	return runtime->identified && !runtime->maybe_gone && !should_start(runtime, SESSION_NAMES) &&
 	       !should_start(runtime, SESSION_EVENTS);
 }
 
-static struct step next_closing_step(struct runtime *runtime)
+static struct runtime_step next_closing_step(struct dotnet_runtime *runtime)
 {
 	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++) {
 		if (is_running(runtime, kind) && (runtime->has_streamed || runtime->has_corelib))
-			return (struct step){ STEP_STOP_SESSION, kind };
+			return (struct runtime_step){ STEP_STOP_SESSION, kind };
 		if (is_running(runtime, kind))
 			session_close(&runtime->sessions[kind]);
 	}
-	return (struct step){ .action = runtime->map_is_on ? STEP_DISABLE_MAP : STEP_NONE };
+	return (struct runtime_step){ .action = runtime->map_is_on ? STEP_DISABLE_MAP : STEP_NONE };
 }
 
-struct step runtime_next_step(struct runtime *runtime, uint64_t now_ns)
+struct runtime_step runtime_next_step(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
-	if (runtime->commons->mode == WATCH_STOPPING)
+	if (runtime->shared->mode == WATCH_STOPPING)
 		return next_closing_step(runtime);
 	if (runtime->wants_info)
-		return (struct step){ .action = STEP_ASK_INFO };
+		return (struct runtime_step){ .action = STEP_ASK_INFO };
 	if (runtime->map_is_on && runtime->wants[SESSION_NAMES])
-		return (struct step){ .action = STEP_DISABLE_MAP };
+		return (struct runtime_step){ .action = STEP_DISABLE_MAP };
 	if (should_start(runtime, SESSION_NAMES))
-		return (struct step){ STEP_START_SESSION, SESSION_NAMES };
+		return (struct runtime_step){ STEP_START_SESSION, SESSION_NAMES };
 	if (should_start(runtime, SESSION_EVENTS))
-		return (struct step){ STEP_START_SESSION, SESSION_EVENTS };
+		return (struct runtime_step){ STEP_START_SESSION, SESSION_EVENTS };
 	if (is_running(runtime, SESSION_RUNDOWN))
-		return (struct step){ STEP_STOP_SESSION, SESSION_RUNDOWN };
+		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_RUNDOWN };
 	if (should_start(runtime, SESSION_RUNDOWN) && runtime->has_streamed)
-		return (struct step){ STEP_START_SESSION, SESSION_RUNDOWN };
+		return (struct runtime_step){ STEP_START_SESSION, SESSION_RUNDOWN };
 	if (runtime->wants_map && runtime->has_corelib && !runtime->held)
-		return (struct step){ .action = STEP_ENABLE_MAP };
+		return (struct runtime_step){ .action = STEP_ENABLE_MAP };
 	if (runtime->wants_map && now_ns >= runtime->next_info_ns)
-		return (struct step){ .action = STEP_ASK_INFO };
+		return (struct runtime_step){ .action = STEP_ASK_INFO };
 	if (runtime->wants_restart && is_running(runtime, SESSION_EVENTS) && now_ns >= runtime->next_restart_ns)
-		return (struct step){ STEP_STOP_SESSION, SESSION_EVENTS };
-	return (struct step){ .action = STEP_NONE };
+		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_EVENTS };
+	return (struct runtime_step){ .action = STEP_NONE };
 }
 
-static void fall_back_to_method_events(struct runtime *runtime, enum gap_kind why)
+static void fall_back_to_method_events(struct dotnet_runtime *runtime, enum gap_kind why)
 {
-	runtime_suspect(runtime, why);
+	runtime_suspect_gap(runtime, why);
 	runtime->wants_map = false;
 	runtime->wants[SESSION_NAMES] = true;
 }
 
-static void do_without_user_events(struct runtime *runtime)
+static void give_up_user_events(struct dotnet_runtime *runtime)
 {
 	runtime->uses_user_events = false;
-	if (runtime->commons->settings->transport == TRANSPORT_USER_EVENTS) {
+	if (runtime->shared->settings->transport == TRANSPORT_USER_EVENTS) {
 		runtime->wants[SESSION_EVENTS] = false;
-		runtime_suspect(runtime, GAP_RUNTIME_LACKS_USER_EVENTS);
+		runtime_suspect_gap(runtime, GAP_RUNTIME_LACKS_USER_EVENTS);
 	}
 }
 
-static void do_without_session(struct runtime *runtime, enum session_kind kind)
+static void give_up_session(struct dotnet_runtime *runtime, enum session_kind kind)
 {
 	if (kind == SESSION_EVENTS && runtime->uses_user_events) {
-		do_without_user_events(runtime);
+		give_up_user_events(runtime);
 		return;
 	}
 	runtime->wants[kind] = false;
-	runtime_suspect(runtime, GAP_SESSION_REFUSED);
+	runtime_suspect_gap(runtime, GAP_SESSION_REFUSED);
 	if (kind != SESSION_EVENTS)
 		runtime_report_names(runtime, NAMES_NONE, -1);
 }
 
-static bool encode_start(struct runtime *runtime, enum session_kind kind, struct buffer *out, int *passed_fd)
+static bool encode_start(struct dotnet_runtime *runtime, enum session_kind kind, struct buffer *out, int *passed_fd)
 {
-	const struct runtime_commons *commons = runtime->commons;
+	const struct runtime_shared *shared = runtime->shared;
 	// Every names session follows this decision, even one that stands in for a perf map later on.
-	runtime->source.hide_method_loads = commons->settings->jit_symbols != JIT_SYMBOLS_NONE &&
-					    session_would_gain_method_loads(commons->settings->providers);
-	struct session_wish wish = {
+	runtime->source.hide_method_loads = shared->settings->jit_symbols != JIT_SYMBOLS_NONE &&
+					    session_would_gain_method_loads(shared->settings->providers);
+	struct session_options options = {
 		.kind = kind,
 		.command = runtime->command,
-		.settings = commons->settings,
-		.user_events = kind == SESSION_EVENTS && runtime->uses_user_events ? commons->user_events : NULL,
+		.settings = shared->settings,
+		.user_events = kind == SESSION_EVENTS && runtime->uses_user_events ? shared->user_events : NULL,
 		.hide_method_loads = runtime->source.hide_method_loads,
 	};
-	if (session_encode_start(out, &wish) < 0) {
-		do_without_session(runtime, kind);
+	if (session_encode_start(out, &options) < 0) {
+		give_up_session(runtime, kind);
 		return false;
 	}
-	if (wish.user_events)
-		*passed_fd = user_events_fd(wish.user_events);
+	if (options.user_events)
+		*passed_fd = user_events_fd(options.user_events);
 	return true;
 }
 
-static bool encode_enable_map(struct runtime *runtime, struct buffer *out)
+static bool encode_enable_map(struct dotnet_runtime *runtime, struct buffer *out)
 {
 	int rc = ipc_encode_enable_perf_map(out, runtime->has_corelib && !runtime->held);
 	if (rc == 0)
-		rc = perf_map_files_locate(runtime->commons->jobs, &runtime->process, &runtime->map_files);
+		rc = perf_map_files_locate(runtime->shared->jobs, &runtime->process, &runtime->map_files);
 	if (rc < 0) {
 		fall_back_to_method_events(runtime, rc == -EEXIST ? GAP_PERF_MAP_PATH_TAKEN : GAP_PERF_MAP_UNAVAILABLE);
 		return false;
@@ -152,12 +152,12 @@ static bool encode_enable_map(struct runtime *runtime, struct buffer *out)
 	return true;
 }
 
-bool runtime_encode_step(struct runtime *runtime, struct step step, struct buffer *out, int *passed_fd)
+bool runtime_encode_step(struct dotnet_runtime *runtime, struct runtime_step step, struct buffer *out, int *passed_fd)
 {
 	*passed_fd = -1;
 	switch (step.action) {
 	case STEP_ASK_INFO:
-		runtime->version_request = version_request_encode(runtime->commons->jobs, runtime->process.pid, out);
+		runtime->version_request = version_request_encode(runtime->shared->jobs, runtime->process.pid, out);
 		return true;
 	case STEP_START_SESSION:
 		return encode_start(runtime, step.session, out, passed_fd);
@@ -177,15 +177,15 @@ bool runtime_encode_step(struct runtime *runtime, struct step step, struct buffe
 }
 
 // Switching the map on can crash a runtime that is starting or exiting, and no sign tells for sure that it is not.
-static bool started_during_recording(const struct runtime *runtime)
+static bool started_during_recording(const struct dotnet_runtime *runtime)
 {
-	return runtime->held || proc_start_unix_ns(&runtime->process) >= runtime->commons->start_unix_ns;
+	return runtime->held || proc_start_unix_ns(&runtime->process) >= runtime->shared->start_unix_ns;
 }
 
-static void plan_names(struct runtime *runtime, unsigned version)
+static void plan_names(struct dotnet_runtime *runtime, unsigned version)
 {
-	enum jit_symbols wanted = runtime->commons->settings->jit_symbols;
-	int map_fd = runtime_open_live_map(runtime->commons, runtime->process.pid);
+	enum jit_symbols wanted = runtime->shared->settings->jit_symbols;
+	int map_fd = runtime_open_live_map(runtime->shared, runtime->process.pid);
 	if (map_fd >= 0)
 		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
 	else if (wanted == JIT_SYMBOLS_NONE)
@@ -198,7 +198,7 @@ static void plan_names(struct runtime *runtime, unsigned version)
 		runtime->wants_map = true;
 }
 
-static void plan(struct runtime *runtime, unsigned reported_version)
+static void plan_sessions(struct dotnet_runtime *runtime, unsigned reported_version)
 {
 	// Where the version is unknown, stepping down finds the commands that it has.
 	unsigned version = reported_version ?: FIRST_WITH_COLLECT_5;
@@ -207,15 +207,15 @@ static void plan(struct runtime *runtime, unsigned reported_version)
 			   : version >= FIRST_WITH_COLLECT_4 ? IPC_COLLECT_4
 							     : IPC_COLLECT_2;
 	plan_names(runtime, version);
-	if (!runtime->commons->settings->providers->count)
+	if (!runtime->shared->settings->providers->count)
 		return;
 	runtime->wants[SESSION_EVENTS] = true;
-	runtime->uses_user_events = runtime->command == IPC_COLLECT_5 && runtime->commons->user_events;
+	runtime->uses_user_events = runtime->command == IPC_COLLECT_5 && runtime->shared->user_events;
 	if (!runtime->uses_user_events)
-		do_without_user_events(runtime);
+		give_up_user_events(runtime);
 }
 
-static void wait_for_start_up(struct runtime *runtime)
+static void schedule_next_info(struct dotnet_runtime *runtime)
 {
 	runtime->info_delay_ns = MIN(runtime->info_delay_ns * 2 + FIRST_INFO_DELAY_NS, MAX_INFO_DELAY_NS);
 	runtime->next_info_ns = clock_now_ns() + runtime->info_delay_ns;
@@ -224,7 +224,7 @@ static void wait_for_start_up(struct runtime *runtime)
 		fall_back_to_method_events(runtime, GAP_PERF_MAP_UNAVAILABLE);
 }
 
-static void take_info(struct runtime *runtime, const struct ipc_reply *reply)
+static void handle_info_reply(struct dotnet_runtime *runtime, const struct ipc_reply *reply)
 {
 	int version = version_request_parse(runtime->version_request, reply);
 	if (version < 0) {
@@ -235,32 +235,32 @@ static void take_info(struct runtime *runtime, const struct ipc_reply *reply)
 	runtime->maybe_gone = false;
 	if (!runtime->has_corelib)
 		runtime->has_corelib =
-			jobs_call_predicate(runtime->commons->jobs, runtime->process.pid, has_mapped_corelib);
+			jobs_call_predicate(runtime->shared->jobs, runtime->process.pid, has_mapped_corelib);
 	if (!runtime->identified)
-		plan(runtime, version);
+		plan_sessions(runtime, version);
 	if (!runtime->has_corelib)
-		wait_for_start_up(runtime);
+		schedule_next_info(runtime);
 }
 
-static void count_recording(struct runtime *runtime)
+static void count_recording(struct dotnet_runtime *runtime)
 {
-	struct runtime_commons *commons = runtime->commons;
-	if (runtime->has_recorded)
+	struct runtime_shared *shared = runtime->shared;
+	if (runtime->has_had_events_session)
 		return;
-	runtime->has_recorded = true;
-	commons->recorded_count++;
+	runtime->has_had_events_session = true;
+	shared->recorded_count++;
 	if (runtime->uses_user_events) {
 		struct writer_change change = { runtime->process.pid, runtime->process.inner_id };
-		buffer_put(&commons->writer_changes, &change, sizeof(change));
+		buffer_put(&shared->writer_changes, &change, sizeof(change));
 		runtime->has_written_user_events = true;
 	} else {
-		commons->missed_user_events |= runtime->command == IPC_COLLECT_5;
+		shared->missed_user_events |= runtime->command == IPC_COLLECT_5;
 	}
 }
 
-static void open_session(struct runtime *runtime, enum session_kind kind, uint64_t id)
+static void open_session(struct dotnet_runtime *runtime, enum session_kind kind, uint64_t id)
 {
-	struct stream *stream = NULL;
+	struct dotnet_stream *stream = NULL;
 	if (kind != SESSION_EVENTS || !runtime->uses_user_events)
 		stream = stream_create(kind == SESSION_EVENTS ? STREAM_EVENTS : STREAM_NAMES, &runtime->source);
 	session_open(&runtime->sessions[kind], id, TAKE_FD(runtime->request.fd), stream);
@@ -270,13 +270,13 @@ static void open_session(struct runtime *runtime, enum session_kind kind, uint64
 	} else if (kind == SESSION_RUNDOWN) {
 		runtime->wants[SESSION_RUNDOWN] = false;
 	} else {
-		runtime->has_named = true;
+		runtime->has_had_names_session = true;
 		runtime->wants[SESSION_RUNDOWN] = runtime->has_streamed || !runtime->held;
 		runtime_report_names(runtime, runtime->wants[SESSION_RUNDOWN] ? NAMES_COMING : NAMES_EVENTS, -1);
 	}
 }
 
-static void take_start(struct runtime *runtime, enum session_kind kind, const struct ipc_reply *reply)
+static void handle_start_reply(struct dotnet_runtime *runtime, enum session_kind kind, const struct ipc_reply *reply)
 {
 	uint64_t id;
 	if (reply->ok && ipc_parse_session_id(reply->payload, &id) == 0) {
@@ -286,41 +286,41 @@ static void take_start(struct runtime *runtime, enum session_kind kind, const st
 	} else if (reply->error == IPC_UNKNOWN_COMMAND && runtime->command > IPC_COLLECT_2) {
 		runtime->command--;
 		if (runtime->uses_user_events)
-			do_without_user_events(runtime);
+			give_up_user_events(runtime);
 	} else {
-		do_without_session(runtime, kind);
+		give_up_session(runtime, kind);
 	}
 }
 
-static void take_stop(struct runtime *runtime, enum session_kind kind)
+static void take_stop(struct dotnet_runtime *runtime, enum session_kind kind)
 {
 	// A stream ends with its last byte, but nothing more comes on the connection of a user_events session.
 	if (!runtime->sessions[kind].stream)
 		session_close(&runtime->sessions[kind]);
-	if (kind == SESSION_EVENTS && runtime->wants_restart && runtime->commons->mode != WATCH_STOPPING) {
+	if (kind == SESSION_EVENTS && runtime->wants_restart && runtime->shared->mode != WATCH_STOPPING) {
 		runtime->wants_restart = false;
-		runtime_note(runtime, GAP_SESSION_RESTARTED);
+		runtime_add_gap(runtime, GAP_SESSION_RESTARTED);
 	}
 }
 
-static void take_enable_map(struct runtime *runtime, const struct ipc_reply *reply)
+static void take_enable_map(struct dotnet_runtime *runtime, const struct ipc_reply *reply)
 {
 	// The runtime reports success even if it could not create the file.
-	int map_fd = reply->ok ? jobs_call_open(runtime->commons->jobs, runtime->process.pid, perf_map_file_open) : -1;
+	int map_fd = reply->ok ? jobs_call_open(runtime->shared->jobs, runtime->process.pid, perf_map_file_open) : -1;
 	if (map_fd >= 0)
 		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
 	else
 		fall_back_to_method_events(runtime, GAP_PERF_MAP_UNAVAILABLE);
 }
 
-void runtime_take_reply(struct runtime *runtime, struct step step, const struct ipc_reply *reply)
+void runtime_handle_reply(struct dotnet_runtime *runtime, struct runtime_step step, const struct ipc_reply *reply)
 {
 	switch (step.action) {
 	case STEP_ASK_INFO:
-		take_info(runtime, reply);
+		handle_info_reply(runtime, reply);
 		break;
 	case STEP_START_SESSION:
-		take_start(runtime, step.session, reply);
+		handle_start_reply(runtime, step.session, reply);
 		break;
 	case STEP_STOP_SESSION:
 		take_stop(runtime, step.session);
@@ -330,24 +330,24 @@ void runtime_take_reply(struct runtime *runtime, struct step step, const struct 
 		break;
 	case STEP_DISABLE_MAP:
 		runtime->map_is_on = false;
-		perf_map_files_remove(runtime->commons->jobs, &runtime->map_files);
+		perf_map_files_remove(runtime->shared->jobs, &runtime->map_files);
 		break;
 	case STEP_NONE:
 		break;
 	}
 }
 
-void runtime_recover_names(struct runtime *runtime)
+void runtime_recover_names(struct dotnet_runtime *runtime)
 {
 	runtime->source.names_lost = false;
-	runtime_suspect(runtime, GAP_METHOD_EVENTS_LOST);
+	runtime_suspect_gap(runtime, GAP_METHOD_EVENTS_LOST);
 	if (!runtime->wants[SESSION_RUNDOWN] && runtime->recovery_count < MAX_RECOVERIES) {
 		runtime->recovery_count++;
 		runtime->wants[SESSION_RUNDOWN] = true;
 	}
 }
 
-void runtime_end_rundown(struct runtime *runtime, bool whole)
+void runtime_end_rundown(struct dotnet_runtime *runtime, bool whole)
 {
 	if (!whole || runtime->source.names_lost)
 		runtime_recover_names(runtime);

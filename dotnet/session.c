@@ -37,14 +37,14 @@ static uint64_t keywords_to_request(const struct provider *provider)
 	return provider->keywords | (provider_is_built_in(provider->name) ? 0 : KEYWORDS_EVENT_SOURCE);
 }
 
-static int encode_events(struct buffer *out, const struct session_wish *wish)
+static int encode_events(struct buffer *out, const struct session_options *options)
 {
 	static const uint32_t hidden_ids[] = { EVENT_METHOD_LOAD };
-	const struct provider_list *wanted = wish->settings->providers;
+	const struct provider_list *wanted = options->settings->providers;
 	CLEANUP(freep) struct ipc_provider *providers = xcalloc(wanted->count, sizeof(*providers));
 	for (size_t i = 0; i < wanted->count; i++) {
 		const struct provider *provider = &wanted->items[i];
-		bool hides = wish->hide_method_loads && is_runtime_provider(provider);
+		bool hides = options->hide_method_loads && is_runtime_provider(provider);
 		providers[i] = (struct ipc_provider){
 			.name = provider->name,
 			.keywords = keywords_to_request(provider),
@@ -52,17 +52,17 @@ static int encode_events(struct buffer *out, const struct session_wish *wish)
 			.arguments = provider->arguments,
 			.event_ids = hidden_ids,
 			.event_id_count = hides ? ARRAY_SIZE(hidden_ids) : 0,
-			.tracepoint = wish->user_events ? user_events_name(wish->user_events, i) : NULL,
+			.tracepoint = options->user_events ? user_events_name(options->user_events, i) : NULL,
 		};
 	}
 	struct ipc_session session = {
-		.user_events = wish->user_events != NULL,
-		.buffer_mb = wish->settings->buffer_mb ?: DEFAULT_BUFFER_MB,
+		.user_events = options->user_events != NULL,
+		.buffer_mb = options->settings->buffer_mb ?: DEFAULT_BUFFER_MB,
 		.stacks = true,
 		.providers = providers,
 		.provider_count = wanted->count,
 	};
-	return ipc_encode_collect(out, wish->command, &session);
+	return ipc_encode_collect(out, options->command, &session);
 }
 
 static int encode_names(struct buffer *out, enum ipc_collect command)
@@ -93,19 +93,20 @@ static int encode_rundown(struct buffer *out, enum ipc_collect command)
 	return ipc_encode_collect(out, command, &session);
 }
 
-int session_encode_start(struct buffer *out, const struct session_wish *wish)
+int session_encode_start(struct buffer *out, const struct session_options *options)
 {
-	if (wish->kind == SESSION_EVENTS)
-		return encode_events(out, wish);
-	return wish->kind == SESSION_NAMES ? encode_names(out, wish->command) : encode_rundown(out, wish->command);
+	if (options->kind == SESSION_EVENTS)
+		return encode_events(out, options);
+	return options->kind == SESSION_NAMES ? encode_names(out, options->command)
+					      : encode_rundown(out, options->command);
 }
 
-void session_open(struct session *session, uint64_t id, int fd, struct stream *stream)
+void session_open(struct dotnet_session *session, uint64_t id, int fd, struct dotnet_stream *stream)
 {
-	*session = (struct session){ .state = SESSION_RUNNING, .id = id, .fd = fd, .stream = stream };
+	*session = (struct dotnet_session){ .state = SESSION_RUNNING, .id = id, .fd = fd, .stream = stream };
 }
 
-enum session_news session_read(struct session *session, uint64_t *byte_count)
+enum session_read_result session_read(struct dotnet_session *session, uint64_t *byte_count)
 {
 	uint8_t bytes[READ_SIZE];
 	for (size_t i = 0; session->state != SESSION_OFF && i < READS_PER_TURN; i++) {
@@ -121,14 +122,14 @@ enum session_news session_read(struct session *session, uint64_t *byte_count)
 		if (stream_has_ended(session->stream) && session->state == SESSION_RUNNING)
 			session->state = SESSION_STOPPING;
 	}
-	return SESSION_GOES_ON;
+	return SESSION_CONTINUES;
 }
 
-void session_close(struct session *session)
+void session_close(struct dotnet_session *session)
 {
 	if (session->state == SESSION_OFF)
 		return;
 	close(session->fd);
 	stream_destroy(session->stream);
-	*session = (struct session){ 0 };
+	*session = (struct dotnet_session){ 0 };
 }

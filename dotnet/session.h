@@ -12,7 +12,7 @@ enum session_kind {
 	SESSION_KIND_COUNT,
 };
 
-struct session_wish {
+struct session_options {
 	enum session_kind kind;
 	enum ipc_collect command;
 	// For SESSION_EVENTS:
@@ -22,13 +22,13 @@ struct session_wish {
 };
 
 // Fails as ipc_encode_collect does.
-MUST_CHECK int session_encode_start(struct buffer *out, const struct session_wish *wish);
+MUST_CHECK int session_encode_start(struct buffer *out, const struct session_options *options);
 // The runtime sends method loads only while some session is verbose, but then to each one with their keyword. This
 // tells whether SESSION_NAMES would so add them to a session of these providers.
 bool session_would_gain_method_loads(const struct provider_list *providers);
 
 // A zeroed struct is a session that is off.
-struct session {
+struct dotnet_session {
 	enum {
 		SESSION_OFF,
 		SESSION_RUNNING,
@@ -36,19 +36,19 @@ struct session {
 	} state;
 	uint64_t id;
 	int fd;
-	struct stream *stream; // NULL with user_events.
+	struct dotnet_stream *stream; // NULL with user_events.
 };
 
-enum session_news {
-	SESSION_GOES_ON,
+enum session_read_result {
+	SESSION_CONTINUES,
 	SESSION_ENDED,
 	SESSION_HUNG_UP, // Before the stream's end, as when the process is killed.
 	SESSION_MALFORMED,
 };
 
 // Takes fd and stream over.
-void session_open(struct session *session, uint64_t id, int fd, struct stream *stream);
+void session_open(struct dotnet_session *session, uint64_t id, int fd, struct dotnet_stream *stream);
 // Reads a bounded amount of what has arrived, and adds its size to *byte_count. It leaves the session open.
-enum session_news session_read(struct session *session, uint64_t *byte_count);
+enum session_read_result session_read(struct dotnet_session *session, uint64_t *byte_count);
 // Closing is safe at any time: the runtime ends the session when it next writes, or at once with user_events.
-void session_close(struct session *session);
+void session_close(struct dotnet_session *session);

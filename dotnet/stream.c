@@ -19,12 +19,12 @@ enum row_use {
 };
 
 // What the events of one metadata row are for.
-struct row {
+struct stream_metadata {
 	enum row_use use;
 	struct event_layout *layout;
 };
 
-struct stream {
+struct dotnet_stream {
 	enum stream_content content;
 	struct stream_source *source;
 	struct nettrace_reader *reader;
@@ -36,12 +36,12 @@ struct stream {
 };
 
 // No event is younger than its bytes, whatever it claims.
-static uint64_t time_of(const struct stream *stream, uint64_t ticks)
+static uint64_t time_of(const struct dotnet_stream *stream, uint64_t ticks)
 {
 	return MIN(nettrace_ticks_to_ns(stream->header, ticks) - stream->source->clock_offset_ns, stream->fed_ns);
 }
 
-static enum row_use use_for_events(const struct stream *stream, const struct event_schema *schema)
+static enum row_use use_for_events(const struct dotnet_stream *stream, const struct event_schema *schema)
 {
 	if (strcmp(schema->provider, PROVIDER_EVENT_PIPE) == 0)
 		return ROW_IGNORED;
@@ -72,14 +72,14 @@ static enum row_use use_for_names(const struct event_schema *schema)
 
 static void on_header(void *context, const struct nettrace_file_header *header)
 {
-	struct stream *stream = context;
+	struct dotnet_stream *stream = context;
 	stream->header = header;
 }
 
 static void on_metadata(void *context, struct nettrace_metadata *metadata)
 {
-	struct stream *stream = context;
-	struct row *row = xcalloc(1, sizeof(*row));
+	struct dotnet_stream *stream = context;
+	struct stream_metadata *row = xcalloc(1, sizeof(*row));
 	row->use = stream->content == STREAM_EVENTS ? use_for_events(stream, metadata->schema)
 						    : use_for_names(metadata->schema);
 	if (row->use == ROW_EVENT)
@@ -95,7 +95,7 @@ static void on_forget(void *context, struct nettrace_metadata *metadata)
 
 static void on_lost(void *context, uint64_t ticks, uint64_t count)
 {
-	struct stream *stream = context;
+	struct dotnet_stream *stream = context;
 	if (stream->content == STREAM_NAMES) {
 		stream->source->names_lost = true;
 		return;
@@ -104,10 +104,10 @@ static void on_lost(void *context, uint64_t ticks, uint64_t count)
 	stream->lost_ns = time_of(stream, ticks);
 }
 
-static bool put_event(struct stream *stream, struct event_layout *layout, const struct nettrace_event *given)
+static bool put_event(struct dotnet_stream *stream, struct event_layout *layout, const struct nettrace_event *given)
 {
 	struct stream_source *source = stream->source;
-	struct runtime_event raw = {
+	struct undecoded_event raw = {
 		.pid = source->pid,
 		.inner_pid = source->inner_pid,
 		.payload = given->payload,
@@ -130,7 +130,7 @@ static bool put_event(struct stream *stream, struct event_layout *layout, const 
 	return queue_put_event(source->queue, &origin, &event);
 }
 
-static bool put_method(struct stream *stream, enum row_use use, const struct nettrace_event *event)
+static bool put_method(struct dotnet_stream *stream, enum row_use use, const struct nettrace_event *event)
 {
 	struct dotnet_method method;
 	int rc = method_event_parse(cursor_over(event->payload, event->payload_size), &stream->text, &method);
@@ -145,7 +145,7 @@ static bool put_method(struct stream *stream, enum row_use use, const struct net
 	return queue_put_method(stream->source->queue, stream->source->pid, &method);
 }
 
-static bool put_module(struct stream *stream, const struct nettrace_event *event)
+static bool put_module(struct dotnet_stream *stream, const struct nettrace_event *event)
 {
 	struct dotnet_module module;
 	return module_event_parse(cursor_over(event->payload, event->payload_size), &stream->text, &module) == 0 &&
@@ -153,7 +153,7 @@ static bool put_module(struct stream *stream, const struct nettrace_event *event
 }
 
 // A map that is lost costs no name, so it is not counted.
-static void put_il_map(struct stream *stream, enum row_use use, const struct nettrace_event *event)
+static void put_il_map(struct dotnet_stream *stream, enum row_use use, const struct nettrace_event *event)
 {
 	struct dotnet_il_map map;
 	if (il_map_event_parse(cursor_over(event->payload, event->payload_size), &map) < 0)
@@ -165,8 +165,8 @@ static void put_il_map(struct stream *stream, enum row_use use, const struct net
 
 static void on_event(void *context, const struct nettrace_event *event)
 {
-	struct stream *stream = context;
-	const struct row *row = event->metadata->user;
+	struct dotnet_stream *stream = context;
+	const struct stream_metadata *row = event->metadata->user;
 	if (row->use == ROW_IGNORED)
 		return;
 	if (row->use == ROW_IL_MAP_LOADED || row->use == ROW_IL_MAP_EXISTING) {
@@ -180,7 +180,7 @@ static void on_event(void *context, const struct nettrace_event *event)
 		on_lost(stream, event->ticks, 1);
 }
 
-struct stream *stream_create(enum stream_content content, struct stream_source *source)
+struct dotnet_stream *stream_create(enum stream_content content, struct stream_source *source)
 {
 	static const struct nettrace_handlers handlers = {
 		.header = on_header,
@@ -189,21 +189,21 @@ struct stream *stream_create(enum stream_content content, struct stream_source *
 		.event = on_event,
 		.lost = on_lost,
 	};
-	struct stream *stream = xcalloc(1, sizeof(*stream));
+	struct dotnet_stream *stream = xcalloc(1, sizeof(*stream));
 	stream->content = content;
 	stream->source = source;
 	stream->reader = nettrace_reader_create(&handlers, stream);
 	return stream;
 }
 
-static void report_losses(struct stream *stream)
+static void report_losses(struct dotnet_stream *stream)
 {
 	if (stream->lost_count)
 		queue_put_lost(stream->source->queue, stream->source->pid, stream->lost_ns, stream->lost_count);
 	stream->lost_count = 0;
 }
 
-void stream_destroy(struct stream *stream)
+void stream_destroy(struct dotnet_stream *stream)
 {
 	if (!stream)
 		return;
@@ -213,7 +213,7 @@ void stream_destroy(struct stream *stream)
 	free(stream);
 }
 
-int stream_feed(struct stream *stream, const void *bytes, size_t size)
+int stream_feed(struct dotnet_stream *stream, const void *bytes, size_t size)
 {
 	struct error ignored;
 	stream->fed_ns = clock_now_ns();
@@ -223,7 +223,7 @@ int stream_feed(struct stream *stream, const void *bytes, size_t size)
 	return rc;
 }
 
-bool stream_has_ended(const struct stream *stream)
+bool stream_has_ended(const struct dotnet_stream *stream)
 {
 	return nettrace_reader_has_ended(stream->reader);
 }

@@ -4,7 +4,7 @@
 #include "dotnet/queue.h"
 #include "dotnet/thread_ids.h"
 
-struct stream;
+struct dotnet_stream;
 
 enum stream_content {
 	STREAM_EVENTS, // What the user asked for.
@@ -19,15 +19,15 @@ struct stream_source {
 	struct thread_ids threads;
 	bool hide_method_loads; // From STREAM_EVENTS.
 	bool names_lost;	// Set when a method or module was dropped, by the runtime or for want of room.
-	struct queue *queue;
+	struct dotnet_queue *queue;
 	struct event_layouts *layouts;
 };
 
 // Borrows source.
-struct stream *stream_create(enum stream_content content, struct stream_source *source);
+struct dotnet_stream *stream_create(enum stream_content content, struct stream_source *source);
 // Reports the losses that it still holds.
-void stream_destroy(struct stream *stream);
+void stream_destroy(struct dotnet_stream *stream);
 
 // A failure means that the stream is malformed, and is final.
-MUST_CHECK int stream_feed(struct stream *stream, const void *bytes, size_t size);
-bool stream_has_ended(const struct stream *stream);
+MUST_CHECK int stream_feed(struct dotnet_stream *stream, const void *bytes, size_t size);
+bool stream_has_ended(const struct dotnet_stream *stream);

@@ -36,14 +36,14 @@ struct user_unreg {
 #define DIAG_IOCSREG _IOWR('*', 0, struct user_reg *)
 #define DIAG_IOCSUNREG _IOW('*', 2, struct user_unreg *)
 
-struct tracepoint {
+struct user_tracepoint {
 	char *name;
 	uint32_t enabled; // The kernel writes here until the tracepoint is unregistered.
 };
 
 struct user_events {
 	int fd;
-	struct tracepoint *tracepoints;
+	struct user_tracepoint *tracepoints;
 	uint32_t *ids;
 	size_t count; // Of those registered.
 };
@@ -94,7 +94,7 @@ int user_events_check_safe(struct error *err)
 	return -EPERM;
 }
 
-static int refuse(struct error *err, int code, const char *action, const char *provider)
+static int explain_tracepoint_failure(struct error *err, int code, const char *action, const char *provider)
 {
 	error_say(err, ERROR_MACHINE, code, "cannot %s the user_events tracepoint for %s: %s", action, provider,
 		  strerror(-code));
@@ -103,7 +103,7 @@ static int refuse(struct error *err, int code, const char *action, const char *p
 	return code;
 }
 
-static int register_tracepoint(int fd, struct tracepoint *tracepoint, const char *name)
+static int register_tracepoint(int fd, struct user_tracepoint *tracepoint, const char *name)
 {
 	CLEANUP(freep) char *definition = xasprintf("%s " TRACEPOINT_FIELDS, name);
 	struct user_reg request = {
@@ -135,11 +135,11 @@ static int add_tracepoints(struct user_events *events, const struct provider_lis
 		CLEANUP(freep) char *name = xasprintf("rec_trace_%d_%016" PRIx64 "_%zu", getpid(), token, i);
 		int rc = register_tracepoint(events->fd, &events->tracepoints[i], name);
 		if (rc < 0)
-			return refuse(err, rc, "register", providers->items[i].name);
+			return explain_tracepoint_failure(err, rc, "register", providers->items[i].name);
 		events->count++;
 		rc = read_id(name, &events->ids[i]);
 		if (rc < 0)
-			return refuse(err, rc, "find", providers->items[i].name);
+			return explain_tracepoint_failure(err, rc, "find", providers->items[i].name);
 	}
 	return 0;
 }

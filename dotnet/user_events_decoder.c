@@ -18,14 +18,14 @@ enum extension_label {
 	EXTENSION_RELATED_ACTIVITY_ID = 3,
 };
 
-struct record {
+struct user_events_record {
 	uint16_t tracepoint_id;
 	uint16_t event_id;
 	struct cursor metadata; // Empty if there is none.
-	struct runtime_event event;
+	struct undecoded_event event;
 };
 
-struct process {
+struct writer_process {
 	pid_t inner_pid;    // 0 until it is needed or given.
 	struct map layouts; // By layout_key.
 };
@@ -48,7 +48,7 @@ struct user_events_decoder *user_events_decoder_create(const struct provider_lis
 	return decoder;
 }
 
-static void process_destroy(struct process *process)
+static void destroy_process(struct writer_process *process)
 {
 	map_free(&process->layouts);
 	free(process);
@@ -58,9 +58,9 @@ void user_events_decoder_destroy(struct user_events_decoder *decoder)
 {
 	if (!decoder)
 		return;
-	struct process *process;
+	struct writer_process *process;
 	MAP_FOR_EACH(process, &decoder->processes)
-		process_destroy(process);
+		destroy_process(process);
 	char *name;
 	MAP_FOR_EACH(name, &decoder->providers)
 		free(name);
@@ -72,9 +72,9 @@ void user_events_decoder_destroy(struct user_events_decoder *decoder)
 }
 
 // NULL if there are too many.
-static struct process *get_process(struct user_events_decoder *decoder, pid_t pid)
+static struct writer_process *get_process(struct user_events_decoder *decoder, pid_t pid)
 {
-	struct process *process = map_get(&decoder->processes, pid);
+	struct writer_process *process = map_get(&decoder->processes, pid);
 	if (!process && decoder->processes.count < MAX_PROCESSES) {
 		process = xcalloc(1, sizeof(*process));
 		map_put(&decoder->processes, pid, process);
@@ -84,18 +84,18 @@ static struct process *get_process(struct user_events_decoder *decoder, pid_t pi
 
 void user_events_decoder_set_inner_pid(struct user_events_decoder *decoder, pid_t pid, pid_t inner_pid)
 {
-	struct process *process = get_process(decoder, pid);
+	struct writer_process *process = get_process(decoder, pid);
 	if (process)
 		process->inner_pid = inner_pid;
 }
 
 void user_events_decoder_forget(struct user_events_decoder *decoder, pid_t pid)
 {
-	struct process *process = map_remove(&decoder->processes, pid);
+	struct writer_process *process = map_remove(&decoder->processes, pid);
 	if (!process)
 		return;
 	decoder->cached_layouts -= process->layouts.count;
-	process_destroy(process);
+	destroy_process(process);
 }
 
 // A __rel_loc field: an offset from its own end, and a size.
@@ -107,7 +107,7 @@ static struct cursor take_located(struct cursor *c)
 	return cursor_split(&rest, size);
 }
 
-static int parse_extension(struct cursor c, struct record *record)
+static int parse_extension(struct cursor c, struct user_events_record *record)
 {
 	while (c.left && !c.overrun) {
 		switch (cursor_u8(&c)) {
@@ -127,7 +127,7 @@ static int parse_extension(struct cursor c, struct record *record)
 	return c.overrun ? -EBADMSG : 0;
 }
 
-static int parse_record(struct cursor c, struct record *record)
+static int parse_record(struct cursor c, struct user_events_record *record)
 {
 	struct cursor common = cursor_split(&c, COMMON_FIELDS_SIZE);
 	record->tracepoint_id = cursor_u16(&common);
@@ -142,13 +142,13 @@ static int parse_record(struct cursor c, struct record *record)
 	return parse_extension(extension, record);
 }
 
-static uint64_t layout_key(const struct record *record)
+static uint64_t layout_key(const struct user_events_record *record)
 {
 	return (uint64_t)record->tracepoint_id << 16 | record->event_id;
 }
 
-static int remember(struct user_events_decoder *decoder, struct process *process, uint64_t key,
-		    struct event_layout *layout)
+static int cache_layout(struct user_events_decoder *decoder, struct writer_process *process, uint64_t key,
+			struct event_layout *layout)
 {
 	bool is_new = !map_get(&process->layouts, key);
 	bool full = process->layouts.count >= MAX_LAYOUTS_PER_PROCESS || decoder->cached_layouts >= MAX_CACHED_LAYOUTS;
@@ -159,8 +159,8 @@ static int remember(struct user_events_decoder *decoder, struct process *process
 	return 0;
 }
 
-static int learn_metadata(struct user_events_decoder *decoder, struct process *process, const char *provider,
-			  const struct record *record)
+static int learn_metadata(struct user_events_decoder *decoder, struct writer_process *process, const char *provider,
+			  const struct user_events_record *record)
 {
 	CLEANUP(freep) struct event_schema *schema = metadata_parse_blob(record->metadata);
 	if (!schema || strcmp(schema->provider, provider) != 0 || (uint16_t)schema->id != record->event_id)
@@ -168,21 +168,21 @@ static int learn_metadata(struct user_events_decoder *decoder, struct process *p
 	struct event_layout *layout = event_layouts_add(decoder->layouts, schema);
 	if (layout && provider_is_built_in(provider))
 		map_put(&decoder->built_in, layout_key(record), layout);
-	return remember(decoder, process, layout_key(record), layout);
+	return cache_layout(decoder, process, layout_key(record), layout);
 }
 
 // The table is right for every runtime. Another process may run a later one, so its word is the last resort.
-static int guess_metadata(struct user_events_decoder *decoder, struct process *process, const char *provider,
-			  const struct record *record, bool last_try)
+static int guess_metadata(struct user_events_decoder *decoder, struct writer_process *process, const char *provider,
+			  const struct user_events_record *record, bool last_try)
 {
 	uint64_t key = layout_key(record);
 	struct event_schema known;
 	if (known_event_find(provider, record->event_id, &known))
-		return remember(decoder, process, key, event_layouts_add(decoder->layouts, &known));
+		return cache_layout(decoder, process, key, event_layouts_add(decoder->layouts, &known));
 	if (!last_try)
 		return -EAGAIN;
 	struct event_layout *borrowed = map_get(&decoder->built_in, key);
-	return borrowed ? remember(decoder, process, key, borrowed) : -ENODATA;
+	return borrowed ? cache_layout(decoder, process, key, borrowed) : -ENODATA;
 }
 
 static pid_t read_inner_pid(pid_t pid)
@@ -194,12 +194,12 @@ static pid_t read_inner_pid(pid_t pid)
 int user_events_decode(struct user_events_decoder *decoder, pid_t pid, const void *raw, size_t raw_size, bool last_try,
 		       struct dotnet_event *ret)
 {
-	struct record record = { .event.pid = pid };
+	struct user_events_record record = { .event.pid = pid };
 	int rc = parse_record(cursor_over(raw, raw_size), &record);
 	const char *provider = map_get(&decoder->providers, record.tracepoint_id);
 	if (rc < 0 || !provider)
 		return -EBADMSG;
-	struct process *process = get_process(decoder, pid);
+	struct writer_process *process = get_process(decoder, pid);
 	if (!process)
 		return -ENOSPC;
 

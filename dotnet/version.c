@@ -12,14 +12,14 @@
 #define OLDEST_VERSION 6
 #define FRAMEWORK_FOLDER "/Microsoft.NETCore.App/"
 
-struct inspection {
+struct version_job {
 	struct job job;
 	struct version_request request;
 };
 
-static void inspect(struct job *job)
+static void choose_request(struct job *job)
 {
-	struct version_request *request = &((struct inspection *)job)->request;
+	struct version_request *request = &((struct version_job *)job)->request;
 	struct proc_status status;
 	request->is_ping = proc_read_status(job->owner, &status) < 0 || !status.arguments_size ||
 			   status.arguments_size > MAX_SAFE_ARGUMENTS_SIZE;
@@ -34,13 +34,13 @@ static void inspect(struct job *job)
 
 struct version_request version_request_encode(struct jobs *jobs, pid_t pid, struct buffer *out)
 {
-	struct inspection inspection = { .job = { .run = inspect, .owner = pid }, .request.is_ping = true };
-	jobs_call(jobs, &inspection.job, sizeof(inspection));
-	if (inspection.request.is_ping)
+	struct version_job call = { .job = { .run = choose_request, .owner = pid }, .request.is_ping = true };
+	jobs_call(jobs, &call.job, sizeof(call));
+	if (call.request.is_ping)
 		ipc_encode_ping(out);
 	else
 		ipc_encode_process_info(out);
-	return inspection.request;
+	return call.request;
 }
 
 int version_request_parse(struct version_request request, const struct ipc_reply *reply)

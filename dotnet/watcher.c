@@ -15,20 +15,20 @@
 #define STUCK_AFTER_NS (3 * NS_PER_S)
 #define STOP_POLL_US 1000
 // In epoll's data, where every other value is a pid.
-#define KEY_MAIL UINT64_MAX
+#define KEY_MAILBOX UINT64_MAX
 #define KEY_HELD_PIDS (UINT64_MAX - 1)
 
-struct letter {
+struct process_message {
 	pid_t pid;
 	bool lost_metadata; // Or else a hint.
 	enum dotnet_hint hint;
 };
 
 // All that both threads touch, under the lock.
-struct mailbox {
+struct watcher_mailbox {
 	pthread_mutex_t lock;
-	pthread_cond_t mode_taken;
-	struct buffer letters;
+	pthread_cond_t mode_applied;
+	struct buffer messages;
 	enum watch_mode wanted_mode;
 	bool mode_is_new; // The thread has not read wanted_mode yet.
 	bool quit;
@@ -40,67 +40,67 @@ struct mailbox {
 	struct buffer writer_changes;
 };
 
-struct watcher {
-	struct mailbox mailbox;
-	int mail_fd;
+struct runtime_watcher {
+	struct watcher_mailbox mailbox;
+	int mailbox_fd;
 	pthread_t thread;
 
 	// The thread's own.
-	struct runtime_commons commons;
-	struct search search;
-	struct map runtimes; // Of struct watched.
+	struct runtime_shared shared;
+	struct runtime_search search;
+	struct map runtimes; // Of struct watched_runtime.
 	bool attaching;	     // To processes that existed before they were hinted at.
 	bool quit;
 };
 
-struct watched {
+struct watched_runtime {
 	pid_t pid;
-	struct runtime *runtime;
+	struct dotnet_runtime *runtime;
 	bool existing; // It counts for whether the watcher has settled.
 };
 
-static void on_found(void *context, pid_t pid, struct runtime *runtime)
+static void on_found(void *context, pid_t pid, struct dotnet_runtime *runtime)
 {
-	struct watcher *watcher = context;
-	struct watched *watched = xmalloc(sizeof(*watched));
-	*watched = (struct watched){ .pid = pid, .runtime = runtime, .existing = watcher->attaching };
+	struct runtime_watcher *watcher = context;
+	struct watched_runtime *watched = xmalloc(sizeof(*watched));
+	*watched = (struct watched_runtime){ .pid = pid, .runtime = runtime, .existing = watcher->attaching };
 	map_put(&watcher->runtimes, pid, watched);
 	runtime_advance(runtime);
 }
 
-static void read_letter(struct watcher *watcher, const struct letter *letter)
+static void handle_message(struct runtime_watcher *watcher, const struct process_message *message)
 {
-	struct watched *watched = map_get(&watcher->runtimes, letter->pid);
+	struct watched_runtime *watched = map_get(&watcher->runtimes, message->pid);
 	if (!watched) {
-		if (!letter->lost_metadata && watcher->commons.mode != WATCH_STOPPING)
-			search_hint(&watcher->search, letter->pid, letter->hint);
+		if (!message->lost_metadata && watcher->shared.mode != WATCH_STOPPING)
+			search_hint(&watcher->search, message->pid, message->hint);
 		return;
 	}
-	if (letter->lost_metadata)
+	if (message->lost_metadata)
 		runtime_recover_metadata(watched->runtime);
 	else
-		runtime_hint(watched->runtime, letter->hint);
+		runtime_hint(watched->runtime, message->hint);
 	runtime_advance(watched->runtime);
 }
 
-static void change_mode(struct watcher *watcher, enum watch_mode mode)
+static void change_mode(struct runtime_watcher *watcher, enum watch_mode mode)
 {
-	watcher->commons.mode = mode;
+	watcher->shared.mode = mode;
 	if (mode == WATCH_STOPPING)
 		search_clear(&watcher->search);
-	struct watched *watched;
+	struct watched_runtime *watched;
 	MAP_FOR_EACH(watched, &watcher->runtimes)
 		runtime_advance(watched->runtime);
 }
 
-static void read_mail(struct watcher *watcher)
+static void read_mailbox(struct runtime_watcher *watcher)
 {
 	eventfd_t ignored;
-	eventfd_read(watcher->mail_fd, &ignored);
-	struct mailbox *mailbox = &watcher->mailbox;
+	eventfd_read(watcher->mailbox_fd, &ignored);
+	struct watcher_mailbox *mailbox = &watcher->mailbox;
 	pthread_mutex_lock(&mailbox->lock);
-	CLEANUP(buffer_free) struct buffer letters = mailbox->letters;
-	mailbox->letters = (struct buffer){ 0 };
+	CLEANUP(buffer_free) struct buffer messages = mailbox->messages;
+	mailbox->messages = (struct buffer){ 0 };
 	watcher->attaching |= mailbox->has_existing;
 	mailbox->has_existing = false;
 	enum watch_mode mode = mailbox->wanted_mode;
@@ -108,18 +108,18 @@ static void read_mail(struct watcher *watcher)
 	watcher->quit = mailbox->quit;
 	pthread_mutex_unlock(&mailbox->lock);
 
-	if (mode != watcher->commons.mode)
+	if (mode != watcher->shared.mode)
 		change_mode(watcher, mode);
-	for (size_t at = 0; at < letters.size; at += sizeof(struct letter))
-		read_letter(watcher, (const struct letter *)(letters.data + at));
+	for (size_t at = 0; at < messages.size; at += sizeof(struct process_message))
+		handle_message(watcher, (const struct process_message *)(messages.data + at));
 }
 
-static void hold(struct watcher *watcher, pid_t pid)
+static void handle_held_pid(struct runtime_watcher *watcher, pid_t pid)
 {
-	struct watched *watched = map_get(&watcher->runtimes, pid);
-	if (watcher->commons.mode != WATCH_RUNNING) {
-		runtime_release_pid(&watcher->commons, pid);
-		if (!watched && watcher->commons.mode == WATCH_SUSPENDED)
+	struct watched_runtime *watched = map_get(&watcher->runtimes, pid);
+	if (watcher->shared.mode != WATCH_RUNNING) {
+		runtime_release_pid(&watcher->shared, pid);
+		if (!watched && watcher->shared.mode == WATCH_SUSPENDED)
 			search_hint(&watcher->search, pid, HINT_NEW_THREAD);
 	} else if (watched) {
 		runtime_hold(watched->runtime);
@@ -129,37 +129,37 @@ static void hold(struct watcher *watcher, pid_t pid)
 	}
 }
 
-static void read_held_pid(struct watcher *watcher)
+static void read_held_pid(struct runtime_watcher *watcher)
 {
-	int fd = watcher->commons.settings->pause_fd;
+	int fd = watcher->shared.settings->pause_fd;
 	pid_t pid;
 	ssize_t got = recv(fd, &pid, sizeof(pid), MSG_DONTWAIT);
 	if (got == sizeof(pid) && pid > 0)
-		hold(watcher, pid);
+		handle_held_pid(watcher, pid);
 	else if (got == 0 || (got < 0 && errno != EAGAIN))
-		epoll_ctl(watcher->commons.epoll_fd, EPOLL_CTL_DEL, fd, NULL);
+		epoll_ctl(watcher->shared.epoll_fd, EPOLL_CTL_DEL, fd, NULL);
 }
 
-static void wait_and_serve(struct watcher *watcher, uint64_t due_ns)
+static void wait_and_serve(struct runtime_watcher *watcher, uint64_t due_ns)
 {
 	uint64_t now_ns = clock_now_ns();
 	int timeout_ms = due_ns <= now_ns ? 0 : MIN((due_ns - now_ns) / NS_PER_MS + 1, MAX_SLEEP_MS);
 	struct epoll_event ready[MAX_READY];
-	int count = epoll_wait(watcher->commons.epoll_fd, ready, MAX_READY, timeout_ms);
-	queue_flush(watcher->commons.queue); // To learn of the room that was made during the wait.
+	int count = epoll_wait(watcher->shared.epoll_fd, ready, MAX_READY, timeout_ms);
+	queue_flush(watcher->shared.queue); // To learn of the room that was made during the wait.
 	for (int i = 0; i < count; i++) {
 		uint64_t key = ready[i].data.u64;
-		struct watched *watched = map_get(&watcher->runtimes, key);
+		struct watched_runtime *watched = map_get(&watcher->runtimes, key);
 		if (watched)
 			runtime_advance(watched->runtime);
-		else if (key == KEY_MAIL)
-			read_mail(watcher);
+		else if (key == KEY_MAILBOX)
+			read_mailbox(watcher);
 		else if (key == KEY_HELD_PIDS)
 			read_held_pid(watcher);
 	}
 }
 
-static void remove_runtime(struct watcher *watcher, struct watched *watched)
+static void remove_runtime(struct runtime_watcher *watcher, struct watched_runtime *watched)
 {
 	pid_t pid = watched->pid;
 	bool replaced = runtime_progress(watched->runtime) == RUNTIME_REPLACED;
@@ -167,19 +167,19 @@ static void remove_runtime(struct watcher *watcher, struct watched *watched)
 	runtime_destroy(watched->runtime);
 	free(map_remove(&watcher->runtimes, pid));
 	if (held)
-		hold(watcher, pid);
-	else if (replaced && watcher->commons.mode != WATCH_STOPPING)
+		handle_held_pid(watcher, pid);
+	else if (replaced && watcher->shared.mode != WATCH_STOPPING)
 		search_hint(&watcher->search, pid, HINT_NEW_THREAD);
 }
 
 // Advances the runtimes that are due and removes those that have finished. Returns when the next one is due.
-static uint64_t tend_runtimes(struct watcher *watcher)
+static uint64_t advance_due_runtimes(struct runtime_watcher *watcher)
 {
-	CLEANUP(freep) struct watched **finished = NULL;
+	CLEANUP(freep) struct watched_runtime **finished = NULL;
 	size_t count = 0, capacity = 0;
 	uint64_t now_ns = clock_now_ns(), due_ns = UINT64_MAX;
 	bool attaching = watcher->search.unsettled_count > 0;
-	struct watched *watched;
+	struct watched_runtime *watched;
 	MAP_FOR_EACH(watched, &watcher->runtimes) {
 		if (runtime_due_ns(watched->runtime) <= now_ns)
 			runtime_advance(watched->runtime);
@@ -196,83 +196,83 @@ static uint64_t tend_runtimes(struct watcher *watcher)
 	return due_ns;
 }
 
-static bool has_stopped(const struct watcher *watcher)
+static bool has_stopped(const struct runtime_watcher *watcher)
 {
-	return watcher->commons.mode == WATCH_STOPPING && !watcher->runtimes.count;
+	return watcher->shared.mode == WATCH_STOPPING && !watcher->runtimes.count;
 }
 
-static void publish(struct watcher *watcher)
+static void publish_status(struct runtime_watcher *watcher)
 {
-	struct runtime_commons *commons = &watcher->commons;
-	struct mailbox *mailbox = &watcher->mailbox;
-	queue_flush(commons->queue);
+	struct runtime_shared *shared = &watcher->shared;
+	struct watcher_mailbox *mailbox = &watcher->mailbox;
+	queue_flush(shared->queue);
 	pthread_mutex_lock(&mailbox->lock);
 	mailbox->alive_ns = clock_now_ns();
 	mailbox->status = (struct watcher_status){
 		.settled = !watcher->attaching && !mailbox->has_existing,
 		.stopped = has_stopped(watcher),
-		.missed_user_events = commons->missed_user_events,
-		.recorded_count = commons->recorded_count,
+		.missed_user_events = shared->missed_user_events,
+		.recorded_count = shared->recorded_count,
 	};
-	buffer_put(&mailbox->writer_changes, commons->writer_changes.data, commons->writer_changes.size);
-	commons->writer_changes.size = 0;
-	mailbox->suspended = commons->mode == WATCH_SUSPENDED && !mailbox->mode_is_new;
-	pthread_cond_signal(&mailbox->mode_taken);
+	buffer_put(&mailbox->writer_changes, shared->writer_changes.data, shared->writer_changes.size);
+	shared->writer_changes.size = 0;
+	mailbox->suspended = shared->mode == WATCH_SUSPENDED && !mailbox->mode_is_new;
+	pthread_cond_signal(&mailbox->mode_applied);
 	pthread_mutex_unlock(&mailbox->lock);
 }
 
-static void *run(void *argument)
+static void *run_watcher(void *argument)
 {
-	struct watcher *watcher = argument;
+	struct runtime_watcher *watcher = argument;
 	uint64_t due_ns = UINT64_MAX;
 	while (!watcher->quit || !has_stopped(watcher)) {
 		wait_and_serve(watcher, due_ns);
-		bool searching = watcher->commons.mode == WATCH_RUNNING;
+		bool searching = watcher->shared.mode == WATCH_RUNNING;
 		if (searching)
 			search_advance(&watcher->search, on_found, watcher);
-		due_ns = tend_runtimes(watcher);
+		due_ns = advance_due_runtimes(watcher);
 		if (searching)
 			due_ns = MIN(due_ns, watcher->search.due_ns);
-		publish(watcher);
+		publish_status(watcher);
 	}
 	return NULL;
 }
 
-static int watch_fd(struct watcher *watcher, int fd, uint64_t key)
+static int watch_fd(struct runtime_watcher *watcher, int fd, uint64_t key)
 {
 	struct epoll_event event = { .events = EPOLLIN, .data.u64 = key };
-	return epoll_ctl(watcher->commons.epoll_fd, EPOLL_CTL_ADD, fd, &event);
+	return epoll_ctl(watcher->shared.epoll_fd, EPOLL_CTL_ADD, fd, &event);
 }
 
-static void free_watcher(struct watcher *watcher)
+static void free_watcher(struct runtime_watcher *watcher)
 {
 	if (!watcher)
 		return;
-	jobs_destroy(watcher->commons.jobs);
-	gaps_free(&watcher->commons.gaps);
+	jobs_destroy(watcher->shared.jobs);
+	gaps_free(&watcher->shared.gaps);
 	map_free(&watcher->runtimes);
-	buffer_free(&watcher->commons.writer_changes);
-	event_layouts_destroy(watcher->commons.layouts);
-	closep(&watcher->commons.epoll_fd);
-	closep(&watcher->mail_fd);
-	buffer_free(&watcher->mailbox.letters);
+	buffer_free(&watcher->shared.writer_changes);
+	event_layouts_destroy(watcher->shared.layouts);
+	closep(&watcher->shared.epoll_fd);
+	closep(&watcher->mailbox_fd);
+	buffer_free(&watcher->mailbox.messages);
 	buffer_free(&watcher->mailbox.writer_changes);
-	pthread_cond_destroy(&watcher->mailbox.mode_taken);
+	pthread_cond_destroy(&watcher->mailbox.mode_applied);
 	pthread_mutex_destroy(&watcher->mailbox.lock);
 	free(watcher);
 }
 
-DEFINE_CLEANUP(struct watcher, free_watcher)
+DEFINE_CLEANUP(struct runtime_watcher, free_watcher)
 
-int watcher_create(const struct dotnet_settings *settings, const struct user_events *user_events, struct queue *queue,
-		   struct watcher **ret, struct error *err)
+int watcher_create(const struct dotnet_settings *settings, const struct user_events *user_events,
+		   struct dotnet_queue *queue, struct runtime_watcher **ret, struct error *err)
 {
-	CLEANUP(free_watcherp) struct watcher *watcher = xcalloc(1, sizeof(*watcher));
+	CLEANUP(free_watcherp) struct runtime_watcher *watcher = xcalloc(1, sizeof(*watcher));
 	pthread_mutex_init(&watcher->mailbox.lock, NULL);
-	pthread_cond_init(&watcher->mailbox.mode_taken, NULL);
+	pthread_cond_init(&watcher->mailbox.mode_applied, NULL);
 	watcher->mailbox.status.settled = true;
-	watcher->search.commons = &watcher->commons;
-	watcher->commons = (struct runtime_commons){
+	watcher->search.shared = &watcher->shared;
+	watcher->shared = (struct runtime_shared){
 		.settings = settings,
 		.user_events = user_events,
 		.queue = queue,
@@ -280,19 +280,19 @@ int watcher_create(const struct dotnet_settings *settings, const struct user_eve
 		.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 		.start_unix_ns = clock_to_unix_ns(clock_now_ns()),
 	};
-	watcher->mail_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (watcher->commons.epoll_fd < 0 || watcher->mail_fd < 0 ||
-	    watch_fd(watcher, watcher->mail_fd, KEY_MAIL) < 0 ||
+	watcher->mailbox_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (watcher->shared.epoll_fd < 0 || watcher->mailbox_fd < 0 ||
+	    watch_fd(watcher, watcher->mailbox_fd, KEY_MAILBOX) < 0 ||
 	    (settings->pause_fd >= 0 && watch_fd(watcher, settings->pause_fd, KEY_HELD_PIDS) < 0))
 		return error_set(err, -errno, "cannot prepare to talk to .NET runtimes");
-	int rc = jobs_create(clock_now_ns, &watcher->commons.jobs, err);
+	int rc = jobs_create(clock_now_ns, &watcher->shared.jobs, err);
 	if (rc < 0)
 		return rc;
 	// Signals are for the recording's thread, so this one and its pool start with all of them blocked.
 	sigset_t all, before;
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	rc = -pthread_create(&watcher->thread, NULL, run, watcher);
+	rc = -pthread_create(&watcher->thread, NULL, run_watcher, watcher);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (rc < 0)
 		return error_set(err, rc, "cannot start the thread that talks to .NET runtimes");
@@ -300,7 +300,7 @@ int watcher_create(const struct dotnet_settings *settings, const struct user_eve
 	return 0;
 }
 
-bool watcher_destroy(struct watcher *watcher)
+bool watcher_destroy(struct runtime_watcher *watcher)
 {
 	if (!watcher)
 		return true;
@@ -323,34 +323,34 @@ bool watcher_destroy(struct watcher *watcher)
 	return true;
 }
 
-static void post(struct watcher *watcher, struct letter letter)
+static void post_message(struct runtime_watcher *watcher, struct process_message message)
 {
-	struct mailbox *mailbox = &watcher->mailbox;
+	struct watcher_mailbox *mailbox = &watcher->mailbox;
 	pthread_mutex_lock(&mailbox->lock);
-	bool first = !mailbox->letters.size;
-	buffer_put(&mailbox->letters, &letter, sizeof(letter));
-	if (!letter.lost_metadata && letter.hint == HINT_EXISTING) {
+	bool first = !mailbox->messages.size;
+	buffer_put(&mailbox->messages, &message, sizeof(message));
+	if (!message.lost_metadata && message.hint == HINT_EXISTING) {
 		mailbox->has_existing = true;
 		mailbox->status.settled = false;
 	}
 	pthread_mutex_unlock(&mailbox->lock);
 	if (first)
-		eventfd_write(watcher->mail_fd, 1);
+		eventfd_write(watcher->mailbox_fd, 1);
 }
 
-void watcher_hint(struct watcher *watcher, pid_t pid, enum dotnet_hint hint)
+void watcher_hint(struct runtime_watcher *watcher, pid_t pid, enum dotnet_hint hint)
 {
-	post(watcher, (struct letter){ .pid = pid, .hint = hint });
+	post_message(watcher, (struct process_message){ .pid = pid, .hint = hint });
 }
 
-void watcher_recover_metadata(struct watcher *watcher, pid_t pid)
+void watcher_recover_metadata(struct runtime_watcher *watcher, pid_t pid)
 {
-	post(watcher, (struct letter){ .pid = pid, .lost_metadata = true });
+	post_message(watcher, (struct process_message){ .pid = pid, .lost_metadata = true });
 }
 
-void watcher_set_mode(struct watcher *watcher, enum watch_mode mode)
+void watcher_set_mode(struct runtime_watcher *watcher, enum watch_mode mode)
 {
-	struct mailbox *mailbox = &watcher->mailbox;
+	struct watcher_mailbox *mailbox = &watcher->mailbox;
 	struct timespec limit;
 	clock_gettime(CLOCK_MONOTONIC, &limit);
 	limit.tv_sec += SUSPEND_WAIT_S;
@@ -361,14 +361,14 @@ void watcher_set_mode(struct watcher *watcher, enum watch_mode mode)
 	}
 	mailbox->mode_is_new = true;
 	mailbox->suspended = false;
-	eventfd_write(watcher->mail_fd, 1);
+	eventfd_write(watcher->mailbox_fd, 1);
 	while (mailbox->wanted_mode == WATCH_SUSPENDED && !mailbox->suspended)
-		if (pthread_cond_clockwait(&mailbox->mode_taken, &mailbox->lock, CLOCK_MONOTONIC, &limit) != 0)
+		if (pthread_cond_clockwait(&mailbox->mode_applied, &mailbox->lock, CLOCK_MONOTONIC, &limit) != 0)
 			break;
 	pthread_mutex_unlock(&mailbox->lock);
 }
 
-struct watcher_status watcher_status(struct watcher *watcher)
+struct watcher_status watcher_status(struct runtime_watcher *watcher)
 {
 	pthread_mutex_lock(&watcher->mailbox.lock);
 	struct watcher_status status = watcher->mailbox.status;
@@ -379,7 +379,7 @@ struct watcher_status watcher_status(struct watcher *watcher)
 	return status;
 }
 
-struct buffer watcher_take_writer_changes(struct watcher *watcher)
+struct buffer watcher_take_writer_changes(struct runtime_watcher *watcher)
 {
 	pthread_mutex_lock(&watcher->mailbox.lock);
 	struct buffer changes = watcher->mailbox.writer_changes;
@@ -388,7 +388,7 @@ struct buffer watcher_take_writer_changes(struct watcher *watcher)
 	return changes;
 }
 
-const struct gaps *watcher_gaps(const struct watcher *watcher)
+const struct gaps *watcher_gaps(const struct runtime_watcher *watcher)
 {
-	return &watcher->commons.gaps;
+	return &watcher->shared.gaps;
 }

@@ -2,19 +2,19 @@
 #pragma once
 #include "dotnet/runtime.h"
 
-struct watcher;
+struct runtime_watcher;
 
 // Borrows everything. user_events is NULL if only streams are to be used.
 MUST_CHECK int watcher_create(const struct dotnet_settings *settings, const struct user_events *user_events,
-			      struct queue *queue, struct watcher **ret, struct error *err);
+			      struct dotnet_queue *queue, struct runtime_watcher **ret, struct error *err);
 // Stops the watcher, waits for that, and frees it. Returns false if its thread is stuck and was abandoned. That thread
 // will do no more I/O, but may still use the memory that the watcher borrows, so the caller must never free it.
-MUST_CHECK bool watcher_destroy(struct watcher *watcher);
+MUST_CHECK bool watcher_destroy(struct runtime_watcher *watcher);
 
-void watcher_hint(struct watcher *watcher, pid_t pid, enum dotnet_hint hint);
-void watcher_recover_metadata(struct watcher *watcher, pid_t pid);
+void watcher_hint(struct runtime_watcher *watcher, pid_t pid, enum dotnet_hint hint);
+void watcher_recover_metadata(struct runtime_watcher *watcher, pid_t pid);
 // Waits, briefly, only for WATCH_SUSPENDED to take effect. WATCH_STOPPING is final.
-void watcher_set_mode(struct watcher *watcher, enum watch_mode mode);
+void watcher_set_mode(struct runtime_watcher *watcher, enum watch_mode mode);
 
 struct watcher_status {
 	bool settled;
@@ -24,8 +24,8 @@ struct watcher_status {
 	unsigned recorded_count; // Runtimes that have had a session for the user's events.
 };
 
-struct watcher_status watcher_status(struct watcher *watcher);
+struct watcher_status watcher_status(struct runtime_watcher *watcher);
 // The struct writer_change items since the last call. The caller frees the buffer.
-struct buffer watcher_take_writer_changes(struct watcher *watcher);
+struct buffer watcher_take_writer_changes(struct runtime_watcher *watcher);
 // Only once it has stopped, and is not stuck.
-const struct gaps *watcher_gaps(const struct watcher *watcher);
+const struct gaps *watcher_gaps(const struct runtime_watcher *watcher);

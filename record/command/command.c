@@ -43,7 +43,7 @@ static int start_keeper(struct command *command, const struct command_settings *
 	    (settings->pause_runtimes && open_channel(&command->pause_fd, &pause_fd) < 0))
 		return error_set(err, -errno, "cannot create sockets for the command");
 
-	struct launch launch = { .settings = settings, .fd = launch_fd };
+	struct command_launch launch = { .settings = settings, .fd = launch_fd };
 	sigset_t all;
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &launch.signal_mask);

@@ -21,7 +21,7 @@ struct keeper {
 	struct port_socket socket;
 };
 
-static int prepare(struct keeper *keeper, struct launch *launch, struct error *err)
+static int prepare(struct keeper *keeper, struct command_launch *launch, struct error *err)
 {
 	int rc = launch->settings->as_root ? 0 : identity_leave_sudo(err);
 	if (rc < 0)
@@ -89,7 +89,7 @@ static bool reap(struct keeper *keeper)
 	return pid == 0;
 }
 
-void keeper_run(struct launch *launch, int status_fd, int pause_fd)
+void keeper_run(struct command_launch *launch, int status_fd, int pause_fd)
 {
 	struct keeper keeper = { .status_fd = status_fd, .pause_fd = pause_fd, .socket.fd = -1 };
 	struct error err = { 0 };
@@ -105,7 +105,7 @@ void keeper_run(struct launch *launch, int status_fd, int pause_fd)
 
 	detach(&keeper);
 	closep(&launch->fd); // The recorder waits for this, so it must not depend on /proc.
-	struct port *port = port_create(keeper.socket.fd, pause_fd);
+	struct keeper_port *port = port_create(keeper.socket.fd, pause_fd);
 	while (reap(&keeper))
 		port_serve(port, keeper.child_signal_fd);
 	_exit(EXIT_SUCCESS);

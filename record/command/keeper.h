@@ -4,4 +4,4 @@
 
 // Call it in a fresh fork, with every signal blocked; they stay so. It sends COMMAND's wait status, an int, on
 // status_fd. pause_fd is -1 if runtimes are not to pause.
-__attribute__((noreturn)) void keeper_run(struct launch *launch, int status_fd, int pause_fd);
+__attribute__((noreturn)) void keeper_run(struct command_launch *launch, int status_fd, int pause_fd);

@@ -10,13 +10,13 @@
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 #define EXIT_NOT_RUN 127
 
-static void send_report(const struct launch *launch, int code, const struct error *err)
+static void send_report(const struct command_launch *launch, int code, const struct error *err)
 {
 	struct launch_report report = { .pid = getpid(), .code = code, .error = *err };
 	send(launch->fd, &report, sizeof(report), MSG_NOSIGNAL);
 }
 
-void launch_fail(const struct launch *launch, int code, const struct error *err)
+void launch_fail(const struct command_launch *launch, int code, const struct error *err)
 {
 	send_report(launch, code, err);
 	_exit(EXIT_NOT_RUN);
@@ -52,7 +52,7 @@ static int search_path(const char *name, char **ret)
 	return failure;
 }
 
-static int explain(const char *name, int code, struct error *err)
+static int explain_cannot_run(const char *name, int code, struct error *err)
 {
 	error_say(err, ERROR_INPUT, code, "cannot run %s: %s", name, strerror(-code));
 	error_advise(err, "Give the path of an executable file. sudo has a PATH of its own.");
@@ -67,7 +67,7 @@ static char *find_program(const char *name, int *code, struct error *err)
 	*code = is_path ? check_executable(name) : search_path(name, &path);
 	if (*code == 0)
 		return is_path ? xstrdup(name) : path;
-	explain(name, *code, err);
+	explain_cannot_run(name, *code, err);
 	if (*code == -EACCES)
 		error_advise(err, "User %u needs permission to reach and execute it.", geteuid());
 	else if (!is_path)
@@ -84,7 +84,7 @@ static int add_diagnostics_port(const char *port_path)
 	return setenv("DOTNET_DiagnosticPorts", ports, true);
 }
 
-void launch_run(const struct launch *launch, const char *port_path)
+void launch_run(const struct command_launch *launch, const char *port_path)
 {
 	char *const *argv = launch->settings->argv;
 	struct error err = { 0 };
@@ -104,7 +104,7 @@ void launch_run(const struct launch *launch, const char *port_path)
 	sigaction(SIGCHLD, &launch->child_action, NULL);
 	sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
 	execvp(program, argv); // Unlike execv, it gives a script without "#!" to the shell.
-	rc = explain(argv[0], -errno, &err);
+	rc = explain_cannot_run(argv[0], -errno, &err);
 	if (rc == -ENOENT)
 		error_advise(&err, "The file exists, so its interpreter or loader is missing. Check its first line.");
 	launch_fail(launch, rc, &err);

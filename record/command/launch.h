@@ -11,7 +11,7 @@ struct launch_report {
 	struct error error;
 };
 
-struct launch {
+struct command_launch {
 	const struct command_settings *settings;
 	int fd;
 	// What the keeper changes, as the recorder had it.
@@ -20,6 +20,6 @@ struct launch {
 };
 
 // Reports a failure and ends this process.
-__attribute__((noreturn)) void launch_fail(const struct launch *launch, int code, const struct error *err);
+__attribute__((noreturn)) void launch_fail(const struct command_launch *launch, int code, const struct error *err);
 // port_path is the keeper's diagnostics port, or NULL.
-__attribute__((noreturn)) void launch_run(const struct launch *launch, const char *port_path);
+__attribute__((noreturn)) void launch_run(const struct command_launch *launch, const char *port_path);

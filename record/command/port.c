@@ -11,7 +11,7 @@
 #include "linux/clock.h"
 #include "linux/proc.h"
 
-#define PATIENCE_MS 3000 // With the recorder, and with a client that is slow to advertise.
+#define TIMEOUT_MS 3000 // With the recorder, and with a client that is slow to advertise.
 #define ACCEPT_RETRY_MS 100
 #define NEVER INT64_MAX
 
@@ -19,7 +19,7 @@
 #define ADVERTISE_SIZE 34
 #define COOKIE_SIZE 16
 
-#define MAX_STRANGERS 64
+#define MAX_FOREIGN_CLIENTS 64
 #define MAX_ANCESTORS 1024
 
 // The magic, the size, the command set and the command, and two spare bytes.
@@ -28,20 +28,20 @@ static const char resume_request[20] = "DOTNET_IPC_V1\0\x14\0\x04\x01\0";
 enum client_state {
 	CLIENT_ADVERTISING,
 	CLIENT_PAUSED,
-	CLIENT_HELD, // Until it hangs up.
+	CLIENT_IDLE, // Until it hangs up.
 };
 
-struct client {
+struct port_client {
 	int fd; // -1 once it is closed.
 	pid_t pid;
-	bool stranger; // Not our descendant: it is resumed, but the recorder never hears of it.
+	bool is_foreign; // Not our descendant: it is resumed, but the recorder never hears of it.
 	enum client_state state;
 	int64_t deadline_ms;
 	uint8_t advertisement[ADVERTISE_SIZE];
 	size_t received;
 };
 
-struct runtime {
+struct resumed_runtime {
 	pid_t pid;
 	uint8_t cookie[COOKIE_SIZE];
 };
@@ -53,24 +53,24 @@ enum {
 	POLL_FIRST_CLIENT,
 };
 
-struct port {
+struct keeper_port {
 	int listen_fd;
 	int pause_fd; // -1 once the recorder is gone.
 	int64_t now_ms;
 	int64_t accept_after_ms;
-	struct client *clients;
+	struct port_client *clients;
 	size_t client_count;
 	size_t client_capacity;
-	struct runtime *resumed;
+	struct resumed_runtime *resumed;
 	size_t resumed_count;
 	size_t resumed_capacity;
 	struct pollfd *polled;
 	size_t polled_capacity;
 };
 
-struct port *port_create(int listen_fd, int pause_fd)
+struct keeper_port *port_create(int listen_fd, int pause_fd)
 {
-	struct port *port = xcalloc(1, sizeof(*port));
+	struct keeper_port *port = xcalloc(1, sizeof(*port));
 	port->listen_fd = listen_fd;
 	port->pause_fd = pause_fd;
 	return port;
@@ -93,12 +93,12 @@ static bool is_descendant(pid_t pid)
 	return false;
 }
 
-static const uint8_t *cookie_of(const struct client *client)
+static const uint8_t *cookie_of(const struct port_client *client)
 {
 	return client->advertisement + sizeof(ADVERTISE_MAGIC);
 }
 
-static bool was_resumed(const struct port *port, const struct client *client)
+static bool was_resumed(const struct keeper_port *port, const struct port_client *client)
 {
 	for (size_t i = 0; i < port->resumed_count; i++)
 		if (port->resumed[i].pid == client->pid &&
@@ -108,7 +108,7 @@ static bool was_resumed(const struct port *port, const struct client *client)
 }
 
 // Also forgets the runtimes that have ended, and the one that this process held before an exec.
-static void remember_resumed(struct port *port, const struct client *client)
+static void remember_resumed(struct keeper_port *port, const struct port_client *client)
 {
 	size_t kept = 0;
 	for (size_t i = 0; i < port->resumed_count; i++) {
@@ -117,46 +117,46 @@ static void remember_resumed(struct port *port, const struct client *client)
 			port->resumed[kept++] = port->resumed[i];
 	}
 	port->resumed_count = kept;
-	struct runtime *runtime = ARRAY_PUSH(port->resumed, port->resumed_count, port->resumed_capacity);
+	struct resumed_runtime *runtime = ARRAY_PUSH(port->resumed, port->resumed_count, port->resumed_capacity);
 	runtime->pid = client->pid;
 	memcpy(runtime->cookie, cookie_of(client), COOKIE_SIZE);
 }
 
-static void hold(struct client *client)
+static void set_idle(struct port_client *client)
 {
-	client->state = CLIENT_HELD;
+	client->state = CLIENT_IDLE;
 	client->deadline_ms = NEVER;
 }
 
-static void resume(struct port *port, struct client *client)
+static void resume(struct keeper_port *port, struct port_client *client)
 {
-	hold(client);
+	set_idle(client);
 	if (send(client->fd, resume_request, sizeof(resume_request), MSG_NOSIGNAL) == sizeof(resume_request))
 		remember_resumed(port, client);
 	else
 		closep(&client->fd); // A runtime that still lives connects again.
 }
 
-static bool announce(const struct port *port, pid_t pid)
+static bool announce(const struct keeper_port *port, pid_t pid)
 {
 	return port->pause_fd >= 0 && send(port->pause_fd, &pid, sizeof(pid), MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
-static void greet(struct port *port, struct client *client)
+static void handle_advertisement(struct keeper_port *port, struct port_client *client)
 {
 	if (memcmp(client->advertisement, ADVERTISE_MAGIC, sizeof(ADVERTISE_MAGIC)) != 0) {
 		closep(&client->fd);
 	} else if (was_resumed(port, client)) {
-		hold(client);
-	} else if (!client->stranger && announce(port, client->pid)) {
+		set_idle(client);
+	} else if (!client->is_foreign && announce(port, client->pid)) {
 		client->state = CLIENT_PAUSED;
-		client->deadline_ms = port->now_ms + PATIENCE_MS;
+		client->deadline_ms = port->now_ms + TIMEOUT_MS;
 	} else {
 		resume(port, client);
 	}
 }
 
-static void read_client(struct port *port, struct client *client)
+static void read_client(struct keeper_port *port, struct port_client *client)
 {
 	uint8_t ignored[256];
 	bool advertising = client->state == CLIENT_ADVERTISING;
@@ -168,19 +168,19 @@ static void read_client(struct port *port, struct client *client)
 	} else if (size > 0 && advertising) {
 		client->received += size;
 		if (client->received == ADVERTISE_SIZE)
-			greet(port, client);
+			handle_advertisement(port, client);
 	}
 }
 
-static size_t count_strangers(const struct port *port)
+static size_t count_foreign_clients(const struct keeper_port *port)
 {
 	size_t count = 0;
 	for (size_t i = 0; i < port->client_count; i++)
-		count += port->clients[i].stranger;
+		count += port->clients[i].is_foreign;
 	return count;
 }
 
-static void accept_client(struct port *port)
+static void accept_client(struct keeper_port *port)
 {
 	CLEANUP(closep) int fd = accept4(port->listen_fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	if (fd < 0) { // Out of descriptors, the listener would stay readable.
@@ -192,15 +192,17 @@ static void accept_client(struct port *port)
 	socklen_t peer_size = sizeof(peer);
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) < 0)
 		return;
-	bool stranger = !is_descendant(peer.pid);
-	if (stranger && count_strangers(port) >= MAX_STRANGERS)
+	bool is_foreign = !is_descendant(peer.pid);
+	if (is_foreign && count_foreign_clients(port) >= MAX_FOREIGN_CLIENTS)
 		return;
-	struct client *client = ARRAY_PUSH(port->clients, port->client_count, port->client_capacity);
-	*client = (struct client){ .pid = peer.pid, .stranger = stranger, .deadline_ms = port->now_ms + PATIENCE_MS };
+	struct port_client *client = ARRAY_PUSH(port->clients, port->client_count, port->client_capacity);
+	*client = (struct port_client){ .pid = peer.pid,
+					.is_foreign = is_foreign,
+					.deadline_ms = port->now_ms + TIMEOUT_MS };
 	client->fd = TAKE_FD(fd);
 }
 
-static void read_recorder(struct port *port)
+static void read_recorder(struct keeper_port *port)
 {
 	pid_t pid = 0;
 	ssize_t size = recv(port->pause_fd, &pid, sizeof(pid), MSG_DONTWAIT);
@@ -208,18 +210,18 @@ static void read_recorder(struct port *port)
 	if (gone)
 		port->pause_fd = -1;
 	for (size_t i = 0; i < port->client_count; i++) {
-		struct client *client = &port->clients[i];
+		struct port_client *client = &port->clients[i];
 		if (client->fd >= 0 && client->state == CLIENT_PAUSED && (gone || client->pid == pid))
 			resume(port, client);
 	}
 }
 
 // Acts on deadlines, and drops the clients that are closed.
-static void sweep(struct port *port)
+static void expire_clients(struct keeper_port *port)
 {
 	size_t kept = 0;
 	for (size_t i = 0; i < port->client_count; i++) {
-		struct client *client = &port->clients[i];
+		struct port_client *client = &port->clients[i];
 		if (client->fd >= 0 && client->deadline_ms <= port->now_ms) {
 			if (client->state == CLIENT_PAUSED)
 				resume(port, client);
@@ -232,7 +234,7 @@ static void sweep(struct port *port)
 	port->client_count = kept;
 }
 
-static void wait_for_news(struct port *port, int wake_fd)
+static void poll_descriptors(struct keeper_port *port, int wake_fd)
 {
 	size_t count = POLL_FIRST_CLIENT + port->client_count;
 	port->polled = array_reserve(port->polled, &port->polled_capacity, count, sizeof(*port->polled));
@@ -249,16 +251,16 @@ static void wait_for_news(struct port *port, int wake_fd)
 	port->now_ms = clock_now_ns() / NS_PER_MS;
 }
 
-void port_serve(struct port *port, int wake_fd)
+void port_serve(struct keeper_port *port, int wake_fd)
 {
 	do {
-		wait_for_news(port, wake_fd);
+		poll_descriptors(port, wake_fd);
 		for (size_t i = 0; i < port->client_count; i++)
 			if (port->polled[POLL_FIRST_CLIENT + i].revents)
 				read_client(port, &port->clients[i]);
 		if (port->polled[POLL_RECORDER].revents)
 			read_recorder(port);
-		sweep(port);
+		expire_clients(port);
 		if (port->polled[POLL_LISTENER].revents)
 			accept_client(port);
 	} while (!port->polled[POLL_WAKE].revents);

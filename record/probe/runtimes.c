@@ -8,14 +8,14 @@
 #include "dotnet/version.h"
 #include "linux/clock.h"
 
-#define ANSWER_TIME_NS NS_PER_S
+#define REPLY_TIME_NS NS_PER_S
 
-struct pending_answer {
+struct pending_reply {
 	int fd;
 	struct version_request request;
 };
 
-static const char *obstacle_of(struct jobs *jobs, pid_t pid, int search_result)
+static const char *describe_obstacle(struct jobs *jobs, pid_t pid, int search_result)
 {
 	if (search_result == -EACCES)
 		return "its socket is closed to this user; run with sudo";
@@ -27,16 +27,16 @@ static const char *obstacle_of(struct jobs *jobs, pid_t pid, int search_result)
 }
 
 // Returns the connection on which the answer will come. Otherwise -1, with the obstacle set if the process is .NET.
-static int ask(struct jobs *jobs, struct probed_runtime *runtime, struct version_request *ret)
+static int send_version_request(struct jobs *jobs, struct probed_runtime *runtime, struct version_request *ret)
 {
 	const struct proc_status *process = &runtime->process;
 	bool is_coreclr = jobs_call_predicate(jobs, process->pid, endpoint_is_expected);
 	bool stopped = proc_is_stopped(process);
-	struct endpoint endpoint;
+	struct ipc_endpoint endpoint;
 	int rc = endpoint_find(jobs, process, is_coreclr, stopped ? NULL : &endpoint);
 	if (rc == -ENOENT && !is_coreclr)
 		return -1;
-	runtime->obstacle = stopped ? "it is stopped; send it SIGCONT" : obstacle_of(jobs, process->pid, rc);
+	runtime->obstacle = stopped ? "it is stopped; send it SIGCONT" : describe_obstacle(jobs, process->pid, rc);
 	if (rc < 0 || stopped)
 		return -1;
 	close(endpoint.path_fd);
@@ -47,15 +47,15 @@ static int ask(struct jobs *jobs, struct probed_runtime *runtime, struct version
 	return endpoint.connection_fd;
 }
 
-static void await_answer(struct probed_runtime *runtime, struct pending_answer answer, uint64_t deadline_ns)
+static void await_reply(struct probed_runtime *runtime, struct pending_reply pending, uint64_t deadline_ns)
 {
 	CLEANUP(buffer_free) struct buffer received = { 0 };
 	struct ipc_reply reply;
 	int rc;
-	for (uint64_t now_ns; (rc = exchange_receive(answer.fd, &received, &reply)) == -EAGAIN &&
+	for (uint64_t now_ns; (rc = exchange_receive(pending.fd, &received, &reply)) == -EAGAIN &&
 			      (now_ns = clock_now_ns()) < deadline_ns;)
-		poll(&(struct pollfd){ answer.fd, POLLIN, 0 }, 1, (deadline_ns - now_ns) / NS_PER_MS + 1);
-	int version = rc < 0 ? -EBADMSG : version_request_parse(answer.request, &reply);
+		poll(&(struct pollfd){ pending.fd, POLLIN, 0 }, 1, (deadline_ns - now_ns) / NS_PER_MS + 1);
+	int version = rc < 0 ? -EBADMSG : version_request_parse(pending.request, &reply);
 	if (version >= 0) {
 		runtime->support = RUNTIME_SUPPORTED;
 		runtime->major_version = version;
@@ -80,21 +80,21 @@ int probe_runtimes(const pid_t *pids, size_t pid_count, struct probed_runtime **
 	if (rc < 0)
 		return rc;
 	struct probed_runtime *runtimes = xcalloc(pid_count, sizeof(*runtimes));
-	CLEANUP(freep) struct pending_answer *answers = xcalloc(pid_count, sizeof(*answers));
+	CLEANUP(freep) struct pending_reply *replies = xcalloc(pid_count, sizeof(*replies));
 	size_t count = 0;
 	for (size_t i = 0; i < pid_count; i++) {
 		struct probed_runtime *runtime = &runtimes[count];
 		*runtime = (struct probed_runtime){ .support = RUNTIME_UNREACHABLE };
 		if (proc_read_status(pids[i], &runtime->process) < 0 || runtime->process.thread_count < 2)
 			continue;
-		answers[count].fd = ask(jobs, runtime, &answers[count].request);
+		replies[count].fd = send_version_request(jobs, runtime, &replies[count].request);
 		count += runtime->obstacle != NULL;
 	}
-	uint64_t deadline_ns = clock_now_ns() + ANSWER_TIME_NS;
+	uint64_t deadline_ns = clock_now_ns() + REPLY_TIME_NS;
 	for (size_t i = 0; i < count; i++) {
-		if (answers[i].fd >= 0)
-			await_answer(&runtimes[i], answers[i], deadline_ns);
-		closep(&answers[i].fd);
+		if (replies[i].fd >= 0)
+			await_reply(&runtimes[i], replies[i], deadline_ns);
+		closep(&replies[i].fd);
 	}
 	qsort(runtimes, count, sizeof(*runtimes), compare_runtimes);
 	*ret = runtimes;

@@ -28,7 +28,7 @@ static void fixture_free(struct fixture *f)
 	buffer_free(&f->text);
 }
 
-static struct dotnet_event apply(struct fixture *f, const struct event_schema *schema, struct runtime_event given)
+static struct dotnet_event apply(struct fixture *f, const struct event_schema *schema, struct undecoded_event given)
 {
 	struct dotnet_event event;
 	assert_int_equal(event_layouts_apply(f->layouts, event_layouts_add(f->layouts, schema), &given, &event), 0);
@@ -54,9 +54,8 @@ static void on_event(void *context, const struct nettrace_event *read)
 {
 	struct fixture *f = context;
 	const struct event_schema *declared = read->metadata->schema;
-	struct runtime_event given = {
-		OUTER_PID, read->pid, read->payload, read->payload_size, read->activity_id, NULL
-	};
+	struct undecoded_event given = { OUTER_PID,	     read->pid,		read->payload,
+					 read->payload_size, read->activity_id, NULL };
 	struct dotnet_event event = apply(f, declared, given);
 	const struct event_schema *schema = event.type->schema;
 	if (event.activity_id) {
@@ -104,7 +103,7 @@ static void short_bools_before_text_are_not_taken_for_long_ones(void **state)
 	const struct field fields[] = { { "a", FIELD_BOOL32, 0 }, { "b", FIELD_BOOL32, 0 }, { "s", FIELD_UTF16Z, 0 } };
 	const struct event_schema schema = { "P", "E", .fields = fields, .field_count = ARRAY_SIZE(fields) };
 	const uint8_t narrow[] = { 1, 0, 'a', 0, 'b', 0, 'c', 0, 0, 0 }, wide[] = { 1, 0, 0, 0, 0, 0, 0, 0, 0, 0 };
-	struct runtime_event given = { .payload = narrow, .payload_size = sizeof(narrow) };
+	struct undecoded_event given = { .payload = narrow, .payload_size = sizeof(narrow) };
 	assert_int_equal(apply(&f, &schema, given).type->schema->fields[0].type, FIELD_U8);
 	given.payload = wide;
 	assert_int_equal(apply(&f, &schema, given).type->schema->fields[0].type, FIELD_BOOL32);
@@ -116,7 +115,7 @@ static void a_method_load_gets_the_version_of_its_payload(void **state)
 	const uint8_t payload[36 + 3 * 2 + 10] = { 0 };
 	for (uint8_t declared = 1; declared <= 2; declared++) {
 		const struct event_schema schema = { PROVIDER_RUNTIME, "", .id = 143, .version = declared };
-		struct runtime_event given = { .payload = payload, .payload_size = sizeof(payload) };
+		struct undecoded_event given = { .payload = payload, .payload_size = sizeof(payload) };
 		assert_int_equal(apply(&f, &schema, given).type->schema->version, 2);
 		given.payload_size -= sizeof(uint64_t);
 		assert_int_equal(apply(&f, &schema, given).type->schema->version, 1);
@@ -128,7 +127,7 @@ static void a_guid_of_the_users_own_is_not_rewritten(void **state)
 {
 	CLEANUP(fixture_free) struct fixture f = fixture_create();
 	const uint8_t guid[GUID_SIZE] = { 1, 2, 3 };
-	struct runtime_event given = { .pid = OUTER_PID, .inner_pid = 1, .related_activity_id = guid };
+	struct undecoded_event given = { .pid = OUTER_PID, .inner_pid = 1, .related_activity_id = guid };
 	assert_memory_equal(
 		apply(&f, &(struct event_schema){ .provider = "P", .name = "E" }, given).related_activity_id, guid,
 		GUID_SIZE);
@@ -141,12 +140,12 @@ static void endless_layouts_are_refused_and_old_ones_still_serve(void **state)
 	while (event_layouts_add(f.layouts, &schema))
 		assert_true(++schema.id < 1000000);
 	struct dotnet_event event;
-	assert_int_equal(event_layouts_apply(f.layouts, NULL, &(struct runtime_event){ 0 }, &event), -ENOSPC);
+	assert_int_equal(event_layouts_apply(f.layouts, NULL, &(struct undecoded_event){ 0 }, &event), -ENOSPC);
 	schema.id = 0;
-	struct runtime_event too_large = { .payload_size = UINT16_MAX + 1 };
+	struct undecoded_event too_large = { .payload_size = UINT16_MAX + 1 };
 	assert_int_equal(event_layouts_apply(f.layouts, event_layouts_add(f.layouts, &schema), &too_large, &event),
 			 -EMSGSIZE);
-	assert_string_equal(apply(&f, &schema, (struct runtime_event){ 0 }).type->schema->name, "E");
+	assert_string_equal(apply(&f, &schema, (struct undecoded_event){ 0 }).type->schema->name, "E");
 }
 
 int main(void)

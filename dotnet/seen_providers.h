@@ -4,14 +4,14 @@
 #include "dotnet/dotnet.h"
 
 // A zeroed struct has heard none.
-struct heard_providers {
+struct seen_providers {
 	struct buffer type_was_seen; // A byte for each event type.
 	const char **names;	     // Owned by the event types.
 	size_t count;
 	size_t capacity;
 };
 
-void heard_providers_free(struct heard_providers *heard);
+void seen_providers_free(struct seen_providers *seen);
 // Cheap enough for every event.
-void heard_providers_add(struct heard_providers *heard, const struct event_type *type);
-bool heard_providers_has(const struct heard_providers *heard, const char *provider);
+void seen_providers_add(struct seen_providers *seen, const struct event_type *type);
+bool seen_providers_has(const struct seen_providers *seen, const char *provider);
