@@ -1,0 +1,107 @@
+#include "tests/unit/unit.h"
+
+#include "events/gaps.h"
+
+static uint64_t clock_at_42(void)
+{
+	return 42;
+}
+
+static void a_gap_gets_a_source_a_time_and_copies_of_its_strings(void **state)
+{
+	CLEANUP(gaps_free) struct gaps gaps = { .clock_ns = clock_at_42 };
+	char name[] = "shop";
+	gaps_add(&gaps, &(struct gap){ .kind = GAP_RUNTIME_SILENT, .pid = 7, .process_name = name });
+	struct error err = { .cause = "no BTF", .remedy = "Upgrade." };
+	gaps_add_error(&gaps, GAP_WAITS_BPF_UNAVAILABLE, -ENOENT, &err);
+	gaps_add(&gaps, &(struct gap){ .kind = GAP_RING_SHORTENED, .time_ns = 5 });
+	name[0] = err.cause[0] = err.remedy[0] = '\0';
+
+	assert_int_equal(gaps.count, 3);
+	assert_string_equal(gaps.items[0].process_name, "shop");
+	assert_int_equal(gaps.items[0].source, SOURCE_STREAM);
+	assert_int_equal(gaps.items[0].time_ns, 42);
+	assert_int_equal(gaps.items[1].source, SOURCE_WAITS);
+	assert_int_equal(gaps.items[1].error_number, ENOENT);
+	assert_string_equal(gaps.items[1].cause, "no BTF");
+	assert_string_equal(gaps.items[1].remedy, "Upgrade.");
+	assert_int_equal(gaps.items[2].time_ns, 5);
+}
+
+static void a_repeated_gap_keeps_its_first_time(void **state)
+{
+	CLEANUP(gaps_free) struct gaps gaps = { 0 };
+	gaps_add(&gaps, &(struct gap){ .kind = GAP_FILE_NOT_OPENED, .time_ns = 1, .subject = "/a" });
+	gaps_add(&gaps, &(struct gap){ .kind = GAP_FILE_NOT_OPENED, .time_ns = 2, .subject = "/b" });
+	gaps_add(&gaps, &(struct gap){ .kind = GAP_FILE_NOT_OPENED, .time_ns = 3, .subject = "/a" });
+	assert_int_equal(gaps.count, 2);
+	assert_int_equal(gaps.items[0].time_ns, 1);
+}
+
+static void losses_are_summed_for_each_source(void **state)
+{
+	CLEANUP(gaps_free) struct gaps gaps = { 0 };
+	gaps_add(&gaps, &(struct gap){ .kind = GAP_LOST_IN_KERNEL, .source = SOURCE_CPU, .count = 3 });
+	gaps_add(&gaps, &(struct gap){ .kind = GAP_LOST_IN_KERNEL, .source = SOURCE_WAITS, .count = 10 });
+	gaps_add(&gaps, &(struct gap){ .kind = GAP_LOST_IN_KERNEL, .source = SOURCE_CPU, .count = 3 });
+	assert_int_equal(gaps.count, 2);
+	assert_int_equal(gaps.items[0].count, 6);
+	assert_int_equal(gaps.items[1].source, SOURCE_WAITS);
+	assert_int_equal(gaps.items[1].count, 10);
+}
+
+static void every_kind_stays_bounded_and_accounts_for_what_it_omits(void **state)
+{
+	enum {
+		ADDED = 1000
+	};
+	for (enum gap_kind kind = 0; kind < GAP_KIND_COUNT; kind++) {
+		CLEANUP(gaps_free) struct gaps gaps = { 0 };
+		for (pid_t pid = 1; pid <= ADDED; pid++)
+			gaps_add(&gaps,
+				 &(struct gap){ .kind = kind, .source = pid % SOURCE_COUNT, .pid = pid, .count = 1 });
+		uint64_t accounted = 0;
+		for (size_t i = 0; i < gaps.count; i++)
+			accounted += gaps.items[i].count + gaps.items[i].omitted;
+		assert_in_range(gaps.count, 1, MAX_SINGLE_GAPS + 1);
+		assert_int_equal(accounted, ADDED);
+	}
+}
+
+static void a_list_can_be_rebuilt_from_its_records(void **state)
+{
+	CLEANUP(gaps_free) struct gaps first = { 0 };
+	CLEANUP(gaps_free) struct gaps second = { 0 };
+	for (pid_t pid = 1; pid <= 20; pid++)
+		gaps_add(&first, &(struct gap){ .kind = GAP_SOCKET_DENIED, .time_ns = pid, .pid = pid });
+	for (size_t i = 0; i < first.count; i++)
+		gaps_add(&second, &first.items[i]);
+	assert_int_equal(second.count, MAX_NAMED_PROCESSES + 1);
+	assert_int_equal(second.items[MAX_NAMED_PROCESSES - 1].pid, MAX_NAMED_PROCESSES);
+	assert_int_equal(second.items[MAX_NAMED_PROCESSES].omitted, 20 - MAX_NAMED_PROCESSES);
+	assert_int_equal(second.items[MAX_NAMED_PROCESSES].time_ns, MAX_NAMED_PROCESSES + 1);
+}
+
+static void every_kind_is_found_by_its_own_name(void **state)
+{
+	enum gap_kind found;
+	for (enum gap_kind kind = 0; kind < GAP_KIND_COUNT; kind++) {
+		assert_non_null(gap_kinds[kind].name);
+		assert_true(gap_kind_find(gap_kinds[kind].name, &found));
+		assert_int_equal(found, kind);
+	}
+	assert_false(gap_kind_find("from-a-later-release", &found));
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_gap_gets_a_source_a_time_and_copies_of_its_strings),
+		cmocka_unit_test(a_repeated_gap_keeps_its_first_time),
+		cmocka_unit_test(losses_are_summed_for_each_source),
+		cmocka_unit_test(every_kind_stays_bounded_and_accounts_for_what_it_omits),
+		cmocka_unit_test(a_list_can_be_rebuilt_from_its_records),
+		cmocka_unit_test(every_kind_is_found_by_its_own_name),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
