@@ -1,5 +1,5 @@
-// The one door to untrusted bytes, all little-endian. An overrun sticks, and later reads give 0 or NULL, so a parser
-// reads like its format and checks `overrun` once, before it uses any value.
+// Bounds-checked reading of untrusted bytes, all little-endian. After an overrun every later read gives 0 or NULL, so a
+// parser reads like its format and checks `overrun` once, before it uses any value.
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,10 +1,10 @@
-// The words for a failure. Whoever knows the cause fills this in, once; callers only pass the code up.
+// The message for a failure. The function that knows the cause fills it in, once; its callers only pass the code up.
 #pragma once
 #include <errno.h>
 
 #include "base/macros.h"
 
-// Whose problem it is, which decides the exit status.
+// The kind of failure, which decides the exit status.
 enum error_kind {
 	ERROR_FAILED,  // The work broke down.
 	ERROR_INPUT,   // Bad arguments or input.

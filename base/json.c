@@ -13,12 +13,6 @@ static bool is_plain(uint8_t byte)
 	return byte >= ' ' && byte < 0x7f && byte != '"' && byte != '\\' && byte != '<';
 }
 
-// Control characters, '<' (which could end a script element), line separators and changes of direction.
-static bool needs_escape(uint32_t character)
-{
-	return character < 0xa0 || character_changes_layout(character);
-}
-
 static void put_special(struct buffer *out, uint32_t character)
 {
 	if (character == '"' || character == '\\') {
@@ -26,7 +20,8 @@ static void put_special(struct buffer *out, uint32_t character)
 		buffer_u8(out, character);
 	} else if (character == '\n') {
 		buffer_text(out, "\\n");
-	} else if (needs_escape(character)) {
+	} else if (character < 0xa0 || character_changes_layout(character)) {
+		// Control characters, '<' (which could end a script element), line separators and changes of direction.
 		buffer_printf(out, "\\u%04x", character);
 	} else {
 		utf8_put(out, character);

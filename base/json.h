@@ -25,7 +25,7 @@ void json_unsigned(struct json *json, const char *key, uint64_t value);
 void json_signed(struct json *json, const char *key, int64_t value);
 // NaN and the infinities become the strings "NaN", "Infinity" and "-Infinity".
 void json_real(struct json *json, const char *key, double value);
-// Exactly value / 10^decimals, for 1 to 19 decimals: nanoseconds as milliseconds, for one.
+// Writes exactly value / 10^decimals, for 1 to 19 decimals. With 6, nanoseconds become milliseconds.
 void json_scaled(struct json *json, const char *key, uint64_t value, unsigned decimals);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);

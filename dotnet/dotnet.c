@@ -21,7 +21,7 @@ struct dotnet {
 
 	struct user_events *user_events;
 	struct user_events_decoder *decoder;
-	struct error no_user_events; // Why that transport is not used, though it was wanted. Else the cause is "".
+	struct error no_user_events; // Why user_events is not used although it was wanted; or an empty cause.
 	struct exited_writer *exited_writers;
 	size_t exited_count;
 	size_t exited_capacity;
@@ -160,7 +160,7 @@ int dotnet_decode(struct dotnet *dotnet, pid_t pid, const void *raw, size_t raw_
 	return rc;
 }
 
-// Forgets the departed processes that are due, but never a pid that a new runtime has taken.
+// Forgets the exited processes whose delay is over. reused_pid belongs to a new runtime, so it only leaves the list.
 static void forget_exited_writers(struct dotnet *dotnet, uint64_t now_ns, pid_t reused_pid)
 {
 	size_t kept = 0;
@@ -222,7 +222,7 @@ void dotnet_poll(struct dotnet *dotnet, const struct dotnet_handlers *handlers, 
 {
 	if (!dotnet->watcher)
 		return;
-	// First, so that the gaps follow the last event.
+	// The status is read before the queue, so that the gaps follow the last event.
 	struct watcher_status status = watcher_status(dotnet->watcher);
 	queue_deliver(dotnet->queue, &dotnet->seen, handlers, context);
 	if (dotnet->decoder)

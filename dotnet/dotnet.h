@@ -1,7 +1,8 @@
 // The .NET side of a recording: finds runtimes, switches their events and names on, and switches them off again.
 //
-// All talk with runtimes happens on a thread of this module's own. The functions here are for one other thread, the
-// recording's, and none of them waits for a runtime unless it says so. Pids, tids and times are the recorder's.
+// This module's own thread, the watcher, makes every request to a runtime. The functions here are for one other thread,
+// the recording's, and none of them waits for a runtime unless it says so. Pids, tids and times are as the recorder
+// sees them.
 #pragma once
 #include <sys/types.h>
 
@@ -27,7 +28,7 @@ enum jit_symbols {
 
 // dotnet_create copies the providers, and becomes an owner of the types. It borrows pause_fd until dotnet_destroy.
 struct dotnet_settings {
-	const struct provider_list *providers; // May be empty: names alone.
+	const struct provider_list *providers; // If it is empty, only method names are collected.
 	enum dotnet_transport transport;
 	enum jit_symbols jit_symbols;
 	unsigned buffer_mb; // For each stream, inside the runtime. 0 for the default.
@@ -81,8 +82,7 @@ struct dotnet_handlers {
 // Registers the user_events tracepoints where that transport is wanted and possible. ERROR_MACHINE if it was demanded
 // and is not. It contacts no runtime yet.
 MUST_CHECK int dotnet_create(const struct dotnet_settings *settings, struct dotnet **ret, struct error *err);
-// Leaves every runtime as it was found, as far as it answers, and removes the tracepoints: close their perf events
-// first.
+// Leaves every runtime that answers as it was found, and removes the tracepoints. Close their perf events first.
 void dotnet_destroy(struct dotnet *dotnet);
 
 // The ids of the tracepoints; none if only streams will be used. Open and enable them before dotnet_start.
@@ -90,7 +90,7 @@ const uint32_t *dotnet_tracepoints(const struct dotnet *dotnet, size_t *count);
 // use_tracepoints is false if they could not be opened, which leaves the streams.
 MUST_CHECK int dotnet_start(struct dotnet *dotnet, bool use_tracepoints, struct error *err);
 
-// Why a process may be worth a look. Hints are cheap, may repeat, and need not be about a .NET process.
+// A reason to check a process for a runtime. Hints are cheap, may repeat, and need not be about a .NET process.
 enum dotnet_hint {
 	HINT_EXISTING,	     // It was there before the recording, or has just become a target.
 	HINT_NEW_THREAD,     // Every runtime starts a thread for its diagnostics server.
@@ -111,8 +111,8 @@ void dotnet_poll(struct dotnet *dotnet, const struct dotnet_handlers *handlers, 
 MUST_CHECK int dotnet_decode(struct dotnet *dotnet, pid_t pid, const void *raw, size_t raw_size, bool last_try,
 			     struct dotnet_event *ret);
 
-// Around a stop of this process (Ctrl-Z). Pausing closes every stream, since an unread one can hold its app, and waits
-// only until that is done.
+// Call these before and after the recorder is stopped (Ctrl-Z). dotnet_pause closes every stream, since an unread one
+// can freeze its app, and waits only until that is done.
 void dotnet_pause(struct dotnet *dotnet);
 void dotnet_resume(struct dotnet *dotnet);
 

@@ -1,5 +1,6 @@
 // The socket is $TMPDIR/dotnet-diagnostic-PID-KEY-socket, with the pid and start time as the process itself sees them,
-// and cut to what a socket address holds. The name is only a lead: the listener's credentials decide.
+// and cut to what a socket address holds. Any process can create that name, so a connection is accepted only if the
+// listener's credentials give the wanted pid.
 #include "dotnet/endpoint.h"
 
 #include <dirent.h>
@@ -52,7 +53,8 @@ static int try_path(const struct proc_status *process, int root_fd, const char *
 	return 0;
 }
 
-// For a process that sees another start time than we do: in a time namespace, or with a foreign /proc.
+// Lists the folder, for a process that sees another start time than we do: one in a time namespace, or with a foreign
+// /proc.
 static int try_other_keys(const struct proc_status *process, int root_fd, const char *folder, size_t entry_limit,
 			  struct ipc_endpoint *ret)
 {

@@ -8,9 +8,10 @@ struct ipc_endpoint {
 	int connection_fd; // Send on it or close it at once: the runtime serves nobody else meanwhile.
 };
 
-// `thorough` searches even a crowded folder, which is worth it only for a process that is known to be .NET.
-// -ENOENT if no socket is this process's; -EACCES if one may be, but is closed to us; -EAGAIN if one takes no more
-// connections; -ETIMEDOUT if the look got stuck. With ret NULL it only looks for a file of the right name.
+// Finds the socket and connects to it. With ret NULL it only looks for a file of the right name. `thorough` searches
+// even a crowded folder, which is worth it only for a process that is known to be .NET. -ENOENT if no socket is this
+// process's; -EACCES if one may be, but is closed to us; -EAGAIN if one takes no more connections; -ETIMEDOUT if the
+// search got stuck.
 MUST_CHECK int endpoint_find(struct jobs *jobs, const struct proc_status *process, bool thorough,
 			     struct ipc_endpoint *ret);
 // A new non-blocking connection. -ECONNREFUSED if the listener is gone or is not that process; -EAGAIN if it is busy.

@@ -15,7 +15,7 @@
 #define METHOD_NAME_COUNT 3
 #define METHOD_V2_TAIL_SIZE 10 // ClrInstanceID and ReJITID.
 
-// One declaration can stand for two encodings. The doubt says which two, and each payload settles it.
+// One declaration can stand for two encodings, its variants. This says which two; each payload shows which it has.
 enum layout_ambiguity {
 	AMBIGUITY_NONE,
 	AMBIGUITY_METHOD_VERSION, // Version 1, or 2. A user_events record does not say.
@@ -79,18 +79,16 @@ static bool is_method_event(const struct event_schema *schema)
 	       (schema->version == 1 || schema->version == 2);
 }
 
-// Native events have no name, and TraceEvent supplies the fields that DiagnosticSource leaves out.
-static bool readers_know_fields(const struct event_schema *schema)
-{
-	return !schema->name[0] || strcmp(schema->provider, PROVIDER_DIAGNOSTIC_SOURCE) == 0;
-}
-
 static enum layout_ambiguity find_ambiguity(const struct event_schema *schema)
 {
 	if (provider_is_built_in(schema->provider))
 		return is_method_event(schema) ? AMBIGUITY_METHOD_VERSION : AMBIGUITY_NONE;
-	if (!schema->field_count)
-		return readers_know_fields(schema) ? AMBIGUITY_NONE : AMBIGUITY_UNDECLARED;
+	if (!schema->field_count) {
+		// Readers know the fields of native events, which have no name. TraceEvent also supplies those that
+		// DiagnosticSource leaves out.
+		bool is_known = !schema->name[0] || strcmp(schema->provider, PROVIDER_DIAGNOSTIC_SOURCE) == 0;
+		return is_known ? AMBIGUITY_NONE : AMBIGUITY_UNDECLARED;
+	}
 	for (size_t i = 0; i < schema->field_count; i++)
 		if (schema->fields[i].type == FIELD_BOOL32 || schema->fields[i].type == FIELD_DECIMAL)
 			return AMBIGUITY_WIDTHS;
@@ -174,17 +172,17 @@ static bool fits_exactly(const struct event_schema *schema, const struct undecod
 	return payload_walk(schema, event->payload, event->payload_size, check_bool, &plausible) == 0 && plausible;
 }
 
-// EventSource.Write wraps its fields in one unnamed struct. The struct stays: consumers of event counters look for it.
-static bool is_wrapped(const struct event_schema *schema)
-{
-	return schema->fields[0].type == FIELD_STRUCT && !schema->fields[0].name[0];
-}
-
-// WriteEvent on a self-describing source declares exactly what it does on one with a manifest.
+// The payload must decide, since WriteEvent declares the same fields for a self-describing source as for one with a
+// manifest.
 static bool is_self_describing(const struct event_layout *layout, const struct undecoded_event *event)
 {
-	return is_wrapped(layout->declared) || (!fits_exactly(layout->variants[VARIANT_FIRST], event) &&
-						fits_exactly(layout->variants[VARIANT_SECOND], event));
+	// EventSource.Write wraps its fields in one unnamed struct. The struct stays: consumers of event counters look
+	// for it.
+	const struct field *first = &layout->declared->fields[0];
+	if (first->type == FIELD_STRUCT && !first->name[0])
+		return true;
+	return !fits_exactly(layout->variants[VARIANT_FIRST], event) &&
+	       fits_exactly(layout->variants[VARIANT_SECOND], event);
 }
 
 static bool needs_second_variant(const struct event_layout *layout, const struct undecoded_event *event)

@@ -26,7 +26,8 @@ struct ipc_provider {
 	const char *tracepoint; // For user_events.
 };
 
-// What an older form of the command cannot say is left out, so the session may deliver more than was asked for.
+// An older form of the command leaves out the options that it lacks, so the session may deliver more than was asked
+// for.
 struct ipc_session {
 	bool user_events;
 	uint32_t buffer_mb;
@@ -40,7 +41,7 @@ struct ipc_session {
 // -EINVAL for a session that would crash or upset some runtime; -E2BIG if it does not fit a message.
 MUST_CHECK int ipc_encode_collect(struct buffer *out, enum ipc_collect command, const struct ipc_session *session);
 void ipc_encode_stop(struct buffer *out, uint64_t session_id);
-// It can crash the app: see version.h.
+// This request can crash an app whose command line is long. Use version_request_encode.
 void ipc_encode_process_info(struct buffer *out);
 // A command that no runtime has, so that each answers IPC_UNKNOWN_COMMAND and does nothing.
 void ipc_encode_ping(struct buffer *out);

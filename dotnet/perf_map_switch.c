@@ -24,7 +24,7 @@ static bool environment_enables_map(pid_t pid)
 	return value && (strcmp(value, "1") == 0 || strcmp(value, "3") == 0);
 }
 
-// It compares names, since a stat of every open file could wait on any file system.
+// Compares the names of the open files, since a stat of each could wait on any file system.
 static bool holds_map_open(pid_t pid)
 {
 	struct proc_status process;

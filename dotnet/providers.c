@@ -7,7 +7,8 @@
 #include "nettrace-format/schema.h"
 
 #define MAX_PROVIDERS 64
-// A request to a runtime has a 16-bit size. The allowances cover all but names and arguments, in its longest form.
+// A request to a runtime has a 16-bit size. The allowances cover everything in its longest form but the names and
+// arguments.
 #define MAX_REQUEST_SIZE 65535
 #define REQUEST_ALLOWANCE 1024
 #define PROVIDER_ALLOWANCE 256

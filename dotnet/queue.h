@@ -1,5 +1,5 @@
-// Carries what the runtimes said from one thread, the producer, to another. Messages collect in a batch that needs no
-// lock, and batches change hands whole.
+// Carries the runtimes' events and names from one thread, the producer, to another, the consumer. The producer collects
+// messages in a batch without a lock, and hands each batch over whole.
 #pragma once
 #include "dotnet/seen_providers.h"
 
@@ -24,6 +24,6 @@ bool queue_is_full(const struct dotnet_queue *queue);
 // Hands over what was put so far, and learns how much room the consumer has made.
 void queue_flush(struct dotnet_queue *queue);
 
-// For the consumer: calls the handlers for everything that was flushed, and tells `heard` of the events.
+// For the consumer: calls the handlers for everything that was flushed, and adds each event's provider to `seen`.
 void queue_deliver(struct dotnet_queue *queue, struct seen_providers *seen, const struct dotnet_handlers *handlers,
 		   void *context);

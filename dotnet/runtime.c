@@ -1,5 +1,5 @@
 // A runtime serves one request at a time, and carries out even those that its client has abandoned. So an overdue
-// request is neither repeated nor withdrawn: everyone else stops waiting for it, and a late reply is taken as any
+// request is neither repeated nor withdrawn. The recording stops waiting for it, and a late reply is handled like any
 // other.
 #include <sys/epoll.h>
 #include <sys/socket.h>
@@ -10,7 +10,7 @@
 #include "linux/clock.h"
 
 #define REPLY_TIME_NS NS_PER_S
-#define SLOW_REPLY_TIME_NS (5 * NS_PER_S) // For requests that make it work, and while nobody else waits.
+#define SLOW_REPLY_TIME_NS (5 * NS_PER_S) // For requests that make the runtime work, and while it is held.
 #define RETRY_DELAY_NS (100 * NS_PER_MS)
 #define CHECK_PERIOD_NS NS_PER_S
 #define SUSPICION_DELAY_NS (300 * NS_PER_MS)
@@ -53,7 +53,7 @@ void runtime_report_unreachable(struct runtime_shared *shared, pid_t pid)
 	queue_put_names(shared->queue, pid, map_fd < 0 ? NAMES_NONE : NAMES_PERF_MAP, map_fd);
 }
 
-// Nobody is to wait for its names any longer.
+// Reports the best source of names that the runtime has, so that no frame waits for better ones.
 static void stop_awaiting_names(struct dotnet_runtime *runtime)
 {
 	if (runtime->names != NAMES_COMING)
@@ -69,13 +69,6 @@ void runtime_release_pid(const struct runtime_shared *shared, pid_t pid)
 {
 	// If this fails the keeper is gone, or lets the runtime go by itself.
 	send(shared->settings->pause_fd, &pid, sizeof(pid), MSG_NOSIGNAL | MSG_DONTWAIT);
-}
-
-static void release(struct dotnet_runtime *runtime)
-{
-	if (runtime->held)
-		runtime_release_pid(runtime->shared, runtime->process.pid);
-	runtime->held = false;
 }
 
 static void mark_stalled(struct dotnet_runtime *runtime, enum gap_kind kind)
@@ -147,20 +140,12 @@ static void check_process(struct dotnet_runtime *runtime, uint64_t now_ns)
 	runtime->suspected_gaps = 0;
 }
 
-static uint64_t reply_time_ns(const struct dotnet_runtime *runtime, struct runtime_step step)
-{
-	// Starting a session runs managed code, which in a throttled container takes long.
-	bool is_work =
-		step.action == STEP_ENABLE_MAP || step.action == STEP_START_SESSION || step.session == SESSION_RUNDOWN;
-	return is_work || runtime->held ? SLOW_REPLY_TIME_NS : REPLY_TIME_NS;
-}
-
 static int reconnect(struct dotnet_runtime *runtime)
 {
 	return endpoint_connect(runtime->shared->jobs, runtime->endpoint.path_fd, runtime->process.pid);
 }
 
-// A connection for the next request; or -1, having arranged what happens instead.
+// Returns a connection for the next request. Otherwise it schedules a retry or gives the runtime up, and returns -1.
 static int connect_for_request(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
 	if (runtime->endpoint.connection_fd >= 0)
@@ -198,10 +183,13 @@ static void send_next_request(struct dotnet_runtime *runtime, uint64_t now_ns)
 		return;
 	}
 	runtime->stalled = false;
+	// Starting a session runs managed code, which takes long in a throttled container.
+	bool may_be_slow = runtime->held || step.action == STEP_ENABLE_MAP || step.action == STEP_START_SESSION ||
+			   step.session == SESSION_RUNDOWN;
 	runtime->request = (struct runtime_request){
 		.step = step,
 		.fd = TAKE_FD(fd),
-		.overdue_ns = now_ns + reply_time_ns(runtime, step),
+		.overdue_ns = now_ns + (may_be_slow ? SLOW_REPLY_TIME_NS : REPLY_TIME_NS),
 	};
 }
 
@@ -236,7 +224,7 @@ static void read_session(struct dotnet_runtime *runtime, enum session_kind kind)
 	if (kind == SESSION_RUNDOWN)
 		runtime_end_rundown(runtime, result == SESSION_ENDED);
 	else
-		runtime->wants[kind] = false; // Most likely the process is exiting, which is no time for a new session.
+		runtime->wants[kind] = false; // The process is probably exiting, so start no new session.
 }
 
 static void close_streams(struct dotnet_runtime *runtime)
@@ -261,7 +249,7 @@ static bool has_sessions(const struct dotnet_runtime *runtime)
 	return false;
 }
 
-// For a runtime that does not answer. Unlike a session, the map does not end when we hang up.
+// Switches off the perf map of a runtime that does not answer. Unlike a session, the map stays on when we hang up.
 static void send_disable_map_without_waiting(struct dotnet_runtime *runtime)
 {
 	CLEANUP(closep) int fd = reconnect(runtime);
@@ -315,15 +303,6 @@ static void advance_requests(struct dotnet_runtime *runtime, uint64_t now_ns)
 		send_next_request(runtime, now_ns);
 }
 
-static void settle(struct dotnet_runtime *runtime)
-{
-	bool ready =
-		runtime->phase == PHASE_ACTIVE ? runtime->stalled || runtime_is_set_up(runtime) : !runtime->maybe_gone;
-	runtime->settled |= ready;
-	if (ready || runtime->shared->mode != WATCH_RUNNING)
-		release(runtime);
-}
-
 void runtime_advance(struct dotnet_runtime *runtime)
 {
 	uint64_t now_ns = clock_now_ns();
@@ -340,7 +319,13 @@ void runtime_advance(struct dotnet_runtime *runtime)
 		close_streams(runtime);
 	if (runtime->end_ns && runtime->phase < PHASE_DORMANT)
 		close_when_ended(runtime, now_ns);
-	settle(runtime);
+	bool ready =
+		runtime->phase == PHASE_ACTIVE ? runtime->stalled || runtime_is_set_up(runtime) : !runtime->maybe_gone;
+	runtime->settled |= ready;
+	if (runtime->held && (ready || runtime->shared->mode != WATCH_RUNNING)) {
+		runtime_release_pid(runtime->shared, runtime->process.pid);
+		runtime->held = false;
+	}
 	if (runtime->phase == PHASE_DORMANT && (stopping || runtime->has_exited || runtime->maybe_gone)) {
 		check_process(runtime, now_ns);
 		runtime->phase = PHASE_FINISHED;
@@ -403,7 +388,8 @@ void runtime_destroy(struct dotnet_runtime *runtime)
 	free(runtime);
 }
 
-// Word of an exec can come after the runtime that it led to was found, so only the runtime's silence proves it gone.
+// The hint of an exec can arrive after the new program's runtime was found. So the runtime is asked again, and only a
+// failure proves that it is gone.
 static void mark_maybe_gone(struct dotnet_runtime *runtime)
 {
 	runtime->maybe_gone = true;
@@ -418,7 +404,7 @@ void runtime_hint(struct dotnet_runtime *runtime, enum dotnet_hint hint)
 	else if (hint == HINT_NEW_THREAD)
 		thread_ids_refresh(&runtime->source.threads);
 	else if (hint == HINT_CORELIB_MAPPED && runtime->identified && !runtime->has_corelib)
-		runtime->next_info_ns = 0; // The hint may be about an earlier program, so it only prompts a look.
+		runtime->next_info_ns = 0; // Only check: the hint may be about an earlier program.
 }
 
 void runtime_hold(struct dotnet_runtime *runtime)

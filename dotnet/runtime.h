@@ -1,4 +1,5 @@
-// The dealings with one runtime, from the first request to the last. No call waits for the runtime.
+// The state machine for one runtime, from the first request to the last. No call waits for the runtime. A runtime is
+// "held" while it is paused before Main, until the recorder sends its pid back to the keeper.
 #pragma once
 #include "dotnet/endpoint.h"
 #include "dotnet/runtime_gaps.h"
@@ -10,7 +11,7 @@ enum watch_mode {
 	WATCH_STOPPING,
 };
 
-// A runtime that began to write to user_events, or, with inner_pid 0, one that never will again.
+// A message that a runtime began to write to user_events, or, with inner_pid 0, that it never will again.
 struct writer_change {
 	pid_t pid;
 	pid_t inner_pid;
@@ -29,13 +30,14 @@ struct runtime_shared {
 
 	struct gaps gaps;
 	unsigned recorded_count;      // Runtimes that have had a session for the user's events.
-	bool missed_user_events;      // A runtime that knows user_events had to use a stream.
+	bool missed_user_events;      // A runtime that supports user_events had to use a stream.
 	struct buffer writer_changes; // Of struct writer_change, for the owner to take away.
 };
 
 struct dotnet_runtime;
 
-// Takes the endpoint's descriptors over. Call runtime_advance next, as after each function that takes no const.
+// Takes the endpoint's descriptors over. Call runtime_advance after this, and after each function below that changes
+// the runtime.
 struct dotnet_runtime *runtime_create(struct runtime_shared *shared, const struct proc_status *process,
 				      struct ipc_endpoint endpoint);
 void runtime_destroy(struct dotnet_runtime *runtime);
@@ -45,9 +47,9 @@ void runtime_advance(struct dotnet_runtime *runtime);
 uint64_t runtime_due_ns(const struct dotnet_runtime *runtime);
 
 void runtime_hint(struct dotnet_runtime *runtime, enum dotnet_hint hint);
-// It waits before Main until its pid is sent back, which happens once it is set up.
+// Marks the runtime as held. It is released once its sessions are set up.
 void runtime_hold(struct dotnet_runtime *runtime);
-// Restarts its user_events session, at a bounded rate.
+// Restarts the runtime's user_events session so that it sends its metadata again, at a bounded rate.
 void runtime_recover_metadata(struct dotnet_runtime *runtime);
 
 enum runtime_progress {
@@ -60,7 +62,7 @@ enum runtime_progress {
 enum runtime_progress runtime_progress(const struct dotnet_runtime *runtime);
 bool runtime_is_held(const struct dotnet_runtime *runtime);
 
-// Sends the pid of a runtime that waits before Main back, so that it runs.
+// Sends the pid of a held runtime back to the keeper, which resumes it.
 void runtime_release_pid(const struct runtime_shared *shared, pid_t pid);
-// Reports the names of a runtime that takes no requests: its perf map, if it writes one.
+// Reports where the names of an unreachable runtime come from: its perf map if it writes one, or else nowhere.
 void runtime_report_unreachable(struct runtime_shared *shared, pid_t pid);

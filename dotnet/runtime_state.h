@@ -27,7 +27,7 @@ struct runtime_request {
 enum runtime_phase {
 	PHASE_ACTIVE,
 	PHASE_DRAINING, // No more requests; the streams are read to their end.
-	PHASE_DORMANT,	// Nothing is open. It is remembered so that it is not found again.
+	PHASE_DORMANT,	// Nothing is open. The runtime is kept so that the search skips it.
 	PHASE_FINISHED,
 };
 
@@ -41,7 +41,7 @@ struct dotnet_runtime {
 	struct version_request version_request; // The latest.
 	struct dotnet_session sessions[SESSION_KIND_COUNT];
 
-	// What is known of it.
+	// What is known of the runtime.
 	bool identified;
 	bool has_corelib;  // It is past the start-up during which switching the perf map on is fatal.
 	bool has_streamed; // It is past the start-up during which stopping a session is fatal.
@@ -50,11 +50,11 @@ struct dotnet_runtime {
 	bool maybe_gone;   // It may have exited or called exec.
 	bool has_exited;
 	bool settled;		     // Its sessions have run, or could not in time.
-	bool has_had_events_session; // It has had a session for the user's events.
+	bool has_had_events_session; // With the user's providers.
 	bool has_written_user_events;
-	enum ipc_collect command; // The newest that it may know.
+	enum ipc_collect command; // The newest form that it has not refused.
 
-	// What is still wanted of it.
+	// The requests that are still to be made.
 	bool wants_info;
 	bool wants[SESSION_KIND_COUNT];
 	bool wants_map;
@@ -62,8 +62,8 @@ struct dotnet_runtime {
 	bool uses_user_events;
 
 	enum dotnet_names names;    // As last reported.
-	bool has_had_names_session; // It has had a session for names.
-	bool map_is_on;		    // By our doing.
+	bool has_had_names_session; // Live, not a rundown.
+	bool map_is_on;		    // The recorder switched it on.
 	struct perf_map_files map_files;
 	unsigned recovery_count;
 
@@ -77,13 +77,13 @@ struct dotnet_runtime {
 	uint64_t restart_delay_ns;
 	uint64_t next_check_ns;
 
-	// The wait for its last bytes; end_ns is 0 until that begins.
+	// The deadline for the runtime's last bytes; end_ns is 0 until the sessions begin to end.
 	uint64_t end_ns;
 	uint64_t latest_end_ns;
 	uint64_t bytes_read; // Since end_ns last moved.
 
-	// Bits of enum gap_kind. A runtime that is exiting fails requests too, so a suspicion is noted only once the
-	// process has lived on.
+	// Bits of enum gap_kind. A runtime that is exiting fails requests too, so a suspected gap is added only if the
+	// process is still alive a moment later.
 	unsigned suspected_gaps;
 	unsigned added_gaps;
 };
@@ -92,7 +92,8 @@ struct dotnet_runtime {
 struct runtime_step runtime_next_step(struct dotnet_runtime *runtime, uint64_t now_ns);
 // Whether the user's events and new methods are being collected, as far as they can be.
 bool runtime_is_set_up(const struct dotnet_runtime *runtime);
-// False if the step cannot be taken; what was wanted has then changed. *passed_fd goes with the request, or is -1.
+// Encodes the step's request. If the step cannot be taken, it chooses a fallback for runtime_next_step and returns
+// false. *passed_fd is to be sent with the request, or is -1.
 bool runtime_encode_step(struct dotnet_runtime *runtime, struct runtime_step step, struct buffer *out, int *passed_fd);
 // May take request.fd over.
 void runtime_handle_reply(struct dotnet_runtime *runtime, struct runtime_step step, const struct ipc_reply *reply);
@@ -106,5 +107,5 @@ void runtime_suspect_gap(struct dotnet_runtime *runtime, enum gap_kind kind);
 void runtime_report_names(struct dotnet_runtime *runtime, enum dotnet_names names, int map_fd);
 // The perf map that the process writes by itself, if the settings allow its use; else -1.
 int runtime_open_live_map(struct runtime_shared *shared, pid_t pid);
-// Ends the talk with a runtime that is gone or makes no sense.
+// Stops making requests to a runtime that is gone or whose replies are malformed.
 void runtime_give_up(struct dotnet_runtime *runtime, enum gap_kind kind);

@@ -31,11 +31,6 @@ static bool has_mapped_corelib(pid_t pid)
 	return false;
 }
 
-static bool is_off(const struct dotnet_runtime *runtime, enum session_kind kind)
-{
-	return runtime->sessions[kind].state == SESSION_OFF;
-}
-
 static bool is_running(const struct dotnet_runtime *runtime, enum session_kind kind)
 {
 	return runtime->sessions[kind].state == SESSION_RUNNING;
@@ -43,7 +38,7 @@ static bool is_running(const struct dotnet_runtime *runtime, enum session_kind k
 
 static bool should_start(const struct dotnet_runtime *runtime, enum session_kind kind)
 {
-	return runtime->wants[kind] && is_off(runtime, kind);
+	return runtime->wants[kind] && runtime->sessions[kind].state == SESSION_OFF;
 }
 
 bool runtime_is_set_up(const struct dotnet_runtime *runtime)
@@ -176,21 +171,19 @@ bool runtime_encode_step(struct dotnet_runtime *runtime, struct runtime_step ste
 	return false;
 }
 
-// Switching the map on can crash a runtime that is starting or exiting, and no sign tells for sure that it is not.
-static bool started_during_recording(const struct dotnet_runtime *runtime)
-{
-	return runtime->held || proc_start_unix_ns(&runtime->process) >= runtime->shared->start_unix_ns;
-}
-
 static void plan_names(struct dotnet_runtime *runtime, unsigned version)
 {
 	enum jit_symbols wanted = runtime->shared->settings->jit_symbols;
+	// Switching the map on can crash a runtime that is starting or exiting, and no sign tells for sure that it is
+	// not.
+	bool started_during_recording =
+		runtime->held || proc_start_unix_ns(&runtime->process) >= runtime->shared->start_unix_ns;
 	int map_fd = runtime_open_live_map(runtime->shared, runtime->process.pid);
 	if (map_fd >= 0)
 		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
 	else if (wanted == JIT_SYMBOLS_NONE)
 		runtime_report_names(runtime, NAMES_NONE, -1);
-	else if (wanted != JIT_SYMBOLS_PERF_MAP || started_during_recording(runtime))
+	else if (wanted != JIT_SYMBOLS_PERF_MAP || started_during_recording)
 		runtime->wants[SESSION_NAMES] = true;
 	else if (version < FIRST_WITH_PERF_MAP_SWITCH)
 		fall_back_to_method_events(runtime, GAP_PERF_MAP_UNAVAILABLE);
@@ -215,15 +208,6 @@ static void plan_sessions(struct dotnet_runtime *runtime, unsigned reported_vers
 		give_up_user_events(runtime);
 }
 
-static void schedule_next_info(struct dotnet_runtime *runtime)
-{
-	runtime->info_delay_ns = MIN(runtime->info_delay_ns * 2 + FIRST_INFO_DELAY_NS, MAX_INFO_DELAY_NS);
-	runtime->next_info_ns = clock_now_ns() + runtime->info_delay_ns;
-	// A single-file app never maps CoreLib by name.
-	if (runtime->wants_map && runtime->info_delay_ns == MAX_INFO_DELAY_NS)
-		fall_back_to_method_events(runtime, GAP_PERF_MAP_UNAVAILABLE);
-}
-
 static void handle_info_reply(struct dotnet_runtime *runtime, const struct ipc_reply *reply)
 {
 	int version = version_request_parse(runtime->version_request, reply);
@@ -238,8 +222,13 @@ static void handle_info_reply(struct dotnet_runtime *runtime, const struct ipc_r
 			jobs_call_predicate(runtime->shared->jobs, runtime->process.pid, has_mapped_corelib);
 	if (!runtime->identified)
 		plan_sessions(runtime, version);
-	if (!runtime->has_corelib)
-		schedule_next_info(runtime);
+	if (runtime->has_corelib)
+		return;
+	runtime->info_delay_ns = MIN(runtime->info_delay_ns * 2 + FIRST_INFO_DELAY_NS, MAX_INFO_DELAY_NS);
+	runtime->next_info_ns = clock_now_ns() + runtime->info_delay_ns;
+	// A single-file app never maps CoreLib by name.
+	if (runtime->wants_map && runtime->info_delay_ns == MAX_INFO_DELAY_NS)
+		fall_back_to_method_events(runtime, GAP_PERF_MAP_UNAVAILABLE);
 }
 
 static void count_recording(struct dotnet_runtime *runtime)
@@ -292,7 +281,7 @@ static void handle_start_reply(struct dotnet_runtime *runtime, enum session_kind
 	}
 }
 
-static void take_stop(struct dotnet_runtime *runtime, enum session_kind kind)
+static void handle_stop_reply(struct dotnet_runtime *runtime, enum session_kind kind)
 {
 	// A stream ends with its last byte, but nothing more comes on the connection of a user_events session.
 	if (!runtime->sessions[kind].stream)
@@ -303,7 +292,7 @@ static void take_stop(struct dotnet_runtime *runtime, enum session_kind kind)
 	}
 }
 
-static void take_enable_map(struct dotnet_runtime *runtime, const struct ipc_reply *reply)
+static void handle_enable_map_reply(struct dotnet_runtime *runtime, const struct ipc_reply *reply)
 {
 	// The runtime reports success even if it could not create the file.
 	int map_fd = reply->ok ? jobs_call_open(runtime->shared->jobs, runtime->process.pid, perf_map_file_open) : -1;
@@ -323,10 +312,10 @@ void runtime_handle_reply(struct dotnet_runtime *runtime, struct runtime_step st
 		handle_start_reply(runtime, step.session, reply);
 		break;
 	case STEP_STOP_SESSION:
-		take_stop(runtime, step.session);
+		handle_stop_reply(runtime, step.session);
 		break;
 	case STEP_ENABLE_MAP:
-		take_enable_map(runtime, reply);
+		handle_enable_map_reply(runtime, reply);
 		break;
 	case STEP_DISABLE_MAP:
 		runtime->map_is_on = false;

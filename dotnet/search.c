@@ -12,7 +12,8 @@
 #define CONFIRM_DELAY_NS (300 * NS_PER_MS) // A runtime has no socket for a moment as it starts, and as it exits.
 #define RETENTION_NS (10 * NS_PER_S)
 
-// It stays a while after its last look, so that a program that keeps starting threads is looked at ever less often.
+// A process that may be a runtime. It is kept for RETENTION_NS after its last attempt, so that a program that keeps
+// starting threads is checked ever less often.
 struct search_candidate {
 	pid_t pid;
 	unsigned attempts_left;
@@ -22,7 +23,7 @@ struct search_candidate {
 	bool held;
 	bool has_coreclr;
 	bool names_reported;
-	bool lacked_socket; // At the last look, though it has CoreCLR.
+	bool lacked_socket; // At the last attempt, though it has CoreCLR.
 	unsigned added_gaps;
 };
 
@@ -165,12 +166,6 @@ static struct dotnet_runtime *find_runtime(struct runtime_search *search, struct
 	return NULL;
 }
 
-// A runtime that listens has a thread to do it.
-static bool may_be_runtime(pid_t pid, const struct proc_status *process)
-{
-	return process->pid == pid && !process->kernel_thread && process->thread_count > 1 && pid != getpid();
-}
-
 static struct dotnet_runtime *try_candidate(struct runtime_search *search, struct search_candidate *candidate)
 {
 	struct proc_status process;
@@ -180,7 +175,9 @@ static struct dotnet_runtime *try_candidate(struct runtime_search *search, struc
 		settle_candidate(search, candidate);
 		return NULL;
 	}
-	if (rc < 0 || !may_be_runtime(candidate->pid, &process)) {
+	// A runtime is a user process with a second thread, which listens on the socket.
+	if (rc < 0 || process.pid != candidate->pid || process.kernel_thread || process.thread_count <= 1 ||
+	    process.pid == getpid()) {
 		remove_candidate(search, candidate);
 		return NULL;
 	}
@@ -199,7 +196,7 @@ static struct dotnet_runtime *try_candidate(struct runtime_search *search, struc
 	return runtime;
 }
 
-// Those that are held come first.
+// Returns the candidates that are due, the held ones first.
 static struct search_candidate **list_due(struct runtime_search *search, uint64_t now_ns, size_t *count)
 {
 	struct search_candidate **due = NULL, *candidate;

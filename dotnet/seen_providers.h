@@ -3,7 +3,7 @@
 #include "base/buffer.h"
 #include "dotnet/dotnet.h"
 
-// A zeroed struct has heard none.
+// A zeroed struct is an empty set.
 struct seen_providers {
 	struct buffer type_was_seen; // A byte for each event type.
 	const char **names;	     // Owned by the event types.

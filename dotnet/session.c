@@ -82,7 +82,7 @@ static int encode_names(struct buffer *out, enum ipc_collect command)
 
 static int encode_rundown(struct buffer *out, enum ipc_collect command)
 {
-	// A session needs a provider, and one that does not exist disturbs none.
+	// A session needs a provider. One that does not exist changes nothing for other sessions.
 	static const struct ipc_provider provider = { .name = "RecTrace-Rundown", .level = EVENT_LEVEL_VERBOSE };
 	struct ipc_session session = {
 		.buffer_mb = RUNDOWN_BUFFER_MB,
@@ -118,7 +118,7 @@ enum session_read_result session_read(struct dotnet_session *session, uint64_t *
 		*byte_count += got;
 		if (!session->stream || stream_feed(session->stream, bytes, got) < 0)
 			return SESSION_MALFORMED;
-		// It ended by itself, so its id may already belong to another tool.
+		// A stream that ended by itself must not be stopped: its id may already belong to another tool.
 		if (stream_has_ended(session->stream) && session->state == SESSION_RUNNING)
 			session->state = SESSION_STOPPING;
 	}

@@ -7,7 +7,7 @@
 // In the order in which they are stopped.
 enum session_kind {
 	SESSION_EVENTS,	 // The user's providers.
-	SESSION_RUNDOWN, // Stopped as soon as it runs, which makes the runtime list its methods.
+	SESSION_RUNDOWN, // Stopping it makes the runtime list its methods.
 	SESSION_NAMES,	 // Methods as they come and go.
 	SESSION_KIND_COUNT,
 };
@@ -21,7 +21,7 @@ struct session_options {
 	bool hide_method_loads;
 };
 
-// Fails as ipc_encode_collect does.
+// Encodes the request that starts a session. It fails as ipc_encode_collect does.
 MUST_CHECK int session_encode_start(struct buffer *out, const struct session_options *options);
 // The runtime sends method loads only while some session is verbose, but then to each one with their keyword. This
 // tells whether SESSION_NAMES would so add them to a session of these providers.

@@ -35,7 +35,7 @@ struct dotnet_stream {
 	struct buffer text;
 };
 
-// No event is younger than its bytes, whatever it claims.
+// Converts an event's time to the recording's clock. It cannot be later than when its bytes were read.
 static uint64_t time_of(const struct dotnet_stream *stream, uint64_t ticks)
 {
 	return MIN(nettrace_ticks_to_ns(stream->header, ticks) - stream->source->clock_offset_ns, stream->fed_ns);
@@ -140,7 +140,7 @@ static bool put_method(struct dotnet_stream *stream, enum row_use use, const str
 	method.change = use == ROW_METHOD_LOADED     ? METHOD_LOADED
 			: use == ROW_METHOD_UNLOADED ? METHOD_UNLOADED
 						     : METHOD_EXISTING;
-	if (method.change == METHOD_UNLOADED) // Its id tells it, and a collection unloads thousands at once.
+	if (method.change == METHOD_UNLOADED) // Its id is enough, and a collection unloads thousands at once.
 		method.type = method.name = method.signature = "";
 	return queue_put_method(stream->source->queue, stream->source->pid, &method);
 }
@@ -152,7 +152,7 @@ static bool put_module(struct dotnet_stream *stream, const struct nettrace_event
 	       queue_put_module(stream->source->queue, stream->source->pid, &module);
 }
 
-// A map that is lost costs no name, so it is not counted.
+// A lost IL map costs no method its name, so it is not counted.
 static void put_il_map(struct dotnet_stream *stream, enum row_use use, const struct nettrace_event *event)
 {
 	struct dotnet_il_map map;

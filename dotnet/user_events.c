@@ -118,13 +118,6 @@ static int register_tracepoint(int fd, struct user_tracepoint *tracepoint, const
 	return 0;
 }
 
-static int read_id(const char *name, uint32_t *ret)
-{
-	CLEANUP(freep) char *text = tracefs_event_file_read(NULL, TRACE_SYSTEM, name, "id", NULL);
-	*ret = text ? strtoul(text, NULL, 10) : 0;
-	return *ret ? 0 : -ENOENT;
-}
-
 static int add_tracepoints(struct user_events *events, const struct provider_list *providers, struct error *err)
 {
 	// Names are machine-wide, and recorders in different containers can have the same pid.
@@ -137,9 +130,10 @@ static int add_tracepoints(struct user_events *events, const struct provider_lis
 		if (rc < 0)
 			return explain_tracepoint_failure(err, rc, "register", providers->items[i].name);
 		events->count++;
-		rc = read_id(name, &events->ids[i]);
-		if (rc < 0)
-			return explain_tracepoint_failure(err, rc, "find", providers->items[i].name);
+		CLEANUP(freep) char *id = tracefs_event_file_read(NULL, TRACE_SYSTEM, name, "id", NULL);
+		events->ids[i] = id ? strtoul(id, NULL, 10) : 0;
+		if (!events->ids[i])
+			return explain_tracepoint_failure(err, -ENOENT, "find", providers->items[i].name);
 	}
 	return 0;
 }

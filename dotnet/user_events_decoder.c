@@ -171,7 +171,8 @@ static int learn_metadata(struct user_events_decoder *decoder, struct writer_pro
 	return cache_layout(decoder, process, layout_key(record), layout);
 }
 
-// The table is right for every runtime. Another process may run a later one, so its word is the last resort.
+// Finds a layout for an event whose metadata has not come. The built-in table is right for every runtime. Another
+// process may run a later runtime, so its metadata is the last resort.
 static int guess_metadata(struct user_events_decoder *decoder, struct writer_process *process, const char *provider,
 			  const struct user_events_record *record, bool last_try)
 {
@@ -183,12 +184,6 @@ static int guess_metadata(struct user_events_decoder *decoder, struct writer_pro
 		return -EAGAIN;
 	struct event_layout *borrowed = map_get(&decoder->built_in, key);
 	return borrowed ? cache_layout(decoder, process, key, borrowed) : -ENODATA;
-}
-
-static pid_t read_inner_pid(pid_t pid)
-{
-	struct proc_status status;
-	return proc_read_status(pid, &status) == 0 ? status.inner_id : pid;
 }
 
 int user_events_decode(struct user_events_decoder *decoder, pid_t pid, const void *raw, size_t raw_size, bool last_try,
@@ -210,8 +205,10 @@ int user_events_decode(struct user_events_decoder *decoder, pid_t pid, const voi
 	if (rc < 0)
 		return rc;
 
-	if (!process->inner_pid && (record.event.activity_id || record.event.related_activity_id))
-		process->inner_pid = read_inner_pid(pid);
+	if (!process->inner_pid && (record.event.activity_id || record.event.related_activity_id)) {
+		struct proc_status status;
+		process->inner_pid = proc_read_status(pid, &status) == 0 ? status.inner_id : pid;
+	}
 	record.event.inner_pid = process->inner_pid;
 	return event_layouts_apply(decoder->layouts, map_get(&process->layouts, layout_key(&record)), &record.event,
 				   ret);

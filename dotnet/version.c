@@ -3,9 +3,9 @@
 // is only pinged, and its version is taken from the folder of its runtime.
 #include "dotnet/version.h"
 
-#include "linux/proc.h"
-
 #include <errno.h>
+
+#include "linux/proc.h"
 
 // Half of the fatal length. The runtime adds the full paths of the host and of the app, each at most PATH_MAX.
 #define MAX_SAFE_ARGUMENTS_SIZE (16 << 10)

@@ -20,11 +20,11 @@
 
 struct process_message {
 	pid_t pid;
-	bool lost_metadata; // Or else a hint.
+	bool lost_metadata; // If false, the message is a hint.
 	enum dotnet_hint hint;
 };
 
-// All that both threads touch, under the lock.
+// The state that both threads use, under the lock.
 struct watcher_mailbox {
 	pthread_mutex_t lock;
 	pthread_cond_t mode_applied;
@@ -32,10 +32,10 @@ struct watcher_mailbox {
 	enum watch_mode wanted_mode;
 	bool mode_is_new; // The thread has not read wanted_mode yet.
 	bool quit;
-	bool has_existing; // Some letter holds a HINT_EXISTING.
+	bool has_existing; // Some message holds a HINT_EXISTING.
 
 	bool suspended;
-	uint64_t alive_ns; // When the thread last ended a turn, or was told to stop.
+	uint64_t alive_ns; // When the thread last went round its loop, or was told to stop.
 	struct watcher_status status;
 	struct buffer writer_changes;
 };
@@ -45,18 +45,18 @@ struct runtime_watcher {
 	int mailbox_fd;
 	pthread_t thread;
 
-	// The thread's own.
+	// Only the watcher's thread uses these.
 	struct runtime_shared shared;
 	struct runtime_search search;
-	struct map runtimes; // Of struct watched_runtime.
-	bool attaching;	     // To processes that existed before they were hinted at.
+	struct map runtimes; // Of struct watched_runtime, by pid.
+	bool attaching;	     // Some process of a HINT_EXISTING has not settled.
 	bool quit;
 };
 
 struct watched_runtime {
 	pid_t pid;
 	struct dotnet_runtime *runtime;
-	bool existing; // It counts for whether the watcher has settled.
+	bool existing; // The watcher has not settled until this runtime has.
 };
 
 static void on_found(void *context, pid_t pid, struct dotnet_runtime *runtime)
@@ -83,16 +83,6 @@ static void handle_message(struct runtime_watcher *watcher, const struct process
 	runtime_advance(watched->runtime);
 }
 
-static void change_mode(struct runtime_watcher *watcher, enum watch_mode mode)
-{
-	watcher->shared.mode = mode;
-	if (mode == WATCH_STOPPING)
-		search_clear(&watcher->search);
-	struct watched_runtime *watched;
-	MAP_FOR_EACH(watched, &watcher->runtimes)
-		runtime_advance(watched->runtime);
-}
-
 static void read_mailbox(struct runtime_watcher *watcher)
 {
 	eventfd_t ignored;
@@ -108,8 +98,14 @@ static void read_mailbox(struct runtime_watcher *watcher)
 	watcher->quit = mailbox->quit;
 	pthread_mutex_unlock(&mailbox->lock);
 
-	if (mode != watcher->shared.mode)
-		change_mode(watcher, mode);
+	if (mode != watcher->shared.mode) {
+		watcher->shared.mode = mode;
+		if (mode == WATCH_STOPPING)
+			search_clear(&watcher->search);
+		struct watched_runtime *watched;
+		MAP_FOR_EACH(watched, &watcher->runtimes)
+			runtime_advance(watched->runtime);
+	}
 	for (size_t at = 0; at < messages.size; at += sizeof(struct process_message))
 		handle_message(watcher, (const struct process_message *)(messages.data + at));
 }

@@ -4,7 +4,7 @@
 
 struct runtime_watcher;
 
-// Borrows everything. user_events is NULL if only streams are to be used.
+// Borrows its arguments. user_events is NULL if only streams are to be used.
 MUST_CHECK int watcher_create(const struct dotnet_settings *settings, const struct user_events *user_events,
 			      struct dotnet_queue *queue, struct runtime_watcher **ret, struct error *err);
 // Stops the watcher, waits for that, and frees it. Returns false if its thread is stuck and was abandoned. That thread
@@ -27,5 +27,5 @@ struct watcher_status {
 struct watcher_status watcher_status(struct runtime_watcher *watcher);
 // The struct writer_change items since the last call. The caller frees the buffer.
 struct buffer watcher_take_writer_changes(struct runtime_watcher *watcher);
-// Only once it has stopped, and is not stuck.
+// Call it only when the watcher has stopped and is not stuck.
 const struct gaps *watcher_gaps(const struct runtime_watcher *watcher);

@@ -1,4 +1,4 @@
-// As whom COMMAND and its keeper run.
+// The user and the privileges with which COMMAND and its keeper run.
 #pragma once
 #include "base/error.h"
 

@@ -37,7 +37,7 @@ static int prepare(struct keeper *keeper, struct command_launch *launch, struct 
 	return keeper->pause_fd >= 0 ? port_socket_open(&keeper->socket, err) : 0;
 }
 
-// A pipeline ends only when every holder of its pipes has let go.
+// A shell pipeline ends only when every process has closed its pipes, and the keeper may outlive the others.
 static void close_other_descriptors(const struct keeper *keeper)
 {
 	DIR *list = opendir("/proc/self/fd");
@@ -52,7 +52,7 @@ static void close_other_descriptors(const struct keeper *keeper)
 	closedir(list);
 }
 
-// Comes after the fork, so that COMMAND inherits none of it.
+// Call it after the fork, so that COMMAND inherits none of these changes.
 static void detach(const struct keeper *keeper)
 {
 	setsid(); // Out of reach of the terminal, and of a KILL or STOP for the whole job.
@@ -81,7 +81,7 @@ static bool reap(struct keeper *keeper)
 			keeper->command_pid = 0;
 		}
 	}
-	// Before the report, so that nothing is left on disk by the time the recorder exits.
+	// Remove the socket before sending the status, so that nothing is left on disk when the recorder exits.
 	if (pid < 0)
 		port_socket_remove(&keeper->socket);
 	if (command_status >= 0)

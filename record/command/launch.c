@@ -32,7 +32,7 @@ static int check_executable(const char *path)
 	return faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) < 0 ? -errno : 0;
 }
 
-// As execvp searches, but ahead of time, so that a mistake shows before a recording is set up.
+// Searches PATH as execvp does, but ahead of time, so that a mistake shows before a recording is set up.
 static int search_path(const char *name, char **ret)
 {
 	const char *variable = getenv("PATH");

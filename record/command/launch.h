@@ -1,5 +1,5 @@
-// The process that becomes COMMAND, and its talk with the recorder over the launch socket: it sends a report, waits
-// for one byte, and calls exec. That closes the socket; if it fails, a second report says why.
+// The process that becomes COMMAND, and its protocol with the recorder over the launch socket: it sends a report, waits
+// for one byte, and calls exec. A successful exec closes the socket; after a failed one, a second report says why.
 #pragma once
 #include <signal.h>
 
@@ -14,7 +14,7 @@ struct launch_report {
 struct command_launch {
 	const struct command_settings *settings;
 	int fd;
-	// What the keeper changes, as the recorder had it.
+	// The recorder's settings, which the keeper changes and COMMAND gets back.
 	sigset_t signal_mask;
 	struct sigaction child_action;
 };

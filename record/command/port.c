@@ -11,7 +11,7 @@
 #include "linux/clock.h"
 #include "linux/proc.h"
 
-#define TIMEOUT_MS 3000 // With the recorder, and with a client that is slow to advertise.
+#define TIMEOUT_MS 3000 // For the recorder's answer, and for a client's advertisement.
 #define ACCEPT_RETRY_MS 100
 #define NEVER INT64_MAX
 
@@ -28,13 +28,13 @@ static const char resume_request[20] = "DOTNET_IPC_V1\0\x14\0\x04\x01\0";
 enum client_state {
 	CLIENT_ADVERTISING,
 	CLIENT_PAUSED,
-	CLIENT_IDLE, // Until it hangs up.
+	CLIENT_IDLE, // It was resumed, and its connection stays open until it hangs up.
 };
 
 struct port_client {
 	int fd; // -1 once it is closed.
 	pid_t pid;
-	bool is_foreign; // Not our descendant: it is resumed, but the recorder never hears of it.
+	bool is_foreign; // Not our descendant: it is resumed without telling the recorder.
 	enum client_state state;
 	int64_t deadline_ms;
 	uint8_t advertisement[ADVERTISE_SIZE];
@@ -76,17 +76,11 @@ struct keeper_port *port_create(int listen_fd, int pause_fd)
 	return port;
 }
 
-// 0 if it is not known.
-static pid_t parent_of(pid_t pid)
-{
-	struct proc_status status;
-	return proc_read_status(pid, &status) == 0 ? status.parent_pid : 0;
-}
-
 static bool is_descendant(pid_t pid)
 {
 	for (unsigned i = 0; i < MAX_ANCESTORS && pid > 0; i++) {
-		pid = parent_of(pid);
+		struct proc_status status;
+		pid = proc_read_status(pid, &status) == 0 ? status.parent_pid : 0;
 		if (pid == getpid())
 			return true;
 	}
@@ -137,18 +131,14 @@ static void resume(struct keeper_port *port, struct port_client *client)
 		closep(&client->fd); // A runtime that still lives connects again.
 }
 
-static bool announce(const struct keeper_port *port, pid_t pid)
-{
-	return port->pause_fd >= 0 && send(port->pause_fd, &pid, sizeof(pid), MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
-}
-
 static void handle_advertisement(struct keeper_port *port, struct port_client *client)
 {
 	if (memcmp(client->advertisement, ADVERTISE_MAGIC, sizeof(ADVERTISE_MAGIC)) != 0) {
 		closep(&client->fd);
 	} else if (was_resumed(port, client)) {
 		set_idle(client);
-	} else if (!client->is_foreign && announce(port, client->pid)) {
+	} else if (!client->is_foreign && port->pause_fd >= 0 &&
+		   send(port->pause_fd, &client->pid, sizeof(client->pid), MSG_NOSIGNAL | MSG_DONTWAIT) > 0) {
 		client->state = CLIENT_PAUSED;
 		client->deadline_ms = port->now_ms + TIMEOUT_MS;
 	} else {

@@ -1,4 +1,4 @@
-// Tries what a recording would need of this machine, and tells what it would hold.
+// Checks which of the things that a recording needs this machine and these privileges allow.
 #pragma once
 #include <stdbool.h>
 

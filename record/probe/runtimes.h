@@ -14,9 +14,9 @@ struct probed_runtime {
 	struct proc_status process;
 	enum runtime_support support;
 	unsigned major_version; // 0 if unknown.
-	const char *obstacle;	// Unless it is supported: cause and remedy.
+	const char *obstacle;	// The cause and the remedy; NULL if it is supported.
 };
 
-// A new array: the runtimes among those processes. It waits a second at most for their answers.
+// Returns a new array of the runtimes among those processes. It waits a second at most for their replies.
 MUST_CHECK int probe_runtimes(const pid_t *pids, size_t pid_count, struct probed_runtime **ret, size_t *ret_count,
 			      struct error *err);
