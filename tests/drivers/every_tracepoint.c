@@ -9,7 +9,7 @@
 static bool add_event(struct nettrace_writer *writer, uint32_t thread, const char *name)
 {
 	static const uint8_t record[4096];
-	CLEANUP(layout_destroyp) struct layout *layout = NULL;
+	CLEANUP(layout_destroyp) struct tracepoint_layout *layout = NULL;
 	CLEANUP(buffer_free) struct buffer payload = { 0 };
 	struct error err;
 	if (layout_read(name, &layout, &err) < 0) {
@@ -27,7 +27,7 @@ static bool add_event(struct nettrace_writer *writer, uint32_t thread, const cha
 
 int main(void)
 {
-	CLEANUP(catalog_free) struct catalog catalog = { 0 };
+	CLEANUP(catalog_free) struct kernel_event_catalog catalog = { 0 };
 	catalog_read(&catalog);
 	struct nettrace_writer *writer = nettrace_writer_create(&(struct nettrace_header){ .start_ns = 1 });
 	uint32_t thread = nettrace_writer_add_thread(writer, 1, 1, NULL);
