@@ -189,7 +189,7 @@ static void announce_gap(struct live *live, struct buffer *out)
 		buffer_printf(out, "(%" PRIu64 " lines were dropped here; the trace has their events)\n", count);
 }
 
-static bool put(struct sink *sink, const struct event *event)
+static enum sink_result put(struct sink *sink, const struct event *event)
 {
 	struct live *live = (struct live *)sink;
 	struct gc_pause pause;
@@ -199,11 +199,11 @@ static bool put(struct sink *sink, const struct event *event)
 	if (event->kind == EVENT_PROCESS_END)
 		gc_pauses_forget_process(&live->pauses, event_process_key(event));
 	if (event->kind != EVENT_DATA && event->kind != EVENT_CPU_SAMPLE && event->kind != EVENT_LOST)
-		return true;
+		return SINK_TAKEN;
 	struct buffer *out = line_queue_space(live->queue);
 	if (!out) {
 		live->dropped++;
-		return true;
+		return SINK_TAKEN;
 	}
 	announce_gap(live, out);
 	struct line line = line_of(live, event);
@@ -213,7 +213,7 @@ static bool put(struct sink *sink, const struct event *event)
 	else
 		put_text(live, out, &line);
 	buffer_text(out, "\n");
-	return true;
+	return SINK_TAKEN;
 }
 
 static void tick(struct sink *sink, uint64_t now_ns, uint64_t written_ns)

@@ -155,7 +155,6 @@ int recording_create(const struct record_settings *settings, struct recording **
 						      .summary = &recording->summary,
 						      .wake_fd = -1 };
 	recording->summary.gaps.clock_ns = clock_now_ns;
-	tally_init(&recording->tally, &recording->summary);
 	int rc = check_proc(err);
 	if (rc < 0 || (rc = choose_targets_and_output(recording, err)) < 0) {
 		recording_destroy(recording);
@@ -197,11 +196,11 @@ static int start_sinks(struct recording *recording, struct error *err)
 {
 	const struct record_settings *settings = recording->context.settings;
 	struct pipeline *pipeline = recording->context.pipeline;
-	pipeline_add_sink(pipeline, &recording->output->sink);
+	tally_init(&recording->tally, &recording->output->sink, &recording->summary);
 	pipeline_add_sink(pipeline, &recording->tally.sink);
 	if (recording->live) {
 		pipeline_add_sink(pipeline, recording->live);
-		pipeline_hurry(pipeline);
+		pipeline_shorten_window(pipeline);
 	}
 	uname(&recording->machine);
 	const struct nettrace_key_value keys[HEADER_KEY_COUNT] = {

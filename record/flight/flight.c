@@ -195,17 +195,18 @@ static void advance(struct flight *flight, uint64_t time_ns)
 	}
 }
 
-static bool put(struct sink *sink, const struct event *event)
+static enum sink_result put(struct sink *sink, const struct event *event)
 {
 	struct flight *flight = (struct flight *)sink;
 	advance(flight, event->time_ns);
 	// While a slow disk keeps a dump from letting go of the old events, the ring grows to twice its size at most.
-	if (flight->history.bytes / 2 > (flight->settings->ring_bytes ?: MAX_RING_BYTES) && event->kind != EVENT_LOST)
-		return false;
-	history_add(&flight->history, event);
+	bool has_room = event->kind == EVENT_LOST ||
+			flight->history.bytes / 2 <= (flight->settings->ring_bytes ?: MAX_RING_BYTES);
+	if (has_room)
+		history_add(&flight->history, event);
 	watch_feed(flight->watch, event);
 	trim(flight, event->time_ns);
-	return true;
+	return has_room ? SINK_TAKEN : SINK_FULL;
 }
 
 static void tick(struct sink *sink, uint64_t now_ns, uint64_t written_ns)

@@ -1,11 +1,11 @@
 #include "record/pipeline/pipeline.h"
 
-#include <assert.h>
 #include <sys/epoll.h>
 
 #include "linux/clock.h"
 #include "process/perf_map_follower.h"
 #include "process/unwind_rules.h"
+#include "record/pipeline/fanout.h"
 #include "record/pipeline/merge.h"
 #include "record/pipeline/namer.h"
 
@@ -17,14 +17,13 @@
 #define PURGE_INTERVAL_NS (2 * NS_PER_S) // A purge reads every cached stack.
 #define RETENTION_NS NS_PER_S		 // Behind the merge's horizon.
 #define LOSS_INTERVAL_NS (20 * NS_PER_MS)
-#define MAX_SINKS 8
 // After this long the targets have pushed our tables out of the CPU's caches. Fetching them whole is then cheaper than
 // a miss for each frame, if the round has this many stacks.
 #define COOLING_NS (50 * NS_PER_MS)
 #define MIN_STACKS_TO_WARM 64
 
 // An observation whose stack needs something that a job is fetching.
-struct waiting {
+struct waiting_observation {
 	struct observation *observation;
 	size_t size;
 	struct thread *thread;
@@ -40,10 +39,9 @@ struct pipeline {
 	struct stack_cache *stacks;
 	struct namer *namer;
 	struct merge *merge;
-	struct sink *sinks[MAX_SINKS];
-	size_t sink_count;
+	struct fanout fanout;
 
-	struct waiting *waiting;
+	struct waiting_observation *waiting;
 	size_t waiting_count, waiting_capacity, waiting_bytes;
 	uint64_t unreported[SOURCE_COUNT][LOSS_PLACE_COUNT];
 	uint64_t window_ns, written_ns, swept_ns, purged_ns, losses_reported_ns;
@@ -51,26 +49,26 @@ struct pipeline {
 	uint64_t addresses[STACK_MAX_FRAMES];
 };
 
-static void enqueue(struct pipeline *pipeline, struct thread *thread, const struct observation *seen,
+static void enqueue(struct pipeline *pipeline, struct thread *thread, const struct observation *observation,
 		    struct stack *stack)
 {
-	struct event head = { .time_ns = MIN(seen->time_ns, pipeline->model.now_ns + MERGE_WINDOW_NS),
-			      .type = seen->type,
+	struct event head = { .time_ns = MIN(observation->time_ns, pipeline->model.now_ns + MERGE_WINDOW_NS),
+			      .type = observation->type,
 			      .thread = thread ? thread_ref(thread) : NULL,
 			      .stack = stack,
-			      .cpu = seen->cpu,
-			      .payload_size = seen->payload_size,
-			      .kind = seen->kind,
-			      .source = seen->source,
-			      .has_activity_id = seen->activity_id,
-			      .has_related_id = seen->related_id };
+			      .cpu = observation->cpu,
+			      .payload_size = observation->payload_size,
+			      .kind = observation->kind,
+			      .source = observation->source,
+			      .has_activity_id = observation->activity_id,
+			      .has_related_id = observation->related_id };
 	uint8_t *data = merge_add(pipeline->merge, &head)->data;
-	if (seen->payload_size)
-		data = mempcpy(data, seen->payload, seen->payload_size);
-	if (seen->activity_id)
-		data = mempcpy(data, seen->activity_id, GUID_SIZE);
-	if (seen->related_id)
-		memcpy(data, seen->related_id, GUID_SIZE);
+	if (observation->payload_size)
+		data = mempcpy(data, observation->payload, observation->payload_size);
+	if (observation->activity_id)
+		data = mempcpy(data, observation->activity_id, GUID_SIZE);
+	if (observation->related_id)
+		memcpy(data, observation->related_id, GUID_SIZE);
 }
 
 static void add_process_event(struct pipeline *pipeline, struct process *process, enum event_kind kind,
@@ -144,6 +142,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 		free(pipeline->waiting[i].observation);
 	}
 	free(pipeline->waiting);
+	fanout_free(&pipeline->fanout);
 	merge_destroy(pipeline->merge);
 	namer_destroy(pipeline->namer);
 	stack_cache_destroy(pipeline->stacks);
@@ -159,11 +158,10 @@ struct model *pipeline_model(struct pipeline *pipeline)
 
 void pipeline_add_sink(struct pipeline *pipeline, struct sink *sink)
 {
-	assert(pipeline->sink_count < MAX_SINKS);
-	pipeline->sinks[pipeline->sink_count++] = sink;
+	fanout_add(&pipeline->fanout, sink);
 }
 
-void pipeline_hurry(struct pipeline *pipeline)
+void pipeline_shorten_window(struct pipeline *pipeline)
 {
 	pipeline->window_ns = SHORT_WINDOW_NS;
 }
@@ -193,7 +191,7 @@ struct thread *pipeline_thread(struct pipeline *pipeline, pid_t pid, pid_t tid, 
 }
 
 // Unwinds the observation and queues its event, or returns the job that it has to wait for.
-static job_id try_to_add(struct pipeline *pipeline, struct thread *thread, const struct observation *seen,
+static job_id try_to_add(struct pipeline *pipeline, struct thread *thread, const struct observation *observation,
 			 bool may_wait)
 {
 	struct process *process = thread->process;
@@ -201,16 +199,17 @@ static job_id try_to_add(struct pipeline *pipeline, struct thread *thread, const
 	process_activate(process);
 	process_cgroup_refresh(process);
 	struct stack *stack = NULL;
-	if (seen->capture) {
+	if (observation->capture) {
 		// The last place is kept for the mark of a truncated stack.
 		struct unwound unwound = { .addresses = pipeline->addresses, .capacity = STACK_MAX_FRAMES - 1 };
 		if (may_wait && jobs_is_awaited(pipeline->jobs, job, pipeline->model.now_ns))
 			return job;
-		if ((job = process_unwind(pipeline->rules, process, seen->time_ns, seen->capture, may_wait, &unwound)))
+		if ((job = process_unwind(pipeline->rules, process, observation->time_ns, observation->capture,
+					  may_wait, &unwound)))
 			return job;
 		pipeline->round_stack_count++;
 		if (unwound.has_generated_code)
-			perf_map_follow(process, seen->time_ns);
+			perf_map_follow(process, observation->time_ns);
 		if (unwound.is_truncated)
 			unwound.addresses[unwound.count++] = ADDRESS_TRUNCATED;
 		unsigned flags =
@@ -219,7 +218,7 @@ static job_id try_to_add(struct pipeline *pipeline, struct thread *thread, const
 			stack = stack_cache_get(pipeline->stacks, process->serial, unwound.addresses, unwound.count,
 						unwound.leaf_count, flags);
 	}
-	enqueue(pipeline, thread, seen, stack);
+	enqueue(pipeline, thread, observation, stack);
 	return 0;
 }
 
@@ -232,20 +231,20 @@ void pipeline_add(struct pipeline *pipeline, struct thread *thread, const struct
 	job_id job = try_to_add(pipeline, thread, observation, pipeline->waiting_bytes < MAX_WAITING_BYTES);
 	if (!job)
 		return;
-	struct waiting waiting = { .thread = thread_ref(thread), .job = job };
+	struct waiting_observation waiting = { .thread = thread_ref(thread), .job = job };
 	waiting.observation = observation_copy(observation, &waiting.size);
 	pipeline->waiting_bytes += waiting.size;
 	*ARRAY_PUSH(pipeline->waiting, pipeline->waiting_count, pipeline->waiting_capacity) = waiting;
 }
 
 // Returns the time of the oldest observation that still waits.
-static uint64_t retry_waiting(struct pipeline *pipeline, bool patient)
+static uint64_t retry_waiting(struct pipeline *pipeline, bool can_wait)
 {
 	uint64_t now_ns = pipeline->model.now_ns, oldest_ns = UINT64_MAX;
 	size_t kept = 0;
 	for (size_t i = 0; i < pipeline->waiting_count; i++) {
-		struct waiting waiting = pipeline->waiting[i];
-		bool may_wait = patient && now_ns < waiting.observation->time_ns + JOB_PATIENCE_NS;
+		struct waiting_observation waiting = pipeline->waiting[i];
+		bool may_wait = can_wait && now_ns < waiting.observation->time_ns + JOB_PATIENCE_NS;
 		if (!may_wait || !jobs_is_awaited(pipeline->jobs, waiting.job, now_ns))
 			waiting.job = try_to_add(pipeline, waiting.thread, waiting.observation, may_wait);
 		if (waiting.job) {
@@ -278,13 +277,13 @@ static void report_losses(struct pipeline *pipeline)
 	for (int source = 0; source < SOURCE_COUNT; source++) {
 		for (int place = 0; place < LOSS_PLACE_COUNT; place++) {
 			struct loss loss = { pipeline->unreported[source][place], source, place };
-			struct observation seen = { .time_ns = MAX(pipeline->model.now_ns, pipeline->written_ns),
-						    .kind = EVENT_LOST,
-						    .source = SOURCE_RECORDER,
-						    .payload = &loss,
-						    .payload_size = sizeof(loss) };
+			struct observation observation = { .time_ns = MAX(pipeline->model.now_ns, pipeline->written_ns),
+							   .kind = EVENT_LOST,
+							   .source = SOURCE_RECORDER,
+							   .payload = &loss,
+							   .payload_size = sizeof(loss) };
 			if (loss.count)
-				enqueue(pipeline, NULL, &seen, NULL);
+				enqueue(pipeline, NULL, &observation, NULL);
 			pipeline->unreported[source][place] = 0;
 		}
 	}
@@ -303,8 +302,8 @@ static bool enqueue_code_change(struct pipeline *pipeline, struct process *proce
 {
 	if (time_ns < merge_horizon_ns(pipeline->merge))
 		return false;
-	struct observation seen = { .time_ns = time_ns, .kind = kind, .payload = change, .payload_size = size };
-	enqueue(pipeline, process_thread(process, process->pid), &seen, NULL);
+	struct observation observation = { .time_ns = time_ns, .kind = kind, .payload = change, .payload_size = size };
+	enqueue(pipeline, process_thread(process, process->pid), &observation, NULL);
 	return true;
 }
 
@@ -336,24 +335,19 @@ static void deliver(struct pipeline *pipeline, struct event *event)
 	}
 	pipeline->summary->retimed += event->time_ns < pipeline->written_ns;
 	event->time_ns = pipeline->written_ns = MAX(event->time_ns, pipeline->written_ns);
-	for (size_t i = 0; i < pipeline->sink_count; i++) {
-		if (!pipeline->sinks[i]->put(pipeline->sinks[i], event)) {
-			pipeline_add_lost(pipeline, event->source, LOST_IN_RECORDER, !pipeline->sinks[i]->closed);
-			break;
-		}
-	}
+	fanout_put(&pipeline->fanout, event);
 }
 
 // Returns false if it stopped at an event whose names are still on their way.
-static bool release_events(struct pipeline *pipeline, uint64_t before_ns, bool patient)
+static bool release_events(struct pipeline *pipeline, uint64_t before_ns, bool can_wait)
 {
 	for (;;) {
-		bool crowded = merge_bytes(pipeline->merge) > MAX_MERGE_BYTES;
+		bool is_full = merge_bytes(pipeline->merge) > MAX_MERGE_BYTES;
 		struct event *event =
-			merge_peek(pipeline->merge, crowded ? MAX(before_ns, pipeline->model.now_ns) : before_ns);
+			merge_peek(pipeline->merge, is_full ? MAX(before_ns, pipeline->model.now_ns) : before_ns);
 		if (!event)
 			return true;
-		bool may_wait = patient && !crowded &&
+		bool may_wait = can_wait && !is_full &&
 				pipeline->model.now_ns < event->time_ns + MERGE_WINDOW_NS + JOB_PATIENCE_NS;
 		if (event->stack && !namer_name(pipeline->namer, event, may_wait))
 			return false;
@@ -370,9 +364,8 @@ void pipeline_end_round(struct pipeline *pipeline)
 	bool caught_up = release_events(pipeline, MIN(now_ns - pipeline->window_ns, oldest_waiting_ns), true);
 
 	uint64_t horizon_ns = caught_up ? merge_horizon_ns(pipeline->merge) : pipeline->written_ns;
-	for (size_t i = 0; i < pipeline->sink_count; i++)
-		if (pipeline->sinks[i]->tick)
-			pipeline->sinks[i]->tick(pipeline->sinks[i], now_ns, horizon_ns);
+	fanout_report_refusals(&pipeline->fanout, pipeline->written_ns);
+	fanout_tick(&pipeline->fanout, now_ns, horizon_ns);
 	if (now_ns >= pipeline->swept_ns + SWEEP_INTERVAL_NS) {
 		pipeline->swept_ns = now_ns;
 		model_sweep(&pipeline->model, horizon_ns - MIN(horizon_ns, RETENTION_NS));
@@ -384,12 +377,14 @@ void pipeline_end_round(struct pipeline *pipeline)
 	}
 }
 
-bool pipeline_drain(struct pipeline *pipeline, bool patient)
+bool pipeline_drain(struct pipeline *pipeline, bool can_wait)
 {
-	uint64_t oldest_waiting_ns = retry_waiting(pipeline, patient);
-	if (!release_events(pipeline, oldest_waiting_ns, patient) || pipeline->waiting_count)
+	uint64_t oldest_waiting_ns = retry_waiting(pipeline, can_wait);
+	if (!release_events(pipeline, oldest_waiting_ns, can_wait) || pipeline->waiting_count)
 		return false;
 	namer_add_gaps(pipeline->namer);
 	report_losses(pipeline);
-	return release_events(pipeline, UINT64_MAX, false);
+	release_events(pipeline, UINT64_MAX, false);
+	fanout_report_refusals(&pipeline->fanout, pipeline->written_ns);
+	return true;
 }

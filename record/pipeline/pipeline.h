@@ -24,10 +24,10 @@ MUST_CHECK int pipeline_create(const struct process_observer *observer, bool use
 void pipeline_destroy(struct pipeline *pipeline);
 
 struct model *pipeline_model(struct pipeline *pipeline);
-// Borrowed. Sinks get events in the order in which they were added.
+// Borrowed. Each sink gets every event, whatever the others do.
 void pipeline_add_sink(struct pipeline *pipeline, struct sink *sink);
 // Shortens the merge's window, for someone who is watching, at the price of retiming more late events.
-void pipeline_hurry(struct pipeline *pipeline);
+void pipeline_shorten_window(struct pipeline *pipeline);
 // Once the recorder's own BPF programs are loaded.
 void pipeline_load_kernel_names(struct pipeline *pipeline);
 
@@ -37,8 +37,8 @@ uint64_t pipeline_begin_round(struct pipeline *pipeline);
 void pipeline_collect_jobs(struct pipeline *pipeline);
 void pipeline_end_round(struct pipeline *pipeline);
 // In place of pipeline_end_round once the sources have stopped. It gives the sinks what they can have now, and returns
-// whether that was everything. Without patience it waits for no job.
-bool pipeline_drain(struct pipeline *pipeline, bool patient);
+// whether that was everything. Unless can_wait, it waits for no job.
+bool pipeline_drain(struct pipeline *pipeline, bool can_wait);
 
 // The thread that an event of these ids belongs to, or NULL if its process is not selected. Borrowed.
 struct thread *pipeline_thread(struct pipeline *pipeline, pid_t pid, pid_t tid, uint64_t time_ns);

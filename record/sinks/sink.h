@@ -2,11 +2,15 @@
 #pragma once
 #include "record/events/event.h"
 
+enum sink_result {
+	SINK_TAKEN,
+	SINK_FULL,   // The event is lost to this sink alone. Never the answer to an EVENT_LOST.
+	SINK_CLOSED, // Its trace has ended, so the event is not lost.
+};
+
 struct sink {
-	// The event lasts for the call. False if there was no room for it: it then counts as lost, and later sinks do
-	// not get it.
-	bool (*put)(struct sink *sink, const struct event *event);
-	// After each round; may be NULL. Every event before written_ns has been put.
+	// The event lasts for the call.
+	enum sink_result (*put)(struct sink *sink, const struct event *event);
+	// After each round. Every event before written_ns has been put.
 	void (*tick)(struct sink *sink, uint64_t now_ns, uint64_t written_ns);
-	bool closed; // Its trace has ended, so what it refuses is not lost.
 };

@@ -80,15 +80,20 @@ static void count_leaf(struct tally *tally, struct symbol *symbol)
 		count_recent(tally);
 }
 
-static bool put(struct sink *sink, const struct event *event)
+static enum sink_result put(struct sink *sink, const struct event *event)
 {
 	struct tally *tally = (struct tally *)sink;
 	struct summary *summary = tally->summary;
+	enum sink_result result = tally->output->put(tally->output, event);
+	if (result == SINK_FULL)
+		summary->sources[event->source].lost[LOST_IN_RECORDER]++;
+	if (result != SINK_TAKEN)
+		return result;
 	const struct stack *stack = event->stack;
 	summary->sources[event->source].written +=
 		event->source != SOURCE_PROCESSES && event->source != SOURCE_RECORDER;
 	if (!stack)
-		return true;
+		return SINK_TAKEN;
 	bool truncated = stack->flags & STACK_TRUNCATED;
 	summary->stacks++;
 	summary->whole_stacks += !truncated;
@@ -97,12 +102,21 @@ static bool put(struct sink *sink, const struct event *event)
 	summary->named_frames += stack->named_count - truncated;
 	if (event->kind == EVENT_CPU_SAMPLE)
 		count_leaf(tally, stack->frames[0].symbol);
-	return true;
+	return SINK_TAKEN;
 }
 
-void tally_init(struct tally *tally, struct summary *summary)
+static void tick(struct sink *sink, uint64_t now_ns, uint64_t written_ns)
 {
-	*tally = (struct tally){ .sink.put = put, .summary = summary, .leaves = SLOT_TABLE(struct recent_leaf, NULL) };
+	struct sink *output = ((struct tally *)sink)->output;
+	output->tick(output, now_ns, written_ns);
+}
+
+void tally_init(struct tally *tally, struct sink *output, struct summary *summary)
+{
+	*tally = (struct tally){ .sink = { put, tick },
+				 .output = output,
+				 .summary = summary,
+				 .leaves = SLOT_TABLE(struct recent_leaf, NULL) };
 }
 
 static void note_unnamed_modules(struct tally *tally, struct function *const *sorted)

@@ -1,4 +1,5 @@
-// The sink that keeps the summary: what was written, how good the stacks are, and where the CPU samples fell.
+// Stands in front of an output and keeps its summary: what it took and refused, how good the stacks are, and where the
+// CPU samples fell. A zeroed struct may be freed.
 #pragma once
 #include "record/sinks/sink.h"
 #include "record/sinks/summary.h"
@@ -7,6 +8,7 @@
 
 struct tally {
 	struct sink sink;
+	struct sink *output;
 	struct summary *summary;
 	struct map functions; // By a hash of module and name.
 	// Samples are first counted by symbol, since that hash is slow.
@@ -15,7 +17,7 @@ struct tally {
 	size_t recent_count;
 };
 
-void tally_init(struct tally *tally, struct summary *summary);
+void tally_init(struct tally *tally, struct sink *output, struct summary *summary);
 // Gives the summary its hottest functions, and a note on hot code that has no names.
 void tally_finish(struct tally *tally);
 void tally_free(struct tally *tally);

@@ -34,22 +34,23 @@ static bool would_overflow(const struct trace_sink *trace, size_t pending, const
 		       trace->max_size;
 }
 
-static bool put(struct sink *sink, const struct event *event)
+static enum sink_result put(struct sink *sink, const struct event *event)
 {
 	struct trace_sink *trace = (struct trace_sink *)sink;
 	size_t pending = nettrace_writer_pending_size(encoder_writer(trace->encoder));
-	if (!sink->closed && would_overflow(trace, pending, event)) {
+	if (!trace->full_at_ns && would_overflow(trace, pending, event)) {
 		trace->output.stop_reason = "the trace reached --max-size";
 		trace->full_at_ns = event->time_ns;
-		sink->closed = true;
 	}
+	if (trace->full_at_ns)
+		return SINK_CLOSED;
 	bool stuck = trace_file_backlog(trace->file) > MAX_BACKLOG || trace_file_has_failed(trace->file);
-	if (sink->closed || (stuck && event->kind != EVENT_LOST))
-		return false;
+	if (stuck && event->kind != EVENT_LOST)
+		return SINK_FULL;
 	if (pending > FLUSH_SIZE)
 		flush(trace);
 	encoder_put(trace->encoder, event);
-	return true;
+	return SINK_TAKEN;
 }
 
 static void tick(struct sink *sink, uint64_t now_ns, uint64_t written_ns)

@@ -10,9 +10,11 @@ static void put_samples(struct live *live, size_t count)
 	struct process process = { .pid = 12, .program = "/bin/sh\x1b[2J" };
 	struct thread thread = { .tid = 13, .process = &process };
 	struct sink *sink = live_sink(live);
-	assert_true(sink->put(sink, &(struct event){ .kind = EVENT_PROCESS_START, .thread = &thread }));
+	assert_int_equal(sink->put(sink, &(struct event){ .kind = EVENT_PROCESS_START, .thread = &thread }),
+			 SINK_TAKEN);
 	while (count--)
-		assert_true(sink->put(sink, &(struct event){ .kind = EVENT_CPU_SAMPLE, .thread = &thread }));
+		assert_int_equal(sink->put(sink, &(struct event){ .kind = EVENT_CPU_SAMPLE, .thread = &thread }),
+				 SINK_TAKEN);
 }
 
 // Returns how many lines the reader got, who reads only after the end.
@@ -83,7 +85,8 @@ static void an_event_shows_the_innermost_frame_of_the_apps_own_assemblies(void *
 	assert_int_equal(pipe(ends), 0);
 	struct live *live = live_create(false, ends[1]);
 	struct sink *sink = live_sink(live);
-	assert_true(sink->put(sink, &(struct event){ .type = &type, .thread = &thread, .stack = stack }));
+	assert_int_equal(sink->put(sink, &(struct event){ .type = &type, .thread = &thread, .stack = stack }),
+			 SINK_TAKEN);
 	assert_int_equal(live_finish(live), 0);
 	live_destroy(live);
 	close(ends[1]);

@@ -72,7 +72,7 @@ static bool put_sample(struct fixture *fixture, struct symbol *const *symbols, s
 			       .stack = stack_cache_get(fixture->stacks, 1, addresses, depth, depth, 0),
 			       .kind = EVENT_CPU_SAMPLE };
 	stack_cache_name(fixture->stacks, &event.stack, symbols, NULL);
-	bool taken = fixture->output->sink.put(&fixture->output->sink, &event);
+	bool taken = fixture->output->sink.put(&fixture->output->sink, &event) == SINK_TAKEN;
 	stack_unref(event.stack);
 	for (size_t i = 0; i < depth; i++)
 		symbol_unref(symbols[i]);
