@@ -76,6 +76,7 @@ hot_totals() {
 
 @test "each CPU sample has one sampler event, and --no-sampler-events leaves them out" {
 	once record_hot hot
+	assert_samples trace 'Hot\.'
 	[ "$(EVENT=$SAMPLER/Thread/Sample samples trace 'Hot\.')" = "$(samples trace 'Hot\.')" ]
 	once record_hot hot --no-sampler-events
 	assert_samples trace 'Hot\.Major'
@@ -216,8 +217,8 @@ assert_analysis() {
 			TRACEEVENT=$reader view analysis trace | jq "select(.pid == $(<"$name.pid"))" >ours.json
 			assert_json "$helpers \$answers[-1] as \$app | $1" --argjson size "$(<"$name.size")" \
 				--slurpfile answers "$name.json" <ours.json || fail "in $name, with $reader"
-			diff <(view analysis "$name" | jq "$helpers $2") <(jq "$helpers $2" ours.json) ||
-				fail "$name differs from dotnet-trace's, with $reader"
+			view analysis "$name" | jq "$helpers $2" >theirs.json
+			jq "$helpers $2" ours.json | diff theirs.json - || fail "$name differs from dotnet-trace's, with $reader"
 		done
 	done
 }

@@ -32,7 +32,7 @@ record_everything() {
 	for sampler in bpf perf; do
 		isolated record_everything --sampler $sampler --buffersize $megabytes
 		assert_between $((megabytes * 512)) $((megabytes * 1024)) "$(<kb)" "KB of rings with $sampler"
-		[ "$(grep -c 'cannot be smaller' trace.log)" = 0 ]
+		assert_lacks trace.log 'buffers took'
 	done
 }
 

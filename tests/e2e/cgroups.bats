@@ -5,7 +5,7 @@ load harness
 
 # The first writable hierarchy of a version: "cgroup2" or "cgroup".
 hierarchy() {
-	findmnt --noheadings --list --types "$1" --options rw --output TARGET | grep -v cpuset | head -n 1
+	findmnt --noheadings --list --types "$1" --options rw --output TARGET | awk '!/cpuset/ && !seen++' || true
 }
 
 setup() {
@@ -70,9 +70,11 @@ assert_only_the_first_group() {
 		assert_json "map(select(.pid == $pid and .name == \"ProcessInfo\"))[-1].fields |
 			.ContainerId == \"$id\" and (.Cgroup | startswith(\"/$GROUP/\")) and .ParentPid > 0" --slurp <processes
 	done
-	for pid in $(stacks trace '!run_fork;.*!spin' | cut -f 2 | sort -u); do
+	stacks trace '!run_fork;.*!spin' | cut -f 2 | sort -u >children
+	assert_json 'length == 2' --slurp <children
+	while read -r pid; do
 		assert_json "any(.pid == $pid and (.fields.ContainerId | length) == 64)" --slurp <processes
-	done
+	done <children
 	assert_json 'any(.name == "ProcessStatus" and .fields == { ExitCode: 7, Signal: 0 })' --slurp <processes
 }
 

@@ -66,6 +66,7 @@ assert_whole() {
 @test "the events of a time namespace lie where they happened" {
 	once record_from_host
 	assert_whole shifted
+	assert_exact_counts confined
 	# The applications took turns, and each was sampled only after its events.
 	view events trace | assert_json "map(select(.name == \"Numbered\") | .pid) as \$writers |
 		(\$writers | index($(<shifted.pid)) > rindex($(<confined.pid)) and rindex($(<shifted.pid)) < index($(<late.pid)))" \

@@ -251,7 +251,8 @@ once_odd_names() {
 
 @test "the flame graph has one box for a run of unnamed frames" {
 	once_dotnet
-	convert app folded -o - | grep -qF 'libcoreclr.so!?;libcoreclr.so!?' || skip "this runtime has its symbols"
+	convert app folded
+	grep -qF 'libcoreclr.so!?;libcoreclr.so!?' app.folded || skip "this runtime has its symbols"
 	convert app html -o - | grep -oP '"application/json">\K.*(?=</script>)' | assert_json '
 		(.frames | map(.[0]) | index("libcoreclr.so!?")) as $unnamed | .nodes as $nodes |
 		[range(0; $nodes | length; 3) | select($nodes[. + 1] == $unnamed) | $nodes[. - 3 * $nodes[.] + 1]] |
@@ -312,5 +313,6 @@ once_odd_names() {
 		convert timeline "$format" -o - | iconv -f UTF-8 -t UTF-8 >text
 		grep -qF 'shop!w��k' text
 	done
-	convert timeline pprof -o - | gzip -d | grep -qaF 'shop!w��k'
+	convert timeline pprof -o - | gzip -d >profile
+	grep -qaF 'shop!w��k' profile
 }

@@ -37,7 +37,7 @@ assert_events_lie_in_order_beside_samples() {
 	assert_sound trace
 	assert_samples trace 'Program\.Main.*Split\.Heavy'
 	# The application wrote its events before it began the split.
-	view events trace | assert_json '(map(.name == "Numbered") | rindex(true)) <
+	view events trace | assert_json 'any(.name == "Numbered") and (map(.name == "Numbered") | rindex(true)) <
 		(map(.frames | any(contains("Split.Heavy"))) | index(true))' --slurp
 }
 

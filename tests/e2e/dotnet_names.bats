@@ -8,12 +8,13 @@ setup() {
 	needs_dotnet 10
 }
 
-# Deep is compiled before the recording and Split during it. Notes the perf map's size afterwards.
+# Deep is compiled before the recording and Split during it. Notes the perf map's size during and after it.
 record_with() {
 	start_app app "$DOTNET" "$WORKLOAD_DLL"
 	tell app "deep 10 3"
 	start_recorder trace --pid "${APP_PID[app]}" --jit-symbols "$1"
 	tell app "deep 100 3" "split 200"
+	map_size >map.during
 	stop_recorder
 	map_size >map.stopped
 	tell app "methods 200"
@@ -49,6 +50,7 @@ assert_named() {
 @test "--jit-symbols perf-map switches the map on, and off again" {
 	isolated record_with perf-map
 	assert_named
+	assert_holds map.during '^[1-9]\d*$'
 	[ "$(<map.later)" = "$(<map.stopped)" ]
 }
 

@@ -2,6 +2,9 @@
 # What the end-to-end tests share; docs/testing.md shows the pattern. Recordings and applications go by a NAME, and
 # their files (NAME.nettrace, NAME.log, NAME.json) lie in the current folder.
 
+# Without this, bats overlooks a command that fails in a pipeline.
+set -o pipefail
+
 ROOT=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 BUILD=$(cd "$ROOT" && realpath -m "${BUILD:-build}")
 REC_TRACE=${REC_TRACE:-$BUILD/rec-trace}

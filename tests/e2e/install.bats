@@ -68,6 +68,7 @@ make_in_prefix() {
 
 @test "uninstall removes what install made, but edited settings outlive both" {
 	make_in_prefix install
+	[ -x prefix/bin/rec-trace ]
 	make_in_prefix uninstall
 	[ -z "$(find prefix etc ! -type d)" ]
 
@@ -83,7 +84,7 @@ UNIT=prefix/lib/systemd/system/rec-trace.service
 	needs systemd-analyze
 	make_in_prefix install
 	systemd-analyze verify --man=no "$PWD/$UNIT" >faults 2>&1 || fail "$(<faults)"
-	! grep rec-trace faults || false
+	[[ $(<faults) != *rec-trace* ]] || fail "$(<faults)"
 }
 
 unit_setting() {

@@ -40,7 +40,8 @@ main_thread() {
 
 # assert_between LOW HIGH VALUE WHAT
 assert_between() {
-	awk -v low="$1" -v high="$2" -v value="$3" 'BEGIN { exit !(value != "" && value >= low && value <= high) }' ||
+	awk -v low="$1" -v high="$2" -v value="$3" \
+		'BEGIN { exit !(value ~ /^-?[0-9][0-9.e+]*$/ && value >= low + 0 && value <= high + 0) }' ||
 		fail "$4: $3 is not between $1 and $2"
 }
 
@@ -51,9 +52,11 @@ assert_samples() {
 	((count >= FEWEST_SAMPLES)) || fail "only $count samples match ${*:2}. The commonest: $(stacks "$1" | commonest)"
 }
 
-# assert_no_samples NAME PATTERN...
+# assert_no_samples NAME PATTERN...: the trace has samples, and none of them matches every pattern.
 assert_no_samples() {
 	local lines
+	lines=$(stacks "$1") || return
+	[ -n "$lines" ] || fail "$1 has no ${EVENT:-cpu} samples at all" || return
 	lines=$(stacks "$@") || return
 	[ -z "$lines" ] || fail "samples match ${*:2}: $(commonest <<<"$lines")"
 }
@@ -72,17 +75,29 @@ commonest() {
 	sort -t $'\t' -k 4,4nr | awk 'NR <= 8 { print (length > 1200 ? substr($0, 1, 600) " ... " substr($0, length - 600) : $0) }'
 }
 
-# assert_json FILTER [JQ_OPTION...]: the filter is true of standard input.
+# assert_json FILTER [JQ_OPTION...]: the filter gives `true`, and nothing else, for each value on standard input.
+# jq's own --exit-status would judge only the last result, and take any number for true. `all` is false of nothing here.
 assert_json() {
-	local input
+	local input results
+	local strict='def all(values; condition): [values | condition] | length > 0 and all;
+		def all(condition): all(.[]; condition);'
 	input=$(cat)
 	[ -n "$input" ] || fail "nothing to judge with: $1" || return
-	jq --exit-status "${@:2}" "$1" <<<"$input" >/dev/null || fail "not true: $1, of: ${input:0:2000}"
+	results=$(jq --compact-output "${@:2}" "$strict $1" <<<"$input" 2>&1 | uniq) || true
+	[ "$results" = true ] || fail "not true: $1, which gives ${results:0:300} of: ${input:0:2000}"
 }
 
 # assert_holds FILE PATTERN
 assert_holds() {
 	grep -qP -- "$2" "$1" || fail "$1 lacks $2: $(<"$1")"
+}
+
+# assert_lacks FILE PATTERN: the file has text, and no line of it matches.
+assert_lacks() {
+	local lines status=0
+	[ -s "$1" ] || fail "$1 is missing or empty" || return
+	lines=$(grep -aP -- "$2" "$1") || status=$?
+	((status == 1)) || fail "$1 has $2: $lines"
 }
 
 # TraceEvent opens NAME.nettrace with no recovery option, in time order, with nothing lost.
@@ -95,6 +110,7 @@ assert_sound() {
 assert_refused() {
 	[ "$(<"$1.status")" = "$2" ] || fail "status $(<"$1.status") instead of $2: $(<"$1.log")" || return
 	assert_holds "$1.log" "^rec-trace: .*(?i:$3)" || return
-	grep -A 1 '^rec-trace: ' "$1.log" | grep -qv '^rec-trace: \|^$' || fail "no remedy: $(<"$1.log")" || return
+	grep -A 1 '^rec-trace: ' "$1.log" | grep -v '^rec-trace: \|^$\|^--$' >/dev/null ||
+		fail "no remedy: $(<"$1.log")" || return
 	[ "$(<"$1.nettrace")" = "an earlier trace" ] || fail "the output file was changed"
 }

@@ -42,7 +42,8 @@ assert_output_is() {
 
 @test "a killed recorder holds neither the paused runtime nor a later one, and leaves nothing on disk" {
 	needs_dotnet
-	through_keeper die sh -c 'echo "$DOTNET_DiagnosticPorts" >port; "$0" "$1"; "$0" "$1"' "$DOTNET" "$WORKLOAD_DLL"
+	run through_keeper die sh -c 'echo "$DOTNET_DiagnosticPorts" >port; "$0" "$1"; "$0" "$1"' "$DOTNET" "$WORKLOAD_DLL"
+	[ "$status" = $((128 + 9)) ]
 	assert_output_is 'paused ready ready'
 	wait_until test ! -e "$(dirname "$(<port)")"
 }
@@ -64,7 +65,8 @@ assert_output_is() {
 @test "the command keeps the recorder's signals, process group and other ports" {
 	local show=(env '--ignore-signal=CHLD,HUP' --block-signal=USR1)
 	local facts=(grep -E '^(SigBlk|SigIgn|NSpgid|NSsid)' /proc/self/status)
-	diff <("${show[@]}" "${facts[@]}") <("${show[@]}" "$RUN" answer "${facts[@]}")
+	"${show[@]}" "${facts[@]}" >direct
+	"${show[@]}" "$RUN" answer "${facts[@]}" | diff direct -
 	DOTNET_DiagnosticPorts=/mine,nosuspend through_keeper answer printenv DOTNET_DiagnosticPorts
 	assert_holds out '^/mine,nosuspend;/.+/port$'
 }

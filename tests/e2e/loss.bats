@@ -9,10 +9,9 @@ setup() {
 
 # assert_accounted PROVIDER/EVENT COUNT. A recorder that is held up loses CPU samples too, which count in the total.
 assert_accounted() {
-	local lost samples
-	lost=$(view stats trace | jq .lost)
+	local samples
 	view events trace RecTrace/Lost >losses
-	assert_json "map(.fields.Count) | add // 0 == $lost" --slurp <losses
+	view stats trace | assert_json "(\$losses | map(.fields.Count) | add // 0) == .lost" --slurpfile losses losses
 	samples=$(jq --slurp 'map(.fields | select(.Source == "CPU samples").Count) | add // 0' losses)
 	view stats trace | assert_json ".ordered and .events[\"$1\"] > 0 and .events[\"$1\"] + .lost - $samples == $2"
 }

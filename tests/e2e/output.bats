@@ -21,7 +21,9 @@ summary_number() {
 	assert_holds trace.log '^Trace:.*trace\.nettrace'
 	assert_holds trace.log '^Lost:'
 	grep '^Events:' trace.log | tr -d , >events
-	assert_holds events "\b$(samples trace)\b"
+	local count
+	count=$(samples trace)
+	assert_holds events "\b$count\b"
 	grep -A 1 '^Hottest functions' trace.log >hottest
 	assert_holds hottest '\bspin\b'
 }
@@ -50,6 +52,7 @@ summary_number() {
 @test "the oldest and the newest TraceEvent read the same stacks" {
 	once record_split
 	assert_samples trace '!main;.*!heavy;native!spin'
+	assert_samples trace 'vmlinux!ksys_read'
 	for version in 3.1.23 4.0.0; do
 		TRACEEVENT=$version assert_sound trace
 		for pattern in '!main;.*!heavy;native!spin' 'vmlinux!ksys_read'; do

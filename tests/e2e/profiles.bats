@@ -97,7 +97,7 @@ record_requests() {
 }
 
 with_requests() {
-	"$DOTNET" --list-runtimes | grep -q AspNetCore || missing "ASP.NET Core is not installed"
+	[[ $("$DOTNET" --list-runtimes) == *AspNetCore* ]] || missing "ASP.NET Core is not installed"
 	WEB=$("$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/web")
 	export WEB
 	once record_requests

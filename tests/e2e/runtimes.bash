@@ -43,14 +43,12 @@ exercise() {
 # $pid, the application's last answer as $app, named(REGEX) over Provider/Event, and within(REGEX) over the stack.
 assert_events() {
 	local helpers='def named($pattern): map(select(.provider + "/" + .name | test($pattern + "$")));
-		def within($pattern): length > 0 and all(.frames | join(";") | test($pattern));'
+		def within($pattern): all(.frames | join(";") | test($pattern));'
 	local pid
 	if [ -f "$1.pid" ]; then pid=$(<"$1.pid"); else pid=$(jq .pid "$1.json"); fi
-	view events trace >/dev/null || return
 	view events trace | grep -F "\"pid\":$pid," >"$1.events" || fail "no events of $1: $(<trace.log)" || return
-	jq --exit-status --slurp --argjson pid "$pid" --slurpfile answers "$1.json" \
-		"$helpers \$answers[-1] as \$app | $2" "$1.events" >/dev/null ||
-		fail "not true of $1: $2. It has: $(jq -r '.provider + "/" + .name' "$1.events" | sort | uniq -c) $(<trace.log)"
+	assert_json "$helpers \$answers[-1] as \$app | $2" --slurp --argjson pid "$pid" --slurpfile answers "$1.json" \
+		<"$1.events" || fail "$1 has: $(jq -r '.provider + "/" + .name' "$1.events" | sort | uniq -c) $(<trace.log)"
 }
 
 assert_exact_counts() {

@@ -175,7 +175,9 @@ count_waits() {
 }
 
 @test "a storm of switches loses no CPU sample, and every short wait is counted" {
-	isolated record trace --profile cpu-sampling --off-cpu -- taskset -c "$(first_cpu)" "$WAITER" "ping-pong 100000"
+	isolated record trace --profile cpu-sampling --off-cpu -- taskset -c "$(first_cpu)" "$WAITER" "sleep 5" \
+		"ping-pong 100000"
+	sed -i 1d trace.json
 	assert_sound trace
 	assert_samples trace '!ping;'
 	local switches

@@ -38,7 +38,7 @@ setup() {
 @test "sampling through BPF while threads are created by the thousand does not lock the stock kernel up" {
 	assert_holds storm.log 'CPU samples \(bpf\)'
 	assert_samples storm '^native\t.*vmlinux!kernel_clone'
-	! grep -E 'lockup|self-detected stall|BUG:' dmesg || false
+	assert_lacks dmesg 'lockup|self-detected stall|BUG:'
 }
 
 # assert_fell_back NAME CAUSE
