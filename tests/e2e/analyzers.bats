@@ -29,9 +29,17 @@ record_hot() {
 	stop_recorder
 }
 
-# assert_three_to_one: standard input is JSON, [name, weight] for each function, heaviest first.
-assert_three_to_one() {
-	assert_json '(.[0][0] | test("Hot.Major")) and (.[1][0] | test("Hot.Minor")) and (.[0][1] / .[1][1] | . > 2.4 and . < 3.8)'
+major_share() {
+	lap_share app 'slow loop,fast loop' 'only loop'
+}
+
+# Standard input is JSON, [name, weight] for each function, heaviest first. The weights may have any unit.
+assert_hot_ranking() {
+	local ranking total
+	ranking=$(cat)
+	assert_json '(.[0][0] | test("Hot.Major")) and (.[1][0] | test("Hot.Minor"))' <<<"$ranking" || return
+	total=$(samples trace 'Hot\.M') || return
+	assert_split "$(jq "$total * .[0][1] / (.[0][1] + .[1][1])" <<<"$ranking")" "$total" "$(major_share)" "Major's weight"
 }
 
 # dotnet-trace's list by exclusive time, as [name, percent].
@@ -42,14 +50,14 @@ top_n() {
 
 @test "dotnet-trace's topN ranks the hot method first among methods, in the true ratio" {
 	once record_hot hot
-	top_n | jq 'map(select(.[0] | contains("[off-cpu]") | not))' | assert_three_to_one
+	top_n | jq 'map(select(.[0] | contains("[off-cpu]") | not))' | assert_hot_ranking
 }
 
 @test "topN gives a thread's sleep to [off-cpu], and not to the method that ran before it" {
 	once record_hot hot-naps
 	top_n >top.json
 	assert_json '.[0] | (.[0] | test("off-cpu")) and .[1] > 50' <top.json
-	jq '.[1:]' top.json | assert_three_to_one
+	jq '.[1:]' top.json | assert_hot_ranking
 }
 
 # Reads [thread, time, opens, name] for each edge of a frame, and prints the total times of the two hot methods.
@@ -62,14 +70,14 @@ hot_totals() {
 	once record_hot hot-naps
 	dotnet_trace convert trace.nettrace --format speedscope
 	jq '.shared.frames as $frames | [.profiles[] | .name as $thread | .events[]
-		| [$thread, .at, .type == "O", $frames[.frame].name]]' trace.speedscope.json | hot_totals | assert_three_to_one
+		| [$thread, .at, .type == "O", $frames[.frame].name]]' trace.speedscope.json | hot_totals | assert_hot_ranking
 	dotnet_trace convert trace.nettrace --format chromium
-	jq '[.traceEvents[] | [.tid, .ts, .ph == "B", .name]]' trace.chromium.json | hot_totals | assert_three_to_one
+	jq '[.traceEvents[] | [.tid, .ts, .ph == "B", .name]]' trace.chromium.json | hot_totals | assert_hot_ranking
 }
 
 @test "without leaving the machine, report names the hot method first and convert draws it" {
 	once record_hot hot
-	"$REC_TRACE" report trace.nettrace --json | jq '.bySelf | map([.function, .samples])' | assert_three_to_one
+	"$REC_TRACE" report trace.nettrace --json | jq '.bySelf | map([.function, .samples])' | assert_hot_ranking
 	"$REC_TRACE" convert trace.nettrace --format html -o - | grep -oP '"application/json">\K.*(?=</script>)' |
 		assert_json '.frames | any(.[0] | test("workload!Workload.Hot.Major"))'
 }
@@ -90,15 +98,15 @@ assert_near() {
 }
 
 # assert_milliseconds HZ: PerfView's CPU view sums the samples' values, its list of processes multiplies their number by
-# the period, and Thread Time takes the gaps between waits. On a busy machine, few samples stray far from the truth.
+# the period, and Thread Time takes the gaps between waits.
 assert_milliseconds() {
-	local used_ms sampled_ms
-	used_ms=$(jq .cpuMs app.json)
+	local sampled_ms
+	RATE_HZ=$1 assert_cpu_time "$(samples trace 'Hot\.')" "the samples" '.lapsMs | add' <app.json
 	sampled_ms=$(($(samples trace) * 1000 / $1))
-	assert_near $(($1 < 1000 ? 40 : 15)) "$used_ms" "$sampled_ms" "the sampled time"
 	assert_near 2 "$sampled_ms" "$(stacks trace | awk -F '\t' '{ sum += $5 } END { print sum }')" "the CPU view"
 	assert_near 2 "$sampled_ms" "$(view stats trace | jq '[.processes[].cpuMs] | add')" "the process's CPU time"
-	assert_near 8 "$HOT_MS" "$(view thread-time trace | jq "select(.tid == $(jq .pid app.json)).cpuMs")" "Thread Time"
+	assert_near 8 "$(jq '.lapsMs | add' app.json)" \
+		"$(view thread-time trace | jq "select(.tid == $(jq .pid app.json)).cpuMs")" "Thread Time"
 }
 
 @test "PerfView's CPU and Thread Time views count each sample once" {
@@ -112,7 +120,7 @@ assert_milliseconds() {
 
 @test "topN keeps its ranking in a trace with waits" {
 	once record_hot hot-naps --on-cpu --off-cpu
-	top_n | jq 'map(select(.[0] | test("off-cpu|cswitch|RecTrace/") | not))' | assert_three_to_one
+	top_n | jq 'map(select(.[0] | test("off-cpu|cswitch|RecTrace/") | not))' | assert_hot_ranking
 }
 
 @test "PerfView's milliseconds stay right at 99 Hz and at 4000 Hz" {
@@ -126,21 +134,31 @@ line_of() {
 	grep -n "// $1\$" "$SOURCE" | cut -d : -f 1
 }
 
-# assert_line METHOD COMMENT LOW HIGH: that percentage of the method's CPU samples lies on the line with that comment.
+# count_lines METHOD [COMMENT]: the method's CPU samples, or those that the trace's IL maps put on the line with that
+# comment.
+count_lines() {
+	jq --arg method "Hot.$1(" --arg line "${2:+$(line_of "$2")}" 'map(select(.method | contains($method))
+		| select($line == "" or (.file == "Hot.cs" and .mappedLine == ($line | tonumber))).count) | add // 0' lines.json
+}
+
+# assert_line METHOD COMMENT TRUE_SHARE
 assert_line() {
-	local percent
-	percent=$(view lines trace "${WORKLOAD_DLL%/*}" | jq --slurp --arg method "Hot.$1(" --argjson line "$(line_of "$2")" '
-		map(select(.event == "Universal.Events/cpu" and (.method | contains($method))))
-		| 100 * (map(select(.file == "Hot.cs" and .line == $line).count) | add // 0) / (map(.count) | add)')
-	assert_between "$3" "$4" "$percent" "the share of '$2'"
+	assert_split "$(count_lines "$1" "$2")" "$(count_lines "$1")" "$3" "samples on '$2'"
 }
 
 assert_source_lines() {
-	assert_line Major 'a third of Major' 23 43
-	assert_line Major 'two thirds of Major' 57 77
-	assert_line Minor 'all of Minor' 95 100
-	assert_line Run 'calls Major' 65 85
-	assert_line Run 'calls Minor' 15 35
+	view lines trace "${WORKLOAD_DLL%/*}" | jq --slurp 'map(select(.event == "Universal.Events/cpu"))' >lines.json
+	assert_line Major 'slow loop' "$(lap_share app 'slow loop' 'fast loop')"
+	assert_line Major 'fast loop' "$(lap_share app 'fast loop' 'slow loop')"
+	assert_line Run 'calls Major' "$(major_share)"
+	assert_line Run 'calls Minor' "$(lap_share app 'only loop' 'slow loop,fast loop')"
+	local minor
+	minor=$(count_lines Minor)
+	assert_between $((minor * 95 / 100)) "$minor" "$(count_lines Minor 'only loop')" "samples on 'only loop'"
+	# TraceEvent shows the same lines, except at a statement's first instruction: see tests/oracle/LineView.cs. How many
+	# samples land there depends on the CPU.
+	assert_json 'map(select(.method | contains("Hot."))) | (map(.count) | add) as $all
+		| map(select(.line == .mappedLine or .steppedBack).count) | add >= 0.97 * $all' <lines.json
 }
 
 @test "jitted frames resolve to source lines, in each tier, whether compiled before the recording or during it" {
@@ -154,6 +172,7 @@ assert_source_lines() {
 
 record_hot_command() {
 	record trace -- "$(host_of "$1")" "$WORKLOAD_DLL" "hot 600"
+	cp trace.json app.json
 }
 
 @test "source lines resolve for a command that starts and ends within the recording" {

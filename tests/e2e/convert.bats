@@ -182,10 +182,8 @@ once_odd_names() {
 	assert_json 'map(select(.name == "GC pause" and .args.Reason == "Induced")) | length == 3' <slices.json
 	assert_json 'map(select(.cat == "exception" and .name == "System.InvalidOperationException").args.ExceptionMessage) ==
 		[range(5) | "planted \(.)"]' <slices.json
-	local heavy
-	heavy=$(samples app 'Split\.Heavy')
-	assert_between $((heavy * 7 / 10)) $((heavy * 13 / 10)) \
-		"$(jq 'map(select(.name | test("Split.Heavy")) | .to - .from) | add' slices.json)" "milliseconds in Heavy"
+	head -n 1 app.json | assert_cpu_time "$(jq 'map(select(.name | test("Split.Heavy")) | .to - .from) | add' slices.json)" \
+		"milliseconds in Heavy" .lapsMs.Heavy
 }
 
 @test "a trace from dotnet-trace gives a timeline too" {

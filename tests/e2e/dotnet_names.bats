@@ -115,7 +115,7 @@ record_reuse() {
 	DOTNET_PerfMapEnabled=1 isolated record_reuse
 	assert_between 1 3 "$(wc -l <addresses)" "addresses of four methods"
 	for occupant in 0 1 2 3; do
-		assert_between 125 175 "$(samples trace "Occupant$occupant")" "samples in Occupant$occupant"
+		assert_cpu_time "$(samples trace "Occupant$occupant")" "samples in Occupant$occupant" ".lapsMs.Occupant$occupant" <app.json
 	done
 }
 

@@ -90,10 +90,10 @@ frame() {
 	EVENT=Microsoft-Windows-DotNETRuntime/Exception/Start assert_share 100 trace . "$MAIN.*Interop\.Fail"
 }
 
-@test "a 3:1 split shows within 3 points, and samples match CPU time within 5 %" {
+@test "a split between two methods, and their CPU time, are as the application measured them" {
 	once record_shapes
 	local heavy light
 	heavy=$(samples trace 'Split\.Heavy') light=$(samples trace 'Split\.Light')
-	assert_between 720 780 $((1000 * heavy / (heavy + light))) "Heavy's share, per mille"
-	assert_between 950 1050 $((1000 * $(samples trace 'Split\.Run') / $(jq .cpuMs app.json))) "samples per CPU second"
+	assert_split "$heavy" $((heavy + light)) "$(lap_share app Heavy Light)" "samples in Heavy"
+	assert_cpu_time $((heavy + light)) "samples in both" '.lapsMs | add' <app.json
 }

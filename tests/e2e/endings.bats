@@ -50,14 +50,16 @@ record_for_a_while() {
 record_and_kill_recorder() {
 	start_app app "$NATIVE"
 	start_recorder trace
-	tell app "chain 300" "spin 2000"
+	tell app "chain 300"
+	mv app.json chain.json
+	tell app "spin 2000"
 	kill -KILL "$RECORDER_PID"
 }
 
 @test "after kill -9 of the recorder, only the last two seconds may be missing" {
 	isolated record_and_kill_recorder
 	assert_sound trace
-	assert_between 285 330 "$(samples trace '!main;.*!link30;native!spin')" "samples from before then"
+	assert_cpu_time "$(samples trace '!main;.*!link30;native!spin')" "samples from before then" <chain.json
 }
 
 record_and_kill_app() {
@@ -71,7 +73,7 @@ record_and_kill_app() {
 @test "after kill -9 of the application, nothing is missing" {
 	isolated record_and_kill_app
 	assert_sound trace
-	assert_between 285 330 "$(samples trace '!main;.*!link30;native!spin')" "its last samples"
+	assert_cpu_time "$(samples trace '!main;.*!link30;native!spin')" "its last samples" <app.json
 }
 
 record_until_disk_is_full() {
@@ -79,7 +81,9 @@ record_until_disk_is_full() {
 	mount -t tmpfs -o size=1m disk disk
 	start_app app "$NATIVE"
 	start_recorder trace -o disk/trace.nettrace
-	tell app "chain 300" "spin 2000"
+	tell app "chain 300"
+	mv app.json chain.json
+	tell app "spin 2000"
 	cat /dev/zero >disk/filler || true
 	send app "spin 60000"
 	wait_until has_ended "$RECORDER_PID"
@@ -92,5 +96,5 @@ record_until_disk_is_full() {
 	[ "$(<status)" = 1 ]
 	assert_holds trace.log '^rec-trace: .*(No space|full)'
 	view stats trace | assert_json .ordered
-	assert_between 285 330 "$(samples trace '!main;.*!link30;native!spin')" "samples from before then"
+	assert_cpu_time "$(samples trace '!main;.*!link30;native!spin')" "samples from before then" <chain.json
 }

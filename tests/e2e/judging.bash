@@ -70,6 +70,44 @@ assert_share() {
 		fail "$matching of $all samples match $4. The others: $(stacks "$2" "$3" | grep -vP -- "$4" | commonest)"
 }
 
+# assert_binomial COUNT EXPECTED CHANCE MARGIN WHAT: COUNT is within four standard deviations, plus MARGIN, of EXPECTED,
+# for trials that each succeed with that CHANCE. A right count lies outside less than once in 15,000 runs. The check
+# also fails if the trials are so few that half the expected count would pass.
+assert_binomial() {
+	local low high
+	read -r low high < <(awk -v expected="$2" -v chance="$3" -v margin="$4" 'BEGIN {
+		error = 4 * sqrt(expected * (chance < 1 ? 1 - chance : 0)) + margin
+		if (error < expected / 2)
+			printf "%.1f %.1f\n", expected - error, expected + error
+	}') || fail "$5: too few samples to judge, with $2 expected" || return
+	assert_between "$low" "$high" "$1" "$5"
+}
+
+# assert_split COUNT TOTAL TRUE_SHARE WHAT: COUNT of TOTAL samples is that share (0 to 1), within the sampling error.
+assert_split() {
+	assert_binomial "$1" "$(awk -v total="$2" -v share="$3" 'BEGIN { print total * share }')" "$3" 2 "$4, of $2"
+}
+
+# assert_cpu_time COUNT WHAT [FILTER]: that many samples stand for the CPU time in the workload's answers on standard
+# input: their .cpuMs, or what FILTER picks. RATE_HZ (1000) is the sampling rate.
+#
+# Each tick of the sampler finds the workload running with the chance cpuMs / wallMs, so the tolerance is narrow on an
+# idle machine and grows with the load. The margin of 3 % is for ticks that a hypervisor delays until they merge.
+assert_cpu_time() {
+	local figures expected chance margin
+	figures=$(jq --raw-output --slurp "(map(${3:-.cpuMs}) | add * ${RATE_HZ:-1000} / 1000) as \$expected
+		| [\$expected, (map(.cpuMs) | add) / (map(.wallMs) | add), 2 + 0.03 * \$expected] | @tsv") || return
+	read -r expected chance margin <<<"$figures"
+	assert_binomial "$1" "$expected" "$chance" "$margin" "$2"
+}
+
+# lap_share NAME PARTS OTHERS: the share of the laps named in PARTS among those and OTHERS, in the .NET workload's
+# answer NAME.json. Each list is separated by commas.
+lap_share() {
+	jq --arg parts "$2" --arg others "$3" 'def sum($names): [.lapsMs[$names | split(",")[]]] | add;
+		sum($parts) / (sum($parts) + sum($others))' "$1.json"
+}
+
 commonest() {
 	echo
 	sort -t $'\t' -k 4,4nr | awk 'NR <= 8 { print (length > 1200 ? substr($0, 1, 600) " ... " substr($0, length - 600) : $0) }'

@@ -97,18 +97,22 @@ idle_ticks() {
 	awk '$1 == "cpu" { print $5 }' /proc/stat
 }
 
+# Other tests may keep every CPU busy for a while.
+has_idled() {
+	tell app "sleep 100"
+	(($(idle_ticks) > $1 + 1))
+}
+
 record_idle_cpus() {
 	start_app app "$WORKLOADS/waiter"
 	start_recorder trace --perf-events 'sched:sched_switch[prev_pid == 0]/stack=0/'
-	idle_ticks >before
-	tell app "sleep 500"
-	idle_ticks >after
+	wait_until has_idled "$(idle_ticks)" || touch never-idle
 	stop_recorder
 }
 
 @test "a recording of the machine has the events of idle CPUs under pid 0" {
 	isolated record_idle_cpus
-	(($(<after) > $(<before) + 1)) || skip "no CPU was idle"
+	[ ! -e never-idle ] || skip "no CPU was idle"
 	events trace sched sched_switch | assert_json 'length > 0 and all(.pid == 0 and .fields.prev_pid == 0)'
 }
 

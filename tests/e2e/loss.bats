@@ -17,10 +17,8 @@ assert_accounted() {
 }
 
 assert_spinner_sampled() {
-	local cpu_ms
-	cpu_ms=$(jq .cpuMs spinner.json)
-	assert_between $((cpu_ms * 95 / 100)) $((cpu_ms * 105 / 100)) \
-		"$(stacks trace "$(main_thread spinner)" | awk -F '\t' '{ ms += $5 } END { print ms }')" "the spinner's sampled time"
+	assert_cpu_time "$(stacks trace "$(main_thread spinner)" | awk -F '\t' '{ ms += $5 } END { print ms }')" \
+		"the spinner's sampled time" <spinner.json
 }
 
 # flood_beside_a_spinner COMMAND OPTION...: the application is running already.

@@ -97,6 +97,6 @@ record_replaced_program() {
 @test "Node's functions are named from its perf map" {
 	needs node
 	isolated record trace -- node --perf-basic-prof --no-turbo-inlining "$ROOT/tests/workloads/hot.js"
-	assert_between 400 700 "$(samples trace 'hotScript')" "samples in hotScript"
+	assert_cpu_time "$(samples trace 'hotScript')" "samples in hotScript" <trace.json
 	assert_share 95 trace 'hotScript' '!node::Start'
 }

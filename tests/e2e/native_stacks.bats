@@ -58,21 +58,26 @@ recursion() {
 	assert_share 99 trace '!in_thread' '\t(libc[^;]*;)+native!in_thread;'
 }
 
-assert_true_weights() {
-	local heavy light cpu_ms
-	heavy=$(samples trace '!heavy') light=$(samples trace '!light') cpu_ms=$(jq .cpuMs app.json)
-	assert_between 720 780 $((1000 * heavy / (heavy + light))) "heavy's share, per mille"
-	assert_between 950 1050 $((1000 * $(samples trace '!run_split') / cpu_ms)) "samples per second of CPU time"
+# The higher rate narrows the share's tolerance to 3 points.
+record_split() {
+	record trace --sampler "$1" --frequency 4000 -- "$NATIVE" "split 1000"
 }
 
-@test "a 3:1 split shows within 3 points, and samples match CPU time within 5 %" {
-	once record_shapes bpf
-	assert_true_weights
+# assert_true_weights SAMPLER. heavy and light each spin until the thread's CPU clock has advanced by their part.
+assert_true_weights() {
+	once record_shapes "$1"
+	assert_cpu_time "$(samples trace '!run_split')" "samples at the default rate" <app.json
+	once record_split "$1"
+	RATE_HZ=4000 assert_cpu_time "$(samples trace '!run_split')" "samples at 4000 Hz" <trace.json
+	assert_split "$(samples trace '!heavy')" "$(samples trace '!heavy|!light')" 0.75 "samples in heavy"
+}
+
+@test "a 3:1 split shows within 3 points, and samples match CPU time" {
+	assert_true_weights bpf
 }
 
 @test "the perf sampler gives the same weights" {
-	once record_shapes perf
-	assert_true_weights
+	assert_true_weights perf
 }
 
 @test "the perf sampler gives the same chain, and marks what it cannot follow" {
@@ -85,7 +90,7 @@ assert_true_weights() {
 	# shellcheck disable=SC2016 # The inner shell expands it.
 	isolated record trace -- bash -c 'for i in {1..10}; do "$0" "chain 50"; done' "$NATIVE"
 	assert_share 99 trace '^native\t.*native!(link|spin)' '!main;.*!link01;.*!link30;native!spin'
-	assert_between 450 550 "$(samples trace '!link30;native!spin')" "samples of ten processes"
+	assert_cpu_time "$(samples trace '!link30;native!spin')" "samples of ten processes" <trace.json
 }
 
 # PerfView puts a stack under BROKEN unless it knows the outermost module as a root.
@@ -95,7 +100,7 @@ assert_hardly_broken() {
 	local all broken
 	all=$(awk -F '\t' '{ sum += $2 } END { print sum }' perfview)
 	broken=$(awk -F '\t' '/;BROKEN;/ { sum += $2 } END { print sum + 0 }' perfview)
-	assert_between 250 350 "$all" "samples"
+	assert_cpu_time "$all" "samples" <trace.json
 	assert_between 0 $((all / 100)) "$broken" "BROKEN samples"
 	assert_share 99 trace '!link30' "$1!main;.*!link01;"
 }

@@ -87,8 +87,8 @@ record_command() {
 
 @test "a library loaded where another was unloaded has its own names" {
 	once record_command
-	assert_between 85 115 "$(samples trace '!main;.*libfirst[^;]*!first_work;')" "samples in the first library"
-	assert_between 170 230 "$(samples trace '!main;.*libsecond[^;]*!second_work;')" "samples in the second"
+	sed -n 3p trace.json | assert_cpu_time "$(samples trace '!main;.*libfirst[^;]*!first_work;')" "samples in the first"
+	sed -n 4p trace.json | assert_cpu_time "$(samples trace '!main;.*libsecond[^;]*!second_work;')" "samples in the second"
 }
 
 @test "PerfView shows threads by name" {
@@ -141,11 +141,11 @@ record_setuid() {
 	install -o nobody -m 4755 "$NATIVE" /tmp/setuid
 	start_app app "$NATIVE"
 	start_recorder trace --pid "${APP_PID[app]}"
-	send app "exec /tmp/setuid chain 300"
+	tell app "exec /tmp/setuid chain 300"
 	wait_for_recorder
 }
 
 @test "a process is still followed after it calls exec on a setuid program" {
 	isolated record_setuid
-	assert_between 270 330 "$(samples trace '^setuid\t.*!run_chain')" "the samples"
+	assert_cpu_time "$(samples trace '^setuid\t.*!run_chain')" "the samples" <app.json
 }

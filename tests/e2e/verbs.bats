@@ -27,11 +27,12 @@ recorded() {
 	once record_work "$1"
 }
 
-assert_heavy_is_thrice_light() {
+# The callers of the hottest function have as many samples as TraceEvent counts. EVENT names the samples.
+assert_callers_agree() {
 	verb report trace --top 0 | assert_json '.bySelf[0].function == "Workload.Cpu.Spin(int32)"'
-	verb report trace --callers Cpu.Spin | assert_json '[.callers[] | select(.level == 1)]
-		| .[0].function == "Workload.Split.Heavy()" and .[1].function == "Workload.Split.Light()"
-		and .[0].weight > 2 * .[1].weight and .[0].weight < 4.5 * .[1].weight'
+	verb report trace --callers Cpu.Spin | assert_json '[.callers[] | select(.level == 1) | [.function, .samples]]
+		== [["Workload.Split.Heavy()", $heavy], ["Workload.Split.Light()", $light]]' \
+		--argjson heavy "$(samples trace 'Split\.Heavy.*Cpu\.Spin')" --argjson light "$(samples trace 'Split\.Light.*Cpu\.Spin')"
 }
 
 assert_planted_events_are_found() {
@@ -63,13 +64,16 @@ assert_planted_events_are_found() {
 	recorded ours
 	assert_functions_agree trace cpu cpu
 	assert_functions_agree trace Microsoft-Windows-DotNETRuntime/GC/AllocationTick alloc
-	assert_heavy_is_thrice_light
+	assert_callers_agree
+	head -n 1 trace.json >split.json
+	assert_split "$(samples trace 'Split\.Heavy')" "$(samples trace 'Split\.(Heavy|Light)')" \
+		"$(lap_share split Heavy Light)" "samples in Heavy"
 }
 
 @test "dotnet-trace's: report weighs every function as TraceEvent does" {
 	recorded theirs
 	assert_functions_agree trace Microsoft-DotNETCore-SampleProfiler/Thread/Sample cpu
-	assert_heavy_is_thrice_light
+	EVENT=Microsoft-DotNETCore-SampleProfiler/Thread/Sample assert_callers_agree
 }
 
 @test "our trace: each metric finds what the application did" {

@@ -57,7 +57,7 @@ static class Oracle
         "events" => log => EventViews.Events(log, argument ?? ""),
         "gc" => EventViews.Gc,
         "analysis" => AnalysisView.Print,
-        "lines" when argument != null => log => LineView.Print(log, argument),
+        "lines" when argument != null => log => LineView.Print(log, path, argument),
         "modules" => EventViews.Modules,
         "folded" => log => StackViews.Folded(log, argument ?? "cpu"),
         "stacks" => log => StackViews.Stacks(log, argument ?? "cpu"),

@@ -7,10 +7,12 @@ static class Cpu
 {
     // About a millisecond: long enough that reading the clock hardly shows in a profile.
     public const int Slice = 1_000_000;
-    const int ProcessClock = 2, ThreadClock = 3;
+    const int MonotonicClock = 1, ProcessClock = 2, ThreadClock = 3;
 
-    public static long ProcessMs => Read(ProcessClock);
-    public static long ThreadMs => Read(ThreadClock);
+    public static long ProcessMs => ReadNs(ProcessClock) / 1_000_000;
+    public static long ThreadMs => ReadNs(ThreadClock) / 1_000_000;
+    public static long ThreadNs => ReadNs(ThreadClock);
+    public static long WallMs => ReadNs(MonotonicClock) / 1_000_000;
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static int Spin(int turns)
@@ -21,11 +23,11 @@ static class Cpu
         return value;
     }
 
-    static unsafe long Read(int clock)
+    static unsafe long ReadNs(int clock)
     {
         long* time = stackalloc long[2];
         clock_gettime(clock, time);
-        return time[0] * 1000 + time[1] / 1_000_000;
+        return time[0] * 1_000_000_000 + time[1];
     }
 
     [DllImport("libc")]

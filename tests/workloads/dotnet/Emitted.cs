@@ -54,8 +54,10 @@ static class Emitted
     static void Occupy(string name, int ms)
     {
         Func<int, int> method = Define(name);
+        Laps.Start();
         for (long end = Cpu.ThreadMs + ms; Cpu.ThreadMs < end;)
             method(Cpu.Slice);
+        Laps.End(name);
     }
 
     // turns => Cpu.Spin(turns) + 1

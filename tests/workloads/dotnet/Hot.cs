@@ -2,8 +2,8 @@ using System.Runtime.CompilerServices;
 
 namespace Workload;
 
-// Methods that use the CPU themselves, so that they head a list by exclusive time. Major uses three times as much as
-// Minor. Tests find the source lines by their comments.
+// Methods that use the CPU themselves, so that they head a list by exclusive time. Major uses more than Minor, and the
+// laps tell how much. Tests find the source lines by their comments.
 static class Hot
 {
     const int NapMs = 40;
@@ -13,7 +13,7 @@ static class Hot
     {
         for (long end = Cpu.ThreadMs + ms; Cpu.ThreadMs < end;)
         {
-            Major(9 * Cpu.Slice); // calls Major
+            Major(6 * Cpu.Slice); // calls Major
             Minor(3 * Cpu.Slice); // calls Minor
         }
     }
@@ -24,19 +24,23 @@ static class Hot
     {
         for (long end = Cpu.ThreadMs + ms; Cpu.ThreadMs < end;)
         {
-            Major(9 * Cpu.Slice);
+            Major(6 * Cpu.Slice);
             Minor(3 * Cpu.Slice);
             Thread.Sleep(NapMs);
         }
     }
 
-    // Both start unoptimized, so each runs as more than one piece of code.
+    // Both start unoptimized, so each runs as more than one piece of code. Major's two loops have as many turns, at
+    // unequal cost.
     [MethodImpl(MethodImplOptions.NoInlining)]
     static int Major(int turns)
     {
         int value = turns;
-        for (int i = 0; i < turns / 3; i++) value = value * 31 + i; // a third of Major
-        for (int i = 0; i < turns / 3 * 2; i++) value = value * 31 + i; // two thirds of Major
+        Laps.Start();
+        for (int i = 0; i < turns; i++) value = value * 31 + i; // slow loop
+        Laps.End("slow loop");
+        for (int i = 0; i < turns; i++) value ^= i; // fast loop
+        Laps.End("fast loop");
         return value;
     }
 
@@ -44,7 +48,9 @@ static class Hot
     static int Minor(int turns)
     {
         int value = turns;
-        for (int i = 0; i < turns; i++) value = value * 31 + i; // all of Minor
+        Laps.Start();
+        for (int i = 0; i < turns; i++) value = value * 31 + i; // only loop
+        Laps.End("only loop");
         return value;
     }
 }

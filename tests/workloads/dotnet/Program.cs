@@ -25,12 +25,12 @@ static class Program
     static void Answer(string command)
     {
         string[] words = command.Split(' ');
-        long cpuBefore = Cpu.ProcessMs;
+        long cpuBefore = Cpu.ProcessMs, wallBefore = Cpu.WallMs;
         int gcsBefore = GC.CollectionCount(0);
         Run(words[0], words[1..].Select(int.Parse).ToArray());
         Console.WriteLine($"{{\"pid\":{Environment.ProcessId},\"runtime\":{Environment.Version.Major}," +
-            $"\"cpuMs\":{Cpu.ProcessMs - cpuBefore},\"gcs\":{GC.CollectionCount(0) - gcsBefore}," +
-            $"\"totalGcs\":{GC.CollectionCount(0)}}}");
+            $"\"cpuMs\":{Cpu.ProcessMs - cpuBefore},\"wallMs\":{Cpu.WallMs - wallBefore},\"lapsMs\":{Laps.TakeJson()}," +
+            $"\"gcs\":{GC.CollectionCount(0) - gcsBefore},\"totalGcs\":{GC.CollectionCount(0)}}}");
     }
 
     // Times are milliseconds of the thread's CPU time, so a busy machine changes no answer.

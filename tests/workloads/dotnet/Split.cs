@@ -2,7 +2,7 @@ using System.Runtime.CompilerServices;
 
 namespace Workload;
 
-// Heavy uses three times the CPU of Light.
+// Heavy uses about three times the CPU of Light. The laps tell how much exactly.
 static class Split
 {
     [MethodImpl(MethodImplOptions.NoInlining)]
@@ -10,8 +10,11 @@ static class Split
     {
         for (long end = Cpu.ThreadMs + ms; Cpu.ThreadMs < end;)
         {
+            Laps.Start();
             Heavy();
+            Laps.End("Heavy");
             Light();
+            Laps.End("Light");
         }
     }
 

@@ -1,4 +1,4 @@
-// A program whose stacks and events are known. It answers each command with pid and cpuMs.
+// A program whose stacks and events are known. It answers each command with pid, cpuMs and wallMs.
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,10 +9,10 @@
 #include "tests/workloads/commands.h"
 #include "tests/workloads/native/workload.h"
 
-static long process_cpu_ms(void)
+static long now_ms(clockid_t clock)
 {
 	struct timespec now;
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
@@ -62,8 +62,9 @@ FRAME void answer(char *command)
 	const char *verb = strsep(&command, " \n");
 	const char *first = strsep(&command, " \n");
 	const char *rest = strsep(&command, "\n");
-	long before_ms = process_cpu_ms();
+	long cpu_ms = now_ms(CLOCK_PROCESS_CPUTIME_ID), wall_ms = now_ms(CLOCK_MONOTONIC);
 	run(verb, first ? first : "", rest ? rest : "");
-	printf("{\"pid\":%d,\"cpuMs\":%ld}\n", getpid(), process_cpu_ms() - before_ms);
+	printf("{\"pid\":%d,\"cpuMs\":%ld,\"wallMs\":%ld}\n", getpid(), now_ms(CLOCK_PROCESS_CPUTIME_ID) - cpu_ms,
+	       now_ms(CLOCK_MONOTONIC) - wall_ms);
 	fflush(stdout);
 }
