@@ -21,12 +21,24 @@ assert_trigger() {
 	view events "$1" RecTrace/Trigger | assert_json "any(.fields.Trigger == \"$2\" and (.fields.Detail | test(\"$3\")))" --slurp
 }
 
-record_dumps() {
+# record_and_dump RING
+record_and_dump() {
 	start_app app "$DOTNET" "$WORKLOAD_DLL"
-	start_recorder trace --ring 2s
+	start_recorder trace --ring "$1"
 	tell app "deep 150 5" "split 100"
 	"$NATIVE" "chain 100" >/dev/null
 	dump_now 1
+}
+
+# The ring holds all the work, however long a busy machine takes over it.
+record_with_long_ring() {
+	record_and_dump 10m
+	"$NATIVE" "deep 100 5" >/dev/null
+	stop_recorder
+}
+
+record_with_short_ring() {
+	record_and_dump 2s
 	# Until the work above is older than the ring.
 	local end=$((SECONDS + 3))
 	while ((SECONDS < end)); do
@@ -36,18 +48,21 @@ record_dumps() {
 	stop_recorder
 }
 
+# bats test_tags=sanitizers
 @test "SIGUSR2 writes a complete trace, with processes that have died, and recording goes on" {
 	needs_dotnet
-	once record_dumps
+	isolated record_with_long_ring
 	assert_sound trace
 	assert_samples trace 'Program\.Main.*Deep\.'
 	assert_samples trace '^native\t.*native!run_chain'
 	view events trace RecTrace/RecordingEnded | assert_json '.fields.Reason == "SIGUSR2"'
+	assert_samples trace.2 '^native\t.*native!recurse'
 }
 
+# bats test_tags=sanitizers
 @test "the dump at the end has a number, lacks the old past, and names code that was compiled then" {
 	needs_dotnet
-	once record_dumps
+	isolated record_with_short_ring
 	assert_sound trace.2
 	assert_no_samples trace.2 'Deep\.|run_chain'
 	assert_share 99 trace.2 'Split\.Heavy' 'workload!Workload\.Program\.Main'
@@ -90,6 +105,7 @@ record_triggers() {
 		map(select(.name == "Trigger"))[0].ms - 500 | fabs) < 1' --slurp
 }
 
+# bats test_tags=sanitizers
 @test "a storm of exceptions makes one dump, and only the triggers that match fire" {
 	needs_dotnet
 	once record_triggers
@@ -156,6 +172,7 @@ record_cpu_and_exit() {
 	wait_for_recorder
 }
 
+# bats test_tags=sanitizers
 @test "CPU load and a target's exit fire triggers" {
 	isolated record_cpu_and_exit
 	assert_trigger trace 'cpu>5%' '% CPU'
@@ -206,6 +223,7 @@ record_until_full() {
 	wait_for_recorder
 }
 
+# bats test_tags=sanitizers
 @test "--max-size ends the recording with a valid file, below the limit, that tells why" {
 	isolated record_until_full
 	assert_sound trace
