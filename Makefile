@@ -24,6 +24,7 @@ C_OPTIONS := -std=gnu11 -fno-strict-aliasing -D_GNU_SOURCE -DREC_TRACE_VERSION='
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -pthread -lm
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE_THREADS := -O1 -g -fsanitize=thread
 TARGET := $(shell $(CC) -dumpmachine)
 BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -iquote . -idirafter $(SYSROOT)/usr/include/$(TARGET) -Wall -Wextra -Werror \
 	-D__TARGET_ARCH_$(if $(filter aarch64%,$(TARGET)),arm64,x86)
@@ -47,6 +48,7 @@ $(BUILD)/$(1)/linux/bpf_programs.o $(BUILD)/$(1)/linux/bpf_waits.o: $(SKELETONS)
 endef
 $(eval $(call flavour,release,$(CC),$(CPPFLAGS) $(CFLAGS)))
 $(eval $(call flavour,sanitized,$(CC),$(SANITIZE)))
+$(eval $(call flavour,thread-sanitized,$(CC),$(SANITIZE_THREADS)))
 $(eval $(call flavour,fuzz,$(CLANG),$(SANITIZE) -fsanitize=fuzzer-no-link))
 
 $(BUILD)/skeletons/%.bpf.o: bpf/%.bpf.c $(wildcard bpf/*.h)
@@ -58,8 +60,11 @@ $(BUILD)/skeletons/%.skel.h: $(BUILD)/skeletons/%.bpf.o
 
 $(BUILD)/rec-trace: $(BUILD)/release/cli/main.o $(BUILD)/release/librec-trace.a
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
+# As shared libraries, GCC's two runtimes have a log each, and UBSan's ignores log_path.
 $(BUILD)/sanitized/rec-trace: $(BUILD)/sanitized/cli/main.o $(BUILD)/sanitized/librec-trace.a
-	$(CC) $(SANITIZE) $^ $(LIBRARIES) -o $@
+	$(CC) $(SANITIZE) -static-libasan -static-libubsan $^ $(LIBRARIES) -o $@
+$(BUILD)/thread-sanitized/rec-trace: $(BUILD)/thread-sanitized/cli/main.o $(BUILD)/thread-sanitized/librec-trace.a
+	$(CC) $(SANITIZE_THREADS) $^ $(LIBRARIES) -o $@
 
 # cmocka passes every test a state that few of them need.
 $(BUILD)/sanitized/tests/%.o: C_OPTIONS += -Wno-unused-parameter
@@ -128,4 +133,4 @@ format:
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD)/release $(BUILD)/sanitized $(BUILD)/fuzz -name '*.d' 2>/dev/null)
+-include $(shell find $(BUILD)/release $(BUILD)/sanitized $(BUILD)/thread-sanitized $(BUILD)/fuzz -name '*.d' 2>/dev/null)

@@ -267,6 +267,7 @@ once_odd_names() {
 	[ "$(convert forest folded -o - | wc -l)" = 100001 ]
 }
 
+# bats test_tags=sanitizers
 @test "--format on a recording leaves the converted file beside the trace" {
 	once_odd_names
 	assert_holds odd.log 'odd\.folded'

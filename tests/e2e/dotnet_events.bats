@@ -13,6 +13,7 @@ record_stream() {
 	record_events --dotnet-transport stream
 }
 
+# bats test_tags=sanitizers
 @test "N EventSource events arrive as exactly N, with their values" {
 	once record_stream
 	assert_every_event_with_its_values
@@ -64,6 +65,7 @@ record_and_kill() {
 	fi
 }
 
+# bats test_tags=sanitizers
 @test "after kill -9 of the application, its samples are named and its events are there" {
 	isolated record_and_kill app
 	assert_samples_and_common_events

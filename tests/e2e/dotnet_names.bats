@@ -47,6 +47,7 @@ assert_named() {
 	assert_named
 }
 
+# bats test_tags=sanitizers
 @test "--jit-symbols perf-map switches the map on, and off again" {
 	isolated record_with perf-map
 	assert_named

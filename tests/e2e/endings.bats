@@ -91,6 +91,7 @@ record_until_disk_is_full() {
 	cp disk/trace.nettrace .
 }
 
+# bats test_tags=sanitizers
 @test "a full disk ends the recording with an error, and only the last two seconds may be missing" {
 	isolated record_until_disk_is_full
 	[ "$(<status)" = 1 ]

@@ -33,6 +33,7 @@ record_descendants() {
 		"$(host_of 6)" "$(host_of 8)" "$(host_of 10)"
 }
 
+# bats test_tags=sanitizers
 @test "a command's descendants are recorded from before Main" {
 	needs_dotnet 6
 	needs_dotnet 8
@@ -172,6 +173,7 @@ record_beside_hung() {
 	PATIENCE_S=5 stop_recorder
 }
 
+# bats test_tags=sanitizers
 @test "a hung file system under one process delays neither the others nor the exit" {
 	[ -c /dev/fuse ] || skip "the kernel has no FUSE"
 	isolated record_beside_hung
@@ -207,6 +209,7 @@ record_beside_blocked() {
 	assert_exact_counts app
 }
 
+# bats test_tags=sanitizers
 @test "any other read of /proc that never returns does not keep the recorder from ending" {
 	isolated record_beside_blocked timens_offsets
 	assert_holds trace.log 'never returned'
@@ -243,6 +246,7 @@ start_many() {
 	find /tmp -xdev ! -type d >left
 }
 
+# bats test_tags=sanitizers
 @test "applications that start during a recording all exit well, and leave nothing" {
 	needs_dotnet 8
 	for names in auto perf-map; do

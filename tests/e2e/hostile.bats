@@ -78,6 +78,7 @@ record_changing_files() {
 	stop_recorder
 }
 
+# bats test_tags=sanitizers
 @test "files that are cut or overwritten while they are read do no harm, and never lend their names" {
 	isolated record_changing_files
 	assert_sound trace

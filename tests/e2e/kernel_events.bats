@@ -19,6 +19,7 @@ record_command() {
 			sched_process_exec page-faults/period=10/,' -- "$NATIVE" "writes 500" "faults 200"
 }
 
+# bats test_tags=sanitizers
 @test "N system calls give exactly N events, with their values and their caller" {
 	once record_command
 	assert_sound trace

@@ -16,6 +16,7 @@ record_dotnet() {
 	stop_recorder
 }
 
+# bats test_tags=sanitizers
 @test "lines tell exceptions, collections and their pauses while the recording runs" {
 	needs_dotnet
 	isolated record_dotnet --live
@@ -42,11 +43,13 @@ record_to_reader() {
 	stop_recorder
 }
 
+# bats test_tags=sanitizers
 @test "a reader that never reads costs the file nothing" {
 	isolated record_to_reader sleep infinity
 	view stats trace | assert_json '.lost == 0 and .events["syscalls/sys_enter_pwrite64"] == 40000'
 }
 
+# bats test_tags=sanitizers
 @test "a reader that goes away costs the file nothing" {
 	isolated record_to_reader head -n 1
 	view stats trace | assert_json '.lost == 0 and .events["syscalls/sys_enter_pwrite64"] == 40000'

@@ -36,6 +36,7 @@ build_id() {
 	assert_samples trace 'libdebuglink[^;]*!debuglink_work;'
 }
 
+# bats test_tags=sanitizers
 @test "names come from MiniDebugInfo" {
 	once record_libraries
 	assert_samples trace 'libminidebug[^;]*!minidebug_work;'

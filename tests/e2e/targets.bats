@@ -79,6 +79,7 @@ record_command() {
 	assert_no_samples trace '^bystander'
 }
 
+# bats test_tags=sanitizers
 @test "exec changes the names of the process and its functions from then on" {
 	once record_command
 	assert_share 99 trace '!link30;' '^before\t.*before!link30;before!spin'

@@ -76,6 +76,7 @@ assert_planted_events_are_found() {
 	EVENT=Microsoft-DotNETCore-SampleProfiler/Thread/Sample assert_callers_agree
 }
 
+# bats test_tags=sanitizers
 @test "our trace: each metric finds what the application did" {
 	recorded ours
 	assert_planted_events_are_found

@@ -24,6 +24,7 @@ record_libc() {
 	record trace "$WAITS_ONLY" --sampler "$1" -- "$WAITER" "libc 30"
 }
 
+# bats test_tags=sanitizers
 @test "a program that blocks in libc and exits has named callers and wakers" {
 	once record_libc bpf
 	assert_libc_waits_are_explained trace
@@ -80,6 +81,7 @@ assert_long_waits_come_in_pieces() {
 	assert_long_waits_come_in_pieces
 }
 
+# bats test_tags=sanitizers
 @test "a dump shows a standing deadlock without BPF" {
 	isolated record_dump_of_hang perf
 	assert_long_waits_come_in_pieces
