@@ -20,9 +20,10 @@ void status_line_update(struct status_line *line, const struct summary *summary)
 		return;
 	unsigned seconds = summary->duration_ns / NS_PER_S;
 	CLEANUP(freep)
-	char *text = xasprintf("%02u:%02u:%02u  %s events  %s  %s lost", seconds / 3600, seconds / 60 % 60,
+	char *text = xasprintf("%02u:%02u:%02u  %s events  %s  %s%s lost", seconds / 3600, seconds / 60 % 60,
 			       seconds % 60, format_count(summary_written(summary)).text,
-			       format_bytes(summary->bytes).text, format_count(summary_lost(summary)).text);
+			       format_bytes(summary->bytes).text, format_count(summary_lost(summary)).text,
+			       gaps_have_uncounted(&summary->gaps) ? " or more" : "");
 	struct winsize window = { 0 };
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
 	fprintf(stderr, CLEAR_LINE "%.*s", window.ws_col ? window.ws_col - 1 : 79, text);
@@ -61,7 +62,12 @@ static void print_losses(const struct summary *summary)
 				buffer_printf(&list, "%s%s %s in the %s", list.size ? "; " : "",
 					      format_count(summary->sources[source].lost[place]).text,
 					      source_name(source), loss_place_name(place));
-	terminal_line(stderr, "Lost:   %s", list.size ? buffer_string(&list) : "none");
+	if (!gaps_have_uncounted(&summary->gaps))
+		terminal_line(stderr, "Lost:   %s", list.size ? buffer_string(&list) : "none");
+	else if (list.size)
+		terminal_line(stderr, "Lost:   at least %s", buffer_string(&list));
+	else
+		terminal_line(stderr, "Lost:   unknown (see the notes)");
 }
 
 static void print_stacks(const struct summary *summary)

@@ -2,57 +2,69 @@
 
 #include <string.h>
 
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers" // A row names only the flags that it sets.
+
 // clang-format off
 const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_RUNTIME_STOPPED] = {
 		"runtime-stopped", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"No .NET events or method names came from {processes} while stopped by a signal or a debugger; kill"
 		" -CONT resumes a process.",
+		.is_uncounted = true,
 	},
 	[GAP_RUNTIME_SILENT] = {
 		"runtime-silent", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"The .NET runtime did not answer in time in {processes}, so events and method names may be missing;"
 		" it may be frozen, starved of CPU or held by another tool.",
+		.is_uncounted = true,
 	},
 	[GAP_SOCKET_SEARCH_STUCK] = {
 		"socket-search-stuck", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"The search for a .NET diagnostics socket got stuck in {processes}, so runtime events may be "
 		"missing; a file system that it uses, or its TMPDIR, does not answer.",
+		.is_uncounted = true,
 	},
 	[GAP_DIAGNOSTICS_DISABLED] = {
 		"diagnostics-disabled", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		".NET diagnostics are switched off in {processes}, so there are no runtime events; start it without"
 		" DOTNET_EnableDiagnostics=0 and DOTNET_EnableDiagnostics_IPC=0.",
+		.is_uncounted = true,
 	},
 	[GAP_SOCKET_NOT_FOUND] = {
 		"socket-not-found", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"No .NET diagnostics socket was found for {processes}, so there are no runtime events; it needs a "
 		"writable TMPDIR (or /tmp) when it starts, and the socket there must not be deleted.",
+		.is_uncounted = true,
 	},
 	[GAP_SOCKET_DENIED] = {
 		"socket-denied", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"Permission was denied for the .NET diagnostics socket of {processes}; record as root or as that "
 		"process's user.",
+		.is_uncounted = true,
 	},
 	[GAP_CONNECTION_BROKEN] = {
 		"connection-broken", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"The .NET runtime hung up or sent malformed data in {processes}, so later events and method names "
 		"are missing.",
+		.is_uncounted = true,
 	},
 	[GAP_RUNTIME_TOO_OLD] = {
 		"runtime-too-old", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"The runtime is older than .NET 6 in {processes}, so there are no runtime events; start it with "
 		"COMPlus_PerfMapEnabled=1 for method names.",
+		.is_uncounted = true,
 	},
 	[GAP_SESSION_REFUSED] = {
 		"session-refused", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"A .NET event session could not be started in {processes}; a runtime allows 64 sessions, and 64 KB "
 		"of provider names and arguments.",
+		.is_uncounted = true,
 	},
 	[GAP_RUNTIME_LACKS_USER_EVENTS] = {
 		"runtime-lacks-user-events", GAP_LIST_BY_PROCESS, SOURCE_USER_EVENTS,
 		"No .NET events came from {processes}, where user_events could not be used (it needs .NET 10); "
 		"--dotnet-transport auto records them.",
+		.is_uncounted = true,
 	},
 	[GAP_PERF_MAP_UNAVAILABLE] = {
 		"perf-map-unavailable", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
@@ -73,15 +85,18 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"session-restarted", GAP_LIST_BY_PROCESS, SOURCE_USER_EVENTS,
 		"The .NET event session was restarted in {processes} to recover lost metadata, and events in the "
 		"gap are missing; a larger --buffersize or --dotnet-transport stream avoids that.",
+		.is_uncounted = true,
 	},
 	[GAP_RECORDER_SUSPENDED] = {
 		"recorder-suspended", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"While the recorder was suspended, no .NET events were collected from {processes}.",
+		.is_uncounted = true,
 	},
 	[GAP_SESSION_CUT_SHORT] = {
 		"session-cut-short", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"The .NET runtime did not end its session in time in {processes}, so its last events may be "
 		"missing.",
+		.is_uncounted = true,
 	},
 
 	[GAP_USER_EVENTS_UNAVAILABLE] = {
@@ -95,6 +110,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_PROC_READ_STUCK] = {
 		"proc-read-stuck", GAP_LIST_SINGLY, SOURCE_STREAM,
 		"A read of /proc never returned, so later .NET events and method names are missing.",
+		.is_uncounted = true,
 	},
 	[GAP_PROVIDER_NOT_REACHED] = {
 		"provider-not-reached", GAP_LIST_SINGLY, SOURCE_STREAM,
@@ -207,6 +223,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_OPEN_WAITS_NOT_LISTED] = {
 		"open-waits-not-listed", GAP_LIST_SINGLY, SOURCE_WAITS,
 		"Threads that were blocked at the end are missing: {cause}.{remedy}",
+		.is_uncounted = true,
 	},
 	[GAP_OPEN_WAITS_TRUNCATED] = {
 		"open-waits-truncated", GAP_LIST_SINGLY, SOURCE_WAITS,
@@ -216,6 +233,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_DUMP_LACKS_OPEN_WAITS] = {
 		"dump-lacks-open-waits", GAP_LIST_SINGLY, SOURCE_WAITS,
 		"A dump may lack threads that stay blocked: {cause}.{remedy}",
+		.is_uncounted = true,
 	},
 
 	[GAP_KERNEL_SYMBOLS_UNAVAILABLE] = {

@@ -113,6 +113,8 @@ struct gap_kind_info {
 	enum gap_listing listing;
 	enum source source; // Ignored for GAP_LIST_AS_TOTAL.
 	const char *words;  // The cause and the remedy. gap_notes.c lists the {placeholders}.
+	// Events may be missing that nobody could count, so the number of lost events is only a lower bound.
+	bool is_uncounted;
 };
 
 extern const struct gap_kind_info gap_kinds[GAP_KIND_COUNT];

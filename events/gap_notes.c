@@ -3,8 +3,26 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "base/time_units.h"
 
 #define FURTHER_NOTES "Further notes were left out."
+
+static double seconds_in(const struct gaps *gaps, uint64_t time_ns)
+{
+	return (double)(time_ns - MIN(time_ns, gaps->start_ns)) / NS_PER_S;
+}
+
+// " between 1.20 s and 3.40 s", " after 1.20 s", " before 3.40 s", or nothing for a gap that lasts throughout.
+static void put_interval(struct buffer *text, const struct gap *gap, const struct gaps *gaps)
+{
+	double from = seconds_in(gaps, gap->from_ns), until = seconds_in(gaps, gap->until_ns);
+	if (from > 0 && gap->until_ns)
+		buffer_printf(text, " between %.2f s and %.2f s", from, until);
+	else if (from > 0)
+		buffer_printf(text, " after %.2f s", from);
+	else if (gap->until_ns)
+		buffer_printf(text, " before %.2f s", until);
+}
 
 // "a (1), b (2) and c (3)", or "a (1), b (2) and 7 more".
 static void put_processes(struct buffer *text, const struct gaps *gaps, enum gap_kind kind)
@@ -23,6 +41,7 @@ static void put_processes(struct buffer *text, const struct gaps *gaps, enum gap
 		if (shown++)
 			buffer_text(text, shown == named && !omitted ? " and " : ", ");
 		buffer_printf(text, "%s (%d)", gap->process_name ?: "", gap->pid);
+		put_interval(text, gap, gaps);
 	}
 	if (omitted)
 		buffer_printf(text, " and %" PRIu64 " more", omitted);
@@ -32,6 +51,8 @@ static void put_placeholder(struct buffer *text, const char *name, const struct 
 {
 	if (strcmp(name, "processes") == 0)
 		put_processes(text, gaps, gap->kind);
+	else if (strcmp(name, "when") == 0) // With its leading space. Each of {processes} has its own.
+		put_interval(text, gap, gaps);
 	else if (strcmp(name, "pid") == 0)
 		buffer_printf(text, "%d", gap->pid);
 	else if (strcmp(name, "count") == 0)

@@ -33,6 +33,12 @@ static char *copy_text(const char *text)
 	return text ? xstrdup(text) : NULL;
 }
 
+static void widen(struct gap *kept, const struct gap *gap)
+{
+	kept->from_ns = MIN(kept->from_ns, gap->from_ns);
+	kept->until_ns = gap->until_ns ? MAX(kept->until_ns, gap->until_ns) : 0;
+}
+
 void gaps_add(struct gaps *gaps, const struct gap *gap)
 {
 	const struct gap_kind_info *info = &gap_kinds[gap->kind];
@@ -47,6 +53,7 @@ void gaps_add(struct gaps *gaps, const struct gap *gap)
 			overflow = kept;
 		} else if (!gap->omitted && same_gap(kept, gap)) {
 			kept->count += is_total ? gap->count : 0;
+			widen(kept, gap);
 			return;
 		} else {
 			kept_count++;
@@ -56,10 +63,15 @@ void gaps_add(struct gaps *gaps, const struct gap *gap)
 	uint64_t omitted = gap->omitted ?: kept_count >= max_kept[info->listing];
 	if (omitted && overflow) {
 		overflow->omitted += omitted;
+		widen(overflow, gap);
 		return;
 	}
 	struct gap copy = omitted ? (struct gap){ .kind = gap->kind, .omitted = omitted } : *gap;
 	copy.source = is_total ? gap->source : info->source;
+	copy.from_ns = gap->from_ns;
+	copy.until_ns = gap->until_ns;
+	copy.is_uncounted =
+		(info->is_uncounted || gap->is_uncounted) && !(gaps->unrecorded_sources & 1U << copy.source);
 	copy.time_ns = gap->time_ns || !gaps->clock_ns ? gap->time_ns : gaps->clock_ns();
 	copy.process_name = copy_text(copy.process_name);
 	copy.subject = copy_text(copy.subject);
@@ -74,6 +86,14 @@ void gaps_add_error(struct gaps *gaps, enum gap_kind kind, int code, const struc
 {
 	gaps_add(gaps,
 		 &(struct gap){ .kind = kind, .error_number = -code, .cause = err->cause, .remedy = err->remedy });
+}
+
+bool gaps_have_uncounted(const struct gaps *gaps)
+{
+	for (size_t i = 0; i < gaps->count; i++)
+		if (gaps->items[i].is_uncounted)
+			return true;
+	return false;
 }
 
 void gaps_free(struct gaps *gaps)

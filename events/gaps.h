@@ -17,7 +17,10 @@ struct gap {
 	enum gap_kind kind;
 	enum source source; // gaps_add takes it from the kind, except for GAP_LIST_AS_TOTAL.
 	uint64_t time_ns;   // When it was first noticed.
-	pid_t pid;	    // 0 if it is not about one process.
+	// The time that it affects, on the recording's clock. 0 stands for the start, and for the end.
+	uint64_t from_ns, until_ns;
+	bool is_uncounted; // gaps_add sets it if the kind has it.
+	pid_t pid;	   // 0 if it is not about one process.
 	const char *process_name;
 	// If this is not 0, the record has no details: it stands for that many gaps of its kind that were not kept.
 	uint64_t omitted;
@@ -40,11 +43,17 @@ struct gaps {
 	size_t count;
 	size_t capacity;
 	uint64_t (*clock_ns)(void); // If set, it gives the time of a gap that is added without one.
+	uint64_t start_ns;	    // The notes count time from here.
+	// A bit for each source of which no events were asked, so that none can be missing.
+	unsigned unrecorded_sources;
 };
 
-// Copies the gap and its strings. A gap that differs from a kept one only in its time is dropped. A gap past its kind's
-// limit is counted in one record with `omitted` set, and is counted again if it is repeated.
+// Copies the gap and its strings. A gap that differs from a kept one only in its times widens that one's interval, and
+// decides whether it is still open: so add a gap when it begins, and again with until_ns when it ends. A gap past its
+// kind's limit is counted in one record with `omitted` set, and is counted again if it is repeated.
 void gaps_add(struct gaps *gaps, const struct gap *gap);
 // Adds a gap whose details are a failure. `code` is the negative errno that came with err.
 void gaps_add_error(struct gaps *gaps, enum gap_kind kind, int code, const struct error *err);
+// Whether events may be missing beyond those that were counted as lost.
+bool gaps_have_uncounted(const struct gaps *gaps);
 void gaps_free(struct gaps *gaps);

@@ -155,6 +155,8 @@ int recording_create(const struct record_settings *settings, struct recording **
 						      .summary = &recording->summary,
 						      .wake_fd = -1 };
 	recording->summary.gaps.clock_ns = clock_now_ns;
+	if (!settings->providers.count) // Runtimes are then asked for the names of their code at most.
+		recording->summary.gaps.unrecorded_sources = 1U << SOURCE_STREAM | 1U << SOURCE_USER_EVENTS;
 	int rc = check_proc(err);
 	if (rc < 0 || (rc = choose_targets_and_output(recording, err)) < 0) {
 		recording_destroy(recording);
@@ -232,7 +234,7 @@ int recording_start(struct recording *recording, struct error *err)
 	if (rc < 0)
 		return rc;
 	struct pipeline *pipeline = recording->context.pipeline;
-	recording->start_ns = pipeline_begin_round(pipeline);
+	recording->start_ns = recording->summary.gaps.start_ns = pipeline_begin_round(pipeline);
 	for (size_t i = 0; rc == 0 && i < recording->source_count; i++)
 		if (recording->sources[i]->start)
 			rc = recording->sources[i]->start(recording->sources[i], err);

@@ -38,6 +38,32 @@ static void a_repeated_gap_keeps_its_first_time(void **state)
 	assert_int_equal(gaps.items[0].time_ns, 1);
 }
 
+static void a_repeated_gap_widens_closes_and_reopens_its_interval(void **state)
+{
+	static const struct {
+		uint64_t from_ns, until_ns, kept_until_ns;
+	} steps[] = { { 10, 0, 0 }, { 10, 20, 20 }, { 30, 0, 0 }, { 30, 40, 40 }, { 15, 18, 40 } };
+	CLEANUP(gaps_free) struct gaps gaps = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		gaps_add(&gaps, &(struct gap){ .kind = GAP_RECORDER_SUSPENDED,
+					       .from_ns = steps[i].from_ns,
+					       .until_ns = steps[i].until_ns });
+		assert_int_equal(gaps.count, 1);
+		assert_int_equal(gaps.items[0].from_ns, 10);
+		assert_int_equal(gaps.items[0].until_ns, steps[i].kept_until_ns);
+	}
+}
+
+static void loss_is_unknown_only_where_events_were_asked_for(void **state)
+{
+	CLEANUP(gaps_free) struct gaps gaps = { .unrecorded_sources = 1U << SOURCE_STREAM };
+	gaps_add(&gaps, &(struct gap){ .kind = GAP_SYMBOLS_LATE });
+	gaps_add(&gaps, &(struct gap){ .kind = GAP_SOCKET_DENIED });
+	assert_false(gaps_have_uncounted(&gaps));
+	gaps_add(&gaps, &(struct gap){ .kind = GAP_OPEN_WAITS_NOT_LISTED });
+	assert_true(gaps_have_uncounted(&gaps));
+}
+
 static void losses_are_summed_for_each_source(void **state)
 {
 	CLEANUP(gaps_free) struct gaps gaps = { 0 };
@@ -98,6 +124,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_gap_gets_a_source_a_time_and_copies_of_its_strings),
 		cmocka_unit_test(a_repeated_gap_keeps_its_first_time),
+		cmocka_unit_test(a_repeated_gap_widens_closes_and_reopens_its_interval),
+		cmocka_unit_test(loss_is_unknown_only_where_events_were_asked_for),
 		cmocka_unit_test(losses_are_summed_for_each_source),
 		cmocka_unit_test(every_kind_stays_bounded_and_accounts_for_what_it_omits),
 		cmocka_unit_test(a_list_can_be_rebuilt_from_its_records),
