@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 
 PRINTF(3, 0) static void fill(struct error *err, enum error_kind kind, const char *format, va_list arguments)
 {
@@ -20,6 +21,7 @@ int error_set(struct error *err, int code, const char *format, ...)
 	char text[128];
 	size_t used = strlen(err->cause);
 	snprintf(err->cause + used, sizeof(err->cause) - used, ": %s", strerror_r(-code, text, sizeof(text)));
+	error_blame_open_files(err, code);
 	return code;
 }
 
@@ -38,4 +40,14 @@ void error_advise(struct error *err, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(err->remedy, sizeof(err->remedy), format, arguments);
 	va_end(arguments);
+}
+
+void error_blame_open_files(struct error *err, int code)
+{
+	struct rlimit files;
+	if (code != -EMFILE || getrlimit(RLIMIT_NOFILE, &files) < 0)
+		return;
+	err->kind = ERROR_MACHINE;
+	error_advise(err, "Raise the limit on open files (ulimit -n), which is %llu.",
+		     (unsigned long long)files.rlim_cur);
 }

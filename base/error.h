@@ -25,3 +25,5 @@ PRINTF(4, 5) int error_say(struct error *err, enum error_kind kind, int code, co
 
 // Adds what the user can do about the failure that err already holds.
 PRINTF(2, 3) void error_advise(struct error *err, const char *format, ...);
+// If the code is -EMFILE, makes the failure an ERROR_MACHINE whose remedy names the limit. error_set does this itself.
+void error_blame_open_files(struct error *err, int code);

@@ -42,6 +42,12 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"process's user.",
 		.is_uncounted = true,
 	},
+	[GAP_OPEN_FILES_LIMIT] = {
+		"open-files-limit", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"The recorder reached its limit on open files, so .NET events and method names may be missing from "
+		"{processes}. Raise the hard limit (ulimit -Hn).",
+		.is_uncounted = true,
+	},
 	[GAP_CONNECTION_BROKEN] = {
 		"connection-broken", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"The .NET runtime hung up or sent malformed data in {processes}, so later events and method names "
@@ -191,6 +197,62 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"The kernel takes up to a tenth of a second to release each of the {count} events. That goes on in "
 		"the background, as the process 'rec-trace close'. For all system calls, --profile syscalls costs "
 		"less.",
+	},
+
+	[GAP_MEMORY_DROPPED_EVENTS] = {
+		"memory-dropped-events", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Events were dropped for want of memory{when}, and are counted as lost: the cgroup's memory limit "
+		"leaves the recorder {mb} MB. Raise the limit, or record fewer.",
+	},
+	[GAP_MEMORY_HURRIED_EVENTS] = {
+		"memory-hurried-events", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Events were written without waiting for late events or names{when}, for want of memory: the "
+		"cgroup's memory limit leaves the recorder {mb} MB.",
+	},
+	[GAP_MEMORY_CUT_STACKS] = {
+		"memory-cut-stacks", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Some stacks are truncated or approximate{when}, for want of memory to hold their copies: the "
+		"cgroup's memory limit leaves the recorder {mb} MB.",
+	},
+	[GAP_MEMORY_LACKED_FOR_NAMES] = {
+		"memory-lacked-for-names", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Some generated code has no names or no source lines, for want of memory: the cgroup's memory limit "
+		"leaves the recorder {mb} MB.",
+	},
+	[GAP_MEMORY_LACKED_FOR_FILE] = {
+		"memory-lacked-for-file", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"Frames in {subject} may lack names, and stacks may end there: its tables do not fit under the "
+		"cgroup's memory limit.",
+	},
+	[GAP_MEMORY_LACKED_FOR_STREAM] = {
+		"memory-lacked-for-stream", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"A .NET stream was closed for want of memory, so its later events are missing: the cgroup's memory "
+		"limit leaves the recorder {mb} MB.",
+		.is_uncounted = true,
+	},
+	[GAP_MEMORY_CUT_BUFFERSIZE] = {
+		"memory-cut-buffersize", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"The kernel's buffers took {kb} KB, since --buffersize does not fit under the cgroup's memory limit.",
+	},
+	[GAP_MEMORY_SHORTENED_RING] = {
+		"memory-shortened-ring", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"The ring held less than --ring asked for: the cgroup's memory limit leaves the recorder {mb} MB. "
+		"Raise the limit, or record fewer events.",
+	},
+	[GAP_MEMORY_RAN_OUT] = {
+		"memory-ran-out", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"The recording ended early, so that nothing would be killed at the cgroup's memory limit. Raise the "
+		"limit, or record from outside the container.",
+	},
+	[GAP_MEMORY_FILLED_BY_TRACE] = {
+		"memory-filled-by-trace", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"The recording ended early: its output is on a tmpfs, which counts against the cgroup's memory limit,"
+		" and may take {mb} MB there. Write it to a disk.",
+	},
+	[GAP_OPEN_FILES_RAN_OUT] = {
+		"open-files-ran-out", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"The recorder reached its limit of {count} open files, so frames may lack names and stacks may end "
+		"early. Raise the hard limit (ulimit -Hn).",
 	},
 
 	[GAP_WAITS_BPF_UNAVAILABLE] = {

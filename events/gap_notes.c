@@ -63,6 +63,8 @@ static void put_placeholder(struct buffer *text, const char *name, const struct 
 		buffer_printf(text, "%" PRIu64, gap->total);
 	else if (strcmp(name, "kb") == 0)
 		buffer_printf(text, "%" PRIu64, gap->bytes / 1024);
+	else if (strcmp(name, "mb") == 0)
+		buffer_printf(text, "%" PRIu64, gap->bytes >> 20);
 	else if (strcmp(name, "peak") == 0)
 		buffer_printf(text, "%.0f", gap->peak);
 	else if (strcmp(name, "peak_ms") == 0)

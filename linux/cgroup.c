@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "linux/proc.h"
 
-#define CGROUP_ROOT "/sys/fs/cgroup"
 #define MAX_DEPTH 32
 #define MAX_LIST_SIZE (64 << 20)
 

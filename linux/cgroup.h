@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 
+#define CGROUP_ROOT "/sys/fs/cgroup"
 #define CONTAINER_ID_LENGTH 64
 
 // Takes the path from the next line of the text of /proc/PID/cgroup, which it cuts up in place. NULL at the end.
