@@ -60,7 +60,9 @@ static class Program
             case "wait-handle": RuntimeEvents.WaitForHandle(count: numbers[0]); break;
             case "gc": RuntimeEvents.Collect(count: numbers[0]); break;
             case "throw": RuntimeEvents.Throw(count: numbers[0]); break;
+            case "throws": Throws.Run(threads: numbers[0], count: numbers[1]); break;
             case "allocate": RuntimeEvents.Allocate(megabytes: numbers[0]); break;
+            case "rhythm": Rhythm.Run(turns: numbers[0]); break;
             case "contend": RuntimeEvents.Contend(count: numbers[0]); break;
             case "block": Blocking.Run(count: numbers[0]); break;
             case "displaced-gc": Blocking.CollectOnOneCpu(ms: numbers[0], cpu: numbers[1]); break;
