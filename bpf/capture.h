@@ -54,23 +54,33 @@ static __always_inline __u64 live_stack_size(struct task_struct *task, __u64 sp)
 	return to_start < to_thread ? to_start : to_thread;
 }
 
+// Copies a part of one page. Returns `end` if that fails, and else `before`, without a branch: one inside the loop
+// below would double the verifier's work on each turn.
+static __always_inline __u64 copy_page(__u8 *to, __u64 size, __u64 address, __u64 end, __u64 before)
+{
+	__s64 failed = bpf_probe_read_user(to, size, (void *)address) >> 63;
+	barrier_var(failed);
+	return before ^ ((before ^ end) & failed);
+}
+
 // Copies the stack in one piece if it can, and else page by page, so that only an absent page is lost: it reads as
-// zeros. This is a global function, so the verifier checks it once. A branch inside the loop would double the
-// verifier's work on each turn.
+// zeros. Returns the offset at which the last such page ends, or 0. This is a global function, so the verifier checks
+// it once.
 __noinline int copy_pages(__u32 slot, __u64 offset, __u64 address, __u64 size)
 {
 	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
 	if (!scratch || offset > KERNEL_FRAMES_SIZE || size > CAPTURE_MAX_STACK)
-		return 0;
+		return size;
 	__u8 *to = scratch->data + offset;
 	if (bpf_probe_read_user(to, size, (void *)address) == 0)
 		return 0;
 
 	__u64 first = -address & (COPY_PAGE - 1);
-	bpf_probe_read_user(to, first, (void *)address);
+	__u64 unread_end = copy_page(to, first, address, first, 0);
 	for (__u64 done = 0; done < CAPTURE_MAX_STACK && first + done < size; done += COPY_PAGE)
-		bpf_probe_read_user(to + first + done, COPY_PAGE, (void *)(address + first + done));
-	return 0;
+		unread_end = copy_page(to + first + done, COPY_PAGE, address + first + done, first + done + COPY_PAGE,
+				       unread_end);
+	return unread_end;
 }
 
 static __always_inline bool has_user_side(struct task_struct *task)
@@ -84,6 +94,7 @@ static __always_inline bool measure_user(struct task_struct *task, struct captur
 {
 	record->flags = 0;
 	record->stack_size = 0;
+	record->unread_end = 0;
 	if (!has_user_side(task) || read_user_registers(task, record) < 0)
 		return false;
 	__u64 live = live_stack_size(task, record->registers[STACK_POINTER]);
@@ -102,8 +113,8 @@ static __always_inline void capture_user(struct task_struct *task, struct captur
 		return;
 	if (bpf_probe_read_user(record->code, sizeof(record->code), (void *)record->ip) == 0)
 		record->flags |= CAPTURE_CODE;
-	copy_pages(slot, record->kernel_frame_count * sizeof(__u64), record->registers[STACK_POINTER],
-		   record->stack_size);
+	record->unread_end = copy_pages(slot, record->kernel_frame_count * sizeof(__u64),
+					record->registers[STACK_POINTER], record->stack_size);
 }
 
 // The recorder polls on a timer, so it is woken only when a ring passes a quarter full.

@@ -49,6 +49,7 @@ struct capture_record {
 	__u16 flags;
 	__u16 kernel_frame_count;
 	__u32 stack_size;
+	__u64 unread_end; // Up to this offset, the copy may have zeros in place of pages that were not in memory.
 	__u64 ip;
 	__u64 registers[CAPTURE_REGISTERS]; // In DWARF's order.
 	__u8 code[CAPTURE_CODE_SIZE];	    // The machine code from ip on.

@@ -18,8 +18,8 @@ int bpf_describe_error(int code, const char *action, struct error *err)
 	else if (code == -ENOMEM)
 		error_advise(err, "Give a smaller --buffersize, or the recorder more memory.");
 	else
-		error_advise(err,
-			     "The BPF programs need Linux 5.15 or later; LIBBPF_LOG_LEVEL=debug shows the details.");
+		error_advise(err, "The BPF programs are tested on Linux 6.1 and later; LIBBPF_LOG_LEVEL=debug shows "
+				  "the details.");
 	return code;
 }
 
@@ -115,6 +115,7 @@ void capture_from_record(const struct capture_record *record, const void *data, 
 				 .code_size = record->flags & CAPTURE_CODE ? sizeof(record->code) : 0,
 				 .stack = kernel_frames + record->kernel_frame_count,
 				 .stack_size = record->stack_size,
+				 .unread_end = record->unread_end,
 				 .stack_complete = record->flags & CAPTURE_COMPLETE };
 	memcpy(ret->registers, record->registers, sizeof(ret->registers));
 }

@@ -17,6 +17,7 @@ struct capture {
 	size_t code_size;
 	const void *stack; // From the stack pointer upwards.
 	size_t stack_size;
+	size_t unread_end;   // Up to this offset, the copy may have zeros in place of pages that could not be read.
 	bool stack_complete; // The copy reaches the top of the stack.
 
 	// With registers: the frame-pointer chain that the kernel walked, starting with ip, to go on from where the

@@ -48,7 +48,7 @@ static bool nothing_calls(const struct stack_walk *walk, uint64_t sp)
 {
 	const struct capture *capture = walk->capture;
 	uint64_t offset = sp - capture->registers[REG_SP];
-	if (!capture->stack_complete || offset > capture->stack_size ||
+	if (!capture->stack_complete || offset < capture->unread_end || offset > capture->stack_size ||
 	    capture->stack_size - offset > MAX_ROOT_PROOF_SIZE)
 		return false;
 	for (size_t i = offset / WORD; i < capture->stack_size / WORD; i++)
@@ -103,12 +103,14 @@ static bool walk_user_stack(struct stack_walk *walk)
 	struct frame frame;
 	frame_init(&frame, walk->capture);
 	uint64_t callee_sp = frame.registers[REG_SP];
+	bool has_seen_code = false; // Without that, the mappings may be unknown, and no word would look like code.
 	for (bool leaf = true;; leaf = false) {
 		struct code_rule code = find_rule(walk, &frame);
 		if (walk->must_wait)
 			return false;
 		if (code.kind == CODE_NONE && !leaf)
-			return nothing_calls(walk, callee_sp);
+			return has_seen_code && nothing_calls(walk, callee_sp);
+		has_seen_code |= code.kind != CODE_NONE;
 		if (!add_frame(out, frame.ip - (!frame.interrupted && code.rule.kind != RULE_SIGNAL)))
 			return false;
 		if (code.rule.kind == RULE_OUTERMOST)
@@ -123,7 +125,7 @@ static bool walk_user_stack(struct stack_walk *walk)
 			out->is_approximate |= may_skip;
 			continue;
 		}
-		return nothing_calls(walk, callee_sp) || join_chain(walk, &frame);
+		return (has_seen_code && nothing_calls(walk, callee_sp)) || join_chain(walk, &frame);
 	}
 }
 

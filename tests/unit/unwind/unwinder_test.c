@@ -96,6 +96,23 @@ static void a_copy_that_ends_early_is_truncated(void **state)
 	assert_true(assert_frames(&capture, WORDS(RULED, RULED - 1)).is_truncated);
 }
 
+static void zeros_in_place_of_unread_pages_prove_no_root(void **state)
+{
+	struct capture capture = capture_of(RULED, 0, WORDS(0, RULED, 0, 0, 0, 0));
+	capture.unread_end = 32;
+	assert_true(assert_frames(&capture, WORDS(RULED, RULED - 1)).is_truncated);
+	capture.unread_end = 8; // The walk has passed over this page.
+	assert_false(assert_frames(&capture, WORDS(RULED, RULED - 1)).is_truncated);
+}
+
+static void a_lone_frame_outside_known_code_is_truncated(void **state)
+{
+	struct capture capture = capture_of(NOWHERE, 0, WORDS(0, NOWHERE));
+	assert_true(assert_frames(&capture, WORDS(NOWHERE)).is_truncated);
+	capture = capture_of(NOWHERE, AT(0), WORDS(0, NOWHERE));
+	assert_true(assert_frames(&capture, WORDS(NOWHERE)).is_truncated);
+}
+
 static void a_stack_deeper_than_the_room_is_truncated(void **state)
 {
 	struct capture capture = capture_of(RULED, 0, WORDS(0, RULED, 0, RULED, 0, RULED, 0, RULED, 0, ROOT));
@@ -139,6 +156,8 @@ int main(void)
 		cmocka_unit_test(it_stops_at_an_answer_that_is_not_there_yet),
 		cmocka_unit_test(a_return_address_outside_code_is_never_a_frame),
 		cmocka_unit_test(a_copy_that_ends_early_is_truncated),
+		cmocka_unit_test(zeros_in_place_of_unread_pages_prove_no_root),
+		cmocka_unit_test(a_lone_frame_outside_known_code_is_truncated),
 		cmocka_unit_test(a_stack_deeper_than_the_room_is_truncated),
 		cmocka_unit_test(the_frame_pointer_is_exact_only_in_a_caller_that_is_known_to_keep_it),
 		cmocka_unit_test(the_kernels_chain_goes_on_where_the_copy_ends_and_is_whole_in_libc),
