@@ -68,8 +68,10 @@ static int open_rings(struct perf_rings *rings, struct error *err)
 	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	attr.watermark = 1;
 	attr.wakeup_watermark = rings->size / 4;
-	// One thread is enough to own the rings, because a ring outlives the thread that its event watches.
+	// A ring takes any thread's events on its CPU. Unlike a target's thread, the recorder cannot be exiting.
+	pid_t recorder = getpid();
 	struct perf_scope scope = *rings->scope;
+	scope.tids = &recorder;
 	scope.tid_count = MIN(scope.tid_count, 1);
 	int rc = perf_fds_open(&rings->owners, &attr, &scope, "perf events", err);
 	for (size_t i = 0; rc == 0 && i < rings->owners.count; i++) {

@@ -28,15 +28,41 @@ static struct proc_path path_of(pid_t pid, const char *name)
 	return path;
 }
 
+// Asking for a link takes none of the process's locks.
+static int check_has_memory(pid_t tid)
+{
+	struct proc_path path = path_of(tid, "exe");
+	char first;
+	return readlink(path.text, &first, 1) < 0 ? -errno : 0;
+}
+
+pid_t proc_live_thread(pid_t pid)
+{
+	if (!pid || check_has_memory(pid) == 0)
+		return pid;
+	size_t count;
+	CLEANUP(freep) pid_t *tids = proc_list_threads(pid, &count);
+	for (size_t i = 0; i < count; i++)
+		if (tids[i] != pid && check_has_memory(tids[i]) != -ENOENT)
+			return tids[i];
+	return pid;
+}
+
+// The path of what the threads of a process share. /proc/TID is not listed, but has all that /proc/PID has.
+static struct proc_path shared_path_of(pid_t pid, const char *name)
+{
+	return path_of(strncmp(name, "task/", strlen("task/")) == 0 ? pid : proc_live_thread(pid), name);
+}
+
 int proc_read(pid_t pid, const char *name, struct buffer *out)
 {
-	struct proc_path path = path_of(pid, name);
+	struct proc_path path = shared_path_of(pid, name);
 	return file_read_all(AT_FDCWD, path.text, MAX_FILE_SIZE, out);
 }
 
 int proc_open(pid_t pid, const char *name, int flags)
 {
-	struct proc_path path = path_of(pid, name);
+	struct proc_path path = shared_path_of(pid, name);
 	int fd = open(path.text, flags | O_CLOEXEC);
 	return fd < 0 ? -errno : fd;
 }
@@ -48,7 +74,7 @@ int proc_open_root(pid_t pid)
 
 char *proc_read_link(pid_t pid, const char *name)
 {
-	struct proc_path path = path_of(pid, name);
+	struct proc_path path = shared_path_of(pid, name);
 	char target[PATH_MAX];
 	ssize_t length = readlink(path.text, target, sizeof(target));
 	return length > 0 ? xstrndup(target, length) : NULL;
@@ -85,21 +111,36 @@ static int parse_stat(const char *stat, struct proc_status *ret)
 	return 0;
 }
 
-int proc_read_status(pid_t id, struct proc_status *ret)
+static int read_stat(pid_t id, struct proc_status *ret)
 {
 	CLEANUP(buffer_free) struct buffer text = { 0 };
+	struct proc_path path = path_of(id, "stat");
+	int rc = file_read_all(AT_FDCWD, path.text, MAX_FILE_SIZE, &text);
+	return rc < 0 ? rc : parse_stat(buffer_string(&text), ret);
+}
+
+int proc_read_status(pid_t id, struct proc_status *ret)
+{
 	struct proc_status status = { 0 };
-	int rc = proc_read(id, "stat", &text);
-	if (rc < 0 || (rc = parse_stat(buffer_string(&text), &status)) < 0)
+	int rc = read_stat(id, &status);
+	if (rc < 0)
 		return rc;
-	text.size = 0;
-	rc = proc_read(id, "status", &text);
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	struct proc_path path = path_of(id, "status");
+	rc = file_read_all(AT_FDCWD, path.text, MAX_FILE_SIZE, &text);
 	if (rc < 0)
 		return rc;
 	const char *lines = buffer_string(&text);
 	status.pid = last_number(lines, "\nTgid:", id);
 	status.inner_id = last_number(lines, "\nNSpid:", id);
 	status.uid = last_number(lines, "\nUid:", 0);
+	struct proc_status live;
+	if (status.exiting && status.pid == id && read_stat(proc_live_thread(id), &live) == 0 && !live.exiting) {
+		status.leader_exited = true;
+		status.exiting = false;
+		status.state = live.state;
+		status.arguments_size = live.arguments_size;
+	}
 	*ret = status;
 	return 0;
 }

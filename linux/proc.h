@@ -1,5 +1,8 @@
 // What /proc tells of a process. Pid 0 is this process. Failures are negative errnos; -ENOENT and -ESRCH mean that the
 // process is gone. Reading its memory, environment or mappings can wait on the process's own locks.
+//
+// /proc/PID shows no memory, files or root once the main thread has exited, although the other threads may run on.
+// These functions then go through one of those.
 #pragma once
 #include <stdbool.h>
 #include <sys/types.h>
@@ -13,7 +16,8 @@ struct proc_status {
 	char state; // R, S, D, T, Z and so on.
 	bool kernel_thread;
 	bool exiting;
-	pid_t pid; // The process's id, also when a thread's id was given.
+	bool leader_exited; // Only the main thread has exited. The state is then another thread's.
+	pid_t pid;	    // The process's id, also when a thread's id was given.
 	pid_t parent_pid;
 	pid_t inner_id; // The given id as the task itself sees it, in its innermost PID namespace.
 	uid_t uid;	// The file system uid, which its new files get.
@@ -39,6 +43,8 @@ MUST_CHECK int proc_read_status(pid_t id, struct proc_status *ret);
 // When the process started, in UTC since 1970. At most a clock tick early.
 uint64_t proc_start_unix_ns(const struct proc_status *status);
 
+// The id under which /proc shows the process's memory and files: the pid, or a thread's if the main thread has exited.
+pid_t proc_live_thread(pid_t pid);
 // Appends /proc/PID/name to out, up to 64 MB.
 MUST_CHECK int proc_read(pid_t pid, const char *name, struct buffer *out);
 // Opens /proc/PID/name, with O_CLOEXEC.

@@ -38,6 +38,8 @@ static void apply_scan(struct process_job *job)
 	if (job->has_status && job->source == process) {
 		process->parent_pid = process->parent_pid ?: job->status.parent_pid;
 		process->inner_pid = job->status.inner_id;
+		if (job->status.leader_exited && !process->threads.leader_exited_ns)
+			process->threads.leader_exited_ns = job->job.started_ns;
 	}
 	// The first scan tells how things stood from the start. A later one follows lost records, and overrules.
 	bool first = !process->scan.last_ns && (!process->start_ns || process->threads.live_count);

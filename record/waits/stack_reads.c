@@ -18,7 +18,8 @@ void stack_read_destroy(struct stack_read *read)
 static bool find_registers(struct stack_read *read)
 {
 	struct proc_status status;
-	read->is_blocked = proc_read_status(read->tid, &status) == 0 && !strchr("RZX", status.state);
+	read->is_blocked =
+		proc_read_status(read->tid, &status) == 0 && !status.leader_exited && !strchr("RZX", status.state);
 	char path[48];
 	snprintf(path, sizeof(path), "task/%d/syscall", read->tid);
 	CLEANUP(buffer_free) struct buffer line = { 0 };
