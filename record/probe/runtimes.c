@@ -26,6 +26,20 @@ static const char *describe_obstacle(struct jobs *jobs, pid_t pid, int search_re
 	return "it has no diagnostics socket; give it a writable TMPDIR";
 }
 
+// The names of its threads are open to every user, unlike a process's mappings.
+static bool has_runtime_threads(pid_t pid)
+{
+	size_t count;
+	CLEANUP(freep) pid_t *tids = proc_list_threads(pid, &count);
+	for (size_t i = 0; i < count; i++) {
+		CLEANUP(freep) char *path = xasprintf("task/%d/comm", tids[i]);
+		CLEANUP(buffer_free) struct buffer name = { 0 };
+		if (proc_read(pid, path, &name) == 0 && strncmp(buffer_string(&name), ".NET ", strlen(".NET ")) == 0)
+			return true;
+	}
+	return false;
+}
+
 // Returns the connection on which the answer will come. Otherwise -1, with the obstacle set if the process is .NET.
 static int send_version_request(struct jobs *jobs, struct probed_runtime *runtime, struct version_request *ret)
 {
@@ -34,7 +48,7 @@ static int send_version_request(struct jobs *jobs, struct probed_runtime *runtim
 	bool stopped = proc_is_stopped(process);
 	struct ipc_endpoint endpoint;
 	int rc = endpoint_find(jobs, process, is_coreclr, stopped ? NULL : &endpoint);
-	if (rc == -ENOENT && !is_coreclr)
+	if (rc < 0 && !is_coreclr && !jobs_call_predicate(jobs, process->pid, has_runtime_threads))
 		return -1;
 	runtime->obstacle = stopped ? "it is stopped; send it SIGCONT" : describe_obstacle(jobs, process->pid, rc);
 	if (rc < 0 || stopped)
