@@ -53,7 +53,7 @@ int task_created(__u64 *arguments)
 	struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
 	__u32 pid = visible_pid(child), parent_pid = visible_pid(parent);
 	if (pid != parent_pid && !all_are_targets)
-		set_target(pid, children_are_targets && is_target(parent_pid));
+		inherit_target(pid, parent_pid);
 	else if (pid == parent_pid && is_target(pid) && (int)child->thread_pid->level > recorder_level)
 		send_task_record(RECORD_NESTED_TASK, pid, child, innermost_id(child->thread_pid));
 	if (wake_on_task_change && is_target(pid))

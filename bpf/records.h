@@ -11,8 +11,14 @@
 #define CAPTURE_REGISTERS 16
 #endif
 
-#define PID_LIMIT (4 * 1024 * 1024) // The kernel's PID_MAX_LIMIT. The target map has a bit for each pid.
+#define PID_LIMIT (4 * 1024 * 1024) // The kernel's PID_MAX_LIMIT.
 #define TASK_RING_SIZE (512 * 1024)
+
+// The map of targets has these two bits for each pid.
+#define TARGET_ITSELF 1ULL
+#define TARGET_CHILDREN 2ULL
+#define TARGETS_PER_WORD 32
+#define TARGET_SHIFT(pid) ((pid) % TARGETS_PER_WORD * 2)
 
 enum bpf_record_type {
 	RECORD_SAMPLE,	     // struct capture_record

@@ -8,17 +8,16 @@
 
 const volatile __u32 recorder_pid_namespace; // The namespace's inode number.
 const volatile bool all_are_targets;
-const volatile bool children_are_targets;
 
 // How deep the recorder's PID namespace is nested, learnt from the first task that is seen in it.
 int recorder_level = -1;
 
-// A bit for each recorded pid. The recorder changes it through mmap, because a system call on a map would make the
-// kernel skip samples meanwhile.
+// The recorder changes this map through mmap, because a system call on a map would make the kernel
+// skip samples meanwhile.
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
-	__uint(max_entries, PID_LIMIT / 64);
+	__uint(max_entries, PID_LIMIT / TARGETS_PER_WORD);
 	__type(key, __u32);
 	__type(value, __u64);
 } targets SEC(".maps");
@@ -66,25 +65,29 @@ static __always_inline __u32 innermost_id(struct pid *pid)
 
 static __always_inline __u64 *target_word(__u32 pid)
 {
-	__u32 index = pid / 64;
+	__u32 index = pid / TARGETS_PER_WORD;
 	return bpf_map_lookup_elem(&targets, &index);
+}
+
+static __always_inline bool has_target_bit(__u32 pid, __u64 bit)
+{
+	__u64 *word = target_word(pid);
+	return word && *word >> TARGET_SHIFT(pid) & bit;
 }
 
 static __always_inline bool is_target(__u32 pid)
 {
-	if (!pid || all_are_targets)
-		return pid;
-	__u64 *word = target_word(pid);
-	return word && *word >> pid % 64 & 1;
+	return pid && (all_are_targets || has_target_bit(pid, TARGET_ITSELF));
 }
 
-static __always_inline void set_target(__u32 pid, bool wanted)
+// The pid may have been a target's before, so its bits are set either way.
+static __always_inline void inherit_target(__u32 pid, __u32 parent_pid)
 {
-	__u64 *word = target_word(pid), bit = 1ULL << pid % 64;
-	if (word && wanted)
-		__sync_fetch_and_or(word, bit);
+	__u64 *word = target_word(pid), bits = (TARGET_ITSELF | TARGET_CHILDREN) << TARGET_SHIFT(pid);
+	if (word && has_target_bit(parent_pid, TARGET_CHILDREN))
+		__sync_fetch_and_or(word, bits);
 	else if (word)
-		__sync_fetch_and_and(word, ~bit);
+		__sync_fetch_and_and(word, ~bits);
 }
 
 static __always_inline void fill_header(struct bpf_record_header *header, enum bpf_record_type type, __u32 pid,

@@ -13,7 +13,7 @@
 #include "linux/user_reads.h"
 #include "recorder.skel.h"
 
-#define TARGETS_SIZE (PID_LIMIT / 8)
+#define TARGETS_SIZE (PID_LIMIT / TARGETS_PER_WORD * sizeof(uint64_t))
 
 struct bpf_programs {
 	struct recorder_bpf *skeleton;
@@ -68,7 +68,6 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 
 	skeleton->rodata->recorder_pid_namespace = pid_namespace.st_ino;
 	skeleton->rodata->all_are_targets = settings->all_are_targets;
-	skeleton->rodata->children_are_targets = settings->children_are_targets;
 	skeleton->rodata->ring_size = bpf_captures_prepare(&programs->samples, skeleton->obj, settings->ring_size);
 	bpf_program__set_autoload(skeleton->progs.sample_cpu, settings->sampled_cpus);
 
@@ -130,15 +129,12 @@ bool bpf_programs_has_task_wakeup(const struct bpf_programs *programs)
 	return __atomic_load_n(&programs->skeleton->bss->wake_on_task_change, __ATOMIC_RELAXED);
 }
 
-void bpf_programs_set_target(struct bpf_programs *programs, pid_t pid, bool wanted)
+void bpf_programs_add_target(struct bpf_programs *programs, pid_t pid, bool with_children)
 {
-	if (pid <= 0 || pid >= PID_LIMIT)
-		return;
-	uint64_t *word = &programs->targets[pid / 64], bit = UINT64_C(1) << pid % 64;
-	if (wanted)
-		__atomic_fetch_or(word, bit, __ATOMIC_RELAXED);
-	else
-		__atomic_fetch_and(word, ~bit, __ATOMIC_RELAXED);
+	uint64_t bits = TARGET_ITSELF | (with_children ? TARGET_CHILDREN : 0);
+	if (pid > 0 && pid < PID_LIMIT)
+		__atomic_fetch_or(&programs->targets[pid / TARGETS_PER_WORD], bits << TARGET_SHIFT(pid),
+				  __ATOMIC_RELAXED);
 }
 
 uint64_t bpf_programs_drain(struct bpf_programs *programs, uint64_t until_ns, bpf_record_handler *handler,

@@ -10,7 +10,6 @@ struct bpf_settings {
 	uint64_t period_ns;
 	size_t ring_size; // The size of each CPU's ring. It is rounded down to a power of two.
 	bool all_are_targets;
-	bool children_are_targets;
 	int wake_fd; // An epoll descriptor, which becomes ready when a ring is a quarter full.
 };
 
@@ -22,7 +21,7 @@ void bpf_programs_enable(struct bpf_programs *programs, bool enabled);
 // While the wake-up is enabled, a target's next new thread, fork or exit makes wake_fd ready and disables it again.
 void bpf_programs_set_task_wakeup(struct bpf_programs *programs, bool enabled);
 bool bpf_programs_has_task_wakeup(const struct bpf_programs *programs);
-void bpf_programs_set_target(struct bpf_programs *programs, pid_t pid, bool wanted);
+void bpf_programs_add_target(struct bpf_programs *programs, pid_t pid, bool with_children);
 
 // Hands over the records up to that time, ring by ring. Returns how many samples were lost since the last call.
 uint64_t bpf_programs_drain(struct bpf_programs *programs, uint64_t until_ns, bpf_record_handler *handler,

@@ -19,10 +19,11 @@ struct process {
 	uint64_t serial; // Never reused.
 	struct slot slot;
 	pid_t pid, parent_pid;
-	pid_t inner_pid; // 0 if unknown.
-	char *program;	 // A path, or the name of a kernel thread.
-	bool selected;	 // It is one of the targets.
-	bool was_named;	 // By --pid, --name or as COMMAND.
+	pid_t inner_pid;       // 0 if unknown.
+	char *program;	       // A path, or the name of a kernel thread.
+	bool selected;	       // It is one of the targets.
+	bool selects_children; // Its descendants are targets too.
+	bool was_named;	       // By --pid, --name or as COMMAND.
 
 	uint64_t start_ns; // 0 if it was there before the recording.
 	uint64_t end_ns;   // 0 while it runs.

@@ -115,11 +115,13 @@ static int add_groups(struct targets *targets, const struct buffer *typed, group
 		if (rc < 0)
 			return rc;
 		buffer_put(&targets->groups, path, strlen(path) + 1);
-		targets->follow_children = true;
 		if (!targets->name)
 			targets->name = xstrndup(basename(path), MAX_GROUP_NAME);
-		for (struct cursor members = cursor_over(pids.data, pids.size); members.left;)
-			add_target(targets, cursor_u32(&members), "");
+		for (struct cursor members = cursor_over(pids.data, pids.size); members.left;) {
+			pid_t pid = cursor_u32(&members);
+			add_target(targets, pid, "");
+			map_put(&targets->with_children, pid, targets);
+		}
 	}
 	return 0;
 }
@@ -127,9 +129,11 @@ static int add_groups(struct targets *targets, const struct buffer *typed, group
 int targets_resolve(struct targets *targets, const struct target_settings *settings, pid_t command_pid,
 		    struct error *err)
 {
-	*targets = (struct targets){ .follow_children = command_pid };
-	if (command_pid)
+	*targets = (struct targets){ 0 };
+	if (command_pid) {
 		add_target(targets, command_pid, basename(settings->command.argv[0]));
+		map_put(&targets->with_children, command_pid, targets);
+	}
 	int rc = settings->name ? add_name(targets, settings->name, err) : 0;
 	for (size_t i = 0; rc == 0 && i < settings->pid_count; i++)
 		rc = add_pid(targets, settings->pids[i], err);
@@ -146,6 +150,7 @@ int targets_resolve(struct targets *targets, const struct target_settings *setti
 void targets_free(struct targets *targets)
 {
 	free(targets->pids);
+	map_free(&targets->with_children);
 	buffer_free(&targets->groups);
 	free(targets->name);
 	*targets = (struct targets){ 0 };
@@ -156,8 +161,14 @@ void targets_select(const struct targets *targets, struct process *process, cons
 	const pid_t *listed = process->start_ns ? NULL : find_pid(targets, process->pid);
 	bool by_exec = origin && origin->pid == process->pid;
 	process->was_named = by_exec ? origin->was_named : listed && listed < targets->pids + targets->named_count;
-	process->selected =
-		targets->machine || listed || (origin && origin->selected && (by_exec || targets->follow_children));
+	process->selects_children =
+		listed ? targets_follow_children(targets, *listed) : origin && origin->selects_children;
+	process->selected = targets->machine || listed || process->selects_children || (by_exec && origin->selected);
+}
+
+bool targets_follow_children(const struct targets *targets, pid_t pid)
+{
+	return map_get(&targets->with_children, pid);
 }
 
 void targets_mark_ended(struct targets *targets, const struct process *process)
@@ -182,8 +193,11 @@ pid_t *targets_list_threads(const struct targets *targets, size_t *count)
 	for (size_t i = 0; i < targets->count; i++) {
 		size_t thread_count;
 		CLEANUP(freep) pid_t *threads = proc_list_threads(targets->pids[i], &thread_count);
+		struct proc_status status;
+		bool leader_exited = proc_read_status(targets->pids[i], &status) == 0 && status.leader_exited;
 		for (size_t t = 0; t < thread_count; t++)
-			*ARRAY_PUSH(all, *count, capacity) = threads[t];
+			if (!leader_exited || threads[t] != targets->pids[i])
+				*ARRAY_PUSH(all, *count, capacity) = threads[t];
 	}
 	return all;
 }

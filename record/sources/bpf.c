@@ -76,8 +76,10 @@ int bpf_source_create(const struct source_context *context, struct event_source 
 	*source = (struct bpf_source){ .source = { .start = start, .drain = drain, .stop = stop, .destroy = destroy },
 				       .pipeline = context->pipeline,
 				       .programs = context->kernel->bpf };
-	for (size_t i = 0; i < context->targets->count; i++)
-		bpf_programs_set_target(source->programs, context->targets->pids[i], true);
+	const struct targets *targets = context->targets;
+	for (size_t i = 0; i < targets->count; i++)
+		bpf_programs_add_target(source->programs, targets->pids[i],
+					targets_follow_children(targets, targets->pids[i]));
 	if (context->settings->kernel_sources & KERNEL_CPU_SAMPLES)
 		context->summary->sampler = "bpf";
 	*ret = &source->source;

@@ -31,12 +31,13 @@ static void run_poll(struct job *base)
 static void select_process(const struct source_context *context, pid_t pid, uint64_t time_ns)
 {
 	struct process *process = model_process(pipeline_model(context->pipeline), pid, time_ns);
-	if (process->selected || process->end_ns)
+	if (process->selects_children || process->end_ns)
 		return;
-	process->selected = true;
+	bool was_selected = process->selected;
+	process->selected = process->selects_children = true;
 	if (context->kernel->bpf)
-		bpf_programs_set_target(context->kernel->bpf, pid, true);
-	if (context->dotnet) {
+		bpf_programs_add_target(context->kernel->bpf, pid, true);
+	if (context->dotnet && !was_selected) {
 		dotnet_hint(context->dotnet, pid, HINT_EXISTING);
 		dotnet_hint(context->dotnet, pid, HINT_NEW_THREAD);
 	}

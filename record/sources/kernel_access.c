@@ -136,7 +136,6 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 		.period_ns = settings->period_ns,
 		.ring_size = access->bpf_ring_size,
 		.all_are_targets = targets->machine,
-		.children_are_targets = targets->follow_children,
 		.wake_fd = wake_fd,
 	};
 	if (wants_bpf && (rc = bpf_programs_create(&bpf, &access->bpf, err)) < 0) {
