@@ -198,6 +198,71 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"the background, as the process 'rec-trace close'. For all system calls, --profile syscalls costs "
 		"less.",
 	},
+	[GAP_SAMPLE_RATE_LOWERED] = {
+		"sample-rate-lowered", GAP_LIST_SINGLY, SOURCE_CPU,
+		"Samples were taken {count} times a second, because kernel.perf_event_max_sample_rate is {total}, "
+		"and the kernel stops a timer that nears it. Raise it for more samples.",
+	},
+
+	[GAP_SAMPLES_THROTTLED] = {
+		"samples-throttled", GAP_LIST_SINGLY, SOURCE_CPU,
+		"The kernel throttled the CPU samples{when}, so CPU times are too low. Lower --frequency, or raise "
+		"kernel.perf_event_max_sample_rate, which the kernel lowers by itself.",
+		.is_uncounted = true,
+	},
+	[GAP_SAMPLES_SKIPPED] = {
+		"samples-skipped", GAP_LIST_SINGLY, SOURCE_CPU,
+		"The kernel skipped CPU samples while a target ran another tool's BPF program or changed a BPF map, "
+		"so CPU times are too low. --sampler perf gets those samples.",
+		.is_uncounted = true,
+	},
+	[GAP_CLOCK_EVENTS_THROTTLED] = {
+		"clock-events-throttled", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"The kernel throttled {subject}{when}, so some of its events are missing. Give it a longer period, "
+		"or raise kernel.perf_event_max_sample_rate.",
+		.is_uncounted = true,
+	},
+	[GAP_TRACEPOINT_HIDDEN] = {
+		"tracepoint-hidden", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"Events of {subject} may be missing{when}: another tool has a BPF program on it, which can hide "
+		"them, and {cause}. `bpftool perf` lists such programs.",
+		.is_uncounted = true,
+	},
+	[GAP_PRIVILEGED_PROGRAM_HIDDEN] = {
+		"privileged-program-hidden", GAP_LIST_BY_PROCESS, SOURCE_PROCESSES,
+		"The kernel gave no samples or events of {processes}: it hides a setuid, setgid, setcap or "
+		"unreadable program, and its children, from this user. Run with sudo.",
+		.is_uncounted = true,
+	},
+	[GAP_PRIVILEGED_PROGRAM_LATE] = {
+		"privileged-program-late", GAP_LIST_BY_PROCESS, SOURCE_KERNEL_EVENTS,
+		"Kernel events are missing for {processes}: the exec of a setuid, setgid or setcap program ends "
+		"them, and they had to be opened again. Give that program as COMMAND itself, or record its --cgroup.",
+		.is_uncounted = true,
+	},
+	[GAP_NEW_THREADS_MISSED] = {
+		"new-threads-missed", GAP_LIST_SINGLY, SOURCE_PROCESSES,
+		"Threads that started while the recording was set up may have no samples or events. Run with sudo, "
+		"or record again.",
+		.is_uncounted = true,
+	},
+	[GAP_CPU_ADDED] = {
+		"cpu-added", GAP_LIST_SINGLY, SOURCE_PROCESSES,
+		"CPU {count} came online during the recording, and nothing that ran on it was recorded.",
+		.is_uncounted = true,
+	},
+	[GAP_BPF_PROGRAMS_SKIPPED] = {
+		"bpf-programs-skipped", GAP_LIST_SINGLY, SOURCE_PROCESSES,
+		"The kernel skipped {count} run{s} of the recorder's BPF programs, so a wait or a new process may be"
+		" missing.",
+		.is_uncounted = true,
+	},
+	[GAP_LAST_LOSS_UNREPORTED] = {
+		"last-loss-unreported", GAP_LIST_SINGLY, SOURCE_PROCESSES,
+		"A buffer was full when the recording ended, and Linux before 6.0 does not tell how many events it "
+		"dropped then. Give a larger --buffersize.",
+		.is_uncounted = true,
+	},
 
 	[GAP_MEMORY_DROPPED_EVENTS] = {
 		"memory-dropped-events", GAP_LIST_SINGLY, SOURCE_RECORDER,
@@ -281,6 +346,12 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"waits-without-stacks", GAP_LIST_SINGLY, SOURCE_WAITS,
 		"{count} waits have no stack: without BPF, some stacks are read through /proc, which takes time and"
 		" the right to trace the process.",
+	},
+	[GAP_WAITS_OF_TOO_MANY_THREADS] = {
+		"waits-of-too-many-threads", GAP_LIST_SINGLY, SOURCE_WAITS,
+		"The waits of some threads are missing: there was room to follow only so many. Before Linux 6.4 that"
+		" is fixed at the start, for twice the threads that exist then. Record again, or fewer processes.",
+		.is_uncounted = true,
 	},
 	[GAP_OPEN_WAITS_NOT_LISTED] = {
 		"open-waits-not-listed", GAP_LIST_SINGLY, SOURCE_WAITS,

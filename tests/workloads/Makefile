@@ -30,6 +30,12 @@ native: $(OUT)/waiter
 $(OUT)/waiter: $(HERE)/waiter.c $(COMMANDS) | $(OUT)
 	$(CC) $(OPTIONS) $(filter %.c,$^) -pthread -o $@
 
+native: $(OUT)/awkward $(OUT)/libleaderless.so
+$(OUT)/awkward: $(HERE)/awkward.c $(COMMANDS) | $(OUT)
+	$(CC) $(OPTIONS) $(filter %.c,$^) -pthread -o $@
+$(OUT)/libleaderless.so: $(HERE)/leaderless.c | $(OUT)
+	$(CC) $(OPTIONS) -shared -fPIC $< -pthread -o $@
+
 # libNAME.so works in NAME_work.
 PLUGIN = $(CC) $(OPTIONS) -shared -fPIC -DWORK=$(patsubst lib%.so,%,$(@F))_work $< -o $@
 $(OUT)/libfirst.so $(OUT)/libsecond.so: $(HERE)/plugin.c | $(OUT)
