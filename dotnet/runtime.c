@@ -28,7 +28,7 @@ void runtime_suspect_gap(struct dotnet_runtime *runtime, enum gap_kind kind)
 {
 	if (!runtime->suspected_gaps)
 		runtime->next_check_ns = clock_now_ns() + SUSPICION_DELAY_NS;
-	runtime->suspected_gaps |= 1U << kind;
+	runtime->suspected_gaps |= UINT64_C(1) << kind;
 }
 
 void runtime_report_names(struct dotnet_runtime *runtime, enum dotnet_names names, int map_fd)
@@ -135,7 +135,7 @@ static void check_process(struct dotnet_runtime *runtime, uint64_t now_ns)
 	if (!refresh_process(runtime) || runtime->maybe_gone)
 		return;
 	for (enum gap_kind kind = 0; kind < GAP_RUNTIME_KIND_COUNT; kind++)
-		if (runtime->suspected_gaps & 1U << kind)
+		if (runtime->suspected_gaps & UINT64_C(1) << kind)
 			runtime_add_gap(runtime, kind);
 	runtime->suspected_gaps = 0;
 }

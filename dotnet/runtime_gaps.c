@@ -5,11 +5,11 @@
 #include "linux/clock.h"
 #include "nettrace-format/schema.h"
 
-void runtime_gaps_add(struct gaps *gaps, enum gap_kind kind, const struct proc_status *process, unsigned *added_gaps)
+void runtime_gaps_add(struct gaps *gaps, enum gap_kind kind, const struct proc_status *process, uint64_t *added_gaps)
 {
-	if (*added_gaps & 1U << kind)
+	if (*added_gaps & UINT64_C(1) << kind)
 		return;
-	*added_gaps |= 1U << kind;
+	*added_gaps |= UINT64_C(1) << kind;
 	gaps_add(gaps,
 		 &(struct gap){
 			 .kind = kind, .time_ns = clock_now_ns(), .pid = process->pid, .process_name = process->comm });

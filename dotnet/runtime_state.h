@@ -84,8 +84,8 @@ struct dotnet_runtime {
 
 	// Bits of enum gap_kind. A runtime that is exiting fails requests too, so a suspected gap is added only if the
 	// process is still alive a moment later.
-	unsigned suspected_gaps;
-	unsigned added_gaps;
+	uint64_t suspected_gaps;
+	uint64_t added_gaps;
 };
 
 // In runtime_steps.c.

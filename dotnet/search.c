@@ -24,7 +24,7 @@ struct search_candidate {
 	bool has_coreclr;
 	bool names_reported;
 	bool lacked_socket; // At the last attempt, though it has CoreCLR.
-	unsigned added_gaps;
+	uint64_t added_gaps;
 };
 
 static uint64_t due_ns(const struct search_candidate *candidate)

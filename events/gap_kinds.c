@@ -95,8 +95,54 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	},
 	[GAP_RECORDER_SUSPENDED] = {
 		"recorder-suspended", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
-		"While the recorder was suspended, no .NET events were collected from {processes}.",
+		"While the recorder was suspended, .NET events may have been missed in {processes}.",
 		.is_uncounted = true,
+	},
+	[GAP_RUNTIME_DIED] = {
+		"runtime-died", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		".NET events may be missing from {processes}: it crashed, was killed or called exec, and a runtime "
+		"sends its stream only every 100 ms. Through user_events (.NET 10), events do not wait.",
+		.is_uncounted = true,
+	},
+	[GAP_RUNTIME_DIED_WITH_LARGE_EVENTS] = {
+		"runtime-died-with-large-events", GAP_LIST_BY_PROCESS, SOURCE_USER_EVENTS,
+		".NET events of over 8 KB may be missing from {processes}: it crashed, was killed or called exec, "
+		"and a runtime sends such events only every 100 ms.",
+		.is_uncounted = true,
+	},
+	[GAP_RUNTIME_BUFFER_FULL] = {
+		"runtime-buffer-full", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Events came faster than the .NET runtime could send them in {processes}, and it does not count all"
+		" that it drops. Give a larger --buffersize (each thread that writes takes 100 KB), or record fewer.",
+		.is_uncounted = true,
+	},
+	[GAP_RUNTIME_BUFFER_CUT] = {
+		"runtime-buffer-cut", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"The .NET runtime's buffer filled up in {processes}, and it does not count all that it drops. The "
+		"buffer gets at most half of the process's free memory: raise its limit, or record fewer events.",
+		.is_uncounted = true,
+	},
+	[GAP_RUNTIME_BUFFER_SHRUNK] = {
+		"runtime-buffer-shrunk", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		".NET events may be missing from {processes}: it neared its memory limit, so its event session was "
+		"restarted with a smaller buffer. Raise the limit, or record fewer events.",
+		.is_uncounted = true,
+	},
+	[GAP_EVENTS_TOO_LARGE] = {
+		"events-too-large", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Events were lost in {processes} because they were over 64 KB, the most that a .NET runtime sends "
+		"to any tool. Shorten their text to 32,000 characters.",
+	},
+	[GAP_USER_EVENTS_ALONE] = {
+		"user-events-alone", GAP_LIST_BY_PROCESS, SOURCE_USER_EVENTS,
+		"If {processes} wrote events of over 8 KB, user_events dropped them uncounted; --dotnet-transport "
+		"auto records them.",
+		.is_uncounted = true,
+	},
+	[GAP_IL_MAPS_LOST] = {
+		"il-maps-lost", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Some IL maps of {processes} were malformed or came during a flood of events, so those methods have"
+		" no source lines.",
 	},
 	[GAP_SESSION_CUT_SHORT] = {
 		"session-cut-short", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
@@ -112,6 +158,11 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_USER_EVENTS_NOT_OPENED] = {
 		"user-events-not-opened", GAP_LIST_SINGLY, SOURCE_USER_EVENTS,
 		".NET events came through streams: {cause}.{remedy}",
+	},
+	[GAP_USER_EVENTS_BACKED_UP] = {
+		"user-events-backed-up", GAP_LIST_SINGLY, SOURCE_USER_EVENTS,
+		"user_events dropped {count} .NET event{s} that the stream then delivered, with managed frames only."
+		" It drops those of over 8 KB, and what overflows --buffersize.",
 	},
 	[GAP_PROC_READ_STUCK] = {
 		"proc-read-stuck", GAP_LIST_SINGLY, SOURCE_STREAM,
@@ -130,16 +181,21 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_PROVIDER_IDLE] = {
 		"provider-idle", GAP_LIST_SINGLY, SOURCE_STREAM,
 		"Provider {provider} gave no events: nothing happened that keywords {keywords} select at level "
-		"{level}.",
+		"{level}, unless the event was over 64 KB, which a runtime drops.",
 	},
 	[GAP_PROVIDER_SILENT_AT_LEVEL] = {
 		"provider-silent-at-level", GAP_LIST_SINGLY, SOURCE_STREAM,
 		"Provider {provider} gave no events: check its name, whose case matters, and its keywords, or try a"
-		" level above {level}.",
+		" level above {level}. A runtime also drops each event of over 64 KB.",
 	},
 	[GAP_PROVIDER_SILENT] = {
 		"provider-silent", GAP_LIST_SINGLY, SOURCE_STREAM,
-		"Provider {provider} gave no events: check its name, whose case matters, and its keywords.",
+		"Provider {provider} gave no events: check its name, whose case matters, and its keywords. A "
+		"runtime also drops each event of over 64 KB.",
+	},
+	[GAP_PROVIDER_SILENT_WITH_LOSS] = {
+		"provider-silent-with-loss", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"Provider {provider} gave no events. They may be among those that are missing.",
 	},
 
 	[GAP_LOST_IN_KERNEL] = {
@@ -148,7 +204,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	},
 	[GAP_LOST_IN_RUNTIME] = {
 		"lost-in-runtime", GAP_LIST_AS_TOTAL, SOURCE_RECORDER,
-		"Events came faster than they were read. Give a larger --buffersize, or record fewer.",
+		"The .NET runtime dropped events before it could send them.",
 	},
 	[GAP_LOST_IN_RECORDER] = {
 		"lost-in-recorder", GAP_LIST_AS_TOTAL, SOURCE_RECORDER,

@@ -6,7 +6,7 @@
 
 // The numbers may change between releases. The names in gap_kinds.c may not.
 enum gap_kind {
-	// What went wrong with one .NET runtime. These come first, so that a set of them fits in 32 bits.
+	// What went wrong with one .NET runtime. These come first, so that a set of them fits in 64 bits.
 	GAP_RUNTIME_STOPPED,
 	GAP_RUNTIME_SILENT,
 	GAP_SOCKET_SEARCH_STUCK,
@@ -23,17 +23,27 @@ enum gap_kind {
 	GAP_METHOD_EVENTS_LOST,
 	GAP_SESSION_RESTARTED,
 	GAP_RECORDER_SUSPENDED,
+	GAP_RUNTIME_DIED,
+	GAP_RUNTIME_DIED_WITH_LARGE_EVENTS,
+	GAP_RUNTIME_BUFFER_FULL,
+	GAP_RUNTIME_BUFFER_CUT,
+	GAP_RUNTIME_BUFFER_SHRUNK,
+	GAP_EVENTS_TOO_LARGE,
+	GAP_USER_EVENTS_ALONE,
+	GAP_IL_MAPS_LOST,
 	GAP_SESSION_CUT_SHORT,
 
 	// .NET events as a whole.
 	GAP_USER_EVENTS_UNAVAILABLE,
 	GAP_USER_EVENTS_NOT_OPENED,
+	GAP_USER_EVENTS_BACKED_UP,
 	GAP_PROC_READ_STUCK,
 	GAP_PROVIDER_NOT_REACHED,
 	GAP_PROVIDER_WITHOUT_KEYWORDS,
 	GAP_PROVIDER_IDLE,
 	GAP_PROVIDER_SILENT_AT_LEVEL,
 	GAP_PROVIDER_SILENT,
+	GAP_PROVIDER_SILENT_WITH_LOSS,
 
 	// Counts of events. Whoever adds one of these names its source.
 	GAP_LOST_IN_KERNEL,
@@ -126,7 +136,7 @@ enum gap_kind {
 };
 
 #define GAP_RUNTIME_KIND_COUNT (GAP_SESSION_CUT_SHORT + 1)
-_Static_assert(GAP_RUNTIME_KIND_COUNT <= 32, "a set of the runtime's kinds is kept in an unsigned");
+_Static_assert(GAP_RUNTIME_KIND_COUNT <= 64, "a set of the runtime's kinds is kept in 64 bits");
 
 // How the gaps of a kind are kept and shown.
 enum gap_listing {

@@ -30,7 +30,8 @@ static void details_go_into_the_words(void **state)
 		     "The kernel's buffers took 2048 KB, which is more than --buffersize: they cannot be smaller for "
 		     "these events on 8 CPUs.");
 	assert_words((struct gap){ GAP_PROVIDER_IDLE, .provider = "P", .keywords = 0x8c00, .level = 4 },
-		     "Provider P gave no events: nothing happened that keywords 0x8C00 select at level 4.");
+		     "Provider P gave no events: nothing happened that keywords 0x8C00 select at level 4, unless the "
+		     "event was over 64 KB, which a runtime drops.");
 	assert_words((struct gap){ GAP_PERF_MAP_STALE, .pid = 12 },
 		     "The perf map of process 12 was ignored: it is older than the process.");
 	assert_words((struct gap){ GAP_TRIGGER_SAW_SHORTER_PAUSES, .subject = "gc-pause>1s", .peak = 12.34e6 },
@@ -68,7 +69,7 @@ static void every_kind_makes_a_sentence_even_without_details(void **state)
 
 static void processes_share_one_note(void **state)
 {
-#define SUSPENDED "While the recorder was suspended, no .NET events were collected from "
+#define SUSPENDED "While the recorder was suspended, .NET events may have been missed in "
 	const char *const expected[] = {
 		[1] = SUSPENDED "app (1).",
 		[2] = SUSPENDED "app (1) and app (2).",
