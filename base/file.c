@@ -105,3 +105,35 @@ int file_write_all(int fd, const void *bytes, size_t size)
 	}
 	return 0;
 }
+
+int file_copy(int from_fd, int to_fd)
+{
+	const size_t part_size = 256 * 1024;
+	CLEANUP(freep) void *part = xmalloc(part_size);
+	for (uint64_t offset = 0;;) {
+		ssize_t got = TEMP_FAILURE_RETRY(pread(from_fd, part, part_size, offset));
+		if (got <= 0)
+			return got < 0 ? -errno : 0;
+		int rc = file_write_all(to_fd, part, got);
+		if (rc < 0)
+			return rc;
+		offset += got;
+	}
+}
+
+bool file_has_path(int fd, const char *path)
+{
+	struct stat opened, named;
+	return fstat(fd, &opened) == 0 && lstat(path, &named) == 0 && opened.st_dev == named.st_dev &&
+	       opened.st_ino == named.st_ino;
+}
+
+char *file_find_path(int fd)
+{
+	CLEANUP(freep) char *link = xasprintf("/proc/self/fd/%d", fd);
+	char path[PATH_MAX] = "";
+	struct stat status;
+	bool found = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && readlink(link, path, sizeof(path) - 1) > 0 &&
+		     file_has_path(fd, path);
+	return found ? xstrdup(path) : NULL;
+}

@@ -1,6 +1,7 @@
 // Reading and writing files whose names and contents other programs control. Failures are negative errnos.
 // Such files are read, never mapped: a mapping would raise SIGBUS when the owner truncates the file.
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 
@@ -21,3 +22,10 @@ MUST_CHECK int file_read_all(int dir_fd, const char *path, size_t max_size, stru
 // The decimal number that such a file holds, or the fallback.
 long file_read_number(const char *path, long fallback);
 MUST_CHECK int file_write_all(int fd, const void *bytes, size_t size);
+// Writes all of a regular file to another descriptor.
+MUST_CHECK int file_copy(int from_fd, int to_fd);
+
+// Whether the path, not followed if it is a symlink, names the open file.
+bool file_has_path(int fd, const char *path);
+// A new string: the path that an open regular file has now, or NULL if it was deleted or is something else.
+char *file_find_path(int fd);

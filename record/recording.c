@@ -89,7 +89,8 @@ static int choose_targets_and_output(struct recording *recording, struct error *
 	if (rc < 0 || (rc = targets_resolve(&recording->targets, &settings->targets,
 					    recording->command ? command_pid(recording->command) : 0, err)) < 0)
 		return rc;
-	recording->summary.path = output_path_choose(settings->output, recording->targets.name);
+	recording->summary.path =
+		output_path_choose(settings->output, recording->targets.name, &recording->summary.naming);
 	const struct flight_settings *flight = &settings->flight;
 	if (!flight_has_ring(flight))
 		return trace_sink_create(&recording->summary, settings->max_size, &recording->output, err);

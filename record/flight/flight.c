@@ -280,7 +280,7 @@ static int check_output(const char *path, struct error *err)
 {
 	struct output_file file;
 	int rc = output_file_open(&file, path, err);
-	if (rc == 0 && !file.temporary_path && !file.in_place) {
+	if (rc == 0 && file.is_stream) {
 		rc = error_say(err, ERROR_INPUT, -EINVAL,
 			       "a flight recorder writes several files, and its output is not one");
 		error_advise(err, "Name a file or a folder with --output.");

@@ -1,33 +1,15 @@
 #include "record/sinks/output_file.h"
 
 #include <fcntl.h>
-#include <libgen.h>
+#include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/random.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "base/file.h"
 
-char *output_path_choose(const char *wanted, const char *name)
-{
-	struct stat status;
-	size_t length = wanted ? strlen(wanted) : 0;
-	bool is_folder =
-		length && (wanted[length - 1] == '/' || (stat(wanted, &status) == 0 && S_ISDIR(status.st_mode)));
-	if (length && (!is_folder || strcmp(wanted, "-") == 0))
-		return xstrdup(wanted);
-
-	char stamp[32];
-	time_t now = time(NULL);
-	struct tm local;
-	strftime(stamp, sizeof(stamp), "%Y%m%d_%H%M%S", localtime_r(&now, &local));
-	CLEANUP(freep) char *stem = xstrndup(name, 64);
-	for (char *c = stem; *c; c++) // A process chooses its own name.
-		if ((unsigned char)*c <= ' ' || *c == '/' || *c == 0x7f || (c == stem && (*c == '-' || *c == '.')))
-			*c = '_';
-	return xasprintf("%s%s%s_%s.nettrace", length ? wanted : "", length && wanted[length - 1] != '/' ? "/" : "",
-			 stem, stamp);
-}
+#define TEMPORARY_PREFIX ".rec-trace-"
 
 int output_file_explain(const struct output_file *file, int code, struct error *err)
 {
@@ -86,32 +68,52 @@ static int open_stream(struct output_file *file, struct error *err)
 	return 0;
 }
 
-static int open_temporary(struct output_file *file)
+// While a file has a temporary name, no signal may end the process.
+static sigset_t hold_signals(void)
 {
-	CLEANUP(freep) char *copy = xstrdup(file->path);
-	CLEANUP(freep) char *temporary = xasprintf("%s/.rec-trace-XXXXXX", dirname(copy));
-	file->fd = mkostemp(temporary, O_CLOEXEC);
-	if (file->fd < 0)
-		return -errno;
-	file->temporary_path = TAKE(temporary);
+	sigset_t all, before;
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	return before;
+}
+
+static void release_signals(const sigset_t *before)
+{
+	pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
+static int open_unnamed(struct output_file *file)
+{
+	CLEANUP(freep) char *folder = output_name_folder(file->path);
+	file->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	if (file->fd < 0) { // Not every file system has O_TMPFILE.
+		CLEANUP(release_signals) sigset_t signals = hold_signals();
+		CLEANUP(freep) char *temporary = xasprintf("%s/" TEMPORARY_PREFIX "XXXXXX", folder);
+		file->fd = mkostemp(temporary, O_CLOEXEC);
+		if (file->fd < 0)
+			return -errno;
+		unlink(temporary);
+	}
+	file->is_unnamed = true;
 	return 0;
 }
 
 // Renaming replaces a symlink rather than what it points at, which is what root should do.
-int output_file_replace(struct output_file *file, const char *path, struct error *err)
+int output_file_open_new(struct output_file *file, const char *path, const char *extension, unsigned number,
+			 struct error *err)
 {
-	*file = (struct output_file){ .fd = -1, .path = xstrdup(path), .seekable = true };
+	*file = (struct output_file){
+		.fd = -1, .path = xstrdup(path), .seekable = true, .naming = { extension, number }
+	};
 	struct statx status = { 0 };
-	if (statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE, &status) < 0 && errno != ENOENT)
+	if (!extension && statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_TYPE, &status) < 0 && errno != ENOENT)
 		return refuse(file, -errno, err);
 	bool is_regular = S_ISREG(status.stx_mode);
 	if (is_regular && faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) < 0)
 		return refuse(file, -errno, err);
 
-	int rc = status.stx_attributes & STATX_ATTR_MOUNT_ROOT ? -EBUSY : open_temporary(file);
-	if (rc == 0) {
-		give_to_sudo_user(file->fd);
-	} else if (is_regular) {
+	int rc = status.stx_attributes & STATX_ATTR_MOUNT_ROOT ? -EBUSY : open_unnamed(file);
+	if (rc < 0 && is_regular) {
 		file->fd = open(path, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 		file->in_place = true;
 	}
@@ -123,29 +125,92 @@ int output_file_open(struct output_file *file, const char *path, struct error *e
 	struct stat status;
 	bool is_special = lstat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode);
 	if (strcmp(path, "-") != 0 && !names_a_descriptor(path) && !is_special)
-		return output_file_replace(file, path, err);
-	*file = (struct output_file){ .fd = -1, .path = xstrdup(path) };
+		return output_file_open_new(file, path, NULL, 0, err);
+	*file = (struct output_file){ .fd = -1, .path = xstrdup(path), .is_stream = true };
 	return open_stream(file, err);
+}
+
+// Returns a descriptor that was opened by the new name, since only such a one shows that name in /proc, or -1.
+static int link_unnamed(int fd, const char *path)
+{
+	CLEANUP(freep) char *source = xasprintf("/proc/self/fd/%d", fd);
+	if (linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) < 0)
+		return -1;
+	CLEANUP(closep) int named = open(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (named >= 0 && file_has_path(fd, path) && file_has_path(named, path) && lseek(named, 0, SEEK_END) >= 0)
+		return TAKE_FD(named);
+	unlink(path);
+	return -1;
+}
+
+// Only a rename replaces a file in one step, so the file gets a temporary name first.
+static int publish_unnamed(struct output_file *file, const void *bytes, size_t size)
+{
+	uint64_t random = (uint64_t)gettid();
+	(void)!getrandom(&random, sizeof(random), GRND_NONBLOCK);
+	CLEANUP(freep) char *folder = output_name_folder(file->path);
+	CLEANUP(freep) char *temporary = xasprintf("%s/" TEMPORARY_PREFIX "%" PRIx64, folder, random);
+	CLEANUP(release_signals) sigset_t signals = hold_signals();
+	int rc = 0;
+	CLEANUP(closep) int named = link_unnamed(file->fd, temporary);
+	if (named < 0) {
+		named = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		if (named < 0)
+			return -errno;
+		rc = lseek(file->fd, 0, SEEK_CUR) == 0 ? 0 : file_copy(file->fd, named);
+	}
+	if (rc < 0 || (rc = file_write_all(named, bytes, size)) < 0 ||
+	    (rc = output_name_give(temporary, &file->path, &file->naming)) < 0) {
+		unlink(temporary);
+		return rc;
+	}
+	give_to_sudo_user(named);
+	close(file->fd);
+	file->fd = TAKE_FD(named);
+	file->is_unnamed = false;
+	return 0;
 }
 
 int output_file_publish(struct output_file *file, const void *bytes, size_t size, struct error *err)
 {
-	int rc = file->in_place && ftruncate(file->fd, 0) < 0 ? -errno : file_write_all(file->fd, bytes, size);
-	if (rc == 0 && file->temporary_path && rename(file->temporary_path, file->path) < 0)
+	int rc;
+	if (file->is_unnamed)
+		rc = publish_unnamed(file, bytes, size);
+	else
+		rc = file->in_place && ftruncate(file->fd, 0) < 0 ? -errno : file_write_all(file->fd, bytes, size);
+	return rc < 0 ? output_file_explain(file, rc, err) : 0;
+}
+
+// Pipes, and the folders of some file systems, have no sync.
+static int sync_if_possible(int fd)
+{
+	return fsync(fd) < 0 && errno != EINVAL && errno != EOPNOTSUPP && errno != ENOSYS ? -errno : 0;
+}
+
+int output_file_finish(struct output_file *file, struct error *err)
+{
+	int rc = sync_if_possible(file->fd);
+	CLEANUP(freep) char *path = file_find_path(file->fd);
+	if (rc == 0 && path) {
+		CLEANUP(freep) char *folder = output_name_folder(path);
+		CLEANUP(closep) int folder_fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+		// A folder that we may write but not read can only be synced with its whole file system.
+		rc = folder_fd >= 0 ? sync_if_possible(folder_fd) : syncfs(file->fd) < 0 ? -errno : 0;
+	}
+	// Network file systems report a full disk only here.
+	if (close(TAKE_FD(file->fd)) < 0 && rc == 0)
 		rc = -errno;
-	if (rc < 0)
-		return output_file_explain(file, rc, err);
-	free(TAKE(file->temporary_path));
-	return 0;
+	if (rc < 0) {
+		error_set(err, rc, "cannot sync %s to its disk", file->path);
+		error_advise(err, "The file may be damaged. Check the disk, or choose another with --output.");
+	}
+	return rc;
 }
 
 void output_file_close(struct output_file *file)
 {
 	if (!file->path)
 		return;
-	if (file->temporary_path)
-		unlink(file->temporary_path);
 	closep(&file->fd);
-	free(TAKE(file->temporary_path));
 	free(TAKE(file->path));
 }

@@ -1,27 +1,32 @@
-// Creates a trace's file so that a recording which fails to start leaves an existing one as it was.
+// Creates a file for a trace or for what is made of one. It has no name until it is published, so a failure or a signal
+// before then leaves nothing behind, and leaves an existing file as it was.
 #pragma once
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "record/sinks/output_name.h"
 
 struct output_file {
 	int fd;
 	bool seekable;
-	bool in_place; // An existing file that cannot be replaced by renaming, and has yet to be emptied.
-	char *path;
-	char *temporary_path; // Until it is published.
+	bool is_stream;	 // A descriptor, a FIFO or a device, which is written as it is.
+	bool in_place;	 // An existing file that cannot be replaced by renaming, and has to be emptied.
+	bool is_unnamed; // Until it is published.
+	char *path;	 // Once it is published, the name that it got.
+	struct output_naming naming;
 };
 
-// A new string. `wanted` is as record_settings.output; a folder, or NULL, gets "<name>_<yyyyMMdd>_<HHmmss>.nettrace".
-char *output_path_choose(const char *wanted, const char *name);
-
-// Mode 0600, and owned by the user who called sudo. "-" is standard output.
+// For a name that the user gave. Mode 0600, and owned by the user who called sudo. "-" is standard output.
 MUST_CHECK int output_file_open(struct output_file *file, const char *path, struct error *err);
-// The same, but always a new regular file, even where a FIFO or a device has the name.
-MUST_CHECK int output_file_replace(struct output_file *file, const char *path, struct error *err);
-// Writes the file's first bytes, and puts it in its place.
+// Always a regular file. With an extension, the name is one that we chose, and nothing is replaced: the last two are
+// those of struct output_naming. With NULL, it replaces even a FIFO or a device.
+MUST_CHECK int output_file_open_new(struct output_file *file, const char *path, const char *extension, unsigned number,
+				    struct error *err);
+// Adds these bytes to the file, and puts it in its place.
 MUST_CHECK int output_file_publish(struct output_file *file, const void *bytes, size_t size, struct error *err);
-// Removes a file that was not published.
+// Waits until the published file and its name are on the disk, and closes the descriptor. The path remains.
+MUST_CHECK int output_file_finish(struct output_file *file, struct error *err);
+// A file that was not published disappears.
 void output_file_close(struct output_file *file);
 
 // Words a failure to write the file.

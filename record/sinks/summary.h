@@ -2,6 +2,7 @@
 #pragma once
 #include "events/gaps.h"
 #include "record/events/event.h"
+#include "record/sinks/output_name.h"
 
 #define HOTTEST_COUNT 5
 
@@ -24,6 +25,7 @@ struct dump_report {
 
 struct summary {
 	char *path;
+	struct output_naming naming; // Of the path, until the file has it.
 	uint64_t bytes;
 	uint64_t duration_ns;
 	bool is_flight;

@@ -83,7 +83,7 @@ static int take_blocks(struct trace_file *file, struct buffer *blocks)
 {
 	if (file->end)
 		return explain(file, write_blocks(file, blocks));
-	int rc = output_file_replace(&file->output, file->path, &file->failure_words);
+	int rc = output_file_open_new(&file->output, file->path, NULL, 0, &file->failure_words);
 	file->failure_words.kind = ERROR_FAILED;
 	return rc < 0 ? rc : publish(file, blocks, &file->failure_words);
 }
