@@ -22,7 +22,8 @@
 	X(MEMORY_GENERATED_NAMES, 384 * MB, steady / 4) \
 	X(MEMORY_IL_MAPS, 16 * MB, steady / 16)         \
 	X(MEMORY_PAGE_CACHE, 256 * MB, steady / 8)      \
-	X(MEMORY_RING, SIZE_MAX, ring)
+	X(MEMORY_RING, SIZE_MAX, ring / 8 * 7)          \
+	X(MEMORY_DUMPING_RING, SIZE_MAX, ring)
 #define FULL_SIZE(use, full_size, part) [use] = (full_size),
 #define PLANNED_SIZE(use, full_size, part) [use] = plan->part,
 
@@ -43,7 +44,9 @@ void memory_budget_divide(const struct memory_plan *plan)
 
 void memory_budget_lift(void)
 {
-	memory_budget_divide(&(struct memory_plan){ SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX });
+	for (enum memory_use use = 0; use < MEMORY_USE_COUNT; use++)
+		memory_shares[use] = full_sizes[use];
+	table_ceiling = SIZE_MAX;
 }
 
 bool memory_share_is_cut(enum memory_use use)

@@ -1,6 +1,6 @@
 // How much memory each part of the recorder may take. Memory belongs to the whole process, so this state does too.
 //
-// The shares have their full sizes until memory_budget_divide cuts them. record/memory/memory_watch.c alone calls that,
+// The shares have their full sizes until memory_budget_divide cuts them. record/setup/memory_watch.c alone calls that,
 // and again whenever the room under the cgroup's limit changes. So ask for a share each time, and do not keep it. Every
 // function may be called on any thread.
 #pragma once
@@ -19,9 +19,10 @@ enum memory_use {
 	MEMORY_LIVE,
 	MEMORY_STREAM, // The definitions in one runtime's stream.
 	MEMORY_GENERATED_NAMES,
-	MEMORY_IL_MAPS,	   // Of one process.
-	MEMORY_PAGE_CACHE, // Written, but not yet on the disk.
-	MEMORY_RING,	   // The flight recorder's.
+	MEMORY_IL_MAPS,	     // Of one process.
+	MEMORY_PAGE_CACHE,   // Written, but not yet on the disk.
+	MEMORY_RING,	     // The flight recorder's.
+	MEMORY_DUMPING_RING, // The same while a slow dump keeps it from letting go of old events.
 	MEMORY_USE_COUNT,
 };
 
@@ -47,6 +48,16 @@ bool memory_share_is_cut(enum memory_use use);
 
 // Call this where something is dropped because the share is full. Returns whether the limit is to blame.
 bool memory_share_ran_out(enum memory_use use);
+
+// Whether the share holds that much. If not, it has run out.
+static inline bool memory_share_holds(enum memory_use use, size_t size)
+{
+	if (size <= memory_share(use))
+		return true;
+	memory_share_ran_out(use);
+	return false;
+}
+
 // Returns a bit for each use whose cut share ran out since the last call.
 unsigned memory_take_shortfalls(void);
 

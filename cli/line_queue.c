@@ -8,7 +8,8 @@
 #include <stdatomic.h>
 #include <time.h>
 
-#define MAX_QUEUED_BYTES (4 << 20)
+#include "base/memory_budget.h"
+
 #define BATCH_BYTES (64 << 10)
 
 struct line_queue {
@@ -129,7 +130,7 @@ struct buffer *line_queue_space(struct line_queue *queue)
 {
 	if (queue->filling.size >= BATCH_BYTES)
 		line_queue_flush(queue);
-	return queue->broken || queue->unwritten_bytes >= MAX_QUEUED_BYTES ? NULL : &queue->filling;
+	return queue->broken || queue->unwritten_bytes >= memory_share(MEMORY_LIVE) ? NULL : &queue->filling;
 }
 
 static uint64_t count_lines(const struct buffer *text, size_t start)

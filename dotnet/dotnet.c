@@ -5,7 +5,6 @@
 #include "dotnet/watcher.h"
 #include "linux/clock.h"
 
-#define QUEUE_EVENT_LIMIT (48 << 20)
 #define FORGET_DELAY_NS (5 * NS_PER_S) // For the last records of a process to leave the kernel's rings.
 
 struct exited_writer {
@@ -52,7 +51,7 @@ int dotnet_create(const struct dotnet_settings *settings, struct dotnet **ret, s
 	dotnet->settings = *settings;
 	dotnet->settings.providers = &dotnet->providers;
 	dotnet->settings.types = event_types_ref(settings->types);
-	dotnet->queue = queue_create(QUEUE_EVENT_LIMIT);
+	dotnet->queue = queue_create();
 	if (settings->providers->count && settings->transport != TRANSPORT_STREAM) {
 		bool demanded = settings->transport == TRANSPORT_USER_EVENTS;
 		int rc = create_tracepoints(dotnet, demanded ? err : &dotnet->no_user_events);
@@ -216,6 +215,11 @@ static void report_gaps(struct dotnet *dotnet, struct watcher_status status, con
 		struct gap gap = silent_provider_gap(&providers->items[i], status.recorded_count);
 		handlers->gap(context, &gap);
 	}
+}
+
+int dotnet_wake_fd(const struct dotnet *dotnet)
+{
+	return queue_wake_fd(dotnet->queue);
 }
 
 void dotnet_poll(struct dotnet *dotnet, const struct dotnet_handlers *handlers, void *context)

@@ -102,6 +102,8 @@ void dotnet_hint(struct dotnet *dotnet, pid_t pid, enum dotnet_hint hint);
 // Whether every process of a HINT_EXISTING so far has its sessions running, or is known not to be .NET, stopped or
 // silent.
 bool dotnet_is_settled(struct dotnet *dotnet);
+// Becomes ready, edge-triggered, when dotnet_poll should be called early; or -1.
+int dotnet_wake_fd(const struct dotnet *dotnet);
 // Delivers what has arrived. Call it at least every 100 ms; what does not fit the queue meanwhile is counted as lost.
 void dotnet_poll(struct dotnet *dotnet, const struct dotnet_handlers *handlers, void *context);
 

@@ -1,10 +1,14 @@
 #include "dotnet/queue.h"
 
 #include <pthread.h>
+#include <sys/eventfd.h>
 
 #include "base/buffer.h"
+#include "base/memory_budget.h"
+#include "linux/clock.h"
 
 #define KEPT_CAPACITY (1 << 20) // A buffer that a burst made larger than this is given back.
+#define ROOM_PATIENCE_NS (100 * NS_PER_MS)
 
 enum message_kind {
 	MESSAGE_EVENT,
@@ -39,18 +43,21 @@ struct lost_body {
 };
 
 struct dotnet_queue {
-	size_t event_limit;
-	struct buffer batch; // The producer's.
-	size_t waiting_size; // The producer's knowledge of waiting.size.
+	int wake_fd;
+	struct buffer batch;	// The producer's.
+	size_t waiting_size;	// The producer's knowledge of waiting.size.
+	bool consumer_is_stuck; // The producer waited in vain, and no room has been made since.
 	pthread_mutex_t lock;
+	pthread_cond_t emptied;
 	struct buffer waiting; // Under the lock.
 	struct buffer taken;   // The consumer's.
 };
 
-struct dotnet_queue *queue_create(size_t event_limit)
+struct dotnet_queue *queue_create(void)
 {
 	struct dotnet_queue *queue = xcalloc(1, sizeof(*queue));
-	queue->event_limit = event_limit;
+	queue->wake_fd = memory_share_is_cut(MEMORY_DOTNET_QUEUE) ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
+	pthread_cond_init(&queue->emptied, NULL);
 	pthread_mutex_init(&queue->lock, NULL);
 	return queue;
 }
@@ -76,8 +83,15 @@ void queue_destroy(struct dotnet_queue *queue)
 	free_messages(&queue->batch);
 	free_messages(&queue->waiting);
 	buffer_free(&queue->taken);
+	closep(&queue->wake_fd);
+	pthread_cond_destroy(&queue->emptied);
 	pthread_mutex_destroy(&queue->lock);
 	free(queue);
+}
+
+int queue_wake_fd(const struct dotnet_queue *queue)
+{
+	return queue->wake_fd;
 }
 
 static size_t used_size(const struct dotnet_queue *queue)
@@ -87,12 +101,29 @@ static size_t used_size(const struct dotnet_queue *queue)
 
 bool queue_is_full(const struct dotnet_queue *queue)
 {
-	return used_size(queue) >= queue->event_limit;
+	return used_size(queue) >= memory_share(MEMORY_DOTNET_QUEUE);
 }
 
-static bool is_full_for_names(const struct dotnet_queue *queue)
+// A queue that a memory limit has made small cannot hold one burst of a stream. So the producer calls the consumer and
+// waits for it, but only briefly: a stream that is not read can hold up its application.
+static void await_room(struct dotnet_queue *queue)
 {
-	return used_size(queue) >= 2 * queue->event_limit;
+	if (!queue_is_full(queue) || queue->wake_fd < 0 || queue->consumer_is_stuck)
+		return;
+	queue_flush(queue);
+	eventfd_write(queue->wake_fd, 1);
+	struct timespec deadline = clock_deadline(ROOM_PATIENCE_NS);
+	pthread_mutex_lock(&queue->lock);
+	while (queue->waiting.size && !queue->consumer_is_stuck)
+		queue->consumer_is_stuck = pthread_cond_timedwait(&queue->emptied, &queue->lock, &deadline) != 0;
+	queue->waiting_size = queue->waiting.size;
+	pthread_mutex_unlock(&queue->lock);
+}
+
+static bool has_room_for_names(struct dotnet_queue *queue)
+{
+	await_room(queue);
+	return used_size(queue) < 2 * memory_share(MEMORY_DOTNET_QUEUE);
 }
 
 // Returns where the extra bytes go.
@@ -112,7 +143,8 @@ static uint8_t *put_bytes(uint8_t *out, const void *bytes, size_t size)
 
 bool queue_put_event(struct dotnet_queue *queue, const struct dotnet_origin *origin, const struct dotnet_event *event)
 {
-	if (queue_is_full(queue))
+	await_room(queue);
+	if (!memory_share_holds(MEMORY_DOTNET_QUEUE, used_size(queue)))
 		return false;
 	struct event_body body = { *origin, *event };
 	size_t frames_size = origin->frame_count * sizeof(uint64_t);
@@ -139,7 +171,7 @@ static void put_with_strings(struct dotnet_queue *queue, enum message_kind kind,
 
 bool queue_put_method(struct dotnet_queue *queue, pid_t pid, const struct dotnet_method *method)
 {
-	if (is_full_for_names(queue))
+	if (!has_room_for_names(queue))
 		return false;
 	const char *strings[] = { method->type, method->name, method->signature };
 	put_with_strings(queue, MESSAGE_METHOD, pid, method, sizeof(*method), strings, ARRAY_SIZE(strings));
@@ -148,7 +180,7 @@ bool queue_put_method(struct dotnet_queue *queue, pid_t pid, const struct dotnet
 
 bool queue_put_module(struct dotnet_queue *queue, pid_t pid, const struct dotnet_module *module)
 {
-	if (is_full_for_names(queue))
+	if (!has_room_for_names(queue))
 		return false;
 	const char *strings[] = { module->path, module->pdb_path };
 	put_with_strings(queue, MESSAGE_MODULE, pid, module, sizeof(*module), strings, ARRAY_SIZE(strings));
@@ -158,6 +190,7 @@ bool queue_put_module(struct dotnet_queue *queue, pid_t pid, const struct dotnet
 void queue_put_il_map(struct dotnet_queue *queue, pid_t pid, const struct dotnet_il_map *map)
 {
 	size_t size = (size_t)map->count * IL_MAP_ENTRY_SIZE;
+	await_room(queue);
 	if (!queue_is_full(queue))
 		put_bytes(put_message(queue, MESSAGE_IL_MAP, pid, map, sizeof(*map), size), map->offsets, size);
 }
@@ -184,6 +217,7 @@ static void swap_buffers(struct buffer *a, struct buffer *b)
 void queue_flush(struct dotnet_queue *queue)
 {
 	pthread_mutex_lock(&queue->lock);
+	queue->consumer_is_stuck &= queue->waiting.size > 0;
 	if (queue->waiting.size)
 		buffer_put(&queue->waiting, queue->batch.data, queue->batch.size);
 	else if (queue->batch.size)
@@ -191,6 +225,8 @@ void queue_flush(struct dotnet_queue *queue)
 	queue->waiting_size = queue->waiting.size;
 	pthread_mutex_unlock(&queue->lock);
 	queue->batch.size = 0;
+	if (queue->batch.capacity > 3 * memory_share(MEMORY_DOTNET_QUEUE)) // The share has shrunk.
+		buffer_free(&queue->batch);
 }
 
 static void deliver_event(struct event_body *body, const struct dotnet_handlers *handlers, void *context)
@@ -263,6 +299,7 @@ void queue_deliver(struct dotnet_queue *queue, struct seen_providers *seen, cons
 	pthread_mutex_lock(&queue->lock);
 	swap_buffers(&queue->waiting, &queue->taken);
 	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_signal(&queue->emptied);
 
 	struct queue_message *message;
 	for (size_t at = 0; (message = message_at(&queue->taken, at)); at += message->size)

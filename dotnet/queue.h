@@ -5,8 +5,9 @@
 
 struct dotnet_queue;
 
-// Events may fill event_limit bytes. Methods and modules have as much again, so a flood of events displaces none.
-struct dotnet_queue *queue_create(size_t event_limit);
+// Events may fill the queue's share of memory. Methods and modules have as much again, so a flood of events displaces
+// none.
+struct dotnet_queue *queue_create(void);
 // Closes the descriptors that were never delivered.
 void queue_destroy(struct dotnet_queue *queue);
 
@@ -24,6 +25,8 @@ bool queue_is_full(const struct dotnet_queue *queue);
 // Hands over what was put so far, and learns how much room the consumer has made.
 void queue_flush(struct dotnet_queue *queue);
 
-// For the consumer: calls the handlers for everything that was flushed, and adds each event's provider to `seen`.
+// For the consumer: an eventfd that is signalled when the queue is full, to be watched edge-triggered; or -1.
+int queue_wake_fd(const struct dotnet_queue *queue);
+// Calls the handlers for everything that was flushed, and adds each event's provider to `seen`.
 void queue_deliver(struct dotnet_queue *queue, struct seen_providers *seen, const struct dotnet_handlers *handlers,
 		   void *context);

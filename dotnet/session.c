@@ -116,8 +116,9 @@ enum session_read_result session_read(struct dotnet_session *session, uint64_t *
 		if (got <= 0)
 			return session->stream && stream_has_ended(session->stream) ? SESSION_ENDED : SESSION_HUNG_UP;
 		*byte_count += got;
-		if (!session->stream || stream_feed(session->stream, bytes, got) < 0)
-			return SESSION_MALFORMED;
+		int rc = session->stream ? stream_feed(session->stream, bytes, got) : -EBADMSG;
+		if (rc < 0)
+			return rc == -ENOMEM ? SESSION_OUT_OF_MEMORY : SESSION_MALFORMED;
 		// A stream that ended by itself must not be stopped: its id may already belong to another tool.
 		if (stream_has_ended(session->stream) && session->state == SESSION_RUNNING)
 			session->state = SESSION_STOPPING;

@@ -44,6 +44,7 @@ enum session_read_result {
 	SESSION_ENDED,
 	SESSION_HUNG_UP, // Before the stream's end, as when the process is killed.
 	SESSION_MALFORMED,
+	SESSION_OUT_OF_MEMORY, // The memory budget reports the gap.
 };
 
 // Takes fd and stream over.

@@ -1,5 +1,6 @@
 #include "dotnet/stream.h"
 
+#include "base/memory_budget.h"
 #include "events/method_events.h"
 #include "linux/clock.h"
 #include "nettrace-reader/reader.h"
@@ -217,10 +218,11 @@ int stream_feed(struct dotnet_stream *stream, const void *bytes, size_t size)
 {
 	struct error ignored;
 	stream->fed_ns = clock_now_ns();
+	nettrace_reader_limit_memory(stream->reader, memory_share(MEMORY_STREAM));
 	int rc = nettrace_reader_feed(stream->reader, bytes, size, &ignored);
 	if (!queue_is_full(stream->source->queue))
 		report_losses(stream);
-	return rc;
+	return rc == -E2BIG && memory_share_ran_out(MEMORY_STREAM) ? -ENOMEM : rc;
 }
 
 bool stream_has_ended(const struct dotnet_stream *stream)

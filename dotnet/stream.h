@@ -28,6 +28,6 @@ struct dotnet_stream *stream_create(enum stream_content content, struct stream_s
 // Reports the losses that it still holds.
 void stream_destroy(struct dotnet_stream *stream);
 
-// A failure means that the stream is malformed, and is final.
+// A failure is final. It means that the stream is malformed, or with -ENOMEM that it outgrew the memory budget.
 MUST_CHECK int stream_feed(struct dotnet_stream *stream, const void *bytes, size_t size);
 bool stream_has_ended(const struct dotnet_stream *stream);

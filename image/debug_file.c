@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "base/file.h"
+#include "base/memory_budget.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define MAX_CHECKSUMMED_SIZE (512 << 20)
@@ -91,6 +92,9 @@ int debug_file_unpack(const struct elf_file *file)
 	CLEANUP(lzma_end) lzma_stream stream = { .next_in = packed.pos, .avail_in = packed.left };
 	lzma_ret status = lzma_stream_decoder(&stream, MAX_DECODER_MEMORY, 0);
 	while (fd >= 0 && status == LZMA_OK && stream.total_out < MAX_UNPACKED_SIZE) {
+		// The file is in memory, and so is the decoder's copy of it.
+		if (!memory_has_room_for_table(stream.total_out))
+			return -ENOMEM;
 		uint8_t chunk[CHUNK_SIZE];
 		stream.next_out = chunk;
 		stream.avail_out = sizeof(chunk);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/memory_budget.h"
 
 #define MAX_SEGMENTS 256
 #define MAX_SECTION_NAMES_SIZE (1 << 20)
@@ -15,8 +16,8 @@ struct cursor elf_file_read(const struct elf_file *file, uint64_t offset, uint64
 	buffer_free(out);
 	if (!size || size > ELF_MAX_PART_SIZE || offset > file->size || size > file->size - offset)
 		return cursor_over(NULL, 0);
-	*out = (struct buffer){ .data = xmalloc(size), .size = size, .capacity = size };
-	if (file_read_at(file->fd, out->data, size, offset) < 0)
+	*out = (struct buffer){ .data = memory_allocate_table(size), .size = size, .capacity = size };
+	if (!out->data || file_read_at(file->fd, out->data, size, offset) < 0)
 		buffer_free(out);
 	return cursor_over(out->data, out->size);
 }

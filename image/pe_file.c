@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/memory_budget.h"
 
 #define DOS_MAGIC 0x5a4d
 #define DOS_PE_OFFSET_AT 0x3c
@@ -134,8 +135,8 @@ bool pe_file_read(const struct pe_file *pe, struct pe_range range, struct buffer
 	uint32_t into_section = range.rva - section->range.rva;
 	if (range.size > section->range.size - into_section)
 		return false;
-	*out = (struct buffer){ .data = xmalloc(range.size), .size = range.size, .capacity = range.size };
-	if (file_read_at(pe->fd, out->data, range.size, section->file_offset + into_section) == 0)
+	*out = (struct buffer){ .data = memory_allocate_table(range.size), .size = range.size, .capacity = range.size };
+	if (out->data && file_read_at(pe->fd, out->data, range.size, section->file_offset + into_section) == 0)
 		return true;
 	buffer_free(out);
 	return false;

@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "linux/proc.h"
 
 #define MAX_DEPTH 32
 #define MAX_LIST_SIZE (64 << 20)
@@ -57,28 +56,6 @@ static bool is_group(int folder_fd, const char *name)
 {
 	CLEANUP(freep) char *list = xasprintf("%s/cgroup.procs", name);
 	return faccessat(folder_fd, list, F_OK, 0) == 0;
-}
-
-size_t cgroup_own_memory_limit(void)
-{
-	size_t least = SIZE_MAX;
-	CLEANUP(buffer_free) struct buffer text = { 0 };
-	char *rest = proc_read(0, "cgroup", &text) == 0 ? buffer_string(&text) : NULL;
-	const char *controllers;
-	for (char *path; (path = cgroup_next_path(&rest, &controllers));) {
-		if (*controllers && strcmp(controllers, "memory") != 0)
-			continue;
-		// Check each ancestor up to the root, which in a container is the container's own group.
-		for (char *end = strchr(path, '\0'); end; end = strrchr(path, '/')) {
-			*end = '\0';
-			CLEANUP(freep)
-			char *file = xasprintf(CGROUP_ROOT "/%s%s/%s", controllers, path,
-					       *controllers ? "memory.limit_in_bytes" : "memory.max");
-			size_t limit = file_read_number(file, -1);
-			least = MIN(least, limit);
-		}
-	}
-	return least;
 }
 
 char *cgroup_normalize(const char *typed)

@@ -19,9 +19,6 @@ char *cgroup_choose_path(const char *text);
 // It points into the path, and is CONTAINER_ID_LENGTH long.
 const char *cgroup_find_container(const char *path);
 
-// The lowest memory limit of this process's groups and their ancestors, in bytes; SIZE_MAX if there is none.
-size_t cgroup_own_memory_limit(void);
-
 // A new string: a path as /proc/PID/cgroup would show it, from that form or from a folder under /sys/fs/cgroup.
 char *cgroup_normalize(const char *typed);
 // Appends to `pids`, as pid_t, the processes in and below that group in every hierarchy. False if none has the group.

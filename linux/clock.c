@@ -42,3 +42,11 @@ int64_t clock_offset_ns(int pid)
 	uint64_t seconds = strtoll(rest + strlen("monotonic"), &rest, 10);
 	return (int64_t)(seconds * NS_PER_S + strtoull(rest, NULL, 10));
 }
+
+struct timespec clock_deadline(uint64_t delay_ns)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_REALTIME, &now);
+	uint64_t ns = now.tv_nsec + delay_ns;
+	return (struct timespec){ .tv_sec = now.tv_sec + ns / NS_PER_S, .tv_nsec = ns % NS_PER_S };
+}

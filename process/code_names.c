@@ -5,10 +5,10 @@
 #include <xxhash.h>
 
 #include "base/alloc.h"
+#include "base/memory_budget.h"
 
 #define INVENTED_MODULE_ID (UINT64_C(0xfe) << 48)
 #define MAX_GENERATED_BYTES (128 << 20)
-#define MAX_TOTAL_BYTES (384 << 20)
 #define TREE_NODE_SIZE 40 // And of any other small allocation.
 #define MAX_NAMELESS 30000
 #define MAX_SYMBOLS 200000
@@ -78,7 +78,8 @@ bool code_names_add_generated(struct code_names *names, struct symbol *symbol)
 	}
 	while ((old = ranges_take(&names->generated, symbol->range.start, symbol->range.end)))
 		release_generated(names, old);
-	if (symbol->name && (names->generated_bytes > MAX_GENERATED_BYTES || *names->total_bytes > MAX_TOTAL_BYTES)) {
+	if (symbol->name && (names->generated_bytes > MAX_GENERATED_BYTES ||
+			     !memory_share_holds(MEMORY_GENERATED_NAMES, *names->total_bytes))) {
 		discard(names, symbol);
 		return false;
 	}

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/memory_budget.h"
 
-#define MAX_BYTES (16 << 20)
 #define MAX_AWAITING 4096 // Some methods never get a map.
 #define MAX_UNJUDGED 200000
 
@@ -38,7 +38,8 @@ static bool may_be_wanted(const struct symbol *method)
 // Takes over the map.
 static void attach(struct il_maps *maps, struct symbol *method, struct il_map *map)
 {
-	if (method->stale || method->il_map || !may_be_wanted(method) || maps->bytes > MAX_BYTES) {
+	if (method->stale || method->il_map || !may_be_wanted(method) ||
+	    !memory_share_holds(MEMORY_IL_MAPS, maps->bytes)) {
 		free(map);
 		return;
 	}

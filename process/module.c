@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <xxhash.h>
 
+#include "base/memory_budget.h"
 #include "linux/clock.h"
 #include "linux/proc.h"
 
@@ -22,7 +23,7 @@ struct module_job {
 	struct statx_timestamp modified;
 	struct elf_identity *identity;
 	struct elf_unwind *elf;
-	bool part_tried;
+	bool part_tried, lacked_memory;
 	struct r2r_image *image;
 	struct r2r_names *r2r_names;
 	struct symtab *names;
@@ -165,13 +166,8 @@ static void open_file(struct module_job *job)
 		job->modified = modification_time(job->fd);
 }
 
-static void run_load(struct job *base)
+static void read_code(struct module_job *job)
 {
-	struct module_job *job = (struct module_job *)base;
-	if (job->fd < 0)
-		open_file(job);
-	if (job->fd < 0 || !job->want_code)
-		return;
 	CLEANUP(elf_file_close) struct elf_file file = { 0 };
 	if (job->want_elf && elf_file_open(job->fd, &file, &(struct error){ 0 }) == 0) {
 		job->identity = elf_identity_create(&file);
@@ -182,6 +178,16 @@ static void run_load(struct job *base)
 	job->part_tried = true;
 	if (r2r_image_create(job->fd, job->use.offset, &job->image, &job->err) == 0)
 		job->r2r_names = r2r_names_create(job->image, job->fd);
+}
+
+static void run_load(struct job *base)
+{
+	struct module_job *job = (struct module_job *)base;
+	if (job->fd < 0)
+		open_file(job);
+	if (job->fd >= 0 && job->want_code)
+		read_code(job);
+	job->lacked_memory = memory_take_table_refusal();
 }
 
 static void note_unopened(const struct module *module)
@@ -197,7 +203,10 @@ static void note_load(const struct module_job *job)
 	if (job->elf && elf_unwind_is_partial(job->elf))
 		gaps_add(module->modules->gaps,
 			 &(struct gap){ .kind = GAP_TOO_MANY_UNWIND_RULES, .subject = module->path });
-	if (*job->err.cause)
+	if (job->lacked_memory)
+		gaps_add(module->modules->gaps,
+			 &(struct gap){ .kind = GAP_MEMORY_LACKED_FOR_FILE, .subject = module->path });
+	else if (*job->err.cause)
 		gaps_add(module->modules->gaps, &(struct gap){ .kind = GAP_FILE_NOT_UNDERSTOOD,
 							       .subject = module->path,
 							       .cause = job->err.cause });
@@ -280,6 +289,7 @@ static void run_names(struct job *base)
 	struct error ignored;
 	if (symtab_create_elf(job->fd, &search, &job->names, &ignored) < 0)
 		job->names = NULL;
+	job->lacked_memory = memory_take_table_refusal();
 	while (count)
 		close(roots[--count]);
 }
@@ -289,9 +299,10 @@ static void finish_names(struct job *base)
 	struct module_job *job = (struct module_job *)base;
 	job->module->names_job = 0;
 	job->module->names = job->names;
-	if (job->names && symtab_is_partial(job->names))
+	if (job->lacked_memory || (job->names && symtab_is_partial(job->names)))
 		gaps_add(job->module->modules->gaps,
-			 &(struct gap){ .kind = GAP_TOO_MANY_SYMBOLS, .subject = job->path });
+			 &(struct gap){ .kind = job->lacked_memory ? GAP_MEMORY_LACKED_FOR_FILE : GAP_TOO_MANY_SYMBOLS,
+					.subject = job->path });
 	job_destroy(job);
 }
 

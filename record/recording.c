@@ -6,6 +6,7 @@
 
 #include "linux/clock.h"
 #include "record/pace.h"
+#include "record/setup/memory_watch.h"
 #include "record/sinks/output_file.h"
 #include "record/sinks/tally.h"
 #include "record/sinks/trace_sink.h"
@@ -35,6 +36,7 @@ static source_factory *const factories[] = {
 struct recording {
 	struct source_context context;
 	struct command *command;
+	struct memory_watch *memory;
 	struct targets targets;
 	struct kernel_access kernel;
 	struct summary summary;
@@ -49,6 +51,7 @@ struct recording {
 	struct tally tally;
 	struct round_pace pace;
 	uint64_t start_ns, running_ns;
+	const char *memory_stop_reason;
 };
 
 static void process_started(void *context, struct process *process, const struct process *origin)
@@ -92,8 +95,9 @@ static int choose_targets_and_output(struct recording *recording, struct error *
 	recording->summary.path =
 		output_path_choose(settings->output, recording->targets.name, &recording->summary.naming);
 	const struct flight_settings *flight = &settings->flight;
+	uint64_t max_size = memory_watch_add_output(recording->memory, recording->summary.path, settings->max_size);
 	if (!flight_has_ring(flight))
-		return trace_sink_create(&recording->summary, settings->max_size, &recording->output, err);
+		return trace_sink_create(&recording->summary, max_size, &recording->output, err);
 	unsigned cpu_count = settings->cpus.count ?: (size_t)sysconf(_SC_NPROCESSORS_ONLN);
 	for (size_t i = 0; i < flight->trigger_count; i++)
 		if ((rc = trigger_check_load(&flight->triggers[i], recording->targets.machine, cpu_count, err)) < 0)
@@ -131,9 +135,12 @@ static int create_sources(struct recording *recording, struct error *err)
 	size_t tracepoint_count = 0;
 	if (context->dotnet)
 		dotnet_tracepoints(context->dotnet, &tracepoint_count);
+	if (context->dotnet && dotnet_wake_fd(context->dotnet) >= 0)
+		epoll_ctl(context->wake_fd, EPOLL_CTL_ADD, dotnet_wake_fd(context->dotnet),
+			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 	if (rc < 0 ||
 	    (rc = kernel_access_open(&recording->kernel, settings, &recording->targets, tracepoint_count > 0,
-				     context->wake_fd, &recording->summary.gaps, err)) < 0 ||
+				     context->wake_fd, recording->memory, &recording->summary.gaps, err)) < 0 ||
 	    (rc = pipeline_create(&observer, settings->jit_symbols != JIT_SYMBOLS_NONE, &recording->summary,
 				  context->wake_fd, &context->pipeline, err)) < 0)
 		return rc;
@@ -159,7 +166,8 @@ int recording_create(const struct record_settings *settings, struct recording **
 	if (!settings->providers.count) // Runtimes are then asked for the names of their code at most.
 		recording->summary.gaps.unrecorded_sources = 1U << SOURCE_STREAM | 1U << SOURCE_USER_EVENTS;
 	int rc = check_proc(err);
-	if (rc < 0 || (rc = choose_targets_and_output(recording, err)) < 0) {
+	if (rc < 0 || (rc = memory_watch_create(flight_awaits_oom(&settings->flight), &recording->memory, err)) < 0 ||
+	    (rc = choose_targets_and_output(recording, err)) < 0) {
 		recording_destroy(recording);
 		return rc;
 	}
@@ -186,6 +194,7 @@ void recording_destroy(struct recording *recording)
 	closep(&context->wake_fd);
 	command_destroy(recording->command);
 	targets_free(&recording->targets);
+	memory_watch_destroy(recording->memory);
 	summary_free(&recording->summary);
 	free(recording);
 }
@@ -231,8 +240,8 @@ int recording_start(struct recording *recording, struct error *err)
 	if (getpriority(PRIO_PROCESS, 0) == 0)
 		setpriority(PRIO_PROCESS, 0, DRAIN_PRIORITY);
 
-	int rc = create_sources(recording, err);
-	if (rc < 0)
+	int rc = memory_watch_start(recording->memory, err);
+	if (rc < 0 || (rc = create_sources(recording, err)) < 0)
 		return rc;
 	struct pipeline *pipeline = recording->context.pipeline;
 	recording->start_ns = recording->summary.gaps.start_ns = pipeline_begin_round(pipeline);
@@ -285,6 +294,8 @@ static const char *reason_to_stop(struct recording *recording, uint64_t now_ns)
 	uint64_t limit_ns = recording->context.settings->duration_ns;
 	if (recording->output->stop_reason)
 		return recording->output->stop_reason;
+	if (recording->memory_stop_reason)
+		return recording->memory_stop_reason;
 	if (limit_ns && now_ns >= recording->running_ns + limit_ns)
 		return "--duration had passed";
 	if (recording->command)
@@ -297,11 +308,14 @@ enum recording_state recording_advance(struct recording *recording)
 	uint64_t now_ns = drain_sources(recording, 0);
 	pipeline_end_round(recording->context.pipeline);
 	recording->summary.duration_ns = now_ns - recording->start_ns;
+	recording->memory_stop_reason =
+		memory_watch_report(recording->memory, recording->summary.bytes, now_ns, &recording->summary.gaps);
 	if (recording->running_ns) {
 		recording->summary.stop_reason = reason_to_stop(recording, now_ns);
 		return recording->summary.stop_reason ? RECORDING_OVER : RECORDING_RUNNING;
 	}
-	if (now_ns < recording->start_ns + MAX_START_NS && !sources_are_ready(recording))
+	if (now_ns < recording->start_ns + MAX_START_NS && !recording->memory_stop_reason &&
+	    !sources_are_ready(recording))
 		return RECORDING_STARTING;
 	recording->running_ns = now_ns;
 	return RECORDING_RUNNING;
@@ -370,8 +384,10 @@ int recording_finish(struct recording *recording, struct error *err)
 	tally_finish(&recording->tally);
 	struct summary *summary = &recording->summary;
 	summary->duration_ns = end_ns - recording->start_ns;
-	summary->stopped_at_limit = recording->output->stop_reason;
+	summary->stopped_at_limit = recording->output->stop_reason || recording->memory_stop_reason;
 	summary->stop_reason = recording->output->stop_reason ?: summary->stop_reason ?: "the user stopped it";
+	memory_watch_report(recording->memory, summary->bytes, now_ns, &summary->gaps);
+	summary->stop_reason = memory_watch_explain_stop(recording->memory, summary->stop_reason, &summary->gaps);
 	int rc = recording->output->finish(recording->output, end_ns, err);
 	summary_add_count_gaps(summary);
 	return rc;

@@ -1,8 +1,10 @@
+#include "base/memory_budget.h"
 #include "symbolize/symtab_builder.h"
 
 #define MAX_NAME_SIZE 4096
 #define MAX_SYMBOLS (2 << 20)
 #define MAX_POOL_SIZE (256 << 20)
+#define GROWTH_STEP (256 << 10)
 
 struct symtab *symtab_begin(void)
 {
@@ -23,6 +25,12 @@ uint32_t symtab_add_text(struct symtab *tab, const char *text, size_t length)
 
 void symtab_add(struct symtab *tab, struct symtab_symbol symbol, const char *name, size_t length)
 {
+	size_t size = tab->pool.size + tab->count * sizeof(*tab->symbols);
+	if (!tab->is_partial && size > tab->checked_size + GROWTH_STEP) {
+		tab->checked_size = size;
+		// Sorting takes a copy of the symbols.
+		tab->is_partial = !memory_has_room_for_table(GROWTH_STEP + tab->count * sizeof(*tab->symbols));
+	}
 	tab->is_partial |= tab->count == MAX_SYMBOLS || tab->pool.size > MAX_POOL_SIZE;
 	if (tab->is_partial || !length || symbol.start + symbol.size <= symbol.start)
 		return;

@@ -25,6 +25,7 @@ struct symtab {
 	size_t count;
 	size_t capacity;
 	struct buffer pool;
+	size_t checked_size; // Its size when the memory budget was last asked.
 	bool is_partial;
 };
 

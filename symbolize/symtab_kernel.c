@@ -1,6 +1,7 @@
 // Each line of kallsyms is "ADDRESS TYPE name", then a tab and "[module]" if it has one. It gives no sizes.
 #include <stdio.h>
 
+#include "base/memory_budget.h"
 #include "symbolize/symtab_builder.h"
 
 // How far a symbol may reach when no other follows it. Modules and BPF programs lie far apart.
@@ -77,6 +78,11 @@ int symtab_create_kernel(const char *path, struct symtab **ret, struct error *er
 	fclose(file);
 	if (rc < 0)
 		return rc;
+	if (memory_take_table_refusal()) {
+		rc = error_say(err, ERROR_MACHINE, -ENOMEM, "%s does not fit under the cgroup's memory limit", path);
+		error_advise(err, "Raise the limit.");
+		return rc;
+	}
 	if (has_functions && !tab->count) {
 		rc = error_say(err, ERROR_MACHINE, -EPERM, "%s hides the kernel's addresses", path);
 		error_advise(err, "Run as root or with CAP_SYSLOG, and with kernel.kptr_restrict at 0 or 1.");

@@ -1,8 +1,9 @@
 #include "record/flight/dump.h"
 
+#include "base/memory_budget.h"
+
 #define SLICE_EVENTS 30000
 #define SLICE_SIZE (2 << 20)
-#define MAX_BACKLOG (8 << 20)
 
 void dump_begin(struct dump *dump, const char *path, const struct encoder_settings *settings,
 		const struct history *history, uint64_t end_ns, const char *reason)
@@ -17,7 +18,8 @@ static void encode_slice(struct dump *dump, const struct history *history)
 	if (!dump->cursor.chunk) // The history was still empty when the dump began.
 		dump->cursor = history->oldest;
 	bool ended = false;
-	for (int i = 0; !ended && i < SLICE_EVENTS && nettrace_writer_pending_size(writer) < SLICE_SIZE; i++) {
+	size_t slice_size = MIN(SLICE_SIZE, memory_share(MEMORY_DUMP_BACKLOG));
+	for (int i = 0; !ended && i < SLICE_EVENTS && nettrace_writer_pending_size(writer) < slice_size; i++) {
 		const struct event *event = history_peek(history, dump->cursor);
 		ended = !event || event->time_ns > dump->end_ns;
 		if (ended) {
@@ -38,7 +40,7 @@ static void encode_slice(struct dump *dump, const struct history *history)
 
 void dump_continue(struct dump *dump, const struct history *history)
 {
-	if (dump->encoder && trace_file_backlog(dump->file) < MAX_BACKLOG)
+	if (dump->encoder && trace_file_backlog(dump->file) < memory_share(MEMORY_DUMP_BACKLOG))
 		encode_slice(dump, history);
 }
 
@@ -49,9 +51,12 @@ bool dump_is_done(const struct dump *dump)
 
 int dump_end(struct dump *dump, const struct history *history, uint64_t *ret_size, struct error *err)
 {
-	while (dump->encoder)
+	while (dump->encoder && trace_file_await_backlog(dump->file, memory_share(MEMORY_DUMP_BACKLOG)))
 		encode_slice(dump, history);
 	int rc = trace_file_close(dump->file, ret_size, err);
+	if (dump->encoder && rc == 0)
+		rc = error_say(err, ERROR_FAILED, -ETIMEDOUT, "the disk stalled, so the dump lacks its end");
+	encoder_destroy(dump->encoder);
 	free(dump->reason);
 	*dump = (struct dump){ 0 };
 	return rc;

@@ -1,5 +1,6 @@
 #include "record/flight/flight.h"
 
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "events/own_events.h"
 #include "linux/clock.h"
@@ -124,11 +125,12 @@ static void trim(struct flight *flight, uint64_t end_ns)
 	uint64_t length_ns = settings->ring_ns ? settings->ring_ns + settings->after_ns : UINT64_MAX;
 	flight->from_ns = MAX(flight->from_ns, end_ns - MIN(end_ns, length_ns));
 	for (const struct event *oldest; (oldest = history_peek(history, history->oldest));) {
-		bool too_much = history->bytes > (settings->ring_bytes ?: MAX_RING_BYTES);
+		bool too_much = history->bytes > MIN(settings->ring_bytes ?: MAX_RING_BYTES, memory_share(MEMORY_RING));
 		if ((!too_much && oldest->time_ns >= flight->from_ns) ||
 		    (flight->dump.encoder && history->oldest.number >= flight->dump.cursor.number))
 			return;
-		if (too_much && !settings->ring_bytes && oldest->time_ns >= flight->from_ns)
+		if (too_much && oldest->time_ns >= flight->from_ns && memory_share_holds(MEMORY_RING, history->bytes) &&
+		    !settings->ring_bytes)
 			gaps_add(&flight->summary->gaps, &(struct gap){ .kind = GAP_RING_SHORTENED });
 		flight->from_ns = MAX(flight->from_ns, oldest->time_ns);
 		history_drop_oldest(history);
@@ -200,12 +202,14 @@ static enum sink_result put(struct sink *sink, const struct event *event)
 	struct flight *flight = (struct flight *)sink;
 	advance(flight, event->time_ns);
 	// While a slow disk keeps a dump from letting go of the old events, the ring grows to twice its size at most.
-	bool has_room = event->kind == EVENT_LOST ||
-			flight->history.bytes / 2 <= (flight->settings->ring_bytes ?: MAX_RING_BYTES);
+	bool has_room = event->kind == EVENT_LOST || !flight->dump.encoder ||
+			(flight->history.bytes / 2 <= (flight->settings->ring_bytes ?: MAX_RING_BYTES) &&
+			 memory_share_holds(MEMORY_DUMPING_RING, flight->history.bytes));
 	if (has_room)
 		history_add(&flight->history, event);
 	watch_feed(flight->watch, event);
 	trim(flight, event->time_ns);
+	memory_set_ring_size(flight->history.bytes);
 	return has_room ? SINK_TAKEN : SINK_FULL;
 }
 
@@ -219,6 +223,7 @@ static void tick(struct sink *sink, uint64_t now_ns, uint64_t written_ns)
 	if (flight->dump_path && dump_is_done(&flight->dump))
 		end_dump(flight);
 	trim(flight, written_ns);
+	memory_set_ring_size(flight->history.bytes);
 }
 
 static int start(struct output *output, const struct encoder_settings *settings, struct error *err)

@@ -17,6 +17,14 @@ static inline bool flight_has_ring(const struct flight_settings *settings)
 	return settings->ring_ns || settings->ring_bytes;
 }
 
+static inline bool flight_awaits_oom(const struct flight_settings *settings)
+{
+	for (size_t i = 0; i < settings->trigger_count; i++)
+		if (settings->triggers[i].kind == TRIGGER_OOM)
+			return true;
+	return false;
+}
+
 // Borrows the settings, the types and the summary. The first dump goes to summary->path. full_cpu_count is how many
 // busy CPUs make 100 % for a trigger.
 MUST_CHECK int flight_create(const struct flight_settings *settings, struct event_types *types, struct summary *summary,

@@ -1,6 +1,6 @@
 #include "record/flight/history.h"
 
-#define CHUNK_SIZE (128 * 1024) // Above the size of any event.
+#define CHUNK_SIZE (128 * 1024 - 64) // Above the size of any event. With the headers, it fills whole pages.
 // The estimated size of an ended process, with its threads and the names in its stacks.
 #define PROCESS_COST 4096
 

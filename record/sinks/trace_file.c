@@ -1,9 +1,11 @@
 #include "record/sinks/trace_file.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <time.h>
 
+#include "base/memory_budget.h"
 #include "nettrace-writer/writer.h"
 
 #define CLOSE_PATIENCE_S 10
@@ -14,7 +16,8 @@ struct trace_file {
 	char *path;
 	pthread_t thread;
 	bool has_thread;
-	uint64_t end; // The offset of the end marker. The thread's alone.
+	uint64_t end;	   // The offset of the end marker. The thread's alone.
+	uint64_t released; // How much was written when the page cache was last released. The thread's too.
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -26,6 +29,19 @@ struct trace_file {
 	_Atomic bool closed;
 	struct error failure_words;
 };
+
+// The page cache counts against the cgroup's limit, where it would push out the application's own files, and pages that
+// are not yet on the disk cannot be reclaimed.
+static void release_page_cache(struct trace_file *file, uint64_t written)
+{
+	size_t window = memory_share(MEMORY_PAGE_CACHE) / 2;
+	if (!memory_share_is_cut(MEMORY_PAGE_CACHE) || written < file->released + window)
+		return;
+	if (file->released)
+		sync_file_range(file->output.fd, 0, file->released, SYNC_FILE_RANGE_WAIT_BEFORE);
+	posix_fadvise(file->output.fd, 0, 0, POSIX_FADV_DONTNEED); // It starts to write what it cannot drop yet.
+	file->released = written;
+}
 
 static int write_bytes(struct trace_file *file, const uint8_t *bytes, size_t size, uint64_t offset)
 {
@@ -40,6 +56,7 @@ static int write_bytes(struct trace_file *file, const uint8_t *bytes, size_t siz
 			return -errno;
 		done += MAX(put, 0);
 		file->progress += put > 0;
+		release_page_cache(file, (file->output.seekable ? offset : file->end) + done);
 	}
 	return 0;
 }
@@ -228,6 +245,19 @@ void trace_file_append(struct trace_file *file, struct buffer *blocks)
 size_t trace_file_backlog(struct trace_file *file)
 {
 	return file->backlog;
+}
+
+bool trace_file_await_backlog(struct trace_file *file, size_t size)
+{
+	uint64_t progress = file->progress;
+	for (time_t since = time(NULL); file->backlog >= size && !file->closed; poll(NULL, 0, 1)) {
+		if (progress != file->progress)
+			since = time(NULL);
+		else if (time(NULL) > since + CLOSE_PATIENCE_S)
+			return false;
+		progress = file->progress;
+	}
+	return !file->closed;
 }
 
 uint64_t trace_file_size(struct trace_file *file)

@@ -23,6 +23,8 @@ MUST_CHECK int trace_file_close(struct trace_file *file, uint64_t *ret_size, str
 void trace_file_append(struct trace_file *file, struct buffer *blocks);
 // Bytes that were handed over and are not written yet.
 size_t trace_file_backlog(struct trace_file *file);
+// Waits until the backlog is below that size, for as long as the file makes progress. False if it gave up.
+bool trace_file_await_backlog(struct trace_file *file, size_t size);
 uint64_t trace_file_size(struct trace_file *file);
 // After a failure nothing more is written.
 bool trace_file_has_failed(struct trace_file *file);

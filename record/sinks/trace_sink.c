@@ -1,11 +1,11 @@
 #include "record/sinks/trace_sink.h"
 
+#include "base/memory_budget.h"
 #include "linux/clock.h"
 #include "record/sinks/trace_file.h"
 
 #define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
 #define FLUSH_SIZE (512 * 1024)
-#define MAX_BACKLOG (32 << 20)
 #define CLOSING_SIZE 4096 // Room for block headers, the recorder's own schemas and the closing events.
 
 struct trace_sink {
@@ -39,13 +39,13 @@ static enum sink_result put(struct sink *sink, const struct event *event)
 	struct trace_sink *trace = (struct trace_sink *)sink;
 	size_t pending = nettrace_writer_pending_size(encoder_writer(trace->encoder));
 	if (!trace->full_at_ns && would_overflow(trace, pending, event)) {
-		trace->output.stop_reason = "the trace reached --max-size";
+		trace->output.stop_reason = STOP_MAX_SIZE;
 		trace->full_at_ns = event->time_ns;
 	}
 	if (trace->full_at_ns)
 		return SINK_CLOSED;
-	bool stuck = trace_file_backlog(trace->file) > MAX_BACKLOG || trace_file_has_failed(trace->file);
-	if (stuck && event->kind != EVENT_LOST)
+	if (event->kind != EVENT_LOST && (trace_file_has_failed(trace->file) ||
+					  !memory_share_holds(MEMORY_BACKLOG, trace_file_backlog(trace->file))))
 		return SINK_FULL;
 	if (pending > FLUSH_SIZE)
 		flush(trace);

@@ -4,7 +4,6 @@
 
 #include "base/file.h"
 #include "bpf/records.h"
-#include "linux/cgroup.h"
 #include "linux/clock.h"
 #include "linux/perf_rings.h"
 #include "linux/ring_budget.h"
@@ -111,8 +110,8 @@ static int check_rate(uint64_t period_ns, struct error *err)
 }
 
 int kernel_access_open(struct kernel_access *access, const struct record_settings *settings,
-		       const struct targets *targets, bool wants_user_events, int wake_fd, struct gaps *gaps,
-		       struct error *err)
+		       const struct targets *targets, bool wants_user_events, int wake_fd, struct memory_watch *memory,
+		       struct gaps *gaps, struct error *err)
 {
 	*access = (struct kernel_access){ .wants_user_events = wants_user_events,
 					  .max_chain = file_read_number("/proc/sys/kernel/perf_event_max_stack", 127) };
@@ -127,10 +126,18 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 	    (settings->kernel_sources & KERNEL_CPU_SAMPLES && (rc = check_rate(settings->period_ns, err)) < 0))
 		return rc;
 
-	// The rings count against the recorder's own memory limit, so by default they take at most a quarter of it.
-	size_t total = settings->buffer_mb ? settings->buffer_mb * MB : cgroup_own_memory_limit() / 4;
+	size_t asked = settings->buffer_mb * MB, largest = memory_watch_largest_kernel_share(memory);
+	size_t total = asked ? MIN(asked, largest) : memory_watch_usual_kernel_share(memory);
 	bool wants_bpf = settings->sampler != SAMPLER_PERF;
 	size_t sum = share_memory(access, settings, total, wants_bpf);
+	if (sum > largest) {
+		error_say(err, ERROR_MACHINE, -ENOMEM,
+			  "the kernel's buffers for these events need %zu MB on %zu CPUs, and the cgroup's memory "
+			  "limit leaves them %zu MB",
+			  sum / MB + 1, access->online.count, largest / MB);
+		error_advise(err, "Raise the limit, or record fewer kinds of event.");
+		return -ENOMEM;
+	}
 	struct bpf_settings bpf = {
 		.sampled_cpus = settings->kernel_sources & KERNEL_CPU_SAMPLES ? access->sampled_scope.cpus : NULL,
 		.period_ns = settings->period_ns,
@@ -146,11 +153,12 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 		// The sources that replace BPF need other rings.
 		sum = share_memory(access, settings, total, false);
 	}
-	if (sum > total)
-		gaps_add(gaps, &(struct gap){ .kind = settings->buffer_mb ? GAP_RINGS_OVER_BUFFERSIZE
-									  : GAP_RINGS_OVER_CGROUP_SHARE,
-					      .bytes = sum,
-					      .count = access->online.count });
+	memory_watch_set_kernel_size(memory, sum);
+	if (asked && (sum > asked || asked > largest))
+		gaps_add(gaps,
+			 &(struct gap){ .kind = sum > asked ? GAP_RINGS_OVER_BUFFERSIZE : GAP_MEMORY_CUT_BUFFERSIZE,
+					.bytes = sum,
+					.count = access->online.count });
 	return 0;
 }
 

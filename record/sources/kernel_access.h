@@ -2,6 +2,7 @@
 #pragma once
 #include "events/gaps.h"
 #include "linux/bpf_programs.h"
+#include "record/setup/memory_watch.h"
 #include "record/setup/settings.h"
 #include "record/setup/targets.h"
 
@@ -25,6 +26,6 @@ struct kernel_access {
 
 // A capability that is missing and was not demanded becomes a gap. The struct must not move afterwards.
 MUST_CHECK int kernel_access_open(struct kernel_access *access, const struct record_settings *settings,
-				  const struct targets *targets, bool wants_user_events, int wake_fd, struct gaps *gaps,
-				  struct error *err);
+				  const struct targets *targets, bool wants_user_events, int wake_fd,
+				  struct memory_watch *memory, struct gaps *gaps, struct error *err);
 void kernel_access_close(struct kernel_access *access);

@@ -3,6 +3,7 @@
 // At the end, a task iterator lists the waits that are still open, and jobs copy their stacks. The programs run on
 // meanwhile, so a thread that resumes sends its own record, which takes the place of the listed one. Any other thread
 // has not run, and the copy of its stack is true.
+#include "base/memory_budget.h"
 #include "linux/bpf_captures.h"
 #include "linux/bpf_waits.h"
 #include "linux/clock.h"
@@ -109,7 +110,7 @@ static void prepare_open_wait(struct bpf_wait_source *source, const struct open_
 	struct capture capture;
 	capture_from_record(&listed->record.capture, listed->kernel_frames, &capture);
 	if (!listed->record.wait.start_ns || !capture.stack_size ||
-	    source->stack_bytes + capture.stack_size > MAX_HELD_STACK_BYTES)
+	    !memory_share_holds(MEMORY_HELD_STACKS, source->stack_bytes + capture.stack_size))
 		return;
 	source->stack_bytes += capture.stack_size;
 	stack_reads_from_capture(&source->reads, header->pid, header->tid, &capture);

@@ -4,8 +4,6 @@
 
 // How long the end of a recording waits for the stacks of blocked threads.
 #define STACK_READ_TIMEOUT_NS UINT64_C(700000000)
-// The limit on the copies of blocked threads' stacks, all together.
-#define MAX_HELD_STACK_BYTES (64 << 20)
 
 // Creates the BPF source if it can, and else the perf source.
 source_factory wait_source_create;

@@ -1,5 +1,6 @@
 #include "record/waits/switch_log.h"
 
+#include "base/memory_budget.h"
 #include "linux/clock.h"
 #include "record/waits/cut_schedule.h"
 #include "record/waits/sources.h"
@@ -86,7 +87,7 @@ static void drop_stack(struct switch_log *log, struct thread_log *entry)
 static void keep_stack(struct switch_log *log, struct thread_log *entry, struct pending_record *pending)
 {
 	drop_stack(log, entry);
-	if (log->stack_bytes + pending->stack_size > MAX_HELD_STACK_BYTES)
+	if (!memory_share_holds(MEMORY_HELD_STACKS, log->stack_bytes + pending->stack_size))
 		return;
 	entry->stack = TAKE(pending->stack);
 	entry->stack_size = pending->stack_size;

@@ -1,5 +1,6 @@
 #include "record/waits/wait_cutter.h"
 
+#include "base/memory_budget.h"
 #include "linux/bpf_captures.h"
 #include "record/waits/cut_schedule.h"
 #include "record/waits/sources.h"
@@ -65,7 +66,7 @@ static void read_stack(struct wait_cutter *cutter, struct blocked_thread *blocke
 {
 	drop_stack(cutter, blocked);
 	blocked->start_ns = record->wait.start_ns;
-	if (!capture->stack_size || cutter->stack_bytes + capture->stack_size > MAX_HELD_STACK_BYTES)
+	if (!capture->stack_size || !memory_share_holds(MEMORY_HELD_STACKS, cutter->stack_bytes + capture->stack_size))
 		return;
 	blocked->reading_since_ns = blocked->listed_ns;
 	blocked->stack_bytes = capture->stack_size;
