@@ -43,7 +43,7 @@ $(BUILD)/$(1)/%.o: %.c
 $(BUILD)/$(1)/librec-trace.a: $(SOURCES:%.c=$(BUILD)/$(1)/%.o)
 	@rm -f $$@
 	$$(AR) rcs $$@ $$^
-$(BUILD)/$(1)/report/convert/html.o: $(wildcard report/convert/page.*)
+$(BUILD)/$(1)/viewer/html.o: $(wildcard viewer/page.*)
 $(BUILD)/$(1)/linux/bpf_programs.o $(BUILD)/$(1)/linux/bpf_waits.o: $(SKELETONS)
 endef
 $(eval $(call flavour,release,$(CC),$(CPPFLAGS) $(CFLAGS)))
@@ -121,6 +121,7 @@ C_FILES = $(wildcard $(PRODUCT_FOLDERS:%=%/*.[ch])) $(shell find bench bpf tests
 SCRIPTS = $(shell grep -rlE '^\#!.*(bash|bats|/sh)' .ci packaging scripts tests) $(shell find packaging scripts tests -name '*.bash')
 lint: $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run --Werror $(C_FILES)
+	scripts/check-layers
 	shellcheck --external-sources $(SCRIPTS)
 	mypy --strict --cache-dir=$(BUILD)/mypy bench
 tidy/bpf/%:

@@ -10,7 +10,9 @@
 #include "cli/trace_options.h"
 #include "cli/values.h"
 #include "cli/verbs.h"
+#include "export/formats.h"
 #include "record/sinks/output_file.h"
+#include "viewer/html.h"
 
 #define FORMAT_NAMES "speedscope, chromium, pprof, folded or html"
 
@@ -18,6 +20,19 @@ enum {
 	OPTION_FORMAT = 'f',
 	OPTION_METRIC = 'm',
 	OPTION_OUTPUT = 'o'
+};
+
+static const struct {
+	const char *name;
+	const char *extension;
+	conversion_writer *write;
+} formats[CONVERT_FORMAT_COUNT] = {
+	[CONVERT_NONE] = { "nettrace", ".nettrace", NULL },
+	[CONVERT_SPEEDSCOPE] = { "speedscope", ".speedscope.json", speedscope_write },
+	[CONVERT_CHROMIUM] = { "chromium", ".chromium.json", chromium_write },
+	[CONVERT_PPROF] = { "pprof", ".pb.gz", pprof_write },
+	[CONVERT_FOLDED] = { "folded", ".folded", folded_write },
+	[CONVERT_HTML] = { "html", ".html", html_write },
 };
 
 struct convert_options {
@@ -29,10 +44,9 @@ struct convert_options {
 
 int convert_format_parse(const char *text, enum convert_format *ret, struct error *err)
 {
-	static const char *const names[CONVERT_FORMAT_COUNT + 1] = {
-		[CONVERT_NONE] = "nettrace", [CONVERT_SPEEDSCOPE] = "speedscope", [CONVERT_CHROMIUM] = "chromium",
-		[CONVERT_PPROF] = "pprof",   [CONVERT_FOLDED] = "folded",	  [CONVERT_HTML] = "html",
-	};
+	const char *names[CONVERT_FORMAT_COUNT + 1] = { 0 };
+	for (int i = 0; i < CONVERT_FORMAT_COUNT; i++)
+		names[i] = formats[i].name;
 	int choice;
 	int rc = parse_choice("--format", text, names, &choice, err);
 	if (rc == 0)
@@ -56,7 +70,7 @@ static char *with_extension(const char *path, enum convert_format format)
 {
 	const char *dot = strrchr(path, '.');
 	size_t length = dot && strcasecmp(dot, ".nettrace") == 0 ? (size_t)(dot - path) : strlen(path);
-	return xasprintf("%.*s%s", (int)length, path, convert_extension(format));
+	return xasprintf("%.*s%s", (int)length, path, formats[format].extension);
 }
 
 static char *choose_output(const struct convert_options *options)
@@ -92,15 +106,17 @@ static int check_output(const struct convert_options *options, const char *outpu
 }
 
 // A recording has --format but no --metric, so one without CPU samples still gets a profile of what it has.
-static int choose_metric(struct trace_view *view, const char *name, struct metric *ret, struct error *err)
+static int choose_metric(const struct scoped_trace *input, const char *name, struct metric *ret, struct error *err)
 {
-	int rc = name ? metric_find(view, name, ret, err) : metric_find_any(view, ret, err);
+	int rc = name ? metric_find(input->trace, name, ret, err)
+		      : metric_find_any(input->trace, &input->scope, ret, err);
 	if (rc == 0 && !name && ret->kind != METRIC_CPU)
 		terminal_line(stderr, "The trace has no CPU samples; converting --metric %s.", ret->name);
 	return rc;
 }
 
-static int write_file(const struct conversion *conversion, const char *path, struct error *err)
+static int write_file(const struct conversion *conversion, conversion_writer *write, const char *path,
+		      struct error *err)
 {
 	CLEANUP(output_file_close) struct output_file file = { 0 };
 	int rc = output_file_open(&file, path, err);
@@ -108,7 +124,7 @@ static int write_file(const struct conversion *conversion, const char *path, str
 	if (rc == 0 && file.in_place)
 		rc = output_file_publish(&file, "", 0, err);
 	if (rc == 0)
-		rc = convert_write(conversion, file.fd, path, err);
+		rc = conversion_write(conversion, write, file.fd, path, err);
 	if (rc == 0 && !file.in_place)
 		rc = output_file_publish(&file, "", 0, err);
 	return rc;
@@ -117,23 +133,21 @@ static int write_file(const struct conversion *conversion, const char *path, str
 static int convert(const struct convert_options *options, char **ret_path, struct error *err)
 {
 	CLEANUP(freep) char *output = choose_output(options);
-	CLEANUP(trace_view_destroyp) struct trace_view *view = NULL;
+	CLEANUP(scoped_trace_free) struct scoped_trace input = { 0 };
 	int rc = check_output(options, output, err);
 	if (rc == 0)
-		rc = trace_options_open(&options->trace, &view, err);
+		rc = trace_options_open(&options->trace, &input, err);
 	if (rc < 0)
 		return rc;
 
-	struct conversion conversion = {
-		.format = options->format,
-		.view = view,
-		.title = trace_name(options->trace.path),
-	};
+	struct conversion conversion = { input.trace, &input.scope, .title = trace_name(options->trace.path) };
+	conversion_writer *write = formats[options->format].write;
 	if (options->format != CONVERT_CHROMIUM)
-		rc = choose_metric(view, options->metric, &conversion.metric, err);
+		rc = choose_metric(&input, options->metric, &conversion.metric, err);
 	if (rc == 0)
-		rc = is_standard(output) ? convert_write(&conversion, STDOUT_FILENO, "to standard output", err)
-					 : write_file(&conversion, output, err);
+		rc = is_standard(output)
+			     ? conversion_write(&conversion, write, STDOUT_FILENO, "to standard output", err)
+			     : write_file(&conversion, write, output, err);
 	if (rc == 0)
 		*ret_path = TAKE(output);
 	return rc;
@@ -185,9 +199,8 @@ int convert_main(int argc, char **argv)
 	static const struct argp_option table[] = {
 		{ "format", OPTION_FORMAT, "FORMAT", 0, FORMAT_NAMES, 0 },
 		{ "output", OPTION_OUTPUT, "FILE", 0, "A file, a folder, or - (default: beside the trace)", 0 },
-		{ "metric", OPTION_METRIC, "METRIC", 0,
-		  "cpu (the default), off-cpu, alloc, exceptions, contention, or an event's name", 0 },
-		TRACE_FILTER_OPTIONS,
+		{ "metric", OPTION_METRIC, "METRIC", 0, METRIC_HELP, 0 },
+		TRACE_SCOPE_OPTIONS,
 		{ 0 },
 	};
 	static const struct verb_syntax syntax = { "rec-trace convert", table, "FILE",

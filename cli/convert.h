@@ -1,6 +1,16 @@
 // --format, for the convert verb and for a recording.
 #pragma once
-#include "report/convert/convert.h"
+#include "base/error.h"
+
+enum convert_format {
+	CONVERT_NONE, // The trace as it is.
+	CONVERT_SPEEDSCOPE,
+	CONVERT_CHROMIUM,
+	CONVERT_PPROF,
+	CONVERT_FOLDED,
+	CONVERT_HTML,
+	CONVERT_FORMAT_COUNT,
+};
 
 // Takes the name in any case. "nettrace", which dotnet-trace takes too, is CONVERT_NONE.
 MUST_CHECK int convert_format_parse(const char *text, enum convert_format *ret, struct error *err);

@@ -2,18 +2,17 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "base/time_units.h"
 #include "cli/arguments.h"
 #include "cli/exit_status.h"
+#include "cli/output.h"
 #include "cli/trace_options.h"
-#include "cli/trace_text.h"
 #include "cli/verbs.h"
 #include "nettrace-reader/event_text.h"
 #include "render/units.h"
-#include "report/time_order.h"
+#include "trace/scan.h"
 
 #define FLUSH_SIZE (64 << 10)
-#define NS_PER_SECOND 1000000000
-#define NS_PER_US 1000
 
 enum {
 	OPTION_EVENT = 'e',
@@ -27,23 +26,22 @@ struct listing {
 	size_t pattern_count, pattern_capacity;
 	bool stacks, all;
 
-	struct trace_view *view;
+	struct scoped_trace input;
 	bool *wanted; // By type index.
-	struct time_order order;
 	struct buffer out;
 	struct error *err;
 };
 
-static void put_line_of(const struct view_event *event, const struct view_stack *stack, struct buffer *out)
+static void put_line_of(const struct trace_event *event, const struct trace_stack *stack, struct buffer *out)
 {
-	const struct view_process *process = event->thread->process;
-	buffer_printf(out, "%4" PRIu64 ".%06" PRIu64 " ", event->time_ns / NS_PER_SECOND,
-		      event->time_ns % NS_PER_SECOND / NS_PER_US);
+	const struct trace_process *process = event->thread->process;
+	buffer_printf(out, "%4" PRIu64 ".%06" PRIu64 " ", event->time_ns / NS_PER_S,
+		      event->time_ns % NS_PER_S / NS_PER_US);
 	text_put_printable(out, *process->name ? process->name : "-");
 	buffer_printf(out, " %" PRIu32 "/%" PRIu64 " ", process->pid, event->thread->tid);
 	bool is_runtime = strcmp(event->type->provider, PROVIDER_RUNTIME) == 0;
 	text_put_printable(out, is_runtime ? event->type->name : event->type->full_name);
-	event_text_fields(out, event->schema, event->payload);
+	event_text_fields(out, &event->description->schema, event->payload);
 	buffer_u8(out, '\n');
 	for (; stack; stack = stack->caller) {
 		buffer_text(out, "        at ");
@@ -61,7 +59,7 @@ static void put_guid(struct json *json, const char *key, const uint8_t *guid)
 	json_string(json, key, text);
 }
 
-static void put_json_of(const struct view_event *event, const struct view_stack *stack, struct buffer *out)
+static void put_json_of(const struct trace_event *event, const struct trace_stack *stack, struct buffer *out)
 {
 	struct json json = { .out = out };
 	json_begin_object(&json, NULL);
@@ -76,7 +74,7 @@ static void put_json_of(const struct view_event *event, const struct view_stack 
 	json_string(&json, "name", event->type->name);
 	put_guid(&json, "activity", event->raw->activity_id);
 	put_guid(&json, "relatedActivity", event->raw->related_activity_id);
-	event_text_json(&json, "fields", event->schema, event->payload);
+	event_text_json(&json, "fields", &event->description->schema, event->payload);
 	if (stack) {
 		json_begin_array(&json, "stack");
 		for (; stack; stack = stack->caller)
@@ -87,28 +85,25 @@ static void put_json_of(const struct view_event *event, const struct view_stack 
 	buffer_u8(out, '\n');
 }
 
-static int list_event(void *context, const struct view_event *event)
+static int list_event(void *context, const struct trace_event *event)
 {
 	struct listing *listing = context;
-	if (listing->wanted[event->type->index]) {
-		const struct view_stack *stack = listing->stacks ? trace_view_stack(listing->view, event) : NULL;
-		(listing->trace.json ? put_json_of : put_line_of)(event, stack, &listing->order.text);
-		time_order_add(&listing->order, event->time_ns, event->raw->sorted, &listing->out);
-	}
+	const struct trace_stack *stack = listing->stacks ? trace_stack_of(listing->input.trace, event) : NULL;
+	(listing->trace.json ? put_json_of : put_line_of)(event, stack, &listing->out);
 	return listing->out.size >= FLUSH_SIZE ? output_flush(&listing->out, listing->err) : 0;
 }
 
 // A whole name selects only itself, although it may be a part of others.
 static int want_pattern(struct listing *listing, const char *pattern, struct error *err)
 {
-	const struct view_contents *contents = trace_view_contents(listing->view);
+	const struct trace_contents *contents = trace_contents(listing->input.trace);
 	bool is_whole = false, found = false;
 	for (size_t i = 0; i < contents->type_count; i++)
-		is_whole |= view_type_is_named(contents->types[i], pattern) ||
+		is_whole |= trace_event_type_is_named(contents->types[i], pattern) ||
 			    strcasecmp(contents->types[i]->provider, pattern) == 0;
 	for (size_t i = 0; i < contents->type_count; i++) {
-		const struct view_event_type *type = contents->types[i];
-		if (is_whole ? view_type_is_named(type, pattern) || strcasecmp(type->provider, pattern) == 0
+		const struct trace_event_type *type = contents->types[i];
+		if (is_whole ? trace_event_type_is_named(type, pattern) || strcasecmp(type->provider, pattern) == 0
 			     : strcasestr(type->full_name, pattern) != NULL)
 			found = listing->wanted[i] = true;
 	}
@@ -121,7 +116,7 @@ static int want_pattern(struct listing *listing, const char *pattern, struct err
 
 static int choose_types(struct listing *listing, struct error *err)
 {
-	const struct view_contents *contents = trace_view_contents(listing->view);
+	const struct trace_contents *contents = trace_contents(listing->input.trace);
 	listing->wanted = xcalloc(contents->type_count + 1, sizeof(*listing->wanted));
 	for (size_t i = 0; i < contents->type_count && !listing->pattern_count; i++)
 		listing->wanted[i] = listing->all || !contents->types[i]->is_bookkeeping;
@@ -133,15 +128,15 @@ static int choose_types(struct listing *listing, struct error *err)
 
 static int run(struct listing *listing, struct error *err)
 {
-	int rc = trace_options_open(&listing->trace, &listing->view, err);
+	int rc = trace_options_open(&listing->trace, &listing->input, err);
 	if (rc == 0)
 		rc = choose_types(listing, err);
-	if (rc == 0)
-		rc = trace_view_scan(listing->view, list_event, listing, err);
 	if (rc < 0)
 		return rc;
-	time_order_drain(&listing->order, &listing->out);
-	return output_flush(&listing->out, err);
+	CLEANUP(trace_scan_free)
+	struct trace_scan scan = { .trace = listing->input.trace, .scope = &listing->input.scope };
+	trace_scan_add(&scan, (struct trace_listener){ list_event, listing, .types = listing->wanted });
+	return trace_scan_run(&scan, err) ?: output_flush(&listing->out, err);
 }
 
 static int handle(void *context, int key, const char *value, struct error *err)
@@ -165,7 +160,7 @@ int events_main(int argc, char **argv)
 		  "Only this event or provider, or those with NAME in theirs; repeatable", 0 },
 		{ "stacks", OPTION_STACKS, NULL, 0, "Print each event's stack, innermost frame first", 0 },
 		{ "all", OPTION_ALL, NULL, 0, "Also the events that only name code or repeat CPU samples", 0 },
-		TRACE_FILTER_OPTIONS,
+		TRACE_SCOPE_OPTIONS,
 		TRACE_JSON_OPTION,
 		{ 0 },
 	};
@@ -177,9 +172,8 @@ int events_main(int argc, char **argv)
 	if (rc == 0)
 		rc = run(&listing, &err);
 	buffer_free(&listing.out);
-	time_order_free(&listing.order);
 	free(listing.wanted);
 	free(listing.patterns);
-	trace_view_destroy(listing.view);
+	scoped_trace_free(&listing.input);
 	return verb_exit_status(rc, &err);
 }

@@ -3,23 +3,16 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/macros.h"
+#include "analysis/analysis.h"
 #include "cli/verbs.h"
 
 static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
 } verbs[] = {
-	{ "record", record_main },
-	{ "collect", record_main },
-	{ "collect-linux", record_main },
-	{ "list-events", list_events_main },
-	{ "probe", probe_main },
-	{ "list-profiles", list_profiles_main },
-	{ "info", info_main },
-	{ "report", report_main },
-	{ "events", events_main },
-	{ "convert", convert_main },
+	{ "record", record_main },	     { "collect", record_main },  { "collect-linux", record_main },
+	{ "list-events", list_events_main }, { "probe", probe_main },	  { "list-profiles", list_profiles_main },
+	{ "events", events_main },	     { "convert", convert_main },
 };
 
 // Otherwise the trace file could become descriptor 2, and messages would be written into it.
@@ -43,5 +36,6 @@ int main(int argc, char **argv)
 	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(verbs); i++)
 		if (strcmp(argv[1], verbs[i].name) == 0)
 			return verbs[i].run(argc - 1, argv + 1);
-	return record_main(argc, argv);
+	const struct analysis *analysis = argc > 1 ? analysis_find(argv[1]) : NULL;
+	return analysis ? analyze_main(analysis, argc - 1, argv + 1) : record_main(argc, argv);
 }

@@ -15,13 +15,13 @@ static int parse_time(const char *text, uint64_t *ret_ns, struct error *err)
 		       : parse_duration("--time", text, ret_ns, err);
 }
 
-static int parse_times(const char *text, struct view_filter *filter, struct error *err)
+static int parse_times(const char *text, struct scope_options *scope, struct error *err)
 {
 	const char *comma = strchr(text, ',');
 	if (comma) {
 		CLEANUP(freep) char *from = xstrndup(text, comma - text);
-		int rc = parse_time(from, &filter->from_ns, err) ?: parse_time(comma + 1, &filter->to_ns, err);
-		if (rc < 0 || !comma[1] || filter->from_ns < filter->to_ns)
+		int rc = parse_time(from, &scope->from_ns, err) ?: parse_time(comma + 1, &scope->to_ns, err);
+		if (rc < 0 || !comma[1] || scope->from_ns < scope->to_ns)
 			return rc;
 	}
 	error_say(err, ERROR_INPUT, -EINVAL, "--time takes a start, a comma and a later end, but got '%s'", text);
@@ -33,11 +33,11 @@ int trace_options_handle(void *trace_options, int key, const char *value, struct
 {
 	struct trace_options *options = trace_options;
 	if (key == OPTION_TIME)
-		return parse_times(value, &options->filter, err);
+		return parse_times(value, &options->scope, err);
 	if (key == OPTION_PROCESS)
-		options->filter.process = value;
+		options->scope.process = value;
 	else if (key == OPTION_THREAD)
-		options->filter.thread = value;
+		options->scope.thread = value;
 	else if (key == OPTION_JSON)
 		options->json = true;
 	else if (options->path)
@@ -48,26 +48,27 @@ int trace_options_handle(void *trace_options, int key, const char *value, struct
 	return 0;
 }
 
-int trace_options_open(const struct trace_options *options, struct trace_view **ret, struct error *err)
+int trace_options_open(const struct trace_options *options, struct scoped_trace *input, struct error *err)
 {
 	if (!options->path) {
 		error_say(err, ERROR_INPUT, -EINVAL, "no trace was named");
 		error_advise(err, "Name a .nettrace file, or - for standard input.");
 		return -EINVAL;
 	}
-	CLEANUP(trace_view_destroyp) struct trace_view *view = NULL;
-	int rc = trace_view_open(options->path, &view, err);
+	int rc = trace_open(options->path, &input->trace, err);
 	if (rc < 0)
 		return rc;
-	const struct view_contents *contents = trace_view_contents(view);
+	const struct trace_contents *contents = trace_contents(input->trace);
 	if (contents->warning) {
 		terminal_line(stderr, "rec-trace: warning: %s", contents->warning);
 		terminal_line(stderr, "The %s events before that are used. Names that came later are missing.",
 			      format_count(contents->event_count).text);
 	}
-	rc = trace_view_set_filter(view, &options->filter, err);
-	if (rc < 0)
-		return rc;
-	*ret = TAKE(view);
-	return 0;
+	return trace_scope_resolve(&input->scope, input->trace, &options->scope, err);
+}
+
+void scoped_trace_free(struct scoped_trace *input)
+{
+	trace_scope_free(&input->scope);
+	trace_destroy(TAKE(input->trace));
 }

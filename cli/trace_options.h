@@ -2,7 +2,7 @@
 #pragma once
 #include <argp.h>
 
-#include "report/trace.h"
+#include "trace/scope.h"
 
 // A verb numbers its own long options from OPTION_VERB_FIRST.
 enum {
@@ -15,7 +15,7 @@ enum {
 
 // Rows for a verb's table of options.
 // clang-format off
-#define TRACE_FILTER_OPTIONS \
+#define TRACE_SCOPE_OPTIONS \
 	{ "process", OPTION_PROCESS, "NAME|PID", 0, "Only this process, or those of this name", 0 }, \
 	{ "thread", OPTION_THREAD, "NAME|TID", 0, "Only this thread, or those of this name", 0 }, \
 	{ "time", OPTION_TIME, "A,B", 0, "Only from A to B after the start, as in 1.5,2 or 500ms, or ,10s", 0 }
@@ -25,11 +25,20 @@ enum {
 // A zeroed struct is ready for use.
 struct trace_options {
 	const char *path;
-	struct view_filter filter;
+	struct scope_options scope;
 	bool json;
 };
 
 // An option_handler for the options above and the operand.
 int trace_options_handle(void *trace_options, int key, const char *value, struct error *err);
-// Opens the trace, sets the filter, and prints the trace's warning if it has one.
-MUST_CHECK int trace_options_open(const struct trace_options *options, struct trace_view **ret, struct error *err);
+
+// Start with a zeroed struct.
+struct scoped_trace {
+	struct trace *trace;
+	struct trace_scope scope;
+};
+
+// Opens the trace, prints its warning if it has one, and resolves the scope. Free `input` whatever this returns.
+MUST_CHECK int trace_options_open(const struct trace_options *options, struct scoped_trace *input, struct error *err);
+// Also serves as a CLEANUP guard.
+void scoped_trace_free(struct scoped_trace *input);

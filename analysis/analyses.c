@@ -1,0 +1,23 @@
+// The table of analyses.
+#include "analysis/analysis.h"
+
+// clang-format off
+#define FOR_EACH_ANALYSIS(ANALYSIS) \
+	ANALYSIS(info) \
+	ANALYSIS(report) \
+	// In the order of rec-trace --help.
+// clang-format on
+
+#define DECLARE(name) extern const struct analysis name##_analysis;
+FOR_EACH_ANALYSIS(DECLARE)
+
+#define ADDRESS(name) &name##_analysis,
+const struct analysis *const analyses[] = { FOR_EACH_ANALYSIS(ADDRESS) NULL };
+
+const struct analysis *analysis_find(const char *name)
+{
+	const struct analysis *const *analysis = analyses;
+	while (*analysis && strcmp((*analysis)->name, name) != 0)
+		analysis++;
+	return *analysis;
+}

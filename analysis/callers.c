@@ -1,0 +1,148 @@
+#include "analysis/callers.h"
+
+#include "base/alloc.h"
+
+#define MAX_LEVELS 24
+#define LEAST_SHARE 100 // One in this many.
+
+enum match {
+	MATCH_NONE,
+	MATCH_PART,
+	MATCH_WORD,
+	MATCH_WHOLE
+};
+
+// Samples on their way from the function to their root.
+struct call_path {
+	const struct trace_stack *node;
+	struct sample_sum sum;
+};
+
+// Paths that are at the same frame.
+struct caller_group {
+	struct call_path *paths;
+	size_t count;
+	struct sample_sum sum;
+};
+
+void callers_free(struct callers *callers)
+{
+	free(callers->rows);
+}
+
+static enum match match_frame(const struct trace_frame *frame, const char *name)
+{
+	if (strcmp(frame->text, name) == 0 || strcmp(frame->function, name) == 0)
+		return MATCH_WHOLE;
+	size_t length = strlen(name), end = strcspn(frame->text, "(");
+	if (length && length <= end && strncmp(frame->text + end - length, name, length) == 0 &&
+	    (length == end || strchr("!.:+", frame->text[end - length - 1])))
+		return MATCH_WORD;
+	return strcasestr(frame->text, name) ? MATCH_PART : MATCH_NONE;
+}
+
+static void choose_function(struct callers *callers, const struct sample_profile *profile, const char *name)
+{
+	enum match best = MATCH_NONE;
+	for (size_t i = 0; i < profile->function_count; i++) {
+		const struct profile_function *function = &profile->functions[i];
+		enum match match = function->frame ? match_frame(function->frame, name) : MATCH_NONE;
+		if (match == MATCH_NONE || match < best)
+			continue;
+		callers->other_matches = match > best ? 0 : callers->other_matches + 1;
+		if (match > best || sample_sum_compare(function->total, callers->function->total) < 0)
+			callers->function = function;
+		best = match;
+	}
+}
+
+static int compare_frames(const void *left, const void *right)
+{
+	uint32_t a = ((const struct call_path *)left)->node->frame->index;
+	uint32_t b = ((const struct call_path *)right)->node->frame->index;
+	return (a > b) - (a < b);
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+	const struct caller_group *a = left, *b = right;
+	return sample_sum_compare(a->sum, b->sum) ?: strcmp(a->paths->node->frame->text, b->paths->node->frame->text);
+}
+
+// A run of one frame, as a recursion or a module without names gives, is one row.
+static const struct trace_stack *next_other_frame(const struct trace_stack *node)
+{
+	while (node->caller && node->caller->frame == node->frame)
+		node = node->caller;
+	return node->caller;
+}
+
+// Moves each path to its caller, and divides them by the frame there. Returns how many groups it put in *ret.
+static size_t group_by_caller(struct caller_group group, struct caller_group **ret)
+{
+	size_t count = 0;
+	for (size_t i = 0; i < group.count; i++) {
+		const struct trace_stack *caller = next_other_frame(group.paths[i].node);
+		if (caller)
+			group.paths[count++] = (struct call_path){ caller, group.paths[i].sum };
+	}
+	if (!count)
+		return 0;
+	qsort(group.paths, count, sizeof(*group.paths), compare_frames);
+	struct caller_group *groups = NULL;
+	size_t group_count = 0, capacity = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (i == 0 || group.paths[i].node->frame != group.paths[i - 1].node->frame)
+			*ARRAY_PUSH(groups, group_count, capacity) = (struct caller_group){ .paths = &group.paths[i] };
+		groups[group_count - 1].count++;
+		sample_sum_add(&groups[group_count - 1].sum, group.paths[i].sum);
+	}
+	qsort(groups, group_count, sizeof(*groups), compare_groups);
+	*ret = groups;
+	return group_count;
+}
+
+static void add_rows(struct callers *callers, struct caller_group group, unsigned level, unsigned forks, size_t top)
+{
+	CLEANUP(freep) struct caller_group *groups = NULL;
+	size_t count = group_by_caller(group, &groups), shown = 0;
+	uint64_t least_weight = callers->function->total.weight / LEAST_SHARE;
+	while (shown < MIN(count, top) && (level == 1 || groups[shown].sum.weight >= least_weight))
+		shown++;
+	forks += shown > 1;
+	for (size_t i = 0; i < shown; i++) {
+		*ARRAY_PUSH(callers->rows, callers->row_count, callers->row_capacity) =
+			(struct caller_row){ groups[i].paths->node->frame, groups[i].sum, level, forks };
+		if (level < MAX_LEVELS)
+			add_rows(callers, groups[i], level + 1, forks, top);
+	}
+}
+
+static const struct trace_stack *outermost(const struct trace_stack *node, const struct trace_frame *frame)
+{
+	const struct trace_stack *found = NULL;
+	for (; node; node = node->caller)
+		if (node->frame == frame)
+			found = node;
+	return found;
+}
+
+int callers_find(struct callers *callers, const struct sample_profile *profile, const char *name, size_t top,
+		 struct error *err)
+{
+	choose_function(callers, profile, name);
+	if (!callers->function) {
+		error_say(err, ERROR_INPUT, -ENOENT, "no sample has a function named '%s'", name);
+		error_advise(err, "A part of the name is enough. --top 0 without --callers lists them all.");
+		return -ENOENT;
+	}
+	CLEANUP(freep) struct call_path *paths = NULL;
+	size_t count = 0, capacity = 0;
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct trace_stack *node = outermost(profile->stacks.rows[i].stack, callers->function->frame);
+		if (node)
+			*ARRAY_PUSH(paths, count, capacity) = (struct call_path){ node, profile->stacks.rows[i].sum };
+	}
+	add_rows(callers, (struct caller_group){ .paths = paths, .count = count }, 1, 0, top);
+	return 0;
+}

@@ -1,0 +1,26 @@
+// Who calls a function: the tree of its callers, and theirs, heaviest first.
+#pragma once
+#include "analysis/profile.h"
+
+// The rows are the tree in the order of reading: each is followed by its own callers.
+struct caller_row {
+	const struct trace_frame *frame;
+	struct sample_sum sum;
+	unsigned level; // 1 for a direct caller.
+	unsigned forks; // How many times the tree has forked on the way to it.
+};
+
+// Start with a zeroed struct.
+struct callers {
+	const struct profile_function *function;
+	size_t other_matches; // Lighter functions that the name fits as well.
+	struct caller_row *rows;
+	size_t row_count, row_capacity;
+};
+
+// name is "module!function", a function with or without its parameters, or else a part of one in any case. Calls from
+// within a recursion count for the outermost one. Each row has at most `top` callers, and above the direct
+// callers only those with a hundredth of the function's weight. ERROR_INPUT if no sample has such a function.
+MUST_CHECK int callers_find(struct callers *callers, const struct sample_profile *profile, const char *name, size_t top,
+			    struct error *err);
+void callers_free(struct callers *callers);

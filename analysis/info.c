@@ -1,0 +1,278 @@
+// info: what a trace holds, and what it lacks.
+#include <time.h>
+
+#include "analysis/analysis.h"
+#include "analysis/overview.h"
+#include "analysis/values.h"
+#include "base/time_units.h"
+
+#define SHORT_ID_DIGITS 12
+
+struct info {
+	size_t top;
+	struct overview overview;
+};
+
+static void put_recording(const struct overview *overview, struct result *result)
+{
+	const struct trace_contents *contents = trace_contents(overview->trace);
+	const struct nettrace_file_header *header = contents->header;
+	struct result_value *root = &result->root;
+	time_t start = header->start_unix_ns / NS_PER_S;
+	struct tm date;
+	char started[32];
+	bool has_start = start && gmtime_r(&start, &date) && strftime(started, sizeof(started), "%FT%TZ", &date);
+	result_put(root, "version", VALUE_INTEGER(header->version));
+	result_put(root, "sizeBytes", VALUE_BYTES(contents->size_bytes));
+	result_put(root, "warning", VALUE_TEXT(contents->warning));
+	result_put(root, "started", VALUE_TEXT(has_start ? started : NULL));
+	result_put(root, "durationMs", VALUE_TIME(contents->duration_ns));
+	result_put(root, "cpus", VALUE_INTEGER(header->cpu_count));
+	result_put(root, "endReason", VALUE_TEXT(overview->end_reason));
+	struct result_value *keys = result_put(root, "header", VALUE_RECORD);
+	struct result_value *triggers = result_put(root, "triggers", VALUE_LIST);
+
+	if (has_start)
+		result_show_fact(result, "Started", VALUE_TEXT(started));
+	result_show_fact(result, "Duration", VALUE_TIME(contents->duration_ns));
+	if (overview->end_reason)
+		result_show_fact(result, "Ended by", VALUE_TEXT(overview->end_reason));
+	for (size_t i = 0; i < overview->trigger_count; i++) {
+		struct result_value *row = result_put(triggers, NULL, VALUE_RECORD);
+		struct result_value *time = result_put(row, "ms", VALUE_TIME(overview->triggers[i].time_ns));
+		struct result_value *trigger = result_put(row, "trigger", VALUE_TEXT(overview->triggers[i].trigger));
+		struct result_value *detail = result_put(row, "detail", VALUE_TEXT(overview->triggers[i].detail));
+		result_show_fact(result, "Trigger", SENTENCE("{} at {}: {}", *trigger, *time, *detail));
+	}
+	result_show_fact(result, "File",
+			 SENTENCE("{}, format version {}{}", VALUE_BYTES(contents->size_bytes),
+				  VALUE_INTEGER(header->version), VALUE_TEXT(contents->warning ? ", incomplete" : "")));
+	if (header->cpu_count)
+		result_show_fact(result, "CPUs", VALUE_INTEGER(header->cpu_count));
+	for (size_t i = 0; i < header->key_count; i++) {
+		const struct nettrace_key *key = &header->keys[i];
+		result_put(keys, key->key, VALUE_TEXT(key->value));
+		if (strcmp(key->key, "ExpectedCPUSamplingRate") == 0)
+			result_show_fact(result, "Sampling period", VALUE_TIME(strtoull(key->value, NULL, 10)));
+		else if (strcmp(key->key, "HardwareThreadCount") != 0 && strcmp(key->key, "SystemPageSize") != 0)
+			result_show_fact(result, key->key, VALUE_TEXT(key->value));
+	}
+}
+
+static void put_events(const struct overview *overview, struct result *result)
+{
+	struct result_value *root = &result->root;
+	result_put(root, "eventCount", VALUE_COUNT(overview->event_count));
+	struct result_value *events = result_put(root, "events", VALUE_LIST);
+	for (size_t i = 0; i < overview->type_count; i++) {
+		struct result_value *row = result_put(events, NULL, VALUE_RECORD);
+		result_put(row, "provider", VALUE_TEXT(overview->types[i].type->provider));
+		result_put(row, "name", VALUE_TEXT(overview->types[i].type->name));
+		result_put(row, "count", VALUE_COUNT(overview->types[i].count));
+	}
+
+	struct result_value *lost = result_put(root, "lost", VALUE_COUNT(trace_contents(overview->trace)->lost_count));
+	result_show_fact(result, "Events", SENTENCE("{}, and {} lost", VALUE_COUNT(overview->event_count), *lost));
+	struct result_value *losses = result_put(root, "losses", VALUE_LIST);
+	for (size_t i = 0; i < overview->loss_count; i++) {
+		struct result_value *row = result_put(losses, NULL, VALUE_RECORD);
+		struct result_value *source = result_put(row, "source", VALUE_TEXT(overview->losses[i].source));
+		struct result_value *where = result_put(row, "where", VALUE_TEXT(overview->losses[i].where));
+		struct result_value *count = result_put(row, "count", VALUE_COUNT(overview->losses[i].count));
+		result_show_fact(result, "  Lost", SENTENCE("{} of {}: {}", *count, *source, *where));
+	}
+	struct result_value *waits = result_put(root, "shortWaits", VALUE_COUNT(overview->short_waits));
+	struct result_value *waited = result_put(root, "shortWaitMs", VALUE_TIME(overview->short_wait_ns));
+	if (overview->short_waits)
+		result_show_fact(result, "Waits too short to list", SENTENCE("{}, for {} in all", *waits, *waited));
+}
+
+static void put_stacks(const struct overview *overview, struct result *result)
+{
+	struct result_value *root = &result->root;
+	// Only rec-trace marks the stacks that do not reach their root.
+	bool knows_whole_stacks = trace_header_value(overview->trace, "Recorder");
+	uint64_t stacks = overview->stack_count, whole = stacks - overview->truncated_stacks;
+	result_put(root, "stacks", VALUE_COUNT(stacks));
+	result_put(root, "wholeStacks", knows_whole_stacks ? VALUE_COUNT(whole) : VALUE_NULL);
+	result_put(root, "approximateStacks",
+		   overview->unwound_stacks ? VALUE_COUNT(overview->approximate_stacks) : VALUE_NULL);
+	result_put(root, "frames", VALUE_COUNT(overview->frame_count));
+	result_put(root, "namedFrames", VALUE_COUNT(overview->named_frames));
+	if (!stacks)
+		return;
+	if (knows_whole_stacks)
+		result_show_fact(result, "Whole stacks",
+				 SENTENCE("{} of {}", VALUE_SHARE(whole, stacks), VALUE_COUNT(stacks)));
+	if (overview->approximate_stacks)
+		result_show_fact(result, "Approximate stacks",
+				 SENTENCE("{} may have skipped a frame",
+					  VALUE_SHARE(overview->approximate_stacks, overview->unwound_stacks)));
+	result_show_fact(result, "Named frames",
+			 SENTENCE("{} of {}", VALUE_SHARE(overview->named_frames, overview->frame_count),
+				  VALUE_COUNT(overview->frame_count)));
+}
+
+static struct result_value *put_modules(const struct overview *overview, struct result *result)
+{
+	struct result_value *table = result_put(&result->root, "modulesWithoutSymbols", VALUE_LIST);
+	for (size_t i = 0; i < overview->module_count; i++) {
+		const struct module_overview *module = &overview->modules[i];
+		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
+		result_put(row, "module", VALUE_TEXT(module->module));
+		result_put(row, "unnamedFrames", VALUE_COUNT(module->unnamed_frames));
+		result_put_text_only(row, "share", VALUE_SHARE(module->unnamed_frames, overview->frame_count));
+		result_put_text_only(
+			row, "title",
+			VALUE_TEXT(strcmp(module->module, "?") == 0 ? "[outside any known module]" : module->module));
+	}
+	return table;
+}
+
+static void put_process(struct result_value *row, const struct process_overview *overview, uint64_t all_cpu_ns)
+{
+	const struct trace_process *process = overview->process;
+	bool exited = overview->has_status && !overview->signal,
+	     was_signalled = overview->has_status && overview->signal;
+	result_put(row, "pid", VALUE_INTEGER(process->pid));
+	result_put(row, "name", VALUE_TEXT(process->name));
+	result_put(row, "commandLine", VALUE_TEXT(process->command_line));
+	result_put(row, "containerId", VALUE_TEXT(process->container_id));
+	result_put(row, "exitCode", exited ? VALUE_INTEGER(overview->exit_code) : VALUE_NULL);
+	result_put(row, "signal", was_signalled ? VALUE_INTEGER(overview->signal) : VALUE_NULL);
+	result_put(row, "cpuMs", VALUE_TIME(overview->cpu.weight));
+	result_put(row, "samples", VALUE_COUNT(overview->cpu.samples));
+	result_put(row, "events", VALUE_COUNT(overview->event_count));
+	result_put_text_only(row, "share", VALUE_SHARE(overview->cpu.weight, all_cpu_ns));
+
+	CLEANUP(buffer_free) struct buffer title = { 0 };
+	process_title_value(&title, process);
+	if (process->container_id)
+		buffer_printf(&title, "  [container %.*s]", SHORT_ID_DIGITS, process->container_id);
+	if (was_signalled)
+		buffer_printf(&title, "  [ended by signal %d]", overview->signal);
+	else if (exited && overview->exit_code)
+		buffer_printf(&title, "  [exit status %d]", overview->exit_code);
+	result_put_text_only(row, "title", VALUE_TEXT(buffer_string(&title)));
+}
+
+static struct result_value *put_collections(struct result_value *row, const struct process_overview *overview)
+{
+	static const char *const generation_keys[GC_GENERATIONS] = { "gen0", "gen1", "gen2" };
+	struct result_value *gc = result_put(row, "gc", VALUE_RECORD);
+	result_put(gc, "count", VALUE_COUNT(overview->gc_count));
+	struct result_value *generations = result_put(gc, "byGeneration", VALUE_LIST);
+	for (size_t i = 0; i < GC_GENERATIONS; i++) {
+		result_put(generations, NULL, VALUE_COUNT(overview->gcs_by_generation[i]));
+		result_put_text_only(gc, generation_keys[i], VALUE_COUNT(overview->gcs_by_generation[i]));
+	}
+	result_put(gc, "pauseMs", VALUE_TIME(overview->gc_pause_ns));
+	result_put(gc, "longestPauseMs", VALUE_TIME(overview->longest_gc_pause_ns));
+	CLEANUP(buffer_free) struct buffer title = { 0 };
+	result_put_text_only(gc, "pid", VALUE_INTEGER(overview->process->pid));
+	result_put_text_only(gc, "title", process_title_value(&title, overview->process));
+	return gc;
+}
+
+static void put_processes(const struct overview *overview, struct result *result, size_t row_limit)
+{
+	struct result_value *processes = result_put(&result->root, "processes", VALUE_LIST);
+	struct result_value *collectors = result_put_text_only(&result->root, "collectors", VALUE_LIST);
+	for (size_t i = 0; i < overview->process_count; i++) {
+		struct result_value *row = result_put(processes, NULL, VALUE_RECORD);
+		put_process(row, &overview->processes[i], overview->cpu_ns);
+		struct result_value *gc = put_collections(row, &overview->processes[i]);
+		if (overview->processes[i].gc_count)
+			result_put(collectors, NULL, *gc);
+	}
+	bool is_wall_clock = overview->cpu_ns && !trace_has_role(overview->trace, ROLE_CPU_SAMPLE);
+	const struct result_column process_columns[] = {
+		{ "share", NULL, 8 },	    { "cpuMs", is_wall_clock ? "Thread time" : "CPU time", 10 },
+		{ "events", "Events", 11 }, { "pid", "PID", 8 },
+		{ "title", "Process", 0 },  { 0 },
+	};
+	static const struct result_column collector_columns[] = {
+		{ "count", "GCs", 8 },	{ "gen0", "Gen 0", 7 },	     { "gen1", "Gen 1", 7 },
+		{ "gen2", "Gen 2", 7 }, { "pauseMs", "Paused", 10 }, { "longestPauseMs", "Longest", 10 },
+		{ "pid", "PID", 8 },	{ "title", "Process", 0 },   { 0 },
+	};
+	result_show_table(result, processes, process_columns, row_limit);
+	result_show_table(result, collectors, collector_columns, row_limit);
+}
+
+// In text, each provider's events are a table of their own, under a row that has their sum.
+static void show_providers(const struct overview *overview, struct result *result, size_t row_limit)
+{
+	static const struct result_column first_columns[] = { { "count", "Events", 12 },
+							      { "title", "Provider and event", 0 },
+							      { 0 } };
+	static const struct result_column later_columns[] = { { "count", NULL, 12 }, { "title", NULL, 0 }, { 0 } };
+	struct result_value *providers = result_put_text_only(&result->root, "providers", VALUE_LIST);
+	struct result_value *table = NULL, *sum = NULL;
+	for (size_t i = 0; i < overview->type_count; i++) {
+		const struct type_overview *type = &overview->types[i];
+		if (!table || type->type->provider != type[-1].type->provider) {
+			table = result_put(providers, NULL, VALUE_LIST);
+			struct result_value *provider = result_put(table, NULL, VALUE_RECORD);
+			sum = result_put(provider, "count", VALUE_COUNT(0));
+			result_put(provider, "title", VALUE_TEXT(type->type->provider));
+			result_show_table(result, table, i ? later_columns : first_columns,
+					  MIN(row_limit, overview->type_count) + 1);
+		}
+		sum->number += type->count;
+		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
+		result_put(row, "count", VALUE_COUNT(type->count));
+		result_put(row, "title", SENTENCE("    {}", VALUE_TEXT(type->type->name)));
+	}
+}
+
+static int begin(void *state, struct trace_scan *scan, struct error *err)
+{
+	(void)err;
+	overview_listen(&((struct info *)state)->overview, scan);
+	return 0;
+}
+
+static int finish(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
+{
+	static const struct result_column module_columns[] = { { "share", NULL, 8 },
+							       { "unnamedFrames", "Unnamed frames", 10 },
+							       { "title", "Module that lacks symbols", 0 },
+							       { 0 } };
+	(void)scan;
+	(void)err;
+	struct info *info = state;
+	struct overview *overview = &info->overview;
+	size_t row_limit = info->top ?: DEFAULT_ROW_LIMIT;
+	overview_finish(overview);
+	put_recording(overview, result);
+	put_events(overview, result);
+	put_stacks(overview, result);
+	struct result_value *modules = put_modules(overview, result);
+	put_processes(overview, result, row_limit);
+	result_show_table(result, modules, module_columns, row_limit);
+	show_providers(overview, result, row_limit);
+	return 0;
+}
+
+static void release(void *state)
+{
+	overview_free(&((struct info *)state)->overview);
+}
+
+static const struct analysis_parameter parameters[] = {
+	{ "top", 'n', PARAMETER_ROW_LIMIT, "N", "Rows in each table (15); 0 for all. JSON always has all",
+	  offsetof(struct info, top) },
+	{ 0 },
+};
+
+const struct analysis info_analysis = {
+	.name = "info",
+	.description = "Says what a trace holds, and what it lacks.",
+	.parameters = parameters,
+	.explains_loss = true,
+	.state_size = sizeof(struct info),
+	.begin = begin,
+	.finish = finish,
+	.release = release,
+};

@@ -1,0 +1,56 @@
+#include <assert.h>
+
+#include "analysis/analysis.h"
+
+struct question question_create(const struct analysis *analysis)
+{
+	return (struct question){ analysis, xcalloc(1, analysis->state_size), RESULT_EMPTY };
+}
+
+void question_free(struct question *question)
+{
+	if (question->state && question->analysis->release)
+		question->analysis->release(question->state);
+	free(TAKE(question->state));
+	result_free(&question->result);
+}
+
+void *question_parameter(struct question *question, const char *name)
+{
+	const struct analysis_parameter *parameter = question->analysis->parameters;
+	while (parameter->name && strcmp(parameter->name, name) != 0)
+		parameter++;
+	assert(parameter->name);
+	return (char *)question->state + parameter->offset;
+}
+
+int question_begin(struct question *question, struct trace_scan *scan, struct error *err)
+{
+	const struct analysis *analysis = question->analysis;
+	int rc = analysis->needs.roles ? trace_require(scan->trace, &analysis->needs, err) : 0;
+	return rc ?: analysis->begin(question->state, scan, err);
+}
+
+int question_finish(struct question *question, const struct trace_scan *scan, struct error *err)
+{
+	const struct trace_contents *contents = trace_contents(scan->trace);
+	question->result.damage = contents->warning;
+	if (contents->lost_count && !question->analysis->explains_loss)
+		result_warn(&question->result, SENTENCE("The recording lost {} events; see rec-trace info.",
+							VALUE_COUNT(contents->lost_count)));
+	return question->analysis->finish(question->state, scan, &question->result, err);
+}
+
+int questions_answer(struct question *questions, size_t count, struct trace *trace, const struct trace_scope *scope,
+		     struct error *err)
+{
+	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = trace, .scope = scope };
+	int rc = 0;
+	for (size_t i = 0; i < count && rc == 0; i++)
+		rc = question_begin(&questions[i], &scan, err);
+	if (rc == 0)
+		rc = trace_scan_run(&scan, err);
+	for (size_t i = 0; i < count && rc == 0; i++)
+		rc = question_finish(&questions[i], &scan, err);
+	return rc;
+}

@@ -1,0 +1,278 @@
+// report: ranks processes, threads and functions by a metric, or shows who calls one function.
+#include "analysis/analysis.h"
+#include "analysis/callers.h"
+#include "analysis/values.h"
+
+#define MAX_TASK_ROWS 5 // In text, unless --top is given: the functions are what the verb is for.
+
+struct report {
+	const char *metric_name;
+	const char *callers_of;
+	size_t top;
+
+	struct metric metric;
+	struct sample_profile profile;
+};
+
+// A row of any table. Which of the last three is set depends on the table.
+struct ranked_row {
+	struct sample_sum sum;
+	const char *text; // Breaks ties.
+	const struct trace_process *process;
+	const struct trace_thread *thread;
+	const struct profile_function *function;
+};
+
+struct ranking {
+	struct ranked_row *rows;
+	size_t count, capacity;
+};
+
+static size_t row_limit(const struct report *report)
+{
+	return report->top ?: DEFAULT_ROW_LIMIT;
+}
+
+static void rank(struct ranking *ranking, struct ranked_row row)
+{
+	if (row.sum.samples)
+		*ARRAY_PUSH(ranking->rows, ranking->count, ranking->capacity) = row;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct ranked_row *a = left, *b = right;
+	return sample_sum_compare(a->sum, b->sum) ?: strcmp(a->text, b->text);
+}
+
+static void put_sum(const struct report *report, struct result_value *record, struct sample_sum sum)
+{
+	result_put(record, "weight", weight_value(sum.weight, report->metric.unit));
+	result_put(record, "samples", VALUE_COUNT(sum.samples));
+	result_put_text_only(record, "share", VALUE_SHARE(sum.weight, report->profile.all.weight));
+}
+
+static void put_row(const struct report *report, struct result_value *record, const struct ranked_row *row)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	struct result_value title = VALUE_TEXT(row->text);
+	if (row->function) {
+		uint64_t self = row->function->self.weight, total = row->function->total.weight;
+		result_put_frame(record, row->function->frame);
+		result_put(record, "self", weight_value(self, report->metric.unit));
+		result_put(record, "total", weight_value(total, report->metric.unit));
+		result_put_text_only(record, "selfShare", VALUE_SHARE(self, report->profile.all.weight));
+		result_put_text_only(record, "totalShare", VALUE_SHARE(total, report->profile.all.weight));
+	} else {
+		result_put(record, "name", VALUE_TEXT(row->text));
+	}
+	if (row->process) {
+		result_put(record, "pid", VALUE_INTEGER(row->process->pid));
+		title = process_title_value(&text, row->process);
+	} else if (row->thread) {
+		const struct trace_process *process = row->thread->process;
+		result_put(record, "pid", VALUE_INTEGER(process->pid));
+		result_put(record, "tid", VALUE_INTEGER(row->thread->tid));
+		buffer_printf(&text, "%s%sin %s (%u)", row->text, *row->text ? " " : "", process->name, process->pid);
+		title = VALUE_TEXT(buffer_string(&text));
+	}
+	result_put_text_only(record, "title", title);
+	put_sum(report, record, row->sum);
+}
+
+// Makes a table of the heaviest rows, and empties the ranking.
+static struct result_value *put_ranking(const struct report *report, struct result *result, const char *key,
+					struct ranking *ranking)
+{
+	struct result_value *table = result_put(&result->root, key, VALUE_LIST);
+	if (ranking->count)
+		qsort(ranking->rows, ranking->count, sizeof(*ranking->rows), compare_rows);
+	for (size_t i = 0; i < MIN(ranking->count, row_limit(report)); i++)
+		put_row(report, result_put(table, NULL, VALUE_RECORD), &ranking->rows[i]);
+	table->number = ranking->count - table->item_count;
+	free(ranking->rows);
+	*ranking = (struct ranking){ 0 };
+	return table;
+}
+
+// Every table here has a share, a weight, one more figure (or none, if `figure` is NULL) and a title.
+static void show_table(struct result *result, struct result_value *table, const char *share_heading, const char *figure,
+		       const char *figure_heading, const char *title_heading, size_t limit)
+{
+	struct result_column columns[5] = { { "share", share_heading, 8 },
+					    { "weight", NULL, 10 },
+					    { figure, figure_heading, 8 } };
+	columns[figure ? 3 : 2] = (struct result_column){ "title", title_heading, 0 };
+	result_show_table(result, table, columns, limit);
+}
+
+static void put_tasks_and_labels(const struct report *report, const struct trace *trace, struct result *result)
+{
+	const struct trace_contents *contents = trace_contents(trace);
+	const struct sample_profile *profile = &report->profile;
+	size_t task_limit = report->top ?: MAX_TASK_ROWS;
+	struct ranking ranking = { 0 };
+	for (size_t i = 0; i < contents->process_count; i++)
+		rank(&ranking, (struct ranked_row){ profile->processes[i], contents->processes[i]->name,
+						    .process = contents->processes[i] });
+	show_table(result, put_ranking(report, result, "processes", &ranking), "Share", "pid", "PID", "Process",
+		   task_limit);
+
+	for (size_t i = 0; i < contents->thread_count; i++)
+		rank(&ranking, (struct ranked_row){ profile->threads[i], contents->threads[i]->name,
+						    .thread = contents->threads[i] });
+	show_table(result, put_ranking(report, result, "threads", &ranking), "Share", "tid", "TID", "Thread",
+		   task_limit);
+
+	const struct profile_label *label;
+	MAP_FOR_EACH(label, &profile->labels)
+		rank(&ranking, (struct ranked_row){ label->sum, .text = label->text });
+	show_table(result, put_ranking(report, result, "labels", &ranking), "Share", NULL, NULL,
+		   report->metric.kind == METRIC_OFF_CPU ? "Kind of wait" : "Type", SIZE_MAX);
+}
+
+static void put_functions(const struct report *report, struct result *result)
+{
+	struct ranking by_self = { 0 }, by_total = { 0 }, notable = { 0 }, by_application = { 0 };
+	bool shows_all = report->top == SIZE_MAX;
+	for (size_t i = 0; i < report->profile.function_count; i++) {
+		const struct profile_function *function = &report->profile.functions[i];
+		if (!function->frame)
+			continue;
+		const char *text = function->frame->text;
+		rank(&by_self, (struct ranked_row){ function->self, text, .function = function });
+		rank(&by_total, (struct ranked_row){ function->total, text, .function = function });
+		rank(&by_application, (struct ranked_row){ function->application, text, .function = function });
+		// The others would fill the text's table with the code that starts each thread.
+		if (!shows_all && function->frame->named && !function->passes_through)
+			rank(&notable, (struct ranked_row){ function->total, text, .function = function });
+	}
+	show_table(result, put_ranking(report, result, "bySelf", &by_self), "Self", "totalShare", "Total", "Function",
+		   SIZE_MAX);
+	struct result_value *totals = put_ranking(report, result, "byTotal", &by_total);
+	if (!shows_all) {
+		totals = put_ranking(report, result, "notable", &notable);
+		totals->is_text_only = true;
+	}
+	show_table(result, totals, "Total", "selfShare", "Self",
+		   shows_all ? "Function" : "Function, if named and more than a step to one other", SIZE_MAX);
+	show_table(result, put_ranking(report, result, "byApplication", &by_application), "Share", "totalShare",
+		   "Total", "Nearest method outside System.* and Microsoft.*", SIZE_MAX);
+}
+
+static int put_callers(const struct report *report, struct result *result, struct error *err)
+{
+	CLEANUP(callers_free) struct callers callers = { 0 };
+	int rc = callers_find(&callers, &report->profile, report->callers_of, row_limit(report), err);
+	if (rc < 0)
+		return rc;
+	struct result_value *callee = result_put(&result->root, "callee", VALUE_RECORD);
+	result_put_frame(callee, callers.function->frame);
+	put_sum(report, callee, callers.function->total);
+	result_put_text_only(callee, "title", VALUE_TEXT(callers.function->frame->text));
+	result_put(&result->root, "otherMatches", VALUE_COUNT(callers.other_matches));
+	if (callers.other_matches)
+		result_warn(result,
+			    SENTENCE("The name fits {} lighter functions too; give more of it to see one of those.",
+				     VALUE_COUNT(callers.other_matches)));
+
+	struct result_value *table = result_put(&result->root, "callers", VALUE_LIST);
+	result_put_text_only(table, NULL, *callee);
+	for (size_t i = 0; i < callers.row_count; i++) {
+		const struct caller_row *row = &callers.rows[i];
+		struct result_value *record = result_put(table, NULL, VALUE_RECORD);
+		result_put(record, "level", VALUE_INTEGER(row->level));
+		result_put_frame(record, row->frame);
+		put_sum(report, record, row->sum);
+		// Only a fork indents, so a long chain of single callers stays on the screen.
+		bool continues = i ? row->level == row[-1].level + 1 && row->forks == row[-1].forks : !row->forks;
+		CLEANUP(freep)
+		char *title = xasprintf("%*s%s", 2 * (row->forks + 1), continues ? "" : "+ ", row->frame->text);
+		result_put_text_only(record, "title", VALUE_TEXT(title));
+	}
+	show_table(result, table, "Total", NULL, NULL, "Function, and below it its callers", SIZE_MAX);
+	return 0;
+}
+
+static void put_totals(const struct report *report, const struct trace_scan *scan, struct result *result)
+{
+	static const struct {
+		const char *title, *samples;
+	} words[] = {
+		[METRIC_CPU] = { "CPU time", "samples" },
+		[METRIC_OFF_CPU] = { "Time off the CPU", "waits" },
+		[METRIC_ALLOC] = { "Allocated", "samples" },
+		[METRIC_EXCEPTIONS] = { "Exceptions thrown", NULL },
+		[METRIC_CONTENTION] = { "Time waiting for locks", "waits" },
+		[METRIC_EVENT] = { NULL, NULL },
+	};
+	const struct metric *metric = &report->metric;
+	struct sample_sum all = report->profile.all, without_stack = report->profile.without_stack;
+	bool is_wall_clock = metric->kind == METRIC_CPU && !trace_has_role(scan->trace, ROLE_CPU_SAMPLE);
+	struct result_value duration = VALUE_TIME(trace_scope_duration_ns(scan->scope, scan->trace));
+	result_put(&result->root, "metric", VALUE_TEXT(metric->name));
+	result_put(&result->root, "unit", VALUE_TEXT(metric_unit_name(metric->unit)));
+	result_put(&result->root, "wallClock", VALUE_BOOL(is_wall_clock));
+	result_put(&result->root, "durationMs", duration);
+	put_sum(report, &result->root, all);
+	result_put(&result->root, "weightWithoutStack", weight_value(without_stack.weight, metric->unit));
+
+	struct result_value title = VALUE_TEXT(is_wall_clock ? "Thread time" : words[metric->kind].title ?: metric->name);
+	struct result_value weight = weight_value(all.weight, metric->unit);
+	if (words[metric->kind].samples)
+		result_show_line(result, SENTENCE("{}: {} in {} {}, during {}", title, weight, VALUE_COUNT(all.samples),
+						  VALUE_TEXT(words[metric->kind].samples), duration));
+	else
+		result_show_line(result, SENTENCE("{}: {} during {}", title, weight, duration));
+	if (is_wall_clock)
+		result_show_line(
+			result,
+			VALUE_TEXT("These are the runtime's samples: they count waiting threads too, at 1 ms each."));
+	if (without_stack.samples)
+		result_show_line(result,
+				 SENTENCE("{} of it has no stack.", VALUE_SHARE(without_stack.weight, all.weight)));
+}
+
+static int begin(void *state, struct trace_scan *scan, struct error *err)
+{
+	struct report *report = state;
+	int rc = metric_find(scan->trace, report->metric_name ?: "cpu", &report->metric, err);
+	if (rc == 0)
+		sample_profile_listen(&report->profile, scan, &report->metric);
+	return rc;
+}
+
+static int finish(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
+{
+	struct report *report = state;
+	sample_profile_finish(&report->profile, scan->trace);
+	put_totals(report, scan, result);
+	if (report->callers_of)
+		return put_callers(report, result, err);
+	put_tasks_and_labels(report, scan->trace, result);
+	put_functions(report, result);
+	return 0;
+}
+
+static void release(void *state)
+{
+	sample_profile_free(&((struct report *)state)->profile);
+}
+
+static const struct analysis_parameter parameters[] = {
+	{ "metric", 'm', PARAMETER_TEXT, "NAME", METRIC_HELP, offsetof(struct report, metric_name) },
+	{ "callers", 0, PARAMETER_TEXT, "FUNCTION", "Show who calls it; a part of its name is enough",
+	  offsetof(struct report, callers_of) },
+	{ "top", 'n', PARAMETER_ROW_LIMIT, "N", "Rows in each table (15); 0 for all", offsetof(struct report, top) },
+	{ 0 },
+};
+
+const struct analysis report_analysis = {
+	.name = "report",
+	.description = "Ranks a trace's processes, threads and functions by a metric.",
+	.parameters = parameters,
+	.state_size = sizeof(struct report),
+	.begin = begin,
+	.finish = finish,
+	.release = release,
+};

@@ -1,0 +1,30 @@
+#include "analysis/values.h"
+
+#include "base/text.h"
+
+#define MAX_TITLE_ARGUMENTS_SIZE 100
+
+struct result_value weight_value(uint64_t weight, enum metric_unit unit)
+{
+	if (unit == UNIT_NANOSECONDS)
+		return VALUE_NANOSECONDS(weight);
+	return unit == UNIT_BYTES ? VALUE_BYTES(weight) : VALUE_COUNT(weight);
+}
+
+struct result_value process_title_value(struct buffer *text, const struct trace_process *process)
+{
+	const char *arguments = process->command_line ? strchrnul(process->command_line, ' ') : "";
+	text->size = 0;
+	buffer_text(text, *process->name ? process->name : "[unknown]");
+	text_put_valid(text, arguments, MAX_TITLE_ARGUMENTS_SIZE);
+	if (strlen(arguments) > MAX_TITLE_ARGUMENTS_SIZE)
+		buffer_text(text, "...");
+	return VALUE_TEXT(buffer_string(text));
+}
+
+void result_put_frame(struct result_value *record, const struct trace_frame *frame)
+{
+	result_put(record, "module", VALUE_TEXT(frame->module));
+	result_put(record, "function", VALUE_TEXT(frame->function));
+	result_put(record, "kind", VALUE_TEXT(frame_kind_name(frame->kind)));
+}

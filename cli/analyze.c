@@ -1,0 +1,86 @@
+// The verb of each analysis.
+#include "analysis/analysis.h"
+#include "cli/arguments.h"
+#include "cli/exit_status.h"
+#include "cli/output.h"
+#include "cli/trace_options.h"
+#include "cli/values.h"
+#include "cli/verbs.h"
+#include "render/result_output.h"
+
+struct analyze_options {
+	struct trace_options trace;
+	struct question *question;
+};
+
+static int key_of(const struct analysis *analysis, const struct analysis_parameter *parameter)
+{
+	return parameter->letter ?: OPTION_VERB_FIRST + (int)(parameter - analysis->parameters);
+}
+
+// A new array, for argp.
+static struct argp_option *list_options(const struct analysis *analysis)
+{
+	static const struct argp_option shared[] = { TRACE_SCOPE_OPTIONS, TRACE_JSON_OPTION, { 0 } };
+	struct argp_option *options = NULL;
+	size_t count = 0, capacity = 0;
+	for (const struct analysis_parameter *p = analysis->parameters; p && p->name; p++)
+		*ARRAY_PUSH(options, count, capacity) =
+			(struct argp_option){ p->name, key_of(analysis, p), p->value_name, 0, p->help, 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
+		*ARRAY_PUSH(options, count, capacity) = shared[i];
+	return options;
+}
+
+static int set_parameter(struct question *question, const struct analysis_parameter *parameter, const char *value,
+			 struct error *err)
+{
+	void *member = question_parameter(question, parameter->name);
+	if (parameter->type == PARAMETER_FLAG) {
+		*(bool *)member = true;
+		return 0;
+	}
+	if (parameter->type == PARAMETER_TEXT) {
+		*(const char **)member = value;
+		return 0;
+	}
+	CLEANUP(freep) char *option = xasprintf("--%s", parameter->name);
+	uint64_t rows;
+	int rc = parse_number(option, value, 0, UINT32_MAX, &rows, err);
+	if (rc == 0)
+		*(size_t *)member = rows ?: SIZE_MAX;
+	return rc;
+}
+
+static int handle(void *context, int key, const char *value, struct error *err)
+{
+	struct analyze_options *options = context;
+	const struct analysis *analysis = options->question->analysis;
+	for (const struct analysis_parameter *p = analysis->parameters; p && p->name; p++)
+		if (key == key_of(analysis, p))
+			return set_parameter(options->question, p, value, err);
+	return trace_options_handle(&options->trace, key, value, err);
+}
+
+int analyze_main(const struct analysis *analysis, int argc, char **argv)
+{
+	// The question points into the trace, so it is declared later and freed first.
+	CLEANUP(scoped_trace_free) struct scoped_trace input = { 0 };
+	CLEANUP(question_free) struct question question = question_create(analysis);
+	CLEANUP(freep) char *name = xasprintf("rec-trace %s", analysis->name);
+	CLEANUP(freep) struct argp_option *table = list_options(analysis);
+	const struct verb_syntax syntax = { name, table, "FILE", analysis->description, handle };
+	struct analyze_options options = { .question = &question };
+	struct error err;
+	int rc = arguments_parse(&syntax, argc, argv, &options, &err);
+	if (rc == 0)
+		rc = trace_options_open(&options.trace, &input, &err);
+	if (rc == 0)
+		rc = questions_answer(&question, 1, input.trace, &input.scope, &err);
+	if (rc == 0) {
+		CLEANUP(buffer_free) struct buffer out = { 0 };
+		(options.trace.json ? result_write_json : result_write_text)(&question.result, &out);
+		rc = output_flush(&out, &err);
+	}
+	return verb_exit_status(rc, &err);
+}

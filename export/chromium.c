@@ -1,0 +1,197 @@
+// The timeline, in Chromium's trace format, as Perfetto shows it. It is written in one pass over the events.
+#include "base/map.h"
+#include "events/exception_events.h"
+#include "export/formats.h"
+#include "export/lane.h"
+#include "export/spans.h"
+#include "nettrace-format/runtime_events.h"
+#include "nettrace-reader/event_text.h"
+
+#define DEFAULT_PERIOD_NS 1000000
+#define LONGEST_PERIOD_NS 10000000000
+// The runtime's sampler visits every thread, running or not, but falls far behind its rate on a busy machine.
+#define THREAD_SAMPLE_REACH_NS 100000000
+
+struct chromium {
+	struct trace *trace;
+	struct conversion_output *out;
+	struct timeline timeline;
+	struct spans spans;
+	struct map lanes; // By pid and tid, which is what readers go by: a thread keeps its lane through exec.
+	bool *named;	  // By process.
+	uint64_t period_ns;
+	bool has_cpu_samples;
+	// What the last ROLE_WAIT event says of the switch that follows it.
+	const struct trace_thread *wait_thread;
+	struct buffer wait_kind;
+	char *wait_arguments;
+	struct stack_path path;
+	struct buffer text;
+};
+
+static void put_name(struct chromium *c, const struct trace_thread *thread, const char *what, const char *name)
+{
+	if (!*name)
+		return;
+	timeline_begin_event(&c->timeline, PHASE_METADATA, NULL, what, thread, 0);
+	json_begin_object(&c->timeline.json, "args");
+	json_string(&c->timeline.json, "name", name);
+	json_end_object(&c->timeline.json);
+	json_end_object(&c->timeline.json);
+}
+
+// Names the thread and its process when it first meets them.
+static struct lane *lane_of(struct chromium *c, const struct trace_thread *thread)
+{
+	uint64_t key = (uint64_t)thread->process->pid << 32 ^ thread->tid;
+	struct lane *lane = map_get(&c->lanes, key);
+	if (!lane) {
+		lane = xcalloc(1, sizeof(*lane));
+		map_put(&c->lanes, key, lane);
+	}
+	if (lane->thread != thread) {
+		lane->thread = thread;
+		put_name(c, thread, "thread_name", thread->name);
+		if (!c->named[thread->process->index])
+			put_name(c, thread, "process_name", thread->process->name);
+		c->named[thread->process->index] = true;
+	}
+	return lane;
+}
+
+static void add_sample(struct chromium *c, const struct trace_event *event, uint64_t reach_ns)
+{
+	struct stretch stretch = {
+		.start_ns = event->time_ns,
+		.end_ns = event->time_ns + c->period_ns,
+		.reach_ns = reach_ns,
+		.stack = trace_stack_of(c->trace, event),
+	};
+	lane_add(lane_of(c, event->thread), &c->timeline, stretch, &c->path);
+}
+
+static void note_wait(struct chromium *c, const struct trace_event *event)
+{
+	c->wait_thread = event->thread;
+	event_field_text(&c->wait_kind, &event->description->schema, event->payload, "Kind");
+	free(c->wait_arguments);
+	c->wait_arguments = timeline_arguments_of(event);
+}
+
+static void add_wait(struct chromium *c, const struct trace_event *event)
+{
+	struct cursor payload = event->payload;
+	uint64_t length_ns = nettrace_ticks_to_ns(trace_contents(c->trace)->header, cursor_varint(&payload));
+	bool described = TAKE(c->wait_thread) == event->thread;
+	c->text.size = 0;
+	buffer_text(&c->text, "wait");
+	if (described && c->wait_kind.size)
+		buffer_printf(&c->text, ": %s", buffer_string(&c->wait_kind));
+	struct stretch stretch = {
+		.start_ns = event->time_ns - MIN(length_ns, event->time_ns),
+		.end_ns = event->time_ns,
+		.reach_ns = c->period_ns,
+		.stack = trace_stack_of(c->trace, event),
+		.wait = buffer_string(&c->text),
+		.wait_arguments = described ? c->wait_arguments : NULL,
+	};
+	lane_add(lane_of(c, event->thread), &c->timeline, stretch, &c->path);
+}
+
+static void add_exception(struct chromium *c, const struct trace_event *event)
+{
+	const char *type = exception_event_type(&c->text, event->payload);
+	CLEANUP(freep) char *arguments = timeline_arguments_of(event);
+	timeline_put_instant(&c->timeline, "exception", *type ? type : "Exception", event->thread, event->time_ns,
+			     arguments);
+	lane_of(c, event->thread);
+}
+
+static int add_event(void *context, const struct trace_event *event)
+{
+	struct chromium *c = context;
+	struct cursor payload = event->payload;
+	switch (event->type->role) {
+	case ROLE_CPU_SAMPLE:
+		add_sample(c, event, c->period_ns / 2);
+		break;
+	case ROLE_THREAD_SAMPLE:
+		if (!c->has_cpu_samples && cursor_u32(&payload) != THREAD_SAMPLE_ERROR)
+			add_sample(c, event, THREAD_SAMPLE_REACH_NS);
+		break;
+	case ROLE_WAIT:
+		note_wait(c, event);
+		break;
+	case ROLE_SWITCH_IN:
+		add_wait(c, event);
+		break;
+	case ROLE_EXCEPTION:
+		add_exception(c, event);
+		break;
+	default:
+		break;
+	}
+	return conversion_output_drain(c->out);
+}
+
+static int add_span_event(void *context, const struct trace_event *event)
+{
+	struct chromium *c = context;
+	size_t written = c->out->pending.size;
+	spans_add(&c->spans, event);
+	if (c->out->pending.size != written)
+		lane_of(c, event->thread);
+	return conversion_output_drain(c->out);
+}
+
+static uint64_t sampling_period_ns(const struct trace *trace)
+{
+	const char *text = trace_header_value(trace, "ExpectedCPUSamplingRate");
+	uint64_t period_ns = text ? strtoull(text, NULL, 10) : 0;
+	return period_ns && period_ns <= LONGEST_PERIOD_NS ? period_ns : DEFAULT_PERIOD_NS;
+}
+
+static void finish(struct chromium *c)
+{
+	struct lane *lane;
+	MAP_FOR_EACH(lane, &c->lanes) {
+		lane_close(lane, &c->timeline, &c->path);
+		free(lane);
+		conversion_output_drain(c->out);
+	}
+	spans_finish(&c->spans, trace_contents(c->trace)->duration_ns);
+	map_free(&c->lanes);
+	free(c->named);
+	free(c->wait_arguments);
+	buffer_free(&c->wait_kind);
+	buffer_free(&c->text);
+	stack_path_free(&c->path);
+}
+
+int chromium_write(const struct conversion *conversion, struct conversion_output *out, struct error *err)
+{
+	const struct trace_contents *contents = trace_contents(conversion->trace);
+	struct chromium c = {
+		.trace = conversion->trace,
+		.out = out,
+		.timeline = { { .out = &out->pending }, conversion->scope },
+		.spans.timeline = &c.timeline,
+		.named = xcalloc(contents->process_count, sizeof(bool)),
+		.period_ns = sampling_period_ns(conversion->trace),
+		.has_cpu_samples = trace_has_role(conversion->trace, ROLE_CPU_SAMPLE),
+	};
+	json_begin_object(&c.timeline.json, NULL);
+	json_begin_array(&c.timeline.json, "traceEvents");
+	// A wait or an activity can cross the window although its events lie outside, so the timeline does the cutting.
+	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = c.trace, .scope = conversion->scope };
+	trace_scan_add(&scan,
+		       (struct trace_listener){ add_event, &c, .takes_all_times = true, .takes_file_order = true });
+	trace_scan_add(&scan, (struct trace_listener){ add_span_event, &c, SPAN_ROLES, .takes_all_times = true });
+	int rc = trace_scan_run(&scan, err);
+	finish(&c);
+	json_end_array(&c.timeline.json);
+	json_string(&c.timeline.json, "displayTimeUnit", "ms");
+	json_end_object(&c.timeline.json);
+	buffer_u8(&out->pending, '\n');
+	return rc;
+}

@@ -1,0 +1,127 @@
+#include "export/spans.h"
+
+#define MAX_ARGUMENTS_SIZE 2048
+
+struct open_span {
+	struct activity activity; // A GC pause uses only its start_ns.
+	uint64_t id;
+	const struct trace_thread *thread;
+	const struct trace_event_type *type; // Of an activity's start; NULL for a GC pause.
+	char *arguments;
+};
+
+static void open_span_destroy(struct open_span *span)
+{
+	if (span)
+		free(span->arguments);
+	free(span);
+}
+DEFINE_CLEANUP(struct open_span, open_span_destroy)
+
+// An open span keeps them in memory, so large ones are left out.
+static char *short_arguments_of(const struct trace_event *event)
+{
+	CLEANUP(freep) char *arguments = timeline_arguments_of(event);
+	return strlen(arguments) > MAX_ARGUMENTS_SIZE ? NULL : TAKE(arguments);
+}
+
+static struct open_span *open_span_create(uint64_t id, const struct trace_event *event,
+					  const struct trace_event_type *type)
+{
+	struct open_span span = { { .start_ns = event->time_ns }, id, event->thread, type, short_arguments_of(event) };
+	return xmemdup(&span, sizeof(span));
+}
+
+static void put_span(struct timeline *timeline, const struct open_span *span, uint64_t end_ns, bool finished)
+{
+	uint64_t times_ns[] = { span->activity.start_ns, MAX(end_ns, span->activity.start_ns) };
+	if (!trace_scope_clip(timeline->scope, &times_ns[0], &times_ns[1]))
+		return;
+	const char *stem = span->type ? span->type->full_name : "GC pause";
+	int stem_length = span->type ? strrchr(stem, '/') - stem : (int)strlen(stem); // Without "/Start".
+	CLEANUP(freep) char *name = xasprintf("%.*s%s", stem_length, stem, finished ? "" : " (unfinished)");
+	CLEANUP(freep) char *id = xasprintf("0x%llx", (unsigned long long)span->id);
+	for (int is_end = 0; is_end <= 1; is_end++) {
+		timeline_begin_event(timeline, is_end ? PHASE_ASYNC_END : PHASE_ASYNC_BEGIN,
+				     span->type ? "activity" : "gc", name, span->thread, times_ns[is_end]);
+		json_begin_object(&timeline->json, "id2");
+		json_string(&timeline->json, "local", id);
+		json_end_object(&timeline->json);
+		timeline_put_arguments(timeline, is_end ? NULL : span->arguments);
+		json_end_object(&timeline->json);
+	}
+}
+
+static void put_unpaired_start(struct timeline *timeline, const struct open_span *span)
+{
+	timeline_put_instant(timeline, "activity", span->type->full_name, span->thread, span->activity.start_ns,
+			     span->arguments);
+}
+
+static void add_collector_event(struct spans *spans, const struct trace_event *event, const struct keyed_event *keyed)
+{
+	struct gc_pause pause;
+	enum gc_step step = gc_pauses_feed(&spans->pauses, keyed, &pause);
+	struct open_span *open = map_get(&spans->open_pauses, keyed->process_key);
+	spans->last_id += step != GC_STEP_NONE;
+	if (step == GC_STEP_PAUSE_BEGINS) {
+		open_span_destroy(open);
+		map_put(&spans->open_pauses, keyed->process_key, open_span_create(spans->last_id, event, NULL));
+	} else if (open && step == GC_STEP_COLLECTION_BEGINS) {
+		free(open->arguments);
+		open->arguments = short_arguments_of(event);
+	} else if (open && step == GC_STEP_PAUSE_ENDS) {
+		put_span(spans->timeline, open, event->time_ns, true);
+		open_span_destroy(map_remove(&spans->open_pauses, keyed->process_key));
+	}
+}
+
+void spans_add(struct spans *spans, const struct trace_event *event)
+{
+	struct keyed_event keyed = trace_event_keyed(event);
+	CLEANUP(open_span_destroyp) struct open_span *closed = NULL;
+	if (event->type->role == ROLE_ACTIVITY_START) {
+		struct open_span *span = open_span_create(++spans->last_id, event, event->type);
+		closed = (struct open_span *)activities_start(&spans->activities, &keyed, &span->activity);
+		if (closed)
+			put_unpaired_start(spans->timeline, closed);
+	} else if (event->type->role == ROLE_ACTIVITY_STOP) {
+		spans->last_id++;
+		closed = (struct open_span *)activities_stop(&spans->activities, &keyed);
+		if (closed)
+			put_span(spans->timeline, closed, event->time_ns, true);
+		else
+			timeline_put_instant(spans->timeline, "activity", event->type->full_name, event->thread,
+					     event->time_ns, NULL);
+	} else {
+		add_collector_event(spans, event, &keyed);
+	}
+}
+
+struct spans_ending {
+	struct timeline *timeline;
+	uint64_t end_ns;
+};
+
+static void end_activity(void *context, struct activity *activity)
+{
+	const struct spans_ending *ending = context;
+	CLEANUP(open_span_destroyp) struct open_span *span = (struct open_span *)activity;
+	// Without an id, it may well have stopped on another thread.
+	if (activity->has_id)
+		put_span(ending->timeline, span, ending->end_ns, false);
+	else
+		put_unpaired_start(ending->timeline, span);
+}
+
+void spans_finish(struct spans *spans, uint64_t end_ns)
+{
+	struct open_span *pause;
+	MAP_FOR_EACH(pause, &spans->open_pauses) {
+		put_span(spans->timeline, pause, end_ns, false);
+		open_span_destroy(pause);
+	}
+	map_free(&spans->open_pauses);
+	gc_pauses_free(&spans->pauses);
+	activities_clear(&spans->activities, end_activity, &(struct spans_ending){ spans->timeline, end_ns });
+}

@@ -1,0 +1,142 @@
+// speedscope's own format. It shows one profile at a time, so the first holds all threads, under their processes.
+// One for each thread follows, heaviest first, with its samples in the order of time.
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "export/formats.h"
+#include "render/frame_names.h"
+#include "trace/stack_path.h"
+
+struct speedscope {
+	const struct conversion *conversion;
+	struct conversion_output *out;
+	struct json json;
+	struct frame_names names;
+	struct stack_path path;
+};
+
+static const char *const unit_names[] = {
+	[UNIT_COUNT] = "none",
+	[UNIT_NANOSECONDS] = "nanoseconds",
+	[UNIT_BYTES] = "bytes",
+};
+
+static void put_stack(struct speedscope *s, const struct stack_sum *row, bool with_process)
+{
+	json_begin_array(&s->json, NULL);
+	if (with_process)
+		json_unsigned(&s->json, NULL, frame_names_of_process(&s->names, row->thread->process));
+	stack_path_set(&s->path, row->stack);
+	for (size_t i = 0; i < s->path.depth; i++)
+		json_unsigned(&s->json, NULL, frame_names_of_code(&s->names, s->path.nodes[i]->frame));
+	if (!row->stack)
+		json_unsigned(&s->json, NULL, frame_names_of_code(&s->names, NULL));
+	if (row->label)
+		json_unsigned(&s->json, NULL, frame_names_of_label(&s->names, row->label));
+	json_end_array(&s->json);
+}
+
+static void put_profile(struct speedscope *s, const char *name, const struct stack_sums *sums, bool with_process)
+{
+	json_begin_object(&s->json, NULL);
+	json_string(&s->json, "type", "sampled");
+	json_string(&s->json, "name", name);
+	json_string(&s->json, "unit", unit_names[s->conversion->metric.unit]);
+	json_begin_array(&s->json, "samples");
+	for (size_t i = 0; i < sums->count && conversion_output_drain(s->out) == 0; i++)
+		put_stack(s, &sums->rows[i], with_process);
+	json_end_array(&s->json);
+
+	uint64_t total = 0;
+	json_begin_array(&s->json, "weights");
+	for (size_t i = 0; i < sums->count && conversion_output_drain(s->out) == 0; i++) {
+		json_unsigned(&s->json, NULL, sums->rows[i].sum.weight);
+		total += sums->rows[i].sum.weight;
+	}
+	json_end_array(&s->json);
+	json_unsigned(&s->json, "startValue", 0);
+	json_unsigned(&s->json, "endValue", total);
+	json_end_object(&s->json);
+}
+
+struct thread_profile {
+	struct stack_sums sums;
+	uint64_t weight;
+};
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct thread_profile *a = left, *b = right;
+	return (a->weight < b->weight) - (a->weight > b->weight);
+}
+
+static void put_threads(struct speedscope *s, const struct stack_sums *all, bool in_order)
+{
+	size_t count = trace_contents(s->conversion->trace)->thread_count;
+	CLEANUP(freep) struct thread_profile *threads = xcalloc(count, sizeof(*threads));
+	for (size_t i = 0; i < all->count; i++) {
+		struct thread_profile *thread = &threads[all->rows[i].thread->index];
+		*ARRAY_PUSH(thread->sums.rows, thread->sums.count, thread->sums.capacity) = all->rows[i];
+		thread->weight += all->rows[i].sum.weight;
+	}
+	qsort(threads, count, sizeof(*threads), heaviest_first);
+
+	CLEANUP(buffer_free) struct buffer name = { 0 };
+	for (size_t i = 0; i < count; i++) {
+		if (!threads[i].sums.count)
+			continue;
+		const struct trace_thread *thread = threads[i].sums.rows[0].thread;
+		process_frame_text(&name, thread->process);
+		buffer_printf(&name, ": %s (%" PRIu64 ")%s", *thread->name ? thread->name : "thread", thread->tid,
+			      in_order ? "" : ", merged");
+		put_profile(s, buffer_string(&name), &threads[i].sums, false);
+		stack_sums_free(&threads[i].sums);
+	}
+}
+
+static int put_profiles(struct speedscope *s, struct error *err)
+{
+	CLEANUP(stack_sums_free) struct stack_sums sums = { .grouping = GROUP_BY_PROCESS };
+	int rc = conversion_sum(s->conversion, &sums, err);
+	if (rc < 0)
+		return rc;
+	put_profile(s, "All threads, merged", &sums, true);
+	stack_sums_free(&sums);
+
+	sums.grouping = GROUP_IN_ORDER;
+	rc = conversion_sum(s->conversion, &sums, err);
+	if (rc == 0)
+		put_threads(s, &sums, sums.grouping == GROUP_IN_ORDER);
+	return rc;
+}
+
+static void put_frames(struct speedscope *s)
+{
+	json_begin_object(&s->json, "shared");
+	json_begin_array(&s->json, "frames");
+	for (size_t i = 0; i < s->names.count && conversion_output_drain(s->out) == 0; i++) {
+		json_begin_object(&s->json, NULL);
+		json_string(&s->json, "name", s->names.items[i]->text);
+		json_end_object(&s->json);
+	}
+	json_end_array(&s->json);
+	json_end_object(&s->json);
+}
+
+int speedscope_write(const struct conversion *conversion, struct conversion_output *out, struct error *err)
+{
+	struct speedscope s = { .conversion = conversion, .out = out, .json = { .out = &out->pending } };
+	json_begin_object(&s.json, NULL);
+	json_string(&s.json, "$schema", "https://www.speedscope.app/file-format-schema.json");
+	json_string(&s.json, "exporter", "rec-trace " REC_TRACE_VERSION);
+	json_string(&s.json, "name", conversion->title);
+	json_begin_array(&s.json, "profiles");
+	int rc = put_profiles(&s, err);
+	json_end_array(&s.json);
+	put_frames(&s);
+	json_end_object(&s.json);
+	buffer_u8(&out->pending, '\n');
+	frame_names_free(&s.names);
+	stack_path_free(&s.path);
+	return rc;
+}

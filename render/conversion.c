@@ -1,0 +1,29 @@
+#include "render/conversion.h"
+
+int conversion_write(const struct conversion *conversion, conversion_writer *write, int fd, const char *fd_name,
+		     struct error *err)
+{
+	struct conversion_output out = { .fd = fd };
+	int rc = write(conversion, &out, err);
+	if (rc < 0)
+		out.pending.size = 0;
+	int failure = conversion_output_finish(&out);
+	if (!failure)
+		return rc;
+	error_set(err, failure, "cannot write %s", fd_name);
+	error_advise(err, "Make room, or choose another place with --output.");
+	return failure;
+}
+
+int conversion_sum(const struct conversion *conversion, struct stack_sums *sums, struct error *err)
+{
+	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = conversion->trace, .scope = conversion->scope };
+	metric_listen(&scan, &conversion->metric, stack_sums_add, sums);
+	int rc = trace_scan_run(&scan, err);
+	stack_sums_finish(sums);
+	if (rc < 0 || sums->count)
+		return rc;
+	error_say(err, ERROR_INPUT, -ENODATA, "no sample of %s passes the filter", conversion->metric.name);
+	error_advise(err, "Widen --process, --thread or --time; rec-trace info lists what the trace holds.");
+	return -ENODATA;
+}

@@ -1,0 +1,20 @@
+// What the writers of other tools' formats and of the page share.
+#pragma once
+#include "render/conversion_output.h"
+#include "trace/stack_sums.h"
+
+struct conversion {
+	struct trace *trace;
+	const struct trace_scope *scope;
+	struct metric metric; // Unused by the timeline, which shows everything.
+	const char *title;    // The trace's name.
+};
+
+// It words a failure to read the trace; a failure to write stays in `out`.
+typedef int conversion_writer(const struct conversion *conversion, struct conversion_output *out, struct error *err);
+
+// Borrows fd, which need not be seekable; fd_name is for messages.
+MUST_CHECK int conversion_write(const struct conversion *conversion, conversion_writer *write, int fd,
+				const char *fd_name, struct error *err);
+// Fills the sums with the metric's samples, in one pass. ERROR_INPUT if the scope has none.
+MUST_CHECK int conversion_sum(const struct conversion *conversion, struct stack_sums *sums, struct error *err);

@@ -1,0 +1,62 @@
+#include "render/frame_names.h"
+
+const char *process_frame_text(struct buffer *out, const struct trace_process *process)
+{
+	out->size = 0;
+	buffer_printf(out, "%s (%u)", *process->name ? process->name : "process", process->pid);
+	return buffer_string(out);
+}
+
+const char *label_frame_text(struct buffer *out, const char *label)
+{
+	out->size = 0;
+	buffer_printf(out, "[%s]", label);
+	return buffer_string(out);
+}
+
+static const struct frame_name *find(const struct frame_names *names, const void *address)
+{
+	return map_get(&names->by_address, (uintptr_t)address);
+}
+
+static uint32_t add(struct frame_names *names, const void *address, unsigned kind, const char *text)
+{
+	size_t size = strlen(text) + 1;
+	struct frame_name *name = xmalloc(sizeof(*name) + size);
+	name->number = names->count;
+	name->kind = kind;
+	memcpy(name->text, text, size);
+	names->items = array_reserve(names->items, &names->capacity, names->count + 1, sizeof(void *));
+	names->items[names->count++] = name;
+	map_put(&names->by_address, (uintptr_t)address, name);
+	return name->number;
+}
+
+uint32_t frame_names_of_code(struct frame_names *names, const struct trace_frame *frame)
+{
+	const struct frame_name *name = find(names, frame);
+	if (name)
+		return name->number;
+	return frame ? add(names, frame, frame->kind, frame->text) : add(names, NULL, NAME_NOT_CODE, NO_STACK_TEXT);
+}
+
+uint32_t frame_names_of_process(struct frame_names *names, const struct trace_process *process)
+{
+	const struct frame_name *name = find(names, process);
+	return name ? name->number : add(names, process, NAME_NOT_CODE, process_frame_text(&names->scratch, process));
+}
+
+uint32_t frame_names_of_label(struct frame_names *names, const char *label)
+{
+	const struct frame_name *name = find(names, label);
+	return name ? name->number : add(names, label, NAME_NOT_CODE, label_frame_text(&names->scratch, label));
+}
+
+void frame_names_free(struct frame_names *names)
+{
+	for (size_t i = 0; i < names->count; i++)
+		free(names->items[i]);
+	free(names->items);
+	map_free(&names->by_address);
+	buffer_free(&names->scratch);
+}

@@ -1,0 +1,194 @@
+#include "render/result_output.h"
+
+#include <inttypes.h>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "render/units.h"
+
+#define FACT_NAME_WIDTH 24
+
+// Appends a value as people read it, not yet escaped.
+static void put_words(struct buffer *out, const struct result_value *value)
+{
+	const char *rest = value->text;
+	switch (value->type) {
+	case RESULT_NULL:
+		buffer_text(out, "-");
+		break;
+	case RESULT_BOOL:
+		buffer_text(out, value->number ? "yes" : "no");
+		break;
+	case RESULT_TEXT:
+		buffer_text(out, value->text);
+		break;
+	case RESULT_INTEGER:
+		buffer_printf(out, "%" PRId64, (int64_t)value->number);
+		break;
+	case RESULT_COUNT:
+		buffer_text(out, format_count(value->number).text);
+		break;
+	case RESULT_BYTES:
+		buffer_text(out, format_bytes(value->number).text);
+		break;
+	case RESULT_NANOSECONDS:
+	case RESULT_TIME:
+		buffer_text(out, format_duration(value->number).text);
+		break;
+	case RESULT_SHARE:
+		buffer_text(out, format_percent(value->number, value->whole).text);
+		break;
+	case RESULT_SENTENCE:
+		for (size_t i = 0; i < value->item_count && strstr(rest, "{}"); i++) {
+			size_t length = strstr(rest, "{}") - rest;
+			buffer_put(out, rest, length);
+			put_words(out, value->items[i]);
+			rest += length + strlen("{}");
+		}
+		buffer_text(out, rest);
+		break;
+	case RESULT_RECORD:
+	case RESULT_LIST:
+		for (size_t i = 0; i < value->item_count; i++) {
+			buffer_text(out, i ? ", " : "");
+			put_words(out, value->items[i]);
+		}
+		break;
+	}
+}
+
+// Empties `line`.
+static void end_line(struct buffer *out, struct buffer *line)
+{
+	text_put_printable(out, buffer_string(line));
+	buffer_u8(out, '\n');
+	line->size = 0;
+}
+
+static void put_headings(struct buffer *out, struct buffer *line, const struct result_column *columns)
+{
+	int right_edge = -1;
+	for (const struct result_column *column = columns; column->key; column++) {
+		right_edge += 1 + column->width;
+		if (column->heading && column->width)
+			buffer_printf(line, "%*s", MAX(right_edge - (int)line->size, 0), column->heading);
+		else if (column->heading)
+			buffer_printf(line, "%*s%s", column == columns ? 0 : MAX(right_edge + 1 - (int)line->size, 2),
+				      "", column->heading);
+	}
+	if (!line->size)
+		return;
+	buffer_text(out, out->size ? "\n" : "");
+	end_line(out, line);
+}
+
+static void put_table(struct buffer *out, struct buffer *line, const struct result_block *block)
+{
+	const struct result_value *table = block->value;
+	if (!table->item_count)
+		return;
+	put_headings(out, line, block->columns);
+	CLEANUP(buffer_free) struct buffer cell = { 0 };
+	size_t shown = MIN(table->item_count, block->row_limit);
+	for (size_t i = 0; i < shown; i++) {
+		for (const struct result_column *column = block->columns; column->key; column++) {
+			const struct result_value *value = result_get(table->items[i], column->key);
+			const char *separator = column->width ? " " : "  ";
+			cell.size = 0;
+			if (value)
+				put_words(&cell, value);
+			buffer_printf(line, "%s%*s", column == block->columns ? "" : separator, column->width,
+				      buffer_string(&cell));
+		}
+		end_line(out, line);
+	}
+	uint64_t more = table->item_count - shown + table->number;
+	if (more)
+		buffer_printf(out, "  ... and %s more\n", format_count(more).text);
+}
+
+void result_write_text(const struct result *result, struct buffer *out)
+{
+	CLEANUP(buffer_free) struct buffer line = { 0 };
+	size_t warned = 0;
+	for (size_t i = 0; i <= result->block_count; i++) {
+		const struct result_block *block = i < result->block_count ? &result->blocks[i] : NULL;
+		while ((!block || block->columns) && warned < result->warnings.item_count) {
+			put_words(&line, result->warnings.items[warned++]);
+			end_line(out, &line);
+		}
+		if (block && block->columns) {
+			put_table(out, &line, block);
+		} else if (block) {
+			if (block->name)
+				buffer_printf(&line, "%-*s ", FACT_NAME_WIDTH, block->name);
+			put_words(&line, block->value);
+			end_line(out, &line);
+		}
+	}
+}
+
+static void put_json(struct json *json, const struct result_value *value);
+
+static void put_json_items(struct json *json, const struct result_value *parent)
+{
+	for (size_t i = 0; i < parent->item_count; i++)
+		if (!parent->items[i]->is_text_only)
+			put_json(json, parent->items[i]);
+}
+
+static void put_json(struct json *json, const struct result_value *value)
+{
+	CLEANUP(buffer_free) struct buffer words = { 0 };
+	switch (value->type) {
+	case RESULT_NULL:
+		json_null(json, value->key);
+		break;
+	case RESULT_BOOL:
+		json_bool(json, value->key, value->number);
+		break;
+	case RESULT_TEXT:
+	case RESULT_SENTENCE:
+		put_words(&words, value);
+		json_string(json, value->key, buffer_string(&words));
+		break;
+	case RESULT_INTEGER:
+		json_signed(json, value->key, value->number);
+		break;
+	case RESULT_COUNT:
+	case RESULT_BYTES:
+	case RESULT_NANOSECONDS:
+		json_unsigned(json, value->key, value->number);
+		break;
+	case RESULT_TIME:
+		json_scaled(json, value->key, value->number, MS_DECIMALS);
+		break;
+	case RESULT_SHARE:
+		json_real(json, value->key, value->whole ? (double)value->number / value->whole : 0);
+		break;
+	case RESULT_RECORD:
+		json_begin_object(json, value->key);
+		put_json_items(json, value);
+		json_end_object(json);
+		break;
+	case RESULT_LIST:
+		json_begin_array(json, value->key);
+		put_json_items(json, value);
+		json_end_array(json);
+		break;
+	}
+}
+
+void result_write_json(const struct result *result, struct buffer *out)
+{
+	struct json json = { .out = out };
+	json_begin_object(&json, NULL);
+	put_json_items(&json, &result->root);
+	json_begin_array(&json, "warnings");
+	if (result->damage)
+		json_string(&json, NULL, result->damage);
+	put_json_items(&json, &result->warnings);
+	json_end_array(&json);
+	json_end_object(&json);
+	buffer_u8(out, '\n');
+}

@@ -1,0 +1,7 @@
+// A result in its two forms. Each is safe for a terminal, and ends with a newline.
+#pragma once
+#include "analysis/result.h"
+#include "base/buffer.h"
+
+void result_write_text(const struct result *result, struct buffer *out);
+void result_write_json(const struct result *result, struct buffer *out);

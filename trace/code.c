@@ -1,0 +1,304 @@
+#include "trace/code.h"
+
+#include <xxhash.h>
+
+#include "events/method_events.h"
+#include "symbolize/perf_map.h"
+
+#define KERNEL_START UINT64_C(0xffff000000000000)
+#define JIT_MAPPING "/memfd:doublemapper"
+#define MAX_CACHED (1 << 17)
+#define MAX_DEPTH 16384
+#define MAX_STACK_NODES (1 << 24) // About 600 MB.
+
+struct mapping_metadata {
+	const char *build_id;
+	uint64_t segment_address, segment_offset;
+};
+
+struct named_mapping {
+	struct trace_mapping mapping;
+	const char *module;
+	enum frame_kind kind;
+	bool holds_jit_code;
+	struct timed_ranges *symbols;
+};
+
+void process_code_free(struct process_code *process)
+{
+	free(process->methods.items);
+	free(process->mappings.items);
+	map_free(&process->assemblies);
+	for (int i = 0; i < STACK_DETAIL_COUNT; i++)
+		map_free(&process->frames_by_address[i]);
+}
+
+bool process_code_has_assembly(const struct process_code *process, const char *name)
+{
+	const struct trace_assembly *assembly;
+	MAP_FOR_EACH(assembly, &process->assemblies)
+		if (strcasecmp(assembly->name, name) == 0)
+			return true;
+	for (size_t i = 0; i < process->mappings.count; i++) {
+		const struct named_mapping *mapping = process->mappings.items[i].content;
+		if (mapping->kind == FRAME_MANAGED && strcasecmp(mapping->module, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+void code_ids_free(struct code_ids *ids)
+{
+	struct timed_ranges *symbols;
+	MAP_FOR_EACH(symbols, &ids->symbols) {
+		free(symbols->items);
+		free(symbols);
+	}
+	map_free(&ids->symbols);
+	map_free(&ids->mapping_metadata);
+}
+
+void trace_code_free(struct trace_code *code)
+{
+	for (int i = 0; i < STACK_DETAIL_COUNT; i++)
+		map_free(&code->stacks_by_hash[i]);
+	buffer_free(&code->text);
+	buffer_free(&code->name);
+}
+
+static struct timed_ranges *symbols_of(struct code_ids *ids, uint64_t mapping_id)
+{
+	struct timed_ranges *symbols = map_get(&ids->symbols, mapping_id);
+	if (!symbols) {
+		symbols = xcalloc(1, sizeof(*symbols));
+		map_put(&ids->symbols, mapping_id, symbols);
+	}
+	return symbols;
+}
+
+static bool is_assembly(const char *path)
+{
+	const char *extension = strrchr(path, '.');
+	return extension && (strcasecmp(extension, ".dll") == 0 || strcasecmp(extension, ".exe") == 0);
+}
+
+// The runtime's traces may come from Windows.
+static const char *module_name(struct trace_code *code, const char *path)
+{
+	const char *name = path;
+	for (const char *at = path; *at; at++)
+		if (*at == '/' || *at == '\\')
+			name = at + 1;
+	return intern_bytes(code->interned, name, strlen(name) - (is_assembly(name) ? strlen(".dll") : 0));
+}
+
+static const char *take_text(struct trace_code *code, struct cursor *c)
+{
+	struct cursor text = cursor_split(c, cursor_u16(c));
+	return intern_bytes(code->interned, text.pos, text.left);
+}
+
+// The text after the opening quote of a member's value, in a flat JSON object; "" if it has no such string.
+static const char *json_string_member(const char *object, const char *quoted_key)
+{
+	const char *at = strstr(object, quoted_key);
+	if (!at)
+		return "";
+	at += strlen(quoted_key);
+	at += strspn(at, ": ");
+	return *at == '"' ? at + 1 : "";
+}
+
+static void learn_mapping_metadata(struct trace_code *code, struct code_ids *ids, struct cursor c)
+{
+	uint64_t id = cursor_varint(&c);
+	struct cursor text = cursor_split(&c, cursor_u16(&c));
+	CLEANUP(freep) char *object = xstrndup((const char *)text.pos, text.left);
+	const char *build_id = json_string_member(object, "\"build_id\"");
+	size_t digits = strspn(build_id, "0123456789abcdefABCDEF");
+	if (c.overrun || !id || !digits)
+		return;
+	struct mapping_metadata identity = { intern_bytes(code->interned, build_id, digits),
+					     strtoull(json_string_member(object, "\"p_vaddr\""), NULL, 16),
+					     strtoull(json_string_member(object, "\"p_offset\""), NULL, 16) };
+	map_put(&ids->mapping_metadata, id, (void *)intern_record(code->interned, &identity, sizeof(identity)));
+}
+
+static void learn_mapping(struct trace_code *code, struct code_ids *ids, struct process_code *process, struct cursor c,
+			  uint64_t time_ns)
+{
+	struct named_mapping named;
+	memset(&named, 0, sizeof(named));
+	struct trace_mapping *mapping = &named.mapping;
+	uint64_t id = cursor_varint(&c);
+	mapping->start = cursor_varint(&c);
+	mapping->end = cursor_varint(&c);
+	mapping->file_offset = cursor_varint(&c);
+	mapping->path = take_text(code, &c);
+	if (c.overrun || mapping->end <= mapping->start)
+		return;
+	// The format has a mapping's metadata come before it.
+	const struct mapping_metadata *identity = map_get(&ids->mapping_metadata, cursor_varint(&c));
+	if (identity) {
+		mapping->build_id = identity->build_id;
+		mapping->segment_address = identity->segment_address;
+		mapping->segment_offset = identity->segment_offset;
+	}
+	named.symbols = symbols_of(ids, id);
+	named.holds_jit_code = strncmp(mapping->path, JIT_MAPPING, strlen(JIT_MAPPING)) == 0;
+	named.module = named.holds_jit_code ? "[jit]" : module_name(code, mapping->path);
+	if (mapping->start >= KERNEL_START)
+		named.kind = FRAME_KERNEL;
+	else
+		named.kind = named.holds_jit_code || is_assembly(mapping->path) ? FRAME_MANAGED : FRAME_NATIVE;
+	timed_ranges_add(&process->mappings,
+			 (struct timed_range){ mapping->start, mapping->end - 1, time_ns,
+					       .content = intern_record(code->interned, &named, sizeof(named)) });
+}
+
+static void learn_symbol(struct trace_code *code, struct code_ids *ids, struct cursor c, uint64_t time_ns)
+{
+	cursor_varint(&c); // Its own id.
+	uint64_t mapping_id = cursor_varint(&c), first = cursor_varint(&c), last = cursor_varint(&c);
+	const char *name = take_text(code, &c);
+	if (!c.overrun && first <= last)
+		timed_ranges_add(symbols_of(ids, mapping_id),
+				 (struct timed_range){ first, last, time_ns, .content = name });
+}
+
+static void learn_module(struct trace_code *code, struct process_code *process, struct cursor payload)
+{
+	struct dotnet_module module;
+	if (module_event_parse(payload, &code->text, &module) < 0)
+		return;
+	struct trace_assembly assembly;
+	memset(&assembly, 0, sizeof(assembly));
+	assembly.name = module_name(code, module.path);
+	assembly.path = intern_text(code->interned, module.path);
+	assembly.pdb_path = intern_text(code->interned, module.pdb_path);
+	memcpy(assembly.pdb_signature, module.pdb_signature, GUID_SIZE);
+	assembly.pdb_age = module.pdb_age;
+	map_put(&process->assemblies, module.id, (void *)intern_record(code->interned, &assembly, sizeof(assembly)));
+}
+
+static void learn_method(struct trace_code *code, struct process_code *process, const struct trace_event *event)
+{
+	struct dotnet_method parsed;
+	if (method_event_parse(event->payload, &code->text, &parsed) < 0 || !parsed.size)
+		return;
+	struct buffer *name = &code->name;
+	name->size = 0;
+	buffer_text(name, parsed.type);
+	buffer_text(name, *parsed.type ? "." : "");
+	buffer_text(name, parsed.name);
+	buffer_text(name, strchrnul(parsed.signature, '(')); // Of "void  (int32)", only the parameters are shown.
+	struct trace_method method = { parsed.id,    parsed.module_id,
+				       parsed.start, parsed.size,
+				       parsed.token, intern_bytes(code->interned, name->data, name->size) };
+	timed_ranges_add(&process->methods,
+			 (struct timed_range){ method.start, method.start + method.size - 1, event->time_ns,
+					       .ended = event->type->role == ROLE_METHOD_END,
+					       .content = intern_record(code->interned, &method, sizeof(method)) });
+}
+
+void trace_code_learn(struct trace_code *code, struct code_ids *ids, struct process_code *process,
+		      const struct trace_event *event)
+{
+	enum event_role role = event->type->role;
+	if (role == ROLE_MAPPING_METADATA)
+		learn_mapping_metadata(code, ids, event->payload);
+	else if (role == ROLE_MAPPING)
+		learn_mapping(code, ids, process, event->payload, event->time_ns);
+	else if (role == ROLE_SYMBOL)
+		learn_symbol(code, ids, event->payload, event->time_ns);
+	else if (role == ROLE_MODULE)
+		learn_module(code, process, event->payload);
+	else if (role == ROLE_METHOD_LOAD || role == ROLE_METHOD_END)
+		learn_method(code, process, event);
+}
+
+// symbol is NULL for code without a name. collect-linux passes on the names of a perf map as they are:
+// "void [Assembly] Type::Method(int32)[Tier]".
+static const struct trace_frame *function_in_mapping(struct trace_code *code, const struct named_mapping *mapping,
+						     const char *symbol)
+{
+	struct perf_map_method method;
+	if (!symbol || !perf_map_parse_method(symbol, &method))
+		return intern_function(code->interned, mapping->module, symbol, mapping->kind);
+	CLEANUP(freep) char *module = xstrndup(method.assembly.start, method.assembly.end - method.assembly.start);
+	CLEANUP(freep) char *function = xstrndup(method.type.start, method.arguments.end - method.type.start);
+	bool is_image = mapping->kind == FRAME_MANAGED && !mapping->holds_jit_code;
+	return intern_function(code->interned, is_image ? mapping->module : module, function, FRAME_MANAGED);
+}
+
+// The result's frame is not filled in.
+static struct trace_location locate(struct trace_code *code, struct process_code *process, uint64_t address,
+				    uint64_t time_ns, bool *timeless)
+{
+	struct trace_location at = { .address = address,
+				     .method = timed_ranges_find(&process->methods, address, time_ns, timeless) };
+	if (at.method) {
+		at.assembly = map_get(&process->assemblies, at.method->module_id);
+		at.function = intern_function(code->interned, at.assembly ? at.assembly->name : NULL, at.method->name,
+					      FRAME_MANAGED);
+		return at;
+	}
+	const struct named_mapping *named = timed_ranges_find(&process->mappings, address, time_ns, timeless);
+	if (named) {
+		at.mapping = &named->mapping;
+		at.function =
+			function_in_mapping(code, named, timed_ranges_find(named->symbols, address, time_ns, timeless));
+	} else if (address >= KERNEL_START) {
+		at.function = intern_function(code->interned, "vmlinux", NULL, FRAME_KERNEL);
+	} else {
+		at.function = intern_function(code->interned, NULL, NULL, FRAME_NATIVE);
+	}
+	return at;
+}
+
+static void cache_put(struct map *cache, uint64_t key, const void *value)
+{
+	if (cache->count >= MAX_CACHED)
+		map_free(cache);
+	map_put(cache, key, (void *)value);
+}
+
+static const struct trace_stack *marker(struct trace_code *code, const char *name)
+{
+	return intern_stack(code->interned, NULL, intern_function(code->interned, MARKER_MODULE, name, FRAME_NATIVE));
+}
+
+const struct trace_stack *trace_code_resolve(struct trace_code *code, struct process_code *process,
+					     const struct trace_event *event, enum stack_detail detail)
+{
+	const uint64_t *addresses = event->raw->frames;
+	size_t count = MIN(event->raw->frame_count, MAX_DEPTH);
+	if (!count)
+		return NULL;
+	// The hash stands for the addresses: keeping those too would cost more than all the rest.
+	uint64_t hash = XXH3_64bits(addresses, count * sizeof(*addresses)) + (uintptr_t)process;
+	const struct trace_stack *stack = map_get(&code->stacks_by_hash[detail], hash);
+	if (stack)
+		return stack;
+	if (code->interned->stack_count >= MAX_STACK_NODES)
+		return marker(code, "[too many stacks]");
+	if (count < event->raw->frame_count)
+		stack = marker(code, MARKER_TRUNCATED);
+
+	bool stack_is_timeless = true;
+	while (count--) {
+		const struct trace_frame *frame = map_get(&process->frames_by_address[detail], addresses[count]);
+		if (!frame) {
+			bool timeless = true;
+			struct trace_location at = locate(code, process, addresses[count], event->time_ns, &timeless);
+			frame = detail == STACK_OF_FUNCTIONS ? at.function : intern_location(code->interned, &at);
+			if (timeless)
+				cache_put(&process->frames_by_address[detail], addresses[count], frame);
+			stack_is_timeless &= timeless;
+		}
+		stack = intern_stack(code->interned, stack, frame);
+	}
+	if (stack_is_timeless)
+		cache_put(&code->stacks_by_hash[detail], hash, stack);
+	return stack;
+}

@@ -1,0 +1,155 @@
+#include "trace/interned.h"
+
+#include <xxhash.h>
+
+#include "events/app_code.h"
+
+#define STACKS_PER_SLAB 4096
+
+struct record {
+	size_t size;
+	uint8_t bytes[];
+};
+
+void interned_free(struct trace_interned *interned)
+{
+	char *text;
+	MAP_FOR_EACH(text, &interned->texts)
+		free(text);
+	struct record *record;
+	MAP_FOR_EACH(record, &interned->records)
+		free(record);
+	for (size_t i = 0; i < interned->frame_count; i++)
+		free(interned->frames[i]);
+	for (size_t i = 0; i < interned->slab_count; i++)
+		free(interned->slabs[i]);
+	map_free(&interned->texts);
+	map_free(&interned->records);
+	map_free(&interned->functions);
+	map_free(&interned->locations);
+	free(interned->frames);
+	free(interned->slabs);
+	free(interned->slots);
+	buffer_free(&interned->scratch);
+}
+
+const char *intern_bytes(struct trace_interned *interned, const void *bytes, size_t size)
+{
+	if (!size)
+		bytes = "";
+	size = strnlen(bytes, size);
+	uint64_t key = XXH3_64bits(bytes, size);
+	char *text;
+	for (; (text = map_get(&interned->texts, key)); key++)
+		if (strncmp(text, bytes, size) == 0 && !text[size])
+			return text;
+	text = xstrndup(bytes, size);
+	map_put(&interned->texts, key, text);
+	return text;
+}
+
+const char *intern_text(struct trace_interned *interned, const char *text)
+{
+	return intern_bytes(interned, text, strlen(text));
+}
+
+const void *intern_record(struct trace_interned *interned, const void *bytes, size_t size)
+{
+	uint64_t key = XXH3_64bits(bytes, size);
+	struct record *record;
+	for (; (record = map_get(&interned->records, key)); key++)
+		if (record->size == size && memcmp(record->bytes, bytes, size) == 0)
+			return record->bytes;
+	record = xmalloc(sizeof(*record) + size);
+	record->size = size;
+	map_put(&interned->records, key, record);
+	return memcpy(record->bytes, bytes, size);
+}
+
+const struct trace_frame *intern_function(struct trace_interned *interned, const char *module, const char *function,
+					  enum frame_kind kind)
+{
+	module = intern_text(interned, module && *module ? module : "?");
+	interned->scratch.size = 0;
+	buffer_printf(&interned->scratch, "%s!%s", module, function ?: "?");
+	const char *text = intern_bytes(interned, interned->scratch.data, interned->scratch.size);
+	struct trace_frame *frame = map_get(&interned->functions, (uintptr_t)text);
+	if (frame)
+		return frame;
+	frame = xmalloc(sizeof(*frame));
+	*frame = (struct trace_frame){ .index = interned->frame_count,
+				       .kind = kind,
+				       .named = function,
+				       .is_app_code = kind == FRAME_MANAGED && function && assembly_is_app_code(module),
+				       .module = module,
+				       .function = text + strlen(module) + 1,
+				       .text = text };
+	map_put(&interned->functions, (uintptr_t)text, frame);
+	*ARRAY_PUSH(interned->frames, interned->frame_count, interned->frame_capacity) = frame;
+	return frame;
+}
+
+const struct trace_frame *intern_location(struct trace_interned *interned, const struct trace_location *wanted)
+{
+	const uintptr_t identity[] = { wanted->address, (uintptr_t)wanted->function, (uintptr_t)wanted->method,
+				       (uintptr_t)wanted->assembly, (uintptr_t)wanted->mapping };
+	uint64_t key = XXH3_64bits(identity, sizeof(identity));
+	struct trace_location *location;
+	for (; (location = map_get(&interned->locations, key)); key++)
+		if (location->address == wanted->address && location->function == wanted->function &&
+		    location->method == wanted->method && location->assembly == wanted->assembly &&
+		    location->mapping == wanted->mapping)
+			return &location->frame;
+	location = xmemdup(wanted, sizeof(*wanted));
+	location->frame = *wanted->function;
+	location->frame.index = interned->frame_count;
+	location->frame.location = location;
+	map_put(&interned->locations, key, location);
+	*ARRAY_PUSH(interned->frames, interned->frame_count, interned->frame_capacity) = &location->frame;
+	return &location->frame;
+}
+
+static struct trace_stack *stack_at(const struct trace_interned *interned, size_t index)
+{
+	return &interned->slabs[index / STACKS_PER_SLAB][index % STACKS_PER_SLAB];
+}
+
+// The slot that holds that stack, or the free one that would.
+static uint32_t *find_slot(const struct trace_interned *interned, const struct trace_stack *caller,
+			   const struct trace_frame *frame)
+{
+	for (size_t i = XXH3_64bits((const void *[]){ caller, frame }, 2 * sizeof(void *));; i++) {
+		uint32_t *slot = &interned->slots[i & (interned->slot_count - 1)];
+		const struct trace_stack *stack = *slot ? stack_at(interned, *slot - 1) : NULL;
+		if (!stack || (stack->caller == caller && stack->frame == frame))
+			return slot;
+	}
+}
+
+static void grow_slots(struct trace_interned *interned)
+{
+	free(interned->slots);
+	interned->slot_count = MAX(2 * interned->slot_count, STACKS_PER_SLAB);
+	interned->slots = xcalloc(interned->slot_count, sizeof(*interned->slots));
+	for (size_t i = 0; i < interned->stack_count; i++) {
+		const struct trace_stack *stack = stack_at(interned, i);
+		*find_slot(interned, stack->caller, stack->frame) = i + 1;
+	}
+}
+
+const struct trace_stack *intern_stack(struct trace_interned *interned, const struct trace_stack *caller,
+				       const struct trace_frame *frame)
+{
+	if (interned->stack_count >= interned->slot_count / 4 * 3)
+		grow_slots(interned);
+	uint32_t *slot = find_slot(interned, caller, frame);
+	if (*slot)
+		return stack_at(interned, *slot - 1);
+	if (interned->stack_count % STACKS_PER_SLAB == 0)
+		*ARRAY_PUSH(interned->slabs, interned->slab_count, interned->slab_capacity) =
+			xmalloc(STACKS_PER_SLAB * sizeof(struct trace_stack));
+	struct trace_stack *stack = stack_at(interned, interned->stack_count);
+	*stack = (struct trace_stack){ caller, frame, interned->stack_count, caller ? caller->depth + 1 : 1 };
+	*slot = ++interned->stack_count;
+	return stack;
+}

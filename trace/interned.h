@@ -1,0 +1,35 @@
+// Internal to the trace model: texts, records, frames and stacks, each kept once. A zeroed struct is empty.
+#pragma once
+#include "base/buffer.h"
+#include "base/map.h"
+#include "trace/trace.h"
+
+struct trace_interned {
+	struct map texts;     // By hash.
+	struct map records;   // By hash.
+	struct map functions; // By the address of the interned text.
+	struct map locations; // By hash.
+	struct trace_frame **frames;
+	size_t frame_count, frame_capacity;
+	// Stacks far outnumber the rest, so they lie in slabs, and their hash table holds only indexes, plus 1.
+	struct trace_stack **slabs;
+	size_t slab_count, slab_capacity;
+	size_t stack_count;
+	uint32_t *slots;
+	size_t slot_count; // Zero or a power of two.
+	struct buffer scratch;
+};
+
+void interned_free(struct trace_interned *interned);
+// The text ends at its first zero, if it has one.
+const char *intern_bytes(struct trace_interned *interned, const void *bytes, size_t size);
+const char *intern_text(struct trace_interned *interned, const char *text);
+// A copy of a struct. Equal bytes give one pointer, so zero its padding.
+const void *intern_record(struct trace_interned *interned, const void *bytes, size_t size);
+// module and function may be NULL.
+const struct trace_frame *intern_function(struct trace_interned *interned, const char *module, const char *function,
+					  enum frame_kind kind);
+// Returns the frame of the location that equals `wanted`, whose own frame is not looked at.
+const struct trace_frame *intern_location(struct trace_interned *interned, const struct trace_location *wanted);
+const struct trace_stack *intern_stack(struct trace_interned *interned, const struct trace_stack *caller,
+				       const struct trace_frame *frame);

@@ -1,0 +1,312 @@
+#include "trace/metric.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "base/time_units.h"
+#include "events/exception_events.h"
+#include "nettrace-format/runtime_events.h"
+#include "nettrace-reader/event_text.h"
+
+#define ALLOCATION_SAMPLING_MEAN_BYTES 102400.0
+// Far above any true weight, and low enough that sums of damaged ones seldom wrap.
+#define MAX_WEIGHT (UINT64_C(1) << 52)
+
+static const struct {
+	const char *name;
+	enum metric_unit unit;
+	struct trace_requirement needs;
+	uint64_t preceding_roles; // Of the events that say something about their thread's next sample.
+} metrics[] = {
+	[METRIC_CPU] = { "cpu",
+			 UNIT_NANOSECONDS,
+			 { ROLE_BIT(ROLE_CPU_SAMPLE) | ROLE_BIT(ROLE_THREAD_SAMPLE), "CPU samples", "--on-cpu" },
+			 0 },
+	[METRIC_OFF_CPU] = { "off-cpu",
+			     UNIT_NANOSECONDS,
+			     { ROLE_BIT(ROLE_SWITCH_IN), "waits", "--off-cpu" },
+			     ROLE_BIT(ROLE_WAIT) },
+	[METRIC_ALLOC] = { "alloc",
+			   UNIT_BYTES,
+			   { ROLE_BIT(ROLE_ALLOCATION_TICK) | ROLE_BIT(ROLE_ALLOCATION_SAMPLED), "allocation events",
+			     "--profile gc-verbose" },
+			   0 },
+	[METRIC_EXCEPTIONS] = { "exceptions",
+				UNIT_COUNT,
+				{ ROLE_BIT(ROLE_EXCEPTION), "exceptions", "--clrevents exception" },
+				0 },
+	[METRIC_CONTENTION] = { "contention",
+				UNIT_NANOSECONDS,
+				{ ROLE_BIT(ROLE_CONTENTION_STOP), "lock contention", "--clrevents contention" },
+				ROLE_BIT(ROLE_CONTENTION_START) },
+};
+
+const char *metric_unit_name(enum metric_unit unit)
+{
+	static const char *const names[] = {
+		[UNIT_COUNT] = "count", [UNIT_NANOSECONDS] = "nanoseconds", [UNIT_BYTES] = "bytes"
+	};
+	return names[unit];
+}
+
+static int find_event_metric(const struct trace *trace, const char *name, struct metric *ret, struct error *err)
+{
+	const struct trace_contents *contents = trace_contents(trace);
+	struct nearest_name nearest = { .typed = name };
+	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
+		nearest_name_offer(&nearest, metrics[i].name);
+	for (size_t i = 0; i < contents->type_count; i++) {
+		if (trace_event_type_is_named(contents->types[i], name)) {
+			*ret = (struct metric){ METRIC_EVENT, UNIT_COUNT, .name = name };
+			return 0;
+		}
+		nearest_name_offer(&nearest, contents->types[i]->name);
+	}
+	error_say(err, ERROR_INPUT, -ENODATA, "'%s' is neither a metric nor an event of this trace", name);
+	if (nearest.best)
+		error_advise(err, "Did you mean '%s'?", nearest.best);
+	else
+		error_advise(err, "The metrics are cpu, off-cpu, alloc, exceptions and contention. "
+				  "rec-trace info lists the events.");
+	return -ENODATA;
+}
+
+int metric_find(const struct trace *trace, const char *name, struct metric *ret, struct error *err)
+{
+	for (size_t kind = 0; kind < ARRAY_SIZE(metrics); kind++) {
+		if (strcasecmp(metrics[kind].name, name) != 0)
+			continue;
+		int rc = trace_require(trace, &metrics[kind].needs, err);
+		if (rc == 0)
+			*ret = (struct metric){ kind, metrics[kind].unit, .name = metrics[kind].name };
+		return rc;
+	}
+	return find_event_metric(trace, name, ret, err);
+}
+
+struct stack_census {
+	struct trace *trace;
+	uint64_t *counts; // By type index.
+	const struct trace_event_type *commonest;
+};
+
+static int count_stack(void *context, const struct trace_event *event)
+{
+	struct stack_census *census = context;
+	if (event->type->is_bookkeeping || !trace_stack_of(census->trace, event))
+		return 0;
+	uint64_t count = ++census->counts[event->type->index];
+	if (!census->commonest || count > census->counts[census->commonest->index])
+		census->commonest = event->type;
+	return 0;
+}
+
+int metric_find_any(struct trace *trace, const struct trace_scope *scope, struct metric *ret, struct error *err)
+{
+	for (size_t kind = 0; kind < ARRAY_SIZE(metrics); kind++)
+		if (metric_find(trace, metrics[kind].name, ret, err) == 0)
+			return 0;
+	if (metric_find(trace, "GC/Triggered", ret, err) == 0)
+		return 0;
+	CLEANUP(freep) uint64_t *counts = xcalloc(trace_contents(trace)->type_count + 1, sizeof(*counts));
+	struct stack_census census = { trace, counts, NULL };
+	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = trace, .scope = scope };
+	trace_scan_add(&scan, (struct trace_listener){ count_stack, &census, .takes_file_order = true });
+	int rc = trace_scan_run(&scan, err);
+	if (rc < 0)
+		return rc;
+	if (census.commonest)
+		return metric_find(trace, census.commonest->full_name, ret, err);
+	error_say(err, ERROR_INPUT, -ENODATA, "the trace has no CPU samples, and no other event with a stack");
+	error_advise(err,
+		     "Either nothing happened, or the recording lacked --on-cpu. rec-trace info lists what it has.");
+	return -ENODATA;
+}
+
+// What an earlier event of a thread says about its next sample.
+struct pending_sample {
+	bool is_set;
+	uint64_t time_ns;
+	const char *label;
+	const struct trace_stack *stack;
+};
+
+struct sampling {
+	struct trace *trace;
+	const struct trace_scope *scope;
+	struct metric metric;
+	uint64_t period_ns;		// 0 if each sample says what it weighs.
+	bool *types;			// For METRIC_EVENT, by index.
+	struct pending_sample *pending; // By thread index.
+	struct buffer text;
+	trace_sample_visitor *visit;
+	void *context;
+};
+
+static uint64_t weight_field(const struct trace_event *event, const char *name, uint64_t fallback)
+{
+	uint64_t weight = event_field_number(&event->description->schema, event->payload, name, fallback);
+	return MIN(weight, MAX_WEIGHT);
+}
+
+// The one field of the universal provider's events.
+static uint64_t universal_value(const struct trace_event *event)
+{
+	struct cursor payload = event->payload;
+	uint64_t value = cursor_varint(&payload);
+	return MIN(value, MAX_WEIGHT);
+}
+
+static const char *label_field(struct sampling *sampling, const struct trace_event *event, const char *name)
+{
+	const char *text = trace_event_text(sampling->trace, event, name);
+	return *text ? text : NULL;
+}
+
+static const struct trace_stack *stack_of(struct sampling *sampling, const struct trace_event *event)
+{
+	return sampling->metric.by_location ? trace_located_stack_of(sampling->trace, event)
+					    : trace_stack_of(sampling->trace, event);
+}
+
+static int emit_instant(struct sampling *sampling, const struct trace_event *event, uint64_t weight, const char *label)
+{
+	struct trace_sample sample = { event->time_ns, weight, event->thread, stack_of(sampling, event), label };
+	sampling->visit(sampling->context, &sample);
+	return 0;
+}
+
+// Takes a sample that ends at its time and lasts its weight. One that ends as the scope begins counts, with no weight.
+static int emit_interval(struct sampling *sampling, struct trace_sample sample)
+{
+	const struct trace_scope *scope = sampling->scope;
+	uint64_t start_ns = sample.time_ns - MIN(sample.weight, sample.time_ns);
+	if (sample.time_ns < scope->from_ns || start_ns >= scope->to_ns)
+		return 0;
+	sample.time_ns = MIN(sample.time_ns, scope->to_ns);
+	sample.weight = sample.time_ns - MAX(start_ns, scope->from_ns);
+	sampling->visit(sampling->context, &sample);
+	return 0;
+}
+
+static int sample_cpu(void *context, const struct trace_event *event)
+{
+	struct sampling *sampling = context;
+	if (event->type->role == ROLE_CPU_SAMPLE)
+		return emit_instant(sampling, event, sampling->period_ns ?: universal_value(event) * NS_PER_MS, NULL);
+	struct cursor payload = event->payload;
+	if (cursor_u32(&payload) == THREAD_SAMPLE_ERROR)
+		return 0;
+	return emit_instant(sampling, event, sampling->period_ns ?: NS_PER_MS, NULL);
+}
+
+static int sample_wait(void *context, const struct trace_event *event)
+{
+	struct sampling *sampling = context;
+	struct pending_sample *pending = &sampling->pending[event->thread->index];
+	if (event->type->role == ROLE_WAIT) {
+		pending->label = label_field(sampling, event, "Kind");
+		return 0;
+	}
+	uint64_t ns = nettrace_ticks_to_ns(trace_contents(sampling->trace)->header, universal_value(event));
+	return emit_interval(sampling, (struct trace_sample){ event->time_ns, ns, event->thread,
+							      stack_of(sampling, event), TAKE(pending->label) });
+}
+
+static int sample_allocation(void *context, const struct trace_event *event)
+{
+	uint64_t bytes;
+	if (event->type->role == ROLE_ALLOCATION_TICK) {
+		struct cursor oldest_layout = event->payload;
+		bytes = weight_field(event, "AllocationAmount64", cursor_u32(&oldest_layout));
+	} else {
+		// Each byte has the same chance of being sampled. An object stands for its size over its chance.
+		double size = weight_field(event, "ObjectSize", 0) ?: 1;
+		bytes = size / -expm1(-size / ALLOCATION_SAMPLING_MEAN_BYTES);
+	}
+	return emit_instant(context, event, bytes, label_field(context, event, "TypeName"));
+}
+
+static int sample_exception(void *context, const struct trace_event *event)
+{
+	struct sampling *sampling = context;
+	const char *type = exception_event_type(&sampling->text, event->payload);
+	return emit_instant(sampling, event, 1, *type ? trace_keep_text(sampling->trace, type) : NULL);
+}
+
+// The start has the stack, and the stop the duration.
+static int sample_contention(void *context, const struct trace_event *event)
+{
+	struct sampling *sampling = context;
+	struct pending_sample *pending = &sampling->pending[event->thread->index];
+	if (event->type->role == ROLE_CONTENTION_START) {
+		*pending = (struct pending_sample){ true, event->time_ns, .stack = stack_of(sampling, event) };
+		return 0;
+	}
+	uint64_t since_start_ns = pending->is_set ? event->time_ns - MIN(pending->time_ns, event->time_ns) : 0;
+	struct trace_sample sample = { event->time_ns, weight_field(event, "DurationNs", 0) ?: since_start_ns,
+				       event->thread, pending->stack ?: stack_of(sampling, event), NULL };
+	*pending = (struct pending_sample){ 0 };
+	return emit_interval(sampling, sample);
+}
+
+static int sample_any_event(void *context, const struct trace_event *event)
+{
+	return emit_instant(context, event, 1, NULL);
+}
+
+static void sampling_destroy(void *context)
+{
+	struct sampling *sampling = context;
+	free(sampling->types);
+	free(sampling->pending);
+	buffer_free(&sampling->text);
+	free(sampling);
+}
+
+// Only rec-trace is known to state its true period. Its samples' values are whole milliseconds, and so less exact.
+static uint64_t stated_period_ns(const struct trace *trace)
+{
+	const char *text =
+		trace_header_value(trace, "Recorder") ? trace_header_value(trace, "ExpectedCPUSamplingRate") : NULL;
+	uint64_t period_ns = text ? strtoull(text, NULL, 10) : 0;
+	return MIN(period_ns, MAX_WEIGHT);
+}
+
+void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_sample_visitor *visit, void *context)
+{
+	static trace_event_visitor *const samplers[] = {
+		[METRIC_CPU] = sample_cpu,
+		[METRIC_OFF_CPU] = sample_wait,
+		[METRIC_ALLOC] = sample_allocation,
+		[METRIC_EXCEPTIONS] = sample_exception,
+		[METRIC_CONTENTION] = sample_contention,
+		[METRIC_EVENT] = sample_any_event,
+	};
+	const struct trace_contents *contents = trace_contents(scan->trace);
+	struct sampling *sampling = xmalloc(sizeof(*sampling));
+	*sampling = (struct sampling){ .trace = scan->trace,
+				       .scope = scan->scope,
+				       .metric = *metric,
+				       .period_ns = stated_period_ns(scan->trace),
+				       .pending = xcalloc(contents->thread_count + 1, sizeof(*sampling->pending)),
+				       .visit = visit,
+				       .context = context };
+	struct trace_listener listener = {
+		.visit = samplers[metric->kind],
+		.context = sampling,
+		.takes_all_times = metric->kind == METRIC_OFF_CPU || metric->kind == METRIC_CONTENTION,
+		.takes_file_order = true,
+		.release = sampling_destroy,
+	};
+	if (metric->kind == METRIC_EVENT) {
+		listener.types = sampling->types = xcalloc(contents->type_count + 1, sizeof(*sampling->types));
+		for (size_t i = 0; i < contents->type_count; i++)
+			sampling->types[i] = trace_event_type_is_named(contents->types[i], metric->name);
+	} else if (metric->kind == METRIC_CPU && trace_has_role(scan->trace, ROLE_CPU_SAMPLE)) {
+		listener.roles = ROLE_BIT(ROLE_CPU_SAMPLE); // The thread samples only repeat these.
+	} else {
+		listener.roles = metrics[metric->kind].needs.roles | metrics[metric->kind].preceding_roles;
+	}
+	trace_scan_add(scan, listener);
+}

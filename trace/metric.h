@@ -1,0 +1,52 @@
+// A trace's events as weighted samples.
+#pragma once
+#include "trace/scan.h"
+
+enum metric_kind {
+	METRIC_CPU, // Without CPU samples, the runtime's thread samples, which include waiting threads.
+	METRIC_OFF_CPU,
+	METRIC_ALLOC,
+	METRIC_EXCEPTIONS,
+	METRIC_CONTENTION,
+	METRIC_EVENT,
+};
+
+enum metric_unit {
+	UNIT_COUNT,
+	UNIT_NANOSECONDS,
+	UNIT_BYTES,
+};
+
+// "count", "nanoseconds" or "bytes".
+const char *metric_unit_name(enum metric_unit unit);
+
+struct metric {
+	enum metric_kind kind;
+	enum metric_unit unit;
+	const char *name;
+	bool by_location; // Its stacks have a frame for each address, and not for each function.
+};
+
+struct trace_sample {
+	// A wait or a contention ends at time_ns and began `weight` earlier; it is clipped to the scope's times.
+	uint64_t time_ns;
+	uint64_t weight;
+	const struct trace_thread *thread;
+	const struct trace_stack *stack; // NULL if it has none.
+	const char *label; // The type allocated or thrown, or the kind of wait; or NULL. Equal labels are one pointer.
+};
+
+#define METRIC_HELP "cpu (the default), off-cpu, alloc, exceptions, contention, or an event's name"
+
+// name is "cpu", "off-cpu", "alloc", "exceptions", "contention", or an event's name with or without its provider, in
+// any case; it is borrowed. If the trace has no such events: ERROR_INPUT, -ENODATA, with the way to record them.
+MUST_CHECK int metric_find(const struct trace *trace, const char *name, struct metric *ret, struct error *err);
+// The first of those five that the trace has; else the causes of collections; else the event with the most stacks.
+// ERROR_INPUT, -ENODATA, if nothing has a stack.
+MUST_CHECK int metric_find_any(struct trace *trace, const struct trace_scope *scope, struct metric *ret,
+			       struct error *err);
+
+// The sample lasts for the call, and what it points to as long as the trace.
+typedef void trace_sample_visitor(void *context, const struct trace_sample *sample);
+// Makes the scan give the metric's samples to visit. Each thread's come in order of time.
+void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_sample_visitor *visit, void *context);

@@ -1,0 +1,43 @@
+// Internal to the trace model: what a trace consists of.
+#pragma once
+#include "base/time_units.h"
+#include "trace/event_types.h"
+#include "trace/input.h"
+#include "trace/tasks.h"
+
+// All that holds for one file only: its bytes, its clock, and what its ids stand for.
+struct model_file {
+	struct trace_input input;
+	struct nettrace_file_header header;
+	uint64_t event_count;
+	struct map processes_by_pid; // As of the event that is being read.
+	struct code_ids code_ids;
+};
+
+struct trace {
+	struct model_file file;
+	struct trace_contents contents;
+	struct trace_interned interned;
+	struct trace_event_types types;
+	struct trace_tasks tasks;
+	struct trace_code code;
+	// The answer of the last trace_stack_of, which several listeners ask of one event.
+	uint64_t last_ordinal;
+	const struct trace_stack *last_stack;
+	struct buffer text;
+};
+
+// The event, but for its thread.
+static inline struct trace_event model_event(const struct model_file *file, const struct nettrace_event *raw,
+					     const struct described_metadata *metadata, uint64_t ordinal)
+{
+	const struct nettrace_file_header *header = &file->header;
+	uint64_t ticks = raw->ticks - MIN(raw->ticks, header->start_ticks);
+	uint64_t ns = header->ticks_per_second == NS_PER_S ? ticks : nettrace_ticks_to_ns(header, ticks);
+	return (struct trace_event){ .time_ns = MIN(ns, INT64_MAX),
+				     .ordinal = ordinal,
+				     .type = metadata->type,
+				     .description = metadata->description,
+				     .payload = cursor_over(raw->payload, raw->payload_size),
+				     .raw = raw };
+}

@@ -1,0 +1,109 @@
+#include "trace/scan.h"
+
+#include "trace/model.h"
+#include "trace/time_order.h"
+
+// The listeners that take an event as soon as it is read, and those that take it once its place in time is certain.
+enum {
+	IN_FILE_ORDER = 1,
+	IN_TIME_ORDER = 2,
+};
+
+struct pass {
+	const struct trace_scan *scan;
+	struct model_file *file;
+	uint64_t ordinal;
+	struct time_order order;
+	int result; // Ends the pass unless it is 0.
+	struct error *err;
+};
+
+void trace_scan_add(struct trace_scan *scan, struct trace_listener listener)
+{
+	listener.roles = listener.roles ?: UINT64_MAX;
+	*ARRAY_PUSH(scan->listeners, scan->listener_count, scan->listener_capacity) = listener;
+}
+
+void trace_scan_free(struct trace_scan *scan)
+{
+	for (size_t i = 0; i < scan->listener_count; i++)
+		if (scan->listeners[i].release)
+			scan->listeners[i].release(scan->listeners[i].context);
+	free(scan->listeners);
+}
+
+// Visits the listeners of those orders that want the event. Returns whether a listener of another order wants it too.
+static bool deliver(struct pass *pass, const struct trace_event *event, unsigned orders)
+{
+	const struct trace_scan *scan = pass->scan;
+	bool in_time = trace_scope_has_time(scan->scope, event->time_ns), others_want = false;
+	for (size_t i = 0; i < scan->listener_count && !pass->result; i++) {
+		const struct trace_listener *listener = &scan->listeners[i];
+		if (!(listener->roles & ROLE_BIT(event->type->role)) || !(in_time || listener->takes_all_times) ||
+		    (listener->types && !listener->types[event->type->index]))
+			continue;
+		if (orders & (listener->takes_file_order ? IN_FILE_ORDER : IN_TIME_ORDER))
+			pass->result = listener->visit(listener->context, event);
+		else
+			others_want = true;
+	}
+	return others_want;
+}
+
+static void release_held(struct pass *pass, uint64_t until_ns)
+{
+	for (struct trace_event *event; (event = time_order_take(&pass->order, until_ns)); free(event))
+		deliver(pass, event, IN_TIME_ORDER);
+}
+
+static int fail_as_changed(const struct pass *pass)
+{
+	return error_say(pass->err, ERROR_INPUT, -ESTALE, "%s was replaced while it was being read",
+			 pass->file->input.name);
+}
+
+static void scan_event(void *context, const struct nettrace_event *raw)
+{
+	struct pass *pass = context;
+	// A trace that is still being recorded may have grown since it was opened.
+	if (pass->result || pass->ordinal == pass->file->event_count)
+		return;
+	const struct described_metadata *metadata = trace_event_types_describe(&pass->scan->trace->types, raw);
+	struct trace_event event = model_event(pass->file, raw, metadata, pass->ordinal++);
+	event.thread = trace_tasks_find(&pass->file->processes_by_pid, &event);
+	if (!event.thread || !event.type) {
+		pass->result = fail_as_changed(pass);
+		return;
+	}
+	if (raw->sorted && pass->order.count)
+		release_held(pass, event.time_ns);
+	if (pass->scan->scope->has_thread[event.thread->index] &&
+	    deliver(pass, &event, raw->sorted ? IN_FILE_ORDER | IN_TIME_ORDER : IN_FILE_ORDER)) {
+		time_order_hold(&pass->order, &event);
+		release_held(pass, 0); // Those that exceed the limit.
+	}
+}
+
+// Held events point into their metadata. A file forgets that at a sequence point, after which no event is older.
+static void forget_metadata(void *context, struct nettrace_metadata *metadata)
+{
+	release_held(context, UINT64_MAX);
+	trace_event_types_forget(metadata);
+}
+
+int trace_scan_run(const struct trace_scan *scan, struct error *err)
+{
+	static const struct nettrace_handlers handlers = { .forget = forget_metadata, .event = scan_event };
+	struct pass pass = { .scan = scan, .file = &scan->trace->file, .err = err };
+	trace_tasks_rewind(&scan->trace->tasks, &pass.file->processes_by_pid);
+	struct nettrace_reader *reader = nettrace_reader_create(&handlers, &pass);
+	int rc = trace_input_feed(&pass.file->input, reader, &pass.result, err);
+	if (rc < 0)
+		pass.result = rc;
+	else if (!pass.result && pass.ordinal != pass.file->event_count)
+		pass.result = fail_as_changed(&pass);
+	release_held(&pass, UINT64_MAX);
+	nettrace_reader_destroy(reader);
+	time_order_free(&pass.order);
+	return pass.result;
+}

@@ -1,0 +1,93 @@
+#include "trace/scope.h"
+
+#include "base/text.h"
+#include "trace/model.h"
+
+static bool names_task(const char *wanted, uint64_t id, const char *name)
+{
+	char *end;
+	bool is_id = *wanted >= '0' && *wanted <= '9' && strtoull(wanted, &end, 10) == id && !*end;
+	return is_id || (*name && strcasecmp(wanted, name) == 0);
+}
+
+// Most .NET processes are called dotnet, and people know them by the assembly that they run. rec-trace's own traces
+// have no command lines, so there any of the process's assemblies will do.
+static bool runs_assembly(const struct task_process *task, const char *wanted)
+{
+	const char *line = task->process.command_line;
+	if (strcmp(task->process.name, "dotnet") != 0)
+		return false;
+	if (!line)
+		return process_code_has_assembly(&task->code, wanted);
+	const char *end = strstr(line, ".dll");
+	size_t length = strlen(wanted);
+	if (!end || (size_t)(end - line) <= length)
+		return false;
+	const char *start = end - length;
+	return strncasecmp(start, wanted, length) == 0 && strchr("/ ", start[-1]);
+}
+
+static int fail_to_match(const char *what, const struct nearest_name *nearest, struct error *err)
+{
+	error_say(err, ERROR_INPUT, -ESRCH, "the trace has no %s '%s'", what, nearest->typed);
+	if (nearest->best)
+		error_advise(err, "Did you mean '%s'?", nearest->best);
+	else
+		error_advise(err, "rec-trace report lists the processes and threads.");
+	return -ESRCH;
+}
+
+int trace_scope_resolve(struct trace_scope *scope, const struct trace *trace, const struct scope_options *options,
+			struct error *err)
+{
+	const struct trace_contents *contents = &trace->contents;
+	*scope = (struct trace_scope){ options->from_ns, options->to_ns ?: UINT64_MAX,
+				       xcalloc(contents->thread_count + 1, sizeof(*scope->has_thread)) };
+	if (options->from_ns > contents->duration_ns) {
+		error_say(err, ERROR_INPUT, -ERANGE, "--time starts after the trace's end, which is at %.3f s",
+			  (double)contents->duration_ns / NS_PER_S);
+		error_advise(err, "Times count from the trace's start, in seconds unless they have a unit.");
+		return -ERANGE;
+	}
+
+	struct nearest_name near_process = { .typed = options->process }, near_thread = { .typed = options->thread };
+	bool any_process = false, any_thread = false;
+	for (size_t i = 0; i < contents->thread_count; i++) {
+		const struct trace_thread *thread = contents->threads[i];
+		const struct trace_process *process = thread->process;
+		bool in_process = !options->process || names_task(options->process, process->pid, process->name) ||
+				  runs_assembly(trace->tasks.processes[process->index], options->process);
+		bool is_thread = !options->thread || names_task(options->thread, thread->tid, thread->name);
+		if (!in_process && *process->name)
+			nearest_name_offer(&near_process, process->name);
+		else if (in_process && !is_thread && *thread->name)
+			nearest_name_offer(&near_thread, thread->name);
+		scope->has_thread[i] = in_process && is_thread;
+		any_process |= in_process;
+		any_thread |= scope->has_thread[i];
+	}
+	if (options->process && !any_process)
+		return fail_to_match("process", &near_process, err);
+	if (options->thread && !any_thread)
+		return fail_to_match(options->process ? "thread in that process called" : "thread", &near_thread, err);
+	return 0;
+}
+
+void trace_scope_free(struct trace_scope *scope)
+{
+	free(TAKE(scope->has_thread));
+}
+
+uint64_t trace_scope_duration_ns(const struct trace_scope *scope, const struct trace *trace)
+{
+	return MIN(scope->to_ns, trace->contents.duration_ns) - scope->from_ns;
+}
+
+bool trace_scope_clip(const struct trace_scope *scope, uint64_t *start_ns, uint64_t *end_ns)
+{
+	if (*start_ns >= scope->to_ns || (*start_ns < scope->from_ns && *end_ns <= scope->from_ns))
+		return false;
+	*start_ns = MAX(*start_ns, scope->from_ns);
+	*end_ns = MIN(*end_ns, scope->to_ns);
+	return true;
+}

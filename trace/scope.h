@@ -1,0 +1,35 @@
+// The part of a trace that a question is about. It is resolved once, and every scan takes it.
+#pragma once
+#include "trace/trace.h"
+
+// As the user gave them. A zeroed struct selects everything.
+struct scope_options {
+	const char *process; // A pid, or a name in any case.
+	const char *thread;  // A tid, or a name in any case.
+	uint64_t from_ns;
+	uint64_t to_ns; // Exclusive; 0 for the end.
+};
+
+struct trace_scope {
+	uint64_t from_ns;
+	uint64_t to_ns;	  // Exclusive; UINT64_MAX for the end.
+	bool *has_thread; // By index.
+};
+
+// ERROR_INPUT if the options match no process or thread, or start after the trace's end. Free the scope whatever this
+// returns.
+MUST_CHECK int trace_scope_resolve(struct trace_scope *scope, const struct trace *trace,
+				   const struct scope_options *options, struct error *err);
+// Also serves as a CLEANUP guard, for a zeroed struct too.
+void trace_scope_free(struct trace_scope *scope);
+
+// How much of the trace's time lies within it.
+uint64_t trace_scope_duration_ns(const struct trace_scope *scope, const struct trace *trace);
+
+static inline bool trace_scope_has_time(const struct trace_scope *scope, uint64_t time_ns)
+{
+	return time_ns >= scope->from_ns && time_ns < scope->to_ns;
+}
+
+// Cuts an interval to the scope's times. False if none of it lies within them.
+bool trace_scope_clip(const struct trace_scope *scope, uint64_t *start_ns, uint64_t *end_ns);

@@ -1,0 +1,107 @@
+#include "trace/tasks.h"
+
+#include "nettrace-reader/event_text.h"
+
+void trace_tasks_free(struct trace_tasks *tasks)
+{
+	for (size_t i = 0; i < tasks->process_count; i++) {
+		map_free(&tasks->processes[i]->threads);
+		process_code_free(&tasks->processes[i]->code);
+		free(tasks->processes[i]);
+	}
+	for (size_t i = 0; i < tasks->thread_count; i++)
+		free(tasks->threads[i]);
+	free(tasks->processes);
+	free(tasks->threads);
+	buffer_free(&tasks->text);
+}
+
+static struct task_process *add_process(struct trace_tasks *tasks, struct map *by_pid, const struct trace_event *event)
+{
+	struct task_process *task = xcalloc(1, sizeof(*task));
+	task->process = (struct trace_process){ .index = tasks->process_count, .pid = event->raw->pid, .name = "" };
+	task->first_ordinal = event->ordinal;
+	*ARRAY_PUSH(tasks->processes, tasks->process_count, tasks->process_capacity) = task;
+	struct task_process *earlier = map_put(by_pid, event->raw->pid, task);
+	if (earlier)
+		earlier->successor = task;
+	return task;
+}
+
+static struct trace_thread *thread_of(struct trace_tasks *tasks, struct task_process *task, uint64_t tid)
+{
+	struct trace_thread *thread = map_get(&task->threads, tid);
+	if (thread)
+		return thread;
+	thread = xmalloc(sizeof(*thread));
+	*thread = (struct trace_thread){ tasks->thread_count, tid, &task->process, "" };
+	map_put(&task->threads, tid, thread);
+	*ARRAY_PUSH(tasks->threads, tasks->thread_count, tasks->thread_capacity) = thread;
+	return thread;
+}
+
+// NULL if it is missing or empty.
+static const char *text_field(struct trace_tasks *tasks, const struct trace_event *event, const char *name)
+{
+	const char *text = event_field_text(&tasks->text, &event->description->schema, event->payload, name);
+	return *text ? intern_text(tasks->interned, text) : NULL;
+}
+
+// A kernel thread's name, such as kworker/0:1, is no path.
+static const char *program_name(struct trace_tasks *tasks, const char *path, size_t length)
+{
+	const char *slash = *path == '/' || *path == '.' ? memrchr(path, '/', length) : NULL;
+	const char *name = slash ? slash + 1 : path;
+	return intern_bytes(tasks->interned, name, path + length - name);
+}
+
+static void learn_about_process(struct trace_tasks *tasks, struct task_process *task, const struct trace_event *event)
+{
+	struct trace_process *process = &task->process;
+	enum event_role role = event->type->role;
+	if (role == ROLE_PROCESS_CREATE || role == ROLE_PROCESS_EXISTS) {
+		const char *path = text_field(tasks, event, "Name") ?: "";
+		process->name = program_name(tasks, path, strlen(path));
+		task->announced = true;
+	} else if (role == ROLE_PROCESS_INFO) {
+		process->container_id = text_field(tasks, event, "ContainerId");
+	} else if (role == ROLE_RUNTIME_PROCESS_INFO && !process->command_line) {
+		process->command_line = text_field(tasks, event, "CommandLine");
+		if (process->command_line && !*process->name)
+			process->name = program_name(tasks, process->command_line, strcspn(process->command_line, " "));
+	}
+}
+
+struct task_process *trace_tasks_learn(struct trace_tasks *tasks, struct map *by_pid, const struct trace_event *event)
+{
+	const struct nettrace_event *raw = event->raw;
+	struct task_process *task = map_get(by_pid, raw->pid);
+	if (!task || (event->type->role == ROLE_PROCESS_CREATE && task->announced))
+		task = add_process(tasks, by_pid, event);
+	learn_about_process(tasks, task, event);
+
+	struct trace_thread *thread = thread_of(tasks, task, raw->tid);
+	if (raw->thread_name && strcmp(raw->thread_name, thread->name) != 0)
+		thread->name = intern_text(tasks->interned, raw->thread_name);
+	if (event->type->role == ROLE_THREAD_NAME) {
+		uint64_t tid = event_field_number(&event->description->schema, event->payload, "ThreadID", raw->tid);
+		thread_of(tasks, task, tid)->name = text_field(tasks, event, "ThreadName") ?: "";
+	}
+	return task;
+}
+
+void trace_tasks_rewind(const struct trace_tasks *tasks, struct map *by_pid)
+{
+	for (size_t i = tasks->process_count; i > 0; i--)
+		map_put(by_pid, tasks->processes[i - 1]->process.pid, tasks->processes[i - 1]);
+}
+
+const struct trace_thread *trace_tasks_find(struct map *by_pid, const struct trace_event *event)
+{
+	struct task_process *task = map_get(by_pid, event->raw->pid);
+	if (task && task->successor && task->successor->first_ordinal == event->ordinal) {
+		task = task->successor;
+		map_put(by_pid, event->raw->pid, task);
+	}
+	return task ? map_get(&task->threads, event->raw->tid) : NULL;
+}

@@ -1,0 +1,198 @@
+#include "trace/trace.h"
+
+#include "nettrace-reader/event_text.h"
+#include "trace/model.h"
+
+const char *frame_kind_name(enum frame_kind kind)
+{
+	static const char *const names[] = {
+		[FRAME_NATIVE] = "native", [FRAME_KERNEL] = "kernel", [FRAME_MANAGED] = "managed"
+	};
+	return names[kind];
+}
+
+void trace_destroy(struct trace *trace)
+{
+	if (!trace)
+		return;
+	trace_input_close(&trace->file.input);
+	free((void *)trace->file.header.keys);
+	map_free(&trace->file.processes_by_pid);
+	code_ids_free(&trace->file.code_ids);
+	trace_tasks_free(&trace->tasks);
+	trace_code_free(&trace->code);
+	trace_event_types_free(&trace->types);
+	interned_free(&trace->interned);
+	buffer_free(&trace->text);
+	free(trace);
+}
+
+static void learn_header(void *context, const struct nettrace_file_header *header)
+{
+	struct trace *trace = context;
+	struct nettrace_key *keys = xcalloc(header->key_count + 1, sizeof(*keys));
+	for (size_t i = 0; i < header->key_count; i++)
+		keys[i] = (struct nettrace_key){ trace_keep_text(trace, header->keys[i].key),
+						 trace_keep_text(trace, header->keys[i].value) };
+	trace->file.header = *header;
+	trace->file.header.keys = keys;
+	trace->contents.header = &trace->file.header;
+}
+
+static void learn_event(void *context, const struct nettrace_event *raw)
+{
+	struct trace *trace = context;
+	struct model_file *file = &trace->file;
+	struct trace_event event =
+		model_event(file, raw, trace_event_types_describe(&trace->types, raw), file->event_count++);
+	struct task_process *process = trace_tasks_learn(&trace->tasks, &file->processes_by_pid, &event);
+	trace_code_learn(&trace->code, &file->code_ids, &process->code, &event);
+	trace->contents.duration_ns = MAX(trace->contents.duration_ns, event.time_ns);
+}
+
+static void learn_loss(void *context, uint64_t ticks, uint64_t count)
+{
+	(void)ticks;
+	((struct trace *)context)->contents.lost_count += count;
+}
+
+static void forget_metadata(void *context, struct nettrace_metadata *metadata)
+{
+	(void)context;
+	trace_event_types_forget(metadata);
+}
+
+// The first pass. A bad ending is only a warning once the header has been read.
+static int learn_file(struct trace *trace, struct error *err)
+{
+	static const struct nettrace_handlers handlers = {
+		.header = learn_header,
+		.forget = forget_metadata,
+		.event = learn_event,
+		.lost = learn_loss,
+	};
+	struct trace_input *input = &trace->file.input;
+	struct nettrace_reader *reader = nettrace_reader_create(&handlers, trace);
+	int rc = trace_input_feed(input, reader, &(const int){ 0 }, err);
+	struct error ending;
+	int ending_rc = rc ? 0 : nettrace_reader_finish(reader, &ending);
+	nettrace_reader_destroy(reader);
+	if (ending_rc == 0)
+		return rc;
+
+	CLEANUP(freep) char *cause = xasprintf("%s: %s", input->name, ending.cause);
+	if (trace->contents.header) {
+		trace->contents.warning = trace_keep_text(trace, cause);
+		return 0;
+	}
+	error_say(err, ERROR_INPUT, ending_rc, "%s", cause);
+	error_advise(err, "%s", ending.remedy);
+	return ending_rc;
+}
+
+int trace_open(const char *path, struct trace **ret, struct error *err)
+{
+	CLEANUP(trace_destroyp) struct trace *trace = xcalloc(1, sizeof(*trace));
+	trace->code.interned = trace->tasks.interned = trace->types.interned = &trace->interned;
+	int rc = trace_input_open(&trace->file.input, path, err);
+	if (rc == 0)
+		rc = learn_file(trace, err);
+	if (rc < 0)
+		return rc;
+	struct trace_contents *contents = &trace->contents;
+	contents->roles = trace_event_types_complete(&trace->types);
+	contents->size_bytes = trace->file.input.size;
+	contents->event_count = trace->file.event_count;
+	// Each task's first member is its public part.
+	contents->processes = (const struct trace_process *const *)trace->tasks.processes;
+	contents->process_count = trace->tasks.process_count;
+	contents->threads = (const struct trace_thread *const *)trace->tasks.threads;
+	contents->thread_count = trace->tasks.thread_count;
+	contents->types = (const struct trace_event_type *const *)trace->types.items;
+	contents->type_count = trace->types.count;
+	*ret = TAKE(trace);
+	return 0;
+}
+
+const struct trace_contents *trace_contents(const struct trace *trace)
+{
+	return &trace->contents;
+}
+
+const char *trace_header_value(const struct trace *trace, const char *key)
+{
+	const struct nettrace_file_header *header = trace->contents.header;
+	for (size_t i = 0; i < header->key_count; i++)
+		if (strcmp(header->keys[i].key, key) == 0)
+			return header->keys[i].value;
+	return NULL;
+}
+
+bool trace_has_role(const struct trace *trace, enum event_role role)
+{
+	return trace->contents.roles & ROLE_BIT(role);
+}
+
+int trace_require(const struct trace *trace, const struct trace_requirement *requirement, struct error *err)
+{
+	if (trace->contents.roles & requirement->roles)
+		return 0;
+	error_say(err, ERROR_INPUT, -ENODATA, "the trace has no %s", requirement->events);
+	error_advise(
+		err,
+		"Either nothing of the kind happened, or the recording lacked %s. rec-trace info lists what it has.",
+		requirement->options);
+	return -ENODATA;
+}
+
+const char *trace_keep_text(struct trace *trace, const char *text)
+{
+	return intern_text(&trace->interned, text);
+}
+
+struct keyed_event trace_event_keyed(const struct trace_event *event)
+{
+	return (struct keyed_event){ .time_ns = event->time_ns,
+				     .process_key = event->thread->process->index,
+				     .thread_key = event->thread->index,
+				     .description = event->description,
+				     .payload = event->payload,
+				     .activity_id = event->raw->activity_id };
+}
+
+uint64_t trace_event_number(const struct trace_event *event, const char *field)
+{
+	return event_field_number(&event->description->schema, event->payload, field, 0);
+}
+
+const char *trace_event_text(struct trace *trace, const struct trace_event *event, const char *field)
+{
+	return trace_keep_text(trace,
+			       event_field_text(&trace->text, &event->description->schema, event->payload, field));
+}
+
+const struct trace_stack *trace_stack_of(struct trace *trace, const struct trace_event *event)
+{
+	if (!trace->last_stack || trace->last_ordinal != event->ordinal) {
+		struct task_process *process = trace->tasks.processes[event->thread->process->index];
+		trace->last_stack = trace_code_resolve(&trace->code, &process->code, event, STACK_OF_FUNCTIONS);
+		trace->last_ordinal = event->ordinal;
+	}
+	return trace->last_stack;
+}
+
+const struct trace_stack *trace_located_stack_of(struct trace *trace, const struct trace_event *event)
+{
+	struct task_process *process = trace->tasks.processes[event->thread->process->index];
+	return trace_code_resolve(&trace->code, &process->code, event, STACK_OF_LOCATIONS);
+}
+
+size_t trace_frame_count(const struct trace *trace)
+{
+	return trace->interned.frame_count;
+}
+
+const struct trace_frame *trace_frame_at(const struct trace *trace, size_t index)
+{
+	return trace->interned.frames[index];
+}

@@ -1,0 +1,186 @@
+// The model of a .nettrace file of versions 4 to 6: its processes, threads, code and stacks. One thread at a time.
+//
+// Names may come last in a trace, so opening it reads it once for them, and each scan (scan.h) reads it again. Input
+// that cannot be read twice is kept in an unnamed temporary file. Memory follows the distinct names and stacks, not the
+// events.
+//
+// Everything lives as long as the trace unless it says otherwise. Text is as the file has it: any bytes but zero. Times
+// are nanoseconds since the trace's start. Each `index` counts from 0 without gaps, for callers' own arrays; frames and
+// stacks are numbered as scans first meet them, so those arrays grow during a scan. An index belongs to the model, and
+// no id of the file's is a key outside it, so that one model can come to hold several files.
+#pragma once
+#include "base/buffer.h"
+#include "events/event_description.h"
+#include "nettrace-reader/reader.h"
+
+struct trace;
+
+// One program image: exec, or the reuse of a pid, begins another.
+struct trace_process {
+	uint32_t index;
+	uint32_t pid;
+	const char *name;	  // "" if unknown.
+	const char *command_line; // These two are NULL if unknown.
+	const char *container_id;
+};
+
+struct trace_thread {
+	uint32_t index;
+	uint64_t tid;
+	const struct trace_process *process;
+	const char *name; // "" if unknown.
+};
+
+enum frame_kind {
+	FRAME_NATIVE,
+	FRAME_KERNEL,
+	FRAME_MANAGED,
+};
+
+// "native", "kernel" or "managed".
+const char *frame_kind_name(enum frame_kind kind);
+
+// The root of a stack that does not reach its thread's start.
+#define MARKER_MODULE "rec-trace"
+#define MARKER_TRUNCATED "[truncated]"
+
+// A whole function, or one address in it. All processes share a function's frame: equal texts are the same function.
+struct trace_frame {
+	uint32_t index;
+	enum frame_kind kind;
+	bool named;
+	bool is_app_code;		       // A named .NET method of the application, and not of the platform.
+	const char *module;		       // "libc.so.6", "MyApp"; "?" if unknown.
+	const char *function;		       // "Shop.Cart.Add(int32)"; "?" unless named.
+	const char *text;		       // "module!function"
+	const struct trace_location *location; // NULL for a whole function.
+};
+
+// A part of a file, or generated code, in a process's memory.
+struct trace_mapping {
+	uint64_t start, end; // The end is exclusive.
+	uint64_t file_offset;
+	const char *path;
+	// Of an ELF file: its build id in hexadecimal, or NULL; and its executable segment's p_vaddr and p_offset.
+	const char *build_id;
+	uint64_t segment_address, segment_offset;
+};
+
+struct trace_assembly {
+	const char *name; // "MyApp"
+	const char *path;
+	const char *pdb_path; // "" if the trace names no PDB.
+	uint8_t pdb_signature[GUID_SIZE];
+	uint32_t pdb_age;
+};
+
+// The code of a .NET method, as the runtime's events describe it.
+struct trace_method {
+	uint64_t id, module_id; // The runtime's, which hold within a process.
+	uint64_t start;
+	uint32_t size;
+	uint32_t token;
+	const char *name; // "Shop.Cart.Add(int32)"
+};
+
+// An address on a stack, with all that the file says of the code there.
+struct trace_location {
+	struct trace_frame frame;	    // It has the function's names, and an index of its own.
+	const struct trace_frame *function; // The whole function.
+	uint64_t address;
+	// An address lies in a method, in a mapping, or in nothing that is known. The assembly is the method's, if
+	// known.
+	const struct trace_method *method;
+	const struct trace_assembly *assembly;
+	const struct trace_mapping *mapping;
+};
+
+// A node in the tree of all stacks. Equal stacks are the same node, and a caller's index is below its callees'.
+struct trace_stack {
+	const struct trace_stack *caller; // NULL at the root.
+	const struct trace_frame *frame;  // The leaf.
+	uint32_t index;
+	uint32_t depth; // 1 at the root.
+};
+
+// Events with the same provider and name, whatever their version.
+struct trace_event_type {
+	uint32_t index;
+	enum event_role role;
+	const char *provider;  // Equal providers are one pointer.
+	const char *name;      // "GC/Start"
+	const char *full_name; // "Provider/name"
+	// It only names code or threads, or repeats a CPU sample for other tools.
+	bool is_bookkeeping;
+};
+
+// Whether name is the type's, with or without its provider, in any case.
+bool trace_event_type_is_named(const struct trace_event_type *type, const char *name);
+
+// Lasts for the call that gives it, as do its description, payload and raw.
+struct trace_event {
+	uint64_t time_ns;
+	uint64_t ordinal; // How many events precede it in the file.
+	const struct trace_event_type *type;
+	const struct trace_thread *thread;
+	const struct event_description *description; // Its schema is ready for nettrace-reader/event_text.h.
+	struct cursor payload;
+	const struct nettrace_event *raw; // For the CPU, the activity ids and the addresses.
+};
+
+// The event for the pairing in events/. The keys are the indexes of its process and thread.
+struct keyed_event trace_event_keyed(const struct trace_event *event);
+// The field of that name; 0 if there is none.
+uint64_t trace_event_number(const struct trace_event *event, const char *field);
+// The field of that name, kept as by trace_keep_text; "" if there is none.
+const char *trace_event_text(struct trace *trace, const struct trace_event *event, const char *field);
+
+// What opening the trace found.
+struct trace_contents {
+	const struct nettrace_file_header *header;
+	uint64_t size_bytes;
+	uint64_t duration_ns;
+	uint64_t event_count;
+	uint64_t lost_count;
+	const char *warning; // Why only a part could be read, as for a cut file; or NULL.
+	const struct trace_process *const *processes;
+	size_t process_count;
+	const struct trace_thread *const *threads;
+	size_t thread_count;
+	const struct trace_event_type *const *types;
+	size_t type_count;
+	uint64_t roles; // The ROLE_BIT of each role that has an event.
+};
+
+// path "-" is standard input. Input of another kind, of a newer version or without a whole header is ERROR_INPUT.
+// A trace that is cut or damaged later on opens with a warning.
+MUST_CHECK int trace_open(const char *path, struct trace **ret, struct error *err);
+void trace_destroy(struct trace *trace);
+DEFINE_CLEANUP(struct trace, trace_destroy)
+
+const struct trace_contents *trace_contents(const struct trace *trace);
+// NULL if the header has no such key.
+const char *trace_header_value(const struct trace *trace, const char *key);
+bool trace_has_role(const struct trace *trace, enum event_role role);
+
+// What a question needs to have been recorded: an event of any of these roles.
+struct trace_requirement {
+	uint64_t roles;
+	const char *events;  // As in "the trace has no CPU samples".
+	const char *options; // That record them.
+};
+
+// ERROR_INPUT and -ENODATA, with the way to record the events, if the trace has none.
+MUST_CHECK int trace_require(const struct trace *trace, const struct trace_requirement *requirement, struct error *err);
+
+// A copy that lives as long as the trace. Equal texts give one pointer.
+const char *trace_keep_text(struct trace *trace, const char *text);
+// The stack of an event that is being visited, with a frame for each function; NULL if it has none.
+const struct trace_stack *trace_stack_of(struct trace *trace, const struct trace_event *event);
+// The same with a frame for each address, but for the markers that the model adds. Far more of these are distinct, so
+// locations are made only for those who ask.
+const struct trace_stack *trace_located_stack_of(struct trace *trace, const struct trace_event *event);
+
+// Of the frames that scans have met so far.
+size_t trace_frame_count(const struct trace *trace);
+const struct trace_frame *trace_frame_at(const struct trace *trace, size_t index);
