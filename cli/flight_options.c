@@ -97,15 +97,12 @@ int parse_trigger(const char *text, struct trigger *ret, struct error *err)
 	return 0;
 }
 
-// "5m" is five minutes, so a size needs its B.
+// "5m" is five minutes, and "5M" five megabytes.
 int parse_ring(const char *value, struct flight_settings *flight, struct error *err)
 {
 	flight->ring_ns = flight->ring_bytes = 0;
-	if (strpbrk(value, "bBkKgG"))
+	if (strpbrk(value, "bBkKgG") || (is_size(value) && strpbrk(value, "MiItT")))
 		return parse_size("--ring", value, &flight->ring_bytes, err);
-	if (strchr(value, 'M') && !strpbrk(value, "sSiI"))
-		return refuse_option(err, "in --ring, M is ambiguous: it may be minutes or megabytes",
-				     "Write 5min or 64MB.");
 	int rc = parse_duration("--ring", value, &flight->ring_ns, err);
 	return rc == 0 && !flight->ring_ns ? refuse_option(err, "--ring cannot be empty", "Write it like 30s or 64MB.")
 					   : rc;

@@ -235,9 +235,7 @@ static int handle_option(void *context, int key, const char *value, struct error
 								       : value;
 		return 0;
 	case KEY_BUFFER_SIZE:
-		rc = parse_number("--buffersize", value, 1, 16384, &number, err);
-		settings->buffer_mb = number;
-		return rc;
+		return parse_megabytes("--buffersize", value, 16384, &settings->buffer_mb, err);
 	case KEY_SAMPLER:
 		rc = parse_choice("--sampler", value, (const char *[]){ "auto", "bpf", "perf", NULL }, &choice, err);
 		settings->sampler = choice;

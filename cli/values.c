@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #define BLANKS " \t\r\n"
+#define MB 1048576.0
 #define MIN_SIZE 65536.0
 #define MAX_SIZE 1e18
 #define MAX_DURATION_S (3650 * 86400.0)
@@ -34,9 +35,9 @@ static double unit_seconds(const char *unit, size_t length)
 	static const struct {
 		const char *names;
 		double seconds;
-	} units[] = { { " ns ", 1e-9 },
-		      { " us µs μs ", 1e-6 },
-		      { " ms msec ", 1e-3 },
+	} units[] = { { " ns nsec ", 1e-9 },
+		      { " us µs μs usec microsecond microseconds ", 1e-6 },
+		      { " ms msec millisecond milliseconds ", 1e-3 },
 		      { " s sec secs second seconds ", 1 },
 		      { " m min mins minute minutes ", 60 },
 		      { " h hr hrs hour hours ", 3600 },
@@ -105,22 +106,51 @@ int parse_duration(const char *option, const char *text, uint64_t *ret_ns, struc
 	return 0;
 }
 
+// A number and a unit of size. `bare_unit` is that of a number without one, or 0 if it needs one.
+static bool take_size(const char *text, double bare_unit, double *ret)
+{
+	static const char *const units[] = { " b byte bytes ", " k kb ki kib kilobyte kilobytes ",
+					     " m mb mi mib megabyte megabytes ", " g gb gi gib gigabyte gigabytes ",
+					     " t tb ti tib terabyte terabytes " };
+	if (!take_decimal(&text, ret))
+		return false;
+	size_t length = strcspn(text, BLANKS);
+	CLEANUP(freep) char *word = xasprintf(" %.*s ", (int)length, text);
+	double unit = length ? 0 : bare_unit;
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (strcasestr(units[i], word))
+			unit = UINT64_C(1) << 10 * i;
+	*ret *= unit;
+	return unit > 0 && !text[length + strspn(text + length, BLANKS)];
+}
+
+bool is_size(const char *text)
+{
+	double size;
+	return take_size(text, 0, &size);
+}
+
 int parse_size(const char *option, const char *text, uint64_t *ret, struct error *err)
 {
-	static const char units[] = "kmgt";
-	const char *rest = text;
 	double size;
-	const char *unit = take_decimal(&rest, &size) && *rest ? strchr(units, tolower((unsigned char)*rest)) : NULL;
-	if (unit) {
-		size *= UINT64_C(1) << 10 * (unit - units + 1);
-		rest += strncasecmp(rest + 1, "ib", 2) == 0 ? 3 : tolower((unsigned char)rest[1]) == 'b' ? 2 : 1;
-	}
-	if (!unit || rest[strspn(rest, BLANKS)] || size < MIN_SIZE || size > MAX_SIZE) {
+	if (!take_size(text, 0, &size) || size < MIN_SIZE || size > MAX_SIZE) {
 		error_say(err, ERROR_INPUT, -EINVAL, "%s '%s' is not a size of 64KB or more", option, text);
 		error_advise(err, "Write it with its unit, like 500KB, 64MB or 2GB.");
 		return -EINVAL;
 	}
 	*ret = size;
+	return 0;
+}
+
+int parse_megabytes(const char *option, const char *text, unsigned max, unsigned *ret, struct error *err)
+{
+	double size;
+	if (!take_size(text, MB, &size) || size < MB || size > max * MB) {
+		error_say(err, ERROR_INPUT, -EINVAL, "%s cannot be '%s'", option, text);
+		error_advise(err, "Give a size from 1MB to %uMB, like 64MB or 1.5GB. A bare number is in MB.", max);
+		return -EINVAL;
+	}
+	*ret = size / MB;
 	return 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/flight_options.h"
 #include "cli/values.h"
 
 #define SECOND UINT64_C(1000000000)
@@ -54,12 +55,49 @@ static void sizes_need_their_unit(void **state)
 	assert_int_equal(parse_size("--ring", "64MBs", &size, &err), -EINVAL);
 }
 
+static void every_size_option_takes_the_same_spellings(void **state)
+{
+	const char *texts[] = { "64M",	  "64mb",   "64MB",	"64MiB",     "64Mi",	    "64 MB",
+				" 64M\r", "65536k", "0.0625GB", "67108864B", "64 megabytes" };
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		uint64_t size = 0;
+		unsigned megabytes = 0;
+		struct flight_settings flight;
+		struct error err;
+		assert_int_equal(parse_size("--max-size", texts[i], &size, &err), 0);
+		assert_int_equal(parse_megabytes("--buffersize", texts[i], 16384, &megabytes, &err), 0);
+		assert_int_equal(parse_ring(texts[i], &flight, &err), 0);
+		assert_int_equal(size, 64 << 20);
+		assert_int_equal(megabytes, 64);
+		assert_int_equal(flight.ring_bytes, 64 << 20);
+	}
+}
+
+static void bare_numbers_and_minutes_keep_their_meaning(void **state)
+{
+	unsigned megabytes;
+	struct error err;
+	assert_int_equal(parse_megabytes("--buffersize", "256", 16384, &megabytes, &err), 0);
+	assert_int_equal(megabytes, 256);
+	const char *refused[] = { "", "0", "512KB", "17GB", "-1", "64 M B", "64s" };
+	for (size_t i = 0; i < ARRAY_SIZE(refused); i++)
+		assert_int_equal(parse_megabytes("--buffersize", refused[i], 16384, &megabytes, &err), -EINVAL);
+	const char *times[] = { "300", "5m", "5min", "5 Minutes", "4M60S" };
+	for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
+		struct flight_settings flight;
+		assert_int_equal(parse_ring(times[i], &flight, &err), 0);
+		assert_int_equal(flight.ring_ns, 300 * SECOND);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(durations_are_taken_as_people_write_them),
 		cmocka_unit_test(doubtful_durations_are_refused),
 		cmocka_unit_test(sizes_need_their_unit),
+		cmocka_unit_test(every_size_option_takes_the_same_spellings),
+		cmocka_unit_test(bare_numbers_and_minutes_keep_their_meaning),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
