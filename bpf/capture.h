@@ -19,7 +19,8 @@ struct capture_scratch {
 	__u8 data[MAX_CAPTURE_DATA + COPY_PAGE]; // The spare page lets the verifier see that the last copy fits.
 };
 
-// The recorder sizes the maps below by the number of CPUs. A per-CPU map could not hold a value this large.
+// The recorder sizes the maps below. There is a scratch for each CPU that has a ring, and its data is only as long as
+// that ring's largest copy needs. A per-CPU map could not hold a value this large, and would count every possible CPU.
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
@@ -47,6 +48,14 @@ struct {
 	__array(values, struct capture_ring);
 } rings SEC(".maps");
 
+// The current CPU's index in `scratches`, or one past its end.
+static __always_inline __u32 scratch_slot(void)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	const struct cpu_counters *own = bpf_map_lookup_elem(&counters, &cpu);
+	return (own ? own->scratch_number : 0) - 1;
+}
+
 // The main thread's stack ends at start_stack; libc puts every other thread's control block just above its stack.
 static __always_inline __u64 live_stack_size(struct task_struct *task, __u64 sp)
 {
@@ -69,7 +78,8 @@ static __always_inline __u64 copy_page(__u8 *to, __u64 size, __u64 address, __u6
 __noinline int copy_pages(__u32 slot, __u64 offset, __u64 address, __u64 size)
 {
 	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
-	if (!scratch || offset > KERNEL_FRAMES_SIZE || size > CAPTURE_MAX_STACK)
+	__u64 limit = CAPTURE_STACK_LIMIT(ring_size);
+	if (!scratch || offset > KERNEL_FRAMES_SIZE || size > limit)
 		return size;
 	__u8 *to = scratch->data + offset;
 	if (bpf_probe_read_user(to, size, (void *)address) == 0)
@@ -77,7 +87,7 @@ __noinline int copy_pages(__u32 slot, __u64 offset, __u64 address, __u64 size)
 
 	__u64 first = -address & (COPY_PAGE - 1);
 	__u64 unread_end = copy_page(to, first, address, first, 0);
-	for (__u64 done = 0; done < CAPTURE_MAX_STACK && first + done < size; done += COPY_PAGE)
+	for (__u64 done = 0; done < limit && first + done < size; done += COPY_PAGE)
 		unread_end = copy_page(to + first + done, COPY_PAGE, address + first + done, first + done + COPY_PAGE,
 				       unread_end);
 	return unread_end;
@@ -143,5 +153,6 @@ static __always_inline long capture_user_and_send(struct task_struct *task, stru
 
 	__u64 size = sizeof(scratch->head) + record->kernel_frame_count * sizeof(__u64) + record->stack_size;
 	barrier_var(size);
-	return size > sizeof(*scratch) ? -1 : ring_send(ring, used, scratch, size);
+	__u64 scratch_size = sizeof(*scratch) - CAPTURE_MAX_STACK + CAPTURE_STACK_LIMIT(ring_size);
+	return size > scratch_size ? -1 : ring_send(ring, used, scratch, size);
 }

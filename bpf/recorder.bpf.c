@@ -23,14 +23,15 @@ int sample_cpu(void *context)
 	__u32 pid = visible_pid(task), cpu = bpf_get_smp_processor_id();
 	if (!is_target(pid))
 		return 0;
-	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+	__u32 slot = scratch_slot();
+	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
 	struct cpu_counters *counts = bpf_map_lookup_elem(&counters, &cpu);
 	void *ring = bpf_map_lookup_elem(&rings, &cpu);
 	if (!scratch || !counts || !ring)
 		return 0;
 	fill_header(&scratch->head.header, RECORD_SAMPLE, pid, task);
 	capture_kernel(context, scratch);
-	if (capture_user_and_send(task, scratch, cpu, ring) < 0)
+	if (capture_user_and_send(task, scratch, slot, ring) < 0)
 		counts->lost++;
 	return 0;
 }

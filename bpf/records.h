@@ -3,6 +3,8 @@
 #include <linux/types.h>
 
 #define CAPTURE_MAX_STACK (256 * 1024)
+// No copy takes more than an eighth of its ring.
+#define CAPTURE_STACK_LIMIT(ring_size) ((ring_size) / 8 < CAPTURE_MAX_STACK ? (ring_size) / 8 : CAPTURE_MAX_STACK)
 #define CAPTURE_MAX_KERNEL_FRAMES 127
 #define CAPTURE_CODE_SIZE 32
 #if defined(__aarch64__) || defined(__TARGET_ARCH_arm64)
@@ -116,5 +118,6 @@ struct open_wait_record {
 // The counters of one CPU, padded to a cache line.
 struct cpu_counters {
 	__u64 lost;
-	__u64 padding[7];
+	__u64 scratch_number; // Set by the recorder. It counts from 1, and is 0 for a CPU that has no scratch.
+	__u64 padding[6];
 };

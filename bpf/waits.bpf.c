@@ -81,9 +81,9 @@ static __always_inline void describe_task(struct other_task *other, struct task_
 // A sleeping task's stack can always be unwound, though the kernel leaves out the scheduler's functions.
 static __always_inline void capture_kernel_before_resume(struct task_struct *task)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
+	__u32 slot = scratch_slot();
 	struct thread_state *state = state_of(task, false);
-	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
 	if (!state || !scratch || bpf_ktime_get_ns() - state->wait.start_ns < shortest_wait_ns)
 		return;
 	long size = bpf_get_task_stack(task, scratch->data, KERNEL_FRAMES_SIZE, 0);
@@ -173,8 +173,8 @@ static __always_inline __u64 count_tracing_frames(const __u64 *frames)
 static __always_inline bool send_wait(void *context, struct task_struct *task, const struct thread_state *state,
 				      __u64 now_ns)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &cpu);
+	__u32 cpu = bpf_get_smp_processor_id(), slot = scratch_slot();
+	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
 	void *ring = bpf_map_lookup_elem(&rings, &cpu);
 	if (!scratch || !ring)
 		return false;
@@ -186,7 +186,7 @@ static __always_inline bool send_wait(void *context, struct task_struct *task, c
 		capture_kernel(context, scratch);
 		record->tracing_frames = count_tracing_frames((const __u64 *)scratch->data);
 	}
-	return capture_user_and_send(task, scratch, cpu, ring) == 0;
+	return capture_user_and_send(task, scratch, slot, ring) == 0;
 }
 
 // If the ring has no room, the totals stay for the next time.

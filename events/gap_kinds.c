@@ -234,11 +234,6 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"The kernel's buffers took {kb} KB, which is more than --buffersize: they cannot be smaller for "
 		"these events on {count} CPUs.",
 	},
-	[GAP_RINGS_OVER_CGROUP_SHARE] = {
-		"rings-over-cgroup-share", GAP_LIST_SINGLY, SOURCE_RECORDER,
-		"The kernel's buffers took {kb} KB, which is more than a quarter of the cgroup's memory limit: they"
-		" cannot be smaller for these events on {count} CPUs.",
-	},
 	[GAP_SAMPLE_RINGS_SHRUNK] = {
 		"sample-rings-shrunk", GAP_LIST_SINGLY, SOURCE_CPU,
 		"The limit on locked memory shrank each CPU's sample buffer to {kb} KB. If samples were lost, raise"
@@ -351,9 +346,10 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"limit leaves the recorder {mb} MB.",
 		.is_uncounted = true,
 	},
-	[GAP_MEMORY_CUT_BUFFERSIZE] = {
-		"memory-cut-buffersize", GAP_LIST_SINGLY, SOURCE_RECORDER,
-		"The kernel's buffers took {kb} KB, since --buffersize does not fit under the cgroup's memory limit.",
+	[GAP_MEMORY_SHRANK_RINGS] = {
+		"memory-shrank-rings", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"The cgroup's memory limit shrank the kernel's buffers to {kb} KB for {count} CPUs. If events were "
+		"lost or stacks truncated, raise it.",
 	},
 	[GAP_MEMORY_SHORTENED_RING] = {
 		"memory-shortened-ring", GAP_LIST_SINGLY, SOURCE_RECORDER,

@@ -20,6 +20,7 @@ int bpf_describe_error(int code, const char *action, struct error *err)
 	else
 		error_advise(err, "The BPF programs are tested on Linux 6.1 and later; LIBBPF_LOG_LEVEL=debug shows "
 				  "the details.");
+	error_blame_open_files(err, code);
 	return code;
 }
 
@@ -34,13 +35,17 @@ static struct bpf_map *find_map(const struct bpf_captures *captures, const char 
 	return bpf_object__find_map_by_name(captures->object, name);
 }
 
-size_t bpf_captures_prepare(struct bpf_captures *captures, struct bpf_object *object, size_t ring_size)
+size_t bpf_captures_prepare(struct bpf_captures *captures, struct bpf_object *object, size_t ring_count,
+			    size_t ring_size)
 {
 	*captures =
 		(struct bpf_captures){ .object = object, .cpu_limit = cpu_number_limit(), .ring_size = MIN_RING_SIZE };
 	while (captures->ring_size <= ring_size / 2)
 		captures->ring_size *= 2;
-	bpf_map__set_max_entries(find_map(captures, "scratches"), captures->cpu_limit);
+	struct bpf_map *scratches = find_map(captures, "scratches");
+	bpf_map__set_max_entries(scratches, MAX(ring_count, 1));
+	bpf_map__set_value_size(scratches, bpf_map__value_size(scratches) - CAPTURE_MAX_STACK +
+						   CAPTURE_STACK_LIMIT(captures->ring_size));
 	bpf_map__set_max_entries(find_map(captures, "counters"), captures->cpu_limit);
 	bpf_map__set_max_entries(find_map(captures, "rings"), captures->cpu_limit);
 	return captures->ring_size;
@@ -69,6 +74,8 @@ int bpf_captures_open(struct bpf_captures *captures, const struct cpu_list *cpus
 	CLEANUP(freep) int *fds = xcalloc(cpus->count, sizeof(*fds));
 	captures->rings = xcalloc(cpus->count, sizeof(*captures->rings));
 	for (size_t i = 0; i < cpus->count; i++) {
+		if (cpus->items[i] < captures->cpu_limit)
+			captures->counters[cpus->items[i]].scratch_number = i + 1;
 		fds[i] = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "captures", 0, 0, captures->ring_size, NULL);
 		if (fds[i] < 0)
 			return bpf_describe_error(-errno, "create a BPF ring", err);

@@ -14,13 +14,14 @@ struct bpf_captures {
 	size_t ring_size;
 	struct bpf_ring *rings;
 	size_t ring_count;
-	const volatile struct cpu_counters *counters;
+	volatile struct cpu_counters *counters;
 	uint64_t lost;
 };
 
 // Sizes the object's maps; call it before the object is loaded. Returns the size that each ring will have: a power of
 // two.
-size_t bpf_captures_prepare(struct bpf_captures *captures, struct bpf_object *object, size_t ring_size);
+size_t bpf_captures_prepare(struct bpf_captures *captures, struct bpf_object *object, size_t ring_count,
+			    size_t ring_size);
 // Creates the rings, after the object is loaded. wake_fd is an epoll descriptor, which becomes ready when a ring is a
 // quarter full.
 MUST_CHECK int bpf_captures_open(struct bpf_captures *captures, const struct cpu_list *cpus, int wake_fd,

@@ -68,7 +68,9 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 
 	skeleton->rodata->recorder_pid_namespace = pid_namespace.st_ino;
 	skeleton->rodata->all_are_targets = settings->all_are_targets;
-	skeleton->rodata->ring_size = bpf_captures_prepare(&programs->samples, skeleton->obj, settings->ring_size);
+	size_t ring_count = settings->sampled_cpus ? settings->sampled_cpus->count : 0;
+	skeleton->rodata->ring_size =
+		bpf_captures_prepare(&programs->samples, skeleton->obj, ring_count, settings->ring_size);
 	bpf_program__set_autoload(skeleton->progs.sample_cpu, settings->sampled_cpus);
 
 	int rc = recorder_bpf__load(skeleton);

@@ -50,7 +50,8 @@ static int load(struct bpf_waits *waits, const struct bpf_wait_settings *setting
 	skeleton->rodata->all_are_targets = targets.all;
 	skeleton->rodata->recorder_pid = getpid();
 	skeleton->rodata->shortest_wait_ns = settings->shortest_ns;
-	skeleton->rodata->ring_size = bpf_captures_prepare(&waits->captures, skeleton->obj, settings->ring_size);
+	skeleton->rodata->ring_size =
+		bpf_captures_prepare(&waits->captures, skeleton->obj, settings->cpus->count, settings->ring_size);
 	bpf_program__set_autoload(use_probe ? skeleton->progs.resumed : skeleton->progs.resumed_by_probe, false);
 
 	int rc = bpf_map__reuse_fd(skeleton->maps.targets, targets.map_fd) ?: waits_bpf__load(skeleton);

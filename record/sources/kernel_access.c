@@ -12,6 +12,8 @@
 #define DEFAULT_RING_SIZE (4 * MB)
 #define DEFAULT_TOTAL_SIZE (256 * MB)
 #define PROCESS_RING_SIZE (MB / 2)
+#define SMALL_RING_SIZE MB // It takes copies of 128 KB.
+#define BPF_FIXED_SIZE (2 * MB)
 #define MAX_RING_SIZE (1024 * MB)
 // Every kernel event takes its whole stack window, and they come in bursts.
 #define BURST_FACTOR 8
@@ -97,6 +99,42 @@ static size_t share_memory(struct kernel_access *access, const struct record_set
 	return sum;
 }
 
+struct ring_memory {
+	size_t sum;
+	bool is_cut; // The memory limit made them smaller than --buffersize, or too small for deep stacks.
+};
+
+static int size_rings(struct kernel_access *access, const struct record_settings *settings,
+		      const struct memory_watch *memory, bool with_bpf, struct ring_memory *ret, struct error *err)
+{
+	size_t asked = settings->buffer_mb * MB, largest = memory_watch_largest_kernel_share(memory);
+	size_t unlimited = share_memory(access, settings, asked ?: SIZE_MAX, with_bpf);
+	// On many CPUs, the rings take more than their usual share rather than cut stacks short.
+	size_t wanted = asked ?: unlimited / MAX(access->bpf_ring_size / SMALL_RING_SIZE, 1);
+	size_t total = MIN(asked ?: MAX(wanted, memory_watch_usual_kernel_share(memory)), largest);
+	size_t sum = share_memory(access, settings, total, with_bpf);
+	*ret = (struct ring_memory){ sum, sum < unlimited && total < wanted };
+	if (sum <= largest)
+		return 0;
+	error_say(err, ERROR_MACHINE, -ENOMEM,
+		  "the kernel's buffers for these events need %zu MB on %zu CPUs, and the cgroup's memory "
+		  "limit leaves them %zu MB",
+		  sum / MB + 1, access->online.count, largest / MB);
+	error_advise(err, "Raise the limit, or record fewer kinds of event.");
+	return -ENOMEM;
+}
+
+// The scratch of each BPF ring, and the maps and programs that every recording has.
+static size_t bpf_maps_size(const struct kernel_access *access, const struct record_settings *settings)
+{
+	size_t size = BPF_FIXED_SIZE;
+	if (settings->kernel_sources & KERNEL_CPU_SAMPLES)
+		size += access->sampled_scope.cpus->count * CAPTURE_STACK_LIMIT(access->bpf_ring_size);
+	if (settings->kernel_sources & KERNEL_WAITS)
+		size += access->online.count * CAPTURE_STACK_LIMIT(access->bpf_wait_ring_size);
+	return size;
+}
+
 // Above this rate the kernel would throttle the timer, and the samples would no longer add up to the CPU time.
 static int check_rate(uint64_t period_ns, struct error *err)
 {
@@ -126,18 +164,10 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 	    (settings->kernel_sources & KERNEL_CPU_SAMPLES && (rc = check_rate(settings->period_ns, err)) < 0))
 		return rc;
 
-	size_t asked = settings->buffer_mb * MB, largest = memory_watch_largest_kernel_share(memory);
-	size_t total = asked ? MIN(asked, largest) : memory_watch_usual_kernel_share(memory);
 	bool wants_bpf = settings->sampler != SAMPLER_PERF;
-	size_t sum = share_memory(access, settings, total, wants_bpf);
-	if (sum > largest) {
-		error_say(err, ERROR_MACHINE, -ENOMEM,
-			  "the kernel's buffers for these events need %zu MB on %zu CPUs, and the cgroup's memory "
-			  "limit leaves them %zu MB",
-			  sum / MB + 1, access->online.count, largest / MB);
-		error_advise(err, "Raise the limit, or record fewer kinds of event.");
-		return -ENOMEM;
-	}
+	struct ring_memory rings;
+	if ((rc = size_rings(access, settings, memory, wants_bpf, &rings, err)) < 0)
+		return rc;
 	struct bpf_settings bpf = {
 		.sampled_cpus = settings->kernel_sources & KERNEL_CPU_SAMPLES ? access->sampled_scope.cpus : NULL,
 		.period_ns = settings->period_ns,
@@ -151,14 +181,18 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 		if (settings->kernel_sources)
 			gaps_add_error(gaps, GAP_BPF_UNAVAILABLE, rc, err);
 		// The sources that replace BPF need other rings.
-		sum = share_memory(access, settings, total, false);
+		if ((rc = size_rings(access, settings, memory, false, &rings, err)) < 0)
+			return rc;
 	}
-	memory_watch_set_kernel_size(memory, sum);
-	if (asked && (sum > asked || asked > largest))
-		gaps_add(gaps,
-			 &(struct gap){ .kind = sum > asked ? GAP_RINGS_OVER_BUFFERSIZE : GAP_MEMORY_CUT_BUFFERSIZE,
-					.bytes = sum,
-					.count = access->online.count });
+	memory_watch_set_kernel_size(memory, rings.sum + (access->bpf ? bpf_maps_size(access, settings) : 0));
+	if (settings->buffer_mb && rings.sum > settings->buffer_mb * MB)
+		gaps_add(gaps, &(struct gap){ .kind = GAP_RINGS_OVER_BUFFERSIZE,
+					      .bytes = rings.sum,
+					      .count = access->online.count });
+	else if (rings.is_cut)
+		gaps_add(gaps, &(struct gap){ .kind = GAP_MEMORY_SHRANK_RINGS,
+					      .bytes = rings.sum,
+					      .count = access->online.count });
 	return 0;
 }
 
