@@ -44,10 +44,10 @@ accepts() {
 		accepts --no-sampler-events
 		accepts --max-size 64KB --max-size 500MB
 		accepts --ring 30s --after 2s --max-dumps 3 --trigger exit
-		accepts --ring 64MB
+		accepts --ring 64MB --ring 64M
 		accepts --trigger 'gc-pause>200ms' --trigger exception --trigger exception:TimeoutException --trigger 'activity>2s'
 		accepts --trigger 'cpu>90%' --trigger event:MyCompany-Orders/Rejected --trigger event:signal/signal_deliver --trigger oom
-		accepts --buffersize 64
+		accepts --buffersize 64 --buffersize 64MB --buffersize 1.5GiB
 		accepts --sampler auto --sampler bpf --sampler perf
 		accepts --dotnet-transport auto --dotnet-transport user-events --dotnet-transport stream
 		accepts --jit-symbols auto --jit-symbols perf-map --jit-symbols events --jit-symbols none
@@ -94,7 +94,6 @@ accepts() {
 		rec-trace -p 2147483647 --format svg
 		rec-trace -p 2147483647 --max-size 1KB
 		rec-trace -p 2147483647 --max-size 1MB --ring 5s
-		rec-trace -p 2147483647 --ring 5M
 		rec-trace -p 2147483647 --trigger sunrise
 		rec-trace -p 2147483647 --trigger exit --after later
 		rec-trace -p 2147483647 --ring 5s --max-dumps 0
