@@ -1,10 +1,12 @@
 // The recording thread's side of the module. watcher.c is the other thread's.
 #include "dotnet/dotnet.h"
 
+#include "dotnet/backup_filter.h"
 #include "dotnet/user_events_decoder.h"
 #include "dotnet/watcher.h"
 #include "linux/clock.h"
 
+#define MAX_NOTED_EVENTS (1 << 18)
 #define FORGET_DELAY_NS (5 * NS_PER_S) // For the last records of a process to leave the kernel's rings.
 
 struct exited_writer {
@@ -24,7 +26,13 @@ struct dotnet {
 	struct exited_writer *exited_writers;
 	size_t exited_count;
 	size_t exited_capacity;
-	struct map lacking_metadata; // The pids that the watcher was told of since the last poll.
+	struct map lacking_metadata;	 // The pids that the watcher was told of since the last poll.
+	uint64_t lost[LOSS_PLACE_COUNT]; // By user_events, and not yet reported.
+
+	struct backup_filter *backup; // NULL if no stream runs beside user_events.
+	uint64_t decoded_ns;
+	bool has_learnt_metadata; // In this poll, so samples that wait for it have not been decoded yet.
+	uint64_t recovered_count; // Of the lost.
 
 	struct seen_providers seen;
 	bool has_reported_gaps;
@@ -39,6 +47,8 @@ static int create_tracepoints(struct dotnet *dotnet, struct error *err)
 	size_t count;
 	const uint32_t *ids = user_events_ids(dotnet->user_events, &count);
 	dotnet->decoder = user_events_decoder_create(settings->providers, ids, settings->types);
+	if (settings->transport == TRANSPORT_AUTO)
+		dotnet->backup = backup_filter_create(MAX_NOTED_EVENTS);
 	return 0;
 }
 
@@ -68,6 +78,7 @@ void dotnet_destroy(struct dotnet *dotnet)
 		return;
 	bool is_abandoned = !watcher_destroy(dotnet->watcher);
 	user_events_decoder_destroy(dotnet->decoder);
+	backup_filter_destroy(dotnet->backup);
 	free(dotnet->exited_writers);
 	map_free(&dotnet->lacking_metadata);
 	seen_providers_free(&dotnet->seen);
@@ -146,17 +157,56 @@ void dotnet_stop(struct dotnet *dotnet)
 	set_mode(dotnet, WATCH_STOPPING);
 }
 
-int dotnet_decode(struct dotnet *dotnet, pid_t pid, const void *raw, size_t raw_size, bool last_try,
+int dotnet_decode(struct dotnet *dotnet, const struct dotnet_origin *origin, struct cursor raw, bool last_try,
 		  struct dotnet_event *ret)
 {
 	if (!dotnet->decoder)
 		return -EBADMSG;
-	int rc = user_events_decode(dotnet->decoder, pid, raw, raw_size, last_try, ret);
+	int rc = user_events_decode(dotnet->decoder, origin->pid, raw.pos, raw.left, last_try, ret);
+	if (rc == 0 && dotnet->backup && !backup_filter_note(dotnet->backup, origin, ret))
+		return -EALREADY;
 	if (rc == 0)
 		seen_providers_add(&dotnet->seen, ret->type);
-	else if (rc == -ENODATA && dotnet->watcher && !map_put(&dotnet->lacking_metadata, pid, dotnet))
-		watcher_recover_metadata(dotnet->watcher, pid);
+	else if (rc == -ENODATA && dotnet->watcher && !map_put(&dotnet->lacking_metadata, origin->pid, dotnet))
+		watcher_recover_metadata(dotnet->watcher, origin->pid);
 	return rc;
+}
+
+void dotnet_add_lost(struct dotnet *dotnet, enum loss_place place, uint64_t count)
+{
+	dotnet->lost[place] += count;
+}
+
+static enum backup_verdict judge_backup(void *owner, const struct dotnet_origin *origin,
+					const struct dotnet_event *event)
+{
+	struct dotnet *dotnet = owner;
+	if (dotnet->has_learnt_metadata || origin->time_ns > dotnet->decoded_ns)
+		return BACKUP_NOT_YET;
+	return backup_filter_pick(dotnet->backup, origin, event) ? BACKUP_WANTED : BACKUP_DUPLICATE;
+}
+
+// user_events sends metadata only with an event's first instance, which it may have dropped.
+static void learn_from_backup(void *owner, pid_t pid, const struct event_schema *schema)
+{
+	struct dotnet *dotnet = owner;
+	bool is_new = user_events_decoder_learn(dotnet->decoder, pid, schema);
+	dotnet->has_learnt_metadata |= is_new && !dotnet_has_stopped(dotnet);
+}
+
+// The kernel does not say whose events it lost, so what the backup streams made up for is known only in total.
+static void report_user_events_losses(struct dotnet *dotnet, const struct dotnet_handlers *handlers, void *context)
+{
+	uint64_t picked = dotnet->backup ? backup_filter_counts(dotnet->backup).fitting : 0;
+	for (enum loss_place place = 0; place < LOSS_PLACE_COUNT; place++) {
+		uint64_t recovered = MIN(dotnet->lost[place], picked - dotnet->recovered_count);
+		dotnet->recovered_count += recovered;
+		if (dotnet->lost[place] > recovered) {
+			dotnet->seen.has_missed_events = true;
+			handlers->lost(context, SOURCE_USER_EVENTS, place, dotnet->lost[place] - recovered);
+		}
+		dotnet->lost[place] = 0;
+	}
 }
 
 // Forgets the exited processes whose delay is over. reused_pid belongs to a new runtime, so it only leaves the list.
@@ -199,20 +249,18 @@ static void report_gaps(struct dotnet *dotnet, struct watcher_status status, con
 	if (status.missed_user_events && *dotnet->no_user_events.cause)
 		handlers->gap(context, &(struct gap){ .kind = GAP_USER_EVENTS_UNAVAILABLE,
 						      .cause = dotnet->no_user_events.cause });
-	if (status.stuck) { // The watcher's thread may still write to its gaps.
+	if (status.stuck)
 		handlers->gap(context, &(struct gap){ .kind = GAP_PROC_READ_STUCK });
-	} else {
-		const struct gaps *gaps = watcher_gaps(dotnet->watcher);
-		for (enum gap_kind kind = 0; kind < GAP_RUNTIME_KIND_COUNT; kind++)
-			for (size_t i = 0; i < gaps->count; i++)
-				if (gaps->items[i].kind == kind)
-					handlers->gap(context, &gaps->items[i]);
-	}
+	uint64_t backed_up = dotnet->backup ? backup_filter_counts(dotnet->backup).large + dotnet->recovered_count : 0;
+	if (backed_up)
+		handlers->gap(context, &(struct gap){ .kind = GAP_USER_EVENTS_BACKED_UP, .count = backed_up });
 	const struct provider_list *providers = dotnet->settings.providers;
 	for (size_t i = 0; i < providers->count; i++) {
 		if (!providers->items[i].typed || seen_providers_has(&dotnet->seen, providers->items[i].name))
 			continue;
 		struct gap gap = silent_provider_gap(&providers->items[i], status.recorded_count);
+		if (dotnet->seen.has_missed_events)
+			gap.kind = GAP_PROVIDER_SILENT_WITH_LOSS;
 		handlers->gap(context, &gap);
 	}
 }
@@ -222,16 +270,21 @@ int dotnet_wake_fd(const struct dotnet *dotnet)
 	return queue_wake_fd(dotnet->queue);
 }
 
-void dotnet_poll(struct dotnet *dotnet, const struct dotnet_handlers *handlers, void *context)
+void dotnet_poll(struct dotnet *dotnet, uint64_t decoded_ns, const struct dotnet_handlers *handlers, void *context)
 {
 	if (!dotnet->watcher)
 		return;
 	// The status is read before the queue, so that the gaps follow the last event.
 	struct watcher_status status = watcher_status(dotnet->watcher);
-	queue_deliver(dotnet->queue, &dotnet->seen, handlers, context);
+	dotnet->decoded_ns = decoded_ns;
+	dotnet->has_learnt_metadata = false;
+	struct queue_consumer consumer = { handlers, context, &dotnet->seen, dotnet, judge_backup, learn_from_backup };
+	bool has_ended = queue_deliver(dotnet->queue, &consumer) && status.stopped;
+	if (has_ended || !dotnet->backup)
+		report_user_events_losses(dotnet, handlers, context);
 	if (dotnet->decoder)
 		apply_writer_changes(dotnet);
-	if (status.stopped && !dotnet->has_reported_gaps) {
+	if (has_ended && !dotnet->has_reported_gaps) {
 		dotnet->has_reported_gaps = true;
 		report_gaps(dotnet, status, handlers, context);
 	}

@@ -45,7 +45,7 @@ struct dotnet_event {
 	const uint8_t *related_activity_id;
 };
 
-// Where and when an event of a stream happened.
+// Where and when an event happened.
 struct dotnet_origin {
 	pid_t pid;
 	pid_t tid;	 // 0 if the thread, in another PID namespace, ended before its id could be translated.
@@ -54,6 +54,7 @@ struct dotnet_origin {
 	const uint64_t *frames; // Managed frames only, leaf first. All are return addresses.
 	size_t frame_count;
 	bool truncated; // The runtime stopped at its limit.
+	bool is_backup; // From the stream that runs beside user_events.
 };
 
 // How a process's jitted code gets its names. Every runtime that is found starts as NAMES_COMING, and ends as another.
@@ -73,9 +74,8 @@ struct dotnet_handlers {
 	void (*il_map)(void *context, pid_t pid, const struct dotnet_il_map *map);
 	// With NAMES_PERF_MAP, map_fd is the open map, and the handler owns it; else it is -1.
 	void (*names)(void *context, pid_t pid, enum dotnet_names names, int map_fd);
-	// Events of a stream that were dropped, in the runtime's buffer or in this module's queue.
-	void (*lost)(void *context, pid_t pid, uint64_t time_ns, uint64_t count);
-	// A way in which the recording fell short. All of these come at the end.
+	void (*lost)(void *context, enum source source, enum loss_place place, uint64_t count);
+	// A way in which the recording fell short.
 	void (*gap)(void *context, const struct gap *gap);
 };
 
@@ -105,13 +105,16 @@ bool dotnet_is_settled(struct dotnet *dotnet);
 // Becomes ready, edge-triggered, when dotnet_poll should be called early; or -1.
 int dotnet_wake_fd(const struct dotnet *dotnet);
 // Delivers what has arrived. Call it at least every 100 ms; what does not fit the queue meanwhile is counted as lost.
-void dotnet_poll(struct dotnet *dotnet, const struct dotnet_handlers *handlers, void *context);
+// The samples of the tracepoints must have been decoded up to decoded_ns.
+void dotnet_poll(struct dotnet *dotnet, uint64_t decoded_ns, const struct dotnet_handlers *handlers, void *context);
 
 // Decodes the raw data of a sample from one of the tracepoints. The event points into raw or into this module, until
 // the next call. -EAGAIN: its metadata has not been seen, but may be in another CPU's ring; try again after the next
 // round, with last_try set once it can wait no longer. Any other failure is an event to count as lost.
-MUST_CHECK int dotnet_decode(struct dotnet *dotnet, pid_t pid, const void *raw, size_t raw_size, bool last_try,
-			     struct dotnet_event *ret);
+MUST_CHECK int dotnet_decode(struct dotnet *dotnet, const struct dotnet_origin *origin, struct cursor raw,
+			     bool last_try, struct dotnet_event *ret);
+// Counts samples of the tracepoints as lost. dotnet_poll reports those that no stream makes up for.
+void dotnet_add_lost(struct dotnet *dotnet, enum loss_place place, uint64_t count);
 
 // Call these before and after the recorder is stopped (Ctrl-Z). dotnet_pause closes every stream, since an unread one
 // can freeze its app, and waits only until that is done.

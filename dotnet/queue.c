@@ -17,6 +17,8 @@ enum message_kind {
 	MESSAGE_IL_MAP,
 	MESSAGE_NAMES,
 	MESSAGE_LOST,
+	MESSAGE_GAP,
+	MESSAGE_METADATA,
 };
 
 // One of the bodies below follows it, then what that body's pointers pointed at, then padding.
@@ -38,8 +40,12 @@ struct names_body {
 };
 
 struct lost_body {
-	uint64_t time_ns;
+	enum loss_place place;
 	uint64_t count;
+};
+
+struct metadata_body {
+	struct event_schema *schema;
 };
 
 struct dotnet_queue {
@@ -50,13 +56,14 @@ struct dotnet_queue {
 	pthread_mutex_t lock;
 	pthread_cond_t emptied;
 	struct buffer waiting; // Under the lock.
-	struct buffer taken;   // The consumer's.
+	struct buffer taken;   // The consumer's,
+	size_t delivered_size; // and how far it has come in that.
 };
 
 struct dotnet_queue *queue_create(void)
 {
 	struct dotnet_queue *queue = xcalloc(1, sizeof(*queue));
-	queue->wake_fd = memory_share_is_cut(MEMORY_DOTNET_QUEUE) ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
+	queue->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	pthread_cond_init(&queue->emptied, NULL);
 	pthread_mutex_init(&queue->lock, NULL);
 	return queue;
@@ -67,12 +74,15 @@ static struct queue_message *message_at(const struct buffer *messages, size_t of
 	return offset < messages->size ? (struct queue_message *)(messages->data + offset) : NULL;
 }
 
-static void free_messages(struct buffer *messages)
+static void free_messages(struct buffer *messages, size_t from)
 {
 	struct queue_message *message;
-	for (size_t at = 0; (message = message_at(messages, at)); at += message->size)
+	for (size_t at = from; (message = message_at(messages, at)); at += message->size) {
 		if (message->kind == MESSAGE_NAMES)
 			closep(&((struct names_body *)message->body)->map_fd);
+		else if (message->kind == MESSAGE_METADATA)
+			free(((struct metadata_body *)message->body)->schema);
+	}
 	buffer_free(messages);
 }
 
@@ -80,9 +90,9 @@ void queue_destroy(struct dotnet_queue *queue)
 {
 	if (!queue)
 		return;
-	free_messages(&queue->batch);
-	free_messages(&queue->waiting);
-	buffer_free(&queue->taken);
+	free_messages(&queue->batch, 0);
+	free_messages(&queue->waiting, 0);
+	free_messages(&queue->taken, queue->delivered_size);
 	closep(&queue->wake_fd);
 	pthread_cond_destroy(&queue->emptied);
 	pthread_mutex_destroy(&queue->lock);
@@ -104,7 +114,7 @@ bool queue_is_full(const struct dotnet_queue *queue)
 	return used_size(queue) >= memory_share(MEMORY_DOTNET_QUEUE);
 }
 
-// A queue that a memory limit has made small cannot hold one burst of a stream. So the producer calls the consumer and
+// The queue cannot hold all that a runtime may send in one burst. So the producer calls the consumer and
 // waits for it, but only briefly: a stream that is not read can hold up its application.
 static void await_room(struct dotnet_queue *queue)
 {
@@ -187,12 +197,14 @@ bool queue_put_module(struct dotnet_queue *queue, pid_t pid, const struct dotnet
 	return true;
 }
 
-void queue_put_il_map(struct dotnet_queue *queue, pid_t pid, const struct dotnet_il_map *map)
+bool queue_put_il_map(struct dotnet_queue *queue, pid_t pid, const struct dotnet_il_map *map)
 {
 	size_t size = (size_t)map->count * IL_MAP_ENTRY_SIZE;
 	await_room(queue);
-	if (!queue_is_full(queue))
-		put_bytes(put_message(queue, MESSAGE_IL_MAP, pid, map, sizeof(*map), size), map->offsets, size);
+	if (queue_is_full(queue))
+		return false;
+	put_bytes(put_message(queue, MESSAGE_IL_MAP, pid, map, sizeof(*map), size), map->offsets, size);
+	return true;
 }
 
 void queue_put_names(struct dotnet_queue *queue, pid_t pid, enum dotnet_names names, int map_fd)
@@ -201,10 +213,23 @@ void queue_put_names(struct dotnet_queue *queue, pid_t pid, enum dotnet_names na
 	put_message(queue, MESSAGE_NAMES, pid, &body, sizeof(body), 0);
 }
 
-void queue_put_lost(struct dotnet_queue *queue, pid_t pid, uint64_t time_ns, uint64_t count)
+void queue_put_lost(struct dotnet_queue *queue, pid_t pid, enum loss_place place, uint64_t count)
 {
-	struct lost_body body = { time_ns, count };
+	struct lost_body body = { place, count };
 	put_message(queue, MESSAGE_LOST, pid, &body, sizeof(body), 0);
+}
+
+void queue_put_gap(struct dotnet_queue *queue, const struct gap *gap)
+{
+	const char *strings[] = { gap->process_name ?: "", gap->subject ?: "", gap->provider ?: "",
+				  gap->suggestion ?: "",   gap->cause ?: "",   gap->remedy ?: "" };
+	put_with_strings(queue, MESSAGE_GAP, gap->pid, gap, sizeof(*gap), strings, ARRAY_SIZE(strings));
+}
+
+void queue_put_metadata(struct dotnet_queue *queue, pid_t pid, const struct event_schema *schema)
+{
+	struct metadata_body body = { schema_copy(schema) };
+	put_message(queue, MESSAGE_METADATA, pid, &body, sizeof(body), 0);
 }
 
 static void swap_buffers(struct buffer *a, struct buffer *b)
@@ -229,7 +254,7 @@ void queue_flush(struct dotnet_queue *queue)
 		buffer_free(&queue->batch);
 }
 
-static void deliver_event(struct event_body *body, const struct dotnet_handlers *handlers, void *context)
+static bool deliver_event(struct event_body *body, const struct queue_consumer *consumer)
 {
 	body->origin.frames = (const uint64_t *)(body + 1);
 	const uint8_t *next = (const uint8_t *)(body->origin.frames + body->origin.frame_count);
@@ -242,7 +267,13 @@ static void deliver_event(struct event_body *body, const struct dotnet_handlers 
 		next += GUID_SIZE;
 	}
 	body->event.payload = next;
-	handlers->event(context, &body->origin, &body->event);
+	enum backup_verdict verdict =
+		body->origin.is_backup ? consumer->judge(consumer->owner, &body->origin, &body->event) : BACKUP_WANTED;
+	if (verdict == BACKUP_WANTED) {
+		seen_providers_add(consumer->seen, body->event.type);
+		consumer->handlers->event(consumer->context, &body->origin, &body->event);
+	}
+	return verdict != BACKUP_NOT_YET;
 }
 
 static const char *next_string(const char *text)
@@ -250,15 +281,25 @@ static const char *next_string(const char *text)
 	return text + strlen(text) + 1;
 }
 
-static void deliver(struct queue_message *message, struct seen_providers *seen, const struct dotnet_handlers *handlers,
-		    void *context)
+static void deliver_gap(struct gap *gap, const struct queue_consumer *consumer)
 {
-	void *body = message->body;
+	const char **strings[] = { &gap->process_name, &gap->subject, &gap->provider,
+				   &gap->suggestion,   &gap->cause,   &gap->remedy };
+	const char *text = (const char *)(gap + 1);
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++, text = next_string(text))
+		*strings[i] = *text ? text : NULL;
+	consumer->seen->has_missed_events |= gap->from_ns && gap_kinds[gap->kind].is_uncounted;
+	consumer->handlers->gap(consumer->context, gap);
+}
+
+// False if the message has to wait.
+static bool deliver(struct queue_message *message, const struct queue_consumer *consumer)
+{
+	const struct dotnet_handlers *handlers = consumer->handlers;
+	void *context = consumer->context, *body = message->body;
 	switch (message->kind) {
 	case MESSAGE_EVENT:
-		seen_providers_add(seen, ((struct event_body *)body)->event.type);
-		deliver_event(body, handlers, context);
-		break;
+		return deliver_event(body, consumer);
 	case MESSAGE_METHOD: {
 		struct dotnet_method *method = body;
 		method->type = (const char *)(method + 1);
@@ -287,24 +328,41 @@ static void deliver(struct queue_message *message, struct seen_providers *seen, 
 	}
 	case MESSAGE_LOST: {
 		const struct lost_body *lost = body;
-		handlers->lost(context, message->pid, lost->time_ns, lost->count);
+		consumer->seen->has_missed_events = true;
+		handlers->lost(context, SOURCE_STREAM, lost->place, lost->count);
+		break;
+	}
+	case MESSAGE_GAP:
+		deliver_gap(body, consumer);
+		break;
+	case MESSAGE_METADATA: {
+		CLEANUP(freep) struct event_schema *schema = ((struct metadata_body *)body)->schema;
+		consumer->learn(consumer->owner, message->pid, schema);
 		break;
 	}
 	}
+	return true;
 }
 
-void queue_deliver(struct dotnet_queue *queue, struct seen_providers *seen, const struct dotnet_handlers *handlers,
-		   void *context)
+static bool deliver_taken(struct dotnet_queue *queue, const struct queue_consumer *consumer)
 {
+	struct queue_message *message;
+	for (; (message = message_at(&queue->taken, queue->delivered_size)); queue->delivered_size += message->size)
+		if (!deliver(message, consumer))
+			return false;
+	if (queue->taken.capacity > KEPT_CAPACITY && queue->taken.size < queue->taken.capacity / 8)
+		buffer_free(&queue->taken);
+	queue->taken.size = queue->delivered_size = 0;
+	return true;
+}
+
+bool queue_deliver(struct dotnet_queue *queue, const struct queue_consumer *consumer)
+{
+	if (queue->taken.size && !deliver_taken(queue, consumer))
+		return false;
 	pthread_mutex_lock(&queue->lock);
 	swap_buffers(&queue->waiting, &queue->taken);
 	pthread_mutex_unlock(&queue->lock);
 	pthread_cond_signal(&queue->emptied);
-
-	struct queue_message *message;
-	for (size_t at = 0; (message = message_at(&queue->taken, at)); at += message->size)
-		deliver(message, seen, handlers, context);
-	if (queue->taken.capacity > KEPT_CAPACITY && queue->taken.size < queue->taken.capacity / 8)
-		buffer_free(&queue->taken);
-	queue->taken.size = 0;
+	return deliver_taken(queue, consumer);
 }

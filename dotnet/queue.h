@@ -17,16 +17,34 @@ MUST_CHECK bool queue_put_event(struct dotnet_queue *queue, const struct dotnet_
 MUST_CHECK bool queue_put_method(struct dotnet_queue *queue, pid_t pid, const struct dotnet_method *method);
 MUST_CHECK bool queue_put_module(struct dotnet_queue *queue, pid_t pid, const struct dotnet_module *module);
 // Left out while the queue is full for events, so that it displaces no method.
-void queue_put_il_map(struct dotnet_queue *queue, pid_t pid, const struct dotnet_il_map *map);
+MUST_CHECK bool queue_put_il_map(struct dotnet_queue *queue, pid_t pid, const struct dotnet_il_map *map);
 // These always fit. The queue takes map_fd over.
 void queue_put_names(struct dotnet_queue *queue, pid_t pid, enum dotnet_names names, int map_fd);
-void queue_put_lost(struct dotnet_queue *queue, pid_t pid, uint64_t time_ns, uint64_t count);
+void queue_put_lost(struct dotnet_queue *queue, pid_t pid, enum loss_place place, uint64_t count);
+void queue_put_gap(struct dotnet_queue *queue, const struct gap *gap);
+void queue_put_metadata(struct dotnet_queue *queue, pid_t pid, const struct event_schema *schema);
 bool queue_is_full(const struct dotnet_queue *queue);
 // Hands over what was put so far, and learns how much room the consumer has made.
 void queue_flush(struct dotnet_queue *queue);
 
 // For the consumer: an eventfd that is signalled when the queue is full, to be watched edge-triggered; or -1.
 int queue_wake_fd(const struct dotnet_queue *queue);
-// Calls the handlers for everything that was flushed, and adds each event's provider to `seen`.
-void queue_deliver(struct dotnet_queue *queue, struct seen_providers *seen, const struct dotnet_handlers *handlers,
-		   void *context);
+
+enum backup_verdict {
+	BACKUP_WANTED,
+	BACKUP_DUPLICATE,
+	BACKUP_NOT_YET, // It and all behind it stay in the queue.
+};
+
+struct queue_consumer {
+	const struct dotnet_handlers *handlers;
+	void *context;
+	struct seen_providers *seen;
+	// For the events and the metadata of backup streams.
+	void *owner;
+	enum backup_verdict (*judge)(void *owner, const struct dotnet_origin *origin, const struct dotnet_event *event);
+	void (*learn)(void *owner, pid_t pid, const struct event_schema *schema);
+};
+
+// Calls the handlers for what was flushed. False if some of it has to wait.
+bool queue_deliver(struct dotnet_queue *queue, const struct queue_consumer *consumer);

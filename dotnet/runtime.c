@@ -21,7 +21,7 @@
 
 void runtime_add_gap(struct dotnet_runtime *runtime, enum gap_kind kind)
 {
-	runtime_gaps_add(&runtime->shared->gaps, kind, &runtime->process, &runtime->added_gaps);
+	runtime_gaps_add(runtime->shared->queue, kind, &runtime->process, &runtime->source.added_gaps);
 }
 
 void runtime_suspect_gap(struct dotnet_runtime *runtime, enum gap_kind kind)
@@ -125,6 +125,8 @@ static bool refresh_process(struct dotnet_runtime *runtime)
 		stop_requests(runtime);
 	} else if (rc == 0) {
 		runtime->process.state = now.state;
+		runtime->process.exiting = now.exiting;
+		runtime->process.thread_count = now.thread_count;
 	}
 	return !runtime->has_exited;
 }
@@ -132,7 +134,12 @@ static bool refresh_process(struct dotnet_runtime *runtime)
 static void check_process(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
 	runtime->next_check_ns = now_ns + CHECK_PERIOD_NS;
-	if (!refresh_process(runtime) || runtime->maybe_gone)
+	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
+		if (runtime->sessions[kind].stream)
+			stream_report_if_quiet(runtime->sessions[kind].stream, now_ns);
+	bool lives = refresh_process(runtime);
+	runtime_explain_hang_up(runtime);
+	if (!lives || runtime->maybe_gone)
 		return;
 	for (enum gap_kind kind = 0; kind < GAP_RUNTIME_KIND_COUNT; kind++)
 		if (runtime->suspected_gaps & UINT64_C(1) << kind)
@@ -189,6 +196,7 @@ static void send_next_request(struct dotnet_runtime *runtime, uint64_t now_ns)
 	runtime->request = (struct runtime_request){
 		.step = step,
 		.fd = TAKE_FD(fd),
+		.sent_ns = now_ns,
 		.overdue_ns = now_ns + (may_be_slow ? SLOW_REPLY_TIME_NS : REPLY_TIME_NS),
 	};
 }
@@ -216,14 +224,11 @@ static void read_session(struct dotnet_runtime *runtime, enum session_kind kind)
 	runtime->has_streamed |= runtime->bytes_read > before;
 	if (result == SESSION_CONTINUES)
 		return;
+	bool restarts = runtime_explain_end(runtime, kind, result);
 	session_close(&runtime->sessions[kind]);
-	if (result == SESSION_MALFORMED)
-		runtime_add_gap(runtime, GAP_CONNECTION_BROKEN);
-	else if (result == SESSION_HUNG_UP)
-		runtime_suspect_gap(runtime, GAP_CONNECTION_BROKEN);
 	if (kind == SESSION_RUNDOWN)
 		runtime_end_rundown(runtime, result == SESSION_ENDED);
-	else
+	else if (!restarts)
 		runtime->wants[kind] = false; // The process is probably exiting, so start no new session.
 }
 
@@ -232,13 +237,10 @@ static void close_streams(struct dotnet_runtime *runtime)
 	struct runtime_step step = runtime->request.step;
 	if (step.action == STEP_START_SESSION && (step.session != SESSION_EVENTS || !runtime->uses_user_events))
 		close_request(runtime);
-	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++) {
-		if (!runtime->sessions[kind].stream)
-			continue;
-		session_close(&runtime->sessions[kind]);
-		if (kind == SESSION_EVENTS)
-			runtime_add_gap(runtime, GAP_RECORDER_SUSPENDED);
-	}
+	runtime_note_suspension(runtime, clock_now_ns());
+	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
+		if (runtime->sessions[kind].stream)
+			session_close(&runtime->sessions[kind]);
 }
 
 static bool has_sessions(const struct dotnet_runtime *runtime)
@@ -283,7 +285,7 @@ static void close_when_ended(struct dotnet_runtime *runtime, uint64_t now_ns)
 	bool is_futile = runtime->stalled && (!has_sessions(runtime) || proc_is_stopped(&runtime->process));
 	if (busy && !is_futile && now_ns < runtime->end_ns)
 		return;
-	if (busy && !runtime->stalled && !runtime->has_exited)
+	if (!runtime_note_unfinished_stream(runtime) && busy && !runtime->stalled && !runtime->has_exited)
 		runtime_add_gap(runtime, has_sessions(runtime) ? GAP_SESSION_CUT_SHORT : GAP_RUNTIME_SILENT);
 	close_all(runtime);
 }
@@ -297,6 +299,8 @@ static void advance_requests(struct dotnet_runtime *runtime, uint64_t now_ns)
 	}
 	if (mode == WATCH_STOPPING)
 		start_end_deadline(runtime, now_ns);
+	else
+		runtime_guard_memory(runtime, now_ns);
 	if (runtime->source.names_lost && runtime->sessions[SESSION_RUNDOWN].state == SESSION_OFF)
 		runtime_recover_names(runtime);
 	if (!has_request(runtime) && (now_ns >= runtime->next_request_ns || mode == WATCH_STOPPING))
@@ -307,6 +311,7 @@ void runtime_advance(struct dotnet_runtime *runtime)
 {
 	uint64_t now_ns = clock_now_ns();
 	bool stopping = runtime->shared->mode == WATCH_STOPPING;
+	runtime_note_absence(runtime, now_ns);
 	if (has_request(runtime))
 		receive_reply(runtime, now_ns);
 	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
@@ -360,6 +365,7 @@ struct dotnet_runtime *runtime_create(struct runtime_shared *shared, const struc
 		.source = {
 			.pid = process->pid,
 			.inner_pid = process->inner_id,
+			.process = &runtime->process,
 			.clock_offset_ns = clock_offset_ns(process->pid),
 			.queue = shared->queue,
 			.layouts = shared->layouts,
@@ -420,7 +426,8 @@ void runtime_hold(struct dotnet_runtime *runtime)
 
 void runtime_recover_metadata(struct dotnet_runtime *runtime)
 {
-	if (!runtime->uses_user_events || runtime->wants_restart)
+	// A backup stream brings the metadata by itself.
+	if (!runtime->uses_user_events || runtime->wants_restart || runtime->wants[SESSION_BACKUP])
 		return;
 	runtime->wants_restart = true;
 	// The delay doubles, since an event that is always too large never brings its metadata.

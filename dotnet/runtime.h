@@ -28,7 +28,6 @@ struct runtime_shared {
 	enum watch_mode mode;
 	struct jobs *jobs;
 
-	struct gaps gaps;
 	unsigned recorded_count;      // Runtimes that have had a session for the user's events.
 	bool missed_user_events;      // A runtime that supports user_events had to use a stream.
 	struct buffer writer_changes; // Of struct writer_change, for the owner to take away.

@@ -5,14 +5,23 @@
 #include "linux/clock.h"
 #include "nettrace-format/schema.h"
 
-void runtime_gaps_add(struct gaps *gaps, enum gap_kind kind, const struct proc_status *process, uint64_t *added_gaps)
+void runtime_gaps_add_interval(struct dotnet_queue *queue, enum gap_kind kind, const struct proc_status *process,
+			       uint64_t from_ns, uint64_t until_ns)
 {
-	if (*added_gaps & UINT64_C(1) << kind)
-		return;
+	queue_put_gap(queue, &(struct gap){ .kind = kind,
+					    .time_ns = clock_now_ns(),
+					    .from_ns = from_ns,
+					    .until_ns = until_ns,
+					    .pid = process->pid,
+					    .process_name = process->comm });
+}
+
+void runtime_gaps_add(struct dotnet_queue *queue, enum gap_kind kind, const struct proc_status *process,
+		      uint64_t *added_gaps)
+{
+	if (!(*added_gaps & UINT64_C(1) << kind))
+		runtime_gaps_add_interval(queue, kind, process, 0, 0);
 	*added_gaps |= UINT64_C(1) << kind;
-	gaps_add(gaps,
-		 &(struct gap){
-			 .kind = kind, .time_ns = clock_now_ns(), .pid = process->pid, .process_name = process->comm });
 }
 
 struct gap silent_provider_gap(const struct provider *provider, unsigned process_count)

@@ -1,12 +1,15 @@
 // The gaps that come of talking to .NET runtimes.
 #pragma once
-#include "dotnet/providers.h"
-#include "events/gaps.h"
+#include "dotnet/queue.h"
 #include "linux/proc.h"
 
-// Adds a gap whose kind is below GAP_RUNTIME_KIND_COUNT, once for the process. `noted` has a bit for each kind that
+// Sends a gap whose kind is below GAP_RUNTIME_KIND_COUNT, once for the process. added_gaps has a bit for each kind that
 // the process already has.
-void runtime_gaps_add(struct gaps *gaps, enum gap_kind kind, const struct proc_status *process, uint64_t *added_gaps);
+void runtime_gaps_add(struct dotnet_queue *queue, enum gap_kind kind, const struct proc_status *process,
+		      uint64_t *added_gaps);
+// Sends a gap that affects only that time. until_ns is 0 while it lasts; send it again when it ends.
+void runtime_gaps_add_interval(struct dotnet_queue *queue, enum gap_kind kind, const struct proc_status *process,
+			       uint64_t from_ns, uint64_t until_ns);
 
 // The likely reason why a provider gave no event, when `process_count` processes were asked for it. The gap borrows the
 // provider's name.

@@ -1,5 +1,6 @@
-// The inside of a runtime, shared by the two files that make it up. runtime_steps.c knows which request comes next and
-// what its reply means; runtime.c carries requests out, reads the sessions and keeps the deadlines.
+// The inside of a runtime, shared by the files that make it up. runtime_steps.c knows which request comes next and
+// what its reply means; runtime.c carries requests out, reads the sessions and keeps the deadlines;
+// runtime_loss.c accounts for a stream that ends early.
 #pragma once
 #include "dotnet/perf_map_switch.h"
 #include "dotnet/runtime.h"
@@ -21,7 +22,7 @@ struct runtime_request {
 	struct runtime_step step; // STEP_NONE while none is under way.
 	int fd;
 	struct buffer reply;
-	uint64_t overdue_ns;
+	uint64_t sent_ns, overdue_ns;
 };
 
 enum runtime_phase {
@@ -39,6 +40,7 @@ struct dotnet_runtime {
 	enum runtime_phase phase;
 	struct runtime_request request;
 	struct version_request version_request; // The latest.
+	struct buffer_size asked_buffer;	// In the latest request for a stream.
 	struct dotnet_session sessions[SESSION_KIND_COUNT];
 
 	// What is known of the runtime.
@@ -76,6 +78,14 @@ struct dotnet_runtime {
 	uint64_t next_restart_ns;
 	uint64_t restart_delay_ns;
 	uint64_t next_check_ns;
+	uint64_t next_memory_check_ns;
+
+	struct {
+		enum gap_kind kind;
+		uint64_t from_ns; // 0 unless the user's events are waiting for a new session.
+	} interruption;
+	uint64_t timeouts_until_ns; // Until then, a stream that hangs up does so because it was not read.
+	uint64_t hung_up_after_ns;  // If not 0, the user's stream broke off after that time, and the cause is open.
 
 	// The deadline for the runtime's last bytes; end_ns is 0 until the sessions begin to end.
 	uint64_t end_ns;
@@ -85,7 +95,6 @@ struct dotnet_runtime {
 	// Bits of enum gap_kind. A runtime that is exiting fails requests too, so a suspected gap is added only if the
 	// process is still alive a moment later.
 	uint64_t suspected_gaps;
-	uint64_t added_gaps;
 };
 
 // In runtime_steps.c.
@@ -100,6 +109,21 @@ void runtime_handle_reply(struct dotnet_runtime *runtime, struct runtime_step st
 void runtime_end_rundown(struct dotnet_runtime *runtime, bool whole);
 // Asks for another rundown after a gap in the method events, a bounded number of times.
 void runtime_recover_names(struct dotnet_runtime *runtime);
+
+// In runtime_loss.c.
+void runtime_begin_interruption(struct dotnet_runtime *runtime, enum gap_kind kind, uint64_t from_ns);
+void runtime_end_interruption(struct dotnet_runtime *runtime);
+// Call it before the streams are closed for Ctrl-Z.
+void runtime_note_suspension(struct dotnet_runtime *runtime, uint64_t now_ns);
+// Notices that the recorder has not run for a time.
+void runtime_note_absence(struct dotnet_runtime *runtime, uint64_t now_ns);
+// Call it before closing a session that has come to an end. Returns whether to start it again.
+bool runtime_explain_end(struct dotnet_runtime *runtime, enum session_kind kind, enum session_read_result result);
+// Call it once the process has had time to die.
+void runtime_explain_hang_up(struct dotnet_runtime *runtime);
+// Call it when the deadline has passed. False if the user's stream has ended, or there is none.
+bool runtime_note_unfinished_stream(struct dotnet_runtime *runtime);
+void runtime_guard_memory(struct dotnet_runtime *runtime, uint64_t now_ns);
 
 // In runtime.c.
 void runtime_add_gap(struct dotnet_runtime *runtime, enum gap_kind kind);

@@ -9,6 +9,7 @@
 #include <errno.h>
 
 #include "dotnet/runtime_state.h"
+#include "dotnet/send_timeout.h"
 #include "linux/clock.h"
 #include "linux/perf_map_file.h"
 
@@ -16,6 +17,8 @@
 #define FIRST_WITH_COLLECT_4 9
 #define FIRST_WITH_COLLECT_5 10
 #define MAX_RECOVERIES 3
+#define MIN_SOCKET_ROOM (256 << 10)
+#define MAX_SOCKET_ROOM (4 << 20)
 #define FIRST_INFO_DELAY_NS (10 * NS_PER_MS)
 #define MAX_INFO_DELAY_NS NS_PER_S
 
@@ -44,7 +47,7 @@ static bool should_start(const struct dotnet_runtime *runtime, enum session_kind
 bool runtime_is_set_up(const struct dotnet_runtime *runtime)
 {
 	return runtime->identified && !runtime->maybe_gone && !should_start(runtime, SESSION_NAMES) &&
-	       !should_start(runtime, SESSION_EVENTS);
+	       !should_start(runtime, SESSION_EVENTS) && !should_start(runtime, SESSION_BACKUP);
 }
 
 static struct runtime_step next_closing_step(struct dotnet_runtime *runtime)
@@ -70,6 +73,11 @@ struct runtime_step runtime_next_step(struct dotnet_runtime *runtime, uint64_t n
 		return (struct runtime_step){ STEP_START_SESSION, SESSION_NAMES };
 	if (should_start(runtime, SESSION_EVENTS))
 		return (struct runtime_step){ STEP_START_SESSION, SESSION_EVENTS };
+	if (should_start(runtime, SESSION_BACKUP))
+		return (struct runtime_step){ STEP_START_SESSION, SESSION_BACKUP };
+	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
+		if (is_running(runtime, kind) && runtime->sessions[kind].wants_smaller_buffer)
+			return (struct runtime_step){ STEP_STOP_SESSION, kind };
 	if (is_running(runtime, SESSION_RUNDOWN))
 		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_RUNDOWN };
 	if (should_start(runtime, SESSION_RUNDOWN) && runtime->has_streamed)
@@ -107,7 +115,7 @@ static void give_up_session(struct dotnet_runtime *runtime, enum session_kind ki
 	}
 	runtime->wants[kind] = false;
 	runtime_suspect_gap(runtime, GAP_SESSION_REFUSED);
-	if (kind != SESSION_EVENTS)
+	if (kind == SESSION_NAMES || kind == SESSION_RUNDOWN)
 		runtime_report_names(runtime, NAMES_NONE, -1);
 }
 
@@ -117,9 +125,13 @@ static bool encode_start(struct dotnet_runtime *runtime, enum session_kind kind,
 	// Every names session follows this decision, even one that stands in for a perf map later on.
 	runtime->source.hide_method_loads = shared->settings->jit_symbols != JIT_SYMBOLS_NONE &&
 					    session_would_gain_method_loads(shared->settings->providers);
+	runtime->asked_buffer =
+		buffer_size_within(session_wanted_mb(kind, shared->settings, runtime->process.thread_count),
+				   buffer_free_memory(shared->jobs, runtime->process.pid));
 	struct session_options options = {
 		.kind = kind,
 		.command = runtime->command,
+		.buffer_mb = runtime->asked_buffer.mb,
 		.settings = shared->settings,
 		.user_events = kind == SESSION_EVENTS && runtime->uses_user_events ? shared->user_events : NULL,
 		.hide_method_loads = runtime->source.hide_method_loads,
@@ -159,6 +171,8 @@ bool runtime_encode_step(struct dotnet_runtime *runtime, struct runtime_step ste
 	case STEP_STOP_SESSION:
 		ipc_encode_stop(out, runtime->sessions[step.session].id);
 		runtime->sessions[step.session].state = SESSION_STOPPING;
+		if (runtime->sessions[step.session].wants_smaller_buffer && runtime->shared->mode != WATCH_STOPPING)
+			runtime_begin_interruption(runtime, GAP_RUNTIME_BUFFER_SHRUNK, clock_now_ns());
 		return true;
 	case STEP_ENABLE_MAP:
 		return encode_enable_map(runtime, out);
@@ -242,20 +256,35 @@ static void count_recording(struct dotnet_runtime *runtime)
 		struct writer_change change = { runtime->process.pid, runtime->process.inner_id };
 		buffer_put(&shared->writer_changes, &change, sizeof(change));
 		runtime->has_written_user_events = true;
+		// It starts second, so that its copy of an event follows the one in user_events.
+		runtime->wants[SESSION_BACKUP] = shared->settings->transport == TRANSPORT_AUTO;
+		if (!runtime->wants[SESSION_BACKUP])
+			runtime_add_gap(runtime, GAP_USER_EVENTS_ALONE);
 	} else {
 		shared->missed_user_events |= runtime->command == IPC_COLLECT_5;
 	}
+}
+
+static struct dotnet_stream *open_stream(struct dotnet_runtime *runtime, enum session_kind kind)
+{
+	size_t room = ((size_t)runtime->asked_buffer.mb << 20) / 8;
+	send_timeout_set(runtime->shared->jobs, runtime->process.pid, MIN(MAX(room, MIN_SOCKET_ROOM), MAX_SOCKET_ROOM));
+	enum stream_content content = kind == SESSION_EVENTS   ? STREAM_EVENTS
+				      : kind == SESSION_BACKUP ? STREAM_BACKUP
+							       : STREAM_NAMES;
+	return stream_create(content, &runtime->source, runtime->request.sent_ns, runtime->asked_buffer);
 }
 
 static void open_session(struct dotnet_runtime *runtime, enum session_kind kind, uint64_t id)
 {
 	struct dotnet_stream *stream = NULL;
 	if (kind != SESSION_EVENTS || !runtime->uses_user_events)
-		stream = stream_create(kind == SESSION_EVENTS ? STREAM_EVENTS : STREAM_NAMES, &runtime->source);
+		stream = open_stream(runtime, kind);
 	session_open(&runtime->sessions[kind], id, TAKE_FD(runtime->request.fd), stream);
 
-	if (kind == SESSION_EVENTS) {
+	if (kind == SESSION_EVENTS || kind == SESSION_BACKUP) {
 		count_recording(runtime);
+		runtime_end_interruption(runtime);
 	} else if (kind == SESSION_RUNDOWN) {
 		runtime->wants[SESSION_RUNDOWN] = false;
 	} else {
@@ -288,7 +317,7 @@ static void handle_stop_reply(struct dotnet_runtime *runtime, enum session_kind 
 		session_close(&runtime->sessions[kind]);
 	if (kind == SESSION_EVENTS && runtime->wants_restart && runtime->shared->mode != WATCH_STOPPING) {
 		runtime->wants_restart = false;
-		runtime_add_gap(runtime, GAP_SESSION_RESTARTED);
+		runtime_begin_interruption(runtime, GAP_SESSION_RESTARTED, runtime->request.sent_ns);
 	}
 }
 

@@ -114,7 +114,7 @@ static void retry_after(struct search_candidate *candidate, uint64_t delay_ns)
 static void report_gap(struct runtime_search *search, struct search_candidate *candidate,
 		       const struct proc_status *process, enum gap_kind kind)
 {
-	runtime_gaps_add(&search->shared->gaps, kind, process, &candidate->added_gaps);
+	runtime_gaps_add(search->shared->queue, kind, process, &candidate->added_gaps);
 	if (!candidate->names_reported)
 		runtime_report_unreachable(search->shared, candidate->pid);
 	candidate->names_reported = true;

@@ -9,6 +9,7 @@ struct seen_providers {
 	const char **names;	     // Owned by the event types.
 	size_t count;
 	size_t capacity;
+	bool has_missed_events; // A session lost some, or may have.
 };
 
 void seen_providers_free(struct seen_providers *seen);

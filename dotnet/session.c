@@ -1,5 +1,6 @@
 #include "dotnet/session.h"
 
+#include <poll.h>
 #include <sys/socket.h>
 
 #include "dotnet/event_layouts.h"
@@ -10,12 +11,10 @@
 #define KEYWORD_IL_MAPS 0x20000
 #define KEYWORDS_NAMES (KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_IL_MAPS)
 #define KEYWORDS_EVENT_SOURCE UINT64_C(0xF00000000000)
-// Ceilings: the runtime allocates only what it fills.
-#define DEFAULT_BUFFER_MB 64
 #define NAMES_BUFFER_MB 32
 #define RUNDOWN_BUFFER_MB 256
 #define READ_SIZE (64 << 10)
-#define READS_PER_TURN 8 // More than a socket holds, yet no flood keeps other runtimes waiting.
+#define READS_PER_TURN 8 // So that no flood keeps other runtimes waiting.
 
 static bool is_runtime_provider(const struct provider *provider)
 {
@@ -57,7 +56,7 @@ static int encode_events(struct buffer *out, const struct session_options *optio
 	}
 	struct ipc_session session = {
 		.user_events = options->user_events != NULL,
-		.buffer_mb = options->settings->buffer_mb ?: DEFAULT_BUFFER_MB,
+		.buffer_mb = options->buffer_mb,
 		.stacks = true,
 		.providers = providers,
 		.provider_count = wanted->count,
@@ -65,7 +64,7 @@ static int encode_events(struct buffer *out, const struct session_options *optio
 	return ipc_encode_collect(out, options->command, &session);
 }
 
-static int encode_names(struct buffer *out, enum ipc_collect command)
+static int encode_names(struct buffer *out, const struct session_options *options)
 {
 	static const uint32_t ids[] = { EVENT_METHOD_LOAD, EVENT_METHOD_UNLOAD, EVENT_MODULE_LOAD, EVENT_IL_MAP };
 	static const struct ipc_provider provider = {
@@ -76,29 +75,35 @@ static int encode_names(struct buffer *out, enum ipc_collect command)
 		.event_ids = ids,
 		.event_id_count = ARRAY_SIZE(ids),
 	};
-	struct ipc_session session = { .buffer_mb = NAMES_BUFFER_MB, .providers = &provider, .provider_count = 1 };
-	return ipc_encode_collect(out, command, &session);
+	struct ipc_session session = { .buffer_mb = options->buffer_mb, .providers = &provider, .provider_count = 1 };
+	return ipc_encode_collect(out, options->command, &session);
 }
 
-static int encode_rundown(struct buffer *out, enum ipc_collect command)
+static int encode_rundown(struct buffer *out, const struct session_options *options)
 {
 	// A session needs a provider. One that does not exist changes nothing for other sessions.
 	static const struct ipc_provider provider = { .name = "RecTrace-Rundown", .level = EVENT_LEVEL_VERBOSE };
 	struct ipc_session session = {
-		.buffer_mb = RUNDOWN_BUFFER_MB,
+		.buffer_mb = options->buffer_mb,
 		.rundown_keywords = KEYWORDS_NAMES,
 		.providers = &provider,
 		.provider_count = 1,
 	};
-	return ipc_encode_collect(out, command, &session);
+	return ipc_encode_collect(out, options->command, &session);
+}
+
+unsigned session_wanted_mb(enum session_kind kind, const struct dotnet_settings *settings, unsigned thread_count)
+{
+	if (kind == SESSION_EVENTS || kind == SESSION_BACKUP)
+		return settings->buffer_mb ?: buffer_mb_for_threads(thread_count);
+	return kind == SESSION_NAMES ? NAMES_BUFFER_MB : RUNDOWN_BUFFER_MB;
 }
 
 int session_encode_start(struct buffer *out, const struct session_options *options)
 {
-	if (options->kind == SESSION_EVENTS)
+	if (options->kind == SESSION_EVENTS || options->kind == SESSION_BACKUP)
 		return encode_events(out, options);
-	return options->kind == SESSION_NAMES ? encode_names(out, options->command)
-					      : encode_rundown(out, options->command);
+	return options->kind == SESSION_NAMES ? encode_names(out, options) : encode_rundown(out, options);
 }
 
 void session_open(struct dotnet_session *session, uint64_t id, int fd, struct dotnet_stream *stream)
@@ -112,7 +117,7 @@ enum session_read_result session_read(struct dotnet_session *session, uint64_t *
 	for (size_t i = 0; session->state != SESSION_OFF && i < READS_PER_TURN; i++) {
 		ssize_t got = recv(session->fd, bytes, sizeof(bytes), MSG_DONTWAIT);
 		if (got < 0 && errno == EAGAIN)
-			break;
+			return SESSION_CONTINUES;
 		if (got <= 0)
 			return session->stream && stream_has_ended(session->stream) ? SESSION_ENDED : SESSION_HUNG_UP;
 		*byte_count += got;
@@ -123,6 +128,9 @@ enum session_read_result session_read(struct dotnet_session *session, uint64_t *
 		if (stream_has_ended(session->stream) && session->state == SESSION_RUNNING)
 			session->state = SESSION_STOPPING;
 	}
+	// Nor must one whose end is still to be read.
+	if (session->state == SESSION_RUNNING && poll(&(struct pollfd){ session->fd, POLLRDHUP, 0 }, 1, 0) > 0)
+		session->state = SESSION_STOPPING;
 	return SESSION_CONTINUES;
 }
 

@@ -7,6 +7,7 @@
 // In the order in which they are stopped.
 enum session_kind {
 	SESSION_EVENTS,	 // The user's providers.
+	SESSION_BACKUP,	 // The same through a stream, for what user_events drops.
 	SESSION_RUNDOWN, // Stopping it makes the runtime list its methods.
 	SESSION_NAMES,	 // Methods as they come and go.
 	SESSION_KIND_COUNT,
@@ -15,12 +16,15 @@ enum session_kind {
 struct session_options {
 	enum session_kind kind;
 	enum ipc_collect command;
-	// For SESSION_EVENTS:
+	unsigned buffer_mb;
+	// For the user's providers:
 	const struct dotnet_settings *settings;
 	const struct user_events *user_events; // NULL for a stream.
 	bool hide_method_loads;
 };
 
+// The buffer that a session should have if memory allows.
+unsigned session_wanted_mb(enum session_kind kind, const struct dotnet_settings *settings, unsigned thread_count);
 // Encodes the request that starts a session. It fails as ipc_encode_collect does.
 MUST_CHECK int session_encode_start(struct buffer *out, const struct session_options *options);
 // The runtime sends method loads only while some session is verbose, but then to each one with their keyword. This
@@ -37,6 +41,7 @@ struct dotnet_session {
 	uint64_t id;
 	int fd;
 	struct dotnet_stream *stream; // NULL with user_events.
+	bool wants_smaller_buffer;    // It is to be stopped, and started again.
 };
 
 enum session_read_result {

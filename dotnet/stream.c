@@ -1,12 +1,17 @@
 #include "dotnet/stream.h"
 
 #include "base/memory_budget.h"
+#include "dotnet/backup_filter.h"
+#include "dotnet/buffer_gauge.h"
 #include "events/method_events.h"
 #include "linux/clock.h"
 #include "nettrace-reader/reader.h"
 
 #define PROVIDER_EVENT_PIPE "Microsoft-DotNETCore-EventPipe" // Describes the stream itself.
 #define RUNTIME_FRAME_LIMIT 100
+#define QUIET_NS NS_PER_S
+#define HEAVY_BYTES (1 << 20)
+#define HEAVY_LAG_NS (500 * NS_PER_MS)
 
 enum row_use {
 	ROW_IGNORED,
@@ -31,8 +36,15 @@ struct dotnet_stream {
 	struct nettrace_reader *reader;
 	const struct nettrace_file_header *header;
 	uint64_t fed_ns; // When the bytes in hand were read.
-	uint64_t lost_count;
-	uint64_t lost_ns;
+	uint64_t complete_ns;
+
+	struct buffer_size buffer;
+	struct buffer_gauge gauge;
+	uint64_t lost[LOSS_PLACE_COUNT]; // Not yet reported.
+	// Events that the runtime dropped up to dropped_ns. Their cause is known once the events before them have come.
+	uint64_t dropped_count, dropped_ns;
+	bool has_overflowed;	   // The runtime dropped events, and its buffer may have been full.
+	uint64_t reported_full_ns; // The gauge's full_until_ns, as last reported.
 	struct buffer text;
 };
 
@@ -81,10 +93,12 @@ static void on_metadata(void *context, struct nettrace_metadata *metadata)
 {
 	struct dotnet_stream *stream = context;
 	struct stream_metadata *row = xcalloc(1, sizeof(*row));
-	row->use = stream->content == STREAM_EVENTS ? use_for_events(stream, metadata->schema)
-						    : use_for_names(metadata->schema);
+	row->use = stream->content == STREAM_NAMES ? use_for_names(metadata->schema)
+						   : use_for_events(stream, metadata->schema);
 	if (row->use == ROW_EVENT)
 		row->layout = event_layouts_add(stream->source->layouts, metadata->schema);
+	if (row->layout && stream->content == STREAM_BACKUP && !queue_is_full(stream->source->queue))
+		queue_put_metadata(stream->source->queue, stream->source->pid, metadata->schema);
 	metadata->user = row;
 }
 
@@ -101,8 +115,41 @@ static void on_lost(void *context, uint64_t ticks, uint64_t count)
 		stream->source->names_lost = true;
 		return;
 	}
-	stream->lost_count += count;
-	stream->lost_ns = time_of(stream, ticks);
+	stream->dropped_count += count;
+	stream->dropped_ns = MAX(stream->dropped_ns, time_of(stream, ticks));
+	if (stream->content == STREAM_EVENTS)
+		stream->lost[LOST_IN_RUNTIME] += count;
+}
+
+// The runtime drops an event if it is too large, or if the buffer is full.
+static void explain_drops(struct dotnet_stream *stream)
+{
+	if (!stream->dropped_count)
+		return;
+	if (stream->gauge.full_until_ns) {
+		stream->has_overflowed = true;
+	} else {
+		runtime_gaps_add(stream->source->queue, GAP_EVENTS_TOO_LARGE, stream->source->process,
+				 &stream->source->added_gaps);
+		// Only now is it certain that user_events has not delivered them.
+		stream->lost[LOST_IN_RUNTIME] += stream->content == STREAM_BACKUP ? stream->dropped_count : 0;
+	}
+	stream->dropped_count = 0;
+}
+
+static void gauge_event(struct dotnet_stream *stream, const struct nettrace_event *event)
+{
+	struct gauged_event gauged = { .tid = event->tid,
+				       .time_ns = time_of(stream, event->ticks),
+				       .received_ns = stream->fed_ns,
+				       .size = event->payload_size + event->frame_count * sizeof(uint64_t),
+				       .is_oldest = event->sorted };
+	buffer_gauge_add(&stream->gauge, &gauged);
+	if (!event->sorted)
+		return;
+	stream->complete_ns = MAX(stream->complete_ns, gauged.time_ns);
+	if (stream->complete_ns >= stream->dropped_ns)
+		explain_drops(stream);
 }
 
 static bool put_event(struct dotnet_stream *stream, struct event_layout *layout, const struct nettrace_event *given)
@@ -126,9 +173,24 @@ static bool put_event(struct dotnet_stream *stream, struct event_layout *layout,
 		.frames = given->frames,
 		.frame_count = MIN(given->frame_count, RUNTIME_FRAME_LIMIT),
 		.truncated = given->frame_count >= RUNTIME_FRAME_LIMIT,
+		.is_backup = stream->content == STREAM_BACKUP,
 	};
 	origin.tid = thread_ids_translate(&source->threads, origin.inner_tid, origin.time_ns);
 	return queue_put_event(source->queue, &origin, &event);
+}
+
+static void count_unkept_event(struct dotnet_stream *stream, const struct nettrace_event *event)
+{
+	// If user_events lost one that fits it, it is counted there.
+	if (stream->content == STREAM_BACKUP &&
+	    fits_user_events(event->payload_size, event->activity_id, event->related_activity_id))
+		return;
+	// The runtime's limit is one byte above the file's.
+	bool is_too_large = event->payload_size > UINT16_MAX;
+	stream->lost[is_too_large ? LOST_IN_RUNTIME : LOST_IN_RECORDER]++;
+	if (is_too_large)
+		runtime_gaps_add(stream->source->queue, GAP_EVENTS_TOO_LARGE, stream->source->process,
+				 &stream->source->added_gaps);
 }
 
 static bool put_method(struct dotnet_stream *stream, enum row_use use, const struct nettrace_event *event)
@@ -153,35 +215,45 @@ static bool put_module(struct dotnet_stream *stream, const struct nettrace_event
 	       queue_put_module(stream->source->queue, stream->source->pid, &module);
 }
 
-// A lost IL map costs no method its name, so it is not counted.
-static void put_il_map(struct dotnet_stream *stream, enum row_use use, const struct nettrace_event *event)
+static bool put_il_map(struct dotnet_stream *stream, enum row_use use, const struct nettrace_event *event)
 {
 	struct dotnet_il_map map;
 	if (il_map_event_parse(cursor_over(event->payload, event->payload_size), &map) < 0)
-		return;
+		return false;
 	map.time_ns = time_of(stream, event->ticks);
 	map.from_rundown = use == ROW_IL_MAP_EXISTING;
-	queue_put_il_map(stream->source->queue, stream->source->pid, &map);
+	return queue_put_il_map(stream->source->queue, stream->source->pid, &map);
 }
 
 static void on_event(void *context, const struct nettrace_event *event)
 {
 	struct dotnet_stream *stream = context;
 	const struct stream_metadata *row = event->metadata->user;
-	if (row->use == ROW_IGNORED)
-		return;
-	if (row->use == ROW_IL_MAP_LOADED || row->use == ROW_IL_MAP_EXISTING) {
-		put_il_map(stream, row->use, event);
-		return;
+	struct stream_source *source = stream->source;
+	if (stream->content != STREAM_NAMES)
+		gauge_event(stream, event);
+	switch (row->use) {
+	case ROW_IGNORED:
+		break;
+	case ROW_EVENT:
+		if (!put_event(stream, row->layout, event))
+			count_unkept_event(stream, event);
+		break;
+	case ROW_IL_MAP_LOADED:
+	case ROW_IL_MAP_EXISTING:
+		if (!put_il_map(stream, row->use, event))
+			runtime_gaps_add(source->queue, GAP_IL_MAPS_LOST, source->process, &source->added_gaps);
+		break;
+	case ROW_MODULE:
+		source->names_lost |= !put_module(stream, event);
+		break;
+	default:
+		source->names_lost |= !put_method(stream, row->use, event);
 	}
-	bool kept = row->use == ROW_EVENT    ? put_event(stream, row->layout, event)
-		    : row->use == ROW_MODULE ? put_module(stream, event)
-					     : put_method(stream, row->use, event);
-	if (!kept)
-		on_lost(stream, event->ticks, 1);
 }
 
-struct dotnet_stream *stream_create(enum stream_content content, struct stream_source *source)
+struct dotnet_stream *stream_create(enum stream_content content, struct stream_source *source, uint64_t asked_ns,
+				    struct buffer_size buffer)
 {
 	static const struct nettrace_handlers handlers = {
 		.header = on_header,
@@ -193,22 +265,37 @@ struct dotnet_stream *stream_create(enum stream_content content, struct stream_s
 	struct dotnet_stream *stream = xcalloc(1, sizeof(*stream));
 	stream->content = content;
 	stream->source = source;
+	stream->complete_ns = stream->fed_ns = asked_ns;
+	stream->buffer = buffer;
+	stream->gauge.size = (size_t)buffer.mb << 20;
 	stream->reader = nettrace_reader_create(&handlers, stream);
 	return stream;
 }
 
 static void report_losses(struct dotnet_stream *stream)
 {
-	if (stream->lost_count)
-		queue_put_lost(stream->source->queue, stream->source->pid, stream->lost_ns, stream->lost_count);
-	stream->lost_count = 0;
+	const struct stream_source *source = stream->source;
+	for (enum loss_place place = 0; place < LOSS_PLACE_COUNT; place++) {
+		if (stream->lost[place])
+			queue_put_lost(source->queue, source->pid, place, stream->lost[place]);
+		stream->lost[place] = 0;
+	}
+	const struct buffer_gauge *gauge = &stream->gauge;
+	if ((!stream->has_overflowed && !gauge->was_likely_full) || gauge->full_until_ns == stream->reported_full_ns)
+		return;
+	stream->reported_full_ns = gauge->full_until_ns;
+	runtime_gaps_add_interval(source->queue,
+				  stream->buffer.is_cut ? GAP_RUNTIME_BUFFER_CUT : GAP_RUNTIME_BUFFER_FULL,
+				  source->process, gauge->full_from_ns, gauge->full_until_ns);
 }
 
 void stream_destroy(struct dotnet_stream *stream)
 {
 	if (!stream)
 		return;
+	explain_drops(stream);
 	report_losses(stream);
+	buffer_gauge_free(&stream->gauge);
 	nettrace_reader_destroy(stream->reader);
 	buffer_free(&stream->text);
 	free(stream);
@@ -228,4 +315,23 @@ int stream_feed(struct dotnet_stream *stream, const void *bytes, size_t size)
 bool stream_has_ended(const struct dotnet_stream *stream)
 {
 	return nettrace_reader_has_ended(stream->reader);
+}
+
+void stream_report_if_quiet(struct dotnet_stream *stream, uint64_t now_ns)
+{
+	if (now_ns < stream->fed_ns + QUIET_NS)
+		return;
+	explain_drops(stream);
+	report_losses(stream);
+}
+
+struct stream_progress stream_progress(const struct dotnet_stream *stream)
+{
+	return (struct stream_progress){
+		.complete_ns = stream->complete_ns,
+		.fed_ns = stream->fed_ns,
+		.buffer_mb = stream->buffer.mb,
+		.is_heavy = buffer_gauge_recent_bytes(&stream->gauge) >= HEAVY_BYTES ||
+			    stream->fed_ns > stream->complete_ns + HEAVY_LAG_NS,
+	};
 }

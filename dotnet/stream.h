@@ -1,13 +1,15 @@
 // Turns the bytes of one session's stream into messages on the queue. It does no I/O on the stream.
 #pragma once
+#include "dotnet/buffer_size.h"
 #include "dotnet/event_layouts.h"
-#include "dotnet/queue.h"
+#include "dotnet/runtime_gaps.h"
 #include "dotnet/thread_ids.h"
 
 struct dotnet_stream;
 
 enum stream_content {
 	STREAM_EVENTS, // What the user asked for.
+	STREAM_BACKUP, // The same, beside user_events.
 	STREAM_NAMES,  // Methods and modules, live or from a rundown.
 };
 
@@ -15,19 +17,33 @@ enum stream_content {
 struct stream_source {
 	pid_t pid;
 	pid_t inner_pid;
+	const struct proc_status *process; // For its gaps.
+	uint64_t added_gaps;
 	int64_t clock_offset_ns;
 	struct thread_ids threads;
-	bool hide_method_loads; // From STREAM_EVENTS.
+	bool hide_method_loads; // From the user's events.
 	bool names_lost;	// Set when a method or module was dropped, by the runtime or for want of room.
 	struct dotnet_queue *queue;
 	struct event_layouts *layouts;
 };
 
-// Borrows source.
-struct dotnet_stream *stream_create(enum stream_content content, struct stream_source *source);
+// Borrows source. The session was asked for at asked_ns, with that buffer.
+struct dotnet_stream *stream_create(enum stream_content content, struct stream_source *source, uint64_t asked_ns,
+				    struct buffer_size buffer);
 // Reports the losses that it still holds.
 void stream_destroy(struct dotnet_stream *stream);
 
 // A failure is final. It means that the stream is malformed, or with -ENOMEM that it outgrew the memory budget.
 MUST_CHECK int stream_feed(struct dotnet_stream *stream, const void *bytes, size_t size);
 bool stream_has_ended(const struct dotnet_stream *stream);
+// Reports the losses that it holds, if it has been quiet for so long that nothing more will be learnt of their cause.
+void stream_report_if_quiet(struct dotnet_stream *stream, uint64_t now_ns);
+
+struct stream_progress {
+	uint64_t complete_ns; // Every event before this time has come, or was lost.
+	uint64_t fed_ns;
+	unsigned buffer_mb;
+	bool is_heavy; // Its events may be piling up in the runtime.
+};
+
+struct stream_progress stream_progress(const struct dotnet_stream *stream);

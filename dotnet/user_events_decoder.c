@@ -171,6 +171,19 @@ static int learn_metadata(struct user_events_decoder *decoder, struct writer_pro
 	return cache_layout(decoder, process, layout_key(record), layout);
 }
 
+bool user_events_decoder_learn(struct user_events_decoder *decoder, pid_t pid, const struct event_schema *schema)
+{
+	struct writer_process *process = get_process(decoder, pid);
+	const char *provider;
+	MAP_FOR_EACH(provider, &decoder->providers) {
+		struct user_events_record record = { MAP_KEY(provider, &decoder->providers), .event_id = schema->id };
+		uint64_t key = layout_key(&record);
+		if (process && strcmp(provider, schema->provider) == 0 && !map_get(&process->layouts, key))
+			return cache_layout(decoder, process, key, event_layouts_add(decoder->layouts, schema)) == 0;
+	}
+	return false;
+}
+
 // Finds a layout for an event whose metadata has not come. The built-in table is right for every runtime. Another
 // process may run a later runtime, so its metadata is the last resort.
 static int guess_metadata(struct user_events_decoder *decoder, struct writer_process *process, const char *provider,

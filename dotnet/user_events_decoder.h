@@ -19,6 +19,8 @@ void user_events_decoder_destroy(struct user_events_decoder *decoder);
 MUST_CHECK int user_events_decode(struct user_events_decoder *decoder, pid_t pid, const void *raw, size_t raw_size,
 				  bool last_try, struct dotnet_event *ret);
 
+// Takes an event's metadata from another session of the process. False if it was known, or is of no use.
+bool user_events_decoder_learn(struct user_events_decoder *decoder, pid_t pid, const struct event_schema *schema);
 // The pid that the process sees, which its activity ids embed. Without this call it is read from /proc at the first
 // such id, which fails if the process has gone by then.
 void user_events_decoder_set_inner_pid(struct user_events_decoder *decoder, pid_t pid, pid_t inner_pid);

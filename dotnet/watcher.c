@@ -245,7 +245,6 @@ static void free_watcher(struct runtime_watcher *watcher)
 	if (!watcher)
 		return;
 	jobs_destroy(watcher->shared.jobs);
-	gaps_free(&watcher->shared.gaps);
 	map_free(&watcher->runtimes);
 	buffer_free(&watcher->shared.writer_changes);
 	event_layouts_destroy(watcher->shared.layouts);
@@ -382,9 +381,4 @@ struct buffer watcher_take_writer_changes(struct runtime_watcher *watcher)
 	watcher->mailbox.writer_changes = (struct buffer){ 0 };
 	pthread_mutex_unlock(&watcher->mailbox.lock);
 	return changes;
-}
-
-const struct gaps *watcher_gaps(const struct runtime_watcher *watcher)
-{
-	return &watcher->shared.gaps;
 }

@@ -27,5 +27,3 @@ struct watcher_status {
 struct watcher_status watcher_status(struct runtime_watcher *watcher);
 // The struct writer_change items since the last call. The caller frees the buffer.
 struct buffer watcher_take_writer_changes(struct runtime_watcher *watcher);
-// Call it only when the watcher has stopped and is not stuck.
-const struct gaps *watcher_gaps(const struct runtime_watcher *watcher);

@@ -100,10 +100,9 @@ static void handle_names(void *context, pid_t pid, enum dotnet_names names, int 
 		perf_map_adopt(process, map_fd);
 }
 
-static void handle_lost(void *context, pid_t pid, uint64_t time_ns, uint64_t count)
+static void handle_lost(void *context, enum source source, enum loss_place place, uint64_t count)
 {
-	(void)pid, (void)time_ns;
-	pipeline_add_lost(((struct dotnet_source *)context)->context->pipeline, SOURCE_STREAM, LOST_IN_RUNTIME, count);
+	pipeline_add_lost(((struct dotnet_source *)context)->context->pipeline, source, place, count);
 }
 
 static void handle_gap(void *context, const struct gap *gap)
@@ -118,11 +117,10 @@ static struct dotnet *dotnet_of(struct event_source *base)
 
 static void drain(struct event_source *base, uint64_t until_ns)
 {
-	(void)until_ns;
 	static const struct dotnet_handlers handlers = {
 		handle_event, handle_module, handle_method, handle_il_map, handle_names, handle_lost, handle_gap,
 	};
-	dotnet_poll(dotnet_of(base), &handlers, base);
+	dotnet_poll(dotnet_of(base), until_ns, &handlers, base);
 }
 
 static int start(struct event_source *base, struct error *err)

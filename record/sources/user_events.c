@@ -6,7 +6,7 @@
 #include "record/sources/source.h"
 
 #define STACK_WINDOW 4096
-#define METADATA_WAIT_NS (200 * NS_PER_MS)
+#define METADATA_WAIT_NS (500 * NS_PER_MS) // It can come through the backup stream.
 #define MAX_EARLY_BYTES (4 << 20)
 
 struct user_events_source {
@@ -22,16 +22,19 @@ static bool try_to_add(struct user_events_source *source, const struct perf_reco
 {
 	const struct source_context *context = source->context;
 	struct perf_sample sample;
-	if (!perf_sample_parse(record->body, true, context->kernel->max_chain, &sample))
-		return true;
+	struct thread *thread = NULL;
+	if (perf_sample_parse(record->body, true, context->kernel->max_chain, &sample))
+		thread = pipeline_thread(context->pipeline, sample.pid, sample.tid, record->time_ns);
 	struct dotnet_event event;
-	int rc = dotnet_decode(context->dotnet, sample.pid, sample.raw.pos, sample.raw.left, last_try, &event);
+	int rc = -ESRCH;
+	if (thread) {
+		struct dotnet_origin origin = { .pid = sample.pid, .tid = sample.tid, .time_ns = record->time_ns };
+		rc = dotnet_decode(context->dotnet, &origin, sample.raw, last_try, &event);
+	}
 	if (rc == -EAGAIN && !last_try)
 		return false;
-	struct thread *thread =
-		rc < 0 ? NULL : pipeline_thread(context->pipeline, sample.pid, sample.tid, record->time_ns);
-	if (!thread) {
-		pipeline_add_lost(context->pipeline, SOURCE_USER_EVENTS, LOST_IN_RECORDER, 1);
+	if (rc < 0) {
+		dotnet_add_lost(context->dotnet, LOST_IN_RECORDER, 1);
 		return true;
 	}
 	pipeline_add(context->pipeline, thread,
@@ -64,7 +67,7 @@ static void drain(struct event_source *base, uint64_t until_ns)
 {
 	struct user_events_source *source = (struct user_events_source *)base;
 	uint64_t lost = perf_rings_drain(source->rings, until_ns, handle_record, source);
-	pipeline_add_lost(source->context->pipeline, SOURCE_USER_EVENTS, LOST_IN_KERNEL, lost);
+	dotnet_add_lost(source->context->dotnet, LOST_IN_KERNEL, lost);
 
 	// The metadata for the early records may have come by now.
 	CLEANUP(buffer_free) struct buffer early = source->early;

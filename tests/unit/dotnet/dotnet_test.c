@@ -162,7 +162,7 @@ static void finish(struct recording *recording)
 	dotnet_stop(recording->dotnet);
 	while (!dotnet_has_stopped(recording->dotnet))
 		usleep(1000);
-	dotnet_poll(recording->dotnet, &handlers, recording);
+	dotnet_poll(recording->dotnet, UINT64_MAX, &handlers, recording);
 	CLEANUP(gap_notes_free) struct gap_notes notes = gap_notes_make(&recording->gaps);
 	for (size_t i = 0; i < notes.count; i++) {
 		size_t used = strlen(recording->notes);

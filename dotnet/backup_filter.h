@@ -1,0 +1,28 @@
+// Picks from a backup stream the events that user_events did not deliver. One thread at a time.
+//
+// user_events drops an event of over 8 KB without a trace, and others when a ring is full. So a stream runs beside it
+// with the same providers. A runtime writes each event to its sessions in turn, the older one first: the copy in the
+// stream is a little later than the one in user_events, and earlier than the thread's next event.
+#pragma once
+#include "dotnet/dotnet.h"
+
+struct backup_filter;
+
+struct backup_counts {
+	uint64_t large;	  // Events that were picked, and are too large for user_events.
+	uint64_t fitting; // Those that were picked although they fit.
+};
+
+bool fits_user_events(size_t payload_size, const uint8_t *activity_id, const uint8_t *related_activity_id);
+
+// It remembers about that many events whose copies have not come. Beyond that, a copy that fits counts as delivered.
+struct backup_filter *backup_filter_create(size_t limit);
+void backup_filter_destroy(struct backup_filter *filter);
+
+// Notes an event from user_events. False if it is too late, since its copy may have been picked already.
+MUST_CHECK bool backup_filter_note(struct backup_filter *filter, const struct dotnet_origin *origin,
+				   const struct dotnet_event *event);
+// Whether this event from the stream is still missing. Note those of user_events up to its time first.
+MUST_CHECK bool backup_filter_pick(struct backup_filter *filter, const struct dotnet_origin *origin,
+				   const struct dotnet_event *event);
+struct backup_counts backup_filter_counts(const struct backup_filter *filter);
