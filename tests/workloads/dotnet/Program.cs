@@ -52,6 +52,10 @@ static class Program
             case "churn": Emitted.Churn(count: numbers[0]); break;
             case "reuse": Emitted.Successive(ms: numbers[0], count: numbers[1]); break;
             case "events": Events.Emit(count: numbers[0]); break;
+            case "crowd": Crowd.Run(threads: numbers[0], count: numbers[1], pauseMs: numbers[2], length: numbers[3]); break;
+            case "ticks": Crowd.Write(first: numbers[0], count: numbers[1], pauseMs: 0, text: new string('x', numbers[2])); break;
+            case "keep": Crowd.Keep(megabytes: numbers[0]); break;
+            case "fail-fast": Environment.FailFast(null); break;
             case "kinds": Kinds.Emit(); break;
             case "text": Kinds.EmitText(length: numbers[0]); break;
             case "heart": Heart.Start(); break;
