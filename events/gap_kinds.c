@@ -176,7 +176,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_PROVIDER_WITHOUT_KEYWORDS] = {
 		"provider-without-keywords", GAP_LIST_SINGLY, SOURCE_STREAM,
 		"Provider {provider} gave no events: keywords 0 select only events that have no keyword; a * before"
-		" its name selects all.",
+		" its name selects all. A runtime also drops each event of over 64 KB.",
 	},
 	[GAP_PROVIDER_IDLE] = {
 		"provider-idle", GAP_LIST_SINGLY, SOURCE_STREAM,
@@ -195,7 +195,8 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	},
 	[GAP_PROVIDER_SILENT_WITH_LOSS] = {
 		"provider-silent-with-loss", GAP_LIST_SINGLY, SOURCE_STREAM,
-		"Provider {provider} gave no events. They may be among those that are missing.",
+		"Provider {provider} gave no events. They may be among those that are missing; if not, check its "
+		"name, whose case matters.",
 	},
 
 	[GAP_LOST_IN_KERNEL] = {
