@@ -3,7 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
+
+#include "base/open_files.h"
 
 PRINTF(3, 0) static void fill(struct error *err, enum error_kind kind, const char *format, va_list arguments)
 {
@@ -44,10 +45,8 @@ void error_advise(struct error *err, const char *format, ...)
 
 void error_blame_open_files(struct error *err, int code)
 {
-	struct rlimit files;
-	if (code != -EMFILE || getrlimit(RLIMIT_NOFILE, &files) < 0)
+	if (code != -EMFILE)
 		return;
 	err->kind = ERROR_MACHINE;
-	error_advise(err, "Raise the limit on open files (ulimit -n), which is %llu.",
-		     (unsigned long long)files.rlim_cur);
+	error_advise(err, "Raise the limit on open files (ulimit -n), which is %d.", open_files_limit());
 }

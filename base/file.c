@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "base/open_files.h"
+
 // For kernels before 5.6, and sandboxes that refuse openat2. It follows no symlink and no "..".
 static int locate_step_by_step(int root_fd, const char *path, int flags)
 {
@@ -19,11 +21,11 @@ static int locate_step_by_step(int root_fd, const char *path, int flags)
 		int next =
 			openat(fd, *part ? part : ".", O_PATH | O_NOFOLLOW | O_CLOEXEC | (rest ? O_DIRECTORY : flags));
 		if (next < 0)
-			return -errno;
+			return open_files_check(next);
 		close(fd);
 		fd = next;
 	}
-	return fd < 0 ? -errno : TAKE_FD(fd);
+	return open_files_check(TAKE_FD(fd));
 }
 
 int file_locate_in_root(int root_fd, const char *path, int flags)
@@ -35,7 +37,7 @@ int file_locate_in_root(int root_fd, const char *path, int flags)
 	int fd = syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
 	if (fd < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN))
 		return locate_step_by_step(root_fd, path, flags);
-	return fd < 0 ? -errno : fd;
+	return open_files_check(fd);
 }
 
 int file_reopen_regular(int path_fd)
@@ -48,8 +50,7 @@ int file_reopen_regular(int path_fd)
 	char link[48];
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", path_fd);
 	// O_NONBLOCK: a lease on the file would otherwise hold the open.
-	int fd = open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	return fd < 0 ? -errno : fd;
+	return open_files_check(open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
 }
 
 int file_open_in_root(int root_fd, const char *path, int flags)
@@ -71,9 +72,9 @@ int file_read_at(int fd, void *bytes, size_t size, uint64_t offset)
 
 int file_read_all(int dir_fd, const char *path, size_t max_size, struct buffer *out)
 {
-	CLEANUP(closep) int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
+	CLEANUP(closep) int fd = open_files_check(openat(dir_fd, path, O_RDONLY | O_CLOEXEC));
 	if (fd < 0)
-		return -errno;
+		return fd;
 	for (size_t total = 0; total < max_size;) {
 		size_t wanted = MIN(max_size - total, MAX(total, 4096));
 		ssize_t got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(out, wanted), wanted));

@@ -9,11 +9,13 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "base/open_files.h"
 #include "base/time_units.h"
 
 // Limits for submitted jobs.
 #define MAX_WORKING_THREADS 12
-#define MAX_THREADS 64 // With those that are stuck.
+#define OPEN_FILES_PER_THREAD 24 // A job opens a few files at once, and most of the limit goes to others.
+#define MAX_THREADS 64		 // With those that are stuck.
 #define MAX_THREADS_PER_OWNER 3
 #define CLOSING_OWNER (-1)
 #define SHUTDOWN_WAIT_NS (100 * NS_PER_MS)
@@ -52,6 +54,7 @@ struct jobs {
 	struct map unfinished; // Submitted jobs by id. The pool's threads use neither this nor last_id.
 	job_id last_id;
 	int event_fd;
+	unsigned max_working_count;
 
 	pthread_mutex_t lock;
 	pthread_cond_t work_arrived, work_ended;
@@ -72,6 +75,7 @@ int jobs_create(uint64_t (*now_ns)(void), struct jobs **ret, struct error *err)
 	struct jobs *jobs = xcalloc(1, sizeof(*jobs));
 	jobs->now_ns = now_ns;
 	jobs->event_fd = fd;
+	jobs->max_working_count = MIN(open_files_limit() / OPEN_FILES_PER_THREAD, MAX_WORKING_THREADS);
 	pthread_mutex_init(&jobs->lock, NULL);
 	pthread_cond_init(&jobs->work_arrived, NULL);
 	pthread_cond_init(&jobs->work_ended, NULL);
@@ -164,7 +168,7 @@ static void wake_thread_for_queue(struct jobs *jobs)
 		return;
 	// A thread whose job is older than JOB_PATIENCE_NS is stuck, and does not count as working.
 	const struct job *job = TAILQ_LAST(&jobs->running, job_list);
-	for (unsigned newer = 1; job && newer < MAX_WORKING_THREADS; newer++)
+	for (unsigned newer = 1; job && newer < jobs->max_working_count; newer++)
 		job = TAILQ_PREV(job, job_list, link);
 	if (!job || jobs->now_ns() >= job->started_ns + JOB_PATIENCE_NS)
 		start_thread(jobs);

@@ -9,6 +9,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/file.h"
+#include "base/open_files.h"
 #include "linux/proc.h"
 
 // "start-end rwxp offset major:minor inode   path"
@@ -118,9 +119,9 @@ int vdso_open(void)
 	struct mapping vdso;
 	if (!find_own_mapping(NULL, "[vdso]", &vdso))
 		return -ENOENT;
-	CLEANUP(closep) int fd = memfd_create("vdso", MFD_CLOEXEC);
+	CLEANUP(closep) int fd = open_files_check(memfd_create("vdso", MFD_CLOEXEC));
 	if (fd < 0)
-		return -errno;
+		return fd;
 	int rc = file_write_all(fd, (const void *)(uintptr_t)vdso.start, vdso.end - vdso.start);
 	return rc < 0 ? rc : TAKE_FD(fd);
 }

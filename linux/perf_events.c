@@ -77,9 +77,8 @@ static int describe_open_error(int code, const struct perf_scope *scope, const c
 	if (code == -EACCES || code == -EPERM)
 		return describe_refusal(code, scope, what, err);
 	error_say(err, ERROR_MACHINE, code, "cannot open %s: %s", what, strerror(-code));
-	if (code == -EMFILE)
-		error_advise(err, "Raise the limit on open files (ulimit -n).");
-	else if (code == -ENOSYS)
+	error_blame_open_files(err, code);
+	if (code == -ENOSYS)
 		error_advise(err, "The kernel needs CONFIG_PERF_EVENTS, and a sandbox must allow perf_event_open.");
 	return code;
 }

@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "base/open_files.h"
 #include "linux/clock.h"
 
 #define MAX_FILE_SIZE (64 << 20)
@@ -63,8 +64,7 @@ int proc_read(pid_t pid, const char *name, struct buffer *out)
 int proc_open(pid_t pid, const char *name, int flags)
 {
 	struct proc_path path = shared_path_of(pid, name);
-	int fd = open(path.text, flags | O_CLOEXEC);
-	return fd < 0 ? -errno : fd;
+	return open_files_check(open(path.text, flags | O_CLOEXEC));
 }
 
 int proc_open_root(pid_t pid)
@@ -168,9 +168,12 @@ static pid_t *list_numbers(const char *folder, size_t *count)
 	pid_t *ids = NULL;
 	size_t capacity = 0;
 	*count = 0;
-	DIR *dir = opendir(folder);
-	if (!dir)
+	int fd = open_files_check(open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+	DIR *dir = fd < 0 ? NULL : fdopendir(fd);
+	if (!dir) {
+		closep(&fd);
 		return NULL;
+	}
 	for (const struct dirent *entry; (entry = readdir(dir));) {
 		pid_t id = strtol(entry->d_name, NULL, 10);
 		if (id > 0)

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "base/memory_budget.h"
+#include "base/open_files.h"
 #include "linux/clock.h"
 #include "linux/proc.h"
 
@@ -19,11 +20,11 @@ struct module_job {
 	struct file_id file;
 	char *path;
 	int fd; // The module's, which lives as long as the job's reference; or the one that the job opened.
-	bool opened, want_elf, want_code;
+	bool opened, has_read, want_elf, want_code;
 	struct statx_timestamp modified;
 	struct elf_identity *identity;
 	struct elf_unwind *elf;
-	bool part_tried, lacked_memory;
+	bool part_tried, lacked_memory, lacked_descriptor;
 	struct r2r_image *image;
 	struct r2r_names *r2r_names;
 	struct symtab *names;
@@ -160,8 +161,10 @@ static void job_destroy(struct module_job *job)
 static void open_file(struct module_job *job)
 {
 	struct mapping mapping = { .start = job->use.start, .end = job->use.end, .file = job->file, .path = job->path };
+	uint64_t failure_count = open_files_failure_count();
 	job->fd = job->file.inode ? mapping_open_file(&mapping, job->use.pids, job->use.pid_count) : vdso_open();
 	job->opened = true;
+	job->lacked_descriptor = job->fd < 0 && open_files_failure_count() != failure_count;
 	if (job->fd >= 0)
 		job->modified = modification_time(job->fd);
 }
@@ -188,17 +191,22 @@ static void run_load(struct job *base)
 	if (job->fd >= 0 && job->want_code)
 		read_code(job);
 	job->lacked_memory = memory_take_table_refusal();
+	job->has_read = job->fd >= 0;
+	if (job->opened && job->fd >= 0 && open_files_are_scarce(job->fd))
+		closep(&job->fd);
 }
 
 static void note_unopened(const struct module *module)
 {
+	if (module->lacked_descriptor) // The recording has one gap for all of those.
+		return;
 	gaps_add(module->modules->gaps, &(struct gap){ .kind = GAP_FILE_NOT_OPENED, .subject = module->path });
 }
 
 static void note_load(const struct module_job *job)
 {
 	const struct module *module = job->module;
-	if (job->opened && job->fd < 0 && module->is_needed)
+	if (!job->has_read && job->opened && module->is_needed)
 		note_unopened(module);
 	if (job->elf && elf_unwind_is_partial(job->elf))
 		gaps_add(module->modules->gaps,
@@ -217,15 +225,17 @@ static void finish_load(struct job *base)
 	struct module_job *job = (struct module_job *)base;
 	struct module *module = job->module;
 	module->load_job = 0;
+	module->lacked_descriptor = job->lacked_descriptor;
 	note_load(job);
-	if (job->opened && job->fd >= 0) {
+	if (job->opened && job->has_read) {
 		module->fd = job->fd;
+		module->is_reopened = job->fd < 0;
 		module->modified = job->modified;
 	} else if (job->opened) {
 		module->tried_by[module->failure_count++ % ARRAY_SIZE(module->tried_by)] = job->use.process_serial;
 		module->failed_ns = base->finished_ns;
 	}
-	if (job->want_elf && job->fd >= 0) {
+	if (job->want_elf && job->has_read) {
 		module->elf_tried = true;
 		module->identity = job->identity;
 		module->elf = job->elf;
@@ -262,7 +272,7 @@ static job_id submit_load(struct modules *modules, struct module *module, const 
 
 job_id module_open(struct modules *modules, struct module *module, const struct module_use *use)
 {
-	return module->fd >= 0 ? 0 : submit_load(modules, module, use, false);
+	return module->fd >= 0 || module->is_reopened ? 0 : submit_load(modules, module, use, false);
 }
 
 job_id module_load(struct modules *modules, struct module *module, const struct module_use *use)
@@ -278,6 +288,8 @@ job_id module_load(struct modules *modules, struct module *module, const struct 
 static void run_names(struct job *base)
 {
 	struct module_job *job = (struct module_job *)base;
+	if (job->fd < 0)
+		open_file(job);
 	int roots[2];
 	size_t count = 0;
 	for (size_t i = 0; !count && i < job->use.pid_count && job->use.pids[i]; i++)
@@ -292,6 +304,9 @@ static void run_names(struct job *base)
 	job->lacked_memory = memory_take_table_refusal();
 	while (count)
 		close(roots[--count]);
+	job->has_read = job->fd >= 0;
+	if (job->opened)
+		closep(&job->fd);
 }
 
 static void finish_names(struct job *base)
@@ -299,6 +314,9 @@ static void finish_names(struct job *base)
 	struct module_job *job = (struct module_job *)base;
 	job->module->names_job = 0;
 	job->module->names = job->names;
+	job->module->lacked_descriptor = job->lacked_descriptor;
+	if (!job->has_read)
+		note_unopened(job->module);
 	if (job->lacked_memory || (job->names && symtab_is_partial(job->names)))
 		gaps_add(job->module->modules->gaps,
 			 &(struct gap){ .kind = job->lacked_memory ? GAP_MEMORY_LACKED_FOR_FILE : GAP_TOO_MANY_SYMBOLS,

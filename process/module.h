@@ -28,6 +28,8 @@ struct module {
 	char *path;
 
 	int fd;
+	bool is_reopened;	// Descriptors are scarce, so each job opens the file for itself.
+	bool lacked_descriptor; // That is why it could not be opened the last time.
 	struct statx_timestamp modified;
 	// The serials of the last processes through which it could not be opened, and when that last failed.
 	uint64_t tried_by[8], failure_count, failed_ns;

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/utsname.h>
 
+#include "base/open_files.h"
 #include "linux/clock.h"
 #include "record/pace.h"
 #include "record/setup/memory_watch.h"
@@ -78,6 +79,12 @@ static int check_proc(struct error *err)
 	return -ENOENT;
 }
 
+// Whoever could not open a file of the kernel's has blamed that file.
+static int blame_open_files(int rc, struct error *err)
+{
+	return open_files_failure_count() ? error_set(err, -EMFILE, "cannot set up the recording") : rc;
+}
+
 static bool wants_dotnet(const struct record_settings *settings)
 {
 	return settings->providers.count || settings->jit_symbols != JIT_SYMBOLS_NONE;
@@ -89,6 +96,7 @@ static int choose_targets_and_output(struct recording *recording, struct error *
 	struct command_settings command = settings->targets.command;
 	command.pause_runtimes = wants_dotnet(settings);
 	int rc = command.argv ? command_create(&command, &recording->command, err) : 0;
+	open_files_raise_limit(); // Each CPU takes several descriptors, and each file of code one.
 	if (rc < 0 || (rc = targets_resolve(&recording->targets, &settings->targets,
 					    recording->command ? command_pid(recording->command) : 0, err)) < 0)
 		return rc;
@@ -169,7 +177,7 @@ int recording_create(const struct record_settings *settings, struct recording **
 	if (rc < 0 || (rc = memory_watch_create(flight_awaits_oom(&settings->flight), &recording->memory, err)) < 0 ||
 	    (rc = choose_targets_and_output(recording, err)) < 0) {
 		recording_destroy(recording);
-		return rc;
+		return blame_open_files(rc, err);
 	}
 	*ret = recording;
 	return 0;
@@ -230,19 +238,15 @@ static int start_sinks(struct recording *recording, struct error *err)
 
 int recording_start(struct recording *recording, struct error *err)
 {
-	// Raise the limit on open files: each CPU takes several descriptors, and each file of code one. Raise the
-	// priority too, so that a busy machine does not starve the thread that reads the rings.
-	struct rlimit files;
-	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
+	// Raise the priority, so that a busy machine does not starve the thread that reads the rings.
 	if (getpriority(PRIO_PROCESS, 0) == 0)
 		setpriority(PRIO_PROCESS, 0, DRAIN_PRIORITY);
 
 	int rc = memory_watch_start(recording->memory, err);
 	if (rc < 0 || (rc = create_sources(recording, err)) < 0)
-		return rc;
+		return blame_open_files(rc, err);
+	if (!open_files_have_room(WORKING_OPEN_FILES))
+		return error_set(err, -EMFILE, "cannot record with so few descriptors");
 	struct pipeline *pipeline = recording->context.pipeline;
 	recording->start_ns = recording->summary.gaps.start_ns = pipeline_begin_round(pipeline);
 	for (size_t i = 0; rc == 0 && i < recording->source_count; i++)
@@ -303,13 +307,20 @@ static const char *reason_to_stop(struct recording *recording, uint64_t now_ns)
 	return targets_have_ended(&recording->targets) ? "the last target ended" : NULL;
 }
 
+static void check_own_limits(struct recording *recording, uint64_t now_ns)
+{
+	struct summary *summary = &recording->summary;
+	recording->memory_stop_reason = memory_watch_report(recording->memory, summary->bytes, now_ns, &summary->gaps);
+	if (open_files_failure_count())
+		gaps_add(&summary->gaps, &(struct gap){ .kind = GAP_OPEN_FILES_RAN_OUT, .count = open_files_limit() });
+}
+
 enum recording_state recording_advance(struct recording *recording)
 {
 	uint64_t now_ns = drain_sources(recording, 0);
 	pipeline_end_round(recording->context.pipeline);
 	recording->summary.duration_ns = now_ns - recording->start_ns;
-	recording->memory_stop_reason =
-		memory_watch_report(recording->memory, recording->summary.bytes, now_ns, &recording->summary.gaps);
+	check_own_limits(recording, now_ns);
 	if (recording->running_ns) {
 		recording->summary.stop_reason = reason_to_stop(recording, now_ns);
 		return recording->summary.stop_reason ? RECORDING_OVER : RECORDING_RUNNING;
@@ -386,7 +397,7 @@ int recording_finish(struct recording *recording, struct error *err)
 	summary->duration_ns = end_ns - recording->start_ns;
 	summary->stopped_at_limit = recording->output->stop_reason || recording->memory_stop_reason;
 	summary->stop_reason = recording->output->stop_reason ?: summary->stop_reason ?: "the user stopped it";
-	memory_watch_report(recording->memory, summary->bytes, now_ns, &summary->gaps);
+	check_own_limits(recording, now_ns);
 	summary->stop_reason = memory_watch_explain_stop(recording->memory, summary->stop_reason, &summary->gaps);
 	int rc = recording->output->finish(recording->output, end_ns, err);
 	summary_add_count_gaps(summary);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "base/open_files.h"
 #include "bpf/records.h"
 #include "linux/clock.h"
 #include "linux/perf_rings.h"
@@ -135,6 +136,17 @@ static size_t bpf_maps_size(const struct kernel_access *access, const struct rec
 	return size;
 }
 
+// The BPF programs take many descriptors. Unless they are demanded, they give way to the other sources.
+static int open_bpf(struct kernel_access *access, const struct bpf_settings *settings, bool is_demanded,
+		    struct error *err)
+{
+	int rc = bpf_programs_create(settings, &access->bpf, err);
+	if (rc < 0 || is_demanded || open_files_have_room(WORKING_OPEN_FILES + 2 * access->online.count + 2))
+		return rc;
+	bpf_programs_destroy(TAKE(access->bpf));
+	return error_set(err, -EMFILE, "cannot keep the BPF programs");
+}
+
 // Above this rate the kernel would throttle the timer, and the samples would no longer add up to the CPU time.
 static int check_rate(uint64_t period_ns, struct error *err)
 {
@@ -175,7 +187,7 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 		.all_are_targets = targets->machine,
 		.wake_fd = wake_fd,
 	};
-	if (wants_bpf && (rc = bpf_programs_create(&bpf, &access->bpf, err)) < 0) {
+	if (wants_bpf && (rc = open_bpf(access, &bpf, settings->sampler == SAMPLER_BPF, err)) < 0) {
 		if (settings->sampler == SAMPLER_BPF)
 			return rc;
 		if (settings->kernel_sources)

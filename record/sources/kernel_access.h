@@ -6,6 +6,9 @@
 #include "record/setup/settings.h"
 #include "record/setup/targets.h"
 
+// The descriptors that must be free once the sources are open: for one runtime, a dump, and the files of code.
+#define WORKING_OPEN_FILES 12
+
 struct kernel_access {
 	struct cpu_list online;
 	pid_t *tids;
