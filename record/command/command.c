@@ -1,10 +1,16 @@
 #include "record/command/command.h"
 
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "record/command/keeper.h"
+
+#define KEEPER_WAIT_MS 1000
 
 struct command {
 	pid_t pid;
@@ -12,7 +18,11 @@ struct command {
 	int launch_fd;
 	int status_fd;
 	int pause_fd;
+	int exit_fd; // An epoll descriptor, for status_fd and later for pid_fd.
+	int pid_fd;  // COMMAND's, once the keeper was killed.
 	bool released;
+	bool has_ended;
+	int status;
 };
 
 DEFINE_CLEANUP(struct command, command_destroy)
@@ -32,6 +42,13 @@ static void close_descriptors(struct command *command)
 	closep(&command->launch_fd);
 	closep(&command->status_fd);
 	closep(&command->pause_fd);
+	closep(&command->exit_fd);
+	closep(&command->pid_fd);
+}
+
+static int watch_for_exit(const struct command *command, int fd)
+{
+	return epoll_ctl(command->exit_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
 }
 
 static int start_keeper(struct command *command, const struct command_settings *settings, struct error *err)
@@ -42,11 +59,17 @@ static int start_keeper(struct command *command, const struct command_settings *
 	if (open_channel(&command->launch_fd, &launch_fd) < 0 || open_channel(&command->status_fd, &status_fd) < 0 ||
 	    (settings->pause_runtimes && open_channel(&command->pause_fd, &pause_fd) < 0))
 		return error_set(err, -errno, "cannot create sockets for the command");
+	command->exit_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (command->exit_fd < 0 || watch_for_exit(command, command->status_fd) < 0 ||
+	    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) < 0)
+		return error_set(err, -errno, "cannot watch the command's processes");
 
 	struct command_launch launch = { .settings = settings, .fd = launch_fd };
 	sigset_t all;
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &launch.signal_mask);
+	// If SIGCHLD were ignored, the kernel would discard COMMAND's status.
+	sigaction(SIGCHLD, &(struct sigaction){ .sa_handler = SIG_DFL }, &launch.child_action);
 	command->keeper_pid = fork();
 	if (command->keeper_pid == 0) {
 		close_descriptors(command);
@@ -78,7 +101,7 @@ int command_create(const struct command_settings *settings, struct command **ret
 	if (!settings->argv[0] || !*settings->argv[0])
 		return error_say(err, ERROR_INPUT, -ENOENT, "the command is empty");
 	CLEANUP(command_destroyp) struct command *command = xmalloc(sizeof(*command));
-	*command = (struct command){ .launch_fd = -1, .status_fd = -1, .pause_fd = -1 };
+	*command = (struct command){ .launch_fd = -1, .status_fd = -1, .pause_fd = -1, .exit_fd = -1, .pid_fd = -1 };
 	int rc = start_keeper(command, settings, err);
 	if (rc < 0)
 		return rc;
@@ -98,6 +121,8 @@ void command_destroy(struct command *command)
 {
 	if (!command)
 		return;
+	if (command->has_ended && command->status_fd >= 0) // For the keeper to tidy up, if it has nothing more to do.
+		poll(&(struct pollfd){ .fd = command->status_fd, .events = POLLRDHUP }, 1, KEEPER_WAIT_MS);
 	close_descriptors(command);
 	// The keeper of a command that never ran exits now.
 	if (command->keeper_pid > 0)
@@ -130,16 +155,40 @@ int command_pause_fd(const struct command *command)
 
 int command_exit_fd(const struct command *command)
 {
-	return command->status_fd;
+	return command->exit_fd;
+}
+
+static void ask_keeper(struct command *command)
+{
+	// The message stays in the socket, which therefore stays readable.
+	ssize_t size = recv(command->status_fd, &command->status, sizeof(command->status), MSG_PEEK | MSG_DONTWAIT);
+	command->has_ended = size == sizeof(command->status);
+	if (command->has_ended || (size < 0 && errno == EAGAIN))
+		return;
+	closep(&command->status_fd);
+	command->pid_fd = syscall(SYS_pidfd_open, command->pid, 0); // Without it, only the next call notices the end.
+	watch_for_exit(command, command->pid_fd);
+}
+
+static void reap_orphans(struct command *command)
+{
+	int status;
+	for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+		if (pid == command->keeper_pid)
+			command->keeper_pid = 0;
+		if (pid == command->pid) {
+			command->has_ended = true;
+			command->status = status;
+		}
+	}
 }
 
 bool command_has_ended(struct command *command, int *status)
 {
-	// The message stays in the socket, which therefore stays readable.
-	ssize_t size = recv(command->status_fd, status, sizeof(*status), MSG_PEEK | MSG_DONTWAIT);
-	if (size < 0 && errno == EAGAIN)
-		return false;
-	if (size != sizeof(*status)) // Only SIGKILL ends the keeper early, and the true status went with it.
-		*status = W_EXITCODE(0, SIGKILL);
-	return true;
+	if (!command->has_ended && command->status_fd >= 0)
+		ask_keeper(command);
+	if (!command->has_ended && command->status_fd < 0)
+		reap_orphans(command);
+	*status = command->status;
+	return command->has_ended;
 }

@@ -1,10 +1,8 @@
 // Runs the user's COMMAND under a keeper: a small process that outlives the recorder if it must.
 //
-// A .NET runtime that was told to wait for a tool at start-up waits for ever. So the keeper, not the recorder, owns the
-// diagnostics port. It is COMMAND's parent and a subreaper, and exits with its last descendant.
-//
-// The port is a path, passed down in DOTNET_DiagnosticPorts. A descendant that keeps the variable but cannot see the
-// path, such as one in a chroot or with a /tmp of its own, is beyond the keeper's reach, and its runtime stays paused.
+// The keeper is COMMAND's parent and a subreaper, and exits with its last descendant. It holds each .NET runtime that
+// starts until the recorder is ready for it: see gate.h, and port.h for a NativeAOT command. If the keeper is killed,
+// COMMAND becomes the recorder's child, and runtimes are no longer held.
 #pragma once
 #include <stdbool.h>
 #include <sys/types.h>
@@ -32,10 +30,12 @@ pid_t command_pid(const struct command *command);
 MUST_CHECK int command_release(struct command *command, struct error *err);
 
 // A SOCK_SEQPACKET socket, or -1. The keeper sends the pid_t of each runtime that is paused, and resumes it when that
-// pid comes back; or by itself, if the recorder is gone or stays silent.
+// pid comes back; or by itself, if the recorder is gone or stays silent. A pid that comes with a socket asks for a
+// connection to that runtime, which the keeper sends on that socket.
 int command_pause_fd(const struct command *command);
 
-// Becomes readable when COMMAND has ended.
+// Becomes readable when COMMAND has ended, or when its keeper was killed.
 int command_exit_fd(const struct command *command);
-// Whether it has ended; if so, *status is as from waitpid. It does not block.
+// Whether it has ended; if so, *status is as from waitpid. It does not block. If the keeper was killed, it reaps every
+// child of this process.
 bool command_has_ended(struct command *command, int *status);

@@ -1,12 +1,14 @@
 #include "record/command/identity.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <pwd.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 static bool parse_id(const char *text, uint32_t *ret)
@@ -49,10 +51,36 @@ int identity_leave_sudo(struct error *err)
 	return 0;
 }
 
-void identity_drop_capabilities(void)
+// A shell pipeline ends only when every process has closed its pipes.
+static void close_other_descriptors(const int *kept_fds, size_t kept_count)
 {
+	DIR *list = opendir("/proc/self/fd");
+	if (!list)
+		return;
+	for (const struct dirent *entry; (entry = readdir(list));) {
+		int fd = strtol(entry->d_name, NULL, 10);
+		bool is_kept = *entry->d_name == '.' || fd == dirfd(list);
+		for (size_t i = 0; i < kept_count; i++)
+			is_kept |= fd == kept_fds[i];
+		if (!is_kept)
+			close(fd);
+	}
+	closedir(list);
+}
+
+void identity_detach(const char *name, const int *kept_fds, size_t kept_count)
+{
+	setsid(); // Out of reach of the terminal, and of a KILL or STOP for the whole job.
+	prctl(PR_SET_NAME, name, 0, 0, 0);
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
 	syscall(SYS_capset, &header, none);
 	prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+	struct rlimit files; // Each live runtime takes one.
+	if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+		files.rlim_cur = files.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &files);
+	}
+	close_other_descriptors(kept_fds, kept_count);
+	(void)!chdir("/"); // If it fails, the only harm is a file system that stays busy.
 }

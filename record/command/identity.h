@@ -1,8 +1,9 @@
-// The user and the privileges with which COMMAND and its keeper run.
+// The user and the privileges with which COMMAND, its keeper and the sweeper run.
 #pragma once
 #include "base/error.h"
 
 // Under sudo, becomes the user who called it, with their groups, HOME, USER and LOGNAME. Otherwise it does nothing.
 MUST_CHECK int identity_leave_sudo(struct error *err);
-// Gives up every capability, for good.
-void identity_drop_capabilities(void);
+// Makes this process one that may outlive the recorder. It takes that name, and gives up its terminal, its current
+// folder, every capability, and every descriptor but those listed.
+void identity_detach(const char *name, const int *kept_fds, size_t kept_count);

@@ -6,9 +6,11 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "image/elf_file.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 #define EXIT_NOT_RUN 127
+#define GATE_PROFILER_ID "{7265632d-7472-6163-652d-676174650000}" // Any will do.
 
 static void send_report(const struct command_launch *launch, int code, const struct error *err)
 {
@@ -59,40 +61,62 @@ static int explain_cannot_run(const char *name, int code, struct error *err)
 	return code;
 }
 
-// NULL, with *code and the error set, if there is no such program.
-static char *find_program(const char *name, int *code, struct error *err)
+int launch_find_program(struct command_launch *launch, struct error *err)
 {
-	char *path = NULL;
+	const char *name = launch->settings->argv[0];
 	bool is_path = strchr(name, '/');
-	*code = is_path ? check_executable(name) : search_path(name, &path);
-	if (*code == 0)
-		return is_path ? xstrdup(name) : path;
-	explain_cannot_run(name, *code, err);
-	if (*code == -EACCES)
+	int rc = is_path ? check_executable(name) : search_path(name, &launch->program);
+	if (rc == 0) {
+		if (is_path)
+			launch->program = xstrdup(name);
+		return 0;
+	}
+	explain_cannot_run(name, rc, err);
+	if (rc == -EACCES)
 		error_advise(err, "User %u needs permission to reach and execute it.", geteuid());
 	else if (!is_path)
 		error_advise(err, "It is not in PATH, which sudo may have changed. Give its path, such as ./%s.", name);
-	return NULL;
+	return rc;
 }
 
-static int add_diagnostics_port(const char *port_path)
+bool launch_is_native_aot(const struct command_launch *launch)
 {
-	const char *others = getenv("DOTNET_DiagnosticPorts");
-	if (!others) // The older name, which the newer one would hide.
-		others = getenv("COMPlus_DiagnosticPorts");
-	CLEANUP(freep) char *ports = others && *others ? xasprintf("%s;%s", others, port_path) : xstrdup(port_path);
+	static const char variable[] = "DiagnosticPorts";
+	CLEANUP(closep) int fd = open(launch->program, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	CLEANUP(elf_file_close) struct elf_file file = { 0 };
+	struct error ignored;
+	if (fd < 0 || elf_file_open(fd, &file, &ignored) < 0 || !elf_file_section_named(&file, "__managedcode"))
+		return false;
+	CLEANUP(buffer_free) struct buffer bytes = { 0 };
+	struct cursor constants = elf_file_read_section(&file, elf_file_section_named(&file, ".rodata"), &bytes);
+	return constants.left && memmem(constants.pos, constants.left, variable, strlen(variable));
+}
+
+static int add_port(const struct command_launch *launch)
+{
+	// The newer name would hide the older one.
+	const char *others = getenv("DOTNET_DiagnosticPorts") ?: getenv("COMPlus_DiagnosticPorts") ?: "";
+	CLEANUP(freep)
+	char *ports = xasprintf("%s%s%s%s", others, *others ? ";" : "", launch->port_path,
+				launch->port_holds ? "" : ",nosuspend");
 	return setenv("DOTNET_DiagnosticPorts", ports, true);
 }
 
-void launch_run(const struct command_launch *launch, const char *port_path)
+static int add_gate(const struct command_launch *launch)
+{
+	// The user's own list counts only if it is switched on. Some runtimes skip an entry without a semicolon.
+	const char *enabled = getenv("CORECLR_ENABLE_NOTIFICATION_PROFILERS");
+	const char *others = enabled && strtoul(enabled, NULL, 16) ? getenv("CORECLR_NOTIFICATION_PROFILERS") : NULL;
+	CLEANUP(freep) char *list = xasprintf("%s=" GATE_PROFILER_ID ";%s", launch->gate_path, others ?: "");
+	return setenv("CORECLR_NOTIFICATION_PROFILERS", list, true)
+		       ?: setenv("CORECLR_ENABLE_NOTIFICATION_PROFILERS", "1", true);
+}
+
+void launch_run(const struct command_launch *launch)
 {
 	char *const *argv = launch->settings->argv;
 	struct error err = { 0 };
-	int rc;
-	const char *program = find_program(argv[0], &rc, &err);
-	if (!program)
-		launch_fail(launch, rc, &err);
-	if ((port_path && add_diagnostics_port(port_path) < 0) ||
+	if ((launch->port_path && add_port(launch) < 0) || (launch->gate_path && add_gate(launch) < 0) ||
 	    (launch->settings->stdout_to_stderr && dup2(STDERR_FILENO, STDOUT_FILENO) < 0))
 		launch_fail(launch, error_set(&err, -errno, "cannot prepare to run %s", argv[0]), &err);
 
@@ -103,8 +127,8 @@ void launch_run(const struct command_launch *launch, const char *port_path)
 
 	sigaction(SIGCHLD, &launch->child_action, NULL);
 	sigprocmask(SIG_SETMASK, &launch->signal_mask, NULL);
-	execvp(program, argv); // Unlike execv, it gives a script without "#!" to the shell.
-	rc = explain_cannot_run(argv[0], -errno, &err);
+	execvp(launch->program, argv); // Unlike execv, it gives a script without "#!" to the shell.
+	int rc = explain_cannot_run(argv[0], -errno, &err);
 	if (rc == -ENOENT)
 		error_advise(&err, "The file exists, so its interpreter or loader is missing. Check its first line.");
 	launch_fail(launch, rc, &err);

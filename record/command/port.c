@@ -1,6 +1,5 @@
-// A runtime connects, advertises itself and waits for one command. After ResumeRuntime it replies, hangs up, and at
-// once connects again for the next command. That second connection is held for as long as the runtime lives, since
-// closing it would only bring a third.
+// A runtime connects, advertises itself and waits for one command. Once that has come, it connects again for the next.
+// An idle connection is kept for as long as the runtime lives, since closing it would only bring another.
 #include "record/command/port.h"
 
 #include <errno.h>
@@ -8,19 +7,19 @@
 #include <signal.h>
 #include <sys/socket.h>
 
+#include "base/buffer.h"
 #include "linux/clock.h"
-#include "linux/proc.h"
+#include "linux/fd_passing.h"
+#include "record/command/hold.h"
 
-#define TIMEOUT_MS 3000 // For the recorder's answer, and for a client's advertisement.
+#define CONNECTION_TIMEOUT_MS 3000 // For a client's advertisement, and for a connection that the recorder wants.
 #define ACCEPT_RETRY_MS 100
-#define NEVER INT64_MAX
 
 #define ADVERTISE_MAGIC "ADVR_V1"
 #define ADVERTISE_SIZE 34
 #define COOKIE_SIZE 16
 
 #define MAX_FOREIGN_CLIENTS 64
-#define MAX_ANCESTORS 1024
 
 // The magic, the size, the command set and the command, and two spare bytes.
 static const char resume_request[20] = "DOTNET_IPC_V1\0\x14\0\x04\x01\0";
@@ -28,7 +27,8 @@ static const char resume_request[20] = "DOTNET_IPC_V1\0\x14\0\x04\x01\0";
 enum client_state {
 	CLIENT_ADVERTISING,
 	CLIENT_PAUSED,
-	CLIENT_IDLE, // It was resumed, and its connection stays open until it hangs up.
+	CLIENT_RESUMED, // It replies and hangs up.
+	CLIENT_IDLE,
 };
 
 struct port_client {
@@ -46,6 +46,13 @@ struct resumed_runtime {
 	uint8_t cookie[COOKIE_SIZE];
 };
 
+// The recorder's wish for a connection to a runtime.
+struct port_loan {
+	pid_t pid;
+	int reply_fd;
+	int64_t deadline_ms;
+};
+
 enum {
 	POLL_WAKE,
 	POLL_LISTENER,
@@ -55,7 +62,7 @@ enum {
 
 struct keeper_port {
 	int listen_fd;
-	int pause_fd; // -1 once the recorder is gone.
+	bool holds;
 	int64_t now_ms;
 	int64_t accept_after_ms;
 	struct port_client *clients;
@@ -64,27 +71,19 @@ struct keeper_port {
 	struct resumed_runtime *resumed;
 	size_t resumed_count;
 	size_t resumed_capacity;
+	struct port_loan *loans;
+	size_t loan_count;
+	size_t loan_capacity;
 	struct pollfd *polled;
 	size_t polled_capacity;
 };
 
-struct keeper_port *port_create(int listen_fd, int pause_fd)
+struct keeper_port *port_create(int listen_fd, bool holds)
 {
 	struct keeper_port *port = xcalloc(1, sizeof(*port));
 	port->listen_fd = listen_fd;
-	port->pause_fd = pause_fd;
+	port->holds = holds;
 	return port;
-}
-
-static bool is_descendant(pid_t pid)
-{
-	for (unsigned i = 0; i < MAX_ANCESTORS && pid > 0; i++) {
-		struct proc_status status;
-		pid = proc_read_status(pid, &status) == 0 ? status.parent_pid : 0;
-		if (pid == getpid())
-			return true;
-	}
-	return false;
 }
 
 static const uint8_t *cookie_of(const struct port_client *client)
@@ -116,37 +115,32 @@ static void remember_resumed(struct keeper_port *port, const struct port_client 
 	memcpy(runtime->cookie, cookie_of(client), COOKIE_SIZE);
 }
 
-static void set_idle(struct port_client *client)
-{
-	client->state = CLIENT_IDLE;
-	client->deadline_ms = NEVER;
-}
-
 static void resume(struct keeper_port *port, struct port_client *client)
 {
-	set_idle(client);
+	client->state = CLIENT_RESUMED;
+	client->deadline_ms = HOLD_NEVER;
 	if (send(client->fd, resume_request, sizeof(resume_request), MSG_NOSIGNAL) == sizeof(resume_request))
 		remember_resumed(port, client);
 	else
 		closep(&client->fd); // A runtime that still lives connects again.
 }
 
-static void handle_advertisement(struct keeper_port *port, struct port_client *client)
+static void handle_advertisement(struct keeper_port *port, struct port_client *client, int pause_fd)
 {
 	if (memcmp(client->advertisement, ADVERTISE_MAGIC, sizeof(ADVERTISE_MAGIC)) != 0) {
 		closep(&client->fd);
-	} else if (was_resumed(port, client)) {
-		set_idle(client);
-	} else if (!client->is_foreign && port->pause_fd >= 0 &&
-		   send(port->pause_fd, &client->pid, sizeof(client->pid), MSG_NOSIGNAL | MSG_DONTWAIT) > 0) {
+	} else if (!port->holds || was_resumed(port, client)) {
+		client->state = CLIENT_IDLE;
+		client->deadline_ms = HOLD_NEVER;
+	} else if (!client->is_foreign && hold_announce(pause_fd, client->pid)) {
 		client->state = CLIENT_PAUSED;
-		client->deadline_ms = port->now_ms + TIMEOUT_MS;
+		client->deadline_ms = port->now_ms + HOLD_TIMEOUT_MS;
 	} else {
 		resume(port, client);
 	}
 }
 
-static void read_client(struct keeper_port *port, struct port_client *client)
+static void read_client(struct keeper_port *port, struct port_client *client, int pause_fd)
 {
 	uint8_t ignored[256];
 	bool advertising = client->state == CLIENT_ADVERTISING;
@@ -158,7 +152,7 @@ static void read_client(struct keeper_port *port, struct port_client *client)
 	} else if (size > 0 && advertising) {
 		client->received += size;
 		if (client->received == ADVERTISE_SIZE)
-			handle_advertisement(port, client);
+			handle_advertisement(port, client, pause_fd);
 	}
 }
 
@@ -182,28 +176,58 @@ static void accept_client(struct keeper_port *port)
 	socklen_t peer_size = sizeof(peer);
 	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) < 0)
 		return;
-	bool is_foreign = !is_descendant(peer.pid);
+	bool is_foreign = !hold_is_descendant(peer.pid);
 	if (is_foreign && count_foreign_clients(port) >= MAX_FOREIGN_CLIENTS)
 		return;
 	struct port_client *client = ARRAY_PUSH(port->clients, port->client_count, port->client_capacity);
 	*client = (struct port_client){ .pid = peer.pid,
 					.is_foreign = is_foreign,
-					.deadline_ms = port->now_ms + TIMEOUT_MS };
+					.deadline_ms = port->now_ms + CONNECTION_TIMEOUT_MS };
 	client->fd = TAKE_FD(fd);
 }
 
-static void read_recorder(struct keeper_port *port)
+void port_release(struct keeper_port *port, pid_t pid)
 {
-	pid_t pid = 0;
-	ssize_t size = recv(port->pause_fd, &pid, sizeof(pid), MSG_DONTWAIT);
-	bool gone = size == 0 || (size < 0 && errno != EAGAIN);
-	if (gone)
-		port->pause_fd = -1;
 	for (size_t i = 0; i < port->client_count; i++) {
 		struct port_client *client = &port->clients[i];
-		if (client->fd >= 0 && client->state == CLIENT_PAUSED && (gone || client->pid == pid))
+		if (client->fd >= 0 && client->state == CLIENT_PAUSED && (!pid || client->pid == pid))
 			resume(port, client);
 	}
+}
+
+static bool hand_over(struct keeper_port *port, const struct port_loan *loan)
+{
+	for (size_t i = 0; i < port->client_count; i++) {
+		struct port_client *client = &port->clients[i];
+		if (client->fd >= 0 && client->state == CLIENT_IDLE && client->pid == loan->pid) {
+			fd_passing_send(loan->reply_fd, "", 1, client->fd);
+			closep(&client->fd);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void settle_loans(struct keeper_port *port)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < port->loan_count; i++) {
+		struct port_loan *loan = &port->loans[i];
+		if (hand_over(port, loan) || loan->deadline_ms <= port->now_ms)
+			close(loan->reply_fd);
+		else
+			port->loans[kept++] = *loan;
+	}
+	port->loan_count = kept;
+}
+
+void port_lend(struct keeper_port *port, pid_t pid, int reply_fd)
+{
+	// The connection of a held runtime is never lent: only it can resume the runtime.
+	port_release(port, pid);
+	*ARRAY_PUSH(port->loans, port->loan_count, port->loan_capacity) =
+		(struct port_loan){ pid, reply_fd, port->now_ms + CONNECTION_TIMEOUT_MS };
+	settle_loans(port);
 }
 
 // Acts on deadlines, and drops the clients that are closed.
@@ -224,34 +248,35 @@ static void expire_clients(struct keeper_port *port)
 	port->client_count = kept;
 }
 
-static void poll_descriptors(struct keeper_port *port, int wake_fd)
+static void poll_descriptors(struct keeper_port *port, int wake_fd, int pause_fd, int64_t due_ms)
 {
 	size_t count = POLL_FIRST_CLIENT + port->client_count;
 	port->polled = array_reserve(port->polled, &port->polled_capacity, count, sizeof(*port->polled));
+	port->now_ms = clock_now_ns() / NS_PER_MS;
 	bool accepting = port->now_ms >= port->accept_after_ms;
-	int64_t deadline_ms = accepting ? NEVER : port->accept_after_ms;
+	if (!accepting)
+		due_ms = MIN(due_ms, port->accept_after_ms);
 	port->polled[POLL_WAKE] = (struct pollfd){ .fd = wake_fd, .events = POLLIN };
 	port->polled[POLL_LISTENER] = (struct pollfd){ .fd = accepting ? port->listen_fd : -1, .events = POLLIN };
-	port->polled[POLL_RECORDER] = (struct pollfd){ .fd = port->pause_fd, .events = POLLIN };
+	port->polled[POLL_RECORDER] = (struct pollfd){ .fd = pause_fd, .events = POLLIN };
 	for (size_t i = 0; i < port->client_count; i++) {
 		port->polled[POLL_FIRST_CLIENT + i] = (struct pollfd){ .fd = port->clients[i].fd, .events = POLLIN };
-		deadline_ms = MIN(deadline_ms, port->clients[i].deadline_ms);
+		due_ms = MIN(due_ms, port->clients[i].deadline_ms);
 	}
-	poll(port->polled, count, deadline_ms == NEVER ? -1 : (int)MAX(deadline_ms - port->now_ms, 0));
+	for (size_t i = 0; i < port->loan_count; i++)
+		due_ms = MIN(due_ms, port->loans[i].deadline_ms);
+	poll(port->polled, count, due_ms == HOLD_NEVER ? -1 : (int)MAX(due_ms - port->now_ms, 0));
 	port->now_ms = clock_now_ns() / NS_PER_MS;
 }
 
-void port_serve(struct keeper_port *port, int wake_fd)
+void port_serve(struct keeper_port *port, int wake_fd, int pause_fd, int64_t due_ms)
 {
-	do {
-		poll_descriptors(port, wake_fd);
-		for (size_t i = 0; i < port->client_count; i++)
-			if (port->polled[POLL_FIRST_CLIENT + i].revents)
-				read_client(port, &port->clients[i]);
-		if (port->polled[POLL_RECORDER].revents)
-			read_recorder(port);
-		expire_clients(port);
-		if (port->polled[POLL_LISTENER].revents)
-			accept_client(port);
-	} while (!port->polled[POLL_WAKE].revents);
+	poll_descriptors(port, wake_fd, pause_fd, due_ms);
+	for (size_t i = 0; i < port->client_count; i++)
+		if (port->polled[POLL_FIRST_CLIENT + i].revents)
+			read_client(port, &port->clients[i], pause_fd);
+	settle_loans(port);
+	expire_clients(port);
+	if (port->polled[POLL_LISTENER].revents)
+		accept_client(port);
 }

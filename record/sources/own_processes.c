@@ -7,8 +7,13 @@ struct own_processes own_processes_find(const struct source_context *context)
 		return own;
 	own.command = context->targets->pids[0];
 	struct proc_status status;
-	if (proc_read_status(own.command, &status) == 0)
-		own.keeper = status.parent_pid;
+	if (proc_read_status(own.command, &status) < 0)
+		return own;
+	own.keeper = status.parent_pid;
+	CLEANUP(freep) char *name = xasprintf("task/%d/children", own.keeper);
+	CLEANUP(buffer_free) struct buffer children = { 0 };
+	if (proc_read(own.keeper, name, &children) == 0) // The sweeper is the elder.
+		own.sweeper = strtol(buffer_string(&children), NULL, 10);
 	return own;
 }
 
@@ -17,5 +22,6 @@ struct own_processes own_processes_find(const struct source_context *context)
 bool own_processes_include(const struct own_processes *own, const struct process *process)
 {
 	pid_t pid = process->pid;
-	return pid && !process->start_ns && (pid == own->recorder || pid == own->keeper || pid == own->command);
+	return pid && !process->start_ns &&
+	       (pid == own->recorder || pid == own->keeper || pid == own->sweeper || pid == own->command);
 }

@@ -1,5 +1,7 @@
+#include "linux/fd_passing.h"
 #include "record/command/command.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -66,37 +68,44 @@ static int advertise(size_t size)
 {
 	static const char advertisement[34] = "ADVR_V1\0cookie";
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
-	const char *path = getenv("DOTNET_DiagnosticPorts");
-	strncpy(address.sun_path, path ? path : "", sizeof(address.sun_path) - 1);
+	const char *ports = getenv("DOTNET_DiagnosticPorts") ?: "";
+	memcpy(address.sun_path, ports, MIN(strcspn(ports, ","), sizeof(address.sun_path) - 1));
 	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 	if (connect(fd, (struct sockaddr *)&address, sizeof(address)) < 0 || write(fd, advertisement, size) < 0)
 		_exit(EXIT_FAILURE);
 	return fd;
 }
 
-// This program as COMMAND: a client that stalls, a runtime that is resumed, and that runtime's next connection.
+// This program as COMMAND: a client that stalls, and a runtime that connects to the port, passes the gate, and exits
+// with the byte that it is sent.
 static int play_runtime(void)
 {
-	char request[20];
-	int stalled = advertise(5), paused = advertise(34);
-	if (read(paused, request, sizeof(request)) != sizeof(request) || request[16] != 4 || request[17] != 1)
-		return EXIT_FAILURE;
-	close(paused);
-	int idle = advertise(34);
-	bool stalled_was_dropped = read(stalled, request, 1) == 0;
-	bool idle_is_held = recv(idle, request, 1, MSG_DONTWAIT) < 0 && errno == EAGAIN;
-	return stalled_was_dropped && idle_is_held ? EXIT_SUCCESS : EXIT_FAILURE;
+	advertise(5);
+	int connection = advertise(34);
+	char *list = getenv("CORECLR_NOTIFICATION_PROFILERS"), byte;
+	bool has_passed = list && open(strsep(&list, "="), O_RDONLY) >= 0;
+	return has_passed && read(connection, &byte, 1) == 1 ? byte : EXIT_FAILURE;
 }
 
-static void a_runtime_is_announced_once_despite_a_stalled_client(void **state)
+static void a_runtime_is_announced_and_its_connection_lent_despite_a_stalled_client(void **state)
 {
 	struct command *command = start(SETTINGS("/proc/self/exe", "runtime"));
+	int pause_fd = command_pause_fd(command), reply[2], connection;
 	pid_t pid = 0;
-	assert_int_equal(recv(command_pause_fd(command), &pid, sizeof(pid), 0), sizeof(pid));
+	assert_int_equal(recv(pause_fd, &pid, sizeof(pid), 0), sizeof(pid));
 	assert_int_equal(pid, command_pid(command));
-	assert_int_equal(send(command_pause_fd(command), &pid, sizeof(pid), 0), sizeof(pid));
-	assert_int_equal(recv(command_pause_fd(command), &pid, sizeof(pid), 0), 0);
-	assert_int_equal(finish(command), 0);
+
+	assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, reply), 0);
+	assert_int_equal(fd_passing_send(pause_fd, &pid, sizeof(pid), reply[1]), 0);
+	close(reply[1]);
+	poll(&(struct pollfd){ .fd = reply[0], .events = POLLIN }, 1, -1);
+	char byte;
+	assert_int_equal(fd_passing_receive(reply[0], &byte, 1, &connection), 1);
+	assert_int_equal(write(connection, "\x2a", 1), 1);
+
+	assert_int_equal(send(pause_fd, &pid, sizeof(pid), 0), sizeof(pid));
+	assert_int_equal(recv(pause_fd, &pid, sizeof(pid), 0), 0);
+	assert_int_equal(finish(command), W_EXITCODE(0x2a, 0));
 }
 
 int main(int argc, char **argv)
@@ -108,7 +117,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(exit_status_and_signal_are_reported),
 		cmocka_unit_test(a_program_that_cannot_run_is_refused_at_once),
 		cmocka_unit_test(a_command_that_is_not_released_never_runs),
-		cmocka_unit_test(a_runtime_is_announced_once_despite_a_stalled_client),
+		cmocka_unit_test(a_runtime_is_announced_and_its_connection_lent_despite_a_stalled_client),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
