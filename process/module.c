@@ -208,7 +208,7 @@ static void note_load(const struct module_job *job)
 	const struct module *module = job->module;
 	if (!job->has_read && job->opened && module->is_needed)
 		note_unopened(module);
-	if (job->elf && elf_unwind_is_partial(job->elf))
+	if (job->elf && elf_unwind_is_partial(job->elf) && !job->lacked_memory)
 		gaps_add(module->modules->gaps,
 			 &(struct gap){ .kind = GAP_TOO_MANY_UNWIND_RULES, .subject = module->path });
 	if (job->lacked_memory)

@@ -10,6 +10,7 @@
 #define MIN_SPARE_SIZE (MIN_FREE_MEMORY - MIN_MEMORY_BUDGET)
 #define MAX_SPARE_SIZE (128 * MB)
 #define MIN_CRITICAL_SIZE (6 * MB) // Enough to finish the file.
+#define MAX_CRITICAL_SIZE (10 * MB)
 
 static size_t less(size_t size, size_t taken)
 {
@@ -34,9 +35,11 @@ size_t memory_budget_in(const struct memory_group *group, const struct own_memor
 	return MIN(MAX(available - left_free, MIN_MEMORY_BUDGET), less(available, MIN_SPARE_SIZE));
 }
 
-bool memory_is_critical(const struct memory_group *group)
+bool memory_is_critical(const struct memory_group *group, const struct own_memory *own)
 {
-	return memory_group_free_size(group) < MAX(MIN_CRITICAL_SIZE, spare_size(group) / 8);
+	// Version 1 charges the kernel's memory too, but its figures leave that out.
+	size_t unused = less(memory_group_free_size(group), less(own->kernel, group->kernel_size));
+	return unused < MAX(MIN_CRITICAL_SIZE, MIN(group->limit / 16, MAX_CRITICAL_SIZE));
 }
 
 size_t memory_usual_kernel_share(size_t budget)

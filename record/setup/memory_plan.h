@@ -19,7 +19,7 @@ size_t memory_used_by_others(const struct memory_group *group, const struct own_
 // How much the recorder may hold in all. The rest of what is free is left for the others to grow into.
 size_t memory_budget_in(const struct memory_group *group, const struct own_memory *own);
 // Whether the group is so near its limit that something is about to be killed.
-bool memory_is_critical(const struct memory_group *group);
+bool memory_is_critical(const struct memory_group *group, const struct own_memory *own);
 
 // The part of a budget that the kernel's buffers take by default, and the most that they may take.
 size_t memory_usual_kernel_share(size_t budget);

@@ -32,11 +32,12 @@ struct memory_watch {
 	size_t file_share;   // 0 if the output is on a disk.
 	bool caps_output;    // It is less than --max-size.
 	uint64_t reported_ns;
+	size_t reported_budget; // As it was at the first shortfall, so that a gap does not become several.
 
 	pthread_t thread;
 	bool has_thread;
 	sem_t ending;
-	_Atomic size_t kernel_size, file_size;
+	_Atomic size_t budget, kernel_size, file_size;
 	atomic_bool ran_out;
 	bool has_volunteered;
 	uint64_t trimmed_ns;
@@ -67,7 +68,7 @@ static struct memory_survey take_survey(struct memory_watch *watch)
 			survey.tightest = group;
 		}
 		survey.least_free = MIN(survey.least_free, memory_group_free_size(group));
-		survey.is_critical |= memory_is_critical(group);
+		survey.is_critical |= memory_is_critical(group, &survey.own);
 	}
 	return survey;
 }
@@ -159,6 +160,7 @@ static uint64_t adjust(struct memory_watch *watch)
 	struct memory_survey survey = take_survey(watch);
 	struct memory_plan plan = memory_plan_make(survey.budget, watch->file_share, &survey.own);
 	memory_budget_divide(&plan);
+	watch->budget = survey.budget;
 
 	size_t held = survey.own.resident + survey.own.kernel + watch->file_share;
 	uint64_t now_ns = clock_now_ns();
@@ -222,10 +224,12 @@ const char *memory_watch_report(struct memory_watch *watch, uint64_t output_size
 	if (!watch->groups.count)
 		return NULL;
 	unsigned shortfalls = memory_take_shortfalls();
+	if (shortfalls && !watch->reported_budget)
+		watch->reported_budget = watch->budget;
 	for (size_t i = 0; shortfalls && i < ARRAY_SIZE(effects); i++) {
 		if (!(shortfalls & effects[i].uses))
 			continue;
-		struct gap gap = { .kind = effects[i].kind, .bytes = watch->first_budget };
+		struct gap gap = { .kind = effects[i].kind, .bytes = watch->reported_budget };
 		if (strstr(gap_kinds[gap.kind].words, "{when}")) { // The others last.
 			gap.from_ns = watch->reported_ns;
 			gap.until_ns = now_ns;
