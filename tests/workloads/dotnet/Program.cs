@@ -61,6 +61,9 @@ static class Program
             case "heart": Heart.Start(); break;
             case "beats": Heart.AwaitBeats(count: numbers[0]); break;
             case "sources-off": Heart.AwaitSourcesOff(); break;
+            case "listen": Counters.Listen(ms: numbers[0]); break;
+            case "unlisten": Counters.Unlisten(); break;
+            case "reading": Counters.Await(ms: numbers[0]); break;
             case "wait-handle": RuntimeEvents.WaitForHandle(count: numbers[0]); break;
             case "gc": RuntimeEvents.Collect(count: numbers[0]); break;
             case "throw": RuntimeEvents.Throw(count: numbers[0]); break;
