@@ -19,6 +19,9 @@ enum block_kind {
 	BLOCK_THREAD = 6,
 	BLOCK_REMOVE_THREAD = 7,
 	BLOCK_LABEL_LIST = 8,
+	// rec-trace's own, which other readers skip: the checksum of the next block.
+	// Every block between the header and the end has one.
+	BLOCK_CHECKSUM = 0xc5,
 };
 
 #define EVENT_BLOCK_HEADER_SIZE 20

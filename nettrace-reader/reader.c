@@ -5,7 +5,9 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
+#include "nettrace-format/checksum.h"
 #include "nettrace-format/format.h"
+#include "nettrace-reader/damage.h"
 #include "nettrace-reader/file_kind.h"
 #include "nettrace-reader/state.h"
 
@@ -27,7 +29,9 @@ struct nettrace_reader {
 	struct buffer pending;
 	uint64_t offset; // Of the unit being parsed.
 	bool has_header;
+	bool has_checksums; // One has been met, so every later block must have its own.
 	bool ended;
+	bool input_ended;
 	int failure;
 	struct error error;
 };
@@ -124,11 +128,53 @@ static int parse_block(struct nettrace_reader *reader, unsigned kind, struct cur
 	}
 }
 
-static int step_v6(struct nettrace_reader *reader, struct cursor *c)
+static int parse_unchecked_block(struct nettrace_reader *reader, unsigned kind, struct cursor body,
+				 enum block_sequel sequel)
+{
+	const char *damage = damage_find(&reader->state, kind, &body, sequel);
+	int rc = !damage || body.left ? parse_block(reader, kind, body) : 0;
+	return rc == 0 && damage ? reader_state_malformed(&reader->state, damage) : rc;
+}
+
+static int step_checked_block(struct nettrace_reader *reader, struct cursor checksum, struct cursor *c)
 {
 	uint32_t word = cursor_u32(c);
 	struct cursor body = cursor_split(c, word & BLOCK_MAX_SIZE);
-	return c->overrun ? 0 : parse_block(reader, word >> BLOCK_KIND_SHIFT, body);
+	if (c->overrun)
+		return 0;
+	if (cursor_u32(&checksum) != block_checksum(word, body.pos, body.left))
+		return reader_state_malformed(&reader->state, "a block does not match its checksum");
+	reader->has_checksums = true;
+	return parse_block(reader, word >> BLOCK_KIND_SHIFT, body);
+}
+
+// Whether a block's last zeros are its own depends on what follows. Leaves c overrun if that has not come yet.
+static enum block_sequel find_sequel(const struct nettrace_reader *reader, struct cursor body, struct cursor *c)
+{
+	struct cursor next = *c;
+	if (!body.left || body.pos[body.left - 1] || cursor_uint(&next, MIN(next.left, sizeof(uint32_t))))
+		return SEQUEL_BLOCK;
+	if (next.left)
+		return SEQUEL_ZEROS;
+	c->overrun = !reader->input_ended;
+	return SEQUEL_END;
+}
+
+static int step_v6(struct nettrace_reader *reader, struct cursor *c)
+{
+	uint32_t word = cursor_u32(c);
+	unsigned kind = word >> BLOCK_KIND_SHIFT;
+	if (word && kind == BLOCK_END)
+		return reader_state_malformed(&reader->state, "no block begins where the previous one ends");
+	struct cursor body = cursor_split(c, word & BLOCK_MAX_SIZE);
+	if (c->overrun)
+		return 0;
+	if (kind == BLOCK_CHECKSUM && body.left == sizeof(uint32_t))
+		return step_checked_block(reader, body, c);
+	if (reader->has_checksums && kind != BLOCK_END)
+		return reader_state_malformed(&reader->state, "a block lacks its checksum");
+	enum block_sequel sequel = find_sequel(reader, body, c);
+	return c->overrun ? 0 : parse_unchecked_block(reader, kind, body, sequel);
 }
 
 // UINT8_MAX for an unknown name.
@@ -163,7 +209,7 @@ static int step_v4_body(struct nettrace_reader *reader, unsigned kind, struct cu
 		return 0;
 	if (end != V4_END_OF_OBJECT)
 		return reader_state_malformed(&reader->state, "a block does not end where its size says");
-	return parse_block(reader, kind, body);
+	return parse_unchecked_block(reader, kind, body, SEQUEL_BLOCK);
 }
 
 static int step_v4(struct nettrace_reader *reader, struct cursor *c)
@@ -197,6 +243,16 @@ static int step(struct nettrace_reader *reader, struct cursor *c)
 	return reader->state.header.version == 4 ? step_v4(reader, c) : step_v6(reader, c);
 }
 
+// The end marker of version 6 is four zeros, so it is the end only if nothing follows.
+static int check_end(struct nettrace_reader *reader)
+{
+	if (!reader->ended || !reader->pending.size || reader->state.header.version == 4)
+		return 0;
+	reader->offset -= sizeof(uint32_t);
+	return reader_state_malformed(&reader->state,
+				      "there are zeros where a block should begin, and the file goes on");
+}
+
 static int parse_pending(struct nettrace_reader *reader)
 {
 	size_t used = 0;
@@ -213,7 +269,7 @@ static int parse_pending(struct nettrace_reader *reader)
 	}
 	if (used)
 		buffer_consume(&reader->pending, used);
-	return 0;
+	return check_end(reader);
 }
 
 static int report_failure(struct nettrace_reader *reader, struct error *err)
@@ -231,7 +287,7 @@ static int report_failure(struct nettrace_reader *reader, struct error *err)
 int nettrace_reader_feed(struct nettrace_reader *reader, const void *bytes, size_t size, struct error *err)
 {
 	struct cursor input = cursor_over(bytes, size);
-	while (input.left && !reader->failure && !reader->ended) {
+	while (input.left && !reader->failure && !(reader->ended && reader->state.header.version == 4)) {
 		struct cursor slice = cursor_split(&input, MIN(input.left, FEED_SLICE_SIZE));
 		buffer_put(&reader->pending, slice.pos, slice.left);
 		reader->failure = parse_pending(reader);
@@ -246,6 +302,9 @@ bool nettrace_reader_has_ended(const struct nettrace_reader *reader)
 
 int nettrace_reader_finish(struct nettrace_reader *reader, struct error *err)
 {
+	reader->input_ended = true;
+	if (!reader->failure && reader->pending.size)
+		reader->failure = parse_pending(reader);
 	if (reader->failure)
 		return report_failure(reader, err);
 	if (reader->ended)

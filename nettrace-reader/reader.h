@@ -73,17 +73,18 @@ void nettrace_reader_destroy(struct nettrace_reader *reader);
 // stream needs far less. One block, of at most 16 MB, is held besides.
 void nettrace_reader_limit_memory(struct nettrace_reader *reader, size_t bytes);
 
-// Calls the handlers for every block that these bytes complete. Bytes after the trace's end are ignored. A failure is
-// ERROR_INPUT and is final; what was delivered before it stands:
+// Calls the handlers for every block that these bytes complete. No event comes from a damaged part of the input, as far
+// as damage.h can tell where there are no checksums. A failure is ERROR_INPUT and is final; what was delivered before
+// it stands:
 //   -ENOEXEC          another kind of file, named if it is a known one
 //   -EPROTONOSUPPORT  a version other than 4 to 6
 //   -EBADMSG          malformed, with the offset
 //   -E2BIG            it needs more memory than the ceiling
 MUST_CHECK int nettrace_reader_feed(struct nettrace_reader *reader, const void *bytes, size_t size, struct error *err);
-// Whether the trace's end marker has been read.
+// Whether an end marker has been read. Feed a file to its end all the same: zeros look like one in version 6.
 bool nettrace_reader_has_ended(const struct nettrace_reader *reader);
-// Says how the input ended, once there is no more: 0 if cleanly, -ENODATA if it is empty or was cut short (every whole
-// block has been delivered), or the failure of an earlier feed.
+// Call it once there is no more input: it may deliver the last block. It says how the input ended: 0 if cleanly,
+// -ENODATA if it is empty or was cut short (every whole block has been delivered), or the failure of an earlier feed.
 MUST_CHECK int nettrace_reader_finish(struct nettrace_reader *reader, struct error *err);
 
 // Nanoseconds for a count of ticks; UINT64_MAX if they do not fit.

@@ -1,27 +1,12 @@
 // Blocks of event rows. In version 4, metadata travels in such rows too.
-#include "nettrace-format/format.h"
+#include "nettrace-reader/rows.h"
+
 #include "nettrace-reader/metadata.h"
 #include "nettrace-reader/state.h"
 
 // In an uncompressed row's metadata id. The runtime and TraceEvent agree on this sense; the specification inverts it.
 #define ROW_UNSORTED_BIT (1u << 31)
 #define V4_ROW_ALIGNMENT 4
-
-struct row {
-	uint32_t metadata_id;
-	uint32_t sequence;
-	uint64_t capture_thread;
-	uint64_t thread;
-	uint32_t cpu;
-	uint32_t stack_id;
-	uint32_t labels_id;
-	uint64_t ticks;
-	const uint8_t *activity_id;
-	const uint8_t *related_activity_id;
-	uint32_t payload_size;
-	const uint8_t *payload;
-	bool sorted;
-};
 
 // NULL for the GUID of zeros, which means none.
 static const uint8_t *take_guid(struct cursor *c)
@@ -84,6 +69,27 @@ static void read_uncompressed(struct cursor *block, bool v4, struct row *row)
 	row->payload_size = cursor_u32(&c);
 	row->payload = cursor_take(&c, row->payload_size, 1);
 	block->overrun |= c.overrun;
+}
+
+struct row_cursor row_cursor_over(struct cursor body, uint32_t version)
+{
+	struct cursor header = body;
+	uint16_t header_size = cursor_u16(&header);
+	bool compressed = cursor_u16(&header) & EVENT_BLOCK_COMPRESSED;
+	cursor_skip(&body, header_size);
+	body.overrun |= header_size < EVENT_BLOCK_HEADER_SIZE;
+	return (struct row_cursor){ .bytes = body, .v4 = version == 4, .compressed = compressed };
+}
+
+bool row_cursor_next(struct row_cursor *rows)
+{
+	if (!rows->bytes.left)
+		return false;
+	if (rows->compressed)
+		read_compressed(&rows->bytes, rows->v4, &rows->row);
+	else
+		read_uncompressed(&rows->bytes, rows->v4, &rows->row);
+	return !rows->bytes.overrun;
 }
 
 static void apply_labels(const struct reader_labels *labels, struct nettrace_event *event)
@@ -164,24 +170,12 @@ static int define_v4_metadata(struct reader_state *state, const struct row *row)
 
 int block_parse_rows(struct reader_state *state, struct cursor body)
 {
-	struct cursor header = body;
-	uint16_t header_size = cursor_u16(&header);
-	bool compressed = cursor_u16(&header) & EVENT_BLOCK_COMPRESSED;
-	cursor_skip(&body, header_size);
-	if (body.overrun || header_size < EVENT_BLOCK_HEADER_SIZE)
-		return reader_state_malformed(state, "a block of events has an incomplete header");
-
-	bool v4 = state->header.version == 4;
-	struct row row = { 0 };
-	int rc = 0;
-	while (rc == 0 && body.left) {
-		if (compressed)
-			read_compressed(&body, v4, &row);
-		else
-			read_uncompressed(&body, v4, &row);
-		if (body.overrun)
-			return reader_state_malformed(state, "an event runs past the end of its block");
-		rc = v4 && !row.metadata_id ? define_v4_metadata(state, &row) : deliver_event(state, &row);
+	struct row_cursor rows = row_cursor_over(body, state->header.version);
+	while (row_cursor_next(&rows)) {
+		bool is_metadata = rows.v4 && !rows.row.metadata_id;
+		int rc = is_metadata ? define_v4_metadata(state, &rows.row) : deliver_event(state, &rows.row);
+		if (rc < 0)
+			return rc;
 	}
-	return rc;
+	return rows.bytes.overrun ? reader_state_malformed(state, "a block ends in the middle of a row") : 0;
 }

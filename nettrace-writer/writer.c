@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include "base/time_units.h"
+#include "nettrace-format/checksum.h"
 #include "nettrace-format/format.h"
 #include "nettrace-writer/encode.h"
 
@@ -83,17 +84,35 @@ struct nettrace_writer {
 	struct cached_label_list label_cache[1 << LABEL_CACHE_BITS];
 };
 
-static size_t open_block(struct buffer *out)
+static size_t open_unchecked_block(struct buffer *out)
 {
 	buffer_u32(out, 0);
 	return out->size;
 }
 
-static void close_block(struct buffer *out, size_t opened_at, enum block_kind kind)
+// Returns the block's first word.
+static uint32_t close_unchecked_block(struct buffer *out, size_t opened_at, enum block_kind kind)
 {
 	assert(out->size - opened_at <= BLOCK_MAX_SIZE);
 	uint32_t word = (out->size - opened_at) | (uint32_t)kind << BLOCK_KIND_SHIFT;
 	memcpy(out->data + opened_at - sizeof(word), &word, sizeof(word));
+	return word;
+}
+
+// The checksum comes first, so that a reader has it before it believes anything in the block.
+static size_t open_block(struct buffer *out)
+{
+	size_t checksum_at = open_unchecked_block(out);
+	buffer_u32(out, 0);
+	close_unchecked_block(out, checksum_at, BLOCK_CHECKSUM);
+	return open_unchecked_block(out);
+}
+
+static void close_block(struct buffer *out, size_t opened_at, enum block_kind kind)
+{
+	uint32_t word = close_unchecked_block(out, opened_at, kind);
+	uint32_t checksum = block_checksum(word, out->data + opened_at, out->size - opened_at);
+	memcpy(out->data + opened_at - sizeof(word) - sizeof(checksum), &checksum, sizeof(checksum));
 }
 
 static void move_bytes(struct buffer *out, struct buffer *from)
@@ -167,7 +186,7 @@ static void put_file_header(struct buffer *out, const struct nettrace_header *he
 	buffer_u32(out, NETTRACE_MAJOR_VERSION);
 	buffer_u32(out, 0);
 
-	size_t opened_at = open_block(out);
+	size_t opened_at = open_unchecked_block(out); // No block may precede this one.
 	put_calendar_time(out, header->start_unix_ns);
 	buffer_u64(out, header->start_ns);
 	buffer_u64(out, NS_PER_S);
@@ -177,7 +196,7 @@ static void put_file_header(struct buffer *out, const struct nettrace_header *he
 		encode_string(out, header->keys[i].key, MAX_TEXT_SIZE);
 		encode_string(out, header->keys[i].value, MAX_TEXT_SIZE);
 	}
-	close_block(out, opened_at, BLOCK_TRACE);
+	close_unchecked_block(out, opened_at, BLOCK_TRACE);
 }
 
 static void define_thread(struct nettrace_writer *writer, uint32_t id, uint32_t pid, uint32_t tid, const char *name)

@@ -69,13 +69,15 @@ int trace_input_feed(struct trace_input *input, struct nettrace_reader *reader, 
 {
 	CLEANUP(freep) uint8_t *chunk = xmalloc(CHUNK_SIZE);
 	uint64_t offset = 0;
-	while (!*stop && !nettrace_reader_has_ended(reader)) {
+	while (!*stop) {
 		ssize_t size = read_chunk(input, chunk, offset, err);
 		if (size < 0)
 			return size;
 		offset += size;
 		struct error kept_by_the_reader;
-		if (size == 0 || nettrace_reader_feed(reader, chunk, size, &kept_by_the_reader) < 0)
+		int rc = size ? nettrace_reader_feed(reader, chunk, size, &kept_by_the_reader)
+			      : nettrace_reader_finish(reader, &kept_by_the_reader);
+		if (rc < 0 || !size)
 			break;
 	}
 	input->size = MAX(input->size, offset);

@@ -13,7 +13,7 @@ struct trace_input {
 // path "-" is standard input. Close it whatever this returns.
 MUST_CHECK int trace_input_open(struct trace_input *input, const char *path, struct error *err);
 void trace_input_close(struct trace_input *input);
-// Feeds the reader from the start, until the trace ends, the reader fails, or *stop is set. Only a failure to read is
+// Feeds the reader from the start, until the input ends, the reader fails, or *stop is set. Only a failure to read is
 // returned: nettrace_reader_finish has the reader's.
 MUST_CHECK int trace_input_feed(struct trace_input *input, struct nettrace_reader *reader, const int *stop,
 				struct error *err);

@@ -190,6 +190,7 @@ static void refuses_references_to_what_is_not_defined(void **state)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		CLEANUP(buffer_free) struct buffer file = begin_v6();
 		put_block(&file, BLOCK_EVENT, cases[i].rows, cases[i].size);
+		put_block(&file, BLOCK_END, BYTES(""));
 		assert_refused(file.data, file.size, -EBADMSG, cases[i].words);
 	}
 }
@@ -197,8 +198,10 @@ static void refuses_references_to_what_is_not_defined(void **state)
 static void stops_at_the_memory_ceiling(void **state)
 {
 	CLEANUP(buffer_free) struct buffer file = begin_v6();
-	static const uint32_t empty_stacks[2 + 50000] = { 1, 50000 };
-	put_block(&file, BLOCK_STACK, empty_stacks, sizeof(empty_stacks));
+	static uint32_t stacks[2 + 2 * 50000] = { 1, 50000 };
+	for (size_t i = 2; i < ARRAY_SIZE(stacks); i++)
+		stacks[i] = sizeof(uint32_t); // A stack's size, and its one address.
+	put_block(&file, BLOCK_STACK, stacks, sizeof(stacks));
 	assert_refused(file.data, file.size, -E2BIG, "too large");
 }
 
@@ -212,7 +215,6 @@ static void reads_what_other_version_6_writers_may_use(void **state)
 		  BYTES(UNCOMPRESSED "\61\0\0\0\1\0\0\x80\1\0\0\0\1\0\0\0\0\0\0\0\1\0\0\0\0\0\0\0"
 				     "\3\0\0\0\1\0\0\0\52\0\0\0\0\0\0\0\1\0\0\0\1\0\0\0\xab"));
 	put_block(&file, BLOCK_END, BYTES(""));
-	buffer_text(&file, "ignored");
 	CLEANUP(seen_free) struct seen seen = read_trace(file.data, file.size, SIZE_MAX);
 	assert_int_equal(seen.rc, 0);
 	assert_int_equal(seen.header.start_unix_ns, 1577934245006000000);

@@ -33,7 +33,8 @@ static void assert_block_kinds(struct nettrace_writer *writer, const char *expec
 		uint32_t word = cursor_u32(&c);
 		cursor_skip(&c, word & BLOCK_MAX_SIZE);
 		assert_false(c.overrun);
-		buffer_u8(&kinds, '0' + (word >> BLOCK_KIND_SHIFT));
+		if (word >> BLOCK_KIND_SHIFT != BLOCK_CHECKSUM)
+			buffer_u8(&kinds, '0' + (word >> BLOCK_KIND_SHIFT));
 	}
 	assert_string_equal(buffer_string(&kinds), expected);
 }
@@ -69,7 +70,8 @@ static void rows_hold_only_changes_and_never_go_back_in_time(void **state)
 	nettrace_writer_add_row(*state, &row);
 
 	const uint8_t expected[] = { 0xc5, 1, 2, 100, 1, 'x', 0x40, 3, 'x', 0x42, 5, 0, 0, 0, 'x' };
-	const size_t rows_at = sizeof(uint32_t) + EVENT_BLOCK_HEADER_SIZE;
+	const size_t checksum_block_size = 2 * sizeof(uint32_t);
+	const size_t rows_at = checksum_block_size + sizeof(uint32_t) + EVENT_BLOCK_HEADER_SIZE;
 	CLEANUP(buffer_free) struct buffer out = { 0 };
 	nettrace_writer_take(*state, &out);
 	assert_int_equal(out.size, rows_at + sizeof(expected));
