@@ -51,7 +51,27 @@ struct thread_struct {
 };
 
 struct pt_regs {
+	unsigned long sp;
 	unsigned long orig_ax; // x86-64
+};
+
+struct hrtimer {
+	__s64 _softexpires;
+};
+
+struct hw_perf_event {
+	struct hrtimer hrtimer;
+	__u64 interrupts;
+};
+
+struct perf_event {
+	struct hw_perf_event hw;
+};
+
+// What the context of a perf_event program really is. Read it only with probes.
+struct bpf_perf_event_data_kern {
+	struct pt_regs *regs;
+	struct perf_event *event;
 };
 
 // These fields exist with CONFIG_CFS_BANDWIDTH.

@@ -5,6 +5,7 @@
 
 #define CAPTURE_HEAD struct capture_record
 #include "bpf/capture.h"
+#include "bpf/timer.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -16,23 +17,58 @@ struct {
 // The recorder sets this while it polls slowly. A task that starts or ends then wakes it.
 bool wake_on_task_change;
 
-SEC("perf_event")
-int sample_cpu(void *context)
+__u64 lost_task_records;
+
+static __always_inline void send_sample(void *context, struct timer_state *timer, struct task_struct *task, __u32 pid)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	__u32 pid = visible_pid(task), cpu = bpf_get_smp_processor_id();
-	if (!is_target(pid))
-		return 0;
-	__u32 slot = scratch_slot();
+	__u32 cpu = bpf_get_smp_processor_id(), slot = scratch_slot();
 	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
 	struct cpu_counters *counts = bpf_map_lookup_elem(&counters, &cpu);
 	void *ring = bpf_map_lookup_elem(&rings, &cpu);
-	if (!scratch || !counts || !ring)
-		return 0;
+	// Every CPU that has a timer has all three.
+	if (!scratch || !counts || !ring || IS_SPARE_SAMPLE(++timer->sample_count))
+		return;
 	fill_header(&scratch->head.header, RECORD_SAMPLE, pid, task);
 	capture_kernel(context, scratch);
 	if (capture_user_and_send(task, scratch, slot, ring) < 0)
 		counts->lost++;
+}
+
+SEC("perf_event")
+int sample_cpu(struct bpf_perf_event_data_kern *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct timer_state *timer = timer_state();
+	if (!timer)
+		return 0;
+	__u32 pid = visible_pid(task);
+	if (!is_target(pid)) {
+		timer_end_run(timer, context, NULL);
+		return 0;
+	}
+	timer_count_missed(timer, context, task);
+	send_sample(context, timer, task, pid);
+	timer_end_run(timer, context, task);
+	return 0;
+}
+
+// Samples the soft interrupts of an idle CPU, which run on a stack of their own. This takes a second timer, which also
+// fires for the idle task. An idle CPU has no ticks, so the kernel soon throttles that timer, and that must cost the
+// other tasks no samples.
+SEC("perf_event")
+int sample_idle(struct bpf_perf_event_data_kern *context)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct cpu_counters *counts = bpf_map_lookup_elem(&counters, &cpu);
+	struct timer_state *timer = timer_state();
+	if (!counts || !timer)
+		return 0;
+	counts->idle_throttle_count += timer_is_throttled(context);
+	if (bpf_get_current_pid_tgid())
+		return 0;
+	struct task_struct *task = bpf_get_current_task_btf();
+	if (!is_on_own_stack(task, (void *)BPF_CORE_READ(context, regs, sp)))
+		send_sample(context, timer, task, 0);
 	return 0;
 }
 
@@ -44,7 +80,10 @@ static __always_inline void send_task_record(enum bpf_record_type type, __u32 pi
 	bool wake = wake_on_task_change;
 	if (wake)
 		wake_on_task_change = false;
-	bpf_ringbuf_output(&task_ring, &record, sizeof(record), wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	long rc =
+		bpf_ringbuf_output(&task_ring, &record, sizeof(record), wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	if (rc < 0 && type != RECORD_NEW_TASK)
+		__sync_fetch_and_add(&lost_task_records, 1);
 }
 
 // A child is a target from its first instruction, long before the recorder hears of it.

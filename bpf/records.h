@@ -115,9 +115,37 @@ struct open_wait_record {
 	__u64 kernel_frames[CAPTURE_MAX_KERNEL_FRAMES];
 };
 
+#define MAX_DYNAMIC_FIELDS 8
+
+// What the relay needs to find the end of a tracepoint's records.
+struct relayed_tracepoint {
+	__u16 id;
+	__u16 fixed_size;
+	__u16 system_wide; // Also relay it while other processes or the recorder run.
+	__u16 dynamic_count;
+	struct {
+		__u16 offset; // Where the field's location is,
+		__u16 base;   // and from where that counts.
+	} dynamic[MAX_DYNAMIC_FIELDS];
+};
+
+// A timer with a round period keeps step with the scheduler's tick, and so always favours the same side of a switch:
+// threads that shared a CPU were off by up to 9 %. So the timers run fast by one part in this many, and as many samples
+// are left out again. Each that remains stands for exactly the period that was asked for.
+#define TIMER_DRIFT 256
+// Whether to leave a sample out, given a count of the samples so far. Half-way, so that short counts are not biased.
+#define IS_SPARE_SAMPLE(count) ((count) % TIMER_DRIFT == TIMER_DRIFT / 2)
+
+// What the kernel has left out of the samples so far; bpf/timer.h tells how.
+struct timer_losses {
+	__u64 throttle_count, throttled_ns;
+	__u64 skip_count, skipped_samples;
+};
+
 // The counters of one CPU, padded to a cache line.
 struct cpu_counters {
 	__u64 lost;
-	__u64 scratch_number; // Set by the recorder. It counts from 1, and is 0 for a CPU that has no scratch.
-	__u64 padding[6];
+	__u64 scratch_number;	   // Set by the recorder. It counts from 1, and is 0 for a CPU that has no scratch.
+	__u64 idle_throttle_count; // How often the kernel has stopped the timer for the idle task.
+	__u64 padding[5];
 };

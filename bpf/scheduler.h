@@ -1,6 +1,6 @@
 // What the scheduler's own data says of a task.
 #pragma once
-#include "bpf/arch.h"
+#include "bpf/tasks.h"
 
 #include <bpf/bpf_core_read.h>
 
@@ -74,9 +74,9 @@ static __always_inline void mark_if_throttled(struct thread_wait *wait, const st
 	}
 }
 
-// A tracepoint's arguments lie on the stack that is in use, and interrupts have stacks of their own.
+// A tracepoint's arguments lie on the stack that is in use.
 static __always_inline bool is_in_interrupt(struct task_struct *current, const void *arguments)
 {
 	struct pt_regs *user = (struct pt_regs *)bpf_task_pt_regs(current);
-	return arguments < current->stack || arguments > (void *)user || may_be_interrupt_on_own_stack(current, user);
+	return !is_on_own_stack(current, arguments) || may_be_interrupt_on_own_stack(current, user);
 }

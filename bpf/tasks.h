@@ -90,6 +90,12 @@ static __always_inline void inherit_target(__u32 pid, __u32 parent_pid)
 		__sync_fetch_and_and(word, ~bits);
 }
 
+// Whether an address of the stack that is in use lies on the task's kernel stack. Interrupts have stacks of their own.
+static __always_inline bool is_on_own_stack(struct task_struct *task, const void *address)
+{
+	return address >= task->stack && address <= (void *)bpf_task_pt_regs(task);
+}
+
 static __always_inline void fill_header(struct bpf_record_header *header, enum bpf_record_type type, __u32 pid,
 					struct task_struct *task)
 {

@@ -14,6 +14,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 const volatile __u32 recorder_pid;
 const volatile __u64 shortest_wait_ns;
+const volatile bool uses_thread_table;
 
 // The recorder sets these when the recording starts and ends.
 volatile __u64 recording_start_ns;
@@ -22,6 +23,8 @@ volatile __u64 recording_end_ns;
 __u64 scheduler_address; // Where __schedule was last seen in a stack.
 // Without function tracing, a kprobe reports an address from which the kernel cannot unwind its own stack.
 bool resume_cannot_unwind;
+// A thread has found no room for its state. From then on, one without a state may have run since the start.
+bool has_lacked_room;
 struct open_wait_record open_wait;
 
 struct thread_state {
@@ -38,7 +41,32 @@ struct {
 	__uint(map_flags, BPF_F_NO_PREALLOC);
 	__type(key, int);
 	__type(value, struct thread_state);
-} threads SEC(".maps");
+} thread_storage SEC(".maps");
+
+// For kernels that cannot safely allocate under the scheduler's locks. The key is the task's address.
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, __u64);
+	__type(value, struct thread_state);
+} thread_table SEC(".maps");
+
+static __always_inline struct thread_state *find_state(struct task_struct *task)
+{
+	__u64 key = (__u64)task;
+	return uses_thread_table ? bpf_map_lookup_elem(&thread_table, &key)
+				 : bpf_task_storage_get(&thread_storage, task, NULL, 0);
+}
+
+static __always_inline struct thread_state *create_state(struct task_struct *task)
+{
+	static const struct thread_state empty;
+	if (!uses_thread_table)
+		return bpf_task_storage_get(&thread_storage, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
+	__u64 key = (__u64)task;
+	bpf_map_update_elem(&thread_table, &key, &empty, BPF_NOEXIST);
+	return find_state(task);
+}
 
 static __always_inline void count_lost(void)
 {
@@ -54,17 +82,21 @@ static __always_inline bool is_recorded(struct task_struct *task)
 	return pid != recorder_pid && is_target(pid);
 }
 
-// Returns NULL for a thread that is not recorded. If the kernel has no memory for the state, a wait that ends is
-// counted as lost.
+// Returns NULL for a thread that is not recorded. If there is no room for the state, a wait that ends is counted as
+// lost.
 static __always_inline struct thread_state *state_of(struct task_struct *task, bool wait_ends)
 {
 	if (!recording_start_ns || task->flags & PF_EXITING)
 		return NULL;
-	struct thread_state *state = bpf_task_storage_get(&threads, task, NULL, 0);
+	struct thread_state *state = find_state(task);
 	if (state || !is_recorded(task))
 		return state;
-	state = bpf_task_storage_get(&threads, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
-	if (!state && wait_ends)
+	state = create_state(task);
+	if (!state)
+		has_lacked_room = true;
+	else if (has_lacked_room)
+		state->has_switched = true;
+	if (has_lacked_room && wait_ends && has_run_before(task))
 		count_lost();
 	return state;
 }
@@ -258,9 +290,14 @@ SEC("tp_btf/sched_process_exit")
 int thread_exiting(__u64 *arguments)
 {
 	struct task_struct *task = (void *)arguments[0];
-	struct thread_state *state = bpf_task_storage_get(&threads, task, NULL, 0);
-	if (state && state->short_waits.count && !send_short_waits(task, state))
+	struct thread_state *state = find_state(task);
+	if (!state)
+		return 0;
+	if (state->short_waits.count && !send_short_waits(task, state))
 		count_lost();
+	__u64 key = (__u64)task;
+	if (uses_thread_table)
+		bpf_map_delete_elem(&thread_table, &key);
 	return 0;
 }
 
@@ -291,9 +328,9 @@ int list_open_waits(struct bpf_iter__task *context)
 	if (!task || task->flags & PF_EXITING || !is_recorded(task))
 		return 0;
 	struct wait_record *record = &open_wait.record;
-	struct thread_state *state = bpf_task_storage_get(&threads, task, NULL, 0);
+	struct thread_state *state = find_state(task);
 	__u64 end_ns = recording_end_ns ?: bpf_ktime_get_ns();
-	bool has_switched = false;
+	bool has_switched = has_lacked_room;
 	record->wait = (struct thread_wait){ 0 };
 	open_wait.short_waits = (struct short_waits){ 0 };
 	if (state) {

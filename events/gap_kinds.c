@@ -305,8 +305,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	},
 	[GAP_BPF_PROGRAMS_SKIPPED] = {
 		"bpf-programs-skipped", GAP_LIST_SINGLY, SOURCE_PROCESSES,
-		"The kernel skipped {count} run{s} of the recorder's BPF programs, so a wait or a new process may be"
-		" missing.",
+		"The kernel skipped {count} run{s} of the recorder's BPF programs, so some events may be missing.",
 		.is_uncounted = true,
 	},
 	[GAP_LAST_LOSS_UNREPORTED] = {

@@ -30,6 +30,13 @@ void *bpf_map_memory(const struct bpf_map *map, size_t size)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
+uint64_t bpf_count_skipped_runs(const struct bpf_program *program)
+{
+	struct bpf_prog_info info = { 0 };
+	__u32 size = sizeof(info);
+	return bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size) == 0 ? info.recursion_misses : 0;
+}
+
 static struct bpf_map *find_map(const struct bpf_captures *captures, const char *name)
 {
 	return bpf_object__find_map_by_name(captures->object, name);

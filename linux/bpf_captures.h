@@ -6,6 +6,7 @@
 
 struct bpf_map;
 struct bpf_object;
+struct bpf_program;
 
 // A zeroed struct has no rings.
 struct bpf_captures {
@@ -36,5 +37,7 @@ void capture_from_record(const struct capture_record *record, const void *data, 
 
 // Maps an array for reading and writing. NULL, with errno, if that fails.
 void *bpf_map_memory(const struct bpf_map *map, size_t size);
+// How often the kernel has not run the program, because it was running on that CPU already.
+uint64_t bpf_count_skipped_runs(const struct bpf_program *program);
 // Fills in err for a failure of libbpf, with its remedy, and returns the code.
 int bpf_describe_error(int code, const char *action, struct error *err);

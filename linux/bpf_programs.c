@@ -10,14 +10,17 @@
 
 #include "base/alloc.h"
 #include "linux/bpf_captures.h"
-#include "linux/user_reads.h"
+#include "linux/kernel_version.h"
 #include "recorder.skel.h"
 
+#define FIRST_PID_NAMESPACE 0xEFFFFFFCU // The kernel's PROC_PID_INIT_INO.
 #define TARGETS_SIZE (PID_LIMIT / TARGETS_PER_WORD * sizeof(uint64_t))
 
 struct bpf_programs {
 	struct recorder_bpf *skeleton;
-	struct perf_fds timers;
+	struct perf_fds timers, idle_timers;
+	uint64_t *idle_throttle_counts; // For each idle timer, when it was last restarted.
+	uint64_t lost_task_records;
 	struct bpf_ring task_ring;
 	struct bpf_captures samples;
 	uint64_t *targets;
@@ -28,6 +31,8 @@ void bpf_programs_destroy(struct bpf_programs *programs)
 	if (!programs)
 		return;
 	perf_fds_close(&programs->timers);
+	perf_fds_close(&programs->idle_timers);
+	free(programs->idle_throttle_counts);
 	bpf_captures_close(&programs->samples);
 	bpf_ring_close(&programs->task_ring);
 	if (programs->targets)
@@ -72,6 +77,10 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 	skeleton->rodata->ring_size =
 		bpf_captures_prepare(&programs->samples, skeleton->obj, ring_count, settings->ring_size);
 	bpf_program__set_autoload(skeleton->progs.sample_cpu, settings->sampled_cpus);
+	// Like the kernel's threads, its work on an idle CPU belongs to no container.
+	bpf_program__set_autoload(skeleton->progs.sample_idle, settings->sampled_cpus && settings->all_are_targets &&
+								       pid_namespace.st_ino == FIRST_PID_NAMESPACE);
+	skeleton->rodata->timer_period_ns = perf_attr_cpu_clock(settings->period_ns).sample_period;
 
 	int rc = recorder_bpf__load(skeleton);
 	if (rc < 0)
@@ -80,16 +89,27 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 	return rc < 0 ? bpf_describe_error(rc, "attach the BPF programs", err) : 0;
 }
 
-static int add_timers(struct bpf_programs *programs, const struct bpf_settings *settings, struct error *err)
+static int open_timers(struct perf_fds *timers, const struct perf_event_attr *attr, const struct cpu_list *cpus,
+		       const struct bpf_program *program, struct error *err)
 {
-	struct perf_event_attr attr = perf_attr_cpu_clock(settings->period_ns);
-	int rc = perf_fds_open(&programs->timers, &attr, &(struct perf_scope){ .cpus = settings->sampled_cpus },
-			       "CPU samples", err);
-	int program_fd = bpf_program__fd(programs->skeleton->progs.sample_cpu);
-	for (size_t i = 0; rc == 0 && i < programs->timers.count; i++)
-		if (ioctl(programs->timers.items[i].fd, PERF_EVENT_IOC_SET_BPF, program_fd) < 0)
+	int rc = perf_fds_open(timers, attr, &(struct perf_scope){ .cpus = cpus }, "CPU samples", err);
+	for (size_t i = 0; rc == 0 && i < timers->count; i++)
+		if (ioctl(timers->items[i].fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) < 0)
 			rc = bpf_describe_error(-errno, "attach the BPF sampler", err);
 	return rc;
+}
+
+static int add_timers(struct bpf_programs *programs, const struct bpf_settings *settings, struct error *err)
+{
+	const struct recorder_bpf *skeleton = programs->skeleton;
+	struct perf_event_attr attr = perf_attr_cpu_clock(settings->period_ns);
+	int rc = open_timers(&programs->timers, &attr, settings->sampled_cpus, skeleton->progs.sample_cpu, err);
+	if (rc < 0 || !bpf_program__autoload(skeleton->progs.sample_idle))
+		return rc;
+	attr.exclude_idle = 0;
+	attr.exclude_user = 1;
+	programs->idle_throttle_counts = xcalloc(settings->sampled_cpus->count, sizeof(uint64_t));
+	return open_timers(&programs->idle_timers, &attr, settings->sampled_cpus, skeleton->progs.sample_idle, err);
 }
 
 int bpf_programs_create(const struct bpf_settings *settings, struct bpf_programs **ret, struct error *err)
@@ -119,6 +139,7 @@ int bpf_programs_create(const struct bpf_settings *settings, struct bpf_programs
 void bpf_programs_enable(struct bpf_programs *programs, bool enabled)
 {
 	perf_fds_enable(&programs->timers, enabled);
+	perf_fds_enable(&programs->idle_timers, enabled);
 }
 
 void bpf_programs_set_task_wakeup(struct bpf_programs *programs, bool enabled)
@@ -139,11 +160,39 @@ void bpf_programs_add_target(struct bpf_programs *programs, pid_t pid, bool with
 				  __ATOMIC_RELAXED);
 }
 
-uint64_t bpf_programs_drain(struct bpf_programs *programs, uint64_t until_ns, bpf_record_handler *handler,
-			    void *context)
+// A throttled timer waits for a tick, which an idle CPU may not have for seconds. Setting its period starts it again.
+static void restart_idle_timers(struct bpf_programs *programs)
 {
+	uint64_t period_ns = programs->skeleton->rodata->timer_period_ns;
+	for (size_t i = 0; i < programs->idle_timers.count; i++) {
+		const struct perf_fd *timer = &programs->idle_timers.items[i];
+		uint64_t count = programs->samples.counters[timer->cpu].idle_throttle_count;
+		if (count != programs->idle_throttle_counts[i])
+			ioctl(timer->fd, PERF_EVENT_IOC_PERIOD, &period_ns);
+		programs->idle_throttle_counts[i] = count;
+	}
+}
+
+struct bpf_losses bpf_programs_drain(struct bpf_programs *programs, uint64_t until_ns, bpf_record_handler *handler,
+				     void *context)
+{
+	restart_idle_timers(programs);
 	bpf_ring_drain(&programs->task_ring, until_ns, handler, context);
-	return bpf_captures_drain(&programs->samples, until_ns, handler, context);
+	uint64_t before = programs->lost_task_records;
+	programs->lost_task_records = __atomic_load_n(&programs->skeleton->bss->lost_task_records, __ATOMIC_RELAXED);
+	return (struct bpf_losses){ .samples = bpf_captures_drain(&programs->samples, until_ns, handler, context),
+				    .task_records = programs->lost_task_records - before };
+}
+
+struct timer_losses bpf_programs_timer_losses(const struct bpf_programs *programs)
+{
+	return programs->skeleton->bss->timer_losses;
+}
+
+uint64_t bpf_programs_count_skipped(const struct bpf_programs *programs)
+{
+	return bpf_count_skipped_runs(programs->skeleton->progs.task_created) +
+	       bpf_count_skipped_runs(programs->skeleton->progs.task_exiting);
 }
 
 void bpf_programs_share_targets(const struct bpf_programs *programs, struct bpf_targets *ret)

@@ -23,9 +23,17 @@ void bpf_programs_set_task_wakeup(struct bpf_programs *programs, bool enabled);
 bool bpf_programs_has_task_wakeup(const struct bpf_programs *programs);
 void bpf_programs_add_target(struct bpf_programs *programs, pid_t pid, bool with_children);
 
-// Hands over the records up to that time, ring by ring. Returns how many samples were lost since the last call.
-uint64_t bpf_programs_drain(struct bpf_programs *programs, uint64_t until_ns, bpf_record_handler *handler,
-			    void *context);
+// What found its ring full since the last drain.
+struct bpf_losses {
+	uint64_t samples, task_records;
+};
+
+// Hands over the records up to that time, ring by ring. A sample of pid 0 is of a soft interrupt on an idle CPU.
+struct bpf_losses bpf_programs_drain(struct bpf_programs *programs, uint64_t until_ns, bpf_record_handler *handler,
+				     void *context);
+struct timer_losses bpf_programs_timer_losses(const struct bpf_programs *programs);
+// How often the kernel has not run a program for a task that started or ended, which need not have been a target.
+uint64_t bpf_programs_count_skipped(const struct bpf_programs *programs);
 
 // What another BPF object needs to record the same processes.
 struct bpf_targets {

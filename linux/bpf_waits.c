@@ -52,6 +52,8 @@ static int load(struct bpf_waits *waits, const struct bpf_wait_settings *setting
 	skeleton->rodata->shortest_wait_ns = settings->shortest_ns;
 	skeleton->rodata->ring_size =
 		bpf_captures_prepare(&waits->captures, skeleton->obj, settings->cpus->count, settings->ring_size);
+	skeleton->rodata->uses_thread_table = settings->max_threads;
+	bpf_map__set_max_entries(skeleton->maps.thread_table, MAX(settings->max_threads, 1));
 	bpf_program__set_autoload(use_probe ? skeleton->progs.resumed : skeleton->progs.resumed_by_probe, false);
 
 	int rc = bpf_map__reuse_fd(skeleton->maps.targets, targets.map_fd) ?: waits_bpf__load(skeleton);
@@ -99,6 +101,18 @@ int bpf_waits_list_open(struct bpf_waits *waits, bpf_record_handler *handler, vo
 		buffer_consume(&bytes, done);
 	}
 	return 0;
+}
+
+bool bpf_waits_have_lacked_room(const struct bpf_waits *waits)
+{
+	return __atomic_load_n(&waits->skeleton->bss->has_lacked_room, __ATOMIC_RELAXED);
+}
+
+// The next switch-out counts a wait whose end was skipped, so the programs for those are left out here.
+uint64_t bpf_waits_count_skipped(const struct bpf_waits *waits)
+{
+	return bpf_count_skipped_runs(waits->skeleton->progs.switching_out) +
+	       bpf_count_skipped_runs(waits->skeleton->progs.thread_exiting);
 }
 
 uint64_t bpf_waits_drain(struct bpf_waits *waits, uint64_t until_ns, bpf_record_handler *handler, void *context)

@@ -9,6 +9,8 @@ struct bpf_wait_settings {
 	const struct cpu_list *cpus;
 	uint64_t shortest_ns; // Shorter waits are only totalled.
 	size_t ring_size;     // The size of each CPU's ring.
+	// If this is not 0, room for that many threads is set aside at once, and the programs never allocate.
+	size_t max_threads;
 	int wake_fd;
 };
 
@@ -24,6 +26,11 @@ void bpf_waits_end(struct bpf_waits *waits, uint64_t now_ns);
 // Hands over a struct open_wait_record for each thread that has an open wait or unreported totals.
 MUST_CHECK int bpf_waits_list_open(struct bpf_waits *waits, bpf_record_handler *handler, void *context,
 				   struct error *err);
+
+// Whether a thread has found no room. Such a thread's waits count as lost as they end, and its open wait is not listed.
+bool bpf_waits_have_lacked_room(const struct bpf_waits *waits);
+// How often the kernel has not run a program for a thread that left its CPU, which need not have been a target.
+uint64_t bpf_waits_count_skipped(const struct bpf_waits *waits);
 
 // Hands over the records up to that time, ring by ring. Returns how many were lost since the last call.
 uint64_t bpf_waits_drain(struct bpf_waits *waits, uint64_t until_ns, bpf_record_handler *handler, void *context);

@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "bpf/records.h"
 
 #define FORMAT_LOST (1U << 4) // PERF_FORMAT_LOST, which older headers lack.
 
@@ -36,9 +37,7 @@ struct perf_event_attr perf_attr(uint32_t type, uint64_t config)
 struct perf_event_attr perf_attr_cpu_clock(uint64_t period_ns)
 {
 	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
-	// A round period keeps step with the scheduler's tick, and so always favours the same side of a switch: threads
-	// that shared a CPU were off by up to 9 %. This drift costs 0.4 % of the samples.
-	attr.sample_period = period_ns + period_ns / 256;
+	attr.sample_period = period_ns - period_ns / TIMER_DRIFT;
 	attr.exclude_idle = 1;
 	return attr;
 }
@@ -126,6 +125,18 @@ uint64_t perf_fds_read_lost(const struct perf_fds *fds)
 		if (read(fds->items[i].fd, count_and_lost, sizeof(count_and_lost)) == sizeof(count_and_lost))
 			total += count_and_lost[1];
 	return total;
+}
+
+bool perf_fds_have_programs(const struct perf_fds *fds)
+{
+	struct perf_event_query_bpf query = { 0 };
+	return fds->count && ioctl(fds->items[0].fd, PERF_EVENT_IOC_QUERY_BPF, &query) == 0 && query.prog_cnt;
+}
+
+bool perf_fd_counts_lost(int fd)
+{
+	uint64_t count_and_lost[2];
+	return read(fd, count_and_lost, sizeof(count_and_lost)) == sizeof(count_and_lost);
 }
 
 void perf_fds_close(struct perf_fds *fds)

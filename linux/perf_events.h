@@ -30,7 +30,8 @@ struct perf_fds {
 // disabled.
 struct perf_event_attr perf_attr(uint32_t type, uint64_t config);
 
-// The attributes for CPU samples. cpu-clock is a timer, so a BPF program on it never runs in an NMI.
+// The attributes for CPU samples. cpu-clock is a timer, so a BPF program on it never runs in an NMI. The caller
+// leaves out the samples that IS_SPARE_SAMPLE picks.
 struct perf_event_attr perf_attr_cpu_clock(uint64_t period_ns);
 
 // Adds the events to *fds. CPUs that have gone offline and threads that have exited are passed over.
@@ -40,6 +41,10 @@ MUST_CHECK int perf_fds_open(struct perf_fds *fds, const struct perf_event_attr 
 void perf_fds_enable(const struct perf_fds *fds, bool enabled);
 // Returns how many records the kernel could not write, whether or not it has reported them. Returns 0 before Linux 6.0.
 uint64_t perf_fds_read_lost(const struct perf_fds *fds);
+bool perf_fd_counts_lost(int fd);
+// Whether the events are of a tracepoint on which some tool has a classic BPF program, which can hide its records from
+// them. False also if this user may not ask.
+bool perf_fds_have_programs(const struct perf_fds *fds);
 void perf_fds_close(struct perf_fds *fds);
 // The kernel waits for RCU as each tracepoint's last event is closed, one tracepoint at a time: tens of milliseconds
 // each. This leaves that wait to a child process that holds nothing else. The events must be disabled.

@@ -17,7 +17,8 @@ struct perf_ring {
 	unsigned cpu;
 	int fd;
 	struct perf_event_mmap_page *control;
-	uint64_t next_ns; // The time of its first record, while draining in order.
+	uint64_t next_ns;   // The time of its first record, while draining in order.
+	uint64_t full_head; // Its head when it was last found nearly full, or 0.
 };
 
 struct perf_rings {
@@ -81,7 +82,8 @@ static int open_rings(struct perf_rings *rings, struct error *err)
 		if (memory == MAP_FAILED)
 			return errno == EPERM || errno == ENOMEM ? -ENOBUFS
 								 : error_set(err, -errno, "cannot map a perf ring");
-		rings->rings[rings->count++] = (struct perf_ring){ owner->cpu, owner->fd, memory, 0 };
+		rings->rings[rings->count++] =
+			(struct perf_ring){ .cpu = owner->cpu, .fd = owner->fd, .control = memory };
 	}
 	return rc;
 }
@@ -150,6 +152,26 @@ void perf_rings_enable(struct perf_rings *rings, bool enabled)
 	rings->final_lost = enabled ? 0 : perf_fds_read_lost(&rings->events);
 }
 
+void perf_rings_read_final_lost(struct perf_rings *rings)
+{
+	rings->final_lost = perf_fds_read_lost(&rings->events);
+}
+
+static bool is_nearly_full(const struct perf_rings *rings, uint64_t head, uint64_t tail)
+{
+	return head - tail >= rings->size - MIN(MAX_RECORD_SIZE, rings->size / 8);
+}
+
+bool perf_rings_may_hide_loss(const struct perf_rings *rings)
+{
+	for (const struct perf_ring *ring = rings->rings; ring < rings->rings + rings->count; ring++) {
+		uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+		if (head && (head == ring->full_head || is_nearly_full(rings, head, ring->control->data_tail)))
+			return !perf_fd_counts_lost(ring->fd);
+	}
+	return false;
+}
+
 static struct perf_record record_at(struct perf_rings *rings, const struct perf_ring *ring, uint64_t position)
 {
 	const uint8_t *data = (const uint8_t *)ring->control + rings->page_size;
@@ -169,11 +191,13 @@ static struct perf_record record_at(struct perf_rings *rings, const struct perf_
 	return record;
 }
 
-static void drain_ring(struct perf_rings *rings, const struct perf_ring *ring, uint64_t until_ns,
+static void drain_ring(struct perf_rings *rings, struct perf_ring *ring, uint64_t until_ns,
 		       perf_record_handler *handler, void *context)
 {
 	// Acquire: every record before head is completely written.
 	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE), tail = ring->control->data_tail;
+	if (is_nearly_full(rings, head, tail))
+		ring->full_head = head;
 	while (tail < head) {
 		struct perf_record record = record_at(rings, ring, tail);
 		if (record.time_ns > until_ns)

@@ -32,6 +32,11 @@ MUST_CHECK int perf_rings_attach(struct perf_rings *rings, const struct perf_fds
 void perf_rings_set_final_lost(struct perf_rings *rings, uint64_t count);
 // After disabling, the next drain also counts the losses that the kernel had no room to report.
 void perf_rings_enable(struct perf_rings *rings, bool enabled);
+// Has the next drain count those losses, but leaves the events enabled.
+void perf_rings_read_final_lost(struct perf_rings *rings);
+// Before Linux 6.0, only the next record that fits into a ring reports a loss. Returns whether this is such a kernel,
+// and a ring's last record has left it nearly full.
+bool perf_rings_may_hide_loss(const struct perf_rings *rings);
 
 // Hands over the records up to that time, ring by ring, PERF_RECORD_LOST too.
 // Returns how many were lost since the last call.

@@ -193,3 +193,13 @@ pid_t *proc_list_threads(pid_t pid, size_t *count)
 	struct proc_path path = path_of(pid, "task");
 	return list_numbers(path.text, count);
 }
+
+size_t proc_count_machine_threads(void)
+{
+	// The fourth field is "running/all".
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	const char *slash = file_read_all(AT_FDCWD, "/proc/loadavg", MAX_FILE_SIZE, &text) == 0
+				    ? strchr(buffer_string(&text), '/')
+				    : NULL;
+	return slash ? strtoul(slash + 1, NULL, 10) : 0;
+}

@@ -59,3 +59,4 @@ const char *proc_find_variable(struct buffer *environment, const char *name);
 // A new array of the ids of all processes, or of one process's threads. Empty if it cannot be read.
 pid_t *proc_list_processes(size_t *count);
 pid_t *proc_list_threads(pid_t pid, size_t *count);
+size_t proc_count_machine_threads(void);

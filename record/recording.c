@@ -229,7 +229,7 @@ static int start_sinks(struct recording *recording, struct error *err)
 		{ "Architecture", recording->machine.machine }, { "Sampler", recording->summary.sampler ?: "none" },
 	};
 	struct encoder_settings encoder = { .start_ns = recording->start_ns,
-					    .period_ns = settings->period_ns,
+					    .period_ns = recording->kernel.period_ns,
 					    .sampler_events = !settings->no_sampler_events,
 					    .keys = memcpy(recording->keys, keys, sizeof(keys)),
 					    .key_count = HEADER_KEY_COUNT };

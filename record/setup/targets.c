@@ -201,3 +201,16 @@ pid_t *targets_list_threads(const struct targets *targets, size_t *count)
 	}
 	return all;
 }
+
+bool targets_are_in_scope(const struct targets *targets, const struct perf_scope *scope)
+{
+	size_t count;
+	CLEANUP(freep) pid_t *tids = targets_list_threads(targets, &count);
+	CLEANUP(map_free) struct map known = { 0 };
+	for (size_t i = 0; i < scope->tid_count; i++)
+		map_put(&known, scope->tids[i], &known);
+	for (size_t i = 0; i < count; i++)
+		if (!map_get(&known, tids[i]))
+			return false;
+	return true;
+}

@@ -1,5 +1,6 @@
 // Which processes a recording is about.
 #pragma once
+#include "linux/perf_events.h"
 #include "process/process.h"
 #include "record/setup/settings.h"
 
@@ -28,3 +29,5 @@ bool targets_have_ended(const struct targets *targets);
 
 // A new array of the threads that the named processes have now.
 pid_t *targets_list_threads(const struct targets *targets, size_t *count);
+// Whether the scope lists all of those threads.
+bool targets_are_in_scope(const struct targets *targets, const struct perf_scope *scope);

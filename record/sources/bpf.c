@@ -2,16 +2,28 @@
 #include "linux/bpf_captures.h"
 #include "record/sources/source.h"
 
+// A hypervisor that takes the CPU away just as the program ends looks like a skip too. That is rare, so skips count
+// only once they are this many, and would change the CPU times by a percent.
+#define MIN_SKIP_COUNT 8
+#define SAMPLES_PER_NOTABLE_SKIP 100
+
 struct bpf_source {
 	struct event_source source;
 	struct pipeline *pipeline;
+	struct gaps *gaps;
 	struct bpf_programs *programs;
+	uint64_t period_ns, drained_ns;
+	uint64_t sample_count;
+	struct timer_losses counted;
 };
 
 static void handle_sample(struct bpf_source *source, const struct capture_record *record)
 {
 	const struct bpf_record_header *header = &record->header;
-	struct thread *thread = pipeline_thread(source->pipeline, header->pid, header->tid, header->time_ns);
+	source->sample_count++;
+	struct thread *thread =
+		header->pid ? pipeline_thread(source->pipeline, header->pid, header->tid, header->time_ns)
+			    : process_thread(model_process(pipeline_model(source->pipeline), 0, header->time_ns), 0);
 	if (!thread)
 		return;
 	struct capture capture;
@@ -43,11 +55,33 @@ static void handle_record(void *context, const struct bpf_record_header *header)
 		handle_task_record(context, (const struct task_record *)header);
 }
 
+static void count_timer_losses(struct bpf_source *source, uint64_t now_ns)
+{
+	struct timer_losses total = bpf_programs_timer_losses(source->programs), *counted = &source->counted;
+	if (total.throttle_count != counted->throttle_count)
+		gaps_add(source->gaps, &(struct gap){ .kind = GAP_SAMPLES_THROTTLED,
+						      .from_ns = source->drained_ns,
+						      .until_ns = now_ns });
+	uint64_t lost = total.throttled_ns / source->period_ns - counted->throttled_ns / source->period_ns;
+	if (total.skipped_samples != counted->skipped_samples && total.skip_count >= MIN_SKIP_COUNT &&
+	    total.skipped_samples >= source->sample_count / SAMPLES_PER_NOTABLE_SKIP) {
+		gaps_add(source->gaps, &(struct gap){ .kind = GAP_SAMPLES_SKIPPED });
+		lost += total.skipped_samples - counted->skipped_samples;
+	} else {
+		total.skipped_samples = counted->skipped_samples;
+	}
+	pipeline_add_lost(source->pipeline, SOURCE_CPU, LOST_IN_KERNEL, lost);
+	*counted = total;
+}
+
 static void drain(struct event_source *base, uint64_t until_ns)
 {
 	struct bpf_source *source = (struct bpf_source *)base;
-	uint64_t lost = bpf_programs_drain(source->programs, until_ns, handle_record, source);
-	pipeline_add_lost(source->pipeline, SOURCE_CPU, LOST_IN_KERNEL, lost);
+	struct bpf_losses lost = bpf_programs_drain(source->programs, until_ns, handle_record, source);
+	pipeline_add_lost(source->pipeline, SOURCE_CPU, LOST_IN_KERNEL, lost.samples);
+	pipeline_add_lost(source->pipeline, SOURCE_PROCESSES, LOST_IN_KERNEL, lost.task_records);
+	count_timer_losses(source, until_ns);
+	source->drained_ns = until_ns;
 }
 
 static int start(struct event_source *base, struct error *err)
@@ -59,7 +93,11 @@ static int start(struct event_source *base, struct error *err)
 
 static void stop(struct event_source *base)
 {
-	bpf_programs_enable(((struct bpf_source *)base)->programs, false);
+	struct bpf_source *source = (struct bpf_source *)base;
+	bpf_programs_enable(source->programs, false);
+	uint64_t skipped = bpf_programs_count_skipped(source->programs);
+	if (skipped)
+		gaps_add(source->gaps, &(struct gap){ .kind = GAP_BPF_PROGRAMS_SKIPPED, .count = skipped });
 }
 
 static void destroy(struct event_source *base)
@@ -75,6 +113,8 @@ int bpf_source_create(const struct source_context *context, struct event_source 
 	struct bpf_source *source = xmalloc(sizeof(*source));
 	*source = (struct bpf_source){ .source = { .start = start, .drain = drain, .stop = stop, .destroy = destroy },
 				       .pipeline = context->pipeline,
+				       .gaps = &context->summary->gaps,
+				       .period_ns = context->kernel->period_ns,
 				       .programs = context->kernel->bpf };
 	const struct targets *targets = context->targets;
 	for (size_t i = 0; i < targets->count; i++)

@@ -1,13 +1,12 @@
 #include "record/sources/kernel_access.h"
 
-#include <inttypes.h>
-
 #include "base/file.h"
 #include "base/open_files.h"
 #include "bpf/records.h"
 #include "linux/clock.h"
 #include "linux/perf_rings.h"
 #include "linux/ring_budget.h"
+#include "linux/sample_rate.h"
 
 #define MB ((size_t)1 << 20)
 #define DEFAULT_RING_SIZE (4 * MB)
@@ -147,16 +146,15 @@ static int open_bpf(struct kernel_access *access, const struct bpf_settings *set
 	return error_set(err, -EMFILE, "cannot keep the BPF programs");
 }
 
-// Above this rate the kernel would throttle the timer, and the samples would no longer add up to the CPU time.
-static int check_rate(uint64_t period_ns, struct error *err)
+static int choose_period(struct kernel_access *access, uint64_t wanted_ns, struct gaps *gaps, struct error *err)
 {
-	long most = file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", 100000);
-	if (NS_PER_S / period_ns <= (uint64_t)most)
-		return 0;
-	error_say(err, ERROR_MACHINE, -ERANGE, "the kernel allows %ld samples a second, not %" PRIu64, most,
-		  NS_PER_S / period_ns);
-	error_advise(err, "Lower --frequency, or raise kernel.perf_event_max_sample_rate.");
-	return -ERANGE;
+	struct sample_rate_limit limit = sample_rate_limit_read();
+	int rc = sample_rate_choose(limit, wanted_ns, &access->period_ns, err);
+	if (rc == 0 && access->period_ns != wanted_ns)
+		gaps_add(gaps, &(struct gap){ .kind = GAP_SAMPLE_RATE_LOWERED,
+					      .count = NS_PER_S / access->period_ns,
+					      .total = limit.per_second });
+	return rc;
 }
 
 int kernel_access_open(struct kernel_access *access, const struct record_settings *settings,
@@ -164,6 +162,7 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 		       struct gaps *gaps, struct error *err)
 {
 	*access = (struct kernel_access){ .wants_user_events = wants_user_events,
+					  .period_ns = settings->period_ns,
 					  .max_chain = file_read_number("/proc/sys/kernel/perf_event_max_stack", 127) };
 	int rc;
 	if ((rc = choose_cpus(access, &settings->cpus, err)) < 0 ||
@@ -172,8 +171,8 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 	access->sampled_scope = access->scope;
 	if (settings->cpus.count)
 		access->sampled_scope.cpus = &settings->cpus;
-	if (!access->has_perf ||
-	    (settings->kernel_sources & KERNEL_CPU_SAMPLES && (rc = check_rate(settings->period_ns, err)) < 0))
+	if (!access->has_perf || (settings->kernel_sources & KERNEL_CPU_SAMPLES &&
+				  (rc = choose_period(access, settings->period_ns, gaps, err)) < 0))
 		return rc;
 
 	bool wants_bpf = settings->sampler != SAMPLER_PERF;
@@ -182,7 +181,7 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 		return rc;
 	struct bpf_settings bpf = {
 		.sampled_cpus = settings->kernel_sources & KERNEL_CPU_SAMPLES ? access->sampled_scope.cpus : NULL,
-		.period_ns = settings->period_ns,
+		.period_ns = access->period_ns,
 		.ring_size = access->bpf_ring_size,
 		.all_are_targets = targets->machine,
 		.wake_fd = wake_fd,

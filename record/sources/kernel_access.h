@@ -18,7 +18,11 @@ struct kernel_access {
 	bool wants_user_events;
 	bool has_user_events;	  // It is set once the user_events tracepoints are open.
 	struct bpf_programs *bpf; // NULL if it is not used.
-	size_t max_chain;	  // The deepest call chain that perf_event gives.
+	uint64_t period_ns;	  // Between CPU samples: longer than the settings' if the kernel would throttle that.
+	// The first target that has lost its threads' own perf events by starting a privileged program, or 0.
+	pid_t privileged_pid;
+	uint64_t privileged_exec_ns;
+	size_t max_chain; // The deepest call chain that perf_event gives.
 	// Sizes for each CPU. Together they keep within --buffersize, so no source may take more.
 	size_t bpf_ring_size;	 // For CPU samples from BPF.
 	size_t sample_ring_size; // For CPU samples from perf_event: the same, unless locked memory is limited.

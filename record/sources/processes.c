@@ -49,6 +49,25 @@ static void hint_dotnet(const struct process_source *source, pid_t pid, uint64_t
 		dotnet_hint(source->context->dotnet, pid, what);
 }
 
+// As a program that its user may not inspect starts, the kernel closes the perf events that were opened on the thread
+// or that it inherited. That shows as an exit between the exec and the program's first mapping.
+static void check_privileged_exec(const struct process_source *source, pid_t pid, uint64_t time_ns)
+{
+	const struct process *process = map_get(&source->model->processes, pid);
+	if (!process || !process->selected || !process->mappings.awaits_program)
+		return;
+	struct kernel_access *kernel = source->context->kernel;
+	if (kernel->scope.tid_count) {
+		gaps_add(&source->context->summary->gaps, &(struct gap){ .kind = GAP_PRIVILEGED_PROGRAM_HIDDEN,
+									 .pid = pid,
+									 .process_name = basename(process->program),
+									 .from_ns = time_ns });
+	} else if (!kernel->privileged_pid) {
+		kernel->privileged_pid = pid;
+		kernel->privileged_exec_ns = time_ns;
+	}
+}
+
 static void apply_task(struct process_source *source, const struct pending_record *pending, struct cursor *body)
 {
 	pid_t pid = cursor_u32(body), parent_pid = cursor_u32(body), tid = cursor_u32(body),
@@ -56,6 +75,7 @@ static void apply_task(struct process_source *source, const struct pending_recor
 	if (body->overrun || pid <= 0)
 		return;
 	if (pending->header.type == PERF_RECORD_EXIT) {
+		check_privileged_exec(source, pid, pending->time_ns);
 		model_exit(source->model, pid, tid, pending->time_ns);
 		return;
 	}
@@ -134,7 +154,29 @@ static int start(struct event_source *base, struct error *err)
 	const struct targets *targets = source->context->targets;
 	for (size_t i = 0; i < targets->count; i++)
 		process_scan(model_process(source->model, targets->pids[i], source->model->now_ns));
+	// All events are open by now, and a thread that has started meanwhile may have inherited only some.
+	if (source->rings && source->context->kernel->scope.tid_count &&
+	    !targets_are_in_scope(targets, &source->context->kernel->scope))
+		gaps_add(&source->context->summary->gaps, &(struct gap){ .kind = GAP_NEW_THREADS_MISSED });
 	return 0;
+}
+
+// The records keep coming, because the last stacks still need them.
+static void stop(struct event_source *base)
+{
+	struct process_source *source = (struct process_source *)base;
+	if (!source->rings)
+		return;
+	perf_rings_read_final_lost(source->rings);
+	source_check_last_loss(source->context, source->rings);
+	CLEANUP(cpu_list_free) struct cpu_list online = { 0 };
+	struct error ignored;
+	if (cpu_list_read_online(&online, &ignored) < 0)
+		return;
+	for (size_t i = 0; i < online.count; i++)
+		if (!cpu_list_has(&source->context->kernel->online, online.items[i]))
+			gaps_add(&source->context->summary->gaps,
+				 &(struct gap){ .kind = GAP_CPU_ADDED, .count = online.items[i] });
 }
 
 static void destroy(struct event_source *base)
@@ -149,7 +191,7 @@ static void destroy(struct event_source *base)
 int process_source_create(const struct source_context *context, struct event_source **ret, struct error *err)
 {
 	struct process_source *source = xcalloc(1, sizeof(*source));
-	source->source = (struct event_source){ .start = start, .drain = drain, .destroy = destroy };
+	source->source = (struct event_source){ .start = start, .drain = drain, .stop = stop, .destroy = destroy };
 	source->context = context;
 	source->model = pipeline_model(context->pipeline);
 	*ret = &source->source;

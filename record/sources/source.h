@@ -1,5 +1,6 @@
 // A source of events, and what it may use of the recording.
 #pragma once
+#include "linux/perf_rings.h"
 #include "record/pipeline/pipeline.h"
 #include "record/setup/settings.h"
 #include "record/setup/targets.h"
@@ -33,6 +34,13 @@ struct event_source {
 // A factory leaves *ret NULL if the settings or the machine give its source nothing to do. If it fails after setting
 // *ret, the caller destroys the source.
 typedef int source_factory(const struct source_context *context, struct event_source **ret, struct error *err);
+
+// Call it as the source stops, after the rings' final losses are read. It adds a gap if the kernel could not tell them.
+static inline void source_check_last_loss(const struct source_context *context, const struct perf_rings *rings)
+{
+	if (perf_rings_may_hide_loss(rings))
+		gaps_add(&context->summary->gaps, &(struct gap){ .kind = GAP_LAST_LOSS_UNREPORTED });
+}
 
 // Fork, exec, exit, names and mappings. It is drained before all others.
 source_factory process_source_create;

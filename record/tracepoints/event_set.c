@@ -1,24 +1,41 @@
 // With a few targets, each of their threads gets its own events, which new threads inherit: other processes then pay
 // nothing and cannot fill the rings. That takes a descriptor for each event, thread and CPU. Where that is too many,
 // events are opened for the whole machine, and other processes' samples are dropped here.
+//
+// The kernel can stop delivering an open event in two ways, and the event is then opened anew: for the whole machine if
+// a target starts a privileged program, and through the relay if another tool puts a BPF program on its tracepoint.
 #include "record/tracepoints/event_set.h"
 
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "linux/bpf_relay.h"
+#include "linux/clock.h"
+#include "linux/privileged_program.h"
 #include "record/sources/own_processes.h"
 #include "record/tracepoints/layout.h"
 
 #define MAX_THREAD_DESCRIPTORS 8192
 #define MAX_REOPEN_TRIES 3
 #define MIN_SAMPLES_PER_RING 16
+#define CHECK_INTERVAL_NS (250 * NS_PER_MS)
+
+// The descriptors that give an event's samples for some time. Those that take over are enabled a little earlier.
+struct event_opening {
+	const struct open_event *event;
+	struct perf_fds fds;
+	uint64_t from_ns, until_ns;
+	bool is_per_thread;
+	struct event_opening *earlier;
+};
 
 struct open_event {
 	struct kernel_event_options options;
 	char *name, *filter; // The copies that options.name and options.filter point to.
 	struct perf_event_attr attr;
-	struct perf_fds fds;
+	struct event_opening *opening;
+	bool has_programs; // They have been found on its tracepoint, and it is relayed if it can be.
 };
 
 struct event_set {
@@ -31,7 +48,10 @@ struct event_set {
 	bool in_time_order;
 	struct open_event **events;
 	size_t count, capacity;
-	struct map by_id;
+	struct map by_id; // The openings.
+	bool is_enabled;
+	struct bpf_relay *relay; // NULL until it is needed.
+	uint64_t checked_ns;	 // When the tracepoints were last checked for programs.
 	// Disabled events that are closed at the end, because closing can take long.
 	struct perf_fds deferred_fds;
 	struct sample_handler **handlers;
@@ -63,17 +83,28 @@ static void defer_close(struct event_set *set, struct perf_fds *fds)
 	*fds = (struct perf_fds){ 0 };
 }
 
+static void close_opening(struct event_set *set, struct event_opening *opening)
+{
+	while (opening) {
+		struct event_opening *earlier = opening->earlier;
+		defer_close(set, &opening->fds);
+		free(opening);
+		opening = earlier;
+	}
+}
+
 void event_set_destroy(struct event_set *set)
 {
 	if (!set)
 		return;
 	for (size_t i = 0; i < set->count; i++) {
 		struct open_event *event = set->events[i];
-		defer_close(set, &event->fds);
+		close_opening(set, event->opening);
 		free(event->name);
 		free(event->filter);
 		free(event);
 	}
+	bpf_relay_destroy(set->relay);
 	perf_rings_destroy(set->rings);
 	perf_fds_close_in_background(&set->deferred_fds);
 	for (size_t i = 0; i < set->handler_count; i++)
@@ -109,6 +140,9 @@ static void narrow_to_targets(struct event_set *set, size_t event_count)
 	struct rlimit files;
 	// A process can join a cgroup from outside, and would inherit nothing.
 	if (targets->machine || targets->groups.size || set->scope.tid_count || getrlimit(RLIMIT_NOFILE, &files) < 0)
+		return;
+	char *const *command = set->context->settings->targets.command.argv;
+	if (command && command_names_privileged_program(command))
 		return;
 	size_t count;
 	CLEANUP(freep) pid_t *tids = targets_list_threads(targets, &count);
@@ -160,7 +194,26 @@ static int set_filter(const struct event_set *set, const struct kernel_event_opt
 	return 0;
 }
 
-// Gives the event new descriptors in place of any that it had.
+// Takes over the descriptors, which replace any that the event had.
+static void add_opening(struct event_set *set, struct open_event *event, struct perf_fds fds, bool is_per_thread)
+{
+	struct event_opening *opening = xmalloc(sizeof(*opening)), *earlier = event->opening;
+	*opening = (struct event_opening){
+		.event = event, .fds = fds, .until_ns = UINT64_MAX, .is_per_thread = is_per_thread, .earlier = earlier
+	};
+	event->opening = opening;
+	for (size_t i = 0; i < fds.count; i++) {
+		uint64_t id;
+		if (ioctl(fds.items[i].fd, PERF_EVENT_IOC_ID, &id) == 0)
+			map_put(&set->by_id, id, opening);
+	}
+	if (!earlier || !set->is_enabled)
+		return;
+	perf_fds_enable(&opening->fds, true);
+	opening->from_ns = earlier->until_ns = clock_now_ns();
+	perf_fds_enable(&earlier->fds, false);
+}
+
 static int open_in_scope(struct event_set *set, struct open_event *event, struct error *err)
 {
 	const struct kernel_event_options *options = &event->options;
@@ -176,13 +229,9 @@ static int open_in_scope(struct event_set *set, struct open_event *event, struct
 		defer_close(set, &fds);
 		return rc;
 	}
-	for (size_t i = 0; i < fds.count; i++) {
-		uint64_t id;
-		if (ioctl(fds.items[i].fd, PERF_EVENT_IOC_ID, &id) == 0)
-			map_put(&set->by_id, id, event);
-	}
-	perf_fds_close(&event->fds);
-	event->fds = fds;
+	if (event->opening && !set->checked_ns) // It has given no samples, and descriptors may be scarce.
+		perf_fds_close(&event->opening->fds);
+	add_opening(set, event, fds, scope->tid_count);
 	return 0;
 }
 
@@ -200,26 +249,13 @@ int event_set_open(struct event_set *set, const struct kernel_event_options *opt
 	return 0;
 }
 
-static bool has_all_threads(const struct perf_scope *scope, const pid_t *tids, size_t count)
-{
-	CLEANUP(map_free) struct map known = { 0 };
-	for (size_t i = 0; i < scope->tid_count; i++)
-		map_put(&known, scope->tids[i], &known);
-	for (size_t i = 0; i < count; i++)
-		if (!map_get(&known, tids[i]))
-			return false;
-	return true;
-}
-
 // A thread that started while the events were being opened has inherited only some of them. So all are opened again,
 // and after a few tries for the whole machine.
 int event_set_cover_new_threads(struct event_set *set, struct error *err)
 {
 	int rc = 0;
 	for (unsigned tries = 1; rc == 0 && set->tids; tries++) {
-		size_t count;
-		CLEANUP(freep) pid_t *tids = targets_list_threads(set->context->targets, &count);
-		if (has_all_threads(&set->scope, tids, count))
+		if (targets_are_in_scope(set->context->targets, &set->scope))
 			break;
 		set_threads(set, NULL, 0);
 		if (tries < MAX_REOPEN_TRIES)
@@ -230,14 +266,121 @@ int event_set_cover_new_threads(struct event_set *set, struct error *err)
 	return rc;
 }
 
-void event_set_enable(struct event_set *set, bool enabled)
+static int relay_event(struct event_set *set, unsigned slot, struct error *err)
 {
+	struct open_event *event = set->events[slot];
+	const struct kernel_access *kernel = set->context->kernel;
+	if (!kernel->bpf || kernel->scope.tid_count)
+		return error_say(err, ERROR_MACHINE, -ENOTSUP, "only a recording through BPF gets past it");
+	if (event->filter)
+		return error_say(err, ERROR_MACHINE, -ENOTSUP, "only an event without a filter gets past it");
+	CLEANUP(layout_destroyp) struct tracepoint_layout *layout = NULL;
+	int rc = layout_read(event->name, &layout, err);
+	if (rc < 0 || (!set->relay && (rc = bpf_relay_create(kernel->bpf, set->count, &set->relay, err)) < 0))
+		return rc;
+	struct relayed_tracepoint tracepoint;
+	if (!layout_describe_extent(layout, &tracepoint))
+		return error_say(err, ERROR_MACHINE, -ENOTSUP, "records of this layout cannot be copied past it");
+	tracepoint.system_wide = event->options.system_wide;
+
+	struct perf_event_attr attr = event->attr;
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+	struct perf_fds outputs = { 0 };
+	if ((rc = perf_fds_open(&outputs, &attr, &kernel->scope, event->name, err)) < 0 ||
+	    (rc = perf_rings_attach(set->rings, &outputs, event->name, err)) < 0 ||
+	    (rc = bpf_relay_attach(set->relay, slot, &tracepoint, event->opening->fds.items[0].fd, &outputs, err)) <
+		    0) {
+		perf_fds_close(&outputs);
+		return rc;
+	}
+	struct perf_fds *deferred = &set->deferred_fds;
+	*ARRAY_PUSH(deferred->items, deferred->count, deferred->capacity) = (struct perf_fd){ .fd = rc };
+	add_opening(set, event, outputs, false);
+	return 0;
+}
+
+static void check_for_programs(struct event_set *set, uint64_t now_ns)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		struct open_event *event = set->events[i];
+		if (event->attr.type != PERF_TYPE_TRACEPOINT || event->has_programs ||
+		    !perf_fds_have_programs(&event->opening->fds))
+			continue;
+		event->has_programs = true;
+		struct error err;
+		struct gap gap = { .kind = GAP_TRACEPOINT_HIDDEN,
+				   .subject = event->name,
+				   .cause = err.cause,
+				   .from_ns = set->checked_ns };
+		if (relay_event(set, i, &err) == 0) {
+			if (!set->is_enabled)
+				continue;
+			gap.cause = "it came during the recording";
+			gap.until_ns = event->opening->from_ns;
+		}
+		gaps_add(&set->context->summary->gaps, &gap);
+	}
+	set->checked_ns = now_ns;
+}
+
+// Events of the whole machine also cover the children that the program has started by now.
+static void widen_to_machine(struct event_set *set)
+{
+	const struct kernel_access *kernel = set->context->kernel;
+	set_threads(set, NULL, 0);
+	bool was_affected = false, is_restored = true;
+	for (size_t i = 0; i < set->count; i++) {
+		struct error ignored;
+		if (set->events[i]->opening->is_per_thread) {
+			was_affected = true;
+			is_restored &= open_in_scope(set, set->events[i], &ignored) == 0;
+		}
+	}
+	const struct process *process = model_process(pipeline_model(set->context->pipeline), kernel->privileged_pid,
+						      kernel->privileged_exec_ns);
+	if (was_affected)
+		gaps_add(&set->context->summary->gaps, &(struct gap){ .kind = GAP_PRIVILEGED_PROGRAM_LATE,
+								      .pid = process->pid,
+								      .process_name = basename(process->program ?: ""),
+								      .from_ns = kernel->privileged_exec_ns,
+								      .until_ns = is_restored ? clock_now_ns() : 0 });
+}
+
+void event_set_start(struct event_set *set)
+{
+	check_for_programs(set, clock_now_ns());
+	set->is_enabled = true;
+	for (size_t i = 0; i < set->count; i++)
+		perf_fds_enable(&set->events[i]->opening->fds, true);
+}
+
+void event_set_stop(struct event_set *set)
+{
+	check_for_programs(set, clock_now_ns());
+	set->is_enabled = false;
 	uint64_t lost = 0;
 	for (size_t i = 0; i < set->count; i++) {
-		perf_fds_enable(&set->events[i]->fds, enabled);
-		lost += enabled ? 0 : perf_fds_read_lost(&set->events[i]->fds);
+		perf_fds_enable(&set->events[i]->opening->fds, false);
+		for (const struct event_opening *opening = set->events[i]->opening; opening; opening = opening->earlier)
+			lost += perf_fds_read_lost(&opening->fds);
 	}
 	perf_rings_set_final_lost(set->rings, lost);
+	source_check_last_loss(set->context, set->rings);
+	uint64_t skipped = set->relay ? bpf_relay_count_skipped(set->relay) : 0;
+	if (skipped)
+		gaps_add(&set->context->summary->gaps,
+			 &(struct gap){ .kind = GAP_BPF_PROGRAMS_SKIPPED, .count = skipped });
+}
+
+static void handle_throttle(struct event_set *set, const struct perf_record *record)
+{
+	struct cursor id = cursor_at(record->body, sizeof(uint64_t)); // Past the time.
+	const struct event_opening *opening = map_get(&set->by_id, cursor_u64(&id));
+	gaps_add(&set->context->summary->gaps, &(struct gap){ .kind = GAP_CLOCK_EVENTS_THROTTLED,
+							      .subject = opening ? opening->event->name : "an event",
+							      .from_ns = record->time_ns,
+							      .until_ns = record->time_ns });
 }
 
 static void handle_record(void *context, const struct perf_record *record)
@@ -246,10 +389,15 @@ static void handle_record(void *context, const struct perf_record *record)
 	for (size_t i = 0; record->header.type == PERF_RECORD_LOST && i < set->handler_count; i++)
 		if (set->handlers[i]->handle_loss)
 			set->handlers[i]->handle_loss(set->handlers[i]);
+	if (record->header.type == PERF_RECORD_THROTTLE)
+		handle_throttle(set, record);
 	if (record->header.type != PERF_RECORD_SAMPLE)
 		return;
 	struct cursor id = record->body;
-	const struct open_event *event = map_get(&set->by_id, cursor_u64(&id));
+	const struct event_opening *opening = map_get(&set->by_id, cursor_u64(&id));
+	if (opening && (record->time_ns < opening->from_ns || record->time_ns >= opening->until_ns))
+		return;
+	const struct open_event *event = opening ? opening->event : NULL;
 	struct event_sample sample = { .record = record, .sample_type = event ? event->attr.sample_type : 0 };
 	if (!event ||
 	    !perf_sample_parse_as(record->body, sample.sample_type, set->context->kernel->max_chain, &sample.fields)) {
@@ -262,6 +410,10 @@ static void handle_record(void *context, const struct perf_record *record)
 
 void event_set_drain(struct event_set *set, uint64_t until_ns)
 {
+	if (set->tids && set->context->kernel->privileged_pid)
+		widen_to_machine(set);
+	if (set->is_enabled && until_ns >= set->checked_ns + CHECK_INTERVAL_NS)
+		check_for_programs(set, until_ns);
 	uint64_t lost = set->in_time_order ? perf_rings_drain_in_order(set->rings, until_ns, handle_record, set)
 					   : perf_rings_drain(set->rings, until_ns, handle_record, set);
 	pipeline_add_lost(set->context->pipeline, SOURCE_KERNEL_EVENTS, LOST_IN_KERNEL, lost);

@@ -23,7 +23,7 @@ struct sample_handler {
 };
 
 struct kernel_event_options {
-	const char *name; // The event's name in error messages.
+	const char *name; // A tracepoint's "system:name", or else any name for messages.
 	uint32_t type;	  // type and config are those of perf_event_attr.
 	uint64_t config;
 	uint64_t period; // The sample period of a software event.
@@ -50,7 +50,8 @@ MUST_CHECK int event_set_open(struct event_set *set, const struct kernel_event_o
 // Call it after the last event is opened. It reopens the events if the targets have started threads meanwhile.
 MUST_CHECK int event_set_cover_new_threads(struct event_set *set, struct error *err);
 
-void event_set_enable(struct event_set *set, bool enabled);
+void event_set_start(struct event_set *set);
+void event_set_stop(struct event_set *set);
 void event_set_drain(struct event_set *set, uint64_t until_ns);
 
 // Returns the thread that a sample belongs to; NULL if that is not a target, or the recorder itself caused the sample.

@@ -227,6 +227,26 @@ const struct event_schema *layout_schema(const struct tracepoint_layout *layout)
 	return &layout->schema;
 }
 
+bool layout_describe_extent(const struct tracepoint_layout *layout, struct relayed_tracepoint *ret)
+{
+	*ret = (struct relayed_tracepoint){ .id = layout->schema.id,
+					    .fixed_size = COMMON_PID.offset + COMMON_PID.size };
+	for (const struct layout_column *column = layout->columns; column < layout->columns + layout->count; column++) {
+		// For a system call, programs get a copy of the arguments alone.
+		if (column->storage != STORED_IN_PLACE && strcmp(layout->schema.provider, "syscalls") == 0)
+			break;
+		uint16_t end = column->location.offset + column->location.size;
+		ret->fixed_size = MAX(ret->fixed_size, end);
+		if (column->storage == STORED_IN_PLACE)
+			continue;
+		if (column->storage == STORED_TO_END || ret->dynamic_count == MAX_DYNAMIC_FIELDS)
+			return false;
+		ret->dynamic[ret->dynamic_count].offset = column->location.offset;
+		ret->dynamic[ret->dynamic_count++].base = column->storage == STORED_AT_RELATIVE_OFFSET ? end : 0;
+	}
+	return true;
+}
+
 struct tracepoint_field layout_find_field(const struct tracepoint_layout *layout, const char *name)
 {
 	for (size_t i = 0; i < layout->count; i++)

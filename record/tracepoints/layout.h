@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/error.h"
+#include "bpf/records.h"
 #include "nettrace-format/schema.h"
 
 struct tracepoint_layout;
@@ -22,6 +23,9 @@ DEFINE_CLEANUP(struct tracepoint_layout, layout_destroy)
 const struct event_schema *layout_schema(const struct tracepoint_layout *layout);
 // Appends the payload. A field that lies outside the record is 0 or empty.
 void layout_convert(struct tracepoint_layout *layout, struct cursor record, struct buffer *out);
+
+// Describes the records to the relay. False if their end cannot be found.
+bool layout_describe_extent(const struct tracepoint_layout *layout, struct relayed_tracepoint *ret);
 
 // Where a field of fixed size lies in the records.
 struct tracepoint_field {

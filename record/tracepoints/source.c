@@ -12,7 +12,7 @@ struct kernel_event_source {
 static int start(struct event_source *base, struct error *err)
 {
 	(void)err;
-	event_set_enable(((struct kernel_event_source *)base)->set, true);
+	event_set_start(((struct kernel_event_source *)base)->set);
 	return 0;
 }
 
@@ -23,7 +23,7 @@ static void drain(struct event_source *base, uint64_t until_ns)
 
 static void stop(struct event_source *base)
 {
-	event_set_enable(((struct kernel_event_source *)base)->set, false);
+	event_set_stop(((struct kernel_event_source *)base)->set);
 }
 
 static void destroy(struct event_source *base)

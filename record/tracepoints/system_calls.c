@@ -3,12 +3,15 @@
 #include "record/tracepoints/system_calls.h"
 
 #include <seccomp.h>
+#include <sys/syscall.h>
 
 #include "base/text.h"
 #include "events/own_events.h"
 #include "record/tracepoints/layout.h"
 #include "record/tracepoints/selection.h"
 
+#define ENTRY_TRACEPOINT "raw_syscalls:sys_enter"
+#define EXIT_TRACEPOINT "raw_syscalls:sys_exit"
 #define ARGUMENT_COUNT 6
 #define MAX_NAMED_NUMBER 1024
 #define MAX_THREADS 65536 // Threads that have ended stay in the table until it is this full.
@@ -37,12 +40,20 @@ struct system_calls {
 	struct buffer payload;
 };
 
-static void forget_calls(struct system_calls *calls)
+// Keeps up to that many of the calls that have yet to return.
+static void forget_calls(struct system_calls *calls, size_t most_kept)
 {
+	struct map kept = { 0 };
 	struct system_call *call;
-	MAP_FOR_EACH(call, &calls->calls)
-		free(call);
+	MAP_FOR_EACH(call, &calls->calls) {
+		if (call->entered_ns && call->number != SYS_exit && call->number != SYS_exit_group &&
+		    kept.count < most_kept)
+			map_put(&kept, MAP_KEY(call, &calls->calls), call);
+		else
+			free(call);
+	}
 	map_free(&calls->calls);
+	calls->calls = kept;
 }
 
 static void handle_entry(struct system_calls *calls, const struct event_sample *sample)
@@ -50,7 +61,7 @@ static void handle_entry(struct system_calls *calls, const struct event_sample *
 	struct system_call *call = map_get(&calls->calls, sample->fields.tid);
 	if (!call) {
 		if (calls->calls.count >= MAX_THREADS)
-			forget_calls(calls);
+			forget_calls(calls, MAX_THREADS / 2);
 		map_put(&calls->calls, sample->fields.tid, call = xmalloc(sizeof(*call)));
 	}
 	*call = (struct system_call){ .entered_ns = sample->record->time_ns,
@@ -110,7 +121,7 @@ static void handle_loss(struct sample_handler *handler)
 static void destroy(struct sample_handler *handler)
 {
 	struct system_calls *calls = (struct system_calls *)handler;
-	forget_calls(calls);
+	forget_calls(calls, 0);
 	for (size_t i = 0; i < MAX_NAMED_NUMBER; i++)
 		free(calls->names[i]);
 	buffer_free(&calls->payload);
@@ -121,8 +132,8 @@ int system_calls_open(struct event_set *set, const struct source_context *contex
 {
 	CLEANUP(layout_destroyp) struct tracepoint_layout *entries = NULL;
 	CLEANUP(layout_destroyp) struct tracepoint_layout *exits = NULL;
-	int rc = layout_read("raw_syscalls:sys_enter", &entries, err);
-	if (rc < 0 || (rc = layout_read("raw_syscalls:sys_exit", &exits, err)) < 0)
+	int rc = layout_read(ENTRY_TRACEPOINT, &entries, err);
+	if (rc < 0 || (rc = layout_read(EXIT_TRACEPOINT, &exits, err)) < 0)
 		return rc;
 	struct system_calls *calls = xmalloc(sizeof(*calls));
 	*calls = (struct system_calls){ .handler = { handle_sample, destroy, handle_loss },
@@ -133,7 +144,7 @@ int system_calls_open(struct event_set *set, const struct source_context *contex
 					.result = layout_find_field(exits, "ret") };
 	event_set_add_handler(set, &calls->handler);
 
-	struct kernel_event_options options = { .name = "the tracepoints of system calls",
+	struct kernel_event_options options = { .name = ENTRY_TRACEPOINT,
 						.type = PERF_TYPE_TRACEPOINT,
 						.config = layout_schema(entries)->id,
 						.user_stack_only = true,
@@ -141,6 +152,7 @@ int system_calls_open(struct event_set *set, const struct source_context *contex
 						.handler = &calls->handler };
 	if ((rc = event_set_open(set, &options, err)) < 0)
 		return rc;
+	options.name = EXIT_TRACEPOINT;
 	options.config = layout_schema(exits)->id;
 	options.stack_window = DEFAULT_STACK_WINDOW;
 	return event_set_open(set, &options, err);

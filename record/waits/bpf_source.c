@@ -3,14 +3,19 @@
 // At the end, a task iterator lists the waits that are still open, and jobs copy their stacks. The programs run on
 // meanwhile, so a thread that resumes sends its own record, which takes the place of the listed one. Any other thread
 // has not run, and the copy of its stack is true.
+#include <sys/utsname.h>
+
 #include "base/memory_budget.h"
 #include "linux/bpf_captures.h"
 #include "linux/bpf_waits.h"
 #include "linux/clock.h"
+#include "linux/kernel_version.h"
 #include "record/waits/sources.h"
 #include "record/waits/stack_reads.h"
 #include "record/waits/wait_cutter.h"
 #include "record/waits/wait_events.h"
+
+#define MIN_THREAD_ROOM 16384
 
 struct open_wait {
 	struct open_wait_record listed;
@@ -177,6 +182,8 @@ static void drain(struct event_source *base, uint64_t until_ns)
 		list_open_waits(source);
 	uint64_t lost = bpf_waits_drain(source->programs, until_ns, handle_record, source);
 	pipeline_add_lost(source->context->pipeline, SOURCE_WAITS, LOST_IN_KERNEL, lost);
+	if (bpf_waits_have_lacked_room(source->programs))
+		gaps_add(&source->context->summary->gaps, &(struct gap){ .kind = GAP_WAITS_OF_TOO_MANY_THREADS });
 	if (!source->end_ns)
 		wait_cutter_cut(source->cutter, source->programs, until_ns);
 	if (source->listed_ns && until_ns > source->listed_ns &&
@@ -196,6 +203,10 @@ static void stop(struct event_source *base)
 	struct bpf_wait_source *source = (struct bpf_wait_source *)base;
 	source->end_ns = clock_now_ns();
 	bpf_waits_end(source->programs, source->end_ns);
+	uint64_t skipped = bpf_waits_count_skipped(source->programs);
+	if (skipped)
+		gaps_add(&source->context->summary->gaps,
+			 &(struct gap){ .kind = GAP_BPF_PROGRAMS_SKIPPED, .count = skipped });
 }
 
 static bool has_stopped(struct event_source *base)
@@ -212,12 +223,27 @@ static void destroy(struct event_source *base)
 	free(source);
 }
 
+// For how many threads room must be set aside; 0 if the programs may allocate as they go.
+static size_t choose_max_threads(const struct targets *targets)
+{
+	struct utsname kernel;
+	if (uname(&kernel) == 0 && task_storage_is_safe(kernel.release, kernel.version))
+		return 0;
+	size_t count = 0;
+	if (targets->machine)
+		count = proc_count_machine_threads();
+	else
+		free(targets_list_threads(targets, &count));
+	return MAX(2 * count, MIN_THREAD_ROOM);
+}
+
 int bpf_wait_source_create(const struct source_context *context, struct event_source **ret, struct error *err)
 {
 	struct bpf_wait_settings settings = { .programs = context->kernel->bpf,
 					      .cpus = &context->kernel->online,
 					      .shortest_ns = context->settings->off_cpu_min_ns,
 					      .ring_size = context->kernel->bpf_wait_ring_size,
+					      .max_threads = choose_max_threads(context->targets),
 					      .wake_fd = context->wake_fd };
 	struct bpf_waits *programs;
 	int rc = bpf_waits_create(&settings, &programs, err);

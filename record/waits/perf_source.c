@@ -86,8 +86,10 @@ static void enable_details(struct perf_wait_source *source, bool enabled)
 {
 	if (source->stack_rings)
 		perf_rings_enable(source->stack_rings, enabled);
-	if (source->tracepoint_rings)
+	if (source->tracepoint_rings) {
 		perf_rings_enable(source->tracepoint_rings, enabled);
+		sched_tracepoints_check(&source->tracepoints, &source->context->summary->gaps);
+	}
 }
 
 static int start(struct event_source *base, struct error *err)
@@ -107,6 +109,8 @@ static void stop(struct event_source *base)
 	source->end_ns = clock_now_ns();
 	switch_log_end(source->log, source->end_ns);
 	enable_details(source, false);
+	perf_rings_read_final_lost(source->switch_rings);
+	source_check_last_loss(source->context, source->switch_rings);
 }
 
 static bool has_stopped(struct event_source *base)

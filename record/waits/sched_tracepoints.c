@@ -23,12 +23,15 @@ static bool find_fields(struct sched_tracepoints *ret)
 	return ret->previous_tid.size && ret->previous_state.size && ret->next_name.size && ret->woken_tid.size;
 }
 
-static int add_event(struct perf_rings *rings, uint32_t id, struct error *err)
+static int add_event(struct perf_rings *rings, uint32_t id, struct perf_fd *ret_first, struct error *err)
 {
 	struct perf_event_attr attr = perf_attr(PERF_TYPE_TRACEPOINT, id);
 	attr.sample_period = 1;
 	attr.sample_type |= PERF_SAMPLE_RAW;
-	return perf_rings_add(rings, &attr, "the scheduler's tracepoints", NULL, err);
+	struct perf_fds added;
+	int rc = perf_rings_add(rings, &attr, "the scheduler's tracepoints", &added, err);
+	*ret_first = added.count ? added.items[0] : (struct perf_fd){ .fd = -1 };
+	return rc;
 }
 
 int sched_tracepoints_open(struct sched_tracepoints *tracepoints, struct perf_rings *rings, struct error *err)
@@ -38,7 +41,20 @@ int sched_tracepoints_open(struct sched_tracepoints *tracepoints, struct perf_ri
 		error_advise(err, "Run with sudo.");
 		return -ENOENT;
 	}
-	return add_event(rings, tracepoints->switch_id, err) ?: add_event(rings, tracepoints->waking_id, err);
+	return add_event(rings, tracepoints->switch_id, &tracepoints->switch_event, err)
+		       ?: add_event(rings, tracepoints->waking_id, &tracepoints->waking_event, err);
+}
+
+void sched_tracepoints_check(const struct sched_tracepoints *tracepoints, struct gaps *gaps)
+{
+	struct perf_fd events[] = { tracepoints->switch_event, tracepoints->waking_event };
+	static const char *const names[] = { "sched:sched_switch", "sched:sched_waking" };
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		if (perf_fds_have_programs(&(struct perf_fds){ .items = &events[i], .count = 1 }))
+			gaps_add(gaps,
+				 &(struct gap){ .kind = GAP_TRACEPOINT_HIDDEN,
+						.subject = names[i],
+						.cause = "without BPF, the waits' kinds and wakers come from there" });
 }
 
 bool sched_tracepoints_parse(const struct sched_tracepoints *tracepoints, const struct perf_record *record,

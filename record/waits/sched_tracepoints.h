@@ -8,10 +8,13 @@
 struct sched_tracepoints {
 	uint32_t switch_id, waking_id;
 	struct tracepoint_field previous_tid, previous_state, next_name, woken_tid;
+	struct perf_fd switch_event, waking_event; // One of each, borrowed from the rings.
 };
 
 // Adds the events to rings that hold no others.
 MUST_CHECK int sched_tracepoints_open(struct sched_tracepoints *tracepoints, struct perf_rings *rings,
 				      struct error *err);
+// Adds a gap if another tool's BPF program may hide one of them.
+void sched_tracepoints_check(const struct sched_tracepoints *tracepoints, struct gaps *gaps);
 bool sched_tracepoints_parse(const struct sched_tracepoints *tracepoints, const struct perf_record *record,
 			     struct switch_record *ret);

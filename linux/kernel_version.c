@@ -1,4 +1,4 @@
-#include "linux/user_reads.h"
+#include "linux/kernel_version.h"
 
 #include <linux/version.h>
 #include <stdlib.h>
@@ -14,11 +14,21 @@ static unsigned parse_version(const char *text)
 	return KERNEL_VERSION(parts[0], parts[1], MIN(parts[2], 255));
 }
 
-bool user_reads_are_safe(const char *release, const char *version)
+static unsigned kernel_version(const char *release, const char *version)
 {
 	// Debian's release stays at "6.1.0-N", and the real number is in the version.
 	const char *debian = strstr(version, "Debian ");
-	unsigned kernel = parse_version(debian ? debian + strlen("Debian ") : release);
+	return parse_version(debian ? debian + strlen("Debian ") : release);
+}
+
+bool task_storage_is_safe(const char *release, const char *version)
+{
+	return kernel_version(release, version) >= KERNEL_VERSION(6, 4, 0);
+}
+
+bool user_reads_are_safe(const char *release, const char *version)
+{
+	unsigned kernel = kernel_version(release, version);
 	return kernel < KERNEL_VERSION(5, 19, 0) || kernel >= KERNEL_VERSION(6, 3, 10) ||
 	       (kernel >= KERNEL_VERSION(6, 1, 36) && kernel < KERNEL_VERSION(6, 2, 0));
 }

@@ -1,0 +1,11 @@
+// Which uses of BPF can lock a kernel up. The functions take the release and version that uname gives.
+#pragma once
+#include <stdbool.h>
+
+// Whether BPF may read user memory from an interrupt. From Linux 5.19, the hardened usercopy check, which every
+// distribution enables, takes the vmalloc lock. A sample that interrupts the lock's holder then spins for ever, and the
+// machine with it. "mm: Fix copy_from_user_nofault()" ended that in 6.1.36, 6.3.10 and 6.4.
+bool user_reads_are_safe(const char *release, const char *version);
+// Before Linux 6.4, task storage comes from kmalloc. Short of memory, that wakes kswapd, which deadlocks if the BPF
+// program runs under a run queue's lock.
+bool task_storage_is_safe(const char *release, const char *version);
