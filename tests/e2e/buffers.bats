@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The kernel's rings together keep within --buffersize, and by default within a quarter of the cgroup's limit.
+# The kernel's rings together keep within --buffersize, and by default within a quarter of the memory budget.
 
 load harness
 
@@ -47,11 +47,12 @@ with_memory_limit() {
 	mount -t tmpfs limits /sys/fs/cgroup
 	mkdir /sys/fs/cgroup/memory
 	echo "$1" | tee /sys/fs/cgroup/memory.max >/sys/fs/cgroup/memory/memory.limit_in_bytes
+	touch /sys/fs/cgroup/memory/memory.stat
 	"${@:2}"
 }
 
-@test "by default they keep within a quarter of the cgroup's memory limit" {
+@test "by default they keep within a quarter of the memory budget" {
 	local megabytes=$((12 * CPUS))
-	isolated with_memory_limit $((4 * megabytes << 20)) record_everything
+	isolated with_memory_limit $((4 * megabytes * 8 / 7 + 14 << 20)) record_everything
 	assert_between $((megabytes * 512)) $((megabytes * 1024)) "$(<kb)" "KB of rings"
 }
