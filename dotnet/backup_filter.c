@@ -31,7 +31,6 @@ struct backup_filter {
 	struct map threads; // By tid.
 	struct noted_thread *latest;
 	uint64_t forgotten_ns; // Nothing is known of earlier events.
-	struct backup_counts counts;
 };
 
 bool fits_user_events(size_t payload_size, const uint8_t *activity_id, const uint8_t *related_activity_id)
@@ -193,17 +192,14 @@ static void release_if_idle(struct backup_filter *filter, struct noted_thread *t
 bool backup_filter_pick(struct backup_filter *filter, const struct dotnet_origin *origin,
 			const struct dotnet_event *event)
 {
-	if (!fits_user_events(event->payload_size, event->activity_id, event->related_activity_id)) {
-		filter->counts.large++;
+	if (!fits_user_events(event->payload_size, event->activity_id, event->related_activity_id))
 		return true;
-	}
 	struct noted_event copy = describe(origin, event);
 	struct noted_thread *thread =
 		origin->tid ? get_thread(filter, origin) : guess_thread(filter, origin->pid, copy);
 	size_t original = thread ? find_original(thread, copy) : SIZE_MAX;
 	bool is_forgotten = filter->forgotten_ns && copy.time_ns < filter->forgotten_ns + MAX_LAG_NS;
 	bool is_missing = original == SIZE_MAX && !is_forgotten;
-	filter->counts.fitting += is_missing;
 	if (!thread)
 		return is_missing;
 	if (is_missing)
@@ -211,9 +207,4 @@ bool backup_filter_pick(struct backup_filter *filter, const struct dotnet_origin
 	use_up(filter, thread, original == SIZE_MAX ? first_after(thread, copy.time_ns) : original + 1);
 	release_if_idle(filter, thread);
 	return is_missing;
-}
-
-struct backup_counts backup_filter_counts(const struct backup_filter *filter)
-{
-	return filter->counts;
 }

@@ -8,11 +8,6 @@
 
 struct backup_filter;
 
-struct backup_counts {
-	uint64_t large;	  // Events that were picked, and are too large for user_events.
-	uint64_t fitting; // Those that were picked although they fit.
-};
-
 bool fits_user_events(size_t payload_size, const uint8_t *activity_id, const uint8_t *related_activity_id);
 
 // It remembers about that many events whose copies have not come. Beyond that, a copy that fits counts as delivered.
@@ -25,4 +20,3 @@ MUST_CHECK bool backup_filter_note(struct backup_filter *filter, const struct do
 // Whether this event from the stream is still missing. Note those of user_events up to its time first.
 MUST_CHECK bool backup_filter_pick(struct backup_filter *filter, const struct dotnet_origin *origin,
 				   const struct dotnet_event *event);
-struct backup_counts backup_filter_counts(const struct backup_filter *filter);

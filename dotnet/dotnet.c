@@ -32,7 +32,9 @@ struct dotnet {
 	struct backup_filter *backup; // NULL if no stream runs beside user_events.
 	uint64_t decoded_ns;
 	bool has_learnt_metadata; // In this poll, so samples that wait for it have not been decoded yet.
-	uint64_t recovered_count; // Of the lost.
+	uint64_t recovered_count; // From the backup although they fit user_events, and not yet set against its losses.
+	uint64_t backed_up_count;
+	uint64_t stop_ns;
 
 	struct seen_providers seen;
 	bool has_reported_gaps;
@@ -154,6 +156,7 @@ void dotnet_resume(struct dotnet *dotnet)
 
 void dotnet_stop(struct dotnet *dotnet)
 {
+	dotnet->stop_ns = clock_now_ns();
 	set_mode(dotnet, WATCH_STOPPING);
 }
 
@@ -183,7 +186,13 @@ static enum backup_verdict judge_backup(void *owner, const struct dotnet_origin 
 	struct dotnet *dotnet = owner;
 	if (dotnet->has_learnt_metadata || origin->time_ns > dotnet->decoded_ns)
 		return BACKUP_NOT_YET;
-	return backup_filter_pick(dotnet->backup, origin, event) ? BACKUP_WANTED : BACKUP_DUPLICATE;
+	if (!backup_filter_pick(dotnet->backup, origin, event))
+		return BACKUP_DUPLICATE;
+	dotnet->recovered_count +=
+		fits_user_events(event->payload_size, event->activity_id, event->related_activity_id);
+	// At the end the backup outlasts user_events for a moment, and brings events that were never dropped.
+	dotnet->backed_up_count += !dotnet->stop_ns || origin->time_ns < dotnet->stop_ns;
+	return BACKUP_WANTED;
 }
 
 // user_events sends metadata only with an event's first instance, which it may have dropped.
@@ -197,10 +206,9 @@ static void learn_from_backup(void *owner, pid_t pid, const struct event_schema 
 // The kernel does not say whose events it lost, so what the backup streams made up for is known only in total.
 static void report_user_events_losses(struct dotnet *dotnet, const struct dotnet_handlers *handlers, void *context)
 {
-	uint64_t picked = dotnet->backup ? backup_filter_counts(dotnet->backup).fitting : 0;
 	for (enum loss_place place = 0; place < LOSS_PLACE_COUNT; place++) {
-		uint64_t recovered = MIN(dotnet->lost[place], picked - dotnet->recovered_count);
-		dotnet->recovered_count += recovered;
+		uint64_t recovered = MIN(dotnet->lost[place], dotnet->recovered_count);
+		dotnet->recovered_count -= recovered;
 		if (dotnet->lost[place] > recovered) {
 			dotnet->seen.has_missed_events = true;
 			handlers->lost(context, SOURCE_USER_EVENTS, place, dotnet->lost[place] - recovered);
@@ -251,9 +259,9 @@ static void report_gaps(struct dotnet *dotnet, struct watcher_status status, con
 						      .cause = dotnet->no_user_events.cause });
 	if (status.stuck)
 		handlers->gap(context, &(struct gap){ .kind = GAP_PROC_READ_STUCK });
-	uint64_t backed_up = dotnet->backup ? backup_filter_counts(dotnet->backup).large + dotnet->recovered_count : 0;
-	if (backed_up)
-		handlers->gap(context, &(struct gap){ .kind = GAP_USER_EVENTS_BACKED_UP, .count = backed_up });
+	if (dotnet->backed_up_count)
+		handlers->gap(context,
+			      &(struct gap){ .kind = GAP_USER_EVENTS_BACKED_UP, .count = dotnet->backed_up_count });
 	const struct provider_list *providers = dotnet->settings.providers;
 	for (size_t i = 0; i < providers->count; i++) {
 		if (!providers->items[i].typed || seen_providers_has(&dotnet->seen, providers->items[i].name))

@@ -44,7 +44,6 @@ static void of_equal_events_exactly_the_missing_ones_are_picked(void **state)
 	assert_true(pick(*state, 1, 30, 5));
 	assert_false(pick(*state, 1, 40, 5));
 	assert_false(pick(*state, 2, 20, 5));
-	assert_int_equal(backup_filter_counts(*state).fitting, 2);
 }
 
 static void events_that_the_stream_lost_match_no_other(void **state)
@@ -94,7 +93,6 @@ static void past_the_limit_large_events_are_picked_and_none_comes_twice(void **s
 	for (int i = 0; i < COUNT; i++)
 		assert_false(pick(*state, 1 + i % 3, START_MS + i, i));
 	assert_true(pick(*state, 1, START_MS + 2 * COUNT, 0));
-	assert_int_equal(backup_filter_counts(*state).large, 1);
 }
 
 #define TEST(function) cmocka_unit_test_setup_teardown(function, create, destroy)
