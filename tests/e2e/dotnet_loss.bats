@@ -131,17 +131,28 @@ flood_near_the_limit() {
 	assert_lacks trace.log 'buffersize'
 }
 
-was_restarted() {
+# One thread of that name serves requests, and each stream has another.
+event_pipe_threads() {
+	grep -ls EventPipe "/proc/${APP_PID[app]}"/task/*/comm || true
+}
+
+has_a_stream() {
+	(($(event_pipe_threads | wc -l) > 1))
+}
+
+floods_until_restart() {
 	tell app "ticks 0 1000 1000"
-	"$REC_TRACE" info trace.nettrace >info 2>&1
-	grep -q 'neared its memory limit' info
+	[ "$(event_pipe_threads)" != "$1" ]
 }
 
 grow_to_the_limit() {
 	start_limited_app
-	record_apps
+	record_apps --jit-symbols none
+	wait_until has_a_stream
+	local threads
+	threads=$(event_pipe_threads)
 	tell app "keep 155"
-	wait_until was_restarted
+	wait_until floods_until_restart "$threads"
 	wait_until has_resumed
 	stop_recorder
 	stop_app app
@@ -175,15 +186,14 @@ stop_the_recorder() {
 	done
 	wait_until has_ended "${APP_PID[old]}"
 	wait_until has_ended "${APP_PID[new]}"
-	wait_until has_lost_its_stream
+	wait_until has_only_its_stream_of_names
 	kill -CONT "$RECORDER_PID"
 	wait_until has_resumed
 	stop_recorder
 }
 
-# One thread of that name serves requests, and each stream has another.
-has_lost_its_stream() {
-	(($(cat "/proc/${APP_PID[app]}"/task/*/comm 2>/dev/null | grep -c EventPipe) <= 2))
+has_only_its_stream_of_names() {
+	(($(event_pipe_threads | wc -l) <= 2))
 }
 
 # bats test_tags=sanitizers

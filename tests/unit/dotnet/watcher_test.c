@@ -4,6 +4,7 @@
 #include <semaphore.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/alloc.h"
 #include "dotnet/dotnet.h"
@@ -28,6 +29,9 @@ void on_asan_error(void)
 static void post_end(void *semaphore)
 {
 	sem_post(semaphore);
+	// ASan does not notice that cancellation has unwound the stack, and would fault its own teardown of the thread.
+	for (;;)
+		pause();
 }
 
 int epoll_wait(int fd, struct epoll_event *events, int max_events, int timeout_ms)

@@ -89,7 +89,7 @@ static void advice_on_loss_comes_first_and_once(void **state)
 	CLEANUP(gaps_free) struct gaps gaps = { 0 };
 	gaps_add(&gaps, &(struct gap){ .kind = GAP_RING_SHORTENED });
 	gaps_add(&gaps, &(struct gap){ GAP_LOST_IN_RECORDER, SOURCE_CPU, .count = 1 });
-	gaps_add(&gaps, &(struct gap){ GAP_LOST_IN_RUNTIME, SOURCE_STREAM, .count = 1 });
+	gaps_add(&gaps, &(struct gap){ GAP_LOST_IN_KERNEL, SOURCE_USER_EVENTS, .count = 1 });
 	gaps_add(&gaps, &(struct gap){ GAP_LOST_IN_KERNEL, SOURCE_WAITS, .count = 1 });
 	CLEANUP(gap_notes_free) struct gap_notes notes = gap_notes_make(&gaps);
 	assert_int_equal(notes.count, 3);
