@@ -52,7 +52,8 @@ static void add_wait(struct bpf_wait_source *source, const struct wait_record *r
 {
 	const struct bpf_record_header *header = &record->capture.header;
 	struct wait_end end = { time_of(source, header), header->cpu, capture,
-				wait_cutter_written_ns(source->cutter, header->tid) };
+				wait_cutter_written_ns(source->cutter, header->tid),
+				source->end_ns && header->time_ns >= source->end_ns };
 	struct thread *thread = thread_of(source, header, end.time_ns);
 	if (!thread || record->wait.start_ns > end.time_ns)
 		return;
@@ -203,6 +204,7 @@ static void stop(struct event_source *base)
 	struct bpf_wait_source *source = (struct bpf_wait_source *)base;
 	source->end_ns = clock_now_ns();
 	bpf_waits_end(source->programs, source->end_ns);
+	wait_cutter_stop(source->cutter);
 	uint64_t skipped = bpf_waits_count_skipped(source->programs);
 	if (skipped)
 		gaps_add(&source->context->summary->gaps,

@@ -2,27 +2,47 @@
 
 #include "linux/clock.h"
 
-#define LONG_WAIT_NS (100 * NS_PER_MS)
 #define USUAL_INTERVAL_NS (500 * NS_PER_MS)
-#define INTERVAL_PER_WAIT_NS NS_PER_MS
+
+#define RING_LONG_WAIT_NS (100 * NS_PER_MS)
+#define RING_INTERVAL_PER_WAIT_NS NS_PER_MS
 #define MIN_CUTS_PER_RING 3
+
+#define FILE_LONG_WAIT_NS (500 * NS_PER_MS)
+#define FILE_INTERVAL_PER_WAIT_NS (250 * NS_PER_US) // A look itself takes a few microseconds for each wait.
+#define SHORTEST_FILE_PART_NS NS_PER_S
+#define FILE_PARTS_PER_SECOND 50
+#define FILE_PART_GROWTH 3 // Until it has its share of that rate, a part is this much longer than all before it.
 
 bool cut_schedule_begin(struct cut_schedule *schedule, uint64_t now_ns)
 {
 	const struct flight_settings *flight = &schedule->settings->flight;
-	uint64_t wanted_ns = MAX(USUAL_INTERVAL_NS, schedule->wait_count * INTERVAL_PER_WAIT_NS);
+	uint64_t per_wait_ns = flight_has_ring(flight) ? RING_INTERVAL_PER_WAIT_NS : FILE_INTERVAL_PER_WAIT_NS;
+	uint64_t wanted_ns = MAX(USUAL_INTERVAL_NS, schedule->wait_count * per_wait_ns);
 	uint64_t longest_ns = (flight->ring_ns ?: UINT64_MAX) / MIN_CUTS_PER_RING;
-	if (!flight_has_ring(flight) || now_ns < schedule->last_ns + MAX(LONG_WAIT_NS, MIN(wanted_ns, longest_ns)))
+	if (now_ns < schedule->last_ns + MAX(RING_LONG_WAIT_NS, MIN(wanted_ns, longest_ns)))
 		return false;
 	schedule->last_ns = now_ns;
+	schedule->previous_wait_count = schedule->wait_count;
 	schedule->wait_count = 0;
 	return true;
 }
 
 bool cut_schedule_admit(struct cut_schedule *schedule, uint64_t start_ns)
 {
+	uint64_t long_ns = flight_has_ring(&schedule->settings->flight) ? RING_LONG_WAIT_NS : FILE_LONG_WAIT_NS;
 	bool is_long = start_ns && start_ns < schedule->last_ns &&
-		       schedule->last_ns - start_ns >= MAX(LONG_WAIT_NS, schedule->settings->off_cpu_min_ns);
+		       schedule->last_ns - start_ns >= MAX(long_ns, schedule->settings->off_cpu_min_ns);
 	schedule->wait_count += is_long;
 	return is_long;
+}
+
+bool cut_schedule_is_due(const struct cut_schedule *schedule, uint64_t start_ns, uint64_t written_ns)
+{
+	if (flight_has_ring(&schedule->settings->flight))
+		return true;
+	written_ns = MAX(written_ns, start_ns);
+	uint64_t share_ns = schedule->previous_wait_count * (NS_PER_S / FILE_PARTS_PER_SECOND);
+	uint64_t part_ns = MIN((written_ns - start_ns) * FILE_PART_GROWTH, share_ns);
+	return schedule->last_ns >= written_ns + MAX(part_ns, SHORTEST_FILE_PART_NS);
 }

@@ -1,15 +1,22 @@
-// A wait is written when it ends, so a flight recorder's dump would lack the threads that stay blocked. With a ring,
-// the sources therefore cut long open waits from time to time, and write what has passed of each as a wait of its own.
+// A wait is written when it ends, so a flight recorder's dump and a killed recorder's file would lack the threads that
+// stay blocked. The sources therefore look at the open waits from time to time, and write what has passed of a long one
+// as a part of its own.
+//
+// A ring forgets, so it gets a part at every look. A file keeps each part, so it gets the first one soon, and later
+// ones the more rarely the more threads are blocked.
 #pragma once
 #include "record/setup/settings.h"
 
 struct cut_schedule {
 	const struct record_settings *settings;
 	uint64_t last_ns;
-	size_t wait_count; // How many waits the last cut covered. The more there are, the rarer the cuts.
+	size_t wait_count, previous_wait_count; // How many long waits this look has found, and the one before it.
 };
 
-// Returns whether a cut is due, and if so begins it at that time. Without a ring, none is ever due.
+// Returns whether a look is due, and if so begins it at that time.
 bool cut_schedule_begin(struct cut_schedule *schedule, uint64_t now_ns);
-// Returns whether an open wait that began at start_ns is long enough to be cut. Call it once for each wait in a cut.
+// Returns whether an open wait that began at start_ns is long enough to be followed. Call it once for each wait in a
+// look.
 bool cut_schedule_admit(struct cut_schedule *schedule, uint64_t start_ns);
+// Whether such a wait gets a part at this look. The thread's parts so far reach to written_ns.
+bool cut_schedule_is_due(const struct cut_schedule *schedule, uint64_t start_ns, uint64_t written_ns);

@@ -197,13 +197,13 @@ void switch_log_add(struct switch_log *log, const struct switch_record *record)
 		queue_record(log, record);
 }
 
-static void end_wait(struct switch_log *log, struct thread_log *entry, uint64_t time_ns)
+static void end_wait(struct switch_log *log, struct thread_log *entry, uint64_t time_ns, bool is_ongoing)
 {
 	uint64_t length_ns = time_ns - entry->wait.start_ns;
 	if (length_ns >= log->context->settings->off_cpu_min_ns) {
 		struct wait_end end = { time_ns, entry->cpu, entry->stack ? entry->stack->capture : NULL,
-					entry->written_ns };
-		log->stackless_waits += !entry->stack;
+					entry->written_ns, is_ongoing };
+		log->stackless_waits += !entry->stack && entry->written_ns <= entry->wait.start_ns;
 		wait_events_add(&log->events, entry->thread, &entry->wait, &end);
 		return;
 	}
@@ -278,7 +278,7 @@ static void apply_switch(struct switch_log *log, struct pending_record *pending)
 		entry->cpu = record->cpu;
 		uint64_t time_ns = MIN(record->time_ns, log->end_ns);
 		if (entry->wait.start_ns && entry->wait.start_ns <= time_ns)
-			end_wait(log, entry, time_ns);
+			end_wait(log, entry, time_ns, record->time_ns > time_ns);
 		clear_wait(log, entry);
 		return;
 	}
@@ -328,9 +328,10 @@ static void cut_long_waits(struct switch_log *log, uint64_t now_ns)
 	struct thread_log *entry;
 	MAP_FOR_EACH(entry, &log->threads) {
 		if (entry->is_assumed || has_gone(entry->thread) ||
-		    !cut_schedule_admit(&log->cuts, entry->wait.start_ns))
+		    !cut_schedule_admit(&log->cuts, entry->wait.start_ns) ||
+		    !cut_schedule_is_due(&log->cuts, entry->wait.start_ns, entry->written_ns))
 			continue;
-		end_wait(log, entry, now_ns);
+		end_wait(log, entry, now_ns, true);
 		entry->written_ns = now_ns;
 	}
 }
@@ -374,7 +375,7 @@ void switch_log_finish(struct switch_log *log)
 		if (is_open && entry->is_assumed)
 			pipeline_add_lost(log->context->pipeline, SOURCE_WAITS, LOST_IN_RECORDER, 1);
 		else if (is_open)
-			end_wait(log, entry, end_ns);
+			end_wait(log, entry, end_ns, true);
 		report_totals(log, entry, end_ns);
 	}
 	if (log->stackless_waits)

@@ -49,14 +49,20 @@ static void drop_stack(struct wait_cutter *cutter, struct blocked_thread *blocke
 	blocked->stack_bytes = 0;
 }
 
-void wait_cutter_destroy(struct wait_cutter *cutter)
+void wait_cutter_stop(struct wait_cutter *cutter)
 {
 	stack_reads_cancel(&cutter->reads);
 	struct blocked_thread *blocked;
-	MAP_FOR_EACH(blocked, &cutter->threads) {
+	MAP_FOR_EACH(blocked, &cutter->threads)
 		drop_stack(cutter, blocked);
+}
+
+void wait_cutter_destroy(struct wait_cutter *cutter)
+{
+	wait_cutter_stop(cutter);
+	struct blocked_thread *blocked;
+	MAP_FOR_EACH(blocked, &cutter->threads)
 		free(blocked);
-	}
 	map_free(&cutter->threads);
 	free(cutter);
 }
@@ -82,7 +88,7 @@ static void write_piece(struct wait_cutter *cutter, struct blocked_thread *block
 	capture->stack = read ? read->capture.stack : NULL;
 	capture->stack_size = read ? read->capture.stack_size : 0;
 	capture->stack_complete = read && read->capture.stack_complete;
-	struct wait_end end = { blocked->listed_ns, record->capture.header.cpu, capture, blocked->written_ns };
+	struct wait_end end = { blocked->listed_ns, record->capture.header.cpu, capture, blocked->written_ns, true };
 	wait_events_add(cutter->events, thread, &record->wait, &end);
 	blocked->written_ns = end.time_ns;
 }
@@ -107,7 +113,8 @@ static void handle_listed(void *context, const struct bpf_record_header *header)
 	capture_from_record(&record->capture, listed->kernel_frames, &capture);
 	if (!blocked->reading_since_ns && blocked->start_ns != record->wait.start_ns)
 		read_stack(cutter, blocked, record, &capture);
-	else if (!blocked->reading_since_ns || now_ns > blocked->reading_since_ns + JOB_PATIENCE_NS)
+	else if ((!blocked->reading_since_ns || now_ns > blocked->reading_since_ns + JOB_PATIENCE_NS) &&
+		 cut_schedule_is_due(&cutter->schedule, record->wait.start_ns, blocked->written_ns))
 		write_piece(cutter, blocked, thread, record, &capture);
 }
 

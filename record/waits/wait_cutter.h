@@ -14,5 +14,7 @@ void wait_cutter_destroy(struct wait_cutter *cutter);
 
 // Call it in each round before the stop, once the rings are drained up to that time.
 void wait_cutter_cut(struct wait_cutter *cutter, struct bpf_waits *programs, uint64_t now_ns);
+// Frees the copies of stacks, to make room for those that the end of the recording takes.
+void wait_cutter_stop(struct wait_cutter *cutter);
 // The time up to which pieces of the thread's waits have been written, or 0.
 uint64_t wait_cutter_written_ns(const struct wait_cutter *cutter, pid_t tid);

@@ -16,6 +16,7 @@ struct wait_end {
 	unsigned cpu;
 	const struct capture *capture; // NULL for no stack.
 	uint64_t written_ns;	       // What lies before this time has been written as pieces.
+	bool is_ongoing;	       // The thread has not resumed.
 };
 
 // Call it before the set of types can fill up.

@@ -110,6 +110,52 @@ record_pid_beside_command() {
 	assert_no_samples trace '^native\t.*!in_child'
 }
 
+# A program that is setuid to another user is closed to whoever starts it, root too, as a setcap program is to a user.
+record_privileged_program() {
+	share_programs
+	install --owner 4321 --mode 4755 "$NATIVE" /mnt/privileged
+	record named --perf-events syscalls:sys_enter_pwrite64 -- env A=1 /mnt/privileged "writes 100"
+
+	start_app app "$NATIVE"
+	start_recorder later --perf-events syscalls:sys_enter_pwrite64 --live --pid "${APP_PID[app]}"
+	tell app "writes 30"
+	printf '#!/bin/sh\nexec /mnt/privileged\n' >/tmp/start
+	chmod +x /tmp/start
+	tell app "exec /tmp/start"
+	wait_until has_been_heard
+	tell app "writes 100"
+	stop_recorder
+
+	(($(</proc/sys/kernel/perf_event_paranoid) != 2)) ||
+		setpriv --reuid=1234 --regid=1234 --clear-groups env -u SUDO_UID -u SUDO_GID /mnt/rec-trace -o - \
+			--profile cpu-sampling -- /mnt/privileged "spin 20" </dev/null >/dev/null 2>user.log
+}
+
+has_been_heard() {
+	tell app "writes 1"
+	grep -q 'privileged.*sys_enter_pwrite64' later.stdout
+}
+
+@test "a privileged COMMAND gives all its kernel events" {
+	once record_privileged_program
+	view events named syscalls/sys_enter_pwrite64 | assert_json 'map(.fields.pos) == [range(100)]' --slurp
+	assert_holds named.log '^Lost: +none'
+}
+
+@test "after a target's exec of a privileged program its events go on, and the summary names the gap" {
+	once record_privileged_program
+	view events later syscalls/sys_enter_pwrite64 |
+		assert_json 'map(.fields.pos | select(. > 0)) == [range(1; 30), range(1; 100)]' --slurp
+	assert_holds later.log '^Note: +Kernel events are missing for privileged \(\d+\) between'
+	assert_holds later.log '^Lost: +unknown'
+}
+
+@test "a user is told why a privileged program gives no samples" {
+	(($(</proc/sys/kernel/perf_event_paranoid) == 2)) || skip "kernel.perf_event_paranoid is not 2"
+	once record_privileged_program
+	assert_holds user.log '^Note: +The kernel gave no samples or events of privileged .*setuid'
+}
+
 probe_as_stranger() {
 	share_programs
 	start_app dotnet "$DOTNET" "$WORKLOAD_DLL"

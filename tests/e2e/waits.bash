@@ -6,12 +6,16 @@ export WAITER=$WORKLOADS/waiter
 # Waits alone, without .NET's events.
 export WAITS_ONLY=--profile=thread-time
 
-# waits NAME: a JSON array of the waits, each with tid, ms, stack and the fields of its RecTrace/Wait.
+# waits NAME: a JSON array of the waits, each with tid, ms, stack and the fields of its RecTrace/Wait. The parts
+# of a long wait are joined, and `parts` counts them.
 waits() {
 	view events "$1" / | jq --slurp '
-		map(select(.name == "Wait" or .name == "cswitch")) | group_by(.tid) | map(
+		map(select(.name == "Wait" or .name == "cswitch")) | group_by(.tid) | map(reduce (
 			map(select(.name == "Wait")) as $reasons | map(select(.name != "Wait")) | to_entries[] |
-			$reasons[.key].fields + { tid: .value.tid, ms: (.value.fields.Value / 1e6), stack: (.value.frames // [] | join(";")) })'
+			$reasons[.key].fields + { tid: .value.tid, ms: (.value.fields.Value / 1e6), stack: (.value.frames // [] | join(";")) }
+		) as $part ([]; if .[-1].Ongoing == 1
+			then .[-1] |= $part + { ms: (.ms + $part.ms), RunnableNs: (.RunnableNs + $part.RunnableNs), parts: (.parts + 1) }
+			else . + [$part + { parts: 1 }] end) | .[])'
 }
 
 # assert_waits NAME FILTER [JQ_OPTION...]: the filter is true of that array. at(PATTERN) keeps the matching stacks.

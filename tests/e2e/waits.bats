@@ -72,7 +72,8 @@ assert_long_waits_come_in_pieces() {
 	assert_waits trace "$pair | length == 2 and min > 1000"
 	assert_waits trace.2 "$pair"' | length == 2 and all(. / $all.durationMs | . > 0.9 and . <= 1.01)' \
 		--argjson all "$(view stats trace.2)"
-	assert_waits trace.2 'at("!block_in_sleep") | map(.ms) | length > 1 and add > 2490 and add <= $app[0].wallMs' \
+	assert_waits trace.2 'at("!block_in_sleep") | any(.parts > 1) and
+		(map(.ms) | add | . > 2490 and . <= $app[0].wallMs)' \
 		--slurpfile app hang.json
 }
 
@@ -85,6 +86,29 @@ assert_long_waits_come_in_pieces() {
 @test "a dump shows a standing deadlock without BPF" {
 	isolated record_dump_of_hang perf
 	assert_long_waits_come_in_pieces
+}
+
+file_has_waits_in() {
+	"$REC_TRACE" convert trace.nettrace --metric off-cpu --format folded -o - 2>/dev/null | grep "!$1;" >/dev/null
+}
+
+record_hang_and_die() {
+	start_app hang "$WAITER"
+	tell hang deadlock "idle 300"
+	wait_until has_blocked_threads hang 2
+	start_recorder trace "$WAITS_ONLY" --pid "${APP_PID[hang]}" --sampler "$1"
+	tell hang join-deadlock
+	wait_until file_has_waits_in join_deadlock
+	kill -KILL "$RECORDER_PID"
+}
+
+@test "a killed recorder's file has the threads that were still waiting" {
+	local sampler
+	for sampler in bpf perf; do
+		isolated record_hang_and_die $sampler
+		assert_waits trace 'at("!(lock_both|join_deadlock);.*pthread_mutex_lock") | map(select(.Ongoing == 1 and .ms >= 1000)) | length == 3'
+		assert_waits trace 'at("!stay_idle;") | map(select(.Ongoing == 1)) | length == 300'
+	done
 }
 
 @test "a recording of the machine around a command lacks the keeper's waits" {
