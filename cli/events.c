@@ -70,6 +70,8 @@ static void put_json_of(const struct trace_event *event, const struct trace_stac
 	json_string(&json, "thread", event->thread->name);
 	if (event->raw->cpu != NETTRACE_NO_CPU)
 		json_unsigned(&json, "cpu", event->raw->cpu);
+	if (event->raw->is_late)
+		json_bool(&json, "late", true);
 	json_string(&json, "provider", event->type->provider);
 	json_string(&json, "name", event->type->name);
 	put_guid(&json, "activity", event->raw->activity_id);

@@ -49,7 +49,7 @@ static void print_events(const struct summary *summary)
 			buffer_printf(&list, " (%s)", summary->sampler);
 	}
 	if (summary->retimed)
-		buffer_printf(&list, "; %s came late and were retimed", format_count(summary->retimed).text);
+		buffer_printf(&list, "; %s came late", format_count(summary->retimed).text);
 	terminal_line(stderr, "Events: %s", list.size ? buffer_string(&list) : "none");
 }
 

@@ -214,7 +214,8 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	},
 	[GAP_LATE_EVENTS] = {
 		"late-events", GAP_LIST_AS_TOTAL, SOURCE_RECORDER,
-		"{count} event{s} came late, and took the time of the last one written.",
+		"{count} event{s} came late. rec-trace shows their true times; PerfView and other readers show each at the "
+		"time at which it was written, so their pauses and durations may be wrong.",
 	},
 
 	[GAP_KERNEL_TIME_HIDDEN] = {

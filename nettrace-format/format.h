@@ -78,4 +78,6 @@ enum label_kind {
 	LABEL_VERSION = 10,
 };
 
+// The key of a number of our own: by how many ticks the event is older than its row says.
+#define LATE_LABEL "Late"
 #define LABEL_LAST 0x80 // Added to the kind of a list's last label.

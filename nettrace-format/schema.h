@@ -6,6 +6,7 @@
 
 #include "base/macros.h"
 
+#define NETTRACE_NO_CPU UINT32_MAX
 #define GUID_SIZE 16
 #define DECIMAL_SIZE 16
 #define IL_MAP_ENTRY_SIZE 8 // An IL offset and a native one, in the runtime's IL-to-native maps.

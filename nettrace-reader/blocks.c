@@ -154,10 +154,13 @@ static bool read_label(struct reader_labels *labels, uint8_t kind, struct cursor
 		cursor_counted_text(c);
 		cursor_counted_text(c);
 		break;
-	case LABEL_NUMBER:
-		cursor_counted_text(c);
-		cursor_varint(c);
+	case LABEL_NUMBER: {
+		struct cursor key = cursor_counted_text(c);
+		uint64_t zigzag = cursor_varint(c);
+		if (key.left == strlen(LATE_LABEL) && memcmp(key.pos, LATE_LABEL, key.left) == 0)
+			labels->late_ticks = zigzag >> 1;
 		break;
+	}
 	case LABEL_OPCODE:
 		labels->opcode = cursor_u8(c);
 		break;

@@ -4,8 +4,6 @@
 #include "base/error.h"
 #include "nettrace-format/schema.h"
 
-#define NETTRACE_NO_CPU UINT32_MAX
-
 struct nettrace_reader;
 
 struct nettrace_key {
@@ -51,8 +49,10 @@ struct nettrace_event {
 	uint8_t version;
 	uint8_t level;
 	uint8_t opcode;
-	bool sorted; // No later event in the trace is older. Events come in the trace's order, which need not be
-		     // time's.
+	// No later event in the trace is older, unless it is late. Events come in the trace's order, which need not be
+	// time's.
+	bool sorted;
+	bool is_late; // It reached rec-trace after later ones were written. `ticks` is its true time.
 };
 
 // Any may be NULL. None may feed or destroy the reader.

@@ -106,6 +106,8 @@ static void apply_labels(const struct reader_labels *labels, struct nettrace_eve
 		event->level = labels->level;
 	if (labels->present & 1 << LABEL_VERSION)
 		event->version = labels->version;
+	event->is_late = labels->late_ticks;
+	event->ticks -= MIN(labels->late_ticks, event->ticks);
 }
 
 static int resolve_v6(struct reader_state *state, const struct row *row, struct nettrace_event *event)

@@ -29,6 +29,7 @@ struct reader_labels {
 	uint8_t level;
 	uint8_t version;
 	uint64_t keywords;
+	uint64_t late_ticks;
 	uint8_t activity_id[GUID_SIZE];
 	uint8_t related_activity_id[GUID_SIZE];
 };

@@ -13,9 +13,15 @@
 #define MAX_BUILD_ID_DIGITS 256
 #define MAX_IL_MAP_ENTRIES (MAX_TEXT_SIZE / IL_MAP_ENTRY_SIZE)
 
+// TraceEvent finds the cpu event by its name. With this id, its thread-time computers do not make a frame of it too.
+#define MANIFEST_EVENT_ID 0xfffe
+#define ALLOCATION_TICK_ID 10
+#define SAMPLED_ALLOCATION_HIGH_ID 20
+#define SAMPLED_ALLOCATION_LOW_ID 32
+#define CONTEXT_SWITCH_UNUSED_SIZE 16
 #define METHOD_FLAG_JITTED 8
 #define PERIOD_UNIT_NS 100
-#define THREAD_START_UNUSED_SIZE 64
+#define THREAD_UNUSED_SIZE 64
 
 // clang-format off
 #define FIELD(field_name, field_type) { .name = (field_name), .type = (field_type) }
@@ -54,7 +60,7 @@ static const struct field value_fields[] = { FIELD("Value", FIELD_VARUINT) };
 const struct event_schema universal_cpu = {
 	.provider = PROVIDER_EVENTS,
 	.name = "cpu",
-	.id = 1,
+	.id = MANIFEST_EVENT_ID,
 	FIELDS(value_fields),
 };
 const struct event_schema universal_cswitch = {
@@ -168,23 +174,46 @@ void universal_put_symbol(struct buffer *out, uint64_t id, uint64_t mapping_id, 
 	put_text(out, name);
 }
 
-static const struct field thread_start_fields[] = {
+static const struct field thread_fields[] = {
 	FIELD("ProcessID", FIELD_I32),
 	FIELD("ThreadID", FIELD_I32),
-	{ .name = "Unused", .type = FIELD_FIXED_ARRAY, .count = THREAD_START_UNUSED_SIZE },
+	{ .name = "Unused", .type = FIELD_FIXED_ARRAY, .count = THREAD_UNUSED_SIZE },
 	FIELD("", FIELD_U8),
 	FIELD("ThreadName", FIELD_UTF16Z),
 };
 const struct event_schema etw_thread_start = {
-	PROVIDER_ETW_THREAD, .name = "ThreadStart", .id = 1, .version = 3, FIELDS(thread_start_fields),
+	PROVIDER_ETW_THREAD, .name = "ThreadStart", .id = 1, .version = 3, FIELDS(thread_fields),
+};
+const struct event_schema etw_thread_rundown = {
+	PROVIDER_ETW_THREAD, .name = "ThreadDCStart", .id = 3, .version = 3, FIELDS(thread_fields),
+};
+const struct event_schema etw_thread_end = {
+	PROVIDER_ETW_THREAD, .name = "ThreadEnd", .id = 2, .version = 3, FIELDS(thread_fields),
 };
 
-void etw_put_thread_start(struct buffer *out, uint32_t pid, uint32_t tid)
+void etw_put_thread(struct buffer *out, uint32_t pid, uint32_t tid)
 {
 	buffer_u32(out, pid);
 	buffer_u32(out, tid);
-	put_zeros(out, THREAD_START_UNUSED_SIZE);
+	put_zeros(out, THREAD_UNUSED_SIZE);
 	text_to_utf16z(out, "");
+}
+
+static const struct field context_switch_fields[] = {
+	FIELD("NewThreadID", FIELD_I32),
+	FIELD("OldThreadID", FIELD_I32),
+	{ .name = "Unused", .type = FIELD_FIXED_ARRAY, .count = CONTEXT_SWITCH_UNUSED_SIZE },
+	FIELD("", FIELD_U8),
+};
+const struct event_schema etw_context_switch = {
+	PROVIDER_ETW_THREAD, .name = "CSwitch", .id = 36, .version = 2, FIELDS(context_switch_fields),
+};
+
+void etw_put_context_switch(struct buffer *out, uint32_t old_tid, uint32_t new_tid)
+{
+	buffer_u32(out, new_tid);
+	buffer_u32(out, old_tid);
+	put_zeros(out, CONTEXT_SWITCH_UNUSED_SIZE);
 }
 
 static const struct field thread_name_fields[] = {
@@ -308,3 +337,13 @@ void rundown_put_il_map(struct buffer *out, uint64_t method_id, const uint8_t *o
 }
 
 const struct event_schema thread_sample_schema = { .provider = PROVIDER_SAMPLER, .name = "", .id = 0 };
+
+bool schema_moves_thread(const struct event_schema *schema)
+{
+	if (strcmp(schema->provider, PROVIDER_RUNTIME) == 0)
+		return schema->id == ALLOCATION_TICK_ID || schema->id == SAMPLED_ALLOCATION_HIGH_ID ||
+		       schema->id == SAMPLED_ALLOCATION_LOW_ID;
+	// An EventSource's GUID is a hash of its name, which is marked by a 5 at this place.
+	bool is_event_source = schema->has_guid ? schema->guid[7] >> 4 == 5 : !provider_is_built_in(schema->provider);
+	return is_event_source && schema->id != MANIFEST_EVENT_ID;
+}

@@ -29,10 +29,17 @@ void universal_put_symbol(struct buffer *out, uint64_t id, uint64_t mapping_id, 
 
 // These are events of the Windows kernel's providers (ETW). The universal providers have no equivalents.
 
-// Write this after a process is created with a pid or tid that the trace has seen, so that readers start a new thread.
-// Readers call the first thread that starts in a created process "Startup Thread", whatever name it is given later.
+// Write one of these two after a process is created, so that readers start a new thread although they know its id.
+// With the first, Thread Time shows the thread as blocked until a context switch, and calls it "Startup Thread". With
+// the second, dotnet-trace lists the stacks of the id's earlier owners under the new process.
 extern const struct event_schema etw_thread_start;
-void etw_put_thread_start(struct buffer *out, uint32_t pid, uint32_t tid);
+extern const struct event_schema etw_thread_rundown;
+extern const struct event_schema etw_thread_end;
+// The payload of all three.
+void etw_put_thread(struct buffer *out, uint32_t pid, uint32_t tid);
+// Its row must be of the new thread. Thread 0 is none.
+extern const struct event_schema etw_context_switch;
+void etw_put_context_switch(struct buffer *out, uint32_t old_tid, uint32_t new_tid);
 // Must follow the thread's first event.
 extern const struct event_schema etw_thread_name;
 void etw_put_thread_name(struct buffer *out, uint32_t pid, uint32_t tid, const char *name);
@@ -46,6 +53,9 @@ enum {
 	THREAD_SAMPLE_NOT_RUNNING = 0,
 	THREAD_SAMPLE_RUNNING = 2
 };
+
+// Whether TraceEvent's thread-time computers give such an event all the time up to its thread's next row.
+bool schema_moves_thread(const struct event_schema *schema);
 
 // The rundown provider's events that name .NET code. A module precedes its methods.
 struct rundown_module {

@@ -39,6 +39,7 @@ struct numbered_items {
 struct label_list {
 	uint8_t activity_id[GUID_SIZE];
 	uint8_t related_activity_id[GUID_SIZE];
+	uint64_t late_ns;
 };
 
 struct cached_label_list {
@@ -283,9 +284,9 @@ uint32_t nettrace_writer_add_stack(struct nettrace_writer *writer, const uint64_
 }
 
 // The events of an activity come close together, so a small cache spares most repeats of its ids.
-static uint32_t label_list_for(struct nettrace_writer *writer, const struct nettrace_row *row)
+static uint32_t label_list_for(struct nettrace_writer *writer, const struct nettrace_row *row, uint64_t late_ns)
 {
-	struct label_list list = { 0 };
+	struct label_list list = { .late_ns = late_ns };
 	if (row->activity_id)
 		memcpy(list.activity_id, row->activity_id, GUID_SIZE);
 	if (row->related_activity_id)
@@ -300,6 +301,11 @@ static uint32_t label_list_for(struct nettrace_writer *writer, const struct nett
 
 	struct buffer *out = &writer->label_lists.bytes;
 	size_t start = out->size;
+	if (late_ns) {
+		buffer_u8(out, LABEL_NUMBER | (row->activity_id || row->related_activity_id ? 0 : LABEL_LAST));
+		encode_string(out, LATE_LABEL, MAX_TEXT_SIZE);
+		buffer_varint(out, late_ns << 1); // Zigzag.
+	}
 	if (row->activity_id) {
 		buffer_u8(out, LABEL_ACTIVITY_ID | (row->related_activity_id ? 0 : LABEL_LAST));
 		buffer_put(out, row->activity_id, GUID_SIZE);
@@ -330,7 +336,9 @@ static inline void put_if_changed(struct row_header *header, enum row_flag flag,
 void nettrace_writer_add_row(struct nettrace_writer *writer, const struct nettrace_row *row)
 {
 	// The label list comes first, because defining one may flush the current block.
-	uint32_t label_list_id = row->activity_id || row->related_activity_id ? label_list_for(writer, row) : 0;
+	uint64_t late_ns = writer->time_ns - MIN(writer->time_ns, row->time_ns);
+	bool has_labels = row->activity_id || row->related_activity_id || late_ns;
+	uint32_t label_list_id = has_labels ? label_list_for(writer, row, late_ns) : 0;
 	// Readers count the sequence numbers that are skipped as lost events.
 	uint32_t skipped = MIN(writer->lost, MAX_SEQUENCE_GAP);
 	writer->lost -= skipped;

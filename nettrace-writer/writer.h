@@ -26,11 +26,13 @@ struct nettrace_header {
 };
 
 struct nettrace_row {
-	uint64_t time_ns; // A time before the previous row's, or before the start, is written as that time.
+	// A time before the previous row's, or before the start, is written as that time, with the difference in a
+	// label.
+	uint64_t time_ns;
 	uint32_t metadata_id;
 	uint32_t thread_id;
-	uint32_t stack_id; // 0 for none.
-	uint32_t cpu;
+	uint32_t stack_id;	    // 0 for none.
+	uint32_t cpu;		    // Or NETTRACE_NO_CPU.
 	const uint8_t *activity_id; // GUID_SIZE bytes each, or NULL.
 	const uint8_t *related_activity_id;
 	const void *payload;

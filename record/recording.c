@@ -229,8 +229,10 @@ static int start_sinks(struct recording *recording, struct error *err)
 		{ "Architecture", recording->machine.machine }, { "Sampler", recording->summary.sampler ?: "none" },
 	};
 	struct encoder_settings encoder = { .start_ns = recording->start_ns,
-					    .period_ns = recording->kernel.period_ns,
-					    .sampler_events = !settings->no_sampler_events,
+					    .time = { .period_ns = recording->kernel.period_ns,
+						      .has_samples = settings->kernel_sources & KERNEL_CPU_SAMPLES,
+						      .has_waits = settings->kernel_sources & KERNEL_WAITS,
+						      .sampler_events = !settings->no_sampler_events },
 					    .keys = memcpy(recording->keys, keys, sizeof(keys)),
 					    .key_count = HEADER_KEY_COUNT };
 	return recording->output->start(recording->output, &encoder, err);

@@ -1,8 +1,9 @@
 // One pass over a trace's events under a scope, in order of time, shared by any number of listeners.
 //
-// rec-trace writes its events in that order. The runtime writes each thread's events in batches, and flags the events
-// before which nothing older follows; until then a scan holds copies of those that its listeners want. If the copies
-// exceed 64 MB, the oldest are given out without waiting.
+// rec-trace writes its events in that order, but for the late ones, which have their true time and come where the file
+// has them, in order for each thread and source. The runtime writes each thread's events in batches, and flags the
+// events before which nothing older follows; until then a scan holds copies of those that its listeners want. If the
+// copies exceed 64 MB, the oldest are given out without waiting.
 #pragma once
 #include "trace/scope.h"
 

@@ -5,6 +5,8 @@
 #include "process/process.h"
 #include "record/events/stack.h"
 
+#define CPU_UNKNOWN UINT16_MAX
+
 enum event_kind {
 	EVENT_DATA,	     // It has a type and a payload.
 	EVENT_CPU_SAMPLE,    // The rest have no type.

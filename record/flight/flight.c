@@ -82,6 +82,7 @@ static void add_trigger_event(struct flight *flight, const struct firing *firing
 	*(struct event *)bytes.data = (struct event){ .time_ns = MAX(firing->time_ns, flight->to_ns),
 						      .type = flight->trigger_type,
 						      .thread = firing->thread,
+						      .cpu = CPU_UNKNOWN,
 						      .payload_size = payload_size,
 						      .kind = EVENT_DATA,
 						      .source = SOURCE_RECORDER };
@@ -232,9 +233,9 @@ static int start(struct output *output, const struct encoder_settings *settings,
 	struct flight *flight = (struct flight *)output;
 	flight->encoder = *settings;
 	flight->from_ns = flight->to_ns = settings->start_ns;
-	flight->watch =
-		watch_create(&(struct watch_settings){ flight->settings->triggers, flight->settings->trigger_count,
-						       settings->period_ns, flight->full_cpu_count, fire, flight });
+	flight->watch = watch_create(
+		&(struct watch_settings){ flight->settings->triggers, flight->settings->trigger_count,
+					  settings->time.period_ns, flight->full_cpu_count, fire, flight });
 	return 0;
 }
 

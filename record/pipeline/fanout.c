@@ -20,9 +20,11 @@ void fanout_report_refusals(struct fanout *fanout, uint64_t time_ns)
 		struct event event;
 		uint8_t bytes[sizeof(struct event) + sizeof(struct loss)];
 	} report = { .bytes = { 0 } };
-	report.event = (struct event){
-		.time_ns = time_ns, .payload_size = sizeof(struct loss), .kind = EVENT_LOST, .source = SOURCE_RECORDER
-	};
+	report.event = (struct event){ .time_ns = time_ns,
+				       .cpu = CPU_UNKNOWN,
+				       .payload_size = sizeof(struct loss),
+				       .kind = EVENT_LOST,
+				       .source = SOURCE_RECORDER };
 	for (size_t i = 0; i < fanout->count; i++) {
 		struct fanout_branch *branch = &fanout->branches[i];
 		for (enum source source = 0; source < SOURCE_COUNT; source++) {

@@ -7,7 +7,7 @@ struct observation {
 	uint64_t time_ns;
 	enum event_kind kind;
 	enum source source;
-	unsigned cpu;
+	unsigned cpu; // Or CPU_UNKNOWN.
 	const struct event_type *type;
 	const void *payload;
 	uint16_t payload_size;

@@ -2,6 +2,7 @@
 
 #include <sys/epoll.h>
 
+#include "base/memory_budget.h"
 #include "linux/clock.h"
 #include "process/perf_map_follower.h"
 #include "process/unwind_rules.h"
@@ -11,8 +12,6 @@
 
 #define MERGE_WINDOW_NS NS_PER_S // Streams arrive 50 to 150 ms late, and more from a throttled container.
 #define SHORT_WINDOW_NS (300 * NS_PER_MS)
-#define MAX_MERGE_BYTES (24 << 20)   // Past this, events leave the window early.
-#define MAX_WAITING_BYTES (24 << 20) // Past this, stacks are unwound with what is at hand.
 #define SWEEP_INTERVAL_NS (500 * NS_PER_MS)
 #define PURGE_INTERVAL_NS (2 * NS_PER_S) // A purge reads every cached stack.
 #define RETENTION_NS NS_PER_S		 // Behind the merge's horizon.
@@ -75,7 +74,9 @@ static void add_process_event(struct pipeline *pipeline, struct process *process
 			      uint64_t time_ns)
 {
 	struct thread *leader = process_thread_named(process, process->pid, "");
-	enqueue(pipeline, leader, &(struct observation){ .time_ns = time_ns, .kind = kind, .source = SOURCE_PROCESSES },
+	enqueue(pipeline, leader,
+		&(struct observation){
+			.time_ns = time_ns, .kind = kind, .source = SOURCE_PROCESSES, .cpu = CPU_UNKNOWN },
 		NULL);
 }
 
@@ -228,7 +229,9 @@ void pipeline_add(struct pipeline *pipeline, struct thread *thread, const struct
 		enqueue(pipeline, NULL, observation, NULL);
 		return;
 	}
-	job_id job = try_to_add(pipeline, thread, observation, pipeline->waiting_bytes < MAX_WAITING_BYTES);
+	// Past its share, a stack is unwound with what is at hand.
+	job_id job = try_to_add(pipeline, thread, observation,
+				pipeline->waiting_bytes < memory_share(MEMORY_WAITING_STACKS));
 	if (!job)
 		return;
 	struct waiting_observation waiting = { .thread = thread_ref(thread), .job = job };
@@ -280,6 +283,7 @@ static void report_losses(struct pipeline *pipeline)
 			struct observation observation = { .time_ns = MAX(pipeline->model.now_ns, pipeline->written_ns),
 							   .kind = EVENT_LOST,
 							   .source = SOURCE_RECORDER,
+							   .cpu = CPU_UNKNOWN,
 							   .payload = &loss,
 							   .payload_size = sizeof(loss) };
 			if (loss.count)
@@ -334,7 +338,7 @@ static void deliver(struct pipeline *pipeline, struct event *event)
 		return;
 	}
 	pipeline->summary->retimed += event->time_ns < pipeline->written_ns;
-	event->time_ns = pipeline->written_ns = MAX(event->time_ns, pipeline->written_ns);
+	pipeline->written_ns = MAX(event->time_ns, pipeline->written_ns);
 	fanout_put(&pipeline->fanout, event);
 }
 
@@ -342,7 +346,7 @@ static void deliver(struct pipeline *pipeline, struct event *event)
 static bool release_events(struct pipeline *pipeline, uint64_t before_ns, bool can_wait)
 {
 	for (;;) {
-		bool is_full = merge_bytes(pipeline->merge) > MAX_MERGE_BYTES;
+		bool is_full = merge_bytes(pipeline->merge) > memory_share(MEMORY_MERGE); // Events then leave early.
 		struct event *event =
 			merge_peek(pipeline->merge, is_full ? MAX(before_ns, pipeline->model.now_ns) : before_ns);
 		if (!event)

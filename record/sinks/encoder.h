@@ -3,14 +3,13 @@
 // so any number of encoders can take the same events.
 #pragma once
 #include "nettrace-writer/writer.h"
-#include "record/events/event.h"
+#include "record/sinks/thread_time.h"
 
 struct encoder;
 
 struct encoder_settings {
 	uint64_t start_ns;
-	uint64_t period_ns;
-	bool sampler_events;		       // Each CPU sample also in the form that dotnet-trace and filtrace count.
+	struct thread_time_settings time;
 	const struct nettrace_key_value *keys; // For the header, beside those that readers need.
 	size_t key_count;
 };

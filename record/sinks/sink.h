@@ -1,4 +1,5 @@
-// Where events go, in order of time and with their stacks named. A sink embeds this as its first member.
+// Where events go, with their stacks named. They come in order of time, but for those that reached the recorder too
+// late for that. A sink embeds this as its first member.
 #pragma once
 #include "record/events/event.h"
 

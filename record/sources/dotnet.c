@@ -29,6 +29,7 @@ static void handle_event(void *context, const struct dotnet_origin *origin, cons
 		     &(struct observation){ .time_ns = origin->time_ns,
 					    .kind = EVENT_DATA,
 					    .source = SOURCE_STREAM,
+					    .cpu = CPU_UNKNOWN,
 					    .type = event->type,
 					    .payload = event->payload,
 					    .payload_size = event->payload_size,

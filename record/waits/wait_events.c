@@ -102,5 +102,5 @@ void wait_events_add_short(struct wait_events *events, struct thread *thread, co
 		return;
 	buffer_u64(&events->payload, totals->count);
 	buffer_u64(&events->payload, totals->total_ns);
-	add(events, thread, events->short_waits, &(struct wait_end){ .time_ns = time_ns });
+	add(events, thread, events->short_waits, &(struct wait_end){ .time_ns = time_ns, .cpu = CPU_UNKNOWN });
 }

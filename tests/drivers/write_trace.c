@@ -37,9 +37,9 @@ static void write_names(struct trace *t)
 	struct buffer *p = &t->payload;
 	universal_put_process(p, 1, "/usr/bin/shop");
 	add_event(t, &universal_process_create);
-	etw_put_thread_start(p, PID, PID);
+	etw_put_thread(p, PID, PID);
 	add_event(t, &etw_thread_start);
-	etw_put_thread_start(p, PID, TID);
+	etw_put_thread(p, PID, TID);
 	add_event(t, &etw_thread_start);
 	etw_put_thread_name(p, PID, TID, "worker");
 	add_event(t, &etw_thread_name);

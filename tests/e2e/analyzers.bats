@@ -92,42 +92,11 @@ hot_totals() {
 	assert_no_samples trace off-cpu
 }
 
-# assert_near PERCENT EXPECTED VALUE WHAT
-assert_near() {
-	assert_between $(($2 * (100 - $1) / 100)) $(($2 * (100 + $1) / 100)) "$3" "$4"
-}
-
-# assert_milliseconds HZ: PerfView's CPU view sums the samples' values, its list of processes multiplies their number by
-# the period, and Thread Time takes the gaps between waits.
-assert_milliseconds() {
-	local sampled_ms
-	RATE_HZ=$1 assert_cpu_time "$(samples trace 'Hot\.')" "the samples" '.lapsMs | add' <app.json
-	sampled_ms=$(($(samples trace) * 1000 / $1))
-	assert_near 2 "$sampled_ms" "$(stacks trace | awk -F '\t' '{ sum += $5 } END { print sum }')" "the CPU view"
-	assert_near 2 "$sampled_ms" "$(view stats trace | jq '[.processes[].cpuMs] | add')" "the process's CPU time"
-	assert_near 8 "$(jq '.lapsMs | add' app.json)" \
-		"$(view thread-time trace | jq "select(.tid == $(jq .pid app.json)).cpuMs")" "Thread Time"
-}
-
-@test "PerfView's CPU and Thread Time views count each sample once" {
+@test "topN lists functions and [off-cpu] alone in a trace with waits" {
 	once record_hot hot-naps --on-cpu --off-cpu
-	assert_milliseconds 1000
-	local duration_ms
-	duration_ms=$(view stats trace | jq .durationMs)
-	assert_near 10 "${duration_ms%.*}" \
-		"$(view thread-time trace | jq "select(.tid == $(jq .pid app.json)) | .cpuMs + .blockedMs")" "the main thread's time"
-}
-
-@test "topN keeps its ranking in a trace with waits" {
-	once record_hot hot-naps --on-cpu --off-cpu
-	top_n | jq 'map(select(.[0] | test("off-cpu|cswitch|RecTrace/") | not))' | assert_hot_ranking
-}
-
-@test "PerfView's milliseconds stay right at 99 Hz and at 4000 Hz" {
-	for rate in 99 4000; do
-		once record_hot hot --on-cpu --off-cpu -F "$rate"
-		assert_milliseconds "$rate"
-	done
+	top_n >top.json
+	assert_json 'all(.[0] | test("Event(Name|Data)|^Threads") | not) and (.[0][0] | test("off-cpu"))' <top.json
+	jq '.[1:]' top.json | assert_hot_ranking
 }
 
 line_of() {

@@ -15,6 +15,7 @@ static class Oracle
           folded [EVENT]        process, pid, frames, count, summed Value, tid; EVENT is cpu, cswitch or Provider/Event
           stacks [EVENT]        frames as PerfView shows them, count
           thread-time           JSON lines: CPU and blocked milliseconds per thread, as PerfView's Thread Time has them
+          thread-stacks         JSON lines: the stacks and milliseconds of both thread-time computers
           resolved FOLDER       folded, after a symbol lookup in FOLDER
         """;
 
@@ -62,6 +63,7 @@ static class Oracle
         "folded" => log => StackViews.Folded(log, argument ?? "cpu"),
         "stacks" => log => StackViews.Stacks(log, argument ?? "cpu"),
         "thread-time" => ThreadTimeView.Print,
+        "thread-stacks" => ThreadTimeView.PrintStacks,
         "resolved" when argument != null => log => StackViews.Resolved(log, argument),
         _ => null,
     };

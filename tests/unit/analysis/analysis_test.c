@@ -62,6 +62,19 @@ static void only_the_collectors_suspensions_are_pauses(void **state)
 	assert_int_equal(overview.processes[0].longest_gc_pause_ns, 4 * MS);
 }
 
+static void a_pause_that_came_late_keeps_its_length(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
+	made.ms = 5000;
+	made_sample(&made, NO_STACK);
+	made.ms = 100;
+	suspend(&made, SUSPEND_FOR_GC, 10, 3);
+	made_trace_open(&made);
+	CLEANUP(overview_free) struct overview overview = { 0 };
+	build_overview(&overview, &made);
+	assert_int_equal(overview.processes[0].gc_pause_ns, 3 * MS);
+}
+
 static void the_overview_counts_what_is_missing(void **state)
 {
 	static const struct field fields[] = { { "Source", FIELD_UTF16Z, 0 }, { "Count", FIELD_U64, 0 } };
@@ -173,6 +186,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(recursion_counts_once_and_for_its_outermost_caller),
 		cmocka_unit_test(only_the_collectors_suspensions_are_pauses),
+		cmocka_unit_test(a_pause_that_came_late_keeps_its_length),
 		cmocka_unit_test(the_overview_counts_what_is_missing),
 		cmocka_unit_test(the_overview_has_what_the_recorder_says),
 		cmocka_unit_test(several_questions_share_one_pass),

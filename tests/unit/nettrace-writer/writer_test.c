@@ -57,10 +57,10 @@ static void definitions_precede_rows_and_no_block_is_empty(void **state)
 	assert_block_kinds(*state, "4682");
 }
 
-static void rows_hold_only_changes_and_never_go_back_in_time(void **state)
+static void rows_hold_only_changes_and_a_late_one_tells_its_time_in_a_label(void **state)
 {
 	struct nettrace_row row = {
-		.time_ns = 50, .metadata_id = 1, .thread_id = 2, .payload = "x", .payload_size = 1
+		.time_ns = 100, .metadata_id = 1, .thread_id = 2, .payload = "x", .payload_size = 1
 	};
 	nettrace_writer_add_row(*state, &row);
 	row.time_ns = 103;
@@ -69,12 +69,14 @@ static void rows_hold_only_changes_and_never_go_back_in_time(void **state)
 	row.time_ns = 101;
 	nettrace_writer_add_row(*state, &row);
 
-	const uint8_t expected[] = { 0xc5, 1, 2, 100, 1, 'x', 0x40, 3, 'x', 0x42, 5, 0, 0, 0, 'x' };
-	const size_t checksum_block_size = 2 * sizeof(uint32_t);
-	const size_t rows_at = checksum_block_size + sizeof(uint32_t) + EVENT_BLOCK_HEADER_SIZE;
+	const uint8_t label[] = { LABEL_NUMBER | LABEL_LAST, 4, 'L', 'a', 't', 'e', 2 * 2 };
+	const uint8_t expected[] = { 0xc5, 1, 2, 100, 1, 'x', 0x40, 3, 'x', 0x52, 5, 0, 0, 0, 1, 'x' };
+	const size_t checksum_block_size = 2 * sizeof(uint32_t), label_at = checksum_block_size + 3 * sizeof(uint32_t);
+	const size_t rows_at = label_at + sizeof(label) + sizeof(uint32_t) + EVENT_BLOCK_HEADER_SIZE;
 	CLEANUP(buffer_free) struct buffer out = { 0 };
 	nettrace_writer_take(*state, &out);
 	assert_int_equal(out.size, rows_at + sizeof(expected));
+	assert_memory_equal(out.data + label_at, label, sizeof(label));
 	assert_memory_equal(out.data + rows_at, expected, sizeof(expected));
 }
 
@@ -118,7 +120,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(definitions_precede_rows_and_no_block_is_empty, set_up, tear_down),
-		cmocka_unit_test_setup_teardown(rows_hold_only_changes_and_never_go_back_in_time, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(rows_hold_only_changes_and_a_late_one_tells_its_time_in_a_label, set_up,
+						tear_down),
 		cmocka_unit_test_setup_teardown(many_deep_stacks_fill_the_epoch_in_several_blocks, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(a_stack_is_written_once_in_an_epoch, set_up, tear_down),
 		cmocka_unit_test(long_text_is_cut_to_fit_a_payload),

@@ -102,7 +102,7 @@ static void drain(struct fixture *fixture)
 	}
 }
 
-static void events_leave_in_order_of_time_and_a_late_one_is_counted(void **state)
+static void events_leave_in_order_of_time_and_a_late_one_keeps_its_time_and_is_counted(void **state)
 {
 	struct fixture *fixture = *state;
 	add_sample(fixture, 300, NULL);
@@ -112,7 +112,7 @@ static void events_leave_in_order_of_time_and_a_late_one_is_counted(void **state
 	assert_int_equal(fixture->summary.retimed, 0);
 	add_sample(fixture, 150, NULL);
 	drain(fixture);
-	assert_string_equal(buffer_string(&fixture->file.log), "100, 200, 300, 300, ");
+	assert_string_equal(buffer_string(&fixture->file.log), "100, 200, 300, 150, ");
 	assert_int_equal(fixture->summary.retimed, 1);
 }
 
@@ -188,7 +188,7 @@ static void only_selected_processes_have_threads(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		TEST(events_leave_in_order_of_time_and_a_late_one_is_counted),
+		TEST(events_leave_in_order_of_time_and_a_late_one_keeps_its_time_and_is_counted),
 		TEST(a_full_output_starves_no_other_and_has_its_own_loss),
 		TEST(an_output_that_has_ended_loses_nothing),
 		TEST(a_sources_loss_reaches_every_output),

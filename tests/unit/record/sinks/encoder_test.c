@@ -9,8 +9,8 @@
 static struct encoder *create_past_header(void)
 {
 	// At this rate each thread carries a remainder from one sample to the next.
-	struct encoder *encoder = encoder_create(
-		&(struct encoder_settings){ .start_ns = 1, .period_ns = 700000, .sampler_events = true });
+	struct encoder *encoder = encoder_create(&(struct encoder_settings){
+		.start_ns = 1, .time = { 700000, .has_samples = true, .has_waits = true, .sampler_events = true } });
 	CLEANUP(buffer_free) struct buffer header = { 0 };
 	nettrace_writer_take(encoder_writer(encoder), &header);
 	return encoder;

@@ -35,7 +35,7 @@ static int set_up(void **state)
 	fixture->summary.path = xasprintf("%s/trace.nettrace", fixture->folder);
 	struct error err;
 	assert_int_equal(trace_sink_create(&fixture->summary, MAX_SIZE, &fixture->output, &err), 0);
-	struct encoder_settings settings = { .start_ns = 1, .period_ns = NS_PER_MS };
+	struct encoder_settings settings = { .start_ns = 1, .time.period_ns = NS_PER_MS };
 	return fixture->output->start(fixture->output, &settings, &err);
 }
 
