@@ -45,11 +45,12 @@ struct dotnet_runtime {
 
 	// What is known of the runtime.
 	bool identified;
-	bool has_corelib;  // It is past the start-up during which switching the perf map on is fatal.
-	bool has_streamed; // It is past the start-up during which stopping a session is fatal.
-	bool held;	   // It waits before Main.
-	bool stalled;	   // It is stopped, or a reply is overdue.
-	bool maybe_gone;   // It may have exited or called exec.
+	unsigned major_version; // 0 if it is unknown.
+	bool has_corelib;	// It is past the start-up during which switching the perf map on is fatal.
+	bool has_streamed;	// It is past the start-up during which stopping a session is fatal.
+	bool held;		// It waits before Main.
+	bool stalled;		// It is stopped, or a reply is overdue.
+	bool maybe_gone;	// It may have exited or called exec.
 	bool has_exited;
 	bool settled;		     // Its sessions have run, or could not in time.
 	bool has_had_events_session; // With the user's providers.

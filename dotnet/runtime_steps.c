@@ -14,6 +14,7 @@
 #include "linux/perf_map_file.h"
 
 #define FIRST_WITH_PERF_MAP_SWITCH 8
+#define FIRST_WITH_COMPACT_STACKS 8 // Or 7, which is not tested.
 #define FIRST_WITH_COLLECT_4 9
 #define FIRST_WITH_COLLECT_5 10
 #define MAX_RECOVERIES 3
@@ -210,6 +211,7 @@ static void plan_sessions(struct dotnet_runtime *runtime, unsigned reported_vers
 	// Where the version is unknown, stepping down finds the commands that it has.
 	unsigned version = reported_version ?: FIRST_WITH_COLLECT_5;
 	runtime->identified = true;
+	runtime->major_version = reported_version;
 	runtime->command = version >= FIRST_WITH_COLLECT_5   ? IPC_COLLECT_5
 			   : version >= FIRST_WITH_COLLECT_4 ? IPC_COLLECT_4
 							     : IPC_COLLECT_2;
@@ -269,6 +271,8 @@ static struct dotnet_stream *open_stream(struct dotnet_runtime *runtime, enum se
 {
 	size_t room = ((size_t)runtime->asked_buffer.mb << 20) / 8;
 	send_timeout_set(runtime->shared->jobs, runtime->process.pid, MIN(MAX(room, MIN_SOCKET_ROOM), MAX_SOCKET_ROOM));
+	runtime->source.pads_stacks =
+		runtime->command == IPC_COLLECT_2 && runtime->major_version < FIRST_WITH_COMPACT_STACKS;
 	enum stream_content content = kind == SESSION_EVENTS   ? STREAM_EVENTS
 				      : kind == SESSION_BACKUP ? STREAM_BACKUP
 							       : STREAM_NAMES;

@@ -139,10 +139,11 @@ static void explain_drops(struct dotnet_stream *stream)
 
 static void gauge_event(struct dotnet_stream *stream, const struct nettrace_event *event)
 {
+	size_t frame_count = stream->source->pads_stacks ? RUNTIME_FRAME_LIMIT : event->frame_count;
 	struct gauged_event gauged = { .tid = event->tid,
 				       .time_ns = time_of(stream, event->ticks),
 				       .received_ns = stream->fed_ns,
-				       .size = event->payload_size + event->frame_count * sizeof(uint64_t),
+				       .size = event->payload_size + frame_count * sizeof(uint64_t),
 				       .is_oldest = event->sorted };
 	buffer_gauge_add(&stream->gauge, &gauged);
 	if (!event->sorted)
@@ -293,7 +294,9 @@ void stream_destroy(struct dotnet_stream *stream)
 {
 	if (!stream)
 		return;
-	explain_drops(stream);
+	// If it broke off, the events that filled the buffer may never have come.
+	if (stream_has_ended(stream) || stream->gauge.full_until_ns)
+		explain_drops(stream);
 	report_losses(stream);
 	buffer_gauge_free(&stream->gauge);
 	nettrace_reader_destroy(stream->reader);

@@ -71,6 +71,15 @@ record_crowd() {
 	assert_lacks trace.log '64 KB'
 }
 
+# .NET 6 takes ten times the room for a small event.
+@test "an overflow on .NET 6 is not taken for events that were too large" {
+	needs_dotnet 6
+	isolated record_crowd "ticks 0 50000 1" --buffersize 2
+	view stats trace | assert_json '.events["RecTrace-Crowd/Tick"] + .lost == 50000 and .lost > 0'
+	assert_holds trace.log 'Give a larger --buffersize'
+	assert_lacks trace.log '64 KB'
+}
+
 @test "a full buffer that leaves no gap in the runtime's numbers is noticed too" {
 	isolated record_crowd "crowd 200 1 0 10" --buffersize 1
 	(($(tick_count) < 200)) || skip "the threads were too slow to fill the buffer"
