@@ -78,11 +78,15 @@ static __always_inline __u64 copy_page(__u8 *to, __u64 size, __u64 address, __u6
 __noinline int copy_pages(__u32 slot, __u64 offset, __u64 address, __u64 size)
 {
 	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
-	__u64 limit = CAPTURE_STACK_LIMIT(ring_size);
-	if (!scratch || offset > KERNEL_FRAMES_SIZE || size > limit)
+	if (!scratch || offset > KERNEL_FRAMES_SIZE)
 		return size;
 	__u8 *to = scratch->data + offset;
-	if (bpf_probe_read_user(to, size, (void *)address) == 0)
+	// Linux 6.1 bounds only the register that was compared, so the size must not be loaded from the stack again.
+	__u64 limit = CAPTURE_STACK_LIMIT(ring_size), whole = size;
+	barrier_var(whole);
+	if (whole > limit)
+		return size;
+	if (bpf_probe_read_user(to, whole, (void *)address) == 0)
 		return 0;
 
 	__u64 first = -address & (COPY_PAGE - 1);
@@ -152,7 +156,7 @@ static __always_inline long capture_user_and_send(struct task_struct *task, stru
 	capture_user(task, record, slot, room < CAPTURE_MAX_STACK ? room : CAPTURE_MAX_STACK);
 
 	__u64 size = sizeof(scratch->head) + record->kernel_frame_count * sizeof(__u64) + record->stack_size;
-	barrier_var(size);
 	__u64 scratch_size = sizeof(*scratch) - CAPTURE_MAX_STACK + CAPTURE_STACK_LIMIT(ring_size);
+	barrier_var(size);
 	return size > scratch_size ? -1 : ring_send(ring, used, scratch, size);
 }
