@@ -12,7 +12,7 @@
 // three buffers, and its events then pass through two buckets of the merge.
 #define SHARES(X)                                       \
 	X(MEMORY_DOTNET_QUEUE, 48 * MB, queues / 24)    \
-	X(MEMORY_MERGE, 24 * MB, queues / 12)           \
+	X(MEMORY_MERGE, 24 * MB, queues / 6)            \
 	X(MEMORY_WAITING_STACKS, 24 * MB, queues / 6)   \
 	X(MEMORY_HELD_STACKS, 64 * MB, steady / 8)      \
 	X(MEMORY_BACKLOG, 32 * MB, queues / 4)          \

@@ -231,7 +231,7 @@ void pipeline_add(struct pipeline *pipeline, struct thread *thread, const struct
 	}
 	// Past its share, a stack is unwound with what is at hand.
 	job_id job = try_to_add(pipeline, thread, observation,
-				pipeline->waiting_bytes < memory_share(MEMORY_WAITING_STACKS));
+				memory_share_holds(MEMORY_WAITING_STACKS, pipeline->waiting_bytes));
 	if (!job)
 		return;
 	struct waiting_observation waiting = { .thread = thread_ref(thread), .job = job };
@@ -346,7 +346,7 @@ static void deliver(struct pipeline *pipeline, struct event *event)
 static bool release_events(struct pipeline *pipeline, uint64_t before_ns, bool can_wait)
 {
 	for (;;) {
-		bool is_full = merge_bytes(pipeline->merge) > memory_share(MEMORY_MERGE); // Events then leave early.
+		bool is_full = !memory_share_holds(MEMORY_MERGE, merge_bytes(pipeline->merge)); // They leave early.
 		struct event *event =
 			merge_peek(pipeline->merge, is_full ? MAX(before_ns, pipeline->model.now_ns) : before_ns);
 		if (!event)
