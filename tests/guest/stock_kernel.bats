@@ -29,6 +29,16 @@ setup() {
 	assert_libc_waits_are_explained off-cpu
 }
 
+@test "before Linux 6.4 the waits keep their threads in a table that is allocated at the start" {
+	tr '\n' ' ' <off-cpu.descriptors >maps
+	assert_holds maps 'map_type:\t1 key_size:\t8 value_size:\t\d+ max_entries:\t16384 map_flags:\t0x0 '
+}
+
+@test "the soft interrupts of an idle CPU have samples, and its idling has none" {
+	assert_samples idle '^Idle\t0\t.*vmlinux!net_rx_action'
+	assert_share 90 idle '^Idle\t0\t' 'softirq'
+}
+
 @test "Debian's perf_event_paranoid is named as the reason that CAP_PERFMON is not enough, and the remedy works" {
 	assert_refused paranoid 4 'perf_event_paranoid at 3.*CAP_SYS_ADMIN'
 	assert_holds lowered.log 'CPU samples \(bpf\)'

@@ -4,6 +4,7 @@
 #include <linux/aio_abi.h>
 #include <linux/bpf.h>
 #include <linux/perf_event.h>
+#include <netinet/in.h>
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -107,6 +108,20 @@ static void attach_program(long tracepoint_id, int result)
 		err(1, "cannot attach to tracepoint %ld", tracepoint_id);
 }
 
+// Sends datagrams to a socket of its own on the loopback interface, which nothing reads.
+static void run_packets(long ms)
+{
+	struct sockaddr_in address = { .sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK) };
+	socklen_t size = sizeof(address);
+	int fd = socket(AF_INET, SOCK_DGRAM, 0);
+	if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 ||
+	    getsockname(fd, (struct sockaddr *)&address, &size) < 0)
+		err(1, "cannot open a socket");
+	for (long end_ms = now_ms(CLOCK_THREAD_CPUTIME_ID) + ms; now_ms(CLOCK_THREAD_CPUTIME_ID) < end_ms;)
+		sendto(fd, block, 1, 0, (struct sockaddr *)&address, size);
+	close(fd);
+}
+
 static int open_device(const char *path, int flags)
 {
 	int fd = open(path, O_WRONLY | O_DIRECT | flags);
@@ -159,6 +174,8 @@ static FRAME void run(const char *verb, long number, const char *rest)
 		run_map_updates(number);
 	else if (!strcmp(verb, "hide") || !strcmp(verb, "watch"))
 		attach_program(number, !strcmp(verb, "watch"));
+	else if (!strcmp(verb, "packets"))
+		run_packets(number);
 	else if (!strcmp(verb, "fsync-writes"))
 		run_synced_writes(number, rest, 0);
 	else if (!strcmp(verb, "dsync-writes"))
