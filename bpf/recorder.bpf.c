@@ -52,9 +52,7 @@ int sample_cpu(struct bpf_perf_event_data_kern *context)
 	return 0;
 }
 
-// Samples the soft interrupts of an idle CPU, which run on a stack of their own. This takes a second timer, which also
-// fires for the idle task. An idle CPU has no ticks, so the kernel soon throttles that timer, and that must cost the
-// other tasks no samples.
+// Samples the soft interrupts of an idle CPU, which run on a stack of their own.
 SEC("perf_event")
 int sample_idle(struct bpf_perf_event_data_kern *context)
 {

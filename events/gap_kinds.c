@@ -201,7 +201,8 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 
 	[GAP_LOST_IN_KERNEL] = {
 		"lost-in-kernel", GAP_LIST_AS_TOTAL, SOURCE_RECORDER,
-		"Events came faster than they were read. Give a larger --buffersize, or record fewer.",
+		"Events came faster than they were read, unless another note tells why the kernel dropped them. Give"
+		" a larger --buffersize, or record fewer.",
 	},
 	[GAP_LOST_IN_RUNTIME] = {
 		"lost-in-runtime", GAP_LIST_AS_TOTAL, SOURCE_RECORDER,

@@ -13,7 +13,6 @@
 #include "linux/kernel_version.h"
 #include "recorder.skel.h"
 
-#define FIRST_PID_NAMESPACE 0xEFFFFFFCU // The kernel's PROC_PID_INIT_INO.
 #define TARGETS_SIZE (PID_LIMIT / TARGETS_PER_WORD * sizeof(uint64_t))
 
 struct bpf_programs {
@@ -77,9 +76,7 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 	skeleton->rodata->ring_size =
 		bpf_captures_prepare(&programs->samples, skeleton->obj, ring_count, settings->ring_size);
 	bpf_program__set_autoload(skeleton->progs.sample_cpu, settings->sampled_cpus);
-	// Like the kernel's threads, its work on an idle CPU belongs to no container.
-	bpf_program__set_autoload(skeleton->progs.sample_idle, settings->sampled_cpus && settings->all_are_targets &&
-								       pid_namespace.st_ino == FIRST_PID_NAMESPACE);
+	bpf_program__set_autoload(skeleton->progs.sample_idle, settings->sampled_cpus && settings->samples_idle);
 	skeleton->rodata->timer_period_ns = perf_attr_cpu_clock(settings->period_ns).sample_period;
 
 	int rc = recorder_bpf__load(skeleton);
@@ -106,8 +103,7 @@ static int add_timers(struct bpf_programs *programs, const struct bpf_settings *
 	int rc = open_timers(&programs->timers, &attr, settings->sampled_cpus, skeleton->progs.sample_cpu, err);
 	if (rc < 0 || !bpf_program__autoload(skeleton->progs.sample_idle))
 		return rc;
-	attr.exclude_idle = 0;
-	attr.exclude_user = 1;
+	attr = perf_attr_idle_clock(settings->period_ns);
 	programs->idle_throttle_counts = xcalloc(settings->sampled_cpus->count, sizeof(uint64_t));
 	return open_timers(&programs->idle_timers, &attr, settings->sampled_cpus, skeleton->progs.sample_idle, err);
 }
@@ -160,7 +156,6 @@ void bpf_programs_add_target(struct bpf_programs *programs, pid_t pid, bool with
 				  __ATOMIC_RELAXED);
 }
 
-// A throttled timer waits for a tick, which an idle CPU may not have for seconds. Setting its period starts it again.
 static void restart_idle_timers(struct bpf_programs *programs)
 {
 	uint64_t period_ns = programs->skeleton->rodata->timer_period_ns;

@@ -10,7 +10,8 @@ struct bpf_settings {
 	uint64_t period_ns;
 	size_t ring_size; // The size of each CPU's ring. It is rounded down to a power of two.
 	bool all_are_targets;
-	int wake_fd; // An epoll descriptor, which becomes ready when a ring is a quarter full.
+	bool samples_idle; // Also sample the soft interrupts of idle CPUs.
+	int wake_fd;	   // An epoll descriptor, which becomes ready when a ring is a quarter full.
 };
 
 // Fails with ERROR_MACHINE where BPF cannot or must not be used. Sampling starts disabled.

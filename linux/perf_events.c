@@ -42,6 +42,14 @@ struct perf_event_attr perf_attr_cpu_clock(uint64_t period_ns)
 	return attr;
 }
 
+struct perf_event_attr perf_attr_idle_clock(uint64_t period_ns)
+{
+	struct perf_event_attr attr = perf_attr_cpu_clock(period_ns);
+	attr.exclude_idle = 0;
+	attr.exclude_user = 1;
+	return attr;
+}
+
 static int describe_refusal(int code, const struct perf_scope *scope, const char *what, struct error *err)
 {
 	long paranoid = file_read_number("/proc/sys/kernel/perf_event_paranoid", 2);

@@ -34,6 +34,10 @@ struct perf_event_attr perf_attr(uint32_t type, uint64_t config);
 // leaves out the samples that IS_SPARE_SAMPLE picks.
 struct perf_event_attr perf_attr_cpu_clock(uint64_t period_ns);
 
+// A second timer, which also fires for the idle task. An idle CPU has no ticks, so the kernel soon throttles this one,
+// and that must cost the other tasks no samples. It then waits for a tick, unless its period is set again.
+struct perf_event_attr perf_attr_idle_clock(uint64_t period_ns);
+
 // Adds the events to *fds. CPUs that have gone offline and threads that have exited are passed over.
 // `what` names the event in an error, which tells cause and remedy.
 MUST_CHECK int perf_fds_open(struct perf_fds *fds, const struct perf_event_attr *attr, const struct perf_scope *scope,

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "base/file.h"
@@ -12,6 +13,7 @@
 #include "linux/clock.h"
 
 #define MAX_FILE_SIZE (64 << 20)
+#define FIRST_PID_NAMESPACE 0xEFFFFFFCU // The kernel's PROC_PID_INIT_INO.
 #define PF_EXITING 0x00000004
 #define PF_KTHREAD 0x00200000
 
@@ -202,4 +204,10 @@ size_t proc_count_machine_threads(void)
 				    ? strchr(buffer_string(&text), '/')
 				    : NULL;
 	return slash ? strtoul(slash + 1, NULL, 10) : 0;
+}
+
+bool proc_is_in_first_namespace(void)
+{
+	struct stat own;
+	return stat("/proc/self/ns/pid", &own) == 0 && own.st_ino == FIRST_PID_NAMESPACE;
 }

@@ -60,3 +60,5 @@ const char *proc_find_variable(struct buffer *environment, const char *name);
 pid_t *proc_list_processes(size_t *count);
 pid_t *proc_list_threads(pid_t pid, size_t *count);
 size_t proc_count_machine_threads(void);
+// Whether this process is outside every container's PID namespace, and so sees the kernel's threads.
+bool proc_is_in_first_namespace(void);

@@ -168,6 +168,7 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 	if ((rc = choose_cpus(access, &settings->cpus, err)) < 0 ||
 	    (rc = choose_scope(access, settings, targets, gaps, err)) < 0)
 		return rc;
+	access->samples_idle = targets->machine && proc_is_in_first_namespace();
 	access->sampled_scope = access->scope;
 	if (settings->cpus.count)
 		access->sampled_scope.cpus = &settings->cpus;
@@ -184,6 +185,7 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 		.period_ns = access->period_ns,
 		.ring_size = access->bpf_ring_size,
 		.all_are_targets = targets->machine,
+		.samples_idle = access->samples_idle,
 		.wake_fd = wake_fd,
 	};
 	if (wants_bpf && (rc = open_bpf(access, &bpf, settings->sampler == SAMPLER_BPF, err)) < 0) {

@@ -15,6 +15,7 @@ struct kernel_access {
 	struct perf_scope scope;	 // The scope on every online CPU.
 	struct perf_scope sampled_scope; // The scope on the CPUs that --cpu chose.
 	bool has_perf;
+	bool samples_idle; // Like the kernel's threads, its work on an idle CPU belongs to the whole machine alone.
 	bool wants_user_events;
 	bool has_user_events;	  // It is set once the user_events tracepoints are open.
 	struct bpf_programs *bpf; // NULL if it is not used.

@@ -1,62 +1,21 @@
 // With a few targets, each of their threads gets its own events, which new threads inherit: other processes then pay
 // nothing and cannot fill the rings. That takes a descriptor for each event, thread and CPU. Where that is too many,
 // events are opened for the whole machine, and other processes' samples are dropped here.
-//
-// The kernel can stop delivering an open event in two ways, and the event is then opened anew: for the whole machine if
-// a target starts a privileged program, and through the relay if another tool puts a BPF program on its tracepoint.
 #include "record/tracepoints/event_set.h"
 
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
-#include "linux/bpf_relay.h"
 #include "linux/clock.h"
 #include "linux/privileged_program.h"
-#include "record/sources/own_processes.h"
+#include "record/tracepoints/event_recovery.h"
 #include "record/tracepoints/layout.h"
 
 #define MAX_THREAD_DESCRIPTORS 8192
 #define MAX_REOPEN_TRIES 3
 #define MIN_SAMPLES_PER_RING 16
 #define CHECK_INTERVAL_NS (250 * NS_PER_MS)
-
-// The descriptors that give an event's samples for some time. Those that take over are enabled a little earlier.
-struct event_opening {
-	const struct open_event *event;
-	struct perf_fds fds;
-	uint64_t from_ns, until_ns;
-	bool is_per_thread;
-	struct event_opening *earlier;
-};
-
-struct open_event {
-	struct kernel_event_options options;
-	char *name, *filter; // The copies that options.name and options.filter point to.
-	struct perf_event_attr attr;
-	struct event_opening *opening;
-	bool has_programs; // They have been found on its tracepoint, and it is relayed if it can be.
-};
-
-struct event_set {
-	const struct source_context *context;
-	struct perf_rings *rings;
-	struct perf_scope scope; // Where events are opened that are not system-wide.
-	pid_t *tids;		 // The scope's threads, if it is narrower than the recording's.
-	struct own_processes own;
-	char *self_filter;
-	bool in_time_order;
-	struct open_event **events;
-	size_t count, capacity;
-	struct map by_id; // The openings.
-	bool is_enabled;
-	struct bpf_relay *relay; // NULL until it is needed.
-	uint64_t checked_ns;	 // When the tracepoints were last checked for programs.
-	// Disabled events that are closed at the end, because closing can take long.
-	struct perf_fds deferred_fds;
-	struct sample_handler **handlers;
-	size_t handler_count, handler_capacity;
-};
 
 struct event_set *event_set_create(const struct source_context *context)
 {
@@ -122,8 +81,7 @@ void event_set_add_handler(struct event_set *set, struct sample_handler *handler
 	*ARRAY_PUSH(set->handlers, set->handler_count, set->handler_capacity) = handler;
 }
 
-// Narrows the scope to those threads, and takes over the array. NULL restores the recording's own scope.
-static void set_threads(struct event_set *set, pid_t *tids, size_t count)
+void event_set_narrow(struct event_set *set, pid_t *tids, size_t count)
 {
 	free(set->tids);
 	set->tids = tids;
@@ -147,7 +105,7 @@ static void narrow_to_targets(struct event_set *set, size_t event_count)
 	size_t count;
 	CLEANUP(freep) pid_t *tids = targets_list_threads(targets, &count);
 	if (count * event_count * set->scope.cpus->count <= MIN(MAX_THREAD_DESCRIPTORS, files.rlim_cur / 4))
-		set_threads(set, TAKE(tids), count);
+		event_set_narrow(set, TAKE(tids), count);
 }
 
 int event_set_prepare(struct event_set *set, size_t event_count, struct error *err)
@@ -194,8 +152,7 @@ static int set_filter(const struct event_set *set, const struct kernel_event_opt
 	return 0;
 }
 
-// Takes over the descriptors, which replace any that the event had.
-static void add_opening(struct event_set *set, struct open_event *event, struct perf_fds fds, bool is_per_thread)
+void event_set_add_opening(struct event_set *set, struct open_event *event, struct perf_fds fds, bool is_per_thread)
 {
 	struct event_opening *opening = xmalloc(sizeof(*opening)), *earlier = event->opening;
 	*opening = (struct event_opening){
@@ -214,7 +171,7 @@ static void add_opening(struct event_set *set, struct open_event *event, struct 
 	perf_fds_enable(&earlier->fds, false);
 }
 
-static int open_in_scope(struct event_set *set, struct open_event *event, struct error *err)
+int event_set_open_in_scope(struct event_set *set, struct open_event *event, struct error *err)
 {
 	const struct kernel_event_options *options = &event->options;
 	// These events reach the thread that they are about as well as the one that runs, and so would come twice.
@@ -231,7 +188,7 @@ static int open_in_scope(struct event_set *set, struct open_event *event, struct
 	}
 	if (event->opening && !set->checked_ns) // It has given no samples, and descriptors may be scarce.
 		perf_fds_close(&event->opening->fds);
-	add_opening(set, event, fds, scope->tid_count);
+	event_set_add_opening(set, event, fds, scope->tid_count);
 	return 0;
 }
 
@@ -239,7 +196,7 @@ int event_set_open(struct event_set *set, const struct kernel_event_options *opt
 {
 	CLEANUP(freep) struct open_event *event = xmalloc(sizeof(*event));
 	*event = (struct open_event){ .options = *options, .attr = attr_of(set, options) };
-	int rc = open_in_scope(set, event, err);
+	int rc = event_set_open_in_scope(set, event, err);
 	if (rc < 0)
 		return rc;
 	event->options.name = event->name = xstrdup(options->name);
@@ -257,99 +214,18 @@ int event_set_cover_new_threads(struct event_set *set, struct error *err)
 	for (unsigned tries = 1; rc == 0 && set->tids; tries++) {
 		if (targets_are_in_scope(set->context->targets, &set->scope))
 			break;
-		set_threads(set, NULL, 0);
+		event_set_narrow(set, NULL, 0);
 		if (tries < MAX_REOPEN_TRIES)
 			narrow_to_targets(set, set->count);
 		for (size_t i = 0; rc == 0 && i < set->count; i++)
-			rc = open_in_scope(set, set->events[i], err);
+			rc = event_set_open_in_scope(set, set->events[i], err);
 	}
 	return rc;
 }
 
-static int relay_event(struct event_set *set, unsigned slot, struct error *err)
-{
-	struct open_event *event = set->events[slot];
-	const struct kernel_access *kernel = set->context->kernel;
-	if (!kernel->bpf || kernel->scope.tid_count)
-		return error_say(err, ERROR_MACHINE, -ENOTSUP, "only a recording through BPF gets past it");
-	if (event->filter)
-		return error_say(err, ERROR_MACHINE, -ENOTSUP, "only an event without a filter gets past it");
-	CLEANUP(layout_destroyp) struct tracepoint_layout *layout = NULL;
-	int rc = layout_read(event->name, &layout, err);
-	if (rc < 0 || (!set->relay && (rc = bpf_relay_create(kernel->bpf, set->count, &set->relay, err)) < 0))
-		return rc;
-	struct relayed_tracepoint tracepoint;
-	if (!layout_describe_extent(layout, &tracepoint))
-		return error_say(err, ERROR_MACHINE, -ENOTSUP, "records of this layout cannot be copied past it");
-	tracepoint.system_wide = event->options.system_wide;
-
-	struct perf_event_attr attr = event->attr;
-	attr.type = PERF_TYPE_SOFTWARE;
-	attr.config = PERF_COUNT_SW_BPF_OUTPUT;
-	struct perf_fds outputs = { 0 };
-	if ((rc = perf_fds_open(&outputs, &attr, &kernel->scope, event->name, err)) < 0 ||
-	    (rc = perf_rings_attach(set->rings, &outputs, event->name, err)) < 0 ||
-	    (rc = bpf_relay_attach(set->relay, slot, &tracepoint, event->opening->fds.items[0].fd, &outputs, err)) <
-		    0) {
-		perf_fds_close(&outputs);
-		return rc;
-	}
-	struct perf_fds *deferred = &set->deferred_fds;
-	*ARRAY_PUSH(deferred->items, deferred->count, deferred->capacity) = (struct perf_fd){ .fd = rc };
-	add_opening(set, event, outputs, false);
-	return 0;
-}
-
-static void check_for_programs(struct event_set *set, uint64_t now_ns)
-{
-	for (size_t i = 0; i < set->count; i++) {
-		struct open_event *event = set->events[i];
-		if (event->attr.type != PERF_TYPE_TRACEPOINT || event->has_programs ||
-		    !perf_fds_have_programs(&event->opening->fds))
-			continue;
-		event->has_programs = true;
-		struct error err;
-		struct gap gap = { .kind = GAP_TRACEPOINT_HIDDEN,
-				   .subject = event->name,
-				   .cause = err.cause,
-				   .from_ns = set->checked_ns };
-		if (relay_event(set, i, &err) == 0) {
-			if (!set->is_enabled)
-				continue;
-			gap.cause = "it came during the recording";
-			gap.until_ns = event->opening->from_ns;
-		}
-		gaps_add(&set->context->summary->gaps, &gap);
-	}
-	set->checked_ns = now_ns;
-}
-
-// Events of the whole machine also cover the children that the program has started by now.
-static void widen_to_machine(struct event_set *set)
-{
-	const struct kernel_access *kernel = set->context->kernel;
-	set_threads(set, NULL, 0);
-	bool was_affected = false, is_restored = true;
-	for (size_t i = 0; i < set->count; i++) {
-		struct error ignored;
-		if (set->events[i]->opening->is_per_thread) {
-			was_affected = true;
-			is_restored &= open_in_scope(set, set->events[i], &ignored) == 0;
-		}
-	}
-	const struct process *process = model_process(pipeline_model(set->context->pipeline), kernel->privileged_pid,
-						      kernel->privileged_exec_ns);
-	if (was_affected)
-		gaps_add(&set->context->summary->gaps, &(struct gap){ .kind = GAP_PRIVILEGED_PROGRAM_LATE,
-								      .pid = process->pid,
-								      .process_name = basename(process->program ?: ""),
-								      .from_ns = kernel->privileged_exec_ns,
-								      .until_ns = is_restored ? clock_now_ns() : 0 });
-}
-
 void event_set_start(struct event_set *set)
 {
-	check_for_programs(set, clock_now_ns());
+	event_recovery_check_programs(set, clock_now_ns());
 	set->is_enabled = true;
 	for (size_t i = 0; i < set->count; i++)
 		perf_fds_enable(&set->events[i]->opening->fds, true);
@@ -357,7 +233,7 @@ void event_set_start(struct event_set *set)
 
 void event_set_stop(struct event_set *set)
 {
-	check_for_programs(set, clock_now_ns());
+	event_recovery_check_programs(set, clock_now_ns());
 	set->is_enabled = false;
 	uint64_t lost = 0;
 	for (size_t i = 0; i < set->count; i++) {
@@ -411,9 +287,9 @@ static void handle_record(void *context, const struct perf_record *record)
 void event_set_drain(struct event_set *set, uint64_t until_ns)
 {
 	if (set->tids && set->context->kernel->privileged_pid)
-		widen_to_machine(set);
+		event_recovery_widen(set);
 	if (set->is_enabled && until_ns >= set->checked_ns + CHECK_INTERVAL_NS)
-		check_for_programs(set, until_ns);
+		event_recovery_check_programs(set, until_ns);
 	uint64_t lost = set->in_time_order ? perf_rings_drain_in_order(set->rings, until_ns, handle_record, set)
 					   : perf_rings_drain(set->rings, until_ns, handle_record, set);
 	pipeline_add_lost(set->context->pipeline, SOURCE_KERNEL_EVENTS, LOST_IN_KERNEL, lost);

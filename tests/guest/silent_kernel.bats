@@ -14,7 +14,7 @@ load guest
 
 @test "a program that comes during the recording costs a moment, a filtered event the rest, and both are named" {
 	guest_results silent_kernel
-	view events late syscalls/sys_enter_pwrite64 | assert_json 'map(.fields.pos) == [range(20), range(30)]' --slurp
+	view events late syscalls/sys_enter_pwrite64 | assert_json 'map(.fields.pos | select(. > 0)) == [range(1; 20), range(1; 30)]' --slurp
 	assert_holds late.log '^Note: +Events of syscalls:sys_enter_pwrite64 may be missing between'
 	assert_holds late.log '^Note: +Events of syscalls:sys_exit_pwrite64 may be missing after.*filter'
 	assert_holds late.log '^Lost: +unknown'

@@ -35,8 +35,11 @@ setup() {
 }
 
 @test "the soft interrupts of an idle CPU have samples, and its idling has none" {
-	assert_samples idle '^Idle\t0\t.*vmlinux!net_rx_action'
-	assert_share 90 idle '^Idle\t0\t' 'softirq'
+	local name
+	for name in idle-bpf idle-perf; do
+		assert_samples $name '^Idle\t0\t.*vmlinux!net_rx_action'
+		assert_share 90 $name '^Idle\t0\t' softirq
+	done
 }
 
 @test "Debian's perf_event_paranoid is named as the reason that CAP_PERFMON is not enough, and the remedy works" {

@@ -8,6 +8,11 @@ id_of() {
 	cat "/sys/kernel/tracing/events/$1/id"
 }
 
+is_relayed() {
+	tell app "writes 1"
+	(($(grep -c 'sys_enter_pwrite64' late.stdout) > 20))
+}
+
 # Another tool's programs: on two tracepoints they hide the records, and on a third they let them pass.
 start_app tool "$AWKWARD"
 tell tool "hide $(id_of syscalls/sys_enter_pwrite64)" "hide $(id_of sched/sched_process_exec)" \
@@ -17,11 +22,10 @@ stop_app tool
 
 start_app tool "$AWKWARD"
 start_app app "$NATIVE"
-start_recorder late "${QUICK[@]}" --perf-events 'sys_enter_pwrite64,sys_exit_pwrite64[ret > 90]' --pid "${APP_PID[app]}"
+start_recorder late "${QUICK[@]}" --perf-events 'sys_enter_pwrite64,sys_exit_pwrite64[ret > 90]' --live --pid "${APP_PID[app]}"
 tell app "writes 20"
 tell tool "hide $(id_of syscalls/sys_enter_pwrite64)" "hide $(id_of syscalls/sys_exit_pwrite64)"
-# The note on the second event reaches the file after the first is relayed. It is in UTF-16 there.
-wait_until grep -qa 's.y.s._.e.x.i.t._.p' late.nettrace
+wait_until is_relayed
 tell app "writes 30"
 stop_recorder
 stop_app tool
