@@ -21,8 +21,8 @@ void status_line_update(struct status_line *line, const struct summary *summary)
 	unsigned seconds = summary->duration_ns / NS_PER_S;
 	CLEANUP(freep)
 	char *text = xasprintf("%02u:%02u:%02u  %s events  %s  %s%s lost", seconds / 3600, seconds / 60 % 60,
-			       seconds % 60, format_count(summary_written(summary)).text,
-			       format_bytes(summary->bytes).text, format_count(summary_lost(summary)).text,
+			       seconds % 60, format_count(sources_written(summary->sources)).text,
+			       format_bytes(summary->bytes).text, format_count(sources_lost(summary->sources)).text,
 			       gaps_have_uncounted(&summary->gaps) ? " or more" : "");
 	struct winsize window = { 0 };
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
@@ -81,25 +81,51 @@ static void print_stacks(const struct summary *summary)
 	terminal_line(stderr, "Frames: %s named", format_percent(summary->named_frames, summary->frames).text);
 }
 
+static void print_fate(const struct trace_report *trace)
+{
+	if (trace->fate == OUTPUT_MOVED)
+		terminal_line(stderr, "Note:   The trace was renamed to %s while it was written.", trace->path);
+	else if (trace->fate == OUTPUT_RESTORED)
+		terminal_line(
+			stderr,
+			"Note:   The trace was deleted or replaced while it was written, and has been saved as %s.",
+			trace->path);
+}
+
 void print_dump(const struct dump_report *dump)
 {
+	const struct trace_report *trace = &dump->trace;
+	if (trace->path)
+		terminal_line(stderr, "Trace:  %s (%s, %.1f s, %s events, %s%s lost): %s", trace->path,
+			      format_bytes(trace->bytes).text, (double)trace->duration_ns / NS_PER_S,
+			      format_count(sources_written(trace->sources)).text,
+			      trace->has_uncounted ? "at least " : "", format_count(sources_lost(trace->sources)).text,
+			      dump->reason);
+	print_fate(trace);
 	if (dump->failure)
 		terminal_line(stderr, "Dump failed: %s", dump->failure);
-	else
-		terminal_line(stderr, "Trace:  %s (%s): %s", dump->path, format_bytes(dump->bytes).text, dump->reason);
 }
 
 void print_summary(const struct summary *summary)
 {
-	if (!summary->is_flight)
+	const struct trace_report *trace = &summary->trace;
+	if (summary->is_flight)
+		terminal_line(stderr,
+			      "Ring:   %s events went in, and %s were lost. The figures below are of the dump%s.",
+			      format_count(summary->ring_written).text, format_count(summary->ring_lost).text,
+			      summary->dump_count == 1 ? "" : "s together");
+	else if (trace->path)
 		terminal_line(stderr, "Trace:  %s (%s, %.1f s)",
-			      strcmp(summary->path, "-") == 0 ? "standard output" : summary->path,
-			      format_bytes(summary->bytes).text, (double)summary->duration_ns / NS_PER_S);
+			      strcmp(trace->path, "-") == 0 ? "standard output" : trace->path,
+			      format_bytes(trace->bytes).text, (double)trace->duration_ns / NS_PER_S);
+	else
+		terminal_line(stderr, "Trace:  none");
 	if (summary->stopped_at_limit)
 		terminal_line(stderr, "Ended:  %s", summary->stop_reason);
 	print_events(summary);
 	print_losses(summary);
 	print_stacks(summary);
+	print_fate(trace);
 	CLEANUP(gap_notes_free) struct gap_notes notes = gap_notes_make(&summary->gaps);
 	for (size_t i = 0; i < notes.count; i++)
 		if (notes.items[i].kind != GAP_LATE_EVENTS) // The line of events counts these.
@@ -108,6 +134,6 @@ void print_summary(const struct summary *summary)
 		terminal_line(stderr, "Hottest functions, by their own CPU samples:");
 	for (size_t i = 0; i < summary->hottest_count; i++)
 		terminal_line(stderr, "%9s  %.*s",
-			      format_percent(summary->hottest[i].samples, summary->sources[SOURCE_CPU].written).text,
+			      format_percent(summary->hottest[i].samples, summary->hottest_total).text,
 			      MAX_FUNCTION_WIDTH, summary->hottest[i].name);
 }

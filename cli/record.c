@@ -8,47 +8,46 @@
 #include "cli/live.h"
 #include "cli/progress.h"
 #include "cli/record_options.h"
+#include "cli/stop_signals.h"
 #include "cli/terminal.h"
 #include "cli/verbs.h"
+#include "linux/clock.h"
 #include "record/recording.h"
 #include "render/units.h"
 
 #define COMMAND_EXIT_WAIT_MS 1000
+#define SLOW_FINISH_NS (3 * NS_PER_S)
 
 struct record_loop {
 	struct recording *recording;
 	struct command *command;
 	struct live *live;
 	size_t dumps_printed;
-	int signal_fd;
+	struct stop_signals stop;
+	int signal_fd;		 // For the other signals.
+	uint64_t slow_finish_ns; // When to say that the finish takes long, or 0.
 	bool keyboard_closed;
-	bool command_was_signalled;
 	struct status_line status;
 };
 
-// Returns a signalfd. The signals are blocked before any thread starts. TTIN and TTOU are ignored so that the terminal
-// cannot stop a background recorder, whose unread streams would hold up the traced app.
-static int block_signals(void)
+// The signals are blocked before any thread starts. TTIN and TTOU are ignored so that the terminal cannot stop a
+// background recorder, whose unread streams would hold up the traced app.
+static int block_signals(struct record_loop *loop, struct error *err)
 {
-	static const int handled[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGTSTP, SIGUSR2 };
 	static const int ignored[] = { SIGPIPE, SIGTTIN, SIGTTOU, SIGXFSZ };
-	sigset_t set;
-	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(handled); i++) {
-		struct sigaction before;
-		bool under_nohup =
-			handled[i] == SIGHUP && sigaction(SIGHUP, NULL, &before) == 0 && before.sa_handler == SIG_IGN;
-		if (!under_nohup)
-			sigaddset(&set, handled[i]);
-	}
 	for (size_t i = 0; i < ARRAY_SIZE(ignored); i++)
 		signal(ignored[i], SIG_IGN);
+	sigset_t set;
+	sigemptyset(&set);
+	sigaddset(&set, SIGTSTP);
+	sigaddset(&set, SIGUSR2);
 	sigprocmask(SIG_BLOCK, &set, NULL);
-	return signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	loop->signal_fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	int rc = loop->signal_fd < 0 ? -errno : stop_signals_block(&loop->stop);
+	return rc < 0 ? error_set(err, rc, "cannot take over signals") : 0;
 }
 
-// This function and the next return whether the user wants the recording to end.
-static bool handle_signals(struct record_loop *loop)
+static void handle_signals(struct record_loop *loop)
 {
 	struct signalfd_siginfo received;
 	while (read(loop->signal_fd, &received, sizeof(received)) == sizeof(received)) {
@@ -57,18 +56,28 @@ static bool handle_signals(struct record_loop *loop)
 			recording_pause(loop->recording);
 			kill(getpid(), SIGSTOP);
 			recording_resume(loop->recording);
-		} else if (received.ssi_signo != SIGUSR2) {
-			// The terminal signals the whole job, and so COMMAND too.
-			loop->command_was_signalled = received.ssi_code == SI_KERNEL;
-			return true;
 		} else if (!recording_dump(loop->recording) && terminal_has_room(STDERR_FILENO)) {
 			status_line_clear(&loop->status);
 			terminal_line(stderr, "SIGUSR2 writes a dump only with --ring. Recording goes on.");
 		}
 	}
-	return false;
 }
 
+// The recording calls this while it waits.
+static unsigned count_interrupts(void *context)
+{
+	struct record_loop *loop = context;
+	unsigned count = stop_signals_count(&loop->stop);
+	if (loop->slow_finish_ns && clock_now_ns() >= loop->slow_finish_ns && count < INTERRUPTS_TO_GIVE_UP &&
+	    terminal_is_foreground(STDERR_FILENO) && terminal_has_room(STDERR_FILENO)) {
+		loop->slow_finish_ns = 0;
+		terminal_line(stderr, "Still writing the trace. Press Ctrl-C %s to give up its end.",
+			      count ? "again" : "twice");
+	}
+	return count;
+}
+
+// Returns whether the user wants the recording to end.
 static bool handle_keyboard(struct record_loop *loop)
 {
 	char typed[256];
@@ -111,9 +120,13 @@ static void run_loop(struct record_loop *loop)
 
 		struct pollfd watched[] = { { recording_fd(loop->recording), POLLIN, 0 },
 					    { loop->signal_fd, POLLIN, 0 },
+					    { loop->stop.fd, POLLIN, 0 },
 					    { listens_to_keyboard(loop) ? STDIN_FILENO : -1, POLLIN, 0 } };
 		poll(watched, ARRAY_SIZE(watched), recording_interval_ms(loop->recording));
-		if ((watched[1].revents && handle_signals(loop)) || (watched[2].revents && handle_keyboard(loop)))
+		if (watched[1].revents)
+			handle_signals(loop);
+		if ((watched[2].revents && stop_signals_count(&loop->stop)) ||
+		    (watched[3].revents && handle_keyboard(loop)))
 			break;
 	}
 	status_line_clear(&loop->status);
@@ -121,7 +134,7 @@ static void run_loop(struct record_loop *loop)
 
 static int command_status(const struct record_loop *loop)
 {
-	if (loop->command_was_signalled)
+	if (loop->stop.is_from_terminal) // COMMAND got the signal too.
 		poll(&(struct pollfd){ command_exit_fd(loop->command), POLLIN, 0 }, 1, COMMAND_EXIT_WAIT_MS);
 	int status;
 	if (command_has_ended(loop->command, &status))
@@ -134,11 +147,13 @@ static int record_and_summarize(struct record_loop *loop, struct error *err)
 {
 	if (loop->live)
 		recording_set_live_sink(loop->recording, live_sink(loop->live));
-	int rc = recording_start(loop->recording, err);
+	int rc = recording_start(loop->recording, &(struct interrupts){ count_interrupts, loop }, err);
 	if (rc < 0)
 		return rc;
 	run_loop(loop);
+	loop->slow_finish_ns = clock_now_ns() + SLOW_FINISH_NS;
 	rc = recording_finish(loop->recording, err);
+	stop_signals_make_fatal(&loop->stop);
 	uint64_t unprinted = loop->live ? live_finish(loop->live) : 0;
 	print_new_dumps(loop, true);
 	print_summary(recording_summary(loop->recording));
@@ -163,29 +178,29 @@ static int convert_one(const char *trace_path, enum convert_format format, struc
 
 static int convert_traces(const struct summary *summary, enum convert_format format, struct error *err)
 {
-	int rc = summary->is_flight ? 0 : convert_one(summary->path, format, err);
+	int rc = summary->is_flight ? 0 : convert_one(summary->trace.path, format, err);
 	for (size_t i = 0; rc == 0 && i < summary->dump_count; i++)
-		rc = convert_one(summary->dumps[i].path, format, err);
+		rc = convert_one(summary->dumps[i].trace.path, format, err);
 	return rc;
 }
 
 static int record(struct recording *recording, const struct record_options *options)
 {
 	struct error err;
-	CLEANUP(closep) int signal_fd = block_signals();
-	if (signal_fd < 0) {
-		error_set(&err, -errno, "cannot take over signals");
+	struct record_loop loop = { .recording = recording, .command = recording_command(recording) };
+	if (block_signals(&loop, &err) < 0)
 		return report_error(&err);
-	}
-	struct record_loop loop = { .recording = recording,
-				    .command = recording_command(recording),
-				    .live = options->live ? live_create(options->live == LIVE_JSON, STDOUT_FILENO)
-							  : NULL,
-				    .signal_fd = signal_fd };
+	loop.live = options->live ? live_create(options->live == LIVE_JSON, STDOUT_FILENO) : NULL;
 	int rc = record_and_summarize(&loop, &err);
 	live_destroy(loop.live);
-	if (rc == 0 && options->format != CONVERT_NONE)
+	close(loop.signal_fd);
+	close(loop.stop.fd);
+	if (rc == 0 && options->format != CONVERT_NONE && loop.stop.count < INTERRUPTS_TO_GIVE_UP)
 		rc = convert_traces(recording_summary(recording), options->format, &err);
+	if (rc == -EINTR && loop.stop.first) {
+		report_error(&err);
+		return 128 + loop.stop.first;
+	}
 	if (rc < 0)
 		return report_error(&err);
 	return loop.command ? command_status(&loop) : 0;

@@ -219,6 +219,20 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"time at which it was written, so their pauses and durations may be wrong.",
 	},
 
+	[GAP_SUSPENDED] = {
+		"suspended", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"The recorder was suspended{when}, and read no buffers meanwhile.",
+	},
+	[GAP_OUTPUT_STALLED] = {
+		"output-stalled", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"The output fell behind{when}, so events were dropped. Write to a faster disk or reader, or record "
+		"fewer events.",
+	},
+	[GAP_OUTPUT_FAILED] = {
+		"output-failed", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"The trace ended early, and has no events{when}: {cause}.",
+	},
+
 	[GAP_KERNEL_TIME_HIDDEN] = {
 		"kernel-time-hidden", GAP_LIST_SINGLY, SOURCE_CPU,
 		"Time in the kernel is missing from the samples, because this user may not see it. Run with sudo, "

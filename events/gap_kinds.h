@@ -51,6 +51,11 @@ enum gap_kind {
 	GAP_LOST_IN_RECORDER,
 	GAP_LATE_EVENTS,
 
+	// The recorder and its output.
+	GAP_SUSPENDED,
+	GAP_OUTPUT_STALLED,
+	GAP_OUTPUT_FAILED,
+
 	// What the kernel allowed.
 	GAP_KERNEL_TIME_HIDDEN,
 	GAP_PERF_UNAVAILABLE,

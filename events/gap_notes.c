@@ -43,8 +43,10 @@ static void put_processes(struct buffer *text, const struct gaps *gaps, enum gap
 		buffer_printf(text, "%s (%d)", gap->process_name ?: "", gap->pid);
 		put_interval(text, gap, gaps);
 	}
-	if (omitted)
+	if (omitted && named)
 		buffer_printf(text, " and %" PRIu64 " more", omitted);
+	else if (omitted)
+		buffer_printf(text, "%" PRIu64 " more process%s", omitted, omitted == 1 ? "" : "es");
 }
 
 static void put_placeholder(struct buffer *text, const char *name, const struct gap *gap, const struct gaps *gaps)

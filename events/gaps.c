@@ -33,10 +33,22 @@ static char *copy_text(const char *text)
 	return text ? xstrdup(text) : NULL;
 }
 
-static void widen(struct gap *kept, const struct gap *gap)
+static bool is_recorded(const struct gaps *gaps, enum source source)
 {
-	kept->from_ns = MIN(kept->from_ns, gap->from_ns);
-	kept->until_ns = gap->until_ns ? MAX(kept->until_ns, gap->until_ns) : 0;
+	return !(gaps->unrecorded_sources & 1U << source);
+}
+
+// `addend` is what the caller has added to one of its counts.
+static void update(struct gaps *gaps, struct gap *kept, const struct gap *gap, uint64_t addend)
+{
+	uint64_t from_ns = MIN(kept->from_ns, gap->from_ns);
+	uint64_t until_ns = gap->until_ns ? MAX(kept->until_ns, gap->until_ns) : 0;
+	bool is_uncounted = kept->is_uncounted || (gap->is_uncounted && is_recorded(gaps, kept->source));
+	if (addend || from_ns != kept->from_ns || until_ns != kept->until_ns || is_uncounted != kept->is_uncounted)
+		kept->revision = ++gaps->revision;
+	kept->from_ns = from_ns;
+	kept->until_ns = until_ns;
+	kept->is_uncounted = is_uncounted;
 }
 
 void gaps_add(struct gaps *gaps, const struct gap *gap)
@@ -53,7 +65,7 @@ void gaps_add(struct gaps *gaps, const struct gap *gap)
 			overflow = kept;
 		} else if (!gap->omitted && same_gap(kept, gap)) {
 			kept->count += is_total ? gap->count : 0;
-			widen(kept, gap);
+			update(gaps, kept, gap, is_total ? gap->count : 0);
 			return;
 		} else {
 			kept_count++;
@@ -63,15 +75,15 @@ void gaps_add(struct gaps *gaps, const struct gap *gap)
 	uint64_t omitted = gap->omitted ?: kept_count >= max_kept[info->listing];
 	if (omitted && overflow) {
 		overflow->omitted += omitted;
-		widen(overflow, gap);
+		update(gaps, overflow, gap, omitted);
 		return;
 	}
 	struct gap copy = omitted ? (struct gap){ .kind = gap->kind, .omitted = omitted } : *gap;
 	copy.source = is_total ? gap->source : info->source;
+	copy.revision = ++gaps->revision;
 	copy.from_ns = gap->from_ns;
 	copy.until_ns = gap->until_ns;
-	copy.is_uncounted =
-		(info->is_uncounted || gap->is_uncounted) && !(gaps->unrecorded_sources & 1U << copy.source);
+	copy.is_uncounted = (info->is_uncounted || gap->is_uncounted) && is_recorded(gaps, copy.source);
 	copy.time_ns = gap->time_ns || !gaps->clock_ns ? gap->time_ns : gaps->clock_ns();
 	copy.process_name = copy_text(copy.process_name);
 	copy.subject = copy_text(copy.subject);
@@ -86,6 +98,12 @@ void gaps_add_error(struct gaps *gaps, enum gap_kind kind, int code, const struc
 {
 	gaps_add(gaps,
 		 &(struct gap){ .kind = kind, .error_number = -code, .cause = err->cause, .remedy = err->remedy });
+}
+
+bool gap_bears_on(const struct gap *gap, uint64_t start_ns, uint64_t end_ns)
+{
+	uint64_t until_ns = gap->until_ns ?: gap->process_gone_ns ?: UINT64_MAX;
+	return gap->from_ns <= end_ns && until_ns >= start_ns;
 }
 
 bool gaps_have_uncounted(const struct gaps *gaps)

@@ -24,6 +24,8 @@ struct gap {
 	const char *process_name;
 	// If this is not 0, the record has no details: it stands for that many gaps of its kind that were not kept.
 	uint64_t omitted;
+	uint64_t revision;	  // That of the list, when this gap last changed.
+	uint64_t process_gone_ns; // When its process was found to have ended, or 0. It bears on no later time.
 
 	uint64_t count, total; // "count of total"
 	uint64_t bytes;
@@ -42,6 +44,7 @@ struct gaps {
 	struct gap *items; // Their strings belong to the list.
 	size_t count;
 	size_t capacity;
+	uint64_t revision;	    // It grows with each change.
 	uint64_t (*clock_ns)(void); // If set, it gives the time of a gap that is added without one.
 	uint64_t start_ns;	    // The notes count time from here.
 	// A bit for each source of which no events were asked, so that none can be missing.
@@ -54,6 +57,8 @@ struct gaps {
 void gaps_add(struct gaps *gaps, const struct gap *gap);
 // Adds a gap whose details are a failure. `code` is the negative errno that came with err.
 void gaps_add_error(struct gaps *gaps, enum gap_kind kind, int code, const struct error *err);
+// Whether it affects a trace of that time.
+bool gap_bears_on(const struct gap *gap, uint64_t start_ns, uint64_t end_ns);
 // Whether events may be missing beyond those that were counted as lost.
 bool gaps_have_uncounted(const struct gaps *gaps);
 void gaps_free(struct gaps *gaps);

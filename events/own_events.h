@@ -17,6 +17,7 @@ enum own_event_id {
 	OWN_SOFT_PAGE_FAULT,
 	OWN_HARD_PAGE_FAULT,
 	OWN_SYSTEM_CALL,
+	OWN_GAP,
 };
 
 // With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.

@@ -1,5 +1,6 @@
 // Where a recording's events come from, and where they can be lost.
 #pragma once
+#include <stdbool.h>
 
 enum source {
 	SOURCE_CPU,
@@ -18,6 +19,12 @@ enum loss_place {
 	LOST_IN_RECORDER,
 	LOSS_PLACE_COUNT,
 };
+
+// Whether its events count as written. The others only describe processes, or the recording.
+static inline bool source_is_counted(enum source source)
+{
+	return source != SOURCE_PROCESSES && source != SOURCE_RECORDER;
+}
 
 // These names are shown to people and written to the trace.
 const char *source_name(enum source source);

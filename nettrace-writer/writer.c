@@ -229,6 +229,23 @@ struct nettrace_writer *nettrace_writer_create(const struct nettrace_header *hea
 	return writer;
 }
 
+struct nettrace_position nettrace_writer_position(const struct nettrace_writer *writer)
+{
+	return (struct nettrace_position){ writer->time_ns, writer->lost, writer->sequence, writer->last_metadata_id,
+					   writer->last_thread_id };
+}
+
+struct nettrace_writer *nettrace_writer_resume(const struct nettrace_position *position)
+{
+	struct nettrace_writer *writer = xcalloc(1, sizeof(*writer));
+	writer->time_ns = position->time_ns;
+	writer->lost = position->lost;
+	writer->sequence = position->sequence;
+	writer->last_metadata_id = position->last_metadata_id;
+	writer->last_thread_id = position->last_thread_id;
+	return writer;
+}
+
 void nettrace_writer_destroy(struct nettrace_writer *writer)
 {
 	if (!writer)

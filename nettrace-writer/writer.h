@@ -42,6 +42,20 @@ struct nettrace_row {
 struct nettrace_writer *nettrace_writer_create(const struct nettrace_header *header);
 void nettrace_writer_destroy(struct nettrace_writer *writer);
 
+// Where a trace stands after nettrace_writer_take.
+struct nettrace_position {
+	uint64_t time_ns;
+	uint64_t lost;
+	uint32_t sequence;
+	uint32_t last_metadata_id;
+	uint32_t last_thread_id;
+};
+
+struct nettrace_position nettrace_writer_position(const struct nettrace_writer *writer);
+// A writer whose blocks can follow at that position, in place of what the first one wrote next. Its rows must have no
+// stacks or activities.
+struct nettrace_writer *nettrace_writer_resume(const struct nettrace_position *position);
+
 // Each returns an id above 0. Text may be any bytes: it is written as valid UTF-8. A schema whose fields do not fit a
 // row, or that no reader accepts, is written without fields.
 uint32_t nettrace_writer_add_metadata(struct nettrace_writer *writer, const struct event_schema *schema);

@@ -1,5 +1,6 @@
 #include "record/recording.h"
 
+#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
@@ -17,6 +18,7 @@
 
 #define MAX_START_NS (5 * NS_PER_S)
 #define MAX_DRAIN_NS (2 * NS_PER_S)
+#define GONE_CHECK_INTERVAL_NS (500 * NS_PER_MS)
 #define HEADER_KEY_COUNT 6
 #define START_POLL_MS 5
 #define STOP_POLL_MS 2
@@ -47,12 +49,14 @@ struct recording {
 
 	struct output *output;
 	struct sink *live;
+	struct interrupts interrupts;
 	struct utsname machine;
 	struct nettrace_key_value keys[HEADER_KEY_COUNT];
 	struct tally tally;
 	struct round_pace pace;
-	uint64_t start_ns, running_ns;
+	uint64_t start_ns, running_ns, paused_ns, gone_checked_ns;
 	const char *memory_stop_reason;
+	bool is_released;
 };
 
 static void process_started(void *context, struct process *process, const struct process *origin)
@@ -183,10 +187,9 @@ int recording_create(const struct record_settings *settings, struct recording **
 	return 0;
 }
 
-void recording_destroy(struct recording *recording)
+// Frees all but the summary and the command.
+static void release(struct recording *recording)
 {
-	if (!recording)
-		return;
 	struct source_context *context = &recording->context;
 	while (recording->source_count) {
 		struct event_source *source = recording->sources[--recording->source_count];
@@ -200,9 +203,18 @@ void recording_destroy(struct recording *recording)
 	pipeline_destroy(context->pipeline);
 	event_types_destroy(context->types);
 	closep(&context->wake_fd);
+	memory_watch_destroy(recording->memory);
+	recording->is_released = true;
+}
+
+void recording_destroy(struct recording *recording)
+{
+	if (!recording)
+		return;
+	if (!recording->is_released)
+		release(recording);
 	command_destroy(recording->command);
 	targets_free(&recording->targets);
-	memory_watch_destroy(recording->memory);
 	summary_free(&recording->summary);
 	free(recording);
 }
@@ -217,6 +229,8 @@ static int start_sinks(struct recording *recording, struct error *err)
 	const struct record_settings *settings = recording->context.settings;
 	struct pipeline *pipeline = recording->context.pipeline;
 	tally_init(&recording->tally, &recording->output->sink, &recording->summary);
+	recording->output->context.tally = &recording->tally;
+	recording->output->context.interrupts = recording->interrupts;
 	pipeline_add_sink(pipeline, &recording->tally.sink);
 	if (recording->live) {
 		pipeline_add_sink(pipeline, recording->live);
@@ -238,8 +252,9 @@ static int start_sinks(struct recording *recording, struct error *err)
 	return recording->output->start(recording->output, &encoder, err);
 }
 
-int recording_start(struct recording *recording, struct error *err)
+int recording_start(struct recording *recording, const struct interrupts *interrupts, struct error *err)
 {
+	recording->interrupts = *interrupts;
 	// Raise the priority, so that a busy machine does not starve the thread that reads the rings.
 	if (getpriority(PRIO_PROCESS, 0) == 0)
 		setpriority(PRIO_PROCESS, 0, DRAIN_PRIORITY);
@@ -254,6 +269,8 @@ int recording_start(struct recording *recording, struct error *err)
 	for (size_t i = 0; rc == 0 && i < recording->source_count; i++)
 		if (recording->sources[i]->start)
 			rc = recording->sources[i]->start(recording->sources[i], err);
+	if (rc == 0 && interrupts_count(interrupts))
+		rc = error_say(err, ERROR_FAILED, -EINTR, "interrupted before the recording began");
 	if (rc == 0 && recording->command)
 		rc = command_release(recording->command, err);
 	if (rc < 0)
@@ -317,12 +334,27 @@ static void check_own_limits(struct recording *recording, uint64_t now_ns)
 		gaps_add(&summary->gaps, &(struct gap){ .kind = GAP_OPEN_FILES_RAN_OUT, .count = open_files_limit() });
 }
 
+// So that a flight recorder's later dumps do not carry the gaps of a process that is long gone.
+static void mark_gaps_of_ended_processes(struct recording *recording, uint64_t now_ns)
+{
+	if (!recording->summary.is_flight || now_ns < recording->gone_checked_ns + GONE_CHECK_INTERVAL_NS)
+		return;
+	recording->gone_checked_ns = now_ns;
+	struct gaps *gaps = &recording->summary.gaps;
+	for (size_t i = 0; i < gaps->count; i++) {
+		struct gap *gap = &gaps->items[i];
+		if (gap->pid > 0 && !gap->process_gone_ns && kill(gap->pid, 0) < 0 && errno == ESRCH)
+			gap->process_gone_ns = now_ns;
+	}
+}
+
 enum recording_state recording_advance(struct recording *recording)
 {
 	uint64_t now_ns = drain_sources(recording, 0);
 	pipeline_end_round(recording->context.pipeline);
 	recording->summary.duration_ns = now_ns - recording->start_ns;
 	check_own_limits(recording, now_ns);
+	mark_gaps_of_ended_processes(recording, now_ns);
 	if (recording->running_ns) {
 		recording->summary.stop_reason = reason_to_stop(recording, now_ns);
 		return recording->summary.stop_reason ? RECORDING_OVER : RECORDING_RUNNING;
@@ -359,12 +391,15 @@ bool recording_dump(struct recording *recording)
 
 void recording_pause(struct recording *recording)
 {
+	recording->paused_ns = clock_now_ns();
 	if (recording->context.dotnet)
 		dotnet_pause(recording->context.dotnet);
 }
 
 void recording_resume(struct recording *recording)
 {
+	gaps_add(&recording->summary.gaps,
+		 &(struct gap){ .kind = GAP_SUSPENDED, .from_ns = recording->paused_ns, .until_ns = clock_now_ns() });
 	if (recording->context.dotnet)
 		dotnet_resume(recording->context.dotnet);
 }
@@ -391,10 +426,10 @@ int recording_finish(struct recording *recording, struct error *err)
 	}
 	// Keep draining the sources: a job's result is valid only together with the process records of its time.
 	uint64_t now_ns = drain_sources(recording, 0), deadline_ns = now_ns + MAX_DRAIN_NS;
-	while (!pipeline_drain(pipeline, now_ns < deadline_ns))
+	while (!pipeline_drain(pipeline, now_ns < deadline_ns &&
+						 interrupts_count(&recording->interrupts) < INTERRUPTS_TO_GIVE_UP))
 		now_ns = drain_sources(recording, STOP_POLL_MS);
 
-	tally_finish(&recording->tally);
 	struct summary *summary = &recording->summary;
 	summary->duration_ns = end_ns - recording->start_ns;
 	summary->stopped_at_limit = recording->output->stop_reason || recording->memory_stop_reason;
@@ -402,7 +437,9 @@ int recording_finish(struct recording *recording, struct error *err)
 	check_own_limits(recording, now_ns);
 	summary->stop_reason = memory_watch_explain_stop(recording->memory, summary->stop_reason, &summary->gaps);
 	int rc = recording->output->finish(recording->output, end_ns, err);
-	summary_add_count_gaps(summary);
+	tally_finish(&recording->tally);
+	summary_finish(summary);
+	release(recording);
 	return rc;
 }
 

@@ -5,6 +5,7 @@
 //	recording_finish; recording_destroy.
 #pragma once
 #include "record/setup/settings.h"
+#include "record/sinks/interrupts.h"
 #include "record/sinks/sink.h"
 #include "record/sinks/summary.h"
 
@@ -23,8 +24,9 @@ void recording_destroy(struct recording *recording);
 
 // Before the start: one more sink, borrowed, for someone who is watching.
 void recording_set_live_sink(struct recording *recording, struct sink *sink);
-// Starts the sources and COMMAND. The threads that it starts inherit the caller's signal mask.
-MUST_CHECK int recording_start(struct recording *recording, struct error *err);
+// Starts the sources and COMMAND. The threads that it starts inherit the caller's signal mask. -EINTR if there
+// was an interrupt meanwhile. Later interrupts shorten the waits of recording_finish.
+MUST_CHECK int recording_start(struct recording *recording, const struct interrupts *interrupts, struct error *err);
 // This descriptor becomes readable when recording_advance should be called before the interval has passed.
 int recording_fd(const struct recording *recording);
 enum recording_state recording_advance(struct recording *recording);
@@ -38,7 +40,8 @@ bool recording_dump(struct recording *recording);
 void recording_pause(struct recording *recording);
 void recording_resume(struct recording *recording);
 
-// Stops the sources and completes the file. If it fails, the summary still tells what the file holds.
+// Stops the sources and completes the file. If it fails, the summary still tells what the file holds. Only the summary
+// and the command remain, so the process may then exit without leaving anything behind.
 MUST_CHECK int recording_finish(struct recording *recording, struct error *err);
 // The summary is up to date after each advance, and complete after the finish.
 const struct summary *recording_summary(const struct recording *recording);

@@ -6,7 +6,7 @@
 LIBRARY_PACKAGES=(libc6-dev libbpf-dev libtracefs-dev libseccomp-dev libtraceevent-dev libelf-dev libdw-dev
 	libiberty-dev libxxhash-dev zlib1g-dev liblzma-dev libcapstone-dev)
 BUILD_PACKAGES=(gcc make pkg-config clang 'bpftool|linux-tools-generic' scdoc "${LIBRARY_PACKAGES[@]}")
-TEST_PACKAGES=(libcmocka-dev libclang-rt-dev bats jq g++ musl-tools xz-utils procps dpkg-dev git systemd
+TEST_PACKAGES=(libcmocka-dev libclang-rt-dev bats jq g++ musl-tools xz-utils procps strace dpkg-dev git systemd
 	python3:python3 nodejs:node rustc:rustc)
 CONSUMER_PACKAGES=(chromium:chromium golang-go:go npm:npm)
 LINT_PACKAGES=(shellcheck clang-format clang-tidy mypy)

@@ -111,8 +111,8 @@ static void play(const struct summary *summary, uint64_t rate, uint64_t count)
 	printf("{\"captured\":%zu,\"capturedBytes\":%zu,\"stacks\":%" PRIu64 ",\"wholeStacks\":%" PRIu64
 	       ",\"lost\":%" PRIu64 ",\"threadNs\":%" PRIu64 ",\"processNs\":%" PRIu64 "}\n",
 	       tape.count, tape.bytes, summary->stacks - before.stacks, summary->whole_stacks - before.whole_stacks,
-	       summary_lost(summary) - summary_lost(&before), cpu_ns(CLOCK_THREAD_CPUTIME_ID) - thread_ns,
-	       cpu_ns(CLOCK_PROCESS_CPUTIME_ID) - process_ns);
+	       sources_lost(summary->sources) - sources_lost(before.sources),
+	       cpu_ns(CLOCK_THREAD_CPUTIME_ID) - thread_ns, cpu_ns(CLOCK_PROCESS_CPUTIME_ID) - process_ns);
 }
 
 static int fail(const char *message)
@@ -132,7 +132,8 @@ int main(int argc, char **argv)
 	CLEANUP(record_options_free) struct record_options options;
 	struct recording *recording;
 	if (record_options_parse(&options, argc - OWN_ARGUMENTS, argv + OWN_ARGUMENTS, &err) < 0 ||
-	    recording_create(&options.settings, &recording, &err) < 0 || recording_start(recording, &err) < 0)
+	    recording_create(&options.settings, &recording, &err) < 0 ||
+	    recording_start(recording, &(struct interrupts){ 0 }, &err) < 0)
 		return fail(err.cause);
 	capture(recording);
 	if (!tape.count)

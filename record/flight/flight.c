@@ -12,7 +12,6 @@
 #define MAX_FIRINGS_PER_DUMP 16
 // How long a trigger must rest to end an incident, if the ring is given as a size. Else it is the ring's length.
 #define SIZED_RING_QUIET_NS (30 * NS_PER_S)
-#define SUFFIX ".nettrace"
 #define RECENT_NS (2 * NS_PER_S)
 
 struct dump_request {
@@ -43,7 +42,6 @@ struct flight {
 	struct trigger_stats *stats;
 	uint64_t triggered_end_ns; // The end of the last dump that a trigger caused.
 	struct dump dump;
-	char *dump_path; // NULL unless a dump is being written.
 	unsigned dump_count;
 	int failure;
 	struct error failure_error;
@@ -128,7 +126,7 @@ static void trim(struct flight *flight, uint64_t end_ns)
 	for (const struct event *oldest; (oldest = history_peek(history, history->oldest));) {
 		bool too_much = history->bytes > MIN(settings->ring_bytes ?: MAX_RING_BYTES, memory_share(MEMORY_RING));
 		if ((!too_much && oldest->time_ns >= flight->from_ns) ||
-		    (flight->dump.encoder && history->oldest.number >= flight->dump.cursor.number))
+		    (flight->dump.is_encoding && history->oldest.number >= flight->dump.cursor.number))
 			return;
 		if (too_much && oldest->time_ns >= flight->from_ns && memory_share_holds(MEMORY_RING, history->bytes) &&
 		    !settings->ring_bytes)
@@ -138,23 +136,18 @@ static void trim(struct flight *flight, uint64_t end_ns)
 	}
 }
 
-static char *path_of_dump(const char *first, unsigned number)
-{
-	size_t length = strlen(first),
-	       stem = length > strlen(SUFFIX) && strcmp(first + length - strlen(SUFFIX), SUFFIX) == 0
-			      ? length - strlen(SUFFIX)
-			      : length;
-	return number == 1 ? xstrdup(first) : xasprintf("%.*s.%u%s", (int)stem, first, number, first + stem);
-}
-
 // The dump also serves the other request, if that is due by end_ns.
 static void begin_dump(struct flight *flight, const struct dump_request *request, uint64_t end_ns)
 {
 	trim(flight, end_ns);
 	struct encoder_settings settings = flight->encoder;
 	settings.start_ns = MIN(flight->from_ns, end_ns);
-	flight->dump_path = path_of_dump(flight->summary->path, ++flight->dump_count);
-	dump_begin(&flight->dump, flight->dump_path, &settings, &flight->history, end_ns, request->reason);
+	const struct trace_context *context = &flight->output.context;
+	struct output_naming naming = ++flight->dump_count == 1
+					      ? flight->summary->naming
+					      : (struct output_naming){ TRACE_EXTENSION, flight->dump_count };
+	dump_begin(&flight->dump, trace_writer_create_later(context, &settings, flight->summary->path, naming),
+		   &context->interrupts, &flight->history, end_ns, request->reason);
 	if (flight->manual.due_ns <= end_ns)
 		free(TAKE(flight->manual.reason));
 	if (flight->triggered.reason && flight->triggered.due_ns <= end_ns) {
@@ -170,15 +163,19 @@ static void begin_dump(struct flight *flight, const struct dump_request *request
 static void end_dump(struct flight *flight)
 {
 	struct summary *summary = flight->summary;
-	struct dump_report report = { .path = TAKE(flight->dump_path), .reason = xstrdup(flight->dump.reason) };
+	struct dump_report report;
 	struct error err;
-	int rc = dump_end(&flight->dump, &flight->history, &report.bytes, &err);
+	int rc = dump_end(&flight->dump, &flight->history, &report, &err);
 	if (rc < 0) {
-		report.failure = xstrdup(err.cause);
 		flight->failure = rc;
 		flight->failure_error = err;
 	}
-	summary->bytes += report.bytes;
+	// The later dumps are named after the first, whose name may have been taken.
+	if (!summary->dump_count && report.trace.path && report.trace.fate == OUTPUT_UNTOUCHED) {
+		free(summary->path);
+		summary->path = xstrdup(report.trace.path);
+	}
+	summary->bytes += report.trace.bytes;
 	*ARRAY_PUSH(summary->dumps, summary->dump_count, summary->dump_capacity) = report;
 	if (!has_dumps_left(flight))
 		flight->output.stop_reason = "--max-dumps was reached";
@@ -189,7 +186,7 @@ static void advance(struct flight *flight, uint64_t time_ns)
 	watch_advance(flight->watch, time_ns);
 	flight->to_ns = MAX(flight->to_ns, time_ns);
 	const struct dump_request *request = next_request(flight);
-	if (request && flight->dump_path) {
+	if (request && flight->dump.writer) {
 		// While a dump is being written, the next one is postponed, and covers all that happens meanwhile.
 		flight->triggered.due_ns = MAX(flight->triggered.due_ns, flight->to_ns);
 		flight->manual.due_ns = MAX(flight->manual.due_ns, flight->to_ns);
@@ -203,7 +200,7 @@ static enum sink_result put(struct sink *sink, const struct event *event)
 	struct flight *flight = (struct flight *)sink;
 	advance(flight, event->time_ns);
 	// While a slow disk keeps a dump from letting go of the old events, the ring grows to twice its size at most.
-	bool has_room = event->kind == EVENT_LOST || !flight->dump.encoder ||
+	bool has_room = event->kind == EVENT_LOST || !flight->dump.is_encoding ||
 			(flight->history.bytes / 2 <= (flight->settings->ring_bytes ?: MAX_RING_BYTES) &&
 			 memory_share_holds(MEMORY_DUMPING_RING, flight->history.bytes));
 	if (has_room)
@@ -219,9 +216,7 @@ static void tick(struct sink *sink, uint64_t now_ns, uint64_t written_ns)
 	(void)now_ns;
 	struct flight *flight = (struct flight *)sink;
 	advance(flight, written_ns);
-	if (flight->dump_path)
-		dump_continue(&flight->dump, &flight->history);
-	if (flight->dump_path && dump_is_done(&flight->dump))
+	if (flight->dump.writer && dump_continue(&flight->dump, &flight->history))
 		end_dump(flight);
 	trim(flight, written_ns);
 	memory_set_ring_size(flight->history.bytes);
@@ -244,12 +239,12 @@ static int finish(struct output *output, uint64_t end_ns, struct error *err)
 	struct flight *flight = (struct flight *)output;
 	end_ns = MAX(end_ns, flight->to_ns);
 	// A dump that began among the last events holds nearly all that another would.
-	bool just_dumped = flight->dump_path && flight->dump.end_ns + RECENT_NS > end_ns && !next_request(flight);
-	if (just_dumped && flight->dump.encoder)
+	bool just_dumped = flight->dump.writer && flight->dump.end_ns + RECENT_NS > end_ns && !next_request(flight);
+	if (just_dumped && flight->dump.is_encoding)
 		flight->dump.end_ns = end_ns;
 	else
 		request_dump(&flight->manual, end_ns, xstrdup(flight->summary->stop_reason));
-	if (flight->dump_path)
+	if (flight->dump.writer)
 		end_dump(flight);
 	if (next_request(flight)) {
 		begin_dump(flight, flight->triggered.reason ? &flight->triggered : &flight->manual, end_ns);
@@ -271,7 +266,7 @@ static int finish(struct output *output, uint64_t end_ns, struct error *err)
 static void destroy(struct output *output)
 {
 	struct flight *flight = (struct flight *)output;
-	if (flight->dump_path)
+	if (flight->dump.writer)
 		end_dump(flight);
 	history_free(&flight->history);
 	watch_destroy(flight->watch);
@@ -303,6 +298,7 @@ int flight_create(const struct flight_settings *settings, struct event_types *ty
 		return rc;
 	struct flight *flight = xcalloc(1, sizeof(*flight));
 	flight->output = (struct output){ .sink = { .put = put, .tick = tick },
+					  .context.gaps = &summary->gaps,
 					  .start = start,
 					  .dump = request_manual_dump,
 					  .finish = finish,

@@ -1,15 +1,23 @@
 #include "record/sinks/summary.h"
 
-uint64_t source_counts_lost(const struct source_counts *counts)
+static void add_counts(struct summary *summary, const struct trace_report *trace)
 {
-	uint64_t total = 0;
-	for (int place = 0; place < LOSS_PLACE_COUNT; place++)
-		total += counts->lost[place];
-	return total;
+	for (enum source source = 0; source < SOURCE_COUNT; source++) {
+		summary->sources[source].written += trace->sources[source].written;
+		for (enum loss_place place = 0; place < LOSS_PLACE_COUNT; place++)
+			summary->sources[source].lost[place] += trace->sources[source].lost[place];
+	}
 }
 
-void summary_add_count_gaps(struct summary *summary)
+void summary_finish(struct summary *summary)
 {
+	summary->ring_written = sources_written(summary->sources);
+	summary->ring_lost = sources_lost(summary->sources);
+	memset(summary->sources, 0, sizeof(summary->sources));
+	add_counts(summary, &summary->trace);
+	for (size_t i = 0; i < summary->dump_count; i++)
+		add_counts(summary, &summary->dumps[i].trace);
+
 	static const enum gap_kind kinds[LOSS_PLACE_COUNT] = {
 		[LOST_IN_KERNEL] = GAP_LOST_IN_KERNEL,
 		[LOST_IN_RUNTIME] = GAP_LOST_IN_RUNTIME,
@@ -29,19 +37,20 @@ void summary_add_count_gaps(struct summary *summary)
 			&(struct gap){ .kind = GAP_LATE_EVENTS, .source = SOURCE_RECORDER, .count = summary->retimed });
 }
 
-uint64_t summary_written(const struct summary *summary)
+uint64_t sources_written(const struct source_counts sources[SOURCE_COUNT])
 {
 	uint64_t total = 0;
 	for (int source = 0; source < SOURCE_COUNT; source++)
-		total += summary->sources[source].written;
+		total += sources[source].written;
 	return total;
 }
 
-uint64_t summary_lost(const struct summary *summary)
+uint64_t sources_lost(const struct source_counts sources[SOURCE_COUNT])
 {
 	uint64_t total = 0;
 	for (int source = 0; source < SOURCE_COUNT; source++)
-		total += source_counts_lost(&summary->sources[source]);
+		for (int place = 0; place < LOSS_PLACE_COUNT; place++)
+			total += sources[source].lost[place];
 	return total;
 }
 
@@ -50,12 +59,13 @@ void summary_free(struct summary *summary)
 	for (size_t i = 0; i < summary->hottest_count; i++)
 		free(summary->hottest[i].name);
 	for (size_t i = 0; i < summary->dump_count; i++) {
-		free(summary->dumps[i].path);
+		free(summary->dumps[i].trace.path);
 		free(summary->dumps[i].reason);
 		free(summary->dumps[i].failure);
 	}
 	free(summary->dumps);
 	gaps_free(&summary->gaps);
+	free(summary->trace.path);
 	free(summary->path);
 	*summary = (struct summary){ 0 };
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include "events/gaps.h"
 #include "record/events/event.h"
-#include "record/sinks/output_name.h"
+#include "record/sinks/output_rescue.h"
 
 #define HOTTEST_COUNT 5
 
@@ -16,18 +16,29 @@ struct hot_function {
 	uint64_t samples;
 };
 
+// What one file holds.
+struct trace_report {
+	char *path; // NULL if there is no file.
+	enum output_fate fate;
+	bool is_partial;    // A failure has left out its end, whose events count as lost.
+	bool has_uncounted; // One of its gaps hides a loss.
+	uint64_t bytes;
+	uint64_t duration_ns;
+	struct source_counts sources[SOURCE_COUNT];
+};
+
 struct dump_report {
-	char *path;
+	struct trace_report trace;
 	char *reason;
 	char *failure; // NULL if it was written.
-	uint64_t bytes;
 };
 
 struct summary {
-	char *path;
-	struct output_naming naming; // Of the path, until the file has it.
+	char *path; // The name that was asked for.
+	struct output_naming naming;
 	uint64_t bytes;
 	uint64_t duration_ns;
+	struct trace_report trace; // At the end, unless is_flight.
 	bool is_flight;
 	struct dump_report *dumps;
 	size_t dump_count, dump_capacity;
@@ -35,8 +46,10 @@ struct summary {
 	bool stopped_at_limit; // Of its output, rather than as the user asked.
 	const char *sampler;   // NULL without CPU samples.
 
+	// While it records, what the output has taken. In the end, what the files hold.
 	struct source_counts sources[SOURCE_COUNT];
-	uint64_t retimed; // Events that came too late for their place, and took a later time.
+	uint64_t ring_written, ring_lost; // At the end: the totals of a flight recorder, in its dumps or not.
+	uint64_t retimed;		  // Events that came too late for their place, and took a later time.
 	uint64_t stacks, whole_stacks, approximate_stacks;
 	uint64_t frames, named_frames;
 	struct gaps gaps;
@@ -44,11 +57,11 @@ struct summary {
 	// Filled in at the end.
 	struct hot_function hottest[HOTTEST_COUNT];
 	size_t hottest_count;
+	uint64_t hottest_total; // The samples of which those have their shares.
 };
 
-// Adds a gap for each count of lost or late events. Call it once, when the counts are final.
-void summary_add_count_gaps(struct summary *summary);
-uint64_t summary_written(const struct summary *summary);
-uint64_t summary_lost(const struct summary *summary);
-uint64_t source_counts_lost(const struct source_counts *counts);
+// Once the files are closed: makes the counts theirs, and adds a gap for each count of lost or late events.
+void summary_finish(struct summary *summary);
+uint64_t sources_written(const struct source_counts sources[SOURCE_COUNT]);
+uint64_t sources_lost(const struct source_counts sources[SOURCE_COUNT]);
 void summary_free(struct summary *summary);

@@ -87,22 +87,25 @@ static enum sink_result put(struct sink *sink, const struct event *event)
 	enum sink_result result = tally->output->put(tally->output, event);
 	if (result == SINK_FULL)
 		summary->sources[event->source].lost[LOST_IN_RECORDER]++;
-	if (result != SINK_TAKEN)
-		return result;
+	if (result == SINK_TAKEN)
+		summary->sources[event->source].written += source_is_counted(event->source);
+	return result;
+}
+
+void tally_add_stack(struct tally *tally, const struct event *event)
+{
+	struct summary *summary = tally->summary;
 	const struct stack *stack = event->stack;
-	summary->sources[event->source].written +=
-		event->source != SOURCE_PROCESSES && event->source != SOURCE_RECORDER;
-	if (!stack)
-		return SINK_TAKEN;
 	bool truncated = stack->flags & STACK_TRUNCATED;
 	summary->stacks++;
 	summary->whole_stacks += !truncated;
 	summary->approximate_stacks += !truncated && stack->flags & STACK_APPROXIMATE;
 	summary->frames += stack->count - truncated;
 	summary->named_frames += stack->named_count - truncated;
-	if (event->kind == EVENT_CPU_SAMPLE)
+	if (event->kind == EVENT_CPU_SAMPLE) {
+		summary->hottest_total++;
 		count_leaf(tally, stack->frames[0].symbol);
-	return SINK_TAKEN;
+	}
 }
 
 static void tick(struct sink *sink, uint64_t now_ns, uint64_t written_ns)
@@ -119,9 +122,11 @@ void tally_init(struct tally *tally, struct sink *output, struct summary *summar
 				 .leaves = SLOT_TABLE(struct recent_leaf, NULL) };
 }
 
-static void note_unnamed_modules(struct tally *tally, struct function *const *sorted)
+void tally_add_gaps(struct tally *tally)
 {
-	uint64_t total = tally->summary->sources[SOURCE_CPU].written;
+	count_recent(tally);
+	CLEANUP(freep) struct function **sorted = sorted_functions(tally);
+	uint64_t total = tally->summary->hottest_total;
 	CLEANUP(buffer_free) struct buffer list = { 0 };
 	for (size_t i = 0, listed = 0; i < tally->functions.count && sorted[i]->samples * 50 >= total; i++) {
 		const struct symbol *symbol = sorted[i]->symbol;
@@ -136,12 +141,11 @@ static void note_unnamed_modules(struct tally *tally, struct function *const *so
 void tally_finish(struct tally *tally)
 {
 	struct summary *summary = tally->summary;
-	count_recent(tally);
+	tally_add_gaps(tally);
 	CLEANUP(freep) struct function **sorted = sorted_functions(tally);
 	summary->hottest_count = MIN(tally->functions.count, HOTTEST_COUNT);
 	for (size_t i = 0; i < summary->hottest_count; i++)
 		summary->hottest[i] = (struct hot_function){ symbol_describe(sorted[i]->symbol), sorted[i]->samples };
-	note_unnamed_modules(tally, sorted);
 }
 
 void tally_free(struct tally *tally)

@@ -1,5 +1,5 @@
-// Stands in front of an output and keeps its summary: what it took and refused, how good the stacks are, and where the
-// CPU samples fell. A zeroed struct may be freed.
+// Keeps an output's summary. As a sink in front of the output, it counts what that took and refused. From the events
+// that go into files, it learns how good the stacks are, and where the CPU samples fell. A zeroed struct may be freed.
 #pragma once
 #include "record/sinks/sink.h"
 #include "record/sinks/summary.h"
@@ -18,6 +18,10 @@ struct tally {
 };
 
 void tally_init(struct tally *tally, struct sink *output, struct summary *summary);
-// Gives the summary its hottest functions, and a note on hot code that has no names.
+// For an event with a stack, as it goes into a file.
+void tally_add_stack(struct tally *tally, const struct event *event);
+// Adds a gap if hot code has no names.
+void tally_add_gaps(struct tally *tally);
+// Does that, and gives the summary its hottest functions.
 void tally_finish(struct tally *tally);
 void tally_free(struct tally *tally);

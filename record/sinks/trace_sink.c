@@ -2,54 +2,57 @@
 
 #include "base/memory_budget.h"
 #include "linux/clock.h"
-#include "record/sinks/trace_file.h"
+#include "record/sinks/last_words.h"
 
-#define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
-#define FLUSH_SIZE (512 * 1024)
-#define CLOSING_SIZE 4096 // Room for block headers, the recorder's own schemas and the closing events.
+#define FLUSH_INTERVAL_NS (90 * NS_PER_MS) // Just under the slow pace of the rounds.
+#define CLOSING_SIZE 6144 // Room for block headers, the recorder's own schemas, some gaps and the closing events.
 
 struct trace_sink {
 	struct output output;
 	struct summary *summary;
 	uint64_t max_size;
 	struct output_file unpublished;
-	struct encoder *encoder;
-	struct trace_file *file;
-	uint64_t flushed_ns, flushed_size;
+	struct trace_writer *writer;
+	struct trace_file *file; // The writer's.
+	uint64_t start_ns, flushed_ns;
 	uint64_t full_at_ns;
+	uint64_t stalled_at_ns; // The time of the first event that the present stall has cost, or 0.
 };
 
-static void flush(struct trace_sink *trace)
+static bool is_stalled(struct trace_sink *trace)
 {
-	CLEANUP(buffer_free) struct buffer blocks = { 0 };
-	nettrace_writer_take(encoder_writer(trace->encoder), &blocks);
-	trace->flushed_size += blocks.size;
-	trace_file_append(trace->file, &blocks);
+	return !memory_share_holds(MEMORY_BACKLOG, trace_file_backlog(trace->file));
 }
 
-static bool would_overflow(const struct trace_sink *trace, size_t pending, const struct event *event)
+// until_ns is 0 when the stall begins.
+static void add_stall_gap(struct trace_sink *trace, uint64_t until_ns)
 {
-	return trace->max_size &&
-	       trace->flushed_size + pending + encoder_most_size(trace->encoder, event) + CLOSING_SIZE >
-		       trace->max_size;
+	gaps_add(&trace->summary->gaps,
+		 &(struct gap){ .kind = GAP_OUTPUT_STALLED, .from_ns = trace->stalled_at_ns, .until_ns = until_ns });
 }
 
 static enum sink_result put(struct sink *sink, const struct event *event)
 {
 	struct trace_sink *trace = (struct trace_sink *)sink;
-	size_t pending = nettrace_writer_pending_size(encoder_writer(trace->encoder));
-	if (!trace->full_at_ns && would_overflow(trace, pending, event)) {
+	if (trace->max_size && !trace->full_at_ns &&
+	    trace_writer_size(trace->writer) + trace_writer_most_size(trace->writer, event) + CLOSING_SIZE >
+		    trace->max_size) {
 		trace->output.stop_reason = STOP_MAX_SIZE;
 		trace->full_at_ns = event->time_ns;
 	}
 	if (trace->full_at_ns)
 		return SINK_CLOSED;
-	if (event->kind != EVENT_LOST && (trace_file_has_failed(trace->file) ||
-					  !memory_share_holds(MEMORY_BACKLOG, trace_file_backlog(trace->file))))
+	bool is_refused = event->kind != EVENT_LOST && is_stalled(trace);
+	if (is_refused && !trace->stalled_at_ns) {
+		trace->stalled_at_ns = event->time_ns;
+		add_stall_gap(trace, 0);
+	} else if (trace->stalled_at_ns && !is_stalled(trace)) {
+		add_stall_gap(trace, event->time_ns);
+		trace->stalled_at_ns = 0;
+	}
+	if (is_refused)
 		return SINK_FULL;
-	if (pending > FLUSH_SIZE)
-		flush(trace);
-	encoder_put(trace->encoder, event);
+	trace_writer_put(trace->writer, event);
 	return SINK_TAKEN;
 }
 
@@ -57,43 +60,54 @@ static void tick(struct sink *sink, uint64_t now_ns, uint64_t written_ns)
 {
 	(void)written_ns;
 	struct trace_sink *trace = (struct trace_sink *)sink;
-	if (now_ns >= trace->flushed_ns + FLUSH_INTERVAL_NS) {
+	if (now_ns >= trace->flushed_ns + FLUSH_INTERVAL_NS && !is_stalled(trace)) {
 		trace->flushed_ns = now_ns;
-		flush(trace);
+		trace_writer_put_gaps(trace->writer, now_ns);
+		trace_writer_flush(trace->writer);
 	}
-	trace->summary->bytes = trace_file_size(trace->file);
-	if (trace_file_has_failed(trace->file))
-		trace->output.stop_reason = "the trace could not be written";
+	trace->summary->bytes = trace_file_held(trace->file);
+	if (trace_file_failure(trace->file) && !trace->summary->stop_reason) {
+		trace->output.stop_reason = STOP_OUTPUT_FAILED;
+		trace_writer_mark_cut_short(trace->writer);
+	}
 }
 
 static int start(struct output *output, const struct encoder_settings *settings, struct error *err)
 {
 	struct trace_sink *trace = (struct trace_sink *)output;
-	CLEANUP(buffer_free) struct buffer blocks = { 0 };
-	trace->encoder = encoder_create(settings);
-	nettrace_writer_take(encoder_writer(trace->encoder), &blocks);
-	trace->flushed_size = blocks.size;
-	return trace_file_create(&trace->unpublished, &blocks, &trace->file, err);
+	trace->start_ns = settings->start_ns;
+	int rc = trace_writer_create(&output->context, settings, &trace->unpublished, &trace->writer, err);
+	if (rc < 0)
+		return rc;
+	trace->file = trace_writer_file(trace->writer);
+	if (trace->max_size)
+		trace_writer_limit_size(trace->writer, trace->max_size);
+	return 0;
 }
 
 static int finish(struct output *output, uint64_t end_ns, struct error *err)
 {
 	struct trace_sink *trace = (struct trace_sink *)output;
-	if (trace->full_at_ns)
-		trace->summary->duration_ns -= end_ns - MIN(end_ns, trace->full_at_ns);
-	encoder_end(trace->encoder, trace->full_at_ns ?: end_ns, trace->summary->stop_reason);
-	flush(trace);
-	return trace_file_close(TAKE(trace->file), &trace->summary->bytes, err);
+	struct summary *summary = trace->summary;
+	if (output->context.tally)
+		tally_add_gaps(output->context.tally);
+	trace_writer_end(trace->writer, trace->full_at_ns ?: end_ns, summary->stop_reason);
+	int rc = trace_writer_close(TAKE(trace->writer), &summary->trace, err);
+	if (rc < 0 && summary->trace.is_partial)
+		gaps_add(&summary->gaps,
+			 &(struct gap){ .kind = GAP_OUTPUT_FAILED,
+					.from_ns = trace->start_ns + summary->trace.duration_ns,
+					.is_uncounted = strcmp(summary->stop_reason, STOP_OUTPUT_FAILED) == 0,
+					.cause = err->cause });
+	return rc;
 }
 
 static void destroy(struct output *output)
 {
 	struct trace_sink *trace = (struct trace_sink *)output;
-	uint64_t size;
 	struct error ignored;
-	if (trace->file)
-		(void)!trace_file_close(trace->file, &size, &ignored);
-	encoder_destroy(trace->encoder);
+	if (trace->writer)
+		(void)!trace_writer_close(trace->writer, &trace->summary->trace, &ignored);
 	output_file_close(&trace->unpublished);
 	free(trace);
 }
@@ -102,12 +116,15 @@ int trace_sink_create(struct summary *summary, uint64_t max_size, struct output 
 {
 	struct trace_sink *trace = xmalloc(sizeof(*trace));
 	*trace = (struct trace_sink){ .output = { .sink = { .put = put, .tick = tick },
+						  .context.gaps = &summary->gaps,
 						  .start = start,
 						  .finish = finish,
 						  .destroy = destroy },
 				      .summary = summary,
 				      .max_size = max_size };
-	int rc = output_file_open(&trace->unpublished, summary->path, err);
+	const char *extension = summary->naming.extension;
+	int rc = extension ? output_file_open_new(&trace->unpublished, summary->path, extension, 0, err)
+			   : output_file_open(&trace->unpublished, summary->path, err);
 	if (rc < 0)
 		destroy(&trace->output);
 	else

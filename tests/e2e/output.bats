@@ -99,11 +99,11 @@ record_over_links() {
 	"$REC_TRACE" -o /dev/fd/4 -- "$NATIVE" "spin 30" 4>descriptor.nettrace >/dev/null 2>&1
 }
 
-@test "a symlink in the output's place, or a FIFO in a dump's, is replaced and never written through" {
+@test "a symlink in the output's place is replaced, a FIFO in a dump's is passed over, and neither is written to" {
 	isolated record_over_links
 	[ "$(<victim)" = "another file" ]
 	assert_sound trace
-	[ -f ring.2.nettrace ]
-	assert_sound ring.2
+	[ -p ring.2.nettrace ]
+	assert_sound ring.3
 	assert_samples descriptor '!spin'
 }

@@ -13,6 +13,7 @@ struct logging_sink {
 	unsigned room;
 	enum sink_result without_room;
 	struct buffer log;
+	struct tally *tally; // Or NULL.
 };
 
 struct fixture {
@@ -35,6 +36,8 @@ static enum sink_result put(struct sink *base, const struct event *event)
 	if (!sink->room)
 		return sink->without_room;
 	sink->room--;
+	if (sink->tally && event->stack)
+		tally_add_stack(sink->tally, event);
 	buffer_printf(&sink->log, "%" PRIu64, (event->time_ns - sink->start_ns) / NS_PER_MS);
 	for (size_t i = 0; event->stack && i < event->stack->count; i++)
 		buffer_printf(&sink->log, " %s", stack_frame(event->stack, i)->symbol->name ?: "?");
@@ -64,7 +67,8 @@ static int set_up(void **state)
 			 0);
 	fixture->start_ns = pipeline_begin_round(fixture->pipeline);
 	fixture->file = fixture->other =
-		(struct logging_sink){ { put, tick }, fixture->start_ns, 100, SINK_FULL, { 0 } };
+		(struct logging_sink){ { put, tick }, fixture->start_ns, 100, SINK_FULL, { 0 }, NULL };
+	fixture->file.tally = &fixture->tally;
 	tally_init(&fixture->tally, &fixture->file.sink, &fixture->summary);
 	pipeline_add_sink(fixture->pipeline, &fixture->tally.sink);
 	pipeline_add_sink(fixture->pipeline, &fixture->other.sink);
@@ -126,8 +130,8 @@ static void a_full_output_starves_no_other_and_has_its_own_loss(void **state)
 	drain(fixture);
 	assert_string_equal(buffer_string(&fixture->file.log), "1, lost 3 in recorder, ");
 	assert_string_equal(buffer_string(&fixture->other.log), "1, 2, 3, lost 1 in recorder, ");
-	assert_int_equal(summary_written(&fixture->summary), 1);
-	assert_int_equal(summary_lost(&fixture->summary), 3);
+	assert_int_equal(sources_written(fixture->summary.sources), 1);
+	assert_int_equal(sources_lost(fixture->summary.sources), 3);
 }
 
 static void an_output_that_has_ended_loses_nothing(void **state)
@@ -140,8 +144,8 @@ static void an_output_that_has_ended_loses_nothing(void **state)
 	drain(fixture);
 	assert_string_equal(buffer_string(&fixture->file.log), "1, ");
 	assert_string_equal(buffer_string(&fixture->other.log), "1, 2, ");
-	assert_int_equal(summary_written(&fixture->summary), 1);
-	assert_int_equal(summary_lost(&fixture->summary), 0);
+	assert_int_equal(sources_written(fixture->summary.sources), 1);
+	assert_int_equal(sources_lost(fixture->summary.sources), 0);
 }
 
 static void a_sources_loss_reaches_every_output(void **state)
@@ -152,7 +156,7 @@ static void a_sources_loss_reaches_every_output(void **state)
 	drain(fixture);
 	assert_string_equal(buffer_string(&fixture->file.log), "lost 7 in kernel, ");
 	assert_string_equal(buffer_string(&fixture->other.log), "lost 7 in kernel, ");
-	assert_int_equal(summary_lost(&fixture->summary), 7);
+	assert_int_equal(sources_lost(fixture->summary.sources), 7);
 }
 
 static void code_is_named_as_of_each_event_whenever_its_name_arrives(void **state)
