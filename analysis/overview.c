@@ -102,8 +102,7 @@ static int note_collection(void *context, const struct trace_event *event)
 static void note_cpu_sample(void *context, const struct trace_sample *sample)
 {
 	struct overview *overview = context;
-	sample_sum_add(&overview->processes[sample->thread->process->index].cpu,
-		       (struct sample_sum){ sample->weight, 1 });
+	sample_sum_add(&overview->processes[sample->thread->process->index].cpu, sample_sum_of(sample));
 	overview->cpu_ns += sample->weight;
 }
 

@@ -15,7 +15,7 @@ void sample_profile_free(struct sample_profile *profile)
 static void add_sample(void *context, const struct trace_sample *sample)
 {
 	struct sample_profile *profile = context;
-	struct sample_sum sum = { sample->weight, 1 };
+	struct sample_sum sum = sample_sum_of(sample);
 	sample_sum_add(&profile->all, sum);
 	sample_sum_add(&profile->processes[sample->thread->process->index], sum);
 	sample_sum_add(&profile->threads[sample->thread->index], sum);

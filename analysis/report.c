@@ -35,7 +35,7 @@ static size_t row_limit(const struct report *report)
 
 static void rank(struct ranking *ranking, struct ranked_row row)
 {
-	if (row.sum.samples)
+	if (row.sum.samples || row.sum.weight)
 		*ARRAY_PUSH(ranking->rows, ranking->count, ranking->capacity) = row;
 }
 
@@ -208,7 +208,7 @@ static void put_totals(const struct report *report, const struct trace_scan *sca
 	};
 	const struct metric *metric = &report->metric;
 	struct sample_sum all = report->profile.all, without_stack = report->profile.without_stack;
-	bool is_wall_clock = metric->kind == METRIC_CPU && !trace_has_role(scan->trace, ROLE_CPU_SAMPLE);
+	bool is_wall_clock = metric_is_wall_clock(scan->trace, metric);
 	struct result_value duration = VALUE_TIME(trace_scope_duration_ns(scan->scope, scan->trace));
 	result_put(&result->root, "metric", VALUE_TEXT(metric->name));
 	result_put(&result->root, "unit", VALUE_TEXT(metric_unit_name(metric->unit)));
@@ -225,9 +225,8 @@ static void put_totals(const struct report *report, const struct trace_scan *sca
 	else
 		result_show_line(result, SENTENCE("{}: {} during {}", title, weight, duration));
 	if (is_wall_clock)
-		result_show_line(
-			result,
-			VALUE_TEXT("These are the runtime's samples: they count waiting threads too, at 1 ms each."));
+		result_show_line(result,
+				 VALUE_TEXT("These are the runtime's samples: they count waiting threads too."));
 	if (without_stack.samples)
 		result_show_line(result,
 				 SENTENCE("{} of it has no stack.", VALUE_SHARE(without_stack.weight, all.weight)));

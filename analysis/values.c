@@ -13,7 +13,7 @@ struct result_value weight_value(uint64_t weight, enum metric_unit unit)
 
 struct result_value process_title_value(struct buffer *text, const struct trace_process *process)
 {
-	const char *arguments = process->command_line ? strchrnul(process->command_line, ' ') : "";
+	const char *arguments = process->arguments;
 	text->size = 0;
 	buffer_text(text, *process->name ? process->name : "[unknown]");
 	text_put_valid(text, arguments, MAX_TITLE_ARGUMENTS_SIZE);

@@ -6,6 +6,7 @@
 #include "symbolize/perf_map.h"
 
 #define KERNEL_START UINT64_C(0xffff000000000000)
+#define INVENTED_START (UINT64_C(1) << 56) // Where rec-trace puts code whose own addresses are taken.
 #define JIT_MAPPING "/memfd:doublemapper"
 #define MAX_CACHED (1 << 17)
 #define MAX_DEPTH 16384
@@ -124,6 +125,16 @@ static void learn_mapping_metadata(struct trace_code *code, struct code_ids *ids
 	map_put(&ids->mapping_metadata, id, (void *)intern_record(code->interned, &identity, sizeof(identity)));
 }
 
+// Kernel modules and BPF programs lie within the kernel's mapping, so rec-trace moves them. It calls them as kallsyms
+// does, "xfs" or "bpf". All else that it moves has a path, or a name in brackets.
+static bool is_kernel_code(const struct trace_mapping *mapping)
+{
+	static const char module_name_characters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+	const char *path = mapping->path;
+	return mapping->start >= KERNEL_START ||
+	       (mapping->start >= INVENTED_START && *path && !path[strspn(path, module_name_characters)]);
+}
+
 static void learn_mapping(struct trace_code *code, struct code_ids *ids, struct process_code *process, struct cursor c,
 			  uint64_t time_ns)
 {
@@ -147,7 +158,7 @@ static void learn_mapping(struct trace_code *code, struct code_ids *ids, struct 
 	named.symbols = symbols_of(ids, id);
 	named.holds_jit_code = strncmp(mapping->path, JIT_MAPPING, strlen(JIT_MAPPING)) == 0;
 	named.module = named.holds_jit_code ? "[jit]" : module_name(code, mapping->path);
-	if (mapping->start >= KERNEL_START)
+	if (is_kernel_code(mapping))
 		named.kind = FRAME_KERNEL;
 	else
 		named.kind = named.holds_jit_code || is_assembly(mapping->path) ? FRAME_MANAGED : FRAME_NATIVE;

@@ -29,15 +29,15 @@ static const struct {
 	[METRIC_ALLOC] = { "alloc",
 			   UNIT_BYTES,
 			   { ROLE_BIT(ROLE_ALLOCATION_TICK) | ROLE_BIT(ROLE_ALLOCATION_SAMPLED), "allocation events",
-			     "--profile gc-verbose" },
+			     "--profile allocations" },
 			   0 },
 	[METRIC_EXCEPTIONS] = { "exceptions",
 				UNIT_COUNT,
-				{ ROLE_BIT(ROLE_EXCEPTION), "exceptions", "--clrevents exception" },
+				{ ROLE_BIT(ROLE_EXCEPTION), "exceptions", "--profile exceptions" },
 				0 },
 	[METRIC_CONTENTION] = { "contention",
 				UNIT_NANOSECONDS,
-				{ ROLE_BIT(ROLE_CONTENTION_STOP), "lock contention", "--clrevents contention" },
+				{ ROLE_BIT(ROLE_CONTENTION_STOP), "lock contention", "--profile contention" },
 				ROLE_BIT(ROLE_CONTENTION_START) },
 };
 
@@ -82,6 +82,11 @@ int metric_find(const struct trace *trace, const char *name, struct metric *ret,
 		return rc;
 	}
 	return find_event_metric(trace, name, ret, err);
+}
+
+bool metric_is_wall_clock(const struct trace *trace, const struct metric *metric)
+{
+	return metric->kind == METRIC_CPU && !trace_has_role(trace, ROLE_CPU_SAMPLE);
 }
 
 struct stack_census {
@@ -129,6 +134,8 @@ struct pending_sample {
 	uint64_t time_ns;
 	const char *label;
 	const struct trace_stack *stack;
+	bool is_ongoing;	       // The wait that the last Wait event describes goes on after its switch.
+	struct trace_sample open_wait; // The last part of such a wait; zeroed if the thread is in none.
 };
 
 struct sampling {
@@ -171,7 +178,8 @@ static const struct trace_stack *stack_of(struct sampling *sampling, const struc
 
 static int emit_instant(struct sampling *sampling, const struct trace_event *event, uint64_t weight, const char *label)
 {
-	struct trace_sample sample = { event->time_ns, weight, event->thread, stack_of(sampling, event), label };
+	struct trace_sample sample = { event->time_ns, weight, event->thread, stack_of(sampling, event),
+				       .label = label };
 	sampling->visit(sampling->context, &sample);
 	return 0;
 }
@@ -192,12 +200,24 @@ static int emit_interval(struct sampling *sampling, struct trace_sample sample)
 static int sample_cpu(void *context, const struct trace_event *event)
 {
 	struct sampling *sampling = context;
-	if (event->type->role == ROLE_CPU_SAMPLE)
-		return emit_instant(sampling, event, sampling->period_ns ?: universal_value(event) * NS_PER_MS, NULL);
+	return emit_instant(sampling, event, sampling->period_ns ?: universal_value(event) * NS_PER_MS, NULL);
+}
+
+// The runtime's sampler sleeps between its rounds and has to suspend every thread for each, so it keeps no rate, and
+// slows down most when the app is busy. As in TraceEvent, a sample therefore lasts until its thread's next one.
+static int sample_thread_time(void *context, const struct trace_event *event)
+{
+	struct sampling *sampling = context;
+	struct pending_sample *last = &sampling->pending[event->thread->index];
+	if (last->is_set)
+		emit_interval(sampling, (struct trace_sample){ event->time_ns,
+							       event->time_ns - MIN(last->time_ns, event->time_ns),
+							       event->thread, .stack = last->stack });
 	struct cursor payload = event->payload;
-	if (cursor_u32(&payload) == THREAD_SAMPLE_ERROR)
-		return 0;
-	return emit_instant(sampling, event, sampling->period_ns ?: NS_PER_MS, NULL);
+	last->is_set = cursor_u32(&payload) != THREAD_SAMPLE_ERROR;
+	last->time_ns = event->time_ns;
+	last->stack = stack_of(sampling, event);
+	return 0;
 }
 
 static int sample_wait(void *context, const struct trace_event *event)
@@ -206,11 +226,39 @@ static int sample_wait(void *context, const struct trace_event *event)
 	struct pending_sample *pending = &sampling->pending[event->thread->index];
 	if (event->type->role == ROLE_WAIT) {
 		pending->label = label_field(sampling, event, "Kind");
+		pending->is_ongoing = trace_event_number(event, "Ongoing");
 		return 0;
 	}
-	uint64_t ns = nettrace_ticks_to_ns(trace_contents(sampling->trace)->header, universal_value(event));
-	return emit_interval(sampling, (struct trace_sample){ event->time_ns, ns, event->thread,
-							      stack_of(sampling, event), TAKE(pending->label) });
+	const struct trace_sample *earlier = &pending->open_wait;
+	struct trace_sample sample = {
+		.time_ns = event->time_ns,
+		.weight = nettrace_ticks_to_ns(trace_contents(sampling->trace)->header, universal_value(event)),
+		.thread = event->thread,
+		.stack = stack_of(sampling, event),
+		.label = pending->label,
+		.is_continuation = earlier->thread && earlier->time_ns >= sampling->scope->from_ns,
+	};
+	*pending = (struct pending_sample){ .open_wait = pending->is_ongoing ? sample : (struct trace_sample){ 0 } };
+	return emit_interval(sampling, sample);
+}
+
+// A recorder that was killed could not write the last parts. Had such a wait ended within the trace, the trace would
+// have its end, unless that was lost.
+static void end_open_waits(void *context)
+{
+	struct sampling *sampling = context;
+	const struct trace_contents *contents = trace_contents(sampling->trace);
+	if (trace_has_role(sampling->trace, ROLE_RECORDING_ENDED) || contents->lost_count)
+		return;
+	for (size_t i = 0; i < contents->thread_count; i++) {
+		struct trace_sample rest = sampling->pending[i].open_wait;
+		if (!rest.thread || rest.thread->process->has_ended)
+			continue;
+		rest.is_continuation = rest.time_ns >= sampling->scope->from_ns;
+		rest.weight = contents->duration_ns - rest.time_ns;
+		rest.time_ns = contents->duration_ns;
+		emit_interval(sampling, rest);
+	}
 }
 
 static int sample_allocation(void *context, const struct trace_event *event)
@@ -245,7 +293,7 @@ static int sample_contention(void *context, const struct trace_event *event)
 	}
 	uint64_t since_start_ns = pending->is_set ? event->time_ns - MIN(pending->time_ns, event->time_ns) : 0;
 	struct trace_sample sample = { event->time_ns, weight_field(event, "DurationNs", 0) ?: since_start_ns,
-				       event->thread, pending->stack ?: stack_of(sampling, event), NULL };
+				       event->thread, .stack = pending->stack ?: stack_of(sampling, event) };
 	*pending = (struct pending_sample){ 0 };
 	return emit_interval(sampling, sample);
 }
@@ -297,13 +345,18 @@ void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_s
 		.context = sampling,
 		.takes_all_times = metric->kind == METRIC_OFF_CPU || metric->kind == METRIC_CONTENTION,
 		.takes_file_order = true,
+		.end = metric->kind == METRIC_OFF_CPU ? end_open_waits : NULL,
 		.release = sampling_destroy,
 	};
 	if (metric->kind == METRIC_EVENT) {
 		listener.types = sampling->types = xcalloc(contents->type_count + 1, sizeof(*sampling->types));
 		for (size_t i = 0; i < contents->type_count; i++)
 			sampling->types[i] = trace_event_type_is_named(contents->types[i], metric->name);
-	} else if (metric->kind == METRIC_CPU && trace_has_role(scan->trace, ROLE_CPU_SAMPLE)) {
+	} else if (metric_is_wall_clock(scan->trace, metric)) {
+		listener.roles = ROLE_BIT(ROLE_THREAD_SAMPLE);
+		listener.visit = sample_thread_time;
+		listener.takes_all_times = true;
+	} else if (metric->kind == METRIC_CPU) {
 		listener.roles = ROLE_BIT(ROLE_CPU_SAMPLE); // The thread samples only repeat these.
 	} else {
 		listener.roles = metrics[metric->kind].needs.roles | metrics[metric->kind].preceding_roles;

@@ -28,12 +28,14 @@ struct metric {
 };
 
 struct trace_sample {
-	// A wait or a contention ends at time_ns and began `weight` earlier; it is clipped to the scope's times.
+	// A wait, a contention or a sample of thread time ends at time_ns and began `weight` earlier; it is clipped to
+	// the scope's times.
 	uint64_t time_ns;
 	uint64_t weight;
 	const struct trace_thread *thread;
 	const struct trace_stack *stack; // NULL if it has none.
 	const char *label; // The type allocated or thrown, or the kind of wait; or NULL. Equal labels are one pointer.
+	bool is_continuation; // A later part of a long wait, which is no sample of its own.
 };
 
 #define METRIC_HELP "cpu (the default), off-cpu, alloc, exceptions, contention, or an event's name"
@@ -45,6 +47,9 @@ MUST_CHECK int metric_find(const struct trace *trace, const char *name, struct m
 // ERROR_INPUT, -ENODATA, if nothing has a stack.
 MUST_CHECK int metric_find_any(struct trace *trace, const struct trace_scope *scope, struct metric *ret,
 			       struct error *err);
+
+// Whether its samples are the runtime's own, which count waiting threads too.
+bool metric_is_wall_clock(const struct trace *trace, const struct metric *metric);
 
 // The sample lasts for the call, and what it points to as long as the trace.
 typedef void trace_sample_visitor(void *context, const struct trace_sample *sample);

@@ -103,6 +103,9 @@ int trace_scan_run(const struct trace_scan *scan, struct error *err)
 	else if (!pass.result && pass.ordinal != pass.file->event_count)
 		pass.result = fail_as_changed(&pass);
 	release_held(&pass, UINT64_MAX);
+	for (size_t i = 0; i < scan->listener_count && !pass.result; i++)
+		if (scan->listeners[i].end)
+			scan->listeners[i].end(scan->listeners[i].context);
 	nettrace_reader_destroy(reader);
 	time_order_free(&pass.order);
 	return pass.result;

@@ -19,6 +19,7 @@ struct trace_listener {
 	bool takes_all_times;
 	// The file's order is enough, which is time's for each thread. No event is then copied for this listener.
 	bool takes_file_order;
+	void (*end)(void *context);	// Called after the last event of a scan that did not fail; may be NULL.
 	void (*release)(void *context); // Called by trace_scan_free; may be NULL.
 };
 

@@ -24,7 +24,7 @@ static bool runs_assembly(const struct task_process *task, const char *wanted)
 	if (!end || (size_t)(end - line) <= length)
 		return false;
 	const char *start = end - length;
-	return strncasecmp(start, wanted, length) == 0 && strchr("/ ", start[-1]);
+	return strncasecmp(start, wanted, length) == 0 && strchr("/\\\" ", start[-1]);
 }
 
 static int fail_to_match(const char *what, const struct nearest_name *nearest, struct error *err)

@@ -50,7 +50,7 @@ static void add_to_row(struct stack_sums *sums, struct stack_sum addend)
 void stack_sums_add(void *stack_sums, const struct trace_sample *sample)
 {
 	struct stack_sums *sums = stack_sums;
-	add_to_row(sums, (struct stack_sum){ sample->thread, sample->stack, sample->label, { sample->weight, 1 } });
+	add_to_row(sums, (struct stack_sum){ sample->thread, sample->stack, sample->label, sample_sum_of(sample) });
 	if (sums->grouping != GROUP_IN_ORDER || sums->count <= STACK_SUMS_MAX_ORDERED_ROWS)
 		return;
 	// The rows are merged in place: none is written before it has been read.

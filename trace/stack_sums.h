@@ -13,6 +13,11 @@ static inline void sample_sum_add(struct sample_sum *sum, struct sample_sum more
 	sum->samples += more.samples;
 }
 
+static inline struct sample_sum sample_sum_of(const struct trace_sample *sample)
+{
+	return (struct sample_sum){ sample->weight, !sample->is_continuation };
+}
+
 // For sorting the heaviest first.
 static inline int sample_sum_compare(struct sample_sum a, struct sample_sum b)
 {

@@ -19,12 +19,16 @@ void trace_tasks_free(struct trace_tasks *tasks)
 static struct task_process *add_process(struct trace_tasks *tasks, struct map *by_pid, const struct trace_event *event)
 {
 	struct task_process *task = xcalloc(1, sizeof(*task));
-	task->process = (struct trace_process){ .index = tasks->process_count, .pid = event->raw->pid, .name = "" };
+	task->process = (struct trace_process){
+		.index = tasks->process_count, .pid = event->raw->pid, .name = "", .arguments = ""
+	};
 	task->first_ordinal = event->ordinal;
 	*ARRAY_PUSH(tasks->processes, tasks->process_count, tasks->process_capacity) = task;
 	struct task_process *earlier = map_put(by_pid, event->raw->pid, task);
-	if (earlier)
+	if (earlier) {
 		earlier->successor = task;
+		earlier->process.has_ended = true;
+	}
 	return task;
 }
 
@@ -48,11 +52,33 @@ static const char *text_field(struct trace_tasks *tasks, const struct trace_even
 }
 
 // A kernel thread's name, such as kworker/0:1, is no path.
-static const char *program_name(struct trace_tasks *tasks, const char *path, size_t length)
+static const char *program_name(struct trace_tasks *tasks, const char *path)
 {
-	const char *slash = *path == '/' || *path == '.' ? memrchr(path, '/', length) : NULL;
-	const char *name = slash ? slash + 1 : path;
-	return intern_bytes(tasks->interned, name, path + length - name);
+	const char *slash = *path == '/' || *path == '.' ? strrchr(path, '/') : NULL;
+	return intern_text(tasks->interned, slash ? slash + 1 : path);
+}
+
+// The runtime's traces may come from Windows, where the program may be in quotes, or have spaces although it is not.
+static void learn_command_line(struct trace_tasks *tasks, struct trace_process *process, const char *line)
+{
+	static const char extension[] = ".exe";
+	const size_t extension_length = strlen(extension);
+	bool is_quoted = *line == '"';
+	const char *start = line + is_quoted, *end = strchrnul(start, is_quoted ? '"' : ' ');
+	const char *later_extension =
+		!is_quoted && strncmp(line + 1, ":\\", 2) == 0 ? strcasestr(line, extension) : NULL;
+	if (later_extension && strchr(" ", later_extension[extension_length]))
+		end = later_extension + extension_length;
+	process->command_line = line;
+	process->arguments = end + (is_quoted && *end);
+	for (const char *at = start; at < end; at++)
+		if (*at == '/' || *at == '\\')
+			start = at + 1;
+	if ((size_t)(end - start) > extension_length &&
+	    strncasecmp(end - extension_length, extension, extension_length) == 0)
+		end -= extension_length;
+	if (!*process->name)
+		process->name = intern_bytes(tasks->interned, start, end - start);
 }
 
 static void learn_about_process(struct trace_tasks *tasks, struct task_process *task, const struct trace_event *event)
@@ -60,15 +86,16 @@ static void learn_about_process(struct trace_tasks *tasks, struct task_process *
 	struct trace_process *process = &task->process;
 	enum event_role role = event->type->role;
 	if (role == ROLE_PROCESS_CREATE || role == ROLE_PROCESS_EXISTS) {
-		const char *path = text_field(tasks, event, "Name") ?: "";
-		process->name = program_name(tasks, path, strlen(path));
+		process->name = program_name(tasks, text_field(tasks, event, "Name") ?: "");
 		task->announced = true;
+	} else if (role == ROLE_PROCESS_EXIT) {
+		process->has_ended = true;
 	} else if (role == ROLE_PROCESS_INFO) {
 		process->container_id = text_field(tasks, event, "ContainerId");
 	} else if (role == ROLE_RUNTIME_PROCESS_INFO && !process->command_line) {
-		process->command_line = text_field(tasks, event, "CommandLine");
-		if (process->command_line && !*process->name)
-			process->name = program_name(tasks, process->command_line, strcspn(process->command_line, " "));
+		const char *line = text_field(tasks, event, "CommandLine");
+		if (line)
+			learn_command_line(tasks, process, line);
 	}
 }
 

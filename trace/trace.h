@@ -22,6 +22,8 @@ struct trace_process {
 	const char *name;	  // "" if unknown.
 	const char *command_line; // These two are NULL if unknown.
 	const char *container_id;
+	const char *arguments; // What follows the program in the command line; "" if that is unknown.
+	bool has_ended;	       // Within the trace.
 };
 
 struct trace_thread {

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "events/own_events.h"
 #include "nettrace-format/runtime_events.h"
 #include "tests/unit/trace/made_trace.h"
 #include "trace/stack_sums.h"
@@ -113,6 +114,92 @@ static void a_wait_has_its_kind_and_is_clipped_to_the_times(void **state)
 	assert_samples(&made, "off-cpu", " 30000000 disk;");
 }
 
+static void thread_sample(struct made_trace *made, uint64_t ms, uint32_t tid, uint64_t address)
+{
+	made->ms = ms;
+	made->tid = tid;
+	buffer_u32(&made->payload, THREAD_SAMPLE_RUNNING);
+	made_event(made, &thread_sample_schema, STACK(address));
+}
+
+static void a_runtimes_sample_lasts_until_its_threads_next(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1000000");
+	made_module(&made, 1, "m", NAMES("work", "nap"));
+	thread_sample(&made, 10, 10, 0x1000);
+	thread_sample(&made, 12, 11, 0x1100);
+	thread_sample(&made, 17, 10, 0x1100);
+	thread_sample(&made, 19, 10, 0x1000);
+	made_trace_open(&made);
+	assert_samples(&made, "cpu", " 7000000 m!work; 2000000 m!nap;");
+	made_scope(&made, (struct scope_options){ .from_ns = 11 * MS, .to_ns = 15 * MS });
+	assert_samples(&made, "cpu", " 4000000 m!work;");
+}
+
+static void assert_program(const char *command_line, const char *name, const char *arguments, const char *found_by)
+{
+	static const struct field field[] = { { "CommandLine", FIELD_UTF16Z, 0 } };
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
+	text_to_utf16z(&made.payload, command_line);
+	made_event(&made,
+		   &(struct event_schema){ "Microsoft-DotNETCore-EventPipe", "ProcessInfo", .fields = field,
+					   .field_count = 1 },
+		   NO_STACK);
+	made_trace_open(&made);
+	assert_string_equal(trace_contents(made.trace)->processes[0]->name, name);
+	assert_string_equal(trace_contents(made.trace)->processes[0]->arguments, arguments);
+	made_scope(&made, (struct scope_options){ .process = found_by });
+}
+
+static void a_programs_name_has_no_quotes_path_or_extension(void **state)
+{
+	assert_program("\"dotnet\" Shop.dll -x", "dotnet", " Shop.dll -x", "shop");
+	assert_program("\"C:\\Program Files\\dotnet\\dotnet.exe\" \"D:\\Shop.dll\"", "dotnet", " \"D:\\Shop.dll\"",
+		       "shop");
+	assert_program("C:\\My Apps\\Shop.EXE b.exe", "Shop", " b.exe", "shop");
+	assert_program("C:\\work\\corerun.exe", "corerun", "", "corerun");
+	assert_program("bin/shop a.exe", "shop", " a.exe", "shop");
+	assert_program("\"", "", "", "10");
+}
+
+static void wait_part(struct made_trace *made, uint64_t end_ms, uint64_t ms, bool is_ongoing)
+{
+	static const struct field field[] = { { "Ongoing", FIELD_U32, 0 } };
+	made->ms = end_ms;
+	buffer_u32(&made->payload, is_ongoing);
+	made_event(made, &(struct event_schema){ "RecTrace", "Wait", .fields = field, .field_count = 1 }, NO_STACK);
+	buffer_varint(&made->payload, ms * MS);
+	made_event(made, &universal_cswitch, NO_STACK);
+}
+
+static void assert_waits(struct made_trace *made, uint64_t count, uint64_t ms)
+{
+	CLEANUP(stack_sums_free) struct stack_sums sums = { .grouping = GROUP_BY_STACK };
+	MADE_SCAN(scan, made);
+	metric_listen(&scan, &(struct metric){ .kind = METRIC_OFF_CPU }, stack_sums_add, &sums);
+	made_scan_run(&scan);
+	assert_int_equal(sums.rows[0].sum.samples, count);
+	assert_int_equal(sums.rows[0].sum.weight, ms * MS);
+}
+
+static void a_waits_parts_are_one_wait_that_outlasts_a_killed_recorder(void **state)
+{
+	for (int was_killed = 0; was_killed <= 1; was_killed++) {
+		CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
+		wait_part(&made, 10, 10, true);
+		wait_part(&made, 20, 10, true);
+		wait_part(&made, 25, 5, false);
+		wait_part(&made, 40, 10, true);
+		made.ms = 47;
+		made.tid++;
+		made_event(&made, was_killed ? &universal_cpu : &own_recording_ended, NO_STACK);
+		made_trace_open(&made);
+		assert_waits(&made, 2, was_killed ? 42 : 35);
+		made_scope(&made, (struct scope_options){ .from_ns = 15 * MS, .to_ns = 28 * MS });
+		assert_waits(&made, 1, 10);
+	}
+}
+
 static void sum_cpu_samples(struct made_trace *made, bool by_location, struct stack_sums *sums)
 {
 	MADE_SCAN(scan, made);
@@ -176,13 +263,32 @@ static void a_managed_location_has_its_token_and_pdb(void **state)
 	assert_int_equal(location->assembly->pdb_age, 3);
 }
 
+static void moved_code_is_the_kernels_if_it_is_named_as_a_kernel_module(void **state)
+{
+	static const char *const paths[] = { "bpf", "nf_tables", "/lib/plugin.so", "[jit]", MARKER_MODULE };
+	const uint64_t moved = UINT64_C(1) << 56;
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
+	for (uint64_t i = 0; i < ARRAY_SIZE(paths); i++) {
+		universal_put_mapping(&made.payload, i + 1, moved + i, moved + i + 1, 0, paths[i], 0);
+		made_event(&made, &universal_mapping, NO_STACK);
+		made_sample(&made, STACK(moved + i));
+	}
+	made_trace_open(&made);
+	CLEANUP(stack_sums_free) struct stack_sums sums = { .grouping = GROUP_BY_STACK };
+	sum_cpu_samples(&made, false, &sums);
+	assert_int_equal(sums.count, ARRAY_SIZE(paths));
+	for (size_t i = 0; i < sums.count; i++)
+		assert_int_equal(sums.rows[i].stack->frame->kind, i < 2 ? FRAME_KERNEL : FRAME_NATIVE);
+}
+
 static void too_many_ordered_rows_are_merged_without_loss(void **state)
 {
 	const struct trace_thread thread = { 0 };
 	const struct trace_stack stacks[2] = { { .index = 0 }, { .index = 1 } };
 	CLEANUP(stack_sums_free) struct stack_sums sums = { .grouping = GROUP_IN_ORDER };
 	for (size_t i = 0; i < STACK_SUMS_MAX_ORDERED_ROWS + 10; i++)
-		stack_sums_add(&sums, &(struct trace_sample){ .weight = 2, &thread, &stacks[i % 2], NULL });
+		stack_sums_add(&sums,
+			       &(struct trace_sample){ .weight = 2, .thread = &thread, .stack = &stacks[i % 2] });
 	assert_int_equal(sums.grouping, GROUP_BY_THREAD);
 	assert_int_equal(sums.count, 2);
 	assert_int_equal(sums.rows[1].sum.weight, STACK_SUMS_MAX_ORDERED_ROWS + 10);
@@ -218,8 +324,12 @@ int main(void)
 		cmocka_unit_test(perf_map_lines_become_assembly_and_method),
 		cmocka_unit_test(sampler_events_beside_cpu_samples_do_not_count),
 		cmocka_unit_test(a_wait_has_its_kind_and_is_clipped_to_the_times),
+		cmocka_unit_test(a_runtimes_sample_lasts_until_its_threads_next),
+		cmocka_unit_test(a_programs_name_has_no_quotes_path_or_extension),
+		cmocka_unit_test(a_waits_parts_are_one_wait_that_outlasts_a_killed_recorder),
 		cmocka_unit_test(a_native_location_has_its_address_offset_and_build_id),
 		cmocka_unit_test(a_managed_location_has_its_token_and_pdb),
+		cmocka_unit_test(moved_code_is_the_kernels_if_it_is_named_as_a_kernel_module),
 		cmocka_unit_test(too_many_ordered_rows_are_merged_without_loss),
 		cmocka_unit_test(held_events_leave_by_time_and_then_in_the_files_order),
 	};
