@@ -4,13 +4,9 @@
 #include "export/formats.h"
 #include "export/lane.h"
 #include "export/spans.h"
-#include "nettrace-format/runtime_events.h"
-#include "nettrace-reader/event_text.h"
 
 #define DEFAULT_PERIOD_NS 1000000
 #define LONGEST_PERIOD_NS 10000000000
-// The runtime's sampler visits every thread, running or not, but falls far behind its rate on a busy machine.
-#define THREAD_SAMPLE_REACH_NS 100000000
 
 struct chromium {
 	struct trace *trace;
@@ -20,10 +16,8 @@ struct chromium {
 	struct map lanes; // By pid and tid, which is what readers go by: a thread keeps its lane through exec.
 	bool *named;	  // By process.
 	uint64_t period_ns;
-	bool has_cpu_samples;
 	// What the last ROLE_WAIT event says of the switch that follows it.
 	const struct trace_thread *wait_thread;
-	struct buffer wait_kind;
 	char *wait_arguments;
 	struct stack_path path;
 	struct buffer text;
@@ -59,43 +53,38 @@ static struct lane *lane_of(struct chromium *c, const struct trace_thread *threa
 	return lane;
 }
 
-static void add_sample(struct chromium *c, const struct trace_event *event, uint64_t reach_ns)
+static void add_cpu_sample(struct chromium *c, const struct trace_event *event)
 {
 	struct stretch stretch = {
 		.start_ns = event->time_ns,
 		.end_ns = event->time_ns + c->period_ns,
-		.reach_ns = reach_ns,
+		.reach_ns = c->period_ns / 2,
 		.stack = trace_stack_of(c->trace, event),
 	};
 	lane_add(lane_of(c, event->thread), &c->timeline, stretch, &c->path);
 }
 
-static void note_wait(struct chromium *c, const struct trace_event *event)
+static struct stretch stretch_of(const struct trace_sample *interval)
 {
-	c->wait_thread = event->thread;
-	event_field_text(&c->wait_kind, &event->description->schema, event->payload, "Kind");
-	free(c->wait_arguments);
-	c->wait_arguments = timeline_arguments_of(event);
+	return (struct stretch){ interval->time_ns - interval->weight, interval->time_ns, .stack = interval->stack };
 }
 
-static void add_wait(struct chromium *c, const struct trace_event *event)
+static void add_thread_time(void *context, const struct trace_sample *sample)
 {
-	struct cursor payload = event->payload;
-	uint64_t length_ns = nettrace_ticks_to_ns(trace_contents(c->trace)->header, cursor_varint(&payload));
-	bool described = TAKE(c->wait_thread) == event->thread;
+	struct chromium *c = context;
+	lane_add(lane_of(c, sample->thread), &c->timeline, stretch_of(sample), &c->path);
+}
+
+static void add_wait(void *context, const struct trace_sample *sample)
+{
+	struct chromium *c = context;
 	c->text.size = 0;
-	buffer_text(&c->text, "wait");
-	if (described && c->wait_kind.size)
-		buffer_printf(&c->text, ": %s", buffer_string(&c->wait_kind));
-	struct stretch stretch = {
-		.start_ns = event->time_ns - MIN(length_ns, event->time_ns),
-		.end_ns = event->time_ns,
-		.reach_ns = c->period_ns,
-		.stack = trace_stack_of(c->trace, event),
-		.wait = buffer_string(&c->text),
-		.wait_arguments = described ? c->wait_arguments : NULL,
-	};
-	lane_add(lane_of(c, event->thread), &c->timeline, stretch, &c->path);
+	buffer_printf(&c->text, "wait%s%s", sample->label ? ": " : "", sample->label ?: "");
+	struct stretch stretch = stretch_of(sample);
+	stretch.reach_ns = c->period_ns;
+	stretch.wait = buffer_string(&c->text);
+	stretch.wait_arguments = TAKE(c->wait_thread) == sample->thread ? c->wait_arguments : NULL;
+	lane_add(lane_of(c, sample->thread), &c->timeline, stretch, &c->path);
 }
 
 static void add_exception(struct chromium *c, const struct trace_event *event)
@@ -110,26 +99,14 @@ static void add_exception(struct chromium *c, const struct trace_event *event)
 static int add_event(void *context, const struct trace_event *event)
 {
 	struct chromium *c = context;
-	struct cursor payload = event->payload;
-	switch (event->type->role) {
-	case ROLE_CPU_SAMPLE:
-		add_sample(c, event, c->period_ns / 2);
-		break;
-	case ROLE_THREAD_SAMPLE:
-		if (!c->has_cpu_samples && cursor_u32(&payload) != THREAD_SAMPLE_ERROR)
-			add_sample(c, event, THREAD_SAMPLE_REACH_NS);
-		break;
-	case ROLE_WAIT:
-		note_wait(c, event);
-		break;
-	case ROLE_SWITCH_IN:
-		add_wait(c, event);
-		break;
-	case ROLE_EXCEPTION:
+	if (event->type->role == ROLE_CPU_SAMPLE) {
+		add_cpu_sample(c, event);
+	} else if (event->type->role == ROLE_EXCEPTION) {
 		add_exception(c, event);
-		break;
-	default:
-		break;
+	} else if (event->type->role == ROLE_WAIT) {
+		c->wait_thread = event->thread;
+		free(c->wait_arguments);
+		c->wait_arguments = timeline_arguments_of(event);
 	}
 	return conversion_output_drain(c->out);
 }
@@ -163,7 +140,6 @@ static void finish(struct chromium *c)
 	map_free(&c->lanes);
 	free(c->named);
 	free(c->wait_arguments);
-	buffer_free(&c->wait_kind);
 	buffer_free(&c->text);
 	stack_path_free(&c->path);
 }
@@ -178,7 +154,6 @@ int chromium_write(const struct conversion *conversion, struct conversion_output
 		.spans.timeline = &c.timeline,
 		.named = xcalloc(contents->process_count, sizeof(bool)),
 		.period_ns = sampling_period_ns(conversion->trace),
-		.has_cpu_samples = trace_has_role(conversion->trace, ROLE_CPU_SAMPLE),
 	};
 	json_begin_object(&c.timeline.json, NULL);
 	json_begin_array(&c.timeline.json, "traceEvents");
@@ -187,6 +162,10 @@ int chromium_write(const struct conversion *conversion, struct conversion_output
 	trace_scan_add(&scan,
 		       (struct trace_listener){ add_event, &c, .takes_all_times = true, .takes_file_order = true });
 	trace_scan_add(&scan, (struct trace_listener){ add_span_event, &c, SPAN_ROLES, .takes_all_times = true });
+	const struct metric cpu = { .kind = METRIC_CPU };
+	if (metric_is_wall_clock(c.trace, &cpu))
+		metric_listen(&scan, &cpu, add_thread_time, &c);
+	metric_listen(&scan, &(struct metric){ .kind = METRIC_OFF_CPU }, add_wait, &c);
 	int rc = trace_scan_run(&scan, err);
 	finish(&c);
 	json_end_array(&c.timeline.json);

@@ -29,8 +29,10 @@ static void put_frame(struct lane *lane, struct timeline *timeline, const char *
 static void close_down_to(struct lane *lane, struct timeline *timeline, const struct trace_stack *kept,
 			  uint64_t time_ns)
 {
-	for (; lane->open != kept; lane->open = lane->open->caller)
+	for (; lane->open != kept; lane->open = lane->open->caller) {
 		put_frame(lane, timeline, PHASE_END, time_ns);
+		lane->next_begin_ns = time_ns + 1;
+	}
 	lane->written_ns = time_ns;
 }
 
@@ -40,7 +42,9 @@ static void put_wait(struct lane *lane, struct timeline *timeline, const struct 
 	timeline_put_arguments(timeline, stretch->wait_arguments);
 	json_end_object(&timeline->json);
 	timeline_begin_event(timeline, PHASE_END, "wait", stretch->wait, lane->thread, stretch->end_ns);
+	timeline_put_arguments(timeline, stretch->wait_arguments); // To speedscope they are a part of the name.
 	json_end_object(&timeline->json);
+	lane->next_begin_ns = stretch->end_ns + 1;
 	lane->written_ns = stretch->end_ns;
 }
 
@@ -59,6 +63,9 @@ static void put_stretch(struct lane *lane, struct timeline *timeline, struct str
 	bool after_gap = stretch.start_ns > lane->end_ns && stretch.start_ns - lane->end_ns > lane->reach_ns;
 	const struct trace_stack *kept = after_gap ? NULL : common_caller(lane->open, stretch.stack);
 	close_down_to(lane, timeline, kept, after_gap || lane->waited ? lane->end_ns : stretch.start_ns);
+	// speedscope does not keep the file's order between the begins and ends of one instant, and nests them wrongly.
+	stretch.start_ns = MAX(stretch.start_ns, lane->next_begin_ns);
+	stretch.end_ns = MAX(stretch.end_ns, stretch.start_ns + 1);
 	stack_path_set(scratch, stretch.stack);
 	for (size_t level = depth_of(kept); level < scratch->depth; level++) {
 		lane->open = scratch->nodes[level];

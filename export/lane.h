@@ -21,6 +21,7 @@ struct lane {
 	const struct trace_stack *open; // NULL if no frame is open.
 	bool waited;			// The last stretch's end was measured, and not assumed as a sample's is.
 	uint64_t written_ns;		// No later event may be older.
+	uint64_t next_begin_ns;		// Just after the last end of a slice.
 	uint64_t end_ns;
 	uint64_t reach_ns;
 	struct stretch held; // The last sample, not yet written; zeroed if there is none.

@@ -102,11 +102,26 @@ static void put_sample_type(struct pprof *p, const char *name, const char *unit)
 	move_into(p->out, PROFILE_SAMPLE_TYPE, &p->message);
 }
 
+// Pyroscope decides what a profile measures by words in its sample types, so a name may hold one only if that is true.
+static const char *weight_type_name(const struct conversion *conversion)
+{
+	static const char *const telling_words[] = { "cpu", "wall", "alloc_", "inuse_", "mutex_", "block_" };
+	const struct metric *metric = &conversion->metric;
+	if (metric_is_wall_clock(conversion->trace, metric))
+		return "wall";
+	if (metric->kind == METRIC_OFF_CPU)
+		return "waiting";
+	for (size_t i = 0; i < ARRAY_SIZE(telling_words) && metric->kind == METRIC_EVENT; i++)
+		if (strstr(metric->name, telling_words[i]))
+			return "events";
+	return metric->name;
+}
+
 static void put_header(struct pprof *p, const struct conversion *conversion)
 {
 	move_into(p->out, PROFILE_STRING, &p->text); // String 0 must be empty.
 	put_sample_type(p, "samples", "count");
-	put_sample_type(p, conversion->metric.name, metric_unit_name(conversion->metric.unit));
+	put_sample_type(p, weight_type_name(conversion), metric_unit_name(conversion->metric.unit));
 
 	put_number(&p->message, MAPPING_ID, ONLY_MAPPING);
 	put_number(&p->message, MAPPING_FILE, string_index(p, conversion->title));

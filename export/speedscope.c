@@ -1,5 +1,5 @@
-// speedscope's own format. It shows one profile at a time, so the first holds all threads, under their processes.
-// One for each thread follows, heaviest first, with its samples in the order of time.
+// speedscope's own format: one profile for each thread, heaviest first, with its samples in the order of time. Other
+// readers add up all the profiles, so no sample may be in two.
 #include <inttypes.h>
 
 #include "base/json.h"
@@ -21,11 +21,9 @@ static const char *const unit_names[] = {
 	[UNIT_BYTES] = "bytes",
 };
 
-static void put_stack(struct speedscope *s, const struct stack_sum *row, bool with_process)
+static void put_stack(struct speedscope *s, const struct stack_sum *row)
 {
 	json_begin_array(&s->json, NULL);
-	if (with_process)
-		json_unsigned(&s->json, NULL, frame_names_of_process(&s->names, row->thread->process));
 	stack_path_set(&s->path, row->stack);
 	for (size_t i = 0; i < s->path.depth; i++)
 		json_unsigned(&s->json, NULL, frame_names_of_code(&s->names, s->path.nodes[i]->frame));
@@ -36,7 +34,7 @@ static void put_stack(struct speedscope *s, const struct stack_sum *row, bool wi
 	json_end_array(&s->json);
 }
 
-static void put_profile(struct speedscope *s, const char *name, const struct stack_sums *sums, bool with_process)
+static void put_profile(struct speedscope *s, const char *name, const struct stack_sums *sums)
 {
 	json_begin_object(&s->json, NULL);
 	json_string(&s->json, "type", "sampled");
@@ -44,7 +42,7 @@ static void put_profile(struct speedscope *s, const char *name, const struct sta
 	json_string(&s->json, "unit", unit_names[s->conversion->metric.unit]);
 	json_begin_array(&s->json, "samples");
 	for (size_t i = 0; i < sums->count && conversion_output_drain(s->out) == 0; i++)
-		put_stack(s, &sums->rows[i], with_process);
+		put_stack(s, &sums->rows[i]);
 	json_end_array(&s->json);
 
 	uint64_t total = 0;
@@ -70,7 +68,7 @@ static int heaviest_first(const void *left, const void *right)
 	return (a->weight < b->weight) - (a->weight > b->weight);
 }
 
-static void put_threads(struct speedscope *s, const struct stack_sums *all, bool in_order)
+static void put_threads(struct speedscope *s, const struct stack_sums *all)
 {
 	size_t count = trace_contents(s->conversion->trace)->thread_count;
 	CLEANUP(freep) struct thread_profile *threads = xcalloc(count, sizeof(*threads));
@@ -88,26 +86,10 @@ static void put_threads(struct speedscope *s, const struct stack_sums *all, bool
 		const struct trace_thread *thread = threads[i].sums.rows[0].thread;
 		process_frame_text(&name, thread->process);
 		buffer_printf(&name, ": %s (%" PRIu64 ")%s", *thread->name ? thread->name : "thread", thread->tid,
-			      in_order ? "" : ", merged");
-		put_profile(s, buffer_string(&name), &threads[i].sums, false);
+			      all->grouping == GROUP_IN_ORDER ? "" : ", merged");
+		put_profile(s, buffer_string(&name), &threads[i].sums);
 		stack_sums_free(&threads[i].sums);
 	}
-}
-
-static int put_profiles(struct speedscope *s, struct error *err)
-{
-	CLEANUP(stack_sums_free) struct stack_sums sums = { .grouping = GROUP_BY_PROCESS };
-	int rc = conversion_sum(s->conversion, &sums, err);
-	if (rc < 0)
-		return rc;
-	put_profile(s, "All threads, merged", &sums, true);
-	stack_sums_free(&sums);
-
-	sums.grouping = GROUP_IN_ORDER;
-	rc = conversion_sum(s->conversion, &sums, err);
-	if (rc == 0)
-		put_threads(s, &sums, sums.grouping == GROUP_IN_ORDER);
-	return rc;
 }
 
 static void put_frames(struct speedscope *s)
@@ -125,18 +107,23 @@ static void put_frames(struct speedscope *s)
 
 int speedscope_write(const struct conversion *conversion, struct conversion_output *out, struct error *err)
 {
+	CLEANUP(stack_sums_free) struct stack_sums sums = { .grouping = GROUP_IN_ORDER };
+	int rc = conversion_sum(conversion, &sums, err);
+	if (rc < 0)
+		return rc;
+
 	struct speedscope s = { .conversion = conversion, .out = out, .json = { .out = &out->pending } };
 	json_begin_object(&s.json, NULL);
 	json_string(&s.json, "$schema", "https://www.speedscope.app/file-format-schema.json");
 	json_string(&s.json, "exporter", "rec-trace " REC_TRACE_VERSION);
 	json_string(&s.json, "name", conversion->title);
 	json_begin_array(&s.json, "profiles");
-	int rc = put_profiles(&s, err);
+	put_threads(&s, &sums);
 	json_end_array(&s.json);
 	put_frames(&s);
 	json_end_object(&s.json);
 	buffer_u8(&out->pending, '\n');
 	frame_names_free(&s.names);
 	stack_path_free(&s.path);
-	return rc;
+	return 0;
 }

@@ -1,5 +1,6 @@
 // usage: node speedscope.js FILE...
 // Opens each file in speedscope, and prints its table of functions as {"FILE": {"name": {"total": %, "self": %}}}.
+// `warnings` has what the importer says of slices that it could not nest, in any thread.
 'use strict';
 const { withPage } = require('./browser');
 
@@ -15,7 +16,8 @@ async function readTable(page, file) {
 }
 
 withPage(require.resolve('speedscope/dist/release/index.html'), async page => {
-	const tables = {};
+	const tables = { warnings: [] };
+	page.on('console', message => /^(ts=|Tried to end|Frame )/.test(message.text()) && tables.warnings.push(message.text()));
 	for (const file of process.argv.slice(2))
 		tables[file] = await readTable(page, file);
 	return tables;

@@ -1,4 +1,4 @@
-// write_story timeline|forest: writes a trace for the converters, with known answers, to standard output.
+// write_story timeline|tangle|forest: writes a trace for the converters, with known answers, to standard output.
 #include <stdio.h>
 
 #include "base/file.h"
@@ -144,6 +144,14 @@ static void add_timeline(struct story *s)
 	add_event(s, 80, &universal_process_exit);
 }
 
+// At 1 ms a function ends below its caller and begins again as a root. It has 2 ms in all, and main has 1.
+static void add_tangle(struct story *s)
+{
+	add_samples(s, 0, 1, WORK);
+	for (uint64_t ms = 1; ms < 10; ms++)
+		add_sample(s, ms, (uint64_t[]){ ms == 1 ? WORK : ADD }, 1);
+}
+
 // One stack for each number of five digits, and one deep stack that weighs twice as much as all of those.
 static void add_forest(struct story *s)
 {
@@ -165,8 +173,13 @@ static void add_forest(struct story *s)
 
 int main(int argc, char **argv)
 {
-	if (argc != 2 || (strcmp(argv[1], "timeline") != 0 && strcmp(argv[1], "forest") != 0)) {
-		fputs("usage: write_story timeline|forest\n", stderr);
+	const char *name = argc == 2 ? argv[1] : "";
+	void (*add_story)(struct story *) = strcmp(name, "timeline") == 0 ? add_timeline
+					    : strcmp(name, "tangle") == 0 ? add_tangle
+					    : strcmp(name, "forest") == 0 ? add_forest
+									  : NULL;
+	if (!add_story) {
+		fputs("usage: write_story timeline|tangle|forest\n", stderr);
 		return 2;
 	}
 	struct story s = { .writer = nettrace_writer_create(&(struct nettrace_header){ 0 }) };
@@ -174,7 +187,7 @@ int main(int argc, char **argv)
 	s.threads[0] = s.row.thread_id = nettrace_writer_add_thread(s.writer, PID, PID, "front");
 	s.threads[1] = nettrace_writer_add_thread(s.writer, PID, PID + 1, "back");
 	add_names(&s);
-	(strcmp(argv[1], "forest") == 0 ? add_forest : add_timeline)(&s);
+	add_story(&s);
 
 	CLEANUP(buffer_free) struct buffer file = { 0 };
 	nettrace_writer_take(s.writer, &file);
