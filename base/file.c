@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -103,6 +104,20 @@ int file_write_all(int fd, const void *bytes, size_t size)
 		if (put < 0)
 			return -errno;
 		done += put;
+	}
+	return 0;
+}
+
+int file_write_waiting(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t put = write(fd, (const uint8_t *)bytes + done, size - done);
+		if (put >= 0)
+			done += put;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ fd, POLLOUT, 0 }, 1, -1);
+		else if (errno != EINTR)
+			return -errno;
 	}
 	return 0;
 }

@@ -22,6 +22,8 @@ MUST_CHECK int file_read_all(int dir_fd, const char *path, size_t max_size, stru
 // The decimal number that such a file holds, or the fallback.
 long file_read_number(const char *path, long fallback);
 MUST_CHECK int file_write_all(int fd, const void *bytes, size_t size);
+// The same, but it waits for room even if the descriptor is a non-blocking one.
+MUST_CHECK int file_write_waiting(int fd, const void *bytes, size_t size);
 // Writes all of a regular file to another descriptor.
 MUST_CHECK int file_copy(int from_fd, int to_fd);
 

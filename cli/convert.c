@@ -42,16 +42,22 @@ struct convert_options {
 	const char *output;
 };
 
-int convert_format_parse(const char *text, enum convert_format *ret, struct error *err)
+// Takes the names of the formats from `first` on.
+static int parse_format(const char *text, enum convert_format first, enum convert_format *ret, struct error *err)
 {
 	const char *names[CONVERT_FORMAT_COUNT + 1] = { 0 };
 	for (int i = 0; i < CONVERT_FORMAT_COUNT; i++)
 		names[i] = formats[i].name;
 	int choice;
-	int rc = parse_choice("--format", text, names, &choice, err);
+	int rc = parse_choice("--format", text, names + first, &choice, err);
 	if (rc == 0)
-		*ret = choice;
+		*ret = first + choice;
 	return rc;
+}
+
+int convert_format_parse(const char *text, enum convert_format *ret, struct error *err)
+{
+	return parse_format(text, CONVERT_NONE, ret, err);
 }
 
 static bool is_standard(const char *path)
@@ -73,14 +79,16 @@ static char *with_extension(const char *path, enum convert_format format)
 	return xasprintf("%.*s%s", (int)length, path, formats[format].extension);
 }
 
-static char *choose_output(const struct convert_options *options)
+// A new string. *ret_is_ours says that the name is our choice, and so may replace no file.
+static char *choose_output(const struct convert_options *options, bool *ret_is_ours)
 {
-	const char *input = options->trace.path, *wanted = options->output;
-	if (!wanted)
-		return is_standard(input) ? xstrdup("-") : with_extension(input, options->format);
+	const char *input = options->trace.path, *wanted = options->output ?: is_standard(input) ? "-" : NULL;
 	struct stat status;
-	if (is_standard(wanted) || stat(wanted, &status) < 0 || !S_ISDIR(status.st_mode))
-		return xstrdup(wanted);
+	*ret_is_ours = !wanted || (!is_standard(wanted) && stat(wanted, &status) == 0 && S_ISDIR(status.st_mode));
+	if (!*ret_is_ours) // Opened anew, standard output would lose its position and its mode of appending.
+		return xstrdup(strcmp(wanted, "/dev/stdout") == 0 ? "-" : wanted);
+	if (!wanted)
+		return with_extension(input, options->format);
 	const char *separator = wanted[strlen(wanted) - 1] == '/' ? "" : "/";
 	CLEANUP(freep) char *inside = xasprintf("%s%s%s", wanted, separator, trace_name(input));
 	return with_extension(inside, options->format);
@@ -115,39 +123,46 @@ static int choose_metric(const struct scoped_trace *input, const char *name, str
 	return rc;
 }
 
-static int write_file(const struct conversion *conversion, conversion_writer *write, const char *path,
+// *path becomes the name that the file got.
+static int write_file(const struct conversion *conversion, enum convert_format format, char **path, bool name_is_ours,
 		      struct error *err)
 {
 	CLEANUP(output_file_close) struct output_file file = { 0 };
-	int rc = output_file_open(&file, path, err);
+	int rc = name_is_ours ? output_file_open_new(&file, *path, formats[format].extension, 0, err)
+			      : output_file_open(&file, *path, err);
 	// Where renaming is possible, an earlier file stays until the new one is whole.
 	if (rc == 0 && file.in_place)
 		rc = output_file_publish(&file, "", 0, err);
 	if (rc == 0)
-		rc = conversion_write(conversion, write, file.fd, path, err);
+		rc = conversion_write(conversion, formats[format].write, file.fd, *path, err);
 	if (rc == 0 && !file.in_place)
 		rc = output_file_publish(&file, "", 0, err);
-	return rc;
+	if (rc < 0)
+		return rc;
+	free(*path);
+	*path = xstrdup(file.path);
+	return output_file_finish(&file, err);
 }
 
 static int convert(const struct convert_options *options, char **ret_path, struct error *err)
 {
-	CLEANUP(freep) char *output = choose_output(options);
+	bool name_is_ours;
+	CLEANUP(freep) char *output = choose_output(options, &name_is_ours);
 	CLEANUP(scoped_trace_free) struct scoped_trace input = { 0 };
-	int rc = check_output(options, output, err);
+	int rc = name_is_ours ? 0 : check_output(options, output, err);
 	if (rc == 0)
 		rc = trace_options_open(&options->trace, &input, err);
 	if (rc < 0)
 		return rc;
 
 	struct conversion conversion = { input.trace, &input.scope, .title = trace_name(options->trace.path) };
-	conversion_writer *write = formats[options->format].write;
 	if (options->format != CONVERT_CHROMIUM)
 		rc = choose_metric(&input, options->metric, &conversion.metric, err);
-	if (rc == 0)
-		rc = is_standard(output)
-			     ? conversion_write(&conversion, write, STDOUT_FILENO, "to standard output", err)
-			     : write_file(&conversion, write, output, err);
+	if (rc == 0 && is_standard(output))
+		rc = conversion_write(&conversion, formats[options->format].write, STDOUT_FILENO, "to standard output",
+				      err);
+	else if (rc == 0)
+		rc = write_file(&conversion, options->format, &output, name_is_ours, err);
 	if (rc == 0)
 		*ret_path = TAKE(output);
 	return rc;
@@ -164,7 +179,7 @@ static int handle(void *context, int key, const char *value, struct error *err)
 	struct convert_options *options = context;
 	switch (key) {
 	case OPTION_FORMAT:
-		return convert_format_parse(value, &options->format, err);
+		return parse_format(value, CONVERT_NONE + 1, &options->format, err);
 	case OPTION_METRIC:
 		options->metric = value;
 		return 0;

@@ -16,7 +16,7 @@ int output_flush(struct buffer *out, struct error *err)
 {
 	// SIGPIPE is ignored so that `| head` does not fail a script that has set pipefail.
 	signal(SIGPIPE, SIG_IGN);
-	int rc = file_write_all(STDOUT_FILENO, out->data, out->size);
+	int rc = file_write_waiting(STDOUT_FILENO, out->data, out->size);
 	out->size = 0;
 	return rc < 0 ? error_set(err, rc, "cannot write to standard output") : 0;
 }

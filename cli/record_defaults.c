@@ -2,6 +2,7 @@
 
 #include "cli/values.h"
 #include "linux/clock.h"
+#include "record/sinks/output_file.h"
 
 #define DEFAULT_RING_NS (30 * NS_PER_S)
 #define DEFAULT_TRIGGERED_DUMPS 10
@@ -66,6 +67,9 @@ static int check_combinations(struct record_options *options, struct error *err)
 	if (to_stdout && (options->live || options->format != CONVERT_NONE))
 		return refuse_option(err, "--live and --format need the trace to go to a file",
 				     "Name one with --output.");
+	if (options->format != CONVERT_NONE && settings->output && output_path_is_stream(settings->output))
+		return refuse_option(err, "--format reads the trace back, and the output is a pipe or a device",
+				     "Name a file with --output, or pipe the trace into rec-trace convert -.");
 	return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/record_options.h"
 
+#include "analysis/analysis.h"
 #include "cli/arguments.h"
 #include "cli/flight_options.h"
 #include "cli/record_defaults.h"
@@ -106,11 +107,22 @@ static const struct argp_option option_table[] = {
 	{ 0 },
 };
 
-static const char description[] =
-	"Records CPU samples with whole stacks, and .NET events, into one .nettrace file. It stops when COMMAND or the "
-	"last named process ends, after --duration, or on Enter or Ctrl-C.\v"
-	"Other verbs, each with its own --help: probe, list-profiles, list-events, info, report, events, convert.\n\n"
-	"Exit status: 0, or COMMAND's; 1 the recording failed; 3 bad arguments; 4 this machine cannot do it.";
+// A new string.
+static char *describe_program(void)
+{
+	struct buffer text = { 0 };
+	buffer_text(&text,
+		    "Records CPU samples with whole stacks, and .NET events, into one .nettrace file. It stops when "
+		    "COMMAND or the last named process ends, after --duration, or on Enter or Ctrl-C.\v"
+		    "Other verbs, each with its own --help: probe, list-profiles, list-events, ");
+	for (const struct analysis *const *analysis = analyses; *analysis; analysis++)
+		buffer_printf(&text, "%s, ", (*analysis)->name);
+	buffer_text(
+		&text,
+		"events, convert.\n\n"
+		"Exit status: 0, or COMMAND's; 1 the recording failed; 3 bad arguments; 4 this machine cannot do it.");
+	return buffer_string(&text);
+}
 
 static int append(struct buffer *list, const char *value)
 {
@@ -266,8 +278,8 @@ static int handle_option(void *context, int key, const char *value, struct error
 
 int record_options_parse(struct record_options *options, int argc, char **argv, struct error *err)
 {
-	static const struct verb_syntax syntax = { "rec-trace", option_table, "[-- COMMAND...]", description,
-						   handle_option };
+	CLEANUP(freep) char *description = describe_program();
+	const struct verb_syntax syntax = { "rec-trace", option_table, "[-- COMMAND...]", description, handle_option };
 	*options = (struct record_options){ .format = CONVERT_NONE,
 					    .settings = { .period_ns = NS_PER_MS, .off_cpu_min_ns = 100 * NS_PER_US } };
 	struct record_settings *settings = &options->settings;

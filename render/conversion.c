@@ -5,10 +5,11 @@ int conversion_write(const struct conversion *conversion, conversion_writer *wri
 {
 	struct conversion_output out = { .fd = fd };
 	int rc = write(conversion, &out, err);
-	if (rc < 0)
-		out.pending.size = 0;
+	bool cannot_read = rc < 0 && !out.failure;
+	if (cannot_read)
+		out.failure = rc; // Nothing more is written.
 	int failure = conversion_output_finish(&out);
-	if (!failure)
+	if (cannot_read || !failure)
 		return rc;
 	error_set(err, failure, "cannot write %s", fd_name);
 	error_advise(err, "Make room, or choose another place with --output.");

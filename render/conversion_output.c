@@ -1,51 +1,58 @@
 #include "render/conversion_output.h"
 
-#include <errno.h>
-#include <fcntl.h>
+#include <stdbool.h>
 
 #include "base/file.h"
 
 #define PIECE_SIZE (64 << 10)
+#define GZIP_WINDOW_BITS (MAX_WBITS + 16) // The 16 asks for gzip's header.
+#define DEFAULT_MEMORY_LEVEL 8
 
 void conversion_output_compress(struct conversion_output *out)
 {
-	int fd = fcntl(out->fd, F_DUPFD_CLOEXEC, 0); // zlib closes it.
-	out->gzip = fd < 0 ? NULL : gzdopen(fd, "wb");
-	if (!out->gzip) {
-		out->failure = -errno;
-		closep(&fd);
-	}
+	out->gzip = xcalloc(1, sizeof(*out->gzip));
+	if (deflateInit2(out->gzip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, DEFAULT_MEMORY_LEVEL,
+			 Z_DEFAULT_STRATEGY) != Z_OK)
+		abort(); // It can only lack memory.
 }
 
-static int zlib_failure(void)
+// zlib's own files give up on a descriptor that would block, so the writing is ours.
+static void write_compressed(struct conversion_output *out, int flush)
 {
-	return errno ? -errno : -EIO;
+	uint8_t piece[PIECE_SIZE];
+	z_stream *gzip = out->gzip;
+	gzip->next_in = out->pending.data;
+	gzip->avail_in = out->pending.size;
+	do {
+		gzip->next_out = piece;
+		gzip->avail_out = sizeof(piece);
+		deflate(gzip, flush);
+		out->failure = file_write_waiting(out->fd, piece, sizeof(piece) - gzip->avail_out);
+	} while (!out->failure && !gzip->avail_out);
 }
 
-static void write_pending(struct conversion_output *out)
+static void write_pending(struct conversion_output *out, bool is_last)
 {
-	size_t size = out->pending.size;
+	if (!out->failure && out->gzip)
+		write_compressed(out, is_last ? Z_FINISH : Z_NO_FLUSH);
+	else if (!out->failure)
+		out->failure = file_write_waiting(out->fd, out->pending.data, out->pending.size);
 	out->pending.size = 0;
-	if (out->failure || !size)
-		return;
-	if (!out->gzip)
-		out->failure = file_write_all(out->fd, out->pending.data, size);
-	else if (gzfwrite(out->pending.data, 1, size, out->gzip) != size)
-		out->failure = zlib_failure();
 }
 
 int conversion_output_drain(struct conversion_output *out)
 {
 	if (out->pending.size >= PIECE_SIZE)
-		write_pending(out);
+		write_pending(out, false);
 	return out->failure;
 }
 
 int conversion_output_finish(struct conversion_output *out)
 {
-	write_pending(out);
-	if (out->gzip && gzclose(TAKE(out->gzip)) != Z_OK && !out->failure)
-		out->failure = zlib_failure();
+	write_pending(out, true);
+	if (out->gzip)
+		deflateEnd(out->gzip);
+	free(TAKE(out->gzip));
 	buffer_free(&out->pending);
 	return out->failure;
 }

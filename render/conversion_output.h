@@ -8,7 +8,7 @@
 struct conversion_output {
 	int fd;
 	int failure; // A negative errno.
-	gzFile gzip;
+	z_stream *gzip;
 	struct buffer pending;
 };
 

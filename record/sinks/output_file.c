@@ -120,11 +120,17 @@ int output_file_open_new(struct output_file *file, const char *path, const char 
 	return file->fd < 0 ? refuse(file, rc, err) : 0;
 }
 
-int output_file_open(struct output_file *file, const char *path, struct error *err)
+bool output_path_is_stream(const char *path)
 {
 	struct stat status;
-	bool is_special = lstat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode);
-	if (strcmp(path, "-") != 0 && !names_a_descriptor(path) && !is_special)
+	return strcmp(path, "-") == 0 || names_a_descriptor(path) ||
+	       (lstat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode) &&
+		!S_ISDIR(status.st_mode));
+}
+
+int output_file_open(struct output_file *file, const char *path, struct error *err)
+{
+	if (!output_path_is_stream(path))
 		return output_file_open_new(file, path, NULL, 0, err);
 	*file = (struct output_file){ .fd = -1, .path = xstrdup(path), .is_stream = true };
 	return open_stream(file, err);

@@ -16,6 +16,8 @@ struct output_file {
 	struct output_naming naming;
 };
 
+// Whether it names standard output, another descriptor, a FIFO or a device: nothing that could be read back.
+bool output_path_is_stream(const char *path);
 // For a name that the user gave. Mode 0600, and owned by the user who called sudo. "-" is standard output.
 MUST_CHECK int output_file_open(struct output_file *file, const char *path, struct error *err);
 // Always a regular file. With an extension, the name is one that we chose, and nothing is replaced: the last two are

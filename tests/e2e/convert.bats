@@ -104,7 +104,7 @@ once_odd_names() {
 	story timeline
 	echo precious >target
 	ln -s target timeline.folded
-	SUDO_UID=1234 SUDO_GID=1234 convert timeline folded
+	SUDO_UID=1234 SUDO_GID=1234 convert timeline folded -o timeline.folded
 	[ "$(stat -c '%F %u %a' timeline.folded)" = "regular file 1234 600" ]
 	[ "$(<target)" = precious ]
 }
@@ -115,21 +115,111 @@ once_odd_names() {
 	ln timeline.nettrace timeline.html
 	run -3 convert timeline folded -o ./timeline.nettrace
 	[[ $output == *"the trace itself"* ]]
-	run -3 convert timeline html
+	run -3 convert timeline html -o timeline.html
+	convert timeline html
 	run -3 bash -c '"$REC_TRACE" convert - --format folded -o timeline.nettrace <timeline.nettrace'
 	run -3 bash -c '"$REC_TRACE" convert timeline.nettrace --format folded -o - >>timeline.nettrace'
 	cmp original timeline.nettrace
 }
 
+@test "a name that convert chose replaces no file, and a name that was given does" {
+	story timeline
+	mkdir folder
+	echo precious | tee timeline.pb.gz folder/timeline.folded >given
+	run -0 convert timeline pprof
+	[ "$output" = "Wrote timeline-2.pb.gz" ]
+	run -0 convert timeline folded -o folder
+	[ "$output" = "Wrote folder/timeline-2.folded" ]
+	[ "$(cat timeline.pb.gz folder/timeline.folded)" = $'precious\nprecious' ]
+	gzip --test timeline-2.pb.gz
+	convert timeline folded -o given
+	cmp given folder/timeline-2.folded
+}
+
+@test "a converted file and its folder are synced" {
+	needs strace
+	story timeline
+	strace -y -e trace=fsync -o calls "$REC_TRACE" convert timeline.nettrace -f folded
+	assert_holds calls 'fsync\(\d+<.*/timeline\.folded>\) += 0'
+	assert_holds calls "fsync\(\d+<$PWD>\) += 0"
+}
+
+# Copies standard input, but not before the pipe is full.
+read_late() {
+	python3 -c 'import fcntl, shutil, struct, sys, termios, time
+def held(): return struct.unpack("i", fcntl.ioctl(0, termios.FIONREAD, bytes(4)))[0]
+deadline = time.monotonic() + 60
+while held() < 60000 and time.monotonic() < deadline: time.sleep(0.01)
+shutil.copyfileobj(sys.stdin.buffer, sys.stdout.buffer)'
+}
+
+without_blocking() {
+	python3 -c 'import os, sys; os.set_blocking(1, False); os.execvp(sys.argv[1], sys.argv[1:])' "$@"
+}
+
+@test "a slow pipe gets all of the output, even one that does not block" {
+	needs python3
+	story forest
+	for format in pprof folded; do
+		convert forest "$format" -o whole
+		convert forest "$format" -o /dev/fd/1 | read_late | cmp - whole
+	done
+	without_blocking "$REC_TRACE" convert forest.nettrace -f folded -o - | read_late | cmp - whole
+	[ "$(without_blocking "$REC_TRACE" events forest.nettrace --time 0,5 | read_late | wc -l)" = 5000 ]
+	echo first >log
+	convert forest folded -o /dev/stdout >>log
+	cat <(echo first) whole | cmp - log
+}
+
+@test "a signal in the middle of a conversion ends it, and leaves no file" {
+	needs strace
+	story forest
+	mkdir out
+	for signal in INT TERM HUP; do
+		run env --default-signal strace -o calls -e trace=write -e inject="write:signal=$signal:when=2" \
+			"$REC_TRACE" convert forest.nettrace -f chromium -o out
+		assert_holds calls "killed by SIG$signal"
+		[ "$(grep -c '^write' calls)" = 2 ]
+		[ -z "$(ls -A out)" ]
+	done
+}
+
+@test "--format is refused before recording if the trace cannot be read back" {
+	mkfifo fifo
+	for target in fifo /dev/null /dev/fd/1; do
+		run -3 timeout -s KILL 60 "$REC_TRACE" -o "$target" --format folded -- touch ran
+		[[ $output == *"--format reads the trace back"* ]]
+	done
+	[ ! -e ran ]
+}
+
+@test "no reader counts a sample twice, or takes waits for CPU time" {
+	needs python3
+	cp "$ROOT/tests/fixtures/samples.nettrace" "$ROOT/tests/fixtures/waits.nettrace" .
+	# filtrace adds up all of a speedscope file's profiles.
+	[ "$(convert samples speedscope -o - | jq '[.profiles[].weights[]] | add')" = \
+		"$("$REC_TRACE" report samples.nettrace --json | jq .weight)" ]
+	# Pyroscope takes a profile for CPU time if the name of any sample type holds "cpu".
+	sample_types() {
+		convert "$1" pprof -o - -m "$2" | python3 "$ROOT/tests/interface/decode_pprof.py" | grep '^types:'
+	}
+	[[ $(sample_types samples cpu) == *cpu* ]]
+	for types in "$(sample_types waits off-cpu)" "$(sample_types samples Universal.Events/cpu)"; do
+		[[ $types == *samples* && $types != *cpu* ]]
+	done
+}
+
 @test "a conversion that fails says why, and leaves an earlier file as it was" {
 	story timeline
 	echo earlier >timeline.folded
-	run -3 convert timeline folded --time 1ms,2ms
+	run -3 convert timeline folded -o timeline.folded --time 1ms,2ms
 	[[ $output == *"no sample of cpu passes the filter"* ]]
 	run -3 convert timeline folded --metric alloc
-	[[ $output == *gc-verbose* ]]
+	[[ $output == *"--profile allocations"* ]]
 	run -3 convert timeline speedscop
 	[[ $output == *speedscope* ]]
+	run -3 convert timeline svg
+	[[ $output == *"Choose speedscope, "* ]]
 	run -3 convert timeline chromium --metric cpu
 	run -3 "$REC_TRACE" convert timeline.nettrace
 	[[ $output == *--format* ]]
@@ -186,7 +276,7 @@ once_odd_names() {
 		"milliseconds in Heavy" .lapsMs.Heavy
 }
 
-@test "a trace from dotnet-trace gives a timeline too" {
+@test "a trace from dotnet-trace has TraceEvent's times, in the report and in every format" {
 	needs_recording
 	needs_dotnet
 	DOTNET_TRACE=$("$ROOT/tests/workloads/dotnet-trace") || missing "dotnet-trace cannot be had"
@@ -194,6 +284,20 @@ once_odd_names() {
 	isolated collect_with_dotnet_trace
 	slices peer | assert_json 'any(.name | test("Split.Heavy")) and
 		(map(select(.name == "GC pause" and .args.Reason == "Induced")) | length == 3)'
+
+	local expected_ms time
+	expected_ms=$(view thread-stacks peer |
+		jq -s 'map(select(.computer == "dotnet-trace" and (.stack | test("Split.Heavy"))).ms) | add')
+	for time in \
+		"$("$REC_TRACE" report peer.nettrace --json --callers Split.Heavy | jq '.callee.weight / 1e6')" \
+		"$(convert peer folded -o - | folded_weight 'Split\.Heavy')e-6" \
+		"$(slices peer | jq 'map(select(.name | test("Split.Heavy")) | .to - .from) | add')" \
+		"$(convert peer speedscope -o - | jq '.shared.frames as $frames | [.profiles[] | [.samples, .weights] |
+			transpose[] | select(any(.[0][]; $frames[.].name | test("Split.Heavy")))[1]] | add / 1e6')"; do
+		assert_json '$expected > 50 and (. - $expected | fabs) < $expected / 100' --argjson expected "$expected_ms" <<<"$time"
+	done
+	convert peer pprof -o - | python3 "$ROOT/tests/interface/decode_pprof.py" >peer.txt
+	assert_holds peer.txt '^types: samples/count wall/nanoseconds'
 }
 
 @test "folded stacks and pprof weigh what TraceEvent counts" {
@@ -207,22 +311,27 @@ once_odd_names() {
 	go tool pprof -top -cum -unit ms app.pb.gz >top.txt
 	assert_holds top.txt "Total samples = $(samples app)ms"
 	assert_holds top.txt " ${heavy}ms +[\d.]+% +workload!Workload\.Split\.Heavy\("
-	convert app pprof --metric exceptions
+	convert app pprof --metric exceptions -o app.pb.gz
 	go tool pprof -top -cum -tagfocus kind=InvalidOperation app.pb.gz >top.txt
 	assert_holds top.txt ' 5 +100% +workload!Workload\.RuntimeEvents\.Throw\(int32\)'
 }
 
-@test "speedscope opens its own format and the timeline, with the true shares" {
+@test "speedscope opens its own format, folded stacks and the timeline, with the true shares" {
 	needs_browser
 	story timeline
 	convert timeline speedscope
 	convert timeline chromium
-	node "$CONSUMERS/speedscope.js" timeline.speedscope.json timeline.chromium.json >seen.json
-	assert_json '.errors == [] and (.["timeline.speedscope.json"] |
+	convert timeline folded
+	story tangle
+	convert tangle chromium
+	node "$CONSUMERS/speedscope.js" timeline.{speedscope.json,chromium.json,folded} tangle.chromium.json >seen.json
+	assert_json '.errors == [] and .warnings == [] and all(.["timeline.speedscope.json", "timeline.folded"];
 		.["Cart!Cart.Add()"].self == 67 and .["shop!work"].self == 25 and .["shop!main"].total == 100)' <seen.json
+	assert_json '.["tangle.chromium.json"] | map_values(.total) ==
+		{"Cart!Cart.Add()": 80, "shop!work": 20, "shop!main": 10}' <seen.json
 	assert_json '.["timeline.chromium.json"] |
 		.["Cart!Cart.Add()"].self == 24 and .["wait: disk {\"Kind\":\"disk\"}"].self == 64' <seen.json
-	assert_json '.profiles[1] | .name == "shop (100): front (100)" and .weights == [6e6, 3e6, 1e6, 2e6]' \
+	assert_json '.profiles[0] | .name == "shop (100): front (100)" and .weights == [6e6, 3e6, 1e6, 2e6]' \
 		<timeline.speedscope.json
 }
 
@@ -306,12 +415,11 @@ once_odd_names() {
 }
 
 @test "invalid UTF-8 in a trace from elsewhere comes out valid in every format" {
-	story timeline
-	LC_ALL=C sed -i 's/work/w\xff\xc0k/' timeline.nettrace
+	LC_ALL=C sed 's/spin/s\xff\xc0n/' "$ROOT/tests/fixtures/samples.nettrace" >odd.nettrace # It has no checksums.
 	for format in speedscope chromium folded html; do
-		convert timeline "$format" -o - | iconv -f UTF-8 -t UTF-8 >text
-		grep -qF 'shop!w��k' text
+		convert odd "$format" -o - | iconv -f UTF-8 -t UTF-8 >text
+		grep -qF 'native!s��n' text
 	done
-	convert timeline pprof -o - | gzip -d >profile
-	grep -qaF 'shop!w��k' profile
+	convert odd pprof -o - | gzip -d >profile
+	grep -qaF 'native!s��n' profile
 }
