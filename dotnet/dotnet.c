@@ -5,6 +5,7 @@
 #include "dotnet/user_events_decoder.h"
 #include "dotnet/watcher.h"
 #include "linux/clock.h"
+#include "nettrace-format/schema.h"
 
 #define MAX_NOTED_EVENTS (1 << 18)
 #define FORGET_DELAY_NS (5 * NS_PER_S) // For the last records of a process to leave the kernel's rings.
@@ -120,6 +121,12 @@ void dotnet_hint(struct dotnet *dotnet, pid_t pid, enum dotnet_hint hint)
 {
 	if (dotnet->watcher && pid > 0)
 		watcher_hint(dotnet->watcher, pid, hint);
+}
+
+void dotnet_hint_start(struct dotnet *dotnet, pid_t pid, const char *name, uint64_t time_ns)
+{
+	if (dotnet->watcher && pid > 0)
+		watcher_hint_start(dotnet->watcher, pid, name, time_ns);
 }
 
 static struct watcher_status status_of(struct dotnet *dotnet)
@@ -266,6 +273,9 @@ static void report_gaps(struct dotnet *dotnet, struct watcher_status status, con
 	for (size_t i = 0; i < providers->count; i++) {
 		if (!providers->items[i].typed || seen_providers_has(&dotnet->seen, providers->items[i].name))
 			continue;
+		if (status.sourceless_count && status.sourceless_count == status.recorded_count &&
+		    !provider_is_built_in(providers->items[i].name))
+			continue; // GAP_EVENT_SOURCES_OFF has the cause.
 		struct gap gap = silent_provider_gap(&providers->items[i], status.recorded_count);
 		if (dotnet->seen.has_missed_events)
 			gap.kind = GAP_PROVIDER_SILENT_WITH_LOSS;

@@ -33,7 +33,8 @@ struct dotnet_settings {
 	enum jit_symbols jit_symbols;
 	unsigned buffer_mb; // For each stream, inside the runtime. 0 for the default.
 	struct event_types *types;
-	int pause_fd; // command_pause_fd(), or -1. A pid that arrives on it is watched, set up, and sent back.
+	int pause_fd;	       // command_pause_fd(), or -1. A pid that arrives on it is watched, set up, and sent back.
+	bool resumes_runtimes; // Those that wait at start-up for a tool on their own socket, once they are set up.
 };
 
 // One event, the same from both transports. Its pointers last for the call that gives it.
@@ -93,12 +94,15 @@ MUST_CHECK int dotnet_start(struct dotnet *dotnet, bool use_tracepoints, struct 
 // A reason to check a process for a runtime. Hints are cheap, may repeat, and need not be about a .NET process.
 enum dotnet_hint {
 	HINT_EXISTING,	     // It was there before the recording, or has just become a target.
+	HINT_MAY_START,	     // It may start a runtime in the next moments, so it is checked again and again.
 	HINT_NEW_THREAD,     // Every runtime starts a thread for its diagnostics server.
 	HINT_CORELIB_MAPPED, // The runtime is past the start-up during which some requests are fatal.
 	HINT_GONE,	     // It exited or called exec. What its streams still hold is delivered.
 };
 
 void dotnet_hint(struct dotnet *dotnet, pid_t pid, enum dotnet_hint hint);
+// The process has loaded CoreCLR at that time, during the recording. If it is missed or reached late, a gap says so.
+void dotnet_hint_start(struct dotnet *dotnet, pid_t pid, const char *name, uint64_t time_ns);
 // Whether every process of a HINT_EXISTING so far has its sessions running, or is known not to be .NET, stopped or
 // silent.
 bool dotnet_is_settled(struct dotnet *dotnet);

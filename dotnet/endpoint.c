@@ -10,15 +10,24 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/un.h>
 
 #include "base/file.h"
 #include "linux/clock.h"
+#include "linux/fd_passing.h"
 
 #define ADDRESS_SIZE sizeof(((struct sockaddr_un *)0)->sun_path)
 #define QUICK_ENTRY_LIMIT 256
 #define THOROUGH_ENTRY_LIMIT 100000
 #define MAX_MATCHES 64
+#define DEFAULT_FOLDER "/tmp"
+
+// Keeps the failures that do not mean that there is no socket.
+static int search_failure(int code)
+{
+	return code == -EMFILE || code == -ENFILE ? -EMFILE : code == -EACCES ? -EACCES : -ENOENT;
+}
 
 static int connect_to(int path_fd, pid_t pid)
 {
@@ -39,7 +48,7 @@ static int try_path(const struct proc_status *process, int root_fd, const char *
 {
 	CLEANUP(closep) int path_fd = file_locate_in_root(root_fd, path, O_NOFOLLOW);
 	if (path_fd < 0)
-		return path_fd == -EACCES ? -EACCES : -ENOENT;
+		return search_failure(path_fd);
 	struct stat file;
 	// A second link could be to any socket of the machine, which a connection from root might disturb.
 	if (fstat(path_fd, &file) < 0 || !S_ISSOCK(file.st_mode) || file.st_nlink != 1)
@@ -48,8 +57,9 @@ static int try_path(const struct proc_status *process, int root_fd, const char *
 		return 0;
 	int fd = connect_to(path_fd, process->pid);
 	if (fd < 0)
-		return fd == -EACCES || fd == -EAGAIN ? fd : -ENOENT;
-	*ret = (struct ipc_endpoint){ .path_fd = TAKE_FD(path_fd), .connection_fd = fd };
+		return fd == -EAGAIN ? fd : search_failure(fd);
+	ret->path_fd = TAKE_FD(path_fd);
+	ret->connection_fd = fd;
 	return 0;
 }
 
@@ -62,8 +72,9 @@ static int try_other_keys(const struct proc_status *process, int root_fd, const 
 	int list_fd = folder_fd < 0 ? -1 : openat(folder_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *dir = list_fd < 0 ? NULL : fdopendir(list_fd);
 	if (!dir) {
+		int rc = search_failure(folder_fd < 0 ? folder_fd : -errno);
 		closep(&list_fd);
-		return -ENOENT;
+		return rc == -EMFILE ? rc : -ENOENT;
 	}
 	CLEANUP(freep) char *prefix = xasprintf("dotnet-diagnostic-%d-", process->inner_id);
 	int rc = -ENOENT;
@@ -80,17 +91,26 @@ static int try_other_keys(const struct proc_status *process, int root_fd, const 
 	return rc;
 }
 
-static int find_socket(const struct proc_status *process, bool thorough, struct ipc_endpoint *ret)
+// Points into `environment`. NULL if descriptors ran out.
+static const char *read_folder(pid_t pid, struct buffer *environment)
 {
-	CLEANUP(buffer_free) struct buffer environment = { 0 };
-	const char *folder = NULL;
-	if (proc_read(process->pid, "environ", &environment) == 0)
-		folder = proc_find_variable(&environment, "TMPDIR");
-	if (!folder || !*folder)
-		folder = "/tmp";
-	CLEANUP(closep) int root_fd = proc_open(process->pid, *folder == '/' ? "root" : "cwd", O_PATH | O_DIRECTORY);
+	int rc = proc_read(pid, "environ", environment);
+	if (search_failure(rc) == -EMFILE)
+		return NULL;
+	const char *folder = rc == 0 ? proc_find_variable(environment, "TMPDIR") : NULL;
+	return folder && *folder ? folder : DEFAULT_FOLDER;
+}
+
+static int open_base(pid_t pid, const char *folder)
+{
+	return proc_open(pid, *folder == '/' ? "root" : "cwd", O_PATH | O_DIRECTORY);
+}
+
+static int search_folder(const struct proc_status *process, const char *folder, bool thorough, struct ipc_endpoint *ret)
+{
+	CLEANUP(closep) int root_fd = open_base(process->pid, folder);
 	if (root_fd < 0)
-		return root_fd == -EACCES ? -EACCES : -ENOENT;
+		return search_failure(root_fd);
 
 	CLEANUP(freep)
 	char *whole = xasprintf("%s%sdotnet-diagnostic-%d-%" PRIu64 "-socket", folder,
@@ -103,6 +123,18 @@ static int find_socket(const struct proc_status *process, bool thorough, struct 
 	return try_other_keys(process, root_fd, folder, thorough ? THOROUGH_ENTRY_LIMIT : QUICK_ENTRY_LIMIT, ret);
 }
 
+static int find_socket(const struct proc_status *process, bool thorough, struct ipc_endpoint *ret)
+{
+	CLEANUP(buffer_free) struct buffer environment = { 0 };
+	const char *folder = read_folder(process->pid, &environment);
+	int rc = folder ? search_folder(process, folder, thorough, ret) : -EMFILE;
+	if ((rc != -ENOENT && rc != -EACCES) || strcmp(folder, DEFAULT_FOLDER) == 0)
+		return rc;
+	// /proc shows the environment as it was at exec. glibc then removes TMPDIR for a setuid or setcap program.
+	int default_rc = search_folder(process, DEFAULT_FOLDER, thorough, ret);
+	return default_rc == -ENOENT ? rc : default_rc;
+}
+
 struct endpoint_job {
 	struct job job;
 	struct proc_status process;
@@ -112,11 +144,21 @@ struct endpoint_job {
 	int rc;
 };
 
+void endpoint_close(struct ipc_endpoint *endpoint)
+{
+	closep(&endpoint->connection_fd);
+	closep(&endpoint->path_fd);
+	closep(&endpoint->loan_fd);
+}
+
+struct ipc_endpoint endpoint_of_keeper(int keeper_fd)
+{
+	return (struct ipc_endpoint){ .path_fd = -1, .connection_fd = -1, .keeper_fd = keeper_fd, .loan_fd = -1 };
+}
+
 static void close_endpoint(struct job *job)
 {
-	struct endpoint_job *call = (struct endpoint_job *)job;
-	closep(&call->endpoint.connection_fd);
-	closep(&call->endpoint.path_fd);
+	endpoint_close(&((struct endpoint_job *)job)->endpoint);
 }
 
 static void run_find(struct job *job)
@@ -132,7 +174,7 @@ int endpoint_find(struct jobs *jobs, const struct proc_status *process, bool tho
 		.process = *process,
 		.thorough = thorough,
 		.connects = ret != NULL,
-		.endpoint = { -1, -1 },
+		.endpoint = { -1, -1, -1, -1 },
 	};
 	if (!jobs_call(jobs, &call.job, sizeof(call)))
 		return -ETIMEDOUT;
@@ -149,28 +191,58 @@ static void run_connect(struct job *job)
 }
 
 // Connecting checks the file's permissions, for which a network file system asks its server.
-int endpoint_connect(struct jobs *jobs, int path_fd, pid_t pid)
+static int connect_through_job(struct jobs *jobs, int path_fd, pid_t pid)
 {
 	struct endpoint_job call = {
 		.job = { .run = run_connect, .discard = close_endpoint, .owner = pid },
-		.endpoint = { .path_fd = fcntl(path_fd, F_DUPFD_CLOEXEC, 0), .connection_fd = -1 },
+		.endpoint = { fcntl(path_fd, F_DUPFD_CLOEXEC, 0), -1, -1, -1 },
 	};
+	if (call.endpoint.path_fd < 0)
+		return -errno;
 	return jobs_call(jobs, &call.job, sizeof(call)) ? call.endpoint.connection_fd : -EAGAIN;
 }
 
-bool endpoint_is_disabled(pid_t pid)
+static int borrow_connection(struct ipc_endpoint *endpoint, pid_t pid)
 {
-	static const char *const switches[] = { "DOTNET_EnableDiagnostics", "DOTNET_EnableDiagnostics_IPC",
-						"COMPlus_EnableDiagnostics", "COMPlus_EnableDiagnostics_IPC" };
-	CLEANUP(buffer_free) struct buffer environment = { 0 };
-	if (proc_read(pid, "environ", &environment) < 0)
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(switches); i++) {
-		const char *value = proc_find_variable(&environment, switches[i]);
-		if (value && strcmp(value, "0") == 0)
-			return true;
+	if (endpoint->loan_fd < 0) {
+		int ends[2];
+		if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+			return -errno;
+		int rc = fd_passing_send(endpoint->keeper_fd, &pid, sizeof(pid), ends[1]);
+		close(ends[1]);
+		endpoint->loan_fd = ends[0];
+		if (rc < 0)
+			closep(&endpoint->loan_fd);
+		return rc < 0 ? rc : -EINPROGRESS;
 	}
-	return false;
+	char byte;
+	int fd;
+	ssize_t size = fd_passing_receive(endpoint->loan_fd, &byte, sizeof(byte), &fd);
+	if (size == -EAGAIN)
+		return -EINPROGRESS;
+	closep(&endpoint->loan_fd);
+	return fd >= 0 ? fd : size < 0 ? (int)size : -EAGAIN;
+}
+
+int endpoint_connect(struct jobs *jobs, struct ipc_endpoint *endpoint, pid_t pid)
+{
+	int fd = endpoint->keeper_fd >= 0 ? borrow_connection(endpoint, pid)
+					  : connect_through_job(jobs, endpoint->path_fd, pid);
+	return fd == -ENFILE ? -EMFILE : fd;
+}
+
+bool endpoint_lacks_folder(pid_t pid)
+{
+	CLEANUP(buffer_free) struct buffer environment = { 0 };
+	const char *folder = read_folder(pid, &environment);
+	CLEANUP(closep) int root_fd = folder ? open_base(pid, folder) : -1;
+	if (root_fd < 0)
+		return false;
+	CLEANUP(closep) int folder_fd = file_locate_in_root(root_fd, folder, O_DIRECTORY);
+	struct statvfs system;
+	if (folder_fd < 0)
+		return folder_fd == -ENOENT || folder_fd == -ENOTDIR;
+	return fstatvfs(folder_fd, &system) == 0 && system.f_flag & ST_RDONLY;
 }
 
 bool endpoint_is_expected(pid_t pid)

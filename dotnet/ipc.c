@@ -19,6 +19,7 @@ enum command_set {
 
 enum command_id {
 	EVENT_PIPE_STOP = 1,
+	PROCESS_RESUME = 1,
 	PROCESS_INFO_2 = 4,
 	PROCESS_ENABLE_PERF_MAP = 5,
 	PROCESS_DISABLE_PERF_MAP = 6,
@@ -139,6 +140,12 @@ void ipc_encode_process_info(struct buffer *out)
 void ipc_encode_ping(struct buffer *out)
 {
 	begin_message(out, SET_PROCESS, PROCESS_UNASSIGNED);
+	end_message(out);
+}
+
+void ipc_encode_resume(struct buffer *out)
+{
+	begin_message(out, SET_PROCESS, PROCESS_RESUME);
 	end_message(out);
 }
 

@@ -45,6 +45,8 @@ void ipc_encode_stop(struct buffer *out, uint64_t session_id);
 void ipc_encode_process_info(struct buffer *out);
 // A command that no runtime has, so that each answers IPC_UNKNOWN_COMMAND and does nothing.
 void ipc_encode_ping(struct buffer *out);
+// Ends a wait at start-up for the socket that it is sent on.
+void ipc_encode_resume(struct buffer *out);
 // -EINVAL unless the runtime is known to be past its start-up, during which this request crashes it.
 MUST_CHECK int ipc_encode_enable_perf_map(struct buffer *out, bool runtime_has_started);
 void ipc_encode_disable_perf_map(struct buffer *out);

@@ -25,15 +25,15 @@ static bool environment_enables_map(pid_t pid)
 }
 
 // Compares the names of the open files, since a stat of each could wait on any file system.
-static bool holds_map_open(pid_t pid)
+static bool holds_open(pid_t pid, const char *stem, const char *extension)
 {
 	struct proc_status process;
 	char folder[32], name[FILE_NAME_SIZE];
-	snprintf(folder, sizeof(folder), "/proc/%d/fd", pid);
+	snprintf(folder, sizeof(folder), "/proc/%d/fd", proc_live_thread(pid));
 	DIR *dir = proc_read_status(pid, &process) < 0 ? NULL : opendir(folder);
 	if (!dir)
 		return false;
-	int length = snprintf(name, sizeof(name), "/perf-%d.map", process.inner_id);
+	int length = snprintf(name, sizeof(name), "/%s-%d.%s", stem, process.inner_id, extension);
 	bool found = false;
 	for (const struct dirent *entry; !found && (entry = readdir(dir));) {
 		char target[PATH_MAX];
@@ -49,7 +49,7 @@ int perf_map_open_live(pid_t pid)
 	CLEANUP(closep) int fd = perf_map_file_open(pid);
 	if (fd < 0)
 		return fd;
-	return environment_enables_map(pid) || holds_map_open(pid) ? TAKE_FD(fd) : -ESTALE;
+	return environment_enables_map(pid) || holds_open(pid, "perf", "map") ? TAKE_FD(fd) : -ESTALE;
 }
 
 // Fills `name`, and returns the link count of the file of that name, or 0 if there is none. -EEXIST if the name holds
@@ -69,6 +69,9 @@ static int open_folder(pid_t pid)
 	int rc = proc_read_status(pid, &process);
 	if (rc < 0)
 		return rc;
+	// Switching the map off would also end the jitdump, or a map that we could not read.
+	if (holds_open(pid, "jit", "dump") || holds_open(pid, "perf", "map"))
+		return -EBUSY;
 	CLEANUP(closep) int root_fd = proc_open_root(pid);
 	if (root_fd < 0)
 		return root_fd;

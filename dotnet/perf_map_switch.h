@@ -13,6 +13,7 @@ struct perf_map_files {
 	uid_t uid;
 };
 
-// Call it before the map is switched on. -EEXIST if the runtime would then write to something that is not its own.
+// Call it before the map is switched on. -EEXIST if the runtime would then write to something that is not its own;
+// -EBUSY if it already writes a map or a jitdump.
 MUST_CHECK int perf_map_files_locate(struct jobs *jobs, const struct proc_status *process, struct perf_map_files *ret);
 void perf_map_files_remove(struct jobs *jobs, struct perf_map_files *files);

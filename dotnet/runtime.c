@@ -12,6 +12,7 @@
 #define REPLY_TIME_NS NS_PER_S
 #define SLOW_REPLY_TIME_NS (5 * NS_PER_S) // For requests that make the runtime work, and while it is held.
 #define RETRY_DELAY_NS (100 * NS_PER_MS)
+#define LOAN_POLL_NS NS_PER_MS
 #define CHECK_PERIOD_NS NS_PER_S
 #define SUSPICION_DELAY_NS (300 * NS_PER_MS)
 #define END_TIME_NS (900 * NS_PER_MS)
@@ -149,7 +150,7 @@ static void check_process(struct dotnet_runtime *runtime, uint64_t now_ns)
 
 static int reconnect(struct dotnet_runtime *runtime)
 {
-	return endpoint_connect(runtime->shared->jobs, runtime->endpoint.path_fd, runtime->process.pid);
+	return endpoint_connect(runtime->shared->jobs, &runtime->endpoint, runtime->process.pid);
 }
 
 // Returns a connection for the next request. Otherwise it schedules a retry or gives the runtime up, and returns -1.
@@ -162,8 +163,12 @@ static int connect_for_request(struct dotnet_runtime *runtime, uint64_t now_ns)
 	// A stopped process would carry the request out whenever it is continued, perhaps long after we have gone.
 	bool stopped = proc_is_stopped(&runtime->process);
 	int fd = stopped ? -EAGAIN : reconnect(runtime);
-	if (fd == -EAGAIN) {
-		mark_stalled(runtime, stopped ? GAP_RUNTIME_STOPPED : GAP_RUNTIME_SILENT);
+	if (fd == -EINPROGRESS) {
+		runtime->next_request_ns = now_ns + LOAN_POLL_NS;
+	} else if (fd == -EAGAIN || fd == -EMFILE) {
+		mark_stalled(runtime, fd == -EMFILE ? GAP_OPEN_FILES_LIMIT
+				      : stopped	    ? GAP_RUNTIME_STOPPED
+						    : GAP_RUNTIME_SILENT);
 		runtime->next_request_ns = now_ns + RETRY_DELAY_NS;
 	} else if (fd < 0) {
 		runtime_give_up(runtime, GAP_CONNECTION_BROKEN);
@@ -270,7 +275,7 @@ static void close_all(struct dotnet_runtime *runtime)
 	if (runtime->map_is_on && runtime->endpoint.path_fd >= 0)
 		send_disable_map_without_waiting(runtime);
 	perf_map_files_remove(runtime->shared->jobs, &runtime->map_files);
-	closep(&runtime->endpoint.path_fd);
+	endpoint_close(&runtime->endpoint);
 	stop_awaiting_names(runtime);
 	runtime->phase = PHASE_DORMANT;
 }
@@ -345,6 +350,7 @@ uint64_t runtime_due_ns(const struct dotnet_runtime *runtime)
 		runtime->next_request_ns,
 		runtime->next_info_ns,
 		runtime->next_restart_ns,
+		runtime->next_probe_ns,
 		runtime->end_ns,
 	};
 	uint64_t due_ns = runtime->next_check_ns;
@@ -373,6 +379,7 @@ struct dotnet_runtime *runtime_create(struct runtime_shared *shared, const struc
 		.request.fd = -1,
 		.map_files.folder_fd = -1,
 		.wants_info = true,
+		.start.found_ns = clock_now_ns(),
 		.names = NAMES_COMING,
 		.next_check_ns = clock_now_ns() + CHECK_PERIOD_NS,
 	};
@@ -385,6 +392,7 @@ void runtime_destroy(struct dotnet_runtime *runtime)
 {
 	if (!runtime)
 		return;
+	runtime_explain_silence(runtime);
 	close_all(runtime);
 	if (runtime->has_written_user_events) {
 		struct writer_change change = { .pid = runtime->process.pid };

@@ -29,6 +29,7 @@ struct runtime_shared {
 	struct jobs *jobs;
 
 	unsigned recorded_count;      // Runtimes that have had a session for the user's events.
+	unsigned sourceless_count;    // Those of them whose EventSources are switched off.
 	bool missed_user_events;      // A runtime that supports user_events had to use a stream.
 	struct buffer writer_changes; // Of struct writer_change, for the owner to take away.
 };
@@ -46,6 +47,8 @@ void runtime_advance(struct dotnet_runtime *runtime);
 uint64_t runtime_due_ns(const struct dotnet_runtime *runtime);
 
 void runtime_hint(struct dotnet_runtime *runtime, enum dotnet_hint hint);
+// Tells when the runtime started, if that was during the recording. Only the first call counts.
+void runtime_set_start(struct dotnet_runtime *runtime, uint64_t start_ns);
 // Marks the runtime as held. It is released once its sessions are set up.
 void runtime_hold(struct dotnet_runtime *runtime);
 // Restarts the runtime's user_events session so that it sends its metadata again, at a bounded rate.
@@ -61,6 +64,8 @@ enum runtime_progress {
 enum runtime_progress runtime_progress(const struct dotnet_runtime *runtime);
 bool runtime_is_held(const struct dotnet_runtime *runtime);
 
+// Whether the process is past the part of its start-up that runs no managed code. It can block.
+bool runtime_has_mapped_corelib(pid_t pid);
 // Sends the pid of a held runtime back to the keeper, which resumes it.
 void runtime_release_pid(const struct runtime_shared *shared, pid_t pid);
 // Reports where the names of an unreachable runtime come from: its perf map if it writes one, or else nowhere.

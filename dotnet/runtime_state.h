@@ -1,7 +1,8 @@
 // The inside of a runtime, shared by the files that make it up. runtime_steps.c knows which request comes next and
 // what its reply means; runtime.c carries requests out, reads the sessions and keeps the deadlines;
-// runtime_loss.c accounts for a stream that ends early.
+// runtime_start.c looks at how the runtime started; runtime_loss.c accounts for a stream that ends early.
 #pragma once
+#include "dotnet/counter_interval.h"
 #include "dotnet/perf_map_switch.h"
 #include "dotnet/runtime.h"
 #include "dotnet/version.h"
@@ -12,6 +13,7 @@ struct runtime_step {
 		STEP_ASK_INFO,
 		STEP_START_SESSION,
 		STEP_STOP_SESSION,
+		STEP_RESUME,
 		STEP_ENABLE_MAP,
 		STEP_DISABLE_MAP,
 	} action;
@@ -62,7 +64,16 @@ struct dotnet_runtime {
 	bool wants[SESSION_KIND_COUNT];
 	bool wants_map;
 	bool wants_restart;
+	bool wants_resume;
 	bool uses_user_events;
+
+	struct {
+		uint64_t time_ns; // 0 if it was there before the recording.
+		uint64_t found_ns;
+		uint64_t missed_until_ns; // If not 0, it may have run managed code before its first session.
+		bool waits_on_socket;
+	} start;
+	struct counter_interval counters;
 
 	enum dotnet_names names;    // As last reported.
 	bool has_had_names_session; // Live, not a rundown.
@@ -78,6 +89,7 @@ struct dotnet_runtime {
 	uint64_t info_delay_ns;
 	uint64_t next_restart_ns;
 	uint64_t restart_delay_ns;
+	uint64_t next_probe_ns;
 	uint64_t next_check_ns;
 	uint64_t next_memory_check_ns;
 
@@ -110,6 +122,14 @@ void runtime_handle_reply(struct dotnet_runtime *runtime, struct runtime_step st
 void runtime_end_rundown(struct dotnet_runtime *runtime, bool whole);
 // Asks for another rundown after a gap in the method events, a bounded number of times.
 void runtime_recover_names(struct dotnet_runtime *runtime);
+
+// In runtime_start.c.
+// Call it when the runtime has first answered.
+void runtime_plan_start(struct dotnet_runtime *runtime);
+// Call it when the user's events have got their first session.
+void runtime_note_first_session(struct dotnet_runtime *runtime);
+// Call it once, at the end. Adds a gap if the runtime was missed, or never left its start-up.
+void runtime_explain_silence(struct dotnet_runtime *runtime);
 
 // In runtime_loss.c.
 void runtime_begin_interruption(struct dotnet_runtime *runtime, enum gap_kind kind, uint64_t from_ns);

@@ -22,18 +22,7 @@
 #define MAX_SOCKET_ROOM (4 << 20)
 #define FIRST_INFO_DELAY_NS (10 * NS_PER_MS)
 #define MAX_INFO_DELAY_NS NS_PER_S
-
-static bool has_mapped_corelib(pid_t pid)
-{
-	CLEANUP(buffer_free) struct buffer maps = { 0 };
-	if (proc_read(pid, "maps", &maps) < 0)
-		return false;
-	char *rest = buffer_string(&maps);
-	for (const char *line; (line = strsep(&rest, "\n"));)
-		if (strstr(line, "/System.Private.CoreLib.dll") && strstr(line, " r-xp "))
-			return true;
-	return false;
-}
+#define PROBE_DELAY_NS (5 * NS_PER_MS)
 
 static bool is_running(const struct dotnet_runtime *runtime, enum session_kind kind)
 {
@@ -76,9 +65,16 @@ struct runtime_step runtime_next_step(struct dotnet_runtime *runtime, uint64_t n
 		return (struct runtime_step){ STEP_START_SESSION, SESSION_EVENTS };
 	if (should_start(runtime, SESSION_BACKUP))
 		return (struct runtime_step){ STEP_START_SESSION, SESSION_BACKUP };
+	if (runtime->wants_resume)
+		return (struct runtime_step){ .action = STEP_RESUME };
 	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
 		if (is_running(runtime, kind) && runtime->sessions[kind].wants_smaller_buffer)
 			return (struct runtime_step){ STEP_STOP_SESSION, kind };
+	if (is_running(runtime, SESSION_INTERVAL))
+		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_INTERVAL };
+	if (counter_interval_wants_session(&runtime->counters) && is_running(runtime, SESSION_EVENTS) &&
+	    runtime->sessions[SESSION_INTERVAL].state == SESSION_OFF && now_ns >= runtime->next_probe_ns)
+		return (struct runtime_step){ STEP_START_SESSION, SESSION_INTERVAL };
 	if (is_running(runtime, SESSION_RUNDOWN))
 		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_RUNDOWN };
 	if (should_start(runtime, SESSION_RUNDOWN) && runtime->has_streamed)
@@ -99,6 +95,13 @@ static void fall_back_to_method_events(struct dotnet_runtime *runtime, enum gap_
 	runtime->wants[SESSION_NAMES] = true;
 }
 
+static enum gap_kind perf_map_gap(int code)
+{
+	if (code == -EMFILE || code == -ENFILE)
+		return GAP_OPEN_FILES_LIMIT;
+	return code == -EEXIST ? GAP_PERF_MAP_PATH_TAKEN : GAP_PERF_MAP_UNAVAILABLE;
+}
+
 static void give_up_user_events(struct dotnet_runtime *runtime)
 {
 	runtime->uses_user_events = false;
@@ -108,12 +111,21 @@ static void give_up_user_events(struct dotnet_runtime *runtime)
 	}
 }
 
+static void end_interval_session(struct dotnet_runtime *runtime, bool has_started)
+{
+	counter_interval_end_session(&runtime->counters, runtime->shared->jobs, has_started);
+	if (has_started && runtime->counters.state == INTERVAL_APPS)
+		runtime_add_gap(runtime, GAP_COUNTERS_AT_APP_INTERVAL);
+}
+
 static void give_up_session(struct dotnet_runtime *runtime, enum session_kind kind)
 {
 	if (kind == SESSION_EVENTS && runtime->uses_user_events) {
 		give_up_user_events(runtime);
 		return;
 	}
+	if (kind == SESSION_INTERVAL)
+		end_interval_session(runtime, false);
 	runtime->wants[kind] = false;
 	runtime_suspect_gap(runtime, GAP_SESSION_REFUSED);
 	if (kind == SESSION_NAMES || kind == SESSION_RUNDOWN)
@@ -136,7 +148,15 @@ static bool encode_start(struct dotnet_runtime *runtime, enum session_kind kind,
 		.settings = shared->settings,
 		.user_events = kind == SESSION_EVENTS && runtime->uses_user_events ? shared->user_events : NULL,
 		.hide_method_loads = runtime->source.hide_method_loads,
+		.counters = counter_interval_withheld(&runtime->counters),
 	};
+	if (kind == SESSION_INTERVAL) {
+		options.counters_arguments = counter_interval_begin_session(&runtime->counters, shared->jobs);
+		if (!options.counters_arguments) {
+			runtime->next_probe_ns = clock_now_ns() + PROBE_DELAY_NS;
+			return false;
+		}
+	}
 	if (session_encode_start(out, &options) < 0) {
 		give_up_session(runtime, kind);
 		return false;
@@ -152,7 +172,7 @@ static bool encode_enable_map(struct dotnet_runtime *runtime, struct buffer *out
 	if (rc == 0)
 		rc = perf_map_files_locate(runtime->shared->jobs, &runtime->process, &runtime->map_files);
 	if (rc < 0) {
-		fall_back_to_method_events(runtime, rc == -EEXIST ? GAP_PERF_MAP_PATH_TAKEN : GAP_PERF_MAP_UNAVAILABLE);
+		fall_back_to_method_events(runtime, perf_map_gap(rc));
 		return false;
 	}
 	runtime->wants_map = false;
@@ -175,6 +195,9 @@ bool runtime_encode_step(struct dotnet_runtime *runtime, struct runtime_step ste
 		if (runtime->sessions[step.session].wants_smaller_buffer && runtime->shared->mode != WATCH_STOPPING)
 			runtime_begin_interruption(runtime, GAP_RUNTIME_BUFFER_SHRUNK, clock_now_ns());
 		return true;
+	case STEP_RESUME:
+		ipc_encode_resume(out);
+		return true;
 	case STEP_ENABLE_MAP:
 		return encode_enable_map(runtime, out);
 	case STEP_DISABLE_MAP:
@@ -191,8 +214,7 @@ static void plan_names(struct dotnet_runtime *runtime, unsigned version)
 	enum jit_symbols wanted = runtime->shared->settings->jit_symbols;
 	// Switching the map on can crash a runtime that is starting or exiting, and no sign tells for sure that it is
 	// not.
-	bool started_during_recording =
-		runtime->held || proc_start_unix_ns(&runtime->process) >= runtime->shared->start_unix_ns;
+	bool started_during_recording = runtime->held || runtime->start.time_ns || runtime->start.waits_on_socket;
 	int map_fd = runtime_open_live_map(runtime->shared, runtime->process.pid);
 	if (map_fd >= 0)
 		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
@@ -215,9 +237,12 @@ static void plan_sessions(struct dotnet_runtime *runtime, unsigned reported_vers
 	runtime->command = version >= FIRST_WITH_COLLECT_5   ? IPC_COLLECT_5
 			   : version >= FIRST_WITH_COLLECT_4 ? IPC_COLLECT_4
 							     : IPC_COLLECT_2;
+	runtime_plan_start(runtime);
 	plan_names(runtime, version);
 	if (!runtime->shared->settings->providers->count)
 		return;
+	counter_interval_init(&runtime->counters, runtime->shared->settings->providers, runtime->shared->jobs,
+			      runtime->process.pid);
 	runtime->wants[SESSION_EVENTS] = true;
 	runtime->uses_user_events = runtime->command == IPC_COLLECT_5 && runtime->shared->user_events;
 	if (!runtime->uses_user_events)
@@ -235,7 +260,7 @@ static void handle_info_reply(struct dotnet_runtime *runtime, const struct ipc_r
 	runtime->maybe_gone = false;
 	if (!runtime->has_corelib)
 		runtime->has_corelib =
-			jobs_call_predicate(runtime->shared->jobs, runtime->process.pid, has_mapped_corelib);
+			jobs_call_predicate(runtime->shared->jobs, runtime->process.pid, runtime_has_mapped_corelib);
 	if (!runtime->identified)
 		plan_sessions(runtime, version);
 	if (runtime->has_corelib)
@@ -254,6 +279,7 @@ static void count_recording(struct dotnet_runtime *runtime)
 		return;
 	runtime->has_had_events_session = true;
 	shared->recorded_count++;
+	runtime_note_first_session(runtime);
 	if (runtime->uses_user_events) {
 		struct writer_change change = { runtime->process.pid, runtime->process.inner_id };
 		buffer_put(&shared->writer_changes, &change, sizeof(change));
@@ -281,6 +307,8 @@ static struct dotnet_stream *open_stream(struct dotnet_runtime *runtime, enum se
 
 static void open_session(struct dotnet_runtime *runtime, enum session_kind kind, uint64_t id)
 {
+	if (kind == SESSION_INTERVAL)
+		end_interval_session(runtime, true);
 	struct dotnet_stream *stream = NULL;
 	if (kind != SESSION_EVENTS || !runtime->uses_user_events)
 		stream = open_stream(runtime, kind);
@@ -291,7 +319,7 @@ static void open_session(struct dotnet_runtime *runtime, enum session_kind kind,
 		runtime_end_interruption(runtime);
 	} else if (kind == SESSION_RUNDOWN) {
 		runtime->wants[SESSION_RUNDOWN] = false;
-	} else {
+	} else if (kind == SESSION_NAMES) {
 		runtime->has_had_names_session = true;
 		runtime->wants[SESSION_RUNDOWN] = runtime->has_streamed || !runtime->held;
 		runtime_report_names(runtime, runtime->wants[SESSION_RUNDOWN] ? NAMES_COMING : NAMES_EVENTS, -1);
@@ -332,7 +360,7 @@ static void handle_enable_map_reply(struct dotnet_runtime *runtime, const struct
 	if (map_fd >= 0)
 		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
 	else
-		fall_back_to_method_events(runtime, GAP_PERF_MAP_UNAVAILABLE);
+		fall_back_to_method_events(runtime, perf_map_gap(map_fd));
 }
 
 void runtime_handle_reply(struct dotnet_runtime *runtime, struct runtime_step step, const struct ipc_reply *reply)
@@ -346,6 +374,9 @@ void runtime_handle_reply(struct dotnet_runtime *runtime, struct runtime_step st
 		break;
 	case STEP_STOP_SESSION:
 		handle_stop_reply(runtime, step.session);
+		break;
+	case STEP_RESUME:
+		runtime->wants_resume = false;
 		break;
 	case STEP_ENABLE_MAP:
 		handle_enable_map_reply(runtime, reply);

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
+#include "dotnet/endpoint.h"
 #include "linux/proc.h"
 
 struct timeout_job {
@@ -26,16 +27,26 @@ static bool is_unix_socket(pid_t pid, int folder_fd, const char *name)
 	       strncmp(protocol, "UNIX", strlen("UNIX")) == 0;
 }
 
+// A connection has the listener's name at one end. COMMAND can inherit other sockets that we made, which have none.
+static bool is_ours(int fd, pid_t peer_pid)
+{
+	struct sockaddr address;
+	socklen_t size = sizeof(address);
+	if (peer_pid == getpid())
+		return getsockname(fd, &address, &size) == 0 && size > sizeof(sa_family_t);
+	// A runtime without a socket has connected to our keeper.
+	struct proc_status peer;
+	return peer_pid > 0 && getpeername(fd, &address, &size) == 0 && size > sizeof(sa_family_t) &&
+	       proc_read_status(peer_pid, &peer) == 0 && peer.parent_pid == getpid() &&
+	       strcmp(peer.comm, KEEPER_NAME) == 0;
+}
+
 static bool is_new_connection_of_ours(int fd)
 {
 	struct ucred peer;
 	struct timeval timeout;
-	struct sockaddr address;
-	// An accepted connection has the listener's name. COMMAND can inherit other sockets that we made.
-	socklen_t address_size = sizeof(address);
 	return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){ sizeof(peer) }) == 0 &&
-	       peer.pid == getpid() && getsockname(fd, &address, &address_size) == 0 &&
-	       address_size > sizeof(sa_family_t) &&
+	       is_ours(fd, peer.pid) &&
 	       getsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, &(socklen_t){ sizeof(timeout) }) == 0 &&
 	       !timeout.tv_sec;
 }

@@ -48,7 +48,7 @@ static int encode_events(struct buffer *out, const struct session_options *optio
 			.name = provider->name,
 			.keywords = keywords_to_request(provider),
 			.level = provider->level,
-			.arguments = provider->arguments,
+			.arguments = provider == options->counters ? NULL : provider->arguments,
 			.event_ids = hidden_ids,
 			.event_id_count = hides ? ARRAY_SIZE(hidden_ids) : 0,
 			.tracepoint = options->user_events ? user_events_name(options->user_events, i) : NULL,
@@ -92,17 +92,31 @@ static int encode_rundown(struct buffer *out, const struct session_options *opti
 	return ipc_encode_collect(out, options->command, &session);
 }
 
+static int encode_interval(struct buffer *out, const struct session_options *options)
+{
+	struct ipc_provider provider = {
+		.name = options->counters->name,
+		.keywords = keywords_to_request(options->counters),
+		.level = options->counters->level,
+		.arguments = options->counters_arguments,
+	};
+	struct ipc_session session = { .buffer_mb = options->buffer_mb, .providers = &provider, .provider_count = 1 };
+	return ipc_encode_collect(out, options->command, &session);
+}
+
 unsigned session_wanted_mb(enum session_kind kind, const struct dotnet_settings *settings, unsigned thread_count)
 {
 	if (kind == SESSION_EVENTS || kind == SESSION_BACKUP)
 		return settings->buffer_mb ?: buffer_mb_for_threads(thread_count);
-	return kind == SESSION_NAMES ? NAMES_BUFFER_MB : RUNDOWN_BUFFER_MB;
+	return kind == SESSION_RUNDOWN ? RUNDOWN_BUFFER_MB : NAMES_BUFFER_MB;
 }
 
 int session_encode_start(struct buffer *out, const struct session_options *options)
 {
 	if (options->kind == SESSION_EVENTS || options->kind == SESSION_BACKUP)
 		return encode_events(out, options);
+	if (options->kind == SESSION_INTERVAL)
+		return encode_interval(out, options);
 	return options->kind == SESSION_NAMES ? encode_names(out, options) : encode_rundown(out, options);
 }
 

@@ -6,10 +6,11 @@
 
 // In the order in which they are stopped.
 enum session_kind {
-	SESSION_EVENTS,	 // The user's providers.
-	SESSION_BACKUP,	 // The same through a stream, for what user_events drops.
-	SESSION_RUNDOWN, // Stopping it makes the runtime list its methods.
-	SESSION_NAMES,	 // Methods as they come and go.
+	SESSION_EVENTS,	  // The user's providers.
+	SESSION_BACKUP,	  // The same through a stream, for what user_events drops.
+	SESSION_INTERVAL, // Brief: it only passes an interval to a provider of counters.
+	SESSION_RUNDOWN,  // Stopping it makes the runtime list its methods.
+	SESSION_NAMES,	  // Methods as they come and go.
 	SESSION_KIND_COUNT,
 };
 
@@ -21,6 +22,9 @@ struct session_options {
 	const struct dotnet_settings *settings;
 	const struct user_events *user_events; // NULL for a stream.
 	bool hide_method_loads;
+	// If not NULL, the provider whose arguments the user's sessions leave out, and which SESSION_INTERVAL enables.
+	const struct provider *counters;
+	const char *counters_arguments; // For SESSION_INTERVAL.
 };
 
 // The buffer that a session should have if memory allows.

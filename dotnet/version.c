@@ -1,13 +1,15 @@
 // The reply to ProcessInfo2 holds the command line in UTF-16, under a 16-bit size. If that size wraps, the runtime
-// overruns its buffer and the app dies (ipc_message_flatten in ds-protocol.c). So a process with a long command line
-// is only pinged, and its version is taken from the folder of its runtime.
+// overruns its buffer and the app dies (ipc_message_flatten in ds-protocol.c). A host of the app's own can give the
+// runtime any command line, whatever the process's is. So the version is taken from the folder of the runtime, which
+// is only pinged. A self-contained app has no such folder, and is asked if its command line is short.
 #include "dotnet/version.h"
 
 #include <errno.h>
 
 #include "linux/proc.h"
 
-// Half of the fatal length. The runtime adds the full paths of the host and of the app, each at most PATH_MAX.
+// Half of the fatal length. The runtime adds the full paths of the host and of the app, each at most PATH_MAX. A byte
+// never becomes more than one UTF-16 unit, and a process that overwrites its arguments does not change their size.
 #define MAX_SAFE_ARGUMENTS_SIZE (16 << 10)
 #define OLDEST_VERSION 6
 #define FRAMEWORK_FOLDER "/Microsoft.NETCore.App/"
@@ -17,19 +19,26 @@ struct version_job {
 	struct version_request request;
 };
 
+static unsigned find_mapped_version(char *maps)
+{
+	for (const char *line; (line = strsep(&maps, "\n"));) {
+		const char *folder = strstr(line, "/libcoreclr.so") ? strstr(line, FRAMEWORK_FOLDER) : NULL;
+		unsigned long version = folder ? strtoul(folder + strlen(FRAMEWORK_FOLDER), NULL, 10) : 0;
+		if (version && version < 1000)
+			return version;
+	}
+	return 0;
+}
+
 static void choose_request(struct job *job)
 {
 	struct version_request *request = &((struct version_job *)job)->request;
-	struct proc_status status;
-	request->is_ping = proc_read_status(job->owner, &status) < 0 || !status.arguments_size ||
-			   status.arguments_size > MAX_SAFE_ARGUMENTS_SIZE;
 	CLEANUP(buffer_free) struct buffer maps = { 0 };
-	if (!request->is_ping || proc_read(job->owner, "maps", &maps) < 0)
-		return;
-	// A self-contained app has no such folder.
-	const char *folder = strstr(buffer_string(&maps), FRAMEWORK_FOLDER);
-	unsigned long version = folder ? strtoul(folder + strlen(FRAMEWORK_FOLDER), NULL, 10) : 0;
-	request->mapped_version = version < 1000 ? version : 0;
+	if (proc_read(job->owner, "maps", &maps) == 0)
+		request->mapped_version = find_mapped_version(buffer_string(&maps));
+	struct proc_status status;
+	request->is_ping = request->mapped_version || proc_read_status(job->owner, &status) < 0 ||
+			   !status.arguments_size || status.arguments_size > MAX_SAFE_ARGUMENTS_SIZE;
 }
 
 struct version_request version_request_encode(struct jobs *jobs, pid_t pid, struct buffer *out)

@@ -22,6 +22,8 @@ struct process_message {
 	pid_t pid;
 	bool lost_metadata; // If false, the message is a hint.
 	enum dotnet_hint hint;
+	uint64_t start_ns; // If not 0, the message is of a runtime's start instead.
+	char name[COMM_SIZE];
 };
 
 // The state that both threads use, under the lock.
@@ -71,6 +73,13 @@ static void on_found(void *context, pid_t pid, struct dotnet_runtime *runtime)
 static void handle_message(struct runtime_watcher *watcher, const struct process_message *message)
 {
 	struct watched_runtime *watched = map_get(&watcher->runtimes, message->pid);
+	if (message->start_ns) {
+		if (watched)
+			runtime_set_start(watched->runtime, message->start_ns);
+		else if (watcher->shared.mode != WATCH_STOPPING)
+			search_hint_start(&watcher->search, message->pid, message->name, message->start_ns);
+		return;
+	}
 	if (!watched) {
 		if (!message->lost_metadata && watcher->shared.mode != WATCH_STOPPING)
 			search_hint(&watcher->search, message->pid, message->hint);
@@ -209,6 +218,7 @@ static void publish_status(struct runtime_watcher *watcher)
 		.stopped = has_stopped(watcher),
 		.missed_user_events = shared->missed_user_events,
 		.recorded_count = shared->recorded_count,
+		.sourceless_count = shared->sourceless_count,
 	};
 	buffer_put(&mailbox->writer_changes, shared->writer_changes.data, shared->writer_changes.size);
 	shared->writer_changes.size = 0;
@@ -324,7 +334,7 @@ static void post_message(struct runtime_watcher *watcher, struct process_message
 	pthread_mutex_lock(&mailbox->lock);
 	bool first = !mailbox->messages.size;
 	buffer_put(&mailbox->messages, &message, sizeof(message));
-	if (!message.lost_metadata && message.hint == HINT_EXISTING) {
+	if (!message.lost_metadata && !message.start_ns && message.hint == HINT_EXISTING) {
 		mailbox->has_existing = true;
 		mailbox->status.settled = false;
 	}
@@ -336,6 +346,13 @@ static void post_message(struct runtime_watcher *watcher, struct process_message
 void watcher_hint(struct runtime_watcher *watcher, pid_t pid, enum dotnet_hint hint)
 {
 	post_message(watcher, (struct process_message){ .pid = pid, .hint = hint });
+}
+
+void watcher_hint_start(struct runtime_watcher *watcher, pid_t pid, const char *name, uint64_t time_ns)
+{
+	struct process_message message = { .pid = pid, .start_ns = time_ns };
+	strncpy(message.name, name, sizeof(message.name) - 1);
+	post_message(watcher, message);
 }
 
 void watcher_recover_metadata(struct runtime_watcher *watcher, pid_t pid)

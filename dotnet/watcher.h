@@ -12,6 +12,7 @@ MUST_CHECK int watcher_create(const struct dotnet_settings *settings, const stru
 MUST_CHECK bool watcher_destroy(struct runtime_watcher *watcher);
 
 void watcher_hint(struct runtime_watcher *watcher, pid_t pid, enum dotnet_hint hint);
+void watcher_hint_start(struct runtime_watcher *watcher, pid_t pid, const char *name, uint64_t time_ns);
 void watcher_recover_metadata(struct runtime_watcher *watcher, pid_t pid);
 // Waits, briefly, only for WATCH_SUSPENDED to take effect. WATCH_STOPPING is final.
 void watcher_set_mode(struct runtime_watcher *watcher, enum watch_mode mode);
@@ -21,7 +22,8 @@ struct watcher_status {
 	bool stopped; // Everything has been flushed to the queue, or it is stuck.
 	bool stuck;   // It was told to stop, and its thread has not come back from a system call.
 	bool missed_user_events;
-	unsigned recorded_count; // Runtimes that have had a session for the user's events.
+	unsigned recorded_count;   // Runtimes that have had a session for the user's events.
+	unsigned sourceless_count; // Those of them whose EventSources are switched off.
 };
 
 struct watcher_status watcher_status(struct runtime_watcher *watcher);

@@ -48,6 +48,36 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"{processes}. Raise the hard limit (ulimit -Hn).",
 		.is_uncounted = true,
 	},
+	[GAP_RUNTIME_MISSED] = {
+		"runtime-missed", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"No .NET events or method names came from {processes}: the program or the recording ended before the"
+		" runtime was reached. A program that is started with -- COMMAND waits for the recorder.",
+		.is_uncounted = true,
+	},
+	[GAP_RUNTIME_REACHED_LATE] = {
+		"runtime-reached-late", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"The first .NET events of {processes} may be missing: the runtime ran before it was reached. A "
+		"program that is started with -- COMMAND waits for the recorder.",
+		.is_uncounted = true,
+	},
+	[GAP_RUNTIME_PAUSED] = {
+		"runtime-paused", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"The .NET runtime was paused at start-up in {processes}, so it gave no events. One with "
+		"DOTNET_DefaultDiagnosticPortSuspend=1 is resumed if you record it with --pid; one with "
+		"DOTNET_DiagnosticPorts waits for the tool behind that port.",
+	},
+	[GAP_EVENT_SOURCES_OFF] = {
+		"event-sources-off", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"There are no counters or EventSource events from {processes}, built with EventSourceSupport=false."
+		" Set System.Diagnostics.Tracing.EventSource.IsSupported to true in its runtimeconfig.json and "
+		"restart it; a trimmed application must be built again.",
+	},
+	[GAP_COUNTERS_AT_APP_INTERVAL] = {
+		"counters-at-app-interval", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"The counters of {processes} come at the interval of another listener, which a shorter one would "
+		"change for good. To ask for each second even so, give --providers "
+		"System.Runtime:0:4:EventCounterIntervalSec=1.",
+	},
 	[GAP_CONNECTION_BROKEN] = {
 		"connection-broken", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"The .NET runtime hung up or sent malformed data in {processes}, so later events and method names "
@@ -74,8 +104,8 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	},
 	[GAP_PERF_MAP_UNAVAILABLE] = {
 		"perf-map-unavailable", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
-		"The perf map could not be switched on in {processes} (it needs .NET 8 and a writable /tmp), so "
-		"method events gave the names.",
+		"The perf map could not be switched on in {processes} (it needs .NET 8, a writable /tmp and no "
+		"jitdump), so method events gave the names.",
 	},
 	[GAP_PERF_MAP_PATH_TAKEN] = {
 		"perf-map-path-taken", GAP_LIST_BY_PROCESS, SOURCE_STREAM,

@@ -63,14 +63,31 @@ static struct cursor take_text(struct cursor *c)
 	return cursor_split(c, size);
 }
 
-bool bundle_find_assembly(const struct bundle *bundle, const char *name, uint64_t *offset)
+// Returns a cursor at the settings, which is empty if the version is unknown.
+static struct cursor skip_header(const struct bundle *bundle, uint32_t *file_count)
 {
 	struct cursor c = cursor_over(bundle->manifest.data, bundle->manifest.size);
-	if (cursor_u32(&c) < FIRST_VERSION)
-		return false;
+	bool is_known = cursor_u32(&c) >= FIRST_VERSION;
 	cursor_skip(&c, sizeof(uint32_t)); // The minor version.
-	uint32_t count = cursor_u32(&c);
+	*file_count = cursor_u32(&c);
 	take_text(&c); // The bundle's id.
+	return is_known ? c : cursor_split(&c, 0);
+}
+
+bool bundle_find_runtime_config(const struct bundle *bundle, uint64_t *offset, uint64_t *size)
+{
+	uint32_t count;
+	struct cursor c = skip_header(bundle, &count);
+	cursor_skip(&c, 2 * sizeof(uint64_t)); // The place of the deps.json.
+	*offset = cursor_u64(&c);
+	*size = cursor_u64(&c);
+	return !c.overrun && *size;
+}
+
+bool bundle_find_assembly(const struct bundle *bundle, const char *name, uint64_t *offset)
+{
+	uint32_t count;
+	struct cursor c = skip_header(bundle, &count);
 	cursor_skip(&c, SETTINGS_SIZE);
 	size_t length = strlen(name);
 	for (; count && !c.overrun; count--) {

@@ -131,6 +131,8 @@ static int create_dotnet(struct recording *recording, struct error *err)
 		.buffer_mb = settings->buffer_mb,
 		.types = context->types,
 		.pause_fd = recording->command ? command_pause_fd(recording->command) : -1,
+		// Among a whole machine's or a cgroup's, such a runtime may be waiting for another tool.
+		.resumes_runtimes = !recording->targets.machine && !recording->targets.groups.size,
 	};
 	return wants_dotnet(settings) ? dotnet_create(&recording->dotnet_settings, &context->dotnet, err) : 0;
 }

@@ -5,13 +5,12 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "dotnet/endpoint.h"
 #include "linux/clock.h"
 #include "linux/fd_passing.h"
 #include "record/command/gate.h"
 #include "record/command/identity.h"
 #include "record/command/port.h"
-
-#define KEEPER_NAME "rec-keeper" // Without "rec-trace" in it, so that ending the recorder by name spares the keeper.
 
 struct keeper {
 	pid_t command_pid; // 0 once it is reaped.

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <poll.h>
 
+#include "dotnet/app_settings.h"
 #include "dotnet/endpoint.h"
 #include "dotnet/exchange.h"
 #include "dotnet/version.h"
@@ -19,9 +20,11 @@ static const char *describe_obstacle(struct jobs *jobs, pid_t pid, int search_re
 {
 	if (search_result == -EACCES)
 		return "its socket is closed to this user; run with sudo";
+	if (search_result == -EMFILE)
+		return "the limit on open files was reached; raise it (ulimit -n)";
 	if (search_result != -ENOENT)
 		return "it does not answer";
-	if (jobs_call_predicate(jobs, pid, endpoint_is_disabled))
+	if (jobs_call_predicate(jobs, pid, app_disables_diagnostics))
 		return "its environment switches diagnostics off (DOTNET_EnableDiagnostics)";
 	return "it has no diagnostics socket; give it a writable TMPDIR";
 }

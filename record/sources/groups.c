@@ -6,12 +6,13 @@
 #include "record/sources/source.h"
 
 #define POLL_INTERVAL_NS (250 * NS_PER_MS)
+#define EAGER_INTERVAL_NS (10 * NS_PER_MS) // A poll's end starts a round, which must not start the next poll.
 
 struct group_source {
 	struct event_source source;
 	const struct source_context *context;
 	struct poll_job *job;
-	uint64_t polled_ns, polled_serial;
+	uint64_t polled_ns, eager_until_ns, seen_serial;
 };
 
 struct poll_job {
@@ -31,7 +32,12 @@ static void run_poll(struct job *base)
 static void select_process(const struct source_context *context, pid_t pid, uint64_t time_ns)
 {
 	struct process *process = model_process(pipeline_model(context->pipeline), pid, time_ns);
-	if (process->selects_children || process->end_ns)
+	if (process->selects_children)
+		return;
+	if (context->dotnet && !process->selected && process->runtime.coreclr_mapped_ns)
+		dotnet_hint_start(context->dotnet, pid, basename(process->program ?: ""),
+				  process->runtime.coreclr_mapped_ns);
+	if (process->end_ns)
 		return;
 	bool was_selected = process->selected;
 	process->selected = process->selects_children = true;
@@ -39,7 +45,7 @@ static void select_process(const struct source_context *context, pid_t pid, uint
 		bpf_programs_add_target(context->kernel->bpf, pid, true);
 	if (context->dotnet && !was_selected) {
 		dotnet_hint(context->dotnet, pid, HINT_EXISTING);
-		dotnet_hint(context->dotnet, pid, HINT_NEW_THREAD);
+		dotnet_hint(context->dotnet, pid, process->start_ns ? HINT_MAY_START : HINT_NEW_THREAD);
 	}
 }
 
@@ -56,16 +62,19 @@ static void finish_poll(struct job *base)
 	free(job);
 }
 
-// A process usually enters a group between its fork and its exec, so poll whenever the model has a new process.
+// A process usually enters a group between its fork and its exec, or just after. So poll in every round for a while
+// once the model has a new process.
 static void drain(struct event_source *base, uint64_t until_ns)
 {
 	struct group_source *source = (struct group_source *)base;
 	struct model *model = pipeline_model(source->context->pipeline);
-	if (source->job ||
-	    (model->last_serial == source->polled_serial && until_ns < source->polled_ns + POLL_INTERVAL_NS))
+	if (model->last_serial != source->seen_serial)
+		source->eager_until_ns = until_ns + POLL_INTERVAL_NS;
+	source->seen_serial = model->last_serial;
+	uint64_t interval_ns = until_ns < source->eager_until_ns ? EAGER_INTERVAL_NS : POLL_INTERVAL_NS;
+	if (source->job || until_ns < source->polled_ns + interval_ns)
 		return;
 	source->polled_ns = until_ns;
-	source->polled_serial = model->last_serial;
 	struct poll_job *job = source->job = xcalloc(1, sizeof(*job));
 	job->job = (struct job){ .run = run_poll, .finish = finish_poll, .urgent = true };
 	job->source = source;

@@ -96,6 +96,20 @@ static void apply_name(struct process_source *source, const struct pending_recor
 		model_rename(source->model, pid, tid, name, pending->time_ns);
 }
 
+static void follow_runtime_start(const struct process_source *source, pid_t pid, const char *path, uint64_t time_ns)
+{
+	if (strstr(path, "/libhostfxr.so")) {
+		hint_dotnet(source, pid, time_ns, HINT_MAY_START);
+	} else if (strstr(path, "/libcoreclr.so")) {
+		struct process *process = model_process(source->model, pid, time_ns);
+		process->runtime.coreclr_mapped_ns = time_ns;
+		if (source->context->dotnet && process->selected)
+			dotnet_hint_start(source->context->dotnet, pid, basename(process->program ?: ""), time_ns);
+	} else if (strstr(path, "/System.Private.CoreLib.dll")) {
+		hint_dotnet(source, pid, time_ns, HINT_CORELIB_MAPPED);
+	}
+}
+
 static void apply_mapping(struct process_source *source, const struct pending_record *pending, struct cursor *body)
 {
 	pid_t pid = cursor_u32(body);
@@ -111,14 +125,13 @@ static void apply_mapping(struct process_source *source, const struct pending_re
 	mapping.path = cursor_string(body);
 	if (body->overrun || pid <= 0 || !mapping.executable || mapping.end <= mapping.start)
 		return;
+	follow_runtime_start(source, pid, mapping.path, pending->time_ns);
 	// Some kernels put a build id in place of the inode whenever another tool has asked for that.
 	if (pending->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
 		model_process(source->model, pid, pending->time_ns)->scan.is_needed = true;
 		return;
 	}
 	model_map(source->model, pid, &mapping, pending->time_ns);
-	if (strstr(mapping.path, "/System.Private.CoreLib.dll"))
-		hint_dotnet(source, pid, pending->time_ns, HINT_CORELIB_MAPPED);
 }
 
 static void drain(struct event_source *base, uint64_t until_ns)
