@@ -19,6 +19,7 @@
 	X(MEMORY_DUMP_BACKLOG, 8 * MB, queues / 24)     \
 	X(MEMORY_LIVE, 4 * MB, queues / 48)             \
 	X(MEMORY_STREAM, 512 * MB, steady / 4)          \
+	X(MEMORY_MAPPINGS, SIZE_MAX, steady / 4)        \
 	X(MEMORY_GENERATED_NAMES, 384 * MB, steady / 4) \
 	X(MEMORY_IL_MAPS, 16 * MB, steady / 16)         \
 	X(MEMORY_PAGE_CACHE, 256 * MB, steady / 8)      \

@@ -17,7 +17,8 @@ enum memory_use {
 	MEMORY_BACKLOG,	       // What the writer of a plain recording has yet to write.
 	MEMORY_DUMP_BACKLOG,
 	MEMORY_LIVE,
-	MEMORY_STREAM, // The definitions in one runtime's stream.
+	MEMORY_STREAM,	 // The definitions in one runtime's stream.
+	MEMORY_MAPPINGS, // Of all processes, which are kept for some seconds after their end.
 	MEMORY_GENERATED_NAMES,
 	MEMORY_IL_MAPS,	     // Of one process.
 	MEMORY_PAGE_CACHE,   // Written, but not yet on the disk.

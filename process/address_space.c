@@ -1,6 +1,15 @@
 #include "process/address_space.h"
 
+#include "base/memory_budget.h"
+
 #define MAX_PAST_SPANS 4096
+
+static size_t total_capacity; // Of all spaces.
+
+bool address_spaces_have_room(void)
+{
+	return memory_share_holds(MEMORY_MAPPINGS, total_capacity * sizeof(struct span));
+}
 
 // The first span that ends above the address.
 static size_t first_ending_after(const struct address_space *space, uint64_t address)
@@ -27,7 +36,9 @@ static struct span clip(const struct span *span, uint64_t start, uint64_t end)
 
 static void insert_at(struct address_space *space, size_t index, struct span span)
 {
+	total_capacity -= space->capacity;
 	space->spans = array_reserve(space->spans, &space->capacity, space->count + 1, sizeof(span));
+	total_capacity += space->capacity;
 	memmove(&space->spans[index + 1], &space->spans[index], (space->count++ - index) * sizeof(span));
 	span.until_ns = UINT64_MAX;
 	module_ref(span.module);
@@ -147,6 +158,7 @@ void address_space_free(struct address_space *space)
 	address_space_forget_past(space, UINT64_MAX);
 	for (size_t i = 0; i < space->count; i++)
 		module_unref(space->spans[i].module);
+	total_capacity -= space->capacity;
 	free(space->spans);
 	free(space->past);
 	*space = (struct address_space){ 0 };

@@ -21,6 +21,9 @@ struct address_space {
 	uint32_t version;    // Grows whenever what was learnt about an address may no longer hold.
 };
 
+// Whether all spaces together are within their share of memory. If not, a storm of short processes goes without.
+bool address_spaces_have_room(void);
+
 // Each takes its own reference to the span's module.
 // Returns whether the span covered other code.
 bool address_space_add(struct address_space *space, const struct span *span);

@@ -73,14 +73,16 @@ static void fork_process(struct model *model, pid_t pid, const struct process *p
 	child->threads.live_count = 1;
 	child->scan.is_needed = !parent || parent->scan.is_needed || parent->scan.job;
 	process_add_thread(child, pid, name);
+	bool copies_mappings = address_spaces_have_room();
 	if (parent) {
 		child->parent_pid = parent->pid;
 		child->runtime.is_dotnet = parent->runtime.is_dotnet;
 		child->program = parent->program ? xstrdup(parent->program) : NULL;
-		for (size_t i = 0; i < parent->mappings.space.count; i++)
+		for (size_t i = 0; copies_mappings && i < parent->mappings.space.count; i++)
 			address_space_add(&child->mappings.space, &parent->mappings.space.spans[i]);
 	}
 	begin_process(model, child, parent);
+	child->scan.is_needed |= !copies_mappings; // They are read at its first event.
 }
 
 void model_fork(struct model *model, pid_t pid, pid_t tid, pid_t parent_pid, pid_t parent_tid, uint64_t time_ns)

@@ -41,10 +41,11 @@ static void apply_scan(struct process_job *job)
 		if (job->status.leader_exited && !process->threads.leader_exited_ns)
 			process->threads.leader_exited_ns = job->job.started_ns;
 	}
+	bool keeps_mappings = !process->end_ns || address_spaces_have_room();
 	// The first scan tells how things stood from the start. A later one follows lost records, and overrules.
 	bool first = !process->scan.last_ns && (!process->start_ns || process->threads.live_count);
 	struct mapping mapping;
-	for (char *text = buffer_string(&job->maps); maps_next(&text, &mapping);)
+	for (char *text = buffer_string(&job->maps); keeps_mappings && maps_next(&text, &mapping);)
 		if (mapping.executable)
 			process_add_mapping(process, &mapping,
 					    first ? 0 : MAX(process->scan.last_ns, process->start_ns), first);

@@ -1,3 +1,4 @@
+#include "base/memory_budget.h"
 #include "tests/unit/process/model_fixture.h"
 
 #define PID FIRST_PID
@@ -129,10 +130,30 @@ static void a_process_that_was_there_before_is_read_from_proc(void **state)
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+static void children_past_the_share_of_memory_wait_for_their_mappings(void **state)
+{
+	struct model *model = *state;
+	model_start_program(model, PID, 100);
+	memory_budget_divide(&(struct memory_plan){ .steady = 4096 });
+	for (int i = 0; i < 100; i++)
+		model_fork(model, CHILD + i, CHILD + i, PID, PID, 200);
+	assert_int_equal(memory_take_shortfalls(), 1U << MEMORY_MAPPINGS);
+	assert_true(has_code(model_process(model, CHILD, 250), 250));
+	const struct process *last = model_process(model, CHILD + 99, 250);
+	assert_true(!has_code(last, 250) && last->scan.is_needed);
+
+	for (int i = 0; i < 100; i++)
+		model_end(model, CHILD + i, 0, 300);
+	model_sweep(model, 400);
+	assert_true(address_spaces_have_room());
+	memory_budget_lift();
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_child_has_its_parents_code_until_it_calls_exec),
+		TEST(children_past_the_share_of_memory_wait_for_their_mappings),
 		TEST(a_process_ends_with_its_last_thread_and_only_once),
 		TEST(a_thread_has_its_creators_name_until_it_takes_one),
 		TEST(a_reused_pid_is_another_process),
