@@ -373,7 +373,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	},
 	[GAP_MEMORY_CUT_STACKS] = {
 		"memory-cut-stacks", GAP_LIST_SINGLY, SOURCE_RECORDER,
-		"Some stacks are truncated or approximate{when}, for want of memory to hold their copies: the "
+		"Some stacks are truncated or approximate{when}, for want of memory: the "
 		"cgroup's memory limit leaves the recorder {mb} MB.",
 	},
 	[GAP_MEMORY_LACKED_FOR_NAMES] = {
