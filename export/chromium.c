@@ -7,6 +7,7 @@
 
 #define DEFAULT_PERIOD_NS 1000000
 #define LONGEST_PERIOD_NS 10000000000
+#define THREAD_ROLES (ROLE_BIT(ROLE_CPU_SAMPLE) | ROLE_BIT(ROLE_EXCEPTION) | ROLE_BIT(ROLE_WAIT))
 
 struct chromium {
 	struct trace *trace;
@@ -73,6 +74,7 @@ static void add_thread_time(void *context, const struct trace_sample *sample)
 {
 	struct chromium *c = context;
 	lane_add(lane_of(c, sample->thread), &c->timeline, stretch_of(sample), &c->path);
+	conversion_output_drain(c->out);
 }
 
 static void add_wait(void *context, const struct trace_sample *sample)
@@ -85,6 +87,7 @@ static void add_wait(void *context, const struct trace_sample *sample)
 	stretch.wait = buffer_string(&c->text);
 	stretch.wait_arguments = TAKE(c->wait_thread) == sample->thread ? c->wait_arguments : NULL;
 	lane_add(lane_of(c, sample->thread), &c->timeline, stretch, &c->path);
+	conversion_output_drain(c->out);
 }
 
 static void add_exception(struct chromium *c, const struct trace_event *event)
@@ -159,13 +162,12 @@ int chromium_write(const struct conversion *conversion, struct conversion_output
 	json_begin_array(&c.timeline.json, "traceEvents");
 	// A wait or an activity can cross the window although its events lie outside, so the timeline does the cutting.
 	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = c.trace, .scope = conversion->scope };
-	trace_scan_add(&scan,
-		       (struct trace_listener){ add_event, &c, .takes_all_times = true, .takes_file_order = true });
+	trace_scan_add(&scan, (struct trace_listener){ add_event, &c, THREAD_ROLES, .takes_all_times = true });
 	trace_scan_add(&scan, (struct trace_listener){ add_span_event, &c, SPAN_ROLES, .takes_all_times = true });
-	const struct metric cpu = { .kind = METRIC_CPU };
+	const struct metric cpu = { .kind = METRIC_CPU, .in_time_order = true };
 	if (metric_is_wall_clock(c.trace, &cpu))
 		metric_listen(&scan, &cpu, add_thread_time, &c);
-	metric_listen(&scan, &(struct metric){ .kind = METRIC_OFF_CPU }, add_wait, &c);
+	metric_listen(&scan, &(struct metric){ .kind = METRIC_OFF_CPU, .in_time_order = true }, add_wait, &c);
 	int rc = trace_scan_run(&scan, err);
 	finish(&c);
 	json_end_array(&c.timeline.json);

@@ -344,7 +344,7 @@ void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_s
 		.visit = samplers[metric->kind],
 		.context = sampling,
 		.takes_all_times = metric->kind == METRIC_OFF_CPU || metric->kind == METRIC_CONTENTION,
-		.takes_file_order = true,
+		.takes_file_order = !metric->in_time_order,
 		.end = metric->kind == METRIC_OFF_CPU ? end_open_waits : NULL,
 		.release = sampling_destroy,
 	};

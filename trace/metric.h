@@ -24,7 +24,8 @@ struct metric {
 	enum metric_kind kind;
 	enum metric_unit unit;
 	const char *name;
-	bool by_location; // Its stacks have a frame for each address, and not for each function.
+	bool by_location;   // Its stacks have a frame for each address, and not for each function.
+	bool in_time_order; // Its samples come in order of time, and not in the file's, which is cheaper.
 };
 
 struct trace_sample {
@@ -53,5 +54,5 @@ bool metric_is_wall_clock(const struct trace *trace, const struct metric *metric
 
 // The sample lasts for the call, and what it points to as long as the trace.
 typedef void trace_sample_visitor(void *context, const struct trace_sample *sample);
-// Makes the scan give the metric's samples to visit. Each thread's come in order of time.
+// Makes the scan give the metric's samples to visit.
 void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_sample_visitor *visit, void *context);

@@ -3,6 +3,7 @@
 #include "base/time_units.h"
 #include "trace/event_types.h"
 #include "trace/input.h"
+#include "trace/late_events.h"
 #include "trace/tasks.h"
 
 // All that holds for one file only: its bytes, its clock, and what its ids stand for.
@@ -12,6 +13,7 @@ struct model_file {
 	uint64_t event_count;
 	struct map processes_by_pid; // As of the event that is being read.
 	struct code_ids code_ids;
+	struct late_events late_events;
 };
 
 struct trace {

@@ -14,6 +14,7 @@ struct pass {
 	struct model_file *file;
 	uint64_t ordinal;
 	struct time_order order;
+	size_t late_position;
 	int result; // Ends the pass unless it is 0.
 	struct error *err;
 };
@@ -75,10 +76,12 @@ static void scan_event(void *context, const struct nettrace_event *raw)
 		pass->result = fail_as_changed(pass);
 		return;
 	}
+	uint64_t late_ns = late_events_earliest_after(&pass->file->late_events, event.ordinal, &pass->late_position);
 	if (raw->sorted && pass->order.count)
-		release_held(pass, event.time_ns);
+		release_held(pass, MIN(event.time_ns, late_ns));
+	bool is_in_place = raw->sorted && event.time_ns <= late_ns;
 	if (pass->scan->scope->has_thread[event.thread->index] &&
-	    deliver(pass, &event, raw->sorted ? IN_FILE_ORDER | IN_TIME_ORDER : IN_FILE_ORDER)) {
+	    deliver(pass, &event, is_in_place ? IN_FILE_ORDER | IN_TIME_ORDER : IN_FILE_ORDER)) {
 		time_order_hold(&pass->order, &event);
 		release_held(pass, 0); // Those that exceed the limit.
 	}

@@ -1,9 +1,9 @@
 // One pass over a trace's events under a scope, in order of time, shared by any number of listeners.
 //
-// rec-trace writes its events in that order, but for the late ones, which have their true time and come where the file
-// has them, in order for each thread and source. The runtime writes each thread's events in batches, and flags the
-// events before which nothing older follows; until then a scan holds copies of those that its listeners want. If the
-// copies exceed 64 MB, the oldest are given out without waiting.
+// rec-trace writes its events in that order, but for those that reached it late. The runtime writes each thread's
+// events in batches, and flags the events before which nothing older follows. While an older event can still follow, a
+// scan holds copies of those that its listeners want. If the copies exceed 64 MB, the oldest are given out without
+// waiting.
 #pragma once
 #include "trace/scope.h"
 
@@ -17,7 +17,8 @@ struct trace_listener {
 	const bool *types; // Only the types that are true here, by index; NULL for all.
 	// Also events outside the scope's times: an interval can cross them although both of its ends lie outside.
 	bool takes_all_times;
-	// The file's order is enough, which is time's for each thread. No event is then copied for this listener.
+	// The file's order is enough, which is time's for the events of one thread and one source. No event is then
+	// copied for this listener.
 	bool takes_file_order;
 	void (*end)(void *context);	// Called after the last event of a scan that did not fail; may be NULL.
 	void (*release)(void *context); // Called by trace_scan_free; may be NULL.

@@ -19,6 +19,7 @@ void trace_destroy(struct trace *trace)
 	free((void *)trace->file.header.keys);
 	map_free(&trace->file.processes_by_pid);
 	code_ids_free(&trace->file.code_ids);
+	free(trace->file.late_events.items);
 	trace_tasks_free(&trace->tasks);
 	trace_code_free(&trace->code);
 	trace_event_types_free(&trace->types);
@@ -47,6 +48,8 @@ static void learn_event(void *context, const struct nettrace_event *raw)
 		model_event(file, raw, trace_event_types_describe(&trace->types, raw), file->event_count++);
 	struct task_process *process = trace_tasks_learn(&trace->tasks, &file->processes_by_pid, &event);
 	trace_code_learn(&trace->code, &file->code_ids, &process->code, &event);
+	if (raw->is_late)
+		late_events_add(&file->late_events, event.ordinal, event.time_ns);
 	trace->contents.duration_ns = MAX(trace->contents.duration_ns, event.time_ns);
 }
 

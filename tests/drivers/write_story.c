@@ -150,6 +150,15 @@ static void add_tangle(struct story *s)
 	add_samples(s, 0, 1, WORK);
 	for (uint64_t ms = 1; ms < 10; ms++)
 		add_sample(s, ms, (uint64_t[]){ ms == 1 ? WORK : ADD }, 1);
+
+	// On the other thread, a sample and a request's start come late.
+	static const uint64_t sample_times_ms[] = { 20, 21, 22, 12 };
+	for (size_t i = 0; i < ARRAY_SIZE(sample_times_ms); i++) {
+		s->row.thread_id = s->threads[1];
+		add_sample(s, sample_times_ms[i], (uint64_t[]){ i < 3 ? WORK : ADD }, 1);
+	}
+	add_request(s, 30, 1, false, 1);
+	add_request(s, 25, 1, true, 1);
 }
 
 // One stack for each number of five digits, and one deep stack that weighs twice as much as all of those.

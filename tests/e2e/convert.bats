@@ -260,6 +260,15 @@ without_blocking() {
 		assert_json '[.traceEvents[] | select(.ph == "M" and .tid == 100) | .args.name] | sort == ["front", "shop"]'
 }
 
+@test "events that came late have their place in the timeline" {
+	story tangle
+	diff <(slices tangle --thread back | jq -r '.[] | "\(.from)-\(.to) \(.name)"') - <<-END
+		12-13 Cart!Cart.Add()
+		20-23 shop!work
+		25-30 Shop/Request
+	END
+}
+
 @test "the timeline keeps a wait that outlasts the chosen time" {
 	story timeline
 	slices timeline --time 20ms,30ms |

@@ -316,6 +316,31 @@ static void held_events_leave_by_time_and_then_in_the_files_order(void **state)
 	assert_string_equal(buffer_string(&out), "bedac");
 }
 
+static int note_time(void *out, const struct trace_event *event)
+{
+	buffer_printf(out, "%" PRIu64 " ", event->time_ns / MS);
+	return 0;
+}
+
+static void a_scan_puts_late_events_in_their_place(void **state)
+{
+	static const uint64_t times_ms[] = { 10, 100, 200, 50, 55, 300, 150, 20, 400, 350, 500 };
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
+	for (size_t i = 0; i < ARRAY_SIZE(times_ms); i++) {
+		made.ms = times_ms[i];
+		made_sample(&made, NO_STACK);
+	}
+	made_trace_open(&made);
+	CLEANUP(buffer_free) struct buffer by_time = { 0 };
+	CLEANUP(buffer_free) struct buffer as_written = { 0 };
+	MADE_SCAN(scan, &made);
+	trace_scan_add(&scan, (struct trace_listener){ .visit = note_time, .context = &by_time });
+	trace_scan_add(&scan, (struct trace_listener){ note_time, &as_written, .takes_file_order = true });
+	made_scan_run(&scan);
+	assert_string_equal(buffer_string(&by_time), "10 20 50 55 100 150 200 300 350 400 500 ");
+	assert_string_equal(buffer_string(&as_written), "10 100 200 50 55 300 150 20 400 350 500 ");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -332,6 +357,7 @@ int main(void)
 		cmocka_unit_test(moved_code_is_the_kernels_if_it_is_named_as_a_kernel_module),
 		cmocka_unit_test(too_many_ordered_rows_are_merged_without_loss),
 		cmocka_unit_test(held_events_leave_by_time_and_then_in_the_files_order),
+		cmocka_unit_test(a_scan_puts_late_events_in_their_place),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
