@@ -194,6 +194,15 @@ static void switch_in(struct thread_time *times, struct thread *thread, struct t
 	timed->is_switched_in = true;
 }
 
+// The view ignores the thread from then on.
+static void put_thread_end(struct thread_time *times, struct thread *thread, struct timed_thread *timed)
+{
+	rows_begin(times->rows, times->rows->row.time_ns, thread, timed->cpu);
+	etw_put_thread(&times->rows->payload, thread->process->pid, thread->tid);
+	rows_put(times->rows, &etw_thread_end, 0);
+	timed->has_ended = true;
+}
+
 static void restore_view(struct thread_time *times, struct thread *thread, struct timed_thread *timed)
 {
 	if (timed->has_ended)
@@ -206,10 +215,7 @@ static void restore_view(struct thread_time *times, struct thread *thread, struc
 	// The view would show a thread that is gone as blocked until the trace ends.
 	uint64_t exit_ns = exit_time_ns(thread);
 	if (exit_ns <= times->rows->row.time_ns) {
-		rows_begin(times->rows, times->rows->row.time_ns, thread, timed->cpu);
-		etw_put_thread(&times->rows->payload, thread->process->pid, thread->tid);
-		rows_put(times->rows, &etw_thread_end, 0);
-		timed->has_ended = true;
+		put_thread_end(times, thread, timed);
 	} else if (exit_ns != UINT64_MAX && !timed->has_exit_timer) {
 		add_timer(times, thread, exit_ns, timed->wait_stack);
 		timed->has_exit_timer = true;
@@ -298,7 +304,10 @@ void thread_time_put_sample(struct thread_time *times, const struct event *sampl
 	uint64_t now_ns = rows->row.time_ns, period_ns = times->settings.period_ns, timer_ns = 0;
 	uint32_t ms = take_milliseconds(times, timed);
 	timed->cpu = sample->cpu;
-	if (times->writes_switches) {
+	// No switch can block thread 0, the idle task, so the view would give it all the time between its samples.
+	if (times->writes_switches && !thread->tid && !timed->has_ended)
+		put_thread_end(times, thread, timed);
+	if (times->writes_switches && !timed->has_ended) {
 		switch_in(times, thread, timed);
 		replace_stack(&timed->wait_stack, NULL);
 		extend_span(&timed->view, sample, now_ns, period_ns);
