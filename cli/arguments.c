@@ -44,6 +44,40 @@ static error_t parse_key(int key, char *value, struct argp_state *state)
 	return -parser->result;
 }
 
+// Whether an option that needs a value is spelt exactly so, as "-p" or "--pid".
+static bool needs_value(const struct argp_option *options, const char *name)
+{
+	for (const struct argp_option *option = options, *real = options; option->name || option->doc; option++) {
+		real = option->flags & OPTION_ALIAS ? real : option;
+		bool is_short = strlen(name) == 2 && name[0] == '-' && option->key == name[1];
+		bool is_long = option->name && strncmp(name, "--", 2) == 0 && strcmp(name + 2, option->name) == 0;
+		if (is_short || is_long)
+			return real->arg && !(real->flags & OPTION_ARG_OPTIONAL);
+	}
+	return false;
+}
+
+// .NET's tools join an option and its value with ':' or '=', also after a short option, and take the next word if
+// nothing follows the sign. This makes two words of those. The values stay in argv's words, and `names` gets the rest.
+static int split_joined_values(const struct argp_option *options, int argc, char **argv, char **names, char **out)
+{
+	int count = 0, i = 0;
+	out[count++] = argv[i++];
+	while (i < argc && strcmp(argv[i], "--") != 0) {
+		char *word = argv[i], *sign = word + strcspn(word, ":="),
+		     *name = names[i++] = xstrndup(word, sign - word);
+		bool has_value = needs_value(options, name);
+		out[count++] = has_value ? name : word;
+		if (has_value && *sign && (sign[1] || i == argc || argv[i][0] == '-'))
+			out[count++] = sign + 1;
+		else if (has_value && i < argc)
+			out[count++] = argv[i++];
+	}
+	while (i < argc)
+		out[count++] = argv[i++];
+	return count;
+}
+
 int arguments_parse(const struct verb_syntax *syntax, int argc, char **argv, void *options, struct error *err)
 {
 	struct argp argp = { .options = syntax->options,
@@ -58,6 +92,11 @@ int arguments_parse(const struct verb_syntax *syntax, int argc, char **argv, voi
 		}
 	}
 	struct argument_parser parser = { syntax, options, err, 0 };
-	argp_parse(&argp, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parser);
+	CLEANUP(freep) char **names = xcalloc(argc, sizeof(*names));
+	CLEANUP(freep) char **words = xcalloc(2 * (size_t)argc, sizeof(*words));
+	int count = split_joined_values(syntax->options, argc, argv, names, words);
+	argp_parse(&argp, count, words, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parser);
+	for (int i = 0; i < argc; i++)
+		free(names[i]);
 	return parser.result;
 }

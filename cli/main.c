@@ -4,15 +4,18 @@
 #include <string.h>
 
 #include "analysis/analysis.h"
+#include "cli/exit_status.h"
+#include "cli/response_files.h"
 #include "cli/verbs.h"
 
 static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
 } verbs[] = {
-	{ "record", record_main },	     { "collect", record_main },  { "collect-linux", record_main },
-	{ "list-events", list_events_main }, { "probe", probe_main },	  { "list-profiles", list_profiles_main },
-	{ "events", events_main },	     { "convert", convert_main },
+	{ "list-events", list_events_main },
+	{ "list-profiles", list_profiles_main },
+	{ "events", events_main },
+	{ "convert", convert_main },
 };
 
 // Otherwise the trace file could become descriptor 2, and messages would be written into it.
@@ -21,6 +24,26 @@ static void fill_closed_standard_streams(void)
 	for (int fd = 0; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
 			abort();
+}
+
+// The verbs that stand in for dotnet-trace's take its response files, and one of those may hold the verb.
+static int record_or_probe(int argc, char **argv)
+{
+	CLEANUP(command_words_free) struct command_words words = { 0 };
+	struct error err;
+	if (response_files_expand(argc, argv, &words, &err) < 0)
+		return report_error(&err);
+	const char *verb = words.argv[1] ?: "";
+	bool is_probe = strcmp(verb, "probe") == 0;
+	bool has_verb = is_probe || strcmp(verb, "record") == 0 || strcmp(verb, "collect") == 0 ||
+			strcmp(verb, "collect-linux") == 0;
+	// The verb may reorder its words, or leave some out.
+	CLEANUP(freep) char **own = xmemdup(words.argv, (words.argc + 1) * sizeof(*own));
+	int count = (int)words.argc - has_verb;
+	if (count == 2 && (strcmp(own[has_verb + 1], "/h") == 0 || strcmp(own[has_verb + 1], "/?") == 0))
+		own[has_verb + 1] = "--help";
+	is_probe |= take_probe_option(&count, own + has_verb);
+	return is_probe ? probe_main(count, own + has_verb) : record_main(count, own + has_verb);
 }
 
 int main(int argc, char **argv)
@@ -37,5 +60,5 @@ int main(int argc, char **argv)
 		if (strcmp(argv[1], verbs[i].name) == 0)
 			return verbs[i].run(argc - 1, argv + 1);
 	const struct analysis *analysis = argc > 1 ? analysis_find(argv[1]) : NULL;
-	return analysis ? analyze_main(analysis, argc - 1, argv + 1) : record_main(argc, argv);
+	return analysis ? analyze_main(analysis, argc - 1, argv + 1) : record_or_probe(argc, argv);
 }

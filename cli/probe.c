@@ -17,7 +17,7 @@
 
 enum {
 	KEY_JSON = 256,
-	KEY_PROBE
+	KEY_IGNORED
 };
 
 struct probe_options {
@@ -40,8 +40,8 @@ static int handle_option(void *context, int key, const char *value, struct error
 		return target_settings_add_pids(&options->targets, value, err);
 	if (key == ARGP_KEY_ARG)
 		return error_say(err, ERROR_INPUT, -EINVAL, "probe takes no argument, but got '%s'", value);
-	options->targets.name = key == 'n' ? value : options->targets.name;
-	options->csv = key == 'o' ? value : options->csv;
+	options->targets.name = key == 'n' && *value ? value : options->targets.name;
+	options->csv = key == 'o' && strcasecmp(value, "default") != 0 ? value : options->csv;
 	options->json |= key == KEY_JSON;
 	return 0;
 }
@@ -166,6 +166,27 @@ static int probe(const struct probe_options *options, struct error *err)
 	return rc;
 }
 
+bool take_probe_option(int *argc, char **argv)
+{
+	static const char option[] = "--probe";
+	bool is_asked = false;
+	for (int i = 1; i < *argc && strcmp(argv[i], "--") != 0;) {
+		const char *rest = strncmp(argv[i], option, strlen(option)) == 0 ? argv[i] + strlen(option) : NULL;
+		bool is_joined = rest && (*rest == ':' || *rest == '=') && rest[1];
+		const char *value = is_joined ? rest + 1 : i + 1 < *argc ? argv[i + 1] : "";
+		bool is_false = strcasecmp(value, "false") == 0, has_value = is_false || strcasecmp(value, "true") == 0;
+		if (!rest || (*rest && *rest != ':' && *rest != '=') || (is_joined && !has_value)) {
+			i++;
+			continue;
+		}
+		is_asked = !is_false;
+		int taken = 1 + (has_value && !is_joined);
+		*argc -= taken;
+		memmove(argv + i, argv + i + taken, (*argc - i + 1) * sizeof(*argv));
+	}
+	return is_asked;
+}
+
 int probe_main(int argc, char **argv)
 {
 	static const struct argp_option table[] = {
@@ -175,7 +196,13 @@ int probe_main(int argc, char **argv)
 		{ "output", 'o', "FILE",
 		  .doc = "Write collect-linux's CSV table of the processes instead; 'stdout' prints it" },
 		{ "json", KEY_JSON, .doc = "Print JSON" },
-		{ "probe", KEY_PROBE, .flags = OPTION_HIDDEN },
+		// collect-linux takes these beside --probe.
+		{ "providers", KEY_IGNORED, "LIST", .flags = OPTION_HIDDEN },
+		{ "profile", KEY_IGNORED, "LIST", .flags = OPTION_HIDDEN },
+		{ "clrevents", KEY_IGNORED, "A+B", .flags = OPTION_HIDDEN },
+		{ "clreventlevel", KEY_IGNORED, "LEVEL", .flags = OPTION_HIDDEN },
+		{ "perf-events", KEY_IGNORED, "LIST", .flags = OPTION_HIDDEN },
+		{ "duration", KEY_IGNORED, "TIME", .flags = OPTION_HIDDEN },
 		{ 0 },
 	};
 	static const struct verb_syntax syntax = {

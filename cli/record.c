@@ -208,9 +208,6 @@ static int record(struct recording *recording, const struct record_options *opti
 
 int record_main(int argc, char **argv)
 {
-	for (int i = 1; i < argc && strcmp(argv[i], "--") != 0; i++)
-		if (strcmp(argv[i], "--probe") == 0)
-			return probe_main(argc, argv);
 	struct error err;
 	CLEANUP(record_options_free) struct record_options options;
 	struct recording *recording = NULL;

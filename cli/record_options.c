@@ -124,9 +124,11 @@ static char *describe_program(void)
 	return buffer_string(&text);
 }
 
+// As in collect-linux, a list with no item is as good as none.
 static int append(struct buffer *list, const char *value)
 {
-	buffer_printf(list, "%s%s", list->size ? "," : "", value);
+	if (value[strspn(value, ", \t\r\n")])
+		buffer_printf(list, "%s%s", list->size ? "," : "", value);
 	return 0;
 }
 
@@ -149,6 +151,15 @@ int target_settings_add_pids(struct target_settings *targets, const char *value,
 			*ARRAY_PUSH(targets->pids, targets->pid_count, targets->pid_capacity) = pid;
 	} while ((word = strtok_r(NULL, ", \t\r\n", &rest)));
 	return 0;
+}
+
+// dotnet-trace reads two parts as hours and minutes.
+static int set_duration(struct record_options *options, const char *value, struct error *err)
+{
+	bool lacks_seconds =
+		options->is_dotnet_trace_verb && strchr(value, ':') && strchr(value, ':') == strrchr(value, ':');
+	CLEANUP(freep) char *whole = xasprintf("%s%s", value, lacks_seconds ? ":00" : "");
+	return parse_duration("--duration", whole, &options->settings.duration_ns, err);
 }
 
 static int handle_option(void *context, int key, const char *value, struct error *err)
@@ -179,7 +190,7 @@ static int handle_option(void *context, int key, const char *value, struct error
 	case KEY_CLR_EVENTS:
 		return append(&options->clr_events, value);
 	case KEY_CLR_EVENT_LEVEL:
-		options->clr_event_level = value;
+		options->clr_event_level = *value ? value : NULL;
 		return 0;
 	case 'p':
 		return target_settings_add_pids(&settings->targets, value, err);
@@ -187,7 +198,7 @@ static int handle_option(void *context, int key, const char *value, struct error
 		if (settings->targets.name)
 			return refuse_option(err, "--name can be given only once",
 					     "Choose several processes with --pid.");
-		settings->targets.name = value;
+		settings->targets.name = *value ? value : NULL;
 		return 0;
 	case KEY_CPU:
 		return cpu_list_parse(&settings->cpus, value)
@@ -228,7 +239,7 @@ static int handle_option(void *context, int key, const char *value, struct error
 		settings->targets.command.as_root = true;
 		return 0;
 	case KEY_DURATION:
-		return parse_duration("--duration", value, &settings->duration_ns, err);
+		return set_duration(options, value, err);
 	case 'F':
 		if ((rc = parse_number("--frequency", value, 1, MAX_FREQUENCY, &number, err)) == 0)
 			settings->period_ns = NS_PER_S / number;
@@ -281,6 +292,8 @@ int record_options_parse(struct record_options *options, int argc, char **argv, 
 	CLEANUP(freep) char *description = describe_program();
 	const struct verb_syntax syntax = { "rec-trace", option_table, "[-- COMMAND...]", description, handle_option };
 	*options = (struct record_options){ .format = CONVERT_NONE,
+					    .is_dotnet_trace_verb = strcmp(argv[0], "collect") == 0 ||
+								    strcmp(argv[0], "collect-linux") == 0,
 					    .settings = { .period_ns = NS_PER_MS, .off_cpu_min_ns = 100 * NS_PER_US } };
 	struct record_settings *settings = &options->settings;
 	int own = 1;
@@ -289,9 +302,9 @@ int record_options_parse(struct record_options *options, int argc, char **argv, 
 	int rc = arguments_parse(&syntax, own, argv, options, err);
 	if (rc != 0)
 		return rc;
-	if (own + 1 == argc)
+	if (own + 1 == argc && !options->is_dotnet_trace_verb)
 		return refuse_option(err, "no command follows --", "Name the program to record, or leave -- out.");
-	settings->targets.command.argv = own < argc ? argv + own + 1 : NULL;
+	settings->targets.command.argv = own + 1 < argc ? argv + own + 1 : NULL;
 	settings->targets.command.stdout_to_stderr = settings->output && strcmp(settings->output, "-") == 0;
 	// The trace gets the command line without COMMAND, whose arguments may hold secrets.
 	buffer_text(&options->command_line, "rec-trace");

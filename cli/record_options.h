@@ -10,6 +10,7 @@ struct record_options {
 	struct buffer providers, profiles, clr_events, perf_events;
 	const char *clr_event_level;
 	struct buffer command_line;
+	bool is_dotnet_trace_verb;
 	enum {
 		LIVE_OFF,
 		LIVE_TEXT,

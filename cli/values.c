@@ -66,21 +66,23 @@ static bool parse_with_units(const char *text, double *ret)
 	return true;
 }
 
-// Returns the number of parts, or 0. In .NET's own "d.hh:mm:ss" a point ends the days.
+// Returns the number of parts, or 0. In .NET's own "d.hh:mm:ss" and "d.hh:mm" a point ends the days.
 static int parse_clock(const char *text, double *ret)
 {
 	static const double scale[] = { 1, 60, 3600, 86400 };
 	CLEANUP(freep) char *copy = xstrdup(text);
 	char *point = strchr(copy, '.');
-	if (point && point < strchr(copy, ':'))
+	bool has_days = point && point < strchr(copy, ':');
+	if (has_days)
 		*point = ':';
-	double parts[ARRAY_SIZE(scale)];
+	double parts[ARRAY_SIZE(scale)] = { 0 };
 	int count = 0;
 	const char *rest = copy;
 	do {
 		if (count == ARRAY_SIZE(scale) || !take_decimal(&rest, &parts[count++]))
 			return 0;
 	} while (*rest == ':' && rest++);
+	count = has_days ? (int)ARRAY_SIZE(scale) : count;
 	*ret = 0;
 	for (int i = 0; i < count; i++)
 		*ret += parts[count - 1 - i] * scale[i];
@@ -157,6 +159,7 @@ int parse_megabytes(const char *option, const char *text, unsigned max, unsigned
 int parse_number(const char *option, const char *text, uint64_t min, uint64_t max, uint64_t *ret, struct error *err)
 {
 	const char *start = text + strspn(text, BLANKS);
+	start += *start == '+';
 	char *end;
 	errno = 0;
 	uint64_t number = strtoull(start, &end, 10);

@@ -21,7 +21,9 @@ for PerfView, TraceEvent and the verbs below.
 A recording ends after *--duration*, when _COMMAND_ or the last named process ends, on a signal, or, without
 _COMMAND_, on Enter. Messages go to standard error. The line "Recording started" appears once events flow.
 
-The words *collect* and *collect-linux* mean the same as *record*.
+The words *collect* and *collect-linux* mean the same as *record*, but take a *--duration* of hh:mm too. A value may
+follow its option after a blank, a colon or an equals sign. In the options of a recording, *@*_FILE_ stands for the
+words in that file.
 
 A _TIME_ is 30 (seconds), 500ms, 30s, 5m, 1h30m, hh:mm:ss or dd:hh:mm:ss. A _SIZE_ has a unit, as in 64MB, and is at
 least 64KB. The items of a _LIST_ are separated by commas.

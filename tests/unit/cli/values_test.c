@@ -12,17 +12,12 @@ static void durations_are_taken_as_people_write_them(void **state)
 	const struct {
 		const char *text;
 		uint64_t ns;
-	} cases[] = { { "30", 30 * SECOND },
-		      { " 30 s\r", 30 * SECOND },
-		      { "500ms", SECOND / 2 },
-		      { "100µs", 100000 },
-		      { "1.5H", 5400 * SECOND },
-		      { "1m30s", 90 * SECOND },
-		      { "5 min", 300 * SECOND },
-		      { "00:00:01.5", 3 * SECOND / 2 },
-		      { "00:00:00:30", 30 * SECOND },
-		      { "1.02:03:04", 93784 * SECOND },
-		      { "0", 0 } };
+	} cases[] = { { "30", 30 * SECOND },	      { " 30 s\r", 30 * SECOND },
+		      { "500ms", SECOND / 2 },	      { "100µs", 100000 },
+		      { "1.5H", 5400 * SECOND },      { "1m30s", 90 * SECOND },
+		      { "5 min", 300 * SECOND },      { "00:00:01.5", 3 * SECOND / 2 },
+		      { "00:00:00:30", 30 * SECOND }, { "1.02:03:04", 93784 * SECOND },
+		      { "1.02:03", 93780 * SECOND },  { "0", 0 } };
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
 		uint64_t ns = 1;
 		struct error err;

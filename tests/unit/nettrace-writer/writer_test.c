@@ -72,7 +72,8 @@ static void rows_hold_only_changes_and_a_late_one_tells_its_time_in_a_label(void
 	const uint8_t label[] = { LABEL_NUMBER | LABEL_LAST, 4, 'L', 'a', 't', 'e', 2 * 2 };
 	const uint8_t expected[] = { 0xc5, 1, 2, 100, 1, 'x', 0x40, 3, 'x', 0x52, 5, 0, 0, 0, 1, 'x' };
 	const size_t checksum_block_size = 2 * sizeof(uint32_t), label_at = checksum_block_size + 3 * sizeof(uint32_t);
-	const size_t rows_at = label_at + sizeof(label) + sizeof(uint32_t) + EVENT_BLOCK_HEADER_SIZE;
+	const size_t rows_at =
+		label_at + sizeof(label) + checksum_block_size + sizeof(uint32_t) + EVENT_BLOCK_HEADER_SIZE;
 	CLEANUP(buffer_free) struct buffer out = { 0 };
 	nettrace_writer_take(*state, &out);
 	assert_int_equal(out.size, rows_at + sizeof(expected));
