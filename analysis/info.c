@@ -72,7 +72,15 @@ static void put_events(const struct overview *overview, struct result *result)
 	}
 
 	struct result_value *lost = result_put(root, "lost", VALUE_COUNT(trace_contents(overview->trace)->lost_count));
-	result_show_fact(result, "Events", SENTENCE("{}, and {} lost", VALUE_COUNT(overview->event_count), *lost));
+	bool is_lower_bound = trace_contents(overview->trace)->lost_is_lower_bound;
+	result_put(root, "lostIsLowerBound", VALUE_BOOL(is_lower_bound));
+	struct result_value bound = VALUE_TEXT(is_lower_bound ? "at least " : "");
+	result_show_fact(result, "Events",
+			 SENTENCE("{}, and {} lost", VALUE_COUNT(overview->event_count),
+				  is_lower_bound && !lost->number ? VALUE_TEXT("an unknown number")
+								  : SENTENCE("{}{}", bound, *lost)));
+	if (lost->number)
+		result_warn(result, SENTENCE("The recording lost {}{} events.", bound, *lost));
 	struct result_value *losses = result_put(root, "losses", VALUE_LIST);
 	for (size_t i = 0; i < overview->loss_count; i++) {
 		struct result_value *row = result_put(losses, NULL, VALUE_RECORD);
@@ -85,6 +93,30 @@ static void put_events(const struct overview *overview, struct result *result)
 	struct result_value *waited = result_put(root, "shortWaitMs", VALUE_TIME(overview->short_wait_ns));
 	if (overview->short_waits)
 		result_show_fact(result, "Waits too short to list", SENTENCE("{}, for {} in all", *waits, *waited));
+}
+
+// A gap that hides a loss is a warning, and any other a note.
+static void put_gaps(const struct trace_contents *contents, struct result *result)
+{
+	struct result_value *gaps = result_put(&result->root, "gaps", VALUE_LIST);
+	for (size_t i = 0; i < contents->gap_count; i++) {
+		const struct trace_gap *gap = &contents->gaps[i];
+		struct result_value *row = result_put(gaps, NULL, VALUE_RECORD);
+		result_put(row, "kind", VALUE_TEXT(gap->kind));
+		result_put(row, "source", VALUE_TEXT(gap->source));
+		result_put(row, "pid", gap->pid ? VALUE_INTEGER(gap->pid) : VALUE_NULL);
+		result_put(row, "process", VALUE_TEXT(gap->process_name));
+		result_put(row, "fromMs", gap->from_ns ? VALUE_TIME(gap->from_ns) : VALUE_NULL);
+		result_put(row, "untilMs", gap->until_ns ? VALUE_TIME(gap->until_ns) : VALUE_NULL);
+		result_put(row, "count", VALUE_COUNT(gap->count));
+		result_put(row, "subject", VALUE_TEXT(gap->subject));
+		result_put(row, "uncounted", VALUE_BOOL(gap->is_uncounted));
+		struct result_value *text = result_put(row, "text", VALUE_TEXT(gap->text));
+		if (gap->is_uncounted)
+			result_warn(result, *text);
+		else
+			result_show_fact(result, "Note", *text);
+	}
 }
 
 static void put_stacks(const struct overview *overview, struct result *result)
@@ -248,6 +280,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	put_recording(overview, result);
 	put_events(overview, result);
 	put_stacks(overview, result);
+	put_gaps(trace_contents(overview->trace), result);
 	struct result_value *modules = put_modules(overview, result);
 	put_processes(overview, result, row_limit);
 	result_show_table(result, modules, module_columns, row_limit);

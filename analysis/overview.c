@@ -60,6 +60,8 @@ static bool note_recorder_event(struct overview *overview, struct process_overvi
 							   trace_event_text(overview->trace, event, "Trigger"),
 							   trace_event_text(overview->trace, event, "Detail") };
 		return true;
+	case ROLE_GAP:
+		return true;
 	case ROLE_OTHER:
 		return strcmp(event->type->provider, PROVIDER_OWN) == 0;
 	default:

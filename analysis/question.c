@@ -36,8 +36,11 @@ int question_finish(struct question *question, const struct trace_scan *scan, st
 	const struct trace_contents *contents = trace_contents(scan->trace);
 	question->result.damage = contents->warning;
 	if (contents->lost_count && !question->analysis->explains_loss)
-		result_warn(&question->result, SENTENCE("The recording lost {} events; see rec-trace info.",
+		result_warn(&question->result, SENTENCE("The recording lost {}{} events; see rec-trace info.",
+							VALUE_TEXT(contents->lost_is_lower_bound ? "at least " : ""),
 							VALUE_COUNT(contents->lost_count)));
+	else if (contents->has_uncounted_gap && !question->analysis->explains_loss)
+		result_warn(&question->result, VALUE_TEXT(UNCOUNTED_WARNING));
 	return question->analysis->finish(question->state, scan, &question->result, err);
 }
 

@@ -59,12 +59,23 @@ int trace_options_open(const struct trace_options *options, struct scoped_trace 
 	if (rc < 0)
 		return rc;
 	const struct trace_contents *contents = trace_contents(input->trace);
-	if (contents->warning) {
+	if (contents->warning)
 		terminal_line(stderr, "rec-trace: warning: %s", contents->warning);
+	if (contents->is_damaged)
 		terminal_line(stderr, "The %s events before that are used. Names that came later are missing.",
 			      format_count(contents->event_count).text);
-	}
 	return trace_scope_resolve(&input->scope, input->trace, &options->scope, err);
+}
+
+void warn_of_loss(const struct trace *trace)
+{
+	const struct trace_contents *contents = trace_contents(trace);
+	if (contents->lost_count)
+		terminal_line(stderr, "The recording lost %s%s events; see rec-trace info.",
+			      contents->lost_is_lower_bound ? "at least " : "",
+			      format_count(contents->lost_count).text);
+	else if (contents->has_uncounted_gap)
+		terminal_line(stderr, UNCOUNTED_WARNING);
 }
 
 void scoped_trace_free(struct scoped_trace *input)

@@ -41,4 +41,6 @@ struct scoped_trace {
 // Opens the trace, prints its warning if it has one, and resolves the scope. Free `input` whatever this returns.
 MUST_CHECK int trace_options_open(const struct trace_options *options, struct scoped_trace *input, struct error *err);
 // Also serves as a CLEANUP guard.
+// On standard error, for a verb whose output has no place for warnings.
+void warn_of_loss(const struct trace *trace);
 void scoped_trace_free(struct scoped_trace *input);

@@ -19,6 +19,7 @@ static const struct {
 	{ PROVIDER_OWN "/Wait", ROLE_WAIT },
 	{ PROVIDER_OWN "/ProcessInfo", ROLE_PROCESS_INFO },
 	{ PROVIDER_OWN "/Lost", ROLE_LOST },
+	{ PROVIDER_OWN "/Gap", ROLE_GAP },
 	{ PROVIDER_OWN "/ProcessStatus", ROLE_PROCESS_STATUS },
 	{ PROVIDER_OWN "/ShortWaits", ROLE_SHORT_WAITS },
 	{ PROVIDER_OWN "/StackCounts", ROLE_STACK_COUNTS },

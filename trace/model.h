@@ -2,6 +2,7 @@
 #pragma once
 #include "base/time_units.h"
 #include "trace/event_types.h"
+#include "trace/gaps.h"
 #include "trace/input.h"
 #include "trace/late_events.h"
 #include "trace/tasks.h"
@@ -23,6 +24,7 @@ struct trace {
 	struct trace_event_types types;
 	struct trace_tasks tasks;
 	struct trace_code code;
+	struct trace_gaps gaps;
 	// The answer of the last trace_stack_of, which several listeners ask of one event.
 	uint64_t last_ordinal;
 	const struct trace_stack *last_stack;

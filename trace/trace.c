@@ -22,6 +22,7 @@ void trace_destroy(struct trace *trace)
 	free(trace->file.late_events.items);
 	trace_tasks_free(&trace->tasks);
 	trace_code_free(&trace->code);
+	trace_gaps_free(&trace->gaps);
 	trace_event_types_free(&trace->types);
 	interned_free(&trace->interned);
 	buffer_free(&trace->text);
@@ -50,6 +51,8 @@ static void learn_event(void *context, const struct nettrace_event *raw)
 	trace_code_learn(&trace->code, &file->code_ids, &process->code, &event);
 	if (raw->is_late)
 		late_events_add(&file->late_events, event.ordinal, event.time_ns);
+	if (event.type->role == ROLE_GAP)
+		trace_gaps_learn(&trace->gaps, trace, &event);
 	trace->contents.duration_ns = MAX(trace->contents.duration_ns, event.time_ns);
 }
 
@@ -113,6 +116,7 @@ int trace_open(const char *path, struct trace **ret, struct error *err)
 	contents->thread_count = trace->tasks.thread_count;
 	contents->types = (const struct trace_event_type *const *)trace->types.items;
 	contents->type_count = trace->types.count;
+	trace_gaps_complete(&trace->gaps, trace, trace->file.input.name);
 	*ret = TAKE(trace);
 	return 0;
 }

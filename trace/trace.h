@@ -137,6 +137,20 @@ uint64_t trace_event_number(const struct trace_event *event, const char *field);
 // The field of that name, kept as by trace_keep_text; "" if there is none.
 const char *trace_event_text(struct trace *trace, const struct trace_event *event, const char *field);
 
+// One way in which the recording fell short. Its kind may be that of a later release.
+struct trace_gap {
+	uint32_t number;
+	const char *kind, *source;
+	uint32_t pid;			    // 0 if it is not about one process.
+	const char *process_name, *subject; // Or NULL.
+	uint64_t from_ns, until_ns;	    // 0 stands for the start, and for the end.
+	uint64_t count;
+	bool is_uncounted; // Events may be missing that are not among the lost ones.
+	const char *text;  // Whole sentences.
+};
+
+#define UNCOUNTED_WARNING "Events may be missing that could not be counted; see rec-trace info."
+
 // What opening the trace found.
 struct trace_contents {
 	const struct nettrace_file_header *header;
@@ -144,7 +158,12 @@ struct trace_contents {
 	uint64_t duration_ns;
 	uint64_t event_count;
 	uint64_t lost_count;
-	const char *warning; // Why only a part could be read, as for a cut file; or NULL.
+	bool lost_is_lower_bound; // Because of the warning, or of a gap.
+	const char *warning;	  // Why the trace lacks its end: it is damaged, or its recorder was killed. Or NULL.
+	bool is_damaged;
+	const struct trace_gap *gaps;
+	size_t gap_count;
+	bool has_uncounted_gap;
 	const struct trace_process *const *processes;
 	size_t process_count;
 	const struct trace_thread *const *threads;

@@ -29,6 +29,12 @@ is_stopped() {
 	grep -q '^State:.*stopped' "/proc/$1/status"
 }
 
+# assert_warned NAME PATTERN: info has such a warning, and takes the number of lost events for a lower bound.
+assert_warned() {
+	"$REC_TRACE" info "$1.nettrace" --json |
+		assert_json '.lostIsLowerBound and any(.warnings[]; test($pattern))' --arg pattern "$2"
+}
+
 # The exit status goes to NAME.status.
 await_status() {
 	local status=0
@@ -71,6 +77,9 @@ record_until_disk_is_full() {
 	done
 	view events trace RecTrace/ | assert_json '.[-1].fields.Reason == "the trace could not be written" and
 		any(.fields | .Kind == "output-failed" and .Uncounted and (.Text | test("No space")))' --slurp
+	"$REC_TRACE" info trace.nettrace >info
+	assert_holds info '^Events .*, and at least [\d,]+ lost'
+	assert_holds info '^The trace ended early.*No space'
 }
 
 # The reader takes nothing until the recorder has ended.
@@ -94,6 +103,7 @@ record_into_stalled_pipe() {
 	held=$(held_count trace)
 	((held == 0)) || assert_between "$held" "$held" "$(summary_count trace Events)" written
 	assert_between 20000 20000 $((held + $(summary_count trace Lost))) "held + lost"
+	assert_warned trace 'is cut|ended early'
 }
 
 has_dumps() {
@@ -177,6 +187,36 @@ record_and_kill() {
 	once record_and_kill
 	assert_sound trace
 	view events trace RecTrace/Gap | assert_json 'any(.fields.Text | test("suspended between [\\d.]+ s and"))' --slurp
+	"$REC_TRACE" info trace.nettrace >info
+	assert_holds info '^Note +The recorder was suspended between'
+	assert_holds info '^Events .*, and an unknown number lost'
+}
+
+@test "a killed recorder's file says that it ended early, also one of an earlier release" {
+	once record_and_kill
+	assert_warned trace 'ended early'
+	assert_warned "$ROOT/tests/fixtures/killed" 'ended early'
+}
+
+record_without_diagnostics() {
+	DOTNET_EnableDiagnostics=0 record trace --on-cpu --providers RecTrace-Workload -- "$DOTNET" "$WORKLOAD_DLL" "split 600"
+}
+
+@test "a runtime that was never reached makes the loss unknown in the summary and in every verb" {
+	needs_dotnet
+	isolated record_without_diagnostics
+	assert_holds trace.log '^Lost: +unknown'
+	assert_sound trace
+	assert_warned trace 'diagnostics are switched off in dotnet'
+	"$REC_TRACE" info trace.nettrace --json | assert_json "any(.gaps[]; .uncounted and .pid == $(jq .pid trace.json))"
+	local verb
+	for verb in report 'report --json' events 'convert --format folded'; do
+		# shellcheck disable=SC2086 # The words are separate arguments.
+		"$REC_TRACE" $verb trace.nettrace &>output
+		assert_holds output 'Events may be missing'
+	done
+	"$REC_TRACE" convert trace.nettrace --format html -o - >page
+	assert_holds page 'Events may be missing'
 }
 
 # Each recording's COMMAND does something to the file, once that is there.
