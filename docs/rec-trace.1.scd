@@ -143,9 +143,9 @@ With none of these options and no _COMMAND_, *rec-trace* records the whole machi
 	Stop after this many dumps. With a trigger the default is 10.
 
 *--buffersize* _MB_
-	The most that the kernel's buffers take together, and also the size of each .NET runtime's buffer, as a number of
-	megabytes. Without this option, the kernel's buffers keep within a quarter of the memory limit of the recorder's
-	cgroup. They need at least 512KB, plus 128KB to 384KB for each CPU. If that exceeds the bound, the summary says so.
+	The most that the kernel's buffers take together, and also the size of each .NET runtime's buffer, as a _SIZE_ or a
+	number of megabytes. Under a cgroup's memory limit, the kernel's buffers take by default a quarter of what the
+	recorder may use. They need at least 512KB, plus 128KB to 384KB for each CPU. If that exceeds the bound, the summary says so.
 
 ## How to record
 
