@@ -136,11 +136,16 @@ static size_t bpf_maps_size(const struct kernel_access *access, const struct rec
 }
 
 // The BPF programs take many descriptors. Unless they are demanded, they give way to the other sources.
-static int open_bpf(struct kernel_access *access, const struct bpf_settings *settings, bool is_demanded,
-		    struct error *err)
+static int open_bpf(struct kernel_access *access, const struct bpf_settings *bpf,
+		    const struct record_settings *settings, struct error *err)
 {
-	int rc = bpf_programs_create(settings, &access->bpf, err);
-	if (rc < 0 || is_demanded || open_files_have_room(WORKING_OPEN_FILES + 2 * access->online.count + 2))
+	int rc = bpf_programs_create(bpf, &access->bpf, err);
+	// Roughly what the later sources open: the process records always, and the others if they are wanted.
+	bool has_waits = settings->kernel_sources & KERNEL_WAITS;
+	unsigned for_each_cpu =
+		2 + 6 * has_waits + 4 * (settings_want_kernel_events(settings) + access->wants_user_events);
+	unsigned later_count = 2 + 12 * has_waits + for_each_cpu * access->online.count;
+	if (rc < 0 || settings->sampler == SAMPLER_BPF || open_files_have_room(WORKING_OPEN_FILES + later_count))
 		return rc;
 	bpf_programs_destroy(TAKE(access->bpf));
 	return error_set(err, -EMFILE, "cannot keep the BPF programs");
@@ -188,7 +193,7 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 		.samples_idle = access->samples_idle,
 		.wake_fd = wake_fd,
 	};
-	if (wants_bpf && (rc = open_bpf(access, &bpf, settings->sampler == SAMPLER_BPF, err)) < 0) {
+	if (wants_bpf && (rc = open_bpf(access, &bpf, settings, err)) < 0) {
 		if (settings->sampler == SAMPLER_BPF)
 			return rc;
 		if (settings->kernel_sources)
