@@ -5,7 +5,7 @@
 #include "base/buffer.h"
 #include "base/map.h"
 #include "nettrace-format/runtime_events.h"
-#include "nettrace-reader/payload.h"
+#include "nettrace-reader/payload_repair.h"
 
 #define MAX_LAYOUT_BYTES (16 << 20)
 #define ACTIVITY_CHECKSUM_SEED 0x599D99ADu
@@ -19,8 +19,8 @@
 enum layout_ambiguity {
 	AMBIGUITY_NONE,
 	AMBIGUITY_METHOD_VERSION, // Version 1, or 2. A user_events record does not say.
-	AMBIGUITY_WIDTHS, // A manifest's encoding, or the self-describing one: bools of 1 byte, decimals as doubles.
-	AMBIGUITY_UNDECLARED, // No payload, or one for which the runtime could declare no fields.
+	AMBIGUITY_BOOL_SIZE,	  // Bools of 4 bytes, or so many of 1 byte that the event has no room to widen them.
+	AMBIGUITY_UNDECLARED,	  // No payload, or one for which the runtime could declare no fields.
 };
 
 enum layout_variant {
@@ -34,6 +34,8 @@ struct event_layout {
 	enum layout_ambiguity ambiguity;
 	struct event_schema *variants[VARIANT_COUNT];
 	const struct event_type *types[VARIANT_COUNT]; // Made on first use, since each takes an event id in the file.
+	struct payload_repair *repair;		       // Of the first variant; may be NULL.
+	struct event_schema narrow_pointers;	       // The built-in layout, if it is that of a 32-bit process.
 	struct event_layout *same_hash;
 };
 
@@ -61,6 +63,7 @@ void event_layouts_destroy(struct event_layouts *layouts)
 	MAP_FOR_EACH(layout, &layouts->by_hash) {
 		for (struct event_layout *next; layout; layout = next) {
 			next = layout->same_hash;
+			payload_repair_destroy(layout->repair);
 			free(layout->declared);
 			free(layout->variants[VARIANT_FIRST]);
 			free(layout->variants[VARIANT_SECOND]);
@@ -90,46 +93,33 @@ static enum layout_ambiguity find_ambiguity(const struct event_schema *schema)
 		return is_known ? AMBIGUITY_NONE : AMBIGUITY_UNDECLARED;
 	}
 	for (size_t i = 0; i < schema->field_count; i++)
-		if (schema->fields[i].type == FIELD_BOOL32 || schema->fields[i].type == FIELD_DECIMAL)
-			return AMBIGUITY_WIDTHS;
+		if (schema->fields[i].type == FIELD_BOOL32 || schema->fields[i].type == FIELD_BOOL8)
+			return AMBIGUITY_BOOL_SIZE;
 	return AMBIGUITY_NONE;
 }
 
-// A copy with only type codes that every version 6 reader decodes.
-static struct event_schema *copy_with_widths(const struct event_schema *declared, bool self_describing)
+static struct event_schema *copy_with_bools(const struct event_schema *schema, enum field_type bool_type)
 {
-	CLEANUP(freep) struct field *fields = xcalloc(2 * declared->field_count + 1, sizeof(*fields));
-	size_t count = 0;
-	for (size_t i = 0; i < declared->field_count; i++) {
-		struct field *field = &fields[count++];
-		*field = declared->fields[i];
-		if (field->type == FIELD_BOOL8 || (field->type == FIELD_BOOL32 && self_describing)) {
-			field->type = FIELD_U8;
-		} else if (field->type == FIELD_DECIMAL && self_describing) {
-			field->type = FIELD_DOUBLE;
-		} else if (field->type == FIELD_DECIMAL) {
-			field->type = FIELD_FIXED_ARRAY;
-			field->count = DECIMAL_SIZE;
-			fields[count++] = (struct field){ .name = "", .type = FIELD_U8 };
-		}
-	}
-	struct event_schema schema = *declared;
-	schema.fields = fields;
-	schema.field_count = count;
-	return schema_copy(&schema);
+	struct event_schema *copy = schema_copy(schema);
+	struct field *fields = (struct field *)copy->fields;
+	for (size_t i = 0; i < copy->field_count; i++)
+		if (fields[i].type == FIELD_BOOL8 || fields[i].type == FIELD_BOOL32)
+			fields[i].type = bool_type;
+	return copy;
 }
 
 static struct event_schema *make_variant(const struct event_layout *layout, enum layout_variant variant)
 {
 	static const struct field undeclared[] = { { "Payload", FIELD_ARRAY, 0 }, { "", FIELD_U8, 0 } };
 	struct event_schema schema = *layout->declared;
+	schema.is_32_bit = false;
 	if (layout->ambiguity == AMBIGUITY_METHOD_VERSION)
 		schema.version = variant == VARIANT_FIRST ? 1 : 2;
 	if (layout->ambiguity == AMBIGUITY_UNDECLARED && variant == VARIANT_SECOND) {
 		schema.fields = undeclared;
 		schema.field_count = ARRAY_SIZE(undeclared);
 	}
-	return copy_with_widths(&schema, layout->ambiguity == AMBIGUITY_WIDTHS && variant == VARIANT_SECOND);
+	return copy_with_bools(&schema, variant == VARIANT_SECOND ? FIELD_U8 : FIELD_BOOL32);
 }
 
 struct event_layout *event_layouts_add(struct event_layouts *layouts, const struct event_schema *declared)
@@ -145,10 +135,14 @@ struct event_layout *event_layouts_add(struct event_layouts *layouts, const stru
 	layout->declared = schema_copy(declared);
 	layout->ambiguity = find_ambiguity(declared);
 	layout->variants[VARIANT_FIRST] = make_variant(layout, VARIANT_FIRST);
+	layout->repair = payload_repair_create(layout->variants[VARIANT_FIRST]);
+	if (declared->is_32_bit && provider_is_built_in(declared->provider))
+		layout->narrow_pointers = runtime_event_describe(layout->declared);
 	if (layout->ambiguity != AMBIGUITY_NONE)
 		layout->variants[VARIANT_SECOND] = make_variant(layout, VARIANT_SECOND);
 	layout->same_hash = map_put(&layouts->by_hash, hash, layout);
-	layouts->bytes += sizeof(*layout) + (1 + VARIANT_COUNT) * malloc_usable_size(layout->declared);
+	layouts->bytes += sizeof(*layout) + (1 + VARIANT_COUNT) * malloc_usable_size(layout->declared) +
+			  malloc_usable_size(layout->repair);
 	return layout;
 }
 
@@ -160,38 +154,22 @@ static bool has_rejit_id(const struct event_schema *schema, const struct undecod
 	return !c.overrun && c.left >= METHOD_V2_TAIL_SIZE;
 }
 
-static void check_bool(void *plausible, const struct field_value *value)
+// The payload as the first variant has it, and as a file with pointers of 8 bytes needs it.
+static struct cursor fit_payload(struct event_layouts *layouts, const struct event_layout *layout, struct cursor given)
 {
-	if (value->kind == VALUE_BOOL && value->number > 1)
-		*(bool *)plausible = false;
+	if (layout->narrow_pointers.field_count)
+		return payload_widen_pointers(&layout->narrow_pointers, given, &layouts->payload);
+	return payload_repair(layout->repair, given, &layouts->payload);
 }
 
-static bool fits_exactly(const struct event_schema *schema, const struct undecoded_event *event)
-{
-	bool plausible = true;
-	return payload_walk(schema, event->payload, event->payload_size, check_bool, &plausible) == 0 && plausible;
-}
-
-// The payload must decide, since WriteEvent declares the same fields for a self-describing source as for one with a
-// manifest.
-static bool is_self_describing(const struct event_layout *layout, const struct undecoded_event *event)
-{
-	// EventSource.Write wraps its fields in one unnamed struct. The struct stays: consumers of event counters look
-	// for it.
-	const struct field *first = &layout->declared->fields[0];
-	if (first->type == FIELD_STRUCT && !first->name[0])
-		return true;
-	return !fits_exactly(layout->variants[VARIANT_FIRST], event) &&
-	       fits_exactly(layout->variants[VARIANT_SECOND], event);
-}
-
-static bool needs_second_variant(const struct event_layout *layout, const struct undecoded_event *event)
+static bool needs_second_variant(const struct event_layout *layout, const struct undecoded_event *event,
+				 size_t fitted_size)
 {
 	switch (layout->ambiguity) {
 	case AMBIGUITY_METHOD_VERSION:
 		return has_rejit_id(layout->declared, event);
-	case AMBIGUITY_WIDTHS:
-		return is_self_describing(layout, event);
+	case AMBIGUITY_BOOL_SIZE:
+		return fitted_size > UINT16_MAX;
 	case AMBIGUITY_UNDECLARED:
 		return event->payload_size > 0 && event->payload_size <= UINT16_MAX - sizeof(uint16_t);
 	default:
@@ -221,7 +199,14 @@ int event_layouts_apply(struct event_layouts *layouts, struct event_layout *layo
 		return -EMSGSIZE;
 	if (!layout)
 		return -ENOSPC;
-	enum layout_variant variant = needs_second_variant(layout, given) ? VARIANT_SECOND : VARIANT_FIRST;
+	struct cursor as_given = cursor_over(given->payload, given->payload_size);
+	struct cursor payload = fit_payload(layouts, layout, as_given);
+	enum layout_variant variant =
+		needs_second_variant(layout, given, payload.left) ? VARIANT_SECOND : VARIANT_FIRST;
+	if (variant == VARIANT_SECOND)
+		payload = as_given;
+	if (payload.left > UINT16_MAX)
+		return -EMSGSIZE;
 	if (!layout->types[variant])
 		layout->types[variant] = event_types_add(layouts->types, layout->variants[variant]);
 	if (!layout->types[variant])
@@ -229,8 +214,8 @@ int event_layouts_apply(struct event_layouts *layouts, struct event_layout *layo
 
 	*ret = (struct dotnet_event){
 		.type = layout->types[variant],
-		.payload = given->payload,
-		.payload_size = given->payload_size,
+		.payload = payload.pos,
+		.payload_size = payload.left,
 		.activity_id = translate_activity(given->activity_id, given, layouts->activity_id),
 		.related_activity_id =
 			translate_activity(given->related_activity_id, given, layouts->related_activity_id),

@@ -1,8 +1,9 @@
 // Turns an event as a runtime gave it into the type and payload that go into the file, alike for both transports.
 // One thread uses an instance; instances may share one set of types.
 //
-// What a runtime declares is not always what it sends, and version 6 readers reject some of it. The declaration
-// is made to fit the payload. A payload for which no fields were declared becomes one array of bytes, named Payload.
+// What a runtime declares is not always what it sends, and version 6 readers reject some of it. The payload
+// is made to fit the declaration, and the file's pointer size. A payload for which no fields were declared becomes one
+// array of bytes, named Payload.
 #pragma once
 #include "dotnet/dotnet.h"
 

@@ -4,43 +4,31 @@
 
 #include "nettrace-format/runtime_layouts.h"
 
-// A field's name is one of these arrays, so its address tells which enumeration the field holds.
-const char field_gc_reason[] = "Reason", field_gc_type[] = "Type", field_suspend_reason[] = "Reason",
-	   field_pool_reason[] = "Reason", field_allocation_kind[] = "AllocationKind",
-	   field_contention_flags[] = "ContentionFlags", field_wait_source[] = "WaitSource";
-
-#define MAX_VALUE_NAMES 12
-
 static const struct {
-	const char *field_name;
-	const char *names[MAX_VALUE_NAMES];
-} enumerations[] = {
-	{ field_gc_reason,
-	  { "AllocSmall", "Induced", "LowMemory", "Empty", "AllocLarge", "OutOfSpaceSOH", "OutOfSpaceLOH",
-	    "InducedNotForced", "Internal", "InducedLowMemory", "InducedCompacting", "LowMemoryHost" } },
-	{ field_gc_type, { "NonConcurrentGC", "BackgroundGC", "ForegroundGC" } },
-	{ field_suspend_reason,
-	  { "SuspendOther", "SuspendForGC", "SuspendForAppDomainShutdown", "SuspendForCodePitching",
-	    "SuspendForShutdown", "SuspendForDebugger", "SuspendForGCPrep", "SuspendForDebuggerSweep" } },
-	{ field_pool_reason,
-	  { "Warmup", "Initializing", "RandomMove", "ClimbingMove", "ChangePoint", "Stabilizing", "Starvation",
-	    "ThreadTimedOut", "CooperativeBlocking" } },
-	{ field_allocation_kind, { "Small", "Large", "Pinned" } },
-	{ field_contention_flags, { "Managed", "Native" } },
-	{ field_wait_source, { "Unknown", "MonitorWait" } },
+	const char *name;
+	const struct built_in_event *events;
+} providers[] = {
+	{ PROVIDER_RUNTIME, runtime_layouts },	       { PROVIDER_RUNDOWN, rundown_layouts },
+	{ PROVIDER_RUNTIME_PRIVATE, private_layouts }, { PROVIDER_RUNTIME_STRESS, stress_layouts },
+	{ PROVIDER_SAMPLER, sampler_layouts },	       { PROVIDER_SYSTEM, universal_layouts },
 };
 
-const char *runtime_event_value_name(const struct field *field, uint64_t value)
+// The row of the event's oldest version, or NULL.
+static const struct built_in_event *find_versions(const struct event_schema *schema, size_t *ret_count)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(enumerations); i++)
-		if (field->name == enumerations[i].field_name && value < MAX_VALUE_NAMES)
-			return enumerations[i].names[value];
+	for (size_t i = 0; i < ARRAY_SIZE(providers); i++) {
+		if (strcmp(providers[i].name, schema->provider) != 0)
+			continue;
+		const struct built_in_event *first = providers[i].events;
+		while (first->name && first->id != schema->id)
+			first++;
+		size_t count = 0;
+		while (first[count].name && first[count].id == schema->id)
+			count++;
+		*ret_count = count;
+		return count ? first : NULL;
+	}
 	return NULL;
-}
-
-bool runtime_event_field_is_hex(const struct field *field)
-{
-	return field->count == FIELD_COUNT_HEX && field->type != FIELD_STRUCT && !field_has_element(field->type);
 }
 
 // collect-linux states version 0 for every event, and records only runtimes that send the newest. Those send both
@@ -52,33 +40,49 @@ static unsigned likely_version(const struct event_schema *declared)
 	return declared->id == RUNTIME_METHOD_LOAD || declared->id == RUNTIME_METHOD_UNLOAD ? 1 : UINT8_MAX;
 }
 
-// The row of the newest version that is not above that one; failing that, of the oldest.
-static const struct built_in_event *find_event(const struct built_in_provider *provider, uint32_t id, unsigned version)
+static struct event_schema with_fields(struct event_schema schema, const struct built_in_event *event)
 {
-	const struct built_in_event *best = NULL;
-	for (size_t i = 0; i < provider->event_count; i++) {
-		const struct built_in_event *event = &provider->events[i];
-		if (event->id == id && (!best || event->version <= version))
-			best = event;
-	}
-	return best;
+	schema.fields = event->fields;
+	schema.field_count = event->field_count;
+	return schema;
 }
 
 struct event_schema runtime_event_describe(const struct event_schema *declared)
 {
+	size_t count;
+	const struct built_in_event *versions = find_versions(declared, &count);
 	struct event_schema described = *declared;
-	unsigned version = likely_version(declared);
-	for (const struct built_in_provider *provider = built_in_providers; provider->name; provider++) {
-		const struct built_in_event *event = strcmp(provider->name, declared->provider) == 0
-							     ? find_event(provider, declared->id, version)
-							     : NULL;
-		if (!event)
-			continue;
-		described.name = event->name;
-		if (event->fields && event->version <= version) {
-			described.fields = event->fields;
-			described.field_count = event->field_count;
-		}
-	}
-	return described;
+	if (!versions)
+		return described;
+	described.name = versions->name;
+	while (count && versions[count - 1].version > likely_version(declared))
+		count--;
+	return count ? with_fields(described, &versions[count - 1]) : described;
+}
+
+bool runtime_event_version(const struct event_schema *described, size_t index, struct event_schema *ret)
+{
+	size_t count;
+	const struct built_in_event *versions = find_versions(described, &count);
+	if (!versions || index >= count)
+		return false;
+	*ret = with_fields(*described, &versions[count - 1 - index]);
+	return true;
+}
+
+static bool starts_with_utf16z(struct cursor payload, const char *ascii)
+{
+	for (; *ascii; ascii++)
+		if (cursor_u16(&payload) != (uint8_t)*ascii)
+			return false;
+	return !cursor_u16(&payload);
+}
+
+struct event_schema runtime_event_refine(const struct event_schema *described, struct cursor payload)
+{
+	if (described->id == RUNTIME_GC_DYNAMIC && strcmp(described->provider, PROVIDER_RUNTIME) == 0)
+		for (const struct built_in_event *layout = dynamic_layouts; layout->name; layout++)
+			if (starts_with_utf16z(payload, layout->name))
+				return with_fields(*described, layout);
+	return *described;
 }

@@ -1,6 +1,7 @@
 // The names and layouts of the events that readers have built in, and that traces carry without either: those of the
-// runtime, its rundown and its sampler. Names are TraceEvent's, such as GC/Start and Exception/Start.
+// runtime's providers and its sampler. Names are TraceEvent's, such as GC/Start and Exception/Start.
 #pragma once
+#include "base/cursor.h"
 #include "nettrace-format/schema.h"
 
 // Of PROVIDER_RUNTIME.
@@ -8,6 +9,7 @@ enum runtime_event_id {
 	RUNTIME_GC_START = 1,
 	RUNTIME_GC_RESTART_STOP = 3,
 	RUNTIME_GC_SUSPEND_START = 9,
+	RUNTIME_GC_DYNAMIC = 39,
 	RUNTIME_EXCEPTION_START = 80,
 	// The rundown has the same ids for a session's start and end.
 	RUNTIME_METHOD_LOAD_TERSE = 141, // Without the method's name.
@@ -30,11 +32,11 @@ static inline bool suspend_reason_is_gc(uint64_t reason)
 }
 
 // `declared`, with the name and fields of its (provider, id, version) if they are built in; otherwise unchanged. The
-// result points into declared and into constants. Pointers are taken to have 64 bits. It searches a table, so keep the
+// result points into declared and into constants. It searches a table, so keep the
 // result for each kind of event.
 struct event_schema runtime_event_describe(const struct event_schema *declared);
 
-// For a field of such a result: the name of an enumerated value, such as "Induced" for the Reason of a GC; or NULL.
-const char *runtime_event_value_name(const struct field *field, uint64_t value);
-// Whether such a field is an address, an id or a set of flags, which read best in hexadecimal.
-bool runtime_event_field_is_hex(const struct field *field);
+// `described` with the fields of each of its event's versions in turn, newest first. False past the last.
+bool runtime_event_version(const struct event_schema *described, size_t index, struct event_schema *ret);
+// `described`, or a more exact layout for an event whose payload names its own kind. That may be of another version.
+struct event_schema runtime_event_refine(const struct event_schema *described, struct cursor payload);

@@ -10,6 +10,18 @@ bool provider_is_built_in(const char *provider)
 	return strncmp(provider, PROVIDER_RUNTIME, strlen(PROVIDER_RUNTIME)) == 0;
 }
 
+size_t field_type_size(uint8_t type)
+{
+	static const uint8_t sizes[] = {
+		[FIELD_BOOL32] = 4,  [FIELD_UTF16_UNIT] = 2, [FIELD_I8] = 1,	       [FIELD_U8] = 1,
+		[FIELD_I16] = 2,     [FIELD_U16] = 2,	     [FIELD_I32] = 4,	       [FIELD_U32] = 4,
+		[FIELD_I64] = 8,     [FIELD_U64] = 8,	     [FIELD_FLOAT] = 4,	       [FIELD_DOUBLE] = 8,
+		[FIELD_DECIMAL] = 8, [FIELD_FILETIME] = 8,   [FIELD_GUID] = GUID_SIZE, [FIELD_UTF8_UNIT] = 1,
+		[FIELD_REL_LOC] = 4, [FIELD_DATA_LOC] = 4,   [FIELD_BOOL8] = 1,
+	};
+	return type < ARRAY_SIZE(sizes) ? sizes[type] : 0;
+}
+
 const struct field *field_next(const struct field *field)
 {
 	for (size_t pending = 1; pending; pending--, field++)
@@ -48,8 +60,8 @@ bool schema_equal(const struct event_schema *a, const struct event_schema *b)
 {
 	if (a->id != b->id || a->version != b->version || a->level != b->level || a->keywords != b->keywords ||
 	    a->has_opcode != b->has_opcode || a->opcode != b->opcode || a->has_guid != b->has_guid ||
-	    memcmp(a->guid, b->guid, GUID_SIZE) != 0 || a->field_count != b->field_count ||
-	    strcmp(a->provider, b->provider) != 0 || strcmp(a->name, b->name) != 0)
+	    a->is_32_bit != b->is_32_bit || memcmp(a->guid, b->guid, GUID_SIZE) != 0 ||
+	    a->field_count != b->field_count || strcmp(a->provider, b->provider) != 0 || strcmp(a->name, b->name) != 0)
 		return false;
 	for (size_t i = 0; i < a->field_count; i++) {
 		const struct field *x = &a->fields[i], *y = &b->fields[i];

@@ -8,12 +8,12 @@
 
 #define NETTRACE_NO_CPU UINT32_MAX
 #define GUID_SIZE 16
-#define DECIMAL_SIZE 16
 #define IL_MAP_ENTRY_SIZE 8 // An IL offset and a native one, in the runtime's IL-to-native maps.
 
 #define PROVIDER_RUNTIME "Microsoft-Windows-DotNETRuntime"
 #define PROVIDER_RUNDOWN "Microsoft-Windows-DotNETRuntimeRundown"
 #define PROVIDER_RUNTIME_PRIVATE "Microsoft-Windows-DotNETRuntimePrivate"
+#define PROVIDER_RUNTIME_STRESS "Microsoft-Windows-DotNETRuntimeStress"
 #define PROVIDER_SAMPLER "Microsoft-DotNETCore-SampleProfiler"
 #define PROVIDER_SYSTEM "Universal.System"
 #define PROVIDER_EVENTS "Universal.Events"
@@ -48,7 +48,7 @@ enum field_type {
 	FIELD_U64 = 12,
 	FIELD_FLOAT = 13,
 	FIELD_DOUBLE = 14,
-	FIELD_DECIMAL = 15,
+	FIELD_DECIMAL = 15, // A double: that is how an EventSource sends one.
 	FIELD_FILETIME = 16,
 	FIELD_GUID = 17,
 	FIELD_UTF16Z = 18,
@@ -60,10 +60,21 @@ enum field_type {
 	FIELD_REL_LOC = 24,
 	FIELD_DATA_LOC = 25,
 	FIELD_BOOL8 = 26, // Read only: it is fatal to TraceEvent 3.1.23.
+	// No file has these. They are for the layouts that are built into readers.
+	FIELD_POINTER = 64, // Of the event's process.
+	FIELD_UTF8Z,
+	FIELD_SIZED_ARRAY, // The elements alone. The latest number with FIELD_FORMAT_LENGTH has counted them.
 };
 
-// One node of a tree that is stored flat, parents first. A struct is followed by its `count` members; each of the four
-// kinds of array is followed by its element, whose name is "".
+// A number has no use for its `count`, so in the built-in layouts that says what kind of number it is.
+enum field_format {
+	FIELD_FORMAT_HEX = 1, // An address or an id.
+	FIELD_FORMAT_LENGTH,
+	FIELD_FORMAT_FIRST_ENUMERATION,
+};
+
+// One node of a tree that is stored flat, parents first. A struct is followed by its `count` members; each
+// kind of array is followed by its element, whose name is "".
 struct field {
 	const char *name;
 	uint8_t type;
@@ -78,7 +89,8 @@ struct event_schema {
 	uint8_t level;
 	uint8_t opcode;
 	bool has_opcode;
-	bool has_guid; // Without one, readers derive it from the provider's name.
+	bool has_guid;	// Without one, readers derive it from the provider's name.
+	bool is_32_bit; // Its process has pointers of 4 bytes.
 	uint8_t guid[GUID_SIZE];
 	uint64_t keywords;
 	const struct field *fields;
@@ -87,8 +99,12 @@ struct event_schema {
 
 static inline bool field_has_element(uint8_t type)
 {
-	return type == FIELD_ARRAY || type == FIELD_FIXED_ARRAY || type == FIELD_REL_LOC || type == FIELD_DATA_LOC;
+	return type == FIELD_ARRAY || type == FIELD_FIXED_ARRAY || type == FIELD_REL_LOC || type == FIELD_DATA_LOC ||
+	       type == FIELD_SIZED_ARRAY;
 }
+
+// The size of a type in a payload. 0 for the types whose size varies, or depends on their parts or their process.
+size_t field_type_size(uint8_t type);
 
 // The runtime's own providers, whose layouts are built into readers.
 bool provider_is_built_in(const char *provider);

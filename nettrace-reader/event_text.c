@@ -1,16 +1,17 @@
 #include "nettrace-reader/event_text.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
 
 #include "base/text.h"
+#include "nettrace-format/runtime_enumerations.h"
 #include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/payload.h"
 
 #define FILETIME_PER_SECOND 10000000
 #define SECONDS_FROM_1601_TO_1970 INT64_C(11644473600)
-#define DECIMAL_MAX_DIGITS 29
 #define LINE_MAX_UNDECODED 32 // Bytes. JSON has them all.
 
 static bool ends_with(const char *name, const char *suffix)
@@ -58,39 +59,15 @@ static void put_filetime(struct buffer *out, uint64_t filetime)
 	buffer_printf(out, "%s.%07" PRIu64 "Z", text, filetime % FILETIME_PER_SECOND);
 }
 
-// A System.Decimal: 16 unused bits, the scale, the sign, then the high 32 and the low 64 bits of the digits.
-static void put_decimal(struct buffer *out, struct cursor c)
-{
-	cursor_skip(&c, sizeof(uint16_t));
-	unsigned scale = cursor_u8(&c) % DECIMAL_MAX_DIGITS;
-	if (cursor_u8(&c))
-		buffer_u8(out, '-');
-	unsigned __int128 number = (unsigned __int128)cursor_u32(&c) << 64;
-	number |= cursor_u64(&c);
-	char text[DECIMAL_MAX_DIGITS + 1];
-	size_t start = sizeof(text);
-	for (unsigned place = 0; number || place <= scale; place++, number /= 10) {
-		if (scale && place == scale)
-			text[--start] = '.';
-		text[--start] = '0' + (int)(number % 10);
-	}
-	buffer_put(out, text + start, sizeof(text) - start);
-}
-
 // Appends a value that JSON has as a string. False for any other.
 static bool put_as_text(struct buffer *out, const struct field_value *value)
 {
 	char guid[GUID_TEXT_SIZE];
-	const char *name;
 	switch (value->kind) {
 	case VALUE_UNSIGNED:
-		name = runtime_event_value_name(value->field, value->number);
-		if (name)
-			buffer_text(out, name);
-		else if (runtime_event_field_is_hex(value->field))
-			buffer_printf(out, "0x%" PRIx64, value->number);
-		else
-			return false;
+		if (value->field->count != FIELD_FORMAT_HEX)
+			return enumeration_put_name(out, value->field, value->number);
+		buffer_printf(out, "0x%" PRIx64, value->number);
 		return true;
 	case VALUE_FILETIME:
 		put_filetime(out, value->number);
@@ -98,9 +75,6 @@ static bool put_as_text(struct buffer *out, const struct field_value *value)
 	case VALUE_GUID:
 		event_text_guid(guid, value->bytes.pos);
 		buffer_text(out, guid);
-		return true;
-	case VALUE_DECIMAL:
-		put_decimal(out, value->bytes);
 		return true;
 	case VALUE_UTF8:
 		buffer_put(out, value->bytes.pos, value->bytes.left);
@@ -113,6 +87,18 @@ static bool put_as_text(struct buffer *out, const struct field_value *value)
 	}
 }
 
+// The double with the fewest digits that stands for this float: 0.1, not 0.10000000149011612.
+static double shorten_float(double real)
+{
+	char text[32];
+	for (int digits = FLT_DIG; digits <= FLT_DECIMAL_DIG; digits++) {
+		snprintf(text, sizeof(text), "%.*g", digits, real);
+		if (strtof(text, NULL) == real)
+			return strtod(text, NULL);
+	}
+	return real;
+}
+
 static void put_plain_value(struct json *json, const char *key, const struct field_value *value)
 {
 	if (value->kind == VALUE_BOOL)
@@ -120,7 +106,7 @@ static void put_plain_value(struct json *json, const char *key, const struct fie
 	else if (value->kind == VALUE_SIGNED)
 		json_signed(json, key, value->integer);
 	else if (value->kind == VALUE_REAL)
-		json_real(json, key, value->real);
+		json_real(json, key, value->field->type == FIELD_FLOAT ? shorten_float(value->real) : value->real);
 	else
 		json_unsigned(json, key, value->number);
 }
@@ -142,6 +128,18 @@ static struct cursor walk_fields(const struct event_schema *schema, struct curso
 {
 	long left = payload_walk(schema, payload.pos, payload.left, visit, context);
 	return left < 0 ? payload : cursor_at(payload, payload.left - left);
+}
+
+// Where a trace says version 0, that may be true or stand for any version, so the payload decides.
+static struct event_schema choose_layout(const struct event_schema *schema, struct cursor payload)
+{
+	if (schema->version || !provider_is_built_in(schema->provider))
+		return *schema;
+	struct event_schema layout = runtime_event_refine(schema, payload);
+	for (size_t i = 0; payload_walk(&layout, payload.pos, payload.left, NULL, NULL) != 0; i++)
+		if (!runtime_event_version(schema, i, &layout))
+			return *schema;
+	return layout;
 }
 
 // EventSource.Write wraps its fields in one struct without a name, which says nothing.
@@ -197,8 +195,9 @@ static void print_line_value(void *context, const struct field_value *value)
 
 void event_text_fields(struct buffer *out, const struct event_schema *schema, struct cursor payload)
 {
-	struct printer printer = { .schema = schema, .out = out };
-	struct cursor rest = walk_fields(schema, payload, print_line_value, &printer);
+	struct event_schema layout = choose_layout(schema, payload);
+	struct printer printer = { .schema = &layout, .out = out };
+	struct cursor rest = walk_fields(&layout, payload, print_line_value, &printer);
 	if (rest.left) {
 		buffer_text(out, " Undecoded=");
 		put_hex(out, rest, LINE_MAX_UNDECODED);
@@ -228,9 +227,10 @@ static void print_json_value(void *context, const struct field_value *value)
 
 void event_text_json(struct json *json, const char *key, const struct event_schema *schema, struct cursor payload)
 {
-	struct printer printer = { .schema = schema, .json = json };
+	struct event_schema layout = choose_layout(schema, payload);
+	struct printer printer = { .schema = &layout, .json = json };
 	json_begin_object(json, key);
-	struct cursor rest = walk_fields(schema, payload, print_json_value, &printer);
+	struct cursor rest = walk_fields(&layout, payload, print_json_value, &printer);
 	if (rest.left) {
 		printer.text.size = 0;
 		put_hex(&printer.text, rest, SIZE_MAX);

@@ -138,6 +138,21 @@ static bool read_fields(struct builder *b, struct cursor *c)
 	return true;
 }
 
+// This dialect leaves out the name of a parameter that is a struct. Readers unwrap a first one; the others need a name.
+static void name_struct_parameters(struct builder *b)
+{
+	size_t position = 0, pending = 0;
+	for (struct node *node = b->nodes; node < b->nodes + b->count; node++) {
+		if (pending) {
+			pending--;
+		} else if (position++ && node->type == FIELD_STRUCT && !b->text.data[node->name]) {
+			node->name = b->text.size;
+			buffer_printf(&b->text, "Parameter%zu%c", position, 0);
+		}
+		pending += node->count;
+	}
+}
+
 static void read_tags(struct builder *b, struct cursor *c)
 {
 	b->dialect = DIALECT_V5;
@@ -164,8 +179,10 @@ struct event_schema *metadata_parse_blob(struct cursor blob)
 	b.schema.version = cursor_u32(&blob);
 	b.schema.level = cursor_u32(&blob);
 	// These fields give no sizes, so the tags cannot be found behind one that is not understood.
-	if (blob.left && read_fields(&b, &blob))
+	if (blob.left && read_fields(&b, &blob)) {
+		name_struct_parameters(&b);
 		read_tags(&b, &blob);
+	}
 	return blob.overrun ? NULL : builder_finish(&b);
 }
 

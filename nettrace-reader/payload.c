@@ -12,6 +12,8 @@ struct walk {
 	payload_visitor *visit;
 	void *context;
 	int64_t steps_left;
+	uint8_t pointer_type;
+	uint64_t length; // For a FIELD_SIZED_ARRAY.
 };
 
 static const struct field *walk_field(struct walk *walk, const struct field *field, struct cursor *c, unsigned depth);
@@ -81,19 +83,22 @@ static struct field_value read_scalar(uint8_t type, struct cursor *c)
 	case FIELD_FLOAT:
 		return read_float(c);
 	case FIELD_DOUBLE:
+	case FIELD_DECIMAL:
 		return number(VALUE_REAL, cursor_u64(c));
 	case FIELD_FILETIME:
 		return number(VALUE_FILETIME, cursor_u64(c));
 	case FIELD_GUID:
 		return bytes(VALUE_GUID, cursor_split(c, GUID_SIZE));
-	case FIELD_DECIMAL:
-		return bytes(VALUE_DECIMAL, cursor_split(c, DECIMAL_SIZE));
 	case FIELD_UTF8_UNIT:
 		return bytes(VALUE_UTF8, cursor_split(c, sizeof(uint8_t)));
 	case FIELD_UTF16_UNIT:
 		return bytes(VALUE_UTF16, cursor_split(c, sizeof(uint16_t)));
 	case FIELD_UTF16Z:
 		return bytes(VALUE_UTF16, cursor_utf16z(c));
+	case FIELD_UTF8Z: {
+		const char *text = cursor_string(c);
+		return bytes(VALUE_UTF8, cursor_over(text, strlen(text)));
+	}
 	default:
 		c->overrun = true;
 		return number(VALUE_UNSIGNED, 0);
@@ -119,7 +124,9 @@ static void emit_text(struct walk *walk, const struct field *array, struct curso
 
 static void walk_counted_array(struct walk *walk, const struct field *array, struct cursor *c, unsigned depth)
 {
-	size_t count = array->type == FIELD_ARRAY ? cursor_u16(c) : array->count;
+	size_t count = array->type == FIELD_ARRAY	  ? cursor_u16(c)
+		       : array->type == FIELD_FIXED_ARRAY ? array->count
+							  : walk->length;
 	size_t unit_size = character_size(array[1].type);
 	struct cursor units = cursor_split(c, count * unit_size);
 	if (c->overrun)
@@ -168,13 +175,18 @@ static const struct field *walk_field(struct walk *walk, const struct field *fie
 		for (size_t i = 0; i < field->count && !c->overrun; i++)
 			next = walk_field(walk, next, c, depth + 1);
 		emit_mark(walk, field, VALUE_END);
-	} else if (field->type == FIELD_ARRAY || field->type == FIELD_FIXED_ARRAY) {
+	} else if (field->type == FIELD_ARRAY || field->type == FIELD_FIXED_ARRAY || field->type == FIELD_SIZED_ARRAY) {
 		walk_counted_array(walk, field, c, depth);
 	} else if (field_has_element(field->type)) {
 		walk_located_array(walk, field, c, depth);
 	} else {
-		struct field_value value = read_scalar(field->type, c);
+		const uint8_t *at = c->pos;
+		struct field_value value =
+			read_scalar(field->type == FIELD_POINTER ? walk->pointer_type : field->type, c);
 		value.field = field;
+		value.at = at;
+		if (field->count == FIELD_FORMAT_LENGTH)
+			walk->length = value.number;
 		if (!c->overrun)
 			emit(walk, &value);
 	}
@@ -190,6 +202,7 @@ long payload_walk(const struct event_schema *schema, const uint8_t *payload, siz
 		.visit = visit,
 		.context = context,
 		.steps_left = MAX_DEPTH * schema->field_count + STEPS_PER_BYTE * size,
+		.pointer_type = schema->is_32_bit ? FIELD_U32 : FIELD_U64,
 	};
 	for (size_t i = 0; i < schema->field_count && !c.overrun;)
 		i = walk_field(&walk, &schema->fields[i], &c, 0) - schema->fields;

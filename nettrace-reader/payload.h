@@ -10,7 +10,6 @@ enum field_value_kind {
 	VALUE_REAL,	// real
 	VALUE_FILETIME, // number: units of 100 ns since 1601, in UTC.
 	VALUE_GUID,	// bytes
-	VALUE_DECIMAL,	// bytes: the 16 of a System.Decimal.
 	VALUE_UTF8,	// bytes: a character, or an array of them up to its first zero. Not checked to be valid.
 	VALUE_UTF16,	// bytes: the same, or a string.
 	VALUE_STRUCT,	// Its members follow, then VALUE_END.
@@ -21,6 +20,7 @@ enum field_value_kind {
 struct field_value {
 	const struct field *field;
 	enum field_value_kind kind;
+	const uint8_t *at; // Where it lies in the payload, unless it is a struct or an array.
 	union {
 		uint64_t number;
 		int64_t integer;

@@ -62,6 +62,7 @@ int reader_state_define_metadata(struct reader_state *state, uint64_t id, struct
 	if (earlier)
 		release_schema(state, earlier);
 	struct nettrace_metadata *metadata = xcalloc(1, sizeof(*metadata));
+	schema->is_32_bit = state->header.pointer_size == sizeof(uint32_t);
 	metadata->schema = schema;
 	state->metadata.bytes += entry_cost(schema);
 	if (state->handlers.metadata)

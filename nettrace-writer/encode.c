@@ -5,31 +5,7 @@
 
 #define MAX_NAME_SIZE 4096
 #define MAX_TYPE_DEPTH 16
-#define DECIMAL_SIZE 16
 #define MAX_FIXED_ARRAY_SIZE 0xffea // TraceEvent rejects the whole file for a larger one.
-
-// The size of each type in a payload. 0 for the types whose size varies or depends on their parts.
-static const uint8_t type_sizes[FIELD_BOOL8 + 1] = {
-	[FIELD_BOOL32] = 4,
-	[FIELD_UTF16_UNIT] = 2,
-	[FIELD_I8] = 1,
-	[FIELD_U8] = 1,
-	[FIELD_I16] = 2,
-	[FIELD_U16] = 2,
-	[FIELD_I32] = 4,
-	[FIELD_U32] = 4,
-	[FIELD_I64] = 8,
-	[FIELD_U64] = 8,
-	[FIELD_FLOAT] = 4,
-	[FIELD_DOUBLE] = 8,
-	[FIELD_DECIMAL] = DECIMAL_SIZE,
-	[FIELD_FILETIME] = 8,
-	[FIELD_GUID] = GUID_SIZE,
-	[FIELD_UTF8_UNIT] = 1,
-	[FIELD_REL_LOC] = 4,
-	[FIELD_DATA_LOC] = 4,
-	[FIELD_BOOL8] = 1,
-};
 
 void encode_string(struct buffer *out, const char *text, size_t max_size)
 {
@@ -96,7 +72,7 @@ static bool put_array(struct field_walk *walk, const struct field *field, unsign
 		walk->varies |= element.varies;
 		return element.size * field->count <= MAX_FIXED_ARRAY_SIZE;
 	}
-	walk->size += type_sizes[field->type];
+	walk->size += field_type_size(field->type);
 	walk->varies |= field->type == FIELD_ARRAY;
 	// FIELD_REL_LOC and FIELD_DATA_LOC give a size in bytes, from which a reader must be able to work out the
 	// count.
@@ -116,15 +92,11 @@ static bool put_type(struct field_walk *walk, unsigned depth)
 	if (field->type < FIELD_BOOL32 || field->type > FIELD_BOOL8)
 		return false;
 
-	if (field->type == FIELD_DECIMAL) { // Version 6 has no such type.
-		buffer_u8(walk->out, FIELD_FIXED_ARRAY);
-		buffer_u8(walk->out, FIELD_U8);
-		buffer_u16(walk->out, DECIMAL_SIZE);
-	} else {
-		buffer_u8(walk->out, field->type == FIELD_BOOL8 ? FIELD_U8 : field->type);
-	}
-	walk->size += type_sizes[field->type];
-	walk->varies |= !type_sizes[field->type];
+	// Version 6 has no decimal.
+	uint8_t type = field->type == FIELD_DECIMAL ? FIELD_DOUBLE : field->type;
+	buffer_u8(walk->out, type == FIELD_BOOL8 ? FIELD_U8 : type);
+	walk->size += field_type_size(field->type);
+	walk->varies |= !field_type_size(field->type);
 	return true;
 }
 

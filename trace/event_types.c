@@ -33,7 +33,8 @@ const struct described_metadata *trace_event_types_describe(struct trace_event_t
 	declared.version = raw->version;
 	struct event_description *description = event_describe(&declared);
 	struct described_metadata *added = xmalloc(sizeof(*added));
-	*added = (struct described_metadata){ description, type_of(types, description), raw->metadata->user };
+	*added = (struct described_metadata){ description, type_of(types, description), raw->metadata->user,
+					      payload_repair_create(&description->schema) };
 	raw->metadata->user = added;
 	return added;
 }
@@ -42,6 +43,7 @@ void trace_event_types_forget(struct nettrace_metadata *metadata)
 {
 	for (struct described_metadata *known = metadata->user, *next; known; known = next) {
 		next = known->other_version;
+		payload_repair_destroy(known->repair);
 		free(known->description);
 		free(known);
 	}

@@ -1,5 +1,6 @@
 // Internal to the trace model: the types of a trace's events. Start with { .interned = ... }.
 #pragma once
+#include "nettrace-reader/payload_repair.h"
 #include "trace/interned.h"
 
 struct trace_event_types {
@@ -15,6 +16,7 @@ struct described_metadata {
 	struct event_description *description;
 	struct trace_event_type *type; // NULL if the types were complete without it.
 	struct described_metadata *other_version;
+	struct payload_repair *repair; // May be NULL.
 };
 
 // The result lasts until the row is forgotten.

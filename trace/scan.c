@@ -15,6 +15,7 @@ struct pass {
 	uint64_t ordinal;
 	struct time_order order;
 	size_t late_position;
+	struct buffer payload;
 	int result; // Ends the pass unless it is 0.
 	struct error *err;
 };
@@ -70,6 +71,15 @@ static void scan_event(void *context, const struct nettrace_event *raw)
 	if (pass->result || pass->ordinal == pass->file->event_count)
 		return;
 	const struct described_metadata *metadata = trace_event_types_describe(&pass->scan->trace->types, raw);
+	struct nettrace_event repaired;
+	if (metadata->repair) {
+		struct cursor payload = cursor_over(raw->payload, raw->payload_size);
+		payload = payload_repair(metadata->repair, payload, &pass->payload);
+		repaired = *raw;
+		repaired.payload = payload.pos;
+		repaired.payload_size = payload.left;
+		raw = &repaired;
+	}
 	struct trace_event event = model_event(pass->file, raw, metadata, pass->ordinal++);
 	event.thread = trace_tasks_find(&pass->file->processes_by_pid, &event);
 	if (!event.thread || !event.type) {
@@ -111,5 +121,6 @@ int trace_scan_run(const struct trace_scan *scan, struct error *err)
 			scan->listeners[i].end(scan->listeners[i].context);
 	nettrace_reader_destroy(reader);
 	time_order_free(&pass.order);
+	buffer_free(&pass.payload);
 	return pass.result;
 }

@@ -119,7 +119,7 @@ static void write_fields(struct trace *t)
 	static const struct field varying[] = { { "a", FIELD_DATA_LOC, 0 }, { "", FIELD_UTF16Z, 0 } };
 	static const struct field unknown[] = { { "a", 99, 0 } };
 
-	const uint8_t payload[20] = { 1, 2, 3, [19] = 9 };
+	const uint8_t payload[12] = { 1, 2, 3, [11] = 9 };
 	buffer_put(&t->payload, payload, sizeof(payload));
 	t->row.activity_id = activity;
 	t->row.related_activity_id = related;

@@ -74,7 +74,7 @@ assert_awkward_fields() {
 	assert_events "$1" 'named("Kinds/Bytes") | map(.fields[][-3:]) == [[1, 2, 3]]'
 	# The runtime declares no fields for an event with an array, and wraps the others in an unnamed struct.
 	assert_events "$1" 'named("Described/.*") | map([.name, .fields[]]) == [
-		["Flags", { yes: 1, no: 0, after: 7 }],
+		["Flags", { yes: true, no: false, after: 7 }],
 		["Listed", [3, 0,  1, 0, 0, 0,  2, 0, 0, 0,  3, 0, 0, 0,  7, 0, 0, 0]],
 		["Dated", { moment: "2024-02-29T12:30:15.0000000Z", after: 7 }],
 		["Twice", { number: 1 }],

@@ -7,7 +7,7 @@ guest_results() {
 	local folder=$BATS_SUITE_TMPDIR/guest
 	needs qemu-system-x86_64 busybox cpio
 	needs_dotnet 10
-	needs_workloads native
+	needs_workloads native payloads
 	if [ ! -d "$folder" ]; then
 		"$ROOT/tests/guest/run" "$ROOT/tests/guest/run-jobs" "$folder" 3>&-
 	fi

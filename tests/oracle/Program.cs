@@ -8,6 +8,7 @@ static class Oracle
           stats                 JSON: event counts, losses, order, processes
           header                JSON: the header's keys
           events [FILTER]       JSON lines: events whose Provider/Event holds FILTER, with fields and frames
+          compare JSON PREFIX.. JSON lines: how `rec-trace events --all --json` differs, for the providers so named
           gc                    JSON lines: collections per process
           analysis              JSON lines: GC, JIT, allocations, exceptions, contention and activities per process
           lines FOLDER          JSON lines: source lines of frames, from the PDBs in FOLDER
@@ -22,6 +23,13 @@ static class Oracle
     // Exit status: 0 done, 1 TraceEvent rejected the file, 2 bad usage.
     static int Main(string[] args)
     {
+        if (args is ["compare", string trace, string json, .. string[] prefixes]) // It needs no conversion.
+        {
+            PayloadComparison.Print(trace, json, prefixes);
+            Output.Out.Flush();
+            return 0;
+        }
+
         Action<TraceLog> view = args.Length is 2 or 3 ? Choose(args[0], args[1], args.ElementAtOrDefault(2)) : null;
         if (view == null)
         {

@@ -1,4 +1,4 @@
-# From the top of the checkout: make -f tests/workloads/Makefile BUILD=build [native] [dotnet] [musl] [rust]
+# From the top of the checkout: make -f tests/workloads/Makefile BUILD=build [native] [dotnet] [payloads] [musl] [rust]
 BUILD ?= build
 HERE := tests/workloads
 OUT := $(BUILD)/workloads
@@ -8,14 +8,15 @@ COMMANDS := $(HERE)/commands.c $(HERE)/commands.h
 NATIVE := $(wildcard $(HERE)/native/*.[ch]) $(COMMANDS)
 STRIPPED := stripped debuglink minidebug
 
-.PHONY: native dotnet musl rust
+.PHONY: native dotnet payloads musl rust
 .DELETE_ON_ERROR:
 native: $(addprefix $(OUT)/,native native-fixed native-static mangled-cpp odd-names libfirst.so libsecond.so $(STRIPPED:%=lib%.so))
 dotnet: $(OUT)/dotnet/workload.dll $(OUT)/dotnet/libbridge.so
+payloads: $(OUT)/payloads/payloads.dll
 musl: $(OUT)/native-musl
 rust: $(OUT)/mangled-rust $(OUT)/mangled-rust-v0
 
-$(OUT) $(OUT)/dotnet:
+$(OUT) $(OUT)/dotnet $(OUT)/payloads:
 	mkdir -p $@
 
 # native-fixed is not position-independent: two copies of it overlap in address.
@@ -63,6 +64,8 @@ $(OUT)/mangled-rust-v0: $(HERE)/mangled.rs | $(OUT)
 
 $(OUT)/dotnet/workload.dll: $(wildcard $(HERE)/dotnet/*) | $(OUT)/dotnet
 	folder=$$(tests/build-dotnet $(HERE)/dotnet) && cp --remove-destination "$$folder"/* $(@D)
+$(OUT)/payloads/payloads.dll: $(wildcard $(HERE)/payloads/*) | $(OUT)/payloads
+	folder=$$(tests/build-dotnet $(HERE)/payloads) && cp --remove-destination "$$folder"/* $(@D)
 # As in libcoreclr.so, the code's address differs from its offset in the file.
 $(OUT)/dotnet/libbridge.so: $(HERE)/bridge.c | $(OUT)/dotnet
 	$(CC) $(OPTIONS) -shared -fPIC -Wl,--section-start=.text=0x40800 $< -o $@

@@ -11,7 +11,7 @@ static void check_event(const struct dotnet_event *event)
 {
 	const struct event_schema *schema = event->type->schema;
 	for (size_t i = 0; i < schema->field_count; i++)
-		if (schema->fields[i].type == FIELD_DECIMAL || schema->fields[i].type == FIELD_BOOL8)
+		if (schema->fields[i].type == FIELD_BOOL8)
 			abort();
 	payload_walk(schema, event->payload, event->payload_size, NULL, NULL);
 }

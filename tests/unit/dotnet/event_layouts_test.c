@@ -104,9 +104,39 @@ static void short_bools_before_text_are_not_taken_for_long_ones(void **state)
 	const struct event_schema schema = { "P", "E", .fields = fields, .field_count = ARRAY_SIZE(fields) };
 	const uint8_t narrow[] = { 1, 0, 'a', 0, 'b', 0, 'c', 0, 0, 0 }, wide[] = { 1, 0, 0, 0, 0, 0, 0, 0, 0, 0 };
 	struct undecoded_event given = { .payload = narrow, .payload_size = sizeof(narrow) };
-	assert_int_equal(apply(&f, &schema, given).type->schema->fields[0].type, FIELD_U8);
+	struct dotnet_event event = apply(&f, &schema, given);
+	assert_int_equal(event.payload_size, 16);
+	assert_memory_equal(event.payload, "\1\0\0\0\0\0\0\0a\0b\0c\0\0", 16);
 	given.payload = wide;
-	assert_int_equal(apply(&f, &schema, given).type->schema->fields[0].type, FIELD_BOOL32);
+	assert_ptr_equal(apply(&f, &schema, given).payload, wide);
+	assert_ptr_equal(apply(&f, &schema, given).type, event.type);
+}
+
+static void bools_that_have_no_room_to_grow_stay_bytes(void **state)
+{
+	CLEANUP(fixture_free) struct fixture f = fixture_create();
+	const struct field fields[] = { { "flags", FIELD_ARRAY, 0 }, { "", FIELD_BOOL32, 0 } };
+	const struct event_schema schema = { "P", "E", .fields = fields, .field_count = ARRAY_SIZE(fields) };
+	static const uint16_t payload[1 + 15000] = { 30000 };
+	struct undecoded_event given = { .payload = (const uint8_t *)payload, .payload_size = sizeof(payload) };
+	struct dotnet_event event = apply(&f, &schema, given);
+	assert_int_equal(event.type->schema->fields[1].type, FIELD_U8);
+	assert_int_equal(payload_walk(event.type->schema, event.payload, event.payload_size, NULL, NULL), 0);
+}
+
+static void a_32_bit_process_gets_the_files_pointer_size(void **state)
+{
+	CLEANUP(fixture_free) struct fixture f = fixture_create();
+	struct event_schema finalize = { PROVIDER_RUNTIME, "", .id = 29, .is_32_bit = true };
+	const uint8_t narrow[] = { 1, 2, 3, 0xf4, 5, 6, 7, 8, 9, 0 };
+	const uint8_t wide[] = { 1, 2, 3, 0xf4, 0, 0, 0, 0, 5, 6, 7, 8, 0, 0, 0, 0, 9, 0 };
+	struct undecoded_event given = { .payload = narrow, .payload_size = sizeof(narrow) };
+	struct dotnet_event event = apply(&f, &finalize, given);
+	assert_int_equal(event.payload_size, sizeof(wide));
+	assert_memory_equal(event.payload, wide, sizeof(wide));
+	assert_false(event.type->schema->is_32_bit);
+	finalize.is_32_bit = false;
+	assert_ptr_equal(apply(&f, &finalize, given).payload, narrow);
 }
 
 static void a_method_load_gets_the_version_of_its_payload(void **state)
@@ -153,6 +183,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_real_runtimes_events_decode_to_what_was_written),
 		cmocka_unit_test(short_bools_before_text_are_not_taken_for_long_ones),
+		cmocka_unit_test(bools_that_have_no_room_to_grow_stay_bytes),
+		cmocka_unit_test(a_32_bit_process_gets_the_files_pointer_size),
 		cmocka_unit_test(a_method_load_gets_the_version_of_its_payload),
 		cmocka_unit_test(a_guid_of_the_users_own_is_not_rewritten),
 		cmocka_unit_test(endless_layouts_are_refused_and_old_ones_still_serve),

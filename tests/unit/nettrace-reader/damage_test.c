@@ -104,8 +104,8 @@ static void assert_damage_is_noticed(struct buffer file, size_t sector_size, enu
 	struct random random = random_from_seed();
 	size_t partial_reads = 0;
 	for (size_t round = 0; round < ROUNDS * (last_damage + 1); round++) {
-		CLEANUP(buffer_free) struct buffer damaged = { 0 }, hashes = { 0 };
-		buffer_put(&damaged, file.data, file.size);
+		CLEANUP(buffer_free) struct buffer damaged = { xmemdup(file.data, file.size), file.size, file.size };
+		CLEANUP(buffer_free) struct buffer hashes = { 0 };
 		enum damage damage = round % (last_damage + 1);
 		size_t at = damage_file(&damaged, &original, damage, &random);
 		// The first piece often ends just behind what looks like an end marker.

@@ -20,7 +20,6 @@ static void print_value(void *out, const struct field_value *value)
 		break;
 	case VALUE_UTF8:
 	case VALUE_GUID:
-	case VALUE_DECIMAL:
 		buffer_put(out, value->bytes.pos, value->bytes.left);
 		break;
 	case VALUE_STRUCT:
@@ -72,7 +71,8 @@ static void reads_every_scalar_and_refuses_a_short_one(void **state)
 		{ FIELD_DOUBLE, BYTES("\0\0\0\0\0\0\xf8\x3f"), "1.5 " },
 		{ FIELD_FILETIME, BYTES("\7\0\0\0\0\0\0\0"), "7 " },
 		{ FIELD_GUID, BYTES("0123456789abcdef"), "0123456789abcdef " },
-		{ FIELD_DECIMAL, BYTES("0123456789abcdef"), "0123456789abcdef " },
+		{ FIELD_DECIMAL, BYTES("\0\0\0\0\0\0\xf8\x3f"), "1.5 " },
+		{ FIELD_UTF8Z, BYTES("hi\0"), "hi " },
 		{ FIELD_UTF8_UNIT, BYTES("a"), "a " },
 		{ FIELD_UTF16_UNIT, BYTES("\xe9\0"), "é " },
 		{ FIELD_UTF16Z, BYTES("h\0i\0\0\0"), "hi " },
