@@ -72,7 +72,7 @@ static void print_losses(const struct summary *summary)
 
 static void print_stacks(const struct summary *summary)
 {
-	if (!summary->stacks)
+	if (!summary->stacks || !sources_written(summary->sources))
 		return;
 	terminal_line(stderr, "Stacks: %s whole, %s approximate, %s truncated",
 		      format_percent(summary->whole_stacks, summary->stacks).text,
@@ -130,8 +130,9 @@ void print_summary(const struct summary *summary)
 	for (size_t i = 0; i < notes.count; i++)
 		if (notes.items[i].kind != GAP_LATE_EVENTS) // The line of events counts these.
 			terminal_line(stderr, "Note:   %s", notes.items[i].text);
-	if (summary->hottest_count)
-		terminal_line(stderr, "Hottest functions, by their own CPU samples:");
+	if (!summary->hottest_count || !summary->sources[SOURCE_CPU].written)
+		return;
+	terminal_line(stderr, "Hottest functions, by their own CPU samples:");
 	for (size_t i = 0; i < summary->hottest_count; i++)
 		terminal_line(stderr, "%9s  %.*s",
 			      format_percent(summary->hottest[i].samples, summary->hottest_total).text,

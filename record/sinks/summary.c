@@ -2,6 +2,7 @@
 
 static void add_counts(struct summary *summary, const struct trace_report *trace)
 {
+	summary->retimed += trace->late_count;
 	for (enum source source = 0; source < SOURCE_COUNT; source++) {
 		summary->sources[source].written += trace->sources[source].written;
 		for (enum loss_place place = 0; place < LOSS_PLACE_COUNT; place++)
@@ -14,6 +15,7 @@ void summary_finish(struct summary *summary)
 	summary->ring_written = sources_written(summary->sources);
 	summary->ring_lost = sources_lost(summary->sources);
 	memset(summary->sources, 0, sizeof(summary->sources));
+	summary->retimed = 0;
 	add_counts(summary, &summary->trace);
 	for (size_t i = 0; i < summary->dump_count; i++)
 		add_counts(summary, &summary->dumps[i].trace);

@@ -25,6 +25,7 @@ struct trace_report {
 	uint64_t bytes;
 	uint64_t duration_ns;
 	struct source_counts sources[SOURCE_COUNT];
+	uint64_t late_count;
 };
 
 struct dump_report {

@@ -11,9 +11,10 @@
 #include "linux/clock.h"
 #include "nettrace-writer/writer.h"
 
-// How long a wait lasts without progress. A sync shows none, and a busy disk stalls for longer than a healthy pipe.
-#define PATIENCE_S 10
-#define SYNC_PATIENCE_S 120
+// How long a wait lasts without progress: long, since giving up loses data, until the user asks to stop. A busy disk
+// stalls for longer than a healthy pipe, and a sync shows no progress at all.
+#define PATIENCE_S 60
+#define INTERRUPTED_PATIENCE_S 10
 #define INTERRUPTED_STREAM_PATIENCE_S 2
 #define GRACE_NS (500 * NS_PER_MS) // For the last words, once the user will not wait.
 #define WAIT_STEP_NS (20 * NS_PER_MS)
@@ -363,19 +364,18 @@ static void consider_giving_up(struct trace_file *file, uint64_t stalled_ns, uns
 {
 	bool is_syncing = !file->backlog;
 	unsigned patience_s = PATIENCE_S;
-	if (is_syncing && !interrupt_count)
-		patience_s = SYNC_PATIENCE_S;
-	else if (!is_syncing && interrupt_count && file->is_sequential)
-		patience_s = INTERRUPTED_STREAM_PATIENCE_S;
+	if (interrupt_count)
+		patience_s =
+			file->is_sequential && !is_syncing ? INTERRUPTED_STREAM_PATIENCE_S : INTERRUPTED_PATIENCE_S;
 	if (interrupt_count >= INTERRUPTS_TO_GIVE_UP && !file->grace_end_ns)
 		file->grace_end_ns = clock_now_ns() + GRACE_NS;
 
 	const char *name = strcmp(file->path, "-") == 0 ? "standard output" : file->path;
 	const char *effect = is_syncing ? "may not be on the disk yet" : "lacks its end";
 	if (stalled_ns >= patience_s * NS_PER_S)
-		file->give_up_code =
-			error_say(&file->give_up_words, ERROR_FAILED, -ETIMEDOUT,
-				  "%s took no data for %u seconds, so the trace %s", name, patience_s, effect);
+		file->give_up_code = error_say(&file->give_up_words, ERROR_FAILED, -ETIMEDOUT,
+					       "%s took no data for %u seconds, so the trace %s", name,
+					       (unsigned)(stalled_ns / NS_PER_S), effect);
 	else if (file->grace_end_ns && clock_now_ns() >= file->grace_end_ns)
 		file->give_up_code = error_say(&file->give_up_words, ERROR_FAILED, -EINTR,
 					       "the wait for %s was interrupted, so the trace %s", name, effect);

@@ -14,6 +14,7 @@ struct trace_writer {
 	struct trace_file *file;
 	uint64_t start_ns, end_ns, max_size;
 	uint64_t end_size; // With the last event, or 0 if that was never put.
+	uint64_t newest_event_ns;
 	size_t gap_count;
 	uint64_t gaps_put_ns;
 
@@ -114,6 +115,8 @@ void trace_writer_put(struct trace_writer *writer, const struct event *event)
 	taken->sources[event->source].written += source_is_counted(event->source);
 	if (failure_of(writer))
 		return;
+	taken->late_count += event->time_ns < writer->newest_event_ns;
+	writer->newest_event_ns = MAX(writer->newest_event_ns, event->time_ns);
 	if (event->stack) {
 		taken->stack_count++;
 		taken->approximate_count += event->stack->flags == STACK_APPROXIMATE;
@@ -199,6 +202,12 @@ void trace_writer_end(struct trace_writer *writer, uint64_t end_ns, const char *
 	if (failure_of(writer))
 		return;
 	put_changed_gaps(writer, end_ns);
+	if (writer->taken.late_count) {
+		CLEANUP(buffer_free) struct buffer payload = { 0 };
+		struct gap late = { GAP_LATE_EVENTS, SOURCE_RECORDER, .count = writer->taken.late_count };
+		gap_event_put(&payload, &late, writer->gap_count, writer->start_ns);
+		put_gap_row(writer, &payload);
+	}
 	encoder_end(writer->encoder, end_ns, reason);
 	struct buffer blocks = take_batch(writer);
 	trace_file_append(writer->file, &blocks);
@@ -279,6 +288,7 @@ int trace_writer_close(struct trace_writer *writer, struct trace_report *ret, st
 				      .fate = closed.fate,
 				      .has_uncounted = has_uncounted_gap(writer),
 				      .bytes = closed.size,
+				      .late_count = writer->held.late_count,
 				      .is_partial = is_partial(writer),
 				      .duration_ns = writer->held.position.time_ns - writer->start_ns };
 	count_held_and_lost(writer, ret->sources);

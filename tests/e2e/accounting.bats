@@ -98,7 +98,7 @@ record_into_stalled_pipe() {
 @test "Ctrl-C ends a recording into a stalled pipe, and the summary counts what the pipe got" {
 	once record_into_stalled_pipe
 	[ "$(<trace.status)" = 1 ]
-	assert_holds trace.log '^rec-trace: pipe took no data for 2 seconds'
+	assert_holds trace.log '^rec-trace: pipe took no data for \d seconds'
 	local held
 	held=$(held_count trace)
 	((held == 0)) || assert_between "$held" "$held" "$(summary_count trace Events)" written

@@ -112,6 +112,20 @@ static void a_limit_on_the_files_size_leaves_room_for_the_last_words(void **stat
 	assert_accounted(fixture, &fixture->summary.trace, 100);
 }
 
+static void late_events_are_counted_in_a_gap(void **state)
+{
+	struct fixture *fixture = *state;
+	struct output *output = start_output(fixture, xstrdup("trace"));
+	static const uint64_t times_ms[] = { 10, 3, 4, 10, 11 };
+	for (size_t i = 0; i < ARRAY_SIZE(times_ms); i++) {
+		fixture->event->time_ns = times_ms[i] * NS_PER_MS;
+		output->sink.put(&output->sink, fixture->event);
+	}
+	assert_int_equal(finish_output(fixture, output), 0);
+	assert_int_equal(fixture->summary.trace.late_count, 2);
+	assert_int_equal(open_with_gap(fixture, "late-events")->count, 2);
+}
+
 static unsigned pressed_twice(void *context)
 {
 	return INTERRUPTS_TO_GIVE_UP;
@@ -175,6 +189,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(a_limit_on_the_files_size_leaves_room_for_the_last_words),
+		TEST(late_events_are_counted_in_a_gap),
 		TEST(an_interrupted_dump_is_valid_and_counts_the_rest_as_lost),
 		TEST(a_pipe_that_stalls_for_a_time_leaves_a_gap_with_that_time),
 	};
