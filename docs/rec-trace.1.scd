@@ -106,7 +106,7 @@ With none of these options and no _COMMAND_, *rec-trace* records the whole machi
 
 *-o*, *--output*, *--out* _PATH_
 	Write the trace to this file or folder, or to standard output if _PATH_ is -. The default name is NAME_DATE_TIME.nettrace.
-	The file has mode 0600 and, under sudo, belongs to the invoking user.
+	The file has mode 0600 and, under sudo, belongs to the invoking user. A name that rec-trace chooses never replaces a file.
 
 *--live*[=json]
 	Also print the events as they happen, as text or JSON Lines.
@@ -236,7 +236,7 @@ _FILE_ may be - for standard input.
 # SIGNALS
 
 SIGINT, SIGTERM, SIGHUP, SIGQUIT
-	End the recording with a complete trace.
+	End the recording with a complete trace. A second signal gives up what is not yet written, and counts it as lost.
 
 SIGUSR2
 	With *--ring*, write a dump and keep recording. This dump does not wait for *--after*.
@@ -255,6 +255,9 @@ SIGUSR2
 
 4
 	This machine, or this user, cannot make the recording.
+
+128 plus a signal's number
+	That signal stopped rec-trace before the recording began, or made it leave work undone.
 
 # FILES
 
