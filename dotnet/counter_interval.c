@@ -58,15 +58,18 @@ static struct poller_job call(struct jobs *jobs, const struct counter_interval *
 }
 
 void counter_interval_init(struct counter_interval *interval, const struct provider_list *providers, struct jobs *jobs,
-			   pid_t pid)
+			   pid_t pid, bool is_starting)
 {
 	*interval = (struct counter_interval){ .pid = pid };
 	// What the user typed is sent as it is.
 	for (size_t i = 0; i < providers->count; i++)
 		if (!providers->items[i].typed && strstr(providers->items[i].arguments, INTERVAL_KEY))
 			interval->provider = &providers->items[i];
-	interval->poller_tid = interval->provider ? call(jobs, interval, find_poller).tid : 0;
-	if (interval->poller_tid)
+	if (!interval->provider)
+		return;
+	if (is_starting)
+		interval->state = INTERVAL_DEFERRED;
+	else if ((interval->poller_tid = call(jobs, interval, find_poller).tid))
 		interval->state = INTERVAL_PROBING;
 }
 
@@ -77,11 +80,15 @@ const struct provider *counter_interval_withheld(const struct counter_interval *
 
 bool counter_interval_wants_session(const struct counter_interval *interval)
 {
-	return interval->state == INTERVAL_PROBING || interval->state == INTERVAL_TO_SET;
+	return interval->state != INTERVAL_AS_ASKED && interval->state != INTERVAL_APPS;
 }
 
 const char *counter_interval_begin_session(struct counter_interval *interval, struct jobs *jobs)
 {
+	if (interval->state == INTERVAL_DEFERRED) {
+		interval->poller_tid = call(jobs, interval, find_poller).tid;
+		interval->state = interval->poller_tid ? INTERVAL_PROBING : INTERVAL_TO_SET;
+	}
 	if (interval->state == INTERVAL_TO_SET)
 		return interval->provider->arguments;
 	struct poller_job poller = call(jobs, interval, read_poller);

@@ -16,6 +16,7 @@ struct counter_interval {
 	const struct provider *provider;
 	enum {
 		INTERVAL_AS_ASKED, // Sessions carry the provider's arguments.
+		INTERVAL_DEFERRED, // The application is starting, and may be about to ask for its own.
 		INTERVAL_PROBING,
 		INTERVAL_TO_SET, // The timer is off, and one more session is to start it.
 		INTERVAL_APPS,
@@ -27,7 +28,7 @@ struct counter_interval {
 };
 
 void counter_interval_init(struct counter_interval *interval, const struct provider_list *providers, struct jobs *jobs,
-			   pid_t pid);
+			   pid_t pid, bool is_starting);
 // The provider whose arguments the user's sessions must leave out, or NULL.
 const struct provider *counter_interval_withheld(const struct counter_interval *interval);
 

@@ -22,6 +22,7 @@
 #define MAX_SOCKET_ROOM (4 << 20)
 #define FIRST_INFO_DELAY_NS (10 * NS_PER_MS)
 #define MAX_INFO_DELAY_NS NS_PER_S
+#define LISTENER_START_NS NS_PER_S // For a new application to set up its own listeners to counters.
 #define PROBE_DELAY_NS (5 * NS_PER_MS)
 
 static bool is_running(const struct dotnet_runtime *runtime, enum session_kind kind)
@@ -111,6 +112,19 @@ static void give_up_user_events(struct dotnet_runtime *runtime)
 	}
 }
 
+// The arguments for the session, or NULL if it must wait.
+static const char *begin_interval_session(struct dotnet_runtime *runtime)
+{
+	struct jobs *jobs = runtime->shared->jobs;
+	// It will be stopped at once, so the runtime must be past its start-up.
+	bool has_started = runtime->has_streamed || runtime->has_corelib ||
+			   jobs_call_predicate(jobs, runtime->process.pid, runtime_has_mapped_corelib);
+	const char *arguments = has_started ? counter_interval_begin_session(&runtime->counters, jobs) : NULL;
+	if (!arguments)
+		runtime->next_probe_ns = clock_now_ns() + (has_started ? PROBE_DELAY_NS : LISTENER_START_NS);
+	return arguments;
+}
+
 static void end_interval_session(struct dotnet_runtime *runtime, bool has_started)
 {
 	counter_interval_end_session(&runtime->counters, runtime->shared->jobs, has_started);
@@ -150,13 +164,8 @@ static bool encode_start(struct dotnet_runtime *runtime, enum session_kind kind,
 		.hide_method_loads = runtime->source.hide_method_loads,
 		.counters = counter_interval_withheld(&runtime->counters),
 	};
-	if (kind == SESSION_INTERVAL) {
-		options.counters_arguments = counter_interval_begin_session(&runtime->counters, shared->jobs);
-		if (!options.counters_arguments) {
-			runtime->next_probe_ns = clock_now_ns() + PROBE_DELAY_NS;
-			return false;
-		}
-	}
+	if (kind == SESSION_INTERVAL && !(options.counters_arguments = begin_interval_session(runtime)))
+		return false;
 	if (session_encode_start(out, &options) < 0) {
 		give_up_session(runtime, kind);
 		return false;
@@ -228,6 +237,17 @@ static void plan_names(struct dotnet_runtime *runtime, unsigned version)
 		runtime->wants_map = true;
 }
 
+static void plan_counters(struct dotnet_runtime *runtime)
+{
+	struct jobs *jobs = runtime->shared->jobs;
+	pid_t pid = runtime->process.pid;
+	bool is_starting = runtime->held || runtime->start.time_ns ||
+			   (!runtime->has_corelib && jobs_call_predicate(jobs, pid, endpoint_is_expected));
+	counter_interval_init(&runtime->counters, runtime->shared->settings->providers, jobs, pid, is_starting);
+	if (runtime->counters.state == INTERVAL_DEFERRED)
+		runtime->next_probe_ns = clock_now_ns() + LISTENER_START_NS;
+}
+
 static void plan_sessions(struct dotnet_runtime *runtime, unsigned reported_version)
 {
 	// Where the version is unknown, stepping down finds the commands that it has.
@@ -241,8 +261,7 @@ static void plan_sessions(struct dotnet_runtime *runtime, unsigned reported_vers
 	plan_names(runtime, version);
 	if (!runtime->shared->settings->providers->count)
 		return;
-	counter_interval_init(&runtime->counters, runtime->shared->settings->providers, runtime->shared->jobs,
-			      runtime->process.pid);
+	plan_counters(runtime);
 	runtime->wants[SESSION_EVENTS] = true;
 	runtime->uses_user_events = runtime->command == IPC_COLLECT_5 && runtime->shared->user_events;
 	if (!runtime->uses_user_events)

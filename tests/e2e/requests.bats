@@ -55,6 +55,25 @@ record_counters() {
 	assert_holds trace.log '^Note:.*counters of dotnet \([0-9]+\) and dotnet \([0-9]+\) come at the interval'
 }
 
+record_counters_of_commands() {
+	local launched_ms
+	launched_ms=$(date +%s%3N)
+	start_app app "$REC_TRACE" -o trace.nettrace --profile counters -- "$DOTNET" "$WORKLOAD_DLL" 2>trace.log
+	tell app "listen 1500"
+	(($(date +%s%3N) - launched_ms < 1000)) || touch too-slow
+	[ -f too-slow ] || tell app "reading 1500" "reading 1500"
+	stop_app app
+	start_app plain "$REC_TRACE" -o plain.nettrace --profile counters -- "$DOTNET" "$WORKLOAD_DLL" 2>plain.log
+	wait_until has_counters plain 1000 1
+	stop_app plain
+}
+
+@test "a command that listens to counters from its first second keeps its interval, and another gets ours" {
+	isolated record_counters_of_commands
+	[ ! -f too-slow ] || skip "the machine is too busy to start an application within a second"
+	has_counters trace 1500 1
+}
+
 # 63 names of the greatest length, one with arguments that fill the request, in characters of each width.
 record_largest_request() {
 	local i providers='*RecTrace-Workload:*:5:k='

@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -111,7 +112,8 @@ static void end_fake(struct fake *fake, const char *expected_requests)
 	char requests[128] = "";
 	assert_true(read(fake->log_fd, requests, sizeof(requests) - 1) >= 0);
 	close(fake->log_fd);
-	assert_string_equal(requests, expected_requests);
+	if (expected_requests)
+		assert_string_equal(requests, expected_requests);
 }
 
 struct recording {
@@ -208,6 +210,29 @@ static void stopped_runtime_is_named(void **state)
 	assert_noted("old", true, "", "while stopped");
 }
 
+static void lack_of_descriptors_is_the_cause_that_is_named(void **state)
+{
+	// The search, the connection and each later request need a different number of them.
+	for (int spare = 0; spare < 4; spare++) {
+		struct fake fake = start_fake("old");
+		struct recording recording;
+		start(&recording);
+		struct rlimit files;
+		assert_int_equal(getrlimit(RLIMIT_NOFILE, &files), 0);
+		int first_free = dup(STDERR_FILENO);
+		close(first_free);
+		assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ first_free + spare, files.rlim_max }), 0);
+		attach(&recording, fake.pid);
+		assert_int_equal(setrlimit(RLIMIT_NOFILE, &files), 0);
+		finish(&recording);
+		end_fake(&fake, NULL);
+		assert_true(spare > 1 || *recording.notes);
+		assert_true(!*recording.notes || strstr(recording.notes, "limit on open files"));
+		assert_null(strstr(recording.notes, "TMPDIR"));
+		assert_null(strstr(recording.notes, "malformed"));
+	}
+}
+
 static void held_runtime_steps_down_to_a_known_command_before_its_release(void **state)
 {
 	struct fake fake = start_fake("old");
@@ -258,6 +283,7 @@ int main(int argc, char **argv)
 		cmocka_unit_test(trickling_runtime_is_asked_once_and_named),
 		cmocka_unit_test(lying_runtime_is_asked_once_and_named),
 		cmocka_unit_test(stopped_runtime_is_named),
+		cmocka_unit_test(lack_of_descriptors_is_the_cause_that_is_named),
 		cmocka_unit_test(held_runtime_steps_down_to_a_known_command_before_its_release),
 		cmocka_unit_test(session_is_stopped_once_even_if_its_stream_never_ends),
 		cmocka_unit_test(session_of_a_starting_runtime_is_closed_and_never_stopped),
