@@ -34,7 +34,7 @@ static void post_end(void *semaphore)
 		pause();
 }
 
-int epoll_wait(int fd, struct epoll_event *events, int max_events, int timeout_ms)
+int epoll_wait(int fd, struct epoll_event *events, int maxevents, int timeout)
 {
 	pthread_key_t key;
 	pthread_key_create(&key, post_end);
@@ -44,7 +44,7 @@ int epoll_wait(int fd, struct epoll_event *events, int max_events, int timeout_m
 	sem_post(&thread_stalled);
 	sem_wait(&thread_may_continue);
 	pthread_setcancelstate(cancel_state, NULL);
-	return syscall(SYS_epoll_pwait, fd, events, max_events, 0, NULL, 0); // libc's would be a cancellation point.
+	return syscall(SYS_epoll_pwait, fd, events, maxevents, 0, NULL, 0); // libc's would be a cancellation point.
 }
 
 static void stalled_thread_touches_no_freed_memory_when_it_continues(void **state)
