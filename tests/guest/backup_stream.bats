@@ -9,7 +9,7 @@ load ../e2e/runtimes
 	assert_events app 'named("Crowd/Tick") | map(.fields.number) | sort == [range(40), range(1000; 1007), range(2000; 3500)]'
 	assert_events app 'named("Crowd/Tick") | map(select(.fields.number | . >= 1000 and . < 2000).fields.text | length)
 		== [5000, 10, 10, 10, 4083, 4084, 32000]'
-	assert_holds trace.log 'user_events dropped [\d,]{3,} \.NET events that the stream then delivered'
+	assert_holds trace.log 'user_events dropped \d{3,} \.NET events that the stream then delivered'
 	assert_lacks trace.log restarted
 }
 
@@ -23,7 +23,7 @@ load ../e2e/runtimes
 
 @test "default transport: only events of over 64 KB are lost, and they are counted" {
 	guest_results backup_stream
-	assert_holds trace.log '^Lost: +2 '
+	assert_holds trace.log '^Lost: +(at least )?2 '
 	assert_holds trace.log 'because they were over 64 KB'
 }
 

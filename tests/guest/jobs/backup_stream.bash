@@ -2,10 +2,23 @@
 # The default transport, with all that user_events drops. Tick's number tells which step wrote it.
 # shellcheck source=tests/e2e/runtimes.bash
 . "$ROOT/tests/e2e/runtimes.bash"
+
+# Only the backup stream can bring this event, and only the method events its stack's name.
+has_large_event() {
+	tell app "text 5000"
+	grep -qa EmitText trace.nettrace
+}
+
+# record_app BUFFER_MB: an emulated runtime can take longer to start its sessions than the recorder waits.
+record_app() {
+	start_recorder trace --sampler perf --pid "$pid" --providers RecTrace-Crowd,RecTrace-Kinds --buffersize "$1"
+	wait_until has_large_event
+}
+
 share_programs
 start_container app '' "$DOTNET" /mnt/workload.dll
-innermost "${APP_PID[app]}" >app.pid
-start_recorder trace --sampler perf --pid "$(<app.pid)" --providers RecTrace-Crowd --buffersize 4
+pid=$(innermost "${APP_PID[app]}" | tee app.pid)
+record_app 8
 # The first event is too large for the kernel, and takes its metadata with it. 4083 characters are the most that fit.
 tell app "ticks 1000 1 5000" "ticks 1001 3 10" "ticks 1004 1 4083" "ticks 1005 1 4084" "ticks 1006 1 32000"
 tell app "ticks 9000 2 33000"
@@ -19,7 +32,7 @@ stop_recorder
 mkdir death
 cd death || exit
 ulimit -c 0
-start_recorder trace --sampler perf --pid "$(<../app.pid)" --providers RecTrace-Crowd --buffersize 64
+record_app 64
 send app "ticks 0 50 10"
 send app fail-fast
 wait_for_recorder
