@@ -33,9 +33,11 @@ struct backup_filter {
 	uint64_t forgotten_ns; // Nothing is known of earlier events.
 };
 
-bool fits_user_events(size_t payload_size, const uint8_t *activity_id, const uint8_t *related_activity_id)
+struct event_fingerprint event_fingerprint_of(const struct undecoded_event *event)
 {
-	return payload_size + (!!activity_id + !!related_activity_id) * (size_t)(1 + GUID_SIZE) <= MAX_USER_EVENT_SIZE;
+	size_t ids_size = (!!event->activity_id + !!event->related_activity_id) * (size_t)(1 + GUID_SIZE);
+	return (struct event_fingerprint){ XXH3_64bits(event->payload, event->payload_size),
+					   event->payload_size + ids_size <= MAX_USER_EVENT_SIZE };
 }
 
 struct backup_filter *backup_filter_create(size_t limit)
@@ -130,8 +132,7 @@ static struct noted_thread *get_thread(struct backup_filter *filter, const struc
 
 static struct noted_event describe(const struct dotnet_origin *origin, const struct dotnet_event *event)
 {
-	return (struct noted_event){ origin->time_ns, XXH3_64bits(event->payload, event->payload_size),
-				     event->type->index };
+	return (struct noted_event){ origin->time_ns, event->fingerprint.checksum, event->type->index };
 }
 
 bool backup_filter_note(struct backup_filter *filter, const struct dotnet_origin *origin,
@@ -192,7 +193,7 @@ static void release_if_idle(struct backup_filter *filter, struct noted_thread *t
 bool backup_filter_pick(struct backup_filter *filter, const struct dotnet_origin *origin,
 			const struct dotnet_event *event)
 {
-	if (!fits_user_events(event->payload_size, event->activity_id, event->related_activity_id))
+	if (!event->fingerprint.fits_user_events)
 		return true;
 	struct noted_event copy = describe(origin, event);
 	struct noted_thread *thread =

@@ -4,11 +4,11 @@
 // with the same providers. A runtime writes each event to its sessions in turn, the older one first: the copy in the
 // stream is a little later than the one in user_events, and earlier than the thread's next event.
 #pragma once
-#include "dotnet/dotnet.h"
+#include "dotnet/event_layouts.h"
 
 struct backup_filter;
 
-bool fits_user_events(size_t payload_size, const uint8_t *activity_id, const uint8_t *related_activity_id);
+struct event_fingerprint event_fingerprint_of(const struct undecoded_event *event);
 
 // It remembers about that many events whose copies have not come. Beyond that, a copy that fits counts as delivered.
 struct backup_filter *backup_filter_create(size_t limit);

@@ -195,8 +195,7 @@ static enum backup_verdict judge_backup(void *owner, const struct dotnet_origin 
 		return BACKUP_NOT_YET;
 	if (!backup_filter_pick(dotnet->backup, origin, event))
 		return BACKUP_DUPLICATE;
-	dotnet->recovered_count +=
-		fits_user_events(event->payload_size, event->activity_id, event->related_activity_id);
+	dotnet->recovered_count += event->fingerprint.fits_user_events;
 	// At the end the backup outlasts user_events for a moment, and brings events that were never dropped.
 	dotnet->backed_up_count += !dotnet->stop_ns || origin->time_ns < dotnet->stop_ns;
 	return BACKUP_WANTED;

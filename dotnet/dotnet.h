@@ -37,6 +37,12 @@ struct dotnet_settings {
 	bool resumes_runtimes; // Those that wait at start-up for a tool on their own socket, once they are set up.
 };
 
+// Of an event as the runtime wrote it, before any repair of its payload.
+struct event_fingerprint {
+	uint32_t checksum;
+	bool fits_user_events;
+};
+
 // One event, the same from both transports. Its pointers last for the call that gives it.
 struct dotnet_event {
 	const struct event_type *type;
@@ -44,6 +50,7 @@ struct dotnet_event {
 	uint16_t payload_size;
 	const uint8_t *activity_id; // GUID_SIZE bytes each, or NULL. They embed the recorder's pid for the process.
 	const uint8_t *related_activity_id;
+	struct event_fingerprint fingerprint; // Only from user_events and from a backup stream.
 };
 
 // Where and when an event happened.

@@ -75,7 +75,8 @@ void runtime_release_pid(const struct runtime_shared *shared, pid_t pid)
 static void mark_stalled(struct dotnet_runtime *runtime, enum gap_kind kind)
 {
 	runtime->stalled = true;
-	runtime_add_gap(runtime, kind);
+	// Sessions that run need no replies, and one that does not end has a gap of its own.
+	runtime_add_gap(runtime, kind == GAP_RUNTIME_SILENT && runtime_is_set_up(runtime) ? GAP_RUNTIME_SLOW : kind);
 	stop_awaiting_names(runtime);
 }
 
@@ -291,7 +292,7 @@ static void close_when_ended(struct dotnet_runtime *runtime, uint64_t now_ns)
 	if (busy && !is_futile && now_ns < runtime->end_ns)
 		return;
 	if (!runtime_note_unfinished_stream(runtime) && busy && !runtime->stalled && !runtime->has_exited)
-		runtime_add_gap(runtime, has_sessions(runtime) ? GAP_SESSION_CUT_SHORT : GAP_RUNTIME_SILENT);
+		runtime_add_gap(runtime, runtime->has_had_events_session ? GAP_RUNTIME_SLOW : GAP_RUNTIME_SILENT);
 	close_all(runtime);
 }
 

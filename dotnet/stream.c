@@ -153,7 +153,20 @@ static void gauge_event(struct dotnet_stream *stream, const struct nettrace_even
 		explain_drops(stream);
 }
 
-static bool put_event(struct dotnet_stream *stream, struct event_layout *layout, const struct nettrace_event *given)
+static void count_unkept_event(struct dotnet_stream *stream, const struct undecoded_event *event)
+{
+	// If user_events lost one that fits it, it is counted there.
+	if (stream->content == STREAM_BACKUP && event_fingerprint_of(event).fits_user_events)
+		return;
+	// The runtime's limit is one byte above the file's.
+	bool is_too_large = event->payload_size > UINT16_MAX;
+	stream->lost[is_too_large ? LOST_IN_RUNTIME : LOST_IN_RECORDER]++;
+	if (is_too_large)
+		runtime_gaps_add(stream->source->queue, GAP_EVENTS_TOO_LARGE, stream->source->process,
+				 &stream->source->added_gaps);
+}
+
+static void put_event(struct dotnet_stream *stream, struct event_layout *layout, const struct nettrace_event *given)
 {
 	struct stream_source *source = stream->source;
 	struct undecoded_event raw = {
@@ -165,8 +178,12 @@ static bool put_event(struct dotnet_stream *stream, struct event_layout *layout,
 		.related_activity_id = given->related_activity_id,
 	};
 	struct dotnet_event event;
-	if (event_layouts_apply(source->layouts, layout, &raw, &event) < 0)
-		return false;
+	if (event_layouts_apply(source->layouts, layout, &raw, &event) < 0) {
+		count_unkept_event(stream, &raw);
+		return;
+	}
+	if (stream->content == STREAM_BACKUP)
+		event.fingerprint = event_fingerprint_of(&raw);
 	struct dotnet_origin origin = {
 		.pid = source->pid,
 		.inner_tid = given->tid,
@@ -177,21 +194,8 @@ static bool put_event(struct dotnet_stream *stream, struct event_layout *layout,
 		.is_backup = stream->content == STREAM_BACKUP,
 	};
 	origin.tid = thread_ids_translate(&source->threads, origin.inner_tid, origin.time_ns);
-	return queue_put_event(source->queue, &origin, &event);
-}
-
-static void count_unkept_event(struct dotnet_stream *stream, const struct nettrace_event *event)
-{
-	// If user_events lost one that fits it, it is counted there.
-	if (stream->content == STREAM_BACKUP &&
-	    fits_user_events(event->payload_size, event->activity_id, event->related_activity_id))
-		return;
-	// The runtime's limit is one byte above the file's.
-	bool is_too_large = event->payload_size > UINT16_MAX;
-	stream->lost[is_too_large ? LOST_IN_RUNTIME : LOST_IN_RECORDER]++;
-	if (is_too_large)
-		runtime_gaps_add(stream->source->queue, GAP_EVENTS_TOO_LARGE, stream->source->process,
-				 &stream->source->added_gaps);
+	if (!queue_put_event(source->queue, &origin, &event))
+		count_unkept_event(stream, &raw);
 }
 
 static bool put_method(struct dotnet_stream *stream, enum row_use use, const struct nettrace_event *event)
@@ -237,8 +241,7 @@ static void on_event(void *context, const struct nettrace_event *event)
 	case ROW_IGNORED:
 		break;
 	case ROW_EVENT:
-		if (!put_event(stream, row->layout, event))
-			count_unkept_event(stream, event);
+		put_event(stream, row->layout, event);
 		break;
 	case ROW_IL_MAP_LOADED:
 	case ROW_IL_MAP_EXISTING:

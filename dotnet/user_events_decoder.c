@@ -1,7 +1,7 @@
 #include "dotnet/user_events_decoder.h"
 
 #include "base/map.h"
-#include "dotnet/event_layouts.h"
+#include "dotnet/backup_filter.h"
 #include "dotnet/known_events.h"
 #include "linux/proc.h"
 #include "nettrace-reader/metadata.h"
@@ -223,6 +223,8 @@ int user_events_decode(struct user_events_decoder *decoder, pid_t pid, const voi
 		process->inner_pid = proc_read_status(pid, &status) == 0 ? status.inner_id : pid;
 	}
 	record.event.inner_pid = process->inner_pid;
-	return event_layouts_apply(decoder->layouts, map_get(&process->layouts, layout_key(&record)), &record.event,
-				   ret);
+	rc = event_layouts_apply(decoder->layouts, map_get(&process->layouts, layout_key(&record)), &record.event, ret);
+	if (rc == 0)
+		ret->fingerprint = event_fingerprint_of(&record.event);
+	return rc;
 }

@@ -169,6 +169,11 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"auto records them.",
 		.is_uncounted = true,
 	},
+	[GAP_RUNTIME_SLOW] = {
+		"runtime-slow", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"The .NET runtime did not answer in time in {processes}, so method names may be missing; it may be "
+		"starved of CPU or held by another tool.",
+	},
 	[GAP_IL_MAPS_LOST] = {
 		"il-maps-lost", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"Some IL maps of {processes} were malformed or came during a flood of events, so those methods have"

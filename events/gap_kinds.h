@@ -36,6 +36,7 @@ enum gap_kind {
 	GAP_EVENTS_TOO_LARGE,
 	GAP_USER_EVENTS_ALONE,
 	GAP_IL_MAPS_LOST,
+	GAP_RUNTIME_SLOW,
 	GAP_SESSION_CUT_SHORT,
 
 	// .NET events as a whole.

@@ -10,17 +10,15 @@ static const struct event_type types[] = { { .index = 0 }, { .index = 1 } };
 
 static bool note(struct backup_filter *filter, pid_t tid, uint64_t ms, int value)
 {
-	return backup_filter_note(
-		filter, &(struct dotnet_origin){ PID, tid, .time_ns = ms * NS_PER_MS },
-		&(struct dotnet_event){ types, (const uint8_t *)&value, .payload_size = sizeof(value) });
+	return backup_filter_note(filter, &(struct dotnet_origin){ PID, tid, .time_ns = ms * NS_PER_MS },
+				  &(struct dotnet_event){ types, .fingerprint = { value, true } });
 }
 
 // The copy comes a microsecond after that time.
 static bool pick(struct backup_filter *filter, pid_t tid, uint64_t ms, int value)
 {
-	return backup_filter_pick(
-		filter, &(struct dotnet_origin){ PID, tid, .time_ns = ms * NS_PER_MS + 1000 },
-		&(struct dotnet_event){ types, (const uint8_t *)&value, .payload_size = sizeof(value) });
+	return backup_filter_pick(filter, &(struct dotnet_origin){ PID, tid, .time_ns = ms * NS_PER_MS + 1000 },
+				  &(struct dotnet_event){ types, .fingerprint = { value, true } });
 }
 
 static int create(void **state)
@@ -63,11 +61,14 @@ static void an_event_is_refused_once_its_copy_was_picked(void **state)
 static void a_copy_may_come_just_before_its_event_if_their_types_agree(void **state)
 {
 	struct dotnet_origin origin = { PID, 1, .time_ns = 5000 };
-	assert_true(backup_filter_note(*state, &origin, &(struct dotnet_event){ .type = &types[0] }));
+	assert_true(
+		backup_filter_note(*state, &origin, &(struct dotnet_event){ &types[0], .fingerprint = { 0, true } }));
 	origin.time_ns = 3000;
-	assert_true(backup_filter_pick(*state, &origin, &(struct dotnet_event){ .type = &types[1] }));
+	assert_true(
+		backup_filter_pick(*state, &origin, &(struct dotnet_event){ &types[1], .fingerprint = { 0, true } }));
 	origin.time_ns = 4000;
-	assert_false(backup_filter_pick(*state, &origin, &(struct dotnet_event){ .type = &types[0] }));
+	assert_false(
+		backup_filter_pick(*state, &origin, &(struct dotnet_event){ &types[0], .fingerprint = { 0, true } }));
 }
 
 static void a_copy_without_a_thread_id_finds_its_event_once(void **state)
@@ -87,9 +88,10 @@ static void past_the_limit_large_events_are_picked_and_none_comes_twice(void **s
 	for (int i = 0; i < COUNT; i++)
 		assert_true(note(*state, 1 + i % 3, START_MS + i, i));
 	static const uint8_t payload[8157], id[GUID_SIZE];
+	struct undecoded_event large = { .payload = payload, .payload_size = sizeof(payload), .activity_id = id };
 	struct dotnet_origin origin = { PID, 4, .time_ns = START_MS * NS_PER_MS };
 	assert_true(backup_filter_pick(*state, &origin,
-				       &(struct dotnet_event){ types, payload, sizeof(payload), id, NULL }));
+				       &(struct dotnet_event){ types, .fingerprint = event_fingerprint_of(&large) }));
 	for (int i = 0; i < COUNT; i++)
 		assert_false(pick(*state, 1 + i % 3, START_MS + i, i));
 	assert_true(pick(*state, 1, START_MS + 2 * COUNT, 0));
