@@ -1,4 +1,4 @@
-// Where the kernel's code for soft interrupts lies. A stack with a frame there is of a soft interrupt.
+// Where the kernel's function that runs soft interrupts lies. A stack with a frame there is of a soft interrupt.
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>

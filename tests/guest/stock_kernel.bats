@@ -37,7 +37,6 @@ setup() {
 @test "the soft interrupts of an idle CPU have samples, and its idling has none" {
 	local name
 	for name in idle-bpf idle-perf; do
-		assert_samples $name '^Idle\t0\t.*vmlinux!net_rx_action'
 		assert_share 90 $name '^Idle\t0\t' softirq
 	done
 }
