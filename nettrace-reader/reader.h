@@ -64,6 +64,7 @@ struct nettrace_handlers {
 	void (*event)(void *context, const struct nettrace_event *event);
 	// Sequence numbers show that `count` events were dropped before `ticks`.
 	void (*lost)(void *context, uint64_t ticks, uint64_t count);
+	bool ignores_frames; // Events then come without them, which saves two cache misses for each.
 };
 
 // handlers is copied.

@@ -133,7 +133,8 @@ static int deliver_event(struct reader_state *state, const struct row *row)
 	if (!metadata)
 		return reader_state_malformed(state, "an event refers to metadata that is not defined");
 	// As in TraceEvent, a stack that is not defined is no stack.
-	const struct reader_stack *stack = map_get(&state->stacks.map, row->stack_id);
+	const struct reader_stack *stack =
+		state->handlers.ignores_frames ? NULL : map_get(&state->stacks.map, row->stack_id);
 	struct nettrace_event event = {
 		.metadata = metadata,
 		.ticks = row->ticks,

@@ -1,40 +1,34 @@
 #include "trace/stack_sums.h"
 
-static const void *owner_of(const struct stack_sums *sums, const struct trace_thread *thread)
-{
-	return sums->grouping == GROUP_BY_PROCESS ? (const void *)thread->process : thread;
-}
+// What the samples of a row have in common.
+struct row_identity {
+	const void *stack, *owner, *label;
+};
 
-static bool belongs_in(const struct stack_sums *sums, const struct stack_sum *row, const struct stack_sum *addend)
+static struct row_identity identity_of(const struct stack_sums *sums, const struct stack_sum *row)
 {
-	return row->stack == addend->stack && row->label == addend->label &&
-	       owner_of(sums, row->thread) == owner_of(sums, addend->thread);
-}
-
-static uint32_t *slot_at(struct stack_sums *sums, size_t index)
-{
-	while (sums->index_count <= index)
-		*ARRAY_PUSH(sums->rows_by_index, sums->index_count, sums->index_capacity) = 0;
-	return &sums->rows_by_index[index];
+	if (sums->grouping == GROUP_BY_STACK)
+		return (struct row_identity){ .stack = row->stack };
+	const void *owner = sums->grouping == GROUP_BY_PROCESS ? (const void *)row->thread->process : row->thread;
+	return (struct row_identity){ row->stack, owner, row->label };
 }
 
 // The index, plus 1, of the row that the addend belongs in. If it needs a new row, that is count + 1.
 static size_t claim_row(struct stack_sums *sums, const struct stack_sum *addend)
 {
-	if (sums->grouping == GROUP_BY_STACK) {
-		uint32_t *slot = slot_at(sums, addend->stack ? addend->stack->index + 1 : 0);
-		return *slot = *slot ?: sums->count + 1;
-	}
-	if (sums->grouping == GROUP_IN_ORDER) {
-		uint32_t *slot = slot_at(sums, addend->thread->index);
-		return *slot = *slot && belongs_in(sums, &sums->rows[*slot - 1], addend) ? *slot : sums->count + 1;
-	}
-	uint64_t key = hash_pair(hash_pair((uintptr_t)owner_of(sums, addend->thread), (uintptr_t)addend->label),
-				 (uintptr_t)addend->stack);
-	for (uintptr_t number; (number = (uintptr_t)map_get(&sums->rows_by_hash, key)); key++)
-		if (belongs_in(sums, &sums->rows[number - 1], addend))
+	struct row_identity wanted = identity_of(sums, addend);
+	bool in_order = sums->grouping == GROUP_IN_ORDER;
+	uint64_t key = in_order ? addend->thread->index
+				: hash_pair(hash_pair((uintptr_t)wanted.owner, (uintptr_t)wanted.label),
+					    (uintptr_t)wanted.stack);
+	for (uintptr_t number; (number = (uintptr_t)map_get(&sums->row_numbers, key)); key++) {
+		struct row_identity found = identity_of(sums, &sums->rows[number - 1]);
+		if (found.stack == wanted.stack && found.owner == wanted.owner && found.label == wanted.label)
 			return number;
-	map_put(&sums->rows_by_hash, key, (void *)(uintptr_t)(sums->count + 1));
+		if (in_order)
+			break;
+	}
+	map_put(&sums->row_numbers, key, (void *)(uintptr_t)(sums->count + 1));
 	return sums->count + 1;
 }
 
@@ -57,15 +51,14 @@ void stack_sums_add(void *stack_sums, const struct trace_sample *sample)
 	size_t ordered_count = sums->count;
 	sums->grouping = GROUP_BY_THREAD;
 	sums->count = 0;
+	map_free(&sums->row_numbers);
 	for (size_t i = 0; i < ordered_count; i++)
 		add_to_row(sums, sums->rows[i]);
 }
 
 void stack_sums_finish(struct stack_sums *sums)
 {
-	free(TAKE(sums->rows_by_index));
-	sums->index_count = sums->index_capacity = 0;
-	map_free(&sums->rows_by_hash);
+	map_free(&sums->row_numbers);
 }
 
 void stack_sums_free(struct stack_sums *sums)

@@ -51,11 +51,7 @@ struct stack_sums {
 	enum stack_grouping grouping;
 	struct stack_sum *rows;
 	size_t count, capacity;
-	// These hold a row's index plus 1: the array by a stack's or a thread's index, for the groupings in which that
-	// finds the row, and the map by a hash for the others.
-	uint32_t *rows_by_index;
-	size_t index_count, index_capacity;
-	struct map rows_by_hash;
+	struct map row_numbers; // A row's index plus 1, by a hash; with GROUP_IN_ORDER, each thread's last row's.
 };
 
 // A trace_sample_visitor.

@@ -76,6 +76,7 @@ static int learn_file(struct trace *trace, struct error *err)
 		.forget = forget_metadata,
 		.event = learn_event,
 		.lost = learn_loss,
+		.ignores_frames = true,
 	};
 	struct trace_input *input = &trace->file.input;
 	struct nettrace_reader *reader = nettrace_reader_create(&handlers, trace);
