@@ -146,6 +146,7 @@ With none of these options and no _COMMAND_, *rec-trace* records the whole machi
 	The most that the kernel's buffers take together, and also the size of each .NET runtime's buffer, as a _SIZE_ or a
 	number of megabytes. Under a cgroup's memory limit, the kernel's buffers take by default a quarter of what the
 	recorder may use. They need at least 512KB, plus 128KB to 384KB for each CPU. If that exceeds the bound, the summary says so.
+	A runtime's buffer never gets more than half of the memory that its process has free.
 
 ## How to record
 
@@ -158,7 +159,8 @@ name a sampler or a transport that the machine does not allow, the recording doe
 
 *--dotnet-transport* auto|user-events|stream
 	How .NET events reach the recorder. user-events needs .NET 10 and a kernel that has user_events. stream uses the
-	runtime's diagnostics socket.
+	runtime's diagnostics socket. auto uses user-events where it can, with a stream beside it for the events that the
+	kernel drops, such as those of over 8 KB.
 
 *--jit-symbols* auto|perf-map|events|none
 	Where the names of jitted code come from. auto uses a perf map if the process already writes one, and otherwise
