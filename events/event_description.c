@@ -25,6 +25,8 @@ static const struct {
 	{ PROVIDER_OWN "/StackCounts", ROLE_STACK_COUNTS },
 	{ PROVIDER_OWN "/RecordingEnded", ROLE_RECORDING_ENDED },
 	{ PROVIDER_OWN "/Trigger", ROLE_TRIGGER },
+	{ PROVIDER_OWN "/MethodLines", ROLE_METHOD_LINES },
+	{ PROVIDER_OWN "/AssemblyLines", ROLE_ASSEMBLY_LINES },
 	{ "Microsoft-DotNETCore-EventPipe/ProcessInfo", ROLE_RUNTIME_PROCESS_INFO },
 	{ PROVIDERS_BORROWED "Thread/ThreadSetName", ROLE_THREAD_NAME },
 	{ PROVIDER_RUNTIME "/GC/AllocationTick", ROLE_ALLOCATION_TICK },

@@ -18,6 +18,8 @@ enum own_event_id {
 	OWN_HARD_PAGE_FAULT,
 	OWN_SYSTEM_CALL,
 	OWN_GAP,
+	OWN_METHOD_LINES,
+	OWN_ASSEMBLY_LINES,
 };
 
 // With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.

@@ -1,0 +1,86 @@
+#include "events/line_map.h"
+
+#include "base/alloc.h"
+#include "nettrace-format/schema.h"
+
+// In place of an IL offset. The two above it stand for an unknown place and the epilog.
+#define IL_PROLOG UINT32_C(0xfffffffe)
+#define IL_FIRST_SPECIAL UINT32_C(0xfffffffd)
+// The runtime cuts a longer map, so the code after an entry may be that of one which is missing.
+#define RUNTIME_MAX_ENTRIES 7000
+
+// Of the entries at one place, only the last has any code. The order of the runtime's list does not tell which that is.
+static int compare_runs(const void *left, const void *right)
+{
+	const struct line_run *a = left, *b = right;
+	if (a->native_offset != b->native_offset)
+		return a->native_offset < b->native_offset ? -1 : 1;
+	return ((int32_t)a->il_offset > (int32_t)b->il_offset) - ((int32_t)a->il_offset < (int32_t)b->il_offset);
+}
+
+static void resolve_special_offsets(struct line_run *runs, size_t count)
+{
+	uint32_t next = IL_OFFSET_NONE, previous = 0;
+	for (size_t i = count; i--;) {
+		if (runs[i].il_offset < IL_FIRST_SPECIAL)
+			next = runs[i].il_offset;
+		else if (runs[i].il_offset == IL_PROLOG && runs[i].native_offset) // That of an exception handler.
+			runs[i].il_offset = next;
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (runs[i].il_offset >= IL_FIRST_SPECIAL)
+			runs[i].il_offset = previous;
+		previous = runs[i].il_offset;
+	}
+}
+
+void line_map_from_offsets(struct line_map *map, const uint8_t *offsets, size_t count)
+{
+	line_map_free(map);
+	if (!count || count == RUNTIME_MAX_ENTRIES)
+		return;
+	struct cursor il = cursor_over(offsets, count * IL_MAP_ENTRY_SIZE), native = cursor_at(il, il.left / 2);
+	struct line_run *runs = map->runs = xcalloc(map->capacity = count, sizeof(*runs));
+	for (size_t i = 0; i < count; i++)
+		runs[i] = (struct line_run){ .native_offset = cursor_u32(&native), .il_offset = cursor_u32(&il) };
+	qsort(runs, count, sizeof(*runs), compare_runs);
+	resolve_special_offsets(runs, count);
+	for (size_t i = 0; i < count; i++) {
+		bool is_empty = i + 1 < count && runs[i + 1].native_offset == runs[i].native_offset;
+		if (!is_empty && (!map->count || runs[map->count - 1].il_offset != runs[i].il_offset))
+			runs[map->count++] = runs[i];
+	}
+	runs[0].native_offset = 0;
+}
+
+uint32_t line_map_add_file(struct line_map *map, const char *path)
+{
+	for (size_t i = 0; i < map->file_count; i++)
+		if (strcmp(map->files[i], path) == 0)
+			return i;
+	map->files = xreallocarray(map->files, map->file_count + 1, sizeof(*map->files));
+	map->files[map->file_count] = xstrdup(path);
+	return map->file_count++;
+}
+
+const struct line_run *line_map_find(const struct line_map *map, uint64_t native_offset)
+{
+	size_t low = 0, high = map->count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (map->runs[middle].native_offset <= native_offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && map->runs[low - 1].il_offset != IL_OFFSET_NONE ? &map->runs[low - 1] : NULL;
+}
+
+void line_map_free(struct line_map *map)
+{
+	for (size_t i = 0; i < map->file_count; i++)
+		free(map->files[i]);
+	free(map->files);
+	free(map->runs);
+	*map = (struct line_map){ 0 };
+}

@@ -1,0 +1,32 @@
+// Where each part of a .NET method's machine code came from: its IL offset and, once a PDB has been asked, its line.
+#pragma once
+#include "base/cursor.h"
+#include "base/macros.h"
+
+#define IL_OFFSET_NONE UINT32_MAX
+
+// It lasts until the next run, or the method's end.
+struct line_run {
+	uint32_t native_offset; // From the method's start.
+	uint32_t il_offset;	// IL_OFFSET_NONE if it is not known, and then there is no line either.
+	uint32_t line;		// 0 if it is not known.
+	uint32_t file;		// An index in files, if it has a line.
+};
+
+// A zeroed struct is an empty map.
+struct line_map {
+	struct line_run *runs; // By native offset.
+	size_t count, capacity;
+	char **files; // Paths as the compiler saw them, in valid UTF-8.
+	size_t file_count;
+};
+
+// Replaces the map with what an IL-to-native map of the runtime says. `offsets` has that many 32-bit IL offsets, then
+// as many native ones. A prolog counts for the code that it leads to; an epilog, or code that the compiler added, for
+// the code before it.
+void line_map_from_offsets(struct line_map *map, const uint8_t *offsets, size_t count);
+// Returns the index of the path in files, to which it is added if need be.
+uint32_t line_map_add_file(struct line_map *map, const char *path);
+// NULL if the map says nothing of that place.
+const struct line_run *line_map_find(const struct line_map *map, uint64_t native_offset);
+void line_map_free(struct line_map *map);

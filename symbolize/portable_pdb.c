@@ -1,0 +1,285 @@
+// A portable PDB is a metadata root as in ECMA-335, II.24, with tables of its own. Its first two tables are all that
+// lines need: the documents, and for each method of the assembly a blob of sequence points.
+#include "symbolize/portable_pdb.h"
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/memory_budget.h"
+#include "base/text.h"
+#include "events/line_events.h"
+#include "image/cli_metadata.h"
+
+#define ROOT_MAGIC 0x424a5342
+#define WINDOWS_MAGIC 0x7263694d // "Micr"
+#define HEAD_SIZE 1024		 // Holds the root, or the header of the tables.
+#define TABLE_DOCUMENT 0x30
+#define TABLE_METHOD 0x31
+#define WIDE_GUIDS 2
+#define WIDE_BLOBS 4
+#define MAX_ROWS 0xffffff
+#define MAX_POINTS (1 << 17) // Of one method.
+#define MAX_LINE 0x20000000
+#define MAX_PATH_PARTS 256
+
+struct portable_pdb {
+	struct buffer tables; // The documents' rows, then the methods'.
+	uint32_t document_count, method_count;
+	uint8_t document_row_size, document_index_size, blob_index_size;
+	struct buffer blobs;
+};
+
+// A part of a file, or of bytes if fd is -1.
+struct pdb_input {
+	int fd;
+	const uint8_t *bytes;
+	uint64_t offset, size;
+};
+
+struct sequence_point {
+	uint32_t il_offset, line, document;
+};
+
+static struct pdb_input input_part(struct pdb_input input, uint64_t offset, uint64_t size)
+{
+	bool fits = offset <= input.size && size <= input.size - offset;
+	return (struct pdb_input){ input.fd, input.bytes, input.offset + (fits ? offset : 0), fits ? size : 0 };
+}
+
+// Replaces out with the input's first bytes, or all of them.
+static int input_read(struct pdb_input input, uint64_t most, struct buffer *out)
+{
+	buffer_free(out);
+	size_t size = MIN(input.size, most);
+	if (!size)
+		return -EBADMSG;
+	*out = (struct buffer){ .data = memory_allocate_table(size), .size = size, .capacity = size };
+	if (!out->data)
+		return -ENOMEM;
+	if (input.fd >= 0)
+		return file_read_at(input.fd, out->data, size, input.offset) < 0 ? -EBADMSG : 0;
+	memcpy(out->data, input.bytes + input.offset, size);
+	return 0;
+}
+
+static int read_tables(struct portable_pdb *pdb, struct pdb_input stream)
+{
+	CLEANUP(buffer_free) struct buffer header = { 0 };
+	int rc = input_read(stream, HEAD_SIZE, &header);
+	if (rc < 0)
+		return rc;
+	struct cursor c = cursor_at(pe_bytes(&header), 6); // Reserved, version.
+	uint16_t wide_heaps = cursor_u16(&c);
+	uint64_t present = cursor_u64(&c);
+	cursor_skip(&c, 8); // Which tables are sorted.
+	pdb->document_count = present >> TABLE_DOCUMENT & 1 ? cursor_u32(&c) : 0;
+	pdb->method_count = present >> TABLE_METHOD & 1 ? cursor_u32(&c) : 0;
+	cursor_take(&c, __builtin_popcountll(present >> (TABLE_METHOD + 1)), sizeof(uint32_t));
+	if (c.overrun || present << (64 - TABLE_DOCUMENT) || pdb->document_count > MAX_ROWS ||
+	    pdb->method_count > MAX_ROWS)
+		return -EBADMSG;
+	pdb->blob_index_size = wide_heaps & WIDE_BLOBS ? 4 : 2;
+	pdb->document_index_size = pdb->document_count > UINT16_MAX ? 4 : 2;
+	pdb->document_row_size = 2 * pdb->blob_index_size + 2 * (wide_heaps & WIDE_GUIDS ? 4 : 2);
+	uint64_t size = (uint64_t)pdb->document_count * pdb->document_row_size +
+			(uint64_t)pdb->method_count * (pdb->document_index_size + pdb->blob_index_size);
+	return size ? input_read(input_part(stream, header.size - c.left, size), size, &pdb->tables) : 0;
+}
+
+static int read_streams(struct portable_pdb *pdb, struct pdb_input input, const uint8_t *id)
+{
+	CLEANUP(buffer_free) struct buffer root = { 0 }, own = { 0 };
+	int rc = input_read(input, HEAD_SIZE, &root);
+	if (rc < 0)
+		return rc;
+	struct cursor c = pe_bytes(&root);
+	uint32_t magic = cursor_u32(&c);
+	if (magic != ROOT_MAGIC)
+		return magic == WINDOWS_MAGIC ? -EPROTO : -ENOEXEC;
+	cursor_skip(&c, 8);		 // Version, reserved.
+	cursor_skip(&c, cursor_u32(&c)); // The format's version, as text.
+	cursor_skip(&c, 2);		 // Flags.
+	struct pdb_input identity = { 0 }, tables = { 0 }, blobs = { 0 };
+	for (unsigned count = cursor_u16(&c); count && !c.overrun; count--) {
+		struct pe_range range = pe_range_parse(&c);
+		const char *name = cursor_string(&c);
+		cursor_skip(&c, 3 - strlen(name) % 4);
+		if (strcmp(name, "#Pdb") == 0)
+			identity = input_part(input, range.rva, range.size);
+		else if (strcmp(name, "#~") == 0)
+			tables = input_part(input, range.rva, range.size);
+		else if (strcmp(name, "#Blob") == 0)
+			blobs = input_part(input, range.rva, range.size);
+	}
+	if (c.overrun || identity.size < GUID_SIZE)
+		return -EBADMSG;
+	if ((rc = input_read(identity, GUID_SIZE, &own)) < 0)
+		return rc;
+	if (memcmp(own.data, id, GUID_SIZE) != 0)
+		return -ESTALE;
+	return read_tables(pdb, tables) ?: input_read(blobs, blobs.size, &pdb->blobs);
+}
+
+static int create(struct pdb_input input, const uint8_t *id, struct portable_pdb **ret, struct error *err)
+{
+	CLEANUP(portable_pdb_destroyp) struct portable_pdb *pdb = xcalloc(1, sizeof(*pdb));
+	int rc = input.size > PORTABLE_PDB_MAX_SIZE ? -EFBIG : read_streams(pdb, input, id);
+	switch (rc) {
+	case 0:
+		*ret = TAKE(pdb);
+		return 0;
+	case -ESTALE:
+		return error_say(err, ERROR_INPUT, rc, "is of another build: its id is not the assembly's");
+	case -EPROTO:
+		return error_say(err, ERROR_INPUT, -ENOEXEC, "is a Windows PDB, not a portable one");
+	case -ENOEXEC:
+		return error_say(err, ERROR_INPUT, rc, "is not a portable PDB");
+	case -EFBIG:
+		return error_say(err, ERROR_INPUT, rc, "is larger than %d MB", PORTABLE_PDB_MAX_SIZE >> 20);
+	case -ENOMEM:
+		return error_say(err, ERROR_INPUT, -EFBIG, "does not fit in the memory that is left");
+	default:
+		return error_say(err, ERROR_INPUT, -EBADMSG, "is damaged");
+	}
+}
+
+int portable_pdb_read(int fd, uint64_t offset, uint64_t size, const uint8_t id[GUID_SIZE], struct portable_pdb **ret,
+		      struct error *err)
+{
+	return create((struct pdb_input){ .fd = fd, .offset = offset, .size = size }, id, ret, err);
+}
+
+int portable_pdb_read_file(int fd, const uint8_t id[GUID_SIZE], struct portable_pdb **ret, struct error *err)
+{
+	struct stat status;
+	if (fstat(fd, &status) < 0)
+		return error_set(err, -errno, "cannot be read");
+	return portable_pdb_read(fd, 0, status.st_size, id, ret, err);
+}
+
+int portable_pdb_create(struct cursor bytes, const uint8_t id[GUID_SIZE], struct portable_pdb **ret, struct error *err)
+{
+	return create((struct pdb_input){ .fd = -1, .bytes = bytes.pos, .size = bytes.left }, id, ret, err);
+}
+
+void portable_pdb_destroy(struct portable_pdb *pdb)
+{
+	if (!pdb)
+		return;
+	buffer_free(&pdb->tables);
+	buffer_free(&pdb->blobs);
+	free(pdb);
+}
+
+size_t portable_pdb_size(const struct portable_pdb *pdb)
+{
+	return sizeof(*pdb) + pdb->tables.capacity + pdb->blobs.capacity;
+}
+
+static struct cursor find_blob(const struct portable_pdb *pdb, uint32_t index)
+{
+	struct cursor c = cursor_at(pe_bytes(&pdb->blobs), index);
+	return cursor_split(&c, cli_read_number(&c));
+}
+
+// The sign is rotated into the lowest bit of however many the number takes.
+static int32_t read_signed_number(struct cursor *c)
+{
+	size_t before = c->left;
+	uint32_t value = cli_read_number(c), size = before - c->left;
+	return (int32_t)(value >> 1) - (!(value & 1) ? 0 : size == 1 ? 1 << 6 : size == 2 ? 1 << 13 : 1 << 28);
+}
+
+// Returns the points that are not hidden, in the order of their IL offsets; none if the blob is malformed.
+static struct sequence_point *read_points(const struct portable_pdb *pdb, uint32_t row, size_t *ret_count)
+{
+	struct cursor c = cursor_at(pe_bytes(&pdb->tables),
+				    (uint64_t)pdb->document_count * pdb->document_row_size +
+					    (uint64_t)(row - 1) * (pdb->document_index_size + pdb->blob_index_size));
+	struct sequence_point point = { .document = cursor_uint(&c, pdb->document_index_size) }, *points = NULL;
+	c = find_blob(pdb, cursor_uint(&c, pdb->blob_index_size));
+	cli_read_number(&c); // The signature of its locals.
+	point.document = point.document ?: cli_read_number(&c);
+	size_t count = 0, capacity = 0;
+	for (size_t i = 0; c.left && !c.overrun; i++) {
+		uint32_t distance = cli_read_number(&c);
+		c.overrun |= i >= MAX_POINTS || distance > INT32_MAX - point.il_offset;
+		if (i && !distance) {
+			point.document = cli_read_number(&c);
+			continue;
+		}
+		point.il_offset += distance;
+		uint32_t line_count = cli_read_number(&c), column_count = cli_read_number(&c);
+		if (!line_count && !column_count)
+			continue;
+		point.line += count ? (uint32_t)read_signed_number(&c) : cli_read_number(&c);
+		cli_read_number(&c); // The column.
+		c.overrun |= !point.line || point.line >= MAX_LINE || point.document - 1 >= pdb->document_count;
+		*ARRAY_PUSH(points, count, capacity) = point;
+	}
+	*ret_count = c.overrun ? 0 : count;
+	return points;
+}
+
+// A path is stored as a separator and the blobs of its parts. Returns its index in the map's files.
+static uint32_t add_document(const struct portable_pdb *pdb, uint32_t row, struct line_map *map)
+{
+	struct cursor c = cursor_at(pe_bytes(&pdb->tables), (uint64_t)(row - 1) * pdb->document_row_size);
+	c = find_blob(pdb, cursor_uint(&c, pdb->blob_index_size));
+	uint8_t separator = cursor_u8(&c);
+	CLEANUP(buffer_free) struct buffer path = { 0 }, valid = { 0 };
+	for (size_t i = 0; c.left && !c.overrun && i < MAX_PATH_PARTS && path.size < LINE_MAP_MAX_PATH_SIZE; i++) {
+		struct cursor part = find_blob(pdb, cli_read_number(&c));
+		buffer_put(&path, &separator, i && separator);
+		buffer_put(&path, part.pos, MIN(part.left, LINE_MAP_MAX_PATH_SIZE));
+	}
+	text_put_valid(&valid, buffer_string(&path), LINE_MAP_MAX_PATH_SIZE);
+	return line_map_add_file(map, buffer_string(&valid));
+}
+
+static const struct sequence_point *find_point(const struct sequence_point *points, size_t count, uint32_t il_offset)
+{
+	size_t low = 1, high = count;
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		if (points[middle].il_offset <= il_offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return &points[low - 1];
+}
+
+bool portable_pdb_add_lines(const struct portable_pdb *pdb, uint32_t token, struct line_map *map)
+{
+	uint32_t row = token & MAX_ROWS;
+	if (token >> 24 != CLI_METHOD_DEF || !row || row > pdb->method_count)
+		return false;
+	size_t point_count, kept = 0, known_count = 0;
+	CLEANUP(freep) struct sequence_point *points = read_points(pdb, row, &point_count);
+	if (!point_count)
+		return false;
+	struct {
+		uint32_t document, file;
+	} known[LINE_MAP_MAX_FILES];
+	for (size_t i = 0; i < map->count; i++) {
+		struct line_run run = { .native_offset = map->runs[i].native_offset, .il_offset = IL_OFFSET_NONE };
+		if (map->runs[i].il_offset != IL_OFFSET_NONE) {
+			const struct sequence_point *point = find_point(points, point_count, map->runs[i].il_offset);
+			size_t at = 0;
+			while (at < known_count && known[at].document != point->document)
+				at++;
+			if (at == known_count && at < ARRAY_SIZE(known)) {
+				known[at].document = point->document;
+				known[known_count++].file = add_document(pdb, point->document, map);
+			}
+			run.il_offset = point->il_offset;
+			run.line = at < known_count ? point->line : 0;
+			run.file = at < known_count ? known[at].file : 0;
+		}
+		if (!kept || map->runs[kept - 1].il_offset != run.il_offset)
+			map->runs[kept++] = run;
+	}
+	map->count = kept;
+	return true;
+}
