@@ -51,9 +51,7 @@ static bool may_have_run(struct dotnet_runtime *runtime)
 {
 	if (runtime->has_corelib || holds(runtime, runtime_has_mapped_corelib))
 		return true;
-	// The keeper lets a NativeAOT runtime go before it lends its connection.
-	bool waits = runtime->start.waits_on_socket || (runtime->held && runtime->endpoint.keeper_fd < 0);
-	return !waits && !holds(runtime, endpoint_is_expected);
+	return !runtime->held && !runtime->start.waits_on_socket && !holds(runtime, endpoint_is_expected);
 }
 
 static bool asks_event_sources(const struct provider_list *providers)

@@ -51,13 +51,14 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_RUNTIME_MISSED] = {
 		"runtime-missed", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"No .NET events or method names came from {processes}: the program or the recording ended before the"
-		" runtime was reached. A program that is started with -- COMMAND waits for the recorder.",
+		" runtime was reached. "
+		"With -- COMMAND a runtime waits for the recorder; for NativeAOT, COMMAND must name its file.",
 		.is_uncounted = true,
 	},
 	[GAP_RUNTIME_REACHED_LATE] = {
 		"runtime-reached-late", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
-		"The first .NET events of {processes} may be missing: the runtime ran before it was reached. A "
-		"program that is started with -- COMMAND waits for the recorder.",
+		"The first .NET events of {processes} may be missing: the runtime ran before it was reached. "
+		"With -- COMMAND a runtime waits for the recorder; for NativeAOT, COMMAND must name its file.",
 		.is_uncounted = true,
 	},
 	[GAP_RUNTIME_PAUSED] = {

@@ -79,10 +79,10 @@ int launch_find_program(struct command_launch *launch, struct error *err)
 	return rc;
 }
 
-bool launch_is_native_aot(const struct command_launch *launch)
+static bool is_native_aot(const char *path)
 {
 	static const char variable[] = "DiagnosticPorts";
-	CLEANUP(closep) int fd = open(launch->program, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	CLEANUP(closep) int fd = check_executable(path) < 0 ? -1 : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 	CLEANUP(elf_file_close) struct elf_file file = { 0 };
 	struct error ignored;
 	if (fd < 0 || elf_file_open(fd, &file, &ignored) < 0 || !elf_file_section_named(&file, "__managedcode"))
@@ -90,6 +90,14 @@ bool launch_is_native_aot(const struct command_launch *launch)
 	CLEANUP(buffer_free) struct buffer bytes = { 0 };
 	struct cursor constants = elf_file_read_section(&file, elf_file_section_named(&file, ".rodata"), &bytes);
 	return constants.left && memmem(constants.pos, constants.left, variable, strlen(variable));
+}
+
+bool launch_is_native_aot(const struct command_launch *launch)
+{
+	for (char *const *argument = launch->settings->argv + 1; *argument; argument++)
+		if (strchr(*argument, '/') && is_native_aot(*argument))
+			return true;
+	return is_native_aot(launch->program);
 }
 
 static int add_port(const struct command_launch *launch)

@@ -26,7 +26,7 @@ struct command_launch {
 
 // Sets launch->program. ERROR_INPUT if there is no such program.
 MUST_CHECK int launch_find_program(struct command_launch *launch, struct error *err);
-// Whether the program is NativeAOT code with a diagnostics server.
+// Whether the program is NativeAOT code with a diagnostics server; or an argument is, as for env or taskset.
 bool launch_is_native_aot(const struct command_launch *launch);
 // Reports a failure and ends this process.
 __attribute__((noreturn)) void launch_fail(const struct command_launch *launch, int code, const struct error *err);

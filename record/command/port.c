@@ -41,9 +41,12 @@ struct port_client {
 	size_t received;
 };
 
-struct resumed_runtime {
+// A runtime that waits for the port, or has waited. It outlasts the connections that are lent.
+struct port_runtime {
 	pid_t pid;
 	uint8_t cookie[COOKIE_SIZE];
+	int64_t release_ms;
+	bool was_resumed;
 };
 
 // The recorder's wish for a connection to a runtime.
@@ -68,9 +71,9 @@ struct keeper_port {
 	struct port_client *clients;
 	size_t client_count;
 	size_t client_capacity;
-	struct resumed_runtime *resumed;
-	size_t resumed_count;
-	size_t resumed_capacity;
+	struct port_runtime *runtimes;
+	size_t runtime_count;
+	size_t runtime_capacity;
 	struct port_loan *loans;
 	size_t loan_count;
 	size_t loan_capacity;
@@ -91,53 +94,56 @@ static const uint8_t *cookie_of(const struct port_client *client)
 	return client->advertisement + sizeof(ADVERTISE_MAGIC);
 }
 
-static bool was_resumed(const struct keeper_port *port, const struct port_client *client)
+static struct port_runtime *find_runtime(const struct keeper_port *port, const struct port_client *client)
 {
-	for (size_t i = 0; i < port->resumed_count; i++)
-		if (port->resumed[i].pid == client->pid &&
-		    !memcmp(port->resumed[i].cookie, cookie_of(client), COOKIE_SIZE))
-			return true;
-	return false;
+	for (size_t i = 0; i < port->runtime_count; i++)
+		if (port->runtimes[i].pid == client->pid &&
+		    !memcmp(port->runtimes[i].cookie, cookie_of(client), COOKIE_SIZE))
+			return &port->runtimes[i];
+	return NULL;
 }
 
 // Also forgets the runtimes that have ended, and the one that this process held before an exec.
-static void remember_resumed(struct keeper_port *port, const struct port_client *client)
+static struct port_runtime *add_runtime(struct keeper_port *port, const struct port_client *client, int pause_fd)
 {
 	size_t kept = 0;
-	for (size_t i = 0; i < port->resumed_count; i++) {
-		pid_t pid = port->resumed[i].pid;
+	for (size_t i = 0; i < port->runtime_count; i++) {
+		pid_t pid = port->runtimes[i].pid;
 		if (pid != client->pid && (kill(pid, 0) == 0 || errno != ESRCH))
-			port->resumed[kept++] = port->resumed[i];
+			port->runtimes[kept++] = port->runtimes[i];
 	}
-	port->resumed_count = kept;
-	struct resumed_runtime *runtime = ARRAY_PUSH(port->resumed, port->resumed_count, port->resumed_capacity);
-	runtime->pid = client->pid;
+	port->runtime_count = kept;
+	bool is_announced = !client->is_foreign && hold_announce(pause_fd, client->pid);
+	struct port_runtime *runtime = ARRAY_PUSH(port->runtimes, port->runtime_count, port->runtime_capacity);
+	*runtime = (struct port_runtime){ .pid = client->pid,
+					  .release_ms = is_announced ? port->now_ms + HOLD_TIMEOUT_MS : 0 };
 	memcpy(runtime->cookie, cookie_of(client), COOKIE_SIZE);
+	return runtime;
 }
 
 static void resume(struct keeper_port *port, struct port_client *client)
 {
 	client->state = CLIENT_RESUMED;
 	client->deadline_ms = HOLD_NEVER;
-	if (send(client->fd, resume_request, sizeof(resume_request), MSG_NOSIGNAL) == sizeof(resume_request))
-		remember_resumed(port, client);
-	else
+	struct port_runtime *runtime = find_runtime(port, client);
+	if (send(client->fd, resume_request, sizeof(resume_request), MSG_NOSIGNAL) != sizeof(resume_request))
 		closep(&client->fd); // A runtime that still lives connects again.
+	else if (runtime)
+		runtime->was_resumed = true;
 }
 
 static void handle_advertisement(struct keeper_port *port, struct port_client *client, int pause_fd)
 {
 	if (memcmp(client->advertisement, ADVERTISE_MAGIC, sizeof(ADVERTISE_MAGIC)) != 0) {
 		closep(&client->fd);
-	} else if (!port->holds || was_resumed(port, client)) {
-		client->state = CLIENT_IDLE;
-		client->deadline_ms = HOLD_NEVER;
-	} else if (!client->is_foreign && hold_announce(pause_fd, client->pid)) {
-		client->state = CLIENT_PAUSED;
-		client->deadline_ms = port->now_ms + HOLD_TIMEOUT_MS;
-	} else {
-		resume(port, client);
+		return;
 	}
+	const struct port_runtime *runtime = NULL;
+	if (port->holds)
+		runtime = find_runtime(port, client) ?: add_runtime(port, client, pause_fd);
+	bool is_paused = runtime && !runtime->was_resumed;
+	client->state = is_paused ? CLIENT_PAUSED : CLIENT_IDLE;
+	client->deadline_ms = is_paused ? runtime->release_ms : HOLD_NEVER;
 }
 
 static void read_client(struct keeper_port *port, struct port_client *client, int pause_fd)
@@ -188,6 +194,9 @@ static void accept_client(struct keeper_port *port)
 
 void port_release(struct keeper_port *port, pid_t pid)
 {
+	for (size_t i = 0; i < port->runtime_count; i++)
+		if (!pid || port->runtimes[i].pid == pid)
+			port->runtimes[i].release_ms = 0;
 	for (size_t i = 0; i < port->client_count; i++) {
 		struct port_client *client = &port->clients[i];
 		if (client->fd >= 0 && client->state == CLIENT_PAUSED && (!pid || client->pid == pid))
@@ -199,7 +208,10 @@ static bool hand_over(struct keeper_port *port, const struct port_loan *loan)
 {
 	for (size_t i = 0; i < port->client_count; i++) {
 		struct port_client *client = &port->clients[i];
-		if (client->fd >= 0 && client->state == CLIENT_IDLE && client->pid == loan->pid) {
+		// A runtime that is due to be resumed needs its connection for that.
+		bool is_free = client->state == CLIENT_IDLE ||
+			       (client->state == CLIENT_PAUSED && client->deadline_ms > port->now_ms);
+		if (client->fd >= 0 && is_free && client->pid == loan->pid) {
 			fd_passing_send(loan->reply_fd, "", 1, client->fd);
 			closep(&client->fd);
 			return true;
@@ -223,8 +235,6 @@ static void settle_loans(struct keeper_port *port)
 
 void port_lend(struct keeper_port *port, pid_t pid, int reply_fd)
 {
-	// The connection of a held runtime is never lent: only it can resume the runtime.
-	port_release(port, pid);
 	*ARRAY_PUSH(port->loans, port->loan_count, port->loan_capacity) =
 		(struct port_loan){ pid, reply_fd, port->now_ms + CONNECTION_TIMEOUT_MS };
 	settle_loans(port);

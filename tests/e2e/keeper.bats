@@ -171,11 +171,17 @@ kill_keeper_alone() {
 	assert_holds info 'the command ended'
 }
 
-@test "a NativeAOT command, which passes no gate, is announced before Main all the same" {
+@test "a NativeAOT command, which passes no gate, is held before Main all the same, even without a socket" {
 	needs_slow_build
 	local folder
 	folder=$("$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/published" --use-current-runtime -p:PublishAot=true) ||
 		missing "the packs for NativeAOT cannot be had"
-	through_keeper answer "$folder/published"
+	through_keeper answer env "$folder/published"
 	assert_output_is 'paused ready'
+	through_keeper ignore "$folder/published"
+	assert_output_is 'paused ready'
+	needs_recording
+	TMPDIR=/missing "$REC_TRACE" -o trace.nettrace --providers RecTrace-Workload -- "$folder/published" <<<work >out
+	"$REC_TRACE" events trace.nettrace -e Numbered >events
+	[ "$(wc -l <events)" = 10 ]
 }
