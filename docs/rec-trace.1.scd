@@ -221,6 +221,7 @@ _FILE_ may be - for standard input.
 
 *-o*, *--output* _PATH_
 	For *convert*: a file, a folder, or - for standard output. The default is a file beside the trace.
+	A name that *convert* chooses gets a number if it is taken.
 
 # ASKING THE MACHINE
 
