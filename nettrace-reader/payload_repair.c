@@ -28,7 +28,7 @@ struct payload_repair {
 };
 
 // A pass over a payload that checks, and may rewrite, the numbers whose types differ between two trees of one shape.
-struct conversion {
+struct payload_conversion {
 	const struct field *sent, *declared;
 	struct buffer *out; // Or NULL.
 	const uint8_t *copied_to;
@@ -74,7 +74,7 @@ static bool is_odd_text(struct cursor text)
 	return !text.overrun && (first < ' ' || first > '~');
 }
 
-static void replace_number(struct conversion *conversion, const struct field_value *value, size_t sent_size,
+static void replace_number(struct payload_conversion *conversion, const struct field_value *value, size_t sent_size,
 			   uint64_t number, size_t size)
 {
 	if (!conversion->out)
@@ -86,7 +86,7 @@ static void replace_number(struct conversion *conversion, const struct field_val
 
 static void convert_value(void *context, const struct field_value *value)
 {
-	struct conversion *conversion = context;
+	struct payload_conversion *conversion = context;
 	uint8_t sent = value->field->type, declared = conversion->declared[value->field - conversion->sent].type;
 	conversion->is_impossible |= value->kind == VALUE_BOOL && value->number > 1;
 	conversion->odd_texts += sent == FIELD_UTF16Z && is_odd_text(value->bytes);
@@ -127,7 +127,8 @@ static void assume_encoding(struct payload_repair *repair, uint32_t encoding)
 // How odd the payload looks in the assumed encoding; NO_FIT if it cannot have that one. out may be NULL.
 static uint32_t convert(const struct payload_repair *repair, struct cursor payload, struct buffer *out)
 {
-	struct conversion conversion = { repair->fields, repair->declared->fields, out, .copied_to = payload.pos };
+	struct payload_conversion conversion = { repair->fields, repair->declared->fields, out,
+						 .copied_to = payload.pos };
 	if (payload_walk(&repair->sent, payload.pos, payload.left, convert_value, &conversion) != 0 ||
 	    conversion.is_impossible)
 		return NO_FIT;
@@ -227,7 +228,7 @@ static void widen_pointer(void *conversion, const struct field_value *value)
 
 struct cursor payload_widen_pointers(const struct event_schema *described, struct cursor payload, struct buffer *space)
 {
-	struct conversion conversion = { .out = space, .copied_to = payload.pos };
+	struct payload_conversion conversion = { .out = space, .copied_to = payload.pos };
 	space->size = 0;
 	payload_walk(described, payload.pos, payload.left, widen_pointer, &conversion);
 	buffer_put(space, conversion.copied_to, payload.pos + payload.left - conversion.copied_to);

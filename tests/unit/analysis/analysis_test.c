@@ -158,7 +158,7 @@ static void several_questions_share_one_pass(void **state)
 	assert_int_equal(questions_answer(questions, ARRAY_SIZE(questions), made.trace, &made.scope, &err), 0);
 
 	assert_int_equal(result_get(&questions[0].result.root, "stacks")->number, 2);
-	assert_int_equal(questions[0].result.warnings.item_count, 0);
+	assert_int_equal(questions[0].result.warnings.item_count, 1);
 	const struct result_value *weight = result_get(&questions[1].result.root, "weight");
 	assert_int_equal(weight->type, RESULT_NANOSECONDS);
 	assert_int_equal(weight->number, 2000);
