@@ -1,4 +1,5 @@
-// The metadata that .NET 10 sends for its own common events. Later runtimes only append fields, so it suits them too.
+// The metadata that .NET 10 sends for each event of its main provider. Later runtimes only append fields, so it suits
+// them too.
 #pragma once
 #include "nettrace-format/schema.h"
 
