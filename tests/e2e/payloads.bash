@@ -5,11 +5,11 @@
 export RUNTIME_PROVIDER=Microsoft-Windows-DotNETRuntime
 export PAYLOAD_SOURCES='*Payloads-Manifest,*Payloads-Described,*Payloads-Written'
 
-# record_payloads HOST [OPTION...]: every event of the workload's sources and of the runtime.
+# record_payloads HOST [OPTION...]: every event of the workload's sources, and the runtime's of RUNTIME_KEYWORDS.
 record_payloads() {
 	start_app app "$1" "$WORKLOADS/payloads/payloads.dll"
 	start_recorder trace --pid "${APP_PID[app]}" "${@:2}" \
-		--providers "$PAYLOAD_SOURCES,$RUNTIME_PROVIDER:*:5,${RUNTIME_PROVIDER}Private:*:5"
+		--providers "$PAYLOAD_SOURCES,$RUNTIME_PROVIDER:${RUNTIME_KEYWORDS:-*}:5,${RUNTIME_PROVIDER}Private:*:5"
 	tell app sources runtime
 	stop_recorder
 }
