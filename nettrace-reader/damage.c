@@ -1,13 +1,10 @@
 #include "nettrace-reader/damage.h"
 
-#include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/payload.h"
 #include "nettrace-reader/rows.h"
 
 #define SECTOR_SIZE 512
 #define PAGE_SIZE 4096
-// As rows, this many zeros are events that repeat the previous one's time to the tick, and have no content.
-#define ZERO_ROWS_SIZE 64
 
 static const char zeroed[] = "a part of a block has been overwritten with zeros";
 
@@ -41,20 +38,12 @@ static const uint8_t *find_hole(struct cursor bytes, size_t size)
 	return NULL;
 }
 
-// Zeros end a text early, so that its event seems to have bytes to spare.
+// rec-trace's closing events end in a text. Zeros end that early, so that the event seems to have bytes to spare.
 static bool has_cut_text(const struct reader_state *state, const struct row *row)
 {
 	const struct nettrace_metadata *metadata = map_get(&state->metadata.map, row->metadata_id);
-	if (!metadata)
-		return false;
-	struct event_schema schema = runtime_event_describe(metadata->schema);
-	bool has_text = false;
-	for (size_t i = 0; i < schema.field_count; i++) {
-		if (field_has_element(schema.fields[i].type))
-			return false;
-		has_text |= schema.fields[i].type == FIELD_UTF16Z;
-	}
-	return has_text && payload_walk(&schema, row->payload, row->payload_size, NULL, NULL) > 0;
+	return metadata && strcmp(metadata->schema->provider, PROVIDER_OWN) == 0 && metadata->schema->field_count &&
+	       payload_walk(metadata->schema, row->payload, row->payload_size, NULL, NULL) > 0;
 }
 
 struct block_search {
@@ -62,24 +51,17 @@ struct block_search {
 	struct cursor body;
 	enum block_sequel sequel;
 	bool is_own; // rec-trace marks every row as sorted, so none begins with a zero.
-	size_t hole_size;
 };
 
-// The start of the zeros that have replaced the row at `at`, or NULL.
+// The start of the zeros that have replaced the row at `at`, or NULL. As a row, zeros repeat the previous event's kind
+// and time, which a real one may do, but not for a whole sector.
 static const uint8_t *find_zeroed_header(const struct block_search *search, struct cursor at)
 {
 	if (at.pos[0] || (!search->is_own && at.left > 1 && at.pos[1]))
 		return NULL;
 	struct cursor zeros = zeros_around(search->body, at.pos);
 	bool ends_file = search->sequel != SEQUEL_BLOCK && zeros.pos + zeros.left == at.pos + at.left;
-	return search->is_own || ends_file || zeros.left >= ZERO_ROWS_SIZE ? zeros.pos : NULL;
-}
-
-static bool has_zeroed_payload(const struct block_search *search, const struct row *row, bool is_last)
-{
-	struct cursor payload = cursor_over(row->payload, row->payload_size);
-	bool ends_own_file = is_last && search->is_own && search->sequel == SEQUEL_END;
-	return (ends_own_file || find_hole(payload, search->hole_size)) && has_cut_text(search->state, row);
+	return search->is_own || ends_file || zeros.left >= SECTOR_SIZE ? zeros.pos : NULL;
 }
 
 // Rows that end at or before *sound_end are sound.
@@ -98,7 +80,7 @@ static const char *find_row_damage(const struct block_search *search, const uint
 		// Nothing tells where the rows went astray, so none of them is believed.
 		if (!row_cursor_next(&rows))
 			return "an event runs past the end of its block";
-		if (has_zeroed_payload(search, &rows.row, !rows.bytes.left)) {
+		if (!rows.bytes.left && search->sequel == SEQUEL_END && has_cut_text(search->state, &rows.row)) {
 			*sound_end = start;
 			return zeroed;
 		}
@@ -120,11 +102,11 @@ static size_t size_of_rows_before(struct cursor body, uint32_t version, const ui
 const char *damage_find(const struct reader_state *state, unsigned kind, struct cursor *body, enum block_sequel sequel)
 {
 	struct block_search search = { state, *body, sequel, .is_own = is_own_trace(&state->header) };
-	// Other recorders of version 6 write stacks with many null frames in a row.
-	search.hole_size = search.is_own || state->header.version == 4 ? SECTOR_SIZE : PAGE_SIZE;
 	if (kind != BLOCK_EVENT) {
+		// Other recorders of version 6 write stacks with many null frames in a row.
+		size_t hole_size = search.is_own || state->header.version == 4 ? SECTOR_SIZE : PAGE_SIZE;
 		bool runs_into_zeros = sequel == SEQUEL_ZEROS && body->left && !body->pos[body->left - 1];
-		if (kind > BLOCK_LABEL_LIST || (!runs_into_zeros && !find_hole(*body, search.hole_size)))
+		if (kind > BLOCK_LABEL_LIST || (!runs_into_zeros && !find_hole(*body, hole_size)))
 			return NULL;
 		body->left = 0;
 		return zeroed;

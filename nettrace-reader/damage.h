@@ -2,7 +2,7 @@
 //
 // A crash or a failed copy leaves zeros: whole sectors in the middle of a file, or everything from some byte on. Zeros
 // parse as valid events, so a block is examined before anything in it is believed. What cannot be found is damage that
-// lies wholly within one event's numbers or arrays.
+// lies wholly within one event's payload, where an array or a text may hold any number of zeros.
 #pragma once
 #include "nettrace-reader/state.h"
 

@@ -30,6 +30,7 @@ struct nettrace_reader {
 	uint64_t offset; // Of the unit being parsed.
 	bool has_header;
 	bool has_checksums; // One has been met, so every later block must have its own.
+	bool is_stream;
 	bool ended;
 	bool input_ended;
 	int failure;
@@ -57,6 +58,11 @@ void nettrace_reader_destroy(struct nettrace_reader *reader)
 void nettrace_reader_limit_memory(struct nettrace_reader *reader, size_t bytes)
 {
 	reader->state.memory_limit = bytes;
+}
+
+void nettrace_reader_expect_stream(struct nettrace_reader *reader)
+{
+	reader->is_stream = true;
 }
 
 static bool is_text(struct cursor bytes, const char *text)
@@ -131,7 +137,7 @@ static int parse_block(struct nettrace_reader *reader, unsigned kind, struct cur
 static int parse_unchecked_block(struct nettrace_reader *reader, unsigned kind, struct cursor body,
 				 enum block_sequel sequel)
 {
-	const char *damage = damage_find(&reader->state, kind, &body, sequel);
+	const char *damage = reader->is_stream ? NULL : damage_find(&reader->state, kind, &body, sequel);
 	int rc = !damage || body.left ? parse_block(reader, kind, body) : 0;
 	return rc == 0 && damage ? reader_state_malformed(&reader->state, damage) : rc;
 }

@@ -73,6 +73,9 @@ void nettrace_reader_destroy(struct nettrace_reader *reader);
 // Sets the ceiling on the metadata, threads, stacks and labels held at one time, which is 512 MB at first. A runtime's
 // stream needs far less. One block, of at most 16 MB, is held besides.
 void nettrace_reader_limit_memory(struct nettrace_reader *reader, size_t bytes);
+// Says that the bytes come straight from their writer, where no disk can have damaged them. That spares a pass over
+// each block.
+void nettrace_reader_expect_stream(struct nettrace_reader *reader);
 
 // Calls the handlers for every block that these bytes complete. No event comes from a damaged part of the input, as far
 // as damage.h can tell where there are no checksums. A failure is ERROR_INPUT and is final; what was delivered before

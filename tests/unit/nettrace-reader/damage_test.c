@@ -156,15 +156,9 @@ static struct buffer write_trace(size_t max_payload_size)
 	return file;
 }
 
-static void checksums_find_any_damage(void **state)
+// Takes the trace.
+static struct buffer remove_checksums(struct buffer checked)
 {
-	assert_damage_is_noticed(write_trace(9000), 1, DAMAGE_FLIPPED_BIT);
-}
-
-// Without checksums, a hole must be larger than any array in an event.
-static void zeros_are_found_in_version_6_of_other_recorders(void **state)
-{
-	CLEANUP(buffer_free) struct buffer checked = write_trace(4000);
 	struct buffer file = { 0 };
 	buffer_put(&file, checked.data, FIRST_BLOCK_AT);
 	for (struct cursor c = cursor_at(cursor_over(checked.data, checked.size), FIRST_BLOCK_AT); c.left;) {
@@ -174,7 +168,19 @@ static void zeros_are_found_in_version_6_of_other_recorders(void **state)
 		if (word >> BLOCK_KIND_SHIFT != BLOCK_CHECKSUM)
 			buffer_put(&file, start, c.pos - start);
 	}
-	assert_damage_is_noticed(file, 4096, DAMAGE_HOLE);
+	buffer_free(&checked);
+	return file;
+}
+
+static void checksums_find_any_damage(void **state)
+{
+	assert_damage_is_noticed(write_trace(9000), 1, DAMAGE_FLIPPED_BIT);
+}
+
+// Without checksums, a hole must be larger than any event.
+static void zeros_are_found_in_version_6_of_other_recorders(void **state)
+{
+	assert_damage_is_noticed(remove_checksums(write_trace(4000)), 4096, DAMAGE_HOLE);
 }
 
 static void zeros_are_found_in_traces_of_the_first_release(void **state)
@@ -189,6 +195,29 @@ static void zeros_are_found_in_the_runtimes_own_traces(void **state)
 	assert_damage_is_noticed(read_shapes(), 512, DAMAGE_HOLE);
 }
 
+static void a_text_full_of_zeros_is_no_damage(void **state)
+{
+	static const struct field fields[] = { { "Message", FIELD_UTF16Z, 0 } };
+	static const uint8_t payload[9000] = { 'a' };
+	const struct nettrace_key_value recorder = { "Recorder", "rec-trace 0.1.0" };
+	const struct nettrace_header header = { .keys = &recorder, .key_count = 1 };
+	const struct event_schema schema = { "P", "E", .fields = fields, .field_count = 1 };
+	struct nettrace_writer *writer = nettrace_writer_create(&header);
+	struct nettrace_row row = { .payload = payload, .payload_size = sizeof(payload) };
+	row.metadata_id = nettrace_writer_add_metadata(writer, &schema);
+	nettrace_writer_add_row(writer, &row);
+	nettrace_writer_add_row(writer, &row);
+	struct buffer checked = { 0 };
+	nettrace_writer_take(writer, &checked);
+	nettrace_writer_destroy(writer);
+	buffer_u32(&checked, BLOCK_END);
+
+	CLEANUP(buffer_free) struct buffer file = remove_checksums(checked);
+	CLEANUP(buffer_free) struct buffer hashes = { 0 };
+	assert_int_equal(read_hashes(&file, 0, &hashes), 0);
+	assert_int_equal(hashes.size, 2 * sizeof(uint64_t));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -196,6 +225,7 @@ int main(void)
 		cmocka_unit_test(zeros_are_found_in_version_6_of_other_recorders),
 		cmocka_unit_test(zeros_are_found_in_traces_of_the_first_release),
 		cmocka_unit_test(zeros_are_found_in_the_runtimes_own_traces),
+		cmocka_unit_test(a_text_full_of_zeros_is_no_damage),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
