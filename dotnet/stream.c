@@ -273,6 +273,7 @@ struct dotnet_stream *stream_create(enum stream_content content, struct stream_s
 	stream->buffer = buffer;
 	stream->gauge.size = (size_t)buffer.mb << 20;
 	stream->reader = nettrace_reader_create(&handlers, stream);
+	nettrace_reader_expect_stream(stream->reader);
 	return stream;
 }
 

@@ -1,5 +1,6 @@
 #include "nettrace-reader/damage.h"
 
+#include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/payload.h"
 #include "nettrace-reader/rows.h"
 
@@ -46,6 +47,21 @@ static bool has_cut_text(const struct reader_state *state, const struct row *row
 	       payload_walk(metadata->schema, row->payload, row->payload_size, NULL, NULL) > 0;
 }
 
+// The runtime's own texts hold no zeros, unlike an EventSource's. So only an array explains a sector of them.
+static bool has_hole_in_text(const struct reader_state *state, const struct row *row)
+{
+	if (!find_hole(cursor_over(row->payload, row->payload_size), SECTOR_SIZE))
+		return false;
+	const struct nettrace_metadata *metadata = map_get(&state->metadata.map, row->metadata_id);
+	if (!metadata || !provider_is_built_in(metadata->schema->provider))
+		return false;
+	struct event_schema schema = runtime_event_describe(metadata->schema);
+	for (size_t i = 0; i < schema.field_count; i++)
+		if (field_has_element(schema.fields[i].type))
+			return false;
+	return schema.field_count;
+}
+
 struct block_search {
 	const struct reader_state *state;
 	struct cursor body;
@@ -80,7 +96,9 @@ static const char *find_row_damage(const struct block_search *search, const uint
 		// Nothing tells where the rows went astray, so none of them is believed.
 		if (!row_cursor_next(&rows))
 			return "an event runs past the end of its block";
-		if (!rows.bytes.left && search->sequel == SEQUEL_END && has_cut_text(search->state, &rows.row)) {
+		bool ends_file = !rows.bytes.left && search->sequel == SEQUEL_END;
+		if (has_hole_in_text(search->state, &rows.row) ||
+		    (ends_file && has_cut_text(search->state, &rows.row))) {
 			*sound_end = start;
 			return zeroed;
 		}

@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "nettrace-format/format.h"
+#include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/reader.h"
 #include "nettrace-writer/writer.h"
 #include "tests/unit/nettrace-reader/shapes.h"
@@ -195,13 +196,15 @@ static void zeros_are_found_in_the_runtimes_own_traces(void **state)
 	assert_damage_is_noticed(read_shapes(), 512, DAMAGE_HOLE);
 }
 
-static void a_text_full_of_zeros_is_no_damage(void **state)
+// Reads a trace without checksums that has two events, each with a text of zeros.
+static int read_texts_of_zeros(const char *provider, struct buffer *hashes)
 {
 	static const struct field fields[] = { { "Message", FIELD_UTF16Z, 0 } };
 	static const uint8_t payload[9000] = { 'a' };
 	const struct nettrace_key_value recorder = { "Recorder", "rec-trace 0.1.0" };
 	const struct nettrace_header header = { .keys = &recorder, .key_count = 1 };
-	const struct event_schema schema = { "P", "E", .fields = fields, .field_count = 1 };
+	const struct event_schema schema = { provider, "E", RUNTIME_EXCEPTION_START, .fields = fields,
+					     .field_count = 1 };
 	struct nettrace_writer *writer = nettrace_writer_create(&header);
 	struct nettrace_row row = { .payload = payload, .payload_size = sizeof(payload) };
 	row.metadata_id = nettrace_writer_add_metadata(writer, &schema);
@@ -213,8 +216,14 @@ static void a_text_full_of_zeros_is_no_damage(void **state)
 	buffer_u32(&checked, BLOCK_END);
 
 	CLEANUP(buffer_free) struct buffer file = remove_checksums(checked);
+	return read_hashes(&file, 0, hashes);
+}
+
+static void only_an_event_sources_text_may_be_full_of_zeros(void **state)
+{
 	CLEANUP(buffer_free) struct buffer hashes = { 0 };
-	assert_int_equal(read_hashes(&file, 0, &hashes), 0);
+	assert_int_equal(read_texts_of_zeros(PROVIDER_RUNTIME, &hashes), -EBADMSG);
+	assert_int_equal(read_texts_of_zeros("P", &hashes), 0);
 	assert_int_equal(hashes.size, 2 * sizeof(uint64_t));
 }
 
@@ -225,7 +234,7 @@ int main(void)
 		cmocka_unit_test(zeros_are_found_in_version_6_of_other_recorders),
 		cmocka_unit_test(zeros_are_found_in_traces_of_the_first_release),
 		cmocka_unit_test(zeros_are_found_in_the_runtimes_own_traces),
-		cmocka_unit_test(a_text_full_of_zeros_is_no_damage),
+		cmocka_unit_test(only_an_event_sources_text_may_be_full_of_zeros),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
