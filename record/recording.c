@@ -56,6 +56,7 @@ struct recording {
 	struct round_pace pace;
 	uint64_t start_ns, running_ns, paused_ns, gone_checked_ns;
 	const char *memory_stop_reason;
+	unsigned pause_count;
 	bool is_released;
 };
 
@@ -400,8 +401,11 @@ void recording_pause(struct recording *recording)
 
 void recording_resume(struct recording *recording)
 {
-	gaps_add(&recording->summary.gaps,
-		 &(struct gap){ .kind = GAP_SUSPENDED, .from_ns = recording->paused_ns, .until_ns = clock_now_ns() });
+	// The number keeps each suspension a gap of its own.
+	gaps_add(&recording->summary.gaps, &(struct gap){ .kind = GAP_SUSPENDED,
+							  .total = ++recording->pause_count,
+							  .from_ns = recording->paused_ns,
+							  .until_ns = clock_now_ns() });
 	if (recording->context.dotnet)
 		dotnet_resume(recording->context.dotnet);
 }
