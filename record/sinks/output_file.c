@@ -87,7 +87,7 @@ static int open_unnamed(struct output_file *file)
 	CLEANUP(freep) char *folder = output_name_folder(file->path);
 	file->fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	if (file->fd < 0) { // Not every file system has O_TMPFILE.
-		CLEANUP(release_signals) sigset_t signals = hold_signals();
+		CLEANUP(release_signals) sigset_t signals __attribute__((unused)) = hold_signals();
 		CLEANUP(freep) char *temporary = xasprintf("%s/" TEMPORARY_PREFIX "XXXXXX", folder);
 		file->fd = mkostemp(temporary, O_CLOEXEC);
 		if (file->fd < 0)
@@ -156,7 +156,7 @@ static int publish_unnamed(struct output_file *file, const void *bytes, size_t s
 	(void)!getrandom(&random, sizeof(random), GRND_NONBLOCK);
 	CLEANUP(freep) char *folder = output_name_folder(file->path);
 	CLEANUP(freep) char *temporary = xasprintf("%s/" TEMPORARY_PREFIX "%" PRIx64, folder, random);
-	CLEANUP(release_signals) sigset_t signals = hold_signals();
+	CLEANUP(release_signals) sigset_t signals __attribute__((unused)) = hold_signals();
 	int rc = 0;
 	CLEANUP(closep) int named = link_unnamed(file->fd, temporary);
 	if (named < 0) {

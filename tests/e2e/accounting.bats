@@ -77,16 +77,17 @@ record_until_disk_is_full() {
 	done
 	view events trace RecTrace/ | assert_json '.[-1].fields.Reason == "the trace could not be written" and
 		any(.fields | .Kind == "output-failed" and .Uncounted and (.Text | test("No space")))' --slurp
-	"$REC_TRACE" info trace.nettrace >info
-	assert_holds info '^Events .*, and at least [\d,]+ lost'
-	assert_holds info '^The trace ended early.*No space'
+	"$REC_TRACE" info trace.nettrace >shown
+	assert_holds shown '^Events .*, and at least [\d,]+ lost'
+	assert_holds shown '^The trace ended early.*No space'
 }
 
 # The reader takes nothing until the recorder has ended.
 record_into_stalled_pipe() {
 	start_app app "$NATIVE"
 	mkfifo pipe
-	exec 7<>pipe 8<pipe 7<&-
+	exec 7<>pipe # So that opening it to read does not wait.
+	exec 8<pipe 7<&-
 	start_recorder trace -o pipe --pid "${APP_PID[app]}" --perf-events $WRITES
 	tell app "writes 20000"
 	kill -INT "$RECORDER_PID"
@@ -187,9 +188,9 @@ record_and_kill() {
 	once record_and_kill
 	assert_sound trace
 	view events trace RecTrace/Gap | assert_json 'any(.fields.Text | test("suspended between [\\d.]+ s and"))' --slurp
-	"$REC_TRACE" info trace.nettrace >info
-	assert_holds info '^Note +The recorder was suspended between'
-	assert_holds info '^Events .*, and an unknown number lost'
+	"$REC_TRACE" info trace.nettrace >shown
+	assert_holds shown '^Note +The recorder was suspended between'
+	assert_holds shown '^Events .*, and an unknown number lost'
 }
 
 @test "a killed recorder's file says that it ended early, also one of an earlier release" {
