@@ -80,6 +80,10 @@ int trace_input_feed(struct trace_input *input, struct nettrace_reader *reader, 
 		if (rc < 0 || !size)
 			break;
 	}
+	// Damage ends the reading before the file's end.
+	struct stat status;
+	if (input->copy_fd < 0 && fstat(input->fd, &status) == 0 && status.st_size > input->start)
+		offset = MAX(offset, (uint64_t)(status.st_size - input->start));
 	input->size = MAX(input->size, offset);
 	if (input->copy_fd >= 0) {
 		close(input->fd);

@@ -28,6 +28,9 @@ assert_warned() {
 	zero $LAST_BLOCK_AT 65536
 	assert_warned info --json
 	assert_json '.warning | test("damaged at byte")' <output
+	truncate --size=200000 damaged.nettrace
+	assert_warned info --json
+	assert_json '.sizeBytes == 200000' <output
 	"$REC_TRACE" info - < <(cat damaged.nettrace) >output 2>log
 	assert_holds log 'warning: standard input: the trace is damaged'
 }
