@@ -167,8 +167,8 @@ kill_keeper_alone() {
 	isolated kill_keeper_alone
 	[ "$(<trace.status)" = 7 ]
 	assert_samples trace 'native!spin'
-	"$REC_TRACE" info trace.nettrace >info
-	assert_holds info 'the command ended'
+	"$REC_TRACE" info trace.nettrace >trace.info
+	assert_holds trace.info 'the command ended'
 }
 
 @test "a NativeAOT command, which passes no gate, is held before Main all the same, even without a socket" {
@@ -182,6 +182,6 @@ kill_keeper_alone() {
 	assert_output_is 'paused ready'
 	needs_recording
 	TMPDIR=/missing "$REC_TRACE" -o trace.nettrace --providers RecTrace-Workload -- "$folder/published" <<<work >out
-	"$REC_TRACE" events trace.nettrace -e Numbered >events
-	[ "$(wc -l <events)" = 10 ]
+	"$REC_TRACE" events trace.nettrace -e Numbered >numbered
+	[ "$(wc -l <numbered)" = 10 ]
 }

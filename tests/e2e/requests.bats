@@ -86,7 +86,7 @@ record_largest_request() {
 	tell_all "events 5"
 	stop_recorder
 	tell_all "gc 1"
-	try_recording larger "$REC_TRACE" -o larger.nettrace --providers "${providers/k=/k=$(printf %999s | tr ' ' x)}" -- true
+	try_recording larger "$REC_TRACE" -o larger.nettrace --providers "${providers/k=/k=$(printf 'x%.0s' {1..999})}" -- true
 }
 
 @test "every version takes the largest request, and a larger one is refused at the start" {
