@@ -142,7 +142,8 @@ static bool read_fields(struct builder *b, struct cursor *c)
 static void name_struct_parameters(struct builder *b)
 {
 	size_t position = 0, pending = 0;
-	for (struct node *node = b->nodes; node < b->nodes + b->count; node++) {
+	for (size_t i = 0; i < b->count; i++) {
+		struct node *node = &b->nodes[i];
 		if (pending) {
 			pending--;
 		} else if (position++ && node->type == FIELD_STRUCT && !b->text.data[node->name]) {

@@ -2,11 +2,11 @@
 
 #include "nettrace-reader/payload.h"
 
-#define MAX_WIDENED_FIELDS 10 // Each doubles the encodings to try. Later ones go with the last of these.
+#define MAX_WIDENED_FIELDS 8 // Each doubles the encodings to try. Later ones go with the last of these.
 #define MAX_LONG_OVERLOAD_FIELDS 3
 // Payloads of zeros fit many encodings and never settle on one, so searches are rationed, in encodings tried.
 #define CREDIT_PER_EVENT 8
-#define MAX_CREDIT 32768
+#define MAX_CREDIT 4096
 #define NO_FIT UINT32_MAX
 
 // The low bits of an encoding say which of the narrow integers took 4 bytes. 0 is the declared encoding.
