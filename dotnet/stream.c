@@ -223,8 +223,9 @@ static bool put_module(struct dotnet_stream *stream, const struct nettrace_event
 static bool put_il_map(struct dotnet_stream *stream, enum row_use use, const struct nettrace_event *event)
 {
 	struct dotnet_il_map map;
-	if (il_map_event_parse(cursor_over(event->payload, event->payload_size), &map) < 0)
-		return false;
+	int rc = il_map_event_parse(cursor_over(event->payload, event->payload_size), &map);
+	if (rc < 0)
+		return rc == -ENOENT;
 	map.time_ns = time_of(stream, event->ticks);
 	map.from_rundown = use == ROW_IL_MAP_EXISTING;
 	return queue_put_il_map(stream->source->queue, stream->source->pid, &map);
