@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "nettrace-format/format.h"
+#include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/reader.h"
 #include "nettrace-writer/writer.h"
 #include "tests/unit/nettrace-reader/shapes.h"
@@ -156,15 +157,9 @@ static struct buffer write_trace(size_t max_payload_size)
 	return file;
 }
 
-static void checksums_find_any_damage(void **state)
+// Takes the trace.
+static struct buffer remove_checksums(struct buffer checked)
 {
-	assert_damage_is_noticed(write_trace(9000), 1, DAMAGE_FLIPPED_BIT);
-}
-
-// Without checksums, a hole must be larger than any array in an event.
-static void zeros_are_found_in_version_6_of_other_recorders(void **state)
-{
-	CLEANUP(buffer_free) struct buffer checked = write_trace(4000);
 	struct buffer file = { 0 };
 	buffer_put(&file, checked.data, FIRST_BLOCK_AT);
 	for (struct cursor c = cursor_at(cursor_over(checked.data, checked.size), FIRST_BLOCK_AT); c.left;) {
@@ -174,7 +169,19 @@ static void zeros_are_found_in_version_6_of_other_recorders(void **state)
 		if (word >> BLOCK_KIND_SHIFT != BLOCK_CHECKSUM)
 			buffer_put(&file, start, c.pos - start);
 	}
-	assert_damage_is_noticed(file, 4096, DAMAGE_HOLE);
+	buffer_free(&checked);
+	return file;
+}
+
+static void checksums_find_any_damage(void **state)
+{
+	assert_damage_is_noticed(write_trace(9000), 1, DAMAGE_FLIPPED_BIT);
+}
+
+// Without checksums, a hole must be larger than any event.
+static void zeros_are_found_in_version_6_of_other_recorders(void **state)
+{
+	assert_damage_is_noticed(remove_checksums(write_trace(4000)), 4096, DAMAGE_HOLE);
 }
 
 static void zeros_are_found_in_traces_of_the_first_release(void **state)
@@ -189,6 +196,37 @@ static void zeros_are_found_in_the_runtimes_own_traces(void **state)
 	assert_damage_is_noticed(read_shapes(), 512, DAMAGE_HOLE);
 }
 
+// Reads a trace without checksums that has two events, each with a text of zeros.
+static int read_texts_of_zeros(const char *provider, struct buffer *hashes)
+{
+	static const struct field fields[] = { { "Message", FIELD_UTF16Z, 0 } };
+	static const uint8_t payload[9000] = { 'a' };
+	const struct nettrace_key_value recorder = { "Recorder", "rec-trace 0.1.0" };
+	const struct nettrace_header header = { .keys = &recorder, .key_count = 1 };
+	const struct event_schema schema = { provider, "E", RUNTIME_EXCEPTION_START, .fields = fields,
+					     .field_count = 1 };
+	struct nettrace_writer *writer = nettrace_writer_create(&header);
+	struct nettrace_row row = { .payload = payload, .payload_size = sizeof(payload) };
+	row.metadata_id = nettrace_writer_add_metadata(writer, &schema);
+	nettrace_writer_add_row(writer, &row);
+	nettrace_writer_add_row(writer, &row);
+	struct buffer checked = { 0 };
+	nettrace_writer_take(writer, &checked);
+	nettrace_writer_destroy(writer);
+	buffer_u32(&checked, BLOCK_END);
+
+	CLEANUP(buffer_free) struct buffer file = remove_checksums(checked);
+	return read_hashes(&file, 0, hashes);
+}
+
+static void only_an_event_sources_text_may_be_full_of_zeros(void **state)
+{
+	CLEANUP(buffer_free) struct buffer hashes = { 0 };
+	assert_int_equal(read_texts_of_zeros(PROVIDER_RUNTIME, &hashes), -EBADMSG);
+	assert_int_equal(read_texts_of_zeros("P", &hashes), 0);
+	assert_int_equal(hashes.size, 2 * sizeof(uint64_t));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -196,6 +234,7 @@ int main(void)
 		cmocka_unit_test(zeros_are_found_in_version_6_of_other_recorders),
 		cmocka_unit_test(zeros_are_found_in_traces_of_the_first_release),
 		cmocka_unit_test(zeros_are_found_in_the_runtimes_own_traces),
+		cmocka_unit_test(only_an_event_sources_text_may_be_full_of_zeros),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
