@@ -18,20 +18,27 @@ static int compare_runs(const void *left, const void *right)
 	return ((int32_t)a->il_offset > (int32_t)b->il_offset) - ((int32_t)a->il_offset < (int32_t)b->il_offset);
 }
 
-static void resolve_special_offsets(struct line_run *runs, size_t count)
+void line_map_resolve(struct line_map *map)
 {
+	struct line_run *runs = map->runs;
 	uint32_t next = IL_OFFSET_NONE, previous = 0;
-	for (size_t i = count; i--;) {
+	for (size_t i = map->count; i--;) {
 		if (runs[i].il_offset < IL_FIRST_SPECIAL)
 			next = runs[i].il_offset;
 		else if (runs[i].il_offset == IL_PROLOG && runs[i].native_offset) // That of an exception handler.
 			runs[i].il_offset = next;
 	}
-	for (size_t i = 0; i < count; i++) {
+	size_t kept = 0;
+	for (size_t i = 0; i < map->count; i++) {
 		if (runs[i].il_offset >= IL_FIRST_SPECIAL)
 			runs[i].il_offset = previous;
 		previous = runs[i].il_offset;
+		bool is_empty = i + 1 < map->count && runs[i + 1].native_offset == runs[i].native_offset;
+		if (!is_empty && (!kept || runs[kept - 1].il_offset != previous))
+			runs[kept++] = runs[i];
 	}
+	if ((map->count = kept))
+		runs[0].native_offset = 0;
 }
 
 void line_map_from_offsets(struct line_map *map, const uint8_t *offsets, size_t count)
@@ -40,17 +47,11 @@ void line_map_from_offsets(struct line_map *map, const uint8_t *offsets, size_t 
 	if (!count || count == RUNTIME_MAX_ENTRIES)
 		return;
 	struct cursor il = cursor_over(offsets, count * IL_MAP_ENTRY_SIZE), native = cursor_at(il, il.left / 2);
-	struct line_run *runs = map->runs = xcalloc(map->capacity = count, sizeof(*runs));
+	map->runs = xcalloc(map->count = map->capacity = count, sizeof(*map->runs));
 	for (size_t i = 0; i < count; i++)
-		runs[i] = (struct line_run){ .native_offset = cursor_u32(&native), .il_offset = cursor_u32(&il) };
-	qsort(runs, count, sizeof(*runs), compare_runs);
-	resolve_special_offsets(runs, count);
-	for (size_t i = 0; i < count; i++) {
-		bool is_empty = i + 1 < count && runs[i + 1].native_offset == runs[i].native_offset;
-		if (!is_empty && (!map->count || runs[map->count - 1].il_offset != runs[i].il_offset))
-			runs[map->count++] = runs[i];
-	}
-	runs[0].native_offset = 0;
+		map->runs[i] = (struct line_run){ .native_offset = cursor_u32(&native), .il_offset = cursor_u32(&il) };
+	qsort(map->runs, count, sizeof(*map->runs), compare_runs);
+	line_map_resolve(map);
 }
 
 uint32_t line_map_add_file(struct line_map *map, const char *path)

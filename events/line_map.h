@@ -21,9 +21,12 @@ struct line_map {
 	size_t file_count;
 };
 
-// Replaces the map with what an IL-to-native map of the runtime says. `offsets` has that many 32-bit IL offsets, then
-// as many native ones. A prolog counts for the code that it leads to; an epilog, or code that the compiler added, for
-// the code before it.
+// For runs as a compiler gave them, in the order of their native offsets and with its marks in place of some IL
+// offsets. A prolog then counts for the code that it leads to; an epilog, or code that the compiler added, for the code
+// before it.
+void line_map_resolve(struct line_map *map);
+// Replaces the map with what an IL-to-native map in the runtime's events says, resolved. `offsets` has that many 32-bit
+// IL offsets, then as many native ones.
 void line_map_from_offsets(struct line_map *map, const uint8_t *offsets, size_t count);
 // Returns the index of the path in files, to which it is added if need be.
 uint32_t line_map_add_file(struct line_map *map, const char *path);

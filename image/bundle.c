@@ -2,15 +2,17 @@
 // the manifest's offset.
 #include "image/bundle.h"
 
-#include "base/cursor.h"
+#include <errno.h>
+
 #include "base/file.h"
+#include "base/inflate.h"
+#include "base/memory_budget.h"
 
 #define MAX_HOST_SIZE (64 << 20)
 #define SCAN_SIZE (256 << 10)
 #define MAX_MANIFEST_SIZE (1 << 20)
 #define FIRST_VERSION 6	 // The manifest version of .NET 6.
 #define SETTINGS_SIZE 40 // The places of two JSON files, and flags.
-#define SUFFIX ".dll"
 
 static const uint8_t marker[] = { 0x8b, 0x12, 0x02, 0xb9, 0x6a, 0x61, 0x20, 0x38, 0x72, 0x7b, 0x93,
 				  0x02, 0x14, 0xd7, 0xa0, 0x32, 0x13, 0xf5, 0xb9, 0xe6, 0xef, 0xae,
@@ -84,21 +86,45 @@ bool bundle_find_runtime_config(const struct bundle *bundle, uint64_t *offset, u
 	return !c.overrun && *size;
 }
 
-bool bundle_find_assembly(const struct bundle *bundle, const char *name, uint64_t *offset)
+bool bundle_find_file(const struct bundle *bundle, const char *name, struct bundle_file *ret)
 {
 	uint32_t count;
 	struct cursor c = skip_header(bundle, &count);
 	cursor_skip(&c, SETTINGS_SIZE);
 	size_t length = strlen(name);
 	for (; count && !c.overrun; count--) {
-		*offset = cursor_u64(&c);
-		cursor_skip(&c, sizeof(uint64_t)); // Size.
-		uint64_t compressed_size = cursor_u64(&c);
+		ret->offset = cursor_u64(&c);
+		ret->size = cursor_u64(&c);
+		ret->compressed_size = cursor_u64(&c);
 		cursor_skip(&c, 1); // Kind.
 		struct cursor path = take_text(&c);
-		if (!c.overrun && path.left == length + strlen(SUFFIX) && memcmp(path.pos, name, length) == 0 &&
-		    memcmp(path.pos + length, SUFFIX, strlen(SUFFIX)) == 0)
-			return !compressed_size;
+		if (!c.overrun && path.left == length && memcmp(path.pos, name, length) == 0)
+			return true;
 	}
 	return false;
+}
+
+int bundle_read_file(int fd, const struct bundle_file *file, uint32_t max_size, struct buffer *out)
+{
+	buffer_free(out);
+	uint64_t size = file->compressed_size ?: file->size;
+	CLEANUP(freep) uint8_t *bytes = MAX(size, file->size) <= max_size ? memory_allocate_table(size) : NULL;
+	if (!bytes)
+		return -EFBIG;
+	if (file_read_at(fd, bytes, size, file->offset) < 0)
+		return -EBADMSG;
+	if (file->compressed_size)
+		return inflate_exactly(cursor_over(bytes, size), file->size, out);
+	*out = (struct buffer){ .data = TAKE(bytes), .size = size, .capacity = size };
+	return 0;
+}
+
+bool bundle_find_assembly(const struct bundle *bundle, const char *name, uint64_t *offset)
+{
+	CLEANUP(freep) char *file_name = xasprintf("%s.dll", name);
+	struct bundle_file file;
+	if (!bundle_find_file(bundle, file_name, &file) || file.compressed_size)
+		return false;
+	*offset = file.offset;
+	return true;
 }

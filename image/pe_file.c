@@ -9,9 +9,12 @@
 #define DOS_PE_OFFSET_AT 0x3c
 #define PE_MAGIC 0x4550
 #define OPTIONAL_MAGIC_64 0x20b
-#define DIRECTORIES_AT 112
+#define OPTIONAL_MAGIC_32 0x10b
+#define DIRECTORIES_AT_64 112
+#define DIRECTORIES_AT_32 96
 #define DIRECTORY_SIZE 8
 #define DIRECTORY_EXPORTS 0
+#define DIRECTORY_DEBUG 6
 #define DIRECTORY_CLI 14
 #define SECTION_HEADER_SIZE 40
 #define SECTION_EXECUTABLE 0x20000000
@@ -59,14 +62,19 @@ static bool read_headers(struct pe_file *pe, uint64_t image_offset, uint64_t map
 	uint16_t optional_size = cursor_u16(&c);
 	cursor_skip(&c, 2); // Flags.
 	struct cursor optional = cursor_split(&c, optional_size);
-	struct cursor exports = cursor_at(optional, DIRECTORIES_AT + DIRECTORY_EXPORTS * DIRECTORY_SIZE);
-	struct cursor cli = cursor_at(optional, DIRECTORIES_AT + DIRECTORY_CLI * DIRECTORY_SIZE);
+	struct cursor directories = optional;
+	uint16_t kind = cursor_u16(&optional);
+	cursor_skip(&directories, kind == OPTIONAL_MAGIC_64 ? DIRECTORIES_AT_64 : DIRECTORIES_AT_32);
+	struct cursor exports = cursor_at(directories, DIRECTORY_EXPORTS * DIRECTORY_SIZE);
+	struct cursor debug = cursor_at(directories, DIRECTORY_DEBUG * DIRECTORY_SIZE);
+	struct cursor cli = cursor_at(directories, DIRECTORY_CLI * DIRECTORY_SIZE);
 	pe->exports = pe_range_parse(&exports);
+	pe->debug = pe_range_parse(&debug);
 	pe->cli_header = pe_range_parse(&cli);
 	uint64_t code_end = 0;
-	return magic == PE_MAGIC && cursor_u16(&optional) == OPTIONAL_MAGIC_64 && !cli.overrun &&
-	       pe->layout.section_count <= PE_MAX_SECTIONS && parse_sections(c, image_offset, &pe->layout, &code_end) &&
-	       code_end > mapping_offset;
+	return magic == PE_MAGIC && (kind == OPTIONAL_MAGIC_64 || (kind == OPTIONAL_MAGIC_32 && !mapping_offset)) &&
+	       !cli.overrun && pe->layout.section_count <= PE_MAX_SECTIONS &&
+	       parse_sections(c, image_offset, &pe->layout, &code_end) && code_end > mapping_offset;
 }
 
 // A mapping starts on the page of the code's first byte, so its image begins below the end of that page.

@@ -26,6 +26,7 @@ struct pe_file {
 	uint64_t file_size;
 	uint16_t machine;
 	struct pe_range exports;
+	struct pe_range debug;
 	struct pe_range cli_header;
 	struct pe_layout layout;
 };
@@ -45,7 +46,8 @@ static inline struct cursor pe_bytes(const struct buffer *bytes)
 
 // Finds the 64-bit image whose code is mapped from mapping_offset. False if there is none.
 bool pe_file_find(int fd, uint64_t mapping_offset, struct pe_file *ret);
-// Opens the image that starts at image_offset in the same file as `other`. False if there is none.
+// Opens the image that starts at image_offset in the same file as `other`. It may be a 32-bit one, as most
+// assemblies without machine code are. False if there is none.
 bool pe_file_open_at(const struct pe_file *other, uint64_t image_offset, struct pe_file *ret);
 // Replaces out with the bytes of a range. False if it leaves its section, is huge, or cannot be read.
 bool pe_file_read(const struct pe_file *pe, struct pe_range range, struct buffer *out);

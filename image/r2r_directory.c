@@ -17,6 +17,7 @@
 enum section_type {
 	SECTION_FUNCTIONS = 102,
 	SECTION_METHODS = 103,
+	SECTION_DEBUG_INFO = 105,
 	SECTION_INSTANTIATIONS = 109,
 	SECTION_MANIFEST = 112,
 	SECTION_COMPONENTS = 115,
@@ -45,6 +46,8 @@ static void read_sections(const struct pe_file *pe, uint32_t core, struct r2r_di
 			directory->functions = range;
 		else if (type == SECTION_METHODS)
 			directory->methods = range;
+		else if (type == SECTION_DEBUG_INFO)
+			directory->debug_info = range;
 		else if (type == SECTION_INSTANTIATIONS)
 			directory->instantiations = range;
 		else if (type == SECTION_MANIFEST)

@@ -7,6 +7,7 @@ struct r2r_directory {
 	struct pe_range metadata; // Empty in a composite image, which leaves metadata to its assemblies.
 	struct pe_range functions;
 	struct pe_range methods;
+	struct pe_range debug_info; // For each function, its IL-to-native map.
 	struct pe_range instantiations;
 	struct pe_range manifest;   // Metadata that lists the assemblies to which the code refers.
 	struct pe_range components; // Of a composite image: its assemblies, in the manifest's order.

@@ -1,6 +1,8 @@
 #include "image/r2r_image.h"
 
 #include <inttypes.h>
+
+#include "base/memory_budget.h"
 #include <xxhash.h>
 
 #define MACHINE_LINUX_X64 0xfd1d
@@ -134,6 +136,7 @@ void r2r_image_destroy(struct r2r_image *image)
 		return;
 	free(image->functions);
 	buffer_free(&image->records);
+	buffer_free(&image->debug_info);
 	free(image);
 }
 
@@ -147,6 +150,10 @@ int r2r_image_create(int fd, uint64_t mapping_offset, struct r2r_image **ret, st
 	if (!read_functions(image, &image->pe))
 		return error_say(err, ERROR_INPUT, -EBADMSG,
 				 "the ReadyToRun image is damaged, too large, or for another system");
+	if (image->directory.metadata.size)
+		pe_debug_read(&image->pe, &image->pdb);
+	if (memory_share_holds(MEMORY_IL_MAPS, 2 * (size_t)image->directory.debug_info.size))
+		pe_file_read(&image->pe, image->directory.debug_info, &image->debug_info);
 	image->pe.fd = -1;
 	*ret = TAKE(image);
 	return 0;

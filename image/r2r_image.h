@@ -2,6 +2,7 @@
 // reads the disk; no other call does. Immutable once created.
 #pragma once
 #include "base/error.h"
+#include "image/pe_debug.h"
 #include "image/r2r_directory.h"
 #include "image/unwind_info.h"
 
@@ -10,8 +11,10 @@ struct r2r_image {
 	struct r2r_directory directory;
 	struct runtime_function *functions; // Sorted. Their unwind_info is an offset in records.
 	size_t function_count;
-	struct buffer records; // UNWIND_INFO, none of it chained. Empty on arm64.
-	bool has_cold_code;    // Some methods are split, and their rarely run parts lie elsewhere.
+	struct buffer records;	  // UNWIND_INFO, none of it chained. Empty on arm64.
+	bool has_cold_code;	  // Some methods are split, and their rarely run parts lie elsewhere.
+	struct buffer debug_info; // Empty if memory is short.
+	struct pdb_reference pdb; // A composite image has none.
 };
 
 // Reads the image whose code an executable mapping shows from mapping_offset on: the file itself if it is a PE file, or

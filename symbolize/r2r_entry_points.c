@@ -28,7 +28,7 @@ static uint32_t read_bits(struct cursor *c, unsigned *bits)
 	return (first | cursor_uint(c, more) << 8) >> (more + 1);
 }
 
-static uint32_t read_unsigned(struct cursor *c)
+uint32_t r2r_read_unsigned(struct cursor *c)
 {
 	unsigned bits;
 	return read_bits(c, &bits);
@@ -50,7 +50,7 @@ static uint32_t read_slot(struct cursor slots, uint64_t index, unsigned width_co
 
 static void mark_entry_point(struct cursor c, r2r_entry entry, r2r_entry *entries, size_t function_count)
 {
-	uint32_t value = read_unsigned(&c);
+	uint32_t value = r2r_read_unsigned(&c);
 	uint32_t function = value >> (value & 1 ? 2 : 1); // The low bit says that fix-ups follow.
 	if (!c.overrun && function < function_count && entries[function] == R2R_ENTRY_NONE)
 		entries[function] = entry;
@@ -61,7 +61,7 @@ static bool find_in_block(struct cursor *c, uint32_t index)
 {
 	for (uint32_t bit = BLOCK_SIZE / 2; bit; bit /= 2) {
 		struct cursor node = *c;
-		uint32_t value = read_unsigned(c);
+		uint32_t value = r2r_read_unsigned(c);
 		if ((index & bit) && (value & 2))
 			*c = cursor_at(node, value >> 2);
 		else if ((index & bit) || !(value & 1))
@@ -70,16 +70,22 @@ static bool find_in_block(struct cursor *c, uint32_t index)
 	return true;
 }
 
+bool r2r_array_find(struct cursor table, uint32_t index, struct cursor *ret)
+{
+	uint32_t header = r2r_read_unsigned(&table);
+	*ret = cursor_at(table, read_slot(table, index / BLOCK_SIZE, header & 3));
+	return index < header >> 2 && find_in_block(ret, index % BLOCK_SIZE) && !ret->overrun;
+}
+
 void r2r_mark_methods(struct cursor table, uint32_t module, r2r_entry *entries, size_t function_count)
 {
-	uint32_t header = read_unsigned(&table);
+	struct cursor c = table;
+	uint32_t header = r2r_read_unsigned(&c);
 	uint64_t count = MIN(MIN(header >> 2, MAX_ROW), table.left * BLOCK_SIZE);
-	for (uint32_t i = 0; i < count; i++) {
-		struct cursor c = cursor_at(table, read_slot(table, i / BLOCK_SIZE, header & 3));
-		if (find_in_block(&c, i % BLOCK_SIZE))
+	for (uint32_t i = 0; i < count; i++)
+		if (r2r_array_find(table, i, &c))
 			mark_entry_point(c, (r2r_entry)module << R2R_ENTRY_MODULE_SHIFT | (i + 1), entries,
 					 function_count);
-	}
 }
 
 bool r2r_instantiation_parse(struct cursor *c, const struct r2r_modules *modules, struct r2r_instantiation *ret)
