@@ -127,14 +127,15 @@ record_ring_again() {
 # bats test_tags=sanitizers
 @test "a ring's summary counts what each dump holds, and their total" {
 	once record_ring_again
-	local last
+	local last lost
 	last=$(view stats trace.3 | jq ".events[\"$WRITE_EVENT\"]")
-	((last < 10000))
+	lost=$(view stats trace.3 | jq .lost) # A busy machine loses some in the kernel.
+	((last < 10000 - lost))
 	holds trace 100
 	tr -d , <trace.log >plain.log
 	assert_holds plain.log '^Trace: +trace\.nettrace .* 100 events 0 lost\): SIGUSR2'
-	assert_holds plain.log "^Trace: +trace\.3\.nettrace .* $last events 0 lost\)"
-	assert_holds plain.log '^Ring: +10100 events'
+	assert_holds plain.log "^Trace: +trace\.3\.nettrace .* $last events $lost lost\)"
+	assert_between 10100 10100 "$(awk '/^Ring:/ { print $2 + $7 }' plain.log)" "what went in + what was lost"
 	[ "$(summary_count trace Events)" = $((100 + last)) ]
 }
 
@@ -145,9 +146,11 @@ record_ring_again() {
 	view events trace.3 RecTrace/ | assert_json 'all(.fields.Kind != "suspended")' --slurp
 }
 
-@test "a restarted flight recorder replaces no dump of the run before" {
+@test "a restarted flight recorder replaces no dump or converted file of the run before" {
 	once record_ring_again
 	[ "$(<trace.2.nettrace)" = "last night's" ]
+	[ "$(<trace.folded)" = "last night's" ]
+	assert_holds trace-2.folded run_writes
 }
 
 record_twice_among_planted_names() {
