@@ -1,0 +1,57 @@
+// Debug files from outside a trace: how the model asks for them, and what they added to it.
+#pragma once
+#include "events/line_map.h"
+#include "trace/trace.h"
+
+// The identity of a module's debug file. The texts are the trace's: any bytes but zero, and so no safe paths.
+struct debug_file_request {
+	enum {
+		DEBUG_FILE_ELF,
+		DEBUG_FILE_PDB,
+	} kind;
+	const char *name;     // Without a folder: "libcoreclr.so", "Shop.pdb". "" for the file that dwz shares.
+	const char *build_id; // Of an ELF file, in hexadecimal.
+	// Of a PDB: GUID_SIZE bytes as in a PE file, and "SHA256:09af..." or "".
+	const uint8_t *pdb_signature;
+	const char *pdb_checksum;
+};
+
+struct symbol_source {
+	// Returns a descriptor of a regular file, which the model checks and closes. Otherwise it words why it has
+	// none, as in "is not in /symbols", for `info`. It is asked once for each identity, when a stack first needs
+	// the file. May be NULL.
+	int (*open)(void *context, const struct debug_file_request *request, struct error *err);
+	// Is told, once for each module, of a file that was at hand and could not be used. May be NULL.
+	void (*warn)(void *context, const char *sentence);
+	void *context;
+};
+
+// Before the first scan. The source's context must last until the trace's last use.
+void trace_set_symbol_source(struct trace *trace, struct symbol_source source);
+
+// A function that the trace did not name.
+struct added_symbol {
+	const struct trace_process *process;
+	const struct trace_mapping *mapping;
+	uint64_t first, last; // Addresses in the process, both inclusive.
+	const char *name;     // Demangled.
+};
+
+// The lines of a method for which the trace had none.
+struct added_lines {
+	const struct trace_process *process;
+	const struct trace_method *method;
+	const struct trace_assembly *assembly;
+	uint32_t token;
+	const struct line_map *map;
+};
+
+struct trace_additions {
+	struct added_symbol *symbols;
+	size_t symbol_count, symbol_capacity;
+	struct added_lines *lines;
+	size_t lines_count, lines_capacity;
+};
+
+// Scans the whole trace, and lists what debug files say of the code on its stacks, each item once.
+MUST_CHECK int trace_find_additions(struct trace *trace, const struct trace_additions **ret, struct error *err);
