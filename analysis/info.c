@@ -119,6 +119,22 @@ static void put_gaps(const struct trace_contents *contents, struct result *resul
 	}
 }
 
+// The list of events counts throws and rethrows alike, as Exception/Start.
+static void put_exceptions(const struct overview *overview, struct result *result)
+{
+	if (!trace_has_role(overview->trace, ROLE_EXCEPTION)) {
+		result_put(&result->root, "exceptions", VALUE_NULL);
+		return;
+	}
+	const struct metric_findings *findings = &overview->exception_findings;
+	struct result_value *record = result_put(&result->root, "exceptions", VALUE_RECORD);
+	struct result_value *thrown = result_put(record, "thrown", VALUE_COUNT(overview->throws));
+	struct result_value *rethrows = result_put(record, "rethrows", VALUE_COUNT(findings->rethrows));
+	result_show_fact(result, "Exceptions", SENTENCE("{} thrown, and {} rethrows", *thrown, *rethrows));
+	if (findings->caveat)
+		result_warn(result, VALUE_TEXT(findings->caveat));
+}
+
 static void put_stacks(const struct overview *overview, struct result *result)
 {
 	struct result_value *root = &result->root;
@@ -279,6 +295,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	overview_finish(overview);
 	put_recording(overview, result);
 	put_events(overview, result);
+	put_exceptions(overview, result);
 	put_stacks(overview, result);
 	put_gaps(trace_contents(overview->trace), result);
 	struct result_value *modules = put_modules(overview, result);

@@ -108,6 +108,11 @@ static void note_cpu_sample(void *context, const struct trace_sample *sample)
 	overview->cpu_ns += sample->weight;
 }
 
+static void note_throw(void *context, const struct trace_sample *sample)
+{
+	((struct overview *)context)->throws += sample->weight;
+}
+
 void overview_listen(struct overview *overview, struct trace_scan *scan)
 {
 	const struct trace_contents *contents = trace_contents(scan->trace);
@@ -121,6 +126,8 @@ void overview_listen(struct overview *overview, struct trace_scan *scan)
 	struct error without_samples;
 	if (metric_find(scan->trace, "cpu", &cpu, &without_samples) == 0)
 		metric_listen(scan, &cpu, note_cpu_sample, overview);
+	metric_listen(scan, &(struct metric){ METRIC_EXCEPTIONS, .findings = &overview->exception_findings },
+		      note_throw, overview);
 }
 
 static int compare_numbers(uint64_t a, uint64_t b)

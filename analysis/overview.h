@@ -42,6 +42,8 @@ struct overview {
 	struct type_overview *types; // By provider, then the commonest first.
 	size_t type_count;
 	uint64_t event_count, cpu_ns;
+	uint64_t throws;
+	struct metric_findings exception_findings;
 
 	// Of the events that have a stack, but for the sampler events that repeat CPU samples.
 	uint64_t stack_count, truncated_stacks;

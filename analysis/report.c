@@ -11,6 +11,7 @@ struct report {
 	size_t top;
 
 	struct metric metric;
+	struct metric_findings findings;
 	struct sample_profile profile;
 };
 
@@ -204,6 +205,7 @@ static void put_totals(const struct report *report, const struct trace_scan *sca
 		[METRIC_ALLOC] = { "Allocated", "samples" },
 		[METRIC_EXCEPTIONS] = { "Exceptions thrown", NULL },
 		[METRIC_CONTENTION] = { "Time waiting for locks", "waits" },
+		[METRIC_RETHROWS] = { "Rethrows", NULL },
 		[METRIC_EVENT] = { NULL, NULL },
 	};
 	const struct metric *metric = &report->metric;
@@ -232,10 +234,26 @@ static void put_totals(const struct report *report, const struct trace_scan *sca
 				 SENTENCE("{} of it has no stack.", VALUE_SHARE(without_stack.weight, all.weight)));
 }
 
+static void put_findings(const struct report *report, struct result *result)
+{
+	const struct metric_findings *findings = &report->findings;
+	if (report->metric.kind == METRIC_EXCEPTIONS) {
+		struct result_value *rethrows = result_put(&result->root, "rethrows", VALUE_COUNT(findings->rethrows));
+		if (findings->rethrows)
+			result_show_line(
+				result,
+				SENTENCE("Rethrows are not counted: {}, which --metric rethrows shows.", *rethrows));
+	}
+	if (findings->caveat)
+		result_warn(result, SENTENCE("{} This concerns {} here.", VALUE_TEXT(findings->caveat),
+					     weight_value(findings->doubtful_weight, report->metric.unit)));
+}
+
 static int begin(void *state, struct trace_scan *scan, struct error *err)
 {
 	struct report *report = state;
 	int rc = metric_find(scan->trace, report->metric_name ?: "cpu", &report->metric, err);
+	report->metric.findings = &report->findings;
 	if (rc == 0)
 		sample_profile_listen(&report->profile, scan, &report->metric);
 	return rc;
@@ -246,6 +264,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	struct report *report = state;
 	sample_profile_finish(&report->profile, scan->trace);
 	put_totals(report, scan, result);
+	put_findings(report, result);
 	if (report->callers_of)
 		return put_callers(report, result, err);
 	put_tasks_and_labels(report, scan->trace, result);

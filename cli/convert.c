@@ -159,11 +159,15 @@ static int convert(const struct convert_options *options, char **ret_path, struc
 	struct conversion conversion = { input.trace, &input.scope, .title = trace_name(options->trace.path) };
 	if (options->format != CONVERT_CHROMIUM)
 		rc = choose_metric(&input, options->metric, &conversion.metric, err);
+	struct metric_findings findings = { 0 };
+	conversion.metric.findings = &findings;
 	if (rc == 0 && is_standard(output))
 		rc = conversion_write(&conversion, formats[options->format].write, STDOUT_FILENO, "to standard output",
 				      err);
 	else if (rc == 0)
 		rc = write_file(&conversion, options->format, &output, name_is_ours, err);
+	if (rc == 0 && findings.caveat)
+		terminal_line(stderr, "%s", findings.caveat);
 	if (rc == 0)
 		*ret_path = TAKE(output);
 	return rc;

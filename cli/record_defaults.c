@@ -16,7 +16,8 @@ static int resolve_events(struct record_options *options, struct error *err)
 {
 	struct record_settings *settings = &options->settings;
 	struct event_request request = { text_or_null(&options->providers), text_or_null(&options->profiles),
-					 text_or_null(&options->clr_events), options->clr_event_level };
+					 text_or_null(&options->clr_events), options->clr_event_level,
+					 settings->keep_secrets };
 	settings->perf_events = text_or_null(&options->perf_events);
 	bool names_dotnet_events = request.providers || request.profiles || request.clr_events;
 	if (!names_dotnet_events && settings->kernel_sources & (KERNEL_CPU_SAMPLES | KERNEL_WAITS))

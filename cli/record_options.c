@@ -5,6 +5,7 @@
 #include "cli/flight_options.h"
 #include "cli/record_defaults.h"
 #include "cli/values.h"
+#include "dotnet/provider_spec.h"
 #include "linux/clock.h"
 
 #define MAX_FREQUENCY 100000
@@ -20,6 +21,7 @@ enum {
 	KEY_PROVIDERS,
 	KEY_CLR_EVENTS,
 	KEY_CLR_EVENT_LEVEL,
+	KEY_KEEP_SECRETS,
 	KEY_CPU,
 	KEY_CGROUP,
 	KEY_CONTAINER,
@@ -56,6 +58,8 @@ static const struct argp_option option_table[] = {
 	  .doc = "Kernel tracepoints such as sched:*, and software events: see list-events" },
 	{ "soft-page-faults", KEY_SOFT_FAULTS, .doc = "Page faults that needed no disk" },
 	{ "hard-page-faults", KEY_HARD_FAULTS, .doc = "Page faults that waited for a disk" },
+	{ "keep-secrets", KEY_KEEP_SECRETS,
+	  .doc = "Also connection strings, the values in SQL and in URLs, and passwords in messages" },
 
 	{ .doc = "Whom to record (by default, the whole machine):" },
 	{ "pid", 'p', "PID", .doc = "A process; may be repeated" },
@@ -185,7 +189,12 @@ static int handle_option(void *context, int key, const char *value, struct error
 		return append(&options->perf_events, value);
 	case KEY_PROFILE:
 		return append(&options->profiles, value);
+	case KEY_KEEP_SECRETS:
+		settings->keep_secrets = true;
+		return 0;
 	case KEY_PROVIDERS:
+		*ARRAY_PUSH(options->provider_values, options->provider_value_count, options->provider_value_capacity) =
+			value;
 		return append(&options->providers, value);
 	case KEY_CLR_EVENTS:
 		return append(&options->clr_events, value);
@@ -287,6 +296,19 @@ static int handle_option(void *context, int key, const char *value, struct error
 	}
 }
 
+// A word may end with the value of --providers, however the option is spelled.
+static void add_to_command_line(struct record_options *options, const char *word)
+{
+	size_t length = strlen(word), kept = length;
+	for (size_t i = 0; i < options->provider_value_count && !options->settings.keep_secrets; i++) {
+		size_t value_length = strlen(options->provider_values[i]);
+		if (value_length <= length && strcmp(word + length - value_length, options->provider_values[i]) == 0)
+			kept = MIN(kept, length - value_length);
+	}
+	buffer_printf(&options->command_line, " %.*s", (int)kept, word);
+	provider_specs_redact(&options->command_line, word + kept);
+}
+
 int record_options_parse(struct record_options *options, int argc, char **argv, struct error *err)
 {
 	CLEANUP(freep) char *description = describe_program();
@@ -309,7 +331,7 @@ int record_options_parse(struct record_options *options, int argc, char **argv, 
 	// The trace gets the command line without COMMAND, whose arguments may hold secrets.
 	buffer_text(&options->command_line, "rec-trace");
 	for (int i = 1; i < own; i++)
-		buffer_printf(&options->command_line, " %s", argv[i]);
+		add_to_command_line(options, argv[i]);
 	settings->command_line = buffer_string(&options->command_line);
 	return record_options_complete(options, err);
 }
@@ -325,6 +347,7 @@ void record_options_free(struct record_options *options)
 		trigger_free(&options->settings.flight.triggers[i]);
 	free(options->settings.flight.triggers);
 	buffer_free(&options->command_line);
+	free(options->provider_values);
 	buffer_free(&options->providers);
 	buffer_free(&options->profiles);
 	buffer_free(&options->clr_events);

@@ -9,6 +9,8 @@ struct record_options {
 	// Lists as typed, joined with commas.
 	struct buffer providers, profiles, clr_events, perf_events;
 	const char *clr_event_level;
+	const char **provider_values; // Of each --providers, borrowed.
+	size_t provider_value_count, provider_value_capacity;
 	struct buffer command_line;
 	bool is_dotnet_trace_verb;
 	enum {

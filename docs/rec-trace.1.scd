@@ -62,6 +62,11 @@ With none of these options, *rec-trace* records the profiles dotnet-common and c
 *--clreventlevel* _LEVEL_
 	The level for *--clrevents*: 0 to 5, or a name such as verbose.
 
+*--keep-secrets*
+	Also record connection strings, the literals in SQL, the passwords, queries and fragments of URLs, and the
+	arguments of providers. Without it they stay out of every output. The messages of exceptions and the paths of
+	URLs are recorded either way.
+
 *--perf-events* _LIST_
 	Record these kernel tracepoints, such as sched:\*, and software events. *rec-trace list-events* lists them.
 
@@ -196,8 +201,8 @@ _FILE_ may be - for standard input.
 	For *info*, *report*, *events*, *probe*, *list-profiles* and *list-events*: print JSON.
 
 *-m*, *--metric* _NAME_
-	For *report* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, exceptions, contention, or an event's
-	name. The default of *report* is cpu. The default of *convert* is the first of those five that the trace has. If it
+	For *report* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, exceptions, rethrows, contention, or an
+	event's name. The default of *report* is cpu. The default of *convert* is the first of those five that the trace has. If it
 	has none, *convert* takes GC/Triggered, or else the event with the most stacks.
 
 *-n*, *--top* _N_

@@ -9,7 +9,6 @@
 
 #define MAX_LAYOUT_BYTES (16 << 20)
 #define ACTIVITY_CHECKSUM_SEED 0x599D99ADu
-#define PROVIDER_DIAGNOSTIC_SOURCE "Microsoft-Diagnostics-DiagnosticSource"
 
 #define METHOD_NUMBERS_SIZE 36 // Method, module, address, size, token and flags.
 #define METHOD_NAME_COUNT 3

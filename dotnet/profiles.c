@@ -4,21 +4,30 @@
 // With this keyword, Start and Stop events carry activity ids.
 #define ACTIVITY_IDS "System.Threading.Tasks.TplEventSource:0x80:4"
 
-#define COMMAND_PROPERTIES                                                                               \
-	"Command.Connection.ServerVersion;Command.CommandTimeout;Command.CommandType;"                   \
-	"Command.Connection.ConnectionString;Command.Connection.Database;Command.Connection.DataSource;" \
-	"Command.Connection.PacketSize"
-#define SQL_CLIENT "SqlClientDiagnosticListener/System.Data.SqlClient."
-#define EF_CORE "Microsoft.EntityFrameworkCore/Microsoft.EntityFrameworkCore.Database.Command."
-
+// Each line of DiagnosticSource's filter makes an event of a source's. Its "-" leaves out all that is not listed,
+// such as a query's result. events/activities.c pairs by the ids, and events/redactor.c needs Command before its text.
 // clang-format off
-#define DATABASE_FILTER \
-	SQL_CLIENT "WriteCommandBefore@Activity1Start:-Command;Command.CommandText;ConnectionId;Operation;" \
-		COMMAND_PROPERTIES "\r\n" \
-	SQL_CLIENT "WriteCommandAfter@Activity1Stop:\r\n" \
-	EF_CORE "CommandExecuting@Activity2Start:-Command.CommandText;Command;ConnectionId;IsAsync;" \
-		"Command.Connection.ClientConnectionId;" COMMAND_PROPERTIES "\r\n" \
-	EF_CORE "CommandExecuted@Activity2Stop:"
+#define COMMAND_PROPERTIES \
+	"ConnectionId;Command;Command.CommandText;Command.CommandTimeout;Command.CommandType;" \
+	"Command.Connection.Database;Command.Connection.DataSource;Command.Connection.PacketSize"
+#define SQL_CLIENT(space, event) "SqlClientDiagnosticListener/" space ".Data.SqlClient.WriteCommand" event
+#define SQL_CLIENT_FILTER(space, properties) \
+	SQL_CLIENT(space, "Before") "@Activity1Start:-OperationId;Operation;" properties "\r\n" \
+	SQL_CLIENT(space, "After") "@Activity1Stop:-OperationId\r\n" \
+	SQL_CLIENT(space, "Error") "@Activity1Stop:-OperationId\r\n"
+#define EF_CORE "Microsoft.EntityFrameworkCore/Microsoft.EntityFrameworkCore.Database.Command.Command"
+#define EF_CORE_FILTER(properties) \
+	EF_CORE "Executing@Activity2Start:-CommandId;IsAsync;Command.Connection.ClientConnectionId;" properties "\r\n" \
+	EF_CORE "Executed@Activity2Stop:-CommandId;Duration\r\n" \
+	EF_CORE "Error@Activity2Stop:-CommandId;Duration\r\n" \
+	EF_CORE "Canceled@Activity2Stop:-CommandId;Duration\r\n"
+// Npgsql.Sql has a command's text, and only its span tells which stop is whose. Any sampling but Propagate would make
+// the application's own tracing export spans that it had chosen to drop.
+#define NPGSQL_FILTER "[AS]Npgsql/-Propagate:-SpanId"
+#define DATABASE_PROVIDERS(properties) \
+	ACTIVITY_IDS ",Npgsql.Sql:0:4," PROVIDER_DIAGNOSTIC_SOURCE ":0x2:5:FilterAndPayloadSpecs=\"" \
+	SQL_CLIENT_FILTER("System", properties) SQL_CLIENT_FILTER("Microsoft", properties) \
+	EF_CORE_FILTER(properties) NPGSQL_FILTER "\""
 // clang-format on
 
 const struct recording_profile profiles[] = {
@@ -59,10 +68,10 @@ const struct recording_profile profiles[] = {
 		.providers = PROVIDER_RUNTIME ":0x8003:5",
 	},
 	{
-		// Not the allocationsampling keyword: only .NET 10 has it, and it turns off the ticks that viewers use.
+		// .NET 10 knows the high keyword, and sends AllocationSampled in place of AllocationTick.
 		.name = "allocations",
 		.description = "The type and stack of one allocation in about every 100 KB, and garbage collections",
-		.providers = PROVIDER_RUNTIME ":0x1:5",
+		.providers = PROVIDER_RUNTIME ":0x80000000001:5",
 	},
 	{
 		.name = "contention",
@@ -81,16 +90,18 @@ const struct recording_profile profiles[] = {
 	},
 	{
 		.name = "network",
-		.description = "HTTP, DNS, TLS, sockets and ASP.NET Core requests, as activities; records URLs",
+		.description =
+			"HTTP, DNS, TLS, sockets and ASP.NET Core requests, as activities; URLs lose their queries",
 		.providers = "System.Net.Http:*:4,System.Net.NameResolution:*:4,System.Net.Security:*:4,"
 			     "System.Net.Sockets:*:4,Microsoft.AspNetCore.Hosting:*:4,"
 			     "Microsoft-AspNetCore-Server-Kestrel:*:4," ACTIVITY_IDS,
 	},
 	{
 		.name = "database",
-		.description = "ADO.NET and Entity Framework commands; records SQL text and connection strings",
-		.providers = ACTIVITY_IDS ",Microsoft-Diagnostics-DiagnosticSource:0x3:5:"
-					  "FilterAndPayloadSpecs=\"" DATABASE_FILTER "\"",
+		.description =
+			"The commands of Npgsql, SqlClient and Entity Framework, with their SQL but not its values",
+		.providers = DATABASE_PROVIDERS(COMMAND_PROPERTIES),
+		.providers_with_secrets = DATABASE_PROVIDERS(COMMAND_PROPERTIES ";Command.Connection.ConnectionString"),
 	},
 	{
 		.name = "counters",

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "base/buffer.h"
 #include "dotnet/keywords.h"
 #include "dotnet/option_text.h"
 #include "dotnet/provider_names.h"
@@ -232,4 +231,20 @@ int provider_specs_parse(const char *text, struct provider_list *out, struct err
 			return rc;
 	}
 	return 0;
+}
+
+void provider_specs_redact(struct buffer *out, const char *text)
+{
+	CLEANUP(freep) char *plain = option_text_plain(text);
+	char wrapper = '\0';
+	for (const char *rest = plain; *rest;) {
+		CLEANUP(buffer_free) struct buffer spec = { 0 };
+		cut_spec(&rest, &wrapper, &spec);
+		const char *c = buffer_string(&spec);
+		for (unsigned colons = 0; *c && colons < COLONS_BEFORE_ARGUMENTS; c++) {
+			colons += *c == ':';
+			buffer_u8(out, *c);
+		}
+		buffer_printf(out, "%s%s", *c ? "*" : "", *rest ? "," : "");
+	}
 }

@@ -113,16 +113,19 @@ static const struct recording_profile *find_profile(const char *typed, struct er
 	return NULL;
 }
 
-static int add_profiles(struct provider_list *list, const char *text, unsigned *kernel_sources, struct error *err)
+static int add_profiles(struct provider_list *list, const struct event_request *request, unsigned *kernel_sources,
+			struct error *err)
 {
-	CLEANUP(freep) char *plain = option_text_plain(text);
+	CLEANUP(freep) char *plain = option_text_plain(request->profiles);
 	const struct recording_profile *profile = NULL;
 	for (char *rest = plain, *name; (name = option_text_next_word(&rest, ",+ \t\r\n"));) {
 		profile = find_profile(name, err);
 		if (!profile)
 			return -EINVAL;
 		*kernel_sources |= profile->kernel_sources;
-		int rc = profile->providers ? add_specs(list, profile->providers, false, err) : 0;
+		const char *specs =
+			(request->keep_secrets ? profile->providers_with_secrets : NULL) ?: profile->providers;
+		int rc = specs ? add_specs(list, specs, false, err) : 0;
 		if (rc < 0)
 			return rc;
 	}
@@ -163,7 +166,7 @@ int providers_resolve(const struct event_request *request, struct provider_list 
 	unsigned sources = 0;
 	int rc = request->providers ? add_specs(&list, request->providers, true, err) : 0;
 	if (rc == 0 && request->profiles)
-		rc = add_profiles(&list, request->profiles, &sources, err);
+		rc = add_profiles(&list, request, &sources, err);
 	if (rc == 0)
 		rc = add_runtime_keywords(&list, request, err);
 	if (rc == 0)

@@ -27,6 +27,7 @@ struct event_request {
 	const char *profiles;
 	const char *clr_events;
 	const char *clr_event_level;
+	bool keep_secrets;
 };
 
 // What a profile asks of the kernel.
@@ -42,7 +43,8 @@ enum kernel_source {
 struct recording_profile {
 	const char *name;
 	const char *description;
-	const char *providers; // As for --providers, or NULL.
+	const char *providers;		    // As for --providers, or NULL.
+	const char *providers_with_secrets; // In their place with --keep-secrets, unless NULL.
 	unsigned kernel_sources;
 };
 

@@ -51,8 +51,9 @@ static enum event_role find_role(const struct event_description *description)
 		if (strcmp(roles[i].full_name, description->full_name) == 0)
 			return roles[i].role;
 	const char *step = strrchr(description->name, '/');
-	// The runtime's own providers say Start and Stop of much that is no activity.
-	if (!step || strncmp(description->full_name, PROVIDER_RUNTIME, strlen(PROVIDER_RUNTIME)) == 0)
+	// The runtime's and the Windows kernel's providers say Start and Stop of much that is no activity.
+	if (!step || strncmp(description->full_name, PROVIDER_RUNTIME, strlen(PROVIDER_RUNTIME)) == 0 ||
+	    strncmp(description->full_name, PROVIDERS_BORROWED, strlen(PROVIDERS_BORROWED)) == 0)
 		return ROLE_OTHER;
 	if (strcmp(step, "/Start") == 0)
 		return ROLE_ACTIVITY_START;

@@ -74,5 +74,5 @@ struct keyed_event {
 	uint32_t thread_key;
 	const struct event_description *description;
 	struct cursor payload;
-	const uint8_t *activity_id; // GUID_SIZE bytes, or NULL.
+	const uint8_t *activity_id, *related_id; // GUID_SIZE bytes each, or NULL.
 };

@@ -4,16 +4,18 @@
 #include "export/formats.h"
 #include "export/lane.h"
 #include "export/spans.h"
+#include "trace/exceptions.h"
 
 #define DEFAULT_PERIOD_NS 1000000
 #define LONGEST_PERIOD_NS 10000000000
-#define THREAD_ROLES (ROLE_BIT(ROLE_CPU_SAMPLE) | ROLE_BIT(ROLE_EXCEPTION) | ROLE_BIT(ROLE_WAIT))
+#define THREAD_ROLES (ROLE_BIT(ROLE_CPU_SAMPLE) | ROLE_BIT(ROLE_WAIT))
 
 struct chromium {
 	struct trace *trace;
 	struct conversion_output *out;
 	struct timeline timeline;
 	struct spans spans;
+	struct throws throws;
 	struct map lanes; // By pid and tid, which is what readers go by: a thread keeps its lane through exec.
 	bool *named;	  // By process.
 	uint64_t period_ns;
@@ -90,13 +92,19 @@ static void add_wait(void *context, const struct trace_sample *sample)
 	conversion_output_drain(c->out);
 }
 
-static void add_exception(struct chromium *c, const struct trace_event *event)
+static int add_exception(void *context, const struct trace_event *event)
 {
+	struct chromium *c = context;
+	bool is_rethrow = trace_throw_of(&c->throws, event, trace_stack_of(c->trace, event)).is_rethrow;
+	if (!c->timeline.scope->has_thread[event->thread->index])
+		return 0;
 	const char *type = exception_event_type(&c->text, event->payload);
+	CLEANUP(freep) char *name = xasprintf("%s%s", *type ? type : "Exception", is_rethrow ? " (rethrow)" : "");
 	CLEANUP(freep) char *arguments = timeline_arguments_of(event);
-	timeline_put_instant(&c->timeline, "exception", *type ? type : "Exception", event->thread, event->time_ns,
+	timeline_put_instant(&c->timeline, is_rethrow ? "rethrow" : "exception", name, event->thread, event->time_ns,
 			     arguments);
 	lane_of(c, event->thread);
+	return conversion_output_drain(c->out);
 }
 
 static int add_event(void *context, const struct trace_event *event)
@@ -104,8 +112,6 @@ static int add_event(void *context, const struct trace_event *event)
 	struct chromium *c = context;
 	if (event->type->role == ROLE_CPU_SAMPLE) {
 		add_cpu_sample(c, event);
-	} else if (event->type->role == ROLE_EXCEPTION) {
-		add_exception(c, event);
 	} else if (event->type->role == ROLE_WAIT) {
 		c->wait_thread = event->thread;
 		free(c->wait_arguments);
@@ -114,13 +120,37 @@ static int add_event(void *context, const struct trace_event *event)
 	return conversion_output_drain(c->out);
 }
 
-static int add_span_event(void *context, const struct trace_event *event)
+static int add_collector_event(void *context, const struct trace_event *event)
 {
 	struct chromium *c = context;
 	size_t written = c->out->pending.size;
-	spans_add(&c->spans, event);
+	spans_add_collector_event(&c->spans, event);
 	if (c->out->pending.size != written)
 		lane_of(c, event->thread);
+	return conversion_output_drain(c->out);
+}
+
+static void *start_activity(void *context, const struct trace_event *event)
+{
+	struct chromium *c = context;
+	lane_of(c, event->thread);
+	return spans_start_activity(&c->spans, event);
+}
+
+static void end_activity(void *context, void *span, enum activity_outcome outcome, uint64_t end_ns)
+{
+	struct chromium *c = context;
+	spans_end_activity(&c->spans, span, outcome, end_ns);
+	conversion_output_drain(c->out);
+}
+
+static int stop_activity(void *context, const struct trace_event *event, bool is_paired)
+{
+	struct chromium *c = context;
+	if (!is_paired) {
+		spans_add_unpaired_stop(&c->spans, event);
+		lane_of(c, event->thread);
+	}
 	return conversion_output_drain(c->out);
 }
 
@@ -141,6 +171,7 @@ static void finish(struct chromium *c)
 	}
 	spans_finish(&c->spans, trace_contents(c->trace)->duration_ns);
 	map_free(&c->lanes);
+	throws_free(&c->throws);
 	free(c->named);
 	free(c->wait_arguments);
 	buffer_free(&c->text);
@@ -163,12 +194,18 @@ int chromium_write(const struct conversion *conversion, struct conversion_output
 	// A wait or an activity can cross the window although its events lie outside, so the timeline does the cutting.
 	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = c.trace, .scope = conversion->scope };
 	trace_scan_add(&scan, (struct trace_listener){ add_event, &c, THREAD_ROLES, .takes_all_times = true });
-	trace_scan_add(&scan, (struct trace_listener){ add_span_event, &c, SPAN_ROLES, .takes_all_times = true });
+	trace_scan_add(&scan,
+		       (struct trace_listener){ add_collector_event, &c, GC_PAUSE_ROLES, .takes_all_times = true });
+	trace_scan_add(&scan, (struct trace_listener){ add_exception, &c, ROLE_BIT(ROLE_EXCEPTION),
+						       .takes_all_times = true, .takes_all_threads = true });
 	const struct metric cpu = { .kind = METRIC_CPU, .in_time_order = true };
 	if (metric_is_wall_clock(c.trace, &cpu))
 		metric_listen(&scan, &cpu, add_thread_time, &c);
 	metric_listen(&scan, &(struct metric){ .kind = METRIC_OFF_CPU, .in_time_order = true }, add_wait, &c);
-	int rc = trace_scan_run(&scan, err);
+	struct activity_scan *activities = NULL;
+	struct activity_visitor visitor = { &c, start_activity, end_activity, stop_activity };
+	int rc = activity_scan_create(&scan, &visitor, &activities, err) ?: trace_scan_run(&scan, err);
+	activity_scan_destroy(activities);
 	finish(&c);
 	json_end_array(&c.timeline.json);
 	json_string(&c.timeline.json, "displayTimeUnit", "ms");

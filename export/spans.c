@@ -3,7 +3,7 @@
 #define MAX_ARGUMENTS_SIZE 2048
 
 struct open_span {
-	struct activity activity; // A GC pause uses only its start_ns.
+	uint64_t start_ns;
 	uint64_t id;
 	const struct trace_thread *thread;
 	const struct trace_event_type *type; // Of an activity's start; NULL for a GC pause.
@@ -16,7 +16,6 @@ static void open_span_destroy(struct open_span *span)
 		free(span->arguments);
 	free(span);
 }
-DEFINE_CLEANUP(struct open_span, open_span_destroy)
 
 // An open span keeps them in memory, so large ones are left out.
 static char *short_arguments_of(const struct trace_event *event)
@@ -28,13 +27,13 @@ static char *short_arguments_of(const struct trace_event *event)
 static struct open_span *open_span_create(uint64_t id, const struct trace_event *event,
 					  const struct trace_event_type *type)
 {
-	struct open_span span = { { .start_ns = event->time_ns }, id, event->thread, type, short_arguments_of(event) };
+	struct open_span span = { event->time_ns, id, event->thread, type, short_arguments_of(event) };
 	return xmemdup(&span, sizeof(span));
 }
 
 static void put_span(struct timeline *timeline, const struct open_span *span, uint64_t end_ns, bool finished)
 {
-	uint64_t times_ns[] = { span->activity.start_ns, MAX(end_ns, span->activity.start_ns) };
+	uint64_t times_ns[] = { span->start_ns, MAX(end_ns, span->start_ns) };
 	if (!trace_scope_clip(timeline->scope, &times_ns[0], &times_ns[1]))
 		return;
 	const char *stem = span->type ? span->type->full_name : "GC pause";
@@ -52,66 +51,46 @@ static void put_span(struct timeline *timeline, const struct open_span *span, ui
 	}
 }
 
-static void put_unpaired_start(struct timeline *timeline, const struct open_span *span)
+void spans_add_collector_event(struct spans *spans, const struct trace_event *event)
 {
-	timeline_put_instant(timeline, "activity", span->type->full_name, span->thread, span->activity.start_ns,
-			     span->arguments);
-}
-
-static void add_collector_event(struct spans *spans, const struct trace_event *event, const struct keyed_event *keyed)
-{
+	struct keyed_event keyed = trace_event_keyed(event);
 	struct gc_pause pause;
-	enum gc_step step = gc_pauses_feed(&spans->pauses, keyed, &pause);
-	struct open_span *open = map_get(&spans->open_pauses, keyed->process_key);
+	enum gc_step step = gc_pauses_feed(&spans->pauses, &keyed, &pause);
+	struct open_span *open = map_get(&spans->open_pauses, keyed.process_key);
 	spans->last_id += step != GC_STEP_NONE;
 	if (step == GC_STEP_PAUSE_BEGINS) {
 		open_span_destroy(open);
-		map_put(&spans->open_pauses, keyed->process_key, open_span_create(spans->last_id, event, NULL));
+		map_put(&spans->open_pauses, keyed.process_key, open_span_create(spans->last_id, event, NULL));
 	} else if (open && step == GC_STEP_COLLECTION_BEGINS) {
 		free(open->arguments);
 		open->arguments = short_arguments_of(event);
 	} else if (open && step == GC_STEP_PAUSE_ENDS) {
 		put_span(spans->timeline, open, event->time_ns, true);
-		open_span_destroy(map_remove(&spans->open_pauses, keyed->process_key));
+		open_span_destroy(map_remove(&spans->open_pauses, keyed.process_key));
 	}
 }
 
-void spans_add(struct spans *spans, const struct trace_event *event)
+void *spans_start_activity(struct spans *spans, const struct trace_event *event)
 {
-	struct keyed_event keyed = trace_event_keyed(event);
-	CLEANUP(open_span_destroyp) struct open_span *closed = NULL;
-	if (event->type->role == ROLE_ACTIVITY_START) {
-		struct open_span *span = open_span_create(++spans->last_id, event, event->type);
-		closed = (struct open_span *)activities_start(&spans->activities, &keyed, &span->activity);
-		if (closed)
-			put_unpaired_start(spans->timeline, closed);
-	} else if (event->type->role == ROLE_ACTIVITY_STOP) {
-		spans->last_id++;
-		closed = (struct open_span *)activities_stop(&spans->activities, &keyed);
-		if (closed)
-			put_span(spans->timeline, closed, event->time_ns, true);
-		else
-			timeline_put_instant(spans->timeline, "activity", event->type->full_name, event->thread,
-					     event->time_ns, NULL);
-	} else {
-		add_collector_event(spans, event, &keyed);
-	}
+	return open_span_create(++spans->last_id, event, event->type);
 }
 
-struct spans_ending {
-	struct timeline *timeline;
-	uint64_t end_ns;
-};
-
-static void end_activity(void *context, struct activity *activity)
+void spans_end_activity(struct spans *spans, void *span, enum activity_outcome outcome, uint64_t end_ns)
 {
-	const struct spans_ending *ending = context;
-	CLEANUP(open_span_destroyp) struct open_span *span = (struct open_span *)activity;
-	// Without an id, it may well have stopped on another thread.
-	if (activity->has_id)
-		put_span(ending->timeline, span, ending->end_ns, false);
-	else
-		put_unpaired_start(ending->timeline, span);
+	const struct open_span *open = span;
+	if (outcome == ACTIVITY_UNPAIRED) {
+		CLEANUP(freep) char *name = xasprintf("%s (unpaired)", open->type->full_name);
+		timeline_put_instant(spans->timeline, "activity", name, open->thread, open->start_ns, open->arguments);
+	} else if (outcome != ACTIVITY_MERGED) {
+		put_span(spans->timeline, open, end_ns, outcome == ACTIVITY_PAIRED);
+	}
+	open_span_destroy(span);
+}
+
+void spans_add_unpaired_stop(struct spans *spans, const struct trace_event *event)
+{
+	CLEANUP(freep) char *name = xasprintf("%s (unpaired)", event->type->full_name);
+	timeline_put_instant(spans->timeline, "activity", name, event->thread, event->time_ns, NULL);
 }
 
 void spans_finish(struct spans *spans, uint64_t end_ns)
@@ -123,5 +102,4 @@ void spans_finish(struct spans *spans, uint64_t end_ns)
 	}
 	map_free(&spans->open_pauses);
 	gc_pauses_free(&spans->pauses);
-	activities_clear(&spans->activities, end_activity, &(struct spans_ending){ spans->timeline, end_ns });
 }

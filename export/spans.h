@@ -1,11 +1,9 @@
 // What lasts from one event to another, which may be on a different thread: GC pauses and start/stop activities. They
 // become tracks of their process.
 #pragma once
-#include "events/activities.h"
 #include "events/gc_pauses.h"
 #include "export/timeline.h"
-
-#define SPAN_ROLES (GC_PAUSE_ROLES | ACTIVITY_ROLES)
+#include "trace/activity_scan.h"
 
 // Start with { .timeline = ... }, which is borrowed.
 struct spans {
@@ -13,10 +11,13 @@ struct spans {
 	uint64_t last_id;
 	struct gc_pauses pauses;
 	struct map open_pauses; // By the process's index.
-	struct activities activities;
 };
 
-// Takes the events of SPAN_ROLES, in order of time.
-void spans_add(struct spans *spans, const struct trace_event *event);
-// Writes what is unfinished, as lasting to end_ns, and frees everything.
+// Takes the events of GC_PAUSE_ROLES, in order of time.
+void spans_add_collector_event(struct spans *spans, const struct trace_event *event);
+// For an activity_visitor. A start or a stop without its partner is a moment, marked as unpaired.
+void *spans_start_activity(struct spans *spans, const struct trace_event *event);
+void spans_end_activity(struct spans *spans, void *span, enum activity_outcome outcome, uint64_t end_ns);
+void spans_add_unpaired_stop(struct spans *spans, const struct trace_event *event);
+// Writes the pauses that are unfinished, as lasting to end_ns, and frees everything.
 void spans_finish(struct spans *spans, uint64_t end_ns);

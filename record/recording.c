@@ -239,6 +239,8 @@ static int start_sinks(struct recording *recording, struct error *err)
 		pipeline_add_sink(pipeline, recording->live);
 		pipeline_shorten_window(pipeline);
 	}
+	if (settings->keep_secrets)
+		pipeline_keep_secrets(pipeline);
 	uname(&recording->machine);
 	const struct nettrace_key_value keys[HEADER_KEY_COUNT] = {
 		{ "Recorder", "rec-trace " REC_TRACE_VERSION }, { "CommandLine", settings->command_line },

@@ -7,7 +7,7 @@ LIBRARY_PACKAGES=(libc6-dev libbpf-dev libtracefs-dev libseccomp-dev libtraceeve
 	libiberty-dev libxxhash-dev zlib1g-dev liblzma-dev libcapstone-dev)
 BUILD_PACKAGES=(gcc make pkg-config clang 'bpftool|linux-tools-generic' scdoc "${LIBRARY_PACKAGES[@]}")
 TEST_PACKAGES=(libcmocka-dev libclang-rt-dev bats jq g++ musl-tools xz-utils procps strace dpkg-dev git systemd
-	python3:python3 nodejs:node rustc:rustc)
+	python3:python3 nodejs:node rustc:rustc postgresql)
 CONSUMER_PACKAGES=(chromium:chromium golang-go:go npm:npm)
 LINT_PACKAGES=(shellcheck clang-format clang-tidy mypy)
 BENCH_PACKAGES=(python3:python3 wrk 'linux-perf|linux-tools-generic:perf')
@@ -65,5 +65,12 @@ install_packages() {
 		names+=("$name")
 	done
 	echo "Installing ${names[*]}" >&2
-	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${names[@]}" >/dev/null
+	# The tests start servers of their own. Without this, PostgreSQL's package would create one and keep it running.
+	local status=0 no_cluster=/etc/postgresql-common/createcluster.d/rec-trace.conf
+	[[ " ${names[*]} " != *' postgresql '* ]] ||
+		echo 'create_main_cluster = false' | as_root install -D --mode=644 /dev/stdin "$no_cluster"
+	as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --yes --no-install-recommends "${names[@]}" >/dev/null ||
+		status=$?
+	as_root rm -f "$no_cluster"
+	return "$status"
 }

@@ -7,6 +7,7 @@
 #include "events/exception_events.h"
 #include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/event_text.h"
+#include "trace/exceptions.h"
 
 #define ALLOCATION_SAMPLING_MEAN_BYTES 102400.0
 // Far above any true weight, and low enough that sums of damaged ones seldom wrap.
@@ -39,6 +40,10 @@ static const struct {
 				UNIT_NANOSECONDS,
 				{ ROLE_BIT(ROLE_CONTENTION_STOP), "lock contention", "--profile contention" },
 				ROLE_BIT(ROLE_CONTENTION_START) },
+	[METRIC_RETHROWS] = { "rethrows",
+			      UNIT_COUNT,
+			      { ROLE_BIT(ROLE_EXCEPTION), "exceptions", "--profile exceptions" },
+			      0 },
 };
 
 const char *metric_unit_name(enum metric_unit unit)
@@ -66,7 +71,7 @@ static int find_event_metric(const struct trace *trace, const char *name, struct
 	if (nearest.best)
 		error_advise(err, "Did you mean '%s'?", nearest.best);
 	else
-		error_advise(err, "The metrics are cpu, off-cpu, alloc, exceptions and contention. "
+		error_advise(err, "The metrics are cpu, off-cpu, alloc, exceptions, rethrows and contention. "
 				  "rec-trace info lists the events.");
 	return -ENODATA;
 }
@@ -145,6 +150,8 @@ struct sampling {
 	uint64_t period_ns;		// 0 if each sample says what it weighs.
 	bool *types;			// For METRIC_EVENT, by index.
 	struct pending_sample *pending; // By thread index.
+	bool *samples_allocations;	// By process index.
+	struct throws throws;
 	struct buffer text;
 	trace_sample_visitor *visit;
 	void *context;
@@ -261,25 +268,62 @@ static void end_open_waits(void *context)
 	}
 }
 
+static void add_doubt(const struct sampling *sampling, uint64_t weight, const char *caveat)
+{
+	struct metric_findings *findings = sampling->metric.findings;
+	if (findings) {
+		findings->doubtful_weight += weight;
+		findings->caveat = caveat;
+	}
+}
+
 static int sample_allocation(void *context, const struct trace_event *event)
 {
+	struct sampling *sampling = context;
+	bool *samples_allocations = &sampling->samples_allocations[event->thread->process->index];
 	uint64_t bytes;
-	if (event->type->role == ROLE_ALLOCATION_TICK) {
-		struct cursor oldest_layout = event->payload;
-		bytes = weight_field(event, "AllocationAmount64", cursor_u32(&oldest_layout));
-	} else {
+	if (event->type->role == ROLE_ALLOCATION_SAMPLED) {
+		*samples_allocations = true;
 		// Each byte has the same chance of being sampled. An object stands for its size over its chance.
 		double size = weight_field(event, "ObjectSize", 0) ?: 1;
 		bytes = size / -expm1(-size / ALLOCATION_SAMPLING_MEAN_BYTES);
+	} else if (*samples_allocations) {
+		return 0; // Its bytes are in the samples.
+	} else {
+		struct cursor oldest_layout = event->payload;
+		bytes = weight_field(event, "AllocationAmount64", cursor_u32(&oldest_layout));
+		add_doubt(
+			sampling, bytes,
+			"AllocationTick fires at a fixed count of bytes. Each process's total is right, and each stack "
+			"shown did allocate; but where allocations take turns, one can get the others' shares. On .NET "
+			"10 "
+			"and later, --profile allocations has no such bias.");
 	}
-	return emit_instant(context, event, bytes, label_field(context, event, "TypeName"));
+	return emit_instant(sampling, event, bytes, label_field(sampling, event, "TypeName"));
 }
 
+// It sees the events outside the scope too, since a rethrow is told by the throw before it.
 static int sample_exception(void *context, const struct trace_event *event)
 {
 	struct sampling *sampling = context;
+	struct trace_throw thrown = trace_throw_of(&sampling->throws, event, stack_of(sampling, event));
+	if (!trace_scope_has_time(sampling->scope, event->time_ns) ||
+	    !sampling->scope->has_thread[event->thread->index])
+		return 0;
+	if (sampling->metric.findings)
+		sampling->metric.findings->rethrows += thrown.is_rethrow;
+	if (thrown.is_uncertain)
+		add_doubt(
+			sampling, 1,
+			"An exception whose stack is missing or has no names counts as thrown, but may be a rethrow by "
+			"await.");
+	if (thrown.is_rethrow != (sampling->metric.kind == METRIC_RETHROWS))
+		return 0;
 	const char *type = exception_event_type(&sampling->text, event->payload);
-	return emit_instant(sampling, event, 1, *type ? trace_keep_text(sampling->trace, type) : NULL);
+	struct trace_sample sample = { event->time_ns, 1, event->thread, thrown.stack,
+				       .label = *type ? trace_keep_text(sampling->trace, type) : NULL };
+	sampling->visit(sampling->context, &sample);
+	return 0;
 }
 
 // The start has the stack, and the stop the duration.
@@ -308,6 +352,8 @@ static void sampling_destroy(void *context)
 	struct sampling *sampling = context;
 	free(sampling->types);
 	free(sampling->pending);
+	free(sampling->samples_allocations);
+	throws_free(&sampling->throws);
 	buffer_free(&sampling->text);
 	free(sampling);
 }
@@ -329,6 +375,7 @@ void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_s
 		[METRIC_ALLOC] = sample_allocation,
 		[METRIC_EXCEPTIONS] = sample_exception,
 		[METRIC_CONTENTION] = sample_contention,
+		[METRIC_RETHROWS] = sample_exception,
 		[METRIC_EVENT] = sample_any_event,
 	};
 	const struct trace_contents *contents = trace_contents(scan->trace);
@@ -338,6 +385,7 @@ void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_s
 				       .metric = *metric,
 				       .period_ns = stated_period_ns(scan->trace),
 				       .pending = xcalloc(contents->thread_count + 1, sizeof(*sampling->pending)),
+				       .samples_allocations = xcalloc(contents->process_count + 1, sizeof(bool)),
 				       .visit = visit,
 				       .context = context };
 	struct trace_listener listener = {
@@ -360,6 +408,10 @@ void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_s
 		listener.roles = ROLE_BIT(ROLE_CPU_SAMPLE); // The thread samples only repeat these.
 	} else {
 		listener.roles = metrics[metric->kind].needs.roles | metrics[metric->kind].preceding_roles;
+	}
+	if (listener.visit == sample_exception) {
+		listener.takes_all_times = listener.takes_all_threads = true;
+		listener.takes_file_order = false;
 	}
 	trace_scan_add(scan, listener);
 }

@@ -6,8 +6,9 @@ enum metric_kind {
 	METRIC_CPU, // Without CPU samples, the runtime's thread samples, which include waiting threads.
 	METRIC_OFF_CPU,
 	METRIC_ALLOC,
-	METRIC_EXCEPTIONS,
+	METRIC_EXCEPTIONS, // Throws, without their rethrows.
 	METRIC_CONTENTION,
+	METRIC_RETHROWS,
 	METRIC_EVENT,
 };
 
@@ -20,12 +21,20 @@ enum metric_unit {
 // "count", "nanoseconds" or "bytes".
 const char *metric_unit_name(enum metric_unit unit);
 
+// What a scan finds beside its samples.
+struct metric_findings {
+	uint64_t rethrows;
+	uint64_t doubtful_weight; // Of the samples to which the caveat applies.
+	const char *caveat;	  // Or NULL.
+};
+
 struct metric {
 	enum metric_kind kind;
 	enum metric_unit unit;
 	const char *name;
-	bool by_location;   // Its stacks have a frame for each address, and not for each function.
-	bool in_time_order; // Its samples come in order of time, and not in the file's, which is cheaper.
+	bool by_location;		  // Its stacks have a frame for each address, and not for each function.
+	bool in_time_order;		  // Its samples come in order of time, and not in the file's, which is cheaper.
+	struct metric_findings *findings; // Borrowed, and filled by the scan; may be NULL.
 };
 
 struct trace_sample {
@@ -39,12 +48,12 @@ struct trace_sample {
 	bool is_continuation; // A later part of a long wait, which is no sample of its own.
 };
 
-#define METRIC_HELP "cpu (the default), off-cpu, alloc, exceptions, contention, or an event's name"
+#define METRIC_HELP "cpu (the default), off-cpu, alloc, exceptions, rethrows, contention, or an event's name"
 
-// name is "cpu", "off-cpu", "alloc", "exceptions", "contention", or an event's name with or without its provider, in
-// any case; it is borrowed. If the trace has no such events: ERROR_INPUT, -ENODATA, with the way to record them.
+// name is one of METRIC_HELP's, or an event's name with or without its provider, in any case; it is borrowed.
+// If the trace has no such events: ERROR_INPUT, -ENODATA, with the way to record them.
 MUST_CHECK int metric_find(const struct trace *trace, const char *name, struct metric *ret, struct error *err);
-// The first of those five that the trace has; else the causes of collections; else the event with the most stacks.
+// The first of those that the trace has; else the causes of collections; else the event with the most stacks.
 // ERROR_INPUT, -ENODATA, if nothing has a stack.
 MUST_CHECK int metric_find_any(struct trace *trace, const struct trace_scope *scope, struct metric *ret,
 			       struct error *err);

@@ -38,10 +38,12 @@ void trace_scan_free(struct trace_scan *scan)
 static bool deliver(struct pass *pass, const struct trace_event *event, unsigned orders)
 {
 	const struct trace_scan *scan = pass->scan;
-	bool in_time = trace_scope_has_time(scan->scope, event->time_ns), others_want = false;
+	bool in_time = trace_scope_has_time(scan->scope, event->time_ns);
+	bool in_threads = scan->scope->has_thread[event->thread->index], others_want = false;
 	for (size_t i = 0; i < scan->listener_count && !pass->result; i++) {
 		const struct trace_listener *listener = &scan->listeners[i];
 		if (!(listener->roles & ROLE_BIT(event->type->role)) || !(in_time || listener->takes_all_times) ||
+		    !(in_threads || listener->takes_all_threads) ||
 		    (listener->types && !listener->types[event->type->index]))
 			continue;
 		if (orders & (listener->takes_file_order ? IN_FILE_ORDER : IN_TIME_ORDER))
@@ -90,8 +92,7 @@ static void scan_event(void *context, const struct nettrace_event *raw)
 	if (raw->sorted && pass->order.count)
 		release_held(pass, MIN(event.time_ns, late_ns));
 	bool is_in_place = raw->sorted && event.time_ns <= late_ns;
-	if (pass->scan->scope->has_thread[event.thread->index] &&
-	    deliver(pass, &event, is_in_place ? IN_FILE_ORDER | IN_TIME_ORDER : IN_FILE_ORDER)) {
+	if (deliver(pass, &event, is_in_place ? IN_FILE_ORDER | IN_TIME_ORDER : IN_FILE_ORDER)) {
 		time_order_hold(&pass->order, &event);
 		release_held(pass, 0); // Those that exceed the limit.
 	}

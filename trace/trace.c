@@ -165,7 +165,8 @@ struct keyed_event trace_event_keyed(const struct trace_event *event)
 				     .thread_key = event->thread->index,
 				     .description = event->description,
 				     .payload = event->payload,
-				     .activity_id = event->raw->activity_id };
+				     .activity_id = event->raw->activity_id,
+				     .related_id = event->raw->related_activity_id };
 }
 
 uint64_t trace_event_number(const struct trace_event *event, const char *field)

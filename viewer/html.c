@@ -102,6 +102,8 @@ static void put_data(struct conversion_output *out, const struct conversion *con
 	json_string(&json, "unit", units[conversion->metric.unit]);
 	json_unsigned(&json, "lost", contents->lost_count);
 	json_string(&json, "warning", contents->warning ?: contents->has_uncounted_gap ? UNCOUNTED_WARNING : NULL);
+	if (conversion->metric.findings && conversion->metric.findings->caveat)
+		json_string(&json, "caveat", conversion->metric.findings->caveat);
 	put_names(&json, out, &tree->names);
 	json_begin_array(&json, "nodes");
 	for (size_t i = 0; i < tree->count && conversion_output_drain(out) == 0; i++) {

@@ -293,7 +293,8 @@ function setDark(dark) {
 function start() {
 	document.title = element('title').textContent = data.title;
 	element('summary').textContent = `${data.metric}: ${formatWeight(tree.total[0])}`;
-	const warnings = [data.warning, data.lost && `The recording lost ${data.lost.toLocaleString('en')} events.`];
+	const warnings = [data.warning, data.caveat,
+		data.lost && `The recording lost ${data.lost.toLocaleString('en')} events.`];
 	element('warning').textContent = warnings.filter(Boolean).join(' ');
 	element('warning').hidden = !warnings.some(Boolean);
 

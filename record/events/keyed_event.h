@@ -19,6 +19,7 @@ static inline bool event_to_keyed(struct event_descriptions *descriptions, const
 				     .thread_key = event->thread->tid,
 				     .description = event_descriptions_get(descriptions, event->type),
 				     .payload = cursor_over(event->data, event->payload_size),
-				     .activity_id = event_activity_id(event) };
+				     .activity_id = event_activity_id(event),
+				     .related_id = event_related_id(event) };
 	return true;
 }

@@ -228,9 +228,9 @@ static int start(struct output *output, const struct encoder_settings *settings,
 	struct flight *flight = (struct flight *)output;
 	flight->encoder = *settings;
 	flight->from_ns = flight->to_ns = settings->start_ns;
-	flight->watch = watch_create(
-		&(struct watch_settings){ flight->settings->triggers, flight->settings->trigger_count,
-					  settings->time.period_ns, flight->full_cpu_count, fire, flight });
+	flight->watch = watch_create(&(struct watch_settings){
+		flight->settings->triggers, flight->settings->trigger_count, settings->time.period_ns,
+		flight->full_cpu_count, fire, flight, &flight->summary->gaps });
 	return 0;
 }
 

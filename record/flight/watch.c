@@ -8,27 +8,24 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
-#include "events/activities.h"
+#include "events/app_code.h"
 #include "events/exception_events.h"
 #include "events/gc_pauses.h"
+#include "events/throws.h"
 #include "linux/clock.h"
 #include "record/events/keyed_event.h"
 #include "record/flight/misses.h"
+#include "record/flight/slow_activities.h"
 
 #define CPU_STEP_NS (100 * NS_PER_MS)
 #define CPU_STEPS 10		   // Together, the second over which the load is measured.
 #define OOM_STEP_NS (5 * NS_PER_S) // More than an event takes to get here.
 
-struct watched_activity {
-	struct activity activity;
-	const struct event_schema *schema; // Of its start.
-	struct thread *thread;		   // A counted reference.
-};
-
 struct trigger_state {
-	struct map verdicts;	      // For an event trigger: by the type's index, whether it is the one.
-	bool above;		      // For a CPU trigger, which fires again only after the load has fallen.
-	struct activities activities; // For an activity trigger: those for which it has yet to fire.
+	struct watch *watch;
+	struct map verdicts;		    // For an event trigger: by the type's index, whether it is the one.
+	bool above;			    // For a CPU trigger, which fires again only after the load has fallen.
+	struct slow_activities *activities; // For an activity trigger.
 	bool has_fired;
 	struct trigger_misses misses;
 };
@@ -39,6 +36,8 @@ struct watch {
 	unsigned kinds; // A bit for each that occurs.
 	struct event_descriptions descriptions;
 	struct gc_pauses pauses;
+	struct throws throws;
+	struct buffer method;
 	uint64_t cpu_step, cpu_samples[CPU_STEPS];
 	uint64_t oom_step;
 	long earlier_oom_kills[2];
@@ -76,23 +75,30 @@ static long count_oom_kills(void)
 	return line ? strtol(line + strlen("\noom_kill "), NULL, 10) : 0;
 }
 
+static void fire_for_activity(void *context, const struct event_schema *start, struct thread *thread, uint64_t due_ns)
+{
+	struct trigger_state *state = context;
+	const struct trigger *trigger = &state->watch->settings.triggers[state - state->watch->states];
+	fire(state->watch, trigger, due_ns, thread, "%s/%s has not stopped after %.0f ms", start->provider, start->name,
+	     (double)trigger->threshold / NS_PER_MS);
+}
+
 struct watch *watch_create(const struct watch_settings *settings)
 {
 	struct watch *watch = xcalloc(1, sizeof(*watch));
 	watch->settings = *settings;
 	watch->states = xcalloc(settings->trigger_count, sizeof(*watch->states));
-	for (size_t i = 0; i < settings->trigger_count; i++)
-		watch->kinds |= 1U << settings->triggers[i].kind;
+	for (size_t i = 0; i < settings->trigger_count; i++) {
+		const struct trigger *trigger = &settings->triggers[i];
+		struct trigger_state *state = &watch->states[i];
+		watch->kinds |= 1U << trigger->kind;
+		state->watch = watch;
+		if (trigger->kind == TRIGGER_ACTIVITY)
+			state->activities =
+				slow_activities_create(trigger->threshold, settings->gaps, fire_for_activity, state);
+	}
 	watch->earlier_oom_kills[0] = watch->earlier_oom_kills[1] = watches(watch, TRIGGER_OOM) ? count_oom_kills() : 0;
 	return watch;
-}
-
-static void release_activity(void *context, struct activity *activity)
-{
-	(void)context;
-	if (activity)
-		thread_unref(((struct watched_activity *)activity)->thread);
-	free(activity);
 }
 
 void watch_destroy(struct watch *watch)
@@ -101,11 +107,13 @@ void watch_destroy(struct watch *watch)
 		return;
 	for (size_t i = 0; i < watch->settings.trigger_count; i++) {
 		map_free(&watch->states[i].verdicts);
-		activities_clear(&watch->states[i].activities, release_activity, NULL);
+		slow_activities_destroy(watch->states[i].activities);
 		misses_free(&watch->states[i].misses);
 	}
 	free(watch->states);
 	gc_pauses_free(&watch->pauses);
+	throws_free(&watch->throws);
+	buffer_free(&watch->method);
 	event_descriptions_free(&watch->descriptions);
 	free(watch);
 }
@@ -123,54 +131,13 @@ static void check_cpu(struct watch *watch, const struct trigger *trigger, struct
 	state->above = percent > (state->above ? 0.9 : 1) * trigger->threshold;
 }
 
-// An activity fires as soon as it has lasted too long, so that one which never stops fires too.
-static void check_activities(struct watch *watch, const struct trigger *trigger, uint64_t time_ns)
-{
-	struct activities *open = &state_of(watch, trigger)->activities;
-	for (struct activity *oldest; (oldest = activities_oldest(open));) {
-		const struct watched_activity *watched = (const struct watched_activity *)oldest;
-		uint64_t end_ns = watched->thread->process->end_ns, due_ns = oldest->start_ns + trigger->threshold;
-		bool process_runs = !end_ns || end_ns > time_ns;
-		if (process_runs && due_ns >= time_ns)
-			return;
-		if (process_runs)
-			fire(watch, trigger, due_ns, watched->thread, "%s/%s has not stopped after %.0f ms",
-			     watched->schema->provider, watched->schema->name, (double)trigger->threshold / NS_PER_MS);
-		activities_remove(open, oldest);
-		release_activity(NULL, oldest);
-	}
-}
-
-// keyed is NULL for an event without a type.
-static void follow_activities(struct activities *open, const struct event *event, const struct keyed_event *keyed)
-{
-	if (event->kind == EVENT_LOST) {
-		enum source source = ((const struct loss *)event->data)->source;
-		if (source == SOURCE_STREAM || source == SOURCE_USER_EVENTS) // A stop may be among what was lost.
-			activities_clear(open, release_activity, NULL);
-	}
-	// Without an id, an activity that stops on another thread would seem to last for ever.
-	if (!keyed || !keyed->activity_id)
-		return;
-	const struct event_description *description = keyed->description;
-	if (description->role == ROLE_ACTIVITY_STOP)
-		release_activity(NULL, activities_stop(open, keyed));
-	// A connection is an activity too, but lasts long when all is well.
-	if (description->role != ROLE_ACTIVITY_START ||
-	    strncmp(description->name, "Connection", strlen("Connection")) == 0)
-		return;
-	struct watched_activity *watched = xmalloc(sizeof(*watched));
-	*watched = (struct watched_activity){ .schema = &description->schema, .thread = thread_ref(event->thread) };
-	release_activity(NULL, activities_start(open, keyed, &watched->activity));
-}
-
 void watch_advance(struct watch *watch, uint64_t time_ns)
 {
 	uint64_t step = time_ns / CPU_STEP_NS;
 	for (size_t i = 0; i < watch->settings.trigger_count; i++) {
 		const struct trigger *trigger = &watch->settings.triggers[i];
 		if (trigger->kind == TRIGGER_ACTIVITY)
-			check_activities(watch, trigger, time_ns);
+			slow_activities_advance(watch->states[i].activities, time_ns);
 		else if (trigger->kind == TRIGGER_CPU && step > watch->cpu_step)
 			check_cpu(watch, trigger, &watch->states[i], MIN(time_ns, (watch->cpu_step + 1) * CPU_STEP_NS));
 	}
@@ -192,6 +159,22 @@ static bool is_type(const char *type, const char *wanted)
 	if (length < wanted_length || strcasecmp(type + length - wanted_length, wanted) != 0)
 		return false;
 	return length == wanted_length || strchr(".+", type[length - wanted_length - 1]);
+}
+
+static bool is_rethrow(struct watch *watch, const struct event *event, const struct keyed_event *keyed)
+{
+	struct throw_site site = { 0 };
+	for (size_t i = 0; event->stack && i < event->stack->count; i++) {
+		const struct symbol *symbol = stack_frame(event->stack, i)->symbol;
+		bool is_method = symbol->assembly;
+		watch->method.size = 0;
+		if (is_method)
+			buffer_printf(&watch->method, "%s.%s", symbol->type, symbol->name);
+		bool is_app_code = is_method && assembly_is_app_code(basename(symbol_module_path(symbol)));
+		if (!throw_site_add_frame(&site, is_method ? buffer_string(&watch->method) : NULL, is_app_code))
+			break;
+	}
+	return throws_is_rethrow(&watch->throws, keyed, &site);
 }
 
 static void check_exception(struct watch *watch, const struct trigger *trigger, const char *wanted,
@@ -285,7 +268,9 @@ void watch_feed(struct watch *watch, const struct event *event)
 {
 	struct keyed_event keyed;
 	bool is_keyed = watch->kinds && event_to_keyed(&watch->descriptions, event, &keyed);
-	bool throws = is_keyed && keyed.description->role == ROLE_EXCEPTION;
+	bool throws = is_keyed && keyed.description->role == ROLE_EXCEPTION &&
+		      (watches(watch, TRIGGER_EXCEPTION) || watches(watch, TRIGGER_OOM)) &&
+		      !is_rethrow(watch, event, &keyed);
 	struct gc_pause pause;
 	bool paused = is_keyed && watches(watch, TRIGGER_GC_PAUSE) &&
 		      gc_pauses_feed(&watch->pauses, &keyed, &pause) == GC_STEP_PAUSE_ENDS;
@@ -300,7 +285,7 @@ void watch_feed(struct watch *watch, const struct event *event)
 		} else if (trigger->kind == TRIGGER_EXCEPTION && throws) {
 			check_exception(watch, trigger, trigger->name, event);
 		} else if (trigger->kind == TRIGGER_ACTIVITY) {
-			follow_activities(&watch->states[i].activities, event, is_keyed ? &keyed : NULL);
+			slow_activities_feed(watch->states[i].activities, event, is_keyed ? &keyed : NULL);
 		} else if (trigger->kind == TRIGGER_EVENT) {
 			check_event(watch, trigger, &watch->states[i], event);
 		} else if (trigger->kind == TRIGGER_EXIT) {

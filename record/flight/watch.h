@@ -20,6 +20,7 @@ struct watch_settings {
 	unsigned full_cpu_count; // How many busy CPUs make 100 %.
 	void (*fire)(void *context, const struct firing *firing);
 	void *context;
+	const struct gaps *gaps; // Those of the recording so far, borrowed.
 };
 
 struct watch *watch_create(const struct watch_settings *settings);

@@ -3,6 +3,7 @@
 #include <sys/epoll.h>
 
 #include "base/memory_budget.h"
+#include "events/redactor.h"
 #include "linux/clock.h"
 #include "process/perf_map_follower.h"
 #include "process/unwind_rules.h"
@@ -39,6 +40,8 @@ struct pipeline {
 	struct namer *namer;
 	struct merge *merge;
 	struct fanout fanout;
+	struct redactor redactor;
+	bool keeps_secrets;
 
 	struct waiting_observation *waiting;
 	size_t waiting_count, waiting_capacity, waiting_bytes;
@@ -144,6 +147,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 	}
 	free(pipeline->waiting);
 	fanout_free(&pipeline->fanout);
+	redactor_free(&pipeline->redactor);
 	merge_destroy(pipeline->merge);
 	namer_destroy(pipeline->namer);
 	stack_cache_destroy(pipeline->stacks);
@@ -165,6 +169,11 @@ void pipeline_add_sink(struct pipeline *pipeline, struct sink *sink)
 void pipeline_shorten_window(struct pipeline *pipeline)
 {
 	pipeline->window_ns = SHORT_WINDOW_NS;
+}
+
+void pipeline_keep_secrets(struct pipeline *pipeline)
+{
+	pipeline->keeps_secrets = true;
 }
 
 void pipeline_load_kernel_names(struct pipeline *pipeline)
@@ -225,6 +234,16 @@ static job_id try_to_add(struct pipeline *pipeline, struct thread *thread, const
 
 void pipeline_add(struct pipeline *pipeline, struct thread *thread, const struct observation *observation)
 {
+	struct observation redacted;
+	bool is_dotnet = observation->source == SOURCE_STREAM || observation->source == SOURCE_USER_EVENTS;
+	if (is_dotnet && observation->type && !pipeline->keeps_secrets) {
+		struct cursor payload = redactor_apply(&pipeline->redactor, observation->type,
+						       cursor_over(observation->payload, observation->payload_size));
+		redacted = *observation;
+		redacted.payload = payload.pos;
+		redacted.payload_size = payload.left;
+		observation = &redacted;
+	}
 	if (!thread) {
 		enqueue(pipeline, NULL, observation, NULL);
 		return;

@@ -29,6 +29,7 @@ struct record_settings {
 	uint64_t off_cpu_min_ns;
 	struct cpu_list cpus; // The CPUs to sample; empty for all.
 	struct provider_list providers;
+	bool keep_secrets;
 	struct target_settings targets;
 
 	const char *output; // A file, a folder, "-", or NULL for a name made from the target and the time.

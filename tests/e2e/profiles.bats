@@ -17,8 +17,8 @@ record_commands() {
 	tail -n 1 trace.json >app.json
 }
 
-@test "allocations: the ticks add up to what was allocated, with type and method" {
-	isolated record_commands '--profile allocations' "allocate 50"
+@test "gc-verbose: the ticks add up to what was allocated, with type and method" {
+	isolated record_commands '--profile gc-verbose' "allocate 50"
 	assert_events app 'named("GC/AllocationTick") | map(select(.fields.TypeName == "System.Byte[]" and
 		(.frames | any(contains("RuntimeEvents.Allocate"))))) | map(.fields.AllocationAmount64) | add / 1048576 |
 		. > 48 and . < 55'
@@ -53,7 +53,7 @@ record_commands() {
 
 @test "profiles and --clrevents form a union" {
 	isolated record_commands '--profile gc-collect,allocations --clrevents Exception' "allocate 5" "throw 2"
-	assert_events app 'named("GC/AllocationTick") != [] and (named("Exception/Start") | length) == 2'
+	assert_events app 'named("AllocationSampling") != [] and (named("Exception/Start") | length) == 2'
 }
 
 record_typed_providers() {

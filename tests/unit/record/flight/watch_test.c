@@ -11,6 +11,7 @@
 
 struct fixture {
 	struct watch *watch;
+	struct gaps gaps;
 	struct process process;
 	struct thread thread;
 	unsigned fired;
@@ -30,7 +31,8 @@ static void set_up(struct fixture *fixture, const struct trigger *triggers, size
 {
 	*fixture = (struct fixture){ .process.references = 1,
 				     .thread = { .references = 1, .process = &fixture->process } };
-	fixture->watch = watch_create(&(struct watch_settings){ triggers, count, NS_PER_MS, 2, fire, fixture });
+	fixture->watch =
+		watch_create(&(struct watch_settings){ triggers, count, NS_PER_MS, 2, fire, fixture, &fixture->gaps });
 }
 
 static void feed(struct fixture *fixture, uint64_t ms, const struct event_type *type, uint8_t activity)
@@ -82,6 +84,43 @@ static void a_longer_activity_trigger_fires_beside_a_shorter_one(void **state)
 	assert_int_equal(fixture.fired, 2);
 	assert_int_equal(fixture.fired_ns, START_NS + 60 * NS_PER_S);
 	watch_destroy(fixture.watch);
+}
+
+static void an_activity_that_may_have_stopped_fires_only_at_its_own_stop(void **state)
+{
+	const struct event_type start = { 0, &(struct event_schema){ .provider = "Web", .name = "RequestStart" } };
+	const struct event_type stop = { 1, &(struct event_schema){ .provider = "Web", .name = "RequestStop" } };
+	const struct trigger trigger = { .kind = TRIGGER_ACTIVITY, .threshold = NS_PER_S };
+	struct fixture fixture;
+	set_up(&fixture, &trigger, 1);
+	feed(&fixture, 0, &start, 1);
+	feed(&fixture, 1, &start, 2);
+	feed(&fixture, 5, &stop, 0);
+	feed(&fixture, 6, &start, 0);
+	watch_advance(fixture.watch, START_NS + 9 * NS_PER_S);
+	assert_int_equal(fixture.fired, 0);
+	feed(&fixture, 9000, &stop, 2);
+	assert_int_equal(fixture.fired, 1);
+	watch_destroy(fixture.watch);
+	assert_int_equal(fixture.thread.references, 1);
+}
+
+static void an_activity_does_not_fire_across_a_gap(void **state)
+{
+	const struct event_type start = { 0, &(struct event_schema){ .provider = "Web", .name = "RequestStart" } };
+	const struct trigger trigger = { .kind = TRIGGER_ACTIVITY, .threshold = NS_PER_S };
+	struct fixture fixture;
+	set_up(&fixture, &trigger, 1);
+	gaps_add(
+		&fixture.gaps,
+		&(struct gap){ .kind = GAP_RECORDER_SUSPENDED, .from_ns = START_NS + NS_PER_MS, .is_uncounted = true });
+	feed(&fixture, 0, &start, 1);
+	feed(&fixture, 5000, &start, 2);
+	watch_advance(fixture.watch, START_NS + 9 * NS_PER_S);
+	assert_int_equal(fixture.fired, 1);
+	assert_int_equal(fixture.fired_ns, START_NS + 6 * NS_PER_S);
+	watch_destroy(fixture.watch);
+	gaps_free(&fixture.gaps);
 }
 
 static void load(struct fixture *fixture, uint64_t from_ms, uint64_t to_ms, int busy_cpus)
@@ -140,6 +179,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_activity_fires_when_it_has_lasted_too_long_even_without_a_stop),
 		cmocka_unit_test(a_longer_activity_trigger_fires_beside_a_shorter_one),
+		cmocka_unit_test(an_activity_that_may_have_stopped_fires_only_at_its_own_stop),
+		cmocka_unit_test(an_activity_does_not_fire_across_a_gap),
 		cmocka_unit_test(cpu_load_fires_once_for_each_time_that_it_rises),
 		cmocka_unit_test(an_exception_without_a_message_is_told_by_its_type_alone),
 	};

@@ -1,0 +1,153 @@
+#include "events/redactor.h"
+
+#include <strings.h>
+
+#include "base/text.h"
+#include "events/redaction.h"
+#include "nettrace-reader/payload.h"
+
+enum field_content {
+	CONTENT_UNKNOWN,
+	CONTENT_MESSAGE,
+	CONTENT_URL,
+	CONTENT_SQL,
+	CONTENT_SECRET,
+	CONTENT_COMMAND_TYPE, // The class of a DbCommand, which tells the dialect of the SQL that follows.
+};
+
+enum redaction_scope {
+	SCOPE_UNDECIDED,
+	SCOPE_NONE,
+	SCOPE_RUNTIME, // Its other texts are the names of code and files, which must stay whole.
+	SCOPE_ALL_TEXT,
+};
+
+static const char *const library_prefixes[] = {
+	"System.Net.",
+	"System.Data.",
+	"Private.InternalDiagnostics.",
+	"Microsoft.AspNetCore.",
+	"Microsoft-AspNetCore-",
+	"Microsoft-Extensions-Logging",
+	PROVIDER_DIAGNOSTIC_SOURCE,
+	"Microsoft-DotNETCore-EventPipe",
+	"Microsoft.Data.",
+	"Npgsql",
+};
+
+// By the end of a field's name, in any case.
+static const struct {
+	const char *suffix;
+	enum field_content content;
+	bool in_runtime;
+} contents[] = {
+	{ "ExceptionMessage", CONTENT_MESSAGE, true },
+	{ "CommandLine", CONTENT_SECRET, true },
+	{ "ConnectionString", CONTENT_SECRET, false },
+	{ "Password", CONTENT_SECRET, false },
+	{ "Token", CONTENT_SECRET, false },
+	{ "Sql", CONTENT_SQL, false },
+	{ "CommandText", CONTENT_SQL, false },
+	{ "Command", CONTENT_COMMAND_TYPE, false },
+	{ "Uri", CONTENT_URL, false },
+	{ "Url", CONTENT_URL, false },
+	{ "Path", CONTENT_URL, false },
+	{ "PathAndQuery", CONTENT_URL, false },
+	{ "QueryString", CONTENT_URL, false },
+};
+
+static enum field_content find_content(const char *name, enum redaction_scope scope)
+{
+	size_t length = strlen(name);
+	for (size_t i = 0; i < ARRAY_SIZE(contents); i++) {
+		size_t suffix_length = strlen(contents[i].suffix);
+		if ((scope == SCOPE_ALL_TEXT || contents[i].in_runtime) && length >= suffix_length &&
+		    strcasecmp(name + length - suffix_length, contents[i].suffix) == 0)
+			return contents[i].content;
+	}
+	return scope == SCOPE_ALL_TEXT ? CONTENT_MESSAGE : CONTENT_UNKNOWN;
+}
+
+static enum redaction_scope find_scope(const struct event_schema *schema)
+{
+	enum redaction_scope scope = provider_is_built_in(schema->provider) ? SCOPE_RUNTIME : SCOPE_NONE;
+	for (size_t i = 0; i < ARRAY_SIZE(library_prefixes); i++)
+		if (strncmp(schema->provider, library_prefixes[i], strlen(library_prefixes[i])) == 0)
+			scope = SCOPE_ALL_TEXT;
+	for (size_t i = 0; i < schema->field_count; i++)
+		if (schema->fields[i].type == FIELD_UTF16Z && find_content(schema->fields[i].name, scope))
+			return scope;
+	return SCOPE_NONE;
+}
+
+struct payload_edit {
+	struct redactor *redactor;
+	enum redaction_scope scope;
+	const uint8_t *copied; // The original's bytes up to here are in redactor->payload.
+	enum field_content value_content;
+	bool is_mysql;
+};
+
+static void redact_field(void *context, const struct field_value *value)
+{
+	struct payload_edit *edit = context;
+	struct redactor *redactor = edit->redactor;
+	if (value->kind != VALUE_UTF16 || value->field->type != FIELD_UTF16Z || value->bytes.pos < edit->copied)
+		return;
+	// DiagnosticSource and the loggers send named values as an array of Key and Value.
+	const char *name = value->field->name;
+	bool is_value = edit->value_content && strcmp(name, "Value") == 0;
+	enum field_content content = is_value ? edit->value_content : find_content(name, edit->scope);
+	if (content == CONTENT_UNKNOWN)
+		return;
+
+	struct buffer *out = &redactor->redacted;
+	redactor->text.size = out->size = 0;
+	text_from_utf16(&redactor->text, value->bytes);
+	const char *text = buffer_string(&redactor->text);
+	edit->value_content = strcmp(name, "Key") == 0 ? find_content(text, edit->scope) : CONTENT_UNKNOWN;
+	edit->is_mysql |= content == CONTENT_COMMAND_TYPE && strcasestr(text, "MySql");
+	if (content == CONTENT_SECRET)
+		buffer_text(out, *text ? "*" : "");
+	else if (content == CONTENT_URL)
+		redact_url(out, text);
+	else if (content == CONTENT_SQL)
+		redact_sql(out, text, edit->is_mysql);
+	else
+		redact_message(out, text);
+	if (strcmp(buffer_string(out), text) == 0)
+		return;
+
+	buffer_put(&redactor->payload, edit->copied, value->bytes.pos - edit->copied);
+	text_to_utf16z(&redactor->payload, buffer_string(out));
+	edit->copied = value->bytes.pos + value->bytes.left + sizeof(uint16_t);
+}
+
+struct cursor redactor_apply(struct redactor *redactor, const struct event_type *type, struct cursor payload)
+{
+	while (redactor->scopes.size <= type->index)
+		buffer_u8(&redactor->scopes, SCOPE_UNDECIDED);
+	uint8_t *scope = &redactor->scopes.data[type->index];
+	if (*scope == SCOPE_NONE)
+		return payload;
+	const struct event_schema *schema = &event_descriptions_get(&redactor->descriptions, type)->schema;
+	if (*scope == SCOPE_UNDECIDED && (*scope = find_scope(schema)) == SCOPE_NONE)
+		return payload;
+
+	struct payload_edit edit = { .redactor = redactor, .scope = *scope, .copied = payload.pos };
+	redactor->payload.size = 0;
+	payload_walk(schema, payload.pos, payload.left, redact_field, &edit);
+	if (edit.copied == payload.pos)
+		return payload;
+	buffer_put(&redactor->payload, edit.copied, payload.pos + payload.left - edit.copied);
+	return cursor_over(redactor->payload.data, redactor->payload.size);
+}
+
+void redactor_free(struct redactor *redactor)
+{
+	event_descriptions_free(&redactor->descriptions);
+	buffer_free(&redactor->scopes);
+	buffer_free(&redactor->payload);
+	buffer_free(&redactor->text);
+	buffer_free(&redactor->redacted);
+}

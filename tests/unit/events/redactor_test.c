@@ -1,0 +1,74 @@
+#include "events/redactor.h"
+
+#include "base/text.h"
+#include "nettrace-reader/event_text.h"
+#include "tests/unit/unit.h"
+
+static const struct field arguments[] = { { "Arguments", FIELD_ARRAY, 0 },
+					  { "", FIELD_STRUCT, 2 },
+					  { "Key", FIELD_UTF16Z, 0 },
+					  { "Value", FIELD_UTF16Z, 0 },
+					  { "After", FIELD_U8, 0 } };
+
+static void check_payload(const struct event_schema *schema, const struct buffer *payload, const char *expected)
+{
+	CLEANUP(redactor_free) struct redactor redactor = { 0 };
+	CLEANUP(freep) struct event_description *description = event_describe(schema);
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	event_text_fields(&text, &description->schema,
+			  redactor_apply(&redactor, &(struct event_type){ 3, schema },
+					 cursor_over(payload->data, payload->size)));
+	if (!strstr(buffer_string(&text), expected))
+		fail_msg("%s lacks %s", buffer_string(&text), expected);
+}
+
+static void check_arguments(const char *provider, const char *const texts[4], const char *expected)
+{
+	CLEANUP(buffer_free) struct buffer payload = { 0 };
+	buffer_u16(&payload, 2);
+	for (int i = 0; i < 4; i++)
+		text_to_utf16z(&payload, texts[i]);
+	buffer_u8(&payload, 7);
+	check_payload(
+		&(struct event_schema){ provider, "Event", .fields = arguments, .field_count = ARRAY_SIZE(arguments) },
+		&payload, expected);
+}
+
+static void a_value_is_judged_by_its_key(void **state)
+{
+	const char *const texts[] = { "ConnectionString", "Host=h", "Database", "shop" };
+	check_arguments(PROVIDER_DIAGNOSTIC_SOURCE, texts, "Value=\"*\"} {Key=\"Database\" Value=\"shop\"}] After=7");
+	check_arguments("MyCompany", texts, "Value=\"Host=h\"");
+	check_arguments(PROVIDER_DIAGNOSTIC_SOURCE, (const char *[]){ "Password", "", "Database", "shop" },
+			"Key=\"Database\"");
+}
+
+static void the_class_of_a_command_tells_its_dialect(void **state)
+{
+	check_arguments(PROVIDER_DIAGNOSTIC_SOURCE,
+			(const char *[]){ "Command", "MySqlConnector.MySqlCommand", "CommandText", "a=\"b\"" }, "a=?");
+	check_arguments(PROVIDER_DIAGNOSTIC_SOURCE,
+			(const char *[]){ "Command", "Npgsql.NpgsqlCommand", "CommandText", "a=\"b\"" }, "a=\\\"b");
+}
+
+static void the_runtime_information_loses_the_command_line(void **state)
+{
+	CLEANUP(buffer_free) struct buffer payload = { 0 };
+	buffer_put(&payload, (uint8_t[25]){ 0 }, 25); // The versions and the start-up's flags.
+	text_to_utf16z(&payload, "app --password x");
+	buffer_put(&payload, (uint8_t[GUID_SIZE]){ 0 }, GUID_SIZE);
+	text_to_utf16z(&payload, "/a#b/libcoreclr.so");
+	const struct event_schema schema = { PROVIDER_RUNTIME, "", .id = 187 };
+	check_payload(&schema, &payload, "CommandLine=\"*\"");
+	check_payload(&schema, &payload, "/a#b/libcoreclr.so");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_value_is_judged_by_its_key),
+		cmocka_unit_test(the_class_of_a_command_tells_its_dialect),
+		cmocka_unit_test(the_runtime_information_loses_the_command_line),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
