@@ -84,6 +84,24 @@ assert_only_the_first_group() {
 	assert_only_the_first_group
 }
 
+record_pid_beside_group() {
+	start_app named "$NATIVE"
+	start_app member "$WORKLOADS/native-fixed"
+	echo "${APP_PID[member]}" >"$FIRST/cgroup.procs"
+	start_recorder trace --profile cpu-sampling --cgroup "$FIRST" --pid "${APP_PID[named]}" --pid "${APP_PID[member]}"
+	tell named "fork 60" "chain 60"
+	tell member "fork 60"
+	stop_recorder
+}
+
+@test "--pid beside --cgroup follows the children of the group's processes alone" {
+	make_groups cgroup2 first second
+	isolated record_pid_beside_group
+	assert_samples trace '^native\t.*!link30'
+	assert_samples trace '^native-fixed\t.*!in_child'
+	assert_no_samples trace '^native\t.*!in_child'
+}
+
 @test "--container takes the beginning of an id, on version 2" {
 	make_groups cgroup2 "crio-$FIRST_ID.scope" "crio-conmon-$FIRST_ID.scope"
 	isolated record_groups --container "cri-o://${FIRST_ID:0:12}"
