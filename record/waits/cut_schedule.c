@@ -43,6 +43,7 @@ bool cut_schedule_is_due(const struct cut_schedule *schedule, uint64_t start_ns,
 		return true;
 	written_ns = MAX(written_ns, start_ns);
 	uint64_t share_ns = schedule->previous_wait_count * (NS_PER_S / FILE_PARTS_PER_SECOND);
-	uint64_t part_ns = MIN((written_ns - start_ns) * FILE_PART_GROWTH, share_ns);
+	// A killed recorder's trace ends at its last event, so the first wait of each look keeps that one recent.
+	uint64_t part_ns = schedule->wait_count == 1 ? 0 : MIN((written_ns - start_ns) * FILE_PART_GROWTH, share_ns);
 	return schedule->last_ns >= written_ns + MAX(part_ns, SHORTEST_FILE_PART_NS);
 }

@@ -18,5 +18,5 @@ bool cut_schedule_begin(struct cut_schedule *schedule, uint64_t now_ns);
 // Returns whether an open wait that began at start_ns is long enough to be followed. Call it once for each wait in a
 // look.
 bool cut_schedule_admit(struct cut_schedule *schedule, uint64_t start_ns);
-// Whether such a wait gets a part at this look. The thread's parts so far reach to written_ns.
+// Whether the wait that was just admitted gets a part at this look. The thread's parts so far reach to written_ns.
 bool cut_schedule_is_due(const struct cut_schedule *schedule, uint64_t start_ns, uint64_t written_ns);

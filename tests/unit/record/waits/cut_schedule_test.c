@@ -51,12 +51,22 @@ static void thousands_of_idle_threads_are_written_soon_and_then_seldom(void **st
 	assert_in_range(result.part_count, 30, 40);
 }
 
+static void one_of_thousands_is_written_every_second(void **state)
+{
+	struct cut_schedule schedule = { .settings = &(struct record_settings){ 0 }, .wait_count = 5000 };
+	uint64_t written_ns = START_NS + 60 * NS_PER_S;
+	assert_true(cut_schedule_begin(&schedule, written_ns + NS_PER_S));
+	assert_true(cut_schedule_admit(&schedule, START_NS) && cut_schedule_is_due(&schedule, START_NS, written_ns));
+	assert_true(cut_schedule_admit(&schedule, START_NS) && !cut_schedule_is_due(&schedule, START_NS, written_ns));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_wait_of_less_than_a_second_stays_in_one_piece),
 		cmocka_unit_test(a_few_blocked_threads_are_written_every_second),
 		cmocka_unit_test(thousands_of_idle_threads_are_written_soon_and_then_seldom),
+		cmocka_unit_test(one_of_thousands_is_written_every_second),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
