@@ -34,26 +34,23 @@ static long now_ms(clockid_t clock)
 	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-// A shared page keeps its contents when it is unmapped, as a swapped one does. Nothing here touches the pages of the
-// callers' frames or of the thread's own data until the work is done.
+// A shared page keeps its contents when it is unmapped, as a swapped one does. The stack's top two pages hold this
+// function's return address and the thread's own data, and nothing here touches those.
 static FRAME void below_absent_pages(long ms)
 {
-	volatile char padding[4 * PAGE];
+	volatile char padding[PAGE + PAGE / 4];
 	padding[0] = 0;
-	char *first = (char *)(((uintptr_t)padding + 2 * PAGE) & -PAGE);
 	long end_ms = now_ms(CLOCK_THREAD_CPUTIME_ID) + ms;
-	while (now_ms(CLOCK_THREAD_CPUTIME_ID) < end_ms) {
-		madvise(first, shared_stack + STACK_SIZE - PAGE - first, MADV_DONTNEED);
-		for (volatile int i = 0; i < 200000; i++)
-			continue;
+	while (now_ms(CLOCK_THREAD_CPUTIME_ID) < end_ms + padding[0]) {
+		madvise(shared_stack + STACK_SIZE - 2 * PAGE, 2 * PAGE, MADV_DONTNEED);
+		for (register int i = 0; i < 1000000; i++)
+			__asm__ volatile("");
 	}
 }
 
 static FRAME void *on_shared_stack(void *ms)
 {
-	volatile char padding[2 * PAGE];
-	padding[0] = 0;
-	below_absent_pages(*(long *)ms + padding[0]);
+	below_absent_pages(*(long *)ms);
 	return NULL;
 }
 
