@@ -40,6 +40,8 @@ static class Program
         switch (verb)
         {
             case "mixed": Mixed.Run(ms: numbers[0]); break;
+            case "ordinary": Ordinary.Run(ms: numbers[0]); break;
+            case "helpers": Helpers.Run(ms: numbers[0]); break;
             case "deep": Deep.Run(ms: numbers[0], depth: numbers[1]); break;
             case "tier-up": Chain.TierUp(); break;
             case "chain": Chain.Run(ms: numbers[0]); break;
