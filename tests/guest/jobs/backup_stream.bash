@@ -6,7 +6,7 @@
 # Only the backup stream can bring this event, and only the method events its stack's name.
 has_large_event() {
 	tell app "text 5000"
-	grep -qa EmitText trace.nettrace
+	LC_ALL=C grep -qaP 'E\0m\0i\0t\0T\0e\0x\0t' trace.nettrace
 }
 
 # record_app BUFFER_MB: an emulated runtime can take longer to start its sessions than the recorder waits.
