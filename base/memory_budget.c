@@ -22,6 +22,7 @@
 	X(MEMORY_MAPPINGS, SIZE_MAX, steady / 4)        \
 	X(MEMORY_GENERATED_NAMES, 384 * MB, steady / 4) \
 	X(MEMORY_IL_MAPS, 16 * MB, steady / 16)         \
+	X(MEMORY_LINES, 128 * MB, steady / 8)           \
 	X(MEMORY_PAGE_CACHE, 256 * MB, steady / 8)      \
 	X(MEMORY_RING, SIZE_MAX, ring / 8 * 7)          \
 	X(MEMORY_DUMPING_RING, SIZE_MAX, ring)

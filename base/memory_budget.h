@@ -21,6 +21,7 @@ enum memory_use {
 	MEMORY_MAPPINGS, // Of all processes, which are kept for some seconds after their end.
 	MEMORY_GENERATED_NAMES,
 	MEMORY_IL_MAPS,	     // Of one process.
+	MEMORY_LINES,	     // PDBs, and the lines that were taken from them.
 	MEMORY_PAGE_CACHE,   // Written, but not yet on the disk.
 	MEMORY_RING,	     // The flight recorder's.
 	MEMORY_DUMPING_RING, // The same while a slow dump keeps it from letting go of old events.

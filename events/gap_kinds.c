@@ -496,6 +496,11 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"file-not-understood", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
 		"Frames in {subject} have no names: {cause}, and it is no ELF code for this CPU.",
 	},
+	[GAP_PDB_REFUSED] = {
+		"pdb-refused", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"The trace has no source lines for {subject}: {cause}. Give the PDB of this build to --symbols when"
+		" you read the trace.",
+	},
 	[GAP_TOO_MANY_UNWIND_RULES] = {
 		"too-many-unwind-rules", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
 		"Stacks through {subject} may be approximate: it has more unwind tables, or code without them, than"

@@ -32,6 +32,8 @@ enum pdb_state {
 	PDB_STATE_COUNT,
 };
 
+#define PDB_NOT_BUILT_DETAIL "it was built without a PDB"
+
 struct assembly_lines {
 	uint64_t module_id;
 	enum pdb_state state;

@@ -63,6 +63,13 @@ const struct event_schema universal_cpu = {
 	.id = MANIFEST_EVENT_ID,
 	FIELDS(value_fields),
 };
+static const struct field exact_cpu_fields[] = { FIELD("Value", FIELD_VARUINT), FIELD("Offset", FIELD_VARUINT) };
+const struct event_schema universal_exact_cpu = {
+	.provider = PROVIDER_EVENTS,
+	.name = "cpu",
+	.id = MANIFEST_EVENT_ID,
+	FIELDS(exact_cpu_fields),
+};
 const struct event_schema universal_cswitch = {
 	.provider = PROVIDER_EVENTS,
 	.name = "cswitch",
@@ -299,6 +306,14 @@ const struct event_schema rundown_method_schema = {
 	.provider = PROVIDER_RUNDOWN,
 	.name = "MethodDCStartVerbose",
 	.id = 143,
+	.version = 1,
+	FIELDS(method_fields),
+};
+
+const struct event_schema rundown_method_end_schema = {
+	.provider = PROVIDER_RUNDOWN,
+	.name = "MethodDCEndVerbose",
+	.id = 144,
 	.version = 1,
 	FIELDS(method_fields),
 };

@@ -5,7 +5,9 @@
 #include "base/buffer.h"
 #include "nettrace-format/schema.h"
 
-extern const struct event_schema universal_cpu;	    // Payload: a varint, milliseconds.
+extern const struct event_schema universal_cpu; // Payload: a varint, milliseconds.
+// With a second number, which other readers ignore: see events/cpu_sample.h.
+extern const struct event_schema universal_exact_cpu;
 extern const struct event_schema universal_cswitch; // Payload: a varint, nanoseconds off the CPU.
 
 extern const struct event_schema universal_existing_process;
@@ -81,6 +83,8 @@ struct rundown_method {
 extern const struct event_schema rundown_module_schema;
 void rundown_put_module(struct buffer *out, const struct rundown_module *module);
 extern const struct event_schema rundown_method_schema;
+// With the same payload. It names only the frames before it.
+extern const struct event_schema rundown_method_end_schema;
 void rundown_put_method(struct buffer *out, const struct rundown_method *method);
 // For the method with that id. offsets holds `count` 32-bit IL offsets, then as many native ones.
 extern const struct event_schema rundown_il_map_schema;

@@ -35,8 +35,9 @@ struct assembly *code_names_renew_assembly(struct code_names *names, uint64_t id
 
 struct assembly *code_names_assembly_named(struct code_names *names, const char *name, const char *path)
 {
+	const char *key = path ?: name; // Two versions of an assembly can be loaded at once.
 	struct assembly *assembly =
-		code_names_assembly(names, INVENTED_MODULE_ID | XXH3_64bits(name, strlen(name)) >> 16);
+		code_names_assembly(names, INVENTED_MODULE_ID | XXH3_64bits(key, strlen(key)) >> 16);
 	if (!assembly->path)
 		assembly->path = path ? xstrdup(path) : xasprintf("%s.dll", name);
 	return assembly;

@@ -52,6 +52,8 @@ void process_add_mapping(struct process *process, const struct mapping *mapping,
 
 void process_activate(struct process *process)
 {
+	if (process->lines.has_pending)
+		source_lines_search(process);
 	if (process->mappings.is_active)
 		return;
 	process->mappings.is_active = true;

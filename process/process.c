@@ -25,6 +25,7 @@ void process_retire(struct process *process)
 	address_space_free(&process->mappings.space);
 	jit_code_release(process);
 	code_names_free(&process->names);
+	source_lines_free(&process->lines);
 	perf_map_forget(process);
 }
 

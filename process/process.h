@@ -6,6 +6,7 @@
 #include "process/process_cgroup.h"
 #include "process/process_runtime.h"
 #include "process/process_scan.h"
+#include "process/source_lines.h"
 #include "process/threads.h"
 
 #define STATUS_UNKNOWN (-1)
@@ -39,6 +40,7 @@ struct process {
 	struct process_runtime runtime;
 	struct jit_code_cache jit_code;
 	struct code_names names;
+	struct source_lines lines;
 	struct perf_map_follower *perf_map;
 };
 

@@ -29,7 +29,10 @@ void assembly_unref(struct assembly *assembly)
 		return;
 	slot_pool_release(&assembly_slots, assembly->slot);
 	free(assembly->path);
+	free(assembly->likely_path);
 	free(assembly->pdb_path);
+	free(assembly->pdb_detail);
+	free(assembly->pdb_checksum);
 	free(assembly);
 }
 
@@ -76,7 +79,7 @@ void symbol_destroy(struct symbol *symbol)
 	region_unref(symbol->region);
 	assembly_unref(symbol->assembly);
 	slot_pool_release(&symbol_slots, symbol->slot);
-	free(symbol->il_map);
+	il_map_destroy(symbol->il_map);
 	free(symbol);
 }
 

@@ -5,8 +5,9 @@
 
 #include "base/ranges.h"
 #include "base/slots.h"
+#include "events/line_events.h"
 #include "image/elf_identity.h"
-#include "nettrace-format/schema.h"
+#include "process/il_map.h"
 
 #define REGION_GENERATED "[jit]" // The module of generated code that belongs to no assembly.
 #define REGION_UNKNOWN "[unknown]"
@@ -25,16 +26,14 @@ struct region {
 struct assembly {
 	unsigned references;
 	uint64_t id;
-	char *path; // NULL until the runtime has told it.
+	char *path;	   // NULL until the runtime has told it.
+	char *likely_path; // Where to look for its file, if its path is only a name that precompiled code gave.
 	char *pdb_path;
 	uint8_t pdb_signature[GUID_SIZE];
 	uint32_t pdb_age;
+	enum pdb_state pdb_state;
+	char *pdb_detail, *pdb_checksum; // Set with pdb_state.
 	struct slot slot;
-};
-
-struct il_map {
-	uint16_t count;
-	uint8_t offsets[]; // As in the runtime's event: that many 32-bit IL offsets, then as many native ones.
 };
 
 struct symbol {
@@ -44,7 +43,7 @@ struct symbol {
 	bool stale;	// Other code has taken its place, or may have been named since.
 	struct slot slot;
 	const char *name;	   // NULL if it has none.
-	struct il_map *il_map;	   // NULL for most: see il_maps.h.
+	struct il_map *il_map;	   // NULL unless it is a .NET method with a token.
 	struct region *region;	   // NULL for a .NET method.
 	struct assembly *assembly; // Only for a .NET method, like the rest.
 	const char *type;

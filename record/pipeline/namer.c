@@ -191,7 +191,7 @@ static struct symbol *elf_symbol(struct lookup *lookup, const struct span *span,
 			     entry.name);
 }
 
-static struct symbol *precompiled_symbol(struct lookup *lookup, const struct span *span,
+static struct symbol *precompiled_symbol(struct lookup *lookup, const struct span *span, const struct r2r_image *image,
 					 const struct r2r_names *r2r_names)
 {
 	uint64_t to_offset = span_to_offset(span), start, end;
@@ -212,6 +212,7 @@ static struct symbol *precompiled_symbol(struct lookup *lookup, const struct spa
 		code_names_assembly_named(&lookup->process->names, name.assembly, is_its_file ? path : NULL);
 	symbol = symbol_create_method(range, assembly, name.type, name.name, name.signature);
 	symbol->token = name.token;
+	source_lines_see_precompiled(symbol, image, path, start);
 	return keep(lookup, key, symbol);
 }
 
@@ -220,7 +221,8 @@ static struct symbol *file_symbol(struct lookup *lookup, const struct span *span
 	struct module_code code;
 	if (must_wait(lookup, process_find_code(lookup->process, span, &code)))
 		return NULL;
-	return code.r2r_names ? precompiled_symbol(lookup, span, code.r2r_names) : elf_symbol(lookup, span, code.elf);
+	return code.r2r_names ? precompiled_symbol(lookup, span, code.r2r, code.r2r_names)
+			      : elf_symbol(lookup, span, code.elf);
 }
 
 // An address that nothing names stands as a symbol of one byte, until a name displaces it.
@@ -282,7 +284,8 @@ static bool find_symbols(struct namer *namer, const struct event *event, const s
 		}
 		struct lookup lookup = { namer, process, event->time_ns, address, may_wait, current };
 		struct symbol *symbol = namer->symbols[i] = find_symbol(&lookup);
-		if (!symbol)
+		if (!symbol ||
+		    (source_lines_are_due(symbol) && must_wait(&lookup, source_lines_complete(process, symbol))))
 			return false;
 		symbol->in_stacks = true;
 		*lasting &= lookup.lasting;

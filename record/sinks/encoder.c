@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/text.h"
+#include "events/method_events.h"
 #include "events/own_events.h"
 #include "linux/cgroup.h"
 #include "linux/clock.h"
@@ -116,11 +117,20 @@ static void put_process_end(struct encoder *encoder, const struct process *proce
 	rows_put(&encoder->rows, &universal_process_exit, 0);
 }
 
+static bool is_method_event(const struct event_schema *schema)
+{
+	return (schema->id == EVENT_METHOD_LOAD || schema->id == EVENT_METHOD_UNLOAD) &&
+	       strcmp(schema->provider, PROVIDER_RUNTIME) == 0;
+}
+
 static void put_data(struct encoder *encoder, const struct event *event)
 {
 	struct rows *rows = &encoder->rows;
 	if (event->thread && event->source == SOURCE_WAITS)
 		thread_time_end_wait(encoder->times, event);
+	if (event->thread && is_method_event(event->type->schema))
+		stack_rows_see_method_event(&encoder->stacks, rows, event->thread->process, event->type->schema->id,
+					    cursor_over(event->data, event->payload_size));
 	struct nettrace_row row = rows->row;
 	row.stack_id = event->thread ? stack_rows_put(&encoder->stacks, rows, event->thread->process, event->stack) : 0;
 	row.time_ns = event->time_ns;
@@ -219,6 +229,8 @@ size_t encoder_most_size(const struct encoder *encoder, const struct event *even
 		      thread_time_most_size(encoder->times, event);
 	if (event->type && !rows_has_declared(&encoder->rows, event->type->schema))
 		size += most_schema_size(event->type->schema);
+	if (event->type && is_method_event(event->type->schema))
+		size += 2 * event->payload_size;
 	const struct written_process *written = process ? slot_table_find(&encoder->processes, process->slot) : NULL;
 	if (process && (!written || written->cgroup_version != process->cgroup.version))
 		size += most_text_size(process->program) + most_text_size(process->cgroup.path);

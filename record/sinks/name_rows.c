@@ -1,6 +1,8 @@
 #include "record/sinks/name_rows.h"
 
 #include "nettrace-writer/universal.h"
+#include "process/source_lines.h"
+#include "record/sinks/line_rows.h"
 
 #define MOST_FIXED_SIZE 256 // Of the rows for one symbol, region or assembly, without their texts.
 
@@ -50,16 +52,13 @@ static void put_method(struct rows *rows, const struct symbol *symbol, uint64_t 
 	// TraceEvent pairs maps and methods by id alone, and a method's tiers share the runtime's. No two share a
 	// start.
 	uint64_t start = symbol->range.start + shift;
-	if (symbol->il_map) {
-		rundown_put_il_map(&rows->payload, start, symbol->il_map->offsets, symbol->il_map->count);
-		rows_put(rows, &rundown_il_map_schema, 0);
-	}
+	uint32_t token = line_rows_put_il_map(rows, symbol, start);
 	struct rundown_method method = {
 		.id = start,
 		.module_id = symbol->assembly->id,
 		.start = start,
 		.size = symbol->range.end - symbol->range.start,
-		.token = symbol->token,
+		.token = token,
 		.flags = symbol->flags,
 		.type = symbol->type,
 		.name = symbol->name,
@@ -67,20 +66,41 @@ static void put_method(struct rows *rows, const struct symbol *symbol, uint64_t 
 	};
 	rundown_put_method(&rows->payload, &method);
 	rows_put(rows, &rundown_method_schema, 0);
+	line_rows_put_method(rows, symbol, start);
+}
+
+// Lines come after the name only if a job was too slow.
+static uint64_t put_managed(struct name_rows *names, struct rows *rows, struct address_claims *claims,
+			    struct symbol *symbol)
+{
+	struct assembly *assembly = symbol->assembly;
+	struct written_name *module = slot_table_find(&names->assemblies, assembly->slot);
+	if (!module) {
+		module = slot_table_add(&names->assemblies, assembly_slot(assembly));
+		module->awaits_lines = true;
+		put_assembly(rows, assembly, symbol_module_path(symbol));
+	}
+	if (module->awaits_lines && assembly->pdb_state != PDB_NOT_SOUGHT) {
+		module->awaits_lines = false;
+		line_rows_put_assembly(rows, assembly);
+	}
+	struct written_name *written = slot_table_find(&names->symbols, symbol->slot);
+	if (!written) {
+		written = slot_table_add(&names->symbols, symbol_slot(symbol));
+		written->shift = claims ? address_claims_add(claims, symbol->range) : 0;
+		put_method(rows, symbol, written->shift);
+	} else if (!source_lines_are_due(symbol)) {
+		line_rows_put_method(rows, symbol, symbol->range.start + written->shift);
+	}
+	written->awaits_lines = source_lines_are_due(symbol);
+	return written->shift;
 }
 
 uint64_t name_rows_put(struct name_rows *names, struct rows *rows, struct address_claims *claims, struct symbol *symbol)
 {
+	if (symbol->assembly)
+		return put_managed(names, rows, claims, symbol);
 	struct written_name *written = slot_table_add(&names->symbols, symbol_slot(symbol));
-	if (symbol->assembly) {
-		if (!slot_table_find(&names->assemblies, symbol->assembly->slot)) {
-			slot_table_add(&names->assemblies, assembly_slot(symbol->assembly));
-			put_assembly(rows, symbol->assembly, symbol_module_path(symbol));
-		}
-		written->shift = claims ? address_claims_add(claims, symbol->range) : 0;
-		put_method(rows, symbol, written->shift);
-		return written->shift;
-	}
 	const struct written_name *region = slot_table_find(&names->regions, symbol->region->slot);
 	if (!region)
 		region = put_region(names, rows, claims, symbol->region);
@@ -96,13 +116,16 @@ uint64_t name_rows_put(struct name_rows *names, struct rows *rows, struct addres
 static size_t most_symbol_size(const struct symbol *symbol)
 {
 	return MOST_FIXED_SIZE + most_text_size(symbol->name) + most_text_size(symbol->type) +
-	       most_text_size(symbol->signature) + (symbol->il_map ? symbol->il_map->count * IL_MAP_ENTRY_SIZE : 0);
+	       most_text_size(symbol->signature) + line_rows_most_size(symbol);
 }
 
 static size_t most_module_size(const struct symbol *symbol)
 {
+	const struct assembly *assembly = symbol->assembly;
 	return MOST_FIXED_SIZE + most_text_size(symbol_module_path(symbol)) +
-	       most_text_size(symbol->assembly ? symbol->assembly->pdb_path : symbol->region->build_id);
+	       (assembly ? most_text_size(assembly->pdb_path) + most_text_size(assembly->pdb_detail) +
+				   most_text_size(assembly->pdb_checksum)
+			 : most_text_size(symbol->region->build_id));
 }
 
 // A run of frames in one function or module counts that once.
@@ -113,7 +136,8 @@ size_t name_rows_most_size(const struct name_rows *names, const struct stack *st
 	const struct slot *counted_module = NULL;
 	for (size_t i = 0; i < stack->count; i++) {
 		const struct symbol *symbol = stack_frame(stack, i)->symbol;
-		if (symbol == counted || slot_table_find(&names->symbols, symbol->slot))
+		const struct written_name *written = slot_table_find(&names->symbols, symbol->slot);
+		if (symbol == counted || (written && !written->awaits_lines))
 			continue;
 		const struct slot *module = symbol->assembly ? &symbol->assembly->slot : &symbol->region->slot;
 		if (module != counted_module &&

@@ -7,8 +7,9 @@
 
 struct written_name {
 	uint32_t generation;
-	uint32_t id;	// Of a region.
-	uint64_t shift; // Added to the code's addresses in the trace.
+	uint32_t id;	   // Of a region.
+	bool awaits_lines; // Of a method or an assembly: a further row may be due.
+	uint64_t shift;	   // Added to the code's addresses in the trace.
 };
 
 struct name_rows {
@@ -19,7 +20,8 @@ struct name_rows {
 void name_rows_init(struct name_rows *names);
 void name_rows_free(struct name_rows *names);
 
-// Writes a symbol that the trace does not have, after its region or assembly if need be, and returns its shift. The
+// Writes a symbol that the trace does not have, after its region or assembly if need be, and returns its shift. For one
+// that awaits lines, it writes those if they have come. The
 // thread of the row at hand, and the claims, must be of the symbol's process. Without claims it keeps its addresses.
 uint64_t name_rows_put(struct name_rows *names, struct rows *rows, struct address_claims *claims,
 		       struct symbol *symbol);

@@ -1,8 +1,12 @@
 #include "record/sinks/stack_rows.h"
 
+#include "events/method_events.h"
+#include "nettrace-writer/universal.h"
+
 struct written_stack {
 	uint32_t generation;
 	struct epoch_id id;
+	uint32_t leaf_offset;
 };
 
 struct written_code {
@@ -21,6 +25,7 @@ void stack_rows_init(struct stack_rows *stacks)
 	stacks->stacks = SLOT_TABLE(struct written_stack, NULL);
 	stacks->processes = SLOT_TABLE(struct written_code, release_code);
 	stacks->off_cpu = (struct epoch_id){ 0 };
+	stacks->text = (struct buffer){ 0 };
 	name_rows_init(&stacks->names);
 }
 
@@ -29,28 +34,80 @@ void stack_rows_free(struct stack_rows *stacks)
 	slot_table_free(&stacks->stacks);
 	slot_table_free(&stacks->processes);
 	name_rows_free(&stacks->names);
+	buffer_free(&stacks->text);
 }
 
-uint32_t stack_rows_put(struct stack_rows *stacks, struct rows *rows, struct process *process, struct stack *stack)
+// How far the address is from the start of its function or, where other readers show lines, of its statement.
+static uint32_t find_leaf_offset(const struct stack_frame *frame)
 {
-	if (!stack)
+	const struct symbol *symbol = frame->symbol;
+	uint64_t offset = frame->address - symbol->range.start;
+	if (!symbol->name || offset > UINT32_MAX)
 		return 0;
+	return offset - (symbol->il_map ? il_map_run_start(symbol->il_map, offset) : 0);
+}
+
+static const struct written_stack *put(struct stack_rows *stacks, struct rows *rows, struct process *process,
+				       struct stack *stack, bool may_round)
+{
 	struct written_stack *written = slot_table_get(&stacks->stacks, stack_slot(stack));
-	if (written->id.epoch == rows->epoch)
-		return written->id.id;
+	if (written->id.epoch == rows->epoch && (may_round || !written->leaf_offset))
+		return written;
 	struct written_code *code = slot_table_get(&stacks->processes, process_slot(process));
 	for (size_t i = 0; i < stack->count; i++) {
 		const struct stack_frame *frame = stack_frame(stack, i);
 		struct symbol *symbol = frame->symbol;
 		const struct written_name *name = slot_table_find(&stacks->names.symbols, symbol->slot);
-		uint64_t shift = name ? name->shift : name_rows_put(&stacks->names, rows, &code->claims, symbol);
-		// If readers can make nothing of the place within a function, its start serves, and more stacks repeat.
-		bool is_exact = !symbol->name || symbol->il_map;
-		stacks->addresses[i] = (is_exact ? frame->address : symbol->range.start) + shift;
+		bool is_current = name && !name->awaits_lines;
+		stacks->addresses[i] =
+			frame->address +
+			(is_current ? name->shift : name_rows_put(&stacks->names, rows, &code->claims, symbol));
 	}
+	written->leaf_offset = may_round ? find_leaf_offset(&stack->frames[0]) : 0;
+	stacks->addresses[0] -= written->leaf_offset;
 	written->id = (struct epoch_id){ rows->epoch,
 					 nettrace_writer_add_stack(rows->writer, stacks->addresses, stack->count) };
-	return written->id.id;
+	return written;
+}
+
+uint32_t stack_rows_put(struct stack_rows *stacks, struct rows *rows, struct process *process, struct stack *stack)
+{
+	return stack ? put(stacks, rows, process, stack, false)->id.id : 0;
+}
+
+struct sampled_stack stack_rows_put_sampled(struct stack_rows *stacks, struct rows *rows, struct process *process,
+					    struct stack *stack)
+{
+	if (!stack)
+		return (struct sampled_stack){ 0 };
+	const struct written_stack *written = put(stacks, rows, process, stack, true);
+	return (struct sampled_stack){ written->id.id, written->leaf_offset };
+}
+
+// Those events have a token but no IL map, so TraceEvent would put each frame on its method's first line.
+void stack_rows_see_method_event(struct stack_rows *stacks, struct rows *rows, struct process *process, uint32_t id,
+				 struct cursor payload)
+{
+	struct dotnet_method method;
+	if (method_event_parse(payload, &stacks->text, &method) < 0 || !method.token || !method.size)
+		return;
+	struct written_code *code = slot_table_get(&stacks->processes, process_slot(process));
+	struct range range = { method.start, method.start + method.size };
+	if (id == EVENT_METHOD_LOAD) {
+		// The event takes the addresses, and our name for the method then gets invented ones.
+		address_claims_take(&code->claims, range);
+	} else if (address_claims_were_added(&code->claims, range)) {
+		// An unload names the frames before it at once, unless another row has just done so.
+		rundown_put_method(&rows->payload, &(struct rundown_method){ .id = method.start,
+									     .module_id = method.module_id,
+									     .start = method.start,
+									     .size = method.size,
+									     .flags = method.flags,
+									     .type = method.type,
+									     .name = method.name,
+									     .signature = method.signature });
+		rows_put(rows, &rundown_method_end_schema, 0);
+	}
 }
 
 uint32_t stack_rows_put_off_cpu(struct stack_rows *stacks, struct rows *rows, struct process *process)

@@ -146,7 +146,7 @@ static void extend_span(struct cpu_span *span, const struct event *sample, uint6
 
 static uint32_t put_stack(struct thread_time *times, struct thread *thread, struct stack *stack)
 {
-	return stack_rows_put(times->stacks, times->rows, thread->process, stack);
+	return stack_rows_put_sampled(times->stacks, times->rows, thread->process, stack).id;
 }
 
 static void put_sampler_events(struct thread_time *times, uint32_t type, uint32_t stack_id, uint32_t count)
@@ -314,20 +314,21 @@ void thread_time_put_sample(struct thread_time *times, const struct event *sampl
 		add_timer(times, thread, timer_ns = timed->view.end_ns, sample->stack);
 	}
 
-	uint32_t stack_id = put_stack(times, thread, sample->stack);
+	struct sampled_stack stack = stack_rows_put_sampled(times->stacks, rows, thread->process, sample->stack);
 	if (times->writes_sampler && ms) {
 		put_spare_copies(times, thread, timed);
 		extend_span(&timed->sampler, sample, now_ns, MAX(period_ns, NS_PER_MS));
 		if (timed->sampler.end_ns != timer_ns)
 			add_timer(times, thread, timed->sampler.end_ns, sample->stack);
-		put_sampler_events(times, THREAD_SAMPLE_RUNNING, stack_id, 1);
+		put_sampler_events(times, THREAD_SAMPLE_RUNNING, stack.id, 1);
 		timed->spare_copies = ms - 1;
 	} else if (times->writes_sampler && rows->has_moved_thread) {
 		restore_sampler(times, thread, timed);
 	}
 	// Last, because Thread Time takes a sampler event for a frame.
 	buffer_varint(&rows->payload, ms);
-	rows_put(rows, &universal_cpu, stack_id);
+	buffer_varint(&rows->payload, stack.leaf_offset);
+	rows_put(rows, &universal_exact_cpu, stack.id);
 	if (!times->writes_switches)
 		return;
 

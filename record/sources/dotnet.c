@@ -41,7 +41,8 @@ static void handle_event(void *context, const struct dotnet_origin *origin, cons
 static void handle_module(void *context, pid_t pid, const struct dotnet_module *module)
 {
 	struct dotnet_source *source = context;
-	struct code_names *names = &runtime_process(source, pid, source->model->now_ns)->names;
+	struct process *process = runtime_process(source, pid, source->model->now_ns);
+	struct code_names *names = &process->names;
 	struct assembly *assembly = code_names_assembly(names, module->id);
 	if (assembly->path && strcmp(assembly->path, module->path) != 0)
 		assembly = code_names_renew_assembly(names, module->id);
@@ -51,6 +52,7 @@ static void handle_module(void *context, pid_t pid, const struct dotnet_module *
 	assembly->pdb_path = *module->pdb_path ? xstrdup(module->pdb_path) : NULL;
 	assembly->pdb_age = module->pdb_age;
 	memcpy(assembly->pdb_signature, module->pdb_signature, GUID_SIZE);
+	source_lines_see_assembly(process, assembly);
 }
 
 static void handle_method(void *context, pid_t pid, const struct dotnet_method *method)
@@ -95,8 +97,6 @@ static void handle_names(void *context, pid_t pid, enum dotnet_names names, int 
 				      : names == NAMES_EVENTS ? JIT_FROM_EVENTS
 							      : JIT_FROM_PERF_MAP;
 	process->runtime.jit_source_set_ns = source->model->now_ns;
-	if (names != NAMES_COMING)
-		il_maps_drop_unwanted(&process->names.il_maps);
 	if (map_fd >= 0)
 		perf_map_adopt(process, map_fd);
 }

@@ -1,7 +1,5 @@
-// Source lines of frames, as PerfView's "Goto Source" finds them and as the trace's IL maps have them.
-//
-// The two differ at the first instruction of a statement. TraceEvent subtracts one from each IL offset, to blame the
-// instruction that ran before the sample. That gives the line above, or line 0 at the top of a loop.
+// Source lines of frames, as PerfView's "Goto Source" finds them and as the recorder wrote them into the trace.
+using System.Text;
 using Microsoft.Diagnostics.Symbols;
 using Microsoft.Diagnostics.Tracing;
 using Microsoft.Diagnostics.Tracing.Etlx;
@@ -10,61 +8,90 @@ using static Output;
 
 static class LineView
 {
-    record JittedCode(int Pid, ulong Start, int Size, (int Native, int IL)[] Map);
+    record Run(ulong Native, int IL, int Line, string File);
+    record Method(int Pid, ulong Start, ulong Size, uint Token, List<Run> Runs);
 
     // For each address in a stack of a module with a PDB in the folder: its method, lines (or null) and number of stacks.
+    // `line` is TraceEvent's, `recordedLine` the trace's own, and `mappedLine` the PDB's for the trace's IL offset.
     public static void Print(TraceLog log, string path, string folder)
     {
         using var reader = new SymbolReader(TextWriter.Null, folder) { SecurityCheck = _ => true };
         var pdbs = Directory.GetFiles(folder, "*.pdb").ToDictionary(Path.GetFileNameWithoutExtension, StringComparer.OrdinalIgnoreCase);
-        var counts = new Dictionary<(int Pid, string Event, CodeAddressIndex Address), int>();
+        var counts = new Dictionary<(int Pid, string Event, CodeAddressIndex Address, ulong Offset, bool IsLeaf), int>();
         foreach (TraceEvent e in log.Events)
             for (TraceCallStack s = e.CallStack(); s != null; s = s.Caller)
                 if (pdbs.ContainsKey(s.CodeAddress.ModuleName))
                 {
-                    var key = (e.ProcessID, FullName(e), s.CodeAddress.CodeAddressIndex);
+                    bool isLeaf = s.CallStackIndex == e.CallStackIndex();
+                    var key = (e.ProcessID, FullName(e), s.CodeAddress.CodeAddressIndex, isLeaf ? LeafOffset(e) : 0, isLeaf);
                     counts[key] = counts.GetValueOrDefault(key) + 1;
                 }
 
-        List<JittedCode> jitted = ReadMaps(path);
+        List<Method> methods = ReadMethods(path);
         foreach (var (key, count) in counts)
         {
             TraceCodeAddress address = log.CodeAddresses[key.Address];
             SourceLocation location = address.GetSourceLine(reader);
-            JittedCode code = jitted.Find(c => c.Pid == key.Pid && address.Address - c.Start < (ulong)c.Size);
-            int? mappedIL = code?.Map.Where(entry => code.Start + (ulong)entry.Native <= address.Address).Select(entry => (int?)entry.IL).LastOrDefault();
+            ulong exact = address.Address + key.Offset;
+            Method method = methods.Find(m => m.Pid == key.Pid && exact - m.Start < m.Size);
+            Run run = method?.Runs.LastOrDefault(r => method.Start + r.Native <= exact);
             Output.Print(new
             {
                 pid = key.Pid,
                 @event = key.Event,
                 method = address.FullMethodName,
                 code = (int?)address.Method?.MethodIndex,
+                leaf = key.IsLeaf,
+                token = address.Method?.MethodToken,
                 file = Path.GetFileName(location?.SourceFile.BuildTimeFilePath),
                 line = location?.LineNumber,
-                mappedLine = mappedIL is int il
-                    ? reader.OpenSymbolFile(pdbs[address.ModuleName]).SourceLocationForManagedCode((uint)address.Method.MethodToken, il)?.LineNumber
-                    : null,
-                steppedBack = address.ILOffset == mappedIL - 1,
+                recordedFile = Path.GetFileName(run?.File),
+                recordedLine = run?.Line > 0 ? run.Line : (int?)null,
+                mappedLine = run == null ? null
+                    : reader.OpenSymbolFile(pdbs[address.ModuleName]).SourceLocationForManagedCode(method.Token, run.IL)?.LineNumber,
                 count,
             });
         }
     }
 
-    // TraceLog keeps the maps to itself, so this reads the file again. Negative IL offsets mark prologues and the like.
-    static List<JittedCode> ReadMaps(string path)
+    static ulong LeafOffset(TraceEvent e)
+    {
+        if (FullName(e) != "Universal.Events/cpu")
+            return 0;
+        using var payload = new BinaryReader(new MemoryStream(e.EventData()));
+        payload.Read7BitEncodedInt64();
+        return payload.BaseStream.Position < payload.BaseStream.Length ? (ulong)payload.Read7BitEncodedInt64() : 0;
+    }
+
+    static int ReadChange(BinaryReader runs)
+    {
+        uint coded = (uint)runs.Read7BitEncodedInt64();
+        return (int)(coded >> 1) ^ -(int)(coded & 1);
+    }
+
+    // As docs/trace-file.md lays RecTrace/MethodLines out. The latest rows come first.
+    static List<Method> ReadMethods(string path)
     {
         using var source = new EventPipeEventSource(path);
-        var rundown = new ClrRundownTraceEventParser(source);
-        var maps = new Dictionary<(int Pid, long Method), (int Native, int IL)[]>();
-        var jitted = new List<JittedCode>();
-        rundown.MethodILToNativeMapDCStop += e => maps[(e.ProcessID, e.MethodID)] = Enumerable.Range(0, e.CountOfMapEntries)
-            .Select(i => (Native: e.NativeOffset(i), IL: e.ILOffset(i))).Where(entry => entry.IL >= 0).Order().ToArray();
-        rundown.MethodDCStartVerbose += e =>
+        var methods = new List<Method>();
+        var sizes = new Dictionary<(int Pid, ulong Start), ulong>();
+        new ClrRundownTraceEventParser(source).MethodDCStartVerbose += e => sizes[(e.ProcessID, e.MethodStartAddress)] = (ulong)e.MethodSize;
+        source.Dynamic.All += e =>
         {
-            if (maps.Remove((e.ProcessID, e.MethodID), out var map))
-                jitted.Add(new(e.ProcessID, e.MethodStartAddress, e.MethodSize, map));
+            if (FullName(e) != "RecTrace/MethodLines")
+                return;
+            using var payload = new BinaryReader(new MemoryStream(e.EventData()));
+            ulong start = payload.ReadUInt64();
+            var method = new Method(e.ProcessID, start, sizes[(e.ProcessID, start)], payload.ReadUInt32(), new());
+            string[] files = Encoding.UTF8.GetString(payload.ReadBytes(payload.ReadUInt16())).Split('\0')[..^1];
+            payload.ReadUInt16();
+            for (var run = new Run(0, 0, 0, null); payload.BaseStream.Position < payload.BaseStream.Length; method.Runs.Add(run))
+                run = new Run(run.Native + (ulong)payload.Read7BitEncodedInt64(), run.IL + ReadChange(payload),
+                    files.Length > 0 ? run.Line + ReadChange(payload) : 0,
+                    files.Length > 1 ? files[payload.Read7BitEncodedInt()] : files.FirstOrDefault());
+            methods.Insert(0, method);
         };
         source.Process();
-        return jitted;
+        return methods;
     }
 }

@@ -1,0 +1,45 @@
+#include "process/il_map.h"
+
+#include "events/line_events.h"
+
+static size_t lines_bytes;
+
+static size_t size_of(const struct il_map *map)
+{
+	return sizeof(*map) + map->start_count * sizeof(*map->starts) + map->size;
+}
+
+struct il_map *il_map_create(const struct line_map *map, bool is_for_other_readers)
+{
+	if (!map->count)
+		return NULL;
+	CLEANUP(buffer_free) struct buffer packed = { 0 };
+	line_map_put(&packed, map);
+	struct il_map head = { .size = packed.size,
+			       .start_count = is_for_other_readers ? map->count : 0,
+			       .has_lines = map->file_count };
+	struct il_map *created = xmalloc(size_of(&head));
+	*created = head;
+	for (size_t i = 0; i < head.start_count; i++)
+		created->starts[i] = map->runs[i].native_offset;
+	memcpy(created->starts + head.start_count, packed.data, packed.size);
+	lines_bytes += head.has_lines ? size_of(&head) : 0;
+	return created;
+}
+
+void il_map_destroy(struct il_map *map)
+{
+	if (map && map->has_lines)
+		lines_bytes -= size_of(map);
+	free(map);
+}
+
+size_t il_map_lines_bytes(void)
+{
+	return lines_bytes;
+}
+
+void il_map_unpack(const struct il_map *map, struct line_map *ret)
+{
+	(void)!line_map_parse(il_map_packed(map), ret);
+}

@@ -1,0 +1,39 @@
+// A method's struct line_map in the compact form in which a trace holds it.
+#pragma once
+#include "events/line_map.h"
+
+struct il_map {
+	uint32_t size;	      // Of the compact form.
+	uint32_t charge;      // What it counts for in its process's struct il_maps.
+	uint32_t start_count; // 0 unless other readers are to get the map too.
+	bool is_complete;     // The search for lines is over.
+	bool has_lines;
+	uint32_t starts[]; // The native offsets of its runs. The compact form follows.
+};
+
+// NULL for an empty map.
+struct il_map *il_map_create(const struct line_map *map, bool is_for_other_readers);
+void il_map_destroy(struct il_map *map);
+// The memory that all maps with lines take.
+size_t il_map_lines_bytes(void);
+// Replaces *ret.
+void il_map_unpack(const struct il_map *map, struct line_map *ret);
+
+static inline struct cursor il_map_packed(const struct il_map *map)
+{
+	return cursor_over(map->starts + map->start_count, map->size);
+}
+
+// The start of the run that holds a native offset, or 0 if other readers do not get the map.
+static inline uint32_t il_map_run_start(const struct il_map *map, uint64_t native_offset)
+{
+	size_t low = 0, high = map->start_count;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (map->starts[middle] <= native_offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? map->starts[low - 1] : 0;
+}

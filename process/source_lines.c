@@ -1,0 +1,244 @@
+#include "process/source_lines.h"
+
+#include <stdio.h>
+#include <xxhash.h>
+
+#include "base/memory_budget.h"
+#include "linux/proc.h"
+#include "process/model.h"
+#include "symbolize/pdb_search.h"
+#include "symbolize/r2r_il_map.h"
+
+#define MAX_SEARCHES 4096 // Of a process.
+
+// A job works on a copy.
+struct assembly_search {
+	uint64_t key;
+	char *path;
+	enum {
+		SEARCH_PENDING,
+		SEARCH_RUNNING,
+		SEARCH_PUT_OFF, // Until a stack touches the assembly.
+		SEARCH_DONE,
+	} phase;
+	bool is_needed;
+	struct found_pdb found;
+};
+
+struct search_job {
+	struct job job;
+	struct process *process; // For finish alone.
+	pid_t parent_pid;
+	char *program;
+	struct assembly_search *searches;
+	size_t count, capacity;
+};
+
+static _Atomic size_t pdb_bytes; // Of all processes.
+
+// A self-contained application has the framework in its own folder.
+static bool is_framework(const char *path)
+{
+	static const char prefix[] = "System.";
+	return strstr(path, "/shared/Microsoft.") || strncmp(basename(path), prefix, strlen(prefix)) == 0;
+}
+
+static void release_search(struct assembly_search *search)
+{
+	if (search->found.pdb)
+		pdb_bytes -= portable_pdb_size(search->found.pdb);
+	found_pdb_free(&search->found);
+	free(search->path);
+}
+
+static void run_search(struct pdb_search *files, struct assembly_search *search)
+{
+	struct found_pdb *found = &search->found;
+	if (!search->is_needed && pdb_bytes > memory_share(MEMORY_LINES) / 4)
+		return;
+	search->phase = SEARCH_DONE;
+	if (is_framework(search->path))
+		pdb_search_identify(files, search->path, found);
+	else
+		pdb_search_find(files, search->path, found);
+	memory_take_table_refusal(); // The outcome tells of it.
+	if (!found->pdb || memory_share_holds(MEMORY_LINES, pdb_bytes += portable_pdb_size(found->pdb)))
+		return;
+	pdb_bytes -= portable_pdb_size(found->pdb);
+	found_pdb_free(found);
+	found->state = PDB_UNUSABLE;
+	found->detail = xstrdup("its PDB did not fit in the recorder's memory for lines");
+}
+
+static void run_job(struct job *base)
+{
+	struct search_job *job = (struct search_job *)base;
+	// A short process is gone by now, but its parent is likely to see the same files. Their ids are checked.
+	CLEANUP(closep) int root_fd = proc_open_root(base->owner);
+	if (root_fd < 0 && job->parent_pid)
+		root_fd = proc_open_root(job->parent_pid);
+	if (root_fd < 0)
+		root_fd = proc_open_root(0);
+	CLEANUP(pdb_search_free) struct pdb_search files = { .root_fd = root_fd, .program = job->program };
+	for (size_t i = 0; i < job->count; i++)
+		run_search(&files, &job->searches[i]);
+}
+
+static void finish_job(struct job *base)
+{
+	struct search_job *job = (struct search_job *)base;
+	struct source_lines *lines = &job->process->lines;
+	for (size_t i = 0; i < job->count; i++) {
+		struct assembly_search *copy = &job->searches[i], *search = map_get(&lines->searches, copy->key);
+		if (search && copy->phase == SEARCH_DONE) {
+			search->phase = SEARCH_DONE;
+			search->found = copy->found;
+			copy->found = (struct found_pdb){ 0 };
+		} else if (search) {
+			search->phase = SEARCH_PUT_OFF;
+		}
+		release_search(copy);
+	}
+	lines->job = 0;
+	process_unref(job->process);
+	free(job->searches);
+	free(job->program);
+	free(job);
+}
+
+void source_lines_search(struct process *process)
+{
+	struct source_lines *lines = &process->lines;
+	if (!lines->has_pending || lines->job)
+		return;
+	struct search_job *job = xcalloc(1, sizeof(*job));
+	job->job = (struct job){ .run = run_job, .finish = finish_job, .owner = process->pid };
+	job->process = process_ref(process);
+	job->parent_pid = process->parent_pid;
+	job->program = process->program ? xstrdup(process->program) : NULL;
+	struct assembly_search *search;
+	MAP_FOR_EACH(search, &lines->searches) {
+		if (search->phase != SEARCH_PENDING)
+			continue;
+		search->phase = SEARCH_RUNNING;
+		struct assembly_search *copy = ARRAY_PUSH(job->searches, job->count, job->capacity);
+		*copy = *search;
+		copy->path = xstrdup(search->path);
+	}
+	lines->has_pending = false;
+	lines->job = jobs_submit(process->model->jobs, &job->job);
+}
+
+// Adds it if it is new. NULL if there is nothing to look for.
+static struct assembly_search *search_of(struct source_lines *lines, const struct assembly *assembly)
+{
+	const char *path = assembly->likely_path ?: assembly->path;
+	if (lines->is_closed || (assembly->pdb_path ? is_framework(path) : !assembly->likely_path))
+		return NULL;
+	uint64_t key =
+		assembly->pdb_path ? XXH3_64bits(assembly->pdb_signature, GUID_SIZE) : XXH3_64bits(path, strlen(path));
+	struct assembly_search *search = map_get(&lines->searches, key);
+	if (search || lines->searches.count >= MAX_SEARCHES)
+		return search;
+	search = xmalloc(sizeof(*search));
+	*search = (struct assembly_search){ .key = key, .path = xstrdup(path) };
+	struct pdb_reference *reference = &search->found.reference;
+	memcpy(reference->signature, assembly->pdb_signature, GUID_SIZE);
+	snprintf(reference->path, sizeof(reference->path), "%s", assembly->pdb_path ?: "");
+	map_put(&lines->searches, key, search);
+	lines->has_pending = true;
+	return search;
+}
+
+void source_lines_see_assembly(struct process *process, const struct assembly *assembly)
+{
+	search_of(&process->lines, assembly);
+	if (process->mappings.is_active)
+		source_lines_search(process);
+}
+
+static void identify(struct assembly *assembly, const struct pdb_reference *reference)
+{
+	if (assembly->pdb_path || !*reference->path)
+		return;
+	assembly->pdb_path = xstrdup(reference->path);
+	assembly->pdb_age = reference->age;
+	memcpy(assembly->pdb_signature, reference->signature, GUID_SIZE);
+}
+
+void source_lines_see_precompiled(struct symbol *method, const struct r2r_image *image, const char *image_path,
+				  uint64_t start)
+{
+	struct assembly *assembly = method->assembly;
+	if (!method->token)
+		return;
+	// The assemblies of a composite image lie beside it.
+	if (!assembly->likely_path && *assembly->path != '/')
+		assembly->likely_path =
+			xasprintf("%.*s%s", (int)(basename(image_path) - image_path), image_path, assembly->path);
+	identify(assembly, &image->pdb);
+	if (*image->pdb.path && memcmp(assembly->pdb_signature, image->pdb.signature, GUID_SIZE) != 0)
+		return; // Another build has been loaded from the same path.
+	CLEANUP(line_map_free) struct line_map map = { 0 };
+	r2r_il_map_find(image, start, &map);
+	method->il_map = il_map_create(&map, false);
+}
+
+static void take_outcome(struct process *process, struct assembly *assembly, const struct found_pdb *found)
+{
+	identify(assembly, &found->reference);
+	if (assembly->pdb_state != PDB_NOT_SOUGHT || found->state == PDB_NOT_SOUGHT)
+		return;
+	assembly->pdb_state = found->state;
+	assembly->pdb_detail = xstrdup(found->detail ?: "");
+	assembly->pdb_checksum = xstrdup(found->reference.checksum);
+	if (found->state == PDB_OTHER_BUILD || found->state == PDB_UNUSABLE)
+		gaps_add(process->model->gaps, &(struct gap){ .kind = GAP_PDB_REFUSED,
+							      .subject = basename(assembly->path),
+							      .cause = found->detail });
+}
+
+job_id source_lines_complete(struct process *process, struct symbol *method)
+{
+	struct assembly *assembly = method->assembly;
+	if (!assembly->path)
+		return 0;
+	struct assembly_search *search = search_of(&process->lines, assembly);
+	if (search && search->phase != SEARCH_DONE) {
+		search->is_needed = true;
+		search->phase = search->phase == SEARCH_PUT_OFF ? SEARCH_PENDING : search->phase;
+		process->lines.has_pending |= search->phase == SEARCH_PENDING;
+		source_lines_search(process);
+		return process->lines.job;
+	}
+	if (search)
+		take_outcome(process, assembly, &search->found);
+	else if (!assembly->pdb_path && !is_framework(assembly->path))
+		take_outcome(process, assembly,
+			     &(struct found_pdb){ .state = PDB_NOT_BUILT, .detail = (char *)PDB_NOT_BUILT_DETAIL });
+
+	// The PDB need not have been found: an image often lacks it, while whoever reads the trace has it.
+	struct il_map *map = method->il_map;
+	if (assembly->pdb_path && !is_framework(assembly->path)) {
+		CLEANUP(line_map_free) struct line_map runs = { 0 };
+		il_map_unpack(map, &runs);
+		if (search && search->found.pdb && memory_share_holds(MEMORY_LINES, pdb_bytes + il_map_lines_bytes()))
+			portable_pdb_add_lines(search->found.pdb, method->token, &runs);
+		method->il_map = il_map_create(&runs, true);
+		method->il_map->charge = map->charge;
+		il_map_destroy(map);
+	}
+	method->il_map->is_complete = true;
+	return 0;
+}
+
+void source_lines_free(struct source_lines *lines)
+{
+	struct assembly_search *search;
+	MAP_FOR_EACH(search, &lines->searches) {
+		release_search(search);
+		free(search);
+	}
+	map_free(&lines->searches);
+	*lines = (struct source_lines){ .is_closed = true };
+}

@@ -1,0 +1,30 @@
+// Looks for an assembly's PDB where a deployed app has it: beside the assembly, inside it, or in a single-file app.
+#pragma once
+#include "events/line_events.h"
+#include "image/bundle.h"
+#include "image/pe_debug.h"
+#include "symbolize/portable_pdb.h"
+
+// One app's files. No path leads out of its root. Set the first two, and zero the rest.
+struct pdb_search {
+	int root_fd;	     // Borrowed.
+	const char *program; // Its path in that root, or NULL.
+	bool has_tried_bundle, is_bundle;
+	int program_fd;
+	struct bundle bundle;
+};
+
+struct found_pdb {
+	enum pdb_state state;
+	struct pdb_reference reference;
+	struct portable_pdb *pdb; // Only if it was found.
+	char *detail;		  // A sentence, if it was not.
+};
+
+void pdb_search_free(struct pdb_search *search);
+// Fills in found->reference from the assembly's file. If that has a path already, only a file of that build counts. The
+// assembly's path may be a bare name.
+void pdb_search_identify(struct pdb_search *search, const char *assembly_path, struct found_pdb *found);
+// The same, and then fills in the rest.
+void pdb_search_find(struct pdb_search *search, const char *assembly_path, struct found_pdb *found);
+void found_pdb_free(struct found_pdb *found);

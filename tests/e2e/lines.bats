@@ -1,0 +1,174 @@
+#!/usr/bin/env bats
+# The source lines that a recording puts into the trace, and those that TraceEvent makes of it.
+# shellcheck disable=SC2016 # jq expands its own variables.
+
+load harness
+load runtimes
+
+PROJECT=$ROOT/tests/workloads/lines
+export WORK='work 250'
+
+setup() {
+	needs_recording
+	needs_dotnet 10
+	JITTED=$("$ROOT/tests/build-dotnet" "$PROJECT")
+	export JITTED
+}
+
+# build VARIABLE OPTION...: exports the folder of the workload, published with those options.
+build() {
+	local folder
+	folder=$("$ROOT/tests/build-dotnet" "$PROJECT" "${@:2}") || missing "the packs for ${*:2} cannot be had"
+	export "$1=$folder"
+}
+
+# judge NAME FOLDER FILTER: the filter is true of that application's frames in CPU samples, as the view `lines` has them
+# with the PDB in the folder. $marked has the number of each line with a comment.
+judge() {
+	local marked
+	marked=$(grep -noP '// \K(hot|calls) \w+$' "$PROJECT/Lines.cs" | jq -Rn '[inputs / ":" | { (.[1]): (.[0] | tonumber) }] | add')
+	view lines trace "$2" | jq --slurp --argjson pid "$(cat "$1.pid" 2>/dev/null || jq .pid "$1.json")" \
+		'map(select(.pid == $pid and .event == "Universal.Events/cpu"))' |
+		assert_json "def total: map(.count) | add // 0; $3" --argjson marked "$marked" || fail "in $1: $(<trace.log)"
+}
+
+# assert_true_lines NAME FOLDER FIELD: in that field, each method's samples lie on its hot line, and its callers' on theirs.
+assert_true_lines() {
+	local kind method
+	judge "$1" "$2" "(map(select(.$3 > 0)) | total) >= 0.99 * total and total > 100"
+	for kind in Plain=Lines.Plain Generic=Lines.Generic 'Lambda=<MakeLambda>' 'Iterator=<Iterator>' Handler=Lines.Handler 'Async=<Async>'; do
+		method=${kind#*=} kind=${kind%=*}
+		judge "$1" "$2" "map(select(.leaf and (.method | contains(\"$method\")))) |
+			total > 0 and (map(select(.$3 != \$marked[\"hot $kind\"])) | total) <= 1 + 0.1 * total"
+	done
+	judge "$1" "$2" "map(select(.method | contains(\"Lines.Round\")) | select(.leaf | not).$3) | unique |
+		(. - [\$marked | to_entries[] | select(.key | startswith(\"calls\")).value]) == [] and length >= 5"
+}
+
+# assert_readers_agree NAME FOLDER: the trace's own lines are true, and TraceEvent gives the same for every frame.
+assert_readers_agree() {
+	assert_true_lines "$1" "$2" recordedLine
+	judge "$1" "$2" 'all(.line == .recordedLine and .mappedLine == .recordedLine and .recordedFile == "Lines.cs")'
+}
+
+# pdb_of NAME: what the trace says of the search for that application's PDB.
+pdb_of() {
+	view events trace RecTrace/AssemblyLines |
+		jq --argjson pid "$(cat "$1.pid" 2>/dev/null || jq .pid "$1.json")" 'select(.pid == $pid).fields'
+}
+
+# Each has code of its first tier before the recording, and gets the later ones during it.
+record_apps() {
+	local name
+	mkdir bare stale
+	cp "$JITTED"/lines.{dll,runtimeconfig.json} bare
+	cp bare/* stale
+	cp "${WORKLOAD_DLL%.dll}.pdb" stale/lines.pdb
+	for name in 8 9 10; do
+		start_app "v$name" "$(host_of "$name")" "$JITTED/lines.dll"
+	done
+	DOTNET_PerfMapEnabled=3 start_app mapped "$DOTNET" "$JITTED/lines.dll"
+	start_app collectible "$DOTNET" "$JITTED/lines.dll"
+	start_app bare "$DOTNET" "$PWD/bare/lines.dll"
+	start_app stale "$DOTNET" "$PWD/stale/lines.dll"
+	start_container contained "mount -t tmpfs app /mnt; cp '$JITTED'/* /mnt" "$DOTNET" /mnt/lines.dll
+	innermost "${APP_PID[contained]}" >contained.pid
+	tell v8 'work 0'
+	tell v10 'work 0'
+	start_recorder trace
+	for name in v8 v9 v10 mapped bare stale contained; do
+		tell "$name" "$WORK"
+	done
+	stop_app contained
+	tell collectible "${WORK/work/collectible}"
+	stop_recorder
+}
+
+@test "jitted code has its true lines on .NET 8, 9 and 10, and TraceEvent shows the same for every frame" {
+	needs_dotnet 8 && needs_dotnet 9 && needs_dotnet 10
+	once record_apps
+	for name in v8 v9 v10; do
+		assert_readers_agree "$name" "$JITTED"
+	done
+	judge v10 "$JITTED" 'map(select(.method | contains("Lines.Plain")).code) | unique | length >= 2'
+	pdb_of v10 | assert_json '.Pdb == "beside" and (.PdbChecksum | test("^SHA256:[0-9a-f]{64}$"))'
+}
+
+@test "an application that writes a perf map has lines too" {
+	once record_apps
+	assert_readers_agree mapped "$JITTED"
+}
+
+@test "the lines of a container that has ended come from its own files" {
+	once record_apps
+	assert_readers_agree contained "$JITTED"
+}
+
+@test "unloaded code has its lines, and TraceEvent shows no false one" {
+	once record_apps
+	assert_true_lines collectible "$JITTED" recordedLine
+	judge collectible "$JITTED" 'all(.line == null or .line == .recordedLine)'
+}
+
+@test "without its PDB a method keeps its IL offsets, which give the true lines later" {
+	once record_apps
+	pdb_of bare | assert_json '.Pdb == "missing" and .Detail == "lines.pdb was not beside the assembly"'
+	judge bare "$JITTED" 'all(.recordedLine == null)'
+	assert_true_lines bare "$JITTED" line
+}
+
+@test "the PDB of another build is refused, with a note" {
+	once record_apps
+	pdb_of stale | assert_json '.Pdb == "other-build"'
+	judge stale "$JITTED" 'all(.recordedLine == null)'
+	tr -s '\n ' ' ' <trace.log >notes
+	assert_holds notes 'no source lines for lines.dll: \S+/stale/lines.pdb is of another build'
+}
+
+@test "the framework's methods have IL offsets, and no token from which TraceEvent would make a first line" {
+	once record_apps
+	view methods trace | assert_json 'map(select(.module == "system.private.corelib")) | length > 5 and all(.token == 0)' --slurp
+	"$REC_TRACE" events trace.nettrace --all --json | grep -cP 'MethodLines.*"Files": ?""' | assert_json '. > 5'
+}
+
+record_dump_with_jit_events() {
+	record trace --profile cpu-sampling,jit --ring 10m -- "$DOTNET" "$JITTED/lines.dll" "$WORK"
+	cp trace.json app.json
+}
+
+@test "methods that --profile jit sees compiled have their true lines, also in a dump" {
+	once record_dump_with_jit_events
+	assert_readers_agree app "$JITTED"
+}
+
+# record_precompiled MAJOR: with tiering off, precompiled code is never replaced.
+record_precompiled() {
+	DOTNET_TieredCompilation=0 record trace -- "$(host_of "$1")" "$PRECOMPILED/lines.dll" "$WORK"
+	cp trace.json app.json
+}
+
+@test "ReadyToRun code has its true lines" {
+	build PRECOMPILED --use-current-runtime -p:Major=10 -p:PublishReadyToRun=true
+	once record_precompiled 10
+	assert_readers_agree app "$PRECOMPILED"
+}
+
+@test "ReadyToRun code in the format of .NET 8 has its true lines" {
+	needs_slow_build
+	build PRECOMPILED --use-current-runtime -p:Major=8 -p:PublishReadyToRun=true
+	once record_precompiled 8
+	assert_readers_agree app "$PRECOMPILED"
+}
+
+record_single_file() {
+	DOTNET_ROOT=${DOTNET%/*} record trace -- "$SINGLE_FILE/lines" "$WORK"
+	cp trace.json app.json
+}
+
+@test "a PDB that is embedded in an assembly of a single-file app gives its lines" {
+	needs_slow_build
+	build SINGLE_FILE --use-current-runtime -p:Major=10 -p:PublishSingleFile=true -p:DebugType=embedded
+	once record_single_file
+	pdb_of app | assert_json '.Pdb == "embedded"'
+	assert_true_lines app "$JITTED" recordedLine
+}

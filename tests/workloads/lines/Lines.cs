@@ -1,0 +1,133 @@
+// Works on known lines, in each kind of method that a compiler rewrites. Tests find the lines by their comments: "hot"
+// ones use the CPU, and "calls" ones lead there. Commands are arguments, or else lines of input.
+using System.Diagnostics;
+using System.Runtime.CompilerServices;
+using System.Runtime.Loader;
+
+public static class Lines
+{
+    const MethodImplOptions Apart = MethodImplOptions.NoInlining;
+    const int Turns = 1_000_000;
+    static int sink;
+
+    static void Main(string[] args)
+    {
+        foreach (string command in args)
+            Answer(command);
+        if (args.Length > 0)
+            return;
+        using var input = new StreamReader(Console.OpenStandardInput());
+        Console.WriteLine("ready");
+        while (input.ReadLine() is string command)
+            Answer(command);
+    }
+
+    // "work MS" and "collectible MS", in CPU time.
+    static void Answer(string command)
+    {
+        string[] words = command.Split(' ');
+        if (words[0] == "work")
+            Work(int.Parse(words[1]));
+        else
+            for (WeakReference context = WorkInCollectibleCopy(int.Parse(words[1])); context.IsAlive; GC.WaitForPendingFinalizers())
+                GC.Collect();
+        Console.WriteLine($"{{\"pid\":{Environment.ProcessId}}}");
+    }
+
+    [MethodImpl(Apart)]
+    static WeakReference WorkInCollectibleCopy(int ms)
+    {
+        var context = new AssemblyLoadContext("copy", isCollectible: true);
+        context.LoadFromAssemblyPath(typeof(Lines).Assembly.Location).GetType("Lines").GetMethod("Work").Invoke(null, new object[] { ms });
+        context.Unload();
+        return new WeakReference(context, trackResurrection: true);
+    }
+
+    static double CpuMs()
+    {
+        using var self = Process.GetCurrentProcess();
+        return self.TotalProcessorTime.TotalMilliseconds;
+    }
+
+    [MethodImpl(Apart)]
+    public static void Work(int ms)
+    {
+        double end = CpuMs() + ms;
+        do
+            Round();
+        while (CpuMs() < end);
+    }
+
+    [MethodImpl(Apart)]
+    static void Round()
+    {
+        Plain(Turns); // calls Plain
+        Generic<string>(Turns); // calls Generic
+        MakeLambda(Turns)(); // calls Lambda
+        Drain(Iterator(Turns)); // calls Iterator
+        Handler(Turns); // calls Handler
+        Async(Turns).Wait(); // calls Async
+    }
+
+    [MethodImpl(Apart)]
+    static void Plain(int turns)
+    {
+        int value = sink;
+        for (int i = 0; i < turns; i++) value = value * 31 + i; // hot Plain
+        sink = value;
+    }
+
+    [MethodImpl(Apart)]
+    static void Generic<T>(int turns)
+    {
+        int value = typeof(T).Name.Length;
+        for (int i = 0; i < turns; i++) value = value * 31 + i; // hot Generic
+        sink = value;
+    }
+
+    [MethodImpl(Apart)]
+    static Action MakeLambda(int turns) => [MethodImpl(Apart)] () =>
+    {
+        int value = sink;
+        for (int i = 0; i < turns; i++) value = value * 31 + i; // hot Lambda
+        sink = value;
+    };
+
+    static IEnumerable<int> Iterator(int turns)
+    {
+        yield return 1;
+        int value = sink;
+        for (int i = 0; i < turns; i++) value = value * 31 + i; // hot Iterator
+        yield return value;
+    }
+
+    [MethodImpl(Apart | MethodImplOptions.NoOptimization)]
+    static void Drain(IEnumerable<int> numbers)
+    {
+        foreach (int number in numbers)
+            sink += number;
+    }
+
+    [MethodImpl(Apart)]
+    static void Handler(int turns)
+    {
+        int value = sink;
+        try
+        {
+            throw new InvalidOperationException();
+        }
+        catch (InvalidOperationException)
+        {
+            for (int i = 0; i < turns; i++) value = value * 31 + i; // hot Handler
+        }
+        sink = value;
+    }
+
+    static async Task Async(int turns)
+    {
+        await Task.Delay(1);
+        int value = sink;
+        for (int i = 0; i < turns; i++) value = value * 31 + i; // hot Async
+        sink = value;
+    }
+}
