@@ -1,5 +1,5 @@
-// A portable PDB is a metadata root as in ECMA-335, II.24, with tables of its own. Its first two tables are all that
-// lines need: the documents, and for each method of the assembly a blob of sequence points.
+// A portable PDB is a metadata root as in ECMA-335, II.24, with tables of its own. Lines need three of them: the
+// documents, a blob of sequence points for each method of the assembly, and the list of state machines.
 #include "symbolize/portable_pdb.h"
 
 #include <sys/stat.h>
@@ -13,19 +13,32 @@
 #define ROOT_MAGIC 0x424a5342
 #define WINDOWS_MAGIC 0x7263694d // "Micr"
 #define HEAD_SIZE 1024		 // Holds the root, or the header of the tables.
-#define TABLE_DOCUMENT 0x30
-#define TABLE_METHOD 0x31
+#define FIRST_TABLE 0x30
+#define WIDE_STRINGS 1
 #define WIDE_GUIDS 2
 #define WIDE_BLOBS 4
 #define MAX_ROWS 0xffffff
 #define MAX_POINTS (1 << 17) // Of one method.
+#define MAX_STATE_MACHINES (1 << 17)
 #define MAX_LINE 0x20000000
 #define MAX_PATH_PARTS 256
+
+enum pdb_table {
+	DOCUMENTS,
+	METHODS,
+	SCOPES,
+	VARIABLES,
+	CONSTANTS,
+	IMPORTS,
+	STATE_MACHINES,
+	TABLE_COUNT,
+};
 
 struct portable_pdb {
 	struct buffer tables; // The documents' rows, then the methods'.
 	uint32_t document_count, method_count;
 	uint8_t document_row_size, document_index_size, blob_index_size;
+	struct buffer state_machines; // Pairs of rows: a MoveNext, and the method that starts it.
 	struct buffer blobs;
 };
 
@@ -62,6 +75,11 @@ static int input_read(struct pdb_input input, uint64_t most, struct buffer *out)
 	return 0;
 }
 
+static uint8_t index_size(uint32_t row_count)
+{
+	return row_count > UINT16_MAX ? 4 : 2;
+}
+
 static int read_tables(struct portable_pdb *pdb, struct pdb_input stream)
 {
 	CLEANUP(buffer_free) struct buffer header = { 0 };
@@ -72,18 +90,38 @@ static int read_tables(struct portable_pdb *pdb, struct pdb_input stream)
 	uint16_t wide_heaps = cursor_u16(&c);
 	uint64_t present = cursor_u64(&c);
 	cursor_skip(&c, 8); // Which tables are sorted.
-	pdb->document_count = present >> TABLE_DOCUMENT & 1 ? cursor_u32(&c) : 0;
-	pdb->method_count = present >> TABLE_METHOD & 1 ? cursor_u32(&c) : 0;
-	cursor_take(&c, __builtin_popcountll(present >> (TABLE_METHOD + 1)), sizeof(uint32_t));
-	if (c.overrun || present << (64 - TABLE_DOCUMENT) || pdb->document_count > MAX_ROWS ||
-	    pdb->method_count > MAX_ROWS)
+	uint32_t counts[TABLE_COUNT];
+	for (unsigned i = 0; i < TABLE_COUNT; i++)
+		c.overrun |= (counts[i] = present >> (FIRST_TABLE + i) & 1 ? cursor_u32(&c) : 0) > MAX_ROWS;
+	cursor_take(&c, __builtin_popcountll(present >> (FIRST_TABLE + TABLE_COUNT)), sizeof(uint32_t));
+	if (c.overrun || present << (64 - FIRST_TABLE))
 		return -EBADMSG;
-	pdb->blob_index_size = wide_heaps & WIDE_BLOBS ? 4 : 2;
-	pdb->document_index_size = pdb->document_count > UINT16_MAX ? 4 : 2;
-	pdb->document_row_size = 2 * pdb->blob_index_size + 2 * (wide_heaps & WIDE_GUIDS ? 4 : 2);
-	uint64_t size = (uint64_t)pdb->document_count * pdb->document_row_size +
-			(uint64_t)pdb->method_count * (pdb->document_index_size + pdb->blob_index_size);
-	return size ? input_read(input_part(stream, header.size - c.left, size), size, &pdb->tables) : 0;
+	unsigned string = wide_heaps & WIDE_STRINGS ? 4 : 2, blob = wide_heaps & WIDE_BLOBS ? 4 : 2;
+	unsigned method = index_size(counts[METHODS]), imports = index_size(counts[IMPORTS]);
+	const uint64_t row_sizes[TABLE_COUNT] = {
+		[DOCUMENTS] = 2 * blob + 2 * (wide_heaps & WIDE_GUIDS ? 4 : 2),
+		[METHODS] = index_size(counts[DOCUMENTS]) + blob,
+		[SCOPES] = method + imports + index_size(counts[VARIABLES]) + index_size(counts[CONSTANTS]) + 8,
+		[VARIABLES] = 4 + string,
+		[CONSTANTS] = string + blob,
+		[IMPORTS] = imports + blob,
+		[STATE_MACHINES] = method + method,
+	};
+	uint64_t starts[TABLE_COUNT + 1] = { header.size - c.left };
+	for (unsigned i = 0; i < TABLE_COUNT; i++)
+		starts[i + 1] = starts[i] + counts[i] * row_sizes[i];
+	pdb->document_count = counts[DOCUMENTS];
+	pdb->method_count = counts[METHODS];
+	pdb->document_row_size = row_sizes[DOCUMENTS];
+	pdb->document_index_size = index_size(counts[DOCUMENTS]);
+	pdb->blob_index_size = blob;
+	if (counts[METHODS])
+		rc = input_read(input_part(stream, starts[0], starts[SCOPES] - starts[0]), SIZE_MAX, &pdb->tables);
+	if (rc == 0 && counts[STATE_MACHINES])
+		rc = input_read(
+			input_part(stream, starts[STATE_MACHINES], starts[TABLE_COUNT] - starts[STATE_MACHINES]),
+			MAX_STATE_MACHINES * row_sizes[STATE_MACHINES], &pdb->state_machines);
+	return rc;
 }
 
 static int read_streams(struct portable_pdb *pdb, struct pdb_input input, const uint8_t *id)
@@ -167,13 +205,14 @@ void portable_pdb_destroy(struct portable_pdb *pdb)
 	if (!pdb)
 		return;
 	buffer_free(&pdb->tables);
+	buffer_free(&pdb->state_machines);
 	buffer_free(&pdb->blobs);
 	free(pdb);
 }
 
 size_t portable_pdb_size(const struct portable_pdb *pdb)
 {
-	return sizeof(*pdb) + pdb->tables.capacity + pdb->blobs.capacity;
+	return sizeof(*pdb) + pdb->tables.capacity + pdb->state_machines.capacity + pdb->blobs.capacity;
 }
 
 static struct cursor find_blob(const struct portable_pdb *pdb, uint32_t index)
@@ -250,6 +289,26 @@ static const struct sequence_point *find_point(const struct sequence_point *poin
 	return &points[low - 1];
 }
 
+// An async method or an iterator only starts its state machine, and has no points of its own. It gets the first of
+// that.
+static bool add_first_line(const struct portable_pdb *pdb, uint32_t row, struct line_map *map)
+{
+	size_t count = 0, size = index_size(pdb->method_count);
+	CLEANUP(freep) struct sequence_point *points = NULL;
+	for (struct cursor c = pe_bytes(&pdb->state_machines); c.left >= 2 * size;) {
+		uint32_t body = cursor_uint(&c, size);
+		if (cursor_uint(&c, size) == row && body - 1 < pdb->method_count) {
+			points = read_points(pdb, body, &count);
+			break;
+		}
+	}
+	if (!count || !map->count)
+		return false;
+	map->runs[0] = (struct line_run){ .line = points->line, .file = add_document(pdb, points->document, map) };
+	map->count = 1;
+	return true;
+}
+
 bool portable_pdb_add_lines(const struct portable_pdb *pdb, uint32_t token, struct line_map *map)
 {
 	uint32_t row = token & MAX_ROWS;
@@ -258,7 +317,7 @@ bool portable_pdb_add_lines(const struct portable_pdb *pdb, uint32_t token, stru
 	size_t point_count, kept = 0, known_count = 0;
 	CLEANUP(freep) struct sequence_point *points = read_points(pdb, row, &point_count);
 	if (!point_count)
-		return false;
+		return add_first_line(pdb, row, map);
 	struct {
 		uint32_t document, file;
 	} known[LINE_MAP_MAX_FILES];

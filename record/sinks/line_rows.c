@@ -3,6 +3,9 @@
 // two entries whose offsets do not rise. So a run at IL offset N is written as two entries of N + 1, on its first byte
 // and its last. TraceEvent makes N of those two bytes and N + 1 of the rest, which is the same statement. A statement
 // whose IL is one byte gets an entry on each byte instead.
+//
+// Without a PDB, N may also be the last byte of a statement, such as a `throw`. If that makes a call, the call ends the
+// run or is followed by one byte. So the last but one gets an entry too.
 #include "record/sinks/line_rows.h"
 
 #include "events/line_events.h"
@@ -33,6 +36,7 @@ static bool make_entries(const struct line_map *map, uint32_t size, struct entri
 	for (size_t i = 0; i < map->count; i++)
 		sorted[i] = map->runs[i].il_offset;
 	qsort(sorted, map->count, sizeof(*sorted), compare_offsets);
+	uint32_t tail = map->file_count ? 1 : 2;
 	for (size_t i = 0; i < map->count && map->runs[i].native_offset < size; i++) {
 		uint32_t first = map->runs[i].native_offset, written = map->runs[i].il_offset + 1;
 		uint32_t last = (i + 1 < map->count ? MIN(map->runs[i + 1].native_offset, size) : size) - 1;
@@ -42,8 +46,8 @@ static bool make_entries(const struct line_map *map, uint32_t size, struct entri
 		for (uint64_t at = first; at <= last; at++) {
 			buffer_u32(&entries->il_offsets, written);
 			buffer_u32(&entries->native_offsets, at);
-			if (!is_one_byte && at < last)
-				at = last - 1;
+			if (!is_one_byte && at + tail < last)
+				at = last - tail;
 			if (entries->il_offsets.size > MAX_ENTRIES * sizeof(uint32_t))
 				return false;
 		}

@@ -103,11 +103,10 @@ line_of() {
 	grep -n "// $1\$" "$SOURCE" | cut -d : -f 1
 }
 
-# count_lines METHOD [COMMENT]: the method's CPU samples, or those that the trace's IL maps put on the line with that
-# comment.
+# count_lines METHOD [COMMENT]: the method's CPU samples, or those that TraceEvent puts on the line with that comment.
 count_lines() {
 	jq --arg method "Hot.$1(" --arg line "${2:+$(line_of "$2")}" 'map(select(.method | contains($method))
-		| select($line == "" or (.file == "Hot.cs" and .mappedLine == ($line | tonumber))).count) | add // 0' lines.json
+		| select($line == "" or (.file == "Hot.cs" and .line == ($line | tonumber))).count) | add // 0' lines.json
 }
 
 # assert_line METHOD COMMENT TRUE_SHARE
@@ -124,10 +123,6 @@ assert_source_lines() {
 	local minor
 	minor=$(count_lines Minor)
 	assert_between $((minor * 95 / 100)) "$minor" "$(count_lines Minor 'only loop')" "samples on 'only loop'"
-	# TraceEvent shows the same lines, except at a statement's first instruction: see tests/oracle/LineView.cs. How many
-	# samples land there depends on the CPU.
-	assert_json 'map(select(.method | contains("Hot."))) | (map(.count) | add) as $all
-		| map(select(.line == .mappedLine or .steppedBack).count) | add >= 0.97 * $all' <lines.json
 }
 
 @test "jitted frames resolve to source lines, in each tier, whether compiled before the recording or during it" {

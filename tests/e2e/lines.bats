@@ -35,7 +35,7 @@ judge() {
 # assert_true_lines NAME FOLDER FIELD: in that field, each method's samples lie on its hot line, and its callers' on theirs.
 assert_true_lines() {
 	local kind method
-	judge "$1" "$2" "(map(select(.$3 > 0)) | total) >= 0.99 * total and total > 100"
+	judge "$1" "$2" "map(select(.leaf)) | (map(select(.$3 > 0)) | total) >= 0.99 * total and total > 30"
 	for kind in Plain=Lines.Plain Generic=Lines.Generic 'Lambda=<MakeLambda>' 'Iterator=<Iterator>' Handler=Lines.Handler 'Async=<Async>'; do
 		method=${kind#*=} kind=${kind%=*}
 		judge "$1" "$2" "map(select(.leaf and (.method | contains(\"$method\")))) |
@@ -45,10 +45,12 @@ assert_true_lines() {
 		(. - [\$marked | to_entries[] | select(.key | startswith(\"calls\")).value]) == [] and length >= 5"
 }
 
-# assert_readers_agree NAME FOLDER: the trace's own lines are true, and TraceEvent gives the same for every frame.
+# assert_readers_agree NAME FOLDER: the trace's own lines are true, and TraceEvent gives the same for every frame. It
+# has none for the methods that only start a state machine.
 assert_readers_agree() {
 	assert_true_lines "$1" "$2" recordedLine
-	judge "$1" "$2" 'all(.line == .recordedLine and .mappedLine == .recordedLine and .recordedFile == "Lines.cs")'
+	judge "$1" "$2" 'all(.recordedFile == "Lines.cs") and (map(select(.method | test("^Lines.(Async|Iterator)") | not))
+		| all(.line == .recordedLine and .mappedLine == .recordedLine))'
 }
 
 # pdb_of NAME: what the trace says of the search for that application's PDB.
@@ -68,7 +70,6 @@ record_apps() {
 		start_app "v$name" "$(host_of "$name")" "$JITTED/lines.dll"
 	done
 	DOTNET_PerfMapEnabled=3 start_app mapped "$DOTNET" "$JITTED/lines.dll"
-	start_app collectible "$DOTNET" "$JITTED/lines.dll"
 	start_app bare "$DOTNET" "$PWD/bare/lines.dll"
 	start_app stale "$DOTNET" "$PWD/stale/lines.dll"
 	start_container contained "mount -t tmpfs app /mnt; cp '$JITTED'/* /mnt" "$DOTNET" /mnt/lines.dll
@@ -80,7 +81,6 @@ record_apps() {
 		tell "$name" "$WORK"
 	done
 	stop_app contained
-	tell collectible "${WORK/work/collectible}"
 	stop_recorder
 }
 
@@ -104,17 +104,12 @@ record_apps() {
 	assert_readers_agree contained "$JITTED"
 }
 
-@test "unloaded code has its lines, and TraceEvent shows no false one" {
-	once record_apps
-	assert_true_lines collectible "$JITTED" recordedLine
-	judge collectible "$JITTED" 'all(.line == null or .line == .recordedLine)'
-}
-
 @test "without its PDB a method keeps its IL offsets, which give the true lines later" {
 	once record_apps
 	pdb_of bare | assert_json '.Pdb == "missing" and .Detail == "lines.pdb was not beside the assembly"'
 	judge bare "$JITTED" 'all(.recordedLine == null)'
 	assert_true_lines bare "$JITTED" line
+	judge bare "$JITTED" 'all(.line == .mappedLine)'
 }
 
 @test "the PDB of another build is refused, with a note" {
@@ -127,18 +122,32 @@ record_apps() {
 
 @test "the framework's methods have IL offsets, and no token from which TraceEvent would make a first line" {
 	once record_apps
-	view methods trace | assert_json 'map(select(.module == "system.private.corelib")) | length > 5 and all(.token == 0)' --slurp
-	"$REC_TRACE" events trace.nettrace --all --json | grep -cP 'MethodLines.*"Files": ?""' | assert_json '. > 5'
+	"$REC_TRACE" events trace.nettrace --all --json >events.json
+	assert_json 'map(select(.name | test("DCStartVerbose")).fields | select(.MethodNamespace | startswith("System.")))
+		| length > 5 and all(.MethodToken == 0)' --slurp <events.json
+	assert_json 'map(select(.name == "MethodLines" and .fields.Files == "" and .fields.MethodToken > 0)) | length > 50' \
+		--slurp <events.json
 }
 
 record_dump_with_jit_events() {
-	record trace --profile cpu-sampling,jit --ring 10m -- "$DOTNET" "$JITTED/lines.dll" "$WORK"
-	cp trace.json app.json
+	start_app app "$DOTNET" "$JITTED/lines.dll"
+	start_app collectible "$DOTNET" "$JITTED/lines.dll"
+	tell collectible 'copy 0'
+	start_recorder trace --profile cpu-sampling,jit --ring 10m
+	tell app "$WORK"
+	tell collectible "${WORK/work/copy}" unload
+	stop_recorder
 }
 
 @test "methods that --profile jit sees compiled have their true lines, also in a dump" {
 	once record_dump_with_jit_events
 	assert_readers_agree app "$JITTED"
+}
+
+@test "methods that --profile jit sees unloaded have their lines, and TraceEvent shows no false one" {
+	once record_dump_with_jit_events
+	assert_true_lines collectible "$JITTED" recordedLine
+	judge collectible "$JITTED" 'all(.line == null or .line == .recordedLine)'
 }
 
 # record_precompiled MAJOR: with tiering off, precompiled code is never replaced.

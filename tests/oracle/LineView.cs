@@ -42,7 +42,6 @@ static class LineView
                 method = address.FullMethodName,
                 code = (int?)address.Method?.MethodIndex,
                 leaf = key.IsLeaf,
-                token = address.Method?.MethodToken,
                 file = Path.GetFileName(location?.SourceFile.BuildTimeFilePath),
                 line = location?.LineNumber,
                 recordedFile = Path.GetFileName(run?.File),

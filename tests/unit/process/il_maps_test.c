@@ -4,9 +4,23 @@
 #include "tests/unit/unit.h"
 
 #define METHOD_ID 7
-#define LARGE_COUNT 7000
+#define LARGE_COUNT 6000
 
-static const uint8_t offsets[LARGE_COUNT * IL_MAP_ENTRY_SIZE];
+// Each entry is a run of its own.
+static const uint8_t *make_offsets(uint16_t count)
+{
+	static uint32_t offsets[2 * LARGE_COUNT];
+	for (uint32_t i = 0; i < count; i++)
+		offsets[i] = offsets[count + i] = 200 * i;
+	return (const uint8_t *)offsets;
+}
+
+static size_t count_runs(const struct symbol *method)
+{
+	CLEANUP(line_map_free) struct line_map map = { 0 };
+	il_map_unpack(method->il_map, &map);
+	return map.count;
+}
 
 static struct assembly *describe(struct code_names *names, uint64_t id, const char *path, const char *pdb_path)
 {
@@ -30,13 +44,13 @@ static struct symbol *load(struct code_names *names, struct assembly *assembly, 
 {
 	struct symbol *method = add_method(names, assembly, start);
 	il_maps_see_loaded(&names->il_maps, method);
-	il_maps_add_after_load(&names->il_maps, METHOD_ID, offsets, count);
+	il_maps_add_after_load(&names->il_maps, METHOD_ID, make_offsets(count), count);
 	return method;
 }
 
 static struct symbol *list(struct code_names *names, struct assembly *assembly, uint64_t start, uint16_t count)
 {
-	il_maps_add_before_listing(&names->il_maps, METHOD_ID, offsets, count);
+	il_maps_add_before_listing(&names->il_maps, METHOD_ID, make_offsets(count), count);
 	struct symbol *method = add_method(names, assembly, start);
 	il_maps_see_listed(&names->il_maps, method);
 	return method;
@@ -49,31 +63,10 @@ static void each_tier_gets_its_own_map_while_a_rundown_and_loads_interleave(void
 	struct symbol *third = add_method(&names, app, 0x3000);
 	il_maps_see_loaded(&names.il_maps, third);
 	struct symbol *first = list(&names, app, 0x1000, 1), *second = list(&names, app, 0x2000, 2);
-	il_maps_add_after_load(&names.il_maps, METHOD_ID, offsets, 3);
-	assert_int_equal(first->il_map->count, 1);
-	assert_int_equal(second->il_map->count, 2);
-	assert_int_equal(third->il_map->count, 3);
-}
-
-static void the_framework_and_assemblies_without_a_pdb_keep_no_map(void **state)
-{
-	CLEANUP(code_names_free) struct code_names names = { .total_bytes = &(size_t){ 0 } };
-	const char *shared = "/usr/share/dotnet/shared/Microsoft.AspNetCore.App/8.0.0/Microsoft.AspNetCore.dll";
-	assert_null(load(&names, describe(&names, 1, shared, "a.pdb"), 0x1000, 1)->il_map);
-	assert_null(load(&names, describe(&names, 2, "/app/System.Linq.dll", "a.pdb"), 0x2000, 1)->il_map);
-	assert_null(load(&names, describe(&names, 3, "/app/Shop.dll", NULL), 0x3000, 1)->il_map);
-}
-
-static void a_rundowns_maps_are_judged_once_its_modules_are_known(void **state)
-{
-	CLEANUP(code_names_free) struct code_names names = { .total_bytes = &(size_t){ 0 } };
-	struct symbol *own = list(&names, code_names_assembly(&names, 1), 0x1000, 1);
-	struct symbol *other = list(&names, code_names_assembly(&names, 2), 0x2000, 1);
-	describe(&names, 1, "/app/Shop.dll", "Shop.pdb");
-	describe(&names, 2, "/app/System.Linq.dll", "System.Linq.pdb");
-	il_maps_drop_unwanted(&names.il_maps);
-	assert_non_null(own->il_map);
-	assert_null(other->il_map);
+	il_maps_add_after_load(&names.il_maps, METHOD_ID, make_offsets(3), 3);
+	assert_int_equal(count_runs(first), 1);
+	assert_int_equal(count_runs(second), 2);
+	assert_int_equal(count_runs(third), 3);
 }
 
 static void maps_stop_at_a_limit_and_displaced_code_makes_room(void **state)
@@ -82,7 +75,7 @@ static void maps_stop_at_a_limit_and_displaced_code_makes_room(void **state)
 	struct assembly *app = describe(&names, 1, "/app/Shop.dll", "Shop.pdb");
 	uint64_t count = 0;
 	while (load(&names, app, ++count, LARGE_COUNT)->il_map)
-		assert_true(count * sizeof(offsets) < 17 << 20);
+		assert_true(count * LARGE_COUNT * 4 < 17 << 20);
 	struct symbol *unloaded = ranges_find(&names.generated, 1, 2);
 	code_names_remove_generated(&names, (struct unloaded_method){ unloaded->range.start, unloaded->method_id });
 	assert_non_null(load(&names, app, 1, LARGE_COUNT)->il_map);
@@ -92,8 +85,6 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_tier_gets_its_own_map_while_a_rundown_and_loads_interleave),
-		cmocka_unit_test(the_framework_and_assemblies_without_a_pdb_keep_no_map),
-		cmocka_unit_test(a_rundowns_maps_are_judged_once_its_modules_are_known),
 		cmocka_unit_test(maps_stop_at_a_limit_and_displaced_code_makes_room),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

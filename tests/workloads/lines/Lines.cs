@@ -9,6 +9,7 @@ public static class Lines
     const MethodImplOptions Apart = MethodImplOptions.NoInlining;
     const int Turns = 1_000_000;
     static int sink;
+    static System.Reflection.Assembly copy;
 
     static void Main(string[] args)
     {
@@ -22,23 +23,32 @@ public static class Lines
             Answer(command);
     }
 
-    // "work MS" and "collectible MS", in CPU time.
+    // "work MS", in CPU time; "copy MS" for the same in a collectible copy of this assembly; "unload" for its end.
     static void Answer(string command)
     {
         string[] words = command.Split(' ');
         if (words[0] == "work")
             Work(int.Parse(words[1]));
+        else if (words[0] == "copy")
+            WorkInCopy(int.Parse(words[1]));
         else
-            for (WeakReference context = WorkInCollectibleCopy(int.Parse(words[1])); context.IsAlive; GC.WaitForPendingFinalizers())
+            for (WeakReference unloaded = UnloadCopy(); unloaded.IsAlive; GC.WaitForPendingFinalizers())
                 GC.Collect();
         Console.WriteLine($"{{\"pid\":{Environment.ProcessId}}}");
     }
 
     [MethodImpl(Apart)]
-    static WeakReference WorkInCollectibleCopy(int ms)
+    static void WorkInCopy(int ms)
     {
-        var context = new AssemblyLoadContext("copy", isCollectible: true);
-        context.LoadFromAssemblyPath(typeof(Lines).Assembly.Location).GetType("Lines").GetMethod("Work").Invoke(null, new object[] { ms });
+        copy ??= new AssemblyLoadContext("copy", isCollectible: true).LoadFromAssemblyPath(typeof(Lines).Assembly.Location);
+        copy.GetType("Lines").GetMethod("Work").Invoke(null, new object[] { ms });
+    }
+
+    [MethodImpl(Apart)]
+    static WeakReference UnloadCopy()
+    {
+        var context = AssemblyLoadContext.GetLoadContext(copy);
+        copy = null;
         context.Unload();
         return new WeakReference(context, trackResurrection: true);
     }
