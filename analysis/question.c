@@ -1,6 +1,7 @@
 #include <assert.h>
 
 #include "analysis/analysis.h"
+#include "trace/symbol_source.h"
 
 struct question question_create(const struct analysis *analysis)
 {
@@ -41,7 +42,10 @@ int question_finish(struct question *question, const struct trace_scan *scan, st
 							VALUE_COUNT(contents->lost_count)));
 	else if (contents->has_uncounted_gap && !question->analysis->explains_loss)
 		result_warn(&question->result, VALUE_TEXT(UNCOUNTED_WARNING));
-	return question->analysis->finish(question->state, scan, &question->result, err);
+	int rc = question->analysis->finish(question->state, scan, &question->result, err);
+	for (const char *warning; rc == 0 && (warning = trace_take_symbol_warning(scan->trace));)
+		result_warn(&question->result, VALUE_TEXT(warning));
+	return rc;
 }
 
 int questions_answer(struct question *questions, size_t count, struct trace *trace, const struct trace_scope *scope,

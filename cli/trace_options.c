@@ -4,6 +4,7 @@
 #include "cli/terminal.h"
 #include "cli/values.h"
 #include "render/units.h"
+#include "trace/symbol_source.h"
 
 // An empty text and "0" are both 0, which is no duration.
 static int parse_time(const char *text, uint64_t *ret_ns, struct error *err)
@@ -80,6 +81,8 @@ void warn_of_loss(const struct trace *trace)
 
 void scoped_trace_free(struct scoped_trace *input)
 {
+	for (const char *warning; input->trace && (warning = trace_take_symbol_warning(input->trace));)
+		terminal_line(stderr, "rec-trace: warning: %s", warning);
 	trace_scope_free(&input->scope);
 	trace_destroy(TAKE(input->trace));
 }

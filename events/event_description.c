@@ -43,6 +43,8 @@ static const struct {
 	{ PROVIDER_RUNDOWN "/Loader/ModuleDCStop", ROLE_MODULE },
 	{ PROVIDER_RUNTIME "/Method/LoadVerbose", ROLE_METHOD_LOAD },
 	{ PROVIDER_RUNDOWN "/Method/DCStartVerbose", ROLE_METHOD_LOAD },
+	{ PROVIDER_RUNTIME "/Method/ILToNativeMap", ROLE_IL_MAP },
+	{ PROVIDER_RUNDOWN "/Method/ILToNativeMapDCStop", ROLE_IL_MAP },
 	{ PROVIDER_RUNTIME "/Method/UnloadVerbose", ROLE_METHOD_END },
 	{ PROVIDER_RUNDOWN "/Method/DCStopVerbose", ROLE_METHOD_END },
 };

@@ -117,7 +117,7 @@ static void *read_table(const struct elf_file *file, uint64_t offset, size_t cou
 	return table.data;
 }
 
-int elf_file_open(int fd, struct elf_file *ret, struct error *err)
+static int open_for_cpu(int fd, bool is_any, struct elf_file *ret, struct error *err)
 {
 	struct stat status;
 	if (fstat(fd, &status) < 0)
@@ -128,7 +128,7 @@ int elf_file_open(int fd, struct elf_file *ret, struct error *err)
 	if (rc < 0 && rc != -ENODATA)
 		return error_set(err, rc, "cannot read an ELF header");
 	if (rc < 0 || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_ident[EI_CLASS] != ELFCLASS64 ||
-	    header->e_ident[EI_DATA] != ELFDATA2LSB || header->e_machine != ELF_MACHINE)
+	    header->e_ident[EI_DATA] != ELFDATA2LSB || (!is_any && header->e_machine != ELF_MACHINE))
 		return error_say(err, ERROR_INPUT, -ENOEXEC, "not a 64-bit ELF file for this CPU");
 
 	if (header->e_phentsize == sizeof(Elf64_Phdr))
@@ -143,6 +143,16 @@ int elf_file_open(int fd, struct elf_file *ret, struct error *err)
 	read_build_id(&file);
 	*ret = file;
 	return 0;
+}
+
+int elf_file_open(int fd, struct elf_file *ret, struct error *err)
+{
+	return open_for_cpu(fd, false, ret, err);
+}
+
+int elf_file_open_any_cpu(int fd, struct elf_file *ret, struct error *err)
+{
+	return open_for_cpu(fd, true, ret, err);
 }
 
 void elf_file_close(struct elf_file *file)

@@ -30,6 +30,8 @@ struct elf_file {
 
 // -ENOEXEC if it is not ELF for this CPU.
 MUST_CHECK int elf_file_open(int fd, struct elf_file *ret, struct error *err);
+// For a debug file, whose code is not looked at.
+MUST_CHECK int elf_file_open_any_cpu(int fd, struct elf_file *ret, struct error *err);
 // Accepts a zeroed struct. Also serves as a CLEANUP guard.
 void elf_file_close(struct elf_file *file);
 

@@ -18,6 +18,8 @@ struct symtab_entry {
 // Takes names from .symtab, .dynsym, a debug file (by build id or .gnu_debuglink), MiniDebugInfo and the PLT. Addresses
 // are offsets in the file. Borrows the descriptors for this call only. A stripped file gives an empty table.
 MUST_CHECK int symtab_create_elf(int fd, const struct debug_search *search, struct symtab **ret, struct error *err);
+// The .symtab of a debug file alone, by link-time address. Empty if it has none.
+struct symtab *symtab_create_linked(int fd);
 // Reads a file in the form of /proc/kallsyms. -EPERM, with the remedy, if its addresses are hidden.
 MUST_CHECK int symtab_create_kernel(const char *path, struct symtab **ret, struct error *err);
 void symtab_destroy(struct symtab *tab);

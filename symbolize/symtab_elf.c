@@ -94,3 +94,20 @@ int symtab_create_elf(int fd, const struct debug_search *search, struct symtab *
 	*ret = tab;
 	return 0;
 }
+
+struct symtab *symtab_create_linked(int fd)
+{
+	struct symtab *tab = symtab_begin();
+	CLEANUP(elf_file_close) struct elf_file file = { 0 };
+	struct error ignored;
+	if (elf_file_open_any_cpu(fd, &file, &ignored) < 0)
+		return tab;
+	// A debug file's segments have no bytes, so they are taken to lie at their addresses.
+	for (size_t i = 0; i < file.segment_count; i++) {
+		file.segments[i].p_offset = file.segments[i].p_vaddr;
+		file.segments[i].p_filesz = file.segments[i].p_memsz;
+	}
+	add_full_table(tab, &file, &file);
+	symtab_finish(tab);
+	return tab;
+}

@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "events/cpu_sample.h"
 #include "events/method_events.h"
 #include "symbolize/perf_map.h"
 
@@ -30,6 +31,8 @@ void process_code_free(struct process_code *process)
 	free(process->methods.items);
 	free(process->mappings.items);
 	map_free(&process->assemblies);
+	map_free(&process->locations_by_address);
+	method_maps_free(&process->method_maps);
 	for (int i = 0; i < STACK_DETAIL_COUNT; i++)
 		map_free(&process->frames_by_address[i]);
 }
@@ -63,6 +66,7 @@ void trace_code_free(struct trace_code *code)
 {
 	for (int i = 0; i < STACK_DETAIL_COUNT; i++)
 		map_free(&code->stacks_by_hash[i]);
+	trace_lines_free(&code->lines);
 	buffer_free(&code->text);
 	buffer_free(&code->name);
 }
@@ -141,7 +145,7 @@ static void learn_mapping(struct trace_code *code, struct code_ids *ids, struct 
 	struct named_mapping named;
 	memset(&named, 0, sizeof(named));
 	struct trace_mapping *mapping = &named.mapping;
-	uint64_t id = cursor_varint(&c);
+	mapping->id = cursor_varint(&c);
 	mapping->start = cursor_varint(&c);
 	mapping->end = cursor_varint(&c);
 	mapping->file_offset = cursor_varint(&c);
@@ -155,7 +159,7 @@ static void learn_mapping(struct trace_code *code, struct code_ids *ids, struct 
 		mapping->segment_address = identity->segment_address;
 		mapping->segment_offset = identity->segment_offset;
 	}
-	named.symbols = symbols_of(ids, id);
+	named.symbols = symbols_of(ids, mapping->id);
 	named.holds_jit_code = strncmp(mapping->path, JIT_MAPPING, strlen(JIT_MAPPING)) == 0;
 	named.module = named.holds_jit_code ? "[jit]" : module_name(code, mapping->path);
 	if (is_kernel_code(mapping))
@@ -206,10 +210,11 @@ static void learn_method(struct trace_code *code, struct process_code *process, 
 	struct trace_method method = { parsed.id,    parsed.module_id,
 				       parsed.start, parsed.size,
 				       parsed.token, intern_bytes(code->interned, name->data, name->size) };
+	const struct trace_method *kept = intern_record(code->interned, &method, sizeof(method));
+	method_maps_learn_method(&process->method_maps, kept, event);
 	timed_ranges_add(&process->methods,
 			 (struct timed_range){ method.start, method.start + method.size - 1, event->time_ns,
-					       .ended = event->type->role == ROLE_METHOD_END,
-					       .content = intern_record(code->interned, &method, sizeof(method)) });
+					       .ended = event->type->role == ROLE_METHOD_END, .content = kept });
 }
 
 void trace_code_learn(struct trace_code *code, struct code_ids *ids, struct process_code *process,
@@ -226,6 +231,10 @@ void trace_code_learn(struct trace_code *code, struct code_ids *ids, struct proc
 		learn_module(code, process, event->payload);
 	else if (role == ROLE_METHOD_LOAD || role == ROLE_METHOD_END)
 		learn_method(code, process, event);
+	else if (role == ROLE_CPU_SAMPLE)
+		code->has_exact_addresses |= event->description->schema.field_count > 1;
+	else if (role == ROLE_METHOD_LINES || role == ROLE_IL_MAP || role == ROLE_ASSEMBLY_LINES)
+		method_maps_learn(&process->method_maps, event);
 }
 
 // symbol is NULL for code without a name. collect-linux passes on the names of a perf map as they are:
@@ -267,6 +276,26 @@ static struct trace_location locate(struct trace_code *code, struct process_code
 	return at;
 }
 
+static bool starts_named_function(const struct trace_location *at, uint64_t time_ns, bool *timeless)
+{
+	if (!at->mapping || !at->function->named)
+		return false;
+	struct timed_ranges *symbols = ((const struct named_mapping *)at->mapping)->symbols;
+	return timed_ranges_find(symbols, at->address, time_ns, timeless) !=
+	       timed_ranges_find(symbols, at->address - 1, time_ns, timeless);
+}
+
+static struct code_site meet_address(struct trace_code *code, struct process_code *process,
+				     const struct trace_event *event, uint64_t address, bool *timeless)
+{
+	struct code_site site = { locate(code, process, address, event->time_ns, timeless), event->thread->process,
+				  .maps = &process->method_maps };
+	site.is_vague = !code->has_exact_addresses && !code->has_return_addresses &&
+			starts_named_function(&site.at, event->time_ns, timeless);
+	trace_lines_meet(&code->lines, &site);
+	return site;
+}
+
 static void cache_put(struct map *cache, uint64_t key, const void *value)
 {
 	if (cache->count >= MAX_CACHED)
@@ -274,9 +303,63 @@ static void cache_put(struct map *cache, uint64_t key, const void *value)
 	map_put(cache, key, (void *)value);
 }
 
+static const struct trace_location *location_of(struct trace_code *code, struct process_code *process,
+						const struct trace_event *event, uint64_t address, bool is_return,
+						bool *is_timeless)
+{
+	uint64_t key = hash_pair(is_return, address);
+	const struct trace_location *location = map_get(&process->locations_by_address, key);
+	if (location)
+		return location;
+	bool timeless = true;
+	struct code_site site = meet_address(code, process, event, address, &timeless);
+	const struct trace_location *at = &site.at;
+	if (is_return && address > (at->method ? at->method->start : at->mapping ? at->mapping->start : 0))
+		site.at.address--;
+	location = trace_lines_locate(&code->lines, &site);
+	if (timeless)
+		cache_put(&process->locations_by_address, key, location);
+	*is_timeless &= timeless;
+	return location;
+}
+
 static const struct trace_stack *marker(struct trace_code *code, const char *name)
 {
 	return intern_stack(code->interned, NULL, intern_function(code->interned, MARKER_MODULE, name, FRAME_NATIVE));
+}
+
+const struct trace_stack *trace_code_resolve_lines(struct trace_code *code, struct process_code *process,
+						   const struct trace_event *event, enum stack_detail detail)
+{
+	size_t count = MIN(event->raw->frame_count, MAX_DEPTH);
+	if (!count)
+		return NULL;
+	const uint64_t *addresses = event->raw->frames;
+	bool was_interrupted = event->type->role == ROLE_CPU_SAMPLE;
+	uint64_t leaf_offset = was_interrupted ? cpu_sample_leaf_offset(event->payload) : 0;
+	uint64_t hash = hash_pair(XXH3_64bits(addresses, count * sizeof(*addresses)) + (uintptr_t)process,
+				  2 * leaf_offset + was_interrupted);
+	const struct trace_stack *stack = map_get(&code->stacks_by_hash[detail], hash);
+	if (stack)
+		return stack;
+	if (code->interned->stack_count >= MAX_STACK_NODES)
+		return marker(code, "[too many stacks]");
+	if (count < event->raw->frame_count)
+		stack = marker(code, MARKER_TRUNCATED);
+
+	bool is_timeless = true;
+	while (count--) {
+		bool is_return = code->has_return_addresses && (count || !was_interrupted);
+		const struct trace_location *location = location_of(
+			code, process, event, addresses[count] + (count ? 0 : leaf_offset), is_return, &is_timeless);
+		stack = intern_stack(code->interned, stack,
+				     detail == STACK_OF_LOCATIONS ? &location->frame : location->places[0]);
+		for (size_t i = 1; i < location->place_count && detail == STACK_OF_INLINES; i++)
+			stack = intern_stack(code->interned, stack, location->places[i]);
+	}
+	if (is_timeless)
+		cache_put(&code->stacks_by_hash[detail], hash, stack);
+	return stack;
 }
 
 const struct trace_stack *trace_code_resolve(struct trace_code *code, struct process_code *process,
@@ -301,8 +384,7 @@ const struct trace_stack *trace_code_resolve(struct trace_code *code, struct pro
 		const struct trace_frame *frame = map_get(&process->frames_by_address[detail], addresses[count]);
 		if (!frame) {
 			bool timeless = true;
-			struct trace_location at = locate(code, process, addresses[count], event->time_ns, &timeless);
-			frame = detail == STACK_OF_FUNCTIONS ? at.function : intern_location(code->interned, &at);
+			frame = meet_address(code, process, event, addresses[count], &timeless).at.function;
 			if (timeless)
 				cache_put(&process->frames_by_address[detail], addresses[count], frame);
 			stack_is_timeless &= timeless;

@@ -1,21 +1,16 @@
 // Internal to the trace model: learns of code from a trace's events, then turns addresses into stacks.
 #pragma once
-#include "trace/interned.h"
+#include "trace/lines.h"
 #include "trace/timed_ranges.h"
-
-// What a stack has a frame for.
-enum stack_detail {
-	STACK_OF_FUNCTIONS,
-	STACK_OF_LOCATIONS,
-	STACK_DETAIL_COUNT,
-};
 
 // One for each process. A zeroed struct is empty.
 struct process_code {
 	struct timed_ranges methods;
 	struct timed_ranges mappings;
-	struct map assemblies;				  // By the runtime's module id.
+	struct map assemblies; // By the runtime's module id.
+	struct method_maps method_maps;
 	struct map frames_by_address[STACK_DETAIL_COUNT]; // Caches.
+	struct map locations_by_address;
 };
 
 // One for each file: what its ids stand for, across its processes. A zeroed struct is empty.
@@ -24,9 +19,12 @@ struct code_ids {
 	struct map mapping_metadata; // By the id of a ProcessMappingMetadata event.
 };
 
-// Start with { .interned = ... }.
+// Start with { .interned = ..., .lines.interned = ... }.
 struct trace_code {
 	struct trace_interned *interned;
+	struct trace_lines lines;
+	bool has_return_addresses; // Other recorders write those, where rec-trace steps back into the call.
+	bool has_exact_addresses;  // Release 0.1.0 wrote a named function's start, unless it had an IL map.
 	struct map stacks_by_hash[STACK_DETAIL_COUNT]; // Caches.
 	struct buffer text, name;
 };
@@ -42,3 +40,6 @@ void trace_code_learn(struct trace_code *code, struct code_ids *ids, struct proc
 // Only once every event has been learnt from. NULL if the event has no stack.
 const struct trace_stack *trace_code_resolve(struct trace_code *code, struct process_code *process,
 					     const struct trace_event *event, enum stack_detail detail);
+// The same for each detail but STACK_OF_FUNCTIONS.
+const struct trace_stack *trace_code_resolve_lines(struct trace_code *code, struct process_code *process,
+						   const struct trace_event *event, enum stack_detail detail);

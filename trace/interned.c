@@ -27,6 +27,7 @@ void interned_free(struct trace_interned *interned)
 	map_free(&interned->records);
 	map_free(&interned->functions);
 	map_free(&interned->locations);
+	map_free(&interned->lines);
 	free(interned->frames);
 	free(interned->slabs);
 	free(interned->slots);
@@ -89,7 +90,31 @@ const struct trace_frame *intern_function(struct trace_interned *interned, const
 	return frame;
 }
 
-const struct trace_frame *intern_location(struct trace_interned *interned, const struct trace_location *wanted)
+const struct trace_frame *intern_line(struct trace_interned *interned, const struct trace_frame *function,
+				      const char *file, uint32_t line, bool is_inlined)
+{
+	file = line && *file ? intern_text(interned, file) : NULL;
+	line = file ? line : 0;
+	if (!line && !is_inlined)
+		return function;
+	uint64_t key = hash_pair(hash_pair((uintptr_t)function, (uintptr_t)file), line);
+	struct trace_frame *frame;
+	for (; (frame = map_get(&interned->lines, key)); key++)
+		if (frame->whole == function && frame->file == file && frame->line == line &&
+		    frame->is_inlined == is_inlined)
+			return frame;
+	frame = xmemdup(function, sizeof(*function));
+	frame->index = interned->frame_count;
+	frame->whole = function;
+	frame->file = file;
+	frame->line = line;
+	frame->is_inlined = is_inlined;
+	map_put(&interned->lines, key, frame);
+	*ARRAY_PUSH(interned->frames, interned->frame_count, interned->frame_capacity) = frame;
+	return frame;
+}
+
+struct trace_location *intern_location(struct trace_interned *interned, const struct trace_location *wanted)
 {
 	const uintptr_t identity[] = { wanted->address, (uintptr_t)wanted->function, (uintptr_t)wanted->method,
 				       (uintptr_t)wanted->assembly, (uintptr_t)wanted->mapping };
@@ -99,14 +124,15 @@ const struct trace_frame *intern_location(struct trace_interned *interned, const
 		if (location->address == wanted->address && location->function == wanted->function &&
 		    location->method == wanted->method && location->assembly == wanted->assembly &&
 		    location->mapping == wanted->mapping)
-			return &location->frame;
+			return location;
 	location = xmemdup(wanted, sizeof(*wanted));
 	location->frame = *wanted->function;
 	location->frame.index = interned->frame_count;
+	location->frame.whole = wanted->function;
 	location->frame.location = location;
 	map_put(&interned->locations, key, location);
 	*ARRAY_PUSH(interned->frames, interned->frame_count, interned->frame_capacity) = &location->frame;
-	return &location->frame;
+	return location;
 }
 
 static struct trace_stack *stack_at(const struct trace_interned *interned, size_t index)

@@ -9,6 +9,7 @@ struct trace_interned {
 	struct map records;   // By hash.
 	struct map functions; // By the address of the interned text.
 	struct map locations; // By hash.
+	struct map lines;     // By hash.
 	struct trace_frame **frames;
 	size_t frame_count, frame_capacity;
 	// Stacks far outnumber the rest, so they lie in slabs, and their hash table holds only indexes, plus 1.
@@ -29,7 +30,10 @@ const void *intern_record(struct trace_interned *interned, const void *bytes, si
 // module and function may be NULL.
 const struct trace_frame *intern_function(struct trace_interned *interned, const char *module, const char *function,
 					  enum frame_kind kind);
-// Returns the frame of the location that equals `wanted`, whose own frame is not looked at.
-const struct trace_frame *intern_location(struct trace_interned *interned, const struct trace_location *wanted);
+// Returns the function itself if there is no line and it was not inlined.
+const struct trace_frame *intern_line(struct trace_interned *interned, const struct trace_frame *function,
+				      const char *file, uint32_t line, bool is_inlined);
+// Returns the location that equals `wanted`, whose own frame is not looked at.
+struct trace_location *intern_location(struct trace_interned *interned, const struct trace_location *wanted);
 const struct trace_stack *intern_stack(struct trace_interned *interned, const struct trace_stack *caller,
 				       const struct trace_frame *frame);

@@ -179,8 +179,7 @@ static const char *label_field(struct sampling *sampling, const struct trace_eve
 
 static const struct trace_stack *stack_of(struct sampling *sampling, const struct trace_event *event)
 {
-	return sampling->metric.by_location ? trace_located_stack_of(sampling->trace, event)
-					    : trace_stack_of(sampling->trace, event);
+	return trace_detailed_stack_of(sampling->trace, event, sampling->metric.detail);
 }
 
 static int emit_instant(struct sampling *sampling, const struct trace_event *event, uint64_t weight, const char *label)

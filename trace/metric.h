@@ -32,7 +32,7 @@ struct metric {
 	enum metric_kind kind;
 	enum metric_unit unit;
 	const char *name;
-	bool by_location;		  // Its stacks have a frame for each address, and not for each function.
+	enum stack_detail detail;
 	bool in_time_order;		  // Its samples come in order of time, and not in the file's, which is cheaper.
 	struct metric_findings *findings; // Borrowed, and filled by the scan; may be NULL.
 };

@@ -18,16 +18,30 @@ struct debug_file_request {
 
 struct symbol_source {
 	// Returns a descriptor of a regular file, which the model checks and closes. Otherwise it words why it has
-	// none, as in "is not in /symbols", for `info`. It is asked once for each identity, when a stack first needs
-	// the file. May be NULL.
+	// none, as in "is not in /symbols", for `info`. It is asked once for each module, when a stack first needs the
+	// file.
 	int (*open)(void *context, const struct debug_file_request *request, struct error *err);
-	// Is told, once for each module, of a file that was at hand and could not be used. May be NULL.
-	void (*warn)(void *context, const char *sentence);
 	void *context;
 };
 
-// Before the first scan. The source's context must last until the trace's last use.
+// Before the first scan. The source's context must last until the trace's last use. Without a source, lines still come
+// from the files on this machine that have the right ids, but names do not.
 void trace_set_symbol_source(struct trace *trace, struct symbol_source source);
+
+// The next sentence about a debug file that was at hand and could not be used, or NULL. Each is given once.
+const char *trace_take_symbol_warning(struct trace *trace);
+
+// Whether the code of a module on the stacks has lines.
+struct module_lines {
+	const char *module;
+	bool is_app_code;
+	bool has_lines;
+	bool has_warning;   // From trace_take_symbol_warning.
+	const char *detail; // Where they are from, or why there are none.
+};
+
+// A new array, of the modules that scans have met. This looks for their debug files.
+struct module_lines *trace_list_module_lines(struct trace *trace, size_t *ret_count);
 
 // A function that the trace did not name.
 struct added_symbol {
@@ -53,5 +67,6 @@ struct trace_additions {
 	size_t lines_count, lines_capacity;
 };
 
-// Scans the whole trace, and lists what debug files say of the code on its stacks, each item once.
+// In place of any other scan. Reads the whole trace, and lists what debug files say of the code on its stacks, each
+// item once.
 MUST_CHECK int trace_find_additions(struct trace *trace, const struct trace_additions **ret, struct error *err);

@@ -11,6 +11,14 @@ const char *frame_kind_name(enum frame_kind kind)
 	return names[kind];
 }
 
+const char *path_file_name(const char *path)
+{
+	const char *name = path + strlen(path);
+	while (name > path && name[-1] != '/' && name[-1] != '\\')
+		name--;
+	return name;
+}
+
 void trace_destroy(struct trace *trace)
 {
 	if (!trace)
@@ -100,12 +108,14 @@ static int learn_file(struct trace *trace, struct error *err)
 int trace_open(const char *path, struct trace **ret, struct error *err)
 {
 	CLEANUP(trace_destroyp) struct trace *trace = xcalloc(1, sizeof(*trace));
-	trace->code.interned = trace->tasks.interned = trace->types.interned = &trace->interned;
+	trace->code.interned = trace->code.lines.interned = trace->tasks.interned = trace->types.interned =
+		&trace->interned;
 	int rc = trace_input_open(&trace->file.input, path, err);
 	if (rc == 0)
 		rc = learn_file(trace, err);
 	if (rc < 0)
 		return rc;
+	trace->code.has_return_addresses = !trace_header_value(trace, "Recorder");
 	struct trace_contents *contents = &trace->contents;
 	contents->roles = trace_event_types_complete(&trace->types);
 	contents->size_bytes = trace->file.input.size;
@@ -190,10 +200,13 @@ const struct trace_stack *trace_stack_of(struct trace *trace, const struct trace
 	return trace->last_stack;
 }
 
-const struct trace_stack *trace_located_stack_of(struct trace *trace, const struct trace_event *event)
+const struct trace_stack *trace_detailed_stack_of(struct trace *trace, const struct trace_event *event,
+						  enum stack_detail detail)
 {
+	if (detail == STACK_OF_FUNCTIONS)
+		return trace_stack_of(trace, event);
 	struct task_process *process = trace->tasks.processes[event->thread->process->index];
-	return trace_code_resolve(&trace->code, &process->code, event, STACK_OF_LOCATIONS);
+	return trace_code_resolve_lines(&trace->code, &process->code, event, detail);
 }
 
 size_t trace_frame_count(const struct trace *trace)

@@ -46,7 +46,8 @@ const char *frame_kind_name(enum frame_kind kind);
 #define MARKER_MODULE "rec-trace"
 #define MARKER_TRUNCATED "[truncated]"
 
-// A whole function, or one address in it. All processes share a function's frame: equal texts are the same function.
+// A whole function, or one line or address in it. All processes share a function's frame: equal texts are the same
+// function.
 struct trace_frame {
 	uint32_t index;
 	enum frame_kind kind;
@@ -55,11 +56,24 @@ struct trace_frame {
 	const char *module;		       // "libc.so.6", "MyApp"; "?" if unknown.
 	const char *function;		       // "Shop.Cart.Add(int32)"; "?" unless named.
 	const char *text;		       // "module!function"
-	const struct trace_location *location; // NULL for a whole function.
+	const struct trace_frame *whole;       // The function of a line or an address; NULL for a whole function.
+	const char *file;		       // As the compiler saw it; equal paths are one pointer. NULL if unknown.
+	uint32_t line;			       // 0 if unknown.
+	bool is_inlined;		       // Into its caller.
+	const struct trace_location *location; // NULL unless it is an address.
 };
+
+static inline const struct trace_frame *trace_frame_function(const struct trace_frame *frame)
+{
+	return frame->whole ?: frame;
+}
+
+// What follows the last slash or backslash, since a path may come from Windows.
+const char *path_file_name(const char *path);
 
 // A part of a file, or generated code, in a process's memory.
 struct trace_mapping {
+	uint64_t id;	     // The file's.
 	uint64_t start, end; // The end is exclusive.
 	uint64_t file_offset;
 	const char *path;
@@ -89,7 +103,10 @@ struct trace_method {
 struct trace_location {
 	struct trace_frame frame;	    // It has the function's names, and an index of its own.
 	const struct trace_frame *function; // The whole function.
-	uint64_t address;
+	uint64_t address;		    // Within the call, if it is a caller's.
+	// Its line in the function, then in each function that was inlined there. One without a line is the function.
+	const struct trace_frame *const *places;
+	size_t place_count;
 	// An address lies in a method, in a mapping, or in nothing that is known. The assembly is the method's, if
 	// known.
 	const struct trace_method *method;
@@ -198,9 +215,18 @@ MUST_CHECK int trace_require(const struct trace *trace, const struct trace_requi
 const char *trace_keep_text(struct trace *trace, const char *text);
 // The stack of an event that is being visited, with a frame for each function; NULL if it has none.
 const struct trace_stack *trace_stack_of(struct trace *trace, const struct trace_event *event);
-// The same with a frame for each address, but for the markers that the model adds. Far more of these are distinct, so
-// locations are made only for those who ask.
-const struct trace_stack *trace_located_stack_of(struct trace *trace, const struct trace_event *event);
+
+// What a stack has a frame for. Far more of the later kinds are distinct, so they are made only for those who ask.
+enum stack_detail {
+	STACK_OF_FUNCTIONS,
+	STACK_OF_LINES,	    // Each line in a function; the whole function where the line is not known.
+	STACK_OF_INLINES,   // The same, and then each line in the functions that were inlined there.
+	STACK_OF_LOCATIONS, // Each address, but for the markers that the model adds.
+	STACK_DETAIL_COUNT,
+};
+
+const struct trace_stack *trace_detailed_stack_of(struct trace *trace, const struct trace_event *event,
+						  enum stack_detail detail);
 
 // Of the frames that scans have met so far.
 size_t trace_frame_count(const struct trace *trace);

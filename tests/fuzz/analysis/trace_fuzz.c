@@ -21,7 +21,7 @@ static int word_event(void *context, const struct trace_event *event)
 	event_text_fields(&out, &event->description->schema, event->payload);
 	event_text_json(&(struct json){ .out = &out }, NULL, &event->description->schema, event->payload);
 	check_printable(&out, false);
-	trace_located_stack_of(context, event);
+	trace_detailed_stack_of(context, event, event->ordinal % STACK_DETAIL_COUNT);
 	return 0;
 }
 

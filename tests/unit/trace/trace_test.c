@@ -203,7 +203,9 @@ static void a_waits_parts_are_one_wait_that_outlasts_a_killed_recorder(void **st
 static void sum_cpu_samples(struct made_trace *made, bool by_location, struct stack_sums *sums)
 {
 	MADE_SCAN(scan, made);
-	metric_listen(&scan, &(struct metric){ METRIC_CPU, .by_location = by_location }, stack_sums_add, sums);
+	metric_listen(&scan,
+		      &(struct metric){ METRIC_CPU, .detail = by_location ? STACK_OF_LOCATIONS : STACK_OF_FUNCTIONS },
+		      stack_sums_add, sums);
 	made_scan_run(&scan);
 }
 
