@@ -80,7 +80,7 @@ struct dotnet_handlers {
 	void (*module)(void *context, pid_t pid, const struct dotnet_module *module);
 	void (*method)(void *context, pid_t pid, const struct dotnet_method *method);
 	void (*il_map)(void *context, pid_t pid, const struct dotnet_il_map *map);
-	// With NAMES_PERF_MAP, map_fd is the open map, and the handler owns it; else it is -1.
+	// map_fd is the open perf map, which the handler then owns, or -1.
 	void (*names)(void *context, pid_t pid, enum dotnet_names names, int map_fd);
 	void (*lost)(void *context, enum source source, enum loss_place place, uint64_t count);
 	// A way in which the recording fell short.

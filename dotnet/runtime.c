@@ -59,7 +59,7 @@ static void stop_awaiting_names(struct dotnet_runtime *runtime)
 {
 	if (runtime->names != NAMES_COMING)
 		return;
-	int map_fd = runtime->identified ? -1 : runtime_open_live_map(runtime->shared, runtime->process.pid);
+	int map_fd = runtime_open_live_map(runtime->shared, runtime->process.pid);
 	if (map_fd >= 0)
 		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
 	else

@@ -142,8 +142,10 @@ static void give_up_session(struct dotnet_runtime *runtime, enum session_kind ki
 		end_interval_session(runtime, false);
 	runtime->wants[kind] = false;
 	runtime_suspect_gap(runtime, GAP_SESSION_REFUSED);
-	if (kind == SESSION_NAMES || kind == SESSION_RUNDOWN)
-		runtime_report_names(runtime, NAMES_NONE, -1);
+	if (kind != SESSION_NAMES && kind != SESSION_RUNDOWN)
+		return;
+	int map_fd = runtime_open_live_map(runtime->shared, runtime->process.pid);
+	runtime_report_names(runtime, map_fd < 0 ? NAMES_NONE : NAMES_PERF_MAP, map_fd);
 }
 
 static bool encode_start(struct dotnet_runtime *runtime, enum session_kind kind, struct buffer *out, int *passed_fd)
@@ -225,9 +227,12 @@ static void plan_names(struct dotnet_runtime *runtime, unsigned version)
 	// not.
 	bool started_during_recording = runtime->held || runtime->start.time_ns || runtime->start.waits_on_socket;
 	int map_fd = runtime_open_live_map(runtime->shared, runtime->process.pid);
+	// Only events have the IL maps that lead to source lines. The perf map then still names the stubs.
 	if (map_fd >= 0)
-		runtime_report_names(runtime, NAMES_PERF_MAP, map_fd);
-	else if (wanted == JIT_SYMBOLS_NONE)
+		runtime_report_names(runtime, wanted == JIT_SYMBOLS_AUTO ? NAMES_COMING : NAMES_PERF_MAP, map_fd);
+	if (map_fd >= 0 && wanted != JIT_SYMBOLS_AUTO)
+		return;
+	if (wanted == JIT_SYMBOLS_NONE)
 		runtime_report_names(runtime, NAMES_NONE, -1);
 	else if (wanted != JIT_SYMBOLS_PERF_MAP || started_during_recording)
 		runtime->wants[SESSION_NAMES] = true;

@@ -12,6 +12,7 @@
 
 struct perf_map_follower {
 	int fd, adopted_fd;
+	bool was_adopted;
 	uint64_t offset;       // Of the first line that has not been taken.
 	uint64_t caught_up_ns; // When a reading last reached the end, or found no map.
 	uint64_t lines_from_ns;
@@ -91,9 +92,13 @@ static void finish_read(struct job *base)
 
 	struct cursor text = cursor_over(job->text.data, job->text.size);
 	struct perf_map_line line;
-	while (perf_map_next(&text, &line))
-		listener->code_named(listener->context, process, symbol_of_line(process, &line),
-				     follower->lines_from_ns);
+	while (perf_map_next(&text, &line)) {
+		struct symbol *symbol = symbol_of_line(process, &line);
+		if (symbol->assembly && process->runtime.jit_source != JIT_FROM_PERF_MAP)
+			symbol_unref(symbol); // Events say more of a method.
+		else
+			listener->code_named(listener->context, process, symbol, follower->lines_from_ns);
+	}
 
 	note_refusal(process, job->fd);
 	if (job->text.size > PERF_MAP_MAX_LINE && !memchr(job->text.data, '\n', job->text.size))
@@ -123,12 +128,14 @@ static bool is_due(const struct process *process, const struct perf_map_follower
 
 job_id perf_map_follow(struct process *process, uint64_t time_ns)
 {
-	if (!process->model->use_perf_maps || process->runtime.jit_source != JIT_FROM_PERF_MAP)
+	bool was_adopted = process->perf_map && process->perf_map->was_adopted;
+	if (!process->model->use_perf_maps || (process->runtime.jit_source != JIT_FROM_PERF_MAP && !was_adopted))
 		return 0;
 	struct perf_map_follower *follower = follower_of(process);
 	if (!follower->job && follower->adopted_fd >= 0) {
 		jobs_close(process->model->jobs, &follower->fd);
-		*follower = (struct perf_map_follower){ .fd = follower->adopted_fd, .adopted_fd = -1 };
+		*follower =
+			(struct perf_map_follower){ .fd = follower->adopted_fd, .adopted_fd = -1, .was_adopted = true };
 	}
 	if (follower->caught_up_ns >= time_ns)
 		return 0;
@@ -148,4 +155,5 @@ void perf_map_adopt(struct process *process, int fd)
 	struct perf_map_follower *follower = follower_of(process);
 	jobs_close(process->model->jobs, &follower->adopted_fd);
 	follower->adopted_fd = fd;
+	follower->was_adopted = true;
 }

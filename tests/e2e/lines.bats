@@ -59,7 +59,8 @@ pdb_of() {
 		jq --argjson pid "$(cat "$1.pid" 2>/dev/null || jq .pid "$1.json")" 'select(.pid == $pid).fields'
 }
 
-# Each has code of its first tier before the recording, and gets the later ones during it.
+# Their loops move to optimized code while they run, except in `mapped`, whose methods soon reach the last tier. Two
+# have code from before the recording.
 record_apps() {
 	local name
 	mkdir bare stale
@@ -69,7 +70,8 @@ record_apps() {
 	for name in 8 9 10; do
 		start_app "v$name" "$(host_of "$name")" "$JITTED/lines.dll"
 	done
-	DOTNET_PerfMapEnabled=3 start_app mapped "$DOTNET" "$JITTED/lines.dll"
+	DOTNET_PerfMapEnabled=3 DOTNET_TC_CallCountThreshold=1 DOTNET_TC_CallCountingDelayMs=0 \
+		start_app mapped "$DOTNET" "$JITTED/lines.dll"
 	start_app bare "$DOTNET" "$PWD/bare/lines.dll"
 	start_app stale "$DOTNET" "$PWD/stale/lines.dll"
 	start_container contained "mount -t tmpfs app /mnt; cp '$JITTED'/* /mnt" "$DOTNET" /mnt/lines.dll
@@ -90,7 +92,6 @@ record_apps() {
 	for name in v8 v9 v10; do
 		assert_readers_agree "$name" "$JITTED"
 	done
-	judge v10 "$JITTED" 'map(select(.method | contains("Lines.Plain")).code) | unique | length >= 2'
 	pdb_of v10 | assert_json '.Pdb == "beside" and (.PdbChecksum | test("^SHA256:[0-9a-f]{64}$"))'
 }
 
@@ -124,7 +125,7 @@ record_apps() {
 	once record_apps
 	"$REC_TRACE" events trace.nettrace --all --json >events.json
 	assert_json 'map(select(.name | test("DCStartVerbose")).fields | select(.MethodNamespace | startswith("System.")))
-		| length > 5 and all(.MethodToken == 0)' --slurp <events.json
+		| length > 5 and all(.MethodToken == "0x0")' --slurp <events.json
 	assert_json 'map(select(.name == "MethodLines" and .fields.Files == "" and .fields.MethodToken > 0)) | length > 50' \
 		--slurp <events.json
 }

@@ -92,7 +92,8 @@ record_forms() {
 	DOTNET_TieredCompilation=0 start_app image "$DOTNET" "$PRECOMPILED.dll"
 	DOTNET_TieredCompilation=0 DOTNET_ReadyToRun=0 DOTNET_EnableWriteXorExecute=0 \
 		start_app events "$DOTNET" "$PRECOMPILED.dll"
-	DOTNET_TieredCompilation=0 DOTNET_ReadyToRun=0 DOTNET_PerfMapEnabled=3 start_app map "$DOTNET" "$PRECOMPILED.dll"
+	DOTNET_TieredCompilation=0 DOTNET_ReadyToRun=0 DOTNET_PerfMapEnabled=3 DOTNET_EnableDiagnostics_IPC=0 \
+		start_app map "$DOTNET" "$PRECOMPILED.dll"
 	DOTNET_ReadyToRun=0 DOTNET_PerfMapEnabled=2 start_app jitdump "$DOTNET" "$PRECOMPILED.dll"
 	DOTNET_TieredCompilation=0 start_app single "$SINGLE_FILE"
 	start_app native "$NATIVE_AOT"
