@@ -45,7 +45,7 @@ static struct reader_stack *stack_create(struct cursor addresses, size_t pointer
 {
 	size_t count = addresses.left / pointer_size;
 	struct reader_stack *stack = xmalloc(sizeof(*stack) + count * sizeof(uint64_t));
-	stack->count = count;
+	*stack = (struct reader_stack){ .count = count };
 	for (size_t i = 0; i < count; i++)
 		stack->frames[i] = pointer_size == sizeof(uint64_t) ? cursor_u64(&addresses) : cursor_u32(&addresses);
 	return stack;

@@ -30,6 +30,11 @@ struct nettrace_metadata {
 	void *user;			   // For the handlers; starts as NULL.
 };
 
+// For the handlers: kept with a stack of the file while it is defined, and zeroed at first.
+struct nettrace_stack_note {
+	const void *key, *value;
+};
+
 // Its pointers, but for metadata, last for the call.
 struct nettrace_event {
 	struct nettrace_metadata *metadata;
@@ -40,7 +45,8 @@ struct nettrace_event {
 	uint32_t cpu;		 // Or NETTRACE_NO_CPU.
 	const uint64_t *frames;	 // Leaf first.
 	size_t frame_count;
-	const uint8_t *activity_id; // GUID_SIZE bytes each, or NULL.
+	struct nettrace_stack_note *stack_note; // May be NULL.
+	const uint8_t *activity_id;		// GUID_SIZE bytes each, or NULL.
 	const uint8_t *related_activity_id;
 	const uint8_t *payload;
 	size_t payload_size;

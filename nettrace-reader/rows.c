@@ -133,8 +133,7 @@ static int deliver_event(struct reader_state *state, const struct row *row)
 	if (!metadata)
 		return reader_state_malformed(state, "an event refers to metadata that is not defined");
 	// As in TraceEvent, a stack that is not defined is no stack.
-	const struct reader_stack *stack =
-		state->handlers.ignores_frames ? NULL : map_get(&state->stacks.map, row->stack_id);
+	struct reader_stack *stack = state->handlers.ignores_frames ? NULL : map_get(&state->stacks.map, row->stack_id);
 	struct nettrace_event event = {
 		.metadata = metadata,
 		.ticks = row->ticks,
@@ -143,6 +142,7 @@ static int deliver_event(struct reader_state *state, const struct row *row)
 		.cpu = row->cpu,
 		.frames = stack ? stack->frames : NULL,
 		.frame_count = stack ? stack->count : 0,
+		.stack_note = stack ? &stack->note : NULL,
 		.activity_id = row->activity_id,
 		.related_activity_id = row->related_activity_id,
 		.payload = row->payload,
@@ -171,7 +171,8 @@ static int define_v4_metadata(struct reader_state *state, const struct row *row)
 	return reader_state_define_metadata(state, id, metadata_parse_blob(payload));
 }
 
-int block_parse_rows(struct reader_state *state, struct cursor body)
+// Flattened, because the cursor then stays in registers.
+__attribute__((flatten)) int block_parse_rows(struct reader_state *state, struct cursor body)
 {
 	struct row_cursor rows = row_cursor_over(body, state->header.version);
 	while (row_cursor_next(&rows)) {

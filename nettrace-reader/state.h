@@ -19,6 +19,7 @@ struct reader_thread {
 };
 
 struct reader_stack {
+	struct nettrace_stack_note note;
 	size_t count;
 	uint64_t frames[];
 };

@@ -279,8 +279,10 @@ static const struct trace_stack *marker(struct trace_code *code, const char *nam
 	return intern_stack(code->interned, NULL, intern_function(code->interned, MARKER_MODULE, name, FRAME_NATIVE));
 }
 
-const struct trace_stack *trace_code_resolve(struct trace_code *code, struct process_code *process,
-					     const struct trace_event *event, enum stack_detail detail)
+// Sets *is_timeless if the process has that stack for these addresses at all times.
+static const struct trace_stack *resolve_addresses(struct trace_code *code, struct process_code *process,
+						   const struct trace_event *event, enum stack_detail detail,
+						   bool *is_timeless)
 {
 	const uint64_t *addresses = event->raw->frames;
 	size_t count = MIN(event->raw->frame_count, MAX_DEPTH);
@@ -289,6 +291,7 @@ const struct trace_stack *trace_code_resolve(struct trace_code *code, struct pro
 	// The hash stands for the addresses: keeping those too would cost more than all the rest.
 	uint64_t hash = XXH3_64bits(addresses, count * sizeof(*addresses)) + (uintptr_t)process;
 	const struct trace_stack *stack = map_get(&code->stacks_by_hash[detail], hash);
+	*is_timeless = stack;
 	if (stack)
 		return stack;
 	if (code->interned->stack_count >= MAX_STACK_NODES)
@@ -296,7 +299,7 @@ const struct trace_stack *trace_code_resolve(struct trace_code *code, struct pro
 	if (count < event->raw->frame_count)
 		stack = marker(code, MARKER_TRUNCATED);
 
-	bool stack_is_timeless = true;
+	*is_timeless = true;
 	while (count--) {
 		const struct trace_frame *frame = map_get(&process->frames_by_address[detail], addresses[count]);
 		if (!frame) {
@@ -305,11 +308,26 @@ const struct trace_stack *trace_code_resolve(struct trace_code *code, struct pro
 			frame = detail == STACK_OF_FUNCTIONS ? at.function : intern_location(code->interned, &at);
 			if (timeless)
 				cache_put(&process->frames_by_address[detail], addresses[count], frame);
-			stack_is_timeless &= timeless;
+			*is_timeless &= timeless;
 		}
 		stack = intern_stack(code->interned, stack, frame);
 	}
-	if (stack_is_timeless)
+	if (*is_timeless)
 		cache_put(&code->stacks_by_hash[detail], hash, stack);
+	return stack;
+}
+
+const struct trace_stack *trace_code_resolve(struct trace_code *code, struct process_code *process,
+					     const struct trace_event *event, enum stack_detail detail)
+{
+	// The file's stacks recur, and the note spares hashing their addresses. Processes may share one.
+	struct nettrace_stack_note *note = event->raw->stack_note;
+	const void *key = &process->frames_by_address[detail];
+	if (note && note->key == key)
+		return note->value;
+	bool is_timeless = false;
+	const struct trace_stack *stack = resolve_addresses(code, process, event, detail, &is_timeless);
+	if (note && is_timeless)
+		*note = (struct nettrace_stack_note){ key, stack };
 	return stack;
 }

@@ -22,13 +22,9 @@ static struct trace_event_type *type_of(struct trace_event_types *types, const s
 	return type;
 }
 
-const struct described_metadata *trace_event_types_describe(struct trace_event_types *types,
-							    const struct nettrace_event *raw)
+const struct described_metadata *trace_event_types_add(struct trace_event_types *types,
+						       const struct nettrace_event *raw)
 {
-	// A label of the event may override the row's version, which is one byte.
-	for (const struct described_metadata *known = raw->metadata->user; known; known = known->other_version)
-		if (known->description->schema.version == raw->version)
-			return known;
 	struct event_schema declared = *raw->metadata->schema;
 	declared.version = raw->version;
 	struct event_description *description = event_describe(&declared);

@@ -19,9 +19,20 @@ struct described_metadata {
 	struct payload_repair *repair; // May be NULL.
 };
 
+const struct described_metadata *trace_event_types_add(struct trace_event_types *types,
+						       const struct nettrace_event *raw);
+
 // The result lasts until the row is forgotten.
-const struct described_metadata *trace_event_types_describe(struct trace_event_types *types,
-							    const struct nettrace_event *raw);
+static inline const struct described_metadata *trace_event_types_describe(struct trace_event_types *types,
+									  const struct nettrace_event *raw)
+{
+	// A label of the event may override the row's version, which is one byte.
+	for (const struct described_metadata *known = raw->metadata->user; known; known = known->other_version)
+		if (known->description->schema.version == raw->version)
+			return known;
+	return trace_event_types_add(types, raw);
+}
+
 // For the reader's `forget` handler.
 void trace_event_types_forget(struct nettrace_metadata *metadata);
 // Call it once every event has been described. Returns the set of their roles.

@@ -37,6 +37,7 @@ void time_order_hold(struct time_order *order, const struct trace_event *event)
 	held->raw.related_activity_id = copy_to(&next, raw->related_activity_id, GUID_SIZE);
 	held->raw.payload = copy_to(&next, raw->payload, raw->payload_size);
 	held->raw.thread_name = NULL;
+	held->raw.stack_note = NULL;
 	held->event.payload = cursor_over(held->raw.payload, raw->payload_size);
 	held->event.raw = &held->raw;
 
