@@ -280,6 +280,10 @@ static void report_gaps(struct dotnet *dotnet, struct watcher_status status, con
 			gap.kind = GAP_PROVIDER_SILENT_WITH_LOSS;
 		handlers->gap(context, &gap);
 	}
+	const struct provider *npgsql = provider_list_find(providers, PROVIDER_NPGSQL);
+	if (npgsql && !npgsql->typed && status.recorded_count && !seen_providers_has(&dotnet->seen, PROVIDER_NPGSQL) &&
+	    !seen_providers_has(&dotnet->seen, PROVIDER_DIAGNOSTIC_SOURCE))
+		handlers->gap(context, &(struct gap){ .kind = GAP_NO_DATABASE_COMMANDS });
 }
 
 int dotnet_wake_fd(const struct dotnet *dotnet)

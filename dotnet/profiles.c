@@ -25,7 +25,7 @@
 // the application's own tracing export spans that it had chosen to drop.
 #define NPGSQL_FILTER "[AS]Npgsql/-Propagate:-SpanId"
 #define DATABASE_PROVIDERS(properties) \
-	ACTIVITY_IDS ",Npgsql.Sql:0:4," PROVIDER_DIAGNOSTIC_SOURCE ":0x2:5:FilterAndPayloadSpecs=\"" \
+	ACTIVITY_IDS "," PROVIDER_NPGSQL ":0:4," PROVIDER_DIAGNOSTIC_SOURCE ":0x2:5:FilterAndPayloadSpecs=\"" \
 	SQL_CLIENT_FILTER("System", properties) SQL_CLIENT_FILTER("Microsoft", properties) \
 	EF_CORE_FILTER(properties) NPGSQL_FILTER "\""
 // clang-format on

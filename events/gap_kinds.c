@@ -234,6 +234,11 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"Provider {provider} gave no events. They may be among those that are missing; if not, check its "
 		"name, whose case matters.",
 	},
+	[GAP_NO_DATABASE_COMMANDS] = {
+		"no-database-commands", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"--profile database saw no command. It knows Npgsql, SqlClient and Entity Framework Core; for another"
+		" driver, name its EventSource in --providers.",
+	},
 
 	[GAP_LOST_IN_KERNEL] = {
 		"lost-in-kernel", GAP_LIST_AS_TOTAL, SOURCE_RECORDER,

@@ -50,6 +50,7 @@ enum gap_kind {
 	GAP_PROVIDER_SILENT_AT_LEVEL,
 	GAP_PROVIDER_SILENT,
 	GAP_PROVIDER_SILENT_WITH_LOSS,
+	GAP_NO_DATABASE_COMMANDS,
 
 	// Counts of events. Whoever adds one of these names its source.
 	GAP_LOST_IN_KERNEL,

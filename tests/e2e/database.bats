@@ -16,25 +16,31 @@ setup() {
 	needs_postgres
 }
 
-record_clients() {
-	local version profiles=exceptions,counters,network,database
-	start_postgres
-	for version in 8 9 10; do
-		# Without this, .NET 9 and later leave queries out by themselves.
-		DOTNET_SYSTEM_NET_HTTP_DISABLEURIREDACTION=1 record "$version" --profile $profiles --live=json \
-			--providers='Microsoft-DotNETCore-EventPipe,Absent:0:4:key=s3cr3t-provider' \
-			-- "$(host_of $version)" "$CLIENTS_DLL" "ignore s3cr3t-argument" "serial 20" "parallel 4 5" \
-			"entities 4 3" failures "sql-client 10" undisposed telemetry sql-secrets http-secrets
-		grep '^{"pid":[0-9]*,"runtime"' "$version.json" | tail -n 1 >"$version.answer"
-		"$REC_TRACE" convert "$version.nettrace" --format chromium -o "$version.timeline" 2>/dev/null
-	done
-	"$DOTNET" "$CLIENTS_DLL" "serial 1" telemetry | tail -n 1 >unrecorded.answer
+# answer_and_timeline NAME: keeps the application's last answer, and converts the trace.
+answer_and_timeline() {
+	grep '^{"pid":[0-9]*,"runtime"' "$1.json" | tail -n 1 >"$1.answer"
+	"$REC_TRACE" convert "$1.nettrace" --format chromium -o "$1.timeline" 2>/dev/null
+}
 
+# record_clients VERSION
+record_clients() {
+	start_postgres
+	# Without this, .NET 9 and later leave queries out by themselves.
+	DOTNET_SYSTEM_NET_HTTP_DISABLEURIREDACTION=1 record "$1" --profile exceptions,counters,network,database \
+		--live=json --providers='Microsoft-DotNETCore-EventPipe,Absent:0:4:key=s3cr3t-provider' \
+		-- "$(host_of "$1")" "$CLIENTS_DLL" "ignore s3cr3t-argument" "serial 20" "parallel 4 5" "entities 4 3" \
+		failures "sql-client 10" undisposed telemetry sql-secrets http-secrets
+	answer_and_timeline "$1"
+}
+
+record_variants() {
+	start_postgres
 	record kept --profile database,network,exceptions --keep-secrets --providers 'Absent:0:4:key=s3cr3t-provider' \
 		-- "$(host_of 8)" "$CLIENTS_DLL" "sql-client 1" http-secrets
+	record none --profile database -- "$DOTNET" "$WORKLOAD_DLL" "gc 1"
 	record bare --providers Npgsql.Sql -- "$DOTNET" "$CLIENTS_DLL" "serial 20" "parallel 4 5"
-	tail -n 1 bare.json >bare.answer
-	"$REC_TRACE" convert bare.nettrace --format chromium -o bare.timeline 2>/dev/null
+	answer_and_timeline bare
+	"$DOTNET" "$CLIENTS_DLL" "serial 1" telemetry | tail -n 1 >unrecorded.answer
 }
 
 # assert_timeline NAME FILTER: the filter may use slices(REGEX), each with its text and ms; unpaired(REGEX); and timed,
@@ -52,58 +58,66 @@ assert_timeline() {
 }
 
 @test "Npgsql's commands last as long as the application measured, one at a time and several at once" {
-	once record_clients
 	for version in "${VERSIONS[@]}"; do
+		once record_clients "$version"
 		assert_timeline "$version" 'slices("^Npgsql.Sql/Command$") | numbered | length == 52 and timed'
 		assert_timeline "$version" 'slices("^Npgsql.Sql/Command$") | any(.text | contains("absent_for_npgsql"))'
 	done
 }
 
 @test "so do Entity Framework's, and one that fails ends too" {
-	once record_clients
 	for version in "${VERSIONS[@]}"; do
+		once record_clients "$version"
 		assert_timeline "$version" 'slices("/Activity2$") | (numbered | length == 12 and timed) and
 			any(.text | contains("absent_for_entities"))'
 	done
 }
 
 @test "Microsoft.Data.SqlClient's commands are recorded and paired" {
-	once record_clients
 	for version in "${VERSIONS[@]}"; do
+		once record_clients "$version"
 		assert_timeline "$version" 'slices("/Activity1$") | length == 10 and
 			all(.text | contains("select [name] from people where pin = N? or id = @id"))'
 	done
 }
 
 @test "only the command whose span never ends is unpaired, and none is called unfinished" {
-	once record_clients
 	for version in "${VERSIONS[@]}"; do
+		once record_clients "$version"
 		assert_timeline "$version" '(unpaired("Npgsql|DiagnosticSource") | map(.args.sql)) == ["select ? as undisposed"]
 			and slices("(Npgsql|DiagnosticSource).*unfinished") == []'
 	done
 }
 
 @test "without ids, commands are paired while they are alone and unpaired while they overlap" {
-	once record_clients
+	once record_variants
 	assert_timeline bare '(slices("Command") | length >= 20 and timed) and (unpaired("Start") | length > 0) and
 		(slices("Command") + unpaired("Start") | length) == 40'
 }
 
 @test "the application's own tracing sees what it sees without a recording" {
-	once record_clients
+	once record_variants
+	local unrecorded=$PWD/unrecorded.answer
+	once record_clients 10
 	assert_json '.telemetry == $alone[0].telemetry and (.telemetry | index("unsampled True 00"))' \
-		--slurpfile alone unrecorded.answer <10.answer
+		--slurpfile alone "$unrecorded" <10.answer
+}
+
+@test "a note says so if there was no command" {
+	once record_variants
+	assert_holds none.log 'database saw no command'
+	assert_lacks kept.log 'saw no command'
 }
 
 @test "no secret reaches the file or --live" {
-	once record_clients
 	for version in "${VERSIONS[@]}"; do
+		once record_clients "$version"
 		assert_no_secrets "$version.nettrace" "$version.json" "$version.log"
 	done
 }
 
 @test "TraceEvent reads what is left of URLs, SQL and messages" {
-	once record_clients
+	once record_clients 8
 	view events 8 | grep -E 'orders|moved|kept' | sed -E 's/127.0.0.1:[0-9]+/host/g' |
 		assert_json '["", (.[].fields | .. | strings), ""] | join("\n") |
 			contains("\n/orders/7?*\n") and contains("\nhttp://*@host/moved?*\n") and
@@ -112,7 +126,7 @@ assert_timeline() {
 }
 
 @test "--keep-secrets keeps them" {
-	once record_clients
+	once record_variants
 	secrets_in kept.nettrace >kept.secrets
 	for secret in sqlclient tsql query redirect message provider; do
 		assert_holds kept.secrets "^s3cr3t-$secret\$"
