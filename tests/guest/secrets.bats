@@ -15,6 +15,6 @@ load ../e2e/throws
 
 @test "a throw counts once through user_events, in the method that threw" {
 	guest_results secrets
-	assert_throws trace.nettrace "$(jq .pid app.json)" 4
+	assert_throws trace.nettrace "$(jq .pid app.json)" 4 true
 	assert_rethrows trace.nettrace "$(jq .pid app.json)" 4 10
 }
