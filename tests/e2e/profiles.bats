@@ -4,6 +4,7 @@
 
 load harness
 load runtimes
+load postgres
 
 setup() {
 	needs_recording
@@ -111,4 +112,9 @@ with_requests() {
 		paired("System.Net.Http") and paired("Microsoft.AspNetCore.Hosting")'
 	assert_events app '(named("Hosting/Request/Start") | map(.fields.path)) == [range(10) | "/orders/\(.)"]
 		and (named("Sockets/Connect/Start") | length) == 1 and (named("Kestrel/Connection/Start") | length) == 1'
+}
+
+@test "network: no query reaches the trace from ASP.NET Core" {
+	with_requests
+	assert_no_secrets trace.nettrace
 }

@@ -13,7 +13,7 @@ Console.WriteLine("ready");
 while (input.ReadLine() is string count)
 {
     for (int i = 0; i < int.Parse(count); i++)
-        await client.GetStringAsync($"/orders/{i}");
+        await client.GetStringAsync($"/orders/{i}?token=s3cr3t-query");
     Console.WriteLine($"{{\"pid\":{Environment.ProcessId}}}");
 }
 await app.StopAsync();
