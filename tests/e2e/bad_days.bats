@@ -112,6 +112,8 @@ assert_account() {
 	local total=$(($3 + $(summarized Lost "$1"))) least=$2 excuses
 	excuses=$(jq --arg source "$1" '[.gaps[] | select(.uncounted and (.source | test($source + "|recorder")))] | length' info.json)
 	[[ $excuses == 0 && $LIMIT != ring ]] || least=0
+	# A runtime tells nothing of a thread whose every event is too large. All that can be said is that it may be so.
+	[[ $1 != *NET || $CROWD != *33000 ]] || ! grep -q '^Note: .*64 KB' trace.log || least=0
 	assert_between "$least" $(($2 + $4)) "$total" "written + lost of $1"
 }
 
