@@ -227,6 +227,19 @@ static int sample_thread_time(void *context, const struct trace_event *event)
 	return 0;
 }
 
+// Nothing says how long a thread's last sample lasted. It counts, with no weight.
+static void end_thread_time(void *context)
+{
+	struct sampling *sampling = context;
+	const struct trace_contents *contents = trace_contents(sampling->trace);
+	for (size_t i = 0; i < contents->thread_count; i++) {
+		const struct pending_sample *last = &sampling->pending[i];
+		if (last->is_set)
+			emit_interval(sampling, (struct trace_sample){ last->time_ns, 0, contents->threads[i],
+								       .stack = last->stack });
+	}
+}
+
 static int sample_wait(void *context, const struct trace_event *event)
 {
 	struct sampling *sampling = context;
@@ -403,6 +416,7 @@ void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_s
 	} else if (metric_is_wall_clock(scan->trace, metric)) {
 		listener.roles = ROLE_BIT(ROLE_THREAD_SAMPLE);
 		listener.visit = sample_thread_time;
+		listener.end = end_thread_time;
 		listener.takes_all_times = true;
 	} else if (metric->kind == METRIC_CPU) {
 		listener.roles = ROLE_BIT(ROLE_CPU_SAMPLE); // The thread samples only repeat these.

@@ -131,7 +131,7 @@ static void a_runtimes_sample_lasts_until_its_threads_next(void **state)
 	thread_sample(&made, 17, 10, 0x1100);
 	thread_sample(&made, 19, 10, 0x1000);
 	made_trace_open(&made);
-	assert_samples(&made, "cpu", " 7000000 m!work; 2000000 m!nap;");
+	assert_samples(&made, "cpu", " 7000000 m!work; 2000000 m!nap; 0 m!work; 0 m!nap;");
 	made_scope(&made, (struct scope_options){ .from_ns = 11 * MS, .to_ns = 15 * MS });
 	assert_samples(&made, "cpu", " 4000000 m!work;");
 }
