@@ -133,7 +133,7 @@ static void a_runtimes_sample_lasts_until_its_threads_next(void **state)
 	made_trace_open(&made);
 	assert_samples(&made, "cpu", " 7000000 m!work; 2000000 m!nap; 0 m!work; 0 m!nap;");
 	made_scope(&made, (struct scope_options){ .from_ns = 11 * MS, .to_ns = 15 * MS });
-	assert_samples(&made, "cpu", " 4000000 m!work;");
+	assert_samples(&made, "cpu", " 4000000 m!work; 0 m!nap;");
 }
 
 static void assert_program(const char *command_line, const char *name, const char *arguments, const char *found_by)
