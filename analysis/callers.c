@@ -28,6 +28,7 @@ struct caller_group {
 void callers_free(struct callers *callers)
 {
 	free(callers->rows);
+	free(callers->sites);
 }
 
 static enum match match_frame(const struct trace_frame *frame, const char *name)
@@ -58,8 +59,8 @@ static void choose_function(struct callers *callers, const struct sample_profile
 
 static int compare_frames(const void *left, const void *right)
 {
-	uint32_t a = ((const struct call_path *)left)->node->frame->index;
-	uint32_t b = ((const struct call_path *)right)->node->frame->index;
+	uint32_t a = trace_stack_function(((const struct call_path *)left)->node)->index;
+	uint32_t b = trace_stack_function(((const struct call_path *)right)->node)->index;
 	return (a > b) - (a < b);
 }
 
@@ -72,7 +73,7 @@ static int compare_groups(const void *left, const void *right)
 // A run of one frame, as a recursion or a module without names gives, is one row.
 static const struct trace_stack *next_other_frame(const struct trace_stack *node)
 {
-	while (node->caller && node->caller->frame == node->frame)
+	while (node->caller && trace_stack_function(node->caller) == trace_stack_function(node))
 		node = node->caller;
 	return node->caller;
 }
@@ -92,7 +93,8 @@ static size_t group_by_caller(struct caller_group group, struct caller_group **r
 	struct caller_group *groups = NULL;
 	size_t group_count = 0, capacity = 0;
 	for (size_t i = 0; i < count; i++) {
-		if (i == 0 || group.paths[i].node->frame != group.paths[i - 1].node->frame)
+		if (i == 0 ||
+		    trace_stack_function(group.paths[i].node) != trace_stack_function(group.paths[i - 1].node))
 			*ARRAY_PUSH(groups, group_count, capacity) = (struct caller_group){ .paths = &group.paths[i] };
 		groups[group_count - 1].count++;
 		sample_sum_add(&groups[group_count - 1].sum, group.paths[i].sum);
@@ -100,6 +102,34 @@ static size_t group_by_caller(struct caller_group group, struct caller_group **r
 	qsort(groups, group_count, sizeof(*groups), compare_groups);
 	*ret = groups;
 	return group_count;
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+	const struct call_site *a = left, *b = right;
+	return sample_sum_compare(a->sum, b->sum)
+		       ?: (a->frame->line > b->frame->line) - (a->frame->line < b->frame->line);
+}
+
+// Appends the lines that the group's paths are at, and returns how many.
+static size_t add_sites(struct callers *callers, const struct caller_group *group)
+{
+	size_t first = callers->site_count;
+	for (size_t i = 0; i < group->count; i++) {
+		const struct trace_frame *frame = group->paths[i].node->frame;
+		if (!frame->line)
+			continue;
+		size_t at = first;
+		while (at < callers->site_count && callers->sites[at].frame != frame)
+			at++;
+		if (at == callers->site_count)
+			*ARRAY_PUSH(callers->sites, callers->site_count, callers->site_capacity) =
+				(struct call_site){ .frame = frame };
+		sample_sum_add(&callers->sites[at].sum, group->paths[i].sum);
+	}
+	if (callers->site_count > first)
+		qsort(callers->sites + first, callers->site_count - first, sizeof(*callers->sites), compare_sites);
+	return callers->site_count - first;
 }
 
 static void add_rows(struct callers *callers, struct caller_group group, unsigned level, unsigned forks, size_t top)
@@ -111,8 +141,10 @@ static void add_rows(struct callers *callers, struct caller_group group, unsigne
 		shown++;
 	forks += shown > 1;
 	for (size_t i = 0; i < shown; i++) {
-		*ARRAY_PUSH(callers->rows, callers->row_count, callers->row_capacity) =
-			(struct caller_row){ groups[i].paths->node->frame, groups[i].sum, level, forks };
+		size_t first_site = callers->site_count, site_count = add_sites(callers, &groups[i]);
+		*ARRAY_PUSH(callers->rows, callers->row_count, callers->row_capacity) = (struct caller_row){
+			trace_stack_function(groups[i].paths->node), groups[i].sum, level, forks, first_site, site_count
+		};
 		if (level < MAX_LEVELS)
 			add_rows(callers, groups[i], level + 1, forks, top);
 	}
@@ -122,7 +154,7 @@ static const struct trace_stack *outermost(const struct trace_stack *node, const
 {
 	const struct trace_stack *found = NULL;
 	for (; node; node = node->caller)
-		if (node->frame == frame)
+		if (trace_stack_function(node) == frame)
 			found = node;
 	return found;
 }

@@ -2,12 +2,19 @@
 #pragma once
 #include "analysis/profile.h"
 
+// A line from which a caller calls.
+struct call_site {
+	const struct trace_frame *frame;
+	struct sample_sum sum;
+};
+
 // The rows are the tree in the order of reading: each is followed by its own callers.
 struct caller_row {
 	const struct trace_frame *frame;
 	struct sample_sum sum;
-	unsigned level; // 1 for a direct caller.
-	unsigned forks; // How many times the tree has forked on the way to it.
+	unsigned level;		       // 1 for a direct caller.
+	unsigned forks;		       // How many times the tree has forked on the way to it.
+	size_t first_site, site_count; // The heaviest first.
 };
 
 // Start with a zeroed struct.
@@ -16,6 +23,8 @@ struct callers {
 	size_t other_matches; // Lighter functions that the name fits as well.
 	struct caller_row *rows;
 	size_t row_count, row_capacity;
+	struct call_site *sites;
+	size_t site_count, site_capacity;
 };
 
 // name is "module!function", a function with or without its parameters, or else a part of one in any case. Calls from

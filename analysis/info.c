@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "analysis/analysis.h"
+#include "analysis/line_profile.h"
 #include "analysis/overview.h"
 #include "analysis/values.h"
 #include "base/time_units.h"
@@ -287,7 +288,6 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 							       { "unnamedFrames", "Unnamed frames", 10 },
 							       { "title", "Module that lacks symbols", 0 },
 							       { 0 } };
-	(void)scan;
 	(void)err;
 	struct info *info = state;
 	struct overview *overview = &info->overview;
@@ -301,6 +301,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	struct result_value *modules = put_modules(overview, result);
 	put_processes(overview, result, row_limit);
 	result_show_table(result, modules, module_columns, row_limit);
+	line_profile_put_modules(scan->trace, row_limit, result);
 	show_providers(overview, result, row_limit);
 	return 0;
 }

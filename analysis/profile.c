@@ -46,19 +46,20 @@ static void add_stack(struct sample_profile *profile, const struct stack_sum *ro
 	const struct trace_stack *leaf = row->stack;
 	const struct trace_frame *callee = NULL;
 	bool found_application = false;
-	for (const struct trace_stack *node = leaf; node; callee = node->frame, node = node->caller) {
-		struct profile_function *function = &profile->functions[node->frame->index];
+	for (const struct trace_stack *node = leaf; node; node = node->caller) {
+		const struct trace_frame *frame = trace_stack_function(node);
+		struct profile_function *function = &profile->functions[frame->index];
 		if (!function->frame)
-			*function = (struct profile_function){ node->frame, .passes_through = true,
-							       .first_callee = callee };
+			*function = (struct profile_function){ frame, .passes_through = true, .first_callee = callee };
 		function->passes_through &= callee && callee == function->first_callee;
-		if (counted_for[node->frame->index] == leaf)
+		callee = frame;
+		if (counted_for[frame->index] == leaf)
 			continue;
-		counted_for[node->frame->index] = leaf;
+		counted_for[frame->index] = leaf;
 		sample_sum_add(&function->total, row->sum);
 		if (node == leaf)
 			sample_sum_add(&function->self, row->sum);
-		if (!found_application && node->frame->is_app_code) {
+		if (!found_application && frame->is_app_code) {
 			sample_sum_add(&function->application, row->sum);
 			found_application = true;
 		}

@@ -1,13 +1,18 @@
-// report: ranks processes, threads and functions by a metric, or shows who calls one function.
+// report: ranks processes, threads and functions or lines by a metric, or shows one function's callers or one file.
 #include "analysis/analysis.h"
 #include "analysis/callers.h"
+#include "analysis/line_profile.h"
+#include "analysis/source_listing.h"
 #include "analysis/values.h"
 
+#define MAX_SHOWN_SITES 3
 #define MAX_TASK_ROWS 5 // In text, unless --top is given: the functions are what the verb is for.
 
 struct report {
 	const char *metric_name;
 	const char *callers_of;
+	const char *source_name;
+	bool by_line;
 	size_t top;
 
 	struct metric metric;
@@ -161,6 +166,26 @@ static void put_functions(const struct report *report, struct result *result)
 		   "Total", "Nearest method outside System.* and Microsoft.*", SIZE_MAX);
 }
 
+// Adds the heaviest line from which the row calls, and a list of them all. Appends the first few to the title.
+static void put_sites(const struct report *report, const struct callers *callers, const struct caller_row *row,
+		      struct result_value *record, struct buffer *title)
+{
+	const struct call_site *sites = row->site_count ? &callers->sites[row->first_site] : NULL;
+	result_put_line(record, sites ? sites->frame : row->frame);
+	if (!sites)
+		return;
+	struct result_value *list = result_put(record, "lines", VALUE_LIST);
+	for (size_t i = 0; i < row->site_count; i++) {
+		const struct trace_frame *frame = sites[i].frame;
+		struct result_value *site = result_put(list, NULL, VALUE_RECORD);
+		result_put_line(site, frame);
+		put_sum(report, site, sites[i].sum);
+		if (i < MAX_SHOWN_SITES)
+			buffer_printf(title, "%s%s:%u", i ? ", " : "  ", path_file_name(frame->file), frame->line);
+	}
+	buffer_text(title, row->site_count > MAX_SHOWN_SITES ? ", ..." : "");
+}
+
 static int put_callers(const struct report *report, struct result *result, struct error *err)
 {
 	CLEANUP(callers_free) struct callers callers = { 0 };
@@ -187,9 +212,10 @@ static int put_callers(const struct report *report, struct result *result, struc
 		put_sum(report, record, row->sum);
 		// Only a fork indents, so a long chain of single callers stays on the screen.
 		bool continues = i ? row->level == row[-1].level + 1 && row->forks == row[-1].forks : !row->forks;
-		CLEANUP(freep)
-		char *title = xasprintf("%*s%s", 2 * (row->forks + 1), continues ? "" : "+ ", row->frame->text);
-		result_put_text_only(record, "title", VALUE_TEXT(title));
+		CLEANUP(buffer_free) struct buffer title = { 0 };
+		buffer_printf(&title, "%*s%s", 2 * (row->forks + 1), continues ? "" : "+ ", row->frame->text);
+		put_sites(report, &callers, row, record, &title);
+		result_put_text_only(record, "title", VALUE_TEXT(buffer_string(&title)));
 	}
 	show_table(result, table, "Total", NULL, NULL, "Function, and below it its callers", SIZE_MAX);
 	return 0;
@@ -252,7 +278,13 @@ static void put_findings(const struct report *report, struct result *result)
 static int begin(void *state, struct trace_scan *scan, struct error *err)
 {
 	struct report *report = state;
+	if (report->source_name && report->callers_of)
+		return error_say(err, ERROR_INPUT, -EINVAL, "--source and --callers are two reports: ask for one");
 	int rc = metric_find(scan->trace, report->metric_name ?: "cpu", &report->metric, err);
+	if (report->by_line || report->source_name)
+		report->metric.detail = STACK_OF_INLINES;
+	else if (report->callers_of)
+		report->metric.detail = STACK_OF_LINES;
 	report->metric.findings = &report->findings;
 	if (rc == 0)
 		sample_profile_listen(&report->profile, scan, &report->metric);
@@ -267,7 +299,14 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	put_findings(report, result);
 	if (report->callers_of)
 		return put_callers(report, result, err);
+	if (report->source_name)
+		return source_listing_put(&report->profile, report->metric.unit, report->source_name, result, err);
 	put_tasks_and_labels(report, scan->trace, result);
+	if (report->by_line) {
+		line_profile_put(&report->profile, report->metric.unit, row_limit(report), result);
+		line_profile_warn(scan->trace, result);
+		return 0;
+	}
 	put_functions(report, result);
 	return 0;
 }
@@ -281,6 +320,10 @@ static const struct analysis_parameter parameters[] = {
 	{ "metric", 'm', PARAMETER_TEXT, "NAME", METRIC_HELP, offsetof(struct report, metric_name) },
 	{ "callers", 0, PARAMETER_TEXT, "FUNCTION", "Show who calls it; a part of its name is enough",
 	  offsetof(struct report, callers_of) },
+	{ "lines", 0, PARAMETER_FLAG, NULL, "Rank source lines, with inlined native functions",
+	  offsetof(struct report, by_line) },
+	{ "source", 0, PARAMETER_TEXT, "FILE", "Show a source file with each line's weight",
+	  offsetof(struct report, source_name) },
 	{ "top", 'n', PARAMETER_ROW_LIMIT, "N", "Rows in each table (15); 0 for all", offsetof(struct report, top) },
 	{ 0 },
 };

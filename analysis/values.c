@@ -28,3 +28,9 @@ void result_put_frame(struct result_value *record, const struct trace_frame *fra
 	result_put(record, "function", VALUE_TEXT(frame->function));
 	result_put(record, "kind", VALUE_TEXT(frame_kind_name(frame->kind)));
 }
+
+void result_put_line(struct result_value *record, const struct trace_frame *frame)
+{
+	result_put(record, "file", VALUE_TEXT(frame->file));
+	result_put(record, "line", frame->line ? VALUE_INTEGER(frame->line) : VALUE_NULL);
+}

@@ -8,3 +8,5 @@ struct result_value weight_value(uint64_t weight, enum metric_unit unit);
 struct result_value process_title_value(struct buffer *text, const struct trace_process *process);
 // Adds `module`, `function` and `kind` to a record.
 void result_put_frame(struct result_value *record, const struct trace_frame *frame);
+// Adds `file` and `line`, which are null where they are not known.
+void result_put_line(struct result_value *record, const struct trace_frame *frame);

@@ -46,6 +46,12 @@ static void put_line_of(const struct trace_event *event, const struct trace_stac
 	for (; stack; stack = stack->caller) {
 		buffer_text(out, "        at ");
 		text_put_printable(out, stack->frame->text);
+		buffer_text(out, stack->frame->is_inlined ? " (inlined)" : "");
+		if (stack->frame->line) {
+			buffer_text(out, "  ");
+			text_put_printable(out, path_file_name(stack->frame->file));
+			buffer_printf(out, ":%" PRIu32, stack->frame->line);
+		}
 		buffer_u8(out, '\n');
 	}
 }
@@ -57,6 +63,37 @@ static void put_guid(struct json *json, const char *key, const uint8_t *guid)
 	char text[GUID_TEXT_SIZE];
 	event_text_guid(text, guid);
 	json_string(json, key, text);
+}
+
+static void put_stack(struct json *json, const struct trace_stack *stack)
+{
+	bool has_lines = false;
+	json_begin_array(json, "stack");
+	for (const struct trace_stack *node = stack; node; node = node->caller) {
+		has_lines |= node->frame->line != 0;
+		if (!node->frame->is_inlined)
+			json_string(json, NULL, node->frame->text);
+	}
+	json_end_array(json);
+	if (!has_lines)
+		return;
+	json_begin_array(json, "frames");
+	for (; stack; stack = stack->caller) {
+		const struct trace_frame *frame = stack->frame;
+		json_begin_object(json, NULL);
+		json_string(json, "module", frame->module);
+		json_string(json, "function", frame->function);
+		if (frame->line) {
+			json_string(json, "file", frame->file);
+			json_unsigned(json, "line", frame->line);
+		} else {
+			json_null(json, "file");
+			json_null(json, "line");
+		}
+		json_bool(json, "inlined", frame->is_inlined);
+		json_end_object(json);
+	}
+	json_end_array(json);
 }
 
 static void put_json_of(const struct trace_event *event, const struct trace_stack *stack, struct buffer *out)
@@ -77,12 +114,8 @@ static void put_json_of(const struct trace_event *event, const struct trace_stac
 	put_guid(&json, "activity", event->raw->activity_id);
 	put_guid(&json, "relatedActivity", event->raw->related_activity_id);
 	event_text_json(&json, "fields", &event->description->schema, event->payload);
-	if (stack) {
-		json_begin_array(&json, "stack");
-		for (; stack; stack = stack->caller)
-			json_string(&json, NULL, stack->frame->text);
-		json_end_array(&json);
-	}
+	if (stack)
+		put_stack(&json, stack);
 	json_end_object(&json);
 	buffer_u8(out, '\n');
 }
@@ -90,7 +123,8 @@ static void put_json_of(const struct trace_event *event, const struct trace_stac
 static int list_event(void *context, const struct trace_event *event)
 {
 	struct listing *listing = context;
-	const struct trace_stack *stack = listing->stacks ? trace_stack_of(listing->input.trace, event) : NULL;
+	const struct trace_stack *stack =
+		listing->stacks ? trace_detailed_stack_of(listing->input.trace, event, STACK_OF_INLINES) : NULL;
 	(listing->trace.json ? put_json_of : put_line_of)(event, stack, &listing->out);
 	return listing->out.size >= FLUSH_SIZE ? output_flush(&listing->out, listing->err) : 0;
 }

@@ -21,6 +21,8 @@ enum {
 	PROFILE_STRING = 6,
 	PROFILE_TIME_NS = 9,
 	PROFILE_DURATION_NS = 10,
+	PROFILE_PERIOD_TYPE = 11,
+	PROFILE_PERIOD = 12,
 };
 enum {
 	VALUE_TYPE_NAME = 1,
@@ -38,16 +40,22 @@ enum {
 };
 enum {
 	MAPPING_ID = 1,
+	MAPPING_START = 2,
+	MAPPING_END = 3,
+	MAPPING_OFFSET = 4,
 	MAPPING_FILE = 5,
+	MAPPING_BUILD_ID = 6,
 	MAPPING_HAS_FUNCTIONS = 7
 };
 enum {
 	LOCATION_ID = 1,
 	LOCATION_MAPPING = 2,
+	LOCATION_ADDRESS = 3,
 	LOCATION_LINE = 4
 };
 enum {
-	LINE_FUNCTION = 1
+	LINE_FUNCTION = 1,
+	LINE_NUMBER = 2
 };
 enum {
 	FUNCTION_ID = 1,
@@ -56,13 +64,15 @@ enum {
 	FUNCTION_FILE = 4
 };
 
-// It tells pprof that all code is named already, and that there is no binary to look for.
-#define ONLY_MAPPING 1
+// pprof takes the first mapping's file for the profile's title. It also holds the code that lies in no other.
+#define FIRST_MAPPING 1
 
 struct pprof {
 	struct buffer *out;
 	struct map strings;   // From a text's address to its index, which is never 0.
 	struct map locations; // The frames written so far, by id.
+	struct map functions; // Their ids, by a hash of the function and its file.
+	struct map mappings;  // Their ids, by the address of the mapping or assembly.
 	uint64_t string_count;
 	struct buffer message, part, text;
 };
@@ -95,11 +105,11 @@ static uint64_t string_index(struct pprof *p, const char *text)
 	return index;
 }
 
-static void put_sample_type(struct pprof *p, const char *name, const char *unit)
+static void put_value_type(struct pprof *p, unsigned field, const char *name, const char *unit)
 {
 	put_number(&p->message, VALUE_TYPE_NAME, string_index(p, name));
 	put_number(&p->message, VALUE_TYPE_UNIT, string_index(p, unit));
-	move_into(p->out, PROFILE_SAMPLE_TYPE, &p->message);
+	move_into(p->out, field, &p->message);
 }
 
 // Pyroscope decides what a profile measures by words in its sample types, so a name may hold one only if that is true.
@@ -117,16 +127,36 @@ static const char *weight_type_name(const struct conversion *conversion)
 	return metric->name;
 }
 
+static void put_mapping(struct pprof *p, uint64_t id, const struct trace_mapping *mapping)
+{
+	put_number(&p->message, MAPPING_ID, id);
+	put_number(&p->message, MAPPING_START, mapping->start);
+	put_number(&p->message, MAPPING_END, mapping->end);
+	put_number(&p->message, MAPPING_OFFSET, mapping->file_offset);
+	put_number(&p->message, MAPPING_FILE, string_index(p, mapping->path));
+	put_number(&p->message, MAPPING_BUILD_ID, string_index(p, mapping->build_id ?: ""));
+	put_number(&p->message, MAPPING_HAS_FUNCTIONS, true); // So pprof looks for no binary.
+	move_into(p->out, PROFILE_MAPPING, &p->message);
+}
+
+// Only CPU samples come at a period. The runtime's own keep none, so they get their mean.
+static void put_period(struct pprof *p, const struct conversion *conversion, const struct stack_sums *sums)
+{
+	struct sample_sum all = { 0 };
+	for (size_t i = 0; i < sums->count; i++)
+		sample_sum_add(&all, sums->rows[i].sum);
+	if (conversion->metric.kind != METRIC_CPU || !all.samples)
+		return;
+	put_value_type(p, PROFILE_PERIOD_TYPE, weight_type_name(conversion), metric_unit_name(conversion->metric.unit));
+	put_number(p->out, PROFILE_PERIOD, all.weight / all.samples);
+}
+
 static void put_header(struct pprof *p, const struct conversion *conversion)
 {
 	move_into(p->out, PROFILE_STRING, &p->text); // String 0 must be empty.
-	put_sample_type(p, "samples", "count");
-	put_sample_type(p, weight_type_name(conversion), metric_unit_name(conversion->metric.unit));
-
-	put_number(&p->message, MAPPING_ID, ONLY_MAPPING);
-	put_number(&p->message, MAPPING_FILE, string_index(p, conversion->title));
-	put_number(&p->message, MAPPING_HAS_FUNCTIONS, true);
-	move_into(p->out, PROFILE_MAPPING, &p->message);
+	put_value_type(p, PROFILE_SAMPLE_TYPE, "samples", "count");
+	put_value_type(p, PROFILE_SAMPLE_TYPE, weight_type_name(conversion), metric_unit_name(conversion->metric.unit));
+	put_mapping(p, FIRST_MAPPING, &(struct trace_mapping){ .path = conversion->title });
 
 	const struct trace_contents *contents = trace_contents(conversion->trace);
 	if (contents->header->start_unix_ns)
@@ -134,28 +164,60 @@ static void put_header(struct pprof *p, const struct conversion *conversion)
 	put_number(p->out, PROFILE_DURATION_NS, trace_scope_duration_ns(conversion->scope, conversion->trace));
 }
 
-// A frame's function and its location have the same id.
+// A .NET method's code lies wherever the runtime put it, so its assembly is a mapping without addresses.
+static uint64_t mapping_id(struct pprof *p, const struct trace_location *location)
+{
+	const void *owner = !location ? NULL : location->mapping ? (const void *)location->mapping : location->assembly;
+	if (!owner)
+		return FIRST_MAPPING;
+	uintptr_t id = (uintptr_t)map_get(&p->mappings, (uintptr_t)owner);
+	if (!id) {
+		id = FIRST_MAPPING + 1 + p->mappings.count;
+		map_put(&p->mappings, (uintptr_t)owner, (void *)id);
+		put_mapping(p, id, location->mapping ?: &(struct trace_mapping){ .path = location->assembly->path });
+	}
+	return id;
+}
+
+// In pprof it is the function that has the file, and not the line.
+static uint64_t function_id(struct pprof *p, const struct trace_frame *place)
+{
+	uint64_t key = hash_pair((uintptr_t)trace_frame_function(place), (uintptr_t)place->file);
+	uintptr_t id = (uintptr_t)map_get(&p->functions, key);
+	if (id)
+		return id;
+	id = p->functions.count + 1;
+	map_put(&p->functions, key, (void *)id);
+	put_number(&p->message, FUNCTION_ID, id);
+	// If the two names were equal, pprof would take them for C++ and cut out whatever lies in <> and ().
+	put_number(&p->message, FUNCTION_NAME, string_index(p, place->text));
+	put_number(&p->message, FUNCTION_SYSTEM_NAME, string_index(p, place->function));
+	put_number(&p->message, FUNCTION_FILE, string_index(p, place->file ?: place->module));
+	move_into(p->out, PROFILE_FUNCTION, &p->message);
+	return id;
+}
+
 static uint64_t id_of(const struct trace_frame *frame)
 {
 	return (uint64_t)frame->index + 1;
 }
 
-static void put_frame_once(struct pprof *p, const struct trace_frame *frame)
+static void put_location_once(struct pprof *p, const struct trace_frame *frame)
 {
 	if (map_put(&p->locations, id_of(frame), (void *)frame))
 		return;
-	put_number(&p->message, FUNCTION_ID, id_of(frame));
-	// If the two names were equal, pprof would take them for C++ and cut out whatever lies in <> and ().
-	put_number(&p->message, FUNCTION_NAME, string_index(p, frame->text));
-	put_number(&p->message, FUNCTION_SYSTEM_NAME, string_index(p, frame->function));
-	put_number(&p->message, FUNCTION_FILE, string_index(p, frame->module));
-	move_into(p->out, PROFILE_FUNCTION, &p->message);
-
-	put_number(&p->message, LOCATION_ID, id_of(frame));
-	put_number(&p->message, LOCATION_MAPPING, ONLY_MAPPING);
-	put_number(&p->part, LINE_FUNCTION, id_of(frame));
-	move_into(&p->message, LOCATION_LINE, &p->part);
-	move_into(p->out, PROFILE_LOCATION, &p->message);
+	const struct trace_location *location = frame->location;
+	CLEANUP(buffer_free) struct buffer message = { 0 };
+	put_number(&message, LOCATION_ID, id_of(frame));
+	put_number(&message, LOCATION_MAPPING, mapping_id(p, location));
+	put_number(&message, LOCATION_ADDRESS, location ? location->address : 0);
+	for (size_t i = location ? location->place_count : 1; i--;) {
+		const struct trace_frame *place = location ? location->places[i] : frame;
+		put_number(&p->part, LINE_FUNCTION, function_id(p, place));
+		put_number(&p->part, LINE_NUMBER, place->line);
+		move_into(&message, LOCATION_LINE, &p->part);
+	}
+	move_into(p->out, PROFILE_LOCATION, &message);
 }
 
 // Left out if the value is 0, which is also the index of the empty string.
@@ -176,7 +238,7 @@ static void put_sample(struct pprof *p, const struct stack_sum *row)
 	static const struct trace_stack no_stack = { .frame = &no_frame };
 	const struct trace_stack *leaf = row->stack ? row->stack : &no_stack;
 	for (const struct trace_stack *stack = leaf; stack; stack = stack->caller)
-		put_frame_once(p, stack->frame);
+		put_location_once(p, stack->frame);
 	for (const struct trace_stack *stack = leaf; stack; stack = stack->caller)
 		buffer_varint(&p->part, id_of(stack->frame));
 	move_into(&p->message, SAMPLE_LOCATIONS, &p->part);
@@ -193,17 +255,20 @@ static void put_sample(struct pprof *p, const struct stack_sum *row)
 int pprof_write(const struct conversion *conversion, struct conversion_output *out, struct error *err)
 {
 	CLEANUP(stack_sums_free) struct stack_sums sums = { .grouping = GROUP_BY_THREAD };
-	int rc = conversion_sum(conversion, &sums, err);
+	int rc = conversion_sum_in_detail(conversion, STACK_OF_LOCATIONS, &sums, err);
 	if (rc < 0)
 		return rc;
 
 	conversion_output_compress(out);
 	struct pprof p = { .out = &out->pending };
 	put_header(&p, conversion);
+	put_period(&p, conversion, &sums);
 	for (size_t i = 0; i < sums.count && conversion_output_drain(out) == 0; i++)
 		put_sample(&p, &sums.rows[i]);
 	map_free(&p.strings);
 	map_free(&p.locations);
+	map_free(&p.functions);
+	map_free(&p.mappings);
 	buffer_free(&p.message);
 	buffer_free(&p.part);
 	buffer_free(&p.text);

@@ -92,13 +92,49 @@ static void put_threads(struct speedscope *s, const struct stack_sums *all)
 	}
 }
 
-static void put_frames(struct speedscope *s)
+struct weighed_line {
+	const struct trace_frame *frame;
+	uint64_t weight;
+	const struct stack_sum *counted_for;
+};
+
+// A frame for each line would cut the flame graph's functions to pieces, so a function gets its heaviest line. Returns
+// a new array, by the numbers of the names.
+static struct weighed_line *choose_lines(struct speedscope *s, const struct stack_sums *by_line)
 {
+	size_t count = trace_frame_count(s->conversion->trace);
+	CLEANUP(freep) struct weighed_line *lines = xcalloc(count + 1, sizeof(*lines));
+	for (size_t i = 0; i < by_line->count; i++) {
+		const struct stack_sum *row = &by_line->rows[i];
+		for (const struct trace_stack *node = row->stack; node; node = node->caller) {
+			struct weighed_line *line = &lines[node->frame->index];
+			if (node->frame->line && line->counted_for != row)
+				*line = (struct weighed_line){ node->frame, line->weight + row->sum.weight, row };
+		}
+	}
+	struct weighed_line *chosen = xcalloc(s->names.count + count + 1, sizeof(*chosen));
+	for (size_t i = 0; i < count; i++) {
+		if (!lines[i].frame)
+			continue;
+		struct weighed_line *best = &chosen[frame_names_of_code(&s->names, lines[i].frame->whole)];
+		if (!best->frame || lines[i].weight > best->weight)
+			*best = lines[i];
+	}
+	return chosen;
+}
+
+static void put_frames(struct speedscope *s, const struct stack_sums *by_line)
+{
+	CLEANUP(freep) struct weighed_line *lines = choose_lines(s, by_line);
 	json_begin_object(&s->json, "shared");
 	json_begin_array(&s->json, "frames");
 	for (size_t i = 0; i < s->names.count && conversion_output_drain(s->out) == 0; i++) {
 		json_begin_object(&s->json, NULL);
 		json_string(&s->json, "name", s->names.items[i]->text);
+		if (lines[i].frame) {
+			json_string(&s->json, "file", lines[i].frame->file);
+			json_unsigned(&s->json, "line", lines[i].frame->line);
+		}
 		json_end_object(&s->json);
 	}
 	json_end_array(&s->json);
@@ -108,7 +144,9 @@ static void put_frames(struct speedscope *s)
 int speedscope_write(const struct conversion *conversion, struct conversion_output *out, struct error *err)
 {
 	CLEANUP(stack_sums_free) struct stack_sums sums = { .grouping = GROUP_IN_ORDER };
-	int rc = conversion_sum(conversion, &sums, err);
+	CLEANUP(stack_sums_free) struct stack_sums by_line = { .grouping = GROUP_BY_STACK };
+	int rc = conversion_sum(conversion, &sums, err)
+			 ?: conversion_sum_in_detail(conversion, STACK_OF_LINES, &by_line, err);
 	if (rc < 0)
 		return rc;
 
@@ -120,7 +158,7 @@ int speedscope_write(const struct conversion *conversion, struct conversion_outp
 	json_begin_array(&s.json, "profiles");
 	put_threads(&s, &sums);
 	json_end_array(&s.json);
-	put_frames(&s);
+	put_frames(&s, &by_line);
 	json_end_object(&s.json);
 	buffer_u8(&out->pending, '\n');
 	frame_names_free(&s.names);

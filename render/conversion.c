@@ -28,3 +28,11 @@ int conversion_sum(const struct conversion *conversion, struct stack_sums *sums,
 	error_advise(err, "Widen --process, --thread or --time; rec-trace info lists what the trace holds.");
 	return -ENODATA;
 }
+
+int conversion_sum_in_detail(const struct conversion *conversion, enum stack_detail detail, struct stack_sums *sums,
+			     struct error *err)
+{
+	struct conversion detailed = *conversion;
+	detailed.metric.detail = detail;
+	return conversion_sum(&detailed, sums, err);
+}

@@ -18,3 +18,5 @@ MUST_CHECK int conversion_write(const struct conversion *conversion, conversion_
 				const char *fd_name, struct error *err);
 // Fills the sums with the metric's samples, in one pass. ERROR_INPUT if the scope has none.
 MUST_CHECK int conversion_sum(const struct conversion *conversion, struct stack_sums *sums, struct error *err);
+MUST_CHECK int conversion_sum_in_detail(const struct conversion *conversion, enum stack_detail detail,
+					struct stack_sums *sums, struct error *err);

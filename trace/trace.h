@@ -122,6 +122,11 @@ struct trace_stack {
 	uint32_t depth; // 1 at the root.
 };
 
+static inline const struct trace_frame *trace_stack_function(const struct trace_stack *stack)
+{
+	return trace_frame_function(stack->frame);
+}
+
 // Events with the same provider and name, whatever their version.
 struct trace_event_type {
 	uint32_t index;

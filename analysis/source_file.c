@@ -1,0 +1,65 @@
+#include "analysis/source_file.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+
+#define MAX_SOURCE_SIZE (16 << 20)
+#define SEPARATORS "/\\"
+
+// Moves *length to before the path's last name, and returns that name's length. "." is no name.
+static size_t take_last_name(const char *path, size_t *length)
+{
+	size_t end;
+	do {
+		while (*length && strchr(SEPARATORS, path[*length - 1]))
+			--*length;
+		end = *length;
+		while (*length && !strchr(SEPARATORS, path[*length - 1]))
+			--*length;
+	} while (end - *length == 1 && path[*length] == '.');
+	return end - *length;
+}
+
+size_t source_path_overlap(const char *a, const char *b)
+{
+	int (*compare)(const char *, const char *, size_t) = strchr(a, '\\') || strchr(b, '\\') ? strncasecmp : strncmp;
+	size_t a_length = strlen(a), b_length = strlen(b), count = 0, length;
+	while ((length = take_last_name(a, &a_length)) && take_last_name(b, &b_length) == length &&
+	       compare(a + a_length, b + b_length, length) == 0)
+		count++;
+	return count;
+}
+
+// Closes path_fd, which may be negative.
+static bool read_regular(int path_fd, struct buffer *text)
+{
+	CLEANUP(closep) int fd = path_fd < 0 ? -1 : file_reopen_regular(path_fd);
+	closep(&path_fd);
+	off_t size = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+	text->size = 0;
+	if (size < 0 || size > MAX_SOURCE_SIZE || file_read_at(fd, buffer_reserve(text, size + 1), size, 0) < 0)
+		return false;
+	text->size = size;
+	return true;
+}
+
+char *source_file_read(const char *name, const char *trace_path, struct buffer *text)
+{
+	if (read_regular(open(name, O_PATH | O_CLOEXEC), text))
+		return xstrdup(name);
+
+	// The trace gives only the folders before those of the name.
+	size_t length = strlen(trace_path);
+	for (size_t i = source_path_overlap(name, trace_path); i > 0; i--)
+		take_last_name(trace_path, &length);
+	CLEANUP(freep) char *path = xasprintf("%.*s%s", (int)length, trace_path, name);
+	for (char *at = path; (at = strchr(at, '\\'));)
+		*at = '/';
+	CLEANUP(closep) int here = open(".", O_PATH | O_CLOEXEC);
+	for (const char *end = path; end < path + length; end = strchr(end, '/') + 1)
+		if (*end != '/' && read_regular(file_locate_in_root(here, end, O_NOFOLLOW), text))
+			return xstrdup(end);
+	bool is_at_hand = *path == '/' && read_regular(open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC), text);
+	return is_at_hand ? TAKE(path) : NULL;
+}
