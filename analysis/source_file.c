@@ -50,14 +50,16 @@ char *source_file_read(const char *name, const char *trace_path, struct buffer *
 		return xstrdup(name);
 
 	// The trace gives only the folders before those of the name.
-	size_t length = strlen(trace_path);
-	for (size_t i = source_path_overlap(name, trace_path); i > 0; i--)
+	size_t length = strlen(trace_path), overlap = source_path_overlap(name, trace_path);
+	if (!overlap)
+		return NULL;
+	while (overlap--)
 		take_last_name(trace_path, &length);
 	CLEANUP(freep) char *path = xasprintf("%.*s%s", (int)length, trace_path, name);
 	for (char *at = path; (at = strchr(at, '\\'));)
 		*at = '/';
 	CLEANUP(closep) int here = open(".", O_PATH | O_CLOEXEC);
-	for (const char *end = path; end < path + length; end = strchr(end, '/') + 1)
+	for (const char *end = path; end < path + length; end = strchrnul(end, '/') + 1)
 		if (*end != '/' && read_regular(file_locate_in_root(here, end, O_NOFOLLOW), text))
 			return xstrdup(end);
 	bool is_at_hand = *path == '/' && read_regular(open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC), text);

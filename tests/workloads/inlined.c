@@ -1,4 +1,5 @@
-// Spends 0.2 s of CPU time on one line of a function that is inlined twice over. Tests find the lines by their comments.
+// Spends 0.2 s of CPU time on one line of a function that is inlined twice over. Tests find the lines by their
+// comments.
 #include <time.h>
 
 #define INLINED static inline __attribute__((always_inline))
