@@ -1,10 +1,12 @@
 #include "analysis/source_file.h"
 
 #include <fcntl.h>
+#include <fts.h>
 
 #include "base/file.h"
 
 #define MAX_SOURCE_SIZE (16 << 20)
+#define MAX_SEARCHED_ENTRIES 100000
 #define SEPARATORS "/\\"
 
 // Moves *length to before the path's last name, and returns that name's length. "." is no name.
@@ -44,6 +46,32 @@ static bool read_regular(int path_fd, struct buffer *text)
 	return true;
 }
 
+// A new string: the one file below the current folder that ends in `name` and has most of the trace's path. Or NULL.
+static char *search_below(const char *name, const char *trace_path)
+{
+	FTS *walk = fts_open((char *[]){ ".", NULL }, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT | FTS_XDEV, NULL);
+	if (!walk)
+		return NULL;
+	char *found = NULL;
+	size_t names = source_path_overlap(name, name), best = 0, left = MAX_SEARCHED_ENTRIES;
+	for (FTSENT *entry; --left && (entry = fts_read(walk));) {
+		if (entry->fts_info == FTS_D && entry->fts_level && *entry->fts_name == '.')
+			fts_set(walk, entry, FTS_SKIP);
+		if (source_path_overlap(name, entry->fts_path) < names)
+			continue;
+		size_t overlap = source_path_overlap(entry->fts_path, trace_path);
+		if (overlap >= best) {
+			free(found);
+			found = overlap > best ? xstrdup(entry->fts_path + strlen("./")) : NULL;
+			best = overlap;
+		}
+	}
+	fts_close(walk);
+	if (!left) // Another may fit as well.
+		free(TAKE(found));
+	return found;
+}
+
 char *source_file_read(const char *name, const char *trace_path, struct buffer *text)
 {
 	if (read_regular(open(name, O_PATH | O_CLOEXEC), text))
@@ -62,6 +90,11 @@ char *source_file_read(const char *name, const char *trace_path, struct buffer *
 	for (const char *end = path; end < path + length; end = strchrnul(end, '/') + 1)
 		if (*end != '/' && read_regular(file_locate_in_root(here, end, O_NOFOLLOW), text))
 			return xstrdup(end);
-	bool is_at_hand = *path == '/' && read_regular(open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC), text);
-	return is_at_hand ? TAKE(path) : NULL;
+	if (*path != '/' || !read_regular(open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC), text)) {
+		free(path);
+		path = search_below(name, trace_path);
+		if (path && !read_regular(open(path, O_PATH | O_NOFOLLOW | O_CLOEXEC), text))
+			return NULL;
+	}
+	return TAKE(path);
 }

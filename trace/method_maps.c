@@ -41,13 +41,13 @@ static struct method_map *keep_payload(struct cursor payload, bool is_own)
 void method_maps_learn_method(struct method_maps *maps, const struct trace_method *method,
 			      const struct trace_event *event)
 {
-	if (event->type->role == ROLE_METHOD_LOAD) {
-		map_put(&maps->loaded_methods, method->id, (void *)method);
-		return;
-	}
 	struct method_map *map = map_remove(&maps->early_maps, method->id);
-	if (map)
+	if (map && strcmp(event->type->provider, PROVIDER_RUNDOWN) == 0)
 		method_map_destroy(map_put(&maps->by_method, (uintptr_t)method, map));
+	else
+		method_map_destroy(map);
+	if (event->type->role == ROLE_METHOD_LOAD)
+		map_put(&maps->loaded_methods, method->id, (void *)method);
 }
 
 // A second map for one row is another part of a long one, or its own row was lost. Neither can then be trusted.

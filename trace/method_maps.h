@@ -24,7 +24,7 @@ struct method_maps {
 	struct map by_start;  // From MethodLines.
 	struct map by_method; // From the runtime's events, by the address of the struct trace_method.
 	// Those events have only the method's id, which all versions of its code share. A map follows its method's
-	// load, and precedes its row in a closing rundown. These two hold what waits for the other, by that id.
+	// load, and precedes its row in a rundown. These two hold what waits for the other, by that id.
 	struct map loaded_methods, early_maps;
 	struct map pdbs; // By module id.
 };

@@ -20,7 +20,7 @@ setup() {
 record_both() {
 	cp -r "$JITTED" app
 	DOTNET_EnableEventPipe=1 DOTNET_EventPipeOutputPath=$PWD/runtime.nettrace \
-		DOTNET_EventPipeConfig=Microsoft-Windows-DotNETRuntime:0x8000:4 \
+		DOTNET_EventPipeConfig=Microsoft-Windows-DotNETRuntime:0x8000:4,Microsoft-DotNETCore-SampleProfiler:0:5 \
 		record trace --off-cpu --on-cpu --profile exceptions -- "$DOTNET" "$PWD/app/lines.dll" 'work 700'
 	rm -r app
 }
@@ -64,6 +64,8 @@ report() {
 	cp -r "$JITTED" app
 	report runtime '.byApplicationLine[0].line == $throw and
 		any(.byLine[]; .line == $marked["calls Handler"] and .total > 0)' --lines --metric exceptions
+	report runtime '[.byLine[] | select(.function | test("Lines.Round")) | select(.total > .self).line]
+		| length >= 5 and . - [$marked[]] == []' --lines
 	cp "${WORKLOAD_DLL%.dll}.pdb" app/lines.pdb
 	report runtime 'all(.byLine[]; .line == null) and (.warnings | map(select(test("of another build"))) | length == 1)' \
 		--lines --metric exceptions

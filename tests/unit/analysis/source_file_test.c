@@ -61,6 +61,7 @@ static void a_short_name_is_found_by_the_end_of_the_build_machines_path(void **s
 {
 	assert_reads("Pricing.cs", "/_/Shop/Pricing.cs", "checkout/Shop/Pricing.cs");
 	assert_reads("Pricing.cs", "C:\\agent\\1\\Shop\\Pricing.cs", "checkout/Shop/Pricing.cs");
+	assert_reads("Pricing.cs", "/src/Pricing.cs", "checkout/Shop/Pricing.cs");
 	assert_reads("Shop/Pricing.cs", "/src/Pricing.cs", "checkout/Shop/Pricing.cs");
 	assert_reads("Cart.cs", "@/elsewhere/Cart.cs", "elsewhere/Cart.cs");
 }
