@@ -136,6 +136,26 @@ static void samples_of_one_stack_get_the_lines_of_their_own_offsets(void **state
 	assert_string_equal(path_file_name(leaf_of(&made, STACK_OF_LINES, 1)->file), "Cart.cs");
 }
 
+static void the_first_release_wrote_a_map_before_its_method(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
+	rundown_put_module(&made.payload, &(struct rundown_module){ 5, "/gone/Shop.dll", { 0xab }, 1, "Shop.pdb" });
+	made_event(&made, &rundown_module_schema, NO_STACK);
+	rundown_put_il_map(&made.payload, 9, (const uint8_t *)(const uint32_t[]){ 0, 6, 0, 0x20 }, 2);
+	made_event(&made, &rundown_il_map_schema, NO_STACK);
+	rundown_put_method(&made.payload,
+			   &(struct rundown_method){ 9, 5, 0x1000, 0x100, 0x06000012, 0, "Cart", "Add", "void  ()" });
+	made_event(&made, &rundown_method_schema, NO_STACK);
+	made_sample(&made, STACK(0x1020));
+	made_trace_open(&made);
+
+	assert_int_equal(leaf_of(&made, STACK_OF_LINES, 0)->line, 0);
+	size_t count;
+	CLEANUP(freep) struct module_lines *modules = trace_list_module_lines(made.trace, &count);
+	assert_int_equal(count, 1);
+	assert_string_equal(modules[0].detail, "Shop.pdb is not at hand; --symbols can give it");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -143,6 +163,7 @@ int main(void)
 		cmocka_unit_test(a_debug_file_of_another_build_is_refused_with_one_warning),
 		cmocka_unit_test(the_start_that_the_first_release_wrote_for_a_function_gets_no_line),
 		cmocka_unit_test(samples_of_one_stack_get_the_lines_of_their_own_offsets),
+		cmocka_unit_test(the_first_release_wrote_a_map_before_its_method),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
