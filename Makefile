@@ -13,7 +13,7 @@ CFLAGS ?= -O2 -g -D_FORTIFY_SOURCE=2 -fstack-protector-strong
 PRODUCT_FOLDERS := $(filter-out bench% bpf build% tests% $(BUILD)%,$(sort $(patsubst %/,%,$(dir $(wildcard */*.[ch] */*/*.[ch])))))
 # Name fewer folders to build and test a part alone: make unit FOLDERS="base nettrace-format"
 FOLDERS ?= $(PRODUCT_FOLDERS)
-PACKAGES := libbpf libtracefs libtraceevent libseccomp libdw libelf liblzma libxxhash zlib capstone
+PACKAGES := libbpf libtracefs libtraceevent libseccomp libdw libelf liblzma libxxhash zlib capstone jansson
 SOURCES := $(filter-out cli/main.c,$(wildcard $(FOLDERS:%=%/*.c)))
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/sanitized/%,$(wildcard $(FOLDERS:%=tests/unit/%/*_test.c)))
 FUZZERS := $(patsubst %.c,$(BUILD)/fuzz/%,$(wildcard $(FOLDERS:%=tests/fuzz/%/*_fuzz.c)))

@@ -12,6 +12,8 @@ struct json {
 	bool after_value;
 };
 
+// jansson has functions of some of these names, and must not be given ours.
+#pragma GCC visibility push(hidden)
 void json_begin_object(struct json *json, const char *key);
 void json_end_object(struct json *json);
 void json_begin_array(struct json *json, const char *key);
@@ -29,3 +31,4 @@ void json_real(struct json *json, const char *key, double value);
 void json_scaled(struct json *json, const char *key, uint64_t value, unsigned decimals);
 void json_bool(struct json *json, const char *key, bool value);
 void json_null(struct json *json, const char *key);
+#pragma GCC visibility pop

@@ -56,11 +56,6 @@ static void put_time(struct live *live, struct buffer *out, uint64_t time_ns)
 		      live->json ? "Z" : "");
 }
 
-static const char *process_name(const struct process *process)
-{
-	return process->program ? (process->program[0] == '/' ? basename(process->program) : process->program) : "?";
-}
-
 // The one frame that a line of text shows. A sample is about its leaf. An event's leaf is the code that reports it, so
 // the choice is the app's own innermost frame, else the first managed one, else the first in user space.
 static const struct symbol *frame_to_show(const struct event *event)
@@ -73,7 +68,8 @@ static const struct symbol *frame_to_show(const struct event *event)
 	for (size_t i = 0; i < stack->count; i++) {
 		const struct stack_frame *frame = stack_frame(stack, i);
 		const struct symbol *symbol = frame->symbol;
-		if (symbol->assembly && assembly_is_app_code(basename(symbol_module_path(symbol))))
+		if (symbol->assembly &&
+		    process_assembly_role(event->thread->process, symbol_module_path(symbol)) == ASSEMBLY_APP)
 			return symbol;
 		if (symbol->assembly && !managed && strncmp(symbol->type, tracing, strlen(tracing)) != 0)
 			managed = symbol;
@@ -89,7 +85,7 @@ static void put_text(struct live *live, struct buffer *out, const struct line *l
 	put_time(live, out, event->time_ns);
 	buffer_text(out, " ");
 	if (event->thread) {
-		text_put_printable(out, process_name(event->thread->process));
+		text_put_printable(out, process_title(event->thread->process));
 		buffer_printf(out, " %d/%d ", event->thread->process->pid, event->thread->tid);
 	}
 	// The runtime's events are known by their names, and its provider's is long.
@@ -129,7 +125,10 @@ static void put_json(struct live *live, struct buffer *out, const struct line *l
 	json_string(&json, "time", buffer_string(&time));
 	buffer_free(&time);
 	if (event->thread) {
-		json_string(&json, "process", process_name(event->thread->process));
+		json_string(&json, "process", process_program_name(event->thread->process));
+		const struct app *app = event->thread->process->app.known;
+		if (app && app->name)
+			json_string(&json, "app", app->name);
 		json_signed(&json, "pid", event->thread->process->pid);
 		json_signed(&json, "tid", event->thread->tid);
 	}

@@ -22,6 +22,8 @@ enum {
 	KEY_CLR_EVENTS,
 	KEY_CLR_EVENT_LEVEL,
 	KEY_KEEP_SECRETS,
+	KEY_COMMAND_LINES,
+	KEY_APP,
 	KEY_CPU,
 	KEY_CGROUP,
 	KEY_CONTAINER,
@@ -60,6 +62,9 @@ static const struct argp_option option_table[] = {
 	{ "hard-page-faults", KEY_HARD_FAULTS, .doc = "Page faults that waited for a disk" },
 	{ "keep-secrets", KEY_KEEP_SECRETS,
 	  .doc = "Also connection strings, the values in SQL and in URLs, and passwords in messages" },
+	{ "command-lines", KEY_COMMAND_LINES, .doc = "Also each process's arguments, which may hold secrets" },
+	{ "app", KEY_APP, "PATTERN",
+	  .doc = "The assemblies that are your own code, if not the app's projects; may be repeated" },
 
 	{ .doc = "Whom to record (by default, the whole machine):" },
 	{ "pid", 'p', "PID", .doc = "A process; may be repeated" },
@@ -189,6 +194,11 @@ static int handle_option(void *context, int key, const char *value, struct error
 		return append(&options->perf_events, value);
 	case KEY_PROFILE:
 		return append(&options->profiles, value);
+	case KEY_COMMAND_LINES:
+		settings->command_lines = true;
+		return 0;
+	case KEY_APP:
+		return parse_app_pattern(value, &settings->app_patterns, err);
 	case KEY_KEEP_SECRETS:
 		settings->keep_secrets = true;
 		return 0;
@@ -340,6 +350,7 @@ void record_options_free(struct record_options *options)
 {
 	provider_list_free(&options->settings.providers);
 	cpu_list_free(&options->settings.cpus);
+	app_code_free(&options->settings.app_patterns);
 	free(options->settings.targets.pids);
 	buffer_free(&options->settings.targets.cgroups);
 	buffer_free(&options->settings.targets.containers);

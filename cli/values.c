@@ -192,3 +192,14 @@ int parse_choice(const char *option, const char *text, const char *const *choice
 	error_advise(err, "Choose %s.", buffer_string(&list));
 	return -EINVAL;
 }
+
+int parse_app_pattern(const char *text, struct app_code *code, struct error *err)
+{
+	if (!*text || strpbrk(text, ",/\\")) {
+		error_say(err, ERROR_INPUT, -EINVAL, "--app takes the name of an assembly, but got '%s'", text);
+		error_advise(err, "For example --app Shop --app 'Shop.*'.");
+		return -EINVAL;
+	}
+	app_code_add(code, APP_PATTERNS, text);
+	return 0;
+}

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "events/app_code.h"
 
 // Fills in err with such a failure, and returns -EINVAL.
 int refuse_option(struct error *err, const char *cause, const char *remedy);
@@ -22,3 +23,5 @@ MUST_CHECK int parse_number(const char *option, const char *text, uint64_t min, 
 // The index of a word in a list that ends in NULL. Case, and '_' for '-', do not matter.
 MUST_CHECK int parse_choice(const char *option, const char *text, const char *const *choices, int *ret,
 			    struct error *err);
+// Adds the value of --app to the patterns.
+MUST_CHECK int parse_app_pattern(const char *text, struct app_code *code, struct error *err);

@@ -18,6 +18,7 @@ static const struct {
 	{ PROVIDER_SYSTEM "/ProcessSymbol", ROLE_SYMBOL },
 	{ PROVIDER_OWN "/Wait", ROLE_WAIT },
 	{ PROVIDER_OWN "/ProcessInfo", ROLE_PROCESS_INFO },
+	{ PROVIDER_OWN "/Assemblies", ROLE_ASSEMBLIES },
 	{ PROVIDER_OWN "/Lost", ROLE_LOST },
 	{ PROVIDER_OWN "/Gap", ROLE_GAP },
 	{ PROVIDER_OWN "/ProcessStatus", ROLE_PROCESS_STATUS },

@@ -30,3 +30,6 @@ const struct event_schema own_stack_counts = { OWN_EVENT(OWN_STACK_COUNTS, "Stac
 
 static const struct field trigger_fields[] = { { "Trigger", FIELD_UTF16Z, 0 }, { "Detail", FIELD_UTF16Z, 0 } };
 const struct event_schema own_trigger = { OWN_EVENT(OWN_TRIGGER, "Trigger"), FIELDS(trigger_fields) };
+
+static const struct field assemblies_fields[] = { { "List", FIELD_UTF16Z, 0 }, { "Names", FIELD_UTF16Z, 0 } };
+const struct event_schema own_assemblies = { OWN_EVENT(OWN_ASSEMBLIES, "Assemblies"), FIELDS(assemblies_fields) };

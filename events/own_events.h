@@ -20,6 +20,7 @@ enum own_event_id {
 	OWN_GAP,
 	OWN_METHOD_LINES,
 	OWN_ASSEMBLY_LINES,
+	OWN_ASSEMBLIES,
 };
 
 // With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.
@@ -42,3 +43,5 @@ extern const struct event_schema own_process_status;
 extern const struct event_schema own_stack_counts;
 // Text Trigger, text Detail.
 extern const struct event_schema own_trigger;
+// Text List, text Names: a part of one of the lists in app_code.h.
+extern const struct event_schema own_assemblies;

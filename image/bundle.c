@@ -76,6 +76,15 @@ static struct cursor skip_header(const struct bundle *bundle, uint32_t *file_cou
 	return is_known ? c : cursor_split(&c, 0);
 }
 
+bool bundle_find_deps_file(const struct bundle *bundle, uint64_t *offset, uint64_t *size)
+{
+	uint32_t count;
+	struct cursor c = skip_header(bundle, &count);
+	*offset = cursor_u64(&c);
+	*size = cursor_u64(&c);
+	return !c.overrun && *size;
+}
+
 bool bundle_find_runtime_config(const struct bundle *bundle, uint64_t *offset, uint64_t *size)
 {
 	uint32_t count;

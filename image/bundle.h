@@ -19,6 +19,8 @@ void bundle_free(struct bundle *bundle);
 
 // Where the text of its runtimeconfig.json lies. False if it has none.
 bool bundle_find_runtime_config(const struct bundle *bundle, uint64_t *offset, uint64_t *size);
+// The same for its deps.json.
+bool bundle_find_deps_file(const struct bundle *bundle, uint64_t *offset, uint64_t *size);
 // False if it has no file of that name.
 bool bundle_find_file(const struct bundle *bundle, const char *name, struct bundle_file *ret);
 // Replaces out with the file's bytes, unpacked. -EFBIG if they exceed max_size or the memory, or else -EBADMSG.

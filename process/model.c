@@ -30,6 +30,7 @@ void model_free(struct model *model)
 		drop_runs(process);
 	map_free(&model->processes);
 	modules_free(&model->modules);
+	app_code_free(&model->app_patterns);
 }
 
 static void end_process(struct model *model, struct process *process, uint64_t time_ns)
@@ -77,6 +78,7 @@ static void fork_process(struct model *model, pid_t pid, const struct process *p
 	if (parent) {
 		child->parent_pid = parent->pid;
 		child->runtime.is_dotnet = parent->runtime.is_dotnet;
+		process_app_inherit(&child->app, &parent->app);
 		child->program = parent->program ? xstrdup(parent->program) : NULL;
 		for (size_t i = 0; copies_mappings && i < parent->mappings.space.count; i++)
 			address_space_add(&child->mappings.space, &parent->mappings.space.spans[i]);
@@ -131,6 +133,8 @@ void model_map(struct model *model, pid_t pid, const struct mapping *mapping, ui
 		process->threads.live_count = 1;
 	}
 	process_add_mapping(process, mapping, time_ns, false);
+	if (process->selected)
+		process_app_refresh(process);
 }
 
 void model_exit(struct model *model, pid_t pid, pid_t tid, uint64_t time_ns)

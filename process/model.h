@@ -20,6 +20,8 @@ struct model {
 	struct gaps *gaps;
 	struct model_listener listener;
 	bool use_perf_maps;
+	bool keeps_command_lines;
+	struct app_code app_patterns;
 	uint64_t now_ns; // Of the current round.
 	struct modules modules;
 	struct map processes; // By pid, the latest run.

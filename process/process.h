@@ -3,6 +3,7 @@
 #include "process/code_names.h"
 #include "process/jit_code.h"
 #include "process/mappings.h"
+#include "process/process_app.h"
 #include "process/process_cgroup.h"
 #include "process/process_runtime.h"
 #include "process/process_scan.h"
@@ -37,6 +38,7 @@ struct process {
 	struct process_mappings mappings;
 	struct process_scan scan;
 	struct process_cgroup cgroup;
+	struct process_app app;
 	struct process_runtime runtime;
 	struct jit_code_cache jit_code;
 	struct code_names names;

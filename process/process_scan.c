@@ -50,6 +50,8 @@ static void apply_scan(struct process_job *job)
 			process_add_mapping(process, &mapping,
 					    first ? 0 : MAX(process->scan.last_ns, process->start_ns), first);
 	process->scan.last_ns = job->job.started_ns;
+	if (process->selected)
+		process_app_refresh(process);
 }
 
 static void finish_process(struct job *base)

@@ -239,6 +239,8 @@ static int start_sinks(struct recording *recording, struct error *err)
 		pipeline_add_sink(pipeline, recording->live);
 		pipeline_shorten_window(pipeline);
 	}
+	pipeline_model(pipeline)->keeps_command_lines = settings->command_lines;
+	app_code_take_patterns(&pipeline_model(pipeline)->app_patterns, &settings->app_patterns);
 	if (settings->keep_secrets)
 		pipeline_keep_secrets(pipeline);
 	uname(&recording->machine);

@@ -2,8 +2,6 @@
 
 #include <xxhash.h>
 
-#include "events/app_code.h"
-
 #define STACKS_PER_SLAB 4096
 
 struct record {
@@ -31,6 +29,7 @@ void interned_free(struct trace_interned *interned)
 	free(interned->frames);
 	free(interned->slabs);
 	free(interned->slots);
+	app_code_free(&interned->app_code);
 	buffer_free(&interned->scratch);
 }
 
@@ -77,11 +76,14 @@ const struct trace_frame *intern_function(struct trace_interned *interned, const
 	struct trace_frame *frame = map_get(&interned->functions, (uintptr_t)text);
 	if (frame)
 		return frame;
+	enum assembly_role role =
+		kind == FRAME_MANAGED ? app_code_role(&interned->app_code, module) : ASSEMBLY_FRAMEWORK;
 	frame = xmalloc(sizeof(*frame));
 	*frame = (struct trace_frame){ .index = interned->frame_count,
 				       .kind = kind,
 				       .named = function,
-				       .is_app_code = kind == FRAME_MANAGED && function && assembly_is_app_code(module),
+				       .is_app_code = function && role == ASSEMBLY_APP,
+				       .role = role,
 				       .module = module,
 				       .function = text + strlen(module) + 1,
 				       .text = text };

@@ -17,7 +17,8 @@ struct trace_interned {
 	size_t slab_count, slab_capacity;
 	size_t stack_count;
 	uint32_t *slots;
-	size_t slot_count; // Zero or a power of two.
+	size_t slot_count;	  // Zero or a power of two.
+	struct app_code app_code; // Of all processes, as they share their frames.
 	struct buffer scratch;
 };
 

@@ -10,21 +10,13 @@ static bool names_task(const char *wanted, uint64_t id, const char *name)
 	return is_id || (*name && strcasecmp(wanted, name) == 0);
 }
 
-// Most .NET processes are called dotnet, and people know them by the assembly that they run. rec-trace's own traces
-// have no command lines, so there any of the process's assemblies will do.
-static bool runs_assembly(const struct task_process *task, const char *wanted)
+// A trace without command lines does not say which assembly `dotnet` runs, so there any of them will do.
+static bool names_process(const struct task_process *task, const char *wanted)
 {
-	const char *line = task->process.command_line;
-	if (strcmp(task->process.name, "dotnet") != 0)
-		return false;
-	if (!line)
-		return process_code_has_assembly(&task->code, wanted);
-	const char *end = strstr(line, ".dll");
-	size_t length = strlen(wanted);
-	if (!end || (size_t)(end - line) <= length)
-		return false;
-	const char *start = end - length;
-	return strncasecmp(start, wanted, length) == 0 && strchr("/\\\" ", start[-1]);
+	const struct trace_process *process = &task->process;
+	return names_task(wanted, process->pid, process->name) || names_task(wanted, process->pid, process->program) ||
+	       (!process->command_line && strcmp(process->name, "dotnet") == 0 &&
+		process_code_has_assembly(&task->code, wanted));
 }
 
 static int fail_to_match(const char *what, const struct nearest_name *nearest, struct error *err)
@@ -55,8 +47,8 @@ int trace_scope_resolve(struct trace_scope *scope, const struct trace *trace, co
 	for (size_t i = 0; i < contents->thread_count; i++) {
 		const struct trace_thread *thread = contents->threads[i];
 		const struct trace_process *process = thread->process;
-		bool in_process = !options->process || names_task(options->process, process->pid, process->name) ||
-				  runs_assembly(trace->tasks.processes[process->index], options->process);
+		bool in_process =
+			!options->process || names_process(trace->tasks.processes[process->index], options->process);
 		bool is_thread = !options->thread || names_task(options->thread, thread->tid, thread->name);
 		if (!in_process && *process->name)
 			nearest_name_offer(&near_process, process->name);

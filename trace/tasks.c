@@ -20,7 +20,7 @@ static struct task_process *add_process(struct trace_tasks *tasks, struct map *b
 {
 	struct task_process *task = xcalloc(1, sizeof(*task));
 	task->process = (struct trace_process){
-		.index = tasks->process_count, .pid = event->raw->pid, .name = "", .arguments = ""
+		.index = tasks->process_count, .pid = event->raw->pid, .name = "", .program = "", .arguments = ""
 	};
 	task->first_ordinal = event->ordinal;
 	*ARRAY_PUSH(tasks->processes, tasks->process_count, tasks->process_capacity) = task;
@@ -58,6 +58,28 @@ static const char *program_name(struct trace_tasks *tasks, const char *path)
 	return intern_text(tasks->interned, slash ? slash + 1 : path);
 }
 
+// The runtime gives the assembly's full path as the first argument, without quotes even if it has spaces. Where the
+// arguments are as they were typed, the host's options may come first, or the line may be a command of the SDK.
+static void learn_entry_assembly(struct trace_tasks *tasks, struct trace_process *process)
+{
+	static const char extension[] = ".dll";
+	const char *first = process->arguments + strspn(process->arguments, " ");
+	const char *end = strcasestr(first, extension);
+	while (end && !strchr("\" ", end[strlen(extension)]))
+		end = strcasestr(end + 1, extension);
+	size_t plain_length = strcspn(first, "/\\\". ");
+	if (!end || (first[plain_length] == ' ' && *first != '-' && strncmp(first, "exec ", strlen("exec ")) != 0))
+		return;
+	const char *start = end;
+	while (start > first && !strchr("/\\\"", start[-1]))
+		start--;
+	if (start == end)
+		return;
+	process->name = process->app = intern_bytes(tasks->interned, start, end - start);
+	end += strlen(extension);
+	process->arguments = end + (*end == '"');
+}
+
 // The runtime's traces may come from Windows, where the program may be in quotes, or have spaces although it is not.
 static void learn_command_line(struct trace_tasks *tasks, struct trace_process *process, const char *line)
 {
@@ -77,8 +99,22 @@ static void learn_command_line(struct trace_tasks *tasks, struct trace_process *
 	if ((size_t)(end - start) > extension_length &&
 	    strncasecmp(end - extension_length, extension, extension_length) == 0)
 		end -= extension_length;
-	if (!*process->name)
-		process->name = intern_bytes(tasks->interned, start, end - start);
+	if (!*process->program)
+		process->name = process->program = intern_bytes(tasks->interned, start, end - start);
+	if (strcmp(process->program, "dotnet") == 0)
+		learn_entry_assembly(tasks, process);
+}
+
+static void learn_assemblies(struct trace_tasks *tasks, struct trace_process *process, const struct trace_event *event)
+{
+	const char *list_name = text_field(tasks, event, "List"), *names = text_field(tasks, event, "Names");
+	for (int list = 0; list_name && names && list < APP_LIST_COUNT; list++) {
+		if (strcmp(list_name, app_list_name(list)) != 0)
+			continue;
+		app_code_add_all(&tasks->interned->app_code, list, names);
+		if (list == APP_ENTRY)
+			process->name = process->app = names;
+	}
 }
 
 static void learn_about_process(struct trace_tasks *tasks, struct task_process *task, const struct trace_event *event)
@@ -86,8 +122,11 @@ static void learn_about_process(struct trace_tasks *tasks, struct task_process *
 	struct trace_process *process = &task->process;
 	enum event_role role = event->type->role;
 	if (role == ROLE_PROCESS_CREATE || role == ROLE_PROCESS_EXISTS) {
-		process->name = program_name(tasks, text_field(tasks, event, "Name") ?: "");
+		process->program = program_name(tasks, text_field(tasks, event, "Name") ?: "");
+		process->name = process->app ?: process->program;
 		task->announced = true;
+	} else if (role == ROLE_ASSEMBLIES) {
+		learn_assemblies(tasks, process, event);
 	} else if (role == ROLE_PROCESS_EXIT) {
 		process->has_ended = true;
 	} else if (role == ROLE_PROCESS_INFO) {

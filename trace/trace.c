@@ -132,6 +132,11 @@ int trace_open(const char *path, struct trace **ret, struct error *err)
 	return 0;
 }
 
+void trace_set_app_patterns(struct trace *trace, const struct app_code *patterns)
+{
+	app_code_take_patterns(&trace->interned.app_code, patterns);
+}
+
 const struct trace_contents *trace_contents(const struct trace *trace)
 {
 	return &trace->contents;

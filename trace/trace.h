@@ -10,6 +10,7 @@
 // no id of the file's is a key outside it, so that one model can come to hold several files.
 #pragma once
 #include "base/buffer.h"
+#include "events/app_code.h"
 #include "events/event_description.h"
 #include "nettrace-reader/reader.h"
 
@@ -19,10 +20,12 @@ struct trace;
 struct trace_process {
 	uint32_t index;
 	uint32_t pid;
-	const char *name;	  // "" if unknown.
+	const char *name;	  // What people call it: its app, or else its program. "" if unknown.
+	const char *program;	  // Without its folder. "" if unknown.
+	const char *app;	  // The assembly that `dotnet` runs; else NULL.
 	const char *command_line; // These two are NULL if unknown.
 	const char *container_id;
-	const char *arguments; // What follows the program in the command line; "" if that is unknown.
+	const char *arguments; // What follows the program, or its app, in the command line; "" if that is unknown.
 	bool has_ended;	       // Within the trace.
 };
 
@@ -52,7 +55,8 @@ struct trace_frame {
 	uint32_t index;
 	enum frame_kind kind;
 	bool named;
-	bool is_app_code;		       // A named .NET method of the application, and not of the platform.
+	bool is_app_code;		       // A named .NET method of the application's own.
+	enum assembly_role role;	       // Of a managed frame's module.
 	const char *module;		       // "libc.so.6", "MyApp"; "?" if unknown.
 	const char *function;		       // "Shop.Cart.Add(int32)"; "?" unless named.
 	const char *text;		       // "module!function"
@@ -200,6 +204,9 @@ struct trace_contents {
 MUST_CHECK int trace_open(const char *path, struct trace **ret, struct error *err);
 void trace_destroy(struct trace *trace);
 DEFINE_CLEANUP(struct trace, trace_destroy)
+
+// Before any scan: the user's patterns, if there are any, say which assemblies are the app's.
+void trace_set_app_patterns(struct trace *trace, const struct app_code *patterns);
 
 const struct trace_contents *trace_contents(const struct trace *trace);
 // NULL if the header has no such key.

@@ -106,7 +106,7 @@ static void fire(void *context, const struct firing *firing)
 		return;
 	const struct process *process = firing->thread ? firing->thread->process : NULL;
 	CLEANUP(freep)
-	char *who = process ? xasprintf(" in %s (%d)", basename(process->program ?: "?"), process->pid) : xstrdup("");
+	char *who = process ? xasprintf(" in %s (%d)", process_title(process), process->pid) : xstrdup("");
 	request_dump(&flight->triggered, time_ns + settings->after_ns,
 		     xasprintf("%s fired%s: %s", firing->trigger->text, who, firing->detail));
 }

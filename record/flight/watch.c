@@ -170,7 +170,8 @@ static bool is_rethrow(struct watch *watch, const struct event *event, const str
 		watch->method.size = 0;
 		if (is_method)
 			buffer_printf(&watch->method, "%s.%s", symbol->type, symbol->name);
-		bool is_app_code = is_method && assembly_is_app_code(basename(symbol_module_path(symbol)));
+		bool is_app_code = is_method && process_assembly_role(event->thread->process,
+								      symbol_module_path(symbol)) == ASSEMBLY_APP;
 		if (!throw_site_add_frame(&site, is_method ? buffer_string(&watch->method) : NULL, is_app_code))
 			break;
 	}

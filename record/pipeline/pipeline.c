@@ -208,6 +208,7 @@ static job_id try_to_add(struct pipeline *pipeline, struct thread *thread, const
 	job_id job = process_scan(process);
 	process_activate(process);
 	process_cgroup_refresh(process);
+	process_app_refresh(process);
 	struct stack *stack = NULL;
 	if (observation->capture) {
 		// The last place is kept for the mark of a truncated stack.

@@ -1,6 +1,7 @@
 // What to record, and where to.
 #pragma once
 #include "dotnet/dotnet.h"
+#include "events/app_code.h"
 #include "linux/cpus.h"
 #include "record/command/command.h"
 #include "record/flight/flight.h"
@@ -30,6 +31,8 @@ struct record_settings {
 	struct cpu_list cpus; // The CPUs to sample; empty for all.
 	struct provider_list providers;
 	bool keep_secrets;
+	bool command_lines;
+	struct app_code app_patterns;
 	struct target_settings targets;
 
 	const char *output; // A file, a folder, "-", or NULL for a name made from the target and the time.

@@ -1,6 +1,7 @@
 #include "record/setup/targets.h"
 
 #include "base/text.h"
+#include "linux/dotnet_host.h"
 #include "record/setup/target_groups.h"
 
 #define MAX_LISTED 8
@@ -41,18 +42,11 @@ static int add_pid(struct targets *targets, pid_t pid, struct error *err)
 }
 
 // `dotnet App.dll` goes by the name App.
-static bool runs_assembly(struct buffer *command_line, const char *name)
+static bool runs_assembly(const struct buffer *command_line, const char *name)
 {
-	const char *start = buffer_string(command_line);
-	if (strcmp(basename(start), "dotnet") != 0)
-		return false;
-	for (const char *word = start; word < start + command_line->size; word += strlen(word) + 1) {
-		const char *file = basename(word), *dot = strrchr(file, '.');
-		if (dot && strcmp(dot, ".dll") == 0)
-			return strcmp(file, name) == 0 ||
-			       (strlen(name) == (size_t)(dot - file) && strncmp(file, name, dot - file) == 0);
-	}
-	return false;
+	const char *path = dotnet_host_parse(command_line).assembly, *file = path ? basename(path) : NULL;
+	return file && (strcmp(file, name) == 0 || (strlen(name) == (size_t)(strrchr(file, '.') - file) &&
+						    strncmp(file, name, strlen(name)) == 0));
 }
 
 static bool has_name(pid_t pid, const struct proc_status *status, const char *name)

@@ -11,6 +11,7 @@
 #include "linux/clock.h"
 #include "linux/cpus.h"
 #include "nettrace-writer/universal.h"
+#include "record/sinks/app_rows.h"
 #include "record/sinks/thread_time.h"
 
 #define MOST_FIELD_SIZE 10 // In a schema, without its name.
@@ -18,6 +19,7 @@
 struct written_process {
 	uint32_t generation;
 	uint32_t cgroup_version;
+	uint32_t app_version;
 };
 
 struct written_thread {
@@ -174,6 +176,10 @@ static void put_thread_event(struct encoder *encoder, const struct event *event)
 		written->cgroup_version = process->cgroup.version;
 		put_process_info(encoder, process);
 	}
+	if (written->app_version != process->app.version) {
+		written->app_version = process->app.version;
+		app_rows_put(&encoder->rows, process->app.known);
+	}
 
 	if (event->kind == EVENT_CPU_SAMPLE)
 		thread_time_put_sample(encoder->times, event);
@@ -234,6 +240,8 @@ size_t encoder_most_size(const struct encoder *encoder, const struct event *even
 	const struct written_process *written = process ? slot_table_find(&encoder->processes, process->slot) : NULL;
 	if (process && (!written || written->cgroup_version != process->cgroup.version))
 		size += most_text_size(process->program) + most_text_size(process->cgroup.path);
+	if (process && process->app.version != (written ? written->app_version : 0))
+		size += app_rows_most_size(process->app.known);
 	return size;
 }
 
