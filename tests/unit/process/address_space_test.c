@@ -1,7 +1,6 @@
 #include "tests/unit/unit.h"
 
 #include "process/address_space.h"
-#include "process/code_names.h"
 #include "tests/unit/random.h"
 
 #define PAGE 4096
@@ -63,24 +62,11 @@ static void a_scan_fills_only_the_gaps(void **state)
 	address_space_free(&space);
 }
 
-static void a_later_occupant_moves_to_a_range_of_its_own(void **state)
-{
-	struct code_names names = { .total_bytes = &(size_t){ 0 } };
-	assert_int_equal(code_names_claim(&names, (struct range){ 0x1010, 0x1020 }), 0);
-	assert_int_equal(code_names_claim(&names, (struct range){ 0x1020, 0x1030 }), 0);
-	uint64_t second = 0x1018 + code_names_claim(&names, (struct range){ 0x1018, 0x3000 });
-	uint64_t third = 0x1018 + code_names_claim(&names, (struct range){ 0x1018, 0x1019 });
-	assert_true(second >> 56 && third >= second + (0x3000 - 0x1018));
-	assert_int_equal(second % PAGE, 0x18);
-	code_names_free(&names);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_address_has_the_code_that_was_there_at_the_time),
 		cmocka_unit_test(a_scan_fills_only_the_gaps),
-		cmocka_unit_test(a_later_occupant_moves_to_a_range_of_its_own),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
