@@ -1,8 +1,11 @@
 #include "cli/trace_options.h"
 
 #include "base/alloc.h"
+#include "cli/symbol_progress.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
+#include "fetch/symbol_path.h"
+#include "fetch/url.h"
 #include "render/units.h"
 #include "trace/symbol_source.h"
 
@@ -30,23 +33,46 @@ static int parse_times(const char *text, struct scope_options *scope, struct err
 	return -EINVAL;
 }
 
+static int add_symbol_place(struct trace_options *options, const char *place, struct error *err)
+{
+	if (options->symbols_count == MAX_SYMBOL_PLACES)
+		return refuse_option(err, "--symbols is given too often", "Name one folder that holds the others.");
+	options->symbols[options->symbols_count++] = place;
+	return 0;
+}
+
 int trace_options_handle(void *trace_options, int key, const char *value, struct error *err)
 {
 	struct trace_options *options = trace_options;
 	if (key == OPTION_TIME)
 		return parse_times(value, &options->scope, err);
+	if (key == OPTION_SYMBOLS)
+		return add_symbol_place(options, value, err);
 	if (key == OPTION_PROCESS)
 		options->scope.process = value;
 	else if (key == OPTION_THREAD)
 		options->scope.thread = value;
 	else if (key == OPTION_JSON)
 		options->json = true;
+	else if (url_is_http(value)) // The message leaves it out, since it may hold a password.
+		return refuse_option(err, "a trace cannot be read from a URL",
+				     "Download it first. If that is a symbol server, put --symbols before it.");
 	else if (options->path)
 		return error_say(err, ERROR_INPUT, -EINVAL, "one trace at a time: '%s' follows '%s'", value,
 				 options->path);
 	else
 		options->path = value;
 	return 0;
+}
+
+static int open_symbol_path(const struct trace_options *options, struct scoped_trace *input, struct error *err)
+{
+	if (options->symbols_count)
+		input->symbols = symbol_path_create(symbol_progress_observer());
+	int rc = 0;
+	for (size_t i = 0; rc == 0 && i < options->symbols_count; i++)
+		rc = symbol_path_add(input->symbols, options->symbols[i], err);
+	return rc;
 }
 
 int trace_options_open(const struct trace_options *options, struct scoped_trace *input, struct error *err)
@@ -56,9 +82,11 @@ int trace_options_open(const struct trace_options *options, struct scoped_trace 
 		error_advise(err, "Name a .nettrace file, or - for standard input.");
 		return -EINVAL;
 	}
-	int rc = trace_open(options->path, &input->trace, err);
+	int rc = open_symbol_path(options, input, err) ?: trace_open(options->path, &input->trace, err);
 	if (rc < 0)
 		return rc;
+	if (input->symbols)
+		trace_set_symbol_source(input->trace, (struct symbol_source){ symbol_path_open, input->symbols });
 	const struct trace_contents *contents = trace_contents(input->trace);
 	if (contents->warning)
 		terminal_line(stderr, "rec-trace: warning: %s", contents->warning);
@@ -85,4 +113,5 @@ void scoped_trace_free(struct scoped_trace *input)
 		terminal_line(stderr, "rec-trace: warning: %s", warning);
 	trace_scope_free(&input->scope);
 	trace_destroy(TAKE(input->trace));
+	symbol_path_destroy(TAKE(input->symbols));
 }

@@ -1,8 +1,10 @@
-// What the verbs that read a trace share: the FILE operand, --process, --thread, --time and --json.
+// What the verbs that read a trace share: the FILE operand, --process, --thread, --time, --symbols and --json.
 #pragma once
 #include <argp.h>
 
 #include "trace/scope.h"
+
+#define MAX_SYMBOL_PLACES 64
 
 // A verb numbers its own long options from OPTION_VERB_FIRST.
 enum {
@@ -10,12 +12,17 @@ enum {
 	OPTION_THREAD = 't',
 	OPTION_TIME = 0x200,
 	OPTION_JSON,
+	OPTION_SYMBOLS,
 	OPTION_VERB_FIRST,
 };
 
 // Rows for a verb's table of options.
 // clang-format off
+#define TRACE_SYMBOLS_OPTION \
+	{ "symbols", OPTION_SYMBOLS, "FOLDER|URL", 0, \
+	  "Take debug files and PDBs from this folder or server; 'debuginfod' stands for DEBUGINFOD_URLS; repeatable", 0 }
 #define TRACE_SCOPE_OPTIONS \
+	TRACE_SYMBOLS_OPTION, \
 	{ "process", OPTION_PROCESS, "NAME|PID", 0, "Only this process, or those of this name", 0 }, \
 	{ "thread", OPTION_THREAD, "NAME|TID", 0, "Only this thread, or those of this name", 0 }, \
 	{ "time", OPTION_TIME, "A,B", 0, "Only from A to B after the start, as in 1.5,2 or 500ms, or ,10s", 0 }
@@ -26,6 +33,8 @@ enum {
 struct trace_options {
 	const char *path;
 	struct scope_options scope;
+	const char *symbols[MAX_SYMBOL_PLACES];
+	size_t symbols_count;
 	bool json;
 };
 
@@ -36,11 +45,12 @@ int trace_options_handle(void *trace_options, int key, const char *value, struct
 struct scoped_trace {
 	struct trace *trace;
 	struct trace_scope scope;
+	struct symbol_path *symbols; // NULL without --symbols.
 };
 
 // Opens the trace, prints its warning if it has one, and resolves the scope. Free `input` whatever this returns.
 MUST_CHECK int trace_options_open(const struct trace_options *options, struct scoped_trace *input, struct error *err);
-// Also serves as a CLEANUP guard.
 // On standard error, for a verb whose output has no place for warnings.
 void warn_of_loss(const struct trace *trace);
+// Also serves as a CLEANUP guard.
 void scoped_trace_free(struct scoped_trace *input);

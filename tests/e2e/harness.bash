@@ -14,6 +14,12 @@ WORKLOAD_DLL=$WORKLOADS/dotnet/workload.dll
 PATIENCE_S=${PATIENCE_S:-30}
 export ROOT BUILD REC_TRACE WORKLOADS NATIVE WORKLOAD_DLL PATIENCE_S
 
+# rec-trace, and tools such as addr2line and perf, must reach only the servers that a test starts.
+unset "${!DEBUGINFOD_@}"
+# shellcheck source=tests/proxies.bash
+. "$ROOT/tests/proxies.bash"
+hide_proxies
+
 # shellcheck source=tests/e2e/processes.bash
 . "$ROOT/tests/e2e/processes.bash"
 # shellcheck source=tests/e2e/judging.bash
