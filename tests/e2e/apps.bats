@@ -24,9 +24,10 @@ record_shop() {
 
 # As `dotnet test` starts its host. The file says the opposite of what the assemblies' names suggest.
 record_with_other_deps_file() {
-	jq '.libraries[].type |= if . == "project" then "package" else "project" end' "$SHOP/Shop.deps.json" >tests.deps.json
+	cp "$SHOP"/* .
+	jq '.libraries[].type |= if . == "project" then "package" else "project" end' Shop.deps.json >tests.deps.json
 	printf 'app 100\nlibrary 100\n' | "$REC_TRACE" -o trace.nettrace --command-lines -- \
-		"$DOTNET" exec --depsfile tests.deps.json "$SHOP/Shop.dll" "two words" >trace.log 2>&1
+		"$DOTNET" exec --depsfile tests.deps.json "$PWD/Shop.dll" "two words" >trace.log 2>&1
 }
 
 app_modules() {
