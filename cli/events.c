@@ -103,7 +103,9 @@ static void put_json_of(const struct trace_event *event, const struct trace_stac
 	json_scaled(&json, "ms", event->time_ns, MS_DECIMALS);
 	json_unsigned(&json, "pid", event->thread->process->pid);
 	json_unsigned(&json, "tid", event->thread->tid);
-	json_string(&json, "process", event->thread->process->name);
+	json_string(&json, "process", event->thread->process->program);
+	if (event->thread->process->app)
+		json_string(&json, "app", event->thread->process->app);
 	json_string(&json, "thread", event->thread->name);
 	if (event->raw->cpu != NETTRACE_NO_CPU)
 		json_unsigned(&json, "cpu", event->raw->cpu);
