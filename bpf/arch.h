@@ -12,6 +12,13 @@
 #if defined(__TARGET_ARCH_x86)
 
 #define STACK_POINTER 7
+#define CALL_PUSHES_RETURN_ADDRESS true
+
+// The ucontext_t in a signal frame: its alignment, the least room that it takes with the saved vector registers, and
+// where it holds the stack pointer.
+#define SIGNAL_CONTEXT_ALIGNMENT 64
+#define SIGNAL_CONTEXT_MIN_SIZE 960
+#define SIGNAL_CONTEXT_SP 160
 
 struct saved_registers {
 	__u64 r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi, orig_rax, rip, cs, flags, rsp;
@@ -45,6 +52,11 @@ static __always_inline bool may_be_interrupt_on_own_stack(struct task_struct *ta
 #elif defined(__TARGET_ARCH_arm64)
 
 #define STACK_POINTER 31
+#define CALL_PUSHES_RETURN_ADDRESS false
+
+#define SIGNAL_CONTEXT_ALIGNMENT 16
+#define SIGNAL_CONTEXT_MIN_SIZE 4560
+#define SIGNAL_CONTEXT_SP 432
 
 static __always_inline long read_user_registers(struct task_struct *task, struct capture_record *record)
 {

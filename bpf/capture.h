@@ -3,12 +3,14 @@
 // Each BPF object that includes this has rings and scratch of its own. It first defines CAPTURE_HEAD, the type of its
 // records: struct capture_record, or one that begins with it.
 #pragma once
-#include "bpf/arch.h"
+#include "bpf/uprobes.h"
 
 #define COPY_PAGE 4096
-// What is copied of a stack whose top is unknown: a signal stack, a goroutine or a fiber.
+// What is copied of a stack whose top is unknown: a goroutine or a fiber.
 #define UNKNOWN_TOP_WINDOW (32 * 1024)
 #define MAX_STACK_EXTENT (64 << 20) // A top further away than this belongs to another stack.
+#define SIGNAL_CONTEXT_TRIES 256
+#define SIGNAL_CONTEXT_STACK 16 // Where a ucontext_t holds the address of the signal stack.
 #define KERNEL_FRAMES_SIZE (CAPTURE_MAX_KERNEL_FRAMES * sizeof(__u64))
 #define MAX_CAPTURE_DATA (KERNEL_FRAMES_SIZE + CAPTURE_MAX_STACK)
 
@@ -73,16 +75,17 @@ static __always_inline __u64 copy_page(__u8 *to, __u64 size, __u64 address, __u6
 }
 
 // Copies the stack in one piece if it can, and else page by page, so that only an absent page is lost: it reads as
-// zeros. Returns the offset at which the last such page ends, or 0. This is a global function, so the verifier checks
-// it once.
-__noinline int copy_pages(__u32 slot, __u64 offset, __u64 address, __u64 size)
+// zeros. Returns the offset at which the last such page ends, or 0. The copy may start up to `taken` bytes into the
+// room for stacks.
+static __always_inline int copy_stack(__u32 slot, __u64 offset, __u64 address, __u64 size, __u64 taken)
 {
 	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
-	if (!scratch || offset > KERNEL_FRAMES_SIZE)
+	barrier_var(offset);
+	if (!scratch || offset > KERNEL_FRAMES_SIZE + taken)
 		return size;
 	__u8 *to = scratch->data + offset;
 	// Linux 6.1 bounds only the register that was compared, so the size must not be loaded from the stack again.
-	__u64 limit = CAPTURE_STACK_LIMIT(ring_size), whole = size;
+	__u64 limit = CAPTURE_STACK_LIMIT(ring_size) - taken, whole = size;
 	barrier_var(whole);
 	if (whole > limit)
 		return size;
@@ -97,38 +100,144 @@ __noinline int copy_pages(__u32 slot, __u64 offset, __u64 address, __u64 size)
 	return unread_end;
 }
 
+// The functions that are not static are global to the verifier, which checks each of them once.
+__noinline int copy_pages(__u32 slot, __u64 offset, __u64 address, __u64 size)
+{
+	return copy_stack(slot, offset, address, size, 0);
+}
+
+__noinline int copy_interrupted_pages(__u32 slot, __u64 offset, __u64 address, __u64 size)
+{
+	return copy_stack(slot, offset, address, size, CAPTURE_STACK_LIMIT(ring_size) / 2);
+}
+
+// The frame of the signal that switched to a signal stack lies at its top, beneath vector registers whose size depends
+// on the CPU and the process. Returns how far below the top its ucontext_t is, or 0.
+__noinline int find_signal_context(__u64 bottom, __u64 top)
+{
+	__u64 context = (top - SIGNAL_CONTEXT_MIN_SIZE) & -SIGNAL_CONTEXT_ALIGNMENT;
+	for (int i = 0; i < SIGNAL_CONTEXT_TRIES; i++, context -= SIGNAL_CONTEXT_ALIGNMENT) {
+		__u64 stack = 0;
+		bpf_probe_read_user(&stack, sizeof(stack), (void *)(context + SIGNAL_CONTEXT_STACK));
+		if (stack == bottom)
+			return top - context;
+	}
+	return 0;
+}
+
+// Puts a true return address back in the copy, if a uretprobe's trampoline is at that offset.
+__noinline int restore_return_address(__u32 slot, __u64 offset, __u64 trampoline, __u64 original)
+{
+	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+	barrier_var(offset);
+	if (!scratch || offset > KERNEL_FRAMES_SIZE + CAPTURE_STACK_LIMIT(ring_size))
+		return 0;
+	__u64 *word = (__u64 *)(scratch->data + offset);
+	if (*word == trampoline)
+		*word = original;
+	return 0;
+}
+
+// The kernel lists the calls whose return addresses it has replaced, each with the stack pointer at its entry.
+__noinline int undo_return_probes(__u32 slot)
+{
+	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+	if (!scratch)
+		return 0;
+	const struct capture_record *record = (struct capture_record *)&scratch->head;
+	struct task_struct *task = bpf_get_current_task_btf();
+	if (!has_met_uprobes(task))
+		return 0;
+	__u64 trampoline = uprobe_page(task), start = record->kernel_frame_count * sizeof(__u64);
+	struct return_instance *call = BPF_CORE_READ(task, utask, return_instances);
+	for (int i = 0; call && i < MAX_URETPROBE_DEPTH; i++, call = BPF_CORE_READ(call, next)) {
+		__u64 place = BPF_CORE_READ(call, stack), original = BPF_CORE_READ(call, orig_ret_vaddr);
+		__u64 offset = place - record->registers[STACK_POINTER];
+		if (offset >= record->stack_size)
+			offset = record->stack_size + (place - record->interrupted_address);
+		restore_return_address(slot, start + offset, trampoline, original);
+	}
+	return 0;
+}
+
 static __always_inline bool has_user_side(struct task_struct *task)
 {
 	// During exec the registers are still the old program's, until start_code is set.
 	return !(task->flags & (PF_KTHREAD | PF_IO_WORKER)) && task->mm && task->mm->start_code;
 }
 
-// Fills in the registers, and how much of the stack is to be copied. False if the task has no user side.
-static __always_inline bool measure_user(struct task_struct *task, struct capture_record *record, __u64 room)
+// How much to copy of the stack from that address on. It sets CAPTURE_COMPLETE if that is all.
+static __always_inline __u64 measure_stack(struct task_struct *task, struct capture_record *record, __u64 address,
+					   __u64 room)
 {
-	record->flags = 0;
-	record->stack_size = 0;
-	record->unread_end = 0;
-	if (!has_user_side(task) || read_user_registers(task, record) < 0)
-		return false;
-	__u64 live = live_stack_size(task, record->registers[STACK_POINTER]);
+	__u64 live = live_stack_size(task, address);
 	__u64 size = live > MAX_STACK_EXTENT ? UNKNOWN_TOP_WINDOW : live;
 	if (size > room)
 		size = room;
 	record->flags = size == live ? CAPTURE_USER | CAPTURE_COMPLETE : CAPTURE_USER;
-	record->stack_size = size;
-	return true;
+	return size;
 }
 
-static __always_inline void capture_user(struct task_struct *task, struct capture_record *record, __u32 slot,
-					 __u64 room)
+// False if the task has no user side.
+static __always_inline bool capture_registers(struct task_struct *task, struct capture_record *record)
 {
-	if (!measure_user(task, record, room))
+	record->flags = 0;
+	record->stack_size = 0;
+	record->interrupted_size = 0;
+	record->unread_end = 0;
+	return has_user_side(task) && read_user_registers(task, record) == 0;
+}
+
+// For a task other than the current one: fills in the registers, and how much of the stack is to be copied.
+static __always_inline void measure_user(struct task_struct *task, struct capture_record *record, __u64 room)
+{
+	if (capture_registers(task, record))
+		record->stack_size = measure_stack(task, record, record->registers[STACK_POINTER], room);
+}
+
+// If the task is on its signal stack, and that fits the room, plans to copy the interrupted stack too.
+static __always_inline void measure_signal_stack(struct task_struct *task, struct capture_record *record, __u64 room)
+{
+	__u64 sp = record->registers[STACK_POINTER], bottom = task->sas_ss_sp, top = bottom + task->sas_ss_size;
+	if (sp <= bottom || sp >= top || top - sp > room)
 		return;
+	__u64 depth = find_signal_context(bottom, top), interrupted;
+	if (!depth || bpf_probe_read_user(&interrupted, sizeof(interrupted), (void *)(top - depth + SIGNAL_CONTEXT_SP)))
+		return;
+	record->stack_size = top - sp;
+	record->interrupted_address = interrupted - CAPTURE_RED_ZONE_SIZE;
+	record->interrupted_size = measure_stack(task, record, record->interrupted_address, room);
+}
+
+// Adds the current task's user registers and stack to the scratch's record.
+__noinline int capture_user(__u32 slot, __u64 room)
+{
+	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+	if (!scratch)
+		return 0;
+	struct capture_record *record = (struct capture_record *)&scratch->head;
+	struct task_struct *task = bpf_get_current_task_btf();
+	if (!capture_registers(task, record))
+		return 0;
+	bool is_probed = has_met_uprobes(task);
+	if (is_probed)
+		leave_uprobe(task, record);
+	__u64 sp = record->registers[STACK_POINTER], start = record->kernel_frame_count * sizeof(__u64);
+	record->stack_size = measure_stack(task, record, sp, room);
+	measure_signal_stack(task, record, room / 2);
+
 	if (bpf_probe_read_user(record->code, sizeof(record->code), (void *)record->ip) == 0)
 		record->flags |= CAPTURE_CODE;
-	record->unread_end = copy_pages(slot, record->kernel_frame_count * sizeof(__u64),
-					record->registers[STACK_POINTER], record->stack_size);
+	if (CAPTURE_RED_ZONE_SIZE &&
+	    bpf_probe_read_user(record->red_zone, CAPTURE_RED_ZONE_SIZE, (void *)(sp - CAPTURE_RED_ZONE_SIZE)) == 0)
+		record->flags |= CAPTURE_RED_ZONE;
+	record->unread_end = copy_pages(slot, start, sp, record->stack_size);
+	if (record->interrupted_size)
+		record->unread_end = copy_interrupted_pages(slot, start + record->stack_size,
+							    record->interrupted_address, record->interrupted_size);
+	if (is_probed && CALL_PUSHES_RETURN_ADDRESS)
+		undo_return_probes(slot);
+	return 0;
 }
 
 // The recorder polls on a timer, so it is woken only when a ring passes a quarter full.
@@ -147,15 +256,15 @@ static __always_inline void capture_kernel(void *context, struct capture_scratch
 
 // Adds the current task's user registers and stack to its record, and sends it. Returns a negative number if the ring
 // had no room.
-static __always_inline long capture_user_and_send(struct task_struct *task, struct capture_scratch *scratch, __u32 slot,
-						  void *ring)
+static __always_inline long capture_user_and_send(struct capture_scratch *scratch, __u32 slot, void *ring)
 {
 	struct capture_record *record = (struct capture_record *)&scratch->head;
 	// As the ring fills, copies get shorter; only then are records dropped.
 	__u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA), room = (ring_size - used) / 8;
-	capture_user(task, record, slot, room < CAPTURE_MAX_STACK ? room : CAPTURE_MAX_STACK);
+	capture_user(slot, room < CAPTURE_MAX_STACK ? room : CAPTURE_MAX_STACK);
 
-	__u64 size = sizeof(scratch->head) + record->kernel_frame_count * sizeof(__u64) + record->stack_size;
+	__u64 size = sizeof(scratch->head) + record->kernel_frame_count * sizeof(__u64) + record->stack_size +
+		     record->interrupted_size;
 	__u64 scratch_size = sizeof(*scratch) - CAPTURE_MAX_STACK + CAPTURE_STACK_LIMIT(ring_size);
 	barrier_var(size);
 	return size > scratch_size ? -1 : ring_send(ring, used, scratch, size);

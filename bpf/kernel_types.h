@@ -29,7 +29,27 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct xol_area {
+	unsigned long vaddr;
+};
+
+struct uprobes_state {
+	struct xol_area *xol_area;
+};
+
+struct return_instance {
+	unsigned long stack;
+	unsigned long orig_ret_vaddr;
+	struct return_instance *next;
+};
+
+struct uprobe_task {
+	unsigned long vaddr, xol_vaddr;
+	struct return_instance *return_instances;
+};
+
 struct mm_struct {
+	struct uprobes_state uprobes_state; // With CONFIG_UPROBES.
 	unsigned long start_code;
 	unsigned long start_stack;
 };
@@ -100,6 +120,8 @@ struct task_struct {
 	struct task_struct *group_leader;
 	struct pid *thread_pid;
 	struct signal_struct *signal;
+	unsigned long sas_ss_sp, sas_ss_size;
+	struct uprobe_task *utask; // With CONFIG_UPROBES.
 	struct thread_struct thread;
 };
 

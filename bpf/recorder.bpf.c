@@ -30,7 +30,7 @@ static __always_inline void send_sample(void *context, struct timer_state *timer
 		return;
 	fill_header(&scratch->head.header, RECORD_SAMPLE, pid, task);
 	capture_kernel(context, scratch);
-	if (capture_user_and_send(task, scratch, slot, ring) < 0)
+	if (capture_user_and_send(scratch, slot, ring) < 0)
 		counts->lost++;
 }
 

@@ -9,8 +9,10 @@
 #define CAPTURE_CODE_SIZE 32
 #if defined(__aarch64__) || defined(__TARGET_ARCH_arm64)
 #define CAPTURE_REGISTERS 32
+#define CAPTURE_RED_ZONE_SIZE 0
 #else
 #define CAPTURE_REGISTERS 16
+#define CAPTURE_RED_ZONE_SIZE 128
 #endif
 
 #define PID_LIMIT (4 * 1024 * 1024) // The kernel's PID_MAX_LIMIT.
@@ -49,18 +51,24 @@ enum capture_flags {
 	CAPTURE_USER = 1 << 0,	   // The thread has user registers.
 	CAPTURE_COMPLETE = 1 << 1, // The copy reaches the top of the stack.
 	CAPTURE_CODE = 1 << 2,
+	CAPTURE_RED_ZONE = 1 << 3,
 };
 
-// Followed by the kernel's frames, leaf first, and then by the user stack from the stack pointer upwards.
+// Followed by the kernel's frames, leaf first, and then by the user stack from the stack pointer upwards. If that
+// is a signal handler's own stack, the one that the signal interrupted comes last, and CAPTURE_COMPLETE and unread_end
+// describe that one.
 struct capture_record {
 	struct bpf_record_header header;
 	__u16 flags;
 	__u16 kernel_frame_count;
 	__u32 stack_size;
-	__u64 unread_end; // Up to this offset, the copy may have zeros in place of pages that were not in memory.
+	__u32 interrupted_size;
+	__u32 unread_end; // Up to this offset, the copy may have zeros in place of pages that were not in memory.
+	__u64 interrupted_address;
 	__u64 ip;
-	__u64 registers[CAPTURE_REGISTERS]; // In DWARF's order.
-	__u8 code[CAPTURE_CODE_SIZE];	    // The machine code from ip on.
+	__u64 registers[CAPTURE_REGISTERS];   // In DWARF's order.
+	__u8 code[CAPTURE_CODE_SIZE];	      // The machine code from ip on.
+	__u8 red_zone[CAPTURE_RED_ZONE_SIZE]; // What lies just below the stack pointer.
 };
 
 // A preempted or throttled thread is runnable throughout its wait.

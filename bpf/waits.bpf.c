@@ -218,7 +218,7 @@ static __always_inline bool send_wait(void *context, struct task_struct *task, c
 		capture_kernel(context, scratch);
 		record->tracing_frames = count_tracing_frames((const __u64 *)scratch->data);
 	}
-	return capture_user_and_send(task, scratch, slot, ring) == 0;
+	return capture_user_and_send(scratch, slot, ring) == 0;
 }
 
 // If the ring has no room, the totals stay for the next time.

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
+#include "unwind/arch.h"
 
 #define MIN_RING_SIZE 65536
 
@@ -120,15 +121,21 @@ uint64_t bpf_captures_drain(struct bpf_captures *captures, uint64_t until_ns, bp
 void capture_from_record(const struct capture_record *record, const void *data, struct capture *ret)
 {
 	_Static_assert(sizeof(record->registers) == sizeof(ret->registers), "both are in DWARF's order");
+	_Static_assert(sizeof(record->red_zone) == RED_ZONE_SIZE, "both are the ABI's");
 	const uint64_t *kernel_frames = data;
+	const uint8_t *stack = (const uint8_t *)(kernel_frames + record->kernel_frame_count);
 	*ret = (struct capture){ .kernel_frames = kernel_frames,
 				 .kernel_frame_count = record->kernel_frame_count,
 				 .has_registers = record->flags & CAPTURE_USER,
 				 .ip = record->ip,
 				 .code = record->flags & CAPTURE_CODE ? record->code : NULL,
 				 .code_size = record->flags & CAPTURE_CODE ? sizeof(record->code) : 0,
-				 .stack = kernel_frames + record->kernel_frame_count,
+				 .stack = stack,
 				 .stack_size = record->stack_size,
+				 .red_zone = record->flags & CAPTURE_RED_ZONE ? record->red_zone : NULL,
+				 .interrupted_stack = record->interrupted_size ? stack + record->stack_size : NULL,
+				 .interrupted_size = record->interrupted_size,
+				 .interrupted_address = record->interrupted_address,
 				 .unread_end = record->unread_end,
 				 .stack_complete = record->flags & CAPTURE_COMPLETE };
 	memcpy(ret->registers, record->registers, sizeof(ret->registers));

@@ -16,7 +16,7 @@
 static bool parse_line(char *line, struct mapping *ret)
 {
 	char *next = line;
-	ret->start = strtoull(next, &next, 16);
+	*ret = (struct mapping){ .start = strtoull(next, &next, 16) };
 	if (*next != '-')
 		return false;
 	ret->end = strtoull(next + 1, &next, 16);

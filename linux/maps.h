@@ -17,6 +17,7 @@ struct mapping {
 	uint64_t offset;
 	struct file_id file;
 	bool executable;
+	bool is_moved; // See moved_code.h.
 	const char *path;
 };
 

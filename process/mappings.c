@@ -39,6 +39,10 @@ void process_add_mapping(struct process *process, const struct mapping *mapping,
 		span.module = modules_get(&process->model->modules, mapping, process->model->now_ns);
 		span.offset = mapping->offset;
 	}
+	if (strcmp(mapping->path, "[uprobes]") == 0) {
+		process->mappings.probe_page = mapping->start;
+		process->mappings.probe_page_size = mapping->end - mapping->start;
+	}
 	if (fill_only)
 		address_space_fill(&process->mappings.space, &span);
 	else if (address_space_add(&process->mappings.space, &span))

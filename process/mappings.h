@@ -6,9 +6,15 @@ struct process;
 
 struct process_mappings {
 	struct address_space space;
-	bool awaits_program; // Just after exec: the next mapping of a file is the program.
-	bool is_active;	     // The process has had an event, so its files are opened as it maps them.
+	uint64_t probe_page, probe_page_size; // Where the kernel runs the code of uprobes.
+	bool awaits_program;		      // Just after exec: the next mapping of a file is the program.
+	bool is_active;			      // The process has had an event, so its files are opened as it maps them.
 };
+
+static inline bool mappings_is_probe_page(const struct process_mappings *mappings, uint64_t address)
+{
+	return address - mappings->probe_page < mappings->probe_page_size;
+}
 
 // With fill_only, it yields to what is known already.
 void process_add_mapping(struct process *process, const struct mapping *mapping, uint64_t time_ns, bool fill_only);

@@ -132,6 +132,12 @@ void model_map(struct model *model, pid_t pid, const struct mapping *mapping, ui
 		process->mappings.awaits_program = false;
 		process->threads.live_count = 1;
 	}
+	// Either the file is gone, or its code has been moved to this memory. Only a scan can tell.
+	const struct span *covered = address_space_find(&process->mappings.space, mapping->end - 1, time_ns);
+	if (!covered || !covered->module)
+		covered = address_space_find(&process->mappings.space, mapping->start, time_ns);
+	if (covered && covered->module && mapping_is_anonymous(mapping))
+		process->scan.is_needed = true;
 	process_add_mapping(process, mapping, time_ns, false);
 	if (process->selected)
 		process_app_refresh(process);

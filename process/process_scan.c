@@ -1,5 +1,6 @@
 #include "process/process_scan.h"
 
+#include "linux/moved_code.h"
 #include "process/model.h"
 
 struct process_job {
@@ -9,6 +10,8 @@ struct process_job {
 	struct proc_status status;
 	char *program;
 	struct buffer maps;
+	struct mapping *mappings; // Their paths point into maps.
+	size_t mapping_count, mapping_capacity;
 };
 
 static void run_process(struct job *base)
@@ -18,6 +21,10 @@ static void run_process(struct job *base)
 	job->program = proc_read_link(base->owner, "exe");
 	if (proc_read(base->owner, "maps", &job->maps) < 0)
 		job->maps.size = 0;
+	struct mapping mapping;
+	for (char *text = buffer_string(&job->maps); maps_next(&text, &mapping);)
+		*ARRAY_PUSH(job->mappings, job->mapping_count, job->mapping_capacity) = mapping;
+	moved_code_restore(base->owner, job->mappings, job->mapping_count);
 }
 
 // Readers cut a process's name at its last slash, which would leave "0:1" of "kworker/0:1".
@@ -44,11 +51,14 @@ static void apply_scan(struct process_job *job)
 	bool keeps_mappings = !process->end_ns || address_spaces_have_room();
 	// The first scan tells how things stood from the start. A later one follows lost records, and overrules.
 	bool first = !process->scan.last_ns && (!process->start_ns || process->threads.live_count);
-	struct mapping mapping;
-	for (char *text = buffer_string(&job->maps); keeps_mappings && maps_next(&text, &mapping);)
-		if (mapping.executable)
-			process_add_mapping(process, &mapping,
-					    first ? 0 : MAX(process->scan.last_ns, process->start_ns), first);
+	for (size_t i = 0; keeps_mappings && i < job->mapping_count; i++) {
+		const struct mapping *mapping = &job->mappings[i];
+		// The kernel's records told of moved code as anonymous memory.
+		bool yields = first && !mapping->is_moved;
+		if (mapping->executable)
+			process_add_mapping(process, mapping, first ? 0 : MAX(process->scan.last_ns, process->start_ns),
+					    yields);
+	}
 	process->scan.last_ns = job->job.started_ns;
 	if (process->selected)
 		process_app_refresh(process);
@@ -69,6 +79,7 @@ static void finish_process(struct job *base)
 	process_unref(process);
 	process_unref(source);
 	buffer_free(&job->maps);
+	free(job->mappings);
 	free(job->program);
 	free(job);
 }

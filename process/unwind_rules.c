@@ -7,6 +7,7 @@
 #define ADDRESS_BITS 14
 #define ROW_BITS 14
 #define ROW_GRANULE_SHIFT 6
+#define WHOLE_ROW_BITS 8
 #define PEEK_COUNT 256
 #define INTERRUPTED_BIT (UINT64_C(1) << 63)
 
@@ -23,10 +24,17 @@ struct cached_row {
 	struct unwind_rule rule;
 };
 
+struct cached_whole_row {
+	uint64_t module_serial, offset;
+	bool exists;
+	struct cfi_row row;
+};
+
 struct rule_cache {
 	struct cached_address addresses[1 << ADDRESS_BITS];
 	struct cached_row rows[1 << ROW_BITS];
 	struct code_peek peeks[PEEK_COUNT];
+	struct cached_whole_row *whole_rows; // NULL until one is needed.
 };
 
 // The context of the unwinder's callback.
@@ -61,6 +69,8 @@ void rule_cache_warm(const struct rule_cache *cache)
 
 void rule_cache_destroy(struct rule_cache *cache)
 {
+	if (cache)
+		free(cache->whole_rows);
 	free(cache);
 }
 
@@ -119,6 +129,8 @@ static struct unwind_rule jitted_rule(struct rule_query *query)
 
 static struct code_rule look_up(struct rule_query *query)
 {
+	if (mappings_is_probe_page(&query->process->mappings, query->frame->ip))
+		return (struct code_rule){ .kind = CODE_PROBE };
 	query->span = address_space_find(&query->process->mappings.space, query->address, query->time_ns);
 	if (query->span && query->span->module)
 		return (struct code_rule){ .rule = file_rule(query), .kind = CODE_FILE };
@@ -130,6 +142,8 @@ static struct code_rule look_up(struct rule_query *query)
 
 static struct code_rule describe_mapping(const struct process_walk *walk, uint64_t address)
 {
+	if (mappings_is_probe_page(&walk->process->mappings, address + 1))
+		return (struct code_rule){ .kind = CODE_PROBE };
 	const struct span *span = address_space_find(&walk->process->mappings.space, address, walk->time_ns);
 	if (!span || !span->module)
 		return (struct code_rule){ .kind = span ? CODE_GENERATED : CODE_NONE };
@@ -162,9 +176,28 @@ static struct code_rule find_code(void *context, uint64_t address, const struct 
 	return code;
 }
 
+static const struct cfi_row *find_row(void *context, uint64_t address)
+{
+	const struct process_walk *walk = context;
+	const struct span *span = address_space_find(&walk->process->mappings.space, address, walk->time_ns);
+	struct module_code code;
+	if (!span || !span->module || !module_find_code(span->module, span->offset, &code) || !code.elf)
+		return NULL;
+	if (!walk->cache->whole_rows)
+		walk->cache->whole_rows = xcalloc(1 << WHOLE_ROW_BITS, sizeof(*walk->cache->whole_rows));
+	uint64_t serial = span->module->serial, offset = address + span_to_offset(span);
+	struct cached_whole_row *entry = &walk->cache->whole_rows[hash_pair(serial, offset) >> (64 - WHOLE_ROW_BITS)];
+	if (entry->module_serial != serial || entry->offset != offset) {
+		entry->module_serial = serial;
+		entry->offset = offset;
+		entry->exists = elf_unwind_find_whole_row(code.elf, offset, &entry->row);
+	}
+	return entry->exists ? &entry->row : NULL;
+}
+
 job_id process_unwind(struct rule_cache *cache, struct process *process, uint64_t time_ns,
 		      const struct capture *capture, bool may_wait, struct unwound *out)
 {
 	struct process_walk walk = { cache, process, time_ns, may_wait, 0 };
-	return unwind(capture, find_code, &walk, out) ? 0 : walk.awaited;
+	return unwind(capture, &(struct code_source){ find_code, find_row, &walk }, out) ? 0 : walk.awaited;
 }

@@ -17,6 +17,12 @@ struct capture {
 	size_t code_size;
 	const void *stack; // From the stack pointer upwards.
 	size_t stack_size;
+	const void *red_zone; // The RED_ZONE_SIZE bytes below the stack pointer, or NULL.
+	// If that stack is a signal handler's own: the one that the signal interrupted, from this address upwards.
+	const void *interrupted_stack;
+	size_t interrupted_size;
+	uint64_t interrupted_address;
+	// These two describe the interrupted stack, if there is one.
 	size_t unread_end;   // Up to this offset, the copy may have zeros in place of pages that could not be read.
 	bool stack_complete; // The copy reaches the top of the stack.
 

@@ -4,11 +4,14 @@
 
 #include <dwarf.h>
 
+#include "unwind/arch.h"
+
 #define MAX_INSTRUCTIONS_SIZE (256 << 10)
 #define MAX_REGISTER 127
 #define MAX_REMEMBERED_STATES 64
 #define MAX_SAVED_OFFSET (1 << 27)
 #define PRIMARY_OPCODE 0xc0
+#define JUMP_SIZE 3
 #define SECTION_NAMES "\0.eh_frame"
 
 // An instruction's operands: a digit is that many bytes, r a register, n a LEB128 number, b a block. NULL for an opcode
@@ -40,6 +43,7 @@ static const char *operands_of(uint8_t opcode)
 		[DW_CFA_val_expression] = "rb",
 		[DW_CFA_GNU_window_save] = "", // On arm64, negate_ra_state.
 		[DW_CFA_GNU_args_size] = "n",
+		[DW_CFA_GNU_negative_offset_extended] = "rn",
 	};
 	if (opcode & PRIMARY_OPCODE)
 		return (opcode & PRIMARY_OPCODE) == DW_CFA_offset ? "n" : "";
@@ -77,22 +81,24 @@ struct one_entry_elf_headers {
 // A CIE without augmentation, and an FDE for a function at address 0.
 static void put_entry(struct buffer *out, const struct cfi_entry *entry, struct cursor initial)
 {
-	// The two same_value instructions are needed because libdw's defaults treat rbx as undefined.
 	const uint8_t preamble[] = {
 		1, // The version.
 		'\0',
 		entry->cie.code_alignment_factor,
 		entry->cie.data_alignment_factor & 0x7f,
-		REG_RA,
-		DW_CFA_same_value,
-		REG_BASE,
-		DW_CFA_same_value,
-		REG_FP,
+		entry->cie.return_address_register,
+		DW_CFA_val_offset,
+		REG_SP,
+		0,
 	};
 	size_t cie_offset = out->size;
-	buffer_u32(out, sizeof(uint32_t) + sizeof(preamble) + initial.left);
+	buffer_u32(out, sizeof(uint32_t) + sizeof(preamble) + (size_t)2 * (REG_COUNT - 1) + initial.left);
 	buffer_u32(out, 0);
 	buffer_put(out, preamble, sizeof(preamble));
+	// A register that the entry does not mention keeps its value, as in libgcc. libdw would call most undefined.
+	for (unsigned number = 0; number < REG_COUNT; number++)
+		if (number != REG_SP)
+			buffer_put(out, (const uint8_t[]){ DW_CFA_same_value, number }, 2);
 	buffer_put(out, initial.pos, initial.left);
 
 	buffer_u32(out, sizeof(uint32_t) + 2 * sizeof(uint64_t) + entry->instructions.left);
@@ -110,7 +116,7 @@ static bool build_one_entry_elf(struct buffer *out, const struct cfi_entry *entr
 		cursor_over(cie->initial_instructions, cie->initial_instructions_end - cie->initial_instructions);
 	// Each factor has to fit one byte of LEB128.
 	if (cie->code_alignment_factor > 63 || cie->data_alignment_factor < -63 || cie->data_alignment_factor > 63 ||
-	    cie->return_address_register != REG_RA || !instructions_are_safe(initial) ||
+	    cie->return_address_register >= ROW_COLUMNS || !instructions_are_safe(initial) ||
 	    !instructions_are_safe(entry->instructions))
 		return false;
 	buffer_extend(out, sizeof(struct one_entry_elf_headers));
@@ -162,9 +168,10 @@ static enum rule_kind translate_cfa(Dwarf_Frame *frame, uint64_t vaddr, struct u
 {
 	Dwarf_Op *ops;
 	size_t count;
-	if (dwarf_frame_cfa(frame, &ops, &count) != 0 || !count ||
-	    !read_register_offset(ops, &rule->cfa_register, &rule->cfa_offset))
+	if (dwarf_frame_cfa(frame, &ops, &count) != 0 || !count)
 		return RULE_NONE;
+	if (!read_register_offset(ops, &rule->cfa_register, &rule->cfa_offset))
+		return RULE_GENERAL;
 	if (count == 1)
 		return RULE_OFFSET;
 	if (is_plt_expression(ops, count)) {
@@ -173,12 +180,12 @@ static enum rule_kind translate_cfa(Dwarf_Frame *frame, uint64_t vaddr, struct u
 											       : RULE_OFFSET;
 	}
 	if (ops[1].atom != DW_OP_deref)
-		return RULE_NONE;
+		return RULE_GENERAL;
 	if (count == 3 && ops[2].atom == DW_OP_plus_uconst && ops[2].number <= INT16_MAX) {
 		rule->cfa_addend = ops[2].number;
 		return RULE_DEREF;
 	}
-	return count == 2 ? RULE_DEREF : RULE_NONE;
+	return count == 2 ? RULE_DEREF : RULE_GENERAL;
 }
 
 static struct saved_register saved_at(enum saved_where where, int64_t offset)
@@ -211,48 +218,147 @@ static struct saved_register translate_register(Dwarf_Frame *frame, int number, 
 	return saved_at(SAVED_UNKNOWN, 0);
 }
 
-static struct unwind_rule translate(Dwarf_Frame *frame, uint64_t vaddr)
+// longjmp and its like restore the stack pointer from somewhere else.
+static bool stack_pointer_is_cfa(Dwarf_Frame *frame)
+{
+	Dwarf_Op storage[3], *ops;
+	size_t count;
+	return dwarf_frame_register(frame, REG_SP, storage, &ops, &count) == 0 &&
+	       (!count || (count == 2 && ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_stack_value));
+}
+
+// glibc and the like describe the kernel's signal frame word by word, starting with the saved stack pointer.
+static bool is_kernels_signal_frame(const struct unwind_rule *rule)
+{
+	return rule->kind == RULE_DEREF && rule->cfa_register == REG_SP && rule->cfa_offset == SIGNAL_SP_OFFSET;
+}
+
+static struct unwind_rule translate(const struct cfi_entry *entry, Dwarf_Frame *frame, uint64_t vaddr)
 {
 	struct unwind_rule rule = { 0 };
 	bool is_undefined;
-	rule.return_address = translate_register(frame, REG_RA, &is_undefined);
+	rule.return_address = translate_register(frame, entry->cie.return_address_register, &is_undefined);
 	if (is_undefined)
 		return (struct unwind_rule){ .kind = RULE_OUTERMOST };
 	rule.kind = translate_cfa(frame, vaddr, &rule);
 	if (rule.kind == RULE_NONE)
 		return (struct unwind_rule){ .kind = RULE_NONE };
+	if (entry->is_signal_frame)
+		return (struct unwind_rule){ .kind = is_kernels_signal_frame(&rule) ? RULE_SIGNAL : RULE_GENERAL };
+	bool is_general = rule.kind == RULE_GENERAL || rule.return_address.where == SAVED_UNKNOWN ||
+			  entry->cie.return_address_register != REG_RA || !stack_pointer_is_cfa(frame);
 	rule.fp = translate_register(frame, REG_FP, &is_undefined);
+	is_general |= rule.fp.where == SAVED_UNKNOWN && !is_undefined;
 	rule.base = translate_register(frame, REG_BASE, &is_undefined);
-	return rule;
+	is_general |= rule.base.where == SAVED_UNKNOWN && !is_undefined;
+	return is_general ? (struct unwind_rule){ .kind = RULE_GENERAL } : rule;
+}
+
+// libdw's result for one address. The frame's expressions live as long as the rest.
+struct decoded_row {
+	struct buffer image;
+	Elf *elf;
+	Dwarf_CFI *cfi;
+	Dwarf_Frame *frame;
+};
+
+static bool decode_row(struct decoded_row *decoded, const struct cfi_entry *entry, uint64_t vaddr)
+{
+	if (!build_one_entry_elf(&decoded->image, entry))
+		return false;
+	elf_version(EV_CURRENT);
+	decoded->elf = elf_memory((char *)decoded->image.data, decoded->image.size);
+	decoded->cfi = decoded->elf ? dwarf_getcfi_elf(decoded->elf) : NULL;
+	return decoded->cfi && dwarf_cfi_addrframe(decoded->cfi, vaddr - entry->start, &decoded->frame) == 0;
+}
+
+static void decoded_row_free(struct decoded_row *decoded)
+{
+	free(decoded->frame);
+	dwarf_cfi_end(decoded->cfi);
+	elf_end(decoded->elf);
+	buffer_free(&decoded->image);
 }
 
 struct unwind_rule cfi_rule_at(const struct cfi_entry *entry, uint64_t vaddr, uint64_t *end_vaddr)
 {
 	*end_vaddr = vaddr + 1;
-	if (entry->is_signal_frame)
+	// Where arm64's vDSO has an entry for its trampoline, that describes only a frame record.
+	if (HAS_LINK_REGISTER && entry->is_signal_frame)
 		return (struct unwind_rule){ .kind = RULE_SIGNAL };
-	struct unwind_rule rule = { .kind = RULE_NONE };
-	CLEANUP(buffer_free) struct buffer image = { 0 };
-	if (!build_one_entry_elf(&image, entry))
-		return rule;
-	elf_version(EV_CURRENT);
-	Elf *elf = elf_memory((char *)image.data, image.size);
-	Dwarf_CFI *cfi = elf ? dwarf_getcfi_elf(elf) : NULL;
-	Dwarf_Frame *frame;
-	if (cfi && dwarf_cfi_addrframe(cfi, vaddr - entry->start, &frame) == 0) {
-		rule = translate(frame, vaddr);
-		// The rule holds to the end of its row, unless its CFA is an expression, which may depend on the
-		// address. The row's start is not used: after DW_CFA_restore_state, libdw gives that of the remembered
-		// row.
-		Dwarf_Op *ops;
-		size_t count;
-		Dwarf_Addr row_end;
-		if (dwarf_frame_cfa(frame, &ops, &count) == 0 && count == 1 &&
-		    dwarf_frame_info(frame, NULL, &row_end, NULL) >= 0)
-			*end_vaddr = MAX(*end_vaddr, entry->start + row_end);
-		free(frame);
+	CLEANUP(decoded_row_free) struct decoded_row decoded = { 0 };
+	if (!decode_row(&decoded, entry, vaddr))
+		return (struct unwind_rule){ .kind = RULE_NONE };
+	// The rule holds to the end of its row, unless it was worked out from the address. The row's start is not used:
+	// after DW_CFA_restore_state, libdw gives that of the remembered row.
+	Dwarf_Op *ops;
+	size_t count;
+	Dwarf_Addr row_end;
+	if (dwarf_frame_cfa(decoded.frame, &ops, &count) == 0 && !is_plt_expression(ops, count) &&
+	    dwarf_frame_info(decoded.frame, NULL, &row_end, NULL) >= 0)
+		*end_vaddr = MAX(*end_vaddr, entry->start + MIN(row_end, entry->size));
+	return translate(entry, decoded.frame, vaddr);
+}
+
+static struct cfi_operation register_operation(uint64_t number, int64_t offset)
+{
+	return (struct cfi_operation){ DW_OP_bregx, MIN(number, UINT8_MAX), offset };
+}
+
+static struct cfi_operation translate_operation(const Dwarf_Op *ops, size_t count, const Dwarf_Op *op)
+{
+	if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31)
+		return (struct cfi_operation){ DW_OP_constu, .operand = op->atom - DW_OP_lit0 };
+	if (op->atom >= DW_OP_const1u && op->atom <= DW_OP_consts)
+		return (struct cfi_operation){ DW_OP_constu, .operand = op->number };
+	if (op->atom >= DW_OP_breg0 && op->atom <= DW_OP_breg31)
+		return register_operation(op->atom - DW_OP_breg0, op->number);
+	if (op->atom >= DW_OP_reg0 && op->atom <= DW_OP_reg31)
+		return register_operation(op->atom - DW_OP_reg0, 0);
+	if (op->atom == DW_OP_bregx || op->atom == DW_OP_regx)
+		return register_operation(op->number, op->atom == DW_OP_bregx ? op->number2 : 0);
+	if (op->atom != DW_OP_skip && op->atom != DW_OP_bra)
+		return (struct cfi_operation){ op->atom, .operand = op->number };
+	// The CFA that libdw puts first has the offset -1.
+	int64_t target = op->offset + JUMP_SIZE + (int16_t)op->number;
+	size_t index = 0;
+	while (index < count && (int64_t)ops[index].offset < target)
+		index++;
+	return (struct cfi_operation){ op->atom, .operand = index };
+}
+
+// One that does not fit the row is left empty.
+static struct cfi_expression add_expression(struct cfi_row *row, const Dwarf_Op *ops, size_t count)
+{
+	if (!count || count > ROW_MAX_OPERATIONS - row->operation_count)
+		return (struct cfi_expression){ 0 };
+	uint8_t last = ops[count - 1].atom;
+	bool is_register = last == DW_OP_regx || (last >= DW_OP_reg0 && last <= DW_OP_reg31);
+	count -= last == DW_OP_stack_value;
+	struct cfi_expression expression = { row->operation_count, count, !is_register && last != DW_OP_stack_value };
+	for (size_t i = 0; i < count; i++)
+		row->operations[row->operation_count++] = translate_operation(ops, count, &ops[i]);
+	return expression;
+}
+
+bool cfi_row_at(const struct cfi_entry *entry, uint64_t vaddr, struct cfi_row *ret)
+{
+	CLEANUP(decoded_row_free) struct decoded_row decoded = { 0 };
+	Dwarf_Op storage[3], *ops;
+	size_t count;
+	if (!decode_row(&decoded, entry, vaddr) || dwarf_frame_cfa(decoded.frame, &ops, &count) != 0)
+		return false;
+	*ret = (struct cfi_row){ .is_signal_frame = entry->is_signal_frame,
+				 .return_column = entry->cie.return_address_register };
+	ret->cfa = add_expression(ret, ops, count);
+	for (unsigned i = ROW_COLUMNS; i--;) {
+		if (i == REG_SP && stack_pointer_is_cfa(decoded.frame)) {
+			const Dwarf_Op cfa[] = { { .atom = DW_OP_call_frame_cfa }, { .atom = DW_OP_stack_value } };
+			ret->columns[i] = add_expression(ret, cfa, ARRAY_SIZE(cfa));
+		} else if (dwarf_frame_register(decoded.frame, i, storage, &ops, &count) == 0) {
+			ret->columns[i] = add_expression(ret, ops, count);
+			ret->unchanged |= (uint64_t)(!count && !ops) << i;
+		}
 	}
-	dwarf_cfi_end(cfi);
-	elf_end(elf);
-	return rule;
+	return true;
 }

@@ -43,6 +43,16 @@ struct unwind_rule elf_unwind_find_row(struct elf_unwind *unwind, uint64_t offse
 	return rule;
 }
 
+bool elf_unwind_find_whole_row(const struct elf_unwind *unwind, uint64_t offset, struct cfi_row *ret)
+{
+	const struct elf_segment *segment = elf_identity_segment_holding(unwind->identity, offset);
+	if (!segment)
+		return false;
+	uint64_t vaddr = offset - segment->offset + segment->vaddr;
+	struct cfi_entry entry;
+	return cfi_table_find(&unwind->cfi, vaddr, &entry) && cfi_row_at(&entry, vaddr, ret);
+}
+
 bool elf_unwind_is_partial(const struct elf_unwind *unwind)
 {
 	return unwind->cfi.is_partial || unwind->uncovered_code.is_partial;

@@ -4,7 +4,7 @@
 // Addresses are offsets in the file, which is what a mapping gives: offset = address - start + mapping's offset.
 #pragma once
 #include "image/elf_identity.h"
-#include "unwind/unwind_rule.h"
+#include "unwind/cfi_row.h"
 
 struct elf_unwind;
 
@@ -16,6 +16,8 @@ void elf_unwind_destroy(struct elf_unwind *unwind);
 // The rule that holds before the instruction at offset runs, and in *size for how many bytes from there on it holds.
 // For a return address, pass the offset before it. Slow: cache the answer.
 struct unwind_rule elf_unwind_find_row(struct elf_unwind *unwind, uint64_t offset, uint64_t *size);
+// The same with every register. False if no table describes the instruction.
+bool elf_unwind_find_whole_row(const struct elf_unwind *unwind, uint64_t offset, struct cfi_row *ret);
 
 // Whether a size limit left some of the file's code without rules.
 bool elf_unwind_is_partial(const struct elf_unwind *unwind);

@@ -11,6 +11,7 @@
 void frame_init(struct frame *frame, const struct capture *capture)
 {
 	*frame = (struct frame){ .capture = capture,
+				 .stack = { capture->registers[REG_SP], capture->stack, capture->stack_size },
 				 .ip = capture->ip,
 				 .interrupted = true,
 				 .sp_is_exact = true,
@@ -18,14 +19,22 @@ void frame_init(struct frame *frame, const struct capture *capture)
 	memcpy(frame->registers, capture->registers, sizeof(frame->registers));
 }
 
+static inline bool read_copy(struct stack_copy copy, uint64_t address, uint64_t *ret)
+{
+	uint64_t offset = address - copy.address;
+	if (copy.size < WORD || offset > copy.size - WORD)
+		return false;
+	memcpy(ret, copy.bytes + offset, WORD);
+	return true;
+}
+
 bool frame_read(const struct frame *frame, uint64_t address, uint64_t *ret)
 {
 	const struct capture *capture = frame->capture;
-	uint64_t offset = address - capture->registers[REG_SP];
-	if (capture->stack_size < WORD || offset > capture->stack_size - WORD)
-		return false;
-	memcpy(ret, (const uint8_t *)capture->stack + offset, WORD);
-	return true;
+	if (read_copy(frame->stack, address, ret))
+		return true;
+	struct stack_copy red_zone = { capture->registers[REG_SP] - RED_ZONE_SIZE, capture->red_zone, RED_ZONE_SIZE };
+	return red_zone.bytes && read_copy(red_zone, address, ret);
 }
 
 static bool read_register(const struct frame *frame, unsigned number, uint64_t *ret)
@@ -36,6 +45,24 @@ static bool read_register(const struct frame *frame, unsigned number, uint64_t *
 	return true;
 }
 
+bool frame_read_register(const struct frame *frame, unsigned number, uint64_t *ret)
+{
+	if (number == REG_IP)
+		*ret = frame->ip;
+	return number == REG_IP || read_register(frame, number, ret);
+}
+
+static inline bool read_saved(const struct frame *frame, uint64_t address, unsigned number, uint64_t *ret)
+{
+	uint64_t sp = frame->registers[REG_SP];
+	if (address >= sp)
+		return read_copy(frame->stack, address, ret);
+	// Either a leaf has saved the register in the red zone, or an epilogue has popped it and left the rule in
+	// force.
+	return frame->interrupted && ((address + RED_ZONE_SIZE >= sp && frame_read(frame, address, ret)) ||
+				      read_register(frame, number, ret));
+}
+
 static inline bool restore(const struct frame *frame, struct saved_register saved, unsigned number, uint64_t cfa,
 			   uint64_t *ret)
 {
@@ -44,10 +71,7 @@ static inline bool restore(const struct frame *frame, struct saved_register save
 		return read_register(frame, number, ret);
 	if (saved.where == SAVED_UNKNOWN || (saved.where == SAVED_AT_FP && !read_register(frame, REG_FP, &base)))
 		return false;
-	// Compilers leave the rule in force after an epilogue has popped the register.
-	if (base + saved.offset < frame->registers[REG_SP])
-		return frame->interrupted && read_register(frame, number, ret);
-	return frame_read(frame, base + saved.offset, ret);
+	return read_saved(frame, base + saved.offset, number, ret);
 }
 
 static bool step_out_of_signal(struct frame *frame)
@@ -61,6 +85,10 @@ static bool step_out_of_signal(struct frame *frame)
 	frame->ip = values[REG_IP];
 	frame->known = BIT(REG_COUNT) - 1;
 	frame->interrupted = true;
+	const struct capture *capture = frame->capture;
+	if (values[REG_SP] - capture->interrupted_address < capture->interrupted_size)
+		frame->stack = (struct stack_copy){ capture->interrupted_address, capture->interrupted_stack,
+						    capture->interrupted_size };
 	return true;
 }
 
@@ -93,6 +121,32 @@ bool frame_step(struct frame *frame, const struct unwind_rule *rule)
 	frame->registers[REG_SP] = cfa;
 	frame->registers[REG_FP] = fp;
 	frame->registers[REG_BASE] = base;
+	return true;
+}
+
+bool frame_step_by_row(struct frame *frame, const struct cfi_row *row)
+{
+	uint64_t cfa, values[ROW_COLUMNS] = { 0 }, known = 0;
+	if (!frame->sp_is_exact || !cfi_row_evaluate(row, row->cfa, frame, NULL, &cfa))
+		return false;
+	for (unsigned i = 0; i < ROW_COLUMNS; i++) {
+		uint64_t *value = &values[i];
+		if (row->unchanged & BIT(i)
+			    ? read_register(frame, i, value)
+			    : cfi_row_evaluate(row, row->columns[i], frame, &cfa, value) &&
+				      (!row->columns[i].is_address || read_saved(frame, *value, i, value)))
+			known |= BIT(i);
+	}
+	if (!(known & BIT(row->return_column)) || !(known & BIT(REG_SP)))
+		return false;
+	// A function that holds its return address in a register, as vfork does, may have no frame at all.
+	uint64_t return_address = values[row->return_column] & CODE_ADDRESS_MASK, sp = frame->registers[REG_SP];
+	if (values[REG_SP] < sp || (values[REG_SP] == sp && return_address == frame->ip))
+		return false;
+	frame->ip = return_address;
+	frame->interrupted = row->is_signal_frame;
+	frame->known = known & ~BIT(REG_RA) & ~BIT(REG_IP); // The call has overwritten a link register.
+	memcpy(frame->registers, values, sizeof(frame->registers));
 	return true;
 }
 

@@ -1,7 +1,7 @@
 // How to step from one frame to its caller, whichever table or analysis said so.
 //
 // The canonical frame address (CFA) is the caller's stack pointer. Besides it, only the return address and the
-// registers that frames are based on are restored.
+// registers that frames are usually based on are restored. unwind/cfi_row.h has the form that restores them all.
 #pragma once
 #include <stdint.h>
 
@@ -30,6 +30,7 @@ enum rule_kind {
 	RULE_NONE,	// Nothing is known about this address.
 	RULE_OFFSET,	// CFA = cfa_register + cfa_offset.
 	RULE_DEREF,	// CFA = the word at (cfa_register + cfa_offset), plus cfa_addend: a realigned stack.
+	RULE_GENERAL,	// Only the whole row of the table describes the frame.
 	RULE_SIGNAL,	// A signal handler returns here: the stack holds the interrupted registers.
 	RULE_OUTERMOST, // The thread's root.
 };

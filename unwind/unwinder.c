@@ -6,12 +6,14 @@
 
 #define WORD sizeof(uint64_t)
 #define MAX_ROOT_PROOF_SIZE 8192
+#define MAX_SEARCHED_FRAME_SIZE 4096
 
 struct stack_walk {
 	const struct capture *capture;
-	code_finder *find_code;
-	void *context;
+	struct code_source source;
 	bool must_wait;
+	// Few frames are based on a register that rules do not restore. A walk that meets one is made again, by rows.
+	bool has_lacked_register, uses_rows;
 	struct unwound *out;
 };
 
@@ -32,7 +34,7 @@ static bool add_frame(struct unwound *out, uint64_t address)
 
 static struct code_rule find_rule(struct stack_walk *walk, const struct frame *frame)
 {
-	struct code_rule code = walk->find_code(walk->context, frame->ip - !frame->interrupted, frame);
+	struct code_rule code = walk->source.find_code(walk->source.context, frame->ip - !frame->interrupted, frame);
 	walk->must_wait |= code.kind == CODE_NOT_YET;
 	walk->out->has_generated_code |= code.kind == CODE_GENERATED;
 	return code;
@@ -40,19 +42,20 @@ static struct code_rule find_rule(struct stack_walk *walk, const struct frame *f
 
 static struct code_rule code_at(const struct stack_walk *walk, uint64_t address)
 {
-	return walk->find_code(walk->context, address, NULL);
+	return walk->source.find_code(walk->source.context, address, NULL);
 }
 
 // Where no rule says so, a frame is still the root if nothing above it on the stack could be a return address.
-static bool nothing_calls(const struct stack_walk *walk, uint64_t sp)
+static bool nothing_calls(const struct stack_walk *walk, const struct stack_copy *stack, uint64_t sp)
 {
 	const struct capture *capture = walk->capture;
-	uint64_t offset = sp - capture->registers[REG_SP];
-	if (!capture->stack_complete || offset < capture->unread_end || offset > capture->stack_size ||
-	    capture->stack_size - offset > MAX_ROOT_PROOF_SIZE)
+	uint64_t offset = sp - stack->address;
+	if (!capture->stack_complete || offset < capture->unread_end || offset > stack->size ||
+	    stack->size - offset > MAX_ROOT_PROOF_SIZE ||
+	    (capture->interrupted_size && stack->bytes != capture->interrupted_stack))
 		return false;
-	for (size_t i = offset / WORD; i < capture->stack_size / WORD; i++)
-		if (code_at(walk, word_at(capture->stack, i) & CODE_ADDRESS_MASK).kind != CODE_NONE)
+	for (size_t i = offset / WORD; i < stack->size / WORD; i++)
+		if (code_at(walk, word_at(stack->bytes, i) & CODE_ADDRESS_MASK).kind != CODE_NONE)
 			return false;
 	return true;
 }
@@ -86,7 +89,7 @@ static bool join_chain(struct stack_walk *walk, const struct frame *frame)
 	for (; i < capture->chain_count; i++) {
 		uint64_t address = (word_at(capture->chain, i) & CODE_ADDRESS_MASK) - 1;
 		enum code_kind kind = code_at(walk, address).kind;
-		if (kind == CODE_NONE || !add_frame(out, address))
+		if (kind == CODE_NONE || kind == CODE_PROBE || !add_frame(out, address))
 			break;
 		out->has_generated_code |= kind == CODE_GENERATED;
 	}
@@ -94,6 +97,42 @@ static bool join_chain(struct stack_walk *walk, const struct frame *frame)
 	struct frame last = { .capture = capture, .ip = out->addresses[out->count - 1] + 1 };
 	return i > first && !cut &&
 	       (code_at(walk, last.ip - 1).is_libc || find_rule(walk, &last).rule.kind == RULE_OUTERMOST);
+}
+
+// perf_event copies no red zone. OpenSSL's and GnuTLS's SHA-2 keep their frame's address there, as a duplicate of a
+// word in the frame, and all that lies before that word is data of the hash. So take the first word that the rule would
+// accept: one that leads further up, to a return address.
+static bool step_without_red_zone(struct stack_walk *walk, struct frame *frame, struct unwind_rule rule)
+{
+	if (rule.kind != RULE_DEREF || rule.cfa_register != REG_SP || rule.cfa_offset >= 0 || !frame->interrupted)
+		return false;
+	uint64_t sp = frame->registers[REG_SP], word;
+	for (rule.cfa_offset = 0; rule.cfa_offset < MAX_SEARCHED_FRAME_SIZE; rule.cfa_offset += WORD) {
+		if (!frame_read(frame, sp + rule.cfa_offset, &word) || word - sp > MAX_SEARCHED_FRAME_SIZE ||
+		    word - sp <= (uint64_t)rule.cfa_offset)
+			continue;
+		struct frame caller = *frame;
+		if (frame_step(&caller, &rule) && code_at(walk, caller.ip - 1).kind != CODE_NONE) {
+			*frame = caller;
+			return walk->out->is_approximate = true;
+		}
+	}
+	return false;
+}
+
+static __attribute__((noinline)) bool step_slowly(struct stack_walk *walk, struct frame *frame, struct unwind_rule rule)
+{
+	if (rule.kind == RULE_GENERAL || (walk->uses_rows && rule.kind != RULE_SIGNAL)) {
+		const struct cfi_row *row =
+			walk->source.find_row(walk->source.context, frame->ip - !frame->interrupted);
+		if (row && frame_step_by_row(frame, row))
+			return true;
+	}
+	if (frame_step(frame, &rule) || step_without_red_zone(walk, frame, rule))
+		return true;
+	walk->has_lacked_register =
+		!frame->interrupted && (rule.kind == RULE_GENERAL || !(frame->known >> rule.cfa_register & 1));
+	return false;
 }
 
 // Returns whether it reached the root.
@@ -106,10 +145,13 @@ static bool walk_user_stack(struct stack_walk *walk)
 	bool has_seen_code = false; // Without that, the mappings may be unknown, and no word would look like code.
 	for (bool leaf = true;; leaf = false) {
 		struct code_rule code = find_rule(walk, &frame);
-		if (walk->must_wait)
+		if (code.kind >= CODE_PROBE) {
+			if (leaf)
+				add_frame(out, frame.ip);
 			return false;
+		}
 		if (code.kind == CODE_NONE && !leaf)
-			return has_seen_code && nothing_calls(walk, callee_sp);
+			return has_seen_code && nothing_calls(walk, &frame.stack, callee_sp);
 		has_seen_code |= code.kind != CODE_NONE;
 		if (!add_frame(out, frame.ip - (!frame.interrupted && code.rule.kind != RULE_SIGNAL)))
 			return false;
@@ -118,14 +160,15 @@ static bool walk_user_stack(struct stack_walk *walk)
 
 		callee_sp = frame.registers[REG_SP];
 		bool has_rule = code.rule.kind != RULE_NONE && frame.sp_is_exact;
-		if (has_rule && frame_step(&frame, &code.rule))
+		if (has_rule &&
+		    ((!walk->uses_rows && frame_step(&frame, &code.rule)) || step_slowly(walk, &frame, code.rule)))
 			continue;
 		bool may_skip = frame.interrupted || !code.keeps_frame_pointer;
 		if (!has_rule && frame_step_by_pointer(&frame)) {
 			out->is_approximate |= may_skip;
 			continue;
 		}
-		return (has_seen_code && nothing_calls(walk, callee_sp)) || join_chain(walk, &frame);
+		return (has_seen_code && nothing_calls(walk, &frame.stack, callee_sp)) || join_chain(walk, &frame);
 	}
 }
 
@@ -139,14 +182,16 @@ static bool take_walked_stack(struct stack_walk *walk)
 	return !capture->chain_cut;
 }
 
-bool unwind(const struct capture *capture, code_finder *find_code, void *context, struct unwound *out)
+bool unwind(const struct capture *capture, const struct code_source *source, struct unwound *out)
 {
-	*out = (struct unwound){ .addresses = out->addresses, .capacity = out->capacity };
-	for (size_t i = 0; i < capture->kernel_frame_count; i++)
-		add_frame(out, word_at(capture->kernel_frames, i) - (i > 0));
+	for (struct stack_walk walk = { capture, *source, .out = out };; walk.uses_rows = true) {
+		*out = (struct unwound){ .addresses = out->addresses, .capacity = out->capacity };
+		for (size_t i = 0; i < capture->kernel_frame_count; i++)
+			add_frame(out, word_at(capture->kernel_frames, i) - (i > 0));
 
-	struct stack_walk walk = { capture, find_code, context, .out = out };
-	out->is_truncated = !(capture->has_registers ? walk_user_stack(&walk) : take_walked_stack(&walk));
-	out->leaf_count = capture->has_registers ? capture->kernel_frame_count + 1 : SIZE_MAX;
-	return !walk.must_wait;
+		out->is_truncated = !(capture->has_registers ? walk_user_stack(&walk) : take_walked_stack(&walk));
+		out->leaf_count = capture->has_registers ? capture->kernel_frame_count + 1 : SIZE_MAX;
+		if (!walk.has_lacked_register || walk.uses_rows || walk.must_wait)
+			return !walk.must_wait;
+	}
 }

@@ -1,4 +1,4 @@
-// Turns a capture into the addresses of its frames. All that it knows of code comes through one callback.
+// Turns a capture into the addresses of its frames. All that it knows of code comes through two callbacks.
 #pragma once
 #include "unwind/frame.h"
 
@@ -6,6 +6,7 @@ enum code_kind {
 	CODE_NONE, // Nothing executable is mapped there.
 	CODE_FILE,
 	CODE_GENERATED,
+	CODE_PROBE,   // The kernel's page for uprobes: it stands in for an address that is not known.
 	CODE_NOT_YET, // The answer is on its way, and worth waiting for.
 };
 
@@ -19,6 +20,15 @@ struct code_rule {
 // Says what code is at an address, which lies within an instruction, and how to leave that frame. Without a frame the
 // address may be any word of the stack: the answer then has no rule, is never CODE_NOT_YET, and should cost little.
 typedef struct code_rule code_finder(void *context, uint64_t address, const struct frame *frame);
+
+// The whole row for an address that has had a rule, or NULL. It is valid until the next call.
+typedef const struct cfi_row *row_finder(void *context, uint64_t address);
+
+struct code_source {
+	code_finder *find_code;
+	row_finder *find_row;
+	void *context;
+};
 
 struct unwound {
 	// Set by the caller. Leaf first; a caller's address lies within its call instruction, so that it names the
@@ -35,4 +45,4 @@ struct unwound {
 };
 
 // Returns false, with a result of no use, at the first answer of CODE_NOT_YET.
-bool unwind(const struct capture *capture, code_finder *find_code, void *context, struct unwound *out);
+bool unwind(const struct capture *capture, const struct code_source *source, struct unwound *out);

@@ -1,5 +1,7 @@
 #include "record/pipeline/observation.h"
 
+#include "unwind/arch.h"
+
 struct owned_observation {
 	struct observation observation;
 	struct capture capture;
@@ -21,12 +23,15 @@ struct observation *observation_copy(const struct observation *observation, size
 	size_t kernel_size = capture->kernel_frame_count * sizeof(uint64_t),
 	       chain_size = capture->chain_count * sizeof(uint64_t);
 	*size = sizeof(struct owned_observation) + observation->payload_size + 2 * GUID_SIZE + kernel_size +
-		chain_size + capture->code_size + capture->stack_size;
+		chain_size + capture->code_size + capture->stack_size + capture->interrupted_size +
+		(capture->red_zone ? RED_ZONE_SIZE : 0);
 	struct owned_observation *copy = xmalloc(*size);
 	uint8_t *space = copy->bytes;
 
 	copy->capture = *capture;
 	copy->capture.stack = pack(&space, capture->stack, capture->stack_size);
+	copy->capture.red_zone = pack(&space, capture->red_zone, RED_ZONE_SIZE);
+	copy->capture.interrupted_stack = pack(&space, capture->interrupted_stack, capture->interrupted_size);
 	copy->capture.kernel_frames = pack(&space, capture->kernel_frames, kernel_size);
 	copy->capture.chain = pack(&space, capture->chain, chain_size);
 	copy->capture.code = pack(&space, capture->code, capture->code_size);

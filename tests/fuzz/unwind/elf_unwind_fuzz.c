@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "unwind/elf_unwind.h"
+#include "unwind/frame.h"
 
 #define LOOKUPS 128
 
@@ -20,6 +21,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		uint64_t row_size;
 		if (elf_unwind_find_row(unwind, offset, &row_size).cfa_register >= REG_COUNT)
 			abort();
+		struct cfi_row row;
+		struct capture capture = { .stack = data, .stack_size = size };
+		struct frame frame;
+		frame_init(&frame, &capture);
+		if (elf_unwind_find_whole_row(unwind, offset, &row))
+			frame_step_by_row(&frame, &row);
 		elf_identity_mapped_segment(identity, offset);
 	}
 	elf_unwind_destroy(unwind);

@@ -1,6 +1,7 @@
 #include "unwind/elf_unwind.h"
 
 #include "tests/unit/image/elf_fixture.h"
+#include "unwind/frame.h"
 
 struct loaded_file {
 	struct elf_identity *identity;
@@ -55,7 +56,9 @@ static const char described[] = ".globl _start; _start: .cfi_startproc; .cfi_und
 				"realigned: hlt; .cfi_escape 0x0f, 5, 0x77, 0x28, 0x06, 0x23, 8\n"
 				"with_addend: hlt; .cfi_endproc\n"
 				"beyond: hlt\n"
-				"trampoline: .cfi_startproc; .cfi_signal_frame; hlt; .cfi_endproc\n"
+				"trampoline: .cfi_startproc; .cfi_signal_frame; .cfi_escape 0x0f, 4, 0x77, 0xa0, 1, 6\n"
+				"hlt; .cfi_def_cfa rsp, 8\n"
+				"own_interruption: hlt; .cfi_endproc\n"
 				"huge_register: .cfi_startproc; .cfi_undefined 100000000; hlt; .cfi_endproc\n";
 
 static struct unwind_rule rule_at(const char *symbol, int distance)
@@ -97,6 +100,7 @@ static void assert_described_rules(const char *build)
 	assert_int_equal(rule_at("with_addend", 0).cfa_addend, 8);
 	assert_int_equal(rule_at("beyond", 0).kind, RULE_NONE);
 	assert_int_equal(rule_at("trampoline", 0).kind, RULE_SIGNAL);
+	assert_int_equal(rule_at("own_interruption", 0).kind, RULE_GENERAL);
 	assert_int_equal(rule_at("huge_register", 0).kind, RULE_NONE);
 }
 
@@ -115,6 +119,46 @@ static void debug_frame_serves_when_it_is_all_there_is(void **state)
 {
 	assert_described_rules("sed -i '1i .cfi_sections .debug_frame' code.s &&"
 			       "gcc -nostdlib -static code.s -o program && cp program tested");
+}
+
+// Steps from a frame whose register N holds 0x1000 + N, and whose stack at 0x100 holds 0x2000, 0x2001 and so on.
+static struct frame step_by_row(const char *symbol)
+{
+	static const uint64_t words[] = { 0x2000, 0x2001, 0x2002, 0x2003 };
+	static struct capture capture = { .stack = words, .stack_size = sizeof(words) };
+	for (int i = 0; i < REG_COUNT; i++)
+		capture.registers[i] = i == REG_SP ? 0x100 : 0x1000 + i;
+	CLEANUP(unload) struct loaded_file file = load("program");
+	struct cfi_row row;
+	assert_true(elf_unwind_find_whole_row(file.unwind, offset_of("program", symbol), &row));
+	struct frame frame;
+	frame_init(&frame, &capture);
+	return frame_step_by_row(&frame, &row) ? frame : (struct frame){ 0 };
+}
+
+static void whole_rows_follow_every_kind_of_rule(void **state)
+{
+	write_file("code.s",
+		   ".globl _start; _start:\n"
+		   "jumps: .cfi_startproc; .cfi_register rip, rdx; .cfi_register rsp, r8; .cfi_offset r12, 8\n"
+		   ".cfi_val_offset r13, 16; .cfi_undefined r14; hlt; .cfi_endproc\n"
+		   "other_column: .cfi_startproc; .cfi_return_column r11; hlt; .cfi_endproc\n"
+		   // rsp + (1 ? 24 : 8), by lit1, bra, lit8, skip, lit24, plus.
+		   "branches: .cfi_startproc; .cfi_escape 0x0f, 12, 0x77, 0, 0x31, 0x28, 4, 0, 0x38, 0x2f, 1, 0, 0x48, "
+		   "0x22\n"
+		   "hlt; .cfi_endproc\n"
+		   "loops: .cfi_startproc; .cfi_escape 0x0f, 5, 0x77, 8, 0x2f, 0xfd, 0xff; hlt; .cfi_endproc\n");
+	shell("gcc -nostdlib -static code.s -o program");
+	struct frame frame = step_by_row("jumps");
+	assert_int_equal(frame.ip, 0x1001);
+	assert_int_equal(frame.registers[REG_SP], 0x1008);
+	assert_int_equal(frame.registers[12], 0x2002);
+	assert_int_equal(frame.registers[13], 0x118);
+	assert_int_equal(frame.registers[15], 0x100f);
+	assert_int_equal(frame.known >> 12, 0xb);
+	assert_int_equal(step_by_row("other_column").ip, 0x100b);
+	assert_int_equal(step_by_row("branches").ip, 0x2002);
+	assert_int_equal(step_by_row("loops").ip, 0);
 }
 
 static void plt_stub_accounts_for_its_push(void **state)
@@ -187,6 +231,7 @@ int main(void)
 		cmocka_unit_test(eh_frame_needs_no_header),
 		cmocka_unit_test(eh_frame_needs_no_section_table),
 		cmocka_unit_test(debug_frame_serves_when_it_is_all_there_is),
+		cmocka_unit_test(whole_rows_follow_every_kind_of_rule),
 		cmocka_unit_test(plt_stub_accounts_for_its_push),
 		cmocka_unit_test(code_without_tables_is_followed),
 		cmocka_unit_test(musl_has_thread_roots_and_a_signal_trampoline),

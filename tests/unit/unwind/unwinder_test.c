@@ -41,6 +41,8 @@ static struct code_rule find_code(void *context, uint64_t address, const struct 
 	}
 }
 
+static const struct code_source source = { .find_code = find_code };
+
 static struct capture capture_of(uint64_t ip, uint64_t fp, const uint64_t *words, size_t count)
 {
 	struct capture capture = {
@@ -57,7 +59,7 @@ static struct unwound assert_frames(const struct capture *capture, const uint64_
 {
 	static uint64_t addresses[5];
 	struct unwound unwound = { .addresses = addresses, .capacity = ARRAY_SIZE(addresses) };
-	assert_true(unwind(capture, find_code, NULL, &unwound));
+	assert_true(unwind(capture, &source, &unwound));
 	assert_int_equal(unwound.count, count);
 	assert_memory_equal(addresses, expected, count * sizeof(*expected));
 	return unwound;
@@ -78,7 +80,7 @@ static void it_stops_at_an_answer_that_is_not_there_yet(void **state)
 {
 	struct capture capture = capture_of(RULED, 0, WORDS(0, SLOW, 0, ROOT));
 	uint64_t addresses[4];
-	assert_false(unwind(&capture, find_code, NULL, &(struct unwound){ .addresses = addresses, .capacity = 4 }));
+	assert_false(unwind(&capture, &source, &(struct unwound){ .addresses = addresses, .capacity = 4 }));
 }
 
 static void a_return_address_outside_code_is_never_a_frame(void **state)
