@@ -70,10 +70,13 @@ static int compare_groups(const void *left, const void *right)
 	return sample_sum_compare(a->sum, b->sum) ?: strcmp(a->paths->node->frame->text, b->paths->node->frame->text);
 }
 
-// A run of one frame, as a recursion or a module without names gives, is one row.
+// A recursion is one row, and so is a run of a module's unnamed functions: the next row is whom they work for.
 static const struct trace_stack *next_other_frame(const struct trace_stack *node)
 {
-	while (node->caller && trace_stack_function(node->caller) == trace_stack_function(node))
+	const struct trace_frame *frame = trace_stack_function(node);
+	while (node->caller &&
+	       (trace_stack_function(node->caller) == frame ||
+		(!frame->named && !node->caller->frame->named && node->caller->frame->module == frame->module)))
 		node = node->caller;
 	return node->caller;
 }

@@ -148,6 +148,8 @@ static void put_stacks(const struct overview *overview, struct result *result)
 		   overview->unwound_stacks ? VALUE_COUNT(overview->approximate_stacks) : VALUE_NULL);
 	result_put(root, "frames", VALUE_COUNT(overview->frame_count));
 	result_put(root, "namedFrames", VALUE_COUNT(overview->named_frames));
+	result_put(root, "samples", VALUE_COUNT(overview->samples));
+	result_put(root, "namedSamples", VALUE_COUNT(overview->named_samples));
 	if (!stacks)
 		return;
 	if (knows_whole_stacks)
@@ -157,6 +159,15 @@ static void put_stacks(const struct overview *overview, struct result *result)
 		result_show_fact(result, "Approximate stacks",
 				 SENTENCE("{} may have skipped a frame",
 					  VALUE_SHARE(overview->approximate_stacks, overview->unwound_stacks)));
+	if (overview->samples)
+		result_show_fact(result, "Named samples",
+				 SENTENCE("{} of {} end in a named function{}",
+					  VALUE_SHARE(overview->named_samples, overview->samples),
+					  VALUE_COUNT(overview->samples),
+					  VALUE_TEXT(overview->named_samples < overview->samples
+							     ? "; --symbols URL names stripped files from a symbol "
+							       "server, such as Microsoft's"
+							     : "")));
 	result_show_fact(result, "Named frames",
 			 SENTENCE("{} of {}", VALUE_SHARE(overview->named_frames, overview->frame_count),
 				  VALUE_COUNT(overview->frame_count)));

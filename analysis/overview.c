@@ -106,6 +106,9 @@ static void note_cpu_sample(void *context, const struct trace_sample *sample)
 	struct overview *overview = context;
 	sample_sum_add(&overview->processes[sample->thread->process->index].cpu, sample_sum_of(sample));
 	overview->cpu_ns += sample->weight;
+	uint64_t count = sample_sum_of(sample).samples;
+	overview->samples += count;
+	overview->named_samples += sample->stack && sample->stack->frame->named ? count : 0;
 }
 
 static void note_throw(void *context, const struct trace_sample *sample)
@@ -156,15 +159,22 @@ static void count_frames(struct overview *overview)
 			uses[node->frame->index] += row->sum.samples;
 		overview->stack_count += row->sum.samples;
 	}
-	// A module has one frame for all its code without a name.
+	CLEANUP(map_free) struct map places = { 0 }; // In the list, plus 1, by the module's interned name.
 	for (size_t i = 0; i < frame_count; i++) {
 		const struct trace_frame *frame = trace_frame_at(overview->trace, i);
 		overview->frame_count += uses[i];
 		if (frame->named)
 			overview->named_frames += uses[i];
-		else if (uses[i])
+		if (frame->named || !uses[i])
+			continue;
+		size_t place = (uintptr_t)map_get(&places, (uintptr_t)frame->module);
+		if (!place) {
 			*ARRAY_PUSH(overview->modules, overview->module_count, overview->module_capacity) =
-				(struct module_overview){ frame->module, uses[i] };
+				(struct module_overview){ frame->module, 0 };
+			place = overview->module_count;
+			map_put(&places, (uintptr_t)frame->module, (void *)place);
+		}
+		overview->modules[place - 1].unnamed_frames += uses[i];
 	}
 	if (overview->module_count)
 		qsort(overview->modules, overview->module_count, sizeof(*overview->modules), compare_modules);

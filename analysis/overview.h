@@ -42,6 +42,7 @@ struct overview {
 	struct type_overview *types; // By provider, then the commonest first.
 	size_t type_count;
 	uint64_t event_count, cpu_ns;
+	uint64_t samples, named_samples; // Of CPU time; those whose innermost frame has a name.
 	uint64_t throws;
 	struct metric_findings exception_findings;
 

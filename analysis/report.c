@@ -3,6 +3,7 @@
 #include "analysis/callers.h"
 #include "analysis/line_profile.h"
 #include "analysis/source_listing.h"
+#include "analysis/unnamed_work.h"
 #include "analysis/values.h"
 
 #define MAX_SHOWN_SITES 3
@@ -27,6 +28,7 @@ struct ranked_row {
 	const struct trace_process *process;
 	const struct trace_thread *thread;
 	const struct profile_function *function;
+	const struct unnamed_work *work; // With a function that has no name.
 };
 
 struct ranking {
@@ -45,10 +47,15 @@ static void rank(struct ranking *ranking, struct ranked_row row)
 		*ARRAY_PUSH(ranking->rows, ranking->count, ranking->capacity) = row;
 }
 
+static const char *employer_of(const struct ranked_row *row)
+{
+	return row->work && row->work->works_for ? row->work->works_for->text : "";
+}
+
 static int compare_rows(const void *left, const void *right)
 {
 	const struct ranked_row *a = left, *b = right;
-	return sample_sum_compare(a->sum, b->sum) ?: strcmp(a->text, b->text);
+	return sample_sum_compare(a->sum, b->sum) ?: strcmp(a->text, b->text) ?: strcmp(employer_of(a), employer_of(b));
 }
 
 static void put_sum(const struct report *report, struct result_value *record, struct sample_sum sum)
@@ -56,6 +63,24 @@ static void put_sum(const struct report *report, struct result_value *record, st
 	result_put(record, "weight", weight_value(sum.weight, report->metric.unit));
 	result_put(record, "samples", VALUE_COUNT(sum.samples));
 	result_put_text_only(record, "share", VALUE_SHARE(sum.weight, report->profile.all.weight));
+}
+
+static struct result_value put_unnamed(struct result_value *record, const struct ranked_row *row, struct buffer *title)
+{
+	const struct trace_frame *frame = row->function->frame, *works_for = row->work->works_for;
+	if (frame->has_start)
+		buffer_text(title, frame->text);
+	else
+		buffer_printf(title, "unnamed code in %s",
+			      strcmp(frame->module, "?") == 0 ? "no module" : frame->module);
+	if (works_for) {
+		bool has_others = row->work->part.total.samples != row->function->total.samples;
+		buffer_printf(title, ", for %s%s", has_others ? "several, above all " : "", works_for->text);
+		result_put_frame(result_put(record, "worksFor", VALUE_RECORD), works_for);
+	} else {
+		result_put(record, "worksFor", VALUE_NULL);
+	}
+	return VALUE_TEXT(buffer_string(title));
 }
 
 static void put_row(const struct report *report, struct result_value *record, const struct ranked_row *row)
@@ -69,6 +94,8 @@ static void put_row(const struct report *report, struct result_value *record, co
 		result_put(record, "total", weight_value(total, report->metric.unit));
 		result_put_text_only(record, "selfShare", VALUE_SHARE(self, report->profile.all.weight));
 		result_put_text_only(record, "totalShare", VALUE_SHARE(total, report->profile.all.weight));
+		if (row->work)
+			title = put_unnamed(record, row, &text);
 	} else {
 		result_put(record, "name", VALUE_TEXT(row->text));
 	}
@@ -141,13 +168,20 @@ static void put_functions(const struct report *report, struct result *result)
 {
 	struct ranking by_self = { 0 }, by_total = { 0 }, notable = { 0 }, by_application = { 0 };
 	bool shows_all = report->top == SIZE_MAX;
+	CLEANUP(unnamed_works_free) struct unnamed_works works = unnamed_works_find(&report->profile);
 	for (size_t i = 0; i < report->profile.function_count; i++) {
 		const struct profile_function *function = &report->profile.functions[i];
 		if (!function->frame)
 			continue;
 		const char *text = function->frame->text;
-		rank(&by_self, (struct ranked_row){ function->self, text, .function = function });
-		rank(&by_total, (struct ranked_row){ function->total, text, .function = function });
+		const struct unnamed_work *work = works.by_frame[i];
+		rank(&by_total, (struct ranked_row){ function->total, text, .function = function, work });
+		if (!work || function->frame->has_start)
+			rank(&by_self, (struct ranked_row){ function->self, text, .function = function, work });
+		else // One frame stands for many functions, which only their callers tell apart.
+			for (; work; work = work->next)
+				rank(&by_self,
+				     (struct ranked_row){ work->part.self, text, .function = &work->part, work });
 		rank(&by_application, (struct ranked_row){ function->application, text, .function = function });
 		// The others would fill the text's table with the code that starts each thread.
 		if (!shows_all && function->frame->named && !function->passes_through)

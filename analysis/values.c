@@ -25,7 +25,9 @@ struct result_value process_title_value(struct buffer *text, const struct trace_
 void result_put_frame(struct result_value *record, const struct trace_frame *frame)
 {
 	result_put(record, "module", VALUE_TEXT(frame->module));
-	result_put(record, "function", VALUE_TEXT(frame->function));
+	result_put(record, "function", VALUE_TEXT(frame->named ? frame->function : "?"));
+	if (frame->has_start)
+		result_put(record, "start", VALUE_TEXT(frame->function));
 	result_put(record, "kind", VALUE_TEXT(frame_kind_name(frame->kind)));
 }
 

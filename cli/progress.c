@@ -78,7 +78,13 @@ static void print_stacks(const struct summary *summary)
 		      format_percent(summary->whole_stacks, summary->stacks).text,
 		      format_percent(summary->approximate_stacks, summary->stacks).text,
 		      format_percent(summary->stacks - summary->whole_stacks, summary->stacks).text);
-	terminal_line(stderr, "Frames: %s named", format_percent(summary->named_frames, summary->frames).text);
+	// Callers are mostly named even where the code that ran is not, so the share of all frames says little alone.
+	if (summary->samples)
+		terminal_line(stderr, "Frames: %s of samples end in a named function; of all frames, %s named",
+			      format_percent(summary->named_samples, summary->samples).text,
+			      format_percent(summary->named_frames, summary->frames).text);
+	else
+		terminal_line(stderr, "Frames: %s named", format_percent(summary->named_frames, summary->frames).text);
 }
 
 static void print_fate(const struct trace_report *trace)
@@ -134,7 +140,6 @@ void print_summary(const struct summary *summary)
 		return;
 	terminal_line(stderr, "Hottest functions, by their own CPU samples:");
 	for (size_t i = 0; i < summary->hottest_count; i++)
-		terminal_line(stderr, "%9s  %.*s",
-			      format_percent(summary->hottest[i].samples, summary->hottest_total).text,
+		terminal_line(stderr, "%9s  %.*s", format_percent(summary->hottest[i].samples, summary->samples).text,
 			      MAX_FUNCTION_WIDTH, summary->hottest[i].name);
 }

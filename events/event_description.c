@@ -26,6 +26,7 @@ static const struct {
 	{ PROVIDER_OWN "/StackCounts", ROLE_STACK_COUNTS },
 	{ PROVIDER_OWN "/RecordingEnded", ROLE_RECORDING_ENDED },
 	{ PROVIDER_OWN "/Trigger", ROLE_TRIGGER },
+	{ PROVIDER_OWN "/UnnamedFunction", ROLE_UNNAMED_FUNCTION },
 	{ PROVIDER_OWN "/MethodLines", ROLE_METHOD_LINES },
 	{ PROVIDER_OWN "/AssemblyLines", ROLE_ASSEMBLY_LINES },
 	{ "Microsoft-DotNETCore-EventPipe/ProcessInfo", ROLE_RUNTIME_PROCESS_INFO },

@@ -489,7 +489,8 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_HOT_CODE_STRIPPED] = {
 		"hot-code-stripped", GAP_LIST_SINGLY, SOURCE_RECORDER,
 		"Hot code in {subject} has no names, because the files are stripped. The trace holds their build "
-		"ids, so an analyzer can name it from their debug files.",
+		"ids: add --symbols with a folder of debug files or the URL of a symbol server to `rec-trace report`. "
+		"Microsoft's public symbol server has those of .NET.",
 	},
 
 	[GAP_FILE_NOT_OPENED] = {

@@ -33,3 +33,11 @@ const struct event_schema own_trigger = { OWN_EVENT(OWN_TRIGGER, "Trigger"), FIE
 
 static const struct field assemblies_fields[] = { { "List", FIELD_UTF16Z, 0 }, { "Names", FIELD_UTF16Z, 0 } };
 const struct event_schema own_assemblies = { OWN_EVENT(OWN_ASSEMBLIES, "Assemblies"), FIELDS(assemblies_fields) };
+
+static const struct field function_fields[] = {
+	{ "MappingId", FIELD_U64, 0 },
+	{ "StartAddress", FIELD_U64, 0 },
+	{ "Size", FIELD_U32, 0 },
+};
+const struct event_schema own_unnamed_function = { OWN_EVENT(OWN_UNNAMED_FUNCTION, "UnnamedFunction"),
+						   FIELDS(function_fields) };

@@ -21,6 +21,7 @@ enum own_event_id {
 	OWN_METHOD_LINES,
 	OWN_ASSEMBLY_LINES,
 	OWN_ASSEMBLIES,
+	OWN_UNNAMED_FUNCTION,
 };
 
 // With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.
@@ -45,3 +46,5 @@ extern const struct event_schema own_stack_counts;
 extern const struct event_schema own_trigger;
 // Text List, text Names: a part of one of the lists in app_code.h.
 extern const struct event_schema own_assemblies;
+// u64 MappingId, u64 StartAddress, u32 Size. It is no ProcessSymbol, since readers would take that for a name.
+extern const struct event_schema own_unnamed_function;

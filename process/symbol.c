@@ -1,5 +1,6 @@
 #include "process/symbol.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -103,6 +104,13 @@ const char *symbol_module_path(const struct symbol *symbol)
 	return symbol->region ? symbol->region->path : symbol->assembly->path ?: "[dynamic]";
 }
 
+uint64_t symbol_link_address(const struct symbol *symbol)
+{
+	const struct region *region = symbol->region;
+	return symbol->range.start - region->range.start + region->file_offset - region->segment.offset +
+	       region->segment.vaddr;
+}
+
 char *symbol_describe(const struct symbol *symbol)
 {
 	const char *module = basename(symbol_module_path(symbol));
@@ -111,5 +119,7 @@ char *symbol_describe(const struct symbol *symbol)
 		length -= 4;
 	if (symbol->assembly)
 		return xasprintf("%.*s!%s.%s", length, module, symbol->type, symbol->name);
+	if (symbol->is_unnamed_function)
+		return xasprintf("%.*s!0x%" PRIx64, length, module, symbol_link_address(symbol));
 	return xasprintf("%.*s!%s", length, module, symbol->name ?: "?");
 }

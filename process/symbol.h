@@ -39,8 +39,9 @@ struct assembly {
 struct symbol {
 	struct range range;
 	unsigned references;
-	bool in_stacks; // A stack has touched it.
-	bool stale;	// Other code has taken its place, or may have been named since.
+	bool in_stacks;		  // A stack has touched it.
+	bool stale;		  // Other code has taken its place, or may have been named since.
+	bool is_unnamed_function; // It has no name, but its range is that of one function.
 	struct slot slot;
 	const char *name;	   // NULL if it has none.
 	struct il_map *il_map;	   // NULL unless it is a .NET method with a token.
@@ -85,5 +86,7 @@ struct slot symbol_slot(struct symbol *symbol);
 
 // The path of its file or assembly.
 const char *symbol_module_path(const struct symbol *symbol);
-// A new string for people: "module!function", or "module!?".
+// Where a function of an ELF file starts, as the file has it.
+uint64_t symbol_link_address(const struct symbol *symbol);
+// A new string for people: "module!function", "module!0x1f40" for an unnamed function, or "module!?".
 char *symbol_describe(const struct symbol *symbol);

@@ -18,12 +18,17 @@ struct mapping_metadata {
 	uint64_t segment_address, segment_offset;
 };
 
+struct mapping_functions {
+	struct timed_ranges symbols;
+	struct timed_ranges unnamed; // Each holds its start, as a uint64_t.
+};
+
 struct named_mapping {
 	struct trace_mapping mapping;
 	const char *module;
 	enum frame_kind kind;
 	bool holds_jit_code;
-	struct timed_ranges *symbols;
+	struct mapping_functions *functions;
 };
 
 void process_code_free(struct process_code *process)
@@ -53,10 +58,11 @@ bool process_code_has_assembly(const struct process_code *process, const char *n
 
 void code_ids_free(struct code_ids *ids)
 {
-	struct timed_ranges *symbols;
-	MAP_FOR_EACH(symbols, &ids->symbols) {
-		free(symbols->items);
-		free(symbols);
+	struct mapping_functions *functions;
+	MAP_FOR_EACH(functions, &ids->symbols) {
+		free(functions->symbols.items);
+		free(functions->unnamed.items);
+		free(functions);
 	}
 	map_free(&ids->symbols);
 	map_free(&ids->mapping_metadata);
@@ -71,14 +77,14 @@ void trace_code_free(struct trace_code *code)
 	buffer_free(&code->name);
 }
 
-static struct timed_ranges *symbols_of(struct code_ids *ids, uint64_t mapping_id)
+static struct mapping_functions *functions_of(struct code_ids *ids, uint64_t mapping_id)
 {
-	struct timed_ranges *symbols = map_get(&ids->symbols, mapping_id);
-	if (!symbols) {
-		symbols = xcalloc(1, sizeof(*symbols));
-		map_put(&ids->symbols, mapping_id, symbols);
+	struct mapping_functions *functions = map_get(&ids->symbols, mapping_id);
+	if (!functions) {
+		functions = xcalloc(1, sizeof(*functions));
+		map_put(&ids->symbols, mapping_id, functions);
 	}
-	return symbols;
+	return functions;
 }
 
 static bool is_assembly(const char *path)
@@ -159,7 +165,7 @@ static void learn_mapping(struct trace_code *code, struct code_ids *ids, struct 
 		mapping->segment_address = identity->segment_address;
 		mapping->segment_offset = identity->segment_offset;
 	}
-	named.symbols = symbols_of(ids, mapping->id);
+	named.functions = functions_of(ids, mapping->id);
 	named.holds_jit_code = strncmp(mapping->path, JIT_MAPPING, strlen(JIT_MAPPING)) == 0;
 	named.module = named.holds_jit_code ? "[jit]" : module_name(code, mapping->path);
 	if (is_kernel_code(mapping))
@@ -177,8 +183,18 @@ static void learn_symbol(struct trace_code *code, struct code_ids *ids, struct c
 	uint64_t mapping_id = cursor_varint(&c), first = cursor_varint(&c), last = cursor_varint(&c);
 	const char *name = take_text(code, &c);
 	if (!c.overrun && first <= last)
-		timed_ranges_add(symbols_of(ids, mapping_id),
+		timed_ranges_add(&functions_of(ids, mapping_id)->symbols,
 				 (struct timed_range){ first, last, time_ns, .content = name });
+}
+
+static void learn_unnamed_function(struct trace_code *code, struct code_ids *ids, struct cursor c, uint64_t time_ns)
+{
+	uint64_t mapping_id = cursor_u64(&c), first = cursor_u64(&c), last = first + cursor_u32(&c) - 1;
+	if (!c.overrun && first <= last)
+		timed_ranges_add(
+			&functions_of(ids, mapping_id)->unnamed,
+			(struct timed_range){ first, last, time_ns,
+					      .content = intern_record(code->interned, &first, sizeof(first)) });
 }
 
 static void learn_module(struct trace_code *code, struct process_code *process, struct cursor payload)
@@ -227,6 +243,8 @@ void trace_code_learn(struct trace_code *code, struct code_ids *ids, struct proc
 		learn_mapping(code, ids, process, event->payload, event->time_ns);
 	else if (role == ROLE_SYMBOL)
 		learn_symbol(code, ids, event->payload, event->time_ns);
+	else if (role == ROLE_UNNAMED_FUNCTION)
+		learn_unnamed_function(code, ids, event->payload, event->time_ns);
 	else if (role == ROLE_MODULE)
 		learn_module(code, process, event->payload);
 	else if (role == ROLE_METHOD_LOAD || role == ROLE_METHOD_END)
@@ -251,6 +269,16 @@ static const struct trace_frame *function_in_mapping(struct trace_code *code, co
 	return intern_function(code->interned, is_image ? mapping->module : module, function, FRAME_MANAGED);
 }
 
+// It goes by its address in the file, which is the same in every process and recording, and which addr2line takes.
+static const struct trace_frame *unnamed_function(struct trace_code *code, const struct named_mapping *named,
+						  uint64_t start)
+{
+	const struct trace_mapping *mapping = &named->mapping;
+	return intern_unnamed_function(code->interned, named->module,
+				       start - mapping->start + mapping->file_offset - mapping->segment_offset +
+					       mapping->segment_address);
+}
+
 // The result's frame is not filled in.
 static struct trace_location locate(struct trace_code *code, struct process_code *process, uint64_t address,
 				    uint64_t time_ns, bool *timeless)
@@ -266,8 +294,10 @@ static struct trace_location locate(struct trace_code *code, struct process_code
 	const struct named_mapping *named = timed_ranges_find(&process->mappings, address, time_ns, timeless);
 	if (named) {
 		at.mapping = &named->mapping;
-		at.function =
-			function_in_mapping(code, named, timed_ranges_find(named->symbols, address, time_ns, timeless));
+		const char *symbol = timed_ranges_find(&named->functions->symbols, address, time_ns, timeless);
+		const uint64_t *start =
+			symbol ? NULL : timed_ranges_find(&named->functions->unnamed, address, time_ns, timeless);
+		at.function = start ? unnamed_function(code, named, *start) : function_in_mapping(code, named, symbol);
 	} else if (address >= KERNEL_START) {
 		at.function = intern_function(code->interned, "vmlinux", NULL, FRAME_KERNEL);
 	} else {
@@ -280,7 +310,7 @@ static bool starts_named_function(const struct trace_location *at, uint64_t time
 {
 	if (!at->mapping || !at->function->named)
 		return false;
-	struct timed_ranges *symbols = ((const struct named_mapping *)at->mapping)->symbols;
+	struct timed_ranges *symbols = &((const struct named_mapping *)at->mapping)->functions->symbols;
 	return timed_ranges_find(symbols, at->address, time_ns, timeless) !=
 	       timed_ranges_find(symbols, at->address - 1, time_ns, timeless);
 }

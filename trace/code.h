@@ -15,7 +15,7 @@ struct process_code {
 
 // One for each file: what its ids stand for, across its processes. A zeroed struct is empty.
 struct code_ids {
-	struct map symbols;	     // A struct timed_ranges for each mapping's id.
+	struct map symbols;	     // A struct mapping_functions for each mapping's id.
 	struct map mapping_metadata; // By the id of a ProcessMappingMetadata event.
 };
 

@@ -1,5 +1,7 @@
 #include "trace/interned.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <xxhash.h>
 
 #define STACKS_PER_SLAB 4096
@@ -89,6 +91,17 @@ const struct trace_frame *intern_function(struct trace_interned *interned, const
 				       .text = text };
 	map_put(&interned->functions, (uintptr_t)text, frame);
 	*ARRAY_PUSH(interned->frames, interned->frame_count, interned->frame_capacity) = frame;
+	return frame;
+}
+
+const struct trace_frame *intern_unnamed_function(struct trace_interned *interned, const char *module, uint64_t start)
+{
+	char text[sizeof("0x") + 2 * sizeof(start)];
+	snprintf(text, sizeof(text), "0x%" PRIx64, start);
+	uint32_t index = intern_function(interned, module, text, FRAME_NATIVE)->index;
+	struct trace_frame *frame = interned->frames[index];
+	frame->named = false;
+	frame->has_start = true;
 	return frame;
 }
 

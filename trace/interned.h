@@ -31,6 +31,7 @@ const void *intern_record(struct trace_interned *interned, const void *bytes, si
 // module and function may be NULL.
 const struct trace_frame *intern_function(struct trace_interned *interned, const char *module, const char *function,
 					  enum frame_kind kind);
+const struct trace_frame *intern_unnamed_function(struct trace_interned *interned, const char *module, uint64_t start);
 // Returns the function itself if there is no line and it was not inlined.
 const struct trace_frame *intern_line(struct trace_interned *interned, const struct trace_frame *function,
 				      const char *file, uint32_t line, bool is_inlined);

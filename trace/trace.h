@@ -57,8 +57,9 @@ struct trace_frame {
 	bool named;
 	bool is_app_code;		       // A named .NET method of the application's own.
 	enum assembly_role role;	       // Of a managed frame's module.
+	bool has_start;			       // It is one unnamed function, and not all of its module's.
 	const char *module;		       // "libc.so.6", "MyApp"; "?" if unknown.
-	const char *function;		       // "Shop.Cart.Add(int32)"; "?" unless named.
+	const char *function;		       // "Shop.Cart.Add(int32)"; without a name, "0x1f40" or "?".
 	const char *text;		       // "module!function"
 	const struct trace_frame *whole;       // The function of a line or an address; NULL for a whole function.
 	const char *file;		       // As the compiler saw it; equal paths are one pointer. NULL if unknown.

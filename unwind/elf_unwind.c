@@ -53,6 +53,18 @@ bool elf_unwind_find_whole_row(const struct elf_unwind *unwind, uint64_t offset,
 	return cfi_table_find(&unwind->cfi, vaddr, &entry) && cfi_row_at(&entry, vaddr, ret);
 }
 
+bool elf_unwind_find_function(const struct elf_unwind *unwind, uint64_t offset, uint64_t *start, uint64_t *end)
+{
+	const struct elf_segment *segment = elf_identity_segment_holding(unwind->identity, offset);
+	struct cfi_entry entry;
+	if (!segment || !cfi_table_find(&unwind->cfi, offset - segment->offset + segment->vaddr, &entry) ||
+	    entry.start < segment->vaddr)
+		return false;
+	*start = entry.start - segment->vaddr + segment->offset;
+	*end = *start + entry.size;
+	return true;
+}
+
 bool elf_unwind_is_partial(const struct elf_unwind *unwind)
 {
 	return unwind->cfi.is_partial || unwind->uncovered_code.is_partial;

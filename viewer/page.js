@@ -109,7 +109,7 @@ function layOut() {
 // The longest form that fits: with the module, without it, without arguments, without namespaces, without
 // the type; else cut short.
 function fitText(context, frame, width) {
-	const name = frame.kind === 'other' || frame.text.endsWith('!?') ? frame.text : frame.text.replace(/^[^!]*!/, '');
+	const name = frame.kind === 'other' || /!(\?|0x[0-9a-f]+)$/.test(frame.text) ? frame.text : frame.text.replace(/^[^!]*!/, '');
 	const bare = frame.kind === 'other' ? name : name.replace(/(?<=.)\(.*/, '');
 	const parts = frame.kind === 'managed' ? bare.replace(/\[.*\]/, '').split(/(?<!\.)\./) : [bare];
 	const short = parts.at(-1);

@@ -178,6 +178,24 @@ static struct region *file_region(struct lookup *lookup, const struct span *span
 	return region;
 }
 
+// Code that no symbol covers is told apart by the functions of the unwind table.
+static struct symbol *unnamed_symbol(struct lookup *lookup, const struct span *span, const struct elf_unwind *elf,
+				     struct region *region)
+{
+	uint64_t to_offset = span_to_offset(span), start, end;
+	struct symtab_entry named;
+	// Where a symbol covers only the start of an entry, the rest is no function.
+	if (!elf || !elf_unwind_find_function(elf, lookup->address + to_offset, &start, &end) ||
+	    start - to_offset < region->range.start ||
+	    (span->module->names && symtab_find(span->module->names, start, &named)))
+		return region_symbol(lookup, region, region->range, NULL);
+	struct range range = { start - to_offset, MIN(end - to_offset, region->range.end) };
+	uint64_t key = hash_pair((uintptr_t)region, ~range.start);
+	struct symbol *symbol = kept(lookup, key) ?: keep(lookup, key, symbol_create(range, NULL, region));
+	symbol->is_unnamed_function = true;
+	return symbol;
+}
+
 static struct symbol *elf_symbol(struct lookup *lookup, const struct span *span, const struct elf_unwind *elf)
 {
 	if (must_wait(lookup, process_await_names(lookup->process, span)))
@@ -186,7 +204,7 @@ static struct symbol *elf_symbol(struct lookup *lookup, const struct span *span,
 	uint64_t to_offset = span_to_offset(span);
 	struct symtab_entry entry;
 	if (!elf || !span->module->names || !symtab_find(span->module->names, lookup->address + to_offset, &entry))
-		return region_symbol(lookup, region, region->range, NULL);
+		return unnamed_symbol(lookup, span, elf, region);
 	return region_symbol(lookup, region, (struct range){ entry.start - to_offset, entry.end - to_offset },
 			     entry.name);
 }

@@ -1,5 +1,6 @@
 #include "record/sinks/name_rows.h"
 
+#include "events/own_events.h"
 #include "nettrace-writer/universal.h"
 #include "process/source_lines.h"
 #include "record/sinks/line_rows.h"
@@ -109,6 +110,11 @@ uint64_t name_rows_put(struct name_rows *names, struct rows *rows, struct addres
 		universal_put_symbol(&rows->payload, ++names->last_id, region->id, symbol->range.start + region->shift,
 				     symbol->range.end + region->shift, symbol->name);
 		rows_put(rows, &universal_symbol, 0);
+	} else if (symbol->is_unnamed_function) {
+		buffer_u64(&rows->payload, region->id);
+		buffer_u64(&rows->payload, symbol->range.start + region->shift);
+		buffer_u32(&rows->payload, symbol->range.end - symbol->range.start);
+		rows_put(rows, &own_unnamed_function, 0);
 	}
 	return written->shift;
 }

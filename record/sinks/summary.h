@@ -53,12 +53,12 @@ struct summary {
 	uint64_t retimed;		  // Events that came too late for their place, and took a later time.
 	uint64_t stacks, whole_stacks, approximate_stacks;
 	uint64_t frames, named_frames;
+	uint64_t samples, named_samples; // CPU samples; those whose innermost frame has a name.
 	struct gaps gaps;
 
 	// Filled in at the end.
 	struct hot_function hottest[HOTTEST_COUNT];
 	size_t hottest_count;
-	uint64_t hottest_total; // The samples of which those have their shares.
 };
 
 // Once the files are closed: makes the counts theirs, and adds a gap for each count of lost or late events.

@@ -5,15 +5,37 @@
 #define MAX_FUNCTIONS 4096
 #define MAX_UNNAMED_MODULES 4
 
+// Whom an unnamed function works for, by Boyer and Moore's vote: if one named caller has most samples, it is this one.
+struct employer {
+	struct symbol *symbol; // A counted reference, or NULL.
+	uint64_t votes;
+};
+
 struct function {
 	uint64_t key, samples;
 	struct symbol *symbol;
+	struct employer employer;
 };
 
 struct recent_leaf {
 	uint32_t generation;
 	uint64_t samples;
+	struct employer employer;
 };
+
+static void vote(struct employer *employer, struct symbol *symbol, uint64_t votes)
+{
+	const struct symbol *held = employer->symbol;
+	if (held == symbol || (held && symbol && strcmp(held->name, symbol->name) == 0 &&
+			       strcmp(held->type ?: "", symbol->type ?: "") == 0)) {
+		employer->votes += votes;
+	} else if (employer->votes >= votes) {
+		employer->votes -= votes;
+	} else {
+		symbol_unref(employer->symbol);
+		*employer = (struct employer){ symbol ? symbol_ref(symbol) : NULL, votes - employer->votes };
+	}
+}
 
 static uint64_t hash_text(const char *text, uint64_t seed)
 {
@@ -42,6 +64,7 @@ static void keep_hottest(struct tally *tally, size_t wanted)
 	for (size_t i = tally->functions.count; i-- > wanted;) {
 		map_remove(&tally->functions, sorted[i]->key);
 		symbol_unref(sorted[i]->symbol);
+		symbol_unref(sorted[i]->employer.symbol);
 		free(sorted[i]);
 	}
 }
@@ -49,6 +72,8 @@ static void keep_hottest(struct tally *tally, size_t wanted)
 static void count_function(struct tally *tally, struct symbol *symbol)
 {
 	uint64_t key = hash_text(symbol->name, hash_text(symbol->type, hash_text(symbol_module_path(symbol), 0)));
+	if (symbol->is_unnamed_function)
+		key = hash_pair(key, symbol_link_address(symbol));
 	struct function *function = map_get(&tally->functions, key);
 	if (!function) {
 		if (tally->functions.count >= MAX_FUNCTIONS)
@@ -59,6 +84,9 @@ static void count_function(struct tally *tally, struct symbol *symbol)
 	struct recent_leaf *leaf = slot_table_find(&tally->leaves, symbol->slot);
 	function->samples += leaf->samples;
 	leaf->samples = 0;
+	vote(&function->employer, leaf->employer.symbol, leaf->employer.votes);
+	symbol_unref(leaf->employer.symbol);
+	leaf->employer = (struct employer){ 0 };
 }
 
 static void count_recent(struct tally *tally)
@@ -70,9 +98,21 @@ static void count_recent(struct tally *tally)
 	}
 }
 
-static void count_leaf(struct tally *tally, struct symbol *symbol)
+static struct symbol *nearest_named(const struct stack *stack)
 {
+	size_t count = stack->count - !!(stack->flags & STACK_TRUNCATED);
+	for (size_t i = 0; i < count; i++)
+		if (stack_frame(stack, i)->symbol->name)
+			return stack_frame(stack, i)->symbol;
+	return NULL;
+}
+
+static void count_leaf(struct tally *tally, const struct stack *stack)
+{
+	struct symbol *symbol = stack->frames[0].symbol;
 	struct recent_leaf *leaf = slot_table_get(&tally->leaves, symbol_slot(symbol));
+	if (!symbol->name)
+		vote(&leaf->employer, nearest_named(stack), 1);
 	if (leaf->samples++)
 		return;
 	tally->recent[tally->recent_count++] = symbol_ref(symbol);
@@ -103,8 +143,9 @@ void tally_add_stack(struct tally *tally, const struct event *event)
 	summary->frames += stack->count - truncated;
 	summary->named_frames += stack->named_count - truncated;
 	if (event->kind == EVENT_CPU_SAMPLE) {
-		summary->hottest_total++;
-		count_leaf(tally, stack->frames[0].symbol);
+		summary->samples++;
+		summary->named_samples += stack->frames[0].symbol->name != NULL;
+		count_leaf(tally, stack);
 	}
 }
 
@@ -126,16 +167,40 @@ void tally_add_gaps(struct tally *tally)
 {
 	count_recent(tally);
 	CLEANUP(freep) struct function **sorted = sorted_functions(tally);
-	uint64_t total = tally->summary->hottest_total;
-	CLEANUP(buffer_free) struct buffer list = { 0 };
-	for (size_t i = 0, listed = 0; i < tally->functions.count && sorted[i]->samples * 50 >= total; i++) {
-		const struct symbol *symbol = sorted[i]->symbol;
-		if (!symbol->name && symbol->region->build_id && listed++ < MAX_UNNAMED_MODULES)
-			buffer_printf(&list, "%s%s", list.size ? ", " : "", basename(symbol->region->path));
+	CLEANUP(freep) struct function *files = xcalloc(tally->functions.count + 1, sizeof(*files));
+	CLEANUP(map_free) struct map by_path = { 0 };
+	size_t count = 0;
+	for (size_t i = 0; i < tally->functions.count; i++) {
+		struct symbol *symbol = sorted[i]->symbol;
+		if (symbol->name || !symbol->region->build_id)
+			continue;
+		uint64_t key = hash_text(symbol->region->path, 0);
+		struct function *file = map_get(&by_path, key) ?: &files[count++];
+		map_put(&by_path, key, file);
+		file->symbol = symbol;
+		file->samples += sorted[i]->samples;
 	}
+	CLEANUP(buffer_free) struct buffer list = { 0 };
+	for (size_t i = 0, listed = 0; i < count; i++)
+		if (files[i].samples * 50 >= tally->summary->samples && listed++ < MAX_UNNAMED_MODULES)
+			buffer_printf(&list, "%s%s", list.size ? ", " : "", basename(files[i].symbol->region->path));
 	if (list.size)
 		gaps_add(&tally->summary->gaps,
 			 &(struct gap){ .kind = GAP_HOT_CODE_STRIPPED, .subject = buffer_string(&list) });
+}
+
+static char *describe(const struct function *function)
+{
+	const struct symbol *symbol = function->symbol;
+	char *text = symbol->name || symbol->is_unnamed_function
+			     ? symbol_describe(symbol)
+			     : xasprintf("unnamed code in %s", basename(symbol_module_path(symbol)));
+	if (!function->employer.symbol)
+		return text;
+	CLEANUP(freep) char *own = text;
+	CLEANUP(freep) char *employer = symbol_describe(function->employer.symbol);
+	return xasprintf("%s, for %s%s", own, function->employer.votes < function->samples ? "several, such as " : "",
+			 employer);
 }
 
 void tally_finish(struct tally *tally)
@@ -145,7 +210,7 @@ void tally_finish(struct tally *tally)
 	CLEANUP(freep) struct function **sorted = sorted_functions(tally);
 	summary->hottest_count = MIN(tally->functions.count, HOTTEST_COUNT);
 	for (size_t i = 0; i < summary->hottest_count; i++)
-		summary->hottest[i] = (struct hot_function){ symbol_describe(sorted[i]->symbol), sorted[i]->samples };
+		summary->hottest[i] = (struct hot_function){ describe(sorted[i]), sorted[i]->samples };
 }
 
 void tally_free(struct tally *tally)
