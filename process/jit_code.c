@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "linux/clock.h"
 #include "process/model.h"
+#include "symbolize/clr_stubs.h"
 
 #define TRANSIENT_LIFE_NS (20 * NS_PER_MS)
 #define LONGEST_LIFE_NS (10 * NS_PER_S)
@@ -16,10 +17,12 @@ struct memory_job {
 	struct process *process;
 	int fd;
 	bool opened;
-	uint64_t region_start, address;
+	uint64_t region_start, region_end, address;
 	int result;
 	struct jit_extent extent;
 	struct jit_method *method;
+	const char *stub_name;
+	struct range stub;
 	struct code_peek *peek, peeked;
 };
 
@@ -61,6 +64,14 @@ static void run_method(struct job *base)
 {
 	struct memory_job *job = (struct memory_job *)base;
 	job->result = jit_method_create(read_memory, job, job->region_start, job->address, &job->extent, &job->method);
+	if (job->result != -ENOENT)
+		return;
+	uint8_t code[2 * CLR_STUB_MAX_SIZE];
+	uint64_t start = job->address - MIN(job->address - job->region_start, CLR_STUB_MAX_SIZE);
+	size_t size = MIN(job->region_end - start, sizeof(code));
+	if (read_memory(job, start, code, size))
+		job->stub_name = clr_stub_find(cursor_over(code, size), job->address - start, &job->stub);
+	job->stub = (struct range){ start + job->stub.start, start + job->stub.end };
 }
 
 // A dynamic method may be replaced at any time, so it is read again: soon at first, then the less often the longer it
@@ -86,7 +97,10 @@ static void finish_method(struct job *base)
 		code->good_until_ns =
 			job->extent.transient ? transient_expiry_ns(process, code, base->finished_ns) : UINT64_MAX;
 	} else {
-		// Only this address is known to hold a stub: the free space around it may get a method at any time.
+		// Only this address, or the stub recognised at it, is known: the space around may get a method at any
+		// time.
+		code->stub_name = job->stub_name;
+		code->range = job->stub_name ? job->stub : code->range;
 		code->kind = job->result == -ENOENT ? JIT_CODE_STUBS : JIT_CODE_UNREADABLE;
 		code->good_until_ns =
 			base->finished_ns + (job->result == -ENOENT ? LONGEST_LIFE_NS : TRANSIENT_LIFE_NS);
@@ -116,6 +130,7 @@ const struct jit_code *jit_code_find(struct process *process, const struct span 
 		struct memory_job *job = xcalloc(1, sizeof(*job));
 		job->job = (struct job){ .run = run_method, .finish = finish_method };
 		job->region_start = span->start;
+		job->region_end = span->end;
 		job->address = address;
 		job->result = -ECANCELED;
 		process->jit_code.job = submit(process, job);

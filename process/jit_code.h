@@ -25,6 +25,7 @@ struct jit_code {
 		JIT_CODE_UNREADABLE
 	} kind;
 	struct jit_method *method;
+	const char *stub_name; // If the range is one stub of a known kind.
 };
 
 // The code that was at the address at that time; or NULL, and in *job the job to wait for, if there is one.

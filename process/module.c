@@ -7,6 +7,7 @@
 #include "base/open_files.h"
 #include "linux/clock.h"
 #include "linux/proc.h"
+#include "symbolize/clr_names.h"
 
 #define MAX_IDLE_MODULES 64
 #define IDLE_LIFE_NS (30 * NS_PER_S)
@@ -27,7 +28,7 @@ struct module_job {
 	bool part_tried, lacked_memory, lacked_descriptor;
 	struct r2r_image *image;
 	struct r2r_names *r2r_names;
-	struct symtab *names;
+	struct symtab *names, *clr_names;
 	struct error err; // Its cause is empty unless the file's code cannot be used.
 };
 
@@ -89,6 +90,7 @@ void module_unref(struct module *module)
 	elf_unwind_destroy(module->elf);
 	free(module->identity);
 	symtab_destroy(module->names);
+	symtab_destroy(module->clr_names);
 	jobs_close(module->modules->jobs, &module->fd);
 	free(module->path);
 	free(module);
@@ -284,6 +286,11 @@ job_id module_load(struct modules *modules, struct module *module, const struct 
 	return module_find_code(module, use->offset, &code) ? 0 : submit_load(modules, module, use, true);
 }
 
+static bool find_function(const void *elf, uint64_t offset, struct range *ret)
+{
+	return elf_unwind_find_function(elf, offset, &ret->start, &ret->end);
+}
+
 // Debug files are looked for where the process would find them, then on the recorder's side.
 static void run_names(struct job *base)
 {
@@ -301,6 +308,7 @@ static void run_names(struct job *base)
 	struct error ignored;
 	if (symtab_create_elf(job->fd, &search, &job->names, &ignored) < 0)
 		job->names = NULL;
+	job->clr_names = clr_names_create(job->fd, &search, (struct function_finder){ find_function, job->elf });
 	job->lacked_memory = memory_take_table_refusal();
 	while (count)
 		close(roots[--count]);
@@ -314,6 +322,7 @@ static void finish_names(struct job *base)
 	struct module_job *job = (struct module_job *)base;
 	job->module->names_job = 0;
 	job->module->names = job->names;
+	job->module->clr_names = job->clr_names;
 	job->module->lacked_descriptor = job->lacked_descriptor;
 	if (!job->has_read)
 		note_unopened(job->module);
@@ -331,6 +340,7 @@ job_id module_load_names(struct modules *modules, struct module *module, const s
 	struct module_job *job = job_create(module, use);
 	job->job.run = run_names;
 	job->job.finish = finish_names;
+	job->elf = module->elf;
 	module->names_tried = true;
 	return module->names_job = jobs_submit(modules->jobs, &job->job);
 }

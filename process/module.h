@@ -44,6 +44,7 @@ struct module {
 	job_id names_job;
 	bool names_tried;
 	struct symtab *names;
+	struct symtab *clr_names; // For what `names` lacks; NULL unless it is the .NET runtime.
 
 	uint64_t last_mapped_ns;
 };

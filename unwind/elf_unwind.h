@@ -20,6 +20,7 @@ struct unwind_rule elf_unwind_find_row(struct elf_unwind *unwind, uint64_t offse
 bool elf_unwind_find_whole_row(const struct elf_unwind *unwind, uint64_t offset, struct cfi_row *ret);
 
 // The extent of the function that holds the offset, as its unwind table has it. False if no entry covers it.
+// Unlike the other calls, any thread may make this one at any time.
 bool elf_unwind_find_function(const struct elf_unwind *unwind, uint64_t offset, uint64_t *start, uint64_t *end);
 
 // Whether a size limit left some of the file's code without rules.

@@ -178,6 +178,12 @@ static struct region *file_region(struct lookup *lookup, const struct span *span
 	return region;
 }
 
+static bool find_name(const struct module *module, uint64_t offset, struct symtab_entry *ret)
+{
+	return (module->names && symtab_find(module->names, offset, ret)) ||
+	       (module->clr_names && symtab_find(module->clr_names, offset, ret));
+}
+
 // Code that no symbol covers is told apart by the functions of the unwind table.
 static struct symbol *unnamed_symbol(struct lookup *lookup, const struct span *span, const struct elf_unwind *elf,
 				     struct region *region)
@@ -186,8 +192,7 @@ static struct symbol *unnamed_symbol(struct lookup *lookup, const struct span *s
 	struct symtab_entry named;
 	// Where a symbol covers only the start of an entry, the rest is no function.
 	if (!elf || !elf_unwind_find_function(elf, lookup->address + to_offset, &start, &end) ||
-	    start - to_offset < region->range.start ||
-	    (span->module->names && symtab_find(span->module->names, start, &named)))
+	    start - to_offset < region->range.start || find_name(span->module, start, &named))
 		return region_symbol(lookup, region, region->range, NULL);
 	struct range range = { start - to_offset, MIN(end - to_offset, region->range.end) };
 	uint64_t key = hash_pair((uintptr_t)region, ~range.start);
@@ -203,7 +208,7 @@ static struct symbol *elf_symbol(struct lookup *lookup, const struct span *span,
 	struct region *region = file_region(lookup, span, elf);
 	uint64_t to_offset = span_to_offset(span);
 	struct symtab_entry entry;
-	if (!elf || !span->module->names || !symtab_find(span->module->names, lookup->address + to_offset, &entry))
+	if (!elf || !find_name(span->module, lookup->address + to_offset, &entry))
 		return unnamed_symbol(lookup, span, elf, region);
 	return region_symbol(lookup, region, (struct range){ entry.start - to_offset, entry.end - to_offset },
 			     entry.name);
@@ -243,6 +248,19 @@ static struct symbol *file_symbol(struct lookup *lookup, const struct span *span
 			      : elf_symbol(lookup, span, code.elf);
 }
 
+// The stub that unwinding found at the address, or NULL. What the runtime has said of its code counts for more.
+static struct symbol *stub_symbol(struct process *process, uint64_t address)
+{
+	const struct jit_code *code = ranges_find(&process->jit_code.ranges, address, address + 1);
+	if (!code || !code->stub_name)
+		return NULL;
+	const struct symbol *known = ranges_find(&process->names.generated, code->range.start, code->range.end);
+	if (known && known->name)
+		return NULL;
+	struct symbol *symbol = symbol_create_alone(code->range, code->stub_name, REGION_GENERATED);
+	return code_names_add_generated(&process->names, symbol) ? symbol : NULL;
+}
+
 // An address that nothing names stands as a symbol of one byte, until a name displaces it.
 static struct symbol *generated_symbol(struct lookup *lookup, bool mapped)
 {
@@ -256,6 +274,7 @@ static struct symbol *generated_symbol(struct lookup *lookup, bool mapped)
 	if (mapped && must_wait(lookup, perf_map_follow(process, lookup->time_ns)))
 		return NULL;
 	lookup->lasting &= mapped;
+	symbol = stub_symbol(process, lookup->address) ?: ranges_find(&process->names.generated, byte.start, byte.end);
 	if (symbol)
 		return symbol;
 	symbol = symbol_create_alone(byte, NULL, mapped ? REGION_GENERATED : REGION_UNKNOWN);

@@ -1,0 +1,88 @@
+#include "symbolize/clr_stubs.h"
+
+#include "image/code_shape.h"
+#include "image/elf_file.h"
+
+#define MAX_STEPS 8
+#define CACHE_PROBE                                                                                                 \
+	"48 8b d0 48 c1 e8 *1 48 03 c2 48 35 *4 48 25 *4 4a 8b 04 10 49 ba *8 48 3b 50 *1 75 *1 4c 3b 50 *1 75 *1 " \
+	"48 8b 40 *1 5a ff e0"
+#define CACHE_MISS "52 49 ba *8 50 48 b8 *8 ff e0"
+
+// Instructions that some stubs have any number of before their fixed end.
+static const char *const moves[] = { "48 8b c4", "48 8b f7", "49 89 fb", "48 89 f7", "48 89 d6", "48 89 ca", "4c 89 c1",
+				     "4d 89 c8", "48 89 fe", "48 89 f2", "48 89 d1", "49 89 c8", "4d 89 c1", NULL };
+static const char *const loads[] = { "48 8b 40 *1", "48 8b 80 *4", "48 8b 00", "48 81 b8 *8 7e *1", NULL };
+
+// A stub is its head, if it has one, then its steps, then its shape. One that is part of another comes after it.
+static const struct stub_kind {
+	const char *name, *shape;
+	const char *const *steps;
+	const char *head;
+} stubs[] = {
+	// The runtime copies the barrier that suits its collector into a space of 192 bytes or more.
+	{ "[write barrier]", .shape = "48 89 37 49 89 f8 48 b8 *184" },
+	{ "[write barrier]", .shape = "48 89 37 48 89 f8 49 *185" },
+	{ "[write barrier]", .shape = "48 89 37 0f 1f 00 48 b8 *184" },
+	// For a call site that has seen many types, one type, and none.
+	{ "[interface dispatch stub]", .shape = "48 8b 07 52 49 ba *8 " CACHE_PROBE },
+	{ "[interface dispatch stub]", .shape = "52 49 ba *8 48 8b 07 " CACHE_PROBE },
+	{ "[interface dispatch stub]", .shape = "48 b8 *8 83 00 ff 7d *1 49 83 cb 01 " CACHE_MISS },
+	{ "[interface dispatch stub]", .shape = "48 b8 *8 48 39 07 90 48 b8 *8 0f 85 *4 ff e0" },
+	{ "[interface dispatch stub]", .shape = "48 b8 *8 48 39 07 90 48 b8 *8 75 02 ff e0 48 b8 *8 ff e0" },
+	{ "[interface dispatch stub]", .shape = "90 48 b8 *8 50 48 b8 *8 ff e0" },
+	{ "[virtual call stub]", .shape = "48 8b 07 48 8b 40 *1 ff 20" },
+	{ "[virtual call stub]", .shape = "48 8b 07 48 8b 40 *1 ff 60 *1" },
+	{ "[virtual call stub]", .shape = "48 8b 07 48 8b 80 *4 ff 20" },
+	{ "[virtual call stub]", .shape = "48 8b 07 48 8b 80 *4 ff 60 *1" },
+	{ "[call counting stub]", .shape = "48 8b 05 *4 66 ff 08 74 06 ff 25 *4 ff 25 *4" },
+	{ "[precode]", .shape = "ff 25 *4 4c 8b 15 *4 ff 25 *4" },
+	{ "[precode]", .shape = "4c 8b 15 *4 ff 25 *4" },
+	// Moves the arguments down over the delegate, and jumps to the delegate's second pointer.
+	{ "[delegate thunk]", .shape = "4d 8b 53 20 49 83 c3 20 *1 ff e2", moves },
+	{ "[unboxing stub]", .shape = "48 83 c7 08 48 b8 *8 ff e0" },
+	// Gives shared generic code its type or method.
+	{ "[instantiating stub]", .shape = "48 bf *8 48 b8 *8 ff e0", moves },
+	{ "[instantiating stub]", .shape = "48 be *8 48 b8 *8 ff e0", moves },
+	// For precompiled code: reads a generic dictionary.
+	{ "[generic lookup stub]", .shape = "48 85 c0 74 01 c3 48 be *8 e9 *4", loads, "48 8b 47 *1" },
+	{ "[generic lookup stub]", .shape = "c3 cc", loads, "48 8b 47 *1 48 8b 40 *1" },
+	// Gives a helper its constant arguments.
+	{ "[helper stub]", .shape = "48 bf *8 48 be *8 e9 *4" },
+	{ "[helper stub]", .shape = "48 bf *8 e9 *4", moves },
+	{ "[helper stub]", .shape = "48 be *8 e9 *4" },
+	{ "[helper stub]", .shape = "48 ba *8 e9 *4" },
+	// Returns a constant.
+	{ "[helper stub]", .shape = "48 b8 *8 c3" },
+	{ "[jump stub]", .shape = "48 b8 *8 ff e0" },
+};
+
+// The size of the stub that the code starts with; 0 if it is not of this kind.
+static size_t match(struct cursor code, const struct stub_kind *kind)
+{
+	size_t size = kind->head ? code_shape_match(code, kind->head) : 0;
+	if (kind->head && !size)
+		return 0;
+	for (size_t count = 0, step = 1; kind->steps && step && count < MAX_STEPS; count++) {
+		step = 0;
+		for (const char *const *shape = kind->steps; *shape && !step; shape++)
+			step = code_shape_match(cursor_at(code, size), *shape);
+		size += step;
+	}
+	size_t end = code_shape_match(cursor_at(code, size), kind->shape);
+	return end ? size + end : 0;
+}
+
+const char *clr_stub_find(struct cursor code, size_t at, struct range *ret)
+{
+	for (size_t i = 0; ELF_MACHINE == EM_X86_64 && i < ARRAY_SIZE(stubs); i++) {
+		for (size_t back = MIN(at, CLR_STUB_MAX_SIZE) + 1; back--;) {
+			size_t size = match(cursor_at(code, at - back), &stubs[i]);
+			if (size > back) {
+				*ret = (struct range){ at - back, at - back + size };
+				return stubs[i].name;
+			}
+		}
+	}
+	return NULL;
+}
