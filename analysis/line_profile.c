@@ -1,5 +1,6 @@
 #include "analysis/line_profile.h"
 
+#include "analysis/unnamed_work.h"
 #include "analysis/values.h"
 #include "trace/symbol_source.h"
 
@@ -11,6 +12,7 @@ struct line_row {
 	struct sample_sum self, total;
 	struct sample_sum application; // Of the samples in which it is the innermost frame of the app's own code.
 	const struct stack_sum *counted_for;
+	const struct unnamed_work *work; // If the function has no name.
 };
 
 static int compare_places(const struct trace_frame *a, const struct trace_frame *b)
@@ -75,7 +77,10 @@ static void put_row(struct result_value *table, const struct line_row *row, stru
 	CLEANUP(buffer_free) struct buffer title = { 0 };
 	if (row->frame->line)
 		buffer_printf(&title, "%s:%u  ", path_file_name(row->frame->file), row->frame->line);
-	buffer_printf(&title, "%s%s", row->frame->text, row->frame->is_inlined ? " (inlined)" : "");
+	if (row->work)
+		unnamed_work_put(row->work, row->total, record, &title);
+	else
+		buffer_printf(&title, "%s%s", row->frame->text, row->frame->is_inlined ? " (inlined)" : "");
 	result_put_text_only(record, "title", VALUE_TEXT(buffer_string(&title)));
 }
 
@@ -96,6 +101,9 @@ void line_profile_put(const struct sample_profile *profile, enum metric_unit uni
 {
 	CLEANUP(freep) struct line_row *rows = xcalloc(profile->function_count + 1, sizeof(*rows));
 	size_t count = sum_lines(profile, rows);
+	CLEANUP(unnamed_works_free) struct unnamed_works works = unnamed_works_find(profile);
+	for (size_t i = 0; i < count; i++)
+		rows[i].work = works.by_frame[trace_frame_function(rows[i].frame)->index];
 
 	struct result_value *by_self = result_put(&result->root, "byLine", VALUE_LIST);
 	qsort(rows, count, sizeof(*rows), compare_self);

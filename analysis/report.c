@@ -65,24 +65,6 @@ static void put_sum(const struct report *report, struct result_value *record, st
 	result_put_text_only(record, "share", VALUE_SHARE(sum.weight, report->profile.all.weight));
 }
 
-static struct result_value put_unnamed(struct result_value *record, const struct ranked_row *row, struct buffer *title)
-{
-	const struct trace_frame *frame = row->function->frame, *works_for = row->work->works_for;
-	if (frame->has_start)
-		buffer_text(title, frame->text);
-	else
-		buffer_printf(title, "unnamed code in %s",
-			      strcmp(frame->module, "?") == 0 ? "no module" : frame->module);
-	if (works_for) {
-		bool has_others = row->work->part.total.samples != row->function->total.samples;
-		buffer_printf(title, ", for %s%s", has_others ? "several, above all " : "", works_for->text);
-		result_put_frame(result_put(record, "worksFor", VALUE_RECORD), works_for);
-	} else {
-		result_put(record, "worksFor", VALUE_NULL);
-	}
-	return VALUE_TEXT(buffer_string(title));
-}
-
 static void put_row(const struct report *report, struct result_value *record, const struct ranked_row *row)
 {
 	CLEANUP(buffer_free) struct buffer text = { 0 };
@@ -94,8 +76,10 @@ static void put_row(const struct report *report, struct result_value *record, co
 		result_put(record, "total", weight_value(total, report->metric.unit));
 		result_put_text_only(record, "selfShare", VALUE_SHARE(self, report->profile.all.weight));
 		result_put_text_only(record, "totalShare", VALUE_SHARE(total, report->profile.all.weight));
-		if (row->work)
-			title = put_unnamed(record, row, &text);
+		if (row->work) {
+			unnamed_work_put(row->work, row->function->total, record, &text);
+			title = VALUE_TEXT(buffer_string(&text));
+		}
 	} else {
 		result_put(record, "name", VALUE_TEXT(row->text));
 	}

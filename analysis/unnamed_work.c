@@ -1,5 +1,7 @@
 #include "analysis/unnamed_work.h"
 
+#include "analysis/values.h"
+
 static struct unnamed_work *work_of(struct unnamed_works *works, const struct trace_frame *frame,
 				    const struct trace_frame *works_for)
 {
@@ -20,7 +22,8 @@ static void add_stack(struct unnamed_works *works, const struct stack_sum *row)
 			named = named->caller;
 		bool is_function = named && strcmp(named->frame->module, MARKER_MODULE) != 0;
 		for (; node != named; node = node->caller) {
-			struct unnamed_work *work = work_of(works, node->frame, is_function ? named->frame : NULL);
+			struct unnamed_work *work = work_of(works, trace_stack_function(node),
+							    is_function ? trace_stack_function(named) : NULL);
 			if (node == row->stack)
 				sample_sum_add(&work->part.self, row->sum);
 			if (work->counted_for != row->stack)
@@ -59,4 +62,22 @@ void unnamed_works_free(struct unnamed_works *works)
 		free(work);
 	map_free(&works->by_pair);
 	free(works->by_frame);
+}
+
+void unnamed_work_put(const struct unnamed_work *work, struct sample_sum total, struct result_value *record,
+		      struct buffer *title)
+{
+	const struct trace_frame *frame = work->part.frame;
+	if (frame->has_start)
+		buffer_text(title, frame->text);
+	else
+		buffer_printf(title, "unnamed code in %s",
+			      strcmp(frame->module, "?") == 0 ? "no module" : frame->module);
+	if (!work->works_for) {
+		result_put(record, "worksFor", VALUE_NULL);
+		return;
+	}
+	bool has_others = work->part.total.samples < total.samples;
+	buffer_printf(title, ", %s %s", has_others ? "chiefly for" : "for", work->works_for->text);
+	result_put_frame(result_put(record, "worksFor", VALUE_RECORD), work->works_for);
 }

@@ -1,6 +1,8 @@
 // Whom code without a name works for: the nearest named function among its callers.
 #pragma once
 #include "analysis/profile.h"
+#include "analysis/result.h"
+#include "base/buffer.h"
 
 // What one unnamed frame did for one function.
 struct unnamed_work {
@@ -19,3 +21,6 @@ struct unnamed_works {
 struct unnamed_works unnamed_works_find(const struct sample_profile *profile);
 // Also serves as a CLEANUP guard.
 void unnamed_works_free(struct unnamed_works *works);
+// Gives a row its "worksFor", and appends to its title. `total` is the row's, of which the work may be a part.
+void unnamed_work_put(const struct unnamed_work *work, struct sample_sum total, struct result_value *record,
+		      struct buffer *title);

@@ -199,7 +199,7 @@ static char *describe(const struct function *function)
 		return text;
 	CLEANUP(freep) char *own = text;
 	CLEANUP(freep) char *employer = symbol_describe(function->employer.symbol);
-	return xasprintf("%s, for %s%s", own, function->employer.votes < function->samples ? "several, such as " : "",
+	return xasprintf("%s, %s %s", own, function->employer.votes < function->samples ? "among others for" : "for",
 			 employer);
 }
 

@@ -75,7 +75,7 @@ assert_calls() {
 
 	start=$(jq -r 'first(.bySelf[] | select(.module == "libclrjit.so" and .start)).start' report.json)
 	"$REC_TRACE" report trace.nettrace --top 0 >report.txt
-	assert_holds report.txt "libclrjit.so!$start, for .*!"
+	assert_holds report.txt "libclrjit.so!$start, (chiefly )?for .*!"
 	verb report trace --callers "libclrjit.so!$start" | assert_json '.callers[0].function != "?"'
 	"$REC_TRACE" convert trace.nettrace --format folded -o - >trace.stacks
 	assert_holds trace.stacks ";libclrjit.so!$start [0-9]+$"
