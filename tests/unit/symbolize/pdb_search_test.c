@@ -1,0 +1,174 @@
+#include "symbolize/pdb_search.h"
+
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "base/file.h"
+#include "tests/unit/image/elf_fixture.h"
+
+static const uint8_t id[GUID_SIZE] = { 1, 2, 3 };
+
+static void put_stream_header(struct buffer *out, uint32_t offset, uint32_t size, const char *name)
+{
+	buffer_u32(out, offset);
+	buffer_u32(out, size);
+	buffer_text(out, name);
+	do
+		buffer_u8(out, 0);
+	while (out->size % 4);
+}
+
+// One method: hidden at IL 0, line 300 of src/A.cs at 4, hidden at 10, and line 290 of src/B.cs at 20.
+static void make_pdb(struct buffer *out, const uint8_t *pdb_id)
+{
+	// clang-format off
+	static const uint8_t blobs[] = {
+		0,
+		3, 's', 'r', 'c',       // At 1.
+		4, 'A', '.', 'c', 's',  // At 5.
+		4, 'B', '.', 'c', 's',  // At 10.
+		3, '/', 1, 5,           // At 15.
+		3, '/', 1, 10,          // At 19.
+		21, 0, 1,               // At 23: no locals, and the first document.
+		0, 0, 0,
+		4, 0, 5, 0x81, 0x2c, 1,
+		6, 0, 0,
+		0, 2,                   // The second document.
+		10, 0, 5, 0x6d, 0,      // Ten lines back.
+	};
+	static const uint8_t tables[] = {
+		0, 0, 0, 0, 2, 0, 0, 1,
+		0, 0, 0, 0, 0, 0, 3, 0, // Documents and methods are present.
+		0, 0, 0, 0, 0, 0, 0, 0,
+		2, 0, 0, 0, 1, 0, 0, 0,
+		15, 0, 0, 0, 0, 0, 0, 0,
+		19, 0, 0, 0, 0, 0, 0, 0,
+		0, 0, 23, 0,
+	};
+	// clang-format on
+	const uint32_t root_size = 64;
+	buffer_put(out, "BSJB\1\0\1\0\0\0\0\0\0\0\0\0\0\0\3\0", 20);
+	put_stream_header(out, root_size, GUID_SIZE, "#Pdb");
+	put_stream_header(out, root_size + GUID_SIZE, sizeof(tables), "#~");
+	put_stream_header(out, root_size + GUID_SIZE + sizeof(tables), sizeof(blobs), "#Blob");
+	assert_int_equal(out->size, root_size);
+	buffer_put(out, pdb_id, GUID_SIZE);
+	buffer_put(out, tables, sizeof(tables));
+	buffer_put(out, blobs, sizeof(blobs));
+}
+
+static void save(const char *path, const void *bytes, size_t size)
+{
+	unlink(path);
+	CLEANUP(closep) int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	assert_int_equal(file_write_all(fd, bytes, size), 0);
+}
+
+static void save_pdb(const char *path, const uint8_t *pdb_id, size_t missing_size)
+{
+	CLEANUP(buffer_free) struct buffer pdb = { 0 };
+	make_pdb(&pdb, pdb_id);
+	save(path, pdb.data, pdb.size - missing_size);
+}
+
+// The scratch folder's `root` is the app's root.
+static struct found_pdb find(void)
+{
+	CLEANUP(closep) int root_fd = open("root", O_PATH | O_CLOEXEC);
+	CLEANUP(pdb_search_free) struct pdb_search search = { .root_fd = root_fd, .program = "/app/shop" };
+	struct found_pdb found = { .reference.path = "C:\\build\\obj\\Shop.pdb" };
+	memcpy(found.reference.signature, id, GUID_SIZE);
+	pdb_search_find(&search, "/app/Shop.dll", &found);
+	return found;
+}
+
+static void assert_outcome(enum pdb_state state, const char *detail)
+{
+	CLEANUP(found_pdb_free) struct found_pdb found = find();
+	assert_int_equal(found.state, state);
+	assert_int_equal(found.pdb != NULL, pdb_state_is_found(state));
+	assert_string_equal(found.detail ?: "", detail);
+}
+
+static int make_root(void **state)
+{
+	(void)state;
+	return system("rm -rf root && mkdir -p root/app");
+}
+
+static void hidden_code_counts_for_the_statement_before_it_or_else_the_first(void **state)
+{
+	save_pdb("root/app/Shop.pdb", id, 0);
+	CLEANUP(found_pdb_free) struct found_pdb found = find();
+	assert_int_equal(found.state, PDB_BESIDE);
+	CLEANUP(line_map_free) struct line_map map = { 0 };
+	static const uint32_t il_offsets[] = { 0, 25, 12, 5 };
+	for (uint32_t i = 0; i < ARRAY_SIZE(il_offsets); i++)
+		*ARRAY_PUSH(map.runs, map.count, map.capacity) = (struct line_run){ 10 * i, il_offsets[i], 0, 0 };
+	assert_false(portable_pdb_add_lines(found.pdb, 0x06000002, &map));
+	assert_true(portable_pdb_add_lines(found.pdb, 0x06000001, &map));
+	static const struct line_run expected[] = { { 0, 4, 300, 0 }, { 10, 20, 290, 1 }, { 20, 4, 300, 0 } };
+	assert_int_equal(map.count, ARRAY_SIZE(expected));
+	assert_memory_equal(map.runs, expected, sizeof(expected));
+	assert_string_equal(map.files[0], "src/A.cs");
+	assert_string_equal(map.files[1], "src/B.cs");
+}
+
+static void each_refusal_has_its_reason(void **state)
+{
+	const char *path = "root/app/Shop.pdb";
+	assert_outcome(PDB_MISSING, "Shop.pdb was not beside the assembly");
+	save_pdb(path, (const uint8_t[GUID_SIZE]){ 9 }, 0);
+	assert_outcome(PDB_OTHER_BUILD, "/app/Shop.pdb is of another build: its id is not the assembly's");
+	save_pdb(path, id, 1);
+	assert_outcome(PDB_UNUSABLE, "/app/Shop.pdb is damaged");
+	write_file(path, "Microsoft C/C++ MSF 7.00\r\n");
+	assert_outcome(PDB_UNUSABLE, "/app/Shop.pdb is a Windows PDB, not a portable one");
+	assert_int_equal(truncate(path, PORTABLE_PDB_MAX_SIZE + 1), 0);
+	assert_outcome(PDB_UNUSABLE, "/app/Shop.pdb is larger than 256 MB");
+}
+
+static void a_link_out_of_the_root_and_a_fifo_are_no_pdb(void **state)
+{
+	save_pdb("outside.pdb", id, 0);
+	assert_int_equal(symlink("../../outside.pdb", "root/app/Shop.pdb"), 0);
+	assert_outcome(PDB_MISSING, "Shop.pdb was not beside the assembly");
+	shell("rm root/app/Shop.pdb && mkfifo root/app/Shop.pdb");
+	assert_outcome(PDB_MISSING, "Shop.pdb was not beside the assembly");
+}
+
+// The SDK's bundler leaves PDBs out unless it is called as a library, so this lays a bundle out by hand.
+static void a_compressed_pdb_in_a_single_file_app_is_found(void **state)
+{
+	static const uint8_t marker[] = { 0x8b, 0x12, 0x02, 0xb9, 0x6a, 0x61, 0x20, 0x38, 0x72, 0x7b, 0x93,
+					  0x02, 0x14, 0xd7, 0xa0, 0x32, 0x13, 0xf5, 0xb9, 0xe6, 0xef, 0xae,
+					  0x33, 0x18, 0xee, 0x3b, 0x2d, 0xce, 0x24, 0xb3, 0x6a, 0xae };
+	CLEANUP(buffer_free) struct buffer pdb = { 0 }, app = { 0 };
+	make_pdb(&pdb, id);
+	uint8_t wrapped[512];
+	uLongf wrapped_size = sizeof(wrapped);
+	assert_int_equal(compress(wrapped, &wrapped_size, pdb.data, pdb.size), Z_OK);
+	size_t size = wrapped_size - 6, offset = sizeof(uint64_t) + sizeof(marker); // Without zlib's header and sum.
+	buffer_u64(&app, offset + size);
+	buffer_put(&app, marker, sizeof(marker));
+	buffer_put(&app, wrapped + 2, size);
+	buffer_put(&app, "\6\0\0\0\0\0\0\0\1\0\0\0\0", 13); // The version, one file, and no id.
+	memset(buffer_extend(&app, 40), 0, 40);
+	buffer_u64(&app, offset);
+	buffer_u64(&app, pdb.size);
+	buffer_u64(&app, size);
+	buffer_text(&app, "\5\10Shop.pdb");
+	save("root/app/shop", app.data, app.size);
+	assert_outcome(PDB_BUNDLED, "");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup(hidden_code_counts_for_the_statement_before_it_or_else_the_first, make_root),
+		cmocka_unit_test_setup(each_refusal_has_its_reason, make_root),
+		cmocka_unit_test_setup(a_link_out_of_the_root_and_a_fifo_are_no_pdb, make_root),
+		cmocka_unit_test_setup(a_compressed_pdb_in_a_single_file_app_is_found, make_root),
+	};
+	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
+}
