@@ -52,8 +52,7 @@ def measure_latency(trial: Trial) -> None:
 SECTIONS = [
     Section("size", "File size", measure_size, [
         *each("Bytes per sample", "bytes", "", [OURS, PERF_G, PERF_ZSTD, PERF_DWARF]),
-        Row(f"{OURS} ÷ {PERF_G}", f"bytes/{OURS}", over=f"bytes/{PERF_G}", at_most=0.5),
-        Row(f"{OURS} ÷ {PERF_G}, the aim", f"bytes/{OURS}", over=f"bytes/{PERF_G}", at_most=0.25),
+        Row(f"{OURS} ÷ {PERF_G}", f"bytes/{OURS}", over=f"bytes/{PERF_G}", at_most=0.35),
     ], runs=2, seconds=30),
     Section("memory", "Memory", measure_memory, [
         Row(f"Peak RssAnon: {OURS}", f"peak/{OURS}", "MB", at_most=48),

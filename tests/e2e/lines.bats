@@ -180,5 +180,7 @@ record_single_file() {
 	build SINGLE_FILE --use-current-runtime -p:Major=10 -p:PublishSingleFile=true -p:DebugType=embedded
 	once record_single_file
 	pdb_of app | assert_json '.Pdb == "embedded"'
-	assert_true_lines app "$JITTED" recordedLine
+	"$REC_TRACE" report trace.nettrace --lines --json | jq '[.byLine[] | select(.file // "" | endswith("Lines.cs"))]' |
+		assert_json '$hot - map(.line) == [] and (.[0].line | IN($hot[]))' \
+			--argjson hot "$(grep -n '// hot ' "$PROJECT/Lines.cs" | cut -d : -f 1 | jq --slurp .)"
 }
