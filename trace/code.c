@@ -38,8 +38,7 @@ void process_code_free(struct process_code *process)
 	map_free(&process->assemblies);
 	map_free(&process->locations_by_address);
 	method_maps_free(&process->method_maps);
-	for (int i = 0; i < STACK_DETAIL_COUNT; i++)
-		map_free(&process->frames_by_address[i]);
+	map_free(&process->frames_by_address);
 }
 
 bool process_code_has_assembly(const struct process_code *process, const char *name)
@@ -394,8 +393,7 @@ const struct trace_stack *trace_code_resolve_lines(struct trace_code *code, stru
 
 // Sets *is_timeless if the process has that stack for these addresses at all times.
 static const struct trace_stack *resolve_addresses(struct trace_code *code, struct process_code *process,
-						   const struct trace_event *event, enum stack_detail detail,
-						   bool *is_timeless)
+						   const struct trace_event *event, bool *is_timeless)
 {
 	const uint64_t *addresses = event->raw->frames;
 	size_t count = MIN(event->raw->frame_count, MAX_DEPTH);
@@ -403,7 +401,7 @@ static const struct trace_stack *resolve_addresses(struct trace_code *code, stru
 		return NULL;
 	// The hash stands for the addresses: keeping those too would cost more than all the rest.
 	uint64_t hash = XXH3_64bits(addresses, count * sizeof(*addresses)) + (uintptr_t)process;
-	const struct trace_stack *stack = map_get(&code->stacks_by_hash[detail], hash);
+	const struct trace_stack *stack = map_get(&code->stacks_by_hash[STACK_OF_FUNCTIONS], hash);
 	*is_timeless = stack;
 	if (stack)
 		return stack;
@@ -414,31 +412,31 @@ static const struct trace_stack *resolve_addresses(struct trace_code *code, stru
 
 	*is_timeless = true;
 	while (count--) {
-		const struct trace_frame *frame = map_get(&process->frames_by_address[detail], addresses[count]);
+		const struct trace_frame *frame = map_get(&process->frames_by_address, addresses[count]);
 		if (!frame) {
 			bool timeless = true;
 			frame = meet_address(code, process, event, addresses[count], &timeless).at.function;
 			if (timeless)
-				cache_put(&process->frames_by_address[detail], addresses[count], frame);
+				cache_put(&process->frames_by_address, addresses[count], frame);
 			*is_timeless &= timeless;
 		}
 		stack = intern_stack(code->interned, stack, frame);
 	}
 	if (*is_timeless)
-		cache_put(&code->stacks_by_hash[detail], hash, stack);
+		cache_put(&code->stacks_by_hash[STACK_OF_FUNCTIONS], hash, stack);
 	return stack;
 }
 
 const struct trace_stack *trace_code_resolve(struct trace_code *code, struct process_code *process,
-					     const struct trace_event *event, enum stack_detail detail)
+					     const struct trace_event *event)
 {
 	// The file's stacks recur, and the note spares hashing their addresses. Processes may share one.
 	struct nettrace_stack_note *note = event->raw->stack_note;
-	const void *key = &process->frames_by_address[detail];
+	const void *key = &process->frames_by_address;
 	if (note && note->key == key)
 		return note->value;
 	bool is_timeless = false;
-	const struct trace_stack *stack = resolve_addresses(code, process, event, detail, &is_timeless);
+	const struct trace_stack *stack = resolve_addresses(code, process, event, &is_timeless);
 	if (note && is_timeless)
 		*note = (struct nettrace_stack_note){ key, stack };
 	return stack;

@@ -9,7 +9,7 @@ struct process_code {
 	struct timed_ranges mappings;
 	struct map assemblies; // By the runtime's module id.
 	struct method_maps method_maps;
-	struct map frames_by_address[STACK_DETAIL_COUNT]; // Caches.
+	struct map frames_by_address; // Caches.
 	struct map locations_by_address;
 };
 
@@ -39,7 +39,7 @@ void trace_code_learn(struct trace_code *code, struct code_ids *ids, struct proc
 		      const struct trace_event *event);
 // Only once every event has been learnt from. NULL if the event has no stack.
 const struct trace_stack *trace_code_resolve(struct trace_code *code, struct process_code *process,
-					     const struct trace_event *event, enum stack_detail detail);
+					     const struct trace_event *event);
 // The same for each detail but STACK_OF_FUNCTIONS.
 const struct trace_stack *trace_code_resolve_lines(struct trace_code *code, struct process_code *process,
 						   const struct trace_event *event, enum stack_detail detail);

@@ -199,7 +199,7 @@ const struct trace_stack *trace_stack_of(struct trace *trace, const struct trace
 {
 	if (!trace->last_stack || trace->last_ordinal != event->ordinal) {
 		struct task_process *process = trace->tasks.processes[event->thread->process->index];
-		trace->last_stack = trace_code_resolve(&trace->code, &process->code, event, STACK_OF_FUNCTIONS);
+		trace->last_stack = trace_code_resolve(&trace->code, &process->code, event);
 		trace->last_ordinal = event->ordinal;
 	}
 	return trace->last_stack;
