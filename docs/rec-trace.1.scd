@@ -62,6 +62,10 @@ With none of these options, *rec-trace* records the profiles dotnet-common and c
 *--clreventlevel* _LEVEL_
 	The level for *--clrevents*: 0 to 5, or a name such as verbose.
 
+*--command-lines*
+	Also record each process's arguments, with any secrets in them. Without it, only the assembly that *dotnet* runs
+	is recorded.
+
 *--keep-secrets*
 	Also record connection strings, the literals in SQL, the passwords, queries and fragments of URLs, and the
 	arguments of providers. Without it they stay out of every output. The messages of exceptions and the paths of
@@ -194,6 +198,10 @@ _FILE_ may be - for standard input.
 *-t*, *--thread* _NAME_|_TID_
 	Use only this thread, or the threads of this name.
 
+*--app* _PATTERN_
+	The assemblies that are your own code, instead of the projects in the app's .deps.json. It may be repeated, and
+	have wildcards. Given to a recording, it holds for *--live* and is the trace's default.
+
 *--time* _FROM_,_TO_
 	Use only this time, counted from the start of the trace, such as 1.5,2 or ,10s.
 
@@ -207,6 +215,9 @@ _FILE_ may be - for standard input.
 
 *-n*, *--top* _N_
 	For *info* and *report*: the number of rows in each table. The default is 15, and 0 means all.
+
+*--categories*
+	For *report*: also print the shares of the app, its packages, the garbage collector, the JIT and so on.
 
 *--callers* _FUNCTION_
 	For *report*: print the callers of this function. A part of its name is enough.

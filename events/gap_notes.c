@@ -40,7 +40,7 @@ static void put_processes(struct buffer *text, const struct gaps *gaps, enum gap
 			continue;
 		if (shown++)
 			buffer_text(text, shown == named && !omitted ? " and " : ", ");
-		buffer_printf(text, "%s (%d)", gap->process_name ?: "", gap->pid);
+		buffer_printf(text, "%s (%d)", gap->app_name ?: gap->process_name ?: "", gap->pid);
 		put_interval(text, gap, gaps);
 	}
 	if (omitted && named)

@@ -86,6 +86,7 @@ void gaps_add(struct gaps *gaps, const struct gap *gap)
 	copy.is_uncounted = (info->is_uncounted || gap->is_uncounted) && is_recorded(gaps, copy.source);
 	copy.time_ns = gap->time_ns || !gaps->clock_ns ? gap->time_ns : gaps->clock_ns();
 	copy.process_name = copy_text(copy.process_name);
+	copy.app_name = copy_text(copy.app_name);
 	copy.subject = copy_text(copy.subject);
 	copy.provider = copy_text(copy.provider);
 	copy.suggestion = copy_text(copy.suggestion);
@@ -98,6 +99,16 @@ void gaps_add_error(struct gaps *gaps, enum gap_kind kind, int code, const struc
 {
 	gaps_add(gaps,
 		 &(struct gap){ .kind = kind, .error_number = -code, .cause = err->cause, .remedy = err->remedy });
+}
+
+void gaps_name_app(struct gaps *gaps, pid_t pid, const char *app_name)
+{
+	for (struct gap *gap = gaps->items; gap && gap < gaps->items + gaps->count; gap++) {
+		if (gap->pid == pid && gap->process_name && !gap->app_name && !gap->process_gone_ns) {
+			gap->app_name = xstrdup(app_name);
+			gap->revision = ++gaps->revision;
+		}
+	}
 }
 
 bool gap_bears_on(const struct gap *gap, uint64_t start_ns, uint64_t end_ns)
@@ -118,8 +129,8 @@ void gaps_free(struct gaps *gaps)
 {
 	for (size_t i = 0; i < gaps->count; i++) {
 		const struct gap *gap = &gaps->items[i];
-		const char *texts[] = { gap->process_name, gap->subject, gap->provider,
-					gap->suggestion,   gap->cause,	 gap->remedy };
+		const char *texts[] = { gap->process_name, gap->app_name, gap->subject, gap->provider,
+					gap->suggestion,   gap->cause,	  gap->remedy };
 		for (size_t j = 0; j < ARRAY_SIZE(texts); j++)
 			free((char *)texts[j]);
 	}

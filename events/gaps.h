@@ -22,6 +22,7 @@ struct gap {
 	bool is_uncounted; // gaps_add sets it if the kind has it.
 	pid_t pid;	   // 0 if it is not about one process.
 	const char *process_name;
+	const char *app_name; // What the notes call the process instead; or NULL.
 	// If this is not 0, the record has no details: it stands for that many gaps of its kind that were not kept.
 	uint64_t omitted;
 	uint64_t revision;	  // That of the list, when this gap last changed.
@@ -57,6 +58,8 @@ struct gaps {
 void gaps_add(struct gaps *gaps, const struct gap *gap);
 // Adds a gap whose details are a failure. `code` is the negative errno that came with err.
 void gaps_add_error(struct gaps *gaps, enum gap_kind kind, int code, const struct error *err);
+// Gives the app's name to the gaps that the running process of that pid has so far.
+void gaps_name_app(struct gaps *gaps, pid_t pid, const char *app_name);
 // Whether it affects a trace of that time.
 bool gap_bears_on(const struct gap *gap, uint64_t start_ns, uint64_t end_ns);
 // Whether events may be missing beyond those that were counted as lost.

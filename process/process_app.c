@@ -87,6 +87,8 @@ static void finish_app(struct job *base)
 	// What was read after an exec describes the next program.
 	if (job->app && !(process->replaced && process->end_ns < base->finished_ns)) {
 		app_code_take_patterns(&job->app->code, &process->model->app_patterns);
+		if (job->app->name)
+			gaps_name_app(process->model->gaps, process->pid, job->app->name);
 		process_app_free(&process->app);
 		process->app = (struct process_app){ .known = TAKE(read.known), .version = process->app.version + 1 };
 	}

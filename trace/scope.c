@@ -50,10 +50,12 @@ int trace_scope_resolve(struct trace_scope *scope, const struct trace *trace, co
 		bool in_process =
 			!options->process || names_process(trace->tasks.processes[process->index], options->process);
 		bool is_thread = !options->thread || names_task(options->thread, thread->tid, thread->name);
-		if (!in_process && *process->name)
+		if (!in_process && *process->name) {
 			nearest_name_offer(&near_process, process->name);
-		else if (in_process && !is_thread && *thread->name)
+			nearest_name_offer(&near_process, process->program);
+		} else if (in_process && !is_thread && *thread->name) {
 			nearest_name_offer(&near_thread, thread->name);
+		}
 		scope->has_thread[i] = in_process && is_thread;
 		any_process |= in_process;
 		any_thread |= scope->has_thread[i];

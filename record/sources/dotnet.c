@@ -108,7 +108,11 @@ static void handle_lost(void *context, enum source source, enum loss_place place
 
 static void handle_gap(void *context, const struct gap *gap)
 {
-	gaps_add(&((struct dotnet_source *)context)->context->summary->gaps, gap);
+	const struct source_context *recording = ((struct dotnet_source *)context)->context;
+	const struct process *process = map_get(&pipeline_model(recording->pipeline)->processes, gap->pid);
+	struct gap named = *gap;
+	named.app_name = process && process->app.known ? process->app.known->name : NULL;
+	gaps_add(&recording->summary->gaps, &named);
 }
 
 static struct dotnet *dotnet_of(struct event_source *base)

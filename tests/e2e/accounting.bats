@@ -211,7 +211,7 @@ record_without_diagnostics() {
 	isolated record_without_diagnostics
 	assert_holds trace.log '^Lost: +unknown'
 	assert_sound trace
-	assert_warned trace 'diagnostics are switched off in dotnet'
+	assert_warned trace 'diagnostics are switched off in (dotnet|workload)'
 	"$REC_TRACE" info trace.nettrace --json | assert_json "any(.gaps[]; .uncounted and .pid == $(jq .pid trace.json))"
 	local verb
 	for verb in report 'report --json' events 'convert --format folded'; do

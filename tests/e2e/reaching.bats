@@ -136,7 +136,7 @@ has_events_session() {
 
 @test "a runtime that was missed, and one that was reached late, each have a note with their times" {
 	isolated record_new_runtimes
-	assert_holds trace.log "^Note:.*No .NET events .* from dotnet \($(jq .pid missed.json)\) between [^,]*: the program"
-	assert_holds trace.log "^Note:.*first .NET events of dotnet \($(jq .pid late.json)\) between [^,]* may be missing"
+	assert_holds trace.log "^Note:.*No .NET events .* from (dotnet|workload) \($(jq .pid missed.json)\) between [^,]*: the program"
+	assert_holds trace.log "^Note:.*first .NET events of (dotnet|workload) \($(jq .pid late.json)\) between [^,]* may be missing"
 	assert_lacks trace.log '^Lost: +none'
 }

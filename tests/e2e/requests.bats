@@ -52,7 +52,7 @@ record_counters() {
 # bats test_tags=sanitizers
 @test "--profile counters takes an application's own interval and leaves it, and gives the others each second" {
 	isolated record_counters
-	assert_holds trace.log '^Note:.*counters of dotnet \([0-9]+\) and dotnet \([0-9]+\) come at the interval'
+	assert_holds trace.log '^Note:.*counters of (dotnet|workload) \([0-9]+\) and (dotnet|workload) \([0-9]+\) come at the interval'
 }
 
 record_counters_of_commands() {
@@ -127,7 +127,7 @@ record_beside_64_sessions() {
 @test "a runtime that has 64 sessions lives, and the note says why it gave no events" {
 	needs python3
 	isolated record_beside_64_sessions
-	assert_holds trace.log '^Note:.*started in dotnet .* and dotnet .*allows 64 sessions'
+	assert_holds trace.log '^Note:.*started in (dotnet|workload) .* and (dotnet|workload) .*allows 64 sessions'
 }
 
 record_app_with_jitdump() {

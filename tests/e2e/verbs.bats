@@ -108,7 +108,7 @@ assert_planted_events_are_found() {
 	assert_holds info.txt '^Whole stacks +\d+\.\d %'
 	assert_holds info.txt '^ +[\d.]+ % +[\d,]+ +libcoreclr\.so$'
 	"$REC_TRACE" events trace.nettrace --event GC/Start --event Exception/Start --stacks >events.txt
-	assert_holds events.txt ' dotnet \d+/\d+ GC/Start Count=\d+ Depth=2 Reason=Induced '
+	assert_holds events.txt ' workload \d+/\d+ GC/Start Count=\d+ Depth=2 Reason=Induced '
 	assert_holds events.txt ' Exception/Start ExceptionType="System.InvalidOperationException" ExceptionMessage="planted 6"'
 	assert_holds events.txt '^ +at workload!Workload\.RuntimeEvents\.Throw\(int32\)$'
 }

@@ -17,6 +17,7 @@ setup() {
 		rec-trace convert dotnet.nettrace -f folded -o - -m GC/Start
 		rec-trace convert ring.nettrace -f folded -o -
 		rec-trace convert samples.nettrace -f folded -o - --process native --time 0.5,
+		rec-trace convert samples.nettrace -f folded -o - --process native --time 0.5, --app workload
 		rec-trace convert waits.nettrace -f folded -o - -p 9 --thread partner
 	EOF
 }

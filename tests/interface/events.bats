@@ -56,6 +56,7 @@ setup() {
 		rec-trace events dotnet.nettrace --event ontention
 		rec-trace events dotnet.nettrace --time 0.17,0.175
 		rec-trace events waits.nettrace --process 13
+		rec-trace events dotnet.nettrace --event Exception/Start --app workload
 		rec-trace events waits.nettrace -p waiter --thread partner
 		cat samples.nettrace | rec-trace events - -t 41
 	EOF

@@ -30,6 +30,7 @@ accepts() {
 		accepts --perf-events 'sched:*,page-faults/period=100/'
 		accepts --soft-page-faults --hard-page-faults
 		accepts --profile database --keep-secrets
+		accepts --command-lines --app Shop --app 'Acme.*'
 		accepts -p 0 --pid 0 --process-id 0
 		accepts -a --all
 		accepts --cpu 0,4-7

@@ -35,6 +35,7 @@ setup() {
 @test "info under a scope" {
 	assert_transcript info-scopes <<-'EOF'
 		rec-trace info samples.nettrace --process native
+		rec-trace info samples.nettrace --process native --app workload -n 1
 		rec-trace info samples.nettrace -p 9 -t 9 --json | rows
 		rec-trace info waits.nettrace --thread partner
 		rec-trace info dotnet.nettrace --time 0.1585,0.18

@@ -65,6 +65,8 @@ setup() {
 	assert_transcript report-scopes <<-'EOF'
 		rec-trace report samples.nettrace -n 3 --process native
 		rec-trace report samples.nettrace -n 3 --process WORKLOAD
+		rec-trace report samples.nettrace -n 1 --categories --app 'System.*'
+		rec-trace report samples.nettrace -n 1 --categories --json
 		rec-trace report samples.nettrace -n 3 -p 20 --thread 41
 		rec-trace report samples.nettrace -n 3 --time 0.3,0.45
 		rec-trace report samples.nettrace -n 3 --time 500ms,
