@@ -195,7 +195,8 @@ static void put_process(struct result_value *row, const struct process_overview 
 	bool exited = overview->has_status && !overview->signal,
 	     was_signalled = overview->has_status && overview->signal;
 	result_put(row, "pid", VALUE_INTEGER(process->pid));
-	result_put(row, "name", VALUE_TEXT(process->name));
+	result_put(row, "name", VALUE_TEXT(process->program));
+	result_put(row, "app", VALUE_TEXT(process->app));
 	result_put(row, "commandLine", VALUE_TEXT(process->command_line));
 	result_put(row, "containerId", VALUE_TEXT(process->container_id));
 	result_put(row, "exitCode", exited ? VALUE_INTEGER(overview->exit_code) : VALUE_NULL);

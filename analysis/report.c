@@ -1,6 +1,7 @@
 // report: ranks processes, threads and functions or lines by a metric, or shows one function's callers or one file.
 #include "analysis/analysis.h"
 #include "analysis/callers.h"
+#include "analysis/category_report.h"
 #include "analysis/line_profile.h"
 #include "analysis/source_listing.h"
 #include "analysis/unnamed_work.h"
@@ -14,11 +15,13 @@ struct report {
 	const char *callers_of;
 	const char *source_name;
 	bool by_line;
+	bool by_category;
 	size_t top;
 
 	struct metric metric;
 	struct metric_findings findings;
 	struct sample_profile profile;
+	struct category_report categories;
 };
 
 // A row of any table. Which of the last three is set depends on the table.
@@ -81,9 +84,10 @@ static void put_row(const struct report *report, struct result_value *record, co
 			title = VALUE_TEXT(buffer_string(&text));
 		}
 	} else {
-		result_put(record, "name", VALUE_TEXT(row->text));
+		result_put(record, "name", VALUE_TEXT(row->process ? row->process->program : row->text));
 	}
 	if (row->process) {
+		result_put(record, "app", VALUE_TEXT(row->process->app));
 		result_put(record, "pid", VALUE_INTEGER(row->process->pid));
 		title = process_title_value(&text, row->process);
 	} else if (row->thread) {
@@ -181,7 +185,7 @@ static void put_functions(const struct report *report, struct result *result)
 	show_table(result, totals, "Total", "selfShare", "Self",
 		   shows_all ? "Function" : "Function, if named and more than a step to one other", SIZE_MAX);
 	show_table(result, put_ranking(report, result, "byApplication", &by_application), "Share", "totalShare",
-		   "Total", "Nearest method outside System.* and Microsoft.*", SIZE_MAX);
+		   "Total", "Nearest method of the app's own code", SIZE_MAX);
 }
 
 // Adds the heaviest line from which the row calls, and a list of them all. Appends the first few to the title.
@@ -306,6 +310,10 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	report->metric.findings = &report->findings;
 	if (rc == 0)
 		sample_profile_listen(&report->profile, scan, &report->metric);
+	struct metric again = report->metric;
+	again.findings = NULL;
+	if (rc == 0 && report->by_category)
+		category_report_listen(&report->categories, scan, &again);
 	return rc;
 }
 
@@ -315,6 +323,8 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	sample_profile_finish(&report->profile, scan->trace);
 	put_totals(report, scan, result);
 	put_findings(report, result);
+	if (report->by_category)
+		category_report_put(&report->categories, report->metric.unit, result);
 	if (report->callers_of)
 		return put_callers(report, result, err);
 	if (report->source_name)
@@ -331,6 +341,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 
 static void release(void *state)
 {
+	category_report_free(&((struct report *)state)->categories);
 	sample_profile_free(&((struct report *)state)->profile);
 }
 
@@ -342,6 +353,9 @@ static const struct analysis_parameter parameters[] = {
 	  offsetof(struct report, by_line) },
 	{ "source", 0, PARAMETER_TEXT, "FILE", "Show a source file with each line's weight",
 	  offsetof(struct report, source_name) },
+	{ "categories", 0, PARAMETER_FLAG, NULL,
+	  "Also the shares of the app, packages, the garbage collector, the JIT and so on",
+	  offsetof(struct report, by_category) },
 	{ "top", 'n', PARAMETER_ROW_LIMIT, "N", "Rows in each table (15); 0 for all", offsetof(struct report, top) },
 	{ 0 },
 };
