@@ -64,6 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		struct question report = question_create(analysis_find("report"));
 		*(const char **)question_parameter(&report, "metric") = metrics[i];
 		*(const char **)question_parameter(&report, "callers") = size % 2 ? "!" : NULL;
+		*(bool *)question_parameter(&report, "lines") = size % 3 == 0;
 		ask(report, trace, &scope);
 	}
 	return 0;
