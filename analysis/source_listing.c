@@ -45,7 +45,7 @@ static int choose_file(const struct sample_profile *profile, const char *name, c
 			}
 		}
 	}
-	if (best >= least && !rival) {
+	if (file && best >= least && !rival) {
 		*ret = file;
 		return 0;
 	}

@@ -219,6 +219,12 @@ _FILE_ may be - for standard input.
 *--categories*
 	For *report*: also print the shares of the app, its packages, the garbage collector, the JIT and so on.
 
+*--lines*
+	For *report*: rank source lines instead of functions.
+
+*--source* _FILE_
+	For *report*: print this source file with each line's weight. The end of its path is enough.
+
 *--callers* _FUNCTION_
 	For *report*: print the callers of this function. A part of its name is enough.
 

@@ -61,6 +61,16 @@ setup() {
 	EOF
 }
 
+@test "report --lines and --source, of traces that hold no line" {
+	assert_transcript report-lines <<-'EOF'
+		rec-trace report samples.nettrace --lines -n 3
+		rec-trace report samples.nettrace --lines -n 2 --process native --json | rows
+		rec-trace report dotnet.nettrace --lines -n 2 --metric exceptions
+		rec-trace report samples.nettrace --source Cpu.cs
+		rec-trace report samples.nettrace --source Cpu.cs --callers Spin
+	EOF
+}
+
 @test "report under a scope" {
 	assert_transcript report-scopes <<-'EOF'
 		rec-trace report samples.nettrace -n 3 --process native
