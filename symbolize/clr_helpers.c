@@ -3,6 +3,7 @@
 //
 // An entry is 0, a function, or a number that counts from 1 into a second table. That one holds the helpers which the
 // runtime may exchange as it starts, as it does to get its fast allocators.
+#include "image/code_shape.h"
 #include "symbolize/clr_reader.h"
 
 #define WORD sizeof(uint64_t)
@@ -10,6 +11,7 @@
 #define LEAST_HELPERS 100
 #define MAX_HELPERS 512
 #define MAX_SETTER_SIZE 64
+#define JUMP_SIZE 5
 
 struct helpers {
 	const char *names[MAX_HELPERS];
@@ -110,6 +112,14 @@ static bool is_setter(const struct clr_reader *reader, const struct helpers *hel
 	return false;
 }
 
+// From .NET 10 on, the fast allocator of objects ends in a jump to a slow one that no table lists.
+static void name_slow_allocator(struct clr_reader *reader, uint64_t fast_allocator)
+{
+	uint64_t jump = clr_function_at(reader, fast_allocator).end - JUMP_SIZE;
+	if (code_shape_match(elf_layout_at(&reader->layout, jump), "e9 *4"))
+		clr_name_function(reader, clr_displaced(reader, jump + 1), "[allocation]", SYMBOL_LABEL);
+}
+
 // Finds the calls of SetJitHelperFunction(index, function).
 static void name_replacements(struct clr_reader *reader, const struct helpers *helpers)
 {
@@ -123,10 +133,13 @@ static void name_replacements(struct clr_reader *reader, const struct helpers *h
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
 		for (uint64_t at = 0; (at = clr_find_shape(reader, at + 1, calls[i].shape));) {
 			uint32_t index = elf_layout_word(&reader->layout, at + calls[i].index);
-			if (index < helpers->second_count &&
-			    is_setter(reader, helpers, clr_displaced(reader, at + calls[i].callee)))
-				clr_name_function(reader, clr_displaced(reader, at + calls[i].function),
-						  helpers->second_names[index], SYMBOL_LOCAL);
+			if (index >= helpers->second_count ||
+			    !is_setter(reader, helpers, clr_displaced(reader, at + calls[i].callee)))
+				continue;
+			uint64_t function = clr_displaced(reader, at + calls[i].function);
+			clr_name_function(reader, function, helpers->second_names[index], SYMBOL_LOCAL);
+			if (helpers->second_names[index] == helpers->names[helpers->new_small_object])
+				name_slow_allocator(reader, function);
 		}
 	}
 }

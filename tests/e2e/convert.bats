@@ -365,10 +365,10 @@ without_blocking() {
 	assert_json '.[13].background != .[0].background and .[13].colour == "managed"' <steps.json
 }
 
-@test "the flame graph has one box for a run of unnamed frames" {
-	once_dotnet
+@test "the flame graph has one box for a run of frames that have neither name nor start" {
+	cp "$ROOT/tests/fixtures/samples.nettrace" app.nettrace
 	convert app folded
-	grep -qF 'libcoreclr.so!?;libcoreclr.so!?' app.folded || skip "this runtime has its symbols"
+	grep -qF 'libcoreclr.so!?;libcoreclr.so!?' app.folded
 	convert app html -o - | grep -oP '"application/json">\K.*(?=</script>)' | assert_json '
 		(.frames | map(.[0]) | index("libcoreclr.so!?")) as $unnamed | .nodes as $nodes |
 		[range(0; $nodes | length; 3) | select($nodes[. + 1] == $unnamed) | $nodes[. - 3 * $nodes[.] + 1]] |

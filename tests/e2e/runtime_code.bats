@@ -5,7 +5,7 @@
 load harness
 load verbs
 
-MAJORS='8 9 10'
+export MAJORS='8 9 10'
 
 setup() {
 	needs_recording
@@ -20,7 +20,7 @@ record_each_version() {
 	done
 	start_recorder trace --frequency 4000
 	for major in $MAJORS; do
-		tell "app$major" "helpers 70" "ordinary 200" "gc 20" "throws 1 20"
+		tell "app$major" "helpers 70" "ordinary 200" "gc 20" "throw 100"
 	done
 	stop_recorder
 }
@@ -54,7 +54,7 @@ assert_calls() {
 	assert_calls '!GCInterface_Collect.*' '[^;]*!\[garbage collection\]'
 	assert_calls '!\[prestub\].*' '[^;]*!\[compiling a method\].*;libclrjit'
 	assert_calls 'Ordinary\.Run.*' '[^;]*!\[type loading\]'
-	assert_calls 'Throws\..*' '[^;]*!(\[exception dispatch\]|CallCatchFunclet|SfiInit)'
+	assert_calls 'RuntimeEvents\.Throw.*' '[^;]*!(\[exception dispatch\]|CallCatchFunclet|SfiInit)'
 	assert_share 99 trace ';libclrjit' '\[compiling a method\]'
 }
 
@@ -76,7 +76,8 @@ assert_calls() {
 	start=$(jq -r 'first(.bySelf[] | select(.module == "libclrjit.so" and .start)).start' report.json)
 	"$REC_TRACE" report trace.nettrace --top 0 >report.txt
 	assert_holds report.txt "libclrjit.so!$start, (chiefly )?for .*!"
-	verb report trace --callers "libclrjit.so!$start" | assert_json '.callers[0].function != "?"'
+	verb report trace --callers "libclrjit.so!$start" |
+		assert_json 'any(.callers[]; .level <= 2 and .function == "[compiling a method]")'
 	"$REC_TRACE" convert trace.nettrace --format folded -o - >trace.stacks
 	assert_holds trace.stacks ";libclrjit.so!$start [0-9]+$"
 	# TraceEvent sees no name there, so it would still look for the debug file.
@@ -85,7 +86,7 @@ assert_calls() {
 }
 
 @test "where a trace has no starts, the ranking tells unnamed code apart by whom it works for" {
-	"$REC_TRACE" report "$ROOT/tests/fixtures/dotnet.nettrace" --top 0 >report.txt
+	"$REC_TRACE" report "$ROOT/tests/fixtures/samples.nettrace" --top 0 >report.txt
 	assert_holds report.txt 'unnamed code in libcoreclr.so, for \S+!\w'
 	assert_lacks report.txt '![?]'
 }
