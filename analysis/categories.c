@@ -2,6 +2,8 @@
 
 #include "analysis/category_rules.h"
 
+#define CORE_LIBRARY "System.Private.CoreLib"
+
 enum code_origin {
 	ORIGIN_UNSEEN, // The frame has not been looked at.
 	ORIGIN_NOWHERE,
@@ -138,7 +140,7 @@ static enum category classify_method(struct categorizer *categorizer, const stru
 {
 	enum category own = evidence_of(categorizer, node->frame).category;
 	for (; own == CATEGORY_FRAMEWORK && node; node = node->caller) {
-		if (strcmp(node->frame->module, "System.Private.CoreLib") != 0 ||
+		if (strcmp(node->frame->module, CORE_LIBRARY) != 0 ||
 		    STARTS_WITH(node->frame->function, "System.Threading.Tasks.",
 				"System.Runtime.CompilerServices.Async"))
 			break;
@@ -171,10 +173,14 @@ static enum category classify_runtime(struct categorizer *categorizer, const str
 			       ?: is_named ? CATEGORY_RUNTIME
 					   : CATEGORY_UNKNOWN;
 
-	// The framework reaches the runtime's own functions through such stubs too.
-	if (evidence.category == CATEGORY_INTEROP && node->frame->role == ASSEMBLY_FRAMEWORK && node->caller &&
-	    strstr(node->frame->function, "IL_STUB"))
-		evidence = evidence_of(categorizer, (node = node->caller)->frame);
+	// The core library reaches the runtime's own functions through such stubs too. Their module says nothing: from
+	// .NET 9 on, all have that of the first.
+	if (strstr(node->frame->function, "IL_STUB") && node->caller &&
+	    (strcmp(node->caller->frame->module, CORE_LIBRARY) == 0 ||
+	     STARTS_WITH(node->caller->frame->function, "Interop"))) {
+		node = node->caller;
+		evidence = evidence_of(categorizer, node->frame);
+	}
 	if (is_embedded && STARTS_WITH(node->frame->function, "Interop"))
 		return CATEGORY_NATIVE; // The framework's native libraries are linked in as well.
 	return evidence.of_calls ?: is_named ? CATEGORY_RUNTIME : CATEGORY_UNKNOWN;

@@ -42,7 +42,8 @@ static const struct rule runtime_functions[] = {
 	  "CORINFO_HELP_RUNTIMEHANDLE|ThePreStub|PreStubWorker|DelayLoad_|ExternalMethodFixupWorker|"
 	  "DynamicHelperWorker|ClassLoader::Load|MethodTableBuilder::|MethodTable::DoFullyLoad|"
 	  "MethodTable::DoRunClassInit|AppDomain::LoadAssembly|AssemblySpec::Load|AssemblyNative|"
-	  "JIT_GenericHandle|GenericHandleWorker|RuntimeTypeHandle_Instantiate|RuntimeTypeHandle_Make" },
+	  "InitClassHelper|JIT_GenericHandle|GenericHandleWorker|RuntimeTypeHandle_Instantiate|RuntimeTypeHandle_"
+	  "Make" },
 	{ CATEGORY_TRACING, "ep_|ds_|EventPipe|ETW::|FireEtw|UserEventsWrite|LogThreadPool" },
 	{ CATEGORY_RUNTIME, "[resolving an interface call]|coreclr_initialize|coreclr_shutdown" },
 };
@@ -63,6 +64,8 @@ static const struct rule framework_methods[] = {
 };
 
 static const struct rule runtime_callers[] = {
+	{ CATEGORY_RUNTIME, "System.Buffer.BulkMoveWithWriteBarrier|System.String.Intern|System.String.IsInterned" },
+	{ CATEGORY_ALLOCATION, "System.String." }, // It asks the runtime for nothing else.
 	{ CATEGORY_GC, "System.GC.Collect|System.GC._Collect|System.GC.<_Collect|System.Threading.Thread.PollGC" },
 	{ CATEGORY_TYPE_LOADING,
 	  "System.RuntimeTypeHandle|System.RuntimeType.MakeGenericType|System.ModuleHandle|"

@@ -528,6 +528,11 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"too-much-generated-code", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
 		"Process {pid} has more generated code than can be named.",
 	},
+	[GAP_DEPS_FILE_UNUSABLE] = {
+		"deps-file-unusable", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"The .deps.json of process {pid} is damaged or too large, so its packages may count as the app's own "
+		"code. --app says which assemblies are.",
+	},
 	[GAP_PERF_MAP_FOREIGN] = {
 		"perf-map-foreign", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
 		"The perf map of process {pid} was ignored: another user owns it.",

@@ -87,6 +87,9 @@ static void finish_app(struct job *base)
 	// What was read after an exec describes the next program.
 	if (job->app && !(process->replaced && process->end_ns < base->finished_ns)) {
 		app_code_take_patterns(&job->app->code, &process->model->app_patterns);
+		if (job->deps_rc < 0 && job->deps_rc != -ENOENT)
+			gaps_add(process->model->gaps,
+				 &(struct gap){ .kind = GAP_DEPS_FILE_UNUSABLE, .pid = process->pid });
 		if (job->app->name)
 			gaps_name_app(process->model->gaps, process->pid, job->app->name);
 		process_app_free(&process->app);

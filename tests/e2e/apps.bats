@@ -73,3 +73,18 @@ app_modules() {
 	"$REC_TRACE" info trace.nettrace --json | assert_json 'any(.processes[]; .app == "Shop" and
 		(.commandLine | test("dotnet exec --depsfile tests.deps.json .*/Shop.dll \"two words\"$")))'
 }
+
+record_with_damaged_deps_file() {
+	cp "$SHOP"/* .
+	start_app app "$DOTNET" "$PWD/Shop.dll"
+	truncate --size 100 Shop.deps.json
+	start_recorder trace --pid "${APP_PID[app]}" --profile cpu-sampling
+	tell app "app 50" "library 50"
+	stop_recorder
+}
+
+@test "a damaged .deps.json gives a note, and the names decide" {
+	isolated record_with_damaged_deps_file
+	assert_holds trace.log '^Note:.*\.deps\.json of process \d+ is damaged'
+	app_modules | assert_json '. == ["Shop"]'
+}

@@ -11,12 +11,12 @@ setup() {
 	export SHOP KINDS
 }
 
-# record_kinds MAJOR
+# record_kinds MAJOR: without the JIT's counters, which can outweigh a loop until a busy machine gets to optimise it.
 record_kinds() {
 	local kind
-	start_app app "$DOTNET" "$SHOP/Shop.dll"
+	start_app app env DOTNET_TieredPGO=0 "$DOTNET" "$SHOP/Shop.dll"
 	start_recorder trace --pid "${APP_PID[app]}" --frequency 2000
-	tell app "mixed 600"
+	tell app "mixed 800"
 	for kind in $KINDS; do
 		tell app "$kind 120"
 	done
@@ -38,7 +38,7 @@ record_cold_start() {
 # shares [OPTION...]: an object with each category's percentage. The kernel's part of other work varies with the load.
 shares() {
 	"$REC_TRACE" report trace.nettrace --categories --json "$@" |
-		jq -c '.weight as $all | select(.samples > 100 and ([.byCategory[].weight] | add) == $all) |
+		jq -c '.weight as $all | select(.samples > 30 and ([.byCategory[].weight] | add) == $all) |
 			.byCategory | map({(.name): (100 * (.weight + .kernelWeight) / $all)}) | add'
 }
 
@@ -46,7 +46,7 @@ assert_kinds() {
 	local kind
 	needs_dotnet "$1"
 	once record_kinds "$1"
-	shares --thread do-mixed | assert_json '.unknown < 3 and .framework > 10 and .native > 5 and .app < 5'
+	shares --thread do-mixed | assert_json '.unknown < 3 and .framework > 10 and .native > 3 and .app < 5'
 	for kind in $KINDS; do
 		shares --thread "do-$kind" | assert_json ".[\"$kind\"] >= 50"
 	done

@@ -26,6 +26,7 @@ static unsafe class Program
         Enumerable.Range(0, 500).Select(i => new Order(i, $"customer {i}", new[] { i * 0.37, i / 7.0 })).ToArray();
     static readonly byte[] text = JsonSerializer.SerializeToUtf8Bytes(orders);
     static readonly Queue<Type> types = new(new[] { typeof(Node) });
+    static readonly string spaces = $"[{new string(' ', 20_000)}]";
     static readonly object gate = new();
     static readonly byte[] block = new byte[1 << 20];
     static object kept;
@@ -75,7 +76,7 @@ static unsafe class Program
 
     static void Skim()
     {
-        using var reader = new Newtonsoft.Json.JsonTextReader(new StringReader($"[{new string(' ', 20_000)}]"));
+        using var reader = new Newtonsoft.Json.JsonTextReader(new StringReader(spaces));
         while (reader.Read()) { }
     }
 
