@@ -1,17 +1,15 @@
 // The convert verb.
 #include "cli/convert.h"
 
-#include <sys/stat.h>
-
 #include "base/alloc.h"
 #include "cli/arguments.h"
 #include "cli/exit_status.h"
+#include "cli/output_choice.h"
 #include "cli/terminal.h"
 #include "cli/trace_options.h"
 #include "cli/values.h"
 #include "cli/verbs.h"
 #include "export/formats.h"
-#include "record/sinks/output_file.h"
 #include "viewer/html.h"
 
 #define FORMAT_NAMES "speedscope, chromium, pprof, folded or html"
@@ -60,59 +58,6 @@ int convert_format_parse(const char *text, enum convert_format *ret, struct erro
 	return parse_format(text, CONVERT_NONE, ret, err);
 }
 
-static bool is_standard(const char *path)
-{
-	return strcmp(path, "-") == 0;
-}
-
-static const char *trace_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-	return is_standard(path) ? "trace" : slash ? slash + 1 : path;
-}
-
-// A new string: `path` with the format's extension in place of ".nettrace".
-static char *with_extension(const char *path, enum convert_format format)
-{
-	const char *dot = strrchr(path, '.');
-	size_t length = dot && strcasecmp(dot, ".nettrace") == 0 ? (size_t)(dot - path) : strlen(path);
-	return xasprintf("%.*s%s", (int)length, path, formats[format].extension);
-}
-
-// A new string. *ret_is_ours says that the name is our choice, and so may replace no file.
-static char *choose_output(const struct convert_options *options, bool *ret_is_ours)
-{
-	const char *input = options->trace.path, *wanted = options->output ?: is_standard(input) ? "-" : NULL;
-	struct stat status;
-	*ret_is_ours = !wanted || (!is_standard(wanted) && stat(wanted, &status) == 0 && S_ISDIR(status.st_mode));
-	if (!*ret_is_ours) // Opened anew, standard output would lose its position and its mode of appending.
-		return xstrdup(strcmp(wanted, "/dev/stdout") == 0 ? "-" : wanted);
-	if (!wanted)
-		return with_extension(input, options->format);
-	const char *separator = wanted[strlen(wanted) - 1] == '/' ? "" : "/";
-	CLEANUP(freep) char *inside = xasprintf("%s%s%s", wanted, separator, trace_name(input));
-	return with_extension(inside, options->format);
-}
-
-static int check_output(const struct convert_options *options, const char *output, struct error *err)
-{
-	const char *input = options->trace.path;
-	struct stat in, out;
-	if ((is_standard(input) ? fstat(STDIN_FILENO, &in) : stat(input, &in)) == 0 && S_ISREG(in.st_mode) &&
-	    (is_standard(output) ? fstat(STDOUT_FILENO, &out) : stat(output, &out)) == 0 && in.st_dev == out.st_dev &&
-	    in.st_ino == out.st_ino) {
-		error_say(err, ERROR_INPUT, -EINVAL, "the output is the trace itself");
-		error_advise(err, "Name another file with --output.");
-		return -EINVAL;
-	}
-	if (options->format == CONVERT_PPROF && is_standard(output) && isatty(STDOUT_FILENO)) {
-		error_say(err, ERROR_INPUT, -EINVAL, "pprof's format is binary, and the output is a terminal");
-		error_advise(err, "Redirect it, or name a file with --output.");
-		return -EINVAL;
-	}
-	return 0;
-}
-
 // A recording has --format but no --metric, so one without CPU samples still gets a profile of what it has.
 static int choose_metric(const struct scoped_trace *input, const char *name, struct metric *ret, struct error *err)
 {
@@ -123,53 +68,42 @@ static int choose_metric(const struct scoped_trace *input, const char *name, str
 	return rc;
 }
 
-// *path becomes the name that the file got.
-static int write_file(const struct conversion *conversion, enum convert_format format, char **path, bool name_is_ours,
-		      struct error *err)
+struct conversion_job {
+	const struct conversion *conversion;
+	enum convert_format format;
+};
+
+static int write_conversion(void *context, int fd, const char *name, struct error *err)
 {
-	CLEANUP(output_file_close) struct output_file file = { 0 };
-	int rc = name_is_ours ? output_file_open_new(&file, *path, formats[format].extension, 0, err)
-			      : output_file_open(&file, *path, err);
-	// Where renaming is possible, an earlier file stays until the new one is whole.
-	if (rc == 0 && file.in_place)
-		rc = output_file_publish(&file, "", 0, err);
-	if (rc == 0)
-		rc = conversion_write(conversion, formats[format].write, file.fd, *path, err);
-	if (rc == 0 && !file.in_place)
-		rc = output_file_publish(&file, "", 0, err);
-	if (rc < 0)
-		return rc;
-	free(*path);
-	*path = xstrdup(file.path);
-	return output_file_finish(&file, err);
+	const struct conversion_job *job = context;
+	return conversion_write(job->conversion, formats[job->format].write, fd, name, err);
 }
 
 static int convert(const struct convert_options *options, char **ret_path, struct error *err)
 {
-	bool name_is_ours;
-	CLEANUP(freep) char *output = choose_output(options, &name_is_ours);
+	CLEANUP(output_choice_free) struct output_choice output = { 0 };
 	CLEANUP(scoped_trace_free) struct scoped_trace input = { 0 };
-	int rc = name_is_ours ? 0 : check_output(options, output, err);
+	int rc = output_choose(&output, options->trace.path, options->output, formats[options->format].extension, err);
+	if (rc == 0 && options->format == CONVERT_PPROF)
+		rc = output_choice_allow_binary(&output, "pprof's format", err);
 	if (rc == 0)
 		rc = trace_options_open(&options->trace, &input, err);
 	if (rc < 0)
 		return rc;
 	warn_of_loss(input.trace);
 
-	struct conversion conversion = { input.trace, &input.scope, .title = trace_name(options->trace.path) };
+	struct conversion conversion = { input.trace, &input.scope, .title = trace_file_name(options->trace.path) };
 	if (options->format != CONVERT_CHROMIUM)
 		rc = choose_metric(&input, options->metric, &conversion.metric, err);
 	struct metric_findings findings = { 0 };
 	conversion.metric.findings = &findings;
-	if (rc == 0 && is_standard(output))
-		rc = conversion_write(&conversion, formats[options->format].write, STDOUT_FILENO, "to standard output",
-				      err);
-	else if (rc == 0)
-		rc = write_file(&conversion, options->format, &output, name_is_ours, err);
+	if (rc == 0)
+		rc = output_choice_write(&output, write_conversion,
+					 &(struct conversion_job){ &conversion, options->format }, err);
 	if (rc == 0 && findings.caveat)
 		terminal_line(stderr, "%s", findings.caveat);
 	if (rc == 0)
-		*ret_path = TAKE(output);
+		*ret_path = TAKE(output.path);
 	return rc;
 }
 
@@ -218,7 +152,7 @@ int convert_main(int argc, char **argv)
 {
 	static const struct argp_option table[] = {
 		{ "format", OPTION_FORMAT, "FORMAT", 0, FORMAT_NAMES, 0 },
-		{ "output", OPTION_OUTPUT, "FILE", 0, "A file, a folder, or - (default: beside the trace)", 0 },
+		{ "output", OPTION_OUTPUT, "FILE", 0, OUTPUT_CHOICE_HELP, 0 },
 		{ "metric", OPTION_METRIC, "METRIC", 0, METRIC_HELP, 0 },
 		TRACE_SCOPE_OPTIONS,
 		{ 0 },
@@ -238,7 +172,7 @@ int convert_main(int argc, char **argv)
 		rc = check_options(&options, &err);
 	if (rc == 0)
 		rc = convert(&options, &path, &err);
-	if (path && !is_standard(path))
+	if (path && strcmp(path, "-") != 0)
 		terminal_line(stderr, "Wrote %s", path);
 	return verb_exit_status(rc, &err);
 }

@@ -128,7 +128,7 @@ static char *describe_program(void)
 		buffer_printf(&text, "%s, ", (*analysis)->name);
 	buffer_text(
 		&text,
-		"events, convert.\n\n"
+		"events, convert, symbolize.\n\n"
 		"Exit status: 0, or COMMAND's; 1 the recording failed; 3 bad arguments; 4 this machine cannot do it.");
 	return buffer_string(&text);
 }

@@ -67,7 +67,7 @@ int trace_options_handle(void *trace_options, int key, const char *value, struct
 
 static int open_symbol_path(const struct trace_options *options, struct scoped_trace *input, struct error *err)
 {
-	if (options->symbols_count)
+	if (options->symbols_count || options->names_from_local_files)
 		input->symbols = symbol_path_create(symbol_progress_observer());
 	int rc = 0;
 	for (size_t i = 0; rc == 0 && i < options->symbols_count; i++)

@@ -35,6 +35,7 @@ struct trace_options {
 	struct scope_options scope;
 	const char *symbols[MAX_SYMBOL_PLACES];
 	size_t symbols_count;
+	bool names_from_local_files; // As with --symbols, even if that names no place.
 	bool json;
 };
 
@@ -45,7 +46,7 @@ int trace_options_handle(void *trace_options, int key, const char *value, struct
 struct scoped_trace {
 	struct trace *trace;
 	struct trace_scope scope;
-	struct symbol_path *symbols; // NULL without --symbols.
+	struct symbol_path *symbols; // NULL if names come only from the trace.
 };
 
 // Opens the trace, prints its warning if it has one, and resolves the scope. Free `input` whatever this returns.

@@ -13,3 +13,4 @@ int list_profiles_main(int argc, char **argv);
 int analyze_main(const struct analysis *analysis, int argc, char **argv);
 int events_main(int argc, char **argv);
 int convert_main(int argc, char **argv);
+int symbolize_main(int argc, char **argv);

@@ -1,4 +1,4 @@
-// Internal to the reader: steps through the rows of a block of events.
+// For the reader, and for what copies a file: steps through the rows of a block of events.
 #pragma once
 #include "base/cursor.h"
 #include "nettrace-format/format.h"

@@ -29,6 +29,8 @@ void trace_lines_free(struct trace_lines *lines)
 	map_free(&lines->modules_by_identity);
 	free(lines->additions.symbols);
 	free(lines->additions.lines);
+	free(lines->additions.addresses);
+	kept_places_free(&lines->kept_places);
 	map_free(&lines->added_symbols);
 }
 
@@ -115,8 +117,6 @@ void trace_lines_meet(struct trace_lines *lines, struct code_site *site)
 	if (lines->source.open && !at->function->named && is_in_elf_file(at))
 		add_name(lines, module, site);
 	struct method_map *map = at->method ? method_maps_find(site->maps, at->method) : NULL;
-	if (map && lines->completes_maps && !map->is_completed)
-		complete_map(lines, module, site, map);
 	if (module->probe_count < MAX_PROBES && (map || (is_in_elf_file(at) && !site->is_vague)))
 		*ARRAY_PUSH(module->probes, module->probe_count, module->probe_capacity) = *site;
 }
@@ -136,6 +136,14 @@ static size_t find_managed_place(struct trace_lines *lines, struct code_module *
 	return 1;
 }
 
+static size_t find_native_places(struct trace_lines *lines, struct code_module *module, const struct trace_location *at,
+				 struct dwarf_place places[DWARF_MAX_PLACES])
+{
+	uint64_t address = link_address_of(at);
+	return kept_places_find(&lines->kept_places, at->mapping->build_id, address, places)
+		       ?: debug_file_find_places(&module->file, &lines->source, at->mapping, address, places);
+}
+
 static size_t find_places(struct trace_lines *lines, const struct code_site *site,
 			  struct dwarf_place places[DWARF_MAX_PLACES])
 {
@@ -145,7 +153,7 @@ static size_t find_places(struct trace_lines *lines, const struct code_site *sit
 	if (module && at->method)
 		count = find_managed_place(lines, module, site, places);
 	else if (module && is_in_elf_file(at) && !site->is_vague)
-		count = debug_file_find_places(&module->file, &lines->source, at->mapping, link_address_of(at), places);
+		count = find_native_places(lines, module, at, places);
 	if (count)
 		module->has_lines = true;
 	return count;
@@ -257,16 +265,33 @@ struct module_lines *trace_list_module_lines(struct trace *trace, size_t *ret_co
 
 static int locate_stack(void *trace, const struct trace_event *event)
 {
-	trace_stack_of(trace, event);
+	trace_detailed_stack_of(trace, event, STACK_OF_LOCATIONS);
 	return 0;
+}
+
+static void list_added_addresses(struct trace_lines *lines)
+{
+	struct trace_additions *added = &lines->additions;
+	CLEANUP(map_free) struct map listed = { 0 };
+	for (size_t i = 0; i < lines->interned->frame_count; i++) {
+		const struct trace_location *at = lines->interned->frames[i]->location;
+		if (!at || !is_in_elf_file(at) || !at->mapping->build_id || (!at->frame.line && at->place_count < 2))
+			continue;
+		struct added_address item = { at->mapping->build_id, link_address_of(at), at };
+		struct dwarf_place kept[DWARF_MAX_PLACES];
+		if (!kept_places_find(&lines->kept_places, item.build_id, item.address, kept) &&
+		    !map_put(&listed, hash_pair((uintptr_t)item.build_id, item.address), added))
+			*ARRAY_PUSH(added->addresses, added->address_count, added->address_capacity) = item;
+	}
 }
 
 int trace_find_additions(struct trace *trace, const struct trace_additions **ret, struct error *err)
 {
 	CLEANUP(trace_scope_free) struct trace_scope scope = { 0 };
 	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = trace, .scope = &scope };
-	trace->code.lines.completes_maps = true;
 	trace_scan_add(&scan, (struct trace_listener){ locate_stack, trace, .takes_file_order = true });
 	*ret = &trace->code.lines.additions;
-	return trace_scope_resolve(&scope, trace, &(struct scope_options){ 0 }, err) ?: trace_scan_run(&scan, err);
+	int rc = trace_scope_resolve(&scope, trace, &(struct scope_options){ 0 }, err) ?: trace_scan_run(&scan, err);
+	list_added_addresses(&trace->code.lines);
+	return rc;
 }

@@ -2,6 +2,7 @@
 // only when a stack needs them.
 #pragma once
 #include "trace/interned.h"
+#include "trace/kept_places.h"
 #include "trace/method_maps.h"
 #include "trace/symbol_source.h"
 
@@ -20,7 +21,7 @@ struct trace_lines {
 	struct code_module **modules;
 	size_t module_count, module_capacity;
 	struct map modules_by_identity;
-	bool completes_maps; // As soon as their methods are met.
+	struct kept_places kept_places;
 	struct trace_additions additions;
 	struct map added_symbols; // A set, by hash.
 };

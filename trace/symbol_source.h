@@ -60,11 +60,20 @@ struct added_lines {
 	const struct line_map *map;
 };
 
+// An address in an ELF file, with lines from DWARF.
+struct added_address {
+	const char *build_id;
+	uint64_t address; // Link-time.
+	const struct trace_location *location;
+};
+
 struct trace_additions {
 	struct added_symbol *symbols;
 	size_t symbol_count, symbol_capacity;
 	struct added_lines *lines;
 	size_t lines_count, lines_capacity;
+	struct added_address *addresses;
+	size_t address_count, address_capacity;
 };
 
 // In place of any other scan. Reads the whole trace, and lists what debug files say of the code on its stacks, each
