@@ -29,6 +29,7 @@ static const struct {
 	{ PROVIDER_OWN "/UnnamedFunction", ROLE_UNNAMED_FUNCTION },
 	{ PROVIDER_OWN "/MethodLines", ROLE_METHOD_LINES },
 	{ PROVIDER_OWN "/AssemblyLines", ROLE_ASSEMBLY_LINES },
+	{ PROVIDER_OWN "/NativeLines", ROLE_NATIVE_LINES },
 	{ "Microsoft-DotNETCore-EventPipe/ProcessInfo", ROLE_RUNTIME_PROCESS_INFO },
 	{ PROVIDERS_BORROWED "Thread/ThreadSetName", ROLE_THREAD_NAME },
 	{ PROVIDER_RUNTIME "/GC/AllocationTick", ROLE_ALLOCATION_TICK },

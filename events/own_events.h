@@ -22,6 +22,7 @@ enum own_event_id {
 	OWN_ASSEMBLY_LINES,
 	OWN_ASSEMBLIES,
 	OWN_UNNAMED_FUNCTION,
+	OWN_NATIVE_LINES,
 };
 
 // With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.

@@ -252,6 +252,8 @@ void trace_code_learn(struct trace_code *code, struct code_ids *ids, struct proc
 		code->has_exact_addresses |= event->description->schema.field_count > 1;
 	else if (role == ROLE_METHOD_LINES || role == ROLE_IL_MAP || role == ROLE_ASSEMBLY_LINES)
 		method_maps_learn(&process->method_maps, event);
+	else if (role == ROLE_NATIVE_LINES)
+		kept_places_learn(&code->lines.kept_places, code->interned, event->payload);
 }
 
 // symbol is NULL for code without a name. collect-linux passes on the names of a perf map as they are:

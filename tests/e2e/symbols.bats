@@ -382,7 +382,6 @@ in_own_network() {
 }
 
 @test "added rows change no event, gap or loss: of 0.1.0, of collect-linux, or in a trace that is cut short" {
-	make -s -C "$ROOT" BUILD="$BUILD" "$BUILD/drivers/splice"
 	cp "$ROOT"/tests/fixtures/{loss,killed,version-6}.nettrace .
 	xz --decompress --stdout "$ROOT/tests/fixtures/collect-linux.nettrace.xz" >other.nettrace
 	head -c -100 "$TRACE" >short.nettrace
