@@ -76,17 +76,19 @@ void debuginfod_servers_destroy(struct debuginfod_servers *servers)
 	free(servers);
 }
 
-// libdebuginfod notes a download that broke off as a file that no server has, with an empty file in its place.
-static void forget_absence(const char *build_id)
+// A new string: where debuginfod-client-config(7) has the library's cache.
+static char *cache_folder(void)
 {
 	const char *chosen = getenv(DEBUGINFOD_CACHE_PATH_ENV_VAR);
-	CLEANUP(freep) char *folder = xasprintf("%s/.debuginfod_client_cache", getenv("HOME") ?: "");
-	if ((chosen && *chosen) || access(folder, F_OK) < 0) {
-		free(folder);
-		folder = chosen && *chosen ? xstrdup(chosen) : user_cache_path("debuginfod_client");
-	}
-	if (!folder)
-		return;
+	if (chosen && *chosen)
+		return xstrdup(chosen);
+	CLEANUP(freep) char *old = xasprintf("%s/.debuginfod_client_cache", getenv("HOME") ?: "");
+	return access(old, F_OK) == 0 ? TAKE(old) : user_cache_path("debuginfod_client") ?: xstrdup("/.cache/debuginfod_client");
+}
+
+// libdebuginfod notes a download that broke off as a file that no server has, with an empty file in its place.
+static void forget_absence(const char *folder, const char *build_id)
+{
 	CLEANUP(freep) char *path = xasprintf("%s/%s/debuginfo", folder, build_id);
 	struct stat status;
 	if (lstat(path, &status) == 0 && !status.st_size)
@@ -105,10 +107,13 @@ int debuginfod_servers_search(struct debuginfod_servers *servers, const struct s
 	int fd = library.find(servers->client, (const unsigned char *)key->build_id, 0, &path);
 	servers->observer->idle(servers->observer->context);
 	bool was_sent = library.get_url(servers->client);
+	CLEANUP(freep) char *folder = cache_folder();
+	if (fd < 0 && access(folder, W_OK) < 0)
+		return error_say(err, ERROR_FAILED, -EHOSTUNREACH, "its cache cannot be made in %s", folder);
 	if (fd == -ENOENT && !was_sent && !servers->failure)
 		return 0;
 	if (fd < 0) {
-		forget_absence(key->build_id);
+		forget_absence(folder, key->build_id);
 		if (servers->failure)
 			return servers->failure;
 		return error_say(err, ERROR_FAILED, was_sent || fd == -EFBIG ? -EIO : -EHOSTUNREACH, "%s",

@@ -37,7 +37,7 @@ record_stripped() {
 
 # The tests' own tools keep their cache.
 rec-trace() {
-	XDG_CACHE_HOME=$PWD/cache DEBUGINFOD_CACHE_PATH=$PWD/cache/debuginfod "$REC_TRACE" "$@"
+	XDG_CACHE_HOME=$PWD/cache HOME=$PWD "$REC_TRACE" "$@"
 }
 
 # hottest PROCESS MODULE [OPTION...]: the function and the line with the most samples. Standard error goes to `said`.
@@ -219,6 +219,8 @@ assert_nothing_cached() {
 		assert_holds said "symbols of program from DEBUGINFOD_URLS: .*${case#*:}"
 		assert_nothing_cached
 	done
+	DEBUGINFOD_CACHE_PATH=$PWD/no/folder DEBUGINFOD_URLS=$URL/plain assert_no_native --symbols debuginfod
+	assert_holds said 'its cache cannot be made'
 	DEBUGINFOD_URLS=$URL/plain assert_native --symbols debuginfod
 }
 
@@ -229,7 +231,7 @@ assert_nothing_cached() {
 	for place in "$URL/slow" debuginfod; do
 		rm -f is-slow
 		echo earlier >out.nettrace
-		XDG_CACHE_HOME=$PWD/cache DEBUGINFOD_CACHE_PATH=$PWD/cache/debuginfod DEBUGINFOD_URLS=$URL/slow \
+		XDG_CACHE_HOME=$PWD/cache HOME=$PWD DEBUGINFOD_URLS=$URL/slow \
 			become "$REC_TRACE" symbolize "$TRACE" --symbols "$place" -o out.nettrace &
 		wait_until test -f is-slow
 		kill -INT $!
@@ -279,7 +281,7 @@ assert_nothing_cached() {
 	start_server both.pem
 	assert_no_native --symbols "https://$HOST/plain"
 	assert_holds said 'certificate.* It is not asked for other files'
-	SSL_CERT_FILE=certificate.pem assert_native --symbols "https://$HOST/plain"
+	CURL_CA_BUNDLE=certificate.pem assert_native --symbols "https://$HOST/plain"
 }
 
 @test "nothing is fetched, and neither library is loaded, unless that is asked for" {
@@ -332,12 +334,12 @@ is_indexed() {
 }
 
 in_own_network() {
-	unshare --net bash -c "$(declare -f); set -eo pipefail; $1"
+	unshare --net --pid --fork --kill-child --mount-proc bash -c "$(declare -f); set -eo pipefail; $1" 3>&-
 }
 
 @test "a real debuginfod serves through DEBUGINFOD_URLS, and by its URL" {
 	needs debuginfod debuginfod-find ip
-	isolated in_own_network ask_debuginfod
+	in_own_network ask_debuginfod
 }
 
 @test "symbolize gives TraceEvent the names, and keeps all that it saw" {
@@ -350,7 +352,7 @@ in_own_network() {
 	TRACEEVENT=3.1.23 assert_share 90 copy '^program\t' 'program!main;program!outer'
 	for name in trace copy; do
 		view events $name | jq --compact-output 'del(.frames)' |
-			grep -vP 'ProcessSymbol|RecTrace/(Method|Native)Lines' >$name.events
+			grep -vP '"name":"(ProcessSymbol|MethodLines|NativeLines)"' >$name.events
 	done
 	diff trace.events copy.events
 }
