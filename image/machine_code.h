@@ -7,3 +7,7 @@ uint64_t machine_code_plt_slot(struct cursor stub, uint64_t vaddr);
 // A lower bound on the size of the function at the start of `code`. On x86-64 it reaches to the first exit that no
 // branch passes; on arm64 it is one instruction.
 size_t machine_code_function_size(struct cursor code);
+// Where a function that is nothing but a jump leads; 0 for any other.
+uint64_t machine_code_jump_target(struct cursor code, uint64_t vaddr);
+// The addresses that the code computes relative to itself. Returns how many it has stored.
+size_t machine_code_taken_addresses(struct cursor code, uint64_t vaddr, uint64_t *addresses, size_t capacity);

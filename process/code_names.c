@@ -11,6 +11,7 @@
 #define MAX_GENERATED_BYTES (128 << 20)
 #define TREE_NODE_SIZE 40 // And of any other small allocation.
 #define MAX_NAMELESS 30000
+#define MAX_SUCCESSORS 30000
 #define MAX_SYMBOLS 200000
 #define MAX_REGIONS 8192
 
@@ -92,6 +93,45 @@ bool code_names_add_generated(struct code_names *names, struct symbol *symbol)
 	return true;
 }
 
+bool code_names_settle(struct code_names *names, uint64_t time_ns)
+{
+	if (names->successor_count && time_ns < names->successors[names->successor_count - 1]->listed_ns)
+		return false;
+	for (size_t i = 0; i < names->successor_count; i++)
+		code_names_add_generated(names, names->successors[i]);
+	names->successor_count = 0;
+	ranges_clear(&names->disputed, free);
+	return true;
+}
+
+static void widen(struct range *range, const struct range *other)
+{
+	*range = (struct range){ MIN(range->start, other->start), MAX(range->end, other->end) };
+}
+
+bool code_names_add_listed(struct code_names *names, struct symbol *symbol, uint64_t time_ns)
+{
+	// So many come only from a long history, most of which lies before the recording.
+	code_names_settle(names, names->successor_count < MAX_SUCCESSORS ? time_ns : UINT64_MAX);
+	struct range range = symbol->range;
+	bool is_disputed = ranges_find(&names->disputed, range.start, range.end);
+	struct symbol *old = ranges_find(&names->generated, range.start, range.end);
+	if (!is_disputed && (!old || is_same_code(old, symbol)))
+		return code_names_add_generated(names, symbol);
+	while ((old = ranges_take(&names->generated, symbol->range.start, symbol->range.end))) {
+		is_disputed |= old->name && old->listed_ns;
+		widen(&range, &old->range);
+		release_generated(names, old);
+	}
+	if (!is_disputed)
+		return code_names_add_generated(names, symbol);
+	for (struct range *other; (other = ranges_take(&names->disputed, range.start, range.end)); free(other))
+		widen(&range, other);
+	ranges_add(&names->disputed, xmemdup(&range, sizeof(range)));
+	*ARRAY_PUSH(names->successors, names->successor_count, names->successor_capacity) = symbol;
+	return true;
+}
+
 void code_names_remove_generated(struct code_names *names, struct unloaded_method unloaded)
 {
 	const struct symbol *old = ranges_find(&names->generated, unloaded.start, unloaded.start + 1);
@@ -159,6 +199,8 @@ static void release_symbol(void *symbol)
 
 void code_names_free(struct code_names *names)
 {
+	code_names_settle(names, UINT64_MAX);
+	free(names->successors);
 	il_maps_free(&names->il_maps);
 	ranges_clear(&names->generated, release_symbol);
 	forget_file_symbols(names);

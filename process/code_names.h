@@ -8,6 +8,11 @@ struct code_names {
 	size_t generated_bytes, *total_bytes; // The second is shared with other processes.
 	uint64_t *nameless;		      // Addresses that were added without a name.
 	size_t nameless_count, nameless_capacity;
+	// A perf map has no times. Where its lines give an address to other code, the address has no name between the
+	// reading before and the one that found them.
+	struct ranges disputed;
+	struct symbol **successors; // Those lines, in order.
+	size_t successor_count, successor_capacity;
 	struct il_maps il_maps;
 	struct map symbols; // The rest, and the regions and assemblies, under keys that the caller makes up.
 	struct map regions;
@@ -30,6 +35,10 @@ struct assembly *code_names_assembly_named(struct code_names *names, const char 
 
 // Takes over the reference, and displaces whatever the symbol overlaps. False if the process has too many names.
 bool code_names_add_generated(struct code_names *names, struct symbol *symbol);
+// The same for a line of a perf map, which was written between time_ns and its listed_ns.
+bool code_names_add_listed(struct code_names *names, struct symbol *symbol, uint64_t time_ns);
+// Gives the disputed addresses to their successors, if those were in place at that time. False if some still wait.
+bool code_names_settle(struct code_names *names, uint64_t time_ns);
 // Does nothing if another method has the address by now.
 void code_names_remove_generated(struct code_names *names, struct unloaded_method unloaded);
 

@@ -9,6 +9,7 @@ void model_init(struct model *model, struct jobs *jobs, struct gaps *gaps, const
 				 .gaps = gaps,
 				 .listener = *listener,
 				 .use_perf_maps = use_perf_maps,
+				 .kernel = { .jobs = jobs, .gaps = gaps },
 				 .modules = { .jobs = jobs, .gaps = gaps } };
 }
 
@@ -30,6 +31,7 @@ void model_free(struct model *model)
 		drop_runs(process);
 	map_free(&model->processes);
 	modules_free(&model->modules);
+	kernel_code_free(&model->kernel);
 	app_code_free(&model->app_patterns);
 }
 
@@ -199,5 +201,6 @@ void model_sweep(struct model *model, uint64_t before_ns)
 	}
 	for (size_t i = 0; i < count; i++)
 		drop_runs(map_remove(&model->processes, gone[i]));
+	kernel_code_forget_past(&model->kernel, before_ns);
 	modules_sweep(&model->modules, model->now_ns);
 }

@@ -2,6 +2,7 @@
 // of time; questions may be about the recent past. A process that was there before is read from /proc when it first has
 // an event, so the number of idle processes costs nothing.
 #pragma once
+#include "process/kernel_code.h"
 #include "process/process.h"
 
 // What the model tells the rest of the recording.
@@ -24,6 +25,7 @@ struct model {
 	struct app_code app_patterns;
 	uint64_t now_ns; // Of the current round.
 	struct modules modules;
+	struct kernel_code kernel;
 	struct map processes; // By pid, the latest run.
 	uint64_t last_serial;
 	bool has_stale_symbols; // Set by a sweep, for whoever caches symbols to clear.

@@ -94,6 +94,7 @@ static void finish_read(struct job *base)
 	struct perf_map_line line;
 	while (perf_map_next(&text, &line)) {
 		struct symbol *symbol = symbol_of_line(process, &line);
+		symbol->listed_ns = base->started_ns;
 		if (symbol->assembly && process->runtime.jit_source != JIT_FROM_PERF_MAP)
 			symbol_unref(symbol); // Events say more of a method.
 		else

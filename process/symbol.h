@@ -50,6 +50,7 @@ struct symbol {
 	const char *type;
 	const char *signature;
 	uint64_t method_id;
+	uint64_t listed_ns; // For a line of a perf map: a time by which it had been written.
 	uint32_t token;
 	uint32_t flags;
 	char text[];

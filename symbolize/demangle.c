@@ -1,8 +1,10 @@
 // A short mangled name can expand to a huge one, since its parts refer to earlier parts, and libiberty limits only its
 // recursion. So the output callback jumps out of libiberty once the text is too long. Names that would keep it busy
-// without any output are recognised beforehand and left mangled.
+// without any output are recognised beforehand, and left to a child process. So are those that need
+// more stack than libiberty allows itself, and D's, whose demangler has no callback.
 #include "symbolize/demangle.h"
 
+#include <ctype.h>
 #include <setjmp.h>
 #include <stdbool.h>
 #include <string.h>
@@ -14,8 +16,8 @@
 
 #include "base/alloc.h"
 
-#define MAX_MANGLED 4096
-#define MAX_OUTPUT 8192
+#define MAX_MANGLED 1024 // libiberty's limit for C++.
+#define MAX_OUTPUT (64 << 10)
 #define MAX_REFERENCES_WITH_PACKS 22
 #define MAX_BINDER_DIGITS 2
 #define BASE36 "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -29,6 +31,13 @@ struct demangled_text {
 
 typedef int demangler(const char *name, int options, demangle_callbackref callback, void *context);
 
+// D's demangler calls this and xmalloc. libiberty's own would bring a second xmalloc into the program.
+void *xrealloc(void *old, size_t size);
+void *xrealloc(void *old, size_t size)
+{
+	return xreallocarray(old, size, 1);
+}
+
 static void append(const char *text, size_t length, void *context)
 {
 	struct demangled_text *out = context;
@@ -39,12 +48,12 @@ static void append(const char *text, size_t length, void *context)
 	out->length += length;
 }
 
-static bool run_demangler(demangler *function, const char *name, struct demangled_text *out)
+static bool run_demangler(demangler *function, const char *name, int options, struct demangled_text *out)
 {
 	out->length = 0;
 	if (setjmp(out->too_long))
 		return false;
-	return function(name, DMGL_PARAMS | DMGL_ANSI, append, out) && out->length;
+	return function(name, DMGL_PARAMS | DMGL_ANSI | options, append, out) && out->length;
 }
 
 // The search for a parameter pack walks the expanded name, which each back reference (S_, S0_) can double.
@@ -61,8 +70,6 @@ static bool is_slow_cpp(const char *name)
 // A function or dyn type (F, D) may bind a number of lifetimes (G), which are counted off one by one.
 static bool is_slow_rust(const char *name)
 {
-	if (strncmp(name, "_R", 2) != 0)
-		return false;
 	for (const char *at = name; (at = strchr(at, 'G')); at++) {
 		size_t digits = strspn(at + 1, BASE62);
 		if ((at[-1] == 'F' || at[-1] == 'D') && digits > MAX_BINDER_DIGITS && at[1 + digits] == '_')
@@ -71,16 +78,41 @@ static bool is_slow_rust(const char *name)
 	return false;
 }
 
-char *demangle(const char *name)
+static bool is_d(const char *name)
+{
+	return strncmp(name, "_D", 2) == 0 && (isdigit((unsigned char)name[2]) || strcmp(name, "_Dmain") == 0);
+}
+
+bool demangle_is_hard(const char *name)
+{
+	if (strncmp(name, "_Z", 2) == 0)
+		return strlen(name) > MAX_MANGLED || is_slow_cpp(name);
+	if (strncmp(name, "_R", 2) == 0)
+		return strlen(name) > MAX_MANGLED || is_slow_rust(name);
+	return is_d(name) || (strncmp(name, "_GLOBAL_", 8) == 0 && is_slow_cpp(name));
+}
+
+static char *demangle_with(const char *name, int options)
 {
 	size_t length = strcspn(name, "@"); // Leaves out "@plt".
-	if (name[0] != '_' || length > MAX_MANGLED)
-		return xstrdup(name);
 	CLEANUP(freep) char *mangled = xstrndup(name, length);
+	CLEANUP(freep) char *from_d = is_d(name) ? dlang_demangle(mangled, DMGL_DLANG) : NULL;
+	if (from_d)
+		return strlen(from_d) <= MAX_OUTPUT ? xasprintf("%s%s", from_d, name + length) : NULL;
 	struct demangled_text out;
 	// Rust comes first: its older names are valid C++ too.
-	if ((!is_slow_rust(mangled) && run_demangler(rust_demangle_callback, mangled, &out)) ||
-	    (!is_slow_cpp(mangled) && run_demangler(cplus_demangle_v3_callback, mangled, &out)))
+	if (run_demangler(rust_demangle_callback, mangled, 0, &out) ||
+	    run_demangler(cplus_demangle_v3_callback, mangled, options, &out))
 		return xasprintf("%.*s%s", (int)out.length, out.text, name + length);
-	return xstrdup(name);
+	return NULL;
+}
+
+char *demangle(const char *name)
+{
+	return (name[0] == '_' && !demangle_is_hard(name) ? demangle_with(name, 0) : NULL) ?: xstrdup(name);
+}
+
+char *demangle_without_limits(const char *name)
+{
+	return demangle_with(name, DMGL_NO_RECURSE_LIMIT);
 }

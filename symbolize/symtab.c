@@ -1,7 +1,10 @@
 #include "base/memory_budget.h"
+#include "symbolize/demangle.h"
+#include "symbolize/demangle_batch.h"
 #include "symbolize/symtab_builder.h"
 
-#define MAX_NAME_SIZE 4096
+#define MAX_NAME_SIZE (64 << 10)
+#define MAX_DEMANGLED_SIZE 8192
 #define MAX_SYMBOLS (2 << 20)
 #define MAX_POOL_SIZE (256 << 20)
 #define GROWTH_STEP (256 << 10)
@@ -133,12 +136,34 @@ static void sort_by_start(struct symtab *tab)
 	qsort(tab->symbols + placed, tab->count - placed, sizeof(*tab->symbols), compare_starts);
 }
 
+static void demangle_hard_names(struct symtab *tab)
+{
+	CLEANUP(freep) const char **names = NULL;
+	CLEANUP(freep) size_t *indexes = NULL;
+	size_t count = 0, capacity = 0, index_count = 0, index_capacity = 0;
+	for (size_t i = 0; i < tab->count; i++) {
+		const char *name = text_at(tab, tab->symbols[i].name);
+		if (name[0] != '_' || !demangle_is_hard(name))
+			continue;
+		*ARRAY_PUSH(names, count, capacity) = name;
+		*ARRAY_PUSH(indexes, index_count, index_capacity) = i;
+	}
+	CLEANUP(freep) char **results = count ? demangle_batch(names, count) : NULL;
+	for (size_t i = 0; i < index_count; i++) {
+		CLEANUP(freep) char *text = results[i];
+		uint32_t *name = &tab->symbols[indexes[i]].name;
+		if (text)
+			*name = symtab_add_text(tab, text, strnlen(text, MAX_DEMANGLED_SIZE)) ?: *name;
+	}
+}
+
 void symtab_finish(struct symtab *tab)
 {
 	if (!tab->count)
 		return;
 	sort_by_start(tab);
 	remove_overlaps(tab);
+	demangle_hard_names(tab);
 	compact(tab);
 }
 

@@ -11,7 +11,7 @@ struct symtab;
 struct symtab_entry {
 	uint64_t start;
 	uint64_t end;	    // Exclusive. Entries never overlap.
-	const char *name;   // As the file has it: see demangle.h. Lives as long as the table.
+	const char *name;   // Most are still mangled: see demangle.h. Lives as long as the table.
 	const char *module; // For the kernel, "vmlinux", "bpf" or a module's name; NULL for ELF.
 };
 
@@ -22,6 +22,8 @@ MUST_CHECK int symtab_create_elf(int fd, const struct debug_search *search, stru
 struct symtab *symtab_create_linked(int fd);
 // Reads a file in the form of /proc/kallsyms. -EPERM, with the remedy, if its addresses are hidden.
 MUST_CHECK int symtab_create_kernel(const char *path, struct symtab **ret, struct error *err);
+// The same without the kernel's own functions.
+MUST_CHECK int symtab_create_modules(const char *path, struct symtab **ret, struct error *err);
 void symtab_destroy(struct symtab *tab);
 
 // Whether a size limit left symbols out.

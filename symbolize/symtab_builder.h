@@ -8,6 +8,7 @@ enum symbol_binding {
 	SYMBOL_GLOBAL,
 	SYMBOL_LOCAL,
 	SYMBOL_LABEL,	 // Not marked as a function.
+	SYMBOL_INFERRED, // From the code that leads to it.
 	SYMBOL_BOUNDARY, // Only ends the symbol before it.
 };
 
@@ -34,5 +35,5 @@ struct symtab *symtab_begin(void);
 uint32_t symtab_add_text(struct symtab *tab, const char *text, size_t length);
 // Does nothing once the table is full.
 void symtab_add(struct symtab *tab, struct symtab_symbol symbol, const char *name, size_t length);
-// Sorts, chooses between aliases and removes overlaps.
+// Sorts, chooses between aliases and removes overlaps. It demangles the names that need a child process for that.
 void symtab_finish(struct symtab *tab);

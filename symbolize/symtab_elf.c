@@ -39,6 +39,10 @@ static void add_symbols(struct symtab *tab, const struct elf_file *file, const s
 	size_t measured = 0;
 	for (Elf64_Sym record; elf_next_record(&records, &record, sizeof(record));) {
 		const Elf64_Shdr *section = elf_file_section_at(source, record.st_shndx);
+		// Without sections, symtab_add_linked is left to check that the symbol lies in code.
+		const Elf64_Shdr everything = { .sh_flags = SHF_EXECINSTR, .sh_size = UINT64_MAX };
+		if (!source->section_count && record.st_shndx != SHN_UNDEF && record.st_shndx < SHN_LORESERVE)
+			section = &everything;
 		struct cursor name = elf_symbols_name(symbols, &record);
 		if (!is_code(&record, section, name))
 			continue;
@@ -71,6 +75,12 @@ static bool add_full_table(struct symtab *tab, const struct elf_file *file, cons
 	return symbols.records.size > 0;
 }
 
+static uint64_t table_size(const struct elf_file *file)
+{
+	const Elf64_Shdr *section = elf_file_section_of_type(file, SHT_SYMTAB);
+	return section ? section->sh_size : 0;
+}
+
 int symtab_create_elf(int fd, const struct debug_search *search, struct symtab **ret, struct error *err)
 {
 	CLEANUP(elf_file_close) struct elf_file file = { 0 };
@@ -78,18 +88,20 @@ int symtab_create_elf(int fd, const struct debug_search *search, struct symtab *
 	if (rc < 0)
 		return rc;
 	struct symtab *tab = symtab_begin();
-	if (!add_full_table(tab, &file, &file)) {
-		CLEANUP(closep) int debug_fd = search ? debug_file_find(&file, search) : -ENOENT;
-		if (debug_fd < 0)
-			debug_fd = debug_file_unpack(&file);
-		CLEANUP(elf_file_close) struct elf_file debug = { 0 };
-		struct error ignored;
-		if (debug_fd >= 0 && elf_file_open(debug_fd, &debug, &ignored) == 0)
-			add_full_table(tab, &file, &debug);
-	}
+	// A file can keep a part of its symbols, as after `strip -x`, and have the rest elsewhere.
+	bool has_table = add_full_table(tab, &file, &file);
+	CLEANUP(closep) int debug_fd = search ? debug_file_find(&file, search) : -ENOENT;
+	if (debug_fd < 0)
+		debug_fd = debug_file_unpack(&file);
+	CLEANUP(elf_file_close) struct elf_file debug = { 0 };
+	struct error ignored;
+	if (debug_fd >= 0 && elf_file_open(debug_fd, &debug, &ignored) == 0 &&
+	    (!has_table || table_size(&file) < table_size(&debug)))
+		add_full_table(tab, &file, &debug);
 	CLEANUP(elf_symbols_free) struct elf_symbols dynamic = elf_symbols_read(&file, SHT_DYNSYM);
 	add_symbols(tab, &file, &file, &dynamic, false);
 	symtab_add_plt(tab, &file, &dynamic);
+	symtab_add_indirect(tab, &file, &dynamic);
 	symtab_finish(tab);
 	*ret = tab;
 	return 0;

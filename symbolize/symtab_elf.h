@@ -8,3 +8,5 @@ void symtab_add_linked(struct symtab *tab, const struct elf_file *file, struct s
 		       struct cursor name);
 // Adds "name@plt" for each stub.
 void symtab_add_plt(struct symtab *tab, const struct elf_file *file, const struct elf_symbols *dynamic);
+// Gives the implementations of each IFUNC, and the body of a vDSO function, the exported name.
+void symtab_add_indirect(struct symtab *tab, const struct elf_file *file, const struct elf_symbols *dynamic);

@@ -65,7 +65,7 @@ static bool add_line(struct symtab *tab, char *line)
 	return true;
 }
 
-int symtab_create_kernel(const char *path, struct symtab **ret, struct error *err)
+static int read_kallsyms(const char *path, bool wants_built_in, struct symtab **ret, struct error *err)
 {
 	FILE *file = fopen(path, "re");
 	if (!file)
@@ -73,7 +73,8 @@ int symtab_create_kernel(const char *path, struct symtab **ret, struct error *er
 	CLEANUP(symtab_destroyp) struct symtab *tab = symtab_begin();
 	bool has_functions = false;
 	for (char line[MAX_LINE]; fgets(line, sizeof(line), file);)
-		has_functions |= add_line(tab, line);
+		if (wants_built_in || strchr(line, '['))
+			has_functions |= add_line(tab, line);
 	int rc = ferror(file) ? error_set(err, -EIO, "cannot read %s", path) : 0;
 	fclose(file);
 	if (rc < 0)
@@ -91,4 +92,14 @@ int symtab_create_kernel(const char *path, struct symtab **ret, struct error *er
 	symtab_finish(tab);
 	*ret = TAKE(tab);
 	return 0;
+}
+
+int symtab_create_kernel(const char *path, struct symtab **ret, struct error *err)
+{
+	return read_kallsyms(path, true, ret, err);
+}
+
+int symtab_create_modules(const char *path, struct symtab **ret, struct error *err)
+{
+	return read_kallsyms(path, false, ret, err);
 }

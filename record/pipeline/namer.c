@@ -1,13 +1,14 @@
 #include "record/pipeline/namer.h"
 
 #include <inttypes.h>
+#include <xxhash.h>
 
 #include "process/model.h"
 #include "process/perf_map_follower.h"
 #include "symbolize/demangle.h"
 
 #define CACHE_BITS 14
-#define KERNEL_MODULE "vmlinux"
+#define MAX_NAME_SIZE 8192
 
 DEFINE_CLEANUP(struct stack, stack_unref)
 
@@ -20,8 +21,6 @@ struct namer {
 	struct jobs *jobs;
 	struct stack_cache *stacks;
 	struct gaps *gaps;
-	struct symtab *kernel;
-	job_id kernel_job;
 	uint64_t late_count; // Of lookups that could not wait for a job.
 	struct cache_entry cache[1 << CACHE_BITS];
 	struct symbol *symbols[STACK_MAX_FRAMES];
@@ -35,32 +34,6 @@ struct lookup {
 	bool lasting; // The answer may be cached.
 };
 
-struct kernel_job {
-	struct job job;
-	struct namer *namer;
-	struct symtab *symbols;
-	int code;
-	struct error err;
-};
-
-static void run_kernel(struct job *base)
-{
-	struct kernel_job *job = (struct kernel_job *)base;
-	job->code = symtab_create_kernel("/proc/kallsyms", &job->symbols, &job->err);
-	if (job->code < 0)
-		job->symbols = NULL;
-}
-
-static void finish_kernel(struct job *base)
-{
-	struct kernel_job *job = (struct kernel_job *)base;
-	job->namer->kernel = job->symbols;
-	job->namer->kernel_job = 0;
-	if (*job->err.cause)
-		gaps_add_error(job->namer->gaps, GAP_KERNEL_SYMBOLS_UNAVAILABLE, job->code, &job->err);
-	free(job);
-}
-
 struct namer *namer_create(struct jobs *jobs, struct stack_cache *stacks, struct gaps *gaps)
 {
 	struct namer *namer = xcalloc(1, sizeof(*namer));
@@ -68,14 +41,6 @@ struct namer *namer_create(struct jobs *jobs, struct stack_cache *stacks, struct
 	namer->stacks = stacks;
 	namer->gaps = gaps;
 	return namer;
-}
-
-void namer_load_kernel(struct namer *namer)
-{
-	struct kernel_job *job = xcalloc(1, sizeof(*job));
-	job->job = (struct job){ .run = run_kernel, .finish = finish_kernel, .urgent = true };
-	job->namer = namer;
-	namer->kernel_job = jobs_submit(namer->jobs, &job->job);
 }
 
 void namer_drop_stale(struct namer *namer)
@@ -98,7 +63,6 @@ void namer_destroy(struct namer *namer)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(namer->cache); i++)
 		symbol_unref(namer->cache[i].symbol);
-	symtab_destroy(namer->kernel);
 	free(namer);
 }
 
@@ -142,25 +106,28 @@ static struct symbol *region_symbol(struct lookup *lookup, struct region *region
 	if (symbol)
 		return symbol;
 	CLEANUP(freep) char *readable = name ? demangle(name) : NULL;
+	if (readable && strlen(readable) > MAX_NAME_SIZE)
+		readable[MAX_NAME_SIZE] = '\0';
 	range = (struct range){ MAX(range.start, region->range.start), MIN(range.end, region->range.end) };
 	return keep(lookup, key, symbol_create(range, readable, region));
 }
 
 static struct symbol *kernel_symbol(struct lookup *lookup)
 {
-	struct namer *namer = lookup->namer;
-	if (must_wait(lookup, namer->kernel_job))
+	struct symtab_entry entry;
+	if (must_wait(lookup,
+		      kernel_code_find(&lookup->process->model->kernel, lookup->address, lookup->time_ns, &entry)))
 		return NULL;
 	struct region *region =
 		map_get(&lookup->process->names.regions, 0) ?: add_region(lookup, 0, KERNEL_RANGE, KERNEL_MODULE);
-	struct symtab_entry entry;
-	if (!namer->kernel || !symtab_find(namer->kernel, lookup->address, &entry))
-		return region_symbol(lookup, region, KERNEL_RANGE, NULL);
 	struct range range = { entry.start, entry.end };
-	if (strcmp(entry.module, KERNEL_MODULE) == 0)
+	if (entry.name && strcmp(entry.module, KERNEL_MODULE) == 0)
 		return region_symbol(lookup, region, range, entry.name);
-	return kept(lookup, entry.start)
-		       ?: keep(lookup, entry.start, symbol_create_alone(range, entry.name, entry.module));
+	lookup->lasting &= !lookup->process->model->kernel.first;
+	if (!entry.name)
+		return region_symbol(lookup, region, KERNEL_RANGE, NULL);
+	uint64_t key = XXH3_64bits_withSeed(entry.name, strlen(entry.name), entry.start);
+	return kept(lookup, key) ?: keep(lookup, key, symbol_create_alone(range, entry.name, entry.module));
 }
 
 static struct region *file_region(struct lookup *lookup, const struct span *span, const struct elf_unwind *elf)
@@ -267,10 +234,12 @@ static struct symbol *generated_symbol(struct lookup *lookup, bool mapped)
 	struct process *process = lookup->process;
 	if (lookup->may_wait && process_runtime_names_are_coming(&process->runtime, process->model->now_ns))
 		return NULL;
+	bool is_settled = code_names_settle(&process->names, lookup->time_ns);
 	struct range byte = { lookup->address, lookup->address + 1 };
 	struct symbol *symbol = ranges_find(&process->names.generated, byte.start, byte.end);
 	if (symbol && symbol->name)
 		return symbol;
+	lookup->lasting &= is_settled;
 	if (mapped && must_wait(lookup, perf_map_follow(process, lookup->time_ns)))
 		return NULL;
 	lookup->lasting &= mapped;

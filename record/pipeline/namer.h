@@ -9,8 +9,6 @@ struct namer;
 struct namer *namer_create(struct jobs *jobs, struct stack_cache *stacks, struct gaps *gaps);
 // Destroy the job pool first.
 void namer_destroy(struct namer *namer);
-// Starts reading the kernel's symbols. Call it once the recorder's own BPF programs are loaded.
-void namer_load_kernel(struct namer *namer);
 
 // Lets go of stale symbols, and of the cached stacks that hold them.
 void namer_drop_stale(struct namer *namer);

@@ -178,7 +178,7 @@ void pipeline_keep_secrets(struct pipeline *pipeline)
 
 void pipeline_load_kernel_names(struct pipeline *pipeline)
 {
-	namer_load_kernel(pipeline->namer);
+	kernel_code_load(&pipeline->model.kernel);
 }
 
 uint64_t pipeline_begin_round(struct pipeline *pipeline)
@@ -313,9 +313,10 @@ static void report_losses(struct pipeline *pipeline)
 	}
 }
 
-static void name_code(struct pipeline *pipeline, struct process *process, struct symbol *symbol)
+static void name_code(struct pipeline *pipeline, struct process *process, struct symbol *symbol, uint64_t time_ns)
 {
-	if (!code_names_add_generated(&process->names, symbol))
+	if (symbol->listed_ns ? !code_names_add_listed(&process->names, symbol, time_ns)
+			      : !code_names_add_generated(&process->names, symbol))
 		gaps_add(&pipeline->summary->gaps,
 			 &(struct gap){ .kind = GAP_TOO_MUCH_GENERATED_CODE, .pid = process->pid });
 }
@@ -335,7 +336,7 @@ void pipeline_add_code(struct pipeline *pipeline, struct process *process, struc
 {
 	jit_code_confirm(process, symbol->range);
 	if (!enqueue_code_change(pipeline, process, EVENT_CODE_LOADED, &symbol, sizeof(symbol), time_ns))
-		name_code(pipeline, process, symbol);
+		name_code(pipeline, process, symbol, time_ns);
 }
 
 void pipeline_remove_code(struct pipeline *pipeline, struct process *process, struct range range, uint64_t method_id,
@@ -350,7 +351,7 @@ void pipeline_remove_code(struct pipeline *pipeline, struct process *process, st
 static void deliver(struct pipeline *pipeline, struct event *event)
 {
 	if (event->kind == EVENT_CODE_LOADED) {
-		name_code(pipeline, event->thread->process, symbol_ref(*(struct symbol **)event->data));
+		name_code(pipeline, event->thread->process, symbol_ref(*(struct symbol **)event->data), event->time_ns);
 		return;
 	}
 	if (event->kind == EVENT_CODE_UNLOADED) {

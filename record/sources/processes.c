@@ -134,6 +134,19 @@ static void apply_mapping(struct process_source *source, const struct pending_re
 	model_map(source->model, pid, &mapping, pending->time_ns);
 }
 
+static void apply_kernel_symbol(struct process_source *source, const struct pending_record *pending,
+				struct cursor *body)
+{
+	struct range range = { .start = cursor_u64(body) };
+	range.end = range.start + cursor_u32(body);
+	cursor_u16(body); // The kind of code.
+	bool has_ended = cursor_u16(body) & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER;
+	const char *name = cursor_string(body);
+	if (!body->overrun && range.start < range.end)
+		(has_ended ? kernel_code_end_program : kernel_code_add_program)(&source->model->kernel, range, name,
+										pending->time_ns);
+}
+
 static void drain(struct event_source *base, uint64_t until_ns)
 {
 	struct process_source *source = (struct process_source *)base;
@@ -149,7 +162,10 @@ static void drain(struct event_source *base, uint64_t until_ns)
 			apply_name(source, pending, &body);
 		else if (pending->header.type == PERF_RECORD_MMAP2)
 			apply_mapping(source, pending, &body);
+		else if (pending->header.type == PERF_RECORD_KSYMBOL)
+			apply_kernel_symbol(source, pending, &body);
 	}
+	source->model->kernel.follows_programs &= !lost;
 	source->bodies.size = 0;
 	pipeline_add_lost(source->context->pipeline, SOURCE_PROCESSES, LOST_IN_KERNEL, lost);
 	if (lost || (!source->rings && until_ns >= source->rescanned_ns + RESCAN_INTERVAL_NS)) {
@@ -213,6 +229,8 @@ int process_source_create(const struct source_context *context, struct event_sou
 
 	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = 1;
+	// Only events on whole CPUs hear of other processes' BPF programs.
+	attr.ksymbol = source->model->kernel.follows_programs = !context->kernel->scope.tid_count;
 	int rc = perf_rings_create(&context->kernel->scope, context->kernel->process_ring_size, context->wake_fd,
 				   &source->rings, err);
 	return rc < 0 ? rc : perf_rings_add(source->rings, &attr, "process records", NULL, err);

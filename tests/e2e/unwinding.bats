@@ -11,6 +11,7 @@ record_stacks() {
 	start_app app "$WORKLOADS/unwinding"
 	start_recorder trace --on-cpu --frequency 4000 --sampler "$1" --pid "${APP_PID[app]}"
 	tell app "rules 150" "vfork 50" "signal-stack 80" move "moved 60" "probed 100"
+	tell app "first-program 40" "second-program 40"
 	stop_recorder
 }
 
@@ -59,6 +60,13 @@ record_after_move() {
 	once record_stacks perf
 	assert_share 100 trace '!probed_inner;unwinding!work' '\[truncated\];unwinding!probed_inner;'
 	assert_no_samples trace '\[jit\]' '!main;'
+}
+
+@test "BPF programs that are loaded during the recording have their own names" {
+	once record_stacks bpf
+	for name in first second; do
+		assert_share 100 trace "!run_${name}_program;.*!bpf_prog_[0-9a-f]{16}" "!bpf_prog_[0-9a-f]{16}_${name}"
+	done
 }
 
 # Which of its kinds of code OpenSSL runs depends on the CPU.

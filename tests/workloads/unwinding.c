@@ -1,5 +1,6 @@
 // Stacks that take more than the usual rules to unwind. Each command is "VERB MS", and is run by run_VERB.
 #include <err.h>
+#include <linux/bpf.h>
 #include <linux/perf_event.h>
 #include <signal.h>
 #include <stdint.h>
@@ -182,6 +183,44 @@ static FRAME void run_probed(void)
 		close(fds[i]);
 }
 
+// Runs a BPF program of that name, which is attached to nothing, and unloads it.
+static void run_program(const char *name)
+{
+	static struct bpf_insn code[2000];
+	const size_t count = sizeof(code) / sizeof(*code);
+	for (size_t i = 0; i < count; i++)
+		code[i] = (struct bpf_insn){ .code = BPF_ALU64 | (i ? BPF_MUL : BPF_MOV), .imm = 3 };
+	code[count - 1] = (struct bpf_insn){ .code = BPF_JMP | BPF_EXIT };
+	static union bpf_attr load, test;
+	load.prog_type = BPF_PROG_TYPE_SOCKET_FILTER;
+	load.insn_cnt = count;
+	load.insns = (uintptr_t)code;
+	load.license = (uintptr_t) "MIT";
+	snprintf(load.prog_name, sizeof(load.prog_name), "%s", name);
+	int fd = syscall(SYS_bpf, BPF_PROG_LOAD, &load, sizeof(load));
+	static char packet[64];
+	test.test.prog_fd = fd;
+	test.test.data_in = (uintptr_t)packet;
+	test.test.data_size_in = sizeof(packet);
+	test.test.repeat = 1000;
+	while (thread_cpu_us() < end_us) {
+		test.test.data_size_out = 0;
+		if (syscall(SYS_bpf, BPF_PROG_TEST_RUN, &test, sizeof(test)) < 0)
+			err(1, "bpf");
+	}
+	close(fd);
+}
+
+static FRAME void run_first_program(void)
+{
+	run_program("first");
+}
+
+static FRAME void run_second_program(void)
+{
+	run_program("second");
+}
+
 FRAME void answer(char *command)
 {
 	const char *verb = strsep(&command, " \n");
@@ -200,6 +239,10 @@ FRAME void answer(char *command)
 		run_moved();
 	else if (!strcmp(verb, "probed"))
 		run_probed();
+	else if (!strcmp(verb, "first-program"))
+		run_first_program();
+	else if (!strcmp(verb, "second-program"))
+		run_second_program();
 	else
 		errx(2, "unknown verb %s", verb);
 	printf("{\"pid\":%d}\n", getpid());

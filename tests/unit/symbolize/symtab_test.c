@@ -16,7 +16,9 @@ static void build_library(const char *options)
 			     "asm(\".globl unsized; .type unsized, %function; unsized: nop; ret\");\n"
 			     "static int second(void) { return 2; }\n"
 			     "void *chosen(void) __attribute__((ifunc(\"resolve\")));\n"
-			     "static void *resolve(void) { return 0; }\n");
+			     "static int variant(void) { return 3; }\n"
+			     "static void *resolve(void) { return variant; }\n"
+			     "void in_d(void) asm(\"_D4shop3addFZv\"); void in_d(void) {}\n");
 	CLEANUP(freep)
 	char *command =
 		xasprintf("rm -rf root && mkdir -p root/lib && gcc -shared -fPIC -fno-toplevel-reorder code.c -o full "
@@ -55,6 +57,38 @@ static void stripped_function_does_not_take_its_neighbours_name(void **state)
 	assert_name("root/lib/stripped", "hidden", "");
 	assert_name("root/lib/stripped", "unsized", "unsized");
 	assert_name("root/lib/stripped", "second", "");
+}
+
+static void implementation_of_an_ifunc_takes_its_name_only_if_it_has_none(void **state)
+{
+	build_library("");
+	assert_name("full", "variant", "variant");
+	assert_name("root/lib/stripped", "variant", "chosen");
+}
+
+static void table_holds_the_names_that_a_child_demangles(void **state)
+{
+	build_library("");
+	assert_name("full", "_D4shop3addFZv", "shop.add()");
+}
+
+static void exported_names_need_no_section_table(void **state)
+{
+	static const char *const styles[] = { "-Wl,--hash-style=gnu", "-Wl,--hash-style=sysv" };
+	for (size_t i = 0; i < ARRAY_SIZE(styles); i++) {
+		build_library(styles[i]);
+		shell("dd if=/dev/zero of=root/lib/stripped bs=1 seek=60 count=4 conv=notrunc status=none");
+		assert_name("root/lib/stripped", "__exported", "exported");
+		assert_name("root/lib/stripped", "unsized", "unsized");
+		assert_name("root/lib/stripped", "hidden", "");
+	}
+}
+
+static void debug_file_completes_a_partial_table(void **state)
+{
+	build_library("");
+	shell("objcopy -x --add-gnu-debuglink=names.debug full root/lib/stripped && cp names.debug root/lib");
+	assert_name("root/lib/stripped", "hidden", "hidden");
 }
 
 static void debug_file_is_found_in_each_place(void **state)
@@ -140,6 +174,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_kind_of_function_is_named),
 		cmocka_unit_test(stripped_function_does_not_take_its_neighbours_name),
+		cmocka_unit_test(implementation_of_an_ifunc_takes_its_name_only_if_it_has_none),
+		cmocka_unit_test(table_holds_the_names_that_a_child_demangles),
+		cmocka_unit_test(exported_names_need_no_section_table),
+		cmocka_unit_test(debug_file_completes_a_partial_table),
 		cmocka_unit_test(debug_file_is_found_in_each_place),
 		cmocka_unit_test(debug_file_of_another_build_is_ignored),
 		cmocka_unit_test(checksum_decides_without_a_build_id),

@@ -139,7 +139,7 @@ static struct frame step_by_row(const char *symbol)
 static void whole_rows_follow_every_kind_of_rule(void **state)
 {
 	write_file("code.s",
-		   ".globl _start; _start:\n"
+		   ".globl _start; _start: nop\n"
 		   "jumps: .cfi_startproc; .cfi_register rip, rdx; .cfi_register rsp, r8; .cfi_offset r12, 8\n"
 		   ".cfi_val_offset r13, 16; .cfi_undefined r14; hlt; .cfi_endproc\n"
 		   "other_column: .cfi_startproc; .cfi_return_column r11; hlt; .cfi_endproc\n"
