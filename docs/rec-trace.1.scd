@@ -8,7 +8,7 @@ rec-trace - record CPU samples, waits, kernel events and .NET events into one tr
 
 *rec-trace* [*record*] [_OPTION_...] [*--* _COMMAND_...]
 
-*rec-trace* *info*|*report*|*events*|*convert* [_OPTION_...] _FILE_
+*rec-trace* *info*|*report*|*events*|*convert*|*symbolize* [_OPTION_...] _FILE_
 
 *rec-trace* *probe*|*list-profiles*|*list-events* [_OPTION_...]
 
@@ -192,6 +192,14 @@ _FILE_ may be - for standard input.
 *convert* _FILE_
 	Writes a trace in another tool's format.
 
+*symbolize* _FILE_
+	Writes a copy of a trace with the names and lines from debug files in it. Without *--symbols*, it uses the files on
+	this machine, and the servers in DEBUGINFOD_URLS if that is set.
+
+*--symbols* _FOLDER_|_URL_|debuginfod
+	Take ELF debug files and portable PDBs from this folder, from this symbol server or debuginfod, or from the servers
+	in DEBUGINFOD_URLS. Repeatable. DEBUGINFOD_TIMEOUT, DEBUGINFOD_MAXTIME and DEBUGINFOD_MAXSIZE limit each download.
+
 *-p*, *--process* _NAME_|_PID_
 	Use only this process, or the processes of this name.
 
@@ -242,8 +250,8 @@ _FILE_ may be - for standard input.
 	timeline for Perfetto.
 
 *-o*, *--output* _PATH_
-	For *convert*: a file, a folder, or - for standard output. The default is a file beside the trace.
-	A name that *convert* chooses gets a number if it is taken.
+	For *convert* and *symbolize*: a file, a folder, or - for standard output. The default is a file beside the trace.
+	A name that the verb chooses gets a number if it is taken.
 
 # ASKING THE MACHINE
 
@@ -291,6 +299,9 @@ _/etc/default/rec-trace_
 
 _/var/lib/rec-trace/_
 	The dumps of rec-trace.service.
+
+_~/.cache/rec-trace/symbols/_
+	What *--symbols* has downloaded. It is safe to delete.
 
 # EXAMPLES
 

@@ -140,6 +140,7 @@ accepts() {
 		flags_in_help report
 		flags_in_help events
 		flags_in_help convert
+		flags_in_help symbolize
 		flags_in_help probe
 		flags_in_help list-profiles
 		flags_in_help list-events
