@@ -43,6 +43,7 @@ setup() {
 	EOF
 }
 
+# Which of the modules in collect-linux's trace have lines depends on the debug files of this machine.
 @test "info on standard input, on a cut trace and on other recorders' traces" {
 	needs xz
 	assert_transcript info-inputs <<-'EOF'
@@ -50,6 +51,6 @@ setup() {
 		head -c 55000 version-6.nettrace >cut.nettrace && rec-trace info cut.nettrace
 		rec-trace info cut.nettrace --json | rows
 		rec-trace info shapes.nettrace --json | rows
-		xz -dc "$ROOT/tests/fixtures/collect-linux.nettrace.xz" | rec-trace info - --top 5
+		xz -dc "$ROOT/tests/fixtures/collect-linux.nettrace.xz" | rec-trace info - --top 5 | sed '/^ *Lines  Module/,/^$/d'
 	EOF
 }
