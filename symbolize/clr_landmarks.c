@@ -35,6 +35,7 @@ static const struct {
 	{ "[binding precompiled code]", "41 57 41 56", SAVED "49 c7 c0 *4 " POINT_AT_ARGUMENTS "48 89 c6 e8" },
 	{ "[resolving an interface call]", "53 41 57", SAVED POINT_AT_ARGUMENTS "4c 89 de 48 89 f1 48 83 e1 07" },
 	{ "[tiered compilation]", "55 48 89 e5", SAVED POINT_AT_ARGUMENTS "48 89 c6 e8" },
+	{ "[prestub]", "55 48 89 e5 53 41 57 41 56 41 55 41 54 41 51", "48 8d bc 24 *4 4c 89 d6 e8" },
 	{ "[binding a native call]", "41 51 41 50", SAVED "4c 89 d7 e8" },
 };
 
