@@ -79,3 +79,23 @@ assert_kinds() {
 	once record_cold_start
 	shares | assert_json '.unknown < 3 and .jit > 10 and .["type-loading"] > 10'
 }
+
+record_single_file() {
+	start_app app env DOTNET_TieredPGO=0 "$SHOP/Shop"
+	start_recorder trace --pid "${APP_PID[app]}" --frequency 2000
+	tell app "mixed 800" "library 120" "gc 120" "jit 120" "native 120"
+	stop_recorder
+}
+
+@test "a single-file app has its .deps.json and the runtime within its program" {
+	needs_slow_build
+	SHOP=$("$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/shop" --use-current-runtime --self-contained \
+		-p:TargetFramework=net10.0 -p:UseAppHost=true -p:PublishSingleFile=true) || missing "the runtime's pack cannot be had"
+	isolated record_single_file
+	"$REC_TRACE" events trace.nettrace --all --event Assemblies --json |
+		assert_json 'map([.fields.List, .fields.Names]) == [["projects", "Shop"], ["packages", "Newtonsoft.Json"]]' --slurp
+	shares --thread do-mixed | assert_json '.unknown < 3 and .native > 3'
+	for kind in library gc jit native; do
+		shares --thread "do-$kind" | assert_json ".$kind >= 50"
+	done
+}
