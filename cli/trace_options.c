@@ -48,7 +48,12 @@ int trace_options_handle(void *trace_options, int key, const char *value, struct
 		return parse_times(value, &options->scope, err);
 	if (key == OPTION_SYMBOLS)
 		return add_symbol_place(options, value, err);
-	if (key == OPTION_PROCESS)
+	if (key == OPTION_APP && options->app_pattern_count == MAX_APP_PATTERNS)
+		return error_say(err, ERROR_INPUT, -E2BIG, "--app may be given %d times at most; * stands for any text",
+				 MAX_APP_PATTERNS);
+	if (key == OPTION_APP)
+		options->app_patterns[options->app_pattern_count++] = value;
+	else if (key == OPTION_PROCESS)
 		options->scope.process = value;
 	else if (key == OPTION_THREAD)
 		options->scope.thread = value;
@@ -82,11 +87,17 @@ int trace_options_open(const struct trace_options *options, struct scoped_trace 
 		error_advise(err, "Name a .nettrace file, or - for standard input.");
 		return -EINVAL;
 	}
-	int rc = open_symbol_path(options, input, err) ?: trace_open(options->path, &input->trace, err);
+	CLEANUP(app_code_free) struct app_code patterns = { 0 };
+	int rc = 0;
+	for (size_t i = 0; rc == 0 && i < options->app_pattern_count; i++)
+		rc = parse_app_pattern(options->app_patterns[i], &patterns, err);
+	if (rc == 0)
+		rc = open_symbol_path(options, input, err) ?: trace_open(options->path, &input->trace, err);
 	if (rc < 0)
 		return rc;
 	if (input->symbols)
 		trace_set_symbol_source(input->trace, (struct symbol_source){ symbol_path_open, input->symbols });
+	trace_set_app_patterns(input->trace, &patterns);
 	const struct trace_contents *contents = trace_contents(input->trace);
 	if (contents->warning)
 		terminal_line(stderr, "rec-trace: warning: %s", contents->warning);

@@ -12,6 +12,7 @@ enum {
 	OPTION_THREAD = 't',
 	OPTION_TIME = 0x200,
 	OPTION_JSON,
+	OPTION_APP,
 	OPTION_SYMBOLS,
 	OPTION_VERB_FIRST,
 };
@@ -25,9 +26,12 @@ enum {
 	TRACE_SYMBOLS_OPTION, \
 	{ "process", OPTION_PROCESS, "NAME|PID", 0, "Only this process, or those of this name", 0 }, \
 	{ "thread", OPTION_THREAD, "NAME|TID", 0, "Only this thread, or those of this name", 0 }, \
+	{ "app", OPTION_APP, "PATTERN", 0, "The assemblies that are your own code, if not the app's projects; may be repeated", 0 }, \
 	{ "time", OPTION_TIME, "A,B", 0, "Only from A to B after the start, as in 1.5,2 or 500ms, or ,10s", 0 }
 #define TRACE_JSON_OPTION { "json", OPTION_JSON, NULL, 0, "Print JSON", 0 }
 // clang-format on
+
+#define MAX_APP_PATTERNS 256
 
 // A zeroed struct is ready for use.
 struct trace_options {
@@ -36,6 +40,8 @@ struct trace_options {
 	const char *symbols[MAX_SYMBOL_PLACES];
 	size_t symbols_count;
 	bool names_from_local_files; // As with --symbols, even if that names no place.
+	const char *app_patterns[MAX_APP_PATTERNS];
+	size_t app_pattern_count;
 	bool json;
 };
 

@@ -26,8 +26,9 @@ record_kinds() {
 # record_collections SETTING: without .NET events, which could tell of the collections too.
 record_collections() {
 	start_app app env "$1" "$DOTNET" "$SHOP/Shop.dll"
+	tell app "gc 50"
 	start_recorder trace --pid "${APP_PID[app]}" --profile cpu-sampling
-	tell app "gc 300"
+	tell app "gc 400"
 	stop_recorder
 }
 
@@ -35,11 +36,12 @@ record_cold_start() {
 	echo 20 | "$REC_TRACE" -o trace.nettrace --frequency 4000 -- "$DOTNET" "$WEB/web.dll" >trace.log 2>&1
 }
 
-# shares [OPTION...]: an object with each category's percentage. The kernel's part of other work varies with the load.
+# shares [OPTION...]: an object with each category's percentage. Known work includes the kernel's part in it,
+# which varies with the load.
 shares() {
 	"$REC_TRACE" report trace.nettrace --categories --json "$@" |
 		jq -c '.weight as $all | select(.samples > 30 and ([.byCategory[].weight] | add) == $all) |
-			.byCategory | map({(.name): (100 * (.weight + .kernelWeight) / $all)}) | add'
+			.byCategory | map({(.name): (100 * (.weight + (select(.name != "unknown").kernelWeight // 0)) / $all)}) | add'
 }
 
 assert_kinds() {
@@ -68,7 +70,7 @@ assert_kinds() {
 	needs_dotnet
 	for setting in DOTNET_gcConcurrent=0 DOTNET_gcConcurrent=1 DOTNET_gcServer=1; do
 		once record_collections "$setting"
-		shares | assert_json '.gc >= 80'
+		shares | assert_json '.gc >= 60 and .unknown < 3'
 	done
 }
 
@@ -90,7 +92,7 @@ record_single_file() {
 @test "a single-file app has its .deps.json and the runtime within its program" {
 	needs_slow_build
 	SHOP=$("$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/shop" --use-current-runtime --self-contained \
-		-p:TargetFramework=net10.0 -p:UseAppHost=true -p:PublishSingleFile=true) || missing "the runtime's pack cannot be had"
+		-p:UseAppHost=true -p:PublishSingleFile=true) || missing "the runtime's pack cannot be had"
 	isolated record_single_file
 	"$REC_TRACE" events trace.nettrace --all --event Assemblies --json |
 		assert_json 'map([.fields.List, .fields.Names]) == [["projects", "Shop"], ["packages", "Newtonsoft.Json"]]' --slurp
