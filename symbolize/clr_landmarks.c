@@ -82,7 +82,7 @@ static void find_messages(const struct clr_reader *reader, struct function_set *
 		struct cursor text = elf_layout_at(layout, clr_displaced(reader, at + 2));
 		for (size_t i = 0; text.left && i < ARRAY_SIZE(landmarks); i++) {
 			const char *message = landmarks[i].message;
-			if (*text.pos == *message && text.left >= strlen(message) &&
+			if (*text.pos == (uint8_t)*message && text.left >= strlen(message) &&
 			    memcmp(text.pos, message, strlen(message)) == 0)
 				set_add(&sets[i], clr_function_at(reader, at).start);
 		}
