@@ -50,6 +50,18 @@ static const char *operands_of(uint8_t opcode)
 	return operands[opcode];
 }
 
+static void skip_operands(struct cursor *c, const char *operand)
+{
+	for (; *operand; operand++) {
+		if (*operand == 'r')
+			c->overrun |= cursor_u8(c) > MAX_REGISTER;
+		else if (*operand == 'n')
+			cursor_varint(c);
+		else
+			cursor_skip(c, *operand == 'b' ? cursor_varint(c) : (uint64_t)(*operand - '0'));
+	}
+}
+
 static bool instructions_are_safe(struct cursor c)
 {
 	if (c.left > MAX_INSTRUCTIONS_SIZE)
@@ -60,16 +72,53 @@ static bool instructions_are_safe(struct cursor c)
 		depth += (opcode == DW_CFA_remember_state) - (opcode == DW_CFA_restore_state);
 		if (!operand || depth < 0 || depth > MAX_REMEMBERED_STATES)
 			return false;
-		for (; *operand; operand++) {
-			if (*operand == 'r')
-				c.overrun |= cursor_u8(&c) > MAX_REGISTER;
-			else if (*operand == 'n')
-				cursor_varint(&c);
-			else
-				cursor_skip(&c, *operand == 'b' ? cursor_varint(&c) : (uint64_t)(*operand - '0'));
-		}
+		skip_operands(&c, operand);
 	}
 	return !c.overrun;
+}
+
+struct cfa_state {
+	bool is_expression;
+	struct cursor offset; // The LEB128 number that last gave it.
+};
+
+// Copies instructions that are safe. DWARF allows DW_CFA_def_cfa_register only while the CFA is no expression, and
+// libdw insists. But libgcrypt has it after one, and libgcc then takes the earlier offset. So that becomes
+// DW_CFA_def_cfa.
+static void put_instructions(struct buffer *out, struct cursor c, struct cfa_state *state)
+{
+	struct cfa_state remembered[MAX_REMEMBERED_STATES];
+	for (int depth = 0; c.left;) {
+		const uint8_t *start = c.pos;
+		uint8_t opcode = cursor_u8(&c);
+		skip_operands(&c, operands_of(opcode));
+		size_t size = c.pos - start;
+		if (opcode == DW_CFA_def_cfa_register && state->is_expression && state->offset.left) {
+			buffer_put(out, (const uint8_t[]){ DW_CFA_def_cfa, start[1] }, 2);
+			buffer_put(out, state->offset.pos, state->offset.left);
+			state->is_expression = false;
+			continue;
+		}
+		buffer_put(out, start, size);
+		if (opcode == DW_CFA_def_cfa)
+			*state = (struct cfa_state){ .offset = cursor_over(start + 2, size - 2) };
+		else if (opcode == DW_CFA_def_cfa_offset)
+			state->offset = cursor_over(start + 1, size - 1);
+		else if (opcode == DW_CFA_def_cfa_sf || opcode == DW_CFA_def_cfa_offset_sf)
+			*state = (struct cfa_state){ 0 };
+		else if (opcode == DW_CFA_def_cfa_expression)
+			state->is_expression = true;
+		else if (opcode == DW_CFA_remember_state)
+			remembered[depth++] = *state;
+		else if (opcode == DW_CFA_restore_state && depth)
+			*state = remembered[--depth];
+	}
+}
+
+static void set_length(struct buffer *out, size_t start)
+{
+	uint32_t length = out->size - start - sizeof(length);
+	memcpy(out->data + start, &length, sizeof(length));
 }
 
 struct one_entry_elf_headers {
@@ -92,20 +141,23 @@ static void put_entry(struct buffer *out, const struct cfi_entry *entry, struct 
 		0,
 	};
 	size_t cie_offset = out->size;
-	buffer_u32(out, sizeof(uint32_t) + sizeof(preamble) + (size_t)2 * (REG_COUNT - 1) + initial.left);
-	buffer_u32(out, 0);
+	buffer_u64(out, 0); // The length, and the mark of a CIE.
 	buffer_put(out, preamble, sizeof(preamble));
 	// A register that the entry does not mention keeps its value, as in libgcc. libdw would call most undefined.
 	for (unsigned number = 0; number < REG_COUNT; number++)
 		if (number != REG_SP)
 			buffer_put(out, (const uint8_t[]){ DW_CFA_same_value, number }, 2);
-	buffer_put(out, initial.pos, initial.left);
+	struct cfa_state state = { 0 };
+	put_instructions(out, initial, &state);
+	set_length(out, cie_offset);
 
-	buffer_u32(out, sizeof(uint32_t) + 2 * sizeof(uint64_t) + entry->instructions.left);
+	size_t fde_offset = out->size;
+	buffer_u32(out, 0);
 	buffer_u32(out, out->size - cie_offset);
 	buffer_u64(out, 0);
 	buffer_u64(out, entry->size);
-	buffer_put(out, entry->instructions.pos, entry->instructions.left);
+	put_instructions(out, entry->instructions, &state);
+	set_length(out, fde_offset);
 	buffer_u32(out, 0);
 }
 
