@@ -32,7 +32,8 @@ static bool add_frame(struct unwound *out, uint64_t address)
 	return true;
 }
 
-static struct code_rule find_rule(struct stack_walk *walk, const struct frame *frame)
+static inline __attribute__((always_inline)) struct code_rule find_rule(struct stack_walk *walk,
+									const struct frame *frame)
 {
 	struct code_rule code = walk->source.find_code(walk->source.context, frame->ip - !frame->interrupted, frame);
 	walk->must_wait |= code.kind == CODE_NOT_YET;

@@ -67,3 +67,7 @@ assert_fell_back() {
 @test "without the right to BPF the perf sampler takes over and says why, unless BPF was asked for" {
 	assert_fell_back bpf 'cannot load the BPF programs'
 }
+
+@test "the stock kernel's BPF copies the red zone and the interrupted stack, and undoes uretprobes" {
+	assert_share 95 unwinding '!(in_red_zone|in_handler|probed_inner)' '!main;'
+}
