@@ -16,6 +16,7 @@ struct symbol_place {
 	struct symbol_server *server;
 	struct debuginfod_servers *debuginfod;
 	unsigned failures; // In a row.
+	bool has_forbidden;
 };
 
 struct symbol_path {
@@ -116,8 +117,13 @@ static void ask_server(struct symbol_path *path, struct symbol_place *place, con
 		note_lacking(account, place);
 		return;
 	}
-	place->failures = rc == -ETIMEDOUT || rc == -EHOSTUNREACH ? MAX_FAILURES_IN_A_ROW : place->failures + 1;
 	buffer_printf(&account->failures, "; %s failed: %s", place->shown, err.cause);
+	if (rc == -EPERM && place->has_forbidden)
+		return;
+	if (rc == -EPERM)
+		place->has_forbidden = true;
+	else
+		place->failures = rc == -ETIMEDOUT || rc == -EHOSTUNREACH ? MAX_FAILURES_IN_A_ROW : place->failures + 1;
 	fetch_warn(&path->observer, "cannot get the symbols of %s from %s: %s.%s", store_key_label(key), place->shown,
 		   err.cause, place->failures >= MAX_FAILURES_IN_A_ROW ? " It is not asked for other files." : "");
 }

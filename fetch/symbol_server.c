@@ -172,8 +172,9 @@ static int judge_reply(struct symbol_server *server, const struct http_reply *re
 	    reply->status == HTTP_BAD_REQUEST)
 		return -ENOENT;
 	bool is_denied = reply->status == HTTP_UNAUTHORIZED || reply->status == HTTP_FORBIDDEN;
-	return error_say(err, ERROR_FAILED, is_denied ? -EACCES : -EIO, "it answers with the status %ld%s",
-			 reply->status, is_denied ? " (credentials go in the URL or in ~/.netrc)" : "");
+	return error_say(err, ERROR_FAILED, reply->status == HTTP_FORBIDDEN ? -EPERM : -EIO,
+			 "it answers with the status %ld%s", reply->status,
+			 is_denied ? " (credentials go in the URL or in ~/.netrc)" : "");
 }
 
 static int download(struct symbol_server *server, const struct store_key *key, const char *path, struct candidate *best,
@@ -205,9 +206,10 @@ int symbol_server_search(struct symbol_server *server, const struct store_key *k
 	if (symbol_cache_knows_absence(server->url, key))
 		return 0;
 	int rc = server->is_debuginfod ? -ENOENT : download(server, key, key->path, best, err);
-	if (rc == -ENOENT && *key->build_id) {
+	if ((rc == -ENOENT || rc == -EPERM) && *key->build_id) {
 		CLEANUP(freep) char *path = xasprintf("buildid/%s/debuginfo", key->build_id);
-		rc = download(server, key, path, best, err);
+		int second = download(server, key, path, best, err);
+		rc = second == -ENOENT ? rc : second;
 	}
 	if (rc != -ENOENT && rc != -ENODATA)
 		return rc;

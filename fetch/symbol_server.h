@@ -8,7 +8,8 @@ struct symbol_server;
 MUST_CHECK int symbol_server_create(const char *url, const char *shown, struct symbol_cache *cache,
 				    struct symbol_server **ret, struct error *err);
 void symbol_server_destroy(struct symbol_server *server);
-// Offers its file to `best`, if it has one. -ETIMEDOUT or -EHOSTUNREACH if there is no use in asking for another. The
-// cause can stand after a colon.
+// Offers its file to `best`, if it has one. -ETIMEDOUT or -EHOSTUNREACH if there is no use in asking for another.
+// -EPERM if it forbids the file, which is also how a storage bucket says that it has none. The cause can stand after a
+// colon.
 MUST_CHECK int symbol_server_search(struct symbol_server *server, const struct store_key *key, struct candidate *best,
 				    struct error *err);

@@ -33,13 +33,15 @@ class Handler(http.server.BaseHTTPRequestHandler):
             print(self.path, self.headers.get("SymbolChecksum", "-"), file=log)
         url = urllib.parse.urlsplit(self.path)
         _, manner, key = urllib.parse.unquote(url.path).split("/", 2)
+        if manner == "down":
+            return self.answer(503)
         if manner == "private" and (self.headers["Authorization"] != CREDENTIALS or url.query != "sig=s3cret"):
             return self.answer(401)
         if manner == "empty" or not (STORE / key).is_file():
-            return self.answer(404)
+            return self.answer(403 if manner == "bucket" else 404)
         file = (STORE / key).read_bytes()
         half = file[: len(file) // 2]
-        if manner in ("plain", "private") or (manner == "nuget" and self.headers["SymbolChecksum"]):
+        if manner in ("plain", "private", "bucket") or (manner == "nuget" and self.headers["SymbolChecksum"]):
             self.answer(200, file, Content_Length=len(file))
         elif manner == "nuget":
             self.answer(403)

@@ -210,6 +210,14 @@ assert_nothing_cached() {
 	assert_native --symbols "$URL/failing" --symbols "$URL/plain"
 }
 
+@test "a server that keeps failing is given up, but not a bucket that forbids what it lacks" {
+	start_server
+	assert_no_managed --symbols "$URL/down"
+	(($(grep -c warning said) == 3 && $(wc -l <requests) == 3))
+	assert_managed --symbols "$URL/bucket"
+	(($(grep -c 'status 403' said) == 1 && $(grep -c /bucket/_.debug requests) > 3))
+}
+
 @test "the same holds through libdebuginfod" {
 	start_server
 	serve_as_debuginfod
@@ -318,6 +326,8 @@ ask_debuginfod() {
 	DEBUGINFOD_URLS=$URL wait_until is_indexed
 	DEBUGINFOD_URLS=$URL assert_native --symbols debuginfod
 	assert_holds said '^Downloaded the symbols of program .* from DEBUGINFOD_URLS$'
+	DEBUGINFOD_URLS=$URL assert_no_managed --symbols debuginfod
+	diff /dev/null said
 	rm -r cache
 	assert_native --symbols $URL
 	assert_lacks said warning
