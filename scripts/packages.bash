@@ -4,7 +4,8 @@
 # "a|b" is the first of those that the distribution has. "a:program" is not needed if that program is on the PATH.
 
 LIBRARY_PACKAGES=(libc6-dev libbpf-dev libtracefs-dev libseccomp-dev libtraceevent-dev libelf-dev libdw-dev
-	libiberty-dev libxxhash-dev zlib1g-dev liblzma-dev libcapstone-dev libjansson-dev 'libcurl4-openssl-dev|libcurl4-gnutls-dev' libdebuginfod-dev)
+	libiberty-dev libxxhash-dev zlib1g-dev liblzma-dev libcapstone-dev libjansson-dev
+	'libcurl4-openssl-dev|libcurl4-gnutls-dev' libdebuginfod-dev)
 BUILD_PACKAGES=(gcc make pkg-config clang 'bpftool|linux-tools-generic' scdoc "${LIBRARY_PACKAGES[@]}")
 TEST_PACKAGES=(libcmocka-dev libclang-rt-dev bats jq g++ musl-tools xz-utils procps strace dpkg-dev git systemd
 	python3:python3 nodejs:node rustc:rustc postgresql debuginfod:debuginfod openssl:openssl iproute2 dwz)
