@@ -25,7 +25,7 @@ static const struct rule runtime_functions[] = {
 	  "IL_Throw|IL_Rethrow|RhpThrow|RhpRethrow|RhpSfi|SfiInit|SfiNext|EHEnum|CallCatchFunclet|CallFinallyFunclet|"
 	  "CallFilterFunclet|AppendExceptionStackFrame|DispatchManagedException|UnwindManagedExceptionPass|"
 	  "ProcessCLRException|RaiseTheException|HandleHardwareException|ExceptionTracker::|ExceptionNative|"
-	  "System.Exception::" },
+	  "System.Exception::|CORINFO_HELP_EE_PERSONALITY_ROUTINE" },
 	{ CATEGORY_LOCKS,
 	  "CORINFO_HELP_MON_|JIT_Mon|System.Threading.Monitor::|Monitor_|ObjectNative::Monitor|AwareLock::|"
 	  "*ObjMonitor" },
@@ -33,9 +33,10 @@ static const struct rule runtime_functions[] = {
 			"CORINFO_HELP_PARTIAL_COMPILATION|*PROFILE32|*PROFILE64|JIT_Patchpoint|*Profile32|*Profile64|"
 			"UnsafeJitFunction|MethodDesc::JitCompileCode|TieredCompilationManager::|CallCountingManager::|"
 			"OnCallThresholdReached|*CallCountingStub|ReflectionInvocation_CompileMethod" },
-	{ CATEGORY_INTEROP, "*_PINVOKE|JIT_PInvoke|JIT_ReversePInvoke|JIT_InitPInvokeFrame|NDirect|PInvoke|"
-			    "GenericPInvokeCalli|MarshalNative|StubHelpers|NativeLibrary|TheUMEntryPrestub|"
-			    "System.Runtime.InteropServices.Marshal::|System.StubHelpers." },
+	{ CATEGORY_INTEROP,
+	  "[binding a native call]|*_PINVOKE|JIT_PInvoke|JIT_ReversePInvoke|JIT_InitPInvokeFrame|NDirect|PInvoke|"
+	  "GenericPInvokeCalli|MarshalNative|StubHelpers|NativeLibrary|TheUMEntryPrestub|"
+	  "System.Runtime.InteropServices.Marshal::|System.StubHelpers." },
 	// The prestub loads what a method needs, and finds its precompiled code. Compiling lies further in.
 	{ CATEGORY_TYPE_LOADING,
 	  "[type loading]|[prestub]|[binding precompiled code]|CORINFO_HELP_INITCLASS|CORINFO_HELP_INITINSTCLASS|"

@@ -23,9 +23,9 @@ record_kinds() {
 	stop_recorder
 }
 
-# record_collections SETTING: without .NET events, which could tell of the collections too.
+# record_collections SETTING: without .NET events, and without compiling in the background.
 record_collections() {
-	start_app app env "$1" "$DOTNET" "$SHOP/Shop.dll"
+	start_app app env "$1" DOTNET_TieredCompilation=0 "$DOTNET" "$SHOP/Shop.dll"
 	tell app "gc 50"
 	start_recorder trace --pid "${APP_PID[app]}" --profile cpu-sampling
 	tell app "gc 400"

@@ -153,9 +153,10 @@ static void assert_program(const char *command_line, const char *name, const cha
 
 static void a_programs_name_has_no_quotes_path_or_extension(void **state)
 {
-	assert_program("\"dotnet\" Shop.dll -x", "dotnet", " Shop.dll -x", "shop");
-	assert_program("\"C:\\Program Files\\dotnet\\dotnet.exe\" \"D:\\Shop.dll\"", "dotnet", " \"D:\\Shop.dll\"",
-		       "shop");
+	assert_program("\"dotnet\" Shop.dll -x", "Shop", " -x", "dotnet");
+	assert_program("/bin/dotnet /my app/My Shop.dll a.dll", "My Shop", " a.dll", "my shop");
+	assert_program("/bin/dotnet test Shop.dll", "dotnet", " test Shop.dll", "dotnet");
+	assert_program("\"C:\\Program Files\\dotnet\\dotnet.exe\" \"D:\\Shop.dll\"", "Shop", "", "shop");
 	assert_program("C:\\My Apps\\Shop.EXE b.exe", "Shop", " b.exe", "shop");
 	assert_program("C:\\work\\corerun.exe", "corerun", "", "corerun");
 	assert_program("bin/shop a.exe", "shop", " a.exe", "shop");
