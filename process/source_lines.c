@@ -22,6 +22,7 @@ struct assembly_search {
 		SEARCH_DONE,
 	} phase;
 	bool is_needed;
+	bool wants_only_id;
 	struct found_pdb found;
 };
 
@@ -36,11 +37,13 @@ struct search_job {
 
 static _Atomic size_t pdb_bytes; // Of all processes.
 
-// A self-contained application has the framework in its own folder.
-static bool is_framework(const char *path)
+// The framework ships without PDBs. This must hold before the app's .deps.json is read, so it takes surer signs than
+// the assembly's role alone.
+static bool is_framework(const struct process *process, const char *path)
 {
 	static const char prefix[] = "System.";
-	return strstr(path, "/shared/Microsoft.") || strncmp(basename(path), prefix, strlen(prefix)) == 0;
+	return (strstr(path, "/shared/Microsoft.") || strncmp(basename(path), prefix, strlen(prefix)) == 0) &&
+	       process_assembly_role(process, path) != ASSEMBLY_APP;
 }
 
 static void release_search(struct assembly_search *search)
@@ -57,7 +60,7 @@ static void run_search(struct pdb_search *files, struct assembly_search *search)
 	if (!search->is_needed && pdb_bytes > memory_share(MEMORY_LINES) / 4)
 		return;
 	search->phase = SEARCH_DONE;
-	if (is_framework(search->path))
+	if (search->wants_only_id)
 		pdb_search_identify(files, search->path, found);
 	else
 		pdb_search_find(files, search->path, found);
@@ -130,10 +133,11 @@ void source_lines_search(struct process *process)
 }
 
 // Adds it if it is new. NULL if there is nothing to look for.
-static struct assembly_search *search_of(struct source_lines *lines, const struct assembly *assembly)
+static struct assembly_search *search_of(struct process *process, const struct assembly *assembly)
 {
+	struct source_lines *lines = &process->lines;
 	const char *path = assembly->likely_path ?: assembly->path;
-	if (lines->is_closed || (assembly->pdb_path ? is_framework(path) : !assembly->likely_path))
+	if (lines->is_closed || (assembly->pdb_path ? is_framework(process, path) : !assembly->likely_path))
 		return NULL;
 	uint64_t key =
 		assembly->pdb_path ? XXH3_64bits(assembly->pdb_signature, GUID_SIZE) : XXH3_64bits(path, strlen(path));
@@ -141,7 +145,9 @@ static struct assembly_search *search_of(struct source_lines *lines, const struc
 	if (search || lines->searches.count >= MAX_SEARCHES)
 		return search;
 	search = xmalloc(sizeof(*search));
-	*search = (struct assembly_search){ .key = key, .path = xstrdup(path) };
+	*search = (struct assembly_search){ .key = key,
+					    .path = xstrdup(path),
+					    .wants_only_id = is_framework(process, path) };
 	struct pdb_reference *reference = &search->found.reference;
 	memcpy(reference->signature, assembly->pdb_signature, GUID_SIZE);
 	snprintf(reference->path, sizeof(reference->path), "%s", assembly->pdb_path ?: "");
@@ -152,7 +158,7 @@ static struct assembly_search *search_of(struct source_lines *lines, const struc
 
 void source_lines_see_assembly(struct process *process, const struct assembly *assembly)
 {
-	search_of(&process->lines, assembly);
+	search_of(process, assembly);
 	if (process->mappings.is_active)
 		source_lines_search(process);
 }
@@ -203,7 +209,7 @@ job_id source_lines_complete(struct process *process, struct symbol *method)
 	struct assembly *assembly = method->assembly;
 	if (!assembly->path)
 		return 0;
-	struct assembly_search *search = search_of(&process->lines, assembly);
+	struct assembly_search *search = search_of(process, assembly);
 	if (search && search->phase != SEARCH_DONE) {
 		search->is_needed = true;
 		search->phase = search->phase == SEARCH_PUT_OFF ? SEARCH_PENDING : search->phase;
@@ -213,17 +219,18 @@ job_id source_lines_complete(struct process *process, struct symbol *method)
 	}
 	if (search)
 		take_outcome(process, assembly, &search->found);
-	else if (!assembly->pdb_path && !is_framework(assembly->path))
+	else if (!assembly->pdb_path && !is_framework(process, assembly->path))
 		take_outcome(process, assembly,
 			     &(struct found_pdb){ .state = PDB_NOT_BUILT, .detail = (char *)PDB_NOT_BUILT_DETAIL });
 
 	// The PDB need not have been found: an image often lacks it, while whoever reads the trace has it.
 	struct il_map *map = method->il_map;
-	if (assembly->pdb_path && !is_framework(assembly->path)) {
+	const struct portable_pdb *pdb = search ? search->found.pdb : NULL;
+	if (pdb || (assembly->pdb_path && process_assembly_role(process, assembly->path) != ASSEMBLY_FRAMEWORK)) {
 		CLEANUP(line_map_free) struct line_map runs = { 0 };
 		il_map_unpack(map, &runs);
-		if (search && search->found.pdb && memory_share_holds(MEMORY_LINES, pdb_bytes + il_map_lines_bytes()))
-			portable_pdb_add_lines(search->found.pdb, method->token, &runs);
+		if (pdb && memory_share_holds(MEMORY_LINES, pdb_bytes + il_map_lines_bytes()))
+			portable_pdb_add_lines(pdb, method->token, &runs);
 		method->il_map = il_map_create(&runs, true);
 		method->il_map->charge = map->charge;
 		il_map_destroy(map);

@@ -42,7 +42,7 @@ static uint32_t find_leaf_offset(const struct stack_frame *frame)
 {
 	const struct symbol *symbol = frame->symbol;
 	uint64_t offset = frame->address - symbol->range.start;
-	if (!symbol->name || offset > UINT32_MAX)
+	if ((!symbol->name && !symbol->is_unnamed_function) || offset > UINT32_MAX)
 		return 0;
 	return offset - (symbol->il_map ? il_map_run_start(symbol->il_map, offset) : 0);
 }
