@@ -1,6 +1,7 @@
 #include "analysis/callers.h"
 
 #include "base/alloc.h"
+#include "trace/functions.h"
 
 #define MAX_LEVELS 24
 #define LEAST_SHARE 100 // One in this many.
@@ -31,29 +32,72 @@ void callers_free(struct callers *callers)
 	free(callers->sites);
 }
 
+// Whether the first `end` bytes of the text end in the name, from the start of a word.
+static bool ends_in(const char *text, size_t end, const char *name)
+{
+	size_t length = strlen(name);
+	return length && length <= end && strncmp(text + end - length, name, length) == 0 &&
+	       (length == end || strchr("!.:+", text[end - length - 1]));
+}
+
+static enum match match_text(const char *text, const char *module, const char *name)
+{
+	if (strcmp(text, name) == 0 || strcmp(text + strlen(module) + 1, name) == 0)
+		return MATCH_WHOLE;
+	if (ends_in(text, strcspn(text, "("), name) || ends_in(text, strlen(text), name))
+		return MATCH_WORD;
+	return strcasestr(text, name) ? MATCH_PART : MATCH_NONE;
+}
+
 static enum match match_frame(const struct trace_frame *frame, const char *name)
 {
-	if (strcmp(frame->text, name) == 0 || strcmp(frame->function, name) == 0)
-		return MATCH_WHOLE;
-	size_t length = strlen(name), end = strcspn(frame->text, "(");
-	if (length && length <= end && strncmp(frame->text + end - length, name, length) == 0 &&
-	    (length == end || strchr("!.:+", frame->text[end - length - 1])))
-		return MATCH_WORD;
-	return strcasestr(frame->text, name) ? MATCH_PART : MATCH_NONE;
+	const char *short_name = trace_frame_joined(frame)->short_name;
+	enum match as_recorded = match_text(frame->text, frame->module, name);
+	enum match as_shown = match_text(trace_frame_title(frame), frame->module, name);
+	enum match as_short = ends_in(short_name, strlen(short_name), name) ? MATCH_WORD : MATCH_NONE;
+	enum match match = MAX(as_recorded, as_shown);
+	return MAX(match, as_short);
+}
+
+// Returns, by each function's index, the best match of the frames that it is joined from.
+static enum match *match_functions(const struct sample_profile *profile, const char *name)
+{
+	enum match *matches = xcalloc(profile->function_count + 1, sizeof(*matches));
+	CLEANUP(freep) bool *was_tried = xcalloc(profile->function_count + 1, sizeof(*was_tried));
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		for (const struct trace_stack *node = profile->stacks.rows[i].stack; node; node = node->caller) {
+			const struct trace_frame *frame = trace_frame_function(node->frame);
+			if (was_tried[frame->index])
+				continue;
+			was_tried[frame->index] = true;
+			enum match match = match_frame(frame, name), *best = &matches[trace_frame_joined(frame)->index];
+			*best = MAX(*best, match);
+		}
+	}
+	return matches;
 }
 
 static void choose_function(struct callers *callers, const struct sample_profile *profile, const char *name)
 {
+	CLEANUP(freep) enum match *matches = match_functions(profile, name);
 	enum match best = MATCH_NONE;
 	for (size_t i = 0; i < profile->function_count; i++) {
 		const struct profile_function *function = &profile->functions[i];
-		enum match match = function->frame ? match_frame(function->frame, name) : MATCH_NONE;
-		if (match == MATCH_NONE || match < best)
-			continue;
-		callers->other_matches = match > best ? 0 : callers->other_matches + 1;
-		if (match > best || sample_sum_compare(function->total, callers->function->total) < 0)
+		if (matches[i] > best ||
+		    (best && matches[i] == best && sample_sum_compare(function->total, callers->function->total) < 0)) {
 			callers->function = function;
-		best = match;
+			best = matches[i];
+		}
+	}
+	// A looser match is worth telling of if it is heavier, as it may be what was meant.
+	for (size_t i = 0; i < profile->function_count; i++) {
+		const struct profile_function *function = &profile->functions[i];
+		if (!matches[i] || function == callers->function ||
+		    (matches[i] < best && function->total.weight <= callers->function->total.weight))
+			continue;
+		if (!callers->other_matches++ ||
+		    sample_sum_compare(function->total, callers->heaviest_other->total) < 0)
+			callers->heaviest_other = function;
 	}
 }
 
@@ -74,7 +118,7 @@ static int compare_groups(const void *left, const void *right)
 static const struct trace_stack *next_other_frame(const struct trace_stack *node)
 {
 	const struct trace_frame *frame = trace_stack_function(node);
-	while (node->caller &&
+	while ((node = trace_stack_entry(node))->caller &&
 	       (trace_stack_function(node->caller) == frame ||
 		(!frame->named && !node->caller->frame->named && node->caller->frame->module == frame->module)))
 		node = node->caller;

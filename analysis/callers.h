@@ -20,15 +20,16 @@ struct caller_row {
 // Start with a zeroed struct.
 struct callers {
 	const struct profile_function *function;
-	size_t other_matches; // Lighter functions that the name fits as well.
+	size_t other_matches; // Functions that the name fits as well, or less well if they are heavier.
+	const struct profile_function *heaviest_other;
 	struct caller_row *rows;
 	size_t row_count, row_capacity;
 	struct call_site *sites;
 	size_t site_count, site_capacity;
 };
 
-// name is "module!function", a function with or without its parameters, or else a part of one in any case. Calls from
-// within a recursion count for the outermost one. Each row has at most `top` callers, and above the direct
+// name is a title or "module!function", the end of one with or without parameters, or else a part in any case. Calls
+// from within a recursion count for the outermost one. Each row has at most `top` callers, and above the direct
 // callers only those with a hundredth of the function's weight. ERROR_INPUT if no sample has such a function.
 MUST_CHECK int callers_find(struct callers *callers, const struct sample_profile *profile, const char *name, size_t top,
 			    struct error *err);

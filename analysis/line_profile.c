@@ -80,7 +80,8 @@ static void put_row(struct result_value *table, const struct line_row *row, stru
 	if (row->work)
 		unnamed_work_put(row->work, row->total, record, &title);
 	else
-		buffer_printf(&title, "%s%s", row->frame->text, row->frame->is_inlined ? " (inlined)" : "");
+		buffer_printf(&title, "%s%s", trace_frame_title(row->frame),
+			      row->frame->is_inlined ? " (inlined)" : "");
 	result_put_text_only(record, "title", VALUE_TEXT(buffer_string(&title)));
 }
 

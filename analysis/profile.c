@@ -1,5 +1,7 @@
 #include "analysis/profile.h"
 
+#include "trace/functions.h"
+
 void sample_profile_free(struct sample_profile *profile)
 {
 	struct profile_label *label;
@@ -69,6 +71,7 @@ static void add_stack(struct sample_profile *profile, const struct stack_sum *ro
 void sample_profile_finish(struct sample_profile *profile, const struct trace *trace)
 {
 	stack_sums_finish(&profile->stacks);
+	trace_join_functions(trace);
 	profile->function_count = trace_frame_count(trace);
 	profile->functions = xcalloc(profile->function_count + 1, sizeof(*profile->functions));
 	CLEANUP(freep) const struct trace_stack **counted_for = xcalloc(profile->function_count + 1, sizeof(void *));

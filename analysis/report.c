@@ -161,7 +161,7 @@ static void put_functions(const struct report *report, struct result *result)
 		const struct profile_function *function = &report->profile.functions[i];
 		if (!function->frame)
 			continue;
-		const char *text = function->frame->text;
+		const char *text = trace_frame_title(function->frame);
 		const struct unnamed_work *work = works.by_frame[i];
 		rank(&by_total, (struct ranked_row){ function->total, text, .function = function, work });
 		if (!work || function->frame->has_start)
@@ -208,6 +208,19 @@ static void put_sites(const struct report *report, const struct callers *callers
 	buffer_text(title, row->site_count > MAX_SHOWN_SITES ? ", ..." : "");
 }
 
+static void put_other_matches(const struct report *report, const struct callers *callers, struct result *result)
+{
+	result_put(&result->root, "otherMatches", VALUE_COUNT(callers->other_matches));
+	if (!callers->other_matches)
+		return;
+	const struct profile_function *heaviest = callers->heaviest_other;
+	result_warn(result,
+		    SENTENCE("The name fits {} functions. The heaviest other one is {}, with {}; give more of a name "
+			     "to choose.",
+			     VALUE_COUNT(callers->other_matches + 1), VALUE_TEXT(trace_frame_title(heaviest->frame)),
+			     VALUE_SHARE(heaviest->total.weight, report->profile.all.weight)));
+}
+
 static int put_callers(const struct report *report, struct result *result, struct error *err)
 {
 	CLEANUP(callers_free) struct callers callers = { 0 };
@@ -217,12 +230,8 @@ static int put_callers(const struct report *report, struct result *result, struc
 	struct result_value *callee = result_put(&result->root, "callee", VALUE_RECORD);
 	result_put_frame(callee, callers.function->frame);
 	put_sum(report, callee, callers.function->total);
-	result_put_text_only(callee, "title", VALUE_TEXT(callers.function->frame->text));
-	result_put(&result->root, "otherMatches", VALUE_COUNT(callers.other_matches));
-	if (callers.other_matches)
-		result_warn(result,
-			    SENTENCE("The name fits {} lighter functions too; give more of it to see one of those.",
-				     VALUE_COUNT(callers.other_matches)));
+	result_put_text_only(callee, "title", VALUE_TEXT(trace_frame_title(callers.function->frame)));
+	put_other_matches(report, &callers, result);
 
 	struct result_value *table = result_put(&result->root, "callers", VALUE_LIST);
 	result_put_text_only(table, NULL, *callee);
@@ -235,7 +244,8 @@ static int put_callers(const struct report *report, struct result *result, struc
 		// Only a fork indents, so a long chain of single callers stays on the screen.
 		bool continues = i ? row->level == row[-1].level + 1 && row->forks == row[-1].forks : !row->forks;
 		CLEANUP(buffer_free) struct buffer title = { 0 };
-		buffer_printf(&title, "%*s%s", 2 * (row->forks + 1), continues ? "" : "+ ", row->frame->text);
+		buffer_printf(&title, "%*s%s", 2 * (row->forks + 1), continues ? "" : "+ ",
+			      trace_frame_title(row->frame));
 		put_sites(report, &callers, row, record, &title);
 		result_put_text_only(record, "title", VALUE_TEXT(buffer_string(&title)));
 	}

@@ -78,6 +78,6 @@ void unnamed_work_put(const struct unnamed_work *work, struct sample_sum total, 
 		return;
 	}
 	bool has_others = work->part.total.samples < total.samples;
-	buffer_printf(title, ", %s %s", has_others ? "chiefly for" : "for", work->works_for->text);
+	buffer_printf(title, ", %s %s", has_others ? "chiefly for" : "for", trace_frame_title(work->works_for));
 	result_put_frame(result_put(record, "worksFor", VALUE_RECORD), work->works_for);
 }

@@ -26,6 +26,7 @@ void result_put_frame(struct result_value *record, const struct trace_frame *fra
 {
 	result_put(record, "module", VALUE_TEXT(frame->module));
 	result_put(record, "function", VALUE_TEXT(frame->named ? frame->function : "?"));
+	result_put(record, "shortName", VALUE_TEXT(frame->named ? trace_frame_joined(frame)->short_name : "?"));
 	if (frame->has_start)
 		result_put(record, "start", VALUE_TEXT(frame->function));
 	result_put(record, "kind", VALUE_TEXT(frame_kind_name(frame->kind)));

@@ -45,7 +45,7 @@ static void put_line_of(const struct trace_event *event, const struct trace_stac
 	buffer_u8(out, '\n');
 	for (; stack; stack = stack->caller) {
 		buffer_text(out, "        at ");
-		text_put_printable(out, stack->frame->text);
+		text_put_printable(out, trace_frame_title(stack->frame));
 		buffer_text(out, stack->frame->is_inlined ? " (inlined)" : "");
 		if (stack->frame->line) {
 			buffer_text(out, "  ");
@@ -83,6 +83,7 @@ static void put_stack(struct json *json, const struct trace_stack *stack)
 		json_begin_object(json, NULL);
 		json_string(json, "module", frame->module);
 		json_string(json, "function", frame->function);
+		json_string(json, "shortName", frame->short_name);
 		if (frame->line) {
 			json_string(json, "file", frame->file);
 			json_unsigned(json, "line", frame->line);

@@ -324,7 +324,7 @@ static bool put_runtime_method(struct csharp_name *name, struct name_part type, 
 static void put_compiled_method(struct csharp_name *name, struct name_part type, struct name_part member)
 {
 	struct name_part classes = { type.start, find(type, "[") }, machine = after_last(classes, "+");
-	struct name_part number = { 0 }, machine_number = { 0 };
+	struct name_part innermost = machine, number = { 0 }, machine_number = { 0 };
 	CLEANUP(freep) char *owner = NULL;
 	if (machine.start > type.start && size_of(machine) && *machine.start == '<') {
 		struct name_part inside = take_bracketed(&machine);
@@ -339,9 +339,13 @@ static void put_compiled_method(struct csharp_name *name, struct name_part type,
 			machine_number = take(&machine, "`");
 		}
 	}
+	// A closure's constructors are not those of the type that holds it.
+	const char *closure_word = skip(&innermost, "<>c") && *member.start == '.' ? " closure" : "";
 	put_declaring_type(&name->brief, type, false, 0);
+	buffer_text(&name->brief, closure_word);
 	put_member(&name->brief, member, false, &number);
 	put_declaring_type(&name->qualified, type, true, 0);
+	buffer_text(&name->qualified, closure_word);
 	put_member(&name->qualified, member, true, &number);
 	name->is_nested = number.start;
 	// A closure's methods are numbered within the method that it belongs to.

@@ -111,12 +111,23 @@ uint64_t symbol_link_address(const struct symbol *symbol)
 	       region->segment.vaddr;
 }
 
+bool symbol_csharp_name(const struct symbol *symbol, struct csharp_name *name)
+{
+	if (!symbol->assembly)
+		return false;
+	CLEANUP(freep) char *text = xasprintf("%s.%s", symbol->type, symbol->name);
+	return csharp_name_parse(name, text, strlen(symbol->type));
+}
+
 char *symbol_describe(const struct symbol *symbol)
 {
 	const char *module = basename(symbol_module_path(symbol));
 	int length = strlen(module);
 	if (length > 4 && strcasecmp(module + length - 4, ".dll") == 0)
 		length -= 4;
+	CLEANUP(csharp_name_free) struct csharp_name name = { 0 };
+	if (symbol_csharp_name(symbol, &name))
+		return xasprintf("%.*s!%s", length, module, buffer_string(&name.brief));
 	if (symbol->assembly)
 		return xasprintf("%.*s!%s.%s", length, module, symbol->type, symbol->name);
 	if (symbol->is_unnamed_function)

@@ -5,6 +5,7 @@
 
 #include "base/ranges.h"
 #include "base/slots.h"
+#include "events/csharp_name.h"
 #include "events/line_events.h"
 #include "image/elf_identity.h"
 #include "process/il_map.h"
@@ -91,3 +92,5 @@ const char *symbol_module_path(const struct symbol *symbol);
 uint64_t symbol_link_address(const struct symbol *symbol);
 // A new string for people: "module!function", "module!0x1f40" for an unnamed function, or "module!?".
 char *symbol_describe(const struct symbol *symbol);
+// False unless it is a .NET method.
+bool symbol_csharp_name(const struct symbol *symbol, struct csharp_name *name);

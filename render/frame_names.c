@@ -40,6 +40,13 @@ uint32_t frame_names_of_code(struct frame_names *names, const struct trace_frame
 	return frame ? add(names, frame, frame->kind, frame->text) : add(names, NULL, NAME_NOT_CODE, NO_STACK_TEXT);
 }
 
+uint32_t frame_names_of_function(struct frame_names *names, const struct trace_frame *frame)
+{
+	if (!frame || find(names, frame))
+		return frame_names_of_code(names, frame);
+	return add(names, frame, frame->kind, trace_frame_title(frame));
+}
+
 uint32_t frame_names_of_process(struct frame_names *names, const struct trace_process *process)
 {
 	const struct frame_name *name = find(names, process);

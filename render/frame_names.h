@@ -30,6 +30,8 @@ struct frame_names {
 
 // NULL is the frame of a sample without a stack.
 uint32_t frame_names_of_code(struct frame_names *names, const struct trace_frame *frame);
+// The same under its title, for people. Do not mix the two in one table.
+uint32_t frame_names_of_function(struct frame_names *names, const struct trace_frame *frame);
 uint32_t frame_names_of_process(struct frame_names *names, const struct trace_process *process);
 uint32_t frame_names_of_label(struct frame_names *names, const char *label);
 // Also serves as a CLEANUP guard.

@@ -225,6 +225,8 @@ static void learn_method(struct trace_code *code, struct process_code *process, 
 	struct trace_method method = { parsed.id,    parsed.module_id,
 				       parsed.start, parsed.size,
 				       parsed.token, intern_bytes(code->interned, name->data, name->size) };
+	if (strchr(parsed.name, '.'))
+		map_put(&code->interned->type_sizes, (uintptr_t)method.name, (void *)strlen(parsed.type));
 	const struct trace_method *kept = intern_record(code->interned, &method, sizeof(method));
 	method_maps_learn_method(&process->method_maps, kept, event);
 	timed_ranges_add(&process->methods,

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <xxhash.h>
 
+#include "events/csharp_name.h"
+
 #define STACKS_PER_SLAB 4096
 
 struct record {
@@ -26,6 +28,7 @@ void interned_free(struct trace_interned *interned)
 	map_free(&interned->texts);
 	map_free(&interned->records);
 	map_free(&interned->functions);
+	map_free(&interned->type_sizes);
 	map_free(&interned->locations);
 	map_free(&interned->lines);
 	free(interned->frames);
@@ -68,6 +71,18 @@ const void *intern_record(struct trace_interned *interned, const void *bytes, si
 	return memcpy(record->bytes, bytes, size);
 }
 
+static void give_csharp_name(struct trace_interned *interned, struct trace_frame *frame)
+{
+	CLEANUP(csharp_name_free) struct csharp_name name = { 0 };
+	if (!csharp_name_parse(&name, frame->function, frame->type_size))
+		return;
+	frame->is_state_machine = name.is_state_machine;
+	frame->short_name = intern_text(interned, buffer_string(&name.brief));
+	CLEANUP(freep)
+	char *title = xasprintf("%s!%s%s", frame->module, frame->short_name, buffer_string(&name.parameters));
+	frame->title = intern_text(interned, title);
+}
+
 const struct trace_frame *intern_function(struct trace_interned *interned, const char *module, const char *function,
 					  enum frame_kind kind)
 {
@@ -88,7 +103,12 @@ const struct trace_frame *intern_function(struct trace_interned *interned, const
 				       .role = role,
 				       .module = module,
 				       .function = text + strlen(module) + 1,
-				       .text = text };
+				       .text = text,
+				       .title = text,
+				       .type_size = (uintptr_t)map_get(&interned->type_sizes, (uintptr_t)function) };
+	frame->short_name = frame->function;
+	if (kind == FRAME_MANAGED)
+		give_csharp_name(interned, frame);
 	map_put(&interned->functions, (uintptr_t)text, frame);
 	*ARRAY_PUSH(interned->frames, interned->frame_count, interned->frame_capacity) = frame;
 	return frame;
@@ -153,6 +173,11 @@ struct trace_location *intern_location(struct trace_interned *interned, const st
 static struct trace_stack *stack_at(const struct trace_interned *interned, size_t index)
 {
 	return &interned->slabs[index / STACKS_PER_SLAB][index % STACKS_PER_SLAB];
+}
+
+const struct trace_stack *interned_stack_at(const struct trace_interned *interned, size_t index)
+{
+	return stack_at(interned, index);
 }
 
 // The slot that holds that stack, or the free one that would.

@@ -5,11 +5,12 @@
 #include "trace/trace.h"
 
 struct trace_interned {
-	struct map texts;     // By hash.
-	struct map records;   // By hash.
-	struct map functions; // By the address of the interned text.
-	struct map locations; // By hash.
-	struct map lines;     // By hash.
+	struct map texts;      // By hash.
+	struct map records;    // By hash.
+	struct map functions;  // By the address of the interned text.
+	struct map type_sizes; // Of the methods whose names leave it open, by the address of the interned name.
+	struct map locations;  // By hash.
+	struct map lines;      // By hash.
 	struct trace_frame **frames;
 	size_t frame_count, frame_capacity;
 	// Stacks far outnumber the rest, so they lie in slabs, and their hash table holds only indexes, plus 1.
@@ -26,6 +27,7 @@ void interned_free(struct trace_interned *interned);
 // The text ends at its first zero, if it has one.
 const char *intern_bytes(struct trace_interned *interned, const void *bytes, size_t size);
 const char *intern_text(struct trace_interned *interned, const char *text);
+const struct trace_stack *interned_stack_at(const struct trace_interned *interned, size_t index);
 // A copy of a struct. Equal bytes give one pointer, so zero its padding.
 const void *intern_record(struct trace_interned *interned, const void *bytes, size_t size);
 // module and function may be NULL.

@@ -61,6 +61,11 @@ struct trace_frame {
 	const char *module;		       // "libc.so.6", "MyApp"; "?" if unknown.
 	const char *function;		       // "Shop.Cart.Add(int32)"; without a name, "0x1f40" or "?".
 	const char *text;		       // "module!function"
+	const char *short_name;		       // "Cart.Add", as C# has it. For other code, the function.
+	const char *title;		       // For people: "MyApp!Cart.Add(int)". Read it with trace_frame_title.
+	uint32_t type_size;		       // How much of the function is its type's name; 0 if unknown.
+	bool is_state_machine;		       // Of an async method or an iterator.
+	const struct trace_frame *joined;      // What trace_join_functions found to stand for it, or NULL.
 	const struct trace_frame *whole;       // The function of a line or an address; NULL for a whole function.
 	const char *file;		       // As the compiler saw it; equal paths are one pointer. NULL if unknown.
 	uint32_t line;			       // 0 if unknown.
@@ -71,6 +76,16 @@ struct trace_frame {
 static inline const struct trace_frame *trace_frame_function(const struct trace_frame *frame)
 {
 	return frame->whole ?: frame;
+}
+
+static inline const struct trace_frame *trace_frame_joined(const struct trace_frame *frame)
+{
+	return trace_frame_function(frame)->joined ?: trace_frame_function(frame);
+}
+
+static inline const char *trace_frame_title(const struct trace_frame *frame)
+{
+	return trace_frame_joined(frame)->title;
 }
 
 // What follows the last slash or backslash, since a path may come from Windows.
@@ -129,7 +144,7 @@ struct trace_stack {
 
 static inline const struct trace_frame *trace_stack_function(const struct trace_stack *stack)
 {
-	return trace_frame_function(stack->frame);
+	return trace_frame_joined(stack->frame);
 }
 
 // Events with the same provider and name, whatever their version.

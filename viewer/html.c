@@ -6,7 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "render/frame_names.h"
-#include "trace/stack_path.h"
+#include "trace/functions.h"
 
 // Global, since link-time optimisation may put the bytes and their user into different objects.
 #define EMBED(name, path)                                                                                           \
@@ -51,17 +51,19 @@ static bool repeats_unnamed_caller(const struct trace_stack *stack)
 
 static void grow_tree(struct tree *tree, const struct stack_sums *sums)
 {
-	CLEANUP(stack_path_free) struct stack_path path = { 0 };
+	CLEANUP(freep) const struct trace_frame **path = NULL; // From the leaf.
+	size_t capacity = 0;
 	for (size_t i = 0; i < sums->count; i++) {
 		const struct stack_sum *row = &sums->rows[i];
 		uint32_t node = child_of(tree, 0, frame_names_of_process(&tree->names, row->thread->process));
-		stack_path_set(&path, row->stack);
-		for (size_t level = 0; level < path.depth; level++)
-			if (!repeats_unnamed_caller(path.nodes[level]))
-				node = child_of(tree, node,
-						frame_names_of_code(&tree->names, path.nodes[level]->frame));
+		size_t depth = 0;
+		for (const struct trace_stack *at = row->stack; at; at = trace_stack_entry(at)->caller)
+			if (!repeats_unnamed_caller(at))
+				*ARRAY_PUSH(path, depth, capacity) = trace_stack_function(at);
+		while (depth--)
+			node = child_of(tree, node, frame_names_of_function(&tree->names, path[depth]));
 		if (!row->stack)
-			node = child_of(tree, node, frame_names_of_code(&tree->names, NULL));
+			node = child_of(tree, node, frame_names_of_function(&tree->names, NULL));
 		if (row->label)
 			node = child_of(tree, node, frame_names_of_label(&tree->names, row->label));
 		tree->nodes[node - 1].self += row->sum.weight;
@@ -130,6 +132,7 @@ int html_write(const struct conversion *conversion, struct conversion_output *ou
 	int rc = conversion_sum(conversion, &sums, err);
 	if (rc < 0)
 		return rc;
+	trace_join_functions(conversion->trace);
 	struct tree tree = { 0 };
 	grow_tree(&tree, &sums);
 

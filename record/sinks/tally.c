@@ -69,9 +69,20 @@ static void keep_hottest(struct tally *tally, size_t wanted)
 	}
 }
 
+// An async method and its state machine have one key.
+static uint64_t name_key(const struct symbol *symbol)
+{
+	uint64_t module = hash_text(symbol_module_path(symbol), 0);
+	CLEANUP(csharp_name_free) struct csharp_name name = { 0 };
+	if (!symbol_csharp_name(symbol, &name))
+		return hash_text(symbol->name, hash_text(symbol->type, module));
+	return hash_text(buffer_string(&name.qualified),
+			 hash_text(name.is_nested ? buffer_string(&name.number) : NULL, module));
+}
+
 static void count_function(struct tally *tally, struct symbol *symbol)
 {
-	uint64_t key = hash_text(symbol->name, hash_text(symbol->type, hash_text(symbol_module_path(symbol), 0)));
+	uint64_t key = name_key(symbol);
 	if (symbol->is_unnamed_function)
 		key = hash_pair(key, symbol_link_address(symbol));
 	struct function *function = map_get(&tally->functions, key);

@@ -79,7 +79,7 @@ hot_totals() {
 	once record_hot hot
 	"$REC_TRACE" report trace.nettrace --json | jq '.bySelf | map([.function, .samples])' | assert_hot_ranking
 	"$REC_TRACE" convert trace.nettrace --format html -o - | grep -oP '"application/json">\K.*(?=</script>)' |
-		assert_json '.frames | any(.[0] | test("workload!Workload.Hot.Major"))'
+		assert_json '.frames | any(.[0] | test("workload!Hot.Major"))'
 }
 
 @test "each CPU sample has one sampler event, and --no-sampler-events leaves them out" {

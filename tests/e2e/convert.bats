@@ -349,15 +349,15 @@ without_blocking() {
 	story timeline
 	convert timeline html
 	node "$CONSUMERS/flame_graph.js" timeline.html "hover 0.1 3" "hover 0.8 3" "click 0.97 3" "hover 0.1 3" \
-		"press Escape" "hover 0.1 3" "press /" "type cart.add(" "press Escape" "press /" "type /main|work/" \
+		"press Escape" "hover 0.1 3" "press /" "type cart.add" "press Escape" "press /" "type /main|work/" \
 		"press Escape" "press ArrowDown" "scheme dark" >seen.json
 	assert_json '.errors == [] and .requests == 1' <seen.json
 	jq .steps seen.json >steps.json
-	assert_json '.[0] | .name == "Cart!Cart.Add()" and .colour == "managed" and (.weights | startswith("8 ms, 66.7 %"))
+	assert_json '.[0] | .name == "Cart!Cart.Add" and .colour == "managed" and (.weights | startswith("8 ms, 66.7 %"))
 		and (.legend | test("Managed 66.7 %.*Native 25.0 %.*Kernel 8.3 %"; "p"))' <steps.json
 	assert_json '.[1] | .name == "shop!work" and .colour == "native"' <steps.json
 	assert_json '.[3] | .name == "vmlinux!read" and .colour == "kernel" and (.legend | test("Kernel 100"))' <steps.json
-	assert_json '.[5].name == "Cart!Cart.Add()"' <steps.json
+	assert_json '.[5].name == "Cart!Cart.Add"' <steps.json
 	assert_json '.[7] | .matched == "Matched 66.7 %" and .colour == "match"' <steps.json
 	assert_json '.[8] | .matched == "" and .colour == "managed"' <steps.json
 	assert_json '.[10].matched == "Matched 100.0 %"' <steps.json
@@ -381,7 +381,7 @@ without_blocking() {
 	convert forest html
 	# 100,000 - 9^5 numbers have a 7 in them.
 	node "$CONSUMERS/flame_graph.js" forest.html "press /" "type digit7" "scroll 2000" "hover 0.1 -2" |
-		assert_json '.errors == [] and (.steps[3] | .matched == "Matched 13.7 %" and .name == "Cart!Cart.Add()")'
+		assert_json '.errors == [] and (.steps[3] | .matched == "Matched 13.7 %" and .name == "Cart!Cart.Add")'
 	[ "$(convert forest folded -o - | wc -l)" = 100001 ]
 }
 

@@ -21,7 +21,7 @@ record_dotnet() {
 	needs_dotnet
 	isolated record_dotnet --live
 	local start='^\d\d:\d\d:\d\d\.\d{6} workload \d+/\d+ '
-	[ "$(grep -cP "${start}Exception/Start .*Type=\"[\w.]+Exception\" .*Message=\".+\".* at workload!Workload\." trace.stdout)" = 3 ]
+	[ "$(grep -cP "${start}Exception/Start .*Type=\"[\w.]+Exception\" .*Message=\".+\".* at workload!RuntimeEvents\." trace.stdout)" = 3 ]
 	[ "$(grep -cP "${start}GC/RestartEEStop GC=\d+ Generation=2 PauseMs=\d+\.\d+" trace.stdout)" = 2 ]
 	assert_holds trace.stdout "${start}RecTrace-Workload/Numbered number=1 text=\"item 1\""
 }

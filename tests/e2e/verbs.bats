@@ -103,14 +103,14 @@ assert_planted_events_are_found() {
 @test "the text names the hot method, and events by their fields" {
 	recorded ours
 	"$REC_TRACE" report trace.nettrace >report.txt
-	assert_holds report.txt '^ +\d+\.\d % +[\d.]+ m?s +\d+\.\d % +workload!Workload\.Cpu\.Spin\(int32\)$'
+	assert_holds report.txt '^ +\d+\.\d % +[\d.]+ m?s +\d+\.\d % +workload!Cpu\.Spin$'
 	"$REC_TRACE" info trace.nettrace >info.txt
 	assert_holds info.txt '^Whole stacks +\d+\.\d %'
 	assert_holds info.txt '^ +[\d.]+ % +[\d,]+ +libcoreclr\.so$'
 	"$REC_TRACE" events trace.nettrace --event GC/Start --event Exception/Start --stacks >events.txt
 	assert_holds events.txt ' workload \d+/\d+ GC/Start Count=\d+ Depth=2 Reason=Induced '
 	assert_holds events.txt ' Exception/Start ExceptionType="System.InvalidOperationException" ExceptionMessage="planted 6"'
-	assert_holds events.txt '^ +at workload!Workload\.RuntimeEvents\.Throw\(int32\)$'
+	assert_holds events.txt '^ +at workload!RuntimeEvents\.Throw\(int\)$'
 }
 
 @test "events prints the runtime's unsorted threads in time order, every one" {

@@ -93,7 +93,7 @@ static void an_event_shows_the_innermost_frame_of_the_apps_own_assemblies(void *
 	char line[200] = "";
 	assert_true(read(ends[0], line, sizeof(line) - 1) > 0);
 	close(ends[0]);
-	assert_string_equal(strchr(line, ' '), " ? 12/13 Web/Read at Shop!Microsoft.Extensions.Carts.Add\n");
+	assert_string_equal(strchr(line, ' '), " ? 12/13 Web/Read at Shop!Carts.Add\n");
 }
 
 int main(void)

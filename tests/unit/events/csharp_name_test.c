@@ -47,6 +47,7 @@ static void generated_code_is_named_after_its_source(void **state)
 	assert_named("Program+<>c+<<<Main>$>b__0_1>d.MoveNext()", 0, "Program.Main lambda #0_1");
 	assert_named("A.Host+<>c__DisplayClass28_0`1+<<Start>g__OnBind|2>d[System.__Canon].MoveNext()", 0,
 		     "Host.Start.OnBind #28_2");
+	assert_named("A.Host+<>c..cctor()", 0, "Host closure static constructor()");
 	assert_named("A.Host.<.ctor>b__6_0()", 0, "Host constructor lambda() #6_0");
 }
 
