@@ -9,6 +9,7 @@
 #define DIGITS "0123456789"
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define MIN_BEARER_TOKEN_LENGTH 12 // Shorter words are prose, as in "Bearer was forbidden".
+#define MAX_NAME_PADDING 4	   // Blanks, quotes and backslashes between a key and its = or colon.
 
 static void put_range(struct buffer *out, const char *start, const char *end)
 {
@@ -199,6 +200,19 @@ static bool ends_json_string(const char *at)
 	return at[0] == '"' && at[1] && strchr(",}]", at[1]);
 }
 
+// In JSON that is itself a string of JSON, a string ends with \", and a backslash within it is written twice.
+static const char *find_nested_string_end(const char *at)
+{
+	for (bool is_escaped = false; *at; at++) {
+		bool is_pair = at[0] == '\\' && at[1];
+		if (is_pair && at[1] == '"' && !is_escaped)
+			break;
+		is_escaped = is_pair && at[1] == '\\' && !is_escaped;
+		at += is_pair;
+	}
+	return at;
+}
+
 // The punctuation after a URL is the sentence's.
 static const char *skip_url_in_text(const char *url)
 {
@@ -211,14 +225,20 @@ static const char *skip_url_in_text(const char *url)
 // If what comes before `at` announces a secret, returns the secret's end and sets *start; else NULL.
 static const char *find_announced_secret(const char *text, const char *at, const char **start)
 {
-	static const char *const keys[] = { "password", "passwd",    "pwd",	   "secret",	"token", "apikey",
-					    "api_key",	"accesskey", "accountkey", "signature", NULL };
+	// Prose puts a colon after the other keys, as in "Unexpected token: a".
+	static const char *const passwords[] = { "password", "passwd", "pwd", "passphrase", "secret", NULL };
+	static const char *const keys[] = { "token",	   "apikey",	 "api_key",   "api-key",    "accesskey",
+					    "access_key",  "accountkey", "secretkey", "secret_key", "privatekey",
+					    "private_key", "signature",	 NULL };
 	static const char *const headers[] = { "authorization", "cookie", "api-key", NULL };
 	static const char *const schemes[] = { "bearer", NULL };
-	const char *name_end = at - (at > text && (at[-1] == ' ' || at[-1] == '"'));
-	bool is_json_key = *at == ':' && name_end < at && *name_end == '"';
-	bool is_key = (*at == '=' || is_json_key) && ends_with_any(text, name_end, keys);
-	bool is_header = *at == ':' && ends_with_any(text, name_end, headers);
+	const char *name_end = at;
+	while (*at != ' ' && name_end > text && at - name_end < MAX_NAME_PADDING && strchr(" \"'\\", name_end[-1]))
+		name_end--;
+	bool is_password = ends_with_any(text, name_end, passwords);
+	bool is_json_key = *at == ':' && find_any(name_end, at, "\"'") < at;
+	bool is_key = (*at == '=' || is_json_key) && (is_password || ends_with_any(text, name_end, keys));
+	bool is_header = *at == ':' && (is_password || ends_with_any(text, name_end, headers));
 	if (!is_key && !is_header && !(*at == ' ' && ends_with_any(text, at, schemes)))
 		return NULL;
 
@@ -227,6 +247,10 @@ static const char *find_announced_secret(const char *text, const char *at, const
 	if (*at == ' ') {
 		end += strspn(value, DIGITS LETTERS "-._~+/=");
 		return end - value >= MIN_BEARER_TOKEN_LENGTH ? end : NULL;
+	}
+	if (value[0] == '\\' && value[1] == '"') {
+		*start = value + 2;
+		return find_nested_string_end(*start);
 	}
 	if (*value == '"' || *value == '\'') {
 		*start = value + 1;

@@ -58,6 +58,11 @@ static void a_message_loses_what_can_be_recognised(void **state)
 	check(redact_message, "Host=h;PWD = a b;Password='c;''d';Port=1", "Host=h;PWD = *;Password='*';Port=1");
 	check(redact_message, "{\"access_token\":\"a\",\"b\":\"Secret=c\",\"d\":1}",
 	      "{\"access_token\":\"*\",\"b\":\"Secret=*\",\"d\":1}");
+	check(redact_message, "User: me\nPassword: a b\nHost: h", "User: me\nPassword: *\nHost: h");
+	check(redact_message, "{'password': 'a', \"token\" : \"b\"}", "{'password': '*', \"token\" : \"*\"}");
+	check(redact_message, "\"{\\\"pwd\\\":\\\"a,\\\\\\\"b\\\",\\\"c\\\":1}\"",
+	      "\"{\\\"pwd\\\":\\\"*\\\",\\\"c\\\":1}\"");
+	check(redact_message, "SecretKey=a;aws_secret_access_key=b;Key=c", "SecretKey=*;aws_secret_access_key=*;Key=c");
 	check(redact_message, "Authorization: Basic YTpi\nHost: h", "Authorization: *\nHost: h");
 	check(redact_message, "sent Bearer eyJhbGciOi.J9-x_y twice", "sent Bearer * twice");
 	check(redact_message, "Why? Bearer was forbidden. Unexpected token: a. See https://host/a. Password=", NULL);
