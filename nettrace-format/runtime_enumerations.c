@@ -70,7 +70,8 @@ static const struct value_names enumerations[ENUMERATION_END] = {
 	VALUES(PAUSE_MODE, "Batch", "Interactive", "LowLatency", "SustainedLowLatency", "NoGC"),
 	FLAGS(RANGE_TYPE, "HotRange", "WarmRange", "ColdRange", "HotColdSortedRange"),
 	FLAGS(RCW_FLAGS, "Duplicate", "XAMLObject", "ExtendsComObject"),
-	VALUES(RESOLUTION_RESULT, "Success", "AssemblyNotFound", "MismatchedAssemblyName", "IncompatibleVersion",
+	// As the binder sends them. The manifest and TraceEvent have the third and the fourth the wrong way round.
+	VALUES(RESOLUTION_RESULT, "Success", "AssemblyNotFound", "IncompatibleVersion", "MismatchedAssemblyName",
 		"Failure", "Exception"),
 	VALUES(RESOLUTION_STAGE, "FindInLoadContext", "AssemblyLoadContextLoad", "ApplicationAssemblies",
 		"DefaultAssemblyLoadContextFallback", "ResolveSatelliteAssembly", "AssemblyLoadContextResolvingEvent",

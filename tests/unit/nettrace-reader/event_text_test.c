@@ -89,6 +89,12 @@ static void flags_and_enumerations_print_as_names(void **state)
 	assert_line(&schema, method, sizeof(method),
 		    "Method/Load MethodID=0x0 ModuleID=0x0 MethodStartAddress=0x0 MethodSize=0 MethodToken=0x0 "
 		    "MethodFlags=Jitted|OptimizedTier1");
+	const uint8_t attempt[16] = { [8] = 2 };
+	schema = runtime_schema(292, 0);
+	assert_line(&schema, attempt, sizeof(attempt),
+		    "AssemblyLoader/ResolutionAttempted AssemblyName=\"\" Stage=FindInLoadContext "
+		    "AssemblyLoadContext=\"\" Result=IncompatibleVersion ResultAssemblyName=\"\" "
+		    "ResultAssemblyPath=\"\" ErrorMessage=\"\"");
 	const uint8_t unnamed_reason[6] = { 99 };
 	schema = runtime_schema(35, 0);
 	assert_object(&schema, unnamed_reason, sizeof(unnamed_reason), "{\"Reason\":99,\"ClrInstanceID\":0}");
