@@ -425,6 +425,9 @@ void runtime_hint(struct dotnet_runtime *runtime, enum dotnet_hint hint)
 void runtime_hold(struct dotnet_runtime *runtime)
 {
 	runtime->held = true;
+	// Its socket is there before it is held, so a request may be on its way. Were that overdue, we would let go.
+	if (has_request(runtime))
+		runtime->request.overdue_ns = clock_now_ns() + SLOW_REPLY_TIME_NS;
 	if (!runtime->has_streamed && runtime->wants[SESSION_RUNDOWN]) { // It has compiled nothing yet.
 		runtime->wants[SESSION_RUNDOWN] = false;
 		runtime_report_names(runtime, NAMES_EVENTS, -1);

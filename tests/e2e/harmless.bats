@@ -45,6 +45,11 @@ record_descendants() {
 	done
 }
 
+@test "a runtime that was asked just before it was held stays held while it is slow to answer" {
+	isolated record trace --profile exceptions -- env LD_PRELOAD="$WORKLOADS/libslowserver.so" "$DOTNET" "$WORKLOAD_DLL" "throw 3"
+	assert_lacks trace.log 'did not answer in time'
+}
+
 outlive_recorder() {
 	mkfifo gate
 	start_recorder trace -- sh -c 'cat gate; "$0" "$1" "gc 1" >app.json' "$DOTNET" "$WORKLOAD_DLL"

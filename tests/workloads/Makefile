@@ -37,6 +37,10 @@ $(OUT)/awkward: $(HERE)/awkward.c $(COMMANDS) | $(OUT)
 $(OUT)/libleaderless.so: $(HERE)/leaderless.c | $(OUT)
 	$(CC) $(OPTIONS) -shared -fPIC $< -pthread -o $@
 
+native: $(OUT)/libslowserver.so
+$(OUT)/libslowserver.so: $(HERE)/slow_server.c | $(OUT)
+	$(CC) $(OPTIONS) -shared -fPIC $< -o $@
+
 # libNAME.so works in NAME_work.
 PLUGIN = $(CC) $(OPTIONS) -shared -fPIC -DWORK=$(patsubst lib%.so,%,$(@F))_work $< -o $@
 $(OUT)/libfirst.so $(OUT)/libsecond.so: $(HERE)/plugin.c | $(OUT)
