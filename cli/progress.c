@@ -41,12 +41,15 @@ static void print_events(const struct summary *summary)
 {
 	CLEANUP(buffer_free) struct buffer list = { 0 };
 	for (int source = 0; source < SOURCE_COUNT; source++) {
-		uint64_t count = summary->sources[source].written;
+		uint64_t parts = source == SOURCE_WAITS ? summary->later_wait_parts : 0;
+		uint64_t count = summary->sources[source].written - MIN(parts, summary->sources[source].written);
 		if (count || (source == SOURCE_CPU && summary->sampler))
 			buffer_printf(&list, "%s%s %s", list.size ? "; " : "", format_count(count).text,
 				      source_name(source));
 		if (source == SOURCE_CPU && summary->sampler)
 			buffer_printf(&list, " (%s)", summary->sampler);
+		if (parts)
+			buffer_printf(&list, " (in %s parts)", format_count(count + parts).text);
 	}
 	if (summary->retimed)
 		buffer_printf(&list, "; %s came late", format_count(summary->retimed).text);

@@ -11,7 +11,7 @@ struct trace_state {
 	uint64_t size;
 	struct nettrace_position position;
 	struct source_counts sources[SOURCE_COUNT];
-	uint64_t stack_count, approximate_count, late_count;
+	uint64_t stack_count, approximate_count, late_count, later_wait_parts;
 	uint64_t gap_revision;
 };
 

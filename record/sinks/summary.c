@@ -3,6 +3,7 @@
 static void add_counts(struct summary *summary, const struct trace_report *trace)
 {
 	summary->retimed += trace->late_count;
+	summary->later_wait_parts += trace->later_wait_parts;
 	for (enum source source = 0; source < SOURCE_COUNT; source++) {
 		summary->sources[source].written += trace->sources[source].written;
 		for (enum loss_place place = 0; place < LOSS_PLACE_COUNT; place++)

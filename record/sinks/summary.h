@@ -26,6 +26,7 @@ struct trace_report {
 	uint64_t duration_ns;
 	struct source_counts sources[SOURCE_COUNT];
 	uint64_t late_count;
+	uint64_t later_wait_parts; // Of the waits among the sources, those that continue another.
 };
 
 struct dump_report {
@@ -51,6 +52,7 @@ struct summary {
 	struct source_counts sources[SOURCE_COUNT];
 	uint64_t ring_written, ring_lost; // At the end: the totals of a flight recorder, in its dumps or not.
 	uint64_t retimed;		  // Events that came too late for their place, and took a later time.
+	uint64_t later_wait_parts;	  // At the end.
 	uint64_t stacks, whole_stacks, approximate_stacks;
 	uint64_t frames, named_frames;
 	struct gaps gaps;

@@ -2,11 +2,17 @@
 
 #include "base/time_units.h"
 #include "events/gap_event.h"
+#include "events/own_events.h"
 #include "record/sinks/last_words.h"
 
 #define FLUSH_SIZE (256 * 1024)
 #define GAP_CHANGE_INTERVAL_NS NS_PER_S
 #define ENDING_SIZE 3072 // Room for block headers, the recorder's own schemas and the closing events.
+
+struct waiting_thread {
+	uint32_t generation;
+	uint32_t is_ongoing; // As its last Wait event in this file has it.
+};
 
 struct trace_writer {
 	const struct trace_context *context;
@@ -17,6 +23,7 @@ struct trace_writer {
 	uint64_t newest_event_ns;
 	size_t gap_count;
 	uint64_t gaps_put_ns;
+	struct slot_table waiting_threads;
 
 	struct trace_state taken;    // With all that has been put.
 	struct trace_state held;     // With the last batch that is known to be in the file.
@@ -34,12 +41,14 @@ static struct trace_writer *allocate(const struct trace_context *context, const 
 	writer->encoder = encoder_create(settings);
 	writer->start_ns = settings->start_ns;
 	writer->max_size = UINT64_MAX;
+	writer->waiting_threads = SLOT_TABLE(struct waiting_thread, NULL);
 	return writer;
 }
 
 static void destroy(struct trace_writer *writer)
 {
 	encoder_destroy(writer->encoder);
+	slot_table_free(&writer->waiting_threads);
 	free(writer->batches);
 	free(writer);
 }
@@ -105,6 +114,17 @@ uint64_t trace_writer_size(const struct trace_writer *writer)
 	return writer->taken.size + nettrace_writer_pending_size(encoder_writer(writer->encoder));
 }
 
+static void count_later_wait_part(struct trace_writer *writer, const struct event *event)
+{
+	if (event->source != SOURCE_RECORDER || event->kind != EVENT_DATA || !event->thread ||
+	    event->type->schema->id != OWN_WAIT || strcmp(event->type->schema->provider, PROVIDER_OWN) != 0)
+		return;
+	struct waiting_thread *thread = slot_table_get(&writer->waiting_threads, thread_slot(event->thread));
+	writer->taken.later_wait_parts += thread->is_ongoing;
+	// Ongoing is the last field.
+	memcpy(&thread->is_ongoing, event->data + event->payload_size - sizeof(uint32_t), sizeof(uint32_t));
+}
+
 void trace_writer_put(struct trace_writer *writer, const struct event *event)
 {
 	struct trace_state *taken = &writer->taken;
@@ -115,6 +135,7 @@ void trace_writer_put(struct trace_writer *writer, const struct event *event)
 	taken->sources[event->source].written += source_is_counted(event->source);
 	if (failure_of(writer))
 		return;
+	count_later_wait_part(writer, event);
 	taken->late_count += event->time_ns < writer->newest_event_ns;
 	writer->newest_event_ns = MAX(writer->newest_event_ns, event->time_ns);
 	if (event->stack) {
@@ -289,6 +310,7 @@ int trace_writer_close(struct trace_writer *writer, struct trace_report *ret, st
 				      .has_uncounted = has_uncounted_gap(writer),
 				      .bytes = closed.size,
 				      .late_count = writer->held.late_count,
+				      .later_wait_parts = writer->held.later_wait_parts,
 				      .is_partial = is_partial(writer),
 				      .duration_ns = writer->held.position.time_ns - writer->start_ns };
 	count_held_and_lost(writer, ret->sources);

@@ -137,7 +137,7 @@ judge_the_day() {
 	assert_between "$ticks" $((ticks + OTHER_STREAM_EVENTS)) "$(summarized Events '\.NET')" "the summary's .NET events"
 	view stats trace | assert_json '(.events["Universal.Events/cpu"] // 0) == $samples and (.events["Universal.Events/cswitch"] // 0) == $waits
 		and .lost == $lost and $info[0].lost == $lost and $info[0].lostIsLowerBound == $isLowerBound' \
-		--argjson samples "$(summarized Events 'CPU samples')" --argjson waits "$(summarized Events waits)" \
+		--argjson samples "$(summarized Events 'CPU samples')" --argjson waits "$(summarized Events '(waits(?! \(in)|parts)')" \
 		--argjson lost "$(summarized Lost '[.a-zA-Z]')" --slurpfile info info.json \
 		--argjson isLowerBound "$(grep -qP '^Lost: +(at least|unknown)' trace.log && echo true || echo false)"
 	assert_account 'kernel events' "$WRITES" "$writes" 0

@@ -39,7 +39,7 @@ record_libc() {
 @test "old and new TraceEvent read the waits, and the summary counts each once" {
 	once record_libc bpf
 	local count
-	count=$(grep -oP '\d+(?= waits)' trace.log)
+	count=$(grep -oP '\d+(?= waits(;|$)| parts\))' trace.log)
 	for version in 3.1.23 3.2.8 4.0.0; do
 		TRACEEVENT=$version view events trace RecTrace/Wait | assert_json "length == $count" --slurp
 	done
@@ -109,6 +109,13 @@ record_hang_and_die() {
 		assert_waits trace 'at("!(lock_both|join_deadlock);.*pthread_mutex_lock") | map(select(.Ongoing == 1 and .ms >= 1000)) | length == 3'
 		assert_waits trace 'at("!stay_idle;") | map(select(.Ongoing == 1)) | length == 300'
 	done
+}
+
+@test "the summary counts a long wait once, as report does" {
+	isolated record trace "$WAITS_ONLY" -- "$WAITER" "sleep 2500"
+	local count
+	count=$("$REC_TRACE" report trace.nettrace -m off-cpu --json | jq .samples)
+	assert_holds trace.log "^Events: +$count waits \(in \d+ parts\)"
 }
 
 @test "a recording of the machine around a command lacks the keeper's waits" {
