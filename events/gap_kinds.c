@@ -251,8 +251,8 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	},
 	[GAP_LOST_IN_RECORDER] = {
 		"lost-in-recorder", GAP_LIST_AS_TOTAL, SOURCE_RECORDER,
-		"The recorder drops an event whose layout never arrived, and what a slow or full output cannot "
-		"take.",
+		"The recorder dropped events: its output was slow or full, its memory ran short, or their layout never"
+		" arrived.",
 	},
 	[GAP_LATE_EVENTS] = {
 		"late-events", GAP_LIST_AS_TOTAL, SOURCE_RECORDER,
