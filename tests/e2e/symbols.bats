@@ -124,8 +124,8 @@ assert_nothing_cached() {
 		assert_managed --symbols by-id --symbols "$folder"
 		diff /dev/null said
 	done
-	rec-trace events "$TRACE" --stacks --symbols store >events
-	assert_holds events 'at program!outer'
+	rec-trace events "$TRACE" --stacks --symbols store >listing
+	assert_holds listing 'at program!outer'
 	rec-trace convert "$TRACE" --format folded --output folded --symbols store
 	assert_holds folded 'program!outer'
 }

@@ -21,7 +21,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const uint8_t signature[GUID_SIZE];
 	CLEANUP(freep) char *text = xstrndup((const char *)data, size);
 	CLEANUP(freep) char *shown = url_without_secrets(text), *url = url_of_file(text, "file");
-	if (strpbrk(shown, "@?"))
+	if (strpbrk(shown, "@?") || strchr(url, '#'))
 		abort();
 	const struct debug_file_request requests[] = {
 		{ DEBUG_FILE_ELF, text, .build_id = text },
