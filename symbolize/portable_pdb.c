@@ -42,7 +42,7 @@ struct portable_pdb {
 	struct buffer blobs;
 };
 
-// A part of a file, or of bytes if fd is -1.
+// A part of some bytes, or else of a file.
 struct pdb_input {
 	int fd;
 	const uint8_t *bytes;
@@ -69,7 +69,7 @@ static int input_read(struct pdb_input input, uint64_t most, struct buffer *out)
 	*out = (struct buffer){ .data = memory_allocate_table(size), .size = size, .capacity = size };
 	if (!out->data)
 		return -ENOMEM;
-	if (input.fd >= 0)
+	if (!input.bytes)
 		return file_read_at(input.fd, out->data, size, input.offset) < 0 ? -EBADMSG : 0;
 	memcpy(out->data, input.bytes + input.offset, size);
 	return 0;
