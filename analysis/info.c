@@ -74,7 +74,7 @@ static void put_events(const struct overview *overview, struct result *result)
 
 	struct result_value *lost = result_put(root, "lost", VALUE_COUNT(trace_contents(overview->trace)->lost_count));
 	bool is_lower_bound = trace_contents(overview->trace)->lost_is_lower_bound;
-	result_put(root, "lostIsLowerBound", VALUE_BOOL(is_lower_bound));
+	result_put(root, "lostIsLowerBound", VALUE_TRUTH(is_lower_bound));
 	struct result_value bound = VALUE_TEXT(is_lower_bound ? "at least " : "");
 	result_show_fact(result, "Events",
 			 SENTENCE("{}, and {} lost", VALUE_COUNT(overview->event_count),
@@ -111,7 +111,7 @@ static void put_gaps(const struct trace_contents *contents, struct result *resul
 		result_put(row, "untilMs", gap->until_ns ? VALUE_TIME(gap->until_ns) : VALUE_NULL);
 		result_put(row, "count", VALUE_COUNT(gap->count));
 		result_put(row, "subject", VALUE_TEXT(gap->subject));
-		result_put(row, "uncounted", VALUE_BOOL(gap->is_uncounted));
+		result_put(row, "uncounted", VALUE_TRUTH(gap->is_uncounted));
 		struct result_value *text = result_put(row, "text", VALUE_TEXT(gap->text));
 		if (gap->is_uncounted)
 			result_warn(result, *text);

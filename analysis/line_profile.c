@@ -67,7 +67,7 @@ static void put_row(struct result_value *table, const struct line_row *row, stru
 	struct result_value *record = result_put(table, NULL, VALUE_RECORD);
 	result_put_frame(record, trace_frame_function(row->frame));
 	result_put_line(record, row->frame);
-	result_put(record, "inlined", VALUE_BOOL(row->frame->is_inlined));
+	result_put(record, "inlined", VALUE_TRUTH(row->frame->is_inlined));
 	result_put(record, "self", weight_value(row->self.weight, unit));
 	result_put(record, "total", weight_value(row->total.weight, unit));
 	result_put(record, "weight", weight_value(sum.weight, unit));
@@ -153,7 +153,7 @@ void line_profile_put_modules(struct trace *trace, size_t row_limit, struct resu
 		const struct module_lines *module = &modules[i];
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
 		result_put(row, "module", VALUE_TEXT(module->module));
-		result_put(row, "found", VALUE_BOOL(module->has_lines));
+		result_put(row, "found", VALUE_TRUTH(module->has_lines));
 		result_put(row, "from", VALUE_TEXT(module->has_lines ? module->detail : NULL));
 		result_put(row, "reason", VALUE_TEXT(module->has_lines ? NULL : module->detail));
 		result_put_text_only(row, "title",

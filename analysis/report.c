@@ -272,7 +272,7 @@ static void put_totals(const struct report *report, const struct trace_scan *sca
 	struct result_value duration = VALUE_TIME(trace_scope_duration_ns(scan->scope, scan->trace));
 	result_put(&result->root, "metric", VALUE_TEXT(metric->name));
 	result_put(&result->root, "unit", VALUE_TEXT(metric_unit_name(metric->unit)));
-	result_put(&result->root, "wallClock", VALUE_BOOL(is_wall_clock));
+	result_put(&result->root, "wallClock", VALUE_TRUTH(is_wall_clock));
 	result_put(&result->root, "durationMs", duration);
 	put_sum(report, &result->root, all);
 	result_put(&result->root, "weightWithoutStack", weight_value(without_stack.weight, metric->unit));

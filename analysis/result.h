@@ -36,7 +36,7 @@ struct result_value {
 
 // These make values to pass on. They borrow their texts and items; a result copies what it is given.
 #define VALUE_NULL ((struct result_value){ .type = RESULT_NULL })
-#define VALUE_BOOL(truth) ((struct result_value){ RESULT_BOOL, .number = (bool)(truth) })
+#define VALUE_TRUTH(truth) ((struct result_value){ RESULT_BOOL, .number = (bool)(truth) })
 #define VALUE_TEXT(text_or_null) ((struct result_value){ RESULT_TEXT, .text = (text_or_null) })
 #define VALUE_INTEGER(integer) ((struct result_value){ RESULT_INTEGER, .number = (integer) })
 #define VALUE_COUNT(count) ((struct result_value){ RESULT_COUNT, .number = (count) })
