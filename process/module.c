@@ -324,6 +324,7 @@ static void finish_names(struct job *base)
 	job->module->names = job->names;
 	job->module->clr_names = job->clr_names;
 	job->module->lacked_descriptor = job->lacked_descriptor;
+	job->module->names_failed = !job->has_read || job->lacked_memory;
 	if (!job->has_read)
 		note_unopened(job->module);
 	if (job->lacked_memory || (job->names && symtab_is_partial(job->names)))

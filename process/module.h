@@ -43,6 +43,7 @@ struct module {
 
 	job_id names_job;
 	bool names_tried;
+	bool names_failed; // For lack of descriptors or memory, so the file may have more than these.
 	struct symtab *names;
 	struct symtab *clr_names; // For what `names` lacks; NULL unless it is the .NET runtime.
 

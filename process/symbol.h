@@ -19,7 +19,8 @@ struct region {
 	struct range range; // In the process.
 	uint64_t file_offset;
 	char *path;
-	char *build_id; // NULL if there is none.
+	char *build_id;	   // NULL if there is none.
+	bool names_failed; // Its file may have names that were not read.
 	struct elf_segment segment;
 	struct slot slot;
 };

@@ -138,6 +138,7 @@ static struct region *file_region(struct lookup *lookup, const struct span *span
 		return region;
 	region = add_region(lookup, key, (struct range){ span->start, span->end }, span->module->path);
 	region->file_offset = span->offset;
+	region->names_failed = span->module->names_failed;
 	if (elf && *span->module->identity->build_id) {
 		region->build_id = xstrdup(span->module->identity->build_id);
 		region->segment = *elf_identity_mapped_segment(span->module->identity, span->offset);

@@ -183,7 +183,7 @@ void tally_add_gaps(struct tally *tally)
 	size_t count = 0;
 	for (size_t i = 0; i < tally->functions.count; i++) {
 		struct symbol *symbol = sorted[i]->symbol;
-		if (symbol->name || !symbol->region->build_id)
+		if (symbol->name || !symbol->region->build_id || symbol->region->names_failed)
 			continue;
 		uint64_t key = hash_text(symbol->region->path, 0);
 		struct function *file = map_get(&by_path, key) ?: &files[count++];
