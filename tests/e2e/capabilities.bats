@@ -62,8 +62,8 @@ record_with_five() {
 	assert_dotnet_recorded
 	assert_holds trace.log 'CPU samples \(bpf\)'
 	assert_share 99 trace 'Split\.Heavy' '\tdotnet!.*Program\.Main'
-	assert_no_samples trace 'vmlinux!\?'
-	[ "$(samples trace 'vmlinux!')" -gt 0 ]
+	# Not all: the kernel lists no name for some of the code that it generates for other programs.
+	(($(samples trace 'vmlinux!\w') > 4 * $(samples trace 'vmlinux!\?')))
 }
 
 @test "the same five record waits and tracepoints" {

@@ -83,7 +83,8 @@ record_crowd() {
 @test "a full buffer that leaves no gap in the runtime's numbers is noticed too" {
 	isolated record_crowd "crowd 200 1 0 10" --buffersize 1
 	(($(tick_count) < 200)) || skip "the threads were too slow to fill the buffer"
-	assert_holds trace.log '^Lost: +unknown'
+	# A slow thread may get a piece of the buffer after its event was dropped, and then that one is counted.
+	assert_holds trace.log '^Lost: +(unknown|at least)'
 }
 
 record_large_events() {
