@@ -173,6 +173,7 @@ void model_rescan_all(struct model *model)
 		process->scan.is_needed = process->pid && !process->end_ns;
 		process->threads.live_count = !process->pid;
 		process->mappings.awaits_program = false;
+		process->is_launcher = false; // The record of its exec may be among the lost.
 	}
 }
 

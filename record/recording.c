@@ -278,8 +278,11 @@ int recording_start(struct recording *recording, const struct interrupts *interr
 			rc = recording->sources[i]->start(recording->sources[i], err);
 	if (rc == 0 && interrupts_count(interrupts))
 		rc = error_say(err, ERROR_FAILED, -EINTR, "interrupted before the recording began");
-	if (rc == 0 && recording->command)
+	if (rc == 0 && recording->command) {
+		pid_t pid = command_pid(recording->command);
+		model_process(pipeline_model(pipeline), pid, recording->start_ns)->is_launcher = true;
 		rc = command_release(recording->command, err);
+	}
 	if (rc < 0)
 		return rc;
 	if (recording->kernel.has_perf && !recording->kernel.scope.user_only &&

@@ -197,7 +197,7 @@ struct thread *pipeline_thread(struct pipeline *pipeline, pid_t pid, pid_t tid, 
 	if (pid <= 0) // Idle, outside our PID namespace, or at the very end of its exit.
 		return NULL;
 	struct process *process = model_process(&pipeline->model, pid, time_ns);
-	return process->selected ? process_thread(process, tid) : NULL;
+	return process->selected && !process->is_launcher ? process_thread(process, tid) : NULL;
 }
 
 // Unwinds the observation and queues its event, or returns the job that it has to wait for.

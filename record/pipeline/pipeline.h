@@ -42,7 +42,8 @@ void pipeline_end_round(struct pipeline *pipeline);
 // whether that was everything. Unless can_wait, it waits for no job.
 bool pipeline_drain(struct pipeline *pipeline, bool can_wait);
 
-// The thread that an event of these ids belongs to, or NULL if its process is not selected. Borrowed.
+// The thread that an event of these ids belongs to, or NULL if its process is not selected or has yet to become
+// COMMAND. Borrowed.
 struct thread *pipeline_thread(struct pipeline *pipeline, pid_t pid, pid_t tid, uint64_t time_ns);
 // thread is NULL for an event of the whole recording.
 void pipeline_add(struct pipeline *pipeline, struct thread *thread, const struct observation *observation);

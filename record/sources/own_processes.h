@@ -4,7 +4,7 @@
 
 struct own_processes {
 	pid_t recorder;
-	pid_t keeper, sweeper, command; // 0 without a COMMAND.
+	pid_t keeper, sweeper; // 0 without a COMMAND.
 };
 
 // Call it before COMMAND is released.

@@ -187,6 +187,21 @@ static void only_selected_processes_have_threads(void **state)
 	assert_null(pipeline_thread(fixture->pipeline, 0, 0, fixture->start_ns));
 }
 
+static void a_command_has_threads_from_its_exec_on_or_once_records_were_lost(void **state)
+{
+	struct fixture *fixture = *state;
+	struct model *model = pipeline_model(fixture->pipeline);
+	uint64_t exec_ns = fixture->start_ns + 10;
+	model_process(model, FIRST_PID, fixture->start_ns)->is_launcher = true;
+	model_exec(model, FIRST_PID, "command", exec_ns);
+	assert_null(pipeline_thread(fixture->pipeline, FIRST_PID, FIRST_PID, exec_ns - 1));
+	assert_non_null(pipeline_thread(fixture->pipeline, FIRST_PID, FIRST_PID, exec_ns));
+
+	model_process(model, FIRST_PID, exec_ns)->is_launcher = true;
+	model_rescan_all(model);
+	assert_non_null(pipeline_thread(fixture->pipeline, FIRST_PID, FIRST_PID, exec_ns));
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -198,6 +213,7 @@ int main(void)
 		TEST(a_sources_loss_reaches_every_output),
 		TEST(code_is_named_as_of_each_event_whenever_its_name_arrives),
 		TEST(only_selected_processes_have_threads),
+		TEST(a_command_has_threads_from_its_exec_on_or_once_records_were_lost),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
