@@ -4,7 +4,9 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <gelf.h>
 #include <stdbool.h>
+#include <string.h>
 
 #include "base/alloc.h"
 #include "base/map.h"
@@ -66,11 +68,38 @@ __attribute__((noreturn)) static void leave(void)
 	_exit(EXIT_FAILURE);
 }
 
+// The linker leaves the rows of discarded code in the line table, from address 0 on. libdw sorts all of a unit's rows
+// together, so those of a long function would stand between the true ones. This moves them out of the way, in our
+// private copy. Eight zeros are no instructions, so they can only be this one's operand.
+static void move_discarded_rows(Elf *elf)
+{
+	static const uint8_t set_address_to_zero[11] = { 0, 1 + sizeof(uint64_t), DW_LNE_set_address };
+	size_t names;
+	if (elf_getshdrstrndx(elf, &names) < 0)
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+		bool holds_rows = name && (strcmp(name, ".debug_line") == 0 || strcmp(name, ".zdebug_line") == 0);
+		Elf_Data *data = holds_rows ? elf_getdata(section, NULL) : NULL; // libdw has unpacked it.
+		if (!data || !data->d_buf)
+			continue;
+		uint8_t *at = data->d_buf, *end = at + data->d_size;
+		while ((at = memmem(at, end - at, set_address_to_zero, sizeof(set_address_to_zero)))) {
+			at += sizeof(set_address_to_zero);
+			at[-1] = 0x7f;
+		}
+	}
+}
+
 struct dwarf_lines *dwarf_lines_open(int fd, int shared_fd)
 {
-	Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
+	elf_version(EV_CURRENT);
+	Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
+	Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
 	if (!dwarf)
 		return NULL;
+	move_discarded_rows(elf);
 	dwarf_new_oom_handler(dwarf, leave);
 	Dwarf *shared = shared_fd >= 0 ? dwarf_begin(shared_fd, DWARF_C_READ) : NULL;
 	if (shared)

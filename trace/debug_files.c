@@ -231,6 +231,20 @@ static int open_shared_file(const struct debug_file *file, const struct symbol_s
 	return -ENOENT;
 }
 
+// libelf knows zstd since 0.189, and only if it was built with it.
+static bool is_compressed_with_zstd(int fd)
+{
+	const Elf64_Word zstd = 2;
+	CLEANUP(elf_file_close) struct elf_file elf = { 0 };
+	struct error ignored;
+	if (elf_file_open_any_cpu(fd, &elf, &ignored) < 0)
+		return false;
+	const Elf64_Shdr *info = elf_file_section_named(&elf, ".debug_info");
+	Elf64_Chdr header;
+	return info && info->sh_flags & SHF_COMPRESSED &&
+	       file_read_at(fd, &header, sizeof(header), info->sh_offset) == 0 && header.ch_type == zstd;
+}
+
 size_t debug_file_find_places(struct debug_file *file, const struct symbol_source *source,
 			      const struct trace_mapping *mapping, uint64_t link_address,
 			      struct dwarf_place places[DWARF_MAX_PLACES])
@@ -244,6 +258,10 @@ size_t debug_file_find_places(struct debug_file *file, const struct symbol_sourc
 	if (!file->dwarf) {
 		CLEANUP(closep) int shared_fd = open_shared_file(file, source);
 		rc = dwarf_reader_create(file->fd, shared_fd, DWARF_LIMITS, &file->dwarf, &err);
+		if (rc < 0 && is_compressed_with_zstd(file->fd))
+			error_say(&err, ERROR_INPUT, rc,
+				  "is compressed with zstd, which this machine's libelf may not know; objcopy "
+				  "--decompress-debug-sections unpacks it");
 	}
 	if (rc == 0)
 		rc = dwarf_reader_find(file->dwarf, link_address, places, &err);

@@ -25,6 +25,16 @@ __attribute__((noinline)) static void outer(void)
 	middle(); // calls middle
 }
 
+#ifdef WITH_UNUSED_CODE
+#define TIMES_8(code) code code code code code code code code
+// A linker that discards it leaves its lines at the addresses from 0 on, which reach past those of the real code.
+void unused(void)
+{
+	TIMES_8(TIMES_8(TIMES_8(sink = sink * 3 + 1;)))
+	TIMES_8(TIMES_8(TIMES_8(sink = sink * 5 + 1;)))
+}
+#endif
+
 int main(void)
 {
 	while (clock() < CLOCKS_PER_SEC / 5)
