@@ -75,8 +75,10 @@ static void put_row(struct result_value *table, const struct line_row *row, stru
 	result_put_text_only(record, "share", VALUE_SHARE(sum.weight, all));
 	result_put_text_only(record, "totalShare", VALUE_SHARE(row->total.weight, all));
 	CLEANUP(buffer_free) struct buffer title = { 0 };
-	if (row->frame->line)
-		buffer_printf(&title, "%s:%u  ", path_file_name(row->frame->file), row->frame->line);
+	if (row->frame->line) {
+		put_line_text(&title, row->frame);
+		buffer_text(&title, "  ");
+	}
 	if (row->work)
 		unnamed_work_put(row->work, row->total, record, &title);
 	else
@@ -124,15 +126,37 @@ void line_profile_put(const struct sample_profile *profile, enum metric_unit uni
 	show_table(result, by_self, "Self", "Line");
 }
 
-void line_profile_warn(struct trace *trace, struct result *result)
+// Without an app of .NET, the code that the user asks about is likely to be in the hottest native module.
+static const char *hottest_native_module(const struct sample_profile *profile)
+{
+	CLEANUP(map_free) struct map weights = { 0 };
+	const char *hottest = NULL;
+	uintptr_t most = 0;
+	for (size_t i = 0; i < profile->stacks.count; i++) {
+		const struct stack_sum *row = &profile->stacks.rows[i];
+		if (!row->stack || row->stack->frame->kind != FRAME_NATIVE || !row->sum.weight)
+			continue;
+		const char *module = row->stack->frame->module;
+		uintptr_t weight = (uintptr_t)map_get(&weights, (uintptr_t)module) + row->sum.weight;
+		map_put(&weights, (uintptr_t)module, (void *)weight);
+		if (weight > most) {
+			most = weight;
+			hottest = module;
+		}
+	}
+	return hottest;
+}
+
+void line_profile_warn(struct trace *trace, const struct sample_profile *profile, struct result *result)
 {
 	size_t count, lacking = 0;
 	CLEANUP(freep) struct module_lines *modules = trace_list_module_lines(trace, &count);
+	const char *hottest = count && modules[0].is_app_code ? NULL : hottest_native_module(profile);
 	bool any_has_lines = false;
 	for (size_t i = 0; i < count; i++) {
 		any_has_lines |= modules[i].has_lines;
-		if (modules[i].is_app_code && !modules[i].has_lines && !modules[i].has_warning &&
-		    lacking++ < MAX_WARNED_MODULES)
+		if ((modules[i].is_app_code || modules[i].module == hottest) && !modules[i].has_lines &&
+		    !modules[i].has_warning && lacking++ < MAX_WARNED_MODULES)
 			result_warn(result, SENTENCE("{} has no lines: {}.", VALUE_TEXT(modules[i].module),
 						     VALUE_TEXT(modules[i].detail)));
 	}
@@ -153,13 +177,18 @@ void line_profile_put_modules(struct trace *trace, size_t row_limit, struct resu
 		const struct module_lines *module = &modules[i];
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
 		result_put(row, "module", VALUE_TEXT(module->module));
+		result_put(row, "kind", VALUE_TEXT(frame_kind_name(module->kind)));
 		result_put(row, "found", VALUE_TRUTH(module->has_lines));
 		result_put(row, "from", VALUE_TEXT(module->has_lines ? module->detail : NULL));
 		result_put(row, "reason", VALUE_TEXT(module->has_lines ? NULL : module->detail));
-		result_put_text_only(row, "title",
-				     SENTENCE("{}: {}{}", VALUE_TEXT(module->module),
-					      VALUE_TEXT(module->has_lines ? "from " : ""),
-					      VALUE_TEXT(module->detail)));
+		// An app's launcher has the name of its assembly.
+		bool is_launcher = false;
+		for (size_t j = 0; j < count && modules[j].is_app_code; j++)
+			is_launcher |= module->kind == FRAME_NATIVE && strcmp(modules[j].module, module->module) == 0;
+		result_put_text_only(
+			row, "title",
+			SENTENCE("{}{}: {}{}", VALUE_TEXT(module->module), VALUE_TEXT(is_launcher ? " (native)" : ""),
+				 VALUE_TEXT(module->has_lines ? "from " : ""), VALUE_TEXT(module->detail)));
 	}
 	result_show_table(result, table, columns, row_limit);
 }

@@ -202,8 +202,10 @@ static void put_sites(const struct report *report, const struct callers *callers
 		struct result_value *site = result_put(list, NULL, VALUE_RECORD);
 		result_put_line(site, frame);
 		put_sum(report, site, sites[i].sum);
-		if (i < MAX_SHOWN_SITES)
-			buffer_printf(title, "%s%s:%u", i ? ", " : "  ", path_file_name(frame->file), frame->line);
+		if (i < MAX_SHOWN_SITES) {
+			buffer_text(title, i ? ", " : "  ");
+			put_line_text(title, frame);
+		}
 	}
 	buffer_text(title, row->site_count > MAX_SHOWN_SITES ? ", ..." : "");
 }
@@ -342,7 +344,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	put_tasks_and_labels(report, scan->trace, result);
 	if (report->by_line) {
 		line_profile_put(&report->profile, report->metric.unit, row_limit(report), result);
-		line_profile_warn(scan->trace, result);
+		line_profile_warn(scan->trace, &report->profile, result);
 		return 0;
 	}
 	put_functions(report, result);

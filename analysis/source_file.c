@@ -4,9 +4,11 @@
 #include <fts.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 #define MAX_SOURCE_SIZE (16 << 20)
 #define MAX_SEARCHED_ENTRIES 100000
+#define TAB_WIDTH 4
 #define SEPARATORS "/\\"
 
 // Moves *length to before the path's last name, and returns that name's length. "." is no name.
@@ -97,4 +99,47 @@ char *source_file_read(const char *name, const char *trace_path, struct buffer *
 			return NULL;
 	}
 	return TAKE(path);
+}
+
+static bool skip_prefix(struct cursor *text, const char *prefix)
+{
+	bool is_there = text->left >= strlen(prefix) && memcmp(text->pos, prefix, strlen(prefix)) == 0;
+	if (is_there)
+		cursor_skip(text, strlen(prefix));
+	return is_there;
+}
+
+struct cursor source_text_decode(struct buffer *bytes)
+{
+	struct cursor text = cursor_over(bytes->data, bytes->size);
+	if (skip_prefix(&text, "\xfe\xff")) {
+		for (size_t i = 0; i + 1 < bytes->size; i += 2) {
+			uint8_t high = bytes->data[i];
+			bytes->data[i] = bytes->data[i + 1];
+			bytes->data[i + 1] = high;
+		}
+	} else if (!skip_prefix(&text, "\xff\xfe")) {
+		skip_prefix(&text, "\xef\xbb\xbf");
+		return text;
+	}
+	struct buffer decoded = { 0 };
+	text_from_utf16(&decoded, text);
+	buffer_free(bytes);
+	*bytes = decoded;
+	return cursor_over(bytes->data, bytes->size);
+}
+
+void source_text_take_line(struct cursor *text, const char *path, struct buffer *line)
+{
+	bool is_csharp = strcasecmp(strrchr(path, '.') ?: "", ".cs") == 0;
+	line->size = 0;
+	for (size_t column = 0; text->left && !skip_prefix(text, "\r\n");) {
+		uint32_t character = utf8_next(text);
+		if (character == '\n' || character == '\r' ||
+		    (is_csharp && (character == 0x85 || character == 0x2028 || character == 0x2029)))
+			return;
+		do
+			utf8_put(line, character == '\t' || !character ? ' ' : character);
+		while (++column % TAB_WIDTH && character == '\t');
+	}
 }

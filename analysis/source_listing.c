@@ -4,12 +4,11 @@
 #include "analysis/values.h"
 #include "base/text.h"
 
-#define TAB_WIDTH 4
 #define MAX_LISTED_LINES 200000
-#define UTF8_MARK "\xef\xbb\xbf"
+#define JOINED_MARK "^"
 
 struct line_weight {
-	uint32_t line;
+	uint32_t line, last_line;
 	uint64_t self, total;
 	const struct stack_sum *counted_for;
 };
@@ -85,6 +84,7 @@ static struct line_weights sum_lines(const struct sample_profile *profile, const
 				map_put(&numbers, node->frame->line, (void *)(number = weights.count));
 			}
 			struct line_weight *weight = &weights.items[number - 1];
+			weight->last_line = MAX(weight->last_line, node->frame->line + node->frame->extra_lines);
 			weight->self += node == stack->stack ? stack->sum.weight : 0;
 			weight->total += weight->counted_for != stack ? stack->sum.weight : 0;
 			weight->counted_for = stack;
@@ -95,24 +95,13 @@ static struct line_weights sum_lines(const struct sample_profile *profile, const
 	return weights;
 }
 
-// Replaces `line` with the next one, without its end and its tabs.
-static const char *take_line(struct cursor *text, struct buffer *line)
-{
-	line->size = 0;
-	for (uint8_t byte; text->left && (byte = cursor_u8(text)) != '\n';) {
-		if (byte == '\t')
-			buffer_printf(line, "%*s", (int)(TAB_WIDTH - line->size % TAB_WIDTH), "");
-		else if (byte != '\r')
-			buffer_u8(line, byte);
-	}
-	return buffer_string(line);
-}
-
-static void put_line(struct result_value *table, struct line_weight weight, const char *text, uint64_t all,
-		     enum metric_unit unit)
+static struct result_value *put_line(struct result_value *table, struct line_weight weight, const char *text,
+				     uint64_t all, enum metric_unit unit)
 {
 	struct result_value *record = result_put(table, NULL, VALUE_RECORD);
 	result_put(record, "line", VALUE_INTEGER(weight.line));
+	if (weight.last_line > weight.line)
+		result_put(record, "lastLine", VALUE_INTEGER(weight.last_line));
 	result_put(record, "self", weight_value(weight.self, unit));
 	result_put(record, "total", weight_value(weight.total, unit));
 	result_put(record, "text", VALUE_TEXT(text));
@@ -123,6 +112,7 @@ static void put_line(struct result_value *table, struct line_weight weight, cons
 		result_put_text_only(record, "totalShare", VALUE_SHARE(weight.total, all));
 		result_put_text_only(record, "weight", weight_value(weight.total, unit));
 	}
+	return record;
 }
 
 int source_listing_put(const struct sample_profile *profile, enum metric_unit unit, const char *name,
@@ -140,17 +130,23 @@ int source_listing_put(const struct sample_profile *profile, enum metric_unit un
 	struct result_value *table = result_put(source, "lines", VALUE_LIST);
 
 	struct line_weights weights = sum_lines(profile, file);
-	struct cursor text = cursor_over(bytes.data, bytes.size);
-	if (text.left >= strlen(UTF8_MARK) && memcmp(text.pos, UTF8_MARK, strlen(UTF8_MARK)) == 0)
-		cursor_skip(&text, strlen(UTF8_MARK));
+	struct cursor text = source_text_decode(&bytes);
 	CLEANUP(buffer_free) struct buffer line = { 0 };
 	size_t next = 0;
+	uint32_t joined_until = 0;
+	bool has_joined = false;
 	for (uint32_t number = 1; text.left; number++) {
 		bool has_weight = next < weights.count && weights.items[next].line == number;
-		take_line(&text, &line);
-		if (has_weight || number <= MAX_LISTED_LINES)
-			put_line(table, has_weight ? weights.items[next++] : (struct line_weight){ .line = number },
-				 buffer_string(&line), profile->all.weight, unit);
+		source_text_take_line(&text, file, &line);
+		if (!has_weight && number > MAX_LISTED_LINES)
+			continue;
+		struct line_weight weight = has_weight ? weights.items[next++] : (struct line_weight){ .line = number };
+		struct result_value *record = put_line(table, weight, buffer_string(&line), profile->all.weight, unit);
+		if (!has_weight && number <= joined_until) {
+			result_put_text_only(record, "totalShare", VALUE_TEXT(JOINED_MARK));
+			has_joined = true;
+		}
+		joined_until = MAX(joined_until, weight.last_line);
 	}
 	if (!local)
 		result_warn(result, SENTENCE("{} is not on this machine. To see its text, give the path of your copy.",
@@ -171,5 +167,8 @@ int source_listing_put(const struct sample_profile *profile, enum metric_unit un
 		{ "line", "Line", 6 },	      { "title", "Source", 0 }, { 0 },
 	};
 	result_show_table(result, table, columns, SIZE_MAX);
+	if (has_joined)
+		result_show_line(result, VALUE_TEXT(JOINED_MARK " The JIT did not mark where this line's code starts, "
+								"so its weight may be in a line above."));
 	return 0;
 }

@@ -36,4 +36,13 @@ void result_put_line(struct result_value *record, const struct trace_frame *fram
 {
 	result_put(record, "file", VALUE_TEXT(frame->file));
 	result_put(record, "line", frame->line ? VALUE_INTEGER(frame->line) : VALUE_NULL);
+	if (frame->extra_lines)
+		result_put(record, "lastLine", VALUE_INTEGER(frame->line + frame->extra_lines));
+}
+
+void put_line_text(struct buffer *out, const struct trace_frame *frame)
+{
+	buffer_printf(out, "%s:%u", path_file_name(frame->file), frame->line);
+	if (frame->extra_lines)
+		buffer_printf(out, " to %u", frame->line + frame->extra_lines);
 }

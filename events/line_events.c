@@ -73,11 +73,13 @@ void line_map_put(struct buffer *out, const struct line_map *map)
 		struct line_run run = map->runs[i];
 		bool is_full = out->size - at > MAX_RUNS_SIZE;
 		if (is_full || run.file >= file_count)
-			run.line = run.file = 0;
+			run.line = run.file = run.extra_lines = 0;
 		buffer_varint(out, run.native_offset - previous.native_offset);
 		put_difference(out, is_full ? IL_OFFSET_NONE : run.il_offset, previous.il_offset);
-		if (file_count)
+		if (file_count) {
 			put_difference(out, run.line, previous.line);
+			buffer_varint(out, run.extra_lines);
+		}
 		if (file_count > 1)
 			buffer_varint(out, run.file);
 		if (is_full)
@@ -105,8 +107,9 @@ int line_map_parse(struct cursor packed, struct line_map *map)
 		run.native_offset += distance;
 		run.il_offset = take_difference(&runs, run.il_offset);
 		run.line = map->file_count ? take_difference(&runs, run.line) : 0;
+		run.extra_lines = map->file_count ? cursor_varint(&runs) : 0;
 		run.file = map->file_count > 1 ? cursor_varint(&runs) : 0;
-		runs.overrun |= run.line && run.file >= map->file_count;
+		runs.overrun |= (run.line && run.file >= map->file_count) || run.extra_lines > UINT32_MAX - run.line;
 		*ARRAY_PUSH(map->runs, map->count, map->capacity) = run;
 	}
 	if (!packed.overrun && !files.overrun && !files.left && !runs.overrun)

@@ -11,6 +11,7 @@ struct line_run {
 	uint32_t il_offset;	// IL_OFFSET_NONE if it is not known, and then there is no line either.
 	uint32_t line;		// 0 if it is not known.
 	uint32_t file;		// An index in files, if it has a line.
+	uint32_t extra_lines;	// How many of the next lines have no run of their own, so that this may be their code.
 };
 
 // A zeroed struct is an empty map.

@@ -13,7 +13,8 @@ struct dwarf_place {
 	const char *inlined; // Its name, as the file has it; "" if that is not known, and NULL if it was not inlined.
 	const char *folder;  // Of the compilation, if the file's path is relative; or NULL.
 	const char *file;
-	uint32_t line; // 0 if it is not known.
+	uint32_t line;	      // 0 if it is not known.
+	uint32_t extra_lines; // For .NET code, as in struct line_run.
 };
 
 // shared_fd is the file that dwz made for it, or -1. NULL if it describes no code.

@@ -22,6 +22,7 @@
 #define MAX_STATE_MACHINES (1 << 17)
 #define MAX_LINE 0x20000000
 #define MAX_PATH_PARTS 256
+#define MAX_JOINED_POINTS 64
 
 enum pdb_table {
 	DOCUMENTS,
@@ -51,6 +52,7 @@ struct pdb_input {
 
 struct sequence_point {
 	uint32_t il_offset, line, document;
+	bool is_brace;
 };
 
 static struct pdb_input input_part(struct pdb_input input, uint64_t offset, uint64_t size)
@@ -251,6 +253,7 @@ static struct sequence_point *read_points(const struct portable_pdb *pdb, uint32
 		uint32_t line_count = cli_read_number(&c), column_count = cli_read_number(&c);
 		if (!line_count && !column_count)
 			continue;
+		point.is_brace = !line_count && column_count == 1;
 		point.line += count ? (uint32_t)read_signed_number(&c) : cli_read_number(&c);
 		cli_read_number(&c); // The column.
 		c.overrun |= !point.line || point.line >= MAX_LINE || point.document - 1 >= pdb->document_count;
@@ -289,6 +292,40 @@ static const struct sequence_point *find_point(const struct sequence_point *poin
 	return &points[low - 1];
 }
 
+static int compare_offsets(const void *left, const void *right)
+{
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	return (a > b) - (a < b);
+}
+
+// The JIT marks a statement only where the IL stack is empty, and an optimising compiler keeps locals there. It also
+// loses marks beside inlined calls. The code of such statements lies in the run of the last one that has a mark.
+// `marks` are the map's IL offsets, sorted.
+static uint32_t count_extra_lines(const struct sequence_point *points, size_t count, const struct sequence_point *point,
+				  const uint32_t *marks, size_t mark_count)
+{
+	// A loop's condition stands before its body, and what follows it starts a block.
+	if (point > points && point[-1].document == point->document && point[-1].line >= point->line)
+		return 0;
+	const struct sequence_point *last = point,
+				    *end = points + MIN(count, (size_t)(point - points) + MAX_JOINED_POINTS);
+	size_t mark = 0;
+	for (size_t high = mark_count; point + 1 < end && mark < high;) {
+		size_t middle = mark + (high - mark) / 2;
+		if (marks[middle] < point[1].il_offset)
+			mark = middle + 1;
+		else
+			high = middle;
+	}
+	uint32_t next_mark = mark < mark_count ? marks[mark] : IL_OFFSET_NONE;
+	while (last + 1 < end && last[1].document == point->document && last[1].line >= last->line &&
+	       last[1].il_offset < next_mark)
+		last++;
+	while (last > point && last->is_brace)
+		last--;
+	return last->line - point->line;
+}
+
 // An async method or an iterator only starts its state machine, and has no points of its own. It gets the first of
 // that.
 static bool add_first_line(const struct portable_pdb *pdb, uint32_t row, struct line_map *map)
@@ -321,6 +358,10 @@ bool portable_pdb_add_lines(const struct portable_pdb *pdb, uint32_t token, stru
 	struct {
 		uint32_t document, file;
 	} known[LINE_MAP_MAX_FILES];
+	CLEANUP(freep) uint32_t *marks = xcalloc(map->count + 1, sizeof(*marks));
+	for (size_t i = 0; i < map->count; i++)
+		marks[i] = map->runs[i].il_offset;
+	qsort(marks, map->count, sizeof(*marks), compare_offsets);
 	for (size_t i = 0; i < map->count; i++) {
 		struct line_run run = { .native_offset = map->runs[i].native_offset, .il_offset = IL_OFFSET_NONE };
 		if (map->runs[i].il_offset != IL_OFFSET_NONE) {
@@ -333,8 +374,11 @@ bool portable_pdb_add_lines(const struct portable_pdb *pdb, uint32_t token, stru
 				known[known_count++].file = add_document(pdb, point->document, map);
 			}
 			run.il_offset = point->il_offset;
-			run.line = at < known_count ? point->line : 0;
-			run.file = at < known_count ? known[at].file : 0;
+			if (at < known_count) {
+				run.line = point->line;
+				run.file = known[at].file;
+				run.extra_lines = count_extra_lines(points, point_count, point, marks, map->count);
+			}
 		}
 		if (!kept || map->runs[kept - 1].il_offset != run.il_offset)
 			map->runs[kept++] = run;

@@ -27,6 +27,7 @@ DEFINE_CLEANUP(struct portable_pdb, portable_pdb_destroy)
 size_t portable_pdb_size(const struct portable_pdb *pdb);
 
 // Gives the map's runs their lines, and moves their IL offsets to the starts of their statements. Runs of one statement
-// become one. Code that the compiler hid counts for the statement before it, as in the runtime's own stack traces, or
-// else for the first. False, with the map unchanged, if the PDB has no lines for the method.
+// become one, and reach over the next statements that have none. Code that the compiler hid counts for the statement
+// before it, as in the runtime's own stack traces, or else for the first. False, with the map unchanged, if the PDB has
+// no lines for the method.
 bool portable_pdb_add_lines(const struct portable_pdb *pdb, uint32_t token, struct line_map *map);

@@ -78,7 +78,7 @@ void r2r_il_map_parse(struct cursor section, unsigned version, uint32_t function
 		if (!is_packed)
 			take_number(&reader);
 		reader.bytes.overrun |= __builtin_add_overflow(native_offset, distance, &native_offset);
-		map->runs[map->count++] = (struct line_run){ native_offset, il_offset - IL_OFFSET_BIAS, 0, 0 };
+		map->runs[map->count++] = (struct line_run){ native_offset, .il_offset = il_offset - IL_OFFSET_BIAS };
 	}
 	if (reader.bytes.overrun)
 		line_map_free(map);

@@ -126,7 +126,7 @@ const struct trace_frame *intern_unnamed_function(struct trace_interned *interne
 }
 
 const struct trace_frame *intern_line(struct trace_interned *interned, const struct trace_frame *function,
-				      const char *file, uint32_t line, bool is_inlined)
+				      const char *file, uint32_t line, uint32_t extra_lines, bool is_inlined)
 {
 	file = line && *file ? intern_text(interned, file) : NULL;
 	line = file ? line : 0;
@@ -134,15 +134,19 @@ const struct trace_frame *intern_line(struct trace_interned *interned, const str
 		return function;
 	uint64_t key = hash_pair(hash_pair((uintptr_t)function, (uintptr_t)file), line);
 	struct trace_frame *frame;
-	for (; (frame = map_get(&interned->lines, key)); key++)
+	for (; (frame = map_get(&interned->lines, key)); key++) {
 		if (frame->whole == function && frame->file == file && frame->line == line &&
-		    frame->is_inlined == is_inlined)
+		    frame->is_inlined == is_inlined) {
+			frame->extra_lines = MAX(frame->extra_lines, extra_lines);
 			return frame;
+		}
+	}
 	frame = xmemdup(function, sizeof(*function));
 	frame->index = interned->frame_count;
 	frame->whole = function;
 	frame->file = file;
 	frame->line = line;
+	frame->extra_lines = extra_lines;
 	frame->is_inlined = is_inlined;
 	map_put(&interned->lines, key, frame);
 	*ARRAY_PUSH(interned->frames, interned->frame_count, interned->frame_capacity) = frame;

@@ -36,7 +36,7 @@ const struct trace_frame *intern_function(struct trace_interned *interned, const
 const struct trace_frame *intern_unnamed_function(struct trace_interned *interned, const char *module, uint64_t start);
 // Returns the function itself if there is no line and it was not inlined.
 const struct trace_frame *intern_line(struct trace_interned *interned, const struct trace_frame *function,
-				      const char *file, uint32_t line, bool is_inlined);
+				      const char *file, uint32_t line, uint32_t extra_lines, bool is_inlined);
 // Returns the location that equals `wanted`, whose own frame is not looked at.
 struct trace_location *intern_location(struct trace_interned *interned, const struct trace_location *wanted);
 const struct trace_stack *intern_stack(struct trace_interned *interned, const struct trace_stack *caller,

@@ -132,7 +132,9 @@ static size_t find_managed_place(struct trace_lines *lines, struct code_module *
 	const struct line_run *run = line_map_find(&map->map, site->at.address - site->at.method->start);
 	if (!run || !run->line)
 		return 0;
-	*place = (struct dwarf_place){ .file = map->map.files[run->file], .line = run->line };
+	*place = (struct dwarf_place){ .file = map->map.files[run->file],
+				       .line = run->line,
+				       .extra_lines = run->extra_lines };
 	return 1;
 }
 
@@ -173,7 +175,8 @@ const struct trace_location *trace_lines_locate(struct trace_lines *lines, const
 			CLEANUP(freep) char *name = *found[i].inlined ? demangle(found[i].inlined) : NULL;
 			function = intern_function(lines->interned, function->module, name, function->kind);
 		}
-		places[i] = intern_line(lines->interned, function, found[i].file, found[i].line, found[i].inlined);
+		places[i] = intern_line(lines->interned, function, found[i].file, found[i].line, found[i].extra_lines,
+					found[i].inlined);
 	}
 	location->place_count = MAX(count, 1);
 	location->places = intern_record(lines->interned, places, location->place_count * sizeof(void *));
@@ -250,9 +253,11 @@ struct module_lines *trace_list_module_lines(struct trace *trace, size_t *ret_co
 		dwarf_reader_destroy(TAKE(module->file.dwarf)); // A whole machine's modules would be too many children.
 		bool is_recorded = module->recorded && pdb_state_is_found(module->recorded->state);
 		const char *origin = is_recorded ? "the trace" : module->file.origin ?: "the trace";
-		list[i] = (struct module_lines){ module->frame->module, module->frame->is_app_code, module->has_lines,
-						 was_refused(module),
-						 module->has_lines ? origin : why_no_lines(lines, module) };
+		list[i] = (struct module_lines){
+			module->frame->module,	    module->frame->kind,
+			module->frame->is_app_code, module->has_lines,
+			was_refused(module),	    module->has_lines ? origin : why_no_lines(lines, module)
+		};
 	}
 	qsort(list, lines->module_count, sizeof(*list), compare_module_lines);
 	size_t count = 0;

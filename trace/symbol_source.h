@@ -34,6 +34,7 @@ const char *trace_take_symbol_warning(struct trace *trace);
 // Whether the code of a module on the stacks has lines.
 struct module_lines {
 	const char *module;
+	enum frame_kind kind;
 	bool is_app_code;
 	bool has_lines;
 	bool has_warning;   // From trace_take_symbol_warning.

@@ -69,6 +69,7 @@ struct trace_frame {
 	const struct trace_frame *whole;       // The function of a line or an address; NULL for a whole function.
 	const char *file;		       // As the compiler saw it; equal paths are one pointer. NULL if unknown.
 	uint32_t line;			       // 0 if unknown.
+	uint32_t extra_lines;		       // So many of the next lines may have their code in this one's.
 	bool is_inlined;		       // Into its caller.
 	const struct trace_location *location; // NULL unless it is an address.
 };

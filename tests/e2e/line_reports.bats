@@ -21,7 +21,7 @@ record_both() {
 	cp -r "$JITTED" app
 	DOTNET_EnableEventPipe=1 DOTNET_EventPipeOutputPath=$PWD/runtime.nettrace \
 		DOTNET_EventPipeConfig=Microsoft-Windows-DotNETRuntime:0x8000:4,Microsoft-DotNETCore-SampleProfiler:0:5 \
-		record trace --off-cpu --on-cpu --profile exceptions -- "$DOTNET" "$PWD/app/lines.dll" 'work 700'
+		record trace --off-cpu --on-cpu --profile exceptions -- "$DOTNET" "$PWD/app/lines.dll" 'work 700' 'naps 20'
 	rm -r app
 }
 
@@ -46,6 +46,17 @@ report() {
 
 @test "callers have the lines of their calls" {
 	report trace '.callers[0] | .line == $marked["calls Plain"] and .lines[0].weight == .weight' --callers Lines.Plain
+}
+
+@test "a statement that the JIT did not mark is shown as part of a range of lines" {
+	local line
+	line=$(grep -n '// naps$' "$PROJECT/Lines.cs" | cut -d : -f 1)
+	report trace ".callers[0] | .line == $line - 1 and .lastLine >= $line" --callers Lines.Nap -m off-cpu
+	report trace '.byLine | map(select(.line == $marked["hot Plain"])) | all(.lastLine == null)' --lines
+	"$REC_TRACE" report trace.nettrace --lines -m off-cpu --top 0 >report.txt
+	assert_holds report.txt "Lines.cs:$((line - 1)) to \d+  lines!Lines.Naps"
+	"$REC_TRACE" report trace.nettrace --source "$PROJECT/Lines.cs" -m off-cpu >listing.txt
+	assert_holds listing.txt "^ +\^ +$line .*// naps$"
 }
 
 @test "--source prints the user's copy of a file, with each line's weight" {

@@ -5,7 +5,7 @@
 load harness
 
 export SOURCE=$ROOT/tests/workloads/inlined.c
-export FORMS='dwarf4 dwarf5 fixed compressed clang linked shared installed replaced damaged'
+export FORMS='dwarf4 dwarf5 fixed compressed clang collected packed zstd linked shared installed replaced damaged'
 
 setup() {
 	needs_root
@@ -22,6 +22,9 @@ record_forms() {
 	gcc "${options[@]}" -no-pie -o fixed
 	gcc "${options[@]}" -gz -o compressed
 	clang "${options[@]}" -gdwarf-4 -o clang
+	gcc "${options[@]}" -DWITH_UNUSED_CODE -ffunction-sections -Wl,--gc-sections -o collected
+	gcc "${options[@]}" -DWITH_UNUSED_CODE -ffunction-sections -Wl,--gc-sections -gz -gdwarf-4 -o packed
+	gcc "${options[@]}" -Wl,--compress-debug-sections=zstd,--defsym=is_zstd=0,--export-dynamic -o zstd
 	for form in linked shared twin installed replaced damaged; do
 		gcc "${options[@]}" -Wl,--defsym="is_$form=0,--export-dynamic" -o $form
 	done
@@ -60,6 +63,16 @@ assert_true_lines() {
 	done
 }
 
+@test "the lines of code that the linker discarded are given to no other code" {
+	assert_true_lines collected
+	assert_true_lines packed
+}
+
+@test "DWARF that is compressed with zstd gives its lines, or a warning that says what to do" {
+	"$REC_TRACE" report trace.nettrace --process zstd --lines --json | assert_json '.byLine[0].line == $hot
+		or (.warnings | any(test("^zstd has no lines: .*compressed with zstd.*objcopy")))' --argjson hot "$(line_of hot)"
+}
+
 @test "a debug file is found in /usr/lib/debug by its build id" {
 	local id
 	id=$(readelf --notes installed | grep -oP 'Build ID: \K\w+')
@@ -96,9 +109,10 @@ assert_true_lines() {
 		--arg file "$SOURCE" --argjson line "$(line_of 'calls middle')"
 }
 
-@test "a program that was built again gives no line" {
+@test "a program that was built again gives no line, and a warning" {
 	"$REC_TRACE" report trace.nettrace --process replaced --lines --json |
-		assert_json '.byLine | .[0].function == "outer" and (map(select(.module == "replaced")) | all(.line == null))'
+		assert_json '(.byLine | .[0].function == "outer" and (map(select(.module == "replaced")) | all(.line == null)))
+			and (.warnings | any(test("^replaced has no lines: .*--symbols")))'
 }
 
 @test "a damaged debug file gives a warning, and a report without it" {

@@ -85,9 +85,14 @@ static class LineView
             string[] files = Encoding.UTF8.GetString(payload.ReadBytes(payload.ReadUInt16())).Split('\0')[..^1];
             payload.ReadUInt16();
             for (var run = new Run(0, 0, 0, null); payload.BaseStream.Position < payload.BaseStream.Length; method.Runs.Add(run))
+            {
                 run = new Run(run.Native + (ulong)payload.Read7BitEncodedInt64(), run.IL + ReadChange(payload),
-                    files.Length > 0 ? run.Line + ReadChange(payload) : 0,
-                    files.Length > 1 ? files[payload.Read7BitEncodedInt()] : files.FirstOrDefault());
+                    files.Length > 0 ? run.Line + ReadChange(payload) : 0, files.FirstOrDefault());
+                if (files.Length > 0)
+                    payload.Read7BitEncodedInt(); // The further lines.
+                if (files.Length > 1)
+                    run = run with { File = files[payload.Read7BitEncodedInt()] };
+            }
             methods.Insert(0, method);
         };
         source.Process();

@@ -21,7 +21,8 @@ static void read_lines(struct cursor bytes, const uint8_t *id)
 	for (uint32_t row = 0; row < METHOD_COUNT; row++) {
 		CLEANUP(line_map_free) struct line_map map = { 0 };
 		for (uint32_t i = 0; i < RUN_COUNT; i++)
-			*ARRAY_PUSH(map.runs, map.count, map.capacity) = (struct line_run){ i, i * i % 101, 0, 0 };
+			*ARRAY_PUSH(map.runs, map.count, map.capacity) =
+				(struct line_run){ i, .il_offset = i * i % 101 };
 		portable_pdb_add_lines(pdb, 0x06000000 | row, &map);
 		for (size_t i = 0; i < map.count; i++)
 			if (map.runs[i].line && map.runs[i].file >= map.file_count)

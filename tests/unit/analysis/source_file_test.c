@@ -74,12 +74,37 @@ static void the_trace_chooses_no_file(void **state)
 	assert_reads("Other.cs", "@/elsewhere/secret", "");
 }
 
+// `expected` has a bar after each line.
+static void assert_lines(const char *path, const char *bytes, size_t size, const char *expected)
+{
+	CLEANUP(buffer_free) struct buffer file = { 0 }, line = { 0 }, lines = { 0 };
+	buffer_put(&file, bytes, size);
+	for (struct cursor text = source_text_decode(&file); text.left;) {
+		source_text_take_line(&text, path, &line);
+		buffer_printf(&lines, "%s|", buffer_string(&line));
+	}
+	assert_string_equal(buffer_string(&lines), expected);
+}
+
+#define ASSERT_LINES(path, bytes, expected) assert_lines(path, bytes, sizeof(bytes) - 1, expected)
+
+static void lines_are_counted_as_the_compiler_does_in_each_encoding(void **state)
+{
+	ASSERT_LINES("A.cs", "\xef\xbb\xbfx\r\n\r\nö\ty\rz\0!", "x||ö   y|z !|");
+	ASSERT_LINES("A.cs", "\xff\xfex\0\r\0\n\0\xf6\0", "x|ö|");
+	ASSERT_LINES("A.cs", "\xfe\xff\0x\0\n\0\xf6", "x|ö|");
+	ASSERT_LINES("A.cs", "x\u2028y\n", "x|y|");
+	ASSERT_LINES("a.c", "x\u2028y\n", "x\u2028y|");
+	ASSERT_LINES("A.cs", "\xf6\n\x85y", "\ufffd|\ufffdy|"); // Windows-1252.
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(paths_overlap_by_whole_names),
 		cmocka_unit_test(a_short_name_is_found_by_the_end_of_the_build_machines_path),
 		cmocka_unit_test(the_trace_chooses_no_file),
+		cmocka_unit_test(lines_are_counted_as_the_compiler_does_in_each_encoding),
 	};
 	return cmocka_run_group_tests(tests, make_files, remove_files);
 }

@@ -37,7 +37,7 @@ static void a_map_that_the_runtime_has_cut_says_nothing(void **state)
 
 static void a_row_gives_back_lines_in_several_files(void **state)
 {
-	struct line_run runs[] = { { 0, 40, 88, 1 }, { 300, 2, 7, 0 }, { 301, IL_OFFSET_NONE, 0, 0 } };
+	struct line_run runs[] = { { 0, 40, 88, 1, 2 }, { 300, 2, 7, 0, 0 }, { 301, IL_OFFSET_NONE, 0, 0, 0 } };
 	struct line_map map = { runs, ARRAY_SIZE(runs), 0, (char *[]){ "/src/Cart.cs", "Größe.razor" }, 2 };
 	CLEANUP(buffer_free) struct buffer packed = { 0 }, row = { 0 };
 	line_map_put(&packed, &map);
@@ -57,7 +57,7 @@ static void what_does_not_fit_in_a_row_has_no_il_offset(void **state)
 {
 	CLEANUP(line_map_free) struct line_map map = { 0 };
 	for (uint32_t i = 0; i < 60000; i++)
-		*ARRAY_PUSH(map.runs, map.count, map.capacity) = (struct line_run){ i, i, 0, 0 };
+		*ARRAY_PUSH(map.runs, map.count, map.capacity) = (struct line_run){ i, .il_offset = i };
 	CLEANUP(buffer_free) struct buffer packed = { 0 };
 	line_map_put(&packed, &map);
 	assert_true(packed.size < 60000);

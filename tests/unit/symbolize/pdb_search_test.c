@@ -104,10 +104,11 @@ static void hidden_code_counts_for_the_statement_before_it_or_else_the_first(voi
 	CLEANUP(line_map_free) struct line_map map = { 0 };
 	static const uint32_t il_offsets[] = { 0, 25, 12, 5 };
 	for (uint32_t i = 0; i < ARRAY_SIZE(il_offsets); i++)
-		*ARRAY_PUSH(map.runs, map.count, map.capacity) = (struct line_run){ 10 * i, il_offsets[i], 0, 0 };
+		*ARRAY_PUSH(map.runs, map.count, map.capacity) =
+			(struct line_run){ 10 * i, .il_offset = il_offsets[i] };
 	assert_false(portable_pdb_add_lines(found.pdb, 0x06000002, &map));
 	assert_true(portable_pdb_add_lines(found.pdb, 0x06000001, &map));
-	static const struct line_run expected[] = { { 0, 4, 300, 0 }, { 10, 20, 290, 1 }, { 20, 4, 300, 0 } };
+	static const struct line_run expected[] = { { 0, 4, 300, 0, 0 }, { 10, 20, 290, 1, 0 }, { 20, 4, 300, 0, 0 } };
 	assert_int_equal(map.count, ARRAY_SIZE(expected));
 	assert_memory_equal(map.runs, expected, sizeof(expected));
 	assert_string_equal(map.files[0], "src/A.cs");

@@ -119,7 +119,7 @@ static void samples_of_one_stack_get_the_lines_of_their_own_offsets(void **state
 	rundown_put_method(&made.payload,
 			   &(struct rundown_method){ 9, 5, 0x1000, 0x100, 0, 0, "Cart", "Add", "void  ()" });
 	made_event(&made, &rundown_method_schema, NO_STACK);
-	struct line_run runs[] = { { 0, 0, 87, 0 }, { 0x20, 6, 88, 0 } };
+	struct line_run runs[] = { { 0, 0, 87, 0, 0 }, { 0x20, 6, 88, 0, 3 } };
 	CLEANUP(buffer_free) struct buffer packed = { 0 };
 	line_map_put(&packed, &(struct line_map){ runs, 2, 2, (char *[]){ "C:\\src\\Cart.cs" }, 1 });
 	method_lines_put(&made.payload, 0x1000, 0x06000012, cursor_over(packed.data, packed.size));
@@ -133,6 +133,7 @@ static void samples_of_one_stack_get_the_lines_of_their_own_offsets(void **state
 
 	assert_int_equal(leaf_of(&made, STACK_OF_LINES, 0)->line, 87);
 	assert_int_equal(leaf_of(&made, STACK_OF_LINES, 1)->line, 88);
+	assert_int_equal(leaf_of(&made, STACK_OF_LINES, 1)->extra_lines, 3);
 	assert_string_equal(path_file_name(leaf_of(&made, STACK_OF_LINES, 1)->file), "Cart.cs");
 }
 

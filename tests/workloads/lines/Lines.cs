@@ -23,7 +23,8 @@ public static class Lines
             Answer(command);
     }
 
-    // "work MS", in CPU time; "copy MS" for the same in a collectible copy of this assembly; "unload" for its end.
+    // "work MS", in CPU time; "copy MS" for the same in a collectible copy of this assembly; "unload" for its end;
+    // "naps MS" to sleep in statements that the JIT does not tell apart.
     static void Answer(string command)
     {
         string[] words = command.Split(' ');
@@ -31,6 +32,8 @@ public static class Lines
             Work(int.Parse(words[1]));
         else if (words[0] == "copy")
             WorkInCopy(int.Parse(words[1]));
+        else if (words[0] == "naps")
+            Naps(int.Parse(words[1]));
         else
             for (WeakReference unloaded = UnloadCopy(); unloaded.IsAlive; GC.WaitForPendingFinalizers())
                 GC.Collect();
@@ -51,6 +54,22 @@ public static class Lines
         copy = null;
         context.Unload();
         return new WeakReference(context, trackResurrection: true);
+    }
+
+    // The compiler keeps both results on the IL stack.
+    [MethodImpl(Apart)]
+    static int Naps(int ms)
+    {
+        int first = Math.Abs(sink);
+        int second = Nap(ms); // naps
+        return first + second;
+    }
+
+    [MethodImpl(Apart)]
+    static int Nap(int ms)
+    {
+        Thread.Sleep(ms);
+        return ms;
     }
 
     static double CpuMs()
