@@ -23,6 +23,7 @@
 #define MAX_LINE 0x20000000
 #define MAX_PATH_PARTS 256
 #define MAX_JOINED_POINTS 64
+#define TRIVIAL_IL_SIZE 2
 
 enum pdb_table {
 	DOCUMENTS,
@@ -52,7 +53,7 @@ struct pdb_input {
 
 struct sequence_point {
 	uint32_t il_offset, line, document;
-	bool is_brace;
+	bool is_trivial; // A brace, or too little IL to take time, as in a catch clause.
 };
 
 static struct pdb_input input_part(struct pdb_input input, uint64_t offset, uint64_t size)
@@ -250,10 +251,12 @@ static struct sequence_point *read_points(const struct portable_pdb *pdb, uint32
 			continue;
 		}
 		point.il_offset += distance;
+		if (count && point.il_offset - points[count - 1].il_offset <= TRIVIAL_IL_SIZE)
+			points[count - 1].is_trivial = true;
 		uint32_t line_count = cli_read_number(&c), column_count = cli_read_number(&c);
 		if (!line_count && !column_count)
 			continue;
-		point.is_brace = !line_count && column_count == 1;
+		point.is_trivial = !line_count && column_count == 1;
 		point.line += count ? (uint32_t)read_signed_number(&c) : cli_read_number(&c);
 		cli_read_number(&c); // The column.
 		c.overrun |= !point.line || point.line >= MAX_LINE || point.document - 1 >= pdb->document_count;
@@ -321,7 +324,7 @@ static uint32_t count_extra_lines(const struct sequence_point *points, size_t co
 	while (last + 1 < end && last[1].document == point->document && last[1].line >= last->line &&
 	       last[1].il_offset < next_mark)
 		last++;
-	while (last > point && last->is_brace)
+	while (last > point && last->is_trivial)
 		last--;
 	return last->line - point->line;
 }
