@@ -172,6 +172,11 @@ int symbol_folder_search(struct symbol_folder *folder, const struct store_key *k
 {
 	struct folder_search search = { key, best, .err = err };
 	bool is_elf = key->request->kind == DEBUG_FILE_ELF;
+	// The user may have named the file itself, under any name. To the other modules it is no refusal.
+	struct error unfit;
+	int fd = open_regular(folder->path);
+	if (fd >= 0 && candidate_offer(best, key, fd, &unfit) == 0)
+		return 0;
 	try_stores(folder, &search);
 	if (!is_over(&search) && !folder->is_listed)
 		list_files(folder);

@@ -70,7 +70,11 @@ static int open_place(struct symbol_path *path, const char *text, struct symbol_
 	}
 	if (url_is_http(text)) {
 		place->shown = url_without_secrets(text);
-		return symbol_server_create(text, place->shown, &path->cache, &place->server, err);
+		if (url_has_host(text))
+			return symbol_server_create(text, place->shown, &path->cache, &place->server, err);
+		error_say(err, ERROR_INPUT, -EINVAL, "--symbols got a URL without a host: '%s'", place->shown);
+		error_advise(err, "Give the server's whole address, as in https://host/symbols.");
+		return -EINVAL;
 	}
 	if (access(text, R_OK) == 0) {
 		place->shown = xstrdup(text);

@@ -8,6 +8,13 @@ bool url_is_http(const char *text)
 	       strncasecmp(text, "https://", strlen("https://")) == 0;
 }
 
+bool url_has_host(const char *url)
+{
+	const char *authority = strchr(url, '/') + 2;
+	const char *at_sign = memrchr(authority, '@', strcspn(authority, "/?#"));
+	return strcspn(at_sign ? at_sign + 1 : authority, ":/?#");
+}
+
 char *url_without_secrets(const char *text)
 {
 	const char *authority = url_is_http(text) ? strchr(text, '/') + 2 : text, *at_sign = strrchr(authority, '@');

@@ -78,8 +78,12 @@ static void learn_pdb(struct method_maps *maps, struct cursor payload)
 	struct assembly_lines row;
 	if (assembly_lines_parse(payload, &text, &row) < 0)
 		return;
-	struct recorded_pdb *pdb = xmalloc(sizeof(*pdb) + strlen(row.detail) + strlen(row.checksum) + 2);
-	char *detail = (char *)(pdb + 1), *checksum = stpcpy(detail, row.detail) + 1;
+	const char *remedy = !*row.detail		  ? ""
+			     : row.state == PDB_NOT_BUILT ? "; DebugType=portable makes one"
+							  : "; --symbols can give the PDB of this build";
+	struct recorded_pdb *pdb =
+		xmalloc(sizeof(*pdb) + strlen(row.detail) + strlen(remedy) + strlen(row.checksum) + 2);
+	char *detail = (char *)(pdb + 1), *checksum = stpcpy(stpcpy(detail, row.detail), remedy) + 1;
 	stpcpy(checksum, row.checksum);
 	*pdb = (struct recorded_pdb){ row.state, detail, checksum };
 	free(map_put(&maps->pdbs, row.module_id, pdb));

@@ -120,7 +120,8 @@ assert_nothing_cached() {
 	for folder in store by-id publish tree "$RECORDED/full" "$RECORDED/program.debug"; do
 		assert_native --symbols "$folder"
 	done
-	for folder in store tree "$JITTED"; do
+	cp "$JITTED/lines.pdb" download
+	for folder in store tree "$JITTED" download; do
 		assert_managed --symbols by-id --symbols "$folder"
 		diff /dev/null said
 	done
@@ -155,6 +156,12 @@ assert_nothing_cached() {
 	head -c 3000 "$RECORDED/program.debug" >other/program.dbg
 	assert_no_native --symbols other
 	assert_holds said 'other/program.dbg is damaged or cut short'
+}
+
+@test "a URL without a host is refused" {
+	run unshare --net "$REC_TRACE" report "$TRACE" --lines --symbols https://
+	[ "$status" = 3 ]
+	[[ $output == *'without a host'* ]]
 }
 
 @test "a symbol server gives both kinds of file, through redirects, and is asked for each once" {

@@ -54,6 +54,16 @@ static void a_url_is_shown_without_its_secrets(void **state)
 	}
 }
 
+static void a_url_needs_a_host_of_its_own(void **state)
+{
+	static const char *const lacking[] = { "https://", "http:///symbols", "https://?sig=1", "http://a:b@/",
+					       "http://:80" };
+	for (size_t i = 0; i < ARRAY_SIZE(lacking); i++)
+		assert_false(url_has_host(lacking[i]));
+	assert_true(url_has_host("http://[::1]:80"));
+	assert_true(url_has_host("https://:p@ss@host/a@"));
+}
+
 static void a_file_goes_between_the_path_and_the_query(void **state)
 {
 	CLEANUP(freep) char *url = url_of_file("https://host/a//?sig=1/2#b", "c/d");
@@ -66,6 +76,7 @@ int main(void)
 		cmocka_unit_test(keys_are_those_of_symbol_servers),
 		cmocka_unit_test(a_name_from_a_trace_cannot_steer_a_path_or_a_request),
 		cmocka_unit_test(a_url_is_shown_without_its_secrets),
+		cmocka_unit_test(a_url_needs_a_host_of_its_own),
 		cmocka_unit_test(a_file_goes_between_the_path_and_the_query),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
