@@ -116,7 +116,10 @@ bool frame_step(struct frame *frame, const struct unwind_rule *rule)
 	bool has_base = restore(frame, rule->base, REG_BASE, cfa, &base);
 
 	frame->ip = return_address & CODE_ADDRESS_MASK;
-	frame->interrupted = false;
+	// No call pushes a return address beneath a red zone. .NET puts the address of a fault there, in the frame that
+	// it makes up to leave the signal stack.
+	frame->interrupted = !HAS_LINK_REGISTER && rule->return_address.where == SAVED_AT_CFA &&
+			     rule->return_address.offset < -RED_ZONE_SIZE;
 	frame->known = BIT(REG_SP) | (has_fp ? BIT(REG_FP) : 0) | (has_base ? BIT(REG_BASE) : 0);
 	frame->registers[REG_SP] = cfa;
 	frame->registers[REG_FP] = fp;
