@@ -178,8 +178,13 @@ size_t dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, struct dwar
 {
 	Dwarf_Die *unit = find_die(&lines->units, address);
 	Dwarf_Line *row = unit ? dwarf_getsrc_die(unit, address) : NULL;
+	Dwarf_Addr row_start;
 	int line;
-	if (!row || dwarf_lineno(row, &line) != 0)
+	if (!row || dwarf_lineno(row, &line) != 0 || dwarf_lineaddr(row, &row_start) != 0)
+		return 0;
+	// NativeAOT's compiler does not end a row where code without lines begins.
+	Dwarf_Die *row_owner = find_function(lines, unit, row_start);
+	if (row_owner && dwarf_haspc(row_owner, address) <= 0)
 		return 0;
 
 	size_t count = 1;
