@@ -14,9 +14,11 @@ static const struct rule runtime_functions[] = {
 		       "*GCHeap::GarbageCollect|*gc_heap::garbage_collect|*gc_heap::gc1|*gc_thread_function|"
 		       "*gc_heap::wait_for_gc_done|*GCHeap::WaitUntilGCComplete|ThreadSuspend::|"
 		       "Thread::RareDisablePreemptiveGC|HandleSuspendForInterrupt|CORINFO_HELP_POLL_GC|"
-		       "CORINFO_HELP_STOP_FOR_GC|JIT_PollGC|JIT_RareDisableHelper|ThreadNative_PollGC" },
+		       "CORINFO_HELP_STOP_FOR_GC|JIT_PollGC|JIT_RareDisableHelper|ThreadNative_PollGC|"
+		       "RhpCollect|RhpGcPoll|RhpWaitForGC|Thread::WaitForGC|ThreadStore::SuspendAllThreads" },
 	{ CATEGORY_ALLOCATION,
 	  "[allocat|CORINFO_HELP_NEW|CORINFO_HELP_BOX|CORINFO_HELP_STRCNS|JIT_New|JIT_Box|RhpNew|RhNew|RhpGcAlloc|"
+	  "RhAllocateNew|"
 	  "AllocateObject|AllocateSzArray|AllocateArrayEx|AllocateString|FramedAllocateString|*GCHeap::Alloc|"
 	  "*gc_heap::allocate_more_space|*gc_heap::try_allocate_more_space|*FastAllocateString|*AllocateNewArray|"
 	  "*_InternalAlloc|*::InternalAlloc|ObjectNative_AllocateUninitializedClone|Array_CreateInstance" },
@@ -25,7 +27,9 @@ static const struct rule runtime_functions[] = {
 	  "IL_Throw|IL_Rethrow|RhpThrow|RhpRethrow|RhpSfi|SfiInit|SfiNext|EHEnum|CallCatchFunclet|CallFinallyFunclet|"
 	  "CallFilterFunclet|AppendExceptionStackFrame|DispatchManagedException|UnwindManagedExceptionPass|"
 	  "ProcessCLRException|RaiseTheException|HandleHardwareException|ExceptionTracker::|ExceptionNative|"
-	  "System.Exception::|CORINFO_HELP_EE_PERSONALITY_ROUTINE" },
+	  "System.Exception::|CORINFO_HELP_EE_PERSONALITY_ROUTINE|RhpEHEnum|RhpCallCatchFunclet|"
+	  "RhpCallFinallyFunclet|RhpCallFilterFunclet|RhpCopyContextFromExInfo|HardwareExceptionHandler|SIGSEGVHandler|"
+	  "SIGFPEHandler" },
 	{ CATEGORY_LOCKS,
 	  "CORINFO_HELP_MON_|JIT_Mon|System.Threading.Monitor::|Monitor_|ObjectNative::Monitor|AwareLock::|"
 	  "*ObjMonitor" },

@@ -1,7 +1,10 @@
 #include "dotnet/app_settings.h"
 
+#include <fcntl.h>
+
 #include <strings.h>
 
+#include "image/native_aot.h"
 #include "linux/dotnet_host.h"
 #include "linux/proc.h"
 
@@ -66,4 +69,20 @@ bool app_disables_event_sources(pid_t pid)
 		return false;
 	value += strlen(EVENT_SOURCE_KEY);
 	return strncasecmp(value + strspn(value, " \t\r\n:\""), "false", strlen("false")) == 0;
+}
+
+static enum native_aot_kind examine_program(pid_t pid)
+{
+	CLEANUP(closep) int fd = proc_open(pid, "exe", O_RDONLY);
+	return native_aot_examine(fd);
+}
+
+bool app_is_aot_with_events(pid_t pid)
+{
+	return examine_program(pid) == NATIVE_AOT_WITH_EVENTS;
+}
+
+bool app_is_aot_without_events(pid_t pid)
+{
+	return examine_program(pid) == NATIVE_AOT_WITHOUT_EVENTS;
 }

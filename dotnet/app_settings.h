@@ -12,3 +12,6 @@ bool app_waits_on_socket(pid_t pid);
 bool app_waits_on_port(pid_t pid);
 // It was built with EventSourceSupport=false.
 bool app_disables_event_sources(pid_t pid);
+// It is a NativeAOT program, built with EventSourceSupport or without.
+bool app_is_aot_with_events(pid_t pid);
+bool app_is_aot_without_events(pid_t pid);

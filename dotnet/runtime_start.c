@@ -68,6 +68,9 @@ void runtime_note_first_session(struct dotnet_runtime *runtime)
 	if (may_have_run(runtime))
 		runtime->start.missed_until_ns = now_ns;
 	report_late_start(runtime);
+	if (runtime->shared->settings->providers->count && !runtime->has_corelib &&
+	    holds(runtime, app_is_aot_with_events))
+		runtime_add_gap(runtime, GAP_AOT_EVENTS_WITHOUT_STACKS);
 	if (asks_event_sources(runtime->shared->settings->providers) && holds(runtime, app_disables_event_sources)) {
 		runtime_add_gap(runtime, GAP_EVENT_SOURCES_OFF);
 		runtime->shared->sourceless_count++;

@@ -208,6 +208,9 @@ static struct dotnet_runtime *find_runtime(struct runtime_search *search, struct
 		   (candidate->has_coreclr ||
 		    (rc == -EACCES && jobs_call_predicate(jobs, process->pid, endpoint_is_expected)))) {
 		explain_missing_socket(search, candidate, process, rc);
+	} else if (!candidate->attempts_left && search->shared->settings->providers->count &&
+		   jobs_call_predicate(jobs, process->pid, app_is_aot_without_events)) {
+		report_gap(search, candidate, process, GAP_AOT_WITHOUT_EVENTS);
 	}
 	return NULL;
 }

@@ -73,6 +73,17 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		" Set System.Diagnostics.Tracing.EventSource.IsSupported to true in its runtimeconfig.json and "
 		"restart it; a trimmed application must be built again.",
 	},
+	[GAP_AOT_WITHOUT_EVENTS] = {
+		"aot-without-events", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"There are no .NET events from {processes}: a NativeAOT program gives them only if it was built with "
+		"<EventSourceSupport>true</EventSourceSupport>.",
+		.is_uncounted = true,
+	},
+	[GAP_AOT_EVENTS_WITHOUT_STACKS] = {
+		"aot-events-without-stacks", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"The .NET events of {processes} have no stacks, because a NativeAOT runtime collects none. CPU "
+		"samples and --off-cpu have stacks, and show where it allocates, throws and waits.",
+	},
 	[GAP_COUNTERS_AT_APP_INTERVAL] = {
 		"counters-at-app-interval", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"The counters of {processes} come at the interval of another listener, which a shorter one would "

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "symbolize/aot_name.h"
 
 static struct slot_pool region_slots, assembly_slots, symbol_slots;
 
@@ -113,8 +114,11 @@ uint64_t symbol_link_address(const struct symbol *symbol)
 
 bool symbol_csharp_name(const struct symbol *symbol, struct csharp_name *name)
 {
-	if (!symbol->assembly)
-		return false;
+	if (!symbol->assembly) {
+		struct cursor assembly;
+		const char *method = symbol->name ? aot_name_split(symbol->name, &assembly) : NULL;
+		return method && csharp_name_parse(name, method, 0);
+	}
 	CLEANUP(freep) char *text = xasprintf("%s.%s", symbol->type, symbol->name);
 	return csharp_name_parse(name, text, strlen(symbol->type));
 }
@@ -126,8 +130,12 @@ char *symbol_describe(const struct symbol *symbol)
 	if (length > 4 && strcasecmp(module + length - 4, ".dll") == 0)
 		length -= 4;
 	CLEANUP(csharp_name_free) struct csharp_name name = { 0 };
-	if (symbol_csharp_name(symbol, &name))
-		return xasprintf("%.*s!%s", length, module, buffer_string(&name.brief));
+	if (symbol_csharp_name(symbol, &name)) {
+		struct cursor assembly = cursor_over(module, length);
+		if (!symbol->assembly)
+			aot_name_split(symbol->name, &assembly);
+		return xasprintf("%.*s!%s", (int)assembly.left, assembly.pos, buffer_string(&name.brief));
+	}
 	if (symbol->assembly)
 		return xasprintf("%.*s!%s.%s", length, module, symbol->type, symbol->name);
 	if (symbol->is_unnamed_function)

@@ -91,6 +91,12 @@ static struct code_point point_of(struct rule_query *query)
 static struct unwind_rule elf_rule(struct rule_query *query, struct elf_unwind *elf)
 {
 	uint64_t serial = query->span->module->serial, offset = query->address + span_to_offset(query->span);
+	if (query->frame->interrupted && elf_unwind_omits_epilogues(elf, offset)) {
+		struct code_point point = point_of(query);
+		struct unwind_rule rule = elf_unwind_find_epilogue(elf, offset, &point);
+		if (rule.kind != RULE_NONE)
+			return rule;
+	}
 	struct cached_row *row = &query->cache->rows[hash_pair(serial, offset >> ROW_GRANULE_SHIFT) >> (64 - ROW_BITS)];
 	if (row->module_serial != serial || offset - row->offset >= row->size) {
 		uint64_t size;

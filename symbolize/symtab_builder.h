@@ -5,6 +5,7 @@
 
 // Of several names for one address, the one whose binding comes first here is kept.
 enum symbol_binding {
+	SYMBOL_METHOD, // Of a NativeAOT program, which also has a C name for those that its runtime calls.
 	SYMBOL_GLOBAL,
 	SYMBOL_LOCAL,
 	SYMBOL_LABEL,	 // Not marked as a function.

@@ -2,6 +2,8 @@
 
 #include "image/debug_file.h"
 #include "image/machine_code.h"
+#include "image/native_aot.h"
+#include "symbolize/aot_name.h"
 
 #define MAX_UNSIZED_SIZE (64 << 10)
 #define MAX_MEASURED_SIZE 512
@@ -29,6 +31,14 @@ static bool is_code(const Elf64_Sym *record, const Elf64_Shdr *section, struct c
 	return type == STT_FUNC || type == STT_GNU_IFUNC;
 }
 
+static struct cursor find_entry_assembly(const struct elf_symbols *symbols)
+{
+	struct cursor records = cursor_over(symbols->records.data, symbols->records.size), assembly = { 0 };
+	for (Elf64_Sym record; !assembly.left && elf_next_record(&records, &record, sizeof(record));)
+		assembly = aot_name_entry_assembly(elf_symbols_name(symbols, &record));
+	return assembly;
+}
+
 // `source` holds the symbols, and `file` the code. Only a complete table shows where a symbol without a size ends: in
 // any other, the next function may be missing.
 static void add_symbols(struct symtab *tab, const struct elf_file *file, const struct elf_file *source,
@@ -37,6 +47,9 @@ static void add_symbols(struct symtab *tab, const struct elf_file *file, const s
 	struct cursor records = cursor_over(symbols->records.data, symbols->records.size);
 	CLEANUP(buffer_free) struct buffer code = { 0 };
 	size_t measured = 0;
+	const Elf64_Shdr *methods = native_aot_methods_section(source);
+	struct cursor entry_assembly = methods ? find_entry_assembly(symbols) : (struct cursor){ 0 };
+	CLEANUP(buffer_free) struct buffer method = { 0 };
 	for (Elf64_Sym record; elf_next_record(&records, &record, sizeof(record));) {
 		const Elf64_Shdr *section = elf_file_section_at(source, record.st_shndx);
 		// Without sections, symtab_add_linked is left to check that the symbol lies in code.
@@ -63,6 +76,10 @@ static void add_symbols(struct symtab *tab, const struct elf_file *file, const s
 		};
 		if (ELF64_ST_TYPE(record.st_info) == STT_NOTYPE)
 			symbol.binding = SYMBOL_LABEL;
+		if (section == methods && aot_name_demangle(name, entry_assembly, &method)) {
+			name = cursor_over(method.data, method.size);
+			symbol.binding = SYMBOL_METHOD;
+		}
 		symtab_add_linked(tab, file, symbol, name);
 	}
 }

@@ -265,7 +265,7 @@ static const struct trace_frame *function_in_mapping(struct trace_code *code, co
 {
 	struct perf_map_method method;
 	if (!symbol || !perf_map_parse_method(symbol, &method))
-		return intern_function(code->interned, mapping->module, symbol, mapping->kind);
+		return intern_symbol(code->interned, mapping->module, symbol, mapping->kind);
 	CLEANUP(freep) char *module = xstrndup(method.assembly.start, method.assembly.end - method.assembly.start);
 	CLEANUP(freep) char *function = xstrndup(method.type.start, method.arguments.end - method.type.start);
 	bool is_image = mapping->kind == FRAME_MANAGED && !mapping->holds_jit_code;

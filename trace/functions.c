@@ -43,7 +43,8 @@ static bool is_builder(const struct trace_frame *frame)
 {
 	return starts_with(frame->function, "System.Runtime.CompilerServices.") &&
 	       strstr(frame->function, "MethodBuilder") &&
-	       (strstr(frame->function, "Start(") || strstr(frame->function, "MoveNext(!!"));
+	       (strstr(frame->function, ".Start") || strstr(frame->function, "::Start") ||
+		strstr(frame->function, "MoveNext(!!"));
 }
 
 static const struct trace_stack *caller_past_builders(const struct trace_stack *stack)

@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "events/csharp_name.h"
+#include "symbolize/aot_name.h"
 
 #define STACKS_PER_SLAB 4096
 
@@ -112,6 +113,16 @@ const struct trace_frame *intern_function(struct trace_interned *interned, const
 	map_put(&interned->functions, (uintptr_t)text, frame);
 	*ARRAY_PUSH(interned->frames, interned->frame_count, interned->frame_capacity) = frame;
 	return frame;
+}
+
+const struct trace_frame *intern_symbol(struct trace_interned *interned, const char *module, const char *symbol,
+					enum frame_kind kind)
+{
+	struct cursor assembly;
+	const char *method = symbol && kind == FRAME_NATIVE ? aot_name_split(symbol, &assembly) : NULL;
+	return method ? intern_function(interned, intern_bytes(interned, assembly.pos, assembly.left), method,
+					FRAME_MANAGED)
+		      : intern_function(interned, module, symbol, kind);
 }
 
 const struct trace_frame *intern_unnamed_function(struct trace_interned *interned, const char *module, uint64_t start)

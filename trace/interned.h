@@ -33,6 +33,9 @@ const void *intern_record(struct trace_interned *interned, const void *bytes, si
 // module and function may be NULL.
 const struct trace_frame *intern_function(struct trace_interned *interned, const char *module, const char *function,
 					  enum frame_kind kind);
+// The function of a symbol in that module. A NativeAOT program's method is in its assembly instead.
+const struct trace_frame *intern_symbol(struct trace_interned *interned, const char *module, const char *symbol,
+					enum frame_kind kind);
 const struct trace_frame *intern_unnamed_function(struct trace_interned *interned, const char *module, uint64_t start);
 // Returns the function itself if there is no line and it was not inlined.
 const struct trace_frame *intern_line(struct trace_interned *interned, const struct trace_frame *function,

@@ -12,7 +12,7 @@ struct code_module {
 	const struct trace_frame *frame; // Of any of its functions.
 	const struct recorded_pdb *recorded;
 	struct debug_file file;
-	bool has_lines, was_warned_of;
+	bool has_app_code, has_lines, was_warned_of;
 	// Some of its addresses that could have a line. They tell whether it has any, without a look at them all.
 	struct code_site *probes;
 	size_t probe_count, probe_capacity;
@@ -34,22 +34,32 @@ void trace_lines_free(struct trace_lines *lines)
 	map_free(&lines->added_symbols);
 }
 
+// NativeAOT methods are managed code in an ELF file.
+static bool is_in_elf_file(const struct trace_location *at)
+{
+	return at->mapping &&
+	       (at->function->kind == FRAME_NATIVE || (at->function->kind == FRAME_MANAGED && at->mapping->build_id));
+}
+
 // NULL for code that came from no file.
 static struct code_module *module_of(struct trace_lines *lines, const struct code_site *site)
 {
 	const struct trace_location *at = &site->at;
 	const void *identity = at->assembly;
 	if (at->mapping && (strchr(at->mapping->path, '/') || at->function->kind == FRAME_KERNEL))
-		identity = at->function->kind == FRAME_NATIVE && at->mapping->build_id ? at->mapping->build_id
-										       : at->function->module;
+		identity = is_in_elf_file(at) && at->mapping->build_id ? at->mapping->build_id : at->function->module;
 	if (!identity)
 		return NULL;
 	struct code_module *module = map_get(&lines->modules_by_identity, (uintptr_t)identity);
 	if (!module) {
-		module = xmemdup(&(struct code_module){ at->function, .file.fd = -1 }, sizeof(*module));
+		const struct trace_frame *frame = at->function;
+		if (frame->kind == FRAME_MANAGED && is_in_elf_file(at))
+			frame = intern_function(lines->interned, path_file_name(at->mapping->path), NULL, FRAME_NATIVE);
+		module = xmemdup(&(struct code_module){ frame, .file.fd = -1 }, sizeof(*module));
 		map_put(&lines->modules_by_identity, (uintptr_t)identity, module);
 		*ARRAY_PUSH(lines->modules, lines->module_count, lines->module_capacity) = module;
 	}
+	module->has_app_code |= at->function->is_app_code;
 	if (at->method && !module->recorded)
 		module->recorded = map_get(&site->maps->pdbs, at->method->module_id);
 	return module;
@@ -82,7 +92,7 @@ static void add_name(struct trace_lines *lines, struct code_module *module, stru
 			at->address + MIN(entry.end - link_address, at->mapping->end - at->address) - 1, name
 		};
 	}
-	at->function = intern_function(lines->interned, at->function->module, name, FRAME_NATIVE);
+	at->function = intern_symbol(lines->interned, at->function->module, name, FRAME_NATIVE);
 }
 
 // Gives the map its lines from a PDB, if the recorder did not.
@@ -101,11 +111,6 @@ static void complete_map(struct trace_lines *lines, struct code_module *module, 
 	if (pdb && portable_pdb_add_lines(pdb, map->token, &map->map))
 		*ARRAY_PUSH(added->lines, added->lines_count, added->lines_capacity) =
 			(struct added_lines){ site->process, at->method, at->assembly, map->token, &map->map };
-}
-
-static bool is_in_elf_file(const struct trace_location *at)
-{
-	return at->mapping && at->function->kind == FRAME_NATIVE;
 }
 
 void trace_lines_meet(struct trace_lines *lines, struct code_site *site)
@@ -254,9 +259,9 @@ struct module_lines *trace_list_module_lines(struct trace *trace, size_t *ret_co
 		bool is_recorded = module->recorded && pdb_state_is_found(module->recorded->state);
 		const char *origin = is_recorded ? "the trace" : module->file.origin ?: "the trace";
 		list[i] = (struct module_lines){
-			module->frame->module,	    module->frame->kind,
-			module->frame->is_app_code, module->has_lines,
-			was_refused(module),	    module->has_lines ? origin : why_no_lines(lines, module)
+			module->frame->module, module->frame->kind,
+			module->has_app_code,  module->has_lines,
+			was_refused(module),   module->has_lines ? origin : why_no_lines(lines, module)
 		};
 	}
 	qsort(list, lines->module_count, sizeof(*list), compare_module_lines);

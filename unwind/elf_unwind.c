@@ -1,5 +1,6 @@
 #include "unwind/elf_unwind.h"
 
+#include "unwind/aot_rules.h"
 #include "unwind/cfi_rule.h"
 #include "unwind/code_rule.h"
 
@@ -7,6 +8,7 @@ struct elf_unwind {
 	const struct elf_identity *identity;
 	struct cfi_table cfi;
 	struct uncovered_code uncovered_code;
+	struct aot_rules aot;
 };
 
 struct elf_unwind *elf_unwind_create(const struct elf_file *file, const struct elf_identity *identity)
@@ -15,6 +17,7 @@ struct elf_unwind *elf_unwind_create(const struct elf_file *file, const struct e
 	unwind->identity = identity;
 	cfi_table_read(&unwind->cfi, file);
 	uncovered_code_read(&unwind->uncovered_code, file, &unwind->cfi);
+	unwind->aot = aot_rules_read(file, &unwind->cfi);
 	return unwind;
 }
 
@@ -40,6 +43,8 @@ struct unwind_rule elf_unwind_find_row(struct elf_unwind *unwind, uint64_t offse
 	uint64_t end_vaddr;
 	struct unwind_rule rule = cfi_rule_at(&entry, vaddr, &end_vaddr);
 	*size = end_vaddr - vaddr;
+	if (aot_rules_hold_fault_handler(&unwind->aot, vaddr))
+		rule.kind = RULE_GENERAL;
 	return rule;
 }
 
@@ -50,7 +55,26 @@ bool elf_unwind_find_whole_row(const struct elf_unwind *unwind, uint64_t offset,
 		return false;
 	uint64_t vaddr = offset - segment->offset + segment->vaddr;
 	struct cfi_entry entry;
-	return cfi_table_find(&unwind->cfi, vaddr, &entry) && cfi_row_at(&entry, vaddr, ret);
+	if (!cfi_table_find(&unwind->cfi, vaddr, &entry))
+		return false;
+	if (!aot_rules_hold_fault_handler(&unwind->aot, vaddr))
+		return cfi_row_at(&entry, vaddr, ret);
+	aot_fault_handler_row(&entry, vaddr, ret);
+	return true;
+}
+
+bool elf_unwind_omits_epilogues(const struct elf_unwind *unwind, uint64_t offset)
+{
+	return offset - unwind->aot.methods_offset < unwind->aot.methods_size;
+}
+
+struct unwind_rule elf_unwind_find_epilogue(const struct elf_unwind *unwind, uint64_t offset,
+					    const struct code_point *point)
+{
+	uint64_t start, end;
+	if (!elf_unwind_find_function(unwind, offset, &start, &end))
+		return (struct unwind_rule){ .kind = RULE_NONE };
+	return aot_epilogue_rule(offset - start, end - start, point);
 }
 
 bool elf_unwind_find_function(const struct elf_unwind *unwind, uint64_t offset, uint64_t *start, uint64_t *end)

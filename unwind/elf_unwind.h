@@ -5,6 +5,7 @@
 #pragma once
 #include "image/elf_identity.h"
 #include "unwind/cfi_row.h"
+#include "unwind/managed_unwind.h"
 
 struct elf_unwind;
 
@@ -18,6 +19,11 @@ void elf_unwind_destroy(struct elf_unwind *unwind);
 struct unwind_rule elf_unwind_find_row(struct elf_unwind *unwind, uint64_t offset, uint64_t *size);
 // The same with every register. False if no table describes the instruction.
 bool elf_unwind_find_whole_row(const struct elf_unwind *unwind, uint64_t offset, struct cfi_row *ret);
+
+// A NativeAOT method's table does not describe its epilogues. The rule is RULE_NONE outside one.
+bool elf_unwind_omits_epilogues(const struct elf_unwind *unwind, uint64_t offset);
+struct unwind_rule elf_unwind_find_epilogue(const struct elf_unwind *unwind, uint64_t offset,
+					    const struct code_point *point);
 
 // The extent of the function that holds the offset, as its unwind table has it. False if no entry covers it.
 // Unlike the other calls, any thread may make this one at any time.

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "image/elf_file.h"
+#include "image/native_aot.h"
 
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 #define EXIT_NOT_RUN 127
@@ -81,15 +81,8 @@ int launch_find_program(struct command_launch *launch, struct error *err)
 
 static bool is_native_aot(const char *path)
 {
-	static const char variable[] = "DiagnosticPorts";
 	CLEANUP(closep) int fd = check_executable(path) < 0 ? -1 : open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-	CLEANUP(elf_file_close) struct elf_file file = { 0 };
-	struct error ignored;
-	if (fd < 0 || elf_file_open(fd, &file, &ignored) < 0 || !elf_file_section_named(&file, "__managedcode"))
-		return false;
-	CLEANUP(buffer_free) struct buffer bytes = { 0 };
-	struct cursor constants = elf_file_read_section(&file, elf_file_section_named(&file, ".rodata"), &bytes);
-	return constants.left && memmem(constants.pos, constants.left, variable, strlen(variable));
+	return native_aot_examine(fd) == NATIVE_AOT_WITH_EVENTS;
 }
 
 bool launch_is_native_aot(const struct command_launch *launch)

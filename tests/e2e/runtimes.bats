@@ -136,9 +136,10 @@ in_every_form() {
 	assert_samples trace "Published\.Sort.*List.1\[Point\]\.Sort.*$(main_thread single)"
 }
 
-@test "NativeAOT code is named and reaches Main" {
+@test "NativeAOT code is named and reaches Main, and a note says why its events have no stacks" {
 	in_every_form
-	assert_samples trace "Published__Main.*Published__Own.*$(main_thread native)"
+	assert_samples trace "Published\.Main.*Published\.Own.*$(main_thread native)"
+	assert_holds trace.log "events of published \($(jq .pid native.json)\) have no stacks, because a NativeAOT"
 }
 
 @test "an application that writes only a jitdump is named" {

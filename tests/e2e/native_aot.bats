@@ -1,0 +1,65 @@
+#!/usr/bin/env bats
+# A NativeAOT program as it is published by default: without events, and with its symbols in a file beside it.
+# shellcheck disable=SC2016 # jq expands its own variables.
+
+load harness
+
+setup() {
+	needs_recording
+	needs_dotnet
+	needs_slow_build
+	PUBLISHED=$("$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/raising" --use-current-runtime -p:PublishAot=true) ||
+		missing "the packs for NativeAOT cannot be had"
+	export PUBLISHED
+	once record_aot
+}
+
+record_aot() {
+	start_app app "$PUBLISHED/raising"
+	start_recorder trace --pid "${APP_PID[app]}"
+	tell app compute calls 1000 "20000 NullField" "20000 NullStore" "20000 Divide"
+	stop_recorder
+	mv app.json first.json
+	mkdir alone
+	cp "$PUBLISHED/raising" alone
+	start_app app alone/raising
+	start_recorder alone --pid "${APP_PID[app]}"
+	tell app compute
+	stop_recorder
+}
+
+@test "its stacks are whole, also in epilogues and after a fault" {
+	assert_share 99 trace "$(main_thread first)" 'raising!_start;.*Program\.Main'
+	assert_share 100 trace 'Calls\.Middle' 'Program\.Main;[^;]*Calls\.Outer;[^;]*Calls\.Middle'
+	assert_share 100 trace 'RhpThrowHwEx' 'Program\.Catch;[^;]*Ways\.(Null\w+|Divide);raising!RhpThrowHwEx'
+}
+
+@test "its methods have C# names and assemblies" {
+	"$REC_TRACE" report trace.nettrace --callers Add_Up >callers
+	for name in 'Till\.Compute lambda' 'Till\.AddAsync' 'Drawer<int>\.Fill'; do
+		assert_holds callers "\+ raising!$name  Raising\.cs:"
+	done
+	assert_holds callers 'StartupCodeMain$' # The compiler's own method, which has no line.
+	"$REC_TRACE" report trace.nettrace --callers TryParseNumber >callers
+	assert_holds callers 'System\.Private\.CoreLib!Number\.TryParseNumber'
+	assert_holds trace.log '%  raising!Till\.Add_Up$'
+}
+
+@test "its samples have categories, and its own code has lines" {
+	"$REC_TRACE" report trace.nettrace --categories --json | assert_json '
+		(.byCategory | map({(.name): .samples}) | add) as $samples
+		| all("app", "framework", "gc", "exceptions"; $samples[.] >= 20)
+			and ($samples.unknown // 0) + ($samples.native // 0) < 0.03 * ([$samples[]] | add)'
+	line=$(grep -n 'The hot line' "$ROOT/tests/workloads/raising/Raising.cs" | cut -d : -f 1)
+	"$REC_TRACE" report trace.nettrace --lines --json | assert_json '
+		[.byLine[] | select(.function == "Raising.Till.Add_Up")][0] | (.file | endswith("/Raising.cs")) and .line == '"$line"
+}
+
+@test "a note says why it has no events" {
+	assert_holds trace.log 'no \.NET events from raising .*NativeAOT.*EventSourceSupport'
+}
+
+@test "recorded without its symbols, it gets them afterwards" {
+	"$REC_TRACE" report alone.nettrace --lines --symbols "$PUBLISHED" >lines
+	assert_holds lines 'Raising\.cs:\d+  raising!Till\.Add_Up$'
+}
