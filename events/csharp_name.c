@@ -4,6 +4,8 @@
 
 #include <ctype.h>
 
+#include "events/fsharp_name.h"
+
 #define MAX_NESTING 12
 #define MAX_ARITY 32
 
@@ -253,7 +255,7 @@ static void put_plain_member(struct buffer *out, struct name_part member, bool q
 		put(out, last);
 		buffer_text(out, ".");
 		put(out, take(&accessor, "_"));
-	} else {
+	} else if (!fsharp_put_operator(cursor_over(last.start, size_of(last)), out)) {
 		put(out, last);
 	}
 }
@@ -377,6 +379,14 @@ bool csharp_name_parse(struct csharp_name *name, const char *text, size_t type_s
 	struct name_part list = { text, text + strnlen(text, CSHARP_NAME_MAX_SIZE) }, type, member;
 	if (*list.end || !split(take(&list, "("), type_size, &type, &member))
 		return false;
+	CLEANUP(buffer_free) struct buffer respelled = { 0 };
+	type_size = fsharp_respell_method(cursor_over(type.start, size_of(type)),
+					  cursor_over(member.start, size_of(member)), &respelled);
+	if (type_size) {
+		const char *start = buffer_string(&respelled);
+		type = (struct name_part){ start, start + type_size };
+		member = (struct name_part){ type.end, start + respelled.size };
+	}
 	if (!put_runtime_method(name, type, member))
 		put_compiled_method(name, type, member);
 	if (size_of(list) && list.end[-1] == ')' && !name->is_state_machine) {
