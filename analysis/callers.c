@@ -8,6 +8,7 @@
 
 enum match {
 	MATCH_NONE,
+	MATCH_DETAIL, // In its module, namespace, parameters or type arguments.
 	MATCH_PART,
 	MATCH_WORD,
 	MATCH_WHOLE
@@ -40,21 +41,39 @@ static bool ends_in(const char *text, size_t end, const char *name)
 	       (length == end || strchr("!.:+", text[end - length - 1]));
 }
 
-static enum match match_text(const char *text, const char *module, const char *name)
+static enum match match_text(const char *text, const char *name)
 {
-	if (strcmp(text, name) == 0 || strcmp(text + strlen(module) + 1, name) == 0)
+	const char *module_end = strchr(text, '!');
+	if (strcmp(text, name) == 0 || (module_end && strcmp(module_end + 1, name) == 0))
 		return MATCH_WHOLE;
 	if (ends_in(text, strcspn(text, "("), name) || ends_in(text, strlen(text), name))
 		return MATCH_WORD;
-	return strcasestr(text, name) ? MATCH_PART : MATCH_NONE;
+	return strcasestr(text, name) ? MATCH_DETAIL : MATCH_NONE;
+}
+
+static enum match match_short_name(const char *text, const char *name)
+{
+	if (ends_in(text, strlen(text), name))
+		return MATCH_WORD;
+	size_t depth = 0;
+	for (const char *at = text; *at; at++) {
+		if (!depth && strncasecmp(at, name, strlen(name)) == 0)
+			return MATCH_PART;
+		depth += (*at == '<') - (depth && *at == '>');
+	}
+	return MATCH_NONE;
 }
 
 static enum match match_frame(const struct trace_frame *frame, const char *name)
 {
-	const char *short_name = trace_frame_joined(frame)->short_name;
-	enum match as_recorded = match_text(frame->text, frame->module, name);
-	enum match as_shown = match_text(trace_frame_title(frame), frame->module, name);
-	enum match as_short = ends_in(short_name, strlen(short_name), name) ? MATCH_WORD : MATCH_NONE;
+	const char *whole_title = trace_frame_title(frame);
+	if (strcmp(whole_title, name) == 0)
+		return MATCH_WHOLE;
+	const char *end = strstr(whole_title, HANDLER_CALLS) ?: strchr(whole_title, 0);
+	CLEANUP(freep) char *title = xstrndup(whole_title, end - whole_title);
+	enum match as_recorded = match_text(frame->text, name);
+	enum match as_shown = match_text(title, name);
+	enum match as_short = match_short_name(trace_frame_joined(frame)->short_name, name);
 	enum match match = MAX(as_recorded, as_shown);
 	return MAX(match, as_short);
 }
@@ -89,11 +108,12 @@ static void choose_function(struct callers *callers, const struct sample_profile
 			best = matches[i];
 		}
 	}
-	// A looser match is worth telling of if it is heavier, as it may be what was meant.
+	// A looser match of a function's own name is worth telling of if it is heavier, as it may be what was meant.
 	for (size_t i = 0; i < profile->function_count; i++) {
 		const struct profile_function *function = &profile->functions[i];
 		if (!matches[i] || function == callers->function ||
-		    (matches[i] < best && function->total.weight <= callers->function->total.weight))
+		    (matches[i] < best &&
+		     (matches[i] == MATCH_DETAIL || function->total.weight <= callers->function->total.weight)))
 			continue;
 		if (!callers->other_matches++ ||
 		    sample_sum_compare(function->total, callers->heaviest_other->total) < 0)

@@ -143,6 +143,20 @@ static void put_type_arguments(struct buffer *out, struct name_part *arguments, 
 	buffer_text(out, count ? ">" : "");
 }
 
+// A class that is declared `file`, as source generators' are: "<Source>F", a checksum, "__" and the name.
+static struct name_part without_file_prefix(struct name_part class_name)
+{
+	struct name_part rest = class_name;
+	if (!size_of(rest) || *rest.start != '<')
+		return class_name;
+	take_bracketed(&rest);
+	if (!skip(&rest, "F"))
+		return class_name;
+	while (size_of(rest) && isxdigit((unsigned char)*rest.start))
+		rest.start++;
+	return skip(&rest, "__") && size_of(rest) ? rest : class_name;
+}
+
 // "Outer`1+Inner`1[A,B]" is Outer<A>.Inner<B>. The compiler's own classes are left out.
 static void put_declaring_type(struct buffer *out, struct name_part type, bool qualified, unsigned depth)
 {
@@ -160,7 +174,7 @@ static void put_declaring_type(struct buffer *out, struct name_part type, bool q
 		for (; size_of(arity) && isdigit((unsigned char)*arity.start); arity.start++)
 			count = MIN(10 * count + (*arity.start - '0'), MAX_ARITY);
 		buffer_text(out, is_first ? "" : ".");
-		put(out, class_name);
+		put(out, qualified ? class_name : without_file_prefix(class_name));
 		put_type_arguments(out, &arguments, count, qualified, depth);
 	}
 	put(out, rest);
@@ -188,6 +202,8 @@ static void put_parameter(struct buffer *out, struct name_part type, bool qualif
 {
 	if (skip(&type, "required_modifier ") || skip(&type, "optional_modifier "))
 		take(&type, " ");
+	// A perf map gives a dynamic method's types with their addresses: "Shop.Cart /* MT: 0x7f10 */".
+	type.end = memmem(type.start, size_of(type), " /*", strlen(" /*")) ?: type.end;
 	const char *modifier = memmem(type.start, size_of(type), " mod", strlen(" mod"));
 	if (modifier && modifier > find(type, "&*") && type.end[-1] == ')')
 		type.end = modifier;
@@ -350,6 +366,7 @@ static void put_compiled_method(struct csharp_name *name, struct name_part type,
 	buffer_text(&name->qualified, closure_word);
 	put_member(&name->qualified, member, true, &number);
 	name->is_nested = number.start;
+	name->is_lambda = name->is_nested && memmem(member.start, size_of(member), ">b__", strlen(">b__"));
 	// A closure's methods are numbered within the method that it belongs to.
 	while (name->is_nested && size_of(classes)) {
 		struct name_part closure = take(&classes, "+");
@@ -375,7 +392,7 @@ bool csharp_name_parse(struct csharp_name *name, const char *text, size_t type_s
 				   &name->number };
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		parts[i]->size = 0;
-	name->is_nested = name->is_state_machine = name->is_expression = false;
+	name->is_nested = name->is_lambda = name->is_state_machine = name->is_expression = false;
 	struct name_part list = { text, text + strnlen(text, CSHARP_NAME_MAX_SIZE) }, type, member;
 	if (*list.end || !split(take(&list, "("), type_size, &type, &member))
 		return false;
@@ -399,4 +416,9 @@ bool csharp_name_parse(struct csharp_name *name, const char *text, size_t type_s
 		buffer_string(parts[i]);
 	}
 	return true;
+}
+
+const char *csharp_module_title(const char *module)
+{
+	return strcmp(module, "Anonymously Hosted DynamicMethods Assembly") == 0 ? "[dynamic]" : module;
 }

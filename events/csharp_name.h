@@ -14,7 +14,8 @@ struct csharp_name {
 	struct buffer parameters, qualified_parameters;
 	// The compiler's number for a lambda or a local function, or else for a state machine: "0_1". Empty for others.
 	struct buffer number;
-	bool is_nested;	       // A lambda or a local function. Its state machine has the same number.
+	bool is_nested; // A lambda or a local function. Its state machine has the same number.
+	bool is_lambda;
 	bool is_state_machine; // Any member of the type that runs an async method or an iterator.
 	bool is_expression;    // What System.Linq.Expressions compiled.
 };
@@ -24,3 +25,5 @@ struct csharp_name {
 bool csharp_name_parse(struct csharp_name *name, const char *text, size_t type_size);
 // Also serves as a CLEANUP guard.
 void csharp_name_free(struct csharp_name *name);
+// The module itself, but "[dynamic]" for the assembly in which the runtime keeps code that has none.
+const char *csharp_module_title(const char *module);

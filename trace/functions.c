@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "events/csharp_name.h"
+#include "trace/handlers.h"
 #include "trace/model.h"
 
 enum title_form {
@@ -17,6 +18,7 @@ struct managed_function {
 	struct csharp_name name;
 	struct managed_function *same; // The function that it is a part or a spelling of, or itself.
 	struct trace_frame *shown;     // The frame that stands for all of those.
+	uint32_t first_line;	       // The least of all those, or 0.
 	bool has_title, has_machine;
 };
 
@@ -77,12 +79,17 @@ static uint64_t make_title(struct function_join *join, struct managed_function *
 	struct csharp_name *name = &function->name;
 	bool is_qualified = form == TITLE_QUALIFIED;
 	join->text.size = 0;
-	buffer_printf(&join->text, "%s!%s", function->frame->module,
+	buffer_printf(&join->text, "%s!%s", csharp_module_title(function->frame->module),
 		      buffer_string(is_qualified ? &name->qualified : &name->brief));
-	if (form != TITLE_BRIEF && name->number.size)
-		buffer_printf(&join->text, " #%s", buffer_string(&name->number));
-	else if (form != TITLE_BRIEF)
+	// A line says more than the compiler's number, and is all that a lambda has for a name. Several can share one.
+	bool has_line = function->first_line && !is_qualified &&
+			(name->is_lambda || (form == TITLE_WITH_PARAMETERS && name->number.size));
+	if (has_line)
+		buffer_printf(&join->text, " (line %u)", function->first_line);
+	if (form != TITLE_BRIEF && !name->number.size)
 		buffer_text(&join->text, buffer_string(is_qualified ? &name->qualified_parameters : &name->parameters));
+	else if (form != TITLE_BRIEF && (name->is_lambda || !has_line))
+		buffer_printf(&join->text, " #%s", buffer_string(&name->number));
 	return XXH3_64bits(join->text.data, join->text.size);
 }
 
@@ -160,34 +167,6 @@ static void join_sole_machines(struct function_join *join)
 	}
 }
 
-// Routing calls it last of all, so its caller on the stack may be any middleware. Its parameters are then a closure,
-// the handler's target and the HttpContext.
-static bool is_handler(struct managed_function *expression, const char *caller)
-{
-	if (starts_with(caller, "Microsoft.AspNetCore.Http.RequestDelegateFactory") ||
-	    starts_with(caller, "Microsoft.AspNetCore.Routing.EndpointMiddleware"))
-		return true;
-	const char *parameters = buffer_string(&expression->name.parameters);
-	return strstr(parameters, ", object, HttpContext") ||
-	       (strcmp(parameters, "(?, object, ?)") == 0 &&
-		(starts_with(caller, "Microsoft.AspNetCore.Server.") || strstr(caller, ".HttpContext")));
-}
-
-// ASP.NET Core compiles an expression for each endpoint, which binds the arguments and calls or inlines the handler.
-static void name_handlers(struct function_join *join)
-{
-	for (size_t i = 0; i < join->interned->stack_count; i++) {
-		const struct trace_stack *stack = interned_stack_at(join->interned, i);
-		struct managed_function *function = function_at(join, stack);
-		if (!function || !function->name.is_expression || !stack->caller ||
-		    !is_handler(function, stack->caller->frame->function))
-			continue;
-		const char *number = buffer_string(&function->name.qualified) + strlen("compiled expression");
-		function->name.brief.size = 0;
-		buffer_printf(&function->name.brief, "minimal API handler%s", number);
-	}
-}
-
 // The state machine's MoveNext holds the method's code, so that is the frame to show.
 static int prominence(const struct trace_frame *frame)
 {
@@ -203,6 +182,9 @@ static void choose_frames(struct function_join *join)
 		struct managed_function *same = function->same = function->same->same;
 		if (!same->shown || prominence(function->frame) > prominence(same->shown))
 			same->shown = function->frame;
+		uint32_t line = function->frame->first_line;
+		if (line && (!same->first_line || line < same->first_line))
+			same->first_line = line;
 	}
 	for (size_t i = 0; i < join->count; i++)
 		if (join->functions[i].frame)
@@ -245,10 +227,10 @@ void trace_join_functions(const struct trace *trace)
 	join_spellings(&join);
 	join_started_machines(&join);
 	join_sole_machines(&join);
-	name_handlers(&join);
 	choose_frames(&join);
 	for (enum title_form form = 0; form < TITLE_FORM_COUNT; form++)
 		give_titles(&join, interned, form);
+	trace_name_handlers(interned);
 	for (size_t i = 0; i < join.count; i++)
 		csharp_name_free(&join.functions[i].name);
 	free(join.functions);

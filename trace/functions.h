@@ -3,6 +3,8 @@
 #pragma once
 #include "trace/trace.h"
 
+#define HANDLER_CALLS ", which calls " // In the title of a request's handler, another function's follows this.
+
 // Call it after a scan. It makes trace_stack_function give one frame for all that are one function, and gives each
 // function the shortest title that no other has.
 void trace_join_functions(const struct trace *trace);

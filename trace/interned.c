@@ -80,7 +80,8 @@ static void give_csharp_name(struct trace_interned *interned, struct trace_frame
 	frame->is_state_machine = name.is_state_machine;
 	frame->short_name = intern_text(interned, buffer_string(&name.brief));
 	CLEANUP(freep)
-	char *title = xasprintf("%s!%s%s", frame->module, frame->short_name, buffer_string(&name.parameters));
+	char *title = xasprintf("%s!%s%s", csharp_module_title(frame->module), frame->short_name,
+				buffer_string(&name.parameters));
 	frame->title = intern_text(interned, title);
 }
 

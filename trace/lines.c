@@ -113,6 +113,17 @@ static void complete_map(struct trace_lines *lines, struct code_module *module, 
 			(struct added_lines){ site->process, at->method, at->assembly, map->token, &map->map };
 }
 
+// It tells lambdas apart, so it must be known even where no lines are asked for.
+static void find_first_line(struct trace_frame *function, struct method_map *map, const struct trace_method *method)
+{
+	method_map_parse(map, method);
+	for (size_t i = 0; map->map.file_count && i < map->map.count; i++) {
+		uint32_t line = map->map.runs[i].line;
+		if (line && (!function->first_line || line < function->first_line))
+			function->first_line = line;
+	}
+}
+
 void trace_lines_meet(struct trace_lines *lines, struct code_site *site)
 {
 	const struct trace_location *at = &site->at;
@@ -122,6 +133,8 @@ void trace_lines_meet(struct trace_lines *lines, struct code_site *site)
 	if (lines->source.open && !at->function->named && is_in_elf_file(at))
 		add_name(lines, module, site);
 	struct method_map *map = at->method ? method_maps_find(site->maps, at->method) : NULL;
+	if (map && map->is_own && at->function->role != ASSEMBLY_FRAMEWORK && !at->function->first_line)
+		find_first_line(lines->interned->frames[at->function->index], map, at->method);
 	if (module->probe_count < MAX_PROBES && (map || (is_in_elf_file(at) && !site->is_vague)))
 		*ARRAY_PUSH(module->probes, module->probe_count, module->probe_capacity) = *site;
 }

@@ -64,6 +64,7 @@ struct trace_frame {
 	const char *short_name;		       // "Cart.Add", as C# has it. For other code, the function.
 	const char *title;		       // For people: "MyApp!Cart.Add(int)". Read it with trace_frame_title.
 	uint32_t type_size;		       // How much of the function is its type's name; 0 if unknown.
+	uint32_t first_line;		       // Of a .NET method whose lines the recorder kept; or 0.
 	bool is_state_machine;		       // Of an async method or an iterator.
 	const struct trace_frame *joined;      // What trace_join_functions found to stand for it, or NULL.
 	const struct trace_frame *whole;       // The function of a line or an address; NULL for a whole function.

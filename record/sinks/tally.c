@@ -29,7 +29,7 @@ static void vote(struct employer *employer, struct symbol *symbol, uint64_t vote
 	if (held == symbol || (held && symbol && strcmp(held->name, symbol->name) == 0 &&
 			       strcmp(held->type ?: "", symbol->type ?: "") == 0)) {
 		employer->votes += votes;
-	} else if (employer->votes >= votes) {
+	} else if (employer->votes > votes || (held && employer->votes == votes)) {
 		employer->votes -= votes;
 	} else {
 		symbol_unref(employer->symbol);

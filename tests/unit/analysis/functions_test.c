@@ -101,15 +101,35 @@ static void overloads_and_namesakes_stay_apart(void **state)
 	assert_finds(&p, "B.Cart.Add", "App!B.Cart.Add(int)", 1, 0);
 }
 
-static void an_expression_that_routing_calls_is_a_handler(void **state)
+static void a_name_in_a_type_argument_is_no_other_match(void **state)
 {
 	CLEANUP(profiled_free)
-	struct profiled_trace p = profiled_begin(NAMES(
-		"dynamicClass.lambda_method12(pMT: 0x10,class System.Object,pMT: 0x20)",
-		"Shop.Filter.Invoke(class Microsoft.AspNetCore.Http.HttpContext)", "dynamicClass.lambda_method3()"));
-	made_sample(&p.made, STACK(AT(2), AT(0), AT(1)));
+	struct profiled_trace p = profiled_begin(
+		NAMES("A.Cart+<Add>d__1.MoveNext()", "A.Box`1[A.Cart+<Add>d__1].MoveNext()", "A.Cart.AddAll()"));
+	made_sample(&p.made, STACK(AT(0), AT(1)));
+	made_sample(&p.made, STACK(AT(2), AT(1)));
+	made_sample(&p.made, STACK(AT(2)));
+	profiled_finish(&p);
+	assert_finds(&p, "Add", "App!Cart.Add", 1, 1);
+	assert_string_equal(trace_frame_title(p.callers.heaviest_other->frame), "App!Cart.AddAll");
+}
+
+static void an_expression_that_serves_requests_is_a_handler(void **state)
+{
+	CLEANUP(profiled_free)
+	struct profiled_trace p =
+		profiled_begin(NAMES("dynamicClass.lambda_method12(pMT: 0x10,class System.Object,pMT: 0x20)",
+				     "dynamicClass.lambda_method13(pMT: 0x10,class System.Object,pMT: 0x20)",
+				     "dynamicClass.lambda_method3(pMT: 0x10,class System.Object,pMT: 0x30)",
+				     "Shop.Filter.Invoke(class Microsoft.AspNetCore.Http.HttpContext)",
+				     "Shop.Filter+<Next>d__1.MoveNext()", "Shop.Cart.Add()"));
+	made_sample(&p.made, STACK(AT(0), AT(3)));
+	made_sample(&p.made, STACK(AT(5), AT(1), AT(4)));
+	made_sample(&p.made, STACK(AT(2), AT(4)));
 	profiled_finish(&p);
 	assert_finds(&p, "lambda_method12", "App!minimal API handler 12", 1, 0);
+	assert_finds(&p, "App!minimal API handler 13", "App!minimal API handler 13, which calls App!Cart.Add", 1, 0);
+	assert_finds(&p, "Cart.Add", "App!Cart.Add", 1, 0);
 	assert_finds(&p, "lambda_method3", "App!compiled expression 3", 1, 0);
 }
 
@@ -119,7 +139,8 @@ int main(void)
 		cmocka_unit_test(an_async_method_and_its_state_machine_are_one_function),
 		cmocka_unit_test(iterators_and_async_lambdas_are_one_function_too),
 		cmocka_unit_test(overloads_and_namesakes_stay_apart),
-		cmocka_unit_test(an_expression_that_routing_calls_is_a_handler),
+		cmocka_unit_test(a_name_in_a_type_argument_is_no_other_match),
+		cmocka_unit_test(an_expression_that_serves_requests_is_a_handler),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -24,6 +24,8 @@ static void members_read_as_in_the_source(void **state)
 	assert_named("dynamicClass.IL_STUB_PInvoke(int)", 0, "PInvoke stub(nint)");
 	assert_named("dynamicClass.lambda_method12(pMT: 0x7fe8,class System.Object)", 0,
 		     "compiled expression 12(?, object)");
+	assert_named("dynamicClass::lambda_method12(A.Closure /* MT: 0x7fe8 */,object,A.B /* MT: 0x7fe0 */)", 0,
+		     "compiled expression 12(Closure, object, B)");
 }
 
 static void type_arguments_go_to_their_types(void **state)
@@ -47,6 +49,7 @@ static void generated_code_is_named_after_its_source(void **state)
 	assert_named("Program+<>c+<<<Main>$>b__0_1>d.MoveNext()", 0, "Program.Main lambda #0_1");
 	assert_named("A.Host+<>c__DisplayClass28_0`1+<<Start>g__OnBind|2>d[System.__Canon].MoveNext()", 0,
 		     "Host.Start.OnBind #28_2");
+	assert_named("A.<RegexGenerator_g>F1A2B__Code_0+Runner.Scan()", 0, "Code_0.Runner.Scan()");
 	assert_named("A.Host+<>c..cctor()", 0, "Host closure static constructor()");
 	assert_named("A.Host.<.ctor>b__6_0()", 0, "Host constructor lambda() #6_0");
 }
