@@ -49,7 +49,7 @@ static const struct rule runtime_functions[] = {
 	  "MethodTable::DoRunClassInit|AppDomain::LoadAssembly|AssemblySpec::Load|AssemblyNative|"
 	  "InitClassHelper|JIT_GenericHandle|GenericHandleWorker|RuntimeTypeHandle_Instantiate|RuntimeTypeHandle_"
 	  "Make" },
-	{ CATEGORY_TRACING, "ep_|ds_|EventPipe|ETW::|FireEtw|UserEventsWrite|LogThreadPool" },
+	{ CATEGORY_TRACING, "[diagnostics server]|ep_|ds_|EventPipe|ETW::|FireEtw|UserEventsWrite|LogThreadPool" },
 	{ CATEGORY_RUNTIME, "[resolving an interface call]|coreclr_initialize|coreclr_shutdown" },
 };
 

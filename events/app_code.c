@@ -19,13 +19,14 @@ static const char *const framework_families[] = {
 // clang-format off
 static const char *const package_families[] = {
 	"anglesharp", "autofac", "automapper", "awssdk", "azure", "benchmarkdotnet", "bouncycastle", "castle",
-	"confluent", "coverlet", "csvhelper", "dapper", "datadog", "dynamicproxygenassembly2", "elastic",
-	"elasticsearch", "fluentassertions", "fluentvalidation", "fsharp", "google", "grpc", "hangfire", "hotchocolate",
-	"htmlagilitypack", "humanizer", "log4net", "mailkit", "masstransit", "mediatr", "messagepack", "mimekit",
-	"mongodb", "moq", "mstest", "mysql", "mysqlconnector", "newtonsoft", "nhibernate", "nlog", "nodatime", "npgsql",
-	"nsubstitute", "nuget", "nunit", "nunit3", "opentelemetry", "oracle", "orleans", "pipelines", "polly", "pomelo",
-	"prometheus", "protobuf-net", "quartz", "rabbitmq", "refit", "restsharp", "sentry", "serilog", "sixlabors",
-	"skiasharp", "sqlitepclraw", "stackexchange", "swashbuckle", "testhost", "yamldotnet", "xunit", "yarp",
+	"confluent", "coverlet", "csc", "csvhelper", "dapper", "datadog", "dotnet", "dynamicproxygenassembly2",
+	"elastic", "elasticsearch", "fluentassertions", "fluentvalidation", "fsharp", "google", "grpc", "hangfire",
+	"hotchocolate", "htmlagilitypack", "humanizer", "log4net", "mailkit", "masstransit", "mediatr", "messagepack",
+	"mimekit", "mongodb", "moq", "msbuild", "mstest", "mysql", "mysqlconnector", "newtonsoft", "nhibernate", "nlog",
+	"nodatime", "npgsql", "nsubstitute", "nuget", "nunit", "nunit3", "opentelemetry", "oracle", "orleans",
+	"pipelines", "polly", "pomelo", "prometheus", "protobuf-net", "quartz", "rabbitmq", "refit", "restsharp",
+	"sentry", "serilog", "sixlabors", "skiasharp", "sqlitepclraw", "stackexchange", "swashbuckle", "testhost",
+	"vbcscompiler", "vstest", "xunit", "yamldotnet", "yarp",
 };
 // clang-format on
 

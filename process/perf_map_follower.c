@@ -71,7 +71,7 @@ static struct symbol *symbol_of_line(struct process *process, const struct perf_
 	if (process->runtime.is_dotnet && line->size <= UINT32_MAX && perf_map_split_method(name, &method))
 		return symbol_create_method(range, code_names_assembly_named(&process->names, method.assembly, NULL),
 					    method.type, method.name, method.signature);
-	return symbol_create_alone(range, name, REGION_GENERATED);
+	return symbol_create_alone(range, perf_map_describe_stub(name) ?: name, REGION_GENERATED);
 }
 
 static void note_refusal(const struct process *process, int code)

@@ -53,6 +53,14 @@ static char *make_command_line(const char *program, const char *assembly, struct
 	return text;
 }
 
+// Such as the runner of `dotnet test`. Its projects are Microsoft's, and not the user's.
+static bool is_sdk_tool(const char *host, const char *assembly)
+{
+	size_t root_size = basename(host) - host;
+	return assembly && strncmp(assembly, host, root_size) == 0 &&
+	       strncmp(assembly + root_size, "sdk/", strlen("sdk/")) == 0;
+}
+
 static void run_app(struct job *base)
 {
 	struct app_job *job = (struct app_job *)base;
@@ -71,7 +79,7 @@ static void run_app(struct job *base)
 		app->name = *entry ? xstrndup(entry, strcspn(entry, APP_LIST_SEPARATOR)) : NULL;
 	}
 	app->is_dotnet = job->is_dotnet;
-	if (!job->is_dotnet)
+	if (!job->is_dotnet || is_sdk_tool(program, files.assembly))
 		return;
 	CLEANUP(buffer_free) struct buffer deps = { 0 };
 	job->deps_rc = dotnet_host_read(base->owner, HOST_DEPS_FILE, &files, DEPS_FILE_MAX_SIZE, &deps)

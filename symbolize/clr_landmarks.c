@@ -22,6 +22,7 @@ static const struct {
 	{ "[compiling a method]", "jit lock", 0 },
 	{ "[tiered compilation]", "TieredCompilationManager::DoBackgroundWork: ", 0 },
 	{ "[type loading]", "LoadTypeHandle: Loading Class from Module ", 2 },
+	{ "[diagnostics server]", "DiagnosticServer - received IPC message ", 0 },
 	{ "[exception dispatch]", "Processing exception at ", 0 },
 	{ "[exception dispatch]", "Deferring exception propagation to Callback ", 0 },
 	{ "[exception dispatch]", "******* MANAGED EXCEPTION THROWN: ", 0 },

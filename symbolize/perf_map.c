@@ -175,3 +175,25 @@ bool perf_map_split_method(const char *name, struct method_name *ret)
 	};
 	return true;
 }
+
+// "stub ReportStubBlock<VSD_ResolveStub>" from .NET 10, "stub<12> GenerateResolveStub<...>" from earlier ones.
+const char *perf_map_describe_stub(const char *name)
+{
+	static const char *const kinds[][2] = {
+		{ "<VSD_VTableStub>", "[virtual call stub]" },
+		{ " GenerateVTableCallStub<", "[virtual call stub]" },
+		{ "<VSD_", "[interface dispatch stub]" },
+		{ " GenerateDispatchStub<", "[interface dispatch stub]" },
+		{ " GenerateResolveStub<", "[interface dispatch stub]" },
+		{ " GenerateLookupStub<", "[interface dispatch stub]" },
+		{ "<PRECODE_", "[precode]" },
+		{ "<MethodCallThunk>", "[precode or helper stub]" }, // One name for blocks of either.
+		{ "<UnboxingStub>", "[unboxing stub]" },
+		{ "<InstantiatingStub>", "[instantiating stub]" },
+		{ "<JumpStub>", "[jump stub]" },
+	};
+	for (size_t i = 0; strncmp(name, "stub", strlen("stub")) == 0 && i < ARRAY_SIZE(kinds); i++)
+		if (strstr(name, kinds[i][0]))
+			return kinds[i][1];
+	return NULL;
+}

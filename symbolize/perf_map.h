@@ -32,3 +32,5 @@ struct perf_map_method {
 bool perf_map_parse_method(const char *name, struct perf_map_method *ret);
 // The same parts as new strings, with the signature spelled as in the runtime's events.
 bool perf_map_split_method(const char *name, struct method_name *ret);
+// For a stub that .NET wrote, the description that clr_stub_find gives such code. NULL for other names.
+const char *perf_map_describe_stub(const char *name);

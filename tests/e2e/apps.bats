@@ -88,3 +88,16 @@ record_with_damaged_deps_file() {
 	assert_holds trace.log '^Note:.*\.deps\.json of process \d+ is damaged'
 	app_modules | assert_json '. == ["Shop"]'
 }
+
+record_sdk_tool() {
+	local root tools
+	root=$(dirname "$(readlink -f "$(command -v dotnet)")")
+	tools=("$root"/sdk/*/vstest.console.dll)
+	record trace --profile cpu-sampling --frequency 4000 -- dotnet "${tools[0]}" --help
+}
+
+@test "the runner of dotnet test is not the app's own code" {
+	isolated record_sdk_tool
+	"$REC_TRACE" report trace.nettrace --json --top 0 |
+		assert_json 'any(.byTotal[]; .module == "vstest.console") and .byApplication == []'
+}

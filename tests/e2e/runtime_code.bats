@@ -55,6 +55,7 @@ assert_calls() {
 	assert_calls '!\[prestub\].*' '[^;]*!\[compiling a method\].*;libclrjit'
 	assert_calls 'Ordinary\.Run.*' '[^;]*!\[type loading\]'
 	assert_calls 'RuntimeEvents\.Throw.*' '[^;]*!(\[exception dispatch\]|CallCatchFunclet|SfiInit)'
+	assert_samples trace 'start_thread.*!\[diagnostics server\]'
 	assert_share 99 trace ';libclrjit' '\[compiling a method\]'
 }
 

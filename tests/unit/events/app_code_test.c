@@ -8,7 +8,8 @@ static const char deps[] =
 	"\"Shop/1.0\":{\"runtime\":{\"Shop.dll\":{}},\"note\":[null,true,1.5]},"
 	"\"Billing/1.0\":{\"runtime\":{\"Microsoft.Billing.dll\":{}}},"
 	"\"Acme.Kit/2.0\":{\"runtime\":{\"lib/net8.0/Acme.Core.dll\":{}},\"runtimeTargets\":{"
-	"\"runtimes/unix/Acme.Unix.dll\":{\"assetType\":\"runtime\"},\"runtimes/win/sni.dll\":{\"assetType\":\"native\"}}},"
+	"\"runtimes/unix/Acme.Unix.dll\":{\"assetType\":\"runtime\"},\"runtimes/win/"
+	"sni.dll\":{\"assetType\":\"native\"}}},"
 	"\"runtimepack.App/10.0\":{\"runtime\":{\"System.Linq.dll\":{}}}}},"
 	"\"libraries\":{\"Shop/1.0\":{\"type\":\"project\"},\"Billing/1.0\":{\"type\":\"project\"},"
 	"\"Acme.Kit/2.0\":{\"type\":\"package\"},\"runtimepack.App/10.0\":{\"type\":\"runtimepack\"}}}";
@@ -36,6 +37,7 @@ static void without_lists_the_name_decides(void **state)
 	const struct app_code none = { 0 };
 	assert_int_equal(app_code_role(&none, "C:\\app\\Newtonsoft.Json.dll"), ASSEMBLY_LIBRARY);
 	assert_int_equal(app_code_role(&none, "xunit.core"), ASSEMBLY_LIBRARY);
+	assert_int_equal(app_code_role(&none, "vstest.console"), ASSEMBLY_LIBRARY);
 	assert_int_equal(app_code_role(&none, "Systematic"), ASSEMBLY_APP);
 	assert_int_equal(app_code_role(&none, "System"), ASSEMBLY_FRAMEWORK);
 	assert_int_equal(app_code_role(&none, "[jit]"), ASSEMBLY_FRAMEWORK);

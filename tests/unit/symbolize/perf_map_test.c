@@ -61,6 +61,14 @@ static void stubs_and_foreign_names_do_not_split(void **state)
 	assert_false(perf_map_split_method("py::main:/app/main.py", &method));
 }
 
+static void stubs_get_the_descriptions_of_their_shapes(void **state)
+{
+	assert_string_equal(perf_map_describe_stub("stub ReportStubBlock<VSD_ResolveStub>"),
+			    "[interface dispatch stub]");
+	assert_string_equal(perf_map_describe_stub("stub ReportStubBlock<VSD_VTableStub>"), "[virtual call stub]");
+	assert_null(perf_map_describe_stub("void [App] P::Link<UnboxingStub>()"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -68,6 +76,7 @@ int main(void)
 		cmocka_unit_test(endless_line_is_dropped),
 		cmocka_unit_test(methods_split_as_in_the_runtimes_events),
 		cmocka_unit_test(stubs_and_foreign_names_do_not_split),
+		cmocka_unit_test(stubs_get_the_descriptions_of_their_shapes),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
