@@ -13,9 +13,7 @@ setup() {
 # The app is gone by the time that its trace is read.
 record_shop() {
 	cp -r "$SHOP" "my app"
-	cd "my app"
-	start_app app "$DOTNET" Shop.dll --password=hunter2 other.dll
-	cd ..
+	start_app app env --chdir="my app" "$DOTNET" Shop.dll --password=hunter2 other.dll
 	start_recorder trace --pid "${APP_PID[app]}" --live
 	tell app "app 100" "library 100"
 	stop_recorder
@@ -48,8 +46,8 @@ app_modules() {
 
 @test "a process is shown by its app, and found by either name" {
 	once record_shop
-	"$REC_TRACE" report trace.nettrace >report
-	assert_holds report ' Shop$'
+	"$REC_TRACE" report trace.nettrace >report.txt
+	assert_holds report.txt ' Shop$'
 	assert_holds trace.stdout '^[0-9:.]+ Shop [0-9]+/'
 	for name in shop dotnet; do
 		"$REC_TRACE" report trace.nettrace --process "$name" --json |
@@ -90,9 +88,9 @@ record_with_damaged_deps_file() {
 }
 
 record_sdk_tool() {
-	local root tools
-	root=$(dirname "$(readlink -f "$(command -v dotnet)")")
-	tools=("$root"/sdk/*/vstest.console.dll)
+	local installed tools
+	installed=$(dirname "$(readlink -f "$(command -v dotnet)")")
+	tools=("$installed"/sdk/*/vstest.console.dll)
 	record trace --profile cpu-sampling --frequency 4000 -- dotnet "${tools[0]}" --help
 }
 

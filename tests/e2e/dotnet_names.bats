@@ -74,7 +74,7 @@ record_with_name_taken() {
 		# shellcheck disable=SC2086 # The stem and the command.
 		isolated record_with_name_taken $way
 		[ "$(<kept)" = precious ] || fail "overwritten after $way: $(<kept)"
-		assert_holds trace.log '^Note: .*perf map was not switched on in dotnet .*method events'
+		assert_holds trace.log '^Note: .*perf map was not switched on in workload .*method events'
 		assert_named
 	done
 }
