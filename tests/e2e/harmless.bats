@@ -165,7 +165,14 @@ hang() {
 	mount --internal-only -t fuse -o "fd=$device,rootmode=40000,user_id=0,group_id=0" hung "$1"
 }
 
+# The recorder abandons a stuck thread with its memory. LeakSanitizer would wait for that thread, and ASan takes the
+# frames that its cancellation skips for an overflow when it removes the signal stack.
+expect_abandoned_thread() {
+	export ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0:use_sigaltstack=0
+}
+
 record_beside_hung() {
+	expect_abandoned_thread
 	mkdir /tmp/before /tmp/during
 	TMPDIR=/tmp/before start_app before "$DOTNET" "$WORKLOAD_DLL"
 	DOTNET_PerfMapJitDumpPath=/tmp/during start_app during "$DOTNET" "$WORKLOAD_DLL"
@@ -175,7 +182,7 @@ record_beside_hung() {
 	hang /tmp/during
 	start_recorder trace --profile dotnet-common --providers "$WORKLOAD_PROVIDERS"
 	exercise app during
-	PATIENCE_S=5 stop_recorder
+	stop_recorder
 }
 
 # bats test_tags=sanitizers
@@ -198,6 +205,7 @@ block_proc_file() {
 }
 
 record_beside_blocked() {
+	expect_abandoned_thread
 	start_app blocked "$DOTNET" "$WORKLOAD_DLL"
 	kill -STOP "${APP_PID[blocked]}"
 	start_app app "$DOTNET" "$WORKLOAD_DLL"
@@ -205,7 +213,7 @@ record_beside_blocked() {
 	tell app "events $NUMBERED_COUNT"
 	block_proc_file blocked "$1"
 	tell app "gc 3" "throw $THROW_COUNT"
-	PATIENCE_S=10 stop_recorder
+	stop_recorder
 	stop_app app
 }
 
