@@ -68,15 +68,15 @@ static void put_text(struct buffer *out, const struct probe_result *result)
 	put_line(out, result->runtime_count ? ".NET processes:" : "No .NET process was found.");
 	for (const struct probed_runtime *runtime = result->runtimes;
 	     runtime < result->runtimes + result->runtime_count; runtime++) {
+		const char *name = *runtime->app ? runtime->app : runtime->process.comm;
 		if (runtime->obstacle)
-			put_line(out, "  %7d %-15s no events: %s", runtime->process.pid, runtime->process.comm,
-				 runtime->obstacle);
+			put_line(out, "  %7d %-15s no events: %s", runtime->process.pid, name, runtime->obstacle);
 		else if (!runtime->major_version)
 			put_line(out, "  %7d %-15s .NET of unknown version, events and names", runtime->process.pid,
-				 runtime->process.comm);
+				 name);
 		else
-			put_line(out, "  %7d %-15s .NET %u, events and names (%s)", runtime->process.pid,
-				 runtime->process.comm, runtime->major_version, transport_of(result, runtime));
+			put_line(out, "  %7d %-15s .NET %u, events and names (%s)", runtime->process.pid, name,
+				 runtime->major_version, transport_of(result, runtime));
 	}
 }
 
@@ -103,6 +103,7 @@ static void put_json(struct buffer *out, const struct probe_result *result)
 		json_begin_object(&json, NULL);
 		json_unsigned(&json, "pid", runtime->process.pid);
 		json_string(&json, "name", runtime->process.comm);
+		json_string(&json, "app", *runtime->app ? runtime->app : NULL);
 		json_unsigned(&json, "version", runtime->major_version);
 		json_string(&json, "transport", transport_of(result, runtime));
 		json_string(&json, "obstacle", runtime->obstacle);

@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 
 #include "dotnet/app_settings.h"
 #include "dotnet/endpoint.h"
 #include "dotnet/exchange.h"
 #include "dotnet/version.h"
 #include "linux/clock.h"
+#include "linux/dotnet_host.h"
 
 #define REPLY_TIME_NS NS_PER_S
 
@@ -83,6 +85,16 @@ static void await_reply(struct probed_runtime *runtime, struct pending_reply pen
 	}
 }
 
+static void find_app(struct probed_runtime *runtime)
+{
+	CLEANUP(buffer_free) struct buffer arguments = { 0 };
+	if (strcmp(runtime->process.comm, "dotnet") != 0 || proc_read(runtime->process.pid, "cmdline", &arguments) < 0)
+		return;
+	const char *path = dotnet_host_parse(&arguments).assembly, *file = path ? basename(path) : NULL;
+	if (file)
+		snprintf(runtime->app, sizeof(runtime->app), "%.*s", (int)(strrchr(file, '.') - file), file);
+}
+
 static int compare_runtimes(const void *left, const void *right)
 {
 	const struct probed_runtime *a = left, *b = right;
@@ -112,6 +124,7 @@ int probe_runtimes(const pid_t *pids, size_t pid_count, struct probed_runtime **
 		if (replies[i].fd >= 0)
 			await_reply(&runtimes[i], replies[i], deadline_ns);
 		closep(&replies[i].fd);
+		find_app(&runtimes[i]);
 	}
 	qsort(runtimes, count, sizeof(*runtimes), compare_runtimes);
 	*ret = runtimes;

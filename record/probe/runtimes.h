@@ -1,5 +1,7 @@
 // Asks .NET processes what they are. It changes nothing in them.
 #pragma once
+#include <limits.h>
+
 #include "base/error.h"
 #include "linux/proc.h"
 
@@ -12,6 +14,7 @@ enum runtime_support {
 
 struct probed_runtime {
 	struct proc_status process;
+	char app[NAME_MAX + 1]; // The assembly that `dotnet` runs, without its extension; or empty.
 	enum runtime_support support;
 	unsigned major_version; // 0 if unknown.
 	const char *obstacle;	// The cause and the remedy; NULL if it is supported.

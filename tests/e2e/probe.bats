@@ -30,7 +30,7 @@ probe_three() {
 	once probe_three
 	assert_json ".runtimes | map([.pid, .version]) == [[$(<open.pid), 10], [$(<stopped.pid), 0], [$(<closed.pid), 0]] and
 		(.[1].obstacle | contains(\"SIGCONT\")) and (.[2].obstacle | contains(\"DOTNET_EnableDiagnostics\"))" <json
-	assert_holds text "$(<open.pid) dotnet +\.NET 10"
+	assert_holds text "$(<open.pid) workload +\.NET 10"
 }
 
 @test "it checks the kernel and the privileges, and gives the remedy" {

@@ -42,9 +42,10 @@ static void profiled_finish(struct profiled_trace *p)
 static void assert_finds(struct profiled_trace *p, const char *name, const char *title, uint64_t samples, size_t others)
 {
 	callers_free(&p->callers);
-	p->callers = (struct callers){ 0 };
+	struct callers found = { 0 };
 	struct error err;
-	assert_int_equal(callers_find(&p->callers, &p->profile, name, 10, &err), 0);
+	assert_int_equal(callers_find(&found, &p->profile, name, 10, &err), 0);
+	p->callers = found;
 	assert_string_equal(trace_frame_title(p->callers.function->frame), title);
 	assert_int_equal(p->callers.function->total.samples, samples);
 	assert_int_equal(p->callers.other_matches, others);
