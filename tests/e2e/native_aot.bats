@@ -17,7 +17,7 @@ setup() {
 record_aot() {
 	start_app app "$PUBLISHED/raising"
 	start_recorder trace --pid "${APP_PID[app]}"
-	tell app compute calls 1000 "20000 NullField" "20000 NullStore" "20000 Divide"
+	tell app compute calls calls calls 1000 "20000 NullField" "20000 NullStore" "20000 Divide"
 	stop_recorder
 	mv app.json first.json
 	mkdir alone
