@@ -13,6 +13,7 @@
 
 #define STACK_POINTER 7
 #define CALL_PUSHES_RETURN_ADDRESS true
+#define KNOWS_GOROUTINES true
 
 // The ucontext_t in a signal frame: its alignment, the least room that it takes with the saved vector registers, and
 // where it holds the stack pointer.
@@ -53,6 +54,7 @@ static __always_inline bool may_be_interrupt_on_own_stack(struct task_struct *ta
 
 #define STACK_POINTER 31
 #define CALL_PUSHES_RETURN_ADDRESS false
+#define KNOWS_GOROUTINES false
 
 #define SIGNAL_CONTEXT_ALIGNMENT 16
 #define SIGNAL_CONTEXT_MIN_SIZE 4560

@@ -3,10 +3,11 @@
 // Each BPF object that includes this has rings and scratch of its own. It first defines CAPTURE_HEAD, the type of its
 // records: struct capture_record, or one that begins with it.
 #pragma once
+#include "bpf/goroutines.h"
 #include "bpf/uprobes.h"
 
 #define COPY_PAGE 4096
-// What is copied of a stack whose top is unknown: a goroutine or a fiber.
+// What is copied of a stack whose top is unknown, such as a fiber's.
 #define UNKNOWN_TOP_WINDOW (32 * 1024)
 #define MAX_STACK_EXTENT (64 << 20) // A top further away than this belongs to another stack.
 #define SIGNAL_CONTEXT_TRIES 256
@@ -209,6 +210,31 @@ static __always_inline void measure_signal_stack(struct task_struct *task, struc
 	record->interrupted_size = measure_stack(task, record, record->interrupted_address, room);
 }
 
+// In a Go program, plans to copy no more than the stack that it runs on, and the goroutine's too if that is another.
+__noinline int measure_go_stacks(__u32 slot, __u64 room)
+{
+	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+	if (!scratch)
+		return 0;
+	struct capture_record *record = (struct capture_record *)&scratch->head;
+	__u64 sp = record->registers[STACK_POINTER];
+	struct go_stacks stacks;
+	if (!find_go_stacks(bpf_get_current_task_btf(), sp, &stacks))
+		return 0;
+	if (stacks.top) {
+		bool fits = stacks.top - sp <= room;
+		record->stack_size = fits ? stacks.top - sp : room;
+		record->flags = fits ? CAPTURE_USER | CAPTURE_COMPLETE : CAPTURE_USER;
+	}
+	if (!stacks.left_top || record->stack_size > room / 2)
+		return 0;
+	bool fits = stacks.left_top - stacks.left_start <= room / 2;
+	record->interrupted_address = stacks.left_start;
+	record->interrupted_size = fits ? stacks.left_top - stacks.left_start : room / 2;
+	record->flags = fits ? CAPTURE_USER | CAPTURE_COMPLETE : CAPTURE_USER;
+	return 0;
+}
+
 // Adds the current task's user registers and stack to the scratch's record.
 __noinline int capture_user(__u32 slot, __u64 room)
 {
@@ -224,6 +250,8 @@ __noinline int capture_user(__u32 slot, __u64 room)
 		leave_uprobe(task, record);
 	__u64 sp = record->registers[STACK_POINTER], start = record->kernel_frame_count * sizeof(__u64);
 	record->stack_size = measure_stack(task, record, sp, room);
+	if (KNOWS_GOROUTINES)
+		measure_go_stacks(slot, room);
 	measure_signal_stack(task, record, room / 2);
 
 	if (bpf_probe_read_user(record->code, sizeof(record->code), (void *)record->ip) == 0)

@@ -55,8 +55,8 @@ enum capture_flags {
 };
 
 // Followed by the kernel's frames, leaf first, and then by the user stack from the stack pointer upwards. If that
-// is a signal handler's own stack, the one that the signal interrupted comes last, and CAPTURE_COMPLETE and unread_end
-// describe that one.
+// is a signal handler's own stack, or one that Go has moved to from a goroutine's, the one that was interrupted comes
+// last, and CAPTURE_COMPLETE and unread_end describe that one.
 struct capture_record {
 	struct bpf_record_header header;
 	__u16 flags;

@@ -50,6 +50,7 @@ void process_add_mapping(struct process *process, const struct mapping *mapping,
 	if (process->selected && process->mappings.space.count == MAX_SPANS)
 		gaps_add(process->model->gaps, &(struct gap){ .kind = GAP_TOO_MANY_MAPPINGS, .pid = process->pid });
 	process->runtime.is_dotnet |= shows_dotnet(mapping->path);
+	process->runtime.is_python |= strstr(basename(mapping->path), "python3") != NULL;
 	open_early(process, &span);
 	module_unref(span.module);
 }

@@ -80,6 +80,7 @@ static void fork_process(struct model *model, pid_t pid, const struct process *p
 	if (parent) {
 		child->parent_pid = parent->pid;
 		child->runtime.is_dotnet = parent->runtime.is_dotnet;
+		child->runtime.is_python = parent->runtime.is_python;
 		process_app_inherit(&child->app, &parent->app);
 		child->program = parent->program ? xstrdup(parent->program) : NULL;
 		for (size_t i = 0; copies_mappings && i < parent->mappings.space.count; i++)

@@ -1,5 +1,7 @@
 #include "process/perf_map_follower.h"
 
+#include <xxhash.h>
+
 #include "linux/clock.h"
 #include "linux/perf_map_file.h"
 #include "process/model.h"
@@ -9,11 +11,13 @@
 #define READ_INTERVAL_NS (10 * NS_PER_MS)
 #define SEARCH_INTERVAL_NS (200 * NS_PER_MS)
 #define MAX_READ_RATE (64 << 20) // Bytes a second, after the first second's worth: no JIT writes faster.
+#define TAIL_SIZE 256
 
 struct perf_map_follower {
 	int fd, adopted_fd;
 	bool was_adopted;
 	uint64_t offset;       // Of the first line that has not been taken.
+	uint64_t tail_hash;    // Of the bytes before it.
 	uint64_t caught_up_ns; // When a reading last reached the end, or found no map.
 	uint64_t lines_from_ns;
 	uint64_t first_read_ns, bytes_read;
@@ -24,7 +28,8 @@ struct read_job {
 	struct job job;
 	struct process *process;
 	int fd;
-	uint64_t offset;
+	uint64_t offset, tail_hash;
+	size_t tail_size; // The text starts this far before the offset.
 	struct buffer text;
 };
 
@@ -48,6 +53,14 @@ void perf_map_forget(struct process *process)
 	free(follower);
 }
 
+static void read_text(struct read_job *job, uint64_t file_size)
+{
+	size_t tail_size = MIN(job->offset, TAIL_SIZE), wanted = tail_size + MIN(file_size - job->offset, READ_SIZE);
+	ssize_t got = wanted ? pread(job->fd, buffer_reserve(&job->text, wanted), wanted, job->offset - tail_size) : 0;
+	job->text.size = MAX(got, 0);
+	job->tail_size = MIN(tail_size, job->text.size);
+}
+
 static void run_read(struct job *base)
 {
 	struct read_job *job = (struct read_job *)base;
@@ -58,9 +71,12 @@ static void run_read(struct job *base)
 		return;
 	if ((uint64_t)status.st_size < job->offset) // It was switched off and on again.
 		job->offset = 0;
-	size_t wanted = MIN(status.st_size - job->offset, READ_SIZE);
-	ssize_t got = wanted ? pread(job->fd, buffer_reserve(&job->text, wanted), wanted, job->offset) : 0;
-	job->text.size = MAX(got, 0);
+	read_text(job, status.st_size);
+	// Java writes the whole map anew each time that it is asked for one.
+	if (job->offset && XXH3_64bits(job->text.data, job->tail_size) != job->tail_hash) {
+		job->offset = job->text.size = 0;
+		read_text(job, status.st_size);
+	}
 }
 
 static struct symbol *symbol_of_line(struct process *process, const struct perf_map_line *line)
@@ -90,7 +106,9 @@ static void finish_read(struct job *base)
 	struct perf_map_follower *follower = process->perf_map;
 	const struct model_listener *listener = &process->model->listener;
 
-	struct cursor text = cursor_over(job->text.data, job->text.size);
+	struct cursor text = cursor_at(cursor_over(job->text.data, job->text.size), job->tail_size);
+	size_t size = text.left;
+	bool has_line = size && memchr(text.pos, '\n', size);
 	struct perf_map_line line;
 	while (perf_map_next(&text, &line)) {
 		struct symbol *symbol = symbol_of_line(process, &line);
@@ -102,14 +120,17 @@ static void finish_read(struct job *base)
 	}
 
 	note_refusal(process, job->fd);
-	if (job->text.size > PERF_MAP_MAX_LINE && !memchr(job->text.data, '\n', job->text.size))
+	if (size > PERF_MAP_MAX_LINE && !has_line)
 		gaps_add(process->model->gaps, &(struct gap){ .kind = GAP_PERF_MAP_LONG_LINES, .pid = process->pid });
 	follower->job = 0;
 	follower->fd = MAX(job->fd, -1);
-	follower->offset = job->offset + job->text.size - text.left;
+	follower->offset = job->offset + size - text.left;
+	size_t taken = job->text.size - text.left, tail_size = MIN(taken, TAIL_SIZE);
+	if (taken)
+		follower->tail_hash = XXH3_64bits(job->text.data + taken - tail_size, tail_size);
 	follower->first_read_ns = follower->bytes_read ? follower->first_read_ns : base->started_ns;
-	follower->bytes_read += job->text.size;
-	if (job->text.size < READ_SIZE) {
+	follower->bytes_read += size;
+	if (size < READ_SIZE) {
 		follower->caught_up_ns = base->started_ns;
 		follower->lines_from_ns = follower->fd >= 0 ? base->started_ns : 0;
 	}
@@ -146,6 +167,7 @@ job_id perf_map_follow(struct process *process, uint64_t time_ns)
 		job->process = process_ref(process);
 		job->fd = follower->fd;
 		job->offset = follower->offset;
+		job->tail_hash = follower->tail_hash;
 		follower->job = jobs_submit(process->model->jobs, &job->job);
 	}
 	return follower->job;

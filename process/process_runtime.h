@@ -10,7 +10,7 @@ enum jit_source {
 };
 
 struct process_runtime {
-	bool is_dotnet;
+	bool is_dotnet, is_python;
 	uint64_t coreclr_mapped_ns; // 0 unless that happened during the recording.
 	enum jit_source jit_source;
 	uint64_t jit_source_set_ns;

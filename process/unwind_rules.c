@@ -2,13 +2,14 @@
 
 #include "process/jit_code.h"
 #include "process/model.h"
+#include "unwind/python_trampoline.h"
 #include "unwind/r2r_rule.h"
 
 #define ADDRESS_BITS 14
 #define ROW_BITS 14
 #define ROW_GRANULE_SHIFT 6
 #define WHOLE_ROW_BITS 8
-#define PEEK_COUNT 256
+#define PEEK_BITS 8
 #define INTERRUPTED_BIT (UINT64_C(1) << 63)
 
 // By process, version of its code and address, so that a hit needs no search. Two fit a cache line.
@@ -33,7 +34,7 @@ struct cached_whole_row {
 struct rule_cache {
 	struct cached_address addresses[1 << ADDRESS_BITS];
 	struct cached_row rows[1 << ROW_BITS];
-	struct code_peek peeks[PEEK_COUNT];
+	struct code_peek peeks[1 << PEEK_BITS];
 	struct cached_whole_row *whole_rows; // NULL until one is needed.
 };
 
@@ -74,6 +75,16 @@ void rule_cache_destroy(struct rule_cache *cache)
 	free(cache);
 }
 
+// Empty while a job reads it, and if it cannot be read.
+static struct cursor peek_code(struct rule_query *query, uint64_t address)
+{
+	struct code_peek *peek = &query->cache->peeks[hash_pair(query->process->serial, address) >> (64 - PEEK_BITS)];
+	query->job = jit_code_peek(query->process, address, peek);
+	size_t size = query->job ? 0 : peek->size;
+	query->is_cacheable &= size > 0;
+	return cursor_over(peek->bytes, size);
+}
+
 static struct code_point point_of(struct rule_query *query)
 {
 	const struct frame *frame = query->frame;
@@ -81,11 +92,8 @@ static struct code_point point_of(struct rule_query *query)
 		return (struct code_point){ 0 };
 	if (frame->capture->code && frame->ip == frame->capture->ip)
 		return (struct code_point){ true, frame->capture->code, frame->capture->code_size };
-	struct code_peek *peek = &query->cache->peeks[(frame->ip ^ frame->ip >> 8) % PEEK_COUNT];
-	query->job = jit_code_peek(query->process, frame->ip, peek);
-	size_t size = query->job ? 0 : peek->size;
-	query->is_cacheable &= size > 0;
-	return (struct code_point){ true, size ? peek->bytes : NULL, size };
+	struct cursor code = peek_code(query, frame->ip);
+	return (struct code_point){ true, code.left ? code.pos : NULL, code.left };
 }
 
 static struct unwind_rule elf_rule(struct rule_query *query, struct elf_unwind *elf)
@@ -138,12 +146,20 @@ static struct code_rule look_up(struct rule_query *query)
 	if (mappings_is_probe_page(&query->process->mappings, query->frame->ip))
 		return (struct code_rule){ .kind = CODE_PROBE };
 	query->span = address_space_find(&query->process->mappings.space, query->address, query->time_ns);
-	if (query->span && query->span->module)
-		return (struct code_rule){ .rule = file_rule(query), .kind = CODE_FILE };
+	if (query->span && query->span->module) {
+		struct unwind_rule rule = file_rule(query);
+		if (rule.kind == RULE_FRAME_POINTER)
+			return (struct code_rule){ .kind = CODE_FILE, .keeps_frame_pointer = true };
+		return (struct code_rule){ .rule = rule, .kind = CODE_FILE };
+	}
 	if (query->span && query->process->runtime.is_dotnet)
 		return (struct code_rule){ .rule = jitted_rule(query), .kind = CODE_GENERATED };
 	query->is_cacheable &= query->span != NULL;
-	return (struct code_rule){ .kind = query->span ? CODE_GENERATED : CODE_NONE, .keeps_frame_pointer = true };
+	struct code_rule code = { .kind = query->span ? CODE_GENERATED : CODE_NONE, .keeps_frame_pointer = true };
+	if (query->span && query->process->runtime.is_python)
+		code.rule = python_trampoline_rule(peek_code(query, query->span->start),
+						   query->address - query->span->start);
+	return code;
 }
 
 static struct code_rule describe_mapping(const struct process_walk *walk, uint64_t address)

@@ -1,6 +1,7 @@
 #include "symbolize/symtab_elf.h"
 
 #include "image/debug_file.h"
+#include "image/go_table.h"
 #include "image/machine_code.h"
 #include "image/native_aot.h"
 #include "symbolize/aot_name.h"
@@ -92,6 +93,17 @@ static bool add_full_table(struct symtab *tab, const struct elf_file *file, cons
 	return symbols.records.size > 0;
 }
 
+static void add_go_functions(struct symtab *tab, const struct elf_file *file)
+{
+	CLEANUP(go_table_free) struct go_table table = go_table_read(file);
+	struct go_function function;
+	for (size_t i = 0; i < table.count && !tab->is_partial; i++)
+		if (go_table_function(&table, i, &function))
+			symtab_add_linked(tab, file,
+					  (struct symtab_symbol){ .start = function.start, .size = function.size },
+					  cursor_over(function.name, strlen(function.name)));
+}
+
 static uint64_t table_size(const struct elf_file *file)
 {
 	const Elf64_Shdr *section = elf_file_section_of_type(file, SHT_SYMTAB);
@@ -114,7 +126,9 @@ int symtab_create_elf(int fd, const struct debug_search *search, struct symtab *
 	struct error ignored;
 	if (debug_fd >= 0 && elf_file_open(debug_fd, &debug, &ignored) == 0 &&
 	    (!has_table || table_size(&file) < table_size(&debug)))
-		add_full_table(tab, &file, &debug);
+		has_table |= add_full_table(tab, &file, &debug);
+	if (!has_table)
+		add_go_functions(tab, &file);
 	CLEANUP(elf_symbols_free) struct elf_symbols dynamic = elf_symbols_read(&file, SHT_DYNSYM);
 	add_symbols(tab, &file, &file, &dynamic, false);
 	symtab_add_plt(tab, &file, &dynamic);

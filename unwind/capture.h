@@ -19,6 +19,7 @@ struct capture {
 	size_t stack_size;
 	const void *red_zone; // The RED_ZONE_SIZE bytes below the stack pointer, or NULL.
 	// If that stack is a signal handler's own: the one that the signal interrupted, from this address upwards.
+	// Likewise the stack of a goroutine that the thread has left for a while.
 	const void *interrupted_stack;
 	size_t interrupted_size;
 	uint64_t interrupted_address;

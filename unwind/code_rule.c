@@ -36,6 +36,8 @@ static bool starts_at(const struct uncovered_code *code, const struct known_code
 
 struct unwind_rule code_rule_at(const struct uncovered_code *code, uint64_t vaddr)
 {
+	if (vaddr >= code->builtins_start && vaddr < code->builtins_end)
+		return (struct unwind_rule){ .kind = RULE_FRAME_POINTER };
 	for (const struct known_code *known = known_codes; known < known_codes + ARRAY_SIZE(known_codes); known++) {
 		// A handler returns to a trampoline's first byte, so the lookup is for the byte before it.
 		if (known->kind == RULE_SIGNAL && starts_at(code, known, vaddr + 1))

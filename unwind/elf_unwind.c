@@ -1,12 +1,15 @@
 #include "unwind/elf_unwind.h"
 
 #include "unwind/aot_rules.h"
+#include "unwind/arch.h"
 #include "unwind/cfi_rule.h"
 #include "unwind/code_rule.h"
+#include "unwind/go_rules.h"
 
 struct elf_unwind {
 	const struct elf_identity *identity;
 	struct cfi_table cfi;
+	struct go_rules go;
 	struct uncovered_code uncovered_code;
 	struct aot_rules aot;
 };
@@ -16,7 +19,8 @@ struct elf_unwind *elf_unwind_create(const struct elf_file *file, const struct e
 	struct elf_unwind *unwind = xcalloc(1, sizeof(*unwind));
 	unwind->identity = identity;
 	cfi_table_read(&unwind->cfi, file);
-	uncovered_code_read(&unwind->uncovered_code, file, &unwind->cfi);
+	go_rules_read(&unwind->go, file);
+	uncovered_code_read(&unwind->uncovered_code, file, &unwind->cfi, HAS_LINK_REGISTER ? NULL : &unwind->go);
 	unwind->aot = aot_rules_read(file, &unwind->cfi);
 	return unwind;
 }
@@ -26,6 +30,7 @@ void elf_unwind_destroy(struct elf_unwind *unwind)
 	if (!unwind)
 		return;
 	cfi_table_free(&unwind->cfi);
+	go_rules_free(&unwind->go);
 	uncovered_code_free(&unwind->uncovered_code);
 	free(unwind);
 }
@@ -37,11 +42,14 @@ struct unwind_rule elf_unwind_find_row(struct elf_unwind *unwind, uint64_t offse
 	if (!segment)
 		return (struct unwind_rule){ .kind = RULE_NONE };
 	uint64_t vaddr = offset - segment->offset + segment->vaddr;
-	struct cfi_entry entry;
-	if (!cfi_table_find(&unwind->cfi, vaddr, &entry))
-		return code_rule_at(&unwind->uncovered_code, vaddr);
 	uint64_t end_vaddr;
-	struct unwind_rule rule = cfi_rule_at(&entry, vaddr, &end_vaddr);
+	struct unwind_rule rule = go_rule_at(&unwind->go, vaddr, &end_vaddr);
+	if (rule.kind == RULE_NONE) {
+		struct cfi_entry entry;
+		if (!cfi_table_find(&unwind->cfi, vaddr, &entry))
+			return code_rule_at(&unwind->uncovered_code, vaddr);
+		rule = cfi_rule_at(&entry, vaddr, &end_vaddr);
+	}
 	*size = end_vaddr - vaddr;
 	if (aot_rules_hold_fault_handler(&unwind->aot, vaddr))
 		rule.kind = RULE_GENERAL;
@@ -91,5 +99,5 @@ bool elf_unwind_find_function(const struct elf_unwind *unwind, uint64_t offset, 
 
 bool elf_unwind_is_partial(const struct elf_unwind *unwind)
 {
-	return unwind->cfi.is_partial || unwind->uncovered_code.is_partial;
+	return unwind->cfi.is_partial || unwind->go.is_partial || unwind->uncovered_code.is_partial;
 }

@@ -74,6 +74,17 @@ static inline bool restore(const struct frame *frame, struct saved_register save
 	return read_saved(frame, base + saved.offset, number, ret);
 }
 
+bool frame_enter_interrupted_stack(struct frame *frame, uint64_t address)
+{
+	const struct capture *capture = frame->capture;
+	if (address - capture->interrupted_address >= capture->interrupted_size ||
+	    frame->stack.bytes == capture->interrupted_stack)
+		return false;
+	frame->stack = (struct stack_copy){ capture->interrupted_address, capture->interrupted_stack,
+					    capture->interrupted_size };
+	return true;
+}
+
 static bool step_out_of_signal(struct frame *frame)
 {
 	static const uint8_t order[] = { SIGNAL_REGISTERS };
@@ -85,10 +96,7 @@ static bool step_out_of_signal(struct frame *frame)
 	frame->ip = values[REG_IP];
 	frame->known = BIT(REG_COUNT) - 1;
 	frame->interrupted = true;
-	const struct capture *capture = frame->capture;
-	if (values[REG_SP] - capture->interrupted_address < capture->interrupted_size)
-		frame->stack = (struct stack_copy){ capture->interrupted_address, capture->interrupted_stack,
-						    capture->interrupted_size };
+	frame_enter_interrupted_stack(frame, values[REG_SP]);
 	return true;
 }
 

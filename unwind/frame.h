@@ -24,6 +24,8 @@ void frame_init(struct frame *frame, const struct capture *capture);
 bool frame_read(const struct frame *frame, uint64_t address, uint64_t *ret);
 // False if its value is unknown. The number REG_COUNT is the instruction pointer.
 bool frame_read_register(const struct frame *frame, unsigned number, uint64_t *ret);
+// Moves the frame to the capture's second stack, if it is on the first and the second holds the address.
+bool frame_enter_interrupted_stack(struct frame *frame, uint64_t address);
 
 // Each turns the frame into its caller's, or returns false and leaves it as it was.
 bool frame_step(struct frame *frame, const struct unwind_rule *rule);

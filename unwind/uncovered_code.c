@@ -1,13 +1,32 @@
 #include "unwind/uncovered_code.h"
 
+#include "image/elf_symbols.h"
+
 #define MAX_TOTAL_SIZE (4 << 20)
 #define MAX_PIECES 4096
 #define MAX_AREAS 64
 #define FUNCTION_ALIGNMENT 16
 #define MAX_PADDING 15 // Between functions.
+#define MIN_BUILTINS_SIZE (512 << 10)
+#define V8_SYMBOL_PREFIX "_ZN2v87Isolate"
+
+static bool exports_v8(const struct elf_file *file)
+{
+	CLEANUP(elf_symbols_free) struct elf_symbols symbols = elf_symbols_read(file, SHT_DYNSYM);
+	return symbols.names.size &&
+	       memmem(symbols.names.data, symbols.names.size, V8_SYMBOL_PREFIX, strlen(V8_SYMBOL_PREFIX));
+}
 
 static void read_piece(struct uncovered_code *code, const struct elf_file *file, uint64_t start, uint64_t end)
 {
+	if (end - start >= MIN_BUILTINS_SIZE && !code->has_sought_builtins) {
+		code->has_sought_builtins = true;
+		if (exports_v8(file)) {
+			code->builtins_start = start;
+			code->builtins_end = end;
+			return;
+		}
+	}
 	if (code->count == MAX_PIECES || end - start > MAX_TOTAL_SIZE - code->total_size) {
 		code->is_partial = true;
 		return;
@@ -45,14 +64,20 @@ static int compare_pieces(const void *left, const void *right)
 	return (a->vaddr > b->vaddr) - (a->vaddr < b->vaddr);
 }
 
-void uncovered_code_read(struct uncovered_code *code, const struct elf_file *file, const struct cfi_table *covered)
+void uncovered_code_read(struct uncovered_code *code, const struct elf_file *file, const struct cfi_table *covered,
+			 const struct go_rules *go)
 {
 	*code = (struct uncovered_code){ .entry_point = file->header.e_entry };
 	// Sections come first, because an executable segment may hold constants too.
 	size_t areas = 0;
 	for (size_t i = 0; i < file->section_count && areas < MAX_AREAS; i++) {
 		if (file->sections[i].sh_flags & SHF_EXECINSTR) {
-			read_uncovered(code, file, covered, file->sections[i].sh_addr, file->sections[i].sh_size);
+			uint64_t start = file->sections[i].sh_addr, end = start + file->sections[i].sh_size;
+			if (go && start <= go->start && go->start < end) {
+				read_uncovered(code, file, covered, start, go->start - start);
+				start = MIN(go->end, end);
+			}
+			read_uncovered(code, file, covered, start, end - start);
 			areas++;
 		}
 	}

@@ -27,12 +27,17 @@ enum {
 #endif
 
 enum rule_kind {
-	RULE_NONE,	// Nothing is known about this address.
-	RULE_OFFSET,	// CFA = cfa_register + cfa_offset.
-	RULE_DEREF,	// CFA = the word at (cfa_register + cfa_offset), plus cfa_addend: a realigned stack.
-	RULE_GENERAL,	// Only the whole row of the table describes the frame.
-	RULE_SIGNAL,	// A signal handler returns here: the stack holds the interrupted registers.
-	RULE_OUTERMOST, // The thread's root.
+	RULE_NONE,	    // Nothing is known about this address.
+	RULE_OFFSET,	    // CFA = cfa_register + cfa_offset.
+	RULE_DEREF,	    // CFA = the word at (cfa_register + cfa_offset), plus cfa_addend: a realigned stack.
+	RULE_GENERAL,	    // Only the whole row of the table describes the frame.
+	RULE_SIGNAL,	    // A signal handler returns here: the stack holds the interrupted registers.
+	RULE_OUTERMOST,	    // The thread's root.
+	RULE_FRAME_POINTER, // Only a file's answer: there is no rule, but the code chains its frames.
+	// These are RULE_OFFSET with a twist, for Go's runtime.
+	RULE_GO_SWITCH,	  // The function may have moved the stack pointer, even to another stack.
+	RULE_GO_INJECTED, // A signal handler has faked the call, so it returns to an instruction that was interrupted.
+	RULE_GO_CALLBACK, // The same for a call from C, whose frames are on another stack.
 };
 
 enum saved_where {

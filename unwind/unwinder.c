@@ -62,11 +62,11 @@ static bool nothing_calls(const struct stack_walk *walk, const struct stack_copy
 }
 
 // The index in the kernel's chain of the return address that the frame's own frame pointer leads to, or 0.
-static size_t find_in_chain(const struct frame *frame)
+static size_t find_in_chain(const struct frame *frame, bool may_switch_stacks)
 {
 	const struct capture *capture = frame->capture;
 	uint64_t record = capture->registers[REG_FP], wanted = frame->registers[REG_FP];
-	if (!(frame->known >> REG_FP & 1) || wanted < frame->registers[REG_SP])
+	if (!(frame->known >> REG_FP & 1) || (wanted < frame->registers[REG_SP] && !may_switch_stacks))
 		return 0;
 	for (size_t i = 1; i < capture->chain_count; i++) {
 		if (record == wanted)
@@ -79,11 +79,11 @@ static size_t find_in_chain(const struct frame *frame)
 
 // Goes on with the kernel's chain, which misses the callers of functions that keep no frame pointer. libc keeps none,
 // so a chain that climbs into it from other code and ends there has reached the code that starts a thread.
-static bool join_chain(struct stack_walk *walk, const struct frame *frame)
+static bool join_chain(struct stack_walk *walk, const struct frame *frame, bool may_switch_stacks)
 {
 	const struct capture *capture = walk->capture;
 	struct unwound *out = walk->out;
-	size_t first = find_in_chain(frame), i = first;
+	size_t first = find_in_chain(frame, may_switch_stacks), i = first;
 	if (!first)
 		return false;
 	out->is_approximate = true;
@@ -121,8 +121,41 @@ static bool step_without_red_zone(struct stack_walk *walk, struct frame *frame, 
 	return false;
 }
 
+static bool step_in_go_runtime(struct stack_walk *walk, struct frame *frame, struct unwind_rule rule)
+{
+	enum rule_kind kind = rule.kind;
+	rule.kind = RULE_OFFSET;
+	if (kind != RULE_GO_SWITCH) {
+		walk->out->is_approximate |= kind == RULE_GO_CALLBACK;
+		if (!frame_step(frame, &rule))
+			return false;
+		return frame->interrupted = true;
+	}
+	// It calls others only after the switch, but may be interrupted before.
+	struct frame caller = *frame;
+	if (frame->interrupted && frame_step(&caller, &rule) && code_at(walk, caller.ip - 1).kind == CODE_FILE) {
+		*frame = caller;
+		return true;
+	}
+	caller = *frame;
+	uint64_t fp;
+	bool has_switched = frame_read_register(frame, REG_FP, &fp) && frame_enter_interrupted_stack(&caller, fp);
+	// Before Go 1.21, systemstack and asmcgocall have no frame. The copy starts at the stack pointer that they
+	// saved.
+	bool has_frame = rule.fp.where != SAVED_SAME;
+	if (has_switched)
+		caller.registers[REG_SP] = caller.stack.address;
+	if (has_switched && !has_frame ? !frame_step(&caller, &rule) : !frame_step_by_pointer(&caller))
+		return false;
+	walk->out->is_approximate |= !has_switched && !has_frame;
+	*frame = caller;
+	return true;
+}
+
 static __attribute__((noinline)) bool step_slowly(struct stack_walk *walk, struct frame *frame, struct unwind_rule rule)
 {
+	if (rule.kind >= RULE_GO_SWITCH)
+		return step_in_go_runtime(walk, frame, rule);
 	if (rule.kind == RULE_GENERAL || (walk->uses_rows && rule.kind != RULE_SIGNAL)) {
 		const struct cfi_row *row =
 			walk->source.find_row(walk->source.context, frame->ip - !frame->interrupted);
@@ -169,7 +202,8 @@ static bool walk_user_stack(struct stack_walk *walk)
 			out->is_approximate |= may_skip;
 			continue;
 		}
-		return (has_seen_code && nothing_calls(walk, &frame.stack, callee_sp)) || join_chain(walk, &frame);
+		return (has_seen_code && nothing_calls(walk, &frame.stack, callee_sp)) ||
+		       join_chain(walk, &frame, code.rule.kind == RULE_GO_SWITCH);
 	}
 }
 

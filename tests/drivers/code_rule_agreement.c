@@ -20,7 +20,7 @@ int main(int argc, char **argv)
 		return 1;
 	CLEANUP(cfi_table_free) struct cfi_table table = { 0 };
 	CLEANUP(uncovered_code_free) struct uncovered_code code = { 0 };
-	uncovered_code_read(&code, &file, &table);
+	uncovered_code_read(&code, &file, &table, NULL);
 	cfi_table_read(&table, &file);
 	size_t same = 0, different = 0, unsure = 0, other_register = 0;
 	for (char line[64]; fgets(line, sizeof(line), stdin);) {

@@ -90,6 +90,19 @@ frame() {
 	EVENT=Microsoft-Windows-DotNETRuntime/Exception/Start assert_share 100 trace . "$MAIN.*Interop\.Fail"
 }
 
+record_tools() {
+	start_app app "$DOTNET" "$WORKLOAD_DLL"
+	start_recorder trace --on-cpu --off-cpu --pid "${APP_PID[app]}"
+	tell app "hash 200" "children 40"
+	stop_recorder
+}
+
+@test "SHA-512's samples and Process.Start's waits reach Main" {
+	isolated record_tools
+	assert_share 99 trace libcrypto "$MAIN.*Tools\.Hash"
+	EVENT=cswitch assert_share 99 trace 'libc[^;]*!_*vfork' "$MAIN.*Tools\.RunChildren"
+}
+
 @test "a split between two methods, and their CPU time, are as the application measured them" {
 	once record_shapes
 	local heavy light

@@ -78,3 +78,10 @@ record_after_move() {
 		assert_share 97 $sampler '^openssl\t.*libcrypto' '!__libc_start_main'
 	done
 }
+
+@test "every row of the unwind tables of glibc, zlib and OpenSSL can be followed" {
+	needs openssl
+	libraries=$(ldd "$(command -v openssl)" "$REC_TRACE" | grep -oP '=> \K\S*/lib(c|z|crypto)\.so\S*' | sort -u)
+	xargs "$BUILD/drivers/unwind_sweep" <<<"$libraries" >rows
+	assert_holds rows '^files [23], rows \d{5,}, general [1-9]\d*, unfollowed 0$'
+}

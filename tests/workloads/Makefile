@@ -77,3 +77,23 @@ $(OUT)/payloads/payloads.dll: $(wildcard $(HERE)/payloads/*) | $(OUT)/payloads
 # As in libcoreclr.so, the code's address differs from its offset in the file.
 $(OUT)/dotnet/libbridge.so: $(HERE)/bridge.c | $(OUT)/dotnet
 	$(CC) $(OPTIONS) -shared -fPIC -Wl,--section-start=.text=0x40800 $< -o $@
+
+# The programs of a Go release go into a folder of their own: make GO=/usr/bin/go GO_OUT=go-system go
+GO ?= go
+GO_OUT ?= go
+GO_PROGRAMS := $(addprefix $(OUT)/$(GO_OUT)/go-,plain stripped cgo cgo-pie)
+.PHONY: go java
+go: $(GO_PROGRAMS)
+$(filter %-cgo %-cgo-pie,$(GO_PROGRAMS)): $(HERE)/neighbours/with_c.go
+$(GO_PROGRAMS): $(HERE)/neighbours/service.go
+	CC=gcc CGO_ENABLED=$(if $(findstring cgo,$(@F)),1,0) $(GO) build $(GO_OPTIONS_$(@F)) -o $@ $^
+GO_OPTIONS_go-stripped := -ldflags '-s -w'
+GO_OPTIONS_go-cgo-pie := -ldflags '-s -w' -buildmode=pie
+
+rust: $(OUT)/rust-service
+$(OUT)/rust-service: $(HERE)/neighbours/service.rs | $(OUT)
+	MAKEFLAGS= rustc -O $< -o $@
+
+java: $(OUT)/Service.class
+$(OUT)/Service.class: $(HERE)/neighbours/Service.java | $(OUT)
+	javac -d $(OUT) $<

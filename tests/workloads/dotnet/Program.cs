@@ -41,6 +41,8 @@ static class Program
         {
             case "mixed": Mixed.Run(ms: numbers[0]); break;
             case "ordinary": Ordinary.Run(ms: numbers[0]); break;
+            case "hash": Tools.Hash(ms: numbers[0]); break;
+            case "children": Tools.RunChildren(count: numbers[0]); break;
             case "helpers": Helpers.Run(ms: numbers[0]); break;
             case "deep": Deep.Run(ms: numbers[0], depth: numbers[1]); break;
             case "tier-up": Chain.TierUp(); break;
