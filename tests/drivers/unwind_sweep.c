@@ -22,8 +22,17 @@ static bool can_follow(const struct capture *capture, const struct cfi_entry *en
 	frame_init(&frame, capture);
 	frame.registers[REG_SP] += 4096;
 	struct cfi_row row;
-	return rule.kind == RULE_OUTERMOST || frame_step(&frame, &rule) ||
-	       (rule.kind == RULE_GENERAL && cfi_row_at(entry, vaddr, &row) && frame_step_by_row(&frame, &row));
+	if (rule.kind != RULE_GENERAL)
+		return rule.kind == RULE_OUTERMOST || frame_step(&frame, &rule);
+	if (!cfi_row_at(entry, vaddr, &row))
+		return false;
+	if (frame_step_by_row(&frame, &row))
+		return true;
+	// An expression may take a register for an index.
+	for (int i = 0; i < REG_COUNT; i++)
+		if (i != REG_SP)
+			frame.registers[i] = 1;
+	return frame_step_by_row(&frame, &row);
 }
 
 static void sweep(const char *path, const struct capture *capture, struct totals *totals)

@@ -121,7 +121,7 @@ record_rewritten_map() {
 	echo "10000000 100 earlier_name" >"$map"
 	start_recorder trace --on-cpu --pid "${APP_PID[app]}"
 	wait_until work_until_named earlier_name
-	printf '%s\n' "10000000 100 subsequent_name" "20000000 100 other_name" 1<>"$map"
+	printf '%s\n' "10000000 100 subsequent_name" "20000000 100 other_name" | dd of="$map" conv=notrunc status=none
 	wait_until work_until_named subsequent_name
 	stop_recorder
 }
