@@ -122,7 +122,8 @@ static int receive(struct dwarf_reader *reader, struct dwarf_place places[DWARF_
 		size = recv(reader->socket, reader->answer, sizeof(reader->answer), MSG_DONTWAIT);
 	struct cursor answer = cursor_over(reader->answer, MAX(size, 0));
 	size_t count = cursor_u8(&answer);
-	for (size_t i = 0; i < MIN(count, DWARF_MAX_PLACES); i++) {
+	answer.overrun |= count > DWARF_MAX_PLACES;
+	for (size_t i = 0; i < count && !answer.overrun; i++) {
 		uint32_t line = cursor_u32(&answer);
 		const char *inlined = cursor_string(&answer);
 		places[i] = (struct dwarf_place){ i ? inlined : NULL, .file = cursor_string(&answer), .line = line };
