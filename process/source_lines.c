@@ -78,11 +78,12 @@ static void run_job(struct job *base)
 	struct search_job *job = (struct search_job *)base;
 	// A short process is gone by now, but its parent is likely to see the same files. Their ids are checked.
 	CLEANUP(closep) int root_fd = proc_open_root(base->owner);
+	bool has_ended = root_fd < 0;
 	if (root_fd < 0 && job->parent_pid)
 		root_fd = proc_open_root(job->parent_pid);
 	if (root_fd < 0)
 		root_fd = proc_open_root(0);
-	CLEANUP(pdb_search_free) struct pdb_search files = { .root_fd = root_fd, .program = job->program };
+	CLEANUP(pdb_search_free) struct pdb_search files = { root_fd, job->program, .is_other_root = has_ended };
 	for (size_t i = 0; i < job->count; i++)
 		run_search(&files, &job->searches[i]);
 }

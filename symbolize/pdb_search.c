@@ -123,6 +123,13 @@ void pdb_search_find(struct pdb_search *search, const char *assembly_path, struc
 		found->detail = xstrdup(has_file ? PDB_NOT_BUILT_DETAIL : "the assembly's file could not be read");
 		return;
 	}
+	// Only its own assembly shows that the folder is the app's. Else the app would choose which of our files is
+	// read.
+	if (search->is_other_root && !has_file) {
+		found->state = PDB_MISSING;
+		found->detail = xstrdup("the process ended before its PDB was read");
+		return;
+	}
 	CLEANUP(buffer_free) struct buffer bytes = { 0 };
 	if (reference->embedded.size)
 		try_unpacked(found, PDB_EMBEDDED,

@@ -5,10 +5,11 @@
 #include "image/pe_debug.h"
 #include "symbolize/portable_pdb.h"
 
-// One app's files. No path leads out of its root. Set the first two, and zero the rest.
+// One app's files. No path leads out of its root. Set the first three, and zero the rest.
 struct pdb_search {
 	int root_fd;	     // Borrowed.
 	const char *program; // Its path in that root, or NULL.
+	bool is_other_root;  // The app has ended, and this root only may be the one that it had.
 	bool has_tried_bundle, is_bundle;
 	int program_fd;
 	struct bundle bundle;

@@ -138,6 +138,17 @@ static void a_link_out_of_the_root_and_a_fifo_are_no_pdb(void **state)
 	assert_outcome(PDB_MISSING, "Shop.pdb was not beside the assembly");
 }
 
+static void in_another_root_nothing_is_read_beside_an_assembly_that_is_not_there(void **state)
+{
+	write_file("root/app/secret", "of the host");
+	CLEANUP(closep) int root_fd = open("root", O_PATH | O_CLOEXEC);
+	CLEANUP(pdb_search_free) struct pdb_search search = { root_fd, .is_other_root = true };
+	CLEANUP(found_pdb_free) struct found_pdb found = { .reference.path = "secret" };
+	pdb_search_find(&search, "/app/Shop.dll", &found);
+	assert_int_equal(found.state, PDB_MISSING);
+	assert_string_equal(found.detail, "the process ended before its PDB was read");
+}
+
 // The SDK's bundler leaves PDBs out unless it is called as a library, so this lays a bundle out by hand.
 static void a_compressed_pdb_in_a_single_file_app_is_found(void **state)
 {
@@ -169,6 +180,7 @@ int main(void)
 		cmocka_unit_test_setup(hidden_code_counts_for_the_statement_before_it_or_else_the_first, make_root),
 		cmocka_unit_test_setup(each_refusal_has_its_reason, make_root),
 		cmocka_unit_test_setup(a_link_out_of_the_root_and_a_fifo_are_no_pdb, make_root),
+		cmocka_unit_test_setup(in_another_root_nothing_is_read_beside_an_assembly_that_is_not_there, make_root),
 		cmocka_unit_test_setup(a_compressed_pdb_in_a_single_file_app_is_found, make_root),
 	};
 	return cmocka_run_group_tests(tests, enter_scratch_folder, remove_scratch_folder);
