@@ -211,7 +211,7 @@ static __always_inline void measure_signal_stack(struct task_struct *task, struc
 }
 
 // In a Go program, plans to copy no more than the stack that it runs on, and the goroutine's too if that is another.
-__noinline int measure_go_stacks(__u32 slot, __u64 room)
+__noinline int measure_go_stacks(__u32 slot, __u64 room, __u64 depth)
 {
 	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
 	if (!scratch)
@@ -219,7 +219,7 @@ __noinline int measure_go_stacks(__u32 slot, __u64 room)
 	struct capture_record *record = (struct capture_record *)&scratch->head;
 	__u64 sp = record->registers[STACK_POINTER];
 	struct go_stacks stacks;
-	if (!find_go_stacks(bpf_get_current_task_btf(), sp, &stacks))
+	if (!find_go_stacks(bpf_get_current_task_btf(), depth, sp, &stacks))
 		return 0;
 	if (stacks.top) {
 		bool fits = stacks.top - sp <= room;
@@ -250,8 +250,10 @@ __noinline int capture_user(__u32 slot, __u64 room)
 		leave_uprobe(task, record);
 	__u64 sp = record->registers[STACK_POINTER], start = record->kernel_frame_count * sizeof(__u64);
 	record->stack_size = measure_stack(task, record, sp, room);
-	if (KNOWS_GOROUTINES)
-		measure_go_stacks(slot, room);
+	// Two calls side by side: nested, they would take more than BPF's 512 bytes of stack.
+	int goroutine_depth = KNOWS_GOROUTINES ? find_current_goroutine() : 0;
+	if (goroutine_depth)
+		measure_go_stacks(slot, room, goroutine_depth);
 	measure_signal_stack(task, record, room / 2);
 
 	if (bpf_probe_read_user(record->code, sizeof(record->code), (void *)record->ip) == 0)

@@ -34,8 +34,13 @@ static __always_inline __u64 follow_to_goroutine(__u64 place, struct goroutine *
 
 // The running goroutine is a thread-local variable, below those of the program's C code. Returns how far below the
 // thread pointer, or 0.
-__noinline int find_current_goroutine(__u64 storage_end)
+__noinline int find_current_goroutine(void)
 {
+	struct task_struct *task = bpf_get_current_task_btf();
+	// Go gives each thread such a signal stack, so other programs seldom pay for the search.
+	if (task->sas_ss_size != GO_SIGNAL_STACK_SIZE)
+		return 0;
+	__u64 storage_end = thread_pointer(task);
 	for (int depth = sizeof(__u64); depth <= GO_SEARCHED_STORAGE_SIZE; depth += sizeof(__u64)) {
 		struct goroutine current, system;
 		if (follow_to_goroutine(storage_end - depth, &current) &&
@@ -45,13 +50,11 @@ __noinline int find_current_goroutine(__u64 storage_end)
 	return 0;
 }
 
-// False if it is no thread of Go's.
-static __always_inline bool find_go_stacks(struct task_struct *task, __u64 sp, struct go_stacks *ret)
+// Takes the result of find_current_goroutine.
+static __always_inline bool find_go_stacks(struct task_struct *task, __u64 depth, __u64 sp, struct go_stacks *ret)
 {
-	// Go gives each thread such a signal stack, so other programs seldom pay for the search.
-	int depth = task->sas_ss_size == GO_SIGNAL_STACK_SIZE ? find_current_goroutine(thread_pointer(task)) : 0;
 	struct goroutine current, system;
-	__u64 current_address = depth ? follow_to_goroutine(thread_pointer(task) - depth, &current) : 0;
+	__u64 current_address = follow_to_goroutine(thread_pointer(task) - depth, &current);
 	if (!current_address)
 		return false;
 	__u64 thread = current.thread, system_address = follow_to_goroutine(thread, &system);
