@@ -22,3 +22,14 @@ int inflate_exactly(struct cursor packed, uint32_t size, struct buffer *out)
 	*out = (struct buffer){ .data = TAKE(bytes), .size = size, .capacity = size };
 	return 0;
 }
+
+size_t inflate_start(struct cursor packed, uint8_t *out, uint32_t size)
+{
+	z_stream stream = { .next_in = packed.pos, .avail_in = MIN(packed.left, UINT32_MAX), .avail_out = size };
+	stream.next_out = out;
+	if (inflateInit2(&stream, -MAX_WBITS) != Z_OK)
+		return 0;
+	inflate(&stream, Z_SYNC_FLUSH);
+	inflateEnd(&stream);
+	return size - stream.avail_out;
+}

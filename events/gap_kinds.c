@@ -514,6 +514,11 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"file-not-understood", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
 		"Frames in {subject} have no names: {cause}, and it is no ELF code for this CPU.",
 	},
+	[GAP_ASSEMBLIES_NOT_READ] = {
+		"assemblies-not-read", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
+		"Some precompiled code in {subject} has no names: {cause}. With DOTNET_ReadyToRun=0 the application"
+		" would run none.",
+	},
 	[GAP_PDB_REFUSED] = {
 		"pdb-refused", GAP_LIST_AS_EXAMPLE, SOURCE_RECORDER,
 		"The trace has no source lines for {subject}: {cause}. Give the PDB of this build to --symbols when"

@@ -120,6 +120,7 @@ enum gap_kind {
 	// Something of one file or process was skipped.
 	GAP_FILE_NOT_OPENED,
 	GAP_FILE_NOT_UNDERSTOOD,
+	GAP_ASSEMBLIES_NOT_READ,
 	GAP_PDB_REFUSED,
 	GAP_TOO_MANY_UNWIND_RULES,
 	GAP_TOO_MANY_SYMBOLS,

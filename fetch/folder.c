@@ -131,10 +131,8 @@ static void try_file(struct folder_search *search, const char *path)
 static void try_assembly(struct folder_search *search, const char *path)
 {
 	CLEANUP(closep) int fd = open_regular(path);
-	struct stat status;
 	struct pe_file pe;
-	if (fd < 0 || fstat(fd, &status) < 0 ||
-	    !pe_file_open_at(&(struct pe_file){ .fd = fd, .file_size = status.st_size }, 0, &pe))
+	if (fd < 0 || !pe_file_open(fd, 0, &pe))
 		return;
 	struct pdb_reference reference;
 	pe_debug_read(&pe, &reference);

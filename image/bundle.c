@@ -3,6 +3,7 @@
 #include "image/bundle.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/inflate.h"
@@ -13,6 +14,7 @@
 #define MAX_MANIFEST_SIZE (1 << 20)
 #define FIRST_VERSION 6	 // The manifest version of .NET 6.
 #define SETTINGS_SIZE 40 // The places of two JSON files, and flags.
+#define UNPACKED_SHIFT 40
 
 static const uint8_t marker[] = { 0x8b, 0x12, 0x02, 0xb9, 0x6a, 0x61, 0x20, 0x38, 0x72, 0x7b, 0x93,
 				  0x02, 0x14, 0xd7, 0xa0, 0x32, 0x13, 0xf5, 0xb9, 0xe6, 0xef, 0xae,
@@ -36,8 +38,10 @@ static uint64_t find_manifest(int fd, uint64_t file_size)
 	return 0;
 }
 
-bool bundle_read(int fd, uint64_t file_size, struct bundle *ret)
+bool bundle_read(int fd, struct bundle *ret)
 {
+	struct stat status;
+	uint64_t file_size = fstat(fd, &status) == 0 ? status.st_size : 0;
 	uint64_t offset = find_manifest(fd, file_size);
 	if (!offset || offset >= file_size)
 		return false;
@@ -95,21 +99,34 @@ bool bundle_find_runtime_config(const struct bundle *bundle, uint64_t *offset, u
 	return !c.overrun && *size;
 }
 
+struct bundle_walk bundle_walk(const struct bundle *bundle)
+{
+	struct bundle_walk walk = { 0 };
+	walk.entries = skip_header(bundle, &walk.count);
+	cursor_skip(&walk.entries, SETTINGS_SIZE);
+	return walk;
+}
+
+bool bundle_next(struct bundle_walk *walk, struct bundle_file *ret)
+{
+	if (walk->index == walk->count)
+		return false;
+	struct cursor *c = &walk->entries;
+	ret->index = walk->index++;
+	ret->offset = cursor_u64(c);
+	ret->size = cursor_u64(c);
+	ret->compressed_size = cursor_u64(c);
+	cursor_skip(c, 1); // Kind.
+	ret->path = take_text(c);
+	return !c->overrun;
+}
+
 bool bundle_find_file(const struct bundle *bundle, const char *name, struct bundle_file *ret)
 {
-	uint32_t count;
-	struct cursor c = skip_header(bundle, &count);
-	cursor_skip(&c, SETTINGS_SIZE);
 	size_t length = strlen(name);
-	for (; count && !c.overrun; count--) {
-		ret->offset = cursor_u64(&c);
-		ret->size = cursor_u64(&c);
-		ret->compressed_size = cursor_u64(&c);
-		cursor_skip(&c, 1); // Kind.
-		struct cursor path = take_text(&c);
-		if (!c.overrun && path.left == length && memcmp(path.pos, name, length) == 0)
+	for (struct bundle_walk walk = bundle_walk(bundle); bundle_next(&walk, ret);)
+		if (ret->path.left == length && memcmp(ret->path.pos, name, length) == 0)
 			return true;
-	}
 	return false;
 }
 
@@ -128,12 +145,21 @@ int bundle_read_file(int fd, const struct bundle_file *file, uint32_t max_size, 
 	return 0;
 }
 
-bool bundle_find_assembly(const struct bundle *bundle, const char *name, uint64_t *offset)
+// It starts in the middle of its place, because a mapping may begin before it.
+uint64_t bundle_unpacked_offset(const struct bundle_file *file)
 {
-	CLEANUP(freep) char *file_name = xasprintf("%s.dll", name);
-	struct bundle_file file;
-	if (!bundle_find_file(bundle, file_name, &file) || file.compressed_size)
-		return false;
-	*offset = file.offset;
-	return true;
+	return (2 * (uint64_t)file->index + 3) << (UNPACKED_SHIFT - 1);
+}
+
+bool bundle_offset_is_unpacked(uint64_t offset)
+{
+	return offset >> UNPACKED_SHIFT;
+}
+
+bool bundle_find_unpacked(const struct bundle *bundle, uint64_t offset, struct bundle_file *ret)
+{
+	for (struct bundle_walk walk = bundle_walk(bundle); bundle_next(&walk, ret);)
+		if (bundle_unpacked_offset(ret) >> UNPACKED_SHIFT == offset >> UNPACKED_SHIFT)
+			return ret->compressed_size;
+	return false;
 }

@@ -1,10 +1,14 @@
 #include "image/cli_metadata.h"
 
+#include "nettrace-format/schema.h"
+
 #define ROOT_MAGIC 0x424a5342
 #define ROOT_MAX_SIZE 1024
 #define TABLE_BITS 64
 #define TABLES_HEADER_MAX_SIZE (24 + TABLE_BITS * 4 + 4)
 #define HAS_EXTRA_WORD 0x40
+#define MAX_GUIDS 16 // Compilers write one.
+#define MAX_NESTING 32
 #define MAX_COLUMNS 9
 #define MAX_ROWS 0xffffff
 
@@ -54,7 +58,7 @@ static const struct {
 
 // Tables follow each other without a directory, so finding one takes the shape of all before it.
 static const uint8_t schema[CLI_TABLE_COUNT][MAX_COLUMNS] = {
-	[0x00] = { U16, STRING, GUID, GUID, GUID }, // Module
+	[CLI_MODULE] = { U16, STRING, GUID, GUID, GUID },
 	[CLI_TYPE_REF] = { SCOPE, STRING, STRING },
 	[CLI_TYPE_DEF] = { U32, STRING, STRING, TYPE, ROW_OF(0x04), ROW_OF(0x06) },
 	[0x03] = { ROW_OF(0x04) },	// FieldPtr
@@ -80,7 +84,7 @@ static const uint8_t schema[CLI_TABLE_COUNT][MAX_COLUMNS] = {
 	[0x17] = { U16, STRING, BLOB },			     // Property
 	[0x18] = { U16, ROW_OF(0x06), SEMANTICS },	     // MethodSemantics
 	[0x19] = { ROW_OF(0x02), METHOD, METHOD },	     // MethodImpl
-	[0x1a] = { STRING },				     // ModuleRef
+	[CLI_MODULE_REF] = { STRING },
 	[CLI_TYPE_SPEC] = { BLOB },
 	[0x1c] = { U16, FORWARDED, STRING, ROW_OF(0x1a) }, // ImplMap
 	[0x1d] = { U32, ROW_OF(0x04) },			   // FieldRVA
@@ -100,6 +104,7 @@ static const uint8_t schema[CLI_TABLE_COUNT][MAX_COLUMNS] = {
 
 // The columns that are read.
 enum {
+	MODULE_ID = 2,
 	TYPE_REF_SCOPE = 0,
 	TYPE_NAME = 1,
 	TYPE_NAMESPACE = 2,
@@ -109,6 +114,8 @@ enum {
 	MEMBER_REF_PARENT = 0,
 	MEMBER_REF_NAME = 1,
 	MEMBER_REF_SIGNATURE = 2,
+	MODULE_REF_NAME = 0,
+	TYPE_SPEC_SIGNATURE = 0,
 	ASSEMBLY_NAME = 7,
 	ASSEMBLY_REF_NAME = 6,
 	NESTED_INNER = 0,
@@ -126,6 +133,7 @@ struct cli_metadata {
 	struct metadata_table tables[CLI_TABLE_COUNT];
 	struct buffer strings;
 	struct buffer blobs;
+	struct buffer guids;
 };
 
 static size_t column_size(const struct cli_metadata *metadata, uint8_t kind)
@@ -146,8 +154,9 @@ static size_t column_size(const struct cli_metadata *metadata, uint8_t kind)
 
 static bool is_needed_for_names(unsigned table)
 {
-	return table == CLI_TYPE_REF || table == CLI_TYPE_DEF || table == CLI_METHOD_DEF || table == CLI_MEMBER_REF ||
-	       table == CLI_ASSEMBLY || table == CLI_ASSEMBLY_REF || table == CLI_NESTED_CLASS;
+	return table == CLI_MODULE || table == CLI_TYPE_REF || table == CLI_TYPE_DEF || table == CLI_METHOD_DEF ||
+	       table == CLI_MEMBER_REF || table == CLI_MODULE_REF || table == CLI_TYPE_SPEC || table == CLI_ASSEMBLY ||
+	       table == CLI_ASSEMBLY_REF || table == CLI_NESTED_CLASS;
 }
 
 static bool read_tables(struct cli_metadata *metadata, const struct pe_file *pe, struct pe_range stream)
@@ -189,7 +198,7 @@ static bool read_streams(struct cli_metadata *metadata, const struct pe_file *pe
 	cursor_skip(&c, 8);		 // Version, reserved.
 	cursor_skip(&c, cursor_u32(&c)); // The runtime's version, as text.
 	cursor_skip(&c, 2);		 // Flags.
-	struct pe_range tables = { 0 }, strings = { 0 }, blobs = { 0 };
+	struct pe_range tables = { 0 }, strings = { 0 }, blobs = { 0 }, guids = { 0 };
 	for (unsigned count = cursor_u16(&c); count && !c.overrun; count--) {
 		struct pe_range stream = pe_range_parse(&c);
 		stream.rva += range.rva;
@@ -201,7 +210,10 @@ static bool read_streams(struct cli_metadata *metadata, const struct pe_file *pe
 			strings = stream;
 		else if (strcmp(name, "#Blob") == 0)
 			blobs = stream;
+		else if (strcmp(name, "#GUID") == 0)
+			guids = stream;
 	}
+	pe_file_read(pe, (struct pe_range){ guids.rva, MIN(guids.size, MAX_GUIDS * GUID_SIZE) }, &metadata->guids);
 	return !c.overrun && magic == ROOT_MAGIC && read_tables(metadata, pe, tables) &&
 	       pe_file_read(pe, strings, &metadata->strings) &&
 	       (!blobs.size || pe_file_read(pe, blobs, &metadata->blobs));
@@ -224,6 +236,7 @@ void cli_metadata_destroy(struct cli_metadata *metadata)
 		buffer_free(&metadata->tables[i].rows);
 	buffer_free(&metadata->strings);
 	buffer_free(&metadata->blobs);
+	buffer_free(&metadata->guids);
 	free(metadata);
 }
 
@@ -296,6 +309,14 @@ const char *cli_assembly_name(const struct cli_metadata *metadata)
 	return string_cell(metadata, (struct cli_token){ CLI_ASSEMBLY, 1 }, ASSEMBLY_NAME);
 }
 
+bool cli_module_has_id(const struct cli_metadata *metadata, const uint8_t *mvid)
+{
+	uint64_t index = read_cell(metadata, (struct cli_token){ CLI_MODULE, 1 }, MODULE_ID);
+	struct cursor c = cursor_at(pe_bytes(&metadata->guids), (index - 1) * GUID_SIZE);
+	const uint8_t *own = cursor_take(&c, GUID_SIZE, 1);
+	return own && memcmp(own, mvid, GUID_SIZE) == 0;
+}
+
 uint32_t cli_reference_count(const struct cli_metadata *metadata)
 {
 	return metadata->row_counts[CLI_ASSEMBLY_REF];
@@ -322,6 +343,18 @@ bool cli_type_get(const struct cli_metadata *metadata, struct cli_token token, s
 	if (read_cell(metadata, nesting, NESTED_INNER) == token.row)
 		ret->outer = (struct cli_token){ CLI_TYPE_DEF, read_cell(metadata, nesting, NESTED_OUTER) };
 	return true;
+}
+
+const char *cli_type_module_name(const struct cli_metadata *metadata, struct cli_token type)
+{
+	if (type.table == CLI_TYPE_SPEC) {
+		struct cursor c = blob_cell(metadata, type, TYPE_SPEC_SIGNATURE);
+		cursor_skip(&c, 2); // That it is an instantiation, and of a class or a value type.
+		type = cli_read_type_token(&c);
+	}
+	for (int depth = 0; depth < MAX_NESTING && type.table == CLI_TYPE_REF; depth++)
+		type = decode_coded_index(SCOPE, read_cell(metadata, type, TYPE_REF_SCOPE));
+	return type.table == CLI_MODULE_REF ? string_cell(metadata, type, MODULE_REF_NAME) : "";
 }
 
 bool cli_method_get(const struct cli_metadata *metadata, struct cli_token token, struct cli_method *ret)

@@ -3,10 +3,12 @@
 #include "image/pe_file.h"
 
 enum cli_table {
+	CLI_MODULE = 0x00,
 	CLI_TYPE_REF = 0x01,
 	CLI_TYPE_DEF = 0x02,
 	CLI_METHOD_DEF = 0x06,
 	CLI_MEMBER_REF = 0x0a,
+	CLI_MODULE_REF = 0x1a,
 	CLI_TYPE_SPEC = 0x1b,
 	CLI_ASSEMBLY = 0x20,
 	CLI_ASSEMBLY_REF = 0x23,
@@ -39,11 +41,15 @@ struct cli_metadata *cli_metadata_create(const struct pe_file *pe, struct pe_ran
 void cli_metadata_destroy(struct cli_metadata *metadata);
 
 const char *cli_assembly_name(const struct cli_metadata *metadata);
+// Whether it is the build with that id, which is a GUID.
+bool cli_module_has_id(const struct cli_metadata *metadata, const uint8_t *mvid);
 uint32_t cli_reference_count(const struct cli_metadata *metadata);
 // The name of the assembly in that row of AssemblyRef; "" if there is none.
 const char *cli_reference_name(const struct cli_metadata *metadata, uint32_t row);
 // False unless the token is an existing TypeDef or TypeRef.
 bool cli_type_get(const struct cli_metadata *metadata, struct cli_token token, struct cli_type *ret);
+// The name of the ModuleRef in which a type lies, or the generic type of a TypeSpec; "" if it has another scope.
+const char *cli_type_module_name(const struct cli_metadata *metadata, struct cli_token type);
 // False unless the token is an existing MethodDef or MemberRef.
 bool cli_method_get(const struct cli_metadata *metadata, struct cli_token token, struct cli_method *ret);
 

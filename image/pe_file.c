@@ -18,26 +18,44 @@
 #define DIRECTORY_CLI 14
 #define SECTION_HEADER_SIZE 40
 #define SECTION_EXECUTABLE 0x20000000
-#define HEADERS_SIZE 2048
 #define MAX_READ_SIZE (64 << 20)
 
 #define BUNDLE_ALIGNMENT 16 // The bundler aligns assemblies to 64 bytes or a page, older ones to this.
 #define BUNDLE_SCAN_SIZE (64 << 10)
 #define BUNDLE_MAX_DISTANCE (128 << 20)
 
-static bool parse_sections(struct cursor c, uint64_t image_offset, struct pe_layout *layout, uint64_t *code_end)
+static bool read_at(const struct pe_file *pe, void *out, size_t size, uint64_t offset)
 {
+	if (!pe->bytes)
+		return file_read_at(pe->fd, out, size, offset) == 0;
+	struct cursor c =
+		cursor_at(cursor_over(pe->bytes, pe->file_size - pe->image_offset), offset - pe->image_offset);
+	const uint8_t *bytes = cursor_take(&c, size, 1);
+	if (bytes)
+		memcpy(out, bytes, size);
+	return bytes;
+}
+
+static uint64_t section_end(const struct pe_section *section)
+{
+	return section->file_offset + section->range.size;
+}
+
+static bool parse_sections(struct cursor c, struct pe_file *pe)
+{
+	struct pe_layout *layout = &pe->layout;
+	pe->code = (struct pe_section){ 0 };
 	for (size_t i = 0; i < layout->section_count; i++) {
 		struct cursor header = cursor_split(&c, SECTION_HEADER_SIZE);
 		struct pe_section *section = &layout->sections[i];
 		cursor_skip(&header, 12); // Name, size in memory.
 		section->range = pe_range_parse(&header);
-		section->file_offset = image_offset + cursor_u32(&header);
+		section->file_offset = pe->image_offset + cursor_u32(&header);
 		cursor_skip(&header, 12); // Relocations, line numbers.
 		if (section->range.size > UINT32_MAX - section->range.rva)
 			return false;
-		if (cursor_u32(&header) & SECTION_EXECUTABLE)
-			*code_end = MAX(*code_end, section->file_offset + section->range.size);
+		if (cursor_u32(&header) & SECTION_EXECUTABLE && section_end(section) > section_end(&pe->code))
+			pe->code = *section;
 	}
 	return !c.overrun;
 }
@@ -45,9 +63,10 @@ static bool parse_sections(struct cursor c, uint64_t image_offset, struct pe_lay
 // Whether an image starts at image_offset, with code that reaches past mapping_offset.
 static bool read_headers(struct pe_file *pe, uint64_t image_offset, uint64_t mapping_offset)
 {
-	uint8_t bytes[HEADERS_SIZE];
+	uint8_t bytes[PE_HEADERS_SIZE];
 	size_t size = MIN(sizeof(bytes), pe->file_size - image_offset);
-	if (file_read_at(pe->fd, bytes, size, image_offset) < 0)
+	pe->image_offset = image_offset;
+	if (!read_at(pe, bytes, size, image_offset))
 		return false;
 	struct cursor image = cursor_over(bytes, size);
 	struct cursor c = image;
@@ -71,10 +90,9 @@ static bool read_headers(struct pe_file *pe, uint64_t image_offset, uint64_t map
 	pe->exports = pe_range_parse(&exports);
 	pe->debug = pe_range_parse(&debug);
 	pe->cli_header = pe_range_parse(&cli);
-	uint64_t code_end = 0;
 	return magic == PE_MAGIC && (kind == OPTIONAL_MAGIC_64 || (kind == OPTIONAL_MAGIC_32 && !mapping_offset)) &&
-	       !cli.overrun && pe->layout.section_count <= PE_MAX_SECTIONS &&
-	       parse_sections(c, image_offset, &pe->layout, &code_end) && code_end > mapping_offset;
+	       !cli.overrun && pe->layout.section_count <= PE_MAX_SECTIONS && parse_sections(c, pe) &&
+	       section_end(&pe->code) > mapping_offset;
 }
 
 // A mapping starts on the page of the code's first byte, so its image begins below the end of that page.
@@ -108,10 +126,17 @@ bool pe_file_find(int fd, uint64_t mapping_offset, struct pe_file *ret)
 	return read_headers(ret, 0, mapping_offset) || find_in_bundle(ret, mapping_offset);
 }
 
-bool pe_file_open_at(const struct pe_file *other, uint64_t image_offset, struct pe_file *ret)
+bool pe_file_open(int fd, uint64_t image_offset, struct pe_file *ret)
 {
-	*ret = (struct pe_file){ .fd = other->fd, .file_size = other->file_size };
+	struct stat status;
+	*ret = (struct pe_file){ .fd = fd, .file_size = fstat(fd, &status) == 0 ? status.st_size : 0 };
 	return image_offset < ret->file_size && read_headers(ret, image_offset, 0);
+}
+
+bool pe_file_open_bytes(struct cursor image, uint64_t image_offset, struct pe_file *ret)
+{
+	*ret = (struct pe_file){ .fd = -1, .bytes = image.pos, .file_size = image_offset + image.left };
+	return image.left && read_headers(ret, image_offset, 0);
 }
 
 const struct pe_section *pe_section_of(const struct pe_layout *layout, uint32_t rva)
@@ -138,13 +163,13 @@ bool pe_file_read(const struct pe_file *pe, struct pe_range range, struct buffer
 {
 	buffer_free(out);
 	const struct pe_section *section = pe_section_of(&pe->layout, range.rva);
-	if (!section || !range.size || range.size > MIN(MAX_READ_SIZE, pe->file_size))
+	if (!section || !range.size || range.size > MIN(MAX_READ_SIZE, pe->file_size - pe->image_offset))
 		return false;
 	uint32_t into_section = range.rva - section->range.rva;
 	if (range.size > section->range.size - into_section)
 		return false;
 	*out = (struct buffer){ .data = memory_allocate_table(range.size), .size = range.size, .capacity = range.size };
-	if (out->data && file_read_at(pe->fd, out->data, range.size, section->file_offset + into_section) == 0)
+	if (out->data && read_at(pe, out->data, range.size, section->file_offset + into_section))
 		return true;
 	buffer_free(out);
 	return false;

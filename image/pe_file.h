@@ -4,6 +4,7 @@
 #include "base/cursor.h"
 
 #define PE_MAX_SECTIONS 16
+#define PE_HEADERS_SIZE 2048 // As much as is read of them.
 
 // Where something lies in the loaded image.
 struct pe_range {
@@ -22,13 +23,15 @@ struct pe_layout {
 };
 
 struct pe_file {
-	int fd; // Borrowed.
-	uint64_t file_size;
+	int fd;		      // Borrowed. -1 if the image is in memory.
+	const uint8_t *bytes; // Or else the image, which is borrowed too.
+	uint64_t image_offset, file_size;
 	uint16_t machine;
 	struct pe_range exports;
 	struct pe_range debug;
 	struct pe_range cli_header;
 	struct pe_layout layout;
+	struct pe_section code; // Its last executable section.
 };
 
 static inline struct pe_range pe_range_parse(struct cursor *c)
@@ -46,9 +49,11 @@ static inline struct cursor pe_bytes(const struct buffer *bytes)
 
 // Finds the 64-bit image whose code is mapped from mapping_offset. False if there is none.
 bool pe_file_find(int fd, uint64_t mapping_offset, struct pe_file *ret);
-// Opens the image that starts at image_offset in the same file as `other`. It may be a 32-bit one, as most
-// assemblies without machine code are. False if there is none.
-bool pe_file_open_at(const struct pe_file *other, uint64_t image_offset, struct pe_file *ret);
+// Opens the image that starts at image_offset. It may be a 32-bit one, as most assemblies without machine code are.
+// False if there is none.
+bool pe_file_open(int fd, uint64_t image_offset, struct pe_file *ret);
+// The same for an image in memory, whose offsets count from image_offset.
+bool pe_file_open_bytes(struct cursor image, uint64_t image_offset, struct pe_file *ret);
 // Replaces out with the bytes of a range. False if it leaves its section, is huge, or cannot be read.
 bool pe_file_read(const struct pe_file *pe, struct pe_range range, struct buffer *out);
 

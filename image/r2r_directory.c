@@ -21,6 +21,7 @@ enum section_type {
 	SECTION_INSTANTIATIONS = 109,
 	SECTION_MANIFEST = 112,
 	SECTION_COMPONENTS = 115,
+	SECTION_MODULE_IDS = 118,
 };
 
 // Returns 0 if the word cannot be read.
@@ -54,6 +55,8 @@ static void read_sections(const struct pe_file *pe, uint32_t core, struct r2r_di
 			directory->manifest = range;
 		else if (type == SECTION_COMPONENTS)
 			directory->components = range;
+		else if (type == SECTION_MODULE_IDS)
+			directory->module_ids = range;
 	}
 }
 

@@ -11,6 +11,7 @@ struct r2r_directory {
 	struct pe_range instantiations;
 	struct pe_range manifest;   // Metadata that lists the assemblies to which the code refers.
 	struct pe_range components; // Of a composite image: its assemblies, in the manifest's order.
+	struct pe_range module_ids; // The id (MVID) of each assembly in the manifest.
 };
 
 // False if the image has no ReadyToRun code.

@@ -1,9 +1,9 @@
 #include "image/r2r_image.h"
 
 #include <inttypes.h>
+#include <xxhash.h>
 
 #include "base/memory_budget.h"
-#include <xxhash.h>
 
 #define MACHINE_LINUX_X64 0xfd1d
 #define MACHINE_LINUX_ARM64 0xd11d
@@ -142,19 +142,20 @@ void r2r_image_destroy(struct r2r_image *image)
 
 DEFINE_CLEANUP(struct r2r_image, r2r_image_destroy)
 
-int r2r_image_create(int fd, uint64_t mapping_offset, struct r2r_image **ret, struct error *err)
+int r2r_image_create(const struct pe_file *pe, struct r2r_image **ret, struct error *err)
 {
 	CLEANUP(r2r_image_destroyp) struct r2r_image *image = xcalloc(1, sizeof(*image));
-	if (!pe_file_find(fd, mapping_offset, &image->pe) || !r2r_directory_read(&image->pe, &image->directory))
-		return error_say(err, ERROR_INPUT, -ENOEXEC, "no ReadyToRun code at offset %" PRIu64, mapping_offset);
-	if (!read_functions(image, &image->pe))
+	image->layout = pe->layout;
+	if (!r2r_directory_read(pe, &image->directory))
+		return error_say(err, ERROR_INPUT, -ENOEXEC, "no ReadyToRun code at offset %" PRIu64,
+				 pe->code.file_offset);
+	if (!read_functions(image, pe))
 		return error_say(err, ERROR_INPUT, -EBADMSG,
 				 "the ReadyToRun image is damaged, too large, or for another system");
-	if (image->directory.metadata.size)
-		pe_debug_read(&image->pe, &image->pdb);
-	if (memory_share_holds(MEMORY_IL_MAPS, 2 * (size_t)image->directory.debug_info.size))
-		pe_file_read(&image->pe, image->directory.debug_info, &image->debug_info);
-	image->pe.fd = -1;
+	// A composite image's maps can exceed even the full share.
+	if (!memory_share_is_cut(MEMORY_IL_MAPS) ||
+	    memory_share_holds(MEMORY_IL_MAPS, 2 * (size_t)image->directory.debug_info.size))
+		pe_file_read(pe, image->directory.debug_info, &image->debug_info);
 	*ret = TAKE(image);
 	return 0;
 }

@@ -108,7 +108,7 @@ int dotnet_host_read(pid_t pid, enum host_file which, const struct host_files *f
 		return -ENOENT;
 	struct bundle_file file = { .size = status.st_size };
 	CLEANUP(bundle_free) struct bundle bundle = { 0 };
-	if (is_bundled && (!bundle_read(fd, status.st_size, &bundle) ||
+	if (is_bundled && (!bundle_read(fd, &bundle) ||
 			   !(which == HOST_DEPS_FILE ? bundle_find_deps_file
 						     : bundle_find_runtime_config)(&bundle, &file.offset, &file.size)))
 		return -ENOENT;

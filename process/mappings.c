@@ -51,6 +51,7 @@ void process_add_mapping(struct process *process, const struct mapping *mapping,
 		gaps_add(process->model->gaps, &(struct gap){ .kind = GAP_TOO_MANY_MAPPINGS, .pid = process->pid });
 	process->runtime.is_dotnet |= shows_dotnet(mapping->path);
 	process->runtime.is_python |= strstr(basename(mapping->path), "python3") != NULL;
+	process->unpacked.is_due |= !span.module && !strstr(mapping->path, "/memfd:");
 	open_early(process, &span);
 	module_unref(span.module);
 }
@@ -59,6 +60,7 @@ void process_activate(struct process *process)
 {
 	if (process->lines.has_pending)
 		source_lines_search(process);
+	unpacked_code_restore(process);
 	if (process->mappings.is_active)
 		return;
 	process->mappings.is_active = true;

@@ -5,6 +5,7 @@
 
 #include "base/memory_budget.h"
 #include "base/open_files.h"
+#include "image/assembly_file.h"
 #include "linux/clock.h"
 #include "linux/proc.h"
 #include "symbolize/clr_names.h"
@@ -171,6 +172,31 @@ static void open_file(struct module_job *job)
 		job->modified = modification_time(job->fd);
 }
 
+// The root of the first process that is still there. Negative if there is none.
+static int open_user_root(const struct module_use *use)
+{
+	int fd = -1;
+	for (size_t i = 0; fd < 0 && i < use->pid_count && use->pids[i]; i++)
+		fd = proc_open_root(use->pids[i]);
+	return fd;
+}
+
+static void read_precompiled(struct module_job *job)
+{
+	CLEANUP(assembly_file_close) struct assembly_file file = { 0 };
+	if (assembly_file_open_mapped(job->fd, job->use.offset, &file, &job->err) < 0 ||
+	    r2r_image_create(&file.pe, &job->image, &job->err) < 0)
+		return;
+	CLEANUP(closep) int root_fd = open_user_root(&job->use);
+	if (root_fd < 0)
+		root_fd = proc_open_root(0);
+	job->r2r_names = r2r_names_create(job->image, &file.pe, &(struct r2r_place){ job->fd, root_fd, job->path });
+	size_t missing_count = r2r_names_missing_count(job->r2r_names);
+	if (missing_count)
+		error_say(&job->err, ERROR_INPUT, -ENOENT, "%zu of its assemblies %s missing, or of another build",
+			  missing_count, missing_count == 1 ? "is" : "are");
+}
+
 static void read_code(struct module_job *job)
 {
 	CLEANUP(elf_file_close) struct elf_file file = { 0 };
@@ -181,8 +207,7 @@ static void read_code(struct module_job *job)
 			return;
 	}
 	job->part_tried = true;
-	if (r2r_image_create(job->fd, job->use.offset, &job->image, &job->err) == 0)
-		job->r2r_names = r2r_names_create(job->image, job->fd);
+	read_precompiled(job);
 }
 
 static void run_load(struct job *base)
@@ -213,13 +238,15 @@ static void note_load(const struct module_job *job)
 	if (job->elf && elf_unwind_is_partial(job->elf) && !job->lacked_memory)
 		gaps_add(module->modules->gaps,
 			 &(struct gap){ .kind = GAP_TOO_MANY_UNWIND_RULES, .subject = module->path });
+	bool is_dotnet = job->image || bundle_offset_is_unpacked(job->use.offset);
 	if (job->lacked_memory)
 		gaps_add(module->modules->gaps,
 			 &(struct gap){ .kind = GAP_MEMORY_LACKED_FOR_FILE, .subject = module->path });
 	else if (*job->err.cause)
-		gaps_add(module->modules->gaps, &(struct gap){ .kind = GAP_FILE_NOT_UNDERSTOOD,
-							       .subject = module->path,
-							       .cause = job->err.cause });
+		gaps_add(module->modules->gaps,
+			 &(struct gap){ .kind = is_dotnet ? GAP_ASSEMBLIES_NOT_READ : GAP_FILE_NOT_UNDERSTOOD,
+					.subject = module->path,
+					.cause = job->err.cause });
 }
 
 static void finish_load(struct job *base)
@@ -297,10 +324,8 @@ static void run_names(struct job *base)
 	struct module_job *job = (struct module_job *)base;
 	if (job->fd < 0)
 		open_file(job);
-	int roots[2];
-	size_t count = 0;
-	for (size_t i = 0; !count && i < job->use.pid_count && job->use.pids[i]; i++)
-		count += (roots[0] = proc_open_root(job->use.pids[i])) >= 0;
+	int roots[2] = { open_user_root(&job->use) };
+	size_t count = roots[0] >= 0;
 	roots[count] = proc_open_root(0);
 	count += roots[count] >= 0;
 

@@ -23,6 +23,7 @@ void process_retire(struct process *process)
 {
 	threads_forget_all(&process->threads);
 	address_space_free(&process->mappings.space);
+	packed_images_free(&process->unpacked.images);
 	jit_code_release(process);
 	code_names_free(&process->names);
 	source_lines_free(&process->lines);

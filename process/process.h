@@ -9,6 +9,7 @@
 #include "process/process_scan.h"
 #include "process/source_lines.h"
 #include "process/threads.h"
+#include "process/unpacked_code.h"
 
 #define STATUS_UNKNOWN (-1)
 
@@ -37,6 +38,7 @@ struct process {
 	// Each part belongs to the module that declares it.
 	struct process_threads threads;
 	struct process_mappings mappings;
+	struct unpacked_code unpacked;
 	struct process_scan scan;
 	struct process_cgroup cgroup;
 	struct process_app app;

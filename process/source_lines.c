@@ -22,7 +22,6 @@ struct assembly_search {
 		SEARCH_DONE,
 	} phase;
 	bool is_needed;
-	bool wants_only_id;
 	struct found_pdb found;
 };
 
@@ -60,10 +59,7 @@ static void run_search(struct pdb_search *files, struct assembly_search *search)
 	if (!search->is_needed && pdb_bytes > memory_share(MEMORY_LINES) / 4)
 		return;
 	search->phase = SEARCH_DONE;
-	if (search->wants_only_id)
-		pdb_search_identify(files, search->path, found);
-	else
-		pdb_search_find(files, search->path, found);
+	pdb_search_find(files, search->path, found);
 	memory_take_table_refusal(); // The outcome tells of it.
 	if (!found->pdb || memory_share_holds(MEMORY_LINES, pdb_bytes += portable_pdb_size(found->pdb)))
 		return;
@@ -137,21 +133,18 @@ void source_lines_search(struct process *process)
 static struct assembly_search *search_of(struct process *process, const struct assembly *assembly)
 {
 	struct source_lines *lines = &process->lines;
-	const char *path = assembly->likely_path ?: assembly->path;
-	if (lines->is_closed || (assembly->pdb_path ? is_framework(process, path) : !assembly->likely_path))
+	const char *path = assembly->path;
+	if (lines->is_closed || !assembly->pdb_path || is_framework(process, path))
 		return NULL;
-	uint64_t key =
-		assembly->pdb_path ? XXH3_64bits(assembly->pdb_signature, GUID_SIZE) : XXH3_64bits(path, strlen(path));
+	uint64_t key = XXH3_64bits(assembly->pdb_signature, GUID_SIZE);
 	struct assembly_search *search = map_get(&lines->searches, key);
 	if (search || lines->searches.count >= MAX_SEARCHES)
 		return search;
 	search = xmalloc(sizeof(*search));
-	*search = (struct assembly_search){ .key = key,
-					    .path = xstrdup(path),
-					    .wants_only_id = is_framework(process, path) };
+	*search = (struct assembly_search){ .key = key, .path = xstrdup(path) };
 	struct pdb_reference *reference = &search->found.reference;
 	memcpy(reference->signature, assembly->pdb_signature, GUID_SIZE);
-	snprintf(reference->path, sizeof(reference->path), "%s", assembly->pdb_path ?: "");
+	snprintf(reference->path, sizeof(reference->path), "%s", assembly->pdb_path);
 	map_put(&lines->searches, key, search);
 	lines->has_pending = true;
 	return search;
@@ -164,27 +157,18 @@ void source_lines_see_assembly(struct process *process, const struct assembly *a
 		source_lines_search(process);
 }
 
-static void identify(struct assembly *assembly, const struct pdb_reference *reference)
-{
-	if (assembly->pdb_path || !*reference->path)
-		return;
-	assembly->pdb_path = xstrdup(reference->path);
-	assembly->pdb_age = reference->age;
-	memcpy(assembly->pdb_signature, reference->signature, GUID_SIZE);
-}
-
-void source_lines_see_precompiled(struct symbol *method, const struct r2r_image *image, const char *image_path,
+void source_lines_see_precompiled(struct symbol *method, const struct r2r_image *image, const struct pdb_reference *pdb,
 				  uint64_t start)
 {
 	struct assembly *assembly = method->assembly;
-	if (!method->token)
+	if (!method->token || !pdb)
 		return;
-	// The assemblies of a composite image lie beside it.
-	if (!assembly->likely_path && *assembly->path != '/')
-		assembly->likely_path =
-			xasprintf("%.*s%s", (int)(basename(image_path) - image_path), image_path, assembly->path);
-	identify(assembly, &image->pdb);
-	if (*image->pdb.path && memcmp(assembly->pdb_signature, image->pdb.signature, GUID_SIZE) != 0)
+	if (!assembly->pdb_path && *pdb->path) {
+		assembly->pdb_path = xstrdup(pdb->path);
+		assembly->pdb_age = pdb->age;
+		memcpy(assembly->pdb_signature, pdb->signature, GUID_SIZE);
+	}
+	if (*pdb->path && memcmp(assembly->pdb_signature, pdb->signature, GUID_SIZE) != 0)
 		return; // Another build has been loaded from the same path.
 	CLEANUP(line_map_free) struct line_map map = { 0 };
 	r2r_il_map_find(image, start, &map);
@@ -193,7 +177,6 @@ void source_lines_see_precompiled(struct symbol *method, const struct r2r_image 
 
 static void take_outcome(struct process *process, struct assembly *assembly, const struct found_pdb *found)
 {
-	identify(assembly, &found->reference);
 	if (assembly->pdb_state != PDB_NOT_SOUGHT || found->state == PDB_NOT_SOUGHT)
 		return;
 	assembly->pdb_state = found->state;

@@ -5,6 +5,7 @@
 #pragma once
 #include "base/jobs.h"
 #include "base/map.h"
+#include "image/pe_debug.h"
 #include "image/r2r_image.h"
 #include "process/symbol.h"
 
@@ -12,7 +13,7 @@ struct process;
 
 // A zeroed struct is ready for use.
 struct source_lines {
-	struct map searches; // By the PDB's id, or else the assembly's path.
+	struct map searches; // By the PDB's id.
 	bool has_pending;    // Some have yet to be given to a job.
 	bool is_closed;
 	job_id job;
@@ -23,7 +24,7 @@ void source_lines_see_assembly(struct process *process, const struct assembly *a
 // Starts the pending searches, unless a job is under way.
 void source_lines_search(struct process *process);
 // Gives a precompiled method its IL map, and its assembly the id of its PDB. `start` is an offset in the image's file.
-void source_lines_see_precompiled(struct symbol *method, const struct r2r_image *image, const char *image_path,
+void source_lines_see_precompiled(struct symbol *method, const struct r2r_image *image, const struct pdb_reference *pdb,
 				  uint64_t start);
 
 static inline bool source_lines_are_due(const struct symbol *symbol)

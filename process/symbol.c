@@ -31,7 +31,6 @@ void assembly_unref(struct assembly *assembly)
 		return;
 	slot_pool_release(&assembly_slots, assembly->slot);
 	free(assembly->path);
-	free(assembly->likely_path);
 	free(assembly->pdb_path);
 	free(assembly->pdb_detail);
 	free(assembly->pdb_checksum);

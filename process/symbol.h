@@ -28,8 +28,7 @@ struct region {
 struct assembly {
 	unsigned references;
 	uint64_t id;
-	char *path;	   // NULL until the runtime has told it.
-	char *likely_path; // Where to look for its file, if its path is only a name that precompiled code gave.
+	char *path; // NULL until the runtime has told it.
 	char *pdb_path;
 	uint8_t pdb_signature[GUID_SIZE];
 	uint32_t pdb_age;

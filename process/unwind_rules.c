@@ -130,6 +130,9 @@ static struct unwind_rule file_rule(struct rule_query *query)
 
 static struct unwind_rule jitted_rule(struct rule_query *query)
 {
+	query->job = unpacked_code_restore(query->process);
+	if (query->job)
+		return (struct unwind_rule){ 0 };
 	const struct jit_code *code =
 		jit_code_find(query->process, query->span, query->address, query->time_ns, &query->job);
 	query->is_cacheable &= code && code->good_until_ns == UINT64_MAX;

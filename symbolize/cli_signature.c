@@ -58,7 +58,7 @@ struct signature_walk {
 	struct buffer *out; // NULL to skip the type.
 	struct cursor *signature;
 	const struct r2r_modules *modules;
-	const struct cli_metadata *context;  // The module of the whole signature.
+	const struct cli_metadata *context;  // The module in which each type argument starts.
 	const struct cli_metadata *metadata; // The module of the current type's tokens.
 	bool as_il;
 	unsigned depth;
@@ -220,8 +220,11 @@ static void put_type(struct signature_walk walk)
 void cli_put_type(struct buffer *out, const struct r2r_modules *modules, const struct cli_metadata *metadata,
 		  struct cursor *signature)
 {
-	put_type((struct signature_walk){
-		.out = out, .signature = signature, .modules = modules, .context = metadata, .metadata = metadata });
+	put_type((struct signature_walk){ .out = out,
+					  .signature = signature,
+					  .modules = modules,
+					  .context = r2r_modules_metadata(modules, 0),
+					  .metadata = metadata });
 }
 
 void cli_skip_type(struct cursor *signature)
@@ -229,11 +232,11 @@ void cli_skip_type(struct cursor *signature)
 	put_type((struct signature_walk){ .signature = signature });
 }
 
-const struct cli_metadata *cli_module_of_type(const struct r2r_modules *modules, struct cursor signature)
+const struct r2r_module *cli_module_of_type(const struct r2r_modules *modules, struct cursor signature)
 {
 	if (cursor_u8(&signature) == OTHER_MODULE)
-		return r2r_modules_metadata(modules, cli_read_number(&signature));
-	return modules ? r2r_modules_metadata(modules, 0) ?: modules->core : NULL;
+		return r2r_modules_get(modules, cli_read_number(&signature));
+	return modules ? r2r_modules_get(modules, 0) ?: modules->core : NULL;
 }
 
 void cli_put_method_signature(struct buffer *out, const struct cli_metadata *metadata, struct cursor *signature)

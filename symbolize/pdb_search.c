@@ -1,37 +1,16 @@
 #include "symbolize/pdb_search.h"
 
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #include "base/file.h"
+#include "image/assembly_file.h"
 
 #define MAX_UNPACKED_SIZE (64 << 20)
-
-struct assembly_file {
-	int fd; // -1 if the image lies in the program.
-	struct pe_file pe;
-};
-
-static void assembly_file_close(struct assembly_file *file)
-{
-	closep(&file->fd);
-}
-
-static bool open_image(int fd, uint64_t offset, struct pe_file *ret)
-{
-	struct stat status;
-	return fd >= 0 && fstat(fd, &status) == 0 &&
-	       pe_file_open_at(&(struct pe_file){ .fd = fd, .file_size = status.st_size }, offset, ret);
-}
 
 static bool find_bundled(struct pdb_search *search, const char *name, struct bundle_file *ret)
 {
 	if (!search->has_tried_bundle) {
-		struct stat status;
 		search->has_tried_bundle = true;
 		search->program_fd = search->program ? file_open_in_root(search->root_fd, search->program, 0) : -1;
-		search->is_bundle = search->program_fd >= 0 && fstat(search->program_fd, &status) == 0 &&
-				    bundle_read(search->program_fd, status.st_size, &search->bundle);
+		search->is_bundle = search->program_fd >= 0 && bundle_read(search->program_fd, &search->bundle);
 	}
 	return search->is_bundle && bundle_find_file(&search->bundle, name, ret);
 }
@@ -46,15 +25,10 @@ void pdb_search_free(struct pdb_search *search)
 static bool open_assembly(struct pdb_search *search, const char *path, struct assembly_file *file)
 {
 	struct bundle_file bundled;
-	file->fd = *path == '/' ? file_open_in_root(search->root_fd, path, 0) : -1;
-	if (file->fd >= 0 || !find_bundled(search, basename(path), &bundled))
-		return open_image(file->fd, 0, &file->pe);
-	if (!bundled.compressed_size)
-		return open_image(search->program_fd, bundled.offset, &file->pe);
-	CLEANUP(buffer_free) struct buffer bytes = { 0 };
-	return bundle_read_file(search->program_fd, &bundled, MAX_UNPACKED_SIZE, &bytes) == 0 &&
-	       (file->fd = memfd_create("assembly", MFD_CLOEXEC)) >= 0 &&
-	       file_write_all(file->fd, bytes.data, bytes.size) == 0 && open_image(file->fd, 0, &file->pe);
+	if (*path == '/' && assembly_file_open(search->root_fd, path, file))
+		return true;
+	return !file->owns_fd && find_bundled(search, basename(path), &bundled) &&
+	       assembly_file_open_bundled(search->program_fd, &bundled, file);
 }
 
 // False if the file is not there, or has been replaced by another build.
@@ -70,12 +44,6 @@ static bool read_reference(struct pdb_search *search, const char *path, struct a
 		return false;
 	*reference = read;
 	return true;
-}
-
-void pdb_search_identify(struct pdb_search *search, const char *assembly_path, struct found_pdb *found)
-{
-	CLEANUP(assembly_file_close) struct assembly_file file = { .fd = -1 };
-	read_reference(search, assembly_path, &file, &found->reference);
 }
 
 // Takes the outcome of reading one candidate. The first that is refused gives the reason, unless a later one serves.
@@ -115,7 +83,7 @@ static void try_beside(struct pdb_search *search, const char *neighbour, const c
 
 void pdb_search_find(struct pdb_search *search, const char *assembly_path, struct found_pdb *found)
 {
-	CLEANUP(assembly_file_close) struct assembly_file file = { .fd = -1 };
+	CLEANUP(assembly_file_close) struct assembly_file file = { 0 };
 	const struct pdb_reference *reference = &found->reference;
 	bool has_file = read_reference(search, assembly_path, &file, &found->reference);
 	if (!*reference->path) {

@@ -23,9 +23,6 @@ struct found_pdb {
 };
 
 void pdb_search_free(struct pdb_search *search);
-// Fills in found->reference from the assembly's file. If that has a path already, only a file of that build counts. The
-// assembly's path may be a bare name.
-void pdb_search_identify(struct pdb_search *search, const char *assembly_path, struct found_pdb *found);
-// The same, and then fills in the rest.
+// If found->reference has a path already, only a file of that build counts. The assembly's path may be a bare name.
 void pdb_search_find(struct pdb_search *search, const char *assembly_path, struct found_pdb *found);
 void found_pdb_free(struct found_pdb *found);

@@ -91,18 +91,18 @@ void r2r_mark_methods(struct cursor table, uint32_t module, r2r_entry *entries, 
 bool r2r_instantiation_parse(struct cursor *c, const struct r2r_modules *modules, struct r2r_instantiation *ret)
 {
 	uint32_t flags = cli_read_number(c);
-	const struct cli_metadata *context = r2r_modules_metadata(modules, flags & HAS_MODULE ? cli_read_number(c) : 0);
-	*ret = (struct r2r_instantiation){ .metadata = context, .context = context };
+	const struct r2r_module *context = r2r_modules_get(modules, flags & HAS_MODULE ? cli_read_number(c) : 0);
+	*ret = (struct r2r_instantiation){ .module = context, .context = context ? context->metadata : NULL };
 	if (flags & HAS_OWNER) {
 		ret->owner = *c;
 		if (!(flags & HAS_MODULE))
-			ret->metadata = cli_module_of_type(modules, *c);
+			ret->module = cli_module_of_type(modules, *c);
 		cli_skip_type(c);
 	}
 	ret->method.table = flags & ROW_IS_MEMBER_REF ? CLI_MEMBER_REF : CLI_METHOD_DEF;
 	ret->method.row = cli_read_number(c);
 	if (flags & ROW_IS_SLOT)
-		ret->metadata = NULL;
+		ret->module = NULL;
 	for (uint32_t count = flags & HAS_METHOD_ARGUMENTS ? cli_read_number(c) : 0; count && !c->overrun; count--)
 		cli_skip_type(c);
 	if (flags & HAS_CONSTRAINT)

@@ -10,7 +10,7 @@ typedef uint64_t r2r_entry;
 #define R2R_ENTRY_MODULE_SHIFT 32
 
 struct r2r_instantiation {
-	const struct cli_metadata *metadata; // The module of the method's token; NULL if it is not in the file.
+	const struct r2r_module *module; // Of the method's token; NULL if it was not found.
 	struct cli_token method;
 	struct cursor owner;		    // The owning type's signature; empty if the token names the type.
 	const struct cli_metadata *context; // The module of that signature.

@@ -89,7 +89,7 @@ void r2r_il_map_find(const struct r2r_image *image, uint64_t start, struct line_
 {
 	uint32_t rva;
 	const struct runtime_function *function =
-		pe_rva_of_offset(&image->pe.layout, start, &rva) ? r2r_image_function_at(image, rva) : NULL;
+		pe_rva_of_offset(&image->layout, start, &rva) ? r2r_image_function_at(image, rva) : NULL;
 	if (function)
 		r2r_il_map_parse(pe_bytes(&image->debug_info), image->directory.version >> 16,
 				 function - image->functions, map);

@@ -12,19 +12,18 @@ struct r2r_names {
 	struct r2r_modules modules;
 };
 
-struct r2r_names *r2r_names_create(const struct r2r_image *image, int fd)
+struct r2r_names *r2r_names_create(const struct r2r_image *image, const struct pe_file *pe,
+				   const struct r2r_place *place)
 {
-	struct pe_file pe = image->pe;
-	pe.fd = fd;
 	struct r2r_names *names = xcalloc(1, sizeof(*names));
 	names->image = image;
 	names->entries = xcalloc(image->function_count, sizeof(*names->entries));
-	r2r_modules_read(&names->modules, &pe, &image->directory);
+	r2r_modules_read(&names->modules, pe, &image->directory, place);
 	CLEANUP(buffer_free) struct buffer methods = { 0 };
 	for (uint32_t i = 0; i < names->modules.count; i++)
-		if (pe_file_read(&pe, names->modules.items[i].methods, &methods))
+		if (pe_file_read(pe, names->modules.items[i].methods, &methods))
 			r2r_mark_methods(pe_bytes(&methods), i, names->entries, image->function_count);
-	if (pe_file_read(&pe, image->directory.instantiations, &names->instantiations))
+	if (pe_file_read(pe, image->directory.instantiations, &names->instantiations))
 		r2r_mark_instantiations(pe_bytes(&names->instantiations), names->entries, image->function_count);
 	return names;
 }
@@ -39,9 +38,14 @@ void r2r_names_destroy(struct r2r_names *names)
 	free(names);
 }
 
+size_t r2r_names_missing_count(const struct r2r_names *names)
+{
+	return names->modules.missing_count;
+}
+
 static bool find_function(const struct r2r_names *names, uint64_t offset, uint32_t *rva, size_t *index)
 {
-	if (!pe_rva_of_offset(&names->image->pe.layout, offset, rva))
+	if (!pe_rva_of_offset(&names->image->layout, offset, rva))
 		return false;
 	const struct runtime_function *function = r2r_image_function_at(names->image, *rva);
 	if (function)
@@ -76,39 +80,50 @@ static char *valid_copy(const char *text)
 	return buffer_string(&copy);
 }
 
-bool r2r_name_method(const struct r2r_names *names, uint64_t start, struct method_name *ret)
+// Code that was compiled in from another assembly has its tokens in the manifest. There a type's module is the core
+// library's name, or "#:" and a module's number.
+static const char *assembly_of(const struct r2r_modules *modules, const struct cli_metadata *metadata,
+			       struct cli_token type)
+{
+	if (metadata != modules->manifest)
+		return cli_assembly_name(metadata);
+	const char *scope = cli_type_module_name(metadata, type);
+	return strncmp(scope, "#:", 2) == 0 ? r2r_modules_name(modules, strtoul(scope + 2, NULL, 10)) : scope;
+}
+
+const struct r2r_module *r2r_name_method(const struct r2r_names *names, uint64_t start, struct method_name *ret)
 {
 	uint32_t rva;
 	size_t index;
 	if (!find_function(names, start, &rva, &index))
-		return false;
+		return NULL;
 	r2r_entry entry = names->entries[index];
 	struct r2r_instantiation found = { 0 };
 	if (entry & R2R_ENTRY_INSTANTIATION) {
 		struct cursor c = cursor_at(pe_bytes(&names->instantiations), entry & ~R2R_ENTRY_INSTANTIATION);
 		if (!r2r_instantiation_parse(&c, &names->modules, &found))
-			return false;
+			return NULL;
 	} else {
-		found.metadata = r2r_modules_metadata(&names->modules, entry >> R2R_ENTRY_MODULE_SHIFT);
+		found.module = r2r_modules_get(&names->modules, entry >> R2R_ENTRY_MODULE_SHIFT);
 		found.method = (struct cli_token){ CLI_METHOD_DEF, (uint32_t)entry };
 	}
 	struct cli_method method;
-	if (!found.metadata || !cli_method_get(found.metadata, found.method, &method))
-		return false;
+	if (!found.module || !cli_method_get(found.module->metadata, found.method, &method))
+		return NULL;
 
 	CLEANUP(buffer_free) struct buffer type = { 0 };
 	if (found.owner.left)
 		cli_put_type(&type, &names->modules, found.context, &found.owner);
 	else
-		cli_put_type_name(&type, found.metadata, method.owner);
+		cli_put_type_name(&type, found.module->metadata, method.owner);
 	CLEANUP(buffer_free) struct buffer signature = { 0 };
-	cli_put_method_signature(&signature, found.metadata, &method.signature);
+	cli_put_method_signature(&signature, found.module->metadata, &method.signature);
 	*ret = (struct method_name){
-		.assembly = valid_copy(cli_assembly_name(found.metadata)),
+		.assembly = valid_copy(assembly_of(&names->modules, found.module->metadata, method.owner)),
 		.type = valid_copy(buffer_string(&type)),
 		.name = valid_copy(method.name),
 		.signature = valid_copy(method.signature.overrun ? "" : buffer_string(&signature)),
 		.token = found.method.table == CLI_METHOD_DEF ? CLI_METHOD_DEF << 24 | found.method.row : 0,
 	};
-	return true;
+	return found.module;
 }

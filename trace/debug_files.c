@@ -64,9 +64,8 @@ static void try_pdb(struct debug_file *file, int fd, const struct trace_assembly
 static void try_embedded_pdb(struct debug_file *file, const struct trace_assembly *assembly)
 {
 	CLEANUP(closep) int fd = open_regular(assembly->path);
-	off_t size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
 	struct pe_file pe;
-	if (size <= 0 || !pe_file_open_at(&(struct pe_file){ .fd = fd, .file_size = size }, 0, &pe))
+	if (fd < 0 || !pe_file_open(fd, 0, &pe))
 		return;
 	struct pdb_reference reference;
 	pe_debug_read(&pe, &reference);

@@ -5,7 +5,7 @@
 struct unwind_rule r2r_rule(const struct r2r_image *image, uint64_t offset, const struct code_point *point)
 {
 	uint32_t rva;
-	if (!pe_rva_of_offset(&image->pe.layout, offset, &rva))
+	if (!pe_rva_of_offset(&image->layout, offset, &rva))
 		return (struct unwind_rule){ .kind = RULE_NONE };
 	// A call can be the last instruction of a function.
 	const struct runtime_function *function = r2r_image_function_at(image, rva - !point->interrupted);

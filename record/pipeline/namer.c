@@ -194,16 +194,14 @@ static struct symbol *precompiled_symbol(struct lookup *lookup, const struct spa
 	if (symbol)
 		return symbol;
 
-	const char *path = span->module->path;
 	CLEANUP(method_name_free) struct method_name name = { 0 };
-	if (!in_method || !r2r_name_method(r2r_names, start, &name))
-		return keep(lookup, key, symbol_create_alone(range, NULL, path));
-	bool is_its_file = strncmp(basename(path), name.assembly, strlen(name.assembly)) == 0 && !span->module->elf;
-	struct assembly *assembly =
-		code_names_assembly_named(&lookup->process->names, name.assembly, is_its_file ? path : NULL);
+	const struct r2r_module *module = in_method ? r2r_name_method(r2r_names, start, &name) : NULL;
+	if (!module)
+		return keep(lookup, key, symbol_create_alone(range, NULL, span->module->path));
+	struct assembly *assembly = code_names_assembly_named(&lookup->process->names, name.assembly, module->path);
 	symbol = symbol_create_method(range, assembly, name.type, name.name, name.signature);
 	symbol->token = name.token;
-	source_lines_see_precompiled(symbol, image, path, start);
+	source_lines_see_precompiled(symbol, image, module->pdb, start);
 	return keep(lookup, key, symbol);
 }
 
@@ -272,6 +270,8 @@ static struct symbol *find_symbol(struct lookup *lookup)
 		return NULL;
 	const struct span *span =
 		address_space_find(&lookup->process->mappings.space, lookup->address, lookup->time_ns);
+	if (span && !span->module && must_wait(lookup, unpacked_code_restore(lookup->process)))
+		return NULL;
 	return span && span->module ? file_symbol(lookup, span) : generated_symbol(lookup, span);
 }
 

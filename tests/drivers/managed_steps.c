@@ -85,10 +85,11 @@ static void read_regions(struct tracee *t)
 		if (mode[2] != 'x')
 			continue;
 		CLEANUP(closep) int fd = open(file, O_RDONLY | O_CLOEXEC);
+		struct pe_file pe;
 		struct error err;
 		if (!*file || strstr(file, "doublemapper"))
 			region.kind = JITTED;
-		else if (r2r_image_create(fd, region.offset, &region.image, &err) == 0)
+		else if (pe_file_find(fd, region.offset, &pe) && r2r_image_create(&pe, &region.image, &err) == 0)
 			region.kind = PRECOMPILED;
 		t->regions[t->region_count++] = region;
 	}

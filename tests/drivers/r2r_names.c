@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "image/assembly_file.h"
 #include "symbolize/r2r_names.h"
 
 static void print_name(const struct r2r_names *names, uint64_t offset)
@@ -20,6 +21,7 @@ static void print_name(const struct r2r_names *names, uint64_t offset)
 int main(void)
 {
 	char line[PATH_MAX + 64], loaded[sizeof(line)] = "";
+	CLEANUP(closep) int root_fd = open("/", O_PATH | O_CLOEXEC);
 	struct r2r_image *image = NULL;
 	struct r2r_names *names = NULL;
 	while (fgets(line, sizeof(line), stdin) && strchr(line, '\t') != strrchr(line, '\t')) {
@@ -30,14 +32,17 @@ int main(void)
 		if (strcmp(line, loaded) != 0) {
 			memcpy(loaded, line, sizeof(line));
 			char *rest = line;
-			CLEANUP(closep) int fd = open(strsep(&rest, "\t"), O_RDONLY | O_CLOEXEC);
+			const char *path = strsep(&rest, "\t");
+			CLEANUP(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
+			CLEANUP(assembly_file_close) struct assembly_file file = { 0 };
 			struct error err;
 			r2r_names_destroy(TAKE(names));
 			r2r_image_destroy(TAKE(image));
-			if (r2r_image_create(fd, strtoull(rest, NULL, 10), &image, &err) < 0)
+			if (assembly_file_open_mapped(fd, strtoull(rest, NULL, 10), &file, &err) < 0 ||
+			    r2r_image_create(&file.pe, &image, &err) < 0)
 				fprintf(stderr, "%s: %s\n", line, err.cause);
 			else
-				names = r2r_names_create(image, fd);
+				names = r2r_names_create(image, &file.pe, &(struct r2r_place){ fd, root_fd, path });
 		}
 		print_name(names, offset);
 	}

@@ -13,10 +13,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	CLEANUP(closep) int fd = memfd_create("image", MFD_CLOEXEC);
 	struct r2r_image *image;
+	struct pe_file pe;
 	struct error err;
-	if (file_write_all(fd, data, size) < 0 || r2r_image_create(fd, 0, &image, &err) < 0)
+	if (file_write_all(fd, data, size) < 0 || !pe_file_open_bytes(cursor_over(data, size), size % 2, &pe) ||
+	    r2r_image_create(&pe, &image, &err) < 0)
 		return 0;
-	struct r2r_names *names = r2r_names_create(image, fd);
+	struct r2r_names *names = r2r_names_create(image, &pe, &(struct r2r_place){ fd, -1, "image" });
 	for (uint64_t offset = 0, start, end; offset < size; offset += size / PROBES + 1) {
 		r2r_rule(image, offset,
 			 &(struct code_point){ true, data + offset, MIN(size - offset, MANAGED_CODE_PEEK) });

@@ -38,8 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	CLEANUP(closep) int fd = *data == 'M' ? memfd_create("assembly", MFD_CLOEXEC) : -1;
 	struct pe_file pe;
-	if (fd < 0 || file_write_all(fd, data, size) < 0 ||
-	    !pe_file_open_at(&(struct pe_file){ .fd = fd, .file_size = size }, 0, &pe))
+	if (fd < 0 || file_write_all(fd, data, size) < 0 || !pe_file_open(fd, 0, &pe))
 		return 0;
 	struct pdb_reference reference;
 	pe_debug_read(&pe, &reference);

@@ -1,9 +1,9 @@
 #include "symbolize/pdb_search.h"
 
 #include <sys/stat.h>
-#include <zlib.h>
 
 #include "base/file.h"
+#include "tests/unit/image/bundle_fixture.h"
 #include "tests/unit/image/elf_fixture.h"
 
 static const uint8_t id[GUID_SIZE] = { 1, 2, 3 };
@@ -152,24 +152,9 @@ static void in_another_root_nothing_is_read_beside_an_assembly_that_is_not_there
 // The SDK's bundler leaves PDBs out unless it is called as a library, so this lays a bundle out by hand.
 static void a_compressed_pdb_in_a_single_file_app_is_found(void **state)
 {
-	static const uint8_t marker[] = { 0x8b, 0x12, 0x02, 0xb9, 0x6a, 0x61, 0x20, 0x38, 0x72, 0x7b, 0x93,
-					  0x02, 0x14, 0xd7, 0xa0, 0x32, 0x13, 0xf5, 0xb9, 0xe6, 0xef, 0xae,
-					  0x33, 0x18, 0xee, 0x3b, 0x2d, 0xce, 0x24, 0xb3, 0x6a, 0xae };
 	CLEANUP(buffer_free) struct buffer pdb = { 0 }, app = { 0 };
 	make_pdb(&pdb, id);
-	uint8_t wrapped[512];
-	uLongf wrapped_size = sizeof(wrapped);
-	assert_int_equal(compress(wrapped, &wrapped_size, pdb.data, pdb.size), Z_OK);
-	size_t size = wrapped_size - 6, offset = sizeof(uint64_t) + sizeof(marker); // Without zlib's header and sum.
-	buffer_u64(&app, offset + size);
-	buffer_put(&app, marker, sizeof(marker));
-	buffer_put(&app, wrapped + 2, size);
-	buffer_put(&app, "\6\0\0\0\0\0\0\0\1\0\0\0\0", 13); // The version, one file, and no id.
-	memset(buffer_extend(&app, 40), 0, 40);
-	buffer_u64(&app, offset);
-	buffer_u64(&app, pdb.size);
-	buffer_u64(&app, size);
-	buffer_text(&app, "\5\10Shop.pdb");
+	bundle_fixture_put(&app, &(struct bundled_bytes){ "Shop.pdb", pe_bytes(&pdb) }, 1);
 	save("root/app/shop", app.data, app.size);
 	assert_outcome(PDB_BUNDLED, "");
 }

@@ -1,0 +1,1 @@
+// The project is published only for its tools.
