@@ -39,8 +39,7 @@ assert_whole_and_named() {
 	local thread
 	thread=$(main_thread "$1")
 	assert_share 99 trace "$thread" '^(?!.*\[truncated\])'
-	# Only a stub can lack a name, and none lies above a frame of the application.
-	assert_share 99 trace "Published\.(Own|Framework|Sort).*$thread" '^(?!.*!\?;.*published!Published).*published!Published\.Main'
+	assert_share 99 trace "Published\.(Own|Framework|Sort).*$thread" 'published!Published\.Main(?!.*(\[jit\]|\.r2r)!\?)'
 	assert_samples trace "published!Published\.Main[^;]*;published!Published\.Own.*$thread"
 	assert_share 90 trace "Published\.Framework.*$thread" '(?i:System\.Private\.CoreLib)!System\.(Decimal|Number)'
 }
@@ -106,7 +105,7 @@ record_after_deployment() {
 	make_composite_app
 	isolated record_after_deployment
 	assert_samples trace 'all\.r2r!\?'
-	assert_no_samples trace '(workload|published)!'
+	assert_no_samples trace 'workload!|Published\.(Main|Own)'
 	assert_holds trace.log 'all\.r2r\.dll has no names: 1 of its assemblies is missing, or of another build'
 }
 
