@@ -61,7 +61,10 @@ static void run_search(struct pdb_search *files, struct assembly_search *search)
 	search->phase = SEARCH_DONE;
 	pdb_search_find(files, search->path, found);
 	memory_take_table_refusal(); // The outcome tells of it.
-	if (!found->pdb || memory_share_holds(MEMORY_LINES, pdb_bytes += portable_pdb_size(found->pdb)))
+	if (!found->pdb)
+		return;
+	pdb_bytes += portable_pdb_size(found->pdb);
+	if (memory_share_holds(MEMORY_LINES, pdb_bytes))
 		return;
 	pdb_bytes -= portable_pdb_size(found->pdb);
 	found_pdb_free(found);
