@@ -7,6 +7,7 @@
 #include "image/bundle.h"
 
 #define MAX_IMAGES 4096
+#define MAX_OF_ONE_SIZE 1024
 #define PACKED_HEAD_SIZE 4096
 // What every image has of headers. They hold the size and place of each table, and a hash of the IL as a time stamp.
 #define HASHED_SIZE 512
@@ -45,18 +46,20 @@ void packed_images_free(struct packed_images *images)
 bool packed_images_find(const struct packed_images *images, int memory_fd, struct range code, uint64_t *ret)
 {
 	uint64_t page_size = getpagesize(), size = code.end - code.start;
-	size_t found_count = 0;
-	for (const struct packed_image *image = images->items; image && image < images->items + images->count;
-	     image++) {
+	size_t found_count = 0, tried_count = 0;
+	for (size_t i = 0; i < images->count && tried_count < MAX_OF_ONE_SIZE; i++) {
+		const struct packed_image *image = &images->items[i];
 		// The section's size in memory differs from that in the file by less than a page.
 		uint64_t lead = image->code.range.rva % page_size, expected = lead + image->code.range.size;
-		uint8_t headers[HASHED_SIZE];
-		if (size + page_size < expected || size > expected + 2 * page_size ||
-		    file_read_at(memory_fd, headers, sizeof(headers), code.start + lead - image->code.range.rva) < 0 ||
-		    XXH3_64bits(headers, sizeof(headers)) != image->headers_hash)
+		if (size + page_size < expected || size > expected + 2 * page_size)
 			continue;
-		*ret = image->code.file_offset - lead;
-		found_count++;
+		tried_count++;
+		uint8_t headers[HASHED_SIZE];
+		if (file_read_at(memory_fd, headers, sizeof(headers), code.start + lead - image->code.range.rva) == 0 &&
+		    XXH3_64bits(headers, sizeof(headers)) == image->headers_hash) {
+			*ret = image->code.file_offset - lead;
+			found_count++;
+		}
 	}
 	return found_count == 1;
 }

@@ -5,7 +5,7 @@
 #include "linux/proc.h"
 #include "process/model.h"
 
-#define MAX_CANDIDATES 4096
+#define MAX_CANDIDATES 2048
 
 struct unpack_job {
 	struct job job;

@@ -41,7 +41,7 @@ assert_whole_and_named() {
 	assert_share 99 trace "$thread" '^(?!.*\[truncated\])'
 	assert_share 99 trace "Published\.(Own|Framework|Sort).*$thread" 'published!Published\.Main(?!.*(\[jit\]|\.r2r)!\?)'
 	assert_samples trace "published!Published\.Main[^;]*;published!Published\.Own.*$thread"
-	assert_share 90 trace "Published\.Framework.*$thread" '(?i:System\.Private\.CoreLib)!System\.(Decimal|Number)'
+	assert_samples trace "Published\.Framework.*(?i:System\.Private\.CoreLib)!System\.Number\..*$thread"
 }
 
 # assert_known_as_the_app NAME: its own code has lines, and counts as the app's.

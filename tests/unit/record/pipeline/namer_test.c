@@ -85,6 +85,7 @@ static void it_waits_for_a_runtimes_names_but_not_for_ever(void **state)
 	fixture->process->runtime = (struct process_runtime){ .is_dotnet = true,
 							      .jit_source = JIT_UNDECIDED,
 							      .jit_source_set_ns = model->now_ns };
+	fixture->process->unpacked.is_listed = true; // It is no compressed app.
 	struct event *event = sample(fixture, CODE_START, ADDRESS_TRUNCATED);
 	assert_false(namer_name(fixture->namer, event, true));
 	assert_false(event->stack->named);
