@@ -109,7 +109,7 @@ static void damaged_compressed_image_is_refused(void **state)
 {
 	CLEANUP(closep) int fd = make_compressed_app();
 	CLEANUP(bundle_free) struct bundle bundle = { 0 };
-	struct bundle_file first;
+	struct bundle_file first = { 0 };
 	assert_true(bundle_read(fd, &bundle) && bundle_find_file(&bundle, "A.dll", &first));
 	assert_int_equal(pwrite(fd, "\xff", 1, first.offset), 1);
 	CLEANUP(assembly_file_close) struct assembly_file file = { 0 };
