@@ -5,7 +5,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -13,19 +12,19 @@
 #include "base/alloc.h"
 #include "base/file.h"
 #include "base/memory_budget.h"
+#include "symbolize/confinement.h"
 #include "symbolize/demangle.h"
 
 #define NAME_LIMIT_US 20000
 #define CHILD_LIMIT_CLOCKS (CLOCKS_PER_SEC)
+#define CHILD_LIMITS ((struct child_limits){ .memory_bytes = 16 << 20, .cpu_seconds = 2 })
 #define MAX_CHILDREN 8 // A name that ends one is skipped by the next.
 #define SIZE_STEP (256 << 10)
 
 // Writes each result with a zero behind it. A name that takes too long, or overflows the stack, ends the process.
 static _Noreturn void run_child(const char *const *names, size_t count, int fd)
 {
-	prctl(PR_SET_DUMPABLE, 0);
 	dup2(fd, STDIN_FILENO);
-	close_range(STDIN_FILENO + 1, ~0U, 0);
 	sigset_t signals;
 	sigemptyset(&signals);
 	sigaddset(&signals, SIGPROF);
@@ -33,6 +32,8 @@ static _Noreturn void run_child(const char *const *names, size_t count, int fd)
 	signal(SIGPROF, SIG_DFL);
 	signal(SIGSEGV, SIG_DFL);
 	sigprocmask(SIG_UNBLOCK, &signals, NULL);
+	// A name sets the size of libiberty's arrays on the stack, so they can reach past its guard page.
+	confine_child(CHILD_LIMITS, STDIN_FILENO);
 	for (size_t i = 0; i < count && clock() < CHILD_LIMIT_CLOCKS; i++) {
 		setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_usec = NAME_LIMIT_US }, NULL);
 		CLEANUP(freep) char *text = demangle_without_limits(names[i]);

@@ -4,15 +4,13 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <seccomp.h>
 #include <signal.h>
-#include <stdio.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "symbolize/confinement.h"
 
 #define MAX_TEXT_SIZE 1000
 #define MAX_ANSWER_SIZE (1 + DWARF_MAX_PLACES * (8 + 3 * MAX_TEXT_SIZE))
@@ -25,46 +23,6 @@ struct dwarf_reader {
 	struct dwarf_limits limits;
 	uint8_t answer[MAX_ANSWER_SIZE];
 };
-
-static void set_limit(int resource, uint64_t value)
-{
-	struct rlimit limit;
-	if (getrlimit(resource, &limit) < 0)
-		_exit(EXIT_FAILURE);
-	limit.rlim_cur = limit.rlim_max = MIN(value, limit.rlim_cur);
-	if (setrlimit(resource, &limit) < 0)
-		_exit(EXIT_FAILURE);
-}
-
-// libdw would open whatever a file names as its other parts, without checking their ids. The limit on descriptors stops
-// that where there is no seccomp.
-static void confine(struct dwarf_limits limits, int last_fd)
-{
-	static const int allowed[] = { SCMP_SYS(read),	 SCMP_SYS(pread64),	SCMP_SYS(recvfrom),
-				       SCMP_SYS(sendto), SCMP_SYS(fstat),	SCMP_SYS(newfstatat),
-				       SCMP_SYS(fcntl),	 SCMP_SYS(mmap),	SCMP_SYS(munmap),
-				       SCMP_SYS(mremap), SCMP_SYS(mprotect),	SCMP_SYS(madvise),
-				       SCMP_SYS(brk),	 SCMP_SYS(futex),	SCMP_SYS(exit_group),
-				       SCMP_SYS(exit),	 SCMP_SYS(rt_sigreturn) };
-	// In a container with less memory than the limit, this process is the one to be killed.
-	int score_fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-	if (score_fd >= 0)
-		dprintf(score_fd, "1000");
-	CLEANUP(buffer_free) struct buffer pages = { 0 };
-	if (file_read_all(AT_FDCWD, "/proc/self/statm", MAX_TEXT_SIZE, &pages) == 0)
-		limits.memory_bytes += strtoull(buffer_string(&pages), NULL, 10) * sysconf(_SC_PAGESIZE);
-	closefrom(last_fd + 1);
-	set_limit(RLIMIT_AS, limits.memory_bytes);
-	set_limit(RLIMIT_CPU, limits.cpu_seconds);
-	set_limit(RLIMIT_CORE, 0);
-	set_limit(RLIMIT_NOFILE, 0);
-	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-	int rc = filter ? 0 : -ENOMEM;
-	for (size_t i = 0; i < ARRAY_SIZE(allowed) && rc == 0; i++)
-		rc = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
-	if (rc == 0)
-		seccomp_load(filter);
-}
 
 static void put_text(struct buffer *out, const char *text, char end)
 {
@@ -82,7 +40,8 @@ __attribute__((noreturn)) static void serve(int fd, int shared_fd, int socket, s
 		if (kept[i] < 0 || dup2(kept[i], i) < 0)
 			_exit(EXIT_FAILURE);
 	socket = 2;
-	confine(limits, socket);
+	// libdw would open whatever a file names as its other parts, without checking their ids.
+	confine_child((struct child_limits){ limits.memory_bytes, limits.cpu_seconds }, socket);
 	struct dwarf_lines *lines = dwarf_lines_open(0, shared_fd < 0 ? -1 : 1);
 	struct buffer answer = { 0 };
 	buffer_u8(&answer, 0);
