@@ -3,6 +3,7 @@
 #include "unwind/go_rules.h"
 
 #include "base/alloc.h"
+#include "base/memory_budget.h"
 #include "image/go_table.h"
 #include "unwind/arch.h"
 
@@ -10,6 +11,7 @@
 #define MAX_FUNCTIONS (1 << 20)
 #define MAX_PROGRAM_SIZE 16384
 #define MAX_PROGRAMS_SIZE (32 << 20)
+#define SIZE_STEP (256 << 10)
 #define MAX_FRAME_SIZE (1 << 30)
 
 struct go_frame {
@@ -68,8 +70,14 @@ void go_rules_read(struct go_rules *rules, const struct elf_file *file)
 {
 	*rules = (struct go_rules){ 0 };
 	CLEANUP(go_table_free) struct go_table table = go_table_read(file);
-	for (size_t i = 0; i < table.count; i++) {
+	for (size_t i = 0, checked_size = 0; i < table.count; i++) {
 		rules->is_partial = i == MAX_FUNCTIONS || rules->programs.size > MAX_PROGRAMS_SIZE;
+		// Functions share programs, so the rules can be far larger than the table.
+		size_t held_size = rules->count * sizeof(*rules->frames) + rules->programs.size;
+		if (held_size > checked_size + SIZE_STEP) {
+			checked_size = held_size;
+			rules->is_partial |= !memory_has_room_for_table(held_size);
+		}
 		if (rules->is_partial)
 			break;
 		struct go_function function;

@@ -1,5 +1,6 @@
 #include "unwind/go_rules.h"
 
+#include "base/memory_budget.h"
 #include "image/go_table.h"
 #include "tests/unit/image/go_fixture.h"
 #include "tests/unit/unit.h"
@@ -98,12 +99,47 @@ static void a_table_that_is_cut_short_keeps_its_whole_functions(void **state)
 	assert_int_equal(rules.end, TEXT + 2 * FUNCTION_SIZE);
 }
 
+// All of its functions share one long program, so a table of 20 KB gives rules of 1 MB.
+static struct buffer make_swelling_table(void)
+{
+	const size_t count = 64, program_size = 16000, names = 72, programs = names + 1;
+	const uint64_t header[] = {
+		MAGIC_1_20 | UINT64_C(0x0801) << 48, count, 0, TEXT, names, 0, 0, programs, programs + program_size
+	};
+	struct buffer table = { 0 };
+	buffer_put(&table, header, sizeof(header));
+	buffer_u8(&table, 0);
+	for (size_t i = 0; i < program_size; i++)
+		buffer_u8(&table, 2);
+	for (size_t i = 0; i <= count; i++) {
+		buffer_u32(&table, i * FUNCTION_SIZE);
+		buffer_u32(&table, 8 * (count + 1) + i * RECORD_SIZE);
+	}
+	for (size_t i = 0; i < count; i++)
+		buffer_put(&table, (uint32_t[RECORD_SIZE / 4]){ i * FUNCTION_SIZE, [4] = 1 }, RECORD_SIZE);
+	return table;
+}
+
+static void rules_keep_to_the_memory_budget(void **state)
+{
+	CLEANUP(buffer_free) struct buffer table = make_swelling_table();
+	CLEANUP(go_rules_free) struct go_rules whole = rules_of(&table);
+	memory_budget_divide(&(struct memory_plan){ .table_ceiling = 0 });
+	CLEANUP(go_rules_free) struct go_rules cut = rules_of(&table);
+	memory_budget_lift();
+	assert_false(whole.is_partial);
+	assert_int_equal(whole.count, 64);
+	assert_true(cut.is_partial && memory_take_table_refusal());
+	assert_in_range(cut.count, 1, 20);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_table_is_found_among_other_data),
 		cmocka_unit_test(both_layouts_give_roots_and_frames),
 		cmocka_unit_test(a_table_that_is_cut_short_keeps_its_whole_functions),
+		cmocka_unit_test(rules_keep_to_the_memory_budget),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
