@@ -133,7 +133,8 @@ char *symbol_describe(const struct symbol *symbol)
 		struct cursor assembly = cursor_over(module, length);
 		if (!symbol->assembly)
 			aot_name_split(symbol->name, &assembly);
-		return xasprintf("%.*s!%s", (int)assembly.left, assembly.pos, buffer_string(&name.brief));
+		CLEANUP(freep) char *assembly_name = xstrndup((const char *)assembly.pos, assembly.left);
+		return xasprintf("%s!%s", csharp_module_title(assembly_name), buffer_string(&name.brief));
 	}
 	if (symbol->assembly)
 		return xasprintf("%.*s!%s.%s", length, module, symbol->type, symbol->name);

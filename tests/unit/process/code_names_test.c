@@ -44,10 +44,25 @@ static void a_reused_address_has_no_name_while_either_function_may_be_there(void
 	assert_int_equal(bytes, 0);
 }
 
+static void a_perf_maps_expression_has_the_module_of_the_reports(void **state)
+{
+	size_t bytes = 0;
+	struct code_names names = { .total_bytes = &bytes };
+	struct assembly *assembly =
+		code_names_assembly_named(&names, "Anonymously Hosted DynamicMethods Assembly", NULL);
+	struct symbol *symbol =
+		symbol_create_method((struct range){ 0x100, 0x200 }, assembly, "dynamicClass", "lambda_method9", "");
+	CLEANUP(freep) char *text = symbol_describe(symbol);
+	assert_string_equal(text, "[dynamic]!compiled expression 9");
+	symbol_unref(symbol);
+	code_names_free(&names);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_reused_address_has_no_name_while_either_function_may_be_there),
+		cmocka_unit_test(a_perf_maps_expression_has_the_module_of_the_reports),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
