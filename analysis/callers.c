@@ -69,7 +69,7 @@ static enum match match_frame(const struct trace_frame *frame, const char *name)
 	const char *whole_title = trace_frame_title(frame);
 	if (strcmp(whole_title, name) == 0)
 		return MATCH_WHOLE;
-	const char *end = strstr(whole_title, HANDLER_CALLS) ?: strchr(whole_title, 0);
+	const char *end = title_own_end(whole_title);
 	CLEANUP(freep) char *title = xstrndup(whole_title, end - whole_title);
 	enum match as_recorded = match_text(frame->text, name);
 	enum match as_shown = match_text(title, name);

@@ -4,6 +4,11 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 // A separator of lines or paragraphs, or a change of the direction of writing.
 static inline bool character_changes_layout(uint32_t character)
 {

@@ -10,6 +10,7 @@
 #include "cli/verbs.h"
 #include "nettrace-reader/event_text.h"
 #include "render/units.h"
+#include "trace/functions.h"
 #include "trace/scan.h"
 
 #define FLUSH_SIZE (64 << 10)
@@ -45,7 +46,9 @@ static void put_line_of(const struct trace_event *event, const struct trace_stac
 	buffer_u8(out, '\n');
 	for (; stack; stack = stack->caller) {
 		buffer_text(out, "        at ");
-		text_put_printable(out, trace_frame_title(stack->frame));
+		const char *title = trace_frame_title(stack->frame);
+		CLEANUP(freep) char *own_title = xstrndup(title, title_own_end(title) - title);
+		text_put_printable(out, own_title);
 		buffer_text(out, stack->frame->is_inlined ? " (inlined)" : "");
 		if (stack->frame->line) {
 			buffer_text(out, "  ");
@@ -83,7 +86,7 @@ static void put_stack(struct json *json, const struct trace_stack *stack)
 		json_begin_object(json, NULL);
 		json_string(json, "module", frame->module);
 		json_string(json, "function", frame->function);
-		json_string(json, "shortName", frame->short_name);
+		json_string(json, "shortName", trace_frame_joined(frame)->short_name);
 		if (frame->line) {
 			json_string(json, "file", frame->file);
 			json_unsigned(json, "line", frame->line);
@@ -165,11 +168,32 @@ static int choose_types(struct listing *listing, struct error *err)
 	return rc;
 }
 
+static int meet_stack(void *trace, const struct trace_event *event)
+{
+	trace_stack_of(trace, event);
+	return 0;
+}
+
+// A function's title depends on the other functions and on its callers, so this reads all the stacks beforehand.
+static int name_functions(struct listing *listing, struct error *err)
+{
+	struct trace *trace = listing->input.trace;
+	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = trace, .scope = &listing->input.scope };
+	trace_scan_add(&scan, (struct trace_listener){ meet_stack, trace, .types = listing->wanted,
+						       .takes_file_order = true });
+	int rc = trace_scan_run(&scan, err);
+	if (rc == 0)
+		trace_join_functions(trace);
+	return rc;
+}
+
 static int run(struct listing *listing, struct error *err)
 {
 	int rc = trace_options_open(&listing->trace, &listing->input, err);
 	if (rc == 0)
 		rc = choose_types(listing, err);
+	if (rc == 0 && listing->stacks)
+		rc = name_functions(listing, err);
 	if (rc < 0)
 		return rc;
 	warn_of_loss(listing->input.trace);

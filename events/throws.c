@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "base/time_units.h"
 #include "nettrace-reader/event_text.h"
 
@@ -19,11 +20,6 @@ struct exception_origin {
 	size_t site_count;
 	uint64_t sites[MAX_SITES_OF_ORIGIN]; // Otherwise, the methods that get them first.
 };
-
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 // The type and the method's own name end at `end`.
 static bool is_helper(const char *method, const char *end, bool is_app_code)
@@ -44,11 +40,11 @@ static bool is_helper(const char *method, const char *end, bool is_app_code)
 	if (is_app_code)
 		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(runtime_prefixes); i++)
-		if (starts_with(method, runtime_prefixes[i]))
+		if (text_starts_with(method, runtime_prefixes[i]))
 			return true;
 	// The box of an async method is the IValueTaskSource that its awaiter asks.
-	return starts_with(name, "Throw") || starts_with(name, "<Throw") ||
-	       (starts_with(name, "GetResult") &&
+	return text_starts_with(name, "Throw") || text_starts_with(name, "<Throw") ||
+	       (text_starts_with(name, "GetResult") &&
 		memmem(method, name - method, "IValueTaskSource", strlen("IValueTaskSource")));
 }
 
@@ -57,7 +53,7 @@ bool throw_site_add_frame(struct throw_site *site, const char *method, bool is_a
 	if (!method)
 		return true;
 	const char *end = strchrnul(method, '(');
-	site->is_dispatched |= starts_with(method, "System.Runtime.ExceptionServices.ExceptionDispatchInfo");
+	site->is_dispatched |= text_starts_with(method, "System.Runtime.ExceptionServices.ExceptionDispatchInfo");
 	if (is_helper(method, end, is_app_code))
 		return true;
 	site->key = XXH3_64bits(method, end - method);

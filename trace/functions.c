@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "base/text.h"
 #include "events/csharp_name.h"
 #include "trace/handlers.h"
 #include "trace/model.h"
@@ -35,15 +36,10 @@ struct function_join {
 	struct buffer text;
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 // The Start of a method builder, or an async iterator's MoveNext.
 static bool is_builder(const struct trace_frame *frame)
 {
-	return starts_with(frame->function, "System.Runtime.CompilerServices.") &&
+	return text_starts_with(frame->function, "System.Runtime.CompilerServices.") &&
 	       strstr(frame->function, "MethodBuilder") &&
 	       (strstr(frame->function, ".Start") || strstr(frame->function, "::Start") ||
 		strstr(frame->function, "MoveNext(!!"));
@@ -71,6 +67,11 @@ const struct trace_stack *trace_stack_entry(const struct trace_stack *stack)
 			break;
 	}
 	return stack;
+}
+
+const char *title_own_end(const char *title)
+{
+	return strstr(title, HANDLER_CALLS) ?: strchr(title, '\0');
 }
 
 // Leaves the title in join->text, and returns its hash.

@@ -1,7 +1,7 @@
 #include "trace/handlers.h"
 
+#include "base/text.h"
 #include "events/csharp_name.h"
-#include "trace/functions.h"
 
 #define EXPRESSION "compiled expression"
 #define MAX_DISTANCE 8 // In frames, to a caller or a callee that says something of an expression.
@@ -19,11 +19,6 @@ struct expression {
 	unsigned callee_distance;
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static struct expression examine(struct trace_interned *interned, const struct trace_frame *frame)
 {
 	CLEANUP(csharp_name_free) struct csharp_name name = { 0 };
@@ -34,7 +29,7 @@ static struct expression examine(struct trace_interned *interned, const struct t
 					 intern_text(interned, buffer_string(&name.brief) + strlen(EXPRESSION)),
 					 .signature = intern_text(interned, strchrnul(frame->function, '(')) };
 	const char *after_closure = strchrnul(buffer_string(&name.parameters), ',');
-	if (strcmp(after_closure, ", object, ?)") == 0 || starts_with(after_closure, ", object, HttpContext"))
+	if (strcmp(after_closure, ", object, ?)") == 0 || text_starts_with(after_closure, ", object, HttpContext"))
 		expression.shape = SHAPE_HANDLER;
 	else if (strcmp(after_closure, ", object, object[])") == 0)
 		expression.shape = SHAPE_ACTION;
@@ -45,8 +40,8 @@ static struct expression examine(struct trace_interned *interned, const struct t
 static bool serves_requests(const struct trace_frame *frame)
 {
 	return strstr(frame->function, "Microsoft.AspNetCore.Http.HttpContext") ||
-	       (starts_with(frame->function, "Microsoft.AspNetCore.") &&
-		!starts_with(frame->function, "Microsoft.AspNetCore.Mvc."));
+	       (text_starts_with(frame->function, "Microsoft.AspNetCore.") &&
+		!text_starts_with(frame->function, "Microsoft.AspNetCore.Mvc."));
 }
 
 // Routing calls a handler last of all, so the caller on the stack may be any middleware, even the app's. If that is
@@ -57,7 +52,7 @@ static bool is_middleware(const struct trace_stack *stack)
 		if (serves_requests(stack->frame))
 			return true;
 		if (!stack->frame->is_state_machine &&
-		    !starts_with(stack->frame->function, "System.Runtime.CompilerServices."))
+		    !text_starts_with(stack->frame->function, "System.Runtime.CompilerServices."))
 			break;
 	}
 	return false;

@@ -4,6 +4,8 @@
 #pragma once
 #include "trace/interned.h"
 
+#define HANDLER_CALLS ", which calls "
+
 // Gives those expressions titles that say what they are and what they call, and makes them the app's own code. The
 // other functions must be joined and have their titles.
 void trace_name_handlers(struct trace_interned *interned);

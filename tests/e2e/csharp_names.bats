@@ -64,3 +64,12 @@ line_of() {
 		assert_lacks report.txt 'lambda_method|web![^ ]*(::|MoveNext|__)'
 	done
 }
+
+@test "a listing of stacks has the names of the report" {
+	"$REC_TRACE" events events.nettrace --stacks | grep -E '^ +at (web|\[dynamic\])!' | sort -u >events.txt
+	assert_holds events.txt '^ +at \[dynamic\]!minimal API handler \d+$'
+	assert_holds events.txt '^ +at \[dynamic\]!controller action \d+$'
+	assert_holds events.txt "^ +at web!Program\.Main lambda \(line $(line_of 'first lambda')\)  Web\.cs:\d+$"
+	assert_holds events.txt '^ +at web!Pricing\.Rebate\(double\)  Pages\.cs:\d+$'
+	assert_lacks events.txt 'which calls'
+}

@@ -110,7 +110,7 @@ assert_planted_events_are_found() {
 	"$REC_TRACE" events trace.nettrace --event GC/Start --event Exception/Start --stacks >events.txt
 	assert_holds events.txt ' workload \d+/\d+ GC/Start Count=\d+ Depth=2 Reason=Induced '
 	assert_holds events.txt ' Exception/Start ExceptionType="System.InvalidOperationException" ExceptionMessage="planted 6"'
-	assert_holds events.txt '^ +at workload!RuntimeEvents\.Throw\(int\)  RuntimeEvents\.cs:\d+$'
+	assert_holds events.txt '^ +at workload!RuntimeEvents\.Throw  RuntimeEvents\.cs:\d+$'
 }
 
 @test "events prints the runtime's unsorted threads in time order, every one" {
