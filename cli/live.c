@@ -109,7 +109,7 @@ static void put_json_stack(struct json *json, const struct stack *stack)
 {
 	json_begin_array(json, "stack");
 	for (size_t i = 0; stack && i < stack->count; i++) {
-		CLEANUP(freep) char *frame = symbol_describe(stack_frame(stack, i)->symbol);
+		CLEANUP(freep) char *frame = symbol_full_name(stack_frame(stack, i)->symbol);
 		json_string(json, NULL, frame);
 	}
 	json_end_array(json);

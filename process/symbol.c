@@ -122,23 +122,36 @@ bool symbol_csharp_name(const struct symbol *symbol, struct csharp_name *name)
 	return csharp_name_parse(name, text, strlen(symbol->type));
 }
 
-char *symbol_describe(const struct symbol *symbol)
+// The file's name, and for an assembly without its extension.
+static struct cursor module_name(const struct symbol *symbol)
 {
 	const char *module = basename(symbol_module_path(symbol));
-	int length = strlen(module);
-	if (length > 4 && strcasecmp(module + length - 4, ".dll") == 0)
-		length -= 4;
-	CLEANUP(csharp_name_free) struct csharp_name name = { 0 };
-	if (symbol_csharp_name(symbol, &name)) {
-		struct cursor assembly = cursor_over(module, length);
-		if (!symbol->assembly)
-			aot_name_split(symbol->name, &assembly);
-		CLEANUP(freep) char *assembly_name = xstrndup((const char *)assembly.pos, assembly.left);
-		return xasprintf("%s!%s", csharp_module_title(assembly_name), buffer_string(&name.brief));
-	}
+	size_t length = strlen(module);
+	return cursor_over(module, length > 4 && strcasecmp(module + length - 4, ".dll") == 0 ? length - 4 : length);
+}
+
+char *symbol_full_name(const struct symbol *symbol)
+{
+	struct cursor module = module_name(symbol), assembly;
+	int length = module.left;
 	if (symbol->assembly)
-		return xasprintf("%.*s!%s.%s", length, module, symbol->type, symbol->name);
+		return xasprintf("%.*s!%s.%s", length, module.pos, symbol->type, symbol->name);
 	if (symbol->is_unnamed_function)
-		return xasprintf("%.*s!0x%" PRIx64, length, module, symbol_link_address(symbol));
-	return xasprintf("%.*s!%s", length, module, symbol->name ?: "?");
+		return xasprintf("%.*s!0x%" PRIx64, length, module.pos, symbol_link_address(symbol));
+	const char *method = symbol->name ? aot_name_split(symbol->name, &assembly) : NULL;
+	if (method)
+		return xasprintf("%.*s!%s", (int)assembly.left, assembly.pos, method);
+	return xasprintf("%.*s!%s", length, module.pos, symbol->name ?: "?");
+}
+
+char *symbol_describe(const struct symbol *symbol)
+{
+	CLEANUP(csharp_name_free) struct csharp_name name = { 0 };
+	if (!symbol_csharp_name(symbol, &name))
+		return symbol_full_name(symbol);
+	struct cursor assembly = module_name(symbol);
+	if (!symbol->assembly)
+		aot_name_split(symbol->name, &assembly);
+	CLEANUP(freep) char *assembly_name = xstrndup((const char *)assembly.pos, assembly.left);
+	return xasprintf("%s!%s", csharp_module_title(assembly_name), buffer_string(&name.brief));
 }

@@ -90,7 +90,9 @@ struct slot symbol_slot(struct symbol *symbol);
 const char *symbol_module_path(const struct symbol *symbol);
 // Where a function of an ELF file starts, as the file has it.
 uint64_t symbol_link_address(const struct symbol *symbol);
-// A new string for people: "module!function", "module!0x1f40" for an unnamed function, or "module!?".
+// A new string: "module!function", "module!0x1f40" for an unnamed function, or "module!?".
+char *symbol_full_name(const struct symbol *symbol);
+// The same for people, with a .NET method as C# has it.
 char *symbol_describe(const struct symbol *symbol);
 // False unless it is a .NET method.
 bool symbol_csharp_name(const struct symbol *symbol, struct csharp_name *name);

@@ -29,7 +29,7 @@ record_dotnet() {
 @test "JSON lines have fields, stacks and the pauses that TraceEvent finds" {
 	needs_dotnet
 	isolated record_dotnet --live=json
-	assert_json 'map(select(.name == "Numbered")) | map(.fields.number) == [0, 1] and all(.stack | any(test("Events.Emit")))' --slurp <trace.stdout
+	assert_json 'map(select(.name == "Numbered")) | map(.fields.number) == [0, 1] and all(.stack | any(test("^workload!Workload[.][A-Za-z]*Events[.]Emit")))' --slurp <trace.stdout
 	assert_json "map(.gc.pauseMs // 0) | add | . > 0 and (. - $(view gc trace | jq .pauseMs) | fabs) < 0.05 + . / 10" --slurp <trace.stdout
 }
 
