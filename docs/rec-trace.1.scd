@@ -172,19 +172,19 @@ name a sampler or a transport that the machine does not allow, the recording doe
 	kernel drops, such as those of over 8 KB.
 
 *--jit-symbols* auto|perf-map|events|none
-	Where the names of jitted code come from. auto uses a perf map if the process already writes one, and otherwise
-	the runtime's events. perf-map has the runtime write a map. It falls back to events, with a note, if a link or
-	another user's file is at the map's path.
+	Where the names of jitted code come from. auto uses the runtime's events, and a perf map that the process already
+	writes for what they lack. perf-map has the runtime write a map, which gives no source lines. It falls back to
+	events, with a note, if a link or another user's file is at the map's path.
 
 # READING A TRACE
 
 _FILE_ may be - for standard input.
 
 *info* _FILE_
-	Prints what a trace holds: its header, processes, events and losses.
+	Prints what a trace holds: its header, processes, events and losses, and why a module has no source lines.
 
 *report* _FILE_
-	Ranks processes, threads and functions by a metric.
+	Ranks processes, threads, and functions or source lines by a metric.
 
 *events* _FILE_
 	Prints the events in time order.
@@ -201,7 +201,7 @@ _FILE_ may be - for standard input.
 	in DEBUGINFOD_URLS. Repeatable. DEBUGINFOD_TIMEOUT, DEBUGINFOD_MAXTIME and DEBUGINFOD_MAXSIZE limit each download.
 
 *-p*, *--process* _NAME_|_PID_
-	Use only this process, or the processes of this name.
+	Use only this process, or the processes of this program or app: both dotnet and Shop find "dotnet Shop.dll".
 
 *-t*, *--thread* _NAME_|_TID_
 	Use only this thread, or the threads of this name.
@@ -218,7 +218,7 @@ _FILE_ may be - for standard input.
 
 *-m*, *--metric* _NAME_
 	For *report* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, exceptions, rethrows, contention, or an
-	event's name. The default of *report* is cpu. The default of *convert* is the first of those five that the trace has. If it
+	event's name. The default of *report* is cpu. The default of *convert* is the first of those six that the trace has. If it
 	has none, *convert* takes GC/Triggered, or else the event with the most stacks.
 
 *-n*, *--top* _N_
@@ -305,11 +305,12 @@ _~/.cache/rec-trace/symbols/_
 
 # EXAMPLES
 
-Record a process for half a minute, and rank its functions:
+Record a process for half a minute, and rank its functions, then its source lines:
 
 ```
 sudo rec-trace -p 1234 --duration 30s -o api.nettrace
 rec-trace report api.nettrace
+rec-trace report --lines api.nettrace
 ```
 
 Find where a command waits:
