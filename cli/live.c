@@ -68,7 +68,7 @@ static const struct symbol *frame_to_show(const struct event *event)
 	for (size_t i = 0; i < stack->count; i++) {
 		const struct stack_frame *frame = stack_frame(stack, i);
 		const struct symbol *symbol = frame->symbol;
-		if (symbol->assembly &&
+		if (symbol->assembly && event->thread &&
 		    process_assembly_role(event->thread->process, symbol_module_path(symbol)) == ASSEMBLY_APP)
 			return symbol;
 		if (symbol->assembly && !managed && strncmp(symbol->type, tracing, strlen(tracing)) != 0)
