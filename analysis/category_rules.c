@@ -54,6 +54,7 @@ static const struct rule runtime_functions[] = {
 };
 
 static const struct rule framework_methods[] = {
+	{ CATEGORY_GC, "System.Runtime.InternalCalls.RhCollect" },
 	{ CATEGORY_EXCEPTIONS, "System.Runtime.EH|System.Runtime.StackFrameIterator|System.Runtime.ExceptionServices.|"
 			       "System.Exception.|System.Exception:|System.Diagnostics.StackTrace|"
 			       "System.Diagnostics.StackFrame" },

@@ -28,20 +28,27 @@ static int compare_start(const void *key, const void *item)
 	return (start > entry.start) - (start < entry.start);
 }
 
-uint32_t function_index_size_at(const struct elf_file *file, struct cursor index, uint64_t vaddr)
+struct indexed_function function_index_find(const struct elf_file *file, struct cursor index, uint64_t vaddr)
 {
+	struct indexed_function function = { 0 };
 	if (!index.left)
-		return 0;
+		return function;
 	uint64_t base = elf_file_segment_of_type(file, PT_GNU_EH_FRAME)->p_vaddr;
 	int64_t start = vaddr - base;
 	struct function_index_entry entry;
 	const void *found = bsearch(&start, index.pos, index.left / sizeof(entry), sizeof(entry), compare_start);
 	if (!found)
-		return 0;
+		return function;
 	memcpy(&entry, found, sizeof(entry));
 	// The description's length and CIE, then its start and size. Another encoding would not give the same start.
 	uint64_t fields = base + entry.description + 2 * sizeof(uint32_t);
 	CLEANUP(buffer_free) struct buffer bytes = { 0 };
-	struct cursor c = elf_file_read_vaddr(file, fields, 2 * sizeof(uint32_t), &bytes);
-	return fields + (int32_t)cursor_u32(&c) == vaddr ? cursor_u32(&c) : 0;
+	struct cursor c = elf_file_read_vaddr(file, fields, 3 * sizeof(uint32_t) + 1, &bytes);
+	if (fields + (int32_t)cursor_u32(&c) != vaddr)
+		return function;
+	function.size = cursor_u32(&c);
+	int32_t distance = cursor_u8(&c) == sizeof(distance) ? cursor_u32(&c) : 0;
+	if (distance)
+		function.language_data = fields + 2 * sizeof(uint32_t) + 1 + distance;
+	return function;
 }

@@ -16,10 +16,6 @@ struct r2r_instantiation {
 	const struct cli_metadata *context; // The module of that signature.
 };
 
-// A number, and an element of a sparse array, in the format that the image's other tables have too.
-uint32_t r2r_read_unsigned(struct cursor *c);
-bool r2r_array_find(struct cursor table, uint32_t index, struct cursor *ret);
-
 // Each fills in entries, which has a place for each function, and skips what is malformed.
 void r2r_mark_methods(struct cursor table, uint32_t module, r2r_entry *entries, size_t function_count);
 void r2r_mark_instantiations(struct cursor table, r2r_entry *entries, size_t function_count);

@@ -2,7 +2,7 @@
 // then the "bounds", which are the map, then the places of variables.
 #include "symbolize/r2r_il_map.h"
 
-#include "symbolize/r2r_entry_points.h"
+#include "image/native_format.h"
 
 #define FIRST_WITH_PACKED_BOUNDS 16 // .NET 10.
 #define FIRST_WITH_LONG_HEADER 17
@@ -44,10 +44,10 @@ static uint32_t take_number(struct bit_reader *reader)
 static struct cursor find_bounds(struct cursor section, unsigned version, uint32_t function)
 {
 	struct cursor element;
-	if (!r2r_array_find(section, function, &element))
+	if (!native_array_find(section, function, &element))
 		return cursor_over(NULL, 0);
 	uint64_t at = element.pos - section.pos;
-	uint32_t distance = r2r_read_unsigned(&element);
+	uint32_t distance = native_read_unsigned(&element);
 	struct bit_reader header = { .bytes = distance ? cursor_at(section, at - distance) : element };
 	uint32_t size = take_number(&header);
 	bool is_long = !size && version >= FIRST_WITH_LONG_HEADER;

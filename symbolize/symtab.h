@@ -15,9 +15,9 @@ struct symtab_entry {
 	const char *module; // For the kernel, "vmlinux", "bpf" or a module's name; NULL for ELF.
 };
 
-// Takes names from .symtab, .dynsym, a debug file (by build id or .gnu_debuglink), MiniDebugInfo, Go's own table and
-// the PLT. Addresses are offsets in the file. Borrows the descriptors for this call only. A stripped file gives an
-// empty table.
+// Takes names from .symtab, .dynsym, a debug file (by build id or .gnu_debuglink), MiniDebugInfo, the tables of Go and
+// of NativeAOT, and the PLT. Addresses are offsets in the file. Borrows the descriptors for this call only. A stripped
+// file gives an empty table.
 MUST_CHECK int symtab_create_elf(int fd, const struct debug_search *search, struct symtab **ret, struct error *err);
 // The .symtab of a debug file alone, by link-time address. Empty if it has none.
 struct symtab *symtab_create_linked(int fd);

@@ -127,8 +127,10 @@ int symtab_create_elf(int fd, const struct debug_search *search, struct symtab *
 	if (debug_fd >= 0 && elf_file_open(debug_fd, &debug, &ignored) == 0 &&
 	    (!has_table || table_size(&file) < table_size(&debug)))
 		has_table |= add_full_table(tab, &file, &debug);
-	if (!has_table)
+	if (!has_table) {
 		add_go_functions(tab, &file);
+		symtab_add_aot_methods(tab, &file);
+	}
 	CLEANUP(elf_symbols_free) struct elf_symbols dynamic = elf_symbols_read(&file, SHT_DYNSYM);
 	add_symbols(tab, &file, &file, &dynamic, false);
 	symtab_add_plt(tab, &file, &dynamic);

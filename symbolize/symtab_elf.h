@@ -10,3 +10,5 @@ void symtab_add_linked(struct symtab *tab, const struct elf_file *file, struct s
 void symtab_add_plt(struct symtab *tab, const struct elf_file *file, const struct elf_symbols *dynamic);
 // Gives the implementations of each IFUNC, and the body of a vDSO function, the exported name.
 void symtab_add_indirect(struct symtab *tab, const struct elf_file *file, const struct elf_symbols *dynamic);
+// Adds the methods that a NativeAOT program's own metadata names. Does nothing for any other file.
+void symtab_add_aot_methods(struct symtab *tab, const struct elf_file *file);

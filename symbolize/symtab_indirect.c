@@ -35,7 +35,7 @@ void symtab_add_indirect(struct symtab *tab, const struct elf_file *file, const 
 		}
 		for (size_t i = 0; i < count; i++) {
 			struct symtab_symbol symbol = { .start = targets[i],
-							.size = function_index_size_at(file, index, targets[i]),
+							.size = function_index_find(file, index, targets[i]).size,
 							.binding = SYMBOL_INFERRED };
 			symtab_add_linked(tab, file, symbol, name);
 		}

@@ -24,7 +24,7 @@ record_aot() {
 	cp "$PUBLISHED/raising" alone
 	start_app app alone/raising
 	start_recorder alone --pid "${APP_PID[app]}"
-	tell app compute
+	tell app compute calls 1000 "20000 NullField"
 	stop_recorder
 }
 
@@ -62,4 +62,36 @@ record_aot() {
 @test "recorded without its symbols, it gets them afterwards" {
 	"$REC_TRACE" report alone.nettrace --lines --symbols "$PUBLISHED" >lines
 	assert_holds lines 'Raising\.cs:\d+  raising!Till\.Add_Up$'
+}
+
+@test "without its symbols, its metadata gives names, assemblies and categories" {
+	"$REC_TRACE" report alone.nettrace --callers Add_Up >callers
+	for name in 'Till\.Compute lambda' 'Till\.AddAsync' 'Drawer[^ ]*\.Fill'; do
+		assert_holds callers "\+ raising!$name"
+	done
+	"$REC_TRACE" report alone.nettrace --callers TryParseNumber >callers
+	assert_holds callers 'System\.Private\.CoreLib!Number\.TryParseNumber'
+	"$REC_TRACE" report alone.nettrace --categories --json | assert_json '
+		(.byCategory | map({(.name): .samples}) | add) as $samples
+		| all("app", "framework", "gc", "exceptions"; $samples[.] >= 5)'
+}
+
+@test "each name from its metadata has the symbol's letters, start and size" {
+	"$BUILD/drivers/aot_names" alone/raising >names
+	nm --print-size "$PUBLISHED/raising.dbg" >symbols
+	awk '
+		function letters(text) { gsub(/[^A-Za-z0-9]/, "", text); return text }
+		NR == FNR {
+			while (gsub(/<[^<>]*>/, "", $4)) continue
+			sub(/^Bool__/, "Boolean__", $4); sub(/^UInt8__/, "Byte__", $4); sub(/^Int8__/, "SByte__", $4)
+			if ($4 ~ /^[A-Za-z0-9]+__/ && $4 !~ /^raising/) $4 = "S_P_CoreLib_System_" $4
+			known[$1, $2, letters($4)]
+			sub(/_[0-9]+$/, "", $4) # The number of an overload.
+			known[$1, $2, letters($4)]
+			methods += $4 ~ /^(raising|S_P|System)_/ && $4 !~ /Thunk$|GetFieldHelper$/
+			next
+		}
+		{ name = substr($0, length($1 $2) + 3); sub(/^\[System\.Private/, "SP", name) }
+		!(($1, $2, letters(name)) in known) { print "wrong: " $0; wrong++ }
+		END { print FNR " of " methods; exit wrong || FNR < 0.9 * methods }' symbols names
 }
