@@ -109,7 +109,7 @@ int symbol_cache_begin(struct symbol_cache *cache, struct error *err)
 // For a file system without O_TMPFILE, where a file cannot get a name again.
 static int copy_into_place(int fd, const char *path)
 {
-	CLEANUP(interruptions_release) sigset_t before = interruptions_hold();
+	CLEANUP(interruptions_release) sigset_t before __attribute__((unused)) = interruptions_hold();
 	CLEANUP(freep) char *temporary = xasprintf("%s.XXXXXX", path);
 	CLEANUP(closep) int copy = mkostemp(temporary, O_CLOEXEC);
 	if (copy < 0)

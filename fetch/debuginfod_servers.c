@@ -99,7 +99,7 @@ int debuginfod_servers_search(struct debuginfod_servers *servers, const struct s
 			      struct error *err)
 {
 	// The library downloads into a file that has a name, and must get the chance to delete it.
-	CLEANUP(interruptions_release) sigset_t before = interruptions_hold();
+	CLEANUP(interruptions_release) sigset_t before __attribute__((unused)) = interruptions_hold();
 	servers->transfer = transfer_begin(key, DEBUGINFOD_SERVERS_NAME, servers->observer);
 	servers->failure = 0;
 	servers->err = err;
