@@ -20,7 +20,8 @@
 #define WAIT_STEP_NS (20 * NS_PER_MS)
 #define WAKE_ATTEMPTS 50
 #define STREAM_WRITE_SIZE (16 * 1024) // So that progress shows on a slow pipe.
-#define HEAD_SIZE 64		      // Enough to hold the trace's start time.
+#define ALLOCATION_STEP (512 * 1024)
+#define HEAD_SIZE 64 // Enough to hold the trace's start time.
 
 struct batch {
 	struct batch *next;
@@ -40,6 +41,7 @@ struct trace_file {
 	enum output_fate fate;
 	uint8_t head[HEAD_SIZE];
 	bool is_destroyed;
+	uint64_t allocated;
 	uint64_t released; // How much was written when the page cache was last released.
 
 	// The main thread's.
@@ -124,6 +126,12 @@ static int keep_reserve(struct trace_file *file, size_t size)
 	struct rlimit limit;
 	if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && file->end + length > limit.rlim_cur)
 		return -EFBIG;
+	if (file->end + length <= file->allocated)
+		return 0;
+	if (fallocate(file->output.fd, FALLOC_FL_KEEP_SIZE, file->end, length + ALLOCATION_STEP) == 0) {
+		file->allocated = file->end + length + ALLOCATION_STEP;
+		return 0;
+	}
 	bool is_full = fallocate(file->output.fd, FALLOC_FL_KEEP_SIZE, file->end, length) < 0 &&
 		       (errno == ENOSPC || errno == EDQUOT || errno == EFBIG);
 	return is_full ? -errno : 0;
