@@ -1,7 +1,5 @@
 #include "events/gap_kinds.h"
 
-#include <string.h>
-
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers" // A row names only the flags that it sets.
 
 // clang-format off
@@ -625,14 +623,3 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	},
 };
 // clang-format on
-
-bool gap_kind_find(const char *name, enum gap_kind *ret)
-{
-	for (enum gap_kind kind = 0; kind < GAP_KIND_COUNT; kind++) {
-		if (strcmp(gap_kinds[kind].name, name) == 0) {
-			*ret = kind;
-			return true;
-		}
-	}
-	return false;
-}

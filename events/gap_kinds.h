@@ -172,6 +172,3 @@ struct gap_kind_info {
 };
 
 extern const struct gap_kind_info gap_kinds[GAP_KIND_COUNT];
-
-// False if no kind has that name.
-bool gap_kind_find(const char *name, enum gap_kind *ret);

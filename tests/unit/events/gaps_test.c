@@ -108,15 +108,13 @@ static void a_list_can_be_rebuilt_from_its_records(void **state)
 	assert_int_equal(second.items[MAX_NAMED_PROCESSES].time_ns, MAX_NAMED_PROCESSES + 1);
 }
 
-static void every_kind_is_found_by_its_own_name(void **state)
+static void every_kind_has_a_name_of_its_own(void **state)
 {
-	enum gap_kind found;
 	for (enum gap_kind kind = 0; kind < GAP_KIND_COUNT; kind++) {
 		assert_non_null(gap_kinds[kind].name);
-		assert_true(gap_kind_find(gap_kinds[kind].name, &found));
-		assert_int_equal(found, kind);
+		for (enum gap_kind earlier = 0; earlier < kind; earlier++)
+			assert_string_not_equal(gap_kinds[earlier].name, gap_kinds[kind].name);
 	}
-	assert_false(gap_kind_find("from-a-later-release", &found));
 }
 
 int main(void)
@@ -129,7 +127,7 @@ int main(void)
 		cmocka_unit_test(losses_are_summed_for_each_source),
 		cmocka_unit_test(every_kind_stays_bounded_and_accounts_for_what_it_omits),
 		cmocka_unit_test(a_list_can_be_rebuilt_from_its_records),
-		cmocka_unit_test(every_kind_is_found_by_its_own_name),
+		cmocka_unit_test(every_kind_has_a_name_of_its_own),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
