@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/macros.h"
 #include "base/map.h"
+#include "base/memory_budget.h"
 #include "image/native_format.h"
 
 #define METADATA_SIGNATURE 0xdeaddffd
@@ -14,7 +15,6 @@
 #define MAX_DEPTH 32
 #define MAX_ENTRIES (1 << 20)	  // Of each map.
 #define MAX_LIST_ITEMS (16 << 20) // Of all lists together, which can be made to overlap.
-#define MAX_GENERIC_METHODS (1 << 20)
 #define SEVERAL_OWNERS UINT32_MAX
 
 enum record_kind {
@@ -244,6 +244,14 @@ static struct cursor take_list(struct aot_reader *reader, struct cursor *c)
 	return list;
 }
 
+// A map doubles, so the memory limit is looked at whenever its count has doubled.
+static bool may_grow(const struct map *map)
+{
+	bool has_doubled = !(map->count & (map->count - 1));
+	return map->count < MAX_ENTRIES &&
+	       (!has_doubled || memory_has_room_for_table(2 * map->capacity * sizeof(*map->slots)));
+}
+
 // Types share the record of a method that has the same name and signature in each. False if the type is malformed.
 static bool add_generic_methods(struct aot_reader *reader, uint32_t type)
 {
@@ -256,7 +264,7 @@ static bool add_generic_methods(struct aot_reader *reader, uint32_t type)
 	struct map *owners = &reader->generic_type_by_method;
 	for (uint32_t count = is_generic ? native_read_unsigned(&methods) : 0; count; count--) {
 		uint32_t method = native_read_unsigned(&methods), other = offset_in(owners, method);
-		if (owners->count == MAX_GENERIC_METHODS)
+		if (!may_grow(owners))
 			return false;
 		map_put(owners, method, (void *)(uintptr_t)(other && other != type ? SEVERAL_OWNERS : type));
 	}
@@ -271,7 +279,7 @@ static bool read_type_map(struct aot_reader *reader)
 	for (struct cursor c; native_entries_next(&entries, &c); count++) {
 		uint32_t fixup = native_read_unsigned(&c);
 		struct record_handle type = handle_of_token(reader, native_read_unsigned(&c));
-		if (c.overrun || count == MAX_ENTRIES)
+		if (c.overrun || count == MAX_ENTRIES || !may_grow(&reader->type_by_fixup))
 			return false;
 		if (type.kind != TYPE_DEFINITION || !type.offset)
 			continue;
