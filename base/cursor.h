@@ -97,7 +97,7 @@ static inline uint64_t cursor_varint(struct cursor *c)
 // Text that ends in a zero byte; "" after an overrun.
 static inline const char *cursor_string(struct cursor *c)
 {
-	const uint8_t *text = cursor_take(c, strnlen((const char *)c->pos, c->left) + 1, 1);
+	const uint8_t *text = cursor_take(c, c->pos ? strnlen((const char *)c->pos, c->left) + 1 : 1, 1);
 	return text ? (const char *)text : "";
 }
 

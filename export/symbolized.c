@@ -142,8 +142,8 @@ int symbolized_rows_find(struct trace *trace, struct symbolized_rows *rows, stru
 {
 	const struct trace_additions *added;
 	CLEANUP(row_anchors_free) struct row_anchors anchors = { 0 };
-	int rc = trace_find_additions(trace, &added, err) ?: find_anchors(trace, &anchors, err);
-	if (rc < 0)
+	int rc = trace_find_additions(trace, &added, err);
+	if (rc < 0 || (rc = find_anchors(trace, &anchors, err)) < 0)
 		return rc;
 	for (size_t i = 0; i < added->symbol_count; i++)
 		add_symbol(rows, &anchors, &added->symbols[i]);

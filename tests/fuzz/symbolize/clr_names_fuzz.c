@@ -39,7 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(elf_file_close) struct elf_file file = { 0 };
 	if (file_write_all(fd, data, size) < 0 || elf_file_open(fd, &file, &(struct error){ 0 }) < 0)
 		return 0;
-	CLEANUP(elf_layout_free) struct elf_layout loaded = elf_layout_read(&file);
+	struct elf_layout loaded = elf_layout_read(&file);
+	elf_layout_free(&loaded);
 	symtab_destroy(clr_names_create(fd, NULL, finder));
 	return 0;
 }
