@@ -64,7 +64,8 @@ void elf_layout_free(struct elf_layout *layout)
 const char *elf_layout_identifier(const struct elf_layout *layout, uint64_t address)
 {
 	uint64_t target = elf_layout_word(layout, address);
-	if (elf_layout_is_code(layout, target) && layout->code_start)
+	// An address outside the file gives 0 too.
+	if (!target || (elf_layout_is_code(layout, target) && layout->code_start))
 		return NULL;
 	struct cursor text = elf_layout_at(layout, target);
 	for (size_t i = 0; i < MIN(text.left, MAX_IDENTIFIER_SIZE); i++) {
