@@ -500,8 +500,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"Hot code in {subject} has no names, because the files are stripped. The trace holds their build "
 		"ids: add --symbols with a folder of debug files or the URL of a symbol server to `rec-trace report`. "
 		"Microsoft's public symbol server has those of .NET. Without them, `rec-trace report --categories` "
-		"says what kind of work it is. A NativeAOT program needs its .dbg file for its runtime's functions, "
-		"and for its methods unless it was built by .NET 8 to 10 with StackTraceSupport.",
+		"says what kind of work it is.",
 	},
 
 	[GAP_FILE_NOT_OPENED] = {
