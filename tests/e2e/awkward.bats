@@ -83,8 +83,9 @@ record_absent_pages() {
 	assert_samples trace '\[truncated\].*!below_absent_pages'
 }
 
+# Only skips between two samples of one stay on the CPU can be counted, so other tests must not preempt it.
 record_map_updates() {
-	record trace --profile cpu-sampling --sampler bpf -- "$WORKLOADS/awkward" "map-updates 400"
+	record trace --profile cpu-sampling --sampler bpf -- nice -n -20 "$WORKLOADS/awkward" "map-updates 400"
 }
 
 @test "samples that the kernel skips for other BPF work are counted, as a lower bound" {

@@ -46,11 +46,13 @@ assert_true_lines() {
 }
 
 # assert_readers_agree NAME FOLDER: the trace's own lines are true, and TraceEvent gives the same for every frame. It
-# has none for the methods that only start a state machine.
+# has none for the methods that only start a state machine. A few that the compiler made, such as a closure's
+# constructor, have none at all.
 assert_readers_agree() {
 	assert_true_lines "$1" "$2" recordedLine
-	judge "$1" "$2" 'all(.recordedFile == "Lines.cs") and (map(select(.method | test("^Lines.(Async|Iterator)") | not))
-		| all(.line == .recordedLine and .mappedLine == .recordedLine))'
+	judge "$1" "$2" 'map(select((.method | contains("+<")) and [.line, .recordedLine, .mappedLine] == [null, null, null] | not))
+		| map(select(.recordedFile != "Lines.cs" or ((.method | test("^Lines.(Async|Iterator)") | not)
+		and (.line != .recordedLine or .mappedLine != .recordedLine)))) | first // true'
 }
 
 # pdb_of NAME: what the trace says of the search for that application's PDB.

@@ -163,11 +163,12 @@ record_displaced_collector() {
 
 # Makes a cgroup with 20 ms of CPU in every 100, and sets GROUP.
 make_quota_group() {
-	local root=/sys/fs/cgroup file=cpu.max quota="20000 100000"
-	[ ! -f $root/cpu/cpu.cfs_quota_us ] || root=$root/cpu file=cpu.cfs_quota_us quota=20000
+	local root=/sys/fs/cgroup file=cpu.max quota="20000 100000" weight=cpu.weight
+	[ ! -f $root/cpu/cpu.cfs_quota_us ] || root=$root/cpu file=cpu.cfs_quota_us quota=20000 weight=cpu.shares
 	GROUP=$(mktemp -d "$root/rec-trace-quota-XXXXXX") || return
 	export GROUP
-	[ -f "$GROUP/$file" ] && echo "$quota" >"$GROUP/$file"
+	# With the usual weight, a busy machine would leave it little more than its quota.
+	[ -f "$GROUP/$file" ] && echo "$quota" >"$GROUP/$file" && echo 10000 >"$GROUP/$weight"
 }
 
 teardown() {

@@ -1,6 +1,7 @@
 #include "cli/live.h"
 
 #include "base/buffer.h"
+#include "process/model.h"
 #include "tests/unit/unit.h"
 
 #define FLOOD_COUNT 200000
@@ -77,7 +78,7 @@ static void an_event_shows_the_innermost_frame_of_the_apps_own_assemblies(void *
 	stack->count = stack->own_count = 2;
 	stack->frames[0].symbol = &leaf;
 	stack->frames[1].symbol = &caller;
-	struct process process = { .pid = 12 };
+	struct process process = { .pid = 12, .model = &(struct model){ 0 } };
 	struct thread thread = { .tid = 13, .process = &process };
 	struct event_type type = { .schema = &(struct event_schema){ .provider = "Web", .name = "Read" } };
 

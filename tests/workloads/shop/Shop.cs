@@ -157,7 +157,7 @@ static unsafe class Program
         byte[] json = JsonSerializer.SerializeToUtf8Bytes(orders);
         kept = JsonSerializer.Deserialize<Order[]>(json);
         Compress(json);
-        kept = File.ReadAllBytes(typeof(Enumerable).Assembly.Location);
+        kept = File.ReadAllBytes(Path.Combine(AppContext.BaseDirectory, "Shop.pdb"));
     }
 
     static long CpuMs()
