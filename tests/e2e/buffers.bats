@@ -11,15 +11,15 @@ setup() {
 # The KB of data in the recorder's perf rings and BPF rings, as the kernel shows them.
 ring_kb() {
 	local range total
-	total=$(awk '$1 == "map_type:" { is_ring = $2 == 27 } $1 == "max_entries:" { size = $2 }
-		$1 == "map_id:" && is_ring && !seen[$2]++ { sum += size } END { print sum + 0 }' "/proc/$RECORDER_PID"/fdinfo/*)
+	# A job may close a file meanwhile.
+	total=$({ cat "/proc/$RECORDER_PID"/fdinfo/* 2>/dev/null || true; } | awk '$1 == "map_type:" { is_ring = $2 == 27 } $1 == "max_entries:" { size = $2 }
+		$1 == "map_id:" && is_ring && !seen[$2]++ { sum += size } END { print sum + 0 }')
 	while read -r range _; do
 		total=$((total + 0x${range#*-} - 0x${range%-*} - $(getconf PAGESIZE)))
 	done < <(grep -F '[perf_event]' "/proc/$RECORDER_PID/maps")
 	echo $((total / 1024))
 }
 
-# The target is idle, so the recorder's descriptors stay as they are.
 record_everything() {
 	start_app app "$NATIVE"
 	start_recorder trace --pid "${APP_PID[app]}" --on-cpu --off-cpu --soft-page-faults "$@"

@@ -1,7 +1,17 @@
 # shellcheck shell=bash
-# For jobs on a distribution's kernel, whose many symbols an emulated recorder may read for longer than it holds
-# samples back.
+# Waits for what takes longer under emulation than the recorder allows for it.
 
+has_managed_names() {
+	tell app "split 20"
+	[[ $("$REC_TRACE" report trace.nettrace --top 0 2>&1) == *Program.Main* ]]
+}
+
+# A runtime may start its sessions after the recorder has stopped waiting. It lists its older methods last.
+wait_for_runtime() {
+	wait_until has_managed_names
+}
+
+# A distribution's kernel has so many symbols that reading them may outlast the time for which samples are held back.
 has_read_kernel_symbols() {
 	[[ $(ls -l "/proc/$RECORDER_PID/fd" 2>&1) != *kallsyms* ]]
 }
