@@ -127,10 +127,9 @@ record_with_many_possible_cpus() {
 	echo 0-511 >possible
 	mount --bind possible /sys/devices/system/cpu/possible
 	start_recorder trace --pid "${APP_PID[app]}" --on-cpu --off-cpu --sampler bpf --buffersize $((4 * $(nproc --all)))
-	# The KB of all arrays.
-	awk '$1 == "map_type:" { is_array = $2 == 2 } $1 == "memlock:" { size = $2 }
-		$1 == "map_id:" && is_array && !seen[$2]++ { sum += size } END { print int(sum / 1024) }' \
-		"/proc/$RECORDER_PID"/fdinfo/* >kb
+	# The KB of all arrays. A job may close a file meanwhile.
+	{ cat "/proc/$RECORDER_PID"/fdinfo/* 2>/dev/null || true; } | awk '$1 == "map_type:" { is_array = $2 == 2 } $1 == "memlock:" { size = $2 }
+		$1 == "map_id:" && is_array && !seen[$2]++ { sum += size } END { print int(sum / 1024) }' >kb
 	tell app "deep 100 30"
 	stop_recorder
 }

@@ -44,7 +44,7 @@ on_each_app() {
 # The kinds of event that the workload's commands cause.
 layouts() {
 	view events trace | jq -c --argjson pid "$(<new.pid)" 'select(.pid == $pid and
-		(.provider + "/" + .name | test("^RecTrace|/Exception|/GC/(Start|Stop|Triggered|HeapStats|Suspend|Restart)")))
+		(.provider + "/" + .name | test("^RecTrace-|/Exception|/GC/(Start|Stop|Triggered|HeapStats|Suspend|Restart)")))
 		| [.provider, .name, .version, (.fields | keys)]' | sort -u
 }
 
