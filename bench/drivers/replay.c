@@ -106,7 +106,8 @@ static void play(const struct summary *summary, uint64_t rate, uint64_t count)
 	uint64_t now_ns = real_now_ns(), per_round = MAX(rate * ROUND_NS / NS_PER_S, 1);
 	for (uint64_t fed = 0; fed < count; fed += per_round)
 		play_round(now_ns += ROUND_NS, fed, MIN(per_round, count - fed));
-	for (uint64_t end_ns = now_ns + SETTLE_NS; now_ns < end_ns;)
+	// Events may wait in the merge for a job, which runs in real time.
+	for (uint64_t end_ns = now_ns + SETTLE_NS + JOB_PATIENCE_NS; now_ns < end_ns; poll(NULL, 0, 1))
 		play_round(now_ns += ROUND_NS, 0, 0);
 	printf("{\"captured\":%zu,\"capturedBytes\":%zu,\"stacks\":%" PRIu64 ",\"wholeStacks\":%" PRIu64
 	       ",\"lost\":%" PRIu64 ",\"threadNs\":%" PRIu64 ",\"processNs\":%" PRIu64 "}\n",
