@@ -24,7 +24,7 @@ assert_trigger() {
 # record_and_dump RING
 record_and_dump() {
 	start_app app "$DOTNET" "$WORKLOAD_DLL"
-	start_recorder trace --ring "$1"
+	start_recorder trace --ring "$1" --buffersize 128 # For the samples of a sanitized recorder.
 	tell app "deep 150 5" "split 100"
 	"$NATIVE" "chain 100" >/dev/null
 	dump_now 1

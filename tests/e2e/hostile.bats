@@ -62,7 +62,7 @@ record_maps() {
 
 record_changing_files() {
 	local size
-	start_recorder trace --profile cpu-sampling
+	start_recorder trace --profile cpu-sampling --buffersize 128 # For the samples of a sanitized recorder.
 	for size in 0 40 64 700 4100 8200 12400 14000; do
 		cp "$WORKLOADS/libfirst.so" cut$size.so
 		"$NATIVE" "plugin 3 ./cut$size.so" >/dev/null

@@ -76,8 +76,9 @@ assert_sleeps() {
 	assert_readers_agree 1000 'Program\.Main'
 }
 
+# With a high priority, so that other tests do not preempt its threads while they exit.
 record_ping_pong() {
-	record trace --on-cpu --off-cpu -- "$WORKLOADS/waiter" 'ping-pong 60000' 'sleep 300'
+	record trace --on-cpu --off-cpu -- nice -n -20 "$WORKLOADS/waiter" 'ping-pong 60000' 'sleep 300'
 }
 
 @test "waits below the minimum are not CPU time, and a thread that has ended is not blocked" {
