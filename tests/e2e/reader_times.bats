@@ -76,14 +76,20 @@ assert_sleeps() {
 	assert_readers_agree 1000 'Program\.Main'
 }
 
-# With a high priority, so that other tests do not preempt its threads while they exit.
 record_ping_pong() {
-	record trace --on-cpu --off-cpu -- nice -n -20 "$WORKLOADS/waiter" 'ping-pong 60000' 'sleep 300'
+	record trace --on-cpu --off-cpu -- "$WORKLOADS/waiter" 'ping-pong 60000' 'sleep 300'
 }
 
 @test "waits below the minimum are not CPU time, and a thread that has ended is not blocked" {
 	once record_ping_pong
 	assert_readers_agree 1000 'waiter!'
+	assert_between 0 50 "$(computed_ms perfview LAST_BLOCK)" "the time after the threads' last waits"
+}
+
+# At this rate, a sample nearly always falls between the record of an exit and the end of the thread.
+@test "a sample of an exiting thread makes no blocked time" {
+	isolated record trace --on-cpu --off-cpu -F 20000 -- "$WORKLOADS/waiter" 'ping-pong 1000' 'sleep 300'
+	assert_between 300 100000 "$(computed_ms perfview BLOCKED_TIME)" "the blocked time"
 	assert_between 0 50 "$(computed_ms perfview LAST_BLOCK)" "the time after the threads' last waits"
 }
 
