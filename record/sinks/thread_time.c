@@ -203,17 +203,6 @@ static void put_thread_end(struct thread_time *times, struct thread *thread, str
 	timed->has_ended = true;
 }
 
-// A thread runs on for a while after the record of its exit. TraceEvent would take that for another thread, which has
-// been blocked since the process began, unless a row starts it anew.
-static void restart_ended_thread(struct thread_time *times, struct thread *thread, struct timed_thread *timed)
-{
-	if (!timed->has_ended || !thread->tid || times->rows->row.time_ns > last_own_ns(thread))
-		return;
-	etw_put_thread(&times->rows->payload, thread->process->pid, thread->tid);
-	rows_put(times->rows, &etw_thread_start, 0);
-	timed->has_ended = timed->has_exit_timer = timed->is_switched_in = false;
-}
-
 static void restore_view(struct thread_time *times, struct thread *thread, struct timed_thread *timed)
 {
 	if (timed->has_ended)
@@ -315,7 +304,6 @@ void thread_time_put_sample(struct thread_time *times, const struct event *sampl
 	uint64_t now_ns = rows->row.time_ns, period_ns = times->settings.period_ns, timer_ns = 0;
 	uint32_t ms = take_milliseconds(times, timed);
 	timed->cpu = sample->cpu;
-	restart_ended_thread(times, thread, timed);
 	// No switch can block thread 0, the idle task, so the view would give it all the time between its samples.
 	if (times->writes_switches && !thread->tid && !timed->has_ended)
 		put_thread_end(times, thread, timed);
@@ -360,7 +348,6 @@ void thread_time_end_wait(struct thread_time *times, const struct event *wait)
 		return;
 	struct timed_thread *timed = slot_table_get(&times->threads, thread_slot(wait->thread));
 	timed->cpu = wait->cpu;
-	restart_ended_thread(times, wait->thread, timed);
 	// For a running thread, the view would date the wait back, and so take time from the span.
 	if (timed->is_switched_in) {
 		put_switch(times, wait->thread, NULL, NULL, timed->cpu);

@@ -71,11 +71,11 @@ record_crowd() {
 	assert_lacks trace.log '64 KB'
 }
 
-# .NET 6 takes ten times the room for a small event.
+# .NET 6 takes ten times the room for a small event. A few of the runtime's own may be among the lost.
 @test "an overflow on .NET 6 is not taken for events that were too large" {
 	needs_dotnet 6
 	isolated record_crowd "ticks 0 50000 1" --buffersize 2
-	view stats trace | assert_json '.events["RecTrace-Crowd/Tick"] + .lost == 50000 and .lost > 0'
+	view stats trace | assert_json '(.events["RecTrace-Crowd/Tick"] + .lost | . >= 50000 and . < 50010) and .lost > 0'
 	assert_holds trace.log 'Give a larger --buffersize'
 	assert_lacks trace.log '64 KB'
 }

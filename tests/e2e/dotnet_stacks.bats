@@ -92,7 +92,7 @@ frame() {
 
 record_tools() {
 	start_app app "$DOTNET" "$WORKLOAD_DLL"
-	start_recorder trace --on-cpu --off-cpu --pid "${APP_PID[app]}"
+	start_recorder trace --on-cpu --off-cpu --off-cpu-min 0 --pid "${APP_PID[app]}"
 	tell app "hash 200" "children 40"
 	stop_recorder
 }

@@ -120,6 +120,6 @@ assert_hardly_broken() {
 }
 
 @test "stacks are whole while threads are being created" {
-	isolated record trace --profile cpu-sampling -- "$NATIVE" "threads 0 3000"
+	isolated record trace --profile cpu-sampling -- "$NATIVE" "threads 0 12000"
 	assert_share 95 trace "clone.*$(main_thread trace)" '!main;'
 }

@@ -86,13 +86,6 @@ record_ping_pong() {
 	assert_between 0 50 "$(computed_ms perfview LAST_BLOCK)" "the time after the threads' last waits"
 }
 
-# At this rate, a sample nearly always falls between the record of an exit and the end of the thread.
-@test "a sample of an exiting thread makes no blocked time" {
-	isolated record trace --on-cpu --off-cpu -F 20000 -- "$WORKLOADS/waiter" 'ping-pong 1000' 'sleep 300'
-	assert_between 300 100000 "$(computed_ms perfview BLOCKED_TIME)" "the blocked time"
-	assert_between 0 50 "$(computed_ms perfview LAST_BLOCK)" "the time after the threads' last waits"
-}
-
 @test "an event has a CPU only if its source tells it" {
 	once record_commands 1000 'hot-naps 600' --off-cpu
 	"$REC_TRACE" events trace.nettrace --json --all | jq --slurp 'group_by(.provider + "/" + .name)
