@@ -32,6 +32,12 @@
 
 const struct recording_profile profiles[] = {
 	{
+		.name = "triage",
+		.description = "All that rec-trace diagnose needs, cheap enough for a loaded service",
+		.includes = "cpu-sampling,thread-time,disk-io,dotnet-common,allocations,contention,exceptions,jit,"
+			    "counters,network,database",
+	},
+	{
 		.name = "dotnet-common",
 		.description =
 			"Garbage collections, exceptions, assembly loads, the thread pool and tiered compilation",

@@ -113,19 +113,20 @@ static const struct recording_profile *find_profile(const char *typed, struct er
 	return NULL;
 }
 
-static int add_profiles(struct provider_list *list, const struct event_request *request, unsigned *kernel_sources,
+static int add_profiles(struct provider_list *list, const char *names, bool keep_secrets, unsigned *kernel_sources,
 			struct error *err)
 {
-	CLEANUP(freep) char *plain = option_text_plain(request->profiles);
+	CLEANUP(freep) char *plain = option_text_plain(names);
 	const struct recording_profile *profile = NULL;
 	for (char *rest = plain, *name; (name = option_text_next_word(&rest, ",+ \t\r\n"));) {
 		profile = find_profile(name, err);
 		if (!profile)
 			return -EINVAL;
 		*kernel_sources |= profile->kernel_sources;
-		const char *specs =
-			(request->keep_secrets ? profile->providers_with_secrets : NULL) ?: profile->providers;
+		const char *specs = (keep_secrets ? profile->providers_with_secrets : NULL) ?: profile->providers;
 		int rc = specs ? add_specs(list, specs, false, err) : 0;
+		if (rc == 0 && profile->includes)
+			rc = add_profiles(list, profile->includes, keep_secrets, kernel_sources, err);
 		if (rc < 0)
 			return rc;
 	}
@@ -166,7 +167,7 @@ int providers_resolve(const struct event_request *request, struct provider_list 
 	unsigned sources = 0;
 	int rc = request->providers ? add_specs(&list, request->providers, true, err) : 0;
 	if (rc == 0 && request->profiles)
-		rc = add_profiles(&list, request, &sources, err);
+		rc = add_profiles(&list, request->profiles, request->keep_secrets, &sources, err);
 	if (rc == 0)
 		rc = add_runtime_keywords(&list, request, err);
 	if (rc == 0)

@@ -48,6 +48,7 @@ struct recording_profile {
 	const char *providers;		    // As for --providers, or NULL.
 	const char *providers_with_secrets; // In their place with --keep-secrets, unless NULL.
 	unsigned kernel_sources;
+	const char *includes; // The names of other profiles, as for --profile; or NULL.
 };
 
 extern const struct recording_profile profiles[];
