@@ -41,7 +41,8 @@ struct thread_time {
 	struct stack_rows *stacks;
 	struct slot_table threads;
 	uint32_t next_remainder_ns;
-	struct timer *timers; // A heap, earliest first. A timer may be for a span that has since been extended.
+	uint64_t thread_start_ns; // Of the last Thread/Start.
+	struct timer *timers;	  // A heap, earliest first. A timer may be for a span that has since been extended.
 	size_t timer_count, timer_capacity, timers_most_size;
 	struct thread *cpu_users[READER_CPU_COUNT]; // Counted references: who last had a sample or a cswitch there.
 };
@@ -203,16 +204,9 @@ static void put_thread_end(struct thread_time *times, struct thread *thread, str
 	timed->has_ended = true;
 }
 
-static void restore_view(struct thread_time *times, struct thread *thread, struct timed_thread *timed)
+// The view would show a thread that is gone as blocked until the trace ends.
+static void end_at_exit(struct thread_time *times, struct thread *thread, struct timed_thread *timed)
 {
-	if (timed->has_ended)
-		return;
-	switch_in(times, thread, timed);
-	timed->is_switched_in = timed->view.is_open;
-	put_switch(times, thread, timed->view.is_open ? thread : NULL, timed->view.stack, timed->cpu);
-	if (timed->view.is_open)
-		return;
-	// The view would show a thread that is gone as blocked until the trace ends.
 	uint64_t exit_ns = exit_time_ns(thread);
 	if (exit_ns <= times->rows->row.time_ns) {
 		put_thread_end(times, thread, timed);
@@ -220,6 +214,36 @@ static void restore_view(struct thread_time *times, struct thread *thread, struc
 		add_timer(times, thread, exit_ns, timed->wait_stack);
 		timed->has_exit_timer = true;
 	}
+}
+
+// The view looks up the thread that leaves by a time that may be rounded down by a nanosecond. At the time of a
+// Thread/Start it would then block an earlier thread of that id, for good. So a thread stays blocked from its start,
+// or leaves a nanosecond later.
+static void stay_at_start(struct thread_time *times, struct thread *thread, struct timed_thread *timed)
+{
+	if (!timed->is_switched_in)
+		return;
+	put_switch(times, NULL, thread, timed->view.is_open ? timed->view.stack : timed->wait_stack, timed->cpu);
+	if (timed->view.is_open)
+		return;
+	timed->view.is_open = true;
+	timed->view.end_ns = times->thread_start_ns + 1;
+	add_timer(times, thread, timed->view.end_ns, timed->wait_stack);
+}
+
+static void restore_view(struct thread_time *times, struct thread *thread, struct timed_thread *timed)
+{
+	if (timed->has_ended)
+		return;
+	if (times->rows->row.time_ns == times->thread_start_ns && thread->tid == thread->process->pid) {
+		stay_at_start(times, thread, timed);
+	} else {
+		switch_in(times, thread, timed);
+		timed->is_switched_in = timed->view.is_open;
+		put_switch(times, thread, timed->view.is_open ? thread : NULL, timed->view.stack, timed->cpu);
+	}
+	if (!timed->view.is_open)
+		end_at_exit(times, thread, timed);
 }
 
 static bool close_span(struct cpu_span *span, uint64_t due_ns)
@@ -266,6 +290,7 @@ void thread_time_advance(struct thread_time *times, uint64_t time_ns)
 
 void thread_time_finish(struct thread_time *times, uint64_t end_ns)
 {
+	times->thread_start_ns = 0; // No later time is left to put a switch off to.
 	run_timers(times, UINT64_MAX, end_ns);
 }
 
@@ -273,6 +298,7 @@ void thread_time_start_process(struct thread_time *times, const struct process *
 {
 	etw_put_thread(&times->rows->payload, process->pid, process->pid);
 	rows_put(times->rows, times->writes_switches ? &etw_thread_start : &etw_thread_rundown, 0);
+	times->thread_start_ns = times->rows->row.time_ns;
 }
 
 // Returns the CPU's previous user, whose reference the caller takes over.

@@ -86,6 +86,17 @@ record_ping_pong() {
 	assert_between 0 50 "$(computed_ms perfview LAST_BLOCK)" "the time after the threads' last waits"
 }
 
+record_short_programs() {
+	record trace --on-cpu --off-cpu -- bash -c 'for _ in {1..300}; do sh -c "exec true"; done; sleep 0.3'
+}
+
+# About one start in a hundred falls on a time that TraceEvent rounds down.
+@test "no program is blocked after its end, whatever the time of its start" {
+	isolated record_short_programs
+	view thread-stacks trace | assert_json 'map(select(.computer == "perfview" and (.stack | test("^Process[0-9]* (dash|true) "))))
+		| length > 100 and all(.stack | test("LAST_BLOCK") | not)' --slurp
+}
+
 @test "an event has a CPU only if its source tells it" {
 	once record_commands 1000 'hot-naps 600' --off-cpu
 	"$REC_TRACE" events trace.nettrace --json --all | jq --slurp 'group_by(.provider + "/" + .name)
