@@ -305,6 +305,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	struct overview *overview = &info->overview;
 	size_t row_limit = info->top ?: DEFAULT_ROW_LIMIT;
 	overview_finish(overview);
+	result_rests_on(result, overview->event_count, "events", 0);
 	put_recording(overview, result);
 	put_events(overview, result);
 	put_exceptions(overview, result);

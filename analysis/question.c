@@ -1,11 +1,12 @@
 #include <assert.h>
 
 #include "analysis/analysis.h"
+#include "analysis/command.h"
 #include "trace/symbol_source.h"
 
 struct question question_create(const struct analysis *analysis)
 {
-	return (struct question){ analysis, xcalloc(1, analysis->state_size), RESULT_EMPTY };
+	return (struct question){ analysis, xcalloc(1, analysis->state_size), .result = RESULT_EMPTY };
 }
 
 void question_free(struct question *question)
@@ -48,16 +49,48 @@ int question_finish(struct question *question, const struct trace_scan *scan, st
 	return rc;
 }
 
+static int count_event(void *question, const struct trace_event *event)
+{
+	((struct question *)question)->event_count += !event->type->is_bookkeeping;
+	return 0;
+}
+
+static void state_scope(struct question *question, const struct trace_scan *scan)
+{
+	struct result *result = &question->result;
+	if (!result->basis.what)
+		result_rests_on(result, question->event_count, "events", 0);
+	const struct result_basis *basis = &result->basis;
+	struct result_value *record = result_put(&result->root, "scope", VALUE_RECORD);
+	const struct result_value *words = scope_describe(scan->trace, scan->scope, record);
+	const struct result_value *count = result_put(record, "count", VALUE_COUNT(basis->count));
+	const struct result_value *what = result_put(record, "countOf", VALUE_TEXT(basis->what));
+	result_put(record, "thin", VALUE_TRUTH(basis->count < basis->enough));
+	result->scope_line = result_put_text_only(record, "line", SENTENCE("Scope: {}; {}: {}", *words, *what, *count));
+	if (basis->count && basis->count < basis->enough)
+		result_warn(result,
+			    SENTENCE("This is thin: with fewer than {} {}, take the figures as rough. Record for "
+				     "longer, or widen the scope.",
+				     VALUE_COUNT(basis->enough), *what));
+	else if (basis->count < basis->enough)
+		result_warn(result, SENTENCE("The scope holds no {}.", *what));
+}
+
 int questions_answer(struct question *questions, size_t count, struct trace *trace, const struct trace_scope *scope,
 		     struct error *err)
 {
 	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = trace, .scope = scope };
 	int rc = 0;
-	for (size_t i = 0; i < count && rc == 0; i++)
+	for (size_t i = 0; i < count && rc == 0; i++) {
 		rc = question_begin(&questions[i], &scan, err);
+		trace_scan_add(&scan, (struct trace_listener){ count_event, &questions[i], .takes_file_order = true });
+	}
 	if (rc == 0)
 		rc = trace_scan_run(&scan, err);
-	for (size_t i = 0; i < count && rc == 0; i++)
+	for (size_t i = 0; i < count && rc == 0; i++) {
 		rc = question_finish(&questions[i], &scan, err);
+		if (rc == 0)
+			state_scope(&questions[i], &scan);
+	}
 	return rc;
 }

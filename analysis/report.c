@@ -277,6 +277,8 @@ static void put_totals(const struct report *report, const struct trace_scan *sca
 	result_put(&result->root, "wallClock", VALUE_TRUTH(is_wall_clock));
 	result_put(&result->root, "durationMs", duration);
 	put_sum(report, &result->root, all);
+	bool is_sampled = metric->kind == METRIC_CPU || metric->kind == METRIC_ALLOC;
+	result_rests_on(result, all.samples, words[metric->kind].samples ?: "events", is_sampled ? ENOUGH_SAMPLES : 0);
 	result_put(&result->root, "weightWithoutStack", weight_value(without_stack.weight, metric->unit));
 
 	struct result_value title = VALUE_TEXT(is_wall_clock ? "Thread time" : words[metric->kind].title ?: metric->name);

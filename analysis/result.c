@@ -76,6 +76,11 @@ const struct result_value *result_get(const struct result_value *record, const c
 	return NULL;
 }
 
+void result_rests_on(struct result *result, uint64_t count, const char *what, uint64_t enough)
+{
+	result->basis = (struct result_basis){ count, what, enough };
+}
+
 void result_warn(struct result *result, struct result_value warning)
 {
 	result_put(&result->warnings, NULL, warning);

@@ -71,11 +71,20 @@ struct result_block {
 	size_t row_limit;
 };
 
+// What an answer rests on.
+struct result_basis {
+	uint64_t count;
+	const char *what; // "samples"; NULL until it is said.
+	uint64_t enough;  // Fewer are thin.
+};
+
 // Start with RESULT_EMPTY.
 struct result {
 	struct result_value root;
 	struct result_value warnings; // In text they precede the first table.
 	const char *damage;	      // The trace's own warning, borrowed. A verb has printed it on opening the trace.
+	struct result_basis basis;
+	const struct result_value *scope_line; // In the tree, or NULL. In text it precedes the warnings.
 	struct result_block *blocks;
 	size_t block_count, block_capacity;
 };
@@ -91,6 +100,12 @@ struct result_value *result_put_text_only(struct result_value *parent, const cha
 // NULL if the record has no such member.
 const struct result_value *result_get(const struct result_value *record, const char *key);
 
+// With fewer, a share can be off by more than 10 points, and a 99th percentile is only the maximum.
+#define ENOUGH_SAMPLES 100
+
+// Says how many of what the answer was made from. `what` is a plural, and is borrowed. `enough` is 0 where each
+// occurrence is counted, so that few of them are an answer too.
+void result_rests_on(struct result *result, uint64_t count, const char *what, uint64_t enough);
 // Says why the answer may be weaker than it looks.
 void result_warn(struct result *result, struct result_value warning);
 

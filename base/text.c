@@ -119,3 +119,25 @@ void nearest_name_offer(struct nearest_name *nearest, const char *name)
 		nearest->distance = distance;
 	}
 }
+
+void text_put_shell_word(struct buffer *out, const char *word)
+{
+	static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+.,/:@";
+	if (*word && !word[strspn(word, plain)]) {
+		buffer_text(out, word);
+		return;
+	}
+	CLEANUP(buffer_free) struct buffer shown = { 0 };
+	text_put_printable(&shown, word);
+	bool is_printable = strcmp(buffer_string(&shown), word) == 0;
+	buffer_text(out, is_printable ? "'" : "$'");
+	for (const uint8_t *at = (const uint8_t *)word; *at; at++) {
+		if (is_printable && *at == '\'')
+			buffer_text(out, "'\\''");
+		else if (!is_printable && (*at < ' ' || *at > '~' || *at == '\'' || *at == '\\'))
+			buffer_printf(out, "\\%03o", *at);
+		else
+			buffer_u8(out, *at);
+	}
+	buffer_u8(out, '\'');
+}

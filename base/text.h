@@ -26,6 +26,8 @@ void text_to_utf16z(struct buffer *out, const char *utf8);
 void text_put_valid(struct buffer *out, const char *text, size_t max_size);
 // For a terminal: control characters, and those that change the direction of writing, become escapes such as \x1b.
 void text_put_printable(struct buffer *out, const char *text);
+// One word of a command, quoted if a shell would change it. What is not printable is escaped, and nothing is replaced.
+void text_put_shell_word(struct buffer *out, const char *word);
 
 // Finds the likeliest meaning of a mistyped word. Zero it, set `typed`, offer every valid name, then read `best`.
 struct nearest_name {

@@ -107,15 +107,27 @@ static void put_table(struct buffer *out, struct buffer *line, const struct resu
 		buffer_printf(out, "  ... and %s more\n", format_count(more).text);
 }
 
+static void put_scope_and_warnings(struct buffer *out, struct buffer *line, const struct result *result)
+{
+	if (result->scope_line) {
+		put_words(line, result->scope_line);
+		end_line(out, line);
+	}
+	for (size_t i = 0; i < result->warnings.item_count; i++) {
+		put_words(line, result->warnings.items[i]);
+		end_line(out, line);
+	}
+}
+
 void result_write_text(const struct result *result, struct buffer *out)
 {
 	CLEANUP(buffer_free) struct buffer line = { 0 };
-	size_t warned = 0;
+	bool has_warned = false;
 	for (size_t i = 0; i <= result->block_count; i++) {
 		const struct result_block *block = i < result->block_count ? &result->blocks[i] : NULL;
-		while ((!block || block->columns) && warned < result->warnings.item_count) {
-			put_words(&line, result->warnings.items[warned++]);
-			end_line(out, &line);
+		if ((!block || block->columns) && !has_warned) {
+			put_scope_and_warnings(out, &line, result);
+			has_warned = true;
 		}
 		if (block && block->columns) {
 			put_table(out, &line, block);
@@ -183,6 +195,7 @@ void result_write_json(const struct result *result, struct buffer *out)
 {
 	struct json json = { .out = out };
 	json_begin_object(&json, NULL);
+	json_unsigned(&json, "schemaVersion", RESULT_SCHEMA_VERSION);
 	put_json_items(&json, &result->root);
 	json_begin_array(&json, "warnings");
 	if (result->damage)

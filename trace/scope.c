@@ -34,7 +34,7 @@ int trace_scope_resolve(struct trace_scope *scope, const struct trace *trace, co
 {
 	const struct trace_contents *contents = &trace->contents;
 	*scope = (struct trace_scope){ options->from_ns, options->to_ns ?: UINT64_MAX,
-				       xcalloc(contents->thread_count + 1, sizeof(*scope->has_thread)) };
+				       xcalloc(contents->thread_count + 1, sizeof(*scope->has_thread)), *options };
 	if (options->from_ns > contents->duration_ns) {
 		error_say(err, ERROR_INPUT, -ERANGE, "--time starts after the trace's end, which is at %.3f s",
 			  (double)contents->duration_ns / NS_PER_S);

@@ -12,8 +12,9 @@ struct scope_options {
 
 struct trace_scope {
 	uint64_t from_ns;
-	uint64_t to_ns;	  // Exclusive; UINT64_MAX for the end.
-	bool *has_thread; // By index.
+	uint64_t to_ns;		      // Exclusive; UINT64_MAX for the end.
+	bool *has_thread;	      // By index.
+	struct scope_options options; // Its texts are borrowed.
 };
 
 // ERROR_INPUT if the options match no process or thread, or start after the trace's end. Free the scope whatever this

@@ -118,6 +118,7 @@ int trace_open(const char *path, struct trace **ret, struct error *err)
 	trace->code.has_return_addresses = !trace_header_value(trace, "Recorder");
 	struct trace_contents *contents = &trace->contents;
 	contents->roles = trace_event_types_complete(&trace->types);
+	contents->path = strcmp(path, "-") == 0 ? NULL : trace_keep_text(trace, path);
 	contents->size_bytes = trace->file.input.size;
 	contents->event_count = trace->file.event_count;
 	// Each task's first member is its public part.

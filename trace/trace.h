@@ -197,6 +197,7 @@ struct trace_gap {
 
 // What opening the trace found.
 struct trace_contents {
+	const char *path; // As it was given; NULL for standard input.
 	const struct nettrace_file_header *header;
 	uint64_t size_bytes;
 	uint64_t duration_ns;

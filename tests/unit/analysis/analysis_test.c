@@ -162,7 +162,7 @@ static void several_questions_share_one_pass(void **state)
 	const struct result_value *weight = result_get(&questions[1].result.root, "weight");
 	assert_int_equal(weight->type, RESULT_NANOSECONDS);
 	assert_int_equal(weight->number, 2000);
-	assert_int_equal(questions[1].result.warnings.item_count, 1);
+	assert_int_equal(questions[1].result.warnings.item_count, 2);
 	assert_string_equal(result_get(result_get(&questions[2].result.root, "callee"), "function")->text, "work");
 	for (size_t i = 0; i < ARRAY_SIZE(questions); i++)
 		question_free(&questions[i]);

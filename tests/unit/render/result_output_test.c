@@ -39,7 +39,8 @@ static void json_has_every_row_and_nothing_that_is_only_for_text(void **state)
 	CLEANUP(result_free) struct result result = example();
 	CLEANUP(buffer_free) struct buffer out = { 0 };
 	result_write_json(&result, &out);
-	assert_string_equal(buffer_string(&out), "{\"size\":2048,\"rows\":[{\"name\":\"a\\nb\",\"pauseMs\":1.500000},"
+	assert_string_equal(buffer_string(&out), "{\"schemaVersion\":1,\"size\":2048,"
+						 "\"rows\":[{\"name\":\"a\\nb\",\"pauseMs\":1.500000},"
 						 "{\"name\":null,\"pauseMs\":1.500000}],"
 						 "\"warnings\":[\"1,234 are missing.\"]}\n");
 }

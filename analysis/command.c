@@ -1,0 +1,99 @@
+#include "analysis/command.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "base/time_units.h"
+
+#define NS_DIGITS 9
+
+// The members of struct scope_options that are texts.
+static const struct text_scope {
+	const char *option, *key;
+	const char *words; // That precede its value.
+	size_t offset;
+} text_scopes[] = {
+	{ "--process", "process", "process", offsetof(struct scope_options, process) },
+	{ "--thread", "thread", "thread", offsetof(struct scope_options, thread) },
+};
+
+static const char *value_of(const struct scope_options *options, const struct text_scope *scope)
+{
+	return *(const char *const *)((const char *)options + scope->offset);
+}
+
+static void put_seconds(struct buffer *out, uint64_t ns)
+{
+	buffer_printf(out, "%" PRIu64 ".%0*" PRIu64, ns / NS_PER_S, NS_DIGITS, ns % NS_PER_S);
+	while (out->data[out->size - 1] == '0')
+		out->size--;
+	out->size -= out->data[out->size - 1] == '.';
+}
+
+struct time_range_text time_range_text(uint64_t from_ns, uint64_t to_ns)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	put_seconds(&text, from_ns);
+	buffer_u8(&text, ',');
+	if (to_ns)
+		put_seconds(&text, to_ns);
+	struct time_range_text range;
+	snprintf(range.text, sizeof(range.text), "%s", buffer_string(&text));
+	return range;
+}
+
+// Appends an option of the scope, unless the words have it.
+static void put_option(struct buffer *out, const char *const *words, const char *option, const char *value)
+{
+	for (; *words; words++)
+		if (strcmp(*words, option) == 0)
+			return;
+	buffer_printf(out, " %s", option);
+	if (value) {
+		buffer_u8(out, ' ');
+		text_put_shell_word(out, value);
+	}
+}
+
+char *next_command(const struct trace_scan *scan, const char *verb, const char *const *words)
+{
+	const struct scope_options *options = &scan->scope->options;
+	const char *path = trace_contents(scan->trace)->path;
+	struct buffer out = { 0 };
+	buffer_printf(&out, "rec-trace %s %s", verb, path && *path == '-' ? "./" : "");
+	text_put_shell_word(&out, path ?: "FILE");
+	for (const char *const *word = words; *word; word++) {
+		buffer_u8(&out, ' ');
+		text_put_shell_word(&out, *word);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(text_scopes); i++)
+		if (value_of(options, &text_scopes[i]))
+			put_option(&out, words, text_scopes[i].option, value_of(options, &text_scopes[i]));
+	if (options->from_ns || options->to_ns)
+		put_option(&out, words, "--time", time_range_text(options->from_ns, options->to_ns).text);
+	return buffer_string(&out);
+}
+
+const struct result_value *scope_describe(const struct trace *trace, const struct trace_scope *scope,
+					  struct result_value *record)
+{
+	const struct scope_options *options = &scope->options;
+	struct result_value *parts = result_put_text_only(record, "words", VALUE_LIST);
+	for (size_t i = 0; i < ARRAY_SIZE(text_scopes); i++) {
+		const char *value = value_of(options, &text_scopes[i]);
+		if (!value)
+			continue;
+		result_put(record, text_scopes[i].key, VALUE_TEXT(value));
+		result_put(parts, NULL, SENTENCE("{} {}", VALUE_TEXT(text_scopes[i].words), VALUE_TEXT(value)));
+	}
+	uint64_t end_ns = scope->from_ns + trace_scope_duration_ns(scope, trace);
+	struct result_value *from = result_put(record, "fromMs", VALUE_TIME(scope->from_ns));
+	struct result_value *to = result_put(record, "toMs", VALUE_TIME(end_ns));
+	if (options->from_ns || options->to_ns)
+		result_put(parts, NULL,
+			   SENTENCE("from {} to {}", scope->from_ns ? *from : VALUE_TEXT("the start"), *to));
+	if (!parts->item_count)
+		result_put(parts, NULL, VALUE_TEXT("the whole trace"));
+	return parts;
+}
