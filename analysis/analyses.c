@@ -3,6 +3,7 @@
 
 // clang-format off
 #define FOR_EACH_ANALYSIS(ANALYSIS) \
+	ANALYSIS(diagnose) \
 	ANALYSIS(info) \
 	ANALYSIS(report) \
 	// In the order of rec-trace --help.

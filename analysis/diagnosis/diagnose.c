@@ -1,0 +1,113 @@
+// The verb `diagnose`: it answers the questions of all rules in one scan, runs the rules, and ranks their findings.
+#include "analysis/diagnosis/finding_output.h"
+#include "analysis/diagnosis/ranking.h"
+
+#define MAX_QUESTIONS (FINDING_KIND_COUNT * MAX_RULE_INPUTS + 1)
+
+struct shared_question {
+	struct rule_input input;
+	struct question question;
+	struct error *absence; // Why it has no answer, or NULL.
+};
+
+struct diagnose {
+	bool is_brief;
+	struct shared_question questions[MAX_QUESTIONS];
+	size_t question_count;
+};
+
+static const struct rule_input base_input = { .analysis = &thread_use_analysis };
+
+static struct shared_question *question_for(struct diagnose *diagnose, const struct rule_input *input)
+{
+	struct shared_question *shared = diagnose->questions;
+	for (; shared < diagnose->questions + diagnose->question_count; shared++)
+		if (shared->input.analysis == input->analysis && shared->input.prepare == input->prepare)
+			return shared;
+	diagnose->question_count++;
+	*shared = (struct shared_question){ *input, .question = question_create(input->analysis) };
+	if (input->prepare)
+		input->prepare(&shared->question);
+	return shared;
+}
+
+// What was not recorded leaves the other questions their answers.
+static int tolerate_absence(struct shared_question *shared, int rc, const struct error *err)
+{
+	if (rc != -ENODATA)
+		return rc;
+	shared->absence = xmemdup(err, sizeof(*err));
+	return 0;
+}
+
+static int begin(void *state, struct trace_scan *scan, struct error *err)
+{
+	struct diagnose *diagnose = state;
+	question_for(diagnose, &base_input);
+	for (const struct diagnosis_rule *const *rule = diagnosis_rules; *rule; rule++)
+		for (size_t i = 0; i < MAX_RULE_INPUTS && (*rule)->inputs[i].analysis; i++)
+			question_for(diagnose, &(*rule)->inputs[i]);
+	int rc = 0;
+	for (size_t i = 0; i < diagnose->question_count && rc == 0; i++) {
+		struct shared_question *shared = &diagnose->questions[i];
+		rc = tolerate_absence(shared, question_begin(&shared->question, scan, err), err);
+	}
+	return rc;
+}
+
+static void run_rule(struct diagnose *diagnose, const struct diagnosis_rule *rule, struct diagnosis *diagnosis)
+{
+	const struct question *inputs[MAX_RULE_INPUTS] = { 0 };
+	diagnosis->kind = rule->kind;
+	for (size_t i = 0; i < MAX_RULE_INPUTS && rule->inputs[i].analysis; i++) {
+		struct shared_question *shared = question_for(diagnose, &rule->inputs[i]);
+		if (!shared->absence) {
+			inputs[i] = &shared->question;
+		} else if (!rule->inputs[i].is_optional) {
+			char *cause = shared->absence->cause;
+			*cause = *cause >= 'a' && *cause <= 'z' ? *cause - 'a' + 'A' : *cause;
+			diagnosis_not_checked(diagnosis, SENTENCE("{}.", VALUE_TEXT(cause)));
+			return;
+		}
+	}
+	rule->check(diagnosis, inputs);
+}
+
+static int finish(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
+{
+	struct diagnose *diagnose = state;
+	for (size_t i = 0; i < diagnose->question_count; i++) {
+		struct shared_question *shared = &diagnose->questions[i];
+		int rc = shared->absence ? 0
+					 : tolerate_absence(shared, question_finish(&shared->question, scan, err), err);
+		if (rc < 0)
+			return rc;
+	}
+	struct result_value *findings = result_put(&result->root, "findings", VALUE_LIST);
+	CLEANUP(diagnosis_free)
+	struct diagnosis diagnosis = { scan, question_for(diagnose, &base_input)->question.state,
+				       .not_checked = result_put(&result->root, "notChecked", VALUE_LIST) };
+	for (const struct diagnosis_rule *const *rule = diagnosis_rules; *rule; rule++)
+		run_rule(diagnose, *rule, &diagnosis);
+	diagnosis_rank(&diagnosis);
+	findings_put(&diagnosis, findings, result);
+	return 0;
+}
+
+static void release(void *state)
+{
+	struct diagnose *diagnose = state;
+	for (size_t i = 0; i < diagnose->question_count; i++) {
+		question_free(&diagnose->questions[i].question);
+		free(diagnose->questions[i].absence);
+	}
+}
+
+const struct analysis diagnose_analysis = {
+	.name = "diagnose",
+	.description = "Says what is wrong, what it costs and where in the app it is.",
+	.state_size = sizeof(struct diagnose),
+	.begin = begin,
+	.finish = finish,
+	.release = release,
+};

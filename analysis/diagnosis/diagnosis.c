@@ -1,0 +1,109 @@
+#include "analysis/diagnosis/diagnosis.h"
+
+#include <stdarg.h>
+
+#include "analysis/diagnosis/ranking.h"
+
+const char *finding_kind_name(enum finding_kind kind)
+{
+	static const char *const names[FINDING_KIND_COUNT] = {
+		[FINDING_CPU] = "cpu",
+		[FINDING_CPU_THROTTLED] = "cpu-throttled",
+		[FINDING_CPU_STARVED] = "cpu-starved",
+		[FINDING_GC] = "gc",
+		[FINDING_LARGE_OBJECTS] = "large-objects",
+		[FINDING_EXCEPTIONS] = "exceptions",
+		[FINDING_LOCK] = "lock",
+		[FINDING_DEADLOCK] = "deadlock",
+		[FINDING_THREAD_POOL] = "thread-pool",
+		[FINDING_DEPENDENCY] = "dependency",
+		[FINDING_MANY_CALLS] = "many-calls",
+		[FINDING_DISK] = "disk",
+		[FINDING_JIT] = "jit",
+	};
+	return names[kind];
+}
+
+struct process_work diagnosis_work(const struct diagnosis *diagnosis, uint32_t pid)
+{
+	const struct process_use *process = map_get(&diagnosis->use->processes, pid);
+	return process ? process->work : (struct process_work){ pid, .name = "" };
+}
+
+uint64_t diagnosis_stall_ns(const struct diagnosis *diagnosis, uint32_t pid, uint64_t stall_ns)
+{
+	struct process_work work = diagnosis_work(diagnosis, pid);
+	if (work.busy_ns <= work.duration_ns || !work.duration_ns)
+		return stall_ns;
+	return (double)MIN(stall_ns, work.duration_ns) / work.duration_ns * work.busy_ns;
+}
+
+const struct trace_scan *diagnosis_scan(const struct diagnosis *diagnosis)
+{
+	return diagnosis->scan;
+}
+
+struct finding *diagnosis_add(struct diagnosis *diagnosis, uint32_t pid, uint64_t lost_ns, struct result_value summary)
+{
+	struct finding *finding = xmalloc(sizeof(*finding));
+	*finding = (struct finding){ diagnosis->kind, pid, lost_ns, .causes = usual_symptoms(diagnosis->kind),
+				     .words = RESULT_EMPTY };
+	result_put(&finding->words.root, "summary", summary);
+	result_put(&finding->words.root, "evidence", VALUE_LIST);
+	return *ARRAY_PUSH(diagnosis->findings, diagnosis->finding_count, diagnosis->finding_capacity) = finding;
+}
+
+void finding_add_evidence(struct finding *finding, struct result_value sentence)
+{
+	result_put((struct result_value *)result_get(&finding->words.root, "evidence"), NULL, sentence);
+}
+
+void command_put_word(struct buffer *command, const char *word)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.,/:=+@%";
+	if (*word && !word[strspn(word, plain)]) {
+		buffer_printf(command, " %s", word);
+		return;
+	}
+	buffer_text(command, " '");
+	for (; *word; word++)
+		*word == '\'' ? buffer_text(command, "'\\''") : buffer_u8(command, *word);
+	buffer_u8(command, '\'');
+}
+
+void finding_set_next(struct finding *finding, const char *verb, ...)
+{
+	struct buffer words = { 0 };
+	buffer_text(&words, verb);
+	va_list arguments;
+	va_start(arguments, verb);
+	for (const char *word; (word = va_arg(arguments, const char *));)
+		command_put_word(&words, word);
+	va_end(arguments);
+	free(finding->next);
+	finding->next = buffer_string(&words);
+}
+
+const struct trace_frame *stack_app_place(const struct trace_stack *stack)
+{
+	while (stack && !stack->frame->is_app_code)
+		stack = stack->caller;
+	return stack ? stack->frame : NULL;
+}
+
+void diagnosis_not_checked(struct diagnosis *diagnosis, struct result_value reason)
+{
+	struct result_value *row = result_put(diagnosis->not_checked, NULL, VALUE_RECORD);
+	result_put(row, "kind", VALUE_TEXT(finding_kind_name(diagnosis->kind)));
+	result_put(row, "reason", reason);
+}
+
+void diagnosis_free(struct diagnosis *diagnosis)
+{
+	for (size_t i = 0; i < diagnosis->finding_count; i++) {
+		result_free(&diagnosis->findings[i]->words);
+		free(diagnosis->findings[i]->next);
+		free(diagnosis->findings[i]);
+	}
+	free(diagnosis->findings);
+}

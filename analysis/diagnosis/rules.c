@@ -1,0 +1,14 @@
+// The table of rules.
+#include "analysis/diagnosis/rule.h"
+
+// clang-format off
+#define FOR_EACH_RULE(RULE) \
+	RULE(cpu) \
+	// Each is NAME_rule, in NAME_rule.c.
+// clang-format on
+
+#define DECLARE(name) extern const struct diagnosis_rule name##_rule;
+FOR_EACH_RULE(DECLARE)
+
+#define ADDRESS(name) &name##_rule,
+const struct diagnosis_rule *const diagnosis_rules[] = { FOR_EACH_RULE(ADDRESS) NULL };
