@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "analysis/result.h"
+#include "trace/needs.h"
 #include "trace/scan.h"
 
 #define DEFAULT_ROW_LIMIT 15
@@ -29,7 +30,7 @@ struct analysis {
 	const char *name;
 	const char *description;		     // One sentence, for --help.
 	const struct analysis_parameter *parameters; // May be NULL.
-	struct trace_requirement needs;		     // Without roles, any trace will do.
+	unsigned needs;				     // Any of these, of enum trace_need. With 0, any trace will do.
 	bool explains_loss;			     // Otherwise its result gets a warning if events were lost.
 	size_t state_size;			     // The state starts zeroed, but for its parameters.
 	// Adds its listeners to the scan, which other analyses may share.

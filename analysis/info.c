@@ -2,6 +2,7 @@
 #include <time.h>
 
 #include "analysis/analysis.h"
+#include "analysis/coverage.h"
 #include "analysis/line_profile.h"
 #include "analysis/overview.h"
 #include "analysis/values.h"
@@ -123,7 +124,7 @@ static void put_gaps(const struct trace_contents *contents, struct result *resul
 // The list of events counts throws and rethrows alike, as Exception/Start.
 static void put_exceptions(const struct overview *overview, struct result *result)
 {
-	if (!trace_has_role(overview->trace, ROLE_EXCEPTION)) {
+	if (trace_recorded(overview->trace, NEED_EXCEPTIONS, NULL) != RECORDED_YES) {
 		result_put(&result->root, "exceptions", VALUE_NULL);
 		return;
 	}
@@ -199,6 +200,7 @@ static void put_process(struct result_value *row, const struct process_overview 
 	result_put(row, "app", VALUE_TEXT(process->app));
 	result_put(row, "commandLine", VALUE_TEXT(process->command_line));
 	result_put(row, "containerId", VALUE_TEXT(process->container_id));
+	result_put(row, "runtime", process->runtime.version ? VALUE_INTEGER(process->runtime.version) : VALUE_NULL);
 	result_put(row, "exitCode", exited ? VALUE_INTEGER(overview->exit_code) : VALUE_NULL);
 	result_put(row, "signal", was_signalled ? VALUE_INTEGER(overview->signal) : VALUE_NULL);
 	result_put(row, "cpuMs", VALUE_TIME(overview->cpu.weight));
@@ -307,6 +309,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	overview_finish(overview);
 	result_rests_on(result, overview->event_count, "events", 0);
 	put_recording(overview, result);
+	coverage_put(overview->trace, result);
 	put_events(overview, result);
 	put_exceptions(overview, result);
 	put_stacks(overview, result);

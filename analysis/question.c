@@ -2,6 +2,7 @@
 
 #include "analysis/analysis.h"
 #include "analysis/command.h"
+#include "analysis/coverage.h"
 #include "trace/symbol_source.h"
 
 struct question question_create(const struct analysis *analysis)
@@ -29,7 +30,7 @@ void *question_parameter(struct question *question, const char *name)
 int question_begin(struct question *question, struct trace_scan *scan, struct error *err)
 {
 	const struct analysis *analysis = question->analysis;
-	int rc = analysis->needs.roles ? trace_require(scan->trace, &analysis->needs, err) : 0;
+	int rc = analysis->needs ? trace_require(scan->trace, analysis->needs, err) : 0;
 	return rc ?: analysis->begin(question->state, scan, err);
 }
 
@@ -44,6 +45,8 @@ int question_finish(struct question *question, const struct trace_scan *scan, st
 	else if (contents->has_uncounted_gap && !question->analysis->explains_loss)
 		result_warn(&question->result, VALUE_TEXT(UNCOUNTED_WARNING));
 	int rc = question->analysis->finish(question->state, scan, &question->result, err);
+	if (rc == 0 && question->analysis->needs)
+		coverage_explain_absence(scan, question->analysis->needs, &question->result);
 	for (const char *warning; rc == 0 && (warning = trace_take_symbol_warning(scan->trace));)
 		result_warn(&question->result, VALUE_TEXT(warning));
 	return rc;

@@ -2,6 +2,7 @@
 #include "analysis/analysis.h"
 #include "analysis/callers.h"
 #include "analysis/category_report.h"
+#include "analysis/coverage.h"
 #include "analysis/line_profile.h"
 #include "analysis/source_listing.h"
 #include "analysis/unnamed_work.h"
@@ -336,6 +337,8 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	struct report *report = state;
 	sample_profile_finish(&report->profile, scan->trace);
 	put_totals(report, scan, result);
+	if (report->metric.needs)
+		coverage_explain_absence(scan, report->metric.needs, result);
 	put_findings(report, result);
 	if (report->by_category)
 		category_report_put(&report->categories, report->metric.unit, result);

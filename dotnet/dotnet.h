@@ -10,6 +10,7 @@
 #include "events/event_type.h"
 #include "events/gaps.h"
 #include "events/method_events.h"
+#include "events/switched_on.h"
 
 struct dotnet;
 
@@ -85,6 +86,8 @@ struct dotnet_handlers {
 	void (*lost)(void *context, enum source source, enum loss_place place, uint64_t count);
 	// A way in which the recording fell short.
 	void (*gap)(void *context, const struct gap *gap);
+	// The providers have been switched on in that process.
+	void (*reached)(void *context, pid_t pid, uint64_t time_ns, const struct reached_runtime *runtime);
 };
 
 // Registers the user_events tracepoints where that transport is wanted and possible. ERROR_MACHINE if it was demanded

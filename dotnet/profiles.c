@@ -117,3 +117,4 @@ const struct recording_profile profiles[] = {
 };
 
 const size_t profile_count = ARRAY_SIZE(profiles);
+_Static_assert(ARRAY_SIZE(profiles) <= 32, "a set of profiles is kept in 32 bits");

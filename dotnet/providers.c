@@ -25,7 +25,7 @@ void provider_list_free(struct provider_list *list)
 
 struct provider_list provider_list_copy(const struct provider_list *list)
 {
-	struct provider_list copy = { 0 };
+	struct provider_list copy = { .profile_bits = list->profile_bits };
 	for (size_t i = 0; i < list->count; i++) {
 		struct provider provider = list->items[i];
 		provider.name = xstrdup(provider.name);
@@ -41,6 +41,14 @@ struct provider *provider_list_find(const struct provider_list *list, const char
 		if (strcasecmp(list->items[i].name, name) == 0)
 			return &list->items[i];
 	return NULL;
+}
+
+bool provider_list_has_profile(const struct provider_list *list, const char *name)
+{
+	for (size_t i = 0; i < profile_count; i++)
+		if (strcmp(profiles[i].name, name) == 0)
+			return list->profile_bits & UINT32_C(1) << i;
+	return false;
 }
 
 // A level holds for a whole provider. So the union has every event of both, and may have more: the verbose events
@@ -122,6 +130,7 @@ static int add_profiles(struct provider_list *list, const char *names, bool keep
 		profile = find_profile(name, err);
 		if (!profile)
 			return -EINVAL;
+		list->profile_bits |= UINT32_C(1) << (profile - profiles);
 		*kernel_sources |= profile->kernel_sources;
 		const char *specs = (keep_secrets ? profile->providers_with_secrets : NULL) ?: profile->providers;
 		int rc = specs ? add_specs(list, specs, false, err) : 0;

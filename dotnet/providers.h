@@ -21,6 +21,7 @@ struct provider_list {
 	struct provider *items;
 	size_t count;
 	size_t capacity;
+	uint32_t profile_bits; // The profiles that went into it, by their index.
 };
 
 // What the command line said. Each is NULL if it was not given; repeated options are joined with commas.
@@ -62,6 +63,8 @@ MUST_CHECK int providers_resolve(const struct event_request *request, struct pro
 MUST_CHECK int provider_list_widen(struct provider_list *list, const char *specs, struct error *err);
 // By its name in any case; NULL if there is none.
 struct provider *provider_list_find(const struct provider_list *list, const char *name);
+// Whether that profile was named, or included by one that was.
+bool provider_list_has_profile(const struct provider_list *list, const char *name);
 struct provider_list provider_list_copy(const struct provider_list *list);
 // Leaves an empty list. Also serves as a CLEANUP guard.
 void provider_list_free(struct provider_list *list);

@@ -18,6 +18,7 @@ enum message_kind {
 	MESSAGE_NAMES,
 	MESSAGE_LOST,
 	MESSAGE_GAP,
+	MESSAGE_REACHED,
 	MESSAGE_METADATA,
 };
 
@@ -42,6 +43,11 @@ struct names_body {
 struct lost_body {
 	enum loss_place place;
 	uint64_t count;
+};
+
+struct reached_body {
+	uint64_t time_ns;
+	struct reached_runtime runtime;
 };
 
 struct metadata_body {
@@ -226,6 +232,12 @@ void queue_put_gap(struct dotnet_queue *queue, const struct gap *gap)
 	put_with_strings(queue, MESSAGE_GAP, gap->pid, gap, sizeof(*gap), strings, ARRAY_SIZE(strings));
 }
 
+void queue_put_reached(struct dotnet_queue *queue, pid_t pid, uint64_t time_ns, const struct reached_runtime *runtime)
+{
+	struct reached_body body = { time_ns, *runtime };
+	put_message(queue, MESSAGE_REACHED, pid, &body, sizeof(body), 0);
+}
+
 void queue_put_metadata(struct dotnet_queue *queue, pid_t pid, const struct event_schema *schema)
 {
 	struct metadata_body body = { schema_copy(schema) };
@@ -335,6 +347,11 @@ static bool deliver(struct queue_message *message, const struct queue_consumer *
 	case MESSAGE_GAP:
 		deliver_gap(body, consumer);
 		break;
+	case MESSAGE_REACHED: {
+		const struct reached_body *reached = body;
+		handlers->reached(context, message->pid, reached->time_ns, &reached->runtime);
+		break;
+	}
 	case MESSAGE_METADATA: {
 		CLEANUP(freep) struct event_schema *schema = ((struct metadata_body *)body)->schema;
 		consumer->learn(consumer->owner, message->pid, schema);

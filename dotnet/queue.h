@@ -22,6 +22,7 @@ MUST_CHECK bool queue_put_il_map(struct dotnet_queue *queue, pid_t pid, const st
 void queue_put_names(struct dotnet_queue *queue, pid_t pid, enum dotnet_names names, int map_fd);
 void queue_put_lost(struct dotnet_queue *queue, pid_t pid, enum loss_place place, uint64_t count);
 void queue_put_gap(struct dotnet_queue *queue, const struct gap *gap);
+void queue_put_reached(struct dotnet_queue *queue, pid_t pid, uint64_t time_ns, const struct reached_runtime *runtime);
 void queue_put_metadata(struct dotnet_queue *queue, pid_t pid, const struct event_schema *schema);
 bool queue_is_full(const struct dotnet_queue *queue);
 // Hands over what was put so far, and learns how much room the consumer has made.

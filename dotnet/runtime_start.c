@@ -71,10 +71,13 @@ void runtime_note_first_session(struct dotnet_runtime *runtime)
 	if (runtime->shared->settings->providers->count && !runtime->has_corelib &&
 	    holds(runtime, app_is_aot_with_events))
 		runtime_add_gap(runtime, GAP_AOT_EVENTS_WITHOUT_STACKS);
+	struct reached_runtime reached = { true, true, runtime->major_version };
 	if (asks_event_sources(runtime->shared->settings->providers) && holds(runtime, app_disables_event_sources)) {
 		runtime_add_gap(runtime, GAP_EVENT_SOURCES_OFF);
 		runtime->shared->sourceless_count++;
+		reached.has_event_sources = false;
 	}
+	queue_put_reached(runtime->shared->queue, runtime->process.pid, runtime->request.sent_ns, &reached);
 }
 
 void runtime_explain_silence(struct dotnet_runtime *runtime)

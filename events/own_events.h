@@ -23,6 +23,8 @@ enum own_event_id {
 	OWN_ASSEMBLIES,
 	OWN_UNNAMED_FUNCTION,
 	OWN_NATIVE_LINES,
+	OWN_SWITCHED_ON,
+	OWN_RUNTIME,
 };
 
 // With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.

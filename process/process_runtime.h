@@ -1,6 +1,7 @@
 // What is known of the runtime that generates a process's code.
 #pragma once
 #include "base/jobs.h"
+#include "events/switched_on.h"
 
 // Where the names of generated code come from.
 enum jit_source {
@@ -12,6 +13,7 @@ enum jit_source {
 struct process_runtime {
 	bool is_dotnet, is_python;
 	uint64_t coreclr_mapped_ns; // 0 unless that happened during the recording.
+	struct reached_runtime reached;
 	enum jit_source jit_source;
 	uint64_t jit_source_set_ns;
 };

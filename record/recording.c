@@ -9,6 +9,7 @@
 #include "linux/clock.h"
 #include "record/pace.h"
 #include "record/setup/memory_watch.h"
+#include "record/setup/switches.h"
 #include "record/sinks/output_file.h"
 #include "record/sinks/tally.h"
 #include "record/sinks/trace_sink.h"
@@ -52,6 +53,7 @@ struct recording {
 	struct interrupts interrupts;
 	struct utsname machine;
 	struct nettrace_key_value keys[HEADER_KEY_COUNT];
+	struct switched_on *switches;
 	struct tally tally;
 	struct round_pace pace;
 	uint64_t start_ns, running_ns, paused_ns, gone_checked_ns;
@@ -219,6 +221,7 @@ void recording_destroy(struct recording *recording)
 	command_destroy(recording->command);
 	targets_free(&recording->targets);
 	summary_free(&recording->summary);
+	free(recording->switches);
 	free(recording);
 }
 
@@ -256,6 +259,8 @@ static int start_sinks(struct recording *recording, struct error *err)
 						      .sampler_events = !settings->no_sampler_events },
 					    .keys = memcpy(recording->keys, keys, sizeof(keys)),
 					    .key_count = HEADER_KEY_COUNT };
+	unsigned kernel_sources = recording->kernel.has_perf ? settings->kernel_sources : 0;
+	encoder.switches = recording->switches = switches_list(settings, kernel_sources, &encoder.switch_count);
 	return recording->output->start(recording->output, &encoder, err);
 }
 

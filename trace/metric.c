@@ -16,34 +16,15 @@
 static const struct {
 	const char *name;
 	enum metric_unit unit;
-	struct trace_requirement needs;
+	unsigned needs;
 	uint64_t preceding_roles; // Of the events that say something about their thread's next sample.
 } metrics[] = {
-	[METRIC_CPU] = { "cpu",
-			 UNIT_NANOSECONDS,
-			 { ROLE_BIT(ROLE_CPU_SAMPLE) | ROLE_BIT(ROLE_THREAD_SAMPLE), "CPU samples", "--on-cpu" },
-			 0 },
-	[METRIC_OFF_CPU] = { "off-cpu",
-			     UNIT_NANOSECONDS,
-			     { ROLE_BIT(ROLE_SWITCH_IN), "waits", "--off-cpu" },
-			     ROLE_BIT(ROLE_WAIT) },
-	[METRIC_ALLOC] = { "alloc",
-			   UNIT_BYTES,
-			   { ROLE_BIT(ROLE_ALLOCATION_TICK) | ROLE_BIT(ROLE_ALLOCATION_SAMPLED), "allocation events",
-			     "--profile allocations" },
-			   0 },
-	[METRIC_EXCEPTIONS] = { "exceptions",
-				UNIT_COUNT,
-				{ ROLE_BIT(ROLE_EXCEPTION), "exceptions", "--profile exceptions" },
-				0 },
-	[METRIC_CONTENTION] = { "contention",
-				UNIT_NANOSECONDS,
-				{ ROLE_BIT(ROLE_CONTENTION_STOP), "lock contention", "--profile contention" },
-				ROLE_BIT(ROLE_CONTENTION_START) },
-	[METRIC_RETHROWS] = { "rethrows",
-			      UNIT_COUNT,
-			      { ROLE_BIT(ROLE_EXCEPTION), "exceptions", "--profile exceptions" },
-			      0 },
+	[METRIC_CPU] = { "cpu", UNIT_NANOSECONDS, NEED_CPU, 0 },
+	[METRIC_OFF_CPU] = { "off-cpu", UNIT_NANOSECONDS, NEED_WAITS, ROLE_BIT(ROLE_WAIT) },
+	[METRIC_ALLOC] = { "alloc", UNIT_BYTES, NEED_ALLOCATIONS, 0 },
+	[METRIC_EXCEPTIONS] = { "exceptions", UNIT_COUNT, NEED_EXCEPTIONS, 0 },
+	[METRIC_CONTENTION] = { "contention", UNIT_NANOSECONDS, NEED_CONTENTION, ROLE_BIT(ROLE_CONTENTION_START) },
+	[METRIC_RETHROWS] = { "rethrows", UNIT_COUNT, NEED_EXCEPTIONS, 0 },
 };
 
 const char *metric_unit_name(enum metric_unit unit)
@@ -81,9 +62,10 @@ int metric_find(const struct trace *trace, const char *name, struct metric *ret,
 	for (size_t kind = 0; kind < ARRAY_SIZE(metrics); kind++) {
 		if (strcasecmp(metrics[kind].name, name) != 0)
 			continue;
-		int rc = trace_require(trace, &metrics[kind].needs, err);
+		int rc = trace_require(trace, metrics[kind].needs, err);
 		if (rc == 0)
-			*ret = (struct metric){ kind, metrics[kind].unit, .name = metrics[kind].name };
+			*ret = (struct metric){ kind, metrics[kind].unit, .name = metrics[kind].name,
+						.needs = metrics[kind].needs };
 		return rc;
 	}
 	return find_event_metric(trace, name, ret, err);
@@ -91,7 +73,8 @@ int metric_find(const struct trace *trace, const char *name, struct metric *ret,
 
 bool metric_is_wall_clock(const struct trace *trace, const struct metric *metric)
 {
-	return metric->kind == METRIC_CPU && !trace_has_role(trace, ROLE_CPU_SAMPLE);
+	return metric->kind == METRIC_CPU && trace_has_role(trace, ROLE_THREAD_SAMPLE) &&
+	       !trace_has_role(trace, ROLE_CPU_SAMPLE);
 }
 
 struct stack_census {
@@ -114,8 +97,8 @@ static int count_stack(void *context, const struct trace_event *event)
 int metric_find_any(struct trace *trace, const struct trace_scope *scope, struct metric *ret, struct error *err)
 {
 	for (size_t kind = 0; kind < ARRAY_SIZE(metrics); kind++)
-		if (metric_find(trace, metrics[kind].name, ret, err) == 0)
-			return 0;
+		if (trace_has_events(trace, metrics[kind].needs))
+			return metric_find(trace, metrics[kind].name, ret, err);
 	if (metric_find(trace, "GC/Triggered", ret, err) == 0)
 		return 0;
 	CLEANUP(freep) uint64_t *counts = xcalloc(trace_contents(trace)->type_count + 1, sizeof(*counts));
@@ -420,7 +403,8 @@ void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_s
 	} else if (metric->kind == METRIC_CPU) {
 		listener.roles = ROLE_BIT(ROLE_CPU_SAMPLE); // The thread samples only repeat these.
 	} else {
-		listener.roles = metrics[metric->kind].needs.roles | metrics[metric->kind].preceding_roles;
+		listener.roles =
+			trace_need_info(metrics[metric->kind].needs)->roles | metrics[metric->kind].preceding_roles;
 	}
 	if (listener.visit == sample_exception) {
 		listener.takes_all_times = listener.takes_all_threads = true;

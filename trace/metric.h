@@ -1,5 +1,6 @@
 // A trace's events as weighted samples.
 #pragma once
+#include "trace/needs.h"
 #include "trace/scan.h"
 
 enum metric_kind {
@@ -32,6 +33,7 @@ struct metric {
 	enum metric_kind kind;
 	enum metric_unit unit;
 	const char *name;
+	unsigned needs; // 0 for an event.
 	enum stack_detail detail;
 	bool in_time_order;		  // Its samples come in order of time, and not in the file's, which is cheaper.
 	struct metric_findings *findings; // Borrowed, and filled by the scan; may be NULL.
@@ -51,7 +53,7 @@ struct trace_sample {
 #define METRIC_HELP "cpu (the default), off-cpu, alloc, exceptions, rethrows, contention, or an event's name"
 
 // name is one of METRIC_HELP's, or an event's name with or without its provider, in any case; it is borrowed.
-// If the trace has no such events: ERROR_INPUT, -ENODATA, with the way to record them.
+// It fails as trace_require does, so a metric that is found may have no sample.
 MUST_CHECK int metric_find(const struct trace *trace, const char *name, struct metric *ret, struct error *err);
 // The first of those that the trace has; else the causes of collections; else the event with the most stacks.
 // ERROR_INPUT, -ENODATA, if nothing has a stack.

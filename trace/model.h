@@ -25,6 +25,8 @@ struct trace {
 	struct trace_tasks tasks;
 	struct trace_code code;
 	struct trace_gaps gaps;
+	struct switched_on *switches; // The contents have their count.
+	size_t switch_capacity;
 	// The answer of the last trace_stack_of, which several listeners ask of one event.
 	uint64_t last_ordinal;
 	const struct trace_stack *last_stack;

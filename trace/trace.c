@@ -3,6 +3,8 @@
 #include "nettrace-reader/event_text.h"
 #include "trace/model.h"
 
+#define MAX_SWITCHES 256
+
 const char *frame_kind_name(enum frame_kind kind)
 {
 	static const char *const names[] = {
@@ -31,6 +33,7 @@ void trace_destroy(struct trace *trace)
 	trace_tasks_free(&trace->tasks);
 	trace_code_free(&trace->code);
 	trace_gaps_free(&trace->gaps);
+	free(trace->switches);
 	trace_event_types_free(&trace->types);
 	interned_free(&trace->interned);
 	buffer_free(&trace->text);
@@ -49,6 +52,16 @@ static void learn_header(void *context, const struct nettrace_file_header *heade
 	trace->contents.header = &trace->file.header;
 }
 
+static void learn_switch(struct trace *trace, const struct trace_event *event)
+{
+	if (trace->contents.switch_count == MAX_SWITCHES)
+		return;
+	*ARRAY_PUSH(trace->switches, trace->contents.switch_count, trace->switch_capacity) =
+		(struct switched_on){ trace_event_text(trace, event, "Kind"), trace_event_text(trace, event, "Name"),
+				      trace_event_number(event, "Keywords"), trace_event_number(event, "Level") };
+	trace->contents.switches = trace->switches;
+}
+
 static void learn_event(void *context, const struct nettrace_event *raw)
 {
 	struct trace *trace = context;
@@ -61,6 +74,8 @@ static void learn_event(void *context, const struct nettrace_event *raw)
 		late_events_add(&file->late_events, event.ordinal, event.time_ns);
 	if (event.type->role == ROLE_GAP)
 		trace_gaps_learn(&trace->gaps, trace, &event);
+	else if (event.type->role == ROLE_SWITCHED_ON)
+		learn_switch(trace, &event);
 	trace->contents.duration_ns = MAX(trace->contents.duration_ns, event.time_ns);
 }
 
@@ -155,18 +170,6 @@ const char *trace_header_value(const struct trace *trace, const char *key)
 bool trace_has_role(const struct trace *trace, enum event_role role)
 {
 	return trace->contents.roles & ROLE_BIT(role);
-}
-
-int trace_require(const struct trace *trace, const struct trace_requirement *requirement, struct error *err)
-{
-	if (trace->contents.roles & requirement->roles)
-		return 0;
-	error_say(err, ERROR_INPUT, -ENODATA, "the trace has no %s", requirement->events);
-	error_advise(
-		err,
-		"Either nothing of the kind happened, or the recording lacked %s. rec-trace info lists what it has.",
-		requirement->options);
-	return -ENODATA;
 }
 
 const char *trace_keep_text(struct trace *trace, const char *text)

@@ -12,6 +12,7 @@
 #include "base/buffer.h"
 #include "events/app_code.h"
 #include "events/event_description.h"
+#include "events/switched_on.h"
 #include "nettrace-reader/reader.h"
 
 struct trace;
@@ -27,6 +28,7 @@ struct trace_process {
 	const char *container_id;
 	const char *arguments; // What follows the program, or its app, in the command line; "" if that is unknown.
 	bool has_ended;	       // Within the trace.
+	struct reached_runtime runtime; // Zeroed unless the trace says what was switched on.
 };
 
 struct trace_thread {
@@ -209,6 +211,8 @@ struct trace_contents {
 	const struct trace_gap *gaps;
 	size_t gap_count;
 	bool has_uncounted_gap;
+	const struct switched_on *switches; // None if the recorder did not say; needs.h interprets them.
+	size_t switch_count;
 	const struct trace_process *const *processes;
 	size_t process_count;
 	const struct trace_thread *const *threads;
@@ -231,16 +235,6 @@ const struct trace_contents *trace_contents(const struct trace *trace);
 // NULL if the header has no such key.
 const char *trace_header_value(const struct trace *trace, const char *key);
 bool trace_has_role(const struct trace *trace, enum event_role role);
-
-// What a question needs to have been recorded: an event of any of these roles.
-struct trace_requirement {
-	uint64_t roles;
-	const char *events;  // As in "the trace has no CPU samples".
-	const char *options; // That record them.
-};
-
-// ERROR_INPUT and -ENODATA, with the way to record the events, if the trace has none.
-MUST_CHECK int trace_require(const struct trace *trace, const struct trace_requirement *requirement, struct error *err);
 
 // A copy that lives as long as the trace. Equal texts give one pointer.
 const char *trace_keep_text(struct trace *trace, const char *text);

@@ -12,9 +12,10 @@ enum event_kind {
 	EVENT_CPU_SAMPLE,    // The rest have no type.
 	EVENT_PROCESS_START, // Of thread->process.
 	EVENT_PROCESS_END,
-	EVENT_LOST,	     // The payload is a struct loss.
-	EVENT_CODE_LOADED,   // The payload is a counted pointer to a symbol. These two never reach a sink.
-	EVENT_CODE_UNLOADED, // The payload is a struct unloaded_method.
+	EVENT_RUNTIME_REACHED, // So that a trace names the process even if it gives no event.
+	EVENT_LOST,	       // The payload is a struct loss.
+	EVENT_CODE_LOADED,     // The payload is a counted pointer to a symbol. These two never reach a sink.
+	EVENT_CODE_UNLOADED,   // The payload is a struct unloaded_method.
 };
 
 struct loss {

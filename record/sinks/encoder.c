@@ -20,6 +20,7 @@ struct written_process {
 	uint32_t generation;
 	uint32_t cgroup_version;
 	uint32_t app_version;
+	bool has_runtime;
 };
 
 struct written_thread {
@@ -64,6 +65,10 @@ struct encoder *encoder_create(const struct encoder_settings *settings)
 
 	rows_begin(&encoder->rows, settings->start_ns, NULL, NETTRACE_NO_CPU);
 	rows_put(&encoder->rows, &own_recording_began, 0);
+	for (size_t i = 0; i < settings->switch_count; i++) {
+		switched_on_put(&encoder->rows.payload, &settings->switches[i]);
+		rows_put(&encoder->rows, &own_switched_on, 0);
+	}
 	if (settings->time.period_ns != NS_PER_MS) {
 		etw_put_sample_period(&encoder->rows.payload, settings->time.period_ns);
 		rows_put(&encoder->rows, &etw_sample_period, 0);
@@ -179,6 +184,11 @@ static void put_thread_event(struct encoder *encoder, const struct event *event)
 	if (written->app_version != process->app.version) {
 		written->app_version = process->app.version;
 		app_rows_put(&encoder->rows, process->app.known);
+	}
+	if (!written->has_runtime && process->runtime.reached.is_reached) {
+		written->has_runtime = true;
+		reached_runtime_put(&encoder->rows.payload, &process->runtime.reached);
+		rows_put(&encoder->rows, &own_runtime, 0);
 	}
 
 	if (event->kind == EVENT_CPU_SAMPLE)

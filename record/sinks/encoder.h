@@ -2,6 +2,7 @@
 // them, so the trace holds only those, and any whole prefix of it is named. All that it knows of its trace is its own,
 // so any number of encoders can take the same events.
 #pragma once
+#include "events/switched_on.h"
 #include "nettrace-writer/writer.h"
 #include "record/sinks/thread_time.h"
 
@@ -12,6 +13,8 @@ struct encoder_settings {
 	struct thread_time_settings time;
 	const struct nettrace_key_value *keys; // For the header, beside those that readers need.
 	size_t key_count;
+	const struct switched_on *switches;
+	size_t switch_count;
 };
 
 // The trace starts with a RecordingBegan event, so it is valid from the first bytes on.

@@ -115,6 +115,18 @@ static void handle_gap(void *context, const struct gap *gap)
 	gaps_add(&recording->summary->gaps, &named);
 }
 
+static void handle_reached(void *context, pid_t pid, uint64_t time_ns, const struct reached_runtime *runtime)
+{
+	struct dotnet_source *source = context;
+	struct process *process = runtime_process(source, pid, time_ns);
+	process->runtime.reached = *runtime;
+	pipeline_add(source->context->pipeline, process_thread(process, pid),
+		     &(struct observation){ .time_ns = time_ns,
+					    .kind = EVENT_RUNTIME_REACHED,
+					    .source = SOURCE_RECORDER,
+					    .cpu = CPU_UNKNOWN });
+}
+
 static struct dotnet *dotnet_of(struct event_source *base)
 {
 	return ((struct dotnet_source *)base)->context->dotnet;
@@ -123,7 +135,8 @@ static struct dotnet *dotnet_of(struct event_source *base)
 static void drain(struct event_source *base, uint64_t until_ns)
 {
 	static const struct dotnet_handlers handlers = {
-		handle_event, handle_module, handle_method, handle_il_map, handle_names, handle_lost, handle_gap,
+		handle_event, handle_module, handle_method, handle_il_map,
+		handle_names, handle_lost,   handle_gap,    handle_reached,
 	};
 	dotnet_poll(dotnet_of(base), until_ns, &handlers, base);
 }

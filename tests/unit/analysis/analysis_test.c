@@ -170,8 +170,7 @@ static void several_questions_share_one_pass(void **state)
 
 static void a_question_whose_events_were_not_recorded_names_the_option(void **state)
 {
-	static const struct analysis collections = { .needs = { GC_PAUSE_ROLES, "collections", "--profile gc" },
-						     .state_size = 1 };
+	static const struct analysis collections = { .needs = NEED_GC, .state_size = 1 };
 	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
 	made_sample(&made, NO_STACK);
 	made_trace_open(&made);

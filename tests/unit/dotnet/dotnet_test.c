@@ -130,6 +130,11 @@ static void on_names(void *context, pid_t pid, enum dotnet_names names, int map_
 	((struct recording *)context)->names = names;
 }
 
+static void on_reached(void *context, pid_t pid, uint64_t time_ns, const struct reached_runtime *runtime)
+{
+	assert_true(runtime->is_reached);
+}
+
 static void on_gap(void *context, const struct gap *gap)
 {
 	gaps_add(&((struct recording *)context)->gaps, gap);
@@ -160,7 +165,7 @@ static void attach(struct recording *recording, pid_t pid)
 
 static void finish(struct recording *recording)
 {
-	static const struct dotnet_handlers handlers = { .names = on_names, .gap = on_gap };
+	static const struct dotnet_handlers handlers = { .names = on_names, .gap = on_gap, .reached = on_reached };
 	dotnet_stop(recording->dotnet);
 	while (!dotnet_has_stopped(recording->dotnet))
 		usleep(1000);

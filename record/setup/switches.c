@@ -1,0 +1,35 @@
+#include "record/setup/switches.h"
+
+#include "base/alloc.h"
+
+static const struct {
+	enum kernel_source source;
+	const char *name;
+} kernel_names[] = {
+	{ KERNEL_CPU_SAMPLES, KERNEL_NAME_CPU },	 { KERNEL_WAITS, KERNEL_NAME_WAITS },
+	{ KERNEL_SOFT_FAULTS, KERNEL_NAME_SOFT_FAULTS }, { KERNEL_HARD_FAULTS, KERNEL_NAME_HARD_FAULTS },
+	{ KERNEL_DISK_IO, KERNEL_NAME_DISK_IO },	 { KERNEL_SYSTEM_CALLS, KERNEL_NAME_SYSTEM_CALLS },
+};
+
+struct switched_on *switches_list(const struct record_settings *settings, unsigned kernel_sources, size_t *ret_count)
+{
+	const struct provider_list *providers = &settings->providers;
+	struct switched_on *items =
+		xcalloc(profile_count + ARRAY_SIZE(kernel_names) + 1 + providers->count, sizeof(*items));
+	size_t count = 0;
+	for (size_t i = 0; i < profile_count; i++)
+		if (provider_list_has_profile(providers, profiles[i].name))
+			items[count++] = (struct switched_on){ SWITCH_PROFILE, .name = profiles[i].name };
+	for (size_t i = 0; i < ARRAY_SIZE(kernel_names); i++)
+		if (kernel_sources & kernel_names[i].source)
+			items[count++] = (struct switched_on){ SWITCH_KERNEL, .name = kernel_names[i].name };
+	if (settings->perf_events)
+		items[count++] = (struct switched_on){ SWITCH_PERF_EVENTS, .name = settings->perf_events };
+	for (size_t i = 0; i < providers->count; i++) {
+		const struct provider *provider = &providers->items[i];
+		items[count++] =
+			(struct switched_on){ SWITCH_PROVIDER, provider->name, provider->keywords, provider->level };
+	}
+	*ret_count = count;
+	return items;
+}
