@@ -278,7 +278,8 @@ kill_recorder_of_compiler() {
 	tell app "beats 200"
 	if has_no_session app; then fail "no session was seen"; fi
 	kill -KILL "$RECORDER_PID"
-	assert_left_alone app
+	# Sessions that break at once can tell an EventSource in the wrong order, so its IsEnabled proves nothing here.
+	wait_until has_no_session app
 	tell app "beats 200"
 	find "/proc/${APP_PID[app]}/root/tmp/" -type f >files
 }

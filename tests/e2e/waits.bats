@@ -15,9 +15,11 @@ first_cpu() {
 
 @test "work and sleep add up to the wall time in TraceEvent's thread time" {
 	isolated record trace --profile cpu-sampling --off-cpu --off-cpu-min 0 -- "$WAITER" "alternate 100"
+	# The program's own clock leaves out its start and its exit.
+	life_ms=$(view events trace Universal.System | jq --slurp 'map(select(.name | test("^Process(Create|Exit)$")).ms) | max - min')
 	view thread-time trace | assert_json 'map(select(.process | test("waiter"))) | (map(.cpuMs) | add) as $cpu |
-		(($cpu + (map(.blockedMs) | add)) / $app[0].wallMs - 1 | fabs) < 0.03 and
-		($cpu / $app[0].cpuMs - 1 | fabs) < 0.2' --slurp --slurpfile app trace.json
+		($cpu + (map(.blockedMs) | add) | . > 0.97 * $app[0].wallMs and . < 1.03 * $life) and
+		($cpu / $app[0].cpuMs - 1 | fabs) < 0.2' --slurp --slurpfile app trace.json --argjson life "$life_ms"
 }
 
 record_libc() {
