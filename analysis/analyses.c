@@ -6,6 +6,8 @@
 	ANALYSIS(diagnose) \
 	ANALYSIS(info) \
 	ANALYSIS(report) \
+	ANALYSIS(gc) \
+	ANALYSIS(jit) \
 	// In the order of rec-trace --help.
 // clang-format on
 

@@ -14,6 +14,7 @@ enum parameter_type {
 	PARAMETER_FLAG,	     // A bool.
 	PARAMETER_TEXT,	     // A const char *.
 	PARAMETER_ROW_LIMIT, // A size_t, which is SIZE_MAX for all rows.
+	PARAMETER_DURATION,  // A uint64_t of nanoseconds.
 };
 
 // A list of these ends with a zeroed one.

@@ -18,6 +18,8 @@ enum result_type {
 	RESULT_NANOSECONDS, // 12.3 ms, and whole nanoseconds in JSON. For weights.
 	RESULT_TIME,	    // 12.3 ms, and milliseconds in JSON. Its key ends in "Ms".
 	RESULT_SHARE,	    // 99.7 %, and a fraction of 1 in JSON.
+	RESULT_REAL,	    // 0.25, 12.3 or 1,234
+	RESULT_SPARKLINE,   // A list of reals and nulls, which text draws as bars.
 	RESULT_SENTENCE,    // A text in which each "{}" stands for the next item.
 	RESULT_RECORD,
 	RESULT_LIST, // A list of records is a table.
@@ -28,8 +30,11 @@ struct result_value {
 	bool is_text_only; // JSON leaves it out.
 	const char *key;   // Of a record's member.
 	const char *text;
-	uint64_t number; // Times are nanoseconds. Of a list: how many more items there were than it holds.
-	uint64_t whole;	 // Of which a share's number is a part.
+	union {
+		uint64_t number; // Times are nanoseconds. Of a list: how many more items there were than it holds.
+		double real;
+	};
+	uint64_t whole; // Of which a share's number is a part.
 	struct result_value *const *items;
 	size_t item_count, item_capacity;
 };
@@ -44,6 +49,8 @@ struct result_value {
 #define VALUE_NANOSECONDS(ns) ((struct result_value){ RESULT_NANOSECONDS, .number = (ns) })
 #define VALUE_TIME(ns) ((struct result_value){ RESULT_TIME, .number = (ns) })
 #define VALUE_SHARE(part, all) ((struct result_value){ RESULT_SHARE, .number = (part), .whole = (all) })
+#define VALUE_REAL_NUMBER(value) ((struct result_value){ RESULT_REAL, .real = (value) })
+#define VALUE_SPARKLINE ((struct result_value){ .type = RESULT_SPARKLINE })
 #define VALUE_RECORD ((struct result_value){ .type = RESULT_RECORD })
 #define VALUE_LIST ((struct result_value){ .type = RESULT_LIST })
 

@@ -45,6 +45,8 @@ static int set_parameter(struct question *question, const struct analysis_parame
 		return 0;
 	}
 	CLEANUP(freep) char *option = xasprintf("--%s", parameter->name);
+	if (parameter->type == PARAMETER_DURATION)
+		return parse_duration(option, value, member, err);
 	uint64_t rows;
 	int rc = parse_number(option, value, 0, UINT32_MAX, &rows, err);
 	if (rc == 0)

@@ -21,6 +21,8 @@ enum event_role {
 	ROLE_GC_START,
 	ROLE_SUSPEND_START,
 	ROLE_RESTART_STOP,
+	ROLE_GC_DETAIL, // What else the runtime says of each collection.
+	ROLE_JIT_START,
 	ROLE_ACTIVITY_START,
 	ROLE_ACTIVITY_STOP,
 	ROLE_PROCESS_EXISTS,

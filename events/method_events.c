@@ -47,6 +47,11 @@ bool dotnet_method_is_jitted(const struct dotnet_method *method)
 	return method->flags & (METHOD_FLAG_DYNAMIC | METHOD_FLAG_JITTED) && method->start && method->size;
 }
 
+bool dotnet_method_is_dynamic(const struct dotnet_method *method)
+{
+	return method->flags & METHOD_FLAG_DYNAMIC;
+}
+
 int module_event_parse(struct cursor payload, struct buffer *text, struct dotnet_module *ret)
 {
 	struct dotnet_module module = { .id = cursor_u64(&payload) };

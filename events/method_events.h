@@ -60,3 +60,5 @@ MUST_CHECK int il_map_event_parse(struct cursor payload, struct dotnet_il_map *r
 
 // False for precompiled code, and for a method without code.
 bool dotnet_method_is_jitted(const struct dotnet_method *method);
+// Made at run time, by a DynamicMethod, a compiled Regex or expression, or as a stub.
+bool dotnet_method_is_dynamic(const struct dotnet_method *method);

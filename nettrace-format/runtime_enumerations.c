@@ -123,6 +123,16 @@ static const char *name_at(const struct value_names *names, uint64_t index)
 	return index < names->count ? names->names[index] : NULL;
 }
 
+const char *enumeration_name(enum enumeration enumeration, uint64_t value)
+{
+	return name_at(&enumerations[enumeration], value);
+}
+
+const char *method_tier_name(uint64_t flags)
+{
+	return name_at(&method_tiers, flags >> METHOD_TIER_SHIFT & METHOD_TIER_MASK);
+}
+
 static void put_flags(struct buffer *out, enum enumeration enumeration, uint64_t value)
 {
 	const char *separator = "";
@@ -136,7 +146,7 @@ static void put_flags(struct buffer *out, enum enumeration enumeration, uint64_t
 			unnamed &= ~(UINT64_C(1) << bit);
 		}
 	}
-	const char *tier = name_at(&method_tiers, value >> METHOD_TIER_SHIFT & METHOD_TIER_MASK);
+	const char *tier = method_tier_name(value);
 	if (enumeration == ENUMERATION_METHOD_FLAGS && tier) {
 		buffer_printf(out, "%s%s", separator, tier);
 		separator = "|";

@@ -51,6 +51,11 @@ enum enumeration {
 	ENUMERATION_END,
 };
 
+// The name of a value of an enumeration that has no flags; NULL if it has none.
+const char *enumeration_name(enum enumeration enumeration, uint64_t value);
+// The name of the tier in a method's flags, "QuickJitted"; NULL if they have none.
+const char *method_tier_name(uint64_t flags);
+
 // Appends the name of a number's value, such as "Induced" for the Reason of a GC. Flags are joined by '|', with those
 // that have no name last, in hexadecimal; no flags at all are "None". False if the field is no enumeration, or the
 // value has no name.

@@ -7,18 +7,27 @@
 // Of PROVIDER_RUNTIME.
 enum runtime_event_id {
 	RUNTIME_GC_START = 1,
+	RUNTIME_GC_STOP = 2,
 	RUNTIME_GC_RESTART_STOP = 3,
+	RUNTIME_GC_HEAP_STATS = 4,
+	RUNTIME_GC_SUSPEND_STOP = 8,
 	RUNTIME_GC_SUSPEND_START = 9,
+	RUNTIME_GC_TRIGGERED = 35,
 	RUNTIME_GC_DYNAMIC = 39,
 	RUNTIME_EXCEPTION_START = 80,
 	// The rundown has the same ids for a session's start and end.
 	RUNTIME_METHOD_LOAD_TERSE = 141, // Without the method's name.
 	RUNTIME_METHOD_LOAD = 143,
 	RUNTIME_METHOD_UNLOAD = 144,
+	RUNTIME_JIT_START = 145,
+	RUNTIME_GC_PER_HEAP_HISTORY = 204,
 };
 
 // The Type of a sample of PROVIDER_SAMPLER that failed.
 #define THREAD_SAMPLE_ERROR 0
+
+// The AllocationKind of an object on the large object heap.
+#define ALLOCATION_KIND_LARGE 1
 
 // The Reason of GC/SuspendEEStart. Any other is not the collector's.
 enum suspend_reason {

@@ -7,6 +7,25 @@
 #include "render/units.h"
 
 #define FACT_NAME_WIDTH 24
+#define MAX_SPARKLINE_WIDTH 100
+
+// The bars start at zero, so that a flat series looks flat. Where points share a bar, the highest decides.
+static void put_sparkline(struct buffer *out, const struct result_value *points)
+{
+	static const char *const bars[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+	double peak = 0;
+	for (size_t i = 0; i < points->item_count; i++)
+		peak = MAX(peak, points->items[i]->real);
+	size_t step = (points->item_count + MAX_SPARKLINE_WIDTH - 1) / MAX_SPARKLINE_WIDTH;
+	for (size_t first = 0; first < points->item_count; first += step) {
+		double highest = -1;
+		for (size_t i = first; i < MIN(first + step, points->item_count); i++)
+			if (points->items[i]->type == RESULT_REAL)
+				highest = MAX(highest, MAX(points->items[i]->real, 0));
+		size_t bar = highest > 0 ? (size_t)(highest / peak * ARRAY_SIZE(bars)) : 0;
+		buffer_text(out, highest < 0 ? " " : highest == 0 ? "." : bars[MIN(bar, ARRAY_SIZE(bars) - 1)]);
+	}
+}
 
 // Appends a value as people read it, not yet escaped.
 static void put_words(struct buffer *out, const struct result_value *value)
@@ -37,6 +56,12 @@ static void put_words(struct buffer *out, const struct result_value *value)
 		break;
 	case RESULT_SHARE:
 		buffer_text(out, format_percent(value->number, value->whole).text);
+		break;
+	case RESULT_REAL:
+		buffer_text(out, format_real(value->real).text);
+		break;
+	case RESULT_SPARKLINE:
+		put_sparkline(out, value);
 		break;
 	case RESULT_SENTENCE:
 		for (size_t i = 0; i < value->item_count && strstr(rest, "{}"); i++) {
@@ -178,12 +203,16 @@ static void put_json(struct json *json, const struct result_value *value)
 	case RESULT_SHARE:
 		json_real(json, value->key, value->whole ? (double)value->number / value->whole : 0);
 		break;
+	case RESULT_REAL:
+		json_real(json, value->key, value->real);
+		break;
 	case RESULT_RECORD:
 		json_begin_object(json, value->key);
 		put_json_items(json, value);
 		json_end_object(json);
 		break;
 	case RESULT_LIST:
+	case RESULT_SPARKLINE:
 		json_begin_array(json, value->key);
 		put_json_items(json, value);
 		json_end_array(json);

@@ -18,6 +18,15 @@ struct short_text format_count(uint64_t count)
 	return grouped;
 }
 
+struct short_text format_real(double value)
+{
+	if (value >= 999.5 && value < 1e18)
+		return format_count((uint64_t)(value + 0.5));
+	struct short_text text;
+	snprintf(text.text, sizeof(text.text), value > 0 && value < 0.1 ? "%.3f" : "%.3g", value);
+	return text;
+}
+
 struct short_text format_bytes(uint64_t bytes)
 {
 	static const char *const units[] = { "KB", "MB", "GB", "TB" };

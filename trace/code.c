@@ -309,6 +309,13 @@ static struct trace_location locate(struct trace_code *code, struct process_code
 	return at;
 }
 
+const struct trace_frame *trace_code_function_at(struct trace_code *code, struct process_code *process,
+						 uint64_t address, uint64_t time_ns)
+{
+	bool timeless = true;
+	return locate(code, process, address, time_ns, &timeless).function;
+}
+
 static bool starts_named_function(const struct trace_location *at, uint64_t time_ns, bool *timeless)
 {
 	if (!at->mapping || !at->function->named)

@@ -294,7 +294,16 @@ static int sample_allocation(void *context, const struct trace_event *event)
 			"10 "
 			"and later, --profile allocations has no such bias.");
 	}
-	return emit_instant(sampling, event, bytes, label_field(sampling, event, "TypeName"));
+	struct cursor kind = event->payload; // A tick has its amount first.
+	cursor_skip(&kind, event->type->role == ROLE_ALLOCATION_TICK ? sizeof(uint32_t) : 0);
+	struct trace_sample sample = { event->time_ns,
+				       bytes,
+				       event->thread,
+				       stack_of(sampling, event),
+				       .label = label_field(sampling, event, "TypeName"),
+				       .is_large_object = cursor_u32(&kind) == ALLOCATION_KIND_LARGE };
+	sampling->visit(sampling->context, &sample);
+	return 0;
 }
 
 // It sees the events outside the scope too, since a rethrow is told by the throw before it.

@@ -48,6 +48,7 @@ struct trace_sample {
 	const struct trace_stack *stack; // NULL if it has none.
 	const char *label; // The type allocated or thrown, or the kind of wait; or NULL. Equal labels are one pointer.
 	bool is_continuation; // A later part of a long wait, which is no sample of its own.
+	bool is_large_object; // An allocation on the large object heap.
 };
 
 #define METRIC_HELP "cpu (the default), off-cpu, alloc, exceptions, rethrows, contention, or an event's name"

@@ -218,6 +218,12 @@ const struct trace_stack *trace_detailed_stack_of(struct trace *trace, const str
 	return trace_code_resolve_lines(&trace->code, &process->code, event, detail);
 }
 
+const struct trace_frame *trace_function_at(struct trace *trace, const struct trace_process *process, uint64_t address,
+					    uint64_t time_ns)
+{
+	return trace_code_function_at(&trace->code, &trace->tasks.processes[process->index]->code, address, time_ns);
+}
+
 size_t trace_frame_count(const struct trace *trace)
 {
 	return trace->interned.frame_count;

@@ -253,6 +253,10 @@ enum stack_detail {
 const struct trace_stack *trace_detailed_stack_of(struct trace *trace, const struct trace_event *event,
 						  enum stack_detail detail);
 
+// The function whose code a process had at that address and time.
+const struct trace_frame *trace_function_at(struct trace *trace, const struct trace_process *process, uint64_t address,
+					    uint64_t time_ns);
+
 // Of the frames that scans have met so far.
 size_t trace_frame_count(const struct trace *trace);
 const struct trace_frame *trace_frame_at(const struct trace *trace, size_t index);

@@ -84,13 +84,6 @@ void finding_set_next(struct finding *finding, const char *verb, ...)
 	finding->next = buffer_string(&words);
 }
 
-const struct trace_frame *stack_app_place(const struct trace_stack *stack)
-{
-	while (stack && !stack->frame->is_app_code)
-		stack = stack->caller;
-	return stack ? stack->frame : NULL;
-}
-
 void diagnosis_not_checked(struct diagnosis *diagnosis, struct result_value reason)
 {
 	struct result_value *row = result_put(diagnosis->not_checked, NULL, VALUE_RECORD);

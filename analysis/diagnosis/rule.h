@@ -5,6 +5,7 @@
 // Ten threads that each wait a second for a lock lose ten seconds.
 #pragma once
 #include "analysis/analysis.h"
+#include "analysis/place_sums.h"
 
 #define MAX_RULE_INPUTS 6
 
@@ -94,8 +95,6 @@ void finding_add_evidence(struct finding *finding, struct result_value sentence)
 // The verb and options that show more, as words: finding_set_next(finding, "report", "-m", "alloc", "--lines", NULL).
 // The ranking adds the file, the process and the scope, and quotes the words for a shell.
 __attribute__((sentinel)) void finding_set_next(struct finding *finding, const char *verb, ...);
-// The innermost frame of the app's own code, or NULL. The stack, which may be NULL, should be a STACK_OF_LINES.
-const struct trace_frame *stack_app_place(const struct trace_stack *stack);
 
 // Says that the rule could not tell, with the cause and the remedy in whole sentences.
 void diagnosis_not_checked(struct diagnosis *diagnosis, struct result_value reason);

@@ -4,6 +4,9 @@
 // clang-format off
 #define FOR_EACH_RULE(RULE) \
 	RULE(cpu) \
+	RULE(gc) \
+	RULE(large_objects) \
+	RULE(jit) \
 	// Each is NAME_rule, in NAME_rule.c.
 // clang-format on
 

@@ -1,0 +1,71 @@
+#include "analysis/place_sums.h"
+
+#include "analysis/values.h"
+
+const struct trace_frame *stack_app_place(const struct trace_stack *stack)
+{
+	for (; stack; stack = stack->caller)
+		if (trace_stack_function(stack)->is_app_code)
+			return stack->frame;
+	return NULL;
+}
+
+static int compare_places(const void *left, const void *right)
+{
+	const struct place_sum *a = left, *b = right;
+	int64_t a_frame = a->place ? (int64_t)a->place->index : -1, b_frame = b->place ? (int64_t)b->place->index : -1;
+	return sample_sum_compare(a->sum, b->sum)
+		       ?: (a->process->index > b->process->index) - (a->process->index < b->process->index)
+		       ?: (a_frame > b_frame) - (a_frame < b_frame) ?: strcmp(a->label ?: "", b->label ?: "");
+}
+
+struct place_sums place_sums_create(const struct stack_sums *sums, bool keeps_labels_apart)
+{
+	struct place_sums places = { xcalloc(sums->count + 1, sizeof(*places.rows)), 0 };
+	CLEANUP(map_free) struct map rows = { 0 };
+	for (const struct stack_sum *from = sums->rows; from && from < sums->rows + sums->count; from++) {
+		const struct trace_frame *place = stack_app_place(from->stack);
+		uint64_t key = hash_pair(hash_pair(from->thread->process->index, (uintptr_t)place),
+					 keeps_labels_apart ? (uintptr_t)from->label : 0);
+		struct place_sum *row = map_get(&rows, key);
+		if (!row) {
+			row = &places.rows[places.count++];
+			*row = (struct place_sum){ from->thread->process, .place = place };
+			map_put(&rows, key, row);
+		}
+		sample_sum_add(&row->sum, from->sum);
+		if (from->sum.weight >= row->label_weight) {
+			row->label = from->label;
+			row->label_weight = from->sum.weight;
+		}
+	}
+	qsort(places.rows, places.count, sizeof(*places.rows), compare_places);
+	return places;
+}
+
+const struct place_sum *place_sums_find(const struct place_sums *sums, const struct trace_process *process)
+{
+	for (size_t i = 0; i < sums->count; i++)
+		if (sums->rows[i].process == process && sums->rows[i].place)
+			return &sums->rows[i];
+	return NULL;
+}
+
+void place_sums_free(struct place_sums *sums)
+{
+	free(sums->rows);
+	*sums = (struct place_sums){ 0 };
+}
+
+void result_put_place(struct result_value *record, const struct trace_frame *place)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	buffer_text(&text, place ? trace_frame_title(place) : "-");
+	if (place && place->line) {
+		buffer_text(&text, "  ");
+		put_line_text(&text, place);
+	}
+	result_put(record, "function", VALUE_TEXT(place ? place->function : NULL));
+	result_put_line(record, place ?: &(struct trace_frame){ 0 });
+	result_put_text_only(record, "place", VALUE_TEXT(buffer_string(&text)));
+}

@@ -1,0 +1,30 @@
+// Sums by stack, added up by the line of the app that is behind them.
+#pragma once
+#include "analysis/result.h"
+#include "trace/stack_sums.h"
+
+// The innermost frame of the app's own code, or NULL. The stack, which may be NULL, should be a STACK_OF_LINES.
+const struct trace_frame *stack_app_place(const struct trace_stack *stack);
+
+struct place_sum {
+	const struct trace_process *process;
+	const struct trace_frame *place; // NULL for the stacks without a frame of the app.
+	const char *label;		 // That of its heaviest stack, unless labels are kept apart. May be NULL.
+	struct sample_sum sum;
+	uint64_t label_weight; // Of that stack.
+};
+
+struct place_sums {
+	struct place_sum *rows; // The heaviest first.
+	size_t count;
+};
+
+// The sums must be by process.
+struct place_sums place_sums_create(const struct stack_sums *sums, bool keeps_labels_apart);
+// The process's heaviest row that has a place, or NULL.
+const struct place_sum *place_sums_find(const struct place_sums *sums, const struct trace_process *process);
+// Also serves as a CLEANUP guard.
+void place_sums_free(struct place_sums *sums);
+
+// Adds `function`, `file` and `line`, which may be null, and for text `place`: "Shop!Cart.Add  Cart.cs:88".
+void result_put_place(struct result_value *record, const struct trace_frame *place);

@@ -1,0 +1,193 @@
+#include "analysis/series.h"
+
+#include <math.h>
+
+#include "base/alloc.h"
+#include "base/time_units.h"
+
+#define CHOSEN_MAX_INTERVALS 60
+#define FEWEST_USUAL_POINTS 3
+#define LEAST_SPIKE_RATIO 1.5
+#define LEAST_SPIKE_DEVIATIONS 5
+
+static uint64_t choose_interval_ns(uint64_t length_ns)
+{
+	static const uint64_t round_ms[] = { 10,   20,	  50,	 100,	200,	500,	1000,	2000,
+					     5000, 10000, 30000, 60000, 120000, 300000, 600000, 1800000 };
+	uint64_t least_ns = length_ns / CHOSEN_MAX_INTERVALS, hour_ns = 3600 * NS_PER_S;
+	for (size_t i = 0; i < ARRAY_SIZE(round_ms); i++)
+		if (round_ms[i] * NS_PER_MS >= least_ns)
+			return round_ms[i] * NS_PER_MS;
+	return (least_ns / hour_ns + 1) * hour_ns;
+}
+
+struct time_grid time_grid_create(uint64_t from_ns, uint64_t to_ns, uint64_t interval_ns)
+{
+	to_ns = MAX(to_ns, from_ns + 1);
+	interval_ns = interval_ns ?: choose_interval_ns(to_ns - from_ns);
+	size_t count = (to_ns - from_ns) / interval_ns + ((to_ns - from_ns) % interval_ns > interval_ns / 2);
+	return (struct time_grid){ from_ns, to_ns, interval_ns, MAX(count, 1) };
+}
+
+size_t time_grid_index(const struct time_grid *grid, uint64_t time_ns)
+{
+	return MIN((time_ns - MIN(time_ns, grid->from_ns)) / grid->interval_ns, grid->count - 1);
+}
+
+uint64_t time_grid_start_ns(const struct time_grid *grid, size_t index)
+{
+	return index < grid->count ? grid->from_ns + index * grid->interval_ns : grid->to_ns;
+}
+
+static double seconds_between(const struct time_grid *grid, size_t first, size_t end)
+{
+	return (double)(time_grid_start_ns(grid, end) - time_grid_start_ns(grid, first)) / NS_PER_S;
+}
+
+struct series series_create(const struct time_grid *grid, enum series_kind kind)
+{
+	return (struct series){ grid, kind, xcalloc(grid->count, sizeof(double)),
+				.covered_s = kind == SERIES_LEVEL ? xcalloc(grid->count, sizeof(double)) : NULL };
+}
+
+void series_free(struct series *series)
+{
+	free(TAKE(series->sums));
+	free(TAKE(series->covered_s));
+}
+
+void series_add(struct series *series, uint64_t time_ns, double amount)
+{
+	series->sums[time_grid_index(series->grid, time_ns)] += amount;
+	series->addend_count++;
+}
+
+void series_add_span(struct series *series, uint64_t start_ns, uint64_t end_ns, double value)
+{
+	const struct time_grid *grid = series->grid;
+	start_ns = MAX(start_ns, grid->from_ns);
+	end_ns = MIN(end_ns, grid->to_ns);
+	for (size_t i = time_grid_index(grid, start_ns); start_ns < end_ns; i++) {
+		uint64_t until_ns = MIN(end_ns, time_grid_start_ns(grid, i + 1));
+		double seconds = (double)(until_ns - start_ns) / NS_PER_S;
+		series->sums[i] += value * seconds;
+		if (series->kind == SERIES_LEVEL)
+			series->covered_s[i] += seconds;
+		start_ns = until_ns;
+	}
+}
+
+static double mean_between(const struct series *series, size_t first, size_t end)
+{
+	double sum = 0, seconds = series->kind == SERIES_RATE ? seconds_between(series->grid, first, end) : 0;
+	for (size_t i = first; i < end; i++) {
+		sum += series->sums[i];
+		seconds += series->kind == SERIES_LEVEL ? series->covered_s[i] : 0;
+	}
+	return seconds > 0 ? sum / seconds : NAN;
+}
+
+double series_point(const struct series *series, size_t index)
+{
+	return mean_between(series, index, index + 1);
+}
+
+double series_mean(const struct series *series)
+{
+	return mean_between(series, 0, series->grid->count);
+}
+
+double series_peak(const struct series *series)
+{
+	double peak = NAN;
+	for (size_t i = 0; i < series->grid->count; i++)
+		peak = fmax(peak, series_point(series, i));
+	return peak;
+}
+
+void series_put_points(const struct series *series, struct result_value *record, const char *key)
+{
+	struct result_value *points = result_put(record, key, VALUE_SPARKLINE);
+	for (size_t i = 0; i < series->grid->count; i++) {
+		double point = series_point(series, i);
+		result_put(points, NULL, isnan(point) ? VALUE_NULL : VALUE_REAL_NUMBER(point));
+	}
+}
+
+static int compare_reals(const void *left, const void *right)
+{
+	double a = *(const double *)left, b = *(const double *)right;
+	return (a > b) - (a < b);
+}
+
+// Of the points that are not NAN: the one above that share of them, or NAN; and how many they are.
+static double quantile(const double *points, size_t count, double share, size_t *ret_known)
+{
+	CLEANUP(freep) double *sorted = xcalloc(count, sizeof(*sorted));
+	size_t known = 0;
+	for (size_t i = 0; i < count; i++)
+		if (!isnan(points[i]))
+			sorted[known++] = points[i];
+	qsort(sorted, known, sizeof(*sorted), compare_reals);
+	*ret_known = known;
+	return known ? sorted[(size_t)(share * (double)(known - 1))] : NAN;
+}
+
+// The stretch around the highest point in which the points stay a third of the way up from the base. It spans single
+// dips, and any intervals without a point. Its points become NAN.
+static struct series_spike take_highest_stretch(double *points, size_t count, double base)
+{
+	struct series_spike stretch = { .peak = NAN };
+	for (size_t i = 0; i < count; i++)
+		if (!isnan(points[i]) && !(points[i] <= stretch.peak))
+			stretch = (struct series_spike){ i, i + 1, .peak = points[i] };
+	double edge = base + (stretch.peak - base) / 3;
+	for (size_t i = stretch.end, dips = 0; i < count && dips < 2; i++) {
+		dips = points[i] > edge ? 0 : dips + !isnan(points[i]);
+		stretch.end = points[i] > edge ? i + 1 : stretch.end;
+	}
+	for (size_t i = stretch.first, dips = 0; i-- && dips < 2;) {
+		dips = points[i] > edge ? 0 : dips + !isnan(points[i]);
+		stretch.first = points[i] > edge ? i : stretch.first;
+	}
+	for (size_t i = stretch.first; i < stretch.end; i++)
+		points[i] = NAN;
+	return stretch;
+}
+
+// Addends that come by chance vary by the root of their number.
+static bool is_beyond_chance(const struct series *series, const struct series_spike *spike, double rise)
+{
+	if (!series->addend_count)
+		return true;
+	const struct time_grid *grid = series->grid;
+	double addend = series_mean(series) * seconds_between(grid, 0, grid->count) / (double)series->addend_count;
+	double seconds = seconds_between(grid, spike->first, spike->end);
+	return rise * seconds / addend > LEAST_SPIKE_DEVIATIONS * sqrt(spike->usual * seconds / addend + 1);
+}
+
+bool series_find_spike(const struct series *series, double least_rise, struct series_spike *ret)
+{
+	size_t count = series->grid->count, known, others;
+	CLEANUP(freep) double *points = xcalloc(count, sizeof(*points));
+	for (size_t i = 0; i < count; i++)
+		points[i] = series_point(series, i);
+	double base = quantile(points, count, 0.25, &known);
+	struct series_spike spike = take_highest_stretch(points, count, base);
+	spike.usual = quantile(points, count, 0.5, &others);
+	if (others < FEWEST_USUAL_POINTS || others < known / 3)
+		return false;
+
+	// Its slopes are neither a part of it nor its rivals.
+	points[spike.first - (spike.first > 0)] = points[spike.end - (spike.end == count)] = NAN;
+	double rival = quantile(points, count, 1, &others);
+	struct series_spike second = take_highest_stretch(points, count, base);
+	if (second.end - second.first <= others / 4)
+		rival = quantile(points, count, 1, &others);
+	double height = mean_between(series, spike.first, spike.end), rise = height - spike.usual;
+	if (!(rise > 0) || rise < least_rise || height < LEAST_SPIKE_RATIO * spike.usual ||
+	    rise < 2 * (rival - spike.usual) || !is_beyond_chance(series, &spike, rise))
+		return false;
+	*ret = spike;
+	return true;
+}
