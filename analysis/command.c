@@ -16,6 +16,9 @@ static const struct text_scope {
 } text_scopes[] = {
 	{ "--process", "process", "process", offsetof(struct scope_options, process) },
 	{ "--thread", "thread", "thread", offsetof(struct scope_options, thread) },
+	{ "--route", "route", "route", offsetof(struct scope_options, route) },
+	{ "--trace-id", "traceId", "trace id", offsetof(struct scope_options, trace_id) },
+	{ "--activity", "activity", "activity", offsetof(struct scope_options, activity) },
 };
 
 static const char *value_of(const struct scope_options *options, const struct text_scope *scope)

@@ -64,6 +64,8 @@ static void state_scope(struct question *question, const struct trace_scan *scan
 	if (!result->basis.what)
 		result_rests_on(result, question->event_count, "events", 0);
 	const struct result_basis *basis = &result->basis;
+	if (scan->scope->warning)
+		result_warn(result, VALUE_TEXT(scan->scope->warning));
 	struct result_value *record = result_put(&result->root, "scope", VALUE_RECORD);
 	const struct result_value *words = scope_describe(scan->trace, scan->scope, record);
 	const struct result_value *count = result_put(record, "count", VALUE_COUNT(basis->count));

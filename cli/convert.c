@@ -90,7 +90,7 @@ static int convert(const struct convert_options *options, char **ret_path, struc
 		rc = trace_options_open(&options->trace, &input, err);
 	if (rc < 0)
 		return rc;
-	warn_of_loss(input.trace);
+	print_warnings(&input);
 
 	struct conversion conversion = { input.trace, &input.scope, .title = trace_file_name(options->trace.path) };
 	if (options->format != CONVERT_CHROMIUM)

@@ -196,7 +196,7 @@ static int run(struct listing *listing, struct error *err)
 		rc = name_functions(listing, err);
 	if (rc < 0)
 		return rc;
-	warn_of_loss(listing->input.trace);
+	print_warnings(&listing->input);
 	CLEANUP(trace_scan_free)
 	struct trace_scan scan = { .trace = listing->input.trace, .scope = &listing->input.scope };
 	trace_scan_add(&scan, (struct trace_listener){ list_event, listing, .types = listing->wanted });

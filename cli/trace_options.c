@@ -57,6 +57,12 @@ int trace_options_handle(void *trace_options, int key, const char *value, struct
 		options->scope.process = value;
 	else if (key == OPTION_THREAD)
 		options->scope.thread = value;
+	else if (key == OPTION_ROUTE)
+		options->scope.route = value;
+	else if (key == OPTION_TRACE_ID)
+		options->scope.trace_id = value;
+	else if (key == OPTION_ACTIVITY)
+		options->scope.activity = value;
 	else if (key == OPTION_JSON)
 		options->json = true;
 	else if (url_is_http(value)) // The message leaves it out, since it may hold a password.
@@ -107,9 +113,11 @@ int trace_options_open(const struct trace_options *options, struct scoped_trace 
 	return trace_scope_resolve(&input->scope, input->trace, &options->scope, err);
 }
 
-void warn_of_loss(const struct trace *trace)
+void print_warnings(const struct scoped_trace *input)
 {
-	const struct trace_contents *contents = trace_contents(trace);
+	const struct trace_contents *contents = trace_contents(input->trace);
+	if (input->scope.warning)
+		terminal_line(stderr, "%s", input->scope.warning);
 	if (contents->lost_count)
 		terminal_line(stderr, "The recording lost %s%s events; see rec-trace info.",
 			      contents->lost_is_lower_bound ? "at least " : "",

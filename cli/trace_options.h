@@ -1,4 +1,4 @@
-// What the verbs that read a trace share: the FILE operand, --process, --thread, --time, --symbols and --json.
+// What the verbs that read a trace share: the FILE operand, the scope's options, --symbols and --json.
 #pragma once
 #include <argp.h>
 
@@ -14,6 +14,9 @@ enum {
 	OPTION_JSON,
 	OPTION_APP,
 	OPTION_SYMBOLS,
+	OPTION_ROUTE,
+	OPTION_TRACE_ID,
+	OPTION_ACTIVITY,
 	OPTION_VERB_FIRST,
 };
 
@@ -26,6 +29,9 @@ enum {
 	TRACE_SYMBOLS_OPTION, \
 	{ "process", OPTION_PROCESS, "NAME|PID", 0, "Only this process, or those of this name", 0 }, \
 	{ "thread", OPTION_THREAD, "NAME|TID", 0, "Only this thread, or those of this name", 0 }, \
+	{ "route", OPTION_ROUTE, "ROUTE", 0, "Only what was done for the requests to this route, as in 'GET /orders/{id}'", 0 }, \
+	{ "trace-id", OPTION_TRACE_ID, "ID", 0, "Only what was done for the requests with this trace id or traceparent", 0 }, \
+	{ "activity", OPTION_ACTIVITY, "NAME", 0, "Only what was done between an EventSource's NAMEStart and NAMEStop", 0 }, \
 	{ "app", OPTION_APP, "PATTERN", 0, "The assemblies that are your own code, if not the app's projects; may be repeated", 0 }, \
 	{ "time", OPTION_TIME, "A,B", 0, "Only from A to B after the start, as in 1.5,2 or 500ms, or ,10s", 0 }
 #define TRACE_JSON_OPTION { "json", OPTION_JSON, NULL, 0, "Print JSON", 0 }
@@ -58,6 +64,6 @@ struct scoped_trace {
 // Opens the trace, prints its warning if it has one, and resolves the scope. Free `input` whatever this returns.
 MUST_CHECK int trace_options_open(const struct trace_options *options, struct scoped_trace *input, struct error *err);
 // On standard error, for a verb whose output has no place for warnings.
-void warn_of_loss(const struct trace *trace);
+void print_warnings(const struct scoped_trace *input);
 // Also serves as a CLEANUP guard.
 void scoped_trace_free(struct scoped_trace *input);

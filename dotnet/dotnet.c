@@ -281,7 +281,8 @@ static void report_gaps(struct dotnet *dotnet, struct watcher_status status, con
 		handlers->gap(context, &gap);
 	}
 	const struct provider *npgsql = provider_list_find(providers, PROVIDER_NPGSQL);
-	if (npgsql && !npgsql->typed && status.recorded_count && !seen_providers_has(&dotnet->seen, PROVIDER_NPGSQL) &&
+	if (npgsql && !npgsql->typed && !provider_list_has_profile(providers, "requests") && status.recorded_count &&
+	    !seen_providers_has(&dotnet->seen, PROVIDER_NPGSQL) &&
 	    !seen_providers_has(&dotnet->seen, PROVIDER_DIAGNOSTIC_SOURCE))
 		handlers->gap(context, &(struct gap){ .kind = GAP_NO_DATABASE_COMMANDS });
 }

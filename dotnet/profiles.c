@@ -1,4 +1,5 @@
 #include "dotnet/providers.h"
+#include "events/request_events.h"
 #include "nettrace-format/schema.h"
 
 // With this keyword, Start and Stop events carry activity ids.
@@ -35,7 +36,7 @@ const struct recording_profile profiles[] = {
 		.name = "triage",
 		.description = "All that rec-trace diagnose needs, cheap enough for a loaded service",
 		.includes = "cpu-sampling,thread-time,disk-io,dotnet-common,allocations,contention,exceptions,jit,"
-			    "counters,network,database",
+			    "counters,requests",
 	},
 	{
 		.name = "dotnet-common",
@@ -93,6 +94,15 @@ const struct recording_profile profiles[] = {
 		.name = "jit",
 		.description = "Each method that is compiled, with its time and tier, and module loads",
 		.providers = PROVIDER_RUNTIME ":0x1000000018:5",
+	},
+	{
+		// With Kestrel's events, a request would lie within its connection, where .NET 10 repeats activity ids.
+		.name = "requests",
+		.description =
+			"ASP.NET Core requests with route, status and trace id; their CPU samples and outgoing calls",
+		.providers = ACTIVITY_IDS ",System.Net.Http:0x1:4," PROVIDER_DIAGNOSTIC_SOURCE
+					  ":0x2:4:FilterAndPayloadSpecs=\"" REQUEST_FILTER "\"",
+		.includes = "cpu-sampling,database",
 	},
 	{
 		.name = "network",

@@ -51,11 +51,27 @@ bool provider_list_has_profile(const struct provider_list *list, const char *nam
 	return false;
 }
 
+// A runtime takes one filter for DiagnosticSource, so those of profiles become one. False if these are no filters.
+static bool join_filters(struct provider *known, const struct provider *added)
+{
+	static const char start[] = "FilterAndPayloadSpecs=\"";
+	if (added->typed || !text_starts_with(known->arguments, start) || !text_starts_with(added->arguments, start))
+		return false;
+	const char *quoted_end = added->arguments + strlen(start);
+	CLEANUP(freep) char *lines = xstrndup(quoted_end, strlen(quoted_end) - 1);
+	if (!strstr(known->arguments, lines)) {
+		char *joined = xasprintf("%.*s\r\n%s\"", (int)strlen(known->arguments) - 1, known->arguments, lines);
+		free(known->arguments);
+		known->arguments = joined;
+	}
+	return true;
+}
+
 // A level holds for a whole provider. So the union has every event of both, and may have more: the verbose events
 // of keywords that were asked for at a lower level.
 static int merge_provider(struct provider *known, const struct provider *added, struct error *err)
 {
-	if (*added->arguments && strcmp(known->arguments, added->arguments) != 0) {
+	if (*added->arguments && strcmp(known->arguments, added->arguments) != 0 && !join_filters(known, added)) {
 		if (*known->arguments) {
 			error_say(err, ERROR_INPUT, -EINVAL, "%s is given twice, with different arguments",
 				  known->name);

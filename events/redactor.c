@@ -54,6 +54,7 @@ static const struct {
 	{ "Path", CONTENT_URL, false },
 	{ "PathAndQuery", CONTENT_URL, false },
 	{ "QueryString", CONTENT_URL, false },
+	{ "RouteValues", CONTENT_URL, false },
 };
 
 static enum field_content find_content(const char *name, enum redaction_scope scope)

@@ -96,7 +96,7 @@ static int add_exception(void *context, const struct trace_event *event)
 {
 	struct chromium *c = context;
 	bool is_rethrow = trace_throw_of(&c->throws, event, trace_stack_of(c->trace, event)).is_rethrow;
-	if (!c->timeline.scope->has_thread[event->thread->index])
+	if (!trace_scope_has_event(c->timeline.scope, c->trace, event))
 		return 0;
 	const char *type = exception_event_type(&c->text, event->payload);
 	CLEANUP(freep) char *name = xasprintf("%s%s", *type ? type : "Exception", is_rethrow ? " (rethrow)" : "");

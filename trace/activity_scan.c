@@ -53,7 +53,7 @@ static int feed(void *context, const struct trace_event *event)
 	struct activity_scan *scan = context;
 	struct keyed_event keyed = trace_event_keyed(event);
 	enum event_role role = event->type->role;
-	bool is_visited = !scan->is_rehearsal && scan->scope->has_thread[event->thread->index];
+	bool is_visited = !scan->is_rehearsal && trace_scope_has_event(scan->scope, scan->trace, event);
 	scan->time_ns = event->time_ns;
 	if (ACTIVITY_ROLES & ROLE_BIT(role))
 		pass_gaps(scan, event);

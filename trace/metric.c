@@ -312,7 +312,7 @@ static int sample_exception(void *context, const struct trace_event *event)
 	struct sampling *sampling = context;
 	struct trace_throw thrown = trace_throw_of(&sampling->throws, event, stack_of(sampling, event));
 	if (!trace_scope_has_time(sampling->scope, event->time_ns) ||
-	    !sampling->scope->has_thread[event->thread->index])
+	    !trace_scope_has_event(sampling->scope, sampling->trace, event))
 		return 0;
 	if (sampling->metric.findings)
 		sampling->metric.findings->rethrows += thrown.is_rethrow;

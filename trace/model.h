@@ -1,10 +1,12 @@
 // Internal to the trace model: what a trace consists of.
 #pragma once
 #include "base/time_units.h"
+#include "trace/activity_witnesses.h"
 #include "trace/event_types.h"
 #include "trace/gaps.h"
 #include "trace/input.h"
 #include "trace/late_events.h"
+#include "trace/request_index.h"
 #include "trace/tasks.h"
 
 // All that holds for one file only: its bytes, its clock, and what its ids stand for.
@@ -25,6 +27,8 @@ struct trace {
 	struct trace_tasks tasks;
 	struct trace_code code;
 	struct trace_gaps gaps;
+	struct activity_witnesses witnesses;
+	struct request_index request_index;
 	struct switched_on *switches; // The contents have their count.
 	size_t switch_capacity;
 	// The answer of the last trace_stack_of, which several listeners ask of one event.

@@ -46,7 +46,7 @@ const struct need_info trace_needs[] = {
 	  .name_part = "/EventCounters" },
 	{ NEED_ACTIVITIES, "activities", "activities", "--providers with their EventSource", { SOURCE(NULL, 4) },
 	  .roles = ROLE_BIT(ROLE_ACTIVITY_START) },
-	{ NEED_REQUESTS, "requests", "requests", "--profile requests", { SOURCE("Microsoft.AspNetCore.Hosting", 4) },
+	{ NEED_REQUESTS, "requests", "requests", "--profile requests", { SOURCE("Microsoft.AspNetCore.Hosting", 4), { SWITCH_PROFILE, .name = "requests" } },
 	  .name_part = "Microsoft.AspNetCore.Hosting/Request/" },
 	{ NEED_HTTP_CALLS, "http-calls", "outgoing HTTP calls", "--profile requests", { SOURCE("System.Net.Http", 4) },
 	  .name_part = "System.Net.Http/Request/" },
@@ -81,7 +81,7 @@ bool trace_has_events(const struct trace *trace, unsigned needs)
 	for (size_t i = 0; i < contents->type_count; i++)
 		if (trace_event_type_serves(contents->types[i], needs))
 			return true;
-	return false;
+	return needs & NEED_REQUESTS && trace_requests(trace)->count;
 }
 
 static bool is_switched_on(const struct trace_contents *contents, const struct need_switch *wanted)

@@ -7,12 +7,12 @@
 #include "trace/trace.h"
 
 #define TRACE_ID_SIZE 16
-#define REQUESTS_MAX 1000000 // Later ones are only counted.
+#define REQUESTS_MAX 2000000 // Later ones are only counted.
 
 enum route_kind {
 	ROUTE_TEMPLATE, // "/orders/{id}", without constraints.
 	ROUTE_PATH,	// "/orders/42": the trace does not say which route matched.
-	ROUTE_NONE,	// "(no route)": the request matched no endpoint.
+	ROUTE_NONE,	// "(no route)" if it matched no endpoint and got 404; "(unknown)" if only its end is known.
 };
 
 // The requests of one process with one method and route.
@@ -36,11 +36,14 @@ struct trace_request {
 	uint32_t index; // In order of start_ns.
 	enum request_ending ending;
 	const struct trace_route *route;
-	const char *path;      // Without the query.
-	const char *exception; // That left the application, as "Type" or ""; NULL if none did.
+	const char *path; // Without the query.
+	// The type and the message of the exception that left the application: "" if unknown, NULL if none did.
+	const char *exception, *exception_message;
 	uint64_t start_ns, end_ns;
-	uint16_t status;   // 0 if unknown.
-	bool began_before; // Its start is not in the trace. Its start_ns is 0, and no event is known to be its own.
+	uint64_t earlier_ns; // How long before start_ns it began, if a flight recorder's dump restates it.
+	uint16_t status;     // 0 if unknown.
+	// Its start is not in the trace. Unless it is restated, its start_ns is 0, and only its end is known.
+	bool began_before;
 	bool has_trace_id;
 	uint8_t trace_id[TRACE_ID_SIZE];
 };

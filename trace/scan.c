@@ -39,7 +39,7 @@ static bool deliver(struct pass *pass, const struct trace_event *event, unsigned
 {
 	const struct trace_scan *scan = pass->scan;
 	bool in_time = trace_scope_has_time(scan->scope, event->time_ns);
-	bool in_threads = scan->scope->has_thread[event->thread->index], others_want = false;
+	bool in_threads = trace_scope_has_event(scan->scope, scan->trace, event), others_want = false;
 	for (size_t i = 0; i < scan->listener_count && !pass->result; i++) {
 		const struct trace_listener *listener = &scan->listeners[i];
 		if (!(listener->roles & ROLE_BIT(event->type->role)) || !(in_time || listener->takes_all_times) ||

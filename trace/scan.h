@@ -17,7 +17,8 @@ struct trace_listener {
 	const bool *types; // Only the types that are true here, by index; NULL for all.
 	// Also events outside the scope's times: an interval can cross them although both of its ends lie outside.
 	bool takes_all_times;
-	// Also the events of threads outside the scope: what one thread begins, another can end.
+	// Also the events of threads, requests and activities outside the scope: what one thread begins, another can
+	// end.
 	bool takes_all_threads;
 	// The file's order is enough, which is time's for the events of one thread and one source. No event is then
 	// copied for this listener.

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "trace/model.h"
+#include "trace/request_scope.h"
 
 static bool names_task(const char *wanted, uint64_t id, const char *name)
 {
@@ -29,12 +30,13 @@ static int fail_to_match(const char *what, const struct nearest_name *nearest, s
 	return -ESRCH;
 }
 
-int trace_scope_resolve(struct trace_scope *scope, const struct trace *trace, const struct scope_options *options,
+int trace_scope_resolve(struct trace_scope *scope, struct trace *trace, const struct scope_options *options,
 			struct error *err)
 {
 	const struct trace_contents *contents = &trace->contents;
 	*scope = (struct trace_scope){ options->from_ns, options->to_ns ?: UINT64_MAX,
-				       xcalloc(contents->thread_count + 1, sizeof(*scope->has_thread)), *options };
+				       xcalloc(contents->thread_count + 1, sizeof(*scope->has_thread)),
+				       .options = *options };
 	if (options->from_ns > contents->duration_ns) {
 		error_say(err, ERROR_INPUT, -ERANGE, "--time starts after the trace's end, which is at %.3f s",
 			  (double)contents->duration_ns / NS_PER_S);
@@ -64,12 +66,26 @@ int trace_scope_resolve(struct trace_scope *scope, const struct trace *trace, co
 		return fail_to_match("process", &near_process, err);
 	if (options->thread && !any_thread)
 		return fail_to_match(options->process ? "thread in that process called" : "thread", &near_thread, err);
-	return 0;
+	int rc = options->route || options->trace_id ? scope_select_requests(scope, trace, err) : 0;
+	return rc == 0 && options->activity ? scope_select_activities(scope, trace, err) : rc;
+}
+
+bool trace_scope_has_event(const struct trace_scope *scope, struct trace *trace, const struct trace_event *event)
+{
+	if (!scope->has_thread[event->thread->index] ||
+	    (scope->activities.count && !scope_activities_hold(scope, trace, event)))
+		return false;
+	if (!scope->has_request)
+		return true;
+	const struct trace_request *request = trace_request_of(trace, event);
+	return request && scope->has_request[request->index];
 }
 
 void trace_scope_free(struct trace_scope *scope)
 {
 	free(TAKE(scope->has_thread));
+	free(TAKE(scope->has_request));
+	activity_spans_free(&scope->activities);
 }
 
 uint64_t trace_scope_duration_ns(const struct trace_scope *scope, const struct trace *trace)

@@ -1,26 +1,33 @@
 // The part of a trace that a question is about. It is resolved once, and every scan takes it.
 #pragma once
-#include "trace/trace.h"
+#include "trace/activity_spans.h"
+#include "trace/requests.h"
 
 // As the user gave them. A zeroed struct selects everything.
 struct scope_options {
 	const char *process; // A pid, or a name in any case.
 	const char *thread;  // A tid, or a name in any case.
 	uint64_t from_ns;
-	uint64_t to_ns; // Exclusive; 0 for the end.
+	uint64_t to_ns;	      // Exclusive; 0 for the end.
+	const char *route;    // With or without its method; or a path that it has served.
+	const char *trace_id; // Or a traceparent.
+	const char *activity; // The name of a Start event, with or without its provider and "Start".
 };
 
 struct trace_scope {
 	uint64_t from_ns;
-	uint64_t to_ns;		      // Exclusive; UINT64_MAX for the end.
-	bool *has_thread;	      // By index.
-	struct scope_options options; // Its texts are borrowed.
+	uint64_t to_ns;			  // Exclusive; UINT64_MAX for the end.
+	bool *has_thread;		  // By index.
+	struct scope_options options;	  // Its texts are borrowed.
+	bool *has_request;		  // By index; NULL unless requests are selected.
+	struct activity_spans activities; // Empty unless activities are selected.
+	bool activities_are_of_threads;	  // They have no ids, and their keys are their threads' indexes.
+	const char *warning;		  // What every answer should say of the scope; or NULL.
 };
 
-// ERROR_INPUT if the options match no process or thread, or start after the trace's end. Free the scope whatever this
-// returns.
-MUST_CHECK int trace_scope_resolve(struct trace_scope *scope, const struct trace *trace,
-				   const struct scope_options *options, struct error *err);
+// ERROR_INPUT if the options match nothing, or start after the trace's end. Free the scope whatever this returns.
+MUST_CHECK int trace_scope_resolve(struct trace_scope *scope, struct trace *trace, const struct scope_options *options,
+				   struct error *err);
 // Also serves as a CLEANUP guard, for a zeroed struct too.
 void trace_scope_free(struct trace_scope *scope);
 
@@ -30,6 +37,16 @@ uint64_t trace_scope_duration_ns(const struct trace_scope *scope, const struct t
 static inline bool trace_scope_has_time(const struct trace_scope *scope, uint64_t time_ns)
 {
 	return time_ns >= scope->from_ns && time_ns < scope->to_ns;
+}
+
+// Whether the event is of the scope's threads, while they worked for its requests and activities. Its time may still
+// lie outside.
+bool trace_scope_has_event(const struct trace_scope *scope, struct trace *trace, const struct trace_event *event);
+
+// Whether --route and --trace-id, if given, select it.
+static inline bool trace_scope_has_request(const struct trace_scope *scope, const struct trace_request *request)
+{
+	return !scope->has_request || scope->has_request[request->index];
 }
 
 // Cuts an interval to the scope's times. False if none of it lies within them.

@@ -141,7 +141,7 @@ static void learn_about_process(struct trace_tasks *tasks, struct task_process *
 	}
 }
 
-struct task_process *trace_tasks_learn(struct trace_tasks *tasks, struct map *by_pid, const struct trace_event *event)
+struct task_process *trace_tasks_learn(struct trace_tasks *tasks, struct map *by_pid, struct trace_event *event)
 {
 	const struct nettrace_event *raw = event->raw;
 	struct task_process *task = map_get(by_pid, raw->pid);
@@ -150,6 +150,7 @@ struct task_process *trace_tasks_learn(struct trace_tasks *tasks, struct map *by
 	learn_about_process(tasks, task, event);
 
 	struct trace_thread *thread = thread_of(tasks, task, raw->tid);
+	event->thread = thread;
 	if (raw->thread_name && strcmp(raw->thread_name, thread->name) != 0)
 		thread->name = intern_text(tasks->interned, raw->thread_name);
 	if (event->type->role == ROLE_THREAD_NAME) {

@@ -23,8 +23,8 @@ struct trace_tasks {
 };
 
 void trace_tasks_free(struct trace_tasks *tasks);
-// Returns the event's process. event->thread is not used.
-struct task_process *trace_tasks_learn(struct trace_tasks *tasks, struct map *by_pid, const struct trace_event *event);
+// Returns the event's process, and sets its thread.
+struct task_process *trace_tasks_learn(struct trace_tasks *tasks, struct map *by_pid, struct trace_event *event);
 // Before each scan.
 void trace_tasks_rewind(const struct trace_tasks *tasks, struct map *by_pid);
 // NULL if the first pass had no such thread there.

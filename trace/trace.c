@@ -33,6 +33,8 @@ void trace_destroy(struct trace *trace)
 	trace_tasks_free(&trace->tasks);
 	trace_code_free(&trace->code);
 	trace_gaps_free(&trace->gaps);
+	activity_witnesses_free(&trace->witnesses);
+	request_index_free(&trace->request_index);
 	free(trace->switches);
 	trace_event_types_free(&trace->types);
 	interned_free(&trace->interned);
@@ -70,6 +72,8 @@ static void learn_event(void *context, const struct nettrace_event *raw)
 		model_event(file, raw, trace_event_types_describe(&trace->types, raw), file->event_count++);
 	struct task_process *process = trace_tasks_learn(&trace->tasks, &file->processes_by_pid, &event);
 	trace_code_learn(&trace->code, &file->code_ids, &process->code, &event);
+	activity_witnesses_learn(&trace->witnesses, &event);
+	request_index_learn(&trace->request_index, &event);
 	if (raw->is_late)
 		late_events_add(&file->late_events, event.ordinal, event.time_ns);
 	if (event.type->role == ROLE_GAP)
@@ -124,7 +128,7 @@ int trace_open(const char *path, struct trace **ret, struct error *err)
 {
 	CLEANUP(trace_destroyp) struct trace *trace = xcalloc(1, sizeof(*trace));
 	trace->code.interned = trace->code.lines.interned = trace->tasks.interned = trace->types.interned =
-		&trace->interned;
+		trace->request_index.interned = &trace->interned;
 	int rc = trace_input_open(&trace->file.input, path, err);
 	if (rc == 0)
 		rc = learn_file(trace, err);
@@ -144,6 +148,8 @@ int trace_open(const char *path, struct trace **ret, struct error *err)
 	contents->types = (const struct trace_event_type *const *)trace->types.items;
 	contents->type_count = trace->types.count;
 	trace_gaps_complete(&trace->gaps, trace, trace->file.input.name);
+	request_index_complete(&trace->request_index, contents);
+	trace->request_index.requests.has_samples = trace->witnesses.sampled_processes.count;
 	*ret = TAKE(trace);
 	return 0;
 }

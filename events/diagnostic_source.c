@@ -1,0 +1,27 @@
+#include "events/diagnostic_source.h"
+
+struct diagnostic_event diagnostic_event_read(struct cursor payload)
+{
+	struct diagnostic_event event = { .source = cursor_utf16z(&payload) };
+	event.name = cursor_utf16z(&payload);
+	event.values = payload;
+	return event;
+}
+
+struct cursor diagnostic_event_value(const struct diagnostic_event *event, const char *name)
+{
+	struct cursor values = event->values;
+	for (size_t count = cursor_u16(&values); count && !values.overrun; count--) {
+		struct cursor key = cursor_utf16z(&values), value = cursor_utf16z(&values);
+		if (value.left && utf16_is(key, name))
+			return value;
+	}
+	return (struct cursor){ 0 };
+}
+
+bool utf16_is(struct cursor text, const char *ascii)
+{
+	while (*ascii && cursor_u16(&text) == (uint16_t)*ascii)
+		ascii++;
+	return !*ascii && !text.left;
+}

@@ -1,0 +1,21 @@
+// The events of Microsoft-Diagnostics-DiagnosticSource. All its sources share a few, whose fields are the source, a
+// name, and named values. Every text here is UTF-16, without its final zero.
+#pragma once
+#include "base/cursor.h"
+
+#define DIAGNOSTICS_OF_ENTITY_FRAMEWORK "Microsoft.EntityFrameworkCore"
+#define DIAGNOSTICS_OF_SQL_CLIENT "SqlClientDiagnosticListener"
+#define DIAGNOSTICS_OF_NPGSQL "Npgsql"
+#define DIAGNOSTICS_OF_HTTP_HANDLER "HttpHandlerDiagnosticListener"
+
+// It points into the payload.
+struct diagnostic_event {
+	struct cursor source, name;
+	struct cursor values;
+};
+
+struct diagnostic_event diagnostic_event_read(struct cursor payload);
+// Empty if the event has no value of that name.
+struct cursor diagnostic_event_value(const struct diagnostic_event *event, const char *name);
+
+bool utf16_is(struct cursor text, const char *ascii);
