@@ -6,8 +6,6 @@
 
 #include "base/error.h"
 
-#define PROVIDER_NPGSQL "Npgsql.Sql" // Of the profiles, only `database` has it.
-
 struct provider {
 	char *name;
 	uint64_t keywords;

@@ -4,10 +4,11 @@
 #include <xxhash.h>
 
 #include "base/alloc.h"
+#include "events/diagnostic_source.h"
 
 #define MAX_KINDS 16384
 #define MAX_THREADS_OF_KIND 4096
-#define NPGSQL_COMMAND "Npgsql.Sql/Command"
+#define NPGSQL_COMMAND PROVIDER_NPGSQL "/Command"
 
 struct activity_kind {
 	uint64_t process_key;
@@ -53,29 +54,19 @@ static uint64_t id_key(uint64_t kind, const uint8_t *id)
 	return id && memcmp(id, no_id, GUID_SIZE) != 0 ? XXH3_64bits_withSeed(id, GUID_SIZE, kind) : 0;
 }
 
-static bool utf16_is(struct cursor text, const char *ascii)
-{
-	while (*ascii && cursor_u16(&text) == (uint16_t)*ascii)
-		ascii++;
-	return !*ascii && !text.left;
-}
-
-// All of DiagnosticSource's sources share a few events, whose fields are the source, a name, and named values.
 static void read_diagnostic_source(struct cursor payload, struct activity_keys *keys)
 {
-	struct cursor source = cursor_utf16z(&payload);
-	keys->kind = XXH3_64bits_withSeed(source.pos, source.left, keys->kind);
-	keys->is_npgsql_span = utf16_is(source, "Npgsql");
-	const char *id_name = utf16_is(source, "Microsoft.EntityFrameworkCore") ? "CommandId"
-			      : utf16_is(source, "SqlClientDiagnosticListener") ? "OperationId"
-										: "SpanId";
-	cursor_utf16z(&payload);
-	for (size_t count = cursor_u16(&payload); count && !payload.overrun; count--) {
-		struct cursor name = cursor_utf16z(&payload), value = cursor_utf16z(&payload);
-		// A span whose id is not of the W3C's form has zeros for this one.
-		if (value.left && utf16_is(name, id_name) && !utf16_is(value, "0000000000000000"))
-			keys->payload = XXH3_64bits_withSeed(value.pos, value.left, keys->kind);
-	}
+	struct diagnostic_event event = diagnostic_event_read(payload);
+	keys->kind = XXH3_64bits_withSeed(event.source.pos, event.source.left, keys->kind);
+	keys->is_npgsql_span = utf16_is(event.source, DIAGNOSTICS_OF_NPGSQL);
+	const char *id_name = utf16_is(event.source, DIAGNOSTICS_OF_ENTITY_FRAMEWORK) ? "CommandId"
+			      : utf16_is(event.source, DIAGNOSTICS_OF_SQL_CLIENT)     ? "OperationId"
+			      : utf16_is(event.source, DIAGNOSTICS_OF_HTTP_HANDLER)   ? "LoggingRequestId"
+										      : "SpanId";
+	struct cursor id = diagnostic_event_value(&event, id_name);
+	// A span whose id is not of the W3C's form has zeros for this one.
+	if (id.left && !utf16_is(id, "0000000000000000"))
+		keys->payload = XXH3_64bits_withSeed(id.pos, id.left, keys->kind);
 }
 
 static struct activity_keys read_keys(const struct keyed_event *event)

@@ -3,8 +3,8 @@
 // A stop is of the same kind as its start: it has the same process and name, as Request/Stop and Request/Start have.
 // Within a kind, these tell the pair, best first:
 //
-// 1. An id in DiagnosticSource's arguments: of a span, or of a command of Entity Framework or SqlClient. Npgsql's own
-//    events have none, so its command takes the id of the span that it opens, and ends with that.
+// 1. An id in DiagnosticSource's arguments: of a span, an HTTP call, or a command of Entity Framework or SqlClient.
+//    Npgsql's own events have none, so its command takes the id of the span that it opens, and ends with that.
 // 2. The activity id, unless several open starts have it. .NET 10 repeats ids, and the stop of an asynchronous call may
 //    have its caller's id or none.
 // 3. No other start is open, in a process whose events are all known.

@@ -16,6 +16,7 @@
 #define PROVIDER_RUNTIME_STRESS "Microsoft-Windows-DotNETRuntimeStress"
 #define PROVIDER_SAMPLER "Microsoft-DotNETCore-SampleProfiler"
 #define PROVIDER_DIAGNOSTIC_SOURCE "Microsoft-Diagnostics-DiagnosticSource"
+#define PROVIDER_NPGSQL "Npgsql.Sql"
 #define PROVIDER_SYSTEM "Universal.System"
 #define PROVIDER_EVENTS "Universal.Events"
 #define PROVIDER_OWN "RecTrace"
