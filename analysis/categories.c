@@ -106,14 +106,7 @@ static struct frame_evidence examine(const struct trace_frame *frame)
 
 static struct frame_evidence evidence_of(struct categorizer *categorizer, const struct trace_frame *frame)
 {
-	size_t known = categorizer->frame_capacity;
-	if (frame->index >= known) {
-		categorizer->frames = array_reserve(categorizer->frames, &categorizer->frame_capacity, frame->index + 1,
-						    sizeof(*categorizer->frames));
-		memset(categorizer->frames + known, 0,
-		       (categorizer->frame_capacity - known) * sizeof(*categorizer->frames));
-	}
-	struct frame_evidence *evidence = &categorizer->frames[frame->index];
+	struct frame_evidence *evidence = ARRAY_SLOT(categorizer->frames, categorizer->frame_capacity, frame->index);
 	if (evidence->origin == ORIGIN_UNSEEN)
 		*evidence = examine(frame);
 	return *evidence;

@@ -1,7 +1,8 @@
 #include "analysis/category_rules.h"
 
-// The first rule of a table that has a matching pattern holds. Patterns are separated by "|". Each matches the start
-// of a name, or any part of it if it begins with "*".
+#include "base/text.h"
+
+// The first rule of a table that has a matching pattern holds.
 struct rule {
 	enum category category;
 	const char *patterns;
@@ -90,16 +91,9 @@ static const struct rule threads[] = {
 
 static enum category find_category(const struct rule *rules, size_t count, const char *name)
 {
-	size_t name_length = strlen(name);
-	for (size_t i = 0; i < count; i++) {
-		for (const char *pattern = rules[i].patterns; *pattern;) {
-			size_t length = strcspn(pattern, "|");
-			if (*pattern == '*' ? memmem(name, name_length, pattern + 1, length - 1) != NULL
-					    : strncmp(name, pattern, length) == 0)
-				return rules[i].category;
-			pattern += length + (pattern[length] == '|');
-		}
-	}
+	for (size_t i = 0; i < count; i++)
+		if (text_matches_any(name, rules[i].patterns))
+			return rules[i].category;
 	return CATEGORY_UNKNOWN;
 }
 

@@ -65,3 +65,11 @@ void *array_reserve(void *items, size_t *capacity, size_t wanted, size_t item_si
 	*capacity = MAX(wanted, *capacity + *capacity / 2 + 4);
 	return xreallocarray(items, *capacity, item_size);
 }
+
+void *array_reserve_zeroed(void *items, size_t *capacity, size_t wanted, size_t item_size)
+{
+	size_t known = *capacity;
+	char *grown = array_reserve(items, capacity, wanted, item_size);
+	memset(grown + known * item_size, 0, (*capacity - known) * item_size);
+	return grown;
+}

@@ -36,3 +36,13 @@ RETURNS_NEW void *array_reserve(void *items, size_t *capacity, size_t wanted, si
 // Adds a slot to a growing array and yields its address: *ARRAY_PUSH(s->items, s->count, s->capacity) = item;
 #define ARRAY_PUSH(items, count, capacity) \
 	((items) = array_reserve((items), &(capacity), (count) + 1, sizeof(*(items))), &(items)[(count)++])
+
+// Like array_reserve, and the new room is zeroed.
+RETURNS_NEW void *array_reserve_zeroed(void *items, size_t *capacity, size_t wanted, size_t item_size);
+
+// Yields the address of an item in an array that grows with zeros to hold it.
+#define ARRAY_SLOT(items, capacity, index)                                                                        \
+	((index) < (capacity)                                                                                     \
+		 ? (items)                                                                                        \
+		 : ((items) = array_reserve_zeroed((items), &(capacity), (size_t)(index) + 1, sizeof(*(items)))), \
+	 &(items)[index])

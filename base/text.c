@@ -141,3 +141,16 @@ void text_put_shell_word(struct buffer *out, const char *word)
 	}
 	buffer_u8(out, '\'');
 }
+
+bool text_matches_any(const char *text, const char *patterns)
+{
+	size_t text_length = strlen(text);
+	for (const char *pattern = patterns; *pattern;) {
+		size_t length = strcspn(pattern, "|");
+		if (*pattern == '*' ? memmem(text, text_length, pattern + 1, length - 1) != NULL
+				    : strncmp(text, pattern, length) == 0)
+			return true;
+		pattern += length + (pattern[length] == '|');
+	}
+	return false;
+}

@@ -9,6 +9,9 @@ static inline bool text_starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+// Patterns are separated by "|". Each matches the start of the text, or any part of it if it begins with "*".
+bool text_matches_any(const char *text, const char *patterns);
+
 // A separator of lines or paragraphs, or a change of the direction of writing.
 static inline bool character_changes_layout(uint32_t character)
 {

@@ -122,6 +122,7 @@ struct pending_sample {
 	uint64_t time_ns;
 	const char *label;
 	const struct trace_stack *stack;
+	uint64_t runnable_ns;
 	bool is_ongoing;	       // The wait that the last Wait event describes goes on after its switch.
 	struct trace_sample open_wait; // The last part of such a wait; zeroed if the thread is in none.
 };
@@ -135,6 +136,7 @@ struct sampling {
 	struct pending_sample *pending; // By thread index.
 	bool *samples_allocations;	// By process index.
 	struct throws throws;
+	struct wait_classifier classifier;
 	struct buffer text;
 	trace_sample_visitor *visit;
 	void *context;
@@ -180,8 +182,11 @@ static int emit_interval(struct sampling *sampling, struct trace_sample sample)
 	uint64_t start_ns = sample.time_ns - MIN(sample.weight, sample.time_ns);
 	if (sample.time_ns < scope->from_ns || start_ns >= scope->to_ns)
 		return 0;
-	sample.time_ns = MIN(sample.time_ns, scope->to_ns);
+	uint64_t beyond_ns = sample.time_ns - MIN(sample.time_ns, scope->to_ns);
+	sample.time_ns -= beyond_ns;
 	sample.weight = sample.time_ns - MAX(start_ns, scope->from_ns);
+	sample.runnable_ns = MIN(sample.runnable_ns - MIN(sample.runnable_ns, beyond_ns), sample.weight);
+	sample.is_ongoing |= beyond_ns > 0;
 	sampling->visit(sampling->context, &sample);
 	return 0;
 }
@@ -222,6 +227,13 @@ static void end_thread_time(void *context)
 	}
 }
 
+static void classify(struct sampling *sampling, struct trace_sample *wait, const char *kind)
+{
+	struct wait_site site = wait_classify(&sampling->classifier, wait->stack, wait->thread, kind);
+	wait->purpose = site.purpose;
+	wait->marks = site.marks;
+}
+
 static int sample_wait(void *context, const struct trace_event *event)
 {
 	struct sampling *sampling = context;
@@ -229,6 +241,7 @@ static int sample_wait(void *context, const struct trace_event *event)
 	if (event->type->role == ROLE_WAIT) {
 		pending->label = label_field(sampling, event, "Kind");
 		pending->is_ongoing = trace_event_number(event, "Ongoing");
+		pending->runnable_ns = trace_event_number(event, "RunnableNs");
 		return 0;
 	}
 	const struct trace_sample *earlier = &pending->open_wait;
@@ -239,7 +252,10 @@ static int sample_wait(void *context, const struct trace_event *event)
 		.stack = stack_of(sampling, event),
 		.label = pending->label,
 		.is_continuation = earlier->thread && earlier->time_ns >= sampling->scope->from_ns,
+		.is_ongoing = pending->is_ongoing,
+		.runnable_ns = pending->runnable_ns,
 	};
+	classify(sampling, &sample, sample.label);
 	*pending = (struct pending_sample){ .open_wait = pending->is_ongoing ? sample : (struct trace_sample){ 0 } };
 	return emit_interval(sampling, sample);
 }
@@ -358,6 +374,7 @@ static void sampling_destroy(void *context)
 	free(sampling->pending);
 	free(sampling->samples_allocations);
 	throws_free(&sampling->throws);
+	wait_classifier_free(&sampling->classifier);
 	buffer_free(&sampling->text);
 	free(sampling);
 }

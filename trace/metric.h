@@ -2,6 +2,7 @@
 #pragma once
 #include "trace/needs.h"
 #include "trace/scan.h"
+#include "trace/wait_purpose.h"
 
 enum metric_kind {
 	METRIC_CPU, // Without CPU samples, the runtime's thread samples, which include waiting threads.
@@ -49,6 +50,11 @@ struct trace_sample {
 	const char *label; // The type allocated or thrown, or the kind of wait; or NULL. Equal labels are one pointer.
 	bool is_continuation; // A later part of a long wait, which is no sample of its own.
 	bool is_large_object; // An allocation on the large object heap.
+	// The rest is for waits.
+	bool is_ongoing;      // The thread was still waiting at time_ns.
+	uint64_t runnable_ns; // The last part of the weight, in which the thread was ready and had no CPU.
+	enum wait_purpose purpose;
+	struct wait_marks marks;
 };
 
 #define METRIC_HELP "cpu (the default), off-cpu, alloc, exceptions, rethrows, contention, or an event's name"
