@@ -4,7 +4,11 @@
 // records: struct capture_record, or one that begins with it.
 #pragma once
 #include "bpf/goroutines.h"
+#include "bpf/tasks.h"
 #include "bpf/uprobes.h"
+
+#define read_thread_memory(thread, to, size, address) ((void)(thread), bpf_probe_read_user(to, size, (void *)(address)))
+#include "bpf/managed_context.h"
 
 #define COPY_PAGE 4096
 // What is copied of a stack whose top is unknown, such as a fiber's.
@@ -50,6 +54,14 @@ struct {
 	__type(key, __u32);
 	__array(values, struct capture_ring);
 } rings SEC(".maps");
+
+// By pid. The objects share it.
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, MAX_CONTEXT_LAYOUTS);
+	__type(key, __u32);
+	__type(value, struct context_layout);
+} context_layouts SEC(".maps");
 
 // The current CPU's index in `scratches`, or one past its end.
 static __always_inline __u32 scratch_slot(void)
@@ -270,6 +282,36 @@ __noinline int capture_user(__u32 slot, __u64 room)
 	return 0;
 }
 
+static __always_inline void describe_managed_thread(struct managed_thread *thread, struct task_struct *task,
+						    const struct bpf_record_header *header,
+						    const struct context_layout *layout)
+{
+	*thread = (struct managed_thread){ .thread_pointer = thread_pointer(task),
+					   .pid = header->pid,
+					   .tid = header->tid,
+					   .inner_pid = innermost_id(task->group_leader->thread_pid),
+					   .inner_tid = innermost_id(task->thread_pid) };
+	if (layout)
+		thread->layout = *layout;
+}
+
+// Adds the current task's activity to the scratch's record.
+__noinline int capture_activity(__u32 slot)
+{
+	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+	if (!scratch)
+		return 0;
+	struct capture_record *record = (struct capture_record *)&scratch->head;
+	const struct context_layout *layout = bpf_map_lookup_elem(&context_layouts, &record->header.pid);
+	if (!layout || !(record->flags & CAPTURE_USER))
+		return 0;
+	struct managed_thread thread;
+	describe_managed_thread(&thread, bpf_get_current_task_btf(), &record->header, layout);
+	if (read_thread_activity(&thread, record->activity_id))
+		record->flags |= CAPTURE_ACTIVITY;
+	return 0;
+}
+
 // The recorder polls on a timer, so it is woken only when a ring passes a quarter full.
 static __always_inline long ring_send(void *ring, __u64 used, void *record, __u64 size)
 {
@@ -292,6 +334,7 @@ static __always_inline long capture_user_and_send(struct capture_scratch *scratc
 	// As the ring fills, copies get shorter; only then are records dropped.
 	__u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA), room = (ring_size - used) / 8;
 	capture_user(slot, room < CAPTURE_MAX_STACK ? room : CAPTURE_MAX_STACK);
+	capture_activity(slot);
 
 	__u64 size = sizeof(scratch->head) + record->kernel_frame_count * sizeof(__u64) + record->stack_size +
 		     record->interrupted_size;

@@ -19,6 +19,8 @@ bool wake_on_task_change;
 
 __u64 lost_task_records;
 
+__u32 listed_pid; // The recorder sets it before it runs list_threads.
+
 static __always_inline void send_sample(void *context, struct timer_state *timer, struct task_struct *task, __u32 pid)
 {
 	__u32 cpu = bpf_get_smp_processor_id(), slot = scratch_slot();
@@ -108,5 +110,19 @@ int task_exiting(__u64 *arguments)
 	__u32 pid = visible_pid(task);
 	if (is_target(pid))
 		send_task_record(RECORD_PROCESS_EXIT, pid, task, task->signal->group_exit_code ?: task->exit_code);
+	return 0;
+}
+
+SEC("iter/task")
+int list_threads(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	if (!task || task->flags & PF_EXITING || visible_pid(task) != listed_pid)
+		return 0;
+	struct bpf_record_header header;
+	struct managed_thread thread;
+	fill_header(&header, RECORD_NEW_TASK, listed_pid, task);
+	describe_managed_thread(&thread, task, &header, NULL);
+	bpf_seq_write(context->meta->seq, &thread, sizeof(thread));
 	return 0;
 }

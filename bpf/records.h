@@ -52,6 +52,25 @@ enum capture_flags {
 	CAPTURE_COMPLETE = 1 << 1, // The copy reaches the top of the stack.
 	CAPTURE_CODE = 1 << 2,
 	CAPTURE_RED_ZONE = 1 << 3,
+	CAPTURE_ACTIVITY = 1 << 4,
+};
+
+#define MAX_CONTEXT_LAYOUTS 1024
+
+// The offsets on the way that bpf/managed_context.h takes, in one .NET process.
+struct context_layout {
+	__s16 table;	     // From the thread pointer.
+	__u16 block;	     // In that table.
+	__u16 native_thread; // In that block.
+	__u16 tid, handle;   // In the native Thread. The handle's is never 0.
+	__u16 back_pointer;  // In the managed Thread.
+};
+
+struct managed_thread {
+	__u64 thread_pointer;
+	__u32 pid, tid, inner_pid, inner_tid;
+	struct context_layout layout; // Zeros if it is unknown.
+	__u32 padding;
 };
 
 // Followed by the kernel's frames, leaf first, and then by the user stack from the stack pointer upwards. If that
@@ -66,6 +85,7 @@ struct capture_record {
 	__u32 unread_end; // Up to this offset, the copy may have zeros in place of pages that were not in memory.
 	__u64 interrupted_address;
 	__u64 ip;
+	__u32 activity_id[4];		      // Of the .NET activity that the thread works for.
 	__u64 registers[CAPTURE_REGISTERS];   // In DWARF's order.
 	__u8 code[CAPTURE_CODE_SIZE];	      // The machine code from ip on.
 	__u8 red_zone[CAPTURE_RED_ZONE_SIZE]; // What lies just below the stack pointer.
@@ -119,6 +139,7 @@ struct wait_record {
 struct open_wait_record {
 	struct wait_record record;
 	struct short_waits short_waits;
+	struct managed_thread managed;
 	char name[TASK_NAME_SIZE];
 	__u64 kernel_frames[CAPTURE_MAX_KERNEL_FRAMES];
 };

@@ -349,6 +349,8 @@ int list_open_waits(struct bpf_iter__task *context)
 	long size = bpf_get_task_stack(task, open_wait.kernel_frames, sizeof(open_wait.kernel_frames), 0);
 	record->capture.kernel_frame_count = size > 0 ? (__u64)size / sizeof(__u64) : 0;
 	measure_user(task, &record->capture, CAPTURE_MAX_STACK);
+	const struct bpf_record_header *header = &record->capture.header;
+	describe_managed_thread(&open_wait.managed, task, header, bpf_map_lookup_elem(&context_layouts, &header->pid));
 	bpf_seq_write(output, &open_wait, sizeof(open_wait));
 	return 0;
 }

@@ -3,7 +3,7 @@
 #include "nettrace-format/schema.h"
 
 // With this keyword, Start and Stop events carry activity ids.
-#define ACTIVITY_IDS "System.Threading.Tasks.TplEventSource:0x80:4"
+#define ACTIVITY_IDS PROVIDER_TASKS ":0x80:4"
 
 // Each line of DiagnosticSource's filter makes an event of a source's. Its "-" leaves out all that is not listed,
 // such as a query's result. events/activities.c pairs by the ids, and events/redactor.c needs Command before its text.

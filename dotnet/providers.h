@@ -6,6 +6,9 @@
 
 #include "base/error.h"
 
+#define PROVIDER_TASKS "System.Threading.Tasks.TplEventSource"
+#define KEYWORD_ACTIVITY_IDS 0x80
+
 struct provider {
 	char *name;
 	uint64_t keywords;

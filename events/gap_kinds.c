@@ -243,6 +243,15 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"Provider {provider} gave no events. They may be among those that are missing; if not, check its "
 		"name, whose case matters.",
 	},
+	[GAP_CONTEXTS_WITHOUT_BPF] = {
+		"contexts-without-bpf", GAP_LIST_SINGLY, SOURCE_CPU,
+		"CPU samples and waits belong to no request or activity, because only the BPF sampler can tell which.",
+	},
+	[GAP_CONTEXTS_NOT_FOUND] = {
+		"contexts-not-found", GAP_LIST_BY_PROCESS, SOURCE_CPU,
+		"The CPU samples and waits of {processes} belong to no request or activity, because the runtime's "
+		"threads could not be read. That takes CoreCLR, not NativeAOT, and root or CAP_SYS_PTRACE.",
+	},
 	[GAP_NO_DATABASE_COMMANDS] = {
 		"no-database-commands", GAP_LIST_SINGLY, SOURCE_STREAM,
 		"--profile database saw no command. It knows Npgsql, SqlClient and Entity Framework Core; for another"

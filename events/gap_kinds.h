@@ -53,6 +53,8 @@ enum gap_kind {
 	GAP_PROVIDER_SILENT,
 	GAP_PROVIDER_SILENT_WITH_LOSS,
 	GAP_NO_DATABASE_COMMANDS,
+	GAP_CONTEXTS_WITHOUT_BPF,
+	GAP_CONTEXTS_NOT_FOUND,
 
 	// Counts of events. Whoever adds one of these names its source.
 	GAP_LOST_IN_KERNEL,

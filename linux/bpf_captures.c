@@ -137,6 +137,8 @@ void capture_from_record(const struct capture_record *record, const void *data, 
 				 .interrupted_size = record->interrupted_size,
 				 .interrupted_address = record->interrupted_address,
 				 .unread_end = record->unread_end,
-				 .stack_complete = record->flags & CAPTURE_COMPLETE };
+				 .stack_complete = record->flags & CAPTURE_COMPLETE,
+				 .has_activity_id = record->flags & CAPTURE_ACTIVITY };
+	memcpy(ret->activity_id, record->activity_id, sizeof(ret->activity_id));
 	memcpy(ret->registers, record->registers, sizeof(ret->registers));
 }

@@ -77,6 +77,9 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 		bpf_captures_prepare(&programs->samples, skeleton->obj, ring_count, settings->ring_size);
 	bpf_program__set_autoload(skeleton->progs.sample_cpu, settings->sampled_cpus);
 	bpf_program__set_autoload(skeleton->progs.sample_idle, settings->sampled_cpus && settings->samples_idle);
+	bpf_program__set_autoload(skeleton->progs.list_threads, settings->reads_contexts);
+	if (!settings->reads_contexts)
+		bpf_map__set_max_entries(skeleton->maps.context_layouts, 1);
 	skeleton->rodata->timer_period_ns = perf_attr_cpu_clock(settings->period_ns).sample_period;
 
 	int rc = recorder_bpf__load(skeleton);
@@ -156,6 +159,25 @@ void bpf_programs_add_target(struct bpf_programs *programs, pid_t pid, bool with
 				  __ATOMIC_RELAXED);
 }
 
+size_t bpf_programs_list_threads(struct bpf_programs *programs, pid_t pid, struct managed_thread *threads,
+				 size_t max_count)
+{
+	programs->skeleton->bss->listed_pid = pid;
+	CLEANUP(closep) int fd = bpf_iter_create(bpf_link__fd(programs->skeleton->links.list_threads));
+	size_t size = 0, room = max_count * sizeof(*threads);
+	for (ssize_t got; fd >= 0 && size < room && (got = read(fd, (char *)threads + size, room - size));) {
+		if (got < 0 && errno != EAGAIN && errno != EINTR)
+			break;
+		size += MAX(got, 0);
+	}
+	return size / sizeof(*threads);
+}
+
+bool bpf_programs_set_layout(struct bpf_programs *programs, pid_t pid, const struct context_layout *layout)
+{
+	return bpf_map_update_elem(bpf_map__fd(programs->skeleton->maps.context_layouts), &pid, layout, BPF_ANY) == 0;
+}
+
 static void restart_idle_timers(struct bpf_programs *programs)
 {
 	uint64_t period_ns = programs->skeleton->rodata->timer_period_ns;
@@ -194,6 +216,7 @@ void bpf_programs_share_targets(const struct bpf_programs *programs, struct bpf_
 {
 	const struct recorder_bpf *skeleton = programs->skeleton;
 	*ret = (struct bpf_targets){ .map_fd = bpf_map__fd(skeleton->maps.targets),
+				     .layouts_fd = bpf_map__fd(skeleton->maps.context_layouts),
 				     .pid_namespace = skeleton->rodata->recorder_pid_namespace,
 				     .all = skeleton->rodata->all_are_targets };
 }

@@ -10,8 +10,9 @@ struct bpf_settings {
 	uint64_t period_ns;
 	size_t ring_size; // The size of each CPU's ring. It is rounded down to a power of two.
 	bool all_are_targets;
-	bool samples_idle; // Also sample the soft interrupts of idle CPUs.
-	int wake_fd;	   // An epoll descriptor, which becomes ready when a ring is a quarter full.
+	bool samples_idle;   // Also sample the soft interrupts of idle CPUs.
+	bool reads_contexts; // Lets bpf_programs_list_threads work.
+	int wake_fd;	     // An epoll descriptor, which becomes ready when a ring is a quarter full.
 };
 
 // Fails with ERROR_MACHINE where BPF cannot or must not be used. Sampling starts disabled.
@@ -23,6 +24,12 @@ void bpf_programs_enable(struct bpf_programs *programs, bool enabled);
 void bpf_programs_set_task_wakeup(struct bpf_programs *programs, bool enabled);
 bool bpf_programs_has_task_wakeup(const struct bpf_programs *programs);
 void bpf_programs_add_target(struct bpf_programs *programs, pid_t pid, bool with_children);
+
+// The first threads of a process, without a layout. Returns their count.
+size_t bpf_programs_list_threads(struct bpf_programs *programs, pid_t pid, struct managed_thread *threads,
+				 size_t max_count);
+// From now on, the process's captures have the ids of their activities. False if the kernel has no room.
+bool bpf_programs_set_layout(struct bpf_programs *programs, pid_t pid, const struct context_layout *layout);
 
 // What found its ring full since the last drain.
 struct bpf_losses {
@@ -38,7 +45,7 @@ uint64_t bpf_programs_count_skipped(const struct bpf_programs *programs);
 
 // What another BPF object needs to record the same processes.
 struct bpf_targets {
-	int map_fd; // Borrowed.
+	int map_fd, layouts_fd; // Borrowed.
 	uint32_t pid_namespace;
 	bool all;
 };

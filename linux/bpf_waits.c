@@ -56,7 +56,7 @@ static int load(struct bpf_waits *waits, const struct bpf_wait_settings *setting
 	bpf_map__set_max_entries(skeleton->maps.thread_table, MAX(settings->max_threads, 1));
 	bpf_program__set_autoload(use_probe ? skeleton->progs.resumed : skeleton->progs.resumed_by_probe, false);
 
-	int rc = bpf_map__reuse_fd(skeleton->maps.targets, targets.map_fd) ?: waits_bpf__load(skeleton);
+	int rc = bpf_map__reuse_fd(skeleton->maps.targets, targets.map_fd) ?: bpf_map__reuse_fd(skeleton->maps.context_layouts, targets.layouts_fd) ?: waits_bpf__load(skeleton);
 	if (rc < 0)
 		return bpf_describe_error(rc, "load the BPF programs for waits", err);
 	if ((rc = waits_bpf__attach(skeleton)) < 0)

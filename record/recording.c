@@ -35,6 +35,7 @@ static source_factory *const factories[] = {
 	wait_source_create,	   //
 	user_events_source_create, // Its tracepoints must be enabled before a runtime writes to them.
 	dotnet_source_create,
+	context_source_create, // It follows the runtimes that the one above has reached.
 };
 
 struct recording {

@@ -32,4 +32,14 @@ struct capture {
 	const void *chain;
 	size_t chain_count;
 	bool chain_cut; // The walk stopped at a limit.
+
+	// Of the .NET activity that the thread worked for.
+	bool has_activity_id;
+	uint32_t activity_id[4];
 };
+
+// NULL if there is no capture, or it has no id.
+static inline const uint8_t *capture_activity_id(const struct capture *capture)
+{
+	return capture && capture->has_activity_id ? (const uint8_t *)capture->activity_id : NULL;
+}

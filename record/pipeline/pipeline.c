@@ -54,6 +54,7 @@ struct pipeline {
 static void enqueue(struct pipeline *pipeline, struct thread *thread, const struct observation *observation,
 		    struct stack *stack)
 {
+	const uint8_t *activity_id = observation->activity_id ?: capture_activity_id(observation->capture);
 	struct event head = { .time_ns = MIN(observation->time_ns, pipeline->model.now_ns + MERGE_WINDOW_NS),
 			      .type = observation->type,
 			      .thread = thread ? thread_ref(thread) : NULL,
@@ -62,13 +63,13 @@ static void enqueue(struct pipeline *pipeline, struct thread *thread, const stru
 			      .payload_size = observation->payload_size,
 			      .kind = observation->kind,
 			      .source = observation->source,
-			      .has_activity_id = observation->activity_id,
+			      .has_activity_id = activity_id,
 			      .has_related_id = observation->related_id };
 	uint8_t *data = merge_add(pipeline->merge, &head)->data;
 	if (observation->payload_size)
 		data = mempcpy(data, observation->payload, observation->payload_size);
-	if (observation->activity_id)
-		data = mempcpy(data, observation->activity_id, GUID_SIZE);
+	if (activity_id)
+		data = mempcpy(data, activity_id, GUID_SIZE);
 	if (observation->related_id)
 		memcpy(data, observation->related_id, GUID_SIZE);
 }

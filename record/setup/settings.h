@@ -52,3 +52,11 @@ static inline bool settings_want_kernel_events(const struct record_settings *set
 {
 	return settings->perf_events || settings->kernel_sources & ~(KERNEL_CPU_SAMPLES | KERNEL_WAITS);
 }
+
+// Whether the kernel's stacks are to say which .NET activity their thread works for.
+static inline bool settings_want_contexts(const struct record_settings *settings)
+{
+	const struct provider *tasks = provider_list_find(&settings->providers, PROVIDER_TASKS);
+	return tasks && tasks->keywords & KEYWORD_ACTIVITY_IDS &&
+	       settings->kernel_sources & (KERNEL_CPU_SAMPLES | KERNEL_WAITS);
+}

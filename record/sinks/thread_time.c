@@ -354,7 +354,9 @@ void thread_time_put_sample(struct thread_time *times, const struct event *sampl
 	// Last, because Thread Time takes a sampler event for a frame.
 	buffer_varint(&rows->payload, ms);
 	buffer_varint(&rows->payload, stack.leaf_offset);
+	rows->row.activity_id = event_activity_id(sample);
 	rows_put(rows, &universal_exact_cpu, stack.id);
+	rows->row.activity_id = NULL;
 	if (!times->writes_switches)
 		return;
 

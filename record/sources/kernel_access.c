@@ -191,6 +191,7 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 		.ring_size = access->bpf_ring_size,
 		.all_are_targets = targets->machine,
 		.samples_idle = access->samples_idle,
+		.reads_contexts = settings_want_contexts(settings),
 		.wake_fd = wake_fd,
 	};
 	if (wants_bpf && (rc = open_bpf(access, &bpf, settings, err)) < 0) {

@@ -52,5 +52,7 @@ source_factory bpf_source_create;
 source_factory perf_sampler_create;
 // .NET's streams, and the names of its code.
 source_factory dotnet_source_create;
+// Lets the BPF programs find the activities of .NET threads. It gives no events.
+source_factory context_source_create;
 // .NET's events through user_events. It is started before the one above.
 source_factory user_events_source_create;

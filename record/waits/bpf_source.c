@@ -110,7 +110,6 @@ static void handle_stack(void *context, struct stack_read *read)
 // Starts the jobs that an open wait needs: the scan of its process and the copy of its stack.
 static void prepare_open_wait(struct bpf_wait_source *source, const struct open_wait_record *listed)
 {
-	const struct bpf_record_header *header = &listed->record.capture.header;
 	if (!wait_events_listed_thread(&source->events, listed, source->end_ns))
 		return;
 	struct capture capture;
@@ -119,7 +118,7 @@ static void prepare_open_wait(struct bpf_wait_source *source, const struct open_
 	    !memory_share_holds(MEMORY_HELD_STACKS, source->stack_bytes + capture.stack_size))
 		return;
 	source->stack_bytes += capture.stack_size;
-	stack_reads_from_capture(&source->reads, header->pid, header->tid, &capture);
+	stack_reads_from_capture(&source->reads, &listed->managed, &capture);
 }
 
 static void list_open_waits(struct bpf_wait_source *source)

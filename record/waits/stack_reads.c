@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <sys/uio.h>
 
+#include "dotnet/managed_threads.h"
 #include "linux/proc.h"
 
 #define UNKNOWN_TOP_WINDOW (64 * 1024)
@@ -46,6 +47,7 @@ static void run(struct job *job)
 	capture->stack_size = MAX(size, 0);
 	capture->stack = read->bytes = xmemdup(window, capture->stack_size);
 	capture->stack_complete &= capture->stack_size == read->max_size;
+	capture->has_activity_id = managed_thread_activity(&read->managed, capture->activity_id);
 }
 
 static void finish(struct job *job)
@@ -59,26 +61,29 @@ static void finish(struct job *job)
 	read->reads->done(read->reads->context, read);
 }
 
-static void submit(struct stack_reads *reads, pid_t pid, pid_t tid, const struct capture *capture, size_t max_size)
+static void submit(struct stack_reads *reads, const struct managed_thread *thread, const struct capture *capture,
+		   size_t max_size)
 {
 	struct stack_read *read = xmalloc(sizeof(*read));
-	*read = (struct stack_read){ .job = { .run = run, .finish = finish, .owner = pid },
+	*read = (struct stack_read){ .job = { .run = run, .finish = finish, .owner = thread->pid },
 				     .reads = reads,
-				     .tid = tid,
+				     .tid = thread->tid,
+				     .managed = *thread,
 				     .max_size = max_size,
 				     .capture = *capture };
 	LIST_INSERT_HEAD(&reads->unfinished, read, link);
 	jobs_submit(reads->jobs, &read->job);
 }
 
-void stack_reads_from_capture(struct stack_reads *reads, pid_t pid, pid_t tid, const struct capture *capture)
+void stack_reads_from_capture(struct stack_reads *reads, const struct managed_thread *thread,
+			      const struct capture *capture)
 {
-	submit(reads, pid, tid, capture, capture->stack_size);
+	submit(reads, thread, capture, capture->stack_size);
 }
 
 void stack_reads_from_proc(struct stack_reads *reads, pid_t pid, pid_t tid)
 {
-	submit(reads, pid, tid, &(struct capture){ 0 }, UNKNOWN_TOP_WINDOW);
+	submit(reads, &(struct managed_thread){ .pid = pid, .tid = tid }, &(struct capture){ 0 }, UNKNOWN_TOP_WINDOW);
 }
 
 void stack_reads_cancel(struct stack_reads *reads)

@@ -3,6 +3,7 @@
 #pragma once
 #include "base/buffer.h"
 #include "base/jobs.h"
+#include "bpf/records.h"
 #include "unwind/capture.h"
 
 struct stack_read {
@@ -11,6 +12,7 @@ struct stack_read {
 	LIST_ENTRY(stack_read) link;
 	pid_t tid;
 	size_t max_size;
+	struct managed_thread managed;
 
 	bool is_blocked; // Whether /proc showed the thread as blocked. Only stack_reads_from_proc sets it.
 	struct capture capture;
@@ -26,8 +28,9 @@ struct stack_reads {
 	LIST_HEAD(, stack_read) unfinished;
 };
 
-// Copies the stack for a capture that already has its registers and the stack's size.
-void stack_reads_from_capture(struct stack_reads *reads, pid_t pid, pid_t tid, const struct capture *capture);
+// Copies the stack for a capture that already has its registers and the stack's size, and finds its activity.
+void stack_reads_from_capture(struct stack_reads *reads, const struct managed_thread *thread,
+			      const struct capture *capture);
 // Gets the instruction and stack pointers from /proc, and copies the stack. Without the other registers, it may unwind
 // as truncated.
 void stack_reads_from_proc(struct stack_reads *reads, pid_t pid, pid_t tid);

@@ -67,17 +67,17 @@ void wait_cutter_destroy(struct wait_cutter *cutter)
 	free(cutter);
 }
 
-static void read_stack(struct wait_cutter *cutter, struct blocked_thread *blocked, const struct wait_record *record,
-		       const struct capture *capture)
+static void read_stack(struct wait_cutter *cutter, struct blocked_thread *blocked,
+		       const struct open_wait_record *listed, const struct capture *capture)
 {
 	drop_stack(cutter, blocked);
-	blocked->start_ns = record->wait.start_ns;
+	blocked->start_ns = listed->record.wait.start_ns;
 	if (!capture->stack_size || !memory_share_holds(MEMORY_HELD_STACKS, cutter->stack_bytes + capture->stack_size))
 		return;
 	blocked->reading_since_ns = blocked->listed_ns;
 	blocked->stack_bytes = capture->stack_size;
 	cutter->stack_bytes += capture->stack_size;
-	stack_reads_from_capture(&cutter->reads, record->capture.header.pid, record->capture.header.tid, capture);
+	stack_reads_from_capture(&cutter->reads, &listed->managed, capture);
 }
 
 // The capture is the listed one, which lacks the bytes of the stack.
@@ -112,7 +112,7 @@ static void handle_listed(void *context, const struct bpf_record_header *header)
 	struct capture capture;
 	capture_from_record(&record->capture, listed->kernel_frames, &capture);
 	if (!blocked->reading_since_ns && blocked->start_ns != record->wait.start_ns)
-		read_stack(cutter, blocked, record, &capture);
+		read_stack(cutter, blocked, listed, &capture);
 	else if ((!blocked->reading_since_ns || now_ns > blocked->reading_since_ns + JOB_PATIENCE_NS) &&
 		 cut_schedule_is_due(&cutter->schedule, record->wait.start_ns, blocked->written_ns))
 		write_piece(cutter, blocked, thread, record, &capture);

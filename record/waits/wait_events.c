@@ -68,6 +68,7 @@ static void add(struct wait_events *events, struct thread *thread, const struct 
 					    .type = type,
 					    .payload = events->payload.data,
 					    .payload_size = events->payload.size,
+					    .activity_id = capture_activity_id(end->capture),
 					    .capture = is_cswitch ? end->capture : NULL });
 	events->payload.size = 0;
 }
