@@ -58,3 +58,19 @@ void map_free(struct map *map)
 	free(map->slots);
 	*map = (struct map){ 0 };
 }
+
+void *map_find_or_add(struct map *map, uint64_t key, size_t size)
+{
+	void *value = map_get(map, key);
+	if (!value)
+		map_put(map, key, value = xcalloc(1, size));
+	return value;
+}
+
+void map_free_with_values(struct map *map)
+{
+	void *value;
+	MAP_FOR_EACH(value, map)
+		free(value);
+	map_free(map);
+}

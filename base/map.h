@@ -39,6 +39,9 @@ static inline void *map_get(const struct map *map, uint64_t key)
 // Both return the value that the key had, or NULL.
 void *map_put(struct map *map, uint64_t key, void *value);
 void *map_remove(struct map *map, uint64_t key);
+// For a map that owns values from malloc: the key's value, which is new and zeroed if it had none; and their end.
+void *map_find_or_add(struct map *map, uint64_t key, size_t size);
+void map_free_with_values(struct map *map);
 // Leaves an empty map. Also serves as a CLEANUP guard.
 void map_free(struct map *map);
 
