@@ -16,11 +16,11 @@ needs_store() {
 # Starts the applications `store` and `world`, visits each page, and sets STORE_URL. The shop writes files into the
 # current folder.
 start_store() {
+	favour world $$
 	start_app world dotnet "$WORLD_DLL"
-	favour world
 	tell world address
 	start_app store "$STORE_HOST" "$STORE_DLL" "$(jq -r .url world.json)"
-	favour store
+	favour store "${APP_PID[store]}"
 	tell store on
 	STORE_URL=$(jq -r .url store.json)
 	load_store "${STORE_WARM_UP_MS:-0}"
@@ -44,16 +44,16 @@ switch_on() {
 	[[ " $* " != *" cpu-starved "* ]] || start_crunchers
 }
 
-# favour NAME: moves the application into a cgroup of its own, CPU_GROUP[NAME], with a hundred times the usual weight.
-# Otherwise the tests that run beside it would starve the shop, and that would be the right diagnosis.
+# favour NAME PID: moves the process into a cgroup of its own, CPU_GROUP[NAME], with STORE_WEIGHT times the usual weight.
+# Otherwise the tests that run beside it would starve the shop, and with much more it would starve them.
 favour() {
 	declare -gA CPU_GROUP
-	local top=/sys/fs/cgroup file=cpu.weight weight=10000
-	[ ! -f $top/cpu/cpu.shares ] || top=$top/cpu file=cpu.shares weight=102400
+	local top=/sys/fs/cgroup file=cpu.weight weight=100
+	[ ! -f $top/cpu/cpu.shares ] || top=$top/cpu file=cpu.shares weight=1024
 	trap remove_cpu_groups EXIT
 	CPU_GROUP[$1]=$(mktemp -d "$top/rec-trace-$1-XXXXXX")
-	echo "$weight" >"${CPU_GROUP[$1]}/$file"
-	echo "${APP_PID[$1]}" >"${CPU_GROUP[$1]}/cgroup.procs"
+	echo $((weight * ${STORE_WEIGHT:-8})) >"${CPU_GROUP[$1]}/$file"
+	echo "$2" >"${CPU_GROUP[$1]}/cgroup.procs"
 }
 
 remove_cpu_groups() {
@@ -107,6 +107,16 @@ record_incident() {
 	cp world.json "$1.json"
 	switch_on
 	stop_recorder
+}
+
+# record_ongoing NAME MS LOAD [INCIDENT...]: the same, but as on call: the trouble began before the recording, and
+# outlasts it. LOAD is `load` or `saturate`.
+record_ongoing() {
+	switch_on "${@:4}"
+	tell world "begin $3 $STORE_URL 0"
+	record "$1" --profile triage --pid "${APP_PID[store]}" --duration "$2ms"
+	switch_on
+	tell world end
 }
 
 # guilty_lines INCIDENT: a JSON array of the places that the source marks, such as ["Catalog.cs:26"].

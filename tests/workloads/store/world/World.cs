@@ -3,6 +3,7 @@
 //   address                   answers with the services' address
 //   load URL MS [PAGE...]     customers visit every page, or these, with pauses
 //   saturate URL MS           they visit the ordinary pages without a pause
+//   begin COMMAND...          answers at once, and does one of those two until `end`, which gives its answer
 //   http2                     later loads use HTTP/2
 //
 // A load lasts until its time is over and each customer has had two replies. It does not wait for /transfers, which
@@ -30,43 +31,66 @@ _ = Task.Run(async () =>
 
 using var client = new HttpClient(new SocketsHttpHandler { UseProxy = false }) { Timeout = Timeout.InfiniteTimeSpan };
 using var input = new StreamReader(Console.OpenStandardInput());
+Version version = HttpVersion.Version11;
+var ending = new TaskCompletionSource();
+Task<Dictionary<string, Tally>> ongoing = null;
 Console.WriteLine("ready");
 while (input.ReadLine()?.Split(' ', StringSplitOptions.RemoveEmptyEntries) is string[] words)
 {
-    var pages = new Dictionary<string, Tally>();
-    if (words[0] == "http2")
+    Dictionary<string, Tally> pages = [];
+    switch (words[0])
     {
-        client.DefaultRequestVersion = HttpVersion.Version20;
-        client.DefaultVersionPolicy = HttpVersionPolicy.RequestVersionExact;
-    }
-    else if (words[0] != "address")
-    {
-        using var over = new CancellationTokenSource(int.Parse(words[2]));
-        var customers = new List<Task>();
-        foreach (var visit in words[0] == "saturate" ? ordinaryPages.Select(page => (Page: page, Customers: 2, PauseMs: 0))
-                     : visits.Where(visit => words.Length == 3 || words.Contains(visit.Page)))
-        {
-            Tally tally = pages[visit.Page] = new Tally();
-            for (int i = 0; i < visit.Customers; i++)
-            {
-                Task customer = Visit($"{words[1]}/{visit.Page}", visit.PauseMs * i / visit.Customers, visit.PauseMs, tally, over.Token);
-                if (visit.Page != "transfers")
-                    customers.Add(customer);
-            }
-        }
-        await Task.WhenAll([.. customers, Task.Delay(int.Parse(words[2]))]);
+        case "http2":
+            version = HttpVersion.Version20;
+            break;
+        case "load" or "saturate":
+            pages = await Load(words, Task.CompletedTask);
+            break;
+        case "begin":
+            ending = new TaskCompletionSource();
+            ongoing = Load(words[1..], ending.Task);
+            break;
+        case "end":
+            ending.SetResult();
+            pages = await ongoing;
+            break;
     }
     Console.WriteLine(JsonSerializer.Serialize(
         new { pid = Environment.ProcessId, url = $"http://{services.LocalEndpoint}", pages }, JsonSerializerOptions.Web));
 }
 
-async Task Visit(string page, int firstPauseMs, int pauseMs, Tally tally, CancellationToken over)
+async Task<Dictionary<string, Tally>> Load(string[] words, Task ended)
 {
-    for (int i = 0; i < 2 || !over.IsCancellationRequested; i++)
+    Task over = Task.WhenAll(Task.Delay(int.Parse(words[2])), ended);
+    Dictionary<string, Tally> pages = [];
+    List<Task> awaited = [over];
+    foreach (var visit in words[0] == "saturate" ? ordinaryPages.Select(page => (Page: page, Customers: 2, PauseMs: 0))
+                 : visits.Where(visit => words.Length == 3 || words.Contains(visit.Page)))
+    {
+        Tally tally = pages[visit.Page] = new Tally();
+        for (int i = 0; i < visit.Customers; i++)
+        {
+            Task customer = Visit($"{words[1]}/{visit.Page}", visit.PauseMs * i / visit.Customers, visit.PauseMs, tally, over);
+            if (visit.Page != "transfers")
+                awaited.Add(customer);
+        }
+    }
+    await Task.WhenAll(awaited);
+    return pages;
+}
+
+async Task Visit(string page, int firstPauseMs, int pauseMs, Tally tally, Task over)
+{
+    for (int i = 0; i < 2 || !over.IsCompleted; i++)
     {
         await Task.Delay(i == 0 ? firstPauseMs : pauseMs);
         long start = Stopwatch.GetTimestamp();
-        using HttpResponseMessage reply = await client.GetAsync($"{page}/{Random.Shared.Next(100_000)}");
+        using var request = new HttpRequestMessage(HttpMethod.Get, $"{page}/{Random.Shared.Next(100_000)}")
+        {
+            Version = version,
+            VersionPolicy = HttpVersionPolicy.RequestVersionExact,
+        };
+        using HttpResponseMessage reply = await client.SendAsync(request);
         tally.Add(Stopwatch.GetElapsedTime(start).TotalMilliseconds, reply.IsSuccessStatusCode);
     }
 }
