@@ -169,8 +169,8 @@ static const struct trace_stack *stack_of(struct sampling *sampling, const struc
 
 static int emit_instant(struct sampling *sampling, const struct trace_event *event, uint64_t weight, const char *label)
 {
-	struct trace_sample sample = { event->time_ns, weight, event->thread, stack_of(sampling, event),
-				       .label = label };
+	struct trace_sample sample = { event->time_ns, weight,	      event->thread, stack_of(sampling, event),
+				       .label = label, .event = event };
 	sampling->visit(sampling->context, &sample);
 	return 0;
 }
@@ -413,6 +413,7 @@ void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_s
 		.visit = samplers[metric->kind],
 		.context = sampling,
 		.takes_all_times = metric->kind == METRIC_OFF_CPU || metric->kind == METRIC_CONTENTION,
+		.takes_all_threads = metric->of_all_threads,
 		.takes_file_order = !metric->in_time_order,
 		.end = metric->kind == METRIC_OFF_CPU ? end_open_waits : NULL,
 		.release = sampling_destroy,

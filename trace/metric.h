@@ -37,6 +37,7 @@ struct metric {
 	unsigned needs; // 0 for an event.
 	enum stack_detail detail;
 	bool in_time_order;		  // Its samples come in order of time, and not in the file's, which is cheaper.
+	bool of_all_threads;		  // Also the CPU samples of threads outside the scope.
 	struct metric_findings *findings; // Borrowed, and filled by the scan; may be NULL.
 };
 
@@ -48,8 +49,9 @@ struct trace_sample {
 	const struct trace_thread *thread;
 	const struct trace_stack *stack; // NULL if it has none.
 	const char *label; // The type allocated or thrown, or the kind of wait; or NULL. Equal labels are one pointer.
-	bool is_continuation; // A later part of a long wait, which is no sample of its own.
-	bool is_large_object; // An allocation on the large object heap.
+	bool is_continuation;		 // A later part of a long wait, which is no sample of its own.
+	bool is_large_object;		 // An allocation on the large object heap.
+	const struct trace_event *event; // Of a CPU sample.
 	// The rest is for waits.
 	bool is_ongoing;      // The thread was still waiting at time_ns.
 	uint64_t runnable_ns; // The last part of the weight, in which the thread was ready and had no CPU.

@@ -1,23 +1,69 @@
-// One line of the app takes much of the CPU.
+// One function of the app, with the other code that it calls, takes much of the CPU.
 #include "analysis/diagnosis/thread_use.h"
+#include "base/time_units.h"
+
+#define MIN_SAMPLES 20
+// Shares of the process's own CPU time.
+#define MIN_PERCENT 20
+#define HIGH_PERCENT 40
+// Shares of one CPU.
+#define MIN_CPU_PERCENT 5
+#define HIGH_CPU_PERCENT 15
+#define HIGH_CPU_PERCENT_OUTSIDE_REQUESTS 40
+// A service under full load spends its time somewhere. That is no fault while each request is quick.
+#define HIGH_NS_PER_REQUEST (2 * NS_PER_MS)
+
+static void check_process(struct diagnosis *diagnosis, const struct process_use *process)
+{
+	const struct hot_spot *hottest = &process->hottest;
+	const struct process_work *work = &process->work;
+	uint64_t cpu_ns = hottest->sum.weight;
+	if (hottest->sum.samples < MIN_SAMPLES || cpu_ns < process->own_ns / 100 * MIN_PERCENT ||
+	    cpu_ns < work->duration_ns / 100 * MIN_CPU_PERCENT || !work->duration_ns)
+		return;
+	struct finding *finding =
+		diagnosis_add(diagnosis, work->pid, cpu_ns,
+			      SENTENCE("{} takes {} of the process's CPU time, which is {} of one CPU.",
+				       VALUE_TEXT(hottest->function->short_name), VALUE_SHARE(cpu_ns, work->cpu_ns),
+				       VALUE_SHARE(cpu_ns, work->duration_ns)));
+	finding->place = hottest->line;
+	finding_set_next(finding, "report", "--lines", NULL);
+
+	bool serves_requests = hottest->route && hottest->route_ns >= cpu_ns / 4;
+	uint64_t each_ns = serves_requests ? hottest->route_ns / hottest->route_request_count : 0;
+	bool is_costly =
+		serves_requests ? each_ns >= HIGH_NS_PER_REQUEST && cpu_ns >= work->duration_ns / 100 * HIGH_CPU_PERCENT
+				: cpu_ns >= work->duration_ns / 100 * HIGH_CPU_PERCENT_OUTSIDE_REQUESTS;
+	finding->is_high = is_costly && cpu_ns >= process->own_ns / 100 * HIGH_PERCENT;
+
+	if (serves_requests)
+		finding_add_evidence(finding, SENTENCE("It takes {} in each of {} requests for {}.",
+						       VALUE_TIME(each_ns), VALUE_COUNT(hottest->route_request_count),
+						       VALUE_TEXT(hottest->route->title)));
+	finding_add_evidence(finding, SENTENCE("It is in {} of {} CPU samples, and {} of those are at this place.",
+					       VALUE_COUNT(hottest->sum.samples), VALUE_COUNT(process->cpu_samples),
+					       VALUE_SHARE(hottest->line_ns, cpu_ns)));
+	if (hottest->leaf != hottest->function && hottest->leaf->named && hottest->leaf_ns >= cpu_ns / 4)
+		finding_add_evidence(finding,
+				     SENTENCE("{} of its time is in {}.", VALUE_SHARE(hottest->leaf_ns, cpu_ns),
+					      VALUE_TEXT(trace_frame_title(hottest->leaf))));
+}
 
 static void check(struct diagnosis *diagnosis, const struct question *const *inputs)
 {
-	const struct thread_use *use = inputs[0]->state;
-	if (!trace_has_role(diagnosis_scan(diagnosis)->trace, ROLE_CPU_SAMPLE))
-		diagnosis_not_checked(diagnosis, VALUE_TEXT("The trace has no CPU samples."));
-	for (size_t i = 0; i < use->cpu.count; i++) {
-		const struct stack_sum *row = &use->cpu.rows[i];
-		struct process_work work = diagnosis_work(diagnosis, row->thread->process->pid);
-		if (row->sum.weight < work.cpu_ns / 2)
-			continue;
-		struct finding *finding = diagnosis_add(
-			diagnosis, work.pid, row->sum.weight,
-			SENTENCE("One stack takes {} of the CPU time.", VALUE_SHARE(row->sum.weight, work.cpu_ns)));
-		finding->place = stack_app_place(row->stack);
-		finding_add_evidence(finding, SENTENCE("It has {} samples.", VALUE_COUNT(row->sum.samples)));
-		finding_set_next(finding, "report", "--lines", NULL);
+	const struct trace *trace = diagnosis_scan(diagnosis)->trace;
+	if (!trace_has_role(trace, ROLE_CPU_SAMPLE) && trace_has_role(trace, ROLE_THREAD_SAMPLE)) {
+		diagnosis_not_checked(
+			diagnosis,
+			VALUE_TEXT("The trace has only the runtime's samples, which count waiting threads too."));
+		return;
 	}
+	if (!diagnosis_require(diagnosis, NEED_CPU))
+		return;
+	const struct thread_use *use = inputs[0]->state;
+	const struct process_use *process;
+	MAP_FOR_EACH(process, &use->processes)
+		check_process(diagnosis, process);
 }
 
 const struct diagnosis_rule cpu_rule = { FINDING_CPU, { { .analysis = &thread_use_analysis } }, check };

@@ -1,6 +1,8 @@
 // The verb `diagnose`: it answers the questions of all rules in one scan, runs the rules, and ranks their findings.
 #include "analysis/diagnosis/finding_output.h"
 #include "analysis/diagnosis/ranking.h"
+#include "trace/functions.h"
+#include "trace/symbol_source.h"
 
 #define MAX_QUESTIONS (FINDING_KIND_COUNT * MAX_RULE_INPUTS + 1)
 
@@ -59,6 +61,7 @@ static void run_rule(struct diagnose *diagnose, const struct diagnosis_rule *rul
 {
 	const struct question *inputs[MAX_RULE_INPUTS] = { 0 };
 	diagnosis->kind = rule->kind;
+	diagnosis->checked_kinds |= FINDING_BIT(rule->kind);
 	for (size_t i = 0; i < MAX_RULE_INPUTS && rule->inputs[i].analysis; i++) {
 		struct shared_question *shared = question_for(diagnose, &rule->inputs[i]);
 		if (!shared->absence) {
@@ -76,6 +79,8 @@ static void run_rule(struct diagnose *diagnose, const struct diagnosis_rule *rul
 static int finish(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
 {
 	struct diagnose *diagnose = state;
+	for (const char *warning; (warning = trace_take_symbol_warning(scan->trace));)
+		result_warn(result, VALUE_TEXT(warning));
 	for (size_t i = 0; i < diagnose->question_count; i++) {
 		struct shared_question *shared = &diagnose->questions[i];
 		int rc = shared->absence ? 0
@@ -89,8 +94,11 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 				       .not_checked = result_put(&result->root, "notChecked", VALUE_LIST) };
 	for (const struct diagnosis_rule *const *rule = diagnosis_rules; *rule; rule++)
 		run_rule(diagnose, *rule, &diagnosis);
+	trace_join_functions(scan->trace);
 	diagnosis_rank(&diagnosis);
-	findings_put(&diagnosis, findings, result);
+	if (diagnosis.use->sample_count)
+		result_rests_on(result, diagnosis.use->sample_count, "CPU samples and waits", ENOUGH_SAMPLES);
+	findings_put(&diagnosis, diagnose->is_brief, findings, result);
 	return 0;
 }
 
@@ -103,9 +111,16 @@ static void release(void *state)
 	}
 }
 
+static const struct analysis_parameter parameters[] = {
+	{ "brief", 0, PARAMETER_FLAG, NULL, "Show only the worst findings, as at the end of a recording",
+	  offsetof(struct diagnose, is_brief) },
+	{ 0 },
+};
+
 const struct analysis diagnose_analysis = {
 	.name = "diagnose",
 	.description = "Says what is wrong, what it costs and where in the app it is.",
+	.parameters = parameters,
 	.state_size = sizeof(struct diagnose),
 	.begin = begin,
 	.finish = finish,

@@ -58,45 +58,45 @@ void finding_add_evidence(struct finding *finding, struct result_value sentence)
 	result_put((struct result_value *)result_get(&finding->words.root, "evidence"), NULL, sentence);
 }
 
-void command_put_word(struct buffer *command, const char *word)
-{
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.,/:=+@%";
-	if (*word && !word[strspn(word, plain)]) {
-		buffer_printf(command, " %s", word);
-		return;
-	}
-	buffer_text(command, " '");
-	for (; *word; word++)
-		*word == '\'' ? buffer_text(command, "'\\''") : buffer_u8(command, *word);
-	buffer_u8(command, '\'');
-}
-
 void finding_set_next(struct finding *finding, const char *verb, ...)
 {
-	struct buffer words = { 0 };
-	buffer_text(&words, verb);
+	finding->next.size = 0;
 	va_list arguments;
 	va_start(arguments, verb);
-	for (const char *word; (word = va_arg(arguments, const char *));)
-		command_put_word(&words, word);
+	for (const char *word = verb; word; word = va_arg(arguments, const char *))
+		buffer_put(&finding->next, word, strlen(word) + 1);
 	va_end(arguments);
-	free(finding->next);
-	finding->next = buffer_string(&words);
+}
+
+bool diagnosis_require(struct diagnosis *diagnosis, unsigned needs)
+{
+	if (trace_scope_recorded(diagnosis->scan->trace, needs, diagnosis->scan->scope) == RECORDED_YES)
+		return true;
+	diagnosis_not_checked(diagnosis, SENTENCE("The trace has no {}.", VALUE_TEXT(trace_need_info(needs)->events)));
+	return false;
 }
 
 void diagnosis_not_checked(struct diagnosis *diagnosis, struct result_value reason)
 {
+	diagnosis->checked_kinds &= ~FINDING_BIT(diagnosis->kind);
 	struct result_value *row = result_put(diagnosis->not_checked, NULL, VALUE_RECORD);
 	result_put(row, "kind", VALUE_TEXT(finding_kind_name(diagnosis->kind)));
 	result_put(row, "reason", reason);
 }
 
+size_t diagnosis_keep_first(struct diagnosis *diagnosis, size_t count)
+{
+	while (diagnosis->finding_count > count) {
+		struct finding *finding = diagnosis->findings[--diagnosis->finding_count];
+		result_free(&finding->words);
+		buffer_free(&finding->next);
+		free(finding);
+	}
+	return diagnosis->finding_count;
+}
+
 void diagnosis_free(struct diagnosis *diagnosis)
 {
-	for (size_t i = 0; i < diagnosis->finding_count; i++) {
-		result_free(&diagnosis->findings[i]->words);
-		free(diagnosis->findings[i]->next);
-		free(diagnosis->findings[i]);
-	}
+	diagnosis_keep_first(diagnosis, 0);
 	free(diagnosis->findings);
 }

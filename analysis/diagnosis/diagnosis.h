@@ -7,12 +7,13 @@ struct diagnosis {
 	const struct trace_scan *scan;
 	const struct thread_use *use;
 	enum finding_kind kind; // Of the rule that is running.
+	uint32_t checked_kinds;
 	struct finding **findings;
 	size_t finding_count, finding_capacity;
 	struct result_value *not_checked; // A list in the result.
 };
 
+// Drops the other findings, and returns how many are left.
+size_t diagnosis_keep_first(struct diagnosis *diagnosis, size_t count);
 // Also serves as a CLEANUP guard.
 void diagnosis_free(struct diagnosis *diagnosis);
-// Appends a space and the word, quoted for a shell if it needs that.
-void command_put_word(struct buffer *command, const char *word);

@@ -1,42 +1,162 @@
 #include "analysis/diagnosis/finding_output.h"
 
-#include "analysis/values.h"
-#include "trace/functions.h"
+#include <stdio.h>
 
-static void put_finding(const struct diagnosis *diagnosis, const struct finding *finding, struct result_value *row,
-			struct result *result)
+#include "analysis/command.h"
+#include "analysis/values.h"
+
+#define BRIEF_WHOLE_FINDINGS 3
+#define BRIEF_FINDINGS 5
+#define BRIEF_EVIDENCE 2
+
+static size_t number_of(const struct diagnosis *diagnosis, const struct finding *finding)
+{
+	size_t index = 0;
+	while (diagnosis->findings[index] != finding)
+		index++;
+	return index + 1;
+}
+
+static void put_next(const struct diagnosis *diagnosis, const struct finding *finding, struct result_value *row)
+{
+	const char **words = NULL, *all = (const char *)finding->next.data;
+	size_t count = 0, capacity = 0;
+	for (size_t at = 0; at < finding->next.size; at += strlen(all + at) + 1)
+		*ARRAY_PUSH(words, count, capacity) = all + at;
+	if (!count)
+		*ARRAY_PUSH(words, count, capacity) = "report";
+	char pid[16];
+	snprintf(pid, sizeof(pid), "%u", finding->pid);
+	if (diagnosis->use->busy_process_count != 1) {
+		*ARRAY_PUSH(words, count, capacity) = "--process";
+		*ARRAY_PUSH(words, count, capacity) = pid;
+	}
+	*ARRAY_PUSH(words, count, capacity) = NULL;
+	CLEANUP(freep) char *command = next_command(diagnosis->scan, words[0], words + 1);
+	result_put(row, "next", VALUE_TEXT(command));
+	free(words);
+}
+
+static void put_finding(const struct diagnosis *diagnosis, const struct finding *finding, struct result_value *row)
 {
 	const struct trace_frame *place = finding->place;
 	result_put(row, "kind", VALUE_TEXT(finding_kind_name(finding->kind)));
 	result_put(row, "severity", VALUE_TEXT(finding->is_high ? "high" : "low"));
 	result_put(row, "pid", VALUE_INTEGER(finding->pid));
+	result_put(row, "process", VALUE_TEXT(diagnosis_work(diagnosis, finding->pid).name));
 	result_put(row, "lostMs", VALUE_TIME(finding->lost_ns));
-	const struct result_value *summary = result_put(row, "summary", *result_get(&finding->words.root, "summary"));
+	result_put(row, "summary", *result_get(&finding->words.root, "summary"));
 	result_put(row, "function", VALUE_TEXT(place ? trace_frame_function(place)->function : NULL));
+	result_put(row, "shortName", VALUE_TEXT(place ? trace_frame_joined(place)->short_name : NULL));
 	result_put_line(row, place ?: &(struct trace_frame){ 0 });
-	const struct result_value *evidence =
-		result_put(row, "evidence", *result_get(&finding->words.root, "evidence"));
-	result_put(row, "next", VALUE_TEXT(finding->next));
-
-	result_show_line(result, SENTENCE("{} ({}) in {} ({}), {} lost: {}",
-					  VALUE_TEXT(finding_kind_name(finding->kind)), *result_get(row, "severity"),
-					  VALUE_TEXT(diagnosis_work(diagnosis, finding->pid).name),
-					  VALUE_INTEGER(finding->pid), VALUE_TIME(finding->lost_ns), *summary));
-	if (place)
-		result_show_line(result, SENTENCE("  {}:{} {}", *result_get(row, "file"), *result_get(row, "line"),
-						  VALUE_TEXT(trace_frame_title(place))));
-	for (size_t i = 0; i < evidence->item_count; i++)
-		result_show_line(result, SENTENCE("  {}", *evidence->items[i]));
-	result_show_line(result, SENTENCE("  rec-trace {}", VALUE_TEXT(finding->next)));
+	result_put(row, "evidence", *result_get(&finding->words.root, "evidence"));
+	result_put(row, "symptomOf",
+		   finding->cause ? VALUE_INTEGER(number_of(diagnosis, finding->cause) - 1) : VALUE_NULL);
+	put_next(diagnosis, finding, row);
 }
 
-void findings_put(const struct diagnosis *diagnosis, struct result_value *findings, struct result *result)
+// "Pricing.cs:88, in Shop!Pricing.Quote"
+static const char *place_text(struct buffer *text, const struct trace_frame *place)
 {
-	trace_join_functions(diagnosis->scan->trace);
-	for (size_t i = 0; i < diagnosis->finding_count; i++)
-		put_finding(diagnosis, diagnosis->findings[i], result_put(findings, NULL, VALUE_RECORD), result);
+	if (place->line) {
+		put_line_text(text, place);
+		buffer_text(text, ", in ");
+	}
+	buffer_text(text, trace_frame_title(place));
+	return buffer_string(text);
+}
+
+// With no evidence to show, it is one line.
+static void show_finding(const struct diagnosis *diagnosis, const struct finding *finding,
+			 const struct result_value *row, size_t evidence_limit, struct result *result)
+{
+	CLEANUP(buffer_free) struct buffer place = { 0 };
+	CLEANUP(buffer_free) struct buffer ending = { 0 };
+	if (finding->cause)
+		buffer_printf(&ending, "; a symptom of %zu", number_of(diagnosis, finding->cause));
+	if (finding->place && !evidence_limit)
+		buffer_printf(&ending, "; at %s", place_text(&place, finding->place));
+	result_show_line(result,
+			 SENTENCE("{}. {} ({}): {} lost in {} ({}){}", VALUE_COUNT(number_of(diagnosis, finding)),
+				  *result_get(row, "kind"), *result_get(row, "severity"), VALUE_TIME(finding->lost_ns),
+				  *result_get(row, "process"), VALUE_INTEGER(finding->pid),
+				  VALUE_TEXT(buffer_string(&ending))));
+	if (!evidence_limit)
+		return;
+	result_show_line(result, SENTENCE("   {}", *result_get(row, "summary")));
+	if (finding->place)
+		result_show_line(result, SENTENCE("   At:       {}", VALUE_TEXT(place_text(&place, finding->place))));
+	const struct result_value *evidence = result_get(row, "evidence");
+	for (size_t i = 0; i < MIN(evidence->item_count, evidence_limit); i++)
+		result_show_line(result,
+				 SENTENCE("   {} {}", VALUE_TEXT(i ? "         " : "Evidence:"), *evidence->items[i]));
+	result_show_line(result, SENTENCE("   Next:     {}", *result_get(row, "next")));
+}
+
+static void show_findings(const struct diagnosis *diagnosis, bool is_brief, const struct result_value *rows,
+			  struct result *result)
+{
 	if (!diagnosis->finding_count)
-		result_show_line(result, VALUE_TEXT("Nothing found."));
-	for (size_t i = 0; i < diagnosis->not_checked->item_count; i++)
-		result_show_line(result, SENTENCE("Not checked: {}", *diagnosis->not_checked->items[i]));
+		result_show_line(result,
+				 VALUE_TEXT(diagnosis->checked_kinds ? "Nothing found." : "Nothing could be checked."));
+	else if (!diagnosis->findings[0]->is_high)
+		result_show_line(result, VALUE_TEXT("Nothing of high severity found."));
+	size_t shown = is_brief ? MIN(diagnosis->finding_count, BRIEF_FINDINGS) : diagnosis->finding_count;
+	for (size_t i = 0; i < shown; i++) {
+		const struct finding *finding = diagnosis->findings[i];
+		bool is_whole = i < BRIEF_WHOLE_FINDINGS && (!i || (finding->is_high && !finding->cause));
+		show_finding(diagnosis, finding, rows->items[i],
+			     !is_brief	? SIZE_MAX
+			     : is_whole ? BRIEF_EVIDENCE
+					: 0,
+			     result);
+		if (!is_brief)
+			result_show_line(result, VALUE_TEXT(""));
+	}
+	if (!is_brief || !shown)
+		return;
+	CLEANUP(freep) char *command = NEXT_COMMAND(diagnosis->scan, "diagnose");
+	result_show_line(result, SENTENCE("In full: {}", VALUE_TEXT(command)));
+}
+
+static void show_coverage(const struct diagnosis *diagnosis, bool is_brief, struct result *result)
+{
+	struct result_value *checked = result_put(&result->root, "checked", VALUE_LIST);
+	struct result_value *unchecked = result_put_text_only(&result->root, "unchecked", VALUE_LIST);
+	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		result_put(diagnosis->checked_kinds & FINDING_BIT(kind) ? checked : unchecked, NULL,
+			   VALUE_TEXT(finding_kind_name(kind)));
+	if (checked->item_count && (!is_brief || !diagnosis->finding_count))
+		result_show_line(result, SENTENCE("Checked: {}", *checked));
+	if (!diagnosis->not_checked->item_count)
+		return;
+	if (is_brief) {
+		result_show_line(result, SENTENCE("Not checked: {}", *unchecked));
+		return;
+	}
+	result_show_line(result, VALUE_TEXT("Not checked:"));
+	for (size_t i = 0; i < diagnosis->not_checked->item_count; i++) {
+		const struct result_value *row = diagnosis->not_checked->items[i];
+		result_show_line(result, SENTENCE("   {}: {}", *result_get(row, "kind"), *result_get(row, "reason")));
+	}
+	result_show_line(result,
+			 VALUE_TEXT("A recording with --profile triage, as root, holds what each check needs."));
+}
+
+void findings_put(const struct diagnosis *diagnosis, bool is_brief, struct result_value *findings,
+		  struct result *result)
+{
+	const struct trace_frame *lineless = NULL;
+	for (size_t i = 0; i < diagnosis->finding_count; i++) {
+		const struct finding *finding = diagnosis->findings[i];
+		put_finding(diagnosis, finding, result_put(findings, NULL, VALUE_RECORD));
+		if (!lineless && finding->place && finding->place->is_app_code && !finding->place->line)
+			lineless = finding->place;
+	}
+	if (lineless)
+		result_warn(result,
+			    SENTENCE("The line in {} is not known. rec-trace info says which modules have lines.",
+				     VALUE_TEXT(trace_frame_title(lineless))));
+	show_findings(diagnosis, is_brief, findings, result);
+	show_coverage(diagnosis, is_brief, result);
 }

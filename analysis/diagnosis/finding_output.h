@@ -2,5 +2,6 @@
 #pragma once
 #include "analysis/diagnosis/diagnosis.h"
 
-// Fills the list `findings`, and lays out the whole answer.
-void findings_put(const struct diagnosis *diagnosis, struct result_value *findings, struct result *result);
+// Fills the list `findings`, and lays out the whole answer. A brief layout leaves out some of it.
+void findings_put(const struct diagnosis *diagnosis, bool is_brief, struct result_value *findings,
+		  struct result *result);

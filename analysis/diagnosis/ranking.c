@@ -1,18 +1,102 @@
+// A cause is weighed with its symptoms, and they follow all causes: a reader with two troubles must see both before the
+// many consequences of the first.
 #include "analysis/diagnosis/ranking.h"
+
+#define MAX_FINDINGS 100
+#define MIN_HIGH_PERCENT 1 // Of the scope's time.
+// What stops all threads lengthens every wait, but it does not explain one that lost this many times as much.
+#define MAX_LENGTHENING 4
+
+#define KIND(name) FINDING_BIT(FINDING_##name)
+#define WAITING_KINDS (KIND(LOCK) | KIND(THREAD_POOL) | KIND(DEPENDENCY) | KIND(MANY_CALLS) | KIND(DISK))
+#define STALLING_KINDS (KIND(CPU_THROTTLED) | KIND(CPU_STARVED) | KIND(GC) | KIND(LARGE_OBJECTS))
 
 uint32_t usual_symptoms(enum finding_kind kind)
 {
-	return kind == FINDING_CPU ? FINDING_BIT(FINDING_CPU_THROTTLED) : 0;
+	static const uint32_t symptoms[FINDING_KIND_COUNT] = {
+		[FINDING_CPU_THROTTLED] = WAITING_KINDS | KIND(CPU_STARVED) | KIND(GC) | KIND(JIT),
+		[FINDING_CPU_STARVED] = WAITING_KINDS | KIND(GC) | KIND(JIT),
+		[FINDING_GC] = WAITING_KINDS,
+		[FINDING_LARGE_OBJECTS] = WAITING_KINDS | KIND(GC),
+		[FINDING_DEADLOCK] = KIND(LOCK),
+		[FINDING_THREAD_POOL] = KIND(DEPENDENCY), // A reply waits in the pool's queue too.
+	};
+	return symptoms[kind];
+}
+
+static bool share_function(const struct finding *a, const struct finding *b)
+{
+	return a->place && b->place && trace_frame_joined(a->place) == trace_frame_joined(b->place);
+}
+
+static bool explains(const struct finding *cause, const struct finding *symptom)
+{
+	if (cause->pid != symptom->pid || cause->kind == symptom->kind || cause->is_high < symptom->is_high)
+		return false;
+	bool is_stalling = FINDING_BIT(cause->kind) & STALLING_KINDS;
+	// Allocating, throwing, spinning and compiling all take CPU at their line, and say better what is wrong there.
+	if (symptom->kind == FINDING_CPU)
+		return share_function(cause, symptom) && cause->kind != FINDING_CPU_THROTTLED &&
+		       cause->kind != FINDING_CPU_STARVED;
+	if (symptom->caused_by & FINDING_BIT(cause->kind))
+		return true;
+	return cause->causes & FINDING_BIT(symptom->kind) &&
+	       (!is_stalling || symptom->lost_ns / MAX_LENGTHENING <= cause->lost_ns);
+}
+
+static bool descends_from(const struct finding *finding, const struct finding *ancestor)
+{
+	while (finding && finding != ancestor)
+		finding = finding->cause;
+	return finding;
+}
+
+static unsigned count_causes(const struct finding *finding)
+{
+	unsigned count = 0;
+	while ((finding = finding->cause))
+		count++;
+	return count;
 }
 
 static int compare_findings(const void *left, const void *right)
 {
 	const struct finding *a = *(struct finding *const *)left, *b = *(struct finding *const *)right;
-	return b->is_high - a->is_high ?: (a->lost_ns < b->lost_ns) - (a->lost_ns > b->lost_ns);
+	if (a->is_high != b->is_high)
+		return b->is_high - a->is_high;
+	if (!a->cause != !b->cause)
+		return !b->cause - !a->cause;
+	if (a->weight_ns != b->weight_ns)
+		return a->weight_ns > b->weight_ns ? -1 : 1;
+	return (int)count_causes(a) - (int)count_causes(b) ?: (int)a->kind - (int)b->kind ?: (a->pid > b->pid) - (a->pid < b->pid);
 }
 
 void diagnosis_rank(struct diagnosis *diagnosis)
 {
-	if (diagnosis->finding_count)
-		qsort(diagnosis->findings, diagnosis->finding_count, sizeof(*diagnosis->findings), compare_findings);
+	struct finding **findings = diagnosis->findings;
+	size_t count = diagnosis->finding_count;
+	if (!count)
+		return;
+	uint64_t duration_ns = trace_scope_duration_ns(diagnosis->scan->scope, diagnosis->scan->trace);
+	for (size_t i = 0; i < count; i++) {
+		findings[i]->is_high &= findings[i]->lost_ns >= duration_ns / 100 * MIN_HIGH_PERCENT;
+		// Beside a .NET service, other programs are meant to compute, and starve each other too.
+		const struct process_use *process = map_get(&diagnosis->use->processes, findings[i]->pid);
+		if (diagnosis->use->has_managed_process && process && process->work.cpu_ns && !process->is_managed)
+			findings[i]->is_high = false;
+		findings[i]->weight_ns = findings[i]->lost_ns;
+	}
+	qsort(findings, count, sizeof(*findings), compare_findings);
+	count = diagnosis_keep_first(diagnosis, MAX_FINDINGS);
+
+	// The largest cause gets each symptom. Where two could explain each other, the larger is the cause.
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; j < count; j++)
+			if (!findings[j]->cause && explains(findings[i], findings[j]) &&
+			    !descends_from(findings[i], findings[j]))
+				findings[j]->cause = findings[i];
+	for (size_t i = 0; i < count; i++)
+		for (struct finding *cause = findings[i]->cause; cause; cause = cause->cause)
+			cause->weight_ns += MIN(findings[i]->lost_ns, UINT64_MAX - cause->weight_ns);
+	qsort(findings, count, sizeof(*findings), compare_findings);
 }

@@ -6,6 +6,7 @@
 #pragma once
 #include "analysis/analysis.h"
 #include "analysis/place_sums.h"
+#include "trace/needs.h"
 
 #define MAX_RULE_INPUTS 6
 
@@ -84,7 +85,9 @@ struct finding {
 
 	const struct trace_frame *place; // Or NULL.
 	struct result words;		 // Its summary and its evidence.
-	char *next;
+	struct buffer next;		 // Words, each with its final zero.
+	struct finding *cause;		 // What the ranking takes it to be a symptom of, or NULL.
+	uint64_t weight_ns;		 // Its loss and that of its symptoms.
 };
 
 // Adds a finding of the rule's kind. The summary is one or two plain sentences on what is wrong; the process, the loss
@@ -96,5 +99,7 @@ void finding_add_evidence(struct finding *finding, struct result_value sentence)
 // The ranking adds the file, the process and the scope, and quotes the words for a shell.
 __attribute__((sentinel)) void finding_set_next(struct finding *finding, const char *verb, ...);
 
+// Whether the scope's processes were recorded with any of these trace_needs. If not, the rule is not checked.
+bool diagnosis_require(struct diagnosis *diagnosis, unsigned needs);
 // Says that the rule could not tell, with the cause and the remedy in whole sentences.
 void diagnosis_not_checked(struct diagnosis *diagnosis, struct result_value reason);

@@ -4,9 +4,12 @@
 // clang-format off
 #define FOR_EACH_RULE(RULE) \
 	RULE(cpu) \
+	RULE(cpu_throttled) \
+	RULE(cpu_starved) \
 	RULE(gc) \
 	RULE(large_objects) \
 	RULE(jit) \
+	RULE(exceptions) \
 	// Each is NAME_rule, in NAME_rule.c.
 // clang-format on
 

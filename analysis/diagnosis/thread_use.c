@@ -1,50 +1,273 @@
 #include "analysis/diagnosis/thread_use.h"
 
+#include "analysis/category_rules.h"
+#include "base/text.h"
+#include "trace/functions.h"
+
+#define SERVICES                                                                                            \
+	(1u << CATEGORY_GC | 1u << CATEGORY_JIT | 1u << CATEGORY_TYPE_LOADING | 1u << CATEGORY_EXCEPTIONS | \
+	 1u << CATEGORY_TRACING)
+
+// Whose work a stack is.
+struct stack_owner {
+	const struct trace_frame *place; // The line of the app that asked for it, or NULL.
+	enum category service;		 // Or CATEGORY_UNKNOWN.
+	bool is_idle;			 // A pool thread spins in the hope of work.
+	bool is_known;
+};
+
+struct owner_table {
+	struct stack_owner *owners; // By stack index.
+	struct categorizer categorizer;
+	const struct trace_stack **path;
+	size_t path_capacity;
+};
+
+struct route_use {
+	const struct trace_route *route;
+	uint64_t request_count;
+};
+
+static struct process_use *use_of(struct thread_use *use, const struct trace_process *process)
+{
+	return map_get(&use->processes, process->pid);
+}
+
+static uint64_t route_key(const struct trace_process *process, const char *title)
+{
+	return hash_pair(process->pid, (uintptr_t)title);
+}
+
+static void add_cpu(void *state, const struct trace_sample *sample)
+{
+	struct thread_use *use = state;
+	const struct trace_request *request = trace_request_of(use->scan->trace, sample->event);
+	struct trace_sample labelled = *sample;
+	labelled.label = request ? request->route->title : NULL;
+	stack_sums_add(&use->cpu, &labelled);
+	use->sample_count++;
+}
+
+static void add_wait(void *state, const struct trace_sample *sample)
+{
+	struct thread_use *use = state;
+	// A wait that cannot be explained may be an idle thread's.
+	if (sample->purpose != PURPOSE_IDLE && sample->purpose != PURPOSE_OTHER)
+		use_of(use, sample->thread->process)->blocked_ns += sample->weight;
+	use->sample_count += !sample->is_continuation;
+}
+
+static void add_requests(struct thread_use *use)
+{
+	const struct trace_requests *requests = trace_requests(use->scan->trace);
+	for (size_t i = 0; i < requests->count; i++) {
+		const struct trace_request *request = &requests->items[i];
+		uint64_t start_ns = request->start_ns, end_ns = request->end_ns;
+		if (!trace_scope_has_request(use->scan->scope, request) ||
+		    !trace_scope_clip(use->scan->scope, &start_ns, &end_ns))
+			continue;
+		struct process_use *process = use_of(use, request->route->process);
+		process->work.request_count++;
+		process->work.request_ns += end_ns - start_ns;
+		if (request->exception) {
+			process->failed_request_count++;
+			process->failed_request_ns += end_ns - start_ns;
+		}
+		uint64_t key = route_key(request->route->process, request->route->title);
+		struct route_use *route = map_find_or_add(&use->routes, key, sizeof(*route));
+		*route = (struct route_use){ request->route, route->request_count + 1 };
+	}
+}
+
 static int begin(void *state, struct trace_scan *scan, struct error *err)
 {
 	(void)err;
 	struct thread_use *use = state;
-	use->cpu.grouping = GROUP_BY_PROCESS;
+	*use = (struct thread_use){ .scan = scan, .cpu.grouping = GROUP_BY_PROCESS };
+	const struct trace_contents *contents = trace_contents(scan->trace);
+	for (size_t i = 0; i < contents->process_count; i++) {
+		const struct trace_process *process = contents->processes[i];
+		struct process_use *added = map_find_or_add(&use->processes, process->pid, sizeof(*added));
+		added->work = (struct process_work){ process->pid, process->name,
+						     .duration_ns = trace_scope_duration_ns(scan->scope, scan->trace) };
+	}
+	add_requests(use);
 	if (trace_has_role(scan->trace, ROLE_CPU_SAMPLE))
-		metric_listen(scan, &(struct metric){ METRIC_CPU, UNIT_NANOSECONDS, "cpu", .detail = STACK_OF_LINES },
-			      stack_sums_add, &use->cpu);
+		metric_listen(scan, &(struct metric){ METRIC_CPU, .detail = STACK_OF_LINES }, add_cpu, use);
+	if (trace_has_role(scan->trace, ROLE_SWITCH_IN))
+		metric_listen(scan, &(struct metric){ .kind = METRIC_OFF_CPU }, add_wait, use);
 	return 0;
 }
 
-static struct process_use *use_of(struct thread_use *use, const struct trace_scan *scan,
-				  const struct trace_process *process)
+// Middleware calls the rest of the pipeline, and a task that ends runs whatever awaited it. Neither is to blame.
+static bool takes_over(const struct trace_stack *node)
 {
-	struct process_use *found = map_get(&use->processes, process->pid);
-	if (!found) {
-		map_put(&use->processes, process->pid, found = xcalloc(1, sizeof(*found)));
-		found->work.pid = process->pid;
-		found->work.duration_ns = trace_scope_duration_ns(scan->scope, scan->trace);
+	const struct trace_frame *frame = node->frame;
+	if (frame->kind != FRAME_MANAGED)
+		return false;
+	if (text_starts_with(frame->function, "System.Threading.Tasks.Task"))
+		return strstr(frame->function, "RunContinuations");
+	return text_starts_with(frame->module, "Microsoft.AspNetCore.") &&
+	       (strstr(frame->function, "Middleware") || strstr(frame->function, "RequestDelegateFactory") ||
+		strstr(frame->function, "Invoker"));
+}
+
+// The counters with which the JIT learns of a hot method run as part of it. They call on into the C library.
+static bool is_counter(const struct trace_stack *node)
+{
+	for (; node && node->frame->kind == FRAME_NATIVE; node = node->caller)
+		if (strcasestr(node->frame->function, "Profile32") || strcasestr(node->frame->function, "Profile64"))
+			return true;
+	return false;
+}
+
+static struct stack_owner owner_of(struct owner_table *table, const struct stack_sum *row)
+{
+	size_t depth = 0;
+	const struct trace_stack *node = row->stack;
+	for (; node && !table->owners[node->index].is_known && !node->frame->is_app_code; node = node->caller)
+		*ARRAY_PUSH(table->path, depth, table->path_capacity) = node;
+	struct stack_owner owner = { .is_known = true };
+	if (node && node->frame->is_app_code)
+		owner.place = node->frame;
+	else if (node)
+		owner = table->owners[node->index];
+	while (depth) {
+		node = table->path[--depth];
+		if (owner.place && takes_over(node))
+			owner.place = NULL;
+		enum category category = owner.service ?: categorizer_classify(&table->categorizer, node, NULL);
+		if (!owner.service && 1u << category & SERVICES && !is_counter(node))
+			owner.service = category;
+		owner.is_idle |= node->frame->kind == FRAME_MANAGED &&
+				 text_starts_with(node->frame->function, "System.Threading.LowLevelLifoSemaphore.Wait");
+		table->owners[node->index] = owner;
 	}
-	found->work.name = process->name;
-	return found;
+	// Only its name tells what one of the runtime's own threads does.
+	if (!owner.service && !owner.place)
+		owner.service = category_of_thread(row->thread->name);
+	return owner;
+}
+
+// Adds to the weight of a key, and returns the sum.
+static uint64_t add_weight(struct map *weights, uint64_t key, uint64_t weight)
+{
+	uintptr_t sum = (uintptr_t)map_get(weights, key) + weight;
+	if (sum)
+		map_put(weights, key, (void *)sum);
+	return sum;
+}
+
+static void find_hot_functions(struct thread_use *use, const struct trace_frame *const *places)
+{
+	CLEANUP(map_free) struct map weights = { 0 };
+	for (size_t i = 0; i < use->cpu.count; i++) {
+		const struct stack_sum *row = &use->cpu.rows[i];
+		if (!places[i])
+			continue;
+		struct hot_spot *hottest = &use_of(use, row->thread->process)->hottest;
+		const struct trace_frame *function = trace_frame_joined(places[i]);
+		uint64_t sum =
+			add_weight(&weights, hash_pair(row->thread->process->pid, function->index), row->sum.weight);
+		if (sum > hottest->sum.weight)
+			*hottest = (struct hot_spot){ function, .sum.weight = sum };
+	}
+}
+
+static void describe_hot_functions(struct thread_use *use, const struct trace_frame *const *places)
+{
+	CLEANUP(map_free) struct map lines = { 0 };
+	CLEANUP(map_free) struct map leaves = { 0 };
+	CLEANUP(map_free) struct map routes = { 0 };
+	for (size_t i = 0; i < use->cpu.count; i++) {
+		const struct stack_sum *row = &use->cpu.rows[i];
+		const struct trace_process *process = row->thread->process;
+		struct hot_spot *hottest = &use_of(use, process)->hottest;
+		if (!places[i] || trace_frame_joined(places[i]) != hottest->function)
+			continue;
+		hottest->sum.samples += row->sum.samples;
+		uint64_t sum = add_weight(&lines, hash_pair(process->pid, places[i]->index), row->sum.weight);
+		if (sum > hottest->line_ns) {
+			hottest->line = places[i];
+			hottest->line_ns = sum;
+		}
+		const struct trace_frame *leaf = trace_stack_function(row->stack);
+		sum = add_weight(&leaves, hash_pair(process->pid, leaf->index), row->sum.weight);
+		if (sum > hottest->leaf_ns) {
+			hottest->leaf = leaf;
+			hottest->leaf_ns = sum;
+		}
+		const struct route_use *route = map_get(&use->routes, route_key(process, row->label));
+		sum = route ? add_weight(&routes, route->route->index, row->sum.weight) : 0;
+		if (sum > hottest->route_ns) {
+			hottest->route = route->route;
+			hottest->route_ns = sum;
+			hottest->route_request_count = route->request_count;
+		}
+	}
 }
 
 static int finish(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
 {
 	(void)result, (void)err;
 	struct thread_use *use = state;
-	const struct trace_contents *contents = trace_contents(scan->trace);
+	stack_sums_finish(&use->cpu);
+	trace_join_functions(scan->trace);
+	size_t stack_count = 1;
+	for (size_t i = 0; i < use->cpu.count; i++)
+		stack_count = MAX(stack_count, use->cpu.rows[i].stack ? (size_t)use->cpu.rows[i].stack->index + 1 : 0);
+	struct owner_table table = { .owners = xcalloc(stack_count, sizeof(*table.owners)) };
+	CLEANUP(freep) const struct trace_frame **places = xcalloc(use->cpu.count + 1, sizeof(*places));
 	for (size_t i = 0; i < use->cpu.count; i++) {
-		struct process_work *work = &use_of(use, scan, use->cpu.rows[i].thread->process)->work;
-		work->busy_ns = work->cpu_ns += use->cpu.rows[i].sum.weight;
+		const struct stack_sum *row = &use->cpu.rows[i];
+		struct process_use *process = use_of(use, row->thread->process);
+		struct stack_owner owner = owner_of(&table, row);
+		process->work.cpu_ns += row->sum.weight;
+		process->cpu_samples += row->sum.samples;
+		if (owner.service)
+			process->service_ns[owner.service] += row->sum.weight;
+		else if (!owner.is_idle)
+			process->own_ns += row->sum.weight;
+		places[i] = owner.service ? NULL : owner.place;
+		if (owner.place || owner.service || (row->stack && row->stack->frame->kind == FRAME_MANAGED))
+			use->has_managed_process = process->is_managed = true;
 	}
-	for (size_t i = 0; i < contents->process_count; i++)
-		use_of(use, scan, contents->processes[i]);
+	free(table.owners);
+	free(table.path);
+	categorizer_free(&table.categorizer);
+	for (size_t i = 0; i < use->cpu.count; i++) {
+		const struct stack_sum *row = &use->cpu.rows[i];
+		if (row->stack && row->stack->frame->named && !use_of(use, row->thread->process)->is_managed)
+			places[i] = row->stack->frame;
+	}
+	find_hot_functions(use, places);
+	describe_hot_functions(use, places);
+	stack_sums_free(&use->cpu);
+
+	struct process_use *process;
+	MAP_FOR_EACH(process, &use->processes) {
+		process->work.busy_ns = MAX(process->work.request_ns, process->work.cpu_ns + process->blocked_ns);
+		use->busy_process_count += process->work.busy_ns > 0;
+	}
 	return 0;
+}
+
+void finding_place_at_hottest(const struct process_use *process, struct finding *finding)
+{
+	const struct hot_spot *hottest = &process->hottest;
+	if (!hottest->function)
+		return;
+	finding->place = hottest->line;
+	finding_add_evidence(finding, SENTENCE("The process's hottest code is {}, with {} of its CPU time.",
+					       VALUE_TEXT(trace_frame_title(hottest->function)),
+					       VALUE_SHARE(hottest->sum.weight, process->work.cpu_ns)));
 }
 
 static void release(void *state)
 {
 	struct thread_use *use = state;
-	struct process_use *process;
-	MAP_FOR_EACH(process, &use->processes)
-		free(process);
-	map_free(&use->processes);
+	map_free_with_values(&use->processes);
+	map_free_with_values(&use->routes);
 	stack_sums_free(&use->cpu);
 }
 

@@ -1,15 +1,48 @@
 // What each process's threads spent their time on. It is an analysis without a verb, whose state the rules read.
 #pragma once
+#include "analysis/categories.h"
 #include "analysis/diagnosis/rule.h"
+#include "trace/requests.h"
 #include "trace/stack_sums.h"
+
+// A function of the app, with the other code that it calls. In a process without such code, an innermost function.
+struct hot_spot {
+	const struct trace_frame *function;
+	struct sample_sum sum;
+	const struct trace_frame *line; // Its hottest.
+	uint64_t line_ns;
+	const struct trace_frame *leaf; // The innermost function in which most of its time lies.
+	uint64_t leaf_ns;
+	const struct trace_route *route; // For which most of its samples were taken, or NULL.
+	uint64_t route_ns, route_request_count;
+};
 
 struct process_use {
 	struct process_work work;
+	bool is_managed;	       // It ran .NET code.
+	uint64_t failed_request_count; // By an exception.
+	uint64_t failed_request_ns;
+	uint64_t blocked_ns; // Waiting, but not idle.
+	uint64_t cpu_samples;
+	// The CPU time of the runtime's services that rules of their own judge, with all that they call, and of
+	// tracing.
+	uint64_t service_ns[CATEGORY_COUNT];
+	uint64_t own_ns; // The rest, but for the spinning of idle pool threads.
+	struct hot_spot hottest;
 };
 
 struct thread_use {
-	struct map processes;  // By pid.
-	struct stack_sums cpu; // By process, with lines.
+	struct map processes; // By pid.
+	size_t busy_process_count;
+	bool has_managed_process;
+	uint64_t sample_count; // Of the CPU and of waits.
+
+	const struct trace_scan *scan;
+	struct stack_sums cpu; // By process, with lines. A label is the title of a route.
+	struct map routes;     // By a pid and a title's address.
 };
 
 extern const struct analysis thread_use_analysis;
+
+// For a finding about the whole process: makes the hottest line its place, and says so.
+void finding_place_at_hottest(const struct process_use *process, struct finding *finding);
