@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/analysis.h"
+#include "cli/closing_diagnosis.h"
 #include "cli/exit_status.h"
 #include "cli/response_files.h"
 #include "cli/verbs.h"
@@ -57,6 +58,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(verbs); i++)
 		if (strcmp(argv[1], verbs[i].name) == 0)
 			return verbs[i].run(argc - 1, argv + 1);
+	if (argc > 1 && strcmp(argv[1], CLOSING_DIAGNOSIS_VERB) == 0)
+		return closing_diagnosis_main(argc - 1, argv + 1);
 	const struct analysis *analysis = argc > 1 ? analysis_find(argv[1]) : NULL;
 	return analysis ? analyze_main(analysis, argc - 1, argv + 1) : record_or_probe(argc, argv);
 }

@@ -139,6 +139,10 @@ void print_summary(const struct summary *summary)
 	for (size_t i = 0; i < notes.count; i++)
 		if (notes.items[i].kind != GAP_LATE_EVENTS) // The line of events counts these.
 			terminal_line(stderr, "Note:   %s", notes.items[i].text);
+}
+
+void print_hottest(const struct summary *summary)
+{
 	if (!summary->hottest_count || !summary->sources[SOURCE_CPU].written)
 		return;
 	terminal_line(stderr, "Hottest functions, by their own CPU samples:");

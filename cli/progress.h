@@ -14,3 +14,4 @@ void status_line_clear(struct status_line *line);
 
 void print_dump(const struct dump_report *dump);
 void print_summary(const struct summary *summary);
+void print_hottest(const struct summary *summary);

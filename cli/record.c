@@ -4,6 +4,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "cli/closing_diagnosis.h"
 #include "cli/exit_status.h"
 #include "cli/live.h"
 #include "cli/progress.h"
@@ -23,6 +24,8 @@ struct record_loop {
 	struct command *command;
 	struct live *live;
 	size_t dumps_printed;
+	bool diagnoses;
+	struct closing_diagnosis diagnosis;
 	struct stop_signals stop;
 	int signal_fd;		 // For the other signals.
 	uint64_t slow_finish_ns; // When to say that the finish takes long, or 0.
@@ -115,8 +118,14 @@ static void run_loop(struct record_loop *loop)
 			announced = true;
 		}
 		print_new_dumps(loop, false);
+		const struct summary *summary = recording_summary(loop->recording);
+		if (loop->diagnoses && closing_diagnosis_advance(&loop->diagnosis, summary, loop->dumps_printed) &&
+		    terminal_has_room(STDERR_FILENO)) {
+			status_line_clear(&loop->status);
+			closing_diagnosis_print(&loop->diagnosis, summary);
+		}
 		if (announced && !loop->command && !loop->live) // Their output would break up the status line.
-			status_line_update(&loop->status, recording_summary(loop->recording));
+			status_line_update(&loop->status, summary);
 
 		struct pollfd watched[] = { { recording_fd(loop->recording), POLLIN, 0 },
 					    { loop->signal_fd, POLLIN, 0 },
@@ -156,10 +165,15 @@ static int record_and_summarize(struct record_loop *loop, struct error *err)
 	stop_signals_make_fatal(&loop->stop);
 	uint64_t unprinted = loop->live ? live_finish(loop->live) : 0;
 	print_new_dumps(loop, true);
-	print_summary(recording_summary(loop->recording));
+	const struct summary *summary = recording_summary(loop->recording);
+	print_summary(summary);
+	if (!loop->diagnoses)
+		print_hottest(summary);
 	if (unprinted)
 		terminal_line(stderr, "--live left out %s lines, which its reader did not take. The trace has them.",
 			      format_count(unprinted).text);
+	if (loop->diagnoses && loop->stop.count < INTERRUPTS_TO_GIVE_UP)
+		closing_diagnosis_finish(&loop->diagnosis, summary, &loop->stop);
 	return rc;
 }
 
@@ -188,6 +202,7 @@ static int record(struct recording *recording, const struct record_options *opti
 {
 	struct error err;
 	struct record_loop loop = { .recording = recording, .command = recording_command(recording) };
+	loop.diagnoses = provider_list_has_profile(&options->settings.providers, "triage");
 	if (block_signals(&loop, &err) < 0)
 		return report_error(&err);
 	loop.live = options->live ? live_create(options->live == LIVE_JSON, STDOUT_FILENO) : NULL;

@@ -22,6 +22,21 @@ static void set_limit(int resource, uint64_t value)
 		_exit(EXIT_FAILURE);
 }
 
+void limit_child(struct child_limits limits)
+{
+	// In a container with less memory than the limit, this process is the one to be killed.
+	CLEANUP(closep) int score_fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+	if (score_fd >= 0)
+		dprintf(score_fd, "1000");
+	CLEANUP(buffer_free) struct buffer pages = { 0 };
+	if (file_read_all(AT_FDCWD, "/proc/self/statm", MAX_STATM_SIZE, &pages) == 0)
+		limits.memory_bytes += strtoull(buffer_string(&pages), NULL, 10) * sysconf(_SC_PAGESIZE);
+	set_limit(RLIMIT_AS, limits.memory_bytes);
+	set_limit(RLIMIT_CPU, limits.cpu_seconds);
+	set_limit(RLIMIT_CORE, 0);
+	prctl(PR_SET_DUMPABLE, 0); // That limit does not hold for a program in core_pattern.
+}
+
 void confine_child(struct child_limits limits, int last_fd)
 {
 	static const int allowed[] = { SCMP_SYS(read),	    SCMP_SYS(pread64),	    SCMP_SYS(recvfrom),
@@ -31,18 +46,8 @@ void confine_child(struct child_limits limits, int last_fd)
 				       SCMP_SYS(brk),	    SCMP_SYS(futex),	    SCMP_SYS(exit_group),
 				       SCMP_SYS(exit),	    SCMP_SYS(rt_sigreturn), SCMP_SYS(write),
 				       SCMP_SYS(setitimer), SCMP_SYS(clock_gettime) };
-	// In a container with less memory than the limit, this process is the one to be killed.
-	int score_fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-	if (score_fd >= 0)
-		dprintf(score_fd, "1000");
-	CLEANUP(buffer_free) struct buffer pages = { 0 };
-	if (file_read_all(AT_FDCWD, "/proc/self/statm", MAX_STATM_SIZE, &pages) == 0)
-		limits.memory_bytes += strtoull(buffer_string(&pages), NULL, 10) * sysconf(_SC_PAGESIZE);
+	limit_child(limits);
 	closefrom(last_fd + 1);
-	set_limit(RLIMIT_AS, limits.memory_bytes);
-	set_limit(RLIMIT_CPU, limits.cpu_seconds);
-	set_limit(RLIMIT_CORE, 0);
-	prctl(PR_SET_DUMPABLE, 0);   // That limit does not hold for a program in core_pattern.
 	set_limit(RLIMIT_NOFILE, 0); // For where there is no seccomp.
 	scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
 	int rc = filter ? 0 : -ENOMEM;

@@ -7,6 +7,8 @@ struct child_limits {
 	unsigned cpu_seconds;
 };
 
-// Closes the descriptors above last_fd. From then on the process can compute, and use the others, but open nothing. It
-// exits if a limit cannot be set.
+// Sets the limits, and offers the process to the OOM killer. It exits if a limit cannot be set.
+void limit_child(struct child_limits limits);
+// The same, and it closes the descriptors above last_fd. From then on the process can compute, and use the others, but
+// open nothing.
 void confine_child(struct child_limits limits, int last_fd);
