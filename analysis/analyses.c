@@ -6,6 +6,7 @@
 	ANALYSIS(diagnose) \
 	ANALYSIS(info) \
 	ANALYSIS(report) \
+	ANALYSIS(requests) \
 	ANALYSIS(gc) \
 	ANALYSIS(jit) \
 	// In the order of rec-trace --help.

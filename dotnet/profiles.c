@@ -24,7 +24,13 @@
 	EF_CORE "Canceled@Activity2Stop:-CommandId;Duration\r\n"
 // Npgsql.Sql has a command's text, and only its span tells which stop is whose. Any sampling but Propagate would make
 // the application's own tracing export spans that it had chosen to drop.
-#define NPGSQL_FILTER "[AS]Npgsql/-Propagate:-SpanId"
+#define NPGSQL_FILTER "[AS]Npgsql/-Propagate:-SpanId;Status"
+// HttpClient's own events lack the method, and an id that .NET 10 does not repeat. Unlike HttpRequestOut, these two start
+// no span, so the application sends the same headers.
+#define HTTP_FILTER \
+	"HttpHandlerDiagnosticListener/System.Net.Http.Request:-LoggingRequestId;Request.Method.Method;" \
+	"Host=Request.RequestUri.Authority;Path=Request.RequestUri.AbsolutePath\r\n" \
+	"HttpHandlerDiagnosticListener/System.Net.Http.Response:-LoggingRequestId;Response.StatusCode"
 #define DATABASE_PROVIDERS(properties) \
 	ACTIVITY_IDS "," PROVIDER_NPGSQL ":0:4," PROVIDER_DIAGNOSTIC_SOURCE ":0x2:5:FilterAndPayloadSpecs=\"" \
 	SQL_CLIENT_FILTER("System", properties) SQL_CLIENT_FILTER("Microsoft", properties) \
@@ -101,7 +107,7 @@ const struct recording_profile profiles[] = {
 		.description =
 			"ASP.NET Core requests with route, status and trace id; their CPU samples and outgoing calls",
 		.providers = ACTIVITY_IDS ",System.Net.Http:0x1:4," PROVIDER_DIAGNOSTIC_SOURCE
-					  ":0x2:4:FilterAndPayloadSpecs=\"" REQUEST_FILTER "\"",
+					  ":0x2:4:FilterAndPayloadSpecs=\"" REQUEST_FILTER "\r\n" HTTP_FILTER "\"",
 		.includes = "cpu-sampling,database",
 	},
 	{

@@ -27,7 +27,7 @@ static void end_activity(void *context, struct activity *activity, enum activity
 	free(activity);
 }
 
-static bool tells_of_lost_dotnet_events(struct trace *trace, const struct trace_event *event)
+bool trace_event_tells_of_lost_dotnet_events(struct trace *trace, const struct trace_event *event)
 {
 	const char *source = trace_event_text(trace, event, "Source");
 	return strcmp(source, source_name(SOURCE_STREAM)) == 0 || strcmp(source, source_name(SOURCE_USER_EVENTS)) == 0;
@@ -69,7 +69,7 @@ static int feed(void *context, const struct trace_event *event)
 		activities_note_new_process(scan->open, keyed.process_key);
 	} else if (role == ROLE_PROCESS_EXIT && !scan->is_rehearsal) {
 		activities_forget_process(scan->open, keyed.process_key);
-	} else if (role == ROLE_LOST && tells_of_lost_dotnet_events(scan->trace, event)) {
+	} else if (role == ROLE_LOST && trace_event_tells_of_lost_dotnet_events(scan->trace, event)) {
 		activities_note_loss(scan->open);
 	}
 	return 0;

@@ -22,3 +22,6 @@ MUST_CHECK int activity_scan_create(struct trace_scan *scan, const struct activi
 // After the scan: ends the activities that are still open. NULL is allowed.
 void activity_scan_destroy(struct activity_scan *activities);
 DEFINE_CLEANUP(struct activity_scan, activity_scan_destroy)
+
+// Whether an event of ROLE_LOST counts events that could have been starts or stops.
+bool trace_event_tells_of_lost_dotnet_events(struct trace *trace, const struct trace_event *event);

@@ -167,6 +167,11 @@ static const struct trace_stack *stack_of(struct sampling *sampling, const struc
 	return trace_detailed_stack_of(sampling->trace, event, sampling->metric.detail);
 }
 
+static const struct trace_request *request_of(struct sampling *sampling, const struct trace_event *event)
+{
+	return sampling->metric.ignores_scope ? trace_request_of(sampling->trace, event) : NULL;
+}
+
 static int emit_instant(struct sampling *sampling, const struct trace_event *event, uint64_t weight, const char *label)
 {
 	struct trace_sample sample = { event->time_ns, weight,	      event->thread, stack_of(sampling, event),
@@ -251,6 +256,7 @@ static int sample_wait(void *context, const struct trace_event *event)
 		.thread = event->thread,
 		.stack = stack_of(sampling, event),
 		.label = pending->label,
+		.request = request_of(sampling, event),
 		.is_continuation = earlier->thread && earlier->time_ns >= sampling->scope->from_ns,
 		.is_ongoing = pending->is_ongoing,
 		.runnable_ns = pending->runnable_ns,
@@ -357,7 +363,8 @@ static int sample_contention(void *context, const struct trace_event *event)
 	}
 	uint64_t since_start_ns = pending->is_set ? event->time_ns - MIN(pending->time_ns, event->time_ns) : 0;
 	struct trace_sample sample = { event->time_ns, weight_field(event, "DurationNs", 0) ?: since_start_ns,
-				       event->thread, .stack = pending->stack ?: stack_of(sampling, event) };
+				       event->thread, .stack = pending->stack ?: stack_of(sampling, event),
+				       .request = request_of(sampling, event) };
 	*pending = (struct pending_sample){ 0 };
 	return emit_interval(sampling, sample);
 }
@@ -436,6 +443,11 @@ void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_s
 	if (listener.visit == sample_exception) {
 		listener.takes_all_times = listener.takes_all_threads = true;
 		listener.takes_file_order = false;
+	}
+	if (metric->ignores_scope) {
+		static const struct trace_scope all_times = { .to_ns = UINT64_MAX };
+		sampling->scope = &all_times;
+		listener.takes_all_times = listener.takes_all_threads = true;
 	}
 	trace_scan_add(scan, listener);
 }

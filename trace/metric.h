@@ -36,8 +36,9 @@ struct metric {
 	const char *name;
 	unsigned needs; // 0 for an event.
 	enum stack_detail detail;
-	bool in_time_order;		  // Its samples come in order of time, and not in the file's, which is cheaper.
-	bool of_all_threads;		  // Also the CPU samples of threads outside the scope.
+	bool in_time_order;  // Its samples come in order of time, and not in the file's, which is cheaper.
+	bool of_all_threads; // Also the CPU samples of threads outside the scope.
+	bool ignores_scope;  // No CPU sample or wait is left out or clipped, and each wait has its request.
 	struct metric_findings *findings; // Borrowed, and filled by the scan; may be NULL.
 };
 
@@ -53,7 +54,8 @@ struct trace_sample {
 	bool is_large_object;		 // An allocation on the large object heap.
 	const struct trace_event *event; // Of a CPU sample.
 	// The rest is for waits.
-	bool is_ongoing;      // The thread was still waiting at time_ns.
+	const struct trace_request *request; // Or NULL.
+	bool is_ongoing;		     // The thread was still waiting at time_ns.
 	uint64_t runnable_ns; // The last part of the weight, in which the thread was ready and had no CPU.
 	enum wait_purpose purpose;
 	struct wait_marks marks;

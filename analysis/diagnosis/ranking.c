@@ -8,18 +8,18 @@
 #define MAX_LENGTHENING 4
 
 #define KIND(name) FINDING_BIT(FINDING_##name)
-#define WAITING_KINDS (KIND(LOCK) | KIND(THREAD_POOL) | KIND(DEPENDENCY) | KIND(MANY_CALLS) | KIND(DISK))
+#define WAITING_KINDS (KIND(LOCK) | KIND(THREAD_POOL) | KIND(DISK))
 #define STALLING_KINDS (KIND(CPU_THROTTLED) | KIND(CPU_STARVED) | KIND(GC) | KIND(LARGE_OBJECTS))
 
 uint32_t usual_symptoms(enum finding_kind kind)
 {
 	static const uint32_t symptoms[FINDING_KIND_COUNT] = {
 		[FINDING_CPU_THROTTLED] = WAITING_KINDS | KIND(CPU_STARVED) | KIND(GC) | KIND(JIT),
-		[FINDING_CPU_STARVED] = WAITING_KINDS | KIND(GC) | KIND(JIT),
+		// The rule `dependency` takes the other stalls off each call itself.
+		[FINDING_CPU_STARVED] = WAITING_KINDS | KIND(DEPENDENCY) | KIND(GC) | KIND(JIT),
 		[FINDING_GC] = WAITING_KINDS,
 		[FINDING_LARGE_OBJECTS] = WAITING_KINDS | KIND(GC),
 		[FINDING_DEADLOCK] = KIND(LOCK),
-		[FINDING_THREAD_POOL] = KIND(DEPENDENCY), // A reply waits in the pool's queue too.
 	};
 	return symptoms[kind];
 }

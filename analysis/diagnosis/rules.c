@@ -10,6 +10,8 @@
 	RULE(large_objects) \
 	RULE(jit) \
 	RULE(exceptions) \
+	RULE(dependency) \
+	RULE(many_calls) \
 	// Each is NAME_rule, in NAME_rule.c.
 // clang-format on
 

@@ -1,0 +1,180 @@
+#include "analysis/process_delays.h"
+
+#include "base/time_units.h"
+
+#define PROOF_SPACING_NS (500 * NS_PER_US) // Closer ones add nothing, and would grow with the waits.
+
+struct stall {
+	uint64_t from_ns, to_ns;
+	uint64_t earlier_ns; // The length of all before it.
+};
+
+struct stall_list {
+	struct stall *items;
+	size_t count, capacity;
+};
+
+// At time_ns it is known that all work that was queued before served_ns has got a worker.
+struct queue_proof {
+	uint64_t time_ns, served_ns;
+	uint64_t worker_ns; // When a worker that was woken at time_ns got a CPU.
+};
+
+struct delay_history {
+	struct stall_list stalls[STALL_KIND_COUNT];
+	struct queue_proof *proofs;
+	size_t proof_count, proof_capacity;
+	uint64_t last_wake_ns;
+	bool has_pool_waits;
+};
+
+static void add_stall(struct delay_history *history, enum stall_kind kind, uint64_t from_ns, uint64_t to_ns)
+{
+	struct stall_list *list = &history->stalls[kind];
+	*ARRAY_PUSH(list->items, list->count, list->capacity) = (struct stall){ from_ns, to_ns, .earlier_ns = 0 };
+}
+
+static void add_proof(struct delay_history *history, struct queue_proof proof)
+{
+	*ARRAY_PUSH(history->proofs, history->proof_count, history->proof_capacity) = proof;
+}
+
+static int feed_collector(void *context, const struct trace_event *event)
+{
+	struct process_delays *delays = context;
+	struct keyed_event keyed = trace_event_keyed(event);
+	struct gc_pause pause;
+	if (gc_pauses_feed(&delays->pauses, &keyed, &pause) == GC_STEP_PAUSE_ENDS)
+		add_stall(&delays->processes[event->thread->process->index], STALL_GC, pause.start_ns,
+			  pause.start_ns + pause.duration_ns);
+	return 0;
+}
+
+void process_delays_listen(struct process_delays *delays, struct trace_scan *scan)
+{
+	const struct trace_contents *contents = trace_contents(scan->trace);
+	delays->process_count = contents->process_count;
+	delays->processes = xcalloc(contents->process_count + 1, sizeof(*delays->processes));
+	delays->is_pool_thread = xcalloc(contents->thread_count + 1, sizeof(bool));
+	trace_scan_add(scan, (struct trace_listener){ feed_collector, delays, GC_PAUSE_ROLES, .takes_all_times = true,
+						      .takes_all_threads = true });
+}
+
+void process_delays_note_wait(struct process_delays *delays, const struct trace_sample *wait)
+{
+	struct delay_history *history = &delays->processes[wait->thread->process->index];
+	uint64_t start_ns = wait->time_ns - wait->weight, woken_ns = wait->time_ns - wait->runnable_ns;
+	if (wait->purpose == PURPOSE_THROTTLED)
+		add_stall(history, STALL_THROTTLED, start_ns, wait->time_ns);
+	if (!wait->marks.on_pool_thread)
+		return;
+	history->has_pool_waits = delays->is_pool_thread[wait->thread->index] = true;
+	if (wait->purpose != PURPOSE_IDLE)
+		return;
+	if (!wait->is_continuation && wait->weight > 2 * PROOF_SPACING_NS)
+		add_proof(history, (struct queue_proof){ start_ns, start_ns, start_ns });
+	if (wait->time_ns >= history->last_wake_ns + PROOF_SPACING_NS) {
+		add_proof(history, (struct queue_proof){ woken_ns, woken_ns, wait->time_ns });
+		history->last_wake_ns = wait->time_ns;
+	}
+}
+
+void process_delays_note_completion(struct process_delays *delays, const struct trace_process *process,
+				    uint64_t start_ns, uint64_t end_ns)
+{
+	add_proof(&delays->processes[process->index], (struct queue_proof){ end_ns, start_ns, start_ns });
+}
+
+// Both kinds of item begin with the time by which they are sorted.
+static int compare_times(const void *left, const void *right)
+{
+	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+	return (a > b) - (a < b);
+}
+
+static size_t count_before(const void *items, size_t count, size_t item_size, uint64_t time_ns)
+{
+	size_t low = 0;
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+		if (*(const uint64_t *)((const char *)items + middle * item_size) < time_ns)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+static void merge_stalls(struct stall_list *list)
+{
+	if (!list->count)
+		return;
+	qsort(list->items, list->count, sizeof(*list->items), compare_times);
+	struct stall *last = list->items;
+	for (size_t i = 1; i < list->count; i++) {
+		struct stall next = list->items[i];
+		next.earlier_ns = last->earlier_ns + last->to_ns - last->from_ns;
+		if (next.from_ns <= last->to_ns)
+			last->to_ns = MAX(last->to_ns, next.to_ns);
+		else
+			*++last = next;
+	}
+	list->count = last + 1 - list->items;
+}
+
+void process_delays_finish(struct process_delays *delays)
+{
+	for (size_t i = 0; i < delays->process_count; i++) {
+		struct delay_history *history = &delays->processes[i];
+		for (size_t kind = 0; kind < STALL_KIND_COUNT; kind++)
+			merge_stalls(&history->stalls[kind]);
+		struct queue_proof *proofs = history->proofs;
+		if (history->proof_count)
+			qsort(proofs, history->proof_count, sizeof(*proofs), compare_times);
+		for (size_t j = 1; j < history->proof_count; j++) {
+			proofs[j].served_ns = MAX(proofs[j].served_ns, proofs[j - 1].served_ns);
+			proofs[j].worker_ns = MAX(proofs[j].worker_ns, proofs[j - 1].worker_ns);
+		}
+	}
+}
+
+void process_delays_free(struct process_delays *delays)
+{
+	for (size_t i = 0; i < delays->process_count; i++) {
+		for (size_t kind = 0; kind < STALL_KIND_COUNT; kind++)
+			free(delays->processes[i].stalls[kind].items);
+		free(delays->processes[i].proofs);
+	}
+	free(delays->processes);
+	free(delays->is_pool_thread);
+	gc_pauses_free(&delays->pauses);
+}
+
+static uint64_t stalled_before(const struct stall_list *list, uint64_t time_ns)
+{
+	size_t count = count_before(list->items, list->count, sizeof(*list->items), time_ns);
+	const struct stall *last = count ? &list->items[count - 1] : NULL;
+	return last ? last->earlier_ns + MIN(last->to_ns, time_ns) - last->from_ns : 0;
+}
+
+uint64_t process_delays_stalled_ns(const struct process_delays *delays, const struct trace_process *process,
+				   enum stall_kind kind, uint64_t from_ns, uint64_t to_ns)
+{
+	const struct stall_list *list = &delays->processes[process->index].stalls[kind];
+	return stalled_before(list, to_ns) - stalled_before(list, from_ns);
+}
+
+struct pool_delay process_delays_in_pool(const struct process_delays *delays, const struct trace_process *process,
+					 uint64_t from_ns, uint64_t to_ns, uint64_t least_ns)
+{
+	const struct delay_history *history = &delays->processes[process->index];
+	struct pool_delay none = { to_ns, to_ns };
+	if (!history->has_pool_waits || to_ns - from_ns < least_ns)
+		return none;
+	size_t count = count_before(history->proofs, history->proof_count, sizeof(*history->proofs), to_ns);
+	struct queue_proof proof = count ? history->proofs[count - 1] : (struct queue_proof){ 0 };
+	uint64_t queued_ns = MAX(from_ns, proof.served_ns);
+	if (to_ns - queued_ns < least_ns)
+		return none;
+	return (struct pool_delay){ queued_ns, MIN(MAX(queued_ns, proof.worker_ns), to_ns) };
+}

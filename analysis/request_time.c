@@ -1,0 +1,476 @@
+#include "analysis/request_time.h"
+
+#include "base/time_units.h"
+
+#define MAX_STRETCHES 2000000
+#define LEAST_POOL_DELAY_NS (2 * NS_PER_MS) // A shorter one cannot be told from the work of resuming.
+#define STEP_LOOK_BACK 16
+
+// A wait of a request's thread, or for PART_CPU a sample. It ends at to_ns.
+struct thread_stretch {
+	uint64_t to_ns, weight;
+	const struct trace_stack *site;
+	uint32_t earlier;
+	enum time_part part;
+};
+
+// A call or a wait begins or ends, or a sample was taken.
+struct time_edge {
+	uint64_t time_ns;
+	uint64_t weight;	  // Of a sample.
+	struct call_group *group; // Of a call.
+	enum time_part part;
+	int change;
+};
+
+// What a call that was open all along would have got so far. A call's own share is the difference between its ends.
+struct call_shares {
+	uint64_t latency_ns, cpu_ns, blocked_ns;
+};
+
+struct sweep {
+	struct time_account *account;
+	const struct request_time *time;
+	const struct trace_process *process;
+	struct time_steps *steps;
+	int open[PART_COUNT];
+	struct call_shares shares;
+};
+
+void site_vote_add(struct site_vote *vote, const struct trace_stack *site, uint64_t weight)
+{
+	if (!site)
+		return;
+	if (vote->site && vote->site->frame == site->frame)
+		*vote = (struct site_vote){ site, vote->lead + weight };
+	else if (vote->site && vote->lead >= weight)
+		vote->lead -= weight;
+	else
+		*vote = (struct site_vote){ site, weight - vote->lead };
+}
+
+static void add_stretch(struct request_time *time, const struct trace_sample *sample, enum time_part part,
+			uint64_t to_ns, uint64_t weight)
+{
+	const struct trace_request *request =
+		part == PART_CPU ? trace_request_of(time->trace, sample->event) : sample->request;
+	if (!weight || !request || !trace_scope_has_request(time->scope, request))
+		return;
+	if (time->stretch_count == MAX_STRETCHES) {
+		time->left_out_count++;
+		return;
+	}
+	uint32_t *last = &time->last_stretch[request->index];
+	*ARRAY_PUSH(time->stretches, time->stretch_count, time->stretch_capacity) =
+		(struct thread_stretch){ to_ns, weight, time->keeps_sites ? stack_app_caller(sample->stack) : NULL,
+					 *last, part };
+	*last = time->stretch_count;
+}
+
+static void take_sample(void *context, const struct trace_sample *sample)
+{
+	struct request_time *time = context;
+	time->period_ns = sample->weight;
+	add_stretch(time, sample, PART_CPU, sample->time_ns, sample->weight);
+}
+
+static enum time_part part_of_wait(enum wait_purpose purpose)
+{
+	switch (purpose) {
+	case PURPOSE_LOCK:
+		return PART_LOCK;
+	case PURPOSE_TASK:
+		return PART_TASK;
+	case PURPOSE_GC:
+		return PART_GC;
+	case PURPOSE_NO_CPU:
+	case PURPOSE_THROTTLED:
+		return PART_CPU_WAIT;
+	default:
+		return PART_OTHER_WAIT;
+	}
+}
+
+static void take_wait(void *context, const struct trace_sample *wait)
+{
+	struct request_time *time = context;
+	outgoing_calls_note_wait(&time->calls, wait);
+	process_delays_note_wait(&time->delays, wait);
+	// A thread that has gone idle may still carry the context of its last request.
+	if (wait->purpose == PURPOSE_IDLE)
+		return;
+	add_stretch(time, wait, part_of_wait(wait->purpose), wait->time_ns - wait->runnable_ns,
+		    wait->weight - wait->runnable_ns);
+	add_stretch(time, wait, PART_CPU_WAIT, wait->time_ns, wait->runnable_ns);
+}
+
+static void take_contention(void *context, const struct trace_sample *wait)
+{
+	add_stretch(context, wait, PART_LOCK, wait->time_ns, wait->weight);
+}
+
+// False if the trace does not have the metric.
+static bool listen_to(struct request_time *time, struct trace_scan *scan, const char *name, trace_sample_visitor *visit)
+{
+	struct metric metric;
+	struct error ignored;
+	if (metric_find(scan->trace, name, &metric, &ignored) < 0 || metric_is_wall_clock(scan->trace, &metric))
+		return false;
+	metric.detail = time->keeps_sites ? STACK_OF_LINES : STACK_OF_FUNCTIONS;
+	metric.ignores_scope = true;
+	metric.in_time_order = visit == take_wait;
+	metric_listen(scan, &metric, visit, time);
+	return true;
+}
+
+void request_time_listen(struct request_time *time, struct trace_scan *scan, bool keeps_sites)
+{
+	const struct trace_requests *requests = trace_requests(scan->trace);
+	time->trace = scan->trace;
+	time->scope = scan->scope;
+	time->keeps_sites = keeps_sites;
+	time->last_stretch = xcalloc(requests->count + 1, sizeof(uint32_t));
+	time->last_call = xcalloc(requests->count + 1, sizeof(uint32_t));
+	outgoing_calls_listen(&time->calls, scan);
+	process_delays_listen(&time->delays, scan);
+	time->has_cpu = requests->has_samples && listen_to(time, scan, "cpu", take_sample);
+	time->has_waits = listen_to(time, scan, "off-cpu", take_wait) && requests->has_samples;
+	if (!time->has_waits)
+		listen_to(time, scan, "contention", take_contention);
+}
+
+static bool completes_on_pool(const struct request_time *time, const struct outgoing_call *call)
+{
+	return call->stop_thread && !call->is_synchronous && time->delays.is_pool_thread[call->stop_thread->index];
+}
+
+void request_time_finish(struct request_time *time)
+{
+	time->earlier_call = xcalloc(time->calls.count + 1, sizeof(uint32_t));
+	for (size_t i = 0; i < time->calls.count; i++) {
+		const struct outgoing_call *call = &time->calls.items[i];
+		if (completes_on_pool(time, call))
+			process_delays_note_completion(&time->delays, call->target->process, call->start_ns,
+						       call->end_ns);
+		if (call->request) {
+			time->earlier_call[i] = time->last_call[call->request->index];
+			time->last_call[call->request->index] = i + 1;
+		}
+	}
+	process_delays_finish(&time->delays);
+}
+
+void request_time_free(struct request_time *time)
+{
+	outgoing_calls_free(&time->calls);
+	process_delays_free(&time->delays);
+	free(time->stretches);
+	free(time->last_stretch);
+	free(time->last_call);
+	free(time->earlier_call);
+	free(time->edges);
+}
+
+static struct pool_delay pool_delay_of(const struct request_time *time, const struct outgoing_call *call)
+{
+	// One that is still open may have had its answer since the pool was last seen to keep up.
+	bool needs_pool = completes_on_pool(time, call) || (call->ending == CALL_OPEN && !call->is_synchronous &&
+							    time->delays.is_pool_thread[call->thread->index]);
+	return process_delays_in_pool(&time->delays, call->target->process, needs_pool ? call->start_ns : call->end_ns,
+				      call->end_ns, LEAST_POOL_DELAY_NS);
+}
+
+struct stalled_time {
+	uint64_t gc_ns, throttled_ns, running_ns;
+};
+
+static struct stalled_time stalled_time_of(const struct request_time *time, const struct trace_process *process,
+					   uint64_t from_ns, uint64_t to_ns)
+{
+	uint64_t gc_ns = process_delays_stalled_ns(&time->delays, process, STALL_GC, from_ns, to_ns);
+	uint64_t throttled_ns = process_delays_stalled_ns(&time->delays, process, STALL_THROTTLED, from_ns, to_ns);
+	throttled_ns = MIN(throttled_ns, to_ns - from_ns - gc_ns);
+	return (struct stalled_time){ gc_ns, throttled_ns, to_ns - from_ns - gc_ns - throttled_ns };
+}
+
+uint64_t request_time_of_callee(const struct request_time *time, const struct outgoing_call *call)
+{
+	return stalled_time_of(time, call->target->process, call->start_ns, pool_delay_of(time, call).queued_ns)
+		.running_ns;
+}
+
+static void add_step(struct time_steps *steps, struct time_step step)
+{
+	if (steps && (step.total_ns || step.target))
+		*ARRAY_PUSH(steps->items, steps->count, steps->capacity) = step;
+}
+
+static void add_edge(struct request_time *time, struct time_edge edge)
+{
+	*ARRAY_PUSH(time->edges, time->edge_count, time->edge_capacity) = edge;
+}
+
+// Returns how much of the interval lies within the request.
+static uint64_t add_interval(struct request_time *time, const struct trace_request *request, enum time_part part,
+			     struct call_group *group, uint64_t from_ns, uint64_t to_ns)
+{
+	from_ns = MAX(from_ns, request->start_ns);
+	to_ns = MIN(to_ns, request->end_ns);
+	if (from_ns >= to_ns)
+		return 0;
+	add_edge(time, (struct time_edge){ from_ns, .group = group, .part = part, .change = 1 });
+	add_edge(time, (struct time_edge){ to_ns, .group = group, .part = part, .change = -1 });
+	return to_ns - from_ns;
+}
+
+static void add_stretches(struct time_account *account, struct request_time *time, const struct trace_request *request,
+			  struct time_steps *steps)
+{
+	for (uint32_t number = time->last_stretch[request->index]; number;) {
+		const struct thread_stretch *stretch = &time->stretches[number - 1];
+		number = stretch->earlier;
+		uint64_t from_ns = stretch->to_ns - MIN(stretch->weight, stretch->to_ns);
+		if (stretch->part == PART_CPU) {
+			account->cpu_ns += stretch->weight;
+			account->sample_count++;
+		}
+		if (stretch->to_ns < request->start_ns || from_ns >= request->end_ns)
+			continue;
+		if (stretch->part != PART_CPU) {
+			add_interval(time, request, stretch->part, NULL, from_ns, stretch->to_ns);
+			// Only a wait that stands for others, which were not recorded, begins before its request.
+			account->sampled[stretch->part] += request->start_ns - MIN(from_ns, request->start_ns);
+		} else if (stretch->to_ns <= request->end_ns) {
+			add_edge(time, (struct time_edge){ stretch->to_ns, stretch->weight, .part = PART_CPU });
+		}
+		from_ns = MAX(from_ns, request->start_ns);
+		uint64_t to_ns = MIN(stretch->to_ns, request->end_ns);
+		if (stretch->part != PART_GC)
+			add_step(steps, (struct time_step){ stretch->part, from_ns, to_ns, to_ns - from_ns, 1,
+							    .site = stretch->site });
+	}
+}
+
+static struct call_group *group_of(struct time_account *account, const struct call_target *target)
+{
+	struct call_group *group = map_find_or_add(&account->groups, target->index, sizeof(*group));
+	group->target = target;
+	return group;
+}
+
+static void add_calls(struct time_account *account, struct request_time *time, const struct trace_request *request,
+		      struct time_steps *steps)
+{
+	for (uint32_t number = time->last_call[request->index]; number; number = time->earlier_call[number - 1]) {
+		const struct outgoing_call *call = &time->calls.items[number - 1];
+		struct call_group *group = group_of(account, call->target);
+		uint64_t duration_ns = call->end_ns - call->start_ns;
+		group->count_in_request++;
+		group->total_in_request_ns += duration_ns;
+		group->error_count += call->has_failed;
+		group->queue_ns += call->queue_ns;
+		site_vote_add(&group->vote, call->site, duration_ns + 1);
+
+		enum time_part part = call->target->kind == CALL_HTTP ? PART_HTTP : PART_SQL;
+		struct pool_delay delay = pool_delay_of(time, call);
+		add_interval(time, request, part, group, call->start_ns, delay.queued_ns);
+		add_interval(time, request, PART_CPU_WAIT, NULL, delay.queued_ns, delay.worker_ns);
+		add_interval(time, request, PART_THREAD_POOL, NULL, delay.worker_ns, call->end_ns);
+		add_step(steps, (struct time_step){ part, call->start_ns, delay.queued_ns,
+						    delay.queued_ns - call->start_ns, 1, call->target, call->site });
+		add_step(steps, (struct time_step){ PART_CPU_WAIT, delay.queued_ns, delay.worker_ns,
+						    delay.worker_ns - delay.queued_ns, .count = 1 });
+	}
+}
+
+// Gives the time in which the process stood still to its causes, and returns the rest.
+static uint64_t charge_stalls(struct sweep *sweep, uint64_t from_ns, uint64_t to_ns)
+{
+	struct stalled_time stalled = stalled_time_of(sweep->time, sweep->process, from_ns, to_ns);
+	sweep->account->parts[PART_GC] += stalled.gc_ns;
+	sweep->account->parts[PART_CPU_WAIT] += stalled.throttled_ns;
+	add_step(sweep->steps, (struct time_step){ PART_GC, from_ns, to_ns, stalled.gc_ns, .count = 1 });
+	return stalled.running_ns;
+}
+
+static void charge_with_step(struct sweep *sweep, enum time_part part, uint64_t from_ns, uint64_t to_ns)
+{
+	uint64_t ns = charge_stalls(sweep, from_ns, to_ns);
+	sweep->account->parts[part] += ns;
+	add_step(sweep->steps, (struct time_step){ part, from_ns, to_ns, ns, .count = 1 });
+}
+
+// No thread is known to work for the request, and it has no call open. A sample that ends the time covers its last
+// part.
+static void charge_await(struct sweep *sweep, uint64_t from_ns, uint64_t to_ns, uint64_t sample_ns)
+{
+	const struct request_time *time = sweep->time;
+	// Work that the samples have missed must not pass for a wait.
+	uint64_t least_ns = time->has_cpu && time->has_waits ? LEAST_POOL_DELAY_NS + 3 * time->period_ns : UINT64_MAX;
+	struct pool_delay delay = process_delays_in_pool(&time->delays, sweep->process, from_ns, to_ns, least_ns);
+	uint64_t work_ns = to_ns - MIN(sample_ns, to_ns - from_ns);
+	uint64_t queued_ns = MIN(delay.queued_ns, work_ns), worker_ns = MIN(delay.worker_ns, work_ns);
+	charge_with_step(sweep, PART_UNEXPLAINED, from_ns, queued_ns);
+	if (queued_ns < work_ns) {
+		charge_with_step(sweep, PART_CPU_WAIT, queued_ns, worker_ns);
+		charge_with_step(sweep, PART_THREAD_POOL, worker_ns, work_ns);
+	}
+	if (work_ns < to_ns)
+		charge_stalls(sweep, work_ns, to_ns);
+}
+
+// Charges the time up to an edge.
+static void charge(struct sweep *sweep, uint64_t from_ns, const struct time_edge *edge)
+{
+	static const enum time_part precedence[] = { PART_GC,  PART_CPU_WAIT,	 PART_LOCK, PART_HTTP,
+						     PART_SQL, PART_THREAD_POOL, PART_TASK, PART_OTHER_WAIT };
+	enum time_part part = PART_UNEXPLAINED;
+	for (size_t i = ARRAY_SIZE(precedence); i--;)
+		part = sweep->open[precedence[i]] ? precedence[i] : part;
+	if (part == PART_HTTP || part == PART_SQL) {
+		uint64_t calls = sweep->open[PART_HTTP] + sweep->open[PART_SQL];
+		uint64_t share_ns = charge_stalls(sweep, from_ns, edge->time_ns) / calls;
+		sweep->shares.latency_ns += share_ns;
+		sweep->shares.blocked_ns += sweep->open[PART_TASK] ? share_ns : 0;
+		sweep->shares.cpu_ns += edge->weight / calls;
+		return;
+	}
+	sweep->account->sampled[PART_CPU] += edge->weight;
+	if (part == PART_UNEXPLAINED)
+		charge_await(sweep, from_ns, edge->time_ns, edge->weight);
+	else if (part == PART_THREAD_POOL)
+		charge_with_step(sweep, part, from_ns, edge->time_ns);
+	else
+		sweep->account->parts[part] += charge_stalls(sweep, from_ns, edge->time_ns);
+}
+
+static int compare_edges(const void *left, const void *right)
+{
+	const struct time_edge *a = left, *b = right;
+	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns) ?: abs(a->change) - abs(b->change);
+}
+
+static void sweep_edges(struct sweep *sweep, const struct trace_request *request)
+{
+	const struct request_time *time = sweep->time;
+	qsort(time->edges, time->edge_count, sizeof(*time->edges), compare_edges);
+	for (size_t i = 0; i < time->edge_count; i++) {
+		const struct time_edge *edge = &time->edges[i];
+		uint64_t from_ns = i ? edge[-1].time_ns : request->start_ns;
+		if (from_ns < edge->time_ns || edge->weight)
+			charge(sweep, from_ns, edge);
+		sweep->open[edge->part] += edge->change;
+		if (!edge->group)
+			continue;
+		// These wrap below zero at a call's start, and come back at its end.
+		uint64_t sign = -(int64_t)edge->change;
+		edge->group->latency_in_request_ns += sign * sweep->shares.latency_ns;
+		edge->group->cpu_ns += sign * sweep->shares.cpu_ns;
+		edge->group->blocked_ns += sign * sweep->shares.blocked_ns;
+	}
+}
+
+static void close_groups(struct time_account *account, const struct request_time *time,
+			 const struct trace_request *request)
+{
+	for (uint32_t number = time->last_call[request->index]; number; number = time->earlier_call[number - 1]) {
+		struct call_group *group = group_of(account, time->calls.items[number - 1].target);
+		if (!group->count_in_request)
+			continue;
+		group->request_count++;
+		group->count += group->count_in_request;
+		group->total_ns += group->total_in_request_ns;
+		group->latency_ns += group->latency_in_request_ns;
+		group->most_in_request = MAX(group->most_in_request, group->count_in_request);
+		if (group->count_in_request >= MANY_CALLS) {
+			group->repeats.request_count++;
+			group->repeats.request_ns += request->end_ns - request->start_ns;
+			group->repeats.call_count += group->count_in_request;
+			group->repeats.latency_ns += group->latency_in_request_ns;
+			group->repeats.total_ns += group->total_in_request_ns;
+		}
+		group->count_in_request = group->latency_in_request_ns = group->total_in_request_ns = 0;
+	}
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+	const struct time_step *a = left, *b = right;
+	return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns) ?: (int)a->part - (int)b->part;
+}
+
+static bool steps_are_alike(const struct time_step *a, const struct time_step *b)
+{
+	return a->part == b->part && a->target == b->target &&
+	       (a->site && b->site ? a->site->frame == b->site->frame : a->target || a->site == b->site);
+}
+
+// A step joins one like it that ended shortly before, so a loop gives one step for each thing that it does.
+static void join_steps(struct time_steps *steps, uint64_t latency_ns)
+{
+	if (!steps->count)
+		return;
+	qsort(steps->items, steps->count, sizeof(*steps->items), compare_steps);
+	size_t count = 0;
+	for (size_t i = 0; i < steps->count; i++) {
+		struct time_step step = steps->items[i], *like = NULL;
+		for (size_t j = count; j > count - MIN(count, (size_t)STEP_LOOK_BACK) && !like; j--)
+			if (steps_are_alike(&steps->items[j - 1], &step) &&
+			    step.from_ns <= steps->items[j - 1].to_ns + latency_ns / 20)
+				like = &steps->items[j - 1];
+		if (!like) {
+			steps->items[count++] = step;
+			continue;
+		}
+		like->to_ns = MAX(like->to_ns, step.to_ns);
+		like->total_ns += step.total_ns;
+		like->count++;
+		like->site = like->site ?: step.site;
+	}
+	steps->count = 0;
+	for (size_t i = 0; i < count; i++)
+		if (steps->items[i].target || steps->items[i].total_ns >= latency_ns / 100)
+			steps->items[steps->count++] = steps->items[i];
+}
+
+void time_account_add(struct time_account *account, struct request_time *time, const struct trace_request *request,
+		      struct time_steps *steps)
+{
+	account->request_count++;
+	account->total_ns += request->end_ns - request->start_ns;
+	time->edge_count = 0;
+	add_stretches(account, time, request, steps);
+	add_calls(account, time, request, steps);
+	add_edge(time, (struct time_edge){ request->end_ns, .part = PART_UNEXPLAINED });
+	struct sweep sweep = { account, time, request->route->process, .steps = steps };
+	sweep_edges(&sweep, request);
+	close_groups(account, time, request);
+	if (steps)
+		join_steps(steps, request->end_ns - request->start_ns);
+}
+
+void time_account_settle(struct time_account *account)
+{
+	uint64_t *parts = account->parts;
+	struct call_group *group;
+	MAP_FOR_EACH(group, &account->groups) {
+		group->cpu_ns = MIN(group->cpu_ns, group->latency_ns);
+		group->latency_ns -= group->cpu_ns;
+		group->blocked_ns = MIN(group->blocked_ns, group->latency_ns);
+		parts[PART_CPU] += group->cpu_ns;
+		parts[group->target->kind == CALL_HTTP ? PART_HTTP : PART_SQL] += group->latency_ns;
+	}
+	parts[PART_UNEXPLAINED] = account->total_ns;
+	for (size_t part = 0; part < PART_UNEXPLAINED; part++)
+		parts[PART_UNEXPLAINED] -= parts[part];
+	for (size_t part = 0; part < PART_UNEXPLAINED; part++) {
+		uint64_t ns = MIN(account->sampled[part], parts[PART_UNEXPLAINED]);
+		parts[part] += ns;
+		parts[PART_UNEXPLAINED] -= ns;
+	}
+}
+
+void time_account_free(struct time_account *account)
+{
+	map_free_with_values(&account->groups);
+}
