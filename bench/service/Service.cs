@@ -1,5 +1,8 @@
 // An ASP.NET Core service on the loopback interface. It prints its address and ends with its standard input.
 //   /orders/DEPTH     prices an order under that many extra frames, and answers with JSON
+//   /quotes/plain     prices a small order, after an await
+//   /quotes/throwing  the same, and throws and catches an exception
+//   /quotes/wasteful  allocates 1 MB in small arrays instead
 //   /fixed/DEPTH/MS   repeats equal slices of work for that long, and answers with the median slice's nanoseconds
 using System.Diagnostics;
 using System.IO.Compression;
@@ -10,7 +13,19 @@ WebApplicationBuilder builder = WebApplication.CreateSlimBuilder();
 builder.Logging.ClearProviders();
 builder.WebHost.UseUrls("http://127.0.0.1:0");
 WebApplication app = builder.Build();
-app.MapGet("/orders/{depth}", (int depth) => Work.Under(depth, Work.Price));
+app.MapGet("/orders/{depth}", (int depth) => Work.Under(depth, () => Work.Price(Work.OrderLines)));
+app.MapGet("/quotes/plain", async () =>
+{
+    await Task.Yield();
+    return Work.Price(Work.QuoteLines);
+});
+app.MapGet("/quotes/throwing", () =>
+{
+    try { Work.Under<int>(3, () => throw new InvalidOperationException("no discount")); }
+    catch (InvalidOperationException) { }
+    return Work.Price(Work.QuoteLines);
+});
+app.MapGet("/quotes/wasteful", Work.Waste);
 app.MapGet("/fixed/{depth}/{ms}", (int depth, int ms) => Work.Under(depth, () => Work.MedianSliceNs(ms)));
 await app.StartAsync();
 Console.WriteLine(app.Urls.Single());
@@ -22,7 +37,9 @@ record Invoice(Dictionary<string, decimal> Totals, Line[] Dearest, long Archived
 
 static class Work
 {
-    const int LineCount = 100, StepsInSlice = 400_000;
+    public const int OrderLines = 100, QuoteLines = 20;
+    const int StepsInSlice = 400_000;
+    static byte[] wasted;
     static ulong state = 1;
 
     [MethodImpl(MethodImplOptions.NoInlining)]
@@ -33,9 +50,9 @@ static class Work
         return result;
     }
 
-    public static Invoice Price()
+    public static Invoice Price(int lineCount)
     {
-        byte[] stored = JsonSerializer.SerializeToUtf8Bytes(Enumerable.Range(0, LineCount)
+        byte[] stored = JsonSerializer.SerializeToUtf8Bytes(Enumerable.Range(0, lineCount)
             .Select(i => new Line($"product {i}", $"category {i % 7}", 1 + i % 5, Random.Shared.Next(10_000) / 100m)));
         Line[] lines = JsonSerializer.Deserialize<Line[]>(stored);
         using var archive = new MemoryStream();
@@ -45,6 +62,13 @@ static class Work
             lines.GroupBy(line => line.Category).ToDictionary(group => group.Key, group => group.Sum(line => line.Quantity * line.Price)),
             lines.OrderByDescending(line => line.Price).Take(10).ToArray(),
             archive.Length);
+    }
+
+    public static int Waste()
+    {
+        for (int i = 0; i < 500; i++)
+            wasted = new byte[2000];
+        return wasted.Length;
     }
 
     // Wall time, since some kernels leave interrupts out of a thread's CPU time. The median drops preempted slices.
