@@ -101,6 +101,7 @@ enum wait_kind {
 
 #define TASK_NAME_SIZE 16
 #define SHORT_WAITS_INTERVAL_NS 1000000000ULL
+#define SAMPLED_WAIT_NS 10000000ULL // No wait of this length is ever left out.
 
 // The task that woke or preempted a thread. It is all zeros if that is unknown, or was an interrupt.
 struct other_task {
@@ -114,7 +115,7 @@ struct thread_wait {
 	__u64 runnable_ns; // Since when the thread has wanted a CPU; 0 while it does not.
 	struct other_task other;
 	__u32 kind;
-	__u32 padding;
+	__u32 is_sampled; // It stands for SAMPLED_WAIT_NS of waits like it.
 };
 
 struct short_waits {
@@ -176,5 +177,6 @@ struct cpu_counters {
 	__u64 lost;
 	__u64 scratch_number;	   // Set by the recorder. It counts from 1, and is 0 for a CPU that has no scratch.
 	__u64 idle_throttle_count; // How often the kernel has stopped the timer for the idle task.
-	__u64 padding[5];
+	__u64 waits_paid_ns;	   // The time by which the waits sent so far would have come at their steady rate.
+	__u64 padding[4];
 };

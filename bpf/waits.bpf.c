@@ -9,12 +9,16 @@
 #include "bpf/scheduler.h"
 
 #define MAX_TRACING_FRAMES 8
+// On each CPU, waits are sampled once a burst of them has come on top of one in each interval.
+#define WAIT_BURST 4000
+#define STEADY_WAIT_INTERVAL_NS 10000000ULL
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 const volatile __u32 recorder_pid;
 const volatile __u64 shortest_wait_ns;
 const volatile bool uses_thread_table;
+const volatile bool samples_waits;
 
 // The recorder sets these when the recording starts and ends.
 volatile __u64 recording_start_ns;
@@ -243,6 +247,23 @@ static __always_inline void add_short_wait(struct task_struct *task, struct thre
 		send_short_waits(task, state);
 }
 
+// In a flood, a wait's chance is its length over SAMPLED_WAIT_NS, so the totals of every stack and kind stay unbiased.
+static __always_inline bool keeps_wait(struct thread_wait *wait, __u64 now_ns)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct cpu_counters *counts = bpf_map_lookup_elem(&counters, &cpu);
+	__u64 length_ns = now_ns - wait->start_ns;
+	if (!counts || length_ns >= SAMPLED_WAIT_NS)
+		return true;
+	if (counts->waits_paid_ns < now_ns + WAIT_BURST * STEADY_WAIT_INTERVAL_NS) {
+		counts->waits_paid_ns =
+			(counts->waits_paid_ns > now_ns ? counts->waits_paid_ns : now_ns) + STEADY_WAIT_INTERVAL_NS;
+		return true;
+	}
+	wait->is_sampled = true;
+	return bpf_get_prandom_u32() % SAMPLED_WAIT_NS < length_ns;
+}
+
 // Ends the current task's wait. After the recording's end, it still sends the waits that were open then, and leaves the
 // totals alone.
 static __always_inline int resume(void *context)
@@ -260,7 +281,7 @@ static __always_inline int resume(void *context)
 	if (wait->start_ns && (!end_ns || wait->start_ns < end_ns)) {
 		if (!end_ns && now_ns - wait->start_ns < shortest_wait_ns) {
 			add_short_wait(task, state, now_ns);
-		} else {
+		} else if (!samples_waits || end_ns || keeps_wait(wait, now_ns)) {
 			mark_if_throttled(wait, &state->throttle, now_ns);
 			if (!send_wait(context, task, state, now_ns))
 				count_lost();

@@ -6,6 +6,8 @@
 
 #define DEFAULT_RING_NS (30 * NS_PER_S)
 #define DEFAULT_TRIGGERED_DUMPS 10
+#define DEFAULT_PERIOD_NS NS_PER_MS
+#define TRIAGE_PERIOD_NS (4 * NS_PER_MS)
 
 static const char *text_or_null(struct buffer *list)
 {
@@ -26,6 +28,10 @@ static int resolve_events(struct record_options *options, struct error *err)
 		request.profiles = "dotnet-common,cpu-sampling";
 	unsigned kernel_sources = 0;
 	int rc = providers_resolve(&request, &settings->providers, &kernel_sources, err);
+	bool is_triage = provider_list_has_profile(&settings->providers, "triage");
+	settings->samples_waits = is_triage && !(settings->kernel_sources & KERNEL_WAITS) &&
+				  !provider_list_has_profile(&settings->providers, "thread-time");
+	settings->period_ns = settings->period_ns ?: is_triage ? TRIAGE_PERIOD_NS : DEFAULT_PERIOD_NS;
 	settings->kernel_sources |= kernel_sources;
 	if (rc == 0 && !settings->kernel_sources && !settings->perf_events && !settings->providers.count)
 		return refuse_option(err, "the options leave nothing to record",
@@ -76,5 +82,11 @@ static int check_combinations(struct record_options *options, struct error *err)
 
 int record_options_complete(struct record_options *options, struct error *err)
 {
-	return check_combinations(options, err) ?: resolve_events(options, err) ?: add_trigger_events(options, err);
+	struct record_settings *settings = &options->settings;
+	int rc = check_combinations(options, err) ?: resolve_events(options, err) ?: add_trigger_events(options, err);
+	// Side sessions are streams.
+	return rc
+		       ?: side_sessions_resolve(&settings->providers, settings->sides,
+						settings->transport == TRANSPORT_USER_EVENTS, settings->keep_secrets,
+						err);
 }

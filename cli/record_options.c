@@ -80,7 +80,7 @@ static const struct argp_option option_table[] = {
 
 	{ .doc = "How long, how often and where to:" },
 	{ "duration", KEY_DURATION, "TIME", .doc = "Stop after 30s, 5m, 01:30:00 and so on" },
-	{ "frequency", 'F', "HZ", .doc = "CPU samples a second (1000)" },
+	{ "frequency", 'F', "HZ", .doc = "CPU samples a second (1000; with triage, 250)" },
 	{ "sample-rate", KEY_SAMPLE_RATE, "TIME", .doc = "The time between CPU samples, such as 10ms" },
 	{ "output", 'o', "PATH", .doc = "A file, a folder, or - for standard output (NAME_DATE_TIME.nettrace)" },
 	{ "out", .flags = OPTION_ALIAS },
@@ -326,7 +326,7 @@ int record_options_parse(struct record_options *options, int argc, char **argv, 
 	*options = (struct record_options){ .format = CONVERT_NONE,
 					    .is_dotnet_trace_verb = strcmp(argv[0], "collect") == 0 ||
 								    strcmp(argv[0], "collect-linux") == 0,
-					    .settings = { .period_ns = NS_PER_MS, .off_cpu_min_ns = 100 * NS_PER_US } };
+					    .settings.off_cpu_min_ns = 100 * NS_PER_US };
 	struct record_settings *settings = &options->settings;
 	int own = 1;
 	while (own < argc && strcmp(argv[own], "--") != 0)
@@ -349,6 +349,8 @@ int record_options_parse(struct record_options *options, int argc, char **argv, 
 void record_options_free(struct record_options *options)
 {
 	provider_list_free(&options->settings.providers);
+	for (size_t i = 0; i < SIDE_COUNT; i++)
+		provider_list_free(&options->settings.sides[i]);
 	cpu_list_free(&options->settings.cpus);
 	app_code_free(&options->settings.app_patterns);
 	free(options->settings.targets.pids);

@@ -17,7 +17,7 @@ struct exited_writer {
 
 struct dotnet {
 	struct dotnet_settings settings;
-	struct provider_list providers; // What the settings point to.
+	struct provider_list providers, sides[SIDE_COUNT]; // What the settings point to.
 	struct dotnet_queue *queue;
 	struct runtime_watcher *watcher; // NULL until it is started.
 
@@ -63,6 +63,9 @@ int dotnet_create(const struct dotnet_settings *settings, struct dotnet **ret, s
 	dotnet->providers = provider_list_copy(settings->providers);
 	dotnet->settings = *settings;
 	dotnet->settings.providers = &dotnet->providers;
+	for (size_t i = 0; settings->sides && i < SIDE_COUNT; i++)
+		dotnet->sides[i] = provider_list_copy(&settings->sides[i]);
+	dotnet->settings.sides = dotnet->sides;
 	dotnet->settings.types = event_types_ref(settings->types);
 	dotnet->queue = queue_create();
 	if (settings->providers->count && settings->transport != TRANSPORT_STREAM) {
@@ -93,6 +96,8 @@ void dotnet_destroy(struct dotnet *dotnet)
 	queue_destroy(dotnet->queue);
 	event_types_destroy(dotnet->settings.types);
 	provider_list_free(&dotnet->providers);
+	for (size_t i = 0; i < SIDE_COUNT; i++)
+		provider_list_free(&dotnet->sides[i]);
 	free(dotnet);
 }
 

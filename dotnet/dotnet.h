@@ -6,7 +6,7 @@
 #pragma once
 #include <sys/types.h>
 
-#include "dotnet/providers.h"
+#include "dotnet/side_sessions.h"
 #include "events/event_type.h"
 #include "events/gaps.h"
 #include "events/method_events.h"
@@ -30,6 +30,7 @@ enum jit_symbols {
 // dotnet_create copies the providers, and becomes an owner of the types. It borrows pause_fd until dotnet_destroy.
 struct dotnet_settings {
 	const struct provider_list *providers; // If it is empty, only method names are collected.
+	const struct provider_list *sides;     // SIDE_COUNT lists, or NULL.
 	enum dotnet_transport transport;
 	enum jit_symbols jit_symbols;
 	unsigned buffer_mb; // For each stream, inside the runtime. 0 for the default.
@@ -75,6 +76,13 @@ enum dotnet_names {
 	NAMES_NONE,
 };
 
+// A side session has paused, or goes on.
+struct side_pause {
+	uint64_t time_ns;
+	const char *profile; // Static.
+	bool is_paused;
+};
+
 // Called from dotnet_poll, in the order in which things were learnt. Pointers last for the call.
 struct dotnet_handlers {
 	void (*event)(void *context, const struct dotnet_origin *origin, const struct dotnet_event *event);
@@ -88,6 +96,7 @@ struct dotnet_handlers {
 	void (*gap)(void *context, const struct gap *gap);
 	// The providers have been switched on in that process.
 	void (*reached)(void *context, pid_t pid, uint64_t time_ns, const struct reached_runtime *runtime);
+	void (*pause)(void *context, pid_t pid, const struct side_pause *pause);
 };
 
 // Registers the user_events tracepoints where that transport is wanted and possible. ERROR_MACHINE if it was demanded

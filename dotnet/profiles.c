@@ -41,8 +41,10 @@ const struct recording_profile profiles[] = {
 	{
 		.name = "triage",
 		.description = "All that rec-trace diagnose needs, cheap enough for a loaded service",
-		.includes = "cpu-sampling,thread-time,disk-io,dotnet-common,allocations,contention,exceptions,jit,"
-			    "counters,requests",
+		// Collections, modules, contention, the pool and tiering. side_sessions.c adds the rest.
+		.providers = PROVIDER_RUNTIME ":0x1000014009:4",
+		.kernel_sources = KERNEL_WAITS,
+		.includes = "cpu-sampling,counters",
 	},
 	{
 		.name = "dotnet-common",

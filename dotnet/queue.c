@@ -19,6 +19,7 @@ enum message_kind {
 	MESSAGE_LOST,
 	MESSAGE_GAP,
 	MESSAGE_REACHED,
+	MESSAGE_PAUSE,
 	MESSAGE_METADATA,
 };
 
@@ -238,6 +239,11 @@ void queue_put_reached(struct dotnet_queue *queue, pid_t pid, uint64_t time_ns, 
 	put_message(queue, MESSAGE_REACHED, pid, &body, sizeof(body), 0);
 }
 
+void queue_put_pause(struct dotnet_queue *queue, pid_t pid, const struct side_pause *pause)
+{
+	put_message(queue, MESSAGE_PAUSE, pid, pause, sizeof(*pause), 0);
+}
+
 void queue_put_metadata(struct dotnet_queue *queue, pid_t pid, const struct event_schema *schema)
 {
 	struct metadata_body body = { schema_copy(schema) };
@@ -352,6 +358,9 @@ static bool deliver(struct queue_message *message, const struct queue_consumer *
 		handlers->reached(context, message->pid, reached->time_ns, &reached->runtime);
 		break;
 	}
+	case MESSAGE_PAUSE:
+		handlers->pause(context, message->pid, body);
+		break;
 	case MESSAGE_METADATA: {
 		CLEANUP(freep) struct event_schema *schema = ((struct metadata_body *)body)->schema;
 		consumer->learn(consumer->owner, message->pid, schema);

@@ -16,6 +16,7 @@
 #define CHECK_PERIOD_NS NS_PER_S
 #define SUSPICION_DELAY_NS (300 * NS_PER_MS)
 #define END_TIME_NS (900 * NS_PER_MS)
+#define SIDE_END_TIME_NS (200 * NS_PER_MS) // A runtime takes up to 100 ms to stop each session.
 #define LONGEST_END_TIME_NS (10 * NS_PER_S)
 #define BYTES_FOR_MORE_TIME (256 << 10) // A runtime that still has much to send is waited for; a trickle is not.
 #define FIRST_RESTART_DELAY_NS NS_PER_S
@@ -97,6 +98,8 @@ static void start_end_deadline(struct dotnet_runtime *runtime, uint64_t now_ns)
 	if (runtime->end_ns)
 		return;
 	runtime->end_ns = now_ns + END_TIME_NS;
+	for (enum session_kind kind = SESSION_FIRST_SIDE; kind <= SESSION_LAST_SIDE; kind++)
+		runtime->end_ns += runtime->sessions[kind].state == SESSION_OFF ? 0 : SIDE_END_TIME_NS;
 	runtime->latest_end_ns = now_ns + LONGEST_END_TIME_NS;
 	runtime->bytes_read = 0;
 }
@@ -285,7 +288,7 @@ static void close_when_ended(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
 	if (runtime->bytes_read >= BYTES_FOR_MORE_TIME) {
 		runtime->bytes_read = 0;
-		runtime->end_ns = MIN(now_ns + END_TIME_NS, runtime->latest_end_ns);
+		runtime->end_ns = MIN(MAX(now_ns + END_TIME_NS, runtime->end_ns), runtime->latest_end_ns);
 	}
 	bool busy = has_request(runtime) || has_sessions(runtime);
 	bool is_futile = runtime->stalled && (!has_sessions(runtime) || proc_is_stopped(&runtime->process));
@@ -307,6 +310,7 @@ static void advance_requests(struct dotnet_runtime *runtime, uint64_t now_ns)
 		start_end_deadline(runtime, now_ns);
 	else
 		runtime_guard_memory(runtime, now_ns);
+	runtime_update_sides(runtime, now_ns);
 	if (runtime->source.names_lost && runtime->sessions[SESSION_RUNDOWN].state == SESSION_OFF)
 		runtime_recover_names(runtime);
 	if (!has_request(runtime) && (now_ns >= runtime->next_request_ns || mode == WATCH_STOPPING))
@@ -353,6 +357,7 @@ uint64_t runtime_due_ns(const struct dotnet_runtime *runtime)
 		runtime->next_restart_ns,
 		runtime->next_probe_ns,
 		runtime->end_ns,
+		runtime_sides_due_ns(runtime),
 	};
 	uint64_t due_ns = runtime->next_check_ns;
 	for (size_t i = 0; i < ARRAY_SIZE(times_ns); i++)

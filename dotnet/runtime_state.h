@@ -74,6 +74,10 @@ struct dotnet_runtime {
 		bool waits_on_socket;
 	} start;
 	struct counter_interval counters;
+	struct {
+		struct side_schedule schedule;
+		uint64_t paused_ns; // 0 unless it is between two windows.
+	} sides[SIDE_COUNT];
 
 	enum dotnet_names names;    // As last reported.
 	bool has_had_names_session; // Live, not a rundown.
@@ -130,6 +134,14 @@ void runtime_plan_start(struct dotnet_runtime *runtime);
 void runtime_note_first_session(struct dotnet_runtime *runtime);
 // Call it once, at the end. Adds a gap if the runtime was missed, or never left its start-up.
 void runtime_explain_silence(struct dotnet_runtime *runtime);
+
+// In runtime_sides.c.
+// Call these as the side's session has started, and as it is asked to stop for a pause.
+void runtime_begin_side_window(struct dotnet_runtime *runtime, size_t side);
+void runtime_end_side_window(struct dotnet_runtime *runtime, size_t side);
+void runtime_update_sides(struct dotnet_runtime *runtime, uint64_t now_ns);
+// UINT64_MAX if nothing is due.
+uint64_t runtime_sides_due_ns(const struct dotnet_runtime *runtime);
 
 // In runtime_loss.c.
 void runtime_begin_interruption(struct dotnet_runtime *runtime, enum gap_kind kind, uint64_t from_ns);

@@ -37,6 +37,9 @@ static bool should_start(const struct dotnet_runtime *runtime, enum session_kind
 
 bool runtime_is_set_up(const struct dotnet_runtime *runtime)
 {
+	for (enum session_kind kind = SESSION_FIRST_SIDE; kind <= SESSION_LAST_SIDE; kind++)
+		if (should_start(runtime, kind) && !runtime->sides[kind - SESSION_FIRST_SIDE].paused_ns)
+			return false;
 	return runtime->identified && !runtime->maybe_gone && !should_start(runtime, SESSION_NAMES) &&
 	       !should_start(runtime, SESSION_EVENTS) && !should_start(runtime, SESSION_BACKUP);
 }
@@ -66,6 +69,13 @@ struct runtime_step runtime_next_step(struct dotnet_runtime *runtime, uint64_t n
 		return (struct runtime_step){ STEP_START_SESSION, SESSION_EVENTS };
 	if (should_start(runtime, SESSION_BACKUP))
 		return (struct runtime_step){ STEP_START_SESSION, SESSION_BACKUP };
+	for (enum session_kind kind = SESSION_FIRST_SIDE; kind <= SESSION_LAST_SIDE; kind++) {
+		const struct side_schedule *schedule = &runtime->sides[kind - SESSION_FIRST_SIDE].schedule;
+		if (is_running(runtime, kind) && schedule->wants_stop)
+			return (struct runtime_step){ STEP_STOP_SESSION, kind };
+		if (should_start(runtime, kind) && now_ns >= schedule->resume_ns)
+			return (struct runtime_step){ STEP_START_SESSION, kind };
+	}
 	if (runtime->wants_resume)
 		return (struct runtime_step){ .action = STEP_RESUME };
 	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
@@ -148,15 +158,24 @@ static void give_up_session(struct dotnet_runtime *runtime, enum session_kind ki
 	runtime_report_names(runtime, map_fd < 0 ? NAMES_NONE : NAMES_PERF_MAP, map_fd);
 }
 
+static bool has_sides(const struct dotnet_runtime *runtime)
+{
+	for (enum session_kind kind = SESSION_FIRST_SIDE; kind <= SESSION_LAST_SIDE; kind++)
+		if (runtime->wants[kind])
+			return true;
+	return false;
+}
+
 static bool encode_start(struct dotnet_runtime *runtime, enum session_kind kind, struct buffer *out, int *passed_fd)
 {
 	const struct runtime_shared *shared = runtime->shared;
 	// Every names session follows this decision, even one that stands in for a perf map later on.
-	runtime->source.hide_method_loads = shared->settings->jit_symbols != JIT_SYMBOLS_NONE &&
+	runtime->source.hide_method_loads = (shared->settings->jit_symbols != JIT_SYMBOLS_NONE || has_sides(runtime)) &&
 					    session_would_gain_method_loads(shared->settings->providers);
+	size_t free_bytes = buffer_free_memory(shared->jobs, runtime->process.pid);
 	runtime->asked_buffer =
 		buffer_size_within(session_wanted_mb(kind, shared->settings, runtime->process.thread_count),
-				   buffer_free_memory(shared->jobs, runtime->process.pid));
+				   session_is_side(kind) ? free_bytes / 2 / SIDE_COUNT : free_bytes);
 	struct session_options options = {
 		.kind = kind,
 		.command = runtime->command,
@@ -166,6 +185,12 @@ static bool encode_start(struct dotnet_runtime *runtime, enum session_kind kind,
 		.hide_method_loads = runtime->source.hide_method_loads,
 		.counters = counter_interval_withheld(&runtime->counters),
 	};
+	if (session_is_side(kind)) {
+		struct side_schedule *schedule = &runtime->sides[kind - SESSION_FIRST_SIDE].schedule;
+		options.lacks_stacks = schedule->lacks_stacks =
+			schedule->is_flooded && runtime->command >= IPC_COLLECT_3 &&
+			side_profiles[kind - SESSION_FIRST_SIDE].windows_lack_stacks;
+	}
 	if (kind == SESSION_INTERVAL && !(options.counters_arguments = begin_interval_session(runtime)))
 		return false;
 	if (session_encode_start(out, &options) < 0) {
@@ -205,6 +230,8 @@ bool runtime_encode_step(struct dotnet_runtime *runtime, struct runtime_step ste
 		runtime->sessions[step.session].state = SESSION_STOPPING;
 		if (runtime->sessions[step.session].wants_smaller_buffer && runtime->shared->mode != WATCH_STOPPING)
 			runtime_begin_interruption(runtime, GAP_RUNTIME_BUFFER_SHRUNK, clock_now_ns());
+		if (session_is_side(step.session) && runtime->shared->mode != WATCH_STOPPING)
+			runtime_end_side_window(runtime, step.session - SESSION_FIRST_SIDE);
 		return true;
 	case STEP_RESUME:
 		ipc_encode_resume(out);
@@ -268,6 +295,8 @@ static void plan_sessions(struct dotnet_runtime *runtime, unsigned reported_vers
 		return;
 	plan_counters(runtime);
 	runtime->wants[SESSION_EVENTS] = true;
+	for (size_t side = 0; runtime->shared->settings->sides && side < SIDE_COUNT; side++)
+		runtime->wants[SESSION_FIRST_SIDE + side] = runtime->shared->settings->sides[side].count;
 	runtime->uses_user_events = runtime->command == IPC_COLLECT_5 && runtime->shared->user_events;
 	if (!runtime->uses_user_events)
 		give_up_user_events(runtime);
@@ -323,9 +352,9 @@ static struct dotnet_stream *open_stream(struct dotnet_runtime *runtime, enum se
 	send_timeout_set(runtime->shared->jobs, runtime->process.pid, MIN(MAX(room, MIN_SOCKET_ROOM), MAX_SOCKET_ROOM));
 	runtime->source.pads_stacks =
 		runtime->command == IPC_COLLECT_2 && runtime->major_version < FIRST_WITH_COMPACT_STACKS;
-	enum stream_content content = kind == SESSION_EVENTS   ? STREAM_EVENTS
-				      : kind == SESSION_BACKUP ? STREAM_BACKUP
-							       : STREAM_NAMES;
+	enum stream_content content = kind == SESSION_EVENTS || session_is_side(kind) ? STREAM_EVENTS
+				      : kind == SESSION_BACKUP			      ? STREAM_BACKUP
+										      : STREAM_NAMES;
 	return stream_create(content, &runtime->source, runtime->request.sent_ns, runtime->asked_buffer);
 }
 
@@ -341,6 +370,9 @@ static void open_session(struct dotnet_runtime *runtime, enum session_kind kind,
 	if (kind == SESSION_EVENTS || kind == SESSION_BACKUP) {
 		count_recording(runtime);
 		runtime_end_interruption(runtime);
+	} else if (session_is_side(kind)) {
+		stream_set_side(stream, &side_profiles[kind - SESSION_FIRST_SIDE]);
+		runtime_begin_side_window(runtime, kind - SESSION_FIRST_SIDE);
 	} else if (kind == SESSION_RUNDOWN) {
 		runtime->wants[SESSION_RUNDOWN] = false;
 	} else if (kind == SESSION_NAMES) {

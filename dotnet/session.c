@@ -64,6 +64,31 @@ static int encode_events(struct buffer *out, const struct session_options *optio
 	return ipc_encode_collect(out, options->command, &session);
 }
 
+static int encode_side(struct buffer *out, const struct session_options *options)
+{
+	size_t side = options->kind - SESSION_FIRST_SIDE;
+	const struct provider_list *wanted = &options->settings->sides[side];
+	const uint32_t *ids = side_profiles[side].event_ids;
+	CLEANUP(freep) struct ipc_provider *providers = xcalloc(wanted->count, sizeof(*providers));
+	for (size_t i = 0; i < wanted->count; i++)
+		providers[i] = (struct ipc_provider){
+			.name = wanted->items[i].name,
+			.keywords = keywords_to_request(&wanted->items[i]),
+			.level = wanted->items[i].level,
+			.arguments = wanted->items[i].arguments,
+			.only_listed = ids[0],
+			.event_ids = ids,
+			.event_id_count = !!ids[0] + !!ids[1],
+		};
+	struct ipc_session session = {
+		.buffer_mb = options->buffer_mb,
+		.stacks = !options->lacks_stacks,
+		.providers = providers,
+		.provider_count = wanted->count,
+	};
+	return ipc_encode_collect(out, options->command, &session);
+}
+
 static int encode_names(struct buffer *out, const struct session_options *options)
 {
 	static const uint32_t ids[] = { EVENT_METHOD_LOAD, EVENT_METHOD_UNLOAD, EVENT_MODULE_LOAD, EVENT_IL_MAP };
@@ -106,7 +131,7 @@ static int encode_interval(struct buffer *out, const struct session_options *opt
 
 unsigned session_wanted_mb(enum session_kind kind, const struct dotnet_settings *settings, unsigned thread_count)
 {
-	if (kind == SESSION_EVENTS || kind == SESSION_BACKUP)
+	if (kind == SESSION_EVENTS || kind == SESSION_BACKUP || session_is_side(kind))
 		return settings->buffer_mb ?: buffer_mb_for_threads(thread_count);
 	return kind == SESSION_RUNDOWN ? RUNDOWN_BUFFER_MB : NAMES_BUFFER_MB;
 }
@@ -115,6 +140,8 @@ int session_encode_start(struct buffer *out, const struct session_options *optio
 {
 	if (options->kind == SESSION_EVENTS || options->kind == SESSION_BACKUP)
 		return encode_events(out, options);
+	if (session_is_side(options->kind))
+		return encode_side(out, options);
 	if (options->kind == SESSION_INTERVAL)
 		return encode_interval(out, options);
 	return options->kind == SESSION_NAMES ? encode_names(out, options) : encode_rundown(out, options);

@@ -6,13 +6,20 @@
 
 // In the order in which they are stopped.
 enum session_kind {
-	SESSION_EVENTS,	  // The user's providers.
-	SESSION_BACKUP,	  // The same through a stream, for what user_events drops.
+	SESSION_EVENTS, // The user's providers.
+	SESSION_BACKUP, // The same through a stream, for what user_events drops.
+	SESSION_FIRST_SIDE,
+	SESSION_LAST_SIDE = SESSION_FIRST_SIDE + SIDE_COUNT - 1,
 	SESSION_INTERVAL, // Brief: it only passes an interval to a provider of counters.
 	SESSION_RUNDOWN,  // Stopping it makes the runtime list its methods.
 	SESSION_NAMES,	  // Methods as they come and go.
 	SESSION_KIND_COUNT,
 };
+
+static inline bool session_is_side(enum session_kind kind)
+{
+	return kind >= SESSION_FIRST_SIDE && kind <= SESSION_LAST_SIDE;
+}
 
 struct session_options {
 	enum session_kind kind;
@@ -22,6 +29,7 @@ struct session_options {
 	const struct dotnet_settings *settings;
 	const struct user_events *user_events; // NULL for a stream.
 	bool hide_method_loads;
+	bool lacks_stacks; // For a side session.
 	// If not NULL, the provider whose arguments the user's sessions leave out, and which SESSION_INTERVAL enables.
 	const struct provider *counters;
 	const char *counters_arguments; // For SESSION_INTERVAL.

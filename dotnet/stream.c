@@ -37,6 +37,9 @@ struct dotnet_stream {
 	const struct nettrace_file_header *header;
 	uint64_t fed_ns; // When the bytes in hand were read.
 	uint64_t complete_ns;
+	const struct side_profile *side; // Or NULL.
+	uint64_t kept_from_ns, kept_until_ns;
+	uint64_t event_count, newest_event_ns;
 
 	struct buffer_size buffer;
 	struct buffer_gauge gauge;
@@ -58,6 +61,10 @@ static enum row_use use_for_events(const struct dotnet_stream *stream, const str
 {
 	if (strcmp(schema->provider, PROVIDER_EVENT_PIPE) == 0)
 		return ROW_IGNORED;
+	if (stream->side) {
+		const uint32_t *ids = stream->side->event_ids;
+		return !ids[0] || schema->id == ids[0] || (ids[1] && schema->id == ids[1]) ? ROW_EVENT : ROW_IGNORED;
+	}
 	bool is_method_load = schema->id == EVENT_METHOD_LOAD && strcmp(schema->provider, PROVIDER_RUNTIME) == 0;
 	return is_method_load && stream->source->hide_method_loads ? ROW_IGNORED : ROW_EVENT;
 }
@@ -169,6 +176,11 @@ static void count_unkept_event(struct dotnet_stream *stream, const struct undeco
 static void put_event(struct dotnet_stream *stream, struct event_layout *layout, const struct nettrace_event *given)
 {
 	struct stream_source *source = stream->source;
+	uint64_t time_ns = time_of(stream, given->ticks);
+	if (time_ns < stream->kept_from_ns || time_ns >= stream->kept_until_ns)
+		return;
+	stream->event_count++;
+	stream->newest_event_ns = MAX(stream->newest_event_ns, time_ns);
 	struct undecoded_event raw = {
 		.pid = source->pid,
 		.inner_pid = source->inner_pid,
@@ -187,7 +199,7 @@ static void put_event(struct dotnet_stream *stream, struct event_layout *layout,
 	struct dotnet_origin origin = {
 		.pid = source->pid,
 		.inner_tid = given->tid,
-		.time_ns = time_of(stream, given->ticks),
+		.time_ns = time_ns,
 		.frames = given->frames,
 		.frame_count = MIN(given->frame_count, RUNTIME_FRAME_LIMIT),
 		.truncated = given->frame_count >= RUNTIME_FRAME_LIMIT,
@@ -271,11 +283,27 @@ struct dotnet_stream *stream_create(enum stream_content content, struct stream_s
 	stream->content = content;
 	stream->source = source;
 	stream->complete_ns = stream->fed_ns = asked_ns;
+	stream->kept_until_ns = UINT64_MAX;
 	stream->buffer = buffer;
 	stream->gauge.size = (size_t)buffer.mb << 20;
 	stream->reader = nettrace_reader_create(&handlers, stream);
 	nettrace_reader_expect_stream(stream->reader);
 	return stream;
+}
+
+void stream_set_side(struct dotnet_stream *stream, const struct side_profile *profile)
+{
+	stream->side = profile;
+}
+
+void stream_keep_from(struct dotnet_stream *stream, uint64_t time_ns)
+{
+	stream->kept_from_ns = time_ns;
+}
+
+void stream_keep_until(struct dotnet_stream *stream, uint64_t time_ns)
+{
+	stream->kept_until_ns = time_ns;
 }
 
 static void report_losses(struct dotnet_stream *stream)
@@ -338,6 +366,8 @@ struct stream_progress stream_progress(const struct dotnet_stream *stream)
 	return (struct stream_progress){
 		.complete_ns = stream->complete_ns,
 		.fed_ns = stream->fed_ns,
+		.event_count = stream->event_count,
+		.newest_event_ns = stream->newest_event_ns,
 		.buffer_mb = stream->buffer.mb,
 		.is_heavy = buffer_gauge_recent_bytes(&stream->gauge) >= HEAVY_BYTES ||
 			    stream->fed_ns > stream->complete_ns + HEAVY_LAG_NS,

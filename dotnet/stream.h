@@ -34,6 +34,12 @@ struct dotnet_stream *stream_create(enum stream_content content, struct stream_s
 // Reports the losses that it still holds.
 void stream_destroy(struct dotnet_stream *stream);
 
+// For a side session. Older runtimes do not filter by id, so the stream does. The profile is borrowed.
+void stream_set_side(struct dotnet_stream *stream, const struct side_profile *profile);
+// Leave out the events before that time, and those from that time on.
+void stream_keep_from(struct dotnet_stream *stream, uint64_t time_ns);
+void stream_keep_until(struct dotnet_stream *stream, uint64_t time_ns);
+
 // A failure is final. It means that the stream is malformed, or with -ENOMEM that it outgrew the memory budget.
 MUST_CHECK int stream_feed(struct dotnet_stream *stream, const void *bytes, size_t size);
 bool stream_has_ended(const struct dotnet_stream *stream);
@@ -43,6 +49,7 @@ void stream_report_if_quiet(struct dotnet_stream *stream, uint64_t now_ns);
 struct stream_progress {
 	uint64_t complete_ns; // Every event before this time has come, or was lost.
 	uint64_t fed_ns;
+	uint64_t event_count, newest_event_ns; // Of those that it has kept.
 	unsigned buffer_mb;
 	bool is_heavy; // Its events may be piling up in the runtime.
 };

@@ -258,6 +258,27 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		" driver, name its EventSource in --providers.",
 	},
 
+	[GAP_REQUESTS_SAMPLED] = {
+		"requests-sampled", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Requests and their calls came so fast in {processes} that they were sampled, half a second at a "
+		"time. --profile triage,requests records every one, at a higher cost.",
+	},
+	[GAP_EXCEPTIONS_SAMPLED] = {
+		"exceptions-sampled", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Exceptions came so fast in {processes} that they were sampled, and their counts are estimates. "
+		"--profile triage,exceptions records every one, at a higher cost.",
+	},
+	[GAP_ALLOCATIONS_SAMPLED] = {
+		"allocations-sampled", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Allocations came so fast in {processes} that they were sampled only for a part of the time. "
+		"--profile triage,allocations samples throughout, at a higher cost.",
+	},
+	[GAP_WAITS_SAMPLED] = {
+		"waits-sampled", GAP_LIST_SINGLY, SOURCE_WAITS,
+		"Waits came so fast{when} that those under 10 ms were sampled, and their totals are estimates. "
+		"--off-cpu records every one, at a higher cost.",
+	},
+
 	[GAP_LOST_IN_KERNEL] = {
 		"lost-in-kernel", GAP_LIST_AS_TOTAL, SOURCE_RECORDER,
 		"Events came faster than they were read, unless another note tells why the kernel dropped them. Give"

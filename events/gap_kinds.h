@@ -56,6 +56,12 @@ enum gap_kind {
 	GAP_CONTEXTS_WITHOUT_BPF,
 	GAP_CONTEXTS_NOT_FOUND,
 
+	// What --profile triage sampled, to keep its cost down.
+	GAP_REQUESTS_SAMPLED,
+	GAP_EXCEPTIONS_SAMPLED,
+	GAP_ALLOCATIONS_SAMPLED,
+	GAP_WAITS_SAMPLED,
+
 	// Counts of events. Whoever adds one of these names its source.
 	GAP_LOST_IN_KERNEL,
 	GAP_LOST_IN_RUNTIME,

@@ -25,6 +25,7 @@ enum own_event_id {
 	OWN_NATIVE_LINES,
 	OWN_SWITCHED_ON,
 	OWN_RUNTIME,
+	OWN_SAMPLING,
 };
 
 // With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.

@@ -32,6 +32,8 @@ struct reached_runtime {
 extern const struct event_schema own_switched_on;
 // u32 Version, u32 EventSources. It is an event of the process.
 extern const struct event_schema own_runtime;
+// Text Profile, u32 Paused. From now on, its process gives none of that profile's events, or gives them again.
+extern const struct event_schema own_sampling;
 
 void switched_on_put(struct buffer *payload, const struct switched_on *item);
 void reached_runtime_put(struct buffer *payload, const struct reached_runtime *runtime);

@@ -50,6 +50,7 @@ static int load(struct bpf_waits *waits, const struct bpf_wait_settings *setting
 	skeleton->rodata->all_are_targets = targets.all;
 	skeleton->rodata->recorder_pid = getpid();
 	skeleton->rodata->shortest_wait_ns = settings->shortest_ns;
+	skeleton->rodata->samples_waits = settings->samples_floods;
 	skeleton->rodata->ring_size =
 		bpf_captures_prepare(&waits->captures, skeleton->obj, settings->cpus->count, settings->ring_size);
 	skeleton->rodata->uses_thread_table = settings->max_threads;

@@ -8,7 +8,8 @@ struct bpf_wait_settings {
 	const struct bpf_programs *programs; // The waits share these programs' map of targets.
 	const struct cpu_list *cpus;
 	uint64_t shortest_ns; // Shorter waits are only totalled.
-	size_t ring_size;     // The size of each CPU's ring.
+	bool samples_floods;
+	size_t ring_size; // The size of each CPU's ring.
 	// If this is not 0, room for that many threads is set aside at once, and the programs never allocate.
 	size_t max_threads;
 	int wake_fd;

@@ -130,6 +130,7 @@ static int create_dotnet(struct recording *recording, struct error *err)
 	const struct record_settings *settings = context->settings;
 	recording->dotnet_settings = (struct dotnet_settings){
 		.providers = &settings->providers,
+		.sides = settings->sides,
 		.transport = settings->transport,
 		.jit_symbols = settings->jit_symbols,
 		.buffer_mb = settings->buffer_mb,

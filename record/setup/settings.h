@@ -28,8 +28,9 @@ struct record_settings {
 	const char *perf_events;  // As typed, or NULL.
 	uint64_t period_ns;
 	uint64_t off_cpu_min_ns;
+	bool samples_waits;   // When they come in floods.
 	struct cpu_list cpus; // The CPUs to sample; empty for all.
-	struct provider_list providers;
+	struct provider_list providers, sides[SIDE_COUNT];
 	bool keep_secrets;
 	bool command_lines;
 	struct app_code app_patterns;

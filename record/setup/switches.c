@@ -11,24 +11,36 @@ static const struct {
 	{ KERNEL_DISK_IO, KERNEL_NAME_DISK_IO },	 { KERNEL_SYSTEM_CALLS, KERNEL_NAME_SYSTEM_CALLS },
 };
 
+static bool has_profile(const struct record_settings *settings, const char *name)
+{
+	for (size_t side = 0; side < SIDE_COUNT; side++)
+		if (provider_list_has_profile(&settings->sides[side], name) ||
+		    (settings->sides[side].count && strcmp(side_profiles[side].name, name) == 0))
+			return true;
+	return provider_list_has_profile(&settings->providers, name);
+}
+
 struct switched_on *switches_list(const struct record_settings *settings, unsigned kernel_sources, size_t *ret_count)
 {
-	const struct provider_list *providers = &settings->providers;
-	struct switched_on *items =
-		xcalloc(profile_count + ARRAY_SIZE(kernel_names) + 1 + providers->count, sizeof(*items));
-	size_t count = 0;
+	struct switched_on *items = NULL;
+	size_t count = 0, capacity = 0;
 	for (size_t i = 0; i < profile_count; i++)
-		if (provider_list_has_profile(providers, profiles[i].name))
-			items[count++] = (struct switched_on){ SWITCH_PROFILE, .name = profiles[i].name };
+		if (has_profile(settings, profiles[i].name))
+			*ARRAY_PUSH(items, count, capacity) =
+				(struct switched_on){ SWITCH_PROFILE, .name = profiles[i].name };
 	for (size_t i = 0; i < ARRAY_SIZE(kernel_names); i++)
 		if (kernel_sources & kernel_names[i].source)
-			items[count++] = (struct switched_on){ SWITCH_KERNEL, .name = kernel_names[i].name };
+			*ARRAY_PUSH(items, count, capacity) =
+				(struct switched_on){ SWITCH_KERNEL, .name = kernel_names[i].name };
 	if (settings->perf_events)
-		items[count++] = (struct switched_on){ SWITCH_PERF_EVENTS, .name = settings->perf_events };
-	for (size_t i = 0; i < providers->count; i++) {
-		const struct provider *provider = &providers->items[i];
-		items[count++] =
-			(struct switched_on){ SWITCH_PROVIDER, provider->name, provider->keywords, provider->level };
+		*ARRAY_PUSH(items, count, capacity) =
+			(struct switched_on){ SWITCH_PERF_EVENTS, .name = settings->perf_events };
+	for (size_t session = 0; session <= SIDE_COUNT; session++) {
+		const struct provider_list *list = session ? &settings->sides[session - 1] : &settings->providers;
+		for (size_t i = 0; i < list->count; i++)
+			*ARRAY_PUSH(items, count, capacity) =
+				(struct switched_on){ SWITCH_PROVIDER, list->items[i].name, list->items[i].keywords,
+						      list->items[i].level };
 	}
 	*ret_count = count;
 	return items;

@@ -28,6 +28,7 @@ struct bpf_wait_source {
 	struct bpf_waits *programs; // NULL once all is reported.
 	struct wait_events events;
 	struct wait_cutter *cutter;
+	uint64_t sampled_ns; // When the last sampled wait of this round began, or 0.
 
 	uint64_t end_ns;       // 0 until the stop.
 	uint64_t listed_ns;    // When the iterator had finished.
@@ -80,6 +81,8 @@ static void handle_record(void *context, const struct bpf_record_header *header)
 		const struct wait_record *record = (const struct wait_record *)header;
 		if (open && open->listed.record.wait.start_ns == record->wait.start_ns)
 			open->listed.record.wait.start_ns = 0;
+		if (record->wait.is_sampled)
+			source->sampled_ns = record->wait.start_ns;
 		struct capture capture;
 		capture_from_record(&record->capture, record + 1, &capture);
 		size_t skipped = MIN(record->tracing_frames, capture.kernel_frame_count);
@@ -182,6 +185,11 @@ static void drain(struct event_source *base, uint64_t until_ns)
 		list_open_waits(source);
 	uint64_t lost = bpf_waits_drain(source->programs, until_ns, handle_record, source);
 	pipeline_add_lost(source->context->pipeline, SOURCE_WAITS, LOST_IN_KERNEL, lost);
+	if (source->sampled_ns)
+		gaps_add(&source->context->summary->gaps, &(struct gap){ .kind = GAP_WAITS_SAMPLED,
+									 .from_ns = source->sampled_ns,
+									 .until_ns = until_ns });
+	source->sampled_ns = 0;
 	if (bpf_waits_have_lacked_room(source->programs))
 		gaps_add(&source->context->summary->gaps, &(struct gap){ .kind = GAP_WAITS_OF_TOO_MANY_THREADS });
 	if (!source->end_ns)
@@ -243,6 +251,7 @@ int bpf_wait_source_create(const struct source_context *context, struct event_so
 	struct bpf_wait_settings settings = { .programs = context->kernel->bpf,
 					      .cpus = &context->kernel->online,
 					      .shortest_ns = context->settings->off_cpu_min_ns,
+					      .samples_floods = context->settings->samples_waits,
 					      .ring_size = context->kernel->bpf_wait_ring_size,
 					      .max_threads = choose_max_threads(context->targets),
 					      .wake_fd = context->wake_fd };

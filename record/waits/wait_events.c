@@ -7,7 +7,8 @@
 
 static const struct field wait_fields[] = {
 	{ "Kind", FIELD_UTF16Z, 0 },  { "RunnableNs", FIELD_U64, 0 },	{ "OtherPid", FIELD_U32, 0 },
-	{ "OtherTid", FIELD_U32, 0 }, { "OtherName", FIELD_UTF16Z, 0 }, { "Ongoing", FIELD_U32, 0 },
+	{ "OtherTid", FIELD_U32, 0 }, { "OtherName", FIELD_UTF16Z, 0 }, { "WeightNs", FIELD_U64, 0 },
+	{ "Ongoing", FIELD_U32, 0 },
 };
 static const struct event_schema wait_schema = { OWN_EVENT(OWN_WAIT, "Wait"), FIELDS(wait_fields) };
 
@@ -89,6 +90,7 @@ void wait_events_add(struct wait_events *events, struct thread *thread, const st
 	buffer_u32(&events->payload, other.pid);
 	buffer_u32(&events->payload, other.tid);
 	text_to_utf16z(&events->payload, other.name);
+	buffer_u64(&events->payload, wait->is_sampled ? SAMPLED_WAIT_NS : 0);
 	buffer_u32(&events->payload, end->is_ongoing);
 	add(events, thread, events->wait, end);
 

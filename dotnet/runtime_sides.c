@@ -1,0 +1,69 @@
+// Runs a runtime's side sessions by their schedules, and says when each was paused.
+#include "dotnet/runtime_state.h"
+#include "linux/clock.h"
+
+static const enum gap_kind pause_gaps[SIDE_COUNT] = { GAP_REQUESTS_SAMPLED, GAP_EXCEPTIONS_SAMPLED,
+						      GAP_ALLOCATIONS_SAMPLED };
+
+static struct side_reading read_side(const struct dotnet_runtime *runtime, size_t side, uint64_t now_ns)
+{
+	struct stream_progress progress = stream_progress(runtime->sessions[SESSION_FIRST_SIDE + side].stream);
+	struct side_reading reading = { now_ns, progress.event_count, .newest_event_ns = progress.newest_event_ns };
+	clockid_t clock;
+	struct timespec used;
+	if (clock_getcpuclockid(runtime->process.pid, &clock) == 0 && clock_gettime(clock, &used) == 0)
+		reading.process_cpu_ns = used.tv_sec * NS_PER_S + used.tv_nsec;
+	return reading;
+}
+
+static void report_pause(struct dotnet_runtime *runtime, size_t side, uint64_t now_ns, bool is_paused)
+{
+	struct dotnet_queue *queue = runtime->shared->queue;
+	uint64_t *paused_ns = &runtime->sides[side].paused_ns;
+	queue_put_pause(queue, runtime->process.pid,
+			&(struct side_pause){ now_ns, side_profiles[side].name, is_paused });
+	runtime_gaps_add_interval(queue, pause_gaps[side], &runtime->process, is_paused ? now_ns : *paused_ns,
+				  is_paused ? 0 : now_ns);
+	*paused_ns = is_paused ? now_ns : 0;
+}
+
+void runtime_begin_side_window(struct dotnet_runtime *runtime, size_t side)
+{
+	uint64_t now_ns = clock_now_ns();
+	side_schedule_begin_window(&runtime->sides[side].schedule, read_side(runtime, side, now_ns));
+	if (!runtime->sides[side].paused_ns)
+		return;
+	// A session starts one provider after the other. Readers take the window for whole, so it holds nothing else.
+	stream_keep_from(runtime->sessions[SESSION_FIRST_SIDE + side].stream, now_ns);
+	report_pause(runtime, side, now_ns, false);
+}
+
+void runtime_end_side_window(struct dotnet_runtime *runtime, size_t side)
+{
+	uint64_t now_ns = clock_now_ns();
+	side_schedule_end_window(&runtime->sides[side].schedule, now_ns);
+	stream_keep_until(runtime->sessions[SESSION_FIRST_SIDE + side].stream, now_ns);
+	report_pause(runtime, side, now_ns, true);
+}
+
+void runtime_update_sides(struct dotnet_runtime *runtime, uint64_t now_ns)
+{
+	for (size_t side = 0; side < SIDE_COUNT; side++) {
+		struct side_schedule *schedule = &runtime->sides[side].schedule;
+		if (side_profiles[side].window_ns &&
+		    runtime->sessions[SESSION_FIRST_SIDE + side].state == SESSION_RUNNING &&
+		    now_ns > schedule->last.now_ns)
+			side_schedule_update(schedule, &side_profiles[side], read_side(runtime, side, now_ns));
+	}
+}
+
+uint64_t runtime_sides_due_ns(const struct dotnet_runtime *runtime)
+{
+	uint64_t due_ns = UINT64_MAX;
+	for (size_t side = 0; side < SIDE_COUNT; side++) {
+		uint64_t own_ns = side_schedule_due_ns(&runtime->sides[side].schedule, &side_profiles[side]);
+		if (own_ns > runtime->advanced_ns)
+			due_ns = MIN(due_ns, own_ns);
+	}
+	return due_ns;
+}

@@ -1,0 +1,158 @@
+#include "dotnet/side_sessions.h"
+
+#include <string.h>
+
+#include "base/time_units.h"
+#include "events/method_events.h"
+#include "nettrace-format/schema.h"
+
+#define EVENT_ALLOCATION_TICK 10
+#define EVENT_EXCEPTION 80
+#define EVENT_JITTING_STARTED 145
+#define EVENT_ALLOCATION_SAMPLED 303
+// Each change to the provider's sessions repeats what these do: a collection, and a list of all methods.
+#define KEYWORDS_THAT_ACT UINT64_C(0x8000c0)
+#define KEYWORD_ALLOCATION_SAMPLING UINT64_C(0x80000000000)
+#define LONGEST_PAUSE_NS (10 * NS_PER_S)
+#define SHORTEST_READING_NS (50 * NS_PER_MS)
+
+// An event with a stack takes about 12 us from its thread and 5 from the recorder, and one without half of that. So
+// each kept rate costs between a half and one percent of a CPU.
+const struct side_profile side_profiles[SIDE_COUNT] = {
+	{ .name = "requests",
+	  .window_ns = 500 * NS_PER_MS,
+	  .burst_count = 10000,
+	  .full_rate = 6000,
+	  .kept_rate = 1200,
+	  .windows_lack_stacks = true },
+	{ .name = "exceptions",
+	  .providers = PROVIDER_RUNTIME ":0x200008000:2",
+	  .event_ids = { EVENT_EXCEPTION },
+	  .window_ns = 200 * NS_PER_MS,
+	  .burst_count = 5000,
+	  .full_rate = 600,
+	  .kept_rate = 300 },
+	{ .name = "allocations",
+	  .event_ids = { EVENT_ALLOCATION_TICK, EVENT_ALLOCATION_SAMPLED },
+	  .window_ns = 200 * NS_PER_MS,
+	  .burst_count = 5000,
+	  .full_rate = 500,
+	  .kept_rate = 250 },
+	// Compiling costs far more than its events. But their level would bring allocations into the main session.
+	{ .name = "jit",
+	  .providers = PROVIDER_RUNTIME ":0x10:5",
+	  .event_ids = { EVENT_METHOD_LOAD, EVENT_JITTING_STARTED } },
+};
+
+// Two sessions would each deliver the events that both ask for, and an EventSource has only one set of arguments.
+static bool overlaps(const struct provider_list *main, const struct provider_list *side)
+{
+	for (size_t i = 0; i < side->count; i++) {
+		const struct provider *wanted = &side->items[i], *known = provider_list_find(main, wanted->name);
+		if (!known)
+			continue;
+		if (!provider_is_built_in(known->name) || known->typed || known->keywords & KEYWORDS_THAT_ACT)
+			return true;
+		if (known->keywords & wanted->keywords &&
+		    (known->level == EVENT_LEVEL_ALL || known->level >= wanted->level))
+			return true;
+		// AllocationSampled alone needs no verbose level.
+		if (known->keywords & wanted->keywords & KEYWORD_ALLOCATION_SAMPLING)
+			return true;
+	}
+	return false;
+}
+
+int side_sessions_resolve(struct provider_list *main, struct provider_list sides[SIDE_COUNT], bool joins_all,
+			  bool keep_secrets, struct error *err)
+{
+	if (!provider_list_has_profile(main, "triage"))
+		return 0;
+	for (size_t i = 0; i < SIDE_COUNT; i++) {
+		const struct side_profile *side = &side_profiles[i];
+		int rc = side->providers ? provider_list_widen(&sides[i], side->providers, err)
+					 : provider_list_add_profile(&sides[i], side->name, keep_secrets, err);
+		if (rc < 0)
+			return rc;
+	}
+	// One that joins can raise the level, and so bring in the events of a side that was looked at before.
+	for (size_t turn = 0; turn < (size_t)SIDE_COUNT * SIDE_COUNT; turn++) {
+		size_t i = turn % SIDE_COUNT;
+		if (!sides[i].count || !(joins_all || overlaps(main, &sides[i])))
+			continue;
+		provider_list_free(&sides[i]);
+		int rc = provider_list_add_profile(main, side_profiles[i].name, keep_secrets, err);
+		if (rc < 0)
+			return rc;
+	}
+	return 0;
+}
+
+void side_schedule_begin_window(struct side_schedule *schedule, struct side_reading reading)
+{
+	schedule->first = schedule->last = reading;
+	schedule->random = schedule->random ?: reading.now_ns;
+}
+
+// At least 1, since the recorder's own work for an event does not shrink with the process's.
+static double busy_cpus(struct side_reading from, struct side_reading to)
+{
+	if (!from.process_cpu_ns || to.process_cpu_ns < from.process_cpu_ns)
+		return 1;
+	return MAX((double)(to.process_cpu_ns - from.process_cpu_ns) / (to.now_ns - from.now_ns), 1);
+}
+
+// Pauses vary by a quarter each way, so that windows do not keep step with a rhythm of the application's.
+static void plan_pause(struct side_schedule *schedule, const struct side_profile *profile, double events_per_cpu_s)
+{
+	schedule->random = schedule->random * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+	double jitter = 0.75 + (double)(schedule->random >> 48) / (1 << 17);
+	double kept_rate = profile->kept_rate;
+	if (profile->windows_lack_stacks && schedule->is_flooded && !schedule->lacks_stacks)
+		kept_rate /= 2;
+	double pause_ns = profile->window_ns * (events_per_cpu_s / kept_rate - 1);
+	schedule->pause_ns = MIN(MAX(pause_ns, 0), LONGEST_PAUSE_NS) * jitter;
+	schedule->is_flooded = schedule->wants_stop = true;
+}
+
+void side_schedule_update(struct side_schedule *schedule, const struct side_profile *profile,
+			  struct side_reading reading)
+{
+	struct side_reading from = schedule->is_flooded ? schedule->first : schedule->last;
+	uint64_t elapsed_ns = reading.now_ns - from.now_ns;
+	if (!profile->window_ns || schedule->wants_stop ||
+	    elapsed_ns < (schedule->is_flooded ? profile->window_ns : SHORTEST_READING_NS))
+		return;
+	schedule->last = reading;
+	double count = reading.event_count - from.event_count, cpus = busy_cpus(from, reading);
+	// The newest events are still in the runtime, so those that have come stand for less time than has passed.
+	uint64_t since_ns = from.event_count ? from.newest_event_ns : from.now_ns;
+	uint64_t covered_ns = MAX(reading.newest_event_ns - MIN(since_ns, reading.newest_event_ns), elapsed_ns / 2);
+	double rate = count * NS_PER_S / covered_ns / cpus;
+	if (!schedule->is_flooded) {
+		schedule->excess =
+			MAX(schedule->excess + count / cpus - (double)profile->full_rate * elapsed_ns / NS_PER_S, 0);
+		if (schedule->excess > profile->burst_count)
+			plan_pause(schedule, profile, rate);
+	} else if (rate > profile->full_rate) {
+		plan_pause(schedule, profile, rate);
+	} else {
+		// The excess has to drain first, so a flood that only seemed to be over gets no second burst.
+		schedule->is_flooded = false;
+		schedule->excess = profile->burst_count;
+		schedule->wants_stop = schedule->lacks_stacks;
+		schedule->pause_ns = 0;
+	}
+}
+
+void side_schedule_end_window(struct side_schedule *schedule, uint64_t now_ns)
+{
+	schedule->wants_stop = false;
+	schedule->resume_ns = now_ns + schedule->pause_ns;
+}
+
+uint64_t side_schedule_due_ns(const struct side_schedule *schedule, const struct side_profile *profile)
+{
+	uint64_t window_end_ns = schedule->is_flooded ? schedule->first.now_ns + profile->window_ns : 0;
+	return MAX(window_end_ns, schedule->resume_ns);
+}

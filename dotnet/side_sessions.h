@@ -1,0 +1,54 @@
+// The sessions that --profile triage runs beside the main one, and when each is to pause.
+//
+// A runtime cannot sample its events: it sends all of a kind, or none. So each kind that can come in floods has a
+// session of its own. While it floods, that session runs only for short windows, which the trace records.
+#pragma once
+#include "dotnet/providers.h"
+
+#define SIDE_COUNT 4
+
+struct side_profile {
+	const char *name;	  // The profile that it stands for.
+	const char *providers;	  // A cheaper form of that profile's; NULL for the same.
+	uint32_t event_ids[2];	  // If there are any, the only events wanted.
+	uint64_t window_ns;	  // 0 if it never pauses.
+	unsigned burst_count;	  // So many events beyond full_rate are let through before the first pause.
+	unsigned full_rate;	  // Events a second, for each CPU that the process keeps busy, that need no pause.
+	unsigned kept_rate;	  // What the windows of a flood average, in the same unit.
+	bool windows_lack_stacks; // If the runtime allows it. Stacks are then half of the cost.
+};
+
+extern const struct side_profile side_profiles[SIDE_COUNT];
+
+// Gives each side session its providers, if `main` was made of triage. Where `main` already asks for some of a side's
+// events, or with `joins_all`, it gets that whole profile instead, and the side's list stays empty.
+MUST_CHECK int side_sessions_resolve(struct provider_list *main, struct provider_list sides[SIDE_COUNT], bool joins_all,
+				     bool keep_secrets, struct error *err);
+
+// What a running side session has delivered, and what its process has used.
+struct side_reading {
+	uint64_t now_ns;
+	uint64_t event_count;
+	uint64_t newest_event_ns;
+	uint64_t process_cpu_ns; // Since any time; 0 if it is unknown.
+};
+
+// The schedule of one side session in one process. A zeroed struct has not begun.
+struct side_schedule {
+	bool is_flooded;    // It runs in windows.
+	bool lacks_stacks;  // In this window.
+	bool wants_stop;    // The window is over.
+	uint64_t resume_ns; // When the next may begin.
+	uint64_t pause_ns;  // How long the pause after this window is to last.
+	struct side_reading first, last;
+	double excess; // Events beyond the full rate.
+	uint64_t random;
+};
+
+void side_schedule_begin_window(struct side_schedule *schedule, struct side_reading reading);
+// Call it as events arrive, and at side_schedule_due_ns. It may set wants_stop.
+void side_schedule_update(struct side_schedule *schedule, const struct side_profile *profile,
+			  struct side_reading reading);
+void side_schedule_end_window(struct side_schedule *schedule, uint64_t now_ns);
+// When the window or the pause ends; 0 or a past time if nothing is due.
+uint64_t side_schedule_due_ns(const struct side_schedule *schedule, const struct side_profile *profile);
