@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "trace/sampling.h"
+
 static void add_name(struct buffer *list, const char *name)
 {
 	buffer_printf(list, "%s%s", list->size ? ", " : "", name);
@@ -61,7 +63,10 @@ void coverage_put(const struct trace *trace, struct result *result)
 void coverage_explain_absence(const struct trace_scan *scan, unsigned needs, struct result *result)
 {
 	struct result_value events = VALUE_TEXT(trace_need_info(needs)->events);
-	if (trace_scope_recorded(scan->trace, needs, scan->scope) == RECORDED_NO)
+	const char *sampling_note = trace_sampling_note(scan->trace, needs, scan->scope);
+	if (sampling_note)
+		result_warn(result, VALUE_TEXT(sampling_note));
+	else if (trace_scope_recorded(scan->trace, needs, scan->scope) == RECORDED_NO)
 		result_warn(result,
 			    SENTENCE("Not recorded for the chosen processes: {}. They are not .NET, or their runtime "
 				     "was not reached or lacks these events; see rec-trace info.",

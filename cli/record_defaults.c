@@ -88,5 +88,5 @@ int record_options_complete(struct record_options *options, struct error *err)
 	return rc
 		       ?: side_sessions_resolve(&settings->providers, settings->sides,
 						settings->transport == TRANSPORT_USER_EVENTS, settings->keep_secrets,
-						err);
+						&settings->kernel_sources, err);
 }

@@ -205,10 +205,10 @@ int providers_resolve(const struct event_request *request, struct provider_list 
 	return 0;
 }
 
-int provider_list_add_profile(struct provider_list *list, const char *name, bool keep_secrets, struct error *err)
+int provider_list_add_profile(struct provider_list *list, const char *name, bool keep_secrets, unsigned *kernel_sources,
+			      struct error *err)
 {
-	unsigned kernel_sources = 0;
-	return add_profiles(list, name, keep_secrets, &kernel_sources, err) ?: check_request_size(list, err);
+	return add_profiles(list, name, keep_secrets, kernel_sources, err) ?: check_request_size(list, err);
 }
 
 int provider_list_widen(struct provider_list *list, const char *specs, struct error *err)

@@ -64,7 +64,7 @@ MUST_CHECK int providers_resolve(const struct event_request *request, struct pro
 MUST_CHECK int provider_list_widen(struct provider_list *list, const char *specs, struct error *err);
 // Adds the providers of one more profile.
 MUST_CHECK int provider_list_add_profile(struct provider_list *list, const char *name, bool keep_secrets,
-					 struct error *err);
+					 unsigned *kernel_sources, struct error *err);
 // By its name in any case; NULL if there is none.
 struct provider *provider_list_find(const struct provider_list *list, const char *name);
 // Whether that profile was named, or included by one that was.

@@ -63,7 +63,7 @@ bool runtime_explain_end(struct dotnet_runtime *runtime, enum session_kind kind,
 	const struct dotnet_session *session = &runtime->sessions[kind];
 	if (result == SESSION_ENDED)
 		return session->wants_smaller_buffer ||
-		       (session_is_side(kind) && runtime->sides[kind - SESSION_FIRST_SIDE].paused_ns);
+		       (session_is_side(kind) && runtime->sides[kind - SESSION_FIRST_SIDE].is_paused);
 	uint64_t now_ns = clock_now_ns();
 	runtime_note_absence(runtime, now_ns);
 	bool has_timed_out = result == SESSION_HUNG_UP && session->stream && now_ns < runtime->timeouts_until_ns;

@@ -16,22 +16,34 @@ static struct side_reading read_side(const struct dotnet_runtime *runtime, size_
 	return reading;
 }
 
+// One gap lasts from the first pause of a flood to the end of its last.
 static void report_pause(struct dotnet_runtime *runtime, size_t side, uint64_t now_ns, bool is_paused)
 {
 	struct dotnet_queue *queue = runtime->shared->queue;
-	uint64_t *paused_ns = &runtime->sides[side].paused_ns;
+	struct runtime_side *state = &runtime->sides[side];
 	queue_put_pause(queue, runtime->process.pid,
 			&(struct side_pause){ now_ns, side_profiles[side].name, is_paused });
-	runtime_gaps_add_interval(queue, pause_gaps[side], &runtime->process, is_paused ? now_ns : *paused_ns,
-				  is_paused ? 0 : now_ns);
-	*paused_ns = is_paused ? now_ns : 0;
+	state->is_paused = is_paused;
+	if (is_paused && !state->flood_ns && state->schedule.is_flooded) {
+		state->flood_ns = now_ns;
+		runtime_gaps_add_interval(queue, pause_gaps[side], &runtime->process, now_ns, 0);
+	}
+}
+
+static void report_flood_end(struct dotnet_runtime *runtime, size_t side, uint64_t now_ns)
+{
+	struct runtime_side *state = &runtime->sides[side];
+	if (!state->flood_ns || state->schedule.is_flooded || state->schedule.wants_stop)
+		return;
+	runtime_gaps_add_interval(runtime->shared->queue, pause_gaps[side], &runtime->process, state->flood_ns, now_ns);
+	state->flood_ns = 0;
 }
 
 void runtime_begin_side_window(struct dotnet_runtime *runtime, size_t side)
 {
 	uint64_t now_ns = clock_now_ns();
 	side_schedule_begin_window(&runtime->sides[side].schedule, read_side(runtime, side, now_ns));
-	if (!runtime->sides[side].paused_ns)
+	if (!runtime->sides[side].is_paused)
 		return;
 	// A session starts one provider after the other. Readers take the window for whole, so it holds nothing else.
 	stream_keep_from(runtime->sessions[SESSION_FIRST_SIDE + side].stream, now_ns);
@@ -50,10 +62,11 @@ void runtime_update_sides(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
 	for (size_t side = 0; side < SIDE_COUNT; side++) {
 		struct side_schedule *schedule = &runtime->sides[side].schedule;
-		if (side_profiles[side].window_ns &&
-		    runtime->sessions[SESSION_FIRST_SIDE + side].state == SESSION_RUNNING &&
-		    now_ns > schedule->last.now_ns)
+		if (runtime->sessions[SESSION_FIRST_SIDE + side].state != SESSION_RUNNING)
+			continue;
+		if (side_schedule_wants_reading(schedule, &side_profiles[side], now_ns))
 			side_schedule_update(schedule, &side_profiles[side], read_side(runtime, side, now_ns));
+		report_flood_end(runtime, side, now_ns);
 	}
 }
 

@@ -34,6 +34,12 @@ enum runtime_phase {
 	PHASE_FINISHED,
 };
 
+struct runtime_side {
+	struct side_schedule schedule;
+	bool is_paused;
+	uint64_t flood_ns; // When its open gap began, or 0.
+};
+
 struct dotnet_runtime {
 	struct runtime_shared *shared;
 	struct proc_status process;
@@ -74,10 +80,7 @@ struct dotnet_runtime {
 		bool waits_on_socket;
 	} start;
 	struct counter_interval counters;
-	struct {
-		struct side_schedule schedule;
-		uint64_t paused_ns; // 0 unless it is between two windows.
-	} sides[SIDE_COUNT];
+	struct runtime_side sides[SIDE_COUNT];
 
 	enum dotnet_names names;    // As last reported.
 	bool has_had_names_session; // Live, not a rundown.

@@ -38,7 +38,7 @@ static bool should_start(const struct dotnet_runtime *runtime, enum session_kind
 bool runtime_is_set_up(const struct dotnet_runtime *runtime)
 {
 	for (enum session_kind kind = SESSION_FIRST_SIDE; kind <= SESSION_LAST_SIDE; kind++)
-		if (should_start(runtime, kind) && !runtime->sides[kind - SESSION_FIRST_SIDE].paused_ns)
+		if (should_start(runtime, kind) && !runtime->sides[kind - SESSION_FIRST_SIDE].is_paused)
 			return false;
 	return runtime->identified && !runtime->maybe_gone && !should_start(runtime, SESSION_NAMES) &&
 	       !should_start(runtime, SESSION_EVENTS) && !should_start(runtime, SESSION_BACKUP);

@@ -64,14 +64,18 @@ static bool overlaps(const struct provider_list *main, const struct provider_lis
 }
 
 int side_sessions_resolve(struct provider_list *main, struct provider_list sides[SIDE_COUNT], bool joins_all,
-			  bool keep_secrets, struct error *err)
+			  bool keep_secrets, unsigned *kernel_sources, struct error *err)
 {
 	if (!provider_list_has_profile(main, "triage"))
 		return 0;
 	for (size_t i = 0; i < SIDE_COUNT; i++) {
 		const struct side_profile *side = &side_profiles[i];
-		int rc = side->providers ? provider_list_widen(&sides[i], side->providers, err)
-					 : provider_list_add_profile(&sides[i], side->name, keep_secrets, err);
+		int rc = provider_list_add_profile(&sides[i], side->name, keep_secrets, kernel_sources, err);
+		main->profile_bits |= sides[i].profile_bits;
+		if (rc == 0 && side->providers) {
+			provider_list_free(&sides[i]);
+			rc = provider_list_widen(&sides[i], side->providers, err);
+		}
 		if (rc < 0)
 			return rc;
 	}
@@ -81,7 +85,7 @@ int side_sessions_resolve(struct provider_list *main, struct provider_list sides
 		if (!sides[i].count || !(joins_all || overlaps(main, &sides[i])))
 			continue;
 		provider_list_free(&sides[i]);
-		int rc = provider_list_add_profile(main, side_profiles[i].name, keep_secrets, err);
+		int rc = provider_list_add_profile(main, side_profiles[i].name, keep_secrets, kernel_sources, err);
 		if (rc < 0)
 			return rc;
 	}
@@ -115,14 +119,19 @@ static void plan_pause(struct side_schedule *schedule, const struct side_profile
 	schedule->is_flooded = schedule->wants_stop = true;
 }
 
+bool side_schedule_wants_reading(const struct side_schedule *schedule, const struct side_profile *profile,
+				 uint64_t now_ns)
+{
+	uint64_t due_ns = schedule->is_flooded ? schedule->first.now_ns + profile->window_ns
+					       : schedule->last.now_ns + SHORTEST_READING_NS;
+	return profile->window_ns && !schedule->wants_stop && now_ns >= due_ns;
+}
+
 void side_schedule_update(struct side_schedule *schedule, const struct side_profile *profile,
 			  struct side_reading reading)
 {
 	struct side_reading from = schedule->is_flooded ? schedule->first : schedule->last;
 	uint64_t elapsed_ns = reading.now_ns - from.now_ns;
-	if (!profile->window_ns || schedule->wants_stop ||
-	    elapsed_ns < (schedule->is_flooded ? profile->window_ns : SHORTEST_READING_NS))
-		return;
 	schedule->last = reading;
 	double count = reading.event_count - from.event_count, cpus = busy_cpus(from, reading);
 	// The newest events are still in the runtime, so those that have come stand for less time than has passed.

@@ -21,9 +21,10 @@ struct side_profile {
 extern const struct side_profile side_profiles[SIDE_COUNT];
 
 // Gives each side session its providers, if `main` was made of triage. Where `main` already asks for some of a side's
-// events, or with `joins_all`, it gets that whole profile instead, and the side's list stays empty.
+// events, or with `joins_all`, it gets that whole profile instead, and the side's list stays empty. Either way, `main`
+// then counts the sides' profiles as its own.
 MUST_CHECK int side_sessions_resolve(struct provider_list *main, struct provider_list sides[SIDE_COUNT], bool joins_all,
-				     bool keep_secrets, struct error *err);
+				     bool keep_secrets, unsigned *kernel_sources, struct error *err);
 
 // What a running side session has delivered, and what its process has used.
 struct side_reading {
@@ -46,7 +47,10 @@ struct side_schedule {
 };
 
 void side_schedule_begin_window(struct side_schedule *schedule, struct side_reading reading);
-// Call it as events arrive, and at side_schedule_due_ns. It may set wants_stop.
+// Ask it as events arrive, and at side_schedule_due_ns.
+bool side_schedule_wants_reading(const struct side_schedule *schedule, const struct side_profile *profile,
+				 uint64_t now_ns);
+// Takes such a reading, and may set wants_stop.
 void side_schedule_update(struct side_schedule *schedule, const struct side_profile *profile,
 			  struct side_reading reading);
 void side_schedule_end_window(struct side_schedule *schedule, uint64_t now_ns);

@@ -8,6 +8,7 @@
 #include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/event_text.h"
 #include "trace/exceptions.h"
+#include "trace/sampling.h"
 
 #define ALLOCATION_SAMPLING_MEAN_BYTES 102400.0
 // Far above any true weight, and low enough that sums of damaged ones seldom wrap.
@@ -123,6 +124,7 @@ struct pending_sample {
 	const char *label;
 	const struct trace_stack *stack;
 	uint64_t runnable_ns;
+	uint64_t sampled_weight_ns;    // What the wait stands for, if it was sampled; else 0.
 	bool is_ongoing;	       // The wait that the last Wait event describes goes on after its switch.
 	struct trace_sample open_wait; // The last part of such a wait; zeroed if the thread is in none.
 };
@@ -136,6 +138,7 @@ struct sampling {
 	struct pending_sample *pending; // By thread index.
 	bool *samples_allocations;	// By process index.
 	struct throws throws;
+	double carried_weight; // The fraction that rounding has left over.
 	struct wait_classifier classifier;
 	struct buffer text;
 	trace_sample_visitor *visit;
@@ -180,8 +183,37 @@ static int emit_instant(struct sampling *sampling, const struct trace_event *eve
 	return 0;
 }
 
+static uint64_t scale_weight(struct sampling *sampling, uint64_t weight, double factor)
+{
+	double exact = MIN(weight * factor + sampling->carried_weight, (double)MAX_WEIGHT);
+	sampling->carried_weight = exact - floor(exact);
+	return exact;
+}
+
+// Takes a sample of any time, whose kind triage may have paused. What it stands in for are continuations at their own
+// times, unless the order of time must be kept. Returns the weight that lies in the scope.
+static uint64_t emit_with_stand_ins(struct sampling *sampling, struct trace_sample sample, bool is_wanted)
+{
+	struct stand_in all[1 + MAX_STAND_INS] = { { sample.time_ns, 1 } };
+	enum trace_need need = metrics[sampling->metric.kind].needs;
+	size_t count =
+		1 + trace_sampling_stand_ins(sampling->trace, need, sample.thread->process, sample.time_ns, all + 1);
+	uint64_t own_weight = sample.weight, total = 0;
+	for (size_t i = 0; i < count; i++) {
+		if (!trace_scope_has_time(sampling->scope, all[i].time_ns))
+			continue;
+		sample.time_ns = sampling->metric.in_time_order ? all[0].time_ns : all[i].time_ns;
+		sample.weight = i ? scale_weight(sampling, own_weight, all[i].count) : own_weight;
+		sample.is_continuation = i > 0;
+		total += sample.weight;
+		if (is_wanted)
+			sampling->visit(sampling->context, &sample);
+	}
+	return total;
+}
+
 // Takes a sample that ends at its time and lasts its weight. One that ends as the scope begins counts, with no weight.
-static int emit_interval(struct sampling *sampling, struct trace_sample sample)
+static int emit_sampled_interval(struct sampling *sampling, struct trace_sample sample, double factor)
 {
 	const struct trace_scope *scope = sampling->scope;
 	uint64_t start_ns = sample.time_ns - MIN(sample.weight, sample.time_ns);
@@ -192,8 +224,18 @@ static int emit_interval(struct sampling *sampling, struct trace_sample sample)
 	sample.weight = sample.time_ns - MAX(start_ns, scope->from_ns);
 	sample.runnable_ns = MIN(sample.runnable_ns - MIN(sample.runnable_ns, beyond_ns), sample.weight);
 	sample.is_ongoing |= beyond_ns > 0;
+	sample.length_ns = sample.weight;
+	if (factor > 1) {
+		sample.weight *= factor;
+		sample.runnable_ns *= factor;
+	}
 	sampling->visit(sampling->context, &sample);
 	return 0;
+}
+
+static int emit_interval(struct sampling *sampling, struct trace_sample sample)
+{
+	return emit_sampled_interval(sampling, sample, 1);
 }
 
 static int sample_cpu(void *context, const struct trace_event *event)
@@ -247,6 +289,7 @@ static int sample_wait(void *context, const struct trace_event *event)
 		pending->label = label_field(sampling, event, "Kind");
 		pending->is_ongoing = trace_event_number(event, "Ongoing");
 		pending->runnable_ns = trace_event_number(event, "RunnableNs");
+		pending->sampled_weight_ns = weight_field(event, "WeightNs", 0);
 		return 0;
 	}
 	const struct trace_sample *earlier = &pending->open_wait;
@@ -262,8 +305,9 @@ static int sample_wait(void *context, const struct trace_event *event)
 		.runnable_ns = pending->runnable_ns,
 	};
 	classify(sampling, &sample, sample.label);
+	double factor = (double)pending->sampled_weight_ns / MAX(sample.weight, 1);
 	*pending = (struct pending_sample){ .open_wait = pending->is_ongoing ? sample : (struct trace_sample){ 0 } };
-	return emit_interval(sampling, sample);
+	return emit_sampled_interval(sampling, sample, factor);
 }
 
 // A recorder that was killed could not write the last parts. Had such a wait ended within the trace, the trace would
@@ -309,12 +353,6 @@ static int sample_allocation(void *context, const struct trace_event *event)
 	} else {
 		struct cursor oldest_layout = event->payload;
 		bytes = weight_field(event, "AllocationAmount64", cursor_u32(&oldest_layout));
-		add_doubt(
-			sampling, bytes,
-			"AllocationTick fires at a fixed count of bytes. Each process's total is right, and each stack "
-			"shown did allocate; but where allocations take turns, one can get the others' shares. On .NET "
-			"10 "
-			"and later, --profile allocations has no such bias.");
 	}
 	struct cursor kind = event->payload; // A tick has its amount first.
 	cursor_skip(&kind, event->type->role == ROLE_ALLOCATION_TICK ? sizeof(uint32_t) : 0);
@@ -324,7 +362,14 @@ static int sample_allocation(void *context, const struct trace_event *event)
 				       stack_of(sampling, event),
 				       .label = label_field(sampling, event, "TypeName"),
 				       .is_large_object = cursor_u32(&kind) == ALLOCATION_KIND_LARGE };
-	sampling->visit(sampling->context, &sample);
+	bytes = emit_with_stand_ins(sampling, sample, true);
+	if (bytes && event->type->role == ROLE_ALLOCATION_TICK)
+		add_doubt(
+			sampling, bytes,
+			"AllocationTick fires at a fixed count of bytes. Each process's total is right, and each stack "
+			"shown did allocate; but where allocations take turns, one can get the others' shares. On .NET "
+			"10 "
+			"and later, --profile allocations has no such bias.");
 	return 0;
 }
 
@@ -333,22 +378,20 @@ static int sample_exception(void *context, const struct trace_event *event)
 {
 	struct sampling *sampling = context;
 	struct trace_throw thrown = trace_throw_of(&sampling->throws, event, stack_of(sampling, event));
-	if (!trace_scope_has_time(sampling->scope, event->time_ns) ||
-	    !trace_scope_has_event(sampling->scope, sampling->trace, event))
+	if (!trace_scope_has_event(sampling->scope, sampling->trace, event))
 		return 0;
-	if (sampling->metric.findings)
-		sampling->metric.findings->rethrows += thrown.is_rethrow;
-	if (thrown.is_uncertain)
-		add_doubt(
-			sampling, 1,
-			"An exception whose stack is missing or has no names counts as thrown, but may be a rethrow by "
-			"await.");
-	if (thrown.is_rethrow != (sampling->metric.kind == METRIC_RETHROWS))
-		return 0;
-	const char *type = exception_event_type(&sampling->text, event->payload);
+	bool is_wanted = thrown.is_rethrow == (sampling->metric.kind == METRIC_RETHROWS);
+	const char *type = is_wanted ? exception_event_type(&sampling->text, event->payload) : "";
 	struct trace_sample sample = { event->time_ns, 1, event->thread, thrown.stack,
 				       .label = *type ? trace_keep_text(sampling->trace, type) : NULL };
-	sampling->visit(sampling->context, &sample);
+	uint64_t count = emit_with_stand_ins(sampling, sample, is_wanted);
+	if (sampling->metric.findings && thrown.is_rethrow)
+		sampling->metric.findings->rethrows += count;
+	if (thrown.is_uncertain && count)
+		add_doubt(
+			sampling, count,
+			"An exception whose stack is missing or has no names counts as thrown, but may be a rethrow by "
+			"await.");
 	return 0;
 }
 
@@ -419,7 +462,8 @@ void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_s
 	struct trace_listener listener = {
 		.visit = samplers[metric->kind],
 		.context = sampling,
-		.takes_all_times = metric->kind == METRIC_OFF_CPU || metric->kind == METRIC_CONTENTION,
+		.takes_all_times = metric->kind == METRIC_ALLOC || metric->kind == METRIC_OFF_CPU ||
+				   metric->kind == METRIC_CONTENTION,
 		.takes_all_threads = metric->of_all_threads,
 		.takes_file_order = !metric->in_time_order,
 		.end = metric->kind == METRIC_OFF_CPU ? end_open_waits : NULL,

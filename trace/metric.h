@@ -43,19 +43,20 @@ struct metric {
 };
 
 struct trace_sample {
-	// A wait, a contention or a sample of thread time ends at time_ns and began `weight` earlier; it is clipped to
+	// A wait, a contention or a sample of thread time ends at time_ns and began length_ns earlier; it is clipped to
 	// the scope's times.
 	uint64_t time_ns;
 	uint64_t weight;
 	const struct trace_thread *thread;
 	const struct trace_stack *stack; // NULL if it has none.
 	const char *label; // The type allocated or thrown, or the kind of wait; or NULL. Equal labels are one pointer.
-	bool is_continuation;		 // A later part of a long wait, which is no sample of its own.
+	bool is_continuation;		 // No sample of its own: a later part of a long wait, or a stand-in.
 	bool is_large_object;		 // An allocation on the large object heap.
 	const struct trace_event *event; // Of a CPU sample.
 	// The rest is for waits.
 	const struct trace_request *request; // Or NULL.
 	bool is_ongoing;		     // The thread was still waiting at time_ns.
+	uint64_t length_ns;		     // The weight, unless the wait was sampled and stands for others too.
 	uint64_t runnable_ns; // The last part of the weight, in which the thread was ready and had no CPU.
 	enum wait_purpose purpose;
 	struct wait_marks marks;

@@ -7,6 +7,7 @@
 #include "trace/input.h"
 #include "trace/late_events.h"
 #include "trace/request_index.h"
+#include "trace/sampling.h"
 #include "trace/tasks.h"
 
 // All that holds for one file only: its bytes, its clock, and what its ids stand for.
@@ -27,6 +28,7 @@ struct trace {
 	struct trace_tasks tasks;
 	struct trace_code code;
 	struct trace_gaps gaps;
+	struct trace_sampling sampling;
 	struct activity_witnesses witnesses;
 	struct request_index request_index;
 	struct switched_on *switches; // The contents have their count.

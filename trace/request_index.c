@@ -7,6 +7,7 @@
 #include "events/request_events.h"
 #include "events/source.h"
 #include "nettrace-reader/event_text.h"
+#include "trace/sampling.h"
 
 #define MAX_MARKS (4 * (size_t)REQUESTS_MAX)
 #define MAX_TEXT_UNITS 512
@@ -319,9 +320,9 @@ static bool may_have_lost_end(const struct request_index *index, const struct tr
 	return false;
 }
 
-static void add_request(struct request_index *index, const struct trace_contents *contents,
-			struct paired_request paired)
+static void add_request(struct request_index *index, const struct trace *trace, struct paired_request paired)
 {
+	const struct trace_contents *contents = trace_contents(trace);
 	const struct request_mark *start = paired.start, *any = start ?: paired.end;
 	const struct request_process *process = process_of(index, any->process);
 	// Without any id, the end may have been that of a request from before the recording.
@@ -340,17 +341,24 @@ static void add_request(struct request_index *index, const struct trace_contents
 					   .status = paired.end ? paired.end->status : 0,
 					   .began_before = !start || start->earlier_ns,
 					   .has_trace_id = start && start->has_trace_id };
+	request->weight = trace_sampling_factor(trace, NEED_REQUESTS, request->route->process, any->time_ns);
 	if (!start)
 		return;
+	const struct sampling_pause *pause =
+		trace_sampling_next_pause(trace, NEED_REQUESTS, request->route->process, start->time_ns);
+	request->is_cut = !paired.end && pause;
+	if (request->is_cut)
+		request->end_ns = pause->from_ns;
 	request->end_ns = MAX(request->end_ns, request->start_ns);
 	memcpy(request->trace_id, start->trace_id, TRACE_ID_SIZE);
 	if (!activity_path_is_empty(&start->activity))
 		activity_spans_add(&index->spans, activity_path_key(&start->activity, start->process),
 				   request->start_ns, paired.id_end_ns ?: request->end_ns, request->index);
 	if (!paired.end)
-		request->ending = paired.id_end_ns || may_have_lost_end(index, contents, start) ? REQUEST_END_UNKNOWN
-												: REQUEST_OPEN;
-	if (request->ending == REQUEST_END_UNKNOWN)
+		request->ending = paired.id_end_ns || request->is_cut || may_have_lost_end(index, contents, start)
+					  ? REQUEST_END_UNKNOWN
+					  : REQUEST_OPEN;
+	if (request->ending == REQUEST_END_UNKNOWN && !request->is_cut)
 		request->end_ns = request->start_ns;
 }
 
@@ -362,9 +370,14 @@ static int compare_marks(const void *left, const void *right)
 	return (a->order > b->order) - (a->order < b->order);
 }
 
-static bool is_stray_end(const struct request_mark *mark)
+// Not if it began while requests were paused: others stand in for those.
+static bool is_stray_end(const struct trace *trace, const struct request_mark *mark)
 {
-	return mark->step == REQUEST_STEP_END && !mark->is_used;
+	if (mark->step != REQUEST_STEP_END || mark->is_used)
+		return false;
+	const struct sampling_pause *first =
+		trace_sampling_next_pause(trace, NEED_REQUESTS, trace_contents(trace)->processes[mark->process], 0);
+	return !first || mark->time_ns < first->from_ns;
 }
 
 static void free_marks(struct request_index *index)
@@ -376,7 +389,7 @@ static void free_marks(struct request_index *index)
 	free_entries(&index->throws);
 }
 
-void request_index_complete(struct request_index *index, const struct trace_contents *contents)
+void request_index_complete(struct request_index *index, const struct trace *trace)
 {
 	if (!index->mark_count)
 		return;
@@ -390,15 +403,15 @@ void request_index_complete(struct request_index *index, const struct trace_cont
 	size_t count = pair_by_keys(index, paired), stray_count = 0;
 	pair_by_activities(index, paired);
 	for (size_t i = 0; i < index->mark_count; i++)
-		stray_count += is_stray_end(&index->marks[i]);
+		stray_count += is_stray_end(trace, &index->marks[i]);
 
 	index->requests.items = xcalloc(count + stray_count + 1, sizeof(*index->requests.items));
 	for (const struct request_mark *mark = index->marks; mark < index->marks + index->mark_count; mark++)
-		if (is_stray_end(mark))
-			add_request(index, contents,
+		if (is_stray_end(trace, mark))
+			add_request(index, trace,
 				    (struct paired_request){ .end = mark, .failed = mark->exception ? mark : NULL });
 	for (size_t i = 0; i < count; i++)
-		add_request(index, contents, paired[i]);
+		add_request(index, trace, paired[i]);
 	free_marks(index);
 	activity_spans_complete(&index->spans);
 

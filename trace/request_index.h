@@ -22,6 +22,6 @@ struct request_index {
 };
 
 void request_index_learn(struct request_index *index, const struct trace_event *event);
-// The contents must be complete.
-void request_index_complete(struct request_index *index, const struct trace_contents *contents);
+// The trace's contents and sampling must be complete.
+void request_index_complete(struct request_index *index, const struct trace *trace);
 void request_index_free(struct request_index *index);

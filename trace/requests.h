@@ -44,6 +44,9 @@ struct trace_request {
 	uint16_t status;     // 0 if unknown.
 	// Its start is not in the trace. Unless it is restated, its start_ns is 0, and only its end is known.
 	bool began_before;
+	// It was still running when triage paused its sampling of requests. Its end is unknown, and its end_ns is then.
+	bool is_cut;
+	double weight; // How many requests it stands for: 1 unless they were sampled.
 	bool has_trace_id;
 	uint8_t trace_id[TRACE_ID_SIZE];
 };

@@ -36,6 +36,7 @@ void trace_destroy(struct trace *trace)
 	activity_witnesses_free(&trace->witnesses);
 	request_index_free(&trace->request_index);
 	free(trace->switches);
+	trace_sampling_free(&trace->sampling);
 	trace_event_types_free(&trace->types);
 	interned_free(&trace->interned);
 	buffer_free(&trace->text);
@@ -73,6 +74,7 @@ static void learn_event(void *context, const struct nettrace_event *raw)
 	struct task_process *process = trace_tasks_learn(&trace->tasks, &file->processes_by_pid, &event);
 	trace_code_learn(&trace->code, &file->code_ids, &process->code, &event);
 	activity_witnesses_learn(&trace->witnesses, &event);
+	trace_sampling_learn(trace, &event);
 	request_index_learn(&trace->request_index, &event);
 	if (raw->is_late)
 		late_events_add(&file->late_events, event.ordinal, event.time_ns);
@@ -148,7 +150,8 @@ int trace_open(const char *path, struct trace **ret, struct error *err)
 	contents->types = (const struct trace_event_type *const *)trace->types.items;
 	contents->type_count = trace->types.count;
 	trace_gaps_complete(&trace->gaps, trace, trace->file.input.name);
-	request_index_complete(&trace->request_index, contents);
+	trace_sampling_complete(trace);
+	request_index_complete(&trace->request_index, trace);
 	trace->request_index.requests.has_samples = trace->witnesses.sampled_processes.count;
 	*ret = TAKE(trace);
 	return 0;

@@ -11,21 +11,12 @@ static const struct {
 	{ KERNEL_DISK_IO, KERNEL_NAME_DISK_IO },	 { KERNEL_SYSTEM_CALLS, KERNEL_NAME_SYSTEM_CALLS },
 };
 
-static bool has_profile(const struct record_settings *settings, const char *name)
-{
-	for (size_t side = 0; side < SIDE_COUNT; side++)
-		if (provider_list_has_profile(&settings->sides[side], name) ||
-		    (settings->sides[side].count && strcmp(side_profiles[side].name, name) == 0))
-			return true;
-	return provider_list_has_profile(&settings->providers, name);
-}
-
 struct switched_on *switches_list(const struct record_settings *settings, unsigned kernel_sources, size_t *ret_count)
 {
 	struct switched_on *items = NULL;
 	size_t count = 0, capacity = 0;
 	for (size_t i = 0; i < profile_count; i++)
-		if (has_profile(settings, profiles[i].name))
+		if (provider_list_has_profile(&settings->providers, profiles[i].name))
 			*ARRAY_PUSH(items, count, capacity) =
 				(struct switched_on){ SWITCH_PROFILE, .name = profiles[i].name };
 	for (size_t i = 0; i < ARRAY_SIZE(kernel_names); i++)
