@@ -58,6 +58,8 @@ static inline bool settings_want_kernel_events(const struct record_settings *set
 static inline bool settings_want_contexts(const struct record_settings *settings)
 {
 	const struct provider *tasks = provider_list_find(&settings->providers, PROVIDER_TASKS);
+	for (size_t side = 0; !tasks && side < SIDE_COUNT; side++)
+		tasks = provider_list_find(&settings->sides[side], PROVIDER_TASKS);
 	return tasks && tasks->keywords & KEYWORD_ACTIVITY_IDS &&
 	       settings->kernel_sources & (KERNEL_CPU_SAMPLES | KERNEL_WAITS);
 }
