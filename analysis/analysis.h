@@ -15,6 +15,12 @@ enum parameter_type {
 	PARAMETER_TEXT,	     // A const char *.
 	PARAMETER_ROW_LIMIT, // A size_t, which is SIZE_MAX for all rows.
 	PARAMETER_DURATION,  // A uint64_t of nanoseconds.
+	PARAMETER_PERCENT,   // A struct percent_parameter.
+};
+
+struct percent_parameter {
+	bool is_given;
+	double percent; // Not negative.
 };
 
 // A list of these ends with a zeroed one.

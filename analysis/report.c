@@ -1,19 +1,23 @@
-// report: ranks processes, threads and functions or lines by a metric, or shows one function's callers or one file.
+// report: ranks processes, threads and functions or lines by a metric, or shows a tree of calls or one file.
 #include "analysis/analysis.h"
-#include "analysis/callers.h"
+#include "analysis/call_tree_report.h"
 #include "analysis/category_report.h"
 #include "analysis/coverage.h"
+#include "analysis/function_choice.h"
 #include "analysis/line_profile.h"
 #include "analysis/source_listing.h"
 #include "analysis/unnamed_work.h"
 #include "analysis/values.h"
 
-#define MAX_SHOWN_SITES 3
+#define DEFAULT_MIN_SHARE_PERCENT 1
 #define MAX_TASK_ROWS 5 // In text, unless --top is given: the functions are what the verb is for.
 
 struct report {
 	const char *metric_name;
-	const char *callers_of;
+	const char *callers_of, *callees_of;
+	bool as_tree;
+	size_t depth;
+	struct percent_parameter min_share;
 	const char *source_name;
 	bool by_line;
 	bool by_category;
@@ -189,70 +193,42 @@ static void put_functions(const struct report *report, struct result *result)
 		   "Total", "Nearest method of the app's own code", SIZE_MAX);
 }
 
-// Adds the heaviest line from which the row calls, and a list of them all. Appends the first few to the title.
-static void put_sites(const struct report *report, const struct callers *callers, const struct caller_row *row,
-		      struct result_value *record, struct buffer *title)
+static void put_other_matches(const struct report *report, const struct function_choice *choice, struct result *result)
 {
-	const struct call_site *sites = row->site_count ? &callers->sites[row->first_site] : NULL;
-	result_put_line(record, sites ? sites->frame : row->frame);
-	if (!sites)
+	result_put(&result->root, "otherMatches", VALUE_COUNT(choice->other_matches));
+	if (!choice->other_matches)
 		return;
-	struct result_value *list = result_put(record, "lines", VALUE_LIST);
-	for (size_t i = 0; i < row->site_count; i++) {
-		const struct trace_frame *frame = sites[i].frame;
-		struct result_value *site = result_put(list, NULL, VALUE_RECORD);
-		result_put_line(site, frame);
-		put_sum(report, site, sites[i].sum);
-		if (i < MAX_SHOWN_SITES) {
-			buffer_text(title, i ? ", " : "  ");
-			put_line_text(title, frame);
-		}
-	}
-	buffer_text(title, row->site_count > MAX_SHOWN_SITES ? ", ..." : "");
-}
-
-static void put_other_matches(const struct report *report, const struct callers *callers, struct result *result)
-{
-	result_put(&result->root, "otherMatches", VALUE_COUNT(callers->other_matches));
-	if (!callers->other_matches)
-		return;
-	const struct profile_function *heaviest = callers->heaviest_other;
+	const struct profile_function *heaviest = choice->heaviest_other;
 	result_warn(result,
 		    SENTENCE("The name fits {} functions. The heaviest other one is {}, with {}; give more of a name "
 			     "to choose.",
-			     VALUE_COUNT(callers->other_matches + 1), VALUE_TEXT(trace_frame_title(heaviest->frame)),
+			     VALUE_COUNT(choice->other_matches + 1), VALUE_TEXT(trace_frame_title(heaviest->frame)),
 			     VALUE_SHARE(heaviest->total.weight, report->profile.all.weight)));
 }
 
-static int put_callers(const struct report *report, struct result *result, struct error *err)
+static int put_calls(const struct report *report, struct result *result, struct error *err)
 {
-	CLEANUP(callers_free) struct callers callers = { 0 };
-	int rc = callers_find(&callers, &report->profile, report->callers_of, row_limit(report), err);
-	if (rc < 0)
-		return rc;
-	struct result_value *callee = result_put(&result->root, "callee", VALUE_RECORD);
-	result_put_frame(callee, callers.function->frame);
-	put_sum(report, callee, callers.function->total);
-	result_put_text_only(callee, "title", VALUE_TEXT(trace_frame_title(callers.function->frame)));
-	put_other_matches(report, &callers, result);
-
-	struct result_value *table = result_put(&result->root, "callers", VALUE_LIST);
-	result_put_text_only(table, NULL, *callee);
-	for (size_t i = 0; i < callers.row_count; i++) {
-		const struct caller_row *row = &callers.rows[i];
-		struct result_value *record = result_put(table, NULL, VALUE_RECORD);
-		result_put(record, "level", VALUE_INTEGER(row->level));
-		result_put_frame(record, row->frame);
-		put_sum(report, record, row->sum);
-		// Only a fork indents, so a long chain of single callers stays on the screen.
-		bool continues = i ? row->level == row[-1].level + 1 && row->forks == row[-1].forks : !row->forks;
-		CLEANUP(buffer_free) struct buffer title = { 0 };
-		buffer_printf(&title, "%*s%s", 2 * (row->forks + 1), continues ? "" : "+ ",
-			      trace_frame_title(row->frame));
-		put_sites(report, &callers, row, record, &title);
-		result_put_text_only(record, "title", VALUE_TEXT(buffer_string(&title)));
+	struct function_choice choice = { 0 };
+	const char *name = report->callers_of ?: report->callees_of;
+	if (name) {
+		int rc = function_choose(&choice, &report->profile, name, err);
+		if (rc < 0)
+			return rc;
+		struct result_value *record =
+			result_put(&result->root, report->callers_of ? "callee" : "caller", VALUE_RECORD);
+		result_put_frame(record, choice.function->frame);
+		put_sum(report, record, choice.function->total);
+		put_other_matches(report, &choice, result);
 	}
-	show_table(result, table, "Total", NULL, NULL, "Function, and below it its callers", SIZE_MAX);
+	struct call_tree_options options = {
+		.function = name ? choice.function->frame : NULL,
+		.goes_up = report->callers_of,
+		.max_branches = row_limit(report),
+		.max_levels = report->depth ?: SIZE_MAX,
+		.least_percent = report->min_share.is_given ? report->min_share.percent : DEFAULT_MIN_SHARE_PERCENT,
+	};
+	CLEANUP(call_tree_free) struct call_tree tree = call_tree_build(&report->profile, &options);
+	call_tree_put(&tree, report->metric.unit, report->profile.all.weight, report->top == SIZE_MAX, result);
 	return 0;
 }
 
@@ -315,8 +291,13 @@ static void put_findings(const struct report *report, struct result *result)
 static int begin(void *state, struct trace_scan *scan, struct error *err)
 {
 	struct report *report = state;
-	if (report->source_name && report->callers_of)
-		return error_say(err, ERROR_INPUT, -EINVAL, "--source and --callers are two reports: ask for one");
+	int trees = !!report->callers_of + !!report->callees_of + report->as_tree;
+	if (trees + !!report->source_name > 1)
+		return error_say(err, ERROR_INPUT, -EINVAL,
+				 "--callers, --callees, --tree and --source are different reports: ask for one");
+	if (!trees && (report->depth || report->min_share.is_given))
+		return error_say(err, ERROR_INPUT, -EINVAL,
+				 "--depth and --min-share need --callers, --callees or --tree");
 	int rc = metric_find(scan->trace, report->metric_name ?: "cpu", &report->metric, err);
 	if (report->by_line || report->source_name)
 		report->metric.detail = STACK_OF_INLINES;
@@ -342,8 +323,8 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	put_findings(report, result);
 	if (report->by_category)
 		category_report_put(&report->categories, report->metric.unit, result);
-	if (report->callers_of)
-		return put_callers(report, result, err);
+	if (report->callers_of || report->callees_of || report->as_tree)
+		return put_calls(report, result, err);
 	if (report->source_name)
 		return source_listing_put(&report->profile, report->metric.unit, report->source_name, result, err);
 	put_tasks_and_labels(report, scan->trace, result);
@@ -366,7 +347,14 @@ static const struct analysis_parameter parameters[] = {
 	{ "metric", 'm', PARAMETER_TEXT, "NAME", METRIC_HELP, offsetof(struct report, metric_name) },
 	{ "callers", 0, PARAMETER_TEXT, "FUNCTION", "Show who calls it; a part of its name is enough",
 	  offsetof(struct report, callers_of) },
-	{ "lines", 0, PARAMETER_FLAG, NULL, "Rank source lines, with inlined native functions",
+	{ "callees", 0, PARAMETER_TEXT, "FUNCTION", "Show what it calls", offsetof(struct report, callees_of) },
+	{ "tree", 0, PARAMETER_FLAG, NULL, "Show the tree of all calls, from the threads' starts down",
+	  offsetof(struct report, as_tree) },
+	{ "depth", 0, PARAMETER_ROW_LIMIT, "N", "Levels of callers, callees or the tree; 0, the default, for all",
+	  offsetof(struct report, depth) },
+	{ "min-share", 0, PARAMETER_PERCENT, "PERCENT", "Lighter branches of those go into the row [others] (1)",
+	  offsetof(struct report, min_share) },
+	{ "lines", 0, PARAMETER_FLAG, NULL, "Rank source lines, or add them to a tree; with inlined native functions",
 	  offsetof(struct report, by_line) },
 	{ "source", 0, PARAMETER_TEXT, "FILE", "Show a source file with each line's weight",
 	  offsetof(struct report, source_name) },

@@ -47,6 +47,11 @@ static int set_parameter(struct question *question, const struct analysis_parame
 	CLEANUP(freep) char *option = xasprintf("--%s", parameter->name);
 	if (parameter->type == PARAMETER_DURATION)
 		return parse_duration(option, value, member, err);
+	if (parameter->type == PARAMETER_PERCENT) {
+		struct percent_parameter *percent = member;
+		percent->is_given = true;
+		return parse_percent(option, value, &percent->percent, err);
+	}
 	uint64_t rows;
 	int rc = parse_number(option, value, 0, UINT32_MAX, &rows, err);
 	if (rc == 0)

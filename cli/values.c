@@ -172,6 +172,17 @@ int parse_number(const char *option, const char *text, uint64_t min, uint64_t ma
 	return 0;
 }
 
+int parse_percent(const char *option, const char *text, double *ret, struct error *err)
+{
+	char *end;
+	double percent = strtod(text, &end);
+	if (end == text || end != text + strspn(text, "0123456789.") || (*end && strcmp(end, "%") != 0))
+		return error_say(err, ERROR_INPUT, -EINVAL, "%s takes a percentage such as 5 or 0.5, but got '%s'",
+				 option, text);
+	*ret = percent;
+	return 0;
+}
+
 int parse_choice(const char *option, const char *text, const char *const *choices, int *ret, struct error *err)
 {
 	const char *start = text + strspn(text, BLANKS);

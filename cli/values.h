@@ -20,6 +20,8 @@ MUST_CHECK int parse_megabytes(const char *option, const char *text, unsigned ma
 // A whole decimal number within the bounds.
 MUST_CHECK int parse_number(const char *option, const char *text, uint64_t min, uint64_t max, uint64_t *ret,
 			    struct error *err);
+// "5", "0.5" or "5%".
+MUST_CHECK int parse_percent(const char *option, const char *text, double *ret, struct error *err);
 // The index of a word in a list that ends in NULL. Case, and '_' for '-', do not matter.
 MUST_CHECK int parse_choice(const char *option, const char *text, const char *const *choices, int *ret,
 			    struct error *err);

@@ -236,6 +236,16 @@ _FILE_ may be - for standard input.
 *--callers* _FUNCTION_
 	For *report*: print the callers of this function. A part of its name is enough.
 
+*--callees* _FUNCTION_
+	For *report*: print what this function calls.
+
+*--tree*
+	For *report*: print the tree of all calls, from the starts of the threads down.
+
+*--depth* _N_, *--min-share* _PERCENT_
+	For those three: the number of levels, and the share below which a branch goes into the row [others]. The defaults
+	are all levels and 1.
+
 *-e*, *--event* _NAME_
 	For *events*: print only this event or provider. Repeatable.
 

@@ -61,6 +61,18 @@ setup() {
 	EOF
 }
 
+@test "report --callees and --tree" {
+	assert_transcript report-trees <<-'EOF'
+		rec-trace report samples.nettrace --callees Program.Run
+		rec-trace report samples.nettrace --callees Cpu.Spin --json | rows
+		rec-trace report samples.nettrace --tree --min-share 10
+		rec-trace report samples.nettrace --tree --depth 2 --top 2 --json | rows
+		rec-trace report dotnet.nettrace --tree --metric exceptions --lines
+		rec-trace report samples.nettrace --tree --min-share much
+		rec-trace report samples.nettrace --depth 2
+	EOF
+}
+
 @test "report --lines and --source, of traces that hold no line" {
 	assert_transcript report-lines <<-'EOF'
 		rec-trace report samples.nettrace --lines -n 3

@@ -63,7 +63,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++) {
 		struct question report = question_create(analysis_find("report"));
 		*(const char **)question_parameter(&report, "metric") = metrics[i];
-		*(const char **)question_parameter(&report, "callers") = size % 2 ? "!" : NULL;
+		*(const char **)question_parameter(&report, "callers") = size % 4 == 1 ? "!" : NULL;
+		*(const char **)question_parameter(&report, "callees") = size % 4 == 2 ? "!" : NULL;
+		*(bool *)question_parameter(&report, "tree") = size % 4 == 3;
 		*(bool *)question_parameter(&report, "lines") = size % 3 == 0;
 		ask(report, trace, &scope);
 	}

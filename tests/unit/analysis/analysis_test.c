@@ -1,5 +1,4 @@
 #include "analysis/analysis.h"
-#include "analysis/callers.h"
 #include "analysis/overview.h"
 #include "base/text.h"
 #include "events/own_events.h"
@@ -12,31 +11,6 @@ static void build_overview(struct overview *overview, struct made_trace *made)
 	overview_listen(overview, &scan);
 	made_scan_run(&scan);
 	overview_finish(overview);
-}
-
-static void recursion_counts_once_and_for_its_outermost_caller(void **state)
-{
-	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
-	made_module(&made, 1, "m", NAMES("walk", "load", "save", "sidewalk"));
-	made_sample(&made, STACK(0x1000, 0x1000, 0x1000, 0x1100));
-	made_sample(&made, STACK(0x1000, 0x1200));
-	made_sample(&made, STACK(0x1300, 0x1000, 0x1200));
-	made_trace_open(&made);
-	CLEANUP(sample_profile_free) struct sample_profile profile = { 0 };
-	CLEANUP(callers_free) struct callers callers = { 0 };
-	struct error err;
-	MADE_SCAN(scan, &made);
-	sample_profile_listen(&profile, &scan, &(struct metric){ METRIC_CPU, .name = "cpu" });
-	made_scan_run(&scan);
-	sample_profile_finish(&profile, made.trace);
-	assert_int_equal(callers_find(&callers, &profile, "walk", SIZE_MAX, &err), 0);
-	assert_int_equal(callers.other_matches, 0);
-	assert_int_equal(callers.function->self.weight, 2);
-	assert_int_equal(callers.function->total.weight, 3);
-	assert_int_equal(callers.row_count, 2);
-	assert_string_equal(callers.rows[0].frame->function, "save");
-	assert_int_equal(callers.rows[0].sum.weight, 2);
-	assert_string_equal(callers.rows[1].frame->function, "load");
 }
 
 static void suspend(struct made_trace *made, uint32_t reason, uint32_t restarting_tid, uint64_t ms)
@@ -183,7 +157,6 @@ static void a_question_whose_events_were_not_recorded_names_the_option(void **st
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(recursion_counts_once_and_for_its_outermost_caller),
 		cmocka_unit_test(only_the_collectors_suspensions_are_pauses),
 		cmocka_unit_test(a_pause_that_came_late_keeps_its_length),
 		cmocka_unit_test(the_overview_counts_what_is_missing),

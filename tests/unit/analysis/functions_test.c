@@ -1,6 +1,7 @@
 #include "trace/functions.h"
 
-#include "analysis/callers.h"
+#include "analysis/call_tree.h"
+#include "analysis/function_choice.h"
 #include "tests/unit/trace/made_trace.h"
 
 #define START "System.Runtime.CompilerServices.AsyncMethodBuilderCore.Start(!!0&)"
@@ -10,12 +11,13 @@
 struct profiled_trace {
 	struct made_trace made;
 	struct sample_profile profile;
-	struct callers callers;
+	struct function_choice choice;
+	struct call_tree callers;
 };
 
 static void profiled_free(struct profiled_trace *p)
 {
-	callers_free(&p->callers);
+	call_tree_free(&p->callers);
 	sample_profile_free(&p->profile);
 	made_trace_free(&p->made);
 }
@@ -41,14 +43,14 @@ static void profiled_finish(struct profiled_trace *p)
 
 static void assert_finds(struct profiled_trace *p, const char *name, const char *title, uint64_t samples, size_t others)
 {
-	callers_free(&p->callers);
-	struct callers found = { 0 };
+	call_tree_free(&p->callers);
 	struct error err;
-	assert_int_equal(callers_find(&found, &p->profile, name, 10, &err), 0);
-	p->callers = found;
-	assert_string_equal(trace_frame_title(p->callers.function->frame), title);
-	assert_int_equal(p->callers.function->total.samples, samples);
-	assert_int_equal(p->callers.other_matches, others);
+	assert_int_equal(function_choose(&p->choice, &p->profile, name, &err), 0);
+	p->callers =
+		call_tree_build(&p->profile, &(struct call_tree_options){ p->choice.function->frame, true, 10, 10, 0 });
+	assert_string_equal(trace_frame_title(p->choice.function->frame), title);
+	assert_int_equal(p->choice.function->total.samples, samples);
+	assert_int_equal(p->choice.other_matches, others);
 }
 
 static void an_async_method_and_its_state_machine_are_one_function(void **state)
@@ -63,13 +65,13 @@ static void an_async_method_and_its_state_machine_are_one_function(void **state)
 	profiled_finish(&p);
 
 	assert_finds(&p, "RenderAsync", "App!Page.RenderAsync", 3, 0);
-	assert_int_equal(p.callers.function->self.samples, 2);
-	assert_int_equal(p.callers.row_count, 2);
+	assert_int_equal(p.choice.function->self.samples, 2);
+	assert_int_equal(p.callers.row_count, 3);
 	assert_finds(&p, "Shop.Page.RenderAsync(int32)", "App!Page.RenderAsync", 3, 0);
 	assert_finds(&p, "App!Shop.Page+<RenderAsync>d__2.MoveNext()", "App!Page.RenderAsync", 3, 0);
 	assert_finds(&p, "Draw", "App!Page.Draw", 1, 0);
-	assert_int_equal(p.callers.row_count, 2);
-	assert_string_equal(trace_frame_title(p.callers.rows[1].frame), "App!Page.Show");
+	assert_int_equal(p.callers.row_count, 3);
+	assert_string_equal(trace_frame_title(p.callers.rows[2].function), "App!Page.Show");
 }
 
 static void iterators_and_async_lambdas_are_one_function_too(void **state)
@@ -112,7 +114,7 @@ static void a_name_in_a_type_argument_is_no_other_match(void **state)
 	made_sample(&p.made, STACK(AT(2)));
 	profiled_finish(&p);
 	assert_finds(&p, "Add", "App!Cart.Add", 1, 1);
-	assert_string_equal(trace_frame_title(p.callers.heaviest_other->frame), "App!Cart.AddAll");
+	assert_string_equal(trace_frame_title(p.choice.heaviest_other->frame), "App!Cart.AddAll");
 }
 
 static void an_expression_that_serves_requests_is_a_handler(void **state)
