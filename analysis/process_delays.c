@@ -2,6 +2,7 @@
 
 #include "base/time_units.h"
 
+#define LEAST_POOL_STALL_NS (50 * NS_PER_MS)
 #define PROOF_SPACING_NS (500 * NS_PER_US) // Closer ones add nothing, and would grow with the waits.
 
 struct stall {
@@ -24,14 +25,20 @@ struct delay_history {
 	struct stall_list stalls[STALL_KIND_COUNT];
 	struct queue_proof *proofs;
 	size_t proof_count, proof_capacity;
+	struct stall_list idle_times; // In which the pool had an idle worker, or soon got one.
 	uint64_t last_wake_ns;
-	bool has_pool_waits;
+	uint64_t pool_from_ns, pool_to_ns; // The span of the workers' waits; both are 0 without any.
 };
 
-static void add_stall(struct delay_history *history, enum stall_kind kind, uint64_t from_ns, uint64_t to_ns)
+// Joins it to the last one if they are no further apart than slack_ns.
+static void add_stall(struct stall_list *list, uint64_t from_ns, uint64_t to_ns, uint64_t slack_ns)
 {
-	struct stall_list *list = &history->stalls[kind];
-	*ARRAY_PUSH(list->items, list->count, list->capacity) = (struct stall){ from_ns, to_ns, .earlier_ns = 0 };
+	struct stall *last = list->count ? &list->items[list->count - 1] : NULL;
+	if (last && from_ns <= last->to_ns + slack_ns && last->from_ns <= to_ns + slack_ns)
+		*last = (struct stall){ MIN(from_ns, last->from_ns), MAX(to_ns, last->to_ns), .earlier_ns = 0 };
+	else
+		*ARRAY_PUSH(list->items, list->count, list->capacity) =
+			(struct stall){ from_ns, to_ns, .earlier_ns = 0 };
 }
 
 static void add_proof(struct delay_history *history, struct queue_proof proof)
@@ -45,8 +52,8 @@ static int feed_collector(void *context, const struct trace_event *event)
 	struct keyed_event keyed = trace_event_keyed(event);
 	struct gc_pause pause;
 	if (gc_pauses_feed(&delays->pauses, &keyed, &pause) == GC_STEP_PAUSE_ENDS)
-		add_stall(&delays->processes[event->thread->process->index], STALL_GC, pause.start_ns,
-			  pause.start_ns + pause.duration_ns);
+		add_stall(&delays->processes[event->thread->process->index].stalls[STALL_GC], pause.start_ns,
+			  pause.start_ns + pause.duration_ns, 0);
 	return 0;
 }
 
@@ -65,12 +72,15 @@ void process_delays_note_wait(struct process_delays *delays, const struct trace_
 	struct delay_history *history = &delays->processes[wait->thread->process->index];
 	uint64_t start_ns = wait->time_ns - wait->weight, woken_ns = wait->time_ns - wait->runnable_ns;
 	if (wait->purpose == PURPOSE_THROTTLED)
-		add_stall(history, STALL_THROTTLED, start_ns, wait->time_ns);
+		add_stall(&history->stalls[STALL_THROTTLED], start_ns, wait->time_ns, 0);
 	if (!wait->marks.on_pool_thread)
 		return;
-	history->has_pool_waits = delays->is_pool_thread[wait->thread->index] = true;
+	delays->is_pool_thread[wait->thread->index] = true;
+	history->pool_from_ns = history->pool_to_ns ? MIN(history->pool_from_ns, start_ns) : start_ns;
+	history->pool_to_ns = MAX(history->pool_to_ns, wait->time_ns);
 	if (wait->purpose != PURPOSE_IDLE)
 		return;
+	add_stall(&history->idle_times, start_ns, wait->time_ns, LEAST_POOL_STALL_NS);
 	if (!wait->is_continuation && wait->weight > 2 * PROOF_SPACING_NS)
 		add_proof(history, (struct queue_proof){ start_ns, start_ns, start_ns });
 	if (wait->time_ns >= history->last_wake_ns + PROOF_SPACING_NS) {
@@ -122,10 +132,23 @@ static void merge_stalls(struct stall_list *list)
 	list->count = last + 1 - list->items;
 }
 
+static void find_pool_stalls(struct delay_history *history)
+{
+	const struct stall_list *idle = &history->idle_times;
+	merge_stalls(&history->idle_times);
+	for (size_t i = 0; i <= idle->count; i++) {
+		uint64_t from_ns = i ? idle->items[i - 1].to_ns : history->pool_from_ns;
+		uint64_t to_ns = i < idle->count ? idle->items[i].from_ns : history->pool_to_ns;
+		if (to_ns > from_ns + LEAST_POOL_STALL_NS)
+			add_stall(&history->stalls[STALL_POOL], from_ns, to_ns, 0);
+	}
+}
+
 void process_delays_finish(struct process_delays *delays)
 {
 	for (size_t i = 0; i < delays->process_count; i++) {
 		struct delay_history *history = &delays->processes[i];
+		find_pool_stalls(history);
 		for (size_t kind = 0; kind < STALL_KIND_COUNT; kind++)
 			merge_stalls(&history->stalls[kind]);
 		struct queue_proof *proofs = history->proofs;
@@ -143,6 +166,7 @@ void process_delays_free(struct process_delays *delays)
 	for (size_t i = 0; i < delays->process_count; i++) {
 		for (size_t kind = 0; kind < STALL_KIND_COUNT; kind++)
 			free(delays->processes[i].stalls[kind].items);
+		free(delays->processes[i].idle_times.items);
 		free(delays->processes[i].proofs);
 	}
 	free(delays->processes);
@@ -169,7 +193,7 @@ struct pool_delay process_delays_in_pool(const struct process_delays *delays, co
 {
 	const struct delay_history *history = &delays->processes[process->index];
 	struct pool_delay none = { to_ns, to_ns };
-	if (!history->has_pool_waits || to_ns - from_ns < least_ns)
+	if (!history->pool_to_ns || to_ns - from_ns < least_ns)
 		return none;
 	size_t count = count_before(history->proofs, history->proof_count, sizeof(*history->proofs), to_ns);
 	struct queue_proof proof = count ? history->proofs[count - 1] : (struct queue_proof){ 0 };

@@ -1,9 +1,14 @@
 // What holds up all the work of a process: the collector's pauses, a CPU quota, and a thread pool that is behind.
 //
-// No event says how long a continuation stood in the pool's queue, so that is inferred. The queue is empty when a
-// worker goes idle, is woken, or is found still idle. And it is served in order, so when a call completes, everything
-// that was queued before that call began has been served. Work that runs at some moment was therefore queued after the
-// latest such proof. What lies before the proof is not the pool's doing; what lies after it may be.
+// No event says how long a continuation stood in the pool's queue, so that is inferred in two ways.
+//
+// - A pool that has no idle worker for 50 ms is stalled. An await may need it many times, as an HTTP call does to
+// connect,
+//   to send and to read, so nothing can be said of what an await waited for meanwhile.
+// - A busy pool parks spare workers, and so may be behind without a stall. Its queue is empty when a worker goes idle
+// or
+//   is woken. And completions are served in order, so one proves that all was served that came before its call began.
+//   The last step of an await was queued after the latest such proof, and only the time since then may be the pool's.
 #pragma once
 #include "events/gc_pauses.h"
 #include "trace/metric.h"
@@ -11,6 +16,7 @@
 enum stall_kind {
 	STALL_GC,
 	STALL_THROTTLED,
+	STALL_POOL,
 	STALL_KIND_COUNT,
 };
 

@@ -21,6 +21,7 @@ struct time_edge {
 	struct call_group *group; // Of a call.
 	enum time_part part;
 	int change;
+	bool is_awaited; // Of a call: the pool completes it.
 };
 
 // What a call that was open all along would have got so far. A call's own share is the difference between its ends.
@@ -34,6 +35,7 @@ struct sweep {
 	const struct trace_process *process;
 	struct time_steps *steps;
 	int open[PART_COUNT];
+	int awaited_calls;
 	struct call_shares shares;
 };
 
@@ -171,31 +173,40 @@ void request_time_free(struct request_time *time)
 	free(time->edges);
 }
 
-static struct pool_delay pool_delay_of(const struct request_time *time, const struct outgoing_call *call)
+static bool needs_pool(const struct request_time *time, const struct outgoing_call *call)
 {
-	// One that is still open may have had its answer since the pool was last seen to keep up.
-	bool needs_pool = completes_on_pool(time, call) || (call->ending == CALL_OPEN && !call->is_synchronous &&
-							    time->delays.is_pool_thread[call->thread->index]);
-	return process_delays_in_pool(&time->delays, call->target->process, needs_pool ? call->start_ns : call->end_ns,
-				      call->end_ns, LEAST_POOL_DELAY_NS);
+	return completes_on_pool(time, call) || (call->ending == CALL_OPEN && !call->is_synchronous);
 }
 
+static struct pool_delay pool_delay_of(const struct request_time *time, const struct outgoing_call *call)
+{
+	return process_delays_in_pool(&time->delays, call->target->process,
+				      needs_pool(time, call) ? call->start_ns : call->end_ns, call->end_ns,
+				      LEAST_POOL_DELAY_NS);
+}
+
+// A time, divided by the first stall that holds for each moment.
 struct stalled_time {
-	uint64_t gc_ns, throttled_ns, running_ns;
+	uint64_t ns[STALL_KIND_COUNT];
+	uint64_t running_ns;
 };
 
 static struct stalled_time stalled_time_of(const struct request_time *time, const struct trace_process *process,
-					   uint64_t from_ns, uint64_t to_ns)
+					   uint64_t from_ns, uint64_t to_ns, bool is_await)
 {
-	uint64_t gc_ns = process_delays_stalled_ns(&time->delays, process, STALL_GC, from_ns, to_ns);
-	uint64_t throttled_ns = process_delays_stalled_ns(&time->delays, process, STALL_THROTTLED, from_ns, to_ns);
-	throttled_ns = MIN(throttled_ns, to_ns - from_ns - gc_ns);
-	return (struct stalled_time){ gc_ns, throttled_ns, to_ns - from_ns - gc_ns - throttled_ns };
+	struct stalled_time stalled = { .running_ns = to_ns - from_ns };
+	for (size_t kind = 0; kind < (is_await ? STALL_KIND_COUNT : STALL_POOL); kind++) {
+		uint64_t ns = process_delays_stalled_ns(&time->delays, process, kind, from_ns, to_ns);
+		stalled.ns[kind] = MIN(ns, stalled.running_ns);
+		stalled.running_ns -= stalled.ns[kind];
+	}
+	return stalled;
 }
 
 uint64_t request_time_of_callee(const struct request_time *time, const struct outgoing_call *call)
 {
-	return stalled_time_of(time, call->target->process, call->start_ns, pool_delay_of(time, call).queued_ns)
+	return stalled_time_of(time, call->target->process, call->start_ns, pool_delay_of(time, call).queued_ns,
+			       needs_pool(time, call))
 		.running_ns;
 }
 
@@ -210,17 +221,16 @@ static void add_edge(struct request_time *time, struct time_edge edge)
 	*ARRAY_PUSH(time->edges, time->edge_count, time->edge_capacity) = edge;
 }
 
-// Returns how much of the interval lies within the request.
-static uint64_t add_interval(struct request_time *time, const struct trace_request *request, enum time_part part,
-			     struct call_group *group, uint64_t from_ns, uint64_t to_ns)
+// Adds both edges of the part of an interval that lies within the request.
+static void add_interval(struct request_time *time, const struct trace_request *request, struct time_edge edge,
+			 uint64_t from_ns, uint64_t to_ns)
 {
 	from_ns = MAX(from_ns, request->start_ns);
 	to_ns = MIN(to_ns, request->end_ns);
-	if (from_ns >= to_ns)
-		return 0;
-	add_edge(time, (struct time_edge){ from_ns, .group = group, .part = part, .change = 1 });
-	add_edge(time, (struct time_edge){ to_ns, .group = group, .part = part, .change = -1 });
-	return to_ns - from_ns;
+	for (edge.change = 1; from_ns < to_ns && edge.change >= -1; edge.change -= 2) {
+		edge.time_ns = edge.change > 0 ? from_ns : to_ns;
+		add_edge(time, edge);
+	}
 }
 
 static void add_stretches(struct time_account *account, struct request_time *time, const struct trace_request *request,
@@ -237,7 +247,8 @@ static void add_stretches(struct time_account *account, struct request_time *tim
 		if (stretch->to_ns < request->start_ns || from_ns >= request->end_ns)
 			continue;
 		if (stretch->part != PART_CPU) {
-			add_interval(time, request, stretch->part, NULL, from_ns, stretch->to_ns);
+			add_interval(time, request, (struct time_edge){ .part = stretch->part }, from_ns,
+				     stretch->to_ns);
 			// Only a wait that stands for others, which were not recorded, begins before its request.
 			account->sampled[stretch->part] += request->start_ns - MIN(from_ns, request->start_ns);
 		} else if (stretch->to_ns <= request->end_ns) {
@@ -273,9 +284,13 @@ static void add_calls(struct time_account *account, struct request_time *time, c
 
 		enum time_part part = call->target->kind == CALL_HTTP ? PART_HTTP : PART_SQL;
 		struct pool_delay delay = pool_delay_of(time, call);
-		add_interval(time, request, part, group, call->start_ns, delay.queued_ns);
-		add_interval(time, request, PART_CPU_WAIT, NULL, delay.queued_ns, delay.worker_ns);
-		add_interval(time, request, PART_THREAD_POOL, NULL, delay.worker_ns, call->end_ns);
+		add_interval(time, request,
+			     (struct time_edge){ .group = group, .part = part, .is_awaited = needs_pool(time, call) },
+			     call->start_ns, delay.queued_ns);
+		add_interval(time, request, (struct time_edge){ .part = PART_CPU_WAIT }, delay.queued_ns,
+			     delay.worker_ns);
+		add_interval(time, request, (struct time_edge){ .part = PART_THREAD_POOL }, delay.worker_ns,
+			     call->end_ns);
 		add_step(steps, (struct time_step){ part, call->start_ns, delay.queued_ns,
 						    delay.queued_ns - call->start_ns, 1, call->target, call->site });
 		add_step(steps, (struct time_step){ PART_CPU_WAIT, delay.queued_ns, delay.worker_ns,
@@ -284,39 +299,45 @@ static void add_calls(struct time_account *account, struct request_time *time, c
 }
 
 // Gives the time in which the process stood still to its causes, and returns the rest.
-static uint64_t charge_stalls(struct sweep *sweep, uint64_t from_ns, uint64_t to_ns)
+static uint64_t charge_stalls(struct sweep *sweep, uint64_t from_ns, uint64_t to_ns, bool is_await)
 {
-	struct stalled_time stalled = stalled_time_of(sweep->time, sweep->process, from_ns, to_ns);
-	sweep->account->parts[PART_GC] += stalled.gc_ns;
-	sweep->account->parts[PART_CPU_WAIT] += stalled.throttled_ns;
-	add_step(sweep->steps, (struct time_step){ PART_GC, from_ns, to_ns, stalled.gc_ns, .count = 1 });
+	static const enum time_part causes[STALL_KIND_COUNT] = {
+		[STALL_GC] = PART_GC, [STALL_THROTTLED] = PART_CPU_WAIT, [STALL_POOL] = PART_THREAD_POOL
+	};
+	struct stalled_time stalled = stalled_time_of(sweep->time, sweep->process, from_ns, to_ns, is_await);
+	for (size_t kind = 0; kind < STALL_KIND_COUNT; kind++) {
+		sweep->account->parts[causes[kind]] += stalled.ns[kind];
+		if (kind != STALL_THROTTLED)
+			add_step(sweep->steps,
+				 (struct time_step){ causes[kind], from_ns, to_ns, stalled.ns[kind], .count = 1 });
+	}
 	return stalled.running_ns;
 }
 
-static void charge_with_step(struct sweep *sweep, enum time_part part, uint64_t from_ns, uint64_t to_ns)
+static void charge_with_step(struct sweep *sweep, enum time_part part, uint64_t from_ns, uint64_t to_ns, bool is_await)
 {
-	uint64_t ns = charge_stalls(sweep, from_ns, to_ns);
+	uint64_t ns = charge_stalls(sweep, from_ns, to_ns, is_await);
 	sweep->account->parts[part] += ns;
 	add_step(sweep->steps, (struct time_step){ part, from_ns, to_ns, ns, .count = 1 });
 }
 
 // No thread is known to work for the request, and it has no call open. A sample that ends the time covers its last
 // part.
-static void charge_await(struct sweep *sweep, uint64_t from_ns, uint64_t to_ns, uint64_t sample_ns)
+static void charge_gap(struct sweep *sweep, uint64_t from_ns, uint64_t to_ns, uint64_t sample_ns)
 {
 	const struct request_time *time = sweep->time;
+	uint64_t work_ns = to_ns - MIN(sample_ns, to_ns - from_ns);
 	// Work that the samples have missed must not pass for a wait.
 	uint64_t least_ns = time->has_cpu && time->has_waits ? LEAST_POOL_DELAY_NS + 3 * time->period_ns : UINT64_MAX;
 	struct pool_delay delay = process_delays_in_pool(&time->delays, sweep->process, from_ns, to_ns, least_ns);
-	uint64_t work_ns = to_ns - MIN(sample_ns, to_ns - from_ns);
 	uint64_t queued_ns = MIN(delay.queued_ns, work_ns), worker_ns = MIN(delay.worker_ns, work_ns);
-	charge_with_step(sweep, PART_UNEXPLAINED, from_ns, queued_ns);
+	charge_with_step(sweep, PART_UNEXPLAINED, from_ns, queued_ns, to_ns - from_ns >= least_ns);
 	if (queued_ns < work_ns) {
-		charge_with_step(sweep, PART_CPU_WAIT, queued_ns, worker_ns);
-		charge_with_step(sweep, PART_THREAD_POOL, worker_ns, work_ns);
+		charge_with_step(sweep, PART_CPU_WAIT, queued_ns, worker_ns, false);
+		charge_with_step(sweep, PART_THREAD_POOL, worker_ns, work_ns, false);
 	}
 	if (work_ns < to_ns)
-		charge_stalls(sweep, work_ns, to_ns);
+		charge_stalls(sweep, work_ns, to_ns, false);
 }
 
 // Charges the time up to an edge.
@@ -328,8 +349,9 @@ static void charge(struct sweep *sweep, uint64_t from_ns, const struct time_edge
 	for (size_t i = ARRAY_SIZE(precedence); i--;)
 		part = sweep->open[precedence[i]] ? precedence[i] : part;
 	if (part == PART_HTTP || part == PART_SQL) {
-		uint64_t calls = sweep->open[PART_HTTP] + sweep->open[PART_SQL];
-		uint64_t share_ns = charge_stalls(sweep, from_ns, edge->time_ns) / calls;
+		int calls = sweep->open[PART_HTTP] + sweep->open[PART_SQL];
+		bool is_await = sweep->awaited_calls == calls;
+		uint64_t share_ns = charge_stalls(sweep, from_ns, edge->time_ns, is_await) / calls;
 		sweep->shares.latency_ns += share_ns;
 		sweep->shares.blocked_ns += sweep->open[PART_TASK] ? share_ns : 0;
 		sweep->shares.cpu_ns += edge->weight / calls;
@@ -337,11 +359,11 @@ static void charge(struct sweep *sweep, uint64_t from_ns, const struct time_edge
 	}
 	sweep->account->sampled[PART_CPU] += edge->weight;
 	if (part == PART_UNEXPLAINED)
-		charge_await(sweep, from_ns, edge->time_ns, edge->weight);
+		charge_gap(sweep, from_ns, edge->time_ns, edge->weight);
 	else if (part == PART_THREAD_POOL)
-		charge_with_step(sweep, part, from_ns, edge->time_ns);
+		charge_with_step(sweep, part, from_ns, edge->time_ns, false);
 	else
-		sweep->account->parts[part] += charge_stalls(sweep, from_ns, edge->time_ns);
+		sweep->account->parts[part] += charge_stalls(sweep, from_ns, edge->time_ns, false);
 }
 
 static int compare_edges(const void *left, const void *right)
@@ -360,6 +382,7 @@ static void sweep_edges(struct sweep *sweep, const struct trace_request *request
 		if (from_ns < edge->time_ns || edge->weight)
 			charge(sweep, from_ns, edge);
 		sweep->open[edge->part] += edge->change;
+		sweep->awaited_calls += edge->is_awaited * edge->change;
 		if (!edge->group)
 			continue;
 		// These wrap below zero at a call's start, and come back at its end.

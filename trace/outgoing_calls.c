@@ -123,6 +123,13 @@ static uint64_t id_key_of(const struct trace_event *event)
 		       : 0;
 }
 
+static bool has_blocked_on(const struct outgoing_calls *calls, size_t index, const struct trace_thread *thread)
+{
+	const struct thread_call *latest = &calls->pairing->threads[thread->index];
+	return latest->number == index + 1 &&
+	       2 * latest->blocked_ns > calls->pairing->time_ns - calls->items[index].start_ns;
+}
+
 static void end_layer(void *context, struct activity *activity, enum activity_outcome outcome)
 {
 	struct outgoing_calls *calls = context;
@@ -131,9 +138,7 @@ static void end_layer(void *context, struct activity *activity, enum activity_ou
 	struct outgoing_call *call = &calls->items[layer->call];
 	const struct call_answer *answer = &pairing->answer;
 	if (outcome == ACTIVITY_PAIRED) {
-		const struct thread_call *latest = &pairing->threads[answer->thread->index];
-		call->is_synchronous |=
-			latest->number == layer->call + 1 && 2 * latest->blocked_ns > pairing->time_ns - call->start_ns;
+		call->is_synchronous |= has_blocked_on(calls, layer->call, answer->thread);
 		call->ending = CALL_ENDED;
 		call->end_ns = MAX(pairing->time_ns, call->end_ns);
 		call->stop_thread = answer->thread;
@@ -142,6 +147,7 @@ static void end_layer(void *context, struct activity *activity, enum activity_ou
 		call->has_failed = answer->has_failed || (call->has_failed && call->target->kind == CALL_SQL);
 	} else if (outcome == ACTIVITY_UNFINISHED && !pairing->has_hidden_loss &&
 		   (call->ending != CALL_ENDED || call->target->kind == CALL_HTTP)) {
+		call->is_synchronous |= has_blocked_on(calls, layer->call, call->thread);
 		call->ending = CALL_OPEN;
 		call->end_ns = MAX(pairing->time_ns, call->end_ns);
 		call->stop_thread = NULL;
