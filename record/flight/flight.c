@@ -6,6 +6,7 @@
 #include "linux/clock.h"
 #include "record/flight/dump.h"
 #include "record/flight/hold_off.h"
+#include "record/flight/open_requests.h"
 #include "record/flight/watch.h"
 
 #define MAX_RING_BYTES ((size_t)512 << 20) // The limit for a ring that is given as a time.
@@ -34,6 +35,7 @@ struct flight {
 	struct encoder_settings encoder;
 	struct watch *watch;
 	struct history history;
+	struct open_requests open_requests;
 	uint64_t from_ns, to_ns; // The history is complete between these.
 
 	// These are separate, so that SIGUSR2 neither waits for --after nor cuts it short.
@@ -132,6 +134,7 @@ static void trim(struct flight *flight, uint64_t end_ns)
 		    !settings->ring_bytes)
 			gaps_add(&flight->summary->gaps, &(struct gap){ .kind = GAP_RING_SHORTENED });
 		flight->from_ns = MAX(flight->from_ns, oldest->time_ns);
+		open_requests_pass(&flight->open_requests, oldest);
 		history_drop_oldest(history);
 	}
 }
@@ -148,6 +151,7 @@ static void begin_dump(struct flight *flight, const struct dump_request *request
 					      : (struct output_naming){ TRACE_EXTENSION, flight->dump_count };
 	dump_begin(&flight->dump, trace_writer_create_later(context, &settings, flight->summary->path, naming),
 		   &context->interrupts, &flight->history, end_ns, request->reason);
+	open_requests_restate(&flight->open_requests, flight->dump.writer, settings.start_ns, &flight->summary->gaps);
 	if (flight->manual.due_ns <= end_ns)
 		free(TAKE(flight->manual.reason));
 	if (flight->triggered.reason && flight->triggered.due_ns <= end_ns) {
@@ -269,6 +273,7 @@ static void destroy(struct output *output)
 	if (flight->dump.writer)
 		end_dump(flight);
 	history_free(&flight->history);
+	open_requests_free(&flight->open_requests);
 	watch_destroy(flight->watch);
 	free(flight->triggered.reason);
 	free(flight->manual.reason);

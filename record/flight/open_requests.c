@@ -1,0 +1,135 @@
+#include "record/flight/open_requests.h"
+
+#include "events/activity_path.h"
+#include "events/request_events.h"
+#include "record/events/keyed_event.h"
+
+#define MAX_OPEN_REQUESTS 4096 // The oldest stay, since they are the ones that hang.
+#define MAX_PAYLOAD_SIZE 2048
+
+// Copies without their stacks.
+struct open_request {
+	struct event *start, *routed;
+};
+
+static struct event *copy_event(const struct event *event, struct cursor payload)
+{
+	struct event head = *event;
+	head.payload_size = payload.left;
+	head.thread = thread_ref(event->thread);
+	head.stack = NULL;
+	head.has_related_id = false;
+	struct event *copy = xcalloc(1, event_size(&head));
+	*copy = head;
+	memcpy(copy->data, payload.pos, payload.left);
+	if (event->has_activity_id)
+		memcpy(copy->data + payload.left, event_activity_id(event), GUID_SIZE);
+	return copy;
+}
+
+static void destroy_copy(struct event *copy)
+{
+	if (copy)
+		event_release(copy);
+	free(copy);
+}
+
+static void open_request_destroy(struct open_request *request)
+{
+	if (!request)
+		return;
+	destroy_copy(request->start);
+	destroy_copy(request->routed);
+	free(request);
+}
+
+// Those of one process, or all for NULL.
+static void forget(struct open_requests *open, const struct process *process)
+{
+	struct map kept = { 0 };
+	struct open_request *request;
+	MAP_FOR_EACH(request, &open->by_key) {
+		if (process && request->start->thread->process != process)
+			map_put(&kept, MAP_KEY(request, &open->by_key), request);
+		else
+			open_request_destroy(request);
+	}
+	map_free(&open->by_key);
+	open->by_key = kept;
+}
+
+static bool is_of_dotnet(enum source source)
+{
+	return source == SOURCE_STREAM || source == SOURCE_USER_EVENTS;
+}
+
+void open_requests_pass(struct open_requests *open, const struct event *event)
+{
+	if (event->kind == EVENT_LOST && is_of_dotnet(((const struct loss *)event->data)->source))
+		forget(open, NULL);
+	else if (event->kind == EVENT_PROCESS_END && event->thread->process->runtime.is_dotnet)
+		forget(open, event->thread->process);
+	struct keyed_event keyed;
+	if (!is_of_dotnet(event->source) || !event_to_keyed(&open->descriptions, event, &keyed) ||
+	    !request_events_include(keyed.description))
+		return;
+	struct request_event read = request_event_read(keyed.description, keyed.payload);
+	struct activity_path path = activity_path_of(keyed.activity_id);
+	if (read.is_of_hosting || activity_path_is_empty(&path))
+		return;
+	// Unlike the request's own key, an app cannot change this one.
+	uint64_t key = activity_path_key(&path, keyed.process_key);
+	struct open_request *request = map_get(&open->by_key, key);
+	bool fits = event->payload_size <= MAX_PAYLOAD_SIZE;
+	if (read.step == REQUEST_STEP_START && fits && open->by_key.count < MAX_OPEN_REQUESTS) {
+		request = xmalloc(sizeof(*request));
+		*request = (struct open_request){ copy_event(event, keyed.payload), NULL };
+		open_request_destroy(map_put(&open->by_key, key, request));
+	} else if (read.step == REQUEST_STEP_ROUTED && fits && request && !request->routed) {
+		request->routed = copy_event(event, keyed.payload);
+	} else if (read.step == REQUEST_STEP_END) {
+		open_request_destroy(map_remove(&open->by_key, key));
+	}
+}
+
+static bool may_have_ended_unseen(const struct event *start, const struct gaps *gaps)
+{
+	for (size_t i = 0; i < gaps->count; i++) {
+		const struct gap *gap = &gaps->items[i];
+		if (gap->is_uncounted && is_of_dotnet(gap->source) && (!gap->pid || gap->pid == start->thread->process->pid) &&
+		    MAX(gap->from_ns, gap->until_ns) >= start->time_ns)
+			return true;
+	}
+	return false;
+}
+
+static void put_at(struct trace_writer *writer, const struct event *event, struct cursor payload, uint64_t time_ns)
+{
+	struct event *copy = copy_event(event, payload);
+	copy->time_ns = time_ns;
+	trace_writer_put(writer, copy);
+	destroy_copy(copy);
+}
+
+void open_requests_restate(const struct open_requests *open, struct trace_writer *writer, uint64_t time_ns,
+			   const struct gaps *gaps)
+{
+	const struct open_request *request;
+	MAP_FOR_EACH(request, &open->by_key) {
+		const struct event *start = request->start, *routed = request->routed;
+		if (may_have_ended_unseen(start, gaps))
+			continue;
+		CLEANUP(buffer_free) struct buffer payload = { 0 };
+		request_event_restate(&payload, cursor_over(start->data, start->payload_size),
+				      time_ns > start->time_ns ? time_ns - start->time_ns : 1);
+		put_at(writer, start, cursor_over(payload.data, payload.size), time_ns);
+		if (routed)
+			put_at(writer, routed, cursor_over(routed->data, routed->payload_size), time_ns);
+	}
+}
+
+void open_requests_free(struct open_requests *open)
+{
+	forget(open, NULL);
+	event_descriptions_free(&open->descriptions);
+}
