@@ -10,12 +10,12 @@
 struct unwitnessed_stretch {
 	uint64_t first_ordinal, last_ordinal;
 	struct activity_path before, after;
-	bool precedes_other_work;
+	bool borders_other_work; // One of those is a CPU sample outside every activity.
 };
 
 struct witnessed_thread {
 	struct activity_path latest;
-	bool has_open_stretch;
+	bool latest_is_other_work, has_open_stretch;
 	struct unwitnessed_stretch *stretches;
 	size_t stretch_count, stretch_capacity;
 };
@@ -50,11 +50,12 @@ void activity_witnesses_learn(struct activity_witnesses *witnesses, const struct
 	struct unwitnessed_stretch *open =
 		thread->has_open_stretch ? &thread->stretches[thread->stretch_count - 1] : NULL;
 	if (is_witness(event)) {
+		thread->latest = path;
+		thread->latest_is_other_work = !has_id && event->type->role == ROLE_CPU_SAMPLE;
 		if (open) {
 			open->after = path;
-			open->precedes_other_work = !has_id && event->type->role == ROLE_CPU_SAMPLE;
+			open->borders_other_work |= thread->latest_is_other_work;
 		}
-		thread->latest = path;
 		thread->has_open_stretch = false;
 	} else if (open) {
 		open->last_ordinal = event->ordinal;
@@ -62,7 +63,8 @@ void activity_witnesses_learn(struct activity_witnesses *witnesses, const struct
 		witnesses->stretch_count++;
 		thread->has_open_stretch = true;
 		*ARRAY_PUSH(thread->stretches, thread->stretch_count, thread->stretch_capacity) =
-			(struct unwitnessed_stretch){ event->ordinal, event->ordinal, .before = thread->latest };
+			(struct unwitnessed_stretch){ event->ordinal, event->ordinal, .before = thread->latest,
+						      .borders_other_work = thread->latest_is_other_work };
 	}
 }
 
@@ -104,9 +106,8 @@ uint32_t activity_witnesses_owner(const struct activity_witnesses *witnesses, co
 		thread && thread->stretch_count ? bsearch(&event->ordinal, thread->stretches, thread->stretch_count,
 							  sizeof(*stretch), compare_with_stretch)
 						: NULL;
-	bool is_confirmed =
-		stretch && (activity_spans_owner(spans, process, &stretch->after, event->time_ns) == owner ||
-			    (!stretch->precedes_other_work &&
-			     activity_spans_owner(spans, process, &stretch->before, event->time_ns) == owner));
+	bool is_confirmed = stretch && !stretch->borders_other_work &&
+			    (activity_spans_owner(spans, process, &stretch->after, event->time_ns) == owner ||
+			     activity_spans_owner(spans, process, &stretch->before, event->time_ns) == owner);
 	return is_confirmed ? owner : NO_OWNER;
 }

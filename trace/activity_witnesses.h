@@ -4,7 +4,7 @@
 // within another, as after an outgoing call, the runtime gives it no new id, and whatever the thread does next for no
 // activity has the old one. Starts and stops have ids of their own, and the recorder takes those of CPU samples and
 // waits from the thread's ExecutionContext. These are the witnesses: an id that can be stale counts only if the
-// thread's next witness agrees, or if the one before does and the next is no CPU sample outside every activity.
+// thread's witness before or after it agrees, and neither is a CPU sample outside every activity.
 //
 // A zeroed struct is empty.
 #pragma once

@@ -51,25 +51,9 @@ struct latest_throw {
 	const char *type;
 };
 
-static void *get_entry(struct map *map, uint64_t key, size_t size)
-{
-	void *entry = map_get(map, key);
-	if (!entry)
-		map_put(map, key, entry = xcalloc(1, size));
-	return entry;
-}
-
-static void free_entries(struct map *map)
-{
-	void *entry;
-	MAP_FOR_EACH(entry, map)
-		free(entry);
-	map_free(map);
-}
-
 static struct request_process *process_of(struct request_index *index, uint32_t process)
 {
-	return get_entry(&index->processes, process, sizeof(struct request_process));
+	return map_find_or_add(&index->processes, process, sizeof(struct request_process));
 }
 
 static const char *keep_utf16(struct request_index *index, struct cursor text)
@@ -159,7 +143,7 @@ void request_index_learn(struct request_index *index, const struct trace_event *
 	if (*kind == TYPE_OF_REQUESTS) {
 		add_mark(index, event);
 	} else if (role == ROLE_EXCEPTION && event->raw->activity_id && index->mark_count) {
-		struct latest_throw *latest = get_entry(&index->throws, event->thread->index, sizeof(*latest));
+		struct latest_throw *latest = map_find_or_add(&index->throws, event->thread->index, sizeof(*latest));
 		*latest = (struct latest_throw){ activity_path_of(event->raw->activity_id),
 						 intern_text(index->interned,
 							     text_field(index, event, "ExceptionType")) };
@@ -232,13 +216,14 @@ static void end_twin(struct map *open, uint64_t key, struct request_mark *end)
 // For the steps that are left: an activity id tells their request if only one has it meanwhile.
 static void pair_by_activities(struct request_index *index, struct paired_request *requests)
 {
-	CLEANUP(free_entries) struct map open = { 0 };
+	CLEANUP(map_free_with_values) struct map open = { 0 };
 	for (struct request_mark *mark = index->marks; mark < index->marks + index->mark_count; mark++) {
 		struct paired_request *started = mark->step == REQUEST_STEP_START && !mark->is_used ? requests++ : NULL;
 		if (mark->is_used || (started && started->end))
 			continue;
 		uint64_t key = activity_path_key(&mark->activity, mark->process);
-		struct request_twins *twins = started ? get_entry(&open, key, sizeof(*twins)) : map_get(&open, key);
+		struct request_twins *twins =
+			started ? map_find_or_add(&open, key, sizeof(*twins)) : map_get(&open, key);
 		if (started) {
 			started->older_twin = twins->latest;
 			*twins = (struct request_twins){ started, twins->open_count + 1 };
@@ -385,8 +370,8 @@ static void free_marks(struct request_index *index)
 	free(TAKE(index->marks));
 	buffer_free(&index->type_kinds);
 	buffer_free(&index->text);
-	free_entries(&index->processes);
-	free_entries(&index->throws);
+	map_free_with_values(&index->processes);
+	map_free_with_values(&index->throws);
 }
 
 void request_index_complete(struct request_index *index, const struct trace *trace)
@@ -428,6 +413,6 @@ void request_index_free(struct request_index *index)
 	free_marks(index);
 	free((void *)index->requests.items);
 	free((void *)index->requests.routes);
-	free_entries(&index->routes);
+	map_free_with_values(&index->routes);
 	activity_spans_free(&index->spans);
 }

@@ -96,7 +96,8 @@ static bool may_have_ended_unseen(const struct event *start, const struct gaps *
 {
 	for (size_t i = 0; i < gaps->count; i++) {
 		const struct gap *gap = &gaps->items[i];
-		if (gap->is_uncounted && is_of_dotnet(gap->source) && (!gap->pid || gap->pid == start->thread->process->pid) &&
+		if (gap->is_uncounted && is_of_dotnet(gap->source) &&
+		    (!gap->pid || gap->pid == start->thread->process->pid) &&
 		    MAX(gap->from_ns, gap->until_ns) >= start->time_ns)
 			return true;
 	}

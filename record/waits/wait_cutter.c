@@ -85,6 +85,9 @@ static void write_piece(struct wait_cutter *cutter, struct blocked_thread *block
 			const struct wait_record *record, struct capture *capture)
 {
 	const struct stack_read *read = blocked->start_ns == record->wait.start_ns ? blocked->read : NULL;
+	capture->has_activity_id = read && read->capture.has_activity_id;
+	if (read)
+		memcpy(capture->activity_id, read->capture.activity_id, sizeof(capture->activity_id));
 	capture->stack = read ? read->capture.stack : NULL;
 	capture->stack_size = read ? read->capture.stack_size : 0;
 	capture->stack_complete = read && read->capture.stack_complete;
