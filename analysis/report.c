@@ -8,6 +8,7 @@
 #include "analysis/source_listing.h"
 #include "analysis/unnamed_work.h"
 #include "analysis/values.h"
+#include "analysis/wait_report.h"
 
 #define DEFAULT_MIN_SHARE_PERCENT 1
 #define MAX_TASK_ROWS 5 // In text, unless --top is given: the functions are what the verb is for.
@@ -21,12 +22,14 @@ struct report {
 	const char *source_name;
 	bool by_line;
 	bool by_category;
+	bool counts_idle;
 	size_t top;
 
 	struct metric metric;
 	struct metric_findings findings;
 	struct sample_profile profile;
 	struct category_report categories;
+	struct wait_report waits;
 };
 
 // A row of any table. Which of the last three is set depends on the table.
@@ -242,6 +245,7 @@ static void put_totals(const struct report *report, const struct trace_scan *sca
 		[METRIC_ALLOC] = { "Allocated", "samples" },
 		[METRIC_EXCEPTIONS] = { "Exceptions thrown", NULL },
 		[METRIC_CONTENTION] = { "Time waiting for locks", "waits" },
+		[METRIC_WAIT] = { "Time blocked on tasks and wait handles", "waits" },
 		[METRIC_RETHROWS] = { "Rethrows", NULL },
 		[METRIC_EVENT] = { NULL, NULL },
 	};
@@ -304,6 +308,8 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	else if (report->callers_of)
 		report->metric.detail = STACK_OF_LINES;
 	report->metric.findings = &report->findings;
+	report->metric.sets_idle_aside = !report->counts_idle;
+	wait_report_listen(&report->waits, scan, &report->metric);
 	if (rc == 0)
 		sample_profile_listen(&report->profile, scan, &report->metric);
 	struct metric again = report->metric;
@@ -321,6 +327,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	if (report->metric.needs)
 		coverage_explain_absence(scan, report->metric.needs, result);
 	put_findings(report, result);
+	wait_report_put(&report->waits, scan, &report->metric, report->profile.all.weight, result);
 	if (report->by_category)
 		category_report_put(&report->categories, report->metric.unit, result);
 	if (report->callers_of || report->callees_of || report->as_tree)
@@ -361,6 +368,8 @@ static const struct analysis_parameter parameters[] = {
 	{ "categories", 0, PARAMETER_FLAG, NULL,
 	  "Also the shares of the app, packages, the garbage collector, the JIT and so on",
 	  offsetof(struct report, by_category) },
+	{ "idle", 0, PARAMETER_FLAG, NULL, "With off-cpu and wait, also count the threads that have no work",
+	  offsetof(struct report, counts_idle) },
 	{ "top", 'n', PARAMETER_ROW_LIMIT, "N", "Rows in each table (15); 0 for all", offsetof(struct report, top) },
 	{ 0 },
 };

@@ -25,6 +25,10 @@ static const struct {
 	[METRIC_ALLOC] = { "alloc", UNIT_BYTES, NEED_ALLOCATIONS, 0 },
 	[METRIC_EXCEPTIONS] = { "exceptions", UNIT_COUNT, NEED_EXCEPTIONS, 0 },
 	[METRIC_CONTENTION] = { "contention", UNIT_NANOSECONDS, NEED_CONTENTION, ROLE_BIT(ROLE_CONTENTION_START) },
+	[METRIC_WAIT] = { "wait", UNIT_NANOSECONDS, NEED_WAITS | NEED_WAIT_HANDLES,
+			  ROLE_BIT(ROLE_WAIT) | ROLE_BIT(ROLE_HANDLE_WAIT_START) | ROLE_BIT(ROLE_HANDLE_WAIT_STOP) |
+				  ROLE_BIT(ROLE_CONTENTION_START) | ROLE_BIT(ROLE_CONTENTION_STOP) |
+				  ROLE_BIT(ROLE_PROCESS_EXIT) },
 	[METRIC_RETHROWS] = { "rethrows", UNIT_COUNT, NEED_EXCEPTIONS, 0 },
 };
 
@@ -53,7 +57,7 @@ static int find_event_metric(const struct trace *trace, const char *name, struct
 	if (nearest.best)
 		error_advise(err, "Did you mean '%s'?", nearest.best);
 	else
-		error_advise(err, "The metrics are cpu, off-cpu, alloc, exceptions, rethrows and contention. "
+		error_advise(err, "The metrics are cpu, off-cpu, wait, alloc, exceptions, rethrows and contention. "
 				  "rec-trace info lists the events.");
 	return -ENODATA;
 }
@@ -129,6 +133,13 @@ struct pending_sample {
 	struct trace_sample open_wait; // The last part of such a wait; zeroed if the thread is in none.
 };
 
+// What METRIC_WAIT knows of a thread.
+struct handle_waiter {
+	bool has_events, is_contending;
+	struct trace_sample open; // Its time is the wait's start. Zeroed if the thread is in none.
+	uint64_t open_weight;	  // Of its last samples, whose wait has not ended.
+};
+
 struct sampling {
 	struct trace *trace;
 	const struct trace_scope *scope;
@@ -137,6 +148,8 @@ struct sampling {
 	bool *types;			// For METRIC_EVENT, by index.
 	struct pending_sample *pending; // By thread index.
 	bool *samples_allocations;	// By process index.
+	struct handle_waiter *waiters;	// By thread index.
+	uint64_t *exits_ns;		// By process index; 0 if it runs on. Both are for METRIC_WAIT.
 	struct throws throws;
 	double carried_weight; // The fraction that rounding has left over.
 	struct wait_classifier classifier;
@@ -219,6 +232,7 @@ static int emit_sampled_interval(struct sampling *sampling, struct trace_sample 
 	uint64_t start_ns = sample.time_ns - MIN(sample.weight, sample.time_ns);
 	if (sample.time_ns < scope->from_ns || start_ns >= scope->to_ns)
 		return 0;
+	bool is_open = sample.is_ongoing;
 	uint64_t beyond_ns = sample.time_ns - MIN(sample.time_ns, scope->to_ns);
 	sample.time_ns -= beyond_ns;
 	sample.weight = sample.time_ns - MAX(start_ns, scope->from_ns);
@@ -228,6 +242,17 @@ static int emit_sampled_interval(struct sampling *sampling, struct trace_sample 
 	if (factor > 1) {
 		sample.weight *= factor;
 		sample.runnable_ns *= factor;
+	}
+	struct metric_findings *findings = sampling->metric.findings;
+	if (findings) {
+		findings->purposes[sample.purpose].weight += sample.weight;
+		findings->purposes[sample.purpose].samples += !sample.is_continuation;
+	}
+	if (sample.purpose == PURPOSE_IDLE && sampling->metric.sets_idle_aside)
+		return 0;
+	if (sampling->waiters) {
+		uint64_t *open_weight = &sampling->waiters[sample.thread->index].open_weight;
+		*open_weight = is_open ? *open_weight + sample.weight : 0;
 	}
 	sampling->visit(sampling->context, &sample);
 	return 0;
@@ -281,6 +306,15 @@ static void classify(struct sampling *sampling, struct trace_sample *wait, const
 	wait->marks = site.marks;
 }
 
+// The runtime's own stacks end there, so waits of both sources add up in the same rows.
+static const struct trace_stack *innermost_method(const struct trace_stack *stack)
+{
+	const struct trace_stack *node = stack;
+	while (node && node->frame->kind != FRAME_MANAGED)
+		node = node->caller;
+	return node ?: stack;
+}
+
 static int sample_wait(void *context, const struct trace_event *event)
 {
 	struct sampling *sampling = context;
@@ -306,8 +340,16 @@ static int sample_wait(void *context, const struct trace_event *event)
 	};
 	classify(sampling, &sample, sample.label);
 	double factor = (double)pending->sampled_weight_ns / MAX(sample.weight, 1);
-	*pending = (struct pending_sample){ .open_wait = pending->is_ongoing ? sample : (struct trace_sample){ 0 } };
-	return emit_sampled_interval(sampling, sample, factor);
+	bool counts =
+		sampling->metric.kind == METRIC_OFF_CPU || (sample.marks.on_handle && sample.purpose < PURPOSE_NO_CPU &&
+							    !sampling->waiters[event->thread->index].has_events);
+	if (sampling->metric.kind == METRIC_WAIT) {
+		sample.label = NULL;
+		sample.stack = innermost_method(sample.stack);
+	}
+	*pending = (struct pending_sample){ .open_wait = counts && pending->is_ongoing ? sample
+										       : (struct trace_sample){ 0 } };
+	return counts ? emit_sampled_interval(sampling, sample, factor) : 0;
 }
 
 // A recorder that was killed could not write the last parts. Had such a wait ended within the trace, the trace would
@@ -326,6 +368,64 @@ static void end_open_waits(void *context)
 		rest.weight = contents->duration_ns - rest.time_ns;
 		rest.time_ns = contents->duration_ns;
 		emit_interval(sampling, rest);
+	}
+}
+
+static void end_handle_wait(struct sampling *sampling, struct handle_waiter *waiter, uint64_t end_ns, bool is_ongoing)
+{
+	struct trace_sample wait = waiter->open;
+	waiter->open = (struct trace_sample){ 0 };
+	if (!wait.thread || end_ns < wait.time_ns)
+		return;
+	wait.weight = end_ns - wait.time_ns;
+	wait.time_ns = end_ns;
+	wait.is_ongoing = is_ongoing;
+	emit_interval(sampling, wait);
+}
+
+static void begin_handle_wait(struct sampling *sampling, struct handle_waiter *waiter, const struct trace_event *event)
+{
+	struct trace_sample wait = { event->time_ns, .thread = event->thread, .stack = stack_of(sampling, event) };
+	waiter->has_events |= wait.stack || !trace_has_role(sampling->trace, ROLE_SWITCH_IN);
+	if (!waiter->has_events)
+		return;
+	classify(sampling, &wait, NULL);
+	wait.stack = innermost_method(wait.stack);
+	// The runtime's own stacks lack its native frames, so that of a Monitor can end in the app.
+	wait.marks.on_monitor |= waiter->is_contending;
+	wait.purpose = wait.marks.on_monitor ? PURPOSE_LOCK : wait.purpose ?: PURPOSE_HANDLE;
+	waiter->open =
+		trace_scope_has_event(sampling->scope, sampling->trace, event) ? wait : (struct trace_sample){ 0 };
+}
+
+static int sample_handle_wait(void *context, const struct trace_event *event)
+{
+	struct sampling *sampling = context;
+	struct handle_waiter *waiter = &sampling->waiters[event->thread->index];
+	enum event_role role = event->type->role;
+	if (role == ROLE_HANDLE_WAIT_START)
+		begin_handle_wait(sampling, waiter, event);
+	else if (role == ROLE_HANDLE_WAIT_STOP)
+		end_handle_wait(sampling, waiter, event->time_ns, false);
+	else if (role == ROLE_CONTENTION_START || role == ROLE_CONTENTION_STOP)
+		waiter->is_contending = role == ROLE_CONTENTION_START;
+	else if (role == ROLE_PROCESS_EXIT)
+		sampling->exits_ns[event->thread->process->index] = event->time_ns;
+	else if (trace_scope_has_event(sampling->scope, sampling->trace, event))
+		sample_wait(sampling, event);
+	return 0;
+}
+
+static void end_handle_waits(void *context)
+{
+	struct sampling *sampling = context;
+	const struct trace_contents *contents = trace_contents(sampling->trace);
+	end_open_waits(sampling);
+	for (size_t i = 0; i < contents->thread_count; i++) {
+		uint64_t exit_ns = sampling->exits_ns[contents->threads[i]->process->index];
+		end_handle_wait(sampling, &sampling->waiters[i], exit_ns ?: contents->duration_ns, true);
+		if (sampling->metric.findings)
+			sampling->metric.findings->open_weight += sampling->waiters[i].open_weight;
 	}
 }
 
@@ -422,6 +522,8 @@ static void sampling_destroy(void *context)
 	struct sampling *sampling = context;
 	free(sampling->types);
 	free(sampling->pending);
+	free(sampling->waiters);
+	free(sampling->exits_ns);
 	free(sampling->samples_allocations);
 	throws_free(&sampling->throws);
 	wait_classifier_free(&sampling->classifier);
@@ -446,6 +548,7 @@ void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_s
 		[METRIC_ALLOC] = sample_allocation,
 		[METRIC_EXCEPTIONS] = sample_exception,
 		[METRIC_CONTENTION] = sample_contention,
+		[METRIC_WAIT] = sample_handle_wait,
 		[METRIC_RETHROWS] = sample_exception,
 		[METRIC_EVENT] = sample_any_event,
 	};
@@ -484,7 +587,12 @@ void metric_listen(struct trace_scan *scan, const struct metric *metric, trace_s
 		listener.roles =
 			trace_need_info(metrics[metric->kind].needs)->roles | metrics[metric->kind].preceding_roles;
 	}
-	if (listener.visit == sample_exception) {
+	if (metric->kind == METRIC_WAIT) {
+		sampling->waiters = xcalloc(contents->thread_count + 1, sizeof(*sampling->waiters));
+		sampling->exits_ns = xcalloc(contents->process_count + 1, sizeof(*sampling->exits_ns));
+		listener.end = end_handle_waits;
+	}
+	if (listener.visit == sample_exception || metric->kind == METRIC_WAIT) {
 		listener.takes_all_times = listener.takes_all_threads = true;
 		listener.takes_file_order = false;
 	}

@@ -10,6 +10,9 @@ enum metric_kind {
 	METRIC_ALLOC,
 	METRIC_EXCEPTIONS, // Throws, without their rethrows.
 	METRIC_CONTENTION,
+	// Blocking on tasks and wait handles. A thread's waits are the kernel's until its first WaitHandleWait event,
+	// and the runtime's from then on.
+	METRIC_WAIT,
 	METRIC_RETHROWS,
 	METRIC_EVENT,
 };
@@ -23,11 +26,18 @@ enum metric_unit {
 // "count", "nanoseconds" or "bytes".
 const char *metric_unit_name(enum metric_unit unit);
 
+struct sample_sum {
+	uint64_t weight;
+	uint64_t samples;
+};
+
 // What a scan finds beside its samples.
 struct metric_findings {
 	uint64_t rethrows;
-	uint64_t doubtful_weight; // Of the samples to which the caveat applies.
-	const char *caveat;	  // Or NULL.
+	uint64_t doubtful_weight;		   // Of the samples to which the caveat applies.
+	const char *caveat;			   // Or NULL.
+	struct sample_sum purposes[PURPOSE_COUNT]; // Of waits, also of those that are set aside.
+	uint64_t open_weight;			   // Of METRIC_WAIT's samples whose waits last to the trace's end.
 };
 
 struct metric {
@@ -36,9 +46,10 @@ struct metric {
 	const char *name;
 	unsigned needs; // 0 for an event.
 	enum stack_detail detail;
-	bool in_time_order;  // Its samples come in order of time, and not in the file's, which is cheaper.
-	bool of_all_threads; // Also the CPU samples of threads outside the scope.
-	bool ignores_scope;  // No CPU sample or wait is left out or clipped, and each wait has its request.
+	bool in_time_order;   // Its samples come in order of time, and not in the file's, which is cheaper.
+	bool of_all_threads;  // Also the CPU samples of threads outside the scope.
+	bool ignores_scope;   // No CPU sample or wait is left out or clipped, and each wait has its request.
+	bool sets_idle_aside; // It gives no wait of an idle thread.
 	struct metric_findings *findings; // Borrowed, and filled by the scan; may be NULL.
 };
 
@@ -62,7 +73,7 @@ struct trace_sample {
 	struct wait_marks marks;
 };
 
-#define METRIC_HELP "cpu (the default), off-cpu, alloc, exceptions, rethrows, contention, or an event's name"
+#define METRIC_HELP "cpu (the default), off-cpu, wait, alloc, exceptions, rethrows, contention, or an event's name"
 
 // name is one of METRIC_HELP's, or an event's name with or without its provider, in any case; it is borrowed.
 // It fails as trace_require does, so a metric that is found may have no sample.

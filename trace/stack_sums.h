@@ -2,11 +2,6 @@
 #pragma once
 #include "trace/metric.h"
 
-struct sample_sum {
-	uint64_t weight;
-	uint64_t samples;
-};
-
 static inline void sample_sum_add(struct sample_sum *sum, struct sample_sum more)
 {
 	sum->weight += more.weight;

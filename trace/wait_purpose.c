@@ -134,6 +134,7 @@ static const struct wait_rule kernel_functions[] = {
 	{ PURPOSE_SOCKET, FORCE_GENERAL, 0,
 	  "sk_wait_data|sk_stream_wait_|tcp_recvmsg|tcp_sendmsg|udp_recvmsg|*inet_stream_connect|unix_stream_|"
 	  "unix_dgram_|sock_recvmsg|sock_read_iter|sock_write_iter" },
+	{ PURPOSE_HANDLE, FORCE_GENERAL, 0, "pipe_read|anon_pipe_read" },
 	{ PURPOSE_SLEEP, FORCE_GENERAL, 0, "do_nanosleep|hrtimer_nanosleep" },
 	{ 0, FORCE_NONE, YIELDS, "*sys_sched_yield" },
 };

@@ -31,7 +31,7 @@ setup() {
 
 @test "version 6: report, events and convert give the known weights and fields" {
 	verb report trace | assert_json '.samples == 86 and .weight == 86 * 2e6'
-	verb report trace --metric off-cpu | assert_json '.samples == 20 and .weight == 4882682838'
+	verb report trace --metric off-cpu --idle | assert_json '.samples == 20 and .weight == 4882682838'
 	verb events trace --event Exception/Start |
 		assert_json 'map(.fields.ExceptionMessage) == [range(3) | "planted \(.)"]' --slurp
 	verb events trace --event sys_enter_pwrite64 --stacks |

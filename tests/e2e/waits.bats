@@ -116,7 +116,7 @@ record_hang_and_die() {
 @test "the summary counts a long wait once, as report does" {
 	isolated record trace "$WAITS_ONLY" -- "$WAITER" "sleep 2500"
 	local count
-	count=$("$REC_TRACE" report trace.nettrace -m off-cpu --json | jq .samples)
+	count=$("$REC_TRACE" report trace.nettrace -m off-cpu --idle --json | jq .samples)
 	assert_holds trace.log "^Events: +$count waits \(in \d+ parts\)"
 }
 

@@ -24,6 +24,8 @@ setup() {
 		rec-trace report waits.nettrace --metric off-cpu
 		rec-trace report waits.nettrace -m off-cpu --json --top 0 | rows
 		rec-trace report version-6.nettrace -m off-cpu
+		rec-trace report waits.nettrace -m off-cpu --idle -n 3
+		rec-trace report dotnet.nettrace -m wait -n 3
 	EOF
 }
 
