@@ -9,6 +9,8 @@
 #include "bpf/kernel_types.h"
 #include "bpf/records.h"
 
+#define SYSTEM_CALL_WORDS 4 // The arguments that are read.
+
 #if defined(__TARGET_ARCH_x86)
 
 #define STACK_POINTER 7
@@ -50,6 +52,21 @@ static __always_inline bool may_be_interrupt_on_own_stack(struct task_struct *ta
 	return !(task->flags & PF_KTHREAD) && (long)user->orig_ax < 0;
 }
 
+static __always_inline long system_call_number(const struct pt_regs *user)
+{
+	return (int)user->orig_ax;
+}
+
+static __always_inline void read_system_call_arguments(const struct pt_regs *user, __u64 *words)
+{
+	words[0] = user->di, words[1] = user->si, words[2] = user->dx, words[3] = user->r10;
+}
+
+static __always_inline bool is_in_32_bit_call(const struct task_struct *task)
+{
+	return task->thread_info.status & 2; // TS_COMPAT
+}
+
 #elif defined(__TARGET_ARCH_arm64)
 
 #define STACK_POINTER 31
@@ -77,6 +94,21 @@ static __always_inline bool may_be_interrupt_on_own_stack(struct task_struct *ta
 {
 	(void)task, (void)user;
 	return false;
+}
+
+static __always_inline long system_call_number(const struct pt_regs *user)
+{
+	return user->syscallno;
+}
+
+static __always_inline void read_system_call_arguments(const struct pt_regs *user, __u64 *words)
+{
+	words[0] = user->regs[0], words[1] = user->regs[1], words[2] = user->regs[2], words[3] = user->regs[3];
+}
+
+static __always_inline bool is_in_32_bit_call(const struct task_struct *task)
+{
+	return task->thread_info.flags & 1 << 22; // TIF_32BIT
 }
 
 #endif

@@ -73,6 +73,14 @@ struct thread_struct {
 struct pt_regs {
 	unsigned long sp;
 	unsigned long orig_ax; // x86-64
+	unsigned long di, si, dx, r10;
+	__u64 regs[31]; // arm64
+	int syscallno;
+};
+
+struct thread_info {
+	unsigned long flags;
+	__u32 status; // x86-64
 };
 
 struct hrtimer {
@@ -123,6 +131,9 @@ struct task_struct {
 	unsigned long sas_ss_sp, sas_ss_size;
 	struct uprobe_task *utask; // With CONFIG_UPROBES.
 	struct thread_struct thread;
+	struct thread_info thread_info;
+	struct files_struct *files;
+	struct fs_struct *fs;
 };
 
 struct bpf_iter_meta {

@@ -31,6 +31,7 @@ enum bpf_record_type {
 	RECORD_PROCESS_EXIT, // struct task_record: the last thread is exiting, with this wait status.
 	RECORD_WAIT,	     // struct wait_record
 	RECORD_SHORT_WAITS,  // struct short_waits_record
+	RECORD_IO,	     // struct io_record, in io_records.h
 };
 
 // Ids are those of the recorder's PID namespace.

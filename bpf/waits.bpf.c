@@ -72,14 +72,6 @@ static __always_inline struct thread_state *create_state(struct task_struct *tas
 	return find_state(task);
 }
 
-static __always_inline void count_lost(void)
-{
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct cpu_counters *counts = bpf_map_lookup_elem(&counters, &cpu);
-	if (counts)
-		__sync_fetch_and_add(&counts->lost, 1);
-}
-
 static __always_inline bool is_recorded(struct task_struct *task)
 {
 	__u32 pid = visible_pid(task);

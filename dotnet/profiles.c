@@ -63,6 +63,11 @@ const struct recording_profile profiles[] = {
 		.kernel_sources = KERNEL_WAITS,
 	},
 	{
+		.name = "io",
+		.description = "Files by path and sockets by peer: operations, bytes, latency, and sampled stacks",
+		.kernel_sources = KERNEL_FILE_IO | KERNEL_SOCKET_IO,
+	},
+	{
 		.name = "disk-io",
 		.description = "Each request to a disk: device, bytes, latency, and the stack that made it",
 		.kernel_sources = KERNEL_DISK_IO,

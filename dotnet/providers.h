@@ -42,6 +42,8 @@ enum kernel_source {
 	KERNEL_HARD_FAULTS = 1 << 3,
 	KERNEL_DISK_IO = 1 << 4,
 	KERNEL_SYSTEM_CALLS = 1 << 5,
+	KERNEL_FILE_IO = 1 << 6,
+	KERNEL_SOCKET_IO = 1 << 7, // Only together with KERNEL_FILE_IO.
 };
 
 struct recording_profile {

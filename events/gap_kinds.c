@@ -468,6 +468,16 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"early. Raise the hard limit (ulimit -Hn).",
 	},
 
+	[GAP_IO_UNAVAILABLE] = {
+		"io-unavailable", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"I/O on files and sockets was not recorded: {cause}.{remedy}",
+	},
+	[GAP_IO_SKIPPED] = {
+		"io-skipped", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"The kernel did not show {count} of the machine's system calls to the programs that count I/O, so the "
+		"totals of files and sockets may be that many operations short.",
+	},
+
 	[GAP_WAITS_BPF_UNAVAILABLE] = {
 		"waits-bpf-unavailable", GAP_LIST_SINGLY, SOURCE_WAITS,
 		"Waits were recorded without BPF: {cause}.{remedy}",

@@ -26,6 +26,8 @@ enum own_event_id {
 	OWN_SWITCHED_ON,
 	OWN_RUNTIME,
 	OWN_SAMPLING,
+	OWN_IO,
+	OWN_IO_TOTALS,
 };
 
 // With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.

@@ -14,6 +14,8 @@
 #define KERNEL_NAME_HARD_FAULTS "hard-page-faults"
 #define KERNEL_NAME_DISK_IO "disk-io"
 #define KERNEL_NAME_SYSTEM_CALLS "system-calls"
+#define KERNEL_NAME_FILE_IO "file-io"
+#define KERNEL_NAME_SOCKET_IO "socket-io"
 
 struct switched_on {
 	const char *kind, *name;

@@ -7,6 +7,7 @@
 
 #include "base/open_files.h"
 #include "linux/clock.h"
+#include "record/io/source.h"
 #include "record/pace.h"
 #include "record/setup/memory_watch.h"
 #include "record/setup/switches.h"
@@ -32,6 +33,7 @@ static source_factory *const factories[] = {
 	bpf_source_create,	   //
 	perf_sampler_create,	   //
 	kernel_events_create,	   //
+	io_source_create,	   //
 	wait_source_create,	   //
 	user_events_source_create, // Its tracepoints must be enabled before a runtime writes to them.
 	dotnet_source_create,
@@ -262,6 +264,8 @@ static int start_sinks(struct recording *recording, struct error *err)
 					    .keys = memcpy(recording->keys, keys, sizeof(keys)),
 					    .key_count = HEADER_KEY_COUNT };
 	unsigned kernel_sources = recording->kernel.has_perf ? settings->kernel_sources : 0;
+	if (!recording->kernel.has_io)
+		kernel_sources &= ~(KERNEL_FILE_IO | KERNEL_SOCKET_IO);
 	encoder.switches = recording->switches = switches_list(settings, kernel_sources, &encoder.switch_count);
 	return recording->output->start(recording->output, &encoder, err);
 }

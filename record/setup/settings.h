@@ -48,10 +48,11 @@ struct record_settings {
 	enum jit_symbols jit_symbols;
 };
 
-// Whether any kernel events other than CPU samples and waits are wanted.
+// Whether any kernel events other than CPU samples, waits and I/O by target are wanted.
 static inline bool settings_want_kernel_events(const struct record_settings *settings)
 {
-	return settings->perf_events || settings->kernel_sources & ~(KERNEL_CPU_SAMPLES | KERNEL_WAITS);
+	return settings->perf_events ||
+	       settings->kernel_sources & ~(KERNEL_CPU_SAMPLES | KERNEL_WAITS | KERNEL_FILE_IO | KERNEL_SOCKET_IO);
 }
 
 // Whether the kernel's stacks are to say which .NET activity their thread works for.

@@ -9,6 +9,7 @@ static const struct {
 	{ KERNEL_CPU_SAMPLES, KERNEL_NAME_CPU },	 { KERNEL_WAITS, KERNEL_NAME_WAITS },
 	{ KERNEL_SOFT_FAULTS, KERNEL_NAME_SOFT_FAULTS }, { KERNEL_HARD_FAULTS, KERNEL_NAME_HARD_FAULTS },
 	{ KERNEL_DISK_IO, KERNEL_NAME_DISK_IO },	 { KERNEL_SYSTEM_CALLS, KERNEL_NAME_SYSTEM_CALLS },
+	{ KERNEL_FILE_IO, KERNEL_NAME_FILE_IO },	 { KERNEL_SOCKET_IO, KERNEL_NAME_SOCKET_IO },
 };
 
 struct switched_on *switches_list(const struct record_settings *settings, unsigned kernel_sources, size_t *ret_count)

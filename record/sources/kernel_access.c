@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/open_files.h"
 #include "bpf/records.h"
+#include "linux/bpf_io.h"
 #include "linux/clock.h"
 #include "linux/perf_rings.h"
 #include "linux/ring_budget.h"
@@ -80,6 +81,7 @@ static size_t share_memory(struct kernel_access *access, const struct record_set
 		.shares = {
 			[RING_KERNEL_EVENTS] = { settings_want_kernel_events(settings) ? cpus : 0, events },
 			[RING_USER_EVENTS] = { access->wants_user_events ? cpus : 0, each },
+			[RING_IO] = { with_bpf && sources & KERNEL_FILE_IO ? cpus : 0, asked ? each : each / 2 },
 			// Without BPF, each wait takes a whole window of the stack.
 			[RING_WAITS] = { sources & KERNEL_WAITS ? cpus : 0, with_bpf ? each : 2 * each },
 			[RING_SAMPLES] = { sources & KERNEL_CPU_SAMPLES ? access->sampled_scope.cpus->count : 0, each },
@@ -90,6 +92,7 @@ static size_t share_memory(struct kernel_access *access, const struct record_set
 
 	access->bpf_ring_size = budget.shares[RING_SAMPLES].size;
 	access->bpf_wait_ring_size = budget.shares[RING_WAITS].size;
+	access->io_ring_size = budget.shares[RING_IO].size;
 	// perf rings also count against the limit on locked memory.
 	access->perf_wait_rings_size = MIN(budget.shares[RING_WAITS].size, allowance / 8);
 	access->process_ring_size = MIN(budget.shares[RING_PROCESSES].size, allowance / 8);
@@ -132,6 +135,8 @@ static size_t bpf_maps_size(const struct kernel_access *access, const struct rec
 		size += access->sampled_scope.cpus->count * CAPTURE_STACK_LIMIT(access->bpf_ring_size);
 	if (settings->kernel_sources & KERNEL_WAITS)
 		size += access->online.count * CAPTURE_STACK_LIMIT(access->bpf_wait_ring_size);
+	if (settings->kernel_sources & KERNEL_FILE_IO)
+		size += BPF_IO_MAPS_SIZE + access->online.count * CAPTURE_STACK_LIMIT(access->io_ring_size);
 	return size;
 }
 
@@ -145,6 +150,8 @@ static int open_bpf(struct kernel_access *access, const struct bpf_settings *bpf
 	unsigned for_each_cpu =
 		2 + 6 * has_waits + 4 * (settings_want_kernel_events(settings) + access->wants_user_events);
 	unsigned later_count = 2 + 12 * has_waits + for_each_cpu * access->online.count;
+	if (settings->kernel_sources & KERNEL_FILE_IO)
+		later_count += 18 + access->online.count;
 	if (rc < 0 || settings->sampler == SAMPLER_BPF || open_files_have_room(WORKING_OPEN_FILES + later_count))
 		return rc;
 	bpf_programs_destroy(TAKE(access->bpf));

@@ -18,6 +18,7 @@ struct kernel_access {
 	bool samples_idle; // Like the kernel's threads, its work on an idle CPU belongs to the whole machine alone.
 	bool wants_user_events;
 	bool has_user_events;	  // It is set once the user_events tracepoints are open.
+	bool has_io;		  // It is set once the BPF programs for I/O run.
 	struct bpf_programs *bpf; // NULL if it is not used.
 	uint64_t period_ns;	  // Between CPU samples: longer than the settings' if the kernel would throttle that.
 	// The first target that has lost its threads' own perf events by starting a privileged program, or 0.
@@ -29,7 +30,7 @@ struct kernel_access {
 	size_t sample_ring_size; // For CPU samples from perf_event: the same, unless locked memory is limited.
 	size_t bpf_wait_ring_size;
 	size_t perf_wait_rings_size; // For all the rings of the perf source of waits together.
-	size_t event_ring_size, user_event_ring_size, process_ring_size;
+	size_t io_ring_size, event_ring_size, user_event_ring_size, process_ring_size;
 };
 
 // A capability that is missing and was not demanded becomes a gap. The struct must not move afterwards.
