@@ -6,6 +6,7 @@
 #include "analysis/analysis.h"
 #include "cli/closing_diagnosis.h"
 #include "cli/exit_status.h"
+#include "cli/read_progress.h"
 #include "cli/response_files.h"
 #include "cli/verbs.h"
 
@@ -51,6 +52,7 @@ int main(int argc, char **argv)
 	// Tables are built on one thread and freed on another. With an arena for each, little of that memory is reused.
 	mallopt(M_ARENA_MAX, 2);
 	mallopt(M_MMAP_THRESHOLD, 1 << 20);
+	read_progress_enable();
 	if (argc == 2 && strcmp(argv[1], "--version") == 0) {
 		puts("rec-trace " REC_TRACE_VERSION);
 		return 0;

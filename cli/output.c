@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/terminal.h"
 
 void put_line(struct buffer *out, const char *format, ...)
 {
@@ -16,6 +17,7 @@ int output_flush(struct buffer *out, struct error *err)
 {
 	// SIGPIPE is ignored so that `| head` does not fail a script that has set pipefail.
 	signal(SIGPIPE, SIG_IGN);
+	terminal_clear_status();
 	int rc = file_write_waiting(STDOUT_FILENO, out->data, out->size);
 	out->size = 0;
 	return rc < 0 ? error_set(err, rc, "cannot write to standard output") : 0;

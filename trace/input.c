@@ -4,8 +4,18 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "trace/progress.h"
 
 #define CHUNK_SIZE (64 << 10)
+
+static reading_observer *observer;
+static void *observer_context;
+
+void trace_observe_reading(reading_observer *new_observer, void *context)
+{
+	observer = new_observer;
+	observer_context = context;
+}
 
 static int fail_to_read(const struct trace_input *input, int code, struct error *err)
 {
@@ -47,6 +57,21 @@ int trace_input_open(struct trace_input *input, const char *path, struct error *
 	return S_ISREG(status.st_mode) && input->start >= 0 ? 0 : create_copy(input, err);
 }
 
+int trace_input_open_regular(struct trace_input *input, const char *path, struct error *err)
+{
+	*input = (struct trace_input){ .name = xstrdup(path), .fd = -1, .copy_fd = -1 };
+	CLEANUP(closep) int path_fd = open(path, O_PATH | O_CLOEXEC);
+	struct stat status;
+	if (path_fd < 0 || fstat(path_fd, &status) < 0)
+		return fail_to_read(input, -errno, err);
+	// The files that the kernel makes up have no size, and reading some of them takes their content away.
+	if (!S_ISREG(status.st_mode) || !status.st_size)
+		return error_say(err, ERROR_INPUT, -EINVAL, "%s is %s", path,
+				 S_ISREG(status.st_mode) ? "empty" : "not a regular file");
+	input->fd = file_reopen_regular(path_fd);
+	return input->fd < 0 ? fail_to_read(input, input->fd, err) : 0;
+}
+
 void trace_input_close(struct trace_input *input)
 {
 	free(input->name);
@@ -65,6 +90,18 @@ static ssize_t read_chunk(const struct trace_input *input, uint8_t *chunk, uint6
 	return rc < 0 ? fail_to_copy(input, rc, err) : size;
 }
 
+static void tell_progress(const struct trace_input *input, uint64_t offset, bool is_over)
+{
+	struct stat status;
+	if (!observer)
+		return;
+	uint64_t size = input->size;
+	if (!size && input->copy_fd < 0 && fstat(input->fd, &status) == 0 && status.st_size > input->start)
+		size = status.st_size - input->start;
+	observer(observer_context, &(struct reading_progress){ input->name, offset, size ? MAX(size, offset) : 0,
+							       !input->size, is_over });
+}
+
 int trace_input_feed(struct trace_input *input, struct nettrace_reader *reader, const int *stop, struct error *err)
 {
 	CLEANUP(freep) uint8_t *chunk = xmalloc(CHUNK_SIZE);
@@ -74,12 +111,14 @@ int trace_input_feed(struct trace_input *input, struct nettrace_reader *reader, 
 		if (size < 0)
 			return size;
 		offset += size;
+		tell_progress(input, offset, false);
 		struct error kept_by_the_reader;
 		int rc = size ? nettrace_reader_feed(reader, chunk, size, &kept_by_the_reader)
 			      : nettrace_reader_finish(reader, &kept_by_the_reader);
 		if (rc < 0 || !size)
 			break;
 	}
+	tell_progress(input, offset, true);
 	// Damage ends the reading before the file's end.
 	struct stat status;
 	if (input->copy_fd < 0 && fstat(input->fd, &status) == 0 && status.st_size > input->start)

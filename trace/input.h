@@ -12,6 +12,8 @@ struct trace_input {
 
 // path "-" is standard input. Close it whatever this returns.
 MUST_CHECK int trace_input_open(struct trace_input *input, const char *path, struct error *err);
+// The same for nothing but a regular file. "-" is a name like any other.
+MUST_CHECK int trace_input_open_regular(struct trace_input *input, const char *path, struct error *err);
 void trace_input_close(struct trace_input *input);
 // Feeds the reader from the start, until the input ends, the reader fails, or *stop is set. Only a failure to read is
 // returned: nettrace_reader_finish has the reader's.

@@ -126,12 +126,12 @@ static int learn_file(struct trace *trace, struct error *err)
 	return ending_rc;
 }
 
-int trace_open(const char *path, struct trace **ret, struct error *err)
+static int open_trace(const char *path, bool only_regular, struct trace **ret, struct error *err)
 {
 	CLEANUP(trace_destroyp) struct trace *trace = xcalloc(1, sizeof(*trace));
 	trace->code.interned = trace->code.lines.interned = trace->tasks.interned = trace->types.interned =
 		trace->request_index.interned = &trace->interned;
-	int rc = trace_input_open(&trace->file.input, path, err);
+	int rc = (only_regular ? trace_input_open_regular : trace_input_open)(&trace->file.input, path, err);
 	if (rc == 0)
 		rc = learn_file(trace, err);
 	if (rc < 0)
@@ -155,6 +155,16 @@ int trace_open(const char *path, struct trace **ret, struct error *err)
 	trace->request_index.requests.has_samples = trace->witnesses.sampled_processes.count;
 	*ret = TAKE(trace);
 	return 0;
+}
+
+int trace_open(const char *path, struct trace **ret, struct error *err)
+{
+	return open_trace(path, false, ret, err);
+}
+
+int trace_open_regular(const char *path, struct trace **ret, struct error *err)
+{
+	return open_trace(path, true, ret, err);
 }
 
 void trace_set_app_patterns(struct trace *trace, const struct app_code *patterns)

@@ -225,6 +225,8 @@ struct trace_contents {
 // path "-" is standard input. Input of another kind, of a newer version or without a whole header is ERROR_INPUT.
 // A trace that is cut or damaged later on opens with a warning.
 MUST_CHECK int trace_open(const char *path, struct trace **ret, struct error *err);
+// The same for nothing but a regular file, so it neither waits for a writer nor makes a temporary copy.
+MUST_CHECK int trace_open_regular(const char *path, struct trace **ret, struct error *err);
 void trace_destroy(struct trace *trace);
 DEFINE_CLEANUP(struct trace, trace_destroy)
 
