@@ -9,6 +9,7 @@
 	ANALYSIS(requests) \
 	ANALYSIS(gc) \
 	ANALYSIS(jit) \
+	ANALYSIS(io) \
 	// In the order of rec-trace --help.
 // clang-format on
 

@@ -178,13 +178,17 @@ name a sampler or a transport that the machine does not allow, the recording doe
 
 # READING A TRACE
 
-_FILE_ may be - for standard input.
+_FILE_ may be - for standard input. A long read shows its progress on a terminal, unless standard output is a pipe.
 
 *info* _FILE_
 	Prints what a trace holds: its header, processes, events and losses, and why a module has no source lines.
 
 *report* _FILE_
 	Ranks processes, threads, and functions or source lines by a metric.
+
+*io* _FILE_
+	Shows files by path, sockets by peer and disks by device, with operations, bytes, latency and the app's line.
+	*--profile* io,disk-io records them.
 
 *events* _FILE_
 	Prints the events in time order.

@@ -43,7 +43,7 @@ const struct recording_profile profiles[] = {
 		.description = "All that rec-trace diagnose needs, cheap enough for a loaded service",
 		// Collections, modules, contention, the pool and tiering. side_sessions.c adds the rest.
 		.providers = PROVIDER_RUNTIME ":0x1000014009:4",
-		.kernel_sources = KERNEL_WAITS,
+		.kernel_sources = KERNEL_WAITS | KERNEL_FILE_IO,
 		.includes = "cpu-sampling,counters",
 	},
 	{

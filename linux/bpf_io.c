@@ -40,7 +40,7 @@ int bpf_io_create(const struct bpf_io_settings *settings, struct bpf_io **ret, s
 	skeleton->rodata->wants_sockets = settings->with_sockets;
 	skeleton->rodata->ring_size =
 		bpf_captures_prepare(&io->captures, skeleton->obj, settings->cpus->count, settings->ring_size);
-	int rc = bpf_map__reuse_fd(skeleton->maps.targets, targets.map_fd) ?: io_bpf__load(skeleton);
+	int rc = bpf_map__reuse_fd(skeleton->maps.targets, targets.map_fd) ?: bpf_map__reuse_fd(skeleton->maps.context_layouts, targets.layouts_fd) ?: io_bpf__load(skeleton);
 	if (rc < 0)
 		return bpf_describe_error(rc, "load the BPF programs for I/O", err);
 	if ((rc = bpf_captures_open(&io->captures, settings->cpus, settings->wake_fd, err)) < 0)

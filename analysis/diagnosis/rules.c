@@ -12,6 +12,7 @@
 	RULE(exceptions) \
 	RULE(dependency) \
 	RULE(many_calls) \
+	RULE(disk) \
 	// Each is NAME_rule, in NAME_rule.c.
 // clang-format on
 

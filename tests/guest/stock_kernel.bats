@@ -3,6 +3,7 @@
 
 load ../e2e/harness
 load ../e2e/waits
+load ../e2e/io
 
 setup_file() {
 	needs qemu-system-x86_64 busybox cpio apt-get
@@ -27,6 +28,11 @@ setup() {
 
 @test "the stock kernel gives waits through BPF, with their stacks and wakers" {
 	assert_libc_waits_are_explained off-cpu
+}
+
+@test "the stock kernel gives the paths and peers of I/O" {
+	assert_paths_are_true
+	assert_peers_are_true
 }
 
 @test "before Linux 6.4 the waits keep their threads in a table that is allocated at the start" {

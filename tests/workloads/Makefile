@@ -31,6 +31,10 @@ native: $(OUT)/waiter
 $(OUT)/waiter: $(HERE)/waiter.c $(COMMANDS) | $(OUT)
 	$(CC) $(OPTIONS) $(filter %.c,$^) -pthread -o $@
 
+native: $(OUT)/io-user
+$(OUT)/io-user: $(HERE)/io_user.c $(COMMANDS) | $(OUT)
+	$(CC) $(OPTIONS) $(filter %.c,$^) -pthread -o $@
+
 native: $(OUT)/unwinding
 $(OUT)/unwinding: $(HERE)/unwinding.c $(COMMANDS) | $(OUT)
 	$(CC) $(OPTIONS) $(filter %.c,$^) -o $@
