@@ -6,6 +6,7 @@
 // Shares of the process's own CPU time.
 #define MIN_PERCENT 20
 #define HIGH_PERCENT 40
+#define HIGH_PERCENT_OF_REST 60 // Without the other hot function, which may be another trouble.
 // Shares of one CPU.
 #define MIN_CPU_PERCENT 5
 #define HIGH_CPU_PERCENT 15
@@ -13,40 +14,43 @@
 // A service under full load spends its time somewhere. That is no fault while each request is quick.
 #define HIGH_NS_PER_REQUEST (2 * NS_PER_MS)
 
-static void check_process(struct diagnosis *diagnosis, const struct process_use *process)
+static void check_spot(struct diagnosis *diagnosis, const struct process_use *process, size_t rank)
 {
-	const struct hot_spot *hottest = &process->hottest;
+	const struct hot_spot *spot = &process->hottest[rank];
 	const struct process_work *work = &process->work;
-	uint64_t cpu_ns = hottest->sum.weight;
-	if (hottest->sum.samples < MIN_SAMPLES || cpu_ns < process->own_ns / 100 * MIN_PERCENT ||
+	uint64_t cpu_ns = spot->sum.weight;
+	if (spot->sum.samples < MIN_SAMPLES || cpu_ns < process->own_ns / 100 * MIN_PERCENT ||
 	    cpu_ns < work->duration_ns / 100 * MIN_CPU_PERCENT || !work->duration_ns)
 		return;
 	struct finding *finding =
 		diagnosis_add(diagnosis, work->pid, cpu_ns,
 			      SENTENCE("{} takes {} of the process's CPU time, which is {} of one CPU.",
-				       VALUE_TEXT(hottest->function->short_name), VALUE_SHARE(cpu_ns, work->cpu_ns),
+				       VALUE_TEXT(spot->function->short_name), VALUE_SHARE(cpu_ns, work->cpu_ns),
 				       VALUE_SHARE(cpu_ns, work->duration_ns)));
-	finding->place = hottest->line;
+	finding->place = spot->line;
 	finding_set_next(finding, "report", "--lines", NULL);
 
-	bool serves_requests = hottest->route && hottest->route_ns >= cpu_ns / 4;
-	uint64_t each_ns = serves_requests ? hottest->route_ns / hottest->route_request_count : 0;
+	// Where triage records only some of the requests, so few of the samples have one.
+	double recorded_share = process->recorded_request_count / MAX(process->request_weight, 1);
+	bool serves_requests = spot->route && spot->request_ns >= cpu_ns * recorded_share / 4;
+	uint64_t each_ns = serves_requests ? spot->route_ns / spot->route_request_count : 0;
 	bool is_costly =
 		serves_requests ? each_ns >= HIGH_NS_PER_REQUEST && cpu_ns >= work->duration_ns / 100 * HIGH_CPU_PERCENT
 				: cpu_ns >= work->duration_ns / 100 * HIGH_CPU_PERCENT_OUTSIDE_REQUESTS;
-	finding->is_high = is_costly && cpu_ns >= process->own_ns / 100 * HIGH_PERCENT;
+	uint64_t rest_ns = process->own_ns - MIN(process->hottest[!rank].sum.weight, process->own_ns);
+	finding->is_high = is_costly && (cpu_ns >= process->own_ns / 100 * HIGH_PERCENT ||
+					 cpu_ns >= rest_ns / 100 * HIGH_PERCENT_OF_REST);
 
 	if (serves_requests)
-		finding_add_evidence(finding, SENTENCE("It takes {} in each of {} requests for {}.",
-						       VALUE_TIME(each_ns), VALUE_COUNT(hottest->route_request_count),
-						       VALUE_TEXT(hottest->route->title)));
-	finding_add_evidence(finding, SENTENCE("It is in {} of {} CPU samples, and {} of those are at this place.",
-					       VALUE_COUNT(hottest->sum.samples), VALUE_COUNT(process->cpu_samples),
-					       VALUE_SHARE(hottest->line_ns, cpu_ns)));
-	if (hottest->leaf != hottest->function && hottest->leaf->named && hottest->leaf_ns >= cpu_ns / 4)
 		finding_add_evidence(finding,
-				     SENTENCE("{} of its time is in {}.", VALUE_SHARE(hottest->leaf_ns, cpu_ns),
-					      VALUE_TEXT(trace_frame_title(hottest->leaf))));
+				     SENTENCE("It takes {} in each of {} requests for {}.", VALUE_TIME(each_ns),
+					      VALUE_COUNT(spot->route_request_count), VALUE_TEXT(spot->route->title)));
+	finding_add_evidence(finding, SENTENCE("It is in {} of {} CPU samples, and {} of those are at this place.",
+					       VALUE_COUNT(spot->sum.samples), VALUE_COUNT(process->cpu_samples),
+					       VALUE_SHARE(spot->line_ns, cpu_ns)));
+	if (spot->leaf != spot->function && spot->leaf->named && spot->leaf_ns >= cpu_ns / 4)
+		finding_add_evidence(finding, SENTENCE("{} of its time is in {}.", VALUE_SHARE(spot->leaf_ns, cpu_ns),
+						       VALUE_TEXT(trace_frame_title(spot->leaf))));
 }
 
 static void check(struct diagnosis *diagnosis, const struct question *const *inputs)
@@ -63,7 +67,8 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 	const struct thread_use *use = inputs[0]->state;
 	const struct process_use *process;
 	MAP_FOR_EACH(process, &use->processes)
-		check_process(diagnosis, process);
+		for (size_t rank = 0; rank < ARRAY_SIZE(process->hottest); rank++)
+			check_spot(diagnosis, process, rank);
 }
 
 const struct diagnosis_rule cpu_rule = { FINDING_CPU, { { .analysis = &thread_use_analysis } }, check };

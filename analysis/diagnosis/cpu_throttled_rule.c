@@ -1,11 +1,13 @@
 // The process's cgroup uses up its CPU quota, and the kernel stops it until the next period.
 #include "analysis/diagnosis/cpu_waits.h"
 #include "analysis/diagnosis/thread_use.h"
+#include "base/time_units.h"
 #include "events/gap_kinds.h"
 
 // Shares of the scope's time in which it was stopped.
 #define MIN_PERCENT 1
 #define HIGH_PERCENT 10
+#define SHORTEST_PERIOD_NS (3 * NS_PER_S)
 
 static void check_process(struct diagnosis *diagnosis, const struct process_cpu_waits *waits,
 			  const struct process_use *process)
@@ -13,14 +15,17 @@ static void check_process(struct diagnosis *diagnosis, const struct process_cpu_
 	const struct process_work *work = &process->work;
 	if (!waits->stopped_ns || waits->stopped_ns < work->duration_ns / 100 * MIN_PERCENT)
 		return;
+	// The trouble may take up only a part of a long recording.
+	uint64_t period_ns = waits->last_stop_ns - MIN(waits->first_stop_ns, waits->last_stop_ns);
+	period_ns = MIN(MAX(period_ns, SHORTEST_PERIOD_NS), work->duration_ns);
 	// Before Linux 6.18, a thread that wakes in a throttled cgroup seems only to wait for a CPU.
 	uint64_t thread_ns = waits->throttled_ns + waits->long_wakeups_ns;
 	struct finding *finding = diagnosis_add(
 		diagnosis, work->pid, MAX(thread_ns, diagnosis_stall_ns(diagnosis, work->pid, waits->stopped_ns)),
-		SENTENCE("The container uses up its CPU limit, so the kernel stopped the process for {} of the time. "
+		SENTENCE("The container uses up its CPU limit, so the kernel stopped the process for {} of {}. "
 			 "Raise the limit, or use less CPU.",
-			 VALUE_SHARE(waits->stopped_ns, work->duration_ns)));
-	finding->is_high = waits->stopped_ns >= work->duration_ns / 100 * HIGH_PERCENT;
+			 VALUE_SHARE(MIN(waits->stopped_ns, period_ns), period_ns), VALUE_TIME(period_ns)));
+	finding->is_high = waits->stopped_ns >= period_ns / 100 * HIGH_PERCENT;
 	finding_add_evidence(finding, SENTENCE("It was stopped {} times, for up to {}, and got {} of one CPU.",
 					       VALUE_COUNT(waits->stop_count), VALUE_TIME(waits->longest_stop_ns),
 					       VALUE_SHARE(waits->cpu_ns, work->duration_ns)));

@@ -114,21 +114,26 @@ static void add_wait(void *state, const struct trace_sample *sample)
 		return;
 	struct process_cpu_waits *process = process_of(waits, sample->thread);
 	const struct described_wait *wait = &waits->described[sample->thread->index];
-	struct recent_span span = { sample->time_ns - MIN(ready_ns, sample->time_ns), sample->time_ns };
+	// A sampled wait stands for several.
+	double factor = sample->weight > sample->length_ns ? (double)sample->weight / MAX(sample->length_ns, 1) : 1;
+	uint64_t length_ns = ready_ns / factor;
+	struct recent_span span = { sample->time_ns - MIN(length_ns, sample->time_ns), sample->time_ns };
 	struct recent_spans *spans =
 		map_find_or_add(&process->spans, is_throttled ? ALL_CPUS : wait->cpu, sizeof(*spans));
 	if (is_throttled) {
 		process->stop_count += !spans->count || spans->items[spans->count - 1].end_ns < span.start_ns;
-		process->stopped_ns += spans_add(spans, span);
+		process->stopped_ns += factor * spans_add(spans, span);
 		process->throttled_ns += ready_ns;
-		process->longest_stop_ns = MAX(process->longest_stop_ns, ready_ns);
+		process->longest_stop_ns = MAX(process->longest_stop_ns, length_ns);
+		process->first_stop_ns = process->first_stop_ns ?: span.start_ns;
+		process->last_stop_ns = span.end_ns;
 		return;
 	}
 	process->ready_ns += ready_ns;
 	process->ready_count++;
-	process->wanted_ns += spans_add(spans, span);
-	process->own_ns += claim_samples(map_get(&waits->samples_by_cpu, wait->cpu), process->pid, span);
-	if (!is_preempted && ready_ns >= LONG_WAKEUP_NS)
+	process->wanted_ns += factor * spans_add(spans, span);
+	process->own_ns += factor * claim_samples(map_get(&waits->samples_by_cpu, wait->cpu), process->pid, span);
+	if (!is_preempted && length_ns >= LONG_WAKEUP_NS)
 		process->long_wakeups_ns += ready_ns;
 	if (is_preempted && wait->other_name)
 		add_taker(process, wait, ready_ns);
@@ -161,6 +166,11 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	struct process_cpu_waits *process;
 	MAP_FOR_EACH(process, &((struct cpu_waits *)state)->processes) {
 		process->own_ns = MIN(process->own_ns, process->wanted_ns);
+		// Sampled waits hide their overlaps, which makes both too large by the same factor.
+		if (process->own_ns > process->cpu_ns) {
+			process->wanted_ns *= (double)process->cpu_ns / process->own_ns;
+			process->own_ns = MIN(process->cpu_ns, process->wanted_ns);
+		}
 		qsort(process->takers, MAX_CPU_TAKERS, sizeof(*process->takers), compare_takers);
 	}
 	return 0;

@@ -19,6 +19,7 @@ struct process_cpu_waits {
 	uint32_t pid;
 	// Under a cgroup's quota: added up over its threads; the time in which any of them was stopped; how often.
 	uint64_t throttled_ns, stopped_ns, stop_count, longest_stop_ns;
+	uint64_t first_stop_ns, last_stop_ns;
 	// Behind other threads: added up over its threads; added up over the CPUs on which any of them waited; and the
 	// part of the latter in which its own threads ran.
 	uint64_t ready_ns, wanted_ns, own_ns;

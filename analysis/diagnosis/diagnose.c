@@ -2,8 +2,10 @@
 #include "analysis/diagnosis/finding_output.h"
 #include "analysis/diagnosis/ranking.h"
 #include "trace/functions.h"
+#include "trace/sampling.h"
 #include "trace/symbol_source.h"
 
+#define MAX_SILENT_RUNTIMES 3
 #define MAX_QUESTIONS (FINDING_KIND_COUNT * MAX_RULE_INPUTS + 1)
 
 struct shared_question {
@@ -64,6 +66,9 @@ static void run_rule(struct diagnose *diagnose, const struct diagnosis_rule *rul
 	diagnosis->checked_kinds |= FINDING_BIT(rule->kind);
 	for (size_t i = 0; i < MAX_RULE_INPUTS && rule->inputs[i].analysis; i++) {
 		struct shared_question *shared = question_for(diagnose, &rule->inputs[i]);
+		unsigned needs = rule->inputs[i].analysis->needs;
+		if (needs && !rule->inputs[i].is_optional && !diagnosis_require(diagnosis, needs))
+			return;
 		if (!shared->absence) {
 			inputs[i] = &shared->question;
 		} else if (!rule->inputs[i].is_optional) {
@@ -74,6 +79,27 @@ static void run_rule(struct diagnose *diagnose, const struct diagnosis_rule *rul
 		}
 	}
 	rule->check(diagnosis, inputs);
+}
+
+// A kind counts as checked if it was for any process.
+static void warn_of_silent_runtimes(const struct diagnosis *diagnosis, struct result *result)
+{
+	const struct trace *trace = diagnosis->scan->trace;
+	const struct trace_contents *contents = trace_contents(trace);
+	if (!(diagnosis->checked_kinds & FINDING_BIT(FINDING_GC)))
+		return;
+	for (size_t i = 0, count = 0; i < contents->process_count && count < MAX_SILENT_RUNTIMES; i++) {
+		const struct trace_process *process = contents->processes[i];
+		const struct process_use *use = map_get(&diagnosis->use->processes, process->pid);
+		if (!use->is_managed || use->work.name != process->name ||
+		    trace_recorded(trace, NEED_GC, process) == RECORDED_YES)
+			continue;
+		result_warn(
+			result,
+			SENTENCE("The runtime of {} ({}) gave no events, so only its CPU time and waits were checked.",
+				 VALUE_TEXT(process->name), VALUE_INTEGER(process->pid)));
+		count++;
+	}
 }
 
 static int finish(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
@@ -94,6 +120,11 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 				       .not_checked = result_put(&result->root, "notChecked", VALUE_LIST) };
 	for (const struct diagnosis_rule *const *rule = diagnosis_rules; *rule; rule++)
 		run_rule(diagnose, *rule, &diagnosis);
+	warn_of_silent_runtimes(&diagnosis, result);
+	const char *note =
+		trace_sampling_note(scan->trace, NEED_REQUESTS | NEED_EXCEPTIONS | NEED_ALLOCATIONS, scan->scope);
+	if (note && !diagnose->is_brief) // A recording's summary has it among its notes.
+		result_warn(result, VALUE_TEXT(note));
 	trace_join_functions(scan->trace);
 	diagnosis_rank(&diagnosis);
 	if (diagnosis.use->sample_count)

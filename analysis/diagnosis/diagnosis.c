@@ -70,9 +70,15 @@ void finding_set_next(struct finding *finding, const char *verb, ...)
 
 bool diagnosis_require(struct diagnosis *diagnosis, unsigned needs)
 {
-	if (trace_scope_recorded(diagnosis->scan->trace, needs, diagnosis->scan->scope) == RECORDED_YES)
+	enum recorded recorded = trace_scope_recorded(diagnosis->scan->trace, needs, diagnosis->scan->scope);
+	if (recorded == RECORDED_YES)
 		return true;
-	diagnosis_not_checked(diagnosis, SENTENCE("The trace has no {}.", VALUE_TEXT(trace_need_info(needs)->events)));
+	struct result_value events = VALUE_TEXT(trace_need_info(needs)->events);
+	diagnosis_not_checked(
+		diagnosis,
+		recorded == RECORDED_NO
+			? SENTENCE("It needs {}, which were not recorded.", events)
+			: SENTENCE("It needs {}. The trace has none, and they may not have been recorded.", events));
 	return false;
 }
 

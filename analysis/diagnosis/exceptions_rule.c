@@ -19,7 +19,7 @@ static void check_process(struct diagnosis *diagnosis, const struct process_thro
 	const struct process_work *work = &process->work;
 	uint64_t rate = work->duration_ns ? (double)throws->count * NS_PER_S / work->duration_ns : 0;
 	bool fails = process->failed_request_count >= MIN_THROWS &&
-		     process->failed_request_count * 100 >= work->request_count * HIGH_FAILED_PERCENT;
+		     process->failed_request_weight * 100 >= process->request_weight * HIGH_FAILED_PERCENT;
 	if (throws->count < MIN_THROWS || (rate < MIN_RATE && !fails))
 		return;
 	uint64_t cpu_ns = work->cpu_ns ? process->service_ns[CATEGORY_EXCEPTIONS] : throws->count * USUAL_THROW_NS;
@@ -37,7 +37,7 @@ static void check_process(struct diagnosis *diagnosis, const struct process_thro
 
 	if (process->failed_request_count)
 		finding_add_evidence(finding, SENTENCE("Exceptions ended {} of {} requests.",
-						       VALUE_COUNT(process->failed_request_count),
+						       VALUE_COUNT(process->failed_request_weight),
 						       VALUE_COUNT(work->request_count)));
 	if (work->cpu_ns)
 		finding_add_evidence(finding, SENTENCE("Throwing and catching {} exceptions took {} of its CPU time.",

@@ -24,24 +24,26 @@ uint32_t usual_symptoms(enum finding_kind kind)
 	return symptoms[kind];
 }
 
-static bool share_function(const struct finding *a, const struct finding *b)
+// Allocating, throwing, spinning and compiling all take CPU at their line, and say better what is wrong there.
+static bool explains_cpu(const struct finding *cause, const struct finding *cpu)
 {
-	return a->place && b->place && trace_frame_joined(a->place) == trace_frame_joined(b->place);
+	if (cause->kind == FINDING_CPU_THROTTLED || cause->kind == FINDING_CPU_STARVED || !cause->place ||
+	    !cpu->place || trace_frame_joined(cause->place) != trace_frame_joined(cpu->place))
+		return false;
+	return cause->lost_ns >= cpu->lost_ns / (cause->is_high >= cpu->is_high ? MAX_LENGTHENING : 1);
 }
 
 static bool explains(const struct finding *cause, const struct finding *symptom)
 {
-	if (cause->pid != symptom->pid || cause->kind == symptom->kind || cause->is_high < symptom->is_high)
+	if (cause->pid != symptom->pid || cause->kind == symptom->kind)
 		return false;
-	bool is_stalling = FINDING_BIT(cause->kind) & STALLING_KINDS;
-	// Allocating, throwing, spinning and compiling all take CPU at their line, and say better what is wrong there.
 	if (symptom->kind == FINDING_CPU)
-		return share_function(cause, symptom) && cause->kind != FINDING_CPU_THROTTLED &&
-		       cause->kind != FINDING_CPU_STARVED;
+		return explains_cpu(cause, symptom);
 	if (symptom->caused_by & FINDING_BIT(cause->kind))
-		return true;
-	return cause->causes & FINDING_BIT(symptom->kind) &&
-	       (!is_stalling || symptom->lost_ns / MAX_LENGTHENING <= cause->lost_ns);
+		return cause->is_high >= symptom->is_high;
+	if (!cause->is_high || !(cause->causes & FINDING_BIT(symptom->kind)))
+		return false;
+	return !(FINDING_BIT(cause->kind) & STALLING_KINDS) || symptom->lost_ns / MAX_LENGTHENING <= cause->lost_ns;
 }
 
 static bool descends_from(const struct finding *finding, const struct finding *ancestor)
@@ -95,8 +97,11 @@ void diagnosis_rank(struct diagnosis *diagnosis)
 			if (!findings[j]->cause && explains(findings[i], findings[j]) &&
 			    !descends_from(findings[i], findings[j]))
 				findings[j]->cause = findings[i];
-	for (size_t i = 0; i < count; i++)
-		for (struct finding *cause = findings[i]->cause; cause; cause = cause->cause)
+	for (size_t i = 0; i < count; i++) {
+		for (struct finding *cause = findings[i]->cause; cause; cause = cause->cause) {
 			cause->weight_ns += MIN(findings[i]->lost_ns, UINT64_MAX - cause->weight_ns);
+			cause->is_high |= findings[i]->is_high;
+		}
+	}
 	qsort(findings, count, sizeof(*findings), compare_findings);
 }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "trace/functions.h"
 
+#define FEWEST_HOT_SAMPLES 3
 #define SERVICES                                                                                            \
 	(1u << CATEGORY_GC | 1u << CATEGORY_JIT | 1u << CATEGORY_TYPE_LOADING | 1u << CATEGORY_EXCEPTIONS | \
 	 1u << CATEGORY_TRACING)
@@ -25,7 +26,7 @@ struct owner_table {
 
 struct route_use {
 	const struct trace_route *route;
-	uint64_t request_count;
+	uint64_t request_count; // Of those that were recorded, as only they have samples.
 };
 
 static struct process_use *use_of(struct thread_use *use, const struct trace_process *process)
@@ -67,11 +68,14 @@ static void add_requests(struct thread_use *use)
 		    !trace_scope_clip(use->scan->scope, &start_ns, &end_ns))
 			continue;
 		struct process_use *process = use_of(use, request->route->process);
-		process->work.request_count++;
-		process->work.request_ns += end_ns - start_ns;
+		uint64_t ns = (end_ns - start_ns) * request->weight;
+		process->work.request_count = process->request_weight += request->weight;
+		process->work.request_ns += ns;
+		process->recorded_request_count++;
 		if (request->exception) {
 			process->failed_request_count++;
-			process->failed_request_ns += end_ns - start_ns;
+			process->failed_request_weight += request->weight;
+			process->failed_request_ns += ns;
 		}
 		uint64_t key = route_key(request->route->process, request->route->title);
 		struct route_use *route = map_find_or_add(&use->routes, key, sizeof(*route));
@@ -165,12 +169,17 @@ static void find_hot_functions(struct thread_use *use, const struct trace_frame 
 		const struct stack_sum *row = &use->cpu.rows[i];
 		if (!places[i])
 			continue;
-		struct hot_spot *hottest = &use_of(use, row->thread->process)->hottest;
+		struct hot_spot *hottest = use_of(use, row->thread->process)->hottest;
 		const struct trace_frame *function = trace_frame_joined(places[i]);
 		uint64_t sum =
 			add_weight(&weights, hash_pair(row->thread->process->pid, function->index), row->sum.weight);
-		if (sum > hottest->sum.weight)
-			*hottest = (struct hot_spot){ function, .sum.weight = sum };
+		struct hot_spot spot = { function, .sum.weight = sum };
+		if (sum > hottest[0].sum.weight && function != hottest[0].function)
+			hottest[1] = hottest[0];
+		if (sum > hottest[0].sum.weight)
+			hottest[0] = spot;
+		else if (sum > hottest[1].sum.weight && function != hottest[0].function)
+			hottest[1] = spot;
 	}
 }
 
@@ -182,8 +191,11 @@ static void describe_hot_functions(struct thread_use *use, const struct trace_fr
 	for (size_t i = 0; i < use->cpu.count; i++) {
 		const struct stack_sum *row = &use->cpu.rows[i];
 		const struct trace_process *process = row->thread->process;
-		struct hot_spot *hottest = &use_of(use, process)->hottest;
-		if (!places[i] || trace_frame_joined(places[i]) != hottest->function)
+		struct hot_spot *hottest = use_of(use, process)->hottest;
+		if (!places[i])
+			continue;
+		hottest += trace_frame_joined(places[i]) != hottest->function;
+		if (trace_frame_joined(places[i]) != hottest->function)
 			continue;
 		hottest->sum.samples += row->sum.samples;
 		uint64_t sum = add_weight(&lines, hash_pair(process->pid, places[i]->index), row->sum.weight);
@@ -192,13 +204,16 @@ static void describe_hot_functions(struct thread_use *use, const struct trace_fr
 			hottest->line_ns = sum;
 		}
 		const struct trace_frame *leaf = trace_stack_function(row->stack);
-		sum = add_weight(&leaves, hash_pair(process->pid, leaf->index), row->sum.weight);
+		sum = add_weight(&leaves, hash_pair((uintptr_t)hottest, leaf->index), row->sum.weight);
 		if (sum > hottest->leaf_ns) {
 			hottest->leaf = leaf;
 			hottest->leaf_ns = sum;
 		}
+		if (row->label)
+			hottest->request_ns += row->sum.weight;
 		const struct route_use *route = map_get(&use->routes, route_key(process, row->label));
-		sum = route ? add_weight(&routes, route->route->index, row->sum.weight) : 0;
+		sum = route ? add_weight(&routes, hash_pair((uintptr_t)hottest, route->route->index), row->sum.weight)
+			    : 0;
 		if (sum > hottest->route_ns) {
 			hottest->route = route->route;
 			hottest->route_ns = sum;
@@ -254,8 +269,8 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 
 void finding_place_at_hottest(const struct process_use *process, struct finding *finding)
 {
-	const struct hot_spot *hottest = &process->hottest;
-	if (!hottest->function)
+	const struct hot_spot *hottest = process->hottest;
+	if (hottest->sum.samples < FEWEST_HOT_SAMPLES)
 		return;
 	finding->place = hottest->line;
 	finding_add_evidence(finding, SENTENCE("The process's hottest code is {}, with {} of its CPU time.",

@@ -15,20 +15,23 @@ struct hot_spot {
 	uint64_t leaf_ns;
 	const struct trace_route *route; // For which most of its samples were taken, or NULL.
 	uint64_t route_ns, route_request_count;
+	uint64_t request_ns; // For any route.
 };
 
 struct process_use {
 	struct process_work work;
-	bool is_managed;	       // It ran .NET code.
-	uint64_t failed_request_count; // By an exception.
+	bool is_managed; // It ran .NET code.
+	// Triage may record only some requests, and those then weigh more. The failed ones ended with an exception.
+	double request_weight, failed_request_weight;
+	uint64_t recorded_request_count, failed_request_count;
 	uint64_t failed_request_ns;
 	uint64_t blocked_ns; // Waiting, but not idle.
 	uint64_t cpu_samples;
 	// The CPU time of the runtime's services that rules of their own judge, with all that they call, and of
 	// tracing.
 	uint64_t service_ns[CATEGORY_COUNT];
-	uint64_t own_ns; // The rest, but for the spinning of idle pool threads.
-	struct hot_spot hottest;
+	uint64_t own_ns;	    // The rest, but for the spinning of idle pool threads.
+	struct hot_spot hottest[2]; // The second may have no function, or both.
 };
 
 struct thread_use {

@@ -110,7 +110,8 @@ static void a_function_is_charged_with_the_framework_code_that_it_calls(void **s
 	CLEANUP(made_trace_free) struct made_trace made = begin_trace();
 	run(&made, 700, STACK(CONTAINS, SEARCH, MIDDLEWARE));
 	run(&made, 300, STACK(LIST, MIDDLEWARE));
-	assert_diagnosis(&made, "cpu high 10 700 ms Shop.Catalog.Search()\n", "takes 70.0 % of the process's CPU time");
+	assert_diagnosis(&made, "cpu high 10 700 ms Shop.Catalog.Search()\ncpu low 10 300 ms Shop.Catalog.List()\n",
+			 "takes 70.0 % of the process's CPU time");
 	made_scope(&made, (struct scope_options){ .from_ns = 705 * MS });
 	assert_diagnosis(&made, "cpu high 10 300 ms Shop.Catalog.List()\n", "--lines --time 0.705,\n");
 }
@@ -121,7 +122,28 @@ static void middleware_continuations_and_the_jit_are_not_charged_to_the_app(void
 	run(&made, 1000, STACK(CONTAINS, ENDPOINT, MIDDLEWARE));
 	run(&made, 1000, STACK(CONTAINS, CONTINUE, SEARCH));
 	run(&made, 1000, STACK(COMPILE, LIST));
-	assert_diagnosis(&made, "", "Nothing found.\nChecked: cpu\n");
+	assert_diagnosis(&made, "", "Nothing found.\nChecked: cpu");
+}
+
+// Four CPUs are busy for a second. A stack without a function of the app stands for the framework.
+static void run_on_four(struct made_trace *made, const uint64_t addresses[4])
+{
+	while (made->ms < 1000) {
+		made->ms += PERIOD_MS;
+		for (int i = 0; i < 4; i++)
+			made_sample(made, STACK(addresses[i]));
+	}
+}
+
+static void one_hot_function_does_not_hide_another_but_a_flat_profile_is_low(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace two = begin_trace();
+	run_on_four(&two, (uint64_t[]){ LIST, SEARCH, SEARCH, SEARCH });
+	assert_diagnosis(&two, "cpu high 10 3000 ms Shop.Catalog.Search()\ncpu high 10 1000 ms Shop.Catalog.List()\n",
+			 "2. cpu");
+	CLEANUP(made_trace_free) struct made_trace flat = begin_trace();
+	run_on_four(&flat, (uint64_t[]){ LIST, CONTAINS, ENDPOINT, CONTINUE });
+	assert_diagnosis(&flat, "cpu low 10 1000 ms Shop.Catalog.List()\n", "Nothing of high severity");
 }
 
 static void the_hottest_function_of_a_quiet_process_is_low(void **state)
@@ -155,7 +177,7 @@ static void threads_that_a_quota_stops_together_are_one_stop(void **state)
 	}
 	assert_diagnosis(&made, "cpu-throttled high 10 1200 ms Shop.Catalog.List()\n",
 			 "stopped 10 times, for up to 80");
-	assert_diagnosis(&made, "cpu-throttled high 10 1200 ms Shop.Catalog.List()\n", "for 80.0 % of the time");
+	assert_diagnosis(&made, "cpu-throttled high 10 1200 ms Shop.Catalog.List()\n", "for 80.0 % of 1.00 s");
 }
 
 // Of each 100 ms, its own threads run for own_ms. Two more wait all that time, one behind each of the others.
@@ -203,7 +225,7 @@ static void a_few_exceptions_are_low_or_nothing(void **state)
 	CLEANUP(made_trace_free) struct made_trace few = begin_trace();
 	throw(&few, 3, SEARCH);
 	run(&few, 1000, STACK(CONTAINS));
-	assert_diagnosis(&few, "", "Checked: cpu, exceptions\n");
+	assert_diagnosis(&few, "", "Checked: cpu, exceptions");
 }
 
 static void a_trace_without_events_is_not_checked(void **state)
@@ -217,6 +239,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_function_is_charged_with_the_framework_code_that_it_calls),
 		cmocka_unit_test(middleware_continuations_and_the_jit_are_not_charged_to_the_app),
+		cmocka_unit_test(one_hot_function_does_not_hide_another_but_a_flat_profile_is_low),
 		cmocka_unit_test(the_hottest_function_of_a_quiet_process_is_low),
 		cmocka_unit_test(a_native_program_is_low_beside_a_service_and_high_alone),
 		cmocka_unit_test(threads_that_a_quota_stops_together_are_one_stop),

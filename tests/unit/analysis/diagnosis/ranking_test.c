@@ -72,8 +72,11 @@ static void a_stall_explains_no_wait_that_is_far_larger_nor_another_process(void
 
 static void allocation_explains_the_cpu_time_of_its_own_function_only(void **state)
 {
-	assert_ranking("gc cpu<gc", CLAIM(CPU, 9000, .place = &here), CLAIM(GC, 1000, .place = &here));
-	assert_ranking("cpu gc", CLAIM(CPU, 9000, .place = &there), CLAIM(GC, 1000, .place = &here));
+	assert_ranking("gc cpu<gc", CLAIM(CPU, 3000, .place = &here), CLAIM(GC, 1000, .place = &here));
+	assert_ranking("gc cpu<gc", CLAIM(CPU, 1000, .place = &here), CLAIM(GC, 1000, .place = &here, .is_low = true));
+	assert_ranking("cpu gc(low)", CLAIM(CPU, 1000, .place = &here), CLAIM(GC, 900, .place = &here, .is_low = true));
+	assert_ranking("cpu gc", CLAIM(CPU, 9000, .place = &here), CLAIM(GC, 1000, .place = &here));
+	assert_ranking("cpu gc", CLAIM(CPU, 3000, .place = &there), CLAIM(GC, 1000, .place = &here));
 }
 
 static void of_two_that_blame_each_other_the_larger_is_the_cause(void **state)
