@@ -180,6 +180,10 @@ name a sampler or a transport that the machine does not allow, the recording doe
 
 _FILE_ may be - for standard input. A long read shows its progress on a terminal, unless standard output is a pipe.
 
+*diagnose* _FILE_
+	Says what is wrong, what it costs, where in the app it is, and which command shows more. *--brief* prints the short
+	form with which a recording with *--profile triage* ends.
+
 *info* _FILE_
 	Prints what a trace holds: its header, processes, events and losses, and why a module has no source lines.
 

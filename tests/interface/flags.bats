@@ -136,6 +136,7 @@ accepts() {
 @test "each verb's --help lists its flags" {
 	assert_transcript flags-help <<-'EOF'
 		flags_in_help | sed -E 's/,? /\n/g' | sort
+		flags_in_help diagnose
 		flags_in_help info
 		flags_in_help report
 		flags_in_help events
