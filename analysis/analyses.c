@@ -10,6 +10,8 @@
 	ANALYSIS(gc) \
 	ANALYSIS(jit) \
 	ANALYSIS(io) \
+	ANALYSIS(threadpool) \
+	ANALYSIS(locks) \
 	// In the order of rec-trace --help.
 // clang-format on
 

@@ -1,6 +1,7 @@
 #include "analysis/place_sums.h"
 
 #include "analysis/values.h"
+#include "base/text.h"
 
 const struct trace_frame *stack_app_place(const struct trace_stack *stack)
 {
@@ -8,6 +9,19 @@ const struct trace_frame *stack_app_place(const struct trace_stack *stack)
 		if (trace_stack_function(stack)->is_app_code)
 			return stack->frame;
 	return NULL;
+}
+
+const struct trace_frame *stack_waiting_place(const struct trace_stack *stack)
+{
+	const struct trace_frame *place = stack_app_place(stack);
+	for (; stack && !place; stack = stack->caller) {
+		const struct trace_frame *frame = stack->frame;
+		if (frame->named && frame->kind != FRAME_KERNEL &&
+		    !text_starts_with(frame->function, "System.Threading.") &&
+		    !text_matches_any(frame->module, "libc.|libc-|libpthread|ld-|libcoreclr.|[jit]|" MARKER_MODULE))
+			place = frame;
+	}
+	return place;
 }
 
 static int compare_places(const void *left, const void *right)
@@ -36,6 +50,7 @@ struct place_sums place_sums_create(const struct stack_sums *sums, bool keeps_la
 		sample_sum_add(&row->sum, from->sum);
 		if (from->sum.weight >= row->label_weight) {
 			row->label = from->label;
+			row->stack = from->stack;
 			row->label_weight = from->sum.weight;
 		}
 	}
@@ -68,4 +83,14 @@ void result_put_place(struct result_value *record, const struct trace_frame *pla
 	result_put(record, "function", VALUE_TEXT(place ? place->function : NULL));
 	result_put_line(record, place ?: &(struct trace_frame){ 0 });
 	result_put_text_only(record, "place", VALUE_TEXT(buffer_string(&text)));
+}
+
+void put_place_text(struct buffer *out, const struct trace_frame *place)
+{
+	buffer_text(out, place ? trace_frame_title(place) : "an unknown place");
+	if (place && place->line) {
+		buffer_text(out, " (");
+		put_line_text(out, place);
+		buffer_text(out, ")");
+	}
 }

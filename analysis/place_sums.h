@@ -5,6 +5,8 @@
 
 // The innermost frame of the app's own code, or NULL. The stack, which may be NULL, should be a STACK_OF_LINES.
 const struct trace_frame *stack_app_place(const struct trace_stack *stack);
+// The same; or for a stack without the app's code, the innermost named function that is not a means of waiting.
+const struct trace_frame *stack_waiting_place(const struct trace_stack *stack);
 
 struct place_sum {
 	const struct trace_process *process;
@@ -12,6 +14,7 @@ struct place_sum {
 	const char *label;		 // That of its heaviest stack, unless labels are kept apart. May be NULL.
 	struct sample_sum sum;
 	uint64_t label_weight; // Of that stack.
+	const struct trace_stack *stack;
 };
 
 struct place_sums {
@@ -28,3 +31,5 @@ void place_sums_free(struct place_sums *sums);
 
 // Adds `function`, `file` and `line`, which may be null, and for text `place`: "Shop!Cart.Add  Cart.cs:88".
 void result_put_place(struct result_value *record, const struct trace_frame *place);
+// Appends "Shop!Cart.Add (Cart.cs:88)", for a sentence. The place may be NULL.
+void put_place_text(struct buffer *out, const struct trace_frame *place);

@@ -91,6 +91,13 @@ void result_show_line(struct result *result, struct result_value line)
 	result_show_fact(result, NULL, line);
 }
 
+void result_show_section(struct result *result, struct result_value title)
+{
+	result_show_line(result, VALUE_TEXT(""));
+	result->blocks[result->block_count - 1].starts_section = true;
+	result_show_line(result, title);
+}
+
 void result_show_fact(struct result *result, const char *name, struct result_value value)
 {
 	*ARRAY_PUSH(result->blocks, result->block_count, result->block_capacity) =

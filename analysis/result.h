@@ -76,6 +76,7 @@ struct result_block {
 	struct result_value *value;
 	struct result_column *columns; // NULL for a line.
 	size_t row_limit;
+	bool starts_section; // The warnings precede it, as they do a table.
 };
 
 // What an answer rests on.
@@ -118,6 +119,7 @@ void result_warn(struct result *result, struct result_value warning);
 
 // These add to the layout.
 void result_show_line(struct result *result, struct result_value line);
+void result_show_section(struct result *result, struct result_value title); // An empty line, and the title.
 void result_show_fact(struct result *result, const char *name, struct result_value value);
 // Shows a table of the tree, unless it is empty: its first rows, and how many more there are. The columns are copied,
 // but not their texts.

@@ -150,7 +150,7 @@ void result_write_text(const struct result *result, struct buffer *out)
 	bool has_warned = false;
 	for (size_t i = 0; i <= result->block_count; i++) {
 		const struct result_block *block = i < result->block_count ? &result->blocks[i] : NULL;
-		if ((!block || block->columns) && !has_warned) {
+		if ((!block || block->columns || block->starts_section) && !has_warned) {
 			put_scope_and_warnings(out, &line, result);
 			has_warned = true;
 		}

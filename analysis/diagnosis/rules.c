@@ -9,6 +9,9 @@
 	RULE(gc) \
 	RULE(large_objects) \
 	RULE(jit) \
+	RULE(lock) \
+	RULE(deadlock) \
+	RULE(thread_pool) \
 	RULE(exceptions) \
 	RULE(dependency) \
 	RULE(many_calls) \
