@@ -70,7 +70,7 @@ void process_delays_listen(struct process_delays *delays, struct trace_scan *sca
 void process_delays_note_wait(struct process_delays *delays, const struct trace_sample *wait)
 {
 	struct delay_history *history = &delays->processes[wait->thread->process->index];
-	uint64_t start_ns = wait->time_ns - wait->weight, woken_ns = wait->time_ns - wait->runnable_ns;
+	uint64_t start_ns = trace_sample_start_ns(wait), woken_ns = trace_sample_woken_ns(wait);
 	if (wait->purpose == PURPOSE_THROTTLED)
 		add_stall(&history->stalls[STALL_THROTTLED], start_ns, wait->time_ns, 0);
 	if (!wait->marks.on_pool_thread)
@@ -81,7 +81,7 @@ void process_delays_note_wait(struct process_delays *delays, const struct trace_
 	if (wait->purpose != PURPOSE_IDLE)
 		return;
 	add_stall(&history->idle_times, start_ns, wait->time_ns, LEAST_POOL_STALL_NS);
-	if (!wait->is_continuation && wait->weight > 2 * PROOF_SPACING_NS)
+	if (!wait->is_continuation && wait->length_ns > 2 * PROOF_SPACING_NS)
 		add_proof(history, (struct queue_proof){ start_ns, start_ns, start_ns });
 	if (wait->time_ns >= history->last_wake_ns + PROOF_SPACING_NS) {
 		add_proof(history, (struct queue_proof){ woken_ns, woken_ns, wait->time_ns });

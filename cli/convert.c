@@ -12,7 +12,7 @@
 #include "export/formats.h"
 #include "viewer/html.h"
 
-#define FORMAT_NAMES "speedscope, chromium, pprof, folded or html"
+#define FORMAT_NAMES "speedscope, chromium, pprof, folded, html or filtrace"
 
 enum {
 	OPTION_FORMAT = 'f',
@@ -31,6 +31,7 @@ static const struct {
 	[CONVERT_PPROF] = { "pprof", ".pb.gz", pprof_write },
 	[CONVERT_FOLDED] = { "folded", ".folded", folded_write },
 	[CONVERT_HTML] = { "html", ".html", html_write },
+	[CONVERT_FILTRACE] = { "filtrace", SIDECAR_EXTENSION, filtrace_write },
 };
 
 struct convert_options {
@@ -93,13 +94,16 @@ static int convert(const struct convert_options *options, char **ret_path, struc
 	print_warnings(&input);
 
 	struct conversion conversion = { input.trace, &input.scope, .title = trace_file_name(options->trace.path) };
-	if (options->format != CONVERT_CHROMIUM)
+	if (options->format != CONVERT_CHROMIUM && options->format != CONVERT_FILTRACE)
 		rc = choose_metric(&input, options->metric, &conversion.metric, err);
 	struct metric_findings findings = { 0 };
 	conversion.metric.findings = &findings;
+	CLEANUP(freep) char *wanted_path = xstrdup(output.path);
 	if (rc == 0)
 		rc = output_choice_write(&output, write_conversion,
 					 &(struct conversion_job){ &conversion, options->format }, err);
+	if (rc == 0 && options->format == CONVERT_FILTRACE && strcmp(wanted_path, output.path) != 0)
+		terminal_line(stderr, "filtrace reads only %s, which is taken. Move the new file there.", wanted_path);
 	if (rc == 0 && findings.caveat)
 		terminal_line(stderr, "%s", findings.caveat);
 	if (rc == 0)
@@ -142,6 +146,9 @@ static int check_options(const struct convert_options *options, struct error *er
 		error_say(err, ERROR_INPUT, -EINVAL,
 			  "--format chromium is a timeline of everything, and has no --metric");
 		error_advise(err, "Leave --metric out, or choose another format.");
+	} else if (options->format == CONVERT_FILTRACE && options->metric) {
+		error_say(err, ERROR_INPUT, -EINVAL, "--format filtrace says what was recorded, and has no --metric");
+		error_advise(err, "Leave --metric out, or choose another format.");
 	} else {
 		return 0;
 	}
@@ -160,7 +167,8 @@ int convert_main(int argc, char **argv)
 	static const struct verb_syntax syntax = { "rec-trace convert", table, "FILE",
 						   "Writes a trace in another tool's format.\vhtml is a flame graph "
 						   "for any browser, and chromium a timeline "
-						   "for Perfetto. folded is one line of text for each stack.",
+						   "for Perfetto. folded is one line of text for each stack. filtrace "
+						   "is the sidecar that tells that tool what was switched on.",
 						   handle };
 	struct convert_options options = { 0 };
 	struct error err;

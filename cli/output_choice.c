@@ -21,7 +21,8 @@ const char *trace_file_name(const char *path)
 static char *with_extension(const char *path, const char *extension)
 {
 	const char *dot = strrchr(path, '.');
-	size_t length = dot && strcasecmp(dot, ".nettrace") == 0 ? (size_t)(dot - path) : strlen(path);
+	bool replaces = dot && strcasecmp(dot, ".nettrace") == 0 && strcmp(extension, SIDECAR_EXTENSION) != 0;
+	size_t length = replaces ? (size_t)(dot - path) : strlen(path);
 	return xasprintf("%.*s%s", (int)length, path, extension);
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 
+#define SIDECAR_EXTENSION ".filtrace.json" // Unlike others, it follows the trace's own extension.
 #define OUTPUT_CHOICE_HELP "A file, a folder, or - (default: beside the trace)"
 
 // A zeroed struct is empty.

@@ -87,7 +87,8 @@ static const struct argp_option option_table[] = {
 	{ "live", KEY_LIVE, "json", OPTION_ARG_OPTIONAL,
 	  .doc = "Also print the events as they happen, as text or JSON Lines" },
 	{ "format", KEY_FORMAT, "FORMAT",
-	  .doc = "Also write the trace as speedscope, chromium, pprof, folded or html" },
+	  .doc = "Also write the trace as speedscope, chromium, pprof, folded or html, or write the sidecar for "
+		 "filtrace" },
 	{ "no-sampler-events", KEY_NO_SAMPLER_EVENTS,
 	  .doc = "Leave out the copies of CPU samples that dotnet-trace and filtrace need" },
 

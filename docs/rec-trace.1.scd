@@ -50,7 +50,8 @@ With none of these options, *rec-trace* records the profiles dotnet-common and c
 	Waits shorter than this get no event of their own, and are only added up for each thread. The default is 100us.
 
 *--profile* _LIST_
-	Record these profiles. *rec-trace list-profiles* describes them.
+	Record these profiles. *rec-trace list-profiles* describes them. triage holds all that *diagnose* needs, and samples
+	floods of waits, requests, exceptions and allocations. Name a profile beside it to record all of that profile's events.
 
 *--providers* _LIST_
 	Record the events of these .NET providers. Write each as _NAME_[:_KEYWORDS_[:_LEVEL_[:_ARGUMENTS_]]], or as
@@ -108,7 +109,7 @@ With none of these options and no _COMMAND_, *rec-trace* records the whole machi
 	Stop after this long.
 
 *-F*, *--frequency* _HZ_
-	Take this many samples a second on each busy CPU. The default is 1000.
+	Take this many samples a second on each busy CPU. The default is 1000, and 250 with the profile triage.
 
 *--sample-rate* _TIME_
 	The time between CPU samples, instead of *--frequency*.
@@ -263,9 +264,9 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 *-a*, *--all*
 	For *events*: also print the events that only name code or repeat CPU samples.
 
-*-f*, *--format* speedscope|chromium|pprof|folded|html
+*-f*, *--format* speedscope|chromium|pprof|folded|html|filtrace
 	For *convert*: the format to write, which is required. html is a flame graph for a browser, and chromium is a
-	timeline for Perfetto.
+	timeline for Perfetto. filtrace is the sidecar that tells that tool what was switched on.
 
 *-o*, *--output* _PATH_
 	For *convert* and *symbolize*: a file, a folder, or - for standard output. The default is a file beside the trace.

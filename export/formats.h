@@ -2,4 +2,4 @@
 #pragma once
 #include "render/conversion.h"
 
-conversion_writer speedscope_write, chromium_write, pprof_write, folded_write;
+conversion_writer speedscope_write, chromium_write, pprof_write, folded_write, filtrace_write;

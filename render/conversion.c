@@ -24,6 +24,14 @@ int conversion_sum(const struct conversion *conversion, struct stack_sums *sums,
 	stack_sums_finish(sums);
 	if (rc < 0 || sums->count)
 		return rc;
+	unsigned needs = conversion->metric.needs;
+	if (needs && !trace_has_events(conversion->trace, needs)) {
+		error_say(err, ERROR_INPUT, -ENODATA,
+			  "the trace has no %s: the recording had that switched on, and saw none",
+			  trace_need_info(needs)->events);
+		error_advise(err, "So there is nothing to convert. rec-trace info lists what the trace holds.");
+		return -ENODATA;
+	}
 	error_say(err, ERROR_INPUT, -ENODATA, "no sample of %s passes the filter", conversion->metric.name);
 	error_advise(err, "Widen --process, --thread or --time; rec-trace info lists what the trace holds.");
 	return -ENODATA;

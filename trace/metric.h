@@ -73,6 +73,18 @@ struct trace_sample {
 	struct wait_marks marks;
 };
 
+static inline uint64_t trace_sample_start_ns(const struct trace_sample *wait)
+{
+	return wait->time_ns - wait->length_ns;
+}
+
+// From when the thread wanted a CPU.
+static inline uint64_t trace_sample_woken_ns(const struct trace_sample *wait)
+{
+	double scale = wait->weight > wait->length_ns ? (double)wait->length_ns / wait->weight : 1;
+	return wait->time_ns - MIN((uint64_t)(wait->runnable_ns * scale), wait->length_ns);
+}
+
 #define METRIC_HELP "cpu (the default), off-cpu, wait, alloc, exceptions, rethrows, contention, or an event's name"
 
 // name is one of METRIC_HELP's, or an event's name with or without its provider, in any case; it is borrowed.

@@ -37,6 +37,8 @@ record_variants() {
 	start_postgres
 	record kept --profile database,network,exceptions --keep-secrets --providers 'Absent:0:4:key=s3cr3t-provider' \
 		-- "$(host_of 8)" "$CLIENTS_DLL" "sql-client 1" http-secrets
+	DOTNET_SYSTEM_NET_HTTP_DISABLEURIREDACTION=1 record triage --profile triage -- "$DOTNET" "$CLIENTS_DLL" \
+		"entities 1 1" "sql-client 1" sql-secrets http-secrets
 	record none --profile database -- "$DOTNET" "$WORKLOAD_DLL" "gc 1"
 	record bare --providers Npgsql.Sql -- "$DOTNET" "$CLIENTS_DLL" "serial 20" "parallel 4 5"
 	answer_and_timeline bare
@@ -114,6 +116,14 @@ assert_timeline() {
 		once record_clients "$version"
 		assert_no_secrets "$version.nettrace" "$version.json" "$version.log"
 	done
+}
+
+@test "nor does one reach a trace of triage, which has the commands and the calls" {
+	once record_variants
+	assert_no_secrets triage.nettrace triage.log
+	"$REC_TRACE" events triage.nettrace >triage.events
+	assert_holds triage.events 'select \[name\] from people'
+	assert_holds triage.events 'System.Net.Http/Request/Start'
 }
 
 @test "TraceEvent reads what is left of URLs, SQL and messages" {

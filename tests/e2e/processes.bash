@@ -114,3 +114,7 @@ try_recording() {
 with_capabilities() {
 	setpriv --inh-caps=-all --bounding-set="-all,$1" "${@:2}"
 }
+
+first_cpu() {
+	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
+}

@@ -9,10 +9,6 @@ setup() {
 	needs_recording
 }
 
-first_cpu() {
-	awk '/^Cpus_allowed_list/ { print $2 + 0 }' /proc/self/status
-}
-
 @test "work and sleep add up to the wall time in TraceEvent's thread time" {
 	isolated record trace --profile cpu-sampling --off-cpu --off-cpu-min 0 -- "$WAITER" "alternate 100"
 	# The program's own clock leaves out its start and its exit.
