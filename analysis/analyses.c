@@ -12,6 +12,7 @@
 	ANALYSIS(io) \
 	ANALYSIS(threadpool) \
 	ANALYSIS(locks) \
+	ANALYSIS(diff) \
 	// In the order of rec-trace --help.
 // clang-format on
 

@@ -19,6 +19,7 @@ static const struct text_scope {
 	{ "--route", "route", "route", offsetof(struct scope_options, route) },
 	{ "--trace-id", "traceId", "trace id", offsetof(struct scope_options, trace_id) },
 	{ "--activity", "activity", "activity", offsetof(struct scope_options, activity) },
+	{ "--root", "root", "under", offsetof(struct scope_options, root) },
 };
 
 static const char *value_of(const struct scope_options *options, const struct text_scope *scope)
@@ -73,6 +74,8 @@ char *next_command(const struct trace_scan *scan, const char *verb, const char *
 	for (size_t i = 0; i < ARRAY_SIZE(text_scopes); i++)
 		if (value_of(options, &text_scopes[i]))
 			put_option(&out, words, text_scopes[i].option, value_of(options, &text_scopes[i]));
+	if (options->benchmark)
+		put_option(&out, words, "--benchmark", NULL);
 	if (options->from_ns || options->to_ns)
 		put_option(&out, words, "--time", time_range_text(options->from_ns, options->to_ns).text);
 	return buffer_string(&out);
@@ -89,6 +92,15 @@ const struct result_value *scope_describe(const struct trace *trace, const struc
 			continue;
 		result_put(record, text_scopes[i].key, VALUE_TEXT(value));
 		result_put(parts, NULL, SENTENCE("{} {}", VALUE_TEXT(text_scopes[i].words), VALUE_TEXT(value)));
+	}
+	if (options->benchmark) {
+		result_put(record, "benchmark", VALUE_TRUTH(true));
+		result_put(record, "operations",
+			   scope->stretch_count ? VALUE_REAL_NUMBER(scope->operations) : VALUE_NULL);
+		result_put(parts, NULL,
+			   scope->stretch_count ? SENTENCE("{} measured operations of a benchmark",
+							   VALUE_COUNT(MIN(scope->operations, 0x1p62)))
+						: VALUE_TEXT("a benchmark's workload"));
 	}
 	uint64_t end_ns = scope->from_ns + trace_scope_duration_ns(scope, trace);
 	struct result_value *from = result_put(record, "fromMs", VALUE_TIME(scope->from_ns));

@@ -221,6 +221,7 @@ const struct analysis jit_analysis = {
 	.name = "jit",
 	.description = "Shows what the JIT compiled, at which tier, how long it took and who waited for it.",
 	.parameters = parameters,
+	.follows_root = true,
 	.needs = NEED_JIT,
 	.state_size = sizeof(struct jit_report),
 	.begin = begin,

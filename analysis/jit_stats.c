@@ -105,7 +105,8 @@ static int note_event(void *context, const struct trace_event *event)
 {
 	struct jit_stats *stats = context;
 	const struct trace_scope *scope = stats->scan->scope;
-	bool is_in_scope = trace_scope_has_time(scope, event->time_ns) && scope->has_thread[event->thread->index];
+	bool is_in_scope = trace_scope_has_time(scope, event->time_ns) && scope->has_thread[event->thread->index] &&
+			   (!scope->root || trace_scope_has_stack(scope, trace_stack_of(stats->scan->trace, event)));
 	if (event->type->role == ROLE_JIT_START) {
 		note_start(stats, event, is_in_scope);
 		return 0;

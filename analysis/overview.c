@@ -123,7 +123,8 @@ void overview_listen(struct overview *overview, struct trace_scan *scan)
 	overview->processes = xcalloc(contents->process_count + 1, sizeof(*overview->processes));
 	overview->types = xcalloc(contents->type_count + 1, sizeof(*overview->types));
 	overview->stacks.grouping = GROUP_BY_STACK;
-	trace_scan_add(scan, (struct trace_listener){ note_event, overview, .takes_file_order = true });
+	trace_scan_add(scan,
+		       (struct trace_listener){ note_event, overview, .follows_root = true, .takes_file_order = true });
 	trace_scan_add(scan, (struct trace_listener){ note_collection, overview, .roles = GC_PAUSE_ROLES });
 	struct metric cpu;
 	struct error without_samples;

@@ -71,7 +71,13 @@ static void state_scope(struct question *question, const struct trace_scan *scan
 	const struct result_value *count = result_put(record, "count", VALUE_COUNT(basis->count));
 	const struct result_value *what = result_put(record, "countOf", VALUE_TEXT(basis->what));
 	result_put(record, "thin", VALUE_TRUTH(basis->count < basis->enough));
-	result->scope_line = result_put_text_only(record, "line", SENTENCE("Scope: {}; {}: {}", *words, *what, *count));
+	if (scan->scope->options.root && !question->analysis->follows_root)
+		result_warn(result,
+			    VALUE_TEXT("--root selects what is summed by stack. Figures that have no stack, such as "
+				       "collections, counters and the lengths of requests, are not cut down to it."));
+	if (!result->scope_line)
+		result->scope_line =
+			result_put_text_only(record, "line", SENTENCE("Scope: {}; {}: {}", *words, *what, *count));
 	if (basis->count && basis->count < basis->enough)
 		result_warn(result,
 			    SENTENCE("This is thin: with fewer than {} {}, take the figures as rough. Record for "
@@ -88,7 +94,8 @@ int questions_answer(struct question *questions, size_t count, struct trace *tra
 	int rc = 0;
 	for (size_t i = 0; i < count && rc == 0; i++) {
 		rc = question_begin(&questions[i], &scan, err);
-		trace_scan_add(&scan, (struct trace_listener){ count_event, &questions[i], .takes_file_order = true });
+		trace_scan_add(&scan, (struct trace_listener){ count_event, &questions[i], .follows_root = true,
+							       .takes_file_order = true });
 	}
 	if (rc == 0)
 		rc = trace_scan_run(&scan, err);

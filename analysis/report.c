@@ -252,7 +252,7 @@ static void put_totals(const struct report *report, const struct trace_scan *sca
 	const struct metric *metric = &report->metric;
 	struct sample_sum all = report->profile.all, without_stack = report->profile.without_stack;
 	bool is_wall_clock = metric_is_wall_clock(scan->trace, metric);
-	struct result_value duration = VALUE_TIME(trace_scope_duration_ns(scan->scope, scan->trace));
+	struct result_value duration = VALUE_TIME(trace_scope_covered_ns(scan->scope, scan->trace));
 	result_put(&result->root, "metric", VALUE_TEXT(metric->name));
 	result_put(&result->root, "unit", VALUE_TEXT(metric_unit_name(metric->unit)));
 	result_put(&result->root, "wallClock", VALUE_TRUTH(is_wall_clock));
@@ -310,10 +310,12 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	report->metric.findings = &report->findings;
 	report->metric.sets_idle_aside = !report->counts_idle;
 	wait_report_listen(&report->waits, scan, &report->metric);
+	report->metric.starts_at_root = true;
 	if (rc == 0)
 		sample_profile_listen(&report->profile, scan, &report->metric);
 	struct metric again = report->metric;
 	again.findings = NULL;
+	again.starts_at_root = false; // The callers may tell the category.
 	if (rc == 0 && report->by_category)
 		category_report_listen(&report->categories, scan, &again);
 	return rc;
@@ -378,6 +380,7 @@ const struct analysis report_analysis = {
 	.name = "report",
 	.description = "Ranks a trace's processes, threads and functions by a metric.",
 	.parameters = parameters,
+	.follows_root = true,
 	.state_size = sizeof(struct report),
 	.begin = begin,
 	.finish = finish,

@@ -17,9 +17,10 @@ static int touch_request(void *context, const struct trace_event *event)
 void request_stats_listen(struct request_stats *stats, struct trace_scan *scan, bool keeps_sites)
 {
 	request_time_listen(&stats->time, scan, keeps_sites);
-	if (scan->scope->options.thread || scan->scope->options.activity) {
+	if (scan->scope->options.thread || scan->scope->options.activity || scan->scope->root) {
 		stats->is_touched = xcalloc(trace_requests(scan->trace)->count + 1, sizeof(bool));
-		trace_scan_add(scan, (struct trace_listener){ touch_request, stats, .takes_file_order = true });
+		trace_scan_add(scan, (struct trace_listener){ touch_request, stats, .follows_root = true,
+							      .takes_file_order = true });
 	}
 }
 

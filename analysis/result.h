@@ -91,6 +91,7 @@ struct result {
 	struct result_value root;
 	struct result_value warnings; // In text they precede the first table.
 	const char *damage;	      // The trace's own warning, borrowed. A verb has printed it on opening the trace.
+	bool fails_check;	      // It exceeds a limit that the user has set.
 	struct result_basis basis;
 	const struct result_value *scope_line; // In the tree, or NULL. In text it precedes the warnings.
 	struct result_block *blocks;

@@ -22,11 +22,14 @@ static int key_of(const struct analysis *analysis, const struct analysis_paramet
 static struct argp_option *list_options(const struct analysis *analysis)
 {
 	static const struct argp_option shared[] = { TRACE_SCOPE_OPTIONS, TRACE_JSON_OPTION, { 0 } };
+	static const struct argp_option comparing[] = { TRACE_COMPARISON_OPTIONS };
 	struct argp_option *options = NULL;
 	size_t count = 0, capacity = 0;
 	for (const struct analysis_parameter *p = analysis->parameters; p && p->name; p++)
 		*ARRAY_PUSH(options, count, capacity) =
 			(struct argp_option){ p->name, key_of(analysis, p), p->value_name, 0, p->help, 0 };
+	for (size_t i = 0; analysis->take_baseline && i < ARRAY_SIZE(comparing); i++)
+		*ARRAY_PUSH(options, count, capacity) = comparing[i];
 	for (size_t i = 0; i < ARRAY_SIZE(shared); i++)
 		*ARRAY_PUSH(options, count, capacity) = shared[i];
 	return options;
@@ -72,22 +75,26 @@ static int handle(void *context, int key, const char *value, struct error *err)
 int analyze_main(const struct analysis *analysis, int argc, char **argv)
 {
 	// The question points into the trace, so it is declared later and freed first.
-	CLEANUP(scoped_trace_free) struct scoped_trace input = { 0 };
+	CLEANUP(scoped_trace_free) struct scoped_trace baseline = { 0 }, input = { 0 };
 	CLEANUP(question_free) struct question question = question_create(analysis);
 	CLEANUP(freep) char *name = xasprintf("rec-trace %s", analysis->name);
 	CLEANUP(freep) struct argp_option *table = list_options(analysis);
-	const struct verb_syntax syntax = { name, table, "FILE", analysis->description, handle };
-	struct analyze_options options = { .question = &question };
+	const struct verb_syntax syntax = { name, table, analysis->take_baseline ? "BEFORE [AFTER]" : "FILE",
+					    analysis->description, handle };
+	struct analyze_options options = { .trace.compares = analysis->take_baseline, .question = &question };
 	struct error err;
 	int rc = arguments_parse(&syntax, argc, argv, &options, &err);
-	if (rc == 0)
+	if (rc == 0 && analysis->take_baseline)
+		rc = trace_options_open_both(&options.trace, &baseline, &input, &err)
+			     ?: analysis->take_baseline(question.state, baseline.trace, &baseline.scope, &err);
+	else if (rc == 0)
 		rc = trace_options_open(&options.trace, &input, &err);
 	if (rc == 0)
-		rc = questions_answer(&question, 1, input.trace, &input.scope, &err);
+		rc = questions_answer(&question, 1, input.trace ?: baseline.trace, &input.scope, &err);
 	if (rc == 0) {
 		CLEANUP(buffer_free) struct buffer out = { 0 };
 		(options.trace.json ? result_write_json : result_write_text)(&question.result, &out);
 		rc = output_flush(&out, &err);
 	}
-	return verb_exit_status(rc, &err);
+	return verb_exit_status(rc, &err) ?: question.result.fails_check ? EXIT_CHECK_FAILED : 0;
 }

@@ -99,6 +99,7 @@ static int convert(const struct convert_options *options, char **ret_path, struc
 	struct metric_findings findings = { 0 };
 	conversion.metric.findings = &findings;
 	CLEANUP(freep) char *wanted_path = xstrdup(output.path);
+	conversion.metric.starts_at_root = true;
 	if (rc == 0)
 		rc = output_choice_write(&output, write_conversion,
 					 &(struct conversion_job){ &conversion, options->format }, err);

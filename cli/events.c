@@ -1,16 +1,22 @@
 // The events verb.
 #include <inttypes.h>
+#include <stdio.h>
 
+#include "analysis/command.h"
 #include "base/text.h"
 #include "base/time_units.h"
 #include "cli/arguments.h"
 #include "cli/exit_status.h"
 #include "cli/output.h"
 #include "cli/trace_options.h"
+#include "cli/values.h"
 #include "cli/verbs.h"
 #include "nettrace-reader/event_text.h"
+#include "render/result_output.h"
 #include "render/units.h"
+#include "trace/event_filter.h"
 #include "trace/functions.h"
+#include "trace/pair_durations.h"
 #include "trace/scan.h"
 
 #define FLUSH_SIZE (64 << 10)
@@ -18,7 +24,12 @@
 enum {
 	OPTION_EVENT = 'e',
 	OPTION_STACKS = 's',
-	OPTION_ALL = 'a'
+	OPTION_ALL = 'a',
+	OPTION_WHERE = 'w',
+	OPTION_LIMIT = 'n',
+	OPTION_SKIP = OPTION_VERB_FIRST,
+	OPTION_MIN_DURATION,
+	OPTION_MAX_DURATION,
 };
 
 struct listing {
@@ -26,14 +37,20 @@ struct listing {
 	const char **patterns;
 	size_t pattern_count, pattern_capacity;
 	bool stacks, all;
+	struct event_filter filter;
+	const char *min_duration, *max_duration; // As typed.
+	struct pair_durations durations;
+	uint64_t skip, limit;
 
 	struct scoped_trace input;
-	bool *wanted; // By type index.
+	bool *wanted;	// By type index.
+	uint64_t count; // Of the events that match, on this page or not.
 	struct buffer out;
 	struct error *err;
 };
 
-static void put_line_of(const struct trace_event *event, const struct trace_stack *stack, struct buffer *out)
+static void put_line_of(const struct trace_event *event, const struct trace_stack *stack,
+			const struct pair_duration *duration, struct buffer *out)
 {
 	const struct trace_process *process = event->thread->process;
 	buffer_printf(out, "%4" PRIu64 ".%06" PRIu64 " ", event->time_ns / NS_PER_S,
@@ -43,6 +60,9 @@ static void put_line_of(const struct trace_event *event, const struct trace_stac
 	bool is_runtime = strcmp(event->type->provider, PROVIDER_RUNTIME) == 0;
 	text_put_printable(out, is_runtime ? event->type->name : event->type->full_name);
 	event_text_fields(out, &event->description->schema, event->payload);
+	if (duration)
+		buffer_printf(out, " (%s%s)", duration->is_unfinished ? "unfinished after " : "",
+			      format_duration(duration->ns).text);
 	buffer_u8(out, '\n');
 	for (; stack; stack = stack->caller) {
 		buffer_text(out, "        at ");
@@ -100,7 +120,8 @@ static void put_stack(struct json *json, const struct trace_stack *stack)
 	json_end_array(json);
 }
 
-static void put_json_of(const struct trace_event *event, const struct trace_stack *stack, struct buffer *out)
+static void put_json_of(const struct trace_event *event, const struct trace_stack *stack,
+			const struct pair_duration *duration, struct buffer *out)
 {
 	struct json json = { .out = out };
 	json_begin_object(&json, NULL);
@@ -117,6 +138,10 @@ static void put_json_of(const struct trace_event *event, const struct trace_stac
 		json_bool(&json, "late", true);
 	json_string(&json, "provider", event->type->provider);
 	json_string(&json, "name", event->type->name);
+	if (duration)
+		json_scaled(&json, "durationMs", duration->ns, MS_DECIMALS);
+	if (duration && duration->is_unfinished)
+		json_bool(&json, "unfinished", true);
 	put_guid(&json, "activity", event->raw->activity_id);
 	put_guid(&json, "relatedActivity", event->raw->related_activity_id);
 	event_text_json(&json, "fields", &event->description->schema, event->payload);
@@ -126,12 +151,34 @@ static void put_json_of(const struct trace_event *event, const struct trace_stac
 	buffer_u8(out, '\n');
 }
 
+static bool filters_by_duration(const struct listing *listing)
+{
+	return listing->min_duration || listing->max_duration;
+}
+
+static bool has_wanted_duration(const struct listing *listing, const struct trace_event *event,
+				struct pair_duration *ret)
+{
+	if (event_own_duration(listing->input.trace, event, &ret->ns))
+		return ret->ns >= listing->durations.min_ns && ret->ns <= listing->durations.max_ns;
+	return pair_durations_get(&listing->durations, event, ret);
+}
+
 static int list_event(void *context, const struct trace_event *event)
 {
 	struct listing *listing = context;
+	struct pair_duration duration = { 0 };
+	if (!event_filter_passes(&listing->filter, event) ||
+	    (filters_by_duration(listing) && !has_wanted_duration(listing, event, &duration)))
+		return 0;
+	uint64_t number = listing->count++;
+	if (number < listing->skip || number - listing->skip >= listing->limit)
+		return 0;
 	const struct trace_stack *stack =
 		listing->stacks ? trace_detailed_stack_of(listing->input.trace, event, STACK_OF_INLINES) : NULL;
-	(listing->trace.json ? put_json_of : put_line_of)(event, stack, &listing->out);
+	(listing->trace.json ? put_json_of : put_line_of)(event, trace_scope_cut_stack(&listing->input.scope, stack),
+							  filters_by_duration(listing) ? &duration : NULL,
+							  &listing->out);
 	return listing->out.size >= FLUSH_SIZE ? output_flush(&listing->out, listing->err) : 0;
 }
 
@@ -187,6 +234,64 @@ static int name_functions(struct listing *listing, struct error *err)
 	return rc;
 }
 
+static char *next_page_command(const struct listing *listing, const struct trace_scan *scan, uint64_t skip)
+{
+	CLEANUP(freep)
+	char *skip_text = xasprintf("%" PRIu64, skip), *limit_text = xasprintf("%" PRIu64, listing->limit);
+	const struct {
+		bool is_given;
+		const char *name, *value;
+	} options[] = { { listing->min_duration, "--min-duration", listing->min_duration },
+			{ listing->max_duration, "--max-duration", listing->max_duration },
+			{ listing->stacks, "--stacks", NULL },
+			{ listing->all, "--all", NULL },
+			{ listing->trace.json, "--json", NULL },
+			{ true, "--limit", limit_text },
+			{ true, "--skip", skip_text } };
+	CLEANUP(freep)
+	const char **words =
+		xcalloc(2 * (listing->pattern_count + listing->filter.count + ARRAY_SIZE(options)) + 1, sizeof(*words));
+	const char **end = words;
+	for (size_t i = 0; i < listing->pattern_count; i++) {
+		*end++ = "--event";
+		*end++ = listing->patterns[i];
+	}
+	for (size_t i = 0; i < listing->filter.count; i++) {
+		*end++ = "--where";
+		*end++ = listing->filter.conditions[i].text;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(options); i++) {
+		if (options[i].is_given)
+			*end++ = options[i].name;
+		if (options[i].is_given && options[i].value)
+			*end++ = options[i].value;
+	}
+	return next_command(scan, "events", words);
+}
+
+// On standard error, so that each line of the output is an event.
+static void print_summary(const struct listing *listing, const struct trace_scan *scan)
+{
+	CLEANUP(result_free) struct result summary = RESULT_EMPTY;
+	const struct result_value *scope = scope_describe(scan->trace, scan->scope, &summary.root);
+	result_show_line(&summary, SENTENCE("Scope: {}; matching events: {}", *scope, VALUE_COUNT(listing->count)));
+	uint64_t first = MIN(listing->skip, listing->count), shown = MIN(listing->count - first, listing->limit);
+	if (shown && shown < listing->count)
+		result_show_line(&summary,
+				 SENTENCE("These are {} to {}.", VALUE_COUNT(first + 1), VALUE_COUNT(first + shown)));
+	if (shown && first + shown < listing->count) {
+		CLEANUP(freep) char *command = next_page_command(listing, scan, first + shown);
+		result_show_line(&summary, SENTENCE("Next page: {}", VALUE_TEXT(command)));
+	}
+	for (size_t i = 0; i < listing->filter.count; i++)
+		if (!listing->filter.conditions[i].was_met)
+			result_warn(&summary, SENTENCE("No event in the scope has the field that '{}' asks about.",
+						       VALUE_TEXT(listing->filter.conditions[i].text)));
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	result_write_text(&summary, &text);
+	fputs(buffer_string(&text), stderr);
+}
+
 static int run(struct listing *listing, struct error *err)
 {
 	int rc = trace_options_open(&listing->trace, &listing->input, err);
@@ -194,13 +299,21 @@ static int run(struct listing *listing, struct error *err)
 		rc = choose_types(listing, err);
 	if (rc == 0 && listing->stacks)
 		rc = name_functions(listing, err);
+	if (rc == 0 && filters_by_duration(listing))
+		rc = pair_durations_find(&listing->durations, listing->input.trace, &listing->input.scope, err);
 	if (rc < 0)
 		return rc;
 	print_warnings(&listing->input);
 	CLEANUP(trace_scan_free)
 	struct trace_scan scan = { .trace = listing->input.trace, .scope = &listing->input.scope };
-	trace_scan_add(&scan, (struct trace_listener){ list_event, listing, .types = listing->wanted });
-	return trace_scan_run(&scan, err) ?: output_flush(&listing->out, err);
+	trace_scan_add(&scan,
+		       (struct trace_listener){ list_event, listing, .types = listing->wanted, .follows_root = true });
+	rc = trace_scan_run(&scan, err) ?: output_flush(&listing->out, err);
+	bool selects =
+		listing->filter.count || filters_by_duration(listing) || listing->skip || listing->limit != UINT64_MAX;
+	if (rc == 0 && (selects || isatty(STDERR_FILENO)))
+		print_summary(listing, &scan);
+	return rc;
 }
 
 static int handle(void *context, int key, const char *value, struct error *err)
@@ -212,6 +325,16 @@ static int handle(void *context, int key, const char *value, struct error *err)
 		listing->stacks = true;
 	else if (key == OPTION_ALL)
 		listing->all = true;
+	else if (key == OPTION_WHERE)
+		return event_filter_add(&listing->filter, value, err);
+	else if (key == OPTION_MIN_DURATION)
+		return parse_duration("--min-duration", listing->min_duration = value, &listing->durations.min_ns, err);
+	else if (key == OPTION_MAX_DURATION)
+		return parse_duration("--max-duration", listing->max_duration = value, &listing->durations.max_ns, err);
+	else if (key == OPTION_SKIP)
+		return parse_number("--skip", value, 0, INT64_MAX, &listing->skip, err);
+	else if (key == OPTION_LIMIT)
+		return parse_number("--limit", value, 0, INT64_MAX, &listing->limit, err);
 	else
 		return trace_options_handle(&listing->trace, key, value, err);
 	return 0;
@@ -222,6 +345,14 @@ int events_main(int argc, char **argv)
 	static const struct argp_option options[] = {
 		{ "event", OPTION_EVENT, "NAME", 0,
 		  "Only this event or provider, or those with NAME in theirs; repeatable", 0 },
+		{ "where", OPTION_WHERE, "CONDITION", 0,
+		  "Only if a field is so, as in 'Depth>1' or 'Url~orders': = != ~ > >= < <=; repeatable", 0 },
+		{ "min-duration", OPTION_MIN_DURATION, "TIME", 0,
+		  "Only the events, and Start and Stop pairs, that lasted at least so long", 0 },
+		{ "max-duration", OPTION_MAX_DURATION, "TIME", 0, "Only those that lasted at most so long", 0 },
+		{ "skip", OPTION_SKIP, "N", 0, "Leave out the first N that match", 0 },
+		{ "limit", OPTION_LIMIT, "N", 0, "Print at most N, and the command for the next page; 0 only counts",
+		  0 },
 		{ "stacks", OPTION_STACKS, NULL, 0, "Print each event's stack, innermost frame first", 0 },
 		{ "all", OPTION_ALL, NULL, 0, "Also the events that only name code or repeat CPU samples", 0 },
 		TRACE_SCOPE_OPTIONS,
@@ -231,11 +362,13 @@ int events_main(int argc, char **argv)
 	static const struct verb_syntax syntax = { "rec-trace events", options, "FILE",
 						   "Prints a trace's events in time order, one on each line.", handle };
 	struct error err;
-	struct listing listing = { .err = &err };
+	struct listing listing = { .durations.max_ns = UINT64_MAX, .limit = UINT64_MAX, .err = &err };
 	int rc = arguments_parse(&syntax, argc, argv, &listing, &err);
 	if (rc == 0)
 		rc = run(&listing, &err);
 	buffer_free(&listing.out);
+	event_filter_free(&listing.filter);
+	pair_durations_free(&listing.durations);
 	free(listing.wanted);
 	free(listing.patterns);
 	scoped_trace_free(&listing.input);

@@ -6,6 +6,7 @@ enum {
 	EXIT_RECORDING_FAILED = 1,
 	EXIT_BAD_INPUT = 3,
 	EXIT_UNSUPPORTED = 4,
+	EXIT_CHECK_FAILED = 5, // Ours alone: diff --fail-above.
 };
 
 // Prints the cause and the remedy, and returns the exit status.

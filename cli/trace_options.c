@@ -10,25 +10,25 @@
 #include "trace/symbol_source.h"
 
 // An empty text and "0" are both 0, which is no duration.
-static int parse_time(const char *text, uint64_t *ret_ns, struct error *err)
+static int parse_time(const char *option, const char *text, uint64_t *ret_ns, struct error *err)
 {
 	const char *unit = text + strspn(text, "0.");
 	*ret_ns = 0;
-	return !*unit || strcmp(unit, "s") == 0 || strcmp(unit, "ms") == 0
-		       ? 0
-		       : parse_duration("--time", text, ret_ns, err);
+	return !*unit || strcmp(unit, "s") == 0 || strcmp(unit, "ms") == 0 ? 0
+									   : parse_duration(option, text, ret_ns, err);
 }
 
-static int parse_times(const char *text, struct scope_options *scope, struct error *err)
+static int parse_times(const char *option, const char *text, struct scope_options *scope, struct error *err)
 {
 	const char *comma = strchr(text, ',');
 	if (comma) {
 		CLEANUP(freep) char *from = xstrndup(text, comma - text);
-		int rc = parse_time(from, &scope->from_ns, err) ?: parse_time(comma + 1, &scope->to_ns, err);
+		int rc = parse_time(option, from, &scope->from_ns, err)
+				 ?: parse_time(option, comma + 1, &scope->to_ns, err);
 		if (rc < 0 || !comma[1] || scope->from_ns < scope->to_ns)
 			return rc;
 	}
-	error_say(err, ERROR_INPUT, -EINVAL, "--time takes a start, a comma and a later end, but got '%s'", text);
+	error_say(err, ERROR_INPUT, -EINVAL, "%s takes a start, a comma and a later end, but got '%s'", option, text);
 	error_advise(err, "For example 1.5,2 or 500ms,800ms. Either may be left out, as in ,10s.");
 	return -EINVAL;
 }
@@ -45,7 +45,7 @@ int trace_options_handle(void *trace_options, int key, const char *value, struct
 {
 	struct trace_options *options = trace_options;
 	if (key == OPTION_TIME)
-		return parse_times(value, &options->scope, err);
+		return parse_times("--time", value, &options->scope, err);
 	if (key == OPTION_SYMBOLS)
 		return add_symbol_place(options, value, err);
 	if (key == OPTION_APP && options->app_pattern_count == MAX_APP_PATTERNS)
@@ -63,11 +63,25 @@ int trace_options_handle(void *trace_options, int key, const char *value, struct
 		options->scope.trace_id = value;
 	else if (key == OPTION_ACTIVITY)
 		options->scope.activity = value;
+	else if (key == OPTION_ROOT && !*value)
+		return refuse_option(err, "--root takes a function's name", "A part of the name is enough.");
+	else if (key == OPTION_ROOT)
+		options->scope.root = value;
+	else if (key == OPTION_BENCHMARK)
+		options->scope.benchmark = true;
+	else if (key == OPTION_BEFORE)
+		options->before_times = value;
+	else if (key == OPTION_AFTER)
+		options->after_times = value;
 	else if (key == OPTION_JSON)
 		options->json = true;
 	else if (url_is_http(value)) // The message leaves it out, since it may hold a password.
 		return refuse_option(err, "a trace cannot be read from a URL",
 				     "Download it first. If that is a symbol server, put --symbols before it.");
+	else if (options->later_path)
+		return error_say(err, ERROR_INPUT, -EINVAL, "two traces at a time: '%s' is a third", value);
+	else if (options->path && options->compares)
+		options->later_path = value;
 	else if (options->path)
 		return error_say(err, ERROR_INPUT, -EINVAL, "one trace at a time: '%s' follows '%s'", value,
 				 options->path);
@@ -111,6 +125,33 @@ int trace_options_open(const struct trace_options *options, struct scoped_trace 
 		terminal_line(stderr, "The %s events before that are used. Names that came later are missing.",
 			      format_count(contents->event_count).text);
 	return trace_scope_resolve(&input->scope, input->trace, &options->scope, err);
+}
+
+int trace_options_open_both(const struct trace_options *options, struct scoped_trace *before,
+			    struct scoped_trace *after, struct error *err)
+{
+	if (!options->later_path && !(options->path && options->before_times && options->after_times))
+		return refuse_option(err, "there is nothing to compare",
+				     "Name two traces, or one with two times, as in --before 0,10 --after 10,20.");
+	if (options->later_path && strcmp(options->path, "-") == 0 && strcmp(options->later_path, "-") == 0)
+		return refuse_option(err, "standard input holds only one trace", "Give the other as a file.");
+	struct trace_options earlier = *options, later = *options;
+	later.path = options->later_path;
+	int rc = options->before_times ? parse_times("--before", options->before_times, &earlier.scope, err) : 0;
+	if (rc == 0 && options->after_times)
+		rc = parse_times("--after", options->after_times, &later.scope, err);
+	if (rc < 0)
+		return rc;
+	rc = trace_options_open(&earlier, before, err);
+	const char *side = rc < 0 ? "before" : "after";
+	if (rc == 0)
+		rc = later.path ? trace_options_open(&later, after, err)
+				: trace_scope_resolve(&after->scope, before->trace, &later.scope, err);
+	if (rc < 0) {
+		CLEANUP(freep) char *cause = xasprintf("%s: %s", side, err->cause);
+		snprintf(err->cause, sizeof(err->cause), "%s", cause);
+	}
+	return rc;
 }
 
 void print_warnings(const struct scoped_trace *input)

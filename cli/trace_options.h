@@ -17,6 +17,10 @@ enum {
 	OPTION_ROUTE,
 	OPTION_TRACE_ID,
 	OPTION_ACTIVITY,
+	OPTION_ROOT,
+	OPTION_BENCHMARK,
+	OPTION_BEFORE,
+	OPTION_AFTER,
 	OPTION_VERB_FIRST,
 };
 
@@ -32,8 +36,13 @@ enum {
 	{ "route", OPTION_ROUTE, "ROUTE", 0, "Only what was done for the requests to this route, as in 'GET /orders/{id}'", 0 }, \
 	{ "trace-id", OPTION_TRACE_ID, "ID", 0, "Only what was done for the requests with this trace id or traceparent", 0 }, \
 	{ "activity", OPTION_ACTIVITY, "NAME", 0, "Only what was done between an EventSource's NAMEStart and NAMEStop", 0 }, \
+	{ "root", OPTION_ROOT, "FUNCTION", 0, "Only the stacks that hold this function, from there down", 0 }, \
+	{ "benchmark", OPTION_BENCHMARK, NULL, 0, "Only the workload that BenchmarkDotNet measured", 0 }, \
 	{ "app", OPTION_APP, "PATTERN", 0, "The assemblies that are your own code, if not the app's projects; may be repeated", 0 }, \
 	{ "time", OPTION_TIME, "A,B", 0, "Only from A to B after the start, as in 1.5,2 or 500ms, or ,10s", 0 }
+#define TRACE_COMPARISON_OPTIONS \
+	{ "before", OPTION_BEFORE, "A,B", 0, "The time to compare with, in the first trace or the only one", 0 }, \
+	{ "after", OPTION_AFTER, "A,B", 0, "The time to compare, in the second trace or the only one", 0 }
 #define TRACE_JSON_OPTION { "json", OPTION_JSON, NULL, 0, "Print JSON", 0 }
 // clang-format on
 
@@ -49,6 +58,10 @@ struct trace_options {
 	const char *app_patterns[MAX_APP_PATTERNS];
 	size_t app_pattern_count;
 	bool json;
+	// For a verb that compares, which takes a second operand.
+	bool compares;
+	const char *later_path;
+	const char *before_times, *after_times;
 };
 
 // An option_handler for the options above and the operand.
@@ -63,6 +76,9 @@ struct scoped_trace {
 
 // Opens the trace, prints its warning if it has one, and resolves the scope. Free `input` whatever this returns.
 MUST_CHECK int trace_options_open(const struct trace_options *options, struct scoped_trace *input, struct error *err);
+// The same for a comparison. If there is one operand, `after` has only a scope, of the trace in `before`.
+MUST_CHECK int trace_options_open_both(const struct trace_options *options, struct scoped_trace *before,
+				       struct scoped_trace *after, struct error *err);
 // On standard error, for a verb whose output has no place for warnings.
 void print_warnings(const struct scoped_trace *input);
 // Also serves as a CLEANUP guard.

@@ -201,6 +201,9 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 *convert* _FILE_
 	Writes a trace in another tool's format.
 
+*diff* _BEFORE_ [_AFTER_]
+	Compares two traces, or two times of one, function by function, and marks the changes that are within noise.
+
 *symbolize* _FILE_
 	Writes a copy of a trace with the names and lines from debug files in it. Without *--symbols*, it uses the files on
 	this machine, and the servers in DEBUGINFOD_URLS if that is set.
@@ -221,6 +224,12 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 
 *--time* _FROM_,_TO_
 	Use only this time, counted from the start of the trace, such as 1.5,2 or ,10s.
+
+*--root* _FUNCTION_
+	Use only the stacks that hold this function, from there down.
+
+*--benchmark*
+	Use only the workload that BenchmarkDotNet measured. Record it with the profile benchmark.
 
 *--json*
 	For *info*, *report*, *events*, *probe*, *list-profiles* and *list-events*: print JSON.
@@ -257,6 +266,25 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 
 *-e*, *--event* _NAME_
 	For *events*: print only this event or provider. Repeatable.
+
+*-w*, *--where* _CONDITION_
+	For *events*: print only the events with such a field, as in 'Depth>1' or 'Url~orders'. Repeatable.
+
+*--min-duration* _TIME_, *--max-duration* _TIME_
+	For *events*: print only the events, and the pairs of Start and Stop, that lasted so long.
+
+*--skip* _N_, *--limit* _N_
+	For *events*: print one page, and on standard error the number of events and the command for the next page.
+
+*--before* _FROM_,_TO_, *--after* _FROM_,_TO_
+	For *diff*: the two times to compare.
+
+*--per* second|run|request|operation
+	For *diff*: what the weights are divided by. The default is operation with *--benchmark*, run if both traces hold a
+	whole command, and otherwise second.
+
+*--fail-above* _PERCENT_
+	For *diff*: exit with 5 if a function or the whole grew, beyond noise, by more than this share of the whole before.
 
 *-s*, *--stacks*
 	For *events*: print each event's stack.
@@ -307,6 +335,9 @@ SIGUSR2
 
 4
 	This machine, or this user, cannot make the recording.
+
+5
+	*diff* found more growth than *--fail-above* allows.
 
 128 plus a signal's number
 	That signal stopped rec-trace before the recording began, or made it leave work undone.

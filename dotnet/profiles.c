@@ -94,6 +94,12 @@ const struct recording_profile profiles[] = {
 		.providers = PROVIDER_RUNTIME ":0x80000000001:5",
 	},
 	{
+		.name = "benchmark",
+		.description = "CPU samples and BenchmarkDotNet's iterations, for --benchmark",
+		.providers = "BenchmarkDotNet.EngineEventSource:*:4",
+		.includes = "cpu-sampling,dotnet-common",
+	},
+	{
 		.name = "contention",
 		.description = "Waits for locks and, from .NET 9, for wait handles",
 		.providers = PROVIDER_RUNTIME ":0x40000004000:5",

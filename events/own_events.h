@@ -54,3 +54,6 @@ extern const struct event_schema own_trigger;
 extern const struct event_schema own_assemblies;
 // u64 MappingId, u64 StartAddress, u32 Size. It is no ProcessSymbol, since readers would take that for a name.
 extern const struct event_schema own_unnamed_function;
+
+// The Reason of RecordingEnded if the trace holds a whole run of a command.
+#define REASON_COMMAND_ENDED "the command ended"

@@ -58,11 +58,14 @@ static struct lane *lane_of(struct chromium *c, const struct trace_thread *threa
 
 static void add_cpu_sample(struct chromium *c, const struct trace_event *event)
 {
+	const struct trace_stack *stack = trace_stack_of(c->trace, event);
+	if (!trace_scope_has_stack(c->timeline.scope, stack))
+		return;
 	struct stretch stretch = {
 		.start_ns = event->time_ns,
 		.end_ns = event->time_ns + c->period_ns,
 		.reach_ns = c->period_ns / 2,
-		.stack = trace_stack_of(c->trace, event),
+		.stack = trace_scope_cut_stack(c->timeline.scope, stack),
 	};
 	lane_add(lane_of(c, event->thread), &c->timeline, stretch, &c->path);
 }
@@ -96,7 +99,8 @@ static int add_exception(void *context, const struct trace_event *event)
 {
 	struct chromium *c = context;
 	bool is_rethrow = trace_throw_of(&c->throws, event, trace_stack_of(c->trace, event)).is_rethrow;
-	if (!trace_scope_has_event(c->timeline.scope, c->trace, event))
+	if (!trace_scope_has_event(c->timeline.scope, c->trace, event) ||
+	    !trace_scope_has_stack(c->timeline.scope, trace_stack_of(c->trace, event)))
 		return 0;
 	const char *type = exception_event_type(&c->text, event->payload);
 	CLEANUP(freep) char *name = xasprintf("%s%s", *type ? type : "Exception", is_rethrow ? " (rethrow)" : "");
@@ -198,10 +202,11 @@ int chromium_write(const struct conversion *conversion, struct conversion_output
 		       (struct trace_listener){ add_collector_event, &c, GC_PAUSE_ROLES, .takes_all_times = true });
 	trace_scan_add(&scan, (struct trace_listener){ add_exception, &c, ROLE_BIT(ROLE_EXCEPTION),
 						       .takes_all_times = true, .takes_all_threads = true });
-	const struct metric cpu = { .kind = METRIC_CPU, .in_time_order = true };
+	const struct metric cpu = { .kind = METRIC_CPU, .in_time_order = true, .starts_at_root = true };
 	if (metric_is_wall_clock(c.trace, &cpu))
 		metric_listen(&scan, &cpu, add_thread_time, &c);
-	metric_listen(&scan, &(struct metric){ .kind = METRIC_OFF_CPU, .in_time_order = true }, add_wait, &c);
+	metric_listen(&scan, &(struct metric){ .kind = METRIC_OFF_CPU, .in_time_order = true, .starts_at_root = true },
+		      add_wait, &c);
 	struct activity_scan *activities = NULL;
 	struct activity_visitor visitor = { &c, start_activity, end_activity, stop_activity };
 	int rc = activity_scan_create(&scan, &visitor, &activities, err) ?: trace_scan_run(&scan, err);

@@ -240,6 +240,36 @@ void event_text_json(struct json *json, const char *key, const struct event_sche
 	buffer_free(&printer.text);
 }
 
+struct value_lister {
+	event_value_visitor *visit;
+	void *context;
+	const char *array_name;
+	struct buffer text;
+};
+
+static void list_value(void *context, const struct field_value *value)
+{
+	struct value_lister *lister = context;
+	if (value->kind == VALUE_ARRAY && *value->field->name)
+		lister->array_name = value->field->name;
+	if (value->kind == VALUE_STRUCT || value->kind == VALUE_ARRAY || value->kind == VALUE_END)
+		return;
+	lister->text.size = 0;
+	if (!put_as_text(&lister->text, value))
+		put_plain_value(&(struct json){ .out = &lister->text }, NULL, value);
+	lister->visit(lister->context, *value->field->name ? value->field->name : lister->array_name,
+		      buffer_string(&lister->text), value);
+}
+
+void event_text_values(const struct event_schema *schema, struct cursor payload, event_value_visitor *visit,
+		       void *context)
+{
+	struct event_schema layout = choose_layout(schema, payload);
+	struct value_lister lister = { visit, context, .array_name = "" };
+	walk_fields(&layout, payload, list_value, &lister);
+	buffer_free(&lister.text);
+}
+
 struct field_search {
 	const char *name;
 	bool found;

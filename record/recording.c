@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "base/open_files.h"
+#include "events/own_events.h"
 #include "linux/clock.h"
 #include "record/io/source.h"
 #include "record/pace.h"
@@ -343,7 +344,7 @@ static const char *reason_to_stop(struct recording *recording, uint64_t now_ns)
 	if (limit_ns && now_ns >= recording->running_ns + limit_ns)
 		return "--duration had passed";
 	if (recording->command)
-		return command_has_ended(recording->command, &status) ? "the command ended" : NULL;
+		return command_has_ended(recording->command, &status) ? REASON_COMMAND_ENDED : NULL;
 	return targets_have_ended(&recording->targets) ? "the last target ended" : NULL;
 }
 

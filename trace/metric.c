@@ -188,11 +188,22 @@ static const struct trace_request *request_of(struct sampling *sampling, const s
 	return sampling->metric.ignores_scope ? trace_request_of(sampling->trace, event) : NULL;
 }
 
+static void emit(struct sampling *sampling, struct trace_sample *sample)
+{
+	const struct trace_scope *scope = sampling->scope;
+	const struct trace_stack *whole = sample->stack;
+	if (sampling->metric.starts_at_root)
+		sample->stack = trace_scope_cut_stack(scope, whole);
+	sampling->visit(sampling->context, sample);
+	sample->stack = whole;
+}
+
 static int emit_instant(struct sampling *sampling, const struct trace_event *event, uint64_t weight, const char *label)
 {
 	struct trace_sample sample = { event->time_ns, weight,	      event->thread, stack_of(sampling, event),
 				       .label = label, .event = event };
-	sampling->visit(sampling->context, &sample);
+	if (trace_scope_has_stack(sampling->scope, sample.stack))
+		emit(sampling, &sample);
 	return 0;
 }
 
@@ -207,6 +218,8 @@ static uint64_t scale_weight(struct sampling *sampling, uint64_t weight, double 
 // times, unless the order of time must be kept. Returns the weight that lies in the scope.
 static uint64_t emit_with_stand_ins(struct sampling *sampling, struct trace_sample sample, bool is_wanted)
 {
+	if (!trace_scope_has_stack(sampling->scope, sample.stack))
+		return 0;
 	struct stand_in all[1 + MAX_STAND_INS] = { { sample.time_ns, 1 } };
 	enum trace_need need = metrics[sampling->metric.kind].needs;
 	size_t count =
@@ -220,7 +233,7 @@ static uint64_t emit_with_stand_ins(struct sampling *sampling, struct trace_samp
 		sample.is_continuation = i > 0;
 		total += sample.weight;
 		if (is_wanted)
-			sampling->visit(sampling->context, &sample);
+			emit(sampling, &sample);
 	}
 	return total;
 }
@@ -238,6 +251,14 @@ static int emit_sampled_interval(struct sampling *sampling, struct trace_sample 
 	sample.weight = sample.time_ns - MAX(start_ns, scope->from_ns);
 	sample.runnable_ns = MIN(sample.runnable_ns - MIN(sample.runnable_ns, beyond_ns), sample.weight);
 	sample.is_ongoing |= beyond_ns > 0;
+	if (!trace_scope_has_stack(scope, sample.stack))
+		return 0;
+	if (scope->stretch_count) {
+		sample.weight = trace_scope_overlap_ns(scope, sample.time_ns - sample.weight, sample.time_ns);
+		sample.runnable_ns = MIN(sample.runnable_ns, sample.weight);
+		if (!sample.weight)
+			return 0;
+	}
 	sample.length_ns = sample.weight;
 	if (factor > 1) {
 		sample.weight *= factor;
@@ -254,7 +275,7 @@ static int emit_sampled_interval(struct sampling *sampling, struct trace_sample 
 		uint64_t *open_weight = &sampling->waiters[sample.thread->index].open_weight;
 		*open_weight = is_open ? *open_weight + sample.weight : 0;
 	}
-	sampling->visit(sampling->context, &sample);
+	emit(sampling, &sample);
 	return 0;
 }
 

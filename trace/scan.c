@@ -46,6 +46,9 @@ static bool deliver(struct pass *pass, const struct trace_event *event, unsigned
 		    !(in_threads || listener->takes_all_threads) ||
 		    (listener->types && !listener->types[event->type->index]))
 			continue;
+		if (scan->scope->root && listener->follows_root &&
+		    !trace_scope_has_stack(scan->scope, trace_stack_of(scan->trace, event)))
+			continue;
 		if (orders & (listener->takes_file_order ? IN_FILE_ORDER : IN_TIME_ORDER))
 			pass->result = listener->visit(listener->context, event);
 		else

@@ -20,6 +20,7 @@ struct trace_listener {
 	// Also the events of threads, requests and activities outside the scope: what one thread begins, another can
 	// end.
 	bool takes_all_threads;
+	bool follows_root; // Only the events whose stacks the scope selects.
 	// The file's order is enough, which is time's for the events of one thread and one source. No event is then
 	// copied for this listener.
 	bool takes_file_order;

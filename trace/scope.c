@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "trace/model.h"
 #include "trace/request_scope.h"
+#include "trace/root_scope.h"
 
 static bool names_task(const char *wanted, uint64_t id, const char *name)
 {
@@ -67,7 +68,9 @@ int trace_scope_resolve(struct trace_scope *scope, struct trace *trace, const st
 	if (options->thread && !any_thread)
 		return fail_to_match(options->process ? "thread in that process called" : "thread", &near_thread, err);
 	int rc = options->route || options->trace_id ? scope_select_requests(scope, trace, err) : 0;
-	return rc == 0 && options->activity ? scope_select_activities(scope, trace, err) : rc;
+	if (rc == 0 && options->activity)
+		rc = scope_select_activities(scope, trace, err);
+	return rc == 0 && (options->root || options->benchmark) ? scope_select_root(scope, trace, err) : rc;
 }
 
 bool trace_scope_has_event(const struct trace_scope *scope, struct trace *trace, const struct trace_event *event)
@@ -86,6 +89,8 @@ void trace_scope_free(struct trace_scope *scope)
 	free(TAKE(scope->has_thread));
 	free(TAKE(scope->has_request));
 	activity_spans_free(&scope->activities);
+	scope_root_destroy(TAKE(scope->root));
+	free(TAKE(scope->stretches));
 }
 
 uint64_t trace_scope_duration_ns(const struct trace_scope *scope, const struct trace *trace)
@@ -93,9 +98,33 @@ uint64_t trace_scope_duration_ns(const struct trace_scope *scope, const struct t
 	return MIN(scope->to_ns, trace->contents.duration_ns) - scope->from_ns;
 }
 
+uint64_t trace_scope_overlap_ns(const struct trace_scope *scope, uint64_t start_ns, uint64_t end_ns)
+{
+	size_t first = 0;
+	for (size_t end = scope->stretch_count; first < end;) {
+		size_t middle = first + (end - first) / 2;
+		if (scope->stretches[middle].to_ns <= start_ns)
+			first = middle + 1;
+		else
+			end = middle;
+	}
+	uint64_t overlap_ns = 0;
+	for (size_t i = first; i < scope->stretch_count && scope->stretches[i].from_ns < end_ns; i++)
+		overlap_ns += MIN(end_ns, scope->stretches[i].to_ns) - MAX(start_ns, scope->stretches[i].from_ns);
+	return overlap_ns;
+}
+
+uint64_t trace_scope_covered_ns(const struct trace_scope *scope, const struct trace *trace)
+{
+	return scope->stretch_count ? trace_scope_overlap_ns(scope, 0, UINT64_MAX)
+				    : trace_scope_duration_ns(scope, trace);
+}
+
 bool trace_scope_clip(const struct trace_scope *scope, uint64_t *start_ns, uint64_t *end_ns)
 {
 	if (*start_ns >= scope->to_ns || (*start_ns < scope->from_ns && *end_ns <= scope->from_ns))
+		return false;
+	if (scope->stretch_count && !trace_scope_overlap_ns(scope, *start_ns, MAX(*end_ns, *start_ns + 1)))
 		return false;
 	*start_ns = MAX(*start_ns, scope->from_ns);
 	*end_ns = MIN(*end_ns, scope->to_ns);

@@ -12,6 +12,12 @@ struct scope_options {
 	const char *route;    // With or without its method; or a path that it has served.
 	const char *trace_id; // Or a traceparent.
 	const char *activity; // The name of a Start event, with or without its provider and "Start".
+	const char *root;     // A function's name, or a part of it.
+	bool benchmark;
+};
+
+struct scope_stretch {
+	uint64_t from_ns, to_ns;
 };
 
 struct trace_scope {
@@ -23,6 +29,11 @@ struct trace_scope {
 	struct activity_spans activities; // Empty unless activities are selected.
 	bool activities_are_of_threads;	  // They have no ids, and their keys are their threads' indexes.
 	const char *warning;		  // What every answer should say of the scope; or NULL.
+	struct scope_root *root;	  // NULL unless it selects by stacks.
+	// A benchmark's measured iterations, in order. If there are any, the times between them lie outside.
+	struct scope_stretch *stretches;
+	size_t stretch_count;
+	double operations; // How often the benchmark ran in them.
 };
 
 // ERROR_INPUT if the options match nothing, or start after the trace's end. Free the scope whatever this returns.
@@ -33,11 +44,22 @@ void trace_scope_free(struct trace_scope *scope);
 
 // How much of the trace's time lies within it.
 uint64_t trace_scope_duration_ns(const struct trace_scope *scope, const struct trace *trace);
+// The same without the times between a benchmark's iterations.
+uint64_t trace_scope_covered_ns(const struct trace_scope *scope, const struct trace *trace);
+// How much of an interval lies within its stretches.
+uint64_t trace_scope_overlap_ns(const struct trace_scope *scope, uint64_t start_ns, uint64_t end_ns);
 
 static inline bool trace_scope_has_time(const struct trace_scope *scope, uint64_t time_ns)
 {
-	return time_ns >= scope->from_ns && time_ns < scope->to_ns;
+	return time_ns >= scope->from_ns && time_ns < scope->to_ns &&
+	       (!scope->stretch_count || trace_scope_overlap_ns(scope, time_ns, time_ns + 1));
 }
+
+// Whether --root and --benchmark, if given, select a stack, which may be NULL. A metric's samples are selected so, and
+// other events if their listener asks for it.
+bool trace_scope_has_stack(const struct trace_scope *scope, const struct trace_stack *stack);
+// Of a stack that they select: the part from the outermost call of the root on.
+const struct trace_stack *trace_scope_cut_stack(const struct trace_scope *scope, const struct trace_stack *stack);
 
 // Whether the event is of the scope's threads, while they worked for its requests and activities. Its time may still
 // lie outside.

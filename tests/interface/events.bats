@@ -61,3 +61,21 @@ setup() {
 		cat samples.nettrace | rec-trace events - -t 41
 	EOF
 }
+
+@test "events by field and by duration, and in pages" {
+	assert_transcript events-filters <<-'EOF'
+		rec-trace events dotnet.nettrace --where 'depth>1' -w Reason=induced
+		rec-trace events dotnet.nettrace -e Numbered -w 'number>=1' -w 'text != item 2'
+		rec-trace events dotnet.nettrace -e Numbered -w 'half<0.5'
+		rec-trace events dotnet.nettrace -w ExceptionHRESULT=0x80131509 -w '~PLANTED' --skip 1 -n 1
+		rec-trace events dotnet.nettrace -w Payload=7 --limit 0
+		rec-trace events dotnet.nettrace -w 'Colour!=red'
+		rec-trace events dotnet.nettrace -w 'Depth>two'
+		rec-trace events dotnet.nettrace -w Depth
+		rec-trace events dotnet.nettrace --min-duration 1ms
+		rec-trace events dotnet.nettrace -e Contention --min-duration 52us --max-duration 53us --json
+		rec-trace events dotnet.nettrace -e Outer --min-duration 9ms --time 0.195,
+		rec-trace events waits.nettrace -e Wait --min-duration 100ms
+		rec-trace events dotnet.nettrace --process 9 --skip 1000
+	EOF
+}

@@ -101,6 +101,21 @@ setup() {
 	EOF
 }
 
+@test "each verb under --root and --benchmark" {
+	assert_transcript root-scopes <<-'EOF'
+		rec-trace report samples.nettrace --root Split.Run --tree
+		rec-trace report samples.nettrace --root un -n 1 --json | rows
+		rec-trace convert samples.nettrace --root Heavy --format folded -o -
+		rec-trace events dotnet.nettrace --root RuntimeEvents.Throw --stacks --event Exception/Start --limit 1
+		rec-trace info samples.nettrace --root Split.Light --json | jq -c '[.samples, .scope.root]'
+		rec-trace report samples.nettrace --root Nowhere
+		rec-trace report samples.nettrace --benchmark
+		rec-trace info samples.nettrace --benchmark
+		rec-trace events samples.nettrace --benchmark
+		rec-trace convert samples.nettrace --benchmark --format folded -o -
+	EOF
+}
+
 @test "report on standard input, on a cut trace and on collect-linux's trace" {
 	needs xz
 	assert_transcript report-inputs <<-'EOF'

@@ -5,6 +5,8 @@
 #include "base/file.h"
 #include "nettrace-reader/event_text.h"
 #include "render/result_output.h"
+#include "trace/event_filter.h"
+#include "trace/pair_durations.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -21,6 +23,13 @@ static int word_event(void *context, const struct trace_event *event)
 	event_text_fields(&out, &event->description->schema, event->payload);
 	event_text_json(&(struct json){ .out = &out }, NULL, &event->description->schema, event->payload);
 	check_printable(&out, false);
+	CLEANUP(event_filter_free) struct event_filter filter = { 0 };
+	struct error err;
+	uint64_t duration_ns;
+	if (event_filter_add(&filter, ">1", &err) < 0)
+		abort();
+	event_filter_passes(&filter, event);
+	event_own_duration(context, event, &duration_ns);
 	trace_detailed_stack_of(context, event, event->ordinal % STACK_DETAIL_COUNT);
 	return 0;
 }
@@ -30,7 +39,10 @@ static void ask(struct question question, struct trace *trace, const struct trac
 {
 	CLEANUP(buffer_free) struct buffer out = { 0 };
 	struct error err;
-	int rc = questions_answer(&question, 1, trace, scope, &err);
+	int rc = question.analysis->take_baseline ? question.analysis->take_baseline(question.state, trace, scope, &err)
+						  : 0;
+	if (rc == 0)
+		rc = questions_answer(&question, 1, trace, scope, &err);
 	if (rc < 0 && rc != -ENODATA && rc != -ENOENT)
 		abort();
 	result_write_text(&question.result, &out);
@@ -60,6 +72,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (trace_scope_resolve(&scope, trace, &(struct scope_options){ 0 }, &err) < 0 ||
 	    trace_scan_run(&scan, &err) < 0)
 		abort();
+	CLEANUP(pair_durations_free) struct pair_durations durations = { .max_ns = UINT64_MAX };
+	if (size % 5 == 0 && pair_durations_find(&durations, trace, &scope, &err) < 0)
+		abort();
+	CLEANUP(trace_scope_free) struct trace_scope rooted = { 0 };
+	if (size % 5 == 1 &&
+	    trace_scope_resolve(&rooted, trace, &(struct scope_options){ .root = "a", .benchmark = size % 2 }, &err) ==
+		    0)
+		ask(question_create(analysis_find("report")), trace, &rooted);
 	for (const struct analysis *const *analysis = analyses; *analysis; analysis++)
 		ask(question_create(*analysis), trace, &scope);
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++) {
