@@ -31,6 +31,7 @@ struct collector {
 	bool has_blocking, has_background;
 	bool is_first_pause; // Of the background collection.
 	struct gc_collection blocking, background;
+	bool history_is_background; // The heaps that are reporting their sizes do so for the background collection.
 	const void *cause;
 };
 
@@ -165,11 +166,16 @@ static void read_heap_stats(struct gc_collection *collection, struct cursor payl
 	}
 }
 
-// Each of the server collector's heaps sends one.
-static void read_heap_history(struct gc_collection *collection, struct cursor payload, bool is_32_bit)
+// Each heap sends one, in turn. A background collection may send its own before a blocking one has ended its pause.
+static void read_heap_history(struct collector *collector, struct cursor payload, bool is_32_bit)
 {
 	size_t pointer_size = is_32_bit ? sizeof(uint32_t) : sizeof(uint64_t);
-	cursor_skip(&payload, sizeof(uint16_t) + 7 * pointer_size + 6 * sizeof(uint32_t));
+	cursor_skip(&payload, sizeof(uint16_t) + 6 * pointer_size + 5 * sizeof(uint32_t));
+	if (cursor_u32(&payload) == 0)
+		collector->history_is_background = collector->has_blocking && collector->blocking.heap_count;
+	bool is_background = collector->history_is_background || !collector->has_blocking;
+	struct gc_collection *collection = is_background ? &collector->background : &collector->blocking;
+	cursor_skip(&payload, pointer_size);
 	uint32_t count = cursor_u32(&payload);
 	struct gc_collection sum = *collection;
 	for (size_t part = 0; part < MIN(count, GC_HEAP_PARTS); part++) {
@@ -203,7 +209,7 @@ static void add_detail(struct collector *collector, const struct keyed_event *ev
 	} else if (schema->id == RUNTIME_GC_HEAP_STATS) {
 		read_heap_stats(collection, payload);
 	} else if (schema->id == RUNTIME_GC_PER_HEAP_HISTORY) {
-		read_heap_history(collection, payload, schema->is_32_bit);
+		read_heap_history(collector, payload, schema->is_32_bit);
 	}
 }
 

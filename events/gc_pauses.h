@@ -6,8 +6,7 @@
 //
 // It can also put together each collection. A background one has two pauses, and others run while it is open: one in
 // its first pause, which has that from its own start on, and any number in pauses of their own. Only the start and the
-// stop carry a number, and the order of the rest differs between runtimes. But the collector's lock keeps the events
-// of two collections apart.
+// stop carry a number, and the order of the rest differs between runtimes.
 #pragma once
 #include "events/event_description.h"
 

@@ -10,6 +10,7 @@ static class Oracle
           events [FILTER]       JSON lines: events whose Provider/Event holds FILTER, with fields and frames
           compare JSON PREFIX.. JSON lines: how `rec-trace events --all --json` differs, for the providers so named
           gc                    JSON lines: collections per process
+          runtime               JSON lines: each collection and each compilation, per process
           analysis              JSON lines: GC, JIT, allocations, exceptions, contention and activities per process
           lines FOLDER          JSON lines: source lines of frames, from the PDBs in FOLDER
           modules               JSON lines: mappings, with build ids
@@ -65,6 +66,7 @@ static class Oracle
         "header" => _ => EventViews.Header(path),
         "events" => log => EventViews.Events(log, argument ?? ""),
         "gc" => EventViews.Gc,
+        "runtime" => RuntimeView.Print,
         "analysis" => AnalysisView.Print,
         "lines" when argument != null => log => LineView.Print(log, path, argument),
         "modules" => EventViews.Modules,
