@@ -13,6 +13,7 @@
 	ANALYSIS(threadpool) \
 	ANALYSIS(locks) \
 	ANALYSIS(diff) \
+	ANALYSIS(timeline) \
 	// In the order of rec-trace --help.
 // clang-format on
 

@@ -1,16 +1,28 @@
 #include "analysis/gc_stats.h"
 
+#include "base/time_units.h"
 #include "nettrace-format/runtime_events.h"
 
+#define FEWEST_FOR_PERIOD 5
 #define BACKGROUND_THREAD ".NET BGC"
 
 static void add_to_sum(struct gc_sum *sum, const struct gc_collection *collection)
 {
+	sum->first_ns = sum->count ? MIN(sum->first_ns, collection->start_ns) : collection->start_ns;
+	sum->last_ns = MAX(sum->last_ns, collection->start_ns);
 	sum->count++;
 	sum->by_generation[collection->generation]++;
 	sum->pause_ns += collection->pause_ns;
 	sum->longest_pause_ns = MAX(sum->longest_pause_ns, collection->pause_ns);
 	sum->background_count += collection->kind == GC_BACKGROUND;
+}
+
+uint64_t gc_sum_period_ns(const struct gc_sum *sum, uint64_t scope_ns)
+{
+	if (sum->count < FEWEST_FOR_PERIOD)
+		return scope_ns;
+	uint64_t span_ns = sum->last_ns - sum->first_ns;
+	return MIN(MAX(span_ns + span_ns / (sum->count - 1), NS_PER_S), scope_ns);
 }
 
 // New objects go into generation 0 and the two heaps of their own. A background collection leaves generation 0 to the

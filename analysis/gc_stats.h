@@ -20,7 +20,12 @@ enum gc_cause {
 struct gc_sum {
 	uint64_t count, by_generation[GC_GENERATIONS], background_count;
 	uint64_t pause_ns, longest_pause_ns; // Of whole collections.
+	uint64_t first_ns, last_ns; // The earliest and the latest start.
 };
+
+// The time in which these collections went on, by which to judge their cost: trouble need not fill a recording. It is a
+// second at least, unless the scope is shorter.
+uint64_t gc_sum_period_ns(const struct gc_sum *sum, uint64_t scope_ns);
 
 struct gc_allocation {
 	uint64_t bytes, large_bytes;

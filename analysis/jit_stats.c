@@ -1,5 +1,6 @@
 #include "analysis/jit_stats.h"
 
+#include "analysis/place_sums.h"
 #include "events/method_events.h"
 #include "nettrace-format/runtime_enumerations.h"
 
@@ -80,10 +81,10 @@ static void add_to_group(struct map *groups, uint64_t id, const struct compilati
 }
 
 static void note_repeat(struct jit_stats *stats, const struct compilation *compilation, const char *name,
-			const struct trace_stack *stack)
+			const struct trace_frame *place)
 {
 	const struct trace_process *process = compilation->thread->process;
-	uint64_t key = hash_pair(process->index, (uintptr_t)stack), shape = key;
+	uint64_t key = hash_pair(process->index, (uintptr_t)place), shape = key;
 	for (; *name; name++)
 		if (*name < '0' || *name > '9')
 			shape = hash_pair(shape, (uint8_t)*name);
@@ -92,7 +93,7 @@ static void note_repeat(struct jit_stats *stats, const struct compilation *compi
 	struct jit_repeats *repeats = map_get(&stats->repeats, key);
 	if (!repeats) {
 		repeats = xmalloc(sizeof(*repeats));
-		*repeats = (struct jit_repeats){ process, stack, compilation->address,
+		*repeats = (struct jit_repeats){ process, place, compilation->address,
 						 .first_ns = compilation->key.start_ns };
 		map_put(&stats->repeats, key, repeats);
 	}
@@ -105,7 +106,8 @@ static int note_event(void *context, const struct trace_event *event)
 {
 	struct jit_stats *stats = context;
 	const struct trace_scope *scope = stats->scan->scope;
-	bool is_in_scope = trace_scope_has_time(scope, event->time_ns) && scope->has_thread[event->thread->index] &&
+	bool is_in_scope = trace_scope_has_time(scope, event->time_ns) &&
+			   trace_scope_has_event(scope, stats->scan->trace, event) &&
 			   (!scope->root || trace_scope_has_stack(scope, trace_stack_of(stats->scan->trace, event)));
 	if (event->type->role == ROLE_JIT_START) {
 		note_start(stats, event, is_in_scope);
@@ -142,7 +144,7 @@ static int note_event(void *context, const struct trace_event *event)
 								.thread = event->thread,
 								.stack = open.stack });
 	if (compilation.is_dynamic)
-		note_repeat(stats, &compilation, method.name, open.stack);
+		note_repeat(stats, &compilation, method.name, stack_app_place(open.stack));
 	return 0;
 }
 

@@ -31,11 +31,11 @@ struct jit_group {
 	struct jit_sum sum;
 };
 
-// The foreground compilations of dynamic methods under one stack that repeat earlier ones there: they differ only in
+// The foreground compilations of dynamic methods under one line of the app that repeat earlier ones there: they differ only in
 // the numbers within their names.
 struct jit_repeats {
 	const struct trace_process *process;
-	const struct trace_stack *stack; // Of lines. May be NULL.
+	const struct trace_frame *place; // May be NULL.
 	uint64_t address;		 // Of one of them.
 	uint64_t count, time_ns, first_ns, last_ns;
 };

@@ -7,6 +7,7 @@
 
 #define CHOSEN_MAX_INTERVALS 60
 #define FEWEST_USUAL_POINTS 3
+#define IDLE_RATIO 10
 #define LEAST_SPIKE_RATIO 1.5
 #define LEAST_SPIKE_DEVIATIONS 5
 
@@ -178,13 +179,16 @@ bool series_find_spike(const struct series *series, double least_rise, struct se
 	if (others < FEWEST_USUAL_POINTS || others < known / 3)
 		return false;
 
+	double height = mean_between(series, spike.first, spike.end), rise = height - spike.usual;
+	if (others < known / 2 && spike.usual < height / IDLE_RATIO) // It is steady work, with idle ends.
+		return false;
+
 	// Its slopes are neither a part of it nor its rivals.
 	points[spike.first - (spike.first > 0)] = points[spike.end - (spike.end == count)] = NAN;
 	double rival = quantile(points, count, 1, &others);
 	struct series_spike second = take_highest_stretch(points, count, base);
 	if (second.end - second.first <= others / 4)
 		rival = quantile(points, count, 1, &others);
-	double height = mean_between(series, spike.first, spike.end), rise = height - spike.usual;
 	if (!(rise > 0) || rise < least_rise || height < LEAST_SPIKE_RATIO * spike.usual ||
 	    rise < 2 * (rival - spike.usual) || !is_beyond_chance(series, &spike, rise))
 		return false;

@@ -8,33 +8,6 @@
 #define WARM_UP_PERCENT 10
 #define LEAST_WARM_UP_NS (100 * NS_PER_MS)
 
-// Adds up the repeats under each line of the app, and leaves each process's costliest in its slot.
-static void find_costliest_repeats(const struct jit_stats *stats, struct jit_repeats *by_process)
-{
-	CLEANUP(freep) struct jit_repeats *sums = xcalloc(stats->repeats.count + 1, sizeof(*sums));
-	CLEANUP(map_free) struct map by_place = { 0 };
-	const struct jit_repeats *repeats;
-	MAP_FOR_EACH(repeats, &stats->repeats) {
-		uint64_t key = hash_pair(repeats->process->index, (uintptr_t)stack_app_place(repeats->stack));
-		struct jit_repeats *sum = map_get(&by_place, key);
-		if (sum) {
-			if (repeats->first_ns < sum->first_ns)
-				sum->address = repeats->address;
-			sum->count += repeats->count;
-			sum->time_ns += repeats->time_ns;
-			sum->first_ns = MIN(sum->first_ns, repeats->first_ns);
-			sum->last_ns = MAX(sum->last_ns, repeats->last_ns);
-		} else {
-			sum = &sums[by_place.count];
-			*sum = *repeats;
-			map_put(&by_place, key, sum);
-		}
-	}
-	for (const struct jit_repeats *sum = sums; sum < sums + by_place.count; sum++)
-		if (sum->count >= FEWEST_REPEATS && sum->time_ns > by_process[sum->process->index].time_ns)
-			by_process[sum->process->index] = *sum;
-}
-
 static void add_totals(struct finding *finding, const struct jit_sum *sum)
 {
 	finding_add_evidence(finding,
@@ -46,14 +19,14 @@ static void add_totals(struct finding *finding, const struct jit_sum *sum)
 	finding_set_next(finding, "jit", NULL);
 }
 
-// Frameworks also make many methods of one kind as they start, such as an accessor for each property. That is one
-// burst.
-static bool goes_on(const struct jit_repeats *repeats, const struct trace_scan *scan)
+// Frameworks also make many methods of one kind as they start, such as an accessor for each property. But they do so in
+// a burst, and amid far more code that runs for the first time.
+static bool is_no_warm_up(const struct jit_repeats *repeats, uint64_t foreground_ns, uint64_t duration_ns)
 {
-	uint64_t duration_ns = trace_scope_duration_ns(scan->scope, scan->trace);
 	uint64_t span_ns = repeats->last_ns - repeats->first_ns;
-	bool reaches_end = repeats->last_ns - scan->scope->from_ns >= duration_ns - duration_ns / 5;
-	return span_ns >= duration_ns / (reaches_end ? 5 : 2) || span_ns >= 5 * NS_PER_S;
+	if (repeats->time_ns >= foreground_ns / 2)
+		return span_ns >= MIN(duration_ns / 5, NS_PER_S / 2);
+	return repeats->time_ns >= foreground_ns / 5 && span_ns >= MIN(duration_ns / 2, 5 * NS_PER_S);
 }
 
 static void add_repeats(struct diagnosis *diagnosis, const struct jit_repeats *repeats, const struct jit_sum *sum,
@@ -70,7 +43,7 @@ static void add_repeats(struct diagnosis *diagnosis, const struct jit_repeats *r
 							 VALUE_TEXT(what)));
 	finding->is_high = repeats->time_ns >= work->busy_ns / 100 * REPEATS_HIGH_PERCENT ||
 			   repeats->time_ns >= work->duration_ns / 5;
-	finding->place = stack_app_place(repeats->stack);
+	finding->place = repeats->place;
 	finding_add_evidence(finding,
 			     SENTENCE("{} compilations within {} repeated an earlier one, and took {}.",
 				      VALUE_COUNT(repeats->count), VALUE_TIME(repeats->last_ns - repeats->first_ns),
@@ -99,14 +72,18 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 	const struct jit_stats *stats = inputs[0]->state;
 	const struct trace_scan *scan = diagnosis_scan(diagnosis);
 	const struct trace_contents *contents = trace_contents(scan->trace);
+	// Each process's costliest.
 	CLEANUP(freep) struct jit_repeats *repeats = xcalloc(contents->process_count + 1, sizeof(*repeats));
-	find_costliest_repeats(stats, repeats);
+	const struct jit_repeats *found;
+	MAP_FOR_EACH(found, &stats->repeats)
+		if (found->count >= FEWEST_REPEATS && found->time_ns > repeats[found->process->index].time_ns)
+			repeats[found->process->index] = *found;
 	CLEANUP(place_sums_free) struct place_sums callers = place_sums_create(&stats->callers, false);
 	for (size_t i = 0; i < contents->process_count; i++) {
 		const struct jit_sum *sum = &stats->processes[i];
 		struct process_work work = diagnosis_work(diagnosis, contents->processes[i]->pid);
 		uint64_t foreground_ns = sum->time_ns - sum->background_ns;
-		if (repeats[i].count && repeats[i].time_ns >= work.busy_ns / 100 && goes_on(&repeats[i], scan))
+		if (repeats[i].count && repeats[i].time_ns >= work.busy_ns / 100 && is_no_warm_up(&repeats[i], foreground_ns, work.duration_ns))
 			add_repeats(diagnosis, &repeats[i], sum, &work);
 		else if (foreground_ns >= MAX(LEAST_WARM_UP_NS, work.busy_ns / 100 * WARM_UP_PERCENT))
 			add_warm_up(diagnosis, place_sums_find(&callers, contents->processes[i]), sum, &work);

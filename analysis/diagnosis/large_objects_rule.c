@@ -5,7 +5,7 @@
 #include "base/time_units.h"
 
 #define FEWEST_COLLECTIONS 3
-#define HIGH_PERCENT 5
+#define HIGH_PERCENT 10
 
 // What a line that allocates large objects spends in the runtime and the kernel: clearing memory, and faulting it in.
 static uint64_t allocation_cpu_ns(const struct gc_stats *stats, const struct gc_process *process,
@@ -42,7 +42,7 @@ static void check_process(struct diagnosis *diagnosis, const struct gc_stats *st
 			: SENTENCE("Allocations of large objects caused {} full collections.",
 				   VALUE_COUNT(full_count)));
 	finding->is_high =
-		full_count >= FEWEST_COLLECTIONS && sum->pause_ns + cpu_ns >= work.duration_ns / 100 * HIGH_PERCENT;
+		full_count >= FEWEST_COLLECTIONS && sum->pause_ns + cpu_ns >= gc_sum_period_ns(sum, work.duration_ns) / 100 * HIGH_PERCENT;
 	finding->place = place;
 	if (allocator)
 		finding_add_evidence(finding, SENTENCE("This line allocated {} in large objects, above all as {}.",
