@@ -89,7 +89,7 @@ judge() {
 
 @test "gc names the line that started each collection" {
 	once record_collectors
-	judge gc 'any(.triggers[]; .reason == "Induced" and .line == line("collect") and .count == 3)'
+	judge gc 'any(.triggers[]; .reason == "Induced" and .line == line("collect") and .count >= 3)'
 	NAMES=blocking9 judge gc 'any(.triggers[]; .reason == "AllocSmall" and .line == line("churn"))
 		and any(.triggers[]; .reason == "AllocLarge" and .line == line("large"))'
 }

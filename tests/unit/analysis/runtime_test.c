@@ -1,7 +1,8 @@
 // The verbs gc, jit and timeline, and the rules that build on them, on traces with known answers.
+#include <math.h>
+
 #include "analysis/analysis.h"
 #include "base/text.h"
-#include "events/method_events.h"
 #include "events/request_events.h"
 #include "nettrace-format/runtime_events.h"
 #include "render/result_output.h"
@@ -331,17 +332,6 @@ static void compiling_again_and_again_is_high_and_a_warm_up_is_not(void **state)
 	assert_finding(&burst, "jit", "low", "Shop.Cart.Build()");
 }
 
-static void serve(struct made_trace *made, uint64_t duration_ms, bool fails)
-{
-	text_to_utf16z(&made->payload, "GET");
-	text_to_utf16z(&made->payload, "/");
-	made_event(made, &(struct event_schema){ PROVIDER_HOSTING, "RequestStart", .id = 3, .opcode = 1 }, NO_STACK);
-	made->ms += duration_ms;
-	if (fails)
-		made_event(made, &(struct event_schema){ PROVIDER_HOSTING, "UnhandledException", .id = 5 }, NO_STACK);
-	made_event(made, &(struct event_schema){ PROVIDER_HOSTING, "RequestStop", .id = 4, .opcode = 2 }, NO_STACK);
-}
-
 // 3 s at a fifth of a CPU, and at a whole one from 1 s until then.
 static struct made_trace make_load(uint64_t busy_until_ms)
 {
@@ -371,6 +361,67 @@ static void the_timeline_draws_a_spike_and_gives_its_time(void **state)
 	assert_int_equal(at(&none, "spike")->type, RESULT_NULL);
 }
 
+static void request_event(struct made_trace *made, const char *name, unsigned id, const char *status)
+{
+	CLEANUP(freep) char *id_text = xasprintf("%u", id);
+	text_to_utf16z(&made->payload, DIAGNOSTICS_OF_ASP_NET);
+	text_to_utf16z(&made->payload, "");
+	buffer_u16(&made->payload, 2);
+	for (const char *const *text = NAMES("Id", id_text, "Status", status); *text; text++)
+		text_to_utf16z(&made->payload, *text);
+	made_event(made, &(struct event_schema){ PROVIDER_DIAGNOSTIC_SOURCE, name, .id = strlen(name) }, NO_STACK);
+}
+
+static void requests_count_where_they_start_and_a_slow_spike_covers_their_ends(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = begin_app();
+	for (unsigned i = 0; i < 300; i++) {
+		bool is_slow = i >= 100 && i < 110;
+		made.ms = UINT64_C(10) * i;
+		request_event(&made, "RecursiveActivity1Start", i, "0");
+		made.ms += is_slow ? 300 : 1 + i % 5;
+		request_event(&made, "RecursiveActivity1Stop", i, i == 7 ? "500" : "200");
+	}
+	end_at(&made, 3000);
+	CLEANUP(question_free) struct question timeline = ask(&made, "timeline");
+	assert_string_equal(at(&timeline, "series.0.name")->text, "requests");
+	assert_float_equal(at(&timeline, "series.0.peak")->real, 100, 1e-3);
+	assert_float_equal(at(&timeline, "series.1.points.1")->real, 20, 1e-3);
+	assert_float_equal(at(&timeline, "series.2.points.0")->real, 3, 1e-3);
+	assert_float_equal(at(&timeline, "series.3.points.0")->real, 5, 1e-3);
+	assert_string_equal(at(&timeline, "spike.series")->text, "latency-p50");
+	assert_string_equal(at(&timeline, "spike.time")->text, "1,1.4");
+}
+
+static void read_counter(struct made_trace *made, const char *name, const char *kind, double value)
+{
+	const struct field fields[] = { { "Name", FIELD_UTF16Z, 0 },
+					{ kind, FIELD_DOUBLE, 0 },
+					{ "IntervalSec", FIELD_DOUBLE, 0 },
+					{ "DisplayUnits", FIELD_UTF16Z, 0 } };
+	text_to_utf16z(&made->payload, name);
+	buffer_put(&made->payload, (double[]){ value, 0.5 }, 2 * sizeof(double));
+	text_to_utf16z(&made->payload, "B");
+	made_event(made, &(struct event_schema){ "Shop", "EventCounters", .id = strlen(kind), .fields = fields, .field_count = ARRAY_SIZE(fields) }, NO_STACK);
+}
+
+static void a_counter_covers_the_interval_before_its_reading(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = begin_app();
+	made.ms = 1000;
+	read_counter(&made, "size", "Mean", 7);
+	read_counter(&made, "sent", "Increment", 7);
+	read_counter(&made, "broken", "Mean", INFINITY);
+	end_at(&made, 3000);
+	CLEANUP(question_free) struct question timeline = ask(&made, "timeline");
+	assert_int_equal(at(&timeline, "counters")->item_count, 2);
+	assert_int_equal(at(&timeline, "counters.0.points.9")->type, RESULT_NULL);
+	assert_float_equal(at(&timeline, "counters.0.points.10")->real, 7, 1e-3);
+	assert_int_equal(at(&timeline, "counters.0.points.20")->type, RESULT_NULL);
+	assert_float_equal(at(&timeline, "counters.1.mean")->real, 14, 1e-3);
+	assert_string_equal(at(&timeline, "counters.1.unit")->text, "B/s");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -383,6 +434,8 @@ int main(void)
 		cmocka_unit_test(short_pauses_are_a_low_finding_or_none),
 		cmocka_unit_test(compiling_again_and_again_is_high_and_a_warm_up_is_not),
 		cmocka_unit_test(the_timeline_draws_a_spike_and_gives_its_time),
+		cmocka_unit_test(requests_count_where_they_start_and_a_slow_spike_covers_their_ends),
+		cmocka_unit_test(a_counter_covers_the_interval_before_its_reading),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,8 @@
 #include "analysis/series.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "base/time_units.h"
 #include "tests/unit/unit.h"
