@@ -433,6 +433,7 @@ const struct analysis timeline_analysis = {
 	.name = "timeline",
 	.description = "Draws CPU, GC, allocation, exceptions, requests and counters over time, and finds the spike.",
 	.parameters = parameters,
+	.needs = NEED_CPU | NEED_GC | NEED_ALLOCATIONS | NEED_EXCEPTIONS | NEED_REQUESTS | NEED_COUNTERS,
 	.state_size = sizeof(struct timeline_report),
 	.begin = begin,
 	.finish = finish,

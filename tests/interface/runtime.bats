@@ -4,7 +4,9 @@
 load frozen
 
 setup() {
+	needs xz
 	enter_fixtures
+	xz -dc "$ROOT/tests/fixtures/collector.nettrace.xz" >collector.nettrace
 }
 
 @test "gc" {
