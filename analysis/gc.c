@@ -4,6 +4,7 @@
 #include "analysis/values.h"
 #include "base/time_units.h"
 #include "trace/functions.h"
+#include "trace/sampling.h"
 
 struct gc_report {
 	size_t top;
@@ -122,8 +123,9 @@ static void put_processes(const struct gc_report *report, const struct trace_sca
 	result_put(&result->root, "count", VALUE_COUNT(collections));
 	result_put(&result->root, "pauseMs", VALUE_TIME(paused_ns));
 	result_rests_on(result, collections, "collections", 0);
-	if (!collections)
-		result_show_line(result, VALUE_TEXT("Collections were recorded, and none started."));
+	const char *sampling_note = trace_sampling_note(scan->trace, NEED_ALLOCATIONS, scan->scope);
+	if (sampling_note)
+		result_warn(result, VALUE_TEXT(sampling_note));
 	struct result_value *table = result_put(&result->root, "processes", VALUE_LIST);
 	for (size_t i = 0; i < count; i++) {
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);

@@ -20,7 +20,7 @@ enum gc_cause {
 struct gc_sum {
 	uint64_t count, by_generation[GC_GENERATIONS], background_count;
 	uint64_t pause_ns, longest_pause_ns; // Of whole collections.
-	uint64_t first_ns, last_ns; // The earliest and the latest start.
+	uint64_t first_ns, last_ns;	     // The earliest and the latest start.
 };
 
 // The time in which these collections went on, by which to judge their cost: trouble need not fill a recording. It is a

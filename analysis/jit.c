@@ -102,8 +102,6 @@ static void put_processes(const struct jit_report *report, const struct trace *t
 	put_sum(&result->root, &all);
 	result_put(&result->root, "untimedCount", VALUE_COUNT(report->stats.untimed_count));
 	result_rests_on(result, all.count, "compilations", 0);
-	if (!all.count)
-		result_show_line(result, VALUE_TEXT("Compilations were recorded, and there were none."));
 	if (report->stats.untimed_count)
 		result_warn(result, SENTENCE("The start of {} of the compilations is not in the trace, so their time "
 					     "is missing. --profile jit records it.",

@@ -31,8 +31,8 @@ struct jit_group {
 	struct jit_sum sum;
 };
 
-// The foreground compilations of dynamic methods under one line of the app that repeat earlier ones there: they differ only in
-// the numbers within their names.
+// The foreground compilations of dynamic methods under one line of the app that repeat earlier ones there: they differ
+// only in the numbers within their names.
 struct jit_repeats {
 	const struct trace_process *process;
 	const struct trace_frame *place; // May be NULL.

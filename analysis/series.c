@@ -57,9 +57,14 @@ void series_free(struct series *series)
 	free(TAKE(series->covered_s));
 }
 
-void series_add(struct series *series, uint64_t time_ns, double amount)
+void series_add_estimate(struct series *series, uint64_t time_ns, double amount)
 {
 	series->sums[time_grid_index(series->grid, time_ns)] += amount;
+}
+
+void series_add(struct series *series, uint64_t time_ns, double amount)
+{
+	series_add_estimate(series, time_ns, amount);
 	series->addend_count++;
 }
 

@@ -36,6 +36,8 @@ void series_free(struct series *series);
 
 // To a rate: an amount at one moment.
 void series_add(struct series *series, uint64_t time_ns, double amount);
+// The same for an amount that was inferred from others, and so is no further evidence.
+void series_add_estimate(struct series *series, uint64_t time_ns, double amount);
 // The rate or the level was `value` during that time, of which the grid keeps its part.
 void series_add_span(struct series *series, uint64_t start_ns, uint64_t end_ns, double value);
 

@@ -10,6 +10,7 @@
 #include "events/gc_pauses.h"
 #include "trace/metric.h"
 #include "trace/requests.h"
+#include "trace/sampling.h"
 
 #define MAX_COUNTERS 200
 #define BYTES_PER_MB (1024.0 * 1024.0)
@@ -38,8 +39,20 @@ static const struct measure_info {
 } measures[MEASURE_COUNT] = {
 	[MEASURE_CPU] = { "cpu", "cores", NEED_CPU, SERIES_RATE, 0.25, 4, { "report" } },
 	[MEASURE_GC_PAUSE] = { "gc-pause", "%", NEED_GC, SERIES_RATE, 20, 5, { "gc" } },
-	[MEASURE_ALLOCATION] = { "allocation", "MB/s", NEED_ALLOCATIONS, SERIES_RATE, 20, 2, { "report", "-m", "alloc" } },
-	[MEASURE_EXCEPTIONS] = { "exceptions", "/s", NEED_EXCEPTIONS, SERIES_RATE, 5, 3, { "report", "-m", "exceptions" } },
+	[MEASURE_ALLOCATION] = { "allocation",
+				 "MB/s",
+				 NEED_ALLOCATIONS,
+				 SERIES_RATE,
+				 20,
+				 2,
+				 { "report", "-m", "alloc" } },
+	[MEASURE_EXCEPTIONS] = { "exceptions",
+				 "/s",
+				 NEED_EXCEPTIONS,
+				 SERIES_RATE,
+				 5,
+				 3,
+				 { "report", "-m", "exceptions" } },
 	[MEASURE_REQUESTS] = { "requests", "/s", NEED_REQUESTS, SERIES_RATE, 10, 1, { "requests" } },
 	[MEASURE_ERRORS] = { "errors", "/s", NEED_REQUESTS, SERIES_RATE, 1, 8, { "requests" } },
 	[MEASURE_LATENCY_P50] = { "latency-p50", "ms", NEED_REQUESTS, SERIES_LEVEL, 25, 7, { "requests" } },
@@ -93,12 +106,13 @@ static void note_cpu(void *context, const struct trace_sample *sample)
 
 static void note_allocation(void *series, const struct trace_sample *sample)
 {
-	series_add(series, sample->time_ns, (double)sample->weight / BYTES_PER_MB);
+	(sample->is_continuation ? series_add_estimate : series_add)(series, sample->time_ns,
+								     (double)sample->weight / BYTES_PER_MB);
 }
 
 static void note_throw(void *series, const struct trace_sample *sample)
 {
-	series_add(series, sample->time_ns, (double)sample->weight);
+	(sample->is_continuation ? series_add_estimate : series_add)(series, sample->time_ns, (double)sample->weight);
 }
 
 static int note_collector(void *context, const struct trace_event *event)
@@ -130,7 +144,8 @@ static int note_counter(void *context, const struct trace_event *event)
 	if (!counter) {
 		counter = &report->counters[report->counter_count++];
 		*counter = (struct counter){ process, event->type->provider, name,
-					     xasprintf("%s%s", buffer_string(&reading->unit), reading->is_rate ? "/s" : ""),
+					     xasprintf("%s%s", buffer_string(&reading->unit),
+						       reading->is_rate ? "/s" : ""),
 					     series_create(&report->grid, SERIES_LEVEL) };
 		map_put(&report->counters_by_key, key, counter);
 	}
@@ -184,9 +199,11 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	if (series[MEASURE_CPU].grid)
 		metric_listen(scan, &(struct metric){ .kind = METRIC_CPU }, note_cpu, report);
 	if (series[MEASURE_ALLOCATION].grid)
-		metric_listen(scan, &(struct metric){ .kind = METRIC_ALLOC }, note_allocation, &series[MEASURE_ALLOCATION]);
+		metric_listen(scan, &(struct metric){ .kind = METRIC_ALLOC }, note_allocation,
+			      &series[MEASURE_ALLOCATION]);
 	if (series[MEASURE_EXCEPTIONS].grid)
-		metric_listen(scan, &(struct metric){ .kind = METRIC_EXCEPTIONS }, note_throw, &series[MEASURE_EXCEPTIONS]);
+		metric_listen(scan, &(struct metric){ .kind = METRIC_EXCEPTIONS }, note_throw,
+			      &series[MEASURE_EXCEPTIONS]);
 	if (series[MEASURE_GC_PAUSE].grid)
 		trace_scan_add(scan, (struct trace_listener){ note_collector, report, GC_PAUSE_ROLES,
 							      .takes_all_times = true, .takes_all_threads = true });
@@ -212,7 +229,20 @@ static void add_latencies(struct timeline_report *report, size_t interval, uint6
 	series_add_span(&report->series[MEASURE_LATENCY_P99], start_ns, end_ns, (double)p99_ns / NS_PER_MS);
 }
 
-// A request belongs to the interval in which it starts. One that is open at the end has taken at least so long.
+// It also counts for the requests that it stands in for, where triage sampled them.
+static void count_request(struct series *series, const struct trace_scan *scan, const struct trace_request *request)
+{
+	if (trace_scope_has_time(scan->scope, request->start_ns))
+		series_add(series, request->start_ns, 1);
+	struct stand_in missed[MAX_STAND_INS];
+	size_t count = trace_sampling_stand_ins(scan->trace, NEED_REQUESTS, request->route->process, request->start_ns,
+						missed);
+	for (size_t i = 0; i < count; i++)
+		if (trace_scope_has_time(scan->scope, missed[i].time_ns))
+			series_add_estimate(series, missed[i].time_ns, missed[i].count);
+}
+
+// A request belongs to the interval in which it starts. One that is open or cut has taken at least so long.
 static void add_requests(struct timeline_report *report, const struct trace_scan *scan)
 {
 	const struct trace_requests *requests = trace_requests(scan->trace);
@@ -220,20 +250,21 @@ static void add_requests(struct timeline_report *report, const struct trace_scan
 	size_t interval = 0, count = 0;
 	for (size_t i = 0; i < requests->count; i++) {
 		const struct trace_request *request = &requests->items[i];
-		if (request->began_before || !trace_scope_has_time(scan->scope, request->start_ns) ||
-		    !report->has_process[request->route->process->index] ||
+		if (request->began_before || !report->has_process[request->route->process->index] ||
 		    !trace_scope_has_request(scan->scope, request))
+			continue;
+		count_request(&report->series[MEASURE_REQUESTS], scan, request);
+		if (trace_request_has_failed(request))
+			count_request(&report->series[MEASURE_ERRORS], scan, request);
+		if (!trace_scope_has_time(scan->scope, request->start_ns) ||
+		    (request->ending == REQUEST_END_UNKNOWN && !request->is_cut))
 			continue;
 		if (time_grid_index(&report->grid, request->start_ns) != interval) {
 			add_latencies(report, interval, durations_ns, count);
 			interval = time_grid_index(&report->grid, request->start_ns);
 			count = 0;
 		}
-		series_add(&report->series[MEASURE_REQUESTS], request->start_ns, 1);
-		if (trace_request_has_failed(request))
-			series_add(&report->series[MEASURE_ERRORS], request->start_ns, 1);
-		if (request->ending != REQUEST_END_UNKNOWN)
-			durations_ns[count++] = request->end_ns - request->start_ns;
+		durations_ns[count++] = request->end_ns - request->start_ns;
 	}
 	add_latencies(report, interval, durations_ns, count);
 }
@@ -282,7 +313,7 @@ static void look_for_spike(struct timeline_spikes *spikes, const struct series *
 static void put_measures(const struct timeline_report *report, struct timeline_spikes *spikes, struct result *result)
 {
 	static const struct result_column columns[] = {
-		{ "name", "Series", 12 }, { "mean", "Mean", 9 },  { "peak", "Peak", 9 },
+		{ "name", "Series", 12 }, { "mean", "Mean", 9 }, { "peak", "Peak", 9 },
 		{ "unit", "Unit", 6 },	  { "points", NULL, 0 }, { 0 },
 	};
 	struct result_value *table = result_put(&result->root, "series", VALUE_LIST);
@@ -307,8 +338,13 @@ static void put_measures(const struct timeline_report *report, struct timeline_s
 static void put_counters(const struct timeline_report *report, struct timeline_spikes *spikes, struct result *result)
 {
 	static const struct result_column columns[] = {
-		{ "name", "Counter", 32 }, { "pid", "PID", 8 },	  { "mean", "Mean", 11 }, { "peak", "Peak", 11 },
-		{ "unit", "Unit", 5 },	   { "points", NULL, 0 }, { 0 },
+		{ "name", "Counter", 32 },
+		{ "pid", "PID", 8 },
+		{ "mean", "Mean", 11 },
+		{ "peak", "Peak", 11 },
+		{ "unit", "Unit", 5 },
+		{ "points", NULL, 0 },
+		{ 0 },
 	};
 	struct result_value *all = result_put(&result->root, "counters", VALUE_LIST);
 	struct result_value *shown = result_put_text_only(&result->root, "shown", VALUE_LIST);
@@ -322,7 +358,8 @@ static void put_counters(const struct timeline_report *report, struct timeline_s
 		if (fabs(series_peak(&counter->series)) > 0 || fabs(series_mean(&counter->series)) > 0)
 			result_put(shown, NULL, *row);
 		for (size_t j = 0; j < ARRAY_SIZE(alarming_counters); j++)
-			if (strcmp(counter->name, alarming_counters[j].name) == 0 && !is_recorded(report->scan, alarming_counters[j].better))
+			if (strcmp(counter->name, alarming_counters[j].name) == 0 &&
+			    !is_recorded(report->scan, alarming_counters[j].better))
 				look_for_spike(spikes, &counter->series,
 					       (struct measure_info){ counter->name, counter->unit,
 								      .least_rise = alarming_counters[j].least_rise,
@@ -364,7 +401,8 @@ static void put_spikes(const struct timeline_spikes *spikes, const struct trace_
 		const struct measure_info *measure = &spike->measure;
 		struct time_range_text time = time_range_text(spike->from_ns, spike->to_ns);
 		CLEANUP(freep)
-		char *next = NEXT_COMMAND(scan, measure->next[0], "--time", time.text, measure->next[1], measure->next[2]);
+		char *next =
+			NEXT_COMMAND(scan, measure->next[0], "--time", time.text, measure->next[1], measure->next[2]);
 		struct result_value *row = result_put(list, NULL, VALUE_RECORD);
 		result_put(row, "series", VALUE_TEXT(measure->name));
 		result_put(row, "fromMs", VALUE_TIME(spike->from_ns));
@@ -394,7 +432,8 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	result_put(&result->root, "fromMs", VALUE_TIME(grid->from_ns));
 	result_put(&result->root, "toMs", VALUE_TIME(grid->to_ns));
 	result_put(&result->root, "intervalMs", VALUE_TIME(grid->interval_ns));
-	result_show_line(result, SENTENCE("Intervals: {} of {}", VALUE_COUNT(grid->count), VALUE_TIME(grid->interval_ns)));
+	result_show_line(result,
+			 SENTENCE("Intervals: {} of {}", VALUE_COUNT(grid->count), VALUE_TIME(grid->interval_ns)));
 	CLEANUP(freep) struct timeline_spikes *spikes = xcalloc(1, sizeof(*spikes));
 	put_measures(report, spikes, result);
 	put_counters(report, spikes, result);

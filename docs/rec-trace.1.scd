@@ -8,7 +8,7 @@ rec-trace - record CPU samples, waits, kernel events and .NET events into one tr
 
 *rec-trace* [*record*] [_OPTION_...] [*--* _COMMAND_...]
 
-*rec-trace* *info*|*report*|*events*|*convert*|*symbolize* [_OPTION_...] _FILE_
+*rec-trace* *info*|*report*|*gc*|*jit*|*timeline*|*events*|*convert*|*symbolize* [_OPTION_...] _FILE_
 
 *rec-trace* *probe*|*list-profiles*|*list-events* [_OPTION_...]
 
@@ -194,6 +194,16 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 *io* _FILE_
 	Shows files by path, sockets by peer and disks by device, with operations, bytes, latency and the app's line.
 	*--profile* io,disk-io records them.
+
+*gc* _FILE_
+	Prints the garbage collections with their pauses and causes, the heap's size and the allocation rate.
+
+*jit* _FILE_
+	Prints what the JIT compiled, by process, tier and assembly, and which lines waited for it.
+
+*timeline* _FILE_ [*--interval* _TIME_] [*--table*]
+	Draws CPU, collections, allocation, exceptions, requests and counters by interval, and gives the *--time* of a
+	spike. *--table* also prints each interval's figures.
 
 *events* _FILE_
 	Prints the events in time order.

@@ -12,15 +12,17 @@
 static void add_pause_evidence(struct finding *finding, const struct gc_process *process, const struct gc_sum *sum,
 			       const struct process_work *work)
 {
-	finding_add_evidence(finding, SENTENCE("{} collections, {} of them full, stopped it for {} in all and {} at most.",
-					       VALUE_COUNT(sum->count), VALUE_COUNT(sum->by_generation[GC_GENERATIONS - 1]),
-					       VALUE_TIME(sum->pause_ns), VALUE_TIME(sum->longest_pause_ns)));
+	finding_add_evidence(finding,
+			     SENTENCE("{} collections, {} of them full, stopped it for {} in all and {} at most.",
+				      VALUE_COUNT(sum->count), VALUE_COUNT(sum->by_generation[GC_GENERATIONS - 1]),
+				      VALUE_TIME(sum->pause_ns), VALUE_TIME(sum->longest_pause_ns)));
 	if (process->collector_cpu_ns)
 		finding_add_evidence(finding, SENTENCE("The collector took {} of the process's CPU time.",
 						       VALUE_SHARE(process->collector_cpu_ns, work->cpu_ns)));
 	if (process->peak_heap_bytes)
-		finding_add_evidence(finding, SENTENCE("The heap went from {} to {}.", VALUE_BYTES(process->first_heap_bytes),
-						       VALUE_BYTES(process->last_heap_bytes)));
+		finding_add_evidence(finding,
+				     SENTENCE("The heap went from {} to {}.", VALUE_BYTES(process->first_heap_bytes),
+					      VALUE_BYTES(process->last_heap_bytes)));
 }
 
 static void check_induced(struct diagnosis *diagnosis, const struct gc_process *process, const struct place_sum *caller)
@@ -35,11 +37,13 @@ static void check_induced(struct diagnosis *diagnosis, const struct gc_process *
 		diagnosis_stall_ns(diagnosis, work.pid, sum->pause_ns) + gc_background_cpu_ns(process, sum),
 		SENTENCE("Calls of GC.Collect stop the process for {} of {}.",
 			 VALUE_SHARE(MIN(sum->pause_ns, period_ns), period_ns), VALUE_TIME(period_ns)));
-	finding->is_high = (sum->count >= FEWEST_COLLECTIONS && sum->pause_ns >= period_ns / 100 * INDUCED_HIGH_PERCENT) ||
-			   sum->longest_pause_ns >= LONG_PAUSE_NS;
+	finding->is_high =
+		(sum->count >= FEWEST_COLLECTIONS && sum->pause_ns >= period_ns / 100 * INDUCED_HIGH_PERCENT) ||
+		sum->longest_pause_ns >= LONG_PAUSE_NS;
 	if (caller) {
 		finding->place = caller->place;
-		finding_add_evidence(finding, SENTENCE("This line asked for {} collections.", VALUE_COUNT(caller->sum.samples)));
+		finding_add_evidence(finding,
+				     SENTENCE("This line asked for {} collections.", VALUE_COUNT(caller->sum.samples)));
 	}
 	add_pause_evidence(finding, process, sum, &work);
 	finding_set_next(finding, "gc", NULL);
@@ -51,7 +55,8 @@ static void check_allocation(struct diagnosis *diagnosis, const struct gc_proces
 {
 	const struct gc_sum *sum = &process->by_cause[GC_CAUSE_ALLOCATION];
 	struct process_work work = diagnosis_work(diagnosis, process->thread->process->pid);
-	uint64_t background_ns = gc_background_cpu_ns(process, sum), period_ns = gc_sum_period_ns(sum, work.duration_ns);
+	uint64_t background_ns = gc_background_cpu_ns(process, sum),
+		 period_ns = gc_sum_period_ns(sum, work.duration_ns);
 	uint64_t cost_ns = sum->pause_ns + background_ns / 2; // Others can go on beside the background collector.
 	if (!sum->count || (cost_ns < period_ns / 100 * NOTABLE_PERCENT && sum->longest_pause_ns < LONG_PAUSE_NS))
 		return;
@@ -60,7 +65,8 @@ static void check_allocation(struct diagnosis *diagnosis, const struct gc_proces
 		SENTENCE("Allocation keeps the garbage collector busy, which stops the process for {} of {}.",
 			 VALUE_SHARE(MIN(sum->pause_ns, period_ns), period_ns), VALUE_TIME(period_ns)));
 	// Pauses are long too if the collector gets no CPU. Then it has used little, and they are a symptom.
-	uint64_t cpu_ns = work.cpu_ns ? process->collector_cpu_ns : UINT64_MAX, high_ns = period_ns / 100 * HIGH_PERCENT;
+	uint64_t cpu_ns = work.cpu_ns ? process->collector_cpu_ns : UINT64_MAX,
+		 high_ns = period_ns / 100 * HIGH_PERCENT;
 	bool is_frequent = sum->count >= FEWEST_COLLECTIONS && cost_ns >= high_ns;
 	finding->is_high = (is_frequent && cpu_ns >= MIN(high_ns / 2, work.cpu_ns / 4)) ||
 			   (sum->longest_pause_ns >= LONG_PAUSE_NS && cpu_ns >= LONG_PAUSE_NS / 2);
@@ -77,8 +83,9 @@ static void check_allocation(struct diagnosis *diagnosis, const struct gc_proces
 						       VALUE_COUNT(trigger->sum.samples)));
 	add_pause_evidence(finding, process, sum, &work);
 	if (allocation->duration_ns)
-		finding_add_evidence(finding, SENTENCE("The process allocated {} a second.",
-						       VALUE_BYTES(per_second(allocation->bytes, allocation->duration_ns))));
+		finding_add_evidence(finding,
+				     SENTENCE("The process allocated {} a second.",
+					      VALUE_BYTES(per_second(allocation->bytes, allocation->duration_ns))));
 	if (is_frequent && cpu_ns < sum->pause_ns / 2)
 		finding_add_evidence(finding, VALUE_TEXT("The collector spent most of its pauses off the CPU."));
 	if (allocator)

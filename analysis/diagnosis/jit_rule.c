@@ -83,7 +83,8 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 		const struct jit_sum *sum = &stats->processes[i];
 		struct process_work work = diagnosis_work(diagnosis, contents->processes[i]->pid);
 		uint64_t foreground_ns = sum->time_ns - sum->background_ns;
-		if (repeats[i].count && repeats[i].time_ns >= work.busy_ns / 100 && is_no_warm_up(&repeats[i], foreground_ns, work.duration_ns))
+		if (repeats[i].count && repeats[i].time_ns >= work.busy_ns / 100 &&
+		    is_no_warm_up(&repeats[i], foreground_ns, work.duration_ns))
 			add_repeats(diagnosis, &repeats[i], sum, &work);
 		else if (foreground_ns >= MAX(LEAST_WARM_UP_NS, work.busy_ns / 100 * WARM_UP_PERCENT))
 			add_warm_up(diagnosis, place_sums_find(&callers, contents->processes[i]), sum, &work);

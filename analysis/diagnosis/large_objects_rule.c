@@ -41,8 +41,8 @@ static void check_process(struct diagnosis *diagnosis, const struct gc_stats *st
 				   VALUE_COUNT(full_count))
 			: SENTENCE("Allocations of large objects caused {} full collections.",
 				   VALUE_COUNT(full_count)));
-	finding->is_high =
-		full_count >= FEWEST_COLLECTIONS && sum->pause_ns + cpu_ns >= gc_sum_period_ns(sum, work.duration_ns) / 100 * HIGH_PERCENT;
+	finding->is_high = full_count >= FEWEST_COLLECTIONS &&
+			   sum->pause_ns + cpu_ns >= gc_sum_period_ns(sum, work.duration_ns) / 100 * HIGH_PERCENT;
 	finding->place = place;
 	if (allocator)
 		finding_add_evidence(finding, SENTENCE("This line allocated {} in large objects, above all as {}.",

@@ -402,7 +402,10 @@ static void read_counter(struct made_trace *made, const char *name, const char *
 	text_to_utf16z(&made->payload, name);
 	buffer_put(&made->payload, (double[]){ value, 0.5 }, 2 * sizeof(double));
 	text_to_utf16z(&made->payload, "B");
-	made_event(made, &(struct event_schema){ "Shop", "EventCounters", .id = strlen(kind), .fields = fields, .field_count = ARRAY_SIZE(fields) }, NO_STACK);
+	made_event(made,
+		   &(struct event_schema){ "Shop", "EventCounters", .id = strlen(kind), .fields = fields,
+					   .field_count = ARRAY_SIZE(fields) },
+		   NO_STACK);
 }
 
 static void a_counter_covers_the_interval_before_its_reading(void **state)
