@@ -13,8 +13,9 @@ setup() {
 	needs_recording
 	needs_dotnet 10
 	COLLECTOR=$("$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/collector")/collector.dll
-	DOTNET_8=$(host_of 8) && DOTNET_9=$(host_of 9) || missing ".NET 8 and 9 cannot be had"
-	export COLLECTOR DOTNET_8 DOTNET_9
+	HOST_8=$(host_of 8) || missing ".NET 8 cannot be had"
+	HOST_9=$(host_of 9) || missing ".NET 9 cannot be had"
+	export COLLECTOR HOST_8 HOST_9
 }
 
 # record_work APPS OPTION...: leaves each application's totals in NAME.before.json and NAME.json.
@@ -33,8 +34,8 @@ record_work() {
 record_collectors() {
 	export DOTNET_GCgen0size=800000
 	start_app concurrent10 "$DOTNET" "$COLLECTOR"
-	start_app blocking9 env DOTNET_gcConcurrent=0 "$DOTNET_9" "$COLLECTOR"
-	start_app server8 env DOTNET_gcServer=1 DOTNET_GCHeapCount=2 "$DOTNET_8" "$COLLECTOR"
+	start_app blocking9 env DOTNET_gcConcurrent=0 "$HOST_9" "$COLLECTOR"
+	start_app server8 env DOTNET_gcServer=1 DOTNET_GCHeapCount=2 "$HOST_8" "$COLLECTOR"
 	start_app server10 env DOTNET_gcServer=1 DOTNET_GCHeapCount=2 "$DOTNET" "$COLLECTOR"
 	record_work "$APPS" --profile cpu-sampling,allocations,jit,counters
 }
