@@ -130,8 +130,8 @@ static void put_processes(const struct gc_report *report, const struct trace_sca
 	for (size_t i = 0; i < count; i++) {
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
 		put_process(row, &active[i], duration_ns);
-		bool has_cpu = trace_has_role(scan->trace, ROLE_CPU_SAMPLE);
-		result_put(row, "collectorCpuMs", has_cpu ? VALUE_TIME(active[i].collector_cpu_ns) : VALUE_NULL);
+		uint64_t cpu_ns = active[i].collector_cpu_ns;
+		result_put(row, "collectorCpuMs", cpu_ns ? VALUE_TIME(cpu_ns) : VALUE_NULL);
 		put_allocation(row, &active[i], result);
 	}
 	result_show_table(result, table, pause_columns, row_limit(report));

@@ -1,5 +1,6 @@
 #include "analysis/gc_stats.h"
 
+#include "analysis/place_sums.h"
 #include "base/time_units.h"
 #include "nettrace-format/runtime_events.h"
 
@@ -109,14 +110,28 @@ static void note_cpu(void *context, const struct trace_sample *sample)
 {
 	struct gc_stats *stats = context;
 	struct gc_process *process = &stats->processes[sample->thread->process->index];
-	enum category category = categorizer_classify(&stats->categorizer, sample->stack, sample->thread);
+	const struct trace_stack *user_stack = sample->stack; // A page fault counts for the work that caused it.
+	while (user_stack && user_stack->frame->kind == FRAME_KERNEL)
+		user_stack = user_stack->caller;
+	enum category category = categorizer_classify(&stats->categorizer, user_stack, sample->thread);
 	bool is_background = strcmp(sample->thread->name, BACKGROUND_THREAD) == 0;
 	if (is_background || category == CATEGORY_GC)
 		process->collector_cpu_ns += sample->weight;
-	else if (stats->sums_allocations &&
-		 (category == CATEGORY_ALLOCATION || category == CATEGORY_KERNEL || category == CATEGORY_NATIVE))
+	else if (stats->sums_allocations && category == CATEGORY_ALLOCATION)
 		stack_sums_add(&stats->allocation_cpu, sample);
 	process->background_cpu_ns += is_background ? sample->weight : 0;
+}
+
+uint64_t gc_stats_allocation_cpu_ns(const struct gc_stats *stats, const struct trace_process *process,
+				    const struct trace_frame *place)
+{
+	uint64_t cpu_ns = 0;
+	for (size_t i = 0; place && i < stats->allocation_cpu.count; i++) {
+		const struct stack_sum *row = &stats->allocation_cpu.rows[i];
+		if (row->thread->process == process && stack_app_place(row->stack) == place)
+			cpu_ns += row->sum.weight;
+	}
+	return cpu_ns;
 }
 
 static void end_scan(void *context)

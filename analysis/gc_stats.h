@@ -27,6 +27,14 @@ struct gc_sum {
 // second at least, unless the scope is shorter.
 uint64_t gc_sum_period_ns(const struct gc_sum *sum, uint64_t scope_ns);
 
+// Their pauses and other CPU time as one figure, for a share of the clock's time. A process that keeps four CPUs busy
+// is set back by a quarter of that CPU time.
+static inline uint64_t gc_cost_ns(const struct gc_sum *sum, uint64_t cpu_ns, uint64_t process_cpu_ns, uint64_t scope_ns)
+{
+	double busy_cpus = process_cpu_ns > scope_ns && scope_ns ? (double)process_cpu_ns / (double)scope_ns : 1;
+	return sum->pause_ns + (uint64_t)((double)cpu_ns / busy_cpus);
+}
+
 struct gc_allocation {
 	uint64_t bytes, large_bytes;
 	uint64_t duration_ns; // In which they were allocated; 0 if they are not known.
@@ -77,7 +85,7 @@ struct gc_stats {
 	struct longest collections;   // Of struct kept_collection.
 	// These have stacks of lines, by process. Collections weigh their pause, and have their reason as a label.
 	struct stack_sums triggers[GC_CAUSE_COUNT], small_allocations, large_allocations;
-	struct stack_sums allocation_cpu; // CPU time in the allocator, the C library or the kernel.
+	struct stack_sums allocation_cpu; // CPU time in the allocator, with the kernel's for it.
 
 	const struct trace_scan *scan;
 	struct gc_pauses pauses;
@@ -86,6 +94,9 @@ struct gc_stats {
 
 // The stats must not move until the scan has ended.
 void gc_stats_listen(struct gc_stats *stats, struct trace_scan *scan);
+// What a line of the app, which may be NULL, spent in the allocator: clearing memory, and faulting it in.
+uint64_t gc_stats_allocation_cpu_ns(const struct gc_stats *stats, const struct trace_process *process,
+				    const struct trace_frame *place);
 void gc_stats_free(struct gc_stats *stats);
 
 // For rules. Its state is a struct gc_stats with the allocations, and it has no result.

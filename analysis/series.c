@@ -8,6 +8,7 @@
 #define CHOSEN_MAX_INTERVALS 60
 #define FEWEST_USUAL_POINTS 3
 #define IDLE_RATIO 10
+#define LEAST_SPIKE_S 0.5 // A shorter one must be higher.
 #define LEAST_SPIKE_RATIO 1.5
 #define LEAST_SPIKE_DEVIATIONS 5
 
@@ -186,6 +187,10 @@ bool series_find_spike(const struct series *series, double least_rise, struct se
 
 	double height = mean_between(series, spike.first, spike.end), rise = height - spike.usual;
 	if (others < known / 2 && spike.usual < height / IDLE_RATIO) // It is steady work, with idle ends.
+		return false;
+
+	double excess = rise * seconds_between(series->grid, spike.first, spike.end);
+	if (series->kind == SERIES_RATE && excess < MAX(least_rise, spike.usual / 2) * LEAST_SPIKE_S) // It is a blip.
 		return false;
 
 	// Its slopes are neither a part of it nor its rivals.

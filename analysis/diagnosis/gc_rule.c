@@ -50,29 +50,34 @@ static void check_induced(struct diagnosis *diagnosis, const struct gc_process *
 }
 
 // The allocation that uses up the budget starts a collection, so each trigger is a sample of allocation too.
-static void check_allocation(struct diagnosis *diagnosis, const struct gc_process *process,
-			     const struct place_sum *allocator, const struct place_sum *trigger)
+static void check_allocation(struct diagnosis *diagnosis, const struct gc_stats *stats,
+			     const struct gc_process *process, const struct place_sum *allocator,
+			     const struct place_sum *trigger)
 {
 	const struct gc_sum *sum = &process->by_cause[GC_CAUSE_ALLOCATION];
 	struct process_work work = diagnosis_work(diagnosis, process->thread->process->pid);
+	const struct trace_frame *place = allocator ? allocator->place : trigger ? trigger->place : NULL;
 	uint64_t background_ns = gc_background_cpu_ns(process, sum),
 		 period_ns = gc_sum_period_ns(sum, work.duration_ns);
-	uint64_t cost_ns = sum->pause_ns + background_ns / 2; // Others can go on beside the background collector.
-	if (!sum->count || (cost_ns < period_ns / 100 * NOTABLE_PERCENT && sum->longest_pause_ns < LONG_PAUSE_NS))
+	uint64_t allocating_ns = gc_stats_allocation_cpu_ns(stats, process->thread->process, place);
+	uint64_t collecting_ns = gc_cost_ns(sum, background_ns / 2, work.cpu_ns, work.duration_ns);
+	uint64_t cost_ns = gc_cost_ns(sum, (background_ns + allocating_ns) / 2, work.cpu_ns, work.duration_ns);
+	if (!sum->count || (collecting_ns < period_ns / 100 * NOTABLE_PERCENT && sum->longest_pause_ns < LONG_PAUSE_NS))
 		return;
 	struct finding *finding = diagnosis_add(
-		diagnosis, work.pid, diagnosis_stall_ns(diagnosis, work.pid, sum->pause_ns) + background_ns,
+		diagnosis, work.pid,
+		diagnosis_stall_ns(diagnosis, work.pid, sum->pause_ns) + background_ns + allocating_ns,
 		SENTENCE("Allocation keeps the garbage collector busy, which stops the process for {} of {}.",
 			 VALUE_SHARE(MIN(sum->pause_ns, period_ns), period_ns), VALUE_TIME(period_ns)));
 	// Pauses are long too if the collector gets no CPU. Then it has used little, and they are a symptom.
-	uint64_t cpu_ns = work.cpu_ns ? process->collector_cpu_ns : UINT64_MAX,
-		 high_ns = period_ns / 100 * HIGH_PERCENT;
-	bool is_frequent = sum->count >= FEWEST_COLLECTIONS && cost_ns >= high_ns;
+	uint64_t cpu_ns = process->collector_cpu_ns ?: UINT64_MAX; // Without a sample, it is unknown.
+	uint64_t high_ns = period_ns / 100 * HIGH_PERCENT;
+	bool is_frequent = sum->count > 1 && cost_ns >= high_ns;
 	finding->is_high = (is_frequent && cpu_ns >= MIN(high_ns / 2, work.cpu_ns / 4)) ||
 			   (sum->longest_pause_ns >= LONG_PAUSE_NS && cpu_ns >= LONG_PAUSE_NS / 2);
 
 	const struct gc_allocation *allocation = gc_process_allocation(process);
-	finding->place = allocator ? allocator->place : trigger ? trigger->place : NULL;
+	finding->place = place;
 	if (allocator)
 		finding_add_evidence(finding, SENTENCE("This line allocated {} of {}, above all as {}.",
 						       VALUE_SHARE(allocator->sum.weight, allocation->bytes),
@@ -86,6 +91,9 @@ static void check_allocation(struct diagnosis *diagnosis, const struct gc_proces
 		finding_add_evidence(finding,
 				     SENTENCE("The process allocated {} a second.",
 					      VALUE_BYTES(per_second(allocation->bytes, allocation->duration_ns))));
+	if (allocating_ns)
+		finding_add_evidence(
+			finding, SENTENCE("Allocating took {} of CPU time on this line.", VALUE_TIME(allocating_ns)));
 	if (is_frequent && cpu_ns < sum->pause_ns / 2)
 		finding_add_evidence(finding, VALUE_TEXT("The collector spent most of its pauses off the CPU."));
 	if (allocator)
@@ -108,7 +116,7 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 		if (!stats->processes[i].all.count)
 			continue;
 		check_induced(diagnosis, &stats->processes[i], place_sums_find(&callers, process));
-		check_allocation(diagnosis, &stats->processes[i], place_sums_find(&allocators, process),
+		check_allocation(diagnosis, stats, &stats->processes[i], place_sums_find(&allocators, process),
 				 place_sums_find(&triggers, process));
 	}
 }

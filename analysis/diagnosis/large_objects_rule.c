@@ -7,19 +7,6 @@
 #define FEWEST_COLLECTIONS 3
 #define HIGH_PERCENT 10
 
-// What a line that allocates large objects spends in the runtime and the kernel: clearing memory, and faulting it in.
-static uint64_t allocation_cpu_ns(const struct gc_stats *stats, const struct gc_process *process,
-				  const struct trace_frame *place)
-{
-	uint64_t cpu_ns = 0;
-	for (size_t i = 0; place && i < stats->allocation_cpu.count; i++) {
-		const struct stack_sum *row = &stats->allocation_cpu.rows[i];
-		if (row->thread->process == process->thread->process && stack_app_place(row->stack) == place)
-			cpu_ns += row->sum.weight;
-	}
-	return cpu_ns;
-}
-
 static void check_process(struct diagnosis *diagnosis, const struct gc_stats *stats, const struct gc_process *process,
 			  const struct place_sum *allocator, const struct place_sum *trigger)
 {
@@ -28,7 +15,7 @@ static void check_process(struct diagnosis *diagnosis, const struct gc_stats *st
 	const struct trace_frame *place = allocator ? allocator->place : trigger ? trigger->place : NULL;
 	struct process_work work = diagnosis_work(diagnosis, process->thread->process->pid);
 	uint64_t full_count = sum->by_generation[GC_GENERATIONS - 1];
-	uint64_t clearing_ns = allocation_cpu_ns(stats, process, place);
+	uint64_t clearing_ns = gc_stats_allocation_cpu_ns(stats, process->thread->process, place);
 	uint64_t cpu_ns = clearing_ns + gc_background_cpu_ns(process, sum);
 	if (sum->pause_ns + cpu_ns < work.duration_ns / 100)
 		return;
@@ -42,7 +29,8 @@ static void check_process(struct diagnosis *diagnosis, const struct gc_stats *st
 			: SENTENCE("Allocations of large objects caused {} full collections.",
 				   VALUE_COUNT(full_count)));
 	finding->is_high = full_count >= FEWEST_COLLECTIONS &&
-			   sum->pause_ns + cpu_ns >= gc_sum_period_ns(sum, work.duration_ns) / 100 * HIGH_PERCENT;
+			   gc_cost_ns(sum, cpu_ns, work.cpu_ns, work.duration_ns) >=
+				   gc_sum_period_ns(sum, work.duration_ns) / 100 * HIGH_PERCENT;
 	finding->place = place;
 	if (allocator)
 		finding_add_evidence(finding, SENTENCE("This line allocated {} in large objects, above all as {}.",

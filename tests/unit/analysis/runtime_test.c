@@ -359,6 +359,9 @@ static void the_timeline_draws_a_spike_and_gives_its_time(void **state)
 	CLEANUP(made_trace_free) struct made_trace flat = make_load(0);
 	CLEANUP(question_free) struct question none = ask(&flat, "timeline");
 	assert_int_equal(at(&none, "spike")->type, RESULT_NULL);
+	CLEANUP(made_trace_free) struct made_trace blip = make_load(1050);
+	CLEANUP(question_free) struct question slight = ask(&blip, "timeline");
+	assert_int_equal(at(&slight, "spike")->type, RESULT_NULL);
 }
 
 static void request_event(struct made_trace *made, const char *name, unsigned id, const char *status)
