@@ -1,11 +1,24 @@
 #include "analysis/place_sums.h"
 
+#include "base/text.h"
+
 #include "analysis/values.h"
 #include "base/text.h"
 
+bool frame_takes_over(const struct trace_frame *frame)
+{
+	if (frame->kind != FRAME_MANAGED || frame->is_app_code)
+		return false;
+	if (text_starts_with(frame->function, "System.Threading.Tasks.Task"))
+		return strstr(frame->function, "RunContinuations");
+	return text_starts_with(frame->module, "Microsoft.AspNetCore.") &&
+	       (strstr(frame->function, "Middleware") || strstr(frame->function, "RequestDelegateFactory") ||
+		strstr(frame->function, "Invoker"));
+}
+
 const struct trace_frame *stack_app_place(const struct trace_stack *stack)
 {
-	for (; stack; stack = stack->caller)
+	for (; stack && !frame_takes_over(stack->frame); stack = stack->caller)
 		if (trace_stack_function(stack)->is_app_code)
 			return stack->frame;
 	return NULL;

@@ -3,6 +3,9 @@
 #include "analysis/result.h"
 #include "trace/stack_sums.h"
 
+// Middleware calls the rest of the pipeline, and a task that ends runs whatever awaited it. The callers of such a frame
+// are not to blame for what it does.
+bool frame_takes_over(const struct trace_frame *frame);
 // The innermost frame of the app's own code, or NULL. The stack, which may be NULL, should be a STACK_OF_LINES.
 const struct trace_frame *stack_app_place(const struct trace_stack *stack);
 // The same; or for a stack without the app's code, the innermost named function that is not a means of waiting.

@@ -68,7 +68,7 @@ static void learn_call(struct expression *expressions, struct map *handler_signa
 	if (below->shape == SHAPE_HANDLER && is_middleware(stack->caller))
 		map_put(handler_signatures, (uintptr_t)below->signature, below);
 	if (below->shape == SHAPE_ACTION && strcmp(caller->module, "Microsoft.AspNetCore.Mvc.Core") == 0 &&
-	    strstr(caller->function, "MethodExecutor"))
+	    (strstr(caller->function, "MethodExecutor") || strstr(caller->function, "InvokeActionMethodAsync")))
 		below->is_action = true;
 }
 

@@ -53,6 +53,33 @@ static void check_spot(struct diagnosis *diagnosis, const struct process_use *pr
 						       VALUE_TEXT(trace_frame_title(spot->leaf))));
 }
 
+static void check_route(struct diagnosis *diagnosis, const struct process_use *process)
+{
+	const struct hot_spot *spot = &process->hottest_route;
+	const struct process_work *work = &process->work;
+	if (spot->sum.samples < MIN_SAMPLES || spot->sum.weight / spot->route_request_count < HIGH_NS_PER_REQUEST)
+		return;
+	uint64_t cpu_ns = spot->sum.weight * (process->request_weight / process->recorded_request_count);
+	cpu_ns = MIN(cpu_ns, process->own_ns);
+	if (cpu_ns < process->own_ns / 100 * MIN_PERCENT || cpu_ns < work->duration_ns / 100 * MIN_CPU_PERCENT)
+		return;
+	struct finding *finding =
+		diagnosis_add(diagnosis, work->pid, cpu_ns,
+			      SENTENCE("Requests for {} take {} of the process's CPU time outside the app's own code, "
+				       "as in reading a request or writing a reply.",
+				       VALUE_TEXT(spot->route->title), VALUE_SHARE(cpu_ns, work->cpu_ns)));
+	finding->is_high =
+		cpu_ns >= process->own_ns / 100 * HIGH_PERCENT && cpu_ns >= work->duration_ns / 100 * HIGH_CPU_PERCENT;
+	finding_add_evidence(finding, SENTENCE("That is {} in each of {} requests.",
+					       VALUE_TIME(spot->sum.weight / spot->route_request_count),
+					       VALUE_COUNT(spot->route_request_count)));
+	if (spot->leaf)
+		finding_add_evidence(finding, SENTENCE("{} of it is in {} and what that calls.",
+						       VALUE_SHARE(spot->leaf_ns, spot->sum.weight),
+						       VALUE_TEXT(trace_frame_title(spot->leaf))));
+	finding_set_next(finding, "report", "--route", spot->route->title, NULL);
+}
+
 static void check(struct diagnosis *diagnosis, const struct question *const *inputs)
 {
 	const struct trace *trace = diagnosis_scan(diagnosis)->trace;
@@ -66,9 +93,11 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 		return;
 	const struct thread_use *use = inputs[0]->state;
 	const struct process_use *process;
-	MAP_FOR_EACH(process, &use->processes)
+	MAP_FOR_EACH(process, &use->processes) {
 		for (size_t rank = 0; rank < ARRAY_SIZE(process->hottest); rank++)
 			check_spot(diagnosis, process, rank);
+		check_route(diagnosis, process);
+	}
 }
 
 const struct diagnosis_rule cpu_rule = { FINDING_CPU, { { .analysis = &thread_use_analysis } }, check };

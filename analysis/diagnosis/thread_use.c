@@ -26,7 +26,8 @@ struct owner_table {
 
 struct route_use {
 	const struct trace_route *route;
-	uint64_t request_count; // Of those that were recorded, as only they have samples.
+	struct hot_spot framework; // Its samples in which none of the app's code is to blame.
+	uint64_t request_count;	   // Of those that were recorded, as only they have samples.
 };
 
 static struct process_use *use_of(struct thread_use *use, const struct trace_process *process)
@@ -79,7 +80,8 @@ static void add_requests(struct thread_use *use)
 		}
 		uint64_t key = route_key(request->route->process, request->route->title);
 		struct route_use *route = map_find_or_add(&use->routes, key, sizeof(*route));
-		*route = (struct route_use){ request->route, route->request_count + 1 };
+		route->route = request->route;
+		route->request_count++;
 	}
 }
 
@@ -101,19 +103,6 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	if (trace_has_role(scan->trace, ROLE_SWITCH_IN))
 		metric_listen(scan, &(struct metric){ .kind = METRIC_OFF_CPU }, add_wait, use);
 	return 0;
-}
-
-// Middleware calls the rest of the pipeline, and a task that ends runs whatever awaited it. Neither is to blame.
-static bool takes_over(const struct trace_stack *node)
-{
-	const struct trace_frame *frame = node->frame;
-	if (frame->kind != FRAME_MANAGED)
-		return false;
-	if (text_starts_with(frame->function, "System.Threading.Tasks.Task"))
-		return strstr(frame->function, "RunContinuations");
-	return text_starts_with(frame->module, "Microsoft.AspNetCore.") &&
-	       (strstr(frame->function, "Middleware") || strstr(frame->function, "RequestDelegateFactory") ||
-		strstr(frame->function, "Invoker"));
 }
 
 // The counters with which the JIT learns of a hot method run as part of it. They call on into the C library.
@@ -138,7 +127,7 @@ static struct stack_owner owner_of(struct owner_table *table, const struct stack
 		owner = table->owners[node->index];
 	while (depth) {
 		node = table->path[--depth];
-		if (owner.place && takes_over(node))
+		if (owner.place && frame_takes_over(node->frame))
 			owner.place = NULL;
 		enum category category = owner.service ?: categorizer_classify(&table->categorizer, node, NULL);
 		if (!owner.service && 1u << category & SERVICES && !is_counter(node))
@@ -222,6 +211,38 @@ static void describe_hot_functions(struct thread_use *use, const struct trace_fr
 	}
 }
 
+// Such as the serializing of what a handler has returned.
+static void add_framework_work(struct thread_use *use, const struct stack_sum *row)
+{
+	struct route_use *route = map_get(&use->routes, route_key(row->thread->process, row->label));
+	if (!route)
+		return;
+	struct hot_spot *spot = &route->framework, *hottest = &use_of(use, row->thread->process)->hottest_route;
+	sample_sum_add(&spot->sum, row->sum);
+	spot->route = route->route;
+	spot->route_ns = spot->request_ns = spot->sum.weight;
+	spot->route_request_count = route->request_count;
+	// The outermost code that is neither the web server's nor the core library's names the work.
+	const struct trace_frame *entry = NULL;
+	for (const struct trace_stack *node = row->stack; node && !node->frame->is_app_code; node = node->caller) {
+		if (text_starts_with(node->frame->module, "Microsoft.AspNetCore.") && entry)
+			break;
+		if (node->frame->kind == FRAME_MANAGED &&
+		    !text_starts_with(node->frame->module, "Microsoft.AspNetCore.") &&
+		    !text_starts_with(node->frame->module, "System.Private."))
+			entry = trace_stack_function(node);
+	}
+	uint64_t sum =
+		entry ? add_weight(&use->entry_weights, hash_pair(route->route->index, entry->index), row->sum.weight)
+		      : 0;
+	if (sum > spot->leaf_ns) {
+		spot->leaf = entry;
+		spot->leaf_ns = sum;
+	}
+	if (spot->sum.weight > hottest->sum.weight)
+		*hottest = *spot;
+}
+
 static int finish(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
 {
 	(void)result, (void)err;
@@ -243,6 +264,8 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 			process->service_ns[owner.service] += row->sum.weight;
 		else if (!owner.is_idle)
 			process->own_ns += row->sum.weight;
+		if (!owner.service && !owner.place && row->label)
+			add_framework_work(use, row);
 		places[i] = owner.service ? NULL : owner.place;
 		if (owner.place || owner.service || (row->stack && row->stack->frame->kind == FRAME_MANAGED))
 			use->has_managed_process = process->is_managed = true;
@@ -283,6 +306,7 @@ static void release(void *state)
 	struct thread_use *use = state;
 	map_free_with_values(&use->processes);
 	map_free_with_values(&use->routes);
+	map_free(&use->entry_weights);
 	stack_sums_free(&use->cpu);
 }
 

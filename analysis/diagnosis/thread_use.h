@@ -30,8 +30,9 @@ struct process_use {
 	// The CPU time of the runtime's services that rules of their own judge, with all that they call, and of
 	// tracing.
 	uint64_t service_ns[CATEGORY_COUNT];
-	uint64_t own_ns;	    // The rest, but for the spinning of idle pool threads.
-	struct hot_spot hottest[2]; // The second may have no function, or both.
+	uint64_t own_ns;	       // The rest, but for the spinning of idle pool threads.
+	struct hot_spot hottest[2];    // The second may have no function, or both.
+	struct hot_spot hottest_route; // By the time outside the app's code. It has no function and no line.
 };
 
 struct thread_use {
@@ -43,6 +44,7 @@ struct thread_use {
 	const struct trace_scan *scan;
 	struct stack_sums cpu; // By process, with lines. A label is the title of a route.
 	struct map routes;     // By a pid and a title's address.
+	struct map entry_weights;
 };
 
 extern const struct analysis thread_use_analysis;
