@@ -151,7 +151,11 @@ static void begin_contention(struct lock_stats *stats, struct lock_thread *threa
 				       .marks = wait_classify(&stats->classifier, stack, event->thread, NULL).marks };
 	thread->contention.marks.on_monitor = true;
 	set_wanted(stats, thread, find_lock(stats, &thread->contention, id), event->time_ns);
-	set_holder(stats, thread->wanted, owner == event->thread->tid ? 0 : owner, event->time_ns);
+	// Through user_events, a process in a container gives its own id of the thread, which is not the trace's.
+	bool is_known = owner != event->thread->tid &&
+			map_get(&stats->threads_by_tid, hash_pair(event->thread->process->index, owner));
+	if (is_known)
+		set_holder(stats, thread->wanted, owner, event->time_ns);
 }
 
 static int note_event(void *context, const struct trace_event *event)
@@ -161,15 +165,10 @@ static int note_event(void *context, const struct trace_event *event)
 	if (event->type->role == ROLE_CONTENTION_START) {
 		begin_contention(stats, thread, event);
 	} else if (event->type->role == ROLE_LOCK_OWNER) {
-		// The recorder does not know whether the thread is entering a lock; the stack of the next wait tells.
-		uint64_t id = trace_event_number(event, "LockID"), age_ns = trace_event_number(event, "AgeNs");
-		// A collection can move a Lock, but not while it keeps the id from the Contention event.
-		thread->named = thread->contention.thread ? thread->wanted
-				: id ? find_lock(stats, &(struct trace_sample){ .thread = event->thread }, id)
-				     : NULL;
-		if (thread->named)
-			set_holder(stats, thread->named, trace_event_number(event, "OwnerTid"),
-				   event->time_ns - MIN(age_ns, event->time_ns));
+		thread->named_id = trace_event_number(event, "LockID");
+		thread->named_tid = trace_event_number(event, "OwnerTid");
+		uint64_t age_ns = trace_event_number(event, "AgeNs");
+		thread->named_ns = event->time_ns - MIN(age_ns, event->time_ns);
 	} else if (thread->contention.thread && event->time_ns < stats->scan->scope->to_ns) {
 		uint64_t length_ns = trace_event_number(event, "DurationNs")
 					     ?: event->time_ns - MIN(thread->contention.time_ns, event->time_ns);
@@ -219,7 +218,9 @@ static void note_wait(void *context, const struct trace_sample *wait)
 {
 	struct lock_stats *stats = context;
 	struct lock_thread *thread = &stats->threads[wait->thread->index];
-	struct contended_lock *named = TAKE(thread->named);
+	// The recorder does not know whether a thread is entering a lock; the stack tells.
+	uint64_t named_id = wait->marks.on_monitor && wait->is_ongoing ? thread->named_id : 0;
+	thread->named_id = 0;
 	bool goes_on = wait->is_continuation && thread->last_wait.is_ongoing;
 	if (!goes_on)
 		thread->since_ns = wait->time_ns - wait->length_ns;
@@ -228,18 +229,22 @@ static void note_wait(void *context, const struct trace_sample *wait)
 		note_holder(stats, wait, true);
 	if (thread->contention.thread) {
 		thread->contention.stack = thread->contention.stack ?: wait->stack;
+		if (named_id)
+			set_holder(stats, thread->wanted, thread->named_tid, thread->named_ns);
 		return;
 	}
 	// A thread spins before the runtime calls it contention.
 	bool only_spins = wait->marks.on_monitor && (thread->has_events || wait->runnable_ns >= wait->weight);
 	struct contended_lock *lock = NULL;
 	if (wait->purpose == PURPOSE_LOCK && !only_spins) {
-		lock = named && wait->marks.on_monitor ? named
-		       : goes_on && thread->wanted     ? thread->wanted
-						       : find_lock(stats, wait, 0);
+		lock = goes_on && thread->wanted && (thread->wanted->id || !named_id)
+			       ? thread->wanted
+			       : find_lock(stats, wait, named_id);
 		add_waiter(stats, lock, wait, wait->time_ns - thread->since_ns);
 	}
 	set_wanted(stats, thread, wait->is_ongoing ? lock : NULL, wait->time_ns);
+	if (lock && named_id)
+		set_holder(stats, lock, thread->named_tid, thread->named_ns);
 }
 
 static int begin(void *state, struct trace_scan *scan, struct error *err)
@@ -376,7 +381,7 @@ static void find_standstills(struct lock_stats *stats)
 	for (struct stuck_group *group = stats->stuck; group < end; group++) {
 		const struct contended_lock *lock = group->first->wanted;
 		// A thread of the app's own that waits for a semaphore is as likely a consumer with nothing to do.
-		group->stands_still = lock && !lock->holder_tid && lock->last_taken_ns <= group->since_ns &&
+		group->stands_still = lock && !lock->holder && lock->last_taken_ns <= group->since_ns &&
 				      (!lock->is_semaphore || group->pool_count) &&
 				      stats->end_ns - group->since_ns >= STUCK_NS;
 		counts[group->first->thread->process->index] += group->stands_still ? group->count : 0;

@@ -48,11 +48,11 @@ struct lock_thread {
 	const struct trace_thread *thread;
 	LIST_HEAD(, contended_lock) held;
 	bool has_events;
-	struct trace_sample contention; // Its time is the start. Zeroed unless one is open.
-	struct contended_lock *wanted;	// What it waits for; or NULL.
-	struct contended_lock *named;	// By a LockOwner event, for the wait that follows.
-	struct trace_sample last_wait;	// The kernel's.
-	uint64_t since_ns;		// When that wait began, or the open contention.
+	struct trace_sample contention;		// Its time is the start. Zeroed unless one is open.
+	struct contended_lock *wanted;		// What it waits for; or NULL.
+	uint64_t named_id, named_tid, named_ns; // From a LockOwner event, for the wait that follows.
+	struct trace_sample last_wait;		// The kernel's.
+	uint64_t since_ns;			// When that wait began, or the open contention.
 
 	// After the scan.
 	bool is_stuck;

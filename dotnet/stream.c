@@ -5,8 +5,10 @@
 #include "dotnet/buffer_gauge.h"
 #include "events/method_events.h"
 #include "linux/clock.h"
+#include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/reader.h"
 
+#define CONTENTION_START_SIZE 27
 #define PROVIDER_EVENT_PIPE "Microsoft-DotNETCore-EventPipe" // Describes the stream itself.
 #define RUNTIME_FRAME_LIMIT 100
 #define QUIET_NS NS_PER_S
@@ -173,6 +175,23 @@ static void count_unkept_event(struct dotnet_stream *stream, const struct undeco
 				 &stream->source->added_gaps);
 }
 
+// Contention/Start ends with the id of the thread that holds the lock. Like every id in the trace, it must be ours.
+static void translate_lock_owner(struct thread_ids *threads, struct dotnet_event *event, uint64_t time_ns,
+				 uint8_t copy[CONTENTION_START_SIZE])
+{
+	const struct event_schema *schema = event->type->schema;
+	if (!threads->foreign || schema->id != RUNTIME_CONTENTION_START ||
+	    event->payload_size != CONTENTION_START_SIZE || strcmp(schema->provider, PROVIDER_RUNTIME) != 0)
+		return;
+	uint64_t owner;
+	uint8_t *field =
+		(uint8_t *)memcpy(copy, event->payload, CONTENTION_START_SIZE) + CONTENTION_START_SIZE - sizeof(owner);
+	memcpy(&owner, field, sizeof(owner));
+	owner = owner && owner <= INT32_MAX ? thread_ids_translate(threads, owner, time_ns) : 0;
+	memcpy(field, &owner, sizeof(owner));
+	event->payload = copy;
+}
+
 static void put_event(struct dotnet_stream *stream, struct event_layout *layout, const struct nettrace_event *given)
 {
 	struct stream_source *source = stream->source;
@@ -206,6 +225,8 @@ static void put_event(struct dotnet_stream *stream, struct event_layout *layout,
 		.is_backup = stream->content == STREAM_BACKUP,
 	};
 	origin.tid = thread_ids_translate(&source->threads, origin.inner_tid, origin.time_ns);
+	uint8_t payload[CONTENTION_START_SIZE];
+	translate_lock_owner(&source->threads, &event, origin.time_ns, payload);
 	if (!queue_put_event(source->queue, &origin, &event))
 		count_unkept_event(stream, &raw);
 }

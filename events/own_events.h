@@ -28,6 +28,7 @@ enum own_event_id {
 	OWN_SAMPLING,
 	OWN_IO,
 	OWN_IO_TOTALS,
+	OWN_LOCK_OWNER,
 };
 
 // With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.

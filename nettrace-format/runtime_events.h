@@ -15,6 +15,7 @@ enum runtime_event_id {
 	RUNTIME_GC_TRIGGERED = 35,
 	RUNTIME_GC_DYNAMIC = 39,
 	RUNTIME_EXCEPTION_START = 80,
+	RUNTIME_CONTENTION_START = 81,
 	// The rundown has the same ids for a session's start and end.
 	RUNTIME_METHOD_LOAD_TERSE = 141, // Without the method's name.
 	RUNTIME_METHOD_LOAD = 143,

@@ -42,7 +42,8 @@ static const struct wait_rule framework_methods[] = {
 	  "System.Threading.PortableThreadPool+GateThread.GateThreadStart|"
 	  "System.Threading.PortableThreadPool+WaitThread.WaitThreadStart|System.Threading.TimerQueue.TimerThread|"
 	  "System.Net.Sockets.SocketAsyncEngine.EventLoop|System.Net.Sockets.Socket.Accept(|"
-	  "System.Net.HttpListener.GetContext(|System.Runtime.__Finalizer.ProcessFinalizers|System.Console.Read|"
+	  "System.Net.HttpListener.GetContext(|System.Runtime.__Finalizer.ProcessFinalizers|System.Console.Read|System."
+	  "IO.ConsoleStream.Read|"
 	  "System.IO.SyncTextReader.Read|System.IO.FileSystemWatcher+RunningInstance|*.TryTakeWithNoTimeValidation|"
 	  "*.TryTakeFromAnyCore" },
 	{ PURPOSE_LOCK, FORCE_FINAL, ON_MONITOR | ON_HANDLE,
@@ -291,7 +292,7 @@ struct wait_site wait_classify(struct wait_classifier *classifier, const struct 
 	// Where the stack has no method, the names of the runtime's threads tell.
 	if (!(clue.flags & MANAGED) && text_starts_with(thread->name, ".NET ")) {
 		site.marks.on_pool_thread = text_matches_any(thread->name, ".NET TP Worker|.NET ThreadPool");
-		if (!site.marks.on_pool_thread && site.purpose == PURPOSE_OTHER)
+		if (!site.marks.on_pool_thread && site.purpose != PURPOSE_GC && site.purpose != PURPOSE_DISK)
 			site.purpose = PURPOSE_IDLE;
 	}
 	if (!kind || strcmp(kind, "sleeping") == 0)

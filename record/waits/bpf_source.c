@@ -113,7 +113,8 @@ static void handle_stack(void *context, struct stack_read *read)
 // Starts the jobs that an open wait needs: the scan of its process and the copy of its stack.
 static void prepare_open_wait(struct bpf_wait_source *source, const struct open_wait_record *listed)
 {
-	if (!wait_events_listed_thread(&source->events, listed, source->end_ns))
+	const struct thread *thread = wait_events_listed_thread(&source->events, listed, source->end_ns);
+	if (!thread)
 		return;
 	struct capture capture;
 	capture_from_record(&listed->record.capture, listed->kernel_frames, &capture);
@@ -121,7 +122,7 @@ static void prepare_open_wait(struct bpf_wait_source *source, const struct open_
 	    !memory_share_holds(MEMORY_HELD_STACKS, source->stack_bytes + capture.stack_size))
 		return;
 	source->stack_bytes += capture.stack_size;
-	stack_reads_from_capture(&source->reads, &listed->managed, &capture);
+	stack_reads_from_capture(&source->reads, &listed->managed, thread->process->runtime.is_dotnet, &capture);
 }
 
 static void list_open_waits(struct bpf_wait_source *source)
@@ -147,6 +148,9 @@ static bool report_open_wait(struct bpf_wait_source *source, const struct open_w
 	capture_from_record(&record->capture, open->listed.kernel_frames, &capture);
 	capture.stack_size = 0;
 	capture.stack_complete = false;
+	struct thread *thread = thread_of(source, &record->capture.header, source->end_ns);
+	if (thread)
+		wait_events_add_lock(&source->events, thread, open->read, source->end_ns);
 	add_wait(source, record, open->read ? &open->read->capture : &capture);
 	return !record->capture.stack_size || (open->read && open->read->capture.stack_size);
 }

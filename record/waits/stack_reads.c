@@ -48,6 +48,8 @@ static void run(struct job *job)
 	capture->stack = read->bytes = xmemdup(window, capture->stack_size);
 	capture->stack_complete &= capture->stack_size == read->max_size;
 	capture->has_activity_id = managed_thread_activity(&read->managed, capture->activity_id);
+	if (read->is_dotnet)
+		read->lock = lock_owner_find(cursor_over(capture->stack, capture->stack_size), read->tid);
 }
 
 static void finish(struct job *job)
@@ -61,29 +63,31 @@ static void finish(struct job *job)
 	read->reads->done(read->reads->context, read);
 }
 
-static void submit(struct stack_reads *reads, const struct managed_thread *thread, const struct capture *capture,
-		   size_t max_size)
+static void submit(struct stack_reads *reads, const struct managed_thread *thread, bool is_dotnet,
+		   const struct capture *capture, size_t max_size)
 {
 	struct stack_read *read = xmalloc(sizeof(*read));
 	*read = (struct stack_read){ .job = { .run = run, .finish = finish, .owner = thread->pid },
 				     .reads = reads,
 				     .tid = thread->tid,
 				     .managed = *thread,
+				     .is_dotnet = is_dotnet,
 				     .max_size = max_size,
 				     .capture = *capture };
 	LIST_INSERT_HEAD(&reads->unfinished, read, link);
 	jobs_submit(reads->jobs, &read->job);
 }
 
-void stack_reads_from_capture(struct stack_reads *reads, const struct managed_thread *thread,
+void stack_reads_from_capture(struct stack_reads *reads, const struct managed_thread *thread, bool is_dotnet,
 			      const struct capture *capture)
 {
-	submit(reads, thread, capture, capture->stack_size);
+	submit(reads, thread, is_dotnet, capture, capture->stack_size);
 }
 
 void stack_reads_from_proc(struct stack_reads *reads, pid_t pid, pid_t tid)
 {
-	submit(reads, &(struct managed_thread){ .pid = pid, .tid = tid }, &(struct capture){ 0 }, UNKNOWN_TOP_WINDOW);
+	submit(reads, &(struct managed_thread){ .pid = pid, .tid = tid }, false, &(struct capture){ 0 },
+	       UNKNOWN_TOP_WINDOW);
 }
 
 void stack_reads_cancel(struct stack_reads *reads)

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "base/jobs.h"
 #include "bpf/records.h"
+#include "dotnet/lock_owner.h"
 #include "unwind/capture.h"
 
 struct stack_read {
@@ -13,10 +14,12 @@ struct stack_read {
 	pid_t tid;
 	size_t max_size;
 	struct managed_thread managed;
+	bool is_dotnet;
 
 	bool is_blocked; // Whether /proc showed the thread as blocked. Only stack_reads_from_proc sets it.
 	struct capture capture;
 	void *bytes;
+	struct lock_owner lock; // As of the job's start, or later.
 };
 
 // Fill in the first three members; the rest starts as zeros.
@@ -28,8 +31,9 @@ struct stack_reads {
 	LIST_HEAD(, stack_read) unfinished;
 };
 
-// Copies the stack for a capture that already has its registers and the stack's size, and finds its activity.
-void stack_reads_from_capture(struct stack_reads *reads, const struct managed_thread *thread,
+// Copies the stack for a capture that already has its registers and the stack's size, and finds its activity and, in a
+// .NET process, the lock that it waits for.
+void stack_reads_from_capture(struct stack_reads *reads, const struct managed_thread *thread, bool is_dotnet,
 			      const struct capture *capture);
 // Gets the instruction and stack pointers from /proc, and copies the stack. Without the other registers, it may unwind
 // as truncated.

@@ -67,7 +67,7 @@ void wait_cutter_destroy(struct wait_cutter *cutter)
 	free(cutter);
 }
 
-static void read_stack(struct wait_cutter *cutter, struct blocked_thread *blocked,
+static void read_stack(struct wait_cutter *cutter, struct blocked_thread *blocked, const struct thread *thread,
 		       const struct open_wait_record *listed, const struct capture *capture)
 {
 	drop_stack(cutter, blocked);
@@ -77,7 +77,7 @@ static void read_stack(struct wait_cutter *cutter, struct blocked_thread *blocke
 	blocked->reading_since_ns = blocked->listed_ns;
 	blocked->stack_bytes = capture->stack_size;
 	cutter->stack_bytes += capture->stack_size;
-	stack_reads_from_capture(&cutter->reads, &listed->managed, capture);
+	stack_reads_from_capture(&cutter->reads, &listed->managed, thread->process->runtime.is_dotnet, capture);
 }
 
 // The capture is the listed one, which lacks the bytes of the stack.
@@ -92,6 +92,7 @@ static void write_piece(struct wait_cutter *cutter, struct blocked_thread *block
 	capture->stack_size = read ? read->capture.stack_size : 0;
 	capture->stack_complete = read && read->capture.stack_complete;
 	struct wait_end end = { blocked->listed_ns, record->capture.header.cpu, capture, blocked->written_ns, true };
+	wait_events_add_lock(cutter->events, thread, read, end.time_ns);
 	wait_events_add(cutter->events, thread, &record->wait, &end);
 	blocked->written_ns = end.time_ns;
 }
@@ -115,7 +116,7 @@ static void handle_listed(void *context, const struct bpf_record_header *header)
 	struct capture capture;
 	capture_from_record(&record->capture, listed->kernel_frames, &capture);
 	if (!blocked->reading_since_ns && blocked->start_ns != record->wait.start_ns)
-		read_stack(cutter, blocked, listed, &capture);
+		read_stack(cutter, blocked, thread, listed, &capture);
 	else if ((!blocked->reading_since_ns || now_ns > blocked->reading_since_ns + JOB_PATIENCE_NS) &&
 		 cut_schedule_is_due(&cutter->schedule, record->wait.start_ns, blocked->written_ns))
 		write_piece(cutter, blocked, thread, record, &capture);

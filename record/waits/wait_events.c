@@ -19,6 +19,14 @@ static const struct field short_waits_fields[] = {
 static const struct event_schema short_waits_schema = { OWN_EVENT(OWN_SHORT_WAITS, "ShortWaits"),
 							FIELDS(short_waits_fields) };
 
+static const struct field lock_owner_fields[] = {
+	{ "LockID", FIELD_U64, 0 },
+	{ "OwnerTid", FIELD_U32, 0 },
+	{ "AgeNs", FIELD_U64, 0 },
+};
+static const struct event_schema lock_owner_schema = { OWN_EVENT(OWN_LOCK_OWNER, "LockOwner"),
+						       FIELDS(lock_owner_fields) };
+
 static const char *const kind_names[] = {
 	[WAIT_PREEMPTED] = "preempted",
 	[WAIT_THROTTLED] = "throttled",
@@ -33,7 +41,8 @@ void wait_events_init(struct wait_events *events, const struct source_context *c
 					.own = own_processes_find(context),
 					.wait = event_types_add(types, &wait_schema),
 					.cswitch = event_types_add(types, &universal_cswitch),
-					.short_waits = event_types_add(types, &short_waits_schema) };
+					.short_waits = event_types_add(types, &short_waits_schema),
+					.lock_owner = event_types_add(types, &lock_owner_schema) };
 }
 
 void wait_events_free(struct wait_events *events)
@@ -96,6 +105,17 @@ void wait_events_add(struct wait_events *events, struct thread *thread, const st
 
 	buffer_varint(&events->payload, end->time_ns - start_ns);
 	add(events, thread, events->cswitch, end);
+}
+
+void wait_events_add_lock(struct wait_events *events, struct thread *thread, const struct stack_read *read,
+			  uint64_t time_ns)
+{
+	if (!read || !read->lock.lock_id)
+		return;
+	buffer_u64(&events->payload, read->lock.lock_id);
+	buffer_u32(&events->payload, read->lock.tid);
+	buffer_u64(&events->payload, time_ns - MIN(read->job.started_ns, time_ns));
+	add(events, thread, events->lock_owner, &(struct wait_end){ .time_ns = time_ns, .cpu = CPU_UNKNOWN });
 }
 
 void wait_events_add_short(struct wait_events *events, struct thread *thread, const struct short_waits *totals,

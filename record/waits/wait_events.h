@@ -2,10 +2,11 @@
 #pragma once
 #include "bpf/records.h"
 #include "record/sources/own_processes.h"
+#include "record/waits/stack_reads.h"
 
 struct wait_events {
 	struct pipeline *pipeline;
-	const struct event_type *wait, *cswitch, *short_waits;
+	const struct event_type *wait, *cswitch, *short_waits, *lock_owner;
 	struct own_processes own;
 	struct buffer payload;
 };
@@ -30,6 +31,9 @@ struct thread *wait_events_listed_thread(struct wait_events *events, const struc
 
 void wait_events_add(struct wait_events *events, struct thread *thread, const struct thread_wait *wait,
 		     const struct wait_end *end);
+// Precedes a part of an open wait. Adds nothing unless the read, which may be NULL, found a lock.
+void wait_events_add_lock(struct wait_events *events, struct thread *thread, const struct stack_read *read,
+			  uint64_t time_ns);
 // Adds nothing for a count of 0.
 void wait_events_add_short(struct wait_events *events, struct thread *thread, const struct short_waits *totals,
 			   uint64_t time_ns);
