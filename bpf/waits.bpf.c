@@ -10,7 +10,7 @@
 
 #define MAX_TRACING_FRAMES 8
 // On each CPU, waits are sampled once a burst of them has come on top of one in each interval.
-#define WAIT_BURST 4000
+#define WAIT_BURST 2000
 #define STEADY_WAIT_INTERVAL_NS 10000000ULL
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";

@@ -16,28 +16,28 @@
 #define LONGEST_PAUSE_NS (10 * NS_PER_S)
 #define SHORTEST_READING_NS (50 * NS_PER_MS)
 
-// An event with a stack takes about 12 us from its thread and 5 from the recorder, and one without half of that. So
-// each kept rate costs between a half and one percent of a CPU.
+// An exception or an allocation sample costs about 20 us, a quarter of it in the recorder. A request's three events
+// cost about 90 us with stacks, and half of that without.
 const struct side_profile side_profiles[SIDE_COUNT] = {
 	{ .name = "requests",
-	  .window_ns = 500 * NS_PER_MS,
-	  .burst_count = 10000,
+	  .window_ns = 300 * NS_PER_MS,
+	  .burst_count = 6000,
 	  .full_rate = 6000,
-	  .kept_rate = 1200,
+	  .kept_rate = 600,
 	  .windows_lack_stacks = true },
 	{ .name = "exceptions",
 	  .providers = PROVIDER_RUNTIME ":0x200008000:2",
 	  .event_ids = { EVENT_EXCEPTION },
 	  .window_ns = 200 * NS_PER_MS,
-	  .burst_count = 5000,
-	  .full_rate = 600,
-	  .kept_rate = 300 },
+	  .burst_count = 4000,
+	  .full_rate = 500,
+	  .kept_rate = 150 },
 	{ .name = "allocations",
 	  .event_ids = { EVENT_ALLOCATION_TICK, EVENT_ALLOCATION_SAMPLED },
 	  .window_ns = 200 * NS_PER_MS,
-	  .burst_count = 5000,
-	  .full_rate = 500,
-	  .kept_rate = 250 },
+	  .burst_count = 2500,
+	  .full_rate = 300,
+	  .kept_rate = 100 },
 	// Compiling costs far more than its events. But their level would bring allocations into the main session.
 	{ .name = "jit",
 	  .providers = PROVIDER_RUNTIME ":0x10:5",
@@ -139,8 +139,7 @@ void side_schedule_update(struct side_schedule *schedule, const struct side_prof
 	uint64_t covered_ns = MAX(reading.newest_event_ns - MIN(since_ns, reading.newest_event_ns), elapsed_ns / 2);
 	double rate = count * NS_PER_S / covered_ns / cpus;
 	if (!schedule->is_flooded) {
-		schedule->excess =
-			MAX(schedule->excess + count / cpus - (double)profile->full_rate * elapsed_ns / NS_PER_S, 0);
+		schedule->excess = MAX(schedule->excess + count - cpus * profile->full_rate * elapsed_ns / NS_PER_S, 0);
 		if (schedule->excess > profile->burst_count)
 			plan_pause(schedule, profile, rate);
 	} else if (rate > profile->full_rate) {

@@ -260,8 +260,8 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 
 	[GAP_REQUESTS_SAMPLED] = {
 		"requests-sampled", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
-		"Requests and their calls came so fast in {processes} that they were sampled, half a second at a "
-		"time. --profile triage,requests records every one, at a higher cost.",
+		"Requests and their calls came so fast in {processes} that they were sampled in short windows, "
+		"and their counts are estimates. --profile triage,requests records every one, at a higher cost.",
 	},
 	[GAP_EXCEPTIONS_SAMPLED] = {
 		"exceptions-sampled", GAP_LIST_BY_PROCESS, SOURCE_STREAM,

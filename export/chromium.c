@@ -72,7 +72,7 @@ static void add_cpu_sample(struct chromium *c, const struct trace_event *event)
 
 static struct stretch stretch_of(const struct trace_sample *interval)
 {
-	return (struct stretch){ interval->time_ns - interval->weight, interval->time_ns, .stack = interval->stack };
+	return (struct stretch){ trace_sample_start_ns(interval), interval->time_ns, .stack = interval->stack };
 }
 
 static void add_thread_time(void *context, const struct trace_sample *sample)

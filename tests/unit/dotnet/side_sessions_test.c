@@ -79,10 +79,10 @@ static void a_flood_is_cut_to_the_kept_rate_until_it_ends(void **state)
 			struct simulation run = { profile, .cpu_count = cpus };
 			uint64_t full = profile->full_rate * cpus, kept = profile->kept_rate * cpus;
 			simulate(&run, full, 100);
-			simulate(&run, full + profile->burst_count * cpus * 9 / 10, 1);
+			simulate(&run, full + profile->burst_count * 9 / 10, 1);
 			assert_int_equal(run.pause_count, 0);
-			simulate(&run, 3 * full, 1000);
-			assert_in_range(run.kept_count, 850 * kept, 1100 * kept);
+			simulate(&run, 2 * full, 1000);
+			assert_in_range(run.kept_count, 850 * kept, 1150 * kept);
 			simulate(&run, full / 2, 15);
 			simulate(&run, full / 2, 100);
 			assert_int_equal(run.kept_count, full / 2 * 100);
