@@ -22,7 +22,7 @@ const struct side_profile side_profiles[SIDE_COUNT] = {
 	{ .name = "requests",
 	  .window_ns = 300 * NS_PER_MS,
 	  .burst_count = 6000,
-	  .full_rate = 6000,
+	  .full_rate = 3000,
 	  .kept_rate = 600,
 	  .windows_lack_stacks = true },
 	{ .name = "exceptions",
@@ -137,13 +137,13 @@ void side_schedule_update(struct side_schedule *schedule, const struct side_prof
 	// The newest events are still in the runtime, so those that have come stand for less time than has passed.
 	uint64_t since_ns = from.event_count ? from.newest_event_ns : from.now_ns;
 	uint64_t covered_ns = MAX(reading.newest_event_ns - MIN(since_ns, reading.newest_event_ns), elapsed_ns / 2);
-	double rate = count * NS_PER_S / covered_ns / cpus;
+	double rate = count * NS_PER_S / covered_ns, full_rate = MAX(profile->full_rate, cpus * profile->kept_rate);
 	if (!schedule->is_flooded) {
-		schedule->excess = MAX(schedule->excess + count - cpus * profile->full_rate * elapsed_ns / NS_PER_S, 0);
+		schedule->excess = MAX(schedule->excess + count - full_rate * elapsed_ns / NS_PER_S, 0);
 		if (schedule->excess > profile->burst_count)
-			plan_pause(schedule, profile, rate);
-	} else if (rate > profile->full_rate) {
-		plan_pause(schedule, profile, rate);
+			plan_pause(schedule, profile, rate / cpus);
+	} else if (rate > full_rate) {
+		plan_pause(schedule, profile, rate / cpus);
 	} else {
 		// The excess has to drain first, so a flood that only seemed to be over gets no second burst.
 		schedule->is_flooded = false;

@@ -13,8 +13,8 @@ struct side_profile {
 	uint32_t event_ids[2];	  // If there are any, the only events wanted.
 	uint64_t window_ns;	  // 0 if it never pauses.
 	unsigned burst_count;	  // So many events beyond full_rate are let through before the first pause.
-	unsigned full_rate;	  // Events a second, for each CPU that the process keeps busy, that need no pause.
-	unsigned kept_rate;	  // What the windows of a flood average, in the same unit.
+	unsigned full_rate;	  // Events a second that need no pause, unless the kept rate is higher.
+	unsigned kept_rate;	  // What the windows of a flood average, for each CPU that the process keeps busy.
 	bool windows_lack_stacks; // If the runtime allows it. Stacks are then half of the cost.
 };
 

@@ -77,11 +77,11 @@ static void a_flood_is_cut_to_the_kept_rate_until_it_ends(void **state)
 	for (const struct side_profile *profile = side_profiles; profile->window_ns; profile++) {
 		for (uint64_t cpus = 1; cpus <= 8; cpus *= 8) {
 			struct simulation run = { profile, .cpu_count = cpus };
-			uint64_t full = profile->full_rate * cpus, kept = profile->kept_rate * cpus;
+			uint64_t kept = profile->kept_rate * cpus, full = MAX(profile->full_rate, kept);
 			simulate(&run, full, 100);
 			simulate(&run, full + profile->burst_count * 9 / 10, 1);
 			assert_int_equal(run.pause_count, 0);
-			simulate(&run, 2 * full, 1000);
+			simulate(&run, 3 * full, 1000);
 			assert_in_range(run.kept_count, 850 * kept, 1150 * kept);
 			simulate(&run, full / 2, 15);
 			simulate(&run, full / 2, 100);
