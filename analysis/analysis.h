@@ -79,3 +79,5 @@ MUST_CHECK int questions_answer(struct question *questions, size_t count, struct
 // recorded fails to begin, with -ENODATA.
 MUST_CHECK int question_begin(struct question *question, struct trace_scan *scan, struct error *err);
 MUST_CHECK int question_finish(struct question *question, const struct trace_scan *scan, struct error *err);
+// question_finish does this, unless the analysis explains the loss itself.
+void result_warn_of_loss(struct result *result, const struct trace *trace);

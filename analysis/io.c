@@ -240,6 +240,7 @@ const struct analysis io_analysis = {
 	.description = "Shows files by path, sockets by peer and disks by device: operations, bytes, latency and the "
 		       "app's line.",
 	.parameters = parameters,
+	.follows_root = true,
 	.state_size = sizeof(struct io_report),
 	.begin = begin,
 	.finish = finish,

@@ -50,6 +50,8 @@ static void *start(void *context, const struct trace_event *event)
 	if (strcmp(event->type->full_name, CONNECT "/Start") != 0 ||
 	    !trace_scope_has_time(listener->scope, event->time_ns))
 		return NULL;
+	if (!trace_scope_has_stack(listener->scope, trace_stack_of(sums->trace, event)))
+		return NULL;
 	sums->text.size = 0;
 	socket_address_put_peer(&sums->text, trace_event_text(sums->trace, event, "address"));
 	struct single_operation attempt = { .target = io_sums_target(sums, event->thread->process, TARGET_SOCKET,

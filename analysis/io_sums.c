@@ -187,8 +187,9 @@ static bool *listen_for(struct io_sums *sums, struct trace_scan *scan, const cha
 	for (size_t i = 0; i < contents->type_count; i++)
 		has_any |= types[i] = strcmp(contents->types[i]->full_name, name) == 0;
 	if (has_any)
-		trace_scan_add(scan, (struct trace_listener){ visit, sums, .roles = ROLE_BIT(ROLE_OTHER),
-							      .types = types, .takes_file_order = true });
+		trace_scan_add(scan,
+			       (struct trace_listener){ visit, sums, .roles = ROLE_BIT(ROLE_OTHER), .types = types,
+							.takes_file_order = true, .follows_root = true });
 	return types;
 }
 
@@ -196,7 +197,8 @@ void io_sums_listen(struct io_sums *sums, struct trace_scan *scan)
 {
 	const struct scope_options *scope = &scan->scope->options;
 	sums->trace = scan->trace;
-	sums->is_estimated = scope->thread || scope->route || scope->trace_id || scope->activity;
+	sums->is_estimated =
+		scope->thread || scope->route || scope->trace_id || scope->activity || scope->root || scope->benchmark;
 	if (!sums->is_estimated)
 		sums->totals_types = listen_for(sums, scan, PROVIDER_OWN "/IOTotals", add_totals);
 	sums->sample_types = listen_for(sums, scan, PROVIDER_OWN "/IO", add_sample);

@@ -127,6 +127,7 @@ bool io_listen_for_system_calls(struct io_sums *sums, struct trace_scan *scan)
 		has_entries |= entry != NULL;
 		has_exits |= exit != NULL;
 	}
-	trace_scan_add(scan, (struct trace_listener){ visit, listener, .types = listener->types, .release = release });
+	trace_scan_add(scan, (struct trace_listener){ visit, listener, .types = listener->types, .follows_root = true,
+						      .release = release });
 	return has_whole_calls || (has_entries && has_exits);
 }

@@ -34,16 +34,22 @@ int question_begin(struct question *question, struct trace_scan *scan, struct er
 	return rc ?: analysis->begin(question->state, scan, err);
 }
 
+void result_warn_of_loss(struct result *result, const struct trace *trace)
+{
+	const struct trace_contents *contents = trace_contents(trace);
+	if (contents->lost_count)
+		result_warn(result, SENTENCE("The recording lost {}{} events; see rec-trace info.",
+					     VALUE_TEXT(contents->lost_is_lower_bound ? "at least " : ""),
+					     VALUE_COUNT(contents->lost_count)));
+	else if (contents->has_uncounted_gap)
+		result_warn(result, VALUE_TEXT(UNCOUNTED_WARNING));
+}
+
 int question_finish(struct question *question, const struct trace_scan *scan, struct error *err)
 {
-	const struct trace_contents *contents = trace_contents(scan->trace);
-	question->result.damage = contents->warning;
-	if (contents->lost_count && !question->analysis->explains_loss)
-		result_warn(&question->result, SENTENCE("The recording lost {}{} events; see rec-trace info.",
-							VALUE_TEXT(contents->lost_is_lower_bound ? "at least " : ""),
-							VALUE_COUNT(contents->lost_count)));
-	else if (contents->has_uncounted_gap && !question->analysis->explains_loss)
-		result_warn(&question->result, VALUE_TEXT(UNCOUNTED_WARNING));
+	question->result.damage = trace_contents(scan->trace)->warning;
+	if (!question->analysis->explains_loss)
+		result_warn_of_loss(&question->result, scan->trace);
 	int rc = question->analysis->finish(question->state, scan, &question->result, err);
 	if (rc == 0 && question->analysis->needs)
 		coverage_explain_absence(scan, question->analysis->needs, &question->result);

@@ -1,5 +1,6 @@
 // The verb of each analysis.
-#include "analysis/analysis.h"
+#include "cli/analyze.h"
+
 #include "cli/arguments.h"
 #include "cli/exit_status.h"
 #include "cli/output.h"
@@ -18,8 +19,7 @@ static int key_of(const struct analysis *analysis, const struct analysis_paramet
 	return parameter->letter ?: OPTION_VERB_FIRST + (int)(parameter - analysis->parameters);
 }
 
-// A new array, for argp.
-static struct argp_option *list_options(const struct analysis *analysis)
+struct argp_option *analyze_list_options(const struct analysis *analysis)
 {
 	static const struct argp_option shared[] = { TRACE_SCOPE_OPTIONS, TRACE_JSON_OPTION, { 0 } };
 	static const struct argp_option comparing[] = { TRACE_COMPARISON_OPTIONS };
@@ -78,7 +78,7 @@ int analyze_main(const struct analysis *analysis, int argc, char **argv)
 	CLEANUP(scoped_trace_free) struct scoped_trace baseline = { 0 }, input = { 0 };
 	CLEANUP(question_free) struct question question = question_create(analysis);
 	CLEANUP(freep) char *name = xasprintf("rec-trace %s", analysis->name);
-	CLEANUP(freep) struct argp_option *table = list_options(analysis);
+	CLEANUP(freep) struct argp_option *table = analyze_list_options(analysis);
 	const struct verb_syntax syntax = { name, table, analysis->take_baseline ? "BEFORE [AFTER]" : "FILE",
 					    analysis->description, handle };
 	struct analyze_options options = { .trace.compares = analysis->take_baseline, .question = &question };

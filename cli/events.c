@@ -1,7 +1,10 @@
 // The events verb.
+#include "cli/events.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analysis/analysis.h"
 #include "analysis/command.h"
 #include "base/text.h"
 #include "base/time_units.h"
@@ -20,6 +23,7 @@
 #include "trace/scan.h"
 
 #define FLUSH_SIZE (64 << 10)
+#define PAGE_FRAME_SIZE 2048 // For what a page holds beside its events.
 
 enum {
 	OPTION_EVENT = 'e',
@@ -41,6 +45,7 @@ struct listing {
 	const char *min_duration, *max_duration; // As typed.
 	struct pair_durations durations;
 	uint64_t skip, limit;
+	size_t page_size; // 0 for a stream of lines.
 
 	struct scoped_trace input;
 	bool *wanted;	// By type index.
@@ -176,10 +181,18 @@ static int list_event(void *context, const struct trace_event *event)
 		return 0;
 	const struct trace_stack *stack =
 		listing->stacks ? trace_detailed_stack_of(listing->input.trace, event, STACK_OF_INLINES) : NULL;
+	size_t size_before = listing->out.size;
 	(listing->trace.json ? put_json_of : put_line_of)(event, trace_scope_cut_stack(&listing->input.scope, stack),
 							  filters_by_duration(listing) ? &duration : NULL,
 							  &listing->out);
-	return listing->out.size >= FLUSH_SIZE ? output_flush(&listing->out, listing->err) : 0;
+	if (!listing->page_size)
+		return listing->out.size >= FLUSH_SIZE ? output_flush(&listing->out, listing->err) : 0;
+	listing->out.data[listing->out.size - 1] = ','; // In place of the line's end.
+	if (size_before && listing->out.size + PAGE_FRAME_SIZE > listing->page_size) {
+		listing->out.size = size_before;
+		listing->limit = number - listing->skip;
+	}
+	return 0;
 }
 
 // A whole name selects only itself, although it may be a part of others.
@@ -269,6 +282,14 @@ static char *next_page_command(const struct listing *listing, const struct trace
 	return next_command(scan, "events", words);
 }
 
+static void warn_of_unmet_conditions(const struct listing *listing, struct result *summary)
+{
+	for (size_t i = 0; i < listing->filter.count; i++)
+		if (!listing->filter.conditions[i].was_met)
+			result_warn(summary, SENTENCE("No event in the scope has the field that '{}' asks about.",
+						      VALUE_TEXT(listing->filter.conditions[i].text)));
+}
+
 // On standard error, so that each line of the output is an event.
 static void print_summary(const struct listing *listing, const struct trace_scan *scan)
 {
@@ -283,13 +304,32 @@ static void print_summary(const struct listing *listing, const struct trace_scan
 		CLEANUP(freep) char *command = next_page_command(listing, scan, first + shown);
 		result_show_line(&summary, SENTENCE("Next page: {}", VALUE_TEXT(command)));
 	}
-	for (size_t i = 0; i < listing->filter.count; i++)
-		if (!listing->filter.conditions[i].was_met)
-			result_warn(&summary, SENTENCE("No event in the scope has the field that '{}' asks about.",
-						       VALUE_TEXT(listing->filter.conditions[i].text)));
+	warn_of_unmet_conditions(listing, &summary);
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	result_write_text(&summary, &text);
 	fputs(buffer_string(&text), stderr);
+}
+
+static int print_page(struct listing *listing, const struct trace_scan *scan, struct error *err)
+{
+	CLEANUP(result_free) struct result page = RESULT_EMPTY;
+	uint64_t left = listing->count - MIN(listing->skip, listing->count);
+	result_put(&page.root, "total", VALUE_COUNT(listing->count));
+	result_put(&page.root, "skip", VALUE_COUNT(listing->skip));
+	result_put(&page.root, "nextSkip",
+		   left > listing->limit ? VALUE_COUNT(listing->skip + listing->limit) : VALUE_NULL);
+	scope_describe(scan->trace, scan->scope, result_put(&page.root, "scope", VALUE_RECORD));
+	page.damage = trace_contents(scan->trace)->warning;
+	result_warn_of_loss(&page, scan->trace);
+	if (scan->scope->warning)
+		result_warn(&page, VALUE_TEXT(scan->scope->warning));
+	warn_of_unmet_conditions(listing, &page);
+	CLEANUP(buffer_free) struct buffer out = { 0 };
+	result_write_json(&page, &out);
+	out.size -= strlen("}\n");
+	listing->out.size -= listing->out.size > 0; // The last comma.
+	buffer_printf(&out, ",\"events\":[%s]}\n", buffer_string(&listing->out));
+	return output_flush(&out, err);
 }
 
 static int run(struct listing *listing, struct error *err)
@@ -308,6 +348,8 @@ static int run(struct listing *listing, struct error *err)
 	struct trace_scan scan = { .trace = listing->input.trace, .scope = &listing->input.scope };
 	trace_scan_add(&scan,
 		       (struct trace_listener){ list_event, listing, .types = listing->wanted, .follows_root = true });
+	if (listing->page_size)
+		return trace_scan_run(&scan, err) ?: print_page(listing, &scan, err);
 	rc = trace_scan_run(&scan, err) ?: output_flush(&listing->out, err);
 	bool selects =
 		listing->filter.count || filters_by_duration(listing) || listing->skip || listing->limit != UINT64_MAX;
@@ -340,29 +382,31 @@ static int handle(void *context, int key, const char *value, struct error *err)
 	return 0;
 }
 
-int events_main(int argc, char **argv)
+const struct argp_option events_options[] = {
+	{ "event", OPTION_EVENT, "NAME", 0, "Only this event or provider, or those with NAME in theirs; repeatable",
+	  0 },
+	{ "where", OPTION_WHERE, "CONDITION", 0,
+	  "Only if a field is so, as in 'Depth>1' or 'Url~orders': = != ~ > >= < <=; repeatable", 0 },
+	{ "min-duration", OPTION_MIN_DURATION, "TIME", 0,
+	  "Only the events, and Start and Stop pairs, that lasted at least so long", 0 },
+	{ "max-duration", OPTION_MAX_DURATION, "TIME", 0, "Only those that lasted at most so long", 0 },
+	{ "skip", OPTION_SKIP, "N", 0, "Leave out the first N that match", 0 },
+	{ "limit", OPTION_LIMIT, "N", 0, "Print at most N, and the command for the next page; 0 only counts", 0 },
+	{ "stacks", OPTION_STACKS, NULL, 0, "Print each event's stack, innermost frame first", 0 },
+	{ "all", OPTION_ALL, NULL, 0, "Also the events that only name code or repeat CPU samples", 0 },
+	TRACE_SCOPE_OPTIONS,
+	TRACE_JSON_OPTION,
+	{ 0 },
+};
+
+int events_page_main(int argc, char **argv, size_t max_size)
 {
-	static const struct argp_option options[] = {
-		{ "event", OPTION_EVENT, "NAME", 0,
-		  "Only this event or provider, or those with NAME in theirs; repeatable", 0 },
-		{ "where", OPTION_WHERE, "CONDITION", 0,
-		  "Only if a field is so, as in 'Depth>1' or 'Url~orders': = != ~ > >= < <=; repeatable", 0 },
-		{ "min-duration", OPTION_MIN_DURATION, "TIME", 0,
-		  "Only the events, and Start and Stop pairs, that lasted at least so long", 0 },
-		{ "max-duration", OPTION_MAX_DURATION, "TIME", 0, "Only those that lasted at most so long", 0 },
-		{ "skip", OPTION_SKIP, "N", 0, "Leave out the first N that match", 0 },
-		{ "limit", OPTION_LIMIT, "N", 0, "Print at most N, and the command for the next page; 0 only counts",
-		  0 },
-		{ "stacks", OPTION_STACKS, NULL, 0, "Print each event's stack, innermost frame first", 0 },
-		{ "all", OPTION_ALL, NULL, 0, "Also the events that only name code or repeat CPU samples", 0 },
-		TRACE_SCOPE_OPTIONS,
-		TRACE_JSON_OPTION,
-		{ 0 },
-	};
-	static const struct verb_syntax syntax = { "rec-trace events", options, "FILE",
+	static const struct verb_syntax syntax = { "rec-trace events", events_options, "FILE",
 						   "Prints a trace's events in time order, one on each line.", handle };
 	struct error err;
-	struct listing listing = { .durations.max_ns = UINT64_MAX, .limit = UINT64_MAX, .err = &err };
+	struct listing listing = {
+		.durations.max_ns = UINT64_MAX, .limit = UINT64_MAX, .page_size = max_size, .err = &err
+	};
 	int rc = arguments_parse(&syntax, argc, argv, &listing, &err);
 	if (rc == 0)
 		rc = run(&listing, &err);
@@ -373,4 +417,9 @@ int events_main(int argc, char **argv)
 	free(listing.patterns);
 	scoped_trace_free(&listing.input);
 	return verb_exit_status(rc, &err);
+}
+
+int events_main(int argc, char **argv)
+{
+	return events_page_main(argc, argv, 0);
 }

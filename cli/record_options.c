@@ -129,7 +129,7 @@ static char *describe_program(void)
 		buffer_printf(&text, "%s, ", (*analysis)->name);
 	buffer_text(
 		&text,
-		"events, convert, symbolize.\n\n"
+		"events, convert, symbolize, mcp.\n\n"
 		"Exit status: 0, or COMMAND's; 1 the recording failed; 3 bad arguments; 4 this machine cannot do it.");
 	return buffer_string(&text);
 }

@@ -9,6 +9,20 @@
 #include "render/units.h"
 #include "trace/symbol_source.h"
 
+static trace_opener *opener;
+static void *opener_context;
+
+void trace_options_set_opener(trace_opener *new_opener, void *context)
+{
+	opener = new_opener;
+	opener_context = context;
+}
+
+static int open_trace(const char *path, struct trace **ret, struct error *err)
+{
+	return opener ? opener(opener_context, path, ret, err) : trace_open(path, ret, err);
+}
+
 // An empty text and "0" are both 0, which is no duration.
 static int parse_time(const char *option, const char *text, uint64_t *ret_ns, struct error *err)
 {
@@ -112,7 +126,7 @@ int trace_options_open(const struct trace_options *options, struct scoped_trace 
 	for (size_t i = 0; rc == 0 && i < options->app_pattern_count; i++)
 		rc = parse_app_pattern(options->app_patterns[i], &patterns, err);
 	if (rc == 0)
-		rc = open_symbol_path(options, input, err) ?: trace_open(options->path, &input->trace, err);
+		rc = open_symbol_path(options, input, err) ?: open_trace(options->path, &input->trace, err);
 	if (rc < 0)
 		return rc;
 	if (input->symbols)

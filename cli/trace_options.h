@@ -79,6 +79,9 @@ MUST_CHECK int trace_options_open(const struct trace_options *options, struct sc
 // The same for a comparison. If there is one operand, `after` has only a scope, of the trace in `before`.
 MUST_CHECK int trace_options_open_both(const struct trace_options *options, struct scoped_trace *before,
 				       struct scoped_trace *after, struct error *err);
+// From now on, that takes its traces from this function in place of trace_open.
+typedef int trace_opener(void *context, const char *path, struct trace **ret, struct error *err);
+void trace_options_set_opener(trace_opener *opener, void *context);
 // On standard error, for a verb whose output has no place for warnings.
 void print_warnings(const struct scoped_trace *input);
 // Also serves as a CLEANUP guard.

@@ -14,3 +14,4 @@ int analyze_main(const struct analysis *analysis, int argc, char **argv);
 int events_main(int argc, char **argv);
 int convert_main(int argc, char **argv);
 int symbolize_main(int argc, char **argv);
+int mcp_main(int argc, char **argv);

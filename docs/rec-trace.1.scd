@@ -10,7 +10,7 @@ rec-trace - record CPU samples, waits, kernel events and .NET events into one tr
 
 *rec-trace* *info*|*report*|*gc*|*jit*|*timeline*|*events*|*convert*|*symbolize* [_OPTION_...] _FILE_
 
-*rec-trace* *probe*|*list-profiles*|*list-events* [_OPTION_...]
+*rec-trace* *probe*|*list-profiles*|*list-events*|*mcp* [_OPTION_...]
 
 # DESCRIPTION
 
@@ -217,6 +217,10 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 *symbolize* _FILE_
 	Writes a copy of a trace with the names and lines from debug files in it. Without *--symbols*, it uses the files on
 	this machine, and the servers in DEBUGINFOD_URLS if that is set.
+
+*mcp*
+	Serves the verbs that answer questions, and *events*, as tools of the Model Context Protocol on standard input and
+	output. Each call names its trace. It writes no file and opens no connection.
 
 *--symbols* _FOLDER_|_URL_|debuginfod
 	Take ELF debug files and portable PDBs from this folder, from this symbol server or debuginfod, or from the servers

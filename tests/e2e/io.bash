@@ -10,9 +10,9 @@ record_io() {
 	start_app app "$IO_USER"
 	tell app "keep earlier"
 	start_recorder io --profile io --pid "${APP_PID[app]}"
-	tell app "append 3000" "copy 1000" "brief 30" "fail 3" "unix 5" "tcp 5"
+	tell app "append 3000" "copy 1000" "brief 30" "fail 3" "tcp 5"
 	cp app.json tcp.json
-	tell app "chroot jail" "keep /data/inside" "commit 4"
+	tell app "chroot jail" "keep /data/inside" "commit 4" "unix 5"
 	stop_recorder INT
 	pwd -P >folder
 }
@@ -37,5 +37,5 @@ assert_paths_are_true() {
 assert_peers_are_true() {
 	assert_io io '[.sockets[] | [.peer, .readBytes, .writtenBytes]] | sort == [
 		["tcp from 127.0.0.1 at :" + $port, 500, 50], ["tcp to 127.0.0.1:" + $port, 50, 500],
-		["unix at service.sock", 500, 50], ["unix to service.sock", 50, 500]]' --arg port "$(jq .port tcp.json)"
+		["unix at /data/service.sock", 500, 50], ["unix to /data/service.sock", 50, 500]]' --arg port "$(jq .port tcp.json)"
 }

@@ -120,7 +120,7 @@ FRAME void answer(char *command)
 	const char *verb = strsep(&command, " \n"), *word = strsep(&command, " \n") ?: "";
 	long count = strtol(word, NULL, 10);
 	struct sockaddr_in loopback = { AF_INET, .sin_addr = { htonl(INADDR_LOOPBACK) } };
-	struct sockaddr_un local = { AF_UNIX, "service.sock" };
+	struct sockaddr_un local = { AF_UNIX, "/data/service.sock" };
 	double start_ms = now_ms();
 	if (!strcmp(verb, "keep"))
 		kept_fd = create(word);
