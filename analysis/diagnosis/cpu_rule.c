@@ -3,6 +3,7 @@
 #include "base/time_units.h"
 
 #define MIN_SAMPLES 20
+#define MIN_PERCENT_OF_ALL 10 // Of the process's CPU time.
 // Shares of the process's own CPU time.
 #define MIN_PERCENT 20
 #define HIGH_PERCENT 40
@@ -20,7 +21,8 @@ static void check_spot(struct diagnosis *diagnosis, const struct process_use *pr
 	const struct process_work *work = &process->work;
 	uint64_t cpu_ns = spot->sum.weight;
 	if (spot->sum.samples < MIN_SAMPLES || cpu_ns < process->own_ns / 100 * MIN_PERCENT ||
-	    cpu_ns < work->duration_ns / 100 * MIN_CPU_PERCENT || !work->duration_ns)
+	    cpu_ns < work->cpu_ns / 100 * MIN_PERCENT_OF_ALL || cpu_ns < work->duration_ns / 100 * MIN_CPU_PERCENT ||
+	    !work->duration_ns)
 		return;
 	struct finding *finding =
 		diagnosis_add(diagnosis, work->pid, cpu_ns,

@@ -41,8 +41,7 @@ static void add_repeats(struct diagnosis *diagnosis, const struct jit_repeats *r
 						SENTENCE("The process compiles {} again and again, and threads wait "
 							 "for the JIT. Compile it once and keep it.",
 							 VALUE_TEXT(what)));
-	finding->is_high = repeats->time_ns >= work->busy_ns / 100 * REPEATS_HIGH_PERCENT ||
-			   repeats->time_ns >= work->duration_ns / 5;
+	finding->is_high = repeats->time_ns >= work->duration_ns / 100 * REPEATS_HIGH_PERCENT;
 	finding->place = repeats->place;
 	finding_add_evidence(finding,
 			     SENTENCE("{} compilations within {} repeated an earlier one, and took {}.",
@@ -83,10 +82,10 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 		const struct jit_sum *sum = &stats->processes[i];
 		struct process_work work = diagnosis_work(diagnosis, contents->processes[i]->pid);
 		uint64_t foreground_ns = sum->time_ns - sum->background_ns;
-		if (repeats[i].count && repeats[i].time_ns >= work.busy_ns / 100 &&
+		if (repeats[i].count && repeats[i].time_ns >= work.usual_busy_ns / 100 &&
 		    is_no_warm_up(&repeats[i], foreground_ns, work.duration_ns))
 			add_repeats(diagnosis, &repeats[i], sum, &work);
-		else if (foreground_ns >= MAX(LEAST_WARM_UP_NS, work.busy_ns / 100 * WARM_UP_PERCENT))
+		else if (foreground_ns >= MAX(LEAST_WARM_UP_NS, work.usual_busy_ns / 100 * WARM_UP_PERCENT))
 			add_warm_up(diagnosis, place_sums_find(&callers, contents->processes[i]), sum, &work);
 	}
 }

@@ -72,7 +72,7 @@ static void add_finding(struct diagnosis *diagnosis, const struct lock_site *sit
 			 VALUE_TEXT(lock->type), VALUE_REAL_NUMBER((double)lost_ns / MAX(work->duration_ns, 1))));
 	// A thread of the app's own that waits for a semaphore is as likely a consumer with nothing to do.
 	uint64_t sure_ns = lock->is_semaphore ? site->pool_ns : lost_ns;
-	finding->is_high = sure_ns >= work->busy_ns / 100 * HIGH_PERCENT &&
+	finding->is_high = sure_ns >= work->usual_busy_ns / 100 * HIGH_PERCENT &&
 			   sure_ns >= work->duration_ns / 100 * HIGH_DURATION_PERCENT;
 	if (site->place && trace_frame_joined(site->place)->is_app_code)
 		finding->place = site->place;
@@ -101,7 +101,7 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 	for (const struct lock_site *site = sites; site < sites + site_count; site++) {
 		const struct trace_process *process = site->heaviest->process;
 		struct process_work work = diagnosis_work(diagnosis, process->pid);
-		if (site->waited.weight >= MAX(LEAST_NS, work.busy_ns / 100 * LEAST_PERCENT) &&
+		if (site->waited.weight >= MAX(LEAST_NS, work.usual_busy_ns / 100 * LEAST_PERCENT) &&
 		    counts[process->index]++ < MAX_LOCK_FINDINGS)
 			add_finding(diagnosis, site, &work);
 	}

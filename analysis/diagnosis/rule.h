@@ -61,8 +61,10 @@ struct process_work {
 	uint64_t cpu_ns;
 	uint64_t request_count;
 	uint64_t request_ns; // From start to end, added up.
-	// The larger of the requests' time and the time in which its threads were not idle. A loss is a share of this.
+	// The larger of the requests' time and the time in which its threads were not idle.
 	uint64_t busy_ns;
+	// The same for thresholds. It has a cap, so that the queue behind one trouble does not dwarf another.
+	uint64_t usual_busy_ns;
 };
 
 // It has zeros for a process of which nothing is known.

@@ -62,7 +62,7 @@ static bool check_blocker(struct diagnosis *diagnosis, const struct thread_pool 
 	// A loop that keeps one thread asleep, or a client that is synchronous, does no harm while the pool keeps up.
 	if (purpose == PURPOSE_OTHER ? !starves || !blocker->place : purpose != PURPOSE_TASK && !starves)
 		return false;
-	if (blocked_ns < LEAST_NS || (!starves && blocked_ns < work->busy_ns / 100 * LEAST_PERCENT))
+	if (blocked_ns < LEAST_NS || (!starves && blocked_ns < work->usual_busy_ns / 100 * LEAST_PERCENT))
 		return false;
 	double queued_ns = starves ? mean_or_zero(&pool->queue) * duration_ns * blocked_ns / pool->blocked.weight : 0;
 	// The queue is the loss of a lock's or a disk's own finding; the blocked threads are in that already.

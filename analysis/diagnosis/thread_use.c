@@ -5,6 +5,7 @@
 #include "trace/functions.h"
 
 #define FEWEST_HOT_SAMPLES 3
+#define MAX_USUAL_THREADS 4 // For each CPU that it uses.
 #define SERVICES                                                                                            \
 	(1u << CATEGORY_GC | 1u << CATEGORY_JIT | 1u << CATEGORY_TYPE_LOADING | 1u << CATEGORY_EXCEPTIONS | \
 	 1u << CATEGORY_TRACING)
@@ -285,6 +286,8 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	struct process_use *process;
 	MAP_FOR_EACH(process, &use->processes) {
 		process->work.busy_ns = MAX(process->work.request_ns, process->work.cpu_ns + process->blocked_ns);
+		uint64_t cap_ns = MAX_USUAL_THREADS * MAX(process->work.duration_ns, process->work.cpu_ns);
+		process->work.usual_busy_ns = MIN(process->work.busy_ns, cap_ns);
 		use->busy_process_count += process->work.busy_ns > 0;
 	}
 	return 0;
