@@ -1,6 +1,7 @@
 #include "record/flight/open_requests.h"
 
 #include "events/activity_path.h"
+#include "events/diagnostic_source.h"
 #include "events/request_events.h"
 #include "record/events/keyed_event.h"
 
@@ -70,8 +71,13 @@ void open_requests_pass(struct open_requests *open, const struct event *event)
 	else if (event->kind == EVENT_PROCESS_END && event->thread->process->runtime.is_dotnet)
 		forget(open, event->thread->process);
 	struct keyed_event keyed;
-	if (!is_of_dotnet(event->source) || !event_to_keyed(&open->descriptions, event, &keyed) ||
-	    !request_events_include(keyed.description))
+	if (!event_to_keyed(&open->descriptions, event, &keyed))
+		return;
+	// Requests end unseen while their session pauses.
+	struct cursor paused_profile = keyed.payload;
+	if (keyed.description->role == ROLE_SAMPLING && utf16_is(cursor_utf16z(&paused_profile), "requests"))
+		forget(open, event->thread->process);
+	if (!is_of_dotnet(event->source) || !request_events_include(keyed.description))
 		return;
 	struct request_event read = request_event_read(keyed.description, keyed.payload);
 	struct activity_path path = activity_path_of(keyed.activity_id);
