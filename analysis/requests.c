@@ -361,6 +361,8 @@ static void put_warnings(const struct requests_report *report, struct result *re
 	    trace_scope_recorded(stats->time.trace, NEED_REQUESTS, stats->time.scope) != RECORDED_YES)
 		result_warn(result,
 			    VALUE_TEXT("Incoming requests were not recorded. --profile requests records them."));
+	if (trace_requests(stats->time.trace)->has_shared_ids && !stats->time.scope->has_request)
+		result_warn(result, VALUE_TEXT(SHARED_IDS_WARNING));
 	if (stats->unknown_end_count)
 		result_warn(result,
 			    SENTENCE("Requests that are counted but have no time, since their ends were lost or "

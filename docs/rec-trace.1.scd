@@ -232,6 +232,13 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 *-t*, *--thread* _NAME_|_TID_
 	Use only this thread, or the threads of this name.
 
+*--route* _ROUTE_, *--trace-id* _ID_
+	Use only what was done for the requests to this route, such as 'GET /orders/{id}', or with this W3C trace id or
+	traceparent. They need a recording with the profile requests or triage.
+
+*--activity* _NAME_
+	Use only what was done between an EventSource's events NAMEStart and NAMEStop.
+
 *--app* _PATTERN_
 	The assemblies that are your own code, instead of the projects in the app's .deps.json. It may be repeated, and
 	have wildcards. Given to a recording, it holds for *--live* and is the trace's default.

@@ -138,7 +138,7 @@ static void *start_activity(void *context, const struct trace_event *event)
 {
 	struct chromium *c = context;
 	lane_of(c, event->thread);
-	return spans_start_activity(&c->spans, event);
+	return spans_start_activity(&c->spans, c->trace, event);
 }
 
 static void end_activity(void *context, void *span, enum activity_outcome outcome, uint64_t end_ns)

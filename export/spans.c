@@ -8,6 +8,7 @@ struct open_span {
 	const struct trace_thread *thread;
 	const struct trace_event_type *type; // Of an activity's start; NULL for a GC pause.
 	char *arguments;
+	const char *route; // If it is a request, its name in place of its type's.
 };
 
 static void open_span_destroy(struct open_span *span)
@@ -27,7 +28,7 @@ static char *short_arguments_of(const struct trace_event *event)
 static struct open_span *open_span_create(uint64_t id, const struct trace_event *event,
 					  const struct trace_event_type *type)
 {
-	struct open_span span = { event->time_ns, id, event->thread, type, short_arguments_of(event) };
+	struct open_span span = { event->time_ns, id, event->thread, type, short_arguments_of(event), NULL };
 	return xmemdup(&span, sizeof(span));
 }
 
@@ -36,8 +37,9 @@ static void put_span(struct timeline *timeline, const struct open_span *span, ui
 	uint64_t times_ns[] = { span->start_ns, MAX(end_ns, span->start_ns) };
 	if (!trace_scope_clip(timeline->scope, &times_ns[0], &times_ns[1]))
 		return;
-	const char *stem = span->type ? span->type->full_name : "GC pause";
-	int stem_length = span->type ? strrchr(stem, '/') - stem : (int)strlen(stem); // Without "/Start".
+	const char *stem = span->route ?: span->type ? span->type->full_name : "GC pause";
+	// A type's name goes without "/Start".
+	int stem_length = span->type && !span->route ? strrchr(stem, '/') - stem : (int)strlen(stem);
 	CLEANUP(freep) char *name = xasprintf("%.*s%s", stem_length, stem, finished ? "" : " (unfinished)");
 	CLEANUP(freep) char *id = xasprintf("0x%llx", (unsigned long long)span->id);
 	for (int is_end = 0; is_end <= 1; is_end++) {
@@ -70,9 +72,15 @@ void spans_add_collector_event(struct spans *spans, const struct trace_event *ev
 	}
 }
 
-void *spans_start_activity(struct spans *spans, const struct trace_event *event)
+void *spans_start_activity(struct spans *spans, struct trace *trace, const struct trace_event *event)
 {
-	return open_span_create(++spans->last_id, event, event->type);
+	struct open_span *span = open_span_create(++spans->last_id, event, event->type);
+	// DiagnosticSource's name for a request says nothing.
+	const struct trace_request *request = trace_request_of(trace, event);
+	if (request && request->start_ns == event->time_ns &&
+	    strcmp(event->type->provider, PROVIDER_DIAGNOSTIC_SOURCE) == 0)
+		span->route = request->route->title;
+	return span;
 }
 
 void spans_end_activity(struct spans *spans, void *span, enum activity_outcome outcome, uint64_t end_ns)

@@ -16,7 +16,7 @@ struct spans {
 // Takes the events of GC_PAUSE_ROLES, in order of time.
 void spans_add_collector_event(struct spans *spans, const struct trace_event *event);
 // For an activity_visitor. A start or a stop without its partner is a moment, marked as unpaired.
-void *spans_start_activity(struct spans *spans, const struct trace_event *event);
+void *spans_start_activity(struct spans *spans, struct trace *trace, const struct trace_event *event);
 void spans_end_activity(struct spans *spans, void *span, enum activity_outcome outcome, uint64_t end_ns);
 void spans_add_unpaired_stop(struct spans *spans, const struct trace_event *event);
 // Writes the pauses that are unfinished, as lasting to end_ns, and frees everything.

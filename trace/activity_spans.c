@@ -35,6 +35,7 @@ void activity_spans_complete(struct activity_spans *spans)
 		if (last && last->key == span.key && span.start_ns < last->end_ns) {
 			last->end_ns = MAX(last->end_ns, span.end_ns);
 			last->owner = last->owner == span.owner ? span.owner : NO_OWNER;
+			spans->has_shared_key |= last->owner == NO_OWNER;
 			continue;
 		}
 		last = last ? last + 1 : spans->items;

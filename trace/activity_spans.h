@@ -9,6 +9,7 @@ struct activity_spans {
 	struct activity_span *items;
 	size_t count, capacity;
 	struct map first_by_key;
+	bool has_shared_key; // Several owners had one key at once.
 };
 
 // The times are inclusive. The key is from activity_path_key, unless the caller looks it up with activity_spans_find.

@@ -2,8 +2,8 @@
 //
 // The runtime stamps an event with the id that its thread was last given. When a thread leaves an activity that lies
 // within another, as after an outgoing call, the runtime gives it no new id, and whatever the thread does next for no
-// activity has the old one. Starts and stops have ids of their own, and the recorder takes those of CPU samples and
-// waits from the thread's ExecutionContext. These are the witnesses: an id that can be stale counts only if the
+// activity has the old one. Starts and stops have ids of their own, and the recorder takes those of CPU samples, waits
+// and I/O from the thread's ExecutionContext. These are the witnesses: an id that can be stale counts only if the
 // thread's witness before or after it agrees, and neither is a CPU sample outside every activity.
 //
 // A zeroed struct is empty.

@@ -399,6 +399,7 @@ void request_index_complete(struct request_index *index, const struct trace *tra
 		add_request(index, trace, paired[i]);
 	free_marks(index);
 	activity_spans_complete(&index->spans);
+	index->requests.has_shared_ids = index->spans.has_shared_key;
 
 	const struct trace_route **routes = xcalloc(index->routes.count + 1, sizeof(const struct trace_route *));
 	const struct trace_route *route;

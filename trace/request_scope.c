@@ -234,5 +234,7 @@ int scope_select_requests(struct trace_scope *scope, const struct trace *trace, 
 		scope->warning =
 			"No CPU sample or wait is known to belong to a request, so all are left out. Telling that "
 			"takes rec-trace's own --profile requests or triage, and BPF.";
+	else if (requests->has_shared_ids)
+		scope->warning = SHARED_IDS_WARNING;
 	return 0;
 }

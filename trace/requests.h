@@ -70,7 +70,13 @@ struct trace_requests {
 	// Whether the trace says which request a thread worked for at its CPU samples and waits. If not, they belong to
 	// none, and a request's CPU time is unknown rather than 0.
 	bool has_samples;
+	bool has_shared_ids; // Some had one activity id at once, and so lack their events.
 };
+
+#define SHARED_IDS_WARNING                                                                                             \
+	"Some requests overlapped with one activity id, as on .NET 10 with Kestrel's events on, so their samples and " \
+	"calls "                                                                                                       \
+	"are left out. Record with --profile requests or triage, and without network."
 
 const struct trace_requests *trace_requests(const struct trace *trace);
 

@@ -190,6 +190,8 @@ static void requests_that_share_an_id_get_events_only_while_alone(void **state)
 	sample(&made, 10, id);
 	assert_requests(&made, "GET /a 1-3 200; GET /b 4-8 202; GET /c 5-7 201; GET /d 9-10 0 open; ");
 	assert_owners(&made, "2:0 6:- 10:3 ");
+	made_scope(&made, (struct scope_options){ .route = "/b" });
+	assert_string_equal(made.scope.warning, SHARED_IDS_WARNING);
 }
 
 static void hostings_events_give_paths_and_no_guess(void **state)
