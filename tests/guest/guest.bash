@@ -9,7 +9,6 @@ guest_results() {
 	needs_dotnet 10
 	needs_workloads native payloads
 	"$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/clients" >/dev/null # The guest cannot write to the cache.
-	"$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/routes" >/dev/null
 	if [ ! -d "$folder" ]; then
 		"$ROOT/tests/guest/run" "$ROOT/tests/guest/run-jobs" "$folder" 3>&-
 	fi
