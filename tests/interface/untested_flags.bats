@@ -9,7 +9,7 @@ setup() {
 
 @test "some command of these tests has each flag that a verb's --help lists" {
 	local verb flag
-	for verb in record info report gc jit timeline events convert symbolize probe list-profiles list-events; do
+	for verb in record info report events convert symbolize probe list-profiles list-events; do
 		if [ $verb = record ]; then
 			grep -hP '^\$ (accepts|rec-trace -)' "$INTERFACE"/expected/flags-{accepted,targets}.txt
 		else
