@@ -1,8 +1,12 @@
 #include "analysis/request_stats.h"
 
+#include "trace/sampling.h"
+
 // A duration, and the index of its route or target.
 struct keyed_duration {
-	uint64_t key, ns;
+	uint64_t ns;
+	uint32_t key;
+	bool is_cut;
 };
 
 static int touch_request(void *context, const struct trace_event *event)
@@ -27,17 +31,27 @@ void request_stats_listen(struct request_stats *stats, struct trace_scan *scan, 
 static int compare_durations(const void *left, const void *right)
 {
 	const struct keyed_duration *a = left, *b = right;
-	return (a->key > b->key) - (a->key < b->key) ?: (a->ns > b->ns) - (a->ns < b->ns);
+	return (a->key > b->key) - (a->key < b->key) ?: (a->ns > b->ns) - (a->ns < b->ns) ?: a->is_cut - b->is_cut;
 }
 
-// Of the sorted durations that have the first one's key.
+// Of the sorted durations that have the first one's key. As in Kaplan and Meier's estimate, one that was cut passes its
+// weight on to the longer ones.
 static struct duration_spread spread_of(const struct keyed_duration *durations, size_t left)
 {
 	size_t count = 1;
 	while (count < left && durations[count].key == durations[0].key)
 		count++;
-	return (struct duration_spread){ count, durations[(count - 1) / 2].ns, durations[(99 * count - 1) / 100].ns,
-					 durations[count - 1].ns };
+	uint64_t max_ns = durations[count - 1].ns;
+	struct duration_spread spread = { count, max_ns, max_ns, max_ns };
+	double longer = 1, rounding = 1e-9;
+	for (size_t i = 0; i < count && longer > 0.01 + rounding; i++) {
+		if (durations[i].is_cut)
+			continue;
+		longer -= longer / (double)(count - i);
+		spread.p50_ns = longer <= 0.5 + rounding ? MIN(spread.p50_ns, durations[i].ns) : spread.p50_ns;
+		spread.p99_ns = longer <= 0.01 + rounding ? durations[i].ns : spread.p99_ns;
+	}
+	return spread;
 }
 
 static void select_requests(struct request_stats *stats, bool *is_selected)
@@ -86,13 +100,14 @@ static void sum_routes(struct request_stats *stats)
 		route->open_count += request->ending == REQUEST_OPEN;
 		route->count += request->ending != REQUEST_OPEN;
 		route->error_count += request->ending != REQUEST_OPEN && trace_request_has_failed(request);
-		if (request->ending == REQUEST_END_UNKNOWN)
+		route->weight += request->weight;
+		if (request->ending == REQUEST_END_UNKNOWN && !request->is_cut)
 			stats->unknown_end_count++;
 		else
 			time_account_add(&route->account, &stats->time, request, NULL);
-		if (request->ending == REQUEST_ENDED)
-			durations[duration_count++] =
-				(struct keyed_duration){ *number - 1, request->end_ns - request->start_ns };
+		if (request->ending == REQUEST_ENDED || request->is_cut)
+			durations[duration_count++] = (struct keyed_duration){ request->end_ns - request->start_ns,
+									       *number - 1, request->is_cut };
 	}
 	qsort(durations, duration_count, sizeof(*durations), compare_durations);
 	for (size_t i = 0; i < duration_count;) {
@@ -100,8 +115,10 @@ static void sum_routes(struct request_stats *stats)
 		route->latency = spread_of(&durations[i], duration_count - i);
 		i += route->latency.count;
 	}
-	for (size_t i = 0; i < stats->route_count; i++)
+	for (size_t i = 0; i < stats->route_count; i++) {
 		time_account_settle(&stats->routes[i].account);
+		stats->routes[i].weight /= (double)(stats->routes[i].count + stats->routes[i].open_count);
+	}
 	if (stats->route_count)
 		qsort(stats->routes, stats->route_count, sizeof(*stats->routes), compare_routes);
 }
@@ -113,6 +130,8 @@ static void add_call(struct target_stats *target, const struct request_time *tim
 	target->count++;
 	target->count_in_requests += call->request != NULL;
 	target->open_count += call->ending == CALL_OPEN;
+	target->cut_count += call->ending == CALL_CUT;
+	target->weight += trace_sampling_factor(time->trace, NEED_REQUESTS, call->target->process, call->start_ns);
 	target->total_ns += duration_ns;
 	target->queue_ns += call->queue_ns;
 	target->callee_ns += callee_ns;
@@ -166,9 +185,10 @@ static void sum_targets(struct request_stats *stats, const bool *is_selected)
 			continue;
 		add_call(&stats->targets[call->target->index], &stats->time, call);
 		stats->unknown_call_count += call->ending == CALL_END_UNKNOWN;
-		if (call->ending == CALL_ENDED)
+		if (call->ending == CALL_ENDED || call->ending == CALL_CUT)
 			durations[duration_count++] =
-				(struct keyed_duration){ call->target->index, call->end_ns - call->start_ns };
+				(struct keyed_duration){ call->end_ns - call->start_ns, call->target->index,
+							 call->ending == CALL_CUT };
 	}
 	qsort(durations, duration_count, sizeof(*durations), compare_durations);
 	for (size_t i = 0; i < duration_count;) {
@@ -177,9 +197,12 @@ static void sum_targets(struct request_stats *stats, const bool *is_selected)
 		i += target->duration.count;
 	}
 	add_groups(stats);
-	for (size_t i = 0; i < calls->targets.count; i++)
-		if (stats->targets[i].count)
-			stats->targets[stats->target_count++] = stats->targets[i];
+	for (size_t i = 0; i < calls->targets.count; i++) {
+		if (!stats->targets[i].count)
+			continue;
+		stats->targets[i].weight /= (double)stats->targets[i].count;
+		stats->targets[stats->target_count++] = stats->targets[i];
+	}
 	qsort(stats->targets, stats->target_count, sizeof(*stats->targets), compare_targets);
 }
 

@@ -1,5 +1,7 @@
 // The figures of a scope's requests by route, and of its outgoing calls by target. The verb `requests` shows them, and
 // the rules of `diagnose` read them.
+//
+// Counts and sums are of what was recorded. Where triage sampled the requests, multiply them by their `weight`.
 #pragma once
 #include "analysis/analysis.h"
 #include "analysis/request_time.h"
@@ -8,7 +10,7 @@
 #define SLOW_CALL_NS (100 * NS_PER_MS)
 #define VERY_SLOW_CALL_NS NS_PER_S
 
-// By nearest rank. All are 0 without a duration.
+// By nearest rank; all are 0 without a duration. One that a pause of the sampling cut counts as at least so long.
 struct duration_spread {
 	uint64_t count;
 	uint64_t p50_ns, p99_ns, max_ns;
@@ -18,6 +20,7 @@ struct route_stats {
 	const struct trace_route *route;
 	uint64_t count, error_count; // Of the requests that began in the trace, and are not open.
 	uint64_t open_count;
+	double weight;
 	struct duration_spread latency;
 	struct time_account account; // It has the open requests too.
 };
@@ -26,7 +29,8 @@ struct target_stats {
 	const struct call_target *target;
 	struct site_vote vote;
 	uint64_t count, error_count, open_count;
-	uint64_t count_in_requests;
+	uint64_t cut_count, count_in_requests;
+	double weight;
 	uint64_t total_ns, queue_ns, error_ns;
 	uint16_t error_status; // The latest; 0 if that call had none.
 	struct duration_spread duration;
@@ -52,6 +56,11 @@ struct request_stats {
 
 	bool *is_touched; // By index: the request has an event in the scope. NULL if that does not matter.
 };
+
+static inline uint64_t weighted(uint64_t amount, double weight)
+{
+	return weight == 1 ? amount : (uint64_t)MIN((double)amount * weight + 0.5, 0x1p62);
+}
 
 // Its state is a struct request_stats, and its result is empty.
 extern const struct analysis request_stats_analysis;

@@ -6,9 +6,10 @@
 #define LEAST_POOL_DELAY_NS (2 * NS_PER_MS) // A shorter one cannot be told from the work of resuming.
 #define STEP_LOOK_BACK 16
 
-// A wait of a request's thread, or for PART_CPU a sample. It ends at to_ns.
+// A wait of a request's thread, or for PART_CPU a sample.
 struct thread_stretch {
-	uint64_t to_ns, weight;
+	uint64_t from_ns, to_ns;
+	uint64_t weight; // More than its length if it stands for waits that were not recorded.
 	const struct trace_stack *site;
 	uint32_t earlier;
 	enum time_part part;
@@ -51,29 +52,29 @@ void site_vote_add(struct site_vote *vote, const struct trace_stack *site, uint6
 		*vote = (struct site_vote){ site, weight - vote->lead };
 }
 
-static void add_stretch(struct request_time *time, const struct trace_sample *sample, enum time_part part,
-			uint64_t to_ns, uint64_t weight)
+static void add_stretch(struct request_time *time, const struct trace_request *request, const struct trace_stack *stack,
+			struct thread_stretch stretch)
 {
-	const struct trace_request *request =
-		part == PART_CPU ? trace_request_of(time->trace, sample->event) : sample->request;
-	if (!weight || !request || !trace_scope_has_request(time->scope, request))
+	if (!stretch.weight || !request || !trace_scope_has_request(time->scope, request))
 		return;
 	if (time->stretch_count == MAX_STRETCHES) {
 		time->left_out_count++;
 		return;
 	}
-	uint32_t *last = &time->last_stretch[request->index];
-	*ARRAY_PUSH(time->stretches, time->stretch_count, time->stretch_capacity) =
-		(struct thread_stretch){ to_ns, weight, time->keeps_sites ? stack_app_caller(sample->stack) : NULL,
-					 *last, part };
-	*last = time->stretch_count;
+	stretch.site = time->keeps_sites ? stack_app_caller(stack) : NULL;
+	stretch.earlier = time->last_stretch[request->index];
+	*ARRAY_PUSH(time->stretches, time->stretch_count, time->stretch_capacity) = stretch;
+	time->last_stretch[request->index] = time->stretch_count;
 }
 
 static void take_sample(void *context, const struct trace_sample *sample)
 {
 	struct request_time *time = context;
 	time->period_ns = sample->weight;
-	add_stretch(time, sample, PART_CPU, sample->time_ns, sample->weight);
+	outgoing_calls_note_sample(&time->calls, sample);
+	add_stretch(time, trace_request_of(time->trace, sample->event), sample->stack,
+		    (struct thread_stretch){ sample->time_ns - MIN(sample->weight, sample->time_ns), sample->time_ns,
+					     sample->weight, .part = PART_CPU });
 }
 
 static enum time_part part_of_wait(enum wait_purpose purpose)
@@ -101,14 +102,19 @@ static void take_wait(void *context, const struct trace_sample *wait)
 	// A thread that has gone idle may still carry the context of its last request.
 	if (wait->purpose == PURPOSE_IDLE)
 		return;
-	add_stretch(time, wait, part_of_wait(wait->purpose), wait->time_ns - wait->runnable_ns,
-		    wait->weight - wait->runnable_ns);
-	add_stretch(time, wait, PART_CPU_WAIT, wait->time_ns, wait->runnable_ns);
+	uint64_t woken_ns = trace_sample_woken_ns(wait);
+	add_stretch(time, wait->request, wait->stack,
+		    (struct thread_stretch){ trace_sample_start_ns(wait), woken_ns, wait->weight - wait->runnable_ns,
+					     .part = part_of_wait(wait->purpose) });
+	add_stretch(time, wait->request, wait->stack,
+		    (struct thread_stretch){ woken_ns, wait->time_ns, wait->runnable_ns, .part = PART_CPU_WAIT });
 }
 
 static void take_contention(void *context, const struct trace_sample *wait)
 {
-	add_stretch(context, wait, PART_LOCK, wait->time_ns, wait->weight);
+	add_stretch(
+		context, wait->request, wait->stack,
+		(struct thread_stretch){ trace_sample_start_ns(wait), wait->time_ns, wait->weight, .part = PART_LOCK });
 }
 
 // False if the trace does not have the metric.
@@ -120,7 +126,7 @@ static bool listen_to(struct request_time *time, struct trace_scan *scan, const 
 		return false;
 	metric.detail = time->keeps_sites ? STACK_OF_LINES : STACK_OF_FUNCTIONS;
 	metric.ignores_scope = true;
-	metric.in_time_order = visit == take_wait;
+	metric.in_time_order = true;
 	metric_listen(scan, &metric, visit, time);
 	return true;
 }
@@ -239,7 +245,7 @@ static void add_stretches(struct time_account *account, struct request_time *tim
 	for (uint32_t number = time->last_stretch[request->index]; number;) {
 		const struct thread_stretch *stretch = &time->stretches[number - 1];
 		number = stretch->earlier;
-		uint64_t from_ns = stretch->to_ns - MIN(stretch->weight, stretch->to_ns);
+		uint64_t from_ns = stretch->from_ns;
 		if (stretch->part == PART_CPU) {
 			account->cpu_ns += stretch->weight;
 			account->sample_count++;
@@ -249,8 +255,8 @@ static void add_stretches(struct time_account *account, struct request_time *tim
 		if (stretch->part != PART_CPU) {
 			add_interval(time, request, (struct time_edge){ .part = stretch->part }, from_ns,
 				     stretch->to_ns);
-			// Only a wait that stands for others, which were not recorded, begins before its request.
-			account->sampled[stretch->part] += request->start_ns - MIN(from_ns, request->start_ns);
+			account->sampled[stretch->part] +=
+				stretch->weight - MIN(stretch->to_ns - from_ns, stretch->weight);
 		} else if (stretch->to_ns <= request->end_ns) {
 			add_edge(time, (struct time_edge){ stretch->to_ns, stretch->weight, .part = PART_CPU });
 		}

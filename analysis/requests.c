@@ -105,11 +105,25 @@ static int compare_groups(const void *left, const void *right)
 		       ?: (a->target->index > b->target->index) - (a->target->index < b->target->index);
 }
 
-static void put_account(const struct requests_report *report, struct result_value *record,
-			const struct time_account *account)
+static void add_sums(struct time_account *sums, const struct time_account *account, double weight)
 {
-	result_put(record, "cpuMs", cpu_value(report, account));
-	put_parts(report, record, account->parts);
+	sums->request_count += weighted(account->request_count, weight);
+	sums->cpu_ns += weighted(account->cpu_ns, weight);
+	sums->sample_count += account->sample_count;
+	for (size_t part = 0; part < PART_COUNT; part++) {
+		sums->parts[part] += weighted(account->parts[part], weight);
+		sums->total_ns += weighted(account->parts[part], weight);
+	}
+}
+
+static void put_account(const struct requests_report *report, struct result_value *record,
+			const struct time_account *account, double weight)
+{
+	struct time_account sums = { 0 };
+	add_sums(&sums, account, weight);
+	result_put(record, "totalMs", VALUE_TIME(sums.total_ns));
+	result_put(record, "cpuMs", cpu_value(report, &sums));
+	put_parts(report, record, sums.parts);
 	CLEANUP(freep) const struct call_group **groups = xcalloc(account->groups.count + 1, sizeof(void *));
 	size_t count = 0;
 	const struct call_group *group;
@@ -120,12 +134,12 @@ static void put_account(const struct requests_report *report, struct result_valu
 	for (size_t i = 0; i < MIN(count, row_limit(report)); i++) {
 		struct result_value *row = result_put(list, NULL, VALUE_RECORD);
 		put_target(report, row, groups[i]->target, groups[i]->vote.site);
-		result_put(row, "count", VALUE_COUNT(groups[i]->count));
-		result_put(row, "errors", VALUE_COUNT(groups[i]->error_count));
+		result_put(row, "count", VALUE_COUNT(weighted(groups[i]->count, weight)));
+		result_put(row, "errors", VALUE_COUNT(weighted(groups[i]->error_count, weight)));
 		result_put(row, "mostInOneRequest", VALUE_COUNT(groups[i]->most_in_request));
-		result_put(row, "totalMs", VALUE_TIME(groups[i]->total_ns));
-		result_put(row, "connectionWaitMs", VALUE_TIME(groups[i]->queue_ns));
-		result_put(row, "latencyMs", VALUE_TIME(groups[i]->latency_ns));
+		result_put(row, "totalMs", VALUE_TIME(weighted(groups[i]->total_ns, weight)));
+		result_put(row, "connectionWaitMs", VALUE_TIME(weighted(groups[i]->queue_ns, weight)));
+		result_put(row, "latencyMs", VALUE_TIME(weighted(groups[i]->latency_ns, weight)));
 	}
 }
 
@@ -143,12 +157,11 @@ static void put_routes(const struct requests_report *report, struct result *resu
 		result_put(row, "route", VALUE_TEXT(route->route->pattern));
 		result_put(row, "method", VALUE_TEXT(route->route->method));
 		result_put(row, "pid", VALUE_INTEGER(route->route->process->pid));
-		result_put(row, "count", VALUE_COUNT(route->count));
-		result_put(row, "errors", VALUE_COUNT(route->error_count));
+		result_put(row, "count", VALUE_COUNT(weighted(route->count, route->weight)));
+		result_put(row, "errors", VALUE_COUNT(weighted(route->error_count, route->weight)));
 		result_put(row, "open", VALUE_COUNT(route->open_count));
 		put_spread(row, &route->latency);
-		result_put(row, "totalMs", VALUE_TIME(route->account.total_ns));
-		put_account(report, row, &route->account);
+		put_account(report, row, &route->account, route->weight);
 		put_title(report, row, VALUE_TEXT(route->route->title), route->route->process);
 	}
 	table->number = stats->route_count - table->item_count;
@@ -169,7 +182,7 @@ static void show_parts(struct result *result, const struct time_account *all)
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
 		result_put(row, "share", VALUE_SHARE(all->parts[part], all->total_ns));
 		result_put(row, "total", VALUE_TIME(all->parts[part]));
-		result_put(row, "each", VALUE_TIME(all->parts[part] / all->request_count));
+		result_put(row, "each", VALUE_TIME(all->parts[part] / MAX(all->request_count, UINT64_C(1))));
 		result_put(row, "title", VALUE_TEXT(parts[part].words));
 	}
 	result_show_table(result, table, columns, SIZE_MAX);
@@ -189,18 +202,19 @@ static void put_calls(const struct requests_report *report, struct result *resul
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
 		put_target(report, row, target->target, target->vote.site);
 		result_put(row, "pid", VALUE_INTEGER(target->target->process->pid));
-		result_put(row, "count", VALUE_COUNT(target->count));
-		result_put(row, "errors", VALUE_COUNT(target->error_count));
+		result_put(row, "count", VALUE_COUNT(weighted(target->count, target->weight)));
+		result_put(row, "errors", VALUE_COUNT(weighted(target->error_count, target->weight)));
 		result_put(row, "open", VALUE_COUNT(target->open_count));
-		result_put(row, "requests", VALUE_COUNT(target->request_count));
+		result_put(row, "requests", VALUE_COUNT(weighted(target->request_count, target->weight)));
 		put_spread(row, &target->duration);
-		result_put(row, "totalMs", VALUE_TIME(target->total_ns));
-		result_put(row, "connectionWaitMs", VALUE_TIME(target->queue_ns));
-		result_put(row, "calleeMs", VALUE_TIME(target->callee_ns));
-		result_put(row, "latencyMs", VALUE_TIME(target->latency_ns));
+		result_put(row, "totalMs", VALUE_TIME(weighted(target->total_ns, target->weight)));
+		result_put(row, "connectionWaitMs", VALUE_TIME(weighted(target->queue_ns, target->weight)));
+		result_put(row, "calleeMs", VALUE_TIME(weighted(target->callee_ns, target->weight)));
+		result_put(row, "latencyMs", VALUE_TIME(weighted(target->latency_ns, target->weight)));
 		if (target->request_count) {
 			double each = (double)target->count_in_requests / target->request_count;
-			result_put_text_only(row, "share", VALUE_SHARE(target->latency_ns, request_ns));
+			result_put_text_only(row, "share",
+					     VALUE_SHARE(weighted(target->latency_ns, target->weight), request_ns));
 			result_put_text_only(row, "each", SENTENCE("{} x", VALUE_REAL_NUMBER(each)));
 		}
 		if (target->queue_ns > target->total_ns / 10 && target->queue_ns >= SLOW_CALL_NS) {
@@ -269,9 +283,12 @@ static enum time_part put_request(struct requests_report *report, struct result_
 	result_put(row, "exception", VALUE_TEXT(request->exception));
 	result_put(row, "startMs", VALUE_TIME(request->start_ns));
 	result_put(row, "durationMs", VALUE_TIME(account.total_ns));
-	put_account(report, row, &account);
+	result_put(row, "cut", VALUE_TRUTH(request->is_cut));
+	put_account(report, row, &account, 1);
 	result_put_text_only(row, "most", VALUE_TEXT(parts[longest].name));
-	put_title(report, row, SENTENCE("{} {}", VALUE_TEXT(request->route->method), VALUE_TEXT(request->path)),
+	put_title(report, row,
+		  SENTENCE("{} {}{}", VALUE_TEXT(request->route->method), VALUE_TEXT(request->path),
+			   VALUE_TEXT(request->is_cut ? ", until the sampling paused" : "")),
 		  request->route->process);
 	return longest;
 }
@@ -311,7 +328,7 @@ static void put_requests(struct requests_report *report, struct result *result, 
 	CLEANUP(freep) const struct trace_request **requests = xcalloc(stats->request_count + 1, sizeof(void *));
 	size_t count = 0;
 	for (size_t i = 0; i < stats->request_count; i++)
-		if (stats->requests[i]->ending == ending)
+		if ((stats->requests[i]->is_cut ? REQUEST_ENDED : stats->requests[i]->ending) == ending)
 			requests[count++] = stats->requests[i];
 	qsort(requests, count, sizeof(void *), compare_requests);
 
@@ -388,19 +405,14 @@ static void put_totals(struct requests_report *report, struct result *result, st
 					    : stats->target_count ? stats->targets[0].target->process
 								  : NULL;
 	for (const struct route_stats *route = stats->routes; route < stats->routes + stats->route_count; route++) {
-		count += route->count;
-		error_count += route->error_count;
+		count += weighted(route->count, route->weight);
+		error_count += weighted(route->error_count, route->weight);
 		open_count += route->open_count;
-		all->request_count += route->account.request_count;
-		all->total_ns += route->account.total_ns;
-		all->cpu_ns += route->account.cpu_ns;
-		all->sample_count += route->account.sample_count;
-		for (size_t part = 0; part < PART_COUNT; part++)
-			all->parts[part] += route->account.parts[part];
+		add_sums(all, &route->account, route->weight);
 		report->has_several_processes |= route->route->process != first;
 	}
 	for (size_t i = 0; i < stats->target_count; i++) {
-		call_count += stats->targets[i].count;
+		call_count += weighted(stats->targets[i].count, stats->targets[i].weight);
 		report->has_several_processes |= stats->targets[i].target->process != first;
 	}
 	struct result_value *root = &result->root;

@@ -6,7 +6,9 @@
 #include "base/time_units.h"
 #include "events/diagnostic_source.h"
 #include "trace/activity_scan.h"
+#include "trace/sampling.h"
 
+#define LONGEST_SENDING_NS NS_PER_MS
 #define MAX_QUEUED_CANDIDATES 1024
 
 // From the outside in.
@@ -76,6 +78,7 @@ struct call_pairing {
 	uint8_t *events; // By type index: an enum call_event.
 	bool *types;
 	struct thread_call *threads;
+	uint64_t *last_times_ns; // By process index.
 	struct activities *open;
 	TAILQ_HEAD(, open_layer) clients; // Oldest first.
 	struct map clients_by_id;	  // The latest with each activity id.
@@ -338,6 +341,12 @@ static int feed(void *context, const struct trace_event *event)
 	struct call_pairing *pairing = calls->pairing;
 	struct cursor payload = event->payload, no_server = { 0 };
 	pairing->time_ns = MAX(event->time_ns, pairing->time_ns);
+	uint64_t *last_ns = &pairing->last_times_ns[event->thread->process->index];
+	const struct sampling_pause *pause =
+		trace_sampling_next_pause(pairing->trace, NEED_REQUESTS, event->thread->process, *last_ns);
+	if (pause && pause->until_ns <= event->time_ns)
+		activities_note_loss(pairing->open);
+	*last_ns = event->time_ns;
 	switch ((enum call_event)pairing->events[event->type->index]) {
 	case CALL_EVENT_DIAGNOSTIC:
 		feed_diagnostic_event(calls, event);
@@ -373,9 +382,22 @@ static int feed(void *context, const struct trace_event *event)
 
 static void end_open_calls(void *context)
 {
-	struct call_pairing *pairing = ((struct outgoing_calls *)context)->pairing;
+	struct outgoing_calls *calls = context;
+	struct call_pairing *pairing = calls->pairing;
 	pairing->time_ns = trace_contents(pairing->trace)->duration_ns;
 	activities_destroy(TAKE(pairing->open));
+	for (size_t i = 0; i < calls->count; i++) {
+		struct outgoing_call *call = &calls->items[i];
+		if (call->ending == CALL_ENDED)
+			continue;
+		const struct sampling_pause *pause =
+			trace_sampling_next_pause(pairing->trace, NEED_REQUESTS, call->thread->process, call->start_ns);
+		if (!pause)
+			continue;
+		bool is_cut = pause->from_ns > call->start_ns && (!call->request || call->request->is_cut);
+		call->ending = is_cut ? CALL_CUT : CALL_END_UNKNOWN;
+		call->end_ns = is_cut ? pause->from_ns : call->start_ns;
+	}
 }
 
 void outgoing_calls_listen(struct outgoing_calls *calls, struct trace_scan *scan)
@@ -388,6 +410,7 @@ void outgoing_calls_listen(struct outgoing_calls *calls, struct trace_scan *scan
 		.events = xcalloc(contents->type_count + 1, sizeof(*pairing->events)),
 		.types = xcalloc(contents->type_count + 1, sizeof(*pairing->types)),
 		.threads = xcalloc(contents->thread_count + 1, sizeof(*pairing->threads)),
+		.last_times_ns = xcalloc(contents->process_count + 1, sizeof(uint64_t)),
 		.open = activities_create(end_layer, calls),
 		.has_hidden_loss = contents->has_uncounted_gap ||
 				   (contents->lost_count && !trace_has_role(scan->trace, ROLE_LOST)),
@@ -412,7 +435,27 @@ void outgoing_calls_note_wait(struct outgoing_calls *calls, const struct trace_s
 	if (wait->purpose == PURPOSE_IDLE)
 		latest->number = 0;
 	else if (wait->purpose == PURPOSE_SOCKET || wait->purpose == PURPOSE_HANDLE || wait->purpose == PURPOSE_OTHER)
-		latest->blocked_ns += wait->weight;
+		latest->blocked_ns += wait->length_ns;
+}
+
+void outgoing_calls_note_sample(struct outgoing_calls *calls, const struct trace_sample *sample)
+{
+	static const char *const senders[CALL_KIND_COUNT][2] = {
+		[CALL_HTTP] = { "System.Net.Http.HttpConnectionPool", "System.Net.Http.Http2Connection" },
+		[CALL_SQL] = { "Npgsql.Internal.", "SqlClient.TdsParser" },
+	};
+	size_t number = calls->pairing->threads[sample->thread->index].number;
+	struct outgoing_call *call = number ? &calls->items[number - 1] : NULL;
+	if (!call || call->site || call->ending == CALL_ENDED || sample->time_ns > call->start_ns + LONGEST_SENDING_NS)
+		return;
+	const char *const *names = senders[call->target->kind];
+	for (const struct trace_stack *stack = sample->stack; stack && !stack->frame->is_app_code;
+	     stack = stack->caller) {
+		if (strstr(stack->frame->function, names[0]) || strstr(stack->frame->function, names[1])) {
+			call->site = site_of(calls->pairing, sample->event);
+			return;
+		}
+	}
 }
 
 void outgoing_calls_free(struct outgoing_calls *calls)
@@ -423,6 +466,7 @@ void outgoing_calls_free(struct outgoing_calls *calls)
 		free(pairing->events);
 		free(pairing->types);
 		free(pairing->threads);
+		free(pairing->last_times_ns);
 		map_free(&pairing->clients_by_id);
 		map_free(&pairing->sites);
 		buffer_free(&pairing->text);

@@ -12,6 +12,7 @@
 enum call_ending {
 	CALL_END_UNKNOWN, // Its stop was lost, or cannot be told from another's. Its end_ns is its start_ns.
 	CALL_OPEN,	  // It was still waiting when the trace or its process ended, which is its end_ns.
+	CALL_CUT,	  // It was still waiting when triage paused its sampling, which is its end_ns.
 	CALL_ENDED,
 };
 
@@ -42,6 +43,8 @@ struct outgoing_calls {
 void outgoing_calls_listen(struct outgoing_calls *calls, struct trace_scan *scan);
 // Takes the scan's waits, in order of time. Without them no call is known to be synchronous.
 void outgoing_calls_note_wait(struct outgoing_calls *calls, const struct trace_sample *wait);
+// Takes the CPU samples likewise. One that falls into the sending of a call has its line, if its events lack stacks.
+void outgoing_calls_note_sample(struct outgoing_calls *calls, const struct trace_sample *sample);
 // Also serves as a CLEANUP guard.
 void outgoing_calls_free(struct outgoing_calls *calls);
 

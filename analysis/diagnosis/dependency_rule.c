@@ -27,7 +27,8 @@ static struct verdict judge(const struct target_stats *target, const struct proc
 		3 * target->slow_count >= target->count;
 	bool has_stalls = target->very_slow_count >= FEWEST_SLOW_CALLS || target->longest_callee_ns >= HANGING_NS;
 	bool is_notable =
-		target->count >= FEWEST_SLOW_CALLS && target->callee_ns >= work->duration_ns / 4 &&
+		target->count >= FEWEST_SLOW_CALLS &&
+		weighted(target->callee_ns, target->weight) >= work->duration_ns / 4 &&
 		(target->callee_ns / target->count >= NOTABLE_MEAN_NS || target->slow_count >= FEWEST_SLOW_CALLS);
 	verdict.is_slow = is_mostly_slow || has_stalls || is_notable || target->very_slow_count;
 	verdict.is_failing = target->error_count >= FEWEST_FAILURES && 20 * target->error_count >= target->count;
@@ -44,10 +45,11 @@ static struct verdict judge(const struct target_stats *target, const struct proc
 		verdict.lost_ns = is_mostly_slow || has_stalls ? target->slow_ns : target->callee_ns;
 		verdict.lost_ns = is_in_requests ? MIN(verdict.lost_ns, target->latency_ns) : verdict.lost_ns;
 	}
+	verdict.lost_ns = weighted(verdict.lost_ns, target->weight);
 	// Failures can be quick. What they serve is out of order for that share of the time.
 	if (verdict.is_failing)
-		verdict.lost_ns = MAX(verdict.lost_ns,
-				      MAX(target->error_ns, work->duration_ns / target->count * target->error_count));
+		verdict.lost_ns = MAX(verdict.lost_ns, MAX(weighted(target->error_ns, target->weight),
+							   work->duration_ns / target->count * target->error_count));
 	return verdict;
 }
 
@@ -57,6 +59,10 @@ static void add_evidence(struct finding *finding, const struct target_stats *tar
 		finding_add_evidence(finding, SENTENCE("Calls: {}. Half of them took {} or more, and the longest {}.",
 						       VALUE_COUNT(target->count), VALUE_TIME(target->duration.p50_ns),
 						       VALUE_TIME(target->duration.max_ns)));
+	if (target->cut_count > target->count / 10)
+		finding_add_evidence(finding,
+				     SENTENCE("Sampling cut {} of them short, so they take longer than these figures.",
+					      VALUE_SHARE(target->cut_count, target->count)));
 	if (target->open_count && target->longest_callee_ns >= VERY_SLOW_CALL_NS)
 		finding_add_evidence(finding, SENTENCE("Calls without an answer when the recording ended: {}.",
 						       VALUE_COUNT(target->open_count)));
