@@ -195,7 +195,7 @@ struct pool_delay process_delays_in_pool(const struct process_delays *delays, co
 	struct pool_delay none = { to_ns, to_ns };
 	if (!history->pool_to_ns || to_ns - from_ns < least_ns)
 		return none;
-	size_t count = count_before(history->proofs, history->proof_count, sizeof(*history->proofs), to_ns);
+	size_t count = count_before(history->proofs, history->proof_count, sizeof(*history->proofs), to_ns + 1);
 	struct queue_proof proof = count ? history->proofs[count - 1] : (struct queue_proof){ 0 };
 	uint64_t queued_ns = MAX(from_ns, proof.served_ns);
 	if (to_ns - queued_ns < least_ns)

@@ -141,7 +141,7 @@ void request_time_listen(struct request_time *time, struct trace_scan *scan, boo
 	time->last_call = xcalloc(requests->count + 1, sizeof(uint32_t));
 	outgoing_calls_listen(&time->calls, scan);
 	process_delays_listen(&time->delays, scan);
-	time->has_cpu = requests->has_samples && listen_to(time, scan, "cpu", take_sample);
+	time->has_cpu = listen_to(time, scan, "cpu", take_sample) && requests->has_samples;
 	time->has_waits = listen_to(time, scan, "off-cpu", take_wait) && requests->has_samples;
 	if (!time->has_waits)
 		listen_to(time, scan, "contention", take_contention);

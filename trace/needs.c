@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "base/text.h"
 #include "events/gc_pauses.h"
 
 #define KERNEL(source)                          \
@@ -48,7 +49,7 @@ const struct need_info trace_needs[] = {
 	{ NEED_JIT, "jit", "compilations", "--profile jit", { RUNTIME(0x10, 5, 0) },
 	  .name_part = PROVIDER_RUNTIME "/Method/JittingStarted" },
 	{ NEED_COUNTERS, "counters", "counters", "--profile counters", { { SWITCH_PROFILE, .name = "counters" } },
-	  .name_part = "/EventCounters" },
+	  .name_part = "*/EventCounters" },
 	{ NEED_ACTIVITIES, "activities", "activities", "--providers with their EventSource", { SOURCE(NULL, 4) },
 	  .roles = ROLE_BIT(ROLE_ACTIVITY_START) },
 	{ NEED_REQUESTS, "requests", "requests", "--profile requests", { SOURCE("Microsoft.AspNetCore.Hosting", 4), { SWITCH_PROFILE, .name = "requests" } },
@@ -56,7 +57,7 @@ const struct need_info trace_needs[] = {
 	{ NEED_HTTP_CALLS, "http-calls", "outgoing HTTP calls", "--profile requests", { SOURCE("System.Net.Http", 4) },
 	  .name_part = "System.Net.Http/Request/" },
 	{ NEED_SQL_CALLS, "sql-calls", "SQL commands", "--profile requests", { SOURCE("Npgsql.Sql", 4) },
-	  .name_part = "Npgsql.Sql/Command/" },
+	  .name_part = "Npgsql.Sql/Command/|*DiagnosticSource/Activity1/|*DiagnosticSource/Activity2/" },
 };
 // clang-format on
 
@@ -75,7 +76,7 @@ bool trace_event_type_serves(const struct trace_event_type *type, unsigned needs
 {
 	for (const struct need_info *info = trace_needs; info < trace_needs + trace_need_count; info++)
 		if (info->need & needs && (info->roles & ROLE_BIT(type->role) ||
-					   (info->name_part && strstr(type->full_name, info->name_part))))
+					   (info->name_part && text_matches_any(type->full_name, info->name_part))))
 			return true;
 	return false;
 }

@@ -45,7 +45,7 @@ struct need_info {
 	const char *events;  // As in "the trace has no CPU samples".
 	const char *options; // That record them.
 	struct need_switch switches[2];
-	// Its events: those of these roles, and those whose full name holds this text.
+	// Its events: those of these roles, and those whose full name matches these patterns of text_matches_any.
 	uint64_t roles;
 	const char *name_part;
 };

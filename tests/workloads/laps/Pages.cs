@@ -45,7 +45,7 @@ class Pages(Uri partner, NpgsqlDataSource database)
         laps.End("delay");
         WaitForGate(ms);
         laps.End("lock");
-        Task.Delay(ms).Wait(); // at: task
+        Task.Delay(ms).Wait();
         laps.End("task");
         Thread.Sleep(ms);
         laps.End("sleep");
@@ -73,7 +73,7 @@ class Pages(Uri partner, NpgsqlDataSource database)
             }
         });
         held.Wait();
-        lock (gate) // at: lock
+        lock (gate)
         {
         }
     }
