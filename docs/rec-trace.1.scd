@@ -8,7 +8,7 @@ rec-trace - record CPU samples, waits, kernel events and .NET events into one tr
 
 *rec-trace* [*record*] [_OPTION_...] [*--* _COMMAND_...]
 
-*rec-trace* *info*|*report*|*gc*|*jit*|*timeline*|*events*|*convert*|*symbolize* [_OPTION_...] _FILE_
+*rec-trace* *info*|*report*|*requests*|*gc*|*jit*|*timeline*|*events*|*convert*|*symbolize* [_OPTION_...] _FILE_
 
 *rec-trace* *probe*|*list-profiles*|*list-events*|*mcp* [_OPTION_...]
 
@@ -194,6 +194,10 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 *io* _FILE_
 	Shows files by path, sockets by peer and disks by device, with operations, bytes, latency and the app's line.
 	*--profile* io,disk-io records them.
+
+*requests* _FILE_
+	Prints requests by route, where their time went, the outgoing HTTP calls and SQL commands, and the slowest and the
+	open requests. With *--trace-id*, also the steps of that request.
 
 *gc* _FILE_
 	Prints the garbage collections with their pauses and causes, the heap's size and the allocation rate.
