@@ -1,7 +1,6 @@
 #include "record/io/target_names.h"
 
 #include <arpa/inet.h>
-#include <stdbool.h>
 
 static void put_path(struct buffer *out, const struct io_name *name)
 {

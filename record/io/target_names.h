@@ -1,5 +1,7 @@
 // The text for a target of I/O, from what the BPF programs know of it.
 #pragma once
+#include <stdbool.h>
+
 #include "base/buffer.h"
 #include "bpf/io_records.h"
 

@@ -65,6 +65,37 @@ static void totals_are_exact_and_a_narrow_scope_is_estimated(void **state)
 	assert_true(result_get(&narrow.result.root, "estimated")->number);
 }
 
+static void disks_and_attempts_to_connect_are_summed(void **state)
+{
+	static const struct field disk_fields[] = {
+		{ "Device", FIELD_UTF16Z, 0 }, { "Operation", FIELD_UTF16Z, 0 }, { "Bytes", FIELD_U64, 0 },
+		{ "LatencyNs", FIELD_U64, 0 }, { "QueuedNs", FIELD_U64, 0 },
+	};
+	static const struct field address[] = { { "address", FIELD_UTF16Z, 0 } };
+	static const struct event_schema disk = { OWN_EVENT(OWN_DISK_IO, "DiskIO"), FIELDS(disk_fields) };
+	static const struct event_schema start = { "System.Net.Sockets", "ConnectStart", .id = 1, FIELDS(address) },
+					 stop = { "System.Net.Sockets", "ConnectStop", .id = 2 },
+					 failed = { "System.Net.Sockets", "ConnectFailed", .id = 3 };
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
+	add(&made, &disk, NAMES("sda", "write"), 4096, 2 * MS, MS);
+	add(&made, &disk, NAMES("sda", "read"), 512, MS, 0);
+	for (int i = 0; i < 2; i++) {
+		text_to_utf16z(&made.payload, "InterNetwork:16:{0,80,10,0,0,5,0,0,0,0,0,0,0,0}");
+		made_event(&made, &start, NO_STACK);
+		made.ms += 7;
+		if (!i)
+			made_event(&made, &failed, NO_STACK);
+		made_event(&made, &stop, NO_STACK);
+	}
+	made_trace_open(&made);
+	CLEANUP(question_free) struct question io = answer(&made, "io");
+	assert_int_equal(cell(&io, "disks", 0, "totalMs")->number, 4 * MS);
+	assert_int_equal(cell(&io, "disks", 0, "writtenBytes")->number, 4096);
+	assert_string_equal(cell(&io, "sockets", 0, "peer")->text, "to 10.0.0.5:80");
+	assert_int_equal(cell(&io, "sockets", 0, "totalMs")->number, 14 * MS);
+	assert_int_equal(cell(&io, "sockets", 0, "errors")->number, 1);
+}
+
 // A trace of a second, in which so many milliseconds go to flushing a file, and all of them to reading a pipe.
 static void assert_diagnosis(uint64_t flushing_ms, const char *severity)
 {
@@ -110,6 +141,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(totals_are_exact_and_a_narrow_scope_is_estimated),
+		cmocka_unit_test(disks_and_attempts_to_connect_are_summed),
 		cmocka_unit_test(only_time_on_files_is_a_finding_and_only_much_is_severe),
 		cmocka_unit_test(dotnets_addresses_become_peers),
 	};
