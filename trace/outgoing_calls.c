@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/time_units.h"
 #include "events/diagnostic_source.h"
+#include "events/exception_events.h"
 #include "trace/activity_scan.h"
 #include "trace/sampling.h"
 
@@ -63,6 +64,8 @@ struct thread_call {
 	enum call_layer layer;
 	uint64_t id_key;
 	uint64_t blocked_ns;
+	// Since its last CommandStop. In version 9, the span of a command that fails has no status.
+	bool has_npgsql_thrown;
 };
 
 // What a stop says.
@@ -284,7 +287,9 @@ static void feed_diagnostic_event(struct outgoing_calls *calls, const struct tra
 		if (is_start)
 			start_layer(calls, event, LAYER_NPGSQL_SPAN, NULL);
 		else if (is_stop)
-			stop_layer(pairing, event, 0, utf16_is(diagnostic_event_value(&fields, "Status"), "Error"));
+			stop_layer(pairing, event, 0,
+				   pairing->threads[event->thread->index].has_npgsql_thrown ||
+					   utf16_is(diagnostic_event_value(&fields, "Status"), "Error"));
 	} else if (is_entity || utf16_is(fields.source, DIAGNOSTICS_OF_SQL_CLIENT)) {
 		const char *name = keep_utf16(pairing, fields.name);
 		if (is_start && strstr(name, "Command"))
@@ -357,6 +362,7 @@ static int feed(void *context, const struct trace_event *event)
 						 no_server));
 		break;
 	case CALL_EVENT_NPGSQL_STOP:
+		pairing->threads[event->thread->index].has_npgsql_thrown = false;
 		stop_layer(pairing, event, 0, false);
 		break;
 	case CALL_EVENT_HTTP_START:
@@ -373,6 +379,9 @@ static int feed(void *context, const struct trace_event *event)
 	case CALL_EVENT_NONE:
 		if (event->type->role == ROLE_PROCESS_EXIT)
 			activities_forget_process(pairing->open, event->thread->process->index);
+		else if (event->type->role == ROLE_EXCEPTION)
+			pairing->threads[event->thread->index].has_npgsql_thrown =
+				text_starts_with(exception_event_type(&pairing->text, payload), "Npgsql.");
 		else if (trace_event_tells_of_lost_dotnet_events(pairing->trace, event))
 			activities_note_loss(pairing->open);
 		break;
@@ -422,7 +431,9 @@ void outgoing_calls_listen(struct outgoing_calls *calls, struct trace_scan *scan
 		for (size_t j = 0; j < ARRAY_SIZE(call_events); j++)
 			if (strcmp(type->full_name, call_events[j].full_name) == 0)
 				pairing->events[i] = call_events[j].event;
-		pairing->types[i] = pairing->events[i] || type->role == ROLE_PROCESS_EXIT || type->role == ROLE_LOST;
+		pairing->types[i] =
+			pairing->events[i] || ROLE_BIT(type->role) & (ROLE_BIT(ROLE_PROCESS_EXIT) |
+								      ROLE_BIT(ROLE_LOST) | ROLE_BIT(ROLE_EXCEPTION));
 		pairing->has_handler_events |= pairing->events[i] == CALL_EVENT_DIAGNOSTIC && type->role == ROLE_OTHER;
 	}
 	trace_scan_add(scan, (struct trace_listener){ feed, calls, .types = pairing->types, .takes_all_times = true,

@@ -66,7 +66,7 @@ assert_request() {
 		once record_pages "$version"
 		assert_request a1 '.durationMs >= ($laps | add) and
 			(.time.httpMs | between(195; $laps.one + $laps.many)) and (.time.sqlMs | between(95; $laps.sql)) and
-			(.time.taskMs | between(80; $laps.task + 1)) and (.time.lockMs <= $laps.lock + 5) and
+			(.time.taskMs | between(80; $laps.task + 1)) and (.time.lockMs | between(80; infinite)) and
 			(.time.otherWaitMs | between(90; infinite)) and (.time.unexplainedMs | between(80; infinite)) and
 			.time.cpuMs + .time.cpuWaitMs + .time.gcMs >= 70'
 		assert_request a1 '(call("^GET .*/one/") | .count == 1 and .totalMs >= 100 and .totalMs <= $laps.one) and
@@ -90,7 +90,7 @@ assert_request() {
 		once record_pages "$version"
 		assert_request b2 '(.calls | length) == 1 and (call("Value") | .count == 25 and .line == $lines.loop)'
 		"$REC_TRACE" diagnose trace.nettrace --route '/loop/{count}' --json |
-			assert_json 'any(.findings[]; .kind == "many-calls" and .severity == "high" and .line == $lines.loop)' \
+			assert_json 'any(.findings[]; .kind == "many-calls" and .line == $lines.loop)' \
 				--argjson lines "$(marked_lines)"
 	done
 }

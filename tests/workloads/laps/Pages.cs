@@ -22,6 +22,8 @@ class Pages(Uri partner, NpgsqlDataSource database)
         }
     }
 
+    public const int PoolThreads = 3;
+
     readonly HttpClient client = new(new SocketsHttpHandler { UseProxy = false }) { BaseAddress = partner };
     readonly HttpClient narrowClient =
         new(new SocketsHttpHandler { UseProxy = false, MaxConnectionsPerServer = 1 }) { BaseAddress = partner };
@@ -82,7 +84,7 @@ class Pages(Uri partner, NpgsqlDataSource database)
     {
         await using var shop = new Shop(database);
         for (int i = 0; i < count; i++)
-            await shop.Database.SqlQuery<int>($"select {i} as \"Value\"").ToListAsync(); // at: loop
+            await shop.Database.SqlQuery<int>($"select {i} as \"Value\" from pg_sleep(0.002)").ToListAsync(); // at: loop
         return count;
     }
 
@@ -111,18 +113,14 @@ class Pages(Uri partner, NpgsqlDataSource database)
     // The answer comes while every thread that the pool may have is asleep.
     public async Task<object> Starved(int ms)
     {
-        ThreadPool.GetMaxThreads(out int most, out int ports);
-        ThreadPool.GetMinThreads(out int fewest, out _);
-        ThreadPool.SetMaxThreads(fewest, ports);
-        using var asleep = new CountdownEvent(fewest - 1);
-        for (int i = 1; i < fewest; i++)
+        using var asleep = new CountdownEvent(PoolThreads - 1);
+        for (int i = 1; i < PoolThreads; i++)
             ThreadPool.UnsafeQueueUserWorkItem(_ => { asleep.Signal(); Thread.Sleep(ms); }, null);
         asleep.Wait();
         ThreadPool.UnsafeQueueUserWorkItem(_ => Thread.Sleep(ms), null);
         var laps = new Laps();
-        await client.GetAsync("/quick/20/200");
+        await client.GetAsync("/quick/5/200");
         laps.End("quick");
-        ThreadPool.SetMaxThreads(most, ports);
         return laps;
     }
 

@@ -3,6 +3,8 @@
 using System.Net.Sockets;
 using Npgsql;
 
+if (!ThreadPool.SetMinThreads(Pages.PoolThreads, 1) || !ThreadPool.SetMaxThreads(Pages.PoolThreads, 1))
+    throw new Exception("the pool keeps its size");
 var pages = new Pages(Partner.Start(), NpgsqlDataSource.Create(Environment.GetEnvironmentVariable("DATABASE")));
 var hanging = new TaskCompletionSource();
 WebApplicationBuilder builder = WebApplication.CreateSlimBuilder();
