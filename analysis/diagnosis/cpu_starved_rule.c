@@ -5,7 +5,7 @@
 
 #define MIN_WAITS 10
 // Others' share of the CPU time that it wanted. A load generator on the same machine can take half.
-#define MIN_TAKEN_PERCENT 33
+#define MIN_TAKEN_PERCENT 40
 #define HIGH_TAKEN_PERCENT 60
 // The same time as a share of one CPU.
 #define MIN_CPU_PERCENT 5

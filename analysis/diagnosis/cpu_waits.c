@@ -7,6 +7,7 @@
 #define RECENT_SPANS 16
 #define MAX_CPUS 1024
 #define ALL_CPUS MAX_CPUS
+#define SAME_STOP_NS (20 * NS_PER_MS) // Threads do not all get a CPU at once when a period begins.
 #define LONG_WAKEUP_NS (10 * NS_PER_MS)
 
 // What a thread's last Wait event said beyond its sample.
@@ -121,7 +122,7 @@ static void add_wait(void *state, const struct trace_sample *sample)
 	struct recent_spans *spans =
 		map_find_or_add(&process->spans, is_throttled ? ALL_CPUS : wait->cpu, sizeof(*spans));
 	if (is_throttled) {
-		process->stop_count += !spans->count || spans->items[spans->count - 1].end_ns < span.start_ns;
+		process->stop_count += !process->stop_count || span.end_ns > process->last_stop_ns + SAME_STOP_NS;
 		process->stopped_ns += factor * spans_add(spans, span);
 		process->throttled_ns += ready_ns;
 		process->longest_stop_ns = MAX(process->longest_stop_ns, length_ns);

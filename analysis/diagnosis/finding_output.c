@@ -147,12 +147,22 @@ void findings_put(const struct diagnosis *diagnosis, bool is_brief, struct resul
 		  struct result *result)
 {
 	const struct trace_frame *lineless = NULL;
+	const struct process_use *nameless = NULL;
 	for (size_t i = 0; i < diagnosis->finding_count; i++) {
 		const struct finding *finding = diagnosis->findings[i];
 		put_finding(diagnosis, finding, result_put(findings, NULL, VALUE_RECORD));
 		if (!lineless && finding->place && finding->place->is_app_code && !finding->place->line)
 			lineless = finding->place;
+		const struct process_use *process = map_get(&diagnosis->use->processes, finding->pid);
+		if (!nameless && !finding->place && process && process->unnamed_ns > process->work.cpu_ns / 4)
+			nameless = process;
 	}
+	if (nameless)
+		result_warn(result, SENTENCE("Places are missing, because {} of the CPU time of {} is in code without "
+					     "names. A runtime "
+					     "that is short of CPU is slow to give them: record for longer.",
+					     VALUE_SHARE(nameless->unnamed_ns, nameless->work.cpu_ns),
+					     VALUE_TEXT(nameless->work.name)));
 	if (lineless)
 		result_warn(result,
 			    SENTENCE("The line in {} is not known. rec-trace info says which modules have lines.",

@@ -24,26 +24,32 @@ uint32_t usual_symptoms(enum finding_kind kind)
 	return symptoms[kind];
 }
 
-// Allocating, throwing, spinning and compiling all take CPU at their line, and say better what is wrong there.
-static bool explains_cpu(const struct finding *cause, const struct finding *cpu)
+static bool share_function(const struct finding *a, const struct finding *b)
 {
-	if (cause->kind == FINDING_CPU_THROTTLED || cause->kind == FINDING_CPU_STARVED || !cause->place ||
-	    !cpu->place || trace_frame_joined(cause->place) != trace_frame_joined(cpu->place))
-		return false;
-	return cause->lost_ns >= cpu->lost_ns / (cause->is_high >= cpu->is_high ? MAX_LENGTHENING : 1);
+	return a->place && b->place && trace_frame_joined(a->place) == trace_frame_joined(b->place);
 }
 
-static bool explains(const struct finding *cause, const struct finding *symptom)
+// By what the symptom's rule has seen, or by their place.
+static bool surely_explains(const struct finding *cause, const struct finding *symptom)
 {
-	if (cause->pid != symptom->pid || cause->kind == symptom->kind)
-		return false;
+	bool is_as_high = cause->is_high >= symptom->is_high;
+	// Allocating, throwing, spinning and compiling all take CPU at their line, and say better what is wrong there.
 	if (symptom->kind == FINDING_CPU)
-		return explains_cpu(cause, symptom);
-	if (symptom->caused_by & FINDING_BIT(cause->kind))
-		return cause->is_high >= symptom->is_high;
-	if (!cause->is_high || !(cause->causes & FINDING_BIT(symptom->kind)))
-		return false;
-	return !(FINDING_BIT(cause->kind) & STALLING_KINDS) || symptom->lost_ns / MAX_LENGTHENING <= cause->lost_ns;
+		return share_function(cause, symptom) && cause->kind != FINDING_CPU_THROTTLED &&
+		       cause->kind != FINDING_CPU_STARVED &&
+		       cause->lost_ns >= symptom->lost_ns / (is_as_high ? MAX_LENGTHENING : 1);
+	// The reply to a call that threads block on waits in the pool's queue.
+	if (symptom->kind == FINDING_DEPENDENCY && cause->kind == FINDING_THREAD_POOL && share_function(cause, symptom))
+		return is_as_high;
+	return is_as_high && symptom->caused_by & FINDING_BIT(cause->kind);
+}
+
+static bool usually_explains(const struct finding *cause, const struct finding *symptom)
+{
+	bool is_stalling = FINDING_BIT(cause->kind) & STALLING_KINDS;
+	uint32_t kinds = cause->causes | (is_stalling && !symptom->is_high ? KIND(DEPENDENCY) : 0);
+	return cause->is_high && kinds & FINDING_BIT(symptom->kind) &&
+	       (!is_stalling || symptom->lost_ns / MAX_LENGTHENING <= cause->lost_ns);
 }
 
 static bool descends_from(const struct finding *finding, const struct finding *ancestor)
@@ -51,6 +57,21 @@ static bool descends_from(const struct finding *finding, const struct finding *a
 	while (finding && finding != ancestor)
 		finding = finding->cause;
 	return finding;
+}
+
+// The findings are sorted, so the largest cause gets each symptom, and of two that explain each other the larger is the
+// cause.
+static void find_causes(struct finding **findings, size_t count,
+			bool (*explains)(const struct finding *, const struct finding *))
+{
+	for (size_t i = 0; i < count; i++) {
+		for (size_t j = 0; j < count; j++) {
+			struct finding *cause = findings[i], *symptom = findings[j];
+			if (!symptom->cause && cause->pid == symptom->pid && cause->kind != symptom->kind &&
+			    explains(cause, symptom) && !descends_from(cause, symptom))
+				symptom->cause = cause;
+		}
+	}
 }
 
 static unsigned count_causes(const struct finding *finding)
@@ -91,12 +112,8 @@ void diagnosis_rank(struct diagnosis *diagnosis)
 	qsort(findings, count, sizeof(*findings), compare_findings);
 	count = diagnosis_keep_first(diagnosis, MAX_FINDINGS);
 
-	// The largest cause gets each symptom. Where two could explain each other, the larger is the cause.
-	for (size_t i = 0; i < count; i++)
-		for (size_t j = 0; j < count; j++)
-			if (!findings[j]->cause && explains(findings[i], findings[j]) &&
-			    !descends_from(findings[i], findings[j]))
-				findings[j]->cause = findings[i];
+	find_causes(findings, count, surely_explains);
+	find_causes(findings, count, usually_explains);
 	for (size_t i = 0; i < count; i++) {
 		for (struct finding *cause = findings[i]->cause; cause; cause = cause->cause) {
 			cause->weight_ns += MIN(findings[i]->lost_ns, UINT64_MAX - cause->weight_ns);

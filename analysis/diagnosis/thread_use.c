@@ -15,6 +15,7 @@ struct stack_owner {
 	const struct trace_frame *place; // The line of the app that asked for it, or NULL.
 	enum category service;		 // Or CATEGORY_UNKNOWN.
 	bool is_idle;			 // A pool thread spins in the hope of work.
+	bool is_unnamed;		 // It has generated code without a name, which may be the app's.
 	bool is_known;
 };
 
@@ -135,6 +136,7 @@ static struct stack_owner owner_of(struct owner_table *table, const struct stack
 			owner.service = category;
 		owner.is_idle |= node->frame->kind == FRAME_MANAGED &&
 				 text_starts_with(node->frame->function, "System.Threading.LowLevelLifoSemaphore.Wait");
+		owner.is_unnamed |= !node->frame->named && strcmp(node->frame->module, "[jit]") == 0;
 		table->owners[node->index] = owner;
 	}
 	// Only its name tells what one of the runtime's own threads does.
@@ -261,6 +263,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 		struct stack_owner owner = owner_of(&table, row);
 		process->work.cpu_ns += row->sum.weight;
 		process->cpu_samples += row->sum.samples;
+		process->unnamed_ns += owner.is_unnamed && !owner.place ? row->sum.weight : 0;
 		if (owner.service)
 			process->service_ns[owner.service] += row->sum.weight;
 		else if (!owner.is_idle)

@@ -27,6 +27,7 @@ struct process_use {
 	uint64_t failed_request_ns;
 	uint64_t blocked_ns; // Waiting, but not idle.
 	uint64_t cpu_samples;
+	uint64_t unnamed_ns; // In jitted code that has no name, and has no caller in the app either.
 	// The CPU time of the runtime's services that rules of their own judge, with all that they call, and of
 	// tracing.
 	uint64_t service_ns[CATEGORY_COUNT];

@@ -79,6 +79,20 @@ static void allocation_explains_the_cpu_time_of_its_own_function_only(void **sta
 	assert_ranking("cpu gc", CLAIM(CPU, 3000, .place = &there), CLAIM(GC, 1000, .place = &here));
 }
 
+static void the_nearer_cause_gets_a_symptom(void **state)
+{
+	assert_ranking("cpu-throttled lock<cpu-throttled thread-pool<lock", CLAIM(CPU_THROTTLED, 5000),
+		       CLAIM(LOCK, 1000), CLAIM(THREAD_POOL, 8000, .caused_by = FINDING_BIT(FINDING_LOCK)));
+}
+
+static void blocking_explains_only_the_slow_call_that_it_blocks_on(void **state)
+{
+	assert_ranking("thread-pool gc dependency<thread-pool", CLAIM(DEPENDENCY, 9000, .place = &here),
+		       CLAIM(GC, 1000), CLAIM(THREAD_POOL, 8000, .place = &here));
+	assert_ranking("dependency thread-pool", CLAIM(DEPENDENCY, 9000, .place = &there),
+		       CLAIM(THREAD_POOL, 8000, .place = &here));
+}
+
 static void of_two_that_blame_each_other_the_larger_is_the_cause(void **state)
 {
 	assert_ranking("disk lock<disk", CLAIM(LOCK, 1000, .caused_by = FINDING_BIT(FINDING_DISK)),
@@ -92,6 +106,8 @@ int main(void)
 		cmocka_unit_test(a_cause_is_weighed_with_its_symptoms_which_follow_all_causes),
 		cmocka_unit_test(a_stall_explains_no_wait_that_is_far_larger_nor_another_process),
 		cmocka_unit_test(allocation_explains_the_cpu_time_of_its_own_function_only),
+		cmocka_unit_test(the_nearer_cause_gets_a_symptom),
+		cmocka_unit_test(blocking_explains_only_the_slow_call_that_it_blocks_on),
 		cmocka_unit_test(of_two_that_blame_each_other_the_larger_is_the_cause),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
