@@ -9,6 +9,7 @@
 #define CHAIN_END_ROWS 2
 #define LEAST_SKIPPED_ROWS 5
 #define CHAIN_LEAK_PERCENT 10 // How much of its weight may leave a chain on the way.
+#define TRIFLING_PERCENT 1    // Of the root's weight.
 
 struct tree_report {
 	const struct call_tree *tree;
@@ -80,14 +81,29 @@ static void add_sites_to_title(struct tree_report *report, const char *words, st
 	buffer_text(&report->title, sites.count > MAX_SHOWN_SITES ? ", ..." : "");
 }
 
-static void show_title(struct tree_report *report, uint64_t weight, uint64_t self)
+static void show_title(struct tree_report *report, uint64_t weight, uint64_t self, uint64_t others)
 {
 	struct result_value *record = result_put(report->text_table, NULL, VALUE_RECORD);
 	result_put(record, "share", VALUE_SHARE(weight, report->all_weight));
 	result_put(record, "weight", weight_value(weight, report->unit));
 	if (self)
 		result_put(record, "selfShare", VALUE_SHARE(self, report->all_weight));
+	if (others)
+		result_put(record, "othersShare", VALUE_SHARE(others, report->all_weight));
 	result_put(record, "title", VALUE_TEXT(buffer_string(&report->title)));
+}
+
+// Such others are a figure in the row above, since a row after each step of a chain would hide the steps.
+static bool are_trifling(const struct call_tree *tree, unsigned level, uint64_t weight)
+{
+	return level > 1 && weight * 100.0 < (double)tree->rows->sum.weight * TRIFLING_PERCENT;
+}
+
+static uint64_t trifling_others_of(const struct tree_report *report, size_t index)
+{
+	const struct call_row *last = &report->tree->rows[report->ends[index] - 1];
+	bool are_its_own = last->kind == CALL_ROW_OTHERS && last->level == report->tree->rows[index].level + 1;
+	return are_its_own && are_trifling(report->tree, last->level, last->sum.weight) ? last->sum.weight : 0;
 }
 
 static void show_row(struct tree_report *report, size_t index, unsigned forks, bool starts_branch)
@@ -96,6 +112,8 @@ static void show_row(struct tree_report *report, size_t index, unsigned forks, b
 	const struct call_row *row = &tree->rows[index];
 	// Below the root, the column Self has it.
 	if (row->kind == CALL_ROW_END && !tree->goes_up && row->level > 1)
+		return;
+	if (row->kind == CALL_ROW_OTHERS && are_trifling(tree, row->level, row->sum.weight))
 		return;
 	report->title.size = 0;
 	if (row->level)
@@ -111,7 +129,7 @@ static void show_row(struct tree_report *report, size_t index, unsigned forks, b
 	if (row->level && (tree->goes_up || has_end_row || report->ends[index] == index + 1))
 		add_sites_to_title(report, "  ", has_end_row && !tree->goes_up ? row[1].lines : row->lines);
 	add_sites_to_title(report, "  called at ", row->parent_lines);
-	show_title(report, row->sum.weight, row->level ? row->ends.weight : 0);
+	show_title(report, row->sum.weight, row->level ? row->ends.weight : 0, trifling_others_of(report, index));
 }
 
 // The row of a function's first branch.
@@ -154,11 +172,13 @@ static size_t skip_steps(struct tree_report *report, size_t index, size_t count,
 	}
 	begin_title(report, forks, false);
 	buffer_printf(&report->title, "... %zu calls", count);
-	show_title(report, weight, self);
-	if (weight - self > rows[index].sum.weight) {
+	uint64_t others = weight - self - rows[index].sum.weight;
+	bool has_row = others && !are_trifling(report->tree, rows[index].level, others);
+	show_title(report, weight, self, has_row ? 0 : others);
+	if (has_row) {
 		begin_title(report, forks + 1, true);
 		buffer_text(&report->title, "[others]");
-		show_title(report, weight - self - rows[index].sum.weight, 0);
+		show_title(report, others, 0, 0);
 	}
 	return index;
 }
@@ -211,12 +231,17 @@ void call_tree_put(const struct call_tree *tree, enum metric_unit unit, uint64_t
 		show_branch(&report, 0, 0, false);
 	buffer_free(&report.title);
 
-	struct result_column columns[5] = { { "share", "Total", 8 },
-					    { "weight", NULL, 10 },
-					    { "selfShare", "Self", 8 } };
-	columns[tree->goes_up ? 2 : 3] = (struct result_column){ "title",
-								 tree->goes_up ? "Function, and below it its callers"
-									       : "Function, and below it what it calls",
-								 0 };
+	bool has_trifles = false;
+	for (size_t i = 0; i < report.text_table->item_count; i++)
+		has_trifles |= result_get(report.text_table->items[i], "othersShare") != NULL;
+	struct result_column columns[6] = { { "share", "Total", 8 }, { "weight", NULL, 10 } }, *next = &columns[2];
+	if (!tree->goes_up)
+		*next++ = (struct result_column){ "selfShare", "Self", 8 };
+	if (has_trifles)
+		*next++ = (struct result_column){ "othersShare", "Others", 7 };
+	*next = (struct result_column){ "title",
+					tree->goes_up ? "Function, and below it its callers"
+						      : "Function, and below it what it calls",
+					0 };
 	result_show_table(result, report.text_table, columns, SIZE_MAX);
 }

@@ -18,7 +18,10 @@ record_benchmark() {
 }
 
 @test "the measured iterations are in the scope, and the setup, the warm-up and the harness are not" {
-	verb report trace --top 0 | assert_json '[.byTotal[].shortName] | contains(["Stages.Early", "Stages.Prepare", "Engine.Run"])'
+	verb report trace --top 0 | jq -r '.byTotal[].shortName' >everything
+	assert_holds everything '^Stages\.Early$'
+	assert_holds everything '^Stages\.Prepare$'
+	assert_holds everything '^Engine\.'
 	verb report trace --benchmark --top 0 | assert_json '.scope.operations == 5 and
 		([.byTotal[].shortName] | any(. == "Stages.Measured") and all(test("Early|Prepare|Overhead|^Engine") | not))'
 }

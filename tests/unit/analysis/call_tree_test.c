@@ -116,14 +116,14 @@ static void a_long_chain_is_short_in_text_and_still_adds_up(void **state)
 	CLEANUP(question_free) struct question question = ask(&made, "callees", "libm!a", 0);
 	CLEANUP(buffer_free) struct buffer out = { 0 };
 	result_write_text(&question.result, &out);
-	assert_string_equal(strstr(buffer_string(&out), " 100.0 %"), " 100.0 %   200.0 ms           libm!a\n"
-								     " 100.0 %   200.0 ms             libm!b\n"
-								     " 100.0 %   200.0 ms             libm!c\n"
-								     " 100.0 %   200.0 ms    0.5 %    ... 6 calls\n"
-								     "   0.5 %     1.0 ms             + [others]\n"
-								     "  99.0 %   198.0 ms             libm!j\n"
-								     "  99.0 %   198.0 ms             libm!k\n"
-								     "  99.0 %   198.0 ms   99.0 %    libm!l\n");
+	assert_string_equal(strstr(buffer_string(&out), " 100.0 %"),
+			    " 100.0 %   200.0 ms                   libm!a\n"
+			    " 100.0 %   200.0 ms                     libm!b\n"
+			    " 100.0 %   200.0 ms                     libm!c\n"
+			    " 100.0 %   200.0 ms    0.5 %   0.5 %    ... 6 calls\n"
+			    "  99.0 %   198.0 ms                     libm!j\n"
+			    "  99.0 %   198.0 ms                     libm!k\n"
+			    "  99.0 %   198.0 ms   99.0 %            libm!l\n");
 }
 
 int main(void)

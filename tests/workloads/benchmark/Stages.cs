@@ -1,5 +1,6 @@
-// One benchmark that works in another method in each of its stages. Each call takes 40 ms of CPU time.
+// One benchmark that works in another method in each of its stages. Each call takes 60 ms of CPU time.
 using System.Runtime.CompilerServices;
+using System.Runtime.InteropServices;
 using BenchmarkDotNet.Attributes;
 using BenchmarkDotNet.Configs;
 using BenchmarkDotNet.Jobs;
@@ -15,9 +16,11 @@ public class Stages
 {
     public const int Warmups = 3, Iterations = 5;
     int calls;
+    public long Prepared;
 
     [GlobalSetup]
-    public void Prepare() => Spin();
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public void Prepare() => Prepared = Spin();
 
     // The first call only has the method compiled.
     [Benchmark]
@@ -33,9 +36,20 @@ public class Stages
     static long Spin()
     {
         long sum = 0;
-        for (var end = Environment.CpuUsage.TotalTime + TimeSpan.FromMilliseconds(40); Environment.CpuUsage.TotalTime < end;)
+        for (long end = ThreadCpuMs() + 60; ThreadCpuMs() < end;)
             for (int i = 0; i < 100_000; i++)
                 sum = sum * 31 + i;
         return sum;
+    }
+
+    [DllImport("libc")]
+    static extern int clock_gettime(int clock, [Out] long[] time);
+
+    static long ThreadCpuMs()
+    {
+        const int ThreadCpuClock = 3;
+        var time = new long[2];
+        clock_gettime(ThreadCpuClock, time);
+        return time[0] * 1000 + time[1] / 1_000_000;
     }
 }
