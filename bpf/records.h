@@ -102,7 +102,8 @@ enum wait_kind {
 
 #define TASK_NAME_SIZE 16
 #define SHORT_WAITS_INTERVAL_NS 1000000000ULL
-#define SAMPLED_WAIT_NS 10000000ULL // No wait of this length is ever left out.
+#define LONG_WAIT_NS 10000000ULL // No wait of this length is ever left out.
+#define SAMPLED_WAIT_NS 40000000ULL
 
 // The task that woke or preempted a thread. It is all zeros if that is unknown, or was an interrupt.
 struct other_task {

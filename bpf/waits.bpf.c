@@ -11,7 +11,7 @@
 #define MAX_TRACING_FRAMES 8
 // On each CPU, waits are sampled once a burst of them has come on top of one in each interval.
 #define WAIT_BURST 2000
-#define STEADY_WAIT_INTERVAL_NS 10000000ULL
+#define STEADY_WAIT_INTERVAL_NS 20000000ULL
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -245,7 +245,7 @@ static __always_inline bool keeps_wait(struct thread_wait *wait, __u64 now_ns)
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct cpu_counters *counts = bpf_map_lookup_elem(&counters, &cpu);
 	__u64 length_ns = now_ns - wait->start_ns;
-	if (!counts || length_ns >= SAMPLED_WAIT_NS)
+	if (!counts || length_ns >= LONG_WAIT_NS)
 		return true;
 	if (counts->waits_paid_ns < now_ns + WAIT_BURST * STEADY_WAIT_INTERVAL_NS) {
 		counts->waits_paid_ns =

@@ -62,7 +62,7 @@ bool runtime_explain_end(struct dotnet_runtime *runtime, enum session_kind kind,
 {
 	const struct dotnet_session *session = &runtime->sessions[kind];
 	if (result == SESSION_ENDED)
-		return session->wants_smaller_buffer ||
+		return session->wants_smaller_buffer || kind == SESSION_REFRESH ||
 		       (session_is_side(kind) && runtime->sides[kind - SESSION_FIRST_SIDE].is_paused);
 	uint64_t now_ns = clock_now_ns();
 	runtime_note_absence(runtime, now_ns);

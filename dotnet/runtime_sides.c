@@ -1,6 +1,7 @@
 // Runs a runtime's side sessions by their schedules, and says when each was paused.
 #include "dotnet/runtime_state.h"
 #include "linux/clock.h"
+#include "nettrace-format/schema.h"
 
 static const enum gap_kind pause_gaps[SIDE_COUNT] = { GAP_REQUESTS_SAMPLED, GAP_EXCEPTIONS_SAMPLED,
 						      GAP_ALLOCATIONS_SAMPLED };
@@ -56,6 +57,8 @@ void runtime_end_side_window(struct dotnet_runtime *runtime, size_t side)
 	side_schedule_end_window(&runtime->sides[side].schedule, now_ns);
 	stream_keep_until(runtime->sessions[SESSION_FIRST_SIDE + side].stream, now_ns);
 	report_pause(runtime, side, now_ns, true);
+	if (provider_list_find(&runtime->shared->settings->sides[side], PROVIDER_RUNTIME))
+		runtime->wants[SESSION_REFRESH] = true;
 }
 
 void runtime_update_sides(struct dotnet_runtime *runtime, uint64_t now_ns)

@@ -81,6 +81,10 @@ struct runtime_step runtime_next_step(struct dotnet_runtime *runtime, uint64_t n
 	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
 		if (is_running(runtime, kind) && runtime->sessions[kind].wants_smaller_buffer)
 			return (struct runtime_step){ STEP_STOP_SESSION, kind };
+	if (is_running(runtime, SESSION_REFRESH))
+		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_REFRESH };
+	if (should_start(runtime, SESSION_REFRESH))
+		return (struct runtime_step){ STEP_START_SESSION, SESSION_REFRESH };
 	if (is_running(runtime, SESSION_INTERVAL))
 		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_INTERVAL };
 	if (counter_interval_wants_session(&runtime->counters) && is_running(runtime, SESSION_EVENTS) &&
@@ -172,6 +176,7 @@ static bool encode_start(struct dotnet_runtime *runtime, enum session_kind kind,
 	// Every names session follows this decision, even one that stands in for a perf map later on.
 	runtime->source.hide_method_loads = (shared->settings->jit_symbols != JIT_SYMBOLS_NONE || has_sides(runtime)) &&
 					    session_would_gain_method_loads(shared->settings->providers);
+	runtime->source.hide_details = side_sessions_hide_details(shared->settings->providers);
 	size_t free_bytes = buffer_free_memory(shared->jobs, runtime->process.pid);
 	runtime->asked_buffer =
 		buffer_size_within(session_wanted_mb(kind, shared->settings, runtime->process.thread_count),
@@ -373,8 +378,8 @@ static void open_session(struct dotnet_runtime *runtime, enum session_kind kind,
 	} else if (session_is_side(kind)) {
 		stream_set_side(stream, &side_profiles[kind - SESSION_FIRST_SIDE]);
 		runtime_begin_side_window(runtime, kind - SESSION_FIRST_SIDE);
-	} else if (kind == SESSION_RUNDOWN) {
-		runtime->wants[SESSION_RUNDOWN] = false;
+	} else if (kind == SESSION_RUNDOWN || kind == SESSION_REFRESH) {
+		runtime->wants[kind] = false;
 	} else if (kind == SESSION_NAMES) {
 		runtime->has_had_names_session = true;
 		runtime->wants[SESSION_RUNDOWN] = runtime->has_streamed || !runtime->held;

@@ -38,19 +38,20 @@ static uint64_t keywords_to_request(const struct provider *provider)
 
 static int encode_events(struct buffer *out, const struct session_options *options)
 {
-	static const uint32_t hidden_ids[] = { EVENT_METHOD_LOAD };
+	static const uint32_t hidden_ids[] = { EVENT_METHOD_LOAD, TRIAGE_HIDDEN_IDS };
 	const struct provider_list *wanted = options->settings->providers;
+	size_t first_hidden = options->hide_method_loads ? 0 : 1;
+	size_t hidden_end = side_sessions_hide_details(wanted) ? ARRAY_SIZE(hidden_ids) : 1;
 	CLEANUP(freep) struct ipc_provider *providers = xcalloc(wanted->count, sizeof(*providers));
 	for (size_t i = 0; i < wanted->count; i++) {
 		const struct provider *provider = &wanted->items[i];
-		bool hides = options->hide_method_loads && is_runtime_provider(provider);
 		providers[i] = (struct ipc_provider){
 			.name = provider->name,
 			.keywords = keywords_to_request(provider),
 			.level = provider->level,
 			.arguments = provider == options->counters ? NULL : provider->arguments,
-			.event_ids = hidden_ids,
-			.event_id_count = hides ? ARRAY_SIZE(hidden_ids) : 0,
+			.event_ids = hidden_ids + first_hidden,
+			.event_id_count = is_runtime_provider(provider) ? hidden_end - first_hidden : 0,
 			.tracepoint = options->user_events ? user_events_name(options->user_events, i) : NULL,
 		};
 	}
@@ -117,6 +118,13 @@ static int encode_rundown(struct buffer *out, const struct session_options *opti
 	return ipc_encode_collect(out, options->command, &session);
 }
 
+static int encode_refresh(struct buffer *out, const struct session_options *options)
+{
+	static const struct ipc_provider provider = { .name = PROVIDER_RUNTIME, .level = EVENT_LEVEL_INFORMATIONAL };
+	struct ipc_session session = { .buffer_mb = options->buffer_mb, .providers = &provider, .provider_count = 1 };
+	return ipc_encode_collect(out, options->command, &session);
+}
+
 static int encode_interval(struct buffer *out, const struct session_options *options)
 {
 	struct ipc_provider provider = {
@@ -142,6 +150,8 @@ int session_encode_start(struct buffer *out, const struct session_options *optio
 		return encode_events(out, options);
 	if (session_is_side(options->kind))
 		return encode_side(out, options);
+	if (options->kind == SESSION_REFRESH)
+		return encode_refresh(out, options);
 	if (options->kind == SESSION_INTERVAL)
 		return encode_interval(out, options);
 	return options->kind == SESSION_NAMES ? encode_names(out, options) : encode_rundown(out, options);

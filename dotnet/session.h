@@ -10,6 +10,8 @@ enum session_kind {
 	SESSION_BACKUP, // The same through a stream, for what user_events drops.
 	SESSION_FIRST_SIDE,
 	SESSION_LAST_SIDE = SESSION_FIRST_SIDE + SIDE_COUNT - 1,
+	// Brief. The runtime goes on doing the work of a stopped session's keywords until its sessions change again.
+	SESSION_REFRESH,
 	SESSION_INTERVAL, // Brief: it only passes an interval to a provider of counters.
 	SESSION_RUNDOWN,  // Stopping it makes the runtime list its methods.
 	SESSION_NAMES,	  // Methods as they come and go.

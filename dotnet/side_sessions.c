@@ -26,7 +26,9 @@ const struct side_profile side_profiles[SIDE_COUNT] = {
 	  .kept_rate = 600,
 	  .windows_lack_stacks = true },
 	{ .name = "exceptions",
-	  .providers = PROVIDER_RUNTIME ":0x200008000:2",
+	  // With the usual keyword, the runtime would also format the name of each method that catches.
+	  .providers = PROVIDER_RUNTIME ":0x200000000:2",
+	  .other_keywords = 0x8000,
 	  .event_ids = { EVENT_EXCEPTION },
 	  .window_ns = 200 * NS_PER_MS,
 	  .burst_count = 4000,
@@ -45,7 +47,7 @@ const struct side_profile side_profiles[SIDE_COUNT] = {
 };
 
 // Two sessions would each deliver the events that both ask for, and an EventSource has only one set of arguments.
-static bool overlaps(const struct provider_list *main, const struct provider_list *side)
+static bool overlaps(const struct provider_list *main, const struct provider_list *side, uint64_t other_keywords)
 {
 	for (size_t i = 0; i < side->count; i++) {
 		const struct provider *wanted = &side->items[i], *known = provider_list_find(main, wanted->name);
@@ -53,7 +55,7 @@ static bool overlaps(const struct provider_list *main, const struct provider_lis
 			continue;
 		if (!provider_is_built_in(known->name) || known->typed || known->keywords & KEYWORDS_THAT_ACT)
 			return true;
-		if (known->keywords & wanted->keywords &&
+		if (known->keywords & (wanted->keywords | other_keywords) &&
 		    (known->level == EVENT_LEVEL_ALL || known->level >= wanted->level))
 			return true;
 		// AllocationSampled alone needs no verbose level.
@@ -82,7 +84,7 @@ int side_sessions_resolve(struct provider_list *main, struct provider_list sides
 	// One that joins can raise the level, and so bring in the events of a side that was looked at before.
 	for (size_t turn = 0; turn < (size_t)SIDE_COUNT * SIDE_COUNT; turn++) {
 		size_t i = turn % SIDE_COUNT;
-		if (!sides[i].count || !(joins_all || overlaps(main, &sides[i])))
+		if (!sides[i].count || !(joins_all || overlaps(main, &sides[i], side_profiles[i].other_keywords)))
 			continue;
 		provider_list_free(&sides[i]);
 		int rc = provider_list_add_profile(main, side_profiles[i].name, keep_secrets, kernel_sources, err);
@@ -90,6 +92,14 @@ int side_sessions_resolve(struct provider_list *main, struct provider_list sides
 			return rc;
 	}
 	return 0;
+}
+
+bool side_sessions_hide_details(const struct provider_list *main)
+{
+	const struct provider *runtime = provider_list_find(main, PROVIDER_RUNTIME);
+	return provider_list_has_profile(main, "triage") && runtime && !runtime->typed &&
+	       !provider_list_has_profile(main, "gc-collect") && !provider_list_has_profile(main, "gc-verbose") &&
+	       !provider_list_has_profile(main, "dotnet-common");
 }
 
 void side_schedule_begin_window(struct side_schedule *schedule, struct side_reading reading)

@@ -10,6 +10,7 @@
 struct side_profile {
 	const char *name;	  // The profile that it stands for.
 	const char *providers;	  // A cheaper form of that profile's; NULL for the same.
+	uint64_t other_keywords;  // Of the runtime: those that select its events too.
 	uint32_t event_ids[2];	  // If there are any, the only events wanted.
 	uint64_t window_ns;	  // 0 if it never pauses.
 	unsigned burst_count;	  // So many events beyond full_rate are let through before the first pause.
@@ -25,6 +26,11 @@ extern const struct side_profile side_profiles[SIDE_COUNT];
 // then counts the sides' profiles as its own.
 MUST_CHECK int side_sessions_resolve(struct provider_list *main, struct provider_list sides[SIDE_COUNT], bool joins_all,
 				     bool keep_secrets, unsigned *kernel_sources, struct error *err);
+
+// The runtime's events that triage's main session leaves out: frequent ones that no question reads.
+#define TRIAGE_HIDDEN_IDS 39, 57, 202 // GC/DynamicEvent, ThreadPoolWorkerThread/Wait, GC/MarkWithType.
+// Whether nothing but triage has asked for those.
+bool side_sessions_hide_details(const struct provider_list *main);
 
 // What a running side session has delivered, and what its process has used.
 struct side_reading {

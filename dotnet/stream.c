@@ -67,6 +67,10 @@ static enum row_use use_for_events(const struct dotnet_stream *stream, const str
 		const uint32_t *ids = stream->side->event_ids;
 		return !ids[0] || schema->id == ids[0] || (ids[1] && schema->id == ids[1]) ? ROW_EVENT : ROW_IGNORED;
 	}
+	static const uint32_t details[] = { TRIAGE_HIDDEN_IDS };
+	for (size_t i = 0; stream->source->hide_details && i < ARRAY_SIZE(details); i++)
+		if (schema->id == details[i] && strcmp(schema->provider, PROVIDER_RUNTIME) == 0)
+			return ROW_IGNORED;
 	bool is_method_load = schema->id == EVENT_METHOD_LOAD && strcmp(schema->provider, PROVIDER_RUNTIME) == 0;
 	return is_method_load && stream->source->hide_method_loads ? ROW_IGNORED : ROW_EVENT;
 }

@@ -2,7 +2,7 @@
 //   /orders/DEPTH     prices an order under that many extra frames, and answers with JSON
 //   /quotes/plain     prices a small order, after an await
 //   /quotes/throwing  the same, and throws and catches an exception
-//   /quotes/wasteful  allocates 1 MB in small arrays instead
+//   /quotes/wasteful  allocates 600 KB in small arrays instead
 //   /fixed/DEPTH/MS   repeats equal slices of work for that long, and answers with the median slice's nanoseconds
 using System.Diagnostics;
 using System.IO.Compression;
@@ -66,7 +66,7 @@ static class Work
 
     public static int Waste()
     {
-        for (int i = 0; i < 500; i++)
+        for (int i = 0; i < 300; i++)
             wasted = new byte[2000];
         return wasted.Length;
     }

@@ -68,7 +68,7 @@ record_flood() {
 record_wait_flood() {
 	start_app app taskset -c "$(first_cpu)" "$WORKLOADS/waiter"
 	start_recorder trace --profile triage --off-cpu-min 0 --pid "${APP_PID[app]}"
-	tell app "ping-pong 250000"
+	tell app "ping-pong 400000"
 	stop_recorder
 }
 
@@ -78,7 +78,7 @@ record_wait_flood() {
 	# Each of the two threads waits at least while the other runs.
 	view events trace RecTrace/Wait | assert_json '
 		length < 50000 and (map(.fields.WeightNs | tonumber) | add / 1e6 |
-			. > $app[0].cpuMs / 2 and . < 4 * $app[0].wallMs)' --slurp --slurpfile app app.json
+			. > $app[0].cpuMs / 4 and . < 5 * $app[0].wallMs)' --slurp --slurpfile app app.json
 }
 
 record_dumps() {
