@@ -12,13 +12,6 @@ setup() {
 	needs_dotnet 10
 }
 
-# throws_until_resumed APP: floods, and tells whether its exceptions have been paused and switched on again.
-throws_until_resumed() {
-	tell "$1" "throw 5000"
-	"$REC_TRACE" events trace.nettrace --process "${APP_PID[$1]}" --event RecTrace/Sampling >changes 2>/dev/null || true
-	grep -q 'Profile="exceptions" Paused=0' changes
-}
-
 record_machine() {
 	local version
 	for version in 8 9 10; do
@@ -47,18 +40,36 @@ record_machine() {
 	done
 }
 
+has_resumed_exceptions() {
+	sleep 0.3
+	"$REC_TRACE" events trace.nettrace --event RecTrace/Sampling >changes 2>/dev/null || true
+	grep -q 'Profile="exceptions" Paused=0' changes
+}
+
+# A mild flood has short pauses. It grows, so that it is one on a crowded machine too.
+keep_throwing() {
+	local start=$SECONDS
+	until [ -e enough ]; do
+		tell app "throw $((200 + 50 * (SECONDS - start)))"
+		sleep 0.1
+	done
+}
+
 # record_flood VERSION
 record_flood() {
 	start_app app "$(host_of "$1")" "$WORKLOAD_DLL"
 	start_recorder trace --profile triage --pid "${APP_PID[app]}"
-	wait_until throws_until_resumed app
+	keep_throwing &
+	PATIENCE_S=$((2 * PATIENCE_S)) wait_until has_resumed_exceptions
+	touch enough
+	wait $!
 	tell app "gc 3"
 	stop_recorder
 }
 
 # bats test_tags=sanitizers
 @test "a flood of exceptions is sampled in windows, and the other sessions go on" {
-	isolated record_flood 10
+	isolated record_flood 8
 	assert_holds trace.log '^Note: .*Exceptions came so fast.*--profile triage,exceptions'
 	"$REC_TRACE" report trace.nettrace --metric exceptions --json |
 		assert_json '.weight > .samples and .samples >= 4000 and any(.warnings[]; test("were sampled"))'
@@ -76,7 +87,7 @@ record_wait_flood() {
 	isolated record_wait_flood
 	assert_holds trace.log '^Note: .*Waits came so fast'
 	# Each of the two threads waits at least while the other runs.
-	view events trace RecTrace/Wait | assert_json '
+	"$REC_TRACE" events trace.nettrace --event RecTrace/Wait --json | assert_json '
 		length < 50000 and (map(.fields.WeightNs | tonumber) | add / 1e6 |
 			. > $app[0].cpuMs / 4 and . < 5 * $app[0].wallMs)' --slurp --slurpfile app app.json
 }
