@@ -75,7 +75,7 @@ static void all_profiles_fit_one_request(void **state)
 	unsigned sources;
 	struct error err;
 	assert_int_equal(providers_resolve(REQUEST(.profiles = buffer_string(&names)), &list, &sources, &err), 0);
-	assert_int_equal(list.count, 12);
+	assert_int_equal(list.count, 13);
 }
 
 static void mistakes_get_a_hint(void **state)
