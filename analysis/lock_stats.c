@@ -9,13 +9,14 @@
 #define MAX_PLACES 200000
 #define MAX_HELD_LOCKS 8 // Of one thread, that get its samples.
 #define MAX_WAIT_NS (UINT64_C(1) << 52)
+#define MAX_START_DELAY_NS (2 * NS_PER_S)
 #define STUCK_NS NS_PER_S
 #define LEAST_STUCK_NS (100 * NS_PER_MS) // In a scope that is too short for that.
-#define START_SLACK_NS (100 * NS_PER_MS) // The sources start one after the other.
 
 bool lock_stats_began_before(const struct lock_stats *stats, uint64_t since_ns)
 {
-	return since_ns <= stats->scan->scope->from_ns + (stats->scan->scope->from_ns ? 0 : START_SLACK_NS);
+	// The waits that were open when the kernel began to report them all start at that moment.
+	return since_ns <= (stats->has_waits ? stats->first_wait_ns : stats->scan->scope->from_ns);
 }
 
 const struct trace_sample *lock_thread_wait(const struct lock_thread *thread)
@@ -225,6 +226,8 @@ static void note_wait(void *context, const struct trace_sample *wait)
 	if (!goes_on)
 		thread->since_ns = wait->time_ns - wait->length_ns;
 	thread->last_wait = *wait;
+	stats->first_wait_ns = MIN(stats->first_wait_ns, thread->since_ns);
+	stats->last_wait_ns = MAX(stats->last_wait_ns, wait->time_ns);
 	if (stats->waits_are_of_all)
 		note_holder(stats, wait, true);
 	if (thread->contention.thread) {
@@ -234,7 +237,8 @@ static void note_wait(void *context, const struct trace_sample *wait)
 		return;
 	}
 	// A thread spins before the runtime calls it contention.
-	bool only_spins = wait->marks.on_monitor && (thread->has_events || wait->runnable_ns >= wait->weight);
+	bool only_spins = wait->marks.on_monitor &&
+			  (thread->has_events || (wait->runnable_ns && wait->runnable_ns >= wait->weight));
 	struct contended_lock *lock = NULL;
 	if (wait->purpose == PURPOSE_LOCK && !only_spins) {
 		lock = goes_on && thread->wanted && (thread->wanted->id || !named_id)
@@ -257,6 +261,7 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	stats->has_waits = trace_has_role(scan->trace, ROLE_SWITCH_IN);
 	stats->waits_are_of_all = !options->thread && !options->route && !options->trace_id && !options->activity;
 	stats->end_ns = MIN(scan->scope->to_ns, contents->duration_ns);
+	stats->first_wait_ns = scan->scope->from_ns + MAX_START_DELAY_NS;
 	stats->threads = xcalloc(contents->thread_count + 1, sizeof(*stats->threads));
 	for (size_t i = 0; i < contents->thread_count; i++) {
 		const struct trace_thread *thread = stats->threads[i].thread = contents->threads[i];
@@ -281,7 +286,8 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 static void end_thread(struct lock_stats *stats, struct lock_thread *thread)
 {
 	const struct trace_sample *last = &thread->last_wait;
-	bool has_ended = thread->thread->process->has_ended && stats->end_ns < stats->scan->scope->to_ns;
+	bool has_ended = thread->thread->process->has_ended &&
+			 stats->scan->scope->to_ns > trace_contents(stats->scan->trace)->duration_ns;
 	bool still_waits = last->is_ongoing && !has_ended;
 	if (thread->contention.thread) {
 		// The runtime's session ends a little before the kernel's waits do, so they know better.
@@ -419,6 +425,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	struct lock_stats *stats = state;
 	size_t thread_count = trace_contents(scan->trace)->thread_count;
 	trace_join_functions(scan->trace);
+	stats->end_ns = stats->last_wait_ns ?: stats->end_ns;
 	for (size_t i = 0; i < thread_count; i++)
 		end_thread(stats, &stats->threads[i]);
 	find_cycles(stats, thread_count);

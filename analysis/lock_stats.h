@@ -80,6 +80,7 @@ struct stuck_group {
 struct lock_stats {
 	const struct trace_scan *scan;
 	bool has_waits, waits_are_of_all;
+	uint64_t first_wait_ns, last_wait_ns; // The time that the kernel's waits cover.
 	uint64_t end_ns;
 	struct wait_classifier classifier;
 	struct lock_thread *threads; // By index.

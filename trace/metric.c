@@ -361,9 +361,9 @@ static int sample_wait(void *context, const struct trace_event *event)
 	};
 	classify(sampling, &sample, sample.label);
 	double factor = (double)pending->sampled_weight_ns / MAX(sample.weight, 1);
-	bool counts =
-		sampling->metric.kind == METRIC_OFF_CPU || (sample.marks.on_handle && sample.purpose < PURPOSE_NO_CPU &&
-							    !sampling->waiters[event->thread->index].has_events);
+	bool counts = sampling->metric.kind == METRIC_OFF_CPU ||
+		      (sample.marks.on_handle && sample.runnable_ns < sample.weight &&
+		       !sampling->waiters[event->thread->index].has_events);
 	if (sampling->metric.kind == METRIC_WAIT) {
 		sample.label = NULL;
 		sample.stack = innermost_method(sample.stack);

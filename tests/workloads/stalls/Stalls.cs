@@ -177,12 +177,18 @@ static class Stalls
     static void Convoy(int threads, int turns, int holdMs)
     {
         object gate = new();
-        var all = Enumerable.Range(0, threads).Select(_ => Start("convoy", () =>
-        {
-            for (int i = 0; i < turns; i++)
-                Update(gate, holdMs);
-        })).ToList();
-        all.ForEach(thread => thread.Join());
+        var together = new Barrier(threads);
+        var done = new CountdownEvent(threads);
+        for (int thread = 0; thread < threads; thread++)
+            Start("convoy", () =>
+            {
+                together.SignalAndWait();
+                for (int i = 0; i < turns; i++)
+                    Update(gate, holdMs);
+                done.Signal();
+                new BlockingCollection<int>().Take(); // It stays, so that its id can be translated however late.
+            });
+        done.Wait();
     }
 
     static async Task<int> FetchAsync(int ms)
