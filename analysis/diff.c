@@ -370,6 +370,9 @@ static void warn_of_baseline(const struct diff *diff, struct result *result)
 {
 	const struct comparison_side *before = &diff->comparison.sides[BEFORE], *after = &diff->comparison.sides[AFTER];
 	const struct trace_contents *contents = trace_contents(before->trace);
+	if (diff->findings.purposes[PURPOSE_IDLE].weight)
+		result_warn(result, SENTENCE("Idle threads are set aside: {} on both sides together.",
+					     VALUE_TIME(diff->findings.purposes[PURPOSE_IDLE].weight)));
 	if (diff->findings.caveat)
 		result_warn(result, VALUE_TEXT(diff->findings.caveat));
 	if (before->trace == after->trace)

@@ -147,6 +147,8 @@ static void begin_contention(struct lock_stats *stats, struct lock_thread *threa
 	if (!trace_scope_has_event(stats->scan->scope, trace, event))
 		return;
 	const struct trace_stack *stack = trace_detailed_stack_of(trace, event, STACK_OF_LINES);
+	if (!trace_scope_has_stack(stats->scan->scope, stack))
+		return;
 	thread->contention =
 		(struct trace_sample){ event->time_ns, .thread = event->thread, .stack = stack, .purpose = PURPOSE_LOCK,
 				       .marks = wait_classify(&stats->classifier, stack, event->thread, NULL).marks };

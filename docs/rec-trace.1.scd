@@ -205,6 +205,12 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 *jit* _FILE_
 	Prints what the JIT compiled, by process, tier and assembly, and which lines waited for it.
 
+*threadpool* _FILE_ [*--interval* _TIME_]
+	Prints each .NET thread pool's threads, queue and starvation over time, and the lines that block its threads.
+
+*locks* _FILE_
+	Prints deadlocks, stuck threads, and for each lock its waiters and what its holder did meanwhile.
+
 *timeline* _FILE_ [*--interval* _TIME_] [*--table*]
 	Draws CPU, collections, allocation, exceptions, requests and counters by interval, and gives the *--time* of a
 	spike. *--table* also prints each interval's figures.
@@ -260,12 +266,15 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 	For *info*, *report*, *events*, *probe*, *list-profiles* and *list-events*: print JSON.
 
 *-m*, *--metric* _NAME_
-	For *report* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, exceptions, rethrows, contention, or an
-	event's name. The default of *report* is cpu. The default of *convert* is the first of those six that the trace has. If it
+	For *report* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, exceptions, rethrows, contention, wait, or an
+	event's name. The default of *report* is cpu. The default of *convert* is the first of those that the trace has. If it
 	has none, *convert* takes GC/Triggered, or else the event with the most stacks.
 
 *-n*, *--top* _N_
 	For *info* and *report*: the number of rows in each table. The default is 15, and 0 means all.
+
+*--idle*
+	For *report* with off-cpu or wait: also count the threads that have no work.
 
 *--categories*
 	For *report*: also print the shares of the app, its packages, the garbage collector, the JIT and so on.

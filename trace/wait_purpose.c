@@ -87,6 +87,10 @@ static const struct wait_rule any_methods[] = {
 // A method that waits for a signal and has such a name is a consumer at its empty queue.
 #define CONSUMERS "*.Dequeue(|*.TryDequeue(|*.Take(|*.TryTake("
 
+// The runtime stops a thread for a collection in a signal's handler, or as it returns from native code. Those of its
+// functions have no names.
+#define SAFE_POINTS "__restore_rt|Interop|*PInvoke"
+
 // Names come from the recorder, which takes them from the runtime's tables, and from the runtime's debug file.
 static const struct wait_rule runtime_functions[] = {
 	{ PURPOSE_GC, FORCE_FINAL, 0,
@@ -141,7 +145,7 @@ static const struct wait_rule kernel_functions[] = {
 };
 
 struct frame_clue {
-	bool is_known, is_consumer;
+	bool is_known, is_consumer, is_safe_point;
 	uint8_t purpose, force, flags;
 };
 
@@ -194,6 +198,7 @@ static struct frame_clue examine(const struct trace_frame *frame)
 {
 	struct frame_clue clue = { .is_known = true };
 	const char *name = frame->function;
+	clue.is_safe_point = text_matches_any(name, SAFE_POINTS);
 	if (frame->kind == FRAME_KERNEL) {
 		APPLY_RULES(&clue, kernel_functions, name);
 	} else if (frame->kind == FRAME_MANAGED && strcmp(frame->module, "[jit]") != 0) {
@@ -235,6 +240,9 @@ static struct leaf_call examine_call(struct wait_classifier *classifier, const s
 	struct leaf_call call = { 0 };
 	for (; node && call.force != FORCE_FINAL; node = node->caller) {
 		struct frame_clue clue = clue_of(classifier, node->frame);
+		if (clue.is_safe_point && call.force == FORCE_PRIMITIVE && call.purpose == PURPOSE_HANDLE &&
+		    (call.flags & (IN_RUNTIME | MANAGED)) == IN_RUNTIME)
+			return (struct leaf_call){ PURPOSE_GC, FORCE_FINAL, call.flags };
 		call.flags |= clue.flags;
 		if (clue.is_consumer && call.purpose == PURPOSE_HANDLE)
 			return (struct leaf_call){ PURPOSE_IDLE, FORCE_FINAL, call.flags };

@@ -76,6 +76,8 @@ static void the_runtimes_own_locks_are_not_the_apps(void **state)
 {
 	assert_purpose("other", "libc.so.6!pthread_mutex_lock", "libcoreclr.so!?", APP);
 	assert_purpose("other", BLOCKED, APP);
+	assert_purpose("gc", BLOCKED, "libc.so.6!__restore_rt", CORE "Monitor.Enter(object)", APP);
+	assert_purpose("gc", BLOCKED, "System.Net.Sockets!Interop+Sys.Send()", APP);
 	assert_purpose("lock", "libc.so.6!pthread_mutex_lock", "libcoreclr.so!?", CORE "WaitHandle.WaitOneNoCheck()",
 		       APP);
 	assert_purpose("lock", "libc.so.6!pthread_mutex_lock", "libsqlite3.so!sqlite3_step", APP);
