@@ -188,6 +188,19 @@ static void show_parts(struct result *result, const struct time_account *all)
 	result_show_table(result, table, columns, SIZE_MAX);
 }
 
+static void warn_of_waits(struct result *result, const struct target_stats *target)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	put_short_target(&text, target->target);
+	struct result_value title = VALUE_TEXT(buffer_string(&text));
+	if (target->queue_ns > target->total_ns / 10 && target->queue_ns >= SLOW_CALL_NS)
+		result_warn(result, SENTENCE("{} waited {} of its time for a connection.", title,
+					     VALUE_SHARE(target->queue_ns, target->total_ns)));
+	if (target->blocked_ns > target->latency_ns / 10 && target->blocked_ns >= SLOW_CALL_NS)
+		result_warn(result, SENTENCE("A thread was blocked on a task for {} of the time in {}.",
+					     VALUE_SHARE(target->blocked_ns, target->latency_ns), title));
+}
+
 static void put_calls(const struct requests_report *report, struct result *result, uint64_t request_ns)
 {
 	static const struct result_column columns[] = {
@@ -217,13 +230,8 @@ static void put_calls(const struct requests_report *report, struct result *resul
 					     VALUE_SHARE(weighted(target->latency_ns, target->weight), request_ns));
 			result_put_text_only(row, "each", SENTENCE("{} x", VALUE_REAL_NUMBER(each)));
 		}
-		if (target->queue_ns > target->total_ns / 10 && target->queue_ns >= SLOW_CALL_NS) {
-			CLEANUP(buffer_free) struct buffer title = { 0 };
-			put_short_target(&title, target->target);
-			result_warn(result, SENTENCE("{} waited {} of its time for a connection.",
-						     VALUE_TEXT(buffer_string(&title)),
-						     VALUE_SHARE(target->queue_ns, target->total_ns)));
-		}
+		result_put(row, "blockedMs", VALUE_TIME(weighted(target->blocked_ns, target->weight)));
+		warn_of_waits(result, target);
 	}
 	table->number = stats->target_count - table->item_count;
 	result_show_table(result, table, request_ns ? columns : columns + 2, SIZE_MAX);

@@ -64,7 +64,7 @@ struct thread_call {
 	enum call_layer layer;
 	uint64_t id_key;
 	uint64_t blocked_ns;
-	// Since its last CommandStop. In version 9, the span of a command that fails has no status.
+	// Since its last span ended. In version 9, the span of a command that fails has no status.
 	bool has_npgsql_thrown;
 };
 
@@ -284,12 +284,13 @@ static void feed_diagnostic_event(struct outgoing_calls *calls, const struct tra
 			stop_layer(pairing, event, parse_status(keep_utf16(pairing, status)), !status.left);
 		}
 	} else if (utf16_is(fields.source, DIAGNOSTICS_OF_NPGSQL)) {
+		bool *has_thrown = &pairing->threads[event->thread->index].has_npgsql_thrown;
 		if (is_start)
 			start_layer(calls, event, LAYER_NPGSQL_SPAN, NULL);
 		else if (is_stop)
 			stop_layer(pairing, event, 0,
-				   pairing->threads[event->thread->index].has_npgsql_thrown ||
-					   utf16_is(diagnostic_event_value(&fields, "Status"), "Error"));
+				   *has_thrown || utf16_is(diagnostic_event_value(&fields, "Status"), "Error"));
+		*has_thrown = false;
 	} else if (is_entity || utf16_is(fields.source, DIAGNOSTICS_OF_SQL_CLIENT)) {
 		const char *name = keep_utf16(pairing, fields.name);
 		if (is_start && strstr(name, "Command"))
@@ -340,6 +341,17 @@ static void note_dequeued(struct outgoing_calls *calls, const struct trace_event
 		calls->items[found->call].queue_ns += waited_ns;
 }
 
+// The rethrows of the command and of the app come after the span's end, and must not count for the next one.
+static bool is_thrown_by_npgsql_reader(struct call_pairing *pairing, const struct trace_event *event)
+{
+	if (!text_starts_with(exception_event_type(&pairing->text, event->payload), "Npgsql."))
+		return false;
+	const struct trace_stack *stack = trace_stack_of(pairing->trace, event);
+	while (stack && !stack->frame->is_app_code && !text_starts_with(stack->frame->function, "Npgsql."))
+		stack = stack->caller;
+	return stack && text_starts_with(stack->frame->function, "Npgsql.NpgsqlDataReader");
+}
+
 static int feed(void *context, const struct trace_event *event)
 {
 	struct outgoing_calls *calls = context;
@@ -362,7 +374,6 @@ static int feed(void *context, const struct trace_event *event)
 						 no_server));
 		break;
 	case CALL_EVENT_NPGSQL_STOP:
-		pairing->threads[event->thread->index].has_npgsql_thrown = false;
 		stop_layer(pairing, event, 0, false);
 		break;
 	case CALL_EVENT_HTTP_START:
@@ -380,8 +391,8 @@ static int feed(void *context, const struct trace_event *event)
 		if (event->type->role == ROLE_PROCESS_EXIT)
 			activities_forget_process(pairing->open, event->thread->process->index);
 		else if (event->type->role == ROLE_EXCEPTION)
-			pairing->threads[event->thread->index].has_npgsql_thrown =
-				text_starts_with(exception_event_type(&pairing->text, payload), "Npgsql.");
+			pairing->threads[event->thread->index].has_npgsql_thrown |=
+				is_thrown_by_npgsql_reader(pairing, event);
 		else if (trace_event_tells_of_lost_dotnet_events(pairing->trace, event))
 			activities_note_loss(pairing->open);
 		break;

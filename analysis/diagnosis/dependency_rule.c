@@ -33,9 +33,12 @@ static struct verdict judge(const struct target_stats *target, const struct proc
 	verdict.is_slow = is_mostly_slow || has_stalls || is_notable || target->very_slow_count;
 	verdict.is_failing = target->error_count >= FEWEST_FAILURES && 20 * target->error_count >= target->count;
 
-	// What a service calls beside its requests may be a long poll. If threads block on the calls, that is the
-	// fault.
-	bool holds_up_work = !serves_requests || target->count_in_requests;
+	// Outside requests, rare calls may export telemetry, and beside a busy service very long ones may be long
+	// polls.
+	bool holds_up_work =
+		target->count_in_requests || (weighted(target->callee_ns, target->weight) >= work->duration_ns / 2 &&
+					      (!serves_requests || target->longest_callee_ns < HANGING_NS));
+	// If threads block on the calls, that is the fault.
 	verdict.is_blocked_on = 2 * target->blocked_ns > target->latency_ns && !has_stalls;
 	verdict.is_high = ((is_mostly_slow || has_stalls) && holds_up_work && !verdict.is_blocked_on) ||
 			  (verdict.is_failing && 5 * target->error_count >= target->count);

@@ -413,6 +413,15 @@ static void short_calls_that_fill_a_request_are_no_finding(void **state)
 	assert_part(ask(&s, "requests", EVERYTHING), "httpMs", 240);
 }
 
+static void rare_slow_calls_outside_requests_are_not_high(void **state)
+{
+	SERVICE(s);
+	serve(&s, true, 1, 300, 200, DELAY_OF_CALLEE);
+	was_idle(at(&s, 10000), 10000 - 3020);
+	assert_non_null(finding_of(&s, "dependency"));
+	assert_text(finding_of(&s, "dependency"), "severity", "low");
+}
+
 static void quick_failures_are_a_dependency(void **state)
 {
 	for (int32_t status = -1; status <= 503; status += 504) {
@@ -457,6 +466,7 @@ int main(void)
 		cmocka_unit_test(a_slow_callee_is_a_dependency_at_the_line_that_calls_it),
 		cmocka_unit_test(a_call_that_its_own_process_held_up_is_no_dependency),
 		cmocka_unit_test(short_calls_that_fill_a_request_are_no_finding),
+		cmocka_unit_test(rare_slow_calls_outside_requests_are_not_high),
 		cmocka_unit_test(quick_failures_are_a_dependency),
 		cmocka_unit_test(a_call_that_never_ends_is_a_dependency),
 		cmocka_unit_test(a_call_for_each_item_is_many_calls),
