@@ -12,8 +12,8 @@
 #include <unistd.h>
 
 #include "tests/workloads/commands.h"
+#include "tests/workloads/native/workload.h"
 
-#define FRAME __attribute__((noipa))
 #define BLOCK_SIZE 100
 #define REPLY_SIZE 10
 #define REPLY_DELAY_US 2000
@@ -33,13 +33,13 @@ static int create(const char *path)
 	return must(open(path, O_RDWR | O_CREAT | O_TRUNC, 0600), path);
 }
 
-FRAME static void append(long count)
+static FRAME void append(long count)
 {
 	while (count--)
 		must(write(kept_fd, block, sizeof(block)), "write");
 }
 
-FRAME static void commit(long count)
+static FRAME void commit(long count)
 {
 	while (count--) {
 		append(1);

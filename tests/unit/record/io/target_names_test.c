@@ -25,11 +25,11 @@ static void a_path_is_its_parts_in_reverse(void **state)
 
 static void peers_of_each_family_are_spelled_as_people_do(void **state)
 {
-	struct io_key key = { .kind = IO_SOCKET, .family = AF_INET6, .socket = { { [15] = 1 }, IPPROTO_TCP, 443 } };
+	struct io_key key = { .kind = IO_SOCKET, .family = AF_INET6, .socket = { .peer[15] = 1, IPPROTO_TCP, 443 } };
 	assert_name(key, (struct io_name){ 0 }, "tcp to [::1]:443");
 	memcpy(key.socket.peer + 10, (uint8_t[]){ 255, 255, 10, 0, 0, 5 }, 6);
 	assert_name(key, (struct io_name){ 0 }, "tcp to 10.0.0.5:443");
-	key = (struct io_key){ .kind = IO_SOCKET, .family = AF_INET, true, .socket = { { 0 }, IPPROTO_UDP, 53 } };
+	key = (struct io_key){ .kind = IO_SOCKET, .family = AF_INET, true, .socket = { .protocol = IPPROTO_UDP, 53 } };
 	assert_name(key, (struct io_name){ 0 }, "udp at :53");
 	key = (struct io_key){ .kind = IO_SOCKET, .family = AF_UNIX };
 	assert_name(key, (struct io_name)NAME("\0bus"), "unix to @bus");
