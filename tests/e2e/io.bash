@@ -5,16 +5,18 @@ IO_USER=$WORKLOADS/io-user
 export IO_USER
 
 record_io() {
-	mkdir -p jail/data
-	mount -t tmpfs none jail/data
-	start_app app "$IO_USER"
+	mkdir files
+	mount -t tmpfs none files
+	mkdir -p files/jail/data
+	mount -t tmpfs none files/jail/data
+	start_app app env --chdir=files "$IO_USER"
 	tell app "keep earlier"
 	start_recorder io --profile io --pid "${APP_PID[app]}"
 	tell app "append 3000" "copy 1000" "brief 30" "fail 3" "tcp 5"
 	cp app.json tcp.json
 	tell app "chroot jail" "keep /data/inside" "commit 4" "unix 5"
 	stop_recorder INT
-	pwd -P >folder
+	realpath files >folder
 }
 
 # assert_io NAME FILTER [JQ_OPTION...]: in the filter, sums(OPERATION) gives a row's count and bytes.
