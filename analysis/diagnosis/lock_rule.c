@@ -8,6 +8,7 @@
 #define LEAST_PERCENT 2 // These two are of the process's busy time.
 #define HIGH_PERCENT 15
 #define HIGH_DURATION_PERCENT 25
+#define FEWEST_FRAMEWORK_WAITS 100
 
 // The locks that are taken at one line, as when each object has its own.
 struct lock_site {
@@ -76,6 +77,9 @@ static void add_finding(struct diagnosis *diagnosis, const struct lock_site *sit
 			   sure_ns >= work->duration_ns / 100 * HIGH_DURATION_PERCENT;
 	if (site->place && trace_frame_joined(site->place)->is_app_code)
 		finding->place = site->place;
+	// The framework's caches, and the definitions of its events, hold a few threads up as they are filled.
+	if (!finding->place && site->waited.samples < FEWEST_FRAMEWORK_WAITS && site->longest_ns < NS_PER_S)
+		finding->is_high = false;
 	finding_add_evidence(finding, SENTENCE("{} waits took {}, the longest {}.", VALUE_COUNT(site->waited.samples),
 					       VALUE_TIME(lost_ns), VALUE_TIME(site->longest_ns)));
 	if (lock->holders.count)
