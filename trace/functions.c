@@ -217,6 +217,9 @@ void trace_join_functions(const struct trace *trace)
 {
 	// Like the frames themselves, their titles are a cache that scans of a constant trace fill.
 	struct trace_interned *interned = trace->code.interned;
+	if (interned->joined_count == interned->frame_count + interned->stack_count)
+		return;
+	interned->joined_count = interned->frame_count + interned->stack_count;
 	struct function_join join = { interned, xcalloc(interned->frame_count + 1, sizeof(*join.functions)),
 				      .count = interned->frame_count };
 	for (size_t i = 0; i < join.count; i++) {

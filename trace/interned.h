@@ -20,6 +20,7 @@ struct trace_interned {
 	uint32_t *slots;
 	size_t slot_count;	  // Zero or a power of two.
 	struct app_code app_code; // Of all processes, as they share their frames.
+	size_t joined_count;	  // Its frames and stacks when their functions were last joined.
 	struct buffer scratch;
 };
 

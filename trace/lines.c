@@ -186,7 +186,7 @@ const struct trace_location *trace_lines_locate(struct trace_lines *lines, const
 		return location;
 	struct dwarf_place found[DWARF_MAX_PLACES];
 	const struct trace_frame *places[DWARF_MAX_PLACES] = { location->function };
-	size_t count = find_places(lines, site, found);
+	size_t count = lines->is_for_app_only && !location->function->is_app_code ? 0 : find_places(lines, site, found);
 	for (size_t i = 0; i < count; i++) {
 		const struct trace_frame *function = location->function;
 		if (found[i].inlined) {
@@ -206,6 +206,11 @@ const struct trace_location *trace_lines_locate(struct trace_lines *lines, const
 void trace_set_symbol_source(struct trace *trace, struct symbol_source source)
 {
 	trace->code.lines.source = source;
+}
+
+void trace_skip_lines_outside_app(struct trace *trace)
+{
+	trace->code.lines.is_for_app_only = true;
 }
 
 static bool recorder_refused_pdb(const struct code_module *module)

@@ -18,6 +18,7 @@ struct code_site {
 struct trace_lines {
 	struct trace_interned *interned;
 	struct symbol_source source;
+	bool is_for_app_only;
 	struct code_module **modules;
 	size_t module_count, module_capacity;
 	struct map modules_by_identity;

@@ -33,9 +33,11 @@ struct trace {
 	struct request_index request_index;
 	struct switched_on *switches; // The contents have their count.
 	size_t switch_capacity;
-	// The answer of the last trace_stack_of, which several listeners ask of one event.
-	uint64_t last_ordinal;
-	const struct trace_stack *last_stack;
+	// The last answers of trace_detailed_stack_of, which several listeners ask of one event.
+	struct last_stack {
+		uint64_t ordinal;
+		const struct trace_stack *stack;
+	} last_stacks[STACK_DETAIL_COUNT];
 	struct buffer text;
 };
 

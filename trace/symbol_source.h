@@ -27,6 +27,8 @@ struct symbol_source {
 // Before the first scan. The source's context must last until the trace's last use. Without a source, lines still come
 // from the files on this machine that have the right ids, but names do not.
 void trace_set_symbol_source(struct trace *trace, struct symbol_source source);
+// Before any scan: only the app's own .NET code is to have lines, which saves reading other debug files.
+void trace_skip_lines_outside_app(struct trace *trace);
 
 // The next sentence about a debug file that was at hand and could not be used, or NULL. Each is given once.
 const char *trace_take_symbol_warning(struct trace *trace);

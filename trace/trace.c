@@ -220,21 +220,21 @@ const char *trace_event_text(struct trace *trace, const struct trace_event *even
 
 const struct trace_stack *trace_stack_of(struct trace *trace, const struct trace_event *event)
 {
-	if (!trace->last_stack || trace->last_ordinal != event->ordinal) {
-		struct task_process *process = trace->tasks.processes[event->thread->process->index];
-		trace->last_stack = trace_code_resolve(&trace->code, &process->code, event);
-		trace->last_ordinal = event->ordinal;
-	}
-	return trace->last_stack;
+	return trace_detailed_stack_of(trace, event, STACK_OF_FUNCTIONS);
 }
 
 const struct trace_stack *trace_detailed_stack_of(struct trace *trace, const struct trace_event *event,
 						  enum stack_detail detail)
 {
-	if (detail == STACK_OF_FUNCTIONS)
-		return trace_stack_of(trace, event);
-	struct task_process *process = trace->tasks.processes[event->thread->process->index];
-	return trace_code_resolve_lines(&trace->code, &process->code, event, detail);
+	struct last_stack *last = &trace->last_stacks[detail];
+	if (!last->stack || last->ordinal != event->ordinal) {
+		struct process_code *process = &trace->tasks.processes[event->thread->process->index]->code;
+		last->stack = detail == STACK_OF_FUNCTIONS
+				      ? trace_code_resolve(&trace->code, process, event)
+				      : trace_code_resolve_lines(&trace->code, process, event, detail);
+		last->ordinal = event->ordinal;
+	}
+	return last->stack;
 }
 
 const struct trace_frame *trace_function_at(struct trace *trace, const struct trace_process *process, uint64_t address,

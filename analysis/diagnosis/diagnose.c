@@ -47,6 +47,10 @@ static int tolerate_absence(struct shared_question *shared, int rc, const struct
 static int begin(void *state, struct trace_scan *scan, struct error *err)
 {
 	struct diagnose *diagnose = state;
+	const struct trace_contents *contents = trace_contents(scan->trace);
+	for (size_t i = 0; i < contents->process_count; i++)
+		if (contents->processes[i]->runtime.version)
+			trace_skip_lines_outside_app(scan->trace);
 	question_for(diagnose, &base_input);
 	for (const struct diagnosis_rule *const *rule = diagnosis_rules; *rule; rule++)
 		for (size_t i = 0; i < MAX_RULE_INPUTS && (*rule)->inputs[i].analysis; i++)
