@@ -8,7 +8,7 @@
 #include "record/io/target_names.h"
 #include "record/sources/own_processes.h"
 
-#define INTERVAL_NS (500 * NS_PER_MS) // Totals then reach the merge within its window.
+#define INTERVAL_NS (500 * NS_PER_MS) // Between changes of the period.
 #define SETTLING_NS (2 * NS_PER_MS)   // For the programs that were running when the tables were switched.
 #define MIN_PERIOD_NS NS_PER_MS
 #define MAX_PERIOD_NS NS_PER_S
@@ -46,7 +46,7 @@ struct io_source {
 	const struct event_type *totals_type, *sample_type;
 	struct buffer name, payload;
 
-	uint64_t period_ns, sample_count;
+	uint64_t period_ns, sample_count, interval_start_ns;
 	uint64_t switched_ns; // When the tables were last switched.
 	bool has_table_to_take, is_stopping, has_stopped;
 };
@@ -131,6 +131,7 @@ static void begin_interval(struct io_source *source)
 	else if (source->sample_count < MAX_SAMPLES / 3)
 		source->period_ns = MAX(source->period_ns / 2, MIN_PERIOD_NS);
 	source->sample_count = 0;
+	source->interval_start_ns = clock_now_ns();
 	bpf_io_set_sampling(source->programs, source->period_ns, FIRST_SAMPLES);
 }
 
@@ -148,10 +149,12 @@ static void drain(struct event_source *base, uint64_t until_ns)
 	if (source->is_stopping) {
 		source->has_stopped = true;
 		switch_tables(source);
-	} else if (until_ns > source->switched_ns + INTERVAL_NS) {
-		switch_tables(source);
-		begin_interval(source);
+		return;
 	}
+	if (until_ns > source->switched_ns + pipeline_window_ns(source->context->pipeline) / 2)
+		switch_tables(source);
+	if (until_ns > source->interval_start_ns + INTERVAL_NS)
+		begin_interval(source);
 }
 
 static int start(struct event_source *base, struct error *err)

@@ -172,6 +172,11 @@ void pipeline_shorten_window(struct pipeline *pipeline)
 	pipeline->window_ns = SHORT_WINDOW_NS;
 }
 
+uint64_t pipeline_window_ns(const struct pipeline *pipeline)
+{
+	return pipeline->window_ns;
+}
+
 void pipeline_keep_secrets(struct pipeline *pipeline)
 {
 	pipeline->keeps_secrets = true;

@@ -28,6 +28,8 @@ struct model *pipeline_model(struct pipeline *pipeline);
 void pipeline_add_sink(struct pipeline *pipeline, struct sink *sink);
 // Shortens the merge's window, for someone who is watching, at the price of retiming more late events.
 void pipeline_shorten_window(struct pipeline *pipeline);
+// How long after its time an event may come without being late.
+uint64_t pipeline_window_ns(const struct pipeline *pipeline);
 // Lets .NET events pass as they are. Otherwise they lose their secrets before any sink sees them.
 void pipeline_keep_secrets(struct pipeline *pipeline);
 // Once the recorder's own BPF programs are loaded.

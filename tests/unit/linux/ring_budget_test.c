@@ -16,7 +16,7 @@ static struct ring_budget everything_on(size_t cpus)
 static void rings_fill_most_of_the_total_and_pass_it_only_at_their_least(void **state)
 {
 	for (size_t cpus = 1; cpus <= 256; cpus++) {
-		size_t least = (512 + cpus * (4 * 64 + 128)) * KB;
+		size_t least = (512 + cpus * ((RING_USE_COUNT - 1) * 64 + 128)) * KB;
 		for (size_t total = MB; total <= 16 * cpus * MB; total += total / 3) {
 			struct ring_budget budget = everything_on(cpus);
 			size_t sum = ring_budget_fit(&budget, total);
