@@ -16,6 +16,8 @@ struct process_runtime {
 	struct reached_runtime reached;
 	enum jit_source jit_source;
 	uint64_t jit_source_set_ns;
+	uint64_t last_event_ns;
+	bool has_activities; // One of its events has had an activity id.
 };
 
 // Whether it is worth waiting for the names of generated code.

@@ -255,6 +255,8 @@ void pipeline_add(struct pipeline *pipeline, struct thread *thread, const struct
 		enqueue(pipeline, NULL, observation, NULL);
 		return;
 	}
+	thread->process->runtime.last_event_ns = pipeline->model.now_ns;
+	thread->process->runtime.has_activities |= observation->activity_id != NULL;
 	// Past its share, a stack is unwound with what is at hand.
 	job_id job = try_to_add(pipeline, thread, observation,
 				memory_share_holds(MEMORY_WAITING_STACKS, pipeline->waiting_bytes));

@@ -1,5 +1,8 @@
 // Tells the BPF programs where each .NET process keeps its threads' contexts, so that CPU samples and waits get the id
 // of the activity that their thread works for. It gives no events.
+//
+// The search needs a managed Thread, which an app that has used no task or thread lacks. So it is repeated while the
+// process does something, at growing intervals, and at once when the process shows its first activity.
 #include "base/time_units.h"
 #include "dotnet/managed_threads.h"
 #include "record/sources/source.h"
@@ -7,8 +10,6 @@
 #define MAX_SEARCHED_THREADS 32
 #define FIRST_RETRY_NS (20 * NS_PER_MS)
 #define LAST_RETRY_NS (10 * NS_PER_S)
-// A runtime that is starting has no managed thread yet.
-#define TRIES_BEFORE_GAP 10
 
 struct layout_job {
 	struct job job;
@@ -23,8 +24,8 @@ struct searched_process {
 	struct context_source *source;
 	uint64_t serial;
 	struct layout_job *job;
-	unsigned try_count;
-	uint64_t retry_ns, delay_ns;
+	uint64_t tried_ns, delay_ns;
+	bool had_activities; // When the last try began.
 	bool is_found;
 };
 
@@ -51,8 +52,6 @@ static void finish_search(struct job *base)
 	searched->job = NULL;
 	searched->is_found = job->is_found && bpf_programs_set_layout(context->kernel->bpf, base->owner, &job->layout);
 	searched->delay_ns = MIN(searched->delay_ns * 3 / 2 ?: FIRST_RETRY_NS, LAST_RETRY_NS);
-	searched->retry_ns = searched->source->model->now_ns + searched->delay_ns;
-	searched->try_count++;
 }
 
 static void searched_process_destroy(struct searched_process *searched)
@@ -70,8 +69,14 @@ static void search(struct context_source *source, const struct process *process,
 		*searched = (struct searched_process){ source, .serial = process->serial };
 		searched_process_destroy(map_put(&source->searched, process->pid, searched));
 	}
-	if (searched->is_found || searched->job || now_ns < searched->retry_ns)
+	const struct process_runtime *runtime = &process->runtime;
+	bool is_due =
+		!searched->tried_ns || runtime->has_activities != searched->had_activities ||
+		(runtime->last_event_ns > searched->tried_ns && now_ns >= searched->tried_ns + searched->delay_ns);
+	if (searched->is_found || searched->job || !is_due)
 		return;
+	searched->tried_ns = now_ns;
+	searched->had_activities = runtime->has_activities;
 	struct layout_job *job = searched->job = xmalloc(sizeof(*job));
 	*job = (struct layout_job){
 		{ .run = run_search, .finish = finish_search, .owner = process->pid, .urgent = true },
@@ -114,7 +119,7 @@ static bool is_ready(struct event_source *base)
 {
 	const struct searched_process *searched;
 	MAP_FOR_EACH(searched, &((struct context_source *)base)->searched)
-		if (!searched->try_count)
+		if (!searched->delay_ns)
 			return false;
 	return true;
 }
@@ -125,7 +130,7 @@ static void stop(struct event_source *base)
 	const struct process *process;
 	MAP_FOR_EACH(process, &source->model->processes) {
 		const struct searched_process *searched = map_get(&source->searched, process->pid);
-		if (searched && !searched->is_found && searched->try_count > (process->start_ns ? TRIES_BEFORE_GAP : 1))
+		if (searched && !searched->is_found && !searched->job && searched->had_activities)
 			gaps_add(&source->context->summary->gaps,
 				 &(struct gap){ .kind = GAP_CONTEXTS_NOT_FOUND,
 						.pid = process->pid,
