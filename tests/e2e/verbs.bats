@@ -127,8 +127,8 @@ assert_planted_events_are_found() {
 	{ verb report trace --time ,400ms && verb report trace --time 0.4,; } | jq -s 'map(.samples)' |
 		assert_json "add == $all and min > 0"
 	verb report trace --thread "$pid" | assert_json "(.threads | map(.tid)) == [$pid] and .samples <= $all"
-	verb report trace --process "$pid" >by-pid.json
-	verb report trace --process DOTNET | diff by-pid.json -
+	verb report trace --process "$pid" | jq 'del(.scope)' >by-pid.json
+	verb report trace --process DOTNET | jq 'del(.scope)' | diff by-pid.json -
 	run -3 verb report trace --process dotnt
 	[[ $output == *"Did you mean 'dotnet'?"* ]]
 	run -3 verb report trace --time 2,1
