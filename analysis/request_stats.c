@@ -63,7 +63,8 @@ static void select_requests(struct request_stats *stats, bool *is_selected)
 	for (size_t i = 0; i < contents->thread_count; i++)
 		has_process[contents->threads[i]->process->index] |= scope->has_thread[i];
 	stats->requests = xcalloc(all->count + 1, sizeof(void *));
-	for (const struct trace_request *request = all->items; request < all->items + all->count; request++) {
+	for (size_t i = 0; i < all->count; i++) {
+		const struct trace_request *request = &all->items[i];
 		if (!has_process[request->route->process->index] || !trace_scope_has_request(scope, request) ||
 		    request->end_ns < scope->from_ns || request->start_ns >= scope->to_ns ||
 		    (stats->is_touched && !stats->is_touched[request->index]))
