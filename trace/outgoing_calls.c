@@ -10,7 +10,7 @@
 #include "trace/sampling.h"
 
 #define LONGEST_SENDING_NS NS_PER_MS
-#define MAX_QUEUED_CANDIDATES 1024
+#define MAX_TWIN_CANDIDATES 1024
 
 // From the outside in.
 enum call_layer {
@@ -180,9 +180,15 @@ static size_t find_outer_call(const struct outgoing_calls *calls, const struct t
 		return is_open && latest->layer == LAYER_SQL_DRIVER ? latest->number : 0;
 	if (layer != LAYER_HTTP_HANDLER || !id_key)
 		return 0;
-	if (is_open && latest->layer == LAYER_HTTP_CLIENT && latest->id_key == id_key)
+	if (is_open && latest->layer == LAYER_HTTP_CLIENT && latest->id_key == id_key && !call->has_reached_handler)
 		return latest->number;
 	const struct open_layer *client = map_get(&calls->pairing->clients_by_id, id_key);
+	// The handler runs later if an outer one awaits. .NET 10 repeats ids, so it may be that of an earlier call.
+	const struct open_layer *twin =
+		client && client->activity.shares_id ? TAILQ_FIRST(&calls->pairing->clients) : NULL;
+	for (size_t i = 0; i < MAX_TWIN_CANDIDATES && twin; i++, twin = TAILQ_NEXT(twin, in_clients))
+		if (twin->id_key == id_key && !calls->items[twin->call].has_reached_handler)
+			return twin->call + 1;
 	return client ? client->call + 1 : 0;
 }
 
@@ -213,8 +219,10 @@ static void start_layer(struct outgoing_calls *calls, const struct trace_event *
 	}
 	struct outgoing_call *call = &calls->items[number - 1];
 	// Only the handler knows the method. A redirect does not change what was asked for.
-	if (layer == LAYER_HTTP_HANDLER && call->ending != CALL_ENDED)
+	if (layer == LAYER_HTTP_HANDLER && !call->has_reached_handler) {
 		call->target = target;
+		call->has_reached_handler = true;
+	}
 	call->site = call->site ?: site_of(pairing, event);
 	pairing->threads[event->thread->index] = (struct thread_call){ number, layer, id_key, .blocked_ns = 0 };
 
@@ -331,7 +339,7 @@ static void note_dequeued(struct outgoing_calls *calls, const struct trace_event
 	if (!found || found->activity.shares_id) {
 		found = NULL;
 		const struct open_layer *client = TAILQ_FIRST(&calls->pairing->clients);
-		for (size_t i = 0; i < MAX_QUEUED_CANDIDATES && client; i++, client = TAILQ_NEXT(client, in_clients)) {
+		for (size_t i = 0; i < MAX_TWIN_CANDIDATES && client; i++, client = TAILQ_NEXT(client, in_clients)) {
 			if (client->activity.start_ns + waited_ns > event->time_ns)
 				break;
 			found = client->id_key == id_key && !calls->items[client->call].queue_ns ? client : found;

@@ -26,8 +26,9 @@ struct outgoing_call {
 	const struct trace_thread *thread, *stop_thread; // The latter is NULL unless it has ended.
 	uint16_t status;				 // Of an HTTP response; 0 if there is none.
 	uint8_t ending;					 // An enum call_ending.
-	bool has_failed;     // An error of SQL, no response, or a status of 408, 429 or 5xx.
-	bool is_synchronous; // Its thread blocked until the answer came.
+	bool has_failed;	  // An error of SQL, no response, or a status of 408, 429 or 5xx.
+	bool is_synchronous;	  // Its thread blocked until the answer came.
+	bool has_reached_handler; // Of HttpClient, whose event has the method.
 	bool is_in_scope;
 };
 

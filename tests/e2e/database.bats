@@ -83,6 +83,19 @@ assert_timeline() {
 	done
 }
 
+@test "requests counts each command once, whichever layers report it, and times it" {
+	for version in "${VERSIONS[@]}"; do
+		once record_clients "$version"
+		"$REC_TRACE" requests "$version.nettrace" --json --top 0 | assert_json '.calls |
+			(map(select(.target | test(" as c[0-9]"))) | length == 52 and all(.count == 1 and .errors == 0 and
+				(.totalMs as $ms | $app[0].commands[.target | capture(" as (?<name>c[0-9]+)").name] |
+					$ms >= .[0] and $ms <= .[1]))) and
+			(map(select(.target | test("people|absent")) | [.count, .errors]) | sort == [[1, 1], [1, 1], [10, 10]]) and
+			(map(select(.kind == "http") | [.count, .errors]) == [[1, 0]]) and all(.open == 0)' \
+			--slurpfile app "$version.answer"
+	done
+}
+
 @test "only the command whose span never ends is unpaired, and none is called unfinished" {
 	for version in "${VERSIONS[@]}"; do
 		once record_clients "$version"

@@ -111,7 +111,7 @@ static void end_request(struct service *s, const char *path, const char *status)
 }
 
 // Every call of a request has the same activity id, as .NET 10 lets happen.
-static void start_http(struct service *s, const char *id, const char *path, const uint64_t *stack, size_t depth)
+static void start_client(struct service *s, const char *path, const uint64_t *stack, size_t depth)
 {
 	s->id[1] = 0x10;
 	text_to_utf16z(&s->made.payload, "http");
@@ -119,9 +119,21 @@ static void start_http(struct service *s, const char *id, const char *path, cons
 	buffer_u32(&s->made.payload, 80);
 	text_to_utf16z(&s->made.payload, path);
 	made_event(&s->made, &(struct event_schema){ "System.Net.Http", "RequestStart", .id = 1 }, stack, depth);
-	diagnose(s, "Event", DIAGNOSTICS_OF_HTTP_HANDLER, "System.Net.Http.Request",
-		 NAMES("LoggingRequestId", id, "Method", "GET", "Host", "prices", "Path", path), stack, depth);
 	s->id[1] = 0;
+}
+
+static void start_handler(struct service *s, const char *id, const char *path)
+{
+	s->id[1] = 0x10;
+	diagnose(s, "Event", DIAGNOSTICS_OF_HTTP_HANDLER, "System.Net.Http.Request",
+		 NAMES("LoggingRequestId", id, "Method", "GET", "Host", "prices", "Path", path), NO_STACK);
+	s->id[1] = 0;
+}
+
+static void start_http(struct service *s, const char *id, const char *path, const uint64_t *stack, size_t depth)
+{
+	start_client(s, path, stack, depth);
+	start_handler(s, id, path);
 }
 
 static void stop_http(struct service *s, const char *id, int32_t status)
@@ -334,6 +346,25 @@ static void a_line_comes_from_the_caller_and_not_from_what_resumed_it(void **sta
 	assert_int_equal(member(row(root, "calls", 2), "function")->type, RESULT_NULL);
 }
 
+static void calls_with_one_id_stay_apart_when_their_handlers_run_later(void **state)
+{
+	SERVICE(s);
+	begin_request(at(&s, 1), "/orders/7");
+	start_client(&s, "/first", NO_STACK);
+	start_client(at(&s, 2), "/second", NO_STACK);
+	s.made.tid++;
+	start_handler(at(&s, 5), "a", "/first");
+	start_handler(&s, "b", "/second");
+	stop_http(at(&s, 12), "b", 200);
+	stop_http(at(&s, 31), "a", 200);
+	end_request(&s, "/orders/7", "200");
+	const struct result_value *root = ask(&s, "requests", EVERYTHING);
+	assert_number(root, "callCount", 2);
+	assert_text(row(root, "calls", 0), "target", "GET prices/first");
+	assert_ms(row(root, "calls", 0), "totalMs", 30);
+	assert_ms(row(root, "calls", 1), "totalMs", 10);
+}
+
 enum delay {
 	DELAY_OF_CALLEE,
 	DELAY_OF_SYNCHRONOUS_CALLEE,
@@ -463,6 +494,7 @@ int main(void)
 		cmocka_unit_test(a_route_has_its_count_errors_and_percentiles),
 		cmocka_unit_test(each_moment_of_a_request_has_one_cause),
 		cmocka_unit_test(a_line_comes_from_the_caller_and_not_from_what_resumed_it),
+		cmocka_unit_test(calls_with_one_id_stay_apart_when_their_handlers_run_later),
 		cmocka_unit_test(a_slow_callee_is_a_dependency_at_the_line_that_calls_it),
 		cmocka_unit_test(a_call_that_its_own_process_held_up_is_no_dependency),
 		cmocka_unit_test(short_calls_that_fill_a_request_are_no_finding),
