@@ -171,8 +171,10 @@ static size_t find_outer_call(const struct outgoing_calls *calls, const struct t
 			      enum call_layer layer, const struct call_target *target, uint64_t id_key)
 {
 	const struct thread_call *latest = &calls->pairing->threads[event->thread->index];
-	const struct outgoing_call *call = latest->number ? &calls->items[latest->number - 1] : NULL;
-	bool is_open = call && call->ending != CALL_ENDED;
+	if (!calls->count)
+		return 0;
+	const struct outgoing_call *call = &calls->items[latest->number ? latest->number - 1 : 0];
+	bool is_open = latest->number && call->ending != CALL_ENDED;
 	if (layer == LAYER_SQL_DRIVER)
 		return is_open && latest->layer == LAYER_ENTITY_FRAMEWORK && call->target == target ? latest->number
 												    : 0;
