@@ -122,18 +122,18 @@ static void start_client(struct service *s, const char *path, const uint64_t *st
 	s->id[1] = 0;
 }
 
-static void start_handler(struct service *s, const char *id, const char *path)
+static void start_handler(struct service *s, const char *id, const char *path, const uint64_t *stack, size_t depth)
 {
 	s->id[1] = 0x10;
 	diagnose(s, "Event", DIAGNOSTICS_OF_HTTP_HANDLER, "System.Net.Http.Request",
-		 NAMES("LoggingRequestId", id, "Method", "GET", "Host", "prices", "Path", path), NO_STACK);
+		 NAMES("LoggingRequestId", id, "Method", "GET", "Host", "prices", "Path", path), stack, depth);
 	s->id[1] = 0;
 }
 
 static void start_http(struct service *s, const char *id, const char *path, const uint64_t *stack, size_t depth)
 {
 	start_client(s, path, stack, depth);
-	start_handler(s, id, path);
+	start_handler(s, id, path, stack, depth);
 }
 
 static void stop_http(struct service *s, const char *id, int32_t status)
@@ -353,8 +353,8 @@ static void calls_with_one_id_stay_apart_when_their_handlers_run_later(void **st
 	start_client(&s, "/first", NO_STACK);
 	start_client(at(&s, 2), "/second", NO_STACK);
 	s.made.tid++;
-	start_handler(at(&s, 5), "a", "/first");
-	start_handler(&s, "b", "/second");
+	start_handler(at(&s, 5), "a", "/first", NO_STACK);
+	start_handler(&s, "b", "/second", NO_STACK);
 	stop_http(at(&s, 12), "b", 200);
 	stop_http(at(&s, 31), "a", 200);
 	end_request(&s, "/orders/7", "200");
