@@ -91,7 +91,7 @@ static void put_stack(const struct place_sum *blocker, struct result_value *row,
 			continue;
 		struct result_value *frame = result_put(list, NULL, VALUE_RECORD);
 		result_put_place(frame, node->frame);
-		if (shown && node->frame != blocker->place)
+		if (shown && (!blocker->place || node->frame != blocker->place))
 			result_put(result_put(shown, NULL, VALUE_RECORD), "title",
 				   SENTENCE("    {} {}", VALUE_TEXT(node == first ? "in" : "from"),
 					    *result_get(frame, "place")));
