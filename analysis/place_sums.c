@@ -1,7 +1,5 @@
 #include "analysis/place_sums.h"
 
-#include "base/text.h"
-
 #include "analysis/values.h"
 #include "base/text.h"
 

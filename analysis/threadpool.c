@@ -75,8 +75,8 @@ static void put_stack(const struct place_sum *blocker, struct result_value *row,
 {
 	static const char waiting[] = "System.Private.CoreLib";
 	const struct trace_stack *first = NULL;
-	for (const struct trace_stack *node = blocker->stack; node && node->frame != blocker->place;
-	     node = node->caller) {
+	for (const struct trace_stack *node = blocker->stack;
+	     node && !(blocker->place && node->frame == blocker->place); node = node->caller) {
 		if (node->frame->kind != FRAME_MANAGED)
 			continue;
 		if (!blocker->place && first && strcmp(node->frame->module, waiting) != 0)
@@ -84,14 +84,17 @@ static void put_stack(const struct place_sum *blocker, struct result_value *row,
 		first = node;
 	}
 	struct result_value *list = result_put(row, "stack", VALUE_LIST);
+	bool has_passed_place = false;
 	const struct trace_stack *node = first ?: blocker->stack;
 	for (; node && list->item_count < MAX_STACK_FRAMES; node = node->caller) {
 		if (node->frame->kind != FRAME_MANAGED ||
 		    (node != first && blocker->place && !node->frame->is_app_code))
 			continue;
+		bool is_place = !has_passed_place && node->frame->is_app_code;
+		has_passed_place |= is_place;
 		struct result_value *frame = result_put(list, NULL, VALUE_RECORD);
 		result_put_place(frame, node->frame);
-		if (shown && (!blocker->place || node->frame != blocker->place))
+		if (shown && !is_place)
 			result_put(result_put(shown, NULL, VALUE_RECORD), "title",
 				   SENTENCE("    {} {}", VALUE_TEXT(node == first ? "in" : "from"),
 					    *result_get(frame, "place")));
