@@ -7,6 +7,8 @@ load harness
 
 TRACE_ID=0af7651916cd43dd8448eb211c80319c
 export TRACE_ID
+# A service's first requests take over a second of CPU time, in the JIT.
+export PATIENCE_S=$((3 * PATIENCE_S))
 
 needs_routes() {
 	ROUTES_DLL=$("$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/routes")/routes.dll
