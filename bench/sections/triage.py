@@ -35,7 +35,7 @@ def apply_load(url: str, cpu: int, seconds: float, app: Process, recorder: Proce
     said = output_of("taskset", "-c", str(cpu), "wrk", "-t1", f"-c{CONNECTIONS}", f"-d{max(round(seconds), 1)}", url)
     after = cpu_s()
     count, rate = re.search(r"(\d+) requests in", said), re.search(r"Requests/sec:\s*([\d.]+)", said)
-    if not count or not rate or "Non-2xx" in said:
+    if not count or not rate or count[1] == "0" or "Non-2xx" in said:
         raise BenchError(f"wrk got no answers, or errors: {said}")
     return Load(float(rate[1]), *((end - start) * 1e6 / int(count[1]) for start, end in zip(before, after)))
 
