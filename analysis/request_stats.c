@@ -152,7 +152,8 @@ static void add_call(struct target_stats *target, const struct request_time *tim
 
 static void add_groups(struct request_stats *stats)
 {
-	for (const struct route_stats *route = stats->routes; route < stats->routes + stats->route_count; route++) {
+	for (const struct route_stats *route = stats->routes; route && route < stats->routes + stats->route_count;
+	     route++) {
 		const struct call_group *group;
 		MAP_FOR_EACH(group, &route->account.groups) {
 			struct target_stats *target = &stats->targets[group->target->index];

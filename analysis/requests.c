@@ -412,7 +412,8 @@ static void put_totals(struct requests_report *report, struct result *result, st
 	const struct trace_process *first = stats->route_count	  ? stats->routes[0].route->process
 					    : stats->target_count ? stats->targets[0].target->process
 								  : NULL;
-	for (const struct route_stats *route = stats->routes; route < stats->routes + stats->route_count; route++) {
+	for (const struct route_stats *route = stats->routes; route && route < stats->routes + stats->route_count;
+	     route++) {
 		count += weighted(route->count, route->weight);
 		error_count += weighted(route->error_count, route->weight);
 		open_count += route->open_count;

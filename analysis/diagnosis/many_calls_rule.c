@@ -78,7 +78,8 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 	trace_join_functions(trace);
 	CLEANUP(freep) struct repetition *found = NULL;
 	size_t count = 0, capacity = 0;
-	for (const struct route_stats *route = stats->routes; route < stats->routes + stats->route_count; route++) {
+	for (const struct route_stats *route = stats->routes; route && route < stats->routes + stats->route_count;
+	     route++) {
 		const struct call_group *group;
 		MAP_FOR_EACH(group, &route->account.groups)
 			if (group->repeats.request_count && group->repeats.total_ns >= group->repeats.request_ns / 10)
