@@ -48,8 +48,13 @@ static bool usually_explains(const struct finding *cause, const struct finding *
 {
 	bool is_stalling = FINDING_BIT(cause->kind) & STALLING_KINDS;
 	uint32_t kinds = cause->causes | (is_stalling && !symptom->is_high ? KIND(DEPENDENCY) : 0);
+	// The collector's pauses are a small part of the time even when they are a trouble.
+	unsigned lengthening =
+		FINDING_BIT(cause->kind) & (KIND(GC) | KIND(LARGE_OBJECTS)) && symptom->kind != FINDING_GC
+			? 1
+			: MAX_LENGTHENING;
 	return cause->is_high && kinds & FINDING_BIT(symptom->kind) &&
-	       (!is_stalling || symptom->lost_ns / MAX_LENGTHENING <= cause->lost_ns);
+	       (!is_stalling || symptom->lost_ns / lengthening <= cause->lost_ns);
 }
 
 static bool descends_from(const struct finding *finding, const struct finding *ancestor)

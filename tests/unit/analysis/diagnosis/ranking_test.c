@@ -65,8 +65,10 @@ static void a_cause_is_weighed_with_its_symptoms_which_follow_all_causes(void **
 
 static void a_stall_explains_no_wait_that_is_far_larger_nor_another_process(void **state)
 {
-	assert_ranking("lock gc", CLAIM(LOCK, 9000), CLAIM(GC, 1000));
-	assert_ranking("lock gc", CLAIM(LOCK, 2000, .pid = 1), CLAIM(GC, 1000, .pid = 2));
+	assert_ranking("lock cpu-starved", CLAIM(LOCK, 5000), CLAIM(CPU_STARVED, 1000));
+	assert_ranking("lock gc", CLAIM(LOCK, 1100), CLAIM(GC, 1000));
+	assert_ranking("gc lock<gc", CLAIM(LOCK, 900), CLAIM(GC, 1000));
+	assert_ranking("gc lock", CLAIM(LOCK, 1000, .pid = 1), CLAIM(GC, 1000, .pid = 2));
 	assert_ranking("lock gc(low)", CLAIM(LOCK, 2000), CLAIM(GC, 1000, .is_low = true));
 }
 
