@@ -48,12 +48,24 @@ switch_on() {
 # Otherwise the tests that run beside it would starve the shop, and with much more it would starve them.
 favour() {
 	declare -gA CPU_GROUP
-	local top=/sys/fs/cgroup file=cpu.weight weight=100
-	[ ! -f $top/cpu/cpu.shares ] || top=$top/cpu file=cpu.shares weight=1024
+	local top=/sys/fs/cgroup
+	[ ! -f $top/cpu/cpu.shares ] || top=$top/cpu
 	trap remove_cpu_groups EXIT
 	CPU_GROUP[$1]=$(mktemp -d "$top/rec-trace-$1-XXXXXX")
-	echo $((weight * ${STORE_WEIGHT:-8})) >"${CPU_GROUP[$1]}/$file"
+	weigh_cpu_groups "${STORE_WEIGHT:-8}"
 	echo "$2" >"${CPU_GROUP[$1]}/cgroup.procs"
+}
+
+# weigh_cpu_groups TIMES: up to 100.
+weigh_cpu_groups() {
+	local group
+	for group in "${CPU_GROUP[@]}"; do
+		if [ -f "$group/cpu.shares" ]; then
+			echo $((1024 * $1)) >"$group/cpu.shares"
+		else
+			echo $((100 * $1)) >"$group/cpu.weight"
+		fi
+	done
 }
 
 remove_cpu_groups() {
