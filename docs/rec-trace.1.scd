@@ -181,7 +181,7 @@ name a sampler or a transport that the machine does not allow, the recording doe
 
 _FILE_ may be - for standard input. A long read shows its progress on a terminal, unless standard output is a pipe.
 
-*diagnose* _FILE_
+*diagnose* _FILE_ [*--brief*]
 	Says what is wrong, what it costs, where in the app it is, and which command shows more. *--brief* prints the short
 	form with which a recording with *--profile triage* ends.
 
@@ -263,7 +263,7 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 	Use only the workload that BenchmarkDotNet measured. Record it with the profile benchmark.
 
 *--json*
-	For *info*, *report*, *events*, *probe*, *list-profiles* and *list-events*: print JSON.
+	Print JSON. All verbs but *convert*, *symbolize* and *mcp* take it, as do *probe*, *list-profiles* and *list-events*.
 
 *-m*, *--metric* _NAME_
 	For *report* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, exceptions, rethrows, contention, wait, or an
@@ -271,7 +271,7 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 	has none, *convert* takes GC/Triggered, or else the event with the most stacks.
 
 *-n*, *--top* _N_
-	For *info* and *report*: the number of rows in each table. The default is 15, and 0 means all.
+	The number of rows in each table. The default is 15, and 0 means all.
 
 *--idle*
 	For *report* with off-cpu or wait: also count the threads that have no work.
