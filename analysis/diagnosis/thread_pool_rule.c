@@ -24,10 +24,14 @@ static double mean_or_zero(const struct series *series)
 // Whether work waits because threads are blocked, and not because the CPUs are busy.
 static bool is_starved(const struct thread_pool *pool, double blocked_threads)
 {
+	// After a burst the pool keeps more threads than it lets work.
+	double allowed = series_mean(&pool->threads);
+	if (pool->highest_goal && !(allowed < pool->highest_goal))
+		allowed = pool->highest_goal;
 	return blocked_threads >= LEAST_STARVING_THREADS &&
 	       (pool->reason_counts[POOL_STARVATION] ||
 		(pool->reason_counts[POOL_COOPERATIVE_BLOCKING] && pool->started_count > 1) ||
-		(mean_or_zero(&pool->queue) >= LONG_QUEUE && blocked_threads >= series_mean(&pool->threads) / 2));
+		(mean_or_zero(&pool->queue) >= LONG_QUEUE && blocked_threads >= allowed / 2));
 }
 
 static void add_pool_evidence(struct finding *finding, const struct thread_pool *pool)

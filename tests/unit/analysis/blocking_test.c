@@ -216,6 +216,29 @@ static void locks_that_nobody_gets_are_a_deadlock_but_idle_consumers_are_none(vo
 	}
 }
 
+static void put_counter(struct made_trace *made, const char *name, double mean)
+{
+	static const struct field fields[] = { { "Name", FIELD_UTF16Z, 0 },
+					       { "Mean", FIELD_DOUBLE, 0 },
+					       { "IntervalSec", FIELD_DOUBLE, 0 } };
+	text_to_utf16z(&made->payload, name);
+	buffer_put(&made->payload, (double[]){ mean, 2 }, 2 * sizeof(double));
+	made_event(made,
+		   &(struct event_schema){ "System.Runtime", "EventCounters", .fields = fields, .field_count = 3 },
+		   NO_STACK);
+}
+
+static void threads_beyond_the_pools_goal_do_not_hide_its_starvation(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = begin_trace();
+	adjust(at(&made, 500, 10), 2, 3);
+	put_wait(at(&made, 2000, 11), 2000, GOES_ON, STACK(SLEEP, SAVE, WORKER));
+	put_wait(at(&made, 2000, 12), 2000, GOES_ON, STACK(SLEEP, SAVE, WORKER));
+	put_counter(&made, "threadpool-thread-count", 20);
+	put_counter(&made, "threadpool-queue-length", 10);
+	assert_answer(&made, "diagnose", NULL, NAMES("1. thread-pool (high): 24.00 s", "At: Shop!Orders.Save"));
+}
+
 static void blocked_pool_threads_are_a_finding_once_the_pool_starves(void **state)
 {
 	for (int starves = 0; starves < 2; starves++) {
@@ -253,6 +276,7 @@ int main(void)
 		cmocka_unit_test(a_cycle_from_before_the_recording_is_read_from_the_owners),
 		cmocka_unit_test(a_cycle_of_contention_events_alone_is_inferred),
 		cmocka_unit_test(locks_that_nobody_gets_are_a_deadlock_but_idle_consumers_are_none),
+		cmocka_unit_test(threads_beyond_the_pools_goal_do_not_hide_its_starvation),
 		cmocka_unit_test(blocked_pool_threads_are_a_finding_once_the_pool_starves),
 		cmocka_unit_test(blocking_on_tasks_is_a_finding_in_a_pool_that_has_grown_for_it),
 	};
