@@ -2,6 +2,7 @@
 #pragma once
 #include <linux/types.h>
 
+#define PF_IDLE 0x2
 #define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000

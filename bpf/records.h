@@ -180,5 +180,6 @@ struct cpu_counters {
 	__u64 scratch_number;	   // Set by the recorder. It counts from 1, and is 0 for a CPU that has no scratch.
 	__u64 idle_throttle_count; // How often the kernel has stopped the timer for the idle task.
 	__u64 waits_paid_ns;	   // The time by which the waits sent so far would have come at their steady rate.
-	__u64 padding[4];
+	__u64 idle_since_ns;	   // 0 unless it is idle and waits are behind their steady rate.
+	__u64 padding[3];
 };

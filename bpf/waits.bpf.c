@@ -12,6 +12,9 @@
 // On each CPU, waits are sampled once a burst of them has come on top of one in each interval.
 #define WAIT_BURST 2000
 #define STEADY_WAIT_INTERVAL_NS 20000000ULL
+// A CPU's idle time counts for so many times more, unless a quota has lately stopped a thread.
+#define IDLE_FACTOR 20
+#define THROTTLE_MEMORY_NS 1000000000ULL
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -29,6 +32,7 @@ __u64 scheduler_address; // Where __schedule was last seen in a stack.
 bool resume_cannot_unwind;
 // A thread has found no room for its state. From then on, one without a state may have run since the start.
 bool has_lacked_room;
+__u64 last_throttled_ns;
 struct open_wait_record open_wait;
 
 struct thread_state {
@@ -120,11 +124,27 @@ static __always_inline void capture_kernel_before_resume(struct task_struct *tas
 	state->has_kernel_frames = true;
 }
 
+// Where CPU time is to spare, recording more waits takes nothing from the target.
+static __always_inline void credit_idle_time(bool becomes_idle)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct cpu_counters *counts = bpf_map_lookup_elem(&counters, &cpu);
+	if (!counts || !counts->waits_paid_ns)
+		return;
+	__u64 now_ns = bpf_ktime_get_ns(), credit_ns = (now_ns - counts->idle_since_ns) * IDLE_FACTOR;
+	if (counts->idle_since_ns && now_ns > last_throttled_ns + THROTTLE_MEMORY_NS)
+		counts->waits_paid_ns =
+			counts->waits_paid_ns > now_ns + credit_ns ? counts->waits_paid_ns - credit_ns : 0;
+	counts->idle_since_ns = becomes_idle && counts->waits_paid_ns ? now_ns : 0;
+}
+
 SEC("tp_btf/sched_switch")
 int switching_out(__u64 *arguments)
 {
 	bool preempted = arguments[0];
 	struct task_struct *task = (void *)arguments[1], *next = (void *)arguments[2];
+	if (samples_waits && ((task->flags | next->flags) & PF_IDLE))
+		credit_idle_time(next->flags & PF_IDLE);
 	if (resume_cannot_unwind)
 		capture_kernel_before_resume(next);
 	struct thread_state *state = state_of(task, false);
@@ -275,6 +295,8 @@ static __always_inline int resume(void *context)
 			add_short_wait(task, state, now_ns);
 		} else if (!samples_waits || end_ns || keeps_wait(wait, now_ns)) {
 			mark_if_throttled(wait, &state->throttle, now_ns);
+			if (wait->kind == WAIT_THROTTLED)
+				last_throttled_ns = now_ns;
 			if (!send_wait(context, task, state, now_ns))
 				count_lost();
 		}

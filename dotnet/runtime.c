@@ -98,7 +98,7 @@ static void start_end_deadline(struct dotnet_runtime *runtime, uint64_t now_ns)
 	if (runtime->end_ns)
 		return;
 	runtime->end_ns = now_ns + END_TIME_NS;
-	for (enum session_kind kind = SESSION_FIRST_SIDE; kind <= SESSION_LAST_SIDE; kind++)
+	for (enum session_kind kind = SESSION_FIRST_SIDE; kind <= SESSION_TOTALS; kind++)
 		runtime->end_ns += runtime->sessions[kind].state == SESSION_OFF ? 0 : SIDE_END_TIME_NS;
 	runtime->latest_end_ns = now_ns + LONGEST_END_TIME_NS;
 	runtime->bytes_read = 0;

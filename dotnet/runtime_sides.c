@@ -1,15 +1,48 @@
 // Runs a runtime's side sessions by their schedules, and says when each was paused.
 #include "dotnet/runtime_state.h"
+#include "events/request_events.h"
 #include "linux/clock.h"
 #include "nettrace-format/schema.h"
+
+#define CPU_USE_PERIOD_NS (200 * NS_PER_MS)
 
 static const enum gap_kind pause_gaps[SIDE_COUNT] = { GAP_REQUESTS_SAMPLED, GAP_EXCEPTIONS_SAMPLED,
 						      GAP_ALLOCATIONS_SAMPLED };
 
-static struct side_reading read_side(const struct dotnet_runtime *runtime, size_t side, uint64_t now_ns)
+struct cpu_use_job {
+	struct job job;
+	struct cpu_use use;
+};
+
+static void read_cpu_use(struct job *job)
 {
-	struct stream_progress progress = stream_progress(runtime->sessions[SESSION_FIRST_SIDE + side].stream);
-	struct side_reading reading = { now_ns, progress.event_count, .newest_event_ns = progress.newest_event_ns };
+	((struct cpu_use_job *)job)->use = cpu_use_read(job->owner);
+}
+
+// It looks only while the answer matters.
+static bool has_spare_cpu(struct dotnet_runtime *runtime, size_t side, uint64_t now_ns)
+{
+	struct runtime_side *state = &runtime->sides[side];
+	if (side_profiles[side].spare_rate &&
+	    (!state->cpu_use_ns || state->schedule.excess > 0 || state->schedule.is_flooded) &&
+	    now_ns >= state->cpu_use_ns + CPU_USE_PERIOD_NS) {
+		struct cpu_use_job job = { .job = { .run = read_cpu_use, .owner = runtime->process.pid } };
+		struct cpu_use use =
+			jobs_call(runtime->shared->jobs, &job.job, sizeof(job)) ? job.use : (struct cpu_use){ 0 };
+		state->has_spare_cpu = cpu_use_has_spare(state->cpu_use, use);
+		state->cpu_use = use;
+		state->cpu_use_ns = now_ns;
+	}
+	return state->has_spare_cpu;
+}
+
+static struct side_reading read_side(struct dotnet_runtime *runtime, size_t side, uint64_t now_ns)
+{
+	const struct dotnet_stream *stream = runtime->sessions[SESSION_FIRST_SIDE + side].stream;
+	struct stream_progress progress = stream_progress(stream);
+	struct side_reading reading = { now_ns, progress.event_count, .newest_event_ns = progress.newest_event_ns,
+					.has_slow_requests = stream_has_slow_requests(stream),
+					.has_spare_cpu = has_spare_cpu(runtime, side, now_ns) };
 	clockid_t clock;
 	struct timespec used;
 	if (clock_getcpuclockid(runtime->process.pid, &clock) == 0 && clock_gettime(clock, &used) == 0)
@@ -51,6 +84,15 @@ void runtime_begin_side_window(struct dotnet_runtime *runtime, size_t side)
 	report_pause(runtime, side, now_ns, false);
 }
 
+// Two sessions would each deliver the counters.
+static void plan_totals(struct dotnet_runtime *runtime)
+{
+	if (runtime->totals.provider || provider_list_find(runtime->shared->settings->providers, PROVIDER_HOSTING))
+		return;
+	counter_interval_init(&runtime->totals, &session_totals, runtime->shared->jobs, runtime->process.pid, false);
+	runtime->wants[SESSION_TOTALS] = true;
+}
+
 void runtime_end_side_window(struct dotnet_runtime *runtime, size_t side)
 {
 	uint64_t now_ns = clock_now_ns();
@@ -59,6 +101,8 @@ void runtime_end_side_window(struct dotnet_runtime *runtime, size_t side)
 	report_pause(runtime, side, now_ns, true);
 	if (provider_list_find(&runtime->shared->settings->sides[side], PROVIDER_RUNTIME))
 		runtime->wants[SESSION_REFRESH] = true;
+	if (side_profiles[side].has_requests)
+		plan_totals(runtime);
 }
 
 void runtime_update_sides(struct dotnet_runtime *runtime, uint64_t now_ns)

@@ -6,6 +6,7 @@
 #include "dotnet/perf_map_switch.h"
 #include "dotnet/runtime.h"
 #include "dotnet/version.h"
+#include "linux/cpu_use.h"
 
 struct runtime_step {
 	enum {
@@ -38,6 +39,9 @@ struct runtime_side {
 	struct side_schedule schedule;
 	bool is_paused;
 	uint64_t flood_ns; // When its open gap began, or 0.
+	struct cpu_use cpu_use;
+	uint64_t cpu_use_ns; // When that was read.
+	bool has_spare_cpu;
 };
 
 struct dotnet_runtime {
@@ -79,7 +83,8 @@ struct dotnet_runtime {
 		uint64_t missed_until_ns; // If not 0, it may have run managed code before its first session.
 		bool waits_on_socket;
 	} start;
-	struct counter_interval counters;
+	struct counter_interval counters, totals; // Of the user's session, and of SESSION_TOTALS.
+	struct counter_interval *probed;	  // The one that SESSION_INTERVAL is for.
 	struct runtime_side sides[SIDE_COUNT];
 
 	enum dotnet_names names;    // As last reported.

@@ -55,6 +55,16 @@ static struct runtime_step next_closing_step(struct dotnet_runtime *runtime)
 	return (struct runtime_step){ .action = runtime->map_is_on ? STEP_DISABLE_MAP : STEP_NONE };
 }
 
+// NULL if none needs a session.
+static struct counter_interval *unsettled_interval(struct dotnet_runtime *runtime)
+{
+	if (counter_interval_wants_session(&runtime->counters) && is_running(runtime, SESSION_EVENTS))
+		return &runtime->counters;
+	if (counter_interval_wants_session(&runtime->totals) && is_running(runtime, SESSION_TOTALS))
+		return &runtime->totals;
+	return NULL;
+}
+
 struct runtime_step runtime_next_step(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
 	if (runtime->shared->mode == WATCH_STOPPING)
@@ -85,10 +95,12 @@ struct runtime_step runtime_next_step(struct dotnet_runtime *runtime, uint64_t n
 		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_REFRESH };
 	if (should_start(runtime, SESSION_REFRESH))
 		return (struct runtime_step){ STEP_START_SESSION, SESSION_REFRESH };
+	if (should_start(runtime, SESSION_TOTALS))
+		return (struct runtime_step){ STEP_START_SESSION, SESSION_TOTALS };
 	if (is_running(runtime, SESSION_INTERVAL))
 		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_INTERVAL };
-	if (counter_interval_wants_session(&runtime->counters) && is_running(runtime, SESSION_EVENTS) &&
-	    runtime->sessions[SESSION_INTERVAL].state == SESSION_OFF && now_ns >= runtime->next_probe_ns)
+	if (unsettled_interval(runtime) && runtime->sessions[SESSION_INTERVAL].state == SESSION_OFF &&
+	    now_ns >= runtime->next_probe_ns)
 		return (struct runtime_step){ STEP_START_SESSION, SESSION_INTERVAL };
 	if (is_running(runtime, SESSION_RUNDOWN))
 		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_RUNDOWN };
@@ -133,7 +145,7 @@ static const char *begin_interval_session(struct dotnet_runtime *runtime)
 	// It will be stopped at once, so the runtime must be past its start-up.
 	bool has_started = runtime->has_streamed || runtime->has_corelib ||
 			   jobs_call_predicate(jobs, runtime->process.pid, runtime_has_mapped_corelib);
-	const char *arguments = has_started ? counter_interval_begin_session(&runtime->counters, jobs) : NULL;
+	const char *arguments = has_started ? counter_interval_begin_session(runtime->probed, jobs) : NULL;
 	if (!arguments)
 		runtime->next_probe_ns = clock_now_ns() + (has_started ? PROBE_DELAY_NS : LISTENER_START_NS);
 	return arguments;
@@ -141,8 +153,8 @@ static const char *begin_interval_session(struct dotnet_runtime *runtime)
 
 static void end_interval_session(struct dotnet_runtime *runtime, bool has_started)
 {
-	counter_interval_end_session(&runtime->counters, runtime->shared->jobs, has_started);
-	if (has_started && runtime->counters.state == INTERVAL_APPS)
+	counter_interval_end_session(runtime->probed, runtime->shared->jobs, has_started);
+	if (has_started && runtime->probed == &runtime->counters && runtime->counters.state == INTERVAL_APPS)
 		runtime_add_gap(runtime, GAP_COUNTERS_AT_APP_INTERVAL);
 }
 
@@ -196,8 +208,16 @@ static bool encode_start(struct dotnet_runtime *runtime, enum session_kind kind,
 			schedule->is_flooded && runtime->command >= IPC_COLLECT_3 &&
 			side_profiles[kind - SESSION_FIRST_SIDE].windows_lack_stacks;
 	}
-	if (kind == SESSION_INTERVAL && !(options.counters_arguments = begin_interval_session(runtime)))
-		return false;
+	if (kind == SESSION_TOTALS) {
+		options.counters = runtime->totals.provider;
+		options.counters_arguments =
+			counter_interval_withheld(&runtime->totals) ? NULL : options.counters->arguments;
+	} else if (kind == SESSION_INTERVAL) {
+		runtime->probed = unsettled_interval(runtime);
+		options.counters = runtime->probed->provider;
+		if (!(options.counters_arguments = begin_interval_session(runtime)))
+			return false;
+	}
 	if (session_encode_start(out, &options) < 0) {
 		give_up_session(runtime, kind);
 		return false;
@@ -357,9 +377,10 @@ static struct dotnet_stream *open_stream(struct dotnet_runtime *runtime, enum se
 	send_timeout_set(runtime->shared->jobs, runtime->process.pid, MIN(MAX(room, MIN_SOCKET_ROOM), MAX_SOCKET_ROOM));
 	runtime->source.pads_stacks =
 		runtime->command == IPC_COLLECT_2 && runtime->major_version < FIRST_WITH_COMPACT_STACKS;
-	enum stream_content content = kind == SESSION_EVENTS || session_is_side(kind) ? STREAM_EVENTS
-				      : kind == SESSION_BACKUP			      ? STREAM_BACKUP
-										      : STREAM_NAMES;
+	enum stream_content content = kind == SESSION_EVENTS || kind == SESSION_TOTALS || session_is_side(kind)
+					      ? STREAM_EVENTS
+				      : kind == SESSION_BACKUP ? STREAM_BACKUP
+							       : STREAM_NAMES;
 	return stream_create(content, &runtime->source, runtime->request.sent_ns, runtime->asked_buffer);
 }
 

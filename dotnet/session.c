@@ -5,6 +5,7 @@
 
 #include "dotnet/event_layouts.h"
 #include "events/method_events.h"
+#include "events/request_events.h"
 
 #define KEYWORD_LOADER 0x8
 #define KEYWORD_JIT 0x10
@@ -15,6 +16,9 @@
 #define RUNDOWN_BUFFER_MB 256
 #define READ_SIZE (64 << 10)
 #define READS_PER_TURN 8 // So that no flood keeps other runtimes waiting.
+
+static struct provider hosting = { .name = PROVIDER_HOSTING, .level = 1, .arguments = "EventCounterIntervalSec=1" };
+const struct provider_list session_totals = { .items = &hosting, .count = 1 };
 
 static bool is_runtime_provider(const struct provider *provider)
 {
@@ -125,7 +129,7 @@ static int encode_refresh(struct buffer *out, const struct session_options *opti
 	return ipc_encode_collect(out, options->command, &session);
 }
 
-static int encode_interval(struct buffer *out, const struct session_options *options)
+static int encode_counters(struct buffer *out, const struct session_options *options)
 {
 	struct ipc_provider provider = {
 		.name = options->counters->name,
@@ -152,8 +156,8 @@ int session_encode_start(struct buffer *out, const struct session_options *optio
 		return encode_side(out, options);
 	if (options->kind == SESSION_REFRESH)
 		return encode_refresh(out, options);
-	if (options->kind == SESSION_INTERVAL)
-		return encode_interval(out, options);
+	if (options->kind == SESSION_INTERVAL || options->kind == SESSION_TOTALS)
+		return encode_counters(out, options);
 	return options->kind == SESSION_NAMES ? encode_names(out, options) : encode_rundown(out, options);
 }
 

@@ -10,6 +10,7 @@ enum session_kind {
 	SESSION_BACKUP, // The same through a stream, for what user_events drops.
 	SESSION_FIRST_SIDE,
 	SESSION_LAST_SIDE = SESSION_FIRST_SIDE + SIDE_COUNT - 1,
+	SESSION_TOTALS, // ASP.NET Core's counters, from the first pause of the requests on.
 	// Brief. The runtime goes on doing the work of a stopped session's keywords until its sessions change again.
 	SESSION_REFRESH,
 	SESSION_INTERVAL, // Brief: it only passes an interval to a provider of counters.
@@ -34,8 +35,11 @@ struct session_options {
 	bool lacks_stacks; // For a side session.
 	// If not NULL, the provider whose arguments the user's sessions leave out, and which SESSION_INTERVAL enables.
 	const struct provider *counters;
-	const char *counters_arguments; // For SESSION_INTERVAL.
+	const char *counters_arguments; // For SESSION_INTERVAL and SESSION_TOTALS.
 };
+
+// What SESSION_TOTALS asks for. At its level, ASP.NET Core counts requests and writes no event for them.
+extern const struct provider_list session_totals;
 
 // The buffer that a session should have if memory allows.
 unsigned session_wanted_mb(enum session_kind kind, const struct dotnet_settings *settings, unsigned thread_count);

@@ -14,6 +14,7 @@
 #define KEYWORDS_THAT_ACT UINT64_C(0x8000c0)
 #define KEYWORD_ALLOCATION_SAMPLING UINT64_C(0x80000000000)
 #define LONGEST_PAUSE_NS (10 * NS_PER_S)
+#define LONGEST_WINDOW_NS (2 * NS_PER_S)
 #define SHORTEST_READING_NS (50 * NS_PER_MS)
 
 // An exception or an allocation sample costs about 20 us, a quarter of it in the recorder. A request's three events
@@ -21,10 +22,12 @@
 const struct side_profile side_profiles[SIDE_COUNT] = {
 	{ .name = "requests",
 	  .window_ns = 300 * NS_PER_MS,
-	  .burst_count = 6000,
+	  .burst_count = 3000,
 	  .full_rate = 3000,
+	  .spare_rate = 15000,
 	  .kept_rate = 600,
-	  .windows_lack_stacks = true },
+	  .windows_lack_stacks = true,
+	  .has_requests = true },
 	{ .name = "exceptions",
 	  // With the usual keyword, the runtime would also format the name of each method that catches.
 	  .providers = PROVIDER_RUNTIME ":0x200000000:2",
@@ -39,7 +42,7 @@ const struct side_profile side_profiles[SIDE_COUNT] = {
 	  .window_ns = 200 * NS_PER_MS,
 	  .burst_count = 2500,
 	  .full_rate = 300,
-	  .kept_rate = 100 },
+	  .kept_rate = 50 },
 	// Compiling costs far more than its events. But their level would bring allocations into the main session.
 	{ .name = "jit",
 	  .providers = PROVIDER_RUNTIME ":0x10:5",
@@ -124,17 +127,24 @@ static void plan_pause(struct side_schedule *schedule, const struct side_profile
 	double kept_rate = profile->kept_rate;
 	if (profile->windows_lack_stacks && schedule->is_flooded && !schedule->lacks_stacks)
 		kept_rate /= 2;
-	double pause_ns = profile->window_ns * (events_per_cpu_s / kept_rate - 1);
+	uint64_t window_ns = schedule->is_flooded
+				     ? MIN(schedule->last.now_ns - schedule->first.now_ns, LONGEST_WINDOW_NS)
+				     : profile->window_ns;
+	double pause_ns = window_ns * (events_per_cpu_s / kept_rate - 1);
 	schedule->pause_ns = MIN(MAX(pause_ns, 0), LONGEST_PAUSE_NS) * jitter;
 	schedule->is_flooded = schedule->wants_stop = true;
+}
+
+static uint64_t next_reading_ns(const struct side_schedule *schedule, const struct side_profile *profile)
+{
+	return MAX(schedule->last.now_ns + SHORTEST_READING_NS,
+		   schedule->is_flooded ? schedule->first.now_ns + profile->window_ns : 0);
 }
 
 bool side_schedule_wants_reading(const struct side_schedule *schedule, const struct side_profile *profile,
 				 uint64_t now_ns)
 {
-	uint64_t due_ns = schedule->is_flooded ? schedule->first.now_ns + profile->window_ns
-					       : schedule->last.now_ns + SHORTEST_READING_NS;
-	return profile->window_ns && !schedule->wants_stop && now_ns >= due_ns;
+	return profile->window_ns && !schedule->wants_stop && now_ns >= next_reading_ns(schedule, profile);
 }
 
 void side_schedule_update(struct side_schedule *schedule, const struct side_profile *profile,
@@ -148,12 +158,15 @@ void side_schedule_update(struct side_schedule *schedule, const struct side_prof
 	uint64_t since_ns = from.event_count ? from.newest_event_ns : from.now_ns;
 	uint64_t covered_ns = MAX(reading.newest_event_ns - MIN(since_ns, reading.newest_event_ns), elapsed_ns / 2);
 	double rate = count * NS_PER_S / covered_ns, full_rate = MAX(profile->full_rate, cpus * profile->kept_rate);
+	full_rate = MAX(full_rate, reading.has_spare_cpu ? profile->spare_rate : 0);
+	bool may_pause = !reading.has_slow_requests || reading.now_ns - schedule->first.now_ns >= LONGEST_WINDOW_NS;
 	if (!schedule->is_flooded) {
 		schedule->excess = MAX(schedule->excess + count - full_rate * elapsed_ns / NS_PER_S, 0);
-		if (schedule->excess > profile->burst_count)
+		if (schedule->excess > profile->burst_count && may_pause)
 			plan_pause(schedule, profile, rate / cpus);
 	} else if (rate > full_rate) {
-		plan_pause(schedule, profile, rate / cpus);
+		if (may_pause)
+			plan_pause(schedule, profile, rate / cpus);
 	} else {
 		// The excess has to drain first, so a flood that only seemed to be over gets no second burst.
 		schedule->is_flooded = false;
@@ -171,6 +184,6 @@ void side_schedule_end_window(struct side_schedule *schedule, uint64_t now_ns)
 
 uint64_t side_schedule_due_ns(const struct side_schedule *schedule, const struct side_profile *profile)
 {
-	uint64_t window_end_ns = schedule->is_flooded ? schedule->first.now_ns + profile->window_ns : 0;
+	uint64_t window_end_ns = schedule->is_flooded ? next_reading_ns(schedule, profile) : 0;
 	return MAX(window_end_ns, schedule->resume_ns);
 }

@@ -15,8 +15,10 @@ struct side_profile {
 	uint64_t window_ns;	  // 0 if it never pauses.
 	unsigned burst_count;	  // So many events beyond full_rate are let through before the first pause.
 	unsigned full_rate;	  // Events a second that need no pause, unless the kept rate is higher.
+	unsigned spare_rate;	  // If not 0, it takes full_rate's place while the process has CPU to spare.
 	unsigned kept_rate;	  // What the windows of a flood average, for each CPU that the process keeps busy.
 	bool windows_lack_stacks; // If the runtime allows it. Stacks are then half of the cost.
+	bool has_requests;
 };
 
 extern const struct side_profile side_profiles[SIDE_COUNT];
@@ -38,6 +40,8 @@ struct side_reading {
 	uint64_t event_count;
 	uint64_t newest_event_ns;
 	uint64_t process_cpu_ns; // Since any time; 0 if it is unknown.
+	bool has_spare_cpu;
+	bool has_slow_requests; // The window is too young to hold them whole.
 };
 
 // The schedule of one side session in one process. A zeroed struct has not begun.

@@ -3,14 +3,18 @@
 #include "base/memory_budget.h"
 #include "dotnet/backup_filter.h"
 #include "dotnet/buffer_gauge.h"
+#include "dotnet/request_ages.h"
 #include "events/method_events.h"
 #include "linux/clock.h"
 #include "nettrace-format/runtime_events.h"
+#include "nettrace-format/schema.h"
 #include "nettrace-reader/reader.h"
 
 #define CONTENTION_START_SIZE 27
 #define PROVIDER_EVENT_PIPE "Microsoft-DotNETCore-EventPipe" // Describes the stream itself.
 #define RUNTIME_FRAME_LIMIT 100
+#define EVENT_REQUEST_START 8 // DiagnosticSource's RecursiveActivity1Start, which only requests use.
+#define EVENT_REQUEST_STOP 9
 #define QUIET_NS NS_PER_S
 #define HEAVY_BYTES (1 << 20)
 #define HEAVY_LAG_NS (500 * NS_PER_MS)
@@ -30,6 +34,7 @@ enum row_use {
 struct stream_metadata {
 	enum row_use use;
 	struct event_layout *layout;
+	bool bounds_request;
 };
 
 struct dotnet_stream {
@@ -40,6 +45,7 @@ struct dotnet_stream {
 	uint64_t fed_ns; // When the bytes in hand were read.
 	uint64_t complete_ns;
 	const struct side_profile *side; // Or NULL.
+	struct request_ages *ages;	 // Or NULL.
 	uint64_t kept_from_ns, kept_until_ns;
 	uint64_t event_count, newest_event_ns;
 
@@ -112,6 +118,9 @@ static void on_metadata(void *context, struct nettrace_metadata *metadata)
 		row->layout = event_layouts_add(stream->source->layouts, metadata->schema);
 	if (row->layout && stream->content == STREAM_BACKUP && !queue_is_full(stream->source->queue))
 		queue_put_metadata(stream->source->queue, stream->source->pid, metadata->schema);
+	row->bounds_request =
+		stream->ages && strcmp(metadata->schema->provider, PROVIDER_DIAGNOSTIC_SOURCE) == 0 &&
+		(metadata->schema->id == EVENT_REQUEST_START || metadata->schema->id == EVENT_REQUEST_STOP);
 	metadata->user = row;
 }
 
@@ -280,6 +289,10 @@ static void on_event(void *context, const struct nettrace_event *event)
 		break;
 	case ROW_EVENT:
 		put_event(stream, row->layout, event);
+		if (row->bounds_request && event->activity_id)
+			request_ages_add(stream->ages, event->activity_id,
+					 event->metadata->schema->id == EVENT_REQUEST_START,
+					 time_of(stream, event->ticks));
 		break;
 	case ROW_IL_MAP_LOADED:
 	case ROW_IL_MAP_EXISTING:
@@ -319,6 +332,13 @@ struct dotnet_stream *stream_create(enum stream_content content, struct stream_s
 void stream_set_side(struct dotnet_stream *stream, const struct side_profile *profile)
 {
 	stream->side = profile;
+	if (profile->has_requests)
+		stream->ages = xcalloc(1, sizeof(*stream->ages));
+}
+
+bool stream_has_slow_requests(const struct dotnet_stream *stream)
+{
+	return stream->ages && request_ages_have_slow(stream->ages, stream->newest_event_ns);
 }
 
 void stream_keep_from(struct dotnet_stream *stream, uint64_t time_ns)
@@ -359,6 +379,7 @@ void stream_destroy(struct dotnet_stream *stream)
 	buffer_gauge_free(&stream->gauge);
 	nettrace_reader_destroy(stream->reader);
 	buffer_free(&stream->text);
+	free(stream->ages);
 	free(stream);
 }
 

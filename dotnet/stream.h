@@ -47,6 +47,9 @@ bool stream_has_ended(const struct dotnet_stream *stream);
 // Reports the losses that it holds, if it has been quiet for so long that nothing more will be learnt of their cause.
 void stream_report_if_quiet(struct dotnet_stream *stream, uint64_t now_ns);
 
+// For the side session of requests: whether it is too young to hold the slower ones whole.
+bool stream_has_slow_requests(const struct dotnet_stream *stream);
+
 struct stream_progress {
 	uint64_t complete_ns; // Every event before this time has come, or was lost.
 	uint64_t fed_ns;

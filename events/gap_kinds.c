@@ -261,7 +261,8 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_REQUESTS_SAMPLED] = {
 		"requests-sampled", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"Requests and their calls came so fast in {processes} that they were sampled in short windows, "
-		"and their counts are estimates. --profile triage,requests records every one, at a higher cost.",
+		"in which a saturated service is slower. Counts are estimates, and latencies are those of the windows. "
+		"--profile triage,requests records every one, at a higher cost.",
 	},
 	[GAP_EXCEPTIONS_SAMPLED] = {
 		"exceptions-sampled", GAP_LIST_BY_PROCESS, SOURCE_STREAM,

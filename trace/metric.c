@@ -7,10 +7,10 @@
 #include "events/exception_events.h"
 #include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/event_text.h"
+#include "trace/allocations.h"
 #include "trace/exceptions.h"
 #include "trace/sampling.h"
 
-#define ALLOCATION_SAMPLING_MEAN_BYTES 102400.0
 // Far above any true weight, and low enough that sums of damaged ones seldom wrap.
 #define MAX_WEIGHT (UINT64_C(1) << 52)
 
@@ -464,17 +464,8 @@ static int sample_allocation(void *context, const struct trace_event *event)
 	struct sampling *sampling = context;
 	bool *samples_allocations = &sampling->samples_allocations[event->thread->process->index];
 	uint64_t bytes;
-	if (event->type->role == ROLE_ALLOCATION_SAMPLED) {
-		*samples_allocations = true;
-		// Each byte has the same chance of being sampled. An object stands for its size over its chance.
-		double size = weight_field(event, "ObjectSize", 0) ?: 1;
-		bytes = size / -expm1(-size / ALLOCATION_SAMPLING_MEAN_BYTES);
-	} else if (*samples_allocations) {
-		return 0; // Its bytes are in the samples.
-	} else {
-		struct cursor oldest_layout = event->payload;
-		bytes = weight_field(event, "AllocationAmount64", cursor_u32(&oldest_layout));
-	}
+	if (!trace_allocation_bytes(event, samples_allocations, &bytes))
+		return 0;
 	struct cursor kind = event->payload; // A tick has its amount first.
 	cursor_skip(&kind, event->type->role == ROLE_ALLOCATION_TICK ? sizeof(uint32_t) : 0);
 	struct trace_sample sample = { event->time_ns,

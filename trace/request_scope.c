@@ -1,5 +1,7 @@
 #include "trace/request_scope.h"
 
+#include "trace/sampling.h"
+
 #include <ctype.h>
 
 #include "base/text.h"
@@ -236,5 +238,10 @@ int scope_select_requests(struct trace_scope *scope, const struct trace *trace, 
 			"takes rec-trace's own --profile requests or triage, and BPF.";
 	else if (requests->has_shared_ids)
 		scope->warning = SHARED_IDS_WARNING;
+	else if (options->route && !options->trace_id && trace_sampling_note(trace, NEED_REQUESTS, scope))
+		scope->warning =
+			"Requests were sampled in windows. Between those, no CPU sample, wait, allocation or exception "
+			"is known to be this route's, so their totals are too low. Only rec-trace requests scales "
+			"them.";
 	return 0;
 }

@@ -1,22 +1,47 @@
 #include "trace/sampling.h"
 
+#include "events/counter_events.h"
+#include "events/request_events.h"
+#include "trace/allocations.h"
 #include "trace/model.h"
+#include "trace/true_counts.h"
 
 #define STRETCH_NS (500 * NS_PER_MS)
 #define MAX_PAUSES 1000000
 #define GAP_SUFFIX "-sampled"
 #define OPEN UINT64_MAX
 
-static const enum trace_need paused_needs[] = { NEED_REQUESTS, NEED_EXCEPTIONS, NEED_ALLOCATIONS };
+#define PROVIDER_COUNTERS "System.Runtime"
+#define UNCOUNTED_NOTE                                                                                              \
+	"Requests, exceptions or allocations came so fast that they were sampled in windows, and the trace has no " \
+	"counter to scale them to. A saturated service is slower within a window, so counts can be 40 % too low."
+
+enum {
+	PAUSED_REQUESTS,
+	PAUSED_EXCEPTIONS,
+	PAUSED_ALLOCATIONS
+};
+
+static const struct {
+	enum trace_need need;
+	const char *provider, *counter;
+} paused_needs[] = {
+	[PAUSED_REQUESTS] = { NEED_REQUESTS, PROVIDER_HOSTING, "requests-per-second" },
+	[PAUSED_EXCEPTIONS] = { NEED_EXCEPTIONS, PROVIDER_COUNTERS, "exception-count" },
+	[PAUSED_ALLOCATIONS] = { NEED_ALLOCATIONS, PROVIDER_COUNTERS, "alloc-rate" },
+};
 
 struct pause_list {
 	struct sampling_pause *items;
 	size_t count, capacity;
+	struct true_counts counts;
+	bool is_scaled;
 };
 
 struct sampled_process {
 	uint64_t start_ns, end_ns; // Of its sessions, within the trace.
 	struct pause_list pauses[ARRAY_SIZE(paused_needs)];
+	bool has_allocation_samples;
 };
 
 // A dump can begin within a pause. Rows that contradict the ones before them are ignored.
@@ -26,17 +51,65 @@ static void add_change(struct trace_sampling *sampling, struct pause_list *list,
 	if (last && last->until_ns == OPEN) {
 		last->until_ns = is_paused ? OPEN : MAX(time_ns, last->from_ns);
 	} else if ((is_paused || !last) && sampling->pause_count < MAX_PAUSES) {
-		struct sampling_pause pause = { 0, time_ns };
+		struct sampling_pause pause = { 0, time_ns, .scale = 1 };
 		if (is_paused)
-			pause = (struct sampling_pause){ MAX(time_ns, last ? last->until_ns : 0), OPEN };
+			pause = (struct sampling_pause){ MAX(time_ns, last ? last->until_ns : 0), OPEN, .scale = 1 };
 		*ARRAY_PUSH(list->items, list->count, list->capacity) = pause;
 		sampling->pause_count++;
 	}
 }
 
+static struct sampled_process *process_to_count(const struct trace *trace, const struct trace_event *event)
+{
+	return trace->sampling.is_triage ? map_get(&trace->sampling.processes, event->thread->process->index) : NULL;
+}
+
+void trace_sampling_count_request(struct trace *trace, const struct trace_event *event)
+{
+	struct sampled_process *process = process_to_count(trace, event);
+	if (process)
+		true_counts_add_event(&process->pauses[PAUSED_REQUESTS].counts, event->time_ns, 1);
+}
+
+static void learn_counter(struct sampled_process *process, const struct trace_event *event)
+{
+	CLEANUP(counter_reading_free) struct counter_reading reading = { 0 };
+	if (!counter_reading_parse(&reading, &event->description->schema, event->payload) || !reading.is_rate ||
+	    reading.interval_ns > event->time_ns)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(paused_needs); i++)
+		if (strcmp(buffer_string(&reading.name), paused_needs[i].counter) == 0 &&
+		    strcmp(event->type->provider, paused_needs[i].provider) == 0)
+			true_counts_add_interval(&process->pauses[i].counts, event->time_ns - reading.interval_ns,
+						 event->time_ns, reading.value * reading.interval_ns / NS_PER_S);
+}
+
+static void learn_counts(struct trace *trace, const struct trace_event *event)
+{
+	enum event_role role = event->type->role;
+	bool is_allocation = role == ROLE_ALLOCATION_TICK || role == ROLE_ALLOCATION_SAMPLED;
+	if (!is_allocation && role != ROLE_EXCEPTION &&
+	    (role != ROLE_OTHER || strcmp(event->type->name, COUNTER_EVENT_NAME) != 0))
+		return;
+	struct sampled_process *process = process_to_count(trace, event);
+	uint64_t bytes;
+	if (!process)
+		return;
+	if (role == ROLE_EXCEPTION)
+		true_counts_add_event(&process->pauses[PAUSED_EXCEPTIONS].counts, event->time_ns, 1);
+	else if (!is_allocation)
+		learn_counter(process, event);
+	else if (trace_allocation_bytes(event, &process->has_allocation_samples, &bytes))
+		true_counts_add_event(&process->pauses[PAUSED_ALLOCATIONS].counts, event->time_ns, bytes);
+}
+
 void trace_sampling_learn(struct trace *trace, const struct trace_event *event)
 {
 	enum event_role role = event->type->role;
+	if (role == ROLE_SWITCHED_ON)
+		trace->sampling.is_triage |= strcmp(trace_event_text(trace, event, "Name"), "triage") == 0;
+	else if (trace->sampling.is_triage)
+		learn_counts(trace, event);
 	if (role != ROLE_SAMPLING && role != ROLE_RUNTIME && role != ROLE_PROCESS_EXIT)
 		return;
 	struct map *processes = &trace->sampling.processes;
@@ -51,9 +124,27 @@ void trace_sampling_learn(struct trace *trace, const struct trace_event *event)
 	if (role == ROLE_PROCESS_EXIT)
 		process->end_ns = event->time_ns;
 	for (size_t i = 0; role == ROLE_SAMPLING && i < ARRAY_SIZE(paused_needs); i++)
-		if (strcmp(trace_event_text(trace, event, "Profile"), trace_need_info(paused_needs[i])->name) == 0)
+		if (strcmp(trace_event_text(trace, event, "Profile"), trace_need_info(paused_needs[i].need)->name) == 0)
 			add_change(&trace->sampling, &process->pauses[i], event->time_ns,
 				   trace_event_number(event, "Paused"));
+}
+
+static uint64_t stretch_ns(uint64_t from_ns, uint64_t until_ns)
+{
+	return MIN(until_ns - MIN(from_ns, until_ns), STRETCH_NS);
+}
+
+static void complete_pauses(const struct sampled_process *process, struct pause_list *list)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		struct sampling_pause *pause = &list->items[i];
+		if (pause->until_ns == OPEN)
+			pause->until_ns = MAX(process->end_ns, pause->from_ns);
+		pause->before_ns = stretch_ns(i ? pause[-1].until_ns : process->start_ns, pause->from_ns);
+		pause->after_ns = stretch_ns(pause->until_ns, i + 1 < list->count ? pause[1].from_ns : process->end_ns);
+	}
+	list->is_scaled = true_counts_scale(&list->counts, list->items, list->count);
+	true_counts_free(&list->counts);
 }
 
 void trace_sampling_complete(struct trace *trace)
@@ -61,12 +152,8 @@ void trace_sampling_complete(struct trace *trace)
 	struct sampled_process *process;
 	MAP_FOR_EACH(process, &trace->sampling.processes) {
 		process->end_ns = process->end_ns ?: trace->contents.duration_ns;
-		for (const struct pause_list *list = process->pauses; list < process->pauses + ARRAY_SIZE(paused_needs);
-		     list++) {
-			struct sampling_pause *last = list->count ? &list->items[list->count - 1] : NULL;
-			if (last && last->until_ns == OPEN)
-				last->until_ns = MAX(process->end_ns, last->from_ns);
-		}
+		for (size_t i = 0; i < ARRAY_SIZE(paused_needs); i++)
+			complete_pauses(process, &process->pauses[i]);
 	}
 }
 
@@ -74,8 +161,10 @@ void trace_sampling_free(struct trace_sampling *sampling)
 {
 	struct sampled_process *process;
 	MAP_FOR_EACH(process, &sampling->processes) {
-		for (size_t i = 0; i < ARRAY_SIZE(paused_needs); i++)
+		for (size_t i = 0; i < ARRAY_SIZE(paused_needs); i++) {
 			free(process->pauses[i].items);
+			true_counts_free(&process->pauses[i].counts);
+		}
 		free(process);
 	}
 	map_free(&sampling->processes);
@@ -88,7 +177,7 @@ const struct sampling_pause *trace_sampling_pauses(const struct trace *trace, en
 		trace->sampling.pause_count ? map_get(&trace->sampling.processes, process->index) : NULL;
 	*ret_count = 0;
 	for (size_t i = 0; sampled && i < ARRAY_SIZE(paused_needs); i++) {
-		if (paused_needs[i] == need) {
+		if (paused_needs[i].need == need) {
 			*ret_count = sampled->pauses[i].count;
 			return sampled->pauses[i].items;
 		}
@@ -118,11 +207,6 @@ const struct sampling_pause *trace_sampling_next_pause(const struct trace *trace
 	return next < count ? &pauses[next] : NULL;
 }
 
-static uint64_t stretch_ns(uint64_t from_ns, uint64_t until_ns)
-{
-	return MIN(until_ns - MIN(from_ns, until_ns), STRETCH_NS);
-}
-
 size_t trace_sampling_stand_ins(const struct trace *trace, enum trace_need need, const struct trace_process *process,
 				uint64_t time_ns, struct stand_in ret[MAX_STAND_INS])
 {
@@ -130,12 +214,10 @@ size_t trace_sampling_stand_ins(const struct trace *trace, enum trace_need need,
 	const struct sampling_pause *pauses = trace_sampling_pauses(trace, need, process, &count);
 	if (!count)
 		return 0;
-	const struct sampled_process *sampled = map_get(&trace->sampling.processes, process->index);
 	size_t next = count_ended(pauses, count, time_ns);
 	for (size_t i = next ? next - 1 : 0; i <= next && i < count; i++) {
 		struct sampling_pause pause = pauses[i];
-		uint64_t before_ns = stretch_ns(i ? pauses[i - 1].until_ns : sampled->start_ns, pause.from_ns);
-		uint64_t after_ns = stretch_ns(pause.until_ns, i + 1 < count ? pauses[i + 1].from_ns : sampled->end_ns);
+		uint64_t before_ns = pause.before_ns, after_ns = pause.after_ns;
 		// The place in the two stretches, as if the pause were not between them.
 		uint64_t place_ns;
 		if (time_ns < pause.from_ns && pause.from_ns - time_ns <= before_ns)
@@ -145,7 +227,7 @@ size_t trace_sampling_stand_ins(const struct trace *trace, enum trace_need need,
 		else
 			continue;
 		double ratio = (double)(pause.until_ns - pause.from_ns) / (before_ns + after_ns);
-		ret[found++] = (struct stand_in){ pause.from_ns + (uint64_t)(place_ns * ratio), ratio };
+		ret[found++] = (struct stand_in){ pause.from_ns + (uint64_t)(place_ns * ratio), ratio * pause.scale };
 	}
 	return found;
 }
@@ -171,6 +253,19 @@ static bool bears_on(const struct trace_gap *gap, const struct trace_contents *c
 	return !gap->pid;
 }
 
+static bool lacks_counter(const struct trace *trace, enum trace_need need, const struct trace_gap *gap)
+{
+	const struct sampled_process *process;
+	MAP_FOR_EACH(process, &trace->sampling.processes) {
+		const struct trace_process *own =
+			trace_contents(trace)->processes[MAP_KEY(process, &trace->sampling.processes)];
+		for (size_t i = 0; own->pid == gap->pid && i < ARRAY_SIZE(paused_needs); i++)
+			if (paused_needs[i].need == need && process->pauses[i].count && !process->pauses[i].is_scaled)
+				return true;
+	}
+	return false;
+}
+
 // The kind of such a gap is the need's name and a suffix.
 const char *trace_sampling_note(const struct trace *trace, unsigned needs, const struct trace_scope *scope)
 {
@@ -181,7 +276,7 @@ const char *trace_sampling_note(const struct trace *trace, unsigned needs, const
 			const struct trace_gap *gap = &contents->gaps[i];
 			if (strncmp(gap->kind, info->name, length) == 0 &&
 			    strcmp(gap->kind + length, GAP_SUFFIX) == 0 && bears_on(gap, contents, scope))
-				return gap->text;
+				return lacks_counter(trace, info->need, gap) ? UNCOUNTED_NOTE : gap->text;
 		}
 	}
 	return NULL;

@@ -1,7 +1,8 @@
 // The times at which --profile triage had paused a flood of events, and which events stand in for those that it missed.
 //
 // The half second before a pause and the half second after it stand for the pause: the first for its earlier part, and
-// the second for its later part. Every other event stands only for itself.
+// the second for its later part. Every other event stands only for itself. A process can be slower while its
+// events are on, so the number that a pause missed is taken from the process's own counters where the trace has them.
 #pragma once
 #include "trace/needs.h"
 
@@ -15,6 +16,8 @@ struct stand_in {
 
 struct sampling_pause {
 	uint64_t from_ns, until_ns;
+	uint64_t before_ns, after_ns; // The lengths of the stretches that stand for it.
+	double scale;		      // Its rate of events over theirs.
 };
 
 // Each takes NEED_REQUESTS, NEED_EXCEPTIONS or NEED_ALLOCATIONS. No other events are ever paused.
@@ -37,9 +40,12 @@ const char *trace_sampling_note(const struct trace *trace, unsigned needs, const
 struct trace_sampling {
 	struct map processes; // By index.
 	size_t pause_count;
+	bool is_triage;
 };
 
 // For each event of the first pass.
 void trace_sampling_learn(struct trace *trace, const struct trace_event *event);
+// For the start of each request.
+void trace_sampling_count_request(struct trace *trace, const struct trace_event *event);
 void trace_sampling_complete(struct trace *trace);
 void trace_sampling_free(struct trace_sampling *sampling);

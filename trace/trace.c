@@ -75,7 +75,10 @@ static void learn_event(void *context, const struct nettrace_event *raw)
 	trace_code_learn(&trace->code, &file->code_ids, &process->code, &event);
 	activity_witnesses_learn(&trace->witnesses, &event);
 	trace_sampling_learn(trace, &event);
+	size_t start_count = trace->request_index.start_count;
 	request_index_learn(&trace->request_index, &event);
+	if (trace->request_index.start_count > start_count)
+		trace_sampling_count_request(trace, &event);
 	if (raw->is_late)
 		late_events_add(&file->late_events, event.ordinal, event.time_ns);
 	if (event.type->role == ROLE_GAP)

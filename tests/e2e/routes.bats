@@ -142,3 +142,35 @@ record_ring() {
 	assert_lacks last.txt 'EarlierNs.*/ping'
 	assert_json '.activities == 0' <app.json
 }
+
+count_events() {
+	"$REC_TRACE" events trace.nettrace --event "$1" 2>/dev/null | grep -c "$2" || true
+}
+
+# On a crowded machine the requests may never come fast enough to be sampled.
+record_request_flood() {
+	start_app app taskset -c "$(first_cpu)" "$("$ROOT/tests/workloads/dotnet-host" 8 web)" "$ROUTES_DLL" quiet
+	start_recorder trace --profile triage --pid "${APP_PID[app]}"
+	local sent=0 readings=0 start=$SECONDS
+	while ((readings < 2 && sent < 400000)); do
+		tell app "pings 500"
+		echo $((sent += 2000)) >sent
+		if ((SECONDS > start + 20 && $(count_events RecTrace/Sampling requests) == 0)); then
+			touch calm
+			break
+		fi
+		readings=$(count_events Microsoft.AspNetCore.Hosting/EventCounters requests-per-second)
+	done
+	stop_recorder
+}
+
+@test "sampled requests are scaled to ASP.NET Core's counter, whose other events stay off" {
+	isolated record_request_flood
+	[ ! -e calm ] || skip "the machine is too crowded for a flood"
+	"$REC_TRACE" info trace.nettrace --json |
+		assert_json '[.events[] | select(.provider == "Microsoft.AspNetCore.Hosting").name] == ["EventCounters"]'
+	"$REC_TRACE" requests trace.nettrace --json | assert_json '
+		any(.warnings[]; test("latencies are those of the windows")) and
+		(.count / $sent | . > 0.5 and . < 1.5)' --argjson sent "$(<sent)"
+	"$REC_TRACE" report trace.nettrace --route /ping --json | assert_json 'any(.warnings[]; test("too low"))'
+}

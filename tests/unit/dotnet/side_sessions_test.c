@@ -2,6 +2,8 @@
 
 #include "base/buffer.h"
 #include "base/time_units.h"
+#include "dotnet/request_ages.h"
+#include "linux/cpu_use.h"
 #include "tests/unit/unit.h"
 
 #define FLUSH_NS (100 * NS_PER_MS)
@@ -101,12 +103,58 @@ static void the_heaviest_flood_still_gets_windows_and_compilations_never_pause(v
 	assert_int_equal(run.pause_count, 0);
 }
 
+static void spare_cpu_time_puts_the_pauses_off(void **state)
+{
+	struct simulation run = { &side_profiles[0], .reading.has_spare_cpu = true, .cpu_count = 1 };
+	simulate(&run, 12000, 20);
+	assert_int_equal(run.pause_count, 0);
+	run.reading.has_spare_cpu = false;
+	simulate(&run, 12000, 2);
+	assert_int_equal(run.pause_count, 1);
+
+	struct cpu_use before = { 500, 1000, 7 };
+	assert_true(cpu_use_has_spare(before, (struct cpu_use){ 530, 1100, 7 }));
+	assert_false(cpu_use_has_spare(before, (struct cpu_use){ 520, 1100, 7 }));
+	assert_false(cpu_use_has_spare(before, (struct cpu_use){ 590, 1100, 8 }));
+	assert_false(cpu_use_has_spare((struct cpu_use){ 0 }, before));
+}
+
+static void slow_requests_make_a_window_last_up_to_two_seconds(void **state)
+{
+	struct simulation run = { &side_profiles[0], .reading.has_slow_requests = true, .cpu_count = 1 };
+	simulate(&run, 100000, 2);
+	assert_int_equal(run.pause_count, 0);
+	simulate(&run, 100000, 1);
+	assert_int_equal(run.pause_count, 1);
+	simulate(&run, 100000, 15);
+	assert_int_equal(run.kept_count, 200000);
+}
+
+// A request begins each millisecond. Every tenth takes 350 ms, and the others one.
+static void requests_are_slow_until_those_of_the_first_half_have_ended(void **state)
+{
+	static struct request_ages ages;
+	for (uint64_t ms = 1; ms <= 800; ms++) {
+		uint64_t started[2] = { ms }, quick[2] = { ms - 1 }, slow[2] = { ms - 350 };
+		request_ages_add(&ages, (uint8_t *)started, true, ms * NS_PER_MS);
+		if (quick[0] % 10)
+			request_ages_add(&ages, (uint8_t *)quick, false, ms * NS_PER_MS);
+		if (ms > 350 && slow[0] % 10 == 0)
+			request_ages_add(&ages, (uint8_t *)slow, false, ms * NS_PER_MS);
+		if (ms % 100 == 0)
+			assert_int_equal(request_ages_have_slow(&ages, ms * NS_PER_MS), ms < 700);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(events_that_are_also_asked_for_by_name_are_not_sampled),
 		cmocka_unit_test(a_flood_is_cut_to_the_kept_rate_until_it_ends),
 		cmocka_unit_test(the_heaviest_flood_still_gets_windows_and_compilations_never_pause),
+		cmocka_unit_test(spare_cpu_time_puts_the_pauses_off),
+		cmocka_unit_test(slow_requests_make_a_window_last_up_to_two_seconds),
+		cmocka_unit_test(requests_are_slow_until_those_of_the_first_half_have_ended),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -132,6 +132,40 @@ static void a_pause_gets_the_rate_of_the_windows_beside_it(void **state)
 	assert_int_equal(sum_of(&made, "exceptions", 7000, 8000).samples, 0);
 }
 
+static void count_throws(struct made_trace *made, uint64_t ms, double count)
+{
+	static const struct field fields[] = { { "Name", FIELD_UTF16Z, 0 },
+					       { "Increment", FIELD_DOUBLE, 0 },
+					       { "IntervalSec", FIELD_DOUBLE, 0 } };
+	static const struct event_schema counter = { "System.Runtime", "EventCounters", FIELDS(fields) };
+	made->ms = ms;
+	text_to_utf16z(&made->payload, "exception-count");
+	buffer_put(&made->payload, (double[]){ count, 1 }, 2 * sizeof(double));
+	made_event(made, &counter, NO_STACK);
+}
+
+// It throws 1,000 a second while that is recorded, 2,000 in the first pause, and 3,000 in the second.
+static void the_process_own_counter_tells_what_a_pause_missed(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
+	switch_on(&made, SWITCH_PROFILE, "triage", 0, 0);
+	reach(&made, 10, 10, true);
+	throw_each(&made, 1, 0, 500);
+	set_paused(&made, 500, true);
+	count_throws(&made, 1000, 500 + 1000);
+	count_throws(&made, 2000, 2000);
+	set_paused(&made, 2500, false);
+	throw_each(&made, 1, 2500, 3000);
+	count_throws(&made, 3000, 1000 + 500);
+	set_paused(&made, 3000, true);
+	count_throws(&made, 4000, 3000);
+	made.ms = 4500;
+	made_event(&made, &own_recording_began, NO_STACK);
+	made_trace_open(&made);
+	assert_in_range(sum_of(&made, "exceptions", 0, 3000).weight, 4998, 5001);
+	assert_in_range(sum_of(&made, "exceptions", 0, 0).weight, 9498, 9501);
+}
+
 static void a_dump_may_begin_within_a_pause(void **state)
 {
 	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
@@ -166,6 +200,7 @@ int main(void)
 		cmocka_unit_test(keywords_level_and_runtime_decide),
 		cmocka_unit_test(a_provider_that_reached_no_runtime_is_not_none),
 		cmocka_unit_test(a_pause_gets_the_rate_of_the_windows_beside_it),
+		cmocka_unit_test(the_process_own_counter_tells_what_a_pause_missed),
 		cmocka_unit_test(a_dump_may_begin_within_a_pause),
 		cmocka_unit_test(a_sampled_wait_weighs_what_it_stands_for),
 	};

@@ -2,6 +2,7 @@
 //
 //   mix N MS       N requests to each route, over kept-alive HTTP/1.1 and HTTP/2, beside work for no request
 //   traced ID MS   one request with that trace id, among others to its route
+//   pings N        N requests that do nothing, on each of four connections
 //   jobs N MS      N activities of an EventSource, beside work outside them
 //   hang, release  starts a request that blocks its thread; lets all such requests end
 //   address        tells where it listens
@@ -78,6 +79,12 @@ while (input.ReadLine()?.Split(' ') is string[] words)
     else if (words[0] == "traced")
         await Task.WhenAll(Send($"/either/other/{words[2]}", 2), Send($"/either/traced/{words[2]}", 2, words[1]),
             Send($"/either/other/{words[2]}", 2));
+    else if (words[0] == "pings")
+        await Task.WhenAll(Enumerable.Range(0, 4).Select(async _ =>
+        {
+            for (int i = int.Parse(words[1]); i > 0; i--)
+                await Send("/ping");
+        }));
     else if (words[0] == "jobs")
         await BesideBackground(() => Task.WhenAll(Enumerable.Range(0, int.Parse(words[1])).Select(i => Jobs.Run(i, int.Parse(words[2])))));
     else if (words[0] == "hang")

@@ -1,0 +1,21 @@
+// When the requests that are running began, so that a window can last until it holds whole ones.
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "nettrace-reader/reader.h"
+
+#define REQUEST_AGES_SIZE 1024
+
+// It follows as many requests as find a free slot. A zeroed struct is empty.
+struct request_ages {
+	struct {
+		uint64_t key, start_ns; // The time is 0 in a free slot.
+	} slots[REQUEST_AGES_SIZE];
+	uint64_t followed_count, first_ns;
+};
+
+// Takes the start or the end of the request that has this activity id.
+void request_ages_add(struct request_ages *ages, const uint8_t activity_id[GUID_SIZE], bool is_start, uint64_t time_ns);
+// Whether over one in a hundred of the requests from the first half of the time so far is still running.
+bool request_ages_have_slow(const struct request_ages *ages, uint64_t now_ns);

@@ -1,0 +1,139 @@
+#include "trace/true_counts.h"
+
+#include "base/time_units.h"
+
+#define LEAST_STAND_INS 10
+#define LEAST_COVERED_NS (200 * NS_PER_MS)
+#define MAX_SCALE 1e4
+
+struct counted_event {
+	uint64_t time_ns;
+	double amount; // Once they are sorted, with that of all before it.
+};
+
+struct counted_interval {
+	uint64_t from_ns, until_ns;
+	double amount;
+};
+
+// What the counter says of one pause.
+struct coverage {
+	uint64_t ns;
+	double missed;
+};
+
+void true_counts_add_event(struct true_counts *counts, uint64_t time_ns, double amount)
+{
+	*ARRAY_PUSH(counts->events, counts->event_count, counts->event_capacity) =
+		(struct counted_event){ time_ns, amount };
+}
+
+void true_counts_add_interval(struct true_counts *counts, uint64_t from_ns, uint64_t until_ns, double amount)
+{
+	if (counts->interval_count)
+		from_ns = MAX(from_ns, counts->intervals[counts->interval_count - 1].until_ns);
+	if (from_ns < until_ns && amount >= 0)
+		*ARRAY_PUSH(counts->intervals, counts->interval_count, counts->interval_capacity) =
+			(struct counted_interval){ from_ns, until_ns, amount };
+}
+
+static int compare_events(const void *left, const void *right)
+{
+	const struct counted_event *a = left, *b = right;
+	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+}
+
+static size_t count_before(const struct true_counts *counts, uint64_t time_ns)
+{
+	size_t low = 0;
+	for (size_t high = counts->event_count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (counts->events[middle].time_ns < time_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static double amount_between(const struct true_counts *counts, uint64_t from_ns, uint64_t until_ns)
+{
+	size_t first = count_before(counts, from_ns), end = count_before(counts, until_ns);
+	return (end ? counts->events[end - 1].amount : 0) - (first ? counts->events[first - 1].amount : 0);
+}
+
+static uint64_t overlap_ns(const struct counted_interval *interval, const struct sampling_pause *pause)
+{
+	uint64_t from_ns = MAX(interval->from_ns, pause->from_ns), until_ns = MIN(interval->until_ns, pause->until_ns);
+	return until_ns - MIN(from_ns, until_ns);
+}
+
+// What an interval has beyond the recorded events is shared by the pauses within it.
+static struct coverage *cover_pauses(const struct true_counts *counts, const struct sampling_pause *pauses,
+				     size_t pause_count)
+{
+	struct coverage *covered = xcalloc(pause_count, sizeof(*covered));
+	size_t first = 0;
+	for (size_t i = 0; i < counts->interval_count; i++) {
+		const struct counted_interval *interval = &counts->intervals[i];
+		while (first < pause_count && pauses[first].until_ns <= interval->from_ns)
+			first++;
+		size_t end = first;
+		uint64_t paused_ns = 0;
+		for (; end < pause_count && pauses[end].from_ns < interval->until_ns; end++)
+			paused_ns += overlap_ns(interval, &pauses[end]);
+		double missed = interval->amount - amount_between(counts, interval->from_ns, interval->until_ns);
+		for (size_t j = first; paused_ns && j < end; j++) {
+			covered[j].ns += overlap_ns(interval, &pauses[j]);
+			covered[j].missed += missed * overlap_ns(interval, &pauses[j]) / paused_ns;
+		}
+	}
+	return covered;
+}
+
+// The amount in each nanosecond of a pause's stretches, or 0 if they hold too little to go by.
+static double stand_in_rate(const struct true_counts *counts, const struct sampling_pause *pause)
+{
+	uint64_t from_ns = pause->from_ns - pause->before_ns, until_ns = pause->until_ns + pause->after_ns;
+	if (count_before(counts, until_ns) - count_before(counts, from_ns) < LEAST_STAND_INS || until_ns <= from_ns)
+		return 0;
+	return amount_between(counts, from_ns, until_ns) / MAX(pause->before_ns + pause->after_ns, 1);
+}
+
+static double scale_of(double missed, double expected)
+{
+	return MIN(MAX(missed / expected, 0), MAX_SCALE);
+}
+
+// A pause that the counter hardly covers, such as the last, gets the scale of all the others together.
+bool true_counts_scale(struct true_counts *counts, struct sampling_pause *pauses, size_t pause_count)
+{
+	if (!pause_count || !counts->event_count)
+		return false;
+	qsort(counts->events, counts->event_count, sizeof(*counts->events), compare_events);
+	for (size_t i = 1; i < counts->event_count; i++)
+		counts->events[i].amount += counts->events[i - 1].amount;
+	CLEANUP(freep) struct coverage *covered = cover_pauses(counts, pauses, pause_count);
+	double missed = 0, expected = 0;
+	for (size_t i = 0; i < pause_count; i++) {
+		double rate = stand_in_rate(counts, &pauses[i]);
+		missed += rate > 0 ? covered[i].missed : 0;
+		expected += rate * covered[i].ns;
+	}
+	if (expected <= 0)
+		return false;
+	for (size_t i = 0; i < pause_count; i++) {
+		double rate = stand_in_rate(counts, &pauses[i]);
+		pauses[i].scale = rate > 0 && covered[i].ns >= LEAST_COVERED_NS
+					  ? scale_of(covered[i].missed, rate * covered[i].ns)
+					  : scale_of(missed, expected);
+	}
+	return true;
+}
+
+void true_counts_free(struct true_counts *counts)
+{
+	free(counts->events);
+	free(counts->intervals);
+	*counts = (struct true_counts){ 0 };
+}

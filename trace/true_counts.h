@@ -1,0 +1,18 @@
+// Sets the events of one kind that a process sent against its own counter of them, to tell how many a pause missed.
+#pragma once
+#include "trace/sampling.h"
+
+// A zeroed struct is empty. Amounts are events, or bytes for allocations.
+struct true_counts {
+	struct counted_event *events;
+	size_t event_count, event_capacity;
+	struct counted_interval *intervals;
+	size_t interval_count, interval_capacity;
+};
+
+void true_counts_add_event(struct true_counts *counts, uint64_t time_ns, double amount);
+// A reading of the counter. One that comes out of order is ignored.
+void true_counts_add_interval(struct true_counts *counts, uint64_t from_ns, uint64_t until_ns, double amount);
+// Sets the scale of each pause, given its stretches. False if the counter tells of none of them.
+bool true_counts_scale(struct true_counts *counts, struct sampling_pause *pauses, size_t pause_count);
+void true_counts_free(struct true_counts *counts);
