@@ -4,77 +4,88 @@ wrk has one CPU, and the others are for the service and the recorder.
 """
 import os
 import re
+import urllib.request
 from dataclasses import dataclass
 
 from bench.machine import REC_TRACE, BenchError, dotnet_program, output_of
-from bench.process import Process
+from bench.process import PATIENCE_S, Process
 from bench.recorders import RecTrace
 from bench.results import Row, Section, Trial, each
-from bench.workloads import CONNECTIONS
 
 ROUTES = ["plain", "throwing", "wasteful"]
 WARM_UP_S = 6
-START_S = 2  # In which floods are recorded in full, and the recorder reads symbols.
-USUAL_S = 20
 # Promotes hot methods at once. With one CPU the runtime would otherwise go on compiling for a minute.
 QUICK_TIERING = {"DOTNET_TC_CallCountingDelayMs": "0", "DOTNET_TieredPGO": "0"}
+UNWATCHED = {"DOTNET_hostBuilder__reloadConfigOnChange": "false"}  # Or it follows every file below its folder.
+# Enough that its threads never run out of work, and spin.
+CONNECTIONS = 64
 
 
 @dataclass
 class Load:
     per_second: float
-    app_us: float  # CPU time for a request.
-    recorder_us: float
+    useful_s: float  # The time that the service gives for the work itself.
+    cpu_s: float
 
 
-def apply_load(url: str, cpu: int, seconds: float, app: Process, recorder: Process | None = None) -> Load:
-    def cpu_s() -> tuple[float, float]:
-        return app.cpu_s(), recorder.cpu_s() if recorder else 0
+class Service(Process):
+    def __init__(self) -> None:
+        cpus = sorted(os.sched_getaffinity(0))
+        self.load_cpu = cpus[-1]
+        self.pinned = ["taskset", "-c", ",".join(map(str, cpus[:-1] or cpus))]
+        super().__init__([*self.pinned, "dotnet", dotnet_program("bench/service", "service.dll")],
+                         QUICK_TIERING | UNWATCHED, talks=True)
+        self.url = self.read_line()
 
-    before = cpu_s()
-    said = output_of("taskset", "-c", str(cpu), "wrk", "-t1", f"-c{CONNECTIONS}", f"-d{max(round(seconds), 1)}", url)
-    after = cpu_s()
-    count, rate = re.search(r"(\d+) requests in", said), re.search(r"Requests/sec:\s*([\d.]+)", said)
-    if not count or not rate or count[1] == "0" or "Non-2xx" in said:
-        raise BenchError(f"wrk got no answers, or errors: {said}")
-    return Load(float(rate[1]), *((end - start) * 1e6 / int(count[1]) for start, end in zip(before, after)))
+    def useful_s(self) -> float:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(f"{self.url}/useful", timeout=PATIENCE_S) as response:
+            return float(response.read())
+
+    def load(self, route: str, seconds: float) -> Load:
+        useful_s, cpu_s = self.useful_s(), self.cpu_s()
+        said = output_of("taskset", "-c", str(self.load_cpu), "wrk", "-t1", f"-c{CONNECTIONS}",
+                         f"-d{max(round(seconds), 1)}", f"{self.url}/quotes/{route}")
+        rate = re.search(r"Requests/sec:\s*([\d.]+)", said)
+        load = Load(float(rate[1]) if rate else 0, self.useful_s() - useful_s, self.cpu_s() - cpu_s)
+        if not load.useful_s or "Non-2xx" in said:
+            raise BenchError(f"wrk got too few answers, or errors: {said}")
+        return load
+
+
+def record(trial: Trial, app: Service, route: str, subject: str, before: Load) -> Load:
+    """Compares a recording with the loads before and after it, and returns the latter."""
+    cpu_s = app.cpu_s()
+    with RecTrace("--profile", "triage", "--pid", app.pid, program=[*app.pinned, REC_TRACE]) as recorder:
+        load = app.load(route, trial.seconds)
+        cpu_s, during_s = app.cpu_s() - cpu_s, recorder.cpu_s() - recorder.start_cpu_s
+        recorder.stop()
+    after = app.load(route, trial.seconds / 5)
+    needed_s = load.useful_s * (before.cpu_s + after.cpu_s) / (before.useful_s + after.useful_s)
+    trial.add("rate", subject, (before.per_second + after.per_second) / 2)
+    trial.add("lost", subject, 100 * (1 - needed_s / (cpu_s + during_s)))
+    trial.add("recorder", subject, 100 * during_s / (cpu_s + during_s))
+    trial.add("outside", subject, 1000 * (recorder.total_cpu_s - during_s))
+    return after
 
 
 def measure(trial: Trial) -> None:
-    """Each recording is compared with the mean of the loads before and after it."""
-    cpus = sorted(os.sched_getaffinity(0))
-    pinned = ["taskset", "-c", ",".join(map(str, cpus[:-1] or cpus))]
-    with Process([*pinned, "dotnet", dotnet_program("bench/service", "service.dll")], QUICK_TIERING, talks=True) as app:
-        base = app.read_line()
+    with Service() as app:
         for route in ROUTES:
-            url = f"{base}/quotes/{route}"
-            apply_load(url, cpus[-1], min(trial.seconds, WARM_UP_S if route == ROUTES[0] else 1), app)
-            before = apply_load(url, cpus[-1], trial.seconds / 3, app)
+            app.load(route, min(trial.seconds, WARM_UP_S if route == ROUTES[0] else 1))
+            before = app.load(route, trial.seconds / 5)
+            if route == ROUTES[0]:
+                before = record(trial, app, route, "first", before)
             for _ in range(trial.runs):
-                with RecTrace("--profile", "triage", "--pid", app.pid, program=[*pinned, REC_TRACE]) as recorder:
-                    start = apply_load(url, cpus[-1], START_S, app, recorder)
-                    steady = apply_load(url, cpus[-1], trial.seconds, app, recorder)
-                    recorder.stop()
-                after = apply_load(url, cpus[-1], trial.seconds / 3, app)
-                alone_rate, alone_us = (before.per_second + after.per_second) / 2, (before.app_us + after.app_us) / 2
-                start_lost, steady_lost = (100 * (1 - load.per_second / alone_rate) for load in (start, steady))
-                trial.add("rate", route, alone_rate)
-                trial.add("steady", route, steady_lost)
-                trial.add("usual", route, (start_lost * START_S + steady_lost * (USUAL_S - START_S)) / USUAL_S)
-                trial.add("cpu", route, 100 * ((steady.app_us + steady.recorder_us) / alone_us - 1))
-                trial.add("recorder", route, 100 * steady.recorder_us / alone_us)
-                before = after
+                before = record(trial, app, route, route, before)
 
 
-def judged(label: str, measure_name: str) -> list[Row]:
-    return [Row(f"{label}: {route}", f"{measure_name}/{route}", "%", at_most=5) for route in ROUTES]
-
-
+SUBJECTS = ["first", *ROUTES]
 SECTIONS = [
     Section("triage", "A saturated service under --profile triage", measure,
-            [*judged(f"Throughput lost after the first {START_S} s", "steady"),
-             *judged(f"Throughput lost over {USUAL_S} s, the start included", "usual"),
-             *(Row(f"Requests a second, unrecorded: {route}", f"rate/{route}", at_least=5000) for route in ROUTES),
-             *each("CPU added to a request, with the recorder's", "cpu", "%", ROUTES),
-             *each("The recorder's part of that", "recorder", "%", ROUTES)], runs=3, seconds=9),
+            [*(Row(f"Throughput lost: {subject}", f"lost/{subject}", "%", at_most=5) for subject in SUBJECTS),
+             *each("The recorder's part of that", "recorder", "%", SUBJECTS),
+             *each("The recorder's CPU time before and after", "outside", "ms", SUBJECTS),
+             *(Row(f"Requests a second, unrecorded: {route}", f"rate/{route}", at_least=5000) for route in ROUTES)],
+            runs=3, seconds=20),
 ]

@@ -2,7 +2,8 @@
 //   /orders/DEPTH     prices an order under that many extra frames, and answers with JSON
 //   /quotes/plain     prices a small order, after an await
 //   /quotes/throwing  the same, and throws and catches an exception
-//   /quotes/wasteful  allocates 600 KB in small arrays instead
+//   /quotes/wasteful  the same as plain, and allocates 400 KB in small arrays
+//   /useful           the seconds that pricing small orders has taken so far, without interruptions
 //   /fixed/DEPTH/MS   repeats equal slices of work for that long, and answers with the median slice's nanoseconds
 using System.Diagnostics;
 using System.IO.Compression;
@@ -17,15 +18,20 @@ app.MapGet("/orders/{depth}", (int depth) => Work.Under(depth, () => Work.Price(
 app.MapGet("/quotes/plain", async () =>
 {
     await Task.Yield();
-    return Work.Price(Work.QuoteLines);
+    return Quotes.Price();
 });
 app.MapGet("/quotes/throwing", () =>
 {
     try { Work.Under<int>(3, () => throw new InvalidOperationException("no discount")); }
     catch (InvalidOperationException) { }
-    return Work.Price(Work.QuoteLines);
+    return Quotes.Price();
 });
-app.MapGet("/quotes/wasteful", Work.Waste);
+app.MapGet("/quotes/wasteful", () =>
+{
+    Work.Waste();
+    return Quotes.Price();
+});
+app.MapGet("/useful", () => Quotes.UsefulSeconds);
 app.MapGet("/fixed/{depth}/{ms}", (int depth, int ms) => Work.Under(depth, () => Work.MedianSliceNs(ms)));
 await app.StartAsync();
 Console.WriteLine(app.Urls.Single());
@@ -34,6 +40,33 @@ await app.StopAsync();
 
 record Line(string Product, string Category, int Quantity, decimal Price);
 record Invoice(Dictionary<string, decimal> Totals, Line[] Dearest, long ArchivedBytes);
+
+// A measure of the work done that keeps step with the machine's speed. The median of each batch drops the orders that a
+// sample, an event, a collection or another thread interrupted.
+static class Quotes
+{
+    static readonly long[] batch = new long[32];
+    static int count;
+
+    public static double UsefulSeconds { get; private set; }
+
+    public static Invoice Price()
+    {
+        long start = Stopwatch.GetTimestamp();
+        Invoice invoice = Work.Price(Work.QuoteLines);
+        long ticks = Stopwatch.GetTimestamp() - start;
+        lock (batch)
+        {
+            batch[count++] = ticks;
+            if (count < batch.Length)
+                return invoice;
+            Array.Sort(batch);
+            UsefulSeconds += (double)batch[count / 2] * count / Stopwatch.Frequency;
+            count = 0;
+        }
+        return invoice;
+    }
+}
 
 static class Work
 {
@@ -64,11 +97,10 @@ static class Work
             archive.Length);
     }
 
-    public static int Waste()
+    public static void Waste()
     {
-        for (int i = 0; i < 300; i++)
+        for (int i = 0; i < 200; i++)
             wasted = new byte[2000];
-        return wasted.Length;
     }
 
     // Wall time, since some kernels leave interrupts out of a thread's CPU time. The median drops preempted slices.
