@@ -13,8 +13,9 @@
 #define CONTENTION_START_SIZE 27
 #define PROVIDER_EVENT_PIPE "Microsoft-DotNETCore-EventPipe" // Describes the stream itself.
 #define RUNTIME_FRAME_LIMIT 100
-#define EVENT_REQUEST_START 8 // DiagnosticSource's RecursiveActivity1Start, which only requests use.
-#define EVENT_REQUEST_STOP 9
+// Of DiagnosticSource, whose events have no fixed ids. Only requests use these.
+#define REQUEST_START "RecursiveActivity1Start"
+#define REQUEST_STOP "RecursiveActivity1Stop"
 #define QUIET_NS NS_PER_S
 #define HEAVY_BYTES (1 << 20)
 #define HEAVY_LAG_NS (500 * NS_PER_MS)
@@ -34,7 +35,7 @@ enum row_use {
 struct stream_metadata {
 	enum row_use use;
 	struct event_layout *layout;
-	bool bounds_request;
+	bool starts_request, ends_request;
 };
 
 struct dotnet_stream {
@@ -118,9 +119,10 @@ static void on_metadata(void *context, struct nettrace_metadata *metadata)
 		row->layout = event_layouts_add(stream->source->layouts, metadata->schema);
 	if (row->layout && stream->content == STREAM_BACKUP && !queue_is_full(stream->source->queue))
 		queue_put_metadata(stream->source->queue, stream->source->pid, metadata->schema);
-	row->bounds_request =
-		stream->ages && strcmp(metadata->schema->provider, PROVIDER_DIAGNOSTIC_SOURCE) == 0 &&
-		(metadata->schema->id == EVENT_REQUEST_START || metadata->schema->id == EVENT_REQUEST_STOP);
+	if (stream->ages && strcmp(metadata->schema->provider, PROVIDER_DIAGNOSTIC_SOURCE) == 0) {
+		row->starts_request = strcmp(metadata->schema->name, REQUEST_START) == 0;
+		row->ends_request = strcmp(metadata->schema->name, REQUEST_STOP) == 0;
+	}
 	metadata->user = row;
 }
 
@@ -289,9 +291,8 @@ static void on_event(void *context, const struct nettrace_event *event)
 		break;
 	case ROW_EVENT:
 		put_event(stream, row->layout, event);
-		if (row->bounds_request && event->activity_id)
-			request_ages_add(stream->ages, event->activity_id,
-					 event->metadata->schema->id == EVENT_REQUEST_START,
+		if ((row->starts_request || row->ends_request) && event->activity_id)
+			request_ages_add(stream->ages, event->activity_id, row->starts_request,
 					 time_of(stream, event->ticks));
 		break;
 	case ROW_IL_MAP_LOADED:
