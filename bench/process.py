@@ -28,7 +28,7 @@ class Process:
                  fds: Sequence[int] = ()) -> None:
         self.name = Path(str(argv[0])).name
         self.log = SCRATCH / f"{self.name}-{next(serials)}.log"
-        self.peak_mb = self.total_cpu_s = self.wall_s = 0.0
+        self.peak_mb = self.peak_rss_mb = self.total_cpu_s = self.wall_s = 0.0
         self.started = time.monotonic()
         with self.log.open("w") as log:
             self.child = subprocess.Popen([str(word) for word in argv], env={**os.environ, **(env or {})}, text=True,
@@ -78,7 +78,7 @@ class Process:
             time.sleep(POLL_S)
 
     def wait(self) -> None:
-        """Sets wall_s and total_cpu_s, which includes the children that it waited for."""
+        """Sets wall_s, peak_rss_mb and total_cpu_s, which include the children that it waited for."""
         watchdog = threading.Timer(PATIENCE_S, os.killpg, (self.pid, signal.SIGKILL))
         watchdog.daemon = True
         watchdog.start()
@@ -86,6 +86,7 @@ class Process:
         watchdog.cancel()
         self.wall_s = time.monotonic() - self.started
         self.total_cpu_s = usage.ru_utime + usage.ru_stime
+        self.peak_rss_mb = usage.ru_maxrss / 1024
         self.child.returncode = os.waitstatus_to_exitcode(status)
         if self.child.returncode not in (0, -signal.SIGINT):
             raise self.failure(f"ended with status {self.child.returncode}")

@@ -5,6 +5,7 @@ static class Oracle
 {
     const string Usage = """
         usage: oracle VIEW FILE [ARGUMENT]
+          open                  nothing: it only converts the file and opens the result
           stats                 JSON: event counts, losses, order, processes
           header                JSON: the header's keys
           events [FILTER]       JSON lines: events whose Provider/Event holds FILTER, with fields and frames
@@ -62,6 +63,7 @@ static class Oracle
 
     static Action<TraceLog> Choose(string view, string path, string argument) => view switch
     {
+        "open" => _ => { },
         "stats" => EventViews.Stats,
         "header" => _ => EventViews.Header(path),
         "events" => log => EventViews.Events(log, argument ?? ""),
