@@ -105,6 +105,15 @@ static inline const char *cursor_string(struct cursor *c)
 static inline struct cursor cursor_utf16z(struct cursor *c)
 {
 	size_t size = 0;
+	// Four units at a time, while none of them is zero.
+	for (uint64_t units; size + sizeof(units) <= c->left; size += sizeof(units)) {
+		memcpy(&units, c->pos + size, sizeof(units));
+		uint64_t zeros = (units - UINT64_C(0x0001000100010001)) & ~units & UINT64_C(0x8000800080008000);
+		if (zeros) {
+			size += (size_t)__builtin_ctzll(zeros) / 16 * 2;
+			break;
+		}
+	}
 	while (size + 1 < c->left && (c->pos[size] || c->pos[size + 1]))
 		size += 2;
 	struct cursor text = cursor_split(c, size);

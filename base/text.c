@@ -40,6 +40,10 @@ void text_from_utf16(struct buffer *out, struct cursor utf16)
 {
 	while (!utf16.overrun && utf16.left >= 2) {
 		uint32_t character = cursor_u16(&utf16);
+		if (character < 0x80) {
+			buffer_u8(out, character);
+			continue;
+		}
 		if (is_surrogate(character)) {
 			struct cursor after = utf16;
 			uint32_t low = cursor_u16(&after);

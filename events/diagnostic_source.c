@@ -18,10 +18,3 @@ struct cursor diagnostic_event_value(const struct diagnostic_event *event, const
 	}
 	return (struct cursor){ 0 };
 }
-
-bool utf16_is(struct cursor text, const char *ascii)
-{
-	while (*ascii && cursor_u16(&text) == (uint16_t)*ascii)
-		ascii++;
-	return !*ascii && !text.left;
-}

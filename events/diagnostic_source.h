@@ -18,4 +18,12 @@ struct diagnostic_event diagnostic_event_read(struct cursor payload);
 // Empty if the event has no value of that name.
 struct cursor diagnostic_event_value(const struct diagnostic_event *event, const char *name);
 
-bool utf16_is(struct cursor text, const char *ascii);
+// Inline, so that the length of a literal is known.
+static inline bool utf16_is(struct cursor text, const char *ascii)
+{
+	if (text.left != 2 * strlen(ascii))
+		return false;
+	while (*ascii && cursor_u16(&text) == (uint16_t)*ascii)
+		ascii++;
+	return !*ascii;
+}

@@ -46,8 +46,11 @@ static struct reader_stack *stack_create(struct cursor addresses, size_t pointer
 	size_t count = addresses.left / pointer_size;
 	struct reader_stack *stack = xmalloc(sizeof(*stack) + count * sizeof(uint64_t));
 	*stack = (struct reader_stack){ .count = count };
-	for (size_t i = 0; i < count; i++)
-		stack->frames[i] = pointer_size == sizeof(uint64_t) ? cursor_u64(&addresses) : cursor_u32(&addresses);
+	if (pointer_size == sizeof(uint64_t))
+		memcpy(stack->frames, addresses.pos, count * sizeof(uint64_t));
+	else
+		for (size_t i = 0; i < count; i++)
+			stack->frames[i] = cursor_u32(&addresses);
 	return stack;
 }
 
@@ -107,7 +110,7 @@ int block_parse_threads(struct reader_state *state, struct cursor body)
 		struct reader_thread *thread = thread_create(row, state->header.pid);
 		if (!thread)
 			return reader_state_malformed(state, "the description of a thread is incomplete");
-		const struct reader_thread *earlier = map_get(&state->threads.map, index);
+		const struct reader_thread *earlier = reader_table_get(&state->threads, index);
 		thread->sequence = earlier ? earlier->sequence : 0;
 		rc = reader_state_define(state, &state->threads, index, thread);
 	}

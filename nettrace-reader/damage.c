@@ -42,7 +42,7 @@ static const uint8_t *find_hole(struct cursor bytes, size_t size)
 // rec-trace's closing events end in a text. Zeros end that early, so that the event seems to have bytes to spare.
 static bool has_cut_text(const struct reader_state *state, const struct row *row)
 {
-	const struct nettrace_metadata *metadata = map_get(&state->metadata.map, row->metadata_id);
+	const struct nettrace_metadata *metadata = reader_table_get(&state->metadata, row->metadata_id);
 	return metadata && strcmp(metadata->schema->provider, PROVIDER_OWN) == 0 && metadata->schema->field_count &&
 	       payload_walk(metadata->schema, row->payload, row->payload_size, NULL, NULL) > 0;
 }
@@ -52,7 +52,7 @@ static bool has_hole_in_text(const struct reader_state *state, const struct row 
 {
 	if (!find_hole(cursor_over(row->payload, row->payload_size), SECTOR_SIZE))
 		return false;
-	const struct nettrace_metadata *metadata = map_get(&state->metadata.map, row->metadata_id);
+	const struct nettrace_metadata *metadata = reader_table_get(&state->metadata, row->metadata_id);
 	if (!metadata || !provider_is_built_in(metadata->schema->provider))
 		return false;
 	struct event_schema schema = runtime_event_describe(metadata->schema);

@@ -270,33 +270,10 @@ void event_text_values(const struct event_schema *schema, struct cursor payload,
 	buffer_free(&lister.text);
 }
 
-struct field_search {
-	const char *name;
-	bool found;
-	struct field_value value;
-};
-
-static void keep_named_value(void *context, const struct field_value *value)
-{
-	struct field_search *search = context;
-	if (!search->found && strcmp(value->field->name, search->name) == 0) {
-		search->found = true;
-		search->value = *value;
-	}
-}
-
-// Of the kind VALUE_END if there is none.
-static struct field_value find_value(const struct event_schema *schema, struct cursor payload, const char *name)
-{
-	struct field_search search = { .name = name, .value.kind = VALUE_END };
-	walk_fields(schema, payload, keep_named_value, &search);
-	return search.value;
-}
-
 uint64_t event_field_number(const struct event_schema *schema, struct cursor payload, const char *name,
 			    uint64_t fallback)
 {
-	struct field_value value = find_value(schema, payload, name);
+	struct field_value value = payload_find(schema, payload, name);
 	if (value.kind == VALUE_REAL)
 		return value.real > -0x1p63 && value.real < 0x1p63 ? (uint64_t)(int64_t)value.real : fallback;
 	bool is_number = value.kind == VALUE_UNSIGNED || value.kind == VALUE_SIGNED || value.kind == VALUE_BOOL;
@@ -306,7 +283,7 @@ uint64_t event_field_number(const struct event_schema *schema, struct cursor pay
 const char *event_field_text(struct buffer *out, const struct event_schema *schema, struct cursor payload,
 			     const char *name)
 {
-	struct field_value value = find_value(schema, payload, name);
+	struct field_value value = payload_find(schema, payload, name);
 	out->size = 0;
 	if (value.kind == VALUE_UTF8 || value.kind == VALUE_UTF16)
 		put_as_text(out, &value);

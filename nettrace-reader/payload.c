@@ -193,8 +193,8 @@ static const struct field *walk_field(struct walk *walk, const struct field *fie
 	return next;
 }
 
-long payload_walk(const struct event_schema *schema, const uint8_t *payload, size_t size, payload_visitor *visit,
-		  void *context)
+__attribute__((noinline)) long payload_walk(const struct event_schema *schema, const uint8_t *payload, size_t size,
+					    payload_visitor *visit, void *context)
 {
 	struct cursor c = cursor_over(payload, size);
 	struct walk walk = {
@@ -207,4 +207,45 @@ long payload_walk(const struct event_schema *schema, const uint8_t *payload, siz
 	for (size_t i = 0; i < schema->field_count && !c.overrun;)
 		i = walk_field(&walk, &schema->fields[i], &c, 0) - schema->fields;
 	return c.overrun ? -EBADMSG : (long)c.left;
+}
+
+struct field_search {
+	const char *name;
+	bool found;
+	struct field_value value;
+};
+
+static void keep_named_value(void *context, const struct field_value *value)
+{
+	struct field_search *search = context;
+	if (!search->found && strcmp(value->field->name, search->name) == 0) {
+		search->found = true;
+		search->value = *value;
+	}
+}
+
+// Flattened, because skipping a field then builds no value.
+__attribute__((flatten)) struct field_value payload_find(const struct event_schema *schema, struct cursor payload,
+							 const char *name)
+{
+	// Most fields are plain, and come after plain ones only. They need no walk.
+	struct cursor c = cursor_over(payload.pos, payload.left);
+	const struct field *field = schema->fields;
+	size_t left = schema->field_count;
+	for (; left && field->type != FIELD_STRUCT && !field_has_element(field->type); field++, left--) {
+		uint8_t type = field->type != FIELD_POINTER ? field->type : schema->is_32_bit ? FIELD_U32 : FIELD_U64;
+		if (*field->name != *name || strcmp(field->name, name) != 0) {
+			read_scalar(type, &c);
+			continue;
+		}
+		const uint8_t *at = c.pos;
+		struct field_value value = read_scalar(type, &c);
+		value.field = field;
+		value.at = at;
+		return c.overrun ? (struct field_value){ .kind = VALUE_END } : value;
+	}
+	struct field_search search = { .name = name, .value.kind = VALUE_END };
+	if (left)
+		payload_walk(schema, payload.pos, payload.left, keep_named_value, &search);
+	return search.value;
 }

@@ -36,3 +36,5 @@ typedef void payload_visitor(void *context, const struct field_value *value);
 // visit may be NULL.
 long payload_walk(const struct event_schema *schema, const uint8_t *payload, size_t size, payload_visitor *visit,
 		  void *context);
+// The first value of that name, at any depth. Of the kind VALUE_END if there is none.
+struct field_value payload_find(const struct event_schema *schema, struct cursor payload, const char *name);

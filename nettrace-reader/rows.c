@@ -112,7 +112,7 @@ static void apply_labels(const struct reader_labels *labels, struct nettrace_eve
 
 static int resolve_v6(struct reader_state *state, const struct row *row, struct nettrace_event *event)
 {
-	const struct reader_thread *thread = map_get(&state->threads.map, row->thread);
+	const struct reader_thread *thread = reader_table_get(&state->threads, row->thread);
 	if (!thread)
 		return reader_state_malformed(state, "an event refers to a thread that is not defined");
 	event->pid = thread->pid;
@@ -120,7 +120,7 @@ static int resolve_v6(struct reader_state *state, const struct row *row, struct 
 	event->thread_name = thread->name[0] ? thread->name : NULL;
 	if (!row->labels_id)
 		return 0;
-	const struct reader_labels *labels = map_get(&state->labels.map, row->labels_id);
+	const struct reader_labels *labels = reader_table_get(&state->labels, row->labels_id);
 	if (!labels)
 		return reader_state_malformed(state, "an event refers to labels that are not defined");
 	apply_labels(labels, event);
@@ -129,11 +129,13 @@ static int resolve_v6(struct reader_state *state, const struct row *row, struct 
 
 static int deliver_event(struct reader_state *state, const struct row *row)
 {
-	struct nettrace_metadata *metadata = map_get(&state->metadata.map, row->metadata_id);
+	struct nettrace_metadata *metadata = reader_table_get(&state->metadata, row->metadata_id);
 	if (!metadata)
 		return reader_state_malformed(state, "an event refers to metadata that is not defined");
 	// As in TraceEvent, a stack that is not defined is no stack.
-	struct reader_stack *stack = state->handlers.ignores_frames ? NULL : map_get(&state->stacks.map, row->stack_id);
+	struct reader_stack *stack =
+		state->handlers.ignores_frames ? NULL : reader_table_get(&state->stacks, row->stack_id);
+	// With every member named, the compiler does not clear the struct first.
 	struct nettrace_event event = {
 		.metadata = metadata,
 		.ticks = row->ticks,
@@ -152,6 +154,8 @@ static int deliver_event(struct reader_state *state, const struct row *row)
 		.level = metadata->schema->level,
 		.opcode = metadata->schema->opcode,
 		.sorted = row->sorted,
+		.thread_name = NULL,
+		.is_late = false,
 	};
 	int rc = state->header.version == 4 ? 0 : resolve_v6(state, row, &event);
 	if (rc == 0)

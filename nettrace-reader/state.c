@@ -7,6 +7,7 @@
 #define ENTRY_OVERHEAD (4 * sizeof(struct map_slot)) // A map has spare slots, and malloc a header.
 // Version 4 never says that a thread has ended, so the table is emptied when it gets this large.
 #define MAX_V4_THREADS 65536
+#define MAX_REMOVED_ITEMS 4096 // Of a table's array, which stops growing then.
 
 static size_t entry_cost(void *value)
 {
@@ -15,18 +16,35 @@ static size_t entry_cost(void *value)
 
 void reader_table_remove(struct reader_table *table, uint64_t id)
 {
-	void *value = map_remove(&table->map, id);
+	uint64_t index = id - table->first_id;
+	void *value = index < table->item_count ? TAKE(table->items[index]) : map_remove(&table->others, id);
+	table->count -= value != NULL;
 	table->bytes -= entry_cost(value);
 	free(value);
 }
 
 void reader_table_clear(struct reader_table *table)
 {
-	void *value;
-	MAP_FOR_EACH(value, &table->map)
-		free(value);
-	map_free(&table->map);
-	table->bytes = 0;
+	for (size_t i = 0; i < table->item_count; i++)
+		free(table->items[i]);
+	free(table->items);
+	map_free_with_values(&table->others);
+	*table = (struct reader_table){ 0 };
+}
+
+// Returns the value that the id had, or NULL.
+static void *table_put(struct reader_table *table, uint64_t id, void *value)
+{
+	if (!table->item_count)
+		table->first_id = id;
+	uint64_t index = id - table->first_id;
+	if (index == table->item_count && index < table->count + MAX_REMOVED_ITEMS)
+		*ARRAY_PUSH(table->items, table->item_count, table->item_capacity) = map_remove(&table->others, id);
+	if (index >= table->item_count)
+		return map_put(&table->others, id, value);
+	void *earlier = table->items[index];
+	table->items[index] = value;
+	return earlier;
 }
 
 static int check_memory(struct reader_state *state)
@@ -40,7 +58,8 @@ static int check_memory(struct reader_state *state)
 
 int reader_state_define(struct reader_state *state, struct reader_table *table, uint64_t id, void *value)
 {
-	void *earlier = map_put(&table->map, id, value);
+	void *earlier = table_put(table, id, value);
+	table->count += !earlier;
 	table->bytes += entry_cost(value) - entry_cost(earlier);
 	free(earlier);
 	return check_memory(state);
@@ -58,7 +77,7 @@ int reader_state_define_metadata(struct reader_state *state, uint64_t id, struct
 {
 	if (!schema)
 		return reader_state_malformed(state, "the description of an event is incomplete");
-	struct nettrace_metadata *earlier = map_get(&state->metadata.map, id);
+	struct nettrace_metadata *earlier = reader_table_get(&state->metadata, id);
 	if (earlier)
 		release_schema(state, earlier);
 	struct nettrace_metadata *metadata = xcalloc(1, sizeof(*metadata));
@@ -73,7 +92,9 @@ int reader_state_define_metadata(struct reader_state *state, uint64_t id, struct
 void reader_state_forget_metadata(struct reader_state *state)
 {
 	struct nettrace_metadata *metadata;
-	MAP_FOR_EACH(metadata, &state->metadata.map)
+	for (size_t i = 0; i < state->metadata.item_count; i++)
+		release_schema(state, state->metadata.items[i]);
+	MAP_FOR_EACH(metadata, &state->metadata.others)
 		release_schema(state, metadata);
 	reader_table_clear(&state->metadata);
 }
@@ -93,7 +114,7 @@ void reader_state_free(struct reader_state *state)
 
 static int add_v4_thread(struct reader_state *state, uint64_t tid, uint32_t sequence_before)
 {
-	if (state->threads.map.count >= MAX_V4_THREADS) {
+	if (state->threads.count >= MAX_V4_THREADS) {
 		reader_table_clear(&state->threads);
 		state->dropped_threads = true;
 	}
@@ -105,12 +126,12 @@ static int add_v4_thread(struct reader_state *state, uint64_t tid, uint32_t sequ
 int reader_state_advance_sequence(struct reader_state *state, uint64_t capture_thread, uint32_t sequence,
 				  uint32_t delivered, uint64_t ticks)
 {
-	struct reader_thread *thread = map_get(&state->threads.map, capture_thread);
+	struct reader_thread *thread = reader_table_get(&state->threads, capture_thread);
 	if (!thread && state->header.version == 4) {
 		int rc = add_v4_thread(state, capture_thread, sequence - delivered);
 		if (rc < 0)
 			return rc;
-		thread = map_get(&state->threads.map, capture_thread);
+		thread = reader_table_get(&state->threads, capture_thread);
 	}
 	if (!thread)
 		return 0;

@@ -5,11 +5,20 @@
 #include "base/map.h"
 #include "nettrace-reader/reader.h"
 
-// Values from malloc, which it owns.
+// Values from malloc, which it owns. Writers count their ids up, so an array has most of them.
 struct reader_table {
-	struct map map;
-	size_t bytes;
+	uint64_t first_id;
+	void **items; // By id, from first_id on. One that was removed is NULL.
+	size_t item_count, item_capacity;
+	struct map others;
+	size_t count, bytes;
 };
+
+static inline void *reader_table_get(const struct reader_table *table, uint64_t id)
+{
+	uint64_t index = id - table->first_id;
+	return index < table->item_count ? table->items[index] : map_get(&table->others, id);
+}
 
 struct reader_thread {
 	uint32_t pid;

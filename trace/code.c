@@ -10,6 +10,7 @@
 #define INVENTED_START (UINT64_C(1) << 56) // Where rec-trace puts code whose own addresses are taken.
 #define JIT_MAPPING "/memfd:doublemapper"
 #define MAX_CACHED (1 << 17)
+#define ROOT_STEP 8 // The outer parts of stacks are cached at every so many frames.
 #define MAX_DEPTH 16384
 #define MAX_STACK_NODES (1 << 24) // About 600 MB.
 
@@ -69,8 +70,11 @@ void code_ids_free(struct code_ids *ids)
 
 void trace_code_free(struct trace_code *code)
 {
-	for (int i = 0; i < STACK_DETAIL_COUNT; i++)
+	for (int i = 0; i < STACK_DETAIL_COUNT; i++) {
 		map_free(&code->stacks_by_hash[i]);
+		map_free(&code->roots_by_hash[i]);
+	}
+	map_free(&code->functions);
 	trace_lines_free(&code->lines);
 	buffer_free(&code->text);
 	buffer_free(&code->name);
@@ -282,6 +286,13 @@ static const struct trace_frame *unnamed_function(struct trace_code *code, const
 					       mapping->segment_address);
 }
 
+static void cache_put(struct map *cache, uint64_t key, const void *value)
+{
+	if (cache->count >= MAX_CACHED)
+		map_free(cache);
+	map_put(cache, key, (void *)value);
+}
+
 // The result's frame is not filled in.
 static struct trace_location locate(struct trace_code *code, struct process_code *process, uint64_t address,
 				    uint64_t time_ns, bool *timeless)
@@ -290,8 +301,13 @@ static struct trace_location locate(struct trace_code *code, struct process_code
 				     .method = timed_ranges_find(&process->methods, address, time_ns, timeless) };
 	if (at.method) {
 		at.assembly = map_get(&process->assemblies, at.method->module_id);
-		at.function = intern_function(code->interned, at.assembly ? at.assembly->name : NULL, at.method->name,
-					      FRAME_MANAGED);
+		uint64_t key = hash_pair((uintptr_t)at.assembly, (uintptr_t)at.method);
+		at.function = map_get(&code->functions, key);
+		if (!at.function) {
+			at.function = intern_function(code->interned, at.assembly ? at.assembly->name : NULL,
+						      at.method->name, FRAME_MANAGED);
+			cache_put(&code->functions, key, at.function);
+		}
 		return at;
 	}
 	const struct named_mapping *named = timed_ranges_find(&process->mappings, address, time_ns, timeless);
@@ -300,7 +316,13 @@ static struct trace_location locate(struct trace_code *code, struct process_code
 		const char *symbol = timed_ranges_find(&named->functions->symbols, address, time_ns, timeless);
 		const uint64_t *start =
 			symbol ? NULL : timed_ranges_find(&named->functions->unnamed, address, time_ns, timeless);
-		at.function = start ? unnamed_function(code, named, *start) : function_in_mapping(code, named, symbol);
+		uint64_t key = hash_pair((uintptr_t)named, start ? (uintptr_t)start : (uintptr_t)symbol);
+		at.function = map_get(&code->functions, key);
+		if (!at.function) {
+			at.function = start ? unnamed_function(code, named, *start)
+					    : function_in_mapping(code, named, symbol);
+			cache_put(&code->functions, key, at.function);
+		}
 	} else if (address >= KERNEL_START) {
 		at.function = intern_function(code->interned, "vmlinux", NULL, FRAME_KERNEL);
 	} else {
@@ -336,13 +358,6 @@ static struct code_site meet_address(struct trace_code *code, struct process_cod
 	return site;
 }
 
-static void cache_put(struct map *cache, uint64_t key, const void *value)
-{
-	if (cache->count >= MAX_CACHED)
-		map_free(cache);
-	map_put(cache, key, (void *)value);
-}
-
 static const struct trace_location *location_of(struct trace_code *code, struct process_code *process,
 						const struct trace_event *event, uint64_t address, bool is_return,
 						bool *is_timeless)
@@ -368,74 +383,97 @@ static const struct trace_stack *marker(struct trace_code *code, const char *nam
 	return intern_stack(code->interned, NULL, intern_function(code->interned, MARKER_MODULE, name, FRAME_NATIVE));
 }
 
+// A stack while its addresses are resolved, from the root on.
+struct resolution {
+	struct trace_code *code;
+	struct process_code *process;
+	const struct trace_event *event;
+	enum stack_detail detail;
+	const struct trace_stack *stack;
+	bool is_timeless; // The process has that stack for these addresses at all times.
+};
+
+static void add_function(struct resolution *at, uint64_t address)
+{
+	const struct trace_frame *frame = map_get(&at->process->frames_by_address, address);
+	if (!frame) {
+		bool timeless = true;
+		frame = meet_address(at->code, at->process, at->event, address, &timeless).at.function;
+		if (timeless)
+			cache_put(&at->process->frames_by_address, address, frame);
+		at->is_timeless &= timeless;
+	}
+	at->stack = intern_stack(at->code->interned, at->stack, frame);
+}
+
+static void add_address(struct resolution *at, uint64_t address, bool was_interrupted)
+{
+	if (at->detail == STACK_OF_FUNCTIONS) {
+		add_function(at, address);
+		return;
+	}
+	struct trace_code *code = at->code;
+	const struct trace_location *location =
+		location_of(code, at->process, at->event, address, code->has_return_addresses && !was_interrupted,
+			    &at->is_timeless);
+	at->stack = intern_stack(code->interned, at->stack,
+				 at->detail == STACK_OF_LOCATIONS ? &location->frame : location->places[0]);
+	for (size_t i = 1; i < location->place_count && at->detail == STACK_OF_INLINES; i++)
+		at->stack = intern_stack(code->interned, at->stack, location->places[i]);
+}
+
+// A new stack mostly differs from earlier ones only near its leaf.
+static void add_callers(struct resolution *at, const uint64_t *addresses, size_t count)
+{
+	struct map *roots = &at->code->roots_by_hash[at->detail];
+	uint64_t hash = hash_pair((uintptr_t)at->process, (uintptr_t)at->stack);
+	for (; count >= ROOT_STEP; count -= ROOT_STEP) {
+		hash = hash_pair(hash, XXH3_64bits(addresses + count - ROOT_STEP, ROOT_STEP * sizeof(*addresses)));
+		const struct trace_stack *known = map_get(roots, hash);
+		if (known) {
+			at->stack = known;
+			continue;
+		}
+		for (size_t i = 1; i <= ROOT_STEP; i++)
+			add_address(at, addresses[count - i], false);
+		if (at->is_timeless)
+			cache_put(roots, hash, at->stack);
+	}
+	while (count--)
+		add_address(at, addresses[count], false);
+}
+
+static struct resolution resolve(struct trace_code *code, struct process_code *process, const struct trace_event *event,
+				 enum stack_detail detail)
+{
+	struct resolution at = { code, process, event, detail, .is_timeless = true };
+	size_t count = MIN(event->raw->frame_count, MAX_DEPTH);
+	if (!count)
+		return at;
+	const uint64_t *addresses = event->raw->frames;
+	bool was_interrupted = detail != STACK_OF_FUNCTIONS && event->type->role == ROLE_CPU_SAMPLE;
+	uint64_t leaf_offset = was_interrupted ? cpu_sample_leaf_offset(event->payload) : 0;
+	// The hash stands for the addresses: keeping those too would cost more than all the rest.
+	uint64_t hash = hash_pair(XXH3_64bits(addresses, count * sizeof(*addresses)) + (uintptr_t)process,
+				  2 * leaf_offset + was_interrupted);
+	at.stack = map_get(&code->stacks_by_hash[detail], hash);
+	if (at.stack)
+		return at;
+	if (code->interned->stack_count >= MAX_STACK_NODES)
+		return (struct resolution){ .stack = marker(code, "[too many stacks]") };
+	if (count < event->raw->frame_count)
+		at.stack = marker(code, MARKER_TRUNCATED);
+	add_callers(&at, addresses + 1, count - 1);
+	add_address(&at, addresses[0] + leaf_offset, was_interrupted);
+	if (at.is_timeless)
+		cache_put(&code->stacks_by_hash[detail], hash, at.stack);
+	return at;
+}
+
 const struct trace_stack *trace_code_resolve_lines(struct trace_code *code, struct process_code *process,
 						   const struct trace_event *event, enum stack_detail detail)
 {
-	size_t count = MIN(event->raw->frame_count, MAX_DEPTH);
-	if (!count)
-		return NULL;
-	const uint64_t *addresses = event->raw->frames;
-	bool was_interrupted = event->type->role == ROLE_CPU_SAMPLE;
-	uint64_t leaf_offset = was_interrupted ? cpu_sample_leaf_offset(event->payload) : 0;
-	uint64_t hash = hash_pair(XXH3_64bits(addresses, count * sizeof(*addresses)) + (uintptr_t)process,
-				  2 * leaf_offset + was_interrupted);
-	const struct trace_stack *stack = map_get(&code->stacks_by_hash[detail], hash);
-	if (stack)
-		return stack;
-	if (code->interned->stack_count >= MAX_STACK_NODES)
-		return marker(code, "[too many stacks]");
-	if (count < event->raw->frame_count)
-		stack = marker(code, MARKER_TRUNCATED);
-
-	bool is_timeless = true;
-	while (count--) {
-		bool is_return = code->has_return_addresses && (count || !was_interrupted);
-		const struct trace_location *location = location_of(
-			code, process, event, addresses[count] + (count ? 0 : leaf_offset), is_return, &is_timeless);
-		stack = intern_stack(code->interned, stack,
-				     detail == STACK_OF_LOCATIONS ? &location->frame : location->places[0]);
-		for (size_t i = 1; i < location->place_count && detail == STACK_OF_INLINES; i++)
-			stack = intern_stack(code->interned, stack, location->places[i]);
-	}
-	if (is_timeless)
-		cache_put(&code->stacks_by_hash[detail], hash, stack);
-	return stack;
-}
-
-// Sets *is_timeless if the process has that stack for these addresses at all times.
-static const struct trace_stack *resolve_addresses(struct trace_code *code, struct process_code *process,
-						   const struct trace_event *event, bool *is_timeless)
-{
-	const uint64_t *addresses = event->raw->frames;
-	size_t count = MIN(event->raw->frame_count, MAX_DEPTH);
-	if (!count)
-		return NULL;
-	// The hash stands for the addresses: keeping those too would cost more than all the rest.
-	uint64_t hash = XXH3_64bits(addresses, count * sizeof(*addresses)) + (uintptr_t)process;
-	const struct trace_stack *stack = map_get(&code->stacks_by_hash[STACK_OF_FUNCTIONS], hash);
-	*is_timeless = stack;
-	if (stack)
-		return stack;
-	if (code->interned->stack_count >= MAX_STACK_NODES)
-		return marker(code, "[too many stacks]");
-	if (count < event->raw->frame_count)
-		stack = marker(code, MARKER_TRUNCATED);
-
-	*is_timeless = true;
-	while (count--) {
-		const struct trace_frame *frame = map_get(&process->frames_by_address, addresses[count]);
-		if (!frame) {
-			bool timeless = true;
-			frame = meet_address(code, process, event, addresses[count], &timeless).at.function;
-			if (timeless)
-				cache_put(&process->frames_by_address, addresses[count], frame);
-			*is_timeless &= timeless;
-		}
-		stack = intern_stack(code->interned, stack, frame);
-	}
-	if (*is_timeless)
-		cache_put(&code->stacks_by_hash[STACK_OF_FUNCTIONS], hash, stack);
-	return stack;
+	return resolve(code, process, event, detail).stack;
 }
 
 const struct trace_stack *trace_code_resolve(struct trace_code *code, struct process_code *process,
@@ -446,9 +484,8 @@ const struct trace_stack *trace_code_resolve(struct trace_code *code, struct pro
 	const void *key = &process->frames_by_address;
 	if (note && note->key == key)
 		return note->value;
-	bool is_timeless = false;
-	const struct trace_stack *stack = resolve_addresses(code, process, event, &is_timeless);
-	if (note && is_timeless)
-		*note = (struct nettrace_stack_note){ key, stack };
-	return stack;
+	struct resolution at = resolve(code, process, event, STACK_OF_FUNCTIONS);
+	if (note && at.is_timeless)
+		*note = (struct nettrace_stack_note){ key, at.stack };
+	return at.stack;
 }

@@ -8,6 +8,7 @@
 #include "symbolize/aot_name.h"
 
 #define STACKS_PER_SLAB 4096
+#define TEXT_SLAB_SIZE ((size_t)64 << 10)
 
 struct record {
 	size_t size;
@@ -16,9 +17,9 @@ struct record {
 
 void interned_free(struct trace_interned *interned)
 {
-	char *text;
-	MAP_FOR_EACH(text, &interned->texts)
-		free(text);
+	for (size_t i = 0; i < interned->text_slab_count; i++)
+		free(interned->text_slabs[i]);
+	free(interned->text_slabs);
 	struct record *record;
 	MAP_FOR_EACH(record, &interned->records)
 		free(record);
@@ -39,18 +40,33 @@ void interned_free(struct trace_interned *interned)
 	buffer_free(&interned->scratch);
 }
 
+const char *interned_copy_text(struct trace_interned *interned, const void *bytes, size_t size)
+{
+	if (size >= interned->text_room_size) {
+		interned->text_room_size = MAX(size + 1, TEXT_SLAB_SIZE);
+		interned->text_room = xmalloc(interned->text_room_size);
+		*ARRAY_PUSH(interned->text_slabs, interned->text_slab_count, interned->text_slab_capacity) =
+			interned->text_room;
+	}
+	char *text = memcpy(interned->text_room, bytes, size);
+	text[size] = '\0';
+	interned->text_room += size + 1;
+	interned->text_room_size -= size + 1;
+	return text;
+}
+
 const char *intern_bytes(struct trace_interned *interned, const void *bytes, size_t size)
 {
 	if (!size)
 		bytes = "";
 	size = strnlen(bytes, size);
 	uint64_t key = XXH3_64bits(bytes, size);
-	char *text;
+	const char *text;
 	for (; (text = map_get(&interned->texts, key)); key++)
 		if (strncmp(text, bytes, size) == 0 && !text[size])
 			return text;
-	text = xstrndup(bytes, size);
-	map_put(&interned->texts, key, text);
+	text = interned_copy_text(interned, bytes, size);
+	map_put(&interned->texts, key, (void *)text);
 	return text;
 }
 
@@ -200,7 +216,7 @@ const struct trace_stack *interned_stack_at(const struct trace_interned *interne
 static uint32_t *find_slot(const struct trace_interned *interned, const struct trace_stack *caller,
 			   const struct trace_frame *frame)
 {
-	for (size_t i = XXH3_64bits((const void *[]){ caller, frame }, 2 * sizeof(void *));; i++) {
+	for (size_t i = hash_pair((uintptr_t)caller, (uintptr_t)frame) >> 32;; i++) {
 		uint32_t *slot = &interned->slots[i & (interned->slot_count - 1)];
 		const struct trace_stack *stack = *slot ? stack_at(interned, *slot - 1) : NULL;
 		if (!stack || (stack->caller == caller && stack->frame == frame))

@@ -11,6 +11,10 @@ struct trace_interned {
 	struct map type_sizes; // Of the methods whose names leave it open, by the address of the interned name.
 	struct map locations;  // By hash.
 	struct map lines;      // By hash.
+	char **text_slabs;
+	size_t text_slab_count, text_slab_capacity;
+	char *text_room; // What is left of the latest slab.
+	size_t text_room_size;
 	struct trace_frame **frames;
 	size_t frame_count, frame_capacity;
 	// Stacks far outnumber the rest, so they lie in slabs, and their hash table holds only indexes, plus 1.
@@ -28,6 +32,8 @@ void interned_free(struct trace_interned *interned);
 // The text ends at its first zero, if it has one.
 const char *intern_bytes(struct trace_interned *interned, const void *bytes, size_t size);
 const char *intern_text(struct trace_interned *interned, const char *text);
+// A copy that lasts as long, for a text that seldom recurs. Equal texts get different addresses.
+const char *interned_copy_text(struct trace_interned *interned, const void *bytes, size_t size);
 const struct trace_stack *interned_stack_at(const struct trace_interned *interned, size_t index);
 // A copy of a struct. Equal bytes give one pointer, so zero its padding.
 const void *intern_record(struct trace_interned *interned, const void *bytes, size_t size);

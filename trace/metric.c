@@ -9,6 +9,7 @@
 #include "nettrace-reader/event_text.h"
 #include "trace/allocations.h"
 #include "trace/exceptions.h"
+#include "trace/model.h"
 #include "trace/sampling.h"
 
 // Far above any true weight, and low enough that sums of damaged ones seldom wrap.
@@ -130,7 +131,7 @@ struct pending_sample {
 	uint64_t runnable_ns;
 	uint64_t sampled_weight_ns;    // What the wait stands for, if it was sampled; else 0.
 	bool is_ongoing;	       // The wait that the last Wait event describes goes on after its switch.
-	struct trace_sample open_wait; // The last part of such a wait; zeroed if the thread is in none.
+	struct trace_sample open_wait; // The last part of such a wait; without a thread if there is none.
 };
 
 // What METRIC_WAIT knows of a thread.
@@ -152,7 +153,6 @@ struct sampling {
 	uint64_t *exits_ns;		// By process index; 0 if it runs on. Both are for METRIC_WAIT.
 	struct throws throws;
 	double carried_weight; // The fraction that rounding has left over.
-	struct wait_classifier classifier;
 	struct buffer text;
 	trace_sample_visitor *visit;
 	void *context;
@@ -322,7 +322,7 @@ static void end_thread_time(void *context)
 
 static void classify(struct sampling *sampling, struct trace_sample *wait, const char *kind)
 {
-	struct wait_site site = wait_classify(&sampling->classifier, wait->stack, wait->thread, kind);
+	struct wait_site site = wait_classify(&sampling->trace->classifier, wait->stack, wait->thread, kind);
 	wait->purpose = site.purpose;
 	wait->marks = site.marks;
 }
@@ -341,10 +341,18 @@ static int sample_wait(void *context, const struct trace_event *event)
 	struct sampling *sampling = context;
 	struct pending_sample *pending = &sampling->pending[event->thread->index];
 	if (event->type->role == ROLE_WAIT) {
-		pending->label = label_field(sampling, event, "Kind");
-		pending->is_ongoing = trace_event_number(event, "Ongoing");
-		pending->runnable_ns = trace_event_number(event, "RunnableNs");
-		pending->sampled_weight_ns = weight_field(event, "WeightNs", 0);
+		struct wait_fields *wait = &sampling->trace->last_wait;
+		if (!wait->is_read || wait->ordinal != event->ordinal)
+			*wait = (struct wait_fields){ .is_read = true,
+						      .is_ongoing = trace_event_number(event, "Ongoing"),
+						      .ordinal = event->ordinal,
+						      .runnable_ns = trace_event_number(event, "RunnableNs"),
+						      .weight_ns = weight_field(event, "WeightNs", 0),
+						      .kind = label_field(sampling, event, "Kind") };
+		pending->label = wait->kind;
+		pending->is_ongoing = wait->is_ongoing;
+		pending->runnable_ns = wait->runnable_ns;
+		pending->sampled_weight_ns = wait->weight_ns;
 		return 0;
 	}
 	const struct trace_sample *earlier = &pending->open_wait;
@@ -368,8 +376,13 @@ static int sample_wait(void *context, const struct trace_event *event)
 		sample.label = NULL;
 		sample.stack = innermost_method(sample.stack);
 	}
-	*pending = (struct pending_sample){ .open_wait = counts && pending->is_ongoing ? sample
-										       : (struct trace_sample){ 0 } };
+	if (counts && pending->is_ongoing)
+		pending->open_wait = sample;
+	else
+		pending->open_wait.thread = NULL;
+	pending->label = NULL;
+	pending->is_ongoing = false;
+	pending->runnable_ns = pending->sampled_weight_ns = 0;
 	return counts ? emit_sampled_interval(sampling, sample, factor) : 0;
 }
 
@@ -538,7 +551,6 @@ static void sampling_destroy(void *context)
 	free(sampling->exits_ns);
 	free(sampling->samples_allocations);
 	throws_free(&sampling->throws);
-	wait_classifier_free(&sampling->classifier);
 	buffer_free(&sampling->text);
 	free(sampling);
 }

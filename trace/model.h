@@ -9,6 +9,7 @@
 #include "trace/request_index.h"
 #include "trace/sampling.h"
 #include "trace/tasks.h"
+#include "trace/wait_purpose.h"
 
 // All that holds for one file only: its bytes, its clock, and what its ids stand for.
 struct model_file {
@@ -38,6 +39,13 @@ struct trace {
 		uint64_t ordinal;
 		const struct trace_stack *stack;
 	} last_stacks[STACK_DETAIL_COUNT];
+	// The same for the fields of a Wait event.
+	struct wait_fields {
+		bool is_read, is_ongoing;
+		uint64_t ordinal, runnable_ns, weight_ns;
+		const char *kind;
+	} last_wait;
+	struct wait_classifier classifier; // Of the scan that runs, for all its metrics.
 	struct buffer text;
 };
 

@@ -56,12 +56,19 @@ static struct request_process *process_of(struct request_index *index, uint32_t 
 	return map_find_or_add(&index->processes, process, sizeof(struct request_process));
 }
 
-static const char *keep_utf16(struct request_index *index, struct cursor text)
+static const char *decode_text(struct request_index *index, struct cursor text)
 {
 	text.left = MIN(text.left, MAX_TEXT_UNITS * sizeof(uint16_t));
 	index->text.size = 0;
 	text_from_utf16(&index->text, text);
-	return intern_text(index->interned, buffer_string(&index->text));
+	return buffer_string(&index->text);
+}
+
+// Paths hold ids, so looking for an equal one seldom pays.
+static const char *copy_utf16(struct request_index *index, struct cursor text)
+{
+	const char *decoded = decode_text(index, text);
+	return interned_copy_text(index->interned, decoded, index->text.size);
 }
 
 // An id of zeros is none.
@@ -110,15 +117,15 @@ static void add_mark(struct request_index *index, const struct trace_event *even
 				       .is_of_hosting = read.is_of_hosting };
 	if (read.step == REQUEST_STEP_START) {
 		index->start_count++;
-		mark->method = keep_utf16(index, read.method);
-		mark->path = keep_utf16(index, read.path);
+		mark->method = intern_text(index->interned, decode_text(index, read.method));
+		mark->path = copy_utf16(index, read.path);
 		mark->earlier_ns = MIN(read.earlier_ns, INT64_MAX);
 		mark->has_trace_id = parse_trace_id(read.trace_id, mark->trace_id);
 	} else if (read.step == REQUEST_STEP_ROUTED) {
-		mark->route_values = keep_utf16(index, read.route_values);
+		mark->route_values = copy_utf16(index, read.route_values);
 	} else if (read.has_exception) {
 		mark->exception = exception_type(index, event);
-		mark->exception_message = keep_utf16(index, read.exception_message);
+		mark->exception_message = intern_text(index->interned, decode_text(index, read.exception_message));
 	}
 }
 

@@ -13,6 +13,8 @@ struct pass {
 	const struct trace_scan *scan;
 	struct model_file *file;
 	uint64_t ordinal;
+	const struct trace_listener **
+		*listeners_by_type; // Each list is made at its type's first event, and ends in NULL.
 	struct time_order order;
 	size_t late_position;
 	struct buffer payload;
@@ -34,17 +36,30 @@ void trace_scan_free(struct trace_scan *scan)
 	free(scan->listeners);
 }
 
+static const struct trace_listener **listeners_of(struct pass *pass, const struct trace_event_type *type)
+{
+	const struct trace_listener **list = pass->listeners_by_type[type->index];
+	if (list)
+		return list;
+	const struct trace_scan *scan = pass->scan;
+	list = xcalloc(scan->listener_count + 1, sizeof(const struct trace_listener *));
+	for (size_t i = 0, count = 0; i < scan->listener_count; i++) {
+		const struct trace_listener *listener = &scan->listeners[i];
+		if (listener->roles & ROLE_BIT(type->role) && (!listener->types || listener->types[type->index]))
+			list[count++] = listener;
+	}
+	return pass->listeners_by_type[type->index] = list;
+}
+
 // Visits the listeners of those orders that want the event. Returns whether a listener of another order wants it too.
 static bool deliver(struct pass *pass, const struct trace_event *event, unsigned orders)
 {
 	const struct trace_scan *scan = pass->scan;
 	bool in_time = trace_scope_has_time(scan->scope, event->time_ns);
 	bool in_threads = trace_scope_has_event(scan->scope, scan->trace, event), others_want = false;
-	for (size_t i = 0; i < scan->listener_count && !pass->result; i++) {
-		const struct trace_listener *listener = &scan->listeners[i];
-		if (!(listener->roles & ROLE_BIT(event->type->role)) || !(in_time || listener->takes_all_times) ||
-		    !(in_threads || listener->takes_all_threads) ||
-		    (listener->types && !listener->types[event->type->index]))
+	for (const struct trace_listener **next = listeners_of(pass, event->type); *next && !pass->result; next++) {
+		const struct trace_listener *listener = *next;
+		if (!(in_time || listener->takes_all_times) || !(in_threads || listener->takes_all_threads))
 			continue;
 		if (scan->scope->root && listener->follows_root &&
 		    !trace_scope_has_stack(scan->scope, trace_stack_of(scan->trace, event)))
@@ -112,6 +127,8 @@ int trace_scan_run(const struct trace_scan *scan, struct error *err)
 {
 	static const struct nettrace_handlers handlers = { .forget = forget_metadata, .event = scan_event };
 	struct pass pass = { .scan = scan, .file = &scan->trace->file, .err = err };
+	size_t type_count = scan->trace->types.count;
+	pass.listeners_by_type = xcalloc(type_count + 1, sizeof(*pass.listeners_by_type));
 	trace_tasks_rewind(&scan->trace->tasks, &pass.file->processes_by_pid);
 	struct nettrace_reader *reader = nettrace_reader_create(&handlers, &pass);
 	int rc = trace_input_feed(&pass.file->input, reader, &pass.result, err);
@@ -125,6 +142,11 @@ int trace_scan_run(const struct trace_scan *scan, struct error *err)
 			scan->listeners[i].end(scan->listeners[i].context);
 	nettrace_reader_destroy(reader);
 	time_order_free(&pass.order);
+	for (size_t i = 0; i < type_count; i++)
+		free(pass.listeners_by_type[i]);
+	free(pass.listeners_by_type);
+	wait_classifier_free(&scan->trace->classifier);
+	scan->trace->classifier = (struct wait_classifier){ 0 };
 	buffer_free(&pass.payload);
 	return pass.result;
 }
