@@ -60,7 +60,8 @@ int question_finish(struct question *question, const struct trace_scan *scan, st
 
 static int count_event(void *question, const struct trace_event *event)
 {
-	((struct question *)question)->event_count += !event->type->is_bookkeeping;
+	(void)event;
+	((struct question *)question)->event_count++;
 	return 0;
 }
 
@@ -97,11 +98,15 @@ int questions_answer(struct question *questions, size_t count, struct trace *tra
 		     struct error *err)
 {
 	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = trace, .scope = scope };
+	const struct trace_contents *contents = trace_contents(trace);
+	CLEANUP(freep) bool *counted = xcalloc(contents->type_count + 1, sizeof(*counted));
+	for (size_t i = 0; i < contents->type_count; i++)
+		counted[i] = !contents->types[i]->is_bookkeeping;
 	int rc = 0;
 	for (size_t i = 0; i < count && rc == 0; i++) {
 		rc = question_begin(&questions[i], &scan, err);
-		trace_scan_add(&scan, (struct trace_listener){ count_event, &questions[i], .follows_root = true,
-							       .takes_file_order = true });
+		trace_scan_add(&scan, (struct trace_listener){ count_event, &questions[i], .types = counted,
+							       .follows_root = true, .takes_file_order = true });
 	}
 	if (rc == 0)
 		rc = trace_scan_run(&scan, err);

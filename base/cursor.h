@@ -39,9 +39,7 @@ static inline void cursor_skip(struct cursor *c, uint64_t size)
 static inline struct cursor cursor_split(struct cursor *c, uint64_t size)
 {
 	const uint8_t *start = cursor_take(c, size, 1);
-	struct cursor part = cursor_over(start, start ? size : 0);
-	part.overrun = !start;
-	return part;
+	return (struct cursor){ start ?: (const uint8_t *)"", start ? size : 0, !start };
 }
 
 // A copy of c, moved on by `offset` bytes.

@@ -1,13 +1,5 @@
 #include "events/diagnostic_source.h"
 
-struct diagnostic_event diagnostic_event_read(struct cursor payload)
-{
-	struct diagnostic_event event = { .source = cursor_utf16z(&payload) };
-	event.name = cursor_utf16z(&payload);
-	event.values = payload;
-	return event;
-}
-
 struct cursor diagnostic_event_value(const struct diagnostic_event *event, const char *name)
 {
 	struct cursor values = event->values;

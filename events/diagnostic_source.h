@@ -14,7 +14,14 @@ struct diagnostic_event {
 	struct cursor values;
 };
 
-struct diagnostic_event diagnostic_event_read(struct cursor payload);
+static inline struct diagnostic_event diagnostic_event_read(struct cursor payload)
+{
+	struct cursor source = cursor_utf16z(&payload), name = cursor_utf16z(&payload);
+	return (struct diagnostic_event){ { source.pos, source.left, source.overrun },
+					  { name.pos, name.left, name.overrun },
+					  { payload.pos, payload.left, payload.overrun } };
+}
+
 // Empty if the event has no value of that name.
 struct cursor diagnostic_event_value(const struct diagnostic_event *event, const char *name);
 

@@ -28,6 +28,7 @@ struct nettrace_file_header {
 struct nettrace_metadata {
 	const struct event_schema *schema; // Its tree of fields is complete, and holds only known type codes.
 	void *user;			   // For the handlers; starts as NULL.
+	bool is_unwanted; // For the handlers to set. Its later events only go to `skipped`, and may count as lost.
 };
 
 // For the handlers: kept with a stack of the file while it is defined, and zeroed at first.
@@ -68,6 +69,7 @@ struct nettrace_handlers {
 	// The row is about to be freed, at the latest by nettrace_reader_destroy: release its `user`.
 	void (*forget)(void *context, struct nettrace_metadata *metadata);
 	void (*event)(void *context, const struct nettrace_event *event);
+	void (*skipped)(void *context);
 	// Sequence numbers show that `count` events were dropped before `ticks`.
 	void (*lost)(void *context, uint64_t ticks, uint64_t count);
 	bool ignores_frames; // Events then come without them, which saves two cache misses for each.

@@ -132,6 +132,11 @@ static int deliver_event(struct reader_state *state, const struct row *row)
 	struct nettrace_metadata *metadata = reader_table_get(&state->metadata, row->metadata_id);
 	if (!metadata)
 		return reader_state_malformed(state, "an event refers to metadata that is not defined");
+	if (metadata->is_unwanted) {
+		if (state->handlers.skipped)
+			state->handlers.skipped(state->context);
+		return 0;
+	}
 	// As in TraceEvent, a stack that is not defined is no stack.
 	struct reader_stack *stack =
 		state->handlers.ignores_frames ? NULL : reader_table_get(&state->stacks, row->stack_id);

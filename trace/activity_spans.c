@@ -24,11 +24,32 @@ static int compare_spans(const void *left, const void *right)
 	return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
 }
 
+// Keys are hashes, so their first bits deal the spans into small groups.
+static void sort_spans(struct activity_spans *spans)
+{
+	unsigned shift = __builtin_clzll(spans->count); // 1 to 63.
+	size_t group_count = (size_t)1 << (64 - shift);
+	CLEANUP(freep) size_t *next = xcalloc(group_count + 1, sizeof(*next));
+	for (size_t i = 0; i < spans->count; i++)
+		next[(spans->items[i].key >> shift) + 1]++;
+	for (size_t group = 1; group < group_count; group++)
+		next[group] += next[group - 1];
+	struct activity_span *sorted = xcalloc(spans->count, sizeof(*sorted));
+	for (size_t i = 0; i < spans->count; i++)
+		sorted[next[spans->items[i].key >> shift]++] = spans->items[i];
+	for (size_t group = 0, start = 0; group < group_count; start = next[group++])
+		if (next[group] - start > 1)
+			qsort(sorted + start, next[group] - start, sizeof(*sorted), compare_spans);
+	free(spans->items);
+	spans->items = sorted;
+	spans->capacity = spans->count;
+}
+
 // Spans of one key that overlap become one.
 void activity_spans_complete(struct activity_spans *spans)
 {
 	if (spans->count)
-		qsort(spans->items, spans->count, sizeof(*spans->items), compare_spans);
+		sort_spans(spans);
 	struct activity_span *first = NULL, *last = NULL;
 	for (size_t i = 0; i < spans->count; i++) {
 		struct activity_span span = spans->items[i];

@@ -212,14 +212,17 @@ const struct trace_stack *interned_stack_at(const struct trace_interned *interne
 	return stack_at(interned, index);
 }
 
-// The slot that holds that stack, or the free one that would.
+// The slot that holds that stack, or the free one that would. Each comparison costs a cache miss, which one that is
+// known to be new can spare.
 static uint32_t *find_slot(const struct trace_interned *interned, const struct trace_stack *caller,
-			   const struct trace_frame *frame)
+			   const struct trace_frame *frame, bool is_new)
 {
 	for (size_t i = hash_pair((uintptr_t)caller, (uintptr_t)frame) >> 32;; i++) {
 		uint32_t *slot = &interned->slots[i & (interned->slot_count - 1)];
-		const struct trace_stack *stack = *slot ? stack_at(interned, *slot - 1) : NULL;
-		if (!stack || (stack->caller == caller && stack->frame == frame))
+		if (!*slot)
+			return slot;
+		const struct trace_stack *stack = stack_at(interned, *slot - 1);
+		if (!is_new && stack->caller == caller && stack->frame == frame)
 			return slot;
 	}
 }
@@ -231,7 +234,7 @@ static void grow_slots(struct trace_interned *interned)
 	interned->slots = xcalloc(interned->slot_count, sizeof(*interned->slots));
 	for (size_t i = 0; i < interned->stack_count; i++) {
 		const struct trace_stack *stack = stack_at(interned, i);
-		*find_slot(interned, stack->caller, stack->frame) = i + 1;
+		*find_slot(interned, stack->caller, stack->frame, true) = i + 1;
 	}
 }
 
@@ -240,7 +243,8 @@ const struct trace_stack *intern_stack(struct trace_interned *interned, const st
 {
 	if (interned->stack_count >= interned->slot_count / 4 * 3)
 		grow_slots(interned);
-	uint32_t *slot = find_slot(interned, caller, frame);
+	// The latest stack has no callees yet.
+	uint32_t *slot = find_slot(interned, caller, frame, caller && caller->index + 1 == interned->stack_count);
 	if (*slot)
 		return stack_at(interned, *slot - 1);
 	if (interned->stack_count % STACKS_PER_SLAB == 0)

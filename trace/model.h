@@ -56,10 +56,11 @@ static inline struct trace_event model_event(const struct model_file *file, cons
 	const struct nettrace_file_header *header = &file->header;
 	uint64_t ticks = raw->ticks - MIN(raw->ticks, header->start_ticks);
 	uint64_t ns = header->ticks_per_second == NS_PER_S ? ticks : nettrace_ticks_to_ns(header, ticks);
+	// The payload is spelt out because a copy of a whole cursor stalls the CPU, which every event would pay for.
 	return (struct trace_event){ .time_ns = MIN(ns, INT64_MAX),
 				     .ordinal = ordinal,
 				     .type = metadata->type,
 				     .description = metadata->description,
-				     .payload = cursor_over(raw->payload, raw->payload_size),
+				     .payload = { raw->payload ?: (const uint8_t *)"", raw->payload_size, false },
 				     .raw = raw };
 }

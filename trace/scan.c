@@ -106,6 +106,9 @@ static void scan_event(void *context, const struct nettrace_event *raw)
 		pass->result = fail_as_changed(pass);
 		return;
 	}
+	// Most rows of a recording are bookkeeping. Any other event may begin a process, and so has to be seen.
+	if (!*listeners_of(pass, event.type) && event.type->is_bookkeeping)
+		raw->metadata->is_unwanted = true;
 	uint64_t late_ns = late_events_earliest_after(&pass->file->late_events, event.ordinal, &pass->late_position);
 	if (raw->sorted && pass->order.count)
 		release_held(pass, MIN(event.time_ns, late_ns));
@@ -114,6 +117,12 @@ static void scan_event(void *context, const struct nettrace_event *raw)
 		time_order_hold(&pass->order, &event);
 		release_held(pass, 0); // Those that exceed the limit.
 	}
+}
+
+static void skip_event(void *context)
+{
+	struct pass *pass = context;
+	pass->ordinal += pass->ordinal < pass->file->event_count;
 }
 
 // Held events point into their metadata. A file forgets that at a sequence point, after which no event is older.
@@ -125,7 +134,9 @@ static void forget_metadata(void *context, struct nettrace_metadata *metadata)
 
 int trace_scan_run(const struct trace_scan *scan, struct error *err)
 {
-	static const struct nettrace_handlers handlers = { .forget = forget_metadata, .event = scan_event };
+	static const struct nettrace_handlers handlers = { .forget = forget_metadata,
+							   .event = scan_event,
+							   .skipped = skip_event };
 	struct pass pass = { .scan = scan, .file = &scan->trace->file, .err = err };
 	size_t type_count = scan->trace->types.count;
 	pass.listeners_by_type = xcalloc(type_count + 1, sizeof(*pass.listeners_by_type));
