@@ -231,6 +231,7 @@ void request_stats_free(struct request_stats *stats)
 static int begin(void *state, struct trace_scan *scan, struct error *err)
 {
 	(void)err;
+	((struct request_stats *)state)->time.shares_lines = true;
 	request_stats_listen(state, scan, false);
 	return 0;
 }

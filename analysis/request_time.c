@@ -124,7 +124,7 @@ static bool listen_to(struct request_time *time, struct trace_scan *scan, const 
 	struct error ignored;
 	if (metric_find(scan->trace, name, &metric, &ignored) < 0 || metric_is_wall_clock(scan->trace, &metric))
 		return false;
-	metric.detail = time->keeps_sites ? STACK_OF_LINES : STACK_OF_FUNCTIONS;
+	metric.detail = time->keeps_sites || time->shares_lines ? STACK_OF_LINES : STACK_OF_FUNCTIONS;
 	metric.ignores_scope = true;
 	metric.in_time_order = true;
 	metric_listen(scan, &metric, visit, time);

@@ -85,6 +85,7 @@ struct request_time {
 
 	// The rest is private.
 	bool keeps_sites;
+	bool shares_lines; // Set it before listening if others in the scan ask for lines: their stacks then serve.
 	uint64_t period_ns;
 	struct thread_stretch *stretches;
 	size_t stretch_count, stretch_capacity;

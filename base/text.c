@@ -38,12 +38,17 @@ void utf8_put(struct buffer *out, uint32_t character)
 
 void text_from_utf16(struct buffer *out, struct cursor utf16)
 {
-	while (!utf16.overrun && utf16.left >= 2) {
+	// Most texts are ASCII to their end.
+	size_t length = 0, unit_count = utf16.overrun ? 0 : utf16.left / 2;
+	uint8_t *ascii = buffer_reserve(out, unit_count);
+	for (; length < unit_count && utf16.pos[2 * length] < 0x80 && !utf16.pos[2 * length + 1]; length++)
+		ascii[length] = utf16.pos[2 * length];
+	out->size += length;
+	if (length == unit_count)
+		return;
+	cursor_skip(&utf16, 2 * length);
+	while (utf16.left >= 2) {
 		uint32_t character = cursor_u16(&utf16);
-		if (character < 0x80) {
-			buffer_u8(out, character);
-			continue;
-		}
 		if (is_surrogate(character)) {
 			struct cursor after = utf16;
 			uint32_t low = cursor_u16(&after);

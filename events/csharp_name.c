@@ -86,11 +86,13 @@ static const char *translate(const struct spelling *table, struct name_part part
 	return table->csharp;
 }
 
-// The first of those characters that no brackets enclose, or the end.
+// The first of those punctuation marks that no brackets enclose, or the end.
 static const char *find(struct name_part part, const char *characters)
 {
 	size_t depth = 0;
 	for (const char *at = part.start; at < part.end; at++) {
+		if ((*at | 0x20) >= 'a' && (*at | 0x20) <= 'z')
+			continue;
 		if (depth && strchr(">])", *at))
 			depth--;
 		if (!depth && strchr(characters, *at))

@@ -163,7 +163,7 @@ static int deliver_event(struct reader_state *state, const struct row *row)
 		.is_late = false,
 	};
 	int rc = state->header.version == 4 ? 0 : resolve_v6(state, row, &event);
-	if (rc == 0)
+	if (rc == 0 && state->handlers.lost)
 		rc = reader_state_advance_sequence(state, row->capture_thread, row->sequence, 1, row->ticks);
 	if (rc < 0)
 		return rc;

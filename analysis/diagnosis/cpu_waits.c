@@ -151,7 +151,7 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 			      add_cpu, waits);
 	trace_scan_add(scan, (struct trace_listener){ describe_wait, waits, .roles = ROLE_BIT(ROLE_WAIT),
 						      .takes_all_times = true, .takes_file_order = true });
-	metric_listen(scan, &(struct metric){ .kind = METRIC_OFF_CPU }, add_wait, waits);
+	metric_listen(scan, &(struct metric){ METRIC_OFF_CPU, .detail = STACK_OF_LINES }, add_wait, waits);
 	return 0;
 }
 

@@ -100,10 +100,11 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 						     .duration_ns = trace_scope_duration_ns(scan->scope, scan->trace) };
 	}
 	add_requests(use);
+	// All the rules' inputs ask for lines, so that no stack is resolved a second time for its functions.
 	if (trace_has_role(scan->trace, ROLE_CPU_SAMPLE))
 		metric_listen(scan, &(struct metric){ METRIC_CPU, .detail = STACK_OF_LINES }, add_cpu, use);
 	if (trace_has_role(scan->trace, ROLE_SWITCH_IN))
-		metric_listen(scan, &(struct metric){ .kind = METRIC_OFF_CPU }, add_wait, use);
+		metric_listen(scan, &(struct metric){ METRIC_OFF_CPU, .detail = STACK_OF_LINES }, add_wait, use);
 	return 0;
 }
 
