@@ -48,7 +48,8 @@ def record(shop: Process, megabytes: int, folder: Path) -> Path:
 
 def describe(file: Path) -> str:
     info, requests = (json.loads(output_of(REC_TRACE, verb, "--json", file)) for verb in ("info", "requests"))
-    return f"{info['events']:,} events and {requests['count']:,} requests in {file.stat().st_size / MEGABYTE:.1f} MB"
+    megabytes = file.stat().st_size / MEGABYTE
+    return f"{info['eventCount']:,} events and {requests['count']:,} requests in {megabytes:.1f} MB"
 
 
 def measure(trial: Trial) -> None:
