@@ -7,6 +7,7 @@
 #include "events/request_events.h"
 #include "events/source.h"
 #include "nettrace-reader/event_text.h"
+#include "trace/call_targets.h"
 #include "trace/sampling.h"
 
 #define MAX_MARKS (4 * (size_t)REQUESTS_MAX)
@@ -290,9 +291,11 @@ static const struct trace_route *route_of(struct request_index *index, const str
 		return count_in_route(index, process, ROUTE_NONE, "", "(unknown)");
 	if (!paired->routed && paired->end && paired->end->status == 404)
 		return count_in_route(index, process, ROUTE_NONE, start->method, "(no route)");
-	if (!paired->routed)
-		return count_in_route(index, process, ROUTE_PATH, start->method, start->path);
 	index->text.size = 0;
+	if (!paired->routed) {
+		put_folded_path(&index->text, start->path);
+		return count_in_route(index, process, ROUTE_PATH, start->method, buffer_string(&index->text));
+	}
 	route_template_put(&index->text, start->path, paired->routed->route_values);
 	return count_in_route(index, process, ROUTE_TEMPLATE, start->method, buffer_string(&index->text));
 }

@@ -104,7 +104,7 @@ static bool find_routes(const struct trace_requests *requests, const struct type
 	bool tries_paths = !is_found;
 	for (const struct trace_request *request = requests->items;
 	     tries_paths && request < requests->items + requests->count; request++)
-		if (request->route->kind == ROUTE_TEMPLATE && has_process[request->route->process->index] &&
+		if (request->route->kind != ROUTE_NONE && has_process[request->route->process->index] &&
 		    method_matches(typed, request->route) && path_matches(typed->path, request->path, false))
 			is_found = has_route[request->route->index] = true;
 	return is_found;

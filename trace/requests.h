@@ -11,7 +11,7 @@
 
 enum route_kind {
 	ROUTE_TEMPLATE, // "/orders/{id}", without constraints.
-	ROUTE_PATH,	// "/orders/42": the trace does not say which route matched.
+	ROUTE_PATH,	// The trace does not say which route matched, so "{id}" stands for what looks like an id.
 	ROUTE_NONE,	// "(no route)" if it matched no endpoint and got 404; "(unknown)" if only its end is known.
 };
 

@@ -85,7 +85,9 @@ static void learn_event(void *context, const struct nettrace_event *raw)
 		trace_gaps_learn(&trace->gaps, trace, &event);
 	else if (event.type->role == ROLE_SWITCHED_ON)
 		learn_switch(trace, &event);
-	trace->contents.duration_ns = MAX(trace->contents.duration_ns, event.time_ns);
+	// A runtime writes its rundown once the session has stopped, which can take seconds.
+	if (strcmp(event.type->provider, PROVIDER_RUNDOWN) != 0)
+		trace->contents.duration_ns = MAX(trace->contents.duration_ns, event.time_ns);
 }
 
 static void learn_loss(void *context, uint64_t ticks, uint64_t count)

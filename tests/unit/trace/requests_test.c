@@ -207,11 +207,35 @@ static void hostings_events_give_paths_and_no_guess(void **state)
 	end_hosted(&made, 6, ID(0x11, 0xc0));
 	end_hosted(&made, 7, ID(0x11, 0xc0));
 	sample(&made, 8, NULL);
-	assert_requests(&made, "GET /orders/1 1-3 0 failed; GET /a 4-4 0 unknown; GET /b 5-5 0 unknown; ");
+	assert_requests(&made, "GET /orders/{id} 1-3 0 failed; GET /a 4-4 0 unknown; GET /b 5-5 0 unknown; ");
 	assert_int_equal(trace_requests(made.trace)->items[0].route->kind, ROUTE_PATH);
 	made_scope(&made, (struct scope_options){ .route = "/orders/{id}" });
 	assert_owners(&made, "2:0 ");
 	assert_non_null(strstr(made.scope.warning, "No CPU sample"));
+}
+
+static void paths_that_differ_in_ids_are_one_route(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1000000");
+	begin_hosted(&made, 1, ID(0x11), "/orders/1");
+	put(&made, 2, ID(0x11), note);
+	end_hosted(&made, 3, ID(0x11));
+	begin_hosted(&made, 4, ID(0x12), "/orders/22");
+	put(&made, 5, ID(0x12), note);
+	end_hosted(&made, 6, ID(0x12));
+	assert_requests(&made, "GET /orders/{id} 1-3 0; GET /orders/{id} 4-6 0; ");
+	assert_int_equal(trace_requests(made.trace)->route_count, 1);
+	made_scope(&made, (struct scope_options){ .route = "/orders/22" });
+	assert_owners(&made, "2:0 5:1 ");
+}
+
+static void an_open_request_does_not_last_through_the_rundown(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1000000");
+	begin_hosted(&made, 1, ID(0x11), "/a");
+	put(&made, 5, NULL, note);
+	put(&made, 1500, NULL, &(struct event_schema){ PROVIDER_RUNDOWN, "", .id = 146, .version = 1 });
+	assert_requests(&made, "GET /a 1-5 0 open; ");
 }
 
 static void an_id_that_a_call_left_on_its_thread_is_not_believed(void **state)
@@ -314,6 +338,8 @@ int main(void)
 		cmocka_unit_test(a_restated_request_has_its_age),
 		cmocka_unit_test(requests_that_share_an_id_get_events_only_while_alone),
 		cmocka_unit_test(hostings_events_give_paths_and_no_guess),
+		cmocka_unit_test(paths_that_differ_in_ids_are_one_route),
+		cmocka_unit_test(an_open_request_does_not_last_through_the_rundown),
 		cmocka_unit_test(an_id_that_a_call_left_on_its_thread_is_not_believed),
 		cmocka_unit_test(scopes_take_what_people_paste),
 		cmocka_unit_test(an_activity_is_followed_by_its_id_or_else_on_its_thread),
