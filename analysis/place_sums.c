@@ -28,7 +28,8 @@ const struct trace_frame *stack_waiting_place(const struct trace_stack *stack)
 	for (; stack && !place; stack = stack->caller) {
 		const struct trace_frame *frame = stack->frame;
 		if (frame->named && frame->kind != FRAME_KERNEL &&
-		    !text_starts_with(frame->function, "System.Threading.") &&
+		    !text_matches_any(frame->function,
+				      "System.Threading.|System.Diagnostics.Tracing.NativeRuntimeEventSource") &&
 		    !text_matches_any(frame->module, "libc.|libc-|libpthread|ld-|libcoreclr.|[jit]|" MARKER_MODULE))
 			place = frame;
 	}

@@ -220,6 +220,9 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	if (!stats->knows_waits)
 		result_warn(result, VALUE_TEXT("Waits were not recorded, so this lacks what blocks the threads. "
 					       "--profile triage records them."));
+	else if (list->item_count && trace_scope_recorded(scan->trace, NEED_WAITS, scan->scope) != RECORDED_YES)
+		result_warn(result, VALUE_TEXT("Only the runtime's waits were recorded, so this lacks threads that "
+					       "sleep or block on files and sockets. --profile triage records them."));
 	if (list->item_count && !has_queue)
 		result_warn(result, VALUE_TEXT("The trace has no reading of the queue's length. --profile triage or "
 					       "counters records one each second."));

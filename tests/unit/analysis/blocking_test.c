@@ -14,6 +14,8 @@ enum {
 	SLEEP = 0x15000,
 	SEMAPHORE = 0x16000,
 	WORKER = 0x17000,
+	LOG = 0x18000,
+	LIBRARY = 0x19000,
 };
 
 #define FIRST_LOCK 0xa0
@@ -30,9 +32,11 @@ static struct made_trace begin_trace(void)
 		"System.Threading.Thread.Sleep(int32)",
 		"System.Threading.SemaphoreSlim.Wait()",
 		"System.Threading.PortableThreadPool+WorkerThread.WorkerThreadStart()",
+		"System.Diagnostics.Tracing.NativeRuntimeEventSource.ContentionStart()",
+		"System.IO.Pipe.Flush()",
 	};
 	struct made_trace made = made_trace_begin("10000000");
-	for (uint64_t id = 1, start = ORDER; start <= WORKER; id++, start += 0x1000) {
+	for (uint64_t id = 1, start = ORDER; start <= LIBRARY; id++, start += 0x1000) {
 		universal_put_mapping(&made.payload, id, start, start + 0x1000, 0,
 				      start < ENTER ? "Shop.dll" : "System.Private.CoreLib.dll", 0);
 		made_event(&made, &universal_mapping, NO_STACK);
@@ -268,6 +272,22 @@ static void blocking_on_tasks_is_a_finding_in_a_pool_that_has_grown_for_it(void 
 		      NAMES("1. thread-pool (high): 3.60 s", "blocking on a task", "At: Shop!Orders.Place"));
 }
 
+static void a_lock_is_not_awaited_at_the_code_that_logs_the_wait(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = begin_trace();
+	put_wait(at(&made, 100, 11), 50, ENDS, STACK(LOG, ENTER, LIBRARY));
+	assert_answer(&made, "locks", NULL, NAMES("Pipe.Flush", "!ContentionStart"));
+}
+
+static void the_runtimes_own_waits_are_not_all_that_blocks_a_pool(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = begin_trace();
+	adjust(at(&made, 50, 10), 4, 0);
+	made_event(at(&made, 100, 11), RUNTIME_EVENT(301, 0), STACK(HANDLE, RESULT, ORDER, WORKER));
+	made_event(at(&made, 200, 11), RUNTIME_EVENT(302, 0), NO_STACK);
+	assert_answer(&made, "threadpool", NULL, NAMES("blocking on a task", "lacks threads that sleep"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -279,6 +299,8 @@ int main(void)
 		cmocka_unit_test(threads_beyond_the_pools_goal_do_not_hide_its_starvation),
 		cmocka_unit_test(blocked_pool_threads_are_a_finding_once_the_pool_starves),
 		cmocka_unit_test(blocking_on_tasks_is_a_finding_in_a_pool_that_has_grown_for_it),
+		cmocka_unit_test(a_lock_is_not_awaited_at_the_code_that_logs_the_wait),
+		cmocka_unit_test(the_runtimes_own_waits_are_not_all_that_blocks_a_pool),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
