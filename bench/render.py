@@ -37,6 +37,8 @@ HEADLINES = [
                "{Busy CPUs at 1 kHz that one recorder keeps up with} busy CPUs sampled at 1 kHz."),
     ("report", "**Reading:** `rec-trace report` reads a large trace in {Time: rec-trace}, "
                "and `dotnet-trace report` in {Time: dotnet-trace report}."),
+    ("diagnose", "**Diagnosis:** `rec-trace diagnose` takes {CPU time: diagnose, 100 MB} of CPU time for a trace of 100 MB. "
+                 "TraceEvent takes {CPU time: TraceEvent, 100 MB} to open it."),
 ]
 
 PANELS = [("CPU per sample, through to names", "cost", "total", "µs"),
