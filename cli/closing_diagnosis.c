@@ -13,11 +13,15 @@
 #include "analysis/analysis.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/output.h"
 #include "cli/terminal.h"
+#include "cli/trace_options.h"
 #include "cli/verbs.h"
 #include "linux/cgroup_memory.h"
 #include "linux/clock.h"
+#include "render/result_output.h"
 #include "symbolize/confinement.h"
+#include "trace/symbol_source.h"
 
 #define MAX_MEMORY ((size_t)512 << 20)
 #define MIN_MEMORY ((size_t)12 << 20)
@@ -165,8 +169,19 @@ int closing_diagnosis_main(int argc, char **argv)
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	prctl(PR_SET_NAME, "rec-trace");
 	limit_child((struct child_limits){ strtoull(argv[1], NULL, 10), MAX_SECONDS });
+	CLEANUP(scoped_trace_free) struct scoped_trace input = { 0 };
+	CLEANUP(question_free) struct question question = question_create(analysis_find("diagnose"));
+	*(bool *)question_parameter(&question, "brief") = true;
 	// The summary has told of the trace's damage and losses.
 	dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
-	char *words[] = { "diagnose", "--brief", "--", argv[2], NULL };
-	return analyze_main(analysis_find("diagnose"), ARRAY_SIZE(words) - 1, words);
+	struct error err;
+	if (trace_options_open(&(struct trace_options){ .path = argv[2] }, &input, &err) < 0)
+		return EXIT_FAILURE;
+	// The paths in the trace are the targets' word, and this process has the recorder's privileges.
+	trace_set_symbol_source(input.trace, (struct symbol_source){ .forbids_local_files = true });
+	if (questions_answer(&question, 1, input.trace, &input.scope, &err) < 0)
+		return EXIT_FAILURE;
+	CLEANUP(buffer_free) struct buffer out = { 0 };
+	result_write_text(&question.result, &out);
+	return output_flush(&out, &err) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "image/pe_debug.h"
 
+#define NOT_SOUGHT "its debug file was not looked for"
 #define FROM_SOURCE "--symbols"
 
 void debug_file_free(struct debug_file *file)
@@ -84,6 +85,10 @@ const struct portable_pdb *debug_file_pdb(struct debug_file *file, const struct 
 		return file->pdb;
 	file->was_sought = true;
 	const char *name = path_file_name(assembly->pdb_path);
+	if (source->forbids_local_files) {
+		set_problem(file, false, NOT_SOUGHT);
+		return NULL;
+	}
 	if (!*name) {
 		set_problem(file, false, "the trace names no PDB for it");
 		return NULL;
@@ -164,8 +169,8 @@ static void seek_elf(struct debug_file *file, const struct symbol_source *source
 {
 	const char *id = mapping->build_id;
 	file->was_sought = true;
-	if (!id) {
-		set_problem(file, false, "the trace has no build id for it");
+	if (!id || source->forbids_local_files) {
+		set_problem(file, false, id ? NOT_SOUGHT : "the trace has no build id for it");
 		return;
 	}
 	enum elf_content best = ELF_OF_OTHER_BUILD;

@@ -22,6 +22,7 @@ struct symbol_source {
 	// file.
 	int (*open)(void *context, const struct debug_file_request *request, struct error *err);
 	void *context;
+	bool forbids_local_files; // No path that the trace names is opened.
 };
 
 // Before the first scan. The source's context must last until the trace's last use. Without a source, lines still come

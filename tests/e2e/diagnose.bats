@@ -195,6 +195,20 @@ end_stuck_diagnoses() {
 	done
 }
 
+record_native_work() {
+	record native --profile triage -- "$NATIVE" "spin 1000"
+}
+
+@test "the closing diagnosis opens no file that the trace names, as the verb does for lines" {
+	needs strace
+	isolated record_native_work
+	strace -f -o verb.calls -e trace=%file "$REC_TRACE" diagnose native.nettrace >/dev/null
+	assert_holds verb.calls "$NATIVE"
+	strace -f -o closing.calls -e trace=%file "$REC_TRACE" --closing-diagnosis 200000000 native.nettrace >/dev/null
+	assert_holds closing.calls native.nettrace
+	assert_lacks closing.calls "$NATIVE"
+}
+
 @test "the closing diagnosis ends at its limit of memory" {
 	once record_pairs
 	"$REC_TRACE" --closing-diagnosis 200000000 saturated.nettrace >/dev/null
