@@ -130,7 +130,8 @@ int trace_options_open(const struct trace_options *options, struct scoped_trace 
 	if (rc < 0)
 		return rc;
 	if (input->symbols)
-		trace_set_symbol_source(input->trace, (struct symbol_source){ symbol_path_open, input->symbols });
+		trace_set_symbol_source(input->trace,
+					(struct symbol_source){ symbol_path_open, .context = input->symbols });
 	trace_set_app_patterns(input->trace, &patterns);
 	const struct trace_contents *contents = trace_contents(input->trace);
 	if (contents->warning)

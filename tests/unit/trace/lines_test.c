@@ -66,7 +66,7 @@ static void a_debug_file_gives_names_and_lines_and_is_asked_for_once(void **stat
 	made_sample(&made, STACK(address, address + 1));
 	made_trace_open(&made);
 	struct test_source source = { "/proc/self/exe", 0 };
-	trace_set_symbol_source(made.trace, (struct symbol_source){ open_for_any_request, &source });
+	trace_set_symbol_source(made.trace, (struct symbol_source){ open_for_any_request, .context = &source });
 
 	assert_string_equal(leaf_of(&made, STACK_OF_FUNCTIONS, 0)->text, "libgone.so!known_function");
 	const struct trace_frame *frame = leaf_of(&made, STACK_OF_LINES, 0);
@@ -81,8 +81,9 @@ static void a_debug_file_of_another_build_is_refused_with_one_warning(void **sta
 	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
 	made_sample(&made, STACK(map_self(&made, "0123456789abcdef")));
 	made_trace_open(&made);
-	trace_set_symbol_source(made.trace, (struct symbol_source){ open_for_any_request,
-								    &(struct test_source){ "/proc/self/exe", 0 } });
+	trace_set_symbol_source(made.trace,
+				(struct symbol_source){ open_for_any_request,
+							.context = &(struct test_source){ "/proc/self/exe", 0 } });
 
 	const struct trace_frame *frame = leaf_of(&made, STACK_OF_LINES, 0);
 	assert_false(frame->named);
@@ -104,8 +105,9 @@ static void the_start_that_the_first_release_wrote_for_a_function_gets_no_line(v
 		made_event(&made, &first_cpu, STACK(address + offset));
 	}
 	made_trace_open(&made);
-	trace_set_symbol_source(made.trace, (struct symbol_source){ open_for_any_request,
-								    &(struct test_source){ "/proc/self/exe", 0 } });
+	trace_set_symbol_source(made.trace,
+				(struct symbol_source){ open_for_any_request,
+							.context = &(struct test_source){ "/proc/self/exe", 0 } });
 
 	assert_int_equal(leaf_of(&made, STACK_OF_LINES, 0)->line, 0);
 	assert_int_equal(leaf_of(&made, STACK_OF_LINES, 1)->line, known_line);
