@@ -82,6 +82,7 @@ static void add_waiter(struct lock_stats *stats, struct contended_lock *lock, co
 	if (!lock->type) {
 		lock->type = lock_type_of(wait);
 		lock->is_semaphore = strcmp(lock->type, "SemaphoreSlim") == 0;
+		lock->is_of_tracing = stack_waits_in_tracing(wait->stack);
 	}
 	sample_sum_add(&lock->waited, sample_sum_of(wait));
 	lock->pool_ns += wait->marks.on_pool_thread ? wait->weight : 0;
@@ -187,7 +188,10 @@ static void note_holder(struct lock_stats *stats, const struct trace_sample *sam
 {
 	struct lock_thread *thread = &stats->threads[sample->thread->index];
 	struct lock_place more = { .doing = is_wait ? wait_purpose_name(sample->purpose) : "cpu",
-				   .doing_words = is_wait ? wait_purpose_description(sample->purpose) : "on a CPU",
+				   .doing_words = !is_wait ? "on a CPU"
+						  : sample->purpose == PURPOSE_OTHER
+							  ? "blocked"
+							  : wait_purpose_description(sample->purpose),
 				   .sum = sample_sum_of(sample) };
 	size_t count = 0;
 	struct contended_lock *lock;

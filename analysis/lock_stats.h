@@ -30,7 +30,7 @@ struct contended_lock {
 	uint32_t index;
 	uint64_t id;	  // 0 if a line stands for it.
 	const char *type; // "Monitor", "SemaphoreSlim"
-	bool is_semaphore;
+	bool is_semaphore, is_of_tracing;
 	struct sample_sum waited;
 	uint64_t pool_ns; // The part of that on pool threads.
 	uint64_t longest_ns, last_taken_ns;

@@ -141,7 +141,7 @@ static void put_one_lock(const struct contended_lock *lock, size_t limit, struct
 	result_put(record, "mostWaiters", lock->id ? VALUE_COUNT(lock->most_waiters) : VALUE_NULL);
 	result_show_section(
 		result,
-		SENTENCE("{} in {} ({}): {} in {} waits, the longest {}{}", name, VALUE_TEXT(lock->process->name),
+		SENTENCE("{} in {} ({}): {} in {} wait{s}, the longest {}{}", name, VALUE_TEXT(lock->process->name),
 			 VALUE_INTEGER(lock->process->pid), *waited, *count, *longest,
 			 VALUE_TEXT(lock->holders.count ? "" : ". The trace does not show what its holder did.")));
 	result_show_table(result, put_places(record, "waiters", &lock->waiters, limit), waiters, SIZE_MAX);
@@ -169,7 +169,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	result_put(&result->root, "lockCount", VALUE_COUNT(count));
 	result_rests_on(result, all.samples, "waits", 0);
 	result_show_line(result,
-			 SENTENCE("Time waiting for locks: {} in {} waits, during {}. Locks: {}",
+			 SENTENCE("Time waiting for locks: {} in {} wait{s}, during {}. Locks: {}",
 				  VALUE_TIME(all.weight), VALUE_COUNT(all.samples),
 				  VALUE_TIME(trace_scope_duration_ns(scan->scope, scan->trace)), VALUE_COUNT(count)));
 	if (trace_scope_recorded(scan->trace, NEED_WAITS, scan->scope) != RECORDED_YES)

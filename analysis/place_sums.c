@@ -2,6 +2,7 @@
 
 #include "analysis/values.h"
 #include "base/text.h"
+#include "events/csharp_name.h"
 
 bool frame_takes_over(const struct trace_frame *frame)
 {
@@ -12,6 +13,11 @@ bool frame_takes_over(const struct trace_frame *frame)
 	return text_starts_with(frame->module, "Microsoft.AspNetCore.") &&
 	       (strstr(frame->function, "Middleware") || strstr(frame->function, "RequestDelegateFactory") ||
 		strstr(frame->function, "Invoker"));
+}
+
+bool frame_is_generated(const struct trace_frame *frame)
+{
+	return strcmp(csharp_module_title(frame->module), "[dynamic]") == 0;
 }
 
 const struct trace_frame *stack_app_place(const struct trace_stack *stack)
@@ -34,6 +40,19 @@ const struct trace_frame *stack_waiting_place(const struct trace_stack *stack)
 			place = frame;
 	}
 	return place;
+}
+
+bool stack_waits_in_tracing(const struct trace_stack *stack)
+{
+	// System.Threading.Lock reports its own contention through NativeRuntimeEventSource.
+	for (; stack; stack = stack->caller) {
+		const char *name = stack->frame->function;
+		if (stack->frame->kind == FRAME_MANAGED && stack->frame->named &&
+		    !text_starts_with(name, "System.Threading.") && !strstr(name, "IL_STUB") &&
+		    !strstr(name, "NativeRuntimeEventSource"))
+			return text_starts_with(name, "System.Diagnostics.Tracing.");
+	}
+	return false;
 }
 
 static int compare_places(const void *left, const void *right)

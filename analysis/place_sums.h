@@ -6,10 +6,16 @@
 // Middleware calls the rest of the pipeline, and a task that ends runs whatever awaited it. The callers of such a frame
 // are not to blame for what it does.
 bool frame_takes_over(const struct trace_frame *frame);
+// Code that was made at run time, such as ASP.NET Core's call of a handler.
+bool frame_is_generated(const struct trace_frame *frame);
 // The innermost frame of the app's own code, or NULL. The stack, which may be NULL, should be a STACK_OF_LINES.
 const struct trace_frame *stack_app_place(const struct trace_stack *stack);
 // The same; or for a stack without the app's code, the innermost named function that is not a means of waiting.
 const struct trace_frame *stack_waiting_place(const struct trace_stack *stack);
+
+// Whether the innermost managed code, but for the means of waiting, is the runtime's tracing, which a recording sets
+// off.
+bool stack_waits_in_tracing(const struct trace_stack *stack);
 
 struct place_sum {
 	const struct trace_process *process;

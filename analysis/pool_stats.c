@@ -22,6 +22,12 @@ enum wait_purpose pool_blocker_purpose(const struct place_sum *blocker)
 	return purpose;
 }
 
+const char *pool_blocker_words(const struct place_sum *blocker)
+{
+	enum wait_purpose purpose = pool_blocker_purpose(blocker);
+	return purpose == PURPOSE_OTHER ? "blocked" : wait_purpose_description(purpose);
+}
+
 static struct thread_pool *pool_of(struct pool_stats *stats, const struct trace_process *process)
 {
 	struct thread_pool **pool = &stats->pools[process->index];

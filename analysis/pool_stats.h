@@ -60,3 +60,5 @@ struct pool_stats {
 extern const struct analysis pool_stats_analysis;
 
 enum wait_purpose pool_blocker_purpose(const struct place_sum *blocker);
+// What its threads are, for a sentence: "sleeping".
+const char *pool_blocker_words(const struct place_sum *blocker);

@@ -3,6 +3,8 @@
 #include "base/time_units.h"
 
 #define LEAST_POOL_STALL_NS (50 * NS_PER_MS)
+#define LEAST_BACKLOG 10		   // Work items. Fewer may be a burst.
+#define QUEUE_PASSES 2			   // Of an await: the socket's event, and the continuation.
 #define PROOF_SPACING_NS (500 * NS_PER_US) // Closer ones add nothing, and would grow with the waits.
 
 struct stall {
@@ -21,7 +23,15 @@ struct queue_proof {
 	uint64_t worker_ns; // When a worker that was woken at time_ns got a CPU.
 };
 
+// What the pool's counters said at one time.
+struct backlog {
+	uint64_t time_ns, interval_ns;
+	double queued, completed; // The latter in a second; it is negative until it is known.
+};
+
 struct delay_history {
+	struct backlog *backlogs;
+	size_t backlog_count, backlog_capacity;
 	struct stall_list stalls[STALL_KIND_COUNT];
 	struct queue_proof *proofs;
 	size_t proof_count, proof_capacity;
@@ -57,6 +67,25 @@ static int feed_collector(void *context, const struct trace_event *event)
 	return 0;
 }
 
+static int note_counter(void *context, const struct trace_event *event)
+{
+	struct process_delays *delays = context;
+	struct counter_reading *reading = &delays->reading;
+	if (!counter_reading_parse(reading, &event->description->schema, event->payload))
+		return 0;
+	bool is_queue = strcmp(buffer_string(&reading->name), "threadpool-queue-length") == 0;
+	if (!is_queue && strcmp(buffer_string(&reading->name), "threadpool-completed-items-count") != 0)
+		return 0;
+	struct delay_history *history = &delays->processes[event->thread->process->index];
+	struct backlog *last = history->backlog_count ? &history->backlogs[history->backlog_count - 1] : NULL;
+	if (!last || event->time_ns > last->time_ns + last->interval_ns / 2) {
+		last = ARRAY_PUSH(history->backlogs, history->backlog_count, history->backlog_capacity);
+		*last = (struct backlog){ event->time_ns, MIN(reading->interval_ns, 60 * NS_PER_S), .completed = -1 };
+	}
+	*(is_queue ? &last->queued : &last->completed) = reading->value;
+	return 0;
+}
+
 void process_delays_listen(struct process_delays *delays, struct trace_scan *scan)
 {
 	const struct trace_contents *contents = trace_contents(scan->trace);
@@ -65,6 +94,12 @@ void process_delays_listen(struct process_delays *delays, struct trace_scan *sca
 	delays->is_pool_thread = xcalloc(contents->thread_count + 1, sizeof(bool));
 	trace_scan_add(scan, (struct trace_listener){ feed_collector, delays, GC_PAUSE_ROLES, .takes_all_times = true,
 						      .takes_all_threads = true });
+	delays->counter_types = xcalloc(contents->type_count + 1, sizeof(bool));
+	for (size_t i = 0; i < contents->type_count; i++)
+		delays->counter_types[i] =
+			strcmp(contents->types[i]->full_name, "System.Runtime/" COUNTER_EVENT_NAME) == 0;
+	trace_scan_add(scan, (struct trace_listener){ note_counter, delays, .types = delays->counter_types,
+						      .takes_all_times = true, .takes_all_threads = true });
 }
 
 void process_delays_note_wait(struct process_delays *delays, const struct trace_sample *wait)
@@ -95,7 +130,7 @@ void process_delays_note_completion(struct process_delays *delays, const struct 
 	add_proof(&delays->processes[process->index], (struct queue_proof){ end_ns, start_ns, start_ns });
 }
 
-// Both kinds of item begin with the time by which they are sorted.
+// All kinds of item begin with the time by which they are sorted.
 static int compare_times(const void *left, const void *right)
 {
 	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
@@ -168,9 +203,12 @@ void process_delays_free(struct process_delays *delays)
 			free(delays->processes[i].stalls[kind].items);
 		free(delays->processes[i].idle_times.items);
 		free(delays->processes[i].proofs);
+		free(delays->processes[i].backlogs);
 	}
 	free(delays->processes);
 	free(delays->is_pool_thread);
+	free(delays->counter_types);
+	counter_reading_free(&delays->reading);
 	gc_pauses_free(&delays->pauses);
 }
 
@@ -188,6 +226,23 @@ uint64_t process_delays_stalled_ns(const struct process_delays *delays, const st
 	return stalled_before(list, to_ns) - stalled_before(list, from_ns);
 }
 
+// How long an item stood in the queue, by the readings just before and after that time.
+static uint64_t backlog_ns_at(const struct delay_history *history, uint64_t time_ns)
+{
+	size_t next = count_before(history->backlogs, history->backlog_count, sizeof(*history->backlogs), time_ns);
+	uint64_t longest_ns = 0;
+	for (size_t i = next ? next - 1 : 0; i <= next && i < history->backlog_count; i++) {
+		const struct backlog *backlog = &history->backlogs[i];
+		uint64_t distance_ns = MAX(backlog->time_ns, time_ns) - MIN(backlog->time_ns, time_ns);
+		if (!(backlog->queued >= LEAST_BACKLOG && backlog->completed >= 0) ||
+		    distance_ns > 2 * backlog->interval_ns)
+			continue;
+		double seconds = backlog->queued / MAX(backlog->completed, 1);
+		longest_ns = MAX(longest_ns, (uint64_t)(MIN(seconds, 1000) * NS_PER_S));
+	}
+	return longest_ns;
+}
+
 struct pool_delay process_delays_in_pool(const struct process_delays *delays, const struct trace_process *process,
 					 uint64_t from_ns, uint64_t to_ns, uint64_t least_ns)
 {
@@ -197,6 +252,9 @@ struct pool_delay process_delays_in_pool(const struct process_delays *delays, co
 		return none;
 	size_t count = count_before(history->proofs, history->proof_count, sizeof(*history->proofs), to_ns + 1);
 	struct queue_proof proof = count ? history->proofs[count - 1] : (struct queue_proof){ 0 };
+	uint64_t backlog_ns = QUEUE_PASSES * backlog_ns_at(history, to_ns);
+	if (backlog_ns >= LEAST_POOL_STALL_NS && to_ns - MIN(backlog_ns, to_ns) < proof.served_ns)
+		proof = (struct queue_proof){ .served_ns = to_ns - MIN(backlog_ns, to_ns) };
 	uint64_t queued_ns = MAX(from_ns, proof.served_ns);
 	if (to_ns - queued_ns < least_ns)
 		return none;

@@ -1,15 +1,16 @@
 // What holds up all the work of a process: the collector's pauses, a CPU quota, and a thread pool that is behind.
 //
-// No event says how long a continuation stood in the pool's queue, so that is inferred in two ways.
+// No event says how long a continuation stood in the pool's queue, so that is inferred in three ways.
 //
 // - A pool that has no idle worker for 50 ms is stalled. An await may need it many times, as an HTTP call does to
-// connect,
-//   to send and to read, so nothing can be said of what an await waited for meanwhile.
+//   connect, to send and to read, so nothing can be said of what an await waited for meanwhile.
 // - A busy pool parks spare workers, and so may be behind without a stall. Its queue is empty when a worker goes idle
-// or
-//   is woken. And completions are served in order, so one proves that all was served that came before its call began.
-//   The last step of an await was queued after the latest such proof, and only the time since then may be the pool's.
+//   or is woken. And completions are served in order, so one proves that all was served that came before its call
+//   began. The last step of an await was queued after the latest such proof, and only the time since may be the pool's.
+// - A pool that lowers its number of threads parks workers although work is queued. Its counters then tell the delay:
+//   the length of the queue, divided by the rate at which items complete.
 #pragma once
+#include "events/counter_events.h"
 #include "events/gc_pauses.h"
 #include "trace/metric.h"
 
@@ -25,6 +26,8 @@ struct process_delays {
 	size_t process_count;
 	bool *is_pool_thread; // By index.
 	struct gc_pauses pauses;
+	bool *counter_types; // By index.
+	struct counter_reading reading;
 };
 
 // The delays start zeroed, and must not move. They follow every process at all times, whatever the scope.

@@ -131,6 +131,8 @@ static void add_call(struct target_stats *target, const struct request_time *tim
 	target->count++;
 	target->count_in_requests += call->request != NULL;
 	target->open_count += call->ending == CALL_OPEN;
+	if (call->ending == CALL_OPEN)
+		target->longest_open_ns = MAX(target->longest_open_ns, duration_ns);
 	target->cut_count += call->ending == CALL_CUT;
 	target->weight += trace_sampling_factor(time->trace, NEED_REQUESTS, call->target->process, call->start_ns);
 	target->total_ns += duration_ns;

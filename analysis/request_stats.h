@@ -29,7 +29,7 @@ struct target_stats {
 	const struct call_target *target;
 	struct site_vote vote;
 	uint64_t count, error_count, open_count;
-	uint64_t cut_count, count_in_requests;
+	uint64_t cut_count, count_in_requests, longest_open_ns;
 	double weight;
 	uint64_t total_ns, queue_ns, error_ns;
 	uint16_t error_status; // The latest; 0 if that call had none.

@@ -282,6 +282,10 @@ static void add_calls(struct time_account *account, struct request_time *time, c
 		const struct outgoing_call *call = &time->calls.items[number - 1];
 		struct call_group *group = group_of(account, call->target);
 		uint64_t duration_ns = call->end_ns - call->start_ns;
+		// The last call comes first.
+		uint64_t until_ns = group->count_in_request ? MIN(call->end_ns, group->next_start_ns) : call->end_ns;
+		group->serial_in_request_ns += until_ns - MIN(call->start_ns, until_ns);
+		group->next_start_ns = call->start_ns;
 		group->count_in_request++;
 		group->total_in_request_ns += duration_ns;
 		group->error_count += call->has_failed;
@@ -417,7 +421,11 @@ static void close_groups(struct time_account *account, const struct request_time
 			group->repeats.call_count += group->count_in_request;
 			group->repeats.latency_ns += group->latency_in_request_ns;
 			group->repeats.total_ns += group->total_in_request_ns;
+			group->repeats.serial_ns += group->serial_in_request_ns;
+			group->repeats.cut_count += request->ending != REQUEST_ENDED;
+			group->repeats.cut_call_count += request->ending != REQUEST_ENDED ? group->count_in_request : 0;
 		}
+		group->serial_in_request_ns = 0;
 		group->count_in_request = group->latency_in_request_ns = group->total_in_request_ns = 0;
 	}
 }

@@ -46,10 +46,13 @@ struct call_group {
 	// Of the requests that made MANY_CALLS or more.
 	struct {
 		uint64_t request_count, request_ns, call_count, latency_ns, total_ns;
+		uint64_t serial_ns;		    // Of total_ns: what came before the next call's start.
+		uint64_t cut_count, cut_call_count; // The requests that were not seen to end, and their calls.
 	} repeats;
 
 	// The request that is being added.
 	uint64_t count_in_request, latency_in_request_ns, total_in_request_ns;
+	uint64_t serial_in_request_ns, next_start_ns;
 };
 
 // The time of some requests. A zeroed struct is empty.

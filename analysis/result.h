@@ -20,7 +20,7 @@ enum result_type {
 	RESULT_SHARE,	    // 99.7 %, and a fraction of 1 in JSON.
 	RESULT_REAL,	    // 0.25, 12.3 or 1,234
 	RESULT_SPARKLINE,   // A list of reals and nulls, which text draws as bars.
-	RESULT_SENTENCE,    // A text in which each "{}" stands for the next item.
+	RESULT_SENTENCE,    // A text in which each "{}" stands for the next item, and "{s}" for a plural's ending.
 	RESULT_RECORD,
 	RESULT_LIST, // A list of records is a table.
 };
@@ -55,6 +55,7 @@ struct result_value {
 #define VALUE_LIST ((struct result_value){ .type = RESULT_LIST })
 
 // A sentence as a value: SENTENCE("{} of {}", VALUE_COUNT(a), VALUE_TEXT(name)). The pattern is never a user's text.
+// In "{} wait{s}", the ending is left out if the last count before it is 1.
 #define SENTENCE(pattern, ...)                                                                               \
 	result_sentence(pattern, (struct result_value[]){ __VA_ARGS__ },                                     \
 			(struct result_value * [ARRAY_SIZE(((struct result_value[]){ __VA_ARGS__ }))]){ 0 }, \

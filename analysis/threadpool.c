@@ -162,7 +162,7 @@ static void put_pool(const struct threadpool_verb *verb, const struct thread_poo
 			    SENTENCE("{} ({})", VALUE_TEXT(pool->process->name), VALUE_INTEGER(pool->process->pid)));
 	if (stats->knows_waits)
 		result_show_fact(result, "Threads blocked",
-				 SENTENCE("{} in {} waits", VALUE_TIME(pool->blocked.weight),
+				 SENTENCE("{} in {} wait{s}", VALUE_TIME(pool->blocked.weight),
 					  VALUE_COUNT(pool->blocked.samples)));
 	if (has_events) {
 		result_show_fact(result, "Starvation",

@@ -50,8 +50,9 @@ static void put_purposes(const struct metric *metric, uint64_t weight, struct re
 	struct sample_sum idle = metric->sets_idle_aside ? sums[PURPOSE_IDLE] : (struct sample_sum){ 0 };
 	result_put(&result->root, "idleWeight", VALUE_NANOSECONDS(idle.weight));
 	if (idle.weight) {
-		result_show_line(result, SENTENCE("Idle threads are set aside: {} in {} waits. --idle counts them too.",
-						  VALUE_NANOSECONDS(idle.weight), VALUE_COUNT(idle.samples)));
+		result_show_line(result,
+				 SENTENCE("Idle threads are set aside: {} in {} wait{s}. --idle counts them too.",
+					  VALUE_NANOSECONDS(idle.weight), VALUE_COUNT(idle.samples)));
 		sums[PURPOSE_IDLE].weight = 0;
 	}
 	struct result_value *table = result_put(&result->root, "byPurpose", VALUE_LIST);

@@ -64,13 +64,19 @@ static void put_words(struct buffer *out, const struct result_value *value)
 		put_sparkline(out, value);
 		break;
 	case RESULT_SENTENCE:
-		for (size_t i = 0; i < value->item_count && strstr(rest, "{}"); i++) {
-			size_t length = strstr(rest, "{}") - rest;
-			buffer_put(out, rest, length);
-			put_words(out, value->items[i]);
-			rest += length + strlen("{}");
+		for (size_t next = 0, count = 0; *rest;) {
+			if (text_starts_with(rest, "{s}")) {
+				buffer_text(out, count == 1 ? "" : "s");
+				rest += strlen("{s}");
+			} else if (text_starts_with(rest, "{}") && next < value->item_count) {
+				const struct result_value *item = value->items[next++];
+				count = item->type == RESULT_COUNT ? item->number : count;
+				put_words(out, item);
+				rest += strlen("{}");
+			} else {
+				buffer_u8(out, *rest++);
+			}
 		}
-		buffer_text(out, rest);
 		break;
 	case RESULT_RECORD:
 	case RESULT_LIST:

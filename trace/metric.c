@@ -185,7 +185,8 @@ static const struct trace_stack *stack_of(struct sampling *sampling, const struc
 
 static const struct trace_request *request_of(struct sampling *sampling, const struct trace_event *event)
 {
-	return sampling->metric.ignores_scope ? trace_request_of(sampling->trace, event) : NULL;
+	bool is_wanted = sampling->metric.ignores_scope || sampling->metric.names_requests;
+	return is_wanted ? trace_request_of(sampling->trace, event) : NULL;
 }
 
 static void emit(struct sampling *sampling, struct trace_sample *sample)

@@ -49,6 +49,7 @@ struct metric {
 	bool in_time_order;   // Its samples come in order of time, and not in the file's, which is cheaper.
 	bool of_all_threads;  // Also the CPU samples of threads outside the scope.
 	bool ignores_scope;   // No CPU sample or wait is left out or clipped, and each wait has its request.
+	bool names_requests;  // Each wait has its request, also within the scope.
 	bool sets_idle_aside; // It gives no wait of an idle thread.
 	bool starts_at_root;  // Under --root and --benchmark, its stacks lack the root's callers.
 	struct metric_findings *findings; // Borrowed, and filled by the scan; may be NULL.

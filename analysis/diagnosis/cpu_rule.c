@@ -44,9 +44,10 @@ static void check_spot(struct diagnosis *diagnosis, const struct process_use *pr
 					 cpu_ns >= rest_ns / 100 * HIGH_PERCENT_OF_REST);
 
 	if (serves_requests)
-		finding_add_evidence(finding,
-				     SENTENCE("It takes {} in each of {} requests for {}.", VALUE_TIME(each_ns),
-					      VALUE_COUNT(spot->route_request_count), VALUE_TEXT(spot->route->title)));
+		finding_add_evidence(finding, SENTENCE("It takes {}{} a request, in {} request{s} for {}.",
+						       VALUE_TEXT(spot->has_cut_requests ? "at least " : ""),
+						       VALUE_TIME(each_ns), VALUE_COUNT(spot->route_request_count),
+						       VALUE_TEXT(spot->route->title)));
 	finding_add_evidence(finding, SENTENCE("It is in {} of {} CPU samples, and {} of those are at this place.",
 					       VALUE_COUNT(spot->sum.samples), VALUE_COUNT(process->cpu_samples),
 					       VALUE_SHARE(spot->line_ns, cpu_ns)));
@@ -72,7 +73,8 @@ static void check_route(struct diagnosis *diagnosis, const struct process_use *p
 				       VALUE_TEXT(spot->route->title), VALUE_SHARE(cpu_ns, work->cpu_ns)));
 	finding->is_high =
 		cpu_ns >= process->own_ns / 100 * HIGH_PERCENT && cpu_ns >= work->duration_ns / 100 * HIGH_CPU_PERCENT;
-	finding_add_evidence(finding, SENTENCE("That is {} in each of {} requests.",
+	finding_add_evidence(finding, SENTENCE("That is {}{} a request, in {} request{s}.",
+					       VALUE_TEXT(spot->has_cut_requests ? "at least " : ""),
 					       VALUE_TIME(spot->sum.weight / spot->route_request_count),
 					       VALUE_COUNT(spot->route_request_count)));
 	if (spot->leaf)

@@ -11,6 +11,7 @@
 #define MIN_CPU_PERCENT 5
 #define HIGH_CPU_PERCENT 20
 #define NAMED_TAKERS 3
+#define DISK_PERCENT 33 // Of its waits for a CPU.
 
 static void add_takers(const struct trace *trace, const struct process_cpu_waits *waits, struct finding *finding)
 {
@@ -58,7 +59,12 @@ static void check_process(struct diagnosis *diagnosis, const struct process_cpu_
 	add_takers(diagnosis_scan(diagnosis)->trace, waits, finding);
 	finding_add_evidence(finding, SENTENCE("Its threads ran for {}, and waited {} for a CPU.",
 					       VALUE_TIME(waits->cpu_ns), VALUE_TIME(waits->ready_ns)));
-	finding_place_at_hottest(process, finding);
+	// Each of many small writes gives up the CPU, and the kernel's threads take it to serve the disk.
+	if (waits->after_disk_ns >= waits->ready_ns / 100 * DISK_PERCENT) {
+		finding->caused_by |= FINDING_BIT(FINDING_DISK);
+		finding_add_evidence(finding, SENTENCE("{} of those waits came on waking from a wait for a disk.",
+						       VALUE_SHARE(waits->after_disk_ns, waits->ready_ns)));
+	}
 	finding_set_next(finding, "report", "--metric", "off-cpu", NULL);
 }
 

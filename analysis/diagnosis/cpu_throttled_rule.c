@@ -8,6 +8,9 @@
 #define MIN_PERCENT 1
 #define HIGH_PERCENT 10
 #define SHORTEST_PERIOD_NS (3 * NS_PER_S)
+// A function is named only if making it cheaper would help.
+#define FEWEST_HOT_SAMPLES 3
+#define HOT_PERCENT 20
 
 static void check_process(struct diagnosis *diagnosis, const struct process_cpu_waits *waits,
 			  const struct process_use *process)
@@ -26,10 +29,16 @@ static void check_process(struct diagnosis *diagnosis, const struct process_cpu_
 			 "Raise the limit, or use less CPU.",
 			 VALUE_SHARE(MIN(waits->stopped_ns, period_ns), period_ns), VALUE_TIME(period_ns)));
 	finding->is_high = waits->stopped_ns >= period_ns / 100 * HIGH_PERCENT;
-	finding_add_evidence(finding, SENTENCE("It was stopped {} times, for up to {}, and got {} of one CPU.",
+	finding_add_evidence(finding, SENTENCE("It was stopped {} time{s}, for up to {}, and got {} of one CPU.",
 					       VALUE_COUNT(waits->stop_count), VALUE_TIME(waits->longest_stop_ns),
 					       VALUE_SHARE(waits->cpu_ns, work->duration_ns)));
-	finding_place_at_hottest(process, finding);
+	const struct hot_spot *hottest = process->hottest;
+	if (hottest->sum.samples >= FEWEST_HOT_SAMPLES && hottest->sum.weight >= work->cpu_ns / 100 * HOT_PERCENT) {
+		finding->place = hottest->line;
+		finding_add_evidence(finding, SENTENCE("The process's hottest code is {}, with {} of its CPU time.",
+						       VALUE_TEXT(trace_frame_title(hottest->function)),
+						       VALUE_SHARE(hottest->sum.weight, work->cpu_ns)));
+	}
 	finding_set_next(finding, "report", "--metric", "off-cpu", NULL);
 }
 

@@ -132,6 +132,7 @@ static void add_wait(void *state, const struct trace_sample *sample)
 	}
 	process->ready_ns += ready_ns;
 	process->ready_count++;
+	process->after_disk_ns += sample->purpose == PURPOSE_DISK ? ready_ns : 0;
 	process->wanted_ns += factor * spans_add(spans, span);
 	process->own_ns += factor * claim_samples(map_get(&waits->samples_by_cpu, wait->cpu), process->pid, span);
 	if (!is_preempted && length_ns >= LONG_WAKEUP_NS)

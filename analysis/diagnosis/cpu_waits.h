@@ -24,6 +24,7 @@ struct process_cpu_waits {
 	// part of the latter in which its own threads ran.
 	uint64_t ready_ns, wanted_ns, own_ns;
 	uint64_t ready_count;
+	uint64_t after_disk_ns;	  // Of ready_ns: on waking from a wait for a disk.
 	uint64_t long_wakeups_ns; // Of ready_ns: after a sleep, and long enough to be a quota's doing.
 	uint64_t cpu_ns;	  // Of all its threads, also those outside the scope.
 	struct cpu_taker takers[MAX_CPU_TAKERS];

@@ -43,6 +43,10 @@ static struct verdict judge(const struct target_stats *target, const struct proc
 	verdict.is_high = ((is_mostly_slow || has_stalls) && holds_up_work && !verdict.is_blocked_on) ||
 			  (verdict.is_failing && 5 * target->error_count >= target->count);
 
+	// Where the process is seen to cause much of the calls' time, it has likely caused the rest too.
+	if (!verdict.is_high && !target->very_slow_count && target->callee_ns < target->total_ns / 4 * 3)
+		verdict.is_slow = false;
+
 	if (verdict.is_slow) {
 		// Calls that overlap cost a request their time only once.
 		verdict.lost_ns = is_mostly_slow || has_stalls ? target->slow_ns : target->callee_ns;
@@ -59,9 +63,10 @@ static struct verdict judge(const struct target_stats *target, const struct proc
 static void add_evidence(struct finding *finding, const struct target_stats *target)
 {
 	if (target->duration.count)
-		finding_add_evidence(finding, SENTENCE("Calls: {}. Half of them took {} or more, and the longest {}.",
-						       VALUE_COUNT(target->count), VALUE_TIME(target->duration.p50_ns),
-						       VALUE_TIME(target->duration.max_ns)));
+		finding_add_evidence(finding,
+				     SENTENCE("Of {} recorded call{s}, half took {} or more, and the longest {}.",
+					      VALUE_COUNT(target->duration.count), VALUE_TIME(target->duration.p50_ns),
+					      VALUE_TIME(target->duration.max_ns)));
 	if (target->cut_count > target->count / 10)
 		finding_add_evidence(finding,
 				     SENTENCE("Sampling cut {} of them short, so they take longer than these figures.",
@@ -100,20 +105,26 @@ static void add_finding(struct diagnosis *diagnosis, const struct verdict *verdi
 	buffer_text(&text, target->target->kind == CALL_HTTP ? "The HTTP call " : "The SQL command ");
 	put_short_target(&text, target->target);
 	struct result_value name = VALUE_TEXT(buffer_string(&text));
-	bool is_rare = 3 * target->slow_count < target->count && target->slow_count;
 	struct result_value cause = VALUE_TEXT(
 		2 * target->queue_ns > target->total_ns
 			? " Most of that is a wait for a connection: a new one, or a free one of the client's pool."
 			: "");
-	struct finding *finding =
-		diagnosis_add(diagnosis, target->target->process->pid, verdict->lost_ns,
-			      verdict->is_failing ? SENTENCE("{} fails {} of the time.", name,
-							     VALUE_SHARE(target->error_count, target->count))
-			      : is_rare ? SENTENCE("{} is slow at times: {} of the calls take {} on average.{}", name,
-						   VALUE_SHARE(target->slow_count, target->count),
-						   VALUE_TIME(target->slow_ns / target->slow_count), cause)
-					: SENTENCE("{} is slow: it takes {} on average.{}", name,
-						   VALUE_TIME(target->callee_ns / target->count), cause));
+	// A mean would count the calls that the recording cut short, or leave out what was taken off them.
+	struct result_value summary =
+		verdict->is_failing
+			? SENTENCE("{} fails {} of the time.", name, VALUE_SHARE(target->error_count, target->count))
+		: target->open_count > target->duration.count
+			? SENTENCE("{} hangs: {} of {} call{s} had no answer when the recording ended, one after {}.{}",
+				   name, VALUE_COUNT(target->open_count), VALUE_COUNT(target->count),
+				   VALUE_TIME(target->longest_open_ns), cause)
+		: target->slow_count && target->duration.p50_ns < SLOW_CALL_NS
+			? SENTENCE("{} is slow at times: {} of the calls take {} or more on average.{}", name,
+				   VALUE_SHARE(target->slow_count, target->count),
+				   VALUE_TIME(target->slow_ns / target->slow_count), cause)
+			: SENTENCE("{} is slow: it typically takes {}{}.{}", name,
+				   VALUE_TEXT(target->cut_count > target->count / 10 ? "at least " : ""),
+				   VALUE_TIME(target->duration.p50_ns), cause);
+	struct finding *finding = diagnosis_add(diagnosis, target->target->process->pid, verdict->lost_ns, summary);
 	finding->is_high = verdict->is_high;
 	finding->place = target->vote.site ? target->vote.site->frame : NULL;
 	if (verdict->is_failing)

@@ -3,6 +3,7 @@
 #include "analysis/diagnosis/rule.h"
 #include "analysis/io.h"
 #include "analysis/place_sums.h"
+#include "trace/functions.h"
 
 #define MAX_FINDINGS_OF_A_PROCESS 2
 #define MAX_CANDIDATES 256
@@ -22,6 +23,7 @@ struct disk_line {
 	uint64_t operation_ns[OPERATION_COUNT];
 	struct operation_sum file_sums[OPERATION_COUNT]; // Of its files, from any line.
 	struct sample_sum blocked;
+	bool is_part; // Of the trouble of a heavier line.
 };
 
 struct disk_lines {
@@ -98,13 +100,13 @@ static struct finding *add_for_files(struct diagnosis *diagnosis, const struct d
 			 VALUE_TEXT(line->heaviest_file->name), VALUE_TEXT(has_several ? " and other files" : "")));
 	if (sum->count)
 		finding_add_evidence(finding,
-				     SENTENCE("{} had {} {} operations, of {} on average and {} at most.",
+				     SENTENCE("{} had {} {} operation{s}, of {} on average and {} at most.",
 					      has_several ? SENTENCE("{} files", VALUE_COUNT(line->file_count))
 							  : VALUE_TEXT("The file"),
 					      VALUE_COUNT(sum->count), VALUE_TEXT(target_operation_names[worst]),
 					      VALUE_TIME(sum->total_ns / sum->count), VALUE_TIME(sum->max_ns)));
 	uint64_t bytes = line->file_sums[worst == OPERATION_READ ? OPERATION_READ : OPERATION_WRITE].bytes;
-	if (bytes)
+	if (bytes && worst != OPERATION_OPEN && worst != OPERATION_RESIZE)
 		finding_add_evidence(finding, SENTENCE("{} were {}.", VALUE_BYTES(bytes),
 						       VALUE_TEXT(worst == OPERATION_READ ? "read" : "written")));
 	finding_set_next(finding, "io", NULL);
@@ -147,12 +149,21 @@ static void judge(struct diagnosis *diagnosis, const struct disk_line *line)
 	if (routes_ns)
 		finding_add_evidence(finding, SENTENCE("It is {} of the time of the routes that run it.",
 						       VALUE_SHARE(MIN(line->request_ns, routes_ns), routes_ns)));
-	if (line->blocked.weight)
+	if (line->blocked.weight && line->io_ns >= lost_ns / 2)
 		finding_add_evidence(finding, SENTENCE("Threads were blocked on a disk there for {}.",
 						       VALUE_TIME(line->blocked.weight)));
 	bool is_disk_bound = !routes_ns && line->blocked.weight >= DISK_BOUND_PERCENT * percent_ns;
 	finding->is_high = is_disk_bound || (lost_ns >= HIGH_PERCENT * percent_ns &&
 					     lost_ns >= (routes_ns ?: work.busy_ns) / 100 * HIGH_SHARE_PERCENT);
+}
+
+// Opening and resizing belong to the writes of their method or file, and so do lesser waits that have no line.
+static bool is_part_of(const struct disk_line *line, const struct disk_line *heavier)
+{
+	if (!line->frame || !heavier->frame)
+		return !line->frame && line->io_ns < lost_by(line) / 2;
+	return trace_frame_joined(line->frame) == trace_frame_joined(heavier->frame) ||
+	       (line->heaviest_file && line->heaviest_file == heavier->heaviest_file);
 }
 
 static void check(struct diagnosis *diagnosis, const struct question *const *inputs)
@@ -164,14 +175,20 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 				      VALUE_TEXT("The trace has neither operations on files nor waits. Record "
 						 "with --profile triage."));
 	CLEANUP(freep) struct disk_lines *lines = xcalloc(1, sizeof(*lines));
+	trace_join_functions(diagnosis_scan(diagnosis)->trace);
 	collect_lines(lines, io ? &io->sums : NULL, waits);
 	qsort(lines->items, lines->count, sizeof(*lines->items), compare_lines);
 	for (size_t i = 0; i < lines->count; i++) {
+		struct disk_line *line = &lines->items[i];
 		size_t earlier = 0;
-		for (size_t j = 0; j < i; j++)
-			earlier += lines->items[j].process == lines->items[i].process;
-		if (earlier < MAX_FINDINGS_OF_A_PROCESS)
-			judge(diagnosis, &lines->items[i]);
+		for (const struct disk_line *heavier = lines->items; heavier < line; heavier++) {
+			if (heavier->process != line->process || heavier->is_part)
+				continue;
+			earlier++;
+			line->is_part |= is_part_of(line, heavier);
+		}
+		if (earlier < MAX_FINDINGS_OF_A_PROCESS && !line->is_part)
+			judge(diagnosis, line);
 	}
 }
 

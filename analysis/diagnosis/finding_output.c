@@ -49,6 +49,8 @@ static void put_finding(const struct diagnosis *diagnosis, const struct finding 
 	result_put(row, "function", VALUE_TEXT(place ? trace_frame_function(place)->function : NULL));
 	result_put(row, "shortName", VALUE_TEXT(place ? trace_frame_joined(place)->short_name : NULL));
 	result_put_line(row, place ?: &(struct trace_frame){ 0 });
+	const struct trace_route *route = place && place->line ? NULL : thread_use_route_of(diagnosis->use, finding);
+	result_put(row, "route", VALUE_TEXT(route ? route->title : NULL));
 	result_put(row, "evidence", *result_get(&finding->words.root, "evidence"));
 	result_put(row, "symptomOf",
 		   finding->cause ? VALUE_INTEGER(number_of(diagnosis, finding->cause) - 1) : VALUE_NULL);
@@ -86,6 +88,15 @@ static void show_finding(const struct diagnosis *diagnosis, const struct finding
 	result_show_line(result, SENTENCE("   {}", *result_get(row, "summary")));
 	if (finding->place)
 		result_show_line(result, SENTENCE("   At:       {}", VALUE_TEXT(place_text(&place, finding->place))));
+	else if (finding->kind != FINDING_CPU_STARVED && finding->kind != FINDING_CPU_THROTTLED)
+		result_show_line(
+			result,
+			VALUE_TEXT("   At:       unknown, as the trace has no stack of it with the app's own code"));
+	if (finding->place && frame_is_generated(finding->place))
+		result_show_line(result, VALUE_TEXT("             Generated code has no lines. The JIT may have "
+						    "inlined the handler into it."));
+	if (result_get(row, "route")->text)
+		result_show_line(result, SENTENCE("   Route:    {}", *result_get(row, "route")));
 	const struct result_value *evidence = result_get(row, "evidence");
 	for (size_t i = 0; i < MIN(evidence->item_count, evidence_limit); i++)
 		result_show_line(result,
@@ -151,10 +162,12 @@ void findings_put(const struct diagnosis *diagnosis, bool is_brief, struct resul
 	for (size_t i = 0; i < diagnosis->finding_count; i++) {
 		const struct finding *finding = diagnosis->findings[i];
 		put_finding(diagnosis, finding, result_put(findings, NULL, VALUE_RECORD));
-		if (!lineless && finding->place && finding->place->is_app_code && !finding->place->line)
+		if (!lineless && finding->place && finding->place->is_app_code && !finding->place->line &&
+		    !frame_is_generated(finding->place))
 			lineless = finding->place;
 		const struct process_use *process = map_get(&diagnosis->use->processes, finding->pid);
-		if (!nameless && !finding->place && process && process->unnamed_ns > process->work.cpu_ns / 4)
+		if (!nameless && !finding->place && finding->kind != FINDING_CPU_STARVED && process &&
+		    process->unnamed_ns > process->work.cpu_ns / 4)
 			nameless = process;
 	}
 	if (nameless)

@@ -13,7 +13,7 @@ static void add_pause_evidence(struct finding *finding, const struct gc_process 
 			       const struct process_work *work)
 {
 	finding_add_evidence(finding,
-			     SENTENCE("{} collections, {} of them full, stopped it for {} in all and {} at most.",
+			     SENTENCE("{} collection{s} ({} full) stopped it for {} in all and {} at most.",
 				      VALUE_COUNT(sum->count), VALUE_COUNT(sum->by_generation[GC_GENERATIONS - 1]),
 				      VALUE_TIME(sum->pause_ns), VALUE_TIME(sum->longest_pause_ns)));
 	if (process->collector_cpu_ns)
@@ -42,8 +42,8 @@ static void check_induced(struct diagnosis *diagnosis, const struct gc_process *
 		sum->longest_pause_ns >= LONG_PAUSE_NS;
 	if (caller) {
 		finding->place = caller->place;
-		finding_add_evidence(finding,
-				     SENTENCE("This line asked for {} collections.", VALUE_COUNT(caller->sum.samples)));
+		finding_add_evidence(
+			finding, SENTENCE("This line asked for {} collection{s}.", VALUE_COUNT(caller->sum.samples)));
 	}
 	add_pause_evidence(finding, process, sum, &work);
 	finding_set_next(finding, "gc", NULL);
@@ -64,13 +64,16 @@ static void check_allocation(struct diagnosis *diagnosis, const struct gc_stats 
 	uint64_t cost_ns = gc_cost_ns(sum, (background_ns + allocating_ns) / 2, work.cpu_ns, work.duration_ns);
 	if (!sum->count || (collecting_ns < period_ns / 100 * NOTABLE_PERCENT && sum->longest_pause_ns < LONG_PAUSE_NS))
 		return;
+	// Pauses are long too if the collector gets no CPU. Then it has used little, and they are a symptom.
+	uint64_t cpu_ns = process->collector_cpu_ns ?: UINT64_MAX; // Without a sample, it is unknown.
 	struct finding *finding = diagnosis_add(
 		diagnosis, work.pid,
 		diagnosis_stall_ns(diagnosis, work.pid, sum->pause_ns) + background_ns + allocating_ns,
-		SENTENCE("Allocation keeps the garbage collector busy, which stops the process for {} of {}.",
+		SENTENCE(cpu_ns < sum->pause_ns / 2
+				 ? "Garbage collections stop the process for {} of {}, and spend most of that off the "
+				   "CPU."
+				 : "Allocation keeps the garbage collector busy, which stops the process for {} of {}.",
 			 VALUE_SHARE(MIN(sum->pause_ns, period_ns), period_ns), VALUE_TIME(period_ns)));
-	// Pauses are long too if the collector gets no CPU. Then it has used little, and they are a symptom.
-	uint64_t cpu_ns = process->collector_cpu_ns ?: UINT64_MAX; // Without a sample, it is unknown.
 	uint64_t high_ns = period_ns / 100 * HIGH_PERCENT;
 	bool is_frequent = sum->count > 1 && cost_ns >= high_ns;
 	finding->is_high = (is_frequent && cpu_ns >= MIN(high_ns / 2, work.cpu_ns / 4)) ||
@@ -94,8 +97,6 @@ static void check_allocation(struct diagnosis *diagnosis, const struct gc_stats 
 	if (allocating_ns)
 		finding_add_evidence(
 			finding, SENTENCE("Allocating took {} of CPU time on this line.", VALUE_TIME(allocating_ns)));
-	if (is_frequent && cpu_ns < sum->pause_ns / 2)
-		finding_add_evidence(finding, VALUE_TEXT("The collector spent most of its pauses off the CPU."));
 	if (allocator)
 		finding_set_next(finding, "report", "-m", "alloc", "--lines", NULL);
 	else

@@ -47,7 +47,9 @@ static void add_repeats(struct diagnosis *diagnosis, const struct jit_repeats *r
 			     SENTENCE("{} compilations within {} repeated an earlier one, and took {}.",
 				      VALUE_COUNT(repeats->count), VALUE_TIME(repeats->last_ns - repeats->first_ns),
 				      VALUE_TIME(repeats->time_ns)));
-	finding_add_evidence(finding, SENTENCE("One of them is {}.", VALUE_TEXT(example->function)));
+	CLEANUP(buffer_free) struct buffer name = { 0 };
+	buffer_put(&name, example->function, strcspn(example->function, "("));
+	finding_add_evidence(finding, SENTENCE("One of them is {}.", VALUE_TEXT(buffer_string(&name))));
 	add_totals(finding, sum);
 }
 
@@ -62,7 +64,7 @@ static void add_warm_up(struct diagnosis *diagnosis, const struct place_sum *cal
 	add_totals(finding, sum);
 	if (caller)
 		finding_add_evidence(finding,
-				     SENTENCE("This line waited longest: {} for {} methods.",
+				     SENTENCE("This line waited longest: {} for {} method{s}.",
 					      VALUE_TIME(caller->sum.weight), VALUE_COUNT(caller->sum.samples)));
 }
 

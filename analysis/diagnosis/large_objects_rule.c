@@ -23,10 +23,10 @@ static void check_process(struct diagnosis *diagnosis, const struct gc_stats *st
 		diagnosis, work.pid, diagnosis_stall_ns(diagnosis, work.pid, sum->pause_ns) + cpu_ns,
 		process->sampled.large_bytes
 			? SENTENCE("The process allocates {} a second in large objects, which caused {} full "
-				   "collections.",
+				   "collection{s}.",
 				   VALUE_BYTES(per_second(allocation->large_bytes, allocation->duration_ns)),
 				   VALUE_COUNT(full_count))
-			: SENTENCE("Allocations of large objects caused {} full collections.",
+			: SENTENCE("Allocations of large objects caused {} full collection{s}.",
 				   VALUE_COUNT(full_count)));
 	finding->is_high = full_count >= FEWEST_COLLECTIONS &&
 			   gc_cost_ns(sum, cpu_ns, work.cpu_ns, work.duration_ns) >=

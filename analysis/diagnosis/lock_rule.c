@@ -1,12 +1,13 @@
 // Threads queue for a lock.
+#include "analysis/diagnosis/lock_holders.h"
 #include "analysis/diagnosis/rule.h"
-#include "analysis/lock_stats.h"
 #include "base/time_units.h"
 
 #define MAX_LOCK_FINDINGS 2 // Of a process.
 #define LEAST_NS (50 * NS_PER_MS)
 #define LEAST_PERCENT 2 // These two are of the process's busy time.
 #define HIGH_PERCENT 15
+#define LEAST_DURATION_PERCENT 5
 #define HIGH_DURATION_PERCENT 25
 #define FEWEST_FRAMEWORK_WAITS 100
 
@@ -30,7 +31,7 @@ static size_t find_sites(const struct lock_stats *stats, struct lock_site *sites
 	CLEANUP(map_free) struct map by_place = { 0 };
 	for (size_t i = 0; i < stats->lock_count; i++) {
 		const struct contended_lock *lock = stats->locks[i];
-		if (!lock->waiters.count || lock->is_deadlocked)
+		if (!lock->waiters.count || lock->is_deadlocked || lock->is_of_tracing)
 			continue;
 		const struct trace_frame *place = lock->waiters.rows[0]->place;
 		uint64_t key = hash_pair(lock->process->index, (uintptr_t)place);
@@ -49,28 +50,62 @@ static size_t find_sites(const struct lock_stats *stats, struct lock_site *sites
 	return by_place.count;
 }
 
-static void add_holder(struct finding *finding, const struct lock_places *holders)
+// `doing` is the name of a wait's purpose, or "cpu".
+static void judge_holder(struct finding *finding, const char *doing)
 {
-	const struct lock_place *holder = holders->rows[0];
-	CLEANUP(buffer_free) struct buffer where = { 0 };
-	put_place_text(&where, holder->place);
-	finding_add_evidence(finding, SENTENCE("Its holder was {} at {}, for {} of the time that it was seen.",
-					       VALUE_TEXT(holder->doing_words), VALUE_TEXT(buffer_string(&where)),
-					       VALUE_SHARE(holder->sum.weight, holders->weight)));
-	// Where the holder itself is held up, the lock is still what makes the others wait too.
-	if (strcmp(holder->doing, wait_purpose_name(PURPOSE_DISK)) == 0)
-		finding->caused_by |= FINDING_BIT(FINDING_DISK);
+	static const uint32_t causes[PURPOSE_COUNT] = {
+		[PURPOSE_DISK] = FINDING_BIT(FINDING_DISK),
+		[PURPOSE_NO_CPU] = FINDING_BIT(FINDING_CPU_STARVED) | FINDING_BIT(FINDING_CPU_THROTTLED),
+		[PURPOSE_THROTTLED] = FINDING_BIT(FINDING_CPU_THROTTLED),
+	};
+	for (enum wait_purpose purpose = 0; purpose < PURPOSE_COUNT; purpose++) {
+		if (strcmp(doing, wait_purpose_name(purpose)) != 0)
+			continue;
+		finding->caused_by |= causes[purpose];
+		finding->is_beyond_stalls =
+			purpose == PURPOSE_SLEEP || purpose == PURPOSE_SOCKET || purpose == PURPOSE_TASK;
+	}
 }
 
-static void add_finding(struct diagnosis *diagnosis, const struct lock_site *site, const struct process_work *work)
+static void add_holder(struct finding *finding, const struct contended_lock *lock, const struct pool_stats *pools,
+		       uint64_t duration_ns)
+{
+	CLEANUP(buffer_free) struct buffer where = { 0 };
+	if (lock->holders.count) {
+		const struct lock_place *holder = lock->holders.rows[0];
+		put_place_text(&where, holder->place);
+		finding_add_evidence(finding,
+				     SENTENCE("Its holder was {} at {}, for {} of the time that it was seen.",
+					      VALUE_TEXT(holder->doing_words), VALUE_TEXT(buffer_string(&where)),
+					      VALUE_SHARE(holder->sum.weight, lock->holders.weight)));
+		if (holder->sum.weight > lock->holders.weight / 2)
+			judge_holder(finding, holder->doing);
+		return;
+	}
+	for (size_t i = 0; pools && i < pools->blockers.count; i++) {
+		const struct place_sum *blocker = &pools->blockers.rows[i];
+		if (!blocker_holds_lock(blocker, lock, duration_ns))
+			continue;
+		put_place_text(&where, blocker->place);
+		finding_add_evidence(finding,
+				     SENTENCE("Its holder is probably the thread that was {} at {}, for {} in all.",
+					      VALUE_TEXT(pool_blocker_words(blocker)),
+					      VALUE_TEXT(buffer_string(&where)), VALUE_TIME(blocker->sum.weight)));
+		judge_holder(finding, blocker->label);
+		return;
+	}
+}
+
+static void add_finding(struct diagnosis *diagnosis, const struct lock_site *site, const struct process_work *work,
+			const struct pool_stats *pools)
 {
 	const struct contended_lock *lock = site->heaviest;
-	uint64_t lost_ns = site->waited.weight;
+	uint64_t lost_ns = site->waited.weight, waiters = (double)lost_ns / MAX(work->duration_ns, 1) + 0.5;
 	struct finding *finding = diagnosis_add(
 		diagnosis, work->pid, lost_ns,
-		SENTENCE("Threads queue for a lock ({}): {} are waiting on average. Hold it for less time, or share "
-			 "less.",
-			 VALUE_TEXT(lock->type), VALUE_REAL_NUMBER((double)lost_ns / MAX(work->duration_ns, 1))));
+		SENTENCE("Threads queue for a lock ({}){}. Hold it for less time, or share less.",
+			 VALUE_TEXT(lock->type),
+			 waiters > 1 ? SENTENCE(", about {} at a time", VALUE_COUNT(waiters)) : VALUE_TEXT("")));
 	// A thread of the app's own that waits for a semaphore is as likely a consumer with nothing to do.
 	uint64_t sure_ns = lock->is_semaphore ? site->pool_ns : lost_ns;
 	finding->is_high = sure_ns >= work->usual_busy_ns / 100 * HIGH_PERCENT &&
@@ -80,13 +115,11 @@ static void add_finding(struct diagnosis *diagnosis, const struct lock_site *sit
 	// The framework's caches, and the definitions of its events, hold a few threads up as they are filled.
 	if (!finding->place && site->waited.samples < FEWEST_FRAMEWORK_WAITS && site->longest_ns < NS_PER_S)
 		finding->is_high = false;
-	finding_add_evidence(finding, SENTENCE("{} waits took {}, the longest {}.", VALUE_COUNT(site->waited.samples),
+	finding_add_evidence(finding, SENTENCE("{} wait{s} took {}, the longest {}.", VALUE_COUNT(site->waited.samples),
 					       VALUE_TIME(lost_ns), VALUE_TIME(site->longest_ns)));
-	if (lock->holders.count)
-		add_holder(finding, &lock->holders);
+	add_holder(finding, lock, pools, work->duration_ns);
 	if (site->lock_count > 1)
-		finding_add_evidence(finding,
-				     SENTENCE("The line takes {} different locks.", VALUE_COUNT(site->lock_count)));
+		finding_add_evidence(finding, SENTENCE("These are {} different locks.", VALUE_COUNT(site->lock_count)));
 	if (site->place && !finding->place)
 		finding_add_evidence(finding, SENTENCE("It is taken outside the app's code, in {}.",
 						       VALUE_TEXT(trace_frame_title(site->place))));
@@ -106,9 +139,12 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 		const struct trace_process *process = site->heaviest->process;
 		struct process_work work = diagnosis_work(diagnosis, process->pid);
 		if (site->waited.weight >= MAX(LEAST_NS, work.usual_busy_ns / 100 * LEAST_PERCENT) &&
+		    site->waited.weight >= work.duration_ns / 100 * LEAST_DURATION_PERCENT &&
 		    counts[process->index]++ < MAX_LOCK_FINDINGS)
-			add_finding(diagnosis, site, &work);
+			add_finding(diagnosis, site, &work, inputs[1] ? inputs[1]->state : NULL);
 	}
 }
 
-const struct diagnosis_rule lock_rule = { FINDING_LOCK, { { .analysis = &lock_stats_analysis } }, check };
+const struct diagnosis_rule lock_rule = {
+	FINDING_LOCK, { { .analysis = &lock_stats_analysis }, { &pool_stats_analysis, .is_optional = true } }, check
+};

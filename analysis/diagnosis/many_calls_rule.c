@@ -26,34 +26,50 @@ static const struct trace_stack *outer_site(const struct trace_stack *site)
 
 static void add_finding(struct diagnosis *diagnosis, const struct route_stats *route, const struct call_group *group)
 {
-	uint64_t requests = group->repeats.request_count, calls_each = group->repeats.call_count / requests;
-	uint64_t ns = group->repeats.latency_ns;
+	uint64_t requests = group->repeats.request_count, whole_count = requests - group->repeats.cut_count;
+	// A request that sampling or the trace's end cut short gives only a lower bound.
+	bool is_cut = group->repeats.cut_count > whole_count;
+	uint64_t calls_each = is_cut ? group->repeats.call_count / requests
+				     : (group->repeats.call_count - group->repeats.cut_call_count) / whole_count;
+	// Each further call also waits for a pool thread and a CPU again.
+	uint64_t ns = MAX(group->repeats.latency_ns, MIN(group->repeats.serial_ns, group->repeats.request_ns));
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	put_short_target(&text, group->target);
 	struct finding *finding = diagnosis_add(
 		diagnosis, route->route->process->pid, weighted(ns - ns / calls_each, route->weight),
-		SENTENCE("A request for {} repeats one {} {} times: {}. One call for all the items would save most of "
-			 "that time.",
-			 VALUE_TEXT(route->route->title),
-			 VALUE_TEXT(group->target->kind == CALL_HTTP ? "HTTP call" : "SQL command"),
-			 VALUE_COUNT(calls_each), VALUE_TEXT(buffer_string(&text))));
+		SENTENCE(
+			"A request for {} repeats one {} {}{} times: {}. One call for all the items would save most of "
+			"that time.",
+			VALUE_TEXT(route->route->title),
+			VALUE_TEXT(group->target->kind == CALL_HTTP ? "HTTP call" : "SQL command"),
+			VALUE_TEXT(is_cut ? "at least " : ""), VALUE_COUNT(calls_each),
+			VALUE_TEXT(buffer_string(&text))));
 	// Calls that overlap cost a request little, however many there are.
 	bool is_serial = 3 * ns >= group->repeats.total_ns;
-	finding->is_high = (requests >= FEWEST_REQUESTS || calls_each >= FLOOD_CALLS) &&
-			   (calls_each >= HIGH_CALLS || (is_serial && ns / requests >= HIGH_TIME_NS));
+	bool fills_cut_requests = is_cut && ns >= group->repeats.request_ns / 4 * 3;
+	finding->is_high =
+		(requests >= FEWEST_REQUESTS || calls_each >= FLOOD_CALLS) &&
+		(calls_each >= HIGH_CALLS || (is_serial && (ns / requests >= HIGH_TIME_NS || fills_cut_requests)));
 	finding->place = group->vote.site ? group->vote.site->frame : NULL;
-	finding_add_evidence(finding,
-			     SENTENCE("These calls take {} of such a request's {}, at {} each.",
-				      VALUE_TIME(ns / requests), VALUE_TIME(group->repeats.request_ns / requests),
-				      VALUE_TIME(group->repeats.total_ns / group->repeats.call_count)));
-	finding_add_evidence(finding, SENTENCE("{} of the route's {} requests made {} or more, and one made {}.",
-					       VALUE_COUNT(requests), VALUE_COUNT(route->account.request_count),
-					       VALUE_COUNT(MANY_CALLS), VALUE_COUNT(group->most_in_request)));
-	text.size = 0;
-	put_site_text(&text, "", outer_site(group->vote.site));
-	if (text.size)
+	finding_add_evidence(finding, SENTENCE("These calls take {} of such a request's time, at {} each.",
+					       VALUE_SHARE(ns, group->repeats.request_ns),
+					       VALUE_TIME(group->repeats.total_ns / group->repeats.call_count)));
+	finding_add_evidence(
+		finding,
+		SENTENCE("{} of the route's {} recorded request{s} made {} calls or more, and one was seen to make {}.",
+			 VALUE_COUNT(requests), VALUE_COUNT(route->account.request_count), VALUE_COUNT(MANY_CALLS),
+			 VALUE_COUNT(group->most_in_request)));
+	if (is_cut)
+		finding_add_evidence(finding, SENTENCE("{} of those went on after their recording stopped. --profile "
+						       "triage,requests records them whole.",
+						       VALUE_COUNT(group->repeats.cut_count)));
+	const struct trace_stack *outer = outer_site(group->vote.site);
+	if (outer && !frame_is_generated(outer->frame)) {
+		text.size = 0;
+		put_site_text(&text, "", outer);
 		finding_add_evidence(
 			finding, SENTENCE("The line's method is called from {}.", VALUE_TEXT(buffer_string(&text))));
+	}
 	finding_set_next(finding, "requests", "--route", route->route->title, NULL);
 }
 

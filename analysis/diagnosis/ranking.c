@@ -4,7 +4,8 @@
 
 #define MAX_FINDINGS 100
 #define MIN_HIGH_PERCENT 1 // Of the scope's time.
-// What stops all threads lengthens every wait, but it does not explain one that lost this many times as much.
+// A finding explains the CPU time of its function, and a stall the collections that it draws out, up to this many times
+// its own loss. Any other wait that lost more than a stall has a cause of its own.
 #define MAX_LENGTHENING 4
 
 #define KIND(name) FINDING_BIT(FINDING_##name)
@@ -47,14 +48,12 @@ static bool surely_explains(const struct finding *cause, const struct finding *s
 static bool usually_explains(const struct finding *cause, const struct finding *symptom)
 {
 	bool is_stalling = FINDING_BIT(cause->kind) & STALLING_KINDS;
-	uint32_t kinds = cause->causes | (is_stalling && !symptom->is_high ? KIND(DEPENDENCY) : 0);
-	// The collector's pauses are a small part of the time even when they are a trouble.
-	unsigned lengthening =
-		FINDING_BIT(cause->kind) & (KIND(GC) | KIND(LARGE_OBJECTS)) && symptom->kind != FINDING_GC
-			? 1
-			: MAX_LENGTHENING;
-	return cause->is_high && kinds & FINDING_BIT(symptom->kind) &&
-	       (!is_stalling || symptom->lost_ns / lengthening <= cause->lost_ns);
+	bool delays_replies = is_stalling || cause->kind == FINDING_CPU;
+	uint32_t kinds = cause->causes | (delays_replies && !symptom->is_high ? KIND(DEPENDENCY) : 0);
+	if (!cause->is_high || !(kinds & FINDING_BIT(symptom->kind)))
+		return false;
+	unsigned lengthening = symptom->kind == FINDING_GC ? MAX_LENGTHENING : 1;
+	return !is_stalling || (!symptom->is_beyond_stalls && symptom->lost_ns / lengthening <= cause->lost_ns);
 }
 
 static bool descends_from(const struct finding *finding, const struct finding *ancestor)

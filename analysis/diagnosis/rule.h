@@ -84,6 +84,7 @@ struct finding {
 	// The FINDING_BITs of the kinds, in the same process, that this one can cause, and that can cause it. They
 	// start as is usual for the kind (ranking.c). Change them where the evidence says more.
 	uint32_t causes, caused_by;
+	bool is_beyond_stalls; // It would be there with CPUs to spare and no collector, as a lock whose holder sleeps.
 
 	const struct trace_frame *place; // Or NULL.
 	struct result words;		 // Its summary and its evidence.

@@ -2,11 +2,12 @@
 // too.
 #include <math.h>
 
+#include "analysis/diagnosis/lock_holders.h"
 #include "analysis/diagnosis/rule.h"
-#include "analysis/pool_stats.h"
 #include "base/time_units.h"
 
 #define MAX_POOL_FINDINGS 2 // Of a process.
+#define MAX_HELD_LOCKS 16   // The heaviest, whose holders are looked for.
 #define LEAST_NS (100 * NS_PER_MS)
 #define LEAST_PERCENT 5 // Of the process's busy time.
 // These are means over the scope.
@@ -40,15 +41,28 @@ static void add_pool_evidence(struct finding *finding, const struct thread_pool 
 		 blockings = pool->reason_counts[POOL_COOPERATIVE_BLOCKING];
 	if (series_peak(&pool->queue) >= LONG_QUEUE)
 		finding_add_evidence(finding,
-				     SENTENCE("Behind them, {} work items were queued on average, and up to {}.",
-					      VALUE_REAL_NUMBER(series_mean(&pool->queue)),
-					      VALUE_REAL_NUMBER(series_peak(&pool->queue))));
+				     SENTENCE("The pool's queue held {} work item{s} on average, and up to {}.",
+					      VALUE_COUNT(MIN(mean_or_zero(&pool->queue) + 0.5, 1e18)),
+					      VALUE_COUNT(MIN(series_peak(&pool->queue) + 0.5, 1e18))));
 	if (starvations || blockings)
-		finding_add_evidence(finding, SENTENCE("The pool changed its size {} times for starvation and {} times "
-						       "for blocking, and aimed for up to {} threads.",
-						       VALUE_COUNT(starvations), VALUE_COUNT(blockings),
-						       VALUE_COUNT(pool->highest_goal)));
+		finding_add_evidence(
+			finding,
+			SENTENCE("The pool changed its size {} time{s} because {}, and aimed for up to {} threads.",
+				 VALUE_COUNT(starvations + blockings),
+				 VALUE_TEXT(!blockings	   ? "it was starved"
+					    : !starvations ? "its threads blocked"
+							   : "it was starved or its threads blocked"),
+				 VALUE_COUNT(pool->highest_goal)));
 	finding_set_next(finding, "threadpool", NULL);
+}
+
+// The lock's finding then has it as evidence.
+static bool holds_a_lock(const struct place_sum *blocker, const struct lock_stats *locks, uint64_t duration_ns)
+{
+	for (size_t i = 0; locks && i < MIN(locks->lock_count, MAX_HELD_LOCKS); i++)
+		if (blocker_holds_lock(blocker, locks->locks[i], duration_ns))
+			return true;
+	return false;
 }
 
 // Returns whether it gave a finding.
@@ -75,7 +89,7 @@ static bool check_blocker(struct diagnosis *diagnosis, const struct thread_pool 
 		return false;
 	struct finding *finding = diagnosis_add(
 		diagnosis, work->pid, lost_ns,
-		SENTENCE("Thread pool threads are {} here{}.{}", VALUE_TEXT(wait_purpose_description(purpose)),
+		SENTENCE("Thread pool threads are {}{}.{}", VALUE_TEXT(pool_blocker_words(blocker)),
 			 VALUE_TEXT(starves ? ", and other work queues behind them" : ""),
 			 VALUE_TEXT(purpose == PURPOSE_TASK ? " Await it instead of calling Result, Wait or GetResult."
 				    : causes[purpose]	    ? ""
@@ -83,9 +97,12 @@ static bool check_blocker(struct diagnosis *diagnosis, const struct thread_pool 
 	finding->is_high = starves || threads >= HIGH_TASK_THREADS;
 	finding->place = blocker->place;
 	finding->caused_by |= causes[purpose];
-	finding_add_evidence(finding, SENTENCE("{} threads were blocked here on average: {} in {} waits.",
-					       VALUE_REAL_NUMBER(threads), VALUE_TIME(blocked_ns),
-					       VALUE_COUNT(blocker->sum.samples)));
+	finding->is_beyond_stalls = purpose == PURPOSE_SLEEP;
+	finding_add_evidence(
+		finding, SENTENCE("They were blocked for {} in {} wait{s}{}.", VALUE_TIME(blocked_ns),
+				  VALUE_COUNT(blocker->sum.samples),
+				  threads >= 1.5 ? SENTENCE(", about {} threads at a time", VALUE_COUNT(threads + 0.5))
+						 : VALUE_TEXT("")));
 	add_pool_evidence(finding, pool);
 	return true;
 }
@@ -121,7 +138,8 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 	for (const struct place_sum *blocker = stats->blockers.rows;
 	     blocker < stats->blockers.rows + stats->blockers.count; blocker++) {
 		struct process_work work = diagnosis_work(diagnosis, blocker->process->pid);
-		if (counts[blocker->process->index] < MAX_POOL_FINDINGS)
+		if (counts[blocker->process->index] < MAX_POOL_FINDINGS && !stack_waits_in_tracing(blocker->stack) &&
+		    !holds_a_lock(blocker, inputs[1] ? inputs[1]->state : NULL, work.duration_ns))
 			counts[blocker->process->index] +=
 				check_blocker(diagnosis, stats->pools[blocker->process->index], blocker, &work);
 	}
@@ -130,4 +148,7 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 			check_unexplained(diagnosis, stats, stats->pools[i]);
 }
 
-const struct diagnosis_rule thread_pool_rule = { FINDING_THREAD_POOL, { { .analysis = &pool_stats_analysis } }, check };
+const struct diagnosis_rule thread_pool_rule = { FINDING_THREAD_POOL,
+						 { { .analysis = &pool_stats_analysis },
+						   { &lock_stats_analysis, .is_optional = true } },
+						 check };

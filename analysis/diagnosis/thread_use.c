@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "trace/functions.h"
 
-#define FEWEST_HOT_SAMPLES 3
 #define MAX_USUAL_THREADS 4 // For each CPU that it uses.
 #define SERVICES                                                                                            \
 	(1u << CATEGORY_GC | 1u << CATEGORY_JIT | 1u << CATEGORY_TYPE_LOADING | 1u << CATEGORY_EXCEPTIONS | \
@@ -30,6 +29,12 @@ struct route_use {
 	const struct trace_route *route;
 	struct hot_spot framework; // Its samples in which none of the app's code is to blame.
 	uint64_t request_count;	   // Of those that were recorded, as only they have samples.
+	bool has_cut_requests;
+};
+
+struct route_lead {
+	const struct trace_route *route; // The heaviest.
+	uint64_t route_ns, all_ns;
 };
 
 static struct process_use *use_of(struct thread_use *use, const struct trace_process *process)
@@ -40,6 +45,34 @@ static struct process_use *use_of(struct thread_use *use, const struct trace_pro
 static uint64_t route_key(const struct trace_process *process, const char *title)
 {
 	return hash_pair(process->pid, (uintptr_t)title);
+}
+
+// Adds to the weight of a key, and returns the sum.
+static uint64_t add_weight(struct map *weights, uint64_t key, uint64_t weight)
+{
+	uintptr_t sum = (uintptr_t)map_get(weights, key) + weight;
+	if (sum)
+		map_put(weights, key, (void *)sum);
+	return sum;
+}
+
+static uint64_t lead_key(uint32_t pid, const struct trace_frame *place, enum finding_kind kind)
+{
+	// One rule cannot tell the collector's work from the other's.
+	kind = kind == FINDING_LARGE_OBJECTS ? FINDING_GC : kind;
+	return hash_pair(pid, place ? (uintptr_t)trace_frame_function(place) : kind);
+}
+
+// The kind matters only without a place.
+static void add_lead(struct thread_use *use, const struct trace_route *route, const struct trace_frame *place,
+		     enum finding_kind kind, uint64_t ns)
+{
+	uint64_t key = lead_key(route->process->pid, place, kind);
+	struct route_lead *lead = map_find_or_add(&use->leads, key, sizeof(*lead));
+	uint64_t route_ns = add_weight(&use->lead_weights, hash_pair(key, route->index), ns);
+	lead->all_ns += ns;
+	if (route_ns > lead->route_ns)
+		*lead = (struct route_lead){ route, route_ns, lead->all_ns };
 }
 
 static void add_cpu(void *state, const struct trace_sample *sample)
@@ -59,6 +92,14 @@ static void add_wait(void *state, const struct trace_sample *sample)
 	if (sample->purpose != PURPOSE_IDLE && sample->purpose != PURPOSE_OTHER)
 		use_of(use, sample->thread->process)->blocked_ns += sample->weight;
 	use->sample_count += !sample->is_continuation;
+	static const enum finding_kind kinds[PURPOSE_COUNT] = {
+		[PURPOSE_LOCK] = FINDING_LOCK,		[PURPOSE_TASK] = FINDING_THREAD_POOL,
+		[PURPOSE_HANDLE] = FINDING_THREAD_POOL, [PURPOSE_SLEEP] = FINDING_THREAD_POOL,
+		[PURPOSE_SOCKET] = FINDING_THREAD_POOL, [PURPOSE_DISK] = FINDING_DISK,
+	};
+	if (sample->request && kinds[sample->purpose])
+		add_lead(use, sample->request->route, stack_app_place(sample->stack), kinds[sample->purpose],
+			 sample->weight);
 }
 
 static void add_requests(struct thread_use *use)
@@ -84,6 +125,7 @@ static void add_requests(struct thread_use *use)
 		struct route_use *route = map_find_or_add(&use->routes, key, sizeof(*route));
 		route->route = request->route;
 		route->request_count++;
+		route->has_cut_requests |= request->is_cut;
 	}
 }
 
@@ -104,7 +146,7 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	if (trace_has_role(scan->trace, ROLE_CPU_SAMPLE))
 		metric_listen(scan, &(struct metric){ METRIC_CPU, .detail = STACK_OF_LINES }, add_cpu, use);
 	if (trace_has_role(scan->trace, ROLE_SWITCH_IN))
-		metric_listen(scan, &(struct metric){ METRIC_OFF_CPU, .detail = STACK_OF_LINES }, add_wait, use);
+		metric_listen(scan, &(struct metric){ METRIC_OFF_CPU, .detail = STACK_OF_LINES, .names_requests = true }, add_wait, use);
 	return 0;
 }
 
@@ -144,15 +186,6 @@ static struct stack_owner owner_of(struct owner_table *table, const struct stack
 	if (!owner.service && !owner.place)
 		owner.service = category_of_thread(row->thread->name);
 	return owner;
-}
-
-// Adds to the weight of a key, and returns the sum.
-static uint64_t add_weight(struct map *weights, uint64_t key, uint64_t weight)
-{
-	uintptr_t sum = (uintptr_t)map_get(weights, key) + weight;
-	if (sum)
-		map_put(weights, key, (void *)sum);
-	return sum;
 }
 
 static void find_hot_functions(struct thread_use *use, const struct trace_frame *const *places)
@@ -211,6 +244,7 @@ static void describe_hot_functions(struct thread_use *use, const struct trace_fr
 			hottest->route = route->route;
 			hottest->route_ns = sum;
 			hottest->route_request_count = route->request_count;
+			hottest->has_cut_requests = route->has_cut_requests;
 		}
 	}
 }
@@ -226,6 +260,7 @@ static void add_framework_work(struct thread_use *use, const struct stack_sum *r
 	spot->route = route->route;
 	spot->route_ns = spot->request_ns = spot->sum.weight;
 	spot->route_request_count = route->request_count;
+	spot->has_cut_requests = route->has_cut_requests;
 	// The outermost code that is neither the web server's nor the core library's names the work.
 	const struct trace_frame *entry = NULL;
 	for (const struct trace_stack *node = row->stack; node && !node->frame->is_app_code; node = node->caller) {
@@ -271,6 +306,14 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 			process->own_ns += row->sum.weight;
 		if (!owner.service && !owner.place && row->label)
 			add_framework_work(use, row);
+		static const enum finding_kind kinds[CATEGORY_COUNT] = {
+			[CATEGORY_GC] = FINDING_GC,
+			[CATEGORY_JIT] = FINDING_JIT,
+			[CATEGORY_EXCEPTIONS] = FINDING_EXCEPTIONS,
+		};
+		const struct route_use *route = map_get(&use->routes, route_key(row->thread->process, row->label));
+		if (route && !(owner.place && owner.place->line))
+			add_lead(use, route->route, owner.place, kinds[owner.service], row->sum.weight);
 		places[i] = owner.service ? NULL : owner.place;
 		if (owner.place || owner.service || (row->stack && row->stack->frame->kind == FRAME_MANAGED))
 			use->has_managed_process = process->is_managed = true;
@@ -297,15 +340,10 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	return 0;
 }
 
-void finding_place_at_hottest(const struct process_use *process, struct finding *finding)
+const struct trace_route *thread_use_route_of(const struct thread_use *use, const struct finding *finding)
 {
-	const struct hot_spot *hottest = process->hottest;
-	if (hottest->sum.samples < FEWEST_HOT_SAMPLES)
-		return;
-	finding->place = hottest->line;
-	finding_add_evidence(finding, SENTENCE("The process's hottest code is {}, with {} of its CPU time.",
-					       VALUE_TEXT(trace_frame_title(hottest->function)),
-					       VALUE_SHARE(hottest->sum.weight, process->work.cpu_ns)));
+	const struct route_lead *lead = map_get(&use->leads, lead_key(finding->pid, finding->place, finding->kind));
+	return lead && lead->route_ns > lead->all_ns / 2 ? lead->route : NULL;
 }
 
 static void release(void *state)
@@ -314,6 +352,8 @@ static void release(void *state)
 	map_free_with_values(&use->processes);
 	map_free_with_values(&use->routes);
 	map_free(&use->entry_weights);
+	map_free_with_values(&use->leads);
+	map_free(&use->lead_weights);
 	stack_sums_free(&use->cpu);
 }
 

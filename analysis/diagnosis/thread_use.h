@@ -15,7 +15,8 @@ struct hot_spot {
 	uint64_t leaf_ns;
 	const struct trace_route *route; // For which most of its samples were taken, or NULL.
 	uint64_t route_ns, route_request_count;
-	uint64_t request_ns; // For any route.
+	bool has_cut_requests; // Of that route, so that they took more.
+	uint64_t request_ns;   // For any route.
 };
 
 struct process_use {
@@ -46,9 +47,11 @@ struct thread_use {
 	struct stack_sums cpu; // By process, with lines. A label is the title of a route.
 	struct map routes;     // By a pid and a title's address.
 	struct map entry_weights;
+	struct map leads, lead_weights;
 };
 
 extern const struct analysis thread_use_analysis;
 
-// For a finding about the whole process: makes the hottest line its place, and says so.
-void finding_place_at_hottest(const struct process_use *process, struct finding *finding);
+// The route whose requests spend most of the time that requests spend in a finding's function; or without a place, in
+// its kind of work outside the app's code. NULL if none does.
+const struct trace_route *thread_use_route_of(const struct thread_use *use, const struct finding *finding);

@@ -16,6 +16,8 @@ enum {
 	WORKER = 0x17000,
 	LOG = 0x18000,
 	LIBRARY = 0x19000,
+	DEFINE_EVENT = 0x1a000,
+	WRITE_LOCK = 0x1b000,
 };
 
 #define FIRST_LOCK 0xa0
@@ -34,9 +36,11 @@ static struct made_trace begin_trace(void)
 		"System.Threading.PortableThreadPool+WorkerThread.WorkerThreadStart()",
 		"System.Diagnostics.Tracing.NativeRuntimeEventSource.ContentionStart()",
 		"System.IO.Pipe.Flush()",
+		"System.Diagnostics.Tracing.NameInfo.GetOrCreateEventHandle()",
+		"System.Threading.ReaderWriterLockSlim.EnterWriteLock()",
 	};
 	struct made_trace made = made_trace_begin("10000000");
-	for (uint64_t id = 1, start = ORDER; start <= LIBRARY; id++, start += 0x1000) {
+	for (uint64_t id = 1, start = ORDER; start <= WRITE_LOCK; id++, start += 0x1000) {
 		universal_put_mapping(&made.payload, id, start, start + 0x1000, 0,
 				      start < ENTER ? "Shop.dll" : "System.Private.CoreLib.dll", 0);
 		made_event(&made, &universal_mapping, NO_STACK);
@@ -68,13 +72,15 @@ static void put_wait(struct made_trace *made, uint64_t ms, enum wait_state state
 	made_event(made, &universal_cswitch, stack, depth);
 }
 
-static void contend(struct made_trace *made, uint64_t lock, uint64_t owner, uint64_t address)
+#define contend(made, lock, owner, ...) put_contention(made, lock, owner, STACK(__VA_ARGS__))
+
+static void put_contention(struct made_trace *made, uint64_t lock, uint64_t owner, const uint64_t *stack, size_t depth)
 {
 	buffer_put(&made->payload, "\0\0", 3);
 	buffer_u64(&made->payload, lock);
 	buffer_u64(&made->payload, 0);
 	buffer_u64(&made->payload, owner);
-	made_event(made, RUNTIME_EVENT(RUNTIME_CONTENTION_START, 2), STACK(address));
+	made_event(made, RUNTIME_EVENT(RUNTIME_CONTENTION_START, 2), stack, depth);
 }
 
 static void acquire(struct made_trace *made)
@@ -171,7 +177,7 @@ static void a_lock_has_its_waiters_and_what_the_holder_did_while_they_waited(voi
 		&made, "diagnose", NULL,
 		NAMES("1. lock (high): 700.0 ms", "At: Shop!Orders.Place", "holder was sleeping at Shop!Orders.Save"));
 	made_scope(&made, (struct scope_options){ .thread = "13" });
-	assert_answer(&made, "locks", NULL, NAMES("400.0 ms in 1 waits", "200.0 ms Shop!Orders.Save sleeping"));
+	assert_answer(&made, "locks", NULL, NAMES("400.0 ms in 1 wait,", "200.0 ms Shop!Orders.Save sleeping"));
 }
 
 static void a_cycle_from_before_the_recording_is_read_from_the_owners(void **state)
@@ -288,6 +294,54 @@ static void the_runtimes_own_waits_are_not_all_that_blocks_a_pool(void **state)
 	assert_answer(&made, "threadpool", NULL, NAMES("blocking on a task", "lacks threads that sleep"));
 }
 
+static void sleeping_with_a_lock_is_evidence_of_that_lock(void **state)
+{
+	for (int is_monitor = 0; is_monitor < 2; is_monitor++) {
+		CLEANUP(made_trace_free) struct made_trace made = begin_trace();
+		for (uint32_t tid = 12; is_monitor && tid < 15; tid++)
+			contend(at(&made, 100, tid), FIRST_LOCK, 11, ORDER, WORKER);
+		adjust(at(&made, 1000, 10), 4, 6);
+		put_wait(at(&made, 2000, 11), 1900, ENDS, STACK(SLEEP, SAVE, ORDER, WORKER));
+		for (uint32_t tid = 12; tid < 15; tid++) {
+			put_wait(at(&made, 2000, tid), 1900, ENDS,
+				 STACK(is_monitor ? ENTER : WRITE_LOCK, ORDER, WORKER));
+			if (is_monitor)
+				acquire(&made);
+		}
+		assert_answer(&made, "diagnose", NULL,
+			      NAMES("1. lock (high): 5.70 s", "about 3 at a time", "was sleeping at Shop!Orders.Save",
+				    is_monitor ? "!probably" : "probably", "!thread-pool (high)"));
+	}
+}
+
+static void sleeping_beside_a_lock_is_a_finding_of_its_own(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = begin_trace();
+	adjust(at(&made, 1000, 10), 4, 6);
+	put_wait(at(&made, 2000, 11), 1900, ENDS, STACK(SLEEP, SAVE, WORKER));
+	put_wait(at(&made, 2000, 12), 1900, ENDS, STACK(WRITE_LOCK, ORDER, WORKER));
+	assert_answer(&made, "diagnose", NULL,
+		      NAMES("lock (high)", "thread-pool (high)", "1 wait took", "in 1 wait.", "!holder", "!at a time"));
+}
+
+static void a_lock_inside_tracing_is_no_finding_but_one_that_reports_itself_is(void **state)
+{
+	for (int is_tracing = 0; is_tracing < 2; is_tracing++) {
+		CLEANUP(made_trace_free) struct made_trace made = begin_trace();
+		contend(at(&made, 100, 12), FIRST_LOCK, 11, is_tracing ? DEFINE_EVENT : LOG, ORDER);
+		acquire(at(&made, 1000, 12));
+		assert_answer(&made, "diagnose", NULL, NAMES(is_tracing ? "Nothing found" : "1. lock (high)"));
+	}
+}
+
+static void a_brief_queue_at_a_lock_is_no_finding(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = begin_trace();
+	contend(at(&made, 4900, 12), FIRST_LOCK, 11, ORDER);
+	acquire(at(&made, 5000, 12));
+	assert_answer(&made, "diagnose", NULL, NAMES("Nothing found"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -301,6 +355,10 @@ int main(void)
 		cmocka_unit_test(blocking_on_tasks_is_a_finding_in_a_pool_that_has_grown_for_it),
 		cmocka_unit_test(a_lock_is_not_awaited_at_the_code_that_logs_the_wait),
 		cmocka_unit_test(the_runtimes_own_waits_are_not_all_that_blocks_a_pool),
+		cmocka_unit_test(sleeping_with_a_lock_is_evidence_of_that_lock),
+		cmocka_unit_test(sleeping_beside_a_lock_is_a_finding_of_its_own),
+		cmocka_unit_test(a_lock_inside_tracing_is_no_finding_but_one_that_reports_itself_is),
+		cmocka_unit_test(a_brief_queue_at_a_lock_is_no_finding),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

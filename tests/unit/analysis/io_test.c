@@ -137,6 +137,25 @@ static void dotnets_addresses_become_peers(void **state)
 	assert_peer("InterNetwork:16:{21,", "to InterNetwork:16:{21,");
 }
 
+static void waits_for_a_disk_without_a_place_are_no_second_finding(void **state)
+{
+	static const struct field fields[] = { { "Kind", FIELD_UTF16Z, 0 } };
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
+	made_module(&made, 1, "/app/App.dll", NAMES("Shop.Journal.Write()"));
+	made.ms = 1000;
+	for (int i = 0; i < 2; i++) {
+		text_to_utf16z(&made.payload, "disk");
+		made_event(&made, &(struct event_schema){ OWN_EVENT(OWN_WAIT, "Wait"), FIELDS(fields) }, NO_STACK);
+		buffer_varint(&made.payload, (i ? 100 : 600) * MS);
+		made_event(&made, &universal_cswitch, (uint64_t[]){ 0x1000 }, !i);
+		made.tid++;
+	}
+	made_trace_open(&made);
+	CLEANUP(question_free) struct question diagnosis = answer(&made, "diagnose");
+	assert_int_equal(result_get(&diagnosis.result.root, "findings")->item_count, 1);
+	assert_string_equal(cell(&diagnosis, "findings", 0, "function")->text, "Shop.Journal.Write()");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -144,6 +163,7 @@ int main(void)
 		cmocka_unit_test(disks_and_attempts_to_connect_are_summed),
 		cmocka_unit_test(only_time_on_files_is_a_finding_and_only_much_is_severe),
 		cmocka_unit_test(dotnets_addresses_become_peers),
+		cmocka_unit_test(waits_for_a_disk_without_a_place_are_no_second_finding),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,7 @@
 #include "events/own_events.h"
 #include "events/request_events.h"
 #include "nettrace-format/runtime_events.h"
+#include "render/result_output.h"
 #include "tests/unit/trace/made_trace.h"
 
 // The app's functions, and the platform's.
@@ -17,6 +18,7 @@ enum {
 	RECEIVE = 0x3400,
 	RESUME = 0x3500,
 	SEND = 0x3600,
+	GENERATED = 0x5000,
 };
 
 #define ON_POOL(...) STACK(__VA_ARGS__, DISPATCH, WORKER)
@@ -236,6 +238,15 @@ static const struct result_value *finding_of(struct service *s, const char *kind
 		}
 	}
 	return found;
+}
+
+static void assert_diagnosis_says(struct service *s, const char *words)
+{
+	ask(s, "diagnose", EVERYTHING);
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	result_write_text(&s->question.result, &text);
+	if (!strstr(buffer_string(&text), words))
+		fail_msg("no '%s' in:\n%s", words, buffer_string(&text));
 }
 
 static void paths_lose_their_ids_and_keep_their_names(void **state)
@@ -487,6 +498,96 @@ static void a_call_for_each_item_is_many_calls(void **state)
 	assert_null(finding_of(&s, "dependency"));
 }
 
+static void requests_that_were_not_seen_to_end_give_a_lower_bound_of_their_calls(void **state)
+{
+	SERVICE(s);
+	for (unsigned i = 1; i <= 3; i++) {
+
+		s.made.tid++;
+		work_for(at(&s, 10), i, 0);
+		diagnose(&s, "RecursiveActivity1Start", DIAGNOSTICS_OF_ASP_NET,
+			 "Microsoft.AspNetCore.Hosting.BeginRequest",
+			 NAMES("Id", (char[]){ '0' + i, 0 }, "Method", "GET", "Path", "/orders/7"), NO_STACK);
+	}
+	for (unsigned call = 0; call < 12; call++) {
+		for (unsigned step = 0; step < 6; step++) {
+			const char id[] = { 'a' + step % 3, 0 };
+			work_for(at(&s, 10 + call + step / 3), 1 + step % 3, 0);
+			if (step < 3)
+				start_http(&s, id, "/items/1", ON_POOL(HANDLER));
+			else
+				stop_http(&s, id, 200);
+		}
+	}
+	assert_diagnosis_says(&s, "1. many-calls (high)");
+	assert_diagnosis_says(&s, "one HTTP call at least 12 times");
+}
+
+static void unanswered_calls_do_not_lower_what_a_call_is_said_to_take(void **state)
+{
+	SERVICE(s);
+	serve(&s, false, 1, 300, 200, DELAY_OF_CALLEE);
+	s.made.tid--;
+	begin_request(&s, "/orders/7");
+	start_http(&s, "a", "/items/1", ON_POOL(HANDLER));
+	was_idle(at(&s, s.made.ms + 10), 10);
+	assert_diagnosis_says(&s, "it typically takes 300.0 ms.");
+
+	SERVICE(stuck);
+	begin_request(at(&stuck, 10), "/orders/7");
+	start_http(&stuck, "a", "/items/1", ON_POOL(HANDLER));
+	was_idle(at(&stuck, 8010), 8000);
+	assert_diagnosis_says(&stuck, "hangs: 1 of 1 call had no answer when the recording ended, one after 8.00 s.");
+}
+
+static void a_finding_in_generated_code_names_its_route(void **state)
+{
+	SERVICE(s);
+	universal_put_mapping(&s.made.payload, 3, GENERATED, GENERATED + 0x100, 0,
+			      "Anonymously Hosted DynamicMethods Assembly", 0);
+	made_event(&s.made, &universal_mapping, NO_STACK);
+	universal_put_symbol(&s.made.payload, 300, 3, GENERATED, GENERATED + 0x100,
+			     "dynamicClass.lambda_method3(pMT: 0x10,class System.Object,class "
+			     "Microsoft.AspNetCore.Http.HttpContext)");
+	made_event(&s.made, &universal_symbol, NO_STACK);
+	begin_request(at(&s, 10), "/orders/7");
+	waited(at(&s, 1010), "sleeping", 1000, 0, ON_POOL(WAIT_FOR_TASK, GENERATED));
+	end_request(&s, "/orders/7", "200");
+	assert_non_null(finding_of(&s, "thread-pool"));
+	assert_text(finding_of(&s, "thread-pool"), "route", "GET /orders/{id}");
+	assert_diagnosis_says(&s, "inlined the handler into it.\n   Route:    GET /orders/{id}\n");
+}
+
+static void read_counter(struct service *s, const char *name, const char *kind, double value)
+{
+	const struct field fields[] = { { "Name", FIELD_UTF16Z, 0 },
+					{ kind, FIELD_DOUBLE, 0 },
+					{ "IntervalSec", FIELD_DOUBLE, 0 } };
+	text_to_utf16z(&s->made.payload, name);
+	buffer_put(&s->made.payload, (double[]){ value, 1 }, 2 * sizeof(double));
+	made_event(&s->made,
+		   &(struct event_schema){ "System.Runtime", "EventCounters", .id = strlen(kind), FIELDS(fields) },
+		   NO_STACK);
+}
+
+static void a_queue_that_the_counters_show_is_no_dependency_although_workers_park(void **state)
+{
+	for (int is_behind = 0; is_behind < 2; is_behind++) {
+		SERVICE(s);
+		for (int second = 0; second < 3; second++) {
+			begin_request(&s, "/orders/7");
+			start_http(&s, "a", "/items/1", ON_POOL(HANDLER));
+			was_idle(at(&s, s.made.ms + 1000), 1000);
+			stop_http(&s, "a", 200);
+			end_request(&s, "/orders/7", "200");
+			read_counter(&s, "threadpool-queue-length", "Mean", 50);
+			read_counter(&s, "threadpool-completed-items-count", "Increment", is_behind ? 100 : 20000);
+		}
+		assert_part(ask(&s, "requests", EVERYTHING), "threadPoolMs", (is_behind ? 3000 : 0));
+		assert_int_equal(finding_of(&s, "dependency") == NULL, is_behind);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -502,6 +603,10 @@ int main(void)
 		cmocka_unit_test(quick_failures_are_a_dependency),
 		cmocka_unit_test(a_call_that_never_ends_is_a_dependency),
 		cmocka_unit_test(a_call_for_each_item_is_many_calls),
+		cmocka_unit_test(requests_that_were_not_seen_to_end_give_a_lower_bound_of_their_calls),
+		cmocka_unit_test(unanswered_calls_do_not_lower_what_a_call_is_said_to_take),
+		cmocka_unit_test(a_finding_in_generated_code_names_its_route),
+		cmocka_unit_test(a_queue_that_the_counters_show_is_no_dependency_although_workers_park),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -57,17 +57,19 @@ static void run(struct made_trace *made, uint64_t ms, const uint64_t *stack, siz
 	}
 }
 
-// A wait that ends now.
+// A wait that ends now. One for a disk has no CPU for its second half.
 static void end_wait(struct made_trace *made, uint32_t tid, uint64_t ms, const char *kind, uint32_t other_pid)
 {
 	static const struct field fields[] = { { "Kind", FIELD_UTF16Z, 0 },
 					       { "OtherPid", FIELD_U32, 0 },
-					       { "OtherName", FIELD_UTF16Z, 0 } };
+					       { "OtherName", FIELD_UTF16Z, 0 },
+					       { "RunnableNs", FIELD_U64, 0 } };
 	made->tid = tid;
 	text_to_utf16z(&made->payload, kind);
 	buffer_u32(&made->payload, other_pid);
 	text_to_utf16z(&made->payload, other_pid ? "cruncher" : "");
-	made_event(made, &(struct event_schema){ "RecTrace", "Wait", .fields = fields, .field_count = 3 }, NO_STACK);
+	buffer_u64(&made->payload, strcmp(kind, "disk") == 0 ? ms * MS / 2 : 0);
+	made_event(made, &(struct event_schema){ "RecTrace", "Wait", .fields = fields, .field_count = 4 }, NO_STACK);
 	buffer_varint(&made->payload, ms * MS);
 	made_event(made, &universal_cswitch, STACK(LIST));
 	made->tid = made->pid;
@@ -234,6 +236,30 @@ static void a_trace_without_events_is_not_checked(void **state)
 	assert_diagnosis(&made, "", "Nothing could be checked.\nNot checked:\n");
 }
 
+static void starvation_has_no_place(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = begin_trace();
+	for (int round = 0; round < 10; round++) {
+		run(&made, 10, STACK(SEARCH));
+		made.ms += 90;
+		end_wait(&made, 11, 80, "preempted", 77);
+	}
+	assert_diagnosis(&made, "cpu-starved high 10 800 ms -\n", "to use.\n   Evidence:");
+}
+
+static void waits_for_a_cpu_after_each_write_are_a_symptom_of_the_disk(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = begin_trace();
+	for (int round = 0; round < 10; round++) {
+		run(&made, 10, STACK(CONTAINS));
+		made.ms += 90;
+		end_wait(&made, 11, 80, "disk", 0);
+		end_wait(&made, 12, 80, "disk", 0);
+	}
+	assert_diagnosis(&made, "disk high 10 800 ms Shop.Catalog.List()\ncpu-starved high 10 800 ms -\n",
+			 "a symptom of 1");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -247,6 +273,8 @@ int main(void)
 		cmocka_unit_test(a_storm_of_exceptions_costs_the_cpu_time_of_throwing),
 		cmocka_unit_test(a_few_exceptions_are_low_or_nothing),
 		cmocka_unit_test(a_trace_without_events_is_not_checked),
+		cmocka_unit_test(starvation_has_no_place),
+		cmocka_unit_test(waits_for_a_cpu_after_each_write_are_a_symptom_of_the_disk),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,7 +5,7 @@
 struct claim {
 	enum finding_kind kind;
 	uint64_t lost_ms;
-	bool is_low;
+	bool is_low, is_beyond_stalls;
 	const struct trace_frame *place;
 	uint32_t pid, caused_by;
 };
@@ -27,6 +27,7 @@ static void check_ranking(const char *expected, const struct claim *claims, size
 		struct finding *finding = diagnosis_add(&diagnosis, claim->pid, claim->lost_ms * MS, VALUE_TEXT(""));
 		finding->is_high = !claim->is_low;
 		finding->place = claim->place;
+		finding->is_beyond_stalls = claim->is_beyond_stalls;
 		finding->caused_by = claim->caused_by;
 	}
 	diagnosis_rank(&diagnosis);
@@ -57,15 +58,15 @@ static void findings_go_by_severity_and_then_by_loss(void **state)
 
 static void a_cause_is_weighed_with_its_symptoms_which_follow_all_causes(void **state)
 {
-	assert_ranking("cpu-throttled exceptions lock<cpu-throttled", CLAIM(LOCK, 9000), CLAIM(EXCEPTIONS, 5000),
+	assert_ranking("cpu-throttled exceptions lock<cpu-throttled", CLAIM(LOCK, 2500), CLAIM(EXCEPTIONS, 5000),
 		       CLAIM(CPU_THROTTLED, 3000));
 	assert_ranking("lock thread-pool<lock", CLAIM(THREAD_POOL, 900000, .caused_by = FINDING_BIT(FINDING_LOCK)),
 		       CLAIM(LOCK, 1000));
 }
 
-static void a_stall_explains_no_wait_that_is_far_larger_nor_another_process(void **state)
+static void a_stall_explains_no_wait_that_is_larger_nor_another_process(void **state)
 {
-	assert_ranking("lock cpu-starved", CLAIM(LOCK, 5000), CLAIM(CPU_STARVED, 1000));
+	assert_ranking("lock cpu-starved", CLAIM(LOCK, 1100), CLAIM(CPU_STARVED, 1000));
 	assert_ranking("lock gc", CLAIM(LOCK, 1100), CLAIM(GC, 1000));
 	assert_ranking("gc lock<gc", CLAIM(LOCK, 900), CLAIM(GC, 1000));
 	assert_ranking("gc lock", CLAIM(LOCK, 1000, .pid = 1), CLAIM(GC, 1000, .pid = 2));
@@ -101,16 +102,31 @@ static void of_two_that_blame_each_other_the_larger_is_the_cause(void **state)
 		       CLAIM(DISK, 2000, .caused_by = FINDING_BIT(FINDING_LOCK)));
 }
 
+static void a_stall_explains_no_lock_whose_holder_sleeps(void **state)
+{
+	assert_ranking("lock cpu-starved thread-pool<lock", CLAIM(CPU_STARVED, 5000),
+		       CLAIM(LOCK, 4000, .is_beyond_stalls = true),
+		       CLAIM(THREAD_POOL, 300000, .caused_by = FINDING_BIT(FINDING_LOCK)));
+}
+
+static void a_busy_cpu_explains_only_a_low_dependency(void **state)
+{
+	assert_ranking("cpu dependency(low)<cpu", CLAIM(CPU, 2000), CLAIM(DEPENDENCY, 3000, .is_low = true));
+	assert_ranking("dependency cpu", CLAIM(CPU, 2000), CLAIM(DEPENDENCY, 3000));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(findings_go_by_severity_and_then_by_loss),
 		cmocka_unit_test(a_cause_is_weighed_with_its_symptoms_which_follow_all_causes),
-		cmocka_unit_test(a_stall_explains_no_wait_that_is_far_larger_nor_another_process),
+		cmocka_unit_test(a_stall_explains_no_wait_that_is_larger_nor_another_process),
 		cmocka_unit_test(allocation_explains_the_cpu_time_of_its_own_function_only),
 		cmocka_unit_test(the_nearer_cause_gets_a_symptom),
 		cmocka_unit_test(blocking_explains_only_the_slow_call_that_it_blocks_on),
 		cmocka_unit_test(of_two_that_blame_each_other_the_larger_is_the_cause),
+		cmocka_unit_test(a_stall_explains_no_lock_whose_holder_sleeps),
+		cmocka_unit_test(a_busy_cpu_explains_only_a_low_dependency),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
