@@ -97,9 +97,12 @@ static void add_wait(void *state, const struct trace_sample *sample)
 		[PURPOSE_HANDLE] = FINDING_THREAD_POOL, [PURPOSE_SLEEP] = FINDING_THREAD_POOL,
 		[PURPOSE_SOCKET] = FINDING_THREAD_POOL, [PURPOSE_DISK] = FINDING_DISK,
 	};
-	if (sample->request && kinds[sample->purpose])
-		add_lead(use, sample->request->route, stack_app_place(sample->stack), kinds[sample->purpose],
-			 sample->weight);
+	if (!sample->request || !kinds[sample->purpose])
+		return;
+	struct trace_sample labelled = *sample;
+	labelled.label = sample->request->route->title;
+	use->waits[kinds[sample->purpose]].grouping = GROUP_BY_PROCESS;
+	stack_sums_add(&use->waits[kinds[sample->purpose]], &labelled);
 }
 
 static void add_requests(struct thread_use *use)
@@ -282,12 +285,25 @@ static void add_framework_work(struct thread_use *use, const struct stack_sum *r
 		*hottest = *spot;
 }
 
+// Generated handlers count as the app's code only once the functions are joined.
+static void add_leads_of_waits(struct thread_use *use, enum finding_kind kind)
+{
+	for (size_t i = 0; i < use->waits[kind].count; i++) {
+		const struct stack_sum *row = &use->waits[kind].rows[i];
+		const struct route_use *route = map_get(&use->routes, route_key(row->thread->process, row->label));
+		if (route)
+			add_lead(use, route->route, stack_app_place(row->stack), kind, row->sum.weight);
+	}
+}
+
 static int finish(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
 {
 	(void)result, (void)err;
 	struct thread_use *use = state;
 	stack_sums_finish(&use->cpu);
 	trace_join_functions(scan->trace);
+	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		add_leads_of_waits(use, kind);
 	size_t stack_count = 1;
 	for (size_t i = 0; i < use->cpu.count; i++)
 		stack_count = MAX(stack_count, use->cpu.rows[i].stack ? (size_t)use->cpu.rows[i].stack->index + 1 : 0);
@@ -354,6 +370,8 @@ static void release(void *state)
 	map_free(&use->entry_weights);
 	map_free_with_values(&use->leads);
 	map_free(&use->lead_weights);
+	for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
+		stack_sums_free(&use->waits[kind]);
 	stack_sums_free(&use->cpu);
 }
 

@@ -47,6 +47,7 @@ struct thread_use {
 	struct stack_sums cpu; // By process, with lines. A label is the title of a route.
 	struct map routes;     // By a pid and a title's address.
 	struct map entry_weights;
+	struct stack_sums waits[FINDING_KIND_COUNT]; // Of requests, by the kind that they may show. Labels as above.
 	struct map leads, lead_weights;
 };
 

@@ -18,6 +18,7 @@ enum {
 	RECEIVE = 0x3400,
 	RESUME = 0x3500,
 	SEND = 0x3600,
+	ROUTE = 0x3700,
 	GENERATED = 0x5000,
 };
 
@@ -50,6 +51,7 @@ static struct service service_begin(void)
 		"System.Net.Sockets.Socket.Receive(unsigned int8[])",
 		"System.Runtime.CompilerServices.AsyncTaskMethodBuilder`1+AsyncStateMachineBox`1[A,B].MoveNext()",
 		"System.Net.Http.HttpConnectionPool.SendAsync()",
+		"Microsoft.AspNetCore.Routing.EndpointMiddleware.Invoke()",
 	};
 	struct service s = { .made = made_trace_begin("1000000") };
 	made_module(&s.made, 1, "/app/App.dll", NAMES("Shop.Orders.Get()", "Shop.Orders.Put()"));
@@ -551,7 +553,7 @@ static void a_finding_in_generated_code_names_its_route(void **state)
 			     "Microsoft.AspNetCore.Http.HttpContext)");
 	made_event(&s.made, &universal_symbol, NO_STACK);
 	begin_request(at(&s, 10), "/orders/7");
-	waited(at(&s, 1010), "sleeping", 1000, 0, ON_POOL(WAIT_FOR_TASK, GENERATED));
+	waited(at(&s, 1010), "sleeping", 1000, 0, ON_POOL(WAIT_FOR_TASK, GENERATED, ROUTE));
 	end_request(&s, "/orders/7", "200");
 	assert_non_null(finding_of(&s, "thread-pool"));
 	assert_text(finding_of(&s, "thread-pool"), "route", "GET /orders/{id}");
