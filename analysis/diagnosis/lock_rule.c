@@ -100,7 +100,7 @@ static void add_finding(struct diagnosis *diagnosis, const struct lock_site *sit
 			const struct pool_stats *pools)
 {
 	const struct contended_lock *lock = site->heaviest;
-	uint64_t lost_ns = site->waited.weight, waiters = (double)lost_ns / MAX(work->duration_ns, 1) + 0.5;
+	uint64_t lost_ns = site->waited.weight, waiters = (lost_ns + work->duration_ns / 2) / MAX(work->duration_ns, 1);
 	struct finding *finding = diagnosis_add(
 		diagnosis, work->pid, lost_ns,
 		SENTENCE("Threads queue for a lock ({}){}. Hold it for less time, or share less.",

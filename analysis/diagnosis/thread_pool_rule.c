@@ -42,8 +42,8 @@ static void add_pool_evidence(struct finding *finding, const struct thread_pool 
 	if (series_peak(&pool->queue) >= LONG_QUEUE)
 		finding_add_evidence(finding,
 				     SENTENCE("The pool's queue held {} work item{s} on average, and up to {}.",
-					      VALUE_COUNT(MIN(mean_or_zero(&pool->queue) + 0.5, 1e18)),
-					      VALUE_COUNT(MIN(series_peak(&pool->queue) + 0.5, 1e18))));
+					      VALUE_COUNT(MIN(round(mean_or_zero(&pool->queue)), 1e18)),
+					      VALUE_COUNT(MIN(round(series_peak(&pool->queue)), 1e18))));
 	if (starvations || blockings)
 		finding_add_evidence(
 			finding,
@@ -101,7 +101,7 @@ static bool check_blocker(struct diagnosis *diagnosis, const struct thread_pool 
 	finding_add_evidence(
 		finding, SENTENCE("They were blocked for {} in {} wait{s}{}.", VALUE_TIME(blocked_ns),
 				  VALUE_COUNT(blocker->sum.samples),
-				  threads >= 1.5 ? SENTENCE(", about {} threads at a time", VALUE_COUNT(threads + 0.5))
+				  threads >= 1.5 ? SENTENCE(", about {} threads at a time", VALUE_COUNT(round(threads)))
 						 : VALUE_TEXT("")));
 	add_pool_evidence(finding, pool);
 	return true;

@@ -546,7 +546,7 @@ static void a_finding_in_generated_code_names_its_route(void **state)
 {
 	SERVICE(s);
 	universal_put_mapping(&s.made.payload, 3, GENERATED, GENERATED + 0x100, 0,
-			      "Anonymously Hosted DynamicMethods Assembly", 0);
+			      "Anonymously Hosted DynamicMethods Assembly.dll", 0);
 	made_event(&s.made, &universal_mapping, NO_STACK);
 	universal_put_symbol(&s.made.payload, 300, 3, GENERATED, GENERATED + 0x100,
 			     "dynamicClass.lambda_method3(pMT: 0x10,class System.Object,class "
