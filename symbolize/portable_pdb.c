@@ -307,11 +307,21 @@ static int compare_offsets(const void *left, const void *right)
 static uint32_t count_extra_lines(const struct sequence_point *points, size_t count, const struct sequence_point *point,
 				  const uint32_t *marks, size_t mark_count)
 {
-	// A loop's condition stands before its body, and what follows it starts a block.
-	if (point > points && point[-1].document == point->document && point[-1].line >= point->line)
-		return 0;
 	const struct sequence_point *last = point,
 				    *end = points + MIN(count, (size_t)(point - points) + MAX_JOINED_POINTS);
+	// A loop's condition stands before its body, and what follows it starts a block. The variable of a foreach also
+	// follows a point of its line, but its condition is still to come.
+	bool line_recurs = false;
+	for (const struct sequence_point *later = point + 1; later < end; later++)
+		line_recurs |= later->document == point->document && later->line == point->line &&
+			       later[-1].line > later->line;
+	if (point > points && point[-1].document == point->document && point[-1].line >= point->line + line_recurs)
+		return 0;
+	// A method's opening brace has code if the first statement has no point, as a lock on System.Threading.Lock.
+	uint32_t least = 0;
+	if (point == points && count > 1 && point->is_trivial && point[1].document == point->document &&
+	    point[1].il_offset - point->il_offset > TRIVIAL_IL_SIZE && point[1].line > point->line)
+		least = point[1].line - point->line - 1;
 	size_t mark = 0;
 	for (size_t high = mark_count; point + 1 < end && mark < high;) {
 		size_t middle = mark + (high - mark) / 2;
@@ -326,7 +336,7 @@ static uint32_t count_extra_lines(const struct sequence_point *points, size_t co
 		last++;
 	while (last > point && last->is_trivial)
 		last--;
-	return last->line - point->line;
+	return MAX(last->line - point->line, least);
 }
 
 // An async method or an iterator only starts its state machine, and has no points of its own. It gets the first of

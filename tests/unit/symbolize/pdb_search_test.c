@@ -19,7 +19,19 @@ static void put_stream_header(struct buffer *out, uint32_t offset, uint32_t size
 }
 
 // One method: hidden at IL 0, line 300 of src/A.cs at 4, hidden at 10, and line 290 of src/B.cs at 20.
-static void make_pdb(struct buffer *out, const uint8_t *pdb_id)
+// clang-format off
+static const uint8_t usual_points[] = {
+	21, 0, 1,               // Its size, no locals, and the first document.
+	0, 0, 0,
+	4, 0, 5, 0x81, 0x2c, 1,
+	6, 0, 0,
+	0, 2,                   // The second document.
+	10, 0, 5, 0x6d, 0,      // Ten lines back.
+};
+// clang-format on
+
+// The points are a blob, which begins with its size.
+static void make_pdb(struct buffer *out, const uint8_t *pdb_id, const uint8_t *points)
 {
 	// clang-format off
 	static const uint8_t blobs[] = {
@@ -29,12 +41,6 @@ static void make_pdb(struct buffer *out, const uint8_t *pdb_id)
 		4, 'B', '.', 'c', 's',  // At 10.
 		3, '/', 1, 5,           // At 15.
 		3, '/', 1, 10,          // At 19.
-		21, 0, 1,               // At 23: no locals, and the first document.
-		0, 0, 0,
-		4, 0, 5, 0x81, 0x2c, 1,
-		6, 0, 0,
-		0, 2,                   // The second document.
-		10, 0, 5, 0x6d, 0,      // Ten lines back.
 	};
 	static const uint8_t tables[] = {
 		0, 0, 0, 0, 2, 0, 0, 1,
@@ -50,11 +56,12 @@ static void make_pdb(struct buffer *out, const uint8_t *pdb_id)
 	buffer_put(out, "BSJB\1\0\1\0\0\0\0\0\0\0\0\0\0\0\3\0", 20);
 	put_stream_header(out, root_size, GUID_SIZE, "#Pdb");
 	put_stream_header(out, root_size + GUID_SIZE, sizeof(tables), "#~");
-	put_stream_header(out, root_size + GUID_SIZE + sizeof(tables), sizeof(blobs), "#Blob");
+	put_stream_header(out, root_size + GUID_SIZE + sizeof(tables), sizeof(blobs) + 1 + points[0], "#Blob");
 	assert_int_equal(out->size, root_size);
 	buffer_put(out, pdb_id, GUID_SIZE);
 	buffer_put(out, tables, sizeof(tables));
 	buffer_put(out, blobs, sizeof(blobs));
+	buffer_put(out, points, 1 + points[0]);
 }
 
 static void save(const char *path, const void *bytes, size_t size)
@@ -67,7 +74,7 @@ static void save(const char *path, const void *bytes, size_t size)
 static void save_pdb(const char *path, const uint8_t *pdb_id, size_t missing_size)
 {
 	CLEANUP(buffer_free) struct buffer pdb = { 0 };
-	make_pdb(&pdb, pdb_id);
+	make_pdb(&pdb, pdb_id, usual_points);
 	save(path, pdb.data, pdb.size - missing_size);
 }
 
@@ -115,6 +122,38 @@ static void hidden_code_counts_for_the_statement_before_it_or_else_the_first(voi
 	assert_string_equal(map.files[1], "src/B.cs");
 }
 
+static void a_range_reaches_a_lock_without_a_point_and_the_body_of_a_foreach(void **state)
+{
+	// clang-format off
+	static const uint8_t points[] = {
+		37, 0, 1,
+		0, 0, 1, 63, 1,    // The brace. Line 64 takes a lock.
+		12, 0, 9, 4, 0,    // 65
+		8, 0, 5, 2, 0,     // 66: the collection of a foreach,
+		10, 0, 5, 0, 0,    // and its variable.
+		10, 0, 5, 2, 0,    // 67: the body, which the JIT did not mark.
+		10, 0, 5, 0x7f, 0, // 66: the condition.
+		10, 0, 5, 4, 0,    // 68
+	};
+	// clang-format on
+	CLEANUP(buffer_free) struct buffer bytes = { 0 };
+	make_pdb(&bytes, id, points);
+	save("root/app/Shop.pdb", bytes.data, bytes.size);
+	CLEANUP(found_pdb_free) struct found_pdb found = find();
+	static const uint32_t runs[][3] = {
+		{ 0, 63, 64 }, { 12, 65, 65 }, { 20, 66, 66 }, { 30, 66, 67 }, { 50, 66, 66 }
+	};
+	CLEANUP(line_map_free) struct line_map map = { 0 };
+	for (uint32_t i = 0; i < ARRAY_SIZE(runs); i++)
+		*ARRAY_PUSH(map.runs, map.count, map.capacity) = (struct line_run){ 10 * i, .il_offset = runs[i][0] };
+	assert_true(portable_pdb_add_lines(found.pdb, 0x06000001, &map));
+	assert_int_equal(map.count, ARRAY_SIZE(runs));
+	for (size_t i = 0; i < map.count; i++) {
+		assert_int_equal(map.runs[i].line, runs[i][1]);
+		assert_int_equal(map.runs[i].line + map.runs[i].extra_lines, runs[i][2]);
+	}
+}
+
 static void each_refusal_has_its_reason(void **state)
 {
 	const char *path = "root/app/Shop.pdb";
@@ -153,7 +192,7 @@ static void in_another_root_nothing_is_read_beside_an_assembly_that_is_not_there
 static void a_compressed_pdb_in_a_single_file_app_is_found(void **state)
 {
 	CLEANUP(buffer_free) struct buffer pdb = { 0 }, app = { 0 };
-	make_pdb(&pdb, id);
+	make_pdb(&pdb, id, usual_points);
 	bundle_fixture_put(&app, &(struct bundled_bytes){ "Shop.pdb", pe_bytes(&pdb) }, 1);
 	save("root/app/shop", app.data, app.size);
 	assert_outcome(PDB_BUNDLED, "");
@@ -163,6 +202,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(hidden_code_counts_for_the_statement_before_it_or_else_the_first, make_root),
+		cmocka_unit_test_setup(a_range_reaches_a_lock_without_a_point_and_the_body_of_a_foreach, make_root),
 		cmocka_unit_test_setup(each_refusal_has_its_reason, make_root),
 		cmocka_unit_test_setup(a_link_out_of_the_root_and_a_fifo_are_no_pdb, make_root),
 		cmocka_unit_test_setup(in_another_root_nothing_is_read_beside_an_assembly_that_is_not_there, make_root),
