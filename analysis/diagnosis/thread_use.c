@@ -149,7 +149,9 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	if (trace_has_role(scan->trace, ROLE_CPU_SAMPLE))
 		metric_listen(scan, &(struct metric){ METRIC_CPU, .detail = STACK_OF_LINES }, add_cpu, use);
 	if (trace_has_role(scan->trace, ROLE_SWITCH_IN))
-		metric_listen(scan, &(struct metric){ METRIC_OFF_CPU, .detail = STACK_OF_LINES, .names_requests = true }, add_wait, use);
+		metric_listen(scan,
+			      &(struct metric){ METRIC_OFF_CPU, .detail = STACK_OF_LINES, .names_requests = true },
+			      add_wait, use);
 	return 0;
 }
 
