@@ -13,6 +13,7 @@
 static void put_sparkline(struct buffer *out, const struct result_value *points)
 {
 	static const char *const bars[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+	const size_t bar_count = ARRAY_SIZE(bars);
 	double peak = 0;
 	for (size_t i = 0; i < points->item_count; i++)
 		peak = MAX(peak, points->items[i]->real);
@@ -22,8 +23,8 @@ static void put_sparkline(struct buffer *out, const struct result_value *points)
 		for (size_t i = first; i < MIN(first + step, points->item_count); i++)
 			if (points->items[i]->type == RESULT_REAL)
 				highest = MAX(highest, MAX(points->items[i]->real, 0));
-		size_t bar = highest > 0 ? (size_t)(highest / peak * ARRAY_SIZE(bars)) : 0;
-		buffer_text(out, highest < 0 ? " " : highest == 0 ? "." : bars[MIN(bar, ARRAY_SIZE(bars) - 1)]);
+		size_t bar = highest > 0 ? (size_t)(highest / peak * (double)bar_count) : 0;
+		buffer_text(out, highest < 0 ? " " : highest == 0 ? "." : bars[MIN(bar, bar_count - 1)]);
 	}
 }
 
