@@ -3,9 +3,10 @@
 #include "base/alloc.h"
 #include "nettrace-format/schema.h"
 
-// In place of an IL offset. The two above it stand for an unknown place and the epilog.
+// In place of an IL offset, like IL_OFFSET_NONE.
 #define IL_PROLOG UINT32_C(0xfffffffe)
-#define IL_FIRST_SPECIAL UINT32_C(0xfffffffd)
+#define IL_EPILOG UINT32_C(0xfffffffd)
+#define IL_FIRST_SPECIAL IL_EPILOG
 // The runtime cuts a longer map, so the code after an entry may be that of one which is missing.
 #define RUNTIME_MAX_ENTRIES 7000
 
@@ -18,7 +19,7 @@ static int compare_runs(const void *left, const void *right)
 	return ((int32_t)a->il_offset > (int32_t)b->il_offset) - ((int32_t)a->il_offset < (int32_t)b->il_offset);
 }
 
-void line_map_resolve(struct line_map *map)
+void line_map_resolve(struct line_map *map, bool is_optimised)
 {
 	struct line_run *runs = map->runs;
 	uint32_t next = IL_OFFSET_NONE, previous = 0;
@@ -29,11 +30,17 @@ void line_map_resolve(struct line_map *map)
 			runs[i].il_offset = next;
 	}
 	size_t kept = 0;
+	uint32_t epilog_offset = 0;
+	bool is_in_epilog = false;
 	for (size_t i = 0; i < map->count; i++) {
-		if (runs[i].il_offset >= IL_FIRST_SPECIAL)
+		bool is_empty = i + 1 < map->count && runs[i + 1].native_offset == runs[i].native_offset;
+		bool is_unknown = runs[i].il_offset == IL_OFFSET_NONE && (is_optimised || is_in_epilog);
+		if (runs[i].il_offset == IL_EPILOG)
+			epilog_offset = runs[i].native_offset;
+		is_in_epilog = epilog_offset && runs[i].native_offset == epilog_offset;
+		if (runs[i].il_offset >= IL_FIRST_SPECIAL && (!is_unknown || is_empty))
 			runs[i].il_offset = previous;
 		previous = runs[i].il_offset;
-		bool is_empty = i + 1 < map->count && runs[i + 1].native_offset == runs[i].native_offset;
 		if (!is_empty && (!kept || runs[kept - 1].il_offset != previous))
 			runs[kept++] = runs[i];
 	}
@@ -41,7 +48,7 @@ void line_map_resolve(struct line_map *map)
 		runs[0].native_offset = 0;
 }
 
-void line_map_from_offsets(struct line_map *map, const uint8_t *offsets, size_t count)
+void line_map_from_offsets(struct line_map *map, const uint8_t *offsets, size_t count, bool is_optimised)
 {
 	line_map_free(map);
 	if (!count || count == RUNTIME_MAX_ENTRIES)
@@ -51,7 +58,7 @@ void line_map_from_offsets(struct line_map *map, const uint8_t *offsets, size_t 
 	for (size_t i = 0; i < count; i++)
 		map->runs[i] = (struct line_run){ .native_offset = cursor_u32(&native), .il_offset = cursor_u32(&il) };
 	qsort(map->runs, count, sizeof(*map->runs), compare_runs);
-	line_map_resolve(map);
+	line_map_resolve(map, is_optimised);
 }
 
 uint32_t line_map_add_file(struct line_map *map, const char *path)

@@ -133,6 +133,17 @@ const char *method_tier_name(uint64_t flags)
 	return name_at(&method_tiers, flags >> METHOD_TIER_SHIFT & METHOD_TIER_MASK);
 }
 
+bool method_tier_is_optimised(uint64_t flags)
+{
+	enum {
+		MIN_OPT_JITTED = 1,
+		QUICK_JITTED = 3,
+		QUICK_JITTED_INSTRUMENTED = 6
+	};
+	uint64_t tier = flags >> METHOD_TIER_SHIFT & METHOD_TIER_MASK;
+	return tier != MIN_OPT_JITTED && tier != QUICK_JITTED && tier != QUICK_JITTED_INSTRUMENTED;
+}
+
 static void put_flags(struct buffer *out, enum enumeration enumeration, uint64_t value)
 {
 	const char *separator = "";

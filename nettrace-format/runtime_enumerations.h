@@ -55,6 +55,8 @@ enum enumeration {
 const char *enumeration_name(enum enumeration enumeration, uint64_t value);
 // The name of the tier in a method's flags, "QuickJitted"; NULL if they have none.
 const char *method_tier_name(uint64_t flags);
+// True also if the flags have no tier.
+bool method_tier_is_optimised(uint64_t flags);
 
 // Appends the name of a number's value, such as "Induced" for the Reason of a GC. Flags are joined by '|', with those
 // that have no name last, in hexadecimal; no flags at all are "None". False if the field is no enumeration, or the

@@ -22,15 +22,33 @@ struct il_map *il_map_create(const struct line_map *map, bool is_for_other_reade
 	*created = head;
 	for (size_t i = 0; i < head.start_count; i++)
 		created->starts[i] = map->runs[i].native_offset;
+	for (size_t i = 0; i < map->count; i++) {
+		created->has_unmapped_code |= map->runs[i].il_offset == IL_OFFSET_NONE;
+		if (map->runs[i].extra_il) {
+			created->extra_il = created->extra_il ?: xcalloc(map->count, sizeof(*created->extra_il));
+			created->extra_il[i] = map->runs[i].extra_il;
+		}
+	}
 	memcpy(created->starts + head.start_count, packed.data, packed.size);
 	lines_bytes += head.has_lines ? size_of(&head) : 0;
 	return created;
 }
 
+void il_map_replace(struct il_map **map, const struct line_map *runs, bool is_for_other_readers)
+{
+	struct il_map *old = *map;
+	*map = il_map_create(runs, is_for_other_readers);
+	(*map)->charge = old->charge;
+	il_map_destroy(old);
+}
+
 void il_map_destroy(struct il_map *map)
 {
-	if (map && map->has_lines)
+	if (!map)
+		return;
+	if (map->has_lines)
 		lines_bytes -= size_of(map);
+	free(map->extra_il);
 	free(map);
 }
 
@@ -42,4 +60,6 @@ size_t il_map_lines_bytes(void)
 void il_map_unpack(const struct il_map *map, struct line_map *ret)
 {
 	(void)!line_map_parse(il_map_packed(map), ret);
+	for (size_t i = 0; map->extra_il && i < ret->count; i++)
+		ret->runs[i].extra_il = ret->runs[i].il_offset == IL_OFFSET_NONE ? 0 : map->extra_il[i];
 }

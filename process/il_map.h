@@ -1,5 +1,6 @@
 // A method's struct line_map in the compact form in which a trace holds it.
 #pragma once
+#include "base/jobs.h"
 #include "events/line_map.h"
 
 struct il_map {
@@ -8,11 +9,16 @@ struct il_map {
 	uint32_t start_count; // 0 unless other readers are to get the map too.
 	bool is_complete;     // The search for lines is over.
 	bool has_lines;
-	uint32_t starts[]; // The native offsets of its runs. The compact form follows.
+	bool has_unmapped_code; // And its machine code has not been tried.
+	job_id code_job;	// The job that reads it.
+	uint32_t *extra_il;	// Of each run, or NULL if all are 0.
+	uint32_t starts[];	// The native offsets of its runs. The compact form follows.
 };
 
 // NULL for an empty map.
 struct il_map *il_map_create(const struct line_map *map, bool is_for_other_readers);
+// Keeps the charge. `runs` is not empty.
+void il_map_replace(struct il_map **map, const struct line_map *runs, bool is_for_other_readers);
 void il_map_destroy(struct il_map *map);
 // The memory that all maps with lines take.
 size_t il_map_lines_bytes(void);

@@ -5,11 +5,13 @@
 
 #include "base/memory_budget.h"
 #include "linux/proc.h"
+#include "process/method_code.h"
 #include "process/model.h"
 #include "symbolize/pdb_search.h"
 #include "symbolize/r2r_il_map.h"
 
 #define MAX_SEARCHES 4096 // Of a process.
+#define MAX_EARLY_CODE_JOBS 64
 
 // A job works on a copy.
 struct assembly_search {
@@ -160,6 +162,15 @@ void source_lines_see_assembly(struct process *process, const struct assembly *a
 		source_lines_search(process);
 }
 
+void source_lines_see_compiled(struct process *process, struct symbol *method)
+{
+	const struct assembly *assembly = method->assembly;
+	if (method->il_map->has_unmapped_code && process->mappings.is_active &&
+	    process->lines.code_job_count < MAX_EARLY_CODE_JOBS && assembly->pdb_path &&
+	    !is_framework(process, assembly->path))
+		method_code_follow(process, method);
+}
+
 void source_lines_see_precompiled(struct symbol *method, const struct r2r_image *image, const struct pdb_reference *pdb,
 				  uint64_t start)
 {
@@ -211,16 +222,21 @@ job_id source_lines_complete(struct process *process, struct symbol *method)
 			     &(struct found_pdb){ .state = PDB_NOT_BUILT, .detail = (char *)PDB_NOT_BUILT_DETAIL });
 
 	// The PDB need not have been found: an image often lacks it, while whoever reads the trace has it.
-	struct il_map *map = method->il_map;
 	const struct portable_pdb *pdb = search ? search->found.pdb : NULL;
-	if (pdb || (assembly->pdb_path && process_assembly_role(process, assembly->path) != ASSEMBLY_FRAMEWORK)) {
+	bool is_wanted =
+		pdb || (assembly->pdb_path && process_assembly_role(process, assembly->path) != ASSEMBLY_FRAMEWORK);
+	job_id code_job = is_wanted ? method_code_follow(process, method) : method->il_map->code_job;
+	if (code_job)
+		return code_job;
+	if (is_wanted) {
 		CLEANUP(line_map_free) struct line_map runs = { 0 };
-		il_map_unpack(map, &runs);
+		il_map_unpack(method->il_map, &runs);
 		if (pdb && memory_share_holds(MEMORY_LINES, pdb_bytes + il_map_lines_bytes()))
 			portable_pdb_add_lines(pdb, method->token, &runs);
-		method->il_map = il_map_create(&runs, true);
-		method->il_map->charge = map->charge;
-		il_map_destroy(map);
+		for (struct line_run *run = runs.runs; run < runs.runs + runs.count; run++)
+			if (run->extra_il) // Only lines can tell of several statements.
+				*run = (struct line_run){ run->native_offset, .il_offset = IL_OFFSET_NONE };
+		il_map_replace(&method->il_map, &runs, true);
 	}
 	method->il_map->is_complete = true;
 	return 0;
@@ -234,5 +250,5 @@ void source_lines_free(struct source_lines *lines)
 		free(search);
 	}
 	map_free(&lines->searches);
-	*lines = (struct source_lines){ .is_closed = true };
+	*lines = (struct source_lines){ .is_closed = true, .code_job_count = lines->code_job_count };
 }

@@ -17,12 +17,15 @@ struct source_lines {
 	bool has_pending;    // Some have yet to be given to a job.
 	bool is_closed;
 	job_id job;
+	unsigned code_job_count; // Of method_code.c.
 };
 
 // The runtime has described the assembly.
 void source_lines_see_assembly(struct process *process, const struct assembly *assembly);
 // Starts the pending searches, unless a job is under way.
 void source_lines_search(struct process *process);
+// A method that was just compiled has got its IL map. Its code is read now, if need be, while the process is there.
+void source_lines_see_compiled(struct process *process, struct symbol *method);
 // Gives a precompiled method its IL map, and its assembly the id of its PDB. `start` is an offset in the image's file.
 void source_lines_see_precompiled(struct symbol *method, const struct r2r_image *image, const struct pdb_reference *pdb,
 				  uint64_t start);

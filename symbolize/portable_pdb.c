@@ -22,6 +22,7 @@
 #define MAX_STATE_MACHINES (1 << 17)
 #define MAX_LINE 0x20000000
 #define MAX_PATH_PARTS 256
+#define MAX_SPANNED_POINTS 1024
 #define MAX_JOINED_POINTS 64
 #define TRIVIAL_IL_SIZE 2
 
@@ -339,6 +340,23 @@ static uint32_t count_extra_lines(const struct sequence_point *points, size_t co
 	return MAX(last->line - point->line, least);
 }
 
+// For code that several statements lead to, and that may be of any between them: the point with the first line, or NULL
+// if they make no range of lines.
+static const struct sequence_point *find_line_range(const struct sequence_point *first,
+						    const struct sequence_point *last, uint32_t *last_line)
+{
+	if (last - first > MAX_SPANNED_POINTS)
+		return NULL;
+	const struct sequence_point *lowest = first;
+	for (const struct sequence_point *point = first; point <= last; point++) {
+		if (point->document != first->document)
+			return NULL;
+		lowest = point->line < lowest->line ? point : lowest;
+		*last_line = MAX(*last_line, point->line);
+	}
+	return lowest;
+}
+
 // An async method or an iterator only starts its state machine, and has no points of its own. It gets the first of
 // that.
 static bool add_first_line(const struct portable_pdb *pdb, uint32_t row, struct line_map *map)
@@ -377,8 +395,15 @@ bool portable_pdb_add_lines(const struct portable_pdb *pdb, uint32_t token, stru
 	qsort(marks, map->count, sizeof(*marks), compare_offsets);
 	for (size_t i = 0; i < map->count; i++) {
 		struct line_run run = { .native_offset = map->runs[i].native_offset, .il_offset = IL_OFFSET_NONE };
-		if (map->runs[i].il_offset != IL_OFFSET_NONE) {
-			const struct sequence_point *point = find_point(points, point_count, map->runs[i].il_offset);
+		const struct sequence_point *point = NULL;
+		uint32_t il_offset = map->runs[i].il_offset, last_line = 0;
+		if (il_offset != IL_OFFSET_NONE) {
+			const struct sequence_point *last =
+				find_point(points, point_count, il_offset + map->runs[i].extra_il);
+			last_line = last->line + count_extra_lines(points, point_count, last, marks, map->count);
+			point = find_line_range(find_point(points, point_count, il_offset), last, &last_line);
+		}
+		if (point) {
 			size_t at = 0;
 			while (at < known_count && known[at].document != point->document)
 				at++;
@@ -390,10 +415,11 @@ bool portable_pdb_add_lines(const struct portable_pdb *pdb, uint32_t token, stru
 			if (at < known_count) {
 				run.line = point->line;
 				run.file = known[at].file;
-				run.extra_lines = count_extra_lines(points, point_count, point, marks, map->count);
+				run.extra_lines = last_line - point->line;
 			}
 		}
-		if (!kept || map->runs[kept - 1].il_offset != run.il_offset)
+		if (!kept || map->runs[kept - 1].il_offset != run.il_offset ||
+		    map->runs[kept - 1].extra_lines != run.extra_lines)
 			map->runs[kept++] = run;
 	}
 	map->count = kept;

@@ -82,7 +82,7 @@ void r2r_il_map_parse(struct cursor section, unsigned version, uint32_t function
 	}
 	if (reader.bytes.overrun)
 		line_map_free(map);
-	line_map_resolve(map);
+	line_map_resolve(map, true);
 }
 
 void r2r_il_map_find(const struct r2r_image *image, uint64_t start, struct line_map *map)

@@ -1,5 +1,6 @@
 #include "trace/code.h"
 
+#include "nettrace-format/runtime_enumerations.h"
 #include <xxhash.h>
 
 #include "events/cpu_sample.h"
@@ -226,9 +227,13 @@ static void learn_method(struct trace_code *code, struct process_code *process, 
 	buffer_text(name, *parsed.type ? "." : "");
 	buffer_text(name, parsed.name);
 	buffer_text(name, strchrnul(parsed.signature, '(')); // Of "void  (int32)", only the parameters are shown.
-	struct trace_method method = { parsed.id,    parsed.module_id,
-				       parsed.start, parsed.size,
-				       parsed.token, intern_bytes(code->interned, name->data, name->size) };
+	struct trace_method method = { parsed.id,
+				       parsed.module_id,
+				       parsed.start,
+				       parsed.size,
+				       parsed.token,
+				       intern_bytes(code->interned, name->data, name->size),
+				       method_tier_is_optimised(parsed.flags) };
 	if (strchr(parsed.name, '.'))
 		map_put(&code->interned->type_sizes, (uintptr_t)method.name, (void *)strlen(parsed.type));
 	const struct trace_method *kept = intern_record(code->interned, &method, sizeof(method));

@@ -118,7 +118,7 @@ void method_map_parse(struct method_map *map, const struct trace_method *method)
 		map->map = own.map;
 	} else if (!map->is_own && il_map_event_parse(payload, &il_map) == 0) {
 		map->token = method->token;
-		line_map_from_offsets(&map->map, il_map.offsets, il_map.count);
+		line_map_from_offsets(&map->map, il_map.offsets, il_map.count, method->is_optimised);
 		// Then it is the map of another version of the method's code.
 		if (map->map.count && map->map.runs[map->map.count - 1].native_offset > method->size)
 			line_map_free(&map->map);

@@ -120,7 +120,8 @@ struct trace_method {
 	uint64_t start;
 	uint32_t size;
 	uint32_t token;
-	const char *name; // "Shop.Cart.Add(int32)"
+	const char *name;      // "Shop.Cart.Add(int32)"
+	uint64_t is_optimised; // So wide because the struct is interned by its bytes.
 };
 
 // An address on a stack, with all that the file says of the code there.

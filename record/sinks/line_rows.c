@@ -11,7 +11,9 @@
 #include "events/line_events.h"
 #include "nettrace-writer/universal.h"
 
-#define MAX_ENTRIES 7000 // A payload holds no more.
+#define MAX_ENTRIES 7000       // A payload holds no more.
+#define THROW_BLOCK_MAX_SIZE 8 // A call and a trap.
+#define EMPTY_HANDLER_MAX_SIZE 64
 
 struct entries {
 	struct buffer il_offsets, native_offsets;
@@ -40,6 +42,11 @@ static bool make_entries(const struct line_map *map, uint32_t size, struct entri
 	for (size_t i = 0; i < map->count && map->runs[i].native_offset < size; i++) {
 		uint32_t first = map->runs[i].native_offset, written = map->runs[i].il_offset + 1;
 		uint32_t last = (i + 1 < map->count ? MIN(map->runs[i + 1].native_offset, size) : size) - 1;
+		// TraceEvent cannot be told that a part has no line. The block that throws for several range checks, or
+		// an empty handler at the end, is not worth all the method's lines.
+		uint32_t negligible_size = i + 1 < map->count ? THROW_BLOCK_MAX_SIZE : EMPTY_HANDLER_MAX_SIZE;
+		if (map->runs[i].il_offset == IL_OFFSET_NONE && i && last - first < negligible_size)
+			continue;
 		if (map->runs[i].il_offset == IL_OFFSET_NONE)
 			return false;
 		bool is_one_byte = bsearch(&written, sorted, map->count, sizeof(*sorted), compare_offsets);

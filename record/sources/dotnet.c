@@ -84,11 +84,15 @@ static void handle_method(void *context, pid_t pid, const struct dotnet_method *
 static void handle_il_map(void *context, pid_t pid, const struct dotnet_il_map *map)
 {
 	struct dotnet_source *source = context;
-	struct il_maps *maps = &runtime_process(source, pid, map->time_ns)->names.il_maps;
-	if (map->from_rundown)
+	struct process *process = runtime_process(source, pid, map->time_ns);
+	struct il_maps *maps = &process->names.il_maps;
+	if (map->from_rundown) {
 		il_maps_add_before_listing(maps, map->method_id, map->offsets, map->count);
-	else
-		il_maps_add_after_load(maps, map->method_id, map->offsets, map->count);
+		return;
+	}
+	struct symbol *method = il_maps_add_after_load(maps, map->method_id, map->offsets, map->count);
+	if (method)
+		source_lines_see_compiled(process, method);
 }
 
 static void handle_names(void *context, pid_t pid, enum dotnet_names names, int map_fd)

@@ -41,7 +41,7 @@ assert_true_lines() {
 		judge "$1" "$2" "map(select(.leaf and (.method | contains(\"$method\")))) |
 			total > 0 and (map(select(.$3 != \$marked[\"hot $kind\"])) | total) <= 1 + 0.1 * total"
 	done
-	judge "$1" "$2" "map(select(.method | contains(\"Lines.Round\")) | select(.leaf | not).$3) | unique |
+	judge "$1" "$2" "map(select(.method | contains(\"Lines.Round\")) | select(.leaf | not).$3 // empty) | unique |
 		(. - [\$marked | to_entries[] | select(.key | startswith(\"calls\")).value]) == [] and length >= 5"
 }
 
@@ -53,6 +53,13 @@ assert_readers_agree() {
 	judge "$1" "$2" 'map(select((.method | contains("+<")) and [.line, .recordedLine, .mappedLine] == [null, null, null] | not))
 		| map(select(.recordedFile != "Lines.cs" or ((.method | test("^Lines.(Async|Iterator)") | not)
 		and (.line != .recordedLine or .mappedLine != .recordedLine)))) | first // true'
+}
+
+# assert_no_false_lines NAME FOLDER: for code that may have been gone before the recorder read it, so that the parts
+# which the JIT did not mark have no lines.
+assert_no_false_lines() {
+	assert_true_lines "$1" "$2" recordedLine
+	judge "$1" "$2" 'all(.line == null or .recordedLine == null or .line == .recordedLine)'
 }
 
 # pdb_of NAME: what the trace says of the search for that application's PDB.
@@ -84,6 +91,9 @@ record_apps() {
 	for name in v8 v9 v10 mapped bare stale contained; do
 		tell "$name" "$WORK"
 	done
+	for name in v8 v9 v10; do
+		tell "$name" 'moved 100'
+	done
 	stop_app contained
 	stop_recorder
 }
@@ -97,6 +107,17 @@ record_apps() {
 	pdb_of v10 | assert_json '.Pdb == "beside" and (.PdbChecksum | test("^SHA256:[0-9a-f]{64}$"))'
 }
 
+@test "inlined code that the JIT moved has the line of its statement, for TraceEvent too" {
+	needs_dotnet 8 && needs_dotnet 9 && needs_dotnet 10
+	once record_apps
+	local name line
+	line=$(grep -n '// moved$' "$PROJECT/Lines.cs" | cut -d : -f 1)
+	for name in v8 v9 v10; do
+		judge "$name" "$JITTED" "map(select((.method | contains(\"Lines.Moved\")) and (.leaf | not)) | .line, .recordedLine)
+			| unique == [$line]"
+	done
+}
+
 @test "an application that writes a perf map has lines too" {
 	once record_apps
 	assert_readers_agree mapped "$JITTED"
@@ -104,7 +125,7 @@ record_apps() {
 
 @test "the lines of a container that has ended come from its own files" {
 	once record_apps
-	assert_readers_agree contained "$JITTED"
+	assert_no_false_lines contained "$JITTED"
 }
 
 @test "without its PDB a method keeps its IL offsets, which give the true lines later" {
@@ -153,10 +174,13 @@ record_dump_with_jit_events() {
 	judge collectible "$JITTED" 'all(.line == null or .line == .recordedLine)'
 }
 
-# record_precompiled MAJOR: with tiering off, precompiled code is never replaced.
+# record_precompiled MAJOR: with tiering off, precompiled code is never replaced. The recorder reads some of it, so the
+# application outlives the recording.
 record_precompiled() {
-	DOTNET_TieredCompilation=0 record trace -- "$(host_of "$1")" "$PRECOMPILED/lines.dll" "$WORK"
-	cp trace.json app.json
+	DOTNET_TieredCompilation=0 start_app app "$(host_of "$1")" "$PRECOMPILED/lines.dll"
+	start_recorder trace
+	tell app "$WORK"
+	stop_recorder
 }
 
 @test "ReadyToRun code has its true lines" {

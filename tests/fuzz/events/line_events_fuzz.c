@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct method_lines method = { 0 };
 	if (method_lines_parse(cursor_over(data, size), &method) == 0)
 		write_and_read(&method.map);
-	line_map_from_offsets(&method.map, data, size / IL_MAP_ENTRY_SIZE);
+	line_map_from_offsets(&method.map, data, size / IL_MAP_ENTRY_SIZE, size % 2);
 	write_and_read(&method.map);
 
 	CLEANUP(buffer_free) struct buffer text = { 0 };

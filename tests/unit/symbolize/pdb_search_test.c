@@ -115,7 +115,9 @@ static void hidden_code_counts_for_the_statement_before_it_or_else_the_first(voi
 			(struct line_run){ 10 * i, .il_offset = il_offsets[i] };
 	assert_false(portable_pdb_add_lines(found.pdb, 0x06000002, &map));
 	assert_true(portable_pdb_add_lines(found.pdb, 0x06000001, &map));
-	static const struct line_run expected[] = { { 0, 4, 300, 0, 0 }, { 10, 20, 290, 1, 0 }, { 20, 4, 300, 0, 0 } };
+	static const struct line_run expected[] = { { 0, 4, 300, 0, 0, 0 },
+						    { 10, 20, 290, 1, 0, 0 },
+						    { 20, 4, 300, 0, 0, 0 } };
 	assert_int_equal(map.count, ARRAY_SIZE(expected));
 	assert_memory_equal(map.runs, expected, sizeof(expected));
 	assert_string_equal(map.files[0], "src/A.cs");
@@ -152,6 +154,17 @@ static void a_range_reaches_a_lock_without_a_point_and_the_body_of_a_foreach(voi
 		assert_int_equal(map.runs[i].line, runs[i][1]);
 		assert_int_equal(map.runs[i].line + map.runs[i].extra_lines, runs[i][2]);
 	}
+}
+
+static void code_of_several_statements_has_a_line_only_if_they_are_in_one_file(void **state)
+{
+	save_pdb("root/app/Shop.pdb", id, 0);
+	CLEANUP(found_pdb_free) struct found_pdb found = find();
+	const struct line_run runs[] = { { 0, 4, .extra_il = 15 }, { 10, 4, .extra_il = 16 } };
+	CLEANUP(line_map_free) struct line_map map = { xmemdup(runs, sizeof(runs)), .count = ARRAY_SIZE(runs) };
+	assert_true(portable_pdb_add_lines(found.pdb, 0x06000001, &map));
+	assert_int_equal(line_map_find(&map, 0)->line, 300);
+	assert_null(line_map_find(&map, 10));
 }
 
 static void each_refusal_has_its_reason(void **state)
@@ -203,6 +216,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(hidden_code_counts_for_the_statement_before_it_or_else_the_first, make_root),
 		cmocka_unit_test_setup(a_range_reaches_a_lock_without_a_point_and_the_body_of_a_foreach, make_root),
+		cmocka_unit_test_setup(code_of_several_statements_has_a_line_only_if_they_are_in_one_file, make_root),
 		cmocka_unit_test_setup(each_refusal_has_its_reason, make_root),
 		cmocka_unit_test_setup(a_link_out_of_the_root_and_a_fifo_are_no_pdb, make_root),
 		cmocka_unit_test_setup(in_another_root_nothing_is_read_beside_an_assembly_that_is_not_there, make_root),

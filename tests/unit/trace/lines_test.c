@@ -121,7 +121,7 @@ static void samples_of_one_stack_get_the_lines_of_their_own_offsets(void **state
 	rundown_put_method(&made.payload,
 			   &(struct rundown_method){ 9, 5, 0x1000, 0x100, 0, 0, "Cart", "Add", "void  ()" });
 	made_event(&made, &rundown_method_schema, NO_STACK);
-	struct line_run runs[] = { { 0, 0, 87, 0, 0 }, { 0x20, 6, 88, 0, 3 } };
+	struct line_run runs[] = { { 0, 0, 87, 0, 0, 0 }, { 0x20, 6, 88, 0, 3, 0 } };
 	CLEANUP(buffer_free) struct buffer packed = { 0 };
 	line_map_put(&packed, &(struct line_map){ runs, 2, 2, (char *[]){ "C:\\src\\Cart.cs" }, 1 });
 	method_lines_put(&made.payload, 0x1000, 0x06000012, cursor_over(packed.data, packed.size));

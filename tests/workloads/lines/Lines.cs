@@ -24,7 +24,7 @@ public static class Lines
     }
 
     // "work MS", in CPU time; "copy MS" for the same in a collectible copy of this assembly; "unload" for its end;
-    // "naps MS" to sleep in statements that the JIT does not tell apart.
+    // "naps MS" to sleep in statements that the JIT does not tell apart; "moved N" for N calls of Moved.
     static void Answer(string command)
     {
         string[] words = command.Split(' ');
@@ -34,6 +34,9 @@ public static class Lines
             WorkInCopy(int.Parse(words[1]));
         else if (words[0] == "naps")
             Naps(int.Parse(words[1]));
+        else if (words[0] == "moved")
+            for (int i = int.Parse(words[1]); i > 0; i--)
+                try { Moved(1000); } catch (InvalidOperationException) { }
         else
             for (WeakReference unloaded = UnloadCopy(); unloaded.IsAlive; GC.WaitForPendingFinalizers())
                 GC.Collect();
@@ -70,6 +73,28 @@ public static class Lines
     {
         Thread.Sleep(ms);
         return ms;
+    }
+
+    // The JIT gives no IL offset to the blocks of the second inlined call, and puts the one that throws behind the epilog.
+    [MethodImpl(Apart | MethodImplOptions.AggressiveOptimization)]
+    static void Moved(int turns)
+    {
+        for (int i = 0; i < turns; i++)
+        {
+            sink += Math.Abs(Inlined(i) - Inlined(i + 1)); // moved
+        }
+        sink = 0;
+    }
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    static int Inlined(int number) => number < 100 ? number : throw Failure();
+
+    [MethodImpl(Apart)]
+    static Exception Failure()
+    {
+        int value = sink;
+        for (int i = 0; i < Turns; i++) value = value * 31 + i;
+        return new InvalidOperationException(value.ToString());
     }
 
     static double CpuMs()

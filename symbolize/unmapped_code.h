@@ -1,0 +1,14 @@
+// Finds the statements of the stretches for which the JIT gave no IL offset. They come from inlining, or are blocks
+// that it added, and may lie anywhere in the method. Each belongs to the statements from which control reaches it.
+#pragma once
+#include "events/line_map.h"
+
+// The largest method that is decoded. It bounds time and memory.
+#if defined(__x86_64__)
+#define UNMAPPED_CODE_MAX_SIZE (128 * 1024)
+#else
+#define UNMAPPED_CODE_MAX_SIZE 0
+#endif
+
+// `code` is the whole method, and the map has no lines yet. What no direct jump or fall-through reaches stays unknown.
+void unmapped_code_assign(struct line_map *map, struct cursor code);
