@@ -66,6 +66,7 @@ def record(trial: Trial, app: Service, route: str, subject: str, before: Load) -
     trial.add("lost", subject, 100 * (1 - needed_s / (cpu_s + during_s)))
     trial.add("recorder", subject, 100 * during_s / (cpu_s + during_s))
     trial.add("outside", subject, 1000 * (recorder.total_cpu_s - during_s))
+    trial.add("share", subject, 100 * (cpu_s + during_s) / trial.seconds)
     return after
 
 
@@ -86,6 +87,7 @@ SECTIONS = [
             [*(Row(f"Throughput lost: {subject}", f"lost/{subject}", "%", at_most=5) for subject in SUBJECTS),
              *each("The recorder's part of that", "recorder", "%", SUBJECTS),
              *each("The recorder's CPU time before and after", "outside", "ms", SUBJECTS),
+             *each("Of one CPU, the two had", "share", "%", SUBJECTS),
              *(Row(f"Requests a second, unrecorded: {route}", f"rate/{route}", at_least=5000) for route in ROUTES)],
             runs=3, seconds=20),
 ]
