@@ -6,6 +6,7 @@ void request_ages_add(struct request_ages *ages, const uint8_t activity_id[GUID_
 {
 	uint64_t key = XXH3_64bits(activity_id, GUID_SIZE);
 	typeof(*ages->slots) *slot = &ages->slots[key % REQUEST_AGES_SIZE];
+	ages->start_count += is_start;
 	if (is_start && !slot->start_ns) {
 		slot->key = key;
 		slot->start_ns = time_ns;

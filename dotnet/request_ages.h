@@ -12,7 +12,7 @@ struct request_ages {
 	struct {
 		uint64_t key, start_ns; // The time is 0 in a free slot.
 	} slots[REQUEST_AGES_SIZE];
-	uint64_t followed_count, first_ns;
+	uint64_t start_count, followed_count, first_ns;
 };
 
 // Takes the start or the end of the request that has this activity id.

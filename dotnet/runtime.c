@@ -357,6 +357,8 @@ uint64_t runtime_due_ns(const struct dotnet_runtime *runtime)
 		runtime->next_restart_ns,
 		runtime->next_probe_ns,
 		runtime->end_ns,
+		runtime->totals_session.start_ns,
+		runtime->totals_session.reading_ns,
 		runtime_sides_due_ns(runtime),
 	};
 	uint64_t due_ns = runtime->next_check_ns;

@@ -5,6 +5,9 @@
 #include "nettrace-format/schema.h"
 
 #define CPU_USE_PERIOD_NS (200 * NS_PER_MS)
+#define FIRST_READING_NS (1200 * NS_PER_MS)
+// Requests in a second of a window, on each CPU. While ASP.NET Core counts, it gives each an activity id, for 3 us.
+#define MAX_COUNTED_RATE 4000
 
 static const enum gap_kind pause_gaps[SIDE_COUNT] = { GAP_REQUESTS_SAMPLED, GAP_EXCEPTIONS_SAMPLED,
 						      GAP_ALLOCATIONS_SAMPLED };
@@ -84,13 +87,33 @@ void runtime_begin_side_window(struct dotnet_runtime *runtime, size_t side)
 	report_pause(runtime, side, now_ns, false);
 }
 
-// Two sessions would each deliver the counters.
-static void plan_totals(struct dotnet_runtime *runtime)
+static void plan_totals(struct dotnet_runtime *runtime, size_t side, uint64_t now_ns)
 {
-	if (runtime->totals.provider || provider_list_find(runtime->shared->settings->providers, PROVIDER_HOSTING))
+	const struct side_schedule *schedule = &runtime->sides[side].schedule;
+	// Two sessions would each deliver the counters.
+	if (!schedule->is_flooded || provider_list_find(runtime->shared->settings->providers, PROVIDER_HOSTING))
 		return;
-	counter_interval_init(&runtime->totals, &session_totals, runtime->shared->jobs, runtime->process.pid, false);
+	// A backlog from the window has gone by a third of the pause. But a short recording needs a reading too.
+	if (runtime->totals.provider)
+		runtime->totals_session.start_ns = now_ns + schedule->pause_ns / 3;
+	else
+		counter_interval_init(&runtime->totals, &session_totals, runtime->shared->jobs, runtime->process.pid,
+				      false);
+	double rate = stream_progress(runtime->sessions[SESSION_FIRST_SIDE + side].stream).request_rate;
+	runtime->totals_session.is_brief = rate > MAX_COUNTED_RATE * schedule->cpus;
 	runtime->wants[SESSION_TOTALS] = true;
+}
+
+void runtime_begin_totals(struct dotnet_runtime *runtime)
+{
+	runtime->totals_session.reading_ns = clock_now_ns() + FIRST_READING_NS;
+}
+
+// Counters that the application has on anyway cost nothing more.
+bool runtime_has_enough_totals(const struct dotnet_runtime *runtime, uint64_t now_ns)
+{
+	return runtime->totals_session.is_brief && runtime->totals.state == INTERVAL_AS_ASKED &&
+	       now_ns >= runtime->totals_session.reading_ns;
 }
 
 void runtime_end_side_window(struct dotnet_runtime *runtime, size_t side)
@@ -102,7 +125,7 @@ void runtime_end_side_window(struct dotnet_runtime *runtime, size_t side)
 	if (provider_list_find(&runtime->shared->settings->sides[side], PROVIDER_RUNTIME))
 		runtime->wants[SESSION_REFRESH] = true;
 	if (side_profiles[side].has_requests)
-		plan_totals(runtime);
+		plan_totals(runtime, side, now_ns);
 }
 
 void runtime_update_sides(struct dotnet_runtime *runtime, uint64_t now_ns)

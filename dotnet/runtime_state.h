@@ -85,6 +85,11 @@ struct dotnet_runtime {
 	} start;
 	struct counter_interval counters, totals; // Of the user's session, and of SESSION_TOTALS.
 	struct counter_interval *probed;	  // The one that SESSION_INTERVAL is for.
+	struct {
+		uint64_t start_ns;   // The earliest.
+		uint64_t reading_ns; // By then its first reading has come.
+		bool is_brief;	     // It ends with that.
+	} totals_session;
 	struct runtime_side sides[SIDE_COUNT];
 
 	enum dotnet_names names;    // As last reported.
@@ -147,6 +152,9 @@ void runtime_explain_silence(struct dotnet_runtime *runtime);
 // Call these as the side's session has started, and as it is asked to stop for a pause.
 void runtime_begin_side_window(struct dotnet_runtime *runtime, size_t side);
 void runtime_end_side_window(struct dotnet_runtime *runtime, size_t side);
+// Call it when the timer of SESSION_TOTALS may have begun.
+void runtime_begin_totals(struct dotnet_runtime *runtime);
+bool runtime_has_enough_totals(const struct dotnet_runtime *runtime, uint64_t now_ns);
 void runtime_update_sides(struct dotnet_runtime *runtime, uint64_t now_ns);
 // UINT64_MAX if nothing is due.
 uint64_t runtime_sides_due_ns(const struct dotnet_runtime *runtime);

@@ -95,7 +95,9 @@ struct runtime_step runtime_next_step(struct dotnet_runtime *runtime, uint64_t n
 		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_REFRESH };
 	if (should_start(runtime, SESSION_REFRESH))
 		return (struct runtime_step){ STEP_START_SESSION, SESSION_REFRESH };
-	if (should_start(runtime, SESSION_TOTALS))
+	if (is_running(runtime, SESSION_TOTALS) && runtime_has_enough_totals(runtime, now_ns))
+		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_TOTALS };
+	if (should_start(runtime, SESSION_TOTALS) && now_ns >= runtime->totals_session.start_ns)
 		return (struct runtime_step){ STEP_START_SESSION, SESSION_TOTALS };
 	if (is_running(runtime, SESSION_INTERVAL))
 		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_INTERVAL };
@@ -388,6 +390,8 @@ static void open_session(struct dotnet_runtime *runtime, enum session_kind kind,
 {
 	if (kind == SESSION_INTERVAL)
 		end_interval_session(runtime, true);
+	if (kind == SESSION_TOTALS || (kind == SESSION_INTERVAL && runtime->probed == &runtime->totals))
+		runtime_begin_totals(runtime);
 	struct dotnet_stream *stream = NULL;
 	if (kind != SESSION_EVENTS || !runtime->uses_user_events)
 		stream = open_stream(runtime, kind);

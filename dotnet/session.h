@@ -10,7 +10,7 @@ enum session_kind {
 	SESSION_BACKUP, // The same through a stream, for what user_events drops.
 	SESSION_FIRST_SIDE,
 	SESSION_LAST_SIDE = SESSION_FIRST_SIDE + SIDE_COUNT - 1,
-	SESSION_TOTALS, // ASP.NET Core's counters, from the first pause of the requests on.
+	SESSION_TOTALS, // ASP.NET Core's counters, which tell how many requests a pause misses.
 	// Brief. The runtime goes on doing the work of a stopped session's keywords until its sessions change again.
 	SESSION_REFRESH,
 	SESSION_INTERVAL, // Brief: it only passes an interval to a provider of counters.

@@ -154,6 +154,7 @@ void side_schedule_update(struct side_schedule *schedule, const struct side_prof
 	uint64_t elapsed_ns = reading.now_ns - from.now_ns;
 	schedule->last = reading;
 	double count = reading.event_count - from.event_count, cpus = busy_cpus(from, reading);
+	schedule->cpus = cpus;
 	// The newest events are still in the runtime, so those that have come stand for less time than has passed.
 	uint64_t since_ns = from.event_count ? from.newest_event_ns : from.now_ns;
 	uint64_t covered_ns = MAX(reading.newest_event_ns - MIN(since_ns, reading.newest_event_ns), elapsed_ns / 2);

@@ -52,6 +52,7 @@ struct side_schedule {
 	uint64_t resume_ns; // When the next may begin.
 	uint64_t pause_ns;  // How long the pause after this window is to last.
 	struct side_reading first, last;
+	double cpus;   // That the process kept busy before the last reading.
 	double excess; // Events beyond the full rate.
 	uint64_t random;
 };

@@ -410,7 +410,12 @@ void stream_report_if_quiet(struct dotnet_stream *stream, uint64_t now_ns)
 
 struct stream_progress stream_progress(const struct dotnet_stream *stream)
 {
+	const struct request_ages *ages = stream->ages;
+	bool has_requests = ages && ages->first_ns < stream->newest_event_ns;
 	return (struct stream_progress){
+		.request_rate =
+			has_requests ? (double)ages->start_count * NS_PER_S / (stream->newest_event_ns - ages->first_ns)
+				     : 0,
 		.complete_ns = stream->complete_ns,
 		.fed_ns = stream->fed_ns,
 		.event_count = stream->event_count,

@@ -54,6 +54,7 @@ struct stream_progress {
 	uint64_t complete_ns; // Every event before this time has come, or was lost.
 	uint64_t fed_ns;
 	uint64_t event_count, newest_event_ns; // Of those that it has kept.
+	double request_rate;		       // Starts in a second, of the side session of requests.
 	unsigned buffer_mb;
 	bool is_heavy; // Its events may be piling up in the runtime.
 };

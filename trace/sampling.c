@@ -15,6 +15,11 @@
 #define UNCOUNTED_NOTE                                                                                              \
 	"Requests, exceptions or allocations came so fast that they were sampled in windows, and the trace has no " \
 	"counter to scale them to. A saturated service is slower within a window, so counts can be 40 % too low."
+#define PARTLY_COUNTED_NOTE                                                                                          \
+	"Requests, exceptions or allocations came so fast that they were sampled in windows, in which a saturated "  \
+	"service is slower, and were counted for only a part of the time. Counts can be off by 20 %, and latencies " \
+	"are those of the windows."
+#define WELL_COUNTED_SHARE 0.5
 
 enum {
 	PAUSED_REQUESTS,
@@ -35,12 +40,13 @@ struct pause_list {
 	struct sampling_pause *items;
 	size_t count, capacity;
 	struct true_counts counts;
-	bool is_scaled;
+	double counted_share; // Of the pauses' time.
 };
 
 struct sampled_process {
 	uint64_t start_ns, end_ns; // Of its sessions, within the trace.
 	struct pause_list pauses[ARRAY_SIZE(paused_needs)];
+	struct true_counts cpu;
 	bool has_allocation_samples;
 };
 
@@ -74,10 +80,14 @@ void trace_sampling_count_request(struct trace *trace, const struct trace_event 
 static void learn_counter(struct sampled_process *process, const struct trace_event *event)
 {
 	CLEANUP(counter_reading_free) struct counter_reading reading = { 0 };
-	if (!counter_reading_parse(&reading, &event->description->schema, event->payload) || !reading.is_rate ||
+	if (!counter_reading_parse(&reading, &event->description->schema, event->payload) ||
 	    reading.interval_ns > event->time_ns)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(paused_needs); i++)
+	if (strcmp(buffer_string(&reading.name), "cpu-usage") == 0 &&
+	    strcmp(event->type->provider, PROVIDER_COUNTERS) == 0)
+		true_counts_add_interval(&process->cpu, event->time_ns - reading.interval_ns, event->time_ns,
+					 reading.value);
+	for (size_t i = 0; reading.is_rate && i < ARRAY_SIZE(paused_needs); i++)
 		if (strcmp(buffer_string(&reading.name), paused_needs[i].counter) == 0 &&
 		    strcmp(event->type->provider, paused_needs[i].provider) == 0)
 			true_counts_add_interval(&process->pauses[i].counts, event->time_ns - reading.interval_ns,
@@ -143,7 +153,7 @@ static void complete_pauses(const struct sampled_process *process, struct pause_
 		pause->before_ns = stretch_ns(i ? pause[-1].until_ns : process->start_ns, pause->from_ns);
 		pause->after_ns = stretch_ns(pause->until_ns, i + 1 < list->count ? pause[1].from_ns : process->end_ns);
 	}
-	list->is_scaled = true_counts_scale(&list->counts, list->items, list->count);
+	list->counted_share = true_counts_scale(&list->counts, &process->cpu, list->items, list->count);
 	true_counts_free(&list->counts);
 }
 
@@ -165,6 +175,7 @@ void trace_sampling_free(struct trace_sampling *sampling)
 			free(process->pauses[i].items);
 			true_counts_free(&process->pauses[i].counts);
 		}
+		true_counts_free(&process->cpu);
 		free(process);
 	}
 	map_free(&sampling->processes);
@@ -253,17 +264,18 @@ static bool bears_on(const struct trace_gap *gap, const struct trace_contents *c
 	return !gap->pid;
 }
 
-static bool lacks_counter(const struct trace *trace, enum trace_need need, const struct trace_gap *gap)
+static const char *note_of(const struct trace *trace, enum trace_need need, const struct trace_gap *gap)
 {
 	const struct sampled_process *process;
 	MAP_FOR_EACH(process, &trace->sampling.processes) {
 		const struct trace_process *own =
 			trace_contents(trace)->processes[MAP_KEY(process, &trace->sampling.processes)];
 		for (size_t i = 0; own->pid == gap->pid && i < ARRAY_SIZE(paused_needs); i++)
-			if (paused_needs[i].need == need && process->pauses[i].count && !process->pauses[i].is_scaled)
-				return true;
+			if (paused_needs[i].need == need && process->pauses[i].count &&
+			    process->pauses[i].counted_share < WELL_COUNTED_SHARE)
+				return process->pauses[i].counted_share > 0 ? PARTLY_COUNTED_NOTE : UNCOUNTED_NOTE;
 	}
-	return false;
+	return gap->text;
 }
 
 // The kind of such a gap is the need's name and a suffix.
@@ -276,7 +288,7 @@ const char *trace_sampling_note(const struct trace *trace, unsigned needs, const
 			const struct trace_gap *gap = &contents->gaps[i];
 			if (strncmp(gap->kind, info->name, length) == 0 &&
 			    strcmp(gap->kind + length, GAP_SUFFIX) == 0 && bears_on(gap, contents, scope))
-				return lacks_counter(trace, info->need, gap) ? UNCOUNTED_NOTE : gap->text;
+				return note_of(trace, info->need, gap);
 		}
 	}
 	return NULL;

@@ -19,7 +19,7 @@ struct counted_interval {
 // What the counter says of one pause.
 struct coverage {
 	uint64_t ns;
-	double missed;
+	double missed, effort;
 };
 
 void true_counts_add_event(struct true_counts *counts, uint64_t time_ns, double amount)
@@ -68,9 +68,30 @@ static uint64_t overlap_ns(const struct counted_interval *interval, const struct
 	return until_ns - MIN(from_ns, until_ns);
 }
 
+// The time of a pause, each part of it weighed by the process's use of CPU time then, if that is known.
+static double effort_in(const struct true_counts *cpu, struct sampling_pause span)
+{
+	size_t low = 0;
+	for (size_t high = cpu->interval_count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+		if (cpu->intervals[middle].until_ns <= span.from_ns)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	double sum = 0, known_ns = 0, length_ns = span.until_ns - span.from_ns;
+	for (size_t i = low; i < cpu->interval_count && cpu->intervals[i].from_ns < span.until_ns; i++) {
+		known_ns += overlap_ns(&cpu->intervals[i], &span);
+		sum += overlap_ns(&cpu->intervals[i], &span) * cpu->intervals[i].amount;
+	}
+	if (known_ns > 0)
+		return sum / known_ns * length_ns;
+	return length_ns * (cpu->interval_count ? cpu->intervals[MIN(low, cpu->interval_count - 1)].amount : 1);
+}
+
 // What an interval has beyond the recorded events is shared by the pauses within it.
-static struct coverage *cover_pauses(const struct true_counts *counts, const struct sampling_pause *pauses,
-				     size_t pause_count)
+static struct coverage *cover_pauses(const struct true_counts *counts, const struct true_counts *cpu,
+				     const struct sampling_pause *pauses, size_t pause_count)
 {
 	struct coverage *covered = xcalloc(pause_count, sizeof(*covered));
 	size_t first = 0;
@@ -85,6 +106,10 @@ static struct coverage *cover_pauses(const struct true_counts *counts, const str
 		double missed = interval->amount - amount_between(counts, interval->from_ns, interval->until_ns);
 		for (size_t j = first; paused_ns && j < end; j++) {
 			covered[j].ns += overlap_ns(interval, &pauses[j]);
+			uint64_t from_ns = MAX(interval->from_ns, pauses[j].from_ns);
+			covered[j].effort += effort_in(
+				cpu, (struct sampling_pause){ .from_ns = from_ns,
+							      .until_ns = from_ns + overlap_ns(interval, &pauses[j]) });
 			covered[j].missed += missed * overlap_ns(interval, &pauses[j]) / paused_ns;
 		}
 	}
@@ -100,35 +125,34 @@ static double stand_in_rate(const struct true_counts *counts, const struct sampl
 	return amount_between(counts, from_ns, until_ns) / MAX(pause->before_ns + pause->after_ns, 1);
 }
 
-static double scale_of(double missed, double expected)
-{
-	return MIN(MAX(missed / expected, 0), MAX_SCALE);
-}
-
-// A pause that the counter hardly covers, such as the last, gets the scale of all the others together.
-bool true_counts_scale(struct true_counts *counts, struct sampling_pause *pauses, size_t pause_count)
+// A pause that the counter hardly covers, such as the last, goes by all the others together.
+double true_counts_scale(struct true_counts *counts, const struct true_counts *cpu, struct sampling_pause *pauses,
+			 size_t pause_count)
 {
 	if (!pause_count || !counts->event_count)
-		return false;
+		return 0;
 	qsort(counts->events, counts->event_count, sizeof(*counts->events), compare_events);
 	for (size_t i = 1; i < counts->event_count; i++)
 		counts->events[i].amount += counts->events[i - 1].amount;
-	CLEANUP(freep) struct coverage *covered = cover_pauses(counts, pauses, pause_count);
-	double missed = 0, expected = 0;
+	CLEANUP(freep) struct coverage *covered = cover_pauses(counts, cpu, pauses, pause_count);
+	struct coverage all = { 0 };
+	double paused_ns = 0;
 	for (size_t i = 0; i < pause_count; i++) {
-		double rate = stand_in_rate(counts, &pauses[i]);
-		missed += rate > 0 ? covered[i].missed : 0;
-		expected += rate * covered[i].ns;
+		all = (struct coverage){ all.ns + covered[i].ns, all.missed + covered[i].missed,
+					 all.effort + covered[i].effort };
+		paused_ns += pauses[i].until_ns - pauses[i].from_ns;
 	}
-	if (expected <= 0)
-		return false;
+	if (all.ns < LEAST_COVERED_NS || all.effort <= 0)
+		return 0;
 	for (size_t i = 0; i < pause_count; i++) {
-		double rate = stand_in_rate(counts, &pauses[i]);
-		pauses[i].scale = rate > 0 && covered[i].ns >= LEAST_COVERED_NS
-					  ? scale_of(covered[i].missed, rate * covered[i].ns)
-					  : scale_of(missed, expected);
+		struct coverage model = covered[i].ns >= LEAST_COVERED_NS && covered[i].effort > 0 ? covered[i] : all;
+		double missed = covered[i].missed +
+				(effort_in(cpu, pauses[i]) - covered[i].effort) * model.missed / model.effort;
+		double expected = stand_in_rate(counts, &pauses[i]) * (pauses[i].until_ns - pauses[i].from_ns);
+		if (expected > 0)
+			pauses[i].scale = MIN(MAX(missed / expected, 0), MAX_SCALE);
 	}
-	return true;
+	return all.ns / paused_ns;
 }
 
 void true_counts_free(struct true_counts *counts)

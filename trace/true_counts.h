@@ -13,6 +13,8 @@ struct true_counts {
 void true_counts_add_event(struct true_counts *counts, uint64_t time_ns, double amount);
 // A reading of the counter. One that comes out of order is ignored.
 void true_counts_add_interval(struct true_counts *counts, uint64_t from_ns, uint64_t until_ns, double amount);
-// Sets the scale of each pause, given its stretches. False if the counter tells of none of them.
-bool true_counts_scale(struct true_counts *counts, struct sampling_pause *pauses, size_t pause_count);
+// Sets the scale of each pause, given its stretches. Where the counter has no reading, the count follows `cpu`, whose
+// intervals have the process's share of CPU time. Returns the share of the pauses' time that the counter covers.
+double true_counts_scale(struct true_counts *counts, const struct true_counts *cpu, struct sampling_pause *pauses,
+			 size_t pause_count);
 void true_counts_free(struct true_counts *counts);

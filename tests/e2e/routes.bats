@@ -170,7 +170,7 @@ record_request_flood() {
 	"$REC_TRACE" info trace.nettrace --json |
 		assert_json '[.events[] | select(.provider == "Microsoft.AspNetCore.Hosting").name] == ["EventCounters"]'
 	"$REC_TRACE" requests trace.nettrace --json | assert_json '
-		any(.warnings[]; test("latencies are those of the windows")) and
+		any(.warnings[]; test("sampled in.*windows") and (test("no counter") | not)) and
 		(.count / $sent | . > 0.5 and . < 1.5)' --argjson sent "$(<sent)"
 	"$REC_TRACE" report trace.nettrace --route /ping --json | assert_json 'any(.warnings[]; test("too low"))'
 }

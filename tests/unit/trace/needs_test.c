@@ -132,16 +132,21 @@ static void a_pause_gets_the_rate_of_the_windows_beside_it(void **state)
 	assert_int_equal(sum_of(&made, "exceptions", 7000, 8000).samples, 0);
 }
 
-static void count_throws(struct made_trace *made, uint64_t ms, double count)
+static void read_counter(struct made_trace *made, uint64_t ms, const char *name, double value)
 {
 	static const struct field fields[] = { { "Name", FIELD_UTF16Z, 0 },
 					       { "Increment", FIELD_DOUBLE, 0 },
 					       { "IntervalSec", FIELD_DOUBLE, 0 } };
 	static const struct event_schema counter = { "System.Runtime", "EventCounters", FIELDS(fields) };
 	made->ms = ms;
-	text_to_utf16z(&made->payload, "exception-count");
-	buffer_put(&made->payload, (double[]){ count, 1 }, 2 * sizeof(double));
+	text_to_utf16z(&made->payload, name);
+	buffer_put(&made->payload, (double[]){ value, 1 }, 2 * sizeof(double));
 	made_event(made, &counter, NO_STACK);
+}
+
+static void count_throws(struct made_trace *made, uint64_t ms, double count)
+{
+	read_counter(made, ms, "exception-count", count);
 }
 
 // It throws 1,000 a second while that is recorded, 2,000 in the first pause, and 3,000 in the second.
@@ -164,6 +169,21 @@ static void the_process_own_counter_tells_what_a_pause_missed(void **state)
 	made_trace_open(&made);
 	assert_in_range(sum_of(&made, "exceptions", 0, 3000).weight, 4998, 5001);
 	assert_in_range(sum_of(&made, "exceptions", 0, 0).weight, 9498, 9501);
+}
+
+static void beyond_the_counter_a_count_follows_the_cpu_time(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1");
+	switch_on(&made, SWITCH_PROFILE, "triage", 0, 0);
+	reach(&made, 10, 10, true);
+	throw_each(&made, 1, 0, 1000);
+	set_paused(&made, 1000, true);
+	count_throws(&made, 2000, 2000);
+	read_counter(&made, 2000, "cpu-usage", 40);
+	read_counter(&made, 3000, "cpu-usage", 80);
+	read_counter(&made, 4000, "cpu-usage", 10);
+	made_trace_open(&made);
+	assert_in_range(sum_of(&made, "exceptions", 0, 0).weight, 7498, 7501);
 }
 
 static void a_dump_may_begin_within_a_pause(void **state)
@@ -201,6 +221,7 @@ int main(void)
 		cmocka_unit_test(a_provider_that_reached_no_runtime_is_not_none),
 		cmocka_unit_test(a_pause_gets_the_rate_of_the_windows_beside_it),
 		cmocka_unit_test(the_process_own_counter_tells_what_a_pause_missed),
+		cmocka_unit_test(beyond_the_counter_a_count_follows_the_cpu_time),
 		cmocka_unit_test(a_dump_may_begin_within_a_pause),
 		cmocka_unit_test(a_sampled_wait_weighs_what_it_stands_for),
 	};
