@@ -380,6 +380,8 @@ void stream_destroy(struct dotnet_stream *stream)
 	buffer_gauge_free(&stream->gauge);
 	nettrace_reader_destroy(stream->reader);
 	buffer_free(&stream->text);
+	if (stream->ages)
+		request_ages_free(stream->ages);
 	free(stream->ages);
 	free(stream);
 }

@@ -130,15 +130,15 @@ static void slow_requests_make_a_window_last_up_to_two_seconds(void **state)
 	assert_int_equal(run.kept_count, 200000);
 }
 
-// A request begins each millisecond. Every tenth takes 350 ms, and the others one.
+// A request begins each millisecond. Every tenth takes 350 ms, and the others have ended before their start arrives.
 static void requests_are_slow_until_those_of_the_first_half_have_ended(void **state)
 {
-	static struct request_ages ages;
+	CLEANUP(request_ages_free) struct request_ages ages = { 0 };
 	for (uint64_t ms = 1; ms <= 800; ms++) {
-		uint64_t started[2] = { ms }, quick[2] = { ms - 1 }, slow[2] = { ms - 350 };
+		uint64_t started[2] = { ms }, slow[2] = { ms - 350 };
+		if (ms % 10)
+			request_ages_add(&ages, (uint8_t *)started, false, ms * NS_PER_MS);
 		request_ages_add(&ages, (uint8_t *)started, true, ms * NS_PER_MS);
-		if (quick[0] % 10)
-			request_ages_add(&ages, (uint8_t *)quick, false, ms * NS_PER_MS);
 		if (ms > 350 && slow[0] % 10 == 0)
 			request_ages_add(&ages, (uint8_t *)slow, false, ms * NS_PER_MS);
 		if (ms % 100 == 0)
