@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(freep) char *texts = xcalloc(size + 1, 1);
 	memcpy(texts, data, size);
 	struct cursor c = cursor_over(texts, size + 1);
-	struct event_request request;
+	struct event_request request = { 0 };
 	request.providers = next_option(&c);
 	request.profiles = next_option(&c);
 	request.clr_events = next_option(&c);
