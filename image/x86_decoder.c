@@ -1,15 +1,36 @@
 #include "image/x86_decoder.h"
 
 #if defined(__x86_64__)
+#include <pthread.h>
+
 #include "base/alloc.h"
 
-struct x86_decoder *x86_decoder_create(void)
+static struct x86_decoder *open_decoder(void)
 {
 	struct x86_decoder *decoder = xcalloc(1, sizeof(*decoder));
 	if (cs_open(CS_ARCH_X86, CS_MODE_64, &decoder->handle) == CS_ERR_OK &&
 	    cs_option(decoder->handle, CS_OPT_DETAIL, CS_OPT_ON) == CS_ERR_OK)
 		decoder->instruction = cs_malloc(decoder->handle);
 	return decoder;
+}
+
+// Capstone 4 fills and sorts its shared tables at their first use, without a lock.
+static void prepare_tables(void)
+{
+	static const uint8_t add_to_eax[] = { 0x05, 1, 0, 0, 0 };
+	const uint8_t *code = add_to_eax;
+	struct x86_decoder *decoder = open_decoder();
+	if (decoder->instruction)
+		cs_disasm_iter(decoder->handle, &code, &(size_t){ sizeof(add_to_eax) }, &(uint64_t){ 0 },
+			       decoder->instruction);
+	x86_decoder_destroy(decoder);
+}
+
+struct x86_decoder *x86_decoder_create(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	pthread_once(&once, prepare_tables);
+	return open_decoder();
 }
 
 void x86_decoder_destroy(struct x86_decoder *decoder)
