@@ -85,7 +85,7 @@ record_absent_pages() {
 
 # Only skips between two samples of one stay on the CPU can be counted, so other tests must not preempt it.
 record_map_updates() {
-	record trace --profile cpu-sampling --sampler bpf -- nice -n -20 "$WORKLOADS/awkward" "map-updates 400"
+	record trace --profile cpu-sampling --sampler bpf -- nice -n -20 "$WORKLOADS/awkward" "map-updates 1500"
 }
 
 @test "samples that the kernel skips for other BPF work are counted, as a lower bound" {

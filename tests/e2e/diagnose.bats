@@ -8,8 +8,9 @@ load store
 
 # One shop serves all recordings of a test.
 export PATIENCE_S=60
-# The default follows the CPU's cache, and can be so large that a short recording sees no collection. It is hexadecimal.
-export DOTNET_GCgen0size=2000000
+# By default a short recording could see no collection: the budget follows the CPU's cache, and on .NET 8 grows to
+# hundreds of megabytes. The size is hexadecimal.
+export DOTNET_GCgen0size=2000000 DOTNET_GCDynamicAdaptationMode=1
 
 # A deadlock stays, so it comes last.
 export PAIRS='cpu+dependency gc+lock exceptions+thread-pool large-objects+many-calls jit+disk cpu-throttled cpu-starved

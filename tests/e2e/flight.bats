@@ -218,7 +218,7 @@ record_signal_during_after() {
 
 record_until_full() {
 	start_app app "$NATIVE"
-	start_recorder trace --pid "${APP_PID[app]}" --profile cpu-sampling -F 10000 --max-size 100KB
+	start_recorder trace --pid "${APP_PID[app]}" --profile cpu-sampling -F 10000 --max-size 100KB --buffersize 128
 	send app "split 60000"
 	wait_for_recorder
 }

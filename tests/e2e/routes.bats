@@ -48,7 +48,8 @@ record_routes() {
 	for major in $MAJORS; do
 		start_app "app$major" "$("$ROOT/tests/workloads/dotnet-host" "$major" web)" "$ROUTES_DLL"
 	done
-	start_recorder trace --profile requests,thread-time,allocations,exceptions --providers RecTrace-Jobs
+	start_recorder trace --profile requests,thread-time,allocations,exceptions --providers RecTrace-Jobs \
+		--buffersize 128 # For the samples of a sanitized recorder.
 	for major in $MAJORS; do
 		tell "app$major" "mix 24 3" "traced $TRACE_ID 50" "jobs 6 10" hang
 	done
