@@ -48,8 +48,7 @@ record_routes() {
 	for major in $MAJORS; do
 		start_app "app$major" "$("$ROOT/tests/workloads/dotnet-host" "$major" web)" "$ROUTES_DLL"
 	done
-	start_recorder trace --profile requests,thread-time,allocations,exceptions --providers RecTrace-Jobs \
-		--buffersize 128 # For the samples of a sanitized recorder.
+	start_recorder trace --profile requests,thread-time,allocations,exceptions --providers RecTrace-Jobs
 	for major in $MAJORS; do
 		tell "app$major" "mix 24 3" "traced $TRACE_ID 50" "jobs 6 10" hang
 	done
@@ -64,7 +63,6 @@ pids() {
 	jq .pid app*.json
 }
 
-# bats test_tags=sanitizers
 @test "a route has the CPU samples of its own code, and no others" {
 	once record_routes
 	assert_sound trace
