@@ -1,5 +1,6 @@
 #include "analysis/process_delays.h"
 
+#include "base/sorted.h"
 #include "base/time_units.h"
 
 #define LEAST_POOL_STALL_NS (50 * NS_PER_MS)
@@ -139,15 +140,7 @@ static int compare_times(const void *left, const void *right)
 
 static size_t count_before(const void *items, size_t count, size_t item_size, uint64_t time_ns)
 {
-	size_t low = 0;
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-		if (*(const uint64_t *)((const char *)items + middle * item_size) < time_ns)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
+	return sorted_count(items, count, item_size, 0, time_ns, false);
 }
 
 static void merge_stalls(struct stall_list *list)

@@ -1,5 +1,6 @@
 #include "trace/sampling.h"
 
+#include "base/sorted.h"
 #include "events/counter_events.h"
 #include "events/request_events.h"
 #include "trace/allocations.h"
@@ -198,15 +199,7 @@ const struct sampling_pause *trace_sampling_pauses(const struct trace *trace, en
 
 static size_t count_ended(const struct sampling_pause *pauses, size_t count, uint64_t time_ns)
 {
-	size_t low = 0;
-	for (size_t high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (pauses[middle].until_ns <= time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_UP_TO(pauses, count, until_ns, time_ns);
 }
 
 const struct sampling_pause *trace_sampling_next_pause(const struct trace *trace, enum trace_need need,

@@ -1,5 +1,6 @@
 #include "trace/scope.h"
 
+#include "base/sorted.h"
 #include "base/text.h"
 #include "trace/model.h"
 #include "trace/request_scope.h"
@@ -100,14 +101,7 @@ uint64_t trace_scope_duration_ns(const struct trace_scope *scope, const struct t
 
 uint64_t trace_scope_overlap_ns(const struct trace_scope *scope, uint64_t start_ns, uint64_t end_ns)
 {
-	size_t first = 0;
-	for (size_t end = scope->stretch_count; first < end;) {
-		size_t middle = first + (end - first) / 2;
-		if (scope->stretches[middle].to_ns <= start_ns)
-			first = middle + 1;
-		else
-			end = middle;
-	}
+	size_t first = COUNT_UP_TO(scope->stretches, scope->stretch_count, to_ns, start_ns);
 	uint64_t overlap_ns = 0;
 	for (size_t i = first; i < scope->stretch_count && scope->stretches[i].from_ns < end_ns; i++)
 		overlap_ns += MIN(end_ns, scope->stretches[i].to_ns) - MAX(start_ns, scope->stretches[i].from_ns);

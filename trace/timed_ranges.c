@@ -1,6 +1,7 @@
 #include "trace/timed_ranges.h"
 
 #include "base/alloc.h"
+#include "base/sorted.h"
 
 // Bounds a search among very many overlapping ranges.
 #define MAX_CANDIDATES 4096
@@ -28,15 +29,7 @@ static void sort(struct timed_ranges *ranges)
 
 static size_t count_starting_up_to(const struct timed_ranges *ranges, uint64_t address)
 {
-	size_t low = 0, high = ranges->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (ranges->items[middle].first <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_UP_TO(ranges->items, ranges->count, first, address);
 }
 
 // Lower is likelier: one that had arrived by then, one that is seen later, one that had left.

@@ -1,5 +1,6 @@
 #include "trace/true_counts.h"
 
+#include "base/sorted.h"
 #include "base/time_units.h"
 
 #define LEAST_STAND_INS 10
@@ -45,15 +46,7 @@ static int compare_events(const void *left, const void *right)
 
 static size_t count_before(const struct true_counts *counts, uint64_t time_ns)
 {
-	size_t low = 0;
-	for (size_t high = counts->event_count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (counts->events[middle].time_ns < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_BELOW(counts->events, counts->event_count, time_ns, time_ns);
 }
 
 static double amount_between(const struct true_counts *counts, uint64_t from_ns, uint64_t until_ns)
@@ -71,14 +64,7 @@ static uint64_t overlap_ns(const struct counted_interval *interval, const struct
 // The time of a pause, each part of it weighed by the process's use of CPU time then, if that is known.
 static double effort_in(const struct true_counts *cpu, struct sampling_pause span)
 {
-	size_t low = 0;
-	for (size_t high = cpu->interval_count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (cpu->intervals[middle].until_ns <= span.from_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = COUNT_UP_TO(cpu->intervals, cpu->interval_count, until_ns, span.from_ns);
 	double sum = 0, known_ns = 0, length_ns = span.until_ns - span.from_ns;
 	for (size_t i = low; i < cpu->interval_count && cpu->intervals[i].from_ns < span.until_ns; i++) {
 		known_ns += overlap_ns(&cpu->intervals[i], &span);

@@ -1,6 +1,8 @@
 // The index is built here and not taken from .eh_frame_hdr, which static programs lack and which gives no ends.
 #include "unwind/cfi_table.h"
 
+#include "base/sorted.h"
+
 #include <dwarf.h>
 
 #define MAX_TABLE_SIZE (64 << 20)
@@ -155,14 +157,7 @@ void cfi_table_free(struct cfi_table *table)
 
 bool cfi_table_find(const struct cfi_table *table, uint64_t vaddr, struct cfi_entry *ret)
 {
-	size_t low = 0;
-	for (size_t high = table->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (table->ranges[middle].start <= vaddr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = COUNT_UP_TO(table->ranges, table->count, start, vaddr);
 	if (!low || vaddr - table->ranges[low - 1].start >= table->ranges[low - 1].size)
 		return false;
 	Dwarf_CFI_Entry raw;

@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/memory_budget.h"
+#include "base/sorted.h"
 #include "image/go_table.h"
 #include "unwind/arch.h"
 
@@ -104,14 +105,7 @@ struct unwind_rule go_rule_at(const struct go_rules *rules, uint64_t vaddr, uint
 {
 	if (vaddr < rules->start || vaddr >= rules->end)
 		return (struct unwind_rule){ .kind = RULE_NONE };
-	size_t next = 1;
-	for (size_t high = rules->count; next < high;) {
-		size_t middle = next + (high - next) / 2;
-		if (rules->frames[middle].start <= vaddr)
-			next = middle + 1;
-		else
-			high = middle;
-	}
+	size_t next = COUNT_UP_TO(rules->frames, rules->count, start, vaddr) ?: 1;
 	const struct go_frame *frame = &rules->frames[next - 1];
 	*end_vaddr = vaddr + 1;
 	// A handler returns to the trampoline's first byte, so the lookup is for the byte before it.
