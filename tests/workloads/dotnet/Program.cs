@@ -65,6 +65,8 @@ static class Program
             case "heart": Heart.Start(); break;
             case "beats": Heart.AwaitBeats(count: numbers[0]); break;
             case "sources-off": Heart.AwaitSourcesOff(); break;
+            case "serve": Service.Start(clients: numbers[0]); break;
+            case "replies": Service.AwaitReplies(count: numbers[0]); break;
             case "listen": Counters.Listen(ms: numbers[0]); break;
             case "unlisten": Counters.Unlisten(); break;
             case "reading": Counters.Await(ms: numbers[0]); break;
