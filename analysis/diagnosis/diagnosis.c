@@ -68,6 +68,11 @@ void finding_set_next(struct finding *finding, const char *verb, ...)
 	va_end(arguments);
 }
 
+void finding_set_next_recording(struct finding *finding, const char *profile)
+{
+	finding->next_profile = profile;
+}
+
 bool diagnosis_require(struct diagnosis *diagnosis, unsigned needs)
 {
 	enum recorded recorded = trace_scope_recorded(diagnosis->scan->trace, needs, diagnosis->scan->scope);

@@ -19,6 +19,13 @@ static size_t number_of(const struct diagnosis *diagnosis, const struct finding 
 
 static void put_next(const struct diagnosis *diagnosis, const struct finding *finding, struct result_value *row)
 {
+	if (finding->next_profile) {
+		CLEANUP(freep)
+		char *command = xasprintf("sudo rec-trace --profile %s --pid %u --duration 60s", finding->next_profile,
+					  finding->pid);
+		result_put(row, "next", VALUE_TEXT(command));
+		return;
+	}
 	const char **words = NULL, *all = (const char *)finding->next.data;
 	size_t count = 0, capacity = 0;
 	for (size_t at = 0; at < finding->next.size; at += strlen(all + at) + 1)
@@ -45,6 +52,8 @@ static void put_finding(const struct diagnosis *diagnosis, const struct finding 
 	result_put(row, "pid", VALUE_INTEGER(finding->pid));
 	result_put(row, "process", VALUE_TEXT(diagnosis_work(diagnosis, finding->pid).name));
 	result_put(row, "lostMs", VALUE_TIME(finding->lost_ns));
+	if (finding->grown_bytes)
+		result_put(row, "grownBytes", VALUE_BYTES(finding->grown_bytes));
 	result_put(row, "summary", *result_get(&finding->words.root, "summary"));
 	result_put(row, "function", VALUE_TEXT(place ? trace_frame_function(place)->function : NULL));
 	result_put(row, "shortName", VALUE_TEXT(place ? trace_frame_joined(place)->short_name : NULL));
@@ -78,17 +87,20 @@ static void show_finding(const struct diagnosis *diagnosis, const struct finding
 		buffer_printf(&ending, "; a symptom of %zu", number_of(diagnosis, finding->cause));
 	if (finding->place && !evidence_limit)
 		buffer_printf(&ending, "; at %s", place_text(&place, finding->place));
-	result_show_line(result,
-			 SENTENCE("{}. {} ({}): {} lost in {} ({}){}", VALUE_COUNT(number_of(diagnosis, finding)),
-				  *result_get(row, "kind"), *result_get(row, "severity"), VALUE_TIME(finding->lost_ns),
-				  *result_get(row, "process"), VALUE_INTEGER(finding->pid),
-				  VALUE_TEXT(buffer_string(&ending))));
+	result_show_line(
+		result,
+		SENTENCE("{}. {} ({}): {} {} in {} ({}){}", VALUE_COUNT(number_of(diagnosis, finding)),
+			 *result_get(row, "kind"), *result_get(row, "severity"),
+			 finding->grown_bytes ? VALUE_BYTES(finding->grown_bytes) : VALUE_TIME(finding->lost_ns),
+			 VALUE_TEXT(finding->grown_bytes ? "of growth" : "lost"), *result_get(row, "process"),
+			 VALUE_INTEGER(finding->pid), VALUE_TEXT(buffer_string(&ending))));
 	if (!evidence_limit)
 		return;
 	result_show_line(result, SENTENCE("   {}", *result_get(row, "summary")));
 	if (finding->place)
 		result_show_line(result, SENTENCE("   At:       {}", VALUE_TEXT(place_text(&place, finding->place))));
-	else if (finding->kind != FINDING_CPU_STARVED && finding->kind != FINDING_CPU_THROTTLED)
+	else if (!finding->next_profile && finding->kind != FINDING_CPU_STARVED &&
+		 finding->kind != FINDING_CPU_THROTTLED)
 		result_show_line(
 			result,
 			VALUE_TEXT("   At:       unknown, as the trace has no stack of it with the app's own code"));
@@ -166,8 +178,8 @@ void findings_put(const struct diagnosis *diagnosis, bool is_brief, struct resul
 		    !frame_is_generated(finding->place))
 			lineless = finding->place;
 		const struct process_use *process = map_get(&diagnosis->use->processes, finding->pid);
-		if (!nameless && !finding->place && finding->kind != FINDING_CPU_STARVED && process &&
-		    process->unnamed_ns > process->work.cpu_ns / 4)
+		if (!nameless && !finding->place && !finding->next_profile && finding->kind != FINDING_CPU_STARVED &&
+		    process && process->unnamed_ns > process->work.cpu_ns / 4)
 			nameless = process;
 	}
 	if (nameless)

@@ -79,6 +79,7 @@ struct finding {
 	enum finding_kind kind;
 	uint32_t pid;
 	uint64_t lost_ns;
+	uint64_t grown_bytes; // A leak loses no time. It is measured by this, and follows the findings that lose some.
 	// No healthy service shows this, however busy it is. The ranking still lowers a finding whose loss is slight.
 	bool is_high;
 	// The FINDING_BITs of the kinds, in the same process, that this one can cause, and that can cause it. They
@@ -89,6 +90,7 @@ struct finding {
 	const struct trace_frame *place; // Or NULL.
 	struct result words;		 // Its summary and its evidence.
 	struct buffer next;		 // Words, each with its final zero.
+	const char *next_profile;	 // In their place: the profile to record.
 	struct finding *cause;		 // What the ranking takes it to be a symptom of, or NULL.
 	uint64_t weight_ns;		 // Its loss and that of its symptoms.
 };
@@ -101,6 +103,8 @@ void finding_add_evidence(struct finding *finding, struct result_value sentence)
 // The verb and options that show more, as words: finding_set_next(finding, "report", "-m", "alloc", "--lines", NULL).
 // The ranking adds the file, the process and the scope, and quotes the words for a shell.
 __attribute__((sentinel)) void finding_set_next(struct finding *finding, const char *verb, ...);
+// For what only another recording can show. The name is borrowed.
+void finding_set_next_recording(struct finding *finding, const char *profile);
 
 // Whether the scope's processes were recorded with any of these trace_needs. If not, the rule is not checked.
 bool diagnosis_require(struct diagnosis *diagnosis, unsigned needs);
