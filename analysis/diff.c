@@ -411,7 +411,7 @@ static void put_summary(const struct diff *diff, struct change whole, struct res
 								  : "The recordings differ in length. If both did the "
 								    "same work, add --per run."));
 
-	bool is_sampled = metric->kind == METRIC_CPU || metric->kind == METRIC_ALLOC;
+	bool is_sampled = metric_info(metric->kind)->is_sampled;
 	result_rests_on(result, MIN(sides[BEFORE].all.samples, sides[AFTER].all.samples), "samples on one side",
 			is_sampled ? ENOUGH_SAMPLES : 0);
 	result->scope_line = result_put_text_only(

@@ -237,19 +237,8 @@ static int put_calls(const struct report *report, struct result *result, struct 
 
 static void put_totals(const struct report *report, const struct trace_scan *scan, struct result *result)
 {
-	static const struct {
-		const char *title, *samples;
-	} words[] = {
-		[METRIC_CPU] = { "CPU time", "samples" },
-		[METRIC_OFF_CPU] = { "Time off the CPU", "waits" },
-		[METRIC_ALLOC] = { "Allocated", "samples" },
-		[METRIC_EXCEPTIONS] = { "Exceptions thrown", NULL },
-		[METRIC_CONTENTION] = { "Time waiting for locks", "waits" },
-		[METRIC_WAIT] = { "Time blocked on tasks and wait handles", "waits" },
-		[METRIC_RETHROWS] = { "Rethrows", NULL },
-		[METRIC_EVENT] = { NULL, NULL },
-	};
 	const struct metric *metric = &report->metric;
+	const struct metric_info *info = metric_info(metric->kind);
 	struct sample_sum all = report->profile.all, without_stack = report->profile.without_stack;
 	bool is_wall_clock = metric_is_wall_clock(scan->trace, metric);
 	struct result_value duration = VALUE_TIME(trace_scope_covered_ns(scan->scope, scan->trace));
@@ -258,15 +247,14 @@ static void put_totals(const struct report *report, const struct trace_scan *sca
 	result_put(&result->root, "wallClock", VALUE_TRUTH(is_wall_clock));
 	result_put(&result->root, "durationMs", duration);
 	put_sum(report, &result->root, all);
-	bool is_sampled = metric->kind == METRIC_CPU || metric->kind == METRIC_ALLOC;
-	result_rests_on(result, all.samples, words[metric->kind].samples ?: "events", is_sampled ? ENOUGH_SAMPLES : 0);
+	result_rests_on(result, all.samples, info->samples ?: "events", info->is_sampled ? ENOUGH_SAMPLES : 0);
 	result_put(&result->root, "weightWithoutStack", weight_value(without_stack.weight, metric->unit));
 
-	struct result_value title = VALUE_TEXT(is_wall_clock ? "Thread time" : words[metric->kind].title ?: metric->name);
+	struct result_value title = VALUE_TEXT(is_wall_clock ? "Thread time" : info->title ?: metric->name);
 	struct result_value weight = weight_value(all.weight, metric->unit);
-	if (words[metric->kind].samples)
+	if (info->samples)
 		result_show_line(result, SENTENCE("{}: {} in {} {}, during {}", title, weight, VALUE_COUNT(all.samples),
-						  VALUE_TEXT(words[metric->kind].samples), duration));
+						  VALUE_TEXT(info->samples), duration));
 	else
 		result_show_line(result, SENTENCE("{}: {} during {}", title, weight, duration));
 	if (is_wall_clock)

@@ -14,7 +14,7 @@ enum metric_kind {
 	// and the runtime's from then on.
 	METRIC_WAIT,
 	METRIC_RETHROWS,
-	METRIC_EVENT,
+	METRIC_EVENT, // The last.
 };
 
 enum metric_unit {
@@ -25,6 +25,22 @@ enum metric_unit {
 
 // "count", "nanoseconds" or "bytes".
 const char *metric_unit_name(enum metric_unit unit);
+
+struct metric_feed;
+typedef void metric_source(const struct metric_feed *feed, struct trace_listener *listener);
+
+// A row of the table of metrics.
+struct metric_info {
+	const char *name; // NULL for METRIC_EVENT, as is the title.
+	enum metric_unit unit;
+	unsigned needs;
+	metric_source *source;
+	const char *title;   // Of its total: "CPU time".
+	const char *samples; // What its samples are called: "waits"; NULL if each weighs 1.
+	bool is_sampled;     // Few samples make a thin answer.
+};
+
+const struct metric_info *metric_info(enum metric_kind kind);
 
 struct sample_sum {
 	uint64_t weight;
@@ -87,7 +103,8 @@ static inline uint64_t trace_sample_woken_ns(const struct trace_sample *wait)
 	return wait->time_ns - MIN((uint64_t)(wait->runnable_ns * scale), wait->length_ns);
 }
 
-#define METRIC_HELP "cpu (the default), off-cpu, wait, alloc, exceptions, rethrows, contention, or an event's name"
+#define METRIC_NAMES "cpu (the default), off-cpu, wait, alloc, exceptions, rethrows, contention"
+#define METRIC_HELP METRIC_NAMES ", or an event's name"
 
 // name is one of METRIC_HELP's, or an event's name with or without its provider, in any case; it is borrowed.
 // It fails as trace_require does, so a metric that is found may have no sample.
