@@ -14,6 +14,7 @@ safety_rounds() {
 
 start_round() {
 	: >trace.log
+	# shellcheck disable=SC2034 # wait_for_recorder reads it.
 	RECORDER_LOG=trace.log
 	become "$REC_TRACE" ${ROUND_VERB:+"$ROUND_VERB"} -o trace.nettrace --pid "${APP_PID[app]}" "$@" \
 		</dev/null >trace.stdout 2>trace.log &
