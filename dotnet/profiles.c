@@ -124,6 +124,13 @@ const struct recording_profile profiles[] = {
 		.includes = "cpu-sampling,database",
 	},
 	{
+		// Awaits of tasks; tasks that begin, join and end; and each run of one, which alone shows a ValueTask.
+		.name = "async",
+		.description = "Each await, and who awaits whom; CPU samples. A flood of awaits is sampled",
+		.providers = PROVIDER_TASKS ":0xBB:5",
+		.includes = "cpu-sampling",
+	},
+	{
 		.name = "network",
 		.description =
 			"HTTP, DNS, TLS, sockets and ASP.NET Core requests, as activities; URLs lose their queries",

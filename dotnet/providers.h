@@ -5,8 +5,8 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "events/task_events.h"
 
-#define PROVIDER_TASKS "System.Threading.Tasks.TplEventSource"
 #define KEYWORD_ACTIVITY_IDS 0x80
 
 struct provider {

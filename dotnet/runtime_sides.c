@@ -10,7 +10,7 @@
 #define MAX_COUNTED_RATE 4000
 
 static const enum gap_kind pause_gaps[SIDE_COUNT] = { GAP_REQUESTS_SAMPLED, GAP_EXCEPTIONS_SAMPLED,
-						      GAP_ALLOCATIONS_SAMPLED };
+						      GAP_ALLOCATIONS_SAMPLED, GAP_AWAITS_SAMPLED };
 
 struct cpu_use_job {
 	struct job job;

@@ -43,6 +43,14 @@ const struct side_profile side_profiles[SIDE_COUNT] = {
 	  .burst_count = 2500,
 	  .full_rate = 300,
 	  .kept_rate = 50 },
+	// An await makes about eight events, which cost about 4 us each.
+	{ .name = "async",
+	  .window_ns = 300 * NS_PER_MS,
+	  .burst_count = 100000,
+	  .full_rate = 25000,
+	  .spare_rate = 50000,
+	  .kept_rate = 8000,
+	  .is_own_profile = true },
 	// Compiling costs far more than its events. But their level would bring allocations into the main session.
 	{ .name = "jit",
 	  .providers = PROVIDER_RUNTIME ":0x10:5",
@@ -54,7 +62,8 @@ static bool overlaps(const struct provider_list *main, const struct provider_lis
 {
 	for (size_t i = 0; i < side->count; i++) {
 		const struct provider *wanted = &side->items[i], *known = provider_list_find(main, wanted->name);
-		if (!known)
+		// Activity ids are no events.
+		if (!known || (strcmp(known->name, PROVIDER_TASKS) == 0 && !known->typed))
 			continue;
 		if (!provider_is_built_in(known->name) || known->typed || known->keywords & KEYWORDS_THAT_ACT)
 			return true;
@@ -68,16 +77,30 @@ static bool overlaps(const struct provider_list *main, const struct provider_lis
 	return false;
 }
 
+// While the main session keeps the activity ids on, tasks are numbered during a pause too. That dates their awaits.
+static int split_off_awaits(struct provider_list *main, struct provider_list *side, unsigned *kernel_sources,
+			    struct error *err)
+{
+	struct provider *tasks = provider_list_find(main, PROVIDER_TASKS);
+	if (!provider_list_has_profile(main, "async") || tasks->typed)
+		return 0;
+	tasks->keywords = KEYWORD_ACTIVITY_IDS;
+	tasks->level = EVENT_LEVEL_INFORMATIONAL;
+	return provider_list_add_profile(side, "async", false, kernel_sources, err);
+}
+
 int side_sessions_resolve(struct provider_list *main, struct provider_list sides[SIDE_COUNT], bool joins_all,
 			  bool keep_secrets, unsigned *kernel_sources, struct error *err)
 {
-	if (!provider_list_has_profile(main, "triage"))
-		return 0;
 	for (size_t i = 0; i < SIDE_COUNT; i++) {
 		const struct side_profile *side = &side_profiles[i];
-		int rc = provider_list_add_profile(&sides[i], side->name, keep_secrets, kernel_sources, err);
+		int rc = 0;
+		if (side->is_own_profile && !joins_all)
+			rc = split_off_awaits(main, &sides[i], kernel_sources, err);
+		else if (!side->is_own_profile && provider_list_has_profile(main, "triage"))
+			rc = provider_list_add_profile(&sides[i], side->name, keep_secrets, kernel_sources, err);
 		main->profile_bits |= sides[i].profile_bits;
-		if (rc == 0 && side->providers) {
+		if (rc == 0 && sides[i].count && side->providers) {
 			provider_list_free(&sides[i]);
 			rc = provider_list_widen(&sides[i], side->providers, err);
 		}

@@ -1,11 +1,11 @@
-// The sessions that --profile triage runs beside the main one, and when each is to pause.
+// The sessions that the profiles triage and async run beside the main one, and when each is to pause.
 //
 // A runtime cannot sample its events: it sends all of a kind, or none. So each kind that can come in floods has a
 // session of its own. While it floods, that session runs only for short windows, which the trace records.
 #pragma once
 #include "dotnet/providers.h"
 
-#define SIDE_COUNT 4
+#define SIDE_COUNT 5
 
 struct side_profile {
 	const char *name;	  // The profile that it stands for.
@@ -19,11 +19,12 @@ struct side_profile {
 	unsigned kept_rate;	  // What the windows of a flood average, for each CPU that the process keeps busy.
 	bool windows_lack_stacks; // If the runtime allows it. Stacks are then half of the cost.
 	bool has_requests;
+	bool is_own_profile; // It is no part of triage.
 };
 
 extern const struct side_profile side_profiles[SIDE_COUNT];
 
-// Gives each side session its providers, if `main` was made of triage. Where `main` already asks for some of a side's
+// Gives each side session its providers, if `main` was made of triage or async. Where `main` already asks for some of a side's
 // events, or with `joins_all`, it gets that whole profile instead, and the side's list stays empty. Either way, `main`
 // then counts the sides' profiles as its own.
 MUST_CHECK int side_sessions_resolve(struct provider_list *main, struct provider_list sides[SIDE_COUNT], bool joins_all,

@@ -1,5 +1,6 @@
 #include "events/event_description.h"
 
+#include "events/task_events.h"
 #include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/event_text.h"
 
@@ -73,6 +74,8 @@ static enum event_role find_role(const struct event_description *description)
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
 		if (strcmp(roles[i].full_name, description->full_name) == 0)
 			return roles[i].role;
+	if (strcmp(description->schema.provider, PROVIDER_TASKS) == 0)
+		return ROLE_TASK;
 	const char *step = strrchr(description->name, '/');
 	// The runtime's and the Windows kernel's providers say Start and Stop of much that is no activity.
 	if (!step || strncmp(description->full_name, PROVIDER_RUNTIME, strlen(PROVIDER_RUNTIME)) == 0 ||

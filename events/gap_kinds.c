@@ -1,5 +1,7 @@
 #include "events/gap_kinds.h"
 
+#include "events/task_events.h"
+
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers" // A row names only the flags that it sets.
 
 // clang-format off
@@ -273,6 +275,11 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"allocations-sampled", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"Allocations came so fast in {processes} that they were sampled only for a part of the time. "
 		"--profile triage,allocations samples throughout, at a higher cost.",
+	},
+	[GAP_AWAITS_SAMPLED] = {
+		"async-sampled", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Awaits came so fast in {processes} that they were recorded only for a part of the time, and their "
+		"totals are estimates. --providers " PROVIDER_TASKS ":0xBB:5 records every one, at a higher cost.",
 	},
 	[GAP_WAITS_SAMPLED] = {
 		"waits-sampled", GAP_LIST_SINGLY, SOURCE_WAITS,

@@ -60,6 +60,7 @@ enum gap_kind {
 	GAP_REQUESTS_SAMPLED,
 	GAP_EXCEPTIONS_SAMPLED,
 	GAP_ALLOCATIONS_SAMPLED,
+	GAP_AWAITS_SAMPLED,
 	GAP_WAITS_SAMPLED,
 
 	// Counts of events. Whoever adds one of these names its source.

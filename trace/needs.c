@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "events/gc_pauses.h"
+#include "events/task_events.h"
 
 #define KERNEL(source)                          \
 	{                                       \
@@ -54,6 +55,8 @@ const struct need_info trace_needs[] = {
 	  .roles = ROLE_BIT(ROLE_ACTIVITY_START) },
 	{ NEED_REQUESTS, "requests", "requests", "--profile requests", { SOURCE("Microsoft.AspNetCore.Hosting", 4), { SWITCH_PROFILE, .name = "requests" } },
 	  .name_part = "Microsoft.AspNetCore.Hosting/Request/" },
+	{ NEED_AWAITS, "async", "awaits", "--profile async", { { SWITCH_PROVIDER, PROVIDER_TASKS, .keywords = 0x20, .level = 4 } },
+	  .name_part = PROVIDER_TASKS "/TraceSynchronousWork" },
 	{ NEED_HTTP_CALLS, "http-calls", "outgoing HTTP calls", "--profile requests", { SOURCE("System.Net.Http", 4) },
 	  .name_part = "System.Net.Http/Request/" },
 	{ NEED_SQL_CALLS, "sql-calls", "SQL commands", "--profile requests", { SOURCE("Npgsql.Sql", 4) },

@@ -20,6 +20,7 @@ enum trace_need {
 	NEED_REQUESTS = 1 << 13,
 	NEED_HTTP_CALLS = 1 << 14,
 	NEED_SQL_CALLS = 1 << 15,
+	NEED_AWAITS = 1 << 16,
 	NEED_FILE_IO = 1 << 24,
 	NEED_SOCKET_IO = 1 << 25,
 	NEED_CONNECTIONS = 1 << 26,

@@ -25,7 +25,8 @@
 enum {
 	PAUSED_REQUESTS,
 	PAUSED_EXCEPTIONS,
-	PAUSED_ALLOCATIONS
+	PAUSED_ALLOCATIONS,
+	PAUSED_AWAITS
 };
 
 static const struct {
@@ -35,6 +36,7 @@ static const struct {
 	[PAUSED_REQUESTS] = { NEED_REQUESTS, PROVIDER_HOSTING, "requests-per-second" },
 	[PAUSED_EXCEPTIONS] = { NEED_EXCEPTIONS, PROVIDER_COUNTERS, "exception-count" },
 	[PAUSED_ALLOCATIONS] = { NEED_ALLOCATIONS, PROVIDER_COUNTERS, "alloc-rate" },
+	[PAUSED_AWAITS] = { NEED_AWAITS, "", "" }, // Nothing counts them.
 };
 
 struct pause_list {
@@ -264,7 +266,7 @@ static const char *note_of(const struct trace *trace, enum trace_need need, cons
 		const struct trace_process *own =
 			trace_contents(trace)->processes[MAP_KEY(process, &trace->sampling.processes)];
 		for (size_t i = 0; own->pid == gap->pid && i < ARRAY_SIZE(paused_needs); i++)
-			if (paused_needs[i].need == need && process->pauses[i].count &&
+			if (paused_needs[i].need == need && *paused_needs[i].counter && process->pauses[i].count &&
 			    process->pauses[i].counted_share < WELL_COUNTED_SHARE)
 				return process->pauses[i].counted_share > 0 ? PARTLY_COUNTED_NOTE : UNCOUNTED_NOTE;
 	}

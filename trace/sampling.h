@@ -1,4 +1,4 @@
-// The times at which --profile triage had paused a flood of events, and which events stand in for those that it missed.
+// The times at which the recorder had paused a flood of events, and which events stand in for those that it missed.
 //
 // The half second before a pause and the half second after it stand for the pause: the first for its earlier part, and
 // the second for its later part. Every other event stands only for itself. A process can be slower while its
@@ -20,7 +20,7 @@ struct sampling_pause {
 	double scale;		      // Its rate of events over theirs.
 };
 
-// Each takes NEED_REQUESTS, NEED_EXCEPTIONS or NEED_ALLOCATIONS. No other events are ever paused.
+// Each takes NEED_REQUESTS, NEED_EXCEPTIONS, NEED_ALLOCATIONS or NEED_AWAITS. No other events are ever paused.
 // In order of time.
 const struct sampling_pause *trace_sampling_pauses(const struct trace *trace, enum trace_need need,
 						   const struct trace_process *process, size_t *ret_count);
