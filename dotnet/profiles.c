@@ -125,9 +125,10 @@ const struct recording_profile profiles[] = {
 	},
 	{
 		// Awaits of tasks; tasks that begin, join and end; and each run of one, which alone shows a ValueTask.
+		// The pool's queue tells who woke a method.
 		.name = "async",
 		.description = "Each await, and who awaits whom; CPU samples. A flood of awaits is sampled",
-		.providers = PROVIDER_TASKS ":0xBB:5",
+		.providers = PROVIDER_TASKS ":0xBB:5," PROVIDER_FRAMEWORK ":0x10:5",
 		.includes = "cpu-sampling",
 	},
 	{

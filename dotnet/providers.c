@@ -43,6 +43,13 @@ struct provider *provider_list_find(const struct provider_list *list, const char
 	return NULL;
 }
 
+void provider_list_remove(struct provider_list *list, struct provider *item)
+{
+	free(item->name);
+	free(item->arguments);
+	memmove(item, item + 1, (list->items + --list->count - item) * sizeof(*item));
+}
+
 bool provider_list_has_profile(const struct provider_list *list, const char *name)
 {
 	for (size_t i = 0; i < profile_count; i++)

@@ -69,6 +69,7 @@ MUST_CHECK int provider_list_add_profile(struct provider_list *list, const char 
 					 unsigned *kernel_sources, struct error *err);
 // By its name in any case; NULL if there is none.
 struct provider *provider_list_find(const struct provider_list *list, const char *name);
+void provider_list_remove(struct provider_list *list, struct provider *item);
 // Whether that profile was named, or included by one that was.
 bool provider_list_has_profile(const struct provider_list *list, const char *name);
 struct provider_list provider_list_copy(const struct provider_list *list);

@@ -82,10 +82,12 @@ static int split_off_awaits(struct provider_list *main, struct provider_list *si
 			    struct error *err)
 {
 	struct provider *tasks = provider_list_find(main, PROVIDER_TASKS);
-	if (!provider_list_has_profile(main, "async") || tasks->typed)
+	struct provider *pool = provider_list_find(main, PROVIDER_FRAMEWORK);
+	if (!provider_list_has_profile(main, "async") || tasks->typed || pool->typed)
 		return 0;
 	tasks->keywords = KEYWORD_ACTIVITY_IDS;
 	tasks->level = EVENT_LEVEL_INFORMATIONAL;
+	provider_list_remove(main, pool);
 	return provider_list_add_profile(side, "async", false, kernel_sources, err);
 }
 

@@ -24,9 +24,9 @@ struct side_profile {
 
 extern const struct side_profile side_profiles[SIDE_COUNT];
 
-// Gives each side session its providers, if `main` was made of triage or async. Where `main` already asks for some of a side's
-// events, or with `joins_all`, it gets that whole profile instead, and the side's list stays empty. Either way, `main`
-// then counts the sides' profiles as its own.
+// Gives each side session its providers, if `main` was made of triage or async. Where `main` already asks for some of a
+// side's events, or with `joins_all`, it gets that whole profile instead, and the side's list stays empty. Either way,
+// `main` then counts the sides' profiles as its own.
 MUST_CHECK int side_sessions_resolve(struct provider_list *main, struct provider_list sides[SIDE_COUNT], bool joins_all,
 				     bool keep_secrets, unsigned *kernel_sources, struct error *err);
 

@@ -48,6 +48,8 @@ static const struct {
 	{ PROVIDER_RUNTIME "/ThreadPoolWorkerThread/Stop", ROLE_POOL_CHANGE },
 	{ PROVIDER_RUNTIME "/ThreadPoolWorkerThreadAdjustment/Adjustment", ROLE_POOL_CHANGE },
 	{ PROVIDER_RUNTIME "/ThreadPoolMinMaxThreads", ROLE_POOL_CHANGE },
+	{ PROVIDER_FRAMEWORK "/ThreadPoolEnqueueWork", ROLE_TASK },
+	{ PROVIDER_FRAMEWORK "/ThreadPoolDequeueWork", ROLE_TASK },
 	{ PROVIDER_RUNTIME "/GC/Start", ROLE_GC_START },
 	{ PROVIDER_RUNTIME "/GC/SuspendEEStart", ROLE_SUSPEND_START },
 	{ PROVIDER_RUNTIME "/GC/RestartEEStop", ROLE_RESTART_STOP },

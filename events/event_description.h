@@ -27,7 +27,7 @@ enum event_role {
 	ROLE_RESTART_STOP,
 	ROLE_GC_DETAIL, // What else the runtime says of each collection.
 	ROLE_JIT_START,
-	ROLE_TASK, // Any event of TplEventSource.
+	ROLE_TASK, // Any event of TplEventSource, and those of the pool's queue.
 	ROLE_ACTIVITY_START,
 	ROLE_ACTIVITY_STOP,
 	ROLE_PROCESS_EXISTS,

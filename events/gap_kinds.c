@@ -279,7 +279,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_AWAITS_SAMPLED] = {
 		"async-sampled", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"Awaits came so fast in {processes} that they were recorded only for a part of the time, and their "
-		"totals are estimates. --providers " PROVIDER_TASKS ":0xBB:5 records every one, at a higher cost.",
+		"totals are estimates. To record every one, at a higher cost, add --providers " PROVIDER_TASKS ":0xBB:5.",
 	},
 	[GAP_WAITS_SAMPLED] = {
 		"waits-sampled", GAP_LIST_SINGLY, SOURCE_WAITS,

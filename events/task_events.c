@@ -10,6 +10,9 @@ enum {
 	EVENT_OPERATION_RELATION = 16,
 	EVENT_WORK_BEGIN = 17,
 	EVENT_WORK_END = 18,
+	// These two are the framework's. No id is used by both providers.
+	EVENT_ENQUEUE = 30,
+	EVENT_DEQUEUE = 31,
 };
 
 #define WAIT_IS_ASYNCHRONOUS 2
@@ -74,6 +77,10 @@ bool task_event_parse(const struct event_description *description, struct cursor
 		break;
 	case EVENT_WORK_END:
 		event.kind = TASK_WORK_END;
+		break;
+	case EVENT_ENQUEUE:
+	case EVENT_DEQUEUE:
+		event.kind = id == EVENT_ENQUEUE ? TASK_ITEM_QUEUED : TASK_ITEM_TAKEN;
 		break;
 	default:
 		return false;

@@ -34,7 +34,8 @@ static void events_that_are_also_asked_for_by_name_are_not_sampled(void **state)
 	assert_sides((struct event_request){ .profiles = "triage,network" }, "exceptions allocations jit ");
 	assert_sides((struct event_request){ .profiles = "triage,allocations" }, "requests exceptions jit ");
 	assert_sides((struct event_request){ .profiles = "async,network" }, "async ");
-	assert_sides((struct event_request){ .profiles = "triage,async" }, "requests exceptions allocations async jit ");
+	assert_sides((struct event_request){ .profiles = "triage,async" },
+		     "requests exceptions allocations async jit ");
 	assert_sides((struct event_request){ .profiles = "async", .providers = PROVIDER_TASKS ":0xBB:5" }, "");
 	// The verbose level of one brings the allocations of the collector's keyword.
 	assert_sides((struct event_request){ .profiles = "triage,jit" }, "requests exceptions ");

@@ -25,10 +25,13 @@ static class Stalls
                 case "deadlock-of-locks": DeadlockOfLocks(); break;
                 case "convoy": Convoy(threads: numbers[0], turns: numbers[1], holdMs: numbers[2]); break;
                 case "block-pool": BlockPool(items: numbers[0], ms: numbers[1]); break;
+                case "awaits": Awaits.EachKind(turns: numbers[0]); break;
+                case "await-for-ever": Awaits.ForEver(); break;
+                case "await-flood": Awaits.Flood(ms: numbers[0]); break;
                 default: throw new ArgumentException($"unknown command {line}");
             }
             long waitedMs = waitedTicks * 1000 / Stopwatch.Frequency;
-            Console.WriteLine($"{{\"pid\":{Environment.ProcessId},\"waitedMs\":{waitedMs}}}");
+            Console.WriteLine($"{{\"pid\":{Environment.ProcessId},\"waitedMs\":{waitedMs},\"awaitedMs\":{Awaits.TakeLaps()}}}");
         }
     }
 
