@@ -41,15 +41,24 @@ uint64_t time_grid_start_ns(const struct time_grid *grid, size_t index)
 	return index < grid->count ? grid->from_ns + index * grid->interval_ns : grid->to_ns;
 }
 
-static double seconds_between(const struct time_grid *grid, size_t first, size_t end)
+static uint64_t known_start_ns(const struct series *series, size_t index)
 {
-	return (double)(time_grid_start_ns(grid, end) - time_grid_start_ns(grid, first)) / NS_PER_S;
+	return index <= series->first ? series->from_ns : time_grid_start_ns(series->grid, index);
+}
+
+static double seconds_between(const struct series *series, size_t first, size_t end)
+{
+	return (double)(known_start_ns(series, end) - known_start_ns(series, first)) / NS_PER_S;
 }
 
 struct series series_create(const struct time_grid *grid, enum series_kind kind)
 {
-	return (struct series){ grid, kind, xcalloc(grid->count, sizeof(double)),
-				.covered_s = kind == SERIES_LEVEL ? xcalloc(grid->count, sizeof(double)) : NULL };
+	return (struct series){ grid,
+				kind,
+				xcalloc(grid->count, sizeof(double)),
+				.covered_s = kind == SERIES_LEVEL ? xcalloc(grid->count, sizeof(double)) : NULL,
+				.earliest_ns = UINT64_MAX,
+				.from_ns = grid->from_ns };
 }
 
 void series_free(struct series *series)
@@ -61,6 +70,7 @@ void series_free(struct series *series)
 void series_add_estimate(struct series *series, uint64_t time_ns, double amount)
 {
 	series->sums[time_grid_index(series->grid, time_ns)] += amount;
+	series->earliest_ns = MIN(series->earliest_ns, time_ns);
 }
 
 void series_add(struct series *series, uint64_t time_ns, double amount)
@@ -72,6 +82,7 @@ void series_add(struct series *series, uint64_t time_ns, double amount)
 void series_add_span(struct series *series, uint64_t start_ns, uint64_t end_ns, double value)
 {
 	const struct time_grid *grid = series->grid;
+	series->earliest_ns = MIN(series->earliest_ns, start_ns);
 	start_ns = MAX(start_ns, grid->from_ns);
 	end_ns = MIN(end_ns, grid->to_ns);
 	for (size_t i = time_grid_index(grid, start_ns); start_ns < end_ns; i++) {
@@ -84,9 +95,21 @@ void series_add_span(struct series *series, uint64_t start_ns, uint64_t end_ns, 
 	}
 }
 
+void series_begin_at(struct series *series, uint64_t time_ns)
+{
+	const struct time_grid *grid = series->grid;
+	series->from_ns = MIN(MAX(MIN(time_ns, series->earliest_ns), grid->from_ns), grid->to_ns);
+	series->first = time_grid_index(grid, series->from_ns);
+	if (series->first + 1 < grid->count &&
+	    time_grid_start_ns(grid, series->first + 1) - series->from_ns < grid->interval_ns / 2) {
+		series->sums[series->first + 1] += series->sums[series->first];
+		series->sums[series->first++] = 0;
+	}
+}
+
 static double mean_between(const struct series *series, size_t first, size_t end)
 {
-	double sum = 0, seconds = series->kind == SERIES_RATE ? seconds_between(series->grid, first, end) : 0;
+	double sum = 0, seconds = series->kind == SERIES_RATE ? seconds_between(series, first, end) : 0;
 	for (size_t i = first; i < end; i++) {
 		sum += series->sums[i];
 		seconds += series->kind == SERIES_LEVEL ? series->covered_s[i] : 0;
@@ -167,18 +190,18 @@ static bool is_beyond_chance(const struct series *series, const struct series_sp
 {
 	if (!series->addend_count)
 		return true;
-	const struct time_grid *grid = series->grid;
-	double addend = series_mean(series) * seconds_between(grid, 0, grid->count) / (double)series->addend_count;
-	double seconds = seconds_between(grid, spike->first, spike->end);
+	double addend =
+		series_mean(series) * seconds_between(series, 0, series->grid->count) / (double)series->addend_count;
+	double seconds = seconds_between(series, spike->first, spike->end);
 	return rise * seconds / addend > LEAST_SPIKE_DEVIATIONS * sqrt(spike->usual * seconds / addend + 1);
 }
 
-bool series_find_spike(const struct series *series, double least_rise, struct series_spike *ret)
+bool series_find_spike(const struct series *series, double least_rise, uint64_t from_ns, struct series_spike *ret)
 {
 	size_t count = series->grid->count, known, others;
 	CLEANUP(freep) double *points = xcalloc(count, sizeof(*points));
 	for (size_t i = 0; i < count; i++)
-		points[i] = series_point(series, i);
+		points[i] = time_grid_start_ns(series->grid, i) < from_ns ? NAN : series_point(series, i);
 	double base = quantile(points, count, 0.25, &known);
 	struct series_spike spike = take_highest_stretch(points, count, base);
 	spike.usual = quantile(points, count, 0.5, &others);
@@ -189,8 +212,8 @@ bool series_find_spike(const struct series *series, double least_rise, struct se
 	if (others < known / 2 && spike.usual < height / IDLE_RATIO) // It is steady work, with idle ends.
 		return false;
 
-	double excess = rise * seconds_between(series->grid, spike.first, spike.end);
-	if (series->kind == SERIES_RATE && excess < MAX(least_rise, spike.usual / 2) * LEAST_SPIKE_S) // It is a blip.
+	double excess = rise * seconds_between(series, spike.first, spike.end);
+	if (excess < MAX(least_rise, spike.usual / 2) * LEAST_SPIKE_S) // It is a blip.
 		return false;
 
 	// Its slopes are neither a part of it nor its rivals.
@@ -202,6 +225,9 @@ bool series_find_spike(const struct series *series, double least_rise, struct se
 	if (!(rise > 0) || rise < least_rise || height < LEAST_SPIKE_RATIO * spike.usual ||
 	    rise < 2 * (rival - spike.usual) || !is_beyond_chance(series, &spike, rise))
 		return false;
+	while (spike.first && time_grid_start_ns(series->grid, spike.first - 1) < from_ns &&
+	       series_point(series, spike.first - 1) > spike.usual + rise / 3)
+		spike.first--;
 	*ret = spike;
 	return true;
 }

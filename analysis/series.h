@@ -29,6 +29,10 @@ struct series {
 	enum series_kind kind;
 	double *sums, *covered_s; // By interval; the second only for levels.
 	uint64_t addend_count;
+	uint64_t earliest_ns; // Of all that was added.
+	// A rate is unknown before this time, with which its first interval begins.
+	uint64_t from_ns;
+	size_t first;
 };
 
 struct series series_create(const struct time_grid *grid, enum series_kind kind);
@@ -41,7 +45,11 @@ void series_add_estimate(struct series *series, uint64_t time_ns, double amount)
 // The rate or the level was `value` during that time, of which the grid keeps its part.
 void series_add_span(struct series *series, uint64_t start_ns, uint64_t end_ns, double value);
 
-// NAN if the interval has no level.
+// For a rate that has all its amounts: it is unknown before that time, or before its first amount if that is earlier.
+// Its first interval is then up to half an interval shorter or longer.
+void series_begin_at(struct series *series, uint64_t time_ns);
+
+// NAN if the interval has no level, or an unknown rate.
 double series_point(const struct series *series, size_t index);
 // Over the intervals that have a point; NAN if none has.
 double series_mean(const struct series *series);
@@ -56,5 +64,6 @@ struct series_spike {
 };
 
 // Whether the highest stretch stands out: by `least_rise` and by half above the usual value, beyond the chance of a
-// rate's few addends, and twice as far as any other stretch but one. So neither noise nor a rhythm is a spike.
-bool series_find_spike(const struct series *series, double least_rise, struct series_spike *ret);
+// rate's few addends, and twice as far as any other stretch but one. So neither noise nor a rhythm is a spike. It
+// looks only from `from_ns` on, but a spike can reach further back.
+bool series_find_spike(const struct series *series, double least_rise, uint64_t from_ns, struct series_spike *ret);

@@ -13,6 +13,9 @@
 #include "trace/sampling.h"
 
 #define MAX_COUNTERS 200
+// The first events make a process compile the code that writes them, which slows its requests.
+#define AFTER_ATTACH_NS (500 * NS_PER_MS)
+#define LONGEST_ATTACH_NS (5 * NS_PER_S) // From one process to the next.
 #define BYTES_PER_MB (1024.0 * 1024.0)
 #define PERCENT 100.0
 
@@ -277,6 +280,7 @@ static struct result_value known_real(double value)
 static void put_figures(struct result_value *row, const struct series *series, const char *unit)
 {
 	result_put(row, "unit", VALUE_TEXT(unit));
+	result_put(row, "fromMs", VALUE_TIME(series->from_ns));
 	result_put(row, "mean", known_real(series_mean(series)));
 	result_put(row, "peak", known_real(series_peak(series)));
 	series_put_points(series, row, "points");
@@ -291,12 +295,13 @@ struct timeline_spike {
 struct timeline_spikes {
 	struct timeline_spike items[MEASURE_COUNT + MAX_COUNTERS]; // The most urgent first.
 	size_t count;
+	uint64_t from_ns; // What rises before this is the recorder's doing.
 };
 
 static void look_for_spike(struct timeline_spikes *spikes, const struct series *series, struct measure_info measure)
 {
 	struct timeline_spike spike = { .measure = measure };
-	if (!series_find_spike(series, measure.least_rise, &spike.stretch))
+	if (!series_find_spike(series, measure.least_rise, spikes->from_ns, &spike.stretch))
 		return;
 	spike.from_ns = time_grid_start_ns(series->grid, spike.stretch.first);
 	spike.to_ns = time_grid_start_ns(series->grid, spike.stretch.end);
@@ -422,6 +427,28 @@ static void put_spikes(const struct timeline_spikes *spikes, const struct trace_
 		result_show_line(result, VALUE_TEXT("No spike: no stretch of time stands out from the rest."));
 }
 
+// The runtimes' events are unknown until the first is attached. Returns when the attaching has ceased to show.
+static uint64_t skip_attaching(struct timeline_report *report)
+{
+	const struct trace_contents *contents = trace_contents(report->scan->trace);
+	uint64_t first_ns = UINT64_MAX, last_ns = 0;
+	for (size_t i = 0; i < contents->process_count; i++) {
+		uint64_t attached_ns = contents->processes[i]->attached_ns;
+		if (report->has_process[i] && attached_ns) {
+			first_ns = MIN(first_ns, attached_ns);
+			last_ns = MAX(last_ns, attached_ns);
+		}
+	}
+	if (!last_ns)
+		return 0;
+	uint64_t first_request_ns = report->series[MEASURE_REQUESTS].earliest_ns;
+	for (size_t i = 0; i < MEASURE_COUNT; i++)
+		if (report->series[i].grid && measures[i].kind == SERIES_RATE && i != MEASURE_CPU)
+			series_begin_at(&report->series[i],
+					i == MEASURE_ERRORS ? MIN(first_ns, first_request_ns) : first_ns);
+	return first_ns + MIN(last_ns - first_ns, LONGEST_ATTACH_NS) + AFTER_ATTACH_NS;
+}
+
 static int finish(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
 {
 	(void)err;
@@ -435,6 +462,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	result_show_line(result,
 			 SENTENCE("Intervals: {} of {}", VALUE_COUNT(grid->count), VALUE_TIME(grid->interval_ns)));
 	CLEANUP(freep) struct timeline_spikes *spikes = xcalloc(1, sizeof(*spikes));
+	spikes->from_ns = skip_attaching(report);
 	put_measures(report, spikes, result);
 	put_counters(report, spikes, result);
 	if (report->shows_table)

@@ -96,6 +96,8 @@ struct dotnet_handlers {
 	void (*gap)(void *context, const struct gap *gap);
 	// The providers have been switched on in that process.
 	void (*reached)(void *context, pid_t pid, uint64_t time_ns, const struct reached_runtime *runtime);
+	// All sessions have started in a process that was there before the recording.
+	void (*attached)(void *context, pid_t pid, uint64_t time_ns);
 	void (*pause)(void *context, pid_t pid, const struct side_pause *pause);
 };
 

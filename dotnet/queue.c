@@ -19,6 +19,7 @@ enum message_kind {
 	MESSAGE_LOST,
 	MESSAGE_GAP,
 	MESSAGE_REACHED,
+	MESSAGE_ATTACHED,
 	MESSAGE_PAUSE,
 	MESSAGE_METADATA,
 };
@@ -239,6 +240,11 @@ void queue_put_reached(struct dotnet_queue *queue, pid_t pid, uint64_t time_ns, 
 	put_message(queue, MESSAGE_REACHED, pid, &body, sizeof(body), 0);
 }
 
+void queue_put_attached(struct dotnet_queue *queue, pid_t pid, uint64_t time_ns)
+{
+	put_message(queue, MESSAGE_ATTACHED, pid, &time_ns, sizeof(time_ns), 0);
+}
+
 void queue_put_pause(struct dotnet_queue *queue, pid_t pid, const struct side_pause *pause)
 {
 	put_message(queue, MESSAGE_PAUSE, pid, pause, sizeof(*pause), 0);
@@ -358,6 +364,9 @@ static bool deliver(struct queue_message *message, const struct queue_consumer *
 		handlers->reached(context, message->pid, reached->time_ns, &reached->runtime);
 		break;
 	}
+	case MESSAGE_ATTACHED:
+		handlers->attached(context, message->pid, *(const uint64_t *)body);
+		break;
 	case MESSAGE_PAUSE:
 		handlers->pause(context, message->pid, body);
 		break;

@@ -23,6 +23,7 @@ void queue_put_names(struct dotnet_queue *queue, pid_t pid, enum dotnet_names na
 void queue_put_lost(struct dotnet_queue *queue, pid_t pid, enum loss_place place, uint64_t count);
 void queue_put_gap(struct dotnet_queue *queue, const struct gap *gap);
 void queue_put_reached(struct dotnet_queue *queue, pid_t pid, uint64_t time_ns, const struct reached_runtime *runtime);
+void queue_put_attached(struct dotnet_queue *queue, pid_t pid, uint64_t time_ns);
 void queue_put_pause(struct dotnet_queue *queue, pid_t pid, const struct side_pause *pause);
 void queue_put_metadata(struct dotnet_queue *queue, pid_t pid, const struct event_schema *schema);
 bool queue_is_full(const struct dotnet_queue *queue);

@@ -337,6 +337,7 @@ void runtime_advance(struct dotnet_runtime *runtime)
 	bool ready =
 		runtime->phase == PHASE_ACTIVE ? runtime->stalled || runtime_is_set_up(runtime) : !runtime->maybe_gone;
 	runtime->settled |= ready;
+	runtime_note_attached(runtime);
 	if (runtime->held && (ready || runtime->shared->mode != WATCH_RUNNING)) {
 		runtime_release_pid(runtime->shared, runtime->process.pid);
 		runtime->held = false;

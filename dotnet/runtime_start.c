@@ -77,7 +77,16 @@ void runtime_note_first_session(struct dotnet_runtime *runtime)
 		runtime->shared->sourceless_count++;
 		reached.has_event_sources = false;
 	}
+	runtime->is_attaching = !runtime->held && !runtime->start.time_ns && !runtime->start.waits_on_socket;
 	queue_put_reached(runtime->shared->queue, runtime->process.pid, runtime->request.sent_ns, &reached);
+}
+
+void runtime_note_attached(struct dotnet_runtime *runtime)
+{
+	if (!runtime->is_attaching || runtime->phase != PHASE_ACTIVE || !runtime_is_set_up(runtime))
+		return;
+	runtime->is_attaching = false;
+	queue_put_attached(runtime->shared->queue, runtime->process.pid, clock_now_ns());
 }
 
 void runtime_explain_silence(struct dotnet_runtime *runtime)

@@ -64,6 +64,7 @@ struct dotnet_runtime {
 	bool stalled;		// It is stopped, or a reply is overdue.
 	bool maybe_gone;	// It may have exited or called exec.
 	bool has_exited;
+	bool is_attaching;	     // It ran before the recording, and only some of its sessions have started.
 	bool settled;		     // Its sessions have run, or could not in time.
 	bool has_had_events_session; // With the user's providers.
 	bool has_written_user_events;
@@ -145,6 +146,7 @@ void runtime_recover_names(struct dotnet_runtime *runtime);
 void runtime_plan_start(struct dotnet_runtime *runtime);
 // Call it when the user's events have got their first session.
 void runtime_note_first_session(struct dotnet_runtime *runtime);
+void runtime_note_attached(struct dotnet_runtime *runtime);
 // Call it once, at the end. Adds a gap if the runtime was missed, or never left its start-up.
 void runtime_explain_silence(struct dotnet_runtime *runtime);
 

@@ -24,6 +24,7 @@ static const struct {
 	{ PROVIDER_OWN "/Gap", ROLE_GAP },
 	{ PROVIDER_OWN "/SwitchedOn", ROLE_SWITCHED_ON },
 	{ PROVIDER_OWN "/Runtime", ROLE_RUNTIME },
+	{ PROVIDER_OWN "/Attached", ROLE_ATTACHED },
 	{ PROVIDER_OWN "/Sampling", ROLE_SAMPLING },
 	{ PROVIDER_OWN "/ProcessStatus", ROLE_PROCESS_STATUS },
 	{ PROVIDER_OWN "/ShortWaits", ROLE_SHORT_WAITS },

@@ -29,6 +29,7 @@ enum own_event_id {
 	OWN_IO,
 	OWN_IO_TOTALS,
 	OWN_LOCK_OWNER,
+	OWN_ATTACHED,
 };
 
 // With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.

@@ -14,6 +14,8 @@ const struct event_schema own_switched_on = { OWN_EVENT(OWN_SWITCHED_ON, "Switch
 static const struct field runtime_fields[] = { { "Version", FIELD_U32, 0 }, { "EventSources", FIELD_U32, 0 } };
 const struct event_schema own_runtime = { OWN_EVENT(OWN_RUNTIME, "Runtime"), FIELDS(runtime_fields) };
 
+const struct event_schema own_attached = { OWN_EVENT(OWN_ATTACHED, "Attached") };
+
 static const struct field sampling_fields[] = { { "Profile", FIELD_UTF16Z, 0 }, { "Paused", FIELD_U32, 0 } };
 const struct event_schema own_sampling = { OWN_EVENT(OWN_SAMPLING, "Sampling"), FIELDS(sampling_fields) };
 

@@ -34,6 +34,8 @@ struct reached_runtime {
 extern const struct event_schema own_switched_on;
 // u32 Version, u32 EventSources. It is an event of the process.
 extern const struct event_schema own_runtime;
+// No fields. All sessions have started in a process that was already running.
+extern const struct event_schema own_attached;
 // Text Profile, u32 Paused. From now on, its process gives none of that profile's events, or gives them again.
 extern const struct event_schema own_sampling;
 

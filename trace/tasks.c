@@ -130,6 +130,8 @@ static void learn_about_process(struct trace_tasks *tasks, struct task_process *
 	} else if (role == ROLE_RUNTIME) {
 		process->runtime = (struct reached_runtime){ true, trace_event_number(event, "EventSources"),
 							     trace_event_number(event, "Version") };
+	} else if (role == ROLE_ATTACHED) {
+		process->attached_ns = event->time_ns;
 	} else if (role == ROLE_PROCESS_EXIT) {
 		process->has_ended = true;
 	} else if (role == ROLE_PROCESS_INFO) {

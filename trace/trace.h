@@ -29,6 +29,7 @@ struct trace_process {
 	const char *arguments; // What follows the program, or its app, in the command line; "" if that is unknown.
 	bool has_ended;	       // Within the trace.
 	struct reached_runtime runtime; // Zeroed unless the trace says what was switched on.
+	uint64_t attached_ns;		// From when all its .NET events were on, if it was running before; else 0.
 };
 
 struct trace_thread {

@@ -7,7 +7,7 @@ struct dotnet_source {
 	struct event_source source;
 	const struct source_context *context;
 	struct model *model;
-	const struct event_type *sampling_type;
+	const struct event_type *attached_type, *sampling_type;
 };
 
 // The .NET side talks only to targets. Without process records, it is the first to know of COMMAND's descendants.
@@ -133,17 +133,29 @@ static void handle_reached(void *context, pid_t pid, uint64_t time_ns, const str
 					    .cpu = CPU_UNKNOWN });
 }
 
+static void add_own_event(struct dotnet_source *source, pid_t pid, struct observation observation)
+{
+	observation.kind = EVENT_DATA;
+	observation.source = SOURCE_RECORDER;
+	observation.cpu = CPU_UNKNOWN;
+	pipeline_add(source->context->pipeline, process_thread(runtime_process(source, pid, observation.time_ns), pid),
+		     &observation);
+}
+
+static void handle_attached(void *context, pid_t pid, uint64_t time_ns)
+{
+	struct dotnet_source *source = context;
+	add_own_event(source, pid, (struct observation){ .time_ns = time_ns, .type = source->attached_type });
+}
+
 static void handle_pause(void *context, pid_t pid, const struct side_pause *pause)
 {
 	struct dotnet_source *source = context;
 	CLEANUP(buffer_free) struct buffer payload = { 0 };
 	text_to_utf16z(&payload, pause->profile);
 	buffer_u32(&payload, pause->is_paused);
-	pipeline_add(source->context->pipeline, process_thread(runtime_process(source, pid, pause->time_ns), pid),
-		     &(struct observation){ .time_ns = pause->time_ns,
-					    .kind = EVENT_DATA,
-					    .source = SOURCE_RECORDER,
-					    .cpu = CPU_UNKNOWN,
+	add_own_event(source, pid,
+		      (struct observation){ .time_ns = pause->time_ns,
 					    .type = source->sampling_type,
 					    .payload = payload.data,
 					    .payload_size = payload.size });
@@ -157,8 +169,8 @@ static struct dotnet *dotnet_of(struct event_source *base)
 static void drain(struct event_source *base, uint64_t until_ns)
 {
 	static const struct dotnet_handlers handlers = {
-		handle_event, handle_module, handle_method,  handle_il_map, handle_names,
-		handle_lost,  handle_gap,    handle_reached, handle_pause,
+		handle_event, handle_module, handle_method,  handle_il_map,   handle_names,
+		handle_lost,  handle_gap,    handle_reached, handle_attached, handle_pause,
 	};
 	dotnet_poll(dotnet_of(base), until_ns, &handlers, base);
 }
@@ -205,6 +217,7 @@ int dotnet_source_create(const struct source_context *context, struct event_sour
 	*source = (struct dotnet_source){ .source = { start, is_ready, drain, stop, has_stopped, destroy },
 					  .context = context,
 					  .model = pipeline_model(context->pipeline),
+					  .attached_type = event_types_add(context->types, &own_attached),
 					  .sampling_type = event_types_add(context->types, &own_sampling) };
 	*ret = &source->source;
 	return 0;

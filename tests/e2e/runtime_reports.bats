@@ -121,11 +121,14 @@ judge() {
 @test "the timeline's points add up to the other verbs' totals, and it has the counters" {
 	once record_collectors
 	verb gc trace >gc.json
-	verb timeline trace --interval 100ms | assert_json '(.toMs - .fromMs) as $ms | .intervalMs as $step
-		| def total($name): .series[] | select(.name == $name).points
-			| (.[:-1] | add) * $step + .[-1] * ($ms - (length - 1) * $step);
+	verb timeline trace --interval 100ms | assert_json '.toMs as $ms | .intervalMs as $step
+		| def total($name): .series[] | select(.name == $name) | .fromMs as $from | .points
+			| (map(. != null) | index(true)) as $first
+			| .[$first] * (($first + 1) * $step - $from) + (.[$first + 1:-1] | add) * $step
+				+ .[-1] * ($ms - (length - 1) * $step);
 		(total("gc-pause") / 100 - $gc[0].pauseMs | fabs) < 0.01
 		and (total("allocation") / 1000 * 1048576 - ($gc[0].processes | map(.allocatedBytes) | add) | fabs) < 100
+		and (.series | map(.fromMs) | .[0] == 0 and .[1] > 0)
 		and total("cpu") > 100 and (.notRecorded | index("requests")) != null' --slurpfile gc gc.json
 	verb events trace --event EventCounters | jq --slurp 'map(select(.fields.Payload.Name == "working-set"))' >readings.json
 	verb timeline trace | assert_json '[.counters[] | select(.name == "working-set") | [.pid, .unit]] | sort

@@ -396,6 +396,44 @@ static void requests_count_where_they_start_and_a_slow_spike_covers_their_ends(v
 	assert_string_equal(at(&timeline, "spike.time")->text, "1,1.4");
 }
 
+// The recorder has attached after 1,010 ms. From then on a request comes every 10 ms, and takes 2 ms unless it is slow.
+static struct made_trace make_attach(uint64_t slow_from_ms, uint64_t slow_until_ms, uint64_t slow_ms)
+{
+	struct made_trace made = begin_app();
+	made.ms = 1010;
+	made_event(&made, &own_attached, NO_STACK);
+	for (uint64_t ms = 1010; ms < 6000; ms += 10) {
+		made.ms = ms;
+		request_event(&made, "RecursiveActivity1Start", ms, "0");
+		made.ms += ms >= slow_from_ms && ms < slow_until_ms ? slow_ms : 2;
+		request_event(&made, "RecursiveActivity1Stop", ms, "200");
+	}
+	end_at(&made, 6000);
+	return made;
+}
+
+static void the_time_before_attaching_is_unknown_and_attaching_is_no_spike(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = make_attach(1010, 1500, 400);
+	CLEANUP(question_free) struct question timeline = ask(&made, "timeline");
+	assert_int_equal(at(&timeline, "series.0.points.9")->type, RESULT_NULL);
+	assert_int_equal(at(&timeline, "series.1.points.9")->type, RESULT_NULL);
+	assert_float_equal(at(&timeline, "series.0.points.10")->real, 100, 1e-3);
+	assert_float_equal(at(&timeline, "series.0.mean")->real, 100, 1e-3);
+	assert_int_equal(at(&timeline, "spike")->type, RESULT_NULL);
+
+	CLEANUP(made_trace_free) struct made_trace longer = make_attach(1010, 2500, 400);
+	CLEANUP(question_free) struct question incident = ask(&longer, "timeline");
+	assert_string_equal(at(&incident, "spike.time")->text, "1,2.9");
+}
+
+static void a_short_burst_of_latency_is_no_spike(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = make_attach(3000, 3050, 120);
+	CLEANUP(question_free) struct question timeline = ask(&made, "timeline");
+	assert_int_equal(at(&timeline, "spike")->type, RESULT_NULL);
+}
+
 static void read_counter(struct made_trace *made, const char *name, const char *kind, double value)
 {
 	const struct field fields[] = { { "Name", FIELD_UTF16Z, 0 },
@@ -439,6 +477,8 @@ int main(void)
 		cmocka_unit_test(each_cause_of_collections_is_found_at_its_line),
 		cmocka_unit_test(short_pauses_are_a_low_finding_or_none),
 		cmocka_unit_test(compiling_again_and_again_is_high_and_a_warm_up_is_not),
+		cmocka_unit_test(the_time_before_attaching_is_unknown_and_attaching_is_no_spike),
+		cmocka_unit_test(a_short_burst_of_latency_is_no_spike),
 		cmocka_unit_test(the_timeline_draws_a_spike_and_gives_its_time),
 		cmocka_unit_test(requests_count_where_they_start_and_a_slow_spike_covers_their_ends),
 		cmocka_unit_test(a_counter_covers_the_interval_before_its_reading),

@@ -135,6 +135,11 @@ static void on_reached(void *context, pid_t pid, uint64_t time_ns, const struct 
 	assert_true(runtime->is_reached);
 }
 
+static void on_attached(void *context, pid_t pid, uint64_t time_ns)
+{
+	assert_int_not_equal(time_ns, 0);
+}
+
 static void on_gap(void *context, const struct gap *gap)
 {
 	gaps_add(&((struct recording *)context)->gaps, gap);
@@ -165,7 +170,9 @@ static void attach(struct recording *recording, pid_t pid)
 
 static void finish(struct recording *recording)
 {
-	static const struct dotnet_handlers handlers = { .names = on_names, .gap = on_gap, .reached = on_reached };
+	static const struct dotnet_handlers handlers = {
+		.names = on_names, .gap = on_gap, .reached = on_reached, .attached = on_attached
+	};
 	dotnet_stop(recording->dotnet);
 	while (!dotnet_has_stopped(recording->dotnet))
 		usleep(1000);
