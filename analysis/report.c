@@ -150,14 +150,15 @@ static void put_tasks_and_labels(const struct report *report, const struct trace
 	for (size_t i = 0; i < contents->thread_count; i++)
 		rank(&ranking, (struct ranked_row){ profile->threads[i], contents->threads[i]->name,
 						    .thread = contents->threads[i] });
-	show_table(result, put_ranking(report, result, "threads", &ranking), "Share", "tid", "TID", "Thread",
-		   task_limit);
+	struct result_value *threads = put_ranking(report, result, "threads", &ranking);
+	if (report->metric.kind != METRIC_AWAIT) // An await holds no thread.
+		show_table(result, threads, "Share", "tid", "TID", "Thread", task_limit);
 
 	const struct profile_label *label;
 	MAP_FOR_EACH(label, &profile->labels)
 		rank(&ranking, (struct ranked_row){ label->sum, .text = label->text });
 	show_table(result, put_ranking(report, result, "labels", &ranking), "Share", NULL, NULL,
-		   report->metric.kind == METRIC_OFF_CPU ? "Kind of wait" : "Type", SIZE_MAX);
+		   report->metric.unit == UNIT_NANOSECONDS ? "Kind of wait" : "Type", SIZE_MAX);
 }
 
 static void put_functions(const struct report *report, struct result *result)

@@ -73,11 +73,35 @@ static void put_purposes(const struct metric *metric, uint64_t weight, struct re
 	result_show_table(result, table, columns, SIZE_MAX);
 }
 
+static void put_awaits(const struct trace_scan *scan, const struct metric *metric, uint64_t weight,
+		       struct result *result)
+{
+	const struct metric_findings *findings = metric->findings;
+	struct result_value *open = result_put(&result->root, "openWeight", VALUE_NANOSECONDS(findings->open_weight));
+	struct result_value *earlier =
+		result_put(&result->root, "earlierWeight", VALUE_NANOSECONDS(findings->earlier_weight));
+	struct result_value *inferred =
+		result_put(&result->root, "inferredLineWeight", VALUE_NANOSECONDS(findings->inferred_line_weight));
+	if (open->number)
+		result_show_line(result, SENTENCE("{} of it is in awaits that had not ended with the trace.", *open));
+	if (earlier->number)
+		result_show_line(result, SENTENCE("{} of it is in awaits that began before the recording.", *earlier));
+	if (inferred->number && metric->detail != STACK_OF_FUNCTIONS)
+		result_show_line(result, SENTENCE("{} of it came without a line, and stands at the only one where its "
+						  "method was seen to await the same kind.",
+						  *inferred));
+	if (!weight && trace_has_events(scan->trace, NEED_AWAITS))
+		result_warn(result, VALUE_TEXT("Only awaits in the app's own code count. --app says which assemblies "
+					       "those are."));
+}
+
 void wait_report_put(const struct wait_report *report, const struct trace_scan *scan, const struct metric *metric,
 		     uint64_t weight, struct result *result)
 {
 	if (metric->kind == METRIC_CONTENTION)
 		put_blocking(report, scan, weight, result);
+	if (metric->kind == METRIC_AWAIT)
+		put_awaits(scan, metric, weight, result);
 	if (metric->kind == METRIC_WAIT) {
 		struct result_value *open =
 			result_put(&result->root, "openWeight", VALUE_NANOSECONDS(metric->findings->open_weight));

@@ -17,6 +17,8 @@ static const struct metric_info metrics[] = {
 	[METRIC_WAIT] = { "wait", UNIT_NANOSECONDS, NEED_WAITS | NEED_WAIT_HANDLES, metric_source_wait,
 			  "Time blocked on tasks and wait handles", .samples = "waits" },
 	[METRIC_RETHROWS] = { "rethrows", UNIT_COUNT, NEED_EXCEPTIONS, metric_source_exceptions, .title = "Rethrows" },
+	[METRIC_AWAIT] = { "await", UNIT_NANOSECONDS, NEED_AWAITS, metric_source_await, "Time awaiting",
+			   .samples = "awaits" },
 	[METRIC_EVENT] = { .unit = UNIT_COUNT, .source = metric_source_event },
 };
 

@@ -14,6 +14,7 @@ enum metric_kind {
 	// and the runtime's from then on.
 	METRIC_WAIT,
 	METRIC_RETHROWS,
+	METRIC_AWAIT,
 	METRIC_EVENT, // The last.
 };
 
@@ -50,10 +51,11 @@ struct sample_sum {
 // What a scan finds beside its samples.
 struct metric_findings {
 	uint64_t rethrows;
-	uint64_t doubtful_weight;		   // Of the samples to which the caveat applies.
-	const char *caveat;			   // Or NULL.
-	struct sample_sum purposes[PURPOSE_COUNT]; // Of waits, also of those that are set aside.
-	uint64_t open_weight;			   // Of METRIC_WAIT's samples whose waits last to the trace's end.
+	uint64_t doubtful_weight;		       // Of the samples to which the caveat applies.
+	const char *caveat;			       // Or NULL.
+	struct sample_sum purposes[PURPOSE_COUNT];     // Of waits, also of those that are set aside.
+	uint64_t open_weight;			       // Of the waits and awaits that last to the trace's end.
+	uint64_t earlier_weight, inferred_line_weight; // Of awaits; see struct trace_await.
 };
 
 struct metric {
@@ -103,7 +105,7 @@ static inline uint64_t trace_sample_woken_ns(const struct trace_sample *wait)
 	return wait->time_ns - MIN((uint64_t)(wait->runnable_ns * scale), wait->length_ns);
 }
 
-#define METRIC_NAMES "cpu (the default), off-cpu, wait, alloc, exceptions, rethrows, contention"
+#define METRIC_NAMES "cpu (the default), off-cpu, wait, await, alloc, exceptions, rethrows, contention"
 #define METRIC_HELP METRIC_NAMES ", or an event's name"
 
 // name is one of METRIC_HELP's, or an event's name with or without its provider, in any case; it is borrowed.

@@ -21,6 +21,8 @@ struct metric_feed {
 metric_source metric_source_cpu, metric_source_off_cpu, metric_source_wait, metric_source_alloc,
 	metric_source_exceptions, metric_source_contention, metric_source_event;
 
+metric_source metric_source_await;
+
 // Each of these takes a sample whose thread is in the scope.
 // An event within the scope's times.
 void metric_feed_instant(struct metric_feed *feed, const struct trace_event *event, uint64_t weight, const char *label);

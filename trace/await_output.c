@@ -1,0 +1,199 @@
+#include "trace/await_output.h"
+
+#include "base/sorted.h"
+#include "trace/model.h"
+#include "trace/sampling.h"
+
+#define MAX_HELD 100000
+#define MAX_LINES 64	 // Of a method.
+#define MAX_WINDOWS 1000 // That one await counts in.
+#define KIND_BIT(kind) (1u << (kind))
+
+struct await_line {
+	const struct trace_frame *place, *leaf;
+	enum await_form form;
+	unsigned kinds;
+};
+
+struct await_method {
+	unsigned lineless_kinds[AWAIT_OF_EITHER + 1]; // By form.
+	size_t line_count, line_capacity;
+	struct await_line *lines;
+};
+
+struct held_await {
+	struct trace_await await;
+	enum await_form form;
+};
+
+static struct await_method *method_of(struct await_output *output, const struct trace_await *await)
+{
+	uint64_t key = hash_pair(await->thread->process->index, trace_frame_function(await->place)->index);
+	return map_find_or_add(&output->methods, key, sizeof(struct await_method));
+}
+
+static struct await_line *find_line(const struct await_method *method, const struct trace_frame *place,
+				    enum await_form form)
+{
+	for (size_t i = 0; i < method->line_count; i++)
+		if (method->lines[i].place == place && method->lines[i].form == form)
+			return &method->lines[i];
+	return NULL;
+}
+
+void await_output_note_line(struct await_output *output, const struct trace_await *await, enum await_form form)
+{
+	struct await_method *method = method_of(output, await);
+	struct await_line *line = find_line(method, await->place, form);
+	if (!line && await->place->line && method->line_count < MAX_LINES) {
+		line = ARRAY_PUSH(method->lines, method->line_count, method->line_capacity);
+		*line = (struct await_line){ await->place, await->stack->frame, .form = form };
+	}
+	if (line && await->kind)
+		line->kinds |= KIND_BIT(await->kind);
+}
+
+// Of awaits that are no Task's, only a method's first has a line. One that reads a socket or a pipe often has several.
+static bool may_be_at(const struct await_line *line, const struct trace_await *await, enum await_form form)
+{
+	if (line->form == AWAIT_OF_OTHER)
+		return form != AWAIT_OF_TASK && await->kind != AWAIT_SOCKET && await->kind != AWAIT_PIPE;
+	return form != AWAIT_OF_OTHER;
+}
+
+// A line whose awaits have never ended is taken if no other fits: behind a long queue, all that end began earlier.
+static void infer_line(struct await_output *output, struct trace_await *await, enum await_form form)
+{
+	struct await_method *method = method_of(output, await);
+	struct await_line *found[2] = { 0 };
+	size_t counts[2] = { 0 };
+	for (struct await_line *line = method->lines; line < method->lines + method->line_count; line++) {
+		bool may_queue = await->kind == AWAIT_SEMAPHORE || await->kind == AWAIT_SIGNAL;
+		if (may_be_at(line, await, form) &&
+		    (line->kinds ? line->kinds & KIND_BIT(await->kind) : may_queue && line->form == AWAIT_OF_TASK)) {
+			found[!line->kinds] = line;
+			counts[!line->kinds]++;
+		}
+	}
+	size_t choice = !counts[0];
+	if (counts[choice] != 1)
+		return;
+	found[choice]->kinds |= KIND_BIT(await->kind);
+	await->place = found[choice]->place;
+	await->stack = intern_stack(&output->trace->interned, await->stack->caller, found[choice]->leaf);
+	await->is_line_inferred = true;
+}
+
+// An await that has not ended is of the one kind that has at its place.
+static void infer_kind(struct await_output *output, struct trace_await *await, enum await_form form)
+{
+	const struct await_method *method = method_of(output, await);
+	const struct await_line *line = find_line(method, await->place, form);
+	unsigned kinds = line ? line->kinds : method->lineless_kinds[form];
+	if (kinds && !(kinds & (kinds - 1)))
+		await->kind = __builtin_ctz(kinds);
+}
+
+// Its end stands for others, as an event does.
+static void give_whole(const struct await_output *output, struct trace_await await)
+{
+	output->visit(output->context, &await);
+	struct stand_in stand_ins[MAX_STAND_INS];
+	uint64_t length_ns = await.end_ns - await.begin_ns;
+	size_t count = await.is_open ? 0
+				     : trace_sampling_stand_ins(output->trace, NEED_AWAITS, await.thread->process,
+								await.end_ns, stand_ins);
+	await.is_stand_in = true;
+	for (size_t i = 0; i < count; i++) {
+		await.factor = MAX(stand_ins[i].count, 1);
+		await.end_ns = stand_ins[i].time_ns;
+		await.begin_ns = await.end_ns - MIN((uint64_t)(length_ns * MIN(stand_ins[i].count, 1)), await.end_ns);
+		output->visit(output->context, &await);
+	}
+}
+
+// The part of the await within a stretch beside the pause is drawn out over its part of the pause. `offset_ns` is where
+// the stretch begins, as if the pause were not between the two.
+static void give_drawn_out(const struct await_output *output, struct trace_await await,
+			   const struct sampling_pause *pause, uint64_t from_ns, uint64_t length_ns, uint64_t offset_ns)
+{
+	uint64_t begin_ns = MAX(await.begin_ns, from_ns), end_ns = MIN(await.end_ns, from_ns + length_ns);
+	if (begin_ns >= end_ns)
+		return;
+	double ratio = (double)(pause->until_ns - pause->from_ns) / (pause->before_ns + pause->after_ns);
+	await.begin_ns = pause->from_ns + (uint64_t)((offset_ns + begin_ns - from_ns) * ratio);
+	await.end_ns = pause->from_ns + (uint64_t)((offset_ns + end_ns - from_ns) * ratio);
+	await.is_stand_in = true;
+	output->visit(output->context, &await);
+}
+
+static void give_by_windows(const struct await_output *output, const struct trace_await *await)
+{
+	size_t count;
+	const struct sampling_pause *pauses =
+		trace_sampling_pauses(output->trace, NEED_AWAITS, await->thread->process, &count);
+	size_t first = COUNT_UP_TO(pauses, count, until_ns, await->begin_ns);
+	for (size_t i = first; i <= count && i < first + MAX_WINDOWS; i++) {
+		struct trace_await part = *await;
+		part.begin_ns = MAX(await->begin_ns, i ? pauses[i - 1].until_ns : 0);
+		part.end_ns = MIN(await->end_ns, i < count ? pauses[i].from_ns : UINT64_MAX);
+		part.is_stand_in = i > first;
+		if (part.begin_ns > part.end_ns)
+			break;
+		output->visit(output->context, &part);
+		if (i)
+			give_drawn_out(output, part, &pauses[i - 1], pauses[i - 1].until_ns, pauses[i - 1].after_ns,
+				       pauses[i - 1].before_ns);
+		if (i < count)
+			give_drawn_out(output, part, &pauses[i], pauses[i].from_ns - pauses[i].before_ns,
+				       pauses[i].before_ns, 0);
+	}
+}
+
+static void give(const struct await_output *output, const struct trace_await *await, enum await_form form)
+{
+	if (form == AWAIT_OF_TASK)
+		give_whole(output, *await);
+	else
+		give_by_windows(output, await);
+}
+
+void await_output_add(struct await_output *output, const struct trace_await *await, enum await_form form)
+{
+	if (await->place->line)
+		await_output_note_line(output, await, form);
+	else if (await->kind)
+		method_of(output, await)->lineless_kinds[form] |= KIND_BIT(await->kind);
+	if (await->place->line && await->kind) {
+		give(output, await, form);
+		return;
+	}
+	*ARRAY_PUSH(output->held, output->held_count, output->held_capacity) = (struct held_await){ *await, form };
+	if (output->held_count == MAX_HELD)
+		await_output_flush(output);
+}
+
+void await_output_flush(struct await_output *output)
+{
+	struct held_await *end = output->held + output->held_count;
+	for (struct held_await *held = output->held; held < end; held++)
+		if (held->await.kind)
+			infer_line(output, &held->await, held->form);
+	for (struct held_await *held = output->held; held < end; held++) {
+		if (!held->await.kind)
+			infer_kind(output, &held->await, held->form);
+		if (held->await.kind && !held->await.place->line)
+			infer_line(output, &held->await, held->form);
+		give(output, &held->await, held->form);
+	}
+	output->held_count = 0;
+}
+
+void await_output_free(struct await_output *output)
+{
+	struct await_method *method;
+	MAP_FOR_EACH(method, &output->methods)
+		free(method->lines);
+	map_free_with_values(&output->methods);
+	free(output->held);
+}

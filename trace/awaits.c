@@ -1,0 +1,768 @@
+// An async method awaits from when it stops until it runs again. Why it goes on is known by then: the task that it
+// awaited has an outcome, and for any other awaitable the stack tells who resumes it, or who queued it.
+#include "trace/awaits.h"
+
+#include "base/text.h"
+#include "trace/await_clues.h"
+#include "trace/await_output.h"
+#include "trace/model.h"
+#include "trace/task_clock.h"
+
+#define MAX_TASKS 400000
+#define MAX_ITEMS 100000
+#define MAX_NESTING 256
+#define MAX_CHAIN 64		// Of open awaits.
+#define KEPT_FINISHED 4096	// Events of a task can follow its end.
+#define MAX_UNSEEN_IDS 8	// That an id which was given just now lies above the highest known.
+#define LEAST_REST_NS NS_PER_MS // Of an await beside the app's methods. Less is only the way back from them.
+#define GATE_KINDS (AWAIT_SIGNAL + 1)
+
+// What ended an await.
+struct outcome {
+	uint64_t app_ns, app_until_ns; // For at most so long, and until then, methods of the app were beneath it.
+	const struct trace_frame *wakers_gate;
+	enum await_kind kind;
+};
+
+struct async_task {
+	uint32_t references, run_count;
+	uint32_t id, partner_id; // An iterator and the method that reads it name each other.
+	enum task_kind kind;
+	enum await_form form;
+	bool is_finished, is_suspended, is_iterator, has_app_work, is_in_scope, began_before;
+	uint64_t born_ns;
+	uint64_t since_ns; // When it was last seen to stop or go on; or else born_ns.
+	struct async_task *awaited;
+	const struct trace_frame *function;
+	// The place of a method of the app, or the call by which a plain function of the app began the task.
+	const struct trace_stack *stack;
+	const struct trace_frame *place;
+	const struct trace_thread *thread;
+	const struct trace_request *request;
+	const struct trace_frame *gates[GATE_KINDS]; // That its work has passed.
+	struct outcome outcome;			     // Until it is finished, that of its awaits so far.
+	uint64_t longest_ns;			     // Of those.
+	enum await_kind last_kind;
+};
+
+struct ended_await {
+	struct outcome outcome;
+	uint64_t begin_ns, end_ns;
+	enum await_form form;
+	struct async_task *awaited;
+};
+
+struct work {
+	struct async_task *task; // May be NULL.
+	uint32_t run_number;	 // 0 for a notification.
+	// Of a method whose function is not known yet: its frame's name, and the await that it has come from.
+	const struct trace_frame *box;
+	struct ended_await unplaced;
+};
+
+struct await_thread {
+	struct work *works;
+	size_t depth, capacity, excess_depth;
+	size_t window;
+	struct outcome item;
+	uint32_t ended_wait_id;
+	uint32_t iterator_id;	// It has stopped, and its reader is about to.
+	uint32_t app_orphan_id; // The latest work of the app that nothing awaits.
+	bool has_begun_loop;
+};
+
+struct await_process {
+	struct task_clock clock;
+	size_t window; // How many pauses have ended.
+	uint64_t window_ns, exit_ns;
+};
+
+struct await_tracker {
+	struct trace *trace;
+	const struct trace_scope *scope;
+	enum stack_detail detail;
+	struct await_clues clues;
+	struct await_output output;
+	void (*release)(void *context);
+	struct await_thread *threads;
+	struct await_process *processes;
+	struct map tasks, items; // By task_key.
+	uint64_t finished_keys[KEPT_FINISHED];
+	size_t finished_count;
+	bool misses_events;
+	uint64_t last_loss_ns;
+	// Of the event that is being visited.
+	const struct trace_event *event;
+	struct await_thread *thread;
+	struct await_process *process;
+};
+
+static uint64_t task_key(const struct trace_thread *thread, uint32_t id)
+{
+	return (uint64_t)thread->process->index << 32 | id;
+}
+
+static struct async_task *task_hold(struct async_task *task)
+{
+	if (task)
+		task->references++;
+	return task;
+}
+
+static void task_release(struct async_task *task)
+{
+	while (task && !--task->references) {
+		struct async_task *awaited = task->awaited;
+		free(task);
+		task = awaited;
+	}
+}
+
+static bool is_app_method(const struct async_task *task)
+{
+	return task->function && task->function->is_app_code;
+}
+
+static const struct trace_stack *own_stack(const struct await_tracker *tracker)
+{
+	return trace_stack_of(tracker->trace, tracker->event);
+}
+
+static struct async_task *find_task(const struct await_tracker *tracker, const struct trace_thread *thread, uint32_t id)
+{
+	return id ? map_get(&tracker->tasks, task_key(thread, id)) : NULL;
+}
+
+// A task that was not seen to begin is older than the recording, unless that has missed some.
+static struct async_task *meet_task(struct await_tracker *tracker, uint32_t id)
+{
+	const struct trace_event *event = tracker->event;
+	struct async_task *task = find_task(tracker, event->thread, id);
+	if (task || !id)
+		return task;
+	if (tracker->tasks.count == MAX_TASKS) {
+		tracker->misses_events = true;
+		return NULL;
+	}
+	const struct task_clock *clock = &tracker->process->clock;
+	bool is_fresh = id - task_clock_highest(clock) - 1 < MAX_UNSEEN_IDS;
+	uint64_t since_ns = !tracker->process->window && (!tracker->misses_events || is_fresh)
+				    ? 0
+				    : task_clock_date(clock, id, event->time_ns);
+	uint64_t born_ns = since_ns ?: MIN(event->thread->process->attached_ns, event->time_ns);
+	task = xmalloc(sizeof(*task));
+	*task = (struct async_task){ .references = 1,
+				     .id = id,
+				     .born_ns = born_ns,
+				     .since_ns = born_ns,
+				     .began_before = !since_ns,
+				     .thread = event->thread };
+	map_put(&tracker->tasks, task_key(event->thread, id), task);
+	return task;
+}
+
+static struct work *innermost_work(const struct await_thread *thread)
+{
+	return thread->depth && !thread->excess_depth ? &thread->works[thread->depth - 1] : NULL;
+}
+
+static struct async_task *running_task(const struct await_thread *thread)
+{
+	for (size_t i = thread->depth; i--;)
+		if (thread->works[i].run_number)
+			return thread->works[i].task;
+	return NULL;
+}
+
+static void take_gates(struct async_task *task, const struct async_task *from)
+{
+	for (size_t i = 0; from && i < GATE_KINDS; i++)
+		task->gates[i] = from->gates[i] ?: task->gates[i];
+}
+
+// Takes the task's thread, scope and request from the event, which is of its own code.
+static void take_context(const struct await_tracker *tracker, struct async_task *task)
+{
+	task->thread = tracker->event->thread;
+	task->is_in_scope = trace_scope_has_event(tracker->scope, tracker->trace, tracker->event);
+	task->request = trace_request_of(tracker->trace, tracker->event);
+}
+
+// `cut` finds the frame in a stack of any detail.
+static void take_place(const struct await_tracker *tracker, struct async_task *task,
+		       const struct trace_stack *(*cut)(const struct trace_stack *))
+{
+	const struct trace_stack *line = cut(trace_detailed_stack_of(tracker->trace, tracker->event, STACK_OF_LINES));
+	task->stack = line ? cut(trace_detailed_stack_of(tracker->trace, tracker->event, tracker->detail)) : NULL;
+	task->place = line ? line->frame : NULL;
+	take_context(tracker, task);
+}
+
+static void forget_line(const struct await_tracker *tracker, struct async_task *task)
+{
+	if (!is_app_method(task))
+		return;
+	task->stack = intern_stack(&tracker->trace->interned, task->stack ? task->stack->caller : NULL, task->function);
+	task->place = task->function;
+}
+
+static const struct trace_stack *app_caller_of_method(const struct trace_stack *stack)
+{
+	stack = stack_machine(stack);
+	return stack ? stack_plain_app_caller(stack->caller) : NULL;
+}
+
+static struct outcome app_outcome(uint64_t until_ns)
+{
+	return (struct outcome){ UINT64_MAX, until_ns, .kind = AWAIT_METHOD };
+}
+
+static struct outcome find_waker(struct await_tracker *tracker, struct waker waker)
+{
+	const struct work *work = innermost_work(tracker->thread);
+	const struct async_task *task = work ? work->task : NULL;
+	struct outcome outcome = { 0 };
+	if (waker.place == WAKER_RETURNS)
+		return app_outcome(tracker->event->time_ns);
+	if (waker.place == WAKER_IN_QUEUER) {
+		outcome = tracker->thread->item;
+	} else if (waker.place == WAKER_IN_TASK && task && !work->run_number) {
+		outcome = task->outcome;
+	} else if (waker.place == WAKER_IN_TASK && task && is_app_method(task)) {
+		if (!waker.passes_app_call)
+			return app_outcome(tracker->event->time_ns);
+		waker.kind = AWAIT_SIGNAL;
+	} else if (waker.place == WAKER_IN_TASK && task) {
+		outcome = (struct outcome){ task->outcome.app_ns, task->outcome.app_until_ns, .kind = task->last_kind };
+		outcome.wakers_gate = task->last_kind == task->outcome.kind ? task->outcome.wakers_gate : NULL;
+	}
+	if (outcome.kind)
+		return outcome;
+	outcome.kind = waker.kind;
+	struct async_task *running = running_task(tracker->thread);
+	if (running && waker.kind < GATE_KINDS)
+		outcome.wakers_gate = TAKE(running->gates[waker.kind]);
+	return outcome;
+}
+
+static struct trace_await await_at(const struct async_task *task, enum await_kind kind)
+{
+	return (struct trace_await){ .factor = 1,
+				     .thread = task->thread,
+				     .stack = task->stack,
+				     .place = task->place,
+				     .request = task->request,
+				     .kind = kind };
+}
+
+// Gives out the await if it is the app's, and otherwise adds it to the outcome of the library's method.
+static void count_await(struct await_tracker *tracker, struct async_task *task, const struct ended_await *ended,
+			bool is_open)
+{
+	struct outcome outcome = ended->outcome;
+	const struct async_task *awaited = ended->awaited;
+	uint64_t begin_ns = MIN(ended->begin_ns, ended->end_ns), length_ns = ended->end_ns - begin_ns;
+	uint64_t app_ns =
+		MIN(MIN(outcome.app_ns, length_ns), outcome.app_until_ns - MIN(begin_ns, outcome.app_until_ns));
+	if (awaited && is_app_method(awaited))
+		app_ns = length_ns;
+	uint64_t own_ns = length_ns - app_ns;
+	const struct async_task *owner = is_app_method(task) ? task : awaited;
+	if (owner && owner->stack) {
+		struct trace_await await = await_at(owner, outcome.kind);
+		await.begin_ns = begin_ns + app_ns;
+		await.end_ns = ended->end_ns;
+		await.is_open = is_open;
+		await.began_before = task->began_before;
+		await.wakers_gate = outcome.wakers_gate;
+		await.passed_gate = task->gates[AWAIT_SEMAPHORE] ?: task->gates[AWAIT_SIGNAL] ?: task->gates[AWAIT_CHANNEL];
+		if (owner->is_in_scope && own_ns && (!app_ns || own_ns >= LEAST_REST_NS))
+			await_output_add(&tracker->output, &await, ended->form);
+		app_ns = length_ns;
+		own_ns = 0;
+	}
+	if (awaited && awaited->kind == TASK_METHOD)
+		take_gates(task, awaited);
+	if (is_app_method(task) && !outcome.app_ns && outcome.kind >= AWAIT_SEMAPHORE && outcome.kind < GATE_KINDS)
+		task->gates[outcome.kind] = task->function;
+	task->began_before = false;
+	task->last_kind = outcome.kind;
+	task->outcome.app_ns += MIN(app_ns, UINT64_MAX - task->outcome.app_ns);
+	task->outcome.app_until_ns = app_ns ? ended->end_ns : task->outcome.app_until_ns;
+	if (own_ns > task->longest_ns) {
+		task->longest_ns = own_ns;
+		task->outcome.kind = outcome.kind;
+		task->outcome.wakers_gate = outcome.wakers_gate;
+	}
+}
+
+// What the task is known to wait for, without a look at its awaits.
+static enum await_kind own_kind(struct await_tracker *tracker, const struct async_task *task)
+{
+	if (task->kind == TASK_DELAY || task->kind == TASK_DELEGATE)
+		return task->kind == TASK_DELAY ? AWAIT_DELAY : AWAIT_POOL;
+	return task->function ? await_clues_kind_of(&tracker->clues, task->function) : AWAIT_UNKNOWN;
+}
+
+// Of a task that is awaited and has not finished.
+static struct outcome open_outcome(struct await_tracker *tracker, const struct async_task *task, uint64_t end_ns)
+{
+	enum await_kind kind = AWAIT_UNKNOWN, fallback = AWAIT_UNKNOWN;
+	for (size_t i = 0; task && i < MAX_CHAIN; i++) {
+		if (task->is_finished && !i)
+			return task->outcome;
+		if (is_app_method(task) || task->has_app_work || (i && task->stack))
+			return app_outcome(end_ns);
+		kind = own_kind(tracker, task) ?: kind;
+		fallback = task->kind == TASK_METHOD ? AWAIT_METHOD : fallback;
+		task = task->awaited ?: task->is_iterator ? NULL : find_task(tracker, task->thread, task->partner_id);
+	}
+	return (struct outcome){ .kind = kind ?: fallback };
+}
+
+// An iterator that has given an item awaits nothing until it is asked for the next.
+static uint64_t await_begin_ns(const struct await_tracker *tracker, const struct async_task *task)
+{
+	if (!task->is_iterator || !task->partner_id || task->form == AWAIT_OF_TASK)
+		return task->since_ns;
+	const struct async_task *reader = find_task(tracker, task->thread, task->partner_id);
+	return reader && reader->is_suspended && reader->form != AWAIT_OF_TASK ? MAX(task->since_ns, reader->since_ns)
+									       : UINT64_MAX;
+}
+
+// Ends an await whose end the trace lacks. One of a Task may have ended in a pause, where others stand in for it.
+static void abandon_await(struct await_tracker *tracker, struct async_task *task, uint64_t end_ns)
+{
+	const struct sampling_pause *pause =
+		trace_sampling_next_pause(tracker->trace, NEED_AWAITS, task->thread->process, task->since_ns);
+	bool is_open = !pause || pause->from_ns >= end_ns;
+	if (task->since_ns < tracker->last_loss_ns || (!is_open && task->form == AWAIT_OF_TASK))
+		return;
+	const struct async_task *awaited = task->awaited
+						   ?: task->is_iterator
+						      ? NULL
+						      : find_task(tracker, task->thread, task->partner_id);
+	struct ended_await ended = { open_outcome(tracker, awaited, end_ns), await_begin_ns(tracker, task),
+				     is_open ? end_ns : pause->from_ns, task->form, task->awaited };
+	count_await(tracker, task, &ended, is_open);
+}
+
+static void suspend(struct await_tracker *tracker, struct async_task *task, struct async_task *awaited)
+{
+	struct await_thread *thread = tracker->thread;
+	task_hold(awaited);
+	task_release(task->awaited);
+	task->awaited = awaited;
+	task->form = awaited ? AWAIT_OF_TASK : AWAIT_OF_OTHER;
+	task->is_suspended = true;
+	task->began_before = false;
+	task->since_ns = tracker->event->time_ns;
+	if (thread->iterator_id == task->id)
+		return;
+	struct async_task *iterator = find_task(tracker, task->thread, thread->iterator_id);
+	if (iterator && !awaited && !task->is_iterator) {
+		iterator->partner_id = task->id;
+		task->partner_id = iterator->id;
+	}
+	thread->iterator_id = 0;
+}
+
+static void create_task(struct await_tracker *tracker, const struct task_event *event)
+{
+	struct await_thread *thread = tracker->thread;
+	task_clock_note(&tracker->process->clock, event->task_id, tracker->event->time_ns);
+	struct async_task *task = meet_task(tracker, event->task_id);
+	if (!task || task->is_finished)
+		return;
+	task->kind = event->task_kind;
+	task->born_ns = task->since_ns = tracker->event->time_ns;
+	task->began_before = false;
+	take_gates(task, running_task(thread));
+	const struct trace_stack *stack = own_stack(tracker);
+	if (task->kind == TASK_METHOD) {
+		const struct trace_stack *machine = stack_machine(stack);
+		task->function = machine ? machine->frame : NULL;
+		task->is_iterator = machine && stack_is_iterator(machine);
+		if (is_app_method(task) || app_caller_of_method(stack))
+			take_place(tracker, task, is_app_method(task) ? stack_machine : app_caller_of_method);
+		suspend(tracker, task, NULL);
+		thread->iterator_id = task->is_iterator ? task->id : 0;
+	} else if (stack_plain_app_caller(stack)) {
+		take_place(tracker, task, stack_plain_app_caller);
+	}
+	// Until it ends, nothing says which tasks a combined one waits for. They have usually been started just before.
+	task->has_app_work = task->kind == TASK_UNWRAP ||
+			     (task->kind == TASK_COMBINED && (thread->app_orphan_id || thread->has_begun_loop));
+	if (task->has_app_work || is_app_method(task))
+		thread->app_orphan_id = task->id;
+}
+
+static void begin_wait(struct await_tracker *tracker, const struct task_event *event)
+{
+	struct await_thread *thread = tracker->thread;
+	struct async_task *task = meet_task(tracker, event->awaiter_id), *awaited = meet_task(tracker, event->task_id);
+	if (thread->app_orphan_id == event->task_id)
+		thread->app_orphan_id = 0;
+	if (!task || !awaited || task == awaited || task->is_finished)
+		return;
+	awaited->has_app_work |= thread->has_begun_loop && awaited->kind == TASK_UNKNOWN;
+	thread->has_begun_loop = false;
+	const struct trace_stack *machine = task->function ? NULL : stack_machine(own_stack(tracker));
+	task->function = machine ? machine->frame : task->function;
+	task->kind = TASK_METHOD;
+	if (is_app_method(task))
+		take_place(tracker, task, stack_machine);
+	suspend(tracker, task, awaited);
+	if (is_app_method(task) && task->stack && !is_app_method(awaited) && !awaited->has_app_work) {
+		struct trace_await await = await_at(task, own_kind(tracker, awaited));
+		await_output_note_line(&tracker->output, &await, AWAIT_OF_TASK);
+	}
+}
+
+static void place_work(struct await_tracker *tracker, struct work *work, const struct trace_frame *function)
+{
+	work->task->function = function;
+	work->box = NULL;
+	forget_line(tracker, work->task);
+	count_await(tracker, work->task, &work->unplaced, false);
+	task_release(TAKE(work->unplaced.awaited));
+}
+
+// A method that is older than the recording shows its function on the first stack of its own.
+static void look_for_function(struct await_tracker *tracker)
+{
+	struct work *work = innermost_work(tracker->thread);
+	const struct trace_frame *function =
+		work && work->box ? await_clues_resumed(&tracker->clues, own_stack(tracker)) : NULL;
+	if (!function)
+		return;
+	take_context(tracker, work->task);
+	place_work(tracker, work, function);
+}
+
+static struct work *push_work(struct await_thread *thread, struct async_task *task, bool is_run)
+{
+	if (thread->depth == MAX_NESTING) {
+		thread->excess_depth++;
+		return NULL;
+	}
+	struct work *work = ARRAY_PUSH(thread->works, thread->depth, thread->capacity);
+	*work = (struct work){ task_hold(task), .run_number = is_run && task ? ++task->run_count : is_run };
+	return work;
+}
+
+static void pop_work(struct await_thread *thread)
+{
+	struct work *work = &thread->works[--thread->depth];
+	task_release(work->unplaced.awaited);
+	task_release(work->task);
+}
+
+static void clear_thread(struct await_thread *thread)
+{
+	while (thread->depth)
+		pop_work(thread);
+	*thread = (struct await_thread){ thread->works, .capacity = thread->capacity, .window = thread->window };
+}
+
+// The await that the task comes from. It holds the awaited task.
+static struct ended_await end_await(struct await_tracker *tracker, struct async_task *task, uint32_t awaited_id)
+{
+	uint64_t now_ns = tracker->event->time_ns;
+	struct async_task *awaited = meet_task(tracker, awaited_id);
+	struct ended_await ended = { .end_ns = now_ns, .form = AWAIT_OF_TASK };
+	// Without its keyword and level, the runtime does not say which await ends.
+	if (!awaited && task->awaited && task->awaited->is_finished && task->since_ns >= tracker->process->window_ns)
+		awaited = task->awaited;
+	if (awaited) {
+		ended.outcome = awaited->outcome;
+		ended.awaited = task_hold(awaited);
+	} else {
+		struct waker waker = await_clues_waker(&tracker->clues, own_stack(tracker), TASK_RUN_BEGIN);
+		const struct work *work = innermost_work(tracker->thread);
+		ended.outcome = find_waker(tracker, waker);
+		ended.form = task->is_suspended || tracker->process->window ? AWAIT_OF_OTHER : AWAIT_OF_EITHER;
+		if (waker.place == WAKER_IN_TASK && work && work->run_number && work->task && !waker.passes_app_call) {
+			work->task->is_iterator = true;
+			work->task->partner_id = task->id;
+		}
+	}
+	if (task->is_suspended && task->awaited == awaited) {
+		ended.begin_ns = await_begin_ns(tracker, task);
+	} else {
+		// It began unseen: after what was last seen of the task, and as the awaited one got its id.
+		const struct sampling_pause *pause =
+			trace_sampling_next_pause(tracker->trace, NEED_AWAITS, task->thread->process, task->since_ns);
+		bool was_cut = task->is_suspended && pause && pause->from_ns < now_ns;
+		ended.begin_ns = MAX(was_cut ? pause->from_ns : task->since_ns,
+				     awaited ? awaited->born_ns : tracker->process->window_ns);
+		if (was_cut)
+			abandon_await(tracker, task, now_ns);
+		forget_line(tracker, task);
+	}
+	task->is_suspended = false;
+	task->since_ns = now_ns;
+	task->partner_id = task->is_iterator ? task->partner_id : 0;
+	task_release(TAKE(task->awaited));
+	return ended;
+}
+
+static void begin_run(struct await_tracker *tracker, uint32_t id, uint32_t ended_wait_id)
+{
+	struct async_task *task = meet_task(tracker, id);
+	const struct trace_frame *box = NULL;
+	if (task && !task->function && task->kind != TASK_DELEGATE) {
+		box = await_clues_box(&tracker->clues, own_stack(tracker));
+		task->kind = box ? TASK_METHOD : task->kind ?: TASK_DELEGATE;
+	}
+	if (!task || task->kind != TASK_METHOD || task->is_finished) {
+		push_work(tracker->thread, task, true);
+		return;
+	}
+	// A queued continuation can overtake the end of the run that began its await.
+	bool has_awaited = task->is_suspended || !task->run_count || task->since_ns < tracker->process->window_ns;
+	struct ended_await ended = has_awaited ? end_await(tracker, task, ended_wait_id) : (struct ended_await){ 0 };
+	struct work *work = push_work(tracker->thread, task, true);
+	if (work && box) {
+		take_context(tracker, task);
+		work->box = box;
+		work->unplaced = ended;
+		return;
+	}
+	count_await(tracker, task, &ended, false);
+	task_release(ended.awaited);
+}
+
+static void end_work(struct await_tracker *tracker)
+{
+	struct await_thread *thread = tracker->thread;
+	struct work *work = innermost_work(thread);
+	if (!work) {
+		thread->excess_depth -= thread->excess_depth > 0;
+		return;
+	}
+	struct async_task *task = work->task;
+	if (work->box)
+		place_work(tracker, work, await_clues_boxed(&tracker->clues, task->thread->process, work->box));
+	if (task && task->kind == TASK_METHOD && work->run_number == task->run_count && work->run_number &&
+	    !task->is_finished && !task->is_suspended) {
+		forget_line(tracker, task);
+		suspend(tracker, task, NULL);
+	}
+	// The iterator that has resumed this method is asked for more.
+	const struct async_task *outer = thread->depth > 1 && work[-1].run_number ? work[-1].task : NULL;
+	if (task && outer && outer->partner_id == task->id && !task->is_iterator && task->form != AWAIT_OF_TASK)
+		task->partner_id = outer->id;
+	pop_work(thread);
+}
+
+// The task has been told that the one which the thread notifies of has finished.
+static void join_task(struct await_tracker *tracker, struct async_task *task)
+{
+	const struct work *work = innermost_work(tracker->thread);
+	if (!task || task->is_finished || !work || work->run_number || !work->task)
+		return;
+	const struct outcome *joined = &work->task->outcome;
+	task->kind = task->kind ?: TASK_COMBINED;
+	task->outcome.app_ns = MAX(task->outcome.app_ns, joined->app_ns);
+	task->outcome.app_until_ns = MAX(task->outcome.app_until_ns, joined->app_until_ns);
+	if (joined->app_ns != UINT64_MAX || !task->outcome.kind) {
+		task->outcome.kind = joined->kind;
+		task->outcome.wakers_gate = joined->wakers_gate;
+	}
+}
+
+static void finish_task(struct await_tracker *tracker, struct async_task *task, bool notifies)
+{
+	if (!task || task->is_finished || (task->kind == TASK_UNKNOWN && !notifies))
+		return;
+	if (is_app_method(task))
+		task->outcome = app_outcome(tracker->event->time_ns);
+	else if (task->kind == TASK_UNKNOWN)
+		task->outcome =
+			find_waker(tracker, await_clues_waker(&tracker->clues, own_stack(tracker), TASK_NOTIFY_BEGIN));
+	else if (task->kind != TASK_METHOD)
+		task->outcome.kind = own_kind(tracker, task) ?: task->outcome.kind;
+	else
+		task->outcome.kind = task->outcome.kind ?: own_kind(tracker, task) ?: AWAIT_METHOD;
+	task->is_finished = true;
+	task->is_suspended = false;
+	task_release(TAKE(task->awaited));
+	uint64_t *key = &tracker->finished_keys[tracker->finished_count++ % KEPT_FINISHED];
+	if (tracker->finished_count > KEPT_FINISHED)
+		task_release(map_remove(&tracker->tasks, *key));
+	*key = task_key(tracker->event->thread, task->id);
+}
+
+static void queue_item(struct await_tracker *tracker, uint32_t id)
+{
+	struct waker waker = await_clues_waker(&tracker->clues, own_stack(tracker), TASK_ITEM_QUEUED);
+	tracker->thread->has_begun_loop |= waker.is_loop && waker.place == WAKER_ON_STACK;
+	// A function of the app that queues work itself signals nothing.
+	if (waker.kind == AWAIT_SIGNAL)
+		waker.kind = AWAIT_POOL;
+	if (tracker->items.count == MAX_ITEMS)
+		map_free_with_values(&tracker->items);
+	struct outcome *item = map_find_or_add(&tracker->items, task_key(tracker->event->thread, id), sizeof(*item));
+	*item = find_waker(tracker, waker);
+}
+
+static void take_item(struct await_tracker *tracker, uint32_t id)
+{
+	clear_thread(tracker->thread);
+	CLEANUP(freep) struct outcome *item = map_remove(&tracker->items, task_key(tracker->event->thread, id));
+	if (item)
+		tracker->thread->item = *item;
+}
+
+static void follow_windows(struct await_tracker *tracker)
+{
+	struct await_process *process = tracker->process;
+	size_t count;
+	const struct sampling_pause *pauses =
+		trace_sampling_pauses(tracker->trace, NEED_AWAITS, tracker->event->thread->process, &count);
+	while (process->window < count && pauses[process->window].until_ns <= tracker->event->time_ns)
+		process->window_ns = pauses[process->window++].until_ns;
+	if (tracker->thread->window != process->window)
+		clear_thread(tracker->thread);
+	tracker->thread->window = process->window;
+}
+
+static void visit_task_event(struct await_tracker *tracker, const struct task_event *event)
+{
+	struct await_thread *thread = tracker->thread;
+	uint32_t ended_wait_id = thread->ended_wait_id;
+	thread->ended_wait_id = event->kind == TASK_WAIT_END ? event->task_id : 0;
+	if (event->kind != TASK_WORK_END)
+		look_for_function(tracker);
+	switch (event->kind) {
+	case TASK_CREATED:
+		create_task(tracker, event);
+		break;
+	case TASK_JOINED:
+		join_task(tracker, meet_task(tracker, event->task_id));
+		break;
+	case TASK_FINISHED:
+		finish_task(tracker, find_task(tracker, tracker->event->thread, event->task_id), false);
+		break;
+	case TASK_RUN_BEGIN:
+		begin_run(tracker, event->task_id, ended_wait_id);
+		break;
+	case TASK_NOTIFY_BEGIN: {
+		struct async_task *task = meet_task(tracker, event->task_id);
+		finish_task(tracker, task, true);
+		push_work(thread, task, false);
+		break;
+	}
+	case TASK_WORK_END:
+		end_work(tracker);
+		break;
+	case TASK_WAIT_BEGIN:
+		begin_wait(tracker, event);
+		break;
+	case TASK_WAIT_END:
+		break;
+	case TASK_ITEM_QUEUED:
+		queue_item(tracker, event->task_id);
+		break;
+	case TASK_ITEM_TAKEN:
+		take_item(tracker, event->task_id);
+		break;
+	}
+}
+
+static int visit_event(void *context, const struct trace_event *event)
+{
+	struct await_tracker *tracker = context;
+	tracker->event = event;
+	tracker->thread = &tracker->threads[event->thread->index];
+	tracker->process = &tracker->processes[event->thread->process->index];
+	struct task_event parsed;
+	if (event->type->role == ROLE_CPU_SAMPLE) {
+		look_for_function(tracker);
+	} else if (event->type->role == ROLE_PROCESS_EXIT) {
+		tracker->process->exit_ns = event->time_ns;
+	} else if (event->type->role == ROLE_LOST) {
+		if (text_starts_with(trace_event_text(tracker->trace, event, "Source"), ".NET"))
+			tracker->last_loss_ns = event->time_ns;
+	} else if (task_event_parse(event->description, event->payload, &parsed)) {
+		follow_windows(tracker);
+		visit_task_event(tracker, &parsed);
+	}
+	return 0;
+}
+
+static void end_open_awaits(void *context)
+{
+	struct await_tracker *tracker = context;
+	struct async_task *task;
+	MAP_FOR_EACH(task, &tracker->tasks)
+		if (task->is_suspended)
+			abandon_await(tracker, task,
+				      tracker->processes[task->thread->process->index].exit_ns
+					      ?: trace_contents(tracker->trace)->duration_ns);
+	await_output_flush(&tracker->output);
+}
+
+static void tracker_destroy(void *context)
+{
+	struct await_tracker *tracker = context;
+	const struct trace_contents *contents = trace_contents(tracker->trace);
+	for (size_t i = 0; i < contents->thread_count; i++) {
+		clear_thread(&tracker->threads[i]);
+		free(tracker->threads[i].works);
+	}
+	for (size_t i = 0; i < contents->process_count; i++)
+		task_clock_free(&tracker->processes[i].clock);
+	// Tasks can await each other.
+	struct async_task *task;
+	MAP_FOR_EACH(task, &tracker->tasks) {
+		task_release(TAKE(task->awaited));
+		task_release(task);
+	}
+	map_free(&tracker->tasks);
+	map_free_with_values(&tracker->items);
+	await_clues_free(&tracker->clues);
+	if (tracker->release)
+		tracker->release(tracker->output.context);
+	await_output_free(&tracker->output);
+	free(tracker->threads);
+	free(tracker->processes);
+	free(tracker);
+}
+
+// What the kernel drops is samples and waits, unless it carries the runtime's events.
+static bool may_miss_events(const struct trace *trace)
+{
+	const struct trace_contents *contents = trace_contents(trace);
+	bool has_kernel_loss = false;
+	for (size_t i = 0; i < contents->gap_count; i++) {
+		if (text_matches_any(contents->gaps[i].kind, "lost-in-runtime|lost-in-recorder"))
+			return true;
+		has_kernel_loss |= strcmp(contents->gaps[i].kind, "lost-in-kernel") == 0;
+	}
+	return contents->lost_count && !has_kernel_loss;
+}
+
+struct trace_listener awaits_listener(struct trace *trace, const struct trace_scope *scope, enum stack_detail detail,
+				      trace_await_visitor *visit, void *context, void (*release)(void *))
+{
+	const struct trace_contents *contents = trace_contents(trace);
+	struct await_tracker *tracker = xcalloc(1, sizeof(*tracker));
+	tracker->trace = tracker->clues.trace = trace;
+	tracker->scope = scope;
+	tracker->detail = detail;
+	tracker->release = release;
+	tracker->output = (struct await_output){ trace, visit, .context = context };
+	tracker->threads = xcalloc(contents->thread_count + 1, sizeof(*tracker->threads));
+	tracker->processes = xcalloc(contents->process_count + 1, sizeof(*tracker->processes));
+	tracker->misses_events = may_miss_events(trace);
+	uint64_t others = ROLE_BIT(ROLE_CPU_SAMPLE) | ROLE_BIT(ROLE_PROCESS_EXIT) | ROLE_BIT(ROLE_LOST);
+	return (struct trace_listener){ visit_event,
+					tracker,
+					ROLE_BIT(ROLE_TASK) | (trace_has_role(trace, ROLE_TASK) ? others : 0),
+					.takes_all_times = true,
+					.takes_all_threads = true,
+					.end = end_open_awaits,
+					.release = tracker_destroy };
+}
