@@ -4,6 +4,7 @@
 
 #define MAX_LEVELS 1000 // What lies deeper is one row of others.
 #define MAX_CYCLE_LENGTH 16
+#define STEP_IS_INFERRED (UINT32_C(1) << 31)
 
 // The frames of a stack from the tree's root on, as a part of the builder's steps. In a tree of all samples, the first
 // stands for nothing.
@@ -25,7 +26,7 @@ struct tree_builder {
 	struct call_tree *tree;
 	const struct call_tree_options *options;
 	const struct trace_frame **frames; // By index.
-	uint32_t *steps;		   // Indexes of frames.
+	uint32_t *steps;		   // Indexes of frames, with STEP_IS_INFERRED.
 	size_t step_count, step_capacity;
 	size_t *site_numbers; // By frame index: a site's place in the tree's, plus 1.
 	double least_weight;
@@ -37,24 +38,31 @@ void call_tree_free(struct call_tree *tree)
 	free(tree->sites);
 }
 
+static const struct trace_frame *frame_at(const struct tree_builder *builder, size_t step)
+{
+	return builder->frames[builder->steps[step] & ~STEP_IS_INFERRED];
+}
+
 static const struct trace_frame *function_at(const struct tree_builder *builder, size_t step)
 {
-	return trace_frame_joined(builder->frames[builder->steps[step]]);
+	return trace_frame_joined(frame_at(builder, step));
 }
 
 // Adds the next caller to the path that begins at `first`. If it repeats a cycle, the inner round stays, which has the
 // lines that lead on.
-static void add_step(struct tree_builder *builder, size_t first, const struct trace_frame *frame)
+static void add_step(struct tree_builder *builder, size_t first, const struct trace_stack *node)
 {
+	const struct trace_frame *frame = node->frame;
+	uint32_t step = frame->index | (node->is_inferred ? STEP_IS_INFERRED : 0);
 	builder->frames[frame->index] = frame;
 	const struct trace_frame *callee =
 		builder->step_count > first ? function_at(builder, builder->step_count - 1) : NULL;
 	if (callee && !callee->named && !frame->named && callee->module == frame->module) {
 		if (!builder->options->goes_up)
-			builder->steps[builder->step_count - 1] = frame->index;
+			builder->steps[builder->step_count - 1] = step;
 		return;
 	}
-	*ARRAY_PUSH(builder->steps, builder->step_count, builder->step_capacity) = frame->index;
+	*ARRAY_PUSH(builder->steps, builder->step_count, builder->step_capacity) = step;
 	size_t last = builder->step_count - 1;
 	for (size_t length = 1; length <= MAX_CYCLE_LENGTH && 2 * length <= builder->step_count - first; length++) {
 		size_t same = 0;
@@ -81,9 +89,9 @@ static bool add_path(struct tree_builder *builder, const struct stack_sum *row, 
 	const struct trace_stack *last = options->goes_up ? NULL : root;
 	for (const struct trace_stack *node = options->goes_up ? root : row->stack;
 	     node && (!last || node->depth > last->depth); node = trace_stack_entry(node)->caller)
-		add_step(builder, first, node->frame);
+		add_step(builder, first, node);
 	if (last)
-		add_step(builder, first, last->frame);
+		add_step(builder, first, last);
 	if (!root)
 		*ARRAY_PUSH(builder->steps, builder->step_count, builder->step_capacity) = 0;
 	for (size_t i = first, j = builder->step_count - 1; i < j && !options->goes_up; i++, j--) {
@@ -150,7 +158,7 @@ static struct call_sites add_sites(struct tree_builder *builder, const struct pa
 	struct call_tree *tree = builder->tree;
 	size_t first = tree->site_count;
 	for (size_t i = 0; i < group->count && (level || builder->options->function); i++) {
-		const struct trace_frame *frame = builder->frames[builder->steps[group->paths[i].first + level]];
+		const struct trace_frame *frame = frame_at(builder, group->paths[i].first + level);
 		if (!frame->line)
 			continue;
 		size_t *number = &builder->site_numbers[frame->index];
@@ -180,6 +188,9 @@ static void add_rows(struct tree_builder *builder, const struct path_group *grou
 
 	struct call_row row = { CALL_ROW_FUNCTION, level, group->function, group->sum, .branch_count = end - first };
 	row.lines = add_sites(builder, group, level);
+	for (size_t i = 0; i < group->count; i++)
+		if (builder->steps[group->paths[i].first + level] & STEP_IS_INFERRED)
+			row.inferred_weight += group->paths[i].sum.weight;
 	if (first)
 		row.ends = parts[0].sum;
 	if (level && !options->goes_up)

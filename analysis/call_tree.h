@@ -33,6 +33,7 @@ struct call_row {
 	const struct trace_frame *function;
 	struct sample_sum sum;
 	struct sample_sum ends;		// The part whose stacks go no further. Going down, that is its own weight.
+	uint64_t inferred_weight;	// The part in which the function was an async caller, and not on the stack.
 	size_t branch_count;		// The functions that have rows below it; of others, those that have none.
 	struct call_sites lines;	// In its function. Of an end, in that of the row above.
 	struct call_sites parent_lines; // Going down: those that call it.

@@ -59,6 +59,8 @@ static void put_row(const struct tree_report *report, const struct call_row *row
 		result_put(record, "others", VALUE_COUNT(row->branch_count));
 	else if (row->function && !tree->goes_up)
 		result_put(record, "self", weight_value(row->ends.weight, report->unit));
+	if (row->inferred_weight)
+		result_put(record, "inferred", weight_value(row->inferred_weight, report->unit));
 	result_put_line(record, row->lines.count ? tree->sites[row->lines.first].frame : &marker);
 	put_sites(report, record, "lines", row->lines);
 	put_sites(report, record, "calledFrom", row->parent_lines);
@@ -122,6 +124,8 @@ static void show_row(struct tree_report *report, size_t index, unsigned forks, b
 		buffer_text(&report->title, trace_frame_title(row->function));
 	else
 		buffer_text(&report->title, row->level ? marker_of(tree, row) : "[all]");
+	if (row->level && row->inferred_weight)
+		buffer_text(&report->title, INFERRED_MARK);
 	if (row->kind == CALL_ROW_OTHERS)
 		buffer_printf(&report->title, " %zu function%s", row->branch_count, row->branch_count == 1 ? "" : "s");
 	// Going down, the rows below have the lines of a function's calls.

@@ -76,6 +76,8 @@ char *next_command(const struct trace_scan *scan, const char *verb, const char *
 			put_option(&out, words, text_scopes[i].option, value_of(options, &text_scopes[i]));
 	if (options->benchmark)
 		put_option(&out, words, "--benchmark", NULL);
+	if (options->physical)
+		put_option(&out, words, "--physical", NULL);
 	if (options->from_ns || options->to_ns)
 		put_option(&out, words, "--time", time_range_text(options->from_ns, options->to_ns).text);
 	return buffer_string(&out);
@@ -110,5 +112,9 @@ const struct result_value *scope_describe(const struct trace *trace, const struc
 			   SENTENCE("from {} to {}", scope->from_ns ? *from : VALUE_TEXT("the start"), *to));
 	if (!parts->item_count)
 		result_put(parts, NULL, VALUE_TEXT("the whole trace"));
+	if (options->physical) {
+		result_put(record, "physical", VALUE_TRUTH(true));
+		result_put(parts, NULL, VALUE_TEXT("with physical stacks"));
+	}
 	return parts;
 }

@@ -152,7 +152,10 @@ static void begin_contention(struct lock_stats *stats, struct lock_thread *threa
 		return;
 	thread->contention =
 		(struct trace_sample){ event->time_ns, .thread = event->thread, .stack = stack, .purpose = PURPOSE_LOCK,
-				       .marks = wait_classify(&stats->classifier, stack, event->thread, NULL).marks };
+				       .marks = wait_classify(&stats->classifier,
+							      trace_thread_stack_of(trace, event, STACK_OF_FUNCTIONS),
+							      event->thread, NULL)
+							.marks };
 	thread->contention.marks.on_monitor = true;
 	set_wanted(stats, thread, find_lock(stats, &thread->contention, id), event->time_ns);
 	// Through user_events, a process in a container gives its own id of the thread, which is not the trace's.

@@ -78,7 +78,8 @@ static int note_event(void *context, const struct trace_event *event)
 	if (!note_recorder_event(overview, process, event))
 		process->event_count += !type->is_bookkeeping;
 	bool repeats_cpu_sample = type->role == ROLE_THREAD_SAMPLE && type->is_bookkeeping;
-	const struct trace_stack *stack = repeats_cpu_sample ? NULL : trace_stack_of(overview->trace, event);
+	const struct trace_stack *stack =
+		repeats_cpu_sample ? NULL : trace_thread_stack_of(overview->trace, event, STACK_OF_FUNCTIONS);
 	if (stack)
 		stack_sums_add(&overview->stacks, &(struct trace_sample){ .thread = event->thread, .stack = stack });
 	return 0;

@@ -8,8 +8,8 @@ bool frame_takes_over(const struct trace_frame *frame)
 {
 	if (frame->kind != FRAME_MANAGED || frame->is_app_code)
 		return false;
-	if (text_starts_with(frame->function, "System.Threading.Tasks.Task"))
-		return strstr(frame->function, "RunContinuations");
+	if (frame->async_part == ASYNC_CONTINUES)
+		return true;
 	return text_starts_with(frame->module, "Microsoft.AspNetCore.") &&
 	       (strstr(frame->function, "Middleware") || strstr(frame->function, "RequestDelegateFactory") ||
 		strstr(frame->function, "Invoker"));

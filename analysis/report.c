@@ -266,6 +266,31 @@ static void put_totals(const struct report *report, const struct trace_scan *sca
 				 SENTENCE("{} of it has no stack.", VALUE_SHARE(without_stack.weight, all.weight)));
 }
 
+static void put_async_callers(const struct report *report, struct result *result)
+{
+	uint64_t inferred = 0, unknown = 0, all = report->profile.all.weight;
+	for (size_t i = 0; i < report->profile.stacks.count; i++) {
+		const struct stack_sum *row = &report->profile.stacks.rows[i];
+		const struct trace_stack *root = row->stack;
+		bool is_inferred = root && root->is_inferred;
+		for (; root && root->caller; root = root->caller)
+			is_inferred |= root->caller->is_inferred;
+		inferred += is_inferred ? row->sum.weight : 0;
+		unknown += root && strcmp(root->frame->function, MARKER_UNKNOWN_CALLER) == 0 ? row->sum.weight : 0;
+	}
+	result_put(&result->root, "weightWithInferredCallers", weight_value(inferred, report->metric.unit));
+	result_put(&result->root, "weightWithUnknownCallers", weight_value(unknown, report->metric.unit));
+	if (inferred)
+		result_show_line(result,
+				 SENTENCE("{} of it stands under inferred callers, which trees mark" INFERRED_MARK
+					  "; --physical gives the threads' own stacks.",
+					  VALUE_SHARE(inferred, all)));
+	if (unknown)
+		result_show_line(result, SENTENCE("{} starts at " MARKER_UNKNOWN_CALLER
+						  ": the trace lacks the start of its task.",
+						  VALUE_SHARE(unknown, all)));
+}
+
 static void put_findings(const struct report *report, struct result *result)
 {
 	const struct metric_findings *findings = &report->findings;
@@ -315,6 +340,8 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	struct report *report = state;
 	sample_profile_finish(&report->profile, scan->trace);
 	put_totals(report, scan, result);
+	if (trace_infers_callers(scan->trace))
+		put_async_callers(report, result);
 	if (report->metric.needs)
 		coverage_explain_absence(scan, report->metric.needs, result);
 	put_findings(report, result);

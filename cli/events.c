@@ -15,6 +15,7 @@
 #include "cli/values.h"
 #include "cli/verbs.h"
 #include "nettrace-reader/event_text.h"
+#include "render/frame_names.h"
 #include "render/result_output.h"
 #include "render/units.h"
 #include "trace/event_filter.h"
@@ -75,6 +76,7 @@ static void put_line_of(const struct trace_event *event, const struct trace_stac
 		CLEANUP(freep) char *own_title = xstrndup(title, title_own_end(title) - title);
 		text_put_printable(out, own_title);
 		buffer_text(out, stack->frame->is_inlined ? " (inlined)" : "");
+		buffer_text(out, stack->is_inferred ? INFERRED_MARK : "");
 		if (stack->frame->line) {
 			buffer_text(out, "  ");
 			text_put_printable(out, path_file_name(stack->frame->file));
@@ -96,11 +98,14 @@ static void put_guid(struct json *json, const char *key, const uint8_t *guid)
 static void put_stack(struct json *json, const struct trace_stack *stack)
 {
 	bool has_lines = false;
+	CLEANUP(buffer_free) struct buffer marked = { 0 };
 	json_begin_array(json, "stack");
 	for (const struct trace_stack *node = stack; node; node = node->caller) {
 		has_lines |= node->frame->line != 0;
 		if (!node->frame->is_inlined)
-			json_string(json, NULL, node->frame->text);
+			json_string(json, NULL,
+				    node->is_inferred ? inferred_frame_text(&marked, node->frame->text)
+						      : node->frame->text);
 	}
 	json_end_array(json);
 	if (!has_lines)
@@ -120,6 +125,8 @@ static void put_stack(struct json *json, const struct trace_stack *stack)
 			json_null(json, "line");
 		}
 		json_bool(json, "inlined", frame->is_inlined);
+		if (stack->is_inferred)
+			json_bool(json, "inferred", true);
 		json_end_object(json);
 	}
 	json_end_array(json);

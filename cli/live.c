@@ -8,6 +8,7 @@
 #include "cli/line_queue.h"
 #include "cli/output.h"
 #include "events/app_code.h"
+#include "events/async_frames.h"
 #include "events/gc_pauses.h"
 #include "events/own_events.h"
 #include "linux/clock.h"
@@ -56,8 +57,18 @@ static void put_time(struct live *live, struct buffer *out, uint64_t time_ns)
 		      live->json ? "Z" : "");
 }
 
+static bool runs_continuation(const struct symbol *symbol)
+{
+	if (!symbol->assembly || !symbol->name)
+		return false;
+	char method[1024];
+	snprintf(method, sizeof(method), "%s.%s", symbol->type, symbol->name);
+	return async_part_of(method) == ASYNC_CONTINUES;
+}
+
 // The one frame that a line of text shows. A sample is about its leaf. An event's leaf is the code that reports it, so
-// the choice is the app's own innermost frame, else the first managed one, else the first in user space.
+// the choice is the app's own innermost frame, else the first managed one, else the first in user space. A
+// continuation's callers only happened to complete its task.
 static const struct symbol *frame_to_show(const struct event *event)
 {
 	static const char tracing[] = "System.Diagnostics.Tracing.";
@@ -68,6 +79,8 @@ static const struct symbol *frame_to_show(const struct event *event)
 	for (size_t i = 0; i < stack->count; i++) {
 		const struct stack_frame *frame = stack_frame(stack, i);
 		const struct symbol *symbol = frame->symbol;
+		if (managed && runs_continuation(symbol))
+			break;
 		if (symbol->assembly && event->thread &&
 		    process_assembly_role(event->thread->process, symbol_module_path(symbol)) == ASSEMBLY_APP)
 			return symbol;

@@ -83,6 +83,8 @@ int trace_options_handle(void *trace_options, int key, const char *value, struct
 		options->scope.root = value;
 	else if (key == OPTION_BENCHMARK)
 		options->scope.benchmark = true;
+	else if (key == OPTION_PHYSICAL)
+		options->scope.physical = true;
 	else if (key == OPTION_BEFORE)
 		options->before_times = value;
 	else if (key == OPTION_AFTER)
@@ -133,6 +135,8 @@ int trace_options_open(const struct trace_options *options, struct scoped_trace 
 		trace_set_symbol_source(input->trace,
 					(struct symbol_source){ symbol_path_open, .context = input->symbols });
 	trace_set_app_patterns(input->trace, &patterns);
+	if (options->scope.physical)
+		trace_keep_stacks_physical(input->trace);
 	const struct trace_contents *contents = trace_contents(input->trace);
 	if (contents->warning)
 		terminal_line(stderr, "rec-trace: warning: %s", contents->warning);

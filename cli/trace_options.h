@@ -19,6 +19,7 @@ enum {
 	OPTION_ACTIVITY,
 	OPTION_ROOT,
 	OPTION_BENCHMARK,
+	OPTION_PHYSICAL,
 	OPTION_BEFORE,
 	OPTION_AFTER,
 	OPTION_VERB_FIRST,
@@ -38,6 +39,7 @@ enum {
 	{ "activity", OPTION_ACTIVITY, "NAME", 0, "Only what was done between an EventSource's NAMEStart and NAMEStop", 0 }, \
 	{ "root", OPTION_ROOT, "FUNCTION", 0, "Only the stacks that hold this function, from there down", 0 }, \
 	{ "benchmark", OPTION_BENCHMARK, NULL, 0, "Only the workload that BenchmarkDotNet measured", 0 }, \
+	{ "physical", OPTION_PHYSICAL, NULL, 0, "Stacks as their threads had them: with finished async methods, without inferred callers", 0 }, \
 	{ "app", OPTION_APP, "PATTERN", 0, "The assemblies that are your own code, if not the app's projects; may be repeated", 0 }, \
 	{ "time", OPTION_TIME, "A,B", 0, "Only from A to B after the start, as in 1.5,2 or 500ms, or ,10s", 0 }
 #define TRACE_COMPARISON_OPTIONS \

@@ -262,6 +262,10 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 *--benchmark*
 	Use only the workload that BenchmarkDotNet measured. Record it with the profile benchmark.
 
+*--physical*
+	Use each stack as its thread had it. By default, an async method that has finished is left out above its continuations,
+	and with the profile async, work stands under its async callers, which are marked [async].
+
 *--json*
 	Print JSON. All verbs but *convert*, *symbolize* and *mcp* take it, as do *probe*, *list-profiles* and *list-events*.
 

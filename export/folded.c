@@ -37,6 +37,7 @@ int folded_write(const struct conversion *conversion, struct conversion_output *
 		for (size_t level = 0; level < path.depth; level++) {
 			buffer_u8(line, ';');
 			put_name(line, &scratch, path.nodes[level]->frame->text);
+			buffer_text(line, path.nodes[level]->is_inferred ? INFERRED_MARK : "");
 		}
 		if (!row->stack)
 			buffer_text(line, ";" NO_STACK_TEXT);

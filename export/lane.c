@@ -22,7 +22,9 @@ static const struct trace_stack *common_caller(const struct trace_stack *a, cons
 static void put_frame(struct lane *lane, struct timeline *timeline, const char *phase, uint64_t time_ns)
 {
 	const struct trace_frame *frame = lane->open->frame;
-	timeline_begin_event(timeline, phase, frame_kind_name(frame->kind), frame->text, lane->thread, time_ns);
+	CLEANUP(buffer_free) struct buffer marked = { 0 };
+	const char *text = lane->open->is_inferred ? inferred_frame_text(&marked, frame->text) : frame->text;
+	timeline_begin_event(timeline, phase, frame_kind_name(frame->kind), text, lane->thread, time_ns);
 	json_end_object(&timeline->json);
 }
 

@@ -68,6 +68,7 @@ enum {
 #define FIRST_MAPPING 1
 
 struct pprof {
+	struct trace *trace;
 	struct buffer *out;
 	struct map strings;   // From a text's address to its index, which is never 0.
 	struct map locations; // The frames written so far, by id.
@@ -180,40 +181,46 @@ static uint64_t mapping_id(struct pprof *p, const struct trace_location *locatio
 }
 
 // In pprof it is the function that has the file, and not the line.
-static uint64_t function_id(struct pprof *p, const struct trace_frame *place)
+static uint64_t function_id(struct pprof *p, const struct trace_frame *place, bool is_inferred)
 {
-	uint64_t key = hash_pair((uintptr_t)trace_frame_function(place), (uintptr_t)place->file);
+	uint64_t key = hash_pair((uintptr_t)trace_frame_function(place) + is_inferred, (uintptr_t)place->file);
 	uintptr_t id = (uintptr_t)map_get(&p->functions, key);
 	if (id)
 		return id;
 	id = p->functions.count + 1;
 	map_put(&p->functions, key, (void *)id);
+	const char *name = place->text;
+	if (is_inferred) {
+		CLEANUP(buffer_free) struct buffer marked = { 0 };
+		name = trace_keep_text(p->trace, inferred_frame_text(&marked, name));
+	}
 	put_number(&p->message, FUNCTION_ID, id);
 	// If the two names were equal, pprof would take them for C++ and cut out whatever lies in <> and ().
-	put_number(&p->message, FUNCTION_NAME, string_index(p, place->text));
+	put_number(&p->message, FUNCTION_NAME, string_index(p, name));
 	put_number(&p->message, FUNCTION_SYSTEM_NAME, string_index(p, place->function));
 	put_number(&p->message, FUNCTION_FILE, string_index(p, place->file ?: place->module));
 	move_into(p->out, PROFILE_FUNCTION, &p->message);
 	return id;
 }
 
-static uint64_t id_of(const struct trace_frame *frame)
+static uint64_t id_of(const struct trace_stack *node)
 {
-	return (uint64_t)frame->index + 1;
+	return ((uint64_t)node->is_inferred << 33) + node->frame->index + 1;
 }
 
-static void put_location_once(struct pprof *p, const struct trace_frame *frame)
+static void put_location_once(struct pprof *p, const struct trace_stack *node)
 {
-	if (map_put(&p->locations, id_of(frame), (void *)frame))
+	const struct trace_frame *frame = node->frame;
+	if (map_put(&p->locations, id_of(node), (void *)frame))
 		return;
 	const struct trace_location *location = frame->location;
 	CLEANUP(buffer_free) struct buffer message = { 0 };
-	put_number(&message, LOCATION_ID, id_of(frame));
+	put_number(&message, LOCATION_ID, id_of(node));
 	put_number(&message, LOCATION_MAPPING, mapping_id(p, location));
 	put_number(&message, LOCATION_ADDRESS, location ? location->address : 0);
 	for (size_t i = location ? location->place_count : 1; i--;) {
 		const struct trace_frame *place = location ? location->places[i] : frame;
-		put_number(&p->part, LINE_FUNCTION, function_id(p, place));
+		put_number(&p->part, LINE_FUNCTION, function_id(p, place, node->is_inferred));
 		put_number(&p->part, LINE_NUMBER, place->line);
 		move_into(&message, LOCATION_LINE, &p->part);
 	}
@@ -238,9 +245,9 @@ static void put_sample(struct pprof *p, const struct stack_sum *row)
 	static const struct trace_stack no_stack = { .frame = &no_frame };
 	const struct trace_stack *leaf = row->stack ? row->stack : &no_stack;
 	for (const struct trace_stack *stack = leaf; stack; stack = stack->caller)
-		put_location_once(p, stack->frame);
+		put_location_once(p, stack);
 	for (const struct trace_stack *stack = leaf; stack; stack = stack->caller)
-		buffer_varint(&p->part, id_of(stack->frame));
+		buffer_varint(&p->part, id_of(stack));
 	move_into(&p->message, SAMPLE_LOCATIONS, &p->part);
 	put_number(&p->message, SAMPLE_VALUE, row->sum.samples);
 	put_number(&p->message, SAMPLE_VALUE, row->sum.weight);
@@ -260,7 +267,7 @@ int pprof_write(const struct conversion *conversion, struct conversion_output *o
 		return rc;
 
 	conversion_output_compress(out);
-	struct pprof p = { .out = &out->pending };
+	struct pprof p = { .trace = conversion->trace, .out = &out->pending };
 	put_header(&p, conversion);
 	put_period(&p, conversion, &sums);
 	for (size_t i = 0; i < sums.count && conversion_output_drain(out) == 0; i++)

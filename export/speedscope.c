@@ -26,7 +26,7 @@ static void put_stack(struct speedscope *s, const struct stack_sum *row)
 	json_begin_array(&s->json, NULL);
 	stack_path_set(&s->path, row->stack);
 	for (size_t i = 0; i < s->path.depth; i++)
-		json_unsigned(&s->json, NULL, frame_names_of_code(&s->names, s->path.nodes[i]->frame));
+		json_unsigned(&s->json, NULL, frame_names_of_code(&s->names, s->path.nodes[i]));
 	if (!row->stack)
 		json_unsigned(&s->json, NULL, frame_names_of_code(&s->names, NULL));
 	if (row->label)
@@ -93,7 +93,7 @@ static void put_threads(struct speedscope *s, const struct stack_sums *all)
 }
 
 struct weighed_line {
-	const struct trace_frame *frame;
+	const struct trace_stack *node;
 	uint64_t weight;
 	const struct stack_sum *counted_for;
 };
@@ -102,22 +102,22 @@ struct weighed_line {
 // a new array, by the numbers of the names.
 static struct weighed_line *choose_lines(struct speedscope *s, const struct stack_sums *by_line)
 {
-	size_t count = trace_frame_count(s->conversion->trace);
+	size_t count = 2 * trace_frame_count(s->conversion->trace); // Each can be inferred too.
 	CLEANUP(freep) struct weighed_line *lines = xcalloc(count + 1, sizeof(*lines));
 	for (size_t i = 0; i < by_line->count; i++) {
 		const struct stack_sum *row = &by_line->rows[i];
 		for (const struct trace_stack *node = row->stack; node; node = node->caller) {
-			struct weighed_line *line = &lines[node->frame->index];
+			struct weighed_line *line = &lines[2 * node->frame->index + node->is_inferred];
 			if (node->frame->line && line->counted_for != row)
-				*line = (struct weighed_line){ node->frame, line->weight + row->sum.weight, row };
+				*line = (struct weighed_line){ node, line->weight + row->sum.weight, row };
 		}
 	}
 	struct weighed_line *chosen = xcalloc(s->names.count + count + 1, sizeof(*chosen));
 	for (size_t i = 0; i < count; i++) {
-		if (!lines[i].frame)
+		if (!lines[i].node)
 			continue;
-		struct weighed_line *best = &chosen[frame_names_of_code(&s->names, lines[i].frame->whole)];
-		if (!best->frame || lines[i].weight > best->weight)
+		struct weighed_line *best = &chosen[frame_names_of_code(&s->names, lines[i].node)];
+		if (!best->node || lines[i].weight > best->weight)
 			*best = lines[i];
 	}
 	return chosen;
@@ -131,9 +131,9 @@ static void put_frames(struct speedscope *s, const struct stack_sums *by_line)
 	for (size_t i = 0; i < s->names.count && conversion_output_drain(s->out) == 0; i++) {
 		json_begin_object(&s->json, NULL);
 		json_string(&s->json, "name", s->names.items[i]->text);
-		if (lines[i].frame) {
-			json_string(&s->json, "file", lines[i].frame->file);
-			json_unsigned(&s->json, "line", lines[i].frame->line);
+		if (lines[i].node) {
+			json_string(&s->json, "file", lines[i].node->frame->file);
+			json_unsigned(&s->json, "line", lines[i].node->frame->line);
 		}
 		json_end_object(&s->json);
 	}

@@ -32,19 +32,34 @@ static uint32_t add(struct frame_names *names, const void *address, unsigned kin
 	return name->number;
 }
 
-uint32_t frame_names_of_code(struct frame_names *names, const struct trace_frame *frame)
+const char *inferred_frame_text(struct buffer *out, const char *text)
 {
-	const struct frame_name *name = find(names, frame);
-	if (name)
-		return name->number;
-	return frame ? add(names, frame, frame->kind, frame->text) : add(names, NULL, NAME_NOT_CODE, NO_STACK_TEXT);
+	out->size = 0;
+	buffer_printf(out, "%s" INFERRED_MARK, text);
+	return buffer_string(out);
 }
 
-uint32_t frame_names_of_function(struct frame_names *names, const struct trace_frame *frame)
+static uint32_t number_of(struct frame_names *names, const struct trace_frame *frame, bool is_inferred,
+			  const char *text)
 {
-	if (!frame || find(names, frame))
-		return frame_names_of_code(names, frame);
-	return add(names, frame, frame->kind, trace_frame_title(frame));
+	const void *address = is_inferred ? (const char *)frame + 1 : (const char *)frame;
+	const struct frame_name *name = find(names, address);
+	if (name)
+		return name->number;
+	return add(names, address, frame ? frame->kind : NAME_NOT_CODE,
+		   is_inferred ? inferred_frame_text(&names->scratch, text) : text);
+}
+
+uint32_t frame_names_of_code(struct frame_names *names, const struct trace_stack *node)
+{
+	return node ? number_of(names, trace_frame_function(node->frame), node->is_inferred, node->frame->text)
+		    : number_of(names, NULL, false, NO_STACK_TEXT);
+}
+
+uint32_t frame_names_of_function(struct frame_names *names, const struct trace_stack *node)
+{
+	return node ? number_of(names, trace_stack_function(node), node->is_inferred, trace_frame_title(node->frame))
+		    : frame_names_of_code(names, NULL);
 }
 
 uint32_t frame_names_of_process(struct frame_names *names, const struct trace_process *process)

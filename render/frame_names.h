@@ -9,6 +9,8 @@
 // The texts of frames that are not code. Each empties `out` and returns the text in it.
 const char *process_frame_text(struct buffer *out, const struct trace_process *process); // "name (pid)"
 const char *label_frame_text(struct buffer *out, const char *label);			 // "[label]"
+// The same for a frame's text, with INFERRED_MARK.
+const char *inferred_frame_text(struct buffer *out, const char *text);
 
 // Beyond enum frame_kind: a process, a label, or the lack of a stack.
 #define NAME_NOT_CODE (FRAME_MANAGED + 1)
@@ -28,10 +30,10 @@ struct frame_names {
 	struct buffer scratch;
 };
 
-// NULL is the frame of a sample without a stack.
-uint32_t frame_names_of_code(struct frame_names *names, const struct trace_frame *frame);
+// Of the node's function, which has another number where it is inferred. NULL is the frame of a sample without a stack.
+uint32_t frame_names_of_code(struct frame_names *names, const struct trace_stack *node);
 // The same under its title, for people. Do not mix the two in one table.
-uint32_t frame_names_of_function(struct frame_names *names, const struct trace_frame *frame);
+uint32_t frame_names_of_function(struct frame_names *names, const struct trace_stack *node);
 uint32_t frame_names_of_process(struct frame_names *names, const struct trace_process *process);
 uint32_t frame_names_of_label(struct frame_names *names, const char *label);
 // Also serves as a CLEANUP guard.

@@ -6,6 +6,7 @@
 #include "events/cpu_sample.h"
 #include "events/method_events.h"
 #include "symbolize/perf_map.h"
+#include "trace/continuations.h"
 
 #define KERNEL_START UINT64_C(0xffff000000000000)
 #define INVENTED_START (UINT64_C(1) << 56) // Where rec-trace puts code whose own addresses are taken.
@@ -398,6 +399,13 @@ struct resolution {
 	bool is_timeless; // The process has that stack for these addresses at all times.
 };
 
+static void add_frame(struct resolution *at, const struct trace_frame *frame)
+{
+	at->stack = frame->async_part && !at->code->is_physical
+			    ? intern_stack_past_finished(at->code->interned, at->stack, frame)
+			    : intern_stack(at->code->interned, at->stack, frame);
+}
+
 static void add_function(struct resolution *at, uint64_t address)
 {
 	const struct trace_frame *frame = map_get(&at->process->frames_by_address, address);
@@ -408,7 +416,7 @@ static void add_function(struct resolution *at, uint64_t address)
 			cache_put(&at->process->frames_by_address, address, frame);
 		at->is_timeless &= timeless;
 	}
-	at->stack = intern_stack(at->code->interned, at->stack, frame);
+	add_frame(at, frame);
 }
 
 static void add_address(struct resolution *at, uint64_t address, bool was_interrupted)
@@ -421,8 +429,7 @@ static void add_address(struct resolution *at, uint64_t address, bool was_interr
 	const struct trace_location *location =
 		location_of(code, at->process, at->event, address, code->has_return_addresses && !was_interrupted,
 			    &at->is_timeless);
-	at->stack = intern_stack(code->interned, at->stack,
-				 at->detail == STACK_OF_LOCATIONS ? &location->frame : location->places[0]);
+	add_frame(at, at->detail == STACK_OF_LOCATIONS ? &location->frame : location->places[0]);
 	for (size_t i = 1; i < location->place_count && at->detail == STACK_OF_INLINES; i++)
 		at->stack = intern_stack(code->interned, at->stack, location->places[i]);
 }

@@ -25,6 +25,7 @@ struct trace_code {
 	struct trace_lines lines;
 	bool has_return_addresses; // Other recorders write those, where rec-trace steps back into the call.
 	bool has_exact_addresses;  // Release 0.1.0 wrote a named function's start, unless it had an IL map.
+	bool is_physical;
 	struct map stacks_by_hash[STACK_DETAIL_COUNT]; // Caches.
 	struct map roots_by_hash[STACK_DETAIL_COUNT];  // The outer parts of stacks.
 	struct map functions;			       // By the addresses of what names them.

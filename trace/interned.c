@@ -125,8 +125,10 @@ const struct trace_frame *intern_function(struct trace_interned *interned, const
 				       .title = text,
 				       .type_size = (uintptr_t)map_get(&interned->type_sizes, (uintptr_t)function) };
 	frame->short_name = frame->function;
-	if (kind == FRAME_MANAGED)
+	if (kind == FRAME_MANAGED) {
 		give_csharp_name(interned, frame);
+		frame->async_part = async_part_of(frame->function);
+	}
 	map_put(&interned->functions, (uintptr_t)text, frame);
 	*ARRAY_PUSH(interned->frames, interned->frame_count, interned->frame_capacity) = frame;
 	return frame;
@@ -215,14 +217,14 @@ const struct trace_stack *interned_stack_at(const struct trace_interned *interne
 // The slot that holds that stack, or the free one that would. Each comparison costs a cache miss, which one that is
 // known to be new can spare.
 static uint32_t *find_slot(const struct trace_interned *interned, const struct trace_stack *caller,
-			   const struct trace_frame *frame, bool is_new)
+			   const struct trace_frame *frame, bool is_inferred, bool is_new)
 {
 	for (size_t i = hash_pair((uintptr_t)caller, (uintptr_t)frame) >> 32;; i++) {
 		uint32_t *slot = &interned->slots[i & (interned->slot_count - 1)];
 		if (!*slot)
 			return slot;
 		const struct trace_stack *stack = stack_at(interned, *slot - 1);
-		if (!is_new && stack->caller == caller && stack->frame == frame)
+		if (!is_new && stack->caller == caller && stack->frame == frame && stack->is_inferred == is_inferred)
 			return slot;
 	}
 }
@@ -234,24 +236,26 @@ static void grow_slots(struct trace_interned *interned)
 	interned->slots = xcalloc(interned->slot_count, sizeof(*interned->slots));
 	for (size_t i = 0; i < interned->stack_count; i++) {
 		const struct trace_stack *stack = stack_at(interned, i);
-		*find_slot(interned, stack->caller, stack->frame, true) = i + 1;
+		*find_slot(interned, stack->caller, stack->frame, stack->is_inferred, true) = i + 1;
 	}
 }
 
-const struct trace_stack *intern_stack(struct trace_interned *interned, const struct trace_stack *caller,
-				       const struct trace_frame *frame)
+const struct trace_stack *intern_stack_node(struct trace_interned *interned, const struct trace_stack *caller,
+					    const struct trace_frame *frame, bool is_inferred)
 {
 	if (interned->stack_count >= interned->slot_count / 4 * 3)
 		grow_slots(interned);
 	// The latest stack has no callees yet.
-	uint32_t *slot = find_slot(interned, caller, frame, caller && caller->index + 1 == interned->stack_count);
+	uint32_t *slot =
+		find_slot(interned, caller, frame, is_inferred, caller && caller->index + 1 == interned->stack_count);
 	if (*slot)
 		return stack_at(interned, *slot - 1);
 	if (interned->stack_count % STACKS_PER_SLAB == 0)
 		*ARRAY_PUSH(interned->slabs, interned->slab_count, interned->slab_capacity) =
 			xmalloc(STACKS_PER_SLAB * sizeof(struct trace_stack));
 	struct trace_stack *stack = stack_at(interned, interned->stack_count);
-	*stack = (struct trace_stack){ caller, frame, interned->stack_count, caller ? caller->depth + 1 : 1 };
+	*stack = (struct trace_stack){ caller, frame, interned->stack_count, caller ? caller->depth + 1 : 1,
+				       is_inferred };
 	*slot = ++interned->stack_count;
 	return stack;
 }

@@ -49,5 +49,11 @@ const struct trace_frame *intern_line(struct trace_interned *interned, const str
 				      const char *file, uint32_t line, uint32_t extra_lines, bool is_inlined);
 // Returns the location that equals `wanted`, whose own frame is not looked at.
 struct trace_location *intern_location(struct trace_interned *interned, const struct trace_location *wanted);
-const struct trace_stack *intern_stack(struct trace_interned *interned, const struct trace_stack *caller,
-				       const struct trace_frame *frame);
+const struct trace_stack *intern_stack_node(struct trace_interned *interned, const struct trace_stack *caller,
+					    const struct trace_frame *frame, bool is_inferred);
+
+static inline const struct trace_stack *intern_stack(struct trace_interned *interned, const struct trace_stack *caller,
+						     const struct trace_frame *frame)
+{
+	return intern_stack_node(interned, caller, frame, false);
+}

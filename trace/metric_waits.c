@@ -35,9 +35,13 @@ static void feed_wait(struct wait_metric *waits, struct trace_sample wait, doubl
 	}
 }
 
-static void classify(struct wait_metric *waits, struct trace_sample *wait, const char *kind)
+static void classify(struct wait_metric *waits, const struct trace_event *event, struct trace_sample *wait,
+		     const char *kind)
 {
-	struct wait_site site = wait_classify(&waits->feed.trace->classifier, wait->stack, wait->thread, kind);
+	struct trace *trace = waits->feed.trace;
+	const struct trace_stack *stack =
+		trace_infers_callers(trace) ? trace_thread_stack_of(trace, event, STACK_OF_FUNCTIONS) : wait->stack;
+	struct wait_site site = wait_classify(&trace->classifier, stack, wait->thread, kind);
 	wait->purpose = site.purpose;
 	wait->marks = site.marks;
 }
@@ -83,7 +87,7 @@ static int sample_wait(void *context, const struct trace_event *event)
 		.is_ongoing = pending->is_ongoing,
 		.runnable_ns = pending->runnable_ns,
 	};
-	classify(waits, &sample, sample.label);
+	classify(waits, event, &sample, sample.label);
 	double factor = (double)pending->sampled_weight_ns / MAX(sample.weight, 1);
 	bool counts = waits->feed.metric.kind == METRIC_OFF_CPU ||
 		      (sample.marks.on_handle && sample.runnable_ns < sample.weight &&
@@ -142,7 +146,7 @@ static void begin_handle_wait(struct wait_metric *waits, struct handle_waiter *w
 	waiter->has_events |= wait.stack || !trace_has_role(waits->feed.trace, ROLE_SWITCH_IN);
 	if (!waiter->has_events)
 		return;
-	classify(waits, &wait, NULL);
+	classify(waits, event, &wait, NULL);
 	wait.stack = innermost_method(wait.stack);
 	// The runtime's own stacks lack its native frames, so that of a Monitor can end in the app.
 	wait.marks.on_monitor |= waiter->is_contending;

@@ -2,12 +2,14 @@
 #pragma once
 #include "base/time_units.h"
 #include "trace/activity_witnesses.h"
+#include "trace/async_callers.h"
 #include "trace/event_types.h"
 #include "trace/gaps.h"
 #include "trace/input.h"
 #include "trace/late_events.h"
 #include "trace/request_index.h"
 #include "trace/sampling.h"
+#include "trace/task_gaps.h"
 #include "trace/tasks.h"
 #include "trace/wait_purpose.h"
 
@@ -32,6 +34,8 @@ struct trace {
 	struct trace_sampling sampling;
 	struct activity_witnesses witnesses;
 	struct request_index request_index;
+	struct task_gaps task_gaps;
+	struct async_callers async_callers;
 	struct switched_on *switches; // The contents have their count.
 	size_t switch_capacity;
 	// The last answers of trace_detailed_stack_of, which several listeners ask of one event.

@@ -238,7 +238,8 @@ static const struct trace_stack *cut(const struct trace_scope *scope, const stru
 		CLEANUP(stack_path_free) struct stack_path path = { 0 };
 		stack_path_set(&path, stack);
 		for (size_t i = start->depth - 1; i < path.depth; i++)
-			part = intern_stack(root->interned, part, path.nodes[i]->frame);
+			part = intern_stack_node(root->interned, part, path.nodes[i]->frame,
+						 path.nodes[i]->is_inferred);
 	}
 	part = part ?: start ?: stack;
 	map_put(&root->cuts, stack->index, (void *)part);

@@ -74,8 +74,11 @@ static bool deliver(struct pass *pass, const struct trace_event *event, unsigned
 
 static void release_held(struct pass *pass, uint64_t until_ns)
 {
-	for (struct trace_event *event; (event = time_order_take(&pass->order, until_ns)); free(event))
+	for (struct trace_event *event; (event = time_order_take(&pass->order, until_ns)); free(event)) {
+		if (event->time_ns > until_ns && pass->scan->trace->async_callers.threads)
+			pass->scan->trace->async_callers.disorder_ns = event->time_ns + 1;
 		deliver(pass, event, IN_TIME_ORDER);
+	}
 }
 
 static int fail_as_changed(const struct pass *pass)
@@ -132,7 +135,7 @@ static void forget_metadata(void *context, struct nettrace_metadata *metadata)
 	trace_event_types_forget(metadata);
 }
 
-int trace_scan_run(const struct trace_scan *scan, struct error *err)
+static int run_pass(const struct trace_scan *scan, struct error *err)
 {
 	static const struct nettrace_handlers handlers = { .forget = forget_metadata,
 							   .event = scan_event,
@@ -160,4 +163,20 @@ int trace_scan_run(const struct trace_scan *scan, struct error *err)
 	scan->trace->classifier = (struct wait_classifier){ 0 };
 	buffer_free(&pass.payload);
 	return pass.result;
+}
+
+int trace_scan_run(const struct trace_scan *scan, struct error *err)
+{
+	if (!trace_infers_callers(scan->trace))
+		return run_pass(scan, err);
+	// A stack's callers depend on the task events before it.
+	CLEANUP(trace_scan_free) struct trace_scan ordered = { .trace = scan->trace, .scope = scan->scope };
+	trace_scan_add(&ordered, async_callers_listen(scan->trace));
+	for (size_t i = 0; i < scan->listener_count; i++) {
+		struct trace_listener listener = scan->listeners[i];
+		listener.takes_file_order = false;
+		listener.release = NULL;
+		trace_scan_add(&ordered, listener);
+	}
+	return run_pass(&ordered, err);
 }

@@ -14,6 +14,7 @@ struct scope_options {
 	const char *activity; // The name of a Start event, with or without its provider and "Start".
 	const char *root;     // A function's name, or a part of it.
 	bool benchmark;
+	bool physical; // Whoever opens the trace calls trace_keep_stacks_physical.
 };
 
 struct scope_stretch {

@@ -35,6 +35,8 @@ void trace_destroy(struct trace *trace)
 	trace_gaps_free(&trace->gaps);
 	activity_witnesses_free(&trace->witnesses);
 	request_index_free(&trace->request_index);
+	task_gaps_free(&trace->task_gaps);
+	stack_grafts_free(&trace->async_callers.grafts);
 	free(trace->switches);
 	trace_sampling_free(&trace->sampling);
 	trace_event_types_free(&trace->types);
@@ -85,6 +87,8 @@ static void learn_event(void *context, const struct nettrace_event *raw)
 		trace_gaps_learn(&trace->gaps, trace, &event);
 	else if (event.type->role == ROLE_SWITCHED_ON)
 		learn_switch(trace, &event);
+	else if (event.type->role == ROLE_TASK || event.type->role == ROLE_LOST)
+		task_gaps_learn(&trace->task_gaps, trace, &event);
 	// A runtime writes its rundown once the session has stopped, which can take seconds.
 	if (strcmp(event.type->provider, PROVIDER_RUNDOWN) != 0)
 		trace->contents.duration_ns = MAX(trace->contents.duration_ns, event.time_ns);
@@ -135,7 +139,7 @@ static int open_trace(const char *path, bool only_regular, struct trace **ret, s
 {
 	CLEANUP(trace_destroyp) struct trace *trace = xcalloc(1, sizeof(*trace));
 	trace->code.interned = trace->code.lines.interned = trace->tasks.interned = trace->types.interned =
-		trace->request_index.interned = &trace->interned;
+		trace->request_index.interned = trace->async_callers.grafts.interned = &trace->interned;
 	int rc = (only_regular ? trace_input_open_regular : trace_input_open)(&trace->file.input, path, err);
 	if (rc == 0)
 		rc = learn_file(trace, err);
@@ -156,6 +160,7 @@ static int open_trace(const char *path, bool only_regular, struct trace **ret, s
 	contents->type_count = trace->types.count;
 	trace_gaps_complete(&trace->gaps, trace, trace->file.input.name);
 	trace_sampling_complete(trace);
+	task_gaps_complete(&trace->task_gaps, trace);
 	request_index_complete(&trace->request_index, trace);
 	trace->request_index.requests.has_samples = trace->witnesses.sampled_processes.count;
 	*ret = TAKE(trace);
@@ -175,6 +180,11 @@ int trace_open_regular(const char *path, struct trace **ret, struct error *err)
 void trace_set_app_patterns(struct trace *trace, const struct app_code *patterns)
 {
 	app_code_take_patterns(&trace->interned.app_code, patterns);
+}
+
+void trace_keep_stacks_physical(struct trace *trace)
+{
+	trace->code.is_physical = true;
 }
 
 const struct trace_contents *trace_contents(const struct trace *trace)
@@ -228,15 +238,22 @@ const struct trace_stack *trace_stack_of(struct trace *trace, const struct trace
 	return trace_detailed_stack_of(trace, event, STACK_OF_FUNCTIONS);
 }
 
+const struct trace_stack *trace_thread_stack_of(struct trace *trace, const struct trace_event *event,
+						enum stack_detail detail)
+{
+	struct process_code *process = &trace->tasks.processes[event->thread->process->index]->code;
+	return detail == STACK_OF_FUNCTIONS ? trace_code_resolve(&trace->code, process, event)
+					    : trace_code_resolve_lines(&trace->code, process, event, detail);
+}
+
 const struct trace_stack *trace_detailed_stack_of(struct trace *trace, const struct trace_event *event,
 						  enum stack_detail detail)
 {
 	struct last_stack *last = &trace->last_stacks[detail];
 	if (!last->stack || last->ordinal != event->ordinal) {
-		struct process_code *process = &trace->tasks.processes[event->thread->process->index]->code;
-		last->stack = detail == STACK_OF_FUNCTIONS
-				      ? trace_code_resolve(&trace->code, process, event)
-				      : trace_code_resolve_lines(&trace->code, process, event, detail);
+		last->stack = trace_thread_stack_of(trace, event, detail);
+		if (trace->async_callers.threads)
+			last->stack = async_callers_apply(trace, event, last->stack, detail);
 		last->ordinal = event->ordinal;
 	}
 	return last->stack;

@@ -11,6 +11,7 @@
 #pragma once
 #include "base/buffer.h"
 #include "events/app_code.h"
+#include "events/async_frames.h"
 #include "events/event_description.h"
 #include "events/switched_on.h"
 #include "nettrace-reader/reader.h"
@@ -51,6 +52,10 @@ const char *frame_kind_name(enum frame_kind kind);
 // The root of a stack that does not reach its thread's start.
 #define MARKER_MODULE "rec-trace"
 #define MARKER_TRUNCATED "[truncated]"
+// The root of an async method whose callers the trace's task events do not give.
+#define MARKER_UNKNOWN_CALLER "[async caller unknown]"
+// Follows the name of an inferred frame, wherever a stack is shown.
+#define INFERRED_MARK " [async]"
 
 // A whole function, or one line or address in it. All processes share a function's frame: equal texts are the same
 // function.
@@ -69,6 +74,7 @@ struct trace_frame {
 	uint32_t type_size;		       // How much of the function is its type's name; 0 if unknown.
 	uint32_t first_line;		       // Of a .NET method whose lines the recorder kept; or 0.
 	bool is_state_machine;		       // Of an async method or an iterator.
+	uint8_t async_part;		       // An enum async_part.
 	const struct trace_frame *joined;      // What trace_join_functions found to stand for it, or NULL.
 	const struct trace_frame *whole;       // The function of a line or an address; NULL for a whole function.
 	const char *file;		       // As the compiler saw it; equal paths are one pointer. NULL if unknown.
@@ -145,7 +151,8 @@ struct trace_stack {
 	const struct trace_stack *caller; // NULL at the root.
 	const struct trace_frame *frame;  // The leaf.
 	uint32_t index;
-	uint32_t depth; // 1 at the root.
+	uint32_t depth : 31;  // 1 at the root.
+	bool is_inferred : 1; // An async caller, which was not on the thread's stack.
 };
 
 static inline const struct trace_frame *trace_stack_function(const struct trace_stack *stack)
@@ -235,6 +242,9 @@ DEFINE_CLEANUP(struct trace, trace_destroy)
 // Before any scan: the user's patterns, if there are any, say which assemblies are the app's.
 void trace_set_app_patterns(struct trace *trace, const struct app_code *patterns);
 
+// Before any scan: each stack is to be as its thread had it, and not the logical one of docs/async-stacks.md.
+void trace_keep_stacks_physical(struct trace *trace);
+
 const struct trace_contents *trace_contents(const struct trace *trace);
 // NULL if the header has no such key.
 const char *trace_header_value(const struct trace *trace, const char *key);
@@ -242,7 +252,9 @@ bool trace_has_role(const struct trace *trace, enum event_role role);
 
 // A copy that lives as long as the trace. Equal texts give one pointer.
 const char *trace_keep_text(struct trace *trace, const char *text);
-// The stack of an event that is being visited, with a frame for each function; NULL if it has none.
+// Whether stacks get async callers: the trace has the events of tasks, and its stacks are not kept physical.
+bool trace_infers_callers(const struct trace *trace);
+// The logical stack of an event that is being visited, with a frame for each function; NULL if it has none.
 const struct trace_stack *trace_stack_of(struct trace *trace, const struct trace_event *event);
 
 // What a stack has a frame for. Far more of the later kinds are distinct, so they are made only for those who ask.
@@ -256,6 +268,9 @@ enum stack_detail {
 
 const struct trace_stack *trace_detailed_stack_of(struct trace *trace, const struct trace_event *event,
 						  enum stack_detail detail);
+// The same without inferred callers, for what depends on the thread: its root, and what it is for.
+const struct trace_stack *trace_thread_stack_of(struct trace *trace, const struct trace_event *event,
+						enum stack_detail detail);
 
 // The function whose code a process had at that address and time.
 const struct trace_frame *trace_function_at(struct trace *trace, const struct trace_process *process, uint64_t address,

@@ -51,7 +51,7 @@ static bool repeats_unnamed_caller(const struct trace_stack *stack)
 
 static void grow_tree(struct tree *tree, const struct stack_sums *sums)
 {
-	CLEANUP(freep) const struct trace_frame **path = NULL; // From the leaf.
+	CLEANUP(freep) const struct trace_stack **path = NULL; // From the leaf.
 	size_t capacity = 0;
 	for (size_t i = 0; i < sums->count; i++) {
 		const struct stack_sum *row = &sums->rows[i];
@@ -59,7 +59,7 @@ static void grow_tree(struct tree *tree, const struct stack_sums *sums)
 		size_t depth = 0;
 		for (const struct trace_stack *at = row->stack; at; at = trace_stack_entry(at)->caller)
 			if (!repeats_unnamed_caller(at))
-				*ARRAY_PUSH(path, depth, capacity) = trace_stack_function(at);
+				*ARRAY_PUSH(path, depth, capacity) = at;
 		while (depth--)
 			node = child_of(tree, node, frame_names_of_function(&tree->names, path[depth]));
 		if (!row->stack)

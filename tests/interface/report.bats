@@ -109,6 +109,10 @@ setup() {
 		rec-trace events dotnet.nettrace --root RuntimeEvents.Throw --stacks --event Exception/Start --limit 1
 		rec-trace info samples.nettrace --root Split.Light --json | jq -c '[.samples, .scope.root]'
 		rec-trace report samples.nettrace --root Nowhere
+		rec-trace report samples.nettrace --root Split.Light --physical --tree
+		rec-trace info samples.nettrace --physical --json | jq .scope.physical
+		rec-trace events dotnet.nettrace --physical --stacks --event Exception/Start --limit 1
+		rec-trace convert samples.nettrace --physical --root Light --format folded -o -
 		rec-trace report samples.nettrace --benchmark
 		rec-trace info samples.nettrace --benchmark
 		rec-trace events samples.nettrace --benchmark

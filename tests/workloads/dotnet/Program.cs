@@ -51,6 +51,8 @@ static class Program
             case "hot": Hot.Run(ms: numbers[0]); break;
             case "hot-naps": Hot.WithNaps(ms: numbers[0]); break;
             case "workers": Pool.Occupy(workers: numbers[0]); break;
+            case "callers": Callers.Run(ms: numbers[0]); break;
+            case "warm-callers": Callers.WarmUp(ms: numbers[0]); break;
             case "interop": Interop.Run(ms: numbers[0]); break;
             case "methods": Emitted.Many(count: numbers[0]); break;
             case "churn": Emitted.Churn(count: numbers[0]); break;
