@@ -5,6 +5,7 @@
 #include "analysis/coverage.h"
 #include "analysis/function_choice.h"
 #include "analysis/line_profile.h"
+#include "analysis/live_report.h"
 #include "analysis/source_listing.h"
 #include "analysis/unnamed_work.h"
 #include "analysis/values.h"
@@ -30,6 +31,7 @@ struct report {
 	struct sample_profile profile;
 	struct category_report categories;
 	struct wait_report waits;
+	struct live_objects live;
 };
 
 // A row of any table. Which of the last three is set depends on the table.
@@ -327,6 +329,8 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	report->metric.starts_at_root = true;
 	if (rc == 0)
 		sample_profile_listen(&report->profile, scan, &report->metric);
+	if (rc == 0 && report->metric.kind == METRIC_LIVE)
+		live_report_listen(&report->live, scan);
 	struct metric again = report->metric;
 	again.findings = NULL;
 	again.starts_at_root = false; // The callers may tell the category.
@@ -346,6 +350,9 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 		coverage_explain_absence(scan, report->metric.needs, result);
 	put_findings(report, result);
 	wait_report_put(&report->waits, scan, &report->metric, report->profile.all.weight, result);
+	bool is_other_report = report->callers_of || report->callees_of || report->as_tree || report->source_name;
+	if (report->metric.kind == METRIC_LIVE)
+		live_report_put(&report->live, is_other_report ? 0 : row_limit(report), result);
 	if (report->by_category)
 		category_report_put(&report->categories, report->metric.unit, result);
 	if (report->callers_of || report->callees_of || report->as_tree)
@@ -366,6 +373,7 @@ static void release(void *state)
 {
 	category_report_free(&((struct report *)state)->categories);
 	sample_profile_free(&((struct report *)state)->profile);
+	live_objects_free(&((struct report *)state)->live);
 }
 
 static const struct analysis_parameter parameters[] = {

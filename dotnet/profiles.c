@@ -94,6 +94,13 @@ const struct recording_profile profiles[] = {
 		.providers = PROVIDER_RUNTIME ":0x80000000001:5",
 	},
 	{
+		// SESSION_OBJECTS has the rest.
+		.name = "leaks",
+		.description =
+			"Which sampled .NET objects stay alive through collections, with their allocating stacks",
+		.providers = PROVIDER_RUNTIME ":0x1:4",
+	},
+	{
 		.name = "benchmark",
 		.description = "CPU samples and BenchmarkDotNet's iterations, for --benchmark",
 		.providers = "BenchmarkDotNet.EngineEventSource:*:4",

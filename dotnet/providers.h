@@ -8,6 +8,7 @@
 #include "events/task_events.h"
 
 #define KEYWORD_ACTIVITY_IDS 0x80
+#define KEYWORD_ALLOCATION_SAMPLING UINT64_C(0x80000000000) // Of the runtime's provider.
 
 struct provider {
 	char *name;

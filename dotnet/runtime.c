@@ -98,6 +98,7 @@ static void start_end_deadline(struct dotnet_runtime *runtime, uint64_t now_ns)
 	if (runtime->end_ns)
 		return;
 	runtime->end_ns = now_ns + END_TIME_NS;
+	runtime->end_ns += runtime->sessions[SESSION_OBJECTS].state == SESSION_OFF ? 0 : SIDE_END_TIME_NS;
 	for (enum session_kind kind = SESSION_FIRST_SIDE; kind <= SESSION_TOTALS; kind++)
 		runtime->end_ns += runtime->sessions[kind].state == SESSION_OFF ? 0 : SIDE_END_TIME_NS;
 	runtime->latest_end_ns = now_ns + LONGEST_END_TIME_NS;
@@ -317,6 +318,12 @@ static void advance_requests(struct dotnet_runtime *runtime, uint64_t now_ns)
 		send_next_request(runtime, now_ns);
 }
 
+static uint64_t objects_due_ns(const struct dotnet_runtime *runtime)
+{
+	const struct dotnet_stream *stream = runtime->sessions[SESSION_OBJECTS].stream;
+	return stream ? stream_objects_due_ns(stream) : UINT64_MAX;
+}
+
 void runtime_advance(struct dotnet_runtime *runtime)
 {
 	uint64_t now_ns = clock_now_ns();
@@ -326,6 +333,8 @@ void runtime_advance(struct dotnet_runtime *runtime)
 		receive_reply(runtime, now_ns);
 	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
 		read_session(runtime, kind);
+	if (now_ns >= objects_due_ns(runtime))
+		stream_flush_objects(runtime->sessions[SESSION_OBJECTS].stream);
 	if (now_ns >= runtime->next_check_ns)
 		check_process(runtime, now_ns);
 	if (runtime->phase == PHASE_ACTIVE)
@@ -361,6 +370,7 @@ uint64_t runtime_due_ns(const struct dotnet_runtime *runtime)
 		runtime->totals_session.start_ns,
 		runtime->totals_session.reading_ns,
 		runtime_sides_due_ns(runtime),
+		objects_due_ns(runtime),
 	};
 	uint64_t due_ns = runtime->next_check_ns;
 	for (size_t i = 0; i < ARRAY_SIZE(times_ns); i++)
@@ -384,6 +394,7 @@ struct dotnet_runtime *runtime_create(struct runtime_shared *shared, const struc
 			.clock_offset_ns = clock_offset_ns(process->pid),
 			.queue = shared->queue,
 			.layouts = shared->layouts,
+			.types = shared->settings->types,
 		},
 		.request.fd = -1,
 		.map_files.folder_fd = -1,

@@ -41,7 +41,8 @@ bool runtime_is_set_up(const struct dotnet_runtime *runtime)
 		if (should_start(runtime, kind) && !runtime->sides[kind - SESSION_FIRST_SIDE].is_paused)
 			return false;
 	return runtime->identified && !runtime->maybe_gone && !should_start(runtime, SESSION_NAMES) &&
-	       !should_start(runtime, SESSION_EVENTS) && !should_start(runtime, SESSION_BACKUP);
+	       !should_start(runtime, SESSION_OBJECTS) && !should_start(runtime, SESSION_EVENTS) &&
+	       !should_start(runtime, SESSION_BACKUP);
 }
 
 static struct runtime_step next_closing_step(struct dotnet_runtime *runtime)
@@ -79,6 +80,8 @@ struct runtime_step runtime_next_step(struct dotnet_runtime *runtime, uint64_t n
 		return (struct runtime_step){ STEP_START_SESSION, SESSION_EVENTS };
 	if (should_start(runtime, SESSION_BACKUP))
 		return (struct runtime_step){ STEP_START_SESSION, SESSION_BACKUP };
+	if (should_start(runtime, SESSION_OBJECTS))
+		return (struct runtime_step){ STEP_START_SESSION, SESSION_OBJECTS };
 	for (enum session_kind kind = SESSION_FIRST_SIDE; kind <= SESSION_LAST_SIDE; kind++) {
 		const struct side_schedule *schedule = &runtime->sides[kind - SESSION_FIRST_SIDE].schedule;
 		if (is_running(runtime, kind) && schedule->wants_stop)
@@ -188,7 +191,8 @@ static bool encode_start(struct dotnet_runtime *runtime, enum session_kind kind,
 {
 	const struct runtime_shared *shared = runtime->shared;
 	// Every names session follows this decision, even one that stands in for a perf map later on.
-	runtime->source.hide_method_loads = (shared->settings->jit_symbols != JIT_SYMBOLS_NONE || has_sides(runtime)) &&
+	runtime->source.hide_method_loads = (shared->settings->jit_symbols != JIT_SYMBOLS_NONE || has_sides(runtime) ||
+					     runtime->wants[SESSION_OBJECTS]) &&
 					    session_would_gain_method_loads(shared->settings->providers);
 	runtime->source.hide_details = side_sessions_hide_details(shared->settings->providers);
 	size_t free_bytes = buffer_free_memory(shared->jobs, runtime->process.pid);
@@ -322,6 +326,7 @@ static void plan_sessions(struct dotnet_runtime *runtime, unsigned reported_vers
 		return;
 	plan_counters(runtime);
 	runtime->wants[SESSION_EVENTS] = true;
+	runtime->wants[SESSION_OBJECTS] = provider_list_has_profile(runtime->shared->settings->providers, "leaks");
 	for (size_t side = 0; runtime->shared->settings->sides && side < SIDE_COUNT; side++)
 		runtime->wants[SESSION_FIRST_SIDE + side] = runtime->shared->settings->sides[side].count;
 	runtime->uses_user_events = runtime->command == IPC_COLLECT_5 && runtime->shared->user_events;
@@ -381,8 +386,9 @@ static struct dotnet_stream *open_stream(struct dotnet_runtime *runtime, enum se
 		runtime->command == IPC_COLLECT_2 && runtime->major_version < FIRST_WITH_COMPACT_STACKS;
 	enum stream_content content = kind == SESSION_EVENTS || kind == SESSION_TOTALS || session_is_side(kind)
 					      ? STREAM_EVENTS
-				      : kind == SESSION_BACKUP ? STREAM_BACKUP
-							       : STREAM_NAMES;
+				      : kind == SESSION_OBJECTS ? STREAM_OBJECTS
+				      : kind == SESSION_BACKUP	? STREAM_BACKUP
+								: STREAM_NAMES;
 	return stream_create(content, &runtime->source, runtime->request.sent_ns, runtime->asked_buffer);
 }
 

@@ -4,12 +4,16 @@
 #include <sys/socket.h>
 
 #include "dotnet/event_layouts.h"
+#include "dotnet/object_follower.h"
 #include "events/method_events.h"
 #include "events/request_events.h"
+#include "nettrace-format/runtime_events.h"
 
+#define KEYWORD_GC 0x1
 #define KEYWORD_LOADER 0x8
 #define KEYWORD_JIT 0x10
 #define KEYWORD_IL_MAPS 0x20000
+#define KEYWORD_SURVIVAL 0x400000
 #define KEYWORDS_NAMES (KEYWORD_LOADER | KEYWORD_JIT | KEYWORD_IL_MAPS)
 #define KEYWORDS_EVENT_SOURCE UINT64_C(0xF00000000000)
 #define NAMES_BUFFER_MB 32
@@ -58,6 +62,11 @@ static int encode_events(struct buffer *out, const struct session_options *optio
 			.event_id_count = is_runtime_provider(provider) ? hidden_end - first_hidden : 0,
 			.tracepoint = options->user_events ? user_events_name(options->user_events, i) : NULL,
 		};
+		// While any session takes AllocationSampled, none gets AllocationTick.
+		if (is_runtime_provider(provider) && provider->keywords & KEYWORD_GC &&
+		    (!provider->level || provider->level == EVENT_LEVEL_VERBOSE) &&
+		    provider_list_has_profile(wanted, "leaks"))
+			providers[i].keywords |= KEYWORD_ALLOCATION_SAMPLING;
 	}
 	struct ipc_session session = {
 		.user_events = options->user_events != NULL,
@@ -90,6 +99,24 @@ static int encode_side(struct buffer *out, const struct session_options *options
 		.stacks = !options->lacks_stacks,
 		.providers = providers,
 		.provider_count = wanted->count,
+	};
+	return ipc_encode_collect(out, options->command, &session);
+}
+
+// Where there is AllocationSampled, the verbose level would only add work.
+static int encode_objects(struct buffer *out, const struct session_options *options)
+{
+	static const uint32_t ids[] = { FOLLOWED_EVENT_IDS };
+	struct ipc_provider provider = {
+		.name = PROVIDER_RUNTIME,
+		.keywords = KEYWORD_GC | KEYWORD_SURVIVAL | KEYWORD_ALLOCATION_SAMPLING,
+		.level = options->command == IPC_COLLECT_5 ? EVENT_LEVEL_INFORMATIONAL : EVENT_LEVEL_VERBOSE,
+		.only_listed = true,
+		.event_ids = ids,
+		.event_id_count = ARRAY_SIZE(ids),
+	};
+	struct ipc_session session = {
+		.buffer_mb = options->buffer_mb, .stacks = true, .providers = &provider, .provider_count = 1
 	};
 	return ipc_encode_collect(out, options->command, &session);
 }
@@ -143,7 +170,7 @@ static int encode_counters(struct buffer *out, const struct session_options *opt
 
 unsigned session_wanted_mb(enum session_kind kind, const struct dotnet_settings *settings, unsigned thread_count)
 {
-	if (kind == SESSION_EVENTS || kind == SESSION_BACKUP || session_is_side(kind))
+	if (kind == SESSION_EVENTS || kind == SESSION_BACKUP || kind == SESSION_OBJECTS || session_is_side(kind))
 		return settings->buffer_mb ?: buffer_mb_for_threads(thread_count);
 	return kind == SESSION_RUNDOWN ? RUNDOWN_BUFFER_MB : NAMES_BUFFER_MB;
 }
@@ -154,6 +181,8 @@ int session_encode_start(struct buffer *out, const struct session_options *optio
 		return encode_events(out, options);
 	if (session_is_side(options->kind))
 		return encode_side(out, options);
+	if (options->kind == SESSION_OBJECTS)
+		return encode_objects(out, options);
 	if (options->kind == SESSION_REFRESH)
 		return encode_refresh(out, options);
 	if (options->kind == SESSION_INTERVAL || options->kind == SESSION_TOTALS)

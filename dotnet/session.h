@@ -6,8 +6,9 @@
 
 // In the order in which they are stopped.
 enum session_kind {
-	SESSION_EVENTS, // The user's providers.
-	SESSION_BACKUP, // The same through a stream, for what user_events drops.
+	SESSION_OBJECTS, // For --profile leaks. Stopping the next one ends the work of its keywords.
+	SESSION_EVENTS,	 // The user's providers.
+	SESSION_BACKUP,	 // The same through a stream, for what user_events drops.
 	SESSION_FIRST_SIDE,
 	SESSION_LAST_SIDE = SESSION_FIRST_SIDE + SIDE_COUNT - 1,
 	SESSION_TOTALS, // ASP.NET Core's counters, which tell how many requests a pause misses.

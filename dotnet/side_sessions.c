@@ -12,7 +12,6 @@
 #define EVENT_ALLOCATION_SAMPLED 303
 // Each change to the provider's sessions repeats what these do: a collection, and a list of all methods.
 #define KEYWORDS_THAT_ACT UINT64_C(0x8000c0)
-#define KEYWORD_ALLOCATION_SAMPLING UINT64_C(0x80000000000)
 #define LONGEST_PAUSE_NS (10 * NS_PER_S)
 #define LONGEST_WINDOW_NS (2 * NS_PER_S)
 #define SHORTEST_READING_NS (50 * NS_PER_MS)

@@ -3,6 +3,7 @@
 #include "base/memory_budget.h"
 #include "dotnet/backup_filter.h"
 #include "dotnet/buffer_gauge.h"
+#include "dotnet/object_stream.h"
 #include "dotnet/request_ages.h"
 #include "events/method_events.h"
 #include "linux/clock.h"
@@ -12,17 +13,18 @@
 
 #define CONTENTION_START_SIZE 27
 #define PROVIDER_EVENT_PIPE "Microsoft-DotNETCore-EventPipe" // Describes the stream itself.
-#define RUNTIME_FRAME_LIMIT 100
 // Of DiagnosticSource, whose events have no fixed ids. Only requests use these.
 #define REQUEST_START "RecursiveActivity1Start"
 #define REQUEST_STOP "RecursiveActivity1Stop"
 #define QUIET_NS NS_PER_S
+#define OBJECTS_QUIET_NS (400 * NS_PER_MS)
 #define HEAVY_BYTES (1 << 20)
 #define HEAVY_LAG_NS (500 * NS_PER_MS)
 
 enum row_use {
 	ROW_IGNORED,
 	ROW_EVENT,
+	ROW_OBJECTS,
 	ROW_METHOD_LOADED,
 	ROW_METHOD_UNLOADED,
 	ROW_METHOD_EXISTING,
@@ -47,6 +49,7 @@ struct dotnet_stream {
 	uint64_t complete_ns;
 	const struct side_profile *side; // Or NULL.
 	struct request_ages *ages;	 // Or NULL.
+	struct object_stream *objects;	 // Or NULL.
 	uint64_t kept_from_ns, kept_until_ns;
 	uint64_t event_count, newest_event_ns;
 
@@ -70,6 +73,8 @@ static enum row_use use_for_events(const struct dotnet_stream *stream, const str
 {
 	if (strcmp(schema->provider, PROVIDER_EVENT_PIPE) == 0)
 		return ROW_IGNORED;
+	if (stream->objects)
+		return object_stream_wants(schema) ? ROW_OBJECTS : ROW_IGNORED;
 	if (stream->side) {
 		const uint32_t *ids = stream->side->event_ids;
 		return !ids[0] || schema->id == ids[0] || (ids[1] && schema->id == ids[1]) ? ROW_EVENT : ROW_IGNORED;
@@ -107,6 +112,9 @@ static void on_header(void *context, const struct nettrace_file_header *header)
 {
 	struct dotnet_stream *stream = context;
 	stream->header = header;
+	if (stream->content == STREAM_OBJECTS && !stream->objects)
+		stream->objects =
+			object_stream_create(stream->source, header->pointer_size, &stream->lost[LOST_IN_RECORDER]);
 }
 
 static void on_metadata(void *context, struct nettrace_metadata *metadata)
@@ -141,8 +149,10 @@ static void on_lost(void *context, uint64_t ticks, uint64_t count)
 	}
 	stream->dropped_count += count;
 	stream->dropped_ns = MAX(stream->dropped_ns, time_of(stream, ticks));
-	if (stream->content == STREAM_EVENTS)
+	if (stream->content != STREAM_BACKUP)
 		stream->lost[LOST_IN_RUNTIME] += count;
+	if (stream->objects)
+		object_stream_lose(stream->objects, time_of(stream, ticks));
 }
 
 // The runtime drops an event if it is too large, or if the buffer is full.
@@ -295,6 +305,9 @@ static void on_event(void *context, const struct nettrace_event *event)
 			request_ages_add(stream->ages, event->activity_id, row->starts_request,
 					 time_of(stream, event->ticks));
 		break;
+	case ROW_OBJECTS:
+		object_stream_add(stream->objects, event, time_of(stream, event->ticks));
+		break;
 	case ROW_IL_MAP_LOADED:
 	case ROW_IL_MAP_EXISTING:
 		if (!put_il_map(stream, row->use, event))
@@ -373,6 +386,8 @@ void stream_destroy(struct dotnet_stream *stream)
 {
 	if (!stream)
 		return;
+	// A process that exits may be gone by the time that its last bytes are read.
+	object_stream_destroy(stream->objects, stream->fed_ns - MIN(stream->fed_ns, OBJECTS_QUIET_NS));
 	// If it broke off, the events that filled the buffer may never have come.
 	if (stream_has_ended(stream) || stream->gauge.full_until_ns)
 		explain_drops(stream);
@@ -408,6 +423,17 @@ void stream_report_if_quiet(struct dotnet_stream *stream, uint64_t now_ns)
 		return;
 	explain_drops(stream);
 	report_losses(stream);
+}
+
+uint64_t stream_objects_due_ns(const struct dotnet_stream *stream)
+{
+	return stream->objects && object_stream_holds_events(stream->objects) ? stream->fed_ns + OBJECTS_QUIET_NS
+									      : UINT64_MAX;
+}
+
+void stream_flush_objects(struct dotnet_stream *stream)
+{
+	object_stream_flush(stream->objects);
 }
 
 struct stream_progress stream_progress(const struct dotnet_stream *stream)

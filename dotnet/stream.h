@@ -5,12 +5,15 @@
 #include "dotnet/runtime_gaps.h"
 #include "dotnet/thread_ids.h"
 
+#define RUNTIME_FRAME_LIMIT 100
+
 struct dotnet_stream;
 
 enum stream_content {
-	STREAM_EVENTS, // What the user asked for.
-	STREAM_BACKUP, // The same, beside user_events.
-	STREAM_NAMES,  // Methods and modules, live or from a rundown.
+	STREAM_EVENTS,	// What the user asked for.
+	STREAM_BACKUP,	// The same, beside user_events.
+	STREAM_OBJECTS, // What object_follower.h needs.
+	STREAM_NAMES,	// Methods and modules, live or from a rundown.
 };
 
 // The process that a stream comes from, and where its messages go.
@@ -27,6 +30,7 @@ struct stream_source {
 	bool names_lost;	// Set when a method or module was dropped, by the runtime or for want of room.
 	struct dotnet_queue *queue;
 	struct event_layouts *layouts;
+	struct event_types *types;
 };
 
 // Borrows source. The session was asked for at asked_ns, with that buffer.
@@ -46,6 +50,10 @@ MUST_CHECK int stream_feed(struct dotnet_stream *stream, const void *bytes, size
 bool stream_has_ended(const struct dotnet_stream *stream);
 // Reports the losses that it holds, if it has been quiet for so long that nothing more will be learnt of their cause.
 void stream_report_if_quiet(struct dotnet_stream *stream, uint64_t now_ns);
+
+// When a STREAM_OBJECTS has been quiet for long enough that the events which it holds are in order; or UINT64_MAX.
+uint64_t stream_objects_due_ns(const struct dotnet_stream *stream);
+void stream_flush_objects(struct dotnet_stream *stream);
 
 // For the side session of requests: whether it is too young to hold the slower ones whole.
 bool stream_has_slow_requests(const struct dotnet_stream *stream);

@@ -170,6 +170,11 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"restarted with a smaller buffer. Raise the limit, or record fewer events.",
 		.is_uncounted = true,
 	},
+	[GAP_OBJECTS_NOT_FOLLOWED] = {
+		"objects-not-followed", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Sampled objects of {processes} could not be followed, since events were lost or memory was short. A "
+		"leak may seem smaller than it is. Give a larger --buffersize, or the recorder more memory.",
+	},
 	[GAP_EVENTS_TOO_LARGE] = {
 		"events-too-large", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"Events were lost in {processes} because they were over 64 KB, the most that a .NET runtime sends "

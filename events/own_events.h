@@ -30,6 +30,9 @@ enum own_event_id {
 	OWN_IO_TOTALS,
 	OWN_LOCK_OWNER,
 	OWN_ATTACHED,
+	OWN_LIVE_OBJECT = 30,
+	OWN_LIVE_CHECK,
+	OWN_STATIC_FIELD,
 };
 
 // With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.

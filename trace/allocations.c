@@ -1,10 +1,8 @@
 #include "trace/allocations.h"
 
-#include <math.h>
-
+#include "events/allocation_events.h"
 #include "nettrace-reader/event_text.h"
 
-#define SAMPLING_MEAN_BYTES 102400.0
 #define MAX_BYTES (UINT64_C(1) << 52)
 
 static uint64_t size_field(const struct trace_event *event, const char *name, uint64_t fallback)
@@ -17,9 +15,7 @@ bool trace_allocation_bytes(const struct trace_event *event, bool *has_samples, 
 {
 	if (event->type->role == ROLE_ALLOCATION_SAMPLED) {
 		*has_samples = true;
-		// Each byte has the same chance of being sampled. An object stands for its size over its chance.
-		double size = size_field(event, "ObjectSize", 0) ?: 1;
-		*ret = size / -expm1(-size / SAMPLING_MEAN_BYTES);
+		*ret = allocation_sample_bytes(size_field(event, "ObjectSize", 0));
 		return true;
 	}
 	struct cursor oldest_layout = event->payload;

@@ -19,6 +19,8 @@ static const struct metric_info metrics[] = {
 	[METRIC_RETHROWS] = { "rethrows", UNIT_COUNT, NEED_EXCEPTIONS, metric_source_exceptions, .title = "Rethrows" },
 	[METRIC_AWAIT] = { "await", UNIT_NANOSECONDS, NEED_AWAITS, metric_source_await, "Time awaiting",
 			   .samples = "awaits" },
+	[METRIC_LIVE] = { "live", UNIT_BYTES, NEED_LIVE_OBJECTS, metric_source_live, "Allocated and still alive",
+			  "samples", .is_sampled = true },
 	[METRIC_EVENT] = { .unit = UNIT_COUNT, .source = metric_source_event },
 };
 

@@ -18,7 +18,7 @@ struct metric_feed {
 // Each metric has one, in its row of the table in metric.c. It copies the feed into a state of its own, and sets the
 // listener's visit, context and release. The listener comes with the roles of the metric's first need, and in the order
 // that the metric asks for.
-metric_source metric_source_cpu, metric_source_off_cpu, metric_source_wait, metric_source_alloc,
+metric_source metric_source_cpu, metric_source_off_cpu, metric_source_wait, metric_source_alloc, metric_source_live,
 	metric_source_exceptions, metric_source_contention, metric_source_event;
 
 metric_source metric_source_await;

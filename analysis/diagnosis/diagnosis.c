@@ -20,6 +20,7 @@ const char *finding_kind_name(enum finding_kind kind)
 		[FINDING_MANY_CALLS] = "many-calls",
 		[FINDING_DISK] = "disk",
 		[FINDING_JIT] = "jit",
+		[FINDING_LEAK] = "leak",
 	};
 	return names[kind];
 }

@@ -16,6 +16,7 @@
 	RULE(dependency) \
 	RULE(many_calls) \
 	RULE(disk) \
+	RULE(leak) \
 	// Each is NAME_rule, in NAME_rule.c.
 // clang-format on
 

@@ -36,6 +36,7 @@ enum stack_flags {
 enum stack_holder {
 	HOLDER_CACHE,
 	HOLDER_HISTORY,
+	HOLDER_OBJECTS,
 	HOLDER_COUNT,
 };
 

@@ -6,6 +6,7 @@
 #include "linux/clock.h"
 #include "record/flight/dump.h"
 #include "record/flight/hold_off.h"
+#include "record/flight/kept_objects.h"
 #include "record/flight/open_requests.h"
 #include "record/flight/watch.h"
 
@@ -36,6 +37,7 @@ struct flight {
 	struct watch *watch;
 	struct history history;
 	struct open_requests open_requests;
+	struct kept_objects kept_objects;
 	uint64_t from_ns, to_ns; // The history is complete between these.
 
 	// These are separate, so that SIGUSR2 neither waits for --after nor cuts it short.
@@ -135,6 +137,7 @@ static void trim(struct flight *flight, uint64_t end_ns)
 			gaps_add(&flight->summary->gaps, &(struct gap){ .kind = GAP_RING_SHORTENED });
 		flight->from_ns = MAX(flight->from_ns, oldest->time_ns);
 		open_requests_pass(&flight->open_requests, oldest);
+		kept_objects_pass(&flight->kept_objects, oldest);
 		history_drop_oldest(history);
 	}
 }
@@ -152,6 +155,7 @@ static void begin_dump(struct flight *flight, const struct dump_request *request
 	dump_begin(&flight->dump, trace_writer_create_later(context, &settings, flight->summary->path, naming),
 		   &context->interrupts, &flight->history, end_ns, request->reason);
 	open_requests_restate(&flight->open_requests, flight->dump.writer, settings.start_ns, &flight->summary->gaps);
+	kept_objects_restate(&flight->kept_objects, flight->dump.writer, settings.start_ns);
 	if (flight->manual.due_ns <= end_ns)
 		free(TAKE(flight->manual.reason));
 	if (flight->triggered.reason && flight->triggered.due_ns <= end_ns) {
@@ -274,6 +278,7 @@ static void destroy(struct output *output)
 		end_dump(flight);
 	history_free(&flight->history);
 	open_requests_free(&flight->open_requests);
+	kept_objects_free(&flight->kept_objects);
 	watch_destroy(flight->watch);
 	free(flight->triggered.reason);
 	free(flight->manual.reason);

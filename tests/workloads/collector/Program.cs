@@ -42,6 +42,10 @@ static class Program
             case "background": Background(count); break;
             case "regex": CompileRegexes(count); break;
             case "expression": CompileExpressions(count); break;
+            case "leak": Leaks.Run(megabytes: count); break;
+            case "release": Leaks.Release(); break;
+            case "orders": Collector.Cache.Add(count); break;
+            case "pages": Archive.Add(count); break;
             case "sleep": Thread.Sleep(count); break;
             default: throw new ArgumentException($"unknown verb {words[0]}");
         }
@@ -50,7 +54,7 @@ static class Program
             $"\"collections\":[{GC.CollectionCount(0)},{GC.CollectionCount(1)},{GC.CollectionCount(2)}]," +
             $"\"pauseMs\":{GC.GetTotalPauseDuration().TotalMilliseconds},\"allocatedBytes\":{GC.GetTotalAllocatedBytes()}," +
             $"\"heapBytes\":{last.HeapSizeBytes},\"methods\":{JitInfo.GetCompiledMethodCount()}," +
-            $"\"jitMs\":{JitInfo.GetCompilationTime().TotalMilliseconds}}}");
+            $"\"leaked\":{Leaks.Json},\"jitMs\":{JitInfo.GetCompilationTime().TotalMilliseconds}}}");
     }
 
     // Each object lives until the cache has turned over, so every collection has survivors to move.

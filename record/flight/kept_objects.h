@@ -1,0 +1,14 @@
+// The objects of --profile leaks whose event has left the ring, and whose end has not. Each dump begins by restating
+// them. A zeroed struct is empty.
+#pragma once
+#include "record/sinks/trace_writer.h"
+
+struct kept_objects {
+	struct map by_process;
+	size_t bytes;
+};
+
+// For each event, as it leaves the ring.
+void kept_objects_pass(struct kept_objects *kept, const struct event *event);
+void kept_objects_restate(const struct kept_objects *kept, struct trace_writer *writer, uint64_t time_ns);
+void kept_objects_free(struct kept_objects *kept);
