@@ -125,8 +125,8 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	for (const struct diagnosis_rule *const *rule = diagnosis_rules; *rule; rule++)
 		run_rule(diagnose, *rule, &diagnosis);
 	warn_of_silent_runtimes(&diagnosis, result);
-	const char *note =
-		trace_sampling_note(scan->trace, NEED_REQUESTS | NEED_EXCEPTIONS | NEED_ALLOCATIONS, scan->scope);
+	const char *note = trace_sampling_note(
+		scan->trace, NEED_REQUESTS | NEED_EXCEPTIONS | NEED_ALLOCATIONS | NEED_AWAITS, scan->scope);
 	if (note && !diagnose->is_brief) // A recording's summary has it among its notes.
 		result_warn(result, VALUE_TEXT(note));
 	trace_join_functions(scan->trace);

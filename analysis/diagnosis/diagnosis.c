@@ -16,6 +16,7 @@ const char *finding_kind_name(enum finding_kind kind)
 		[FINDING_LOCK] = "lock",
 		[FINDING_DEADLOCK] = "deadlock",
 		[FINDING_THREAD_POOL] = "thread-pool",
+		[FINDING_AWAIT] = "await",
 		[FINDING_DEPENDENCY] = "dependency",
 		[FINDING_MANY_CALLS] = "many-calls",
 		[FINDING_DISK] = "disk",
@@ -94,6 +95,22 @@ void diagnosis_not_checked(struct diagnosis *diagnosis, struct result_value reas
 	struct result_value *row = result_put(diagnosis->not_checked, NULL, VALUE_RECORD);
 	result_put(row, "kind", VALUE_TEXT(finding_kind_name(diagnosis->kind)));
 	result_put(row, "reason", reason);
+}
+
+void diagnosis_needs_profile(struct diagnosis *diagnosis, const char *reason, const char *profile)
+{
+	const struct process_use *process, *managed = NULL;
+	size_t count = 0;
+	MAP_FOR_EACH(process, &diagnosis->use->processes) {
+		managed = process->is_managed ? process : managed;
+		count += process->is_managed;
+	}
+	struct result_value pid = count == 1 ? VALUE_INTEGER(managed->work.pid) : VALUE_TEXT("PID");
+	diagnosis_not_checked(diagnosis,
+			      SENTENCE("{} Record it next: sudo rec-trace --profile {} --pid {} --duration 10s",
+				       VALUE_TEXT(reason), VALUE_TEXT(profile), pid));
+	diagnosis->kinds_beyond_triage |= FINDING_BIT(diagnosis->kind);
+	diagnosis->next_recording = diagnosis->not_checked->items[diagnosis->not_checked->item_count - 1];
 }
 
 size_t diagnosis_keep_first(struct diagnosis *diagnosis, size_t count)

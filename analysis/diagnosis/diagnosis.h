@@ -7,10 +7,11 @@ struct diagnosis {
 	const struct trace_scan *scan;
 	const struct thread_use *use;
 	enum finding_kind kind; // Of the rule that is running.
-	uint32_t checked_kinds;
+	uint32_t checked_kinds, kinds_beyond_triage;
 	struct finding **findings;
 	size_t finding_count, finding_capacity;
-	struct result_value *not_checked; // A list in the result.
+	struct result_value *not_checked;	   // A list in the result.
+	const struct result_value *next_recording; // Its row that names another profile, or NULL.
 };
 
 // Drops the other findings, and returns how many are left.

@@ -155,6 +155,9 @@ static void show_coverage(const struct diagnosis *diagnosis, bool is_brief, stru
 		return;
 	if (is_brief) {
 		result_show_line(result, SENTENCE("Not checked: {}", *unchecked));
+		bool is_explained = diagnosis->finding_count && diagnosis->findings[0]->is_high;
+		if (diagnosis->next_recording && !is_explained)
+			result_show_line(result, *result_get(diagnosis->next_recording, "reason"));
 		return;
 	}
 	result_show_line(result, VALUE_TEXT("Not checked:"));
@@ -162,8 +165,9 @@ static void show_coverage(const struct diagnosis *diagnosis, bool is_brief, stru
 		const struct result_value *row = diagnosis->not_checked->items[i];
 		result_show_line(result, SENTENCE("   {}: {}", *result_get(row, "kind"), *result_get(row, "reason")));
 	}
-	result_show_line(result,
-			 VALUE_TEXT("A recording with --profile triage, as root, holds what each check needs."));
+	if (diagnosis->not_checked->item_count > (size_t)__builtin_popcount(diagnosis->kinds_beyond_triage))
+		result_show_line(result, VALUE_TEXT("A recording with --profile triage, as root, holds what each check "
+						    "but await needs."));
 }
 
 void findings_put(const struct diagnosis *diagnosis, bool is_brief, struct result_value *findings,

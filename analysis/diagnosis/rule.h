@@ -20,6 +20,7 @@ enum finding_kind {
 	FINDING_LOCK,
 	FINDING_DEADLOCK,
 	FINDING_THREAD_POOL,
+	FINDING_AWAIT,
 	FINDING_DEPENDENCY,
 	FINDING_MANY_CALLS,
 	FINDING_DISK,
@@ -111,3 +112,5 @@ void finding_set_next_recording(struct finding *finding, const char *profile);
 bool diagnosis_require(struct diagnosis *diagnosis, unsigned needs);
 // Says that the rule could not tell, with the cause and the remedy in whole sentences.
 void diagnosis_not_checked(struct diagnosis *diagnosis, struct result_value reason);
+// The same for a rule whose events --profile triage does not record. The texts are borrowed.
+void diagnosis_needs_profile(struct diagnosis *diagnosis, const char *reason, const char *profile);

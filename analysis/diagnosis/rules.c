@@ -12,6 +12,7 @@
 	RULE(lock) \
 	RULE(deadlock) \
 	RULE(thread_pool) \
+	RULE(await) \
 	RULE(exceptions) \
 	RULE(dependency) \
 	RULE(many_calls) \

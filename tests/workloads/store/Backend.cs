@@ -29,4 +29,21 @@ static class Backend
             size += (await Client.GetStringAsync($"/items/{item}?ms=2")).Length; // guilty: many-calls
         return size;
     }
+
+    static readonly SemaphoreSlim Printer = new(1);
+
+    public static async Task<int> PrintLabelAsync(int id)
+    {
+        await Printer.WaitAsync(); // guilty: await
+        try
+        {
+            if (Incidents.Has("await"))
+                await Task.Delay(30);
+            return id;
+        }
+        finally
+        {
+            Printer.Release();
+        }
+    }
 }

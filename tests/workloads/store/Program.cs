@@ -44,6 +44,7 @@ Map("exports", Documents.Export);
 MapAsync("prices", Backend.PriceAsync);
 MapAsync("shipping", Backend.ShippingAsync);
 MapAsync("orders", Backend.OrderAsync);
+MapAsync("labels", Backend.PrintLabelAsync);
 await app.StartAsync();
 
 async Task DoJobs(string page, long endMs)
