@@ -116,6 +116,13 @@ static const struct analysis await_stats_analysis = {
 	.release = release,
 };
 
+static double mean_waiters(const struct trace_scan *scan, const struct await_site *site)
+{
+	uint64_t duration_ns = trace_scope_duration_ns(scan->scope, scan->trace);
+	uint64_t unseen_ns = site->process->attached_ns - MIN(site->process->attached_ns, scan->scope->from_ns);
+	return (double)site->waited_ns / MAX(duration_ns - MIN(unseen_ns, duration_ns), 1);
+}
+
 static bool takes_turns(const struct await_stats *stats, const struct await_site *site)
 {
 	const struct await_site *whole =
@@ -185,19 +192,18 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 		return;
 	}
 	const struct await_stats *stats = inputs[0]->state;
-	double duration_ns = MAX(trace_scope_duration_ns(scan->scope, scan->trace), 1);
 	CLEANUP(freep) struct await_site *sites = xcalloc(stats->lines.count + 1, sizeof(*sites));
 	CLEANUP(freep) unsigned *counts = xcalloc(trace_contents(scan->trace)->process_count + 1, sizeof(*counts));
 	size_t count = 0;
 	const struct await_site *site;
 	MAP_FOR_EACH(site, &stats->lines)
-		if (site->waited_ns >= MAX(LEAST_NS, duration_ns * LEAST_WAITERS) &&
+		if (site->waited_ns >= LEAST_NS && mean_waiters(scan, site) >= LEAST_WAITERS &&
 		    (site->kind == AWAIT_FULL_CHANNEL || takes_turns(stats, site) || piles_up(site)))
 			sites[count++] = *site;
 	qsort(sites, count, sizeof(*sites), compare_sites);
 	for (site = sites; site < sites + count; site++)
 		if (counts[site->process->index]++ < MAX_AWAIT_FINDINGS)
-			add_finding(diagnosis, stats, site, site->waited_ns / duration_ns);
+			add_finding(diagnosis, stats, site, mean_waiters(scan, site));
 }
 
 const struct diagnosis_rule await_rule = { FINDING_AWAIT, { { &await_stats_analysis, .is_optional = true } }, check };

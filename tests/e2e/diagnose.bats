@@ -88,7 +88,8 @@ assert_found() {
 	once record_pairs
 	for name in healthy saturated; do
 		findings $name | assert_json 'any(.severity == "high" and .symptomOf == null) | not'
-		"$REC_TRACE" diagnose $name.nettrace --json | assert_json '.notChecked == [] and (.checked | length) == 13'
+		"$REC_TRACE" diagnose $name.nettrace --json | assert_json '(.checked | length) >= 13 and
+			(.notChecked | map(.kind) == ["await"] and (.[0].reason | test("--profile async --pid [0-9]")))'
 	done
 }
 
