@@ -110,7 +110,8 @@ void diagnosis_needs_profile(struct diagnosis *diagnosis, const char *reason, co
 			      SENTENCE("{} Record it next: sudo rec-trace --profile {} --pid {} --duration 10s",
 				       VALUE_TEXT(reason), VALUE_TEXT(profile), pid));
 	diagnosis->kinds_beyond_triage |= FINDING_BIT(diagnosis->kind);
-	diagnosis->next_recording = diagnosis->not_checked->items[diagnosis->not_checked->item_count - 1];
+	if (count)
+		diagnosis->next_recording = diagnosis->not_checked->items[diagnosis->not_checked->item_count - 1];
 }
 
 size_t diagnosis_keep_first(struct diagnosis *diagnosis, size_t count)
