@@ -63,7 +63,8 @@ void coverage_put(const struct trace *trace, struct result *result)
 void coverage_explain_absence(const struct trace_scan *scan, unsigned needs, struct result *result)
 {
 	struct result_value events = VALUE_TEXT(trace_need_info(needs)->events);
-	const char *sampling_note = trace_sampling_note(scan->trace, needs, scan->scope);
+	const char *sampling_note =
+		trace_sampling_note(scan->trace, needs | (scan->scope->estimate ? NEED_REQUESTS : 0), scan->scope);
 	if (sampling_note)
 		result_warn(result, VALUE_TEXT(sampling_note));
 	else if (trace_scope_recorded(scan->trace, needs, scan->scope) == RECORDED_NO)

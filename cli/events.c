@@ -341,6 +341,7 @@ static int print_page(struct listing *listing, const struct trace_scan *scan, st
 
 static int run(struct listing *listing, struct error *err)
 {
+	listing->trace.scope.lists_events = true;
 	int rc = trace_options_open(&listing->trace, &listing->input, err);
 	if (rc == 0)
 		rc = choose_types(listing, err);

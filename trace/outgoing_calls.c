@@ -214,7 +214,8 @@ static void start_layer(struct outgoing_calls *calls, const struct trace_event *
 			.target = target,
 			.request = trace_request_of(pairing->trace, event),
 			.thread = event->thread,
-			.is_in_scope = trace_scope_has_time(pairing->scope, event->time_ns) &&
+			.is_in_scope = !pairing->scope->has_request &&
+				       trace_scope_has_time(pairing->scope, event->time_ns) &&
 				       trace_scope_has_event(pairing->scope, pairing->trace, event),
 		};
 		number = calls->count;

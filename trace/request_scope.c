@@ -1,12 +1,12 @@
 #include "trace/request_scope.h"
 
-#include "trace/sampling.h"
-
 #include <ctype.h>
 
 #include "base/text.h"
 #include "trace/needs.h"
 #include "trace/requests.h"
+#include "trace/route_estimate.h"
+#include "trace/sampling.h"
 
 #define MAX_SUGGESTIONS 5
 #define HEX_DIGITS "0123456789abcdefABCDEF"
@@ -194,7 +194,7 @@ static int fail_to_find_trace_id(const struct trace_requests *requests, const st
 	return -ESRCH;
 }
 
-int scope_select_requests(struct trace_scope *scope, const struct trace *trace, struct error *err)
+int scope_select_requests(struct trace_scope *scope, struct trace *trace, struct error *err)
 {
 	const struct trace_contents *contents = trace_contents(trace);
 	const struct trace_requests *requests = trace_requests(trace);
@@ -238,10 +238,9 @@ int scope_select_requests(struct trace_scope *scope, const struct trace *trace, 
 			"takes rec-trace's own --profile requests or triage, and BPF.";
 	else if (requests->has_shared_ids)
 		scope->warning = SHARED_IDS_WARNING;
-	else if (options->route && !options->trace_id && trace_sampling_note(trace, NEED_REQUESTS, scope))
+	else if (options->lists_events && !options->trace_id && trace_sampling_note(trace, NEED_REQUESTS, scope))
 		scope->warning =
-			"Requests were sampled in windows. Between those, no CPU sample, wait, allocation or exception "
-			"is known to be this route's, so their totals are too low. Only rec-trace requests scales "
-			"them.";
-	return 0;
+			"Requests were sampled in windows, so this lists only the route's events within those.";
+	return options->trace_id || options->lists_events ? 0
+							  : route_estimate_create(scope, trace, &scope->estimate, err);
 }

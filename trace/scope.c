@@ -5,6 +5,7 @@
 #include "trace/model.h"
 #include "trace/request_scope.h"
 #include "trace/root_scope.h"
+#include "trace/route_estimate.h"
 
 static bool names_task(const char *wanted, uint64_t id, const char *name)
 {
@@ -82,13 +83,15 @@ bool trace_scope_has_event(const struct trace_scope *scope, struct trace *trace,
 	if (!scope->has_request)
 		return true;
 	const struct trace_request *request = trace_request_of(trace, event);
-	return request && scope->has_request[request->index];
+	return request ? scope->has_request[request->index]
+		       : scope->estimate && route_estimate_picks(scope->estimate, event);
 }
 
 void trace_scope_free(struct trace_scope *scope)
 {
 	free(TAKE(scope->has_thread));
 	free(TAKE(scope->has_request));
+	route_estimate_destroy(TAKE(scope->estimate));
 	activity_spans_free(&scope->activities);
 	scope_root_destroy(TAKE(scope->root));
 	free(TAKE(scope->stretches));

@@ -15,6 +15,7 @@ struct scope_options {
 	const char *root;     // A function's name, or a part of it.
 	bool benchmark;
 	bool physical; // Whoever opens the trace calls trace_keep_stacks_physical.
+	bool lists_events; // Each is shown, so none may be in the scope by an estimate.
 };
 
 struct scope_stretch {
@@ -27,6 +28,7 @@ struct trace_scope {
 	bool *has_thread;		  // By index.
 	struct scope_options options;	  // Its texts are borrowed.
 	bool *has_request;		  // By index; NULL unless requests are selected.
+	struct route_estimate *estimate;  // NULL unless a route's requests were sampled.
 	struct activity_spans activities; // Empty unless activities are selected.
 	bool activities_are_of_threads;	  // They have no ids, and their keys are their threads' indexes.
 	const char *warning;		  // What every answer should say of the scope; or NULL.
@@ -63,7 +65,7 @@ bool trace_scope_has_stack(const struct trace_scope *scope, const struct trace_s
 const struct trace_stack *trace_scope_cut_stack(const struct trace_scope *scope, const struct trace_stack *stack);
 
 // Whether the event is of the scope's threads, while they worked for its requests and activities. Its time may still
-// lie outside.
+// lie outside. Where the requests of --route were sampled, that is an estimate.
 bool trace_scope_has_event(const struct trace_scope *scope, struct trace *trace, const struct trace_event *event);
 
 // Whether --route and --trace-id, if given, select it.

@@ -171,5 +171,5 @@ record_request_flood() {
 	"$REC_TRACE" requests trace.nettrace --json | assert_json '
 		any(.warnings[]; test("sampled in.*windows") and (test("no counter") | not)) and
 		(.count / $sent | . > 0.5 and . < 1.5)' --argjson sent "$(<sent)"
-	"$REC_TRACE" report trace.nettrace --route /ping --json | assert_json 'any(.warnings[]; test("too low"))'
+	"$REC_TRACE" report trace.nettrace --route /ping --json | assert_json 'any(.warnings[]; test("sampled in.*windows"))'
 }

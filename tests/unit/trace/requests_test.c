@@ -5,6 +5,7 @@
 #include "events/request_events.h"
 #include "events/source.h"
 #include "tests/unit/trace/made_trace.h"
+#include "trace/metric.h"
 
 #define ID(...) ((const uint8_t[GUID_SIZE]){ __VA_ARGS__ })
 #define TRACE_ID "0af7651916cd43dd8448eb211c80319c"
@@ -330,6 +331,85 @@ static void an_activity_is_followed_by_its_id_or_else_on_its_thread(void **state
 	assert_refused(&made, (struct scope_options){ .route = "/" }, "--profile requests");
 }
 
+static void pause_requests(struct made_trace *made, uint64_t ms, bool is_paused)
+{
+	text_to_utf16z(&made->payload, "requests");
+	buffer_u32(&made->payload, is_paused);
+	put(made, ms, NULL, &own_sampling);
+}
+
+static void add_weight(void *total, const struct trace_sample *sample)
+{
+	*(uint64_t *)total += sample->weight;
+}
+
+static uint64_t weight_of(struct made_trace *made, const char *name, struct scope_options options)
+{
+	made_scope(made, options);
+	struct metric metric;
+	struct error err;
+	assert_int_equal(metric_find(made->trace, name, &metric, &err), 0);
+	uint64_t total = 0;
+	MADE_SCAN(scan, made);
+	metric_listen(&scan, &metric, add_weight, &total);
+	made_scan_run(&scan);
+	return total;
+}
+
+// A sample, a wait of 1 ms and a note.
+static void work(struct made_trace *made, uint64_t ms, const uint8_t *id, const uint64_t *stack, size_t depth)
+{
+	made->ms = ms;
+	made->activity_id = id;
+	made_sample(made, stack, depth);
+	buffer_varint(&made->payload, MS);
+	made_event(made, &universal_cswitch, stack, depth);
+	made_event(made, note, stack, depth);
+}
+
+// For 20 s, a request comes every 20 ms. One in four is for /b, the rest for /a. Each works in its own function and
+// in a shared one. Two more a second are for /slow, and take 0.4 s. A job runs in the last pause.
+static void a_route_has_its_work_between_the_windows_of_sampling(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1000000");
+	made_module(&made, 1, "/app/Shop.dll",
+		    NAMES("Shop.A.Get()", "Shop.B.Get()", "Shop.Log.Add()", "Shop.Job.Run()", "Shop.Slow.Get()"));
+	for (uint64_t ms = 0; ms < 20000; ms += 20) {
+		bool is_on = ms % 5000 < 500, is_b = ms % 80 == 0;
+		if (ms % 5000 == 500 || (ms && ms % 5000 == 0))
+			pause_requests(&made, ms, !is_on);
+		const uint8_t *id = is_on ? ID(0x11) : NULL;
+		if (is_on)
+			begin(&made, ms, id, "fast", is_b ? "/b" : "/a", "");
+		work(&made, ms + 1, id, STACK(is_b ? 0x1100 : 0x1000));
+		work(&made, ms + 2, id, STACK(0x1200));
+		if (is_on)
+			end(&made, ms + 3, id, "fast", "200");
+		bool has_slow = is_on && ms % 500 >= 200;
+		if (has_slow && ms % 500 == 200)
+			begin(&made, ms + 4, ID(0x12), "slow", "/slow", "");
+		if (ms % 500 >= 200 || ms % 500 < 100)
+			work(&made, ms + 5, has_slow ? ID(0x12) : NULL, STACK(0x1400));
+		if (ms > 16000)
+			work(&made, ms + 6, NULL, STACK(0x1300));
+	}
+	made_trace_open(&made);
+	for (const char *const *name = NAMES("cpu", "off-cpu", "Note"); *name; name++) {
+		uint64_t unit = strcmp(*name, "Note") == 0 ? 1 : MS;
+		assert_int_equal(weight_of(&made, *name, (struct scope_options){ .route = "/a", .root = "A.Get" }),
+				 750 * unit);
+		assert_in_range(weight_of(&made, *name, (struct scope_options){ .route = "/a" }) / unit, 1450, 1550);
+		assert_in_range(weight_of(&made, *name, (struct scope_options){ .route = "/b" }) / unit, 450, 550);
+		assert_int_equal(weight_of(&made, *name, (struct scope_options){ .route = "/slow" }), 800 * unit);
+		assert_null(made.scope.warning);
+	}
+	assert_int_equal(weight_of(&made, "cpu",
+				   (struct scope_options){
+					   .route = "/b", .root = "B.Get", .from_ns = 2000 * MS, .to_ns = 4000 * MS }),
+			 25 * MS);
+	assert_int_equal(weight_of(&made, "Note", (struct scope_options){ .route = "/b", .lists_events = true }), 52);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -341,6 +421,7 @@ int main(void)
 		cmocka_unit_test(paths_that_differ_in_ids_are_one_route),
 		cmocka_unit_test(an_open_request_does_not_last_through_the_rundown),
 		cmocka_unit_test(an_id_that_a_call_left_on_its_thread_is_not_believed),
+		cmocka_unit_test(a_route_has_its_work_between_the_windows_of_sampling),
 		cmocka_unit_test(scopes_take_what_people_paste),
 		cmocka_unit_test(an_activity_is_followed_by_its_id_or_else_on_its_thread),
 	};
