@@ -50,7 +50,7 @@ struct sampled_process {
 	uint64_t start_ns, end_ns; // Of its sessions, within the trace.
 	struct pause_list pauses[ARRAY_SIZE(paused_needs)];
 	struct true_counts cpu;
-	bool has_allocation_samples;
+	bool has_allocation_samples, has_paused;
 };
 
 // A dump can begin within a pause. Rows that contradict the ones before them are ignored.
@@ -123,7 +123,7 @@ void trace_sampling_learn(struct trace *trace, const struct trace_event *event)
 		trace->sampling.is_triage |= strcmp(trace_event_text(trace, event, "Name"), "triage") == 0;
 	else if (trace->sampling.is_triage)
 		learn_counts(trace, event);
-	if (role != ROLE_SAMPLING && role != ROLE_RUNTIME && role != ROLE_PROCESS_EXIT)
+	if (role != ROLE_SAMPLING && role != ROLE_RUNTIME && role != ROLE_ATTACHED && role != ROLE_PROCESS_EXIT)
 		return;
 	struct map *processes = &trace->sampling.processes;
 	struct sampled_process *process = map_get(processes, event->thread->process->index);
@@ -134,6 +134,9 @@ void trace_sampling_learn(struct trace *trace, const struct trace_event *event)
 		process->start_ns = event->time_ns;
 		map_put(processes, event->thread->process->index, process);
 	}
+	if (role == ROLE_ATTACHED && !process->has_paused)
+		process->start_ns = event->time_ns;
+	process->has_paused |= role == ROLE_SAMPLING;
 	if (role == ROLE_PROCESS_EXIT)
 		process->end_ns = event->time_ns;
 	for (size_t i = 0; role == ROLE_SAMPLING && i < ARRAY_SIZE(paused_needs); i++)
