@@ -34,7 +34,8 @@ static const char *find_user_info_end(const char *authority, const char *end)
 	return memrchr(authority, '@', path - authority) ?: has_password ? memrchr(path, '@', end - path) : NULL;
 }
 
-static void put_url(struct buffer *out, const char *url, const char *end)
+// Returns where the rest begins.
+static const char *put_up_to_user_info(struct buffer *out, const char *url, const char *end)
 {
 	const char *slash = find_any(url, end, "/?#");
 	if (end - slash > 2 && slash[0] == '/' && slash[1] == '/') {
@@ -45,10 +46,45 @@ static void put_url(struct buffer *out, const char *url, const char *end)
 			url = user_info_end;
 		}
 	}
+	return url;
+}
+
+static void put_up_to_query(struct buffer *out, const char *url, const char *end)
+{
 	const char *mark = find_any(url, end, "?#;"); // A semicolon begins parameters, such as a session's id.
 	put_range(out, url, MIN(mark + 1, end));
 	if (mark + 1 < end)
 		buffer_u8(out, '*');
+}
+
+static void put_url(struct buffer *out, const char *url, const char *end)
+{
+	put_up_to_query(out, put_up_to_user_info(out, url, end), end);
+}
+
+static void put_segments(struct buffer *out, const char *path, const char *end)
+{
+	for (path = put_up_to_user_info(out, path, end); path < end;) {
+		const char *next = find_any(path + 1, end, "/");
+		put_up_to_query(out, path, next);
+		path = next;
+	}
+}
+
+void redact_request_path(struct buffer *out, const char *path)
+{
+	put_segments(out, path, path + strlen(path));
+}
+
+void redact_route_values(struct buffer *out, const char *values)
+{
+	while (*values) {
+		const char *next = strstr(values, "],["), *end = next ?: values + strlen(values);
+		end -= !next && end[-1] == ']';
+		put_segments(out, values, end);
+		values = next ? next + strlen("],[") : end + strlen(end);
+		put_range(out, end, values);
+	}
 }
 
 void redact_url(struct buffer *out, const char *url)

@@ -4,12 +4,15 @@
 
 #include "base/text.h"
 #include "events/redaction.h"
+#include "events/request_events.h"
 #include "nettrace-reader/payload.h"
 
 enum field_content {
 	CONTENT_UNKNOWN,
 	CONTENT_MESSAGE,
 	CONTENT_URL,
+	CONTENT_PATH, // A URL, unless it is that of a request's start.
+	CONTENT_ROUTE_VALUES,
 	CONTENT_SQL,
 	CONTENT_SECRET,
 	CONTENT_COMMAND_TYPE, // The class of a DbCommand, which tells the dialect of the SQL that follows.
@@ -51,10 +54,10 @@ static const struct {
 	{ "Command", CONTENT_COMMAND_TYPE, false },
 	{ "Uri", CONTENT_URL, false },
 	{ "Url", CONTENT_URL, false },
-	{ "Path", CONTENT_URL, false },
+	{ "Path", CONTENT_PATH, false },
 	{ "PathAndQuery", CONTENT_URL, false },
 	{ "QueryString", CONTENT_URL, false },
-	{ "RouteValues", CONTENT_URL, false },
+	{ "RouteValues", CONTENT_ROUTE_VALUES, false },
 };
 
 static enum field_content find_content(const char *name, enum redaction_scope scope)
@@ -86,7 +89,7 @@ struct payload_edit {
 	enum redaction_scope scope;
 	const uint8_t *copied; // The original's bytes up to here are in redactor->payload.
 	enum field_content value_content;
-	bool is_mysql;
+	bool is_mysql, is_request_start;
 };
 
 static void redact_field(void *context, const struct field_value *value)
@@ -108,9 +111,14 @@ static void redact_field(void *context, const struct field_value *value)
 	const char *text = buffer_string(&redactor->text);
 	edit->value_content = strcmp(name, "Key") == 0 ? find_content(text, edit->scope) : CONTENT_UNKNOWN;
 	edit->is_mysql |= content == CONTENT_COMMAND_TYPE && strcasestr(text, "MySql");
+	edit->is_request_start |= strcmp(text, DIAGNOSTICS_OF_ASP_NET ".Hosting.BeginRequest") == 0;
 	if (content == CONTENT_SECRET)
 		buffer_text(out, *text ? "*" : "");
-	else if (content == CONTENT_URL)
+	else if (content == CONTENT_PATH && edit->is_request_start)
+		redact_request_path(out, text);
+	else if (content == CONTENT_ROUTE_VALUES)
+		redact_route_values(out, text);
+	else if (content == CONTENT_URL || content == CONTENT_PATH)
 		redact_url(out, text);
 	else if (content == CONTENT_SQL)
 		redact_sql(out, text, edit->is_mysql);

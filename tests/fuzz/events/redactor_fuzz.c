@@ -15,12 +15,14 @@ static void ignore_end(void *context, struct activity *activity, enum activity_o
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	CLEANUP(freep) char *text = xstrndup((const char *)data, size);
-	for (int kind = 0; kind < 4; kind++) {
+	static void (*const others[])(struct buffer *, const char *) = { redact_url, redact_message,
+									 redact_request_path, redact_route_values };
+	for (size_t kind = 0; kind < 2 + ARRAY_SIZE(others); kind++) {
 		CLEANUP(buffer_free) struct buffer out = { 0 };
 		if (kind < 2)
 			redact_sql(&out, text, kind);
 		else
-			(kind == 2 ? redact_url : redact_message)(&out, text);
+			others[kind - 2](&out, text);
 		if (out.size > strlen(text))
 			abort();
 	}

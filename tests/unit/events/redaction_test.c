@@ -1,5 +1,6 @@
 #include "events/redaction.h"
 
+#include "events/request_events.h"
 #include "tests/unit/unit.h"
 
 static void check(void (*redact)(struct buffer *out, const char *text), const char *text, const char *expected)
@@ -29,6 +30,22 @@ static void a_url_keeps_its_host_and_path(void **state)
 	check(redact_url, "http://host:80/@me", NULL);
 	check(redact_url, "http://[::1]/@me?", NULL);
 	check(redact_url, "", NULL);
+}
+
+static void a_mark_in_a_route_value_leaves_the_template_whole(void **state)
+{
+	check(redact_request_path, "/a;jsessionid=x/b", "/a;*/b");
+	check(redact_route_values, "[url, http://me:pw@host/a?b=c", "[url, http://*@host/a?*");
+	for (const char *mark = "?#;"; *mark; mark++) {
+		CLEANUP(freep) char *path = xasprintf("/tags/c%cx/items/7%c", *mark, *mark);
+		CLEANUP(freep) char *values = xasprintf("[tag, c%cx],[id, 7%c]", *mark, *mark);
+		CLEANUP(buffer_free) struct buffer kept_path = { 0 }, kept_values = { 0 }, route = { 0 };
+		redact_request_path(&kept_path, path);
+		redact_route_values(&kept_values, values);
+		assert_null(strchr(buffer_string(&kept_path), 'x') ?: strchr(buffer_string(&kept_values), 'x'));
+		route_template_put(&route, buffer_string(&kept_path), buffer_string(&kept_values));
+		assert_string_equal(buffer_string(&route), "/tags/{tag}/items/{id}");
+	}
 }
 
 static void sql_keeps_its_names_and_parameters(void **state)
@@ -72,6 +89,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_url_keeps_its_host_and_path),
+		cmocka_unit_test(a_mark_in_a_route_value_leaves_the_template_whole),
 		cmocka_unit_test(sql_keeps_its_names_and_parameters),
 		cmocka_unit_test(sql_ends_where_its_literal_might_not),
 		cmocka_unit_test(a_message_loses_what_can_be_recognised),

@@ -41,6 +41,10 @@ static void a_value_is_judged_by_its_key(void **state)
 	check_arguments("MyCompany", texts, "Value=\"Host=h\"");
 	check_arguments(PROVIDER_DIAGNOSTIC_SOURCE, (const char *[]){ "Password", "", "Database", "shop" },
 			"Key=\"Database\"");
+	check_arguments(PROVIDER_DIAGNOSTIC_SOURCE, (const char *[]){ "Name", "Other", "Path", "/a?b/c" }, "\"/a?*\"");
+	check_arguments(PROVIDER_DIAGNOSTIC_SOURCE,
+			(const char *[]){ "Name", "Microsoft.AspNetCore.Hosting.BeginRequest", "Path", "/a?b/c" },
+			"\"/a?*/c\"");
 }
 
 static void the_class_of_a_command_tells_its_dialect(void **state)
