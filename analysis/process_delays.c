@@ -140,7 +140,7 @@ static int compare_times(const void *left, const void *right)
 
 static size_t count_before(const void *items, size_t count, size_t item_size, uint64_t time_ns)
 {
-	return sorted_count(items, count, item_size, 0, time_ns, false);
+	return sorted_count(items, count, item_size, 0, sizeof(time_ns), time_ns, false);
 }
 
 static void merge_stalls(struct stall_list *list)

@@ -1,6 +1,7 @@
 #include "events/line_map.h"
 
 #include "base/alloc.h"
+#include "base/sorted.h"
 #include "nettrace-format/schema.h"
 
 // In place of an IL offset, like IL_OFFSET_NONE.
@@ -73,15 +74,8 @@ uint32_t line_map_add_file(struct line_map *map, const char *path)
 
 const struct line_run *line_map_find(const struct line_map *map, uint64_t native_offset)
 {
-	size_t low = 0, high = map->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (map->runs[middle].native_offset <= native_offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low && map->runs[low - 1].il_offset != IL_OFFSET_NONE ? &map->runs[low - 1] : NULL;
+	size_t count = COUNT_UP_TO(map->runs, map->count, native_offset, native_offset);
+	return count && map->runs[count - 1].il_offset != IL_OFFSET_NONE ? &map->runs[count - 1] : NULL;
 }
 
 void line_map_free(struct line_map *map)

@@ -1,5 +1,7 @@
 #include "image/unwind_info.h"
 
+#include "base/sorted.h"
+
 #define HEADER_SIZE 4
 #define SLOT_SIZE 2
 #define VERSION 1
@@ -7,15 +9,8 @@
 const struct runtime_function *runtime_function_at_or_below(const struct runtime_function *functions, size_t count,
 							    uint64_t rva)
 {
-	size_t low = 0;
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-		if (functions[middle].begin <= rva)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low ? &functions[low - 1] : NULL;
+	count = COUNT_UP_TO(functions, count, begin, rva);
+	return count ? &functions[count - 1] : NULL;
 }
 
 bool unwind_info_parse(struct cursor *record, struct unwind_info *ret)

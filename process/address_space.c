@@ -1,6 +1,7 @@
 #include "process/address_space.h"
 
 #include "base/memory_budget.h"
+#include "base/sorted.h"
 
 #define MAX_PAST_SPANS 4096
 
@@ -14,15 +15,7 @@ bool address_spaces_have_room(void)
 // The first span that ends above the address.
 static size_t first_ending_after(const struct address_space *space, uint64_t address)
 {
-	size_t low = 0, high = space->count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (space->spans[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return COUNT_UP_TO(space->spans, space->count, end, address);
 }
 
 static struct span clip(const struct span *span, uint64_t start, uint64_t end)

@@ -1,6 +1,7 @@
 // A method's struct line_map in the compact form in which a trace holds it.
 #pragma once
 #include "base/jobs.h"
+#include "base/sorted.h"
 #include "events/line_map.h"
 
 struct il_map {
@@ -33,13 +34,6 @@ static inline struct cursor il_map_packed(const struct il_map *map)
 // The start of the run that holds a native offset, or 0 if other readers do not get the map.
 static inline uint32_t il_map_run_start(const struct il_map *map, uint64_t native_offset)
 {
-	size_t low = 0, high = map->start_count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (map->starts[middle] <= native_offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? map->starts[low - 1] : 0;
+	size_t count = COUNT_VALUES_UP_TO(map->starts, map->start_count, native_offset);
+	return count ? map->starts[count - 1] : 0;
 }

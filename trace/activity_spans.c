@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/sorted.h"
 
 struct activity_span {
 	uint64_t key, start_ns, end_ns;
@@ -76,12 +77,7 @@ void activity_spans_free(struct activity_spans *spans)
 
 static uint32_t owner_among_twins(const struct activity_span *span, uint64_t time_ns)
 {
-	for (size_t count = span->twin_count; count > 1;) {
-		size_t half = count / 2;
-		bool is_later = span[half].start_ns <= time_ns;
-		span += is_later ? half : 0;
-		count = is_later ? count - half : half;
-	}
+	span += COUNT_UP_TO(span + 1, span->twin_count - 1, start_ns, time_ns);
 	return span->start_ns <= time_ns && time_ns <= span->end_ns ? span->owner : NO_OWNER;
 }
 

@@ -3,6 +3,7 @@
 #include "base/time_units.h"
 #include "events/gap_event.h"
 #include "events/own_events.h"
+#include "nettrace-reader/event_text.h"
 #include "record/sinks/last_words.h"
 
 #define FLUSH_SIZE (256 * 1024)
@@ -11,7 +12,7 @@
 
 struct waiting_thread {
 	uint32_t generation;
-	uint32_t is_ongoing; // As its last Wait event in this file has it.
+	bool is_ongoing; // As its last Wait event in this file has it.
 };
 
 struct trace_writer {
@@ -121,8 +122,8 @@ static void count_later_wait_part(struct trace_writer *writer, const struct even
 		return;
 	struct waiting_thread *thread = slot_table_get(&writer->waiting_threads, thread_slot(event->thread));
 	writer->taken.later_wait_parts += thread->is_ongoing;
-	// Ongoing is the last field.
-	memcpy(&thread->is_ongoing, event->data + event->payload_size - sizeof(uint32_t), sizeof(uint32_t));
+	thread->is_ongoing =
+		event_field_number(event->type->schema, cursor_over(event->data, event->payload_size), "Ongoing", 0);
 }
 
 void trace_writer_put(struct trace_writer *writer, const struct event *event)
