@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/memory_budget.h"
+#include "base/sorted.h"
 #include "base/text.h"
 #include "events/line_events.h"
 #include "image/cli_metadata.h"
@@ -18,6 +19,8 @@
 #define WIDE_GUIDS 2
 #define WIDE_BLOBS 4
 #define MAX_ROWS 0xffffff
+#define LOCK_FINALLY_IL_SIZE 8 // ldloca, call Dispose, endfinally.
+#define MAX_LOCK_POINTS 256
 #define MAX_POINTS (1 << 17) // Of one method.
 #define MAX_STATE_MACHINES (1 << 17)
 #define MAX_LINE 0x20000000
@@ -54,6 +57,9 @@ struct pdb_input {
 
 struct sequence_point {
 	uint32_t il_offset, line, document;
+	uint32_t column;
+	uint32_t lock_lines; // If its code ends by taking a Lock: so many of the next lines may hold that statement.
+	bool is_brace;
 	bool is_trivial; // A brace, or too little IL to take time, as in a catch clause.
 };
 
@@ -233,6 +239,19 @@ static int32_t read_signed_number(struct cursor *c)
 	return (int32_t)(value >> 1) - (!(value & 1) ? 0 : size == 1 ? 1 << 6 : size == 2 ? 1 << 13 : 1 << 28);
 }
 
+// The compiler gives a lock on System.Threading.Lock no point, so its code counts for the statement before. Only its
+// finally block shows, as hidden code of a certain size. The points end with the block's body, which is indented.
+static void mark_lock(struct sequence_point *points, size_t count)
+{
+	const struct sequence_point *last = &points[count - 1];
+	bool has_braces = last->is_brace;
+	struct sequence_point *body = &points[count - 1];
+	while (has_braces && body > points && last - body < MAX_LOCK_POINTS && body[-1].column > last->column)
+		body--;
+	if (body > points && body[-1].document == body->document && body[-1].line < body->line)
+		body[-1].lock_lines = body->line - body[-1].line - (has_braces && body->line > body[-1].line + 1);
+}
+
 // Returns the points that are not hidden, in the order of their IL offsets; none if the blob is malformed.
 static struct sequence_point *read_points(const struct portable_pdb *pdb, uint32_t row, size_t *ret_count)
 {
@@ -244,6 +263,7 @@ static struct sequence_point *read_points(const struct portable_pdb *pdb, uint32
 	cli_read_number(&c); // The signature of its locals.
 	point.document = point.document ?: cli_read_number(&c);
 	size_t count = 0, capacity = 0;
+	bool is_hidden = false;
 	for (size_t i = 0; c.left && !c.overrun; i++) {
 		uint32_t distance = cli_read_number(&c);
 		c.overrun |= i >= MAX_POINTS || distance > INT32_MAX - point.il_offset;
@@ -254,12 +274,15 @@ static struct sequence_point *read_points(const struct portable_pdb *pdb, uint32
 		point.il_offset += distance;
 		if (count && point.il_offset - points[count - 1].il_offset <= TRIVIAL_IL_SIZE)
 			points[count - 1].is_trivial = true;
+		if (count && is_hidden && distance == LOCK_FINALLY_IL_SIZE)
+			mark_lock(points, count);
 		uint32_t line_count = cli_read_number(&c), column_count = cli_read_number(&c);
-		if (!line_count && !column_count)
+		is_hidden = !line_count && !column_count;
+		if (is_hidden)
 			continue;
-		point.is_trivial = !line_count && column_count == 1;
+		point.is_trivial = point.is_brace = !line_count && column_count == 1;
 		point.line += count ? (uint32_t)read_signed_number(&c) : cli_read_number(&c);
-		cli_read_number(&c); // The column.
+		point.column += count ? (uint32_t)read_signed_number(&c) : cli_read_number(&c);
 		c.overrun |= !point.line || point.line >= MAX_LINE || point.document - 1 >= pdb->document_count;
 		*ARRAY_PUSH(points, count, capacity) = point;
 	}
@@ -285,15 +308,7 @@ static uint32_t add_document(const struct portable_pdb *pdb, uint32_t row, struc
 
 static const struct sequence_point *find_point(const struct sequence_point *points, size_t count, uint32_t il_offset)
 {
-	size_t low = 1, high = count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (points[middle].il_offset <= il_offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return &points[low - 1];
+	return &points[COUNT_UP_TO(points + 1, count - 1, il_offset, il_offset)];
 }
 
 static int compare_offsets(const void *left, const void *right)
@@ -323,14 +338,7 @@ static uint32_t count_extra_lines(const struct sequence_point *points, size_t co
 	if (point == points && count > 1 && point->is_trivial && point[1].document == point->document &&
 	    point[1].il_offset - point->il_offset > TRIVIAL_IL_SIZE && point[1].line > point->line)
 		least = point[1].line - point->line - 1;
-	size_t mark = 0;
-	for (size_t high = mark_count; point + 1 < end && mark < high;) {
-		size_t middle = mark + (high - mark) / 2;
-		if (marks[middle] < point[1].il_offset)
-			mark = middle + 1;
-		else
-			high = middle;
-	}
+	size_t mark = point + 1 < end ? COUNT_VALUES_BELOW(marks, mark_count, point[1].il_offset) : 0;
 	uint32_t next_mark = mark < mark_count ? marks[mark] : IL_OFFSET_NONE;
 	while (last + 1 < end && last[1].document == point->document && last[1].line >= last->line &&
 	       last[1].il_offset < next_mark)
@@ -401,6 +409,11 @@ bool portable_pdb_add_lines(const struct portable_pdb *pdb, uint32_t token, stru
 			const struct sequence_point *last =
 				find_point(points, point_count, il_offset + map->runs[i].extra_il);
 			last_line = last->line + count_extra_lines(points, point_count, last, marks, map->count);
+			// Of a statement's runs, the lock that follows it is in the last.
+			if (last->lock_lines &&
+			    COUNT_VALUES_UP_TO(marks, map->count, il_offset + map->runs[i].extra_il) ==
+				    COUNT_VALUES_BELOW(marks, map->count, last[1].il_offset))
+				last_line = MAX(last_line, last->line + last->lock_lines);
 			point = find_line_range(find_point(points, point_count, il_offset), last, &last_line);
 		}
 		if (point) {

@@ -156,6 +156,37 @@ static void a_range_reaches_a_lock_without_a_point_and_the_body_of_a_foreach(voi
 	}
 }
 
+static void a_range_reaches_a_lock_that_follows_a_statement(void **state)
+{
+	// clang-format off
+	static const uint8_t points[] = {
+		38, 0, 1,
+		0, 0, 21, 5, 9,       // 5: a statement. Line 7 takes a lock, from IL offset 6 on.
+		17, 0, 4, 8, 8,       // 9: its body,
+		12, 0, 1, 2, 0x79,    // 10: its brace,
+		2, 0, 0,              // and its finally block.
+		8, 0, 4, 2, 0,        // 11: a statement.
+		23, 0, 4, 2, 24,      // 12: a lock's body on the lock's own line,
+		14, 0, 0,             // and its finally block.
+		8, 0, 1, 2, 0x61,     // 13
+	};
+	// clang-format on
+	CLEANUP(buffer_free) struct buffer bytes = { 0 };
+	make_pdb(&bytes, id, points);
+	save("root/app/Shop.pdb", bytes.data, bytes.size);
+	CLEANUP(found_pdb_free) struct found_pdb found = find();
+	static const uint32_t runs[][3] = { { 0, 5, 5 }, { 6, 5, 8 }, { 17, 9, 9 }, { 39, 11, 12 }, { 62, 12, 12 } };
+	CLEANUP(line_map_free) struct line_map map = { 0 };
+	for (uint32_t i = 0; i < ARRAY_SIZE(runs); i++)
+		*ARRAY_PUSH(map.runs, map.count, map.capacity) = (struct line_run){ 10 * i, .il_offset = runs[i][0] };
+	assert_true(portable_pdb_add_lines(found.pdb, 0x06000001, &map));
+	assert_int_equal(map.count, ARRAY_SIZE(runs));
+	for (size_t i = 0; i < map.count; i++) {
+		assert_int_equal(map.runs[i].line, runs[i][1]);
+		assert_int_equal(map.runs[i].line + map.runs[i].extra_lines, runs[i][2]);
+	}
+}
+
 static void code_of_several_statements_has_a_line_only_if_they_are_in_one_file(void **state)
 {
 	save_pdb("root/app/Shop.pdb", id, 0);
@@ -216,6 +247,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup(hidden_code_counts_for_the_statement_before_it_or_else_the_first, make_root),
 		cmocka_unit_test_setup(a_range_reaches_a_lock_without_a_point_and_the_body_of_a_foreach, make_root),
+		cmocka_unit_test_setup(a_range_reaches_a_lock_that_follows_a_statement, make_root),
 		cmocka_unit_test_setup(code_of_several_statements_has_a_line_only_if_they_are_in_one_file, make_root),
 		cmocka_unit_test_setup(each_refusal_has_its_reason, make_root),
 		cmocka_unit_test_setup(a_link_out_of_the_root_and_a_fifo_are_no_pdb, make_root),
