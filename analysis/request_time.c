@@ -403,6 +403,18 @@ static void sweep_edges(struct sweep *sweep, const struct trace_request *request
 	}
 }
 
+static void add_repeats(struct call_repeats *sum, const struct call_repeats *more)
+{
+	sum->request_count += more->request_count;
+	sum->request_ns += more->request_ns;
+	sum->call_count += more->call_count;
+	sum->latency_ns += more->latency_ns;
+	sum->total_ns += more->total_ns;
+	sum->serial_ns += more->serial_ns;
+	sum->cut_count += more->cut_count;
+	sum->cut_call_count += more->cut_call_count;
+}
+
 static void close_groups(struct time_account *account, const struct request_time *time,
 			 const struct trace_request *request)
 {
@@ -415,16 +427,21 @@ static void close_groups(struct time_account *account, const struct request_time
 		group->total_ns += group->total_in_request_ns;
 		group->latency_ns += group->latency_in_request_ns;
 		group->most_in_request = MAX(group->most_in_request, group->count_in_request);
-		if (group->count_in_request >= MANY_CALLS) {
-			group->repeats.request_count++;
-			group->repeats.request_ns += request->end_ns - request->start_ns;
-			group->repeats.call_count += group->count_in_request;
-			group->repeats.latency_ns += group->latency_in_request_ns;
-			group->repeats.total_ns += group->total_in_request_ns;
-			group->repeats.serial_ns += group->serial_in_request_ns;
-			group->repeats.cut_count += request->ending != REQUEST_ENDED;
-			group->repeats.cut_call_count += request->ending != REQUEST_ENDED ? group->count_in_request : 0;
-		}
+		bool is_cut = request->ending != REQUEST_ENDED;
+		struct call_repeats own = { 1,
+					    request->end_ns - request->start_ns,
+					    group->count_in_request,
+					    group->latency_in_request_ns,
+					    group->total_in_request_ns,
+					    group->serial_in_request_ns,
+					    is_cut,
+					    .cut_call_count = is_cut ? group->count_in_request : 0 };
+		if (own.call_count >= MANY_CALLS)
+			add_repeats(&group->repeats, &own);
+		else if (!is_cut)
+			group->few_calls_count++;
+		else if (own.call_count >= MANY_CUT_CALLS && own.serial_ns >= own.request_ns / 4 * 3)
+			add_repeats(&group->cut_early, &own);
 		group->serial_in_request_ns = 0;
 		group->count_in_request = group->latency_in_request_ns = group->total_in_request_ns = 0;
 	}
@@ -491,6 +508,9 @@ void time_account_settle(struct time_account *account)
 	uint64_t *parts = account->parts;
 	struct call_group *group;
 	MAP_FOR_EACH(group, &account->groups) {
+		if (group->few_calls_count > group->repeats.request_count)
+			group->cut_early = (struct call_repeats){ 0 };
+		add_repeats(&group->repeats, &group->cut_early);
 		group->cpu_ns = MIN(group->cpu_ns, group->latency_ns);
 		group->latency_ns -= group->cpu_ns;
 		group->blocked_ns = MIN(group->blocked_ns, group->latency_ns);

@@ -8,7 +8,8 @@
 #include "analysis/process_delays.h"
 #include "trace/outgoing_calls.h"
 
-#define MANY_CALLS 10 // To one target in one request.
+#define MANY_CALLS 10	 // To one target in one request.
+#define MANY_CUT_CALLS 4 // The same in a request that was still calling when its recording stopped.
 
 enum time_part {
 	PART_CPU,
@@ -32,6 +33,12 @@ struct site_vote {
 
 void site_vote_add(struct site_vote *vote, const struct trace_stack *site, uint64_t weight);
 
+struct call_repeats {
+	uint64_t request_count, request_ns, call_count, latency_ns, total_ns;
+	uint64_t serial_ns;		    // Of total_ns: what came before the next call's start.
+	uint64_t cut_count, cut_call_count; // The requests that were not seen to end, and their calls.
+};
+
 // The calls that the requests of one account made to one target.
 struct call_group {
 	const struct call_target *target;
@@ -43,12 +50,10 @@ struct call_group {
 	uint64_t cpu_ns;     // Sampled during that. Settling takes it off.
 	uint64_t blocked_ns; // Of their part, while a thread of the request blocked on a task.
 	uint64_t request_count, most_in_request;
-	// Of the requests that made MANY_CALLS or more.
-	struct {
-		uint64_t request_count, request_ns, call_count, latency_ns, total_ns;
-		uint64_t serial_ns;		    // Of total_ns: what came before the next call's start.
-		uint64_t cut_count, cut_call_count; // The requests that were not seen to end, and their calls.
-	} repeats;
+	struct call_repeats repeats; // Of the requests that made MANY_CALLS or more.
+	// Of those that were cut after fewer. Settling adds them, unless most of the whole requests made fewer too.
+	struct call_repeats cut_early;
+	uint64_t few_calls_count; // Of those whole requests.
 
 	// The request that is being added.
 	uint64_t count_in_request, latency_in_request_ns, total_in_request_ns;

@@ -270,6 +270,67 @@ static void put_steps(struct result *result, struct result_value *record, const 
 	result_show_table(result, table, columns, SIZE_MAX);
 }
 
+static const char *exception_name(const struct trace_request *request)
+{
+	return !request->exception ? "" : *request->exception ? request->exception : "an exception";
+}
+
+// The requests to one route that one type of exception left.
+struct route_failure {
+	const struct trace_request *first;
+	double count;
+};
+
+static int compare_failures(const void *left, const void *right)
+{
+	const struct route_failure *a = *(struct route_failure *const *)left,
+				   *b = *(struct route_failure *const *)right;
+	return (a->count < b->count) - (a->count > b->count) ?: (a->first > b->first) - (a->first < b->first);
+}
+
+static void put_exceptions(const struct requests_report *report, struct result *result)
+{
+	static const struct result_column columns[] = { { "count", "Count", 8 },
+							{ "title", "Unhandled exception", 0 },
+							{ 0 } };
+	const struct request_stats *stats = &report->stats;
+	CLEANUP(map_free_with_values) struct map by_key = { 0 };
+	CLEANUP(freep) struct route_failure **failures = NULL;
+	size_t count = 0, capacity = 0;
+	for (size_t i = 0; i < stats->request_count; i++) {
+		const struct trace_request *request = stats->requests[i];
+		if (!request->exception)
+			continue;
+		uint64_t key =
+			hash_pair(request->route->index, *request->exception ? (uintptr_t)request->exception : 0);
+		struct route_failure *failure = map_find_or_add(&by_key, key, sizeof(*failure));
+		if (!failure->first)
+			*ARRAY_PUSH(failures, count, capacity) = failure;
+		failure->first = failure->first ?: request;
+		failure->count += request->weight;
+	}
+	if (count)
+		qsort(failures, count, sizeof(void *), compare_failures);
+	struct result_value *table = result_put(&result->root, "exceptions", VALUE_LIST);
+	for (size_t i = 0; i < MIN(count, row_limit(report)); i++) {
+		const struct trace_request *first = failures[i]->first;
+		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
+		result_put(row, "route", VALUE_TEXT(first->route->pattern));
+		result_put(row, "method", VALUE_TEXT(first->route->method));
+		result_put(row, "pid", VALUE_INTEGER(first->route->process->pid));
+		result_put(row, "count", VALUE_COUNT(weighted(1, failures[i]->count)));
+		result_put(row, "exception", VALUE_TEXT(first->exception));
+		result_put(row, "message", VALUE_TEXT(first->exception_message));
+		put_title(report, row,
+			  SENTENCE("{} threw {}{}{}", VALUE_TEXT(first->route->title),
+				   VALUE_TEXT(exception_name(first)), VALUE_TEXT(*first->exception_message ? ": " : ""),
+				   VALUE_TEXT(first->exception_message)),
+			  first->route->process);
+	}
+	table->number = count - table->item_count;
+	result_show_table(result, table, columns, SIZE_MAX);
+}
+
 // Returns the part that took longest.
 static enum time_part put_request(struct requests_report *report, struct result_value *row,
 				  const struct trace_request *request, struct time_steps *steps)
@@ -295,7 +356,8 @@ static enum time_part put_request(struct requests_report *report, struct result_
 	put_account(report, row, &account, 1);
 	result_put_text_only(row, "most", VALUE_TEXT(parts[longest].name));
 	put_title(report, row,
-		  SENTENCE("{} {}{}", VALUE_TEXT(request->route->method), VALUE_TEXT(request->path),
+		  SENTENCE("{} {}{}{}{}", VALUE_TEXT(request->route->method), VALUE_TEXT(request->path),
+			   VALUE_TEXT(request->exception ? ", threw " : ""), VALUE_TEXT(exception_name(request)),
 			   VALUE_TEXT(request->is_cut ? ", until the sampling paused" : "")),
 		  request->route->process);
 	return longest;
@@ -466,6 +528,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	put_totals(report, result, &all);
 	put_warnings(report, result);
 	put_routes(report, result);
+	put_exceptions(report, result);
 	show_parts(result, &all);
 	put_calls(report, result, all.total_ns);
 	put_requests(report, result, REQUEST_ENDED);

@@ -52,11 +52,7 @@ static struct verdict judge(const struct target_stats *target, const struct proc
 		verdict.lost_ns = is_mostly_slow || has_stalls ? target->slow_ns : target->callee_ns;
 		verdict.lost_ns = is_in_requests ? MIN(verdict.lost_ns, target->latency_ns) : verdict.lost_ns;
 	}
-	verdict.lost_ns = weighted(verdict.lost_ns, target->weight);
-	// Failures can be quick. What they serve is out of order for that share of the time.
-	if (verdict.is_failing)
-		verdict.lost_ns = MAX(verdict.lost_ns, MAX(weighted(target->error_ns, target->weight),
-							   work->duration_ns / target->count * target->error_count));
+	verdict.lost_ns = weighted(MAX(verdict.lost_ns, verdict.is_failing ? target->error_ns : 0), target->weight);
 	return verdict;
 }
 
@@ -127,6 +123,7 @@ static void add_finding(struct diagnosis *diagnosis, const struct verdict *verdi
 	struct finding *finding = diagnosis_add(diagnosis, target->target->process->pid, verdict->lost_ns, summary);
 	finding->is_high = verdict->is_high;
 	finding->place = target->vote.site ? target->vote.site->frame : NULL;
+	finding->is_failure = verdict->is_failing;
 	if (verdict->is_failing)
 		finding->causes |= FINDING_BIT(FINDING_EXCEPTIONS);
 	if (verdict->is_blocked_on)

@@ -16,6 +16,11 @@ static void add_pause_evidence(struct finding *finding, const struct gc_process 
 			     SENTENCE("{} collection{s} ({} full) stopped it for {} in all and {} at most.",
 				      VALUE_COUNT(sum->count), VALUE_COUNT(sum->by_generation[GC_GENERATIONS - 1]),
 				      VALUE_TIME(sum->pause_ns), VALUE_TIME(sum->longest_pause_ns)));
+	uint64_t period_ns = gc_sum_period_ns(sum, work->duration_ns);
+	if (period_ns < work->duration_ns / 10 * 9)
+		finding_add_evidence(finding,
+				     SENTENCE("They all came within {}, and took {} of that.", VALUE_TIME(period_ns),
+					      VALUE_SHARE(MIN(sum->pause_ns, period_ns), period_ns)));
 	if (process->collector_cpu_ns)
 		finding_add_evidence(finding, SENTENCE("The collector took {} of the process's CPU time.",
 						       VALUE_SHARE(process->collector_cpu_ns, work->cpu_ns)));
@@ -36,7 +41,7 @@ static void check_induced(struct diagnosis *diagnosis, const struct gc_process *
 		diagnosis, work.pid,
 		diagnosis_stall_ns(diagnosis, work.pid, sum->pause_ns) + gc_background_cpu_ns(process, sum),
 		SENTENCE("Calls of GC.Collect stop the process for {} of {}.",
-			 VALUE_SHARE(MIN(sum->pause_ns, period_ns), period_ns), VALUE_TIME(period_ns)));
+			 VALUE_SHARE(sum->pause_ns, work.duration_ns), VALUE_TIME(work.duration_ns)));
 	finding->is_high =
 		(sum->count >= FEWEST_COLLECTIONS && sum->pause_ns >= period_ns / 100 * INDUCED_HIGH_PERCENT) ||
 		sum->longest_pause_ns >= LONG_PAUSE_NS;
@@ -73,7 +78,7 @@ static void check_allocation(struct diagnosis *diagnosis, const struct gc_stats 
 				 ? "Garbage collections stop the process for {} of {}, and spend most of that off the "
 				   "CPU."
 				 : "Allocation keeps the garbage collector busy, which stops the process for {} of {}.",
-			 VALUE_SHARE(MIN(sum->pause_ns, period_ns), period_ns), VALUE_TIME(period_ns)));
+			 VALUE_SHARE(sum->pause_ns, work.duration_ns), VALUE_TIME(work.duration_ns)));
 	uint64_t high_ns = period_ns / 100 * HIGH_PERCENT;
 	bool is_frequent = sum->count > 1 && cost_ns >= high_ns;
 	finding->is_high = (is_frequent && cpu_ns >= MIN(high_ns / 2, work.cpu_ns / 4)) ||

@@ -29,6 +29,7 @@ static void add_finding(struct diagnosis *diagnosis, const struct route_stats *r
 	uint64_t requests = group->repeats.request_count, whole_count = requests - group->repeats.cut_count;
 	// A request that sampling or the trace's end cut short gives only a lower bound.
 	bool is_cut = group->repeats.cut_count > whole_count;
+	bool has_cut_early = group->cut_early.request_count;
 	uint64_t calls_each = is_cut ? group->repeats.call_count / requests
 				     : (group->repeats.call_count - group->repeats.cut_call_count) / whole_count;
 	// Each further call also waits for a pool thread and a CPU again.
@@ -57,7 +58,8 @@ static void add_finding(struct diagnosis *diagnosis, const struct route_stats *r
 	finding_add_evidence(
 		finding,
 		SENTENCE("{} of the route's {} recorded request{s} made {} calls or more, and one was seen to make {}.",
-			 VALUE_COUNT(requests), VALUE_COUNT(route->account.request_count), VALUE_COUNT(MANY_CALLS),
+			 VALUE_COUNT(requests), VALUE_COUNT(route->account.request_count),
+			 VALUE_COUNT(has_cut_early ? MANY_CUT_CALLS : MANY_CALLS),
 			 VALUE_COUNT(group->most_in_request)));
 	if (is_cut)
 		finding_add_evidence(finding, SENTENCE("{} of those went on after their recording stopped. --profile "

@@ -108,8 +108,8 @@ void diagnosis_rank(struct diagnosis *diagnosis)
 		return;
 	uint64_t duration_ns = trace_scope_duration_ns(diagnosis->scan->scope, diagnosis->scan->trace);
 	for (size_t i = 0; i < count; i++) {
-		findings[i]->is_high &=
-			findings[i]->grown_bytes || findings[i]->lost_ns >= duration_ns / 100 * MIN_HIGH_PERCENT;
+		findings[i]->is_high &= findings[i]->grown_bytes || findings[i]->is_failure ||
+					findings[i]->lost_ns >= duration_ns / 100 * MIN_HIGH_PERCENT;
 		// Beside a .NET service, other programs are meant to compute, and starve each other too.
 		const struct process_use *process = map_get(&diagnosis->use->processes, findings[i]->pid);
 		if (diagnosis->use->has_managed_process && process && process->work.cpu_ns && !process->is_managed)

@@ -88,6 +88,7 @@ struct finding {
 	// start as is usual for the kind (ranking.c). Change them where the evidence says more.
 	uint32_t causes, caused_by;
 	bool is_beyond_stalls; // It would be there with CPUs to spare and no collector, as a lock whose holder sleeps.
+	bool is_failure;       // Work fails, so it can be high however little time is lost.
 
 	const struct trace_frame *place; // Or NULL.
 	struct result words;		 // Its summary and its evidence.

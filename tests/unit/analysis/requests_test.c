@@ -291,6 +291,22 @@ static void a_route_has_its_count_errors_and_percentiles(void **state)
 		      3);
 }
 
+static void the_text_has_the_exceptions_that_left_the_application(void **state)
+{
+	SERVICE(s);
+	for (uint64_t i = 1; i <= 3; i++) {
+		begin_request(at(&s, 10 * i), "/orders/7");
+		diagnose(&s, "RecursiveActivity1Stop", DIAGNOSTICS_OF_ASP_NET,
+			 "Microsoft.AspNetCore.Hosting.UnhandledException",
+			 NAMES("Id", "/orders/7", "Status", "500", "ExceptionMessage", "No stock"), NO_STACK);
+	}
+	assert_number(row(ask(&s, "requests", EVERYTHING), "exceptions", 0), "count", 3);
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	result_write_text(&s.question.result, &text);
+	assert_non_null(strstr(buffer_string(&text), "3  GET /orders/{id} threw an exception: No stock"));
+	assert_non_null(strstr(buffer_string(&text), "GET /orders/7, threw an exception"));
+}
+
 static void each_moment_of_a_request_has_one_cause(void **state)
 {
 	SERVICE(s);
@@ -471,7 +487,9 @@ static void quick_failures_are_a_dependency(void **state)
 	for (int32_t status = -1; status <= 503; status += 504) {
 		SERVICE(s);
 		serve(&s, false, 1, 1, status, DELAY_OF_CALLEE);
+		was_idle(at(&s, 10000), 10000 - 30);
 		assert_non_null(finding_of(&s, "dependency"));
+		assert_ms(finding_of(&s, "dependency"), "lostMs", 10);
 		assert_text(finding_of(&s, "dependency"), "severity", "high");
 		assert_number(row(ask(&s, "requests", EVERYTHING), "calls", 0), "errors", 10);
 	}
@@ -500,29 +518,44 @@ static void a_call_for_each_item_is_many_calls(void **state)
 	assert_null(finding_of(&s, "dependency"));
 }
 
-static void requests_that_were_not_seen_to_end_give_a_lower_bound_of_their_calls(void **state)
+// Three requests that are still calling at the end.
+static struct service leave_calling(struct service s, unsigned calls)
 {
-	SERVICE(s);
+	uint64_t start_ms = s.made.ms + 10;
 	for (unsigned i = 1; i <= 3; i++) {
-
 		s.made.tid++;
-		work_for(at(&s, 10), i, 0);
+		work_for(at(&s, start_ms), i, 0);
 		diagnose(&s, "RecursiveActivity1Start", DIAGNOSTICS_OF_ASP_NET,
 			 "Microsoft.AspNetCore.Hosting.BeginRequest",
 			 NAMES("Id", (char[]){ '0' + i, 0 }, "Method", "GET", "Path", "/orders/7"), NO_STACK);
+		diagnose(&s, "Event", DIAGNOSTICS_OF_ASP_NET, "Microsoft.AspNetCore.Routing.EndpointMatched",
+			 NAMES("Id", (char[]){ '0' + i, 0 }, "RouteValues", "[id, 7]"), NO_STACK);
 	}
-	for (unsigned call = 0; call < 12; call++) {
+	for (unsigned call = 0; call < calls; call++) {
 		for (unsigned step = 0; step < 6; step++) {
 			const char id[] = { 'a' + step % 3, 0 };
-			work_for(at(&s, 10 + call + step / 3), 1 + step % 3, 0);
+			work_for(at(&s, start_ms + call + step / 3), 1 + step % 3, 0);
 			if (step < 3)
 				start_http(&s, id, "/items/1", ON_POOL(HANDLER));
 			else
 				stop_http(&s, id, 200);
 		}
 	}
-	assert_diagnosis_says(&s, "1. many-calls (high)");
-	assert_diagnosis_says(&s, "one HTTP call at least 12 times");
+	return s;
+}
+
+static void requests_that_were_not_seen_to_end_give_a_lower_bound_of_their_calls(void **state)
+{
+	for (unsigned calls = 6; calls <= 12; calls += 6) {
+		SERVICE(s);
+		s = leave_calling(s, calls);
+		assert_diagnosis_says(&s, "1. many-calls (high)");
+		assert_diagnosis_says(&s, calls == 6 ? "call at least 6 times" : "call at least 12 times");
+	}
+	SERVICE(s);
+	serve(&s, false, 7, 1, 200, DELAY_OF_CALLEE);
+	s = leave_calling(s, 6);
+	assert_null(finding_of(&s, "many-calls"));
 }
 
 static void unanswered_calls_do_not_lower_what_a_call_is_said_to_take(void **state)
@@ -595,6 +628,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(paths_lose_their_ids_and_keep_their_names),
 		cmocka_unit_test(a_route_has_its_count_errors_and_percentiles),
+		cmocka_unit_test(the_text_has_the_exceptions_that_left_the_application),
 		cmocka_unit_test(each_moment_of_a_request_has_one_cause),
 		cmocka_unit_test(a_line_comes_from_the_caller_and_not_from_what_resumed_it),
 		cmocka_unit_test(calls_with_one_id_stay_apart_when_their_handlers_run_later),

@@ -296,6 +296,25 @@ static void each_cause_of_collections_is_found_at_its_line(void **state)
 	assert_finding(&induced, "gc", "high", "Shop.Page.Render()");
 }
 
+static void a_finding_has_the_share_that_gc_gives_and_is_judged_by_its_own_time(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = begin_app();
+	for (uint64_t i = 0; i < 20; i++) {
+		made.ms = 100 * i;
+		collect(&made, INDUCED, 10, IN_RENDER);
+	}
+	end_at(&made, 8000);
+	assert_finding(&made, "gc", "high", "Shop.Page.Render()");
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	for (const char *const *verb = NAMES("gc", "diagnose"); *verb; verb++) {
+		CLEANUP(question_free) struct question question = ask(&made, *verb);
+		text.size = 0;
+		result_write_text(&question.result, &text);
+		assert_non_null(strstr(buffer_string(&text), " 2.5 % "));
+	}
+	assert_non_null(strstr(buffer_string(&text), "within 2.00 s, and took 10.0 % of that"));
+}
+
 static void short_pauses_are_a_low_finding_or_none(void **state)
 {
 	CLEANUP(made_trace_free) struct made_trace some = make_collections(SMALL, 5);
@@ -475,6 +494,7 @@ int main(void)
 		cmocka_unit_test(of_many_collections_the_longest_are_kept),
 		cmocka_unit_test(compilations_pair_by_method_and_only_later_versions_are_background),
 		cmocka_unit_test(each_cause_of_collections_is_found_at_its_line),
+		cmocka_unit_test(a_finding_has_the_share_that_gc_gives_and_is_judged_by_its_own_time),
 		cmocka_unit_test(short_pauses_are_a_low_finding_or_none),
 		cmocka_unit_test(compiling_again_and_again_is_high_and_a_warm_up_is_not),
 		cmocka_unit_test(the_time_before_attaching_is_unknown_and_attaching_is_no_spike),
