@@ -12,6 +12,7 @@
 	ANALYSIS(io) \
 	ANALYSIS(threadpool) \
 	ANALYSIS(locks) \
+	ANALYSIS(heap) \
 	ANALYSIS(diff) \
 	ANALYSIS(timeline) \
 	// In the order of rec-trace --help.

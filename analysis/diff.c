@@ -6,6 +6,7 @@
 #include "analysis/command.h"
 #include "analysis/comparison.h"
 #include "analysis/coverage.h"
+#include "analysis/heap.h"
 #include "analysis/values.h"
 #include "base/time_units.h"
 #include "events/own_events.h"
@@ -37,6 +38,8 @@ struct diff {
 	struct noise_test noise;
 	double rate_divisors[SIDES]; // The base's units; for a run, its seconds.
 	size_t whole_runs;	     // The sides that hold all of a command.
+	bool compares_heaps;
+	struct heap_graph heaps[SIDES];
 };
 
 // A row of any table. It has a function or a label, or else it is the whole.
@@ -457,12 +460,23 @@ static int take_baseline(void *state, struct trace *trace, const struct trace_sc
 					 "--per takes second, run, request or operation, but got '%s'",
 					 diff->base_name);
 	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = trace, .scope = scope };
-	return listen_to_side(diff, BEFORE, &scan, err) ?: trace_scan_run(&scan, err);
+	diff->compares_heaps =
+		!diff->metric_name && trace_has_events(trace, NEED_HEAP_SNAPSHOT) && !trace_has_events(trace, NEED_CPU);
+	if (!diff->compares_heaps)
+		return listen_to_side(diff, BEFORE, &scan, err) ?: trace_scan_run(&scan, err);
+	if (diff->base_name)
+		return error_say(err, ERROR_INPUT, -EINVAL, "--per does not apply to snapshots of a heap");
+	heap_graph_listen(&diff->heaps[BEFORE], &scan, false);
+	return trace_scan_run(&scan, err);
 }
 
 static int begin(void *state, struct trace_scan *scan, struct error *err)
 {
 	struct diff *diff = state;
+	if (diff->compares_heaps) {
+		heap_graph_listen(&diff->heaps[AFTER], scan, true);
+		return 0;
+	}
 	const struct trace *before = diff->comparison.sides[BEFORE].trace;
 	int rc = listen_to_side(diff, AFTER, scan, err);
 	if (rc < 0 || metric_is_wall_clock(before, &diff->metrics[BEFORE]) ==
@@ -477,6 +491,9 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 static int finish(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
 {
 	struct diff *diff = state;
+	if (diff->compares_heaps)
+		return heap_diff_put(&diff->heaps[BEFORE], &diff->heaps[AFTER], diff->top ?: DEFAULT_ROW_LIMIT,
+				     diff->fail_above, result, err);
 	comparison_finish(&diff->comparison);
 	int rc = measure_exposures(diff, err);
 	if (rc < 0)
@@ -498,7 +515,10 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 
 static void release(void *state)
 {
-	comparison_free(&((struct diff *)state)->comparison);
+	struct diff *diff = state;
+	comparison_free(&diff->comparison);
+	heap_graph_free(&diff->heaps[BEFORE]);
+	heap_graph_free(&diff->heaps[AFTER]);
 }
 
 static const struct analysis_parameter parameters[] = {
@@ -515,7 +535,7 @@ static const struct analysis_parameter parameters[] = {
 
 const struct analysis diff_analysis = {
 	.name = "diff",
-	.description = "Compares two traces, or two times of one, function by function.",
+	.description = "Compares two traces, or two times of one, function by function; or two snapshots of a heap.",
 	.parameters = parameters,
 	.follows_root = true,
 	.state_size = sizeof(struct diff),

@@ -14,8 +14,13 @@ static const struct {
 	const char *name;
 	int (*run)(int argc, char **argv);
 } verbs[] = {
-	{ "list-events", list_events_main }, { "list-profiles", list_profiles_main }, { "events", events_main },
-	{ "convert", convert_main },	     { "symbolize", symbolize_main },	      { "mcp", mcp_main },
+	{ "list-events", list_events_main },
+	{ "list-profiles", list_profiles_main },
+	{ "events", events_main },
+	{ "convert", convert_main },
+	{ "symbolize", symbolize_main },
+	{ "mcp", mcp_main },
+	{ "heap", heap_main },
 };
 
 // Otherwise the trace file could become descriptor 2, and messages would be written into it.

@@ -11,6 +11,7 @@ int probe_main(int argc, char **argv);
 bool take_probe_option(int *argc, char **argv);
 int list_profiles_main(int argc, char **argv);
 int analyze_main(const struct analysis *analysis, int argc, char **argv);
+int heap_main(int argc, char **argv);
 int events_main(int argc, char **argv);
 int convert_main(int argc, char **argv);
 int symbolize_main(int argc, char **argv);

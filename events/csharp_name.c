@@ -420,6 +420,29 @@ bool csharp_name_parse(struct csharp_name *name, const char *text, size_t type_s
 	return true;
 }
 
+char *csharp_type_name(const char *text, bool qualified)
+{
+	// The runtime names a nested type without its outer one, and so without the count of its arguments.
+	CLEANUP(buffer_free) struct buffer counted = { 0 };
+	const char *end = text + strnlen(text, CSHARP_NAME_MAX_SIZE);
+	bool has_count = false;
+	for (const char *at = text; at < end; at++) {
+		if (*at == '[' && !has_count && at + 1 < end && !strchr("],*", at[1])) {
+			struct name_part rest = { at, end }, arguments = take_bracketed(&rest);
+			unsigned count = 0;
+			for (; size_of(arguments); count++)
+				take(&arguments, ",");
+			buffer_printf(&counted, "`%u", count);
+		}
+		has_count = *at == '`' || (has_count && *at != '[' && *at != ',');
+		buffer_u8(&counted, *at);
+	}
+	struct buffer out = { 0 };
+	const char *start = buffer_string(&counted);
+	put_type(&out, (struct name_part){ start, start + counted.size }, qualified, 1);
+	return buffer_string(&out);
+}
+
 const char *csharp_module_title(const char *module)
 {
 	return strcmp(module, "Anonymously Hosted DynamicMethods Assembly") == 0 ? "[dynamic]" : module;

@@ -25,5 +25,8 @@ struct csharp_name {
 bool csharp_name_parse(struct csharp_name *name, const char *text, size_t type_size);
 // Also serves as a CLEANUP guard.
 void csharp_name_free(struct csharp_name *name);
+// A new string: "List<Order>" for the runtime's "System.Collections.Generic.List`1[Shop.Order]", or with the
+// namespaces.
+char *csharp_type_name(const char *text, bool qualified);
 // The module itself, but "[dynamic]" for the assembly in which the runtime keeps code that has none.
 const char *csharp_module_title(const char *module);

@@ -61,9 +61,9 @@ static const uint8_t schema[CLI_TABLE_COUNT][MAX_COLUMNS] = {
 	[CLI_MODULE] = { U16, STRING, GUID, GUID, GUID },
 	[CLI_TYPE_REF] = { SCOPE, STRING, STRING },
 	[CLI_TYPE_DEF] = { U32, STRING, STRING, TYPE, ROW_OF(0x04), ROW_OF(0x06) },
-	[0x03] = { ROW_OF(0x04) },	// FieldPtr
-	[0x04] = { U16, STRING, BLOB }, // Field
-	[0x05] = { ROW_OF(0x06) },	// MethodPtr
+	[0x03] = { ROW_OF(0x04) }, // FieldPtr
+	[CLI_FIELD] = { U16, STRING, BLOB },
+	[0x05] = { ROW_OF(0x06) }, // MethodPtr
 	[CLI_METHOD_DEF] = { U32, U16, U16, STRING, BLOB, ROW_OF(0x08) },
 	[0x07] = { ROW_OF(0x08) },	 // ParamPtr
 	[0x08] = { U16, U16, STRING },	 // Param
@@ -108,7 +108,11 @@ enum {
 	TYPE_REF_SCOPE = 0,
 	TYPE_NAME = 1,
 	TYPE_NAMESPACE = 2,
+	TYPE_DEF_FIRST_FIELD = 4,
 	TYPE_DEF_FIRST_METHOD = 5,
+	FIELD_FLAGS = 0,
+	FIELD_NAME = 1,
+	FIELD_SIGNATURE = 2,
 	METHOD_DEF_NAME = 3,
 	METHOD_DEF_SIGNATURE = 4,
 	MEMBER_REF_PARENT = 0,
@@ -128,6 +132,7 @@ struct metadata_table {
 };
 
 struct cli_metadata {
+	bool has_fields;
 	uint8_t wide_heaps;
 	uint32_t row_counts[TABLE_BITS];
 	struct metadata_table tables[CLI_TABLE_COUNT];
@@ -181,7 +186,8 @@ static bool read_tables(struct cli_metadata *metadata, const struct pe_file *pe,
 				table->column_at[column] + column_size(metadata, schema[i][column]);
 		struct pe_range rows = { stream.rva + at, metadata->row_counts[i] * table->column_at[MAX_COLUMNS] };
 		if (rows.size > stream.size - at ||
-		    (rows.size && is_needed_for_names(i) && !pe_file_read(pe, rows, &table->rows)))
+		    (rows.size && (is_needed_for_names(i) || (i == CLI_FIELD && metadata->has_fields)) &&
+		     !pe_file_read(pe, rows, &table->rows)))
 			return false;
 		at += rows.size;
 	}
@@ -219,13 +225,24 @@ static bool read_streams(struct cli_metadata *metadata, const struct pe_file *pe
 	       (!blobs.size || pe_file_read(pe, blobs, &metadata->blobs));
 }
 
-struct cli_metadata *cli_metadata_create(const struct pe_file *pe, struct pe_range range)
+static struct cli_metadata *create(const struct pe_file *pe, struct pe_range range, bool has_fields)
 {
 	struct cli_metadata *metadata = xcalloc(1, sizeof(*metadata));
+	metadata->has_fields = has_fields;
 	if (read_streams(metadata, pe, range))
 		return metadata;
 	cli_metadata_destroy(metadata);
 	return NULL;
+}
+
+struct cli_metadata *cli_metadata_create(const struct pe_file *pe, struct pe_range range)
+{
+	return create(pe, range, false);
+}
+
+struct cli_metadata *cli_metadata_create_with_fields(const struct pe_file *pe, struct pe_range range)
+{
+	return create(pe, range, true);
 }
 
 void cli_metadata_destroy(struct cli_metadata *metadata)
@@ -371,5 +388,17 @@ bool cli_method_get(const struct cli_metadata *metadata, struct cli_token token,
 					    .signature = blob_cell(metadata, token, MEMBER_REF_SIGNATURE),
 					    .owner = decode_coded_index(
 						    MEMBER_PARENT, read_cell(metadata, token, MEMBER_REF_PARENT)) };
+	return true;
+}
+
+bool cli_field_get(const struct cli_metadata *metadata, uint32_t row, struct cli_field *ret)
+{
+	struct cli_token token = { CLI_FIELD, row };
+	if (!row_exists(metadata, token))
+		return false;
+	*ret = (struct cli_field){ string_cell(metadata, token, FIELD_NAME),
+				   blob_cell(metadata, token, FIELD_SIGNATURE),
+				   last_row_at_most(metadata, CLI_TYPE_DEF, TYPE_DEF_FIRST_FIELD, row),
+				   read_cell(metadata, token, FIELD_FLAGS) };
 	return true;
 }

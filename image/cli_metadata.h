@@ -6,6 +6,7 @@ enum cli_table {
 	CLI_MODULE = 0x00,
 	CLI_TYPE_REF = 0x01,
 	CLI_TYPE_DEF = 0x02,
+	CLI_FIELD = 0x04,
 	CLI_METHOD_DEF = 0x06,
 	CLI_MEMBER_REF = 0x0a,
 	CLI_MODULE_REF = 0x1a,
@@ -34,10 +35,19 @@ struct cli_method {
 	struct cli_token owner;
 };
 
+struct cli_field {
+	const char *name;
+	struct cursor signature;
+	struct cli_token owner;
+	uint16_t flags;
+};
+
 struct cli_metadata;
 
 // NULL if the metadata is malformed. Texts and cursors that come from it live as long as it does.
 struct cli_metadata *cli_metadata_create(const struct pe_file *pe, struct pe_range range);
+// The same, for cli_field_get too.
+struct cli_metadata *cli_metadata_create_with_fields(const struct pe_file *pe, struct pe_range range);
 void cli_metadata_destroy(struct cli_metadata *metadata);
 
 const char *cli_assembly_name(const struct cli_metadata *metadata);
@@ -52,6 +62,8 @@ bool cli_type_get(const struct cli_metadata *metadata, struct cli_token token, s
 const char *cli_type_module_name(const struct cli_metadata *metadata, struct cli_token type);
 // False unless the token is an existing MethodDef or MemberRef.
 bool cli_method_get(const struct cli_metadata *metadata, struct cli_token token, struct cli_method *ret);
+// False past the last row.
+bool cli_field_get(const struct cli_metadata *metadata, uint32_t row, struct cli_field *ret);
 
 // A compressed unsigned integer, as in signatures.
 uint32_t cli_read_number(struct cursor *c);

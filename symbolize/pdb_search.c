@@ -31,9 +31,8 @@ static bool open_assembly(struct pdb_search *search, const char *path, struct as
 	       assembly_file_open_bundled(search->program_fd, &bundled, file);
 }
 
-// False if the file is not there, or has been replaced by another build.
-static bool read_reference(struct pdb_search *search, const char *path, struct assembly_file *file,
-			   struct pdb_reference *reference)
+bool pdb_search_open_assembly(struct pdb_search *search, const char *path, struct assembly_file *file,
+			      struct pdb_reference *reference)
 {
 	struct pdb_reference read;
 	reference->embedded = (struct pe_range){ 0 };
@@ -85,7 +84,7 @@ void pdb_search_find(struct pdb_search *search, const char *assembly_path, struc
 {
 	CLEANUP(assembly_file_close) struct assembly_file file = { 0 };
 	const struct pdb_reference *reference = &found->reference;
-	bool has_file = read_reference(search, assembly_path, &file, &found->reference);
+	bool has_file = pdb_search_open_assembly(search, assembly_path, &file, &found->reference);
 	if (!*reference->path) {
 		found->state = has_file ? PDB_NOT_BUILT : PDB_MISSING;
 		found->detail = xstrdup(has_file ? PDB_NOT_BUILT_DETAIL : "the assembly's file could not be read");

@@ -1,7 +1,7 @@
 // Looks for an assembly's PDB where a deployed app has it: beside the assembly, inside it, or in a single-file app.
 #pragma once
 #include "events/line_events.h"
-#include "image/bundle.h"
+#include "image/assembly_file.h"
 #include "image/pe_debug.h"
 #include "symbolize/portable_pdb.h"
 
@@ -23,6 +23,10 @@ struct found_pdb {
 };
 
 void pdb_search_free(struct pdb_search *search);
+// Reads the assembly's reference to its PDB. False if the file is not there, or if `reference` has a path already and
+// the file is of another build. Close it in any case.
+bool pdb_search_open_assembly(struct pdb_search *search, const char *path, struct assembly_file *file,
+			      struct pdb_reference *reference);
 // If found->reference has a path already, only a file of that build counts. The assembly's path may be a bare name.
 void pdb_search_find(struct pdb_search *search, const char *assembly_path, struct found_pdb *found);
 void found_pdb_free(struct found_pdb *found);
