@@ -11,6 +11,12 @@
 
 #define SYSTEM_CALL_WORDS 4 // The arguments that are read.
 
+// A thread at a uprobe.
+struct probed_frame {
+	__u64 ip, sp, frame_pointer;
+	__u64 arguments[4], result;
+};
+
 #if defined(__TARGET_ARCH_x86)
 
 #define STACK_POINTER 7
@@ -67,6 +73,20 @@ static __always_inline bool is_in_32_bit_call(const struct task_struct *task)
 	return task->thread_info.status & 2; // TS_COMPAT
 }
 
+static __always_inline struct probed_frame read_probed_frame(const struct pt_regs *user)
+{
+	return (struct probed_frame){
+		user->ip, user->sp, user->bp, { user->di, user->si, user->dx, user->cx }, user->ax
+	};
+}
+
+static __always_inline __u64 return_address_at_entry(const struct pt_regs *user)
+{
+	__u64 address = 0;
+	bpf_probe_read_user(&address, sizeof(address), (void *)user->sp);
+	return address;
+}
+
 #elif defined(__TARGET_ARCH_arm64)
 
 #define STACK_POINTER 31
@@ -109,6 +129,20 @@ static __always_inline void read_system_call_arguments(const struct pt_regs *use
 static __always_inline bool is_in_32_bit_call(const struct task_struct *task)
 {
 	return task->thread_info.flags & 1 << 22; // TIF_32BIT
+}
+
+static __always_inline struct probed_frame read_probed_frame(const struct pt_regs *user)
+{
+	return (struct probed_frame){ user->pc,
+				      user->sp,
+				      user->regs[29],
+				      { user->regs[0], user->regs[1], user->regs[2], user->regs[3] },
+				      user->regs[0] };
+}
+
+static __always_inline __u64 return_address_at_entry(const struct pt_regs *user)
+{
+	return user->regs[30];
 }
 
 #endif

@@ -49,6 +49,10 @@ struct uprobe_task {
 	struct return_instance *return_instances;
 };
 
+struct vm_area_struct {
+	struct file *vm_file;
+};
+
 struct mm_struct {
 	struct uprobes_state uprobes_state; // With CONFIG_UPROBES.
 	unsigned long start_code;
@@ -74,8 +78,9 @@ struct thread_struct {
 struct pt_regs {
 	unsigned long sp;
 	unsigned long orig_ax; // x86-64
-	unsigned long di, si, dx, r10;
+	unsigned long ip, ax, bp, di, si, dx, cx, r10;
 	__u64 regs[31]; // arm64
+	__u64 pc;
 	int syscallno;
 };
 

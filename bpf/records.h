@@ -32,6 +32,10 @@ enum bpf_record_type {
 	RECORD_WAIT,	     // struct wait_record
 	RECORD_SHORT_WAITS,  // struct short_waits_record
 	RECORD_IO,	     // struct io_record, in io_records.h
+	RECORD_NATIVE_BLOCK, // struct native_block_record, in native_records.h
+	RECORD_NATIVE_FREED, // struct native_change_record, like the next two.
+	RECORD_NATIVE_MAPPED,
+	RECORD_NATIVE_UNMAPPED,
 };
 
 // Ids are those of the recorder's PID namespace.

@@ -101,6 +101,12 @@ const struct recording_profile profiles[] = {
 		.providers = PROVIDER_RUNTIME ":0x1:4",
 	},
 	{
+		.name = "native-leaks",
+		.description = "A sample of the blocks from malloc and mmap, with their stacks, and which are freed",
+		.kernel_sources = KERNEL_NATIVE_BLOCKS,
+		.includes = "counters",
+	},
+	{
 		.name = "benchmark",
 		.description = "CPU samples and BenchmarkDotNet's iterations, for --benchmark",
 		.providers = "BenchmarkDotNet.EngineEventSource:*:4",

@@ -45,6 +45,7 @@ enum kernel_source {
 	KERNEL_SYSTEM_CALLS = 1 << 5,
 	KERNEL_FILE_IO = 1 << 6,
 	KERNEL_SOCKET_IO = 1 << 7, // Only together with KERNEL_FILE_IO.
+	KERNEL_NATIVE_BLOCKS = 1 << 8,
 };
 
 struct recording_profile {

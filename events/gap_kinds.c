@@ -491,6 +491,36 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"totals of files and sockets may be that many operations short.",
 	},
 
+	[GAP_ALLOCATOR_NOT_PROBED] = {
+		"allocator-not-probed", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"The native memory of process {pid} was not recorded: {cause}.{remedy}",
+		.is_uncounted = true,
+	},
+	[GAP_ALLOCATOR_PROBED_LATE] = {
+		"allocator-probed-late", GAP_LIST_BY_PROCESS, SOURCE_KERNEL_EVENTS,
+		"The first native allocations of {processes} are missing: a new process runs before its probes are set.",
+	},
+	[GAP_OTHER_ALLOCATOR] = {
+		"other-allocator", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"Process {pid} has {subject} in place of the C library's malloc. Its blocks were not recorded, only those "
+		"of its calls of mmap that are no reservations.",
+	},
+	[GAP_STATIC_ALLOCATOR] = {
+		"static-allocator", GAP_LIST_BY_PROCESS, SOURCE_KERNEL_EVENTS,
+		"Only malloc and its family were recorded in {processes}: in a static program, its own calls of mmap cannot "
+		"be told from the allocator's.",
+	},
+	[GAP_TOO_MANY_ALLOCATORS] = {
+		"too-many-allocators", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"Native memory is recorded for {count} processes at a time, and there were more. Name one with --pid.",
+		.is_uncounted = true,
+	},
+	[GAP_NATIVE_TABLE_FULL] = {
+		"native-table-full", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"The table of {count} sampled native blocks was full{when}. Further samples count as lost, so more may have "
+		"leaked than the trace shows. Record for a shorter time, or fewer processes.",
+	},
+
 	[GAP_WAITS_BPF_UNAVAILABLE] = {
 		"waits-bpf-unavailable", GAP_LIST_SINGLY, SOURCE_WAITS,
 		"Waits were recorded without BPF: {cause}.{remedy}",

@@ -33,6 +33,8 @@ enum own_event_id {
 	OWN_LIVE_OBJECT = 30,
 	OWN_LIVE_CHECK,
 	OWN_STATIC_FIELD,
+	OWN_NATIVE_ALLOC = 50,
+	OWN_NATIVE_FREE,
 };
 
 // With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.

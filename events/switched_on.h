@@ -16,6 +16,7 @@
 #define KERNEL_NAME_SYSTEM_CALLS "system-calls"
 #define KERNEL_NAME_FILE_IO "file-io"
 #define KERNEL_NAME_SOCKET_IO "socket-io"
+#define KERNEL_NAME_NATIVE_BLOCKS "native-blocks"
 
 struct switched_on {
 	const char *kind, *name;

@@ -67,7 +67,39 @@ size_t machine_code_taken_addresses(struct cursor code, uint64_t vaddr, uint64_t
 	x86_decoder_destroy(decoder);
 	return count;
 }
+
+static bool keeps_arguments(const cs_insn *instruction)
+{
+	const cs_x86_op *first = instruction->detail->x86.operands;
+	if (instruction->id == X86_INS_CMP || instruction->id == X86_INS_TEST)
+		return true;
+	return (instruction->id == X86_INS_MOV || instruction->id == X86_INS_LEA) && first->type == X86_OP_REG &&
+	       (first->reg == X86_REG_RAX || first->reg == X86_REG_EAX || first->reg == X86_REG_R10 ||
+		first->reg == X86_REG_R10D);
+}
+
+size_t machine_code_probe_offset(struct cursor code)
+{
+	struct x86_decoder *decoder = x86_decoder_create();
+	struct cursor first = code;
+	uint64_t ip = cursor_u32(&first) == ENDBR64 ? sizeof(uint32_t) : 0, start, target;
+	enum x86_flow flow;
+	do {
+		start = ip;
+		flow = x86_decode(decoder, cursor_at(code, start), &ip, &target);
+	} while (flow == FLOW_NEXT && keeps_arguments(decoder->instruction));
+	bool is_emulated = flow == FLOW_JUMP || flow == FLOW_BRANCH ||
+			   (flow == FLOW_NEXT && decoder->instruction->id == X86_INS_PUSH);
+	x86_decoder_destroy(decoder);
+	return is_emulated ? start : 0;
+}
 #else
+size_t machine_code_probe_offset(struct cursor code)
+{
+	(void)code;
+	return 0;
+}
+
 static uint64_t page_of_adrp(uint32_t adrp, uint64_t vaddr)
 {
 	int64_t pages = (int32_t)((adrp >> 5 & 0x7ffff) << 13 | (adrp >> 29 & 3) << 11) >> 11;

@@ -9,5 +9,8 @@ uint64_t machine_code_plt_slot(struct cursor stub, uint64_t vaddr);
 size_t machine_code_function_size(struct cursor code);
 // Where a function that is nothing but a jump leads; 0 for any other.
 uint64_t machine_code_jump_target(struct cursor code, uint64_t vaddr);
+// Where in the function at the start of `code` a uprobe sees the arguments and the stack as at its entry, at the least
+// cost: the kernel emulates a few instructions, and single-steps the others.
+size_t machine_code_probe_offset(struct cursor code);
 // The addresses that the code computes relative to itself. Returns how many it has stored.
 size_t machine_code_taken_addresses(struct cursor code, uint64_t vaddr, uint64_t *addresses, size_t capacity);

@@ -6,6 +6,9 @@
 // distribution enables, takes the vmalloc lock. A sample that interrupts the lock's holder then spins for ever, and the
 // machine with it. "mm: Fix copy_from_user_nofault()" ended that in 6.1.36, 6.3.10 and 6.4.
 bool user_reads_are_safe(const char *release, const char *version);
+// Whether a uretprobe on x86-64 surely returns through a system call. Distributions have added it to earlier kernels
+// too.
+bool has_uretprobe_system_call(const char *release, const char *version);
 // Before Linux 6.4, task storage comes from kmalloc. Short of memory, that wakes kswapd, which deadlocks if the BPF
 // program runs under a run queue's lock.
 bool task_storage_is_safe(const char *release, const char *version);

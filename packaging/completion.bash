@@ -18,7 +18,7 @@ _rec_trace_values() {
 	--dotnet-transport) echo auto user-events stream ;;
 	--jit-symbols) echo auto perf-map events none ;;
 	-f | --format) echo speedscope chromium pprof folded html filtrace ;;
-	-m | --metric) echo cpu off-cpu wait await alloc live exceptions rethrows contention ;;
+	-m | --metric) echo cpu off-cpu wait await alloc live native-live exceptions rethrows contention ;;
 	--clreventlevel) echo logalways critical error warning informational verbose ;;
 	--trigger) echo gc-pause exception activity cpu event exit oom ;;
 	--profile) "$1" list-profiles 2>/dev/null | grep -oE '^[a-z][a-z0-9-]+' ;;

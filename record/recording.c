@@ -9,6 +9,7 @@
 #include "events/own_events.h"
 #include "linux/clock.h"
 #include "record/io/source.h"
+#include "record/native/source.h"
 #include "record/pace.h"
 #include "record/setup/memory_watch.h"
 #include "record/setup/switches.h"
@@ -35,6 +36,7 @@ static source_factory *const factories[] = {
 	perf_sampler_create,	   //
 	kernel_events_create,	   //
 	io_source_create,	   //
+	native_source_create,	   //
 	wait_source_create,	   //
 	user_events_source_create, // Its tracepoints must be enabled before a runtime writes to them.
 	dotnet_source_create,

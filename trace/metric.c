@@ -21,6 +21,8 @@ static const struct metric_info metrics[] = {
 			   .samples = "awaits" },
 	[METRIC_LIVE] = { "live", UNIT_BYTES, NEED_LIVE_OBJECTS, metric_source_live, "Allocated and still alive",
 			  "samples", .is_sampled = true },
+	[METRIC_NATIVE_LIVE] = { "native-live", UNIT_BYTES, NEED_NATIVE_BLOCKS, metric_source_native_live,
+				 "Native memory allocated and not freed", "samples", .is_sampled = true },
 	[METRIC_EVENT] = { .unit = UNIT_COUNT, .source = metric_source_event },
 };
 

@@ -21,7 +21,7 @@ struct metric_feed {
 metric_source metric_source_cpu, metric_source_off_cpu, metric_source_wait, metric_source_alloc, metric_source_live,
 	metric_source_exceptions, metric_source_contention, metric_source_event;
 
-metric_source metric_source_await;
+metric_source metric_source_native_live, metric_source_await;
 
 // Each of these takes a sample whose thread is in the scope.
 // An event within the scope's times.

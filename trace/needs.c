@@ -34,6 +34,8 @@ const struct need_info trace_needs[] = {
 	  .name_part = PROVIDER_OWN "/DiskIO" },
 	{ NEED_SYSTEM_CALLS, "system-calls", "system calls", "--profile syscalls", { KERNEL(KERNEL_NAME_SYSTEM_CALLS) },
 	  .name_part = PROVIDER_OWN "/SystemCall" },
+	{ NEED_NATIVE_BLOCKS, "native-blocks", "allocations of native memory", "--profile native-leaks",
+	  { KERNEL(KERNEL_NAME_NATIVE_BLOCKS) }, .name_part = PROVIDER_OWN "/NativeAlloc|" PROVIDER_OWN "/NativeFree" },
 	{ NEED_GC, "gc", "garbage collections", "--profile gc-collect", { RUNTIME(0x1, 4, 0) },
 	  .roles = ROLE_BIT(ROLE_GC_START) },
 	{ NEED_ALLOCATIONS, "allocations", "allocation events", "--profile allocations",

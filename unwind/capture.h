@@ -11,6 +11,7 @@ struct capture {
 	size_t kernel_frame_count;
 
 	bool has_registers;
+	bool is_at_entry; // Its function has yet to touch the stack.
 	uint64_t ip;
 	uint64_t registers[REG_COUNT]; // By DWARF number.
 	const void *code;	       // The instructions at ip, or NULL.

@@ -59,3 +59,10 @@ struct unwind_rule {
 	int32_t cfa_offset;
 	struct saved_register return_address, fp, base;
 };
+
+#if defined(__x86_64__)
+#define RULE_AT_ENTRY \
+	((struct unwind_rule){ RULE_OFFSET, REG_SP, .cfa_offset = 8, .return_address = { SAVED_AT_CFA, -8 } })
+#else
+#define RULE_AT_ENTRY ((struct unwind_rule){ .kind = RULE_OFFSET, .cfa_register = REG_SP })
+#endif

@@ -22,6 +22,7 @@ const char *finding_kind_name(enum finding_kind kind)
 		[FINDING_DISK] = "disk",
 		[FINDING_JIT] = "jit",
 		[FINDING_LEAK] = "leak",
+		[FINDING_NATIVE_LEAK] = "native-leak",
 	};
 	return names[kind];
 }

@@ -18,6 +18,7 @@
 	RULE(many_calls) \
 	RULE(disk) \
 	RULE(leak) \
+	RULE(native_leak) \
 	// Each is NAME_rule, in NAME_rule.c.
 // clang-format on
 

@@ -7,6 +7,7 @@
 #include "record/flight/dump.h"
 #include "record/flight/hold_off.h"
 #include "record/flight/kept_objects.h"
+#include "record/flight/open_blocks.h"
 #include "record/flight/open_requests.h"
 #include "record/flight/watch.h"
 
@@ -38,6 +39,7 @@ struct flight {
 	struct history history;
 	struct open_requests open_requests;
 	struct kept_objects kept_objects;
+	struct open_blocks open_blocks;
 	uint64_t from_ns, to_ns; // The history is complete between these.
 
 	// These are separate, so that SIGUSR2 neither waits for --after nor cuts it short.
@@ -138,6 +140,7 @@ static void trim(struct flight *flight, uint64_t end_ns)
 		flight->from_ns = MAX(flight->from_ns, oldest->time_ns);
 		open_requests_pass(&flight->open_requests, oldest);
 		kept_objects_pass(&flight->kept_objects, oldest);
+		open_blocks_pass(&flight->open_blocks, oldest);
 		history_drop_oldest(history);
 	}
 }
@@ -156,6 +159,7 @@ static void begin_dump(struct flight *flight, const struct dump_request *request
 		   &context->interrupts, &flight->history, end_ns, request->reason);
 	open_requests_restate(&flight->open_requests, flight->dump.writer, settings.start_ns, &flight->summary->gaps);
 	kept_objects_restate(&flight->kept_objects, flight->dump.writer, settings.start_ns);
+	open_blocks_restate(&flight->open_blocks, flight->dump.writer, settings.start_ns);
 	if (flight->manual.due_ns <= end_ns)
 		free(TAKE(flight->manual.reason));
 	if (flight->triggered.reason && flight->triggered.due_ns <= end_ns) {
@@ -279,6 +283,7 @@ static void destroy(struct output *output)
 	history_free(&flight->history);
 	open_requests_free(&flight->open_requests);
 	kept_objects_free(&flight->kept_objects);
+	open_blocks_free(&flight->open_blocks);
 	watch_destroy(flight->watch);
 	free(flight->triggered.reason);
 	free(flight->manual.reason);

@@ -177,6 +177,11 @@ uint64_t pipeline_window_ns(const struct pipeline *pipeline)
 	return pipeline->window_ns;
 }
 
+double pipeline_backlog(const struct pipeline *pipeline)
+{
+	return (double)pipeline->waiting_bytes / MAX(memory_share(MEMORY_WAITING_STACKS), 1);
+}
+
 void pipeline_keep_secrets(struct pipeline *pipeline)
 {
 	pipeline->keeps_secrets = true;

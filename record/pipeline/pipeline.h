@@ -30,6 +30,8 @@ void pipeline_add_sink(struct pipeline *pipeline, struct sink *sink);
 void pipeline_shorten_window(struct pipeline *pipeline);
 // How long after its time an event may come without being late.
 uint64_t pipeline_window_ns(const struct pipeline *pipeline);
+// How much of the room for stacks that wait for a job is in use, from 0 to about 1.
+double pipeline_backlog(const struct pipeline *pipeline);
 // Lets .NET events pass as they are. Otherwise they lose their secrets before any sink sees them.
 void pipeline_keep_secrets(struct pipeline *pipeline);
 // Once the recorder's own BPF programs are loaded.

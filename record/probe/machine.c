@@ -4,7 +4,7 @@
 #include <tracefs.h>
 
 #include "dotnet/user_events.h"
-#include "linux/bpf_programs.h"
+#include "linux/bpf_native.h"
 #include "linux/clock.h"
 #include "linux/perf_rings.h"
 #include "symbolize/symtab.h"
@@ -41,6 +41,31 @@ static int try_bpf(const struct cpu_list *cpus, struct error *err)
 		err);
 	bpf_programs_destroy(programs);
 	return rc;
+}
+
+static int try_allocators(const struct cpu_list *cpus, struct error *err)
+{
+	CLEANUP(closep) int wake_fd = epoll_create1(EPOLL_CLOEXEC);
+	struct bpf_programs *programs = NULL;
+	struct bpf_native *native = NULL;
+	int rc = bpf_programs_create(&(struct bpf_settings){ .wake_fd = wake_fd }, &programs, err);
+	if (rc == 0)
+		rc = bpf_native_create(&(struct bpf_native_settings){ programs, cpus, .table_size = 1,
+								      uprobes_have_sessions(), wake_fd },
+				       &native, err);
+	bpf_native_destroy(native);
+	bpf_programs_destroy(programs);
+	return rc ?: uprobes_check_filtered_returns(err);
+}
+
+static int try_uprobe_sessions(const struct cpu_list *cpus, struct error *err)
+{
+	(void)cpus;
+	if (uprobes_have_sessions())
+		return 0;
+	error_say(err, ERROR_MACHINE, -ENOTSUP, "uprobe sessions take Linux 6.13, and CAP_BPF with CAP_PERFMON");
+	error_advise(err, "Without them, each return of malloc is probed too.");
+	return -ENOTSUP;
 }
 
 static int try_kernel_names(const struct cpu_list *cpus, struct error *err)
@@ -92,6 +117,9 @@ void probe_machine(struct capability_check checks[CAPABILITY_COUNT])
 		[CAN_USE_TRACEPOINTS] = { "tracepoints", "Kernel tracepoints", try_tracepoints },
 		[CAN_USE_USER_EVENTS] = { "userEvents", "Native frames in .NET 10's events, through user_events",
 					  try_user_events },
+		[CAN_PROBE_ALLOCATORS] = { "nativeLeaks", "Native leaks, through uprobes", try_allocators },
+		[CAN_PROBE_RETURNS_CHEAPLY] = { "uprobeSessions", "Native leaks at less cost, through uprobe sessions",
+						try_uprobe_sessions },
 		[CAN_LOCK_BUFFERS] = { "buffers", "Buffers of full size", try_buffers },
 	};
 	CLEANUP(cpu_list_free) struct cpu_list cpus = { 0 };

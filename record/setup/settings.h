@@ -48,11 +48,12 @@ struct record_settings {
 	enum jit_symbols jit_symbols;
 };
 
-// Whether any kernel events other than CPU samples, waits and I/O by target are wanted.
+// Whether any kernel events other than CPU samples, waits, I/O by target and native blocks are wanted.
 static inline bool settings_want_kernel_events(const struct record_settings *settings)
 {
 	return settings->perf_events ||
-	       settings->kernel_sources & ~(KERNEL_CPU_SAMPLES | KERNEL_WAITS | KERNEL_FILE_IO | KERNEL_SOCKET_IO);
+	       settings->kernel_sources &
+		       ~(KERNEL_CPU_SAMPLES | KERNEL_WAITS | KERNEL_FILE_IO | KERNEL_SOCKET_IO | KERNEL_NATIVE_BLOCKS);
 }
 
 // Whether the kernel's stacks are to say which .NET activity their thread works for.

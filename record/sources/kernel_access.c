@@ -4,6 +4,7 @@
 #include "base/open_files.h"
 #include "bpf/records.h"
 #include "linux/bpf_io.h"
+#include "linux/bpf_native.h"
 #include "linux/clock.h"
 #include "linux/perf_rings.h"
 #include "linux/ring_budget.h"
@@ -82,6 +83,7 @@ static size_t share_memory(struct kernel_access *access, const struct record_set
 			[RING_KERNEL_EVENTS] = { settings_want_kernel_events(settings) ? cpus : 0, events },
 			[RING_USER_EVENTS] = { access->wants_user_events ? cpus : 0, each },
 			[RING_IO] = { with_bpf && sources & KERNEL_FILE_IO ? cpus : 0, asked ? each : each / 2 },
+			[RING_NATIVE_BLOCKS] = { with_bpf && sources & KERNEL_NATIVE_BLOCKS ? cpus : 0, each },
 			// Without BPF, each wait takes a whole window of the stack.
 			[RING_WAITS] = { sources & KERNEL_WAITS ? cpus : 0, with_bpf ? each : 2 * each },
 			[RING_SAMPLES] = { sources & KERNEL_CPU_SAMPLES ? access->sampled_scope.cpus->count : 0, each },
@@ -93,6 +95,7 @@ static size_t share_memory(struct kernel_access *access, const struct record_set
 	access->bpf_ring_size = budget.shares[RING_SAMPLES].size;
 	access->bpf_wait_ring_size = budget.shares[RING_WAITS].size;
 	access->io_ring_size = budget.shares[RING_IO].size;
+	access->native_ring_size = budget.shares[RING_NATIVE_BLOCKS].size;
 	// perf rings also count against the limit on locked memory.
 	access->perf_wait_rings_size = MIN(budget.shares[RING_WAITS].size, allowance / 8);
 	access->process_ring_size = MIN(budget.shares[RING_PROCESSES].size, allowance / 8);
@@ -137,6 +140,9 @@ static size_t bpf_maps_size(const struct kernel_access *access, const struct rec
 		size += access->online.count * CAPTURE_STACK_LIMIT(access->bpf_wait_ring_size);
 	if (settings->kernel_sources & KERNEL_FILE_IO)
 		size += BPF_IO_MAPS_SIZE + access->online.count * CAPTURE_STACK_LIMIT(access->io_ring_size);
+	if (settings->kernel_sources & KERNEL_NATIVE_BLOCKS)
+		size += BPF_NATIVE_MAPS_SIZE +
+			(access->online.count + NATIVE_SPARE_SCRATCHES) * CAPTURE_STACK_LIMIT(access->native_ring_size);
 	return size;
 }
 
@@ -202,7 +208,7 @@ int kernel_access_open(struct kernel_access *access, const struct record_setting
 		.wake_fd = wake_fd,
 	};
 	if (wants_bpf && (rc = open_bpf(access, &bpf, settings, err)) < 0) {
-		if (settings->sampler == SAMPLER_BPF)
+		if (settings->sampler == SAMPLER_BPF || settings->kernel_sources & KERNEL_NATIVE_BLOCKS)
 			return rc;
 		if (settings->kernel_sources)
 			gaps_add_error(gaps, GAP_BPF_UNAVAILABLE, rc, err);

@@ -89,7 +89,8 @@ assert_found() {
 	for name in healthy saturated; do
 		findings $name | assert_json 'any(.severity == "high" and .symptomOf == null) | not'
 		"$REC_TRACE" diagnose $name.nettrace --json | assert_json '(.checked | length) >= 13 and
-			(.notChecked | map(.kind) == ["await"] and (.[0].reason | test("--profile async --pid [0-9]")))'
+			(.notChecked | map(select(.reason | contains("for at least 3 s") | not)) |
+			map(.kind) == ["await"] and (.[0].reason | test("--profile async --pid [0-9]")))'
 	done
 }
 

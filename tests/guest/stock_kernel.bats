@@ -4,6 +4,7 @@
 load ../e2e/harness
 load ../e2e/waits
 load ../e2e/io
+load ../e2e/native_leaks
 
 setup_file() {
 	needs qemu-system-x86_64 busybox cpio apt-get
@@ -76,4 +77,8 @@ assert_fell_back() {
 
 @test "the stock kernel's BPF copies the red zone and the interrupted stack, and undoes uretprobes" {
 	assert_share 95 unwinding '!(in_red_zone|in_handler|probed_inner)' '!main;'
+}
+
+@test "native leaks are found without uprobe sessions" {
+	assert_every_way_is_found leaks
 }

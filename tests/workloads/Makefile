@@ -35,6 +35,13 @@ native: $(OUT)/io-user
 $(OUT)/io-user: $(HERE)/io_user.c $(COMMANDS) | $(OUT)
 	$(CC) $(OPTIONS) $(filter %.c,$^) -pthread -o $@
 
+native: $(OUT)/leaker $(OUT)/leaker-static
+musl: $(OUT)/leaker-musl
+$(OUT)/leaker-static: OPTIONS += -static
+$(OUT)/leaker-musl: CC := musl-gcc
+$(addprefix $(OUT)/,leaker leaker-static leaker-musl): $(HERE)/leaker.c $(COMMANDS) | $(OUT)
+	$(CC) $(OPTIONS) -fno-builtin -fno-ipa-icf $(filter %.c,$^) -pthread -o $@
+
 native: $(OUT)/unwinding
 $(OUT)/unwinding: $(HERE)/unwinding.c $(COMMANDS) | $(OUT)
 	$(CC) $(OPTIONS) $(filter %.c,$^) -o $@

@@ -54,6 +54,7 @@ static class Program
             case "callers": Callers.Run(ms: numbers[0]); break;
             case "warm-callers": Callers.WarmUp(ms: numbers[0]); break;
             case "interop": Interop.Run(ms: numbers[0]); break;
+            case "native-leaks": NativeLeaks.Run(megabytes: numbers[0]); break;
             case "methods": Emitted.Many(count: numbers[0]); break;
             case "churn": Emitted.Churn(count: numbers[0]); break;
             case "reuse": Emitted.Successive(ms: numbers[0], count: numbers[1]); break;

@@ -41,6 +41,7 @@ Map("payments", Checkout.Pay);
 Map("sales", Documents.SumSales);
 Map("invoices", Documents.RenderInvoice);
 Map("exports", Documents.Export);
+Map("images", Images.Resize);
 MapAsync("prices", Backend.PriceAsync);
 MapAsync("shipping", Backend.ShippingAsync);
 MapAsync("orders", Backend.OrderAsync);

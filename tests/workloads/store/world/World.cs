@@ -18,6 +18,7 @@ using System.Text.Json;
     ("products", 4, 20), ("categories", 2, 20), ("search", 2, 10), ("reviews", 2, 20), ("login", 2, 30),
     ("transfers", 4, 50), ("coupons", 2, 10), ("stock", 6, 50), ("payments", 3, 30), ("sales", 2, 20),
     ("invoices", 2, 10), ("exports", 1, 20), ("prices", 48, 400), ("shipping", 6, 100), ("orders", 4, 60),
+    ("images", 1, 20),
 ];
 string[] ordinaryPages = ["products", "categories", "search", "reviews", "coupons", "stock", "exports", "prices", "shipping"];
 
