@@ -107,7 +107,8 @@ static inline uint64_t trace_sample_woken_ns(const struct trace_sample *wait)
 	return wait->time_ns - MIN((uint64_t)(wait->runnable_ns * scale), wait->length_ns);
 }
 
-#define METRIC_NAMES "cpu (the default), off-cpu, wait, await, alloc, live, native-live, exceptions, rethrows, contention"
+#define METRIC_NAMES \
+	"cpu (the default), off-cpu, wait, await, alloc, live, native-live, exceptions, rethrows, contention"
 #define METRIC_HELP METRIC_NAMES ", or an event's name"
 
 // name is one of METRIC_HELP's, or an event's name with or without its provider, in any case; it is borrowed.

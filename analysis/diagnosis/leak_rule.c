@@ -1,6 +1,6 @@
 // A line keeps allocating objects that stay alive. That is told from a cache that fills by going on to the end, and
 // from one that turns over by its oldest objects, which stay too, and by the heap, which grows with it.
-#include "analysis/diagnosis/rule.h"
+#include "analysis/diagnosis/memory_growth.h"
 #include "analysis/live_report.h"
 #include "base/time_units.h"
 #include "events/gc_pauses.h"
@@ -214,6 +214,10 @@ static void check_line(struct diagnosis *diagnosis, const struct leak_facts *fac
 
 static void check(struct diagnosis *diagnosis, const struct question *const *inputs)
 {
+	if (!inputs[0]) {
+		memory_growth_check(diagnosis, inputs[1], MEMORY_IN_HEAP);
+		return;
+	}
 	const struct leak_facts *facts = inputs[0]->state;
 	const struct live_object *items = facts->objects.items;
 	for (size_t first = 0, end; first < facts->objects.count; first = end) {
@@ -224,4 +228,7 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 	}
 }
 
-const struct diagnosis_rule leak_rule = { FINDING_LEAK, { { .analysis = &leak_facts_analysis } }, check };
+const struct diagnosis_rule leak_rule = { FINDING_LEAK,
+					  { { .analysis = &leak_facts_analysis, .is_optional = true },
+					    { .analysis = &memory_growth_analysis, .is_optional = true } },
+					  check };
