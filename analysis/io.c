@@ -6,6 +6,7 @@
 #include "analysis/values.h"
 #include "trace/functions.h"
 #include "trace/needs.h"
+#include "trace/sampling.h"
 
 static const struct target_table {
 	const char *key, *name_key, *heading;
@@ -211,6 +212,9 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	if (report->has_descriptors)
 		result_warn(result, VALUE_TEXT("The trace has only the numbers of descriptors, and one number may have "
 					       "served several files."));
+	const char *sampling_note = trace_sampling_note(scan->trace, NEED_FILE_IO, scan->scope);
+	if (sampling_note)
+		result_warn(result, VALUE_TEXT(sampling_note));
 	if (untimed_count)
 		result_warn(result, SENTENCE("{} attempts to connect have no time: their ends could not be told apart.",
 					     VALUE_COUNT(untimed_count)));

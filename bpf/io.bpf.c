@@ -22,6 +22,7 @@ const volatile bool wants_sockets; // And pipes.
 
 // The recorder sets these.
 volatile __u64 sample_period_ns; // 0 while nothing is recorded.
+volatile __u64 attached_ns;	 // A call that was noted earlier may have ended unseen.
 volatile __u32 table_in_use;
 __s64 first_samples_left; // So many new targets get a stack at once, however fast they are.
 __u64 target_counts[2];
@@ -93,15 +94,26 @@ static __always_inline enum io_operation operation_of(long number)
 		return IO_RESIZE;
 	case __NR_recvfrom:
 	case __NR_recvmsg:
-		return wants_sockets ? IO_READ : IO_OPERATION_COUNT;
+		return IO_READ;
 	case __NR_sendto:
 	case __NR_sendmsg:
-		return wants_sockets ? IO_WRITE : IO_OPERATION_COUNT;
+		return IO_WRITE;
 	case __NR_connect:
-		return wants_sockets ? IO_CONNECT : IO_OPERATION_COUNT;
+		return IO_CONNECT;
 	default:
 		return IO_OPERATION_COUNT;
 	}
+}
+
+static __always_inline bool is_left_out(long number)
+{
+	return !wants_sockets && (number == __NR_recvfrom || number == __NR_recvmsg || number == __NR_sendto ||
+				  number == __NR_sendmsg || number == __NR_connect);
+}
+
+static __always_inline struct cpu_counters *own_counters(void)
+{
+	return bpf_map_lookup_elem(&counters, &(__u32){ bpf_get_smp_processor_id() });
 }
 
 // IO_KIND_COUNT for a file that is not recorded.
@@ -120,8 +132,13 @@ int call_entered(__u64 *arguments)
 		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
 	__u32 pid = visible_pid(task);
-	if (pid == recorder_pid || !is_target(pid) || is_in_32_bit_call(task))
+	struct cpu_counters *counts = own_counters();
+	if (!counts || pid == recorder_pid || !is_target(pid) || is_in_32_bit_call(task))
 		return 0;
+	if (is_left_out(number)) {
+		counts->socket_calls++;
+		return 0;
+	}
 	__u64 words[SYSTEM_CALL_WORDS];
 	read_system_call_arguments((struct pt_regs *)arguments[0], words);
 	bool copies_forward = number == __NR_splice || number == __NR_copy_file_range;
@@ -136,8 +153,10 @@ int call_entered(__u64 *arguments)
 	if (operation != IO_OPEN) {
 		begun.file = (__u64)file_of_descriptor(task, begun.fd);
 		begun.kind = recorded_kind((struct file *)begun.file);
-		if (begun.kind == IO_KIND_COUNT && !begun.source_file)
+		if (begun.kind == IO_KIND_COUNT && !begun.source_file) {
+			counts->socket_calls += !wants_sockets;
 			return 0;
+		}
 	}
 	struct io_call *call = bpf_task_storage_get(&calls, task, NULL, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	if (!call) {
@@ -146,6 +165,7 @@ int call_entered(__u64 *arguments)
 	}
 	*call = begun;
 	call->start_ns = bpf_ktime_get_ns();
+	counts->open_calls++;
 	return 0;
 }
 
@@ -298,7 +318,7 @@ SEC("tp_btf/sys_exit")
 int call_returned(__u64 *arguments)
 {
 	long number = system_call_number((struct pt_regs *)arguments[0]), result = arguments[1];
-	if (operation_of(number) == IO_OPERATION_COUNT)
+	if (operation_of(number) == IO_OPERATION_COUNT || is_left_out(number))
 		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct io_call *call = bpf_task_storage_get(&calls, task, NULL, 0);
@@ -307,7 +327,11 @@ int call_returned(__u64 *arguments)
 	__u64 start_ns = call->start_ns;
 	call->start_ns = 0;
 	struct ended_operation *ended = own_operation();
-	if (!ended || call->number != number || !sample_period_ns)
+	struct cpu_counters *counts = own_counters();
+	if (!ended || !counts || start_ns < attached_ns)
+		return 0;
+	counts->open_calls--;
+	if (call->number != number || !sample_period_ns)
 		return 0;
 	if (call->operation == IO_OPEN) {
 		call->fd = result;

@@ -185,5 +185,7 @@ struct cpu_counters {
 	__u64 idle_throttle_count; // How often the kernel has stopped the timer for the idle task.
 	__u64 waits_paid_ns;	   // The time by which the waits sent so far would have come at their steady rate.
 	__u64 idle_since_ns;	   // 0 unless it is idle and waits are behind their steady rate.
-	__u64 padding[3];
+	__u64 socket_calls;	   // The targets' calls that the programs for I/O leave out: on sockets and pipes.
+	__u64 open_calls;	   // The calls that those have seen begin here, less those that they have seen end.
+	__u64 padding;
 };

@@ -10,7 +10,7 @@
 
 #define MAX_TRACING_FRAMES 8
 // On each CPU, waits are sampled once a burst of them has come on top of one in each interval.
-#define WAIT_BURST 2000
+#define WAIT_BURST 1000
 #define STEADY_WAIT_INTERVAL_NS 20000000ULL
 // A CPU's idle time counts for so many times more, unless a quota has lately stopped a thread.
 #define IDLE_FACTOR 20

@@ -235,6 +235,8 @@ static void read_session(struct dotnet_runtime *runtime, enum session_kind kind)
 	if (result == SESSION_CONTINUES)
 		return;
 	bool restarts = runtime_explain_end(runtime, kind, result);
+	if (session_is_side(kind))
+		runtime_count_side_window(runtime, kind - SESSION_FIRST_SIDE);
 	session_close(&runtime->sessions[kind]);
 	if (kind == SESSION_RUNDOWN)
 		runtime_end_rundown(runtime, result == SESSION_ENDED);
@@ -367,6 +369,7 @@ uint64_t runtime_due_ns(const struct dotnet_runtime *runtime)
 		runtime->next_restart_ns,
 		runtime->next_probe_ns,
 		runtime->end_ns,
+		runtime->rundown_ns,
 		runtime->totals_session.start_ns,
 		runtime->totals_session.reading_ns,
 		runtime_sides_due_ns(runtime),

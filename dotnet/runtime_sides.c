@@ -5,6 +5,8 @@
 #include "nettrace-format/schema.h"
 
 #define CPU_USE_PERIOD_NS (200 * NS_PER_MS)
+// A runtime takes no request during a rundown, which can last seconds. So a flood is first given this long to show.
+#define FIRST_VERDICT_NS (150 * NS_PER_MS)
 #define FIRST_READING_NS (1200 * NS_PER_MS)
 // Requests in a second of a window, on each CPU. While ASP.NET Core counts, it gives each an activity id, for 3 us.
 #define MAX_COUNTED_RATE 4000
@@ -80,8 +82,11 @@ void runtime_begin_side_window(struct dotnet_runtime *runtime, size_t side)
 {
 	uint64_t now_ns = clock_now_ns();
 	side_schedule_begin_window(&runtime->sides[side].schedule, read_side(runtime, side, now_ns));
-	if (!runtime->sides[side].is_paused)
+	if (!runtime->sides[side].is_paused) {
+		if (runtime->has_corelib && !runtime->held && !runtime->settled)
+			runtime->rundown_ns = now_ns + FIRST_VERDICT_NS;
 		return;
+	}
 	// A session starts one provider after the other. Readers take the window for whole, so it holds nothing else.
 	stream_keep_from(runtime->sessions[SESSION_FIRST_SIDE + side].stream, now_ns);
 	report_pause(runtime, side, now_ns, false);
@@ -128,6 +133,12 @@ void runtime_end_side_window(struct dotnet_runtime *runtime, size_t side)
 		plan_totals(runtime, side, now_ns);
 }
 
+void runtime_count_side_window(struct dotnet_runtime *runtime, size_t side)
+{
+	side_schedule_count_window(&runtime->sides[side].schedule, &side_profiles[side],
+				   stream_progress(runtime->sessions[SESSION_FIRST_SIDE + side].stream).event_count);
+}
+
 void runtime_update_sides(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
 	for (size_t side = 0; side < SIDE_COUNT; side++) {
@@ -144,7 +155,7 @@ uint64_t runtime_sides_due_ns(const struct dotnet_runtime *runtime)
 {
 	uint64_t due_ns = UINT64_MAX;
 	for (size_t side = 0; side < SIDE_COUNT; side++) {
-		uint64_t own_ns = side_schedule_due_ns(&runtime->sides[side].schedule, &side_profiles[side]);
+		uint64_t own_ns = side_schedule_due_ns(&runtime->sides[side].schedule);
 		if (own_ns > runtime->advanced_ns)
 			due_ns = MIN(due_ns, own_ns);
 	}

@@ -92,6 +92,7 @@ struct dotnet_runtime {
 		bool is_brief;	     // It ends with that.
 	} totals_session;
 	struct runtime_side sides[SIDE_COUNT];
+	uint64_t rundown_ns; // If not 0, the first rundown is put off until then.
 
 	enum dotnet_names names;    // As last reported.
 	bool has_had_names_session; // Live, not a rundown.
@@ -154,6 +155,8 @@ void runtime_explain_silence(struct dotnet_runtime *runtime);
 // Call these as the side's session has started, and as it is asked to stop for a pause.
 void runtime_begin_side_window(struct dotnet_runtime *runtime, size_t side);
 void runtime_end_side_window(struct dotnet_runtime *runtime, size_t side);
+// Call it before the side's stream is closed.
+void runtime_count_side_window(struct dotnet_runtime *runtime, size_t side);
 // Call it when the timer of SESSION_TOTALS may have begun.
 void runtime_begin_totals(struct dotnet_runtime *runtime);
 bool runtime_has_enough_totals(const struct dotnet_runtime *runtime, uint64_t now_ns);

@@ -40,6 +40,8 @@ bool runtime_is_set_up(const struct dotnet_runtime *runtime)
 	for (enum session_kind kind = SESSION_FIRST_SIDE; kind <= SESSION_LAST_SIDE; kind++)
 		if (should_start(runtime, kind) && !runtime->sides[kind - SESSION_FIRST_SIDE].is_paused)
 			return false;
+	if (runtime->rundown_ns && !runtime->settled && should_start(runtime, SESSION_RUNDOWN))
+		return false;
 	return runtime->identified && !runtime->maybe_gone && !should_start(runtime, SESSION_NAMES) &&
 	       !should_start(runtime, SESSION_OBJECTS) && !should_start(runtime, SESSION_EVENTS) &&
 	       !should_start(runtime, SESSION_BACKUP);
@@ -109,7 +111,7 @@ struct runtime_step runtime_next_step(struct dotnet_runtime *runtime, uint64_t n
 		return (struct runtime_step){ STEP_START_SESSION, SESSION_INTERVAL };
 	if (is_running(runtime, SESSION_RUNDOWN))
 		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_RUNDOWN };
-	if (should_start(runtime, SESSION_RUNDOWN) && runtime->has_streamed)
+	if (should_start(runtime, SESSION_RUNDOWN) && runtime->has_streamed && now_ns >= runtime->rundown_ns)
 		return (struct runtime_step){ STEP_START_SESSION, SESSION_RUNDOWN };
 	if (runtime->wants_map && runtime->has_corelib && !runtime->held)
 		return (struct runtime_step){ .action = STEP_ENABLE_MAP };

@@ -15,13 +15,16 @@
 #define LONGEST_PAUSE_NS (10 * NS_PER_S)
 #define LONGEST_WINDOW_NS (2 * NS_PER_S)
 #define SHORTEST_READING_NS (50 * NS_PER_MS)
+// A runtime sends its events each 100 ms, so a window that is shorter than this ends before its rate is known.
+#define JUDGING_NS (200 * NS_PER_MS)
 
 // An exception or an allocation sample costs about 20 us, a quarter of it in the recorder. A request's three events
 // cost about 90 us with stacks, and half of that without.
 const struct side_profile side_profiles[SIDE_COUNT] = {
 	{ .name = "requests",
 	  .window_ns = 300 * NS_PER_MS,
-	  .burst_count = 3000,
+	  .brief_ns = JUDGING_NS,
+	  .burst_count = 2000,
 	  .full_rate = 3000,
 	  .spare_rate = 15000,
 	  .kept_rate = 600,
@@ -33,13 +36,15 @@ const struct side_profile side_profiles[SIDE_COUNT] = {
 	  .other_keywords = 0x8000,
 	  .event_ids = { EVENT_EXCEPTION },
 	  .window_ns = 200 * NS_PER_MS,
-	  .burst_count = 4000,
+	  .brief_ns = SHORTEST_READING_NS,
+	  .burst_count = 2000,
 	  .full_rate = 500,
 	  .kept_rate = 150 },
 	{ .name = "allocations",
 	  .event_ids = { EVENT_ALLOCATION_TICK, EVENT_ALLOCATION_SAMPLED },
 	  .window_ns = 200 * NS_PER_MS,
-	  .burst_count = 2500,
+	  .brief_ns = SHORTEST_READING_NS,
+	  .burst_count = 1500,
 	  .full_rate = 300,
 	  .kept_rate = 50 },
 	// An await makes about eight events, which cost about 4 us each.
@@ -156,19 +161,29 @@ static void plan_pause(struct side_schedule *schedule, const struct side_profile
 				     : profile->window_ns;
 	double pause_ns = window_ns * (events_per_cpu_s / kept_rate - 1);
 	schedule->pause_ns = MIN(MAX(pause_ns, 0), LONGEST_PAUSE_NS) * jitter;
-	schedule->is_flooded = schedule->wants_stop = true;
+	double affordable_ns = LONGEST_PAUSE_NS * kept_rate / MAX(events_per_cpu_s, 1);
+	schedule->window_ns = MAX(MIN(affordable_ns, profile->window_ns), profile->brief_ns);
+	schedule->is_flooded = true;
 }
 
-static uint64_t next_reading_ns(const struct side_schedule *schedule, const struct side_profile *profile)
+static void pause_if_allowed(struct side_schedule *schedule, const struct side_profile *profile, double rate)
+{
+	if (schedule->last.has_slow_requests && schedule->last.now_ns - schedule->first.now_ns < LONGEST_WINDOW_NS)
+		return;
+	plan_pause(schedule, profile, rate / schedule->cpus);
+	schedule->wants_stop = true;
+}
+
+static uint64_t next_reading_ns(const struct side_schedule *schedule)
 {
 	return MAX(schedule->last.now_ns + SHORTEST_READING_NS,
-		   schedule->is_flooded ? schedule->first.now_ns + profile->window_ns : 0);
+		   schedule->is_flooded ? schedule->first.now_ns + schedule->window_ns : 0);
 }
 
 bool side_schedule_wants_reading(const struct side_schedule *schedule, const struct side_profile *profile,
 				 uint64_t now_ns)
 {
-	return profile->window_ns && !schedule->wants_stop && now_ns >= next_reading_ns(schedule, profile);
+	return profile->window_ns && !schedule->wants_stop && now_ns >= next_reading_ns(schedule);
 }
 
 void side_schedule_update(struct side_schedule *schedule, const struct side_profile *profile,
@@ -184,14 +199,14 @@ void side_schedule_update(struct side_schedule *schedule, const struct side_prof
 	uint64_t covered_ns = MAX(reading.newest_event_ns - MIN(since_ns, reading.newest_event_ns), elapsed_ns / 2);
 	double rate = count * NS_PER_S / covered_ns, full_rate = MAX(profile->full_rate, cpus * profile->kept_rate);
 	full_rate = MAX(full_rate, reading.has_spare_cpu ? profile->spare_rate : 0);
-	bool may_pause = !reading.has_slow_requests || reading.now_ns - schedule->first.now_ns >= LONGEST_WINDOW_NS;
 	if (!schedule->is_flooded) {
 		schedule->excess = MAX(schedule->excess + count - full_rate * elapsed_ns / NS_PER_S, 0);
-		if (schedule->excess > profile->burst_count && may_pause)
-			plan_pause(schedule, profile, rate / cpus);
+		if (schedule->excess > profile->burst_count)
+			pause_if_allowed(schedule, profile, rate);
+	} else if (schedule->window_ns < JUDGING_NS) {
+		schedule->wants_stop = schedule->awaits_count = true;
 	} else if (rate > full_rate) {
-		if (may_pause)
-			plan_pause(schedule, profile, rate / cpus);
+		pause_if_allowed(schedule, profile, rate);
 	} else {
 		// The excess has to drain first, so a flood that only seemed to be over gets no second burst.
 		schedule->is_flooded = false;
@@ -207,8 +222,19 @@ void side_schedule_end_window(struct side_schedule *schedule, uint64_t now_ns)
 	schedule->resume_ns = now_ns + schedule->pause_ns;
 }
 
-uint64_t side_schedule_due_ns(const struct side_schedule *schedule, const struct side_profile *profile)
+void side_schedule_count_window(struct side_schedule *schedule, const struct side_profile *profile,
+				uint64_t event_count)
 {
-	uint64_t window_end_ns = schedule->is_flooded ? next_reading_ns(schedule, profile) : 0;
+	if (!schedule->awaits_count)
+		return;
+	schedule->awaits_count = false;
+	double rate = (double)event_count * NS_PER_S / (schedule->last.now_ns - schedule->first.now_ns);
+	plan_pause(schedule, profile, rate / schedule->cpus);
+	schedule->resume_ns = schedule->last.now_ns + schedule->pause_ns;
+}
+
+uint64_t side_schedule_due_ns(const struct side_schedule *schedule)
+{
+	uint64_t window_end_ns = schedule->is_flooded ? next_reading_ns(schedule) : 0;
 	return MAX(window_end_ns, schedule->resume_ns);
 }

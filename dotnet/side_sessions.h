@@ -13,6 +13,7 @@ struct side_profile {
 	uint64_t other_keywords;  // Of the runtime: those that select its events too.
 	uint32_t event_ids[2];	  // If there are any, the only events wanted.
 	uint64_t window_ns;	  // 0 if it never pauses.
+	uint64_t brief_ns;	  // The window shrinks to this where even the longest pause would keep too many events.
 	unsigned burst_count;	  // So many events beyond full_rate are let through before the first pause.
 	unsigned full_rate;	  // Events a second that need no pause, unless the kept rate is higher.
 	unsigned spare_rate;	  // If not 0, it takes full_rate's place while the process has CPU to spare.
@@ -50,8 +51,10 @@ struct side_schedule {
 	bool is_flooded;    // It runs in windows.
 	bool lacks_stacks;  // In this window.
 	bool wants_stop;    // The window is over.
+	bool awaits_count;  // The pause is planned when all of the window's events have come.
 	uint64_t resume_ns; // When the next may begin.
 	uint64_t pause_ns;  // How long the pause after this window is to last.
+	uint64_t window_ns; // The least length of this window, or of the next.
 	struct side_reading first, last;
 	double cpus;   // That the process kept busy before the last reading.
 	double excess; // Events beyond the full rate.
@@ -66,5 +69,8 @@ bool side_schedule_wants_reading(const struct side_schedule *schedule, const str
 void side_schedule_update(struct side_schedule *schedule, const struct side_profile *profile,
 			  struct side_reading reading);
 void side_schedule_end_window(struct side_schedule *schedule, uint64_t now_ns);
+// Call it when the window's last event has arrived.
+void side_schedule_count_window(struct side_schedule *schedule, const struct side_profile *profile,
+				uint64_t event_count);
 // When the window or the pause ends; 0 or a past time if nothing is due.
-uint64_t side_schedule_due_ns(const struct side_schedule *schedule, const struct side_profile *profile);
+uint64_t side_schedule_due_ns(const struct side_schedule *schedule);

@@ -291,6 +291,11 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"Waits came so fast{when} that those under 10 ms were sampled, and their totals are estimates. "
 		"--off-cpu records every one, at a higher cost.",
 	},
+	[GAP_FILE_IO_SAMPLED] = {
+		"file-io-sampled", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"No file was in use among many calls on sockets or pipes, so files were watched only now and then{when}, and "
+		"after each wait for a disk. --profile triage,io watches them throughout, at a higher cost.",
+	},
 
 	[GAP_LOST_IN_KERNEL] = {
 		"lost-in-kernel", GAP_LIST_AS_TOTAL, SOURCE_RECORDER,

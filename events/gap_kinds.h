@@ -63,6 +63,7 @@ enum gap_kind {
 	GAP_ALLOCATIONS_SAMPLED,
 	GAP_AWAITS_SAMPLED,
 	GAP_WAITS_SAMPLED,
+	GAP_FILE_IO_SAMPLED,
 
 	// Counts of events. Whoever adds one of these names its source.
 	GAP_LOST_IN_KERNEL,

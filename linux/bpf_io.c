@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "io.skel.h"
 #include "linux/bpf_captures.h"
+#include "linux/clock.h"
 
 #define BATCH_SIZE 64
 
@@ -45,10 +46,34 @@ int bpf_io_create(const struct bpf_io_settings *settings, struct bpf_io **ret, s
 		return bpf_describe_error(rc, "load the BPF programs for I/O", err);
 	if ((rc = bpf_captures_open(&io->captures, settings->cpus, settings->wake_fd, err)) < 0)
 		return rc;
-	if ((rc = io_bpf__attach(skeleton)) < 0)
-		return bpf_describe_error(rc, "attach the BPF programs for I/O", err);
+	if ((rc = bpf_io_attach(io, err)) < 0)
+		return rc;
 	*ret = TAKE(io);
 	return 0;
+}
+
+int bpf_io_attach(struct bpf_io *io, struct error *err)
+{
+	for (unsigned cpu = 0; cpu < io->captures.cpu_limit; cpu++)
+		io->captures.counters[cpu].open_calls = 0;
+	io->skeleton->bss->attached_ns = clock_now_ns();
+	int rc = io_bpf__attach(io->skeleton);
+	return rc < 0 ? bpf_describe_error(rc, "attach the BPF programs for I/O", err) : 0;
+}
+
+void bpf_io_detach(struct bpf_io *io)
+{
+	io_bpf__detach(io->skeleton);
+}
+
+struct io_call_counts bpf_io_count_calls(const struct bpf_io *io)
+{
+	struct io_call_counts counts = { 0 };
+	for (unsigned cpu = 0; cpu < io->captures.cpu_limit; cpu++) {
+		counts.socket_calls += io->captures.counters[cpu].socket_calls;
+		counts.open_calls += io->captures.counters[cpu].open_calls;
+	}
+	return counts;
 }
 
 void bpf_io_set_sampling(struct bpf_io *io, uint64_t period_ns, unsigned first_count)

@@ -19,6 +19,16 @@ struct bpf_io_settings {
 // Fails with ERROR_MACHINE if the kernel lacks something that the programs need. Nothing is recorded yet.
 MUST_CHECK int bpf_io_create(const struct bpf_io_settings *settings, struct bpf_io **ret, struct error *err);
 void bpf_io_destroy(struct bpf_io *io);
+// While the programs are attached, as they are at first, every system call on the machine takes about 0.1 us longer.
+MUST_CHECK int bpf_io_attach(struct bpf_io *io, struct error *err);
+void bpf_io_detach(struct bpf_io *io);
+
+struct io_call_counts {
+	uint64_t socket_calls; // That the targets have made, and that were left out for being on sockets.
+	uint64_t open_calls;   // That are recorded and have not returned.
+};
+
+struct io_call_counts bpf_io_count_calls(const struct bpf_io *io);
 
 // From now on, one stack is sent for each period of I/O, which is a second at most; and one for the first operation of
 // a kind on a target, so many times. A period of 0 ends the recording.

@@ -8,6 +8,7 @@
 #define PACE_SLOW_MS 100
 
 struct round_pace {
+	uint64_t period_ns; // Between CPU samples.
 	bool is_slow;
 	uint64_t window_start_ns, jobs_at_start; // Jobs are counted over windows of half a second.
 };

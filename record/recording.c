@@ -285,6 +285,7 @@ int recording_start(struct recording *recording, const struct interrupts *interr
 		return blame_open_files(rc, err);
 	if (!open_files_have_room(WORKING_OPEN_FILES))
 		return error_set(err, -EMFILE, "cannot record with so few descriptors");
+	recording->pace.period_ns = recording->kernel.period_ns;
 	struct pipeline *pipeline = recording->context.pipeline;
 	recording->start_ns = recording->summary.gaps.start_ns = pipeline_begin_round(pipeline);
 	for (size_t i = 0; rc == 0 && i < recording->source_count; i++)

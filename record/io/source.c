@@ -15,6 +15,10 @@
 // In each interval.
 #define MAX_SAMPLES 250
 #define FIRST_SAMPLES 25
+// Triage takes the hooks off for a while when a second has had so many calls on sockets, and none on a file.
+#define QUIET_NS NS_PER_S
+#define FLOOD_OF_CALLS 10000
+#define PAUSE_NS (9 * NS_PER_S)
 
 static const struct field totals_fields[] = {
 	{ "Kind", FIELD_UTF16Z, 0 }, { "Target", FIELD_UTF16Z, 0 }, { "Operation", FIELD_UTF16Z, 0 },
@@ -48,6 +52,10 @@ struct io_source {
 
 	uint64_t period_ns, sample_count, interval_start_ns;
 	uint64_t switched_ns; // When the tables were last switched.
+	struct {
+		uint64_t since_ns, socket_calls; // The start of the stretch without a file, and the count then.
+	} quiet;
+	uint64_t paused_ns; // 0 while the programs are attached.
 	bool has_table_to_take, is_stopping, has_stopped;
 };
 
@@ -96,9 +104,17 @@ static void handle_sample(void *context, const struct bpf_record_header *header)
 		    .time_ns = header->time_ns, .cpu = header->cpu, .type = source->sample_type, .capture = &capture });
 }
 
+static void begin_quiet_stretch(struct io_source *source)
+{
+	source->quiet.since_ns = clock_now_ns();
+	source->quiet.socket_calls = bpf_io_count_calls(source->programs).socket_calls;
+}
+
 static void handle_totals(void *context, const struct io_key *key, const struct io_totals *totals)
 {
 	struct io_source *source = context;
+	if (key->kind == IO_FILE)
+		begin_quiet_stretch(source);
 	struct thread *thread = totals->last_ns ? thread_of(source, key->pid, key->pid, totals->last_ns) : NULL;
 	for (enum io_operation operation = 0; thread && operation < IO_OPERATION_COUNT; operation++) {
 		const struct io_sum *sum = &totals->sums[operation];
@@ -135,6 +151,35 @@ static void begin_interval(struct io_source *source)
 	bpf_io_set_sampling(source->programs, source->period_ns, FIRST_SAMPLES);
 }
 
+// Call it right after the totals were taken.
+static void pause_if_needless(struct io_source *source, uint64_t now_ns)
+{
+	if (source->paused_ns || now_ns < source->quiet.since_ns + QUIET_NS)
+		return;
+	struct io_call_counts counts = bpf_io_count_calls(source->programs);
+	double seconds = (double)(now_ns - source->quiet.since_ns) / NS_PER_S;
+	if (counts.open_calls || counts.socket_calls - source->quiet.socket_calls < FLOOD_OF_CALLS * seconds) {
+		begin_quiet_stretch(source);
+		return;
+	}
+	bpf_io_detach(source->programs);
+	source->paused_ns = now_ns;
+}
+
+static void resume_if_due(struct io_source *source, uint64_t now_ns)
+{
+	struct gaps *gaps = &source->context->summary->gaps;
+	gaps_add(gaps, &(struct gap){ .kind = GAP_FILE_IO_SAMPLED, .from_ns = source->paused_ns, .until_ns = now_ns });
+	if (now_ns < source->paused_ns + PAUSE_NS && source->context->kernel->disk_wait_ns < source->paused_ns)
+		return;
+	struct error err;
+	int rc = bpf_io_attach(source->programs, &err);
+	if (rc < 0)
+		gaps_add_error(gaps, GAP_IO_UNAVAILABLE, rc, &err);
+	source->paused_ns = 0;
+	begin_quiet_stretch(source);
+}
+
 static void drain(struct event_source *base, uint64_t until_ns)
 {
 	struct io_source *source = (struct io_source *)base;
@@ -143,7 +188,11 @@ static void drain(struct event_source *base, uint64_t until_ns)
 	if (source->has_table_to_take && until_ns > source->switched_ns + SETTLING_NS) {
 		bpf_io_take_totals(source->programs, handle_totals, source);
 		source->has_table_to_take = false;
+		if (!source->is_stopping)
+			pause_if_needless(source, until_ns);
 	}
+	if (source->paused_ns && !source->is_stopping)
+		resume_if_due(source, until_ns);
 	if (source->has_table_to_take || source->has_stopped)
 		return;
 	if (source->is_stopping) {
@@ -163,6 +212,7 @@ static int start(struct event_source *base, struct error *err)
 	struct io_source *source = (struct io_source *)base;
 	source->switched_ns = clock_now_ns();
 	begin_interval(source);
+	begin_quiet_stretch(source);
 	return 0;
 }
 

@@ -21,6 +21,7 @@ struct kernel_access {
 	bool has_io;		  // It is set once the BPF programs for I/O run.
 	struct bpf_programs *bpf; // NULL if it is not used.
 	uint64_t period_ns;	  // Between CPU samples: longer than the settings' if the kernel would throttle that.
+	uint64_t disk_wait_ns;	  // When a target's latest wait for a disk ended, or 0.
 	// The first target that has lost its threads' own perf events by starting a privileged program, or 0.
 	pid_t privileged_pid;
 	uint64_t privileged_exec_ns;

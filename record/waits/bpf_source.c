@@ -83,6 +83,8 @@ static void handle_record(void *context, const struct bpf_record_header *header)
 			open->listed.record.wait.start_ns = 0;
 		if (record->wait.is_sampled)
 			source->sampled_ns = record->wait.start_ns;
+		if (record->wait.kind == WAIT_DISK)
+			source->context->kernel->disk_wait_ns = header->time_ns;
 		struct capture capture;
 		capture_from_record(&record->capture, record + 1, &capture);
 		size_t skipped = MIN(record->tracing_frames, capture.kernel_frame_count);

@@ -72,7 +72,7 @@ record_flood() {
 	isolated record_flood 8
 	assert_holds trace.log '^Note: .*Exceptions came so fast.*--profile triage,exceptions'
 	"$REC_TRACE" report trace.nettrace --metric exceptions --json |
-		assert_json '.weight > .samples and .samples >= 4000 and any(.warnings[]; test("were sampled"))'
+		assert_json '.weight > .samples and .samples >= 2000 and any(.warnings[]; test("were sampled"))'
 	"$REC_TRACE" info trace.nettrace --json | assert_json '.processes[0].gc.count == $app[0].totalGcs' --slurpfile app app.json
 }
 
@@ -90,6 +90,31 @@ record_wait_flood() {
 	"$REC_TRACE" events trace.nettrace --event RecTrace/Wait --json | assert_json '
 		length < 50000 and (map(.fields.WeightNs | tonumber) | add / 1e6 |
 			. > $app[0].cpuMs / 4 and . < 5 * $app[0].wallMs)' --slurp --slurpfile app app.json
+}
+
+has_paused_files() {
+	tell app "ping-pong 30000"
+	"$REC_TRACE" info trace.nettrace --json | jq -e 'any(.gaps[]; .kind == "file-io-sampled")' >/dev/null
+}
+
+has_seen_file() {
+	tell app "disk 20"
+	"$REC_TRACE" io trace.nettrace --json >io.json && jq -e '.files[0]' io.json >/dev/null
+}
+
+record_pipe_flood() {
+	start_app app taskset -c "$(first_cpu)" "$WORKLOADS/waiter"
+	start_recorder trace --profile triage --pid "${APP_PID[app]}"
+	wait_until has_paused_files
+	wait_until has_seen_file
+	stop_recorder
+}
+
+@test "files are not watched throughout a flood on pipes, but again once they are used" {
+	[[ $(stat -f -c %T .) =~ ^(ext|xfs) ]] || skip "the test's folder is not on a disk"
+	isolated record_pipe_flood
+	assert_holds trace.log '^Note: .*files were watched only now and then'
+	"$REC_TRACE" io trace.nettrace --json | assert_json 'any(.warnings[]; test("only now and then"))'
 }
 
 record_dumps() {

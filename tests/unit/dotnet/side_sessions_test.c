@@ -72,6 +72,7 @@ static void simulate(struct simulation *run, uint64_t per_second, uint64_t secon
 		}
 		if (run->schedule.wants_stop) {
 			side_schedule_end_window(&run->schedule, reading->now_ns);
+			side_schedule_count_window(&run->schedule, run->profile, reading->event_count);
 			run->is_on = false;
 			run->pause_count++;
 		}
@@ -105,6 +106,19 @@ static void the_heaviest_flood_still_gets_windows_and_compilations_never_pause(v
 	run = (struct simulation){ &side_profiles[SIDE_COUNT - 1], .cpu_count = 1 };
 	simulate(&run, 10000000, 130);
 	assert_int_equal(run.pause_count, 0);
+}
+
+// Here a window cannot be shorter than one flush.
+static void a_heavy_flood_gets_brief_windows_and_its_end_is_seen(void **state)
+{
+	struct simulation run = { &side_profiles[2], .cpu_count = 1 };
+	simulate(&run, 20000, 1);
+	simulate(&run, 20000, 1000);
+	assert_in_range(run.pause_count, 90, 110);
+	assert_int_equal(run.kept_count, run.pause_count * 20000 * FLUSH_NS / NS_PER_S);
+	simulate(&run, 100, 15);
+	simulate(&run, 100, 100);
+	assert_int_equal(run.kept_count, 100 * 100);
 }
 
 static void spare_cpu_time_puts_the_pauses_off(void **state)
@@ -156,6 +170,7 @@ int main(void)
 		cmocka_unit_test(events_that_are_also_asked_for_by_name_are_not_sampled),
 		cmocka_unit_test(a_flood_is_cut_to_the_kept_rate_until_it_ends),
 		cmocka_unit_test(the_heaviest_flood_still_gets_windows_and_compilations_never_pause),
+		cmocka_unit_test(a_heavy_flood_gets_brief_windows_and_its_end_is_seen),
 		cmocka_unit_test(spare_cpu_time_puts_the_pauses_off),
 		cmocka_unit_test(slow_requests_make_a_window_last_up_to_two_seconds),
 		cmocka_unit_test(requests_are_slow_until_those_of_the_first_half_have_ended),
