@@ -25,7 +25,7 @@
 #define MAX_PERIOD (1ULL << (63 - STRATUM_BITS))
 
 // Sites that hash alike share one, which makes their samples fewer but not wrong. Nor does a race between CPUs.
-struct allocation_site {
+struct malloc_site {
 	__u64 recent_bytes, epoch;
 	__u64 position; // The sum of its calls' chances.
 };
@@ -34,7 +34,7 @@ struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1 << SITE_BITS);
 	__type(key, __u32);
-	__type(value, struct allocation_site);
+	__type(value, struct malloc_site);
 } sites SEC(".maps");
 
 const volatile __u64 seed;
@@ -87,7 +87,7 @@ static __always_inline __u64 passes_point(__u64 stratum, __u64 from, __u64 step)
 	return point - from < step;
 }
 
-static __always_inline __u64 period_of(const struct allocation_site *site, __u64 now_ns, __u64 held_count, __u64 fill)
+static __always_inline __u64 period_of(const struct malloc_site *site, __u64 now_ns, __u64 held_count, __u64 fill)
 {
 	__u64 for_rate = excess(excess(samples_paid_ns, now_ns) / SAMPLE_COST_NS, BURST_SAMPLES) / SAMPLES_PER_DOUBLING;
 	__u64 for_table = held_count / BLOCKS_PER_DOUBLING;
@@ -102,7 +102,7 @@ static __always_inline __u64 period_of(const struct allocation_site *site, __u64
 // Returns the call's weight, or 0 if it is not sampled. `fill` is that of the queues for stacks, in sixteenths.
 __noinline long sample_by_bytes(__u32 site_index, __u64 size, __u64 held_count, __u64 fill)
 {
-	struct allocation_site *site = bpf_map_lookup_elem(&sites, &site_index);
+	struct malloc_site *site = bpf_map_lookup_elem(&sites, &site_index);
 	if (!site)
 		return 0;
 	__u64 now_ns = bpf_ktime_get_ns(), age = excess(now_ns >> EPOCH_SHIFT, site->epoch);
