@@ -87,9 +87,10 @@ static void put_awaits(const struct trace_scan *scan, const struct metric *metri
 	if (earlier->number)
 		result_show_line(result, SENTENCE("{} of it is in awaits that began before the recording.", *earlier));
 	if (inferred->number && metric->detail != STACK_OF_FUNCTIONS)
-		result_show_line(result, SENTENCE("{} of it came without a line, and stands at the only one where its "
-						  "method was seen to await the same kind.",
-						  *inferred));
+		result_show_line(
+			result,
+			SENTENCE("{} of it came without a line, and stands at the only await in its method that fits.",
+				 *inferred));
 	if (!weight && trace_has_events(scan->trace, NEED_AWAITS))
 		result_warn(result, VALUE_TEXT("Only awaits in the app's own code count. --app says which assemblies "
 					       "those are."));

@@ -34,6 +34,7 @@ static const struct {
 	{ PROVIDER_OWN "/UnnamedFunction", ROLE_UNNAMED_FUNCTION },
 	{ PROVIDER_OWN "/MethodLines", ROLE_METHOD_LINES },
 	{ PROVIDER_OWN "/AssemblyLines", ROLE_ASSEMBLY_LINES },
+	{ PROVIDER_OWN "/AwaitSite", ROLE_AWAIT_SITE },
 	{ PROVIDER_OWN "/NativeLines", ROLE_NATIVE_LINES },
 	{ "Microsoft-DotNETCore-EventPipe/ProcessInfo", ROLE_RUNTIME_PROCESS_INFO },
 	{ PROVIDERS_BORROWED "Thread/ThreadSetName", ROLE_THREAD_NAME },

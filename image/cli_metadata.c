@@ -113,6 +113,7 @@ enum {
 	FIELD_FLAGS = 0,
 	FIELD_NAME = 1,
 	FIELD_SIGNATURE = 2,
+	METHOD_DEF_RVA = 0,
 	METHOD_DEF_NAME = 3,
 	METHOD_DEF_SIGNATURE = 4,
 	MEMBER_REF_PARENT = 0,
@@ -362,13 +363,18 @@ bool cli_type_get(const struct cli_metadata *metadata, struct cli_token token, s
 	return true;
 }
 
+struct cli_token cli_generic_type(const struct cli_metadata *metadata, struct cli_token type)
+{
+	if (type.table != CLI_TYPE_SPEC)
+		return type;
+	struct cursor c = blob_cell(metadata, type, TYPE_SPEC_SIGNATURE);
+	cursor_skip(&c, 2); // That it is an instantiation, and of a class or a value type.
+	return cli_read_type_token(&c);
+}
+
 const char *cli_type_module_name(const struct cli_metadata *metadata, struct cli_token type)
 {
-	if (type.table == CLI_TYPE_SPEC) {
-		struct cursor c = blob_cell(metadata, type, TYPE_SPEC_SIGNATURE);
-		cursor_skip(&c, 2); // That it is an instantiation, and of a class or a value type.
-		type = cli_read_type_token(&c);
-	}
+	type = cli_generic_type(metadata, type);
 	for (int depth = 0; depth < MAX_NESTING && type.table == CLI_TYPE_REF; depth++)
 		type = decode_coded_index(SCOPE, read_cell(metadata, type, TYPE_REF_SCOPE));
 	return type.table == CLI_MODULE_REF ? string_cell(metadata, type, MODULE_REF_NAME) : "";
@@ -380,6 +386,7 @@ bool cli_method_get(const struct cli_metadata *metadata, struct cli_token token,
 		return false;
 	if (token.table == CLI_METHOD_DEF)
 		*ret = (struct cli_method){ .name = string_cell(metadata, token, METHOD_DEF_NAME),
+					    .rva = read_cell(metadata, token, METHOD_DEF_RVA),
 					    .signature = blob_cell(metadata, token, METHOD_DEF_SIGNATURE),
 					    .owner = last_row_at_most(metadata, CLI_TYPE_DEF, TYPE_DEF_FIRST_METHOD,
 								      token.row) };

@@ -33,6 +33,7 @@ struct cli_method {
 	const char *name;
 	struct cursor signature;
 	struct cli_token owner;
+	uint32_t rva; // Of its IL; 0 if it has none here.
 };
 
 struct cli_field {
@@ -58,6 +59,8 @@ uint32_t cli_reference_count(const struct cli_metadata *metadata);
 const char *cli_reference_name(const struct cli_metadata *metadata, uint32_t row);
 // False unless the token is an existing TypeDef or TypeRef.
 bool cli_type_get(const struct cli_metadata *metadata, struct cli_token token, struct cli_type *ret);
+// The generic type of a TypeSpec; any other token is returned as it is.
+struct cli_token cli_generic_type(const struct cli_metadata *metadata, struct cli_token type);
 // The name of the ModuleRef in which a type lies, or the generic type of a TypeSpec; "" if it has another scope.
 const char *cli_type_module_name(const struct cli_metadata *metadata, struct cli_token type);
 // False unless the token is an existing MethodDef or MemberRef.

@@ -22,6 +22,7 @@ struct model {
 	struct model_listener listener;
 	bool use_perf_maps;
 	bool keeps_command_lines;
+	bool reads_awaits; // From the IL of the async methods that stacks touch.
 	struct app_code app_patterns;
 	uint64_t now_ns; // Of the current round.
 	struct modules modules;

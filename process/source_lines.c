@@ -4,13 +4,15 @@
 #include <xxhash.h>
 
 #include "base/memory_budget.h"
+#include "events/await_site.h"
 #include "linux/proc.h"
 #include "process/method_code.h"
 #include "process/model.h"
 #include "symbolize/pdb_search.h"
 #include "symbolize/r2r_il_map.h"
 
-#define MAX_SEARCHES 4096 // Of a process.
+#define MAX_SEARCHES 4096  // Of a process.
+#define MAX_TYPE_SIZE 1024 // Of a state machine whose awaits are written.
 #define MAX_EARLY_CODE_JOBS 64
 
 // A job works on a copy.
@@ -31,6 +33,7 @@ struct search_job {
 	struct job job;
 	struct process *process; // For finish alone.
 	pid_t parent_pid;
+	bool reads_awaits;
 	char *program;
 	struct assembly_search *searches;
 	size_t count, capacity;
@@ -49,8 +52,7 @@ static bool is_framework(const struct process *process, const char *path)
 
 static void release_search(struct assembly_search *search)
 {
-	if (search->found.pdb)
-		pdb_bytes -= portable_pdb_size(search->found.pdb);
+	pdb_bytes -= found_pdb_size(&search->found);
 	found_pdb_free(&search->found);
 	free(search->path);
 }
@@ -63,12 +65,12 @@ static void run_search(struct pdb_search *files, struct assembly_search *search)
 	search->phase = SEARCH_DONE;
 	pdb_search_find(files, search->path, found);
 	memory_take_table_refusal(); // The outcome tells of it.
-	if (!found->pdb)
+	if (!found_pdb_size(found))
 		return;
-	pdb_bytes += portable_pdb_size(found->pdb);
+	pdb_bytes += found_pdb_size(found);
 	if (memory_share_holds(MEMORY_LINES, pdb_bytes))
 		return;
-	pdb_bytes -= portable_pdb_size(found->pdb);
+	pdb_bytes -= found_pdb_size(found);
 	found_pdb_free(found);
 	found->state = PDB_UNUSABLE;
 	found->detail = xstrdup("its PDB did not fit in the recorder's memory for lines");
@@ -84,7 +86,8 @@ static void run_job(struct job *base)
 		root_fd = proc_open_root(job->parent_pid);
 	if (root_fd < 0)
 		root_fd = proc_open_root(0);
-	CLEANUP(pdb_search_free) struct pdb_search files = { root_fd, job->program, .is_other_root = has_ended };
+	CLEANUP(pdb_search_free)
+	struct pdb_search files = { root_fd, job->program, has_ended, .reads_awaits = job->reads_awaits };
 	for (size_t i = 0; i < job->count; i++)
 		run_search(&files, &job->searches[i]);
 }
@@ -120,6 +123,7 @@ void source_lines_search(struct process *process)
 	job->job = (struct job){ .run = run_job, .finish = finish_job, .owner = process->pid };
 	job->process = process_ref(process);
 	job->parent_pid = process->parent_pid;
+	job->reads_awaits = process->model->reads_awaits;
 	job->program = process->program ? xstrdup(process->program) : NULL;
 	struct assembly_search *search;
 	MAP_FOR_EACH(search, &lines->searches) {
@@ -202,6 +206,29 @@ static void take_outcome(struct process *process, struct assembly *assembly, con
 							      .cause = found->detail });
 }
 
+static void add_await_sites(struct symbol *method, const struct found_pdb *found)
+{
+	size_t count;
+	const struct il_await *awaits = il_awaits_find(&found->awaits, method->token, &count);
+	if (!count || method->await_sites || strlen(method->type) > MAX_TYPE_SIZE)
+		return;
+	method->await_sites = xcalloc(1, sizeof(*method->await_sites));
+	CLEANUP(buffer_free) struct buffer payload = { 0 };
+	for (const struct il_await *await = awaits; await < awaits + count; await++) {
+		CLEANUP(line_map_free) struct line_map map = { 0 };
+		*ARRAY_PUSH(map.runs, map.count, map.capacity) = (struct line_run){ .il_offset = await->il_offset };
+		bool has_line = found->pdb && portable_pdb_add_lines(found->pdb, method->token, &map) &&
+				map.runs->line && strlen(map.files[map.runs->file]) <= LINE_MAP_MAX_PATH_SIZE;
+		payload.size = 0;
+		await_site_put(&payload, &(struct await_site){ method->type, await->il_offset,
+							       has_line ? map.files[map.runs->file] : "",
+							       has_line ? map.runs->line : 0, await->is_task,
+							       il_await_callee(&found->awaits, await) });
+		buffer_u16(method->await_sites, payload.size);
+		buffer_put(method->await_sites, payload.data, payload.size);
+	}
+}
+
 job_id source_lines_complete(struct process *process, struct symbol *method)
 {
 	struct assembly *assembly = method->assembly;
@@ -238,6 +265,8 @@ job_id source_lines_complete(struct process *process, struct symbol *method)
 				*run = (struct line_run){ run->native_offset, .il_offset = IL_OFFSET_NONE };
 		il_map_replace(&method->il_map, &runs, true);
 	}
+	if (search && process_assembly_role(process, assembly->path) != ASSEMBLY_FRAMEWORK)
+		add_await_sites(method, &search->found);
 	method->il_map->is_complete = true;
 	return 0;
 }

@@ -81,6 +81,9 @@ void symbol_destroy(struct symbol *symbol)
 	assembly_unref(symbol->assembly);
 	slot_pool_release(&symbol_slots, symbol->slot);
 	il_map_destroy(symbol->il_map);
+	if (symbol->await_sites)
+		buffer_free(symbol->await_sites);
+	free(symbol->await_sites);
 	free(symbol);
 }
 

@@ -44,10 +44,11 @@ struct symbol {
 	bool stale;		  // Other code has taken its place, or may have been named since.
 	bool is_unnamed_function; // It has no name, but its range is that of one function.
 	struct slot slot;
-	const char *name;	   // NULL if it has none.
-	struct il_map *il_map;	   // NULL unless it is a .NET method with a token.
-	struct region *region;	   // NULL for a .NET method.
-	struct assembly *assembly; // Only for a .NET method, like the rest.
+	const char *name;	    // NULL if it has none.
+	struct il_map *il_map;	    // NULL unless it is a .NET method with a token.
+	struct buffer *await_sites; // Payloads of that event, each after its 16-bit size; or NULL.
+	struct region *region;	    // NULL for a .NET method.
+	struct assembly *assembly;  // Only for a .NET method, like the rest.
 	const char *type;
 	const char *signature;
 	uint64_t method_id;

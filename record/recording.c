@@ -250,6 +250,7 @@ static int start_sinks(struct recording *recording, struct error *err)
 		pipeline_shorten_window(pipeline);
 	}
 	pipeline_model(pipeline)->keeps_command_lines = settings->command_lines;
+	pipeline_model(pipeline)->reads_awaits = provider_list_has_profile(&settings->providers, "async");
 	app_code_take_patterns(&pipeline_model(pipeline)->app_patterns, &settings->app_patterns);
 	if (settings->keep_secrets)
 		pipeline_keep_secrets(pipeline);

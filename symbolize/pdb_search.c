@@ -85,6 +85,8 @@ void pdb_search_find(struct pdb_search *search, const char *assembly_path, struc
 	CLEANUP(assembly_file_close) struct assembly_file file = { 0 };
 	const struct pdb_reference *reference = &found->reference;
 	bool has_file = pdb_search_open_assembly(search, assembly_path, &file, &found->reference);
+	if (has_file && search->reads_awaits)
+		il_awaits_read(&found->awaits, &file.pe);
 	if (!*reference->path) {
 		found->state = has_file ? PDB_NOT_BUILT : PDB_MISSING;
 		found->detail = xstrdup(has_file ? PDB_NOT_BUILT_DETAIL : "the assembly's file could not be read");
@@ -119,8 +121,14 @@ void pdb_search_find(struct pdb_search *search, const char *assembly_path, struc
 	}
 }
 
+size_t found_pdb_size(const struct found_pdb *found)
+{
+	return (found->pdb ? portable_pdb_size(found->pdb) : 0) + il_awaits_size(&found->awaits);
+}
+
 void found_pdb_free(struct found_pdb *found)
 {
 	portable_pdb_destroy(TAKE(found->pdb));
+	il_awaits_free(&found->awaits);
 	free(TAKE(found->detail));
 }

@@ -73,7 +73,7 @@ static bool leads_to_delegate(const struct trace_stack *node)
 	return node->frame->async_part == ASYNC_IN_CONTEXT || node->frame->async_part == ASYNC_CALLS_DELEGATE;
 }
 
-static const struct trace_stack *unknown_callers(struct trace *trace)
+const struct trace_stack *async_callers_unknown(struct trace *trace)
 {
 	struct async_callers *state = &trace->async_callers;
 	if (!state->unknown)
@@ -94,7 +94,8 @@ static struct task_part find_task_part(struct trace *trace, const struct trace_e
 		if (stack_is_resumption(node)) {
 			const struct task_run *run = take_run(thread, &run_count, node->frame);
 			bool is_known = run && is_certain(trace, event, run);
-			return (struct task_part){ node, is_known ? run->origin->caller : unknown_callers(trace) };
+			return (struct task_part){ node,
+						   is_known ? run->origin->caller : async_callers_unknown(trace) };
 		}
 		if (node->frame->async_part == ASYNC_RUNS_TASK && callee && leads_to_delegate(callee)) {
 			const struct task_run *run = take_run(thread, &run_count, NULL);

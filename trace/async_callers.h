@@ -30,3 +30,5 @@ struct trace_listener async_callers_listen(struct trace *trace);
 // Takes the thread's stack of an event that is being visited.
 const struct trace_stack *async_callers_apply(struct trace *trace, const struct trace_event *event,
 					      const struct trace_stack *stack, enum stack_detail detail);
+// The root of an async method whose callers are not known.
+const struct trace_stack *async_callers_unknown(struct trace *trace);

@@ -242,12 +242,19 @@ const struct trace_frame *await_clues_boxed(struct await_clues *clues, const str
 	trace_function_at(clues->trace, process, 0, 0);
 	if (!map_put(&clues->indexed_processes, process->index, (void *)process))
 		index_methods(clues, process);
-	for (size_t outer = MIN(size, strcspn(name, "[")); outer; outer = outer_name_size(name, outer)) {
+	const char *module = NULL;
+	const struct process_code *code = &clues->trace->tasks.processes[process->index]->code;
+	size_t type_size = MIN(size, strcspn(name, "["));
+	for (size_t outer = type_size; outer && !module; outer = outer_name_size(name, outer)) {
 		const struct trace_frame *neighbour = map_get(&clues->machines, name_key(process, name, outer));
-		if (!neighbour)
-			continue;
-		CLEANUP(freep) char *function = xasprintf("%.*s.MoveNext()", (int)size, name);
-		return intern_function(&clues->trace->interned, neighbour->module, function, FRAME_MANAGED);
+		CLEANUP(freep) char *assembly = xstrndup(name, outer);
+		module = neighbour				     ? neighbour->module
+			 : process_code_has_assembly(code, assembly) ? trace_keep_text(clues->trace, assembly)
+								     : NULL;
 	}
-	return NULL;
+	// Only programs have types outside any namespace.
+	if (!module && !memchr(name, '.', type_size))
+		module = process->name;
+	CLEANUP(freep) char *function = xasprintf("%.*s.MoveNext()", (int)size, name);
+	return module ? intern_function(&clues->trace->interned, module, function, FRAME_MANAGED) : NULL;
 }

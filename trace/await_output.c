@@ -1,6 +1,7 @@
 #include "trace/await_output.h"
 
 #include "base/sorted.h"
+#include "trace/await_sites.h"
 #include "trace/model.h"
 #include "trace/sampling.h"
 
@@ -16,6 +17,7 @@ struct await_line {
 };
 
 struct await_method {
+	const struct declared_awaits *declared;
 	unsigned lineless_kinds[AWAIT_OF_EITHER + 1]; // By form.
 	size_t line_count, line_capacity;
 	struct await_line *lines;
@@ -29,7 +31,11 @@ struct held_await {
 static struct await_method *method_of(struct await_output *output, const struct trace_await *await)
 {
 	uint64_t key = hash_pair(await->thread->process->index, trace_frame_function(await->place)->index);
-	return map_find_or_add(&output->methods, key, sizeof(struct await_method));
+	struct await_method *method = map_find_or_add(&output->methods, key, sizeof(*method));
+	if (!method->declared)
+		method->declared = await_sites_find(&output->trace->await_sites, await->thread->process,
+						    trace_frame_function(await->place));
+	return method;
 }
 
 static struct await_line *find_line(const struct await_method *method, const struct trace_frame *place,
@@ -53,24 +59,85 @@ void await_output_note_line(struct await_output *output, const struct trace_awai
 		line->kinds |= KIND_BIT(await->kind);
 }
 
-// Of awaits that are no Task's, only a method's first has a line. One that reads a socket or a pipe often has several.
-static bool may_be_at(const struct await_line *line, const struct trace_await *await, enum await_form form)
+// The stack of a waker says so little if it is missing, or if the JIT has inlined the rest.
+static bool is_vague(enum await_kind kind, enum await_form form)
 {
-	if (line->form == AWAIT_OF_OTHER)
-		return form != AWAIT_OF_TASK && await->kind != AWAIT_SOCKET && await->kind != AWAIT_PIPE;
-	return form != AWAIT_OF_OTHER;
+	return !kind || kind == AWAIT_SIGNAL || kind == AWAIT_METHOD || (kind == AWAIT_POOL && form != AWAIT_OF_TASK);
 }
 
-// A line whose awaits have never ended is taken if no other fits: behind a long queue, all that end began earlier.
-static void infer_line(struct await_output *output, struct trace_await *await, enum await_form form)
+// Takes the kind from the method's code, if that has one await on the line.
+static void take_declared_kind(const struct await_method *method, struct trace_await *await, enum await_form form)
+{
+	const struct declared_await *found = NULL;
+	const struct trace_frame *place = await->place;
+	for (size_t i = 0; is_vague(await->kind, form) && i < method->declared->count; i++) {
+		const struct declared_await *site = &method->declared->items[i];
+		if (site->line - place->line > place->extra_lines || site->is_disposal)
+			continue;
+		if (found)
+			return;
+		found = site;
+	}
+	if (found && found->kind)
+		await->kind = found->kind;
+}
+
+static void move_to(struct await_output *output, struct trace_await *await, const struct trace_frame *place,
+		    const struct trace_frame *leaf)
+{
+	await->place = place;
+	await->stack = intern_stack(&output->trace->interned, await->stack->caller, leaf);
+	await->is_line_inferred = true;
+}
+
+// The one await in the method's code that is known to be of that kind; or if none is, the one that can be.
+static bool take_declared_line(struct await_output *output, struct trace_await *await, enum await_form form)
+{
+	const struct await_method *method = method_of(output, await);
+	const struct declared_await *found[2] = { 0 };
+	size_t counts[2] = { 0 };
+	for (size_t i = 0; i < method->declared->count; i++) {
+		const struct declared_await *site = &method->declared->items[i];
+		bool is_sure = site->kind && (site->kind == await->kind ||
+					      (site->kind == AWAIT_SEMAPHORE && await->kind == AWAIT_SIGNAL));
+		if (site->is_disposal || (site->is_task && form == AWAIT_OF_OTHER) ||
+		    (!is_sure && site->kind && !is_vague(await->kind, form)))
+			continue;
+		found[!is_sure] = site;
+		counts[!is_sure]++;
+	}
+	size_t choice = !counts[0];
+	if (counts[choice] != 1)
+		return false;
+	const struct declared_await *site = found[choice];
+	await->kind = site->kind ?: await->kind;
+	const struct trace_frame *function = trace_frame_function(await->place);
+	const struct trace_frame *place =
+		intern_line(&output->trace->interned, function, site->file, site->line, 0, false);
+	const struct trace_frame *leaf = output->detail == STACK_OF_FUNCTIONS ? function : place;
+	for (size_t i = 0; i < method->line_count; i++) {
+		const struct await_line *line = &method->lines[i];
+		if (site->line - line->place->line <= line->place->extra_lines) {
+			place = line->place;
+			leaf = line->leaf;
+		}
+	}
+	if (place->line)
+		move_to(output, await, place, leaf);
+	return true;
+}
+
+// Each await of a Task that begins has its line, so one that began unseen is at the only line that fits. A line whose
+// awaits have never ended is taken if no other does: behind a long queue, all that end began earlier.
+static void take_seen_line(struct await_output *output, struct trace_await *await)
 {
 	struct await_method *method = method_of(output, await);
 	struct await_line *found[2] = { 0 };
 	size_t counts[2] = { 0 };
-	for (struct await_line *line = method->lines; line < method->lines + method->line_count; line++) {
-		bool may_queue = await->kind == AWAIT_SEMAPHORE || await->kind == AWAIT_SIGNAL;
-		if (may_be_at(line, await, form) &&
-		    (line->kinds ? line->kinds & KIND_BIT(await->kind) : may_queue && line->form == AWAIT_OF_TASK)) {
+	bool may_queue = await->kind == AWAIT_SEMAPHORE || await->kind == AWAIT_SIGNAL;
+	for (size_t i = 0; i < method->line_count; i++) {
+		struct await_line *line = &method->lines[i];
+		if (line->form == AWAIT_OF_TASK && (line->kinds ? line->kinds & KIND_BIT(await->kind) : may_queue)) {
 			found[!line->kinds] = line;
 			counts[!line->kinds]++;
 		}
@@ -79,9 +146,13 @@ static void infer_line(struct await_output *output, struct trace_await *await, e
 	if (counts[choice] != 1)
 		return;
 	found[choice]->kinds |= KIND_BIT(await->kind);
-	await->place = found[choice]->place;
-	await->stack = intern_stack(&output->trace->interned, await->stack->caller, found[choice]->leaf);
-	await->is_line_inferred = true;
+	move_to(output, await, found[choice]->place, found[choice]->leaf);
+}
+
+static void infer_line(struct await_output *output, struct trace_await *await, enum await_form form)
+{
+	if (!await->place->line && !take_declared_line(output, await, form) && await->kind && form != AWAIT_OF_OTHER)
+		take_seen_line(output, await);
 }
 
 // An await that has not ended is of the one kind that has at its place.
@@ -158,32 +229,35 @@ static void give(const struct await_output *output, const struct trace_await *aw
 		give_by_windows(output, await);
 }
 
-void await_output_add(struct await_output *output, const struct trace_await *await, enum await_form form)
+void await_output_add(struct await_output *output, struct trace_await await, enum await_form form)
 {
-	if (await->place->line)
-		await_output_note_line(output, await, form);
-	else if (await->kind)
-		method_of(output, await)->lineless_kinds[form] |= KIND_BIT(await->kind);
-	if (await->place->line && await->kind) {
-		give(output, await, form);
+	struct await_method *method = method_of(output, &await);
+	if (await.place->line) {
+		take_declared_kind(method, &await, form);
+		await_output_note_line(output, &await, form);
+	} else if (await.kind) {
+		method->lineless_kinds[form] |= KIND_BIT(await.kind);
+	}
+	if (await.place->line && await.kind) {
+		give(output, &await, form);
 		return;
 	}
-	*ARRAY_PUSH(output->held, output->held_count, output->held_capacity) = (struct held_await){ *await, form };
+	*ARRAY_PUSH(output->held, output->held_count, output->held_capacity) = (struct held_await){ await, form };
 	if (output->held_count == MAX_HELD)
 		await_output_flush(output);
 }
 
 void await_output_flush(struct await_output *output)
 {
-	struct held_await *end = output->held + output->held_count;
-	for (struct held_await *held = output->held; held < end; held++)
-		if (held->await.kind)
-			infer_line(output, &held->await, held->form);
-	for (struct held_await *held = output->held; held < end; held++) {
-		if (!held->await.kind)
+	for (size_t i = 0; i < output->held_count; i++)
+		if (output->held[i].await.kind)
+			infer_line(output, &output->held[i].await, output->held[i].form);
+	for (size_t i = 0; i < output->held_count; i++) {
+		struct held_await *held = &output->held[i];
+		if (!held->await.kind) {
 			infer_kind(output, &held->await, held->form);
-		if (held->await.kind && !held->await.place->line)
 			infer_line(output, &held->await, held->form);
+		}
 		give(output, &held->await, held->form);
 	}
 	output->held_count = 0;

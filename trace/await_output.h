@@ -1,12 +1,13 @@
 // Internal to the model of awaits: the way of an await to its visitor, on which it gets the line and the kind that only
-// other awaits tell, and stands in for those that a pause of the recording missed.
+// its method's code or other awaits tell, and stands in for those that a pause of the recording missed.
 #pragma once
 #include "base/map.h"
 #include "trace/awaits.h"
 
-// Start with the first three.
+// Start with the first four.
 struct await_output {
 	struct trace *trace;
+	enum stack_detail detail;
 	trace_await_visitor *visit;
 	void *context;
 	struct map methods; // Of struct await_method, by process and function.
@@ -26,7 +27,7 @@ enum await_form {
 void await_output_note_line(struct await_output *output, const struct trace_await *await, enum await_form form);
 // For an await that has ended, or is open. An await of a Task comes whole, however many pauses it spans. Any other must
 // have gone on whenever the recording ran between its times.
-void await_output_add(struct await_output *output, const struct trace_await *await, enum await_form form);
+void await_output_add(struct await_output *output, struct trace_await await, enum await_form form);
 // Gives out what is held.
 void await_output_flush(struct await_output *output);
 void await_output_free(struct await_output *output);

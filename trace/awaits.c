@@ -2,7 +2,6 @@
 // awaited has an outcome, and for any other awaitable the stack tells who resumes it, or who queued it.
 #include "trace/awaits.h"
 
-#include "base/text.h"
 #include "trace/await_clues.h"
 #include "trace/await_output.h"
 #include "trace/model.h"
@@ -15,7 +14,13 @@
 #define KEPT_FINISHED 4096	// Events of a task can follow its end.
 #define MAX_UNSEEN_IDS 8	// That an id which was given just now lies above the highest known.
 #define LEAST_REST_NS NS_PER_MS // Of an await beside the app's methods. Less is only the way back from them.
-#define GATE_KINDS (AWAIT_SIGNAL + 1)
+
+// The JIT can inline the release of a semaphore, which then looks like any signal.
+enum gate_kind {
+	GATE_LOCK,
+	GATE_CHANNEL,
+	GATE_KINDS
+};
 
 // What ended an await.
 struct outcome {
@@ -74,7 +79,7 @@ struct await_thread {
 struct await_process {
 	struct task_clock clock;
 	size_t window; // How many pauses have ended.
-	uint64_t window_ns, exit_ns;
+	uint64_t window_ns, last_run_ns, exit_ns;
 };
 
 struct await_tracker {
@@ -89,8 +94,7 @@ struct await_tracker {
 	struct map tasks, items; // By task_key.
 	uint64_t finished_keys[KEPT_FINISHED];
 	size_t finished_count;
-	bool misses_events;
-	uint64_t last_loss_ns;
+	bool was_full;
 	// Of the event that is being visited.
 	const struct trace_event *event;
 	struct await_thread *thread;
@@ -125,7 +129,9 @@ static bool is_app_method(const struct async_task *task)
 
 static const struct trace_stack *own_stack(const struct await_tracker *tracker)
 {
-	return trace_stack_of(tracker->trace, tracker->event);
+	struct trace *trace = tracker->trace;
+	struct process_code *code = &trace->tasks.processes[tracker->event->thread->process->index]->code;
+	return trace_code_resolve_physical(&trace->code, code, tracker->event);
 }
 
 static struct async_task *find_task(const struct await_tracker *tracker, const struct trace_thread *thread, uint32_t id)
@@ -141,15 +147,18 @@ static struct async_task *meet_task(struct await_tracker *tracker, uint32_t id)
 	if (task || !id)
 		return task;
 	if (tracker->tasks.count == MAX_TASKS) {
-		tracker->misses_events = true;
+		tracker->was_full = true;
 		return NULL;
 	}
 	const struct task_clock *clock = &tracker->process->clock;
 	bool is_fresh = id - task_clock_highest(clock) - 1 < MAX_UNSEEN_IDS;
-	uint64_t since_ns = !tracker->process->window && (!tracker->misses_events || is_fresh)
-				    ? 0
-				    : task_clock_date(clock, id, event->time_ns);
-	uint64_t born_ns = since_ns ?: MIN(event->thread->process->attached_ns, event->time_ns);
+	const struct trace_process *process = event->thread->process;
+	bool is_older =
+		!tracker->process->window &&
+		(is_fresh || (!tracker->was_full &&
+			      task_events_are_whole(tracker->trace, process, process->attached_ns, event->time_ns)));
+	uint64_t since_ns = is_older ? 0 : task_clock_date(clock, id, event->time_ns);
+	uint64_t born_ns = since_ns ?: MIN(process->attached_ns, event->time_ns);
 	task = xmalloc(sizeof(*task));
 	*task = (struct async_task){ .references = 1,
 				     .id = id,
@@ -172,6 +181,14 @@ static struct async_task *running_task(const struct await_thread *thread)
 		if (thread->works[i].run_number)
 			return thread->works[i].task;
 	return NULL;
+}
+
+// NULL if that kind of await is no gate.
+static const struct trace_frame **gate_of(struct async_task *task, enum await_kind kind)
+{
+	if (kind == AWAIT_SEMAPHORE || kind == AWAIT_SIGNAL)
+		return &task->gates[GATE_LOCK];
+	return kind == AWAIT_CHANNEL ? &task->gates[GATE_CHANNEL] : NULL;
 }
 
 static void take_gates(struct async_task *task, const struct async_task *from)
@@ -202,7 +219,10 @@ static void forget_line(const struct await_tracker *tracker, struct async_task *
 {
 	if (!is_app_method(task))
 		return;
-	task->stack = intern_stack(&tracker->trace->interned, task->stack ? task->stack->caller : NULL, task->function);
+	const struct trace_stack *callers = task->stack ? task->stack->caller : NULL;
+	if (!task->stack && trace_infers_callers(tracker->trace))
+		callers = async_callers_unknown(tracker->trace);
+	task->stack = intern_stack(&tracker->trace->interned, callers, task->function);
 	task->place = task->function;
 }
 
@@ -240,8 +260,8 @@ static struct outcome find_waker(struct await_tracker *tracker, struct waker wak
 		return outcome;
 	outcome.kind = waker.kind;
 	struct async_task *running = running_task(tracker->thread);
-	if (running && waker.kind < GATE_KINDS)
-		outcome.wakers_gate = TAKE(running->gates[waker.kind]);
+	const struct trace_frame **gate = running ? gate_of(running, waker.kind) : NULL;
+	outcome.wakers_gate = gate ? TAKE(*gate) : NULL;
 	return outcome;
 }
 
@@ -275,16 +295,17 @@ static void count_await(struct await_tracker *tracker, struct async_task *task, 
 		await.is_open = is_open;
 		await.began_before = task->began_before;
 		await.wakers_gate = outcome.wakers_gate;
-		await.passed_gate = task->gates[AWAIT_SEMAPHORE] ?: task->gates[AWAIT_SIGNAL] ?: task->gates[AWAIT_CHANNEL];
+		await.passed_gate = task->gates[GATE_LOCK] ?: task->gates[GATE_CHANNEL];
 		if (owner->is_in_scope && own_ns && (!app_ns || own_ns >= LEAST_REST_NS))
-			await_output_add(&tracker->output, &await, ended->form);
+			await_output_add(&tracker->output, await, ended->form);
 		app_ns = length_ns;
 		own_ns = 0;
 	}
 	if (awaited && awaited->kind == TASK_METHOD)
 		take_gates(task, awaited);
-	if (is_app_method(task) && !outcome.app_ns && outcome.kind >= AWAIT_SEMAPHORE && outcome.kind < GATE_KINDS)
-		task->gates[outcome.kind] = task->function;
+	const struct trace_frame **gate = is_app_method(task) && !outcome.app_ns ? gate_of(task, outcome.kind) : NULL;
+	if (gate)
+		*gate = task->function;
 	task->began_before = false;
 	task->last_kind = outcome.kind;
 	task->outcome.app_ns += MIN(app_ns, UINT64_MAX - task->outcome.app_ns);
@@ -333,17 +354,23 @@ static uint64_t await_begin_ns(const struct await_tracker *tracker, const struct
 // Ends an await whose end the trace lacks. One of a Task may have ended in a pause, where others stand in for it.
 static void abandon_await(struct await_tracker *tracker, struct async_task *task, uint64_t end_ns)
 {
+	const struct trace_process *process = task->thread->process;
 	const struct sampling_pause *pause =
-		trace_sampling_next_pause(tracker->trace, NEED_AWAITS, task->thread->process, task->since_ns);
+		trace_sampling_next_pause(tracker->trace, NEED_AWAITS, process, task->since_ns);
 	bool is_open = !pause || pause->from_ns >= end_ns;
-	if (task->since_ns < tracker->last_loss_ns || (!is_open && task->form == AWAIT_OF_TASK))
+	if (!is_open && task->form == AWAIT_OF_TASK)
+		return;
+	end_ns = is_open ? end_ns : pause->from_ns - 1;
+	if (!task_events_are_whole(tracker->trace, process, task->since_ns, end_ns))
+		end_ns = MIN(end_ns, tracker->processes[process->index].last_run_ns);
+	if (!task_events_are_whole(tracker->trace, process, task->since_ns, end_ns))
 		return;
 	const struct async_task *awaited = task->awaited
 						   ?: task->is_iterator
 						      ? NULL
 						      : find_task(tracker, task->thread, task->partner_id);
-	struct ended_await ended = { open_outcome(tracker, awaited, end_ns), await_begin_ns(tracker, task),
-				     is_open ? end_ns : pause->from_ns, task->form, task->awaited };
+	struct ended_await ended = { open_outcome(tracker, awaited, end_ns), await_begin_ns(tracker, task), end_ns,
+				     task->form, task->awaited };
 	count_await(tracker, task, &ended, is_open);
 }
 
@@ -483,6 +510,7 @@ static struct ended_await end_await(struct await_tracker *tracker, struct async_
 		ended.outcome = find_waker(tracker, waker);
 		ended.form = task->is_suspended || tracker->process->window ? AWAIT_OF_OTHER : AWAIT_OF_EITHER;
 		if (waker.place == WAKER_IN_TASK && work && work->run_number && work->task && !waker.passes_app_call) {
+			ended.form = AWAIT_OF_OTHER;
 			work->task->is_iterator = true;
 			work->task->partner_id = task->id;
 		}
@@ -581,7 +609,7 @@ static void finish_task(struct await_tracker *tracker, struct async_task *task, 
 	else if (task->kind == TASK_UNKNOWN)
 		task->outcome =
 			find_waker(tracker, await_clues_waker(&tracker->clues, own_stack(tracker), TASK_NOTIFY_BEGIN));
-	else if (task->kind != TASK_METHOD)
+	else if (task->kind != TASK_METHOD || task->outcome.kind == AWAIT_SIGNAL)
 		task->outcome.kind = own_kind(tracker, task) ?: task->outcome.kind;
 	else
 		task->outcome.kind = task->outcome.kind ?: own_kind(tracker, task) ?: AWAIT_METHOD;
@@ -646,6 +674,7 @@ static void visit_task_event(struct await_tracker *tracker, const struct task_ev
 		finish_task(tracker, find_task(tracker, tracker->event->thread, event->task_id), false);
 		break;
 	case TASK_RUN_BEGIN:
+		tracker->process->last_run_ns = tracker->event->time_ns;
 		begin_run(tracker, event->task_id, ended_wait_id);
 		break;
 	case TASK_NOTIFY_BEGIN: {
@@ -682,9 +711,6 @@ static int visit_event(void *context, const struct trace_event *event)
 		look_for_function(tracker);
 	} else if (event->type->role == ROLE_PROCESS_EXIT) {
 		tracker->process->exit_ns = event->time_ns;
-	} else if (event->type->role == ROLE_LOST) {
-		if (text_starts_with(trace_event_text(tracker->trace, event, "Source"), ".NET"))
-			tracker->last_loss_ns = event->time_ns;
 	} else if (task_event_parse(event->description, event->payload, &parsed)) {
 		follow_windows(tracker);
 		visit_task_event(tracker, &parsed);
@@ -731,19 +757,6 @@ static void tracker_destroy(void *context)
 	free(tracker);
 }
 
-// What the kernel drops is samples and waits, unless it carries the runtime's events.
-static bool may_miss_events(const struct trace *trace)
-{
-	const struct trace_contents *contents = trace_contents(trace);
-	bool has_kernel_loss = false;
-	for (size_t i = 0; i < contents->gap_count; i++) {
-		if (text_matches_any(contents->gaps[i].kind, "lost-in-runtime|lost-in-recorder"))
-			return true;
-		has_kernel_loss |= strcmp(contents->gaps[i].kind, "lost-in-kernel") == 0;
-	}
-	return contents->lost_count && !has_kernel_loss;
-}
-
 struct trace_listener awaits_listener(struct trace *trace, const struct trace_scope *scope, enum stack_detail detail,
 				      trace_await_visitor *visit, void *context, void (*release)(void *))
 {
@@ -753,11 +766,10 @@ struct trace_listener awaits_listener(struct trace *trace, const struct trace_sc
 	tracker->scope = scope;
 	tracker->detail = detail;
 	tracker->release = release;
-	tracker->output = (struct await_output){ trace, visit, .context = context };
+	tracker->output = (struct await_output){ trace, detail, visit, .context = context };
 	tracker->threads = xcalloc(contents->thread_count + 1, sizeof(*tracker->threads));
 	tracker->processes = xcalloc(contents->process_count + 1, sizeof(*tracker->processes));
-	tracker->misses_events = may_miss_events(trace);
-	uint64_t others = ROLE_BIT(ROLE_CPU_SAMPLE) | ROLE_BIT(ROLE_PROCESS_EXIT) | ROLE_BIT(ROLE_LOST);
+	uint64_t others = ROLE_BIT(ROLE_CPU_SAMPLE) | ROLE_BIT(ROLE_PROCESS_EXIT);
 	return (struct trace_listener){ visit_event,
 					tracker,
 					ROLE_BIT(ROLE_TASK) | (trace_has_role(trace, ROLE_TASK) ? others : 0),

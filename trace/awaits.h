@@ -40,7 +40,7 @@ struct trace_await {
 	bool is_open;	       // It had not ended with the trace, or with its process.
 	bool began_before;     // The recording did, and it counts from there.
 	bool is_stand_in;      // No await of its own: an estimate for a pause of the recording, or a later part.
-	bool is_line_inferred; // It is the one line at which its method was seen to await that kind.
+	bool is_line_inferred; // The runtime gave none, and only this one in its method fits.
 };
 
 // The await lasts for the call, and what it points to as long as the trace.

@@ -395,13 +395,14 @@ struct resolution {
 	struct process_code *process;
 	const struct trace_event *event;
 	enum stack_detail detail;
+	bool keeps_finished;
 	const struct trace_stack *stack;
 	bool is_timeless; // The process has that stack for these addresses at all times.
 };
 
 static void add_frame(struct resolution *at, const struct trace_frame *frame)
 {
-	at->stack = frame->async_part && !at->code->is_physical
+	at->stack = frame->async_part && !at->code->is_physical && !at->keeps_finished
 			    ? intern_stack_past_finished(at->code->interned, at->stack, frame)
 			    : intern_stack(at->code->interned, at->stack, frame);
 }
@@ -438,7 +439,7 @@ static void add_address(struct resolution *at, uint64_t address, bool was_interr
 static void add_callers(struct resolution *at, const uint64_t *addresses, size_t count)
 {
 	struct map *roots = &at->code->roots_by_hash[at->detail];
-	uint64_t hash = hash_pair((uintptr_t)at->process, (uintptr_t)at->stack);
+	uint64_t hash = hash_pair((uintptr_t)at->process + at->keeps_finished, (uintptr_t)at->stack);
 	for (; count >= ROOT_STEP; count -= ROOT_STEP) {
 		hash = hash_pair(hash, XXH3_64bits(addresses + count - ROOT_STEP, ROOT_STEP * sizeof(*addresses)));
 		const struct trace_stack *known = map_get(roots, hash);
@@ -456,9 +457,9 @@ static void add_callers(struct resolution *at, const uint64_t *addresses, size_t
 }
 
 static struct resolution resolve(struct trace_code *code, struct process_code *process, const struct trace_event *event,
-				 enum stack_detail detail)
+				 enum stack_detail detail, bool keeps_finished)
 {
-	struct resolution at = { code, process, event, detail, .is_timeless = true };
+	struct resolution at = { code, process, event, detail, keeps_finished, .is_timeless = true };
 	size_t count = MIN(event->raw->frame_count, MAX_DEPTH);
 	if (!count)
 		return at;
@@ -467,7 +468,7 @@ static struct resolution resolve(struct trace_code *code, struct process_code *p
 	uint64_t leaf_offset = was_interrupted ? cpu_sample_leaf_offset(event->payload) : 0;
 	// The hash stands for the addresses: keeping those too would cost more than all the rest.
 	uint64_t hash = hash_pair(XXH3_64bits(addresses, count * sizeof(*addresses)) + (uintptr_t)process,
-				  2 * leaf_offset + was_interrupted);
+				  4 * leaf_offset + 2 * (uint64_t)keeps_finished + was_interrupted);
 	at.stack = map_get(&code->stacks_by_hash[detail], hash);
 	if (at.stack)
 		return at;
@@ -485,7 +486,13 @@ static struct resolution resolve(struct trace_code *code, struct process_code *p
 const struct trace_stack *trace_code_resolve_lines(struct trace_code *code, struct process_code *process,
 						   const struct trace_event *event, enum stack_detail detail)
 {
-	return resolve(code, process, event, detail).stack;
+	return resolve(code, process, event, detail, false).stack;
+}
+
+const struct trace_stack *trace_code_resolve_physical(struct trace_code *code, struct process_code *process,
+						      const struct trace_event *event)
+{
+	return resolve(code, process, event, STACK_OF_FUNCTIONS, true).stack;
 }
 
 const struct trace_stack *trace_code_resolve(struct trace_code *code, struct process_code *process,
@@ -496,7 +503,7 @@ const struct trace_stack *trace_code_resolve(struct trace_code *code, struct pro
 	const void *key = &process->frames_by_address;
 	if (note && note->key == key)
 		return note->value;
-	struct resolution at = resolve(code, process, event, STACK_OF_FUNCTIONS);
+	struct resolution at = resolve(code, process, event, STACK_OF_FUNCTIONS, false);
 	if (note && at.is_timeless)
 		*note = (struct nettrace_stack_note){ key, at.stack };
 	return at.stack;

@@ -46,5 +46,8 @@ const struct trace_stack *trace_code_resolve(struct trace_code *code, struct pro
 // The same for each detail but STACK_OF_FUNCTIONS.
 const struct trace_stack *trace_code_resolve_lines(struct trace_code *code, struct process_code *process,
 						   const struct trace_event *event, enum stack_detail detail);
+// With a frame for each function, also for the async methods that have finished.
+const struct trace_stack *trace_code_resolve_physical(struct trace_code *code, struct process_code *process,
+						      const struct trace_event *event);
 const struct trace_frame *trace_code_function_at(struct trace_code *code, struct process_code *process,
 						 uint64_t address, uint64_t time_ns);

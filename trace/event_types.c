@@ -62,7 +62,7 @@ uint64_t trace_event_types_complete(struct trace_event_types *types)
 				type->role == ROLE_ATTACHED || type->role == ROLE_ASSEMBLIES ||
 				type->role == ROLE_METHOD_LINES || type->role == ROLE_UNNAMED_FUNCTION ||
 				type->role == ROLE_ASSEMBLY_LINES || type->role == ROLE_NATIVE_LINES ||
-				strcmp(type->provider, PROVIDER_RUNDOWN) == 0 ||
+				type->role == ROLE_AWAIT_SITE || strcmp(type->provider, PROVIDER_RUNDOWN) == 0 ||
 				strncmp(type->provider, PROVIDERS_BORROWED, strlen(PROVIDERS_BORROWED)) == 0;
 	}
 	types->is_complete = true;

@@ -1,6 +1,7 @@
 #include "trace/trace.h"
 
 #include "nettrace-reader/event_text.h"
+#include "trace/await_sites.h"
 #include "trace/model.h"
 
 #define MAX_SWITCHES 256
@@ -37,6 +38,7 @@ void trace_destroy(struct trace *trace)
 	request_index_free(&trace->request_index);
 	task_gaps_free(&trace->task_gaps);
 	stack_grafts_free(&trace->async_callers.grafts);
+	await_sites_free(&trace->await_sites);
 	free(trace->switches);
 	trace_sampling_free(&trace->sampling);
 	trace_event_types_free(&trace->types);
@@ -87,6 +89,8 @@ static void learn_event(void *context, const struct nettrace_event *raw)
 		trace_gaps_learn(&trace->gaps, trace, &event);
 	else if (event.type->role == ROLE_SWITCHED_ON)
 		learn_switch(trace, &event);
+	else if (event.type->role == ROLE_AWAIT_SITE)
+		await_sites_learn(&trace->await_sites, trace, &event);
 	else if (event.type->role == ROLE_TASK || event.type->role == ROLE_LOST)
 		task_gaps_learn(&trace->task_gaps, trace, &event);
 	// A runtime writes its rundown once the session has stopped, which can take seconds.

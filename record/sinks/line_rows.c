@@ -8,6 +8,7 @@
 // run or is followed by one byte. So the last but one gets an entry too.
 #include "record/sinks/line_rows.h"
 
+#include "events/await_site.h"
 #include "events/line_events.h"
 #include "nettrace-writer/universal.h"
 
@@ -83,6 +84,13 @@ void line_rows_put_method(struct rows *rows, const struct symbol *method, uint64
 		return;
 	method_lines_put(&rows->payload, start, method->token, il_map_packed(method->il_map));
 	rows_put(rows, &own_method_lines, 0);
+	if (!method->await_sites)
+		return;
+	for (struct cursor sites = cursor_over(method->await_sites->data, method->await_sites->size); sites.left;) {
+		struct cursor site = cursor_split(&sites, cursor_u16(&sites));
+		buffer_put(&rows->payload, site.pos, site.left);
+		rows_put(rows, &own_await_site, 0);
+	}
 }
 
 void line_rows_put_assembly(struct rows *rows, const struct assembly *assembly)
@@ -96,5 +104,7 @@ size_t line_rows_most_size(const struct symbol *method)
 {
 	const struct il_map *map = method->il_map;
 	size_t entry_count = map && map->start_count ? MIN(method->range.end - method->range.start, MAX_ENTRIES) : 0;
-	return (map ? map->size : 0) + entry_count * IL_MAP_ENTRY_SIZE;
+	// The fixed part of an await's row is smaller than its payload.
+	size_t awaits_size = method->await_sites ? 2 * method->await_sites->size : 0;
+	return (map ? map->size : 0) + entry_count * IL_MAP_ENTRY_SIZE + awaits_size;
 }
