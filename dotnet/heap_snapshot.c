@@ -1,9 +1,10 @@
 // A runtime collects and walks its heap as a session with KEYWORD_COLLECT starts, before that session sends anything.
-// So all its events pile up in the application's memory. From .NET 10 a second session can ask for the collection while
-// the first is already sending. Older runtimes would collect again as either of the two ends.
+// So all its events pile up in the application's memory. From .NET 10 a second session can ask for the collection
+// while the first is already sending. Older runtimes collect again whenever a session ends, so there one does both.
 //
 // A runtime names each type only once, until its sessions change without the keyword for types. So a brief session
-// comes before the snapshot. Another follows it, which frees that table and ends the work of the snapshot's keywords.
+// comes before the snapshot. Another follows it, which frees that table, ends the work of the snapshot's keywords,
+// and lists the modules.
 #include "dotnet/heap_snapshot.h"
 
 #include <poll.h>
@@ -19,7 +20,7 @@
 #define KEYWORD_LOADER 0x8
 #define KEYWORD_COLLECT 0x800000
 #define DEFAULT_BUFFER_MB 4095
-#define BRIEF_BUFFER_MB 8
+#define BRIEF_BUFFER_MB 64
 #define SOCKET_ROOM (4 << 20)
 #define READ_SIZE (256 << 10)
 #define PATIENCE_MS 30000
@@ -111,8 +112,9 @@ static int start_session(struct snapshot *snapshot, struct snapshot_session *ses
 {
 	struct heap_target *target = snapshot->target;
 	struct ipc_provider provider = { PROVIDER_RUNTIME, keywords, .level = EVENT_LEVEL_INFORMATIONAL };
-	struct ipc_session request = { .buffer_mb = session->reader ? target->buffer.mb : BRIEF_BUFFER_MB,
-				       .rundown_keywords = session->reader ? KEYWORD_LOADER : 0,
+	struct ipc_session request = { .buffer_mb = session == &snapshot->heap ? target->buffer.mb : BRIEF_BUFFER_MB,
+				       .rundown_keywords =
+					       session == &snapshot->brief && session->reader ? KEYWORD_LOADER : 0,
 				       .providers = &provider,
 				       .provider_count = 1 };
 	struct ipc_reply reply = { 0 };
@@ -220,8 +222,8 @@ void heap_target_close(struct heap_target *target)
 	jobs_destroy(TAKE(target->jobs));
 }
 
-int heap_target_snapshot(struct heap_target *target, struct nettrace_reader *reader, const int *failure,
-			 struct error *err)
+int heap_target_snapshot(struct heap_target *target, struct nettrace_reader *reader, struct nettrace_reader *rundown,
+			 const int *failure, struct error *err)
 {
 	CLEANUP(snapshot_free) struct snapshot snapshot = snapshot_begin(target, err);
 	snapshot.heap.reader = reader;
@@ -239,6 +241,7 @@ int heap_target_snapshot(struct heap_target *target, struct nettrace_reader *rea
 		rc = explain_silence(target, -ECONNRESET, err);
 	struct error ignored;
 	snapshot.err = &ignored;
+	snapshot.brief.reader = rundown;
 	if (rc == 0)
 		run_brief_session(&snapshot, 0);
 	return rc;

@@ -23,7 +23,7 @@ struct heap_target {
 MUST_CHECK int heap_target_open(struct heap_target *target, pid_t pid, unsigned buffer_mb, struct error *err);
 // Also serves as a CLEANUP guard.
 void heap_target_close(struct heap_target *target);
-// Feeds the reader the snapshot, and then a rundown of the modules. A handler that is slow only makes the runtime hold
-// more; one that fails sets *failure, which ends it.
-MUST_CHECK int heap_target_snapshot(struct heap_target *target, struct nettrace_reader *reader, const int *failure,
-				    struct error *err);
+// Feeds one reader the snapshot, and then the other a list of the modules. A handler that is slow only makes the
+// runtime hold more; one that fails sets *failure, which ends it.
+MUST_CHECK int heap_target_snapshot(struct heap_target *target, struct nettrace_reader *reader,
+				    struct nettrace_reader *rundown, const int *failure, struct error *err);

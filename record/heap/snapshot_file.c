@@ -92,10 +92,14 @@ static void write_event(void *context, const struct stream_event *event)
 		write_blocks(snapshot, 0);
 }
 
-static void see_module(struct snapshot_file *snapshot, struct cursor payload)
+static void on_rundown_event(void *context, const struct nettrace_event *event)
 {
+	struct snapshot_file *snapshot = context;
+	const struct event_schema *schema = event->metadata->schema;
+	struct cursor payload = cursor_over(event->payload, event->payload_size);
 	struct dotnet_module module;
-	if (snapshot->module_count == MAX_MODULES || module_event_parse(payload, &snapshot->text, &module) < 0)
+	if (schema->id != RUNDOWN_MODULE || strcmp(schema->provider, PROVIDER_RUNDOWN) != 0 ||
+	    snapshot->module_count == MAX_MODULES || module_event_parse(payload, &snapshot->text, &module) < 0)
 		return;
 	struct pdb_reference build = { .path[0] = *module.pdb_path };
 	memcpy(build.signature, module.pdb_signature, GUID_SIZE);
@@ -123,9 +127,6 @@ static void on_lost(void *context, uint64_t ticks, uint64_t count)
 static void on_event(void *context, const struct nettrace_event *given)
 {
 	struct snapshot_file *snapshot = context;
-	const struct event_schema *schema = given->metadata->schema;
-	if (schema->id == RUNDOWN_MODULE && strcmp(schema->provider, PROVIDER_RUNDOWN) == 0)
-		see_module(snapshot, cursor_over(given->payload, given->payload_size));
 	if (!given->metadata->user)
 		return;
 	struct undecoded_event raw = { snapshot->process->pid, snapshot->process->inner_id, given->payload,
@@ -241,7 +242,11 @@ int snapshot_file_write(struct heap_target *target, struct output_file *file, co
 
 	struct nettrace_reader *reader = nettrace_reader_create(&handlers, &snapshot);
 	nettrace_reader_expect_stream(reader);
-	rc = heap_target_snapshot(target, reader, &snapshot.failure, err);
+	struct nettrace_reader *rundown =
+		nettrace_reader_create(&(struct nettrace_handlers){ .event = on_rundown_event }, &snapshot);
+	nettrace_reader_expect_stream(rundown);
+	rc = heap_target_snapshot(target, reader, rundown, &snapshot.failure, err);
+	nettrace_reader_destroy(rundown);
 	nettrace_reader_destroy(reader);
 	if (rc < 0)
 		return rc;
