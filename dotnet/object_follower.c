@@ -27,7 +27,7 @@
 #define MAX_TYPE_NAME_SIZE 4096
 
 // A stack and a type.
-struct allocation_site {
+struct object_site {
 	uint64_t hash;
 	size_t object_count;
 	uint32_t examined_count, survived_count; // By their first collection, if there was no doubt.
@@ -40,7 +40,7 @@ struct followed_object {
 	uint64_t address;
 	uint64_t next_address; // Where the collection that examines it has seen it survive, or 0.
 	uint64_t time_ns, size, bytes;
-	struct allocation_site *site;
+	struct object_site *site;
 	uint32_t id; // 0 until it has been given out.
 	uint32_t first_collection;
 	pid_t tid, inner_tid;
@@ -156,7 +156,7 @@ static void move_objects(struct followed_objects *from, struct followed_objects 
 
 static void put_object(struct object_follower *follower, const struct followed_object *object, uint64_t time_ns)
 {
-	const struct allocation_site *site = object->site;
+	const struct object_site *site = object->site;
 	follower->payload.size = 0;
 	live_object_event_put(
 		&follower->payload,
@@ -171,7 +171,7 @@ static void put_object(struct object_follower *follower, const struct followed_o
 						     cursor_over(follower->payload.data, follower->payload.size) });
 }
 
-static size_t site_size(const struct allocation_site *site)
+static size_t site_size(const struct object_site *site)
 {
 	return sizeof(*site) + site->frame_count * sizeof(uint64_t) + site->name_size;
 }
@@ -182,7 +182,7 @@ static void sweep_sites(struct object_follower *follower)
 	if (follower->site_bytes < follower->swept_site_bytes + memory_share(MEMORY_STREAM) / 8)
 		return;
 	struct map kept = { 0 };
-	struct allocation_site *site;
+	struct object_site *site;
 	MAP_FOR_EACH(site, &follower->sites) {
 		if (site->object_count) {
 			map_put(&kept, site->hash, site);
@@ -196,17 +196,17 @@ static void sweep_sites(struct object_follower *follower)
 	follower->swept_site_bytes = follower->site_bytes;
 }
 
-static struct allocation_site *find_site(struct object_follower *follower, const struct stream_event *event,
-					 struct cursor name)
+static struct object_site *find_site(struct object_follower *follower, const struct stream_event *event,
+				     struct cursor name)
 {
 	size_t frames_size = event->frame_count * sizeof(uint64_t), name_size = MIN(name.left, MAX_TYPE_NAME_SIZE);
 	uint64_t hash = XXH3_64bits_withSeed(event->frames, frames_size, XXH3_64bits(name.pos, name_size));
-	struct allocation_site *site = map_get(&follower->sites, hash);
+	struct object_site *site = map_get(&follower->sites, hash);
 	if (site)
 		return site;
 	sweep_sites(follower);
 	site = xmalloc(sizeof(*site) + frames_size + name_size);
-	*site = (struct allocation_site){ hash, .frame_count = event->frame_count, .name_size = name_size };
+	*site = (struct object_site){ hash, .frame_count = event->frame_count, .name_size = name_size };
 	if (frames_size)
 		memcpy(site->data, event->frames, frames_size);
 	memcpy(site->data + event->frame_count, name.pos, name_size);
@@ -303,7 +303,7 @@ static void see_allocation(struct object_follower *follower, const struct stream
 		follower->output.forgot(follower->output.context);
 		return;
 	}
-	struct allocation_site *site = find_site(follower, event, allocation.type_name);
+	struct object_site *site = find_site(follower, event, allocation.type_name);
 	site->object_count++;
 	follower->object_count++;
 	add_object(&follower->young, &(struct followed_object){ allocation.address, 0, event->time_ns, allocation.size,
@@ -397,7 +397,7 @@ static void judge_new_objects(const struct object_follower *follower, const stru
 	struct followed_object *objects = collection->examined.items;
 	uint64_t swept_ns = collection == &follower->blocking ? follower->swept_ns : 0;
 	for (size_t i = 0; i < collection->examined.count; i++) {
-		struct allocation_site *site = objects[i].site;
+		struct object_site *site = objects[i].site;
 		bool is_doubtful = objects[i].time_ns < swept_ns && objects[i].size < LARGE_OBJECT_SIZE;
 		if (objects[i].id)
 			continue;
@@ -405,7 +405,7 @@ static void judge_new_objects(const struct object_follower *follower, const stru
 		*(is_doubtful ? &site->seemingly_survived_count : &site->survived_count) += has_survived(&objects[i]);
 	}
 	for (size_t i = 0; i < collection->examined.count; i++) {
-		struct allocation_site *site = objects[i].site;
+		struct object_site *site = objects[i].site;
 		if (objects[i].id || objects[i].time_ns >= swept_ns || objects[i].size >= LARGE_OBJECT_SIZE ||
 		    !has_survived(&objects[i]))
 			continue;

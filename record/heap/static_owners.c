@@ -15,6 +15,7 @@
 
 // Of signatures.
 enum element_type {
+	ELEMENT_BOOLEAN = 0x02,
 	ELEMENT_STRING = 0x0e,
 	ELEMENT_POINTER,
 	ELEMENT_VALUE_TYPE = 0x11,
@@ -25,6 +26,9 @@ enum element_type {
 	ELEMENT_VECTOR = 0x1d,
 	ELEMENT_MODIFIER = 0x1f,
 };
+
+static const char *const simple_types[] = { "Boolean", "Char",	"SByte",  "Byte",   "Int16",  "UInt16", "Int32",
+					    "UInt32",  "Int64", "UInt64", "Single", "Double", "String" };
 
 struct declared_static {
 	uint64_t name_hash;
@@ -86,8 +90,8 @@ static bool put_type_words(struct buffer *out, const struct cli_metadata *metada
 {
 	uint8_t element = depth < MAX_NESTING && out->size < MAX_NAME_SIZE ? cursor_u8(signature) : 0;
 	struct cli_type type;
-	if (element == ELEMENT_STRING) {
-		buffer_text(out, "String ");
+	if (element >= ELEMENT_BOOLEAN && element <= ELEMENT_STRING) {
+		buffer_printf(out, "%s ", simple_types[element - ELEMENT_BOOLEAN]);
 	} else if (element == ELEMENT_VALUE_TYPE || element == ELEMENT_CLASS) {
 		if (cli_type_get(metadata, cli_read_type_token(signature), &type))
 			buffer_printf(out, "%.*s ", MAX_NAME_SIZE, type.name);

@@ -14,5 +14,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (csharp_name_parse(&name, text, data[0]))
 		assert(strlen(buffer_string(&name.qualified)) == name.qualified.size &&
 		       name.qualified.size <= CSHARP_NAME_MAX_SIZE);
+	free(csharp_type_name(text, data[0] & 1));
 	return 0;
 }

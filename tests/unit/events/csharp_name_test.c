@@ -13,6 +13,20 @@ static void assert_named(const char *text, size_t type_size, const char *expecte
 	assert_string_equal(actual, expected);
 }
 
+static void a_type_reads_as_in_the_source(void **state)
+{
+	static const char *const cases[][3] = {
+		{ "System.Byte[][,]", "byte[][,]", "byte[][,]" },
+		{ "A.Map`2[System.String,A.List`1[A.B+C]]", "Map<string, List<B.C>>", "A.Map<string, A.List<A.B.C>>" },
+		{ "Entry[System.Int32,Node[A.B]][]", "Entry<int, Node<B>>[]", "Entry<int, Node<A.B>>[]" },
+		{ "A.B+<Run>d__1", "B.<Run>d__1", "A.B.<Run>d__1" },
+	};
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {
+		CLEANUP(freep) char *name = csharp_type_name(cases[i / 2][0], i % 2);
+		assert_string_equal(name, cases[i / 2][1 + i % 2]);
+	}
+}
+
 static void members_read_as_in_the_source(void **state)
 {
 	assert_named("Shop.Cart.Add(int32,class Shop.Order[],int64&)", 0, "Cart.Add(int, Order[], ref long)");
@@ -77,6 +91,7 @@ static void other_texts_are_refused(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_type_reads_as_in_the_source),
 		cmocka_unit_test(members_read_as_in_the_source),
 		cmocka_unit_test(type_arguments_go_to_their_types),
 		cmocka_unit_test(generated_code_is_named_after_its_source),

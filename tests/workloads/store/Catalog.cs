@@ -14,7 +14,15 @@ static class Catalog
 
     public static Product Find(int id) => Products[id % Products.Length];
 
-    public static Product[] List(int id) => ByCategory[Find(id).Category].OrderBy(product => product.Price).ToArray();
+    static readonly System.Collections.Concurrent.ConcurrentQueue<byte[]> Previews = new();
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    public static Product[] List(int id)
+    {
+        if (Incidents.Has("leak"))
+            Previews.Enqueue(new byte[60_000]); // guilty: leak
+        return ByCategory[Find(id).Category].OrderBy(product => product.Price).ToArray();
+    }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static int Search(int id)

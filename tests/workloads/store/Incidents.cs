@@ -6,7 +6,7 @@ static class Incidents
     static readonly string[] Known =
     [
         "cpu", "cpu-throttled", "cpu-starved", "gc", "gc-induced", "large-objects", "exceptions", "lock", "deadlock",
-        "thread-pool", "await", "dependency", "many-calls", "disk", "jit", "native-leak",
+        "thread-pool", "await", "dependency", "many-calls", "disk", "jit", "leak", "native-leak",
     ];
     static volatile HashSet<string> active = [];
 
