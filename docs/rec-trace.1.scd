@@ -8,7 +8,7 @@ rec-trace - record CPU samples, waits, kernel events and .NET events into one tr
 
 *rec-trace* [*record*] [_OPTION_...] [*--* _COMMAND_...]
 
-*rec-trace* *info*|*report*|*requests*|*gc*|*jit*|*timeline*|*events*|*convert*|*symbolize* [_OPTION_...] _FILE_
+*rec-trace* *info*|*report*|*requests*|*gc*|*jit*|*timeline*|*heap*|*events*|*convert*|*symbolize* [_OPTION_...] _FILE_
 
 *rec-trace* *probe*|*list-profiles*|*list-events*|*mcp* [_OPTION_...]
 
@@ -215,6 +215,13 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 	Draws CPU, collections, allocation, exceptions, requests and counters by interval, and gives the *--time* of a
 	spike. *--table* also prints each interval's figures.
 
+*heap* *-p* _PID_|*-n* _NAME_|*--container* _ID_ [*-o* _PATH_] [*--buffersize* _MB_]
+	Takes a snapshot of a .NET process's heap, which pauses that process, and reports on it as below.
+
+*heap* _FILE_ [*--by* size|count|retained] [*--type* _TEXT_] [*--top* _N_]
+	Prints a snapshot's types with their counts, sizes and retained sizes, each with a chain from a root. To find the
+	line that leaks without a pause, record the profile leaks, and use *report* *-m* live.
+
 *events* _FILE_
 	Prints the events in time order.
 
@@ -223,6 +230,7 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 
 *diff* _BEFORE_ [_AFTER_]
 	Compares two traces, or two times of one, function by function, and marks the changes that are within noise.
+	Of two snapshots of a heap, it compares the types.
 
 *symbolize* _FILE_
 	Writes a copy of a trace with the names and lines from debug files in it. Without *--symbols*, it uses the files on
@@ -270,7 +278,7 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 	Print JSON. All verbs but *convert*, *symbolize* and *mcp* take it, as do *probe*, *list-profiles* and *list-events*.
 
 *-m*, *--metric* _NAME_
-	For *report* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, exceptions, rethrows, contention, wait, or an
+	For *report* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, live, exceptions, rethrows, contention, wait, or an
 	event's name. The default of *report* is cpu. The default of *convert* is the first of those that the trace has. If it
 	has none, *convert* takes GC/Triggered, or else the event with the most stacks.
 

@@ -190,7 +190,7 @@ compare_with_gcdump() {
 		theirs("Collector.Order ") == ours("Collector.Order$") and theirs("Collector.Customer ") == 2000 and
 		theirs(".*LinkedListNode<Collector") == ours(".*LinkedListNode<Collector") and
 		(theirs("System.Byte\\[\\] ") - ours("byte\\[\\]") | fabs) <= 10 and
-		((.[] | select(endswith("GC Heap objects")) | scan("\\d+") | tonumber) - $heap.count | fabs) < $heap.count / 100' \
+		(theirs("") - $heap.count | fabs) < $heap.count / 100' \
 		--raw-input --slurp --slurpfile ours heap.json
 }
 
