@@ -7,6 +7,7 @@
 	ANALYSIS(info) \
 	ANALYSIS(report) \
 	ANALYSIS(requests) \
+	ANALYSIS(spans) \
 	ANALYSIS(gc) \
 	ANALYSIS(jit) \
 	ANALYSIS(io) \

@@ -37,3 +37,10 @@ void result_put_site(struct result_value *record, const struct trace_stack *site
 	result_put(record, "function", VALUE_TEXT(site ? trace_frame_joined(site->frame)->function : NULL));
 	result_put_line(record, site ? site->frame : &unknown);
 }
+
+void result_put_spread(struct result_value *record, const struct duration_spread *spread)
+{
+	result_put(record, "p50Ms", spread->count ? VALUE_TIME(spread->p50_ns) : VALUE_NULL);
+	result_put(record, "p99Ms", spread->count ? VALUE_TIME(spread->p99_ns) : VALUE_NULL);
+	result_put(record, "maxMs", spread->count ? VALUE_TIME(spread->max_ns) : VALUE_NULL);
+}

@@ -67,13 +67,6 @@ static void put_parts(const struct requests_report *report, struct result_value 
 			   ns[part] || report->is_recorded[part] ? VALUE_TIME(ns[part]) : VALUE_NULL);
 }
 
-static void put_spread(struct result_value *record, const struct duration_spread *spread)
-{
-	result_put(record, "p50Ms", spread->count ? VALUE_TIME(spread->p50_ns) : VALUE_NULL);
-	result_put(record, "p99Ms", spread->count ? VALUE_TIME(spread->p99_ns) : VALUE_NULL);
-	result_put(record, "maxMs", spread->count ? VALUE_TIME(spread->max_ns) : VALUE_NULL);
-}
-
 static void put_title(const struct requests_report *report, struct result_value *record, struct result_value title,
 		      const struct trace_process *process)
 {
@@ -160,7 +153,7 @@ static void put_routes(const struct requests_report *report, struct result *resu
 		result_put(row, "count", VALUE_COUNT(weighted(route->count, route->weight)));
 		result_put(row, "errors", VALUE_COUNT(weighted(route->error_count, route->weight)));
 		result_put(row, "open", VALUE_COUNT(route->open_count));
-		put_spread(row, &route->latency);
+		result_put_spread(row, &route->latency);
 		put_account(report, row, &route->account, route->weight);
 		put_title(report, row, VALUE_TEXT(route->route->title), route->route->process);
 	}
@@ -219,7 +212,7 @@ static void put_calls(const struct requests_report *report, struct result *resul
 		result_put(row, "errors", VALUE_COUNT(weighted(target->error_count, target->weight)));
 		result_put(row, "open", VALUE_COUNT(target->open_count));
 		result_put(row, "requests", VALUE_COUNT(weighted(target->request_count, target->weight)));
-		put_spread(row, &target->duration);
+		result_put_spread(row, &target->duration);
 		result_put(row, "totalMs", VALUE_TIME(weighted(target->total_ns, target->weight)));
 		result_put(row, "connectionWaitMs", VALUE_TIME(weighted(target->queue_ns, target->weight)));
 		result_put(row, "calleeMs", VALUE_TIME(weighted(target->callee_ns, target->weight)));

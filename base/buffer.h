@@ -90,6 +90,11 @@ static inline char *buffer_string(struct buffer *b)
 	return (char *)b->data;
 }
 
+// Sets `text` to each string in turn of a buffer in which each has its final zero.
+#define BUFFER_FOR_EACH_STRING(text, b)                                                                     \
+	for (size_t text##_at = 0; text##_at < (b)->size && ((text) = (const char *)(b)->data + text##_at); \
+	     text##_at += strlen(text) + 1)
+
 PRINTF(2, 3) void buffer_printf(struct buffer *b, const char *format, ...);
 // Removes the first `size` bytes.
 void buffer_consume(struct buffer *b, size_t size);

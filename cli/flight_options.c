@@ -9,7 +9,7 @@
 static const char *const kinds[] = { "gc-pause", "exception", "activity", "cpu", "event", "exit", "oom", NULL };
 static const char *const examples[] = { "'gc-pause>200ms'",
 					"exception or exception:System.IO.IOException",
-					"'activity>2s'",
+					"'activity>2s' or 'activity:NAME>2s'",
 					"'cpu>90%'",
 					"event:PROVIDER/NAME",
 					"exit",
@@ -64,8 +64,13 @@ static int parse_event(struct trigger *trigger, const char *rest, struct error *
 static int parse_rest(struct trigger *trigger, const char *rest, struct error *err)
 {
 	switch (trigger->kind) {
-	case TRIGGER_GC_PAUSE:
 	case TRIGGER_ACTIVITY:
+		if (*rest == ':' && rest[1] != '>' && strchr(rest, '>')) {
+			trigger->name = copy_trimmed(rest + 1, strrchr(rest, '>') - rest - 1);
+			rest = strrchr(rest, '>');
+		}
+		return parse_threshold(trigger, rest, err);
+	case TRIGGER_GC_PAUSE:
 	case TRIGGER_CPU:
 		return parse_threshold(trigger, rest, err);
 	case TRIGGER_EVENT:

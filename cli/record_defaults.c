@@ -17,9 +17,12 @@ static const char *text_or_null(struct buffer *list)
 static int resolve_events(struct record_options *options, struct error *err)
 {
 	struct record_settings *settings = &options->settings;
-	struct event_request request = { text_or_null(&options->providers), text_or_null(&options->profiles),
-					 text_or_null(&options->clr_events), options->clr_event_level,
-					 settings->keep_secrets };
+	struct event_request request = { text_or_null(&options->providers),
+					 text_or_null(&options->profiles),
+					 text_or_null(&options->clr_events),
+					 options->clr_event_level,
+					 settings->keep_secrets,
+					 .spans = text_or_null(&options->spans) };
 	settings->perf_events = text_or_null(&options->perf_events);
 	bool names_dotnet_events = request.providers || request.profiles || request.clr_events;
 	if (!names_dotnet_events && settings->kernel_sources & (KERNEL_CPU_SAMPLES | KERNEL_WAITS))
@@ -28,6 +31,7 @@ static int resolve_events(struct record_options *options, struct error *err)
 		request.profiles = "dotnet-common,cpu-sampling";
 	unsigned kernel_sources = 0;
 	int rc = providers_resolve(&request, &settings->providers, &kernel_sources, err);
+	settings->targets.command.has_own_build_nodes = provider_list_has_profile(&settings->providers, "build");
 	bool is_triage = provider_list_has_profile(&settings->providers, "triage");
 	settings->samples_waits = is_triage && !(settings->kernel_sources & KERNEL_WAITS) &&
 				  !provider_list_has_profile(&settings->providers, "thread-time");

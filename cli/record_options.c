@@ -19,6 +19,7 @@ enum {
 	KEY_HARD_FAULTS,
 	KEY_PROFILE,
 	KEY_PROVIDERS,
+	KEY_SPANS,
 	KEY_CLR_EVENTS,
 	KEY_CLR_EVENT_LEVEL,
 	KEY_KEEP_SECRETS,
@@ -54,6 +55,8 @@ static const struct argp_option option_table[] = {
 	{ "profile", KEY_PROFILE, "LIST", .doc = "Profiles, separated by commas: see list-profiles" },
 	{ "providers", KEY_PROVIDERS, "LIST",
 	  .doc = ".NET providers, each as NAME[:KEYWORDS[:LEVEL[:ARGUMENTS]]], or *NAME for all of an EventSource" },
+	{ "spans", KEY_SPANS, "SOURCE",
+	  .doc = "The spans of an ActivitySource, and CPU samples; a trailing * matches a prefix; may be repeated" },
 	{ "clrevents", KEY_CLR_EVENTS, "A+B", .doc = "Keywords of the .NET runtime, such as gc+exception" },
 	{ "clreventlevel", KEY_CLR_EVENT_LEVEL, "LEVEL", .doc = "The level for --clrevents" },
 	{ "perf-events", KEY_PERF_EVENTS, "LIST",
@@ -97,7 +100,8 @@ static const struct argp_option option_table[] = {
 	{ "ring", KEY_RING, "TIME|SIZE",
 	  .doc = "Keep only the last 30s or 64MB; write it on SIGUSR2, on a trigger and at the end" },
 	{ "trigger", KEY_TRIGGER, "WHEN",
-	  .doc = "'gc-pause>200ms', exception[:TYPE], 'activity>2s', 'cpu>90%', event:PROVIDER/NAME, exit or oom; may "
+	  .doc = "'gc-pause>200ms', exception[:TYPE], 'activity[:NAME]>2s', 'cpu>90%', event:PROVIDER/NAME, exit or "
+		 "oom; may "
 		 "be repeated" },
 	{ "after", KEY_AFTER, "TIME", .doc = "Record on for this long after a trigger" },
 	{ "max-dumps", KEY_MAX_DUMPS, "N",
@@ -207,6 +211,9 @@ static int handle_option(void *context, int key, const char *value, struct error
 		*ARRAY_PUSH(options->provider_values, options->provider_value_count, options->provider_value_capacity) =
 			value;
 		return append(&options->providers, value);
+	case KEY_SPANS:
+		buffer_printf(&options->spans, "%s%s", options->spans.data ? "," : "", value);
+		return 0;
 	case KEY_CLR_EVENTS:
 		return append(&options->clr_events, value);
 	case KEY_CLR_EVENT_LEVEL:
@@ -364,6 +371,7 @@ void record_options_free(struct record_options *options)
 	free(options->provider_values);
 	buffer_free(&options->providers);
 	buffer_free(&options->profiles);
+	buffer_free(&options->spans);
 	buffer_free(&options->clr_events);
 	buffer_free(&options->perf_events);
 }

@@ -7,7 +7,7 @@
 struct record_options {
 	struct record_settings settings;
 	// Lists as typed, joined with commas.
-	struct buffer providers, profiles, clr_events, perf_events;
+	struct buffer providers, profiles, spans, clr_events, perf_events;
 	const char *clr_event_level;
 	const char **provider_values; // Of each --providers, borrowed.
 	size_t provider_value_count, provider_value_capacity;

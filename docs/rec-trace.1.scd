@@ -53,6 +53,9 @@ With none of these options, *rec-trace* records the profiles dotnet-common and c
 	Record these profiles. *rec-trace list-profiles* describes them. triage holds all that *diagnose* needs, and samples
 	floods of waits, requests, exceptions and allocations. Name a profile beside it to record all of that profile's events.
 
+*--spans* _SOURCE_
+	Record the spans of this ActivitySource, and CPU samples. A trailing \* matches a prefix. Repeatable.
+
 *--providers* _LIST_
 	Record the events of these .NET providers. Write each as _NAME_[:_KEYWORDS_[:_LEVEL_[:_ARGUMENTS_]]], or as
 	\*_NAME_ for all the events of an EventSource.
@@ -138,7 +141,7 @@ With none of these options and no _COMMAND_, *rec-trace* records the whole machi
 	trigger, the default is 30s.
 
 *--trigger* _WHEN_
-	Write a dump when this happens. _WHEN_ is gc-pause>_TIME_, exception[:_TYPE_], activity>_TIME_, cpu>_PERCENT_%,
+	Write a dump when this happens. _WHEN_ is gc-pause>_TIME_, exception[:_TYPE_], activity[:_NAME_]>_TIME_, cpu>_PERCENT_%,
 	event:_PROVIDER_/_NAME_, exit or oom. Quote it if it holds a >. A trigger switches on the events that it needs.
 	For cpu, 100% means all CPUs in a recording of the whole machine, and one CPU otherwise. Repeatable.
 
@@ -194,6 +197,10 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 *io* _FILE_
 	Shows files by path, sockets by peer and disks by device, with operations, bytes, latency and the app's line.
 	*--profile* io,disk-io records them.
+
+*spans* _FILE_
+	Prints spans and EventSources' Start/Stop pairs by name: count, errors, latency, own time and CPU; then the slowest and the
+	open ones as trees. *--by* _FIELD_ sums them by a tag or a field, such as taskName or projectPath in a build.
 
 *requests* _FILE_
 	Prints requests by route, where their time went, the outgoing HTTP calls and SQL commands, and the slowest and the
@@ -255,7 +262,7 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 	traceparent. They need a recording with the profile requests or triage.
 
 *--activity* _NAME_
-	Use only what was done between an EventSource's events NAMEStart and NAMEStop.
+	Use only what was done for the spans of that name, or between an EventSource's events NAMEStart and NAMEStop.
 
 *--app* _PATTERN_
 	The assemblies that are your own code, instead of the projects in the app's .deps.json. It may be repeated, and

@@ -2,6 +2,7 @@
 #include "dotnet/dotnet.h"
 
 #include "dotnet/backup_filter.h"
+#include "dotnet/span_filter.h"
 #include "dotnet/user_events_decoder.h"
 #include "dotnet/watcher.h"
 #include "linux/clock.h"
@@ -61,6 +62,7 @@ int dotnet_create(const struct dotnet_settings *settings, struct dotnet **ret, s
 {
 	CLEANUP(dotnet_destroyp) struct dotnet *dotnet = xcalloc(1, sizeof(*dotnet));
 	dotnet->providers = provider_list_copy(settings->providers);
+	dotnet->seen.span_sources = &dotnet->providers.span_sources;
 	dotnet->settings = *settings;
 	dotnet->settings.providers = &dotnet->providers;
 	for (size_t i = 0; settings->sides && i < SIDE_COUNT; i++)
@@ -181,7 +183,7 @@ int dotnet_decode(struct dotnet *dotnet, const struct dotnet_origin *origin, str
 	if (rc == 0 && dotnet->backup && !backup_filter_note(dotnet->backup, origin, ret))
 		return -EALREADY;
 	if (rc == 0)
-		seen_providers_add(&dotnet->seen, ret->type);
+		seen_providers_add(&dotnet->seen, ret);
 	else if (rc == -ENODATA && dotnet->watcher && !map_put(&dotnet->lacking_metadata, origin->pid, dotnet))
 		watcher_recover_metadata(dotnet->watcher, origin->pid);
 	return rc;
@@ -262,6 +264,24 @@ static void apply_writer_changes(struct dotnet *dotnet)
 	map_free(&dotnet->lacking_metadata);
 }
 
+static void report_span_gaps(const struct dotnet *dotnet, struct watcher_status status,
+			     const struct dotnet_handlers *handlers, void *context)
+{
+	uint64_t bit = 1;
+	const char *source;
+	BUFFER_FOR_EACH_STRING(source, &dotnet->providers.span_sources) {
+		enum gap_kind kind = dotnet->seen.given_sources & bit			? GAP_MADE_SPANS
+				     : status.recorded_count == status.sourceless_count ? GAP_SPANS_NOT_REACHED
+				     : span_source_is_prefix(source)			? GAP_SPANS_OF_PREFIX_SILENT
+											: GAP_SPANS_SILENT;
+		if (!(dotnet->seen.taken_sources & bit))
+			handlers->gap(context, &(struct gap){ .kind = kind, .subject = source });
+		else if (strcmp(source, "*") == 0)
+			handlers->gap(context, &(struct gap){ .kind = GAP_MADE_SPANS_OF_ALL });
+		bit <<= 1;
+	}
+}
+
 static void report_gaps(struct dotnet *dotnet, struct watcher_status status, const struct dotnet_handlers *handlers,
 			void *context)
 {
@@ -285,6 +305,7 @@ static void report_gaps(struct dotnet *dotnet, struct watcher_status status, con
 			gap.kind = GAP_PROVIDER_SILENT_WITH_LOSS;
 		handlers->gap(context, &gap);
 	}
+	report_span_gaps(dotnet, status, handlers, context);
 	const struct provider *npgsql = provider_list_find(providers, PROVIDER_NPGSQL);
 	if (npgsql && !npgsql->typed && !provider_list_has_profile(providers, "requests") && status.recorded_count &&
 	    !seen_providers_has(&dotnet->seen, PROVIDER_NPGSQL) &&

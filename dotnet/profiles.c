@@ -113,6 +113,12 @@ const struct recording_profile profiles[] = {
 		.includes = "cpu-sampling,dotnet-common",
 	},
 	{
+		.name = "build",
+		.description = "CPU samples and MSBuild's projects, targets and tasks, for the verb spans",
+		.providers = PROVIDER_BUILD ":0x1:4," ACTIVITY_IDS,
+		.includes = "cpu-sampling",
+	},
+	{
 		.name = "contention",
 		.description = "Waits for locks and, from .NET 9, for wait handles",
 		.providers = PROVIDER_RUNTIME ":0x40000004000:5",

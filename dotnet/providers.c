@@ -4,6 +4,7 @@
 #include "dotnet/keywords.h"
 #include "dotnet/option_text.h"
 #include "dotnet/provider_spec.h"
+#include "dotnet/span_filter.h"
 #include "nettrace-format/schema.h"
 
 #define MAX_PROVIDERS 64
@@ -20,6 +21,7 @@ void provider_list_free(struct provider_list *list)
 		free(list->items[i].arguments);
 	}
 	free(list->items);
+	buffer_free(&list->span_sources);
 	*list = (struct provider_list){ 0 };
 }
 
@@ -32,6 +34,7 @@ struct provider_list provider_list_copy(const struct provider_list *list)
 		provider.arguments = xstrdup(provider.arguments);
 		*ARRAY_PUSH(copy.items, copy.count, copy.capacity) = provider;
 	}
+	buffer_put(&copy.span_sources, list->span_sources.data, list->span_sources.size);
 	return copy;
 }
 
@@ -61,10 +64,10 @@ bool provider_list_has_profile(const struct provider_list *list, const char *nam
 // A runtime takes one filter for DiagnosticSource, so those of profiles become one. False if these are no filters.
 static bool join_filters(struct provider *known, const struct provider *added)
 {
-	static const char start[] = "FilterAndPayloadSpecs=\"";
-	if (added->typed || !text_starts_with(known->arguments, start) || !text_starts_with(added->arguments, start))
+	if (added->typed || !text_starts_with(known->arguments, FILTER_START) ||
+	    !text_starts_with(added->arguments, FILTER_START))
 		return false;
-	const char *quoted_end = added->arguments + strlen(start);
+	const char *quoted_end = added->arguments + strlen(FILTER_START);
 	CLEANUP(freep) char *lines = xstrndup(quoted_end, strlen(quoted_end) - 1);
 	if (!strstr(known->arguments, lines)) {
 		char *joined = xasprintf("%.*s\r\n%s\"", (int)strlen(known->arguments) - 1, known->arguments, lines);
@@ -95,7 +98,7 @@ static int merge_provider(struct provider *known, const struct provider *added, 
 }
 
 // Typed providers must be added first.
-static int add_provider(struct provider_list *list, struct provider added, struct error *err)
+int provider_list_add(struct provider_list *list, struct provider added, struct error *err)
 {
 	struct provider *known = provider_list_find(list, added.name);
 	if (known)
@@ -116,7 +119,7 @@ static int add_specs(struct provider_list *list, const char *text, bool typed, s
 		return error_say(err, ERROR_INPUT, -EINVAL, "the list of providers is empty");
 	for (size_t i = 0; i < specs.count && rc == 0; i++) {
 		specs.items[i].typed = typed;
-		rc = add_provider(list, specs.items[i], err);
+		rc = provider_list_add(list, specs.items[i], err);
 	}
 	return rc;
 }
@@ -173,10 +176,10 @@ static int add_runtime_keywords(struct provider_list *list, const struct event_r
 	runtime.level = runtime.keywords & KEYWORD_WAIT_HANDLE ? EVENT_LEVEL_VERBOSE : EVENT_LEVEL_INFORMATIONAL;
 	if (rc == 0 && request->clr_event_level)
 		rc = event_level_parse(request->clr_event_level, &runtime.level, err);
-	return rc == 0 && request->clr_events ? add_provider(list, runtime, err) : rc;
+	return rc == 0 && request->clr_events ? provider_list_add(list, runtime, err) : rc;
 }
 
-static int check_request_size(const struct provider_list *list, struct error *err)
+static size_t request_size(const struct provider_list *list)
 {
 	size_t size = REQUEST_ALLOWANCE;
 	for (size_t i = 0; i < list->count; i++) {
@@ -184,6 +187,17 @@ static int check_request_size(const struct provider_list *list, struct error *er
 		size_t units = strlen(list->items[i].name) + strlen(list->items[i].arguments);
 		size += PROVIDER_ALLOWANCE + units * sizeof(uint16_t);
 	}
+	return size;
+}
+
+size_t provider_list_room(const struct provider_list *list)
+{
+	return (MAX_REQUEST_SIZE - MIN(request_size(list), (size_t)MAX_REQUEST_SIZE)) / sizeof(uint16_t);
+}
+
+static int check_request_size(const struct provider_list *list, struct error *err)
+{
+	size_t size = request_size(list);
 	if (size <= MAX_REQUEST_SIZE)
 		return 0;
 	error_say(err, ERROR_INPUT, -E2BIG, "the providers need a request of %zu bytes, and a runtime takes at most %d",
@@ -198,6 +212,11 @@ int providers_resolve(const struct event_request *request, struct provider_list 
 	CLEANUP(provider_list_free) struct provider_list list = { 0 };
 	unsigned sources = 0;
 	int rc = request->providers ? add_specs(&list, request->providers, true, err) : 0;
+	// Of two lines for one source a runtime takes the first, and these ask for more than a profile's.
+	if (rc == 0 && request->spans) {
+		rc = span_filter_add(&list, request->spans, err);
+		sources |= KERNEL_CPU_SAMPLES;
+	}
 	if (rc == 0 && request->profiles)
 		rc = add_profiles(&list, request->profiles, request->keep_secrets, &sources, err);
 	if (rc == 0)

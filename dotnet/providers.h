@@ -4,11 +4,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "events/task_events.h"
 
 #define KEYWORD_ACTIVITY_IDS 0x80
 #define KEYWORD_ALLOCATION_SAMPLING UINT64_C(0x80000000000) // Of the runtime's provider.
+#define FILTER_START "FilterAndPayloadSpecs=\"" // Of DiagnosticSource's arguments. Lines and a quote follow.
 
 struct provider {
 	char *name;
@@ -23,7 +25,8 @@ struct provider_list {
 	struct provider *items;
 	size_t count;
 	size_t capacity;
-	uint32_t profile_bits; // The profiles that went into it, by their index.
+	uint32_t profile_bits;	    // The profiles that went into it, by their index.
+	struct buffer span_sources; // As --spans gave them, each with its final zero.
 };
 
 // What the command line said. Each is NULL if it was not given; repeated options are joined with commas.
@@ -33,6 +36,7 @@ struct event_request {
 	const char *clr_events;
 	const char *clr_event_level;
 	bool keep_secrets;
+	const char *spans;
 };
 
 // What a profile asks of the kernel.
@@ -66,6 +70,10 @@ MUST_CHECK int providers_resolve(const struct event_request *request, struct pro
 				 unsigned *kernel_sources, struct error *err);
 // Adds specifications as a union, even with typed providers.
 MUST_CHECK int provider_list_widen(struct provider_list *list, const char *specs, struct error *err);
+// Adds a copy of one, as a union. A typed one that the list has stays as it is, unless this one is typed too.
+MUST_CHECK int provider_list_add(struct provider_list *list, struct provider added, struct error *err);
+// How many more characters of arguments a request to a runtime can take.
+size_t provider_list_room(const struct provider_list *list);
 // Adds the providers of one more profile.
 MUST_CHECK int provider_list_add_profile(struct provider_list *list, const char *name, bool keep_secrets,
 					 unsigned *kernel_sources, struct error *err);

@@ -294,7 +294,7 @@ static bool deliver_event(struct event_body *body, const struct queue_consumer *
 	enum backup_verdict verdict =
 		body->origin.is_backup ? consumer->judge(consumer->owner, &body->origin, &body->event) : BACKUP_WANTED;
 	if (verdict == BACKUP_WANTED) {
-		seen_providers_add(consumer->seen, body->event.type);
+		seen_providers_add(consumer->seen, &body->event);
 		consumer->handlers->event(consumer->context, &body->origin, &body->event);
 	}
 	return verdict != BACKUP_NOT_YET;

@@ -422,6 +422,7 @@ void runtime_destroy(struct dotnet_runtime *runtime)
 		buffer_put(&runtime->shared->writer_changes, &change, sizeof(change));
 	}
 	thread_ids_free(&runtime->source.threads);
+	free(runtime->span_arguments);
 	free(runtime);
 }
 

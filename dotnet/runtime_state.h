@@ -93,6 +93,7 @@ struct dotnet_runtime {
 	} totals_session;
 	struct runtime_side sides[SIDE_COUNT];
 	uint64_t rundown_ns; // If not 0, the first rundown is put off until then.
+	char *span_arguments; // See span_filter_for_process.
 
 	enum dotnet_names names;    // As last reported.
 	bool has_had_names_session; // Live, not a rundown.

@@ -10,6 +10,7 @@
 
 #include "dotnet/runtime_state.h"
 #include "dotnet/send_timeout.h"
+#include "dotnet/span_filter.h"
 #include "linux/clock.h"
 #include "linux/perf_map_file.h"
 
@@ -208,6 +209,7 @@ static bool encode_start(struct dotnet_runtime *runtime, enum session_kind kind,
 		.settings = shared->settings,
 		.user_events = kind == SESSION_EVENTS && runtime->uses_user_events ? shared->user_events : NULL,
 		.hide_method_loads = runtime->source.hide_method_loads,
+		.span_arguments = runtime->span_arguments,
 		.counters = counter_interval_withheld(&runtime->counters),
 	};
 	if (session_is_side(kind)) {
@@ -327,6 +329,11 @@ static void plan_sessions(struct dotnet_runtime *runtime, unsigned reported_vers
 	if (!runtime->shared->settings->providers->count)
 		return;
 	plan_counters(runtime);
+	bool may_lack_sources;
+	runtime->span_arguments = span_filter_for_process(runtime->shared->settings->providers, runtime->shared->jobs,
+							  runtime->process.pid, &may_lack_sources);
+	if (may_lack_sources)
+		runtime_suspect_gap(runtime, GAP_SPAN_SEARCH_CUT);
 	runtime->wants[SESSION_EVENTS] = true;
 	runtime->wants[SESSION_OBJECTS] = provider_list_has_profile(runtime->shared->settings->providers, "leaks");
 	for (size_t side = 0; runtime->shared->settings->sides && side < SIDE_COUNT; side++)

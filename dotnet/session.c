@@ -67,6 +67,8 @@ static int encode_events(struct buffer *out, const struct session_options *optio
 		    (!provider->level || provider->level == EVENT_LEVEL_VERBOSE) &&
 		    provider_list_has_profile(wanted, "leaks"))
 			providers[i].keywords |= KEYWORD_ALLOCATION_SAMPLING;
+		if (options->span_arguments && strcmp(provider->name, PROVIDER_DIAGNOSTIC_SOURCE) == 0)
+			providers[i].arguments = options->span_arguments;
 	}
 	struct ipc_session session = {
 		.user_events = options->user_events != NULL,

@@ -33,7 +33,8 @@ struct session_options {
 	const struct dotnet_settings *settings;
 	const struct user_events *user_events; // NULL for a stream.
 	bool hide_method_loads;
-	bool lacks_stacks; // For a side session.
+	const char *span_arguments; // If not NULL, DiagnosticSource gets these.
+	bool lacks_stacks;	    // For a side session.
 	// If not NULL, the provider whose arguments the user's sessions leave out, and which SESSION_INTERVAL enables.
 	const struct provider *counters;
 	const char *counters_arguments; // For SESSION_INTERVAL and SESSION_TOTALS.

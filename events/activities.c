@@ -4,15 +4,17 @@
 #include <xxhash.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "events/diagnostic_source.h"
 
 #define MAX_KINDS 16384
 #define MAX_THREADS_OF_KIND 4096
+#define MAX_SEARCHED_TARGETS 256
 #define NPGSQL_COMMAND PROVIDER_NPGSQL "/Command"
 
 struct activity_kind {
 	uint64_t process_key;
-	TAILQ_HEAD(, activity) open;
+	TAILQ_HEAD(activity_list, activity) open;
 	struct map by_thread; // The thread's latest start while that is open; then the kind itself.
 	int64_t balance;      // Starts minus stops.
 	int64_t strays;	      // Stops that may belong to any start that was open.
@@ -40,6 +42,7 @@ struct activities {
 // What an event says of its activity.
 struct activity_keys {
 	uint64_t kind, payload, id;
+	uint64_t target; // Of the name of MSBuild's target.
 	bool is_npgsql_command, is_npgsql_span, is_unnamed;
 };
 
@@ -69,6 +72,21 @@ static void read_diagnostic_source(struct cursor payload, struct activity_keys *
 		keys->payload = XXH3_64bits_withSeed(id.pos, id.left, keys->kind);
 }
 
+// CallTarget nests tasks and targets, which the runtime does not expect. It ends the outer ones at once, so that their
+// stops have their project's id.
+static void read_build_event(const struct keyed_event *event, struct activity_keys *keys)
+{
+	const char *name = event->description->full_name;
+	struct cursor payload = event->payload, text = cursor_utf16z(&payload);
+	uint64_t named_kind = XXH3_64bits_withSeed(text.pos, text.left, keys->kind);
+	if (text_starts_with(name, BUILD_TASK "/")) {
+		keys->payload = hash_pair(named_kind, cursor_u32(&payload));
+	} else if (text_starts_with(name, PROVIDER_BUILD "/Target/")) {
+		keys->target = named_kind;
+		keys->id = id_key(named_kind, event->activity_id);
+	}
+}
+
 static struct activity_keys read_keys(const struct keyed_event *event)
 {
 	const struct event_description *description = event->description;
@@ -88,6 +106,8 @@ static struct activity_keys read_keys(const struct keyed_event *event)
 	if (strcmp(description->schema.provider, PROVIDER_DIAGNOSTIC_SOURCE) == 0)
 		read_diagnostic_source(event->payload, &keys);
 	keys.id = id_key(keys.kind, event->activity_id);
+	if (strcmp(description->schema.provider, PROVIDER_BUILD) == 0)
+		read_build_event(event, &keys);
 	return keys;
 }
 
@@ -193,6 +213,8 @@ void activities_start(struct activities *activities, const struct keyed_event *e
 				       .kind = get_kind(activities, event, &keys),
 				       .payload_key = keys.payload,
 				       .id_key = keys.id,
+				       .target_key = keys.target,
+				       .path = activity_path_of(event->activity_id),
 				       .thread_key = event->thread_key,
 				       .earlier_losses = activities->losses,
 				       .older_twin = activity,
@@ -235,6 +257,17 @@ static struct activity *deduce_start(const struct activities *activities, const 
 												       : NULL;
 }
 
+// The latest open target of that name in the project whose id the stop has.
+static struct activity *find_target(struct activity_kind *kind, uint64_t target_key, const uint8_t *project_id)
+{
+	struct activity_path project = activity_path_of(project_id);
+	struct activity *open = TAILQ_LAST(&kind->open, activity_list);
+	for (size_t i = 0; open && i < MAX_SEARCHED_TARGETS; i++, open = TAILQ_PREV(open, activity_list, in_kind))
+		if (open->target_key == target_key && activity_path_begins_with(&open->path, &project))
+			return open;
+	return NULL;
+}
+
 bool activities_stop(struct activities *activities, const struct keyed_event *event)
 {
 	struct activity_keys keys = read_keys(event);
@@ -265,7 +298,9 @@ bool activities_stop(struct activities *activities, const struct keyed_event *ev
 	struct activity *twin = keys.id ? map_get(&activities->by_id, keys.id) : NULL;
 	if (twin && !twin->shares_id)
 		start = twin;
-	else
+	else if (keys.target)
+		start = find_target(kind, keys.target, event->activity_id);
+	if (!start)
 		start = deduce_start(activities, kind, on_thread == kind ? NULL : on_thread, is_count_known);
 	if (start)
 		end_activity(activities, start, ACTIVITY_PAIRED);

@@ -5,6 +5,8 @@
 //
 // 1. An id in DiagnosticSource's arguments: of a span, an HTTP call, or a command of Entity Framework or SqlClient.
 //    Npgsql's own events have none, so its command takes the id of the span that it opens, and ends with that.
+//    A task of MSBuild's has an id in its fields. The stop of a target may have its project's id, and its name then
+//    tells.
 // 2. The activity id, unless several open starts have it. .NET 10 repeats ids, and the stop of an asynchronous call may
 //    have its caller's id or none.
 // 3. No other start is open, in a process whose events are all known.
@@ -14,9 +16,11 @@
 #pragma once
 #include <sys/queue.h>
 
+#include "events/activity_path.h"
 #include "events/event_description.h"
 
 #define ACTIVITY_ROLES (ROLE_BIT(ROLE_ACTIVITY_START) | ROLE_BIT(ROLE_ACTIVITY_STOP))
+#define BUILD_TASK PROVIDER_BUILD "/ExecuteTask"
 #define ACTIVITIES_MAX_OPEN 65536 // Past this, the oldest is given up.
 
 enum activity_outcome {
@@ -33,6 +37,8 @@ struct activity {
 	// The rest is the set's.
 	struct activity_kind *kind;
 	uint64_t payload_key, id_key; // 0 for an id that it lacks.
+	uint64_t target_key;
+	struct activity_path path;
 	uint32_t thread_key;
 	bool shares_id;
 	int64_t earlier_strays;

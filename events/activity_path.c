@@ -21,6 +21,17 @@ uint64_t activity_path_key(const struct activity_path *path, uint64_t process_ke
 	return XXH3_64bits_withSeed(path->bytes, sizeof(path->bytes), process_key);
 }
 
+bool activity_path_begins_with(const struct activity_path *path, const struct activity_path *start)
+{
+	size_t used = ACTIVITY_PATH_SIZE;
+	while (used && !start->bytes[used - 1])
+		used--;
+	if (!used || memcmp(path, start, used - 1) != 0 || memcmp(path, start, sizeof(*path)) == 0)
+		return false;
+	uint8_t last = start->bytes[used - 1];
+	return (path->bytes[used - 1] & (last & 0xf ? 0xff : 0xf0)) == last;
+}
+
 size_t activity_path_lineage(const struct activity_path *path, struct activity_path ret[ACTIVITY_PATH_MAX_DEPTH])
 {
 	size_t count = 0, used = ACTIVITY_PATH_SIZE;

@@ -23,5 +23,7 @@ static inline bool activity_path_is_empty(const struct activity_path *path)
 
 // A key for a map: it differs between paths and between processes.
 uint64_t activity_path_key(const struct activity_path *path, uint64_t process_key);
+// Whether its nibbles begin with all of another's, and go on.
+bool activity_path_begins_with(const struct activity_path *path, const struct activity_path *start);
 // The paths of the outermost activity, of the one within that, and so on down to `path`. Returns their count.
 size_t activity_path_lineage(const struct activity_path *path, struct activity_path ret[ACTIVITY_PATH_MAX_DEPTH]);

@@ -1,12 +1,14 @@
 // The events of Microsoft-Diagnostics-DiagnosticSource. All its sources share a few, whose fields are the source, a
 // name, and named values. Every text here is UTF-16, without its final zero.
 #pragma once
+#include "base/buffer.h"
 #include "base/cursor.h"
 
 #define DIAGNOSTICS_OF_ENTITY_FRAMEWORK "Microsoft.EntityFrameworkCore"
 #define DIAGNOSTICS_OF_SQL_CLIENT "SqlClientDiagnosticListener"
 #define DIAGNOSTICS_OF_NPGSQL "Npgsql"
 #define DIAGNOSTICS_OF_HTTP_HANDLER "HttpHandlerDiagnosticListener"
+#define DIAGNOSTIC_EARLIER_NS "EarlierNs" // The value that a restated start gains.
 
 // It points into the payload.
 struct diagnostic_event {
@@ -24,6 +26,11 @@ static inline struct diagnostic_event diagnostic_event_read(struct cursor payloa
 
 // Empty if the event has no value of that name.
 struct cursor diagnostic_event_value(const struct diagnostic_event *event, const char *name);
+// Appends the payload of a start, for an event that comes so much later than the true one.
+void diagnostic_event_restate(struct buffer *out, struct cursor payload, uint64_t earlier_ns);
+
+// The decimal number with which the text begins; or 0.
+uint64_t utf16_number(struct cursor digits);
 
 // Inline, so that the length of a literal is known.
 static inline bool utf16_is(struct cursor text, const char *ascii)

@@ -90,6 +90,11 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"change for good. To ask for each second even so, give --providers "
 		"System.Runtime:0:4:EventCounterIntervalSec=1.",
 	},
+	[GAP_SPAN_SEARCH_CUT] = {
+		"spans-search-cut", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"A prefix in --spans may miss sources of {processes}, whose assemblies could not be read in time or "
+		"have too many such names. Give a longer prefix, or whole names.",
+	},
 	[GAP_CONNECTION_BROKEN] = {
 		"connection-broken", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"The .NET runtime hung up or sent malformed data in {processes}, so later events and method names "
@@ -258,6 +263,31 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"contexts-not-found", GAP_LIST_BY_PROCESS, SOURCE_CPU,
 		"The CPU samples and waits of {processes} belong to no request or activity, because the runtime's "
 		"threads could not be read. That takes CoreCLR, not NativeAOT, and root or CAP_SYS_PTRACE.",
+	},
+	[GAP_SPANS_NOT_REACHED] = {
+		"spans-not-reached", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"--spans {subject} gave no span, because no .NET process with EventSources was reached.",
+	},
+	[GAP_MADE_SPANS] = {
+		"made-spans", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"The app's own tracing sampled no span of {subject}. If it does not listen to that source, the spans "
+		"existed only while recording, and the calls and spans within them had a parent that is not sampled.",
+	},
+	[GAP_MADE_SPANS_OF_ALL] = {
+		"made-spans-of-all", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"--spans '*' also made the spans of sources that the app's own tracing leaves out, so that may have "
+		"dropped the spans within them while recording. Name the sources, or give a prefix.",
+	},
+	[GAP_SPANS_SILENT] = {
+		"spans-silent", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"--spans {subject} gave no span: none started, or no ActivitySource has that name, whose case matters "
+		"before .NET 9. It is the name in new ActivitySource(...), not a span's. An EventSource belongs in "
+		"--providers.",
+	},
+	[GAP_SPANS_OF_PREFIX_SILENT] = {
+		"spans-of-prefix-silent", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"--spans {subject} gave no span: none started, or no ActivitySource has such a name. A prefix finds "
+		"the names that are written in the app's assemblies, so give a name that the app puts together in full.",
 	},
 	[GAP_NO_DATABASE_COMMANDS] = {
 		"no-database-commands", GAP_LIST_SINGLY, SOURCE_STREAM,
@@ -681,7 +711,8 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	},
 	[GAP_TRIGGER_SAW_NO_LONG_ACTIVITY] = {
 		"trigger-saw-no-long-activity", GAP_LIST_SINGLY, SOURCE_RECORDER,
-		"Trigger {subject} never fired: no activity of a recorded provider lasted that long.",
+		"Trigger {subject} never fired: no such activity of a recorded provider or source lasted that long."
+		"{suggestion}",
 	},
 	[GAP_TRIGGER_SAW_LOWER_LOAD] = {
 		"trigger-saw-lower-load", GAP_LIST_SINGLY, SOURCE_RECORDER,

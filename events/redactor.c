@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "events/redaction.h"
 #include "events/request_events.h"
+#include "events/span_events.h"
 #include "nettrace-reader/payload.h"
 
 enum field_content {
@@ -15,6 +16,7 @@ enum field_content {
 	CONTENT_ROUTE_VALUES,
 	CONTENT_SQL,
 	CONTENT_SECRET,
+	CONTENT_TAGS,
 	CONTENT_COMMAND_TYPE, // The class of a DbCommand, which tells the dialect of the SQL that follows.
 };
 
@@ -58,6 +60,7 @@ static const struct {
 	{ "PathAndQuery", CONTENT_URL, false },
 	{ "QueryString", CONTENT_URL, false },
 	{ "RouteValues", CONTENT_ROUTE_VALUES, false },
+	{ SPAN_TAGS, CONTENT_TAGS, false },
 };
 
 static enum field_content find_content(const char *name, enum redaction_scope scope)
@@ -72,9 +75,51 @@ static enum field_content find_content(const char *name, enum redaction_scope sc
 	return scope == SCOPE_ALL_TEXT ? CONTENT_MESSAGE : CONTENT_UNKNOWN;
 }
 
+// By any part of a tag's name, in any case. Most are names of OpenTelemetry's conventions.
+static const struct {
+	const char *part;
+	enum field_content content;
+} tag_contents[] = {
+	{ "db.statement", CONTENT_SQL }, { "db.query.text", CONTENT_SQL },    { ".parameter.", CONTENT_SECRET },
+	{ ".header.", CONTENT_SECRET },	 { "url.query", CONTENT_SECRET },     { "connection_string", CONTENT_SECRET },
+	{ "secret", CONTENT_SECRET },	 { "authorization", CONTENT_SECRET }, { "cookie", CONTENT_SECRET },
+	{ "apikey", CONTENT_SECRET },	 { "api_key", CONTENT_SECRET },	      { "api.key", CONTENT_SECRET },
+	{ "url.", CONTENT_URL },	 { "http.target", CONTENT_URL },
+};
+
+static void redact_text(struct buffer *out, const char *text, enum field_content content, bool is_mysql)
+{
+	if (content == CONTENT_SECRET)
+		buffer_text(out, *text ? "*" : "");
+	else if (content == CONTENT_URL || content == CONTENT_PATH)
+		redact_url(out, text);
+	else if (content == CONTENT_SQL)
+		redact_sql(out, text, is_mysql);
+	else
+		redact_message(out, text);
+}
+
+static void redact_tags(struct buffer *out, const char *text)
+{
+	bool is_mysql = strcasestr(text, ", mysql]") || strcasestr(text, ", mariadb]");
+	for (struct span_tag tag; span_tags_next(&text, &tag);) {
+		CLEANUP(freep) char *name = xstrndup(tag.name, tag.name_length);
+		CLEANUP(freep) char *value = xstrndup(tag.value, tag.value_length);
+		enum field_content content = find_content(name, SCOPE_ALL_TEXT);
+		for (size_t i = 0; i < ARRAY_SIZE(tag_contents) && content != CONTENT_SECRET; i++)
+			content = strcasestr(name, tag_contents[i].part) ? tag_contents[i].content : content;
+		buffer_printf(out, "[%s, ", name);
+		redact_text(out, value, content, is_mysql);
+		buffer_put(out, tag.value + tag.value_length, text - (tag.value + tag.value_length));
+	}
+	redact_message(out, text);
+}
+
 static enum redaction_scope find_scope(const struct event_schema *schema)
 {
-	enum redaction_scope scope = provider_is_built_in(schema->provider) ? SCOPE_RUNTIME : SCOPE_NONE;
+	enum redaction_scope scope =
+		provider_is_built_in(schema->provider) || strcmp(schema->provider, PROVIDER_BUILD) == 0 ? SCOPE_RUNTIME
+													: SCOPE_NONE;
 	for (size_t i = 0; i < ARRAY_SIZE(library_prefixes); i++)
 		if (strncmp(schema->provider, library_prefixes[i], strlen(library_prefixes[i])) == 0)
 			scope = SCOPE_ALL_TEXT;
@@ -112,18 +157,14 @@ static void redact_field(void *context, const struct field_value *value)
 	edit->value_content = strcmp(name, "Key") == 0 ? find_content(text, edit->scope) : CONTENT_UNKNOWN;
 	edit->is_mysql |= content == CONTENT_COMMAND_TYPE && strcasestr(text, "MySql");
 	edit->is_request_start |= strcmp(text, DIAGNOSTICS_OF_ASP_NET ".Hosting.BeginRequest") == 0;
-	if (content == CONTENT_SECRET)
-		buffer_text(out, *text ? "*" : "");
-	else if (content == CONTENT_PATH && edit->is_request_start)
+	if (content == CONTENT_PATH && edit->is_request_start)
 		redact_request_path(out, text);
 	else if (content == CONTENT_ROUTE_VALUES)
 		redact_route_values(out, text);
-	else if (content == CONTENT_URL || content == CONTENT_PATH)
-		redact_url(out, text);
-	else if (content == CONTENT_SQL)
-		redact_sql(out, text, edit->is_mysql);
+	else if (content == CONTENT_TAGS)
+		redact_tags(out, text);
 	else
-		redact_message(out, text);
+		redact_text(out, text, content, edit->is_mysql);
 	if (strcmp(buffer_string(out), text) == 0)
 		return;
 

@@ -1,14 +1,11 @@
 #include "events/request_events.h"
 
 #include <ctype.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <xxhash.h>
 
 #include "base/text.h"
 #include "events/diagnostic_source.h"
 
-#define EARLIER_NS "EarlierNs"
 #define MAX_ROUTE_VALUES 32
 
 static enum request_step hosting_step(const char *name)
@@ -28,14 +25,6 @@ bool request_events_include(const struct event_description *description)
 	       (text_starts_with(description->name, "RecursiveActivity1") || strcmp(description->name, "Event") == 0);
 }
 
-static uint64_t number_of(struct cursor digits)
-{
-	uint64_t number = 0;
-	for (uint16_t unit; (unit = cursor_u16(&digits)) >= '0' && unit <= '9' && number < UINT64_MAX / 10;)
-		number = number * 10 + (unit - '0');
-	return number;
-}
-
 static struct request_event read_diagnostic_event(enum event_role role, struct cursor payload)
 {
 	struct diagnostic_event event = diagnostic_event_read(payload);
@@ -48,7 +37,7 @@ static struct request_event read_diagnostic_event(enum event_role role, struct c
 		if (utf16_is(name, "Id"))
 			id = value;
 		else if (utf16_is(name, "Status"))
-			request.status = MIN(number_of(value), UINT16_MAX);
+			request.status = MIN(utf16_number(value), UINT16_MAX);
 		else if (utf16_is(name, "Method"))
 			request.method = value;
 		else if (utf16_is(name, "Path"))
@@ -59,8 +48,8 @@ static struct request_event read_diagnostic_event(enum event_role role, struct c
 			request.route_values = value;
 		else if (utf16_is(name, "ExceptionMessage"))
 			request.exception_message = value;
-		else if (utf16_is(name, EARLIER_NS))
-			request.earlier_ns = number_of(value);
+		else if (utf16_is(name, DIAGNOSTIC_EARLIER_NS))
+			request.earlier_ns = utf16_number(value);
 	}
 	// Another filter's events have other values.
 	if (event.values.overrun || !id.pos)
@@ -87,18 +76,6 @@ struct request_event request_event_read(const struct event_description *descript
 		request.path = cursor_utf16z(&payload);
 	}
 	return request;
-}
-
-void request_event_restate(struct buffer *out, struct cursor payload, uint64_t earlier_ns)
-{
-	struct cursor values = diagnostic_event_read(payload).values;
-	buffer_put(out, payload.pos, payload.left - values.left);
-	buffer_u16(out, cursor_u16(&values) + 1);
-	char number[24];
-	snprintf(number, sizeof(number), "%" PRIu64, earlier_ns);
-	text_to_utf16z(out, EARLIER_NS);
-	text_to_utf16z(out, number);
-	buffer_put(out, values.pos, values.left);
 }
 
 struct route_value {

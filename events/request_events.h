@@ -44,8 +44,6 @@ struct request_event {
 bool request_events_include(const struct event_description *description);
 // For such an event.
 struct request_event request_event_read(const struct event_description *description, struct cursor payload);
-// Appends the payload of a start of DiagnosticSource's, for an event that comes so much later than the true one.
-void request_event_restate(struct buffer *out, struct cursor payload, uint64_t earlier_ns);
 
 // Appends the template that the path matched, which is the path with each value's name in its place: "/orders/{id}" for
 // "/orders/42" and "[id, 42]". The names of controllers, actions, areas and pages stay.

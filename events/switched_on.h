@@ -7,6 +7,7 @@
 #define SWITCH_KERNEL "kernel"
 #define SWITCH_PERF_EVENTS "perf-events" // The name is the list, as it was typed.
 #define SWITCH_PROVIDER "provider"
+#define SWITCH_SPANS "spans" // The name is a source, or a prefix and "*".
 
 #define KERNEL_NAME_CPU "cpu-samples"
 #define KERNEL_NAME_WAITS "waits"

@@ -140,6 +140,7 @@ struct cli_metadata {
 	struct buffer strings;
 	struct buffer blobs;
 	struct buffer guids;
+	struct pe_range literals;
 };
 
 static size_t column_size(const struct cli_metadata *metadata, uint8_t kind)
@@ -219,6 +220,8 @@ static bool read_streams(struct cli_metadata *metadata, const struct pe_file *pe
 			blobs = stream;
 		else if (strcmp(name, "#GUID") == 0)
 			guids = stream;
+		else if (strcmp(name, "#US") == 0)
+			metadata->literals = stream;
 	}
 	pe_file_read(pe, (struct pe_range){ guids.rva, MIN(guids.size, MAX_GUIDS * GUID_SIZE) }, &metadata->guids);
 	return !c.overrun && magic == ROOT_MAGIC && read_tables(metadata, pe, tables) &&
@@ -325,6 +328,11 @@ static struct cli_token last_row_at_most(const struct cli_metadata *metadata, en
 const char *cli_assembly_name(const struct cli_metadata *metadata)
 {
 	return string_cell(metadata, (struct cli_token){ CLI_ASSEMBLY, 1 }, ASSEMBLY_NAME);
+}
+
+struct pe_range cli_literals_range(const struct cli_metadata *metadata)
+{
+	return metadata->literals;
 }
 
 bool cli_module_has_id(const struct cli_metadata *metadata, const uint8_t *mvid)

@@ -52,6 +52,8 @@ struct cli_metadata *cli_metadata_create_with_fields(const struct pe_file *pe, s
 void cli_metadata_destroy(struct cli_metadata *metadata);
 
 const char *cli_assembly_name(const struct cli_metadata *metadata);
+// Where the texts in its code lie. Each is a compressed size, and then UTF-16 and one more byte.
+struct pe_range cli_literals_range(const struct cli_metadata *metadata);
 // Whether it is the build with that id, which is a GUID.
 bool cli_module_has_id(const struct cli_metadata *metadata, const uint8_t *mvid);
 uint32_t cli_reference_count(const struct cli_metadata *metadata);

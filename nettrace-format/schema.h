@@ -15,6 +15,7 @@
 #define PROVIDER_RUNTIME_PRIVATE "Microsoft-Windows-DotNETRuntimePrivate"
 #define PROVIDER_RUNTIME_STRESS "Microsoft-Windows-DotNETRuntimeStress"
 #define PROVIDER_SAMPLER "Microsoft-DotNETCore-SampleProfiler"
+#define PROVIDER_BUILD "Microsoft-Build"
 #define PROVIDER_DIAGNOSTIC_SOURCE "Microsoft-Diagnostics-DiagnosticSource"
 #define PROVIDER_NPGSQL "Npgsql.Sql"
 #define PROVIDER_SYSTEM "Universal.System"

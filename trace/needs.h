@@ -20,6 +20,7 @@ enum trace_need {
 	NEED_REQUESTS = 1 << 13,
 	NEED_HTTP_CALLS = 1 << 14,
 	NEED_SQL_CALLS = 1 << 15,
+	NEED_SPANS = 1 << 17,
 	NEED_AWAITS = 1 << 16,
 	NEED_LIVE_OBJECTS = 1 << 19,
 	NEED_NATIVE_BLOCKS = 1 << 20,

@@ -201,6 +201,8 @@ int scope_select_requests(struct trace_scope *scope, struct trace *trace, struct
 	const struct scope_options *options = &scope->options;
 	struct trace_id_text id = { "" };
 	int rc = options->trace_id ? parse_trace_id(options->trace_id, &id, err) : 0;
+	for (size_t i = 0; *id.text && i < TRACE_ID_SIZE; i++)
+		scope->trace_id[i] = strtoul((char[]){ id.text[2 * i], id.text[2 * i + 1], 0 }, NULL, 16);
 	if (rc == 0 && !requests->count)
 		rc = trace_require(trace, NEED_REQUESTS, err)
 			     ?: error_say(err, ERROR_INPUT, -ESRCH, "no request came during the recording");
@@ -215,9 +217,6 @@ int scope_select_requests(struct trace_scope *scope, struct trace *trace, struct
 	if (options->route && !find_routes(requests, &typed, has_process, has_route))
 		return fail_to_find_route(requests, &typed, options->route, err);
 
-	uint8_t id_bytes[TRACE_ID_SIZE] = { 0 };
-	for (size_t i = 0; *id.text && i < TRACE_ID_SIZE; i++)
-		id_bytes[i] = strtoul((char[]){ id.text[2 * i], id.text[2 * i + 1], 0 }, NULL, 16);
 	CLEANUP(freep) bool *serves = xcalloc(contents->process_count, sizeof(bool));
 	scope->has_request = xcalloc(requests->count, sizeof(bool));
 	bool is_found = false;
@@ -225,7 +224,8 @@ int scope_select_requests(struct trace_scope *scope, struct trace *trace, struct
 	     request++) {
 		uint32_t process = request->route->process->index;
 		if (has_process[process] && (!options->route || has_route[request->route->index]) &&
-		    (!*id.text || (request->has_trace_id && memcmp(request->trace_id, id_bytes, TRACE_ID_SIZE) == 0)))
+		    (!*id.text ||
+		     (request->has_trace_id && memcmp(request->trace_id, scope->trace_id, TRACE_ID_SIZE) == 0)))
 			is_found = serves[process] = scope->has_request[request->index] = true;
 	}
 	if (!is_found)

@@ -3,6 +3,7 @@
 #include "base/sorted.h"
 #include "base/text.h"
 #include "trace/model.h"
+#include "trace/needs.h"
 #include "trace/request_scope.h"
 #include "trace/root_scope.h"
 #include "trace/route_estimate.h"
@@ -70,8 +71,14 @@ int trace_scope_resolve(struct trace_scope *scope, struct trace *trace, const st
 	if (options->thread && !any_thread)
 		return fail_to_match(options->process ? "thread in that process called" : "thread", &near_thread, err);
 	int rc = options->route || options->trace_id ? scope_select_requests(scope, trace, err) : 0;
-	if (rc == 0 && options->activity)
+	if ((rc == -ESRCH || rc == -ENODATA) && !options->route && trace_has_events(trace, NEED_SPANS)) {
+		free(TAKE(scope->has_request));
+		scope->has_trace_id = true;
+		// Where there are requests, what they say of an unknown id helps more.
+		rc = scope_select_activities(scope, trace, trace_requests(trace)->count ? &(struct error){ 0 } : err);
+	} else if (rc == 0 && options->activity) {
 		rc = scope_select_activities(scope, trace, err);
+	}
 	return rc == 0 && (options->root || options->benchmark) ? scope_select_root(scope, trace, err) : rc;
 }
 

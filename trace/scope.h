@@ -11,10 +11,10 @@ struct scope_options {
 	uint64_t to_ns;	      // Exclusive; 0 for the end.
 	const char *route;    // With or without its method; or a path that it has served.
 	const char *trace_id; // Or a traceparent.
-	const char *activity; // The name of a Start event, with or without its provider and "Start".
+	const char *activity; // The name of a span or a Start event, with or without its source.
 	const char *root;     // A function's name, or a part of it.
 	bool benchmark;
-	bool physical; // Whoever opens the trace calls trace_keep_stacks_physical.
+	bool physical;	   // Whoever opens the trace calls trace_keep_stacks_physical.
 	bool lists_events; // Each is shown, so none may be in the scope by an estimate.
 };
 
@@ -31,8 +31,10 @@ struct trace_scope {
 	struct route_estimate *estimate;  // NULL unless a route's requests were sampled.
 	struct activity_spans activities; // Empty unless activities are selected.
 	bool activities_are_of_threads;	  // They have no ids, and their keys are their threads' indexes.
-	const char *warning;		  // What every answer should say of the scope; or NULL.
-	struct scope_root *root;	  // NULL unless it selects by stacks.
+	bool has_trace_id;		  // No request has the trace id, so it selects spans.
+	uint8_t trace_id[TRACE_ID_SIZE];
+	const char *warning;	 // What every answer should say of the scope; or NULL.
+	struct scope_root *root; // NULL unless it selects by stacks.
 	// A benchmark's measured iterations, in order. If there are any, the times between them lie outside.
 	struct scope_stretch *stretches;
 	size_t stretch_count;

@@ -13,9 +13,11 @@ struct command;
 
 struct command_settings {
 	char *const *argv;
-	bool as_root;	       // Under sudo, stay root rather than become the user who called it.
-	bool pause_runtimes;   // Hold each .NET runtime before Main until the recorder is ready for it.
-	bool stdout_to_stderr; // The trace goes to standard output, so COMMAND must not.
+	bool as_root;		  // Under sudo, stay root rather than become the user who called it.
+	bool pause_runtimes;	  // Hold each .NET runtime before Main until the recorder is ready for it.
+	bool has_own_build_nodes; // MSBuild is not to use the nodes of earlier builds, which are not COMMAND's
+				  // descendants.
+	bool stdout_to_stderr;	  // The trace goes to standard output, so COMMAND must not.
 };
 
 // Forks the keeper and the process that will become COMMAND, which waits for command_release. Call it before this

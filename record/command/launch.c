@@ -118,6 +118,7 @@ void launch_run(const struct command_launch *launch)
 	char *const *argv = launch->settings->argv;
 	struct error err = { 0 };
 	if ((launch->port_path && add_port(launch) < 0) || (launch->gate_path && add_gate(launch) < 0) ||
+	    (launch->settings->has_own_build_nodes && setenv("MSBUILDDISABLENODEREUSE", "1", true) < 0) ||
 	    (launch->settings->stdout_to_stderr && dup2(STDERR_FILENO, STDOUT_FILENO) < 0))
 		launch_fail(launch, error_set(&err, -errno, "cannot prepare to run %s", argv[0]), &err);
 

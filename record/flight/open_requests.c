@@ -3,6 +3,7 @@
 #include "events/activity_path.h"
 #include "events/diagnostic_source.h"
 #include "events/request_events.h"
+#include "events/span_events.h"
 #include "record/events/keyed_event.h"
 
 #define MAX_OPEN_REQUESTS 4096 // The oldest stay, since they are the ones that hang.
@@ -64,6 +65,24 @@ static bool is_of_dotnet(enum source source)
 	return source == SOURCE_STREAM || source == SOURCE_USER_EVENTS;
 }
 
+static void keep_start(struct open_requests *open, uint64_t key, const struct event *event, struct cursor payload)
+{
+	if (payload.left > MAX_PAYLOAD_SIZE || open->by_key.count >= MAX_OPEN_REQUESTS)
+		return;
+	struct open_request request = { copy_event(event, payload), NULL };
+	open_request_destroy(map_put(&open->by_key, key, xmemdup(&request, sizeof(request))));
+}
+
+static void pass_span(struct open_requests *open, const struct event *event, const struct keyed_event *keyed)
+{
+	struct span_event span = span_event_read(keyed->payload);
+	uint64_t key = hash_pair(keyed->process_key, span.id);
+	if (keyed->description->role == ROLE_ACTIVITY_STOP)
+		open_request_destroy(map_remove(&open->by_key, key));
+	else if (span.id && span.is_whole)
+		keep_start(open, key, event, keyed->payload);
+}
+
 void open_requests_pass(struct open_requests *open, const struct event *event)
 {
 	if (event->kind == EVENT_LOST && is_of_dotnet(((const struct loss *)event->data)->source))
@@ -77,6 +96,8 @@ void open_requests_pass(struct open_requests *open, const struct event *event)
 	struct cursor paused_profile = keyed.payload;
 	if (keyed.description->role == ROLE_SAMPLING && utf16_is(cursor_utf16z(&paused_profile), "requests"))
 		forget(open, event->thread->process);
+	if (is_of_dotnet(event->source) && span_events_include(keyed.description))
+		pass_span(open, event, &keyed);
 	if (!is_of_dotnet(event->source) || !request_events_include(keyed.description))
 		return;
 	struct request_event read = request_event_read(keyed.description, keyed.payload);
@@ -87,10 +108,8 @@ void open_requests_pass(struct open_requests *open, const struct event *event)
 	uint64_t key = activity_path_key(&path, keyed.process_key);
 	struct open_request *request = map_get(&open->by_key, key);
 	bool fits = event->payload_size <= MAX_PAYLOAD_SIZE;
-	if (read.step == REQUEST_STEP_START && fits && open->by_key.count < MAX_OPEN_REQUESTS) {
-		request = xmalloc(sizeof(*request));
-		*request = (struct open_request){ copy_event(event, keyed.payload), NULL };
-		open_request_destroy(map_put(&open->by_key, key, request));
+	if (read.step == REQUEST_STEP_START) {
+		keep_start(open, key, event, keyed.payload);
 	} else if (read.step == REQUEST_STEP_ROUTED && fits && request && !request->routed) {
 		request->routed = copy_event(event, keyed.payload);
 	} else if (read.step == REQUEST_STEP_END) {
@@ -127,8 +146,8 @@ void open_requests_restate(const struct open_requests *open, struct trace_writer
 		if (may_have_ended_unseen(start, gaps))
 			continue;
 		CLEANUP(buffer_free) struct buffer payload = { 0 };
-		request_event_restate(&payload, cursor_over(start->data, start->payload_size),
-				      time_ns > start->time_ns ? time_ns - start->time_ns : 1);
+		diagnostic_event_restate(&payload, cursor_over(start->data, start->payload_size),
+					 time_ns > start->time_ns ? time_ns - start->time_ns : 1);
 		put_at(writer, start, cursor_over(payload.data, payload.size), time_ns);
 		if (routed)
 			put_at(writer, routed, cursor_over(routed->data, routed->payload_size), time_ns);

@@ -1,5 +1,5 @@
-// The requests whose start has left the ring, and whose end has not. Each dump begins by restating them. A zeroed
-// struct is empty.
+// The requests and spans whose start has left the ring, and whose end has not. Each dump begins by restating them. A
+// zeroed struct is empty.
 #pragma once
 #include "events/event_description.h"
 #include "record/sinks/trace_writer.h"

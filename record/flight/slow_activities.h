@@ -7,13 +7,16 @@
 
 struct slow_activities;
 
-// `start` is the schema of its first event, and due_ns the time at which it passed the limit.
-typedef void slow_activity_handler(void *context, const struct event_schema *start, struct thread *thread,
-				   uint64_t due_ns);
+struct slow_activity_handlers {
+	void *context;
+	// due_ns is the time at which it passed the limit.
+	void (*slow)(void *context, const char *title, struct thread *thread, uint64_t due_ns);
+	void (*other)(void *context, const char *name); // One has started whose name is not the wanted one.
+};
 
-// The gaps are borrowed.
-struct slow_activities *slow_activities_create(uint64_t limit_ns, const struct gaps *gaps,
-					       slow_activity_handler *handler, void *context);
+// Without a name it watches every activity. The name and the gaps are borrowed.
+struct slow_activities *slow_activities_create(const char *name, uint64_t limit_ns, const struct gaps *gaps,
+					       struct slow_activity_handlers handlers);
 void slow_activities_destroy(struct slow_activities *slow);
 
 // Call it before each event, and when none comes.

@@ -21,7 +21,7 @@ struct trigger {
 	char *text;	    // As the user wrote it.
 	uint64_t threshold; // Nanoseconds, or a percentage.
 	char *provider;	    // The provider of an event trigger; else NULL.
-	char *name;	    // An event's name or an exception's type; NULL for any exception.
+	char *name;	    // Of an event, an activity or an exception's type; NULL for any of the last two.
 	bool is_tracepoint; // The provider is a system of the kernel's.
 };
 

@@ -75,12 +75,19 @@ static long count_oom_kills(void)
 	return line ? strtol(line + strlen("\noom_kill "), NULL, 10) : 0;
 }
 
-static void fire_for_activity(void *context, const struct event_schema *start, struct thread *thread, uint64_t due_ns)
+static void fire_for_activity(void *context, const char *title, struct thread *thread, uint64_t due_ns)
 {
 	struct trigger_state *state = context;
 	const struct trigger *trigger = &state->watch->settings.triggers[state - state->watch->states];
-	fire(state->watch, trigger, due_ns, thread, "%s/%s has not stopped after %.0f ms", start->provider, start->name,
+	fire(state->watch, trigger, due_ns, thread, "%s has not stopped after %.0f ms", title,
 	     (double)trigger->threshold / NS_PER_MS);
+}
+
+static void note_other_activity(void *context, const char *name)
+{
+	struct trigger_state *state = context;
+	if (!state->has_fired)
+		misses_add_name(&state->misses, &state->watch->settings.triggers[state - state->watch->states], name);
 }
 
 struct watch *watch_create(const struct watch_settings *settings)
@@ -94,8 +101,9 @@ struct watch *watch_create(const struct watch_settings *settings)
 		watch->kinds |= 1U << trigger->kind;
 		state->watch = watch;
 		if (trigger->kind == TRIGGER_ACTIVITY)
-			state->activities =
-				slow_activities_create(trigger->threshold, settings->gaps, fire_for_activity, state);
+			state->activities = slow_activities_create(
+				trigger->name, trigger->threshold, settings->gaps,
+				(struct slow_activity_handlers){ state, fire_for_activity, note_other_activity });
 	}
 	watch->earlier_oom_kills[0] = watch->earlier_oom_kills[1] = watches(watch, TRIGGER_OOM) ? count_oom_kills() : 0;
 	return watch;

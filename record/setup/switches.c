@@ -32,6 +32,9 @@ struct switched_on *switches_list(const struct record_settings *settings, unsign
 	if (settings->perf_events)
 		*ARRAY_PUSH(items, count, capacity) =
 			(struct switched_on){ SWITCH_PERF_EVENTS, .name = settings->perf_events };
+	const char *source;
+	BUFFER_FOR_EACH_STRING(source, &settings->providers.span_sources)
+		*ARRAY_PUSH(items, count, capacity) = (struct switched_on){ SWITCH_SPANS, .name = source };
 	for (size_t session = 0; session <= SIDE_COUNT; session++) {
 		const struct provider_list *list = session ? &settings->sides[session - 1] : &settings->providers;
 		for (size_t i = 0; i < list->count; i++)

@@ -3,6 +3,8 @@
 #include "events/activity_path.h"
 #include "events/request_events.h"
 
+#include "events/diagnostic_source.h"
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 // The input is a payload, an activity id, and also a path and its values with a line break between them.
@@ -13,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(buffer_free) struct buffer out = { 0 };
 	struct request_event event = request_event_read(description, cursor_over(data, size));
 	if (event.step == REQUEST_STEP_START) {
-		request_event_restate(&out, cursor_over(data, size), 1);
+		diagnostic_event_restate(&out, cursor_over(data, size), 1);
 		assert(request_event_read(description, cursor_over(out.data, out.size)).key == event.key);
 	}
 

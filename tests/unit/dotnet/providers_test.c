@@ -3,6 +3,9 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
+#include "dotnet/span_filter.h"
+#include "nettrace-format/schema.h"
 #include "tests/unit/unit.h"
 
 #define RT "Microsoft-Windows-DotNETRuntime"
@@ -75,7 +78,33 @@ static void all_profiles_fit_one_request(void **state)
 	unsigned sources;
 	struct error err;
 	assert_int_equal(providers_resolve(REQUEST(.profiles = buffer_string(&names)), &list, &sources, &err), 0);
-	assert_int_equal(list.count, 13);
+	assert_int_equal(list.count, 15);
+}
+
+static void spans_share_the_one_filter_and_found_names_fill_the_room(void **state)
+{
+	CLEANUP(provider_list_free) struct provider_list list = { 0 };
+	unsigned sources;
+	struct error err;
+	assert_int_equal(
+		providers_resolve(REQUEST(.profiles = "requests", .spans = "Npgsql, Shop.*"), &list, &sources, &err),
+		0);
+	const char *arguments = provider_list_find(&list, PROVIDER_DIAGNOSTIC_SOURCE)->arguments;
+	assert_true(text_starts_with(arguments, FILTER_START "[AS]Npgsql/-Propagate:-SpanId;ParentSpanId"));
+	assert_non_null(strstr(arguments, "\r\n[AS]Shop/-Propagate:"));
+	assert_non_null(strstr(arguments, "BeginRequest"));
+	assert_null(strstr(arguments, "[AS]*"));
+
+	CLEANUP(source_names_free) struct source_names names = { .patterns = &list.span_sources };
+	for (int i = 0; i < 1000; i++)
+		buffer_printf(&names.by_rank[0], "Shop.%d%c", i / 2, 0);
+	bool is_cut;
+	size_t room = provider_list_room(&list);
+	CLEANUP(freep) char *widened = source_names_widen(&names, arguments, room, &is_cut);
+	assert_true(is_cut);
+	assert_in_range(strlen(widened) - strlen(arguments), room - 300, room);
+	assert_null(strstr(strstr(widened, "[AS]Shop.1/") + 1, "[AS]Shop.1/"));
+	assert_non_null(strstr(widened, arguments + strlen(FILTER_START)));
 }
 
 static void mistakes_get_a_hint(void **state)
@@ -115,6 +144,7 @@ int main(void)
 		cmocka_unit_test(pasted_text_is_forgiven),
 		cmocka_unit_test(profiles_and_keywords_unite_and_typed_providers_replace_them),
 		cmocka_unit_test(all_profiles_fit_one_request),
+		cmocka_unit_test(spans_share_the_one_filter_and_found_names_fill_the_room),
 		cmocka_unit_test(mistakes_get_a_hint),
 		cmocka_unit_test(nothing_that_harms_a_runtime_gets_through),
 	};

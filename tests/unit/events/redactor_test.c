@@ -47,6 +47,30 @@ static void a_value_is_judged_by_its_key(void **state)
 			"\"/a?*/c\"");
 }
 
+static void each_tag_of_a_span_is_judged_by_its_name(void **state)
+{
+	const char *const texts[] = {
+		"Tags",
+		"[db.query.text, select [a],[b] from t where c = 'x'],[url.query, a=x],[size, 3],"
+		"[http.request.header.key, x],[url.full, http://h/a?x],[my.Password, x],[note, Token=x]",
+		"Status", "Ok"
+	};
+	check_arguments(PROVIDER_DIAGNOSTIC_SOURCE, texts,
+			"\"[db.query.text, select [a],[b] from t where c = ?],[url.query, *],[size, 3],"
+			"[http.request.header.key, *],[url.full, http://h/a?*],[my.Password, *],[note, Token=*]\"");
+}
+
+static void msbuild_loses_its_command_line_and_keeps_its_paths(void **state)
+{
+	const char *const texts[] = { "commandLine", "-p:Key=x", "projectPath", "/C#/a.csproj" };
+	CLEANUP(buffer_free) struct buffer payload = { 0 };
+	text_to_utf16z(&payload, texts[1]);
+	text_to_utf16z(&payload, texts[3]);
+	const struct field fields[] = { { texts[0], FIELD_UTF16Z, 0 }, { texts[2], FIELD_UTF16Z, 0 } };
+	check_payload(&(struct event_schema){ PROVIDER_BUILD, "Event", .fields = fields, .field_count = 2 }, &payload,
+		      "commandLine=\"*\" projectPath=\"/C#/a.csproj\"");
+}
+
 static void the_class_of_a_command_tells_its_dialect(void **state)
 {
 	check_arguments(PROVIDER_DIAGNOSTIC_SOURCE,
@@ -71,6 +95,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_value_is_judged_by_its_key),
+		cmocka_unit_test(each_tag_of_a_span_is_judged_by_its_name),
+		cmocka_unit_test(msbuild_loses_its_command_line_and_keeps_its_paths),
 		cmocka_unit_test(the_class_of_a_command_tells_its_dialect),
 		cmocka_unit_test(the_runtime_information_loses_the_command_line),
 	};

@@ -22,7 +22,7 @@ struct made_trace {
 	struct buffer payload; // Of the next event.
 	uint32_t pid, tid;
 	uint64_t ms;
-	const uint8_t *activity_id; // Or NULL.
+	const uint8_t *activity_id, *related_id; // Or NULL.
 	struct trace *trace;
 	struct trace_scope scope; // Everything, until made_scope.
 };
@@ -50,6 +50,7 @@ static inline void made_event(struct made_trace *made, const struct event_schema
 				    .thread_id = nettrace_writer_add_thread(made->writer, made->pid, made->tid, NULL),
 				    .stack_id = depth ? nettrace_writer_add_stack(made->writer, stack, depth) : 0,
 				    .activity_id = made->activity_id,
+				    .related_activity_id = made->related_id,
 				    .payload = made->payload.data,
 				    .payload_size = made->payload.size };
 	nettrace_writer_add_row(made->writer, &row);

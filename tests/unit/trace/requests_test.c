@@ -1,6 +1,7 @@
 #include "trace/requests.h"
 
 #include "base/text.h"
+#include "events/diagnostic_source.h"
 #include "events/own_events.h"
 #include "events/request_events.h"
 #include "events/source.h"
@@ -166,7 +167,7 @@ static void a_restated_request_has_its_age(void **state)
 	buffer_u16(&start, 2);
 	for (const char *const *text = NAMES("Id", "a", "Path", "/a"); *text; text++)
 		text_to_utf16z(&start, *text);
-	request_event_restate(&made.payload, cursor_over(start.data, start.size), 7000 * MS);
+	diagnostic_event_restate(&made.payload, cursor_over(start.data, start.size), 7000 * MS);
 	put(&made, 0, ID(0x11), SOURCE_EVENT(PROVIDER_DIAGNOSTIC_SOURCE, "RecursiveActivity1Start"));
 	sample(&made, 1, ID(0x11));
 	assert_requests(&made, "/a 0-1 0 open before; ");

@@ -21,6 +21,13 @@ static class Laps
         Start();
     }
 
+    // For a time that any thread has measured.
+    public static void Add(string part, long ns)
+    {
+        lock (spentNs)
+            spentNs[part] = spentNs.GetValueOrDefault(part) + ns;
+    }
+
     // Returns a JSON object of each part's milliseconds, and forgets them.
     public static string TakeJson()
     {

@@ -63,6 +63,9 @@ static class Program
             case "ticks": Crowd.Write(first: numbers[0], count: numbers[1], pauseMs: 0, text: new string('x', numbers[2])); break;
             case "keep": Crowd.Keep(megabytes: numbers[0]); break;
             case "fail-fast": Environment.FailFast(null); break;
+            case "spans": Spans.Run(count: numbers[0], fetchMs: numbers[1], crunchMs: numbers[2]); break;
+            case "span-flood": Spans.Flood(count: numbers[0]); break;
+            case "open-span": Spans.Hang(); break;
             case "kinds": Kinds.Emit(); break;
             case "text": Kinds.EmitText(length: numbers[0]); break;
             case "heart": Heart.Start(); break;
