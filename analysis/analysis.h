@@ -39,8 +39,9 @@ struct analysis {
 	const struct analysis_parameter *parameters; // May be NULL.
 	unsigned needs;				     // Any of these, of enum trace_need. With 0, any trace will do.
 	bool explains_loss;			     // Otherwise its result gets a warning if events were lost.
-	bool follows_root; // --root narrows all of its answer. Otherwise it gets a warning that only samples are.
-	size_t state_size; // The state starts zeroed, but for its parameters.
+	bool follows_root;   // --root narrows all of its answer. Otherwise it gets a warning that only samples are.
+	bool reads_requests; // If the trace has any, although it does not need them.
+	size_t state_size;   // The state starts zeroed, but for its parameters.
 	// Only of an analysis that compares. Before `begin`, it reads what the question's trace is compared with, which
 	// must outlive the question. That may be the same trace under another scope.
 	int (*take_baseline)(void *state, struct trace *trace, const struct trace_scope *scope, struct error *err);

@@ -538,6 +538,7 @@ const struct analysis diff_analysis = {
 	.description = "Compares two traces, or two times of one, function by function; or two snapshots of a heap.",
 	.parameters = parameters,
 	.follows_root = true,
+	.reads_requests = true,
 	.state_size = sizeof(struct diff),
 	.take_baseline = take_baseline,
 	.begin = begin,

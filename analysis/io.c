@@ -245,6 +245,7 @@ const struct analysis io_analysis = {
 		       "app's line.",
 	.parameters = parameters,
 	.follows_root = true,
+	.reads_requests = true,
 	.state_size = sizeof(struct io_report),
 	.begin = begin,
 	.finish = finish,

@@ -82,6 +82,16 @@ static inline uint64_t cursor_u64(struct cursor *c)
 static inline uint64_t cursor_varint(struct cursor *c)
 {
 	uint64_t value = 0;
+	if (!c->overrun && c->left >= 3) { // Most are so short, and need no further check.
+		const uint8_t *at = c->pos;
+		size_t size = at[0] < 0x80 ? 1 : at[1] < 0x80 ? 2 : at[2] < 0x80 ? 3 : 0;
+		if (size) {
+			c->pos += size;
+			c->left -= size;
+			return size == 1 ? at[0]
+					 : (at[0] & 0x7f) | (size == 2 ? at[1] : (at[1] & 0x7f) | at[2] << 7) << 7;
+		}
+	}
 	for (unsigned shift = 0; shift < 64; shift += 7) {
 		uint8_t byte = cursor_u8(c);
 		value |= (uint64_t)(byte & 0x7f) << shift;
@@ -103,12 +113,13 @@ static inline const char *cursor_string(struct cursor *c)
 static inline struct cursor cursor_utf16z(struct cursor *c)
 {
 	size_t size = 0;
-	// Four units at a time, while none of them is zero.
-	for (uint64_t units; size + sizeof(units) <= c->left; size += sizeof(units)) {
+	// Eight units at a time, while none of them is zero.
+	for (uint16_t __attribute__((vector_size(16))) units; size + sizeof(units) <= c->left; size += sizeof(units)) {
 		memcpy(&units, c->pos + size, sizeof(units));
-		uint64_t zeros = (units - UINT64_C(0x0001000100010001)) & ~units & UINT64_C(0x8000800080008000);
-		if (zeros) {
-			size += (size_t)__builtin_ctzll(zeros) / 16 * 2;
+		uint64_t __attribute__((vector_size(16))) zeros = (typeof(zeros))(units == 0);
+		if (zeros[0] | zeros[1]) {
+			size += zeros[0] ? (size_t)__builtin_ctzll(zeros[0]) / 8
+					 : 8 + (size_t)__builtin_ctzll(zeros[1]) / 8;
 			break;
 		}
 	}

@@ -81,7 +81,10 @@ int analyze_main(const struct analysis *analysis, int argc, char **argv)
 	CLEANUP(freep) struct argp_option *table = analyze_list_options(analysis);
 	const struct verb_syntax syntax = { name, table, analysis->take_baseline ? "BEFORE [AFTER]" : "FILE",
 					    analysis->description, handle };
-	struct analyze_options options = { .trace.compares = analysis->take_baseline, .question = &question };
+	struct analyze_options options = { .trace.compares = analysis->take_baseline,
+					   .trace.reads_requests =
+						   analysis->reads_requests || analysis->needs & NEED_REQUESTS,
+					   .question = &question };
 	struct error err;
 	int rc = arguments_parse(&syntax, argc, argv, &options, &err);
 	if (rc == 0 && analysis->take_baseline)

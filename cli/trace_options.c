@@ -18,9 +18,12 @@ void trace_options_set_opener(trace_opener *new_opener, void *context)
 	opener_context = context;
 }
 
-static int open_trace(const char *path, struct trace **ret, struct error *err)
+static int open_trace(const struct trace_options *options, struct trace **ret, struct error *err)
 {
-	return opener ? opener(opener_context, path, ret, err) : trace_open(path, ret, err);
+	if (opener)
+		return opener(opener_context, options->path, ret, err);
+	bool reads_requests = options->reads_requests || options->scope.route || options->scope.trace_id;
+	return (reads_requests ? trace_open : trace_open_without_requests)(options->path, ret, err);
 }
 
 // An empty text and "0" are both 0, which is no duration.
@@ -128,7 +131,7 @@ int trace_options_open(const struct trace_options *options, struct scoped_trace 
 	for (size_t i = 0; rc == 0 && i < options->app_pattern_count; i++)
 		rc = parse_app_pattern(options->app_patterns[i], &patterns, err);
 	if (rc == 0)
-		rc = open_symbol_path(options, input, err) ?: open_trace(options->path, &input->trace, err);
+		rc = open_symbol_path(options, input, err) ?: open_trace(options, &input->trace, err);
 	if (rc < 0)
 		return rc;
 	if (input->symbols)

@@ -60,6 +60,7 @@ struct trace_options {
 	const char *app_patterns[MAX_APP_PATTERNS];
 	size_t app_pattern_count;
 	bool json;
+	bool reads_requests; // The verb does, whatever its scope. This only saves a pass over the file.
 	// For a verb that compares, which takes a second operand.
 	bool compares;
 	const char *later_path;

@@ -33,11 +33,22 @@ void diagnostic_event_restate(struct buffer *out, struct cursor payload, uint64_
 uint64_t utf16_number(struct cursor digits);
 
 // Inline, so that the length of a literal is known.
-static inline bool utf16_is(struct cursor text, const char *ascii)
+static inline __attribute__((always_inline)) bool utf16_is(struct cursor text, const char *ascii)
 {
-	if (text.left != 2 * strlen(ascii))
+	size_t length = strlen(ascii), at = 0;
+	if (text.left != 2 * length || (text.overrun && length))
 		return false;
-	while (*ascii && cursor_u16(&text) == (uint16_t)*ascii)
-		ascii++;
-	return !*ascii;
+		// Four units at a time. Unrolled, a literal becomes constants.
+#pragma GCC unroll 16
+	for (; at + 4 <= length; at += 4) {
+		const uint8_t *four = (const uint8_t *)ascii + at;
+		uint64_t units;
+		memcpy(&units, text.pos + 2 * at, sizeof(units));
+		if (units != (four[0] | (uint64_t)four[1] << 16 | (uint64_t)four[2] << 32 | (uint64_t)four[3] << 48))
+			return false;
+	}
+	for (; at < length; at++)
+		if (text.pos[2 * at] != (uint8_t)ascii[at] || text.pos[2 * at + 1])
+			return false;
+	return true;
 }

@@ -33,7 +33,7 @@ int block_parse_sequence_point(struct reader_state *state, struct cursor body)
 	if (body.overrun)
 		return reader_state_malformed(state, "a sequence point is incomplete");
 	reader_table_clear(&state->stacks);
-	reader_table_clear(&state->labels);
+	reader_state_forget_labels(state);
 	if (flags & SEQUENCE_POINT_FORGET_THREADS)
 		reader_table_clear(&state->threads);
 	if (flags & SEQUENCE_POINT_FORGET_METADATA)
@@ -193,7 +193,7 @@ int block_parse_labels(struct reader_state *state, struct cursor body)
 			if (!body.overrun && !read_label(&labels, kind & ~LABEL_LAST, &body))
 				return reader_state_malformed(state, "a label is of an unknown kind");
 		}
-		int rc = reader_state_define(state, &state->labels, id, xmemdup(&labels, sizeof(labels)));
+		int rc = reader_state_define_labels(state, id, &labels);
 		if (rc < 0)
 			return rc;
 	}

@@ -148,7 +148,8 @@ static int step_checked_block(struct nettrace_reader *reader, struct cursor chec
 	struct cursor body = cursor_split(c, word & BLOCK_MAX_SIZE);
 	if (c->overrun)
 		return 0;
-	if (cursor_u32(&checksum) != block_checksum(word, body.pos, body.left))
+	if (!reader->state.handlers.ignores_checksums &&
+	    cursor_u32(&checksum) != block_checksum(word, body.pos, body.left))
 		return reader_state_malformed(&reader->state, "a block does not match its checksum");
 	reader->has_checksums = true;
 	return parse_block(reader, word >> BLOCK_KIND_SHIFT, body);
@@ -288,6 +289,20 @@ static int report_failure(struct nettrace_reader *reader, struct error *err)
 		  reader->failure == -E2BIG ? "too large to read" : "damaged", reader->offset, reader->state.problem);
 	error_advise(err, "copy it again from where it was recorded, as binary data, or record it again");
 	return reader->failure;
+}
+
+uint8_t *nettrace_reader_reserve(struct nettrace_reader *reader, size_t size)
+{
+	return buffer_reserve(&reader->pending, size);
+}
+
+int nettrace_reader_commit(struct nettrace_reader *reader, size_t size, struct error *err)
+{
+	if (!reader->failure && !(reader->ended && reader->state.header.version == 4)) {
+		reader->pending.size += size;
+		reader->failure = parse_pending(reader);
+	}
+	return reader->failure ? report_failure(reader, err) : 0;
 }
 
 int nettrace_reader_feed(struct nettrace_reader *reader, const void *bytes, size_t size, struct error *err)

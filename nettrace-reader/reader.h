@@ -72,7 +72,8 @@ struct nettrace_handlers {
 	void (*skipped)(void *context);
 	// Sequence numbers show that `count` events were dropped before `ticks`.
 	void (*lost)(void *context, uint64_t ticks, uint64_t count);
-	bool ignores_frames; // Events then come without them, which saves two cache misses for each.
+	bool ignores_frames;	// Events then come without them, which saves two cache misses for each.
+	bool ignores_checksums; // For a caller that has read the trace before, and knows where its damage begins.
 };
 
 // handlers is copied.
@@ -93,6 +94,9 @@ void nettrace_reader_expect_stream(struct nettrace_reader *reader);
 //   -EBADMSG          malformed, with the offset
 //   -E2BIG            it needs more memory than the ceiling
 MUST_CHECK int nettrace_reader_feed(struct nettrace_reader *reader, const void *bytes, size_t size, struct error *err);
+// The same without a copy: write up to `size` bytes into the room, and commit them.
+uint8_t *nettrace_reader_reserve(struct nettrace_reader *reader, size_t size);
+MUST_CHECK int nettrace_reader_commit(struct nettrace_reader *reader, size_t size, struct error *err);
 // Whether an end marker has been read. Feed a file to its end all the same: zeros look like one in version 6.
 bool nettrace_reader_has_ended(const struct nettrace_reader *reader);
 // Call it once there is no more input: it may deliver the last block. It says how the input ended: 0 if cleanly,

@@ -7,6 +7,7 @@
 #define ENTRY_OVERHEAD (4 * sizeof(struct map_slot)) // A map has spare slots, and malloc a header.
 // Version 4 never says that a thread has ended, so the table is emptied when it gets this large.
 #define MAX_V4_THREADS 65536
+#define LABELS_PER_SLAB 1024
 #define MAX_REMOVED_ITEMS 4096 // Of a table's array, which stops growing then.
 
 static size_t entry_cost(void *value)
@@ -65,6 +66,32 @@ int reader_state_define(struct reader_state *state, struct reader_table *table, 
 	return check_memory(state);
 }
 
+int reader_state_define_labels(struct reader_state *state, uint64_t id, const struct reader_labels *labels)
+{
+	struct reader_labels *kept = reader_table_get(&state->labels, id);
+	if (kept) {
+		*kept = *labels;
+		return 0;
+	}
+	size_t index = state->labels.count;
+	if (index == state->slab_count * LABELS_PER_SLAB)
+		*ARRAY_PUSH(state->label_slabs, state->slab_count, state->slab_capacity) =
+			xmalloc(LABELS_PER_SLAB * sizeof(*labels));
+	kept = &state->label_slabs[index / LABELS_PER_SLAB][index % LABELS_PER_SLAB];
+	*kept = *labels;
+	table_put(&state->labels, id, kept);
+	state->labels.count++;
+	state->labels.bytes += sizeof(*labels) + ENTRY_OVERHEAD;
+	return check_memory(state);
+}
+
+void reader_state_forget_labels(struct reader_state *state)
+{
+	free(state->labels.items);
+	map_free(&state->labels.others);
+	state->labels = (struct reader_table){ 0 };
+}
+
 static void release_schema(struct reader_state *state, struct nettrace_metadata *metadata)
 {
 	if (state->handlers.forget)
@@ -104,7 +131,10 @@ void reader_state_free(struct reader_state *state)
 	reader_state_forget_metadata(state);
 	reader_table_clear(&state->threads);
 	reader_table_clear(&state->stacks);
-	reader_table_clear(&state->labels);
+	reader_state_forget_labels(state);
+	for (size_t i = 0; i < state->slab_count; i++)
+		free(state->label_slabs[i]);
+	free(state->label_slabs);
 	for (size_t i = 0; i < state->header.key_count; i++) {
 		free((void *)state->header.keys[i].key);
 		free((void *)state->header.keys[i].value);

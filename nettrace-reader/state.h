@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "nettrace-reader/reader.h"
 
-// Values from malloc, which it owns. Writers count their ids up, so an array has most of them.
+// Values from malloc, which it owns, but for labels. Writers count their ids up, so an array has most of them.
 struct reader_table {
 	uint64_t first_id;
 	void **items; // By id, from first_id on. One that was removed is NULL.
@@ -52,6 +52,10 @@ struct reader_state {
 	struct reader_table threads;  // By index; in version 4, capture threads by tid.
 	struct reader_table stacks;
 	struct reader_table labels;
+	// Busy services define labels for most events, so these lie in slabs, which each sequence point frees for
+	// reuse.
+	struct reader_labels **label_slabs;
+	size_t slab_count, slab_capacity;
 	size_t key_bytes;
 	size_t memory_limit;
 	bool dropped_threads; // Version 4: a thread that is not in the table may have been seen before.
@@ -67,8 +71,10 @@ static inline int reader_state_malformed(struct reader_state *state, const char 
 
 // state.c: the tables.
 void reader_state_free(struct reader_state *state);
-// Each takes the value, also when it fails, and replaces an earlier one.
+// Each takes the value, also when it fails, and replaces an earlier one. Labels are copied.
 int reader_state_define(struct reader_state *state, struct reader_table *table, uint64_t id, void *value);
+int reader_state_define_labels(struct reader_state *state, uint64_t id, const struct reader_labels *labels);
+void reader_state_forget_labels(struct reader_state *state);
 int reader_state_define_metadata(struct reader_state *state, uint64_t id, struct event_schema *schema);
 void reader_table_remove(struct reader_table *table, uint64_t id);
 void reader_table_clear(struct reader_table *table);

@@ -22,8 +22,7 @@ struct witnessed_thread {
 
 static bool is_witness(const struct trace_event *event)
 {
-	return ROLE_BIT(event->type->role) & (SAMPLE_ROLES | ACTIVITY_ROLES) ||
-	       strcmp(event->type->provider, PROVIDER_OWN) == 0;
+	return ROLE_BIT(event->type->role) & (SAMPLE_ROLES | ACTIVITY_ROLES) || event->type->is_own;
 }
 
 static struct witnessed_thread *thread_of(struct activity_witnesses *witnesses, const struct trace_thread *thread)

@@ -17,6 +17,9 @@ static struct trace_event_type *type_of(struct trace_event_types *types, const s
 					   .provider = intern_text(types->interned, description->schema.provider),
 					   .name = full_name + (description->name - description->full_name),
 					   .full_name = full_name };
+	type->is_own = strcmp(type->provider, PROVIDER_OWN) == 0;
+	type->is_rundown = strcmp(type->provider, PROVIDER_RUNDOWN) == 0;
+	type->is_borrowed = strncmp(type->provider, PROVIDERS_BORROWED, strlen(PROVIDERS_BORROWED)) == 0;
 	map_put(&types->by_name, (uintptr_t)full_name, type);
 	*ARRAY_PUSH(types->items, types->count, types->capacity) = type;
 	return type;
@@ -57,13 +60,11 @@ uint64_t trace_event_types_complete(struct trace_event_types *types)
 		else if (strcmp(type->provider, PROVIDER_SYSTEM) == 0)
 			type->is_bookkeeping = type->role != ROLE_PROCESS_CREATE && type->role != ROLE_PROCESS_EXIT;
 		else
-			type->is_bookkeeping =
-				type->role == ROLE_SWITCHED_ON || type->role == ROLE_RUNTIME ||
-				type->role == ROLE_ATTACHED || type->role == ROLE_ASSEMBLIES ||
-				type->role == ROLE_METHOD_LINES || type->role == ROLE_UNNAMED_FUNCTION ||
-				type->role == ROLE_ASSEMBLY_LINES || type->role == ROLE_NATIVE_LINES ||
-				type->role == ROLE_AWAIT_SITE || strcmp(type->provider, PROVIDER_RUNDOWN) == 0 ||
-				strncmp(type->provider, PROVIDERS_BORROWED, strlen(PROVIDERS_BORROWED)) == 0;
+			type->is_bookkeeping = type->role == ROLE_SWITCHED_ON || type->role == ROLE_RUNTIME ||
+					       type->role == ROLE_ATTACHED || type->role == ROLE_ASSEMBLIES ||
+					       type->role == ROLE_METHOD_LINES || type->role == ROLE_UNNAMED_FUNCTION ||
+					       type->role == ROLE_ASSEMBLY_LINES || type->role == ROLE_NATIVE_LINES ||
+					       type->role == ROLE_AWAIT_SITE || type->is_rundown || type->is_borrowed;
 	}
 	types->is_complete = true;
 	return roles;

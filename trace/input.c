@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "trace/progress.h"
 
-#define CHUNK_SIZE (64 << 10)
+#define CHUNK_SIZE (128 << 10)
 
 static reading_observer *observer;
 static void *observer_context;
@@ -104,16 +104,15 @@ static void tell_progress(const struct trace_input *input, uint64_t offset, bool
 
 int trace_input_feed(struct trace_input *input, struct nettrace_reader *reader, const int *stop, struct error *err)
 {
-	CLEANUP(freep) uint8_t *chunk = xmalloc(CHUNK_SIZE);
 	uint64_t offset = 0;
 	while (!*stop) {
-		ssize_t size = read_chunk(input, chunk, offset, err);
+		ssize_t size = read_chunk(input, nettrace_reader_reserve(reader, CHUNK_SIZE), offset, err);
 		if (size < 0)
 			return size;
 		offset += size;
 		tell_progress(input, offset, false);
 		struct error kept_by_the_reader;
-		int rc = size ? nettrace_reader_feed(reader, chunk, size, &kept_by_the_reader)
+		int rc = size ? nettrace_reader_commit(reader, size, &kept_by_the_reader)
 			      : nettrace_reader_finish(reader, &kept_by_the_reader);
 		if (rc < 0 || !size)
 			break;

@@ -98,7 +98,7 @@ bool trace_has_events(const struct trace *trace, unsigned needs)
 	for (size_t i = 0; i < contents->type_count; i++)
 		if (trace_event_type_serves(contents->types[i], needs))
 			return true;
-	return needs & NEED_REQUESTS && trace_requests(trace)->count;
+	return needs & NEED_REQUESTS && trace_has_requests(trace);
 }
 
 static bool is_switched_on(const struct trace_contents *contents, const struct need_switch *wanted)

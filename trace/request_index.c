@@ -95,6 +95,8 @@ static const char *exception_type(const struct request_index *index, const struc
 
 static void add_mark(struct request_index *index, const struct trace_event *event)
 {
+	if (index->is_postponed && index->has_request && event->type->role != ROLE_ACTIVITY_START)
+		return;
 	struct request_event read = request_event_read(event->description, event->payload);
 	if (read.step == REQUEST_STEP_NONE)
 		return;
@@ -102,6 +104,11 @@ static void add_mark(struct request_index *index, const struct trace_event *even
 	process->has_diagnostic_events |= !read.is_of_hosting;
 	if (read.is_of_hosting && process->has_diagnostic_events)
 		return;
+	index->has_request |= read.step == REQUEST_STEP_START || read.step == REQUEST_STEP_END;
+	if (index->is_postponed) {
+		index->start_count += read.step == REQUEST_STEP_START;
+		return;
+	}
 	if (index->start_count == REQUESTS_MAX || index->mark_count == MAX_MARKS) {
 		index->requests.left_out_count += read.step == REQUEST_STEP_START;
 		index->last_loss_ns = UINT64_MAX;

@@ -10,6 +10,8 @@ struct request_index {
 	struct trace_requests requests;
 	struct activity_spans spans; // Their owners are the requests' indexes.
 	struct map routes;	     // By hash.
+	bool is_postponed;	     // Requests are only counted, and nothing is kept.
+	bool has_request;
 
 	// Until the index is complete:
 	struct buffer type_kinds; // By the type's index: whether it can tell of a request.

@@ -1,5 +1,5 @@
-// The index of a trace's ASP.NET Core requests, which the pass that opens the trace builds, and the request that any
-// event belongs to.
+// The index of a trace's ASP.NET Core requests, which the pass that opens the trace usually builds, and the request
+// that any event belongs to.
 //
 // The events of `--profile requests` give all of it. Microsoft.AspNetCore.Hosting's own events, as `--profile network`
 // and other recorders have them, give only the method, the path, the times and whether it failed.
@@ -79,6 +79,8 @@ struct trace_requests {
 	"are left out. Record with --profile requests or triage, and without network."
 
 const struct trace_requests *trace_requests(const struct trace *trace);
+// It needs no index.
+bool trace_has_requests(const struct trace *trace);
 
 // The request that the thread of an event was working for: a CPU sample, a wait, an allocation, an exception, the start
 // of an outgoing call. NULL if it worked for none, or if that is not certain. It takes the events of a scan, in any

@@ -137,9 +137,9 @@ static void forget_metadata(void *context, struct nettrace_metadata *metadata)
 
 static int run_pass(const struct trace_scan *scan, struct error *err)
 {
-	static const struct nettrace_handlers handlers = { .forget = forget_metadata,
-							   .event = scan_event,
-							   .skipped = skip_event };
+	static const struct nettrace_handlers handlers = {
+		.forget = forget_metadata, .event = scan_event, .skipped = skip_event, .ignores_checksums = true
+	};
 	struct pass pass = { .scan = scan, .file = &scan->trace->file, .err = err };
 	size_t type_count = scan->trace->types.count;
 	pass.listeners_by_type = xcalloc(type_count + 1, sizeof(*pass.listeners_by_type));

@@ -75,6 +75,13 @@ static void learn_event(void *context, const struct nettrace_event *raw)
 	struct model_file *file = &trace->file;
 	struct trace_event event =
 		model_event(file, raw, trace_event_types_describe(&trace->types, raw), file->event_count++);
+	// Over half of a recording's rows are only for other tools.
+	if ((event.type->is_borrowed || event.type->role == ROLE_THREAD_SAMPLE) &&
+	    event.type->role != ROLE_THREAD_NAME && !raw->activity_id && !raw->is_late &&
+	    trace_tasks_find(&file->processes_by_pid, &event)) {
+		trace->contents.duration_ns = MAX(trace->contents.duration_ns, event.time_ns);
+		return;
+	}
 	struct task_process *process = trace_tasks_learn(&trace->tasks, &file->processes_by_pid, &event);
 	trace_code_learn(&trace->code, &file->code_ids, &process->code, &event);
 	activity_witnesses_learn(&trace->witnesses, &event);
@@ -94,7 +101,7 @@ static void learn_event(void *context, const struct nettrace_event *raw)
 	else if (event.type->role == ROLE_TASK || event.type->role == ROLE_LOST)
 		task_gaps_learn(&trace->task_gaps, trace, &event);
 	// A runtime writes its rundown once the session has stopped, which can take seconds.
-	if (strcmp(event.type->provider, PROVIDER_RUNDOWN) != 0)
+	if (!event.type->is_rundown)
 		trace->contents.duration_ns = MAX(trace->contents.duration_ns, event.time_ns);
 }
 
@@ -139,12 +146,19 @@ static int learn_file(struct trace *trace, struct error *err)
 	return ending_rc;
 }
 
-static int open_trace(const char *path, bool only_regular, struct trace **ret, struct error *err)
+enum {
+	OPEN_ONLY_REGULAR = 1,
+	OPEN_WITHOUT_REQUESTS = 2,
+};
+
+static int open_trace(const char *path, unsigned flags, struct trace **ret, struct error *err)
 {
 	CLEANUP(trace_destroyp) struct trace *trace = xcalloc(1, sizeof(*trace));
 	trace->code.interned = trace->code.lines.interned = trace->tasks.interned = trace->types.interned =
 		trace->request_index.interned = trace->async_callers.grafts.interned = &trace->interned;
-	int rc = (only_regular ? trace_input_open_regular : trace_input_open)(&trace->file.input, path, err);
+	trace->request_index.is_postponed = flags & OPEN_WITHOUT_REQUESTS;
+	int rc = (flags & OPEN_ONLY_REGULAR ? trace_input_open_regular : trace_input_open)(&trace->file.input, path,
+											   err);
 	if (rc == 0)
 		rc = learn_file(trace, err);
 	if (rc < 0)
@@ -173,12 +187,17 @@ static int open_trace(const char *path, bool only_regular, struct trace **ret, s
 
 int trace_open(const char *path, struct trace **ret, struct error *err)
 {
-	return open_trace(path, false, ret, err);
+	return open_trace(path, 0, ret, err);
+}
+
+int trace_open_without_requests(const char *path, struct trace **ret, struct error *err)
+{
+	return open_trace(path, OPEN_WITHOUT_REQUESTS, ret, err);
 }
 
 int trace_open_regular(const char *path, struct trace **ret, struct error *err)
 {
-	return open_trace(path, true, ret, err);
+	return open_trace(path, OPEN_ONLY_REGULAR, ret, err);
 }
 
 void trace_set_app_patterns(struct trace *trace, const struct app_code *patterns)

@@ -169,6 +169,8 @@ struct trace_event_type {
 	const char *full_name; // "Provider/name"
 	// It only names code or threads, or repeats a CPU sample for other tools.
 	bool is_bookkeeping;
+	bool is_own, is_rundown; // Of the recorder's provider, and of the runtime's rundown.
+	bool is_borrowed;	 // It is in Windows' form, and repeats a sample or a wait for other tools.
 };
 
 // Whether name is the type's, with or without its provider, in any case.
@@ -236,6 +238,8 @@ struct trace_contents {
 MUST_CHECK int trace_open(const char *path, struct trace **ret, struct error *err);
 // The same for nothing but a regular file, so it neither waits for a writer nor makes a temporary copy.
 MUST_CHECK int trace_open_regular(const char *path, struct trace **ret, struct error *err);
+// Like trace_open, but it saves the memory of the index of requests. Should that be needed, the file is read once more.
+MUST_CHECK int trace_open_without_requests(const char *path, struct trace **ret, struct error *err);
 void trace_destroy(struct trace *trace);
 DEFINE_CLEANUP(struct trace, trace_destroy)
 

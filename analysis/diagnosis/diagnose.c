@@ -156,6 +156,7 @@ const struct analysis diagnose_analysis = {
 	.name = "diagnose",
 	.description = "Says what is wrong, what it costs and where in the app it is.",
 	.parameters = parameters,
+	.reads_requests = true,
 	.state_size = sizeof(struct diagnose),
 	.begin = begin,
 	.finish = finish,

@@ -23,6 +23,7 @@ struct made_trace {
 	uint32_t pid, tid;
 	uint64_t ms;
 	const uint8_t *activity_id, *related_id; // Or NULL.
+	bool postpones_requests;
 	struct trace *trace;
 	struct trace_scope scope; // Everything, until made_scope.
 };
@@ -91,7 +92,8 @@ static inline void made_trace_open(struct made_trace *made)
 	assert_int_equal(file_write_all(fd, bytes.data, bytes.size), 0);
 	CLEANUP(freep) char *path = xasprintf("/proc/self/fd/%d", fd);
 	struct error err;
-	assert_int_equal(trace_open(path, &made->trace, &err), 0);
+	assert_int_equal(
+		(made->postpones_requests ? trace_open_without_requests : trace_open)(path, &made->trace, &err), 0);
 	made_scope(made, (struct scope_options){ 0 });
 }
 

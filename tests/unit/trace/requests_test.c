@@ -332,6 +332,22 @@ static void an_activity_is_followed_by_its_id_or_else_on_its_thread(void **state
 	assert_refused(&made, (struct scope_options){ .route = "/" }, "--profile requests");
 }
 
+static void a_postponed_index_is_built_within_a_scan(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1000000");
+	made.postpones_requests = true;
+	sample(&made, 1, NULL);
+	begin(&made, 2, ID(0x11), "a", "/orders/7", "[id, 7]");
+	sample(&made, 3, ID(0x11));
+	end(&made, 4, ID(0x11), "a", "200");
+	sample(&made, 5, ID(0x11));
+	made_trace_open(&made);
+	assert_true(trace_has_events(made.trace, NEED_REQUESTS));
+	assert_owners(&made, "1:- 3:0 5:- ");
+	assert_true(trace_requests(made.trace)->has_samples);
+	assert_string_equal(trace_requests(made.trace)->routes[0]->title, "GET /orders/{id}");
+}
+
 static void pause_requests(struct made_trace *made, uint64_t ms, bool is_paused)
 {
 	text_to_utf16z(&made->payload, "requests");
@@ -423,6 +439,7 @@ int main(void)
 		cmocka_unit_test(an_open_request_does_not_last_through_the_rundown),
 		cmocka_unit_test(an_id_that_a_call_left_on_its_thread_is_not_believed),
 		cmocka_unit_test(a_route_has_its_work_between_the_windows_of_sampling),
+		cmocka_unit_test(a_postponed_index_is_built_within_a_scan),
 		cmocka_unit_test(scopes_take_what_people_paste),
 		cmocka_unit_test(an_activity_is_followed_by_its_id_or_else_on_its_thread),
 	};
