@@ -82,6 +82,9 @@ static void state_scope(struct question *question, const struct trace_scan *scan
 		result_warn(result,
 			    VALUE_TEXT("--root selects what is summed by stack. Figures that have no stack, such as "
 				       "collections, counters and the lengths of requests, are not cut down to it."));
+	const char *callers_warning = trace_callers_warning(scan->trace, scan->scope);
+	if (callers_warning && (question->analysis->follows_root || scan->scope->options.root))
+		result_warn(result, VALUE_TEXT(callers_warning));
 	if (!result->scope_line)
 		result->scope_line =
 			result_put_text_only(record, "line", SENTENCE("Scope: {}; {}: {}", *words, *what, *count));

@@ -289,7 +289,7 @@ static void put_async_callers(const struct report *report, struct result *result
 					  VALUE_SHARE(inferred, all)));
 	if (unknown)
 		result_show_line(result, SENTENCE("{} starts at " MARKER_UNKNOWN_CALLER
-						  ": the trace lacks the start of its task.",
+						  ": the trace lacks the events that link it.",
 						  VALUE_SHARE(unknown, all)));
 }
 

@@ -92,6 +92,9 @@ static int convert(const struct convert_options *options, char **ret_path, struc
 	if (rc < 0)
 		return rc;
 	print_warnings(&input);
+	const char *callers_warning = trace_callers_warning(input.trace, &input.scope);
+	if (callers_warning)
+		terminal_line(stderr, "%s", callers_warning);
 
 	struct conversion conversion = { input.trace, &input.scope, .title = trace_file_name(options->trace.path) };
 	if (options->format != CONVERT_CHROMIUM && options->format != CONVERT_FILTRACE)

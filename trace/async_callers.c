@@ -36,6 +36,20 @@ bool trace_infers_callers(const struct trace *trace)
 	return trace->task_gaps.processes.count && !trace->code.is_physical;
 }
 
+const char *trace_callers_warning(const struct trace *trace, const struct trace_scope *scope)
+{
+	for (size_t i = 0; trace_infers_callers(trace) && i < trace->contents.thread_count; i++) {
+		const struct trace_process *process = trace->contents.threads[i]->process;
+		const struct sampling_pause *pause =
+			trace_sampling_next_pause(trace, NEED_AWAITS, process, scope->from_ns);
+		if (scope->has_thread[i] && pause && pause->from_ns < scope->to_ns)
+			return "The events of tasks were paused at times. The work of those times has no async "
+			       "callers, so a "
+			       "caller's total is too low.";
+	}
+	return NULL;
+}
+
 static bool is_certain(const struct trace *trace, const struct trace_event *event, const struct task_run *run)
 {
 	return run->origin && run->start_ns >= trace->async_callers.disorder_ns && run->start_ns <= event->time_ns &&
@@ -83,6 +97,14 @@ const struct trace_stack *async_callers_unknown(struct trace *trace)
 	return state->unknown;
 }
 
+// If the JIT inlines a delegate that calls an async method, the call looks like a resumption.
+static bool may_be_first_call(const struct running_tasks *thread, const struct trace_stack *machine)
+{
+	const struct trace_stack *runner = machine->caller->caller;
+	return (runner && runner->frame->async_part == ASYNC_RUNS_TASK) ||
+	       (machine->frame->async_part == ASYNC_WORKER && !thread->count && thread->worker.origin);
+}
+
 // A delegate whose start is unknown stays where it is, since its thread may be waiting for it and so be its caller.
 static struct task_part find_task_part(struct trace *trace, const struct trace_event *event,
 				       const struct trace_stack *stack)
@@ -92,10 +114,13 @@ static struct task_part find_task_part(struct trace *trace, const struct trace_e
 	const struct trace_stack *delegate = NULL, *worker = NULL;
 	for (const struct trace_stack *node = stack, *callee = NULL; node; callee = node, node = node->caller) {
 		if (stack_is_resumption(node)) {
-			const struct task_run *run = take_run(thread, &run_count, node->frame);
-			bool is_known = run && is_certain(trace, event, run);
-			return (struct task_part){ node,
-						   is_known ? run->origin->caller : async_callers_unknown(trace) };
+			size_t outer_count = run_count;
+			const struct task_run *run = take_run(thread, &outer_count, node->frame);
+			if ((run && outer_count + 1 == run_count) || !may_be_first_call(thread, node)) {
+				bool is_known = run && is_certain(trace, event, run);
+				return (struct task_part){ node, is_known ? run->origin->caller
+									  : async_callers_unknown(trace) };
+			}
 		}
 		if (node->frame->async_part == ASYNC_RUNS_TASK && callee && leads_to_delegate(callee)) {
 			const struct task_run *run = take_run(thread, &run_count, NULL);

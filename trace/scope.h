@@ -76,5 +76,8 @@ static inline bool trace_scope_has_request(const struct trace_scope *scope, cons
 	return !scope->has_request || scope->has_request[request->index];
 }
 
+// What to say of totals by caller if the events that give async callers were paused within the scope; or NULL.
+const char *trace_callers_warning(const struct trace *trace, const struct trace_scope *scope);
+
 // Cuts an interval to the scope's times. False if none of it lies within them.
 bool trace_scope_clip(const struct trace_scope *scope, uint64_t *start_ns, uint64_t *end_ns);

@@ -204,6 +204,16 @@ static void a_method_that_has_not_finished_keeps_what_it_calls(void **state)
 	assert_stacks(&made, buffer_string(&expected));
 }
 
+static void the_names_of_perf_maps_and_of_native_aot_are_known_too(void **state)
+{
+	assert_int_equal(async_part_of(TASKS "Task::RunContinuations(object)"), ASYNC_CONTINUES);
+	assert_int_equal(async_part_of(TASKS "Task.RunContinuations"), ASYNC_CONTINUES);
+	assert_int_equal(async_part_of("App.Host+<Run>d__1::MoveNext()"), ASYNC_MACHINE);
+	assert_int_equal(async_part_of("App.Host+<Run>d__1.MoveNext"), ASYNC_MACHINE);
+	assert_int_equal(async_part_of(COMPILER "AsyncIteratorMethodBuilder.MoveNext(!!0&)"), ASYNC_NONE);
+	assert_int_equal(async_part_of("App.Task.RunContinuations()"), ASYNC_NONE);
+}
+
 // Load and Save each call Step, and all of them are suspended.
 static struct made_trace begin_with_two_steps(void)
 {
@@ -307,6 +317,20 @@ static void the_workers_of_a_loop_stand_side_by_side_under_it(void **state)
 			     "Main* Load* loop* worker Lambda\n");
 }
 
+static void a_first_call_that_the_jit_has_inlined_is_no_resumption(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = begin_with_two_steps();
+	create(&made, 5, "Task: Lambda", "Main Host run");
+	queue_item(&made, 70, "Main Save loop");
+	begin_work(&made, 1, EXECUTION);
+	sample_in_run(&made, 5, "pool context Step execute context Step");
+	end_work(&made);
+	take_item(&made, 70);
+	sample(&made, "pool context worker Lambda");
+	assert_stacks(&made, "Main* Host* run* Step\n"
+			     "Main* Save* loop* worker Lambda\n");
+}
+
 static void a_recursion_keeps_each_function_and_does_not_grow(void **state)
 {
 	CLEANUP(made_trace_free) struct made_trace made = begin_trace();
@@ -341,6 +365,9 @@ static void a_run_is_not_trusted_past_a_pause(void **state)
 	sample_in_run(&made, 3, "pool box context Step");
 	sample(&made, "pool box context Step");
 	assert_stacks(&made, "Main* Load* Step\n? Step\n? Step\nMain* Save* Step\n? Step\n");
+	assert_non_null(trace_callers_warning(made.trace, &made.scope));
+	made_scope(&made, (struct scope_options){ .to_ns = 5 * MS });
+	assert_null(trace_callers_warning(made.trace, &made.scope));
 }
 
 static void put_loss(struct made_trace *made, enum source source)
@@ -407,11 +434,13 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_continuation_takes_the_place_of_the_method_that_finished),
 		cmocka_unit_test(a_method_that_has_not_finished_keeps_what_it_calls),
+		cmocka_unit_test(the_names_of_perf_maps_and_of_native_aot_are_known_too),
 		cmocka_unit_test(each_run_stands_under_the_callers_of_its_own_task),
 		cmocka_unit_test(physical_stacks_are_as_they_were),
 		cmocka_unit_test(a_task_that_the_trace_does_not_explain_gets_no_caller),
 		cmocka_unit_test(a_delegate_stands_under_the_call_that_started_it),
 		cmocka_unit_test(the_workers_of_a_loop_stand_side_by_side_under_it),
+		cmocka_unit_test(a_first_call_that_the_jit_has_inlined_is_no_resumption),
 		cmocka_unit_test(a_recursion_keeps_each_function_and_does_not_grow),
 		cmocka_unit_test(a_run_is_not_trusted_past_a_pause),
 		cmocka_unit_test(a_run_is_not_trusted_before_the_report_of_a_loss),
