@@ -44,8 +44,7 @@ const char *trace_callers_warning(const struct trace *trace, const struct trace_
 			trace_sampling_next_pause(trace, NEED_AWAITS, process, scope->from_ns);
 		if (scope->has_thread[i] && pause && pause->from_ns < scope->to_ns)
 			return "The events of tasks were paused at times. The work of those times has no async "
-			       "callers, so a "
-			       "caller's total is too low.";
+			       "callers, so a caller's total is too low.";
 	}
 	return NULL;
 }
