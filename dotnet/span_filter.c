@@ -194,11 +194,12 @@ static bool search_folder(struct source_names *names, pid_t pid, const char *pat
 {
 	CLEANUP(closep) int root_fd = proc_open_root(pid);
 	CLEANUP(closep) int path_fd = root_fd < 0 ? -1 : file_locate_in_root(root_fd, path, O_DIRECTORY);
-	CLEANUP(closep) int fd = path_fd < 0 ? -1 : openat(path_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	int fd = path_fd < 0 ? -1 : openat(path_fd, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-	if (!folder)
+	if (!folder) {
+		closep(&fd);
 		return false;
-	fd = -1;
+	}
 	size_t count = 0;
 	for (const struct dirent *entry; count < MAX_FILES && (entry = readdir(folder)); count++) {
 		CLEANUP(freep) char *file_path = xasprintf("%s/%s", path, entry->d_name);

@@ -76,7 +76,9 @@ static void read_span_event(struct tree_builder *builder, struct trace_span *spa
 	}
 	span->began_before |= read.earlier_ns > 0;
 	span->duration_ns = read.duration_ns ?: span->duration_ns + MIN(read.earlier_ns, (uint64_t)INT64_MAX / 2);
-	span->has_outcome = read.has_status;
+	// The framework sets a status only on the spans that the app's tracing samples.
+	span->has_outcome = read.has_status && (read.is_taken || read.is_error ||
+						!text_matches_any(span->source, "System.Net.|Microsoft.AspNetCore"));
 	span->is_error = read.is_error;
 	if (read.status_description.left)
 		span->detail = keep_utf16(builder, read.status_description);
@@ -90,7 +92,7 @@ static void read_span_event(struct tree_builder *builder, struct trace_span *spa
 		// The framework's own sources, and libraries from before .NET 6, tell of an error by a tag.
 		if ((strcmp(name, "error.type") == 0 && *value) ||
 		    (strcmp(name, "otel.status_code") == 0 && strcmp(value, "ERROR") == 0))
-			span->is_error = true;
+			span->is_error = span->has_outcome = true;
 		take_field(builder, span, name, value);
 	}
 }
@@ -111,7 +113,8 @@ static void read_field(void *context, const char *name, const char *text, const 
 	}
 	take_field(reading->builder, reading->span, *reading->key && strcmp(name, "Value") == 0 ? reading->key : name,
 		   text);
-	if (reading->takes_detail && value->kind == VALUE_UTF16 && *text && !reading->span->detail)
+	if (reading->takes_detail && value->kind == VALUE_UTF16 && *text &&
+	    (!reading->span->detail || strcmp(name, "pathAndQuery") == 0))
 		reading->span->detail = keep(reading->builder, text);
 	if (value->kind == VALUE_BOOL && (strcasecmp(name, "success") == 0 || strcasecmp(name, "succeeded") == 0)) {
 		reading->span->has_outcome = true;
@@ -172,7 +175,8 @@ static void *start_span(void *context, const struct trace_event *event)
 	// DiagnosticSource's name for a request says nothing.
 	if (request && request->start_ns == event->time_ns && !span_events_include(event->description)) {
 		span->name = keep(builder, request->route->title);
-		span->detail = keep(builder, request->path);
+		span->detail = strchr(span->name, '{') ? keep(builder, request->path) : NULL;
+		span->is_named |= strcasecmp(span->name, builder->scope->options.activity ?: "") == 0;
 		span->duration_ns = MIN(request->earlier_ns, (uint64_t)INT64_MAX / 2);
 		span->began_before = request->began_before;
 		span->has_outcome = true;

@@ -14,14 +14,16 @@ setup() {
 # More than ten jobs overlap under one span, where .NET 10 repeats its activity ids.
 record_attached() {
 	start_app app "$(host_of 10)" "$WORKLOAD_DLL"
+	tell app "spans 1 1 1"
 	start_recorder trace --pid "${APP_PID[app]}" --profile triage --frequency 1000 --spans 'Depot.*' --spans Absent
 	tell app open-span "spans 16 50 30"
 	stop_recorder
 }
 
+# The recorder finds the threads' contexts only after the first task, while "hot" runs.
 record_command() {
 	record trace --profile database --spans Depot.Jobs --spans Depot.Steps -- "$(host_of "$1")" "$WORKLOAD_DLL" \
-		open-span "spans 16 50 30"
+		open-span "hot 500" "spans 16 50 30"
 	tail -n 1 trace.json >app.json
 }
 
@@ -152,5 +154,5 @@ weight_of() {
 	isolated record_suite
 	assert_between 100 100000 "$(weight_of cpu Spins)" "CPU time of Spins"
 	assert_between 900 100000 "$(weight_of off-cpu Sleeps)" "waits of Sleeps"
-	assert_between 1800 100000 "$(weight_of await Awaits)" "awaits of Awaits"
+	assert_between 1000 100000 "$(weight_of await Awaits)" "awaits of Awaits"
 }

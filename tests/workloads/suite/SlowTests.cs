@@ -1,5 +1,5 @@
 // Tests for `dotnet test`, each slow in its own way.
-using System.Diagnostics;
+using System.Runtime.InteropServices;
 using Xunit;
 
 public class SlowTests
@@ -7,9 +7,8 @@ public class SlowTests
     [Fact]
     public void Spins()
     {
-        using var process = Process.GetCurrentProcess();
-        var until = process.TotalProcessorTime + TimeSpan.FromMilliseconds(500);
-        for (int value = 0; process.TotalProcessorTime < until; process.Refresh())
+        long until = ThreadMs() + 500;
+        for (int value = 0; ThreadMs() < until;)
             for (int i = 0; i < 5_000_000; i++)
                 value = value * 31 + i;
     }
@@ -19,4 +18,15 @@ public class SlowTests
 
     [Fact]
     public async Task Awaits() => await Task.Delay(2000);
+
+    static long ThreadMs()
+    {
+        const int ThreadClock = 3;
+        long[] time = new long[2];
+        clock_gettime(ThreadClock, time);
+        return time[0] * 1000 + time[1] / 1_000_000;
+    }
+
+    [DllImport("libc")]
+    static extern int clock_gettime(int clock, [Out] long[] time);
 }
