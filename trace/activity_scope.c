@@ -104,7 +104,8 @@ int scope_select_activities(struct trace_scope *scope, struct trace *trace, stru
 		scope->warning = "No CPU sample or wait is known to belong to an activity, so all are left out. "
 				 "Telling that takes a recording of rec-trace's own, with BPF.";
 	else if (tree.left_out_count)
-		scope->warning = "The trace has over a million activities, and the later ones are left out.";
+		scope->warning =
+			"The trace has too many activities, and the later ones are left out. --process narrows them.";
 	else if (scope->activities.has_shared_key)
 		scope->warning = "Some of these activities overlapped with others that .NET 10 gave the same id, so "
 				 "their events of that time are left out.";

@@ -5,7 +5,7 @@
 #pragma once
 #include "trace/scope.h"
 
-#define SPANS_MAX 1000000 // Later ones are only counted.
+#define SPANS_MAX 750000 // Later ones are only counted.
 #define NO_SPAN NO_OWNER
 
 enum __attribute__((packed)) span_ending {
