@@ -52,6 +52,7 @@ With none of these options, *rec-trace* records the profiles dotnet-common and c
 *--profile* _LIST_
 	Record these profiles. *rec-trace list-profiles* describes them. triage holds all that *diagnose* needs, and samples
 	floods of waits, requests, exceptions and allocations. Name a profile beside it to record all of that profile's events.
+	native-leaks probes *malloc* and *mmap* in its targets, and does not take the whole machine.
 
 *--spans* _SOURCE_
 	Record the spans of this ActivitySource, and CPU samples. A trailing \* matches a prefix. Repeatable.
@@ -285,7 +286,7 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 	Print JSON. All verbs but *convert*, *symbolize* and *mcp* take it, as do *probe*, *list-profiles* and *list-events*.
 
 *-m*, *--metric* _NAME_
-	For *report* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, live, exceptions, rethrows, contention, wait, or an
+	For *report* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, live, native-live, exceptions, rethrows, contention, wait, or an
 	event's name. The default of *report* is cpu. The default of *convert* is the first of those that the trace has. If it
 	has none, *convert* takes GC/Triggered, or else the event with the most stacks.
 

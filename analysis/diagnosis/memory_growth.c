@@ -213,7 +213,7 @@ static const char *other_explanation(const struct memory_history *history, enum 
 	if (rise_of(history, 0, GENERATION_2) + rise_of(history, 0, LARGE_OBJECTS) +
 		    rise_of(history, 0, PINNED_OBJECTS) <
 	    grown / 2)
-		return "Most of it is room for young objects, which the collector adds as it sees fit.";
+		return "Most of it has yet to reach the old generations, so it may be only room for young objects.";
 	if (rise_of(history, history->count / 4, FULL_COLLECTIONS) < 0.5)
 		return "No full collection has yet shown that the new objects stay alive.";
 	if (methods * NS_PER_S / duration_ns >= WARMING_METHODS_PER_S && grown < LARGEST_WARMING_HEAP)
