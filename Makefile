@@ -44,7 +44,7 @@ $(BUILD)/$(1)/librec-trace.a: $(SOURCES:%.c=$(BUILD)/$(1)/%.o)
 	@rm -f $$@
 	$$(AR) rcs $$@ $$^
 $(BUILD)/$(1)/viewer/html.o: $(wildcard viewer/page.*)
-$(addprefix $(BUILD)/$(1)/linux/bpf_,io.o native.o programs.o relay.o waits.o): $(SKELETONS)
+$(addprefix $(BUILD)/$(1)/linux/bpf_,calls.o io.o native.o programs.o relay.o waits.o): $(SKELETONS)
 endef
 $(eval $(call flavour,release,$(CC),$(CPPFLAGS) $(CFLAGS)))
 $(eval $(call flavour,sanitized,$(CC),$(SANITIZE)))

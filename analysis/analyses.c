@@ -14,6 +14,7 @@
 	ANALYSIS(threadpool) \
 	ANALYSIS(locks) \
 	ANALYSIS(heap) \
+	ANALYSIS(calls) \
 	ANALYSIS(diff) \
 	ANALYSIS(timeline) \
 	// In the order of rec-trace --help.

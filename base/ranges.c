@@ -16,6 +16,26 @@ void *ranges_find(const struct ranges *set, uint64_t start, uint64_t end)
 	return node ? *node : NULL;
 }
 
+struct range_search {
+	bool (*test)(const void *item, const void *key);
+	const void *key, *found;
+};
+
+static void test_node(const void *node, VISIT visit, void *context)
+{
+	struct range_search *search = context;
+	const void *item = *(const void *const *)node;
+	if (!search->found && (visit == postorder || visit == leaf) && search->test(item, search->key))
+		search->found = item;
+}
+
+const void *ranges_search(const struct ranges *set, bool (*test)(const void *item, const void *key), const void *key)
+{
+	struct range_search search = { test, key, NULL };
+	twalk_r(set->root, test_node, &search);
+	return search.found;
+}
+
 void ranges_add(struct ranges *set, struct range *item)
 {
 	if (!tsearch(item, &set->root, compare))

@@ -1,6 +1,7 @@
 // A set of address ranges that do not overlap, on libc's balanced tree. A zeroed struct is an empty set.
 // Items embed a struct range as their first member. The set owns none of them.
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 struct range {
@@ -14,6 +15,8 @@ struct ranges {
 
 // Some item that overlaps [start, end), or NULL.
 void *ranges_find(const struct ranges *set, uint64_t start, uint64_t end);
+// Some item that passes the test, or NULL. It goes through all.
+const void *ranges_search(const struct ranges *set, bool (*test)(const void *item, const void *key), const void *key);
 // The item must overlap no other.
 void ranges_add(struct ranges *set, struct range *item);
 // Removes and returns some item that overlaps [start, end), or NULL.

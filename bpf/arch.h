@@ -20,6 +20,7 @@ struct probed_frame {
 #if defined(__TARGET_ARCH_x86)
 
 #define STACK_POINTER 7
+#define CONTEXT_REGISTERS 21 // The words of bpf_user_pt_regs_t.
 #define CALL_PUSHES_RETURN_ADDRESS true
 #define KNOWS_GOROUTINES true
 
@@ -90,6 +91,7 @@ static __always_inline __u64 return_address_at_entry(const struct pt_regs *user)
 #elif defined(__TARGET_ARCH_arm64)
 
 #define STACK_POINTER 31
+#define CONTEXT_REGISTERS 34
 #define CALL_PUSHES_RETURN_ADDRESS false
 #define KNOWS_GOROUTINES false
 

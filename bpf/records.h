@@ -30,6 +30,8 @@ enum bpf_record_type {
 	RECORD_NESTED_TASK,  // struct task_record: a new thread of a nested PID namespace, and its id in there.
 	RECORD_PROCESS_EXIT, // struct task_record: the last thread is exiting, with this wait status.
 	RECORD_WAIT,	     // struct wait_record
+	RECORD_CALL,	     // struct call_record, in call_records.h
+	RECORD_CALL_STACK,   // struct call_stack_record
 	RECORD_SHORT_WAITS,  // struct short_waits_record
 	RECORD_IO,	     // struct io_record, in io_records.h
 	RECORD_NATIVE_BLOCK, // struct native_block_record, in native_records.h

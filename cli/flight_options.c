@@ -6,10 +6,11 @@
 #define MAX_LENGTH 1024
 
 // In the order of enum trigger_kind.
-static const char *const kinds[] = { "gc-pause", "exception", "activity", "cpu", "event", "exit", "oom", NULL };
+static const char *const kinds[] = { "gc-pause", "exception", "activity", "call", "cpu", "event", "exit", "oom", NULL };
 static const char *const examples[] = { "'gc-pause>200ms'",
 					"exception or exception:System.IO.IOException",
 					"'activity>2s' or 'activity:NAME>2s'",
+					"'call>50ms'",
 					"'cpu>90%'",
 					"event:PROVIDER/NAME",
 					"exit",
@@ -71,6 +72,7 @@ static int parse_rest(struct trigger *trigger, const char *rest, struct error *e
 		}
 		return parse_threshold(trigger, rest, err);
 	case TRIGGER_GC_PAUSE:
+	case TRIGGER_CALL:
 	case TRIGGER_CPU:
 		return parse_threshold(trigger, rest, err);
 	case TRIGGER_EVENT:

@@ -115,6 +115,15 @@ void print_dump(const struct dump_report *dump)
 		terminal_line(stderr, "Dump failed: %s", dump->failure);
 }
 
+void print_call_notes(const struct summary *summary)
+{
+	CLEANUP(gap_notes_free) struct gap_notes notes = gap_notes_make(&summary->gaps);
+	for (size_t i = 0; i < notes.count; i++)
+		if (notes.items[i].kind >= GAP_CALLS_UNMATCHED && notes.items[i].kind <= GAP_CALLS_WITHOUT_STACKS &&
+		    terminal_has_room(STDERR_FILENO))
+			terminal_line(stderr, "Note:   %s", notes.items[i].text);
+}
+
 void print_summary(const struct summary *summary)
 {
 	const struct trace_report *trace = &summary->trace;

@@ -13,5 +13,7 @@ void status_line_update(struct status_line *line, const struct summary *summary)
 void status_line_clear(struct status_line *line);
 
 void print_dump(const struct dump_report *dump);
+// What --calls will not see, while there is still time to start again.
+void print_call_notes(const struct summary *summary);
 void print_summary(const struct summary *summary);
 void print_hottest(const struct summary *summary);

@@ -115,6 +115,7 @@ static void run_loop(struct record_loop *loop)
 		if (state == RECORDING_RUNNING && !announced && terminal_has_room(STDERR_FILENO)) {
 			terminal_line(stderr, "Recording started%s",
 				      listens_to_keyboard(loop) ? ". Press Enter or Ctrl-C to stop." : "");
+			print_call_notes(recording_summary(loop->recording));
 			announced = true;
 		}
 		print_new_dumps(loop, false);

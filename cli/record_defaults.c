@@ -6,6 +6,7 @@
 
 #define DEFAULT_RING_NS (30 * NS_PER_S)
 #define DEFAULT_TRIGGERED_DUMPS 10
+#define DEFAULT_CALLS_PER_SECOND 2000
 #define DEFAULT_PERIOD_NS NS_PER_MS
 #define TRIAGE_PERIOD_NS (4 * NS_PER_MS)
 
@@ -27,6 +28,8 @@ static int resolve_events(struct record_options *options, struct error *err)
 	bool names_dotnet_events = request.providers || request.profiles || request.clr_events;
 	if (!names_dotnet_events && settings->kernel_sources & (KERNEL_CPU_SAMPLES | KERNEL_WAITS))
 		request.profiles = "dotnet-common";
+	else if (!names_dotnet_events && settings->calls)
+		request.profiles = "exceptions";
 	else if (!names_dotnet_events && !settings->kernel_sources && !settings->perf_events)
 		request.profiles = "dotnet-common,cpu-sampling";
 	unsigned kernel_sources = 0;
@@ -43,7 +46,7 @@ static int resolve_events(struct record_options *options, struct error *err)
 	return rc;
 }
 
-// Adds the events that the triggers need to those that the user asked for.
+// Adds the events that the triggers and --calls need to those that the user asked for.
 static int add_trigger_events(struct record_options *options, struct error *err)
 {
 	struct record_settings *settings = &options->settings;
@@ -54,8 +57,34 @@ static int add_trigger_events(struct record_options *options, struct error *err)
 		if (settings->flight.triggers[i].kind == TRIGGER_CPU)
 			settings->kernel_sources |= KERNEL_CPU_SAMPLES;
 	}
+	if (settings->calls) // They tell when a call was ended by one.
+		trigger_add_required_events(&(struct trigger){ .kind = TRIGGER_EXCEPTION }, &providers, NULL);
 	settings->perf_events = text_or_null(&options->perf_events);
 	return providers.size ? provider_list_widen(&settings->providers, buffer_string(&providers), err) : 0;
+}
+
+static int check_calls(struct record_settings *settings, struct error *err)
+{
+	bool is_needed = settings->calls_per_second;
+	for (size_t i = 0; i < settings->flight.trigger_count; i++)
+		is_needed |= settings->flight.triggers[i].kind == TRIGGER_CALL;
+	if (!settings->calls)
+		return is_needed ? refuse_option(
+					   err,
+					   "--call-budget and a call trigger are about the calls that --calls records",
+					   "Add --calls with a method's name, like --calls 'Cart.Add*'.")
+				 : 0;
+	settings->calls_per_second = settings->calls_per_second ?: DEFAULT_CALLS_PER_SECOND;
+	const struct target_settings *targets = &settings->targets;
+	if (targets->machine || !(targets->pid_count || targets->name || targets->cgroups.size ||
+				  targets->containers.size || targets->command.argv))
+		return refuse_option(err, "--calls is not for the whole machine",
+				     "Choose processes with --pid, --name, --container, --cgroup or -- COMMAND.");
+	if (settings->sampler == SAMPLER_PERF || settings->jit_symbols == JIT_SYMBOLS_PERF_MAP ||
+	    settings->jit_symbols == JIT_SYMBOLS_NONE)
+		return refuse_option(err, "--calls needs BPF, and the names in the runtime's events",
+				     "Leave out --sampler and --jit-symbols.");
+	return 0;
 }
 
 static int check_combinations(struct record_options *options, struct error *err)
@@ -81,7 +110,7 @@ static int check_combinations(struct record_options *options, struct error *err)
 	if (options->format != CONVERT_NONE && settings->output && output_path_is_stream(settings->output))
 		return refuse_option(err, "--format reads the trace back, and the output is a pipe or a device",
 				     "Name a file with --output, or pipe the trace into rec-trace convert -.");
-	return 0;
+	return check_calls(settings, err);
 }
 
 int record_options_complete(struct record_options *options, struct error *err)

@@ -7,8 +7,10 @@
 #include "cli/values.h"
 #include "dotnet/provider_spec.h"
 #include "linux/clock.h"
+#include "record/calls/patterns.h"
 
 #define MAX_FREQUENCY 100000
+#define MAX_CALL_BUDGET 1000000
 
 enum {
 	KEY_ON_CPU = 256,
@@ -22,6 +24,8 @@ enum {
 	KEY_SPANS,
 	KEY_CLR_EVENTS,
 	KEY_CLR_EVENT_LEVEL,
+	KEY_CALLS,
+	KEY_CALL_BUDGET,
 	KEY_KEEP_SECRETS,
 	KEY_COMMAND_LINES,
 	KEY_APP,
@@ -63,6 +67,10 @@ static const struct argp_option option_table[] = {
 	  .doc = "Kernel tracepoints such as sched:*, and software events: see list-events" },
 	{ "soft-page-faults", KEY_SOFT_FAULTS, .doc = "Page faults that needed no disk" },
 	{ "hard-page-faults", KEY_HARD_FAULTS, .doc = "Page faults that waited for a disk" },
+	{ "calls", KEY_CALLS, "PATTERN",
+	  .doc = "Each entry and exit of the .NET methods or native functions that match, such as 'Cart.Add*'; may be "
+		 "repeated" },
+	{ "call-budget", KEY_CALL_BUDGET, "N", .doc = "Switch a function off if it gets more calls a second (2000)" },
 	{ "keep-secrets", KEY_KEEP_SECRETS,
 	  .doc = "Also connection strings, the values in SQL and in URLs, and passwords in messages" },
 	{ "command-lines", KEY_COMMAND_LINES, .doc = "Also each process's arguments, which may hold secrets" },
@@ -100,7 +108,8 @@ static const struct argp_option option_table[] = {
 	{ "ring", KEY_RING, "TIME|SIZE",
 	  .doc = "Keep only the last 30s or 64MB; write it on SIGUSR2, on a trigger and at the end" },
 	{ "trigger", KEY_TRIGGER, "WHEN",
-	  .doc = "'gc-pause>200ms', exception[:TYPE], 'activity[:NAME]>2s', 'cpu>90%', event:PROVIDER/NAME, exit or "
+	  .doc = "'gc-pause>200ms', exception[:TYPE], 'activity[:NAME]>2s', 'call>50ms', 'cpu>90%', "
+		 "event:PROVIDER/NAME, exit or "
 		 "oom; may "
 		 "be repeated" },
 	{ "after", KEY_AFTER, "TIME", .doc = "Record on for this long after a trigger" },
@@ -204,6 +213,11 @@ static int handle_option(void *context, int key, const char *value, struct error
 		return 0;
 	case KEY_APP:
 		return parse_app_pattern(value, &settings->app_patterns, err);
+	case KEY_CALLS:
+		settings->calls = settings->calls ?: xcalloc(1, sizeof(*settings->calls));
+		return call_patterns_add(settings->calls, value, err);
+	case KEY_CALL_BUDGET:
+		return parse_number("--call-budget", value, 1, MAX_CALL_BUDGET, &settings->calls_per_second, err);
 	case KEY_KEEP_SECRETS:
 		settings->keep_secrets = true;
 		return 0;
@@ -361,6 +375,7 @@ void record_options_free(struct record_options *options)
 		provider_list_free(&options->settings.sides[i]);
 	cpu_list_free(&options->settings.cpus);
 	app_code_free(&options->settings.app_patterns);
+	free(options->settings.calls);
 	free(options->settings.targets.pids);
 	buffer_free(&options->settings.targets.cgroups);
 	buffer_free(&options->settings.targets.containers);

@@ -67,6 +67,15 @@ With none of these options, *rec-trace* records the profiles dotnet-common and c
 *--clreventlevel* _LEVEL_
 	The level for *--clrevents*: 0 to 5, or a name such as verbose.
 
+*--calls* _PATTERN_
+	Record each entry and exit of the matching .NET methods and native functions, such as 'Cart.Add\*'. _PATTERN_ is
+	[_MODULE_!]_NAME_[(_PARAMETERS_)], where \* stands for any text. The CPU's breakpoints suffice for one or two functions
+	in each process. It is not for the whole machine. Repeatable.
+
+*--call-budget* _N_
+	Switch a function of *--calls* off if it gets more than _N_ calls a second, beyond ten seconds' worth at once. The
+	default is 2000.
+
 *--command-lines*
 	Also record each process's arguments, with any secrets in them. Without it, only the assembly that *dotnet* runs
 	is recorded.
@@ -142,7 +151,7 @@ With none of these options and no _COMMAND_, *rec-trace* records the whole machi
 	trigger, the default is 30s.
 
 *--trigger* _WHEN_
-	Write a dump when this happens. _WHEN_ is gc-pause>_TIME_, exception[:_TYPE_], activity[:_NAME_]>_TIME_, cpu>_PERCENT_%,
+	Write a dump when this happens. _WHEN_ is gc-pause>_TIME_, exception[:_TYPE_], activity[:_NAME_]>_TIME_, call>_TIME_, cpu>_PERCENT_%,
 	event:_PROVIDER_/_NAME_, exit or oom. Quote it if it holds a >. A trigger switches on the events that it needs.
 	For cpu, 100% means all CPUs in a recording of the whole machine, and one CPU otherwise. Repeatable.
 
@@ -215,6 +224,9 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 
 *threadpool* _FILE_ [*--interval* _TIME_]
 	Prints each .NET thread pool's threads, queue and starvation over time, and the lines that block its threads.
+
+*calls* _FILE_
+	Prints the count, total, p50 and p99 of each function that *--calls* recorded, its callers, and the slowest calls.
 
 *locks* _FILE_
 	Prints deadlocks, stuck threads, and for each lock its waiters and what its holder did meanwhile.

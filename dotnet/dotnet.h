@@ -35,7 +35,8 @@ struct dotnet_settings {
 	enum jit_symbols jit_symbols;
 	unsigned buffer_mb; // For each stream, inside the runtime. 0 for the default.
 	struct event_types *types;
-	int pause_fd;	       // command_pause_fd(), or -1. A pid that arrives on it is watched, set up, and sent back.
+	int pause_fd; // command_pause_fd(), or -1. A pid that arrives on it is watched, set up, and sent back.
+	bool lists_precompiled_generics; // Their instantiations that have run are reported as methods too.
 	bool resumes_runtimes; // Those that wait at start-up for a tool on their own socket, once they are set up.
 };
 

@@ -198,6 +198,7 @@ static bool encode_start(struct dotnet_runtime *runtime, enum session_kind kind,
 					     runtime->wants[SESSION_OBJECTS]) &&
 					    session_would_gain_method_loads(shared->settings->providers);
 	runtime->source.hide_details = side_sessions_hide_details(shared->settings->providers);
+	runtime->source.lists_precompiled_generics = shared->settings->lists_precompiled_generics;
 	size_t free_bytes = buffer_free_memory(shared->jobs, runtime->process.pid);
 	runtime->asked_buffer =
 		buffer_size_within(session_wanted_mb(kind, shared->settings, runtime->process.thread_count),

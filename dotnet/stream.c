@@ -260,7 +260,9 @@ static bool put_method(struct dotnet_stream *stream, enum row_use use, const str
 {
 	struct dotnet_method method;
 	int rc = method_event_parse(cursor_over(event->payload, event->payload_size), &stream->text, &method);
-	if (rc < 0 || !dotnet_method_is_jitted(&method))
+	if (rc < 0 ||
+	    !(dotnet_method_is_jitted(&method) || (stream->source->lists_precompiled_generics &&
+						   use == ROW_METHOD_EXISTING && dotnet_method_is_generic(&method))))
 		return rc == 0;
 	method.time_ns = time_of(stream, event->ticks);
 	method.change = use == ROW_METHOD_LOADED     ? METHOD_LOADED

@@ -556,6 +556,67 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"leaked than the trace shows. Record for a shorter time, or fewer processes.",
 	},
 
+	[GAP_CALLS_UNMATCHED] = {
+		"calls-unmatched", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"--calls '{subject}' matched no loaded method or function{when}.{suggestion}",
+	},
+	[GAP_CALLS_NONE] = {
+		"calls-none", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"--calls matched {count} function{s} of process {pid}, such as {subject}, and saw no call.",
+	},
+	[GAP_CALLS_UNAVAILABLE] = {
+		"calls-unavailable", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"Calls in process {pid} were not recorded: {cause}.{remedy}",
+		.is_uncounted = true,
+	},
+	[GAP_CALLS_LEFT_OUT] = {
+		"calls-left-out", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"--calls needs more than the CPU's 4 breakpoints: one for each function, and one for each of its "
+		"returns. It left out {count} function{s} of process {pid}: {subject}. Give a narrower pattern.",
+	},
+	[GAP_CALL_EXITS_LEFT_OUT] = {
+		"call-exits-left-out", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"{subject} needs more than the CPU's 4 breakpoints: {count} of its {total} returns had none. Calls that"
+		" left there are counted, but not timed. Record it alone, or its caller.",
+	},
+	[GAP_CALLS_OVER_BUDGET] = {
+		"calls-over-budget", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"{subject} was called too often and was switched off{when}, to protect process {pid}. The budget is "
+		"{count} call{s} a second; --call-budget raises it. CPU samples suit such a function better.",
+		.is_uncounted = true,
+	},
+	[GAP_CALLS_MISSED] = {
+		"calls-missed", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"Calls of {subject} may be missing for {peak_ms} ms{when}: its code ran before a breakpoint was there.",
+		.is_uncounted = true,
+	},
+	[GAP_CALLS_INLINED] = {
+		"calls-inlined", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"{subject} is inlined into some of its callers{cause}, and their calls are not seen. Record a caller, "
+		"or give the method [MethodImpl(MethodImplOptions.NoInlining)].",
+		.is_uncounted = true,
+	},
+	[GAP_CALLS_MAY_BE_INLINED] = {
+		"calls-may-be-inlined", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"{subject} may be inlined into callers that were compiled ahead of time, and their calls would not be "
+		"seen.",
+	},
+	[GAP_CALLS_OF_ASYNC] = {
+		"calls-of-async", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"{subject} is async or an iterator: a call is timed until it returns its task or enumerator, which is "
+		"at the first await that has to wait. --profile async times the awaits.",
+	},
+	[GAP_CALLS_OF_GENERIC] = {
+		"calls-of-generic", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"{subject} is generic. Each instantiation takes breakpoints of its own; one that has not run before the "
+		"recording is seen only after the JIT has compiled it.",
+	},
+	[GAP_CALLS_WITHOUT_STACKS] = {
+		"calls-without-stacks", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"Some calls came too fast to keep their stacks. They are counted and timed; a larger --buffersize keeps"
+		" more.",
+	},
+
 	[GAP_WAITS_BPF_UNAVAILABLE] = {
 		"waits-bpf-unavailable", GAP_LIST_SINGLY, SOURCE_WAITS,
 		"Waits were recorded without BPF: {cause}.{remedy}",
@@ -713,6 +774,14 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"trigger-saw-no-long-activity", GAP_LIST_SINGLY, SOURCE_RECORDER,
 		"Trigger {subject} never fired: no such activity of a recorded provider or source lasted that long."
 		"{suggestion}",
+	},
+	[GAP_TRIGGER_SAW_NO_CALL] = {
+		"trigger-saw-no-call", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Trigger {subject} never fired: no call was timed.",
+	},
+	[GAP_TRIGGER_SAW_SHORTER_CALLS] = {
+		"trigger-saw-shorter-calls", GAP_LIST_SINGLY, SOURCE_RECORDER,
+		"Trigger {subject} never fired: the longest call took {peak_ms} ms.",
 	},
 	[GAP_TRIGGER_SAW_LOWER_LOAD] = {
 		"trigger-saw-lower-load", GAP_LIST_SINGLY, SOURCE_RECORDER,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #define METHOD_FLAG_DYNAMIC 0x1
+#define METHOD_FLAG_GENERIC 0x2
 #define METHOD_FLAG_JITTED 0x8
 
 // Returns where the string starts in text, which may still move.
@@ -50,6 +51,11 @@ bool dotnet_method_is_jitted(const struct dotnet_method *method)
 bool dotnet_method_is_dynamic(const struct dotnet_method *method)
 {
 	return method->flags & METHOD_FLAG_DYNAMIC;
+}
+
+bool dotnet_method_is_generic(const struct dotnet_method *method)
+{
+	return method->flags & METHOD_FLAG_GENERIC;
 }
 
 int module_event_parse(struct cursor payload, struct buffer *text, struct dotnet_module *ret)

@@ -62,3 +62,5 @@ MUST_CHECK int il_map_event_parse(struct cursor payload, struct dotnet_il_map *r
 bool dotnet_method_is_jitted(const struct dotnet_method *method);
 // Made at run time, by a DynamicMethod, a compiled Regex or expression, or as a stub.
 bool dotnet_method_is_dynamic(const struct dotnet_method *method);
+// It has type arguments, or its type has.
+bool dotnet_method_is_generic(const struct dotnet_method *method);

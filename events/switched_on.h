@@ -15,6 +15,7 @@
 #define KERNEL_NAME_HARD_FAULTS "hard-page-faults"
 #define KERNEL_NAME_DISK_IO "disk-io"
 #define KERNEL_NAME_SYSTEM_CALLS "system-calls"
+#define KERNEL_NAME_CALLS "calls"
 #define KERNEL_NAME_FILE_IO "file-io"
 #define KERNEL_NAME_SOCKET_IO "socket-io"
 #define KERNEL_NAME_NATIVE_BLOCKS "native-blocks"

@@ -5,6 +5,7 @@
 #include "export/lane.h"
 #include "export/spans.h"
 #include "trace/exceptions.h"
+#include "trace/function_calls.h"
 
 #define DEFAULT_PERIOD_NS 1000000
 #define LONGEST_PERIOD_NS 10000000000
@@ -158,6 +159,14 @@ static int stop_activity(void *context, const struct trace_event *event, bool is
 	return conversion_output_drain(c->out);
 }
 
+static void add_call(void *context, const struct function_call *call)
+{
+	struct chromium *c = context;
+	lane_of(c, call->thread);
+	spans_add_call(&c->spans, call);
+	conversion_output_drain(c->out);
+}
+
 static uint64_t sampling_period_ns(const struct trace *trace)
 {
 	const char *text = trace_header_value(trace, "ExpectedCPUSamplingRate");
@@ -207,6 +216,7 @@ int chromium_write(const struct conversion *conversion, struct conversion_output
 		metric_listen(&scan, &cpu, add_thread_time, &c);
 	metric_listen(&scan, &(struct metric){ .kind = METRIC_OFF_CPU, .in_time_order = true, .starts_at_root = true },
 		      add_wait, &c);
+	function_calls_listen(&scan, add_call, &c);
 	struct activity_scan *activities = NULL;
 	struct activity_visitor visitor = { &c, start_activity, end_activity, stop_activity };
 	int rc = activity_scan_create(&scan, &visitor, &activities, err) ?: trace_scan_run(&scan, err);

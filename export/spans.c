@@ -1,5 +1,7 @@
 #include "export/spans.h"
 
+#include "render/units.h"
+
 #define MAX_ARGUMENTS_SIZE 2048
 
 struct open_span {
@@ -32,25 +34,31 @@ static struct open_span *open_span_create(uint64_t id, const struct trace_event 
 	return xmemdup(&span, sizeof(span));
 }
 
-static void put_span(struct timeline *timeline, const struct open_span *span, uint64_t end_ns, bool finished)
+static void put_interval(struct timeline *timeline, const struct open_span *span, const char *category,
+			 const char *name, uint64_t end_ns)
 {
 	uint64_t times_ns[] = { span->start_ns, MAX(end_ns, span->start_ns) };
 	if (!trace_scope_clip(timeline->scope, &times_ns[0], &times_ns[1]))
 		return;
-	const char *stem = span->route ?: span->type ? span->type->full_name : "GC pause";
-	// A type's name goes without "/Start".
-	int stem_length = span->type && !span->route ? strrchr(stem, '/') - stem : (int)strlen(stem);
-	CLEANUP(freep) char *name = xasprintf("%.*s%s", stem_length, stem, finished ? "" : " (unfinished)");
 	CLEANUP(freep) char *id = xasprintf("0x%llx", (unsigned long long)span->id);
 	for (int is_end = 0; is_end <= 1; is_end++) {
-		timeline_begin_event(timeline, is_end ? PHASE_ASYNC_END : PHASE_ASYNC_BEGIN,
-				     span->type ? "activity" : "gc", name, span->thread, times_ns[is_end]);
+		timeline_begin_event(timeline, is_end ? PHASE_ASYNC_END : PHASE_ASYNC_BEGIN, category, name,
+				     span->thread, times_ns[is_end]);
 		json_begin_object(&timeline->json, "id2");
 		json_string(&timeline->json, "local", id);
 		json_end_object(&timeline->json);
 		timeline_put_arguments(timeline, is_end ? NULL : span->arguments);
 		json_end_object(&timeline->json);
 	}
+}
+
+static void put_span(struct timeline *timeline, const struct open_span *span, uint64_t end_ns, bool finished)
+{
+	const char *stem = span->route ?: span->type ? span->type->full_name : "GC pause";
+	// A type's name goes without "/Start".
+	int stem_length = span->type && !span->route ? strrchr(stem, '/') - stem : (int)strlen(stem);
+	CLEANUP(freep) char *name = xasprintf("%.*s%s", stem_length, stem, finished ? "" : " (unfinished)");
+	put_interval(timeline, span, span->type ? "activity" : "gc", name, end_ns);
 }
 
 void spans_add_collector_event(struct spans *spans, const struct trace_event *event)
@@ -99,6 +107,25 @@ void spans_add_unpaired_stop(struct spans *spans, const struct trace_event *even
 {
 	CLEANUP(freep) char *name = xasprintf("%s (unpaired)", event->type->full_name);
 	timeline_put_instant(spans->timeline, "activity", name, event->thread, event->time_ns, NULL);
+}
+
+void spans_add_call(struct spans *spans, const struct function_call *call)
+{
+	CLEANUP(buffer_free) struct buffer arguments = { 0 };
+	struct json json = { .out = &arguments };
+	json_begin_object(&json, NULL);
+	json_bool(&json, "threw", call->outcome == CALL_THREW);
+	if (call->outcome == CALL_RETURNED)
+		json_scaled(&json, "cpuMs", call->cpu_ns, MS_DECIMALS);
+	json_string(&json, "caller", call->callers ? trace_frame_function(call->callers->frame)->text : NULL);
+	json_end_object(&json);
+	struct open_span span = { call->start_ns, ++spans->last_id, call->thread,
+				  .arguments = buffer_string(&arguments) };
+	if (call->outcome == CALL_UNTIMED)
+		timeline_put_instant(spans->timeline, "call", call->function, call->thread, call->start_ns,
+				     span.arguments);
+	else
+		put_interval(spans->timeline, &span, "call", call->function, call->start_ns + call->duration_ns);
 }
 
 void spans_finish(struct spans *spans, uint64_t end_ns)

@@ -36,6 +36,11 @@ struct cli_method {
 	uint32_t rva; // Of its IL; 0 if it has none here.
 };
 
+static inline bool cli_method_is_generic(const struct cli_method *method)
+{
+	return method->signature.left && *method->signature.pos & 0x10;
+}
+
 struct cli_field {
 	const char *name;
 	struct cursor signature;

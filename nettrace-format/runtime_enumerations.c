@@ -128,20 +128,20 @@ const char *enumeration_name(enum enumeration enumeration, uint64_t value)
 	return name_at(&enumerations[enumeration], value);
 }
 
+enum method_tier method_tier_of(uint64_t flags)
+{
+	return flags >> METHOD_TIER_SHIFT & METHOD_TIER_MASK;
+}
+
 const char *method_tier_name(uint64_t flags)
 {
-	return name_at(&method_tiers, flags >> METHOD_TIER_SHIFT & METHOD_TIER_MASK);
+	return name_at(&method_tiers, method_tier_of(flags));
 }
 
 bool method_tier_is_optimised(uint64_t flags)
 {
-	enum {
-		MIN_OPT_JITTED = 1,
-		QUICK_JITTED = 3,
-		QUICK_JITTED_INSTRUMENTED = 6
-	};
-	uint64_t tier = flags >> METHOD_TIER_SHIFT & METHOD_TIER_MASK;
-	return tier != MIN_OPT_JITTED && tier != QUICK_JITTED && tier != QUICK_JITTED_INSTRUMENTED;
+	enum method_tier tier = method_tier_of(flags);
+	return tier != TIER_MINIMAL && tier != TIER_QUICK && tier != TIER_QUICK_INSTRUMENTED;
 }
 
 static void put_flags(struct buffer *out, enum enumeration enumeration, uint64_t value)

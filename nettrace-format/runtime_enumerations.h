@@ -53,6 +53,18 @@ enum enumeration {
 
 // The name of a value of an enumeration that has no flags; NULL if it has none.
 const char *enumeration_name(enum enumeration enumeration, uint64_t value);
+enum method_tier {
+	TIER_NONE,
+	TIER_MINIMAL,
+	TIER_OPTIMIZED,
+	TIER_QUICK,
+	TIER_1,
+	TIER_OSR,
+	TIER_QUICK_INSTRUMENTED,
+	TIER_1_INSTRUMENTED,
+};
+
+enum method_tier method_tier_of(uint64_t flags);
 // The name of the tier in a method's flags, "QuickJitted"; NULL if they have none.
 const char *method_tier_name(uint64_t flags);
 // True also if the flags have no tier.

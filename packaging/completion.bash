@@ -20,7 +20,7 @@ _rec_trace_values() {
 	-f | --format) echo speedscope chromium pprof folded html filtrace ;;
 	-m | --metric) echo cpu off-cpu wait await alloc live native-live exceptions rethrows contention ;;
 	--clreventlevel) echo logalways critical error warning informational verbose ;;
-	--trigger) echo gc-pause exception activity cpu event exit oom ;;
+	--trigger) echo gc-pause exception activity call cpu event exit oom ;;
 	--profile) "$1" list-profiles 2>/dev/null | grep -oE '^[a-z][a-z0-9-]+' ;;
 	-p | --pid | --process-id) (cd /proc && echo [0-9]*) ;;
 	*) _rec_trace_option_lines "$1" "$2" | grep -E -- "(^| )$3([,=]|\$)" | grep -q '[^[]=' ;;

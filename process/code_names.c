@@ -44,6 +44,21 @@ struct assembly *code_names_assembly_named(struct code_names *names, const char 
 	return assembly;
 }
 
+bool assembly_has_runtime_id(const struct assembly *assembly)
+{
+	return (assembly->id & INVENTED_MODULE_ID) != INVENTED_MODULE_ID;
+}
+
+static bool has_method_id(const void *symbol, const void *id)
+{
+	return ((const struct symbol *)symbol)->method_id == *(const uint64_t *)id;
+}
+
+const struct symbol *code_names_find_method(const struct code_names *names, uint64_t method_id)
+{
+	return ranges_search(&names->generated, has_method_id, &method_id);
+}
+
 static void discard(struct code_names *names, struct symbol *symbol)
 {
 	il_maps_release(&names->il_maps, symbol);

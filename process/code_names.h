@@ -33,6 +33,11 @@ struct assembly *code_names_renew_assembly(struct code_names *names, uint64_t id
 // An assembly whose id in the runtime is not known. path may be NULL.
 struct assembly *code_names_assembly_named(struct code_names *names, const char *name, const char *path);
 
+// Whether its id is the runtime's own, which is an address.
+bool assembly_has_runtime_id(const struct assembly *assembly);
+
+// Some generated code of the method with that id, or NULL. It goes through all.
+const struct symbol *code_names_find_method(const struct code_names *names, uint64_t method_id);
 // Takes over the reference, and displaces whatever the symbol overlaps. False if the process has too many names.
 bool code_names_add_generated(struct code_names *names, struct symbol *symbol);
 // The same for a line of a perf map, which was written between time_ns and its listed_ns.

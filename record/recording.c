@@ -8,6 +8,7 @@
 #include "base/open_files.h"
 #include "events/own_events.h"
 #include "linux/clock.h"
+#include "record/calls/source.h"
 #include "record/io/source.h"
 #include "record/native/source.h"
 #include "record/pace.h"
@@ -41,6 +42,7 @@ static source_factory *const factories[] = {
 	user_events_source_create, // Its tracepoints must be enabled before a runtime writes to them.
 	dotnet_source_create,
 	context_source_create, // It follows the runtimes that the one above has reached.
+	call_source_create,    // So does this.
 };
 
 struct recording {
@@ -51,6 +53,7 @@ struct recording {
 	struct kernel_access kernel;
 	struct summary summary;
 	struct dotnet_settings dotnet_settings;
+	struct method_listener method_listener;
 	struct event_source *sources[ARRAY_SIZE(factories)];
 	size_t source_count;
 
@@ -140,6 +143,7 @@ static int create_dotnet(struct recording *recording, struct error *err)
 		.jit_symbols = settings->jit_symbols,
 		.buffer_mb = settings->buffer_mb,
 		.types = context->types,
+		.lists_precompiled_generics = settings->calls,
 		.pause_fd = recording->command ? command_pause_fd(recording->command) : -1,
 		// Among a whole machine's or a cgroup's, such a runtime may be waiting for another tool.
 		.resumes_runtimes = !recording->targets.machine && !recording->targets.groups.size,
@@ -185,6 +189,7 @@ int recording_create(const struct record_settings *settings, struct recording **
 						      .kernel = &recording->kernel,
 						      .types = event_types_create(),
 						      .summary = &recording->summary,
+						      .method_listener = &recording->method_listener,
 						      .wake_fd = -1 };
 	recording->summary.gaps.clock_ns = clock_now_ns;
 	if (!settings->providers.count) // Runtimes are then asked for the names of their code at most.
@@ -396,8 +401,8 @@ int recording_interval_ms(struct recording *recording)
 {
 	if (!recording->running_ns)
 		return START_POLL_MS;
-	// BPF does not wake us for a process that enters a cgroup, and --live should print lines promptly.
-	if (recording->live || recording->targets.groups.size)
+	// BPF does not wake us for a process that enters a cgroup, and --live and --calls should act promptly.
+	if (recording->live || recording->context.settings->calls || recording->targets.groups.size)
 		return PACE_FAST_MS;
 	const struct model *model = pipeline_model(recording->context.pipeline);
 	int interval_ms =
@@ -415,9 +420,17 @@ bool recording_dump(struct recording *recording)
 	return recording->output->dump;
 }
 
+static void suspend_sources(struct recording *recording, bool is_suspended)
+{
+	for (size_t i = 0; i < recording->source_count; i++)
+		if (recording->sources[i]->suspend)
+			recording->sources[i]->suspend(recording->sources[i], is_suspended);
+}
+
 void recording_pause(struct recording *recording)
 {
 	recording->paused_ns = clock_now_ns();
+	suspend_sources(recording, true);
 	if (recording->context.dotnet)
 		dotnet_pause(recording->context.dotnet);
 }
@@ -431,6 +444,7 @@ void recording_resume(struct recording *recording)
 							  .until_ns = clock_now_ns() });
 	if (recording->context.dotnet)
 		dotnet_resume(recording->context.dotnet);
+	suspend_sources(recording, false);
 }
 
 static bool sources_have_stopped(struct recording *recording)

@@ -183,12 +183,11 @@ static int compare_address(const void *key, const void *item)
 	return address < symbol->start ? -1 : address >= end_of(symbol);
 }
 
-bool symtab_find(const struct symtab *tab, uint64_t address, struct symtab_entry *ret)
+bool symtab_get(const struct symtab *tab, size_t index, struct symtab_entry *ret)
 {
-	const struct symtab_symbol *symbol =
-		tab->count ? bsearch(&address, tab->symbols, tab->count, sizeof(*symbol), compare_address) : NULL;
-	if (!symbol)
+	if (index >= tab->count)
 		return false;
+	const struct symtab_symbol *symbol = &tab->symbols[index];
 	*ret = (struct symtab_entry){
 		.start = symbol->start,
 		.end = end_of(symbol),
@@ -196,4 +195,11 @@ bool symtab_find(const struct symtab *tab, uint64_t address, struct symtab_entry
 		.module = symbol->module ? text_at(tab, symbol->module) : NULL,
 	};
 	return true;
+}
+
+bool symtab_find(const struct symtab *tab, uint64_t address, struct symtab_entry *ret)
+{
+	const struct symtab_symbol *symbol =
+		tab->count ? bsearch(&address, tab->symbols, tab->count, sizeof(*symbol), compare_address) : NULL;
+	return symbol && symtab_get(tab, symbol - tab->symbols, ret);
 }

@@ -29,5 +29,7 @@ void symtab_destroy(struct symtab *tab);
 
 // Whether a size limit left symbols out.
 bool symtab_is_partial(const struct symtab *tab);
+// In order of address. False past the last.
+bool symtab_get(const struct symtab *tab, size_t index, struct symtab_entry *ret);
 // False if no function covers the address.
 bool symtab_find(const struct symtab *tab, uint64_t address, struct symtab_entry *ret);

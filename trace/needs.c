@@ -36,6 +36,8 @@ const struct need_info trace_needs[] = {
 	  .name_part = PROVIDER_OWN "/SystemCall" },
 	{ NEED_NATIVE_BLOCKS, "native-blocks", "allocations of native memory", "--profile native-leaks",
 	  { KERNEL(KERNEL_NAME_NATIVE_BLOCKS) }, .name_part = PROVIDER_OWN "/NativeAlloc|" PROVIDER_OWN "/NativeFree" },
+	{ NEED_FUNCTION_CALLS, "calls", "calls of methods", "--calls PATTERN", { KERNEL(KERNEL_NAME_CALLS) },
+	  .name_part = PROVIDER_OWN "/CallE" },
 	{ NEED_GC, "gc", "garbage collections", "--profile gc-collect", { RUNTIME(0x1, 4, 0) },
 	  .roles = ROLE_BIT(ROLE_GC_START) },
 	{ NEED_ALLOCATIONS, "allocations", "allocation events", "--profile allocations",

@@ -196,6 +196,11 @@ int jit_method_create(memory_reader *read, void *context, uint64_t region_start,
 	return -ENOENT;
 }
 
+uint32_t jit_method_body_size(const struct jit_method *method)
+{
+	return method->functions[0].end;
+}
+
 struct unwind_rule jit_method_rule(const struct jit_method *method, uint64_t address, const struct code_point *point)
 {
 	// A call can be the last instruction of a function.

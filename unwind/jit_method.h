@@ -23,5 +23,7 @@ MUST_CHECK int jit_method_create(memory_reader *read, void *context, uint64_t re
 				 struct jit_extent *extent, struct jit_method **ret);
 void jit_method_destroy(struct jit_method *method);
 
+// Without its exception handlers.
+uint32_t jit_method_body_size(const struct jit_method *method);
 // Reads no memory.
 struct unwind_rule jit_method_rule(const struct jit_method *method, uint64_t address, const struct code_point *point);

@@ -41,6 +41,8 @@ static enum gap_kind likely_cause(const struct trigger_misses *misses, const str
 		return misses->count ? GAP_TRIGGER_SAW_OTHER_EXCEPTIONS : GAP_TRIGGER_SAW_NO_EXCEPTION;
 	case TRIGGER_ACTIVITY:
 		return GAP_TRIGGER_SAW_NO_LONG_ACTIVITY;
+	case TRIGGER_CALL:
+		return misses->count ? GAP_TRIGGER_SAW_SHORTER_CALLS : GAP_TRIGGER_SAW_NO_CALL;
 	case TRIGGER_CPU:
 		return GAP_TRIGGER_SAW_LOWER_LOAD;
 	case TRIGGER_EVENT:

@@ -41,6 +41,7 @@ void trigger_add_required_events(const struct trigger *trigger, struct buffer *p
 		else
 			buffer_printf(providers, ",*%s", trigger->provider);
 		break;
+	case TRIGGER_CALL:
 	case TRIGGER_CPU:
 	case TRIGGER_EXIT:
 		break;

@@ -16,6 +16,7 @@
 #include "record/events/keyed_event.h"
 #include "record/flight/misses.h"
 #include "record/flight/slow_activities.h"
+#include "record/flight/slow_calls.h"
 
 #define CPU_STEP_NS (100 * NS_PER_MS)
 #define CPU_STEPS 10		   // Together, the second over which the load is measured.
@@ -37,6 +38,7 @@ struct watch {
 	struct event_descriptions descriptions;
 	struct gc_pauses pauses;
 	struct throws throws;
+	struct slow_calls calls;
 	struct buffer method;
 	uint64_t cpu_step, cpu_samples[CPU_STEPS];
 	uint64_t oom_step;
@@ -121,6 +123,7 @@ void watch_destroy(struct watch *watch)
 	free(watch->states);
 	gc_pauses_free(&watch->pauses);
 	throws_free(&watch->throws);
+	slow_calls_free(&watch->calls);
 	buffer_free(&watch->method);
 	event_descriptions_free(&watch->descriptions);
 	free(watch);
@@ -273,6 +276,15 @@ static void check_pause(struct watch *watch, const struct trigger *trigger, cons
 		     (double)pause->duration_ns / NS_PER_MS, pause->number, pause->generation);
 }
 
+static void check_call(struct watch *watch, const struct trigger *trigger, const struct event *event,
+		       uint64_t duration_ns)
+{
+	misses_add_level(&state_of(watch, trigger)->misses, duration_ns);
+	if (duration_ns > trigger->threshold)
+		fire(watch, trigger, event->time_ns, event->thread, "a call of %s took %.1f ms",
+		     buffer_string(&watch->calls.function), (double)duration_ns / NS_PER_MS);
+}
+
 void watch_feed(struct watch *watch, const struct event *event)
 {
 	struct keyed_event keyed;
@@ -283,6 +295,7 @@ void watch_feed(struct watch *watch, const struct event *event)
 	struct gc_pause pause;
 	bool paused = is_keyed && watches(watch, TRIGGER_GC_PAUSE) &&
 		      gc_pauses_feed(&watch->pauses, &keyed, &pause) == GC_STEP_PAUSE_ENDS;
+	uint64_t call_ns = is_keyed && watches(watch, TRIGGER_CALL) ? slow_calls_feed(&watch->calls, event, &keyed) : 0;
 	if (event->kind == EVENT_PROCESS_END)
 		gc_pauses_forget_process(&watch->pauses, event_process_key(event));
 	watch->cpu_samples[watch->cpu_step % CPU_STEPS] += event->kind == EVENT_CPU_SAMPLE;
@@ -295,6 +308,8 @@ void watch_feed(struct watch *watch, const struct event *event)
 			check_exception(watch, trigger, trigger->name, event);
 		} else if (trigger->kind == TRIGGER_ACTIVITY) {
 			slow_activities_feed(watch->states[i].activities, event, is_keyed ? &keyed : NULL);
+		} else if (trigger->kind == TRIGGER_CALL && call_ns) {
+			check_call(watch, trigger, event, call_ns);
 		} else if (trigger->kind == TRIGGER_EVENT) {
 			check_event(watch, trigger, &watch->states[i], event);
 		} else if (trigger->kind == TRIGGER_EXIT) {

@@ -4,7 +4,9 @@
 #include <tracefs.h>
 
 #include "dotnet/user_events.h"
+#include "linux/bpf_calls.h"
 #include "linux/bpf_native.h"
+#include "linux/breakpoints.h"
 #include "linux/clock.h"
 #include "linux/perf_rings.h"
 #include "symbolize/symtab.h"
@@ -104,6 +106,19 @@ static int try_buffers(const struct cpu_list *cpus, struct error *err)
 	return -ENOBUFS;
 }
 
+static int try_calls(const struct cpu_list *cpus, struct error *err)
+{
+	CLEANUP(closep) int wake_fd = epoll_create1(EPOLL_CLOEXEC);
+	struct bpf_programs *programs = NULL;
+	struct bpf_calls *calls = NULL;
+	int rc = breakpoints_check(err);
+	if (rc == 0 && (rc = bpf_programs_create(&(struct bpf_settings){ .wake_fd = wake_fd }, &programs, err)) == 0)
+		rc = bpf_calls_create(programs, cpus, 0, wake_fd, &calls, err);
+	bpf_calls_destroy(calls);
+	bpf_programs_destroy(programs);
+	return rc;
+}
+
 void probe_machine(struct capability_check checks[CAPABILITY_COUNT])
 {
 	static const struct {
@@ -121,6 +136,7 @@ void probe_machine(struct capability_check checks[CAPABILITY_COUNT])
 		[CAN_PROBE_RETURNS_CHEAPLY] = { "uprobeSessions", "Native leaks at less cost, through uprobe sessions",
 						try_uprobe_sessions },
 		[CAN_LOCK_BUFFERS] = { "buffers", "Buffers of full size", try_buffers },
+		[CAN_TIME_CALLS] = { "calls", "Each call of a method, with --calls", try_calls },
 	};
 	CLEANUP(cpu_list_free) struct cpu_list cpus = { 0 };
 	for (int i = 0; i < CAPABILITY_COUNT; i++) {

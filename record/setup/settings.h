@@ -6,6 +6,8 @@
 #include "record/command/command.h"
 #include "record/flight/flight.h"
 
+struct call_patterns;
+
 enum sampler {
 	SAMPLER_AUTO,
 	SAMPLER_BPF,
@@ -31,6 +33,8 @@ struct record_settings {
 	bool samples_waits;   // When they come in floods.
 	struct cpu_list cpus; // The CPUs to sample; empty for all.
 	struct provider_list providers, sides[SIDE_COUNT];
+	struct call_patterns *calls; // NULL without --calls.
+	uint64_t calls_per_second;   // The budget of each function.
 	bool keep_secrets;
 	bool command_lines;
 	struct app_code app_patterns;

@@ -29,6 +29,8 @@ struct switched_on *switches_list(const struct record_settings *settings, unsign
 		if (kernel_sources & kernel_names[i].source)
 			*ARRAY_PUSH(items, count, capacity) =
 				(struct switched_on){ SWITCH_KERNEL, .name = kernel_names[i].name };
+	if (settings->calls)
+		*ARRAY_PUSH(items, count, capacity) = (struct switched_on){ SWITCH_KERNEL, .name = KERNEL_NAME_CALLS };
 	if (settings->perf_events)
 		*ARRAY_PUSH(items, count, capacity) =
 			(struct switched_on){ SWITCH_PERF_EVENTS, .name = settings->perf_events };

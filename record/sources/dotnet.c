@@ -73,6 +73,13 @@ static void handle_method(void *context, pid_t pid, const struct dotnet_method *
 	symbol->method_id = method->id;
 	symbol->token = method->token;
 	symbol->flags = method->flags;
+	const struct method_listener *listener = source->context->method_listener;
+	if (listener->see)
+		listener->see(listener->context, process, symbol);
+	if (!dotnet_method_is_jitted(method)) { // Its image names it.
+		symbol_unref(symbol);
+		return;
+	}
 	if (method->change == METHOD_LOADED)
 		il_maps_see_loaded(&process->names.il_maps, symbol);
 	else
@@ -214,7 +221,7 @@ int dotnet_source_create(const struct source_context *context, struct event_sour
 	if (!context->dotnet)
 		return 0;
 	struct dotnet_source *source = xmalloc(sizeof(*source));
-	*source = (struct dotnet_source){ .source = { start, is_ready, drain, stop, has_stopped, destroy },
+	*source = (struct dotnet_source){ .source = { start, is_ready, drain, stop, has_stopped, .destroy = destroy },
 					  .context = context,
 					  .model = pipeline_model(context->pipeline),
 					  .attached_type = event_types_add(context->types, &own_attached),

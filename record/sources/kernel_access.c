@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/open_files.h"
 #include "bpf/records.h"
+#include "linux/bpf_calls.h"
 #include "linux/bpf_io.h"
 #include "linux/bpf_native.h"
 #include "linux/clock.h"
@@ -84,6 +85,7 @@ static size_t share_memory(struct kernel_access *access, const struct record_set
 			[RING_USER_EVENTS] = { access->wants_user_events ? cpus : 0, each },
 			[RING_IO] = { with_bpf && sources & KERNEL_FILE_IO ? cpus : 0, asked ? each : each / 2 },
 			[RING_NATIVE_BLOCKS] = { with_bpf && sources & KERNEL_NATIVE_BLOCKS ? cpus : 0, each },
+			[RING_CALLS] = { with_bpf && settings->calls ? cpus : 0, events },
 			// Without BPF, each wait takes a whole window of the stack.
 			[RING_WAITS] = { sources & KERNEL_WAITS ? cpus : 0, with_bpf ? each : 2 * each },
 			[RING_SAMPLES] = { sources & KERNEL_CPU_SAMPLES ? access->sampled_scope.cpus->count : 0, each },
@@ -96,6 +98,7 @@ static size_t share_memory(struct kernel_access *access, const struct record_set
 	access->bpf_wait_ring_size = budget.shares[RING_WAITS].size;
 	access->io_ring_size = budget.shares[RING_IO].size;
 	access->native_ring_size = budget.shares[RING_NATIVE_BLOCKS].size;
+	access->call_ring_size = budget.shares[RING_CALLS].size;
 	// perf rings also count against the limit on locked memory.
 	access->perf_wait_rings_size = MIN(budget.shares[RING_WAITS].size, allowance / 8);
 	access->process_ring_size = MIN(budget.shares[RING_PROCESSES].size, allowance / 8);
@@ -143,6 +146,8 @@ static size_t bpf_maps_size(const struct kernel_access *access, const struct rec
 	if (settings->kernel_sources & KERNEL_NATIVE_BLOCKS)
 		size += BPF_NATIVE_MAPS_SIZE +
 			(access->online.count + NATIVE_SPARE_SCRATCHES) * CAPTURE_STACK_LIMIT(access->native_ring_size);
+	if (settings->calls)
+		size += BPF_CALLS_MAPS_SIZE + access->online.count * CAPTURE_STACK_LIMIT(access->call_ring_size);
 	return size;
 }
 

@@ -31,6 +31,7 @@ struct kernel_access {
 	size_t sample_ring_size; // For CPU samples from perf_event: the same, unless locked memory is limited.
 	size_t bpf_wait_ring_size;
 	size_t perf_wait_rings_size; // For all the rings of the perf source of waits together.
+	size_t call_ring_size;
 	size_t io_ring_size, native_ring_size, event_ring_size, user_event_ring_size, process_ring_size;
 };
 

@@ -6,6 +6,12 @@
 #include "record/setup/targets.h"
 #include "record/sources/kernel_access.h"
 
+// Hears of each method whose code a runtime reports, as soon as the recorder does.
+struct method_listener {
+	void *context;
+	void (*see)(void *context, struct process *process, struct symbol *method); // NULL if nobody listens.
+};
+
 // What a source may use. Every pointer is borrowed, and outlives the sources.
 struct source_context {
 	const struct record_settings *settings;
@@ -15,7 +21,8 @@ struct source_context {
 	struct event_types *types;
 	struct summary *summary;
 	struct dotnet *dotnet; // NULL if no runtime is to be contacted.
-	int wake_fd;	       // An epoll descriptor: whatever becomes ready in it starts a round.
+	struct method_listener *method_listener;
+	int wake_fd; // An epoll descriptor: whatever becomes ready in it starts a round.
 };
 
 // A source embeds this as its first member. Any function but drain and destroy may be NULL.
@@ -29,6 +36,8 @@ struct event_source {
 	// It is called in each round after stop. When every source returns true, there is one more round.
 	bool (*has_stopped)(struct event_source *source);
 	void (*destroy)(struct event_source *source);
+	// Before and after the recorder is stopped (Ctrl-Z).
+	void (*suspend)(struct event_source *source, bool is_suspended);
 };
 
 // A factory leaves *ret NULL if the settings or the machine give its source nothing to do. If it fails after setting

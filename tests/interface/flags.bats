@@ -32,6 +32,7 @@ accepts() {
 		accepts --soft-page-faults --hard-page-faults
 		accepts --profile database --keep-secrets
 		accepts --command-lines --app Shop --app 'Acme.*'
+		accepts --calls 'Cart.Add*' --calls 'libz!deflate' --call-budget 100 --trigger 'call>50ms'
 		accepts -p 0 --pid 0 --process-id 0
 		accepts -a --all
 		accepts --cpu 0,4-7
@@ -98,6 +99,9 @@ accepts() {
 		rec-trace -p 2147483647 --max-size 1KB
 		rec-trace -p 2147483647 --max-size 1MB --ring 5s
 		rec-trace -p 2147483647 --trigger sunrise
+		rec-trace -p 2147483647 --trigger 'call>50ms'
+		rec-trace -p 2147483647 --calls '*'
+		rec-trace -p 2147483647 --calls Add --all
 		rec-trace -p 2147483647 --trigger exit --after later
 		rec-trace -p 2147483647 --ring 5s --max-dumps 0
 		rec-trace -p 2147483647 --buffersize 0

@@ -71,6 +71,12 @@ static class Program
             case "heart": Heart.Start(); break;
             case "beats": Heart.AwaitBeats(count: numbers[0]); break;
             case "sources-off": Heart.AwaitSourcesOff(); break;
+            case "fill": Cart.Fill(turns: numbers[0]); break;
+            case "checkout": Cart.Checkout(ms: numbers[0], fails: numbers[1] != 0); break;
+            case "count": Cart.Count(); break;
+            case "ship": Cart.ShipAsync(ms: numbers[0]).Wait(); break;
+            case "tally": Cart.Tally(count: numbers[0]); break;
+            case "bargain": Cart.Bargain(turns: numbers[0]); break;
             case "serve": Service.Start(clients: numbers[0]); break;
             case "replies": Service.AwaitReplies(count: numbers[0]); break;
             case "listen": Counters.Listen(ms: numbers[0]); break;
