@@ -31,7 +31,7 @@ line_of() {
 
 @test "an async method has all the samples that TraceEvent sees in its stub or its state machine" {
 	assert_samples events 'Page\.RenderAsync\(.*<RenderAsync>d__\d+\.MoveNext'
-	verb report events --callers RenderAsync | assert_json '.otherMatches == 0 and (.callee |
+	verb report events --physical --callers RenderAsync | assert_json '.otherMatches == 0 and (.callee |
 		.samples == $all and .samples > $started + 10 and .shortName == "Page.RenderAsync"
 		and (.function | startswith("Web.Page+<RenderAsync>d__")))' \
 		--argjson all "$(samples events 'web!Web\.Page[.+]<?RenderAsync')" \
