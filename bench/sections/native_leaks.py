@@ -1,13 +1,12 @@
 """What --profile native-leaks adds to a malloc with its free, and takes from a saturated service."""
 import json
 import re
-import time
 
 from bench.machine import BUILD, DRIVERS, ROOT, output_of
 from bench.process import Process
 from bench.recorders import RecTrace
 from bench.results import Row, Section, Trial, each
-from bench.sections.triage import LONGEST_LOAD_S, WARM_UP_S, Service
+from bench.sections.triage import LONGEST_LOAD_S, WARM_UP_S, Service, Work
 from bench.workloads import ready
 
 PAIRS = 300_000
@@ -35,19 +34,25 @@ def measure_pairs(trial: Trial) -> None:
                 trial.add("pair", subject, pair_us(app))
 
 
+def work_for(app: Service, cpu_s: float) -> Work:
+    """By its CPU time, so that a crowded machine measures as much."""
+    start = app.work()
+    app.wait_until(lambda: app.cpu_s() >= start.cpu_s + cpu_s)
+    return app.work() - start
+
+
 def measure_service(trial: Trial) -> None:
     with Service() as app:
         for route in ROUTES:
-            app.rate(route, min(trial.seconds, WARM_UP_S))
             with Process(app.wrk(route, LONGEST_LOAD_S)):
+                work_for(app, min(2 * trial.seconds, WARM_UP_S))
                 for _ in range(trial.runs):
-                    usual = app.work_in(trial.seconds / 2)
+                    usual = work_for(app, trial.seconds / 2)
                     with RecTrace("--profile", "native-leaks", "--pid", app.pid) as recorder:
-                        time.sleep(trial.seconds / 4)  # The runtime lists its methods meanwhile.
+                        work_for(app, trial.seconds / 2)  # The runtime lists its methods meanwhile.
                         start_s = recorder.cpu_s()
-                        work = app.work_in(trial.seconds)
+                        work = work_for(app, trial.seconds)
                         trial.add("recorded", route, (work.cpu_s + recorder.cpu_s() - start_s) / work.useful_s)
-                        recorder.stop()
                     trial.add("usual", route, usual.cpu_s / usual.useful_s)
 
 
@@ -61,7 +66,8 @@ SECTIONS = [
         *each("CPU time of malloc and free", "pair", "µs", [ALONE, RECORDED, SESSIONLESS]),
         Row("Recorded ÷ unrecorded", f"pair/{RECORDED}", over=f"pair/{ALONE}"),
         Row("Without sessions ÷ with them", f"pair/{SESSIONLESS}", over=f"pair/{RECORDED}"),
-        *(Row(f"A service's CPU time for its work, with the recorder's: {route}", f"recorded/{route}", over=f"usual/{route}")
+        *(Row(f"A service's CPU time for its work, with the recorder's: {route}", f"recorded/{route}",
+              over=f"usual/{route}")
           for route in ROUTES),
     ], runs=5, seconds=4),
 ]
