@@ -8,7 +8,10 @@ guest_results() {
 	needs qemu-system-x86_64 busybox cpio
 	needs_dotnet 10
 	needs_workloads native payloads
-	"$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/clients" >/dev/null # The guest cannot write to the cache.
+	# The guest cannot write to the cache.
+	"$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/clients" >/dev/null
+	"$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/routes" >/dev/null
+	"$ROOT/tests/workloads/dotnet-host" 10 web >/dev/null
 	if [ ! -d "$folder" ]; then
 		"$ROOT/tests/guest/run" "$ROOT/tests/guest/run-jobs" "$folder" 3>&-
 	fi
