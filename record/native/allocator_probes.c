@@ -1,5 +1,9 @@
 #include "record/native/allocator_probes.h"
 
+#include <fcntl.h>
+#include <limits.h>
+
+#include "base/file.h"
 #include "base/text.h"
 #include "base/time_units.h"
 #include "image/elf_file.h"
@@ -35,10 +39,37 @@ static const char *other_allocator_in(const char *name)
 	return NULL;
 }
 
-static bool has_loader(int fd)
+// The path of the program's dynamic loader, or "" if it has none. NULL if it is not ELF.
+static const char *read_loader(int fd, struct buffer *path)
 {
 	CLEANUP(elf_file_close) struct elf_file file = { 0 };
-	return elf_file_open(fd, &file, &(struct error){ 0 }) == 0 && elf_file_segment_of_type(&file, PT_INTERP);
+	if (elf_file_open(fd, &file, &(struct error){ 0 }) < 0)
+		return NULL;
+	const Elf64_Phdr *segment = elf_file_segment_of_type(&file, PT_INTERP);
+	if (segment)
+		elf_file_read(&file, segment->p_offset, MIN(segment->p_filesz, PATH_MAX), path);
+	return buffer_string(path);
+}
+
+static int probe_file(struct probe_job *job, int fd, const char *path)
+{
+	struct stat status;
+	if (fstat(fd, &status) < 0)
+		return error_set(&job->err, -errno, "cannot examine %s", path);
+	if (job->uprobes.count && status.st_dev == job->file.device && status.st_ino == job->file.inode)
+		return 0;
+	pid_t pid = job->job.owner;
+	if (proc_live_thread(pid) != pid)
+		return error_say(&job->err, ERROR_MACHINE, -ENOTSUP,
+				 "its main thread has exited, and the kernel ties probes to that");
+	struct uprobes earlier = job->uprobes;
+	job->uprobes = (struct uprobes){ 0 };
+	job->file = (struct file_id){ status.st_dev, status.st_ino };
+	job->is_new_file = true;
+	int rc = bpf_native_attach(&job->uprobes, job->program, pid, fd, &job->err);
+	uprobes_detach(&earlier);
+	return rc == -ENOEXEC ? error_say(&job->err, ERROR_INPUT, rc, "%s has no symbols for malloc and free", path)
+			      : rc;
 }
 
 // The allocator is in the C library, or else in a static program.
@@ -57,29 +88,36 @@ static int probe_allocator(struct probe_job *job, pid_t pid)
 		else if (mapping.executable && !own.path && program && text_starts_with(mapping.path, program))
 			own = mapping;
 	}
+	job->is_static = !library.path;
 	mapping = library.path ? library : own;
 	if (!mapping.path)
 		return -EAGAIN;
-	if (job->uprobes.count && mapping.file.device == job->file.device && mapping.file.inode == job->file.inode)
-		return 0;
 	CLEANUP(closep) int fd = mapping_open_file(&mapping, &pid, 1);
 	if (fd < 0)
 		return error_set(&job->err, fd, "cannot open %s", mapping.path);
-	if (!library.path && has_loader(fd))
-		return -EAGAIN;
-	if (proc_live_thread(pid) != pid)
-		return error_say(&job->err, ERROR_MACHINE, -ENOTSUP,
-				 "its main thread has exited, and the kernel ties probes to that");
-	struct uprobes earlier = job->uprobes;
-	job->uprobes = (struct uprobes){ 0 };
-	job->file = mapping.file;
-	job->is_new_file = true;
-	job->is_static = !library.path;
-	rc = bpf_native_attach(&job->uprobes, job->program, pid, fd, &job->err);
-	uprobes_detach(&earlier);
-	return rc == -ENOEXEC
-		       ? error_say(&job->err, ERROR_INPUT, rc, "%s has no symbols for malloc and free", mapping.path)
-		       : rc;
+	CLEANUP(buffer_free) struct buffer loader = { 0 };
+	return job->is_static && *(read_loader(fd, &loader) ?: "") ? -EAGAIN : probe_file(job, fd, mapping.path);
+}
+
+static int open_regular(const char *path)
+{
+	CLEANUP(closep) int path_fd = open(path, O_PATH | O_CLOEXEC);
+	return path_fd < 0 ? -errno : file_reopen_regular(path_fd);
+}
+
+// Probes hold for a file that is mapped later. musl's loader is its C library; any other program is taken to have the
+// recorder's own, which the launcher has now.
+static int probe_ahead(struct probe_job *job, const char *program)
+{
+	CLEANUP(closep) int fd = open_regular(program);
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	const char *loader = fd < 0 ? NULL : read_loader(fd, &text);
+	if (loader && !*loader) {
+		CLEANUP(freep) char *path = file_find_path(fd);
+		return probe_file(job, fd, path ?: program);
+	}
+	CLEANUP(closep) int loader_fd = loader && is_c_library(basename(loader)) ? open_regular(loader) : -1;
+	return loader_fd >= 0 ? probe_file(job, loader_fd, loader) : probe_allocator(job, job->job.owner);
 }
 
 static void run_probing(struct job *base)
@@ -109,7 +147,7 @@ static void finish_probing(struct job *base)
 	probed->uprobes = job->uprobes;
 	probed->file = job->file;
 	probed->is_settled = job->result != -EAGAIN;
-	if (!probed->is_settled || process->end_ns || process->is_launcher)
+	if (!probed->is_settled || process->end_ns || (process->is_launcher && job->result != -ENOEXEC))
 		return;
 	if (job->result < 0)
 		add_gap(process,
@@ -122,7 +160,7 @@ static void finish_probing(struct job *base)
 		add_gap(process, (struct gap){ GAP_ALLOCATOR_PROBED_LATE, .until_ns = base->finished_ns });
 }
 
-static struct job *probe_job_create(struct probed_process *probed)
+static struct probe_job *probe_job_create(struct probed_process *probed)
 {
 	struct probe_job *job = probed->job = xmalloc(sizeof(*job));
 	*job = (struct probe_job){
@@ -135,7 +173,7 @@ static struct job *probe_job_create(struct probed_process *probed)
 	probed->uprobes = (struct uprobes){ 0 };
 	probed->tried_ns = probed->probes->model->now_ns;
 	probed->tried_span_count = probed->process->mappings.space.count;
-	return &job->job;
+	return job;
 }
 
 static struct probed_process *add(struct allocator_probes *probes, struct process *process)
@@ -145,12 +183,12 @@ static struct probed_process *add(struct allocator_probes *probes, struct proces
 	return probed;
 }
 
-void allocator_probes_add_launcher(struct allocator_probes *probes, struct process *process)
+void allocator_probes_add_launcher(struct allocator_probes *probes, struct process *process, const char *program)
 {
 	process->is_launcher = true;
-	struct job *job = probe_job_create(add(probes, process));
-	run_probing(job);
-	finish_probing(job);
+	struct probe_job *job = probe_job_create(add(probes, process));
+	job->result = probe_ahead(job, program);
+	finish_probing(&job->job);
 }
 
 static void forget_run(struct probed_process *probed)
@@ -219,7 +257,7 @@ void allocator_probes_update(struct allocator_probes *probes)
 		probed = probed ?: add(probes, process);
 		if (!probed->job && !probed->is_settled &&
 		    (!probed->tried_ns || probed->tried_span_count != process->mappings.space.count))
-			jobs_submit(model->jobs, probe_job_create(probed));
+			jobs_submit(model->jobs, &probe_job_create(probed)->job);
 	}
 }
 

@@ -28,9 +28,8 @@ struct allocator_probes {
 	bool needs_sweep;
 };
 
-// For COMMAND before its exec, while it has the recorder's own C library. A program with the same one is then probed
-// from its first instruction.
-void allocator_probes_add_launcher(struct allocator_probes *probes, struct process *process);
+// For COMMAND before its exec, so that the program is probed from its first instruction.
+void allocator_probes_add_launcher(struct allocator_probes *probes, struct process *process, const char *program);
 // In each round.
 void allocator_probes_update(struct allocator_probes *probes);
 // Whether no process is waiting for its probes.

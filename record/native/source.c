@@ -4,6 +4,7 @@
 
 #include "events/native_blocks.h"
 #include "linux/bpf_captures.h"
+#include "record/command/launch.h"
 #include "record/native/allocator_probes.h"
 
 struct sampled_mapping {
@@ -125,9 +126,12 @@ static int start(struct event_source *base, struct error *err)
 	const struct source_context *context = source->context;
 	struct model *model = source->probes.model;
 	bpf_native_enable(source->probes.native, true);
-	if (context->settings->targets.command.argv)
+	struct command_launch launch = { .settings = &context->settings->targets.command };
+	if (launch.settings->argv && launch_find_program(&launch, &(struct error){ 0 }) == 0)
 		allocator_probes_add_launcher(&source->probes,
-					      model_process(model, context->targets->pids[0], model->now_ns));
+					      model_process(model, context->targets->pids[0], model->now_ns),
+					      launch.program);
+	free(launch.program);
 	return 0;
 }
 

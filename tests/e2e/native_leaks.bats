@@ -25,10 +25,10 @@ setup() {
 	EVENT=RecTrace/NativeAlloc assert_share 100 glibc leak_by_calloc 'main;.*leak_by_calloc;libc[^;]*calloc\t'
 }
 
-@test "with musl likewise" {
+@test "with musl likewise, in a command that ends at once" {
 	needs musl-gcc
 	needs_workloads musl
-	isolated record_leaker musl "$LEAKER-musl"
+	isolated record musl --profile native-leaks -- "$LEAKER-musl" "nothing 64" "every-way 1"
 	assert_every_way_is_found musl
 }
 
