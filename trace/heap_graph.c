@@ -283,17 +283,34 @@ static int compare_roots(const void *left, const void *right)
 	return (int)a->kind - (int)b->kind ?: (a->object > b->object) - (a->object < b->object) ?: strcmp(a->title, b->title);
 }
 
+static int compare_fields(const void *left, const void *right)
+{
+	const struct heap_root *a = left, *b = right;
+	return (a->field_address > b->field_address) - (a->field_address < b->field_address);
+}
+
 static void resolve_roots(struct heap_graph *graph)
 {
-	static const char *const titles[] = { [ROOT_STACK] = "a thread's stack",
+	static const char *const titles[] = { [ROOT_STATICS_ARRAY] = "an unnamed static",
+					      [ROOT_STACK] = "a thread's stack",
 					      [ROOT_HANDLE] = "a GC handle",
 					      [ROOT_FINALIZER] = "the finalizer queue",
 					      [ROOT_OTHER] = "the runtime" };
 	struct heap_reading *reading = graph->reading;
 	size_t count = 0;
+	if (!graph->root_count)
+		return;
+	qsort(graph->roots, graph->root_count, sizeof(*graph->roots), compare_fields);
+	for (struct heap_root *root = graph->roots; root < graph->roots + graph->root_count; root++) {
+		root->object = object_at(reading, root->address);
+		size_t next = COUNT_UP_TO(graph->roots, graph->root_count, field_address, root->address);
+		if (root->kind != ROOT_STATIC && root->object != NO_OBJECT && next < graph->root_count &&
+		    graph->roots[next].field_address - root->address < graph->objects[root->object].size)
+			root->kind = ROOT_STATICS_ARRAY;
+	}
 	for (size_t i = 0; i < graph->root_count; i++) {
 		struct heap_root root = graph->roots[i];
-		if ((root.object = object_at(reading, root.address)) == NO_OBJECT)
+		if (root.object == NO_OBJECT)
 			continue;
 		root.title = titles[root.kind];
 		if (root.kind == ROOT_STATIC) {
@@ -311,8 +328,7 @@ static void resolve_roots(struct heap_graph *graph)
 		graph->roots[count++] = root;
 	}
 	graph->root_count = count;
-	if (count)
-		qsort(graph->roots, count, sizeof(*graph->roots), compare_roots);
+	qsort(graph->roots, count, sizeof(*graph->roots), compare_roots);
 }
 
 static int compare_extras(const void *left, const void *right)

@@ -18,8 +18,9 @@ struct heap_object {
 // In the order in which they explain an object best.
 enum heap_root_kind {
 	ROOT_STATIC,
-	ROOT_STACK,
+	ROOT_STATICS_ARRAY, // It also holds the statics of generic classes, which the runtime does not list.
 	ROOT_HANDLE,
+	ROOT_STACK,
 	ROOT_FINALIZER,
 	ROOT_OTHER,
 };

@@ -110,6 +110,11 @@ static void check_allocation(struct diagnosis *diagnosis, const struct gc_stats 
 
 static void check(struct diagnosis *diagnosis, const struct question *const *inputs)
 {
+	if (trace_has_events(diagnosis_scan(diagnosis)->trace, NEED_HEAP_SNAPSHOT)) {
+		diagnosis_not_checked(diagnosis, VALUE_TEXT("The trace is a snapshot of the heap, which forces a "
+							    "collection. rec-trace heap reads it."));
+		return;
+	}
 	const struct gc_stats *stats = inputs[0]->state;
 	CLEANUP(place_sums_free) struct place_sums allocators = place_sums_create(&stats->small_allocations, false);
 	CLEANUP(place_sums_free)

@@ -27,6 +27,7 @@ setup() {
 		rec-trace heap heap-after.nettrace --by retained --type Order --top 2 -p collector --json
 		rec-trace heap heap-after.nettrace --by age
 		rec-trace heap heap-after.nettrace -n 5
+		rec-trace diagnose heap-after.nettrace --json | jq -c '.findings, (.notChecked[] | select(.kind == "gc"))'
 		rec-trace heap samples.nettrace
 		rec-trace heap
 		rec-trace heap --pid 2147483647 --output new.nettrace --buffersize 64
