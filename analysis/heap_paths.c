@@ -125,7 +125,7 @@ static void put_steps(const struct heap_graph *graph, const struct heap_path *pa
 {
 	if (path->parent)
 		put_steps(graph, path->parent, false, list, chain);
-	if (!path->root && !is_last && is_inner_array(graph, path))
+	if (path->parent && !is_last && is_inner_array(graph, path))
 		return;
 	const char *text = path->root ?: graph->types[path->type].brief;
 	result_put(list, NULL, VALUE_TEXT(text));

@@ -1,5 +1,7 @@
 #include "analysis/live_report.h"
 
+#include <math.h>
+
 #include "analysis/place_sums.h"
 
 struct live_site {
@@ -51,7 +53,7 @@ static void put_site(const struct live_objects *objects, const struct live_site 
 	result_put_place(row, site->first->place);
 	result_put(row, "type", VALUE_TEXT(site->first->type));
 	result_put(row, "bytes", VALUE_BYTES(site->bytes));
-	result_put(row, "objects", VALUE_COUNT(site->object_count + 0.5));
+	result_put(row, "objects", VALUE_COUNT(MIN(round(site->object_count), (double)INT64_MAX)));
 	result_put(row, "samples", VALUE_COUNT(site->samples));
 	result_put(row, "confirmedBytes", VALUE_BYTES(site->confirmed_bytes));
 	result_put(row, "medianAge", VALUE_COUNT(median));

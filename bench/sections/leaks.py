@@ -22,12 +22,14 @@ def measure_service(trial: Trial) -> None:
     with triage.Service() as app:
         app.rate("plain", min(trial.seconds, triage.WARM_UP_S))
         with Process(app.wrk("plain", triage.LONGEST_LOAD_S)):
+            before = app.work_in(trial.seconds / 2)
             for _ in range(trial.runs):
-                before = app.work_in(trial.seconds / 2)
                 with RecTrace("--profile", "leaks", "--pid", app.pid, program=[*app.pinned, REC_TRACE]) as recorder:
                     work, recorder_s = app.work_in(trial.seconds), recorder.cpu_s() - recorder.start_cpu_s
                     recorder.stop()
-                usual = before.cpu_s / before.useful_s
+                after = app.work_in(trial.seconds / 2)
+                usual = (before.cpu_s + after.cpu_s) / (before.useful_s + after.useful_s)
+                before = after
                 trial.add("lost", "service", 100 * (1 - usual * work.useful_s / (work.cpu_s + recorder_s)))
 
 
@@ -45,10 +47,12 @@ def measure_allocation(trial: Trial, app: Process) -> None:
 
 def measure_heap(trial: Trial, app: Process) -> None:
     for kind, command in COLLECTIONS.items():
-        trial.add("plain", kind, cpu_s_of(app, command))
+        plain_s = cpu_s_of(app, command)
         with RecTrace("--profile", "leaks", "--pid", app.pid) as recorder:
-            trial.add("recorded", kind, cpu_s_of(app, command))
+            recorded_s = cpu_s_of(app, command)
             recorder.stop()
+        trial.add("ratio", kind, recorded_s / plain_s)
+        trial.add("added", kind, 1000 * (recorded_s - plain_s) / 3 / (OBJECTS_PER_SECOND * trial.seconds / 1e6))
     file, before_s = new_file(".nettrace"), app.cpu_s()
     with Process([REC_TRACE, "heap", "--pid", app.pid, "--output", file, "--json"], talks=True) as snapshot:
         assert snapshot.child.stdout
@@ -77,8 +81,9 @@ SECTIONS = [
             [Row("Throughput that a saturated service loses", "lost/service", "%"),
              Row("The app's added CPU time for a GB allocated", "cpu/allocating", "ms"),
              Row("The trace for a GB allocated, of which 3 % stays", "size/allocating", "KB"),
-             *(Row(f"CPU time of a full {kind} collection, recorded over not", f"recorded/{kind}", over=f"plain/{kind}")
+             *(Row(f"CPU time of a full {kind} collection, recorded over not", f"ratio/{kind}", "×")
                for kind in COLLECTIONS),
+             Row("What that adds to a background one, for a million objects", "added/background", "ms"),
              Row("The app's CPU time for a snapshot, for a million objects", "cpu/snapshot", "ms"),
              Row("The snapshot's file, for a million objects", "size/snapshot", "MB"),
              Row("Memory of `heap`", "memory/snapshot", "MB", at_most=1024)],
