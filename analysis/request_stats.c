@@ -87,8 +87,7 @@ static void sum_routes(struct request_stats *stats)
 {
 	CLEANUP(freep)
 	uint32_t *numbers = xcalloc(trace_requests(stats->time.trace)->route_count + 1, sizeof(uint32_t));
-	CLEANUP(freep) struct keyed_duration *durations = xcalloc(stats->request_count + 1, sizeof(*durations));
-	size_t duration_count = 0, capacity = 0;
+	size_t capacity = 0;
 	for (size_t i = 0; i < stats->request_count; i++) {
 		const struct trace_request *request = stats->requests[i];
 		uint32_t *number = &numbers[request->route->index];
@@ -106,15 +105,6 @@ static void sum_routes(struct request_stats *stats)
 			stats->unknown_end_count++;
 		else
 			time_account_add(&route->account, &stats->time, request, NULL);
-		if (request->ending == REQUEST_ENDED || request->is_cut)
-			durations[duration_count++] = (struct keyed_duration){ request->end_ns - request->start_ns,
-									       *number - 1, request->is_cut };
-	}
-	qsort(durations, duration_count, sizeof(*durations), compare_durations);
-	for (size_t i = 0; i < duration_count;) {
-		struct route_stats *route = &stats->routes[durations[i].key];
-		route->latency = spread_of(&durations[i], duration_count - i);
-		i += route->latency.count;
 	}
 	for (size_t i = 0; i < stats->route_count; i++) {
 		time_account_settle(&stats->routes[i].account);
@@ -208,6 +198,27 @@ static void sum_targets(struct request_stats *stats, const bool *is_selected)
 		stats->targets[stats->target_count++] = stats->targets[i];
 	}
 	qsort(stats->targets, stats->target_count, sizeof(*stats->targets), compare_targets);
+}
+
+void request_stats_find_latencies(struct request_stats *stats)
+{
+	CLEANUP(freep) uint32_t *places = xcalloc(trace_requests(stats->time.trace)->route_count + 1, sizeof(uint32_t));
+	for (size_t i = 0; i < stats->route_count; i++)
+		places[stats->routes[i].route->index] = i;
+	CLEANUP(freep) struct keyed_duration *durations = xcalloc(stats->request_count + 1, sizeof(*durations));
+	size_t count = 0;
+	for (size_t i = 0; i < stats->request_count; i++) {
+		const struct trace_request *request = stats->requests[i];
+		if (request->ending == REQUEST_ENDED || request->is_cut)
+			durations[count++] = (struct keyed_duration){ request->end_ns - request->start_ns,
+								      places[request->route->index], request->is_cut };
+	}
+	qsort(durations, count, sizeof(*durations), compare_durations);
+	for (size_t i = 0; i < count;) {
+		struct route_stats *route = &stats->routes[durations[i].key];
+		route->latency = spread_of(&durations[i], count - i);
+		i += route->latency.count;
+	}
 }
 
 void request_stats_finish(struct request_stats *stats)

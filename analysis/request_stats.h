@@ -70,4 +70,6 @@ extern const struct analysis request_stats_analysis;
 // The same steps, for a state that holds the struct.
 void request_stats_listen(struct request_stats *stats, struct trace_scan *scan, bool keeps_sites);
 void request_stats_finish(struct request_stats *stats);
+// After that, for who needs the routes' `latency`.
+void request_stats_find_latencies(struct request_stats *stats);
 void request_stats_free(struct request_stats *stats);

@@ -515,6 +515,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	struct requests_report *report = state;
 	report->scan = scan;
 	request_stats_finish(&report->stats);
+	request_stats_find_latencies(&report->stats);
 	trace_join_functions(scan->trace);
 	learn_what_is_recorded(report);
 	struct time_account all = { 0 };
