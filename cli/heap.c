@@ -138,7 +138,7 @@ static int take_snapshot(struct heap_options *options, char **ret_path, struct e
 	terminal_line(
 		stderr,
 		"Warning: this pauses process %d for a full collection and a walk of its heap, which takes about a "
-		"second for every 6 million objects. Meanwhile it needs about 50 bytes more for each, up to %s.",
+		"second for every 6 million objects. Meanwhile it needs about 60 bytes more for each, up to %s.",
 		pid, format_bytes((uint64_t)target.buffer.mb << 20).text);
 	if (target.version < 10)
 		terminal_line(stderr, "Before .NET 10, a second full collection follows.");
