@@ -20,7 +20,9 @@
 #define BURST_SAMPLES 4096
 #define SAMPLES_PER_DOUBLING 1024
 #define BLOCKS_PER_DOUBLING 4096
+// A queue that fills makes the samples fewer at once, but coarse only when it is nearly full.
 #define CALM_FILL 4
+#define CRITICAL_FILL 12
 #define STRATUM_BITS 32
 #define MAX_PERIOD (1ULL << (63 - STRATUM_BITS))
 
@@ -38,6 +40,7 @@ struct {
 } sites SEC(".maps");
 
 const volatile __u64 seed;
+__u64 coarse_count;    // The calls that found a queue nearly full.
 __u64 samples_paid_ns; // The time by which the samples so far would have come at the steady rate.
 
 static __always_inline __u64 mix(__u64 value)
@@ -91,8 +94,9 @@ static __always_inline __u64 period_of(const struct malloc_site *site, __u64 now
 {
 	__u64 for_rate = excess(excess(samples_paid_ns, now_ns) / SAMPLE_COST_NS, BURST_SAMPLES) / SAMPLES_PER_DOUBLING;
 	__u64 for_table = held_count / BLOCKS_PER_DOUBLING;
-	__u64 site_doublings =
-		larger(smaller(larger(for_rate, for_table), MAX_SITE_DOUBLINGS), excess(fill, CALM_FILL));
+	__u64 for_queue = 2 * excess(fill, CALM_FILL);
+	__u64 site_doublings = smaller(larger(larger(for_rate, for_table), for_queue), MAX_SITE_DOUBLINGS) +
+			       2 * excess(fill, CRITICAL_FILL);
 	// Slowly at first, and to 64 MB for a full table: that takes a leak larger than a machine's memory.
 	__u64 table_doublings = 16 * held_count * held_count / NATIVE_TABLE_SIZE / NATIVE_TABLE_SIZE;
 	__u64 least = (__u64)MIN_PERIOD << smaller(larger(excess(for_rate, MAX_SITE_DOUBLINGS), table_doublings), 20);
@@ -110,6 +114,8 @@ __noinline long sample_by_bytes(__u32 site_index, __u64 size, __u64 held_count, 
 	site->epoch = now_ns >> EPOCH_SHIFT;
 	__u64 period = period_of(site, now_ns, held_count, fill), weight = size;
 	if (size < period) {
+		if (fill > CRITICAL_FILL)
+			coarse_count++;
 		__u64 step = (size << STRATUM_BITS) / period, from = __sync_fetch_and_add(&site->position, step);
 		__u64 stratum = from >> STRATUM_BITS;
 		weight = period * (passes_point(stratum, from, step) + passes_point(stratum + 1, from, step));

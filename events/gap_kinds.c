@@ -550,6 +550,11 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"Native memory is recorded for {count} processes at a time, and there were more. Name one with --pid.",
 		.is_uncounted = true,
 	},
+	[GAP_NATIVE_SAMPLES_COARSE] = {
+		"native-samples-coarse", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"The recorder fell behind{when}, and took very few samples of native blocks, so the sizes from that time can "
+		"be far off. Give it more CPU time, or a larger --buffersize.",
+	},
 	[GAP_NATIVE_TABLE_FULL] = {
 		"native-table-full", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
 		"The table of {count} sampled native blocks was full{when}. Further samples count as lost, so more may have "

@@ -128,6 +128,7 @@ enum gap_kind {
 	GAP_STATIC_ALLOCATOR,
 	GAP_TOO_MANY_ALLOCATORS,
 	GAP_NATIVE_TABLE_FULL,
+	GAP_NATIVE_SAMPLES_COARSE,
 
 	// --calls. The subject is a function, a list of them, or a pattern.
 	GAP_CALLS_UNMATCHED,

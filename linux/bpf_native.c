@@ -17,7 +17,7 @@ struct bpf_native {
 	struct bpf_captures captures;
 	struct bpf_ring changes;
 	bool as_sessions;
-	uint64_t overflow_count;
+	uint64_t overflow_count, coarse_count;
 	struct native_block_key keys[BATCH_SIZE];
 	struct native_block blocks[BATCH_SIZE];
 };
@@ -114,7 +114,9 @@ struct native_losses bpf_native_drain(struct bpf_native *native, uint64_t until_
 		 before = native->overflow_count;
 	bpf_ring_drain(&native->changes, until_ns, handler, context);
 	native->overflow_count = __atomic_load_n(&native->skeleton->bss->overflow_count, __ATOMIC_RELAXED);
-	return (struct native_losses){ lost, native->overflow_count - before };
+	uint64_t coarse_before = native->coarse_count;
+	native->coarse_count = __atomic_load_n(&native->skeleton->bss->coarse_count, __ATOMIC_RELAXED);
+	return (struct native_losses){ lost, native->overflow_count - before, native->coarse_count != coarse_before };
 }
 
 bool bpf_native_count_mappings(struct bpf_native *native, int64_t change)

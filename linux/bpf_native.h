@@ -42,6 +42,7 @@ MUST_CHECK int bpf_native_attach(struct uprobes *uprobes, struct native_program 
 // How many events were lost since the last drain.
 struct native_losses {
 	uint64_t in_rings, in_table;
+	bool was_coarse; // Samples were made very few, so as not to lose them.
 };
 
 // Hands over each native_block_record up to that time, and then each native_change_record.

@@ -123,11 +123,12 @@ static _Noreturn void try_return_call(bool is_known_to_exist)
 	sigaction(SIGILL, &(struct sigaction){ .sa_handler = ignore_signal }, NULL);
 	if (!is_known_to_exist && syscall(URETPROBE_SYSTEM_CALL) < 0 && errno == ENOSYS)
 		_exit(RETURNS_BY_TRAP);
-	bool is_filtered =
-		prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-		prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ ARRAY_SIZE(refusal), refusal }) == 0;
-	_exit(is_filtered && (syscall(URETPROBE_SYSTEM_CALL) >= 0 || errno != ENOSYS) ? RETURNS_BY_EXEMPT_CALL
-										      : RETURNS_BY_FILTERED_CALL);
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ ARRAY_SIZE(refusal), refusal }) < 0)
+		_exit(errno == EINVAL ? RETURNS_BY_EXEMPT_CALL
+				      : RETURNS_BY_FILTERED_CALL); // EINVAL: it has no filters.
+	_exit(syscall(URETPROBE_SYSTEM_CALL) >= 0 || errno != ENOSYS ? RETURNS_BY_EXEMPT_CALL
+								     : RETURNS_BY_FILTERED_CALL);
 }
 
 static void find_return_path(void)

@@ -19,6 +19,7 @@ struct native_source {
 	const struct event_type *alloc_type, *free_type;
 	struct buffer payload;
 	uint64_t overflow_count; // Since the last round.
+	uint64_t drained_ns;
 	bool has_stopped;
 };
 
@@ -114,7 +115,11 @@ static void drain(struct event_source *base, uint64_t until_ns)
 	pipeline_add_lost(context->pipeline, SOURCE_KERNEL_EVENTS, LOST_IN_KERNEL, lost.in_rings + lost.in_table);
 	if (lost.in_table)
 		gaps_add(&context->summary->gaps, &(struct gap){ GAP_NATIVE_TABLE_FULL, .count = NATIVE_TABLE_SIZE,
-								 .from_ns = until_ns, .until_ns = until_ns });
+								 .from_ns = source->drained_ns, .until_ns = until_ns });
+	if (lost.was_coarse)
+		gaps_add(&context->summary->gaps, &(struct gap){ GAP_NATIVE_SAMPLES_COARSE,
+								 .from_ns = source->drained_ns, .until_ns = until_ns });
+	source->drained_ns = until_ns;
 	if (!source->has_stopped)
 		allocator_probes_update(&source->probes);
 }

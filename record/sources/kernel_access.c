@@ -84,7 +84,7 @@ static size_t share_memory(struct kernel_access *access, const struct record_set
 			[RING_KERNEL_EVENTS] = { settings_want_kernel_events(settings) ? cpus : 0, events },
 			[RING_USER_EVENTS] = { access->wants_user_events ? cpus : 0, each },
 			[RING_IO] = { with_bpf && sources & KERNEL_FILE_IO ? cpus : 0, asked ? each : each / 2 },
-			[RING_NATIVE_BLOCKS] = { with_bpf && sources & KERNEL_NATIVE_BLOCKS ? cpus : 0, each },
+			[RING_NATIVE_BLOCKS] = { with_bpf && sources & KERNEL_NATIVE_BLOCKS ? cpus : 0, MAX(each, events / 2) },
 			[RING_CALLS] = { with_bpf && settings->calls ? cpus : 0, events },
 			// Without BPF, each wait takes a whole window of the stack.
 			[RING_WAITS] = { sources & KERNEL_WAITS ? cpus : 0, with_bpf ? each : 2 * each },
