@@ -17,6 +17,9 @@
 	ANALYSIS(calls) \
 	ANALYSIS(diff) \
 	ANALYSIS(timeline) \
+	ANALYSIS(metrics) \
+	ANALYSIS(processes) \
+	ANALYSIS(startup) \
 	// In the order of rec-trace --help.
 // clang-format on
 

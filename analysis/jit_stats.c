@@ -138,6 +138,8 @@ static int note_event(void *context, const struct trace_event *event)
 	add_to_group(&stats->modules, method.module_id, &compilation);
 	if (stats->compilation_limit)
 		longest_add(&stats->compilations, &compilation);
+	if (stats->visit)
+		stats->visit(stats->context, &compilation, &method, open.stack);
 	if (compilation.is_background)
 		return 0;
 	stack_sums_add(&stats->callers, &(struct trace_sample){ .weight = compilation.key.duration_ns,

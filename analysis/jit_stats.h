@@ -5,6 +5,7 @@
 #pragma once
 #include "analysis/analysis.h"
 #include "analysis/longest.h"
+#include "events/method_events.h"
 #include "trace/stack_sums.h"
 
 struct jit_sum {
@@ -40,9 +41,13 @@ struct jit_repeats {
 	uint64_t count, time_ns, first_ns, last_ns;
 };
 
-// Start with a zeroed struct, and set the first member.
+// Start with a zeroed struct, and set the first members.
 struct jit_stats {
 	size_t compilation_limit;
+	// May be NULL. It gets each compilation, with its method and the lines that waited for it.
+	void (*visit)(void *context, const struct compilation *compilation, const struct dotnet_method *method,
+		      const struct trace_stack *stack);
+	void *context;
 
 	struct jit_sum *processes;   // By index.
 	struct map tiers, modules;   // Of struct jit_group, for each process.

@@ -135,6 +135,20 @@ double series_peak(const struct series *series)
 	return peak;
 }
 
+struct result_value known_real(double value)
+{
+	return isnan(value) ? VALUE_NULL : VALUE_REAL_NUMBER(value);
+}
+
+void series_put_figures(const struct series *series, struct result_value *record, const char *unit)
+{
+	result_put(record, "unit", VALUE_TEXT(unit));
+	result_put(record, "fromMs", VALUE_TIME(series->from_ns));
+	result_put(record, "mean", known_real(series_mean(series)));
+	result_put(record, "peak", known_real(series_peak(series)));
+	series_put_points(series, record, "points");
+}
+
 void series_put_points(const struct series *series, struct result_value *record, const char *key)
 {
 	struct result_value *points = result_put(record, key, VALUE_SPARKLINE);

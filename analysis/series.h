@@ -56,6 +56,10 @@ double series_mean(const struct series *series);
 double series_peak(const struct series *series);
 // Adds the points to a record, as a sparkline.
 void series_put_points(const struct series *series, struct result_value *record, const char *key);
+// Adds `unit`, `fromMs`, `mean`, `peak` and `points`.
+void series_put_figures(const struct series *series, struct result_value *record, const char *unit);
+// Null for NAN.
+struct result_value known_real(double value);
 
 struct series_spike {
 	size_t first, end; // Its intervals; the end is exclusive.

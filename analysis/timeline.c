@@ -4,6 +4,7 @@
 #include "analysis/analysis.h"
 #include "analysis/categories.h"
 #include "analysis/command.h"
+#include "analysis/meter_series.h"
 #include "analysis/series.h"
 #include "base/time_units.h"
 #include "events/counter_events.h"
@@ -97,6 +98,7 @@ struct timeline_report {
 	bool has_more_counters;
 	struct map counters_by_key;
 	struct counter_reading reading;
+	struct meter_table meters;
 };
 
 // A runtime works for the recorder most when that attaches and leaves, which would look like spikes of the app's.
@@ -211,6 +213,8 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 		trace_scan_add(scan, (struct trace_listener){ note_collector, report, GC_PAUSE_ROLES,
 							      .takes_all_times = true, .takes_all_threads = true });
 	listen_to_counters(report, scan);
+	report->meters = (struct meter_table){ &report->grid, .series_limit = MAX_COUNTERS };
+	meter_table_listen(&report->meters, scan);
 	return 0;
 }
 
@@ -272,20 +276,6 @@ static void add_requests(struct timeline_report *report, const struct trace_scan
 	add_latencies(report, interval, durations_ns, count);
 }
 
-static struct result_value known_real(double value)
-{
-	return isnan(value) ? VALUE_NULL : VALUE_REAL_NUMBER(value);
-}
-
-static void put_figures(struct result_value *row, const struct series *series, const char *unit)
-{
-	result_put(row, "unit", VALUE_TEXT(unit));
-	result_put(row, "fromMs", VALUE_TIME(series->from_ns));
-	result_put(row, "mean", known_real(series_mean(series)));
-	result_put(row, "peak", known_real(series_peak(series)));
-	series_put_points(series, row, "points");
-}
-
 struct timeline_spike {
 	struct measure_info measure;
 	struct series_spike stretch;
@@ -330,7 +320,7 @@ static void put_measures(const struct timeline_report *report, struct timeline_s
 		}
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
 		result_put(row, "name", VALUE_TEXT(measures[i].name));
-		put_figures(row, &report->series[i], measures[i].unit);
+		series_put_figures(&report->series[i], row, measures[i].unit);
 		look_for_spike(spikes, &report->series[i], measures[i]);
 	}
 	if (!is_recorded(report->scan, NEED_COUNTERS) && !report->counter_count)
@@ -359,7 +349,7 @@ static void put_counters(const struct timeline_report *report, struct timeline_s
 		result_put(row, "name", VALUE_TEXT(counter->name));
 		result_put(row, "provider", VALUE_TEXT(counter->provider));
 		result_put(row, "pid", VALUE_INTEGER(counter->process->pid));
-		put_figures(row, &counter->series, counter->unit);
+		series_put_figures(&counter->series, row, counter->unit);
 		if (fabs(series_peak(&counter->series)) > 0 || fabs(series_mean(&counter->series)) > 0)
 			result_put(shown, NULL, *row);
 		for (size_t j = 0; j < ARRAY_SIZE(alarming_counters); j++)
@@ -465,6 +455,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	spikes->from_ns = skip_attaching(report);
 	put_measures(report, spikes, result);
 	put_counters(report, spikes, result);
+	meter_table_put_lines(&report->meters, result);
 	if (report->shows_table)
 		put_intervals(report, result);
 	put_spikes(spikes, scan, result);
@@ -486,6 +477,7 @@ static void release(void *state)
 	free(report->counter_types);
 	map_free(&report->counters_by_key);
 	counter_reading_free(&report->reading);
+	meter_table_free(&report->meters);
 }
 
 static const struct analysis_parameter parameters[] = {
@@ -498,9 +490,10 @@ static const struct analysis_parameter parameters[] = {
 
 const struct analysis timeline_analysis = {
 	.name = "timeline",
-	.description = "Draws CPU, GC, allocation, exceptions, requests and counters over time, and finds the spike.",
+	.description =
+		"Draws CPU, GC, allocation, exceptions, requests, counters and meters over time, and finds the spike.",
 	.parameters = parameters,
-	.needs = NEED_CPU | NEED_GC | NEED_ALLOCATIONS | NEED_EXCEPTIONS | NEED_REQUESTS | NEED_COUNTERS,
+	.needs = NEED_CPU | NEED_GC | NEED_ALLOCATIONS | NEED_EXCEPTIONS | NEED_REQUESTS | NEED_COUNTERS | NEED_METERS,
 	.state_size = sizeof(struct timeline_report),
 	.begin = begin,
 	.finish = finish,

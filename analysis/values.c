@@ -11,11 +11,26 @@ struct result_value weight_value(uint64_t weight, enum metric_unit unit)
 	return unit == UNIT_BYTES ? VALUE_BYTES(weight) : VALUE_COUNT(weight);
 }
 
+// The last name in "/src/Shop", and in "/src/Shop/bin/Debug/net10.0" the one before "bin".
+static void put_project(struct buffer *text, const char *folder)
+{
+	const char *end = folder + strlen(folder);
+	for (const char *at = folder; (at = strstr(at, "/bin/")); at++)
+		end = at;
+	const char *slash = memrchr(folder, '/', end - folder), *start = slash ? slash + 1 : folder;
+	if (start < end)
+		buffer_printf(text, " in %.*s", (int)MIN(end - start, MAX_TITLE_ARGUMENTS_SIZE), start);
+}
+
 struct result_value process_title_value(struct buffer *text, const struct trace_process *process)
 {
 	const char *arguments = process->arguments;
 	text->size = 0;
 	buffer_text(text, *process->name ? process->name : "[unknown]");
+	if (process->command && !*arguments)
+		buffer_printf(text, " %s", process->command);
+	if (process->folder)
+		put_project(text, process->folder);
 	text_put_valid(text, arguments, MAX_TITLE_ARGUMENTS_SIZE);
 	if (strlen(arguments) > MAX_TITLE_ARGUMENTS_SIZE)
 		buffer_text(text, "...");

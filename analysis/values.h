@@ -4,7 +4,8 @@
 #include "trace/metric.h"
 
 struct result_value weight_value(uint64_t weight, enum metric_unit unit);
-// The process's name, and as many of its arguments as fit a table. It replaces the content of `text`, and borrows that.
+// The process's name, what tells it from the SDK's other tools, and as many of its arguments as fit a table. It
+// replaces the content of `text`, and borrows that.
 struct result_value process_title_value(struct buffer *text, const struct trace_process *process);
 // Adds `module`, `function` and `kind` to a record.
 void result_put_frame(struct result_value *record, const struct trace_frame *frame);

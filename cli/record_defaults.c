@@ -87,6 +87,21 @@ static int check_calls(struct record_settings *settings, struct error *err)
 	return 0;
 }
 
+static int complete_meters(struct record_settings *settings, struct error *err)
+{
+	struct meter_settings *meters = &settings->meters;
+	if (!meters->count && (meters->interval_ms || meters->max_series || meters->max_histograms))
+		return refuse_option(err, "--meter-interval, --max-time-series and --max-histograms are for meters",
+				     "Add --meters NAME.");
+	if (meters->count && provider_list_find(&settings->providers, PROVIDER_METERS))
+		return refuse_option(err, "--meters records the provider " PROVIDER_METERS ", which is given too",
+				     "Leave the provider out.");
+	meters->is_timed = settings->duration_ns;
+	// A runtime counts as reached once it has a session of providers. This one selects no event.
+	bool lacks_providers = meters->count && !settings->providers.count;
+	return lacks_providers ? provider_list_widen(&settings->providers, PROVIDER_RUNTIME ":0:1", err) : 0;
+}
+
 static int check_combinations(struct record_options *options, struct error *err)
 {
 	struct record_settings *settings = &options->settings;
@@ -117,6 +132,8 @@ int record_options_complete(struct record_options *options, struct error *err)
 {
 	struct record_settings *settings = &options->settings;
 	int rc = check_combinations(options, err) ?: resolve_events(options, err) ?: add_trigger_events(options, err);
+	if (rc == 0)
+		rc = complete_meters(settings, err);
 	// Side sessions are streams.
 	return rc
 		       ?: side_sessions_resolve(&settings->providers, settings->sides,

@@ -11,6 +11,9 @@
 
 #define MAX_FREQUENCY 100000
 #define MAX_CALL_BUDGET 1000000
+#define MIN_METER_INTERVAL_NS (100 * NS_PER_MS)
+#define MAX_METER_INTERVAL_NS (3600 * NS_PER_S)
+#define MAX_METER_LIMIT 100000
 
 enum {
 	KEY_ON_CPU = 256,
@@ -22,6 +25,10 @@ enum {
 	KEY_PROFILE,
 	KEY_PROVIDERS,
 	KEY_SPANS,
+	KEY_METERS,
+	KEY_METER_INTERVAL,
+	KEY_MAX_SERIES,
+	KEY_MAX_HISTOGRAMS,
 	KEY_CLR_EVENTS,
 	KEY_CLR_EVENT_LEVEL,
 	KEY_CALLS,
@@ -61,6 +68,10 @@ static const struct argp_option option_table[] = {
 	  .doc = ".NET providers, each as NAME[:KEYWORDS[:LEVEL[:ARGUMENTS]]], or *NAME for all of an EventSource" },
 	{ "spans", KEY_SPANS, "SOURCE",
 	  .doc = "The spans of an ActivitySource, and CPU samples; a trailing * matches a prefix; may be repeated" },
+	{ "meters", KEY_METERS, "NAME", .doc = "A .NET Meter, or with a final * all that begin so; may be repeated" },
+	{ "meter-interval", KEY_METER_INTERVAL, "TIME", .doc = "The time between the readings of meters (1s)" },
+	{ "max-time-series", KEY_MAX_SERIES, "N", .doc = "The most series of meters that a process keeps (1000)" },
+	{ "max-histograms", KEY_MAX_HISTOGRAMS, "N", .doc = "The most histograms among them (10)" },
 	{ "clrevents", KEY_CLR_EVENTS, "A+B", .doc = "Keywords of the .NET runtime, such as gc+exception" },
 	{ "clreventlevel", KEY_CLR_EVENT_LEVEL, "LEVEL", .doc = "The level for --clrevents" },
 	{ "perf-events", KEY_PERF_EVENTS, "LIST",
@@ -228,6 +239,20 @@ static int handle_option(void *context, int key, const char *value, struct error
 	case KEY_SPANS:
 		buffer_printf(&options->spans, "%s%s", options->spans.data ? "," : "", value);
 		return 0;
+	case KEY_METERS:
+		return meter_settings_add(&settings->meters, value, err);
+	case KEY_METER_INTERVAL:
+		rc = parse_duration("--meter-interval", value, &number, err);
+		settings->meters.interval_ms = number / NS_PER_MS;
+		if (rc == 0 && (number < MIN_METER_INTERVAL_NS || number > MAX_METER_INTERVAL_NS))
+			return refuse_option(err, "--meter-interval takes from 100ms to 1h",
+					     "Write it like 500ms or 5s.");
+		return rc;
+	case KEY_MAX_SERIES:
+		return parse_number("--max-time-series", value, 1, MAX_METER_LIMIT, &settings->meters.max_series, err);
+	case KEY_MAX_HISTOGRAMS:
+		return parse_number("--max-histograms", value, 1, MAX_METER_LIMIT, &settings->meters.max_histograms,
+				    err);
 	case KEY_CLR_EVENTS:
 		return append(&options->clr_events, value);
 	case KEY_CLR_EVENT_LEVEL:

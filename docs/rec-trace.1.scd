@@ -8,7 +8,7 @@ rec-trace - record CPU samples, waits, kernel events and .NET events into one tr
 
 *rec-trace* [*record*] [_OPTION_...] [*--* _COMMAND_...]
 
-*rec-trace* *info*|*report*|*requests*|*gc*|*jit*|*timeline*|*heap*|*events*|*convert*|*symbolize* [_OPTION_...] _FILE_
+*rec-trace* *info*|*report*|*requests*|*gc*|*jit*|*timeline*|*metrics*|*processes*|*startup*|*heap*|*events*|*convert*|*symbolize* [_OPTION_...] _FILE_
 
 *rec-trace* *probe*|*list-profiles*|*list-events*|*mcp* [_OPTION_...]
 
@@ -53,6 +53,12 @@ With none of these options, *rec-trace* records the profiles dotnet-common and c
 	Record these profiles. *rec-trace list-profiles* describes them. triage holds all that *diagnose* needs, and samples
 	floods of waits, requests, exceptions and allocations. Name a profile beside it to record all of that profile's events.
 	native-leaks probes *malloc* and *mmap* in its targets, and does not take the whole machine.
+
+*--meters* _NAME_
+	Record this .NET Meter. A trailing \* matches a prefix, and _METER_\\_INSTRUMENT_ one instrument. Repeatable.
+
+*--meter-interval* _TIME_, *--max-time-series* _N_, *--max-histograms* _N_
+	The time between the readings of meters (1s), and the most series (1000) and histograms (10) that a process keeps.
 
 *--spans* _SOURCE_
 	Record the spans of this ActivitySource, and CPU samples. A trailing \* matches a prefix. Repeatable.
@@ -208,6 +214,16 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 	Shows files by path, sockets by peer and disks by device, with operations, bytes, latency and the app's line.
 	*--profile* io,disk-io records them.
 
+*metrics* _FILE_ [*--name* _TEXT_]
+	Prints the counters, gauges and histograms of meters by tag. *--name* selects meters and instruments.
+
+*processes* _FILE_
+	Prints the tree of processes with their start, duration, CPU time and exit status.
+
+*startup* _FILE_ [*--ready* _EVENT_]
+	Divides a .NET process's time from exec to Main, to ready and to its first reply, and says what ReadyToRun could save at
+	most. *--ready* names the event with which the app says that it is ready. Record with *--profile* startup.
+
 *spans* _FILE_
 	Prints spans and EventSources' Start/Stop pairs by name: count, errors, latency, own time and CPU; then the slowest and the
 	open ones as trees. *--by* _FIELD_ sums them by a tag or a field, such as taskName or projectPath in a build.
@@ -232,7 +248,7 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 	Prints deadlocks, stuck threads, and for each lock its waiters and what its holder did meanwhile.
 
 *timeline* _FILE_ [*--interval* _TIME_] [*--table*]
-	Draws CPU, collections, allocation, exceptions, requests and counters by interval, and gives the *--time* of a
+	Draws CPU, collections, allocation, exceptions, requests, counters and meters by interval, and gives the *--time* of a
 	spike. *--table* also prints each interval's figures.
 
 *heap* *-p* _PID_|*-n* _NAME_|*--container* _ID_ [*-o* _PATH_] [*--buffersize* _MB_]

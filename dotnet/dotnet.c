@@ -282,6 +282,17 @@ static void report_span_gaps(const struct dotnet *dotnet, struct watcher_status 
 	}
 }
 
+static void report_meter_gaps(struct dotnet *dotnet, struct watcher_status status,
+			      const struct dotnet_handlers *handlers, void *context)
+{
+	const struct meter_settings *meters = &dotnet->settings.meters;
+	for (size_t i = 0; i < meters->count && status.sourceless_count < MAX(status.recorded_count, 1); i++)
+		if (!(status.answered_meters & UINT64_C(1) << i))
+			handlers->gap(context, &(struct gap){ .kind = status.recorded_count ? GAP_METERS_SILENT
+											    : GAP_METERS_NOT_REACHED,
+							      .subject = meters->patterns[i] });
+}
+
 static void report_gaps(struct dotnet *dotnet, struct watcher_status status, const struct dotnet_handlers *handlers,
 			void *context)
 {
@@ -306,6 +317,7 @@ static void report_gaps(struct dotnet *dotnet, struct watcher_status status, con
 		handlers->gap(context, &gap);
 	}
 	report_span_gaps(dotnet, status, handlers, context);
+	report_meter_gaps(dotnet, status, handlers, context);
 	const struct provider *npgsql = provider_list_find(providers, PROVIDER_NPGSQL);
 	if (npgsql && !npgsql->typed && !provider_list_has_profile(providers, "requests") && status.recorded_count &&
 	    !seen_providers_has(&dotnet->seen, PROVIDER_NPGSQL) &&

@@ -6,6 +6,7 @@
 #pragma once
 #include <sys/types.h>
 
+#include "dotnet/meter_settings.h"
 #include "dotnet/side_sessions.h"
 #include "events/event_type.h"
 #include "events/gaps.h"
@@ -31,6 +32,7 @@ enum jit_symbols {
 struct dotnet_settings {
 	const struct provider_list *providers; // If it is empty, only method names are collected.
 	const struct provider_list *sides;     // SIDE_COUNT lists, or NULL.
+	struct meter_settings meters;	       // Only together with providers.
 	enum dotnet_transport transport;
 	enum jit_symbols jit_symbols;
 	unsigned buffer_mb; // For each stream, inside the runtime. 0 for the default.

@@ -134,6 +134,13 @@ const struct recording_profile profiles[] = {
 		.providers = PROVIDER_RUNTIME ":0x1000000018:5",
 	},
 	{
+		// Assemblies as they are sought and loaded, and compilations.
+		.name = "startup",
+		.description = "All that rec-trace startup needs, from exec to the first reply",
+		.providers = PROVIDER_RUNTIME ":0x1C:5," PROVIDER_HOSTING ":0:4," ACTIVITY_IDS,
+		.includes = "cpu-sampling,thread-time",
+	},
+	{
 		// With Kestrel's events, a request would lie within its connection, where .NET 10 repeats activity ids.
 		.name = "requests",
 		.description =

@@ -302,6 +302,15 @@ static void close_when_ended(struct dotnet_runtime *runtime, uint64_t now_ns)
 	close_all(runtime);
 }
 
+static void await_last_reading(struct dotnet_runtime *runtime, uint64_t now_ns)
+{
+	bool is_coming = runtime->sessions[SESSION_METERS].state == SESSION_RUNNING && !runtime->stalled &&
+			 !proc_is_stopped(&runtime->process);
+	runtime->last_reading_ns = is_coming ? meter_client_await_reading(runtime->meters, now_ns) : 0;
+	if (runtime->last_reading_ns)
+		runtime->end_ns = MAX(runtime->end_ns, runtime->last_reading_ns + END_TIME_NS);
+}
+
 static void advance_requests(struct dotnet_runtime *runtime, uint64_t now_ns)
 {
 	enum watch_mode mode = runtime->shared->mode;
@@ -309,10 +318,12 @@ static void advance_requests(struct dotnet_runtime *runtime, uint64_t now_ns)
 		close_streams(runtime);
 		return;
 	}
-	if (mode == WATCH_STOPPING)
+	if (mode == WATCH_STOPPING) {
 		start_end_deadline(runtime, now_ns);
-	else
+		await_last_reading(runtime, now_ns);
+	} else {
 		runtime_guard_memory(runtime, now_ns);
+	}
 	runtime_update_sides(runtime, now_ns);
 	if (runtime->source.names_lost && runtime->sessions[SESSION_RUNDOWN].state == SESSION_OFF)
 		runtime_recover_names(runtime);
@@ -370,6 +381,7 @@ uint64_t runtime_due_ns(const struct dotnet_runtime *runtime)
 		runtime->next_probe_ns,
 		runtime->end_ns,
 		runtime->rundown_ns,
+		runtime->last_reading_ns,
 		runtime->totals_session.start_ns,
 		runtime->totals_session.reading_ns,
 		runtime_sides_due_ns(runtime),
@@ -423,6 +435,9 @@ void runtime_destroy(struct dotnet_runtime *runtime)
 	}
 	thread_ids_free(&runtime->source.threads);
 	free(runtime->span_arguments);
+	if (runtime->meters)
+		meter_client_free(runtime->meters);
+	free(runtime->meters);
 	free(runtime);
 }
 

@@ -30,6 +30,7 @@ struct runtime_shared {
 
 	unsigned recorded_count;      // Runtimes that have had a session for the user's events.
 	unsigned sourceless_count;    // Those of them whose EventSources are switched off.
+	uint64_t answered_meters;     // A bit for each pattern of --meters that has had a value.
 	bool missed_user_events;      // A runtime that supports user_events had to use a stream.
 	struct buffer writer_changes; // Of struct writer_change, for the owner to take away.
 };

@@ -27,12 +27,14 @@ void runtime_gaps_add(struct dotnet_queue *queue, enum gap_kind kind, const stru
 struct gap silent_provider_gap(const struct provider *provider, unsigned process_count)
 {
 	struct gap gap = { .provider = provider->name, .keywords = provider->keywords, .level = provider->level };
+	if (provider->keywords != UINT64_MAX)
+		gap.remedy = "A * before the name, with no keywords, selects all of them.";
 	if (!process_count)
 		gap.kind = GAP_PROVIDER_NOT_REACHED;
+	else if (provider_is_built_in(provider->name))
+		gap.kind = GAP_PROVIDER_IDLE;
 	else if (!provider->keywords)
 		gap.kind = GAP_PROVIDER_WITHOUT_KEYWORDS;
-	else if (strcmp(provider->name, PROVIDER_RUNTIME) == 0)
-		gap.kind = GAP_PROVIDER_IDLE;
 	else if (provider->level && provider->level < EVENT_LEVEL_VERBOSE)
 		gap.kind = GAP_PROVIDER_SILENT_AT_LEVEL;
 	else

@@ -72,7 +72,8 @@ void runtime_note_first_session(struct dotnet_runtime *runtime)
 	    holds(runtime, app_is_aot_with_events))
 		runtime_add_gap(runtime, GAP_AOT_EVENTS_WITHOUT_STACKS);
 	struct reached_runtime reached = { true, true, runtime->major_version };
-	if (asks_event_sources(runtime->shared->settings->providers) && holds(runtime, app_disables_event_sources)) {
+	if ((runtime->meters || asks_event_sources(runtime->shared->settings->providers)) &&
+	    holds(runtime, app_disables_event_sources)) {
 		runtime_add_gap(runtime, GAP_EVENT_SOURCES_OFF);
 		runtime->shared->sourceless_count++;
 		reached.has_event_sources = false;

@@ -92,8 +92,10 @@ struct dotnet_runtime {
 		bool is_brief;	     // It ends with that.
 	} totals_session;
 	struct runtime_side sides[SIDE_COUNT];
-	uint64_t rundown_ns; // If not 0, the first rundown is put off until then.
-	char *span_arguments; // See span_filter_for_process.
+	uint64_t rundown_ns;	     // If not 0, the first rundown is put off until then.
+	char *span_arguments;	     // See span_filter_for_process.
+	struct meter_client *meters; // NULL without --meters.
+	uint64_t last_reading_ns;    // The end waits until then for their last reading, unless it is 0.
 
 	enum dotnet_names names;    // As last reported.
 	bool has_had_names_session; // Live, not a rundown.

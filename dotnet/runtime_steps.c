@@ -16,6 +16,7 @@
 
 #define FIRST_WITH_PERF_MAP_SWITCH 8
 #define FIRST_WITH_COMPACT_STACKS 8 // Or 7, which is not tested.
+#define FIRST_WITH_SHARED_METERS 8
 #define FIRST_WITH_COLLECT_4 9
 #define FIRST_WITH_COLLECT_5 10
 #define MAX_RECOVERIES 3
@@ -45,18 +46,25 @@ bool runtime_is_set_up(const struct dotnet_runtime *runtime)
 		return false;
 	return runtime->identified && !runtime->maybe_gone && !should_start(runtime, SESSION_NAMES) &&
 	       !should_start(runtime, SESSION_OBJECTS) && !should_start(runtime, SESSION_EVENTS) &&
-	       !should_start(runtime, SESSION_BACKUP);
+	       !should_start(runtime, SESSION_BACKUP) && !should_start(runtime, SESSION_METERS);
 }
 
 static struct runtime_step next_closing_step(struct dotnet_runtime *runtime)
 {
 	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++) {
+		if (kind == SESSION_METERS && runtime->last_reading_ns)
+			continue;
 		if (is_running(runtime, kind) && (runtime->has_streamed || runtime->has_corelib))
 			return (struct runtime_step){ STEP_STOP_SESSION, kind };
 		if (is_running(runtime, kind))
 			session_close(&runtime->sessions[kind]);
 	}
 	return (struct runtime_step){ .action = runtime->map_is_on ? STEP_DISABLE_MAP : STEP_NONE };
+}
+
+static bool shares_meters(const struct dotnet_runtime *runtime)
+{
+	return !runtime->major_version || runtime->major_version >= FIRST_WITH_SHARED_METERS;
 }
 
 // NULL if none needs a session.
@@ -92,11 +100,18 @@ struct runtime_step runtime_next_step(struct dotnet_runtime *runtime, uint64_t n
 		if (should_start(runtime, kind) && now_ns >= schedule->resume_ns)
 			return (struct runtime_step){ STEP_START_SESSION, kind };
 	}
+	if (should_start(runtime, SESSION_METERS))
+		return (struct runtime_step){ STEP_START_SESSION, SESSION_METERS };
 	if (runtime->wants_resume)
 		return (struct runtime_step){ .action = STEP_RESUME };
 	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
 		if (is_running(runtime, kind) && runtime->sessions[kind].wants_smaller_buffer)
 			return (struct runtime_step){ STEP_STOP_SESSION, kind };
+	if (is_running(runtime, SESSION_MORE_METERS))
+		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_MORE_METERS };
+	if (is_running(runtime, SESSION_METERS) && runtime->sessions[SESSION_MORE_METERS].state == SESSION_OFF &&
+	    shares_meters(runtime) && meter_client_wants_to_ask(runtime->meters))
+		return (struct runtime_step){ STEP_START_SESSION, SESSION_MORE_METERS };
 	if (is_running(runtime, SESSION_REFRESH))
 		return (struct runtime_step){ STEP_STOP_SESSION, SESSION_REFRESH };
 	if (should_start(runtime, SESSION_REFRESH))
@@ -219,7 +234,12 @@ static bool encode_start(struct dotnet_runtime *runtime, enum session_kind kind,
 			schedule->is_flooded && runtime->command >= IPC_COLLECT_3 &&
 			side_profiles[kind - SESSION_FIRST_SIDE].windows_lack_stacks;
 	}
-	if (kind == SESSION_TOTALS) {
+	CLEANUP(buffer_free) struct buffer arguments = { 0 };
+	if (session_is_of_meters(kind)) {
+		(kind == SESSION_METERS ? meter_client_begin : meter_client_ask_again)(runtime->meters, clock_now_ns(),
+										       &arguments);
+		options.meters_arguments = buffer_string(&arguments);
+	} else if (kind == SESSION_TOTALS) {
 		options.counters = runtime->totals.provider;
 		options.counters_arguments =
 			counter_interval_withheld(&runtime->totals) ? NULL : options.counters->arguments;
@@ -316,6 +336,19 @@ static void plan_counters(struct dotnet_runtime *runtime)
 		runtime->next_probe_ns = clock_now_ns() + LISTENER_START_NS;
 }
 
+static void plan_meters(struct dotnet_runtime *runtime)
+{
+	struct runtime_shared *shared = runtime->shared;
+	if (!shared->settings->meters.count)
+		return;
+	runtime->meters = xmalloc(sizeof(*runtime->meters));
+	*runtime->meters = (struct meter_client){ &shared->settings->meters, shared->queue, &runtime->process,
+						  .answered_patterns = &shared->answered_meters };
+	runtime->wants[SESSION_METERS] = true;
+	if (!shares_meters(runtime))
+		runtime_gaps_add_interval(shared->queue, GAP_METERS_OF_OLD_RUNTIME, &runtime->process, 0, 0);
+}
+
 static void plan_sessions(struct dotnet_runtime *runtime, unsigned reported_version)
 {
 	// Where the version is unknown, stepping down finds the commands that it has.
@@ -335,6 +368,7 @@ static void plan_sessions(struct dotnet_runtime *runtime, unsigned reported_vers
 							  runtime->process.pid, &may_lack_sources);
 	if (may_lack_sources)
 		runtime_suspect_gap(runtime, GAP_SPAN_SEARCH_CUT);
+	plan_meters(runtime);
 	runtime->wants[SESSION_EVENTS] = true;
 	runtime->wants[SESSION_OBJECTS] = provider_list_has_profile(runtime->shared->settings->providers, "leaks");
 	for (size_t side = 0; runtime->shared->settings->sides && side < SIDE_COUNT; side++)
@@ -394,11 +428,12 @@ static struct dotnet_stream *open_stream(struct dotnet_runtime *runtime, enum se
 	send_timeout_set(runtime->shared->jobs, runtime->process.pid, MIN(MAX(room, MIN_SOCKET_ROOM), MAX_SOCKET_ROOM));
 	runtime->source.pads_stacks =
 		runtime->command == IPC_COLLECT_2 && runtime->major_version < FIRST_WITH_COMPACT_STACKS;
-	enum stream_content content = kind == SESSION_EVENTS || kind == SESSION_TOTALS || session_is_side(kind)
-					      ? STREAM_EVENTS
-				      : kind == SESSION_OBJECTS ? STREAM_OBJECTS
-				      : kind == SESSION_BACKUP	? STREAM_BACKUP
-								: STREAM_NAMES;
+	enum stream_content content =
+		kind == SESSION_EVENTS || kind == SESSION_TOTALS || kind == SESSION_METERS || session_is_side(kind)
+			? STREAM_EVENTS
+		: kind == SESSION_OBJECTS ? STREAM_OBJECTS
+		: kind == SESSION_BACKUP  ? STREAM_BACKUP
+					  : STREAM_NAMES;
 	return stream_create(content, &runtime->source, runtime->request.sent_ns, runtime->asked_buffer);
 }
 
@@ -419,6 +454,8 @@ static void open_session(struct dotnet_runtime *runtime, enum session_kind kind,
 	} else if (session_is_side(kind)) {
 		stream_set_side(stream, &side_profiles[kind - SESSION_FIRST_SIDE]);
 		runtime_begin_side_window(runtime, kind - SESSION_FIRST_SIDE);
+	} else if (kind == SESSION_METERS) {
+		stream_set_meters(stream, runtime->meters);
 	} else if (kind == SESSION_RUNDOWN || kind == SESSION_REFRESH) {
 		runtime->wants[kind] = false;
 	} else if (kind == SESSION_NAMES) {

@@ -170,6 +170,18 @@ static int encode_counters(struct buffer *out, const struct session_options *opt
 	return ipc_encode_collect(out, options->command, &session);
 }
 
+static int encode_meters(struct buffer *out, const struct session_options *options)
+{
+	struct ipc_provider provider = {
+		.name = PROVIDER_METERS,
+		.keywords = KEYWORDS_METERS | KEYWORDS_EVENT_SOURCE,
+		.level = EVENT_LEVEL_INFORMATIONAL,
+		.arguments = options->meters_arguments,
+	};
+	struct ipc_session session = { .buffer_mb = options->buffer_mb, .providers = &provider, .provider_count = 1 };
+	return ipc_encode_collect(out, options->command, &session);
+}
+
 unsigned session_wanted_mb(enum session_kind kind, const struct dotnet_settings *settings, unsigned thread_count)
 {
 	if (kind == SESSION_EVENTS || kind == SESSION_BACKUP || kind == SESSION_OBJECTS || session_is_side(kind))
@@ -185,6 +197,8 @@ int session_encode_start(struct buffer *out, const struct session_options *optio
 		return encode_side(out, options);
 	if (options->kind == SESSION_OBJECTS)
 		return encode_objects(out, options);
+	if (session_is_of_meters(options->kind))
+		return encode_meters(out, options);
 	if (options->kind == SESSION_REFRESH)
 		return encode_refresh(out, options);
 	if (options->kind == SESSION_INTERVAL || options->kind == SESSION_TOTALS)

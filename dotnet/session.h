@@ -14,15 +14,22 @@ enum session_kind {
 	SESSION_TOTALS, // ASP.NET Core's counters, which tell how many requests a pause misses.
 	// Brief. The runtime goes on doing the work of a stopped session's keywords until its sessions change again.
 	SESSION_REFRESH,
-	SESSION_INTERVAL, // Brief: it only passes an interval to a provider of counters.
-	SESSION_RUNDOWN,  // Stopping it makes the runtime list its methods.
-	SESSION_NAMES,	  // Methods as they come and go.
+	SESSION_INTERVAL,    // Brief: it only passes an interval to a provider of counters.
+	SESSION_RUNDOWN,     // Stopping it makes the runtime list its methods.
+	SESSION_NAMES,	     // Methods as they come and go.
+	SESSION_MORE_METERS, // Brief: it adds to what the next one asks for.
+	SESSION_METERS,
 	SESSION_KIND_COUNT,
 };
 
 static inline bool session_is_side(enum session_kind kind)
 {
 	return kind >= SESSION_FIRST_SIDE && kind <= SESSION_LAST_SIDE;
+}
+
+static inline bool session_is_of_meters(enum session_kind kind)
+{
+	return kind == SESSION_METERS || kind == SESSION_MORE_METERS;
 }
 
 struct session_options {
@@ -37,6 +44,7 @@ struct session_options {
 	bool lacks_stacks;	    // For a side session.
 	// If not NULL, the provider whose arguments the user's sessions leave out, and which SESSION_INTERVAL enables.
 	const struct provider *counters;
+	const char *meters_arguments;	// For SESSION_METERS and SESSION_MORE_METERS.
 	const char *counters_arguments; // For SESSION_INTERVAL and SESSION_TOTALS.
 };
 

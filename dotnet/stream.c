@@ -50,6 +50,7 @@ struct dotnet_stream {
 	const struct side_profile *side; // Or NULL.
 	struct request_ages *ages;	 // Or NULL.
 	struct object_stream *objects;	 // Or NULL.
+	struct meter_client *meters;	 // Or NULL.
 	uint64_t kept_from_ns, kept_until_ns;
 	uint64_t event_count, newest_event_ns;
 
@@ -238,6 +239,9 @@ static void put_event(struct dotnet_stream *stream, struct event_layout *layout,
 		count_unkept_event(stream, &raw);
 		return;
 	}
+	if (stream->meters && !meter_client_take(stream->meters, event.type->schema,
+						 cursor_over(event.payload, event.payload_size), &time_ns))
+		return;
 	if (stream->content == STREAM_BACKUP)
 		event.fingerprint = event_fingerprint_of(&raw);
 	struct dotnet_origin origin = {
@@ -350,6 +354,11 @@ void stream_set_side(struct dotnet_stream *stream, const struct side_profile *pr
 	stream->side = profile;
 	if (profile->has_requests)
 		stream->ages = xcalloc(1, sizeof(*stream->ages));
+}
+
+void stream_set_meters(struct dotnet_stream *stream, struct meter_client *client)
+{
+	stream->meters = client;
 }
 
 bool stream_has_slow_requests(const struct dotnet_stream *stream)

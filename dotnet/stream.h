@@ -2,6 +2,7 @@
 #pragma once
 #include "dotnet/buffer_size.h"
 #include "dotnet/event_layouts.h"
+#include "dotnet/meter_client.h"
 #include "dotnet/runtime_gaps.h"
 #include "dotnet/thread_ids.h"
 
@@ -42,6 +43,8 @@ void stream_destroy(struct dotnet_stream *stream);
 
 // For a side session. Older runtimes do not filter by id, so the stream does. The profile is borrowed.
 void stream_set_side(struct dotnet_stream *stream, const struct side_profile *profile);
+// For the session of meters. The client, which is borrowed, chooses among the events.
+void stream_set_meters(struct dotnet_stream *stream, struct meter_client *client);
 // Leave out the events before that time, and those from that time on.
 void stream_keep_from(struct dotnet_stream *stream, uint64_t time_ns);
 void stream_keep_until(struct dotnet_stream *stream, uint64_t time_ns);

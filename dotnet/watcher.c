@@ -219,6 +219,7 @@ static void publish_status(struct runtime_watcher *watcher)
 		.missed_user_events = shared->missed_user_events,
 		.recorded_count = shared->recorded_count,
 		.sourceless_count = shared->sourceless_count,
+		.answered_meters = shared->answered_meters,
 	};
 	buffer_put(&mailbox->writer_changes, shared->writer_changes.data, shared->writer_changes.size);
 	shared->writer_changes.size = 0;

@@ -24,6 +24,7 @@ struct watcher_status {
 	bool missed_user_events;
 	unsigned recorded_count;   // Runtimes that have had a session for the user's events.
 	unsigned sourceless_count; // Those of them whose EventSources are switched off.
+	uint64_t answered_meters;  // A bit for each pattern of --meters that has had a value.
 };
 
 struct watcher_status watcher_status(struct runtime_watcher *watcher);

@@ -20,6 +20,7 @@ static const struct {
 	{ PROVIDER_OWN "/Wait", ROLE_WAIT },
 	{ PROVIDER_OWN "/ProcessInfo", ROLE_PROCESS_INFO },
 	{ PROVIDER_OWN "/Assemblies", ROLE_ASSEMBLIES },
+	{ PROVIDER_OWN "/SdkTool", ROLE_SDK_TOOL },
 	{ PROVIDER_OWN "/Lost", ROLE_LOST },
 	{ PROVIDER_OWN "/Gap", ROLE_GAP },
 	{ PROVIDER_OWN "/SwitchedOn", ROLE_SWITCHED_ON },
@@ -81,8 +82,10 @@ static enum event_role find_role(const struct event_description *description)
 	if (strcmp(description->schema.provider, PROVIDER_TASKS) == 0)
 		return ROLE_TASK;
 	const char *step = strrchr(description->name, '/');
-	// The runtime's and the Windows kernel's providers say Start and Stop of much that is no activity.
-	if (!step || strncmp(description->full_name, PROVIDER_RUNTIME, strlen(PROVIDER_RUNTIME)) == 0 ||
+	// The runtime's and the Windows kernel's providers say Start and Stop of much that is no activity, and so
+	// do meters of their readings.
+	if (!step || strcmp(description->schema.provider, PROVIDER_METERS) == 0 ||
+	    strncmp(description->full_name, PROVIDER_RUNTIME, strlen(PROVIDER_RUNTIME)) == 0 ||
 	    strncmp(description->full_name, PROVIDERS_BORROWED, strlen(PROVIDERS_BORROWED)) == 0)
 		return ROLE_OTHER;
 	if (strcmp(step, "/Start") == 0)

@@ -4,6 +4,10 @@
 
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers" // A row names only the flags that it sets.
 
+#define WHAT_A_PROVIDER_IS                                                                              \
+	"A provider is an EventSource: for an ActivitySource give --spans {provider}, and for a Meter " \
+	"--meters {provider}."
+
 // clang-format off
 const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_RUNTIME_STOPPED] = {
@@ -232,8 +236,9 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	},
 	[GAP_PROVIDER_WITHOUT_KEYWORDS] = {
 		"provider-without-keywords", GAP_LIST_SINGLY, SOURCE_STREAM,
-		"Provider {provider} gave no events: keywords 0 select only events that have no keyword; a * before"
-		" its name selects all. A runtime also drops each event of over 64 KB.",
+		"Provider {provider} gave no events. " WHAT_A_PROVIDER_IS
+		" If it is an EventSource, its name's case matters, keywords 0 select only events that have no keyword, "
+		"and a * before the name selects all. A runtime also drops each event of over 64 KB.",
 	},
 	[GAP_PROVIDER_IDLE] = {
 		"provider-idle", GAP_LIST_SINGLY, SOURCE_STREAM,
@@ -242,18 +247,70 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	},
 	[GAP_PROVIDER_SILENT_AT_LEVEL] = {
 		"provider-silent-at-level", GAP_LIST_SINGLY, SOURCE_STREAM,
-		"Provider {provider} gave no events: check its name, whose case matters, and its keywords, or try a"
-		" level above {level}. A runtime also drops each event of over 64 KB.",
+		"Provider {provider} gave no events. " WHAT_A_PROVIDER_IS
+		" If it is an EventSource, its name's case matters, and its events may have a level above {level}."
+		"{remedy} A runtime also drops each event of over 64 KB.",
 	},
 	[GAP_PROVIDER_SILENT] = {
 		"provider-silent", GAP_LIST_SINGLY, SOURCE_STREAM,
-		"Provider {provider} gave no events: check its name, whose case matters, and its keywords. A "
-		"runtime also drops each event of over 64 KB.",
+		"Provider {provider} gave no events. " WHAT_A_PROVIDER_IS
+		" If it is an EventSource, its name's case matters.{remedy} A runtime also drops each event of over 64 KB.",
 	},
 	[GAP_PROVIDER_SILENT_WITH_LOSS] = {
 		"provider-silent-with-loss", GAP_LIST_SINGLY, SOURCE_STREAM,
 		"Provider {provider} gave no events. They may be among those that are missing; if not, check its "
-		"name, whose case matters.",
+		"name, whose case matters. " WHAT_A_PROVIDER_IS,
+	},
+	[GAP_METERS_SERIES_LIMIT] = {
+		"meters-series-limit", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"The meters of process {pid} reached the limit of {count} series, so later ones are "
+		"missing{when}. Name fewer meters, or raise --max-time-series.",
+	},
+	[GAP_METERS_HISTOGRAM_LIMIT] = {
+		"meters-histogram-limit", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"The meters of process {pid} reached the limit of {count} histogram{s}, one for each set of tags, so "
+		"later ones are missing{when}. Raise --max-histograms, or give --meters 'METER\\INSTRUMENT'.",
+	},
+	[GAP_METERS_SHARED] = {
+		"meters-shared", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"Another tool was reading the meters of process {pid}, so its settings hold: a reading every {peak_ms} "
+		"ms, of at most {total} series and {count} histogram{s}.",
+	},
+	[GAP_METERS_TAKEN] = {
+		"meters-taken", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Another tool was reading the meters of {processes} without sharing them, as dotnet-counters collect "
+		"does. The trace has only those that it asked for too; for others, stop it and record again.",
+	},
+	[GAP_METERS_REFUSED_TOOL] = {
+		"meters-refused-tool", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Another tool asked for the meters of {processes} while they were recorded, and the runtime turned it "
+		"away: it does not share them, as dotnet-counters collect, or it wants another interval or other limits. "
+		"Start such a tool first.",
+	},
+	[GAP_METERS_ASKED_LATE] = {
+		"meters-asked-late", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Some meters of {processes} were not yet counting: before .NET 9, their whole names must be found out "
+		"first. Give those to --meters if the first measurements matter.",
+	},
+	[GAP_METERS_OF_OLD_RUNTIME] = {
+		"meters-old-runtime", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Before .NET 8, as in {processes}, meters need their whole names in the right case, serve one tool at a "
+		"time, and have no counts in their histograms.",
+	},
+	[GAP_METERS_FAILED] = {
+		"meters-failed", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
+		"Reading the meters of {processes} threw an exception, so values may be missing. rec-trace events "
+		"--event System.Diagnostics.Metrics shows it.",
+	},
+	[GAP_METERS_SILENT] = {
+		"meters-silent", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"Meter {subject} gave no values: no process has it, nothing was measured, or the process ended before "
+		"the first --meter-interval had passed. rec-trace metrics lists the meters that there were. EventCounters, such as "
+		"System.Runtime's before .NET 9, are no Meter: see --profile counters.",
+	},
+	[GAP_METERS_NOT_REACHED] = {
+		"meters-not-reached", GAP_LIST_SINGLY, SOURCE_STREAM,
+		"Meter {subject} gave no values: no .NET process was reached.",
 	},
 	[GAP_CONTEXTS_WITHOUT_BPF] = {
 		"contexts-without-bpf", GAP_LIST_SINGLY, SOURCE_CPU,

@@ -63,6 +63,18 @@ enum gap_kind {
 	GAP_CONTEXTS_WITHOUT_BPF,
 	GAP_CONTEXTS_NOT_FOUND,
 
+	// Meters. The verb `metrics` warns of these, and knows them by the "meters-" in their names.
+	GAP_METERS_SERIES_LIMIT,
+	GAP_METERS_HISTOGRAM_LIMIT,
+	GAP_METERS_SHARED,
+	GAP_METERS_TAKEN,
+	GAP_METERS_REFUSED_TOOL,
+	GAP_METERS_ASKED_LATE,
+	GAP_METERS_OF_OLD_RUNTIME,
+	GAP_METERS_FAILED,
+	GAP_METERS_SILENT,
+	GAP_METERS_NOT_REACHED,
+
 	// What --profile triage sampled, to keep its cost down.
 	GAP_REQUESTS_SAMPLED,
 	GAP_EXCEPTIONS_SAMPLED,

@@ -34,6 +34,9 @@ const struct event_schema own_trigger = { OWN_EVENT(OWN_TRIGGER, "Trigger"), FIE
 static const struct field assemblies_fields[] = { { "List", FIELD_UTF16Z, 0 }, { "Names", FIELD_UTF16Z, 0 } };
 const struct event_schema own_assemblies = { OWN_EVENT(OWN_ASSEMBLIES, "Assemblies"), FIELDS(assemblies_fields) };
 
+static const struct field tool_fields[] = { { "Command", FIELD_UTF16Z, 0 }, { "Folder", FIELD_UTF16Z, 0 } };
+const struct event_schema own_sdk_tool = { OWN_EVENT(OWN_SDK_TOOL, "SdkTool"), FIELDS(tool_fields) };
+
 static const struct field function_fields[] = {
 	{ "MappingId", FIELD_U64, 0 },
 	{ "StartAddress", FIELD_U64, 0 },

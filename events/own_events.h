@@ -38,6 +38,7 @@ enum own_event_id {
 	OWN_CALL_EXIT,
 	OWN_NATIVE_ALLOC = 50,
 	OWN_NATIVE_FREE,
+	OWN_SDK_TOOL = 60,
 };
 
 // With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.
@@ -62,6 +63,8 @@ extern const struct event_schema own_stack_counts;
 extern const struct event_schema own_trigger;
 // Text List, text Names: a part of one of the lists in app_code.h.
 extern const struct event_schema own_assemblies;
+// Text Command, text Folder.
+extern const struct event_schema own_sdk_tool;
 // u64 MappingId, u64 StartAddress, u32 Size. It is no ProcessSymbol, since readers would take that for a name.
 extern const struct event_schema own_unnamed_function;
 

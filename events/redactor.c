@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "events/meter_events.h"
 #include "events/redaction.h"
 #include "events/request_events.h"
 #include "events/span_events.h"
@@ -35,6 +36,7 @@ static const char *const library_prefixes[] = {
 	"Microsoft-AspNetCore-",
 	"Microsoft-Extensions-Logging",
 	PROVIDER_DIAGNOSTIC_SOURCE,
+	PROVIDER_METERS,
 	"Microsoft-DotNETCore-EventPipe",
 	"Microsoft.Data.",
 	"Npgsql",
@@ -99,17 +101,34 @@ static void redact_text(struct buffer *out, const char *text, enum field_content
 		redact_message(out, text);
 }
 
+static enum field_content find_tag_content(const char *name)
+{
+	enum field_content content = find_content(name, SCOPE_ALL_TEXT);
+	for (size_t i = 0; i < ARRAY_SIZE(tag_contents) && content != CONTENT_SECRET; i++)
+		content = strcasestr(name, tag_contents[i].part) ? tag_contents[i].content : content;
+	return content;
+}
+
+static void redact_meter_tags(struct buffer *out, const char *text)
+{
+	bool is_mysql = strcasestr(text, "=mysql") || strcasestr(text, "=mariadb");
+	CLEANUP(freep) char *copy = xstrdup(text);
+	const char *key, *value;
+	for (char *rest = copy; meter_tags_next(&rest, &key, &value);) {
+		buffer_printf(out, "%s%s", key, text[key - copy + strlen(key)] ? "=" : "");
+		redact_text(out, value, find_tag_content(key), is_mysql);
+		buffer_text(out, rest ? "," : "");
+	}
+}
+
 static void redact_tags(struct buffer *out, const char *text)
 {
 	bool is_mysql = strcasestr(text, ", mysql]") || strcasestr(text, ", mariadb]");
 	for (struct span_tag tag; span_tags_next(&text, &tag);) {
 		CLEANUP(freep) char *name = xstrndup(tag.name, tag.name_length);
 		CLEANUP(freep) char *value = xstrndup(tag.value, tag.value_length);
-		enum field_content content = find_content(name, SCOPE_ALL_TEXT);
-		for (size_t i = 0; i < ARRAY_SIZE(tag_contents) && content != CONTENT_SECRET; i++)
-			content = strcasestr(name, tag_contents[i].part) ? tag_contents[i].content : content;
 		buffer_printf(out, "[%s, ", name);
-		redact_text(out, value, content, is_mysql);
+		redact_text(out, value, find_tag_content(name), is_mysql);
 		buffer_put(out, tag.value + tag.value_length, text - (tag.value + tag.value_length));
 	}
 	redact_message(out, text);
@@ -134,7 +153,7 @@ struct payload_edit {
 	enum redaction_scope scope;
 	const uint8_t *copied; // The original's bytes up to here are in redactor->payload.
 	enum field_content value_content;
-	bool is_mysql, is_request_start;
+	bool is_of_meters, is_mysql, is_request_start;
 };
 
 static void redact_field(void *context, const struct field_value *value)
@@ -161,6 +180,8 @@ static void redact_field(void *context, const struct field_value *value)
 		redact_request_path(out, text);
 	else if (content == CONTENT_ROUTE_VALUES)
 		redact_route_values(out, text);
+	else if (content == CONTENT_TAGS && edit->is_of_meters)
+		redact_meter_tags(out, text);
 	else if (content == CONTENT_TAGS)
 		redact_tags(out, text);
 	else
@@ -184,7 +205,10 @@ struct cursor redactor_apply(struct redactor *redactor, const struct event_type 
 	if (*scope == SCOPE_UNDECIDED && (*scope = find_scope(schema)) == SCOPE_NONE)
 		return payload;
 
-	struct payload_edit edit = { .redactor = redactor, .scope = *scope, .copied = payload.pos };
+	struct payload_edit edit = { .redactor = redactor,
+				     .scope = *scope,
+				     .copied = payload.pos,
+				     .is_of_meters = strcmp(schema->provider, PROVIDER_METERS) == 0 };
 	redactor->payload.size = 0;
 	payload_walk(schema, payload.pos, payload.left, redact_field, &edit);
 	if (edit.copied == payload.pos)

@@ -8,6 +8,7 @@
 #define SWITCH_PERF_EVENTS "perf-events" // The name is the list, as it was typed.
 #define SWITCH_PROVIDER "provider"
 #define SWITCH_SPANS "spans" // The name is a source, or a prefix and "*".
+#define SWITCH_METER "meter"
 
 #define KERNEL_NAME_CPU "cpu-samples"
 #define KERNEL_NAME_WAITS "waits"

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <strings.h>
 #include <sys/stat.h>
 
@@ -9,6 +10,8 @@
 #include "base/file.h"
 #include "image/bundle.h"
 #include "linux/proc.h"
+
+#define FIRST_SDK_PATCH 100
 
 static bool is_assembly(const char *path)
 {
@@ -92,6 +95,39 @@ void host_files_free(struct host_files *files)
 	free(files->assembly);
 	free(files->deps_file);
 	free(files->runtime_config);
+}
+
+// Such as /usr/share/dotnet/sdk/10.0.100/Roslyn/bincore/csc.
+static bool lies_in_sdk(const char *path)
+{
+	const char *folder = strstr(path, "/sdk/");
+	unsigned major, minor, patch;
+	return folder && sscanf(folder, "/sdk/%2u.%2u.%3u", &major, &minor, &patch) == 3 && patch >= FIRST_SDK_PATCH;
+}
+
+struct sdk_tool dotnet_host_find_tool(const char *program, const char *assembly, const struct buffer *arguments)
+{
+	static const char *const commands[] = { "build", "build-server", "clean",  "ef",      "format",	 "msbuild",
+						"new",	 "nuget",	 "pack",   "publish", "restore", "run",
+						"test",	 "tool",	 "vstest", "watch",   "workload" };
+	const char *name = basename(assembly ?: program);
+	struct cursor c = cursor_over(arguments->data, arguments->size);
+	cursor_string(&c);
+	if (strcmp(name, "dotnet") == 0) {
+		const char *word = cursor_string(&c);
+		for (size_t i = 0; !c.overrun && i < ARRAY_SIZE(commands); i++)
+			if (strcmp(word, commands[i]) == 0)
+				return (struct sdk_tool){ .command = commands[i] };
+		return (struct sdk_tool){ 0 };
+	}
+	if (strcmp(name, "testhost.dll") == 0)
+		return (struct sdk_tool){ "", .works_in_folder = true };
+	if (!lies_in_sdk(assembly ?: program))
+		return (struct sdk_tool){ 0 };
+	for (const char *word = cursor_string(&c); !c.overrun; word = cursor_string(&c))
+		if (*word && strncasecmp(word + 1, "nodemode:", strlen("nodemode:")) == 0)
+			return (struct sdk_tool){ "node", .is_in_sdk = true };
+	return (struct sdk_tool){ "", !strstr(name, "VBCSCompiler"), true };
 }
 
 int dotnet_host_read(pid_t pid, enum host_file which, const struct host_files *files, uint32_t max_size,

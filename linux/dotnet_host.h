@@ -1,5 +1,6 @@
 // Which app a process runs, and where the .NET host found its files. These functions may block, as those of proc.h do.
 #pragma once
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
@@ -26,6 +27,16 @@ struct host_files {
 struct host_files dotnet_host_find_files(pid_t pid, const char *program, const struct buffer *arguments);
 // Also serves as a CLEANUP guard.
 void host_files_free(struct host_files *files);
+
+// A program that builds or tests, where many of one name can run at once.
+struct sdk_tool {
+	const char *command;  // Static, so that it holds no secret: "build", "node" or "". NULL for any other program.
+	bool works_in_folder; // Its current folder is that of its project, and not one that it has only inherited.
+	bool is_in_sdk;	      // Its files are.
+};
+
+// `assembly` is that of struct host_files. This one does not block.
+struct sdk_tool dotnet_host_find_tool(const char *program, const char *assembly, const struct buffer *arguments);
 
 enum host_file {
 	HOST_DEPS_FILE,

@@ -17,6 +17,7 @@
 #define PROVIDER_SAMPLER "Microsoft-DotNETCore-SampleProfiler"
 #define PROVIDER_BUILD "Microsoft-Build"
 #define PROVIDER_DIAGNOSTIC_SOURCE "Microsoft-Diagnostics-DiagnosticSource"
+#define PROVIDER_METERS "System.Diagnostics.Metrics"
 #define PROVIDER_NPGSQL "Npgsql.Sql"
 #define PROVIDER_SYSTEM "Universal.System"
 #define PROVIDER_EVENTS "Universal.Events"

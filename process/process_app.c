@@ -53,14 +53,6 @@ static char *make_command_line(const char *program, const char *assembly, struct
 	return text;
 }
 
-// Such as the runner of `dotnet test`. Its projects are Microsoft's, and not the user's.
-static bool is_sdk_tool(const char *host, const char *assembly)
-{
-	size_t root_size = basename(host) - host;
-	return assembly && strncmp(assembly, host, root_size) == 0 &&
-	       strncmp(assembly + root_size, "sdk/", strlen("sdk/")) == 0;
-}
-
 static void run_app(struct job *base)
 {
 	struct app_job *job = (struct app_job *)base;
@@ -79,7 +71,9 @@ static void run_app(struct job *base)
 		app->name = *entry ? xstrndup(entry, strcspn(entry, APP_LIST_SEPARATOR)) : NULL;
 	}
 	app->is_dotnet = job->is_dotnet;
-	if (!job->is_dotnet || is_sdk_tool(program, files.assembly))
+	app->tool = dotnet_host_find_tool(program, files.assembly, &arguments);
+	app->folder = app->tool.works_in_folder ? proc_read_link(base->owner, "cwd") : NULL;
+	if (!job->is_dotnet || app->tool.is_in_sdk) // Its projects are Microsoft's, and not the user's.
 		return;
 	CLEANUP(buffer_free) struct buffer deps = { 0 };
 	job->deps_rc = dotnet_host_read(base->owner, HOST_DEPS_FILE, &files, DEPS_FILE_MAX_SIZE, &deps)
@@ -140,6 +134,7 @@ void process_app_free(struct process_app *app)
 		return;
 	free(known->name);
 	free(known->command_line);
+	free(known->folder);
 	app_code_free(&known->code);
 	free(known);
 }

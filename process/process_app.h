@@ -2,6 +2,7 @@
 #pragma once
 #include "base/jobs.h"
 #include "events/app_code.h"
+#include "linux/dotnet_host.h"
 
 struct process;
 
@@ -11,6 +12,8 @@ struct app {
 	bool is_dotnet;	    // When it was read. Otherwise no .deps.json was sought.
 	char *name;	    // Of the assembly that `dotnet` runs; NULL for any other program.
 	char *command_line; // NULL if it would say no more than the program does.
+	struct sdk_tool tool;
+	char *folder; // Where such a tool works on a project; or NULL.
 	struct app_code code;
 };
 

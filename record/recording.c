@@ -139,6 +139,7 @@ static int create_dotnet(struct recording *recording, struct error *err)
 	recording->dotnet_settings = (struct dotnet_settings){
 		.providers = &settings->providers,
 		.sides = settings->sides,
+		.meters = settings->meters,
 		.transport = settings->transport,
 		.jit_symbols = settings->jit_symbols,
 		.buffer_mb = settings->buffer_mb,

@@ -23,7 +23,7 @@ struct short_text format_real(double value)
 	if (value >= 999.5 && value < 1e18)
 		return format_count((uint64_t)(value + 0.5));
 	struct short_text text;
-	snprintf(text.text, sizeof(text.text), value > 0 && value < 0.1 ? "%.3f" : "%.3g", value);
+	snprintf(text.text, sizeof(text.text), value > 0 && value < 0.1 ? "%.2g" : "%.3g", value);
 	return text;
 }
 

@@ -61,6 +61,8 @@ const struct need_info trace_needs[] = {
 	  .name_part = "*/EventCounters" },
 	{ NEED_SPANS, "spans", "spans", "--spans and an ActivitySource, or --providers and an EventSource",
 	  { { .kind = SWITCH_SPANS } }, .name_part = PROVIDER_DIAGNOSTIC_SOURCE "/Activity/" },
+	{ NEED_METERS, "meters", "values of meters", "--meters NAME", { { SWITCH_METER, .name = NULL } },
+	  .name_part = PROVIDER_METERS "/CounterRate|" PROVIDER_METERS "/UpDownCounterRate|" PROVIDER_METERS "/Gauge|" PROVIDER_METERS "/HistogramValue" },
 	{ NEED_ACTIVITIES, "activities", "activities", "--providers with their EventSource", { SOURCE(NULL, 4) },
 	  .roles = ROLE_BIT(ROLE_ACTIVITY_START) },
 	{ NEED_REQUESTS, "requests", "requests", "--profile requests", { SOURCE("Microsoft.AspNetCore.Hosting", 4), { SWITCH_PROFILE, .name = "requests" } },

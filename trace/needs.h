@@ -22,6 +22,7 @@ enum trace_need {
 	NEED_SQL_CALLS = 1 << 15,
 	NEED_SPANS = 1 << 17,
 	NEED_AWAITS = 1 << 16,
+	NEED_METERS = 1 << 18,
 	NEED_LIVE_OBJECTS = 1 << 19,
 	NEED_NATIVE_BLOCKS = 1 << 20,
 	NEED_HEAP_SNAPSHOT = 1 << 22,

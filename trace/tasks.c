@@ -27,6 +27,8 @@ static struct task_process *add_process(struct trace_tasks *tasks, struct map *b
 	struct task_process *earlier = map_put(by_pid, event->raw->pid, task);
 	if (earlier) {
 		earlier->successor = task;
+		earlier->process.life.end_ns =
+			earlier->process.has_ended ? earlier->process.life.end_ns : event->time_ns;
 		earlier->process.has_ended = true;
 	}
 	return task;
@@ -125,6 +127,8 @@ static void learn_about_process(struct trace_tasks *tasks, struct task_process *
 		process->program = program_name(tasks, text_field(tasks, event, "Name") ?: "");
 		process->name = process->app ?: process->program;
 		task->announced = true;
+		process->life.is_new = role == ROLE_PROCESS_CREATE;
+		process->life.start_ns = process->life.is_new ? event->time_ns : 0;
 	} else if (role == ROLE_ASSEMBLIES) {
 		learn_assemblies(tasks, process, event);
 	} else if (role == ROLE_RUNTIME) {
@@ -134,7 +138,17 @@ static void learn_about_process(struct trace_tasks *tasks, struct task_process *
 		process->attached_ns = event->time_ns;
 	} else if (role == ROLE_PROCESS_EXIT) {
 		process->has_ended = true;
+		process->life.end_ns = event->time_ns;
+	} else if (role == ROLE_PROCESS_STATUS) {
+		process->life.has_status = true;
+		process->life.exit_code = (int32_t)trace_event_number(event, "ExitCode");
+		process->life.signal = (int32_t)trace_event_number(event, "Signal");
+	} else if (role == ROLE_SDK_TOOL) {
+		process->is_sdk_tool = true;
+		process->command = text_field(tasks, event, "Command");
+		process->folder = text_field(tasks, event, "Folder");
 	} else if (role == ROLE_PROCESS_INFO) {
+		process->life.parent_pid = trace_event_number(event, "ParentPid");
 		process->container_id = text_field(tasks, event, "ContainerId");
 	} else if (role == ROLE_RUNTIME_PROCESS_INFO && !process->command_line) {
 		const char *line = text_field(tasks, event, "CommandLine");

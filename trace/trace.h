@@ -18,6 +18,14 @@
 
 struct trace;
 
+struct process_life {
+	bool is_new; // It began within the trace, at start_ns. Otherwise that is 0.
+	bool has_status;
+	uint32_t parent_pid; // 0 if unknown.
+	int32_t exit_code, signal;
+	uint64_t start_ns, end_ns; // The end is known only if it has ended.
+};
+
 // One program image: exec, or the reuse of a pid, begins another.
 struct trace_process {
 	uint32_t index;
@@ -29,6 +37,9 @@ struct trace_process {
 	const char *container_id;
 	const char *arguments; // What follows the program, or its app, in the command line; "" if that is unknown.
 	bool has_ended;	       // Within the trace.
+	bool is_sdk_tool;
+	const char *command, *folder; // What such a tool does, and where: "build", "/src/Shop". Either may be NULL.
+	struct process_life life;
 	struct reached_runtime runtime; // Zeroed unless the trace says what was switched on.
 	uint64_t attached_ns;		// From when all its .NET events were on, if it was running before; else 0.
 };

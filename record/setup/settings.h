@@ -35,6 +35,7 @@ struct record_settings {
 	struct provider_list providers, sides[SIDE_COUNT];
 	struct call_patterns *calls; // NULL without --calls.
 	uint64_t calls_per_second;   // The budget of each function.
+	struct meter_settings meters;
 	bool keep_secrets;
 	bool command_lines;
 	struct app_code app_patterns;

@@ -37,6 +37,9 @@ struct switched_on *switches_list(const struct record_settings *settings, unsign
 	const char *source;
 	BUFFER_FOR_EACH_STRING(source, &settings->providers.span_sources)
 		*ARRAY_PUSH(items, count, capacity) = (struct switched_on){ SWITCH_SPANS, .name = source };
+	for (size_t i = 0; i < settings->meters.count; i++)
+		*ARRAY_PUSH(items, count, capacity) =
+			(struct switched_on){ SWITCH_METER, .name = settings->meters.patterns[i] };
 	for (size_t session = 0; session <= SIDE_COUNT; session++) {
 		const struct provider_list *list = session ? &settings->sides[session - 1] : &settings->providers;
 		for (size_t i = 0; i < list->count; i++)

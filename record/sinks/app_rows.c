@@ -4,7 +4,7 @@
 #include "events/own_events.h"
 
 #define MAX_NAMES_SIZE 16000 // In one row, before they become UTF-16.
-#define MOST_FIXED_SIZE 2048 // Of both schemas, and of the rows without their texts.
+#define MOST_FIXED_SIZE 2048 // Of the schemas, and of the rows without their texts.
 
 // The runtime's own event, which is the only one from which TraceEvent takes a command line but not the process's name.
 // Under any name but its program's, TraceEvent would call the main thread's stacks broken.
@@ -28,6 +28,11 @@ void app_rows_put(struct rows *rows, const struct app *app)
 		text_to_utf16z(&rows->payload, "");
 		rows_put(rows, &runtime_process_info, 0);
 	}
+	if (app->tool.command) {
+		text_to_utf16z(&rows->payload, app->tool.command);
+		text_to_utf16z(&rows->payload, app->folder ?: "");
+		rows_put(rows, &own_sdk_tool, 0);
+	}
 	for (int list = 0; list < APP_LIST_COUNT; list++) {
 		const struct buffer *names = &app->code.lists[list];
 		for (size_t done = 0; done < names->size;) {
@@ -44,7 +49,7 @@ void app_rows_put(struct rows *rows, const struct app *app)
 
 size_t app_rows_most_size(const struct app *app)
 {
-	size_t size = MOST_FIXED_SIZE + most_text_size(app->command_line);
+	size_t size = MOST_FIXED_SIZE + most_text_size(app->command_line) + most_text_size(app->folder);
 	for (int list = 0; list < APP_LIST_COUNT; list++)
 		size += 2 * app->code.lists[list].size;
 	return size;

@@ -27,6 +27,7 @@ accepts() {
 		accepts --providers 'A,B:0x1,C:*:verbose,D:0x1:5:key="a,b;c";other=1,*E'
 		accepts --providers Microsoft-Windows-DotNETRuntime:gc+exception:4
 		accepts --spans Shop --spans 'Acme.*, Other' --spans '*' --profile triage,build --trigger 'activity:GET /a>2s'
+		accepts --meters Shop --meters 'System.*,Shop\orders' --meter-interval 500ms --max-time-series 50 --max-histograms 20
 		accepts --clrevents gc+exception --clreventlevel verbose
 		accepts --perf-events 'sched:*,page-faults/period=100/'
 		accepts --soft-page-faults --hard-page-faults

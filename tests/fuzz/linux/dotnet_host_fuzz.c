@@ -16,5 +16,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (words[i] &&
 		    (words[i] < (const char *)data || words[i] + strlen(words[i]) >= (const char *)data + size))
 			abort();
+	dotnet_host_find_tool(size % 2 ? "/dotnet" : "/sdk/10.0.100/csc", found.assembly, &arguments);
 	return 0;
 }

@@ -6,7 +6,7 @@
 #include "events/request_events.h"
 #include "nettrace-format/runtime_events.h"
 #include "render/result_output.h"
-#include "tests/unit/trace/made_trace.h"
+#include "tests/unit/analysis/asking.h"
 
 #define MB (UINT64_C(1) << 20)
 #define SMALL 0 // These three are reasons.
@@ -110,33 +110,6 @@ static void load(struct made_trace *made, uint64_t id, const char *name, uint32_
 	buffer_u16(&made->payload, 0);
 	buffer_u64(&made->payload, version);
 	made_event(made, RUNTIME_EVENT(RUNTIME_METHOD_LOAD, 2), NO_STACK);
-}
-
-static struct question ask(struct made_trace *made, const char *verb)
-{
-	struct question question = question_create(analysis_find(verb));
-	struct error err;
-	assert_int_equal(questions_answer(&question, 1, made->trace, &made->scope, &err), 0);
-	return question;
-}
-
-// The value at a path such as "processes.0.count".
-static const struct result_value *at(const struct question *question, const char *path)
-{
-	CLEANUP(freep) char *copy = xstrdup(path);
-	const struct result_value *value = &question->result.root;
-	for (char *rest = copy, *step; (step = strsep(&rest, "."));) {
-		size_t index = strtoul(step, NULL, 10);
-		if (value->type == RESULT_RECORD)
-			value = result_get(value, step);
-		else
-			value = index < value->item_count ? value->items[index] : NULL;
-		if (!value) {
-			fail_msg("%s has no %s", path, step);
-			abort();
-		}
-	}
-	return value;
 }
 
 static void a_background_collection_shares_its_pauses_and_keeps_its_sizes(void **state)

@@ -82,6 +82,10 @@ static class Program
             case "listen": Counters.Listen(ms: numbers[0]); break;
             case "unlisten": Counters.Unlisten(); break;
             case "reading": Counters.Await(ms: numbers[0]); break;
+            case "orders": Meters.Order(count: numbers[0]); break;
+            case "order-series": Meters.Spread(series: numbers[0]); break;
+            case "other-reading": Meters.AwaitOther(); break;
+            case "meter-readings": Meters.Await(count: numbers[0]); break;
             case "wait-handle": RuntimeEvents.WaitForHandle(count: numbers[0]); break;
             case "gc": RuntimeEvents.Collect(count: numbers[0]); break;
             case "throw": RuntimeEvents.Throw(count: numbers[0]); break;
