@@ -5,6 +5,9 @@
 load harness
 load runtimes
 
+# A build takes over a minute on a crowded machine.
+export PATIENCE_S=$((3 * PATIENCE_S))
+
 setup() {
 	needs_recording
 	needs_dotnet 8

@@ -23,6 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	request.profiles = next_option(&c);
 	request.clr_events = next_option(&c);
 	request.clr_event_level = next_option(&c);
+	request.spans = next_option(&c);
 
 	CLEANUP(provider_list_free) struct provider_list list = { 0 };
 	unsigned sources;
