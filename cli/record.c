@@ -203,7 +203,8 @@ static int record(struct recording *recording, const struct record_options *opti
 {
 	struct error err;
 	struct record_loop loop = { .recording = recording, .command = recording_command(recording) };
-	loop.diagnoses = provider_list_has_profile(&options->settings.providers, "triage") ||
+	loop.diagnoses = options->settings.kernel_sources & KERNEL_NATIVE_BLOCKS ||
+			 provider_list_has_profile(&options->settings.providers, "triage") ||
 			 provider_list_has_profile(&options->settings.providers, "async");
 	if (block_signals(&loop, &err) < 0)
 		return report_error(&err);

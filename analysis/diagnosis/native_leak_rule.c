@@ -2,6 +2,8 @@
 //
 // Work in progress holds memory too, and so do blocks that wait for a finalizer. But those are young, and their like
 // are seen to be freed. A warm-up's blocks stay, but it ends.
+#include <math.h>
+
 #include "analysis/diagnosis/memory_growth.h"
 #include "base/text.h"
 #include "base/time_units.h"
@@ -27,6 +29,7 @@ struct leak_site {
 	uint64_t slices[SLICE_COUNT]; // The bytes that stayed, by when they were allocated.
 	uint64_t bytes, samples, first_id;
 	double blocks;
+	double variance; // Of the bytes, had each block been sampled on its own. The true one is no larger.
 	bool is_older_than_trace;
 };
 
@@ -75,6 +78,7 @@ static void note_survivor(void *state, const struct sampled_block *block)
 	site->is_older_than_trace |= block->age_ns > 0;
 	site->bytes += weight;
 	site->blocks += (double)block->weight / block->size;
+	site->variance += (double)weight * (weight - MIN(weight, block->live_size));
 	site->first_id = site->samples++ ? site->first_id : block->id;
 }
 
@@ -134,9 +138,10 @@ static void add_leak(struct diagnosis *diagnosis, const struct leak_site *site, 
 	finding->grown_bytes = site->bytes;
 	finding->place = site->place;
 	finding->is_high = goes_on && settled_bytes(site) >= (site->is_in_runtime ? HIGH_BYTES_IN_RUNTIME : HIGH_BYTES);
-	finding_add_evidence(finding, SENTENCE("About {} block{s} with {} stayed allocated, by {} sample{s}. Another "
-					       "{} from there were freed.",
+	finding_add_evidence(finding, SENTENCE("About {} block{s} with {} stayed allocated, by {} sample{s} with a "
+					       "standard error of {}. Another {} from there were freed.",
 					       blocks, VALUE_BYTES(site->bytes), VALUE_COUNT(site->samples),
+					       VALUE_SHARE(fmin(sqrt(site->variance), site->bytes), site->bytes),
 					       VALUE_BYTES(site->freed_bytes)));
 	finding_add_evidence(finding,
 			     VALUE_TEXT(goes_on ? "That went on to the end, so it is no warm-up."

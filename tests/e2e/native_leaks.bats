@@ -63,6 +63,7 @@ has_probes() {
 	once record_others
 	assert_live command 'mb("^leak_among_garbage") | near(2)'
 	assert_live command 'mb("^make_garbage") == 0'
+	assert_holds command.log 'At: .*leak_among_garbage'
 }
 
 @test "the probes follow an exec into a static program, and touch no other process" {
@@ -87,13 +88,13 @@ has_probes() {
 	assert_holds perf.log 'needs BPF'
 }
 
-# Its C library is a copy, on an overlay that only the container sees.
+# record_container [WRAPPER...]: its C library is a copy, on an overlay that only the container sees.
 record_container() {
 	share_programs
 	mkdir /mnt/{lower,other,lib}
 	cp "$(ldd "$DOTNET" | awk '/libc\.so/ { print $3 }')" /mnt/lower
 	start_container app 'mount -t overlay -o lowerdir=/mnt/lower:/mnt/other libraries /mnt/lib; export LD_LIBRARY_PATH=/mnt/lib' \
-		setpriv --reuid=1234 --regid=1234 --clear-groups "$DOTNET" /mnt/workload.dll
+		"$@" "$DOTNET" /mnt/workload.dll
 	start_recorder trace --profile native-leaks --pid "$(innermost "${APP_PID[app]}")"
 	tell app "native-leaks 2"
 	stop_recorder
@@ -109,7 +110,7 @@ assert_callers_are_found() {
 
 @test "in a container, the C# callers of AllocHGlobal and of P/Invokes have their leaks, and the runtime has none" {
 	needs_dotnet 10
-	isolated record_container
+	isolated record_container setpriv --reuid=1234 --regid=1234 --clear-groups
 	assert_callers_are_found
 }
 

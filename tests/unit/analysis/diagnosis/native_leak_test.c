@@ -117,7 +117,7 @@ static void a_leak_goes_on_and_a_warm_up_ends(void **state)
 			allocate(&made, (struct native_alloc_event){ 3 * i + 3, MB, .weight = MB }, DECODE);
 	}
 	assert_leaks(&made, "native-leak high 10 MB Shop.Images.Resize()\nnative-leak low 50 MB Shop.Images.Decode()\n",
-		     "About 2,560 blocks with 10.0 MB stayed allocated, by 100 samples");
+		     "About 2,560 blocks with 10.0 MB stayed allocated, by 100 samples with a standard error of 9.8 %");
 }
 
 static void blocks_that_wait_for_a_finalizer_are_no_leak(void **state)
