@@ -36,9 +36,8 @@ int heap_check(const struct heap_graph *graph, const char *side, struct result *
 	if (!graph->process) {
 		error_say(err, ERROR_INPUT, -ENODATA, "%sno snapshot of a heap lies in the trace, or in its scope",
 			  side);
-		error_advise(err,
-			     "rec-trace heap --pid PID takes one. If that made this file, its events were lost: give "
-			     "the process more free memory, or a larger --buffersize.");
+		error_advise(err, "rec-trace heap --pid PID takes one. If that made this file, the process was still "
+				  "starting, or had too little free memory.");
 		return -ENODATA;
 	}
 	if (!graph->is_whole)

@@ -1,5 +1,6 @@
 // The verb `heap`: without a FILE it first takes a snapshot, and then it is the analysis of that name.
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "analysis/analysis.h"
 #include "base/text.h"
@@ -17,6 +18,9 @@
 #include "render/units.h"
 
 #define SECONDS_TO_CANCEL 3
+#define SMALL_BUFFER_MB 2048
+#define OBJECTS_PER_MB 15000
+#define READING_PRIORITY (-10)
 
 enum {
 	KEY_PID = 0x400,
@@ -26,8 +30,8 @@ enum {
 
 static const struct argp_option snapshot_options[] = {
 	{ "pid", KEY_PID, "PID", .doc = "Take a snapshot of this process, which pauses it; also -p without a FILE" },
-	{ "name", 'n', "NAME", .doc = "The same for the process with this program, or assembly run by dotnet" },
-	{ "container", KEY_CONTAINER, "ID", .doc = "The same for the .NET process of a container" },
+	{ "name", 'n', "NAME", .doc = "Take a snapshot of the process with this program, or assembly run by dotnet" },
+	{ "container", KEY_CONTAINER, "ID", .doc = "Take a snapshot of the .NET process of a container" },
 	{ "output", 'o', "PATH", .doc = "A file or a folder for the snapshot (NAME-heap_DATE_TIME.nettrace)" },
 	{ "buffersize", KEY_BUFFER_SIZE, "MB", .doc = "The most that the snapshot takes of the process's memory" },
 };
@@ -117,6 +121,24 @@ static int choose_process(struct heap_options *options, struct targets *targets,
 	return -EINVAL;
 }
 
+static void warn_of_pause(const struct heap_target *target)
+{
+	terminal_line(
+		stderr,
+		"Warning: this pauses process %d for a full collection and a walk of its heap, which takes about a "
+		"second for every 6 million objects. Meanwhile it needs about 60 bytes more for each, up to %s.",
+		target->process.pid, format_bytes((uint64_t)target->buffer.mb << 20).text);
+	if (target->buffer.mb < SMALL_BUFFER_MB)
+		terminal_line(stderr, "With more than about %s objects, the snapshot may be incomplete.",
+			      format_count((uint64_t)target->buffer.mb * OBJECTS_PER_MB).text);
+	if (target->version < 10)
+		terminal_line(stderr, "Before .NET 10, a second full collection follows.");
+	if (terminal_is_foreground(STDIN_FILENO)) {
+		terminal_line(stderr, "Press Ctrl-C within %d seconds to leave it alone.", SECONDS_TO_CANCEL);
+		sleep(SECONDS_TO_CANCEL);
+	}
+}
+
 // On success, *ret_path is a new string, or NULL if the snapshot cannot be read back.
 static int take_snapshot(struct heap_options *options, char **ret_path, struct error *err)
 {
@@ -135,17 +157,10 @@ static int take_snapshot(struct heap_options *options, char **ret_path, struct e
 			      : output_file_open(&file, path, err);
 	if (rc < 0)
 		return rc;
-	terminal_line(
-		stderr,
-		"Warning: this pauses process %d for a full collection and a walk of its heap, which takes about a "
-		"second for every 6 million objects. Meanwhile it needs about 60 bytes more for each, up to %s.",
-		pid, format_bytes((uint64_t)target.buffer.mb << 20).text);
-	if (target.version < 10)
-		terminal_line(stderr, "Before .NET 10, a second full collection follows.");
-	if (terminal_is_foreground(STDIN_FILENO)) {
-		terminal_line(stderr, "Press Ctrl-C within %d seconds to leave it alone.", SECONDS_TO_CANCEL);
-		sleep(SECONDS_TO_CANCEL);
-	}
+	warn_of_pause(&target);
+	// What is not read at once piles up in the process.
+	if (getpriority(PRIO_PROCESS, 0) == 0)
+		setpriority(PRIO_PROCESS, 0, READING_PRIORITY);
 	signal(SIGXFSZ, SIG_IGN);
 	CLEANUP(freep) char *command_line = xasprintf("rec-trace heap --pid %d", pid);
 	if ((rc = snapshot_file_write(&target, &file, command_line, err)) < 0 || file.is_stream)
