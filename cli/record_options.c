@@ -81,7 +81,7 @@ static const struct argp_option option_table[] = {
 	{ "calls", KEY_CALLS, "PATTERN",
 	  .doc = "Each entry and exit of the .NET methods or native functions that match, such as 'Cart.Add*'; may be "
 		 "repeated" },
-	{ "call-budget", KEY_CALL_BUDGET, "N", .doc = "Switch a function off if it gets more calls a second (2000)" },
+	{ "call-budget", KEY_CALL_BUDGET, "N", .doc = "Switch a function off if it gets more calls a second (5000)" },
 	{ "keep-secrets", KEY_KEEP_SECRETS,
 	  .doc = "Also connection strings, the values in SQL and in URLs, and passwords in messages" },
 	{ "command-lines", KEY_COMMAND_LINES, .doc = "Also each process's arguments, which may hold secrets" },

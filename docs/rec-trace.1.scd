@@ -80,7 +80,7 @@ With none of these options, *rec-trace* records the profiles dotnet-common and c
 
 *--call-budget* _N_
 	Switch a function of *--calls* off if it gets more than _N_ calls a second, beyond ten seconds' worth at once. The
-	default is 2000.
+	default is 5000.
 
 *--command-lines*
 	Also record each process's arguments, with any secrets in them. Without it, only the assembly that *dotnet* runs
