@@ -649,7 +649,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	},
 	[GAP_CALLS_MISSED] = {
 		"calls-missed", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
-		"Calls of {subject} may be missing for {peak_ms} ms{when}: its code ran before a breakpoint was there.",
+		"Calls of {subject} may be missing for {peak_ms} ms{when}: no breakpoint was on its code then.",
 		.is_uncounted = true,
 	},
 	[GAP_CALLS_INLINED] = {

@@ -114,7 +114,7 @@ void function_calls_listen(struct trace_scan *scan, function_call_visitor *visit
 					    visit,
 					    context,
 					    xcalloc(contents->type_count, sizeof(bool)),
-					    .pairs = { give_call, listener } };
+					    .pairs = { give_call, .context = listener } };
 	for (size_t i = 0; i < contents->type_count; i++)
 		listener->types[i] = trace_event_type_serves(contents->types[i], NEED_FUNCTION_CALLS | NEED_EXCEPTIONS);
 	trace_scan_add(scan,

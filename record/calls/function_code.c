@@ -134,6 +134,8 @@ void function_code_refresh(struct function_code *code, struct process_memory *me
 	}
 	if (!memory->runtime_version)
 		return;
+	if (code->entry.cell && !entry.cell) // A cell is for ever, so the runtime was caught in the middle of a change.
+		return;
 	code->entry = entry;
 	code->has_entry = true;
 	code->has_run |= entry.has_run;

@@ -110,11 +110,18 @@ struct site_plan {
 	size_t count;
 };
 
+static bool has_site(const struct breakpoint_site *sites, size_t count, uint64_t address)
+{
+	for (size_t i = 0; i < count; i++)
+		if (sites[i].address == address)
+			return true;
+	return false;
+}
+
 static bool plan_site(struct site_plan *plan, struct breakpoint_site site)
 {
-	for (size_t i = 0; i < plan->count; i++)
-		if (plan->sites[i].address == site.address)
-			return true;
+	if (!site.address || has_site(plan->sites, plan->count, site.address))
+		return true;
 	if (plan->count == BREAKPOINT_COUNT)
 		return false;
 	plan->sites[plan->count++] = site;
@@ -210,14 +217,6 @@ static void move_breakpoint(struct placement *placement, size_t index, struct br
 						.cause = "the kernel refused to move a breakpoint" });
 }
 
-static bool has_site(const struct breakpoint_site *sites, size_t count, uint64_t address)
-{
-	for (size_t i = 0; i < count; i++)
-		if (sites[i].address == address)
-			return true;
-	return false;
-}
-
 // Breakpoints that stay are not touched. One that counts calls is the last to be taken for something else, so that its
 // successor is in place first. With none that counts, the exits come first, so that the first call is timed.
 static void apply_plan(struct placement *placement, const struct site_plan *plan, bool exits_first)
@@ -275,7 +274,9 @@ static void enforce_budget(struct placement *placement, uint64_t now_ns)
 static void refresh_waiting(struct placement *placement, size_t limit, uint64_t now_ns)
 {
 	for (size_t i = 0; i < placement->count && limit; i++) {
-		struct matched_function *function = &placement->functions[placement->next_waiting++ % placement->count];
+		placement->next_waiting =
+			placement->next_waiting + 1 < placement->count ? placement->next_waiting + 1 : 0;
+		struct matched_function *function = &placement->functions[placement->next_waiting];
 		if (function->state != FUNCTION_WAITING)
 			continue;
 		limit--;
@@ -291,13 +292,17 @@ static void admit_waiting(struct placement *placement)
 	CLEANUP(buffer_free) struct buffer left_out = { 0 };
 	size_t left_out_count = 0;
 	for (size_t step = 0; step < 2 * placement->count; step++) {
-		struct matched_function *function = &placement->functions[step % placement->count];
+		size_t index = step < placement->count ? step : step - placement->count;
+		struct matched_function *function = &placement->functions[index];
 		if (function->state != FUNCTION_WAITING || function->code.has_run != (step < placement->count) ||
 		    !entry_site(function).address)
 			continue;
-		if (plan_essentials(placement, false).count < BREAKPOINT_COUNT) {
+		struct site_plan plan = plan_essentials(placement, false);
+		if (has_site(plan.sites, plan.count, entry_site(function).address)) {
+			function->state = FUNCTION_LEFT_OUT; // Another name for code that is counted already.
+		} else if (plan.count < BREAKPOINT_COUNT && placement->followed_count < BREAKPOINT_COUNT) {
 			function->state = FUNCTION_FOLLOWED;
-			placement->followed[placement->followed_count++] = step % placement->count;
+			placement->followed[placement->followed_count++] = index;
 		} else if (function->code.has_run) {
 			function->state = FUNCTION_LEFT_OUT;
 			if (left_out_count++ <= MAX_LISTED_FUNCTIONS)

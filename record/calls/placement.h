@@ -28,7 +28,7 @@ struct placement *placement_create(const struct placement_context *context, pid_
 uint64_t placement_destroy(struct placement *placement);
 
 // The function's number is the caller's choice. What several matches say of one function adds up.
-void placement_add(struct placement *placement, uint32_t function, const struct call_match *match,
+void placement_add(struct placement *placement, uint32_t number, const struct call_match *match,
 		   unsigned runtime_version);
 // Moves the breakpoints as needed, and holds the functions to their budget. While the recording is starting, no call
 // counts as missed. Returns how long to wait before the next update.

@@ -42,7 +42,6 @@ assert_exact_additions() {
 		--argjson turns "$(turns)"
 }
 
-# bats test_tags=sanitizers
 @test "counts are exact through recursion, exceptions, new threads and recompilation" {
 	needs_dotnet 10
 	once record_tiering 'Cart.Add*' Add
@@ -166,6 +165,7 @@ record_native() {
 	stop_recorder
 }
 
+# bats test_tags=sanitizers
 @test "a native function's calls are counted and timed, and recursion counts once in the total" {
 	once record_native
 	assert_calls trace '$m.function == "recurse" and $m.count == 300 and $m.untimed == 0 and $m.p50Ms >= 19

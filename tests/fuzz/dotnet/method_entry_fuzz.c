@@ -1,6 +1,8 @@
 // The input is a process's memory, repeated at every address.
 #include "dotnet/method_entry.h"
 
+#include "base/cursor.h"
+
 #define ADDRESS 0x10000
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

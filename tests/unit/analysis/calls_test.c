@@ -51,7 +51,7 @@ static const struct result_value *answer(struct made_trace *made, struct questio
 
 #define ANSWER(name, made)                                                                         \
 	CLEANUP(question_free) struct question question = question_create(analysis_find("calls")); \
-	const struct result_value *name = answer(made, &question)
+	const struct result_value *(name) = answer(made, &question)
 #define assert_member(record, key, expected) assert_int_equal(result_get(record, key)->number, expected)
 
 static void percentiles_are_of_all_timed_calls(void **state)
