@@ -77,9 +77,11 @@ struct await_thread {
 };
 
 struct await_process {
-	struct task_clock clock;
+	uint32_t highest_id;
 	size_t window; // How many pauses have ended.
 	uint64_t window_ns, last_run_ns, exit_ns;
+	uint64_t start_ns; // From when its tasks were reported.
+	bool has_events;
 };
 
 struct await_tracker {
@@ -150,15 +152,15 @@ static struct async_task *meet_task(struct await_tracker *tracker, uint32_t id)
 		tracker->was_full = true;
 		return NULL;
 	}
-	const struct task_clock *clock = &tracker->process->clock;
-	bool is_fresh = id - task_clock_highest(clock) - 1 < MAX_UNSEEN_IDS;
+	bool is_fresh = id - tracker->process->highest_id - 1 < MAX_UNSEEN_IDS;
 	const struct trace_process *process = event->thread->process;
 	bool is_older =
 		!tracker->process->window &&
-		(is_fresh || (!tracker->was_full &&
-			      task_events_are_whole(tracker->trace, process, process->attached_ns, event->time_ns)));
-	uint64_t since_ns = is_older ? 0 : task_clock_date(clock, id, event->time_ns);
-	uint64_t born_ns = since_ns ?: MIN(process->attached_ns, event->time_ns);
+		(is_fresh || (!tracker->was_full && task_events_are_whole(tracker->trace, process,
+									  tracker->process->start_ns, event->time_ns)));
+	uint64_t since_ns =
+		is_older ? 0 : MIN(task_clock_date(&tracker->trace->task_clocks, process, id), event->time_ns);
+	uint64_t born_ns = since_ns ?: tracker->process->start_ns;
 	task = xmalloc(sizeof(*task));
 	*task = (struct async_task){ .references = 1,
 				     .id = id,
@@ -397,7 +399,7 @@ static void suspend(struct await_tracker *tracker, struct async_task *task, stru
 static void create_task(struct await_tracker *tracker, const struct task_event *event)
 {
 	struct await_thread *thread = tracker->thread;
-	task_clock_note(&tracker->process->clock, event->task_id, tracker->event->time_ns);
+	tracker->process->highest_id = MAX(tracker->process->highest_id, event->task_id);
 	struct async_task *task = meet_task(tracker, event->task_id);
 	if (!task || task->is_finished)
 		return;
@@ -646,6 +648,9 @@ static void take_item(struct await_tracker *tracker, uint32_t id)
 static void follow_windows(struct await_tracker *tracker)
 {
 	struct await_process *process = tracker->process;
+	if (!process->has_events)
+		process->start_ns = MIN(tracker->event->thread->process->attached_ns, tracker->event->time_ns);
+	process->has_events = true;
 	size_t count;
 	const struct sampling_pause *pauses =
 		trace_sampling_pauses(tracker->trace, NEED_AWAITS, tracker->event->thread->process, &count);
@@ -738,8 +743,6 @@ static void tracker_destroy(void *context)
 		clear_thread(&tracker->threads[i]);
 		free(tracker->threads[i].works);
 	}
-	for (size_t i = 0; i < contents->process_count; i++)
-		task_clock_free(&tracker->processes[i].clock);
 	// Tasks can await each other.
 	struct async_task *task;
 	MAP_FOR_EACH(task, &tracker->tasks) {

@@ -34,7 +34,7 @@ struct trace {
 	struct trace_sampling sampling;
 	struct activity_witnesses witnesses;
 	struct request_index request_index;
-	struct map await_sites;
+	struct map await_sites, task_clocks;
 	struct task_gaps task_gaps;
 	struct async_callers async_callers;
 	struct switched_on *switches; // The contents have their count.

@@ -1,39 +1,70 @@
 #include "trace/task_clock.h"
 
-#include "base/alloc.h"
 #include "base/sorted.h"
 #include "base/time_units.h"
+#include "events/task_events.h"
 
 #define POINT_SPACING_NS (20 * NS_PER_MS)
 #define MAX_POINTS 1000000
 
-void task_clock_note(struct task_clock *clock, uint32_t id, uint64_t time_ns)
+struct task_clock_point {
+	uint64_t id, time_ns;
+};
+
+struct task_clock {
+	struct task_clock_point *points; // Both members rise. There is at least one.
+	size_t count, capacity;
+};
+
+void task_clocks_learn(struct map *clocks, const struct trace_event *event)
 {
-	if (id <= task_clock_highest(clock))
+	struct task_event task;
+	if (!task_event_parse(event->description, event->payload, &task) || task.kind != TASK_CREATED)
+		return;
+	struct task_clock *clock = map_find_or_add(clocks, event->thread->process->index, sizeof(*clock));
+	const struct task_clock_point *last = clock->count ? &clock->points[clock->count - 1] : NULL;
+	if (last && (task.task_id <= last->id || event->time_ns < last->time_ns))
 		return;
 	// The points on both sides of a silence stay.
-	if (clock->count > 1 &&
-	    (time_ns < clock->points[clock->count - 2].time_ns + POINT_SPACING_NS || clock->count == MAX_POINTS))
+	if (clock->count > 1 && (event->time_ns < last[-1].time_ns + POINT_SPACING_NS || clock->count == MAX_POINTS))
 		clock->count--;
-	time_ns = MAX(time_ns, clock->count ? clock->points[clock->count - 1].time_ns : 0);
-	*ARRAY_PUSH(clock->points, clock->count, clock->capacity) = (struct task_clock_point){ id, time_ns };
+	*ARRAY_PUSH(clock->points, clock->count, clock->capacity) =
+		(struct task_clock_point){ task.task_id, event->time_ns };
 }
 
-uint64_t task_clock_highest(const struct task_clock *clock)
+void task_clocks_free(struct map *clocks)
 {
-	return clock->count ? clock->points[clock->count - 1].id : 0;
+	struct task_clock *clock;
+	MAP_FOR_EACH(clock, clocks)
+		free(clock->points);
+	map_free_with_values(clocks);
 }
 
-uint64_t task_clock_date(const struct task_clock *clock, uint32_t id, uint64_t now_ns)
+uint64_t task_clock_date(const struct map *clocks, const struct trace_process *process, uint32_t id)
 {
-	size_t next = COUNT_BELOW(clock->points, clock->count, id, id);
-	if (next == clock->count || !next)
-		return next == clock->count ? now_ns : 0;
+	const struct task_clock *clock = map_get(clocks, process->index);
+	size_t next = clock ? COUNT_BELOW(clock->points, clock->count, id, id) : 0;
+	if (!clock || next == clock->count)
+		return UINT64_MAX;
+	if (!next)
+		return 0;
 	struct task_clock_point from = clock->points[next - 1], to = clock->points[next];
 	return from.time_ns + (uint64_t)((double)(to.time_ns - from.time_ns) * (id - from.id) / (to.id - from.id));
 }
 
-void task_clock_free(struct task_clock *clock)
+static double id_at(const struct task_clock *clock, uint64_t time_ns)
 {
-	free(clock->points);
+	size_t next = COUNT_UP_TO(clock->points, clock->count, time_ns, time_ns);
+	if (!next || next == clock->count)
+		return clock->points[next ? next - 1 : 0].id;
+	struct task_clock_point from = clock->points[next - 1], to = clock->points[next];
+	return from.id + (double)(to.id - from.id) * (time_ns - from.time_ns) / (to.time_ns - from.time_ns);
+}
+
+double task_clock_pace(const struct map *clocks, const struct trace_process *process, uint64_t from_ns,
+		       uint64_t until_ns)
+{
+	const struct task_clock *clock = map_get(clocks, process->index);
+	until_ns = clock ? MIN(until_ns, clock->points[clock->count - 1].time_ns) : 0;
+	return until_ns > from_ns ? (id_at(clock, until_ns) - id_at(clock, from_ns)) / (until_ns - from_ns) : -1;
 }

@@ -1,20 +1,15 @@
-// Internal to the model of awaits: tells from a task's id when it was given, since a process counts them up.
+// Internal to the trace model: a process counts its tasks' ids up, also while a recording pauses their events. So an id
+// tells when it was given, and the ids tell how fast the process worked. Between known ids the pace is taken as even.
 #pragma once
-#include <stddef.h>
-#include <stdint.h>
+#include "base/map.h"
+#include "trace/trace.h"
 
-// A zeroed struct is empty.
-struct task_clock {
-	struct task_clock_point {
-		uint64_t id, time_ns;
-	} * points; // The last is the highest id so far.
-	size_t count, capacity;
-};
+// `clocks` is a map that starts empty. For each event of the first pass that has ROLE_TASK.
+void task_clocks_learn(struct map *clocks, const struct trace_event *event);
+void task_clocks_free(struct map *clocks);
 
-// For each task that is created, in order of time.
-void task_clock_note(struct task_clock *clock, uint32_t id, uint64_t time_ns);
-// 0 if there is none.
-uint64_t task_clock_highest(const struct task_clock *clock);
-// It assumes an even pace between the ids that it knows. 0 for an id below them, and now_ns for one above.
-uint64_t task_clock_date(const struct task_clock *clock, uint32_t id, uint64_t now_ns);
-void task_clock_free(struct task_clock *clock);
+// 0 for an id below the known ones, and UINT64_MAX for one above.
+uint64_t task_clock_date(const struct map *clocks, const struct trace_process *process, uint32_t id);
+// Ids in a nanosecond between those times, as far as it knows them. Negative if it knows none after from_ns.
+double task_clock_pace(const struct map *clocks, const struct trace_process *process, uint64_t from_ns,
+		       uint64_t until_ns);

@@ -3,6 +3,7 @@
 #include "nettrace-reader/event_text.h"
 #include "trace/await_sites.h"
 #include "trace/model.h"
+#include "trace/task_clock.h"
 
 #define MAX_SWITCHES 256
 
@@ -38,6 +39,7 @@ void trace_destroy(struct trace *trace)
 	request_index_free(&trace->request_index);
 	task_gaps_free(&trace->task_gaps);
 	stack_grafts_free(&trace->async_callers.grafts);
+	task_clocks_free(&trace->task_clocks);
 	await_sites_free(&trace->await_sites);
 	free(trace->switches);
 	trace_sampling_free(&trace->sampling);
@@ -100,6 +102,8 @@ static void learn_event(void *context, const struct nettrace_event *raw)
 		await_sites_learn(&trace->await_sites, trace, &event);
 	else if (event.type->role == ROLE_TASK || event.type->role == ROLE_LOST)
 		task_gaps_learn(&trace->task_gaps, trace, &event);
+	if (event.type->role == ROLE_TASK)
+		task_clocks_learn(&trace->task_clocks, &event);
 	// A runtime writes its rundown once the session has stopped, which can take seconds.
 	if (!event.type->is_rundown)
 		trace->contents.duration_ns = MAX(trace->contents.duration_ns, event.time_ns);

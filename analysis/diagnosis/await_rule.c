@@ -14,7 +14,7 @@
 #define FEWEST_PILED 20
 
 // The awaits of one kind at one line, or in one function.
-struct await_site {
+struct await_sum {
 	const struct trace_process *process;
 	const struct trace_frame *place;
 	enum await_kind kind;
@@ -28,12 +28,12 @@ struct await_site {
 // What work awaits after it has passed a gate.
 struct gate_holders {
 	struct map sites;
-	const struct await_site *heaviest;
+	const struct await_sum *heaviest;
 };
 
 struct await_stats {
 	const struct trace_scope *scope;
-	struct map lines, functions; // Of struct await_site.
+	struct map lines, functions; // Of struct await_sum.
 	struct map gates;	     // Of struct gate_holders.
 };
 
@@ -42,11 +42,11 @@ static uint64_t place_key(const struct trace_process *process, const struct trac
 	return hash_pair(hash_pair(process->index, place->index), kind);
 }
 
-static struct await_site *add_to_site(struct map *sites, const struct trace_frame *place,
-				      const struct trace_await *await, uint64_t length_ns)
+static struct await_sum *add_to_site(struct map *sites, const struct trace_frame *place,
+				     const struct trace_await *await, uint64_t length_ns)
 {
 	const struct trace_process *process = await->thread->process;
-	struct await_site *site = map_find_or_add(sites, place_key(process, place, await->kind), sizeof(*site));
+	struct await_sum *site = map_find_or_add(sites, place_key(process, place, await->kind), sizeof(*site));
 	site->process = process;
 	site->place = place;
 	site->kind = await->kind;
@@ -77,7 +77,7 @@ static void add_await(void *context, const struct trace_await *await)
 		return;
 	struct gate_holders *holders = map_find_or_add(
 		&stats->gates, place_key(await->thread->process, await->passed_gate, 0), sizeof(*holders));
-	const struct await_site *site = add_to_site(&holders->sites, await->place, await, end_ns - begin_ns);
+	const struct await_sum *site = add_to_site(&holders->sites, await->place, await, end_ns - begin_ns);
 	if (!holders->heaviest || site->waited_ns > holders->heaviest->waited_ns)
 		holders->heaviest = site;
 }
@@ -116,29 +116,29 @@ static const struct analysis await_stats_analysis = {
 	.release = release,
 };
 
-static double mean_waiters(const struct trace_scan *scan, const struct await_site *site)
+static double mean_waiters(const struct trace_scan *scan, const struct await_sum *site)
 {
 	uint64_t duration_ns = trace_scope_duration_ns(scan->scope, scan->trace);
 	uint64_t unseen_ns = site->process->attached_ns - MIN(site->process->attached_ns, scan->scope->from_ns);
 	return (double)site->waited_ns / MAX(duration_ns - MIN(unseen_ns, duration_ns), 1);
 }
 
-static bool takes_turns(const struct await_stats *stats, const struct await_site *site)
+static bool takes_turns(const struct await_stats *stats, const struct await_sum *site)
 {
-	const struct await_site *whole =
+	const struct await_sum *whole =
 		map_get(&stats->functions, place_key(site->process, trace_frame_function(site->place), site->kind));
 	return whole->turn_count >= FEWEST_TURNS && whole->passed_on_count >= whole->ended_count / 2;
 }
 
 // More and more arrive, and hardly any goes on. Consumers that were started together have all waited equally long.
-static bool piles_up(const struct await_site *site)
+static bool piles_up(const struct await_sum *site)
 {
 	return (site->kind == AWAIT_SEMAPHORE || site->kind == AWAIT_UNKNOWN) && site->open_count >= FEWEST_PILED &&
 	       site->ended_count <= site->open_count / 10 &&
 	       site->waited_ns / site->open_count < site->longest_ns / 4 * 3;
 }
 
-static void add_finding(struct diagnosis *diagnosis, const struct await_stats *stats, const struct await_site *site,
+static void add_finding(struct diagnosis *diagnosis, const struct await_stats *stats, const struct await_sum *site,
 			double waiters)
 {
 	struct result_value crowd =
@@ -177,7 +177,7 @@ static void add_finding(struct diagnosis *diagnosis, const struct await_stats *s
 
 static int compare_sites(const void *left, const void *right)
 {
-	const struct await_site *a = left, *b = right;
+	const struct await_sum *a = left, *b = right;
 	if (a->waited_ns != b->waited_ns)
 		return a->waited_ns > b->waited_ns ? -1 : 1;
 	return (a->place->index > b->place->index) - (a->place->index < b->place->index);
@@ -192,10 +192,10 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 		return;
 	}
 	const struct await_stats *stats = inputs[0]->state;
-	CLEANUP(freep) struct await_site *sites = xcalloc(stats->lines.count + 1, sizeof(*sites));
+	CLEANUP(freep) struct await_sum *sites = xcalloc(stats->lines.count + 1, sizeof(*sites));
 	CLEANUP(freep) unsigned *counts = xcalloc(trace_contents(scan->trace)->process_count + 1, sizeof(*counts));
 	size_t count = 0;
-	const struct await_site *site;
+	const struct await_sum *site;
 	MAP_FOR_EACH(site, &stats->lines)
 		if (site->waited_ns >= LEAST_NS && mean_waiters(scan, site) >= LEAST_WAITERS &&
 		    (site->kind == AWAIT_FULL_CHANNEL || takes_turns(stats, site) || piles_up(site)))

@@ -8,7 +8,7 @@ using System.Threading.Channels;
 
 static class Awaits
 {
-    const int StepMs = 20;
+    const int StepMs = 40;
     static readonly ConcurrentDictionary<string, StrongBox<long>> lapTicks = new();
     static readonly List<Task> kept = new();
 
@@ -181,7 +181,7 @@ static class Awaits
     static async ValueTask Hang(int item, CancellationToken stop) => await new TaskCompletionSource().Task; // at Hang
 
     // Many short awaits, and some that outlast a window of the recording.
-    public static void Flood(int ms)
+    public static void Flood(int ms, int loops)
     {
         long endMs = Environment.TickCount64 + ms;
         async Task Loop(Func<int, Task> step, int seed)
@@ -190,7 +190,7 @@ static class Awaits
             while (Environment.TickCount64 < endMs)
                 await step(random.Next(1000));
         }
-        Task.WaitAll(Enumerable.Range(0, 400).Select(i => Loop(i % 2 == 0 ? Brief : Long, i)).ToArray());
+        Task.WaitAll(Enumerable.Range(0, loops).Select(i => Loop(i % 2 == 0 ? Brief : Long, i)).ToArray());
     }
 
     static async Task Brief(int chance)
@@ -203,5 +203,27 @@ static class Awaits
     {
         using (Time())
             await Task.Delay(100 + chance); // at Long
+    }
+
+    // Each job is an async method with one await, and some computing. No other thread takes part.
+    public static void Jobs(int count, int steps)
+    {
+        for (int i = 0; i < count; i++)
+        {
+            var source = new TaskCompletionSource();
+            _ = Job(source.Task, steps);
+            source.SetResult();
+        }
+    }
+
+    static ulong computed;
+
+    static async Task Job(Task start, int steps)
+    {
+        await start;
+        ulong value = computed;
+        for (int i = 0; i < steps; i++)
+            value = value * 6364136223846793005 + (value >> 33) + 1;
+        computed = value;
     }
 }

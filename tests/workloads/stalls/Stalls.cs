@@ -27,7 +27,10 @@ static class Stalls
                 case "block-pool": BlockPool(items: numbers[0], ms: numbers[1]); break;
                 case "awaits": Awaits.EachKind(turns: numbers[0]); break;
                 case "await-for-ever": Awaits.ForEver(); break;
-                case "await-flood": Awaits.Flood(ms: numbers[0]); break;
+                case "await-flood": Awaits.Flood(ms: numbers[0], loops: numbers[1]); break;
+                case "await-jobs": Awaits.Jobs(count: numbers[0], steps: numbers[1]); break;
+                case "await-worker": Worker.Start(slots: numbers[0]); break;
+                case "await-progress": Worker.WaitFor(jobs: numbers[0]); break;
                 default: throw new ArgumentException($"unknown command {line}");
             }
             long waitedMs = waitedTicks * 1000 / Stopwatch.Frequency;
