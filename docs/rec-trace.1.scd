@@ -53,6 +53,7 @@ With none of these options, *rec-trace* records the profiles dotnet-common and c
 	Record these profiles. *rec-trace list-profiles* describes them. triage holds all that *diagnose* needs, and samples
 	floods of waits, requests, exceptions and allocations. Name a profile beside it to record all of that profile's events.
 	native-leaks probes *malloc* and *mmap* in its targets, and does not take the whole machine.
+	async records awaits, which triage does not, and samples a flood of them.
 
 *--meters* _NAME_
 	Record this .NET Meter. A trailing \* matches a prefix, and _METER_\\_INSTRUMENT_ one instrument. Repeatable.
@@ -314,7 +315,7 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 	Print JSON. All verbs but *convert*, *symbolize* and *mcp* take it, as do *probe*, *list-profiles* and *list-events*.
 
 *-m*, *--metric* _NAME_
-	For *report* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, live, native-live, exceptions, rethrows, contention, wait, or an
+	For *report* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, live, native-live, exceptions, rethrows, contention, wait, await, or an
 	event's name. The default of *report* is cpu. The default of *convert* is the first of those that the trace has. If it
 	has none, *convert* takes GC/Triggered, or else the event with the most stacks.
 

@@ -144,12 +144,17 @@ record_workers() {
 	start_recorder cpu+lock --profile triage
 	tell store "jobs 1000 search stock products"
 	stop_recorder
+	switch_on await
+	start_recorder await --profile async --pid "${APP_PID[store]}"
+	tell store "jobs 700 labels products"
+	stop_recorder
 }
 
 @test "a worker without requests is diagnosed, in a recording of several processes" {
 	isolated record_workers
 	assert_found cpu+lock
 	assert_json '.[:2] | all(.pid == $store[0].pid)' --slurpfile store store.json <findings.json
+	assert_found await
 }
 
 record_dumps() {
