@@ -4,13 +4,10 @@
 #include "trace/await_sites.h"
 #include "trace/model.h"
 #include "trace/sampling.h"
-#include "trace/task_clock.h"
 
 #define MAX_HELD 100000
 #define MAX_LINES 64	 // Of a method.
 #define MAX_WINDOWS 1000 // That one await counts in.
-#define LONGEST_WINDOW_NS (2 * NS_PER_S)
-#define MAX_SLOWDOWN 100
 #define KIND_BIT(kind) (1u << (kind))
 
 struct await_line {
@@ -168,52 +165,6 @@ static void infer_kind(struct await_output *output, struct trace_await *await, e
 		await->kind = __builtin_ctz(kinds);
 }
 
-// The events slow a busy process down, so fewer awaits end in a window than would have. Measured in the ids that were
-// given meanwhile, both the await and the window are as long as ever. That holds only while the flood goes on.
-static double slowdown_of(const struct trace *trace, const struct trace_await *await)
-{
-	size_t count;
-	const struct trace_process *process = await->thread->process;
-	const struct sampling_pause *pauses = trace_sampling_pauses(trace, NEED_AWAITS, process, &count);
-	size_t next = COUNT_UP_TO(pauses, count, until_ns, await->end_ns);
-	if (!next || next == count || pauses[next].from_ns - pauses[next - 1].until_ns > LONGEST_WINDOW_NS)
-		return 1;
-	const struct map *clocks = &trace->task_clocks;
-	double before = task_clock_pace(clocks, process, pauses[next - 1].from_ns, pauses[next - 1].until_ns);
-	double within = task_clock_pace(clocks, process, pauses[next - 1].until_ns, pauses[next].from_ns);
-	double after = task_clock_pace(clocks, process, pauses[next].from_ns, pauses[next].until_ns);
-	double own = task_clock_pace(clocks, process, await->begin_ns, await->end_ns);
-	if (within <= 0 || own < 0 || (after >= 0 && after < before / 4))
-		return 1;
-	return MIN(own / within, MAX_SLOWDOWN);
-}
-
-static void give_scaled(const struct await_output *output, struct trace_await await, uint64_t end_ns, double count)
-{
-	uint64_t length_ns = (await.end_ns - await.begin_ns) * MIN(count, 1);
-	await.factor = MAX(count, 1);
-	await.begin_ns = end_ns - MIN(length_ns, end_ns);
-	await.end_ns = end_ns;
-	output->visit(output->context, &await);
-}
-
-// Its end stands for others, as an event does.
-static void give_whole(const struct await_output *output, struct trace_await await)
-{
-	if (await.is_open) {
-		output->visit(output->context, &await);
-		return;
-	}
-	double slowdown = slowdown_of(output->trace, &await);
-	give_scaled(output, await, await.end_ns, slowdown);
-	struct stand_in stand_ins[MAX_STAND_INS];
-	size_t count =
-		trace_sampling_stand_ins(output->trace, NEED_AWAITS, await.thread->process, await.end_ns, stand_ins);
-	await.is_stand_in = true;
-	for (size_t i = 0; i < count; i++)
-		give_scaled(output, await, stand_ins[i].time_ns, stand_ins[i].count * slowdown);
-}
-
 // The part of the await within a stretch beside the pause is drawn out over its part of the pause. `offset_ns` is where
 // the stretch begins, as if the pause were not between the two.
 static void give_drawn_out(const struct await_output *output, struct trace_await await,
@@ -239,7 +190,7 @@ static void give_by_windows(const struct await_output *output, const struct trac
 		struct trace_await part = *await;
 		part.begin_ns = MAX(await->begin_ns, i ? pauses[i - 1].until_ns : 0);
 		part.end_ns = MIN(await->end_ns, i < count ? pauses[i].from_ns : UINT64_MAX);
-		part.is_stand_in = i > first;
+		part.is_stand_in |= i > first;
 		if (part.begin_ns > part.end_ns)
 			break;
 		output->visit(output->context, &part);
@@ -252,12 +203,35 @@ static void give_by_windows(const struct await_output *output, const struct trac
 	}
 }
 
+// A window counts the awaits under way in it, which its own slowing of the process hardly changes. It cannot see those
+// that last through it. But for each await that ends in it, as many are passing as there are further windows in its
+// length.
 static void give(const struct await_output *output, const struct trace_await *await, enum await_form form)
 {
-	if (form == AWAIT_OF_TASK)
-		give_whole(output, *await);
-	else
+	size_t count;
+	const struct sampling_pause *pauses =
+		trace_sampling_pauses(output->trace, NEED_AWAITS, await->thread->process, &count);
+	size_t first = COUNT_UP_TO(pauses, count, until_ns, await->begin_ns);
+	size_t last = COUNT_UP_TO(pauses, count, until_ns, await->end_ns);
+	if (form != AWAIT_OF_TASK || first >= last) {
 		give_by_windows(output, await);
+		return;
+	}
+	struct trace_await part = *await;
+	part.begin_ns = pauses[last - 1].until_ns;
+	give_by_windows(output, &part);
+	part.is_stand_in = true;
+	uint64_t until_ns = last < count ? pauses[last].from_ns : trace_contents(output->trace)->duration_ns;
+	uint64_t window_ns = until_ns - MIN(part.begin_ns, until_ns), length_ns = await->end_ns - await->begin_ns;
+	if (window_ns && length_ns > window_ns) {
+		part.factor = MAX((double)(length_ns - window_ns) / window_ns, 1);
+		part.end_ns = part.begin_ns + MIN(length_ns - window_ns, window_ns);
+		give_by_windows(output, &part);
+	}
+	part.factor = 1;
+	part.begin_ns = await->begin_ns;
+	part.end_ns = pauses[first].from_ns;
+	give_by_windows(output, &part);
 }
 
 void await_output_add(struct await_output *output, struct trace_await await, enum await_form form)

@@ -55,6 +55,7 @@ struct ended_await {
 	uint64_t begin_ns, end_ns;
 	enum await_form form;
 	struct async_task *awaited;
+	bool is_cut; // By a pause.
 };
 
 struct work {
@@ -295,6 +296,7 @@ static void count_await(struct await_tracker *tracker, struct async_task *task, 
 		await.begin_ns = begin_ns + app_ns;
 		await.end_ns = ended->end_ns;
 		await.is_open = is_open;
+		await.is_stand_in = ended->is_cut;
 		await.began_before = task->began_before;
 		await.wakers_gate = outcome.wakers_gate;
 		await.passed_gate = task->gates[GATE_LOCK] ?: task->gates[GATE_CHANNEL];
@@ -353,15 +355,13 @@ static uint64_t await_begin_ns(const struct await_tracker *tracker, const struct
 									       : UINT64_MAX;
 }
 
-// Ends an await whose end the trace lacks. One of a Task may have ended in a pause, where others stand in for it.
+// Ends an await whose end the trace lacks. It may have ended in the next pause.
 static void abandon_await(struct await_tracker *tracker, struct async_task *task, uint64_t end_ns)
 {
 	const struct trace_process *process = task->thread->process;
 	const struct sampling_pause *pause =
 		trace_sampling_next_pause(tracker->trace, NEED_AWAITS, process, task->since_ns);
 	bool is_open = !pause || pause->from_ns >= end_ns;
-	if (!is_open && task->form == AWAIT_OF_TASK)
-		return;
 	end_ns = is_open ? end_ns : pause->from_ns - 1;
 	if (!task_events_are_whole(tracker->trace, process, task->since_ns, end_ns))
 		end_ns = MIN(end_ns, tracker->processes[process->index].last_run_ns);
@@ -371,8 +371,12 @@ static void abandon_await(struct await_tracker *tracker, struct async_task *task
 						   ?: task->is_iterator
 						      ? NULL
 						      : find_task(tracker, task->thread, task->partner_id);
-	struct ended_await ended = { open_outcome(tracker, awaited, end_ns), await_begin_ns(tracker, task), end_ns,
-				     task->form, task->awaited };
+	struct ended_await ended = { open_outcome(tracker, awaited, end_ns),
+				     await_begin_ns(tracker, task),
+				     end_ns,
+				     task->form,
+				     task->awaited,
+				     .is_cut = !is_open };
 	count_await(tracker, task, &ended, is_open);
 }
 

@@ -51,20 +51,3 @@ uint64_t task_clock_date(const struct map *clocks, const struct trace_process *p
 	struct task_clock_point from = clock->points[next - 1], to = clock->points[next];
 	return from.time_ns + (uint64_t)((double)(to.time_ns - from.time_ns) * (id - from.id) / (to.id - from.id));
 }
-
-static double id_at(const struct task_clock *clock, uint64_t time_ns)
-{
-	size_t next = COUNT_UP_TO(clock->points, clock->count, time_ns, time_ns);
-	if (!next || next == clock->count)
-		return clock->points[next ? next - 1 : 0].id;
-	struct task_clock_point from = clock->points[next - 1], to = clock->points[next];
-	return from.id + (double)(to.id - from.id) * (time_ns - from.time_ns) / (to.time_ns - from.time_ns);
-}
-
-double task_clock_pace(const struct map *clocks, const struct trace_process *process, uint64_t from_ns,
-		       uint64_t until_ns)
-{
-	const struct task_clock *clock = map_get(clocks, process->index);
-	until_ns = clock ? MIN(until_ns, clock->points[clock->count - 1].time_ns) : 0;
-	return until_ns > from_ns ? (id_at(clock, until_ns) - id_at(clock, from_ns)) / (until_ns - from_ns) : -1;
-}

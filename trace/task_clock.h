@@ -1,5 +1,5 @@
 // Internal to the trace model: a process counts its tasks' ids up, also while a recording pauses their events. So an id
-// tells when it was given, and the ids tell how fast the process worked. Between known ids the pace is taken as even.
+// tells when it was given. Between known ids the pace is taken as even.
 #pragma once
 #include "base/map.h"
 #include "trace/trace.h"
@@ -10,6 +10,3 @@ void task_clocks_free(struct map *clocks);
 
 // 0 for an id below the known ones, and UINT64_MAX for one above.
 uint64_t task_clock_date(const struct map *clocks, const struct trace_process *process, uint32_t id);
-// Ids in a nanosecond between those times, as far as it knows them. Negative if it knows none after from_ns.
-double task_clock_pace(const struct map *clocks, const struct trace_process *process, uint64_t from_ns,
-		       uint64_t until_ns);

@@ -7,7 +7,7 @@ from bench.workloads import ready
 
 EVERY_AWAIT = ["--providers", "System.Threading.Tasks.TplEventSource:0xBB:5"]
 AWAITS_PER_S = 10_000
-STEPS = 20_000  # Of a job: about 40 µs.
+STEPS = 20_000  # Of a job: about 25 µs.
 JOBS_PER_S = 25_000
 
 

@@ -257,15 +257,14 @@ static void an_await_whose_end_may_be_lost_is_not_taken_for_open(void **state)
 	end_work(&made, 1);
 	start(&made, 51, INNER, 0);
 	open_at(&made, 100);
-	assert_awaits(&made, "Jobs.Inner:0 unknown 80; ");
+	assert_awaits(&made, "Jobs.Inner:0 channel 0; Jobs.Inner:0 unknown 80; ");
 }
 
-// 200 delays are under way at all times, and the recording runs for 300 ms in every 1,500. A delay begins every 10 ms,
-// or in a window that slows the process, less often.
-static void assert_total_of_flood(uint32_t slowdown)
+// A delay begins every 10 ms, and the recording runs for 300 ms in every 1,500.
+static void assert_total_of_flood(uint32_t delay_ms)
 {
 	CLEANUP(made_trace_free) struct made_trace made = begin_trace();
-	for (uint32_t ms = 0, id = 1; ms < 30300; ms += ms % 1500 < 300 ? 10 * slowdown : 10, id += 2) {
+	for (uint32_t ms = 0, id = 1; ms < 30300; ms += 10, id += 2) {
 		if (ms && (ms % 1500 == 0 || ms % 1500 == 300))
 			set_paused(&made, ms, ms % 1500);
 		made.ms = ms;
@@ -273,11 +272,12 @@ static void assert_total_of_flood(uint32_t slowdown)
 			continue;
 		create(&made, id, "Task.Delay", INNER);
 		start(&made, id + 1, INNER, id);
-		if (id <= 400)
+		if (ms < delay_ms)
 			continue;
-		notify(&made, id - 400, TIMER);
-		resume(&made, id - 399, id - 400, NOTIFY);
-		finish(&made, id - 399, INNER);
+		uint32_t old_id = id - delay_ms / 5;
+		notify(&made, old_id, TIMER);
+		resume(&made, old_id + 1, old_id, NOTIFY);
+		finish(&made, old_id + 1, INNER);
 		end_work(&made, 2);
 	}
 	set_paused(&made, 30300, true);
@@ -287,14 +287,15 @@ static void assert_total_of_flood(uint32_t slowdown)
 	MADE_SCAN(scan, &made);
 	metric_listen(&scan, &(struct metric){ .kind = METRIC_AWAIT }, add_sample, &all);
 	made_scan_run(&scan);
-	assert_in_range(all.rows[0].weight / MS, 200 * 9000 * 95 / 100, 200 * 9000 * 105 / 100);
+	assert_in_range(all.rows[0].weight / MS, delay_ms * 900 * 98 / 100, delay_ms * 900 * 102 / 100);
 	assert_null(all.rows[1].frame);
 }
 
-static void awaits_that_outlast_the_windows_keep_their_total(void **state)
+static void awaits_keep_their_total_whether_or_not_they_outlast_a_window(void **state)
 {
-	assert_total_of_flood(1);
-	assert_total_of_flood(3);
+	assert_total_of_flood(50);
+	assert_total_of_flood(1400);
+	assert_total_of_flood(2000);
 }
 
 static void assert_finding(struct made_trace *made, const char *summary_start)
@@ -352,7 +353,7 @@ int main(void)
 		cmocka_unit_test(a_task_that_a_plain_function_returns_to_a_library_is_that_functions),
 		cmocka_unit_test(a_consumer_counts_from_the_start_to_the_end_at_the_one_line_that_fits),
 		cmocka_unit_test(an_await_whose_end_may_be_lost_is_not_taken_for_open),
-		cmocka_unit_test(awaits_that_outlast_the_windows_keep_their_total),
+		cmocka_unit_test(awaits_keep_their_total_whether_or_not_they_outlast_a_window),
 		cmocka_unit_test(work_that_takes_turns_is_a_finding_and_consumers_are_none),
 		cmocka_unit_test(awaits_that_pile_up_are_a_finding_and_those_that_began_together_are_none),
 	};
