@@ -60,18 +60,20 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 static void link_nodes(struct process_report *report, const struct trace_contents *contents)
 {
 	CLEANUP(map_free) struct map by_pid = { 0 };
-	for (size_t i = report->count; i--;)
-		if (!contents->processes[i]->life.is_new)
-			map_put(&by_pid, contents->processes[i]->pid, &report->nodes[i]);
+	for (size_t i = report->count; i--;) {
+		struct process_node *node = &report->nodes[i];
+		const struct trace_process *process = node->process = contents->processes[i];
+		node->start_ns = process->life.start_ns;
+		node->end_ns = MAX(process->has_ended ? process->life.end_ns : contents->duration_ns, node->start_ns);
+		if (!process->life.is_new)
+			map_put(&by_pid, process->pid, node);
+	}
 	for (size_t i = 0; i < report->count; i++) {
 		struct process_node *node = &report->nodes[i];
 		const struct process_life *life = &contents->processes[i]->life;
-		node->process = contents->processes[i];
-		node->start_ns = life->start_ns;
-		node->end_ns = node->process->has_ended ? MAX(life->end_ns, life->start_ns) : contents->duration_ns;
 		node->parent = life->parent_pid ? map_get(&by_pid, life->parent_pid) : NULL;
 		struct process_node *earlier = life->is_new ? map_put(&by_pid, node->process->pid, node) : NULL;
-		if (!earlier || earlier->process->life.has_status || earlier->end_ns != node->start_ns)
+		if (!earlier || earlier > node || earlier->process->life.has_status || earlier->end_ns != node->start_ns)
 			continue;
 		earlier->successor = node;
 		node->parent = earlier->parent;

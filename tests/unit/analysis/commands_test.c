@@ -84,6 +84,22 @@ static void the_tree_follows_fork_exec_and_the_reuse_of_pids(void **state)
 	assert_int_equal(at(&some, "processes")->item_count, 2);
 }
 
+static void a_parent_may_first_appear_after_its_child(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1000000");
+	start(&made, 1, 11, 10, "/bin/sh");
+	end(&made, 2, 11, -1, 0);
+	start(&made, 2, 11, 10, "/bin/ls");
+	made.pid = made.tid = 10;
+	universal_put_process(&made.payload, 10, "/bin/sh");
+	made_event(&made, &universal_existing_process, NO_STACK);
+	made_trace_open(&made);
+	CLEANUP(question_free) struct question all = ask(&made, "processes");
+	assert_int_equal(at(&all, "processes")->item_count, 2);
+	assert_int_equal(at(&all, "processes.0.startMs")->type, RESULT_NULL);
+	assert_string_equal(at(&all, "processes.1.title")->text, "ls");
+}
+
 #define TOOL(program, assembly, words) \
 	dotnet_host_find_tool(program, assembly, &(struct buffer){ (uint8_t *)(words), sizeof(words), 0 })
 
@@ -183,6 +199,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_tree_follows_fork_exec_and_the_reuse_of_pids),
+		cmocka_unit_test(a_parent_may_first_appear_after_its_child),
 		cmocka_unit_test(only_known_words_of_a_tool_are_kept),
 		cmocka_unit_test(each_moment_of_a_start_goes_to_one_part),
 	};
