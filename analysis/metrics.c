@@ -174,8 +174,8 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 		result_put(row, "description", VALUE_TEXT(series->description));
 		put_figures(row, series);
 		put_points(row, series);
-		const struct meter_series *next = i + 1 < table->count ? table->items[i + 1] : NULL;
-		if (!next || next->process != series->process || next->meter != series->meter) {
+		if (i + 1 == table->count || table->items[i + 1]->process != series->process ||
+		    table->items[i + 1]->meter != series->meter) {
 			show_series(report, first, i + 1, tables, result);
 			first = i + 1;
 		}

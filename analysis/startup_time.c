@@ -410,27 +410,24 @@ static void give_running_time(struct sweep *sweep)
 
 static void give_waiting_time(struct sweep *sweep, uint64_t length_ns)
 {
-	const struct startup_stretch *best = NULL;
+	struct startup_time *time = sweep->time;
+	struct startup_stretch best = { .name = wait_purpose_name(PURPOSE_OTHER),
+					.kind = STRETCH_WAIT,
+					.part = time->has_waits || time->has_samples ? PART_WAITS : PART_UNKNOWN };
 	for (size_t i = 0; i < sweep->open_counts[STRETCH_WAIT]; i++) {
 		const struct startup_stretch *wait = sweep->open[STRETCH_WAIT][i];
 		// Once the app is ready, its main thread waits for the end.
-		if (!(sweep->phase->request_ns && wait->rank == RANK_MAIN_THREAD) && (!best || wait->rank > best->rank))
-			best = wait;
+		if (wait->rank >= best.rank && !(sweep->phase->request_ns && wait->rank == RANK_MAIN_THREAD))
+			best = *wait;
 	}
-	struct startup_stretch rest = { .name = wait_purpose_name(PURPOSE_OTHER),
-					.kind = STRETCH_WAIT,
-					.part = PART_WAITS };
-	if (sweep->now_ns < sweep->phase->request_ns && !(best && best->rank >= RANK_DISK)) {
-		rest.part = PART_NO_REQUEST;
-		best = NULL;
-	} else if (!sweep->time->has_waits && !sweep->time->has_samples) {
-		rest.part = PART_UNKNOWN;
+	if (sweep->now_ns < sweep->phase->request_ns && best.rank < RANK_DISK) {
+		sweep->phase->parts_ns[PART_NO_REQUEST] += length_ns;
+		return;
 	}
-	give_time(sweep, best ?: &rest, length_ns);
+	give_time(sweep, &best, length_ns);
 	// A wait goes with the compilation that it interrupts.
-	bool saves = sweep->open_counts[STRETCH_JIT] ? open_jit_is_savable(sweep)
-						     : best && best->is_savable && sweep->time->has_plain_modules;
-	sweep->phase->savable_ns += saves && (best ?: &rest)->part != PART_NO_REQUEST ? length_ns : 0;
+	if (sweep->open_counts[STRETCH_JIT] ? open_jit_is_savable(sweep) : best.is_savable && time->has_plain_modules)
+		sweep->phase->savable_ns += length_ns;
 }
 
 // Nothing begins or ends before that time.
