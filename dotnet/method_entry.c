@@ -33,7 +33,8 @@
 #define MAX_STUB_DEPTH 4
 #define MODULE_WORDS 192
 #define MAX_TABLE_SIZE (1 << 20)
-#define MAX_HASH_SIZE (1 << 17)
+#define MAX_TABLE_TRIES 8
+#define MAX_HASH_ITEMS (1 << 15) // In all the tables that one search tries.
 #define HASH_WORDS 3
 
 struct method_desc {
@@ -74,9 +75,9 @@ uint64_t method_table_find(const struct runtime_memory *memory, uint64_t module_
 	if (row_count >= MAX_TABLE_SIZE || !read_bytes(memory, module_id, words, sizeof(words)))
 		return 0;
 	CLEANUP(freep) uint64_t *rows = xcalloc(row_count + 1, WORD);
-	for (size_t i = 0; i + 2 < MODULE_WORDS; i++) {
+	for (size_t i = 0, tries = 0; i + 2 < MODULE_WORDS; i++) {
 		if (words[i] || !is_pointer(words[i + 1]) || (uint32_t)words[i + 2] != row_count + 1 ||
-		    !read_bytes(memory, words[i + 1], rows, (row_count + 1) * WORD))
+		    tries++ >= MAX_TABLE_TRIES || !read_bytes(memory, words[i + 1], rows, (row_count + 1) * WORD))
 			continue;
 		uint32_t row = 1;
 		while (row <= row_count && !rows[row])
@@ -165,13 +166,14 @@ bool method_entry_read(const struct runtime_memory *memory, uint64_t method_id, 
 
 // A hash table is { items, u32 size, u32 count, u32 occupied, u32 limit }. An item is { vtable, capacity, key, values
 // }.
-static size_t search_inliners(const struct runtime_memory *memory, const uint64_t *hash, uint64_t method_id,
-			      uint64_t *ids, size_t max_count)
+static size_t search_inliners(const struct runtime_memory *memory, const uint64_t *hash, size_t *items_left,
+			      uint64_t method_id, uint64_t *ids, size_t max_count)
 {
 	uint32_t size = hash[1], count = hash[1] >> 32;
 	if (!is_pointer(hash[0]) || !count || count > size || (uint32_t)hash[2] < count || hash[2] >> 32 > size ||
-	    size > MAX_HASH_SIZE)
+	    size > *items_left)
 		return 0;
+	*items_left -= size;
 	CLEANUP(freep) uint64_t *items = xcalloc(size, WORD);
 	if (!read_bytes(memory, hash[0], items, size * WORD))
 		return 0;
@@ -194,12 +196,12 @@ size_t method_inliners_find(const struct runtime_memory *memory, uint64_t module
 			    size_t max_count)
 {
 	uint64_t words[MODULE_WORDS], map[1 + 2 * HASH_WORDS];
-	size_t count = 0;
+	size_t count = 0, items_left = MAX_HASH_ITEMS;
 	if (!read_bytes(memory, module_id, words, sizeof(words)))
 		return 0;
 	for (size_t i = 0; !count && i < MODULE_WORDS; i++)
 		if (is_pointer(words[i]) && read_bytes(memory, words[i], map, sizeof(map)) && is_pointer(map[0]) &&
 		    (!map[1] || is_pointer(map[1])))
-			count = search_inliners(memory, map + 1 + HASH_WORDS, method_id, ids, max_count);
+			count = search_inliners(memory, map + 1 + HASH_WORDS, &items_left, method_id, ids, max_count);
 	return count;
 }
