@@ -226,6 +226,10 @@ static void put_phases(struct startup_report *report, struct result *result)
 		SENTENCE("ReadyToRun could save at most {}, or {} of the start{}.", VALUE_TIME(all->savable_ns),
 			 VALUE_SHARE(all->savable_ns, busy_ns),
 			 VALUE_TEXT(all->parts_ns[PART_NO_REQUEST] ? " without the time with no request" : "")));
+	if (!report->time.has_waits)
+		result_show_line(
+			result,
+			VALUE_TEXT("That leaves out waits for a CPU, which were not recorded and would shrink too."));
 }
 
 static int compare_sums(const void *left, const void *right)

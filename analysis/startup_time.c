@@ -346,7 +346,7 @@ struct sweep {
 	struct startup_time *time;
 	struct startup_phase *phase;
 	uint64_t now_ns;
-	const struct startup_stretch *open[STRETCH_KIND_COUNT][MAX_AT_ONCE];
+	uint32_t open[STRETCH_KIND_COUNT][MAX_AT_ONCE]; // Indexes of stretches.
 	size_t open_counts[STRETCH_KIND_COUNT];
 	uint64_t unsampled_ns; // Threads ran, and the next sample says in what.
 	const struct startup_stretch *last_sample;
@@ -394,7 +394,7 @@ static void give_time(struct sweep *sweep, const struct startup_stretch *stretch
 static bool open_jit_is_savable(const struct sweep *sweep)
 {
 	for (size_t i = 0; i < sweep->open_counts[STRETCH_JIT]; i++)
-		if (is_savable(sweep->time, sweep->open[STRETCH_JIT][i]))
+		if (is_savable(sweep->time, &sweep->time->stretches[sweep->open[STRETCH_JIT][i]]))
 			return true;
 	return false;
 }
@@ -415,9 +415,10 @@ static void give_waiting_time(struct sweep *sweep, uint64_t length_ns)
 					.kind = STRETCH_WAIT,
 					.part = time->has_waits || time->has_samples ? PART_WAITS : PART_UNKNOWN };
 	for (size_t i = 0; i < sweep->open_counts[STRETCH_WAIT]; i++) {
-		const struct startup_stretch *wait = sweep->open[STRETCH_WAIT][i];
+		const struct startup_stretch *wait = &sweep->time->stretches[sweep->open[STRETCH_WAIT][i]];
+		bool says_more = wait->rank > best.rank || (wait->rank == best.rank && !best.place);
 		// Once the app is ready, its main thread waits for the end.
-		if (wait->rank >= best.rank && !(sweep->phase->request_ns && wait->rank == RANK_MAIN_THREAD))
+		if (says_more && !(sweep->phase->request_ns && wait->rank == RANK_MAIN_THREAD))
 			best = *wait;
 	}
 	if (sweep->now_ns < sweep->phase->request_ns && best.rank < RANK_DISK) {
@@ -444,7 +445,7 @@ static void sweep_to(struct sweep *sweep, uint64_t until_ns)
 	} else {
 		size_t count = sweep->open_counts[kind];
 		for (size_t i = 0; i < count; i++)
-			give_time(sweep, sweep->open[kind][i], (length_ns + i) / count);
+			give_time(sweep, &sweep->time->stretches[sweep->open[kind][i]], (length_ns + i) / count);
 		sweep->phase->savable_ns += kind == STRETCH_JIT && open_jit_is_savable(sweep) ? length_ns : 0;
 	}
 	sweep->now_ns = until_ns;
@@ -460,13 +461,13 @@ static void pass_edge(struct sweep *sweep, const struct stretch_edge *edge)
 		}
 		return;
 	}
-	const struct startup_stretch **open = sweep->open[stretch->kind];
+	uint32_t *open = sweep->open[stretch->kind];
 	size_t *count = &sweep->open_counts[stretch->kind];
 	for (size_t i = 0; edge->is_end && i < *count; i++)
-		if (open[i] == stretch)
+		if (open[i] == edge->index)
 			open[i] = open[--*count];
 	if (!edge->is_end && *count < MAX_AT_ONCE)
-		open[(*count)++] = stretch;
+		open[(*count)++] = edge->index;
 	if (!edge->is_end && stretch->kind == STRETCH_JIT && stretch->part == PART_JIT &&
 	    edge->time_ns >= sweep->phase->from_ns)
 		own_sum(sweep->time, stretch)->count++;
