@@ -69,7 +69,9 @@ static void put_totals(const struct live_objects *objects, const struct live_sit
 	struct result_value confirmed = *result_put(&result->root, "confirmedBytes", VALUE_BYTES(all->confirmed_bytes));
 	struct result_value estimated = *result_put(&result->root, "inferredBytes", VALUE_BYTES(all->unexamined_bytes));
 	struct result_value unknown = *result_put(&result->root, "unexaminedBytes", VALUE_BYTES(all->unknown_bytes));
-	if (all->bytes)
+	if (all->bytes && !all->unexamined_bytes)
+		result_show_line(result, SENTENCE("{} of it has survived a full collection.", confirmed));
+	else if (all->bytes)
 		result_show_line(result,
 				 SENTENCE("{} of it has survived a full collection. {} is too new for any, and is "
 					  "inferred from older objects of its lines.",
