@@ -75,6 +75,7 @@ struct await_thread {
 	uint32_t iterator_id;	// It has stopped, and its reader is about to.
 	uint32_t app_orphan_id; // The latest work of the app that nothing awaits.
 	bool has_begun_loop;
+	uint8_t outer_activity_id[GUID_SIZE]; // As its latest work item or run began.
 };
 
 struct await_process {
@@ -200,12 +201,37 @@ static void take_gates(struct async_task *task, const struct async_task *from)
 		task->gates[i] = from->gates[i] ?: task->gates[i];
 }
 
+// A thread can keep a stale activity id (activity_witnesses.h). One that it was given within the current run is not,
+// and nor is that of the request which the running task is known to serve.
+static const struct trace_request *request_of_event(const struct await_tracker *tracker)
+{
+	const struct trace_event *event = tracker->event;
+	struct trace *trace = tracker->trace;
+	const struct trace_request *request = trace_request_of(trace, event);
+	if (request || !event->raw->activity_id)
+		return request;
+	struct activity_path path = activity_path_of(event->raw->activity_id);
+	uint32_t owner = activity_path_is_empty(&path)
+				 ? NO_OWNER
+				 : activity_spans_owner(&trace->request_index.spans, event->thread->process->index,
+							&path, event->time_ns);
+	request = owner == NO_OWNER ? NULL : &trace_requests(trace)->items[owner];
+	const struct async_task *running = running_task(tracker->thread);
+	bool is_fresh = memcmp(event->raw->activity_id, tracker->thread->outer_activity_id, GUID_SIZE) != 0;
+	return is_fresh || (running && running->request == request) ? request : NULL;
+}
+
 // Takes the task's thread, scope and request from the event, which is of its own code.
 static void take_context(const struct await_tracker *tracker, struct async_task *task)
 {
+	const struct trace_scope *scope = tracker->scope;
 	task->thread = tracker->event->thread;
-	task->is_in_scope = trace_scope_has_event(tracker->scope, tracker->trace, tracker->event);
-	task->request = trace_request_of(tracker->trace, tracker->event);
+	task->request = request_of_event(tracker);
+	if (task->request && !scope->activities.count)
+		task->is_in_scope =
+			scope->has_thread[task->thread->index] && trace_scope_has_request(scope, task->request);
+	else
+		task->is_in_scope = trace_scope_has_event(scope, tracker->trace, tracker->event);
 }
 
 // `cut` finds the frame in a stack of any detail.
@@ -495,7 +521,9 @@ static void clear_thread(struct await_thread *thread)
 {
 	while (thread->depth)
 		pop_work(thread);
-	*thread = (struct await_thread){ thread->works, .capacity = thread->capacity, .window = thread->window };
+	thread->item = (struct outcome){ 0 };
+	thread->excess_depth = thread->ended_wait_id = thread->iterator_id = thread->app_orphan_id = 0;
+	thread->has_begun_loop = false;
 }
 
 // The await that the task comes from. It holds the awaited task.
@@ -722,6 +750,9 @@ static int visit_event(void *context, const struct trace_event *event)
 		tracker->process->exit_ns = event->time_ns;
 	} else if (task_event_parse(event->description, event->payload, &parsed)) {
 		follow_windows(tracker);
+		if (parsed.kind == TASK_RUN_BEGIN || parsed.kind == TASK_ITEM_TAKEN)
+			memcpy(tracker->thread->outer_activity_id,
+			       event->raw->activity_id ?: (const uint8_t[GUID_SIZE]){ 0 }, GUID_SIZE);
 		visit_task_event(tracker, &parsed);
 	}
 	return 0;
