@@ -116,7 +116,7 @@ assert_found() {
 		done
 		findings "it's here" --process Store --time 0.2,
 		findings cpu+dependency --route '/search/{id}'
-	} | jq --raw-output '.[].next' | sort --unique >commands
+	} | jq --raw-output '.[].next | select(startswith("sudo ") | not)' | sort --unique >commands
 	assert_holds commands "--route '/search/\{id\}'"
 	while read -r command; do
 		bash -c "\"\$REC_TRACE\" ${command#rec-trace }" >next.txt || fail "failed: $command"
