@@ -22,7 +22,7 @@ SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/skeletons/%.skel.h,$(wildcard bpf/*
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 C_OPTIONS := -std=gnu11 -fno-strict-aliasing -D_GNU_SOURCE -DREC_TRACE_VERSION='"$(VERSION)"' -iquote . -isystem $(BUILD)/skeletons $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
-LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -pthread -lm
+LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lresolv -pthread -lm
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZE_THREADS := -O1 -g -fsanitize=thread
 TARGET := $(shell $(CC) -dumpmachine)
@@ -43,8 +43,8 @@ $(BUILD)/$(1)/%.o: %.c
 $(BUILD)/$(1)/librec-trace.a: $(SOURCES:%.c=$(BUILD)/$(1)/%.o)
 	@rm -f $$@
 	$$(AR) rcs $$@ $$^
-$(BUILD)/$(1)/viewer/html.o: $(wildcard viewer/page.*)
 $(addprefix $(BUILD)/$(1)/linux/bpf_,calls.o io.o native.o programs.o relay.o waits.o): $(SKELETONS)
+$(BUILD)/$(1)/viewer/document.o: $(wildcard viewer/page.* viewer/js/*.js)
 endef
 $(eval $(call flavour,release,$(CC),$(CPPFLAGS) $(CFLAGS)))
 $(eval $(call flavour,sanitized,$(CC),$(SANITIZE)))
@@ -123,6 +123,7 @@ lint: $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 	clang-format --dry-run --Werror $(C_FILES)
 	scripts/check-layers
 	shellcheck --external-sources $(SCRIPTS)
+	scripts/lint-page
 	mypy --strict --cache-dir=$(BUILD)/mypy bench
 tidy/bpf/%:
 	clang-tidy --quiet bpf/$* -- $(BPF_OPTIONS)

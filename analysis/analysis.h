@@ -64,6 +64,8 @@ struct question {
 	void *state;
 	struct result result;
 	uint64_t event_count; // In the scope.
+	bool may_fail;	      // Its failure does not stop the others of its scan, and is kept instead.
+	struct error *failure;
 };
 
 struct question question_create(const struct analysis *analysis);
@@ -72,8 +74,9 @@ void question_free(struct question *question);
 // The member of the state that takes the parameter of that name, which the analysis must have.
 void *question_parameter(struct question *question, const char *name);
 
-// Answers them all in one pass over the trace. It stops at the first failure. Each result then states its scope and
-// what it rests on, which is the scope's events unless it has called result_rests_on, and warns if that is thin.
+// Answers them all in one pass over the trace. It stops at the first failure of one that may not fail. Each result then
+// states its scope and what it rests on, which is the scope's events unless it has called result_rests_on, and warns if
+// that is thin.
 MUST_CHECK int questions_answer(struct question *questions, size_t count, struct trace *trace,
 				const struct trace_scope *scope, struct error *err);
 // The steps before and after the pass, for an analysis that is made of others. A question whose events were not

@@ -95,7 +95,7 @@ void comparison_finish(struct comparison *comparison)
 		trace_join_functions(traces[side]);
 		samples[side] = count_samples(&comparison->sides[side]);
 	}
-	CLEANUP(counterparts_free) struct counterparts counterparts = counterparts_find(traces, samples);
+	struct counterparts counterparts = comparison->counterparts = counterparts_find(traces, samples);
 	comparison->function_count = counterparts.count;
 	comparison->functions = xcalloc(counterparts.count + 1, sizeof(*comparison->functions));
 	for (size_t i = 0; i < counterparts.count; i++)
@@ -115,6 +115,7 @@ void comparison_free(struct comparison *comparison)
 		map_free_with_values(&comparison->sides[side].stacks);
 		map_free_with_values(&comparison->sides[side].labels);
 	}
+	counterparts_free(&comparison->counterparts);
 	free(comparison->functions);
 	free(comparison->labels);
 }

@@ -40,6 +40,7 @@ struct comparison_side {
 // Start with a zeroed struct. It points into the traces.
 struct comparison {
 	struct comparison_side sides[SIDES];
+	struct counterparts counterparts;
 	struct compared_function *functions;
 	size_t function_count;
 	struct compared_label *labels;

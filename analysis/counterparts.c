@@ -182,8 +182,11 @@ static void match_by_names(struct counterparts *found, const struct trace *const
 struct counterparts counterparts_find(const struct trace *const traces[SIDES], uint64_t *const samples[SIDES])
 {
 	struct counterparts found = { 0 };
-	for (int side = 0; side < SIDES; side++)
-		found.numbers[side] = xcalloc(trace_frame_count(traces[side]) + 1, sizeof(uint32_t));
+	for (int side = 0; side < SIDES; side++) {
+		found.frame_counts[side] = trace_frame_count(traces[side]);
+		size_t size = (found.frame_counts[side] + 1) * sizeof(uint32_t);
+		found.numbers[side] = memset(xmalloc(size), 0xff, size);
+	}
 	if (traces[0] != traces[1]) {
 		match_by_names(&found, traces, samples);
 		return found;
@@ -196,4 +199,24 @@ struct counterparts counterparts_find(const struct trace *const traces[SIDES], u
 			(struct counterpart){ .frame = trace_frame_at(traces[0], i) };
 	}
 	return found;
+}
+
+const struct counterpart *counterpart_of(const struct counterparts *counterparts, int side,
+					 const struct trace_frame *function)
+{
+	if (function->index >= counterparts->frame_counts[side])
+		return NULL;
+	uint32_t number = counterparts->numbers[side][function->index];
+	return number < counterparts->count ? &counterparts->items[number] : NULL;
+}
+
+void counterpart_put_title(struct buffer *out, const struct counterpart *counterpart)
+{
+	const struct trace_frame *frame = counterpart->frame;
+	if (!counterpart->is_merged)
+		buffer_text(out, trace_frame_title(frame));
+	else if (!frame->named)
+		buffer_printf(out, "unnamed code in %s", strcmp(frame->module, "?") == 0 ? "no module" : frame->module);
+	else
+		buffer_printf(out, "%s!%s (all of that name)", frame->module, frame->short_name);
 }

@@ -16,11 +16,16 @@ struct counterpart {
 struct counterparts {
 	struct counterpart *items;
 	size_t count, capacity;
-	uint32_t *numbers[SIDES]; // By the index of a function's frame: its item's.
+	uint32_t *numbers[SIDES]; // By the index of a function's frame: its item's, or UINT32_MAX.
+	size_t frame_counts[SIDES];
 };
 
 // `samples` has, by the index of each frame of that trace, the samples that hold the function; those with none are left
 // out. Both traces may be one, and then nothing is merged.
 struct counterparts counterparts_find(const struct trace *const traces[SIDES], uint64_t *const samples[SIDES]);
+// NULL for a function that was left out.
+const struct counterpart *counterpart_of(const struct counterparts *counterparts, int side,
+					 const struct trace_frame *function);
+void counterpart_put_title(struct buffer *out, const struct counterpart *counterpart);
 // Also serves as a CLEANUP guard.
 void counterparts_free(struct counterparts *counterparts);

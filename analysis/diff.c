@@ -1,8 +1,9 @@
 // diff: what changed between two traces, or between two times of one, and whether that is more than noise.
+#include "analysis/diff.h"
+
 #include <math.h>
 #include <stdio.h>
 
-#include "analysis/analysis.h"
 #include "analysis/command.h"
 #include "analysis/comparison.h"
 #include "analysis/coverage.h"
@@ -83,17 +84,10 @@ static double whole_rate_before(const struct diff *diff)
 
 static void put_title(struct buffer *out, const struct change *change)
 {
-	const struct counterpart *counterpart = change->function ? &change->function->counterpart : NULL;
-	if (!counterpart)
-		buffer_text(out, change->label ?: "the whole");
-	else if (!counterpart->is_merged)
-		buffer_text(out, trace_frame_title(counterpart->frame));
-	else if (!counterpart->frame->named)
-		buffer_printf(out, "unnamed code in %s",
-			      strcmp(counterpart->frame->module, "?") == 0 ? "no module" : counterpart->frame->module);
+	if (change->function)
+		counterpart_put_title(out, &change->function->counterpart);
 	else
-		buffer_printf(out, "%s!%s (all of that name)", counterpart->frame->module,
-			      counterpart->frame->short_name);
+		buffer_text(out, change->label ?: "the whole");
 }
 
 // Adds a rate that may be negative or a fraction of its unit, for text.
@@ -511,6 +505,12 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 		put_verdict(diff, whole, result);
 	put_tables(diff, result);
 	return 0;
+}
+
+const struct counterparts *diff_counterparts(const struct question *question)
+{
+	const struct diff *diff = question->state;
+	return diff->compares_heaps ? NULL : &diff->comparison.counterparts;
 }
 
 static void release(void *state)

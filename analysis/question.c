@@ -15,6 +15,7 @@ void question_free(struct question *question)
 	if (question->state && question->analysis->release)
 		question->analysis->release(question->state);
 	free(TAKE(question->state));
+	free(TAKE(question->failure));
 	result_free(&question->result);
 }
 
@@ -97,6 +98,14 @@ static void state_scope(struct question *question, const struct trace_scan *scan
 		result_warn(result, SENTENCE("The scope holds no {}.", *what));
 }
 
+static int keep_failure(struct question *question, int rc, const struct error *err)
+{
+	if (rc == 0 || !question->may_fail)
+		return rc;
+	question->failure = xmemdup(err, sizeof(*err));
+	return 0;
+}
+
 int questions_answer(struct question *questions, size_t count, struct trace *trace, const struct trace_scope *scope,
 		     struct error *err)
 {
@@ -107,15 +116,16 @@ int questions_answer(struct question *questions, size_t count, struct trace *tra
 		counted[i] = !contents->types[i]->is_bookkeeping;
 	int rc = 0;
 	for (size_t i = 0; i < count && rc == 0; i++) {
-		rc = question_begin(&questions[i], &scan, err);
+		rc = keep_failure(&questions[i], question_begin(&questions[i], &scan, err), err);
 		trace_scan_add(&scan, (struct trace_listener){ count_event, &questions[i], .types = counted,
 							       .follows_root = true, .takes_file_order = true });
 	}
 	if (rc == 0)
 		rc = trace_scan_run(&scan, err);
 	for (size_t i = 0; i < count && rc == 0; i++) {
-		rc = question_finish(&questions[i], &scan, err);
-		if (rc == 0)
+		if (!questions[i].failure)
+			rc = keep_failure(&questions[i], question_finish(&questions[i], &scan, err), err);
+		if (rc == 0 && !questions[i].failure)
 			state_scope(&questions[i], &scan);
 	}
 	return rc;

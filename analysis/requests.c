@@ -26,6 +26,7 @@ static const struct {
 
 struct requests_report {
 	size_t top;
+	bool has_steps;
 	struct request_stats stats;
 	const struct trace_scan *scan;
 	bool is_recorded[PART_COUNT];
@@ -230,14 +231,13 @@ static void put_calls(const struct requests_report *report, struct result *resul
 	result_show_table(result, table, request_ns ? columns : columns + 2, SIZE_MAX);
 }
 
-static void put_steps(struct result *result, struct result_value *record, const struct trace_request *request,
-		      const struct time_steps *steps, size_t shown_count)
+static const struct result_column step_columns[] = {
+	{ "startMs", "After", 9 }, { "totalMs", "Took", 9 }, { "times", "Times", 6 }, { "title", "Step", 0 }, { 0 }
+};
+
+static struct result_value *put_steps(struct result_value *record, const struct trace_request *request,
+				      const struct time_steps *steps, size_t shown_count)
 {
-	static const struct result_column columns[] = { { "startMs", "After", 9 },
-							{ "totalMs", "Took", 9 },
-							{ "times", "Times", 6 },
-							{ "title", "Step", 0 },
-							{ 0 } };
 	struct result_value *table = result_put(record, "steps", VALUE_LIST);
 	for (size_t i = 0; i < MIN(steps->count, shown_count); i++) {
 		const struct time_step *step = &steps->items[i];
@@ -260,7 +260,7 @@ static void put_steps(struct result *result, struct result_value *record, const 
 		result_put_text_only(row, "title", VALUE_TEXT(buffer_string(&title)));
 	}
 	table->number = steps->count - table->item_count;
-	result_show_table(result, table, columns, SIZE_MAX);
+	return table;
 }
 
 static const char *exception_name(const struct trace_request *request)
@@ -398,24 +398,29 @@ static void put_requests(struct requests_report *report, struct result *result, 
 	struct result_value *table = result_put(&result->root, is_open ? "open" : "slowest", VALUE_LIST);
 	bool is_first = count && !result_get(&result->root, "next");
 	CLEANUP(freep) char *next = NULL;
-	struct time_steps steps = { 0 };
+	struct result_value *shown_steps = NULL;
 	for (size_t i = 0; i < MIN(count, row_limit(report)); i++) {
-		bool has_steps = i == 0 && is_first && report->scan->scope->options.trace_id;
-		enum time_part longest = put_request(report, result_put(table, NULL, VALUE_RECORD), requests[i],
-						     has_steps ? &steps : NULL);
+		bool is_explained = i == 0 && is_first && report->scan->scope->options.trace_id;
+		bool has_steps = is_explained || report->has_steps;
+		struct result_value *row = result_put(table, NULL, VALUE_RECORD), *put = NULL;
+		struct time_steps steps = { 0 };
+		enum time_part longest = put_request(report, row, requests[i], has_steps ? &steps : NULL);
 		if (has_steps)
+			put = put_steps(row, requests[i], &steps, MAX(report->top, (size_t)DEFAULT_STEP_ROWS));
+		free(steps.items);
+		if (is_explained) {
 			next = command_for_stacks(report, longest);
+			shown_steps = put;
+		}
 	}
-	size_t shown = report->top ?: DEFAULT_REQUEST_ROWS;
 	table->number = count - table->item_count;
-	result_show_table(result, table, columns, shown);
-	if (next)
-		put_steps(result, table->items[0], requests[0], &steps, report->top ?: DEFAULT_STEP_ROWS);
+	result_show_table(result, table, columns, report->top ?: DEFAULT_REQUEST_ROWS);
+	if (shown_steps)
+		result_show_table(result, shown_steps, step_columns, report->top ?: DEFAULT_STEP_ROWS);
 	else if (is_first && requests[0]->has_trace_id)
 		next = NEXT_COMMAND(report->scan, "requests", "--trace-id", trace_request_id_text(requests[0]).text);
 	if (next)
 		result_put(&result->root, "next", VALUE_TEXT(next));
-	free(steps.items);
 }
 
 static void put_warnings(const struct requests_report *report, struct result *result)
@@ -505,7 +510,8 @@ static void put_totals(struct requests_report *report, struct result *result, st
 static int begin(void *state, struct trace_scan *scan, struct error *err)
 {
 	(void)err;
-	request_stats_listen(&((struct requests_report *)state)->stats, scan, scan->scope->options.trace_id != NULL);
+	struct requests_report *report = state;
+	request_stats_listen(&report->stats, scan, report->has_steps || scan->scope->options.trace_id);
 	return 0;
 }
 
@@ -549,6 +555,8 @@ static void release(void *state)
 static const struct analysis_parameter parameters[] = {
 	{ "top", 'n', PARAMETER_ROW_LIMIT, "N", "Rows in each table; 0 for all",
 	  offsetof(struct requests_report, top) },
+	{ "steps", 0, PARAMETER_FLAG, NULL, "With --json, the steps of each listed request",
+	  offsetof(struct requests_report, has_steps) },
 	{ 0 },
 };
 

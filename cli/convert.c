@@ -1,6 +1,8 @@
 // The convert verb.
 #include "cli/convert.h"
 
+#include <fcntl.h>
+
 #include "base/alloc.h"
 #include "cli/arguments.h"
 #include "cli/exit_status.h"
@@ -17,7 +19,8 @@
 enum {
 	OPTION_FORMAT = 'f',
 	OPTION_METRIC = 'm',
-	OPTION_OUTPUT = 'o'
+	OPTION_OUTPUT = 'o',
+	OPTION_SOURCES = OPTION_VERB_FIRST
 };
 
 static const struct {
@@ -39,6 +42,7 @@ struct convert_options {
 	enum convert_format format;
 	const char *metric;
 	const char *output;
+	const char *sources;
 };
 
 // Takes the names of the formats from `first` on.
@@ -80,15 +84,27 @@ static int write_conversion(void *context, int fd, const char *name, struct erro
 	return conversion_write(job->conversion, formats[job->format].write, fd, name, err);
 }
 
+static int open_sources(const char *folder, int *ret_fd, struct error *err)
+{
+	if (!folder || (*ret_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC)) >= 0)
+		return 0;
+	int rc = error_say(err, ERROR_INPUT, -errno, "cannot open the folder %s: %s", folder, strerror(errno));
+	error_advise(err, "Give --sources the folder that holds your source code.");
+	return rc;
+}
+
 static int convert(const struct convert_options *options, char **ret_path, struct error *err)
 {
 	CLEANUP(output_choice_free) struct output_choice output = { 0 };
 	CLEANUP(scoped_trace_free) struct scoped_trace input = { 0 };
+	CLEANUP(closep) int sources_fd = -1;
+	struct trace_options trace = options->trace;
+	trace.reads_requests = options->format == CONVERT_HTML;
 	int rc = output_choose(&output, options->trace.path, options->output, formats[options->format].extension, err);
 	if (rc == 0 && options->format == CONVERT_PPROF)
 		rc = output_choice_allow_binary(&output, "pprof's format", err);
 	if (rc == 0)
-		rc = trace_options_open(&options->trace, &input, err);
+		rc = open_sources(options->sources, &sources_fd, err) ?: trace_options_open(&trace, &input, err);
 	if (rc < 0)
 		return rc;
 	print_warnings(&input);
@@ -96,9 +112,20 @@ static int convert(const struct convert_options *options, char **ret_path, struc
 	if (callers_warning)
 		terminal_line(stderr, "%s", callers_warning);
 
-	struct conversion conversion = { input.trace, &input.scope, .title = trace_file_name(options->trace.path) };
-	if (options->format != CONVERT_CHROMIUM && options->format != CONVERT_FILTRACE)
+	struct source_folder sources = { sources_fd, 0 };
+	struct conversion conversion = { input.trace, &input.scope, .title = trace_file_name(options->trace.path),
+					 .is_metric_named = options->metric,
+					 .sources = options->sources ? &sources : NULL };
+	// A page has more to show than stacks. That of a snapshot opens on its types.
+	bool may_lack_metric =
+		options->format == CONVERT_HTML && !options->metric && trace_has_events(input.trace, ~0U);
+	if (options->format != CONVERT_CHROMIUM && options->format != CONVERT_FILTRACE &&
+	    !(may_lack_metric && trace_has_events(input.trace, NEED_HEAP_SNAPSHOT)))
 		rc = choose_metric(&input, options->metric, &conversion.metric, err);
+	if (rc == -ENODATA && may_lack_metric) {
+		conversion.metric = (struct metric){ 0 };
+		rc = 0;
+	}
 	struct metric_findings findings = { 0 };
 	conversion.metric.findings = &findings;
 	CLEANUP(freep) char *wanted_path = xstrdup(output.path);
@@ -108,6 +135,8 @@ static int convert(const struct convert_options *options, char **ret_path, struc
 					 &(struct conversion_job){ &conversion, options->format }, err);
 	if (rc == 0 && options->format == CONVERT_FILTRACE && strcmp(wanted_path, output.path) != 0)
 		terminal_line(stderr, "filtrace reads only %s, which is taken. Move the new file there.", wanted_path);
+	if (rc == 0 && options->sources)
+		terminal_line(stderr, "Source files whose text the page holds: %zu.", sources.found_count);
 	if (rc == 0 && findings.caveat)
 		terminal_line(stderr, "%s", findings.caveat);
 	if (rc == 0)
@@ -129,6 +158,9 @@ static int handle(void *context, int key, const char *value, struct error *err)
 		return parse_format(value, CONVERT_NONE + 1, &options->format, err);
 	case OPTION_METRIC:
 		options->metric = value;
+		return 0;
+	case OPTION_SOURCES:
+		options->sources = value;
 		return 0;
 	case OPTION_OUTPUT:
 		options->output = *value ? value : NULL;
@@ -153,6 +185,9 @@ static int check_options(const struct convert_options *options, struct error *er
 	} else if (options->format == CONVERT_FILTRACE && options->metric) {
 		error_say(err, ERROR_INPUT, -EINVAL, "--format filtrace says what was recorded, and has no --metric");
 		error_advise(err, "Leave --metric out, or choose another format.");
+	} else if (options->format != CONVERT_HTML && options->sources) {
+		error_say(err, ERROR_INPUT, -EINVAL, "only --format html can hold source text");
+		error_advise(err, "Leave --sources out, or choose that format.");
 	} else {
 		return 0;
 	}
@@ -165,15 +200,19 @@ int convert_main(int argc, char **argv)
 		{ "format", OPTION_FORMAT, "FORMAT", 0, FORMAT_NAMES, 0 },
 		{ "output", OPTION_OUTPUT, "FILE", 0, OUTPUT_CHOICE_HELP, 0 },
 		{ "metric", OPTION_METRIC, "METRIC", 0, METRIC_HELP, 0 },
+		{ "sources", OPTION_SOURCES, "FOLDER", 0,
+		  "With html, put in the text of the hot lines, from the source files below this folder", 0 },
 		TRACE_SCOPE_OPTIONS,
 		{ 0 },
 	};
-	static const struct verb_syntax syntax = { "rec-trace convert", table, "FILE",
-						   "Writes a trace in another tool's format.\vhtml is a flame graph "
-						   "for any browser, and chromium a timeline "
-						   "for Perfetto. folded is one line of text for each stack. filtrace "
-						   "is the sidecar that tells that tool what was switched on.",
-						   handle };
+	static const struct verb_syntax syntax = {
+		"rec-trace convert", table, "FILE",
+		"Writes a trace in another tool's format.\vhtml is a page of findings, graphs and tables "
+		"for any browser, and chromium a timeline "
+		"for Perfetto. folded is one line of text for each stack. filtrace "
+		"is the sidecar that tells that tool what was switched on.",
+		handle
+	};
 	struct convert_options options = { 0 };
 	struct error err;
 	CLEANUP(freep) char *path = NULL;

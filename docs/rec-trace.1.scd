@@ -376,11 +376,18 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 	For *events*: also print the events that only name code or repeat CPU samples.
 
 *-f*, *--format* speedscope|chromium|pprof|folded|html|filtrace
-	For *convert*: the format to write, which is required. html is a flame graph for a browser, and chromium is a
-	timeline for Perfetto. filtrace is the sidecar that tells that tool what was switched on.
+	For *convert*: the format to write, which is required. html is a page of findings, graphs and tables for a
+	browser, and chromium is a timeline for Perfetto. filtrace is the sidecar that tells that tool what was switched on.
+	For *diff*: html writes a page with a flame graph of the changes.
+
+*--sources* _FOLDER_
+	For *convert --format html*: put the text of the hot lines into the page, from the source files below this folder.
+
+*--steps*
+	For *requests*: print the steps of the slowest and the open requests.
 
 *-o*, *--output* _PATH_
-	For *convert* and *symbolize*: a file, a folder, or - for standard output. The default is a file beside the trace.
+	For *convert*, *diff --format* and *symbolize*: a file, a folder, or - for standard output. The default is a file beside the trace.
 	A name that the verb chooses gets a number if it is taken.
 
 # ASKING THE MACHINE

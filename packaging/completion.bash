@@ -17,7 +17,7 @@ _rec_trace_values() {
 	--sampler) echo auto bpf perf ;;
 	--dotnet-transport) echo auto user-events stream ;;
 	--jit-symbols) echo auto perf-map events none ;;
-	-f | --format) echo speedscope chromium pprof folded html filtrace ;;
+	-f | --format) if [ "$2" = diff ]; then echo html; else echo speedscope chromium pprof folded html filtrace; fi ;;
 	-m | --metric) echo cpu off-cpu wait await alloc live native-live exceptions rethrows contention ;;
 	--clreventlevel) echo logalways critical error warning informational verbose ;;
 	--trigger) echo gc-pause exception activity call cpu event exit oom ;;

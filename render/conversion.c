@@ -16,14 +16,8 @@ int conversion_write(const struct conversion *conversion, conversion_writer *wri
 	return failure;
 }
 
-int conversion_sum(const struct conversion *conversion, struct stack_sums *sums, struct error *err)
+int conversion_explain_emptiness(const struct conversion *conversion, struct error *err)
 {
-	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = conversion->trace, .scope = conversion->scope };
-	metric_listen(&scan, &conversion->metric, stack_sums_add, sums);
-	int rc = trace_scan_run(&scan, err);
-	stack_sums_finish(sums);
-	if (rc < 0 || sums->count)
-		return rc;
 	unsigned needs = conversion->metric.needs;
 	if (needs && !trace_has_events(conversion->trace, needs)) {
 		error_say(err, ERROR_INPUT, -ENODATA,
@@ -35,6 +29,15 @@ int conversion_sum(const struct conversion *conversion, struct stack_sums *sums,
 	error_say(err, ERROR_INPUT, -ENODATA, "no sample of %s passes the filter", conversion->metric.name);
 	error_advise(err, "Widen --process, --thread or --time; rec-trace info lists what the trace holds.");
 	return -ENODATA;
+}
+
+int conversion_sum(const struct conversion *conversion, struct stack_sums *sums, struct error *err)
+{
+	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = conversion->trace, .scope = conversion->scope };
+	metric_listen(&scan, &conversion->metric, stack_sums_add, sums);
+	int rc = trace_scan_run(&scan, err);
+	stack_sums_finish(sums);
+	return rc < 0 || sums->count ? rc : conversion_explain_emptiness(conversion, err);
 }
 
 int conversion_sum_in_detail(const struct conversion *conversion, enum stack_detail detail, struct stack_sums *sums,

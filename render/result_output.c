@@ -28,8 +28,7 @@ static void put_sparkline(struct buffer *out, const struct result_value *points)
 	}
 }
 
-// Appends a value as people read it, not yet escaped.
-static void put_words(struct buffer *out, const struct result_value *value)
+void result_value_write_words(const struct result_value *value, struct buffer *out)
 {
 	const char *rest = value->text;
 	switch (value->type) {
@@ -72,7 +71,7 @@ static void put_words(struct buffer *out, const struct result_value *value)
 			} else if (text_starts_with(rest, "{}") && next < value->item_count) {
 				const struct result_value *item = value->items[next++];
 				count = item->type == RESULT_COUNT ? item->number : count;
-				put_words(out, item);
+				result_value_write_words(item, out);
 				rest += strlen("{}");
 			} else {
 				buffer_u8(out, *rest++);
@@ -83,7 +82,7 @@ static void put_words(struct buffer *out, const struct result_value *value)
 	case RESULT_LIST:
 		for (size_t i = 0; i < value->item_count; i++) {
 			buffer_text(out, i ? ", " : "");
-			put_words(out, value->items[i]);
+			result_value_write_words(value->items[i], out);
 		}
 		break;
 	}
@@ -128,7 +127,7 @@ static void put_table(struct buffer *out, struct buffer *line, const struct resu
 			const char *separator = column->width ? " " : "  ";
 			cell.size = 0;
 			if (value)
-				put_words(&cell, value);
+				result_value_write_words(value, &cell);
 			buffer_printf(line, "%s%*s", column == block->columns ? "" : separator, column->width,
 				      buffer_string(&cell));
 		}
@@ -142,11 +141,11 @@ static void put_table(struct buffer *out, struct buffer *line, const struct resu
 static void put_scope_and_warnings(struct buffer *out, struct buffer *line, const struct result *result)
 {
 	if (result->scope_line) {
-		put_words(line, result->scope_line);
+		result_value_write_words(result->scope_line, line);
 		end_line(out, line);
 	}
 	for (size_t i = 0; i < result->warnings.item_count; i++) {
-		put_words(line, result->warnings.items[i]);
+		result_value_write_words(result->warnings.items[i], line);
 		end_line(out, line);
 	}
 }
@@ -166,22 +165,22 @@ void result_write_text(const struct result *result, struct buffer *out)
 		} else if (block) {
 			if (block->name)
 				buffer_printf(&line, "%-*s ", FACT_NAME_WIDTH, block->name);
-			put_words(&line, block->value);
+			result_value_write_words(block->value, &line);
 			end_line(out, &line);
 		}
 	}
 }
 
-static void put_json(struct json *json, const struct result_value *value);
+static void put_json(struct json *json, const struct result_value *value, bool is_whole);
 
-static void put_json_items(struct json *json, const struct result_value *parent)
+static void put_json_items(struct json *json, const struct result_value *parent, bool is_whole)
 {
 	for (size_t i = 0; i < parent->item_count; i++)
-		if (!parent->items[i]->is_text_only)
-			put_json(json, parent->items[i]);
+		if (is_whole || !parent->items[i]->is_text_only)
+			put_json(json, parent->items[i], is_whole);
 }
 
-static void put_json(struct json *json, const struct result_value *value)
+static void put_json(struct json *json, const struct result_value *value, bool is_whole)
 {
 	CLEANUP(buffer_free) struct buffer words = { 0 };
 	switch (value->type) {
@@ -193,7 +192,7 @@ static void put_json(struct json *json, const struct result_value *value)
 		break;
 	case RESULT_TEXT:
 	case RESULT_SENTENCE:
-		put_words(&words, value);
+		result_value_write_words(value, &words);
 		json_string(json, value->key, buffer_string(&words));
 		break;
 	case RESULT_INTEGER:
@@ -215,16 +214,23 @@ static void put_json(struct json *json, const struct result_value *value)
 		break;
 	case RESULT_RECORD:
 		json_begin_object(json, value->key);
-		put_json_items(json, value);
+		put_json_items(json, value, is_whole);
 		json_end_object(json);
 		break;
 	case RESULT_LIST:
 	case RESULT_SPARKLINE:
 		json_begin_array(json, value->key);
-		put_json_items(json, value);
+		put_json_items(json, value, is_whole);
 		json_end_array(json);
 		break;
 	}
+}
+
+void result_value_write_whole(const struct result_value *record, struct json *json, const char *key)
+{
+	json_begin_object(json, key);
+	put_json_items(json, record, true);
+	json_end_object(json);
 }
 
 void result_write_json(const struct result *result, struct buffer *out)
@@ -232,11 +238,11 @@ void result_write_json(const struct result *result, struct buffer *out)
 	struct json json = { .out = out };
 	json_begin_object(&json, NULL);
 	json_unsigned(&json, "schemaVersion", RESULT_SCHEMA_VERSION);
-	put_json_items(&json, &result->root);
+	put_json_items(&json, &result->root, false);
 	json_begin_array(&json, "warnings");
 	if (result->damage)
 		json_string(&json, NULL, result->damage);
-	put_json_items(&json, &result->warnings);
+	put_json_items(&json, &result->warnings, false);
 	json_end_array(&json);
 	json_end_object(&json);
 	buffer_u8(out, '\n');

@@ -1,4 +1,5 @@
-// write_story timeline|tangle|forest: writes a trace for the converters, with known answers, to standard output.
+// write_story timeline|renamed|tangle|forest|crowd: writes a trace for the converters, with known answers, to standard
+// output.
 #include <stdio.h>
 
 #include "base/file.h"
@@ -13,6 +14,7 @@
 #define FOREST_DIGITS 5
 #define FOREST_STACKS 100000
 #define FOREST_DEPTH 1000
+#define CROWD_METHODS 20000
 #define NOT_FOR_GC 0
 
 // MAIN to DIGIT + 9 are native.
@@ -21,7 +23,8 @@ enum {
 	WORK = 0x1010,
 	DIGIT = 0x1020,
 	NATIVE_END = 0x2000,
-	ADD = 0x9000
+	ADD = 0x9000,
+	CROWD = 0x10000
 };
 #define READ 0xffffffff81000000
 
@@ -56,17 +59,18 @@ static void add_symbol(struct story *s, uint64_t mapping, uint64_t start, const 
 	add_event(s, 0, &universal_symbol);
 }
 
-static void add_names(struct story *s)
+// The story "renamed" is the timeline with other names for the program and for one function.
+static void add_names(struct story *s, bool is_renamed)
 {
 	struct buffer *p = &s->payload;
-	universal_put_process(p, PID, "shop");
+	universal_put_process(p, PID, is_renamed ? "mall" : "shop");
 	add_event(s, 0, &universal_existing_process);
-	universal_put_mapping(p, 1, MAIN, NATIVE_END, 0, "/bin/shop", 0);
+	universal_put_mapping(p, 1, MAIN, NATIVE_END, 0, is_renamed ? "/bin/mall" : "/bin/shop", 0);
 	add_event(s, 0, &universal_mapping);
 	universal_put_mapping(p, 2, READ, UINT64_MAX, 0, "vmlinux", 0);
 	add_event(s, 0, &universal_mapping);
 	add_symbol(s, 1, MAIN, "main");
-	add_symbol(s, 1, WORK, "work");
+	add_symbol(s, 1, WORK, is_renamed ? "toil" : "work");
 	add_symbol(s, 2, READ, "read");
 	for (char name[] = "digit0"; name[5] <= '9'; name[5]++)
 		add_symbol(s, 1, DIGIT + (name[5] - '0') * FUNCTION_SIZE, name);
@@ -180,22 +184,44 @@ static void add_forest(struct story *s)
 	}
 }
 
+// Three quarters of the samples are in small methods, which have one each; two share a name. The rest are in a
+// recursion.
+static void add_crowd(struct story *s)
+{
+	for (int i = 0; i < CROWD_METHODS; i++) {
+		CLEANUP(freep) char *name = xasprintf("Rule%d", i == 1 ? 0 : i);
+		rundown_put_method(&s->payload,
+				   &(struct rundown_method){ 2 + i, 1, CROWD + i * FUNCTION_SIZE, FUNCTION_SIZE,
+							     .type = "Shop.Rules", .name = name,
+							     .signature = i == 1 ? "void  (int32)"
+										 : "void  (class Shop.Basket)" });
+		add_event(s, 0, &rundown_method_schema);
+	}
+	uint64_t ms = 0;
+	for (int i = 0; i < CROWD_METHODS; i++)
+		add_sample(s, ms++, (uint64_t[]){ CROWD + i * FUNCTION_SIZE, MAIN }, 2);
+	for (int i = 0; i < CROWD_METHODS / 3; i++)
+		add_sample(s, ms++, (uint64_t[]){ ADD, WORK, WORK, WORK, MAIN }, 5);
+}
+
 int main(int argc, char **argv)
 {
 	const char *name = argc == 2 ? argv[1] : "";
-	void (*add_story)(struct story *) = strcmp(name, "timeline") == 0 ? add_timeline
-					    : strcmp(name, "tangle") == 0 ? add_tangle
-					    : strcmp(name, "forest") == 0 ? add_forest
-									  : NULL;
+	bool is_renamed = strcmp(name, "renamed") == 0;
+	void (*add_story)(struct story *) = is_renamed || strcmp(name, "timeline") == 0 ? add_timeline
+					    : strcmp(name, "tangle") == 0		? add_tangle
+					    : strcmp(name, "forest") == 0		? add_forest
+					    : strcmp(name, "crowd") == 0		? add_crowd
+											: NULL;
 	if (!add_story) {
-		fputs("usage: write_story timeline|tangle|forest\n", stderr);
+		fputs("usage: write_story timeline|renamed|tangle|forest|crowd\n", stderr);
 		return 2;
 	}
 	struct story s = { .writer = nettrace_writer_create(&(struct nettrace_header){ 0 }) };
 	s.cpu_id = nettrace_writer_add_metadata(s.writer, &universal_cpu);
 	s.threads[0] = s.row.thread_id = nettrace_writer_add_thread(s.writer, PID, PID, "front");
 	s.threads[1] = nettrace_writer_add_thread(s.writer, PID, PID + 1, "back");
-	add_names(&s);
+	add_names(&s, is_renamed);
 	add_story(&s);
 
 	CLEANUP(buffer_free) struct buffer file = { 0 };

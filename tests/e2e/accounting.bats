@@ -219,7 +219,7 @@ record_without_diagnostics() {
 		"$REC_TRACE" $verb trace.nettrace &>output
 		assert_holds output 'Events may be missing'
 	done
-	"$REC_TRACE" convert trace.nettrace --format html -o - >page
+	"$REC_TRACE" convert trace.nettrace --format html -o - | "$ROOT/tests/consumers/page_data" >page
 	assert_holds page 'Events may be missing'
 }
 

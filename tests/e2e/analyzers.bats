@@ -78,8 +78,8 @@ hot_totals() {
 @test "without leaving the machine, report names the hot method first and convert draws it" {
 	once record_hot hot
 	"$REC_TRACE" report trace.nettrace --json | jq '.bySelf | map([.function, .samples])' | assert_hot_ranking
-	"$REC_TRACE" convert trace.nettrace --format html -o - | grep -oP '"application/json">\K.*(?=</script>)' |
-		assert_json '.frames | any(.[0] | test("workload!Hot.Major"))'
+	"$REC_TRACE" convert trace.nettrace --format html -o - | "$ROOT/tests/consumers/page_data" |
+		assert_json '.functions | any(.title | test("workload!Hot.Major"))'
 }
 
 @test "each CPU sample has one sampler event, and --no-sampler-events leaves them out" {

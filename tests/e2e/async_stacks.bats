@@ -83,7 +83,7 @@ assert_async_callers() {
 		([.callers[] | [.shortName, .inferred == .weight]][:3] ==
 			[["Callers.Spend", false], ["Callers.ValueStepAsync", false], ["Callers.ViaValueTask", true]])'
 	for command in 'report --callers BurnValueTask' 'events --stacks --event Exception/Start' \
-		'events --stacks --event Exception/Start --json' 'convert -o - -f '{html,speedscope,chromium,pprof}; do
+		'events --stacks --event Exception/Start --json' 'convert -o - -f '{speedscope,chromium,pprof}; do
 		# shellcheck disable=SC2086 # Several words.
 		"$REC_TRACE" $command trace.nettrace | gzip -dcf >logical
 		grep -qaP 'AllAsync[^"]* \[async\]' logical || fail "$command marks no caller"
@@ -91,4 +91,8 @@ assert_async_callers() {
 		"$REC_TRACE" $command trace.nettrace --physical | gzip -dcf >physical
 		assert_lacks physical ' \[async'
 	done
+	"$REC_TRACE" convert trace.nettrace -f html -o - | "$ROOT/tests/consumers/page_data" >logical
+	assert_holds logical 'AllAsync[^"]* \[async\]'
+	"$REC_TRACE" convert trace.nettrace -f html -o - --physical | "$ROOT/tests/consumers/page_data" >physical
+	assert_lacks physical ' \[async'
 }

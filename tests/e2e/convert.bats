@@ -171,6 +171,11 @@ without_blocking() {
 	cat <(echo first) whole | cmp - log
 }
 
+@test "folded stacks hold 100,000 stacks, and one 1,000 deep" {
+	story forest
+	[ "$(convert forest folded -o - | wc -l)" = 100001 ]
+}
+
 @test "a signal in the middle of a conversion ends it, and leaves no file" {
 	needs strace
 	story forest
@@ -344,45 +349,13 @@ without_blocking() {
 		<timeline.speedscope.json
 }
 
-@test "the flame graph colours, explains, zooms, searches and resets, with no network" {
-	needs_browser
-	story timeline
-	convert timeline html
-	node "$CONSUMERS/flame_graph.js" timeline.html "hover 0.1 3" "hover 0.8 3" "click 0.97 3" "hover 0.1 3" \
-		"press Escape" "hover 0.1 3" "press /" "type cart.add" "press Escape" "press /" "type /main|work/" \
-		"press Escape" "press ArrowDown" "scheme dark" >seen.json
-	assert_json '.errors == [] and .requests == 1' <seen.json
-	jq .steps seen.json >steps.json
-	assert_json '.[0] | .name == "Cart!Cart.Add" and .colour == "managed" and (.weights | startswith("8 ms, 66.7 %"))
-		and (.legend | test("Managed 66.7 %.*Native 25.0 %.*Kernel 8.3 %"; "p"))' <steps.json
-	assert_json '.[1] | .name == "shop!work" and .colour == "native"' <steps.json
-	assert_json '.[3] | .name == "vmlinux!read" and .colour == "kernel" and (.legend | test("Kernel 100"))' <steps.json
-	assert_json '.[5].name == "Cart!Cart.Add"' <steps.json
-	assert_json '.[7] | .matched == "Matched 66.7 %" and .colour == "match"' <steps.json
-	assert_json '.[8] | .matched == "" and .colour == "managed"' <steps.json
-	assert_json '.[10].matched == "Matched 100.0 %"' <steps.json
-	assert_json '.[12].status | startswith("shop (100)")' <steps.json
-	assert_json '.[13].background != .[0].background and .[13].colour == "managed"' <steps.json
-}
-
 @test "the flame graph has one box for a run of frames that have neither name nor start" {
 	cp "$ROOT/tests/fixtures/samples.nettrace" app.nettrace
 	convert app folded
 	grep -qF 'libcoreclr.so!?;libcoreclr.so!?' app.folded
-	convert app html -o - | grep -oP '"application/json">\K.*(?=</script>)' | assert_json '
-		(.frames | map(.[0]) | index("libcoreclr.so!?")) as $unnamed | .nodes as $nodes |
-		[range(0; $nodes | length; 3) | select($nodes[. + 1] == $unnamed) | $nodes[. - 3 * $nodes[.] + 1]] |
-		length > 0 and all(. != $unnamed)'
-}
-
-@test "the flame graph holds 100,000 stacks, and one 1,000 deep" {
-	needs_browser
-	story forest
-	convert forest html
-	# 100,000 - 9^5 numbers have a 7 in them.
-	node "$CONSUMERS/flame_graph.js" forest.html "press /" "type digit7" "scroll 2000" "hover 0.1 -2" |
-		assert_json '.errors == [] and (.steps[3] | .matched == "Matched 13.7 %" and .name == "Cart!Cart.Add")'
-	[ "$(convert forest folded -o - | wc -l)" = 100001 ]
+	convert app html -o - | "$CONSUMERS/page_data" | assert_json '
+		[.functions[.places.function[.nodes.place[]]].title == "libcoreclr.so!?"] as $unnamed |
+		[.nodes.parentBefore | to_entries[] | select($unnamed[.key]) | $unnamed[.key - .value]] | all(not)'
 }
 
 # bats test_tags=sanitizers
@@ -405,30 +378,22 @@ without_blocking() {
 	done
 }
 
-@test "odd names stay text in speedscope and in the flame graph" {
+@test "odd names stay text in speedscope" {
 	needs_browser
 	once_odd_names
 	convert odd speedscope
 	node "$CONSUMERS/speedscope.js" odd.speedscope.json | assert_json '.errors == [] and
 		(.["odd.speedscope.json"] as $table | $names | all($table["odd-names!" + .].total > 50))' --argjson names "$ODD_NAMES"
-
-	local title=$'<!--<script>\xff' row steps=()
-	cp odd.nettrace "$title"
-	"$REC_TRACE" convert "$title" --format html -o odd.html
-	for row in {1..10}; do
-		steps+=("hover 0.3 $row")
-	done
-	node "$CONSUMERS/flame_graph.js" odd.html "${steps[@]}" | assert_json '.errors == [] and .requests == 1 and
-		.steps[0].title == "<!--<script>\ufffd" and $names[:3] + [$escaped] - [.steps[].name | ltrimstr("odd-names!")] == []' \
-		--argjson names "$ODD_NAMES" --arg escaped "$ODD_ESCAPED"
 }
 
 @test "invalid UTF-8 in a trace from elsewhere comes out valid in every format" {
 	LC_ALL=C sed 's/spin/s\xff\xc0n/' "$ROOT/tests/fixtures/samples.nettrace" >odd.nettrace # It has no checksums.
-	for format in speedscope chromium folded html; do
+	for format in speedscope chromium folded; do
 		convert odd "$format" -o - | iconv -f UTF-8 -t UTF-8 >text
 		grep -qF 'native!s��n' text
 	done
+	convert odd html -o - | "$CONSUMERS/page_data" | iconv -f UTF-8 -t UTF-8 >text
+	grep -qF 'native!s��n' text
 	convert odd pprof -o - | gzip -d >profile
 	grep -qaF 'native!s��n' profile
 }

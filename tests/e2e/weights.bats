@@ -75,9 +75,9 @@ pid_of() {
 		"$REC_TRACE" report trace.nettrace -m alloc -p "$(pid_of $version)" --json | assert_json '
 			(.weight / 600e6 - 1 | fabs) < 0.02 and (.warnings | any(contains("take turns")))'
 	done
-	"$REC_TRACE" convert trace.nettrace -f html -m alloc -o alloc.html 2>alloc.log
+	"$REC_TRACE" convert trace.nettrace -f html -m alloc -o - 2>alloc.log | "$ROOT/tests/consumers/page_data" >alloc.json
 	assert_holds alloc.log 'take turns'
-	assert_holds alloc.html 'take turns'
+	assert_holds alloc.json 'take turns'
 }
 
 record_triggers() {

@@ -57,12 +57,19 @@ setup() {
 
 @test "convert --format html" {
 	assert_transcript convert-html <<-'EOF'
-		rec-trace convert samples.nettrace -f html -o - | page_data | rows
-		rec-trace convert waits.nettrace -f html -o - -t partner | page_data | rows
-		rec-trace convert dotnet.nettrace -f html -o - -m alloc | page_data | rows
-		rec-trace convert ring.nettrace -f html -o - -m exceptions | page_data | rows
-		rec-trace convert loss.nettrace -f html -o - | page_data | rows
-		head -c -3 samples.nettrace >cut.nettrace && rec-trace convert cut.nettrace -f html -o - -t 41 | page_data | rows
+		rec-trace convert samples.nettrace -f html -o - | page_summary
+		rec-trace convert waits.nettrace -f html -o - -t partner | page_summary
+		rec-trace convert dotnet.nettrace -f html -o - -m alloc | page_summary
+		rec-trace convert ring.nettrace -f html -o - -m exceptions | page_summary
+		rec-trace convert loss.nettrace -f html -o - | page_summary
+		head -c -3 samples.nettrace >cut.nettrace && rec-trace convert cut.nettrace -f html -o - -t 41 | page_summary
+		mkdir empty && rec-trace convert samples.nettrace -f html -o - --sources empty | page_summary
+		rec-trace convert samples.nettrace -f html --sources absent
+		rec-trace convert samples.nettrace -f folded --sources empty
+		rec-trace diff samples.nettrace ring.nettrace --format html --output - | page_summary
+		rec-trace diff samples.nettrace ring.nettrace -f html
+		rec-trace diff samples.nettrace ring.nettrace -f html -o samples.nettrace
+		rec-trace diff samples.nettrace ring.nettrace -f html --json
 	EOF
 }
 

@@ -69,9 +69,11 @@ digest() {
 	echo "$(wc --bytes <digest.txt) bytes, SHA-256 $(sha256sum <digest.txt | cut -c 1-32)"
 }
 
-# The data that a flame graph's page embeds.
-page_data() {
-	grep -oP '<script id="data" type="application/json">\K.*?(?=</script>)'
+# What a page holds, in brief. The verbs' own transcripts freeze its reports.
+page_summary() {
+	"$ROOT/tests/consumers/page_data" | jq --compact-output '{title, metric, damage, sliceNs, sources},
+		(.sets[] | select(.slice != []) | {metric, route, unit, samples: (.samples | add),
+			weight: ([.weight, .sliceCount] | transpose | map(.[0] * .[1]) | add)})'
 }
 
 decode_pprof() {

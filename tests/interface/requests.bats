@@ -12,5 +12,6 @@ setup() {
 		rec-trace requests samples.nettrace
 		rec-trace requests dotnet.nettrace --json --top 3
 		rec-trace requests dotnet.nettrace -n x
+		rec-trace requests dotnet.nettrace --steps
 	EOF
 }
