@@ -428,7 +428,8 @@ static int note_end(void *state, const struct trace_event *event)
 static int listen_to_side(struct diff *diff, int side, struct trace_scan *scan, struct error *err)
 {
 	struct metric *metric = &diff->metrics[side];
-	int rc = metric_find(scan->trace, diff->metric_name ?: "cpu", metric, err);
+	int rc = metric_find(scan->trace, diff->metric_name ?: "cpu", metric, err)
+			 ?: metric_check_scope(metric, scan->scope, err);
 	if (rc < 0) {
 		CLEANUP(freep)
 		char *cause = xasprintf("%s: %s", trace_contents(scan->trace)->path ?: "standard input", err->cause);

@@ -33,6 +33,11 @@ static int compare_rows(const void *left, const void *right)
 
 int heap_check(const struct heap_graph *graph, const char *side, struct result *result, struct error *err)
 {
+	if (!graph->process && graph->is_cut) {
+		error_say(err, ERROR_INPUT, -ENODATA, "%sthe trace breaks off before any object of a snapshot", side);
+		error_advise(err, "Copy the file again, or take a snapshot with rec-trace heap --pid PID.");
+		return -ENODATA;
+	}
 	if (!graph->process) {
 		error_say(err, ERROR_INPUT, -ENODATA, "%sno snapshot of a heap lies in the trace, or in its scope",
 			  side);
@@ -40,13 +45,17 @@ int heap_check(const struct heap_graph *graph, const char *side, struct result *
 				  "starting, or had too little free memory.");
 		return -ENODATA;
 	}
-	if (!graph->is_whole)
+	if (!graph->is_whole && graph->is_cut)
+		result_warn(result, SENTENCE("{}The trace breaks off within the snapshot: counts and sizes are lower "
+					     "bounds, and chains are missing.",
+					     VALUE_TEXT(side)));
+	else if (!graph->is_whole)
 		result_warn(result,
 			    SENTENCE("{}The snapshot is incomplete: counts and sizes are lower bounds, and chains are "
 				     "missing. Its events may take half of the process's free memory, or --buffersize; "
 				     "raise that, or record with --profile leaks.",
 				     VALUE_TEXT(side)));
-	if (graph->unnamed_count)
+	if (graph->unnamed_count && !graph->is_cut)
 		result_warn(result, SENTENCE("{}The runtime left {} type{s} unnamed. NativeAOT names none, and while "
 					     "another tool takes its type events, CoreCLR names each only once.",
 					     VALUE_TEXT(side), VALUE_COUNT(graph->unnamed_count)));

@@ -8,7 +8,7 @@ struct live_site {
 	const struct live_object *first, *end;
 	uint64_t bytes, confirmed_bytes, unexamined_bytes, unknown_bytes, forgotten_bytes;
 	uint64_t samples;
-	double object_count;
+	double object_count, variance;
 };
 
 void live_report_listen(struct live_objects *objects, struct trace_scan *scan)
@@ -24,6 +24,7 @@ static void add_object(const struct live_objects *objects, struct live_site *sit
 	site->bytes += bytes;
 	site->samples += bytes && object->fate == FATE_SURVIVED;
 	site->object_count += (double)bytes / MAX(object->size, 1);
+	site->variance += live_object_variance(object);
 	site->confirmed_bytes += live_object_is_confirmed(objects, object) ? bytes : 0;
 	site->unexamined_bytes += object->fate == FATE_UNEXAMINED ? bytes : 0;
 	site->unknown_bytes += object->chance < 0 ? object->bytes : 0;
@@ -53,6 +54,9 @@ static void put_site(const struct live_objects *objects, const struct live_site 
 	result_put_place(row, site->first->place);
 	result_put(row, "type", VALUE_TEXT(site->first->type));
 	result_put(row, "bytes", VALUE_BYTES(site->bytes));
+	uint64_t error_bytes = fmin(sqrt(site->variance), site->bytes);
+	result_put(row, "errorBytes", VALUE_BYTES(error_bytes));
+	result_put_text_only(row, "error", VALUE_SHARE(error_bytes, site->bytes));
 	result_put(row, "objects", VALUE_COUNT(MIN(round(site->object_count), (double)INT64_MAX)));
 	result_put(row, "samples", VALUE_COUNT(site->samples));
 	result_put(row, "confirmedBytes", VALUE_BYTES(site->confirmed_bytes));
@@ -63,8 +67,7 @@ static void put_site(const struct live_objects *objects, const struct live_site 
 			     SENTENCE("{}  {}", *result_get(row, "place"), VALUE_TEXT(site->first->type ?: "?")));
 }
 
-static void put_totals(const struct live_objects *objects, const struct live_site *all, bool has_checks, bool has_full,
-		       struct result *result)
+static void put_totals(const struct live_site *all, bool has_checks, bool has_full, struct result *result)
 {
 	struct result_value confirmed = *result_put(&result->root, "confirmedBytes", VALUE_BYTES(all->confirmed_bytes));
 	struct result_value estimated = *result_put(&result->root, "inferredBytes", VALUE_BYTES(all->unexamined_bytes));
@@ -76,7 +79,7 @@ static void put_totals(const struct live_objects *objects, const struct live_sit
 				 SENTENCE("{} of it has survived a full collection. {} is too new for any, and is "
 					  "inferred from older objects of its lines.",
 					  confirmed, estimated));
-	if (objects->count && !has_checks)
+	if (all->unknown_bytes && !has_checks)
 		result_warn(result, SENTENCE("No collection ran, so nothing tells which of the {} that were allocated "
 					     "are alive. Record for longer, or take a snapshot with rec-trace heap.",
 					     unknown));
@@ -101,6 +104,7 @@ void live_report_put(const struct live_objects *objects, size_t row_limit, struc
 	static const struct result_column columns[] = {
 		{ "share", "Share", 8 },
 		{ "bytes", NULL, 10 },
+		{ "error", "Error", 8 },
 		{ "objects", "Objects", 11 },
 		{ "medianAge", "Age", 6 },
 		{ "maxAge", "Oldest", 7 },
@@ -124,7 +128,7 @@ void live_report_put(const struct live_objects *objects, size_t row_limit, struc
 		has_checks |= objects->processes[object->thread->process->index].has_checks;
 		has_full |= objects->processes[object->thread->process->index].has_full;
 	}
-	put_totals(objects, &all, has_checks, has_full, result);
+	put_totals(&all, has_checks, has_full, result);
 	if (!row_limit)
 		return;
 	if (count)

@@ -318,7 +318,8 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	if (!trees && (report->depth || report->min_share.is_given))
 		return error_say(err, ERROR_INPUT, -EINVAL,
 				 "--depth and --min-share need --callers, --callees or --tree");
-	int rc = metric_find(scan->trace, report->metric_name ?: "cpu", &report->metric, err);
+	int rc = metric_find(scan->trace, report->metric_name ?: "cpu", &report->metric, err)
+			 ?: metric_check_scope(&report->metric, scan->scope, err);
 	if (report->by_line || report->source_name)
 		report->metric.detail = STACK_OF_INLINES;
 	else if (report->callers_of)

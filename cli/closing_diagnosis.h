@@ -1,4 +1,4 @@
-// The diagnosis that follows a recording with --profile triage or async, and each of its dumps.
+// The diagnosis that follows a recording with --profile triage, async, leaks or native-leaks, and each of its dumps.
 //
 // It is `rec-trace diagnose --brief` in a process of its own, with limits on memory and time. So it cannot hold up the
 // recording or harm the trace, and its failure is only a line on standard error.

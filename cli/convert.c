@@ -70,7 +70,7 @@ static int choose_metric(const struct scoped_trace *input, const char *name, str
 		      : metric_find_any(input->trace, &input->scope, ret, err);
 	if (rc == 0 && !name && ret->kind != METRIC_CPU)
 		terminal_line(stderr, "The trace has no CPU samples; converting --metric %s.", ret->name);
-	return rc;
+	return rc ?: metric_check_scope(ret, &input->scope, err);
 }
 
 struct conversion_job {

@@ -2,6 +2,7 @@
 
 #include <sys/ioctl.h>
 
+#include "base/text.h"
 #include "cli/terminal.h"
 #include "events/gap_notes.h"
 #include "linux/clock.h"
@@ -148,6 +149,19 @@ void print_summary(const struct summary *summary)
 	for (size_t i = 0; i < notes.count; i++)
 		if (notes.items[i].kind != GAP_LATE_EVENTS) // The line of events counts these.
 			terminal_line(stderr, "Note:   %s", notes.items[i].text);
+}
+
+void print_next_command(const struct summary *summary, const char *verb)
+{
+	const char *path = summary->is_flight ? NULL : summary->trace.path;
+	for (size_t i = 0; i < summary->dump_count; i++)
+		path = summary->dumps[i].trace.path ?: path;
+	if (!path || strcmp(path, "-") == 0)
+		return;
+	CLEANUP(buffer_free) struct buffer word = { 0 };
+	buffer_text(&word, *path == '-' ? "./" : "");
+	text_put_shell_word(&word, path);
+	terminal_line(stderr, "Next:   rec-trace %s %s", verb, buffer_string(&word));
 }
 
 void print_hottest(const struct summary *summary)

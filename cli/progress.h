@@ -17,3 +17,5 @@ void print_dump(const struct dump_report *dump);
 void print_call_notes(const struct summary *summary);
 void print_summary(const struct summary *summary);
 void print_hottest(const struct summary *summary);
+// The command that reads the trace, or the last dump. `verb` may have options.
+void print_next_command(const struct summary *summary, const char *verb);

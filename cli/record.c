@@ -15,6 +15,7 @@
 #include "linux/clock.h"
 #include "record/recording.h"
 #include "render/units.h"
+#include "trace/needs.h"
 
 #define COMMAND_EXIT_WAIT_MS 1000
 #define SLOW_FINISH_NS (3 * NS_PER_S)
@@ -25,6 +26,7 @@ struct record_loop {
 	struct live *live;
 	size_t dumps_printed;
 	bool diagnoses;
+	unsigned main_needs; // Those of enum trace_need that the user has come for.
 	struct closing_diagnosis diagnosis;
 	struct stop_signals stop;
 	int signal_fd;		 // For the other signals.
@@ -168,6 +170,9 @@ static int record_and_summarize(struct record_loop *loop, struct error *err)
 	print_new_dumps(loop, true);
 	const struct summary *summary = recording_summary(loop->recording);
 	print_summary(summary);
+	for (size_t i = 0; i < trace_need_count; i++)
+		if (trace_needs[i].need & loop->main_needs)
+			print_next_command(summary, trace_needs[i].verb);
 	if (!loop->diagnoses)
 		print_hottest(summary);
 	if (unprinted)
@@ -203,7 +208,10 @@ static int record(struct recording *recording, const struct record_options *opti
 {
 	struct error err;
 	struct record_loop loop = { .recording = recording, .command = recording_command(recording) };
-	loop.diagnoses = options->settings.kernel_sources & KERNEL_NATIVE_BLOCKS ||
+	loop.main_needs = (options->settings.calls ? NEED_FUNCTION_CALLS : 0) |
+			  (options->settings.kernel_sources & KERNEL_NATIVE_BLOCKS ? NEED_NATIVE_BLOCKS : 0) |
+			  (provider_list_has_profile(&options->settings.providers, "leaks") ? NEED_LIVE_OBJECTS : 0);
+	loop.diagnoses = loop.main_needs & (NEED_NATIVE_BLOCKS | NEED_LIVE_OBJECTS) ||
 			 provider_list_has_profile(&options->settings.providers, "triage") ||
 			 provider_list_has_profile(&options->settings.providers, "async");
 	if (block_signals(&loop, &err) < 0)

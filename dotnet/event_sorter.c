@@ -1,5 +1,7 @@
 #include "dotnet/event_sorter.h"
 
+#include "base/memory_budget.h"
+
 struct sorter_entry {
 	struct stream_event event;
 	uint64_t number;
@@ -53,6 +55,12 @@ void event_sorter_release(struct event_sorter *sorter, uint64_t until_ns, stream
 		visit(context, &entry->event);
 		free(entry);
 	}
+}
+
+void event_sorter_make_room(struct event_sorter *sorter, stream_event_visitor *visit, void *context)
+{
+	while (sorter->count && !memory_share_holds(MEMORY_DOTNET_QUEUE, sorter->bytes))
+		event_sorter_release(sorter, sorter->entries[0]->event.time_ns, visit, context);
 }
 
 void event_sorter_free(struct event_sorter *sorter)

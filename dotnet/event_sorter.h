@@ -28,4 +28,6 @@ typedef void stream_event_visitor(void *context, const struct stream_event *even
 void event_sorter_add(struct event_sorter *sorter, const struct stream_event *event);
 // Visits and drops the events up to that time. Those of equal times keep their order.
 void event_sorter_release(struct event_sorter *sorter, uint64_t until_ns, stream_event_visitor *visit, void *context);
+// Visits and drops the oldest events until the rest fits into MEMORY_DOTNET_QUEUE, whatever their times.
+void event_sorter_make_room(struct event_sorter *sorter, stream_event_visitor *visit, void *context);
 void event_sorter_free(struct event_sorter *sorter);

@@ -23,6 +23,9 @@
 #define BRIEF_BUFFER_MB 64
 #define SOCKET_ROOM (4 << 20)
 #define READ_SIZE (256 << 10)
+// A snapshot takes at most three times the size of its objects, and the heap may still grow.
+#define ROOM_PER_BYTE 5
+#define LEAST_ROOM (UINT64_C(1) << 30)
 #define PATIENCE_MS 30000
 #define COLLECTION_PATIENCE_MS (20 * 60 * 1000)
 
@@ -75,6 +78,14 @@ static int read_session(struct snapshot *snapshot, struct snapshot_session *sess
 		return 0;
 	}
 	session->has_sent = true;
+	if ((uint64_t)size > snapshot->target->room) {
+		error_say(snapshot->err, ERROR_FAILED, -EFBIG,
+			  "process %d sends more than a snapshot of all its memory could hold",
+			  snapshot->target->process.pid);
+		error_advise(snapshot->err, "If its heap has just grown severalfold, try again.");
+		return -EFBIG;
+	}
+	snapshot->target->room -= size;
 	return session->reader ? nettrace_reader_feed(session->reader, snapshot->bytes, size, snapshot->err)
 					 ?: *snapshot->failure
 			       : 0;
@@ -188,6 +199,21 @@ static int explain_absence(struct heap_target *target, int code, struct error *e
 	return code;
 }
 
+// Resident or swapped out. It is 0 where /proc does not say.
+static uint64_t used_memory(pid_t pid)
+{
+	static const char *const keys[] = { "\nVmRSS:", "\nVmSwap:", "\nHugetlbPages:" };
+	CLEANUP(buffer_free) struct buffer status = { 0 };
+	uint64_t kb = 0;
+	if (proc_read(proc_live_thread(pid), "status", &status) < 0)
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		const char *line = strstr(buffer_string(&status), keys[i]);
+		kb += line ? strtoull(line + strlen(keys[i]), NULL, 10) : 0;
+	}
+	return kb << 10;
+}
+
 int heap_target_open(struct heap_target *target, pid_t pid, unsigned buffer_mb, struct error *err)
 {
 	*target = (struct heap_target){ .process.pid = pid, .endpoint = endpoint_of_keeper(-1) };
@@ -209,6 +235,7 @@ int heap_target_open(struct heap_target *target, pid_t pid, unsigned buffer_mb, 
 	if (version < 0)
 		return error_say(err, ERROR_MACHINE, version, "process %d does not run .NET 6 or later", pid);
 	target->version = version;
+	target->room = LEAST_ROOM + ROOM_PER_BYTE * used_memory(pid);
 	target->command = version && version < 9 ? IPC_COLLECT_2 : IPC_COLLECT_4;
 	target->buffer = buffer_size_within(buffer_mb ?: DEFAULT_BUFFER_MB, buffer_free_memory(target->jobs, pid));
 	return 0;

@@ -16,6 +16,7 @@ struct heap_target {
 	unsigned version; // The major one; 0 if it is unknown.
 	enum ipc_collect command;
 	struct buffer_size buffer; // What the snapshot's events may take of the process's memory.
+	uint64_t room;		   // How many more bytes its sessions may send.
 };
 
 // Finds the runtime, and makes sure that it answers. It is not paused yet. buffer_mb is 0 for the default. Close the

@@ -1,6 +1,5 @@
 #include "dotnet/object_stream.h"
 
-#include "base/memory_budget.h"
 #include "dotnet/object_follower.h"
 #include "events/own_events.h"
 #include "nettrace-format/runtime_events.h"
@@ -89,8 +88,9 @@ void object_stream_add(struct object_stream *objects, const struct nettrace_even
 	}
 	event_sorter_add(&objects->sorter, &held);
 	objects->newest_ns = MAX(objects->newest_ns, time_ns);
-	if (event->sorted || !memory_share_holds(MEMORY_DOTNET_QUEUE, objects->sorter.bytes))
+	if (event->sorted)
 		event_sorter_release(&objects->sorter, time_ns, follow, objects->follower);
+	event_sorter_make_room(&objects->sorter, follow, objects->follower);
 }
 
 void object_stream_lose(struct object_stream *objects, uint64_t until_ns)

@@ -417,6 +417,7 @@ void heap_graph_listen(struct heap_graph *graph, struct trace_scan *scan, bool w
 					    "/GC/Stop|" PROVIDER_RUNTIME "/GC/BulkNode|" PROVIDER_RUNTIME
 					    "/GC/BulkEdge|" PROVIDER_RUNTIME "/GC/BulkRoot");
 	graph->is_whole = true;
+	graph->is_cut = contents->warning;
 	graph->reading = xmalloc(sizeof(*graph->reading));
 	*graph->reading = (struct heap_reading){ scan->trace, types, .wants_references = wants_references };
 	trace_scan_add(scan, (struct trace_listener){ see_event, graph, .types = types, .takes_file_order = true,

@@ -39,6 +39,7 @@ struct heap_graph {
 	const struct trace_process *process; // NULL if there is no snapshot.
 	uint64_t time_ns;
 	bool is_whole;
+	bool is_cut;		      // The file lacks its end.
 	bool has_others;	      // Further snapshots were left out.
 	uint64_t object_count, bytes; // Of all that the events have, also after a loss.
 	struct heap_type *types;

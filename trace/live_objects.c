@@ -100,6 +100,16 @@ static int see_event(void *context, const struct trace_event *event)
 	return 0;
 }
 
+int live_objects_check_scope(const struct trace_scope *scope, struct error *err)
+{
+	if (!scope->has_request && !scope->activities.count)
+		return 0;
+	error_say(err, ERROR_INPUT, -EINVAL, "surviving objects are not tied to requests or activities");
+	error_advise(err,
+		     "Leave out --route, --trace-id and --activity. --root FUNCTION selects what a handler allocates.");
+	return -EINVAL;
+}
+
 void live_objects_listen(struct live_objects *objects, struct trace *trace, const struct trace_scope *scope,
 			 enum stack_detail detail, struct trace_listener *listener)
 {

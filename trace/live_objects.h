@@ -49,6 +49,8 @@ struct live_objects {
 	struct buffer text;
 };
 
+// Fails for a scope of requests or activities: the trace does not say for which of them an object was allocated.
+MUST_CHECK int live_objects_check_scope(const struct trace_scope *scope, struct error *err);
 // Fills in a listener whose context is `objects`, or a struct that begins with it. The scope selects objects by their
 // allocation. Its `end` is live_objects_estimate.
 void live_objects_listen(struct live_objects *objects, struct trace *trace, const struct trace_scope *scope,
@@ -60,6 +62,13 @@ void live_objects_free(struct live_objects *objects);
 static inline uint64_t live_object_weight(const struct live_object *object)
 {
 	return object->chance > 0 ? (uint64_t)((double)object->bytes * object->chance) : 0;
+}
+
+// What the sampling adds to the variance of a sum of such weights.
+static inline double live_object_variance(const struct live_object *object)
+{
+	double weight = live_object_weight(object);
+	return object->bytes > object->size ? weight * weight * (1 - (double)object->size / object->bytes) : 0;
 }
 
 // How many collections have run since its allocation.

@@ -1,6 +1,7 @@
 #include "trace/metric.h"
 
 #include "base/text.h"
+#include "trace/live_objects.h"
 #include "trace/metric_feed.h"
 
 static const struct metric_info metrics[] = {
@@ -72,6 +73,11 @@ int metric_find(const struct trace *trace, const char *name, struct metric *ret,
 		return rc;
 	}
 	return find_event_metric(trace, name, ret, err);
+}
+
+int metric_check_scope(const struct metric *metric, const struct trace_scope *scope, struct error *err)
+{
+	return metric->kind == METRIC_LIVE ? live_objects_check_scope(scope, err) : 0;
 }
 
 struct stack_census {

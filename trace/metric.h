@@ -114,6 +114,8 @@ static inline uint64_t trace_sample_woken_ns(const struct trace_sample *wait)
 // name is one of METRIC_HELP's, or an event's name with or without its provider, in any case; it is borrowed.
 // It fails as trace_require does, so a metric that is found may have no sample.
 MUST_CHECK int metric_find(const struct trace *trace, const char *name, struct metric *ret, struct error *err);
+// Fails if the metric cannot tell which of its samples lie in the scope.
+MUST_CHECK int metric_check_scope(const struct metric *metric, const struct trace_scope *scope, struct error *err);
 // The first of those that the trace has; else the causes of collections; else the event with the most stacks.
 // ERROR_INPUT, -ENODATA, if nothing has a stack.
 MUST_CHECK int metric_find_any(struct trace *trace, const struct trace_scope *scope, struct metric *ret,

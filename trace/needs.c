@@ -27,7 +27,7 @@ const struct need_info trace_needs[] = {
 	  .roles = ROLE_BIT(ROLE_SWITCH_IN) },
 	{ NEED_FILE_IO, "file-io", "operations on files", "--profile io", { KERNEL(KERNEL_NAME_FILE_IO) },
 	  .name_part = PROVIDER_OWN "/IOTotals" },
-	{ NEED_SOCKET_IO, "socket-io", "operations on sockets", "--profile io", { KERNEL(KERNEL_NAME_SOCKET_IO) }, 0, NULL },
+	{ NEED_SOCKET_IO, "socket-io", "operations on sockets", "--profile io", { KERNEL(KERNEL_NAME_SOCKET_IO) }, .roles = 0 },
 	{ NEED_CONNECTIONS, "connections", "attempts to connect", "--profile network", { SOURCE("System.Net.Sockets", 4) },
 	  .name_part = "System.Net.Sockets/Connect/" },
 	{ NEED_DISK_IO, "disk-io", "requests to disks", "--profile disk-io", { KERNEL(KERNEL_NAME_DISK_IO) },
@@ -35,18 +35,19 @@ const struct need_info trace_needs[] = {
 	{ NEED_SYSTEM_CALLS, "system-calls", "system calls", "--profile syscalls", { KERNEL(KERNEL_NAME_SYSTEM_CALLS) },
 	  .name_part = PROVIDER_OWN "/SystemCall" },
 	{ NEED_NATIVE_BLOCKS, "native-blocks", "allocations of native memory", "--profile native-leaks",
-	  { KERNEL(KERNEL_NAME_NATIVE_BLOCKS) }, .name_part = PROVIDER_OWN "/NativeAlloc|" PROVIDER_OWN "/NativeFree" },
+	  { KERNEL(KERNEL_NAME_NATIVE_BLOCKS) }, .name_part = PROVIDER_OWN "/NativeAlloc|" PROVIDER_OWN "/NativeFree",
+	  .verb = "report -m native-live" },
 	{ NEED_FUNCTION_CALLS, "calls", "calls of methods", "--calls PATTERN", { KERNEL(KERNEL_NAME_CALLS) },
-	  .name_part = PROVIDER_OWN "/CallE" },
+	  .name_part = PROVIDER_OWN "/CallE", .verb = "calls" },
 	{ NEED_GC, "gc", "garbage collections", "--profile gc-collect", { RUNTIME(0x1, 4, 0) },
 	  .roles = ROLE_BIT(ROLE_GC_START) },
 	{ NEED_ALLOCATIONS, "allocations", "allocation events", "--profile allocations",
 	  { RUNTIME(0x1, 5, 0), RUNTIME(0x80000000000, 4, 10) },
 	  .roles = ROLE_BIT(ROLE_ALLOCATION_TICK) | ROLE_BIT(ROLE_ALLOCATION_SAMPLED) },
 	{ NEED_LIVE_OBJECTS, "live-objects", "surviving objects", "--profile leaks", { { SWITCH_PROFILE, .name = "leaks" } },
-	  .name_part = PROVIDER_OWN "/LiveObject|" PROVIDER_OWN "/LiveCheck" },
+	  .name_part = PROVIDER_OWN "/LiveObject|" PROVIDER_OWN "/LiveCheck", .verb = "report -m live" },
 	{ NEED_HEAP_SNAPSHOT, "heap-snapshot", "snapshot of a heap", "rec-trace heap --pid PID", { RUNTIME(0x100000, 4, 0) },
-	  .name_part = PROVIDER_RUNTIME "/GC/BulkNode" },
+	  .name_part = PROVIDER_RUNTIME "/GC/BulkNode", .verb = "heap" },
 	{ NEED_EXCEPTIONS, "exceptions", "exceptions", "--profile exceptions", { RUNTIME(0x200008000, 2, 0) },
 	  .roles = ROLE_BIT(ROLE_EXCEPTION) },
 	{ NEED_CONTENTION, "contention", "lock contention", "--profile contention", { RUNTIME(0x4000, 4, 0) },
@@ -195,7 +196,13 @@ int trace_require(const struct trace *trace, unsigned needs, struct error *err)
 	const struct need_info *info = trace_need_info(needs);
 	error_say(err, ERROR_INPUT, -ENODATA, "the trace has no %s%s", info->events,
 		  recorded == RECORDED_NO ? ": not recorded" : "");
-	if (!contents->switch_count)
+	const struct need_info *other = trace_needs, *end = trace_needs + trace_need_count;
+	while (other < end && !(needs == NEED_CPU && other->verb && trace_has_events(trace, other->need)))
+		other++;
+	if (other < end)
+		error_advise(err, "rec-trace %s reads its %s. For %s, record with %s.", other->verb, other->events,
+			     info->events, info->options);
+	else if (!contents->switch_count)
 		error_advise(err,
 			     "Either nothing of the kind happened, or the recording lacked %s. rec-trace info lists "
 			     "what it has.",

@@ -55,6 +55,7 @@ struct need_info {
 	// Its events: those of these roles, and those whose full name matches these patterns of text_matches_any.
 	uint64_t roles;
 	const char *name_part;
+	const char *verb; // With its options, where these events are mostly recorded alone. Else NULL.
 };
 
 extern const struct need_info trace_needs[];

@@ -1,5 +1,7 @@
 // A line keeps allocating objects that stay alive. That is told from a cache that fills by going on to the end, and
 // from one that turns over by its oldest objects, which stay too, and by the heap, which grows with it.
+#include <math.h>
+
 #include "analysis/diagnosis/memory_growth.h"
 #include "analysis/live_report.h"
 #include "base/time_units.h"
@@ -86,6 +88,7 @@ struct suspect {
 	int64_t from_ns, to_ns; // Of the survivors' allocations.
 	const char *type;	// The heaviest.
 	uint32_t oldest_age;
+	double variance;
 };
 
 static bool counts_as_alive(const struct live_object *object)
@@ -99,6 +102,7 @@ static void measure(const struct live_objects *objects, struct suspect *suspect)
 	for (const struct live_object *object = suspect->first; object < suspect->end; object++) {
 		uint64_t bytes = object->is_in_scope ? live_object_weight(object) : 0;
 		suspect->bytes += bytes;
+		suspect->variance += bytes ? live_object_variance(object) : 0;
 		type_bytes = bytes + (object > suspect->first && object[-1].type == object->type ? type_bytes : 0);
 		if (type_bytes > most_type_bytes) {
 			most_type_bytes = type_bytes;
@@ -199,9 +203,12 @@ static void check_line(struct diagnosis *diagnosis, const struct leak_facts *fac
 	finding->grown_bytes = suspect->bytes;
 	finding->place = suspect->first->place;
 	finding->is_high = suspect->confirmed_samples >= FEWEST_SAMPLES && heap_grows;
+	finding_add_evidence(
+		finding, SENTENCE("That is by {} samples, with a standard error of {}.", VALUE_COUNT(suspect->samples),
+				  VALUE_SHARE(fmin(sqrt(suspect->variance), suspect->bytes), suspect->bytes)));
 	if (suspect->confirmed_samples)
 		finding_add_evidence(finding,
-				     SENTENCE("{} of them have survived a full collection, and the oldest {} "
+				     SENTENCE("{} have survived a full collection, and the oldest {} "
 					      "collection{s} in all.",
 					      VALUE_BYTES(suspect->confirmed_bytes), VALUE_COUNT(suspect->oldest_age)));
 	if (!finding->is_high)
@@ -219,6 +226,11 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 		return;
 	}
 	const struct leak_facts *facts = inputs[0]->state;
+	if (live_objects_check_scope(facts->objects.scope, &(struct error){ 0 }) < 0) {
+		diagnosis_not_checked(diagnosis,
+				      VALUE_TEXT("Surviving objects are not tied to requests or activities."));
+		return;
+	}
 	const struct live_object *items = facts->objects.items;
 	for (size_t first = 0, end; first < facts->objects.count; first = end) {
 		for (end = first + 1; end < facts->objects.count && items[end].place == items[first].place &&

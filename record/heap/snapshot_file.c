@@ -1,7 +1,6 @@
 #include "record/heap/snapshot_file.h"
 
 #include "base/file.h"
-#include "base/memory_budget.h"
 #include "base/text.h"
 #include "dotnet/event_layouts.h"
 #include "dotnet/event_sorter.h"
@@ -20,6 +19,7 @@
 
 #define BATCH_SIZE (1 << 20)
 #define MAX_MODULES 8192
+#define MAX_THREADS 65536
 
 struct loaded_module {
 	char *path;
@@ -48,6 +48,8 @@ struct snapshot_file {
 
 static void begin_row(struct snapshot_file *snapshot, uint64_t time_ns, pid_t tid)
 {
+	if (snapshot->thread_rows.count >= MAX_THREADS)
+		tid = snapshot->process->pid;
 	uintptr_t id = (uintptr_t)map_get(&snapshot->thread_rows, tid);
 	if (!id) {
 		id = nettrace_writer_add_thread(snapshot->rows.writer, snapshot->process->pid, tid, NULL);
@@ -143,8 +145,9 @@ static void on_event(void *context, const struct nettrace_event *given)
 			 &(struct stream_event){ time_ns, event.type->index,
 						 thread_ids_translate(&snapshot->threads, given->tid, time_ns),
 						 .payload = cursor_over(event.payload, event.payload_size) });
-	if (given->sorted || snapshot->sorter.bytes > memory_share(MEMORY_DOTNET_QUEUE))
+	if (given->sorted)
 		event_sorter_release(&snapshot->sorter, time_ns, write_event, snapshot);
+	event_sorter_make_room(&snapshot->sorter, write_event, snapshot);
 }
 
 static void put_beginning(struct snapshot_file *snapshot, const struct heap_target *target, uint64_t start_ns)

@@ -42,6 +42,8 @@ assert_sizes() {
 @test "in a container, leaks of small, large and pinned objects among fifty times as much garbage have their sizes" {
 	once record_leak 10
 	assert_sizes trace
+	assert_holds trace.log '^Next: +rec-trace report -m live trace.nettrace'
+	assert_holds trace.log '^Diagnosis:'
 }
 
 @test "it forces no collection, and the trace has neither the garbage nor the ranges" {

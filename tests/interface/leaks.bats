@@ -18,6 +18,7 @@ setup() {
 		rec-trace report leaks.nettrace -m live --top 1 --lines --json
 		rec-trace diagnose leaks.nettrace --json | jq '.findings[] | select(.kind == "leak")'
 		rec-trace report dotnet.nettrace -m live
+		rec-trace report leaks.nettrace
 	EOF
 }
 
@@ -29,6 +30,7 @@ setup() {
 		rec-trace heap heap-after.nettrace -n 5
 		rec-trace diagnose heap-after.nettrace --json | jq -c '.findings, (.notChecked[] | select(.kind == "gc"))'
 		rec-trace heap samples.nettrace
+		head -c 3000 heap-after.nettrace >cut.nettrace && rec-trace heap cut.nettrace
 		rec-trace heap
 		rec-trace heap --pid 2147483647 --output new.nettrace --buffersize 64
 		rec-trace diff heap-before.nettrace heap-after.nettrace --top 4

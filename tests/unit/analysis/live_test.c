@@ -111,10 +111,33 @@ static void a_leak_has_its_size_and_age_and_new_objects_count_as_older_ones_fare
 	assert_int_equal(result_get(site, "objects")->number, (TURNS + 10) * SAMPLE_BYTES / 100);
 	assert_int_equal(result_get(site, "maxAge")->number, TURNS);
 	assert_int_equal(result_get(site, "medianAge")->number, 195);
+	// The root of 400 + 40 / 16 samples, less their own share.
+	assert_in_range(result_get(site, "errorBytes")->number, 20.04 * SAMPLE_BYTES, 20.06 * SAMPLE_BYTES);
 
 	made_scope(&made, (struct scope_options){ .to_ns = 1015 * MS });
 	CLEANUP(question_free) struct question early = ask(&made, "report");
 	assert_int_equal(result_get(&early.result.root, "weight")->number, 100 * SAMPLE_BYTES);
+}
+
+static void an_empty_scope_is_not_blamed_on_missing_collections(void **state)
+{
+	CLEANUP(made_trace_free)
+	struct made_trace made = tell((struct made_story){ .last_turn = 50, .full_period = 150 });
+	made_scope(&made, (struct scope_options){ .from_ns = 2000 * MS, .to_ns = 3000 * MS });
+	CLEANUP(question_free) struct question report = ask(&made, "report");
+	for (size_t i = 0; i < report.result.warnings.item_count; i++)
+		assert_null(strstr(report.result.warnings.items[i]->text, "No collection"));
+}
+
+static void a_scope_of_requests_is_refused(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = tell((struct made_story){ 0 });
+	made.scope.has_request = xcalloc(1, sizeof(bool));
+	CLEANUP(question_free) struct question report = question_create(analysis_find("report"));
+	*(const char **)question_parameter(&report, "metric") = "live";
+	struct error err;
+	assert_int_equal(questions_answer(&report, 1, made.trace, &made.scope, &err), -EINVAL);
+	assert_non_null(strstr(err.remedy, "--root"));
 }
 
 static void a_cache_that_has_filled_is_no_leak(void **state)
@@ -149,6 +172,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_leak_has_its_size_and_age_and_new_objects_count_as_older_ones_fared),
+		cmocka_unit_test(an_empty_scope_is_not_blamed_on_missing_collections),
+		cmocka_unit_test(a_scope_of_requests_is_refused),
 		cmocka_unit_test(a_cache_that_has_filled_is_no_leak),
 		cmocka_unit_test(a_cache_that_turns_over_has_its_own_size_and_is_no_leak),
 		cmocka_unit_test(a_cache_that_replaces_older_objects_is_no_leak),
