@@ -212,6 +212,32 @@ static void a_task_that_a_plain_function_returns_to_a_library_is_that_functions(
 	assert_awaits(&made, "Jobs.Plain:0 delay 40; ");
 }
 
+static void an_await_is_of_its_activity_although_other_work_follows_but_not_by_a_stale_id(void **state)
+{
+	static const uint8_t job[GUID_SIZE] = { 0x11 }, step[GUID_SIZE] = { 0x11, 0x10 };
+	CLEANUP(made_trace_free) struct made_trace made = begin_trace();
+	made.activity_id = job;
+	made_event(&made, &(struct event_schema){ "Shop", "JobStart", .id = 1 }, NO_STACK);
+	made.activity_id = step;
+	made_sample(&made, STACK(PLAIN));
+	made.activity_id = job;
+	start(&made, 1, INNER, 0);
+	made.activity_id = NULL;
+	made_sample(&made, STACK(PLAIN));
+	made.activity_id = job;
+	buffer_u64(&made.payload, 5);
+	made_event(&made, &(struct event_schema){ PROVIDER_FRAMEWORK, "ThreadPoolDequeueWork", .id = 31 }, STACK(POOL));
+	start(&made, 2, OUTER, 0);
+	made.ms = 50;
+	wake_reader(&made, 1);
+	made_event(&made, &(struct event_schema){ "Shop", "JobStop", .id = 2 }, NO_STACK);
+	finish(&made, 1, INNER);
+	end_work(&made, 1);
+	open_at(&made, 100);
+	made_scope(&made, (struct scope_options){ .activity = "Job" });
+	assert_awaits(&made, "Jobs.Inner:0 channel 50; ");
+}
+
 static void declare(struct made_trace *made, uint32_t line, bool is_task, const char *callee)
 {
 	await_site_put(&made->payload,
@@ -356,6 +382,7 @@ int main(void)
 		cmocka_unit_test(awaits_keep_their_total_whether_or_not_they_outlast_a_window),
 		cmocka_unit_test(work_that_takes_turns_is_a_finding_and_consumers_are_none),
 		cmocka_unit_test(awaits_that_pile_up_are_a_finding_and_those_that_began_together_are_none),
+		cmocka_unit_test(an_await_is_of_its_activity_although_other_work_follows_but_not_by_a_stale_id),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
