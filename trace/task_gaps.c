@@ -1,6 +1,7 @@
 #include "trace/task_gaps.h"
 
 #include "base/sorted.h"
+#include "base/text.h"
 #include "events/source.h"
 #include "events/task_events.h"
 #include "trace/activity_scan.h"
@@ -52,7 +53,8 @@ void task_gaps_complete(struct task_gaps *gaps, const struct trace *trace)
 			if ((gap->pid && gap->pid != pid) || !hides_dotnet_events(gap))
 				continue;
 			coverage->may_end_early |= !gap->until_ns;
-			if (!gap->from_ns)
+			// The time of a death's gap is that of the main session's last event, which may be long ago.
+			if (!gap->from_ns || text_starts_with(gap->kind, "runtime-died"))
 				continue;
 			coverage->gap.from_ns = MIN(coverage->gap.from_ns ?: UINT64_MAX, gap->from_ns);
 			coverage->gap.until_ns = MAX(coverage->gap.until_ns, gap->until_ns ?: UINT64_MAX);

@@ -406,6 +406,19 @@ static void a_run_is_not_trusted_after_the_last_events_of_a_broken_stream(void *
 	assert_stacks(&made, "Main* Save* Step\n? Step\n");
 }
 
+static void a_process_that_is_killed_keeps_its_callers_up_to_its_last_run(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = begin_with_two_steps();
+	made.ms += 1000;
+	sample_in_run(&made, 3, "pool box context Step");
+	begin_work(&made, 1, EXECUTION);
+	sample(&made, "pool box context Step");
+	struct gap gap = { GAP_RUNTIME_DIED, SOURCE_STREAM, .from_ns = 1, .is_uncounted = true, .pid = made.pid };
+	gap_event_put(&made.payload, &gap, 1, 0);
+	put_event(&made, &own_gap, "");
+	assert_stacks(&made, "Main* Save* Step\n? Step\n");
+}
+
 static void note_wait(void *marks, const struct trace_sample *wait)
 {
 	assert_string_equal(wait->stack->caller->caller->frame->short_name, "Host.LoadAsync");
@@ -446,6 +459,7 @@ int main(void)
 		cmocka_unit_test(a_run_is_not_trusted_before_the_report_of_a_loss),
 		cmocka_unit_test(a_run_is_not_trusted_after_the_last_events_of_a_broken_stream),
 		cmocka_unit_test(a_wait_under_inferred_callers_still_blocks_the_pool),
+		cmocka_unit_test(a_process_that_is_killed_keeps_its_callers_up_to_its_last_run),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
