@@ -116,7 +116,13 @@ static void redact_meter_tags(struct buffer *out, const char *text)
 	const char *key, *value;
 	for (char *rest = copy; meter_tags_next(&rest, &key, &value);) {
 		buffer_printf(out, "%s%s", key, text[key - copy + strlen(key)] ? "=" : "");
-		redact_text(out, value, find_tag_content(key), is_mysql);
+		enum field_content content = find_tag_content(key);
+		// Nothing tells a further tag from the rest of `set a=1,b='x'`.
+		if (content == CONTENT_SQL && *value) {
+			redact_sql(out, text + (value - copy), is_mysql);
+			return;
+		}
+		redact_text(out, value, content, is_mysql);
 		buffer_text(out, rest ? "," : "");
 	}
 }

@@ -1,6 +1,7 @@
 #include "events/redactor.h"
 
 #include "base/text.h"
+#include "events/meter_events.h"
 #include "nettrace-reader/event_text.h"
 #include "tests/unit/unit.h"
 
@@ -60,6 +61,12 @@ static void each_tag_of_a_span_is_judged_by_its_name(void **state)
 			"[http.request.header.key, *],[url.full, http://h/a?*],[my.Password, *],[note, Token=*]\"");
 }
 
+static void a_statement_in_the_tag_of_a_meter_does_not_end_at_a_comma(void **state)
+{
+	const char *const texts[] = { "tags", "a.token=x,db.query.text=update t set a=1,b='x',host=db", "unit", "s" };
+	check_arguments(PROVIDER_METERS, texts, "\"a.token=*,db.query.text=update t set a=?,b=?,host=db\"");
+}
+
 static void msbuild_loses_its_command_line_and_keeps_its_paths(void **state)
 {
 	const char *const texts[] = { "commandLine", "-p:Key=x", "projectPath", "/C#/a.csproj" };
@@ -99,6 +106,7 @@ int main(void)
 		cmocka_unit_test(msbuild_loses_its_command_line_and_keeps_its_paths),
 		cmocka_unit_test(the_class_of_a_command_tells_its_dialect),
 		cmocka_unit_test(the_runtime_information_loses_the_command_line),
+		cmocka_unit_test(a_statement_in_the_tag_of_a_meter_does_not_end_at_a_comma),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
