@@ -42,6 +42,8 @@ struct analysis {
 	bool follows_root;   // --root narrows all of its answer. Otherwise it gets a warning that only samples are.
 	bool reads_requests; // If the trace has any, although it does not need them.
 	size_t state_size;   // The state starts zeroed, but for its parameters.
+	// Whether its parameters make it read them. May be NULL.
+	bool (*asks_of_requests)(const void *state);
 	// Only of an analysis that compares. Before `begin`, it reads what the question's trace is compared with, which
 	// must outlive the question. That may be the same trace under another scope.
 	int (*take_baseline)(void *state, struct trace *trace, const struct trace_scope *scope, struct error *err);

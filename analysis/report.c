@@ -401,12 +401,18 @@ static const struct analysis_parameter parameters[] = {
 	{ 0 },
 };
 
+static bool asks_of_requests(const void *state)
+{
+	return strcmp(((const struct report *)state)->metric_name ?: "", "await") == 0;
+}
+
 const struct analysis report_analysis = {
 	.name = "report",
 	.description = "Ranks a trace's processes, threads and functions by a metric.",
 	.parameters = parameters,
 	.follows_root = true,
 	.state_size = sizeof(struct report),
+	.asks_of_requests = asks_of_requests,
 	.begin = begin,
 	.finish = finish,
 	.release = release,

@@ -456,6 +456,7 @@ const struct analysis spans_analysis = {
 	.description = "Shows spans and Start/Stop pairs by name: latency, own time and CPU, and the slowest as trees.",
 	.parameters = parameters,
 	.needs = NEED_SPANS | NEED_ACTIVITIES,
+	.reads_requests = true,
 	.state_size = sizeof(struct spans_report),
 	.begin = begin,
 	.finish = finish,

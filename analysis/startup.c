@@ -360,6 +360,7 @@ const struct analysis startup_analysis = {
 	.description = "Divides a .NET process's time from exec to Main, to ready and to its first reply.",
 	.parameters = parameters,
 	.needs = NEED_CPU | NEED_JIT,
+	.reads_requests = true,
 	.state_size = sizeof(struct startup_report),
 	.begin = begin,
 	.finish = finish,

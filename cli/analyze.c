@@ -119,6 +119,7 @@ int analyze_main(const struct analysis *analysis, int argc, char **argv)
 					   .question = &question };
 	struct error err;
 	int rc = arguments_parse(&syntax, argc, argv, &options, &err) ?: check_options(&options, &err);
+	options.trace.reads_requests |= analysis->asks_of_requests && analysis->asks_of_requests(question.state);
 	if (rc == 0 && analysis->take_baseline)
 		rc = trace_options_open_both(&options.trace, &baseline, &input, &err)
 			     ?: analysis->take_baseline(question.state, baseline.trace, &baseline.scope, &err);

@@ -22,7 +22,8 @@ static int open_trace(const struct trace_options *options, struct trace **ret, s
 {
 	if (opener)
 		return opener(opener_context, options->path, ret, err);
-	bool reads_requests = options->reads_requests || options->scope.route || options->scope.trace_id;
+	bool reads_requests =
+		options->reads_requests || options->scope.route || options->scope.trace_id || options->scope.activity;
 	return (reads_requests ? trace_open : trace_open_without_requests)(options->path, ret, err);
 }
 
