@@ -52,8 +52,8 @@ static void each_tag_of_a_span_is_judged_by_its_name(void **state)
 {
 	const char *const texts[] = {
 		"Tags",
-		"[db.query.text, select [a],[b] from t where c = 'x'],[url.query, a=x],[size, 3],"
-		"[http.request.header.key, x],[url.full, http://h/a?x],[my.Password, x],[note, Token=x]",
+		("[db.query.text, select [a],[b] from t where c = 'x'],[url.query, a=x],[size, 3],"
+		 "[http.request.header.key, x],[url.full, http://h/a?x],[my.Password, x],[note, Token=x]"),
 		"Status", "Ok"
 	};
 	check_arguments(PROVIDER_DIAGNOSTIC_SOURCE, texts,

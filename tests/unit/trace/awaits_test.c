@@ -28,8 +28,8 @@ static struct made_trace begin_trace(void)
 	static const char *const names[][9] = {
 		{ "App.Jobs+<Outer>d__1.MoveNext()", "App.Jobs+<Inner>d__2.MoveNext()", "App.Jobs.Plain()" },
 		{ "System.IO.Reader+<ReadAsync>d__3.MoveNext()",
-		  "System.Runtime.CompilerServices.AsyncTaskMethodBuilder`1+AsyncStateMachineBox`1[System.Int32,App."
-		  "Jobs+<Inner>d__2].MoveNext()",
+		  ("System.Runtime.CompilerServices.AsyncTaskMethodBuilder`1+AsyncStateMachineBox`1[System.Int32,App."
+		   "Jobs+<Inner>d__2].MoveNext()"),
 		  "System.Threading.Tasks.Task.RunContinuations(class System.Object)",
 		  "System.Threading.ThreadPoolWorkQueue.Dispatch()", "System.Threading.TimerQueueTimer.Fire(bool)",
 		  "System.Threading.SemaphoreSlim.Release(int32)",
