@@ -60,7 +60,9 @@ static void add_call(void *state, const struct function_call *call)
 	if (call->outcome == CALL_UNTIMED)
 		return;
 	*ARRAY_PUSH(called->durations, called->timed, called->capacity) = call->duration_ns;
-	longest_add(&verb->slowest, &(struct slow_call){ { call->duration_ns, call->start_ns }, *call, called });
+	if (!call->is_recursive) // One slow call would fill the list with its own levels.
+		longest_add(&verb->slowest,
+			    &(struct slow_call){ { call->duration_ns, call->start_ns }, *call, called });
 }
 
 static int begin(void *state, struct trace_scan *scan, struct error *err)

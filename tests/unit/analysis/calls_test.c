@@ -84,6 +84,7 @@ static void recursion_counts_once_in_the_total(void **state)
 	ANSWER(method, &made);
 	assert_member(method, "count", 2);
 	assert_member(method, "totalMs", 10 * MS);
+	assert_int_equal(result_get(&question.result.root, "slowest")->item_count, 1);
 }
 
 static void a_call_without_an_exit_lasts_until_its_own_exception(void **state)
