@@ -180,6 +180,14 @@ static bool is_held(const struct trace_stack *stack)
 	return false;
 }
 
+// A runtime that exits waits until the thread of each of its sessions wakes, which takes up to 100 ms.
+static bool ends_sessions(const struct startup_time *time, const struct trace_stack *stack)
+{
+	while (stack && !text_starts_with(stack->frame->function, "coreclr_shutdown"))
+		stack = stack->caller;
+	return stack && time->process->runtime.is_reached;
+}
+
 static void note_wait(void *context, const struct trace_sample *wait)
 {
 	struct startup_time *time = context;
@@ -215,7 +223,9 @@ static void note_wait(void *context, const struct trace_sample *wait)
 	} else if (is_main_thread) {
 		stretch.rank = RANK_MAIN_THREAD;
 		// A starting runtime waits for its own threads, and a host's Run for its services.
-		stretch.part = part_of_caller(wait->stack) == PART_RUNTIME ? PART_RUNTIME : PART_WAITS;
+		stretch.part = ends_sessions(time, wait->stack)		     ? PART_RECORDING
+			       : part_of_caller(wait->stack) == PART_RUNTIME ? PART_RUNTIME
+									     : PART_WAITS;
 		stretch.name = wait_purpose_name(purpose == PURPOSE_IDLE ? PURPOSE_OTHER : purpose);
 	}
 	if (stretch.rank || (stretch.place && purpose != PURPOSE_IDLE))

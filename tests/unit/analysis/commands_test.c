@@ -195,6 +195,23 @@ static void each_moment_of_a_start_goes_to_one_part(void **state)
 	assert_string_equal(at(&startup, "waits.0.function")->text, "Shop.Cache.Load()");
 }
 
+static void the_wait_for_the_sessions_at_the_exit_is_the_recordings(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1000000");
+	start(&made, 100, 10, 1, "/app/Shop");
+	reached_runtime_put(&made.payload, &(struct reached_runtime){ true, true, 10 });
+	made_event(&made, &own_runtime, NO_STACK);
+	made_module(&made, 1, "/d/libcoreclr.so", NAMES("coreclr_shutdown_2", "wait"));
+	made.ms = 110;
+	made_sample(&made, NO_STACK);
+	wait_until(&made, 200, "sleeping");
+	end(&made, 200, 10, 0, 0);
+	made_trace_open(&made);
+	CLEANUP(question_free) struct question startup = ask(&made, "startup");
+	assert_ms(&startup, "total.runtimeMs", 10);
+	assert_ms(&startup, "total.recordingMs", 90);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -202,6 +219,7 @@ int main(void)
 		cmocka_unit_test(a_parent_may_first_appear_after_its_child),
 		cmocka_unit_test(only_known_words_of_a_tool_are_kept),
 		cmocka_unit_test(each_moment_of_a_start_goes_to_one_part),
+		cmocka_unit_test(the_wait_for_the_sessions_at_the_exit_is_the_recordings),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
