@@ -27,6 +27,7 @@ struct record_loop {
 	size_t dumps_printed;
 	bool diagnoses;
 	unsigned main_needs; // Those of enum trace_need that the user has come for.
+	const struct provider_list *providers;
 	struct closing_diagnosis diagnosis;
 	struct stop_signals stop;
 	int signal_fd;		 // For the other signals.
@@ -173,6 +174,10 @@ static int record_and_summarize(struct record_loop *loop, struct error *err)
 	for (size_t i = 0; i < trace_need_count; i++)
 		if (trace_needs[i].need & loop->main_needs)
 			print_next_command(summary, trace_needs[i].verb);
+	if (provider_list_has_profile(loop->providers, "startup"))
+		print_next_command(summary, "startup");
+	if (provider_list_has_profile(loop->providers, "build"))
+		print_next_command(summary, "spans --by taskName");
 	if (!loop->diagnoses)
 		print_hottest(summary);
 	if (unprinted)
@@ -208,12 +213,15 @@ static int record(struct recording *recording, const struct record_options *opti
 {
 	struct error err;
 	struct record_loop loop = { .recording = recording, .command = recording_command(recording) };
-	loop.main_needs = (options->settings.calls ? NEED_FUNCTION_CALLS : 0) |
+	loop.providers = &options->settings.providers;
+	loop.main_needs = (loop.providers->span_sources.size ? NEED_SPANS : 0) |
+			  (options->settings.meters.count ? NEED_METERS : 0) |
+			  (options->settings.calls ? NEED_FUNCTION_CALLS : 0) |
 			  (options->settings.kernel_sources & KERNEL_NATIVE_BLOCKS ? NEED_NATIVE_BLOCKS : 0) |
-			  (provider_list_has_profile(&options->settings.providers, "leaks") ? NEED_LIVE_OBJECTS : 0);
+			  (provider_list_has_profile(loop.providers, "leaks") ? NEED_LIVE_OBJECTS : 0);
 	loop.diagnoses = loop.main_needs & (NEED_NATIVE_BLOCKS | NEED_LIVE_OBJECTS) ||
-			 provider_list_has_profile(&options->settings.providers, "triage") ||
-			 provider_list_has_profile(&options->settings.providers, "async");
+			 provider_list_has_profile(loop.providers, "triage") ||
+			 provider_list_has_profile(loop.providers, "async");
 	if (block_signals(&loop, &err) < 0)
 		return report_error(&err);
 	loop.live = options->live ? live_create(options->live == LIVE_JSON, STDOUT_FILENO) : NULL;
