@@ -76,7 +76,7 @@ With none of these options, *rec-trace* records the profiles dotnet-common and c
 
 *--calls* _PATTERN_
 	Record each entry and exit of the matching .NET methods and native functions, such as 'Cart.Add\*'. _PATTERN_ is
-	[_MODULE_!]_NAME_[(_PARAMETERS_)], where \* stands for any text. The CPU's breakpoints suffice for one or two functions
+	of the form [_MODULE_!]_NAME_[(_PARAMETERS_)], where \* stands for any text. The CPU's breakpoints suffice for one or two functions
 	in each process. It is not for the whole machine. Repeatable.
 
 *--call-budget* _N_

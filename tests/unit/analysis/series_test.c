@@ -17,7 +17,7 @@ static const char *spike_of(const char *digits)
 		if (digits[i] != ' ')
 			series_add_span(&series, i * NS_PER_S, (i + 1) * NS_PER_S, 10 * (digits[i] - '0'));
 	struct series_spike spike;
-	if (!series_find_spike(&series, 15, &spike))
+	if (!series_find_spike(&series, 15, 0, &spike))
 		return "none";
 	snprintf(text, sizeof(text), "%zu-%zu", spike.first, spike.end);
 	return text;
@@ -79,7 +79,7 @@ static void events_that_come_by_chance_have_none(void **state)
 		for (unsigned i = 0; i <= round; i++)
 			series_add(&series, (uint64_t)(erand48(seed) * (double)grid.to_ns), 1);
 		struct series_spike spike;
-		spikes += series_find_spike(&series, 0, &spike);
+		spikes += series_find_spike(&series, 0, 0, &spike);
 	}
 	assert_in_range(spikes, 0, 1);
 }

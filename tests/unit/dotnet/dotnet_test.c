@@ -152,8 +152,8 @@ static void start(struct recording *recording)
 	int pair[2];
 	assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair), 0);
 	*recording = (struct recording){
-		.settings = { &providers, NULL, TRANSPORT_STREAM, JIT_SYMBOLS_NONE, .types = event_types_create(),
-			      .pause_fd = pair[0] },
+		.settings = { &providers, .transport = TRANSPORT_STREAM, .jit_symbols = JIT_SYMBOLS_NONE,
+			      .types = event_types_create(), .pause_fd = pair[0] },
 		.keeper_fd = pair[1],
 	};
 	struct error err;
