@@ -10,6 +10,7 @@
 #include "cli/values.h"
 #include "cli/verbs.h"
 #include "render/result_output.h"
+#include "viewer/reports.h"
 
 struct analyze_options {
 	struct trace_options trace;
@@ -119,6 +120,10 @@ int analyze_main(const struct analysis *analysis, int argc, char **argv)
 					   .question = &question };
 	struct error err;
 	int rc = arguments_parse(&syntax, argc, argv, &options, &err) ?: check_options(&options, &err);
+	if (rc == 0 && options.wants_page) {
+		size_t *top = question_parameter(&question, "top");
+		*top = *top ?: PAGE_ROWS;
+	}
 	options.trace.reads_requests |= analysis->asks_of_requests && analysis->asks_of_requests(question.state);
 	if (rc == 0 && analysis->take_baseline)
 		rc = trace_options_open_both(&options.trace, &baseline, &input, &err)

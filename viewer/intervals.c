@@ -68,7 +68,7 @@ int page_intervals_add_spans(struct page_intervals *intervals, struct trace *tra
 					    .process = span->thread->process->index,
 					    .thread = (int32_t)span->thread->index, .parent = parent,
 					    .ending = span->ending == SPAN_OPEN ? INTERVAL_OPEN : INTERVAL_ENDED,
-					    .has_failed = span->is_error });
+					    .has_failed = span->is_error, .lacks_outcome = !span->has_outcome });
 	}
 	return 0;
 }
@@ -107,7 +107,7 @@ void page_intervals_write(const struct page_intervals *intervals, struct json *j
 	JSON_COLUMN(json, "thread", i, count, items[i].thread);
 	JSON_COLUMN(json, "parentBefore", i, count, items[i].parent < 0 ? 0 : (int64_t)i - items[i].parent);
 	JSON_COLUMN(json, "ending", i, count, items[i].ending);
-	JSON_COLUMN(json, "failed", i, count, items[i].has_failed);
+	JSON_COLUMN(json, "failed", i, count, items[i].lacks_outcome ? -1 : items[i].has_failed);
 	JSON_COLUMN(json, "recursive", i, count, items[i].is_recursive);
 	json_begin_array(json, "weight");
 	for (size_t i = 0; i < count; i++)

@@ -16,7 +16,7 @@ struct page_interval {
 	uint32_t name, process;
 	int32_t thread, parent; // Or -1.
 	enum interval_ending ending;
-	bool has_failed;
+	bool has_failed, lacks_outcome;
 	bool is_recursive; // Its time is part of another's of its name.
 };
 

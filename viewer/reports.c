@@ -3,7 +3,6 @@
 #include "render/result_output.h"
 #include "trace/metric.h"
 
-#define MAX_ROWS 100
 #define MAX_COLLECTIONS 20000
 
 static void *find_parameter(struct question *question, const char *name)
@@ -35,7 +34,7 @@ static void add_metric_reports(struct page_questions *questions, const struct tr
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		if (trace_recorded(trace, metric_info(kinds[i])->needs, NULL) != RECORDED_YES)
 			continue;
-		struct question *question = page_questions_add(questions, analysis_find("report"), MAX_ROWS);
+		struct question *question = page_questions_add(questions, analysis_find("report"), PAGE_ROWS);
 		*(const char **)question_parameter(question, "metric") = metric_info(kinds[i])->name;
 		*(bool *)question_parameter(question, "lines") = true;
 	}
@@ -49,7 +48,7 @@ void page_questions_add_all(struct page_questions *questions, const struct trace
 			add_metric_reports(questions, trace);
 		} else if (!(*analysis)->take_baseline) {
 			struct question *question = page_questions_add(
-				questions, *analysis, strcmp(name, "gc") == 0 ? MAX_COLLECTIONS : MAX_ROWS);
+				questions, *analysis, strcmp(name, "gc") == 0 ? MAX_COLLECTIONS : PAGE_ROWS);
 			uint64_t *interval = find_parameter(question, "interval");
 			if (interval)
 				*interval = interval_ns;

@@ -3,6 +3,8 @@
 #include "analysis/analysis.h"
 #include "viewer/page_json.h"
 
+#define PAGE_ROWS 100 // Of each table.
+
 struct page_questions {
 	struct question *items;
 	size_t count, capacity;

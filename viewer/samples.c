@@ -194,15 +194,33 @@ static void prune(struct page_samples *samples)
 	}
 }
 
+static void merge_threads(struct sample_set *set)
+{
+	const struct trace_contents *contents = trace_contents(set->trace);
+	CLEANUP(freep) uint32_t *firsts = xcalloc(contents->process_count + 1, sizeof(*firsts));
+	for (size_t i = contents->thread_count; i--;)
+		firsts[contents->threads[i]->process->index] = i;
+	for (size_t i = 0; i < set->count; i++)
+		set->cells[i].thread = firsts[contents->threads[set->cells[i].thread]->process->index];
+	merge(set);
+}
+
 bool page_samples_coarsen(struct page_samples *samples)
 {
-	if (count_cells(samples) > samples->stacks.node_count && has_many_slices(samples)) {
+	bool has_more_cells = count_cells(samples) > samples->stacks.node_count;
+	if (has_more_cells && has_many_slices(samples)) {
 		double_slices(samples);
+		return true;
+	}
+	if (has_more_cells && !samples->are_threads_merged) {
+		samples->are_threads_merged = true;
+		for (size_t i = 0; i < samples->set_count; i++)
+			merge_threads(samples->sets[i]);
 		return true;
 	}
 	if (samples->least_share >= LAST_LEAST_SHARE)
 		return false;
-	samples->least_share = samples->least_share ? samples->least_share * 4 : FIRST_LEAST_SHARE;
+	samples->least_share = samples->least_share ? samples->least_share * 2 : FIRST_LEAST_SHARE;
 	prune(samples);
 	return true;
 }
@@ -253,6 +271,7 @@ void page_samples_write(const struct page_samples *samples, struct json *json)
 	json_unsigned(json, "toNs", samples->to_ns);
 	json_unsigned(json, "sliceNs", MIN(samples->slice_ns, MAX(samples->to_ns - samples->from_ns, UINT64_C(1))));
 	json_bool(json, "isCoarseInTime", samples->is_coarse_in_time);
+	json_bool(json, "areThreadsMerged", samples->are_threads_merged);
 	json_real(json, "leastShare", samples->least_share);
 	json_begin_array(json, "categories");
 	for (enum category category = 0; category < CATEGORY_COUNT; category++)

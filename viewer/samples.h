@@ -31,7 +31,8 @@ struct page_samples {
 	uint64_t from_ns, to_ns;
 	uint64_t slice_ns;
 	bool is_coarse_in_time;
-	double least_share; // Of the stacks that it keeps, or 0 for all.
+	bool are_threads_merged; // Each process's first thread then stands for all.
+	double least_share;	 // Of the stacks that it keeps, or 0 for all.
 	struct sample_set **sets;
 	size_t set_count, set_capacity;
 	struct page_stacks stacks;
@@ -46,7 +47,7 @@ void page_samples_listen(struct page_samples *samples, struct trace_scan *scan, 
 // After all scans. The roots are the processes. With counterparts, the two sets are their sides, and as in `diff` all
 // processes are one.
 void page_samples_finish(struct page_samples *samples, const struct counterparts *counterparts);
-// Makes the slices longer, or else leaves out the rarest stacks. False if that is no longer possible.
+// Makes the slices longer, or else merges threads, or else the rarest stacks. False if that is no longer possible.
 bool page_samples_coarsen(struct page_samples *samples);
 void page_samples_write(const struct page_samples *samples, struct json *json);
 // Also serves as a CLEANUP guard.

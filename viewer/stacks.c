@@ -82,20 +82,20 @@ static uint32_t place_of_frame(struct page_stacks *stacks, const struct trace_st
 	return remember(&stacks->frame_places, key, place_of(stacks, place));
 }
 
-static uint32_t child_of(struct page_stacks *stacks, uint32_t parent, uint32_t place)
+static uint32_t child_of(struct page_stacks *stacks, struct page_node node)
 {
-	uint64_t key = (uint64_t)parent << 32 | place;
+	uint64_t key = (uint64_t)node.parent << 32 | node.place << 1 | !!node.stub_above;
 	uint32_t number;
 	if (find(&stacks->children, key, &number))
 		return number;
-	*ARRAY_PUSH(stacks->nodes, stacks->node_count, stacks->node_capacity) = (struct page_node){ parent, place };
+	*ARRAY_PUSH(stacks->nodes, stacks->node_count, stacks->node_capacity) = node;
 	return remember(&stacks->children, key, stacks->node_count);
 }
 
 static uint32_t add_named(struct page_stacks *stacks, uint32_t parent, const char *title, const char *kind)
 {
 	struct page_place place = { .function = function_of(stacks, title, kind) };
-	return child_of(stacks, parent, place_of(stacks, place));
+	return child_of(stacks, (struct page_node){ parent, place_of(stacks, place), 0 });
 }
 
 uint32_t page_stacks_add_group(struct page_stacks *stacks, uint32_t parent, const char *title)
@@ -115,7 +115,7 @@ uint32_t page_stacks_add(struct page_stacks *stacks, uint32_t parent, const stru
 		return add_named(stacks, parent, NO_STACK_TEXT, "other");
 	uint32_t node = parent, known;
 	size_t depth = 0;
-	for (const struct trace_stack *at = stack; at; at = trace_stack_entry(at)->caller) {
+	for (const struct trace_stack *at = stack; at; at = at->caller) {
 		if (find(&stacks->stack_nodes, hash_pair(parent, (uintptr_t)at), &known)) {
 			node = known;
 			break;
@@ -127,7 +127,8 @@ uint32_t page_stacks_add(struct page_stacks *stacks, uint32_t parent, const stru
 		uint32_t place = place_of_frame(stacks, at);
 		// A stripped library, as the .NET runtime is, would otherwise fill the window with rows of one title.
 		if (at->frame->named || node == ROOT_NODE || stacks->nodes[node - 1].place != place)
-			node = child_of(stacks, node, place);
+			node = child_of(stacks,
+					(struct page_node){ node, place, at->depth - trace_stack_entry(at)->depth });
 		remember(&stacks->stack_nodes, hash_pair(parent, (uintptr_t)at), node);
 	}
 	return node;
@@ -144,7 +145,8 @@ uint32_t *page_stacks_prune(struct page_stacks *stacks, const bool *keeps)
 	for (size_t node = 1; node <= old_count; node++) {
 		uint32_t parent = old[node - 1].parent;
 		if (keeps[node])
-			numbers[node] = child_of(stacks, numbers[parent], old[node - 1].place);
+			numbers[node] = child_of(stacks, (struct page_node){ numbers[parent], old[node - 1].place,
+									     old[node - 1].stub_above });
 		else if (keeps[parent])
 			numbers[node] = add_named(stacks, numbers[parent], RARE_TITLE, "other");
 		else
@@ -191,6 +193,7 @@ void page_stacks_write(const struct page_stacks *stacks, struct json *json)
 	json_begin_object(json, "nodes");
 	JSON_COLUMN(json, "parentBefore", i, stacks->node_count, i + 1 - stacks->nodes[i].parent);
 	JSON_COLUMN(json, "place", i, stacks->node_count, stacks->nodes[i].place);
+	JSON_COLUMN(json, "stubAbove", i, stacks->node_count, stacks->nodes[i].stub_above);
 	json_end_object(json);
 }
 

@@ -23,6 +23,7 @@ struct page_place {
 
 struct page_node {
 	uint32_t parent, place; // A parent comes before its children.
+	uint32_t stub_above;	// Of a state machine that its own stub has just started: so many nodes up. Else 0.
 };
 
 // A zeroed struct is empty. It borrows the traces' paths.

@@ -2,8 +2,10 @@
 'use strict';
 const assert = require('node:assert/strict');
 const { execFileSync } = require('node:child_process');
+const fs = require('node:fs');
 const { after, before, test } = require('node:test');
 const { pathToFileURL } = require('node:url');
+const zlib = require('node:zlib');
 const { launch } = require('./browsers');
 
 const ROW_PX = 18;
@@ -18,6 +20,14 @@ function convert(name, ...options) {
 	if (!converted.has(name)) recTrace('convert', `${name}.nettrace`, '-f', 'html', '-o', `${name}.html`, ...options);
 	converted.add(name);
 	return `${name}.html`;
+}
+
+// Writes a copy of a page, whose JSON has gone through `edit`.
+function rewrite(file, copy, edit) {
+	const [start, data, end] = fs.readFileSync(file, 'utf8').split(/(?<=octet-stream">)([^<]*)/);
+	const text = edit(zlib.inflateSync(Buffer.from(data, 'base64')).toString());
+	fs.writeFileSync(copy, start + zlib.deflateSync(text).toString('base64') + end);
+	return copy;
 }
 
 const settle = () => page.evaluate(() => new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done))));
@@ -57,8 +67,10 @@ const user = {
 				[...row.cells].map(cell => cell.textContent),
 			);
 		}, name),
-	async follow(selector, text) {
-		const index = (await user.texts(selector)).findIndex(other => other.includes(text));
+	async follow(selector, text, without) {
+		const index = (await user.texts(selector)).findIndex(
+			other => other.includes(text) && !(without && other.includes(without)),
+		);
 		assert.ok(index >= 0, `no ${selector} says ${text}`);
 		await page.$$eval(selector, (all, index) => all[index].click(), index);
 	},
@@ -149,4 +161,4 @@ function check(name, use) {
 	});
 }
 
-module.exports = { check, convert, recTrace, user };
+module.exports = { check, convert, recTrace, rewrite, user };

@@ -47,7 +47,7 @@ async function forEachScope(trace, state, steps, compare) {
 }
 
 async function compareFunction(report, fn, what) {
-	await user.follow('[data-table=functions] a', fn.shortName);
+	await user.follow('[data-table=functions] a', `!${fn.shortName}`, ', which calls');
 	const name = `${fn.module}!${fn.function}`;
 	for (const key of ['callers', 'callees']) {
 		const rows = (await user.rows(key)).filter(row => /!|its own/.test(row.at(-1)));
@@ -67,6 +67,7 @@ async function compareFunction(report, fn, what) {
 
 for (const [trace, metric, steps, hasLines] of [
 	['samples', 'cpu', [whole, dragged(0.2, 0.6), chosen('thread', '41')]],
+	['spans', 'cpu', [whole]], // It has async methods.
 	['version-6', 'cpu', [chosen('process', '65')]],
 	[
 		'routes',
@@ -140,7 +141,7 @@ for (const [trace, verb, key, steps] of [
 	check(`the ${verb} of a scope are those of the verb`, () =>
 		forEachScope(trace, { tab: verb }, steps, async (ask, what) => {
 			const expected = ask(verb)[key].sort((a, b) => b.totalMs - a.totalMs);
-			assertTable(await user.rows('scoped'), expected, { ...SPREAD, 1: row => row.errors ?? row.threw }, what);
+			assertTable(await user.rows('scoped'), expected, { ...SPREAD, 1: row => row.threw ?? row.errors }, what);
 		}),
 	);
 }

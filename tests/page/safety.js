@@ -4,21 +4,17 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const http = require('node:http');
 const { pathToFileURL } = require('node:url');
-const zlib = require('node:zlib');
-const { check, convert, recTrace, user } = require('./driver');
+const { check, convert, recTrace, rewrite, user } = require('./driver');
 
 check('names, routes and exceptions stay text', async () => {
 	const title = '<!--<script>\x1b';
 	fs.copyFileSync('routes.nettrace', title);
-	const [start, data, end] = recTrace('convert', title, '-f', 'html', '-o', '-').split(/(?<=octet-stream">)([^<]*)/);
+	recTrace('convert', title, '-f', 'html', '-o', 'odd.html');
 	// No app would run under these names, so they go straight into the page's data.
 	const markup = '</script><img src=x onerror=alert(1)>&lt;';
-	const odd = zlib
-		.inflateSync(Buffer.from(data, 'base64'))
-		.toString()
-		.replace(/\/either|Work\.Burn|Exception\b/g, `$&${markup}`);
-	fs.writeFileSync('odd.html', start + zlib.deflateSync(odd).toString('base64') + end);
-	await user.open('odd.html');
+	await user.open(
+		rewrite('odd.html', 'odd.html', text => text.replace(/\/either|Work\.Burn|Exception\b/g, `$&${markup}`)),
+	);
 	assert.equal(await user.page.title(), '<!--<script>\\x1b');
 	assert.ok((await user.texts('#findings'))[0].includes(`Exception${markup}`));
 	await user.show({ tab: 'requests' });

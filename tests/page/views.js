@@ -2,7 +2,7 @@
 'use strict';
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
-const { check, convert, recTrace, user } = require('./driver');
+const { check, convert, recTrace, rewrite, user } = require('./driver');
 
 check('the findings come first, and lead to their evidence', async () => {
 	await user.open(convert('routes'));
@@ -21,6 +21,18 @@ check('the page states loss, its scope, and what to record', async () => {
 	assert.match(await user.text('.empty'), /--profile/);
 	await user.follow('nav a', 'Not recorded');
 	assert.match(await user.text('#view'), /Requests.*--profile requests/s);
+});
+
+check('a page that has met its limits says so', async () => {
+	await user.open(
+		rewrite(convert('routes'), 'coarse.html', text => {
+			const data = JSON.parse(text);
+			const sets = data.sets.filter(({ route }) => !route?.includes('/hang'));
+			return JSON.stringify({ ...data, sets, isCoarseInTime: true, areThreadsMerged: true, leastShare: 0.001 });
+		}),
+	);
+	assert.match(await user.text('#health'), /steps of 10\.0 ms.*no thread can be chosen.*1 in 1,000/s);
+	assert.match(await user.text('#timeline'), /other 1, convert with --route/);
 });
 
 check('the timeline has its rows, and a scope changes no colour', async () => {
@@ -92,7 +104,7 @@ check('a comparison pairs functions as diff does, whatever the program is called
 	assert.match((await user.hover(0.8, 2)).join(' '), /^shop!work .*vanished$/);
 	assert.ok(Math.abs((await user.colours(2))['less-3'] - 0.25) < 0.01);
 	await user.follow('nav a', 'Table');
-	assert.match((await user.rows('functions'))[0].at(-1), /mall!toil +\[new\]/);
+	assert.match((await user.rows('functions'))[0].at(-1), /mall!toil\s+\[new\]/);
 });
 
 check('snapshots of a heap, and their comparison, open on their tables', async () => {

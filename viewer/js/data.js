@@ -42,7 +42,7 @@
  * @property {number[]} thread -1 for none.
  * @property {number[]} parentBefore 0 for none.
  * @property {number[]} ending As in enum interval_ending.
- * @property {number[]} failed
+ * @property {number[]} failed -1 if its events do not say.
  * @property {number[]} recursive
  * @property {number[]} weight
  */
@@ -82,12 +82,13 @@
  * @property {number} toNs
  * @property {number} sliceNs
  * @property {boolean} isCoarseInTime
+ * @property {boolean} areThreadsMerged One thread of each process then has all its samples.
  * @property {number} leastShare Of a stack that the page has; 0 if it has all.
  * @property {string[]} categories
  * @property {PageFunction[]} functions
  * @property {string[]} files
  * @property {{function: number[], file: number[], line: number[], extraLines: number[]}} places
- * @property {{parentBefore: number[], place: number[]}} nodes From node 1; node 0 is the root.
+ * @property {{parentBefore: number[], place: number[], stubAbove: number[]}} nodes As in viewer/stacks.h, from node 1.
  * @property {SampleSet[]} sets
  */
 

@@ -143,6 +143,9 @@ export function coarsenessWarnings() {
 				`${tooLarge} time is kept in steps of ${formatDuration(data.sliceNs)}. ` +
 					'Convert a part with --time for finer ones.',
 			),
+		data.areThreadsMerged &&
+			!data.isComparison &&
+			warning(`${tooLarge} no thread can be chosen. Convert one with --thread.`),
 		data.leastShare > 0 &&
 			warning(
 				`${tooLarge} calls with less than 1 in ${formatCount(1 / data.leastShare)} of a metric ` +

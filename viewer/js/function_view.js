@@ -7,17 +7,16 @@ import { searchFunctions } from './search.js';
 import { linkTo, stateOf } from './state.js';
 import { OWN_WEIGHT, sumAppLines, sumFunctions, sumLines, sumNeighbours } from './sums.js';
 import { numberColumn, sortableTable, textColumn } from './table.js';
-import { isCode, physicalOf, treeOf, weigh } from './tree.js';
+import { isCode, physicalOf, treeOf, treeWithStubs, weigh } from './tree.js';
 
 /** @typedef {import('./sums.js').Sum} FunctionSum */
 /** @typedef {import('./scope.js').ScopedSamples} FunctionSamples */
 
 const LINES_AROUND = 3;
 
-const functionSums = remembered((/** @type {FunctionSamples} */ samples) => {
-	const weights = weigh(treeOf(false), samples.self);
-	return { weights, rows: sumFunctions(treeOf(false), weights) };
-});
+const functionSums = remembered((/** @type {FunctionSamples} */ samples) =>
+	sumFunctions(treeWithStubs(), weigh(treeWithStubs(), samples.self)),
+);
 
 /** @param {FunctionSamples} samples @param {'self' | 'total'} key @param {string} heading */
 const weightColumns = ({ weight, set }, key, heading) => [
@@ -113,8 +112,7 @@ function sourceListing(samples, rows) {
 
 /** @param {FunctionSamples} samples @param {number} fn */
 function functionDetails(samples, fn) {
-	const { weights, rows } = functionSums(samples);
-	const sum = rows.find(({ key }) => key === fn);
+	const sum = functionSums(samples).find(({ key }) => key === fn);
 	const heading = el('h2', { tabIndex: -1 }, functionTitle(fn));
 	const links = el(
 		'div',
@@ -123,7 +121,7 @@ function functionDetails(samples, fn) {
 		linkTo({ function: '' }, 'Close'),
 	);
 	if (!sum) return [heading, paragraph('It has no sample of this metric in the chosen scope.'), links];
-	const { callers, callees } = sumNeighbours(treeOf(false), weights, fn);
+	const { callers, callees } = sumNeighbours(treeOf(false), weigh(treeOf(false), samples.self), fn);
 	const lines = sumLines(samples.self, fn);
 	const hasLines = lines.some(({ key }) => data.places.file[key]);
 	const figure = (/** @type {number} */ weight) =>
@@ -165,7 +163,7 @@ export class FunctionView {
 
 	showList = remembered((/** @type {FunctionSamples | undefined} */ samples, /** @type {string} */ query) => {
 		const { matches, problem } = searchFunctions(query);
-		const rows = samples ? functionSums(samples).rows.filter(({ key }) => !matches || matches[key]) : [];
+		const rows = samples ? functionSums(samples).filter(({ key }) => !matches || matches[key]) : [];
 		fill(
 			this.list,
 			samples

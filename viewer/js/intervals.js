@@ -15,7 +15,7 @@ const [ENDED, OPEN, CUT] = [0, 1, 2];
  * @property {number} process
  * @property {number} thread
  * @property {number} ending
- * @property {boolean} hasFailed
+ * @property {boolean} [hasFailed] If its events say.
  * @property {boolean} [isRecursive] Its time is part of another's of its name.
  * @property {number} weight
  * @property {Interval} [parent]
@@ -33,7 +33,6 @@ function collectionIntervals() {
 			process: data.processes?.findLastIndex(process => process.pid === pid),
 			thread: -1,
 			ending: ENDED,
-			hasFailed: false,
 			weight: 1,
 		}),
 	);
@@ -57,7 +56,7 @@ export const intervalsOf = remembered((/** @type {string} */ verb) => {
 			process: columns.process[i],
 			thread: columns.thread[i],
 			ending: columns.ending[i],
-			hasFailed: !!columns.failed[i],
+			hasFailed: columns.failed[i] < 0 ? undefined : columns.failed[i] > 0,
 			isRecursive: !!columns.recursive[i],
 			weight: columns.weight[i],
 			parent,
@@ -108,7 +107,9 @@ function sumGroup(members) {
 		name: members[0].name,
 		process: members[0].process,
 		count: weight * sum(one => Number(one.ending !== OPEN)),
-		errors: weight * sum(one => Number(one.ending !== OPEN && one.hasFailed)),
+		errors: members.some(one => one.hasFailed !== undefined)
+			? weight * sum(one => Number(one.ending !== OPEN && !!one.hasFailed))
+			: NaN,
 		totalNs: weight * sum(one => (one.isRecursive ? 0 : one.durationNs)),
 		p50Ns: percentile(timed, 0.5),
 		p99Ns: percentile(timed, 0.01),

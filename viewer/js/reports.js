@@ -20,6 +20,9 @@ const VERB_METRICS = { locks: 'contention', threadpool: 'wait' };
 /** @param {string} text */
 const routeLink = text => (routeChoices.includes(text) ? linkTo({ route: text }, text) : text);
 
+/** A line must not break after it. @param {string} text */
+const keepIndent = text => text.replace(/^~? +/, indent => indent.replaceAll(' ', '\u00a0'));
+
 /** @param {import('./data.js').ReportTable} block @param {string} id */
 const reportTable = ({ columns, rows, more, table }, id) =>
 	sortableTable(
@@ -28,7 +31,7 @@ const reportTable = ({ columns, rows, more, table }, id) =>
 			heading,
 			isText,
 			cell: (/** @type {import('./data.js').ReportRow} */ { words }) =>
-				table === 'routes' && isText ? routeLink(words[index]) : words[index],
+				table === 'routes' && isText ? routeLink(words[index]) : keepIndent(words[index]),
 			order: (/** @type {import('./data.js').ReportRow} */ { words, order }) =>
 				order[index] ?? (isText || /[a-z]/i.test(words[index]) ? words[index] : -Infinity),
 		})),
@@ -78,7 +81,14 @@ function scopedBlocks({ verb, metric = VERB_METRICS[verb] }, scope) {
 	}
 	if (verb === 'metrics') return meterBlocks(scope);
 	const all = intervalsOf(verb);
-	if (!all) return [INTERVAL_HEADINGS[verb] && note('They are too many for the page to hold one by one.')];
+	if (!all)
+		return [
+			note(
+				INTERVAL_HEADINGS[verb]
+					? 'They are too many for the page to hold one by one.'
+					: 'The page has this answer only for the whole trace.',
+			),
+		];
 	const intervals = intervalsIn(verb, all, scope);
 	return [
 		scope.route && verb !== 'requests' && note('The chosen route does not narrow this table.'),

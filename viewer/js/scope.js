@@ -48,7 +48,7 @@ const resolveScope = remembered(
 			toNs: sliceStartNs(endSlice),
 			hasTime: firstSlice > 0 || endSlice < sliceTotal,
 			process: indexIn(process, data.processes),
-			thread: indexIn(thread, data.threads),
+			thread: data.areThreadsMerged ? -1 : indexIn(thread, data.threads),
 			route: routeChoices.includes(route) ? route : undefined,
 		};
 	},

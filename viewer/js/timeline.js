@@ -11,7 +11,11 @@ const AXIS_STEPS = 4;
 
 const threadsWithSamples = remembered(() => {
 	const hasSamples = new Uint8Array(data.threads?.length ?? 0);
+	const firstThreads =
+		data.processes?.map((_, index) => data.threads?.findIndex(({ process }) => process === index) ?? 0) ?? [];
 	for (const set of data.sets) for (const thread of set.thread) hasSamples[thread] = 1;
+	for (const { thread, process } of Object.values(data.intervals ?? {}))
+		thread.forEach((index, i) => (hasSamples[index < 0 ? firstThreads[process[i]] : index] = 1));
 	return (data.threads ?? [])
 		.map((thread, index) => ({ ...thread, index }))
 		.filter(({ index }) => hasSamples[index])
@@ -25,9 +29,11 @@ function timeInput(key) {
 }
 
 function routeLimitNote() {
-	const answer = reportOf('requests')?.data;
+	const report = reportOf('requests');
+	const answer = report?.data;
+	const table = report?.blocks?.find(block => 'rows' in block);
 	const rest =
-		(answer?.routesLeftOut ?? 0) +
+		(table?.more ?? 0) +
 		(answer?.routes ?? []).filter((/** @type {any} */ row) => !routeChoices.includes(routeTitle(row))).length;
 	return (
 		routeChoices.length > 0 &&
@@ -85,7 +91,7 @@ export class Timeline {
 			el('label', {}, 'From ', this.from, ' s'),
 			el('label', {}, 'to ', this.to, ' s'),
 			el('label', {}, 'Process ', this.process),
-			el('label', {}, 'Thread ', this.thread),
+			!data.areThreadsMerged && el('label', {}, 'Thread ', this.thread),
 			routeChoices.length > 0 && el('label', {}, 'Route ', this.route),
 			this.clear,
 		),

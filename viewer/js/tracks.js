@@ -68,7 +68,7 @@ function cpuTrack(scope) {
  */
 function metricTrack(scope) {
 	const set = setOf(data.metric, scope.route);
-	if (!set?.slice.length || cpuLayout().names.length) return [];
+	if (!set?.slice.length || cpuLayout().names.length || SERIES_TRACKS[set.metric]) return [];
 	const hasThread = threadFilter(scope);
 	/** @type {[string, number]} */
 	const [unit, scale] =

@@ -31,9 +31,10 @@ export const isCode = fn => data.functions[fn].kind !== 'group' && data.function
  * One node for each function below a caller. With `folds`, a call of a function that is already on the stack goes back
  * to that one's node.
  * @param {boolean} folds
+ * @param {boolean} skipsStubs An async method and what starts it are one call, as in the trees of `report`.
  * @returns {Tree}
  */
-function buildTree(folds) {
+function buildTree(folds, skipsStubs) {
 	const size = data.nodes.place.length + 1;
 	const [parent, fn, firstChild, nextSibling, nodeOf] = Array.from({ length: 5 }, () => new Uint32Array(size));
 	const slots = new Uint32Array(2 ** Math.ceil(Math.log2(2 * size + 2)));
@@ -41,7 +42,10 @@ function buildTree(folds) {
 	let count = 1;
 	fn[0] = ROOT_FUNCTION;
 	for (let source = 1; source < size; source++) {
-		const above = nodeOf[dataParent(source)];
+		let caller = dataParent(source);
+		for (let up = skipsStubs ? data.nodes.stubAbove[source - 1] : 0; up && caller; up--)
+			caller = dataParent(caller);
+		const above = nodeOf[caller];
 		const called = data.places.function[dataPlace(source)];
 		let node = folds ? above : 0;
 		while (node && fn[node] !== called) node = parent[node];
@@ -60,8 +64,9 @@ function buildTree(folds) {
 	return { count, parent, fn, firstChild, nextSibling, nodeOf };
 }
 
-const plainTree = remembered(() => buildTree(false));
-const foldedTree = remembered(() => buildTree(true));
+const plainTree = remembered(() => buildTree(false, true));
+const foldedTree = remembered(() => buildTree(true, true));
+export const treeWithStubs = remembered(() => buildTree(false, false));
 
 /** @param {boolean} folds */
 export const treeOf = folds => (folds ? foldedTree() : plainTree());

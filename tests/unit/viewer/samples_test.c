@@ -53,13 +53,17 @@ static void assert_slices_hold_their_parts_of_the_waits(const struct page_sample
 	const struct sample_set *set = samples->sets[1];
 	for (uint64_t slice = 0; slice * samples->slice_ns < LENGTH_MS * MS; slice++) {
 		int64_t from_ns = slice * samples->slice_ns, to_ns = from_ns + samples->slice_ns;
-		uint64_t expected = 0, found = 0;
+		uint64_t expected = 0, found = 0, open = 0;
 		for (int i = 0; i < WAIT_COUNT; i++) {
 			int64_t end_ns = wait_end_ms(i) * MS;
+			open += end_ns - (int64_t)wait_ns(i) < to_ns && end_ns > to_ns;
 			expected += MAX(MIN(end_ns, to_ns) - MAX(end_ns - (int64_t)wait_ns(i), from_ns), (int64_t)0);
 		}
-		for (const struct sample_cell *cell = set->cells; cell < set->cells + set->count; cell++)
+		for (const struct sample_cell *cell = set->cells; cell < set->cells + set->count; cell++) {
 			found += slice >= cell->slice && slice < cell->slice + cell->slice_count ? cell->weight : 0;
+			open -= cell->slice <= slice ? cell->opened : 0;
+		}
+		assert_int_equal(open, 0);
 		assert_int_equal(found, expected);
 	}
 }
@@ -105,9 +109,8 @@ static void each_step_of_coarsening_keeps_the_totals_and_the_times(void **state)
 		assert_slices_hold_their_parts_of_the_waits(&samples);
 	} while (page_samples_coarsen(&samples));
 	assert_int_equal(samples.slice_ns, 20 * MS);
-	assert_true(samples.is_coarse_in_time && samples.least_share > 0);
+	assert_true(samples.is_coarse_in_time && samples.are_threads_merged && samples.least_share > 0);
 	assert_int_equal(samples_ending_in(&samples, "shop!a"), LENGTH_MS - FUNCTIONS + 1);
-	// b is rare on the CPU too, and no wait has it below the same root.
 	assert_int_equal(samples_ending_in(&samples, "[rare stacks]"), FUNCTIONS - 1);
 }
 
