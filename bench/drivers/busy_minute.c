@@ -41,7 +41,7 @@ static uint32_t pick(uint32_t limit)
 {
 	static uint64_t seed = 1;
 	seed = seed * UINT64_C(2862933555777941757) + 3037000493;
-	return (seed >> 33) % limit;
+	return (seed >> 32) * limit >> 32;
 }
 
 static void put_row(struct minute *m, struct nettrace_row row)
@@ -129,7 +129,7 @@ int main(int argc, char **argv)
 	for (uint64_t sample = 1; sample <= (uint64_t)times * SAMPLES; sample++) {
 		uint64_t addresses[MAX_DEPTH];
 		size_t depth = 0;
-		uint32_t among = MAX(times * STACKS >> (pick(2) ? 0 : pick(16)), 1U);
+		uint32_t among = (times * STACKS >> (pick(2) ? 0 : pick(16))) ?: 1;
 		for (uint32_t at = m.leaves[pick(among)]; at; at = m.calls[at].caller)
 			addresses[depth++] = CODE_START + m.calls[at].method * METHOD_SIZE + 1;
 		buffer_varint(&m.payload, 1);
