@@ -82,6 +82,12 @@ void redact_route_values(struct buffer *out, const char *values)
 		const char *next = strstr(values, "],["), *end = next ?: values + strlen(values);
 		end -= !next && end[-1] == ']';
 		put_segments(out, values, end);
+		// Nothing is escaped, so what looks like further values may be the rest of a parameter.
+		const char *mark = values + strcspn(values, ";?#");
+		if (next && mark < end && memchr(mark, '=', end - mark)) {
+			buffer_text(out, "]");
+			return;
+		}
 		values = next ? next + strlen("],[") : end + strlen(end);
 		put_range(out, end, values);
 	}

@@ -9,7 +9,7 @@
 void redact_url(struct buffer *out, const char *url);
 // A path as the server has parsed it, without a query. Each segment is cut like a URL: "/a;b=c/d" becomes "/a;*/d".
 void redact_request_path(struct buffer *out, const char *path);
-// The same for each value in "[id, 42],[name, x]".
+// The same for each value in "[id, 42],[name, x]". Those after one with a parameter, as in "a;b=c", go too.
 void redact_route_values(struct buffer *out, const char *values);
 // Literals become "?", and comments go. Where dialects disagree on the end of a literal, the rest goes too. MySQL has
 // more of both: "text" and #comment.

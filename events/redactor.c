@@ -109,33 +109,68 @@ static enum field_content find_tag_content(const char *name)
 	return content;
 }
 
+// Nothing in a list of tags is escaped, so what looks like a further tag may be the rest of this value. This tells
+// whether such a rest would be secret.
+static bool may_go_on_in_secret(const char *value, enum field_content content, bool is_mysql, const char *further_tag)
+{
+	CLEANUP(freep) char *longer = xasprintf("%s%s", value, further_tag);
+	CLEANUP(buffer_free) struct buffer redacted = { 0 };
+	redact_text(&redacted, longer, content, is_mysql);
+	size_t tag_start = redacted.size - MIN(redacted.size, strlen(further_tag));
+	return strcmp(buffer_string(&redacted) + tag_start, further_tag) != 0 ||
+	       (content == CONTENT_SQL && strchr(value, '['));
+}
+
+// After a value that may go on, only such a name is believed to begin a tag.
+static bool is_conventional_tag(const char *name)
+{
+	static const char *const prefixes[] = { "aspnetcore.", "client.", "db.",  "error.",  "http.", "messaging.",
+						"network.",    "otel.",	  "rpc.", "server.", "url.",  "user_agent." };
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (text_starts_with(name, prefixes[i]))
+			return true;
+	return false;
+}
+
 static void redact_meter_tags(struct buffer *out, const char *text)
 {
-	bool is_mysql = strcasestr(text, "=mysql") || strcasestr(text, "=mariadb");
+	bool is_mysql = strcasestr(text, "=mysql") || strcasestr(text, "=mariadb"), is_in_doubt = false;
 	CLEANUP(freep) char *copy = xstrdup(text);
-	const char *key, *value;
+	CLEANUP(buffer_free) struct buffer sql = { 0 };
+	const char *key, *value, *separator = "";
 	for (char *rest = copy; meter_tags_next(&rest, &key, &value);) {
-		buffer_printf(out, "%s%s", key, text[key - copy + strlen(key)] ? "=" : "");
+		if (is_in_doubt && !is_conventional_tag(key))
+			continue;
+		buffer_printf(out, "%s%s%s", separator, key, value == key + strlen(key) + 1 ? "=" : "");
+		separator = ",";
 		enum field_content content = find_tag_content(key);
-		// Nothing tells a further tag from the rest of `set a=1,b='x'`.
-		if (content == CONTENT_SQL && *value) {
-			redact_sql(out, text + (value - copy), is_mysql);
-			return;
+		// Nothing tells a further tag from the rest of `set a=1,b='x'`, so all that follows is taken for both.
+		if (content == CONTENT_SQL && *value && !sql.size) {
+			buffer_text(&sql, "=");
+			redact_sql(&sql, text + (value - copy), is_mysql);
+			rest = (char *)buffer_string(&sql);
+			meter_tags_next(&rest, &key, &value);
 		}
 		redact_text(out, value, content, is_mysql);
-		buffer_text(out, rest ? "," : "");
+		is_in_doubt = may_go_on_in_secret(value, content, is_mysql, ",x=y@z");
 	}
 }
 
 static void redact_tags(struct buffer *out, const char *text)
 {
-	bool is_mysql = strcasestr(text, ", mysql]") || strcasestr(text, ", mariadb]");
+	bool is_mysql = strcasestr(text, ", mysql]") || strcasestr(text, ", mariadb]"), is_in_doubt = false;
+	const char *separator = "";
 	for (struct span_tag tag; span_tags_next(&text, &tag);) {
 		CLEANUP(freep) char *name = xstrndup(tag.name, tag.name_length);
 		CLEANUP(freep) char *value = xstrndup(tag.value, tag.value_length);
-		buffer_printf(out, "[%s, ", name);
-		redact_text(out, value, find_tag_content(name), is_mysql);
-		buffer_put(out, tag.value + tag.value_length, text - (tag.value + tag.value_length));
+		if (is_in_doubt && !is_conventional_tag(name))
+			continue;
+		enum field_content content = find_tag_content(name);
+		buffer_printf(out, "%s[%s, ", separator, name);
+		separator = ",";
+		redact_text(out, value, content, is_mysql);
+		buffer_text(out, tag.value[tag.value_length] ? "]" : "");
+		is_in_doubt = *text && may_go_on_in_secret(value, content, is_mysql, "],[x, y@z");
 	}
 	redact_message(out, text);
 }

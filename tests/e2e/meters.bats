@@ -133,7 +133,7 @@ record_command() {
 	assert_json '[.series[] | select(.meter == "System.Runtime") | .name, .last > 3] == ["dotnet.assembly.count", true]' <answer.json
 	"$REC_TRACE" timeline trace.nettrace --json | assert_json '.meters[] | select(.name == "stock") | .peak | . > 42.49 and . < 42.51'
 	"$REC_TRACE" events trace.nettrace >events.txt
-	assert_holds events.txt 'access_token=\*,region=north'
+	assert_holds events.txt 'region=north,user_token=\*'
 	assert_lacks events.txt planted-secret
 }
 

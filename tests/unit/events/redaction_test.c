@@ -36,6 +36,7 @@ static void a_mark_in_a_route_value_leaves_the_template_whole(void **state)
 {
 	check(redact_request_path, "/a;jsessionid=x/b", "/a;*/b");
 	check(redact_route_values, "[url, http://me:pw@host/a?b=c", "[url, http://*@host/a?*");
+	check(redact_route_values, "[a, 1],[cart, c;session=se],[x, cret]", "[a, 1],[cart, c;*]");
 	for (const char *mark = "?#;"; *mark; mark++) {
 		CLEANUP(freep) char *path = xasprintf("/tags/c%cx/items/7%c", *mark, *mark);
 		CLEANUP(freep) char *values = xasprintf("[tag, c%cx],[id, 7%c]", *mark, *mark);

@@ -52,13 +52,36 @@ static void each_tag_of_a_span_is_judged_by_its_name(void **state)
 {
 	const char *const texts[] = {
 		"Tags",
-		("[db.query.text, select [a],[b] from t where c = 'x'],[url.query, a=x],[size, 3],"
-		 "[http.request.header.key, x],[url.full, http://h/a?x],[my.Password, x],[note, Token=x]"),
+		("[db.query.text, select [a],[b] from t where c = 'x'],[url.query, a=x],"
+		 "[http.request.header.key, x],[url.full, http://h/a?x],[db.port, 3],[size, 3],[my.Password, x]"),
 		"Status", "Ok"
 	};
-	check_arguments(PROVIDER_DIAGNOSTIC_SOURCE, texts,
-			"\"[db.query.text, select [a],[b] from t where c = ?],[url.query, *],[size, 3],"
-			"[http.request.header.key, *],[url.full, http://h/a?*],[my.Password, *],[note, Token=*]\"");
+	check_arguments(
+		PROVIDER_DIAGNOSTIC_SOURCE, texts,
+		"\"[db.query.text, select [a],[b] from t where c = ?],[url.query, *],"
+		"[http.request.header.key, *],[url.full, http://h/a?*],[db.port, 3],[size, 3],[my.Password, *]\"");
+}
+
+static void check_tags(const char *provider, const char *tags, const char *expected)
+{
+	CLEANUP(freep) char *quoted = xasprintf("\"%s\"", expected);
+	check_arguments(provider, (const char *[]){ "Tags", tags, "unit", "s" }, quoted);
+}
+
+static void a_secret_does_not_end_at_what_looks_like_a_tag(void **state)
+{
+	const char *spans = PROVIDER_DIAGNOSTIC_SOURCE;
+	check_tags(spans, "[a, 1],[token, se],[x, cr],[y, et],[http.route, /]", "[a, 1],[token, *],[http.route, /]");
+	check_tags(spans, "[token, ],[x, secret]", "[token, ]");
+	check_tags(spans, "[url.full, http://h/a?se],[x, cret]", "[url.full, http://h/a?*]");
+	check_tags(spans, "[db.statement, select 'se],[x, cret']", "[db.statement, select ?]");
+	check_tags(spans, "[db.statement, select [a],[b, c] where 'secret']", "[db.statement, select [a]");
+	check_tags(spans, "[note, Token=se],[x, cret]", "[note, Token=*]");
+	check_tags(spans, "[db.statement, select 'x'],[url.full, http://h/a],[size, 3]",
+		   "[db.statement, select ?],[url.full, http://h/a],[size, 3]");
+	check_tags(PROVIDER_METERS, "a=,b=1,token=se,x=cret,http.route=/", "a=,b=1,token=*,http.route=/");
+	check_tags(PROVIDER_METERS, "url.full=http://h/a?se,x=cret", "url.full=http://h/a?*");
+	check_tags(PROVIDER_METERS, "db.statement=select 1,my.secret=abc", "db.statement=select ?,my.secret=*");
 }
 
 static void a_statement_in_the_tag_of_a_meter_does_not_end_at_a_comma(void **state)
@@ -103,6 +126,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_value_is_judged_by_its_key),
 		cmocka_unit_test(each_tag_of_a_span_is_judged_by_its_name),
+		cmocka_unit_test(a_secret_does_not_end_at_what_looks_like_a_tag),
 		cmocka_unit_test(msbuild_loses_its_command_line_and_keeps_its_paths),
 		cmocka_unit_test(the_class_of_a_command_tells_its_dialect),
 		cmocka_unit_test(the_runtime_information_loses_the_command_line),

@@ -27,7 +27,7 @@ static class Meters
     {
         for (int i = 1; i <= count; i++)
         {
-            Orders.Add(1, Tag("region", i % 4 == 0 ? "south" : "north"), Tag("access_token", "planted-secret"));
+            Orders.Add(1, Tag("region", i % 4 == 0 ? "south" : "north"), Tag("user_token", "planted-secret"));
             Prices.Record(i);
             Visits.Add(2);
         }
