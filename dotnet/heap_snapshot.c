@@ -10,6 +10,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "base/time_units.h"
 #include "dotnet/app_settings.h"
 #include "dotnet/exchange.h"
 #include "dotnet/send_timeout.h"
@@ -28,6 +29,9 @@
 #define LEAST_ROOM (UINT64_C(1) << 30)
 #define PATIENCE_MS 30000
 #define COLLECTION_PATIENCE_MS (20 * 60 * 1000)
+// For all of a snapshot, however steadily the process sends.
+#define LEAST_TIME_NS (600 * NS_PER_S)
+#define TIME_PER_MB_NS (600 * NS_PER_MS)
 
 struct snapshot_session {
 	int fd; // -1 before it has started, and after its end.
@@ -98,7 +102,17 @@ static int await_bytes(struct snapshot *snapshot, int fd, int patience_ms)
 	struct pollfd watched[] = { { snapshot->heap.fd, POLLIN, 0 },
 				    { snapshot->brief.fd, POLLIN, 0 },
 				    { fd, POLLIN, 0 } };
-	if (poll(watched, ARRAY_SIZE(watched), patience_ms) == 0)
+	uint64_t now_ns = clock_now_ns(), deadline_ns = snapshot->target->deadline_ns;
+	if (now_ns >= deadline_ns) {
+		error_say(snapshot->err, ERROR_FAILED, -ETIME,
+			  "process %d takes far longer over its snapshot than its size explains",
+			  snapshot->target->process.pid);
+		error_advise(snapshot->err, "If it is short of CPU, try again when it has more.");
+		return -ETIME;
+	}
+	if (poll(watched, ARRAY_SIZE(watched), MIN((uint64_t)patience_ms, (deadline_ns - now_ns) / NS_PER_MS + 1)) ==
+		    0 &&
+	    clock_now_ns() < deadline_ns)
 		return explain_silence(snapshot->target, -ETIMEDOUT, snapshot->err);
 	int rc = watched[0].revents ? read_session(snapshot, &snapshot->heap) : 0;
 	return rc ?: watched[1].revents ? read_session(snapshot, &snapshot->brief) : 0;
@@ -217,6 +231,7 @@ static uint64_t used_memory(pid_t pid)
 int heap_target_open(struct heap_target *target, pid_t pid, unsigned buffer_mb, struct error *err)
 {
 	*target = (struct heap_target){ .process.pid = pid, .endpoint = endpoint_of_keeper(-1) };
+	target->deadline_ns = clock_now_ns() + LEAST_TIME_NS;
 	int rc = jobs_create(clock_now_ns, &target->jobs, err);
 	if (rc < 0)
 		return rc;
@@ -235,7 +250,9 @@ int heap_target_open(struct heap_target *target, pid_t pid, unsigned buffer_mb, 
 	if (version < 0)
 		return error_say(err, ERROR_MACHINE, version, "process %d does not run .NET 6 or later", pid);
 	target->version = version;
-	target->room = LEAST_ROOM + ROOM_PER_BYTE * used_memory(pid);
+	uint64_t memory = used_memory(pid);
+	target->room = LEAST_ROOM + ROOM_PER_BYTE * memory;
+	target->deadline_ns += TIME_PER_MB_NS * (memory >> 20);
 	target->command = version && version < 9 ? IPC_COLLECT_2 : IPC_COLLECT_4;
 	target->buffer = buffer_size_within(buffer_mb ?: DEFAULT_BUFFER_MB, buffer_free_memory(target->jobs, pid));
 	return 0;

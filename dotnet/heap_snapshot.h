@@ -17,6 +17,7 @@ struct heap_target {
 	enum ipc_collect command;
 	struct buffer_size buffer; // What the snapshot's events may take of the process's memory.
 	uint64_t room;		   // How many more bytes its sessions may send.
+	uint64_t deadline_ns;	   // For all of them.
 };
 
 // Finds the runtime, and makes sure that it answers. It is not paused yet. buffer_mb is 0 for the default. Close the
