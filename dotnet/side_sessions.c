@@ -17,6 +17,9 @@
 #define SHORTEST_READING_NS (50 * NS_PER_MS)
 // A runtime sends its events each 100 ms, so a window that is shorter than this ends before its rate is known.
 #define JUDGING_NS (200 * NS_PER_MS)
+#define FRAMES_PER_WEIGHT 16
+// The runtime walks all of a stack, also where it keeps only the top. This stands for some 3,000 frames.
+#define CUT_STACK_WEIGHT 200
 
 // An exception or an allocation sample costs about 20 us, a quarter of it in the recorder. A request's three events
 // cost about 90 us with stacks, and half of that without.
@@ -54,12 +57,20 @@ const struct side_profile side_profiles[SIDE_COUNT] = {
 	  .full_rate = 25000,
 	  .spare_rate = 50000,
 	  .kept_rate = 8000,
+	  .weighs_stacks = true,
 	  .is_own_profile = true },
 	// Compiling costs far more than its events. But their level would bring allocations into the main session.
 	{ .name = "jit",
 	  .providers = PROVIDER_RUNTIME ":0x10:5",
 	  .event_ids = { EVENT_METHOD_LOAD, EVENT_JITTING_STARTED } },
 };
+
+unsigned side_event_weight(const struct side_profile *profile, size_t frame_count, bool is_cut)
+{
+	if (!profile->weighs_stacks)
+		return 1;
+	return is_cut ? CUT_STACK_WEIGHT : MAX(frame_count / FRAMES_PER_WEIGHT, 1);
+}
 
 // Two sessions would each deliver the events that both ask for, and an EventSource has only one set of arguments.
 static bool overlaps(const struct provider_list *main, const struct provider_list *side, uint64_t other_keywords)

@@ -19,11 +19,15 @@ struct side_profile {
 	unsigned spare_rate;	  // If not 0, it takes full_rate's place while the process has CPU to spare.
 	unsigned kept_rate;	  // What the windows of a flood average, for each CPU that the process keeps busy.
 	bool windows_lack_stacks; // If the runtime allows it. Stacks are then half of the cost.
+	bool weighs_stacks;	  // Its counts and rates are in the units of side_event_weight.
 	bool has_requests;
 	bool is_own_profile; // It is no part of triage.
 };
 
 extern const struct side_profile side_profiles[SIDE_COUNT];
+
+// For how many events the budget counts one with such a stack. The runtime may have cut that short.
+unsigned side_event_weight(const struct side_profile *profile, size_t frame_count, bool is_cut);
 
 // Gives each side session its providers, if `main` was made of triage or async. Where `main` already asks for some of a
 // side's events, or with `joins_all`, it gets that whole profile instead, and the side's list stays empty. Either way,

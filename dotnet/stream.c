@@ -224,7 +224,8 @@ static void put_event(struct dotnet_stream *stream, struct event_layout *layout,
 	uint64_t time_ns = time_of(stream, given->ticks);
 	if (time_ns < stream->kept_from_ns || time_ns >= stream->kept_until_ns)
 		return;
-	stream->event_count++;
+	bool is_cut = given->frame_count >= RUNTIME_FRAME_LIMIT;
+	stream->event_count += stream->side ? side_event_weight(stream->side, given->frame_count, is_cut) : 1;
 	stream->newest_event_ns = MAX(stream->newest_event_ns, time_ns);
 	struct undecoded_event raw = {
 		.pid = source->pid,
@@ -250,7 +251,7 @@ static void put_event(struct dotnet_stream *stream, struct event_layout *layout,
 		.time_ns = time_ns,
 		.frames = given->frames,
 		.frame_count = MIN(given->frame_count, RUNTIME_FRAME_LIMIT),
-		.truncated = given->frame_count >= RUNTIME_FRAME_LIMIT,
+		.truncated = is_cut,
 		.is_backup = stream->content == STREAM_BACKUP,
 	};
 	origin.tid = thread_ids_translate(&source->threads, origin.inner_tid, origin.time_ns);

@@ -65,7 +65,7 @@ bool stream_has_slow_requests(const struct dotnet_stream *stream);
 struct stream_progress {
 	uint64_t complete_ns; // Every event before this time has come, or was lost.
 	uint64_t fed_ns;
-	uint64_t event_count, newest_event_ns; // Of those that it has kept.
+	uint64_t event_count, newest_event_ns; // Of those that it has kept. A side session counts by weight.
 	double request_rate;		       // Starts in a second, of the side session of requests.
 	unsigned buffer_mb;
 	bool is_heavy; // Its events may be piling up in the runtime.

@@ -121,6 +121,19 @@ static void a_heavy_flood_gets_brief_windows_and_its_end_is_seen(void **state)
 	assert_int_equal(run.kept_count, 100 * 100);
 }
 
+// An event with 3,000 frames takes the application 1.5 ms, so there are few of them.
+static void awaits_with_deep_stacks_use_the_budget_up_sooner(void **state)
+{
+	const struct side_profile *awaits = &side_profiles[3];
+	assert_int_equal(side_event_weight(awaits, 0, false), 1);
+	assert_int_equal(side_event_weight(awaits, 20, false), 1);
+	assert_int_equal(side_event_weight(awaits, 99, false), 6);
+	assert_int_equal(side_event_weight(&side_profiles[0], 100, true), 1);
+	struct simulation run = { awaits, .reading.has_spare_cpu = true, .cpu_count = 1 };
+	simulate(&run, 666 * side_event_weight(awaits, 100, true), 2);
+	assert_int_equal(run.pause_count, 1);
+}
+
 static void spare_cpu_time_puts_the_pauses_off(void **state)
 {
 	struct simulation run = { &side_profiles[0], .reading.has_spare_cpu = true, .cpu_count = 1 };
@@ -171,6 +184,7 @@ int main(void)
 		cmocka_unit_test(a_flood_is_cut_to_the_kept_rate_until_it_ends),
 		cmocka_unit_test(the_heaviest_flood_still_gets_windows_and_compilations_never_pause),
 		cmocka_unit_test(a_heavy_flood_gets_brief_windows_and_its_end_is_seen),
+		cmocka_unit_test(awaits_with_deep_stacks_use_the_budget_up_sooner),
 		cmocka_unit_test(spare_cpu_time_puts_the_pauses_off),
 		cmocka_unit_test(slow_requests_make_a_window_last_up_to_two_seconds),
 		cmocka_unit_test(requests_are_slow_until_those_of_the_first_half_have_ended),
