@@ -58,9 +58,24 @@ void runtime_note_absence(struct dotnet_runtime *runtime, uint64_t now_ns)
 		runtime->timeouts_until_ns = now_ns + HANG_UP_DELAY_NS;
 }
 
+// A stream with nothing to send cannot show how long its runtime went on sending, but the other streams can.
+static uint64_t complete_until_death_ns(const struct dotnet_runtime *runtime, struct stream_progress progress)
+{
+	return progress.fed_ns + QUIET_NS < runtime->sent_ns ? runtime->sent_ns - QUIET_NS : progress.complete_ns;
+}
+
+static void note_what_was_sent(struct dotnet_runtime *runtime)
+{
+	for (enum session_kind kind = 0; kind < SESSION_KIND_COUNT; kind++)
+		if (runtime->sessions[kind].stream)
+			runtime->sent_ns =
+				MAX(runtime->sent_ns, stream_progress(runtime->sessions[kind].stream).complete_ns);
+}
+
 bool runtime_explain_end(struct dotnet_runtime *runtime, enum session_kind kind, enum session_read_result result)
 {
 	const struct dotnet_session *session = &runtime->sessions[kind];
+	note_what_was_sent(runtime);
 	if (result == SESSION_ENDED)
 		return session->wants_smaller_buffer || kind == SESSION_REFRESH ||
 		       (session_is_side(kind) && runtime->sides[kind - SESSION_FIRST_SIDE].is_paused);
@@ -80,7 +95,7 @@ bool runtime_explain_end(struct dotnet_runtime *runtime, enum session_kind kind,
 	} else if (result == SESSION_MALFORMED) {
 		add_interval(runtime, GAP_CONNECTION_BROKEN, complete_ns, 0);
 	} else if (result == SESSION_HUNG_UP) {
-		runtime->hung_up_after_ns = complete_ns;
+		runtime->hung_up_after_ns = complete_until_death_ns(runtime, stream_progress(session->stream));
 		runtime_suspect_gap(runtime, GAP_CONNECTION_BROKEN);
 	}
 	return has_timed_out;

@@ -120,6 +120,7 @@ struct dotnet_runtime {
 		uint64_t from_ns; // 0 unless the user's events are waiting for a new session.
 	} interruption;
 	uint64_t timeouts_until_ns; // Until then, a stream that hangs up does so because it was not read.
+	uint64_t sent_ns;	    // As a session ends: the latest time up to which any stream has been complete.
 	uint64_t hung_up_after_ns;  // If not 0, the user's stream broke off after that time, and the cause is open.
 
 	// The deadline for the runtime's last bytes; end_ns is 0 until the sessions begin to end.
