@@ -265,7 +265,7 @@ static __noinline void leave(struct pt_regs *registers)
 	if (!call || !call->awaits_return || frame.sp < call->sp + (CALL_PUSHES_RETURN_ADDRESS ? sizeof(__u64) : 0))
 		return;
 	call->awaits_return = false;
-	if (!call->id || !is_recording)
+	if (!call->id)
 		return;
 	struct native_block_key key = { frame.result, bpf_get_current_pid_tgid() >> 32 };
 	if (call->function == NATIVE_POSIX_MEMALIGN) {
@@ -273,7 +273,7 @@ static __noinline void leave(struct pt_regs *registers)
 		    bpf_probe_read_user(&key.address, sizeof(key.address), (void *)call->result_address))
 			key.address = 0;
 	}
-	if (key.address && key.address != -1ULL) {
+	if (is_recording && key.address && key.address != -1ULL) {
 		bool is_held;
 		if (NATIVE_IS_FOR_MAPPINGS(call->function)) {
 			is_held = send_change(RECORD_NATIVE_MAPPED, call->id, key.address, call->size);

@@ -612,6 +612,11 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"The recorder fell behind{when}, and took very few samples of native blocks, so the sizes from that time can "
 		"be far off. Give it more CPU time, or a larger --buffersize.",
 	},
+	[GAP_NATIVE_BLOCKS_FORGOTTEN] = {
+		"native-blocks-forgotten", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
+		"The probes on malloc and free were out during a suspension{when}, so all native blocks from before count as "
+		"freed. To see what had leaked until then, end the scope earlier with --to.",
+	},
 	[GAP_NATIVE_TABLE_FULL] = {
 		"native-table-full", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
 		"The table of {count} sampled native blocks was full{when}. Further samples count as lost, so more may have "

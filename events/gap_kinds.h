@@ -141,6 +141,7 @@ enum gap_kind {
 	GAP_TOO_MANY_ALLOCATORS,
 	GAP_NATIVE_TABLE_FULL,
 	GAP_NATIVE_SAMPLES_COARSE,
+	GAP_NATIVE_BLOCKS_FORGOTTEN,
 
 	// --calls. The subject is a function, a list of them, or a pattern.
 	GAP_CALLS_UNMATCHED,

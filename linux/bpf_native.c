@@ -125,7 +125,8 @@ bool bpf_native_count_mappings(struct bpf_native *native, int64_t change)
 	return __atomic_add_fetch(&skeleton->bss->held_count, change, __ATOMIC_RELAXED) < skeleton->rodata->table_size;
 }
 
-void bpf_native_keep_only(struct bpf_native *native, const struct map *pids)
+void bpf_native_keep_only(struct bpf_native *native, const struct map *pids, native_block_handler *dropped,
+			  void *context)
 {
 	int fd = bpf_map__fd(native->skeleton->maps.blocks);
 	uint64_t position = 0;
@@ -133,8 +134,12 @@ void bpf_native_keep_only(struct bpf_native *native, const struct map *pids)
 		__u32 count = BATCH_SIZE;
 		rc = bpf_map_lookup_batch(fd, batch ? &position : NULL, &position, native->keys, native->blocks, &count,
 					  NULL);
-		for (size_t i = 0; (rc == 0 || rc == -ENOENT) && i < count; i++)
-			if (!map_get(pids, native->blocks[i].pid) && bpf_map_delete_elem(fd, &native->keys[i]) == 0)
-				__atomic_sub_fetch(&native->skeleton->bss->held_count, 1, __ATOMIC_RELAXED);
+		for (size_t i = 0; (rc == 0 || rc == -ENOENT) && i < count; i++) {
+			if (map_get(pids, native->blocks[i].pid) || bpf_map_delete_elem(fd, &native->keys[i]) < 0)
+				continue;
+			__atomic_sub_fetch(&native->skeleton->bss->held_count, 1, __ATOMIC_RELAXED);
+			if (dropped)
+				dropped(context, &native->blocks[i]);
+		}
 	}
 }

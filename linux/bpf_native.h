@@ -51,5 +51,7 @@ struct native_losses bpf_native_drain(struct bpf_native *native, uint64_t until_
 // A RECORD_NATIVE_MAPPED takes a place in the table. Whoever follows the mappings adds -1 for each that goes, and 1 for
 // each that splits. Returns whether the table has room left.
 bool bpf_native_count_mappings(struct bpf_native *native, int64_t change);
-// Drops the blocks of all processes whose pids are not keys of the map.
-void bpf_native_keep_only(struct bpf_native *native, const struct map *pids);
+typedef void native_block_handler(void *context, const struct native_block *block);
+// Drops the blocks of all processes whose pids are not keys of the map. The handler may be NULL.
+void bpf_native_keep_only(struct bpf_native *native, const struct map *pids, native_block_handler *dropped,
+			  void *context);

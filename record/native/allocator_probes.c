@@ -56,7 +56,8 @@ static int probe_file(struct probe_job *job, int fd, const char *path)
 	struct stat status;
 	if (fstat(fd, &status) < 0)
 		return error_set(&job->err, -errno, "cannot examine %s", path);
-	if (job->uprobes.count && status.st_dev == job->file.device && status.st_ino == job->file.inode)
+	bool is_same_file = status.st_dev == job->file.device && status.st_ino == job->file.inode;
+	if (job->uprobes.count && is_same_file)
 		return 0;
 	pid_t pid = job->job.owner;
 	if (proc_live_thread(pid) != pid)
@@ -65,7 +66,7 @@ static int probe_file(struct probe_job *job, int fd, const char *path)
 	struct uprobes earlier = job->uprobes;
 	job->uprobes = (struct uprobes){ 0 };
 	job->file = (struct file_id){ status.st_dev, status.st_ino };
-	job->is_new_file = true;
+	job->is_new_file = !is_same_file;
 	int rc = bpf_native_attach(&job->uprobes, job->program, pid, fd, &job->err);
 	uprobes_detach(&earlier);
 	return rc == -ENOEXEC ? error_say(&job->err, ERROR_INPUT, rc, "%s has no symbols for malloc and free", path)
@@ -241,7 +242,7 @@ void allocator_probes_update(struct allocator_probes *probes)
 	follow_execs_and_exits(probes);
 	struct model *model = probes->model;
 	if (probes->needs_sweep && model->now_ns >= probes->swept_ns + SWEEP_INTERVAL_NS) {
-		bpf_native_keep_only(probes->native, &probes->by_pid);
+		bpf_native_keep_only(probes->native, &probes->by_pid, NULL, NULL);
 		probes->needs_sweep = false;
 		probes->swept_ns = model->now_ns;
 	}
@@ -258,6 +259,18 @@ void allocator_probes_update(struct allocator_probes *probes)
 		if (!probed->job && !probed->is_settled &&
 		    (!probed->tried_ns || probed->tried_span_count != process->mappings.space.count))
 			jobs_submit(model->jobs, &probe_job_create(probed)->job);
+	}
+}
+
+void allocator_probes_detach(struct allocator_probes *probes)
+{
+	struct probed_process *probed;
+	MAP_FOR_EACH(probed, &probes->by_pid) {
+		if (!probed->uprobes.count)
+			continue;
+		uprobes_detach(&probed->uprobes);
+		probed->is_settled = false;
+		probed->tried_ns = 0;
 	}
 }
 

@@ -32,6 +32,8 @@ struct allocator_probes {
 void allocator_probes_add_launcher(struct allocator_probes *probes, struct process *process, const char *program);
 // In each round.
 void allocator_probes_update(struct allocator_probes *probes);
+// Takes the probes out until the next update.
+void allocator_probes_detach(struct allocator_probes *probes);
 // Whether no process is waiting for its probes.
 bool allocator_probes_are_set(const struct allocator_probes *probes);
 void allocator_probes_free(struct allocator_probes *probes);

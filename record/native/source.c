@@ -4,6 +4,7 @@
 
 #include "events/native_blocks.h"
 #include "linux/bpf_captures.h"
+#include "linux/clock.h"
 #include "record/command/launch.h"
 #include "record/native/allocator_probes.h"
 
@@ -20,6 +21,7 @@ struct native_source {
 	struct buffer payload;
 	uint64_t overflow_count; // Since the last round.
 	uint64_t drained_ns;
+	uint64_t suspended_ns; // If not 0, the probes have been out since then.
 	bool has_stopped;
 };
 
@@ -104,6 +106,35 @@ static void handle_record(void *context, const struct bpf_record_header *header)
 	}
 }
 
+static void forget_block(void *context, const struct native_block *block)
+{
+	struct native_source *source = context;
+	if (map_get(&source->probes.by_pid, block->pid))
+		add_free(source,
+			 &(struct bpf_record_header){
+				 .pid = block->pid, .tid = block->pid, .time_ns = source->suspended_ns },
+			 block->id, block->size);
+}
+
+// Any block may have been freed unseen, so all end where the probes were taken out.
+static void end_suspension(struct native_source *source)
+{
+	bpf_native_keep_only(source->probes.native, &(struct map){ 0 }, forget_block, source);
+	struct probed_process *probed;
+	MAP_FOR_EACH(probed, &source->probes.by_pid) {
+		for (struct sampled_mapping *old; (old = ranges_take(&probed->mappings, 0, UINT64_MAX)); free(old)) {
+			bpf_native_count_mappings(source->probes.native, -1);
+			forget_block(source, &(struct native_block){ old->id, old->range.end - old->range.start,
+								     probed->process->pid });
+		}
+	}
+	gaps_add(&source->context->summary->gaps,
+		 &(struct gap){ GAP_NATIVE_BLOCKS_FORGOTTEN, .from_ns = source->suspended_ns,
+				.until_ns = clock_now_ns() });
+	source->suspended_ns = 0;
+	bpf_native_enable(source->probes.native, !source->has_stopped);
+}
+
 static void drain(struct event_source *base, uint64_t until_ns)
 {
 	struct native_source *source = (struct native_source *)base;
@@ -120,7 +151,9 @@ static void drain(struct event_source *base, uint64_t until_ns)
 		gaps_add(&context->summary->gaps, &(struct gap){ GAP_NATIVE_SAMPLES_COARSE,
 								 .from_ns = source->drained_ns, .until_ns = until_ns });
 	source->drained_ns = until_ns;
-	if (!source->has_stopped)
+	if (source->suspended_ns && source->suspended_ns <= until_ns)
+		end_suspension(source);
+	if (!source->has_stopped && !source->suspended_ns)
 		allocator_probes_update(&source->probes);
 }
 
@@ -143,6 +176,17 @@ static int start(struct event_source *base, struct error *err)
 static bool is_ready(struct event_source *base)
 {
 	return allocator_probes_are_set(&((struct native_source *)base)->probes);
+}
+
+// The probes come back once the records from before have been read.
+static void suspend(struct event_source *base, bool is_suspended)
+{
+	struct native_source *source = (struct native_source *)base;
+	if (!is_suspended || source->has_stopped || source->suspended_ns)
+		return;
+	bpf_native_enable(source->probes.native, false);
+	allocator_probes_detach(&source->probes);
+	source->suspended_ns = clock_now_ns();
 }
 
 static void stop(struct event_source *base)
@@ -199,7 +243,12 @@ int native_source_create(const struct source_context *context, struct event_sour
 		return rc;
 	struct native_source *source = xmalloc(sizeof(*source));
 	*source = (struct native_source){
-		.source = { .start = start, .is_ready = is_ready, .drain = drain, .stop = stop, .destroy = destroy },
+		.source = { .start = start,
+			    .is_ready = is_ready,
+			    .drain = drain,
+			    .stop = stop,
+			    .destroy = destroy,
+			    .suspend = suspend },
 		.context = context,
 		.probes = { native, pipeline_model(context->pipeline), .only_named = context->targets->machine },
 		.alloc_type = event_types_add(context->types, &own_native_alloc),

@@ -156,6 +156,35 @@ await_original_code() {
 	wait_until has_original_code "$1"
 }
 
+record_suspension() {
+	start_app app "$LEAKER"
+	start_recorder trace --profile native-leaks --pid "${APP_PID[app]}"
+	tell app "every-way 1"
+	local probes
+	probes=$(count_probes)
+	kill -TSTP "$RECORDER_PID"
+	wait_until grep -q '^State:.T' "/proc/$RECORDER_PID/status"
+	await_original_code "${APP_PID[app]}"
+	kill -CONT "$RECORDER_PID"
+	wait_until has_same_probes "$probes"
+	tell app "among-garbage 2"
+	stop_recorder
+}
+
+count_probes() {
+	find "/proc/$RECORDER_PID/fd" -lname '*bpf?link*' -o -lname '*perf_event*' 2>/dev/null | wc -l
+}
+
+has_same_probes() {
+	(($(count_probes) >= $1))
+}
+
+@test "Ctrl-Z takes the probes out, and no block that may have been freed meanwhile is a leak" {
+	isolated record_suspension
+	assert_live trace 'mb("^leak_by") == 0 and mb("^leak_among_garbage") > 1'
+	assert_holds trace.log 'The probes on malloc and free were out'
+}
+
 @test "a recorder that is killed at any moment leaves a loaded service unharmed, and its code as it was" {
 	needs_dotnet 10
 	ROUND_CHECK=await_original_code safety_rounds --profile native-leaks

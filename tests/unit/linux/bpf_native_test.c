@@ -81,7 +81,7 @@ static struct block_counts record_child(bool as_sessions, size_t table_size)
 
 	struct block_counts counts = { 0 };
 	counts.lost = bpf_native_drain(native, UINT64_MAX, count_record, &counts);
-	bpf_native_keep_only(native, &(struct map){ 0 });
+	bpf_native_keep_only(native, &(struct map){ 0 }, NULL, NULL);
 	counts.has_room_after_sweep = bpf_native_count_mappings(native, table_size - 1);
 	uprobes_detach(&uprobes);
 	bpf_native_destroy(native);
