@@ -1,4 +1,6 @@
 // report: ranks processes, threads and functions or lines by a metric, or shows a tree of calls or one file.
+#include <math.h>
+
 #include "analysis/analysis.h"
 #include "analysis/call_tree_report.h"
 #include "analysis/category_report.h"
@@ -302,6 +304,13 @@ static void put_findings(const struct report *report, struct result *result)
 			result_show_line(
 				result,
 				SENTENCE("Rethrows are not counted: {}, which --metric rethrows shows.", *rethrows));
+	}
+	if (report->metric.kind == METRIC_NATIVE_LIVE) {
+		uint64_t all = report->profile.all.weight, error_bytes = fmin(sqrt(findings->variance), all);
+		struct result_value error = *result_put(&result->root, "errorBytes", VALUE_BYTES(error_bytes));
+		if (all)
+			result_show_line(result, SENTENCE("The standard error of that total is {} ({}).", error,
+							  VALUE_SHARE(error_bytes, all)));
 	}
 	if (findings->caveat)
 		result_warn(result, SENTENCE("{} This concerns {} here.", VALUE_TEXT(findings->caveat),

@@ -58,6 +58,7 @@ struct metric_findings {
 	struct sample_sum purposes[PURPOSE_COUNT];     // Of waits, also of those that are set aside.
 	uint64_t open_weight;			       // Of the waits and awaits that last to the trace's end.
 	uint64_t earlier_weight, inferred_line_weight; // Of awaits; see struct trace_await.
+	double variance;			       // Of the total of native-live.
 };
 
 struct metric {

@@ -8,7 +8,8 @@ static void sample_survivor(void *context, const struct sampled_block *block)
 	struct metric_feed *feed = context;
 	struct trace_sample sample = { block->time_ns, sampled_block_live_weight(block), block->thread, block->stack,
 				       .label = trace_keep_text(feed->trace, block->is_mapping ? "mmap" : "malloc") };
-	metric_feed_with_stand_ins(feed, sample, true);
+	if (metric_feed_with_stand_ins(feed, sample, true) && feed->metric.findings)
+		feed->metric.findings->variance += sampled_block_variance(block);
 }
 
 void metric_source_native_live(const struct metric_feed *feed, struct trace_listener *listener)

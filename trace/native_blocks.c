@@ -22,6 +22,12 @@ uint64_t sampled_block_live_weight(const struct sampled_block *block)
 	return (unsigned __int128)block->weight * block->live_size / block->size;
 }
 
+double sampled_block_variance(const struct sampled_block *block)
+{
+	uint64_t weight = sampled_block_live_weight(block);
+	return (double)weight * (weight - MIN(weight, block->live_size));
+}
+
 static int compare_blocks(const void *left, const void *right)
 {
 	const struct sampled_block *a = *(struct sampled_block *const *)left,

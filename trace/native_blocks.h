@@ -15,6 +15,8 @@ struct sampled_block {
 
 // The bytes that what is left of it stands for.
 uint64_t sampled_block_live_weight(const struct sampled_block *block);
+// Of that weight, had the block been sampled on its own. The true one is no larger.
+double sampled_block_variance(const struct sampled_block *block);
 
 // It hears of the blocks that were allocated within the scope. Each lasts for the call.
 struct block_observer {

@@ -29,7 +29,7 @@ struct leak_site {
 	uint64_t slices[SLICE_COUNT]; // The bytes that stayed, by when they were allocated.
 	uint64_t bytes, samples, first_id;
 	double blocks;
-	double variance; // Of the bytes, had each block been sampled on its own. The true one is no larger.
+	double variance; // Of the bytes.
 	bool is_older_than_trace;
 };
 
@@ -78,7 +78,7 @@ static void note_survivor(void *state, const struct sampled_block *block)
 	site->is_older_than_trace |= block->age_ns > 0;
 	site->bytes += weight;
 	site->blocks += (double)block->weight / block->size;
-	site->variance += (double)weight * (weight - MIN(weight, block->live_size));
+	site->variance += sampled_block_variance(block);
 	site->first_id = site->samples++ ? site->first_id : block->id;
 }
 

@@ -53,8 +53,8 @@ static void ask(struct question question, struct trace *trace, const struct trac
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const char *const metrics[] = { "cpu",	     "off-cpu",	   "wait",	  "alloc",
-					       "exceptions", "contention", "native-live", "GC/Start" };
+	static const char *const metrics[] = { "cpu",	     "off-cpu",	    "wait", "alloc", "exceptions",
+					       "contention", "native-live", "live", "await", "GC/Start" };
 	CLEANUP(closep) int fd = memfd_create("trace", 0);
 	CLEANUP(freep) char *path = xasprintf("/proc/self/fd/%d", fd);
 	CLEANUP(trace_destroyp) struct trace *trace = NULL;

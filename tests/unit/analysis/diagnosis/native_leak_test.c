@@ -120,6 +120,21 @@ static void a_leak_goes_on_and_a_warm_up_ends(void **state)
 		     "About 2,560 blocks with 10.0 MB stayed allocated, by 100 samples with a standard error of 9.8 %");
 }
 
+// Each of the hundred samples stands for 101 blocks.
+static void the_report_states_its_standard_error(void **state)
+{
+	struct made_trace made = begin_trace();
+	for (uint64_t i = 0; i < 100; i++, made.ms++)
+		allocate(&made, (struct native_alloc_event){ i + 1, 1000, .weight = 101000 }, RESIZE);
+	made_trace_open(&made);
+	made_scope(&made, (struct scope_options){ 0 });
+	CLEANUP(question_free) struct question question = question_create(analysis_find("report"));
+	*(const char **)question_parameter(&question, "metric") = "native-live";
+	assert_int_equal(questions_answer(&question, 1, made.trace, &made.scope, &(struct error){ 0 }), 0);
+	assert_int_equal(result_get(&question.result.root, "errorBytes")->number, 1004987);
+	made_trace_free(&made);
+}
+
 static void blocks_that_wait_for_a_finalizer_are_no_leak(void **state)
 {
 	struct made_trace made = begin_trace();
@@ -204,6 +219,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_block_counts_if_the_scope_has_its_allocation_and_ends_before_its_free),
 		cmocka_unit_test(a_leak_goes_on_and_a_warm_up_ends),
+		cmocka_unit_test(the_report_states_its_standard_error),
 		cmocka_unit_test(blocks_that_wait_for_a_finalizer_are_no_leak),
 		cmocka_unit_test(growth_is_placed_in_the_heap_or_outside_it_with_the_next_profile),
 		cmocka_unit_test(growth_with_another_explanation_is_low),
