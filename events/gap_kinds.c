@@ -615,7 +615,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_NATIVE_BLOCKS_FORGOTTEN] = {
 		"native-blocks-forgotten", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
 		"The probes on malloc and free were out during a suspension{when}, so all native blocks from before count as "
-		"freed. To see what had leaked until then, end the scope earlier with --to.",
+		"freed. To see what had leaked until then, end the scope earlier with --time.",
 	},
 	[GAP_NATIVE_TABLE_FULL] = {
 		"native-table-full", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
