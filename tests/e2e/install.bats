@@ -160,9 +160,10 @@ completions() {
 }
 
 @test "completion offers an option's values, and leaves paths to bash" {
-	[ "$(completions --ma)" = "--max-dumps --max-size" ]
+	[ "$(completions --max-d)" = --max-dumps ]
 	[ "$(completions --sampler '')" = "auto bpf perf" ]
 	[ "$(completions convert --format = p)" = pprof ]
+	[ "$(completions diff --format '')" = html ]
 	[ "$(completions --profile cpu)" = cpu-sampling ]
 	[ "$(completions -o -)" = "" ]
 	[ "$(completions report '')" = "" ]
