@@ -18,6 +18,7 @@ struct meter_process {
 	uint64_t reading_number, interval_ns;
 	uint64_t counted_number; // Of the latest reading that is in covered_ns, plus one.
 	uint64_t covered_ns;
+	uint64_t counted_ns; // When that reading came.
 };
 
 static uint64_t hash_text(uint64_t key, const char *text)
@@ -116,7 +117,11 @@ static void count_reading(struct meter_table *table, struct meter_process *proce
 	process->covered_ns += process->interval_ns;
 	uint64_t from_ns = time_ns - MIN(process->interval_ns, time_ns);
 	table->from_ns = table->reading_count++ ? MIN(table->from_ns, from_ns) : from_ns;
-	table->to_ns = MAX(table->to_ns, time_ns);
+	// The reading that a recording has waited for has the time of the stop, but a whole interval's values.
+	uint64_t due_ns = process->counted_ns + process->interval_ns;
+	bool is_awaited = process->counted_ns && time_ns + process->interval_ns / 20 < due_ns;
+	table->to_ns = MAX(table->to_ns, is_awaited ? due_ns : time_ns);
+	process->counted_ns = time_ns;
 }
 
 static void note_value(struct meter_table *table, struct meter_process *process, const struct trace_event *event)

@@ -49,9 +49,8 @@ void page_questions_add_all(struct page_questions *questions, const struct trace
 		} else if (!(*analysis)->take_baseline) {
 			struct question *question = page_questions_add(
 				questions, *analysis, strcmp(name, "gc") == 0 ? MAX_COLLECTIONS : PAGE_ROWS);
-			uint64_t *interval = find_parameter(question, "interval");
-			if (interval)
-				*interval = interval_ns;
+			if (strcmp(name, "timeline") == 0)
+				*(uint64_t *)question_parameter(question, "interval") = interval_ns;
 		}
 	}
 }

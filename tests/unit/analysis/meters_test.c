@@ -102,6 +102,20 @@ static void tags_are_an_object_and_equal_names_stay_apart(void **state)
 	assert_real(&metrics, "series.1.mean", 2);
 }
 
+static void the_covered_time_has_all_of_a_reading_that_came_after_the_stop(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1000000");
+	for (const uint64_t *ms = (const uint64_t[]){ 1100, 2100, 2400, 0 }; *ms; ms++) {
+		begin_reading(&made, *ms, 1000);
+		publish(&made, COUNTER, "orders", "", "80", "80", 0);
+	}
+	made_trace_open(&made);
+	CLEANUP(question_free) struct question metrics = ask(&made, "metrics");
+	assert_real(&metrics, "series.0.increase", 240);
+	assert_int_equal(at(&metrics, "fromMs")->number, 100 * MS);
+	assert_int_equal(at(&metrics, "toMs")->number, 3100 * MS);
+}
+
 static void patterns_select_by_name_prefix_and_instrument(void **state)
 {
 	assert_true(meter_pattern_matches("shop", "Shop", "orders"));
@@ -118,6 +132,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_kind_has_its_figures),
 		cmocka_unit_test(tags_are_an_object_and_equal_names_stay_apart),
+		cmocka_unit_test(the_covered_time_has_all_of_a_reading_that_came_after_the_stop),
 		cmocka_unit_test(patterns_select_by_name_prefix_and_instrument),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
