@@ -73,7 +73,8 @@ static void link_nodes(struct process_report *report, const struct trace_content
 		const struct process_life *life = &contents->processes[i]->life;
 		node->parent = life->parent_pid ? map_get(&by_pid, life->parent_pid) : NULL;
 		struct process_node *earlier = life->is_new ? map_put(&by_pid, node->process->pid, node) : NULL;
-		if (!earlier || earlier > node || earlier->process->life.has_status || earlier->end_ns != node->start_ns)
+		if (!earlier || earlier > node || earlier->process->life.has_status ||
+		    earlier->end_ns != node->start_ns)
 			continue;
 		earlier->successor = node;
 		node->parent = earlier->parent;
