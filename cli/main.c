@@ -68,5 +68,10 @@ int main(int argc, char **argv)
 	if (argc > 1 && strcmp(argv[1], CLOSING_DIAGNOSIS_VERB) == 0)
 		return closing_diagnosis_main(argc - 1, argv + 1);
 	const struct analysis *analysis = argc > 1 ? analysis_find(argv[1]) : NULL;
-	return analysis ? analyze_main(analysis, argc - 1, argv + 1) : record_or_probe(argc, argv);
+	if (!analysis)
+		return record_or_probe(argc, argv);
+	// An answer takes a moment, in which memory that was given back would only be faulted in again.
+	mallopt(M_TOP_PAD, 4 << 20);
+	mallopt(M_TRIM_THRESHOLD, 256 << 20);
+	return analyze_main(analysis, argc - 1, argv + 1);
 }
