@@ -174,6 +174,8 @@ static void wake_thread_for_queue(struct jobs *jobs)
 		start_thread(jobs);
 }
 
+static void run_close(struct job *job);
+
 static void run_queued_job(struct jobs *jobs)
 {
 	struct job_owner *owner = TAILQ_FIRST(&jobs->ready_owners);
@@ -195,7 +197,10 @@ static void run_queued_job(struct jobs *jobs)
 
 	job->finished_ns = jobs->now_ns();
 	TAILQ_REMOVE(&jobs->running, job, link);
-	TAILQ_INSERT_TAIL(&jobs->ended, job, link);
+	if (jobs->is_destroyed && job->run == run_close) // Closing a uprobe can outlast the pool.
+		free(job);
+	else
+		TAILQ_INSERT_TAIL(&jobs->ended, job, link);
 	jobs->idle_count++;
 	if (--owner->running_count || !TAILQ_EMPTY(&owner->queued))
 		schedule_owner(jobs, owner);
