@@ -274,11 +274,12 @@ void allocator_probes_detach(struct allocator_probes *probes)
 	}
 }
 
-bool allocator_probes_are_set(const struct allocator_probes *probes)
+bool allocator_probes_are_set(const struct allocator_probes *probes, bool may_give_up)
 {
 	const struct probed_process *probed;
 	MAP_FOR_EACH(probed, &probes->by_pid)
-		if (probed->job)
+		if (probed->job &&
+		    (!may_give_up || jobs_is_awaited(probes->model->jobs, probed->job->job.id, probes->model->now_ns)))
 			return false;
 	return true;
 }

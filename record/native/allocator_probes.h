@@ -34,6 +34,6 @@ void allocator_probes_add_launcher(struct allocator_probes *probes, struct proce
 void allocator_probes_update(struct allocator_probes *probes);
 // Takes the probes out until the next update.
 void allocator_probes_detach(struct allocator_probes *probes);
-// Whether no process is waiting for its probes.
-bool allocator_probes_are_set(const struct allocator_probes *probes);
+// Whether no process is waiting for its probes. With may_give_up, one whose job is stuck does not count.
+bool allocator_probes_are_set(const struct allocator_probes *probes, bool may_give_up);
 void allocator_probes_free(struct allocator_probes *probes);

@@ -175,7 +175,7 @@ static int start(struct event_source *base, struct error *err)
 
 static bool is_ready(struct event_source *base)
 {
-	return allocator_probes_are_set(&((struct native_source *)base)->probes);
+	return allocator_probes_are_set(&((struct native_source *)base)->probes, false);
 }
 
 // The probes come back once the records from before have been read.
@@ -194,6 +194,12 @@ static void stop(struct event_source *base)
 	struct native_source *source = (struct native_source *)base;
 	bpf_native_enable(source->probes.native, false);
 	source->has_stopped = true;
+}
+
+// A job that is still placing probes brings the notes on its process.
+static bool has_stopped(struct event_source *base)
+{
+	return allocator_probes_are_set(&((struct native_source *)base)->probes, true);
 }
 
 static void destroy(struct event_source *base)
@@ -247,6 +253,7 @@ int native_source_create(const struct source_context *context, struct event_sour
 			    .is_ready = is_ready,
 			    .drain = drain,
 			    .stop = stop,
+			    .has_stopped = has_stopped,
 			    .destroy = destroy,
 			    .suspend = suspend },
 		.context = context,

@@ -16,7 +16,8 @@ check_in() {
 		"$BUILD/drivers/write_story" "$story" >"$story.nettrace"
 	done
 	BROWSER=$1 NODE_PATH=$NODE_PATH HOME=$PWD "$ROOT/tests/page/offline" \
-		node --test-name-pattern "${PAGE_CHECKS:-.}" "$ROOT/tests/page/run.js"
+		node --test-name-pattern "${PAGE_CHECKS:-.}" "$ROOT/tests/page/run.js" >checks.tap ||
+		fail "$(grep -A 30 '^ *not ok' checks.tap || cat checks.tap)"
 }
 
 @test "the page works in Chromium" {
