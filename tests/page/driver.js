@@ -11,6 +11,8 @@ const { launch } = require('./browsers');
 const ROW_PX = 18;
 const VIEWPORT = { width: 1200, height: 1500 };
 let browser, page, faults;
+// What a check has asked for on purpose. A browser may report its refusal during a later check.
+const provokedUrls = [];
 
 const recTrace = (...words) =>
 	execFileSync(process.env.REC_TRACE, words, { encoding: 'utf8', stdio: 'pipe', maxBuffer: 1 << 28 });
@@ -156,8 +158,9 @@ function check(name, use) {
 	test(name, async () => {
 		faults = [];
 		if (page.viewport().width !== VIEWPORT.width) await page.setViewport(VIEWPORT);
-		await use(faults);
-		assert.deepEqual(faults, []);
+		await use(provokedUrls);
+		const unprovoked = faults.filter(fault => !provokedUrls.some(url => fault.includes(url)));
+		assert.deepEqual(unprovoked, []);
 	});
 }
 

@@ -27,12 +27,13 @@ check('names, routes and exceptions stay text', async () => {
 	assert.deepEqual(await user.texts('body :is(img, script)'), []);
 });
 
-check('the policy lets nothing out', async faults => {
+check('the policy lets nothing out', async provokedUrls => {
 	const asked = [];
 	const server = http.createServer((request, response) => asked.push(request.url) && response.end());
 	await new Promise(done => server.listen(0, '127.0.0.1', done));
 	try {
 		const url = `http://127.0.0.1:${server.address().port}/`;
+		provokedUrls.push(url);
 		await user.open(convert('timeline'));
 		const outcomes = await user.page.evaluate(
 			url =>
@@ -45,7 +46,6 @@ check('the policy lets nothing out', async faults => {
 		assert.deepEqual(outcomes, ['rejected', 'rejected']);
 		await fetch(`${url}control`);
 		assert.deepEqual(asked, ['/control']);
-		faults.splice(0, Infinity, ...faults.filter(fault => !fault.includes(url)));
 	} finally {
 		server.close();
 		server.closeAllConnections();
