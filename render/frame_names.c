@@ -56,18 +56,6 @@ uint32_t frame_names_of_code(struct frame_names *names, const struct trace_stack
 		    : number_of(names, NULL, false, NO_STACK_TEXT);
 }
 
-uint32_t frame_names_of_function(struct frame_names *names, const struct trace_stack *node)
-{
-	return node ? number_of(names, trace_stack_function(node), node->is_inferred, trace_frame_title(node->frame))
-		    : frame_names_of_code(names, NULL);
-}
-
-uint32_t frame_names_of_process(struct frame_names *names, const struct trace_process *process)
-{
-	const struct frame_name *name = find(names, process);
-	return name ? name->number : add(names, process, NAME_NOT_CODE, process_frame_text(&names->scratch, process));
-}
-
 uint32_t frame_names_of_label(struct frame_names *names, const char *label)
 {
 	const struct frame_name *name = find(names, label);

@@ -12,7 +12,7 @@ const char *label_frame_text(struct buffer *out, const char *label);			 // "[lab
 // The same for a frame's text, with INFERRED_MARK.
 const char *inferred_frame_text(struct buffer *out, const char *text);
 
-// Beyond enum frame_kind: a process, a label, or the lack of a stack.
+// Beyond enum frame_kind: a label, or the lack of a stack.
 #define NAME_NOT_CODE (FRAME_MANAGED + 1)
 
 struct frame_name {
@@ -32,9 +32,6 @@ struct frame_names {
 
 // Of the node's function, which has another number where it is inferred. NULL is the frame of a sample without a stack.
 uint32_t frame_names_of_code(struct frame_names *names, const struct trace_stack *node);
-// The same under its title, for people. Do not mix the two in one table.
-uint32_t frame_names_of_function(struct frame_names *names, const struct trace_stack *node);
-uint32_t frame_names_of_process(struct frame_names *names, const struct trace_process *process);
 uint32_t frame_names_of_label(struct frame_names *names, const char *label);
 // Also serves as a CLEANUP guard.
 void frame_names_free(struct frame_names *names);
