@@ -289,10 +289,7 @@ static void put_verdict(const struct diff *diff, struct change whole, struct res
 
 static double count_requests(const struct comparison_side *side)
 {
-	const struct trace_contents *contents = trace_contents(side->trace);
-	CLEANUP(freep) bool *has_process = xcalloc(contents->process_count + 1, sizeof(*has_process));
-	for (size_t i = 0; i < contents->thread_count; i++)
-		has_process[contents->threads[i]->process->index] |= side->scope->has_thread[i];
+	CLEANUP(freep) bool *has_process = trace_scope_processes(side->scope, side->trace);
 	const struct trace_requests *requests = trace_requests(side->trace);
 	double count = 0;
 	for (size_t i = 0; i < requests->count; i++) {

@@ -150,11 +150,9 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 				 GRID_MAX_INTERVALS);
 	stats->process_count = contents->process_count;
 	stats->pools = xcalloc(contents->process_count + 1, sizeof(void *));
-	stats->has_process = xcalloc(contents->process_count + 1, sizeof(bool));
+	stats->has_process = trace_scope_processes(scan->scope, scan->trace);
 	stats->is_worker = xcalloc(contents->thread_count + 1, sizeof(bool));
 	stats->types = xcalloc(contents->type_count + 1, sizeof(bool));
-	for (size_t i = 0; i < contents->thread_count; i++)
-		stats->has_process[contents->threads[i]->process->index] |= scan->scope->has_thread[i];
 	for (size_t i = 0; i < contents->type_count; i++)
 		stats->types[i] = contents->types[i]->role == ROLE_POOL_CHANGE ||
 				  strcmp(contents->types[i]->full_name, "System.Runtime/" COUNTER_EVENT_NAME) == 0;

@@ -57,11 +57,8 @@ static struct duration_spread spread_of(const struct keyed_duration *durations, 
 static void select_requests(struct request_stats *stats, bool *is_selected)
 {
 	const struct trace_scope *scope = stats->time.scope;
-	const struct trace_contents *contents = trace_contents(stats->time.trace);
 	const struct trace_requests *all = trace_requests(stats->time.trace);
-	CLEANUP(freep) bool *has_process = xcalloc(contents->process_count + 1, sizeof(bool));
-	for (size_t i = 0; i < contents->thread_count; i++)
-		has_process[contents->threads[i]->process->index] |= scope->has_thread[i];
+	CLEANUP(freep) bool *has_process = trace_scope_processes(scope, stats->time.trace);
 	stats->requests = xcalloc(all->count + 1, sizeof(void *));
 	for (size_t i = 0; i < all->count; i++) {
 		const struct trace_request *request = &all->items[i];

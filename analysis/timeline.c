@@ -183,7 +183,6 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 {
 	struct timeline_report *report = state;
 	const struct trace_scope *scope = scan->scope;
-	const struct trace_contents *contents = trace_contents(scan->trace);
 	report->scan = scan;
 	report->grid = time_grid_create(scope->from_ns, scope->from_ns + trace_scope_duration_ns(scope, scan->trace),
 					report->interval_ns);
@@ -193,9 +192,7 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 		error_advise(err, "Give a longer one, or choose a part of the trace with --time.");
 		return -ERANGE;
 	}
-	report->has_process = xcalloc(contents->process_count + 1, sizeof(bool));
-	for (size_t i = 0; i < contents->thread_count; i++)
-		report->has_process[contents->threads[i]->process->index] |= scope->has_thread[i];
+	report->has_process = trace_scope_processes(scope, scan->trace);
 
 	struct series *series = report->series;
 	for (size_t i = 0; i < MEASURE_COUNT; i++)

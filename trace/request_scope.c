@@ -209,9 +209,7 @@ int scope_select_requests(struct trace_scope *scope, struct trace *trace, struct
 	if (rc < 0)
 		return rc;
 
-	CLEANUP(freep) bool *has_process = xcalloc(contents->process_count, sizeof(bool));
-	for (size_t i = 0; i < contents->thread_count; i++)
-		has_process[contents->threads[i]->process->index] |= scope->has_thread[i];
+	CLEANUP(freep) bool *has_process = trace_scope_processes(scope, trace);
 	CLEANUP(freep) bool *has_route = xcalloc(requests->route_count, sizeof(bool));
 	CLEANUP(typed_route_free) struct typed_route typed = parse_route(options->route ?: "");
 	if (options->route && !find_routes(requests, &typed, has_process, has_route))

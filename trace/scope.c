@@ -104,6 +104,15 @@ void trace_scope_free(struct trace_scope *scope)
 	free(TAKE(scope->stretches));
 }
 
+bool *trace_scope_processes(const struct trace_scope *scope, const struct trace *trace)
+{
+	const struct trace_contents *contents = trace_contents(trace);
+	bool *has_process = xcalloc(contents->process_count + 1, sizeof(*has_process));
+	for (size_t i = 0; i < contents->thread_count; i++)
+		has_process[contents->threads[i]->process->index] |= scope->has_thread[i];
+	return has_process;
+}
+
 uint64_t trace_scope_duration_ns(const struct trace_scope *scope, const struct trace *trace)
 {
 	return MIN(scope->to_ns, trace->contents.duration_ns) - scope->from_ns;

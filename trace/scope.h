@@ -47,6 +47,9 @@ MUST_CHECK int trace_scope_resolve(struct trace_scope *scope, struct trace *trac
 // Also serves as a CLEANUP guard, for a zeroed struct too.
 void trace_scope_free(struct trace_scope *scope);
 
+// A new array, by the process's index: whether the scope has one of its threads.
+bool *trace_scope_processes(const struct trace_scope *scope, const struct trace *trace);
+
 // How much of the trace's time lies within it.
 uint64_t trace_scope_duration_ns(const struct trace_scope *scope, const struct trace *trace);
 // The same without the times between a benchmark's iterations.

@@ -28,10 +28,7 @@ void page_intervals_add_requests(struct page_intervals *intervals, const struct 
 	static const enum interval_ending endings[] = { [REQUEST_ENDED] = INTERVAL_ENDED,
 							[REQUEST_OPEN] = INTERVAL_OPEN,
 							[REQUEST_END_UNKNOWN] = INTERVAL_END_UNKNOWN };
-	const struct trace_contents *contents = trace_contents(trace);
-	CLEANUP(freep) bool *has_process = xcalloc(contents->process_count + 1, sizeof(bool));
-	for (size_t i = 0; i < contents->thread_count; i++)
-		has_process[contents->threads[i]->process->index] |= scope->has_thread[i];
+	CLEANUP(freep) bool *has_process = trace_scope_processes(scope, trace);
 	const struct trace_requests *requests = trace_requests(trace);
 	for (size_t i = 0; i < requests->count; i++) {
 		const struct trace_request *request = &requests->items[i];
