@@ -1,4 +1,4 @@
-# make: build/rec-trace.  make install, uninstall, deb, lint, format, test, unit, fuzzers.
+# make: build/rec-trace.  make install, uninstall, deb, static, lint, format, test, unit, fuzzers.
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -22,14 +22,15 @@ SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/skeletons/%.skel.h,$(wildcard bpf/*
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 C_OPTIONS := -std=gnu11 -fno-strict-aliasing -D_GNU_SOURCE -DREC_TRACE_VERSION='"$(VERSION)"' -iquote . -isystem $(BUILD)/skeletons $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
-LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -liberty -lresolv -pthread -lm
+OTHER_LIBRARIES := -liberty -lresolv -pthread -lm
+LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(OTHER_LIBRARIES)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZE_THREADS := -O1 -g -fsanitize=thread
 TARGET := $(shell $(CC) -dumpmachine)
 BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -iquote . -idirafter $(SYSROOT)/usr/include/$(TARGET) -Wall -Wextra -Werror \
 	-D__TARGET_ARCH_$(if $(filter aarch64%,$(TARGET)),arm64,x86)
 
-.PHONY: all install uninstall deb test unit fuzzers lint format clean
+.PHONY: all install uninstall deb static test unit fuzzers lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 all: $(BUILD)/rec-trace
@@ -45,6 +46,7 @@ $(BUILD)/$(1)/librec-trace.a: $(SOURCES:%.c=$(BUILD)/$(1)/%.o)
 	$$(AR) rcs $$@ $$^
 $(addprefix $(BUILD)/$(1)/linux/bpf_,calls.o io.o native.o programs.o relay.o waits.o): $(SKELETONS)
 $(BUILD)/$(1)/viewer/document.o: $(wildcard viewer/page.* viewer/js/*.js)
+$(BUILD)/$(1)/cli/main.o: LICENSE
 endef
 $(eval $(call flavour,release,$(CC),$(CPPFLAGS) $(CFLAGS)))
 $(eval $(call flavour,sanitized,$(CC),$(SANITIZE)))
@@ -65,6 +67,24 @@ $(BUILD)/sanitized/rec-trace: $(BUILD)/sanitized/cli/main.o $(BUILD)/sanitized/l
 	$(CC) $(SANITIZE) -static-libasan -static-libubsan $^ $(LIBRARIES) -o $@
 $(BUILD)/thread-sanitized/rec-trace: $(BUILD)/thread-sanitized/cli/main.o $(BUILD)/thread-sanitized/librec-trace.a
 	$(CC) $(SANITIZE_THREADS) $^ $(LIBRARIES) -o $@
+
+# The release objects, with their libraries inside. What makes glibc load shared libraries is replaced (linux/static_users.c)
+# or never called (base/static_link.h). The linker warns of any other such function, and that is fatal.
+STATIC_OPTIONS := -static-pie -Wl,--strip-debug,--fatal-warnings,--wrap=getpwuid,--wrap=initgroups \
+	-Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort
+$(BUILD)/static/rec-trace: $(BUILD)/release/cli/main.o $(BUILD)/release/librec-trace.a packaging/static-notices
+	@mkdir -p $(@D)
+	packaging/static-notices $(shell $(CC) -dumpfullversion) $(SYSROOT) >$(@D)/notices
+	printf '#include "base/embed.h"\nEMBED(static_link_notices, "$(@D)/notices")\n' | $(CC) -iquote . -x c -c - -o $(@D)/notices.o
+	$(CC) $(CFLAGS) $(LDFLAGS) $(STATIC_OPTIONS) $(filter %.o %.a,$^) $(@D)/notices.o \
+		-Wl,--start-group $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(OTHER_LIBRARIES) -Wl,--end-group -o $@
+CPU := $(firstword $(subst -, ,$(TARGET)))
+OTHER_CPU := $(if $(filter aarch64,$(CPU)),x86_64,aarch64)
+OTHER_BUILD := $(BUILD)/$(if $(filter aarch64,$(CPU)),amd64,arm64)
+static: $(BUILD)/static/rec-trace
+	cp --remove-destination $< $<-$(CPU)
+	+scripts/cross-make $(OTHER_CPU) BUILD=$(OTHER_BUILD) $(OTHER_BUILD)/static/rec-trace
+	cp --remove-destination $(OTHER_BUILD)/static/rec-trace $<-$(OTHER_CPU)
 
 # cmocka passes every test a state that few of them need.
 $(BUILD)/sanitized/tests/%.o: C_OPTIONS += -Wno-unused-parameter

@@ -12,23 +12,21 @@ struct json {
 	bool after_value;
 };
 
-// jansson has functions of some of these names, and must not be given ours.
-#pragma GCC visibility push(hidden)
+// jansson has functions of three of these names, so the linker knows ours by others.
 void json_begin_object(struct json *json, const char *key);
 void json_end_object(struct json *json);
 void json_begin_array(struct json *json, const char *key);
 void json_end_array(struct json *json);
 
 // NULL becomes null, and invalid UTF-8 becomes U+FFFD.
-void json_string(struct json *json, const char *key, const char *text);
+void json_string(struct json *json, const char *key, const char *text) __asm__("json_write_string");
 void json_text(struct json *json, const char *key, struct cursor utf8);
 // Exact, with all their digits.
 void json_unsigned(struct json *json, const char *key, uint64_t value);
 void json_signed(struct json *json, const char *key, int64_t value);
 // NaN and the infinities become the strings "NaN", "Infinity" and "-Infinity".
-void json_real(struct json *json, const char *key, double value);
+void json_real(struct json *json, const char *key, double value) __asm__("json_write_real");
 // Writes exactly value / 10^decimals, for 1 to 19 decimals. With 6, nanoseconds become milliseconds.
 void json_scaled(struct json *json, const char *key, uint64_t value, unsigned decimals);
 void json_bool(struct json *json, const char *key, bool value);
-void json_null(struct json *json, const char *key);
-#pragma GCC visibility pop
+void json_null(struct json *json, const char *key) __asm__("json_write_null");

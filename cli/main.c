@@ -4,11 +4,15 @@
 #include <string.h>
 
 #include "analysis/analysis.h"
+#include "base/embed.h"
+#include "base/static_link.h"
 #include "cli/closing_diagnosis.h"
 #include "cli/exit_status.h"
 #include "cli/read_progress.h"
 #include "cli/response_files.h"
 #include "cli/verbs.h"
+
+EMBED(own_license, "LICENSE")
 
 static const struct {
 	const char *name;
@@ -60,6 +64,13 @@ int main(int argc, char **argv)
 	read_progress_enable();
 	if (argc == 2 && strcmp(argv[1], "--version") == 0) {
 		puts("rec-trace " REC_TRACE_VERSION);
+		if (link_is_static())
+			puts("Linked statically, so it cannot download symbols. --licenses prints its libraries' "
+			     "notices.");
+		return 0;
+	}
+	if (argc == 2 && strcmp(argv[1], "--licenses") == 0) {
+		printf("%s%s", own_license, link_is_static() ? static_link_notices : "");
 		return 0;
 	}
 	for (size_t i = 0; argc > 1 && i < ARRAY_SIZE(verbs); i++)

@@ -1,12 +1,13 @@
 #include "cli/response_files.h"
 
 #include <fcntl.h>
-#include <iconv.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 #define MAX_TOTAL_SIZE (1 << 20)
 #define MAX_DEPTH 16
+#define LAST_CHARACTER 0x10ffff
 #define BLANKS " \t\v\f"
 #define UTF8_MARK "\xef\xbb\xbf"
 
@@ -35,7 +36,7 @@ static bool starts_with(const struct buffer *bytes, const char *mark, size_t siz
 	return bytes->size >= size && memcmp(bytes->data, mark, size) == 0;
 }
 
-// Windows PowerShell's ">" writes UTF-16, and Notepad may put a mark before UTF-8.
+// Windows PowerShell's ">" writes UTF-16, and Notepad may put a mark before UTF-8. Not iconv, which needs plug-ins.
 static bool decode(const struct buffer *bytes, struct buffer *text)
 {
 	bool is_utf32 = starts_with(bytes, "\xff\xfe\0\0", 4) || starts_with(bytes, "\0\0\xfe\xff", 4);
@@ -45,15 +46,25 @@ static bool decode(const struct buffer *bytes, struct buffer *text)
 			buffer_put(text, bytes->data + skipped, bytes->size - skipped);
 		return true;
 	}
-	iconv_t converter = iconv_open("UTF-8", is_utf32 ? "UTF-32" : "UTF-16");
-	if ((intptr_t)converter == -1)
+	size_t width = is_utf32 ? 4 : 2;
+	if (bytes->size % width)
 		return false;
-	size_t in_left = bytes->size, out_left = 2 * bytes->size;
-	char *in = (char *)bytes->data, *out = (char *)buffer_extend(text, out_left);
-	bool is_text = iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1;
-	text->size -= out_left;
-	iconv_close(converter);
-	return is_text;
+	bool is_big_endian = bytes->data[0] != 0xff;
+	CLEANUP(buffer_free) struct buffer utf16 = { 0 };
+	for (struct cursor c = cursor_over(bytes->data + width, bytes->size - width); c.left;) {
+		uint32_t unit = is_utf32 ? cursor_u32(&c) : cursor_u16(&c);
+		if (is_big_endian)
+			unit = __builtin_bswap32(unit) >> (is_utf32 ? 0 : 16);
+		if (unit > LAST_CHARACTER)
+			return false;
+		if (is_utf32)
+			utf8_put(text, unit);
+		else
+			buffer_u16(&utf16, unit);
+	}
+	if (utf16.size)
+		text_from_utf16(text, cursor_over(utf16.data, utf16.size));
+	return true;
 }
 
 static void split_line(const char *line, struct command_words *words)

@@ -32,7 +32,10 @@ least 64KB. The items of a _LIST_ are separated by commas.
 	Print the options of a verb.
 
 *--version*
-	Print the version.
+	Print the version, and what the static program leaves out.
+
+*--licenses*
+	Print the licence, and in the static program the notices of its libraries.
 
 # RECORD
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "base/static_link.h"
 #include "linux/clock.h"
 #include "render/units.h"
 #include "symbolize/portable_pdb.h"
@@ -92,6 +93,13 @@ void interruptions_release(const sigset_t *before)
 int library_load(const char *const *names, const char *package, const struct wanted_function *functions, size_t count,
 		 struct error *err)
 {
+	if (link_is_static()) {
+		error_say(err, ERROR_MACHINE, -ENOTSUP,
+			  "this rec-trace is linked statically, and cannot download symbols");
+		error_advise(err,
+			     "Give --symbols a folder, or read the trace with a rec-trace from `make` or `make deb`.");
+		return -ENOTSUP;
+	}
 	void *library = NULL;
 	for (const char *const *name = names; *name && !library; name++)
 		library = dlopen(*name, RTLD_NOW | RTLD_LOCAL);

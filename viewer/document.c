@@ -4,12 +4,8 @@
 #include <resolv.h>
 #include <zlib.h>
 
+#include "base/embed.h"
 #include "base/text.h"
-
-// Global, since link-time optimisation may put the bytes and their user into different objects.
-#define EMBED(name, path)                                                                                           \
-	__asm__(".pushsection .rodata\n.globl " #name "\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection\n"); \
-	extern const char(name)[] __attribute__((visibility("hidden")));
 
 // Each follows those that it imports.
 // clang-format off

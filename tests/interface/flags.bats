@@ -153,6 +153,7 @@ accepts() {
 		flags_in_help list-events
 		for verb in record info report events convert probe list-profiles list-events; do rec-trace $verb -h | sed -n 1p; done
 		rec-trace --version | sed -E 's/[0-9]+/N/g'
+		rec-trace --licenses | sed -n 1p
 	EOF
 }
 
