@@ -133,6 +133,10 @@ void print_summary(const struct summary *summary)
 			      "Ring:   %s events went in, and %s were lost. The figures below are of the dump%s.",
 			      format_count(summary->ring_written).text, format_count(summary->ring_lost).text,
 			      summary->dump_count == 1 ? "" : "s together");
+	else if (summary->is_rotation)
+		terminal_line(stderr, "Traces: %s file%s written to %s (%s, %.1f s)",
+			      format_count(summary->file_count).text, summary->file_count == 1 ? "" : "s",
+			      summary->path, format_bytes(trace->bytes).text, (double)trace->duration_ns / NS_PER_S);
 	else if (trace->path)
 		terminal_line(stderr, "Trace:  %s (%s, %.1f s)",
 			      strcmp(trace->path, "-") == 0 ? "standard output" : trace->path,
@@ -153,7 +157,7 @@ void print_summary(const struct summary *summary)
 
 void print_next_command(const struct summary *summary, const char *verb)
 {
-	const char *path = summary->is_flight ? NULL : summary->trace.path;
+	const char *path = summary->is_rotation ? summary->path : summary->trace.path;
 	for (size_t i = 0; i < summary->dump_count; i++)
 		path = summary->dumps[i].trace.path ?: path;
 	if (!path || strcmp(path, "-") == 0)

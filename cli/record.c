@@ -25,7 +25,7 @@ struct record_loop {
 	struct command *command;
 	struct live *live;
 	size_t dumps_printed;
-	bool diagnoses;
+	bool diagnoses, has_notices, ships;
 	unsigned main_needs; // Those of enum trace_need that the user has come for.
 	const struct provider_list *providers;
 	struct closing_diagnosis diagnosis;
@@ -77,7 +77,9 @@ static unsigned count_interrupts(void *context)
 	if (loop->slow_finish_ns && clock_now_ns() >= loop->slow_finish_ns && count < INTERRUPTS_TO_GIVE_UP &&
 	    terminal_is_foreground(STDERR_FILENO) && terminal_has_room(STDERR_FILENO)) {
 		loop->slow_finish_ns = 0;
-		terminal_line(stderr, "Still writing the trace. Press Ctrl-C %s to give up its end.",
+		terminal_line(stderr,
+			      loop->ships ? "Still writing the trace or running --on-file. Press Ctrl-C %s to give up."
+					  : "Still writing the trace. Press Ctrl-C %s to give up its end.",
 			      count ? "again" : "twice");
 	}
 	return count;
@@ -108,6 +110,17 @@ static void print_new_dumps(struct record_loop *loop, bool may_wait)
 	}
 }
 
+static void print_notices(struct record_loop *loop, bool may_wait)
+{
+	while (loop->has_notices && (may_wait || terminal_has_room(STDERR_FILENO))) {
+		CLEANUP(freep) char *line = recording_take_notice(loop->recording);
+		if (!line)
+			return;
+		status_line_clear(&loop->status);
+		terminal_line(stderr, "%s", line);
+	}
+}
+
 static void run_loop(struct record_loop *loop)
 {
 	bool announced = false;
@@ -122,6 +135,7 @@ static void run_loop(struct record_loop *loop)
 			announced = true;
 		}
 		print_new_dumps(loop, false);
+		print_notices(loop, false);
 		const struct summary *summary = recording_summary(loop->recording);
 		if (loop->diagnoses && closing_diagnosis_advance(&loop->diagnosis, summary, loop->dumps_printed) &&
 		    terminal_has_room(STDERR_FILENO)) {
@@ -169,6 +183,7 @@ static int record_and_summarize(struct record_loop *loop, struct error *err)
 	stop_signals_make_fatal(&loop->stop);
 	uint64_t unprinted = loop->live ? live_finish(loop->live) : 0;
 	print_new_dumps(loop, true);
+	print_notices(loop, true);
 	const struct summary *summary = recording_summary(loop->recording);
 	print_summary(summary);
 	for (size_t i = 0; i < trace_need_count; i++)
@@ -222,6 +237,10 @@ static int record(struct recording *recording, const struct record_options *opti
 	loop.diagnoses = loop.main_needs & (NEED_NATIVE_BLOCKS | NEED_LIVE_OBJECTS) ||
 			 provider_list_has_profile(loop.providers, "triage") ||
 			 provider_list_has_profile(loop.providers, "async");
+	const struct continuous_settings *continuous = &options->settings.continuous;
+	loop.ships = continuous->on_file;
+	loop.has_notices = continuous->rotate_ns || continuous->keep_bytes || loop.ships;
+	loop.diagnoses &= !continuous->rotate_ns && !loop.ships; // The command may take the file away.
 	if (block_signals(&loop, &err) < 0)
 		return report_error(&err);
 	loop.live = options->live ? live_create(options->live == LIVE_JSON, STDOUT_FILENO) : NULL;

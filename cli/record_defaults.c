@@ -7,6 +7,7 @@
 #define DEFAULT_RING_NS (30 * NS_PER_S)
 #define DEFAULT_TRIGGERED_DUMPS 10
 #define DEFAULT_CALLS_PER_SECOND 5000
+#define DEFAULT_ON_FILE_TIMEOUT_NS (300 * NS_PER_S)
 #define DEFAULT_PERIOD_NS NS_PER_MS
 #define TRIAGE_PERIOD_NS (4 * NS_PER_MS)
 
@@ -128,10 +129,39 @@ static int check_combinations(struct record_options *options, struct error *err)
 	return check_calls(settings, err);
 }
 
+static int check_continuous(struct record_options *options, struct error *err)
+{
+	struct record_settings *settings = &options->settings;
+	struct continuous_settings *continuous = &settings->continuous;
+	bool has_ring = flight_has_ring(&settings->flight);
+	if (continuous->on_file_timeout_ns && !continuous->on_file)
+		return refuse_option(err, "--on-file-timeout is for the command of --on-file", "Add --on-file.");
+	if (!continuous->rotate_ns && !continuous->keep_bytes && !continuous->on_file)
+		return 0;
+	continuous->on_file_timeout_ns = continuous->on_file_timeout_ns ?: DEFAULT_ON_FILE_TIMEOUT_NS;
+	if (continuous->rotate_ns && has_ring)
+		return refuse_option(err, "--rotate writes everything, and a flight recorder only its dumps",
+				     "Leave out either --rotate, or --ring and --trigger.");
+	if (continuous->rotate_ns && settings->max_size)
+		return refuse_option(err, "--max-size does not apply with --rotate", "Bound the files with --keep.");
+	if (continuous->keep_bytes && !continuous->rotate_ns && !has_ring)
+		return refuse_option(err, "--keep prunes rotated files and dumps, and this recording makes one file",
+				     "Add --rotate or --ring, or bound the file with --max-size.");
+	if (options->format != CONVERT_NONE)
+		return refuse_option(
+			err, "--format does not apply with --rotate, --keep or --on-file",
+			"Convert each file in the command: --on-file 'rec-trace convert \"$1\" --format pprof'.");
+	if (settings->output && output_path_is_stream(settings->output))
+		return refuse_option(err,
+				     "--rotate, --keep and --on-file need files, and the output is a pipe or a device",
+				     "Name a folder with --output.");
+	return 0;
+}
+
 int record_options_complete(struct record_options *options, struct error *err)
 {
 	struct record_settings *settings = &options->settings;
-	int rc = check_combinations(options, err) ?: resolve_events(options, err) ?: add_trigger_events(options, err);
+	int rc = check_combinations(options, err) ?: check_continuous(options, err) ?: resolve_events(options, err) ?: add_trigger_events(options, err);
 	if (rc == 0)
 		rc = complete_meters(settings, err);
 	// Side sessions are streams.

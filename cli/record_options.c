@@ -13,6 +13,8 @@
 #define MAX_CALL_BUDGET 1000000
 #define MIN_METER_INTERVAL_NS (100 * NS_PER_MS)
 #define MAX_METER_INTERVAL_NS (3600 * NS_PER_S)
+#define MIN_ROTATE_NS (100 * NS_PER_MS)
+#define MAX_ROTATE_NS (7 * 86400 * NS_PER_S)
 #define MAX_METER_LIMIT 100000
 
 enum {
@@ -47,6 +49,10 @@ enum {
 	KEY_TRIGGER,
 	KEY_AFTER,
 	KEY_MAX_DUMPS,
+	KEY_ROTATE,
+	KEY_KEEP,
+	KEY_ON_FILE,
+	KEY_ON_FILE_TIMEOUT,
 	KEY_AS_ROOT,
 	KEY_DURATION,
 	KEY_SAMPLE_RATE,
@@ -129,6 +135,15 @@ static const struct argp_option option_table[] = {
 	{ "buffersize", KEY_BUFFER_SIZE, "MB",
 	  .doc = "The most that the kernel's buffers take together, and the size of each runtime's" },
 
+	{ .doc = "Continuous recording, to the folder that --output names:" },
+	{ "rotate", KEY_ROTATE, "TIME", .doc = "Begin a new, self-contained file this often, such as 1m" },
+	{ "keep", KEY_KEEP, "SIZE",
+	  .doc = "Delete the oldest rotated files or dumps, of earlier runs too, to stay under this, such as 2GB" },
+	{ "on-file", KEY_ON_FILE, "COMMAND",
+	  .doc = "Run this shell command on each finished trace, whose path is \"$1\" or else is appended; retried if "
+		 "it fails" },
+	{ "on-file-timeout", KEY_ON_FILE_TIMEOUT, "TIME", .doc = "Kill that command after this long (5m)" },
+
 	{ .doc = "Which way (one that is named and unavailable is an error):" },
 	{ "sampler", KEY_SAMPLER, "WAY", .doc = "auto, bpf or perf" },
 	{ "dotnet-transport", KEY_TRANSPORT, "WAY", .doc = "auto, user-events or stream" },
@@ -201,6 +216,7 @@ static int handle_option(void *context, int key, const char *value, struct error
 	struct record_options *options = context;
 	struct record_settings *settings = &options->settings;
 	struct flight_settings *flight = &settings->flight;
+	struct continuous_settings *continuous = &settings->continuous;
 	struct trigger trigger;
 	uint64_t number = 0;
 	int choice = 0, rc;
@@ -298,6 +314,26 @@ static int handle_option(void *context, int key, const char *value, struct error
 		rc = parse_number("--max-dumps", value, 1, 1000000, &number, err);
 		flight->max_dumps = number;
 		return rc;
+	case KEY_ROTATE:
+		rc = parse_duration("--rotate", value, &continuous->rotate_ns, err);
+		if (rc == 0 && (continuous->rotate_ns < MIN_ROTATE_NS || continuous->rotate_ns > MAX_ROTATE_NS))
+			return refuse_option(err, "--rotate takes from 100ms to 7d", "Write it like 30s or 1m.");
+		return rc;
+	case KEY_KEEP:
+		return parse_size("--keep", value, &continuous->keep_bytes, err);
+	case KEY_ON_FILE:
+		if (continuous->on_file || !value[strspn(value, "; \t\r\n")])
+			return refuse_option(
+				err, "--on-file takes one command",
+				"Write it like --on-file 'rclone move \"$1\" s3:traces', and join several with &&.");
+		continuous->on_file = value;
+		return 0;
+	case KEY_ON_FILE_TIMEOUT:
+		rc = parse_duration("--on-file-timeout", value, &continuous->on_file_timeout_ns, err);
+		if (rc == 0 && (!continuous->on_file_timeout_ns || continuous->on_file_timeout_ns > MAX_ROTATE_NS))
+			return refuse_option(err, "--on-file-timeout takes a time of up to 7d",
+					     "Write it like 30s or 10m.");
+		return rc;
 	case 'a':
 		settings->targets.machine = true;
 		return 0;
@@ -353,10 +389,15 @@ static int handle_option(void *context, int key, const char *value, struct error
 	}
 }
 
-// A word may end with the value of --providers, however the option is spelled.
+// A word may end with the value of --providers or --on-file, however the option is spelled.
 static void add_to_command_line(struct record_options *options, const char *word)
 {
 	size_t length = strlen(word), kept = length;
+	const char *command = options->settings.continuous.on_file; // It may hold a token.
+	if (command && strlen(command) <= length && strcmp(word + length - strlen(command), command) == 0) {
+		buffer_printf(&options->command_line, " %.*sCOMMAND", (int)(length - strlen(command)), word);
+		return;
+	}
 	for (size_t i = 0; i < options->provider_value_count && !options->settings.keep_secrets; i++) {
 		size_t value_length = strlen(options->provider_values[i]);
 		if (value_length <= length && strcmp(word + length - value_length, options->provider_values[i]) == 0)

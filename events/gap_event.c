@@ -50,7 +50,7 @@ void gap_events_for_each(const struct gaps *gaps, uint64_t revision, uint64_t st
 			    !gap_bears_on(gap, start_ns, end_ns))
 				continue;
 			payload.size = 0;
-			gap_event_put(&payload, gap, i, start_ns);
+			gap_event_put(&payload, gap, gap->number, start_ns);
 			put(context, &payload);
 		}
 	}

@@ -64,6 +64,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"The first .NET events of {processes} may be missing: the runtime ran before it was reached. "
 		"With -- COMMAND a runtime waits for the recorder; for NativeAOT, COMMAND must name its file.",
 		.is_uncounted = true,
+		.is_passing = true,
 	},
 	[GAP_RUNTIME_PAUSED] = {
 		"runtime-paused", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
@@ -492,6 +493,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"Kernel events are missing for {processes}: the exec of a setuid, setgid or setcap program ends "
 		"them, and they had to be opened again. Give that program as COMMAND itself, or record its --cgroup.",
 		.is_uncounted = true,
+		.is_passing = true,
 	},
 	[GAP_NEW_THREADS_MISSED] = {
 		"new-threads-missed", GAP_LIST_SINGLY, SOURCE_PROCESSES,
@@ -591,6 +593,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_ALLOCATOR_PROBED_LATE] = {
 		"allocator-probed-late", GAP_LIST_BY_PROCESS, SOURCE_KERNEL_EVENTS,
 		"The first native allocations of {processes} are missing: a new process runs before its probes are set.",
+		.is_passing = true,
 	},
 	[GAP_OTHER_ALLOCATOR] = {
 		"other-allocator", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,
@@ -705,6 +708,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"wait-rings-overflowed", GAP_LIST_SINGLY, SOURCE_WAITS,
 		"The buffers for waits overflowed, so some waits lack a stack or a waker, or have run together. "
 		"Raise --buffersize.",
+		.is_passing = true,
 	},
 	[GAP_WAITS_WITHOUT_STACKS] = {
 		"waits-without-stacks", GAP_LIST_SINGLY, SOURCE_WAITS,
@@ -731,6 +735,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"dump-lacks-open-waits", GAP_LIST_SINGLY, SOURCE_WAITS,
 		"A dump may lack threads that stay blocked: {cause}.{remedy}",
 		.is_uncounted = true,
+		.is_passing = true,
 	},
 
 	[GAP_KERNEL_SYMBOLS_UNAVAILABLE] = {

@@ -228,6 +228,7 @@ struct gap_kind_info {
 	const char *words;  // The cause and the remedy. gap_notes.c lists the {placeholders}.
 	// Events may be missing that nobody could count, so the number of lost events is only a lower bound.
 	bool is_uncounted;
+	bool is_passing; // It has no times, yet says nothing of the time after it was last noticed.
 };
 
 extern const struct gap_kind_info gap_kinds[GAP_KIND_COUNT];

@@ -4,6 +4,8 @@
 
 #include "base/alloc.h"
 
+#define MAX_OMITTED_PIDS 4096
+
 static const size_t max_kept[] = {
 	[GAP_LIST_SINGLY] = MAX_SINGLE_GAPS,
 	[GAP_LIST_BY_PROCESS] = MAX_NAMED_PROCESSES,
@@ -28,9 +30,32 @@ static bool same_gap(const struct gap *a, const struct gap *b)
 	       same_text(a->cause, b->cause) && same_text(a->remedy, b->remedy);
 }
 
-static char *copy_text(const char *text)
+static void copy_texts(struct gap *gap)
 {
-	return text ? xstrdup(text) : NULL;
+	const char **texts[] = { &gap->process_name, &gap->app_name, &gap->subject, &gap->provider,
+				 &gap->suggestion,   &gap->cause,    &gap->remedy };
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		*texts[i] = *texts[i] ? xstrdup(*texts[i]) : NULL;
+}
+
+static void gap_free(struct gap *gap)
+{
+	const char *texts[] = { gap->process_name, gap->app_name, gap->subject, gap->provider,
+				gap->suggestion,   gap->cause,	  gap->remedy };
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		free((char *)texts[i]);
+	buffer_free(&gap->omitted_pids);
+}
+
+static void follow_omitted(struct gap *overflow, pid_t pid)
+{
+	struct buffer *pids = &overflow->omitted_pids;
+	pid = pids->size < MAX_OMITTED_PIDS * sizeof(pid) ? MAX(pid, 0) : 0;
+	overflow->process_gone_ns = 0;
+	for (size_t i = 0; i < pids->size / sizeof(pid); i++)
+		if (((const pid_t *)pids->data)[i] == pid)
+			return;
+	buffer_put(pids, &pid, sizeof(pid));
 }
 
 static bool is_recorded(const struct gaps *gaps, enum source source)
@@ -46,6 +71,8 @@ static void update(struct gaps *gaps, struct gap *kept, const struct gap *gap, u
 	bool is_uncounted = kept->is_uncounted || (gap->is_uncounted && is_recorded(gaps, kept->source));
 	if (addend || from_ns != kept->from_ns || until_ns != kept->until_ns || is_uncounted != kept->is_uncounted)
 		kept->revision = ++gaps->revision;
+	kept->seen_ns = gaps->clock_ns ? gaps->clock_ns() : 0;
+	kept->process_gone_ns = 0;
 	kept->from_ns = from_ns;
 	kept->until_ns = until_ns;
 	kept->is_uncounted = is_uncounted;
@@ -76,6 +103,7 @@ void gaps_add(struct gaps *gaps, const struct gap *gap)
 	if (omitted && overflow) {
 		overflow->omitted += omitted;
 		update(gaps, overflow, gap, omitted);
+		follow_omitted(overflow, gap->pid);
 		return;
 	}
 	struct gap copy = omitted ? (struct gap){ .kind = gap->kind, .omitted = omitted } : *gap;
@@ -84,14 +112,13 @@ void gaps_add(struct gaps *gaps, const struct gap *gap)
 	copy.from_ns = gap->from_ns;
 	copy.until_ns = gap->until_ns;
 	copy.is_uncounted = (info->is_uncounted || gap->is_uncounted) && is_recorded(gaps, copy.source);
-	copy.time_ns = gap->time_ns || !gaps->clock_ns ? gap->time_ns : gaps->clock_ns();
-	copy.process_name = copy_text(copy.process_name);
-	copy.app_name = copy_text(copy.app_name);
-	copy.subject = copy_text(copy.subject);
-	copy.provider = copy_text(copy.provider);
-	copy.suggestion = copy_text(copy.suggestion);
-	copy.cause = copy_text(copy.cause);
-	copy.remedy = copy_text(copy.remedy);
+	copy.number = gaps->next_number++;
+	copy.seen_ns = gaps->clock_ns ? gaps->clock_ns() : 0;
+	copy.time_ns = gap->time_ns ?: copy.seen_ns;
+	copy.omitted_pids = (struct buffer){ 0 };
+	if (omitted)
+		follow_omitted(&copy, gap->pid);
+	copy_texts(&copy);
 	*ARRAY_PUSH(gaps->items, gaps->count, gaps->capacity) = copy;
 }
 
@@ -125,15 +152,64 @@ bool gaps_have_uncounted(const struct gaps *gaps)
 	return false;
 }
 
-void gaps_free(struct gaps *gaps)
+bool gaps_may_hide_dotnet_event(const struct gaps *gaps, pid_t pid, uint64_t since_ns)
 {
 	for (size_t i = 0; i < gaps->count; i++) {
 		const struct gap *gap = &gaps->items[i];
-		const char *texts[] = { gap->process_name, gap->app_name, gap->subject, gap->provider,
-					gap->suggestion,   gap->cause,	  gap->remedy };
-		for (size_t j = 0; j < ARRAY_SIZE(texts); j++)
-			free((char *)texts[j]);
+		if (gap->is_uncounted && source_is_dotnet(gap->source) && (!gap->pid || gap->pid == pid) &&
+		    MAX(gap->from_ns, gap->until_ns) >= since_ns)
+			return true;
 	}
+	return false;
+}
+
+void gaps_mark_gone(struct gaps *gaps, uint64_t now_ns, bool (*is_gone)(pid_t pid))
+{
+	for (size_t i = 0; i < gaps->count; i++) {
+		struct gap *gap = &gaps->items[i];
+		pid_t *pids = (pid_t *)gap->omitted_pids.data;
+		size_t running = 0;
+		for (size_t j = 0; j < gap->omitted_pids.size / sizeof(*pids); j++)
+			if (!pids[j] || !is_gone(pids[j]))
+				pids[running++] = pids[j];
+		gap->omitted_pids.size = running * sizeof(*pids);
+		if (!gap->process_gone_ns && (gap->omitted ? !running : gap->pid > 0 && is_gone(gap->pid)))
+			gap->process_gone_ns = now_ns;
+	}
+}
+
+void gaps_retire(struct gaps *gaps, uint64_t time_ns, struct gaps *past)
+{
+	size_t kept = 0;
+	for (size_t i = 0; i < gaps->count; i++) {
+		struct gap *gap = &gaps->items[i];
+		if (gap_bears_on(gap, time_ns, UINT64_MAX) &&
+		    (!gap_kinds[gap->kind].is_passing || gap->seen_ns >= time_ns)) {
+			gaps->items[kept++] = *gap;
+			continue;
+		}
+		gaps_add(past, gap);
+		gap_free(gap);
+	}
+	gaps->count = kept;
+}
+
+struct gaps gaps_copy(const struct gaps *gaps)
+{
+	struct gaps copy = *gaps;
+	copy.items = xcalloc(copy.capacity = gaps->count, sizeof(*copy.items));
+	for (size_t i = 0; i < gaps->count; i++) {
+		copy.items[i] = gaps->items[i];
+		copy.items[i].omitted_pids = (struct buffer){ 0 };
+		copy_texts(&copy.items[i]);
+	}
+	return copy;
+}
+
+void gaps_free(struct gaps *gaps)
+{
+	for (size_t i = 0; i < gaps->count; i++)
+		gap_free(&gaps->items[i]);
 	free(gaps->items);
 	*gaps = (struct gaps){ 0 };
 }

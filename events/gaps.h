@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "events/gap_kinds.h"
 
@@ -25,7 +26,11 @@ struct gap {
 	const char *app_name; // What the notes call the process instead; or NULL.
 	// If this is not 0, the record has no details: it stands for that many gaps of its kind that were not kept.
 	uint64_t omitted;
-	uint64_t revision;	  // That of the list, when this gap last changed.
+	struct buffer
+		omitted_pids; // The list's own: those of them that still run, and a 0 for any that it cannot follow.
+	uint64_t revision;    // That of the list, when this gap last changed.
+	uint32_t number;      // The list gives it, and never gives it again.
+	uint64_t seen_ns;     // When it was last added.
 	uint64_t process_gone_ns; // When its process was found to have ended, or 0. It bears on no later time.
 
 	uint64_t count, total; // "count of total"
@@ -45,6 +50,7 @@ struct gaps {
 	struct gap *items; // Their strings belong to the list.
 	size_t count;
 	size_t capacity;
+	uint32_t next_number;
 	uint64_t revision;	    // It grows with each change.
 	uint64_t (*clock_ns)(void); // If set, it gives the time of a gap that is added without one.
 	uint64_t start_ns;	    // The notes count time from here.
@@ -64,4 +70,12 @@ void gaps_name_app(struct gaps *gaps, pid_t pid, const char *app_name);
 bool gap_bears_on(const struct gap *gap, uint64_t start_ns, uint64_t end_ns);
 // Whether events may be missing beyond those that were counted as lost.
 bool gaps_have_uncounted(const struct gaps *gaps);
+// Whether a .NET event of that process may have gone missing since that time, without being counted.
+bool gaps_may_hide_dotnet_event(const struct gaps *gaps, pid_t pid, uint64_t since_ns);
+
+// Sets process_gone_ns in the gaps whose processes have all ended.
+void gaps_mark_gone(struct gaps *gaps, uint64_t now_ns, bool (*is_gone)(pid_t pid));
+// Moves the gaps that were over before that time to another list, which makes room for new ones of their kinds.
+void gaps_retire(struct gaps *gaps, uint64_t time_ns, struct gaps *past);
+struct gaps gaps_copy(const struct gaps *gaps);
 void gaps_free(struct gaps *gaps);

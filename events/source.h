@@ -26,6 +26,11 @@ static inline bool source_is_counted(enum source source)
 	return source != SOURCE_PROCESSES && source != SOURCE_RECORDER;
 }
 
+static inline bool source_is_dotnet(enum source source)
+{
+	return source == SOURCE_STREAM || source == SOURCE_USER_EVENTS;
+}
+
 // These names are shown to people and written to the trace.
 const char *source_name(enum source source);
 const char *loss_place_name(enum loss_place place);

@@ -28,7 +28,16 @@ uint64_t clock_now_ns(void)
 
 uint64_t clock_to_unix_ns(uint64_t time_ns)
 {
-	return read_clock(CLOCK_REALTIME) - (clock_now_ns() - time_ns);
+	// A preemption between the readings of the two clocks would shift the result by its length.
+	uint64_t offset_ns = 0, shortest_ns = UINT64_MAX;
+	for (int i = 0; i < 3; i++) {
+		uint64_t before_ns = clock_now_ns(), unix_ns = read_clock(CLOCK_REALTIME), after_ns = clock_now_ns();
+		if (after_ns - before_ns < shortest_ns) {
+			shortest_ns = after_ns - before_ns;
+			offset_ns = unix_ns - (before_ns + shortest_ns / 2);
+		}
+	}
+	return time_ns + offset_ns;
 }
 
 int64_t clock_offset_ns(int pid)

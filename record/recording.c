@@ -3,20 +3,19 @@
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
-#include <sys/utsname.h>
 
 #include "base/open_files.h"
 #include "events/own_events.h"
+#include "events/series_keys.h"
 #include "linux/clock.h"
 #include "record/calls/source.h"
 #include "record/io/source.h"
 #include "record/native/source.h"
+#include "record/outputs.h"
 #include "record/pace.h"
 #include "record/setup/memory_watch.h"
 #include "record/setup/switches.h"
-#include "record/sinks/output_file.h"
 #include "record/sinks/tally.h"
-#include "record/sinks/trace_sink.h"
 #include "record/sources/source.h"
 #include "record/tracepoints/source.h"
 #include "record/waits/sources.h"
@@ -24,7 +23,7 @@
 #define MAX_START_NS (5 * NS_PER_S)
 #define MAX_DRAIN_NS (2 * NS_PER_S)
 #define GONE_CHECK_INTERVAL_NS (500 * NS_PER_MS)
-#define HEADER_KEY_COUNT 6
+#define HEADER_KEY_COUNT 9
 #define START_POLL_MS 5
 #define STOP_POLL_MS 2
 #define DRAIN_PRIORITY (-10)
@@ -57,10 +56,9 @@ struct recording {
 	struct event_source *sources[ARRAY_SIZE(factories)];
 	size_t source_count;
 
-	struct output *output;
+	struct outputs outputs;
 	struct sink *live;
 	struct interrupts interrupts;
-	struct utsname machine;
 	struct nettrace_key_value keys[HEADER_KEY_COUNT];
 	struct switched_on *switches;
 	struct tally tally;
@@ -116,20 +114,8 @@ static int choose_targets_and_output(struct recording *recording, struct error *
 	if (rc < 0 || (rc = targets_resolve(&recording->targets, &settings->targets,
 					    recording->command ? command_pid(recording->command) : 0, err)) < 0)
 		return rc;
-	recording->summary.path =
-		output_path_choose(settings->output, recording->targets.name, &recording->summary.naming);
-	const struct flight_settings *flight = &settings->flight;
-	uint64_t max_size = memory_watch_add_output(recording->memory, recording->summary.path, settings->max_size);
-	if (!flight_has_ring(flight))
-		return trace_sink_create(&recording->summary, max_size, &recording->output, err);
-	unsigned cpu_count = settings->cpus.count ?: (size_t)sysconf(_SC_NPROCESSORS_ONLN);
-	for (size_t i = 0; i < flight->trigger_count; i++)
-		if ((rc = trigger_check_load(&flight->triggers[i], recording->targets.machine, cpu_count, err)) < 0)
-			return rc;
-	// As in top, a process's 100 % is one CPU.
-	unsigned full_cpu_count = recording->targets.machine ? cpu_count : 1;
-	return flight_create(flight, recording->context.types, &recording->summary, full_cpu_count, &recording->output,
-			     err);
+	return outputs_create(&recording->outputs, &recording->context, recording->memory,
+			      recording->command ? command_pid(recording->command) : 0, err);
 }
 
 static int create_dotnet(struct recording *recording, struct error *err)
@@ -215,8 +201,8 @@ static void release(struct recording *recording)
 	}
 	dotnet_destroy(TAKE(context->dotnet));
 	kernel_access_close(&recording->kernel);
-	if (recording->output)
-		recording->output->destroy(recording->output);
+	if (recording->outputs.output)
+		recording->outputs.output->destroy(recording->outputs.output);
 	tally_free(&recording->tally);
 	pipeline_destroy(context->pipeline);
 	event_types_destroy(context->types);
@@ -231,6 +217,7 @@ void recording_destroy(struct recording *recording)
 		return;
 	if (!recording->is_released)
 		release(recording);
+	outputs_free(&recording->outputs);
 	command_destroy(recording->command);
 	targets_free(&recording->targets);
 	summary_free(&recording->summary);
@@ -247,9 +234,9 @@ static int start_sinks(struct recording *recording, struct error *err)
 {
 	const struct record_settings *settings = recording->context.settings;
 	struct pipeline *pipeline = recording->context.pipeline;
-	tally_init(&recording->tally, &recording->output->sink, &recording->summary);
-	recording->output->context.tally = &recording->tally;
-	recording->output->context.interrupts = recording->interrupts;
+	tally_init(&recording->tally, &recording->outputs.output->sink, &recording->summary);
+	recording->outputs.output->context.tally = &recording->tally;
+	recording->outputs.output->context.interrupts = recording->interrupts;
 	pipeline_add_sink(pipeline, &recording->tally.sink);
 	if (recording->live) {
 		pipeline_add_sink(pipeline, recording->live);
@@ -260,11 +247,17 @@ static int start_sinks(struct recording *recording, struct error *err)
 	app_code_take_patterns(&pipeline_model(pipeline)->app_patterns, &settings->app_patterns);
 	if (settings->keep_secrets)
 		pipeline_keep_secrets(pipeline);
-	uname(&recording->machine);
+	const struct trace_identity *identity = &recording->outputs.identity;
 	const struct nettrace_key_value keys[HEADER_KEY_COUNT] = {
-		{ "Recorder", "rec-trace " REC_TRACE_VERSION }, { "CommandLine", settings->command_line },
-		{ "MachineName", recording->machine.nodename }, { "KernelRelease", recording->machine.release },
-		{ "Architecture", recording->machine.machine }, { "Sampler", recording->summary.sampler ?: "none" },
+		{ "Recorder", "rec-trace " REC_TRACE_VERSION },
+		{ "CommandLine", settings->command_line },
+		{ KEY_MACHINE_NAME, identity->machine.nodename },
+		{ "KernelRelease", identity->machine.release },
+		{ "Architecture", identity->machine.machine },
+		{ "Sampler", recording->summary.sampler ?: "none" },
+		{ KEY_BOOT_ID, identity->boot_id },
+		{ KEY_PID_NAMESPACE, identity->pid_namespace },
+		{ KEY_RECORDING_ID, identity->recording_id },
 	};
 	struct encoder_settings encoder = { .start_ns = recording->start_ns,
 					    .time = { .period_ns = recording->kernel.period_ns,
@@ -277,7 +270,7 @@ static int start_sinks(struct recording *recording, struct error *err)
 	if (!recording->kernel.has_io)
 		kernel_sources &= ~(KERNEL_FILE_IO | KERNEL_SOCKET_IO);
 	encoder.switches = recording->switches = switches_list(settings, kernel_sources, &encoder.switch_count);
-	return recording->output->start(recording->output, &encoder, err);
+	return outputs_start(&recording->outputs, &encoder, err);
 }
 
 int recording_start(struct recording *recording, const struct interrupts *interrupts, struct error *err)
@@ -347,8 +340,8 @@ static const char *reason_to_stop(struct recording *recording, uint64_t now_ns)
 {
 	int status;
 	uint64_t limit_ns = recording->context.settings->duration_ns;
-	if (recording->output->stop_reason)
-		return recording->output->stop_reason;
+	if (recording->outputs.output->stop_reason)
+		return recording->outputs.output->stop_reason;
 	if (recording->memory_stop_reason)
 		return recording->memory_stop_reason;
 	if (limit_ns && now_ns >= recording->running_ns + limit_ns)
@@ -366,18 +359,20 @@ static void check_own_limits(struct recording *recording, uint64_t now_ns)
 		gaps_add(&summary->gaps, &(struct gap){ .kind = GAP_OPEN_FILES_RAN_OUT, .count = open_files_limit() });
 }
 
-// So that a flight recorder's later dumps do not carry the gaps of a process that is long gone.
+static bool process_is_gone(pid_t pid)
+{
+	return kill(pid, 0) < 0 && errno == ESRCH;
+}
+
+// So that a flight recorder's later dumps and a rotation's later files do not carry the gaps of a process that is long
+// gone.
 static void mark_gaps_of_ended_processes(struct recording *recording, uint64_t now_ns)
 {
-	if (!recording->summary.is_flight || now_ns < recording->gone_checked_ns + GONE_CHECK_INTERVAL_NS)
+	if ((!recording->summary.is_flight && !recording->summary.is_rotation) ||
+	    now_ns < recording->gone_checked_ns + GONE_CHECK_INTERVAL_NS)
 		return;
 	recording->gone_checked_ns = now_ns;
-	struct gaps *gaps = &recording->summary.gaps;
-	for (size_t i = 0; i < gaps->count; i++) {
-		struct gap *gap = &gaps->items[i];
-		if (gap->pid > 0 && !gap->process_gone_ns && kill(gap->pid, 0) < 0 && errno == ESRCH)
-			gap->process_gone_ns = now_ns;
-	}
+	gaps_mark_gone(&recording->summary.gaps, now_ns, process_is_gone);
 }
 
 enum recording_state recording_advance(struct recording *recording)
@@ -416,9 +411,9 @@ int recording_interval_ms(struct recording *recording)
 
 bool recording_dump(struct recording *recording)
 {
-	if (recording->output->dump)
-		recording->output->dump(recording->output, clock_now_ns());
-	return recording->output->dump;
+	if (recording->outputs.output->dump)
+		recording->outputs.output->dump(recording->outputs.output, clock_now_ns());
+	return recording->outputs.output->dump;
 }
 
 static void suspend_sources(struct recording *recording, bool is_suspended)
@@ -476,15 +471,22 @@ int recording_finish(struct recording *recording, struct error *err)
 
 	struct summary *summary = &recording->summary;
 	summary->duration_ns = end_ns - recording->start_ns;
-	summary->stopped_at_limit = recording->output->stop_reason || recording->memory_stop_reason;
-	summary->stop_reason = recording->output->stop_reason ?: summary->stop_reason ?: "the user stopped it";
+	summary->stopped_at_limit = recording->outputs.output->stop_reason || recording->memory_stop_reason;
+	summary->stop_reason = recording->outputs.output->stop_reason ?: summary->stop_reason ?: "the user stopped it";
 	check_own_limits(recording, now_ns);
 	summary->stop_reason = memory_watch_explain_stop(recording->memory, summary->stop_reason, &summary->gaps);
-	int rc = recording->output->finish(recording->output, end_ns, err);
+	int rc = recording->outputs.output->finish(recording->outputs.output, end_ns, err);
 	tally_finish(&recording->tally);
 	summary_finish(summary);
 	release(recording);
-	return rc;
+	struct error shipping;
+	int shipping_rc = outputs_ship(&recording->outputs, summary, &recording->interrupts, rc < 0 ? &shipping : err);
+	return rc ?: shipping_rc;
+}
+
+char *recording_take_notice(struct recording *recording)
+{
+	return recording->outputs.store ? notices_take(file_store_notices(recording->outputs.store)) : NULL;
 }
 
 const struct summary *recording_summary(const struct recording *recording)

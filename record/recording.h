@@ -40,9 +40,11 @@ bool recording_dump(struct recording *recording);
 void recording_pause(struct recording *recording);
 void recording_resume(struct recording *recording);
 
-// Stops the sources and completes the file. If it fails, the summary still tells what the file holds. Only the summary
-// and the command remain, so the process may then exit without leaving anything behind.
+// Stops the sources and completes the file, and waits for --on-file. If it fails, the summary still tells what the file
+// holds. Only the summary and the command remain, so the process may then exit without leaving anything behind.
 MUST_CHECK int recording_finish(struct recording *recording, struct error *err);
+// The next line that --rotate, --keep or --on-file has for the user, as a new string; or NULL.
+char *recording_take_notice(struct recording *recording);
 // The summary is up to date after each advance, and complete after the finish.
 const struct summary *recording_summary(const struct recording *recording);
 // NULL without a COMMAND.

@@ -53,5 +53,11 @@ static inline const uint8_t *event_related_id(const struct event *event)
 	return event->has_related_id ? event->data + event->payload_size + event->has_activity_id * GUID_SIZE : NULL;
 }
 
+// A late event can follow the end of its process, so whoever keeps what events begin must ask.
+static inline bool process_had_ended(const struct process *process, uint64_t time_ns)
+{
+	return process->end_ns && process->end_ns < time_ns;
+}
+
 // Drops the references that the event holds.
 void event_release(struct event *event);

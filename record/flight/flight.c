@@ -3,13 +3,13 @@
 #include "base/memory_budget.h"
 #include "base/text.h"
 #include "events/own_events.h"
+#include "events/series_keys.h"
 #include "linux/clock.h"
+#include "record/continuous/file_series.h"
 #include "record/flight/dump.h"
 #include "record/flight/hold_off.h"
-#include "record/flight/kept_objects.h"
-#include "record/flight/open_blocks.h"
-#include "record/flight/open_requests.h"
 #include "record/flight/watch.h"
+#include "record/restate/restatement.h"
 
 #define MAX_RING_BYTES ((size_t)512 << 20) // The limit for a ring that is given as a time.
 #define MAX_FIRINGS_PER_DUMP 16
@@ -32,14 +32,13 @@ struct flight {
 	struct output output;
 	const struct flight_settings *settings;
 	struct summary *summary;
+	struct file_series *series; // Or NULL.
 	const struct event_type *trigger_type;
 	unsigned full_cpu_count;
 	struct encoder_settings encoder;
 	struct watch *watch;
 	struct history history;
-	struct open_requests open_requests;
-	struct kept_objects kept_objects;
-	struct open_blocks open_blocks;
+	struct restatement restatement;
 	uint64_t from_ns, to_ns; // The history is complete between these.
 
 	// These are separate, so that SIGUSR2 neither waits for --after nor cuts it short.
@@ -138,9 +137,7 @@ static void trim(struct flight *flight, uint64_t end_ns)
 		    !settings->ring_bytes)
 			gaps_add(&flight->summary->gaps, &(struct gap){ .kind = GAP_RING_SHORTENED });
 		flight->from_ns = MAX(flight->from_ns, oldest->time_ns);
-		open_requests_pass(&flight->open_requests, oldest);
-		kept_objects_pass(&flight->kept_objects, oldest);
-		open_blocks_pass(&flight->open_blocks, oldest);
+		restatement_pass(&flight->restatement, oldest);
 		history_drop_oldest(history);
 	}
 }
@@ -155,11 +152,11 @@ static void begin_dump(struct flight *flight, const struct dump_request *request
 	struct output_naming naming = ++flight->dump_count == 1
 					      ? flight->summary->naming
 					      : (struct output_naming){ TRACE_EXTENSION, flight->dump_count };
-	dump_begin(&flight->dump, trace_writer_create_later(context, &settings, flight->summary->path, naming),
-		   &context->interrupts, &flight->history, end_ns, request->reason);
-	open_requests_restate(&flight->open_requests, flight->dump.writer, settings.start_ns, &flight->summary->gaps);
-	kept_objects_restate(&flight->kept_objects, flight->dump.writer, settings.start_ns);
-	open_blocks_restate(&flight->open_blocks, flight->dump.writer, settings.start_ns);
+	struct trace_writer *writer =
+		flight->series ? file_series_begin(flight->series, SERIES_DUMPS, context, &settings, end_ns)
+			       : trace_writer_create_later(context, &settings, flight->summary->path, naming, NULL);
+	dump_begin(&flight->dump, writer, &context->interrupts, &flight->history, end_ns, request->reason);
+	restatement_write(&flight->restatement, writer, settings.start_ns, &flight->summary->gaps);
 	if (flight->manual.due_ns <= end_ns)
 		free(TAKE(flight->manual.reason));
 	if (flight->triggered.reason && flight->triggered.due_ns <= end_ns) {
@@ -183,11 +180,11 @@ static void end_dump(struct flight *flight)
 		flight->failure_error = err;
 	}
 	// The later dumps are named after the first, whose name may have been taken.
-	if (!summary->dump_count && report.trace.path && report.trace.fate == OUTPUT_UNTOUCHED) {
+	if (!flight->series && !summary->dump_count && report.trace.path && report.trace.fate == OUTPUT_UNTOUCHED) {
 		free(summary->path);
 		summary->path = xstrdup(report.trace.path);
 	}
-	summary->bytes += report.trace.bytes;
+	summary->bytes = flight->series ? file_store_bytes(flight->series->store) : summary->bytes + report.trace.bytes;
 	*ARRAY_PUSH(summary->dumps, summary->dump_count, summary->dump_capacity) = report;
 	if (!has_dumps_left(flight))
 		flight->output.stop_reason = "--max-dumps was reached";
@@ -281,9 +278,7 @@ static void destroy(struct output *output)
 	if (flight->dump.writer)
 		end_dump(flight);
 	history_free(&flight->history);
-	open_requests_free(&flight->open_requests);
-	kept_objects_free(&flight->kept_objects);
-	open_blocks_free(&flight->open_blocks);
+	restatement_free(&flight->restatement);
 	watch_destroy(flight->watch);
 	free(flight->triggered.reason);
 	free(flight->manual.reason);
@@ -306,9 +301,9 @@ static int check_output(const char *path, struct error *err)
 }
 
 int flight_create(const struct flight_settings *settings, struct event_types *types, struct summary *summary,
-		  unsigned full_cpu_count, struct output **ret, struct error *err)
+		  struct file_series *series, unsigned full_cpu_count, struct output **ret, struct error *err)
 {
-	int rc = check_output(summary->path, err);
+	int rc = series ? 0 : check_output(summary->path, err);
 	if (rc < 0)
 		return rc;
 	struct flight *flight = xcalloc(1, sizeof(*flight));
@@ -320,6 +315,7 @@ int flight_create(const struct flight_settings *settings, struct event_types *ty
 					  .destroy = destroy };
 	flight->settings = settings;
 	flight->summary = summary;
+	flight->series = series;
 	flight->stats = xcalloc(settings->trigger_count, sizeof(*flight->stats));
 	flight->trigger_type = event_types_add(types, &own_trigger);
 	flight->full_cpu_count = full_cpu_count;

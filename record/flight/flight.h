@@ -4,6 +4,8 @@
 #include "record/flight/trigger.h"
 #include "record/sinks/output.h"
 
+struct file_series;
+
 struct flight_settings {
 	uint64_t ring_ns, ring_bytes; // One of them is set in a flight recording.
 	struct trigger *triggers;
@@ -25,7 +27,8 @@ static inline bool flight_awaits_oom(const struct flight_settings *settings)
 	return false;
 }
 
-// Borrows the settings, the types and the summary. The first dump goes to summary->path. full_cpu_count is how many
-// busy CPUs make 100 % for a trigger.
+// Borrows the settings, the types and the summary. The dumps are files of the series, or without one the first goes to
+// summary->path. full_cpu_count is how many busy CPUs make 100 % for a trigger.
 MUST_CHECK int flight_create(const struct flight_settings *settings, struct event_types *types, struct summary *summary,
-			     unsigned full_cpu_count, struct output **ret, struct error *err);
+			     struct file_series *series, unsigned full_cpu_count, struct output **ret,
+			     struct error *err);

@@ -4,6 +4,7 @@
 #include "events/app_code.h"
 #include "linux/cpus.h"
 #include "record/command/command.h"
+#include "record/continuous/continuous_settings.h"
 #include "record/flight/flight.h"
 
 struct call_patterns;
@@ -45,6 +46,7 @@ struct record_settings {
 	bool no_sampler_events;
 	uint64_t max_size; // 0 for no limit.
 	struct flight_settings flight;
+	struct continuous_settings continuous;
 	uint64_t duration_ns; // 0 for no limit.
 	unsigned buffer_mb;   // The size of all the kernel's rings together; 0 for the default.
 

@@ -53,7 +53,7 @@ struct buffer last_words_make(const struct trace_state *held, const struct sourc
 			put_row(&words, &own_lost);
 		}
 	}
-	gap_event_put(&words.payload, failure, gaps->count, start_ns);
+	gap_event_put(&words.payload, failure, failure->number, start_ns);
 	put_row(&words, &own_gap);
 	gap_events_for_each(gaps, held->gap_revision, start_ns, end_ns, put_gap_row, &words);
 

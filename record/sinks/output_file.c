@@ -31,12 +31,21 @@ static int refuse(struct output_file *file, int code, struct error *err)
 	return code;
 }
 
-static void give_to_sudo_user(int fd)
+void output_give_to_sudo_user(int fd)
 {
 	const char *uid = getenv("SUDO_UID"), *gid = getenv("SUDO_GID");
 	// Some file systems have no owners; the file is then root's, which is no reason to lose the recording.
 	if (geteuid() == 0 && uid && gid && *uid && *gid)
 		(void)!fchown(fd, strtoul(uid, NULL, 10), strtoul(gid, NULL, 10));
+}
+
+int output_folder_create(const char *path)
+{
+	if (mkdir(path, 0700) < 0)
+		return errno == EEXIST ? 0 : -errno;
+	CLEANUP(closep) int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	output_give_to_sudo_user(fd);
+	return 0;
 }
 
 static bool names_a_descriptor(const char *path)
@@ -170,7 +179,7 @@ static int publish_unnamed(struct output_file *file, const void *bytes, size_t s
 		unlink(temporary);
 		return rc;
 	}
-	give_to_sudo_user(named);
+	output_give_to_sudo_user(named);
 	close(file->fd);
 	file->fd = TAKE_FD(named);
 	file->is_unnamed = false;

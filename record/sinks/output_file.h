@@ -33,3 +33,8 @@ void output_file_close(struct output_file *file);
 
 // Words a failure to write the file.
 int output_file_explain(const struct output_file *file, int code, struct error *err);
+
+// Under sudo, gives an open file or folder to the user who called it.
+void output_give_to_sudo_user(int fd);
+// Creates a folder for traces, unless the name is taken. Returns 0 or a negative errno.
+int output_folder_create(const char *path);

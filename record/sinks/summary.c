@@ -1,13 +1,15 @@
 #include "record/sinks/summary.h"
 
-static void add_counts(struct summary *summary, const struct trace_report *trace)
+void trace_report_add(struct trace_report *total, const struct trace_report *trace)
 {
-	summary->retimed += trace->late_count;
-	summary->later_wait_parts += trace->later_wait_parts;
+	total->bytes += trace->bytes;
+	total->duration_ns += trace->duration_ns;
+	total->late_count += trace->late_count;
+	total->later_wait_parts += trace->later_wait_parts;
 	for (enum source source = 0; source < SOURCE_COUNT; source++) {
-		summary->sources[source].written += trace->sources[source].written;
+		total->sources[source].written += trace->sources[source].written;
 		for (enum loss_place place = 0; place < LOSS_PLACE_COUNT; place++)
-			summary->sources[source].lost[place] += trace->sources[source].lost[place];
+			total->sources[source].lost[place] += trace->sources[source].lost[place];
 	}
 }
 
@@ -15,11 +17,12 @@ void summary_finish(struct summary *summary)
 {
 	summary->ring_written = sources_written(summary->sources);
 	summary->ring_lost = sources_lost(summary->sources);
-	memset(summary->sources, 0, sizeof(summary->sources));
-	summary->retimed = 0;
-	add_counts(summary, &summary->trace);
+	struct trace_report total = summary->trace;
 	for (size_t i = 0; i < summary->dump_count; i++)
-		add_counts(summary, &summary->dumps[i].trace);
+		trace_report_add(&total, &summary->dumps[i].trace);
+	memcpy(summary->sources, total.sources, sizeof(summary->sources));
+	summary->retimed = total.late_count;
+	summary->later_wait_parts = total.later_wait_parts;
 
 	static const enum gap_kind kinds[LOSS_PLACE_COUNT] = {
 		[LOST_IN_KERNEL] = GAP_LOST_IN_KERNEL,

@@ -40,8 +40,10 @@ struct summary {
 	struct output_naming naming;
 	uint64_t bytes;
 	uint64_t duration_ns;
-	struct trace_report trace; // At the end, unless is_flight.
-	bool is_flight;
+	struct trace_report
+		trace; // At the end, unless is_flight. For a rotation: the totals, and the last file's path.
+	bool is_flight, is_rotation;
+	uint64_t file_count; // Of a rotation.
 	struct dump_report *dumps;
 	size_t dump_count, dump_capacity;
 	const char *stop_reason;
@@ -63,6 +65,8 @@ struct summary {
 	size_t hottest_count;
 };
 
+// Adds the counts, the size and the duration.
+void trace_report_add(struct trace_report *total, const struct trace_report *trace);
 // Once the files are closed: makes the counts theirs, and adds a gap for each count of lost or late events.
 void summary_finish(struct summary *summary);
 uint64_t sources_written(const struct source_counts sources[SOURCE_COUNT]);

@@ -35,6 +35,9 @@ struct trace_file {
 	bool is_sequential; // It has no end marker until it is closed.
 	pthread_t thread;
 	bool has_thread;
+	struct file_custody *custody; // Or NULL.
+	uint64_t end_ns;	      // These two are constant once it is closing.
+	bool is_whole;
 
 	// The thread's, until it has ended.
 	struct output_file output;
@@ -233,6 +236,8 @@ static void *write_queued(void *argument)
 {
 	struct trace_file *file = argument;
 	pthread_setname_np(pthread_self(), "rec-trace write");
+	if (file->custody)
+		file->custody->claim(file->custody);
 	pthread_mutex_lock(&file->lock);
 	while (file->first || !file->closing) {
 		struct batch *batch = file->first;
@@ -251,8 +256,16 @@ static void *write_queued(void *argument)
 	}
 	pthread_mutex_unlock(&file->lock);
 
+	if (file->custody)
+		file->custody->claim(file->custody);
 	finish(file);
 	output_file_close(&file->output);
+	if (file->custody) {
+		CLEANUP(freep)
+		char *path = file->custody->hand_over(file->custody, file->end_ns, file->is_whole, file->failure);
+		if (path)
+			set_true_path(file, path);
+	}
 	pthread_mutex_lock(&file->lock);
 	file->closed = true;
 	pthread_cond_broadcast(&file->changed);
@@ -311,15 +324,18 @@ int trace_file_create(struct output_file *output, struct buffer *first_blocks, s
 	return rc;
 }
 
-struct trace_file *trace_file_create_later(const char *path, struct output_naming naming)
+struct trace_file *trace_file_create_later(const char *path, struct output_naming naming, struct file_custody *custody)
 {
 	struct trace_file *file = allocate(path);
 	file->naming = naming;
+	file->custody = custody;
 	struct error err;
 	int rc = start_thread(file, &err);
 	if (rc < 0) {
 		fail(file, rc, &err);
 		file->closed = true;
+		if (custody)
+			custody->give_up(custody);
 	}
 	return file;
 }
@@ -348,6 +364,12 @@ void trace_file_append(struct trace_file *file, struct buffer *blocks)
 void trace_file_append_last(struct trace_file *file, struct buffer *blocks)
 {
 	append(file, blocks, true);
+}
+
+void trace_file_set_ending(struct trace_file *file, uint64_t end_ns, bool is_whole)
+{
+	file->end_ns = end_ns;
+	file->is_whole = is_whole;
 }
 
 void trace_file_begin_closing(struct trace_file *file)

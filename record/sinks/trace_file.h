@@ -20,11 +20,26 @@ struct closed_file {
 	enum output_fate fate;
 };
 
+// Whoever looks after a file while it is written, and afterwards. One of the last two calls ends the custody, unless
+// the file's thread is stuck.
+struct file_custody {
+	// On that thread: before the file is created, and again before it is closed, since its folder may be gone.
+	void (*claim)(struct file_custody *custody);
+	// On that thread, once the file is closed or has failed to be made. `failure` is 0 or a negative errno. Returns
+	// the path that it gave the file, as a new string, or NULL.
+	char *(*hand_over)(struct file_custody *custody, uint64_t end_ns, bool is_whole, int failure);
+	// If the thread could not be started. It does not block.
+	void (*give_up)(struct file_custody *custody);
+};
+
 // Publishes the file with these blocks, which must make a valid trace. Takes over the file, even when it fails.
 MUST_CHECK int trace_file_create(struct output_file *file, struct buffer *first_blocks, struct trace_file **ret,
 				 struct error *err);
-// The same for a file that its thread opens, and publishes with the first blocks that are appended.
-struct trace_file *trace_file_create_later(const char *path, struct output_naming naming);
+// The same for a file that its thread opens, and publishes with the first blocks that are appended. The custody may be
+// NULL.
+struct trace_file *trace_file_create_later(const char *path, struct output_naming naming, struct file_custody *custody);
+// For the custody, before the closing begins: the time of the last event, and whether the trace has all of them.
+void trace_file_set_ending(struct trace_file *file, uint64_t end_ns, bool is_whole);
 // Nothing more will be appended. The thread writes the rest, and syncs the file.
 void trace_file_begin_closing(struct trace_file *file);
 bool trace_file_is_closed(struct trace_file *file);

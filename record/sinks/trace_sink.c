@@ -1,8 +1,8 @@
 #include "record/sinks/trace_sink.h"
 
-#include "base/memory_budget.h"
 #include "linux/clock.h"
 #include "record/sinks/last_words.h"
+#include "record/sinks/stall.h"
 
 #define FLUSH_INTERVAL_NS (90 * NS_PER_MS) // Just under the slow pace of the rounds.
 #define CLOSING_SIZE 6144 // Room for block headers, the recorder's own schemas, some gaps and the closing events.
@@ -16,20 +16,8 @@ struct trace_sink {
 	struct trace_file *file; // The writer's.
 	uint64_t start_ns, flushed_ns;
 	uint64_t full_at_ns;
-	uint64_t stalled_at_ns; // The time of the first event that the present stall has cost, or 0.
+	struct output_stall stall;
 };
-
-static bool is_stalled(struct trace_sink *trace)
-{
-	return !memory_share_holds(MEMORY_BACKLOG, trace_file_backlog(trace->file));
-}
-
-// until_ns is 0 when the stall begins.
-static void add_stall_gap(struct trace_sink *trace, uint64_t until_ns)
-{
-	gaps_add(&trace->summary->gaps,
-		 &(struct gap){ .kind = GAP_OUTPUT_STALLED, .from_ns = trace->stalled_at_ns, .until_ns = until_ns });
-}
 
 static enum sink_result put(struct sink *sink, const struct event *event)
 {
@@ -42,15 +30,7 @@ static enum sink_result put(struct sink *sink, const struct event *event)
 	}
 	if (trace->full_at_ns)
 		return SINK_CLOSED;
-	bool is_refused = event->kind != EVENT_LOST && is_stalled(trace);
-	if (is_refused && !trace->stalled_at_ns) {
-		trace->stalled_at_ns = event->time_ns;
-		add_stall_gap(trace, 0);
-	} else if (trace->stalled_at_ns && !is_stalled(trace)) {
-		add_stall_gap(trace, event->time_ns);
-		trace->stalled_at_ns = 0;
-	}
-	if (is_refused)
+	if (output_stall_refuses(&trace->stall, trace_file_backlog(trace->file), event, &trace->summary->gaps))
 		return SINK_FULL;
 	trace_writer_put(trace->writer, event);
 	return SINK_TAKEN;
@@ -60,7 +40,7 @@ static void tick(struct sink *sink, uint64_t now_ns, uint64_t written_ns)
 {
 	(void)written_ns;
 	struct trace_sink *trace = (struct trace_sink *)sink;
-	if (now_ns >= trace->flushed_ns + FLUSH_INTERVAL_NS && !is_stalled(trace)) {
+	if (now_ns >= trace->flushed_ns + FLUSH_INTERVAL_NS && !backlog_is_full(trace_file_backlog(trace->file))) {
 		trace->flushed_ns = now_ns;
 		trace_writer_put_gaps(trace->writer, now_ns);
 		trace_writer_flush(trace->writer);

@@ -31,7 +31,8 @@ struct trace_writer {
 	struct trace_state *batches; // With each batch after that.
 	size_t batch_count, batch_capacity;
 
-	bool is_interrupted, is_cut_short, is_closing;
+	uint32_t own_gap_numbers; // The first of two, for its late events and its failure.
+	bool is_restating, is_interrupted, is_cut_short, is_closing;
 	struct error interruption;
 };
 
@@ -93,16 +94,21 @@ int trace_writer_create(const struct trace_context *context, const struct encode
 
 struct trace_writer *trace_writer_create_later(const struct trace_context *context,
 					       const struct encoder_settings *settings, const char *path,
-					       struct output_naming naming)
+					       struct output_naming naming, struct file_custody *custody)
 {
 	struct trace_writer *writer = allocate(context, settings);
-	writer->file = trace_file_create_later(path, naming);
+	writer->file = trace_file_create_later(path, naming, custody);
 	return writer;
 }
 
 void trace_writer_limit_size(struct trace_writer *writer, uint64_t max_size)
 {
 	writer->max_size = max_size;
+}
+
+void trace_writer_set_restating(struct trace_writer *writer, bool is_restating)
+{
+	writer->is_restating = is_restating;
 }
 
 static const struct error *failure_of(struct trace_writer *writer)
@@ -133,7 +139,7 @@ void trace_writer_put(struct trace_writer *writer, const struct event *event)
 		const struct loss *loss = (const struct loss *)event->data;
 		taken->sources[loss->source].lost[loss->place] += loss->count;
 	}
-	taken->sources[event->source].written += source_is_counted(event->source);
+	taken->sources[event->source].written += source_is_counted(event->source) && !writer->is_restating;
 	if (failure_of(writer))
 		return;
 	count_later_wait_part(writer, event);
@@ -142,12 +148,24 @@ void trace_writer_put(struct trace_writer *writer, const struct event *event)
 	if (event->stack) {
 		taken->stack_count++;
 		taken->approximate_count += event->stack->flags == STACK_APPROXIMATE;
-		if (writer->context->tally)
+		if (writer->context->tally && !writer->is_restating)
 			tally_add_stack(writer->context->tally, event);
 	}
 	encoder_put(writer->encoder, event);
 	if (trace_writer_size(writer) > taken->size + FLUSH_SIZE)
 		trace_writer_flush(writer);
+}
+
+void trace_writer_put_loss(struct trace_writer *writer, struct loss loss, uint64_t time_ns)
+{
+	CLEANUP(freep) struct event *event = xmalloc(sizeof(*event) + sizeof(loss));
+	*event = (struct event){ .time_ns = MAX(time_ns, MAX(writer->newest_event_ns, writer->start_ns + 1)),
+				 .cpu = CPU_UNKNOWN,
+				 .payload_size = sizeof(loss),
+				 .kind = EVENT_LOST,
+				 .source = SOURCE_RECORDER };
+	memcpy(event->data, &loss, sizeof(loss));
+	trace_writer_put(writer, event);
 }
 
 // A gap is noticed ahead of the events that are being written, so its row has the time of the last of those.
@@ -221,13 +239,15 @@ void trace_writer_end(struct trace_writer *writer, uint64_t end_ns, const char *
 {
 	writer->end_ns = end_ns;
 	writer->gap_count = writer->context->gaps->count;
+	writer->own_gap_numbers = writer->context->gaps->next_number;
+	writer->context->gaps->next_number += 2;
 	if (failure_of(writer))
 		return;
 	put_changed_gaps(writer, end_ns);
 	if (writer->taken.late_count) {
 		CLEANUP(buffer_free) struct buffer payload = { 0 };
 		struct gap late = { GAP_LATE_EVENTS, SOURCE_RECORDER, .count = writer->taken.late_count };
-		gap_event_put(&payload, &late, writer->gap_count, writer->start_ns);
+		gap_event_put(&payload, &late, writer->own_gap_numbers, writer->start_ns);
 		put_gap_row(writer, &payload);
 	}
 	encoder_end(writer->encoder, end_ns, reason);
@@ -264,6 +284,7 @@ static struct gap failure_gap(const struct trace_writer *writer, const struct er
 {
 	return (struct gap){ .kind = GAP_OUTPUT_FAILED,
 			     .source = SOURCE_RECORDER,
+			     .number = writer->own_gap_numbers + 1,
 			     .from_ns = writer->held.position.time_ns,
 			     .is_uncounted = writer->is_cut_short,
 			     .cause = failure->cause };
@@ -283,6 +304,7 @@ static void begin_closing(struct trace_writer *writer)
 		trace_file_append_last(writer->file, &blocks);
 		writer->batch_count = 0;
 	}
+	trace_file_set_ending(writer->file, writer->held.position.time_ns, !is_partial(writer));
 	trace_file_begin_closing(writer->file);
 	writer->is_closing = true;
 }

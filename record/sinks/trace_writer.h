@@ -18,15 +18,19 @@ struct trace_context {
 // Publishes the file at once. Takes over the file, even when it fails.
 MUST_CHECK int trace_writer_create(const struct trace_context *context, const struct encoder_settings *settings,
 				   struct output_file *file, struct trace_writer **ret, struct error *err);
-// The file is opened in the background.
+// The file is opened in the background, as by trace_file_create_later.
 struct trace_writer *trace_writer_create_later(const struct trace_context *context,
 					       const struct encoder_settings *settings, const char *path,
-					       struct output_naming naming);
+					       struct output_naming naming, struct file_custody *custody);
 // Gaps are left out if they would take the trace past this size.
 void trace_writer_limit_size(struct trace_writer *writer, uint64_t max_size);
 
 // After a failure, this only counts the event as lost.
 void trace_writer_put(struct trace_writer *writer, const struct event *event);
+// The same for a count of lost events. It gets a time that makes it neither late nor restated.
+void trace_writer_put_loss(struct trace_writer *writer, struct loss loss, uint64_t time_ns);
+// While this is set, events count neither as written nor as lost, since another file has them.
+void trace_writer_set_restating(struct trace_writer *writer, bool is_restating);
 // Adds the gaps that are new or have changed. Changes alone are written once a second at most.
 void trace_writer_put_gaps(struct trace_writer *writer, uint64_t now_ns);
 // Hands what has been put to the file. Enough events do that by themselves.

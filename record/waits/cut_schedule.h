@@ -3,13 +3,17 @@
 // as a part of its own.
 //
 // A ring forgets, so it gets a part at every look. A file keeps each part, so it gets the first one soon, and later
-// ones the more rarely the more threads are blocked.
+// ones the more rarely the more threads are blocked. With --rotate, each wait that is open at the end of a file gets a
+// part that ends there, in the looks that follow at once.
 #pragma once
 #include "record/setup/settings.h"
 
 struct cut_schedule {
 	const struct record_settings *settings;
+	const uint64_t *start_ns; // Of the recording. Borrowed, and needed only with --rotate.
 	uint64_t last_ns;
+	uint64_t boundary_ns;			// The last end of a file before this look, or 0.
+	bool owes_parts;			// A wait still lacks its part up to that.
 	size_t wait_count, previous_wait_count; // How many long waits this look has found, and the one before it.
 };
 
@@ -18,5 +22,6 @@ bool cut_schedule_begin(struct cut_schedule *schedule, uint64_t now_ns);
 // Returns whether an open wait that began at start_ns is long enough to be followed. Call it once for each wait in a
 // look.
 bool cut_schedule_admit(struct cut_schedule *schedule, uint64_t start_ns);
-// Whether the wait that was just admitted gets a part at this look. The thread's parts so far reach to written_ns.
-bool cut_schedule_is_due(const struct cut_schedule *schedule, uint64_t start_ns, uint64_t written_ns);
+// The time up to which the wait that was just admitted gets a part at this look, or 0 for none. The thread's parts so
+// far reach to written_ns. If the part cannot be made yet and a file needs it, the next look comes soon.
+uint64_t cut_schedule_part_end(struct cut_schedule *schedule, uint64_t start_ns, uint64_t written_ns, bool is_ready);

@@ -68,7 +68,7 @@ struct switch_log *switch_log_create(const struct source_context *context)
 		.context = context,
 		.own_pid = getpid(),
 		.end_ns = UINT64_MAX,
-		.cuts = { .settings = context->settings },
+		.cuts = { context->settings, &context->summary->gaps.start_ns },
 		.reads = { .jobs = pipeline_model(context->pipeline)->jobs,
 			   .done = queue_finished_read,
 			   .context = log },
@@ -197,14 +197,19 @@ void switch_log_add(struct switch_log *log, const struct switch_record *record)
 		queue_record(log, record);
 }
 
+static void add_wait(struct switch_log *log, struct thread_log *entry, uint64_t time_ns, bool is_ongoing)
+{
+	struct wait_end end = { time_ns, entry->cpu, entry->stack ? entry->stack->capture : NULL, entry->written_ns,
+				is_ongoing };
+	log->stackless_waits += !entry->stack && entry->written_ns <= entry->wait.start_ns;
+	wait_events_add(&log->events, entry->thread, &entry->wait, &end);
+}
+
 static void end_wait(struct switch_log *log, struct thread_log *entry, uint64_t time_ns, bool is_ongoing)
 {
 	uint64_t length_ns = time_ns - entry->wait.start_ns;
 	if (length_ns >= log->context->settings->off_cpu_min_ns) {
-		struct wait_end end = { time_ns, entry->cpu, entry->stack ? entry->stack->capture : NULL,
-					entry->written_ns, is_ongoing };
-		log->stackless_waits += !entry->stack && entry->written_ns <= entry->wait.start_ns;
-		wait_events_add(&log->events, entry->thread, &entry->wait, &end);
+		add_wait(log, entry, time_ns, is_ongoing);
 		return;
 	}
 	if (!entry->short_waits.count++)
@@ -323,16 +328,18 @@ static void sweep(struct switch_log *log, uint64_t now_ns)
 	log->swept_ns = now_ns;
 }
 
-static void cut_long_waits(struct switch_log *log, uint64_t now_ns)
+static void cut_long_waits(struct switch_log *log)
 {
 	struct thread_log *entry;
 	MAP_FOR_EACH(entry, &log->threads) {
 		if (entry->is_assumed || has_gone(entry->thread) ||
-		    !cut_schedule_admit(&log->cuts, entry->wait.start_ns) ||
-		    !cut_schedule_is_due(&log->cuts, entry->wait.start_ns, entry->written_ns))
+		    !cut_schedule_admit(&log->cuts, entry->wait.start_ns))
 			continue;
-		end_wait(log, entry, now_ns, true);
-		entry->written_ns = now_ns;
+		uint64_t end_ns = cut_schedule_part_end(&log->cuts, entry->wait.start_ns, entry->written_ns, true);
+		if (!end_ns)
+			continue;
+		add_wait(log, entry, end_ns, true);
+		entry->written_ns = end_ns;
 	}
 }
 
@@ -353,7 +360,7 @@ void switch_log_apply(struct switch_log *log, uint64_t until_ns)
 	if (until_ns >= log->swept_ns + SWEEP_INTERVAL_NS && until_ns < log->end_ns)
 		sweep(log, until_ns);
 	if (until_ns < log->end_ns && cut_schedule_begin(&log->cuts, until_ns))
-		cut_long_waits(log, until_ns);
+		cut_long_waits(log);
 }
 
 bool switch_log_is_reading(const struct switch_log *log)

@@ -36,7 +36,7 @@ struct wait_cutter *wait_cutter_create(const struct source_context *context, str
 	*cutter = (struct wait_cutter){
 		.context = context,
 		.events = events,
-		.schedule = { .settings = context->settings },
+		.schedule = { context->settings, &context->summary->gaps.start_ns },
 		.reads = { .jobs = pipeline_model(context->pipeline)->jobs, .done = handle_stack, .context = cutter },
 	};
 	return cutter;
@@ -82,7 +82,7 @@ static void read_stack(struct wait_cutter *cutter, struct blocked_thread *blocke
 
 // The capture is the listed one, which lacks the bytes of the stack.
 static void write_piece(struct wait_cutter *cutter, struct blocked_thread *blocked, struct thread *thread,
-			const struct wait_record *record, struct capture *capture)
+			const struct wait_record *record, struct capture *capture, uint64_t end_ns)
 {
 	const struct stack_read *read = blocked->start_ns == record->wait.start_ns ? blocked->read : NULL;
 	capture->has_activity_id = read && read->capture.has_activity_id;
@@ -91,7 +91,7 @@ static void write_piece(struct wait_cutter *cutter, struct blocked_thread *block
 	capture->stack = read ? read->capture.stack : NULL;
 	capture->stack_size = read ? read->capture.stack_size : 0;
 	capture->stack_complete = read && read->capture.stack_complete;
-	struct wait_end end = { blocked->listed_ns, record->capture.header.cpu, capture, blocked->written_ns, true };
+	struct wait_end end = { end_ns, record->capture.header.cpu, capture, blocked->written_ns, true };
 	wait_events_add_lock(cutter->events, thread, read, end.time_ns);
 	wait_events_add(cutter->events, thread, &record->wait, &end);
 	blocked->written_ns = end.time_ns;
@@ -115,11 +115,14 @@ static void handle_listed(void *context, const struct bpf_record_header *header)
 
 	struct capture capture;
 	capture_from_record(&record->capture, listed->kernel_frames, &capture);
-	if (!blocked->reading_since_ns && blocked->start_ns != record->wait.start_ns)
+	bool is_new = !blocked->reading_since_ns && blocked->start_ns != record->wait.start_ns;
+	if (is_new)
 		read_stack(cutter, blocked, thread, listed, &capture);
-	else if ((!blocked->reading_since_ns || now_ns > blocked->reading_since_ns + JOB_PATIENCE_NS) &&
-		 cut_schedule_is_due(&cutter->schedule, record->wait.start_ns, blocked->written_ns))
-		write_piece(cutter, blocked, thread, record, &capture);
+	bool is_ready = !is_new && (!blocked->reading_since_ns || now_ns > blocked->reading_since_ns + JOB_PATIENCE_NS);
+	uint64_t end_ns =
+		cut_schedule_part_end(&cutter->schedule, record->wait.start_ns, blocked->written_ns, is_ready);
+	if (end_ns)
+		write_piece(cutter, blocked, thread, record, &capture, end_ns);
 }
 
 // Forgets the threads that the previous cut did not list. The ends of their waits have been drained by now.

@@ -38,6 +38,8 @@ void wait_events_init(struct wait_events *events, const struct source_context *c
 {
 	struct event_types *types = context->types;
 	*events = (struct wait_events){ .pipeline = context->pipeline,
+					.rotate_ns = context->settings->continuous.rotate_ns,
+					.start_ns = &context->summary->gaps.start_ns,
 					.own = own_processes_find(context),
 					.wait = event_types_add(types, &wait_schema),
 					.cswitch = event_types_add(types, &universal_cswitch),
@@ -83,12 +85,9 @@ static void add(struct wait_events *events, struct thread *thread, const struct 
 	events->payload.size = 0;
 }
 
-void wait_events_add(struct wait_events *events, struct thread *thread, const struct thread_wait *wait,
-		     const struct wait_end *end)
+static void add_part(struct wait_events *events, struct thread *thread, const struct thread_wait *wait,
+		     uint64_t start_ns, const struct wait_end *end, uint64_t weight_ns)
 {
-	if (own_processes_include(&events->own, thread->process))
-		return;
-	uint64_t start_ns = MIN(MAX(wait->start_ns, end->written_ns), end->time_ns);
 	uint64_t runnable_ns = wait->kind < WAIT_SLEEPING ? start_ns : wait->runnable_ns;
 	bool was_runnable = runnable_ns && runnable_ns <= end->time_ns;
 	struct other_task other = was_runnable ? wait->other : (struct other_task){ 0 };
@@ -99,12 +98,32 @@ void wait_events_add(struct wait_events *events, struct thread *thread, const st
 	buffer_u32(&events->payload, other.pid);
 	buffer_u32(&events->payload, other.tid);
 	text_to_utf16z(&events->payload, other.name);
-	buffer_u64(&events->payload, wait->is_sampled ? SAMPLED_WAIT_NS : 0);
+	buffer_u64(&events->payload, weight_ns);
 	buffer_u32(&events->payload, end->is_ongoing);
 	add(events, thread, events->wait, end);
 
 	buffer_varint(&events->payload, end->time_ns - start_ns);
 	add(events, thread, events->cswitch, end);
+}
+
+void wait_events_add(struct wait_events *events, struct thread *thread, const struct thread_wait *wait,
+		     const struct wait_end *end)
+{
+	if (own_processes_include(&events->own, thread->process))
+		return;
+	uint64_t start_ns = MIN(MAX(wait->start_ns, end->written_ns), end->time_ns);
+	uint64_t weight_ns = wait->is_sampled ? SAMPLED_WAIT_NS : 0;
+	while (events->rotate_ns) {
+		struct wait_end part = { rotation_boundary_after(*events->start_ns, events->rotate_ns, start_ns),
+					 end->cpu, end->capture, .is_ongoing = true };
+		if (part.time_ns >= end->time_ns)
+			break;
+		uint64_t share_ns = weight_ns * (part.time_ns - start_ns) / (end->time_ns - start_ns);
+		add_part(events, thread, wait, start_ns, &part, share_ns);
+		start_ns = part.time_ns;
+		weight_ns -= share_ns;
+	}
+	add_part(events, thread, wait, start_ns, end, weight_ns);
 }
 
 void wait_events_add_lock(struct wait_events *events, struct thread *thread, const struct stack_read *read,

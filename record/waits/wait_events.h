@@ -6,6 +6,8 @@
 
 struct wait_events {
 	struct pipeline *pipeline;
+	uint64_t rotate_ns;
+	const uint64_t *start_ns; // Of the recording.
 	const struct event_type *wait, *cswitch, *short_waits, *lock_owner;
 	struct own_processes own;
 	struct buffer payload;
@@ -29,6 +31,7 @@ void wait_events_free(struct wait_events *events);
 struct thread *wait_events_listed_thread(struct wait_events *events, const struct open_wait_record *listed,
 					 uint64_t time_ns);
 
+// With --rotate, a wait gets a part in each file whose time it covers.
 void wait_events_add(struct wait_events *events, struct thread *thread, const struct thread_wait *wait,
 		     const struct wait_end *end);
 // Precedes a part of an open wait. Adds nothing unless the read, which may be NULL, found a lock.

@@ -52,6 +52,7 @@ accepts() {
 		accepts --ring 64MB --ring 64M
 		accepts --trigger 'gc-pause>200ms' --trigger exception --trigger exception:TimeoutException --trigger 'activity>2s'
 		accepts --trigger 'cpu>90%' --trigger event:MyCompany-Orders/Rejected --trigger event:signal/signal_deliver --trigger oom
+		accepts --rotate 1m --keep 2GB --on-file 'gzip -k' --on-file-timeout 30s
 		accepts --buffersize 64 --buffersize 64MB --buffersize 1.5GiB
 		accepts --sampler auto --sampler bpf --sampler perf
 		accepts --dotnet-transport auto --dotnet-transport user-events --dotnet-transport stream

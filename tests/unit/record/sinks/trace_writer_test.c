@@ -140,7 +140,7 @@ static void an_interrupted_dump_is_valid_and_counts_the_rest_as_lost(void **stat
 	// The waits for the disk stay patient, so that the result does not depend on its speed.
 	struct trace_context context = { .gaps = &fixture->summary.gaps };
 	struct dump dump;
-	dump_begin(&dump, trace_writer_create_later(&context, &settings, "trace", (struct output_naming){ 0 }),
+	dump_begin(&dump, trace_writer_create_later(&context, &settings, "trace", (struct output_naming){ 0 }, NULL),
 		   &(struct interrupts){ pressed_twice, NULL }, &history, fixture->event->time_ns, "SIGUSR2");
 	struct summary *summary = &fixture->summary;
 	struct dump_report *report = ARRAY_PUSH(summary->dumps, summary->dump_count, summary->dump_capacity);

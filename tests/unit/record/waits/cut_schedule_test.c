@@ -22,7 +22,7 @@ static struct cut_result stay_blocked(size_t thread_count, uint64_t duration_ns)
 		bool is_long = false;
 		for (size_t i = 0; i < thread_count; i++)
 			is_long = cut_schedule_admit(&schedule, START_NS);
-		if (!is_long || !cut_schedule_is_due(&schedule, START_NS, written_ns))
+		if (!is_long || !cut_schedule_part_end(&schedule, START_NS, written_ns, true))
 			continue;
 		written_ns = now_ns;
 		if (!result.part_count++)
@@ -56,13 +56,35 @@ static void one_of_thousands_is_written_every_second(void **state)
 	struct cut_schedule schedule = { .settings = &(struct record_settings){ 0 }, .wait_count = 5000 };
 	uint64_t written_ns = START_NS + 60 * NS_PER_S;
 	assert_true(cut_schedule_begin(&schedule, written_ns + NS_PER_S));
-	assert_true(cut_schedule_admit(&schedule, START_NS) && cut_schedule_is_due(&schedule, START_NS, written_ns));
-	assert_true(cut_schedule_admit(&schedule, START_NS) && !cut_schedule_is_due(&schedule, START_NS, written_ns));
+	assert_true(cut_schedule_admit(&schedule, START_NS) &&
+		    cut_schedule_part_end(&schedule, START_NS, written_ns, true));
+	assert_true(cut_schedule_admit(&schedule, START_NS) &&
+		    !cut_schedule_part_end(&schedule, START_NS, written_ns, true));
+}
+
+static void a_wait_that_spans_files_gets_a_part_up_to_the_boundary(void **state)
+{
+	const uint64_t start_ns = START_NS, boundary_ns = START_NS + 60 * NS_PER_S, wait_ns = boundary_ns - NS_PER_MS;
+	struct cut_schedule schedule = { &(struct record_settings){ .continuous.rotate_ns = 60 * NS_PER_S },
+					 &start_ns };
+	assert_true(cut_schedule_begin(&schedule, boundary_ns));
+	assert_false(cut_schedule_admit(&schedule, wait_ns));
+
+	assert_true(cut_schedule_begin(&schedule, boundary_ns + 20 * NS_PER_MS));
+	assert_false(cut_schedule_admit(&schedule, boundary_ns + 1));
+	assert_true(cut_schedule_admit(&schedule, wait_ns));
+	assert_int_equal(cut_schedule_part_end(&schedule, wait_ns, 0, false), 0);
+
+	assert_true(cut_schedule_begin(&schedule, boundary_ns + 40 * NS_PER_MS));
+	assert_true(cut_schedule_admit(&schedule, wait_ns));
+	assert_int_equal(cut_schedule_part_end(&schedule, wait_ns, 0, true), boundary_ns);
+	assert_false(cut_schedule_begin(&schedule, boundary_ns + 60 * NS_PER_MS));
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_wait_that_spans_files_gets_a_part_up_to_the_boundary),
 		cmocka_unit_test(a_wait_of_less_than_a_second_stays_in_one_piece),
 		cmocka_unit_test(a_few_blocked_threads_are_written_every_second),
 		cmocka_unit_test(thousands_of_idle_threads_are_written_soon_and_then_seldom),

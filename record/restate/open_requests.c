@@ -1,4 +1,4 @@
-#include "record/flight/open_requests.h"
+#include "record/restate/open_requests.h"
 
 #include "events/activity_path.h"
 #include "events/diagnostic_source.h"
@@ -60,11 +60,6 @@ static void forget(struct open_requests *open, const struct process *process)
 	open->by_key = kept;
 }
 
-static bool is_of_dotnet(enum source source)
-{
-	return source == SOURCE_STREAM || source == SOURCE_USER_EVENTS;
-}
-
 static void keep_start(struct open_requests *open, uint64_t key, const struct event *event, struct cursor payload)
 {
 	if (payload.left > MAX_PAYLOAD_SIZE || open->by_key.count >= MAX_OPEN_REQUESTS)
@@ -85,7 +80,7 @@ static void pass_span(struct open_requests *open, const struct event *event, con
 
 void open_requests_pass(struct open_requests *open, const struct event *event)
 {
-	if (event->kind == EVENT_LOST && is_of_dotnet(((const struct loss *)event->data)->source))
+	if (event->kind == EVENT_LOST && source_is_dotnet(((const struct loss *)event->data)->source))
 		forget(open, NULL);
 	else if (event->kind == EVENT_PROCESS_END && event->thread->process->runtime.is_dotnet)
 		forget(open, event->thread->process);
@@ -96,9 +91,9 @@ void open_requests_pass(struct open_requests *open, const struct event *event)
 	struct cursor paused_profile = keyed.payload;
 	if (keyed.description->role == ROLE_SAMPLING && utf16_is(cursor_utf16z(&paused_profile), "requests"))
 		forget(open, event->thread->process);
-	if (is_of_dotnet(event->source) && span_events_include(keyed.description))
+	if (source_is_dotnet(event->source) && span_events_include(keyed.description))
 		pass_span(open, event, &keyed);
-	if (!is_of_dotnet(event->source) || !request_events_include(keyed.description))
+	if (!source_is_dotnet(event->source) || !request_events_include(keyed.description))
 		return;
 	struct request_event read = request_event_read(keyed.description, keyed.payload);
 	struct activity_path path = activity_path_of(keyed.activity_id);
@@ -117,18 +112,6 @@ void open_requests_pass(struct open_requests *open, const struct event *event)
 	}
 }
 
-static bool may_have_ended_unseen(const struct event *start, const struct gaps *gaps)
-{
-	for (size_t i = 0; i < gaps->count; i++) {
-		const struct gap *gap = &gaps->items[i];
-		if (gap->is_uncounted && is_of_dotnet(gap->source) &&
-		    (!gap->pid || gap->pid == start->thread->process->pid) &&
-		    MAX(gap->from_ns, gap->until_ns) >= start->time_ns)
-			return true;
-	}
-	return false;
-}
-
 static void put_at(struct trace_writer *writer, const struct event *event, struct cursor payload, uint64_t time_ns)
 {
 	struct event *copy = copy_event(event, payload);
@@ -137,14 +120,20 @@ static void put_at(struct trace_writer *writer, const struct event *event, struc
 	destroy_copy(copy);
 }
 
-void open_requests_restate(const struct open_requests *open, struct trace_writer *writer, uint64_t time_ns,
+void open_requests_restate(struct open_requests *open, struct trace_writer *writer, uint64_t time_ns,
 			   const struct gaps *gaps)
 {
-	const struct open_request *request;
+	struct map kept = { 0 };
+	struct open_request *request;
 	MAP_FOR_EACH(request, &open->by_key) {
 		const struct event *start = request->start, *routed = request->routed;
-		if (may_have_ended_unseen(start, gaps))
+		const struct process *process = start->thread->process;
+		if (process_had_ended(process, time_ns) ||
+		    gaps_may_hide_dotnet_event(gaps, process->pid, start->time_ns)) {
+			open_request_destroy(request);
 			continue;
+		}
+		map_put(&kept, MAP_KEY(request, &open->by_key), request);
 		CLEANUP(buffer_free) struct buffer payload = { 0 };
 		diagnostic_event_restate(&payload, cursor_over(start->data, start->payload_size),
 					 time_ns > start->time_ns ? time_ns - start->time_ns : 1);
@@ -152,6 +141,8 @@ void open_requests_restate(const struct open_requests *open, struct trace_writer
 		if (routed)
 			put_at(writer, routed, cursor_over(routed->data, routed->payload_size), time_ns);
 	}
+	map_free(&open->by_key);
+	open->by_key = kept;
 }
 
 void open_requests_free(struct open_requests *open)

@@ -1,4 +1,4 @@
-#include "record/flight/open_blocks.h"
+#include "record/restate/open_blocks.h"
 
 #include "events/native_blocks.h"
 #include "events/own_events.h"
@@ -17,18 +17,12 @@ static void open_block_destroy(struct open_block *open)
 	free(open);
 }
 
-static bool had_ended(const struct open_block *block, uint64_t time_ns)
-{
-	uint64_t end_ns = block->event.thread->process->end_ns;
-	return end_ns && end_ns < time_ns;
-}
-
 static void forget_ended(struct open_blocks *open, uint64_t time_ns)
 {
 	struct map kept = { 0 };
 	struct open_block *block;
 	MAP_FOR_EACH(block, &open->by_id) {
-		if (had_ended(block, time_ns))
+		if (process_had_ended(block->event.thread->process, time_ns))
 			open_block_destroy(block);
 		else
 			map_put(&kept, block->block.id, block);
@@ -70,7 +64,7 @@ void open_blocks_restate(const struct open_blocks *open, struct trace_writer *wr
 	CLEANUP(buffer_free) struct buffer bytes = { 0 };
 	const struct open_block *block;
 	MAP_FOR_EACH(block, &open->by_id) {
-		if (had_ended(block, time_ns))
+		if (process_had_ended(block->event.thread->process, time_ns))
 			continue;
 		struct native_alloc_event restated = block->block;
 		restated.age_ns = time_ns > block->event.time_ns ? time_ns - block->event.time_ns : 1;

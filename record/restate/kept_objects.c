@@ -1,4 +1,4 @@
-#include "record/flight/kept_objects.h"
+#include "record/restate/kept_objects.h"
 
 #include "base/memory_budget.h"
 #include "events/live_events.h"
@@ -90,16 +90,28 @@ static void put_at(struct trace_writer *writer, const struct event *event, uint6
 	trace_writer_put(writer, copy);
 }
 
-void kept_objects_restate(const struct kept_objects *kept, struct trace_writer *writer, uint64_t time_ns)
+void kept_objects_restate(struct kept_objects *kept, struct trace_writer *writer, uint64_t time_ns)
 {
-	const struct process_objects *process;
+	struct map living = { 0 };
+	struct process_objects *process;
 	const struct event *object;
 	MAP_FOR_EACH(process, &kept->by_process) {
+		const struct event *any = process->last_check;
+		MAP_FOR_EACH(object, &process->by_id)
+			any = object;
+		if (!any || process_had_ended(any->thread->process, time_ns)) {
+			forget(kept, process);
+			free(process);
+			continue;
+		}
+		map_put(&living, MAP_KEY(process, &kept->by_process), process);
 		if (process->last_check)
 			put_at(writer, process->last_check, time_ns);
 		MAP_FOR_EACH(object, &process->by_id)
 			put_at(writer, object, time_ns);
 	}
+	map_free(&kept->by_process);
+	kept->by_process = living;
 }
 
 void kept_objects_free(struct kept_objects *kept)
