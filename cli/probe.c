@@ -193,7 +193,7 @@ int probe_main(int argc, char **argv)
 	static const struct argp_option table[] = {
 		{ "pid", 'p', "PID", .doc = "Ask only this process" },
 		{ "process-id", .flags = OPTION_ALIAS },
-		{ "name", 'n', "NAME", .doc = "Ask only the process with this name" },
+		{ "name", 'n', "NAME", .doc = "Ask only the processes with this name" },
 		{ "output", 'o', "FILE",
 		  .doc = "Write collect-linux's CSV table of the processes instead; 'stdout' prints it" },
 		{ "json", KEY_JSON, .doc = "Print JSON" },

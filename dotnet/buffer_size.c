@@ -1,13 +1,10 @@
 #include "dotnet/buffer_size.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 
 #include "base/file.h"
-#include "linux/cgroup.h"
 #include "linux/cgroup_memory.h"
-#include "linux/proc.h"
+#include "linux/cgroup_view.h"
 
 #define LEAST_WANTED_MB 512
 #define THREADS_PER_MB 3 // A thread can hold a piece of 100 KB that is being sent, and a new one of 200 KB.
@@ -36,30 +33,23 @@ static size_t machine_free_memory(void)
 	return line ? strtoull(line + strlen(key), NULL, 10) << 10 : SIZE_MAX;
 }
 
-// A sidecar's cgroup namespace hides the application's group. Its container has that group at the top of its own mount.
+// A sidecar's cgroup namespace hides the application's group.
 static size_t free_memory_in_own_view(pid_t pid)
 {
-	static const char *const folders[] = { CGROUP_ROOT "/memory", CGROUP_ROOT };
-	CLEANUP(closep) int root_fd = proc_open_root(pid);
-	for (size_t i = 0; root_fd >= 0 && i < ARRAY_SIZE(folders); i++) {
-		CLEANUP(closep) int fd = file_locate_in_root(root_fd, folders[i], O_DIRECTORY);
-		struct statfs system;
-		if (fd < 0 || fstatfs(fd, &system) < 0 ||
-		    (system.f_type != CGROUP_SUPER_MAGIC && system.f_type != CGROUP2_SUPER_MAGIC))
-			continue;
-		CLEANUP(freep) char *folder = xasprintf("/proc/self/fd/%d/", fd);
-		struct memory_group group = { .folder = folder, .is_version_1 = system.f_type == CGROUP_SUPER_MAGIC };
-		memory_group_update(&group);
-		if (group.limit)
-			return memory_group_free_size(&group);
-	}
-	return UNKNOWN_FREE_BYTES;
+	struct memory_group group = { 0 };
+	CLEANUP(closep) int fd = cgroup_open_own_group(pid, "memory", &group.is_version_1);
+	if (fd < 0)
+		return UNKNOWN_FREE_BYTES;
+	CLEANUP(freep) char *folder = xasprintf("/proc/self/fd/%d/", fd);
+	group.folder = folder;
+	memory_group_update(&group);
+	return group.limit ? memory_group_free_size(&group) : UNKNOWN_FREE_BYTES;
 }
 
 static bool is_outside_our_cgroup_namespace(pid_t pid)
 {
 	CLEANUP(buffer_free) struct buffer text = { 0 };
-	return proc_read(pid, "cgroup", &text) == 0 && strstr(buffer_string(&text), ":/..");
+	return cgroup_read(pid, &text) == 0 && strstr(buffer_string(&text), ":/..");
 }
 
 struct free_memory_job {

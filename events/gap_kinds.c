@@ -495,6 +495,17 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		.is_uncounted = true,
 		.is_passing = true,
 	},
+	[GAP_NEW_TARGET_HIDDEN] = {
+		"new-target-hidden", GAP_LIST_BY_PROCESS, SOURCE_PROCESSES,
+		"The kernel gave no samples or events of {processes}: this user can sample only the targets that were "
+		"there at the start. Run with sudo.",
+		.is_uncounted = true,
+	},
+	[GAP_NEW_TARGET_LATE] = {
+		"new-target-late", GAP_LIST_BY_PROCESS, SOURCE_KERNEL_EVENTS,
+		"The first kernel events of {processes} are missing, because it became a target during the recording.",
+		.is_uncounted = true,
+	},
 	[GAP_NEW_THREADS_MISSED] = {
 		"new-threads-missed", GAP_LIST_SINGLY, SOURCE_PROCESSES,
 		"Threads that started while the recording was set up may have no samples or events. Run with sudo, "

@@ -75,6 +75,29 @@ char *cgroup_normalize(const char *typed)
 	return path;
 }
 
+unsigned cgroup_climb(const char **path)
+{
+	unsigned count = 0;
+	for (; strncmp(*path, "/..", 3) == 0 && (!(*path)[3] || (*path)[3] == '/'); *path += 3)
+		count++;
+	*path += strcmp(*path, "/") == 0;
+	return count;
+}
+
+bool cgroup_is_out_of_sight(const char *path)
+{
+	return cgroup_climb(&path) > 0;
+}
+
+bool cgroup_contains(const char *group, const char *path)
+{
+	unsigned group_height = cgroup_climb(&group), height = cgroup_climb(&path);
+	size_t length = strlen(group);
+	if (!length)
+		return height <= group_height;
+	return height == group_height && strncmp(path, group, length) == 0 && (!path[length] || path[length] == '/');
+}
+
 static bool list_group(int parent_fd, const char *name, int depth, struct buffer *pids)
 {
 	int fd = openat(parent_fd, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -100,22 +123,24 @@ static bool list_group(int parent_fd, const char *name, int depth, struct buffer
 	return true;
 }
 
-static bool list_in_hierarchy(const char *hierarchy, const char *path, struct buffer *pids)
+static bool list_in_hierarchy(const char *root, const char *hierarchy, const char *path, struct buffer *pids)
 {
-	CLEANUP(freep) char *folder = xasprintf(CGROUP_ROOT "/%s%s", hierarchy, path);
-	return is_group(AT_FDCWD, folder) && list_group(AT_FDCWD, folder, 0, pids);
+	CLEANUP(freep) char *folder = xasprintf("%s/%s%s", root, hierarchy, path);
+	return is_group(AT_FDCWD, folder) && (!pids || list_group(AT_FDCWD, folder, 0, pids));
 }
 
-bool cgroup_list_processes(const char *path, struct buffer *pids)
+bool cgroup_list_processes(const char *root, const char *path, struct buffer *pids)
 {
-	if (is_group(AT_FDCWD, CGROUP_ROOT))
-		return list_in_hierarchy("", path, pids);
+	if (strstr(path, "/.."))
+		return false;
+	if (is_group(AT_FDCWD, root))
+		return list_in_hierarchy(root, "", path, pids);
 	bool found = false;
-	DIR *root = opendir(CGROUP_ROOT);
-	for (const struct dirent *entry; root && (entry = readdir(root));)
+	DIR *hierarchies = opendir(root);
+	for (const struct dirent *entry; hierarchies && (entry = readdir(hierarchies));)
 		if (entry->d_type == DT_DIR && entry->d_name[0] != '.')
-			found |= list_in_hierarchy(entry->d_name, path, pids);
-	if (root)
-		closedir(root);
+			found |= list_in_hierarchy(root, entry->d_name, path, pids);
+	if (hierarchies)
+		closedir(hierarchies);
 	return found;
 }

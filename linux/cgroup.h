@@ -21,5 +21,12 @@ const char *cgroup_find_container(const char *path);
 
 // A new string: a path as /proc/PID/cgroup would show it, from that form or from a folder under /sys/fs/cgroup.
 char *cgroup_normalize(const char *typed);
-// Appends to `pids`, as pid_t, the processes in and below that group in every hierarchy. False if none has the group.
-bool cgroup_list_processes(const char *path, struct buffer *pids);
+// Skips the "/.." that a path begins with, and returns how many. What is left is "" or begins with a slash.
+unsigned cgroup_climb(const char **path);
+// Whether the path is outside the reader's cgroup namespace.
+bool cgroup_is_out_of_sight(const char *path);
+// Whether the path is that group's, or below it.
+bool cgroup_contains(const char *group, const char *path);
+// Appends to `pids`, as pid_t, the processes in and below that group in every hierarchy under `root`. False if none has
+// the group. `pids` may be NULL.
+bool cgroup_list_processes(const char *root, const char *path, struct buffer *pids);

@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "linux/cgroup.h"
-#include "linux/proc.h"
+#include "linux/cgroup_view.h"
 
 #define NO_LIMIT ((size_t)1 << 62) // Version 1 shows none as a number just below 2^63.
 #define MAX_FILE_SIZE 65536
@@ -104,7 +104,7 @@ struct memory_groups memory_groups_find_in(char *text, const char *root)
 struct memory_groups memory_groups_find(pid_t pid)
 {
 	CLEANUP(buffer_free) struct buffer text = { 0 };
-	return memory_groups_find_in(proc_read(pid, "cgroup", &text) == 0 ? buffer_string(&text) : NULL, CGROUP_ROOT);
+	return memory_groups_find_in(cgroup_read(pid, &text) == 0 ? buffer_string(&text) : NULL, cgroup_root());
 }
 
 void memory_groups_free(struct memory_groups *groups)

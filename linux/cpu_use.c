@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "linux/cgroup.h"
-#include "linux/proc.h"
+#include "linux/cgroup_view.h"
 
 #define MAX_FILE_SIZE (4 << 20)
 #define THROTTLES_KEY "\nnr_throttled "
@@ -37,7 +37,7 @@ static uint64_t count_throttles(const char *controllers, char *path)
 	uint64_t count = 0;
 	for (char *end = strchr(path, '\0'); end; end = strrchr(path, '/')) {
 		*end = '\0';
-		CLEANUP(freep) char *file = xasprintf(CGROUP_ROOT "/%s%s/cpu.stat", controllers, path);
+		CLEANUP(freep) char *file = xasprintf("%s/%s%s/cpu.stat", cgroup_root(), controllers, path);
 		CLEANUP(buffer_free) struct buffer text = { 0 };
 		const char *line = file_read_all(AT_FDCWD, file, MAX_FILE_SIZE, &text) == 0
 					   ? strstr(buffer_string(&text), THROTTLES_KEY)
@@ -53,7 +53,7 @@ struct cpu_use cpu_use_read(pid_t pid)
 	struct cpu_use use = { 0 };
 	cpu_set_t allowed;
 	// A group outside our cgroup namespace may have a quota that we cannot see.
-	if (sched_getaffinity(pid, sizeof(allowed), &allowed) < 0 || proc_read(pid, "cgroup", &groups) < 0 ||
+	if (sched_getaffinity(pid, sizeof(allowed), &allowed) < 0 || cgroup_read(pid, &groups) < 0 ||
 	    strstr(buffer_string(&groups), "/..") || file_read_all(AT_FDCWD, "/proc/stat", MAX_FILE_SIZE, &times) < 0)
 		return use;
 	add_ticks(&use, buffer_string(&times), &allowed);

@@ -73,6 +73,7 @@ static void fork_process(struct model *model, pid_t pid, const struct process *p
 			 uint64_t time_ns)
 {
 	struct process *child = process_create(model, pid, time_ns);
+	child->is_fork = true;
 	child->threads.live_count = 1;
 	child->scan.is_needed = !parent || parent->scan.is_needed || parent->scan.job;
 	process_add_thread(child, pid, name);

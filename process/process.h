@@ -30,6 +30,7 @@ struct process {
 
 	uint64_t start_ns; // 0 if it was there before the recording.
 	uint64_t end_ns;   // 0 while it runs.
+	bool is_fork;	   // It began by fork, and so runs its parent's program.
 	bool replaced;	   // It ended by exec.
 	bool is_launcher;  // COMMAND's process before its exec, while it runs the recorder's code.
 	int wait_status;

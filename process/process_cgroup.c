@@ -1,6 +1,7 @@
 #include "process/process_cgroup.h"
 
 #include "linux/cgroup.h"
+#include "linux/cgroup_view.h"
 #include "linux/clock.h"
 #include "process/model.h"
 
@@ -19,7 +20,7 @@ static void run_cgroup(struct job *base)
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	struct proc_status status;
 	// The state is read last: an exiting process has left its groups of version 1.
-	if (proc_read(base->owner, "cgroup", &text) < 0 || proc_read_status(base->owner, &status) < 0 || status.exiting)
+	if (cgroup_read(base->owner, &text) < 0 || proc_read_status(base->owner, &status) < 0 || status.exiting)
 		return;
 	job->inner_pid = status.inner_id;
 	job->path = cgroup_choose_path(buffer_string(&text));

@@ -31,7 +31,7 @@
 // The sources, in the order in which they are started and drained.
 static source_factory *const factories[] = {
 	process_source_create,	   // The model must be up to date before any event asks it.
-	group_source_create,	   //
+	new_target_source_create,  //
 	bpf_source_create,	   //
 	perf_sampler_create,	   //
 	kernel_events_create,	   //
@@ -133,7 +133,7 @@ static int create_dotnet(struct recording *recording, struct error *err)
 		.lists_precompiled_generics = settings->calls,
 		.pause_fd = recording->command ? command_pause_fd(recording->command) : -1,
 		// Among a whole machine's or a cgroup's, such a runtime may be waiting for another tool.
-		.resumes_runtimes = !recording->targets.machine && !recording->targets.groups.size,
+		.resumes_runtimes = !recording->targets.machine && !target_rules_have_groups(recording->targets.rules),
 	};
 	return wants_dotnet(settings) ? dotnet_create(&recording->dotnet_settings, &context->dotnet, err) : 0;
 }
@@ -397,8 +397,12 @@ int recording_interval_ms(struct recording *recording)
 {
 	if (!recording->running_ns)
 		return START_POLL_MS;
-	// BPF does not wake us for a process that enters a cgroup, and --live and --calls should act promptly.
-	if (recording->live || recording->context.settings->calls || recording->targets.groups.size)
+	// BPF does not wake us for a process that is yet to become a target, and --live and --calls should act
+	// promptly.
+	const struct targets *targets = &recording->targets;
+	bool awaits_name = targets->rules->name && !targets->running && !targets->later_named.count;
+	if (recording->live || recording->context.settings->calls || awaits_name ||
+	    target_rules_have_groups(targets->rules))
 		return PACE_FAST_MS;
 	const struct model *model = pipeline_model(recording->context.pipeline);
 	int interval_ms =

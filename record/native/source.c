@@ -215,7 +215,7 @@ static void destroy(struct event_source *base)
 static int check(const struct source_context *context, struct error *err)
 {
 	const struct targets *targets = context->targets;
-	if (targets->machine && !targets->named_count) {
+	if (targets->machine && !targets->named_count && !targets->rules->name) {
 		error_say(err, ERROR_INPUT, -EINVAL,
 			  "--profile native-leaks slows every call of malloc, so it does not take the whole machine");
 		error_advise(err, "Name a target with --pid, --name, --container, --cgroup or -- COMMAND.");

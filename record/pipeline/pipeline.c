@@ -99,6 +99,16 @@ static void process_started(void *context, struct process *process, const struct
 	add_process_event(pipeline, process, EVENT_PROCESS_START, process->start_ns);
 }
 
+void pipeline_select(struct pipeline *pipeline, struct process *process)
+{
+	process->selected = true;
+	process_scan(process);
+	process_cgroup_read(process);
+	process_app_refresh(process);
+	if (process->start_ns)
+		add_process_event(pipeline, process, EVENT_PROCESS_START, process->start_ns);
+}
+
 static void process_ended(void *context, struct process *process)
 {
 	struct pipeline *pipeline = context;

@@ -46,6 +46,9 @@ void pipeline_end_round(struct pipeline *pipeline);
 // whether that was everything. Unless can_wait, it waits for no job.
 bool pipeline_drain(struct pipeline *pipeline, bool can_wait);
 
+// Makes a target of a process that was none when the model first heard of it.
+void pipeline_select(struct pipeline *pipeline, struct process *process);
+
 // The thread that an event of these ids belongs to, or NULL if its process is not selected or has yet to become
 // COMMAND. Borrowed.
 struct thread *pipeline_thread(struct pipeline *pipeline, pid_t pid, pid_t tid, uint64_t time_ns);

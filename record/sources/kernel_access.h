@@ -9,6 +9,14 @@
 // The descriptors that must be free once the sources are open: for one runtime, a dump, and the files of code.
 #define WORKING_OPEN_FILES 12
 
+// A target that events on the first targets' threads do not reach: it has started a privileged program, or has become a
+// target later.
+struct uncovered_target {
+	pid_t pid;
+	uint64_t since_ns;
+	enum gap_kind gap;
+};
+
 struct kernel_access {
 	struct cpu_list online;
 	pid_t *tids;
@@ -22,10 +30,8 @@ struct kernel_access {
 	struct bpf_programs *bpf; // NULL if it is not used.
 	uint64_t period_ns;	  // Between CPU samples: longer than the settings' if the kernel would throttle that.
 	uint64_t disk_wait_ns;	  // When a target's latest wait for a disk ended, or 0.
-	// The first target that has lost its threads' own perf events by starting a privileged program, or 0.
-	pid_t privileged_pid;
-	uint64_t privileged_exec_ns;
-	size_t max_chain; // The deepest call chain that perf_event gives.
+	struct uncovered_target uncovered; // The first one; its pid is 0 until then.
+	size_t max_chain;		   // The deepest call chain that perf_event gives.
 	// Sizes for each CPU. Together they keep within --buffersize, so no source may take more.
 	size_t bpf_ring_size;	 // For CPU samples from BPF.
 	size_t sample_ring_size; // For CPU samples from perf_event: the same, unless locked memory is limited.

@@ -62,9 +62,8 @@ static void check_privileged_exec(const struct process_source *source, pid_t pid
 									 .pid = pid,
 									 .process_name = basename(process->program),
 									 .from_ns = time_ns });
-	} else if (!kernel->privileged_pid) {
-		kernel->privileged_pid = pid;
-		kernel->privileged_exec_ns = time_ns;
+	} else if (!kernel->uncovered.pid) {
+		kernel->uncovered = (struct uncovered_target){ pid, time_ns, GAP_PRIVILEGED_PROGRAM_LATE };
 	}
 }
 
@@ -166,6 +165,7 @@ static void drain(struct event_source *base, uint64_t until_ns)
 			apply_kernel_symbol(source, pending, &body);
 	}
 	source->model->kernel.follows_programs &= !lost;
+	source->context->targets->may_have_missed |= lost > 0;
 	source->bodies.size = 0;
 	pipeline_add_lost(source->context->pipeline, SOURCE_PROCESSES, LOST_IN_KERNEL, lost);
 	if (lost || (!source->rings && until_ns >= source->rescanned_ns + RESCAN_INTERVAL_NS)) {

@@ -15,7 +15,7 @@ struct method_listener {
 // What a source may use. Every pointer is borrowed, and outlives the sources.
 struct source_context {
 	const struct record_settings *settings;
-	const struct targets *targets;
+	struct targets *targets;
 	struct kernel_access *kernel;
 	struct pipeline *pipeline;
 	struct event_types *types;
@@ -53,8 +53,8 @@ static inline void source_check_last_loss(const struct source_context *context, 
 
 // Fork, exec, exit, names and mappings. It is drained before all others.
 source_factory process_source_create;
-// Finds the processes that enter a recorded cgroup. It gives no events.
-source_factory group_source_create;
+// Finds the processes that come to match the targets. It gives no events.
+source_factory new_target_source_create;
 // CPU samples and task records from the BPF programs.
 source_factory bpf_source_create;
 // CPU samples from perf_event alone.

@@ -73,12 +73,12 @@ void event_recovery_widen(struct event_set *set)
 			is_restored &= event_set_open_in_scope(set, set->events[i], &ignored) == 0;
 		}
 	}
-	const struct process *process = model_process(pipeline_model(set->context->pipeline), kernel->privileged_pid,
-						      kernel->privileged_exec_ns);
+	const struct process *process = model_process(pipeline_model(set->context->pipeline), kernel->uncovered.pid,
+						      kernel->uncovered.since_ns);
 	if (was_affected)
-		gaps_add(&set->context->summary->gaps, &(struct gap){ .kind = GAP_PRIVILEGED_PROGRAM_LATE,
+		gaps_add(&set->context->summary->gaps, &(struct gap){ .kind = kernel->uncovered.gap,
 								      .pid = process->pid,
 								      .process_name = basename(process->program ?: ""),
-								      .from_ns = kernel->privileged_exec_ns,
+								      .from_ns = kernel->uncovered.since_ns,
 								      .until_ns = is_restored ? clock_now_ns() : 0 });
 }

@@ -5,6 +5,6 @@
 
 // Sends each tracepoint on which another tool has put a BPF program through the relay.
 void event_recovery_check_programs(struct event_set *set, uint64_t now_ns);
-// After a target has started a privileged program, opens the events of single threads for the whole machine. That also
-// covers the children that the program has started by now.
+// Once a target is uncovered, opens the events of single threads for the whole machine. That also covers the children
+// that it has started by now.
 void event_recovery_widen(struct event_set *set);

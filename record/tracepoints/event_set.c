@@ -97,7 +97,8 @@ static void narrow_to_targets(struct event_set *set, size_t event_count)
 	const struct targets *targets = set->context->targets;
 	struct rlimit files;
 	// A process can join a cgroup from outside, and would inherit nothing.
-	if (targets->machine || targets->groups.size || set->scope.tid_count || getrlimit(RLIMIT_NOFILE, &files) < 0)
+	if (targets->machine || targets->open_ended || target_rules_have_groups(targets->rules) ||
+	    set->scope.tid_count || getrlimit(RLIMIT_NOFILE, &files) < 0)
 		return;
 	char *const *command = set->context->settings->targets.command.argv;
 	if (command && command_names_privileged_program(command))
@@ -286,7 +287,7 @@ static void handle_record(void *context, const struct perf_record *record)
 
 void event_set_drain(struct event_set *set, uint64_t until_ns)
 {
-	if (set->tids && set->context->kernel->privileged_pid)
+	if (set->tids && set->context->kernel->uncovered.pid)
 		event_recovery_widen(set);
 	if (set->is_enabled && until_ns >= set->checked_ns + CHECK_INTERVAL_NS)
 		event_recovery_check_programs(set, until_ns);

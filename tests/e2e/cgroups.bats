@@ -43,7 +43,7 @@ record_groups() {
 	done
 	echo "${APP_PID[first]}" >"$FIRST/cgroup.procs"
 	echo "${APP_PID[second]}" >"$SECOND/cgroup.procs"
-	start_recorder trace --profile cpu-sampling "$@"
+	REC_TRACE=${WRAPPED_RECORDER:-$REC_TRACE} start_recorder trace --profile cpu-sampling "$@"
 	tell first "chain 60" "fork 60"
 	tell second "split 60" "fork 60"
 	in_group "$FIRST" "$NATIVE" "deep 200 3" >entered.json
@@ -112,6 +112,59 @@ record_pid_beside_group() {
 	make_groups cgroup "docker/$FIRST_ID" "docker/$SECOND_ID"
 	isolated record_groups --container "${FIRST_ID:0:12}"
 	assert_only_the_first_group
+}
+
+# put_recorder_in_namespace TYPE SETUP: record_groups runs it in a cgroup namespace two levels below $TOP, with a mount of
+# its own group as an engine gives it, after the shell commands in SETUP.
+put_recorder_in_namespace() {
+	local mount=${TOP%/*} options
+	options=$(findmnt --noheadings --output FS-OPTIONS "$mount")
+	mkdir -p "$TOP/tools/recorder"
+	cat >inner <<-END
+		umount $mount && mount -t $1 -o $options none $mount
+		$2
+		exec "$REC_TRACE" "\$@"
+	END
+	cat >wrapper <<-END
+		#!/bin/sh -e
+		echo \$\$ >"$TOP/tools/recorder/cgroup.procs"
+		exec unshare --cgroup --mount sh -e "$PWD/inner" "\$@"
+	END
+	chmod +x wrapper
+	export WRAPPED_RECORDER=$PWD/wrapper
+}
+
+# The recorder then sees no cgroup above its own, as in a sidecar.
+HIDE_THE_HOST='mount --bind /dev/null /proc/1/mountinfo'
+
+assert_recorded_path() {
+	view events trace RecTrace/ProcessInfo | assert_json "all(.fields.Cgroup == \"$1\")" --slurp
+}
+
+@test "from a cgroup namespace, --cgroup takes the host's path on version 2" {
+	make_groups cgroup2 "docker-$FIRST_ID.scope" "docker-$SECOND_ID.scope"
+	put_recorder_in_namespace cgroup2 ''
+	isolated record_groups --cgroup "/$GROUP/docker-$FIRST_ID.scope"
+	assert_only_the_first_group
+	assert_recorded_path "/$GROUP/docker-$FIRST_ID.scope"
+}
+
+@test "from a cgroup namespace, --cgroup takes the path that /proc shows there on version 1" {
+	make_groups cgroup "docker/$FIRST_ID" "docker/$SECOND_ID"
+	put_recorder_in_namespace cgroup ''
+	isolated record_groups --cgroup "/../../docker/$FIRST_ID"
+	assert_only_the_first_group
+	assert_recorded_path "/$GROUP/docker/$FIRST_ID"
+}
+
+@test "from a cgroup namespace that hides the host, --container finds a process that enters later" {
+	make_groups cgroup2 "docker-$FIRST_ID.scope" "docker-$SECOND_ID.scope"
+	put_recorder_in_namespace cgroup2 "$HIDE_THE_HOST"
+	isolated record_groups --container "${FIRST_ID:0:12}"
+	assert_only_the_first_group
+	assert_recorded_path "/../../docker-$FIRST_ID.scope"
+	isolated try_recording refused ./wrapper -o refused.nettrace --cgroup "/$GROUP/docker-$FIRST_ID.scope"
+	assert_refused refused 3 'cgroupns=host'
 }
 
 @test "--help says that --container may be repeated" {

@@ -63,6 +63,40 @@ assert_recorded() {
 	assert_no_samples trace '^(alpha|late)\t'
 }
 
+# Two run before the recording. A third of the name starts during it, and outlasts them.
+record_namesakes() {
+	cp "$NATIVE" shop
+	cp "$NATIVE" other
+	start_app first ./shop
+	start_app second ./shop
+	start_recorder trace --name shop --profile thread-time --perf-events syscalls:sys_enter_write
+	tell first "spin 60"
+	tell second "spin 60"
+	./other "spin 60" >other.json
+	start_app third ./shop
+	wait_until is_recorded_as_writing third
+	stop_app first
+	stop_app second
+	tell third "chain 100"
+	stop_app third
+	wait_for_recorder
+}
+
+is_recorded_as_writing() {
+	tell "$1" "writes 1"
+	"$REC_TRACE" events trace.nettrace --process "${APP_PID[$1]}" >so-far 2>&1 && grep -q sys_enter_write so-far
+}
+
+@test "--name takes every process of the name, also a new one, and ends with the last" {
+	isolated record_namesakes
+	for name in first second; do
+		assert_samples trace "^shop\t$(jq .pid $name.json)\t.*!main;.*!spin"
+	done
+	assert_samples trace "^shop\t$(jq .pid third.json)\t.*!main;.*!link30;shop!spin"
+	assert_no_samples trace '^other\t'
+	assert_holds trace.log 'the last target ended'
+}
+
 # before and after lie at the same addresses, as do the two libraries in turn.
 record_command() {
 	cp "$NATIVE" bystander
