@@ -1,5 +1,6 @@
 #include "linux/cgroup_view.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
 #include <linux/magic.h>
@@ -16,16 +17,16 @@
 #define MAX_HEIGHT 32
 #define MAX_LIST_SIZE (64 << 20)
 
-// Written once, before any reader.
-static struct {
+struct host_view {
 	const char *root;
-	bool is_in_namespace;
 	struct namespace_root {
 		char *controllers;
 		char *path; // As the host names it.
 	} roots[MAX_HIERARCHIES];
 	size_t count;
-} view = { .root = CGROUP_ROOT };
+};
+
+static struct host_view view = { .root = CGROUP_ROOT }; // Written once, before any reader.
 
 char *cgroup_join(const char *base, const char *path)
 {
@@ -65,9 +66,8 @@ static bool holds_this_process(const char *top, const char *base, const char *ow
 }
 
 // The kernel tells only how deep the namespace's root lies. It is the group at that depth that leads to this process.
-static char *find_namespace_root(const char *top, unsigned depth, const char *own_path)
+static char *find_namespace_root(const char *top, unsigned depth, const char *own_path, const char *previous)
 {
-	const char *previous = view.count ? view.roots[view.count - 1].path : NULL;
 	unsigned previous_depth = 0;
 	for (const char *c = previous; c && *c; c++)
 		previous_depth += *c == '/';
@@ -88,28 +88,29 @@ static char *find_namespace_root(const char *top, unsigned depth, const char *ow
 }
 
 // The kernel writes the roots of mounts relative to the reader's namespace too.
-static void look_through(pid_t pid, const char *root)
+static struct host_view look_through(pid_t pid, const char *root)
 {
+	struct host_view seen = { .root = root };
 	CLEANUP(buffer_free) struct buffer mounts = { 0 }, groups = { 0 };
 	if (proc_read(pid, "mountinfo", &mounts) < 0 || proc_read(0, "cgroup", &groups) < 0)
-		return;
+		return seen;
 	const char *controllers;
 	char *rest = buffer_string(&groups);
 	for (const char *own_path;
-	     view.count < MAX_HIERARCHIES && (own_path = cgroup_next_path(&rest, &controllers));) {
+	     seen.count < MAX_HIERARCHIES && (own_path = cgroup_next_path(&rest, &controllers));) {
 		CLEANUP(freep) char *copy = xstrdup(buffer_string(&mounts));
+		const char *previous = seen.count ? seen.roots[seen.count - 1].path : NULL;
 		char *lines = copy, *path = NULL;
 		for (const char *line; !path && (line = strsep(&lines, "\n"));) {
 			CLEANUP(freep) char *folder = NULL;
 			unsigned height = cgroup_mount_height(line, controllers, &folder);
 			CLEANUP(freep) char *top = height ? xasprintf("%s%s", root, folder) : NULL;
-			path = top ? find_namespace_root(top, height, own_path) : NULL;
+			path = top ? find_namespace_root(top, height, own_path, previous) : NULL;
 		}
-		if (path) {
-			view.roots[view.count++] = (struct namespace_root){ xstrdup(controllers), path };
-			view.root = root;
-		}
+		if (path)
+			seen.roots[seen.count++] = (struct namespace_root){ xstrdup(controllers), path };
 	}
+	return seen;
 }
 
 static void find_view(void)
@@ -117,10 +118,13 @@ static void find_view(void)
 	struct stat namespace;
 	if (stat("/proc/self/ns/cgroup", &namespace) < 0 || namespace.st_ino == FIRST_NAMESPACE_INODE)
 		return;
-	view.is_in_namespace = true;
-	look_through(0, CGROUP_ROOT);
-	if (!view.count)
-		look_through(1, "/proc/1/root" CGROUP_ROOT);
+	struct host_view own = look_through(0, CGROUP_ROOT), other = look_through(1, "/proc/1/root" CGROUP_ROOT);
+	view = other.count > own.count ? other : own;
+	const struct host_view *unused = other.count > own.count ? &own : &other;
+	for (size_t i = 0; i < unused->count; i++) {
+		free(unused->roots[i].controllers);
+		free(unused->roots[i].path);
+	}
 }
 
 static void need_view(void)
@@ -137,8 +141,8 @@ const char *cgroup_root(void)
 
 bool cgroup_view_is_partial(void)
 {
-	need_view();
-	return view.is_in_namespace && !view.count;
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	return cgroup_read(1, &text) == 0 && strstr(buffer_string(&text), ":/..");
 }
 
 int cgroup_read(pid_t pid, struct buffer *text)

@@ -14,7 +14,7 @@
 MUST_CHECK int cgroup_read(pid_t pid, struct buffer *text);
 // The folder that stands for /sys/fs/cgroup with those paths.
 const char *cgroup_root(void);
-// Whether this process is in a cgroup namespace and cannot see above it.
+// Whether this process's cgroup namespace hides the group of process 1, and so probably those of its targets.
 bool cgroup_view_is_partial(void);
 // A new string: the host's path of a group that is given either so, or as /proc shows it here.
 char *cgroup_host_path(const char *path);

@@ -164,7 +164,8 @@ assert_recorded_path() {
 	assert_only_the_first_group
 	assert_recorded_path "/../../docker-$FIRST_ID.scope"
 	isolated try_recording refused ./wrapper -o refused.nettrace --cgroup "/$GROUP/docker-$FIRST_ID.scope"
-	assert_refused refused 3 'cgroupns=host'
+	assert_refused refused 3 'no cgroup'
+	assert_holds refused.log 'cgroupns=host'
 }
 
 @test "--help says that --container may be repeated" {
@@ -178,5 +179,5 @@ assert_recorded_path() {
 	try_recording trace "$REC_TRACE" -o trace.nettrace --container "$FIRST_ID"
 	assert_refused trace 3 'no running container'
 	try_recording trace "$REC_TRACE" -o trace.nettrace --container my-service
-	assert_refused trace 3 "container's id"
+	assert_refused trace 3 "known by the name 'my-service'"
 }

@@ -36,6 +36,13 @@ record_flood() {
 	view stats trace | assert_json '.ordered and .total > 200'
 }
 
+@test "the limit is found from a cgroup namespace that has the host's mount" {
+	limit_recorder 8
+	sed -i 's/ exec / exec unshare --cgroup /' limited
+	isolated try_recording trace "$REC_TRACE" -o trace.nettrace --duration 1
+	assert_refused trace 4 "memory limit of 8 MB"
+}
+
 record_with_stalled_output() {
 	start_app app "$DOTNET" "$WORKLOAD_DLL"
 	mkfifo stalled.nettrace

@@ -69,7 +69,7 @@ record_namesakes() {
 	cp "$NATIVE" other
 	start_app first ./shop
 	start_app second ./shop
-	start_recorder trace --name shop --profile thread-time --perf-events syscalls:sys_enter_write
+	start_recorder trace --name shop --profile cpu-sampling,thread-time --perf-events syscalls:sys_enter_write
 	tell first "spin 60"
 	tell second "spin 60"
 	./other "spin 60" >other.json
@@ -94,7 +94,7 @@ is_recorded_as_writing() {
 	done
 	assert_samples trace "^shop\t$(jq .pid third.json)\t.*!main;.*!link30;shop!spin"
 	assert_no_samples trace '^other\t'
-	assert_holds trace.log 'the last target ended'
+	view events trace | assert_json "any(.pid == $(jq .pid third.json) and .name == \"cswitch\")" --slurp
 }
 
 # before and after lie at the same addresses, as do the two libraries in turn.
