@@ -44,7 +44,7 @@ $(BUILD)/$(1)/%.o: %.c
 $(BUILD)/$(1)/librec-trace.a: $(SOURCES:%.c=$(BUILD)/$(1)/%.o)
 	@rm -f $$@
 	$$(AR) rcs $$@ $$^
-$(addprefix $(BUILD)/$(1)/linux/bpf_,calls.o io.o native.o programs.o relay.o waits.o): $(SKELETONS)
+$(addprefix $(BUILD)/$(1)/linux/bpf_,calls.o io.o native.o programs.o relay.o symbols.o waits.o): $(SKELETONS)
 $(BUILD)/$(1)/viewer/document.o: $(wildcard viewer/page.* viewer/js/*.js)
 $(BUILD)/$(1)/cli/main.o: LICENSE
 endef

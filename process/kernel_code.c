@@ -1,5 +1,5 @@
-// kallsyms gives no sizes, and only the present state. The kernel reports programs as they come and go, with their
-// sizes. It reports no modules, so their list is checked again before a frame in one is named.
+// The kernel names only what is there at present. It reports programs as they come and go, with their sizes. It reports
+// no modules, so their list is checked again before a frame in one is named.
 #include "process/kernel_code.h"
 
 #include <bpf/bpf.h>
@@ -9,17 +9,20 @@
 
 #include "base/alloc.h"
 
-#define PROGRAMS_MODULE "bpf"
-#define MAX_FUNCTIONS 256 // In one program; the kernel's limit.
+#define GENERATED_MODULE_PREFIX "__builtin__" // Of ftrace's and kprobes' code, which the list of modules lacks.
+#define MAX_FUNCTIONS 256		      // In one program; the kernel's limit.
 #define MAX_LISTED_PROGRAMS 16384
 #define MAX_ENDED_PROGRAMS 4096
 
 struct kernel_job {
 	struct job job;
 	struct kernel_code *code; // For finish alone.
-	bool is_first;
-	uint64_t module_list_hash;
+	bool is_first, uses_bpf;
+	uint64_t known_modules_hash;
+	struct kernel_module *modules;
+	size_t module_count, module_capacity;
 	bool has_changed;
+	struct bpf_symbols *lookup;
 	struct symtab *symbols;
 	struct range *programs;
 	size_t program_count, program_capacity;
@@ -28,21 +31,29 @@ struct kernel_job {
 };
 
 // A line is "name size users dependants state address". The users change all the time.
-static uint64_t hash_module_list(void)
+static void list_modules(struct kernel_job *job)
 {
 	FILE *file = fopen("/proc/modules", "re");
-	uint64_t hash = 0;
 	CLEANUP(freep) char *line = NULL;
 	for (size_t capacity = 0; file && getline(&line, &capacity, file) > 0;) {
+		struct kernel_module module = { .name_hash = XXH3_64bits(line, strcspn(line, " ")) };
 		char *rest = line;
 		for (int i = 0; rest; i++) {
 			const char *field = strsep(&rest, " ");
 			if (i != 2 && i != 3)
-				hash = XXH3_64bits_withSeed(field, strlen(field), hash);
+				module.line_hash = XXH3_64bits_withSeed(field, strlen(field), module.line_hash);
 		}
+		*ARRAY_PUSH(job->modules, job->module_count, job->module_capacity) = module;
 	}
 	if (file)
 		fclose(file);
+}
+
+static uint64_t hash_modules(const struct kernel_module *modules, size_t count)
+{
+	uint64_t hash = 0;
+	for (size_t i = 0; i < count; i++)
+		hash ^= modules[i].line_hash;
 	return hash;
 }
 
@@ -68,12 +79,14 @@ static void list_programs(struct kernel_job *job)
 static void run(struct job *base)
 {
 	struct kernel_job *job = (struct kernel_job *)base;
-	uint64_t hash = hash_module_list();
-	job->has_changed = job->is_first || hash != job->module_list_hash;
-	job->module_list_hash = hash;
-	if (job->is_first)
+	list_modules(job);
+	job->has_changed = job->is_first || hash_modules(job->modules, job->module_count) != job->known_modules_hash;
+	if (job->is_first) {
 		list_programs(job);
-	if (job->has_changed)
+		job->lookup = job->uses_bpf ? bpf_symbols_create() : NULL;
+		job->uses_bpf = job->lookup;
+	}
+	if (job->has_changed && !job->uses_bpf)
 		job->rc = (job->is_first ? symtab_create_kernel : symtab_create_modules)("/proc/kallsyms",
 											 &job->symbols, &job->err);
 }
@@ -93,10 +106,30 @@ static bool has_ended(const struct kernel_code *code, struct range range)
 	return false;
 }
 
-static void release_table(const struct kernel_code *code, struct symtab *table)
+static const struct kernel_module *find_module(const struct kernel_code *code, uint64_t name_hash)
 {
-	if (table != code->first)
-		symtab_destroy(table);
+	for (size_t i = 0; i < code->module_count; i++)
+		if (code->modules[i].name_hash == name_hash)
+			return &code->modules[i];
+	return NULL;
+}
+
+void kernel_code_set_modules(struct kernel_code *code, struct kernel_module *modules, size_t count, uint64_t time_ns)
+{
+	size_t kept_count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct kernel_module *old = find_module(code, modules[i].name_hash);
+		bool is_kept = old && old->line_hash == modules[i].line_hash;
+		modules[i].since_ns = is_kept ? old->since_ns : UINT64_MAX;
+		kept_count += is_kept;
+	}
+	if (kept_count < code->module_count)
+		code->unloaded_ns = time_ns;
+	for (size_t i = 0; i < count; i++)
+		modules[i].since_ns = MIN(modules[i].since_ns, code->unloaded_ns);
+	free(code->modules);
+	code->modules = modules;
+	code->module_count = count;
 }
 
 static void finish(struct job *base)
@@ -105,17 +138,17 @@ static void finish(struct job *base)
 	struct kernel_code *code = job->code;
 	code->job = 0;
 	code->checked_ns = base->started_ns;
-	code->module_list_hash = job->module_list_hash;
 	if (job->rc < 0)
 		gaps_add_error(code->gaps, GAP_KERNEL_SYMBOLS_UNAVAILABLE, job->rc, &job->err);
 	if (job->is_first) {
-		code->first = code->modules = job->symbols;
+		code->functions = (struct kernel_functions){ .lookup = job->lookup, .first = job->symbols };
+		code->has_names = job->lookup || job->symbols;
 	} else if (job->has_changed) {
-		release_table(code, code->earlier_modules);
-		code->earlier_modules = code->modules;
-		code->modules = job->symbols;
-		code->changed_ns = base->finished_ns;
+		kernel_functions_renew_modules(&code->functions, job->symbols);
 	}
+	if (job->has_changed)
+		kernel_code_set_modules(code, TAKE(job->modules), job->module_count, base->finished_ns);
+	free(job->modules);
 	for (const struct range *range = job->programs; job->program_count; range++, job->program_count--)
 		if (range->start < range->end && !ranges_find(&code->programs, range->start, range->end) &&
 		    !has_ended(code, *range))
@@ -124,19 +157,20 @@ static void finish(struct job *base)
 	free(job);
 }
 
-static void submit(struct kernel_code *code, bool is_first)
+static void submit(struct kernel_code *code, bool is_first, bool uses_bpf)
 {
 	struct kernel_job *job = xmalloc(sizeof(*job));
 	*job = (struct kernel_job){ .job = { .run = run, .finish = finish, .urgent = true },
 				    .code = code,
 				    .is_first = is_first,
-				    .module_list_hash = code->module_list_hash };
+				    .uses_bpf = uses_bpf,
+				    .known_modules_hash = hash_modules(code->modules, code->module_count) };
 	code->job = jobs_submit(code->jobs, &job->job);
 }
 
-void kernel_code_load(struct kernel_code *code)
+void kernel_code_load(struct kernel_code *code, bool may_use_bpf)
 {
-	submit(code, true);
+	submit(code, true, may_use_bpf);
 }
 
 static void release_program(void *item)
@@ -148,9 +182,8 @@ static void release_program(void *item)
 
 void kernel_code_free(struct kernel_code *code)
 {
-	release_table(code, code->modules);
-	release_table(code, code->earlier_modules);
-	symtab_destroy(code->first);
+	kernel_functions_free(&code->functions);
+	free(code->modules);
 	ranges_clear(&code->programs, release_program);
 	kernel_code_forget_past(code, UINT64_MAX);
 	free(code->ended);
@@ -197,39 +230,40 @@ static const struct kernel_program *find_program(const struct kernel_code *code,
 	return ranges_find(&code->programs, address, address + 1);
 }
 
-static struct symtab_entry find_in(const struct symtab *table, uint64_t address)
+// Whether the module that is at an address now was there at that time, which is before the last check.
+static bool was_loaded(const struct kernel_code *code, const char *name, uint64_t time_ns)
 {
-	struct symtab_entry entry;
-	return table && symtab_find(table, address, &entry) ? entry : (struct symtab_entry){ 0 };
+	const struct kernel_module *module = find_module(code, XXH3_64bits(name, strlen(name)));
+	if (module)
+		return time_ns >= module->since_ns;
+	return strncmp(name, GENERATED_MODULE_PREFIX, strlen(GENERATED_MODULE_PREFIX)) == 0;
 }
 
 job_id kernel_code_find(struct kernel_code *code, uint64_t address, uint64_t time_ns, struct symtab_entry *ret)
 {
 	*ret = (struct symtab_entry){ 0 };
-	if (!code->first)
+	if (!code->has_names)
 		return code->job;
-	struct symtab_entry first = find_in(code->first, address);
-	if (first.name && strcmp(first.module, KERNEL_MODULE) == 0) {
-		*ret = first;
-		return 0;
-	}
 	const struct kernel_program *program = find_program(code, address, time_ns);
 	if (program) {
-		const char *name = program->name ?: first.start == program->range.start ? first.name : NULL;
-		if (code->follows_programs && program->from_ns <= time_ns)
-			*ret = (struct symtab_entry){ program->range.start, program->range.end, name, PROGRAMS_MODULE };
+		struct symtab_entry now = { program->range.start, .name = program->name };
+		if (!now.name)
+			now = kernel_functions_find(&code->functions, address);
+		if (code->follows_programs && program->from_ns <= time_ns && now.start == program->range.start)
+			*ret = (struct symtab_entry){ now.start, program->range.end, now.name, PROGRAMS_MODULE };
 		return 0;
 	}
-
+	struct symtab_entry now = kernel_functions_find(&code->functions, address);
+	if (now.name && strcmp(now.module, KERNEL_MODULE) == 0) {
+		*ret = now;
+		return 0;
+	}
 	if (time_ns > code->checked_ns) {
 		if (!code->job)
-			submit(code, false);
+			submit(code, false, code->functions.lookup);
 		return code->job;
 	}
-	struct symtab_entry now = find_in(code->modules, address);
-	struct symtab_entry before = time_ns < code->changed_ns ? find_in(code->earlier_modules, address) : now;
-	if (now.name && strcmp(now.module, PROGRAMS_MODULE) != 0 &&
-	    (!before.name || (before.start == now.start && strcmp(before.name, now.name) == 0)))
+	if (now.name && was_loaded(code, now.module, time_ns))
 		*ret = now;
 	return 0;
 }

@@ -302,7 +302,7 @@ int recording_start(struct recording *recording, const struct interrupts *interr
 		return rc;
 	if (recording->kernel.has_perf && !recording->kernel.scope.user_only &&
 	    (recording->context.settings->kernel_sources || recording->context.settings->perf_events))
-		pipeline_load_kernel_names(pipeline);
+		pipeline_load_kernel_names(pipeline, recording->kernel.bpf);
 	if (recording->command)
 		epoll_ctl(recording->context.wake_fd, EPOLL_CTL_ADD, command_exit_fd(recording->command),
 			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });

@@ -123,7 +123,7 @@ static struct symbol *kernel_symbol(struct lookup *lookup)
 	struct range range = { entry.start, entry.end };
 	if (entry.name && strcmp(entry.module, KERNEL_MODULE) == 0)
 		return region_symbol(lookup, region, range, entry.name);
-	lookup->lasting &= !lookup->process->model->kernel.first;
+	lookup->lasting &= !lookup->process->model->kernel.has_names;
 	if (!entry.name)
 		return region_symbol(lookup, region, KERNEL_RANGE, NULL);
 	uint64_t key = XXH3_64bits_withSeed(entry.name, strlen(entry.name), entry.start);

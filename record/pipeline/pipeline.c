@@ -197,9 +197,9 @@ void pipeline_keep_secrets(struct pipeline *pipeline)
 	pipeline->keeps_secrets = true;
 }
 
-void pipeline_load_kernel_names(struct pipeline *pipeline)
+void pipeline_load_kernel_names(struct pipeline *pipeline, bool may_use_bpf)
 {
-	kernel_code_load(&pipeline->model.kernel);
+	kernel_code_load(&pipeline->model.kernel, may_use_bpf);
 }
 
 uint64_t pipeline_begin_round(struct pipeline *pipeline)

@@ -35,7 +35,7 @@ double pipeline_backlog(const struct pipeline *pipeline);
 // Lets .NET events pass as they are. Otherwise they lose their secrets before any sink sees them.
 void pipeline_keep_secrets(struct pipeline *pipeline);
 // Once the recorder's own BPF programs are loaded.
-void pipeline_load_kernel_names(struct pipeline *pipeline);
+void pipeline_load_kernel_names(struct pipeline *pipeline, bool may_use_bpf);
 
 // Returns the round's time.
 uint64_t pipeline_begin_round(struct pipeline *pipeline);
