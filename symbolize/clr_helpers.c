@@ -105,9 +105,12 @@ static uint64_t find_table(const struct clr_reader *reader, const struct helpers
 static bool is_setter(const struct clr_reader *reader, const struct helpers *helpers, uint64_t start)
 {
 	struct range function = clr_function_at(reader, start);
-	for (uint64_t at = start;
-	     function.start == start && function.end - start <= MAX_SETTER_SIZE && at < function.end; at++)
-		if (clr_displaced(reader, at) == helpers->second_table)
+	if (function.start != start || function.end - start > MAX_SETTER_SIZE)
+		return false;
+	CLEANUP(buffer_free) struct buffer bytes = { 0 };
+	struct cursor code = clr_read_code(reader, start, function.end - start, &bytes);
+	for (size_t i = 0; i < code.left; i++)
+		if (clr_displaced(cursor_at(code, i), start + i) == helpers->second_table)
 			return true;
 	return false;
 }
@@ -116,12 +119,14 @@ static bool is_setter(const struct clr_reader *reader, const struct helpers *hel
 static void name_slow_allocator(struct clr_reader *reader, uint64_t fast_allocator)
 {
 	uint64_t jump = clr_function_at(reader, fast_allocator).end - JUMP_SIZE;
-	if (code_shape_match(elf_layout_at(&reader->layout, jump), "e9 *4"))
-		clr_name_function(reader, clr_displaced(reader, jump + 1), "[allocation]", SYMBOL_LABEL);
+	CLEANUP(buffer_free) struct buffer bytes = { 0 };
+	struct cursor code = clr_read_code(reader, jump, JUMP_SIZE, &bytes);
+	if (code_shape_match(code, "e9 *4"))
+		clr_name_function(reader, clr_displaced(cursor_at(code, 1), jump + 1), "[allocation]", SYMBOL_LABEL);
 }
 
 // Finds the calls of SetJitHelperFunction(index, function).
-static void name_replacements(struct clr_reader *reader, const struct helpers *helpers)
+static void name_replacements(struct clr_reader *reader, const struct helpers *helpers, const struct clr_piece *piece)
 {
 	static const struct {
 		const char *shape;
@@ -131,12 +136,13 @@ static void name_replacements(struct clr_reader *reader, const struct helpers *h
 		{ "48 8d 1d *4 bf *4 48 89 de e8 *4", 3, 8, 16 },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
-		for (uint64_t at = 0; (at = clr_find_shape(reader, at + 1, calls[i].shape));) {
-			uint32_t index = elf_layout_word(&reader->layout, at + calls[i].index);
+		for (uint64_t at = 0; (at = clr_find_shape(piece, at, calls[i].shape));) {
+			struct cursor operand = clr_piece_at(piece, at + calls[i].index);
+			uint32_t index = cursor_u32(&operand);
 			if (index >= helpers->second_count ||
-			    !is_setter(reader, helpers, clr_displaced(reader, at + calls[i].callee)))
+			    !is_setter(reader, helpers, clr_piece_displaced(piece, at + calls[i].callee)))
 				continue;
-			uint64_t function = clr_displaced(reader, at + calls[i].function);
+			uint64_t function = clr_piece_displaced(piece, at + calls[i].function);
 			clr_name_function(reader, function, helpers->second_names[index], SYMBOL_LOCAL);
 			if (helpers->second_names[index] == helpers->names[helpers->new_small_object])
 				name_slow_allocator(reader, function);
@@ -166,5 +172,6 @@ void clr_name_helpers(struct clr_reader *reader, const struct elf_layout *jit)
 	for (size_t i = 0; i < helpers.second_count; i++)
 		clr_name_function(reader, entry(reader, helpers.second_table, i), helpers.second_names[i],
 				  SYMBOL_LABEL);
-	name_replacements(reader, &helpers);
+	for (struct clr_piece piece = { 0 }; clr_next_piece(reader, &piece);)
+		name_replacements(reader, &helpers, &piece);
 }

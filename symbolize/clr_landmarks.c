@@ -4,6 +4,8 @@
 #include "symbolize/clr_reader.h"
 
 #define MAX_FUNCTIONS 6
+#define MAX_CALLER_LEVELS 2
+#define MAX_THUNK_START_SIZE 32
 #define CALL 0xe8
 #define LEA 0x8d
 // The end of the prologue with which a thunk saves a call's arguments: movdqa [rsp + 0x70], xmm7.
@@ -64,23 +66,15 @@ static void set_add(struct function_set *set, uint64_t start)
 		set->has_too_many = true;
 }
 
-// The next byte of code behind `at` with this value; 0 if there is none.
-static uint64_t next_opcode(const struct elf_layout *layout, uint64_t at, uint8_t opcode)
+// Adds to the set of each landmark the functions that take the address of its message.
+static void find_messages(const struct clr_reader *reader, const struct clr_piece *piece, struct function_set *sets)
 {
-	at = MAX(at, layout->code_start) + 1;
-	const uint8_t *found = at < layout->code_end ? memchr(layout->bytes + at, opcode, layout->code_end - at) : NULL;
-	return found ? found - layout->bytes : 0;
-}
-
-// Fills a set for each landmark with the functions that take the address of its message.
-static void find_messages(const struct clr_reader *reader, struct function_set *sets)
-{
-	const struct elf_layout *layout = &reader->layout;
-	for (uint64_t at = 0; (at = next_opcode(layout, at, LEA));) {
-		bool is_wide = (layout->bytes[at - 1] & 0xf8) == 0x48;
-		if (!is_wide || (elf_layout_word(layout, at + 1) & 0xc7) != 0x05) // Not relative to rip.
+	for (uint64_t at = 0; (at = clr_find_byte(piece, at, LEA));) {
+		struct cursor code = clr_piece_at(piece, at - 1);
+		// Only the wide form that is relative to rip.
+		if ((cursor_u32(&code) & 0xc700f8) != 0x050048)
 			continue;
-		struct cursor text = elf_layout_at(layout, clr_displaced(reader, at + 2));
+		struct cursor text = elf_layout_constant_at(&reader->layout, clr_piece_displaced(piece, at + 2));
 		for (size_t i = 0; text.left && i < ARRAY_SIZE(landmarks); i++) {
 			const char *message = landmarks[i].message;
 			if (*text.pos == (uint8_t)*message && text.left >= strlen(message) &&
@@ -90,36 +84,52 @@ static void find_messages(const struct clr_reader *reader, struct function_set *
 	}
 }
 
-static struct function_set find_callers(const struct clr_reader *reader, const struct function_set *callees)
+// Replaces each set by the callers of its functions.
+static void find_callers(const struct clr_reader *reader, struct function_set *sets)
 {
-	struct function_set callers = { 0 };
-	for (uint64_t at = 0; (at = next_opcode(&reader->layout, at, CALL));)
-		if (set_has(callees, clr_displaced(reader, at + 1)))
-			set_add(&callers, clr_function_at(reader, at).start);
-	return callers;
+	struct function_set callers[ARRAY_SIZE(landmarks)] = { 0 };
+	uint64_t filter = 0; // Most calls fail this test of one bit.
+	for (size_t i = 0; i < ARRAY_SIZE(landmarks); i++)
+		for (size_t k = 0; k < sets[i].count; k++)
+			filter |= UINT64_C(1) << sets[i].starts[k] / 16 % 64;
+	for (struct clr_piece piece = { 0 }; filter && clr_next_piece(reader, &piece);) {
+		for (uint64_t at = 0; (at = clr_find_byte(&piece, at, CALL));) {
+			uint64_t callee = clr_piece_displaced(&piece, at + 1);
+			for (size_t i = 0; filter >> callee / 16 % 64 & 1 && i < ARRAY_SIZE(landmarks); i++)
+				if (set_has(&sets[i], callee))
+					set_add(&callers[i], clr_function_at(reader, at).start);
+		}
+	}
+	memcpy(sets, callers, sizeof(callers));
+}
+
+static void name_thunks(struct clr_reader *reader, const struct clr_piece *piece)
+{
+	CLEANUP(buffer_free) struct buffer bytes = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(thunks); i++) {
+		for (uint64_t at = 0; (at = clr_find_shape(piece, at, thunks[i].call));) {
+			uint64_t start = clr_function_at(reader, at).start;
+			if (code_shape_match(clr_read_code(reader, start, MAX_THUNK_START_SIZE, &bytes),
+					     thunks[i].start))
+				clr_name_function(reader, start, thunks[i].name, SYMBOL_LABEL);
+		}
+	}
 }
 
 void clr_name_landmarks(struct clr_reader *reader)
 {
-	if (ELF_MACHINE != EM_X86_64)
-		return;
 	struct function_set sets[ARRAY_SIZE(landmarks)] = { 0 };
-	find_messages(reader, sets);
-	for (size_t i = 0; i < ARRAY_SIZE(landmarks); i++) {
-		struct function_set set = sets[i];
-		for (unsigned level = 0; set.count && !set.has_too_many; level++) {
-			for (size_t k = 0; k < set.count; k++)
-				clr_name_function(reader, set.starts[k], landmarks[i].name, SYMBOL_LABEL);
-			if (level == landmarks[i].caller_levels)
-				break;
-			set = find_callers(reader, &set);
-		}
+	for (struct clr_piece piece = { 0 }; clr_next_piece(reader, &piece);) {
+		find_messages(reader, &piece, sets);
+		name_thunks(reader, &piece);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(thunks); i++) {
-		for (uint64_t at = 0; (at = clr_find_shape(reader, at + 1, thunks[i].call));) {
-			uint64_t start = clr_function_at(reader, at).start;
-			if (code_shape_match(elf_layout_at(&reader->layout, start), thunks[i].start))
-				clr_name_function(reader, start, thunks[i].name, SYMBOL_LABEL);
+	for (unsigned level = 0; level <= MAX_CALLER_LEVELS; level++) {
+		for (size_t i = 0; i < ARRAY_SIZE(landmarks); i++) {
+			for (size_t k = 0; !sets[i].has_too_many && k < sets[i].count; k++)
+				clr_name_function(reader, sets[i].starts[k], landmarks[i].name, SYMBOL_LABEL);
+			if (sets[i].has_too_many || level == landmarks[i].caller_levels)
+				sets[i].count = 0;
 		}
+		find_callers(reader, sets);
 	}
 }

@@ -19,11 +19,14 @@ static bool is_runtime(const struct elf_file *file)
 	return names.left && memmem(names.pos, names.left, export, sizeof(export));
 }
 
+// The text is a variable's, so it lies among the data.
 static bool is_same_version(const struct elf_layout *a, const struct elf_layout *b)
 {
-	const char *mark = a->size ? memmem(a->bytes, a->size, VERSION_MARK, strlen(VERSION_MARK)) : NULL;
-	return mark && b->size &&
-	       memmem(b->bytes, b->size, mark, strnlen(mark, MIN(MAX_VERSION_SIZE, (char *)a->bytes + a->size - mark)));
+	struct cursor data = elf_layout_at(a, a->data_start), other = elf_layout_at(b, b->data_start);
+	const char *mark = data.left ? memmem(data.pos, data.left, VERSION_MARK, strlen(VERSION_MARK)) : NULL;
+	return mark && other.left &&
+	       memmem(other.pos, other.left, mark,
+		      strnlen(mark, MIN(MAX_VERSION_SIZE, (char *)a->bytes + a->size - mark)));
 }
 
 static void name_helpers(struct clr_reader *reader, const struct debug_search *search)

@@ -17,10 +17,39 @@ struct range clr_function_at(const struct clr_reader *reader, uint64_t address);
 // Does nothing unless a function starts there.
 void clr_name_function(struct clr_reader *reader, uint64_t start, const char *name, enum symbol_binding binding);
 
-// The first place from `from` on where x86-64 code has this shape, which must start with a byte; 0 if there is none.
-uint64_t clr_find_shape(const struct clr_reader *reader, uint64_t from, const char *shape);
-// Where the 32-bit displacement at this address leads, if it ends its instruction.
-uint64_t clr_displaced(const struct clr_reader *reader, uint64_t address);
+// The code is read a piece at a time. A zeroed struct stands before the first piece.
+struct clr_piece {
+	struct range range; // Where instructions are looked for. The bytes reach a little further, both ways.
+	uint64_t bytes_start;
+	struct buffer bytes;
+};
+
+// False, and the piece freed, past the last. Only x86-64 code has pieces.
+bool clr_next_piece(const struct clr_reader *reader, struct clr_piece *piece);
+
+static inline struct cursor clr_piece_at(const struct clr_piece *piece, uint64_t address)
+{
+	return cursor_at(cursor_over(piece->bytes.data, piece->bytes.size), address - piece->bytes_start);
+}
+
+// The first byte of the piece's range behind `at` that has this value; 0 if there is none.
+uint64_t clr_find_byte(const struct clr_piece *piece, uint64_t at, uint8_t value);
+// The same for code of this shape, which must start with three bytes.
+uint64_t clr_find_shape(const struct clr_piece *piece, uint64_t at, const char *shape);
+
+// Where the 32-bit displacement that lies at this address leads, if it ends its instruction.
+static inline uint64_t clr_displaced(struct cursor code, uint64_t address)
+{
+	return address + sizeof(int32_t) + (int32_t)cursor_u32(&code);
+}
+
+static inline uint64_t clr_piece_displaced(const struct clr_piece *piece, uint64_t address)
+{
+	return clr_displaced(clr_piece_at(piece, address), address);
+}
+
+// Reads a few bytes of code into `out`.
+struct cursor clr_read_code(const struct clr_reader *reader, uint64_t address, size_t size, struct buffer *out);
 
 void clr_name_calls(struct clr_reader *reader);
 // `jit` holds the JIT compiler.

@@ -73,10 +73,19 @@ static size_t match(struct cursor code, const struct stub_kind *kind)
 	return end ? size + end : 0;
 }
 
+// Matching parses the shapes, so this first rules out most places by one byte.
+static bool may_start(uint8_t byte, const struct stub_kind *kind, uint8_t first)
+{
+	return byte == first || (kind->steps && !kind->head && (byte & 0xf8) == 0x48); // Each step has that prefix.
+}
+
 const char *clr_stub_find(struct cursor code, size_t at, struct range *ret)
 {
-	for (size_t i = 0; ELF_MACHINE == EM_X86_64 && i < ARRAY_SIZE(stubs); i++) {
+	for (size_t i = 0; ELF_MACHINE == EM_X86_64 && at < code.left && i < ARRAY_SIZE(stubs); i++) {
+		uint8_t first = strtoul(stubs[i].head ?: stubs[i].shape, NULL, 16);
 		for (size_t back = MIN(at, CLR_STUB_MAX_SIZE) + 1; back--;) {
+			if (!may_start(code.pos[at - back], &stubs[i], first))
+				continue;
 			size_t size = match(cursor_at(code, at - back), &stubs[i]);
 			if (size > back) {
 				*ret = (struct range){ at - back, at - back + size };

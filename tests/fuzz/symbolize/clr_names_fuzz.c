@@ -22,8 +22,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	if (!size)
 		return 0;
 	struct function_finder finder = { find_function, NULL };
-	CLEANUP(elf_layout_free)
-	struct elf_layout layout = { xmemdup(data, size), size, .code_end = size / 2, .data_start = size / 16 * 8 };
+	CLEANUP(closep) int fd = memfd_create("input", 0);
+	if (file_write_all(fd, data, size) < 0)
+		return 0;
+	CLEANUP(freep) uint8_t *bytes = xmemdup(data, size);
+	struct elf_file code = { .fd = fd, .size = size };
+	struct elf_layout layout = { &code, bytes, size, .code_end = size / 2, .data_start = size / 16 * 8 };
 	struct clr_reader reader = { layout, 0, finder, symtab_begin() };
 	clr_name_calls(&reader);
 	clr_name_helpers(&reader, &layout);
@@ -35,9 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		abort();
 
 	// It may also be a whole file.
-	CLEANUP(closep) int fd = memfd_create("input", 0);
 	CLEANUP(elf_file_close) struct elf_file file = { 0 };
-	if (file_write_all(fd, data, size) < 0 || elf_file_open(fd, &file, &(struct error){ 0 }) < 0)
+	if (elf_file_open(fd, &file, &(struct error){ 0 }) < 0)
 		return 0;
 	struct elf_layout loaded = elf_layout_read(&file);
 	elf_layout_free(&loaded);
