@@ -1,7 +1,8 @@
-// A set of address ranges that do not overlap, on libc's balanced tree. A zeroed struct is an empty set.
-// Items embed a struct range as their first member. The set owns none of them.
+// A set of address ranges that do not overlap. A zeroed struct is an empty set.
+// Items embed a struct range as their first member, which must not change while they are in the set. It owns none.
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct range {
@@ -10,7 +11,8 @@ struct range {
 };
 
 struct ranges {
-	void *root;
+	struct range_block *blocks;
+	size_t count, capacity;
 };
 
 // Some item that overlaps [start, end), or NULL.

@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include "base/alloc.h"
 #include "base/map.h"
 #include "base/ranges.h"
 #include "tests/unit/random.h"
@@ -36,10 +37,40 @@ static void ranges_touch_without_overlapping(void **state)
 	assert_null(ranges_take(&set, 0, 100));
 }
 
+#define SPACE_SIZE 20000
+
+static void ranges_agree_with_an_array_through_random_changes(void **state)
+{
+	struct random random = random_from_seed();
+	struct ranges set = { 0 };
+	static struct range *owners[SPACE_SIZE];
+	for (int step = 0; step < 60000; step++) {
+		bool is_emptying = step / 15000 % 2;
+		struct range range = { .start = random_below(&random, SPACE_SIZE - 40) };
+		range.end = range.start + 1 + random_below(&random, is_emptying ? 40 : 6);
+		for (struct range *old; (old = ranges_take(&set, range.start, range.end)); free(old)) {
+			assert_true(old->start < range.end && range.start < old->end);
+			for (uint64_t address = old->start; address < old->end; address++)
+				owners[address] = NULL;
+		}
+		struct range *added = is_emptying ? NULL : xmemdup(&range, sizeof(range));
+		for (uint64_t address = range.start; address < range.end; address++) {
+			assert_null(owners[address]);
+			owners[address] = added;
+		}
+		if (added)
+			ranges_add(&set, added);
+		uint64_t address = random_below(&random, SPACE_SIZE);
+		assert_ptr_equal(ranges_find(&set, address, address + 1), owners[address]);
+	}
+	ranges_clear(&set, free);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(map_agrees_with_an_array_through_random_changes),
+		cmocka_unit_test(ranges_agree_with_an_array_through_random_changes),
 		cmocka_unit_test(ranges_touch_without_overlapping),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
