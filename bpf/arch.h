@@ -21,6 +21,7 @@ struct probed_frame {
 
 #define STACK_POINTER 7
 #define CONTEXT_REGISTERS 21 // The words of bpf_user_pt_regs_t.
+#define CONTEXT_IP 16
 #define CALL_PUSHES_RETURN_ADDRESS true
 #define KNOWS_GOROUTINES true
 
@@ -92,6 +93,7 @@ static __always_inline __u64 return_address_at_entry(const struct pt_regs *user)
 
 #define STACK_POINTER 31
 #define CONTEXT_REGISTERS 34
+#define CONTEXT_IP 32
 #define CALL_PUSHES_RETURN_ADDRESS false
 #define KNOWS_GOROUTINES false
 

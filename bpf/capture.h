@@ -20,6 +20,7 @@
 #define MAX_CAPTURE_DATA (KERNEL_FRAMES_SIZE + CAPTURE_MAX_STACK)
 
 const volatile __u64 ring_size;
+const volatile bool reads_activities = true;
 
 struct capture_scratch {
 	CAPTURE_HEAD head;
@@ -255,7 +256,7 @@ __noinline int measure_go_stacks(__u32 slot, __u64 room, __u64 depth)
 	return 0;
 }
 
-// Adds the current task's user registers and stack to the scratch's record.
+// Adds the current task's user registers to the scratch's record, and plans which stacks to copy.
 __noinline int capture_user(__u32 slot, __u64 room)
 {
 	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
@@ -265,10 +266,9 @@ __noinline int capture_user(__u32 slot, __u64 room)
 	struct task_struct *task = bpf_get_current_task_btf();
 	if (!capture_registers(task, record))
 		return 0;
-	bool is_probed = has_met_uprobes(task);
-	if (is_probed)
+	if (has_met_uprobes(task))
 		leave_uprobe(task, record);
-	__u64 sp = record->registers[STACK_POINTER], start = record->kernel_frame_count * sizeof(__u64);
+	__u64 sp = record->registers[STACK_POINTER];
 	record->stack_size = measure_stack(task, record, sp, room);
 	// Two calls side by side: nested, they would take more than BPF's 512 bytes of stack.
 	int goroutine_depth = KNOWS_GOROUTINES ? find_current_goroutine() : 0;
@@ -281,11 +281,24 @@ __noinline int capture_user(__u32 slot, __u64 room)
 	if (CAPTURE_RED_ZONE_SIZE &&
 	    bpf_probe_read_user(record->red_zone, CAPTURE_RED_ZONE_SIZE, (void *)(sp - CAPTURE_RED_ZONE_SIZE)) == 0)
 		record->flags |= CAPTURE_RED_ZONE;
-	record->unread_end = copy_pages(slot, start, sp, record->stack_size);
+	return 0;
+}
+
+// Copies the planned stacks into the scratch.
+__noinline int copy_stacks(__u32 slot)
+{
+	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+	if (!scratch)
+		return 0;
+	struct capture_record *record = (struct capture_record *)&scratch->head;
+	if (!(record->flags & CAPTURE_USER))
+		return 0;
+	__u64 start = record->kernel_frame_count * sizeof(__u64);
+	record->unread_end = copy_pages(slot, start, record->registers[STACK_POINTER], record->stack_size);
 	if (record->interrupted_size)
 		record->unread_end = copy_interrupted_pages(slot, start + record->stack_size,
 							    record->interrupted_address, record->interrupted_size);
-	if (is_probed && CALL_PUSHES_RETURN_ADDRESS)
+	if (CALL_PUSHES_RETURN_ADDRESS)
 		undo_return_probes(slot);
 	return 0;
 }
@@ -321,10 +334,49 @@ __noinline int capture_activity(__u32 slot)
 }
 
 // The recorder polls on a timer, so it is woken only when a ring passes a quarter full.
-static __always_inline long ring_send(void *ring, __u64 used, void *record, __u64 size)
+static __always_inline __u64 wake_flag(__u64 used, __u64 size)
 {
 	bool wake = used < ring_size / 4 && used + size + BPF_RINGBUF_HDR_SZ + 8 >= ring_size / 4;
-	return bpf_ringbuf_output(ring, record, size, wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+	return wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+}
+
+static __always_inline long ring_send(void *ring, __u64 used, void *record, __u64 size)
+{
+	return bpf_ringbuf_output(ring, record, size, wake_flag(used, size));
+}
+
+// Sends the scratch's record with one stack, which goes straight into the ring. Returns 0 if it has sent nothing.
+__noinline int send_without_copy(__u32 slot)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct capture_scratch *scratch = bpf_map_lookup_elem(&scratches, &slot);
+	void *ring = bpf_map_lookup_elem(&rings, &cpu);
+	if (!scratch || !ring)
+		return 0;
+	const struct capture_record *record = (struct capture_record *)&scratch->head;
+	if (record->kernel_frame_count || record->interrupted_size || !record->stack_size ||
+	    has_met_uprobes(bpf_get_current_task_btf()))
+		return 0;
+	__u64 size = record->stack_size, used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
+	// The verifier takes only a constant as the size to reserve.
+#pragma nounroll
+	for (__u64 room = 512; room <= 65536; room += room < 8192 ? 512 : room < 16384 ? 1024 : 4096) {
+		barrier_var(room);
+		barrier_var(size);
+		if (size > room)
+			continue;
+		CAPTURE_HEAD *head = bpf_ringbuf_reserve(ring, sizeof(*head) + room, 0);
+		if (!head)
+			return 0;
+		bpf_probe_read_kernel(head, sizeof(*head), record);
+		if (bpf_probe_read_user(head + 1, size, (void *)record->registers[STACK_POINTER])) {
+			bpf_ringbuf_discard(head, wake_flag(used, sizeof(*head) + room));
+			return 0;
+		}
+		bpf_ringbuf_submit(head, wake_flag(used, sizeof(*head) + room));
+		return 1;
+	}
+	return 0;
 }
 
 static __always_inline void capture_kernel(void *context, struct capture_scratch *scratch)
@@ -334,19 +386,33 @@ static __always_inline void capture_kernel(void *context, struct capture_scratch
 	record->kernel_frame_count = size > 0 ? (__u64)size / sizeof(__u64) : 0;
 }
 
-// Adds the current task's user registers and stack to its record, and sends it. Returns a negative number if the ring
-// had no room.
-static __always_inline long capture_user_and_send(struct capture_scratch *scratch, __u32 slot, void *ring)
+// Adds the current task's user registers to its record, and plans the copy of its stack.
+static __always_inline void plan_capture(__u32 slot, void *ring)
+{
+	// As the ring fills, copies get shorter; only then are records dropped.
+	__u64 room = (ring_size - bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA)) / 8;
+	capture_user(slot, room < CAPTURE_MAX_STACK ? room : CAPTURE_MAX_STACK);
+	if (reads_activities)
+		capture_activity(slot);
+}
+
+// Sends the record with the stacks that were planned. Returns a negative number if the ring had no room.
+static __always_inline long send_capture(struct capture_scratch *scratch, __u32 slot, void *ring)
 {
 	struct capture_record *record = (struct capture_record *)&scratch->head;
-	// As the ring fills, copies get shorter; only then are records dropped.
-	__u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA), room = (ring_size - used) / 8;
-	capture_user(slot, room < CAPTURE_MAX_STACK ? room : CAPTURE_MAX_STACK);
-	capture_activity(slot);
-
+	if (send_without_copy(slot))
+		return 0;
+	copy_stacks(slot);
+	__u64 used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
 	__u64 size = sizeof(scratch->head) + record->kernel_frame_count * sizeof(__u64) + record->stack_size +
 		     record->interrupted_size;
 	__u64 scratch_size = sizeof(*scratch) - CAPTURE_MAX_STACK + CAPTURE_STACK_LIMIT(ring_size);
 	barrier_var(size);
 	return size > scratch_size ? -1 : ring_send(ring, used, scratch, size);
+}
+
+static __always_inline long capture_user_and_send(struct capture_scratch *scratch, __u32 slot, void *ring)
+{
+	plan_capture(slot, ring);
+	return send_capture(scratch, slot, ring);
 }

@@ -3,9 +3,11 @@
 // The tracepoint programs are tp_btf: while a classic one runs, the kernel skips CPU samples without counting them.
 #include "bpf/tasks.h"
 
-#define CAPTURE_HEAD struct capture_record
+#define CAPTURE_HEAD struct sample_record
 #include "bpf/capture.h"
 #include "bpf/timer.h"
+
+#define KEY_FACTOR 0x9e3779b97f4a7c15ULL
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
@@ -14,12 +16,37 @@ struct {
 	__uint(max_entries, TASK_RING_SIZE);
 } task_ring SEC(".maps");
 
-// The recorder sets this while it polls slowly. A task that starts or ends then wakes it.
-bool wake_on_task_change;
+// Of the targets that start or end. The recorder sets the flag while it polls slowly, and the next one then wakes it.
+__u32 process_change_count;
+bool wake_on_process_change;
 
 __u64 lost_task_records;
 
+__u64 thread_data_sizes[THREAD_DATA_SLOTS]; // The recorder fills it, once it has unwound whole copies.
+
 __u32 listed_pid; // The recorder sets it before it runs list_threads.
+
+// A program sees its context as the registers, by direct loads.
+static __always_inline bool has_interrupted_kernel(const void *context)
+{
+	return ((const __s64 *)context)[CONTEXT_IP] < 0;
+}
+
+static __always_inline void leave_out_thread_data(struct sample_record *sample, struct task_struct *task)
+{
+	struct capture_record *record = &sample->capture;
+	__u64 top = thread_pointer(task);
+	sample->thread_pointer = sample->program_key = 0;
+	if (!(record->flags & CAPTURE_COMPLETE) || record->interrupted_size ||
+	    record->registers[STACK_POINTER] + record->stack_size != top)
+		return;
+	__u64 key = (task->mm->start_stack * KEY_FACTOR + task->mm->start_code + record->header.pid) * KEY_FACTOR;
+	sample->thread_pointer = top;
+	sample->program_key = key & ~THREAD_DATA_SIZE_MASK;
+	__u64 size = thread_data_sizes[THREAD_DATA_SLOT(key)] - sample->program_key;
+	if (size <= THREAD_DATA_SIZE_MASK && size < record->stack_size)
+		record->stack_size -= size;
+}
 
 static __always_inline void send_sample(void *context, struct timer_state *timer, struct task_struct *task, __u32 pid)
 {
@@ -30,9 +57,13 @@ static __always_inline void send_sample(void *context, struct timer_state *timer
 	// Every CPU that has a timer has all three.
 	if (!scratch || !counts || !ring || IS_SPARE_SAMPLE(++timer->sample_count))
 		return;
-	fill_header(&scratch->head.header, RECORD_SAMPLE, pid, task);
-	capture_kernel(context, scratch);
-	if (capture_user_and_send(scratch, slot, ring) < 0)
+	fill_header(&scratch->head.capture.header, RECORD_SAMPLE, pid, task);
+	scratch->head.capture.kernel_frame_count = 0;
+	if (has_interrupted_kernel(context))
+		capture_kernel(context, scratch);
+	plan_capture(slot, ring);
+	leave_out_thread_data(&scratch->head, task);
+	if (send_capture(scratch, slot, ring) < 0)
 		counts->lost++;
 }
 
@@ -77,12 +108,16 @@ static __always_inline void send_task_record(enum bpf_record_type type, __u32 pi
 {
 	struct task_record record = { .value = value };
 	fill_header(&record.header, type, pid, task);
-	bool wake = wake_on_task_change;
+	if (type != RECORD_NESTED_TASK)
+		__sync_fetch_and_add(&process_change_count, 1);
+	bool wake = type != RECORD_NESTED_TASK && wake_on_process_change;
 	if (wake)
-		wake_on_task_change = false;
+		wake_on_process_change = false;
+	else if (type == RECORD_NEW_PROCESS)
+		return;
 	long rc =
 		bpf_ringbuf_output(&task_ring, &record, sizeof(record), wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
-	if (rc < 0 && type != RECORD_NEW_TASK)
+	if (rc < 0 && type != RECORD_NEW_PROCESS)
 		__sync_fetch_and_add(&lost_task_records, 1);
 }
 
@@ -96,8 +131,8 @@ int task_created(__u64 *arguments)
 		inherit_target(pid, parent_pid);
 	else if (pid == parent_pid && is_target(pid) && (int)child->thread_pid->level > recorder_level)
 		send_task_record(RECORD_NESTED_TASK, pid, child, innermost_id(child->thread_pid));
-	if (wake_on_task_change && is_target(pid))
-		send_task_record(RECORD_NEW_TASK, pid, child, 0);
+	if (pid != parent_pid && is_target(pid))
+		send_task_record(RECORD_NEW_PROCESS, pid, child, 0);
 	return 0;
 }
 
@@ -121,7 +156,7 @@ int list_threads(struct bpf_iter__task *context)
 		return 0;
 	struct bpf_record_header header;
 	struct managed_thread thread;
-	fill_header(&header, RECORD_NEW_TASK, listed_pid, task);
+	fill_header(&header, RECORD_NEW_PROCESS, listed_pid, task);
 	describe_managed_thread(&thread, task, &header, NULL);
 	bpf_seq_write(context->meta->seq, &thread, sizeof(thread));
 	return 0;

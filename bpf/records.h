@@ -25,8 +25,8 @@
 #define TARGET_SHIFT(pid) ((pid) % TARGETS_PER_WORD * 2)
 
 enum bpf_record_type {
-	RECORD_SAMPLE,	     // struct capture_record
-	RECORD_NEW_TASK,     // struct task_record: sent only to wake the recorder.
+	RECORD_SAMPLE,	     // struct sample_record
+	RECORD_NEW_PROCESS,  // struct task_record: sent only to wake the recorder.
 	RECORD_NESTED_TASK,  // struct task_record: a new thread of a nested PID namespace, and its id in there.
 	RECORD_PROCESS_EXIT, // struct task_record: the last thread is exiting, with this wait status.
 	RECORD_WAIT,	     // struct wait_record
@@ -97,6 +97,18 @@ struct capture_record {
 	__u8 code[CAPTURE_CODE_SIZE];	      // The machine code from ip on.
 	__u8 red_zone[CAPTURE_RED_ZONE_SIZE]; // What lies just below the stack pointer.
 };
+
+// It is followed by what follows a capture_record.
+struct sample_record {
+	struct capture_record capture;
+	// Both are 0 unless the stack lies beneath the thread pointer. The key tells runs of programs apart.
+	__u64 thread_pointer, program_key;
+};
+
+// A table holds a key plus the number of bytes beneath that program's thread pointers which need not be copied.
+#define THREAD_DATA_SLOTS 256
+#define THREAD_DATA_SLOT(program_key) ((program_key) >> 56)
+#define THREAD_DATA_SIZE_MASK 0xffffULL
 
 // A preempted or throttled thread is runnable throughout its wait.
 enum wait_kind {

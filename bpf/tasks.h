@@ -41,7 +41,9 @@ static __noinline __u32 visible_id(struct pid *pid)
 {
 	if (!pid)
 		return 0;
-	int depth = BPF_CORE_READ(pid, level);
+	if (!recorder_level)
+		return pid->numbers[0].nr;
+	int depth = pid->level;
 	for (int level = 0; recorder_level < 0 && level <= depth && level <= MAX_PID_NS_LEVEL; level++)
 		if (is_recorders_level(pid, level))
 			recorder_level = level;
@@ -55,6 +57,14 @@ static __noinline __u32 visible_id(struct pid *pid)
 static __always_inline __u32 visible_pid(struct task_struct *task)
 {
 	return visible_id(task->group_leader->thread_pid);
+}
+
+// For a thread of a process that is visible.
+static __always_inline __u32 visible_thread_id(struct pid *pid)
+{
+	__u32 level = recorder_level;
+	struct upid *id = id_at_level(pid, level);
+	return level ? BPF_CORE_READ(id, nr) : pid->numbers[0].nr;
 }
 
 static __always_inline __u32 innermost_id(struct pid *pid)
@@ -101,7 +111,7 @@ static __always_inline void fill_header(struct bpf_record_header *header, enum b
 {
 	header->time_ns = bpf_ktime_get_ns();
 	header->pid = pid;
-	header->tid = visible_id(task->thread_pid);
+	header->tid = pid ? visible_thread_id(task->thread_pid) : 0;
 	header->cpu = bpf_get_smp_processor_id();
 	header->type = type;
 }

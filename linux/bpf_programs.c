@@ -78,6 +78,7 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 	bpf_program__set_autoload(skeleton->progs.sample_cpu, settings->sampled_cpus);
 	bpf_program__set_autoload(skeleton->progs.sample_idle, settings->sampled_cpus && settings->samples_idle);
 	bpf_program__set_autoload(skeleton->progs.list_threads, settings->reads_contexts);
+	skeleton->rodata->reads_activities = settings->reads_contexts;
 	if (!settings->reads_contexts)
 		bpf_map__set_max_entries(skeleton->maps.context_layouts, 1);
 	skeleton->rodata->timer_period_ns = perf_attr_cpu_clock(settings->period_ns).sample_period;
@@ -141,14 +142,22 @@ void bpf_programs_enable(struct bpf_programs *programs, bool enabled)
 	perf_fds_enable(&programs->idle_timers, enabled);
 }
 
-void bpf_programs_set_task_wakeup(struct bpf_programs *programs, bool enabled)
+uint32_t bpf_programs_count_process_changes(const struct bpf_programs *programs)
 {
-	__atomic_store_n(&programs->skeleton->bss->wake_on_task_change, enabled, __ATOMIC_RELAXED);
+	return __atomic_load_n(&programs->skeleton->bss->process_change_count, __ATOMIC_SEQ_CST);
 }
 
-bool bpf_programs_has_task_wakeup(const struct bpf_programs *programs)
+bool bpf_programs_wake_on_process_change(struct bpf_programs *programs, uint32_t known_count)
 {
-	return __atomic_load_n(&programs->skeleton->bss->wake_on_task_change, __ATOMIC_RELAXED);
+	__atomic_store_n(&programs->skeleton->bss->wake_on_process_change, true, __ATOMIC_SEQ_CST);
+	return bpf_programs_count_process_changes(programs) == known_count;
+}
+
+void bpf_programs_set_thread_data_size(struct bpf_programs *programs, uint64_t program_key, uint16_t size)
+{
+	__u64 *entry = &programs->skeleton->bss->thread_data_sizes[THREAD_DATA_SLOT(program_key)];
+	if (*entry != program_key + size) // A store would take the line from every CPU's cache.
+		__atomic_store_n(entry, program_key + size, __ATOMIC_RELAXED);
 }
 
 void bpf_programs_add_target(struct bpf_programs *programs, pid_t pid, bool with_children)

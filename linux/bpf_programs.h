@@ -20,9 +20,12 @@ MUST_CHECK int bpf_programs_create(const struct bpf_settings *settings, struct b
 void bpf_programs_destroy(struct bpf_programs *programs);
 
 void bpf_programs_enable(struct bpf_programs *programs, bool enabled);
-// While the wake-up is enabled, a target's next new thread, fork or exit makes wake_fd ready and disables it again.
-void bpf_programs_set_task_wakeup(struct bpf_programs *programs, bool enabled);
-bool bpf_programs_has_task_wakeup(const struct bpf_programs *programs);
+// How many targets have started or ended.
+uint32_t bpf_programs_count_process_changes(const struct bpf_programs *programs);
+// Has the next of those make wake_fd ready. False if the count has changed already.
+bool bpf_programs_wake_on_process_change(struct bpf_programs *programs, uint32_t known_count);
+// Has samples of that program leave out so many bytes beneath the thread pointer.
+void bpf_programs_set_thread_data_size(struct bpf_programs *programs, uint64_t program_key, uint16_t size);
 void bpf_programs_add_target(struct bpf_programs *programs, pid_t pid, bool with_children);
 
 // The first threads of a process, without a layout. Returns their count.

@@ -1,6 +1,7 @@
 // Rows, and each kind of definition, gather in a buffer of their own. A flush turns them all into blocks, definitions
 // first, so whatever a row refers to precedes it however the calls were interleaved.
 #include "nettrace-writer/writer.h"
+#include "base/map.h"
 
 #include <assert.h>
 #include <sys/random.h>
@@ -23,7 +24,6 @@
 // Readers take the gap between sequence numbers as a signed 32-bit value, and a number that wraps as a huge loss.
 #define MAX_SEQUENCE_GAP (1u << 29)
 #define EPOCH_STACKS 65536
-#define STACK_CACHE_SLOTS (2 * EPOCH_STACKS)
 #define EPOCH_SEQUENCE (1u << 30)
 
 #define CAPTURE_THREAD 0
@@ -59,11 +59,6 @@ struct previous_row {
 	uint32_t payload_size;
 };
 
-struct cached_stack {
-	uint64_t hash;
-	uint32_t id; // 0 in a free slot.
-};
-
 struct nettrace_writer {
 	struct buffer rows;
 	struct previous_row previous;
@@ -79,9 +74,9 @@ struct nettrace_writer {
 	struct numbered_items label_lists;
 	uint32_t last_metadata_id;
 	uint32_t last_thread_id;
-	size_t epoch_size;   // Bytes of the definitions that readers hold until the next sequence point.
-	uint64_t stack_seed; // Secret, so that no traced program can make two stacks collide.
-	struct cached_stack stack_cache[STACK_CACHE_SLOTS];
+	size_t epoch_size;    // Bytes of the definitions that readers hold until the next sequence point.
+	uint64_t stack_seed;  // Secret, so that no traced program can make two stacks collide.
+	struct map stack_ids; // By key.
 	struct cached_label_list label_cache[1 << LABEL_CACHE_BITS];
 };
 
@@ -256,6 +251,7 @@ void nettrace_writer_destroy(struct nettrace_writer *writer)
 	buffer_free(&writer->threads);
 	buffer_free(&writer->stacks.bytes);
 	buffer_free(&writer->label_lists.bytes);
+	map_free(&writer->stack_ids);
 	free(writer);
 }
 
@@ -282,22 +278,34 @@ static uint32_t number_item(struct nettrace_writer *writer, struct numbered_item
 	return items->last_id;
 }
 
-uint32_t nettrace_writer_add_stack(struct nettrace_writer *writer, const uint64_t *addresses, size_t count)
+uint64_t nettrace_writer_stack_key(const struct nettrace_writer *writer, const uint64_t *addresses, size_t count,
+				   uint64_t callers_key)
+{
+	return XXH3_64bits_withSeed(addresses, count * sizeof(*addresses), callers_key ?: writer->stack_seed);
+}
+
+uint32_t nettrace_writer_find_stack(const struct nettrace_writer *writer, uint64_t key)
+{
+	return (uintptr_t)map_get(&writer->stack_ids, key);
+}
+
+uint32_t nettrace_writer_add_new_stack(struct nettrace_writer *writer, uint64_t key, const uint64_t *addresses,
+				       size_t count)
 {
 	assert(count >= 1 && count <= NETTRACE_MAX_FRAMES);
 	size_t size = count * sizeof(*addresses);
-	uint64_t hash = XXH3_64bits_withSeed(addresses, size, writer->stack_seed);
-	size_t slot = hash % STACK_CACHE_SLOTS;
-	for (; writer->stack_cache[slot].id; slot = (slot + 1) % STACK_CACHE_SLOTS)
-		if (writer->stack_cache[slot].hash == hash)
-			return writer->stack_cache[slot].id;
-
 	buffer_u32(&writer->stacks.bytes, size);
 	buffer_put(&writer->stacks.bytes, addresses, size);
 	uint32_t id = number_item(writer, &writer->stacks, sizeof(uint32_t) + size);
 	if (id <= EPOCH_STACKS)
-		writer->stack_cache[slot] = (struct cached_stack){ hash, id };
+		map_put(&writer->stack_ids, key, (void *)(uintptr_t)id);
 	return id;
+}
+
+uint32_t nettrace_writer_add_stack(struct nettrace_writer *writer, const uint64_t *addresses, size_t count)
+{
+	uint64_t key = nettrace_writer_stack_key(writer, addresses, count, 0);
+	return nettrace_writer_find_stack(writer, key) ?: nettrace_writer_add_new_stack(writer, key, addresses, count);
 }
 
 // The events of an activity come close together, so a small cache spares most repeats of its ids.
@@ -420,7 +428,7 @@ void nettrace_writer_begin_epoch(struct nettrace_writer *writer)
 	writer->stacks.last_id = 0;
 	writer->label_lists.last_id = 0;
 	writer->epoch_size = 0;
-	memset(writer->stack_cache, 0, sizeof(writer->stack_cache));
+	map_free(&writer->stack_ids);
 	memset(writer->label_cache, 0, sizeof(writer->label_cache));
 	define_thread(writer, CAPTURE_THREAD, 0, 0, NULL);
 }

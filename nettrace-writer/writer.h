@@ -63,6 +63,13 @@ uint32_t nettrace_writer_add_metadata(struct nettrace_writer *writer, const stru
 uint32_t nettrace_writer_add_thread(struct nettrace_writer *writer, uint32_t pid, uint32_t tid, const char *name);
 // Leaf first, from 1 to NETTRACE_MAX_FRAMES addresses. A stack that the epoch has already keeps its id.
 uint32_t nettrace_writer_add_stack(struct nettrace_writer *writer, const uint64_t *addresses, size_t count);
+// The same in steps, for stacks that share their callers. A key stands for those addresses followed by the callers'
+// (0 for none), in every epoch. Finding gives 0 if this epoch lacks the stack.
+uint64_t nettrace_writer_stack_key(const struct nettrace_writer *writer, const uint64_t *addresses, size_t count,
+				   uint64_t callers_key);
+uint32_t nettrace_writer_find_stack(const struct nettrace_writer *writer, uint64_t key);
+uint32_t nettrace_writer_add_new_stack(struct nettrace_writer *writer, uint64_t key, const uint64_t *addresses,
+				       size_t count);
 
 void nettrace_writer_add_row(struct nettrace_writer *writer, const struct nettrace_row *row);
 // Readers add count to their total of lost events once a later row follows.

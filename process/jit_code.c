@@ -23,7 +23,9 @@ struct memory_job {
 	struct jit_method *method;
 	const char *stub_name;
 	struct range stub;
-	struct code_peek *peek, peeked;
+	struct code_peek *peek;
+	size_t peeked_size;
+	uint8_t peeked[];
 };
 
 static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
@@ -91,6 +93,7 @@ static void finish_method(struct job *base)
 	struct process *process = job->process;
 	struct jit_code *code = xcalloc(1, sizeof(*code));
 	code->range = (struct range){ job->address, job->address + 1 };
+	code->read_ns = base->finished_ns;
 	if (job->result == 0) {
 		code->method = job->method;
 		code->range = (struct range){ job->extent.start, job->extent.end };
@@ -151,6 +154,7 @@ void jit_code_forget(struct process *process, uint64_t start, uint64_t end)
 	for (struct jit_code *code; (code = ranges_take(&process->jit_code.ranges, start, end));
 	     process->jit_code.count--) {
 		process->mappings.space.version += code->good_until_ns == UINT64_MAX;
+		process->jit_code.forgotten_count++;
 		jit_method_destroy(code->method);
 		free(code);
 	}
@@ -166,32 +170,34 @@ void jit_code_release(struct process *process)
 static void run_peek(struct job *base)
 {
 	struct memory_job *job = (struct memory_job *)base;
-	size_t to_page_end = 4096 - job->address % 4096;
-	if (read_memory(job, job->address, job->peeked.bytes, MANAGED_CODE_PEEK))
-		job->peeked.size = MANAGED_CODE_PEEK;
-	else if (to_page_end < MANAGED_CODE_PEEK && read_memory(job, job->address, job->peeked.bytes, to_page_end))
-		job->peeked.size = to_page_end;
+	if (read_memory(job, job->address, job->peeked, sizeof(job->peek->bytes)))
+		job->peeked_size = sizeof(job->peek->bytes);
+	else if (read_memory(job, job->address, job->peeked, CODE_PEEK_SIZE)) // The mapping ends there.
+		job->peeked_size = CODE_PEEK_SIZE;
 }
 
 static void finish_peek(struct job *base)
 {
 	struct memory_job *job = (struct memory_job *)base;
-	job->peeked.process_serial = job->process->serial;
-	job->peeked.address = job->address;
-	*job->peek = job->peeked;
+	*job->peek =
+		(struct code_peek){ job->process->serial, job->address, base->started_ns, .size = job->peeked_size };
+	memcpy(job->peek->bytes, job->peeked, job->peeked_size);
 	job_destroy(job);
 }
 
-job_id jit_code_peek(struct process *process, uint64_t address, struct code_peek *peek)
+job_id jit_code_peek(struct process *process, uint64_t address, uint64_t written_ns, struct code_peek *peek,
+		     struct cursor *ret)
 {
-	if (peek->process_serial == process->serial && peek->address == address)
+	uint64_t offset = address % CODE_PEEK_SIZE, start = address - offset;
+	if (peek->process_serial == process->serial && peek->start == start && peek->read_ns >= written_ns) {
+		if (peek->size > offset)
+			*ret = cursor_over(peek->bytes + offset, MIN(peek->size - offset, MANAGED_CODE_PEEK));
 		return 0;
-	if (!peek->job && !is_readable(process)) {
-		*peek = (struct code_peek){ .process_serial = process->serial, .address = address };
-	} else if (!peek->job) {
-		struct memory_job *job = xcalloc(1, sizeof(*job));
+	}
+	if (!peek->job && is_readable(process)) {
+		struct memory_job *job = xcalloc(1, sizeof(*job) + sizeof(peek->bytes));
 		job->job = (struct job){ .run = run_peek, .finish = finish_peek };
-		job->address = address;
+		job->address = start;
 		job->peek = peek;
 		peek->job = submit(process, job);
 	}

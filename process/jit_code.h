@@ -9,6 +9,7 @@ struct process;
 struct jit_code_cache {
 	struct ranges ranges; // Of struct jit_code.
 	size_t count;
+	uint64_t forgotten_count;
 	job_id job;
 	int memory_fd; // -1 until a job has opened it.
 	unsigned memory_job_count;
@@ -17,7 +18,7 @@ struct jit_code_cache {
 
 struct jit_code {
 	struct range range;
-	uint64_t first_read_ns;
+	uint64_t first_read_ns, read_ns;
 	uint64_t good_until_ns; // UINT64_MAX: until the process's address space gets a new version.
 	enum {
 		JIT_CODE_METHOD,
@@ -38,13 +39,17 @@ void jit_code_forget(struct process *process, uint64_t start, uint64_t end);
 // Forgets everything, and closes the process's memory unless a job is reading it.
 void jit_code_release(struct process *process);
 
-// Reads instructions for a sample that came without them. The bytes are kept until another address takes their place.
+#define CODE_PEEK_SIZE 1024
+
+// Instructions for samples that came without them. The bytes are kept until others take their place.
 struct code_peek {
-	uint64_t process_serial, address;
+	uint64_t process_serial, start, read_ns;
 	job_id job;
 	size_t size;
-	uint8_t bytes[MANAGED_CODE_PEEK];
+	uint8_t bytes[CODE_PEEK_SIZE + MANAGED_CODE_PEEK];
 };
 
-// Fills *peek, which must outlive the job pool, for that address. Returns the job to wait for, or 0 if it is filled.
-job_id jit_code_peek(struct process *process, uint64_t address, struct code_peek *peek);
+// Gives the code at that address as it was at written_ns or later, if it can be read; or returns the job to wait for.
+// *peek must outlive the job pool.
+job_id jit_code_peek(struct process *process, uint64_t address, uint64_t written_ns, struct code_peek *peek,
+		     struct cursor *ret);

@@ -17,7 +17,7 @@ static void drop_runs(struct process *process)
 {
 	while (process) {
 		struct process *earlier = TAKE(process->earlier);
-		process->model->has_stale_symbols = true;
+		process->model->has_stale_symbols |= process->mappings.is_active;
 		process_retire(process);
 		process_unref(process);
 		process = earlier;

@@ -8,6 +8,7 @@
 #include "process/process_runtime.h"
 #include "process/process_scan.h"
 #include "process/source_lines.h"
+#include "process/thread_data.h"
 #include "process/threads.h"
 #include "process/unpacked_code.h"
 
@@ -38,6 +39,7 @@ struct process {
 
 	// Each part belongs to the module that declares it.
 	struct process_threads threads;
+	struct thread_data thread_data;
 	struct process_mappings mappings;
 	struct unpacked_code unpacked;
 	struct process_scan scan;

@@ -5,7 +5,10 @@
 #include "linux/clock.h"
 #include "process/model.h"
 
-#define REFRESH_INTERVAL_NS NS_PER_S
+// A process seldom moves, and then mostly as it starts. So the pauses grow with the time that it has stayed.
+#define SHORTEST_PAUSE_NS NS_PER_S
+#define LONGEST_PAUSE_NS (10 * NS_PER_S)
+#define STAYS_PER_PAUSE 4
 
 struct cgroup_job {
 	struct job job;
@@ -39,6 +42,7 @@ static void finish_cgroup(struct job *base)
 		free(process->cgroup.path);
 		process->cgroup.path = TAKE(job->path);
 		process->cgroup.version++;
+		process->cgroup.entered_ns = process->cgroup.read_ns;
 	}
 	process->inner_pid = job->inner_pid ?: process->inner_pid;
 	process_unref(process);
@@ -59,12 +63,16 @@ void process_cgroup_read(struct process *process)
 
 void process_cgroup_refresh(struct process *process)
 {
-	if (process->model->now_ns > process->cgroup.read_ns + REFRESH_INTERVAL_NS)
+	const struct process_cgroup *cgroup = &process->cgroup;
+	uint64_t pause_ns = (cgroup->read_ns - cgroup->entered_ns) / STAYS_PER_PAUSE;
+	if (process->model->now_ns > cgroup->read_ns + MIN(MAX(pause_ns, SHORTEST_PAUSE_NS), LONGEST_PAUSE_NS))
 		process_cgroup_read(process);
 }
 
 void process_cgroup_inherit(struct process_cgroup *cgroup, const struct process_cgroup *origin)
 {
 	if (origin->path)
-		*cgroup = (struct process_cgroup){ .path = xstrdup(origin->path), .read_ns = origin->read_ns };
+		*cgroup = (struct process_cgroup){ .path = xstrdup(origin->path),
+						   .read_ns = origin->read_ns,
+						   .entered_ns = origin->read_ns };
 }

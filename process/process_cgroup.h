@@ -7,7 +7,7 @@ struct process;
 struct process_cgroup {
 	char *path;	  // NULL until it has been read.
 	uint32_t version; // Grows whenever the path changes.
-	uint64_t read_ns;
+	uint64_t read_ns, entered_ns;
 	job_id job;
 };
 

@@ -2,19 +2,28 @@
 
 #include "process/jit_code.h"
 #include "process/model.h"
+#include "unwind/known_steps.h"
 #include "unwind/python_trampoline.h"
 #include "unwind/r2r_rule.h"
 
 #define ADDRESS_BITS 14
+#define PASSING_BITS 10
 #define ROW_BITS 14
 #define ROW_GRANULE_SHIFT 6
+#define MAX_FILLED_GRANULES 16
 #define WHOLE_ROW_BITS 8
-#define PEEK_BITS 8
+#define PEEK_BITS 9
 #define INTERRUPTED_BIT (UINT64_C(1) << 63)
 
 // By process, version of its code and address, so that a hit needs no search. Two fit a cache line.
 struct cached_address {
 	uint64_t key;
+	struct code_rule code;
+};
+
+// The same for stubs and dynamic methods, whose places the runtime may give to other code without a word.
+struct passing_address {
+	uint64_t key, good_until_ns;
 	struct code_rule code;
 };
 
@@ -33,9 +42,11 @@ struct cached_whole_row {
 
 struct rule_cache {
 	struct cached_address addresses[1 << ADDRESS_BITS];
+	struct passing_address passing[1 << PASSING_BITS];
 	struct cached_row rows[1 << ROW_BITS];
-	struct code_peek peeks[1 << PEEK_BITS];
-	struct cached_whole_row *whole_rows; // NULL until one is needed.
+	struct code_peek *peeks[1 << PEEK_BITS]; // Each is NULL until it is needed.
+	struct cached_whole_row *whole_rows;	 // NULL until one is needed.
+	struct known_steps *steps;
 };
 
 // The context of the unwinder's callback.
@@ -54,35 +65,45 @@ struct rule_query {
 	const struct frame *frame;
 	uint64_t address; // Within the instruction: for a return address, the call.
 	const struct span *span;
+	uint64_t written_ns; // For jitted code: a time by which it was in place.
 	job_id job;
 	bool is_cacheable;
+	uint64_t good_until_ns;
 };
 
 struct rule_cache *rule_cache_create(void)
 {
-	return xcalloc_aligned(sizeof(struct rule_cache));
+	struct rule_cache *cache = xcalloc_aligned(sizeof(*cache));
+	cache->steps = known_steps_create();
+	return cache;
 }
 
 void rule_cache_warm(const struct rule_cache *cache)
 {
-	prefetch_all(cache->addresses, sizeof(cache->addresses));
+	known_steps_warm(cache->steps);
 }
 
 void rule_cache_destroy(struct rule_cache *cache)
 {
-	if (cache)
-		free(cache->whole_rows);
+	if (!cache)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(cache->peeks); i++)
+		free(cache->peeks[i]);
+	free(cache->whole_rows);
+	free(cache->steps);
 	free(cache);
 }
 
 // Empty while a job reads it, and if it cannot be read.
 static struct cursor peek_code(struct rule_query *query, uint64_t address)
 {
-	struct code_peek *peek = &query->cache->peeks[hash_pair(query->process->serial, address) >> (64 - PEEK_BITS)];
-	query->job = jit_code_peek(query->process, address, peek);
-	size_t size = query->job ? 0 : peek->size;
-	query->is_cacheable &= size > 0;
-	return cursor_over(peek->bytes, size);
+	struct code_peek **peek =
+		&query->cache->peeks[hash_pair(query->process->serial, address / CODE_PEEK_SIZE) >> (64 - PEEK_BITS)];
+	*peek = *peek ?: xcalloc(1, sizeof(**peek));
+	struct cursor code = { 0 };
+	query->job = jit_code_peek(query->process, address, MAX(query->written_ns, query->span->from_ns), *peek, &code);
+	query->is_cacheable &= code.left > 0;
+	return code;
 }
 
 static struct code_point point_of(struct rule_query *query)
@@ -96,6 +117,12 @@ static struct code_point point_of(struct rule_query *query)
 	return (struct code_point){ true, code.left ? code.pos : NULL, code.left };
 }
 
+static struct cached_row *row_slot(struct rule_cache *cache, uint64_t module_serial, uint64_t offset)
+{
+	uint64_t first = hash_pair(module_serial, 0) >> (64 - ROW_BITS);
+	return &cache->rows[(first + (offset >> ROW_GRANULE_SHIFT)) % ARRAY_SIZE(cache->rows)];
+}
+
 static struct unwind_rule elf_rule(struct rule_query *query, struct elf_unwind *elf)
 {
 	uint64_t serial = query->span->module->serial, offset = query->address + span_to_offset(query->span);
@@ -105,11 +132,13 @@ static struct unwind_rule elf_rule(struct rule_query *query, struct elf_unwind *
 		if (rule.kind != RULE_NONE)
 			return rule;
 	}
-	struct cached_row *row = &query->cache->rows[hash_pair(serial, offset >> ROW_GRANULE_SHIFT) >> (64 - ROW_BITS)];
+	struct cached_row *row = row_slot(query->cache, serial, offset);
 	if (row->module_serial != serial || offset - row->offset >= row->size) {
 		uint64_t size;
 		struct unwind_rule rule = elf_unwind_find_row(elf, offset, &size);
 		*row = (struct cached_row){ serial, offset, MIN(size, UINT32_MAX), rule };
+		for (uint64_t i = 1; i < MAX_FILLED_GRANULES && (i + 1) << ROW_GRANULE_SHIFT <= size; i++)
+			*row_slot(query->cache, serial, offset + (i << ROW_GRANULE_SHIFT)) = *row;
 	}
 	return row->rule;
 }
@@ -135,9 +164,11 @@ static struct unwind_rule jitted_rule(struct rule_query *query)
 		return (struct unwind_rule){ 0 };
 	const struct jit_code *code =
 		jit_code_find(query->process, query->span, query->address, query->time_ns, &query->job);
-	query->is_cacheable &= code && code->good_until_ns == UINT64_MAX;
+	query->is_cacheable &= code != NULL;
+	query->good_until_ns = code ? code->good_until_ns : 0;
 	if (!code || code->kind == JIT_CODE_UNREADABLE)
 		return (struct unwind_rule){ 0 };
+	query->written_ns = code->read_ns;
 	struct code_point point = point_of(query);
 	if (code->method)
 		return jit_method_rule(code->method, query->frame->ip, &point);
@@ -190,10 +221,25 @@ static struct code_rule find_code(void *context, uint64_t address, const struct 
 	if (current && entry->key == key)
 		return entry->code;
 
-	struct rule_query query = { walk->cache, process, walk->time_ns, frame, address, .is_cacheable = current };
+	uint64_t passing_key = hash_pair(process->jit_code.forgotten_count, key);
+	struct passing_address *passing = &walk->cache->passing[passing_key >> (64 - PASSING_BITS)];
+	if (current && passing->key == passing_key && walk->time_ns <= passing->good_until_ns)
+		return passing->code;
+
+	struct rule_query query = { .cache = walk->cache,
+				    .process = process,
+				    .time_ns = walk->time_ns,
+				    .frame = frame,
+				    .address = address,
+				    .is_cacheable = current,
+				    .good_until_ns = UINT64_MAX };
 	struct code_rule code = look_up(&query);
-	if (query.is_cacheable && !query.job)
+	query.is_cacheable &= !query.job;
+	code.is_lasting = query.is_cacheable && query.good_until_ns == UINT64_MAX;
+	if (code.is_lasting)
 		*entry = (struct cached_address){ key, code };
+	else if (query.is_cacheable)
+		*passing = (struct passing_address){ passing_key, query.good_until_ns, code };
 	if (query.job && walk->may_wait && jobs_is_awaited(process->model->jobs, query.job, process->model->now_ns)) {
 		walk->awaited = query.job;
 		code.kind = CODE_NOT_YET;
@@ -224,5 +270,8 @@ job_id process_unwind(struct rule_cache *cache, struct process *process, uint64_
 		      const struct capture *capture, bool may_wait, struct unwound *out)
 {
 	struct process_walk walk = { cache, process, time_ns, may_wait, 0 };
-	return unwind(capture, &(struct code_source){ find_code, find_row, &walk }, out) ? 0 : walk.awaited;
+	bool is_current = time_ns >= process->mappings.space.changed_ns;
+	struct code_source source = { find_code, find_row, &walk, is_current ? cache->steps : NULL,
+				      process_code_version(process) };
+	return unwind(capture, &source, out) ? 0 : walk.awaited;
 }

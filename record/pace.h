@@ -2,17 +2,17 @@
 // run only known code. New processes and new code need frequent rounds, because their files and memory must be read
 // while they exist. A zeroed struct is ready for use.
 #pragma once
-#include "linux/bpf_programs.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 #define PACE_FAST_MS 20
-#define PACE_SLOW_MS 100
 
 struct round_pace {
 	uint64_t period_ns; // Between CPU samples.
-	bool is_slow;
+	uint64_t changed_ns;
 	uint64_t window_start_ns, jobs_at_start; // Jobs are counted over windows of half a second.
 };
 
-// Call it after each round. job_count is the number of jobs submitted so far. The slow pace needs BPF to wake the
-// recorder for a new task, so without BPF the pace stays fast.
-int pace_interval_ms(struct round_pace *pace, struct bpf_programs *bpf, uint64_t now_ns, uint64_t job_count);
+// Call it after each round. job_count is the number of jobs submitted so far. Whoever waits for longer than
+// PACE_FAST_MS must be woken when a process starts or ends.
+int pace_interval_ms(struct round_pace *pace, uint64_t now_ns, uint64_t job_count, bool has_process_changed);

@@ -63,6 +63,7 @@ struct recording {
 	struct switched_on *switches;
 	struct tally tally;
 	struct round_pace pace;
+	uint32_t process_change_count;
 	uint64_t start_ns, running_ns, paused_ns, gone_checked_ns;
 	const char *memory_stop_reason;
 	unsigned pause_count;
@@ -401,12 +402,17 @@ int recording_interval_ms(struct recording *recording)
 	// promptly.
 	const struct targets *targets = &recording->targets;
 	bool awaits_name = targets->rules->name && !targets->running && !targets->later_named.count;
-	if (recording->live || recording->context.settings->calls || awaits_name ||
+	struct bpf_programs *bpf = recording->kernel.bpf;
+	if (!bpf || recording->live || recording->context.settings->calls || awaits_name ||
 	    target_rules_have_groups(targets->rules))
 		return PACE_FAST_MS;
 	const struct model *model = pipeline_model(recording->context.pipeline);
-	int interval_ms =
-		pace_interval_ms(&recording->pace, recording->kernel.bpf, model->now_ns, jobs_count(model->jobs));
+	uint32_t change_count = bpf_programs_count_process_changes(bpf);
+	int interval_ms = pace_interval_ms(&recording->pace, model->now_ns, jobs_count(model->jobs),
+					   change_count != recording->process_change_count);
+	recording->process_change_count = change_count;
+	if (interval_ms > PACE_FAST_MS && !bpf_programs_wake_on_process_change(bpf, change_count))
+		interval_ms = PACE_FAST_MS;
 	uint64_t limit_ns = recording->context.settings->duration_ns,
 		 elapsed_ns = model->now_ns - recording->running_ns;
 	return limit_ns ? (int)MIN((limit_ns - MIN(limit_ns, elapsed_ns)) / NS_PER_MS + 1, (uint64_t)interval_ms)

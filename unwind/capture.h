@@ -25,8 +25,9 @@ struct capture {
 	size_t interrupted_size;
 	uint64_t interrupted_address;
 	// These two describe the interrupted stack, if there is one.
-	size_t unread_end;   // Up to this offset, the copy may have zeros in place of pages that could not be read.
-	bool stack_complete; // The copy reaches the top of the stack.
+	size_t unread_end;	 // Up to this offset, the copy may have zeros in place of pages that could not be read.
+	bool stack_complete;	 // The copy reaches the top of the stack.
+	uint64_t thread_pointer; // If the source took that for the top, and can leave the thread's data out; else 0.
 
 	// With registers: the frame-pointer chain that the kernel walked, starting with ip, to go on from where the
 	// copy ends. Without: return addresses that a runtime walked, to be taken as they are.

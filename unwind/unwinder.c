@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "unwind/arch.h"
+#include "unwind/known_steps.h"
 
 #define WORD sizeof(uint64_t)
 #define MAX_ROOT_PROOF_SIZE 8192
@@ -178,7 +179,15 @@ static bool walk_user_stack(struct stack_walk *walk)
 	uint64_t callee_sp = frame.registers[REG_SP];
 	bool has_seen_code = false; // Without that, the mappings may be unknown, and no word would look like code.
 	for (bool leaf = true;; leaf = false) {
+		bool is_plain = walk->source.steps && !walk->uses_rows && !frame.interrupted && frame.sp_is_exact;
+		if (is_plain) {
+			size_t count = out->count;
+			known_steps_follow(&walk->source, &frame, &callee_sp, out);
+			has_seen_code |= out->count > count;
+		}
 		struct code_rule code = find_rule(walk, &frame);
+		if (is_plain && code.is_lasting)
+			known_steps_add(&walk->source, frame.ip, &code);
 		if (code.kind >= CODE_PROBE) {
 			if (leaf)
 				add_frame(out, frame.ip);
@@ -189,8 +198,10 @@ static bool walk_user_stack(struct stack_walk *walk)
 		has_seen_code |= code.kind != CODE_NONE;
 		if (!add_frame(out, frame.ip - (!frame.interrupted && code.rule.kind != RULE_SIGNAL)))
 			return false;
-		if (code.rule.kind == RULE_OUTERMOST)
+		if (code.rule.kind == RULE_OUTERMOST) {
+			out->root_sp = frame.registers[REG_SP];
 			return true;
+		}
 
 		callee_sp = frame.registers[REG_SP];
 		if (code.rule.kind == RULE_NONE && leaf && walk->capture->is_at_entry)

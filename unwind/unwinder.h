@@ -14,6 +14,7 @@ struct code_rule {
 	struct unwind_rule rule;
 	uint8_t kind;
 	bool keeps_frame_pointer; // Without a rule: its compiler is known to chain every frame.
+	bool is_lasting;	  // It holds for as long as the source's version does.
 	bool is_libc;		  // Only in an answer without a frame.
 };
 
@@ -28,6 +29,9 @@ struct code_source {
 	code_finder *find_code;
 	row_finder *find_row;
 	void *context;
+	// Where the unwinder may keep lasting rules, or NULL. Sources can share that if their versions differ.
+	struct known_steps *steps;
+	uint64_t version;
 };
 
 struct unwound {
@@ -39,6 +43,7 @@ struct unwound {
 	size_t count;
 	// The kernel's frames and the interrupted one, which seldom recur. SIZE_MAX for a stack that a runtime walked.
 	size_t leaf_count;
+	uint64_t root_sp;    // The stack pointer of the frame that a rule calls the root, or 0.
 	bool is_truncated;   // It did not reach the thread's root.
 	bool is_approximate; // It may have skipped a frame.
 	bool has_generated_code;

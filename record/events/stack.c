@@ -8,6 +8,8 @@
 
 #define CACHE_SLOTS 16384
 #define CACHE_BYTES (2 << 20)
+#define PIECE_FRAMES 32
+#define MAX_PIECES (STACK_MAX_FRAMES / PIECE_FRAMES + 2)
 
 struct stack_cache {
 	size_t bytes;
@@ -93,47 +95,61 @@ static struct stack *create(struct stack_cache *cache, uint64_t hash, size_t own
 	return cache->slots[hash % CACHE_SLOTS] = stack;
 }
 
-static bool has_addresses(const struct stack *stack, const uint64_t *addresses, size_t count)
+// The first frames of a stack, or of its callers.
+struct piece {
+	uint64_t hash;
+	size_t start, end; // Among the stack's addresses.
+};
+
+static bool is_stack_of(const struct stack *stack, const struct piece *piece, const uint64_t *addresses, size_t count)
 {
-	if (stack->own_count != count)
+	if (!stack || stack->hash != piece->hash || stack->count != count - piece->start ||
+	    stack->own_count != piece->end - piece->start)
 		return false;
 	uint64_t difference = 0;
-	for (size_t i = 0; i < count; i++)
-		difference |= stack->frames[i].address ^ addresses[i];
+	for (addresses += piece->start; stack; addresses += stack->own_count, stack = stack->callers)
+		for (size_t i = 0; i < stack->own_count; i++)
+			difference |= stack->frames[i].address ^ addresses[i];
 	return !difference;
 }
 
-static struct stack *get(struct stack_cache *cache, uint64_t hash, const uint64_t *addresses, size_t count,
-			 struct stack *callers, unsigned flags)
+// Cuts a stack into pieces, the root's first, and returns their number.
+static size_t cut(uint64_t owner, const uint64_t *addresses, size_t count, size_t own_count, unsigned flags,
+		  struct piece *pieces)
 {
-	struct stack *stack = cache->slots[hash % CACHE_SLOTS];
-	if (stack && stack->hash == hash && stack->callers == callers && has_addresses(stack, addresses, count))
-		return stack_ref(stack);
-	stack = create(cache, hash, count, callers, flags);
-	for (size_t i = 0; i < count; i++)
-		stack->frames[i].address = addresses[i];
-	return stack;
-}
-
-// The owner is added after hashing, so that equal frames in two processes can never have equal hashes.
-static uint64_t hash_frames(uint64_t seed, const uint64_t *addresses, size_t count, uint64_t owner)
-{
-	return hash_pair(seed, XXH3_64bits(addresses, count * sizeof(*addresses))) + owner;
+	size_t piece_count = 0;
+	uint64_t hash = 0;
+	for (size_t end = count, start; end; end = start) {
+		size_t floor = end > own_count ? own_count : 0;
+		bool is_own = own_count < count && !floor;
+		start = is_own || end - floor <= PIECE_FRAMES ? floor : end - PIECE_FRAMES;
+		hash = hash_pair(hash, XXH3_64bits(addresses + start, (end - start) * sizeof(*addresses)));
+		// The owner is added after hashing, so that equal frames in two processes never have equal hashes.
+		pieces[piece_count++] = (struct piece){ hash + (owner << 2 | (start ? 0 : flags)), start, end };
+	}
+	return piece_count;
 }
 
 struct stack *stack_cache_get(struct stack_cache *cache, uint64_t process_serial, const uint64_t *addresses,
 			      size_t count, size_t own_count, unsigned flags)
 {
-	uint64_t owner = process_serial << 2;
-	if (own_count >= count)
-		return get(cache, hash_frames(0, addresses, count, owner | flags), addresses, count, NULL, flags);
-
-	uint64_t callers_hash = hash_frames(0, addresses + own_count, count - own_count, owner);
-	uint64_t hash = hash_frames(callers_hash, addresses, own_count, flags);
-	__builtin_prefetch(&cache->slots[hash % CACHE_SLOTS]);
-	struct stack *callers = get(cache, callers_hash, addresses + own_count, count - own_count, NULL, 0);
-	struct stack *stack = get(cache, hash, addresses, own_count, callers, flags);
-	stack_unref(callers);
+	struct piece pieces[MAX_PIECES];
+	size_t piece_count = cut(process_serial, addresses, count, own_count, flags, pieces), known = piece_count;
+	const struct piece *second = piece_count > 1 ? &pieces[piece_count - 2] : NULL;
+	if (second && cache->slots[second->hash % CACHE_SLOTS]) // Both misses at once.
+		prefetch_all(cache->slots[second->hash % CACHE_SLOTS],
+			     stack_size(&(struct stack){ .own_count = second->end - second->start }));
+	while (known &&
+	       !is_stack_of(cache->slots[pieces[known - 1].hash % CACHE_SLOTS], &pieces[known - 1], addresses, count))
+		known--;
+	struct stack *stack = known ? stack_ref(cache->slots[pieces[known - 1].hash % CACHE_SLOTS]) : NULL;
+	for (const struct piece *piece = pieces + known; piece < pieces + piece_count; piece++) {
+		struct stack *callers = stack;
+		stack = create(cache, piece->hash, piece->end - piece->start, callers, piece->start ? 0 : flags);
+		for (size_t i = 0; i < stack->own_count; i++)
+			stack->frames[i].address = addresses[piece->start + i];
+		stack_unref(callers);
+	}
 	return stack;
 }
 
@@ -168,9 +184,10 @@ void stack_cache_name(struct stack_cache *cache, struct stack **stack, struct sy
 
 static bool is_stale(const struct stack *stack)
 {
-	for (size_t i = 0; stack->named && i < stack->count; i++)
-		if (stack_frame(stack, i)->symbol->stale)
-			return true;
+	for (; stack; stack = stack->callers)
+		for (size_t i = 0; stack->named && i < stack->own_count; i++)
+			if (stack->frames[i].symbol->stale)
+				return true;
 	return false;
 }
 

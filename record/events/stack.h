@@ -1,7 +1,8 @@
 // A stack, shared by the events of one process that have the same frames.
 //
 // A sample stops at any instruction, while the chain of calls that led there recurs. So a stack may hold only its
-// first frames, and share the rest, its callers, with other stacks.
+// first frames, and share the rest, its callers, with other stacks. The callers are cut into pieces in turn, from the
+// root on, so a deep stack that differs from a known one near its leaf costs no more than a shallow one.
 #pragma once
 #include <stddef.h>
 
@@ -55,13 +56,15 @@ struct stack {
 	struct slot slot;
 	uint64_t hash;
 	uint64_t names_version;	     // While the process's names are of this version, its symbols hold.
-	struct stack *callers;	     // A counted reference, or NULL. They have no callers of their own.
+	struct stack *callers;	     // A counted reference, or NULL.
 	struct stack_frame frames[]; // Leaf first.
 };
 
 static inline const struct stack_frame *stack_frame(const struct stack *stack, size_t index)
 {
-	return index < stack->own_count ? &stack->frames[index] : &stack->callers->frames[index - stack->own_count];
+	for (; index >= stack->own_count; stack = stack->callers)
+		index -= stack->own_count;
+	return &stack->frames[index];
 }
 
 // Remembers recent stacks, so that a repeated one costs no memory here and no bytes in the file.
@@ -71,7 +74,8 @@ struct stack_cache *stack_cache_create(void);
 // Brings its slots into the CPU's caches.
 void stack_cache_warm(const struct stack_cache *cache);
 void stack_cache_destroy(struct stack_cache *cache);
-// Returns a new reference. The frames after the first own_count become its callers. Both counts must be above 0.
+// Returns a new reference. The frames after the first own_count, at least, become its callers. Both counts must be
+// above 0.
 struct stack *stack_cache_get(struct stack_cache *cache, uint64_t process_serial, const uint64_t *addresses,
 			      size_t count, size_t own_count, unsigned flags);
 // Gives the stack these symbols for its own frames, and these callers, which are named and have the addresses of its
@@ -90,6 +94,15 @@ static inline struct stack *stack_ref(struct stack *stack)
 	if (stack)
 		stack->references++;
 	return stack;
+}
+
+// As far as its first frame. It may be NULL.
+static inline void stack_prefetch(const struct stack *stack)
+{
+	if (stack) {
+		__builtin_prefetch(stack);
+		__builtin_prefetch(&stack->frames[0].symbol);
+	}
 }
 
 // Without its callers.

@@ -2,6 +2,7 @@
 
 #define BUCKET_SHIFT 24
 #define FIRST_BUCKET_SIZE 2048
+#define FETCH_DISTANCE 8
 
 struct bucket {
 	uint64_t number;
@@ -115,31 +116,36 @@ static void open_bucket(struct merge *merge, struct bucket *bucket)
 	free(map_remove(&merge->buckets, bucket->number));
 
 	merge->position = 0;
+	prefetch_all(open->events.data, MIN(open->events.size, FIRST_BUCKET_SIZE));
 	merge->order = array_reserve(merge->order, &merge->order_capacity, open->count, sizeof(*merge->order));
 	for (size_t i = 0, offset = 0; i < open->count; i++) {
 		const struct event *event = (const struct event *)(open->events.data + offset);
 		merge->order[i] = (struct place){ event->time_ns, offset };
 		offset += event_size(event);
+		if (i < FETCH_DISTANCE) // They have left the CPU's caches while they waited.
+			stack_prefetch(event->stack);
 	}
 	sort_places(merge, open->count);
 }
 
-static struct event *current(const struct merge *merge)
+struct event *merge_ahead(const struct merge *merge, size_t distance)
 {
-	return (struct event *)(merge->open.events.data + merge->order[merge->position].offset);
+	size_t position = merge->position + distance;
+	return position < merge->open.count ? (struct event *)(merge->open.events.data + merge->order[position].offset)
+					    : NULL;
 }
 
 struct event *merge_peek(struct merge *merge, uint64_t before_ns)
 {
 	if (merge->position < merge->open.count)
-		return current(merge);
+		return merge_ahead(merge, 0);
 	uint64_t limit = before_ns >> BUCKET_SHIFT;
 	if (merge->next_bucket >= limit)
 		return NULL;
 	struct bucket *bucket = oldest_bucket(merge);
 	if (bucket && bucket->number < limit) {
 		open_bucket(merge, bucket);
-		return current(merge);
+		return merge_ahead(merge, 0);
 	}
 	if (before_ns != UINT64_MAX)
 		merge->next_bucket = limit;
@@ -148,7 +154,10 @@ struct event *merge_peek(struct merge *merge, uint64_t before_ns)
 
 void merge_pop(struct merge *merge)
 {
-	event_release(current(merge));
+	event_release(merge_ahead(merge, 0));
+	const struct event *later = merge_ahead(merge, FETCH_DISTANCE);
+	if (later)
+		stack_prefetch(later->stack);
 	merge->position++;
 }
 

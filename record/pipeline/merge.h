@@ -15,6 +15,8 @@ struct event *merge_add(struct merge *merge, const struct event *head);
 // The oldest event, provided that its whole bucket lies before that time; else NULL. It stays until merge_pop.
 struct event *merge_peek(struct merge *merge, uint64_t before_ns);
 // Releases the event that merge_peek gave.
+// The event that comes that many after the one that merge_peek gave, or NULL if that is not settled yet.
+struct event *merge_ahead(const struct merge *merge, size_t distance);
 void merge_pop(struct merge *merge);
 
 // Events before this time can no longer take their proper place.

@@ -304,24 +304,41 @@ static bool find_symbols(struct namer *namer, const struct event *event, const s
 	return true;
 }
 
+void namer_prepare(const struct namer *namer, const struct event *soon, const struct event *next)
+{
+	if (soon && soon->stack) {
+		uint64_t key = hash_pair(process_code_version(soon->thread->process), soon->stack->frames[0].address);
+		stack_prefetch(soon->stack->callers);
+		__builtin_prefetch(&namer->cache[key >> (64 - CACHE_BITS)]);
+	}
+	if (next && next->stack) {
+		uint64_t key = hash_pair(process_code_version(next->thread->process), next->stack->frames[0].address);
+		const struct symbol *symbol = next->stack->named ? next->stack->frames[0].symbol
+								 : namer->cache[key >> (64 - CACHE_BITS)].symbol;
+		if (symbol)
+			prefetch_all(symbol, offsetof(struct symbol, type) + CACHE_LINE_SIZE / 2);
+	}
+}
+
+// The callers first. *lasting says whether the names may be kept for later events.
+static bool name_stack(struct namer *namer, const struct event *event, struct stack **stack, uint64_t version,
+		       bool may_wait, bool *lasting)
+{
+	if (!*stack || (version && (*stack)->named && (*stack)->names_version == version))
+		return true;
+	CLEANUP(stack_unrefp) struct stack *callers = stack_ref((*stack)->callers);
+	if (!name_stack(namer, event, &callers, version, may_wait, lasting) ||
+	    !find_symbols(namer, event, *stack, may_wait, lasting))
+		return false;
+	stack_cache_name(namer->stacks, stack, namer->symbols, callers);
+	(*stack)->names_version = *lasting ? version : 0;
+	return true;
+}
+
 bool namer_name(struct namer *namer, struct event *event, bool may_wait)
 {
 	struct process *process = event->thread->process;
-	uint64_t version = hash_pair(process_code_version(process), process->names.version);
-	bool current = event->time_ns >= process->mappings.space.changed_ns, lasting = current;
-	if (current && event->stack->named && event->stack->names_version == version)
-		return true;
-
-	CLEANUP(stack_unrefp) struct stack *callers = stack_ref(event->stack->callers);
-	if (callers && !(current && callers->named && callers->names_version == version)) {
-		if (!find_symbols(namer, event, callers, may_wait, &lasting))
-			return false;
-		stack_cache_name(namer->stacks, &callers, namer->symbols, NULL);
-		callers->names_version = lasting ? version : 0;
-	}
-	if (!find_symbols(namer, event, event->stack, may_wait, &lasting))
-		return false;
-	stack_cache_name(namer->stacks, &event->stack, namer->symbols, callers);
-	event->stack->names_version = lasting ? version : 0;
-	return true;
+	bool lasting = event->time_ns >= process->mappings.space.changed_ns;
+	uint64_t version = lasting ? hash_pair(process_code_version(process), process->names.version) : 0;
+	return name_stack(namer, event, &event->stack, version, may_wait, &lasting);
 }

@@ -18,3 +18,5 @@ void namer_add_gaps(struct namer *namer);
 
 // With may_wait it returns false, and leaves the event as it was, while a name that it needs is on its way.
 bool namer_name(struct namer *namer, struct event *event, bool may_wait);
+// Brings into the CPU's caches what naming two coming events will read, in two steps. Either may be NULL.
+void namer_prepare(const struct namer *namer, const struct event *soon, const struct event *next);

@@ -240,6 +240,9 @@ static job_id try_to_add(struct pipeline *pipeline, struct thread *thread, const
 					  may_wait, &unwound)))
 			return job;
 		pipeline->round_stack_count++;
+		if (observation->capture->thread_pointer)
+			thread_data_see(&process->thread_data, thread->tid, observation->capture->thread_pointer,
+					&unwound);
 		if (unwound.has_generated_code)
 			perf_map_follow(process, observation->time_ns);
 		if (unwound.is_truncated)
@@ -397,6 +400,7 @@ static bool release_events(struct pipeline *pipeline, uint64_t before_ns, bool c
 			return true;
 		bool may_wait = can_wait && !is_full &&
 				pipeline->model.now_ns < event->time_ns + MERGE_WINDOW_NS + JOB_PATIENCE_NS;
+		namer_prepare(pipeline->namer, merge_ahead(pipeline->merge, 3), merge_ahead(pipeline->merge, 1));
 		if (event->stack && !namer_name(pipeline->namer, event, may_wait))
 			return false;
 		deliver(pipeline, event);

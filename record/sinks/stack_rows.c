@@ -7,6 +7,9 @@ struct written_stack {
 	uint32_t generation;
 	struct epoch_id id;
 	uint32_t leaf_offset;
+	// As the callers of others: the writer's key, or 0 while a name may have more to write.
+	uint64_t key;
+	bool is_shifted; // Some of its own addresses are others in the trace.
 };
 
 struct written_code {
@@ -47,26 +50,79 @@ static uint32_t find_leaf_offset(const struct stack_frame *frame)
 	return offset - (symbol->il_map ? il_map_run_start(symbol->il_map, offset) : 0);
 }
 
+// Writes the names of the stack's own frames, and sets their addresses in the trace. False if one has more to write.
+static bool put_own_names(struct stack_rows *stacks, struct rows *rows, struct process *process,
+			  const struct stack *stack, uint64_t *addresses)
+{
+	bool is_final = true;
+	for (size_t i = 0; i < stack->own_count; i++) {
+		struct symbol *symbol = stack->frames[i].symbol;
+		const struct written_name *name = slot_table_find(&stacks->names.symbols, symbol->slot);
+		if (!name || name->awaits_lines) {
+			struct written_code *code = slot_table_get(&stacks->processes, process_slot(process));
+			name_rows_put(&stacks->names, rows, &code->claims, symbol);
+			name = slot_table_find(&stacks->names.symbols, symbol->slot);
+			is_final &= !name->awaits_lines;
+		}
+		addresses[i] = stack->frames[i].address + name->shift;
+	}
+	return is_final;
+}
+
+// Writes the names that the callers lack, and returns their key. It uses `addresses` as room to work in.
+static uint64_t put_callers(struct stack_rows *stacks, struct rows *rows, struct process *process,
+			    struct stack *callers, uint64_t *addresses, bool *is_final)
+{
+	if (!callers)
+		return 0;
+	struct written_stack *written = slot_table_get(&stacks->stacks, stack_slot(callers));
+	if (written->key)
+		return written->key;
+	uint64_t key = put_callers(stacks, rows, process, callers->callers, addresses, is_final);
+	*is_final &= put_own_names(stacks, rows, process, callers, addresses);
+	key = nettrace_writer_stack_key(rows->writer, addresses, callers->own_count, key);
+	written = slot_table_find(&stacks->stacks, callers->slot);
+	written->key = *is_final ? key : 0;
+	for (size_t i = 0; i < callers->own_count; i++)
+		written->is_shifted |= addresses[i] != callers->frames[i].address;
+	return key;
+}
+
+static void list_callers(const struct stack_rows *stacks, const struct stack *callers, uint64_t *addresses)
+{
+	for (; callers; callers = callers->callers) {
+		const struct written_stack *written = slot_table_find(&stacks->stacks, callers->slot);
+		for (const struct stack_frame *frame = callers->frames; frame < callers->frames + callers->own_count;
+		     frame++) {
+			const struct written_name *name =
+				written->is_shifted ? slot_table_find(&stacks->names.symbols, frame->symbol->slot)
+						    : NULL;
+			*addresses++ = frame->address + (name ? name->shift : 0);
+		}
+	}
+}
+
 static const struct written_stack *put(struct stack_rows *stacks, struct rows *rows, struct process *process,
 				       struct stack *stack, bool may_round)
 {
 	struct written_stack *written = slot_table_get(&stacks->stacks, stack_slot(stack));
 	if (written->id.epoch == rows->epoch && (may_round || !written->leaf_offset))
 		return written;
-	struct written_code *code = slot_table_get(&stacks->processes, process_slot(process));
-	for (size_t i = 0; i < stack->count; i++) {
-		const struct stack_frame *frame = stack_frame(stack, i);
-		struct symbol *symbol = frame->symbol;
-		const struct written_name *name = slot_table_find(&stacks->names.symbols, symbol->slot);
-		bool is_current = name && !name->awaits_lines;
-		stacks->addresses[i] =
-			frame->address +
-			(is_current ? name->shift : name_rows_put(&stacks->names, rows, &code->claims, symbol));
+	uint64_t *addresses = stacks->addresses, *rest = addresses + stack->own_count;
+	put_own_names(stacks, rows, process, stack, addresses);
+	uint32_t leaf_offset = may_round ? find_leaf_offset(&stack->frames[0]) : 0;
+	addresses[0] -= leaf_offset;
+	bool is_final = true;
+	uint64_t key = nettrace_writer_stack_key(rows->writer, addresses, stack->own_count,
+						 put_callers(stacks, rows, process, stack->callers, rest, &is_final));
+	uint32_t id = nettrace_writer_find_stack(rows->writer, key);
+	if (!id) {
+		list_callers(stacks, stack->callers, rest);
+		id = nettrace_writer_add_new_stack(rows->writer, key, addresses, stack->count);
 	}
-	written->leaf_offset = may_round ? find_leaf_offset(&stack->frames[0]) : 0;
-	stacks->addresses[0] -= written->leaf_offset;
-	written->id = (struct epoch_id){ rows->epoch,
-					 nettrace_writer_add_stack(rows->writer, stacks->addresses, stack->count) };
+	written = slot_table_find(&stacks->stacks, stack->slot); // The callers' entries may have moved it.
+	written->leaf_offset = leaf_offset;
+	written->id = (struct epoch_id){ rows->epoch, id };
 	return written;
 }
 

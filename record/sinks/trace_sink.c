@@ -4,7 +4,7 @@
 #include "record/sinks/last_words.h"
 #include "record/sinks/stall.h"
 
-#define FLUSH_INTERVAL_NS (90 * NS_PER_MS) // Just under the slow pace of the rounds.
+#define FLUSH_INTERVAL_NS (90 * NS_PER_MS) // However fast the rounds come.
 #define CLOSING_SIZE 6144 // Room for block headers, the recorder's own schemas, some gaps and the closing events.
 
 struct trace_sink {

@@ -17,9 +17,9 @@ struct bpf_source {
 	struct timer_losses counted;
 };
 
-static void handle_sample(struct bpf_source *source, const struct capture_record *record)
+static void handle_sample(struct bpf_source *source, const struct sample_record *record)
 {
-	const struct bpf_record_header *header = &record->header;
+	const struct bpf_record_header *header = &record->capture.header;
 	source->sample_count++;
 	struct thread *thread =
 		header->pid ? pipeline_thread(source->pipeline, header->pid, header->tid, header->time_ns)
@@ -27,13 +27,17 @@ static void handle_sample(struct bpf_source *source, const struct capture_record
 	if (!thread)
 		return;
 	struct capture capture;
-	capture_from_record(record, record + 1, &capture);
+	capture_from_record(&record->capture, record + 1, &capture);
+	capture.thread_pointer = record->thread_pointer;
 	pipeline_add(source->pipeline, thread,
 		     &(struct observation){ .time_ns = header->time_ns,
 					    .kind = EVENT_CPU_SAMPLE,
 					    .source = SOURCE_CPU,
 					    .cpu = header->cpu,
 					    .capture = &capture });
+	if (record->thread_pointer)
+		bpf_programs_set_thread_data_size(source->programs, record->program_key,
+						  thread->process->thread_data.size);
 }
 
 static void handle_task_record(struct bpf_source *source, const struct task_record *record)
@@ -50,7 +54,7 @@ static void handle_task_record(struct bpf_source *source, const struct task_reco
 static void handle_record(void *context, const struct bpf_record_header *header)
 {
 	if (header->type == RECORD_SAMPLE)
-		handle_sample(context, (const struct capture_record *)header);
+		handle_sample(context, (const struct sample_record *)header);
 	else
 		handle_task_record(context, (const struct task_record *)header);
 }

@@ -49,6 +49,29 @@ static void stacks_of_one_process_share_their_callers(void **state)
 	stack_cache_destroy(cache);
 }
 
+static void deep_stacks_share_all_but_the_frames_near_their_leaves(void **state)
+{
+	static uint64_t addresses[STACK_MAX_FRAMES];
+	struct stack_cache *cache = stack_cache_create();
+	for (size_t i = 0; i < STACK_MAX_FRAMES; i++)
+		addresses[i] = 0x1000 + i % 7;
+	struct stack *deepest = stack_cache_get(cache, 1, addresses, STACK_MAX_FRAMES, 1, 0);
+	stack_hold(deepest, HOLDER_HISTORY);
+	for (size_t skipped = 1; skipped < 100; skipped++) {
+		size_t count = STACK_MAX_FRAMES - skipped, own_count = skipped % 3 ? skipped % 5 + 1 : SIZE_MAX;
+		struct stack *stack = stack_cache_get(cache, 1, addresses + skipped, count, own_count, STACK_TRUNCATED);
+		assert_int_equal(stack->count, count);
+		assert_int_equal(stack->flags, STACK_TRUNCATED);
+		for (size_t i = 0; i < count; i += 1 + i / 50)
+			assert_int_equal(stack_frame(stack, i)->address, addresses[skipped + i]);
+		assert_in_range(stack_hold(stack, HOLDER_HISTORY), 1, stack_size(&(struct stack){ .own_count = 1000 }));
+		stack_let_go(stack, HOLDER_HISTORY);
+		stack_unref(stack);
+	}
+	stack_unref(deepest);
+	stack_cache_destroy(cache);
+}
+
 static void new_code_among_the_callers_leaves_older_stacks_their_names(void **state)
 {
 	struct stack_cache *cache = stack_cache_create();
@@ -99,6 +122,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(stacks_of_one_process_share_their_callers),
+		cmocka_unit_test(deep_stacks_share_all_but_the_frames_near_their_leaves),
 		cmocka_unit_test(new_code_among_the_callers_leaves_older_stacks_their_names),
 		cmocka_unit_test(only_the_stacks_of_stale_code_are_dropped),
 	};
