@@ -181,6 +181,25 @@ With none of these options and no _COMMAND_, *rec-trace* records the whole machi
 	recorder may use. They need at least 512KB, plus 128KB to 384KB for each CPU. If that exceeds the bound, the summary says so.
 	A runtime's buffer never gets more than half of the memory that its process has free.
 
+## Continuous recording
+
+*--rotate* _TIME_
+	Begin a new, self-contained file this often, in the folder that *--output* names. Files are named after the
+	target, the machine, their start in UTC, the recording and their number. The open one ends in .part. The
+	recording waits for processes that *--name*, *--cgroup* or *--container* match, and outlives them.
+
+*--keep* _SIZE_
+	Delete the oldest rotated files or dumps, those of earlier runs too, to stay under this size. No other file is
+	deleted. Files on which *--on-file* has succeeded go first.
+
+*--on-file* _COMMAND_
+	Run this with /bin/sh on each finished trace, beside the recording. The path is $1; if _COMMAND_ does not mention
+	$1, it is appended. If the command fails, the file stays and is tried again, also by the next run in that folder.
+	The exit status is 1 if such files remain at the end.
+
+*--on-file-timeout* _TIME_
+	Kill that command after this long. The default is 5m.
+
 ## How to record
 
 The default of each option is auto, which takes the best way that the machine allows and says what it left out. If you

@@ -469,6 +469,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"The kernel skipped CPU samples while a target ran another tool's BPF program or changed a BPF map, "
 		"so CPU times are too low. --sampler perf gets those samples.",
 		.is_uncounted = true,
+		.is_passing = true,
 	},
 	[GAP_CLOCK_EVENTS_THROTTLED] = {
 		"clock-events-throttled", GAP_LIST_SINGLY, SOURCE_KERNEL_EVENTS,

@@ -9,6 +9,7 @@
 #include "linux/breakpoints.h"
 #include "linux/clock.h"
 #include "linux/perf_rings.h"
+#include "record/continuous/file_command.h"
 #include "symbolize/symtab.h"
 
 #define WANTED_RING_SIZE (4 << 20)
@@ -119,6 +120,12 @@ static int try_calls(const struct cpu_list *cpus, struct error *err)
 	return rc;
 }
 
+static int try_shell(const struct cpu_list *cpus, struct error *err)
+{
+	(void)cpus;
+	return file_command_check(err);
+}
+
 void probe_machine(struct capability_check checks[CAPABILITY_COUNT])
 {
 	static const struct {
@@ -137,6 +144,7 @@ void probe_machine(struct capability_check checks[CAPABILITY_COUNT])
 						try_uprobe_sessions },
 		[CAN_LOCK_BUFFERS] = { "buffers", "Buffers of full size", try_buffers },
 		[CAN_TIME_CALLS] = { "calls", "Each call of a method, with --calls", try_calls },
+		[CAN_RUN_ON_FILE] = { "onFile", "A command on each finished file, with --on-file", try_shell },
 	};
 	CLEANUP(cpu_list_free) struct cpu_list cpus = { 0 };
 	for (int i = 0; i < CAPABILITY_COUNT; i++) {

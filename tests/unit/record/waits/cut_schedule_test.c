@@ -66,7 +66,7 @@ static void a_wait_that_spans_files_gets_a_part_up_to_the_boundary(void **state)
 {
 	const uint64_t start_ns = START_NS, boundary_ns = START_NS + 60 * NS_PER_S, wait_ns = boundary_ns - NS_PER_MS;
 	struct cut_schedule schedule = { &(struct record_settings){ .continuous.rotate_ns = 60 * NS_PER_S },
-					 &start_ns };
+					 .start_ns = &start_ns };
 	assert_true(cut_schedule_begin(&schedule, boundary_ns));
 	assert_false(cut_schedule_admit(&schedule, wait_ns));
 
