@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from bench import machine, render
-from bench.machine import BUILD, DRIVERS, REC_TRACE, ROOT, SCRATCH, BenchError
+from bench.machine import BASELINE, BUILD, DRIVERS, REC_TRACE, ROOT, SCRATCH, BenchError
 from bench.results import Section, Trial
 from bench.sections import SECTIONS
 
@@ -76,7 +76,7 @@ def measure(arguments: argparse.Namespace) -> None:
     arguments.json.parent.mkdir(parents=True, exist_ok=True)
     if arguments.json.parent == machine.TMP:
         raise BenchError("the benchmark has a /tmp of its own: give --json a file in a folder below /tmp, or elsewhere")
-    machine.make_tmp_private([ROOT, BUILD, REC_TRACE.parent, arguments.json.parent])
+    machine.make_tmp_private([ROOT, BUILD, REC_TRACE.parent, (BASELINE or REC_TRACE).parent, arguments.json.parent])
     earlier = json.loads(arguments.json.read_text())["sections"] if arguments.merge else []
     done = {section["name"]: section for section in earlier}
     description = machine.describe()

@@ -1,4 +1,5 @@
 """Where things are, what the machine is, and the namespaces in which the benchmark runs."""
+import ctypes
 import os
 import platform
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = (ROOT / os.environ.get("BUILD", "build")).resolve()
 REC_TRACE = Path(os.environ.get("REC_TRACE", BUILD / "rec-trace")).resolve()
+BASELINE = Path(os.environ["BASELINE"]).resolve() if "BASELINE" in os.environ else None
 DRIVERS = BUILD / "bench"
 TMP = Path("/tmp")
 SCRATCH = TMP / "bench-scratch"
@@ -55,7 +57,7 @@ def make_tmp_private(folders: list[Path]) -> None:
 
     Perf maps and diagnostics sockets are named by pid, so they would collide with those of other PID namespaces.
     """
-    kept = {path: os.open(path, os.O_PATH) for path in sorted(folders) if TMP in path.parents}
+    kept = {path: os.open(path, os.O_PATH) for path in sorted(set(folders)) if TMP in path.parents}
     output_of("mount", "-t", "tmpfs", "-o", "size=75%", "tmpfs", TMP)
     for path, fd in kept.items():
         path.mkdir(parents=True, exist_ok=True)
@@ -68,10 +70,11 @@ def make_tmp_private(folders: list[Path]) -> None:
 
 @contextmanager
 def bpf_statistics() -> Iterator[None]:
-    setting = Path("/proc/sys/kernel/bpf_stats_enabled")
-    before = setting.read_text()
-    setting.write_text("1")
+    """The kernel times BPF programs while a descriptor from BPF_ENABLE_STATS is open."""
+    fd = ctypes.CDLL("libbpf.so.1", use_errno=True).bpf_enable_stats(0)
+    if fd < 0:
+        raise BenchError(f"cannot time BPF programs: {os.strerror(ctypes.get_errno())}")
     try:
         yield
     finally:
-        setting.write_text(before)
+        os.close(fd)

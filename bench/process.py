@@ -95,6 +95,18 @@ class Process:
         """So far, of all its threads. The clock is the one that clock_getcpuclockid gives."""
         return time.clock_gettime((~self.pid << 3) | 2)
 
+    def threads_cpu_s(self, names: Sequence[str]) -> float:
+        """So far, of the living threads that have those names."""
+        total_ns = 0
+        for thread in (self.proc / "task").iterdir():
+            with suppress(OSError):
+                if (thread / "comm").read_text().strip() in names:
+                    total_ns += int((thread / "schedstat").read_text().split()[0])
+        return total_ns / 1e9
+
+    def let_run(self, may_run: bool) -> None:
+        os.kill(self.pid, signal.SIGCONT if may_run else signal.SIGSTOP)
+
     def watch_memory(self, interval_s: float = 0.02) -> None:
         """Keeps peak_mb at the highest RssAnon from now on."""
         def watch() -> None:

@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from bench import stacks
-from bench.machine import REC_TRACE, SCRATCH, BenchError, dotnet_trace, output_of
+from bench.machine import BASELINE, REC_TRACE, SCRATCH, BenchError, dotnet_trace, output_of
 from bench.process import Process, serials
 
 RATE_HZ = 1000
 SETTLE_S = 2  # Longer than rec-trace's merge window, so that every stage is at work.
 OURS, FLOOR, PERF_G, PERF_DWARF, PERF_ZSTD = "rec-trace", "perf", "perf -g", "perf dwarf", "perf -g -z"
+OURS_PERF, RELEASED = "rec-trace --sampler perf", "rec-trace 0.1.0"
 COLLECT, COLLECT_LINUX = "dotnet-trace collect", "collect-linux"
 PERF_OPTIONS: dict[str, list[str]] = {FLOOR: [], PERF_G: ["-g"], PERF_DWARF: ["--call-graph", "dwarf"],
                                       PERF_ZSTD: ["-g", "-z"]}
-MAX_SCRIPT_TRIES, MAX_SCRIPT_TRIES_S = 3, 1
 QUIET_DOTNET = {"DOTNET_EnableDiagnostics": "0"}
 
 Self = TypeVar("Self", bound="Recorder")
@@ -114,17 +114,17 @@ class Perf(Recorder):
     def is_recording(self) -> bool:
         return bool(select.select([self.answers], [], [], 0)[0]) and b"ack" in os.read(self.answers, 16)
 
+    def let_run(self, may_run: bool) -> None:
+        os.write(self.commands, b"enable\n" if may_run else b"disable\n")
+        os.read(self.answers, 16)
+
     def script(self) -> list[str]:
         return ["perf", "script", "--no-inline", "--fields=tid,ip,sym,dso", "-i", str(self.file)]
 
     def naming_cost(self) -> tuple[float, float]:
-        """The best of a few tries: the cost of a sample is a small difference between two of these."""
-        tries: list[tuple[float, float]] = []
-        while len(tries) < MAX_SCRIPT_TRIES and sum(cpu_s for cpu_s, _ in tries) < MAX_SCRIPT_TRIES_S:
-            with Process(self.script()) as script:
-                script.wait()
-            tries.append((script.total_cpu_s, script.wall_s))
-        return min(tries)
+        with Process(self.script()) as script:
+            script.wait()
+        return script.total_cpu_s, script.wall_s
 
     def count_samples(self) -> int:
         found = re.search(r"SAMPLE events:\s*(\d+)", output_of("perf", "report", "--stats", "-i", self.file))
@@ -136,8 +136,10 @@ class Perf(Recorder):
 
 def sampler(name: str, pid: int, rate_hz: int = RATE_HZ) -> Recorder:
     """That recorder, taking CPU samples of one process and nothing else."""
-    if name == OURS:
-        return RecTrace("--profile", "cpu-sampling", "--frequency", rate_hz, "--pid", pid)
+    if name in (OURS, OURS_PERF, RELEASED):
+        return RecTrace("--profile", "cpu-sampling", "--frequency", rate_hz, "--pid", pid,
+                        *(["--sampler", "perf"] if name == OURS_PERF else []),
+                        program=[BASELINE if name == RELEASED else REC_TRACE])
     if name == COLLECT_LINUX:
         return DotnetTrace("collect-linux", pid, "--profile", "cpu-sampling")
     return Perf("--event=cpu-clock", f"--count={10**9 // rate_hz}", *PERF_OPTIONS[name], "--pid", pid)

@@ -58,6 +58,8 @@ def table_row(row: Any) -> str:
 
     median = "" if row["median"] is None else amount(row["median"])
     spread = "" if row["min"] == row["max"] else f"{number(row['min'])} to {number(row['max'])}"
+    if spread and row["min"] > 0:
+        spread += f" (±{50 * (row['max'] - row['min']) / row['median']:.0f} %)"
     target = " ".join(f"{sign} {amount(row[key])}" for sign, key in (("≤", "atMost"), ("≥", "atLeast"))
                       if row[key] is not None)
     return f"| {row['label']} | {median} | {spread} | {target} | {row['verdict']} |"

@@ -25,6 +25,11 @@ class Trial:
                 yield items[(run + i) % len(items)]
 
 
+def student_t(degrees: int) -> float:
+    """For a two-sided interval of 95 %, to within 1 % from 2 degrees on."""
+    return 1.96 + 2.37 / degrees + 2.8 / degrees**2 + 3.6 / degrees**3
+
+
 @dataclass(frozen=True)
 class Row:
     """A series or, with `over`, its ratio to another within each run."""
@@ -34,6 +39,7 @@ class Row:
     over: str | None = None
     at_most: float | None = None
     at_least: float | None = None
+    is_mean: bool = False  # In place of the median and the range: the mean and its 95 % interval.
 
     def values(self, series: dict[str, list[float]]) -> list[float]:
         own = series.get(self.key, [])
@@ -55,9 +61,14 @@ class Row:
 
     def judge(self, series: dict[str, list[float]]) -> dict[str, Any]:
         values = self.values(series)
+        middle = statistics.median(values) if values else None
+        low, high = min(values, default=None), max(values, default=None)
+        if self.is_mean and len(values) > 1:
+            middle = statistics.mean(values)
+            error = student_t(len(values) - 1) * statistics.stdev(values) / len(values) ** 0.5
+            low, high = middle - error, middle + error
         return {"label": self.label, "key": self.key, "over": self.over, "unit": "×" if self.over else self.unit,
-                "median": statistics.median(values) if values else None, "min": min(values, default=None),
-                "max": max(values, default=None), "atMost": self.at_most, "atLeast": self.at_least,
+                "median": middle, "min": low, "max": high, "atMost": self.at_most, "atLeast": self.at_least,
                 "verdict": self.verdict(values)}
 
 

@@ -14,6 +14,8 @@ CONNECTIONS = 8
 MAX_WARM_UP_S = 10
 # What perf and collect-linux need to name managed code. rec-trace gets a process without settings.
 PEER_SETTINGS = {"DOTNET_PerfMapEnabled": "1", "DOTNET_EnableWriteXorExecute": "0"}
+# perf record spins once a thread that it attached to has ended.
+LASTING_THREADS = {"DOTNET_ThreadPool_ThreadsToKeepAlive": "-1", "DOTNET_TC_BackgroundWorkerTimeoutMs": "FFFFFFF"}
 
 
 class Service(Process):
@@ -21,7 +23,7 @@ class Service(Process):
 
     def __init__(self, depth: int, for_peers: bool) -> None:
         super().__init__(["dotnet", dotnet_program("bench/service", "service.dll")],
-                         PEER_SETTINGS if for_peers else {}, talks=True)
+                         PEER_SETTINGS | LASTING_THREADS if for_peers else {}, talks=True)
         self.depth = depth
         self.url = self.read_line()
 

@@ -10,8 +10,8 @@ BUILD_PACKAGES=(gcc make pkg-config clang 'bpftool|linux-tools-generic' scdoc "$
 TEST_PACKAGES=(libcmocka-dev libclang-rt-dev bats jq g++ musl-tools xz-utils procps strace dpkg-dev git systemd
 	python3:python3 nodejs:node rustc:rustc postgresql debuginfod:debuginfod openssl:openssl iproute2 dwz)
 CONSUMER_PACKAGES=(chromium:chromium 'firefox-esr|firefox:firefox' golang-go:go default-jdk-headless:javac npm:npm)
-LINT_PACKAGES=(shellcheck clang-format clang-tidy mypy npm:npm)
-BENCH_PACKAGES=(python3:python3 wrk 'linux-perf|linux-tools-generic:perf')
+LINT_PACKAGES=(valgrind shellcheck clang-format clang-tidy mypy npm:npm)
+BENCH_PACKAGES=(python3:python3 valgrind wrk 'linux-perf|linux-tools-generic:perf')
 GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio 'linux-source-6.12|linux-source' flex bison bc 'pahole|dwarves'
 	libssl-dev)
 ARM64_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm cpio)

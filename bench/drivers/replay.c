@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <time.h>
+#include <valgrind/callgrind.h>
 
 #include "cli/record_options.h"
 #include "linux/clock.h"
@@ -104,11 +105,13 @@ static void play(const struct summary *summary, uint64_t rate, uint64_t count)
 	const struct summary before = *summary;
 	uint64_t thread_ns = cpu_ns(CLOCK_THREAD_CPUTIME_ID), process_ns = cpu_ns(CLOCK_PROCESS_CPUTIME_ID);
 	uint64_t now_ns = real_now_ns(), per_round = MAX(rate * ROUND_NS / NS_PER_S, 1);
+	CALLGRIND_START_INSTRUMENTATION;
 	for (uint64_t fed = 0; fed < count; fed += per_round)
 		play_round(now_ns += ROUND_NS, fed, MIN(per_round, count - fed));
 	// Events may wait in the merge for a job, which runs in real time.
 	for (uint64_t end_ns = now_ns + SETTLE_NS + JOB_PATIENCE_NS; now_ns < end_ns; poll(NULL, 0, 1))
 		play_round(now_ns += ROUND_NS, 0, 0);
+	CALLGRIND_STOP_INSTRUMENTATION;
 	printf("{\"captured\":%zu,\"capturedBytes\":%zu,\"stacks\":%" PRIu64 ",\"wholeStacks\":%" PRIu64
 	       ",\"lost\":%" PRIu64 ",\"threadNs\":%" PRIu64 ",\"processNs\":%" PRIu64 "}\n",
 	       tape.count, tape.bytes, summary->stacks - before.stacks, summary->whole_stacks - before.whole_stacks,

@@ -1,27 +1,30 @@
 """The parts of rec-trace at full speed: the pipeline by replay, the writer, and the report of a large file."""
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from bench.machine import DRIVERS, REC_TRACE, dotnet_trace, output_of
+from bench.machine import DRIVERS, REC_TRACE, SCRATCH, dotnet_trace, output_of
 from bench.process import MEGABYTE, Process
 from bench.recorders import OURS, QUIET_DOTNET, RATE_HZ, RecTrace
 from bench.results import Row, Section, Trial, each
-from bench.workloads import FLOOD_PROVIDER, Service, flooder, service
+from bench.workloads import DEEP_FRAMES, FLOOD_PROVIDER, Service, flooder, service
 
-TARGET_CPUS = 128
+TARGET_CPUS = 512
+REPORTED_CPUS = 128
 TARGET_EVENTS_HZ = 500_000
 TARGET_WRITER_HZ = 20_000_000
 CAPTURE_HZ = 4000
 CAPTURED_EVENTS = 20_000
 EVENT_CAPTURE_S = 2
+COUNTED_CAPTURE_S = 5
 THEIR_REPORT = "dotnet-trace report"
 
 
-def replayer(kind: str, rate: int, seconds: float, *options: object) -> RecTrace:
-    return RecTrace(*options, program=[DRIVERS / "replay", kind, rate, round(rate * seconds)])
+def replayer(kind: str, rate: int, seconds: float, *options: object, under: Sequence[object] = ()) -> RecTrace:
+    return RecTrace(*options, program=[*under, DRIVERS / "replay", kind, rate, round(rate * seconds)])
 
 
 def play(driver: RecTrace) -> Any:
@@ -31,8 +34,8 @@ def play(driver: RecTrace) -> Any:
 
 
 @contextmanager
-def replayed_samples(app: Service, seconds: float) -> Iterator[tuple[Any, Path]]:
-    with replayer("samples", TARGET_CPUS * RATE_HZ, seconds, "--profile", "cpu-sampling", "--pid", app.pid,
+def replayed_samples(app: Service, seconds: float, cpus: int = TARGET_CPUS) -> Iterator[tuple[Any, Path]]:
+    with replayer("samples", cpus * RATE_HZ, seconds, "--profile", "cpu-sampling", "--pid", app.pid,
                   "--frequency", CAPTURE_HZ, "--duration", f"{round(seconds * 1000)}ms") as driver:
         with app.load():
             driver.read_line()
@@ -61,6 +64,21 @@ def measure_replay(trial: Trial) -> None:
                 trial.add("lost", kind, max(cost["lost"], round(rate * trial.seconds) - cost["stacks"]))
 
 
+def measure_instructions(trial: Trial) -> None:
+    counts = SCRATCH / "callgrind.out"
+    callgrind = ["valgrind", "--quiet", "--tool=callgrind", "--instr-atstart=no", f"--callgrind-out-file={counts}"]
+    for workload, depth in (("service", 0), ("deep", DEEP_FRAMES)):
+        with service(COUNTED_CAPTURE_S, depth) as app:
+            for _ in range(trial.runs):
+                with replayer("samples", TARGET_CPUS * RATE_HZ, trial.seconds, "--profile", "cpu-sampling", "--pid",
+                              app.pid, "--duration", COUNTED_CAPTURE_S, under=callgrind) as driver:
+                    with app.load():
+                        driver.read_line()
+                    cost = play(driver)
+                total = re.findall(r"^totals: (\d+)", counts.read_text(), re.MULTILINE)
+                trial.add("instructions", workload, sum(map(int, total)) / cost["stacks"])
+
+
 def measure_writer(trial: Trial) -> None:
     count = round(trial.seconds * TARGET_WRITER_HZ)
     for _ in range(trial.runs):
@@ -70,7 +88,7 @@ def measure_writer(trial: Trial) -> None:
 
 
 def measure_report(trial: Trial) -> None:
-    with service(trial.seconds) as app, replayed_samples(app, trial.seconds) as (cost, file):
+    with service(trial.seconds) as app, replayed_samples(app, trial.seconds, REPORTED_CPUS) as (cost, file):
         trial.notes.append(f"The file has {cost['stacks']:,} samples in {file.stat().st_size / MEGABYTE:.0f} MB.")
         commands: dict[str, list[object]] = {OURS: [REC_TRACE, "report", file],
                                              THEIR_REPORT: [dotnet_trace(), "report", file, "topN"]}
@@ -94,6 +112,8 @@ SECTIONS = [
         Row("Samples fed but not written", "lost/samples", at_most=0),
         Row("Events fed but not written", "lost/events", at_most=0),
     ], runs=3, seconds=3),
+    Section("instructions", "The pipeline's instructions, by callgrind", measure_instructions,
+            each("Instructions for a sample", "instructions", "", ["service", "deep"]), runs=2, seconds=0.2),
     Section("writer", "The writer alone", measure_writer, [
         Row("Events a CPU-second", "rate/writer", "million", at_least=TARGET_WRITER_HZ / 1e6),
         Row("Bytes per event", "bytes/writer"),

@@ -1,4 +1,4 @@
-"""What --profile triage takes from a saturated service.
+"""What --profile triage, and samples or waits alone, take from a saturated service.
 
 wrk has one CPU, and the others are for the service and the recorder.
 """
@@ -14,6 +14,7 @@ from bench.recorders import RecTrace
 from bench.results import Row, Section, Trial, each
 
 ROUTES = ["plain", "throwing", "wasteful"]
+SOURCES = ["--profile=cpu-sampling", "--off-cpu"]
 WARM_UP_S = 6
 LONGEST_LOAD_S = 86400
 # Promotes hot methods at once. With one CPU the runtime would otherwise go on compiling for a minute.
@@ -64,10 +65,10 @@ class Service(Process):
         return float(rate[1])
 
 
-def record(trial: Trial, app: Service, subject: str, before: Work) -> Work:
+def record(trial: Trial, app: Service, subject: str, before: Work, option: str = "--profile=triage") -> Work:
     """Compares a recording with the work before and after it, and returns the latter. The load goes on throughout."""
     start = app.work()
-    with RecTrace("--profile", "triage", "--pid", app.pid, program=[*app.pinned, REC_TRACE]) as recorder:
+    with RecTrace(option, "--pid", app.pid, program=[*app.pinned, REC_TRACE]) as recorder:
         time.sleep(trial.seconds)
         work, during_s = app.work() - start, recorder.cpu_s() - recorder.start_cpu_s
         recorder.stop()
@@ -94,8 +95,20 @@ def measure(trial: Trial) -> None:
                     before = record(trial, app, route, before)
 
 
+def measure_slowdown(trial: Trial) -> None:
+    with Service() as app:
+        app.rate("plain", WARM_UP_S)
+        with Process(app.wrk("plain", LONGEST_LOAD_S)):
+            before = record(trial, app, "first", app.work_in(trial.seconds / 4), SOURCES[0])
+            for option in trial.interleave(SOURCES):
+                before = record(trial, app, option, before, option)
+
+
 SUBJECTS = ["first", *ROUTES]
 SECTIONS = [
+    Section("slowdown", "The slowdown of a saturated service", measure_slowdown,
+            [Row(f"Throughput lost, mean and 95 % interval: {option}", f"lost/{option}", "%", is_mean=True)
+             for option in SOURCES], runs=8, seconds=5),
     Section("triage", "A saturated service under --profile triage", measure,
             [*(Row(f"Throughput lost: {subject}", f"lost/{subject}", "%", at_most=5) for subject in SUBJECTS),
              *each("The recorder's part of that", "recorder", "%", SUBJECTS),
