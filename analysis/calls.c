@@ -2,6 +2,7 @@
 #include "analysis/analysis.h"
 #include "analysis/longest.h"
 #include "analysis/place_sums.h"
+#include "analysis/pods.h"
 #include "analysis/values.h"
 #include "base/text.h"
 #include "trace/function_calls.h"
@@ -120,6 +121,7 @@ static struct result_value put_function(struct result_value *record, const struc
 	CLEANUP(freep) char *own = xasprintf("%s%s", mark ? mark + 1 : called->function, called->parameters);
 	result_put(record, "function", VALUE_TEXT(called->frame ? called->frame->function : own));
 	result_put(record, "pid", VALUE_INTEGER(called->process->pid));
+	result_put_pod(record, &called->process->pod);
 	return *result_put_text_only(record, "title",
 				     SENTENCE("{}{}", VALUE_TEXT(called->function), VALUE_TEXT(called->parameters)));
 }
@@ -228,9 +230,9 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	put_slowest(verb, result);
 	for (size_t i = 0; i < MIN(count, verb->top ?: DEFAULT_CALLER_LIMIT); i++) {
 		const struct called_function *called = functions[i];
-		result_show_section(result,
-				    SENTENCE("{} in {} ({})", *result_get(table->items[i], "title"),
-					     VALUE_TEXT(called->process->name), VALUE_INTEGER(called->process->pid)));
+		result_show_section(result, SENTENCE("{} in {} ({})", *result_get(table->items[i], "title"),
+						     VALUE_TEXT(trace_process_label(called->process)),
+						     VALUE_INTEGER(called->process->pid)));
 		result_show_table(result, callers[i], caller_columns, SIZE_MAX);
 	}
 	return 0;

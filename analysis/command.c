@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analysis/pods.h"
 #include "base/text.h"
 #include "base/time_units.h"
 
@@ -14,6 +15,7 @@ static const struct text_scope {
 	const char *words; // That precede its value.
 	size_t offset;
 } text_scopes[] = {
+	{ "--pod", "pod", "pod", offsetof(struct scope_options, pod) },
 	{ "--process", "process", "process", offsetof(struct scope_options, process) },
 	{ "--thread", "thread", "thread", offsetof(struct scope_options, thread) },
 	{ "--route", "route", "route", offsetof(struct scope_options, route) },
@@ -112,6 +114,7 @@ const struct result_value *scope_describe(const struct trace *trace, const struc
 			   SENTENCE("from {} to {}", scope->from_ns ? *from : VALUE_TEXT("the start"), *to));
 	if (!parts->item_count)
 		result_put(parts, NULL, VALUE_TEXT("the whole trace"));
+	scope_put_pods(trace, scope, record, parts);
 	if (options->physical) {
 		result_put(record, "physical", VALUE_TRUTH(true));
 		result_put(parts, NULL, VALUE_TEXT("with physical stacks"));

@@ -1,6 +1,7 @@
 // The verb `gc`.
 #include "analysis/gc_stats.h"
 #include "analysis/place_sums.h"
+#include "analysis/pods.h"
 #include "analysis/values.h"
 #include "base/time_units.h"
 #include "trace/functions.h"
@@ -51,6 +52,7 @@ static void put_process(struct result_value *row, const struct gc_process *proce
 	static const char *const generation_keys[GC_GENERATIONS] = { "gen0", "gen1", "gen2" };
 	CLEANUP(buffer_free) struct buffer title = { 0 };
 	result_put(row, "pid", VALUE_INTEGER(process->thread->process->pid));
+	result_put_pod(row, &process->thread->process->pod);
 	result_put(row, "name", VALUE_TEXT(process->thread->process->name));
 	result_put_text_only(row, "title", process_title_value(&title, process->thread->process));
 	result_put(row, "count", VALUE_COUNT(process->all.count));

@@ -1,5 +1,6 @@
 // heap: the types in a snapshot of a heap, and what keeps them alive.
 #include "analysis/heap.h"
+#include "analysis/pods.h"
 
 #include "analysis/heap_paths.h"
 #include "analysis/heap_retention.h"
@@ -173,7 +174,9 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 		return rc;
 	struct result_value *root = &result->root;
 	struct result_value pid = *result_put(root, "pid", VALUE_INTEGER(graph->process->pid));
-	struct result_value name = *result_put(root, "process", VALUE_TEXT(graph->process->name));
+	result_put(root, "process", VALUE_TEXT(graph->process->name));
+	result_put_pod(root, &graph->process->pod);
+	struct result_value name = VALUE_TEXT(trace_process_label(graph->process));
 	struct result_value count = *result_put(root, "count", VALUE_COUNT(graph->object_count));
 	struct result_value bytes = *result_put(root, "bytes", VALUE_BYTES(graph->bytes));
 	result_put(root, "complete", VALUE_TRUTH(graph->is_whole));

@@ -90,7 +90,7 @@ static void put_side(const struct heap_graph *graph, const char *key, const char
 	struct result_value bytes = *result_put(record, "bytes", VALUE_BYTES(graph->bytes));
 	result_put(record, "complete", VALUE_TRUTH(graph->is_whole));
 	result_show_line(result, SENTENCE("{} {} in {} object{s}, in the heap of {} ({})", VALUE_TEXT(title), bytes,
-					  count, VALUE_TEXT(graph->process->name), pid));
+					  count, VALUE_TEXT(trace_process_label(graph->process)), pid));
 }
 
 int heap_diff_put(const struct heap_graph *before, const struct heap_graph *after, size_t row_limit,

@@ -5,6 +5,7 @@
 #include "analysis/coverage.h"
 #include "analysis/line_profile.h"
 #include "analysis/overview.h"
+#include "analysis/pods.h"
 #include "analysis/values.h"
 #include "base/time_units.h"
 
@@ -196,6 +197,7 @@ static void put_process(struct result_value *row, const struct process_overview 
 	bool exited = overview->has_status && !overview->signal,
 	     was_signalled = overview->has_status && overview->signal;
 	result_put(row, "pid", VALUE_INTEGER(process->pid));
+	result_put_pod(row, &process->pod);
 	result_put(row, "name", VALUE_TEXT(process->program));
 	result_put(row, "app", VALUE_TEXT(process->app));
 	result_put(row, "commandLine", VALUE_TEXT(process->command_line));
@@ -210,7 +212,7 @@ static void put_process(struct result_value *row, const struct process_overview 
 
 	CLEANUP(buffer_free) struct buffer title = { 0 };
 	process_title_value(&title, process);
-	if (process->container_id)
+	if (process->container_id && !process->pod.container)
 		buffer_printf(&title, "  [container %.*s]", SHORT_ID_DIGITS, process->container_id);
 	if (was_signalled)
 		buffer_printf(&title, "  [ended by signal %d]", overview->signal);

@@ -78,7 +78,7 @@ static void put_target(struct result_value *row, struct result_value *lines, con
 
 	buffer_text(&text, target->name);
 	if (names_process && target->process)
-		buffer_printf(&text, "  (%s %u)", target->process->name, target->process->pid);
+		buffer_printf(&text, "  (%s %u)", trace_process_label(target->process), target->process->pid);
 	struct result_value *line = result_put(lines, NULL, VALUE_RECORD);
 	put_sum(line, &target->total);
 	result_put(line, "text", VALUE_TEXT(buffer_string(&text)));

@@ -1,6 +1,7 @@
 // The verb `jit`.
 #include "analysis/jit_stats.h"
 #include "analysis/place_sums.h"
+#include "analysis/pods.h"
 #include "analysis/values.h"
 #include "events/csharp_name.h"
 #include "trace/functions.h"
@@ -78,6 +79,7 @@ static struct result_value *put_sums(struct result *result, const char *key, str
 	for (size_t i = 0; i < sums->count; i++) {
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
 		result_put(row, "pid", VALUE_INTEGER(sums->rows[i].process->pid));
+		result_put_pod(row, &sums->rows[i].process->pod);
 		result_put(row, name_key, VALUE_TEXT(sums->rows[i].name));
 		put_sum(row, &sums->rows[i].sum);
 	}

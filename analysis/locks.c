@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/lock_stats.h"
+#include "analysis/pods.h"
 
 #define DEFAULT_LOCK_LIMIT 5
 #define DEFAULT_PLACE_LIMIT 5
@@ -69,8 +70,8 @@ static void put_cycles(const struct lock_stats *stats, size_t limit, struct resu
 		result_show_section(
 			result,
 			SENTENCE("Deadlock in {} ({}): {} threads wait for each other. Threads behind them: {}.{}",
-				 VALUE_TEXT(process->name), VALUE_INTEGER(process->pid), VALUE_COUNT(cycle->length),
-				 VALUE_COUNT(cycle->behind_count),
+				 VALUE_TEXT(trace_process_label(process)), VALUE_INTEGER(process->pid),
+				 VALUE_COUNT(cycle->length), VALUE_COUNT(cycle->behind_count),
 				 VALUE_TEXT(cycle->is_confirmed
 						    ? ""
 						    : " Inferred from who held each lock when the waits began.")));
@@ -134,6 +135,7 @@ static void put_one_lock(const struct contended_lock *lock, size_t limit, struct
 							{ "title", "The holder meanwhile", 0 },
 							{ 0 } };
 	result_put(record, "pid", VALUE_INTEGER(lock->process->pid));
+	result_put_pod(record, &lock->process->pod);
 	struct result_value name = put_lock(record, lock);
 	struct result_value *waited = result_put(record, "waitedMs", VALUE_TIME(lock->waited.weight));
 	struct result_value *count = result_put(record, "waits", VALUE_COUNT(lock->waited.samples));
@@ -141,8 +143,9 @@ static void put_one_lock(const struct contended_lock *lock, size_t limit, struct
 	result_put(record, "mostWaiters", lock->id ? VALUE_COUNT(lock->most_waiters) : VALUE_NULL);
 	result_show_section(
 		result,
-		SENTENCE("{} in {} ({}): {} in {} wait{s}, the longest {}{}", name, VALUE_TEXT(lock->process->name),
-			 VALUE_INTEGER(lock->process->pid), *waited, *count, *longest,
+		SENTENCE("{} in {} ({}): {} in {} wait{s}, the longest {}{}", name,
+			 VALUE_TEXT(trace_process_label(lock->process)), VALUE_INTEGER(lock->process->pid), *waited,
+			 *count, *longest,
 			 VALUE_TEXT(lock->holders.count ? "" : ". The trace does not show what its holder did.")));
 	result_show_table(result, put_places(record, "waiters", &lock->waiters, limit), waiters, SIZE_MAX);
 	result_show_table(result, put_places(record, "holder", &lock->holders, limit), holders, SIZE_MAX);

@@ -94,7 +94,7 @@ static void show_series(const struct metrics_report *report, size_t first, size_
 	};
 	const struct meter_series *const *items = (const struct meter_series *const *)report->table.items;
 	result_show_section(result, SENTENCE("{}, in {} ({})", VALUE_TEXT(items[first]->meter),
-					     VALUE_TEXT(items[first]->process->name),
+					     VALUE_TEXT(trace_process_label(items[first]->process)),
 					     VALUE_INTEGER(items[first]->process->pid)));
 	size_t limit = report->top ?: DEFAULT_SHOWN_SERIES;
 	for (size_t shape = 0; shape < ARRAY_SIZE(columns); shape++) {

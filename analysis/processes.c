@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "analysis/analysis.h"
+#include "analysis/pods.h"
 #include "analysis/values.h"
 #include "base/time_units.h"
 #include "trace/metric.h"
@@ -209,6 +210,7 @@ static struct result_value *put_process(struct result_value *list, const struct 
 	CLEANUP(buffer_free) struct buffer title = { 0 };
 	struct result_value *row = result_put(list, NULL, VALUE_RECORD);
 	result_put(row, "pid", VALUE_INTEGER(process->pid));
+	result_put_pod(row, &process->pod);
 	result_put(row, "parentPid", process->life.parent_pid ? VALUE_INTEGER(process->life.parent_pid) : VALUE_NULL);
 	result_put(row, "depth", VALUE_COUNT(node->depth));
 	result_put(row, "name", VALUE_TEXT(process->program));

@@ -8,6 +8,7 @@
 #include "analysis/function_choice.h"
 #include "analysis/line_profile.h"
 #include "analysis/live_report.h"
+#include "analysis/pods.h"
 #include "analysis/source_listing.h"
 #include "analysis/unnamed_work.h"
 #include "analysis/values.h"
@@ -101,12 +102,14 @@ static void put_row(const struct report *report, struct result_value *record, co
 	if (row->process) {
 		result_put(record, "app", VALUE_TEXT(row->process->app));
 		result_put(record, "pid", VALUE_INTEGER(row->process->pid));
+		result_put_pod(record, &row->process->pod);
 		title = process_title_value(&text, row->process);
 	} else if (row->thread) {
 		const struct trace_process *process = row->thread->process;
 		result_put(record, "pid", VALUE_INTEGER(process->pid));
 		result_put(record, "tid", VALUE_INTEGER(row->thread->tid));
-		buffer_printf(&text, "%s%sin %s (%u)", row->text, *row->text ? " " : "", process->name, process->pid);
+		buffer_printf(&text, "%s%sin %s (%u)", row->text, *row->text ? " " : "", trace_process_label(process),
+			      process->pid);
 		title = VALUE_TEXT(buffer_string(&text));
 	}
 	result_put_text_only(record, "title", title);

@@ -1,5 +1,6 @@
 // requests: latency and CPU by route, where the time went, the outgoing calls, and the slowest and the open requests.
 #include "analysis/command.h"
+#include "analysis/pods.h"
 #include "analysis/request_stats.h"
 #include "analysis/request_values.h"
 #include "trace/functions.h"
@@ -71,11 +72,11 @@ static void put_parts(const struct requests_report *report, struct result_value 
 static void put_title(const struct requests_report *report, struct result_value *record, struct result_value title,
 		      const struct trace_process *process)
 {
-	result_put_text_only(
-		record, "title",
-		report->has_several_processes
-			? SENTENCE("{}  in {} ({})", title, VALUE_TEXT(process->name), VALUE_INTEGER(process->pid))
-			: title);
+	result_put_text_only(record, "title",
+			     report->has_several_processes
+				     ? SENTENCE("{}  in {} ({})", title, VALUE_TEXT(trace_process_label(process)),
+						VALUE_INTEGER(process->pid))
+				     : title);
 }
 
 // Adds the target and the line, and a title of both.
@@ -151,6 +152,7 @@ static void put_routes(const struct requests_report *report, struct result *resu
 		result_put(row, "route", VALUE_TEXT(route->route->pattern));
 		result_put(row, "method", VALUE_TEXT(route->route->method));
 		result_put(row, "pid", VALUE_INTEGER(route->route->process->pid));
+		result_put_pod(row, &route->route->process->pod);
 		result_put(row, "count", VALUE_COUNT(weighted(route->count, route->weight)));
 		result_put(row, "errors", VALUE_COUNT(weighted(route->error_count, route->weight)));
 		result_put(row, "open", VALUE_COUNT(route->open_count));

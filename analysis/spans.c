@@ -141,7 +141,7 @@ static void show_branch(struct spans_report *report, const struct result_value *
 	}
 	buffer_text(&title, span->waits_for_others ? ", which waits for other projects" : "");
 	if (!depth && report->has_several_processes)
-		buffer_printf(&title, "  in %s (%u)", process->name, process->pid);
+		buffer_printf(&title, "  in %s (%u)", trace_process_label(process), process->pid);
 	struct trace_id_text id = trace_id_text_of(span);
 	if (!depth && *id.text)
 		buffer_printf(&title, "  trace id %s", id.text);

@@ -1,6 +1,7 @@
 // The verb `startup`.
 #include "analysis/command.h"
 #include "analysis/place_sums.h"
+#include "analysis/pods.h"
 #include "analysis/startup_time.h"
 #include "analysis/values.h"
 #include "trace/functions.h"
@@ -72,7 +73,8 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	const struct trace_process *process = report->time.process = choose_process(report, scan);
 	if (!process) {
 		error_say(err, ERROR_INPUT, -ENODATA, "no .NET process starts in the %s",
-			  scan->scope->options.process || scan->scope->from_ns ? "scope" : "trace");
+			  scan->scope->options.process || scan->scope->options.pod || scan->scope->from_ns ? "scope"
+													   : "trace");
 		error_advise(err, "Record the start with rec-trace --profile startup -- COMMAND.");
 		return -ENODATA;
 	}
@@ -132,6 +134,7 @@ static void put_milestones(struct startup_report *report, struct result *result)
 	CLEANUP(buffer_free) struct buffer title = { 0 };
 	struct result_value *root = &result->root;
 	result_put(root, "pid", VALUE_INTEGER(process->pid));
+	result_put_pod(root, &process->pod);
 	result_put(root, "name", VALUE_TEXT(process->program));
 	result_put(root, "app", VALUE_TEXT(process->app));
 	result_put(root, "execMs", VALUE_TIME(process->life.start_ns));

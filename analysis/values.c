@@ -34,6 +34,8 @@ struct result_value process_title_value(struct buffer *text, const struct trace_
 	text_put_valid(text, arguments, MAX_TITLE_ARGUMENTS_SIZE);
 	if (strlen(arguments) > MAX_TITLE_ARGUMENTS_SIZE)
 		buffer_text(text, "...");
+	if (process->pod.path)
+		buffer_printf(text, " [%s]", process->pod.path);
 	return VALUE_TEXT(buffer_string(text));
 }
 

@@ -61,7 +61,7 @@ static void put_line_of(const struct trace_event *event, const struct trace_stac
 	const struct trace_process *process = event->thread->process;
 	buffer_printf(out, "%4" PRIu64 ".%06" PRIu64 " ", event->time_ns / NS_PER_S,
 		      event->time_ns % NS_PER_S / NS_PER_US);
-	text_put_printable(out, *process->name ? process->name : "-");
+	text_put_printable(out, *process->name ? trace_process_label(process) : "-");
 	buffer_printf(out, " %" PRIu32 "/%" PRIu64 " ", process->pid, event->thread->tid);
 	bool is_runtime = strcmp(event->type->provider, PROVIDER_RUNTIME) == 0;
 	text_put_printable(out, is_runtime ? event->type->name : event->type->full_name);
@@ -143,6 +143,11 @@ static void put_json_of(const struct trace_event *event, const struct trace_stac
 	json_string(&json, "process", event->thread->process->program);
 	if (event->thread->process->app)
 		json_string(&json, "app", event->thread->process->app);
+	if (event->thread->process->pod.path) {
+		json_string(&json, "namespace", event->thread->process->pod.namespace);
+		json_string(&json, "pod", event->thread->process->pod.name);
+		json_string(&json, "container", event->thread->process->pod.container);
+	}
 	json_string(&json, "thread", event->thread->name);
 	if (event->raw->cpu != NETTRACE_NO_CPU)
 		json_unsigned(&json, "cpu", event->raw->cpu);

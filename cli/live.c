@@ -99,6 +99,8 @@ static void put_text(struct live *live, struct buffer *out, const struct line *l
 	buffer_text(out, " ");
 	if (event->thread) {
 		text_put_printable(out, process_title(event->thread->process));
+		if (event->thread->process->cgroup.pod)
+			buffer_printf(out, " [%s]", event->thread->process->cgroup.pod);
 		buffer_printf(out, " %d/%d ", event->thread->process->pid, event->thread->tid);
 	}
 	// The runtime's events are known by their names, and its provider's is long.
@@ -130,6 +132,7 @@ static void put_json_stack(struct json *json, const struct stack *stack)
 
 static void put_json(struct live *live, struct buffer *out, const struct line *line)
 {
+	static const char *const pod_keys[] = { "namespace", "pod", "container" };
 	const struct event *event = line->event;
 	struct json json = { .out = out };
 	struct buffer time = { 0 };
@@ -142,6 +145,11 @@ static void put_json(struct live *live, struct buffer *out, const struct line *l
 		const struct app *app = event->thread->process->app.known;
 		if (app && app->name)
 			json_string(&json, "app", app->name);
+		CLEANUP(freep)
+		char *pod = event->thread->process->cgroup.pod ? xstrdup(event->thread->process->cgroup.pod) : NULL;
+		char *rest = pod;
+		for (size_t i = 0; pod && i < ARRAY_SIZE(pod_keys); i++)
+			json_string(&json, pod_keys[i], strsep(&rest, "/"));
 		json_signed(&json, "pid", event->thread->process->pid);
 		json_signed(&json, "tid", event->thread->tid);
 	}

@@ -73,6 +73,8 @@ int trace_options_handle(void *trace_options, int key, const char *value, struct
 		options->app_patterns[options->app_pattern_count++] = value;
 	else if (key == OPTION_PROCESS)
 		options->scope.process = value;
+	else if (key == OPTION_POD)
+		options->scope.pod = value;
 	else if (key == OPTION_THREAD)
 		options->scope.thread = value;
 	else if (key == OPTION_ROUTE)

@@ -14,6 +14,7 @@ enum {
 	OPTION_JSON,
 	OPTION_APP,
 	OPTION_SYMBOLS,
+	OPTION_POD,
 	OPTION_ROUTE,
 	OPTION_TRACE_ID,
 	OPTION_ACTIVITY,
@@ -33,6 +34,7 @@ enum {
 #define TRACE_SCOPE_OPTIONS \
 	TRACE_SYMBOLS_OPTION, \
 	{ "process", OPTION_PROCESS, "NAME|PID", 0, "Only this process, or those of this name", 0 }, \
+	{ "pod", OPTION_POD, "NAMESPACE/NAME", 0, "Only this pod, or with /CONTAINER that container; * stands for any text", 0 }, \
 	{ "thread", OPTION_THREAD, "NAME|TID", 0, "Only this thread, or those of this name", 0 }, \
 	{ "route", OPTION_ROUTE, "ROUTE", 0, "Only what was done for the requests to this route, as in 'GET /orders/{id}'", 0 }, \
 	{ "trace-id", OPTION_TRACE_ID, "ID", 0, "Only what was done for the requests with this trace id or traceparent", 0 }, \

@@ -21,6 +21,7 @@ static const struct {
 	{ PROVIDER_OWN "/ProcessInfo", ROLE_PROCESS_INFO },
 	{ PROVIDER_OWN "/Assemblies", ROLE_ASSEMBLIES },
 	{ PROVIDER_OWN "/SdkTool", ROLE_SDK_TOOL },
+	{ PROVIDER_OWN "/Pod", ROLE_POD },
 	{ PROVIDER_OWN "/Lost", ROLE_LOST },
 	{ PROVIDER_OWN "/Gap", ROLE_GAP },
 	{ PROVIDER_OWN "/SwitchedOn", ROLE_SWITCHED_ON },

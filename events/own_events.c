@@ -21,6 +21,13 @@ static const struct field info_fields[] = {
 };
 const struct event_schema own_process_info = { OWN_EVENT(OWN_PROCESS_INFO, "ProcessInfo"), FIELDS(info_fields) };
 
+static const struct field pod_fields[] = {
+	{ "Namespace", FIELD_UTF16Z, 0 },
+	{ "Pod", FIELD_UTF16Z, 0 },
+	{ "Container", FIELD_UTF16Z, 0 },
+};
+const struct event_schema own_pod = { OWN_EVENT(OWN_POD, "Pod"), FIELDS(pod_fields) };
+
 static const struct field status_fields[] = { { "ExitCode", FIELD_I32, 0 }, { "Signal", FIELD_I32, 0 } };
 const struct event_schema own_process_status = { OWN_EVENT(OWN_PROCESS_STATUS, "ProcessStatus"),
 						 FIELDS(status_fields) };

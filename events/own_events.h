@@ -39,6 +39,7 @@ enum own_event_id {
 	OWN_NATIVE_ALLOC = 50,
 	OWN_NATIVE_FREE,
 	OWN_SDK_TOOL = 60,
+	OWN_POD = 70,
 };
 
 // With 0x5 in the high half of byte 7, as a hashed name has it, dotnet-trace would give these events CPU time.
@@ -55,6 +56,8 @@ extern const struct event_schema own_recording_ended;
 extern const struct event_schema own_lost;
 // u32 ParentPid, u32 InnerPid, text Cgroup, text ContainerId.
 extern const struct event_schema own_process_info;
+// Text Namespace, text Pod, text Container.
+extern const struct event_schema own_pod;
 // i32 ExitCode (-1 if a signal ended it), i32 Signal.
 extern const struct event_schema own_process_status;
 // u64 Stacks, u64 Approximate.

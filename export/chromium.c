@@ -51,7 +51,7 @@ static struct lane *lane_of(struct chromium *c, const struct trace_thread *threa
 		lane->thread = thread;
 		put_name(c, thread, "thread_name", thread->name);
 		if (!c->named[thread->process->index])
-			put_name(c, thread, "process_name", thread->process->name);
+			put_name(c, thread, "process_name", trace_process_label(thread->process));
 		c->named[thread->process->index] = true;
 	}
 	return lane;

@@ -253,6 +253,10 @@ static void put_sample(struct pprof *p, const struct stack_sum *row)
 	put_number(&p->message, SAMPLE_VALUE, row->sum.weight);
 	put_tag(p, "process", TAG_TEXT, string_index(p, row->thread->process->name));
 	put_tag(p, "pid", TAG_NUMBER, row->thread->process->pid);
+	const struct trace_pod *pod = &row->thread->process->pod;
+	put_tag(p, "namespace", TAG_TEXT, string_index(p, pod->namespace ?: ""));
+	put_tag(p, "pod", TAG_TEXT, string_index(p, pod->name ?: ""));
+	put_tag(p, "container", TAG_TEXT, string_index(p, pod->container ?: ""));
 	put_tag(p, "thread", TAG_TEXT, string_index(p, row->thread->name));
 	put_tag(p, "tid", TAG_NUMBER, row->thread->tid);
 	put_tag(p, "kind", TAG_TEXT, string_index(p, row->label ? row->label : ""));

@@ -38,6 +38,7 @@ void process_unref(struct process *process)
 	slot_pool_release(&process_slots, process->slot);
 	free(process->program);
 	free(process->cgroup.path);
+	free(process->cgroup.pod);
 	process_app_free(&process->app);
 	free(process);
 }

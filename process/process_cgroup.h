@@ -1,4 +1,4 @@
-// The control group of one process, read from /proc in a job. The same job gives the process its inner pid.
+// The control group and the pod of one process, read from /proc in a job. The same job gives the process its inner pid.
 #pragma once
 #include "base/jobs.h"
 
@@ -6,7 +6,9 @@ struct process;
 
 struct process_cgroup {
 	char *path;	  // NULL until it has been read.
-	uint32_t version; // Grows whenever the path changes.
+	char *pod; // As events/pod_path.h describes it; NULL outside pods.
+	bool lacks_container; // That has only the pod.
+	uint32_t version; // Grows whenever the path or the pod changes.
 	uint64_t read_ns, entered_ns;
 	job_id job;
 };

@@ -3,7 +3,7 @@
 const char *process_frame_text(struct buffer *out, const struct trace_process *process)
 {
 	out->size = 0;
-	buffer_printf(out, "%s (%u)", *process->name ? process->name : "process", process->pid);
+	buffer_printf(out, "%s (%u)", *process->name ? trace_process_label(process) : "process", process->pid);
 	return buffer_string(out);
 }
 

@@ -62,8 +62,8 @@ uint64_t trace_event_types_complete(struct trace_event_types *types)
 		else
 			type->is_bookkeeping = type->role == ROLE_SWITCHED_ON || type->role == ROLE_RUNTIME ||
 					       type->role == ROLE_ATTACHED || type->role == ROLE_ASSEMBLIES ||
-					       type->role == ROLE_SDK_TOOL || type->role == ROLE_METHOD_LINES ||
-					       type->role == ROLE_UNNAMED_FUNCTION ||
+					       type->role == ROLE_SDK_TOOL || type->role == ROLE_POD ||
+					       type->role == ROLE_METHOD_LINES || type->role == ROLE_UNNAMED_FUNCTION ||
 					       type->role == ROLE_ASSEMBLY_LINES || type->role == ROLE_NATIVE_LINES ||
 					       type->role == ROLE_AWAIT_SITE || type->is_rundown || type->is_borrowed;
 	}

@@ -187,8 +187,9 @@ int scope_select_root(struct trace_scope *scope, struct trace *trace, struct err
 	struct root_search search = { trace, scope, .iteration_starts_ns = starts_ns, is_measured };
 	// Neither the engine's events nor the name's meaning depend on the scope's threads and times.
 	CLEANUP(trace_scope_free) struct trace_scope processes = { 0 };
-	int rc = trace_scope_resolve(&processes, trace, &(struct scope_options){ .process = scope->options.process },
-				     err);
+	int rc = trace_scope_resolve(
+		&processes, trace,
+		&(struct scope_options){ .process = scope->options.process, .pod = scope->options.pod }, err);
 	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = trace, .scope = &processes };
 	trace_scan_add(&scan, (struct trace_listener){ meet_event, &search, .takes_file_order = true });
 	if (rc == 0)

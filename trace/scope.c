@@ -2,6 +2,7 @@
 
 #include "base/sorted.h"
 #include "base/text.h"
+#include "events/pod_path.h"
 #include "trace/model.h"
 #include "trace/needs.h"
 #include "trace/request_scope.h"
@@ -34,6 +35,33 @@ static int fail_to_match(const char *what, const struct nearest_name *nearest, s
 	return -ESRCH;
 }
 
+static bool is_in_pod(const struct trace_process *process, const char *pattern)
+{
+	return !pattern || (process->pod.path && pod_pattern_matches(pattern, process->pod.path));
+}
+
+static int check_pod(const struct trace_contents *contents, const char *pattern, struct error *err)
+{
+	int rc = pod_pattern_check(pattern, err);
+	if (rc < 0)
+		return rc;
+	CLEANUP(freep) const char **paths = xcalloc(contents->process_count + 1, sizeof(*paths));
+	size_t count = 0;
+	for (size_t i = 0; i < contents->process_count; i++) {
+		if (is_in_pod(contents->processes[i], pattern))
+			return 0;
+		if (contents->processes[i]->pod.path)
+			paths[count++] = contents->processes[i]->pod.path;
+	}
+	error_say(err, ERROR_INPUT, -ESRCH, "the trace has no process in a pod '%s'", pattern);
+	if (count)
+		pod_pattern_advise(pattern, paths, count, err);
+	else
+		error_advise(err,
+			     "It names no pod. The recorder needs the node's /var/log/pods and /var/log/containers.");
+	return -ESRCH;
+}
+
 int trace_scope_resolve(struct trace_scope *scope, struct trace *trace, const struct scope_options *options,
 			struct error *err)
 {
@@ -48,11 +76,17 @@ int trace_scope_resolve(struct trace_scope *scope, struct trace *trace, const st
 		return -ERANGE;
 	}
 
+	int rc = options->pod ? check_pod(contents, options->pod, err) : 0;
+	if (rc < 0)
+		return rc;
+
 	struct nearest_name near_process = { .typed = options->process }, near_thread = { .typed = options->thread };
 	bool any_process = false, any_thread = false;
 	for (size_t i = 0; i < contents->thread_count; i++) {
 		const struct trace_thread *thread = contents->threads[i];
 		const struct trace_process *process = thread->process;
+		if (!is_in_pod(process, options->pod))
+			continue;
 		bool in_process =
 			!options->process || names_process(trace->tasks.processes[process->index], options->process);
 		bool is_thread = !options->thread || names_task(options->thread, thread->tid, thread->name);
@@ -67,10 +101,10 @@ int trace_scope_resolve(struct trace_scope *scope, struct trace *trace, const st
 		any_thread |= scope->has_thread[i];
 	}
 	if (options->process && !any_process)
-		return fail_to_match("process", &near_process, err);
+		return fail_to_match(options->pod ? "process in that pod called" : "process", &near_process, err);
 	if (options->thread && !any_thread)
 		return fail_to_match(options->process ? "thread in that process called" : "thread", &near_thread, err);
-	int rc = options->route || options->trace_id ? scope_select_requests(scope, trace, err) : 0;
+	rc = options->route || options->trace_id ? scope_select_requests(scope, trace, err) : 0;
 	if ((rc == -ESRCH || rc == -ENODATA) && !options->route && trace_has_events(trace, NEED_SPANS)) {
 		free(TAKE(scope->has_request));
 		scope->has_trace_id = true;

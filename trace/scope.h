@@ -6,6 +6,7 @@
 // As the user gave them. A zeroed struct selects everything.
 struct scope_options {
 	const char *process; // A pid, or a name in any case.
+	const char *pod;     // A pattern, as events/pod_path.h describes it.
 	const char *thread;  // A tid, or a name in any case.
 	uint64_t from_ns;
 	uint64_t to_ns;	      // Exclusive; 0 for the end.

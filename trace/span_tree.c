@@ -340,8 +340,9 @@ int span_tree_build(struct span_tree *tree, const struct trace_scope *scope, str
 	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = tree->trace, .scope = &whole };
 	struct activity_scan *activities = NULL;
 	struct activity_visitor visitor = { &builder, start_span, end_span, see_stop };
-	int rc = trace_scope_resolve(&whole, tree->trace, &(struct scope_options){ .process = scope->options.process },
-				     err)
+	int rc = trace_scope_resolve(
+			 &whole, tree->trace,
+			 &(struct scope_options){ .process = scope->options.process, .pod = scope->options.pod }, err)
 			 ?: activity_scan_create(&scan, &visitor, &activities, err);
 	if (rc == 0 && scan.listener_count)
 		rc = trace_scan_run(&scan, err);

@@ -119,10 +119,23 @@ static void learn_assemblies(struct trace_tasks *tasks, struct trace_process *pr
 	}
 }
 
+static void learn_pod(struct trace_tasks *tasks, struct trace_process *process, const struct trace_event *event)
+{
+	struct trace_pod pod = { text_field(tasks, event, "Namespace"), text_field(tasks, event, "Pod"),
+				 .container = text_field(tasks, event, "Container") };
+	if (!pod.namespace || !pod.name)
+		return;
+	CLEANUP(freep)
+	char *path = xasprintf("%s/%s%s%s", pod.namespace, pod.name, pod.container ? "/" : "", pod.container ?: "");
+	pod.path = intern_text(tasks->interned, path);
+	process->pod = pod;
+}
+
 static void learn_about_process(struct trace_tasks *tasks, struct task_process *task, const struct trace_event *event)
 {
 	struct trace_process *process = &task->process;
 	enum event_role role = event->type->role;
+	const char *earlier_name = process->name;
 	if (role == ROLE_PROCESS_CREATE || role == ROLE_PROCESS_EXISTS) {
 		process->program = program_name(tasks, text_field(tasks, event, "Name") ?: "");
 		process->name = process->app ?: process->program;
@@ -150,10 +163,16 @@ static void learn_about_process(struct trace_tasks *tasks, struct task_process *
 	} else if (role == ROLE_PROCESS_INFO) {
 		process->life.parent_pid = trace_event_number(event, "ParentPid");
 		process->container_id = text_field(tasks, event, "ContainerId");
+	} else if (role == ROLE_POD) {
+		learn_pod(tasks, process, event);
 	} else if (role == ROLE_RUNTIME_PROCESS_INFO && !process->command_line) {
 		const char *line = text_field(tasks, event, "CommandLine");
 		if (line)
 			learn_command_line(tasks, process, line);
+	}
+	if (process->pod.path && (!process->pod.label || process->name != earlier_name)) {
+		CLEANUP(freep) char *label = xasprintf("%s [%s]", process->name, process->pod.path);
+		process->pod.label = intern_text(tasks->interned, label);
 	}
 }
 

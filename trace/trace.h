@@ -26,6 +26,14 @@ struct process_life {
 	uint64_t start_ns, end_ns; // The end is known only if it has ended.
 };
 
+// All are NULL for a process outside pods.
+struct trace_pod {
+	const char *namespace, *name;
+	const char *container; // NULL for a pod's sandbox.
+	const char *path;      // As events/pod_path.h describes it.
+	const char *label;     // For trace_process_label.
+};
+
 // One program image: exec, or the reuse of a pid, begins another.
 struct trace_process {
 	uint32_t index;
@@ -35,6 +43,7 @@ struct trace_process {
 	const char *app;	  // The assembly that `dotnet` runs; else NULL.
 	const char *command_line; // These two are NULL if unknown.
 	const char *container_id;
+	struct trace_pod pod;
 	const char *arguments; // What follows the program, or its app, in the command line; "" if that is unknown.
 	bool has_ended;	       // Within the trace.
 	bool is_sdk_tool;
@@ -43,6 +52,12 @@ struct trace_process {
 	struct reached_runtime runtime; // Zeroed unless the trace says what was switched on.
 	uint64_t attached_ns;		// From when all its .NET events were on, if it was running before; else 0.
 };
+
+// Its name, with its pod if it has one: "Shop [shop/api-7d9f/app]".
+static inline const char *trace_process_label(const struct trace_process *process)
+{
+	return process->pod.label ?: process->name;
+}
 
 struct trace_thread {
 	uint32_t index;

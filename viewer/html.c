@@ -109,7 +109,7 @@ static void put_tasks(const struct trace *trace, struct json *json)
 	json_begin_array(json, "processes");
 	for (size_t i = 0; i < contents->process_count; i++) {
 		json_begin_object(json, NULL);
-		page_put_text(json, "name", contents->processes[i]->name);
+		page_put_text(json, "name", trace_process_label(contents->processes[i]));
 		json_unsigned(json, "pid", contents->processes[i]->pid);
 		json_end_object(json);
 	}

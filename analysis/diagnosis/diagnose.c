@@ -101,7 +101,7 @@ static void warn_of_silent_runtimes(const struct diagnosis *diagnosis, struct re
 		result_warn(
 			result,
 			SENTENCE("The runtime of {} ({}) gave no events, so only its CPU time and waits were checked.",
-				 VALUE_TEXT(process->name), VALUE_INTEGER(process->pid)));
+				 VALUE_TEXT(trace_process_label(process)), VALUE_INTEGER(process->pid)));
 		count++;
 	}
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/command.h"
+#include "analysis/pods.h"
 #include "analysis/values.h"
 
 #define BRIEF_WHOLE_FINDINGS 3
@@ -50,7 +51,10 @@ static void put_finding(const struct diagnosis *diagnosis, const struct finding 
 	result_put(row, "kind", VALUE_TEXT(finding_kind_name(finding->kind)));
 	result_put(row, "severity", VALUE_TEXT(finding->is_high ? "high" : "low"));
 	result_put(row, "pid", VALUE_INTEGER(finding->pid));
-	result_put(row, "process", VALUE_TEXT(diagnosis_work(diagnosis, finding->pid).name));
+	struct process_work work = diagnosis_work(diagnosis, finding->pid);
+	result_put(row, "process", VALUE_TEXT(work.name));
+	result_put_pod(row, &work.pod);
+	result_put_text_only(row, "label", VALUE_TEXT(work.pod.label ?: work.name));
 	result_put(row, "lostMs", VALUE_TIME(finding->lost_ns));
 	if (finding->grown_bytes)
 		result_put(row, "grownBytes", VALUE_BYTES(finding->grown_bytes));
@@ -92,7 +96,7 @@ static void show_finding(const struct diagnosis *diagnosis, const struct finding
 		SENTENCE("{}. {} ({}): {} {} in {} ({}){}", VALUE_COUNT(number_of(diagnosis, finding)),
 			 *result_get(row, "kind"), *result_get(row, "severity"),
 			 finding->grown_bytes ? VALUE_BYTES(finding->grown_bytes) : VALUE_TIME(finding->lost_ns),
-			 VALUE_TEXT(finding->grown_bytes ? "of growth" : "lost"), *result_get(row, "process"),
+			 VALUE_TEXT(finding->grown_bytes ? "of growth" : "lost"), *result_get(row, "label"),
 			 VALUE_INTEGER(finding->pid), VALUE_TEXT(buffer_string(&ending))));
 	if (!evidence_limit)
 		return;

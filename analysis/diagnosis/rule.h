@@ -68,6 +68,7 @@ struct process_work {
 	uint64_t busy_ns;
 	// The same for thresholds. It has a cap, so that the queue behind one trouble does not dwarf another.
 	uint64_t usual_busy_ns;
+	struct trace_pod pod;
 };
 
 // It has zeros for a process of which nothing is known.

@@ -141,7 +141,7 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	for (size_t i = 0; i < contents->process_count; i++) {
 		const struct trace_process *process = contents->processes[i];
 		struct process_use *added = map_find_or_add(&use->processes, process->pid, sizeof(*added));
-		added->work = (struct process_work){ process->pid, process->name,
+		added->work = (struct process_work){ process->pid, process->name, .pod = process->pod,
 						     .duration_ns = trace_scope_duration_ns(scan->scope, scan->trace) };
 	}
 	add_requests(use);

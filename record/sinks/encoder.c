@@ -111,6 +111,13 @@ static void put_process_info(struct encoder *encoder, const struct process *proc
 	text_to_utf16z(&encoder->rows.payload, cgroup);
 	text_to_utf16z(&encoder->rows.payload, container);
 	rows_put(&encoder->rows, &own_process_info, 0);
+	if (!process->cgroup.pod)
+		return;
+	CLEANUP(freep) char *pod = xstrdup(process->cgroup.pod);
+	char *rest = pod;
+	for (size_t i = 0; i < own_pod.field_count; i++)
+		text_to_utf16z(&encoder->rows.payload, strsep(&rest, "/") ?: "");
+	rows_put(&encoder->rows, &own_pod, 0);
 }
 
 static void put_process_end(struct encoder *encoder, const struct process *process)
@@ -249,7 +256,8 @@ size_t encoder_most_size(const struct encoder *encoder, const struct event *even
 		size += 2 * event->payload_size;
 	const struct written_process *written = process ? slot_table_find(&encoder->processes, process->slot) : NULL;
 	if (process && (!written || written->cgroup_version != process->cgroup.version))
-		size += most_text_size(process->program) + most_text_size(process->cgroup.path);
+		size += most_text_size(process->program) + most_text_size(process->cgroup.path) +
+			(process->cgroup.pod ? most_schema_size(&own_pod) + most_text_size(process->cgroup.pod) : 0);
 	if (process && process->app.version != (written ? written->app_version : 0))
 		size += app_rows_most_size(process->app.known);
 	return size;

@@ -83,7 +83,7 @@ function findingItem(finding, index) {
 		el(
 			'div',
 			{},
-			paragraph(`${cost} in ${finding.process} (${finding.pid}).`),
+			paragraph(`${cost} in ${finding.label} (${finding.pid}).`),
 			el('ul', {}, ...finding.evidence.map((/** @type {string} */ text) => el('li', {}, text))),
 			evidenceLinks(finding),
 			finding.next && paragraph('Next: ', el('code', {}, finding.next)),
