@@ -1,4 +1,4 @@
-# make: build/rec-trace.  make install, uninstall, deb, static, lint, format, test, unit, fuzzers.
+# make: build/rec-trace.  make install, uninstall, deb, static, image, lint, format, test, unit, fuzzers.
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
@@ -30,7 +30,7 @@ TARGET := $(shell $(CC) -dumpmachine)
 BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -iquote . -idirafter $(SYSROOT)/usr/include/$(TARGET) -Wall -Wextra -Werror \
 	-D__TARGET_ARCH_$(if $(filter aarch64%,$(TARGET)),arm64,x86)
 
-.PHONY: all install uninstall deb static test unit fuzzers lint format clean
+.PHONY: all install uninstall deb static image test unit fuzzers lint format clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 all: $(BUILD)/rec-trace
@@ -130,6 +130,14 @@ deb: $(BUILD)/rec-trace $(BUILD)/rec-trace.1
 	rm -rf $(BUILD)/deb
 	$(MAKE) --old-file=$(BUILD)/rec-trace install DESTDIR=$(BUILD)/deb/debian/rec-trace PREFIX=/usr SYSCONFDIR=/etc
 	packaging/build-deb $(BUILD)/deb $(VERSION) $(BUILD)
+
+# An OCI archive. IMAGE_PROGRAMS adds static programs and scripts for --on-file, such as rclone.
+IMAGE ?= localhost/rec-trace:$(VERSION)
+IMAGE_FILE ?= $(BUILD)/rec-trace-image.tar
+IMAGE_RECORDER ?= $(BUILD)/static/rec-trace
+BUSYBOX ?= /bin/busybox
+image: $(IMAGE_RECORDER)
+	packaging/kubernetes/build-image $(IMAGE) $(IMAGE_FILE) $< $(BUSYBOX) $(IMAGE_PROGRAMS)
 
 unit: $(UNIT_TESTS)
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status

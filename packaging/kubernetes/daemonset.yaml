@@ -1,0 +1,56 @@
+# A recorder on each node. docs/kubernetes.md says what each privilege is for.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: rec-trace
+  labels:
+    pod-security.kubernetes.io/enforce: privileged # The other levels forbid hostPID.
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: rec-trace
+  namespace: rec-trace
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: rec-trace
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: rec-trace
+    spec:
+      hostPID: true
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: rec-trace
+          image: localhost/rec-trace:0.1.0
+          command: [sleep, "100000"]
+          resources:
+            requests:
+              cpu: 100m
+              memory: 256Mi
+            limits:
+              cpu: "1"
+              memory: 512Mi
+          securityContext:
+            readOnlyRootFilesystem: true
+            allowPrivilegeEscalation: false
+            capabilities:
+              drop: [ALL]
+              add: [PERFMON, BPF, SYS_PTRACE, DAC_OVERRIDE, SYSLOG]
+            seccompProfile:
+              type: RuntimeDefault
+          volumeMounts:
+            - { name: traces, mountPath: /var/lib/rec-trace }
+            - { name: pods, mountPath: /var/log/pods, readOnly: true }
+            - { name: containers, mountPath: /var/log/containers, readOnly: true }
+      volumes:
+        - { name: traces, hostPath: { path: /var/lib/rec-trace, type: DirectoryOrCreate } }
+        - { name: pods, hostPath: { path: /var/log/pods, type: Directory } }
+        - { name: containers, hostPath: { path: /var/log/containers, type: Directory } }
