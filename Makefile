@@ -131,7 +131,7 @@ deb: $(BUILD)/rec-trace $(BUILD)/rec-trace.1
 	$(MAKE) --old-file=$(BUILD)/rec-trace install DESTDIR=$(BUILD)/deb/debian/rec-trace PREFIX=/usr SYSCONFDIR=/etc
 	packaging/build-deb $(BUILD)/deb $(VERSION) $(BUILD)
 
-# An OCI archive. IMAGE_PROGRAMS adds static programs and scripts for --on-file, such as rclone.
+# An OCI archive. IMAGE_PROGRAMS adds programs and scripts for --on-file, such as rclone.
 IMAGE ?= localhost/rec-trace:$(VERSION)
 IMAGE_FILE ?= $(BUILD)/rec-trace-image.tar
 IMAGE_RECORDER ?= $(BUILD)/static/rec-trace

@@ -1,12 +1,16 @@
 #include "cli/exit_status.h"
 
 #include "cli/terminal.h"
+#include "record/probe/pod.h"
 
 int report_error(const struct error *err)
 {
 	terminal_line(stderr, "rec-trace: %s", err->cause);
-	if (*err->remedy)
-		terminal_line(stderr, "%s", err->remedy);
+	struct error adapted = *err;
+	if (err->kind == ERROR_MACHINE)
+		pod_adapt_remedy(&adapted);
+	if (*adapted.remedy)
+		terminal_line(stderr, "%s", adapted.remedy);
 	return err->kind == ERROR_INPUT	    ? EXIT_BAD_INPUT
 	       : err->kind == ERROR_MACHINE ? EXIT_UNSUPPORTED
 					    : EXIT_RECORDING_FAILED;

@@ -39,7 +39,7 @@ static const struct argp_option snapshot_options[] = {
 struct heap_options {
 	struct argp_option *table;
 	struct target_settings targets;
-	const char *process, *output, *file;
+	const char *process, *pod, *output, *file;
 	unsigned buffer_mb;
 	char **words; // For the analysis.
 	size_t word_count, word_capacity;
@@ -53,6 +53,7 @@ static void heap_options_free(struct heap_options *options)
 	free(options->table);
 	free(options->targets.pids);
 	buffer_free(&options->targets.containers);
+	buffer_free(&options->targets.pods);
 }
 
 static void add_word(struct heap_options *options, char *word)
@@ -78,6 +79,9 @@ static int handle(void *context, int key, const char *value, struct error *err)
 		return 0;
 	case KEY_BUFFER_SIZE:
 		return parse_megabytes("--buffersize", value, 16384, &options->buffer_mb, err);
+	case OPTION_POD:
+		options->pod = value;
+		return 0;
 	case OPTION_PROCESS:
 		options->process = value;
 		return 0;
@@ -96,6 +100,8 @@ static int handle(void *context, int key, const char *value, struct error *err)
 
 static int choose_process(struct heap_options *options, struct targets *targets, pid_t *ret, struct error *err)
 {
+	if (options->pod)
+		buffer_put(&options->targets.pods, options->pod, strlen(options->pod) + 1);
 	int rc = 0;
 	if (options->process && options->process[strspn(options->process, "0123456789")])
 		options->targets.name = options->process;
@@ -194,6 +200,8 @@ int heap_main(int argc, char **argv)
 				   "Give a new snapshot's name with --output, and the number of rows with --top.");
 	else if (rc == 0 && options.process)
 		add_word(&options, xasprintf("--process=%s", options.process));
+	if (options.file && options.pod)
+		add_word(&options, xasprintf("--pod=%s", options.pod));
 	if (rc != 0 || !(taken || options.file))
 		return verb_exit_status(rc, &err);
 	add_word(&options, xstrdup("--"));

@@ -78,9 +78,10 @@ static int check_calls(struct record_settings *settings, struct error *err)
 	settings->calls_per_second = settings->calls_per_second ?: DEFAULT_CALLS_PER_SECOND;
 	const struct target_settings *targets = &settings->targets;
 	if (targets->machine || !(targets->pid_count || targets->name || targets->cgroups.size ||
-				  targets->containers.size || targets->command.argv))
-		return refuse_option(err, "--calls is not for the whole machine",
-				     "Choose processes with --pid, --name, --container, --cgroup or -- COMMAND.");
+				  targets->containers.size || targets->pods.size || targets->command.argv))
+		return refuse_option(
+			err, "--calls is not for the whole machine",
+			"Choose processes with --pid, --name, --container, --pod, --cgroup or -- COMMAND.");
 	if (settings->sampler == SAMPLER_PERF || settings->jit_symbols == JIT_SYMBOLS_PERF_MAP ||
 	    settings->jit_symbols == JIT_SYMBOLS_NONE)
 		return refuse_option(err, "--calls needs BPF, and the names in the runtime's events",
@@ -134,6 +135,8 @@ static int check_continuous(struct record_options *options, struct error *err)
 	struct record_settings *settings = &options->settings;
 	struct continuous_settings *continuous = &settings->continuous;
 	bool has_ring = flight_has_ring(&settings->flight);
+	// A DaemonSet has the same options on the nodes that have no such pod yet.
+	settings->targets.awaits_new |= settings->targets.pods.size && (has_ring || continuous->rotate_ns);
 	if (continuous->on_file_timeout_ns && !continuous->on_file)
 		return refuse_option(err, "--on-file-timeout is for the command of --on-file", "Add --on-file.");
 	if (!continuous->rotate_ns && !continuous->keep_bytes && !continuous->on_file)

@@ -41,6 +41,7 @@ enum {
 	KEY_CPU,
 	KEY_CGROUP,
 	KEY_CONTAINER,
+	KEY_POD,
 	KEY_LIVE,
 	KEY_FORMAT,
 	KEY_NO_SAMPLER_EVENTS,
@@ -102,6 +103,8 @@ static const struct argp_option option_table[] = {
 	  .doc = "The processes in and below a control group, now and later; may be repeated" },
 	{ "container", KEY_CONTAINER, "ID",
 	  .doc = "The same for a container, by its name or the beginning of its id; may be repeated" },
+	{ "pod", KEY_POD, "NAMESPACE/NAME",
+	  .doc = "The same for a pod, or with /CONTAINER for that container; * stands for any text; may be repeated" },
 	{ "cpu", KEY_CPU, "LIST", .doc = "Sample only these CPUs, such as 0,4-7" },
 	{ "all", 'a', .doc = "The whole machine, for as long as COMMAND or the named processes run" },
 	{ "as-root", KEY_AS_ROOT, .doc = "Under sudo, run COMMAND as root instead of as you" },
@@ -291,6 +294,9 @@ static int handle_option(void *context, int key, const char *value, struct error
 		buffer_put(key == KEY_CGROUP ? &settings->targets.cgroups : &settings->targets.containers, value,
 			   strlen(value) + 1);
 		return 0;
+	case KEY_POD:
+		buffer_put(&settings->targets.pods, value, strlen(value) + 1);
+		return 0;
 	case KEY_LIVE:
 		rc = value ? parse_choice("--live", value, (const char *[]){ "text", "json", NULL }, &choice, err) : 0;
 		options->live = LIVE_TEXT + choice;
@@ -445,6 +451,7 @@ void record_options_free(struct record_options *options)
 	free(options->settings.targets.pids);
 	buffer_free(&options->settings.targets.cgroups);
 	buffer_free(&options->settings.targets.containers);
+	buffer_free(&options->settings.targets.pods);
 	for (size_t i = 0; i < options->settings.flight.trigger_count; i++)
 		trigger_free(&options->settings.flight.triggers[i]);
 	free(options->settings.flight.triggers);

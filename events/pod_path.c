@@ -35,7 +35,7 @@ size_t pod_path_pod_length(const char *path)
 	return strchrnul(slash ? slash + 1 : path, '/') - path;
 }
 
-bool pod_pattern_matches_pod(const char *pattern, const char *path)
+static bool matches_pod(const char *pattern, const char *path)
 {
 	CLEANUP(freep) char *pod = xstrndup(pattern, pod_path_pod_length(pattern));
 	return pod_pattern_matches(pod, path);
@@ -45,7 +45,7 @@ bool pod_pattern_matches_pod(const char *pattern, const char *path)
 static int closeness(const char *pattern, const char *path)
 {
 	const char *slash = strchr(pattern, '/'), *name = slash ? slash + 1 : pattern;
-	if (pod_pattern_matches_pod(pattern, path))
+	if (matches_pod(pattern, path))
 		return 3;
 	if (strncmp(strchrnul(path, '/') + !!strchr(path, '/'), name, strcspn(name, "*/")) == 0)
 		return 2;

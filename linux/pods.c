@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "linux/cgroup.h"
+#include "linux/cgroup_view.h"
 
 #define PODS_FOLDER "/var/log/pods"
 #define LINKS_FOLDER "/var/log/containers"
@@ -114,7 +115,7 @@ static void put_container(struct buffer *path, int root_fd, const struct pod_fol
 	}
 }
 
-char *pods_name_cgroup(int root_fd, const char *cgroup)
+char *pods_name_cgroup(int root_fd, const char *cgroup, bool with_container)
 {
 	CLEANUP(buffer_free) struct buffer folders = { 0 };
 	list_folder(root_fd, PODS_FOLDER, &folders);
@@ -128,7 +129,7 @@ char *pods_name_cgroup(int root_fd, const char *cgroup)
 			struct buffer path = { 0 };
 			buffer_printf(&path, "%.*s/%.*s", pod.namespace_length, pod.namespace, pod.name_length,
 				      pod.name);
-			CLEANUP(freep) char *id = first_container_id(rest);
+			CLEANUP(freep) char *id = with_container ? first_container_id(rest) : NULL;
 			if (id)
 				put_container(&path, root_fd, &pod, id);
 			return buffer_string(&path);
@@ -163,8 +164,33 @@ bool pods_is_inside(void)
 	return getenv("KUBERNETES_SERVICE_HOST");
 }
 
+static char *read_group(pid_t pid)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	return cgroup_read(pid, &text) < 0 ? xstrdup("") : cgroup_choose_path(buffer_string(&text));
+}
+
+// Without hostPID, the first process is one of this pod's. The first PID namespace is no test, since a node may
+// itself be a container.
+static bool sees_only_own_pod(void)
+{
+	CLEANUP(freep) char *own = read_group(0), *first = read_group(1);
+	char own_uid[POD_UID_SIZE], first_uid[POD_UID_SIZE];
+	if (pod_find_uid(own, own_uid) && pod_find_uid(first, first_uid))
+		return strcmp(own_uid, first_uid) == 0;
+	// In a cgroup namespace, that is our own group or a sibling.
+	return strcmp(own, "/") == 0 &&
+	       (strcmp(first, "/") == 0 || (text_starts_with(first, "/../") && !strchr(first + strlen("/../"), '/') &&
+					    cgroup_find_container(first)));
+}
+
 int pods_check(struct error *err)
 {
+	if (pods_is_inside() && sees_only_own_pod()) {
+		error_say(err, ERROR_MACHINE, -ESRCH, "this container sees only the processes of its own pod");
+		error_advise(err, "Record those without --pod. For other pods, set hostPID: true in this pod's spec.");
+		return -ESRCH;
+	}
 	CLEANUP(closep) int root_fd = pods_open_root();
 	CLEANUP(buffer_free) struct buffer names = { 0 };
 	const char *missing = !list_folder(root_fd, PODS_FOLDER, &names)    ? PODS_FOLDER

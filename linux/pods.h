@@ -16,7 +16,7 @@ const char *pod_find_uid(const char *cgroup, char uid[POD_UID_SIZE]);
 int pods_open_root(void);
 // A new string, a path as events/pod_path.h describes it; NULL if the kubelet knows no such pod. It has no container
 // for a pod's sandbox, nor in the moment between a container's start and the kubelet's note of it.
-char *pods_name_cgroup(int root_fd, const char *cgroup);
+char *pods_name_cgroup(int root_fd, const char *cgroup, bool with_container);
 // Appends the path of each container that the kubelet has logs for, with its final zero. Some may have ended.
 void pods_list(int root_fd, struct buffer *paths);
 

@@ -22,7 +22,7 @@ struct cgroup_job {
 
 static bool has_container(const char *pod)
 {
-	return pod && pod[pod_path_pod_length(pod)];
+	return pod && pod_path_has_container(pod);
 }
 
 static void name_pod(struct cgroup_job *job)
@@ -31,7 +31,7 @@ static void name_pod(struct cgroup_job *job)
 	if (!job->path || has_container(job->pod) || !pod_find_uid(job->path, uid))
 		return;
 	CLEANUP(closep) int root_fd = pods_open_root();
-	char *pod = root_fd < 0 ? NULL : pods_name_cgroup(root_fd, job->path);
+	char *pod = root_fd < 0 ? NULL : pods_name_cgroup(root_fd, job->path, true);
 	if (pod) {
 		free(job->pod);
 		job->pod = pod;
@@ -44,8 +44,7 @@ static void run_cgroup(struct job *base)
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	struct proc_status status;
 	// The state is read last: an exiting process has left its groups of version 1.
-	if (cgroup_read(base->owner, &text) == 0 && proc_read_status(base->owner, &status) == 0 &&
-	    !status.exiting) {
+	if (cgroup_read(base->owner, &text) == 0 && proc_read_status(base->owner, &status) == 0 && !status.exiting) {
 		job->inner_pid = status.inner_id;
 		char *path = cgroup_choose_path(buffer_string(&text));
 		if (job->path && strcmp(job->path, path) != 0)

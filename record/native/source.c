@@ -218,7 +218,7 @@ static int check(const struct source_context *context, struct error *err)
 	if (targets->machine && !targets->named_count && !targets->rules->name) {
 		error_say(err, ERROR_INPUT, -EINVAL,
 			  "--profile native-leaks slows every call of malloc, so it does not take the whole machine");
-		error_advise(err, "Name a target with --pid, --name, --container, --cgroup or -- COMMAND.");
+		error_advise(err, "Name a target with --pid, --name, --container, --pod, --cgroup or -- COMMAND.");
 		return -EINVAL;
 	}
 	if (!context->kernel->bpf) {

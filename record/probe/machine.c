@@ -10,6 +10,7 @@
 #include "linux/clock.h"
 #include "linux/perf_rings.h"
 #include "record/continuous/file_command.h"
+#include "record/probe/pod.h"
 #include "symbolize/symtab.h"
 
 #define WANTED_RING_SIZE (4 << 20)
@@ -126,6 +127,12 @@ static int try_shell(const struct cpu_list *cpus, struct error *err)
 	return file_command_check(err);
 }
 
+static int try_pods(const struct cpu_list *cpus, struct error *err)
+{
+	(void)cpus;
+	return pod_check(err);
+}
+
 void probe_machine(struct capability_check checks[CAPABILITY_COUNT])
 {
 	static const struct {
@@ -145,6 +152,7 @@ void probe_machine(struct capability_check checks[CAPABILITY_COUNT])
 		[CAN_LOCK_BUFFERS] = { "buffers", "Buffers of full size", try_buffers },
 		[CAN_TIME_CALLS] = { "calls", "Each call of a method, with --calls", try_calls },
 		[CAN_RUN_ON_FILE] = { "onFile", "A command on each finished file, with --on-file", try_shell },
+		[CAN_RECORD_PODS] = { "pods", "Kubernetes pods by name, with --pod", try_pods },
 	};
 	CLEANUP(cpu_list_free) struct cpu_list cpus = { 0 };
 	for (int i = 0; i < CAPABILITY_COUNT; i++) {
@@ -152,5 +160,7 @@ void probe_machine(struct capability_check checks[CAPABILITY_COUNT])
 		*check = (struct capability_check){ .key = trials[i].key, .title = trials[i].title };
 		check->available =
 			cpu_list_read_online(&cpus, &check->why_not) == 0 && trials[i].try(&cpus, &check->why_not) == 0;
+		if (!check->available)
+			pod_adapt_remedy(&check->why_not);
 	}
 }

@@ -20,10 +20,10 @@ struct target_settings {
 	pid_t *pids;
 	size_t pid_count, pid_capacity;
 	const char *name;
-	struct buffer cgroups, containers; // The options' values as typed, each with its final zero.
-	struct command_settings command;   // argv is NULL if there is none.
-	bool machine;			   // Record the whole machine, even if processes are named.
-	bool awaits_new;		   // The name and the groups need have no process, at the start or later.
+	struct buffer cgroups, containers, pods; // The options' values as typed, each with its final zero.
+	struct command_settings command;	 // argv is NULL if there is none.
+	bool machine;				 // Record the whole machine, even if processes are named.
+	bool awaits_new;			 // The name and the groups need have no process, at the start or later.
 };
 
 struct record_settings {

@@ -1,11 +1,13 @@
 #include "record/setup/target_rules.h"
 
 #include "base/text.h"
+#include "events/pod_path.h"
 #include "linux/cgroup.h"
 #include "linux/cgroup_view.h"
 #include "linux/container_names.h"
 #include "linux/dotnet_host.h"
 #include "linux/maps.h"
+#include "linux/pods.h"
 
 #define DOTNET_HOST "dotnet"
 
@@ -24,6 +26,7 @@ void target_rules_unref(struct target_rules *rules)
 	buffer_free(&rules->cgroups);
 	buffer_free(&rules->container_ids);
 	buffer_free(&rules->container_names);
+	buffer_free(&rules->pods);
 	free(rules);
 }
 
@@ -85,11 +88,26 @@ static bool is_in_groups(const struct target_rules *rules, char *path)
 	return false;
 }
 
+static bool is_in_pods(const struct target_rules *rules, const char *path)
+{
+	char uid[POD_UID_SIZE];
+	CLEANUP(closep) int root_fd = pod_find_uid(path, uid) ? pods_open_root() : -1;
+	CLEANUP(freep) char *pod = root_fd < 0 ? NULL : pods_name_cgroup(root_fd, path, rules->names_pod_containers);
+	const char *pattern;
+	BUFFER_FOR_EACH_STRING(pattern, &rules->pods)
+		if (pod && pod_pattern_matches(pattern, pod))
+			return true;
+	return false;
+}
+
 char *target_rules_find_group(const struct target_rules *rules, pid_t pid)
 {
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	if (!target_rules_have_groups(rules) || cgroup_read(pid, &text) < 0)
 		return NULL;
+	CLEANUP(freep) char *chosen = rules->pods.size ? cgroup_choose_path(buffer_string(&text)) : NULL;
+	if (chosen && is_in_pods(rules, chosen))
+		return TAKE(chosen);
 	const char *controllers;
 	char *rest = buffer_string(&text);
 	for (char *path; (path = cgroup_next_path(&rest, &controllers));)

@@ -15,6 +15,8 @@ struct target_rules {
 	// Lists of texts, each with its final zero.
 	struct buffer cgroups;			      // The host's paths.
 	struct buffer container_ids, container_names; // An id may be only the beginning of one.
+	struct buffer pods;			      // Patterns, as events/pod_path.h describes them.
+	bool names_pod_containers; // One of them does. Such a name is known only a while after the container's start.
 };
 
 struct target_rules *target_rules_create(void);
@@ -23,7 +25,7 @@ DEFINE_CLEANUP(struct target_rules, target_rules_unref)
 
 static inline bool target_rules_have_groups(const struct target_rules *rules)
 {
-	return rules->cgroups.size || rules->container_ids.size || rules->container_names.size;
+	return rules->cgroups.size || rules->container_ids.size || rules->container_names.size || rules->pods.size;
 }
 
 // A set of enum target_match. It reads /proc, and may block.

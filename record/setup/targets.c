@@ -3,8 +3,10 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "events/pod_path.h"
 #include "linux/cgroup.h"
 #include "linux/cgroup_view.h"
+#include "linux/pods.h"
 
 #define MAX_GROUP_NAME 32
 #define SHORT_ID_LENGTH 12 // As engines print it. So many hexadecimal digits are no name.
@@ -200,6 +202,45 @@ static int add_container(struct targets *targets, const char *typed, bool may_be
 	return 0;
 }
 
+// A pod between two runs of its container has no process, but the kubelet knows it.
+static int check_pod_is_known(const char *pattern, struct error *err)
+{
+	CLEANUP(closep) int root_fd = pods_open_root();
+	CLEANUP(buffer_free) struct buffer list = { 0 };
+	pods_list(root_fd, &list);
+	CLEANUP(freep) const char **paths = NULL;
+	size_t count = 0, capacity = 0;
+	const char *path;
+	BUFFER_FOR_EACH_STRING(path, &list) {
+		if (pod_pattern_matches(pattern, path))
+			return 0;
+		*ARRAY_PUSH(paths, count, capacity) = path;
+	}
+	error_say(err, ERROR_INPUT, -ESRCH, "this node has no pod '%s'", pattern);
+	pod_pattern_advise(pattern, paths, count, err);
+	return -ESRCH;
+}
+
+static int add_pods(struct targets *targets, const char *pattern, bool may_be_absent, struct error *err)
+{
+	int rc = pod_pattern_check(pattern, err) ?: pods_check(err);
+	if (rc < 0)
+		return rc;
+	const char *name = strchr(pattern, '/') ? strchr(pattern, '/') + 1 : pattern;
+	size_t length = strcspn(name, "*/");
+	length -= length && name[length - 1] == '-';
+	targets->name = targets->name ?: length ? xstrndup(name, MIN(length, MAX_GROUP_NAME)) : xstrdup("pods");
+	targets->open_ended = true;
+
+	CLEANUP(target_rules_unrefp) struct target_rules *rule = target_rules_create();
+	put_text(&rule->pods, pattern);
+	put_text(&targets->rules->pods, pattern);
+	targets->rules->names_pod_containers |= rule->names_pod_containers = pod_path_has_container(pattern);
+	CLEANUP(free_groups) char *groups[2] = { 0 };
+	add_members(targets, rule, groups);
+	return groups[0] || may_be_absent ? 0 : check_pod_is_known(pattern, err);
+}
+
 int targets_resolve(struct targets *targets, const struct target_settings *settings, pid_t command_pid,
 		    struct error *err)
 {
@@ -217,6 +258,8 @@ int targets_resolve(struct targets *targets, const struct target_settings *setti
 		rc = rc ?: add_cgroup(targets, typed, settings->awaits_new, err);
 	BUFFER_FOR_EACH_STRING(typed, &settings->containers)
 		rc = rc ?: add_container(targets, typed, settings->awaits_new, err);
+	BUFFER_FOR_EACH_STRING(typed, &settings->pods)
+		rc = rc ?: add_pods(targets, typed, settings->awaits_new, err);
 	bool has_rules = targets->rules->name || target_rules_have_groups(targets->rules);
 	targets->open_ended |= has_rules && settings->awaits_new;
 	targets->machine = settings->machine || (!targets->count && !has_rules);

@@ -14,6 +14,9 @@ void trace_identity_init(struct trace_identity *identity)
 {
 	*identity = (struct trace_identity){ 0 };
 	uname(&identity->machine);
+	const char *name = getenv("REC_TRACE_MACHINE_NAME"); // A pod's host name is not its node's.
+	if (name && *name)
+		snprintf(identity->machine.nodename, sizeof(identity->machine.nodename), "%s", name);
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	if (file_read_all(AT_FDCWD, "/proc/sys/kernel/random/boot_id", sizeof(identity->boot_id), &text) == 0)
 		sscanf(buffer_string(&text), "%36s", identity->boot_id);

@@ -179,7 +179,8 @@ static void drain(struct event_source *base, uint64_t until_ns)
 	const struct kernel_access *kernel = source->context->kernel;
 	check_newcomers(source, until_ns);
 	bool may_sweep = until_ns >= source->next_sweep_ns;
-	bool must_sweep = targets->may_have_missed || !kernel->has_perf || kernel->scope.tid_count;
+	bool must_sweep = targets->may_have_missed || !kernel->has_perf || kernel->scope.tid_count ||
+			  targets->rules->names_pod_containers;
 	if (until_ns < source->next_poll_ns || (!targets->listed_groups.size && !(may_sweep && must_sweep)))
 		return;
 	struct match_job *job = add_job(source, run_poll, 0);

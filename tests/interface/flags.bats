@@ -68,6 +68,7 @@ accepts() {
 		rec-trace --name nobody-runs-me
 		rec-trace --cgroup /no/such/group
 		rec-trace --container 0123456789abcdef0123
+		rec-trace --pod Shop/api
 		rec-trace probe -p 2147483647
 		rec-trace probe --pid 2147483647 --json
 		rec-trace probe --process-id 2147483647 -o stdout
@@ -122,6 +123,7 @@ accepts() {
 		rec-trace info samples.nettrace --process nobody
 		rec-trace info samples.nettrace --stacks
 		rec-trace report samples.nettrace --thread 12345
+		rec-trace report samples.nettrace --pod shop/api
 		rec-trace report samples.nettrace --time 2,1
 		rec-trace report samples.nettrace --metric alloc
 		rec-trace report samples.nettrace --metric nonsense
