@@ -15,7 +15,7 @@ BENCH_PACKAGES=(python3:python3 valgrind wrk 'linux-perf|linux-tools-generic:per
 GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio 'linux-source-6.12|linux-source' flex bison bc 'pahole|dwarves'
 	libssl-dev)
 ARM64_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm cpio)
-MATRIX_PACKAGES=(btrfs-progs)
+MATRIX_PACKAGES=(containernetworking-plugins containerd runc busybox-static btrfs-progs)
 
 as_root() {
 	if [ "$(id -u)" = 0 ]; then

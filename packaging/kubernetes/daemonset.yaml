@@ -23,6 +23,7 @@ spec:
       hostPID: true
       automountServiceAccountToken: false
       enableServiceLinks: false
+      terminationGracePeriodSeconds: 60 # For --on-file to ship the last file.
       nodeSelector:
         kubernetes.io/os: linux
       tolerations:
@@ -30,7 +31,15 @@ spec:
       containers:
         - name: rec-trace
           image: localhost/rec-trace:0.1.0
-          command: [sleep, "100000"]
+          args:
+            - --pod=*/* # Narrow this, as in shop/api-*, or remove it for the whole node.
+            - --frequency=99
+            - --rotate=1m
+            - --keep=2GB
+            - --output=/var/lib/rec-trace
+          env:
+            - name: REC_TRACE_MACHINE_NAME
+              valueFrom: { fieldRef: { fieldPath: spec.nodeName } }
           resources:
             requests:
               cpu: 100m
@@ -46,6 +55,10 @@ spec:
               add: [PERFMON, BPF, SYS_PTRACE, DAC_OVERRIDE, SYSLOG]
             seccompProfile:
               type: RuntimeDefault
+            appArmorProfile:
+              type: Unconfined
+            seLinuxOptions:
+              type: spc_t
           volumeMounts:
             - { name: traces, mountPath: /var/lib/rec-trace }
             - { name: pods, mountPath: /var/log/pods, readOnly: true }

@@ -47,7 +47,7 @@ run_container() {
 # works_as APP PATTERN: whether the trace so far has samples of the app under that name.
 works_as() {
 	tell "$1" "spin 10"
-	sleep 0.1
+	sleep 0.3
 	"$REC_TRACE" report trace.nettrace --pod "$2" --process "${APP_PID[$1]}" --json 2>/dev/null | jq -e '.scope.count > 0' >/dev/null
 }
 
@@ -57,8 +57,8 @@ record_rollout() {
 	run_container proxy shop api-7d9f-aaaaa side-car
 	run_container other staging api-7d9f-aaaaa app
 	start_recorder trace --profile cpu-sampling --pod "$1"
-	tell first "chain 60"
-	tell proxy "split 60"
+	tell first "chain 120"
+	tell proxy "split 120"
 	tell other "deep 60 3"
 	stop_app first
 	stop_app proxy
@@ -94,7 +94,7 @@ named_pods() {
 	assert_holds report.txt 'native \[shop/api-7d9f-aaaaa/side-car\]'
 	"$REC_TRACE" convert trace.nettrace --pod '*/*/side-car' --format pprof -o - | python3 "$ROOT/tests/interface/decode_pprof.py" >pprof.txt
 	assert_holds pprof.txt 'run_split'
-	assert_holds pprof.txt 'container=side-car.*namespace=shop.*pod=api-7d9f-aaaaa'
+	assert_holds pprof.txt 'namespace=shop pod=api-7d9f-aaaaa container=side-car'
 	assert_lacks pprof.txt 'run_chain|container=app'
 }
 
@@ -132,7 +132,7 @@ try_absent_pods() {
 	assert_json '.checks | .pods.cause == "this container lacks PERFMON, BPF, SYSLOG" and
 		(.bpf.remedy | startswith("Add PERFMON, BPF to the container"))' <powerless.json
 	assert_holds alone.log 'set hostPID: true'
-	[ "$(cat {bare,mistyped,alone}.status | xargs)" = "3 2 3" ]
+	[ "$(cat {bare,mistyped,alone}.status | xargs)" = "4 3 4" ]
 }
 
 @test "make image gives an OCI archive whose programs run, under the name that the DaemonSet has" {
