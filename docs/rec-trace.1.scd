@@ -117,6 +117,11 @@ With none of these options and no _COMMAND_, *rec-trace* records the whole machi
 *--container* _ID_
 	Record the processes of this container. The beginning of its id is enough. Repeatable.
 
+*--pod* _NAMESPACE_/_NAME_[/_CONTAINER_]
+	Record the processes of this Kubernetes pod, or of that container of it, through restarts. An asterisk stands for
+	any part of a name, and new pods that match are picked up. Repeatable. REC_TRACE_MACHINE_NAME replaces the host
+	name in the trace, as a pod needs for its node's.
+
 *--cpu* _LIST_
 	Sample only these CPUs, such as 0,4-7.
 
@@ -274,7 +279,7 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 	Draws CPU, collections, allocation, exceptions, requests, counters and meters by interval, and gives the *--time* of a
 	spike. *--table* also prints each interval's figures.
 
-*heap* *-p* _PID_|*-n* _NAME_|*--container* _ID_ [*-o* _PATH_] [*--buffersize* _MB_]
+*heap* *-p* _PID_|*-n* _NAME_|*--container* _ID_|*--pod* _POD_ [*-o* _PATH_] [*--buffersize* _MB_]
 	Takes a snapshot of a .NET process's heap, which pauses that process, and reports on it as below.
 
 *heap* _FILE_ [*--by* size|count|retained] [*--type* _TEXT_] [*--top* _N_]
@@ -305,6 +310,9 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 
 *-p*, *--process* _NAME_|_PID_
 	Use only this process, or the processes of this program or app: both dotnet and Shop find "dotnet Shop.dll".
+
+*--pod* _NAMESPACE_/_NAME_[/_CONTAINER_]
+	Use only the processes of this pod or container. An asterisk stands for any part of a name.
 
 *-t*, *--thread* _NAME_|_TID_
 	Use only this thread, or the threads of this name.

@@ -73,7 +73,7 @@ record_rollout() {
 }
 
 named_pods() {
-	"$REC_TRACE" report trace.nettrace --json "$@" | jq -r '.scope.pods[] | select(.container) | "\(.namespace)/\(.pod)/\(.container)"' |
+	"$REC_TRACE" report trace.nettrace --json | jq -r '.scope.pods[] | select(.container) | "\(.namespace)/\(.pod)/\(.container)"' |
 		xargs
 }
 

@@ -28,10 +28,18 @@ ours() {
 	kubectl --namespace rec-trace "$@"
 }
 
+has_one_pod() {
+	(($(kubectl -n shop get pods -l app=api -o name | wc -l) == 1))
+}
+
+has_worked() {
+	(($(kubectl -n shop logs "$1" -c app | wc -l) >= 20))
+}
+
 # Prints the name of the Deployment's pod, once it is the only one.
 shop_pod() {
 	kubectl -n shop rollout status deployment/api --timeout=2m >&2
-	eventually bash -c '(($(kubectl -n shop get pods -l app=api -o name | wc -l) == 1))'
+	eventually has_one_pod
 	kubectl -n shop get pods -l app=api -o jsonpath='{.items[0].metadata.name}'
 }
 
@@ -101,7 +109,7 @@ spend_a_shift() {
 	eventually has_shipped '*_000001.nettrace'
 	kubectl -n shop rollout restart deployment/api
 	shop_pod >second-pod
-	eventually bash -c "((\$(kubectl -n shop logs $(<second-pod) -c app | wc -l) >= 20))"
+	eventually has_worked "$(<second-pod)"
 	ours get pods -l app.kubernetes.io/name=rec-trace -o json >recorder.json
 	ours logs daemonset/rec-trace --follow >recorder.log &
 	ours delete daemonset rec-trace --cascade=foreground --timeout=2m
