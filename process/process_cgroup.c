@@ -114,7 +114,8 @@ void process_cgroup_inherit(struct process_cgroup *cgroup, const struct process_
 {
 	if (origin->path)
 		*cgroup = (struct process_cgroup){ .path = xstrdup(origin->path),
-						   .pod = origin->pod ? xstrdup(origin->pod) : NULL, .lacks_container = origin->lacks_container,
-.read_ns = origin->read_ns,
+						   .pod = origin->pod ? xstrdup(origin->pod) : NULL,
+						   .lacks_container = origin->lacks_container,
+						   .read_ns = origin->read_ns,
 						   .entered_ns = origin->read_ns };
 }

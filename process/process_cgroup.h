@@ -5,10 +5,10 @@
 struct process;
 
 struct process_cgroup {
-	char *path;	  // NULL until it has been read.
-	char *pod; // As events/pod_path.h describes it; NULL outside pods.
+	char *path;	      // NULL until it has been read.
+	char *pod;	      // As events/pod_path.h describes it; NULL outside pods.
 	bool lacks_container; // That has only the pod.
-	uint32_t version; // Grows whenever the path or the pod changes.
+	uint32_t version;     // Grows whenever the path or the pod changes.
 	uint64_t read_ns, entered_ns;
 	job_id job;
 };
