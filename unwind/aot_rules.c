@@ -67,7 +67,7 @@ void aot_fault_handler_row(const struct cfi_entry *entry, uint64_t vaddr, struct
 		return;
 	}
 	uint64_t row_end;
-	int64_t cfa = cfi_rule_at(entry, vaddr, &row_end).cfa_offset;
+	int64_t cfa = cfi_rule_at(entry, vaddr, NULL, &row_end).cfa_offset;
 	ret->columns[REG_BASE] = add_expression(ret, REG_SP, cfa + SAVED_BASE_AT, true);
 	ret->columns[REG_FP] = add_expression(ret, REG_SP, cfa + SAVED_FP_AT, true);
 	ret->columns[REG_SP] = add_expression(ret, REG_SP, cfa + SAVED_SP_AT, true);

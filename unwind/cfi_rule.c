@@ -1,119 +1,18 @@
 // libdw runs the instructions. It takes only whole ELF files, keeps every entry that it has seen, and allocates by the
-// register numbers that it meets. So each lookup hands it a tiny file in memory, which holds one vetted entry.
+// register numbers that it meets. So each lookup hands it a tiny file in memory, which holds one row's program.
 #include "unwind/cfi_rule.h"
 
 #include <dwarf.h>
+#include <xxhash.h>
 
 #include "unwind/arch.h"
+#include "unwind/cfi_program.h"
 
-#define MAX_INSTRUCTIONS_SIZE (256 << 10)
-#define MAX_REGISTER 127
-#define MAX_REMEMBERED_STATES 64
 #define MAX_SAVED_OFFSET (1 << 27)
-#define PRIMARY_OPCODE 0xc0
+#define MAX_KNOWN_RULES 4096
 #define JUMP_SIZE 3
 #define SECTION_NAMES "\0.eh_frame"
-
-// An instruction's operands: a digit is that many bytes, r a register, n a LEB128 number, b a block. NULL for an opcode
-// that is refused.
-static const char *operands_of(uint8_t opcode)
-{
-	static const char *const operands[DW_CFA_advance_loc] = {
-		[DW_CFA_nop] = "",
-		[DW_CFA_advance_loc1] = "1",
-		[DW_CFA_advance_loc2] = "2",
-		[DW_CFA_advance_loc4] = "4",
-		[DW_CFA_offset_extended] = "rn",
-		[DW_CFA_restore_extended] = "r",
-		[DW_CFA_undefined] = "r",
-		[DW_CFA_same_value] = "r",
-		[DW_CFA_register] = "rr",
-		[DW_CFA_remember_state] = "",
-		[DW_CFA_restore_state] = "",
-		[DW_CFA_def_cfa] = "rn",
-		[DW_CFA_def_cfa_register] = "r",
-		[DW_CFA_def_cfa_offset] = "n",
-		[DW_CFA_def_cfa_expression] = "b",
-		[DW_CFA_expression] = "rb",
-		[DW_CFA_offset_extended_sf] = "rn",
-		[DW_CFA_def_cfa_sf] = "rn",
-		[DW_CFA_def_cfa_offset_sf] = "n",
-		[DW_CFA_val_offset] = "rn",
-		[DW_CFA_val_offset_sf] = "rn",
-		[DW_CFA_val_expression] = "rb",
-		[DW_CFA_GNU_window_save] = "", // On arm64, negate_ra_state.
-		[DW_CFA_GNU_args_size] = "n",
-		[DW_CFA_GNU_negative_offset_extended] = "rn",
-	};
-	if (opcode & PRIMARY_OPCODE)
-		return (opcode & PRIMARY_OPCODE) == DW_CFA_offset ? "n" : "";
-	return operands[opcode];
-}
-
-static void skip_operands(struct cursor *c, const char *operand)
-{
-	for (; *operand; operand++) {
-		if (*operand == 'r')
-			c->overrun |= cursor_u8(c) > MAX_REGISTER;
-		else if (*operand == 'n')
-			cursor_varint(c);
-		else
-			cursor_skip(c, *operand == 'b' ? cursor_varint(c) : (uint64_t)(*operand - '0'));
-	}
-}
-
-static bool instructions_are_safe(struct cursor c)
-{
-	if (c.left > MAX_INSTRUCTIONS_SIZE)
-		return false;
-	for (int depth = 0; c.left && !c.overrun;) {
-		uint8_t opcode = cursor_u8(&c);
-		const char *operand = operands_of(opcode);
-		depth += (opcode == DW_CFA_remember_state) - (opcode == DW_CFA_restore_state);
-		if (!operand || depth < 0 || depth > MAX_REMEMBERED_STATES)
-			return false;
-		skip_operands(&c, operand);
-	}
-	return !c.overrun;
-}
-
-struct cfa_state {
-	bool is_expression;
-	struct cursor offset; // The LEB128 number that last gave it.
-};
-
-// Copies instructions that are safe. DWARF allows DW_CFA_def_cfa_register only while the CFA is no expression, and
-// libdw insists. But libgcrypt has it after one, and libgcc then takes the earlier offset. So that becomes
-// DW_CFA_def_cfa.
-static void put_instructions(struct buffer *out, struct cursor c, struct cfa_state *state)
-{
-	struct cfa_state remembered[MAX_REMEMBERED_STATES];
-	for (int depth = 0; c.left;) {
-		const uint8_t *start = c.pos;
-		uint8_t opcode = cursor_u8(&c);
-		skip_operands(&c, operands_of(opcode));
-		size_t size = c.pos - start;
-		if (opcode == DW_CFA_def_cfa_register && state->is_expression && state->offset.left) {
-			buffer_put(out, (const uint8_t[]){ DW_CFA_def_cfa, start[1] }, 2);
-			buffer_put(out, state->offset.pos, state->offset.left);
-			state->is_expression = false;
-			continue;
-		}
-		buffer_put(out, start, size);
-		if (opcode == DW_CFA_def_cfa)
-			*state = (struct cfa_state){ .offset = cursor_over(start + 2, size - 2) };
-		else if (opcode == DW_CFA_def_cfa_offset)
-			state->offset = cursor_over(start + 1, size - 1);
-		else if (opcode == DW_CFA_def_cfa_sf || opcode == DW_CFA_def_cfa_offset_sf)
-			*state = (struct cfa_state){ 0 };
-		else if (opcode == DW_CFA_def_cfa_expression)
-			state->is_expression = true;
-		else if (opcode == DW_CFA_remember_state)
-			remembered[depth++] = *state;
-		else if (opcode == DW_CFA_restore_state && depth)
-			*state = remembered[--depth];
-	}
-}
+#define USUAL_IMAGE_SIZE 512
 
 static void set_length(struct buffer *out, size_t start)
 {
@@ -128,12 +27,12 @@ struct one_entry_elf_headers {
 };
 
 // A CIE without augmentation, and an FDE for a function at address 0.
-static void put_entry(struct buffer *out, const struct cfi_entry *entry, struct cursor initial)
+static void put_entry(struct buffer *out, const struct cfi_entry *entry, const struct cfi_program *program)
 {
 	const uint8_t preamble[] = {
 		1, // The version.
 		'\0',
-		entry->cie.code_alignment_factor,
+		1, // The program never moves on.
 		entry->cie.data_alignment_factor & 0x7f,
 		entry->cie.return_address_register,
 		DW_CFA_val_offset,
@@ -147,8 +46,7 @@ static void put_entry(struct buffer *out, const struct cfi_entry *entry, struct 
 	for (unsigned number = 0; number < REG_COUNT; number++)
 		if (number != REG_SP)
 			buffer_put(out, (const uint8_t[]){ DW_CFA_same_value, number }, 2);
-	struct cfa_state state = { 0 };
-	put_instructions(out, initial, &state);
+	buffer_put(out, program->instructions.data, program->initial_size);
 	set_length(out, cie_offset);
 
 	size_t fde_offset = out->size;
@@ -156,23 +54,22 @@ static void put_entry(struct buffer *out, const struct cfi_entry *entry, struct 
 	buffer_u32(out, out->size - cie_offset);
 	buffer_u64(out, 0);
 	buffer_u64(out, entry->size);
-	put_instructions(out, entry->instructions, &state);
+	buffer_put(out, program->instructions.data + program->initial_size,
+		   program->instructions.size - program->initial_size);
 	set_length(out, fde_offset);
 	buffer_u32(out, 0);
 }
 
-static bool build_one_entry_elf(struct buffer *out, const struct cfi_entry *entry)
+static bool build_one_entry_elf(struct buffer *out, const struct cfi_entry *entry, const struct cfi_program *program)
 {
 	const Dwarf_CIE *cie = &entry->cie;
-	struct cursor initial =
-		cursor_over(cie->initial_instructions, cie->initial_instructions_end - cie->initial_instructions);
-	// Each factor has to fit one byte of LEB128.
-	if (cie->code_alignment_factor > 63 || cie->data_alignment_factor < -63 || cie->data_alignment_factor > 63 ||
-	    cie->return_address_register >= ROW_COLUMNS || !instructions_are_safe(initial) ||
-	    !instructions_are_safe(entry->instructions))
+	// The factor has to fit one byte of LEB128.
+	if (cie->data_alignment_factor < -63 || cie->data_alignment_factor > 63 ||
+	    cie->return_address_register >= ROW_COLUMNS)
 		return false;
+	buffer_reserve(out, USUAL_IMAGE_SIZE);
 	buffer_extend(out, sizeof(struct one_entry_elf_headers));
-	put_entry(out, entry, initial);
+	put_entry(out, entry, program);
 	const struct one_entry_elf_headers headers = {
 		.file = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
 			  .e_type = ET_DYN,
@@ -314,14 +211,14 @@ struct decoded_row {
 	Dwarf_Frame *frame;
 };
 
-static bool decode_row(struct decoded_row *decoded, const struct cfi_entry *entry, uint64_t vaddr)
+static bool decode_row(struct decoded_row *decoded, const struct cfi_entry *entry, const struct cfi_program *program)
 {
-	if (!build_one_entry_elf(&decoded->image, entry))
+	if (!build_one_entry_elf(&decoded->image, entry, program))
 		return false;
 	elf_version(EV_CURRENT);
 	decoded->elf = elf_memory((char *)decoded->image.data, decoded->image.size);
 	decoded->cfi = decoded->elf ? dwarf_getcfi_elf(decoded->elf) : NULL;
-	return decoded->cfi && dwarf_cfi_addrframe(decoded->cfi, vaddr - entry->start, &decoded->frame) == 0;
+	return decoded->cfi && dwarf_cfi_addrframe(decoded->cfi, 0, &decoded->frame) == 0;
 }
 
 static void decoded_row_free(struct decoded_row *decoded)
@@ -332,24 +229,41 @@ static void decoded_row_free(struct decoded_row *decoded)
 	buffer_free(&decoded->image);
 }
 
-struct unwind_rule cfi_rule_at(const struct cfi_entry *entry, uint64_t vaddr, uint64_t *end_vaddr)
+static uint64_t key_of(const struct cfi_entry *entry, const struct cfi_program *program)
+{
+	uint64_t seed = hash_pair(hash_pair(entry->cie.data_alignment_factor, entry->cie.return_address_register),
+				  program->initial_size * 2 + entry->is_signal_frame);
+	return XXH3_64bits_withSeed(program->instructions.data, program->instructions.size, seed);
+}
+
+struct unwind_rule cfi_rule_at(const struct cfi_entry *entry, uint64_t vaddr, struct map *known, uint64_t *end_vaddr)
 {
 	*end_vaddr = vaddr + 1;
 	// Where arm64's vDSO has an entry for its trampoline, that describes only a frame record.
 	if (HAS_LINK_REGISTER && entry->is_signal_frame)
 		return (struct unwind_rule){ .kind = RULE_SIGNAL };
-	CLEANUP(decoded_row_free) struct decoded_row decoded = { 0 };
-	if (!decode_row(&decoded, entry, vaddr))
+	CLEANUP(cfi_program_free) struct cfi_program program = { 0 };
+	if (!cfi_program_read(&program, entry, vaddr))
 		return (struct unwind_rule){ .kind = RULE_NONE };
-	// The rule holds to the end of its row, unless it was worked out from the address. The row's start is not used:
-	// after DW_CFA_restore_state, libdw gives that of the remembered row.
+	uint64_t key = key_of(entry, &program);
+	const struct unwind_rule *earlier = known ? map_get(known, key) : NULL;
+	if (earlier) {
+		*end_vaddr = program.end_vaddr;
+		return *earlier;
+	}
+	CLEANUP(decoded_row_free) struct decoded_row decoded = { 0 };
+	if (!decode_row(&decoded, entry, &program))
+		return (struct unwind_rule){ .kind = RULE_NONE };
+	struct unwind_rule rule = translate(entry, decoded.frame, vaddr);
+	// The rule holds for the whole row, unless it was worked out from the address.
 	Dwarf_Op *ops;
 	size_t count;
-	Dwarf_Addr row_end;
-	if (dwarf_frame_cfa(decoded.frame, &ops, &count) == 0 && !is_plt_expression(ops, count) &&
-	    dwarf_frame_info(decoded.frame, NULL, &row_end, NULL) >= 0)
-		*end_vaddr = MAX(*end_vaddr, entry->start + MIN(row_end, entry->size));
-	return translate(entry, decoded.frame, vaddr);
+	if (dwarf_frame_cfa(decoded.frame, &ops, &count) == 0 && !is_plt_expression(ops, count)) {
+		*end_vaddr = program.end_vaddr;
+		if (known && known->count < MAX_KNOWN_RULES)
+			map_put(known, key, xmemdup(&rule, sizeof(rule)));
+	}
+	return rule;
 }
 
 static struct cfi_operation register_operation(uint64_t number, int64_t offset)
@@ -395,10 +309,12 @@ static struct cfi_expression add_expression(struct cfi_row *row, const Dwarf_Op 
 
 bool cfi_row_at(const struct cfi_entry *entry, uint64_t vaddr, struct cfi_row *ret)
 {
+	CLEANUP(cfi_program_free) struct cfi_program program = { 0 };
 	CLEANUP(decoded_row_free) struct decoded_row decoded = { 0 };
 	Dwarf_Op storage[3], *ops;
 	size_t count;
-	if (!decode_row(&decoded, entry, vaddr) || dwarf_frame_cfa(decoded.frame, &ops, &count) != 0)
+	if (!cfi_program_read(&program, entry, vaddr) || !decode_row(&decoded, entry, &program) ||
+	    dwarf_frame_cfa(decoded.frame, &ops, &count) != 0)
 		return false;
 	*ret = (struct cfi_row){ .is_signal_frame = entry->is_signal_frame,
 				 .return_column = entry->cie.return_address_register };

@@ -9,6 +9,7 @@
 struct elf_unwind {
 	const struct elf_identity *identity;
 	struct cfi_table cfi;
+	struct map known_rules;
 	struct go_rules go;
 	struct uncovered_code uncovered_code;
 	struct aot_rules aot;
@@ -30,6 +31,7 @@ void elf_unwind_destroy(struct elf_unwind *unwind)
 	if (!unwind)
 		return;
 	cfi_table_free(&unwind->cfi);
+	map_free_with_values(&unwind->known_rules);
 	go_rules_free(&unwind->go);
 	uncovered_code_free(&unwind->uncovered_code);
 	free(unwind);
@@ -48,7 +50,7 @@ struct unwind_rule elf_unwind_find_row(struct elf_unwind *unwind, uint64_t offse
 		struct cfi_entry entry;
 		if (!cfi_table_find(&unwind->cfi, vaddr, &entry))
 			return code_rule_at(&unwind->uncovered_code, vaddr);
-		rule = cfi_rule_at(&entry, vaddr, &end_vaddr);
+		rule = cfi_rule_at(&entry, vaddr, &unwind->known_rules, &end_vaddr);
 	}
 	*size = end_vaddr - vaddr;
 	if (aot_rules_hold_fault_handler(&unwind->aot, vaddr))

@@ -28,7 +28,8 @@ int main(int argc, char **argv)
 		struct cfi_entry entry;
 		if (!cfi_table_find(&table, vaddr, &entry))
 			continue;
-		struct unwind_rule truth = cfi_rule_at(&entry, vaddr, &end_vaddr), rule = code_rule_at(&code, vaddr);
+		struct unwind_rule truth = cfi_rule_at(&entry, vaddr, NULL, &end_vaddr),
+				   rule = code_rule_at(&code, vaddr);
 		if (truth.kind != RULE_OFFSET)
 			continue;
 		if (rule.kind == RULE_NONE) {

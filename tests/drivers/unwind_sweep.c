@@ -49,7 +49,7 @@ static void sweep(const char *path, const struct capture *capture, struct totals
 		if (!cfi_table_find(&table, table.ranges[i].start, &entry))
 			continue;
 		for (uint64_t vaddr = entry.start, end; vaddr < entry.start + entry.size; vaddr = end) {
-			struct unwind_rule rule = cfi_rule_at(&entry, vaddr, &end);
+			struct unwind_rule rule = cfi_rule_at(&entry, vaddr, NULL, &end);
 			totals->rows++;
 			totals->general += rule.kind == RULE_GENERAL;
 			if (!can_follow(capture, &entry, vaddr, rule)) {

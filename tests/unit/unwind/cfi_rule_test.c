@@ -30,9 +30,13 @@ static bool can_evaluate(const struct cfi_row *row)
 	       (row->columns[row->return_column].count || row->unchanged >> row->return_column & 1);
 }
 
-static bool is_followed(const struct cfi_entry *entry, uint64_t vaddr, uint64_t *end_vaddr)
+static bool is_followed(const struct cfi_entry *entry, uint64_t vaddr, struct map *known, uint64_t *end_vaddr)
 {
-	struct unwind_rule rule = cfi_rule_at(entry, vaddr, end_vaddr);
+	struct unwind_rule rule = cfi_rule_at(entry, vaddr, NULL, end_vaddr);
+	uint64_t kept_end_vaddr;
+	struct unwind_rule kept = cfi_rule_at(entry, vaddr, known, &kept_end_vaddr);
+	assert_memory_equal(&kept, &rule, sizeof(rule));
+	assert_int_equal(kept_end_vaddr, *end_vaddr);
 	struct cfi_row row;
 	if (rule.kind == RULE_OUTERMOST || rule.kind == RULE_SIGNAL ||
 	    (rule.kind == RULE_OFFSET && rule.cfa_register == REG_SP))
@@ -49,12 +53,13 @@ static size_t sweep(const char *path, size_t *unfollowed)
 		return 0;
 	CLEANUP(cfi_table_free) struct cfi_table table = { 0 };
 	cfi_table_read(&table, &file);
+	CLEANUP(map_free_with_values) struct map known = { 0 };
 	size_t count = 0;
 	for (size_t i = 0; i < table.count; i++) {
 		struct cfi_entry entry;
 		assert_true(cfi_table_find(&table, table.ranges[i].start, &entry));
 		for (uint64_t vaddr = entry.start, end; vaddr < entry.start + entry.size; vaddr = end, count++)
-			if (!is_followed(&entry, vaddr, &end) && ++*unfollowed < 20)
+			if (!is_followed(&entry, vaddr, &known, &end) && ++*unfollowed < 20)
 				print_error("%s: %#lx\n", path, vaddr);
 	}
 	return count;
