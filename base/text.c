@@ -61,9 +61,24 @@ void text_from_utf16(struct buffer *out, struct cursor utf16)
 	}
 }
 
+// Of the text's start. Most texts are ASCII to their end.
+static size_t ascii_length(const char *text)
+{
+	size_t length = 0;
+	while ((signed char)text[length] > 0)
+		length++;
+	return length;
+}
+
 void text_to_utf16z(struct buffer *out, const char *utf8)
 {
-	for (struct cursor c = cursor_over(utf8, strlen(utf8)); c.left;) {
+	size_t length = ascii_length(utf8);
+	uint8_t *units = buffer_extend(out, 2 * length);
+	for (size_t i = 0; i < length; i++) {
+		units[2 * i] = utf8[i];
+		units[2 * i + 1] = 0;
+	}
+	for (struct cursor c = cursor_over(utf8 + length, strlen(utf8 + length)); c.left;) {
 		uint32_t character = utf8_next(&c);
 		if (character >= 0x10000) {
 			buffer_u16(out, 0xd800 + ((character - 0x10000) >> 10));
@@ -76,8 +91,11 @@ void text_to_utf16z(struct buffer *out, const char *utf8)
 
 void text_put_valid(struct buffer *out, const char *text, size_t max_size)
 {
-	size_t start = out->size;
-	for (struct cursor c = cursor_over(text, strlen(text)); c.left;) {
+	size_t start = out->size, length = ascii_length(text);
+	length = MIN(length, max_size);
+	buffer_reserve(out, length + 1); // Callers end it with a zero.
+	buffer_put(out, text, length);
+	for (struct cursor c = cursor_over(text + length, strlen(text + length)); c.left;) {
 		size_t before = out->size;
 		utf8_put(out, utf8_next(&c));
 		if (out->size - start > max_size) {
