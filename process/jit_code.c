@@ -10,6 +10,7 @@
 #define TRANSIENT_LIFE_NS (20 * NS_PER_MS)
 #define LONGEST_LIFE_NS (10 * NS_PER_S)
 #define MAX_CODE_PER_PROCESS 100000
+#define MAX_READS_PER_JOB 64
 
 // /proc/PID/mem stays tied to one program, and unlike process_vm_readv it does not wait for a userfaultfd.
 struct memory_job {
@@ -17,15 +18,27 @@ struct memory_job {
 	struct process *process;
 	int fd;
 	bool opened;
-	uint64_t region_start, region_end, address;
-	int result;
+};
+
+struct method_read {
+	uint64_t region_start, region_end, address, time_ns;
+	int result; // -EALREADY if another read has covered it.
 	struct jit_extent extent;
 	struct jit_method *method;
 	const char *stub_name;
 	struct range stub;
-	struct code_peek *peek;
-	size_t peeked_size;
-	uint8_t peeked[];
+};
+
+// Waking a thread and the pipeline costs more than reading a method, so a job reads all that are wanted by then.
+struct method_job {
+	struct memory_job memory;
+	struct method_read *reads;
+	size_t count, capacity;
+};
+
+struct peek_job {
+	struct memory_job memory;
+	struct code_peek *peek, peeked;
 };
 
 static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
@@ -62,18 +75,31 @@ static void job_destroy(struct memory_job *job)
 	free(job);
 }
 
-static void run_method(struct job *base)
+static void read_method(struct memory_job *job, struct method_read *read)
 {
-	struct memory_job *job = (struct memory_job *)base;
-	job->result = jit_method_create(read_memory, job, job->region_start, job->address, &job->extent, &job->method);
-	if (job->result != -ENOENT)
+	read->result =
+		jit_method_create(read_memory, job, read->region_start, read->address, &read->extent, &read->method);
+	if (read->result != -ENOENT)
 		return;
 	uint8_t code[2 * CLR_STUB_MAX_SIZE];
-	uint64_t start = job->address - MIN(job->address - job->region_start, CLR_STUB_MAX_SIZE);
-	size_t size = MIN(job->region_end - start, sizeof(code));
+	uint64_t start = read->address - MIN(read->address - read->region_start, CLR_STUB_MAX_SIZE);
+	size_t size = MIN(read->region_end - start, sizeof(code));
 	if (read_memory(job, start, code, size))
-		job->stub_name = clr_stub_find(cursor_over(code, size), job->address - start, &job->stub);
-	job->stub = (struct range){ start + job->stub.start, start + job->stub.end };
+		read->stub_name = clr_stub_find(cursor_over(code, size), read->address - start, &read->stub);
+	read->stub = (struct range){ start + read->stub.start, start + read->stub.end };
+}
+
+static void run_methods(struct job *base)
+{
+	struct method_job *job = (struct method_job *)base;
+	for (struct method_read *read = job->reads; read < job->reads + job->count; read++) {
+		const struct method_read *other = job->reads;
+		while (other < read &&
+		       (other->result || read->address < other->extent.start || read->address >= other->extent.end))
+			other++;
+		if (other == read)
+			read_method(&job->memory, read);
+	}
 }
 
 // A dynamic method may be replaced at any time, so it is read again: soon at first, then the less often the longer it
@@ -87,34 +113,28 @@ static uint64_t transient_expiry_ns(const struct process *process, struct jit_co
 	return now_ns + MIN(now_ns - code->first_read_ns + TRANSIENT_LIFE_NS, LONGEST_LIFE_NS);
 }
 
-static void finish_method(struct job *base)
+static void add_code(struct process *process, const struct method_read *read, uint64_t now_ns)
 {
-	struct memory_job *job = (struct memory_job *)base;
-	struct process *process = job->process;
 	struct jit_code *code = xcalloc(1, sizeof(*code));
-	code->range = (struct range){ job->address, job->address + 1 };
-	code->read_ns = base->finished_ns;
-	if (job->result == 0) {
-		code->method = job->method;
-		code->range = (struct range){ job->extent.start, job->extent.end };
-		code->good_until_ns =
-			job->extent.transient ? transient_expiry_ns(process, code, base->finished_ns) : UINT64_MAX;
+	code->range = (struct range){ read->address, read->address + 1 };
+	code->read_ns = now_ns;
+	if (read->result == 0) {
+		code->method = read->method;
+		code->range = (struct range){ read->extent.start, read->extent.end };
+		code->good_until_ns = read->extent.transient ? transient_expiry_ns(process, code, now_ns) : UINT64_MAX;
 	} else {
 		// Only this address, or the stub recognised at it, is known: the space around may get a method at any
 		// time.
-		code->stub_name = job->stub_name;
-		code->range = job->stub_name ? job->stub : code->range;
-		code->kind = job->result == -ENOENT ? JIT_CODE_STUBS : JIT_CODE_UNREADABLE;
-		code->good_until_ns =
-			base->finished_ns + (job->result == -ENOENT ? LONGEST_LIFE_NS : TRANSIENT_LIFE_NS);
+		code->stub_name = read->stub_name;
+		code->range = read->stub_name ? read->stub : code->range;
+		code->kind = read->result == -ENOENT ? JIT_CODE_STUBS : JIT_CODE_UNREADABLE;
+		code->good_until_ns = now_ns + (read->result == -ENOENT ? LONGEST_LIFE_NS : TRANSIENT_LIFE_NS);
 	}
 	if (process->jit_code.count >= MAX_CODE_PER_PROCESS)
 		jit_code_forget(process, 0, UINT64_MAX);
 	jit_code_forget(process, code->range.start, code->range.end);
 	ranges_add(&process->jit_code.ranges, &code->range);
 	process->jit_code.count++;
-	process->jit_code.job = 0;
-	job_destroy(job);
 }
 
 static bool is_readable(const struct process *process)
@@ -122,22 +142,68 @@ static bool is_readable(const struct process *process)
 	return !process->jit_code.memory_unreadable && !process->end_ns;
 }
 
+static const struct jit_code *find_known(const struct process *process, uint64_t address, uint64_t time_ns)
+{
+	const struct jit_code *code = ranges_find(&process->jit_code.ranges, address, address + 1);
+	return code && (time_ns <= code->good_until_ns || !is_readable(process)) ? code : NULL;
+}
+
+static void submit_next(struct process *process)
+{
+	struct method_job *job = TAKE(process->jit_code.next_job);
+	size_t count = 0;
+	for (size_t i = 0; job && i < job->count; i++)
+		if (is_readable(process) && !find_known(process, job->reads[i].address, job->reads[i].time_ns))
+			job->reads[count++] = job->reads[i];
+	if (count) {
+		job->count = count;
+		process->jit_code.job = submit(process, &job->memory);
+	} else if (job) {
+		free(job->reads);
+		free(job);
+	}
+}
+
+static void finish_methods(struct job *base)
+{
+	struct method_job *job = (struct method_job *)base;
+	struct process *process = process_ref(job->memory.process);
+	for (size_t i = 0; i < job->count; i++)
+		if (job->reads[i].result != -EALREADY)
+			add_code(process, &job->reads[i], base->finished_ns);
+	process->jit_code.job = 0;
+	free(job->reads);
+	job_destroy(&job->memory);
+	submit_next(process);
+	process_unref(process);
+}
+
+static void want_method(struct jit_code_cache *cache, const struct span *span, uint64_t address, uint64_t time_ns)
+{
+	struct method_job *job = cache->next_job;
+	if (!job) {
+		job = cache->next_job = xcalloc(1, sizeof(*job));
+		job->memory.job = (struct job){ .run = run_methods, .finish = finish_methods };
+	}
+	for (size_t i = 0; i < job->count; i++)
+		if (job->reads[i].address == address)
+			return;
+	if (job->count < MAX_READS_PER_JOB)
+		*ARRAY_PUSH(job->reads, job->count, job->capacity) =
+			(struct method_read){ span->start, span->end, address, time_ns, .result = -EALREADY };
+}
+
 const struct jit_code *jit_code_find(struct process *process, const struct span *span, uint64_t address,
 				     uint64_t time_ns, job_id *ret_job)
 {
-	const struct jit_code *code = ranges_find(&process->jit_code.ranges, address, address + 1);
+	const struct jit_code *code = find_known(process, address, time_ns);
 	*ret_job = 0;
-	if (code && (time_ns <= code->good_until_ns || !is_readable(process)))
+	if (code)
 		return code;
-	if (!process->jit_code.job && is_readable(process)) {
-		struct memory_job *job = xcalloc(1, sizeof(*job));
-		job->job = (struct job){ .run = run_method, .finish = finish_method };
-		job->region_start = span->start;
-		job->region_end = span->end;
-		job->address = address;
-		job->result = -ECANCELED;
-		process->jit_code.job = submit(process, job);
-	}
+	if (is_readable(process))
+		want_method(&process->jit_code, span, address, time_ns);
+	if (!process->jit_code.job)
+		submit_next(process);
 	*ret_job = process->jit_code.job;
 	return NULL;
 }
@@ -169,20 +235,19 @@ void jit_code_release(struct process *process)
 
 static void run_peek(struct job *base)
 {
-	struct memory_job *job = (struct memory_job *)base;
-	if (read_memory(job, job->address, job->peeked, sizeof(job->peek->bytes)))
-		job->peeked_size = sizeof(job->peek->bytes);
-	else if (read_memory(job, job->address, job->peeked, CODE_PEEK_SIZE)) // The mapping ends there.
-		job->peeked_size = CODE_PEEK_SIZE;
+	struct code_peek *peeked = &((struct peek_job *)base)->peeked;
+	if (read_memory(base, peeked->start, peeked->bytes, sizeof(peeked->bytes)))
+		peeked->size = sizeof(peeked->bytes);
+	else if (read_memory(base, peeked->start, peeked->bytes, CODE_PEEK_SIZE)) // The mapping ends there.
+		peeked->size = CODE_PEEK_SIZE;
 }
 
 static void finish_peek(struct job *base)
 {
-	struct memory_job *job = (struct memory_job *)base;
-	*job->peek =
-		(struct code_peek){ job->process->serial, job->address, base->started_ns, .size = job->peeked_size };
-	memcpy(job->peek->bytes, job->peeked, job->peeked_size);
-	job_destroy(job);
+	struct peek_job *job = (struct peek_job *)base;
+	job->peeked.read_ns = base->started_ns;
+	*job->peek = job->peeked;
+	job_destroy(&job->memory);
 }
 
 job_id jit_code_peek(struct process *process, uint64_t address, uint64_t written_ns, struct code_peek *peek,
@@ -195,11 +260,12 @@ job_id jit_code_peek(struct process *process, uint64_t address, uint64_t written
 		return 0;
 	}
 	if (!peek->job && is_readable(process)) {
-		struct memory_job *job = xcalloc(1, sizeof(*job) + sizeof(peek->bytes));
-		job->job = (struct job){ .run = run_peek, .finish = finish_peek };
-		job->address = start;
+		struct peek_job *job = xcalloc(1, sizeof(*job));
+		job->memory.job = (struct job){ .run = run_peek, .finish = finish_peek };
+		job->peeked.process_serial = process->serial;
+		job->peeked.start = start;
 		job->peek = peek;
-		peek->job = submit(process, job);
+		peek->job = submit(process, &job->memory);
 	}
 	return peek->job;
 }

@@ -5,13 +5,15 @@
 #include "unwind/jit_method.h"
 
 struct process;
+struct method_job;
 
 struct jit_code_cache {
 	struct ranges ranges; // Of struct jit_code.
 	size_t count;
 	uint64_t forgotten_count;
 	job_id job;
-	int memory_fd; // -1 until a job has opened it.
+	struct method_job *next_job; // For the addresses that were missed meanwhile. NULL if there are none.
+	int memory_fd;		     // -1 until a job has opened it.
 	unsigned memory_job_count;
 	bool memory_unreadable;
 };
