@@ -1,8 +1,11 @@
 #include "process/il_map.h"
 
+#include "base/memory_budget.h"
 #include "events/line_events.h"
 
-static size_t lines_bytes;
+#define MAX_CODE_BYTES (2 << 20)
+
+static size_t lines_bytes, code_bytes;
 
 static size_t size_of(const struct il_map *map)
 {
@@ -48,6 +51,8 @@ void il_map_destroy(struct il_map *map)
 		return;
 	if (map->has_lines)
 		lines_bytes -= size_of(map);
+	code_bytes -= map->code_size;
+	free(map->code);
 	free(map->extra_il);
 	free(map);
 }
@@ -55,6 +60,18 @@ void il_map_destroy(struct il_map *map)
 size_t il_map_lines_bytes(void)
 {
 	return lines_bytes;
+}
+
+bool il_maps_have_room_for_code(void)
+{
+	return code_bytes < MAX_CODE_BYTES && !memory_share_is_cut(MEMORY_IL_MAPS);
+}
+
+void il_map_keep_code(struct il_map *map, uint8_t *code, size_t size)
+{
+	map->code = code;
+	map->code_size = size;
+	code_bytes += size;
 }
 
 void il_map_unpack(const struct il_map *map, struct line_map *ret)

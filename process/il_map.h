@@ -8,10 +8,12 @@ struct il_map {
 	uint32_t size;	      // Of the compact form.
 	uint32_t charge;      // What it counts for in its process's struct il_maps.
 	uint32_t start_count; // 0 unless other readers are to get the map too.
-	bool is_complete;     // The search for lines is over.
+	uint32_t code_size;
+	bool is_complete; // The search for lines is over.
 	bool has_lines;
 	bool has_unmapped_code; // And its machine code has not been tried.
 	job_id code_job;	// The job that reads it.
+	uint8_t *code;		// Its machine code, if that was read before a stack needed it.
 	uint32_t *extra_il;	// Of each run, or NULL if all are 0.
 	uint32_t starts[];	// The native offsets of its runs. The compact form follows.
 };
@@ -23,6 +25,10 @@ void il_map_replace(struct il_map **map, const struct line_map *runs, bool is_fo
 void il_map_destroy(struct il_map *map);
 // The memory that all maps with lines take.
 size_t il_map_lines_bytes(void);
+// Whether all maps together hold so little code that one may keep its own.
+bool il_maps_have_room_for_code(void);
+// Takes over the code.
+void il_map_keep_code(struct il_map *map, uint8_t *code, size_t size);
 // Replaces *ret.
 void il_map_unpack(const struct il_map *map, struct line_map *ret);
 

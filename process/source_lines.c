@@ -172,7 +172,7 @@ void source_lines_see_compiled(struct process *process, struct symbol *method)
 	if (method->il_map->has_unmapped_code && process->mappings.is_active &&
 	    process->lines.code_job_count < MAX_EARLY_CODE_JOBS && assembly->pdb_path &&
 	    !is_framework(process, assembly->path))
-		method_code_follow(process, method);
+		method_code_save(process, method);
 }
 
 void source_lines_see_precompiled(struct symbol *method, const struct r2r_image *image, const struct pdb_reference *pdb,
