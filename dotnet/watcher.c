@@ -14,6 +14,8 @@
 #define SUSPEND_WAIT_S 2
 #define STUCK_AFTER_NS (3 * NS_PER_S)
 #define STOP_POLL_US 1000
+#define IDLE_NS (20 * NS_PER_MS)
+#define GATHER_US 1000
 // In epoll's data, where every other value is a pid.
 #define KEY_MAILBOX UINT64_MAX
 #define KEY_HELD_PIDS (UINT64_MAX - 1)
@@ -151,6 +153,10 @@ static void wait_and_serve(struct runtime_watcher *watcher, uint64_t due_ns)
 	int timeout_ms = due_ns <= now_ns ? 0 : MIN((due_ns - now_ns) / NS_PER_MS + 1, MAX_SLEEP_MS);
 	struct epoll_event ready[MAX_READY];
 	int count = epoll_wait(watcher->shared.epoll_fd, ready, MAX_READY, timeout_ms);
+	// A runtime sends each block in a dozen tiny writes. Waking for each would cost both sides more than the
+	// events.
+	if (count == 1 && ready[0].data.u64 < KEY_HELD_PIDS && clock_now_ns() >= now_ns + IDLE_NS)
+		usleep(GATHER_US);
 	queue_flush(watcher->shared.queue); // To learn of the room that was made during the wait.
 	for (int i = 0; i < count; i++) {
 		uint64_t key = ready[i].data.u64;

@@ -154,7 +154,7 @@ void model_exit(struct model *model, pid_t pid, pid_t tid, uint64_t time_ns)
 		return;
 	// The exec of a setuid or setcap program reports an exit too. If this one is real, the sweep will notice.
 	if (process->mappings.awaits_program) {
-		process->threads.live_count = 0;
+		process->threads.live_count = process->threads.next_check_ns = 0;
 		return;
 	}
 	if (process_exit_thread(process, tid, time_ns))
@@ -174,6 +174,7 @@ void model_rescan_all(struct model *model)
 	MAP_FOR_EACH(process, &model->processes) {
 		process->scan.is_needed = process->pid && !process->end_ns;
 		process->threads.live_count = !process->pid;
+		process->threads.next_check_ns = 0;
 		process->mappings.awaits_program = false;
 		process->is_launcher = false; // The record of its exec may be among the lost.
 	}

@@ -6,6 +6,7 @@
 #include "process/model.h"
 
 #define MAX_THREADS 65536
+#define CHECK_INTERVAL_NS (10 * NS_PER_S)
 #define EXEC_TIME_NS (200 * NS_PER_MS)
 
 static struct slot_pool thread_slots;
@@ -125,9 +126,13 @@ bool process_exit_thread(struct process *process, pid_t tid, uint64_t time_ns)
 	return threads->live_count ? !--threads->live_count : threads->leader_exited_ns && !count_threads(process->pid);
 }
 
-bool process_has_vanished(const struct process *process, uint64_t now_ns)
+bool process_has_vanished(struct process *process, uint64_t now_ns)
 {
-	const struct process_threads *threads = &process->threads;
+	struct process_threads *threads = &process->threads;
+	// Records tell of nearly every end, and a machine has hundreds of processes.
+	if (!process->was_named && !threads->leader_exited_ns && now_ns < threads->next_check_ns)
+		return false;
+	threads->next_check_ns = now_ns + CHECK_INTERVAL_NS;
 	// One task without its leader is a zombie, unless it is a thread whose exec is about to be reported.
 	bool leaderless = threads->leader_exited_ns && threads->leader_exited_ns + EXEC_TIME_NS < now_ns;
 	return !threads->live_count && count_threads(process->pid) <= leaderless;

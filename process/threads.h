@@ -22,6 +22,7 @@ struct process_threads {
 	struct map tids_by_inner_tid;
 	unsigned live_count;	   // 0 if unknown.
 	uint64_t leader_exited_ns; // Once the leader has exited, when the last thread did; else 0.
+	uint64_t next_check_ns;	   // For process_has_vanished. Clear it when a record may have been missed.
 };
 
 static inline struct thread *thread_ref(struct thread *thread)
@@ -49,7 +50,7 @@ pid_t threads_find_inner_tid(const struct process_threads *threads, pid_t inner_
 // Returns whether that was the process's last thread.
 bool process_exit_thread(struct process *process, pid_t tid, uint64_t time_ns);
 // Whether /proc shows that the last thread has exited, although no record told of it.
-bool process_has_vanished(const struct process *process, uint64_t now_ns);
+bool process_has_vanished(struct process *process, uint64_t now_ns);
 
 void threads_forget_exited(struct process_threads *threads, uint64_t before_ns);
 void threads_forget_all(struct process_threads *threads);
