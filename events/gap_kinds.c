@@ -513,9 +513,15 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"or record again.",
 		.is_uncounted = true,
 	},
+	[GAP_CPUS_REACHED_LATE] = {
+		"cpus-reached-late", GAP_LIST_SINGLY, SOURCE_PROCESSES,
+		"CPU {subject} came online, and what ran there{when} may be missing.",
+		.is_uncounted = true,
+	},
 	[GAP_CPU_ADDED] = {
 		"cpu-added", GAP_LIST_SINGLY, SOURCE_PROCESSES,
-		"CPU {count} came online during the recording, and nothing that ran on it was recorded.",
+		"CPU {count} came online during the recording, and some or all of what ran on it{when} was not "
+		"recorded.{remedy}",
 		.is_uncounted = true,
 	},
 	[GAP_BPF_PROGRAMS_SKIPPED] = {

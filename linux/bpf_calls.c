@@ -51,3 +51,8 @@ uint64_t bpf_calls_drain(struct bpf_calls *calls, uint64_t until_ns, bpf_record_
 {
 	return bpf_captures_drain(&calls->captures, until_ns, handler, context);
 }
+
+int bpf_calls_add_cpu(struct bpf_calls *calls, unsigned cpu, struct error *err)
+{
+	return bpf_captures_add_cpu(&calls->captures, cpu, err);
+}

@@ -19,6 +19,8 @@ struct call_tables {
 MUST_CHECK int bpf_calls_create(const struct bpf_programs *programs, const struct cpu_list *cpus, size_t ring_size,
 				int wake_fd, struct bpf_calls **ret, struct error *err);
 void bpf_calls_destroy(struct bpf_calls *calls);
+// Gives a CPU that has come online a ring, unless it has one.
+MUST_CHECK int bpf_calls_add_cpu(struct bpf_calls *calls, unsigned cpu, struct error *err);
 
 // They last until it is destroyed.
 struct call_tables bpf_calls_tables(const struct bpf_calls *calls);

@@ -51,7 +51,9 @@ size_t bpf_captures_prepare(struct bpf_captures *captures, struct bpf_object *ob
 	while (captures->ring_size <= ring_size / 2)
 		captures->ring_size *= 2;
 	struct bpf_map *scratches = find_map(captures, "scratches");
-	bpf_map__set_max_entries(scratches, MAX(ring_count, 1));
+	captures->used_scratch_count = ring_count;
+	captures->scratch_count = ring_count ? ring_count + cpu_spare_count() : 1;
+	bpf_map__set_max_entries(scratches, captures->scratch_count);
 	bpf_map__set_value_size(scratches, bpf_map__value_size(scratches) - CAPTURE_MAX_STACK +
 						   CAPTURE_STACK_LIMIT(captures->ring_size));
 	bpf_map__set_max_entries(find_map(captures, "counters"), captures->cpu_limit);
@@ -73,26 +75,54 @@ static int install_rings(const struct bpf_captures *captures, const struct cpu_l
 	return 0;
 }
 
+// Returns the ring's descriptor, which the ring owns.
+static int add_ring(struct bpf_captures *captures, struct error *err)
+{
+	int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "captures", 0, 0, captures->ring_size, NULL);
+	if (fd < 0)
+		return bpf_describe_error(-errno, "create a BPF ring", err);
+	struct bpf_ring ring;
+	int rc = bpf_ring_open(&ring, fd, captures->ring_size, err);
+	if (rc < 0) {
+		bpf_ring_close(&ring);
+		return rc;
+	}
+	*ARRAY_PUSH(captures->rings, captures->ring_count, captures->ring_capacity) = ring;
+	epoll_ctl(captures->wake_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+	return fd;
+}
+
 int bpf_captures_open(struct bpf_captures *captures, const struct cpu_list *cpus, int wake_fd, struct error *err)
 {
 	captures->counters =
 		bpf_map_memory(find_map(captures, "counters"), captures->cpu_limit * sizeof(*captures->counters));
 	if (!captures->counters)
 		return error_set(err, -errno, "cannot map a BPF array");
+	captures->wake_fd = wake_fd;
 	CLEANUP(freep) int *fds = xcalloc(cpus->count, sizeof(*fds));
-	captures->rings = xcalloc(cpus->count, sizeof(*captures->rings));
 	for (size_t i = 0; i < cpus->count; i++) {
 		if (cpus->items[i] < captures->cpu_limit)
 			captures->counters[cpus->items[i]].scratch_number = i + 1;
-		fds[i] = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "captures", 0, 0, captures->ring_size, NULL);
-		if (fds[i] < 0)
-			return bpf_describe_error(-errno, "create a BPF ring", err);
-		int rc = bpf_ring_open(&captures->rings[captures->ring_count++], fds[i], captures->ring_size, err);
-		if (rc < 0)
-			return rc;
-		epoll_ctl(wake_fd, EPOLL_CTL_ADD, fds[i], &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
+		if ((fds[i] = add_ring(captures, err)) < 0)
+			return fds[i];
 	}
 	return install_rings(captures, cpus, fds, err);
+}
+
+int bpf_captures_add_cpu(struct bpf_captures *captures, unsigned cpu, struct error *err)
+{
+	if (captures->counters[cpu].scratch_number)
+		return 0;
+	if (captures->used_scratch_count == captures->scratch_count) {
+		error_say(err, ERROR_MACHINE, -ENOSPC, "more CPUs were plugged in than the BPF programs have room for");
+		error_advise(err, "Start the recording again, or give --sampler perf.");
+		return -ENOSPC;
+	}
+	int fd = add_ring(captures, err);
+	int rc = fd < 0 ? fd : install_rings(captures, &(struct cpu_list){ .items = &cpu, .count = 1 }, &fd, err);
+	if (rc == 0)
+		captures->counters[cpu].scratch_number = ++captures->used_scratch_count;
+	return rc;
 }
 
 void bpf_captures_close(struct bpf_captures *captures)

@@ -14,7 +14,9 @@ struct bpf_captures {
 	unsigned cpu_limit;
 	size_t ring_size;
 	struct bpf_ring *rings;
-	size_t ring_count;
+	size_t ring_count, ring_capacity;
+	size_t used_scratch_count, scratch_count; // The others are for CPUs that come online.
+	int wake_fd;
 	volatile struct cpu_counters *counters;
 	uint64_t lost;
 };
@@ -27,6 +29,8 @@ size_t bpf_captures_prepare(struct bpf_captures *captures, struct bpf_object *ob
 // quarter full.
 MUST_CHECK int bpf_captures_open(struct bpf_captures *captures, const struct cpu_list *cpus, int wake_fd,
 				 struct error *err);
+// Gives a CPU that has come online a ring, unless it has one.
+MUST_CHECK int bpf_captures_add_cpu(struct bpf_captures *captures, unsigned cpu, struct error *err);
 void bpf_captures_close(struct bpf_captures *captures);
 
 // Hands over the records up to that time, ring by ring. Returns how many were lost since the last call.

@@ -113,3 +113,8 @@ uint64_t bpf_io_count_skipped(const struct bpf_io *io)
 	return bpf_count_skipped_runs(io->skeleton->progs.call_entered) +
 	       bpf_count_skipped_runs(io->skeleton->progs.call_returned);
 }
+
+int bpf_io_add_cpu(struct bpf_io *io, unsigned cpu, struct error *err)
+{
+	return bpf_captures_add_cpu(&io->captures, cpu, err);
+}

@@ -19,6 +19,8 @@ struct bpf_io_settings {
 // Fails with ERROR_MACHINE if the kernel lacks something that the programs need. Nothing is recorded yet.
 MUST_CHECK int bpf_io_create(const struct bpf_io_settings *settings, struct bpf_io **ret, struct error *err);
 void bpf_io_destroy(struct bpf_io *io);
+// Gives a CPU that has come online a ring, unless it has one.
+MUST_CHECK int bpf_io_add_cpu(struct bpf_io *io, unsigned cpu, struct error *err);
 // While the programs are attached, as they are at first, every system call on the machine takes about 0.1 us longer.
 MUST_CHECK int bpf_io_attach(struct bpf_io *io, struct error *err);
 void bpf_io_detach(struct bpf_io *io);

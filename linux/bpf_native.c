@@ -143,3 +143,8 @@ void bpf_native_keep_only(struct bpf_native *native, const struct map *pids, nat
 		}
 	}
 }
+
+int bpf_native_add_cpu(struct bpf_native *native, unsigned cpu, struct error *err)
+{
+	return bpf_captures_add_cpu(&native->captures, cpu, err);
+}

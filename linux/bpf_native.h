@@ -23,6 +23,8 @@ struct bpf_native_settings {
 MUST_CHECK int bpf_native_create(const struct bpf_native_settings *settings, struct bpf_native **ret,
 				 struct error *err);
 void bpf_native_destroy(struct bpf_native *native);
+// Gives a CPU that has come online a ring, unless it has one.
+MUST_CHECK int bpf_native_add_cpu(struct bpf_native *native, unsigned cpu, struct error *err);
 void bpf_native_enable(struct bpf_native *native, bool enabled);
 // Samples get fewer as that share, from 0 to 1, of the recorder's room for stacks is in use.
 void bpf_native_set_backlog(struct bpf_native *native, double share);

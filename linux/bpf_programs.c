@@ -17,6 +17,8 @@
 
 struct bpf_programs {
 	struct recorder_bpf *skeleton;
+	const struct cpu_list *sampled_cpus;
+	uint64_t period_ns;
 	struct perf_fds timers, idle_timers;
 	uint64_t *idle_throttle_counts; // For each idle timer, when it was last restarted.
 	uint64_t lost_task_records;
@@ -90,26 +92,49 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 	return rc < 0 ? bpf_describe_error(rc, "attach the BPF programs", err) : 0;
 }
 
-static int open_timers(struct perf_fds *timers, const struct perf_event_attr *attr, const struct cpu_list *cpus,
-		       const struct bpf_program *program, struct error *err)
+// Opens a timer that runs the program, in place of the CPU's earlier one.
+static int open_timer(struct perf_fds *timers, struct perf_event_attr attr, unsigned cpu,
+		      const struct bpf_program *program, bool enabled, struct error *err)
 {
-	int rc = perf_fds_open(timers, attr, &(struct perf_scope){ .cpus = cpus }, "CPU samples", err);
-	for (size_t i = 0; rc == 0 && i < timers->count; i++)
-		if (ioctl(timers->items[i].fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) < 0)
-			rc = bpf_describe_error(-errno, "attach the BPF sampler", err);
-	return rc;
+	struct perf_scope scope = { .cpus = &(struct cpu_list){ .items = &cpu, .count = 1 } };
+	struct perf_fds opened;
+	int rc = perf_fds_restore(timers, &attr, &scope, "CPU samples", &opened, err);
+	if (rc < 0 || !opened.count)
+		return rc;
+	if (ioctl(opened.items[0].fd, PERF_EVENT_IOC_SET_BPF, bpf_program__fd(program)) < 0)
+		return bpf_describe_error(-errno, "attach the BPF sampler", err);
+	if (enabled)
+		perf_fds_enable(&opened, true);
+	return 0;
+}
+
+static int open_timers(struct bpf_programs *programs, unsigned cpu, bool enabled, struct error *err)
+{
+	const struct recorder_bpf *skeleton = programs->skeleton;
+	int rc = open_timer(&programs->timers, perf_attr_cpu_clock(programs->period_ns), cpu,
+			    skeleton->progs.sample_cpu, enabled, err);
+	if (rc < 0 || !bpf_program__autoload(skeleton->progs.sample_idle))
+		return rc;
+	return open_timer(&programs->idle_timers, perf_attr_idle_clock(programs->period_ns), cpu,
+			  skeleton->progs.sample_idle, enabled, err);
 }
 
 static int add_timers(struct bpf_programs *programs, const struct bpf_settings *settings, struct error *err)
 {
-	const struct recorder_bpf *skeleton = programs->skeleton;
-	struct perf_event_attr attr = perf_attr_cpu_clock(settings->period_ns);
-	int rc = open_timers(&programs->timers, &attr, settings->sampled_cpus, skeleton->progs.sample_cpu, err);
-	if (rc < 0 || !bpf_program__autoload(skeleton->progs.sample_idle))
-		return rc;
-	attr = perf_attr_idle_clock(settings->period_ns);
-	programs->idle_throttle_counts = xcalloc(settings->sampled_cpus->count, sizeof(uint64_t));
-	return open_timers(&programs->idle_timers, &attr, settings->sampled_cpus, skeleton->progs.sample_idle, err);
+	programs->sampled_cpus = settings->sampled_cpus;
+	programs->period_ns = settings->period_ns;
+	programs->idle_throttle_counts = xcalloc(programs->samples.cpu_limit, sizeof(uint64_t));
+	int rc = 0;
+	for (size_t i = 0; rc == 0 && i < settings->sampled_cpus->count; i++)
+		rc = open_timers(programs, settings->sampled_cpus->items[i], false, err);
+	return rc;
+}
+
+int bpf_programs_restore_cpu(struct bpf_programs *programs, unsigned cpu, struct error *err)
+{
+	if (!programs->sampled_cpus || !cpu_list_has(programs->sampled_cpus, cpu))
+		return 0;
+	return bpf_captures_add_cpu(&programs->samples, cpu, err) ?: open_timers(programs, cpu, true, err);
 }
 
 int bpf_programs_create(const struct bpf_settings *settings, struct bpf_programs **ret, struct error *err)

@@ -6,7 +6,7 @@
 struct bpf_programs;
 
 struct bpf_settings {
-	const struct cpu_list *sampled_cpus; // NULL for no CPU samples.
+	const struct cpu_list *sampled_cpus; // NULL for no CPU samples. It is borrowed, and may grow.
 	uint64_t period_ns;
 	size_t ring_size; // The size of each CPU's ring. It is rounded down to a power of two.
 	bool all_are_targets;
@@ -26,6 +26,8 @@ uint32_t bpf_programs_count_process_changes(const struct bpf_programs *programs)
 bool bpf_programs_wake_on_process_change(struct bpf_programs *programs, uint32_t known_count);
 // Has samples of that program leave out so many bytes beneath the thread pointer.
 void bpf_programs_set_thread_data_size(struct bpf_programs *programs, uint64_t program_key, uint16_t size);
+// Samples a CPU that has come online, if it is among the sampled ones. Sampling must be enabled.
+MUST_CHECK int bpf_programs_restore_cpu(struct bpf_programs *programs, unsigned cpu, struct error *err);
 void bpf_programs_add_target(struct bpf_programs *programs, pid_t pid, bool with_children);
 
 // The first threads of a process, without a layout. Returns their count.

@@ -40,15 +40,25 @@ int bpf_relay_create(const struct bpf_programs *programs, size_t slot_count, str
 	return 0;
 }
 
+int bpf_relay_set_outputs(struct bpf_relay *relay, unsigned slot, const struct perf_fds *outputs)
+{
+	const struct relay_bpf *skeleton = relay->skeleton;
+	for (size_t i = 0; i < outputs->count; i++) {
+		unsigned index = slot * skeleton->rodata->cpu_limit + outputs->items[i].cpu;
+		if (bpf_map_update_elem(bpf_map__fd(skeleton->maps.outputs), &index, &outputs->items[i].fd, BPF_ANY) <
+		    0)
+			return -errno;
+	}
+	return 0;
+}
+
 int bpf_relay_attach(struct bpf_relay *relay, unsigned slot, const struct relayed_tracepoint *tracepoint, int event_fd,
 		     const struct perf_fds *outputs, struct error *err)
 {
 	const struct relay_bpf *skeleton = relay->skeleton;
 	int rc = bpf_map_update_elem(bpf_map__fd(skeleton->maps.tracepoints), &slot, tracepoint, BPF_ANY);
-	for (size_t i = 0; rc == 0 && i < outputs->count; i++) {
-		unsigned index = slot * skeleton->rodata->cpu_limit + outputs->items[i].cpu;
-		rc = bpf_map_update_elem(bpf_map__fd(skeleton->maps.outputs), &index, &outputs->items[i].fd, BPF_ANY);
-	}
+	if (rc == 0)
+		rc = bpf_relay_set_outputs(relay, slot, outputs);
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = slot);
 	if (rc == 0)
 		rc = bpf_link_create(bpf_program__fd(skeleton->progs.relay), event_fd, BPF_PERF_EVENT, &options);

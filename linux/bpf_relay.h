@@ -14,5 +14,7 @@ void bpf_relay_destroy(struct bpf_relay *relay);
 // machine. Returns a descriptor that keeps the program attached, or a negative errno.
 MUST_CHECK int bpf_relay_attach(struct bpf_relay *relay, unsigned slot, const struct relayed_tracepoint *tracepoint,
 				int event_fd, const struct perf_fds *outputs, struct error *err);
+// Replaces the slot's outputs on their CPUs.
+MUST_CHECK int bpf_relay_set_outputs(struct bpf_relay *relay, unsigned slot, const struct perf_fds *outputs);
 // How often the kernel has not run the program, because another one was running on that CPU.
 uint64_t bpf_relay_count_skipped(const struct bpf_relay *relay);

@@ -120,3 +120,8 @@ uint64_t bpf_waits_drain(struct bpf_waits *waits, uint64_t until_ns, bpf_record_
 {
 	return bpf_captures_drain(&waits->captures, until_ns, handler, context);
 }
+
+int bpf_waits_add_cpu(struct bpf_waits *waits, unsigned cpu, struct error *err)
+{
+	return bpf_captures_add_cpu(&waits->captures, cpu, err);
+}

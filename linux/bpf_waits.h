@@ -18,6 +18,8 @@ struct bpf_wait_settings {
 // Fails with ERROR_MACHINE if the kernel lacks something that the programs need.
 MUST_CHECK int bpf_waits_create(const struct bpf_wait_settings *settings, struct bpf_waits **ret, struct error *err);
 void bpf_waits_destroy(struct bpf_waits *waits);
+// Gives a CPU that has come online a ring, unless it has one.
+MUST_CHECK int bpf_waits_add_cpu(struct bpf_waits *waits, unsigned cpu, struct error *err);
 
 // Starts recording. A wait that is already under way counts from this time.
 void bpf_waits_start(struct bpf_waits *waits, uint64_t now_ns);

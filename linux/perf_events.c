@@ -112,11 +112,34 @@ int perf_fds_open(struct perf_fds *fds, const struct perf_event_attr *attr, cons
 			unsigned cpu = scope->cpus->items[c];
 			int fd = open_one(&scoped, scope->tid_count ? scope->tids[t] : -1, cpu);
 			if (fd >= 0)
-				*ARRAY_PUSH(fds->items, fds->count, fds->capacity) = (struct perf_fd){ fd, cpu };
+				*ARRAY_PUSH(fds->items, fds->count, fds->capacity) =
+					(struct perf_fd){ fd, cpu, scope->tid_count > 0 };
 			else if (fd != -ENODEV && fd != -ESRCH)
 				return describe_open_error(fd, scope, what, err);
 		}
 	}
+	return 0;
+}
+
+int perf_fds_restore(struct perf_fds *fds, const struct perf_event_attr *attr, const struct perf_scope *scope,
+		     const char *what, struct perf_fds *ret_opened, struct error *err)
+{
+	*ret_opened = (struct perf_fds){ 0 };
+	size_t old = 0, end = fds->count;
+	while (old < end && fds->items[old].cpu != scope->cpus->items[0])
+		old++;
+	if (old < end && fds->items[old].is_per_thread)
+		return 0;
+	int rc = perf_fds_open(fds, attr, scope, what, err);
+	if (rc < 0 || fds->count == end)
+		return rc;
+	if (old < end) {
+		fds->replaced_lost += perf_fds_read_lost(&(struct perf_fds){ .items = &fds->items[old], .count = 1 });
+		CLEANUP(closep) int fd = fds->items[--fds->count].fd;
+		if (dup3(fd, fds->items[old].fd, O_CLOEXEC) < 0)
+			return error_set(err, -errno, "cannot open %s again", what);
+	}
+	*ret_opened = (struct perf_fds){ .items = &fds->items[old], .count = old < end ? 1 : fds->count - end };
 	return 0;
 }
 
@@ -128,7 +151,7 @@ void perf_fds_enable(const struct perf_fds *fds, bool enabled)
 
 uint64_t perf_fds_read_lost(const struct perf_fds *fds)
 {
-	uint64_t total = 0, count_and_lost[2];
+	uint64_t total = fds->replaced_lost, count_and_lost[2];
 	for (size_t i = 0; i < fds->count; i++)
 		if (read(fds->items[i].fd, count_and_lost, sizeof(count_and_lost)) == sizeof(count_and_lost))
 			total += count_and_lost[1];

@@ -18,12 +18,14 @@ struct perf_scope {
 struct perf_fd {
 	int fd;
 	unsigned cpu;
+	bool is_per_thread;
 };
 
 // A zeroed struct is an empty set.
 struct perf_fds {
 	struct perf_fd *items;
 	size_t count, capacity;
+	uint64_t replaced_lost; // What the events had lost that perf_fds_restore replaced.
 };
 
 // Fills in what all of the recorder's events share: the clock, the leading fields of records, and that they start
@@ -42,6 +44,12 @@ struct perf_event_attr perf_attr_idle_clock(uint64_t period_ns);
 // `what` names the event in an error, which tells cause and remedy.
 MUST_CHECK int perf_fds_open(struct perf_fds *fds, const struct perf_event_attr *attr, const struct perf_scope *scope,
 			     const char *what, struct error *err);
+// For the descriptors of one event, and a scope of one CPU that has come online: opens the event there, unless it is
+// one of threads that has outlasted the CPU's absence. It takes the place and number of a descriptor that has ended.
+// *ret_opened borrows what is new, which is disabled.
+MUST_CHECK int perf_fds_restore(struct perf_fds *fds, const struct perf_event_attr *attr,
+				const struct perf_scope *scope, const char *what, struct perf_fds *ret_opened,
+				struct error *err);
 void perf_fds_enable(const struct perf_fds *fds, bool enabled);
 // Returns how many records the kernel could not write, whether or not it has reported them. Returns 0 before Linux 6.0.
 uint64_t perf_fds_read_lost(const struct perf_fds *fds);

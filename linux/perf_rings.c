@@ -21,13 +21,22 @@ struct perf_ring {
 	uint64_t full_head; // Its head when it was last found nearly full, or 0.
 };
 
+struct ring_event {
+	struct perf_event_attr attr;
+	const char *what;
+	struct perf_fds fds;
+};
+
 struct perf_rings {
 	const struct perf_scope *scope;
 	size_t size, page_size;
 	struct perf_fds owners; // Dummy events: an event can be redirected only to a ring that exists.
-	struct perf_fds events;
+	struct ring_event *events;
+	size_t event_count, event_capacity;
+	bool is_enabled;
 	struct perf_ring *rings;
-	size_t count;
+	size_t count, capacity;
+	int wake_fd;
 	// The losses that PERF_RECORD_LOST reported, and those that the events counted.
 	uint64_t reported_lost, final_lost;
 	uint64_t counted_lost;
@@ -55,7 +64,9 @@ void perf_rings_destroy(struct perf_rings *rings)
 {
 	if (!rings)
 		return;
-	perf_fds_close(&rings->events);
+	for (size_t i = 0; i < rings->event_count; i++)
+		perf_fds_close(&rings->events[i].fds);
+	free(rings->events);
 	close_rings(rings);
 	free(rings->rings);
 	free(rings);
@@ -63,8 +74,8 @@ void perf_rings_destroy(struct perf_rings *rings)
 
 DEFINE_CLEANUP(struct perf_rings, perf_rings_destroy)
 
-// Returns -ENOBUFS if rings of this size cannot be locked in memory.
-static int open_rings(struct perf_rings *rings, struct error *err)
+// Adds a ring for each of the CPUs. Returns -ENOBUFS if rings of this size cannot be locked in memory.
+static int open_rings(struct perf_rings *rings, const struct cpu_list *cpus, struct error *err)
 {
 	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 	attr.watermark = 1;
@@ -72,18 +83,29 @@ static int open_rings(struct perf_rings *rings, struct error *err)
 	// A ring takes any thread's events on its CPU. Unlike a target's thread, the recorder cannot be exiting.
 	pid_t recorder = getpid();
 	struct perf_scope scope = *rings->scope;
+	scope.cpus = cpus;
 	scope.tids = &recorder;
 	scope.tid_count = MIN(scope.tid_count, 1);
+	size_t first = rings->owners.count;
 	int rc = perf_fds_open(&rings->owners, &attr, &scope, "perf events", err);
-	for (size_t i = 0; rc == 0 && i < rings->owners.count; i++) {
+	for (size_t i = first; rc == 0 && i < rings->owners.count; i++) {
 		const struct perf_fd *owner = &rings->owners.items[i];
 		void *memory =
 			mmap(NULL, rings->page_size + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, owner->fd, 0);
-		if (memory == MAP_FAILED)
-			return errno == EPERM || errno == ENOMEM ? -ENOBUFS
-								 : error_set(err, -errno, "cannot map a perf ring");
-		rings->rings[rings->count++] =
+		if (memory == MAP_FAILED && errno != EPERM && errno != ENOMEM)
+			return error_set(err, -errno, "cannot map a perf ring");
+		if (memory == MAP_FAILED) {
+			error_say(err, ERROR_MACHINE, -ENOBUFS,
+				  "the limit on locked memory leaves no room for perf rings of %zu KB",
+				  rings->size / 1024);
+			error_advise(err,
+				     "Raise it (ulimit -l, or kernel.perf_event_mlock_kb), or grant CAP_IPC_LOCK.");
+			return -ENOBUFS;
+		}
+		*ARRAY_PUSH(rings->rings, rings->count, rings->capacity) =
 			(struct perf_ring){ .cpu = owner->cpu, .fd = owner->fd, .control = memory };
+		epoll_ctl(rings->wake_fd, EPOLL_CTL_ADD, owner->fd,
+			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
 	}
 	return rc;
 }
@@ -93,52 +115,65 @@ int perf_rings_create(const struct perf_scope *scope, size_t ring_size, int wake
 {
 	CLEANUP(perf_rings_destroyp) struct perf_rings *rings = xcalloc(1, sizeof(*rings));
 	rings->scope = scope;
+	rings->wake_fd = wake_fd;
 	rings->page_size = sysconf(_SC_PAGESIZE);
-	rings->rings = xcalloc(scope->cpus->count, sizeof(*rings->rings));
 	size_t min_size = MAX(MIN_RING_SIZE, rings->page_size);
 	for (rings->size = min_size; rings->size <= ring_size / 2;)
 		rings->size *= 2;
 
 	int rc;
-	while ((rc = open_rings(rings, err)) == -ENOBUFS && rings->size > min_size) {
+	while ((rc = open_rings(rings, scope->cpus, err)) == -ENOBUFS && rings->size > min_size) {
 		close_rings(rings);
 		rings->size /= 2;
 	}
-	if (rc == -ENOBUFS) {
-		error_say(err, ERROR_MACHINE, rc, "the limit on locked memory leaves no room for perf rings of %zu KB",
-			  min_size / 1024);
-		error_advise(err, "Raise it (ulimit -l, or kernel.perf_event_mlock_kb), or grant CAP_IPC_LOCK.");
-	}
-	if (rc < 0)
-		return rc;
+	if (rc == 0)
+		*ret = TAKE(rings);
+	return rc;
+}
+
+static const struct perf_ring *find_ring(const struct perf_rings *rings, unsigned cpu)
+{
 	for (size_t i = 0; i < rings->count; i++)
-		epoll_ctl(wake_fd, EPOLL_CTL_ADD, rings->rings[i].fd,
-			  &(struct epoll_event){ .events = EPOLLIN | EPOLLET });
-	*ret = TAKE(rings);
-	return 0;
+		if (rings->rings[i].cpu == cpu)
+			return &rings->rings[i];
+	return NULL;
 }
 
 int perf_rings_attach(struct perf_rings *rings, const struct perf_fds *fds, const char *what, struct error *err)
 {
 	for (size_t i = 0; i < fds->count; i++) {
-		const struct perf_ring *ring = rings->rings, *end = ring + rings->count;
-		while (ring < end && ring->cpu != fds->items[i].cpu)
-			ring++;
-		if (ring < end && ioctl(fds->items[i].fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
+		const struct perf_ring *ring = find_ring(rings, fds->items[i].cpu);
+		if (ring && ioctl(fds->items[i].fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) < 0)
 			return error_set(err, -errno, "cannot direct %s to a ring", what);
 	}
 	return 0;
 }
 
-int perf_rings_add(struct perf_rings *rings, const struct perf_event_attr *attr, const char *what,
-		   struct perf_fds *ret_added, struct error *err)
+int perf_rings_add(struct perf_rings *rings, const struct perf_event_attr *attr, const char *what, struct error *err)
 {
-	size_t first = rings->events.count;
-	int rc = perf_fds_open(&rings->events, attr, rings->scope, what, err);
-	struct perf_fds added = { .items = rings->events.items + first, .count = rings->events.count - first };
-	if (ret_added)
-		*ret_added = added;
-	return rc < 0 ? rc : perf_rings_attach(rings, &added, what, err);
+	struct ring_event *event = ARRAY_PUSH(rings->events, rings->event_count, rings->event_capacity);
+	*event = (struct ring_event){ .attr = *attr, .what = what };
+	int rc = perf_fds_open(&event->fds, attr, rings->scope, what, err);
+	return rc < 0 ? rc : perf_rings_attach(rings, &event->fds, what, err);
+}
+
+const struct perf_fds *perf_rings_last_event(const struct perf_rings *rings)
+{
+	return &rings->events[rings->event_count - 1].fds;
+}
+
+// A ring still takes records after its owner has ended with the CPU.
+int perf_rings_restore_cpu(struct perf_rings *rings, const struct perf_scope *scope, struct error *err)
+{
+	int rc = find_ring(rings, scope->cpus->items[0]) ? 0 : open_rings(rings, scope->cpus, err);
+	for (size_t i = 0; rc == 0 && i < rings->event_count; i++) {
+		struct ring_event *event = &rings->events[i];
+		struct perf_fds opened;
+		rc = perf_fds_restore(&event->fds, &event->attr, scope, event->what, &opened, err);
+		if (rc == 0 && (rc = perf_rings_attach(rings, &opened, event->what, err)) == 0)
+			perf_fds_enable(&opened, rings->is_enabled);
+	}
+	return rc;
 }
 
 void perf_rings_set_final_lost(struct perf_rings *rings, uint64_t count)
@@ -148,13 +183,19 @@ void perf_rings_set_final_lost(struct perf_rings *rings, uint64_t count)
 
 void perf_rings_enable(struct perf_rings *rings, bool enabled)
 {
-	perf_fds_enable(&rings->events, enabled);
-	rings->final_lost = enabled ? 0 : perf_fds_read_lost(&rings->events);
+	rings->is_enabled = enabled;
+	for (size_t i = 0; i < rings->event_count; i++)
+		perf_fds_enable(&rings->events[i].fds, enabled);
+	rings->final_lost = 0;
+	if (!enabled)
+		perf_rings_read_final_lost(rings);
 }
 
 void perf_rings_read_final_lost(struct perf_rings *rings)
 {
-	rings->final_lost = perf_fds_read_lost(&rings->events);
+	rings->final_lost = 0;
+	for (size_t i = 0; i < rings->event_count; i++)
+		rings->final_lost += perf_fds_read_lost(&rings->events[i].fds);
 }
 
 static bool is_nearly_full(const struct perf_rings *rings, uint64_t head, uint64_t tail)

@@ -21,10 +21,13 @@ MUST_CHECK int perf_rings_create(const struct perf_scope *scope, size_t ring_siz
 				 struct error *err);
 void perf_rings_destroy(struct perf_rings *rings);
 
-// Opens an event and directs it to the rings. It starts disabled. ret_added may be NULL; the descriptors that it gets
-// still belong to the rings.
+// Opens an event and directs it to the rings. It starts disabled. `what` is borrowed for the rings' life.
 MUST_CHECK int perf_rings_add(struct perf_rings *rings, const struct perf_event_attr *attr, const char *what,
-			      struct perf_fds *ret_added, struct error *err);
+			      struct error *err);
+// For a scope of one CPU that has come online: gives it a ring if it has none, and the events that were added.
+MUST_CHECK int perf_rings_restore_cpu(struct perf_rings *rings, const struct perf_scope *scope, struct error *err);
+// The descriptors of the event that was added last. They belong to the rings.
+const struct perf_fds *perf_rings_last_event(const struct perf_rings *rings);
 // Directs the caller's own events to the rings. The caller enables and disables them, and afterwards passes their total
 // loss to perf_rings_set_final_lost.
 MUST_CHECK int perf_rings_attach(struct perf_rings *rings, const struct perf_fds *fds, const char *what,

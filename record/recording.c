@@ -16,6 +16,7 @@
 #include "record/setup/memory_watch.h"
 #include "record/setup/switches.h"
 #include "record/sinks/tally.h"
+#include "record/sources/hotplug.h"
 #include "record/sources/source.h"
 #include "record/tracepoints/source.h"
 #include "record/waits/sources.h"
@@ -383,6 +384,8 @@ enum recording_state recording_advance(struct recording *recording)
 	recording->summary.duration_ns = now_ns - recording->start_ns;
 	check_own_limits(recording, now_ns);
 	mark_gaps_of_ended_processes(recording, now_ns);
+	if (now_ns >= MAX(recording->kernel.cpus_checked_ns, recording->start_ns) + HOTPLUG_CHECK_INTERVAL_NS)
+		hotplug_check(&recording->context, recording->sources, recording->source_count);
 	if (recording->running_ns) {
 		recording->summary.stop_reason = reason_to_stop(recording, now_ns);
 		return recording->summary.stop_reason ? RECORDING_OVER : RECORDING_RUNNING;
@@ -465,6 +468,7 @@ static bool sources_have_stopped(struct recording *recording)
 int recording_finish(struct recording *recording, struct error *err)
 {
 	struct pipeline *pipeline = recording->context.pipeline;
+	hotplug_check(&recording->context, recording->sources, recording->source_count);
 	for (size_t i = 0; i < recording->source_count; i++)
 		if (recording->sources[i]->stop)
 			recording->sources[i]->stop(recording->sources[i]);

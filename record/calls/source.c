@@ -141,6 +141,11 @@ static bool has_stopped(struct event_source *base)
 	return placer_has_stopped(source->placer) || clock_now_ns() > source->stop_ns + MAX_STOP_NS;
 }
 
+static int restore_cpu(struct event_source *base, const struct perf_scope *scope, struct error *err)
+{
+	return bpf_calls_add_cpu(((struct call_source *)base)->programs, scope->cpus->items[0], err);
+}
+
 static void destroy(struct event_source *base)
 {
 	struct call_source *source = (struct call_source *)base;
@@ -167,7 +172,7 @@ int call_source_create(const struct source_context *context, struct event_source
 		return rc;
 	struct call_source *source = xmalloc(sizeof(*source));
 	*source = (struct call_source){
-		.source = { start, is_ready, drain, stop, has_stopped, destroy, suspend },
+		.source = { start, is_ready, drain, stop, has_stopped, destroy, suspend, restore_cpu },
 		.context = context,
 		.programs = programs,
 		.enter_type = event_types_add(context->types, &own_call_enter),

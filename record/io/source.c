@@ -232,6 +232,11 @@ static bool has_stopped(struct event_source *base)
 	return source->has_stopped && !source->has_table_to_take;
 }
 
+static int restore_cpu(struct event_source *base, const struct perf_scope *scope, struct error *err)
+{
+	return bpf_io_add_cpu(((struct io_source *)base)->programs, scope->cpus->items[0], err);
+}
+
 static void destroy(struct event_source *base)
 {
 	struct io_source *source = (struct io_source *)base;
@@ -268,6 +273,7 @@ int io_source_create(const struct source_context *context, struct event_source *
 	*source = (struct io_source){
 		.source = { .start = start,
 			    .drain = drain,
+			    .restore_cpu = restore_cpu,
 			    .stop = stop,
 			    .has_stopped = has_stopped,
 			    .destroy = destroy },

@@ -202,6 +202,11 @@ static bool has_stopped(struct event_source *base)
 	return allocator_probes_are_set(&((struct native_source *)base)->probes, true);
 }
 
+static int restore_cpu(struct event_source *base, const struct perf_scope *scope, struct error *err)
+{
+	return bpf_native_add_cpu(((struct native_source *)base)->probes.native, scope->cpus->items[0], err);
+}
+
 static void destroy(struct event_source *base)
 {
 	struct native_source *source = (struct native_source *)base;
@@ -252,6 +257,7 @@ int native_source_create(const struct source_context *context, struct event_sour
 		.source = { .start = start,
 			    .is_ready = is_ready,
 			    .drain = drain,
+			    .restore_cpu = restore_cpu,
 			    .stop = stop,
 			    .has_stopped = has_stopped,
 			    .destroy = destroy,

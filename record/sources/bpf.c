@@ -104,6 +104,12 @@ static void stop(struct event_source *base)
 		gaps_add(source->gaps, &(struct gap){ .kind = GAP_BPF_PROGRAMS_SKIPPED, .count = skipped });
 }
 
+static int restore_cpu(struct event_source *base, const struct perf_scope *scope, struct error *err)
+{
+	struct bpf_source *source = (struct bpf_source *)base;
+	return bpf_programs_restore_cpu(source->programs, scope->cpus->items[0], err);
+}
+
 static void destroy(struct event_source *base)
 {
 	free(base);
@@ -115,7 +121,11 @@ int bpf_source_create(const struct source_context *context, struct event_source 
 	if (!context->kernel->bpf)
 		return 0;
 	struct bpf_source *source = xmalloc(sizeof(*source));
-	*source = (struct bpf_source){ .source = { .start = start, .drain = drain, .stop = stop, .destroy = destroy },
+	*source = (struct bpf_source){ .source = { .start = start,
+						   .drain = drain,
+						   .restore_cpu = restore_cpu,
+						   .stop = stop,
+						   .destroy = destroy },
 				       .pipeline = context->pipeline,
 				       .gaps = &context->summary->gaps,
 				       .period_ns = context->kernel->period_ns,

@@ -34,6 +34,7 @@ static int choose_cpus(struct kernel_access *access, const struct cpu_list *want
 		}
 	}
 	access->scope.cpus = &access->online;
+	cpu_watch_init(&access->cpu_watch, &access->online);
 	return 0;
 }
 
@@ -74,7 +75,7 @@ static size_t share_memory(struct kernel_access *access, const struct record_set
 {
 	size_t cpus = access->online.count, asked = settings->buffer_mb * MB / cpus;
 	size_t each = MIN(asked, MAX_RING_SIZE) ?: MIN(DEFAULT_RING_SIZE, MAX(DEFAULT_TOTAL_SIZE / cpus / 2, MB));
-	size_t allowance = perf_rings_allowance(cpus);
+	size_t allowance = perf_rings_allowance(cpus + cpu_spare_count());
 	size_t events =
 		asked || allowance != SIZE_MAX ? each : MAX(each, MIN(each * BURST_FACTOR, DEFAULT_TOTAL_SIZE / cpus));
 	unsigned sources = settings->kernel_sources;
@@ -136,18 +137,18 @@ static int size_rings(struct kernel_access *access, const struct record_settings
 // The scratch of each BPF ring, and the maps and programs that every recording has.
 static size_t bpf_maps_size(const struct kernel_access *access, const struct record_settings *settings)
 {
-	size_t size = BPF_FIXED_SIZE;
+	size_t size = BPF_FIXED_SIZE, spares = cpu_spare_count(), cpus = access->online.count + spares;
 	if (settings->kernel_sources & KERNEL_CPU_SAMPLES)
-		size += access->sampled_scope.cpus->count * CAPTURE_STACK_LIMIT(access->bpf_ring_size);
+		size += (access->sampled_scope.cpus->count + spares) * CAPTURE_STACK_LIMIT(access->bpf_ring_size);
 	if (settings->kernel_sources & KERNEL_WAITS)
-		size += access->online.count * CAPTURE_STACK_LIMIT(access->bpf_wait_ring_size);
+		size += cpus * CAPTURE_STACK_LIMIT(access->bpf_wait_ring_size);
 	if (settings->kernel_sources & KERNEL_FILE_IO)
-		size += BPF_IO_MAPS_SIZE + access->online.count * CAPTURE_STACK_LIMIT(access->io_ring_size);
+		size += BPF_IO_MAPS_SIZE + cpus * CAPTURE_STACK_LIMIT(access->io_ring_size);
 	if (settings->kernel_sources & KERNEL_NATIVE_BLOCKS)
 		size += BPF_NATIVE_MAPS_SIZE +
-			(access->online.count + NATIVE_SPARE_SCRATCHES) * CAPTURE_STACK_LIMIT(access->native_ring_size);
+			(cpus + NATIVE_SPARE_SCRATCHES) * CAPTURE_STACK_LIMIT(access->native_ring_size);
 	if (settings->calls)
-		size += BPF_CALLS_MAPS_SIZE + access->online.count * CAPTURE_STACK_LIMIT(access->call_ring_size);
+		size += BPF_CALLS_MAPS_SIZE + cpus * CAPTURE_STACK_LIMIT(access->call_ring_size);
 	return size;
 }
 
@@ -237,6 +238,7 @@ void kernel_access_close(struct kernel_access *access)
 {
 	bpf_programs_destroy(access->bpf);
 	cpu_list_free(&access->online);
+	cpu_watch_free(&access->cpu_watch);
 	free(access->tids);
 	*access = (struct kernel_access){ 0 };
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include "events/gaps.h"
 #include "linux/bpf_programs.h"
+#include "linux/cpu_watch.h"
 #include "record/setup/memory_watch.h"
 #include "record/setup/settings.h"
 #include "record/setup/targets.h"
@@ -18,7 +19,10 @@ struct uncovered_target {
 };
 
 struct kernel_access {
-	struct cpu_list online;
+	struct cpu_list online; // Every CPU that has been online during the recording.
+	struct cpu_watch cpu_watch;
+	uint64_t cpus_checked_ns;
+	unsigned arrival_count;
 	pid_t *tids;
 	struct perf_scope scope;	 // The scope on every online CPU.
 	struct perf_scope sampled_scope; // The scope on the CPUs that --cpu chose.

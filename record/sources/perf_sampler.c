@@ -21,6 +21,7 @@ struct perf_sampler {
 	const struct source_context *context;
 	struct perf_rings *rings;
 	struct sampled_cpu *cpus; // By number.
+	bool has_idle_timers;
 	uint64_t softirq_start, softirq_end;
 };
 
@@ -98,6 +99,27 @@ static void stop(struct event_source *base)
 	source_check_last_loss(sampler->context, sampler->rings);
 }
 
+static void identify_idle_timers(struct perf_sampler *sampler)
+{
+	const struct perf_fds *timers = perf_rings_last_event(sampler->rings);
+	for (size_t i = 0; i < timers->count; i++) {
+		struct sampled_cpu *cpu = &sampler->cpus[timers->items[i].cpu];
+		cpu->idle_fd = timers->items[i].fd;
+		ioctl(cpu->idle_fd, PERF_EVENT_IOC_ID, &cpu->idle_id);
+	}
+}
+
+static int restore_cpu(struct event_source *base, const struct perf_scope *scope, struct error *err)
+{
+	struct perf_sampler *sampler = (struct perf_sampler *)base;
+	if (!cpu_list_has(sampler->context->kernel->sampled_scope.cpus, scope->cpus->items[0]))
+		return 0;
+	int rc = perf_rings_restore_cpu(sampler->rings, scope, err);
+	if (sampler->has_idle_timers)
+		identify_idle_timers(sampler);
+	return rc;
+}
+
 static void destroy(struct event_source *base)
 {
 	perf_rings_destroy(((struct perf_sampler *)base)->rings);
@@ -110,13 +132,9 @@ static int add_idle_timers(struct perf_sampler *sampler, struct error *err)
 	struct perf_event_attr attr = perf_attr_idle_clock(sampler->context->kernel->period_ns);
 	perf_attr_add_stack(&attr, 0);
 	attr.exclude_callchain_user = 1;
-	struct perf_fds timers;
-	int rc = perf_rings_add(sampler->rings, &attr, "CPU samples", &timers, err);
-	for (size_t i = 0; i < timers.count; i++) {
-		struct sampled_cpu *cpu = &sampler->cpus[timers.items[i].cpu];
-		cpu->idle_fd = timers.items[i].fd;
-		ioctl(cpu->idle_fd, PERF_EVENT_IOC_ID, &cpu->idle_id);
-	}
+	int rc = perf_rings_add(sampler->rings, &attr, "CPU samples", err);
+	sampler->has_idle_timers = true;
+	identify_idle_timers(sampler);
 	return rc;
 }
 
@@ -126,10 +144,13 @@ int perf_sampler_create(const struct source_context *context, struct event_sourc
 	if (kernel->bpf || !kernel->has_perf || !(context->settings->kernel_sources & KERNEL_CPU_SAMPLES))
 		return 0;
 	struct perf_sampler *sampler = xmalloc(sizeof(*sampler));
-	*sampler =
-		(struct perf_sampler){ .source = { .start = start, .drain = drain, .stop = stop, .destroy = destroy },
-				       .context = context,
-				       .cpus = xcalloc(cpu_number_limit(), sizeof(struct sampled_cpu)) };
+	*sampler = (struct perf_sampler){ .source = { .start = start,
+						      .drain = drain,
+						      .restore_cpu = restore_cpu,
+						      .stop = stop,
+						      .destroy = destroy },
+					  .context = context,
+					  .cpus = xcalloc(cpu_number_limit(), sizeof(struct sampled_cpu)) };
 	*ret = &sampler->source;
 	context->summary->sampler = "perf";
 	int rc = perf_rings_create(&kernel->sampled_scope, kernel->sample_ring_size, context->wake_fd, &sampler->rings,
@@ -142,7 +163,7 @@ int perf_sampler_create(const struct source_context *context, struct event_sourc
 		gaps_add(&context->summary->gaps, &(struct gap){ .kind = GAP_SAMPLE_RINGS_SHRUNK, .bytes = ring_size });
 	struct perf_event_attr attr = perf_attr_cpu_clock(kernel->period_ns);
 	perf_attr_add_stack(&attr, MIN(STACK_WINDOW, ring_size / MIN_SAMPLES_PER_RING));
-	rc = perf_rings_add(sampler->rings, &attr, "CPU samples", NULL, err);
+	rc = perf_rings_add(sampler->rings, &attr, "CPU samples", err);
 	if (rc < 0 || !kernel->samples_idle || !softirq_code_find(&sampler->softirq_start, &sampler->softirq_end))
 		return rc;
 	return add_idle_timers(sampler, err);

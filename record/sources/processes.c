@@ -198,14 +198,15 @@ static void stop(struct event_source *base)
 		return;
 	perf_rings_read_final_lost(source->rings);
 	source_check_last_loss(source->context, source->rings);
-	CLEANUP(cpu_list_free) struct cpu_list online = { 0 };
-	struct error ignored;
-	if (cpu_list_read_online(&online, &ignored) < 0)
-		return;
-	for (size_t i = 0; i < online.count; i++)
-		if (!cpu_list_has(&source->context->kernel->online, online.items[i]))
-			gaps_add(&source->context->summary->gaps,
-				 &(struct gap){ .kind = GAP_CPU_ADDED, .count = online.items[i] });
+}
+
+static int restore_cpu(struct event_source *base, const struct perf_scope *scope, struct error *err)
+{
+	struct process_source *source = (struct process_source *)base;
+	// As after a loss, since records are missing.
+	source->model->kernel.follows_programs = false;
+	model_rescan_all(source->model);
+	return perf_rings_restore_cpu(source->rings, scope, err);
 }
 
 static void destroy(struct event_source *base)
@@ -220,7 +221,9 @@ static void destroy(struct event_source *base)
 int process_source_create(const struct source_context *context, struct event_source **ret, struct error *err)
 {
 	struct process_source *source = xcalloc(1, sizeof(*source));
-	source->source = (struct event_source){ .start = start, .drain = drain, .stop = stop, .destroy = destroy };
+	source->source = (struct event_source){
+		.start = start, .drain = drain, .restore_cpu = restore_cpu, .stop = stop, .destroy = destroy
+	};
 	source->context = context;
 	source->model = pipeline_model(context->pipeline);
 	*ret = &source->source;
@@ -233,5 +236,5 @@ int process_source_create(const struct source_context *context, struct event_sou
 	attr.ksymbol = source->model->kernel.follows_programs = !context->kernel->scope.tid_count;
 	int rc = perf_rings_create(&context->kernel->scope, context->kernel->process_ring_size, context->wake_fd,
 				   &source->rings, err);
-	return rc < 0 ? rc : perf_rings_add(source->rings, &attr, "process records", NULL, err);
+	return rc < 0 ? rc : perf_rings_add(source->rings, &attr, "process records", err);
 }

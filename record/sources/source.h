@@ -38,6 +38,8 @@ struct event_source {
 	void (*destroy)(struct event_source *source);
 	// Before and after the recorder is stopped (Ctrl-Z).
 	void (*suspend)(struct event_source *source, bool is_suspended);
+	// A CPU has come online while the source runs. The scope is the recording's, on that CPU alone.
+	int (*restore_cpu)(struct event_source *source, const struct perf_scope *scope, struct error *err);
 };
 
 // A factory leaves *ret NULL if the settings or the machine give its source nothing to do. If it fails after setting

@@ -98,6 +98,11 @@ static bool has_stopped(struct event_source *base)
 	return source->stopped;
 }
 
+static int restore_cpu(struct event_source *base, const struct perf_scope *scope, struct error *err)
+{
+	return perf_rings_restore_cpu(((struct user_events_source *)base)->rings, scope, err);
+}
+
 static void destroy(struct event_source *base)
 {
 	struct user_events_source *source = (struct user_events_source *)base;
@@ -117,7 +122,7 @@ static int open_tracepoints(struct user_events_source *source, const uint32_t *i
 		attr.sample_type |= PERF_SAMPLE_RAW;
 		attr.exclude_callchain_kernel = 1; // It would show only the write that delivered the event.
 		perf_attr_add_stack(&attr, STACK_WINDOW);
-		rc = perf_rings_add(source->rings, &attr, "the user_events tracepoints", NULL, err);
+		rc = perf_rings_add(source->rings, &attr, "the user_events tracepoints", err);
 	}
 	return rc;
 }
@@ -129,8 +134,11 @@ int user_events_source_create(const struct source_context *context, struct event
 	if (!count)
 		return 0;
 	struct user_events_source *source = xcalloc(1, sizeof(*source));
-	source->source =
-		(struct event_source){ .start = start, .drain = drain, .has_stopped = has_stopped, .destroy = destroy };
+	source->source = (struct event_source){ .start = start,
+						.drain = drain,
+						.restore_cpu = restore_cpu,
+						.has_stopped = has_stopped,
+						.destroy = destroy };
 	source->context = context;
 	int rc = open_tracepoints(source, ids, count, err);
 	if (rc == 0) {

@@ -3,6 +3,14 @@
 #include "linux/clock.h"
 #include "record/tracepoints/layout.h"
 
+static struct perf_event_attr relayed_attr(const struct open_event *event)
+{
+	struct perf_event_attr attr = event->attr;
+	attr.type = PERF_TYPE_SOFTWARE;
+	attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+	return attr;
+}
+
 static int relay_event(struct event_set *set, unsigned slot, struct error *err)
 {
 	struct open_event *event = set->events[slot];
@@ -20,9 +28,7 @@ static int relay_event(struct event_set *set, unsigned slot, struct error *err)
 		return error_say(err, ERROR_MACHINE, -ENOTSUP, "records of this layout cannot be copied past it");
 	tracepoint.system_wide = event->options.system_wide;
 
-	struct perf_event_attr attr = event->attr;
-	attr.type = PERF_TYPE_SOFTWARE;
-	attr.config = PERF_COUNT_SW_BPF_OUTPUT;
+	struct perf_event_attr attr = relayed_attr(event);
 	struct perf_fds outputs = { 0 };
 	if ((rc = perf_fds_open(&outputs, &attr, &kernel->scope, event->name, err)) < 0 ||
 	    (rc = perf_rings_attach(set->rings, &outputs, event->name, err)) < 0 ||
@@ -34,6 +40,7 @@ static int relay_event(struct event_set *set, unsigned slot, struct error *err)
 	struct perf_fds *deferred = &set->deferred_fds;
 	*ARRAY_PUSH(deferred->items, deferred->count, deferred->capacity) = (struct perf_fd){ .fd = rc };
 	event_set_add_opening(set, event, outputs, false);
+	event->opening->is_relayed = true;
 	return 0;
 }
 
@@ -81,4 +88,26 @@ void event_recovery_widen(struct event_set *set)
 								      .process_name = basename(process->program ?: ""),
 								      .from_ns = kernel->uncovered.since_ns,
 								      .until_ns = is_restored ? clock_now_ns() : 0 });
+}
+
+// A new CPU gets the recording's scope even if the set's is narrower, since nothing is inherited after the fact.
+int event_recovery_restore_cpu(struct event_set *set, const struct perf_scope *scope, struct error *err)
+{
+	int rc = perf_rings_restore_cpu(set->rings, scope, err);
+	for (size_t slot = 0; rc == 0 && slot < set->count; slot++) {
+		const struct open_event *event = set->events[slot];
+		struct event_opening *opening = event->opening;
+		struct perf_event_attr attr = opening->is_relayed ? relayed_attr(event) : event->attr;
+		struct perf_fds opened;
+		if ((rc = perf_fds_restore(&opening->fds, &attr, scope, event->name, &opened, err)) < 0 ||
+		    (rc = perf_rings_attach(set->rings, &opened, event->name, err)) < 0)
+			return rc;
+		if (!opening->is_relayed)
+			rc = event_set_filter(set, &event->options, scope, &opened, err);
+		else if ((rc = bpf_relay_set_outputs(set->relay, slot, &opened)) < 0)
+			error_set(err, rc, "cannot relay %s", event->name);
+		event_set_identify(set, opening, &opened);
+		perf_fds_enable(&opened, rc == 0);
+	}
+	return rc;
 }

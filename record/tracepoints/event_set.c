@@ -135,10 +135,8 @@ static struct perf_event_attr attr_of(const struct event_set *set, const struct 
 	return attr;
 }
 
-// Sets the user's filter and the one that leaves out the recorder. Any thread can take the recorder's name, so the
-// second is not used for events that are opened on the targets' threads alone.
-static int set_filter(const struct event_set *set, const struct kernel_event_options *options,
-		      const struct perf_scope *scope, const struct perf_fds *fds, struct error *err)
+int event_set_filter(const struct event_set *set, const struct kernel_event_options *options,
+		     const struct perf_scope *scope, const struct perf_fds *fds, struct error *err)
 {
 	const char *self_filter = scope->tid_count || options->system_wide ? NULL : set->self_filter;
 	if (options->type != PERF_TYPE_TRACEPOINT || (!options->filter && !self_filter))
@@ -153,6 +151,15 @@ static int set_filter(const struct event_set *set, const struct kernel_event_opt
 	return 0;
 }
 
+void event_set_identify(struct event_set *set, struct event_opening *opening, const struct perf_fds *fds)
+{
+	for (size_t i = 0; i < fds->count; i++) {
+		uint64_t id;
+		if (ioctl(fds->items[i].fd, PERF_EVENT_IOC_ID, &id) == 0)
+			map_put(&set->by_id, id, opening);
+	}
+}
+
 void event_set_add_opening(struct event_set *set, struct open_event *event, struct perf_fds fds, bool is_per_thread)
 {
 	struct event_opening *opening = xmalloc(sizeof(*opening)), *earlier = event->opening;
@@ -160,11 +167,7 @@ void event_set_add_opening(struct event_set *set, struct open_event *event, stru
 		.event = event, .fds = fds, .until_ns = UINT64_MAX, .is_per_thread = is_per_thread, .earlier = earlier
 	};
 	event->opening = opening;
-	for (size_t i = 0; i < fds.count; i++) {
-		uint64_t id;
-		if (ioctl(fds.items[i].fd, PERF_EVENT_IOC_ID, &id) == 0)
-			map_put(&set->by_id, id, opening);
-	}
+	event_set_identify(set, opening, &fds);
 	if (!earlier || !set->is_enabled)
 		return;
 	perf_fds_enable(&opening->fds, true);
@@ -182,7 +185,7 @@ int event_set_open_in_scope(struct event_set *set, struct open_event *event, str
 		options->system_wide || about_others ? &set->context->kernel->scope : &set->scope;
 	struct perf_fds fds = { 0 };
 	int rc = perf_fds_open(&fds, &event->attr, scope, options->name, err);
-	if (rc < 0 || (rc = set_filter(set, options, scope, &fds, err)) < 0 ||
+	if (rc < 0 || (rc = event_set_filter(set, options, scope, &fds, err)) < 0 ||
 	    (rc = perf_rings_attach(set->rings, &fds, options->name, err)) < 0) {
 		defer_close(set, &fds);
 		return rc;

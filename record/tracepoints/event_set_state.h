@@ -10,6 +10,7 @@ struct event_opening {
 	struct perf_fds fds;
 	uint64_t from_ns, until_ns;
 	bool is_per_thread;
+	bool is_relayed;
 	struct event_opening *earlier;
 };
 
@@ -47,3 +48,9 @@ void event_set_narrow(struct event_set *set, pid_t *tids, size_t count);
 void event_set_add_opening(struct event_set *set, struct open_event *event, struct perf_fds fds, bool is_per_thread);
 // Opens the event in the set's scope, in place of any descriptors that it had.
 MUST_CHECK int event_set_open_in_scope(struct event_set *set, struct open_event *event, struct error *err);
+// Sets the user's filter and the one that leaves out the recorder. Any thread can take the recorder's name, so the
+// second is not used for events that are opened on the targets' threads alone.
+MUST_CHECK int event_set_filter(const struct event_set *set, const struct kernel_event_options *options,
+				const struct perf_scope *scope, const struct perf_fds *fds, struct error *err);
+// Has the samples of those descriptors count as the opening's.
+void event_set_identify(struct event_set *set, struct event_opening *opening, const struct perf_fds *fds);

@@ -1,6 +1,7 @@
 #include "record/tracepoints/source.h"
 
 #include "record/tracepoints/disk_io.h"
+#include "record/tracepoints/event_recovery.h"
 #include "record/tracepoints/plain_events.h"
 #include "record/tracepoints/system_calls.h"
 
@@ -24,6 +25,11 @@ static void drain(struct event_source *base, uint64_t until_ns)
 static void stop(struct event_source *base)
 {
 	event_set_stop(((struct kernel_event_source *)base)->set);
+}
+
+static int restore_cpu(struct event_source *base, const struct perf_scope *scope, struct error *err)
+{
+	return event_recovery_restore_cpu(((struct kernel_event_source *)base)->set, scope, err);
 }
 
 static void destroy(struct event_source *base)
@@ -66,10 +72,12 @@ int kernel_events_create(const struct source_context *context, struct event_sour
 		return rc;
 
 	struct kernel_event_source *events = xmalloc(sizeof(*events));
-	*events = (struct kernel_event_source){
-		.source = { .start = start, .drain = drain, .stop = stop, .destroy = destroy },
-		.set = event_set_create(context)
-	};
+	*events = (struct kernel_event_source){ .source = { .start = start,
+							    .drain = drain,
+							    .restore_cpu = restore_cpu,
+							    .stop = stop,
+							    .destroy = destroy },
+						.set = event_set_create(context) };
 	*ret = &events->source;
 	return open_events(events->set, context, &selection, err);
 }

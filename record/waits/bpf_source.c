@@ -229,6 +229,11 @@ static bool has_stopped(struct event_source *base)
 	return !((struct bpf_wait_source *)base)->programs;
 }
 
+static int restore_cpu(struct event_source *base, const struct perf_scope *scope, struct error *err)
+{
+	return bpf_waits_add_cpu(((struct bpf_wait_source *)base)->programs, scope->cpus->items[0], err);
+}
+
 static void destroy(struct event_source *base)
 {
 	struct bpf_wait_source *source = (struct bpf_wait_source *)base;
@@ -269,6 +274,7 @@ int bpf_wait_source_create(const struct source_context *context, struct event_so
 	*source = (struct bpf_wait_source){
 		.source = { .start = start,
 			    .drain = drain,
+			    .restore_cpu = restore_cpu,
 			    .stop = stop,
 			    .has_stopped = has_stopped,
 			    .destroy = destroy },

@@ -118,6 +118,16 @@ static bool has_stopped(struct event_source *base)
 	return !((struct perf_wait_source *)base)->log;
 }
 
+static int restore_cpu(struct event_source *base, const struct perf_scope *scope, struct error *err)
+{
+	struct perf_wait_source *source = (struct perf_wait_source *)base;
+	struct perf_rings *all[] = { source->switch_rings, source->stack_rings, source->tracepoint_rings };
+	int rc = 0;
+	for (size_t i = 0; rc == 0 && i < ARRAY_SIZE(all); i++)
+		rc = all[i] ? perf_rings_restore_cpu(all[i], scope, err) : 0;
+	return rc;
+}
+
 static void destroy(struct event_source *base)
 {
 	struct perf_wait_source *source = (struct perf_wait_source *)base;
@@ -142,7 +152,7 @@ static int open_switches(struct perf_wait_source *source, struct error *err)
 	attr.context_switch = 1;
 	int rc = create_rings(source->context, source->context->kernel->scope.user_only ? 1 : 8, &source->switch_rings,
 			      err);
-	return rc < 0 ? rc : perf_rings_add(source->switch_rings, &attr, "context switches", NULL, err);
+	return rc < 0 ? rc : perf_rings_add(source->switch_rings, &attr, "context switches", err);
 }
 
 static int open_stacks(struct perf_wait_source *source, struct error *err)
@@ -153,7 +163,7 @@ static int open_stacks(struct perf_wait_source *source, struct error *err)
 	struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
 	attr.sample_period = 1;
 	perf_attr_add_stack(&attr, MIN(STACK_WINDOW, perf_rings_size(source->stack_rings) / MIN_STACKS_PER_RING));
-	return perf_rings_add(source->stack_rings, &attr, "stacks of waits", NULL, err);
+	return perf_rings_add(source->stack_rings, &attr, "stacks of waits", err);
 }
 
 static void open_tracepoints(struct perf_wait_source *source)
@@ -172,6 +182,7 @@ int perf_wait_source_create(const struct source_context *context, struct event_s
 	*source = (struct perf_wait_source){
 		.source = { .start = start,
 			    .drain = drain,
+			    .restore_cpu = restore_cpu,
 			    .stop = stop,
 			    .has_stopped = has_stopped,
 			    .destroy = destroy },

@@ -28,9 +28,9 @@ static int add_event(struct perf_rings *rings, uint32_t id, struct perf_fd *ret_
 	struct perf_event_attr attr = perf_attr(PERF_TYPE_TRACEPOINT, id);
 	attr.sample_period = 1;
 	attr.sample_type |= PERF_SAMPLE_RAW;
-	struct perf_fds added;
-	int rc = perf_rings_add(rings, &attr, "the scheduler's tracepoints", &added, err);
-	*ret_first = added.count ? added.items[0] : (struct perf_fd){ .fd = -1 };
+	int rc = perf_rings_add(rings, &attr, "the scheduler's tracepoints", err);
+	const struct perf_fds *added = perf_rings_last_event(rings);
+	*ret_first = added->count ? added->items[0] : (struct perf_fd){ .fd = -1 };
 	return rc;
 }
 
