@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <mntent.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -10,7 +12,10 @@
 
 #include "base/file.h"
 #include "base/open_files.h"
+#include "linux/perf_file_id.h"
 #include "linux/proc.h"
+
+#define MAX_OVERLAYS 32
 
 // "start-end rwxp offset major:minor inode   path"
 static bool parse_line(char *line, struct mapping *ret)
@@ -75,20 +80,26 @@ static bool find_own_mapping(const void *address, const char *path, struct mappi
 	return false;
 }
 
+static bool is_same_id(struct file_id a, const struct file_id *b)
+{
+	return a.device == b->device && a.inode == b->inode;
+}
+
+// A mapping comes from /proc or from perf_event, and either can differ from stat. So the kernel is asked what it calls
+// this file there.
 static bool is_same_file(int fd, const struct file_id *wanted)
 {
 	struct stat status;
-	if (fstat(fd, &status) == 0 && status.st_dev == wanted->device && status.st_ino == wanted->inode)
+	if (fstat(fd, &status) == 0 && is_same_id((struct file_id){ status.st_dev, status.st_ino }, wanted))
 		return true;
-	// Ask the kernel what it calls this file in a mapping. Nothing is read through it.
-	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+	void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0); // Nothing is read through it.
 	if (page == MAP_FAILED)
 		return false;
 	struct mapping own;
-	bool same = find_own_mapping(page, NULL, &own) && own.file.device == wanted->device &&
-		    own.file.inode == wanted->inode;
+	bool same = find_own_mapping(page, NULL, &own) && is_same_id(own.file, wanted);
 	munmap(page, 1);
-	return same;
+	struct file_id id;
+	return same || (perf_file_id_read(fd, &id) && is_same_id(id, wanted));
 }
 
 // Closes path_fd, which may be a negative errno.
@@ -101,6 +112,27 @@ static int open_if_same(int path_fd, const struct file_id *wanted)
 	return fd >= 0 && !is_same_file(fd, wanted) ? -ESTALE : TAKE_FD(fd);
 }
 
+// From Linux 6.7 to 6.17, perf_event gives a path on overlayfs from the top of the overlay, wherever that is mounted.
+static int open_in_overlays(const struct mapping *mapping, pid_t pid, int root_fd)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	FILE *mounts = proc_read(pid, "mounts", &text) == 0 && text.size ? fmemopen(text.data, text.size, "r") : NULL;
+	if (!mounts)
+		return -ENOENT;
+	char line[2 * PATH_MAX];
+	struct mntent mount;
+	int fd = -ENOENT;
+	for (int tries = 0; fd < 0 && tries < MAX_OVERLAYS && getmntent_r(mounts, &mount, line, sizeof(line));) {
+		if (strcmp(mount.mnt_type, "overlay") != 0 || strcmp(mount.mnt_dir, "/") == 0)
+			continue;
+		CLEANUP(freep) char *path = xasprintf("%s%s", mount.mnt_dir, mapping->path);
+		fd = open_if_same(file_locate_in_root(root_fd, path, 0), &mapping->file);
+		tries++;
+	}
+	fclose(mounts);
+	return fd;
+}
+
 int mapping_open_file(const struct mapping *mapping, const pid_t *pids, size_t pid_count)
 {
 	char link[64];
@@ -110,6 +142,13 @@ int mapping_open_file(const struct mapping *mapping, const pid_t *pids, size_t p
 		CLEANUP(closep) int root_fd = proc_open_root(pids[i]);
 		if (root_fd >= 0)
 			fd = open_if_same(file_locate_in_root(root_fd, mapping->path, 0), &mapping->file);
+	}
+	for (size_t i = 0; fd < 0 && i < pid_count; i++) {
+		CLEANUP(closep) int root_fd = proc_open_root(pids[i]);
+		if (root_fd < 0)
+			continue;
+		int found_fd = open_in_overlays(mapping, pids[i], root_fd);
+		return found_fd < 0 ? fd : found_fd;
 	}
 	return fd;
 }
