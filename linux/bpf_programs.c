@@ -61,6 +61,16 @@ static int check_kernel(struct error *err)
 	return 0;
 }
 
+static int describe_load_error(int code, struct error *err)
+{
+	struct utsname kernel;
+	if (uname(&kernel) < 0 || has_bpf_task_registers(kernel.release, kernel.version))
+		return bpf_describe_error(code, "load the BPF programs", err);
+	error_say(err, ERROR_MACHINE, code, "the BPF programs need Linux 5.15, and this is %s", kernel.release);
+	error_advise(err, "Use a later kernel.");
+	return code;
+}
+
 static int load(struct bpf_programs *programs, const struct bpf_settings *settings, struct error *err)
 {
 	struct stat pid_namespace;
@@ -87,7 +97,7 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 
 	int rc = recorder_bpf__load(skeleton);
 	if (rc < 0)
-		return bpf_describe_error(rc, "load the BPF programs", err);
+		return describe_load_error(rc, err);
 	rc = recorder_bpf__attach(skeleton);
 	return rc < 0 ? bpf_describe_error(rc, "attach the BPF programs", err) : 0;
 }

@@ -21,6 +21,11 @@ static unsigned kernel_version(const char *release, const char *version)
 	return parse_version(debian ? debian + strlen("Debian ") : release);
 }
 
+bool has_bpf_task_registers(const char *release, const char *version)
+{
+	return kernel_version(release, version) >= KERNEL_VERSION(5, 15, 0);
+}
+
 bool has_uretprobe_system_call(const char *release, const char *version)
 {
 	return kernel_version(release, version) >= KERNEL_VERSION(6, 11, 0);
