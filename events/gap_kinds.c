@@ -733,6 +733,10 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 		"{count} waits have no stack: without BPF, some stacks are read through /proc, which takes time and"
 		" the right to trace the process.",
 	},
+	[GAP_WAIT_MEMORY_DENIED] = {
+		"wait-memory-denied", GAP_LIST_SINGLY, SOURCE_WAITS,
+		"The stacks of blocked threads could not be read: {cause}.{remedy}",
+	},
 	[GAP_WAITS_OF_TOO_MANY_THREADS] = {
 		"waits-of-too-many-threads", GAP_LIST_SINGLY, SOURCE_WAITS,
 		"The waits of some threads are missing: there was room to follow only so many. Before Linux 6.4 that"
@@ -763,6 +767,10 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_SYMBOLS_LATE] = {
 		"symbols-late", GAP_LIST_SINGLY, SOURCE_RECORDER,
 		"Up to {count} frames have no names, because their symbols took too long to read.",
+	},
+	[GAP_JIT_MEMORY_DENIED] = {
+		"jit-memory-denied", GAP_LIST_BY_PROCESS, SOURCE_RECORDER,
+		"Stacks through jitted code are approximate in {processes}: {cause}.{remedy}",
 	},
 	[GAP_HOT_CODE_STRIPPED] = {
 		"hot-code-stripped", GAP_LIST_SINGLY, SOURCE_RECORDER,

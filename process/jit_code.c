@@ -1,9 +1,8 @@
 #include "process/jit_code.h"
 
-#include <fcntl.h>
-
-#include "base/file.h"
 #include "linux/clock.h"
+#include "linux/code_memory.h"
+#include "linux/yama.h"
 #include "process/model.h"
 #include "symbolize/clr_stubs.h"
 
@@ -12,12 +11,13 @@
 #define MAX_CODE_PER_PROCESS 100000
 #define MAX_READS_PER_JOB 64
 
-// /proc/PID/mem stays tied to one program, and unlike process_vm_readv it does not wait for a userfaultfd.
 struct memory_job {
 	struct job job;
 	struct process *process;
-	int fd;
+	struct code_memory *memory;
 	bool opened;
+	int open_result;
+	uint64_t asked_ns;
 };
 
 struct method_read {
@@ -44,11 +44,11 @@ struct peek_job {
 static bool read_memory(void *context, uint64_t address, void *bytes, size_t size)
 {
 	struct memory_job *job = context;
-	if (job->fd < 0 && !job->opened) {
-		job->fd = proc_open(job->job.owner, "mem", O_RDONLY);
+	if (!job->memory && !job->opened) {
+		job->open_result = code_memory_create(job->job.owner, &job->memory);
 		job->opened = true;
 	}
-	return job->fd >= 0 && file_read_at(job->fd, bytes, size, address) == 0;
+	return job->memory && code_memory_read(job->memory, address, bytes, size, job->asked_ns);
 }
 
 static job_id submit(struct process *process, struct memory_job *job)
@@ -56,7 +56,8 @@ static job_id submit(struct process *process, struct memory_job *job)
 	job->job.owner = process->pid;
 	job->job.urgent = true;
 	job->process = process_ref(process);
-	job->fd = process->jit_code.memory_fd;
+	job->memory = process->jit_code.memory;
+	job->asked_ns = process->model->now_ns;
 	process->jit_code.memory_job_count++;
 	return jobs_submit(process->model->jobs, &job->job);
 }
@@ -65,12 +66,19 @@ static void job_destroy(struct memory_job *job)
 {
 	struct process *process = job->process;
 	process->jit_code.memory_job_count--;
-	if (job->opened && process->jit_code.memory_fd < 0) {
-		process->jit_code.memory_unreadable = job->fd < 0;
-		process->jit_code.memory_fd = MAX(job->fd, -1);
+	if (job->opened && !process->jit_code.memory) {
+		process->jit_code.memory_unreadable = !job->memory;
+		process->jit_code.memory = job->memory;
 	} else if (job->opened) {
-		closep(&job->fd);
+		code_memory_destroy(job->memory);
 	}
+	struct error err;
+	if ((job->open_result == -EACCES || job->open_result == -EPERM) && yama_check(&err) < 0)
+		gaps_add(process->model->gaps, &(struct gap){ .kind = GAP_JIT_MEMORY_DENIED,
+							      .pid = process->pid,
+							      .process_name = basename(process->program ?: ""),
+							      .cause = err.cause,
+							      .remedy = err.remedy });
 	process_unref(process);
 	free(job);
 }
@@ -230,7 +238,7 @@ void jit_code_release(struct process *process)
 {
 	jit_code_forget(process, 0, UINT64_MAX);
 	if (!process->jit_code.memory_job_count)
-		closep(&process->jit_code.memory_fd);
+		code_memory_destroy(TAKE(process->jit_code.memory));
 }
 
 static void run_peek(struct job *base)

@@ -4,6 +4,7 @@
 #include "process/address_space.h"
 #include "unwind/jit_method.h"
 
+struct code_memory;
 struct process;
 struct method_job;
 
@@ -13,7 +14,7 @@ struct jit_code_cache {
 	uint64_t forgotten_count;
 	job_id job;
 	struct method_job *next_job; // For the addresses that were missed meanwhile. NULL if there are none.
-	int memory_fd;		     // -1 until a job has opened it.
+	struct code_memory *memory;  // NULL until a job has opened it.
 	unsigned memory_job_count;
 	bool memory_unreadable;
 };

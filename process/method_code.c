@@ -1,9 +1,7 @@
 #include "process/method_code.h"
 
-#include <fcntl.h>
-
-#include "base/file.h"
-#include "linux/proc.h"
+#include "linux/clock.h"
+#include "linux/code_memory.h"
 #include "process/model.h"
 #include "symbolize/unmapped_code.h"
 
@@ -22,8 +20,9 @@ static void run_job(struct job *base)
 	size_t size = job->range.end - job->range.start;
 	if (!job->code) {
 		job->code = xmalloc(size);
-		CLEANUP(closep) int fd = proc_open(base->owner, "mem", O_RDONLY);
-		if (fd < 0 || file_read_at(fd, job->code, size, job->range.start) < 0)
+		CLEANUP(code_memory_destroyp) struct code_memory *memory = NULL;
+		if (code_memory_create(base->owner, &memory) < 0 ||
+		    !code_memory_read(memory, job->range.start, job->code, size, clock_now_ns()))
 			free(TAKE(job->code));
 	}
 	if (job->code)

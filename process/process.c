@@ -14,8 +14,7 @@ struct process *process_create(struct model *model, pid_t pid, uint64_t start_ns
 				     .pid = pid,
 				     .start_ns = start_ns,
 				     .wait_status = STATUS_UNKNOWN,
-				     .names.total_bytes = &model->generated_bytes,
-				     .jit_code.memory_fd = -1 };
+				     .names.total_bytes = &model->generated_bytes };
 	return process;
 }
 

@@ -9,6 +9,7 @@
 #include "linux/breakpoints.h"
 #include "linux/clock.h"
 #include "linux/perf_rings.h"
+#include "linux/yama.h"
 #include "record/continuous/file_command.h"
 #include "record/probe/pod.h"
 #include "symbolize/symtab.h"
@@ -133,6 +134,12 @@ static int try_pods(const struct cpu_list *cpus, struct error *err)
 	return pod_check(err);
 }
 
+static int try_memory(const struct cpu_list *cpus, struct error *err)
+{
+	(void)cpus;
+	return yama_check(err);
+}
+
 void probe_machine(struct capability_check checks[CAPABILITY_COUNT])
 {
 	static const struct {
@@ -153,6 +160,7 @@ void probe_machine(struct capability_check checks[CAPABILITY_COUNT])
 		[CAN_TIME_CALLS] = { "calls", "Each call of a method, with --calls", try_calls },
 		[CAN_RUN_ON_FILE] = { "onFile", "A command on each finished file, with --on-file", try_shell },
 		[CAN_RECORD_PODS] = { "pods", "Kubernetes pods by name, with --pod", try_pods },
+		[CAN_READ_MEMORY] = { "processMemory", "Stacks from the memory of a running process", try_memory },
 	};
 	CLEANUP(cpu_list_free) struct cpu_list cpus = { 0 };
 	for (int i = 0; i < CAPABILITY_COUNT; i++) {

@@ -280,7 +280,10 @@ int bpf_wait_source_create(const struct source_context *context, struct event_so
 			    .destroy = destroy },
 		.context = context,
 		.programs = programs,
-		.reads = { .jobs = pipeline_model(context->pipeline)->jobs, .done = handle_stack, .context = source },
+		.reads = { .jobs = pipeline_model(context->pipeline)->jobs,
+			   .gaps = &context->summary->gaps,
+			   .done = handle_stack,
+			   .context = source },
 	};
 	wait_events_init(&source->events, context);
 	source->cutter = wait_cutter_create(context, &source->events);

@@ -5,6 +5,7 @@
 
 #include "dotnet/managed_threads.h"
 #include "linux/proc.h"
+#include "linux/yama.h"
 
 #define UNKNOWN_TOP_WINDOW (64 * 1024)
 
@@ -24,7 +25,9 @@ static bool find_registers(struct stack_read *read)
 	char path[48];
 	snprintf(path, sizeof(path), "task/%d/syscall", read->tid);
 	CLEANUP(buffer_free) struct buffer line = { 0 };
-	if (!read->is_blocked || proc_read(read->job.owner, path, &line) < 0)
+	int rc = read->is_blocked ? proc_read(read->job.owner, path, &line) : -EBUSY;
+	read->is_denied = rc == -EPERM;
+	if (rc < 0)
 		return false;
 	struct capture *capture = &read->capture;
 	for (char *word = buffer_string(&line); (word = strchr(word, ' '));) {
@@ -44,6 +47,7 @@ static void run(struct job *job)
 	struct iovec local = { window, read->max_size };
 	struct iovec remote = { (void *)(uintptr_t)capture->registers[REG_SP], read->max_size };
 	ssize_t size = process_vm_readv(read->tid, &local, 1, &remote, 1, 0);
+	read->is_denied = size < 0 && errno == EPERM;
 	capture->stack_size = MAX(size, 0);
 	capture->stack = read->bytes = xmemdup(window, capture->stack_size);
 	capture->stack_complete &= capture->stack_size == read->max_size;
@@ -60,6 +64,10 @@ static void finish(struct job *job)
 		return;
 	}
 	LIST_REMOVE(read, link);
+	struct error err;
+	if (read->is_denied && !read->reads->was_denied && yama_check(&err) < 0)
+		gaps_add_error(read->reads->gaps, GAP_WAIT_MEMORY_DENIED, -EPERM, &err);
+	read->reads->was_denied |= read->is_denied;
 	read->reads->done(read->reads->context, read);
 }
 

@@ -5,6 +5,7 @@
 #include "base/jobs.h"
 #include "bpf/records.h"
 #include "dotnet/lock_owner.h"
+#include "events/gaps.h"
 #include "unwind/capture.h"
 
 struct stack_read {
@@ -17,17 +18,20 @@ struct stack_read {
 	bool is_dotnet;
 
 	bool is_blocked; // Whether /proc showed the thread as blocked. Only stack_reads_from_proc sets it.
+	bool is_denied;
 	struct capture capture;
 	void *bytes;
 	struct lock_owner lock; // As of the job's start, or later.
 };
 
-// Fill in the first three members; the rest starts as zeros.
+// Fill in the first four members; the rest starts as zeros.
 struct stack_reads {
 	struct jobs *jobs;
+	struct gaps *gaps;
 	// Called on the recording's thread, and takes over the read. A stack that could not be read has the size 0.
 	void (*done)(void *context, struct stack_read *read);
 	void *context;
+	bool was_denied;
 	LIST_HEAD(, stack_read) unfinished;
 };
 

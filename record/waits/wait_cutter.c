@@ -37,7 +37,10 @@ struct wait_cutter *wait_cutter_create(const struct source_context *context, str
 		.context = context,
 		.events = events,
 		.schedule = { context->settings, &context->summary->gaps.start_ns },
-		.reads = { .jobs = pipeline_model(context->pipeline)->jobs, .done = handle_stack, .context = cutter },
+		.reads = { .jobs = pipeline_model(context->pipeline)->jobs,
+			   .gaps = &context->summary->gaps,
+			   .done = handle_stack,
+			   .context = cutter },
 	};
 	return cutter;
 }
