@@ -521,7 +521,7 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_CPU_ADDED] = {
 		"cpu-added", GAP_LIST_SINGLY, SOURCE_PROCESSES,
 		"CPU {count} came online during the recording, and some or all of what ran on it{when} was not "
-		"recorded.{remedy}",
+		"recorded: {cause}.{remedy}",
 		.is_uncounted = true,
 	},
 	[GAP_BPF_PROGRAMS_SKIPPED] = {

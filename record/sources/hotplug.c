@@ -31,13 +31,12 @@ static bool restore_cpu(const struct source_context *context, struct event_sourc
 		if (rc == 0 || !is_restored)
 			continue;
 		is_restored = false;
-		CLEANUP(freep)
-		char *why = xasprintf("The cause: %s.%s%s", err.cause, *err.remedy ? " " : "", err.remedy);
 		gaps_add(&context->summary->gaps, &(struct gap){ .kind = GAP_CPU_ADDED,
 								 .count = scope->cpus->items[0],
 								 .from_ns = context->kernel->cpus_checked_ns,
 								 .error_number = -rc,
-								 .remedy = why });
+								 .cause = err.cause,
+								 .remedy = err.remedy });
 	}
 	return is_restored;
 }
