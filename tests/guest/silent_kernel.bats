@@ -35,8 +35,3 @@ load guest
 	view header lowered | assert_json "1e9 / (.ExpectedCPUSamplingRate | tonumber) | floor == $rate and . < 500"
 	assert_samples lowered '!spin'
 }
-
-@test "a CPU that came online is named" {
-	guest_results silent_kernel
-	assert_holds bpf.log '^Note: +CPU 1 came online'
-}

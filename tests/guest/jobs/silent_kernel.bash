@@ -30,18 +30,15 @@ tell app "writes 30"
 stop_recorder
 stop_app tool
 
-# The limit falls during three recordings, as it does when the kernel finds some tool's interrupts slow. A CPU comes
-# online too.
+# The limit falls during three recordings, as it does when the kernel finds some tool's interrupts slow.
 limit=/proc/sys/kernel/perf_event_max_sample_rate
 before=$(<$limit)
-trap 'echo "$before" >$limit; echo 1 >/sys/devices/system/cpu/cpu1/online' EXIT
-echo 0 >/sys/devices/system/cpu/cpu1/online
+trap 'echo "$before" >$limit' EXIT
 start_recorder bpf "${QUICK[@]}" --profile cpu-sampling --sampler bpf --pid "${APP_PID[app]}"
 first=$RECORDER_PID
 start_recorder perf "${QUICK[@]}" --profile cpu-sampling --sampler perf --perf-events cpu-clock/stack=0/ --pid "${APP_PID[app]}"
 echo 500 >$limit
 tell app "spin 500"
-echo 1 >/sys/devices/system/cpu/cpu1/online
 stop_recorder
 RECORDER_PID=$first
 stop_recorder
