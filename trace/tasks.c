@@ -2,6 +2,8 @@
 
 #include "nettrace-reader/event_text.h"
 
+#define MAX_NAMELESS_DISTANCE 256 // In processes.
+
 void trace_tasks_free(struct trace_tasks *tasks)
 {
 	for (size_t i = 0; i < tasks->process_count; i++) {
@@ -119,6 +121,12 @@ static void learn_assemblies(struct trace_tasks *tasks, struct trace_process *pr
 	}
 }
 
+static void label_process(struct trace_tasks *tasks, struct trace_process *process)
+{
+	CLEANUP(freep) char *label = xasprintf("%s [%s]", process->name, process->pod.path);
+	process->pod.label = intern_text(tasks->interned, label);
+}
+
 static void learn_pod(struct trace_tasks *tasks, struct trace_process *process, const struct trace_event *event)
 {
 	struct trace_pod pod = { text_field(tasks, event, "Namespace"), text_field(tasks, event, "Pod"),
@@ -129,6 +137,15 @@ static void learn_pod(struct trace_tasks *tasks, struct trace_process *process, 
 	char *path = xasprintf("%s/%s%s%s", pod.namespace, pod.name, pod.container ? "/" : "", pod.container ?: "");
 	pod.path = intern_text(tasks->interned, path);
 	process->pod = pod;
+	// What ran in the container before the kubelet had noted its name.
+	size_t first = tasks->process_count - MIN(tasks->process_count, MAX_NAMELESS_DISTANCE);
+	for (size_t i = first; pod.container && process->container_id && i < tasks->process_count; i++) {
+		struct trace_process *earlier = &tasks->processes[i]->process;
+		if (earlier->container_id == process->container_id && earlier->pod.path && !earlier->pod.container) {
+			earlier->pod = pod;
+			label_process(tasks, earlier);
+		}
+	}
 }
 
 static void learn_about_process(struct trace_tasks *tasks, struct task_process *task, const struct trace_event *event)
@@ -170,10 +187,8 @@ static void learn_about_process(struct trace_tasks *tasks, struct task_process *
 		if (line)
 			learn_command_line(tasks, process, line);
 	}
-	if (process->pod.path && (!process->pod.label || process->name != earlier_name)) {
-		CLEANUP(freep) char *label = xasprintf("%s [%s]", process->name, process->pod.path);
-		process->pod.label = intern_text(tasks->interned, label);
-	}
+	if (process->pod.path && (!process->pod.label || process->name != earlier_name))
+		label_process(tasks, process);
 }
 
 struct task_process *trace_tasks_learn(struct trace_tasks *tasks, struct map *by_pid, struct trace_event *event)

@@ -3,5 +3,8 @@
   path: /spec/template/spec/containers/0/args/-
   value: --on-file=rclone move "$1" "$DESTINATION"
 - op: add
+  path: /spec/template/spec/containers/0/env/-
+  value: { name: RCLONE_CONFIG, value: /dev/null }
+- op: add
   path: /spec/template/spec/containers/0/envFrom
   value: [{ secretRef: { name: rec-trace-upload } }]

@@ -25,18 +25,39 @@ become_node() {
 	mkdir /var/log/{pods,containers}
 }
 
-# start_container APP NAMESPACE POD CONTAINER: runs the workload there, and sets LINK to what the kubelet makes next.
-start_container() {
-	local uid id group
+# make_container RUN NAMESPACE POD CONTAINER: sets GROUP, and LINK to what the kubelet makes after the start.
+make_container() {
+	local uid id
 	uid=$(md5sum <<<"$2 $3" | sed -E 's/(.{8})(.{4})(.{4})(.{4})(.{12}).*/\1-\2-\3-\4-\5/')
 	id=$(sha256sum <<<"$1" | cut -c 1-64)
-	group=$TOP/kubepods/burstable/pod$uid/$id
+	GROUP=$TOP/kubepods/burstable/pod$uid/$id
 	[ "$DRIVER" = cgroupfs ] ||
-		group=$TOP/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod${uid//-/_}.slice/cri-containerd-$id.scope
-	mkdir -p "$group" "/var/log/pods/$2_$3_$uid/$4"
-	# shellcheck disable=SC2016
-	start_app "$1" bash -c 'echo $$ >"$0/cgroup.procs" && exec "$1"' "$group" "$NATIVE"
+		GROUP=$TOP/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod${uid//-/_}.slice/cri-containerd-$id.scope
+	mkdir -p "$GROUP" "/var/log/pods/$2_$3_$uid/$4"
 	LINK=/var/log/containers/$3_$2_$4-$id.log
+}
+
+# Runs the workload there, as the app RUN.
+start_container() {
+	make_container "$@"
+	# shellcheck disable=SC2016
+	start_app "$1" bash -c 'echo $$ >"$0/cgroup.procs" && exec "$1"' "$GROUP" "$NATIVE"
+}
+
+# Prints the path of a recorder that runs as the DaemonSet's does under cgroup v2: it sees only its own group.
+confine_recorder() {
+	make_container recorder rec-trace rec-trace-x82fj rec-trace
+	local capabilities
+	capabilities=$(sed -n 's/^ *add: \[\(.*\)]/+\L\1/p' "$ROOT/packaging/kubernetes/daemonset.yaml")
+	cat >confined <<-END
+		#!/bin/sh
+		echo \$\$ >"$GROUP/cgroup.procs"
+		export KUBERNETES_SERVICE_HOST=192.0.2.1 REC_TRACE_MACHINE_NAME=node-1
+		exec unshare --cgroup --mount sh -ec 'umount --recursive /sys/fs/cgroup; mount -t cgroup2 -o ro none /sys/fs/cgroup
+			exec setpriv --inh-caps=-all --bounding-set=-all,${capabilities//, /,+} "\$0" "\$@"' "$REC_TRACE" "\$@"
+	END
+	chmod +x confined
+	echo "$PWD/confined"
 }
 
 run_container() {
@@ -56,7 +77,9 @@ record_rollout() {
 	run_container first shop api-7d9f-aaaaa app
 	run_container proxy shop api-7d9f-aaaaa side-car
 	run_container other staging api-7d9f-aaaaa app
-	start_recorder trace --profile cpu-sampling --pod "$1"
+	local recorder=$REC_TRACE
+	[ "$DRIVER" = cgroupfs ] || recorder=$(confine_recorder)
+	REC_TRACE=$recorder start_recorder trace --profile cpu-sampling --pod "$1"
 	tell first "chain 120"
 	tell proxy "split 120"
 	tell other "deep 60 3"
@@ -89,6 +112,7 @@ named_pods() {
 	view events trace RecTrace/Pod | assert_json "map(select(.pid == $pid))[-1].fields ==
 		{ Namespace: \"shop\", Pod: \"api-7d9f-aaaaa\", Container: \"side-car\" }" --slurp
 
+	"$REC_TRACE" info trace.nettrace --json | assert_json '.header.MachineName == "node-1"'
 	"$REC_TRACE" report trace.nettrace --pod '*/*/side-car' >report.txt
 	assert_holds report.txt '^Scope: pod \*/\*/side-car, in shop/api-7d9f-aaaaa;'
 	assert_holds report.txt 'native \[shop/api-7d9f-aaaaa/side-car\]'
@@ -117,8 +141,7 @@ try_absent_pods() {
 	export KUBERNETES_SERVICE_HOST=192.0.2.1
 	with_capabilities +sys_ptrace,+dac_override "$REC_TRACE" probe --json >powerless.json
 	# As in a pod without hostPID.
-	xargs dirname <<<"$(grep -rlx "${APP_PID[app]}" "$TOP" --include=cgroup.procs)" >group
-	echo $$ >"$(<group)/cgroup.procs"
+	echo $$ >"$GROUP/cgroup.procs"
 	try_recording alone "$REC_TRACE" -o alone.nettrace --pod 'shop/*'
 }
 

@@ -98,10 +98,11 @@ spend_a_shift() {
 	eventually is_recording
 
 	kubectl apply -f "$ROOT/tests/matrix/shop.yaml"
-	cat >static-pods/fixed.yaml <<-'END'
+	cat >fixed.yaml <<-'END'
 		{ "apiVersion": "v1", "kind": "Pod", "metadata": { "name": "fixed", "namespace": "shop" }, "spec": { "containers": [
 		  { "name": "worker", "image": "localhost/shop:1", "command": ["/app/native", "deep 1000 3"] }], "restartPolicy": "Never" } }
 	END
+	mv fixed.yaml static-pods
 	shop_pod >first-pod
 	debug_node "$(<first-pod)"
 	debug_pod "$(<first-pod)"

@@ -18,7 +18,7 @@ spec:
         - name: app
           image: localhost/shop:1
           command: [sh, -c, 'while sleep 1; do echo split 60; echo throw 3; done | /dotnet/dotnet /app/workload.dll']
-          resources: { limits: { cpu: "1", memory: 512Mi } }
+          resources: { requests: { cpu: 100m }, limits: { cpu: "1", memory: 512Mi } }
           securityContext: { readOnlyRootFilesystem: true, allowPrivilegeEscalation: false, capabilities: { drop: [ALL] } }
           volumeMounts: [{ name: tmp, mountPath: /tmp }]
         - name: side-car

@@ -3,11 +3,16 @@
 #include "events/pod_path.h"
 #include "tests/unit/analysis/asking.h"
 
+#define FIRST_OF_ONE_CONTAINER 20
+
 static void run(struct made_trace *made, uint32_t pid, const char *const *names, unsigned samples)
 {
 	made->pid = made->tid = pid;
 	universal_put_process(&made->payload, pid, "/app/Shop");
 	made_event(made, &universal_existing_process, NO_STACK);
+	buffer_put(&made->payload, (uint8_t[10]){ 0 }, 10);
+	text_to_utf16z(&made->payload, pid < FIRST_OF_ONE_CONTAINER ? "" : "4741f264");
+	made_event(made, &own_process_info, NO_STACK);
 	for (const char *const *name = names; *name; name++)
 		text_to_utf16z(&made->payload, *name);
 	if (*names)
@@ -79,12 +84,25 @@ static void a_pattern_that_matches_nothing_is_told_what_there_is(void **state)
 	}
 }
 
+static void a_containers_first_process_gets_the_name_that_a_later_one_has(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1000000");
+	run(&made, 10, NAMES("shop", "api-1", ""), 1);
+	run(&made, FIRST_OF_ONE_CONTAINER, NAMES("shop", "api-1", ""), 2);
+	run(&made, FIRST_OF_ONE_CONTAINER + 1, NAMES("shop", "api-1", "app"), 4);
+	made_trace_open(&made);
+	made_scope(&made, (struct scope_options){ .pod = "shop/api-1/app" });
+	CLEANUP(question_free) struct question report = ask(&made, "report");
+	assert_int_equal(at(&report, "scope.count")->number, 6);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_pattern_selects_whole_names),
 		cmocka_unit_test(answers_name_the_pods),
 		cmocka_unit_test(a_pattern_that_matches_nothing_is_told_what_there_is),
+		cmocka_unit_test(a_containers_first_process_gets_the_name_that_a_later_one_has),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
