@@ -19,6 +19,7 @@
 #include "record/sources/hotplug.h"
 #include "record/sources/source.h"
 #include "record/tracepoints/source.h"
+#include "record/waits/cut_schedule.h"
 #include "record/waits/sources.h"
 
 #define MAX_START_NS (5 * NS_PER_S)
@@ -415,6 +416,8 @@ int recording_interval_ms(struct recording *recording)
 					   change_count != recording->process_change_count);
 	recording->process_change_count = change_count;
 	if (interval_ms > PACE_FAST_MS && !bpf_programs_wake_on_process_change(bpf, change_count))
+		interval_ms = PACE_FAST_MS;
+	if (cut_schedule_nears_boundary(recording->context.settings, recording->start_ns, model->now_ns, interval_ms))
 		interval_ms = PACE_FAST_MS;
 	uint64_t limit_ns = recording->context.settings->duration_ns,
 		 elapsed_ns = model->now_ns - recording->running_ns;

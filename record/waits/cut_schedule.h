@@ -17,6 +17,9 @@ struct cut_schedule {
 	size_t wait_count, previous_wait_count; // How many long waits this look has found, and the one before it.
 };
 
+// Whether rounds must be frequent now, because waits are to be cut at the end of a file: one that has just passed, or
+// that would pass within the interval.
+bool cut_schedule_nears_boundary(const struct record_settings *settings, uint64_t start_ns, uint64_t now_ns, int interval_ms);
 // Returns whether a look is due, and if so begins it at that time.
 bool cut_schedule_begin(struct cut_schedule *schedule, uint64_t now_ns);
 // Returns whether an open wait that began at start_ns is long enough to be followed. Call it once for each wait in a

@@ -49,7 +49,7 @@ record_service() {
 		--rotate 500ms -o out
 	tell app open-span "ticks 0 500 1"
 	await_whole_file
-	tell app "ticks 500 500 1" "split 600" "ticks 1000 500 1"
+	tell app "ticks 500 500 1" "split 400" "ticks 1000 500 1"
 	stop_recorder
 	all_events >events.json
 }
