@@ -12,7 +12,7 @@ struct native_alloc_event {
 	uint64_t id;
 	uint64_t size;
 	uint64_t weight; // The bytes that it stands for.
-	uint64_t age_ns; // If a flight recorder's dump restates it: how long before the event it was allocated.
+	uint64_t age_ns; // If it is restated: how long before the event it was allocated.
 	bool is_mapping;
 };
 

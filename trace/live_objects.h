@@ -15,7 +15,7 @@ enum object_fate {
 };
 
 struct live_object {
-	int64_t allocated_ns; // Before 0 if a ring's dump restates it.
+	int64_t allocated_ns; // Before 0 if a dump or a rotated file restates it.
 	int64_t freed_ns;
 	uint64_t size, bytes; // Its own, and what it stands for.
 	const struct trace_thread *thread;

@@ -40,7 +40,7 @@ struct trace_request {
 	// The type and the message of the exception that left the application: "" if unknown, NULL if none did.
 	const char *exception, *exception_message;
 	uint64_t start_ns, end_ns;
-	uint64_t earlier_ns; // How long before start_ns it began, if a flight recorder's dump restates it.
+	uint64_t earlier_ns; // How long before start_ns it began, if a dump or a rotated file restates it.
 	uint16_t status;     // 0 if unknown.
 	// Its start is not in the trace. Unless it is restated, its start_ns is 0, and only its end is known.
 	bool began_before;

@@ -30,7 +30,7 @@ struct trace_span {
 	uint32_t next_on_thread;
 	enum span_ending ending;
 	bool has_outcome : 1, is_error : 1;
-	bool began_before : 1; // A flight recorder's dump restates it.
+	bool began_before : 1; // A dump or a rotated file restates it.
 	bool left_thread : 1;
 	bool is_in_scope : 1; // Of the scope's threads and requests.
 	bool is_named : 1;    // It has the name of the scope's activity.

@@ -147,8 +147,7 @@ static void add_leak(struct diagnosis *diagnosis, const struct leak_site *site, 
 			     VALUE_TEXT(goes_on ? "That went on to the end, so it is no warm-up."
 						: "That did not go on throughout, so it may be a cache or a warm-up."));
 	if (site->is_older_than_trace)
-		finding_add_evidence(finding,
-				     VALUE_TEXT("Some of the blocks are from before the flight recorder's ring."));
+		finding_add_evidence(finding, VALUE_TEXT("Some of the blocks are from before this trace."));
 	if (site->is_in_runtime)
 		finding_add_evidence(
 			finding,

@@ -17,6 +17,7 @@
 #define CHECKS_PER_FILE 16 // With each new file, this many others are checked to be still there.
 #define WAIT_STEP_NS (20 * NS_PER_MS)
 #define GIVE_UP_NS (2 * NS_PER_S)
+#define MAX_LAST_FAILURES 2 // Once the recording has ended.
 #define COMMAND_PRIORITY 10
 
 struct stored_file {
@@ -300,7 +301,7 @@ static bool run_command(struct file_store *store, struct stored_file *file)
 	return rc == 0;
 }
 
-// Returns false if a second try has failed.
+// Returns whether the command succeeded.
 static bool ship(struct file_store *store, struct stored_file *file)
 {
 	bool is_retry = file->last_try, is_done = run_command(store, file);
@@ -319,7 +320,7 @@ static bool ship(struct file_store *store, struct stored_file *file)
 		store->retry_ns = clock_now_ns() + store->pause_ns;
 	forget_if_gone(store, file);
 	prune(store, false);
-	return is_done || !is_retry;
+	return is_done;
 }
 
 static void *run_store(void *argument)
@@ -330,7 +331,8 @@ static void *run_store(void *argument)
 	open_ledger(store);
 	// The command inherits it, and must not have the recorder's high one.
 	setpriority(PRIO_PROCESS, gettid(), MAX(getpriority(PRIO_PROCESS, gettid()), COMMAND_PRIORITY));
-	while (store->settings.continuous.on_file && !store->is_cancelled) {
+	unsigned last_failures = 0;
+	while (store->settings.continuous.on_file && !store->is_cancelled && last_failures < MAX_LAST_FAILURES) {
 		bool is_ending = store->is_ending;
 		struct stored_file *file = next_due(store);
 		uint64_t now_ns = clock_now_ns();
@@ -341,8 +343,8 @@ static void *run_store(void *argument)
 		} else if (file->last_try && !is_ending && now_ns < store->retry_ns) {
 			struct timespec deadline = clock_deadline(store->retry_ns - now_ns);
 			pthread_cond_timedwait(&store->changed, &store->lock, &deadline);
-		} else if (!forget_if_gone(store, file) && !ship(store, file) && is_ending) {
-			break;
+		} else if (!forget_if_gone(store, file) && !ship(store, file)) {
+			last_failures += is_ending;
 		}
 	}
 	pthread_mutex_unlock(&store->lock);

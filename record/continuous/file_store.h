@@ -24,7 +24,7 @@ struct file_store_settings {
 MUST_CHECK int file_store_create(const struct file_store_settings *settings, struct file_store **ret,
 				 struct error *err);
 MUST_CHECK int file_store_start(struct file_store *store, struct error *err);
-// Waits until each file has had its turn, or until a second try has failed. Fails if files remain to be shipped.
+// Waits until each file is shipped, or the command has failed twice more. Fails if files remain to be shipped.
 MUST_CHECK int file_store_finish(struct file_store *store, const struct interrupts *interrupts, struct error *err);
 void file_store_destroy(struct file_store *store);
 

@@ -108,11 +108,12 @@ static struct ledger_entry *list_entries(int folder_fd, size_t *ret_count)
 	struct ledger_entry *entries = NULL, entry;
 	size_t capacity = 0;
 	*ret_count = 0;
-	CLEANUP(closep) int fd = openat(folder_fd, ".", FOLDER_FLAGS);
+	int fd = openat(folder_fd, ".", FOLDER_FLAGS);
 	DIR *folder = fd < 0 ? NULL : fdopendir(fd);
-	if (!folder)
+	if (!folder) {
+		closep(&fd);
 		return NULL;
-	fd = -1;
+	}
 	for (const struct dirent *found; (found = readdir(folder));)
 		if (parse_marker(found->d_name, &entry))
 			*ARRAY_PUSH(entries, *ret_count, capacity) = entry;
@@ -143,9 +144,9 @@ void ledger_change(struct ledger *ledger, const struct ledger_entry *before, con
 {
 	CLEANUP(freep) char *old_name = before ? marker_name(before) : NULL;
 	CLEANUP(freep) char *new_name = after ? marker_name(after) : NULL;
-	if (!after) {
+	if (before && !after) {
 		unlinkat(ledger->own_fd, old_name, 0);
-	} else if (!before || renameat(ledger->own_fd, old_name, ledger->own_fd, new_name) < 0) {
+	} else if (after && (!before || renameat(ledger->own_fd, old_name, ledger->own_fd, new_name) < 0)) {
 		CLEANUP(closep)
 		int fd = openat(ledger->own_fd, new_name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 		if (before && fd >= 0)

@@ -26,11 +26,13 @@ static uint64_t last_boundary_ns(const struct cut_schedule *schedule, uint64_t n
 	return rotation_boundary_after(*schedule->start_ns, rotate_ns, now_ns - 1) - rotate_ns;
 }
 
-bool cut_schedule_nears_boundary(const struct record_settings *settings, uint64_t start_ns, uint64_t now_ns, int interval_ms)
+bool cut_schedule_nears_boundary(const struct record_settings *settings, uint64_t start_ns, uint64_t now_ns,
+				 int interval_ms)
 {
 	uint64_t rotate_ns = settings->continuous.rotate_ns;
 	return rotate_ns && settings->kernel_sources & KERNEL_WAITS &&
-	       rotation_boundary_after(start_ns, rotate_ns, now_ns - BOUNDARY_PATIENCE_NS) <= now_ns + interval_ms * NS_PER_MS;
+	       rotation_boundary_after(start_ns, rotate_ns, now_ns - BOUNDARY_PATIENCE_NS) <=
+		       now_ns + interval_ms * NS_PER_MS;
 }
 
 bool cut_schedule_begin(struct cut_schedule *schedule, uint64_t now_ns)

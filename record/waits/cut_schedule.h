@@ -19,7 +19,8 @@ struct cut_schedule {
 
 // Whether rounds must be frequent now, because waits are to be cut at the end of a file: one that has just passed, or
 // that would pass within the interval.
-bool cut_schedule_nears_boundary(const struct record_settings *settings, uint64_t start_ns, uint64_t now_ns, int interval_ms);
+bool cut_schedule_nears_boundary(const struct record_settings *settings, uint64_t start_ns, uint64_t now_ns,
+				 int interval_ms);
 // Returns whether a look is due, and if so begins it at that time.
 bool cut_schedule_begin(struct cut_schedule *schedule, uint64_t now_ns);
 // Returns whether an open wait that began at start_ns is long enough to be followed. Call it once for each wait in a

@@ -117,9 +117,32 @@ static void every_kind_has_a_name_of_its_own(void **state)
 	}
 }
 
+static bool is_not_7(pid_t pid)
+{
+	return pid != 7;
+}
+
+static void the_gaps_that_were_only_counted_last_until_all_their_processes_have_ended(void **state)
+{
+	CLEANUP(gaps_free) struct gaps gaps = { .clock_ns = clock_at_42 }, past = { 0 };
+	for (pid_t pid = 1; pid <= MAX_NAMED_PROCESSES + 3; pid++)
+		gaps_add(&gaps, &(struct gap){ .kind = GAP_DIAGNOSTICS_DISABLED, .pid = pid });
+	gaps_add(&gaps, &(struct gap){ .kind = GAP_RUNTIME_REACHED_LATE, .pid = 7 });
+	gaps_mark_gone(&gaps, 50, is_not_7);
+	gaps_retire(&gaps, 60, &past);
+	assert_int_equal(gaps.count, 1);
+	assert_int_equal(gaps.items[0].omitted, 3);
+	assert_int_equal(gaps.items[0].number, MAX_NAMED_PROCESSES);
+	assert_int_equal(past.count, MAX_NAMED_PROCESSES + 1);
+
+	gaps_add(&gaps, &(struct gap){ .kind = GAP_DIAGNOSTICS_DISABLED, .pid = 20 });
+	assert_int_equal(gaps.items[1].pid, 20);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_gaps_that_were_only_counted_last_until_all_their_processes_have_ended),
 		cmocka_unit_test(a_gap_gets_a_source_a_time_and_copies_of_its_strings),
 		cmocka_unit_test(a_repeated_gap_keeps_its_first_time),
 		cmocka_unit_test(a_repeated_gap_widens_closes_and_reopens_its_interval),

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "base/file.h"
 #include "base/time_units.h"
@@ -21,6 +22,16 @@ size_t __sanitizer_get_current_allocated_bytes(void); // NOLINT(bugprone-reserve
 static const struct event_schema schema = { "Test", "Mark", .id = 1 };
 static const struct event_type type = { .schema = &schema };
 
+static _Atomic time_t clock_step_s;
+
+// Takes the C library's place, since a test must not set the machine's clock.
+int clock_gettime(clockid_t clock, struct timespec *now) // NOLINT(readability-inconsistent-declaration-parameter-name)
+{
+	int rc = syscall(SYS_clock_gettime, clock, now);
+	now->tv_sec += clock == CLOCK_REALTIME ? clock_step_s : 0;
+	return rc;
+}
+
 struct fixture {
 	char *folder;
 	struct trace_identity identity;
@@ -31,7 +42,7 @@ struct fixture {
 
 // What one file holds.
 struct contents {
-	uint64_t start_ns, last_ns, start_unix_ns, end_unix_ns, number;
+	uint64_t start_ns, last_ns, start_unix_ns, end_unix_ns, number, calendar_ns;
 	uint64_t mark_count, late_count, lost_count, gap_count;
 	uint64_t first_mark_ns;
 };
@@ -96,6 +107,7 @@ static int finish(struct fixture *fixture, uint64_t time_ns)
 static void read_header(void *context, const struct nettrace_file_header *header)
 {
 	struct contents *file = context;
+	file->calendar_ns = header->start_unix_ns;
 	file->start_ns = header->start_ticks - START_NS;
 	for (size_t i = 0; i < header->key_count; i++) {
 		const char *key = header->keys[i].key;
@@ -157,6 +169,19 @@ static void files_meet_to_the_nanosecond_and_each_event_is_in_one(void **state)
 	assert_true(third.start_ns == 2 * PERIOD_NS && third.last_ns == 9 * PERIOD_NS + 8 && third.mark_count == 1);
 	assert_int_equal(fixture->summary.file_count, 3);
 	assert_int_equal(sources_written(fixture->summary.trace.sources), ARRAY_SIZE(times_ns));
+}
+
+static void a_step_of_the_clock_moves_the_times_of_the_next_file(void **state)
+{
+	struct fixture *fixture = *state;
+	start(fixture, 0);
+	clock_step_s = -60; // Both files then begin in the same second.
+	put_mark(fixture, PERIOD_NS + 1);
+	clock_step_s = 0;
+	assert_int_equal(finish(fixture, PERIOD_NS + 2), 0);
+	struct contents first = read_file(1), second = read_file(2);
+	assert_in_range(second.start_unix_ns, first.start_unix_ns - NS_PER_S, first.start_unix_ns + NS_PER_S);
+	assert_in_range(second.calendar_ns, second.start_unix_ns - NS_PER_S, second.start_unix_ns + NS_PER_S);
 }
 
 static void a_file_has_only_the_gaps_that_still_hold(void **state)
@@ -259,6 +284,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(files_meet_to_the_nanosecond_and_each_event_is_in_one),
+		TEST(a_step_of_the_clock_moves_the_times_of_the_next_file),
 		TEST(a_file_has_only_the_gaps_that_still_hold),
 		TEST(what_a_file_that_was_never_made_has_lost_is_counted_in_the_next),
 		TEST(a_folder_that_is_deleted_comes_back_with_the_open_file),
