@@ -19,15 +19,26 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/sanitized/%,$(wildcard $(FOLDERS:%=tests/u
 FUZZERS := $(patsubst %.c,$(BUILD)/fuzz/%,$(wildcard $(FOLDERS:%=tests/fuzz/%/*_fuzz.c)))
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/skeletons/%.skel.h,$(wildcard bpf/*.bpf.c))
 
-WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
+# Warnings are errors with the compiler that CI has. Another one's new warning must not stop a user's build.
+WERROR ?= $(if $(filter 12.%,$(shell $(CC) -dumpfullversion 2>/dev/null)),-Werror)
+WARNINGS := -Wall -Wextra $(WERROR) -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 C_OPTIONS := -std=gnu11 -fno-strict-aliasing -D_GNU_SOURCE -DREC_TRACE_VERSION='"$(VERSION)"' -iquote . -isystem $(BUILD)/skeletons $(WARNINGS) \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 OTHER_LIBRARIES := -liberty -lresolv -pthread -lm
 LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(OTHER_LIBRARIES)
+LIBBPF_VERSION := $(shell $(PKG_CONFIG) --modversion libbpf)
+ifneq ($(filter 0.5.%,$(LIBBPF_VERSION)),)
+OLD_BPF_HEADER := -include bpf/old_libbpf.h
+OLD_LIBBPF := -Wl,--wrap=btf__load_vmlinux_btf,--wrap=bpf_object__load_skeleton
+LIBRARIES := $(OLD_LIBBPF) $(patsubst -lbpf,-l:libbpf.a,$(LIBRARIES))
+$(BUILD)/%.o: C_OPTIONS += $(if $(filter linux/% process/%,$<),-include linux/old_libbpf.h)
+else ifneq ($(filter 0.%,$(LIBBPF_VERSION)),)
+$(error rec-trace needs libbpf 0.5, or 1.0 or later, and this is $(LIBBPF_VERSION). The program from `make static` on another machine runs here)
+endif
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 SANITIZE_THREADS := -O1 -g -fsanitize=thread
 TARGET := $(shell $(CC) -dumpmachine)
-BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -iquote . -idirafter $(SYSROOT)/usr/include/$(TARGET) -Wall -Wextra -Werror \
+BPF_OPTIONS := -target bpf -mcpu=v3 -O2 -g -iquote . -idirafter $(SYSROOT)/usr/include/$(TARGET) -Wall -Wextra $(WERROR) $(OLD_BPF_HEADER) \
 	-D__TARGET_ARCH_$(if $(filter aarch64%,$(TARGET)),arm64,x86)
 
 .PHONY: all install uninstall deb static image test unit fuzzers lint format clean
@@ -70,7 +81,7 @@ $(BUILD)/thread-sanitized/rec-trace: $(BUILD)/thread-sanitized/cli/main.o $(BUIL
 
 # The release objects, with their libraries inside. What makes glibc load shared libraries is replaced (linux/static_users.c)
 # or never called (base/static_link.h). The linker warns of any other such function, and that is fatal.
-STATIC_OPTIONS := -static-pie -Wl,--strip-debug,--fatal-warnings,--wrap=getpwuid,--wrap=initgroups \
+STATIC_OPTIONS := -static-pie $(OLD_LIBBPF) -Wl,--strip-debug,--fatal-warnings,--wrap=getpwuid,--wrap=initgroups \
 	-Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort
 $(BUILD)/static/rec-trace: $(BUILD)/release/cli/main.o $(BUILD)/release/librec-trace.a packaging/static-notices
 	@mkdir -p $(@D)

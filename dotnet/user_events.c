@@ -130,7 +130,8 @@ static int add_tracepoints(struct user_events *events, const struct provider_lis
 		if (rc < 0)
 			return explain_tracepoint_failure(err, rc, "register", providers->items[i].name);
 		events->count++;
-		CLEANUP(freep) char *id = tracefs_event_file_read(NULL, TRACE_SYSTEM, name, "id", NULL);
+		CLEANUP(freep) char *path = xasprintf("events/" TRACE_SYSTEM "/%s/id", name);
+		CLEANUP(freep) char *id = tracefs_instance_file_read(NULL, path, NULL);
 		events->ids[i] = id ? strtoul(id, NULL, 10) : 0;
 		if (!events->ids[i])
 			return explain_tracepoint_failure(err, -ENOENT, "find", providers->items[i].name);

@@ -67,7 +67,7 @@ static int install_rings(const struct bpf_captures *captures, const struct cpu_l
 {
 	int map_fd = bpf_map__fd(find_map(captures, "rings"));
 	__u32 count = cpus->count;
-	if (bpf_map_update_batch(map_fd, cpus->items, fds, &count, NULL) == 0)
+	if (bpf_map_update_batch(map_fd, cpus->items, (void *)fds, &count, NULL) == 0)
 		return 0;
 	for (size_t i = 0; i < cpus->count; i++) // Linux before 5.19 cannot update this map in a batch.
 		if (bpf_map_update_elem(map_fd, &cpus->items[i], &fds[i], BPF_ANY) < 0)

@@ -85,7 +85,7 @@ static int try_kernel_names(const struct cpu_list *cpus, struct error *err)
 static int try_tracepoints(const struct cpu_list *cpus, struct error *err)
 {
 	(void)cpus;
-	if (tracefs_tracing_dir() && tracefs_event_file_exists(NULL, "sched", "sched_switch", "id"))
+	if (tracefs_tracing_dir() && tracefs_file_exists(NULL, "events/sched/sched_switch/id"))
 		return 0;
 	error_say(err, ERROR_MACHINE, -ENOENT, "tracefs cannot be mounted or read");
 	error_advise(err, "Run with sudo; in a container, mount /sys/kernel/tracing into it.");

@@ -97,8 +97,10 @@ static void narrow_argument(const char *type, struct layout_column *column, bool
 
 static enum field_storage storage_of(const struct tep_format_field *field)
 {
-	if (field->flags & TEP_FIELD_IS_DYNAMIC && field->size == LOCATION_SIZE)
-		return field->flags & TEP_FIELD_IS_RELATIVE ? STORED_AT_RELATIVE_OFFSET : STORED_AT_OFFSET;
+	if (field->size == LOCATION_SIZE && text_starts_with(field->type, "__rel_loc")) // Old libraries set no flag.
+		return STORED_AT_RELATIVE_OFFSET;
+	if (field->size == LOCATION_SIZE && field->flags & TEP_FIELD_IS_DYNAMIC)
+		return STORED_AT_OFFSET;
 	return field->size ? STORED_IN_PLACE : STORED_TO_END;
 }
 
