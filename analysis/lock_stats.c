@@ -29,6 +29,11 @@ static const char *lock_type_of(const struct trace_sample *wait)
 	static const char *const types[] = { "Lock", "SemaphoreSlim", "ReaderWriterLockSlim", "ReaderWriterLock",
 					     "SpinLock" };
 	static const char prefix[] = "System.Threading.";
+	// From .NET 11 on, a Monitor waits in a Lock.
+	for (const struct trace_stack *node = wait->stack; wait->marks.on_monitor && node && !node->frame->is_app_code;
+	     node = node->caller)
+		if (text_starts_with(node->frame->function, "System.Threading.Monitor."))
+			return "Monitor";
 	for (const struct trace_stack *node = wait->stack; node && !node->frame->is_app_code; node = node->caller) {
 		const char *name = node->frame->function;
 		for (size_t i = 0;

@@ -2,12 +2,13 @@
 // that it waits for. A pair counts if the lock is held by another thread and has a waiter. The true lock is always
 // among the pairs, so if there is only one, that is it.
 //
-// The layouts are no contract of the runtime. They are those of .NET 8 to 10; one that differs fails the checks.
+// The layouts are no contract of the runtime. They are those of .NET 8 to 11; one that differs fails the checks.
 #include "dotnet/lock_owner.h"
 
 #include <sys/uio.h>
 
 #include "base/macros.h"
+#include "dotnet/managed_ids.h"
 #include "linux/proc.h"
 
 #define SEARCHED_WORDS 320 // The frames from the C library to the app take about 240.
@@ -25,10 +26,10 @@ struct monitor_layout {
 	uint32_t waiter_references, sync_index;
 };
 
-// The object of a System.Threading.Lock.
+// The object of a System.Threading.Lock. From .NET 11 on, a Monitor has one too.
 struct lock_layout {
 	uint64_t type, event;
-	uint32_t owner_tid, state, recursion; // The state counts waiters from bit 7 up.
+	uint32_t owner_id, state, recursion; // The state counts waiters from bit 7 up.
 	uint32_t spins;
 };
 
@@ -59,7 +60,8 @@ static bool is_type_of_lock(uint64_t address, lock_memory_reader *read, void *co
 	       !(type.flags & TYPE_IS_ARRAY) && type.object_size == OBJECT_HEADER_SIZE + sizeof(struct lock_layout);
 }
 
-struct lock_owner lock_owner_in_stack(struct cursor stack, pid_t inner_tid, lock_memory_reader *read, void *context)
+struct lock_owner lock_owner_in_stack(struct cursor stack, pid_t inner_tid, lock_memory_reader *read,
+				      lock_owner_translator *translate, void *context)
 {
 	uint64_t words[SEARCHED_WORDS];
 	size_t count = 0;
@@ -83,7 +85,7 @@ struct lock_owner lock_owner_in_stack(struct cursor stack, pid_t inner_tid, lock
 			tid = at.monitor.owner_tid;
 		else if (holds(words, count, at.lock.event) && has_waiters(at.lock.state, 7) &&
 			 at.lock.recursion < MAX_RECURSION && is_type_of_lock(at.lock.type, read, context))
-			tid = at.lock.owner_tid;
+			tid = at.lock.owner_id ? (uint32_t)translate(context, at.lock.owner_id) : 0;
 		if (!tid || tid >= MAX_TID || tid == (uint64_t)inner_tid)
 			continue;
 		if (found.lock_id)
@@ -93,10 +95,19 @@ struct lock_owner lock_owner_in_stack(struct cursor stack, pid_t inner_tid, lock
 	return found;
 }
 
-static bool read_process(void *tid, uint64_t address, void *bytes, size_t size)
+struct blocked_thread {
+	pid_t pid, tid;
+};
+
+static bool read_process(void *thread, uint64_t address, void *bytes, size_t size)
 {
 	struct iovec local = { bytes, size }, remote = { (void *)(uintptr_t)address, size };
-	return process_vm_readv(*(pid_t *)tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+	return process_vm_readv(((struct blocked_thread *)thread)->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+static pid_t translate_in_process(void *thread, uint32_t owner_id)
+{
+	return lock_owner_inner_tid(((struct blocked_thread *)thread)->pid, owner_id);
 }
 
 // The kernel lists threads in the order of their starts, which is that of their inner ids until those wrap.
@@ -124,7 +135,8 @@ struct lock_owner lock_owner_find(struct cursor stack, pid_t tid)
 	struct proc_status status;
 	if (proc_read_status(tid, &status) < 0)
 		return (struct lock_owner){ 0 };
-	struct lock_owner owner = lock_owner_in_stack(stack, status.inner_id, read_process, &tid);
+	struct lock_owner owner = lock_owner_in_stack(stack, status.inner_id, read_process, translate_in_process,
+						      &(struct blocked_thread){ status.pid, tid });
 	if (owner.lock_id && status.inner_id != tid)
 		owner.tid = find_thread(status.pid, owner.tid);
 	return owner;

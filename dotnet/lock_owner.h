@@ -12,9 +12,12 @@ struct lock_owner {
 
 // Reads exactly that many bytes, or fails.
 typedef bool lock_memory_reader(void *context, uint64_t address, void *bytes, size_t size);
+// The id of the thread that a System.Threading.Lock names.
+typedef pid_t lock_owner_translator(void *context, uint32_t owner_id);
 
 // `stack` starts at the thread's stack pointer. Thread ids are the process's own. The answer is true only if the
 // thread is entering a lock: the stack of another wait can hold what an earlier one left there.
-struct lock_owner lock_owner_in_stack(struct cursor stack, pid_t inner_tid, lock_memory_reader *read, void *context);
+struct lock_owner lock_owner_in_stack(struct cursor stack, pid_t inner_tid, lock_memory_reader *read,
+				      lock_owner_translator *translate, void *context);
 // The same for a live thread, with our thread ids. It can block.
 struct lock_owner lock_owner_find(struct cursor stack, pid_t tid);

@@ -8,6 +8,7 @@
 // next gets the same id and two threads, and the app crashes. A stream's first bytes show that this time is over.
 #include <errno.h>
 
+#include "dotnet/managed_ids.h"
 #include "dotnet/runtime_state.h"
 #include "dotnet/send_timeout.h"
 #include "dotnet/span_filter.h"
@@ -355,6 +356,7 @@ static void plan_sessions(struct dotnet_runtime *runtime, unsigned reported_vers
 	unsigned version = reported_version ?: FIRST_WITH_COLLECT_5;
 	runtime->identified = true;
 	runtime->major_version = reported_version;
+	runtime->source.has_managed_lock_owners = reported_version >= FIRST_WITH_MANAGED_LOCK_OWNERS;
 	runtime->command = version >= FIRST_WITH_COLLECT_5   ? IPC_COLLECT_5
 			   : version >= FIRST_WITH_COLLECT_4 ? IPC_COLLECT_4
 							     : IPC_COLLECT_2;

@@ -202,18 +202,21 @@ static void count_unkept_event(struct dotnet_stream *stream, const struct undeco
 }
 
 // Contention/Start ends with the id of the thread that holds the lock. Like every id in the trace, it must be ours.
-static void translate_lock_owner(struct thread_ids *threads, struct dotnet_event *event, uint64_t time_ns,
+// .NET 11 gives a ManagedThreadId, which becomes 0.
+static void translate_lock_owner(struct stream_source *source, struct dotnet_event *event, uint64_t time_ns,
 				 uint8_t copy[CONTENTION_START_SIZE])
 {
 	const struct event_schema *schema = event->type->schema;
-	if (!threads->foreign || schema->id != RUNTIME_CONTENTION_START ||
+	if (!(source->threads.foreign || source->has_managed_lock_owners) || schema->id != RUNTIME_CONTENTION_START ||
 	    event->payload_size != CONTENTION_START_SIZE || strcmp(schema->provider, PROVIDER_RUNTIME) != 0)
 		return;
 	uint64_t owner;
 	uint8_t *field =
 		(uint8_t *)memcpy(copy, event->payload, CONTENTION_START_SIZE) + CONTENTION_START_SIZE - sizeof(owner);
 	memcpy(&owner, field, sizeof(owner));
-	owner = owner && owner <= INT32_MAX ? thread_ids_translate(threads, owner, time_ns) : 0;
+	owner = owner && owner <= INT32_MAX && !source->has_managed_lock_owners
+			? thread_ids_translate(&source->threads, owner, time_ns)
+			: 0;
 	memcpy(field, &owner, sizeof(owner));
 	event->payload = copy;
 }
@@ -256,7 +259,7 @@ static void put_event(struct dotnet_stream *stream, struct event_layout *layout,
 	};
 	origin.tid = thread_ids_translate(&source->threads, origin.inner_tid, origin.time_ns);
 	uint8_t payload[CONTENTION_START_SIZE];
-	translate_lock_owner(&source->threads, &event, origin.time_ns, payload);
+	translate_lock_owner(source, &event, origin.time_ns, payload);
 	if (!queue_put_event(source->queue, &origin, &event))
 		count_unkept_event(stream, &raw);
 }

@@ -28,8 +28,9 @@ struct stream_source {
 	bool hide_method_loads; // From the user's events.
 	bool hide_details;	// TRIAGE_HIDDEN_IDS.
 	bool lists_precompiled_generics;
-	bool pads_stacks; // In the runtime's buffer, every stack takes the room of the longest.
-	bool names_lost;  // Set when a method or module was dropped, by the runtime or for want of room.
+	bool has_managed_lock_owners; // See managed_ids.h.
+	bool pads_stacks;	      // In the runtime's buffer, every stack takes the room of the longest.
+	bool names_lost;	      // Set when a method or module was dropped, by the runtime or for want of room.
 	struct dotnet_queue *queue;
 	struct event_layouts *layouts;
 	struct event_types *types;
