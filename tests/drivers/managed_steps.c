@@ -49,7 +49,7 @@ struct tracee {
 	size_t region_count;
 	struct call calls[MAX_CALLS];
 	size_t depth;
-	bool may_replace, at_marker;
+	bool may_replace, at_marker, was_in_runtime;
 	unsigned checked[CODE_KIND_COUNT], wrong[CODE_KIND_COUNT];
 	unsigned dropped_stubs, replaced, methods, transient, wrong_extents;
 };
@@ -120,10 +120,11 @@ static enum code_kind find_rule(struct tracee *t, uint64_t address, bool interru
 	} else if (jit_method_create(read_memory, t, region.start, address - !interrupted, &extent, &method) == 0) {
 		*rule = jit_method_rule(method, address, &point);
 		jit_method_destroy(method);
-		// On-stack replacement enters a method from a call into the runtime that never returns.
+		// On-stack replacement enters a method from a call into the runtime that never returns. From .NET 11
+		// on, the call returns, and the old code jumps.
 		if (address == extent.start && rule->cfa_offset > 8 && t->depth > 1) {
 			t->replaced++;
-			t->depth--;
+			t->depth -= t->was_in_runtime;
 		}
 		return JITTED;
 	}
@@ -159,6 +160,7 @@ static void check(struct tracee *t, uint64_t address, bool interrupted, struct c
 
 static void follow_step(struct tracee *t, const struct user_regs_struct *before, const struct user_regs_struct *now)
 {
+	t->was_in_runtime = region_of(t, before->rip).kind == NATIVE;
 	while (t->depth && now->rsp >= t->calls[t->depth - 1].rsp)
 		t->depth--;
 	uint64_t pushed = now->rsp == before->rsp - 8 ? word_at(t, now->rsp) : 0;
