@@ -12,11 +12,16 @@ make_here() {
 	MAKEFLAGS='' make -s -C "$ROOT" BUILD="$BUILD" "$@"
 }
 
-# Installs the package into ./root with dpkg, which checks its dependencies against a copy of the machine's list.
-install_package() {
-	mkdir -p built root/var/lib/dpkg/{info,updates}
+build_package() {
+	mkdir built
 	cp "$REC_TRACE" built
 	BUILD=$PWD/built make_here --old-file="$PWD/built/rec-trace" deb
+}
+
+# Installs the package into ./root with dpkg, which checks its dependencies against a copy of the machine's list.
+install_package() {
+	build_package
+	mkdir -p root/var/lib/dpkg/{info,updates}
 	cp /var/lib/dpkg/status root/var/lib/dpkg
 	cp /var/lib/dpkg/info/format root/var/lib/dpkg/info
 	dpkg_in_root --install built/rec-trace_*.deb
@@ -43,13 +48,20 @@ assert_recorded() {
 	assert_holds depends 'libbpf1.*libc6'
 	[ "$(cd root && find etc usr ! -type d | LC_ALL=C sort | xargs)" = "etc/default/rec-trace usr/bin/rec-trace \
 usr/lib/systemd/system/rec-trace.service usr/share/bash-completion/completions/rec-trace \
-usr/share/doc/rec-trace/copyright usr/share/man/man1/rec-trace.1.gz" ]
+usr/share/doc/rec-trace/changelog.gz usr/share/doc/rec-trace/copyright usr/share/man/man1/rec-trace.1.gz" ]
 
 	isolated record_with "$PWD/root/usr/bin/rec-trace"
 	assert_recorded
 
 	dpkg_in_root --purge rec-trace
 	[ -z "$(find root -path root/var -prune -o ! -type d -print)" ]
+}
+
+@test "lintian has no error or warning for the package" {
+	needs_slow_build
+	needs lintian
+	build_package
+	lintian --allow-root --no-override --fail-on error,warning built/*.deb
 }
 
 @test "a clone of the repository builds, installs, and records once the clone is gone" {

@@ -2,12 +2,20 @@
 #ifdef SHIM
 // GCC's libraries here are built for glibc. They run on musl if this stands in for glibc's loader, which they ask for.
 #include <locale.h>
+#include <pthread.h>
 #include <time.h>
 
 unsigned cpu_model[4] __asm__("__cpu_model");
 int cpu_indicator_init(void) __asm__("__cpu_indicator_init");
 size_t format_time(char *text, size_t size, const char *format, const struct tm *time,
 		   locale_t locale) __asm__("__strftime_l");
+// Without this symbol, they take the program to have one thread.
+int create_key(pthread_key_t *key, void (*destroy)(void *)) __asm__("__pthread_key_create");
+
+int create_key(pthread_key_t *key, void (*destroy)(void *))
+{
+	return pthread_key_create(key, destroy);
+}
 
 int cpu_indicator_init(void)
 {
