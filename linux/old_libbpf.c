@@ -17,6 +17,8 @@
 
 struct btf *load_kernel_btf(void) __asm__("__wrap_btf__load_vmlinux_btf");
 int load_skeleton(struct bpf_object_skeleton *skeleton) __asm__("__wrap_bpf_object__load_skeleton");
+__attribute__((weak)) int
+real_load_skeleton(struct bpf_object_skeleton *skeleton) __asm__("__real_bpf_object__load_skeleton");
 
 // Failures become NULL or a negative errno, as they are from libbpf 1.0 on.
 __attribute__((constructor)) static void report_errors_as_later_versions_do(void)
@@ -29,14 +31,14 @@ bool btf_downgrade(struct buffer *btf)
 	static const struct {
 		uint8_t size, item_size, older_kind;
 	} kinds[KIND_ENUM64 + 1] = {
-		[BTF_KIND_INT] = { sizeof(__u32) },
-		[BTF_KIND_ARRAY] = { sizeof(struct btf_array) },
-		[BTF_KIND_STRUCT] = { 0, sizeof(struct btf_member) },
-		[BTF_KIND_UNION] = { 0, sizeof(struct btf_member) },
-		[BTF_KIND_ENUM] = { 0, sizeof(struct btf_enum) },
-		[BTF_KIND_FUNC_PROTO] = { 0, sizeof(struct btf_param) },
-		[BTF_KIND_VAR] = { sizeof(struct btf_var) },
-		[BTF_KIND_DATASEC] = { 0, sizeof(struct btf_var_secinfo) },
+		[BTF_KIND_INT] = { .size = sizeof(__u32) },
+		[BTF_KIND_ARRAY] = { .size = sizeof(struct btf_array) },
+		[BTF_KIND_STRUCT] = { .item_size = sizeof(struct btf_member) },
+		[BTF_KIND_UNION] = { .item_size = sizeof(struct btf_member) },
+		[BTF_KIND_ENUM] = { .item_size = sizeof(struct btf_enum) },
+		[BTF_KIND_FUNC_PROTO] = { .item_size = sizeof(struct btf_param) },
+		[BTF_KIND_VAR] = { .size = sizeof(struct btf_var) },
+		[BTF_KIND_DATASEC] = { .item_size = sizeof(struct btf_var_secinfo) },
 		[KIND_DECL_TAG] = { sizeof(struct btf_var), 0, BTF_KIND_VAR },
 		[KIND_TYPE_TAG] = { 0, 0, BTF_KIND_CONST },
 		[KIND_ENUM64] = { 0, sizeof(struct btf_member), BTF_KIND_UNION },
@@ -90,6 +92,5 @@ int load_skeleton(struct bpf_object_skeleton *skeleton)
 		else if (strcmp(section, "tracepoint") == 0)
 			bpf_program__set_type(program, BPF_PROG_TYPE_TRACEPOINT);
 	}
-	extern int real_load_skeleton(struct bpf_object_skeleton *) __asm__("__real_bpf_object__load_skeleton");
 	return real_load_skeleton(skeleton);
 }

@@ -1,5 +1,6 @@
 #include "dotnet/lock_owner.h"
 
+#include "base/alloc.h"
 #include "dotnet/managed_ids.h"
 #include "tests/unit/unit.h"
 
