@@ -69,9 +69,9 @@ static int describe_refusal(int code, const struct perf_scope *scope, const char
 			     "from the host, or from a privileged container.");
 		return code;
 	}
-	error_say(err, ERROR_MACHINE, code,
-		  "no permission for %s%s: this user is not root, and kernel.perf_event_paranoid is %ld", what,
-		  scope->tid_count ? "" : " on the whole machine", paranoid);
+	error_say(err, ERROR_MACHINE, code, "no permission for %s%s: %s, and kernel.perf_event_paranoid is %ld", what,
+		  scope->tid_count ? "" : " on the whole machine",
+		  geteuid() ? "this user is not root" : "this process lacks CAP_PERFMON", paranoid);
 	error_advise(err, scope->tid_count ? "Run with sudo or with CAP_PERFMON, or, for a process of your own, set "
 					     "kernel.perf_event_paranoid to 2 or less."
 					   : "Run with sudo or with CAP_PERFMON, or record a process of your own with "

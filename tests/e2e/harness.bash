@@ -16,6 +16,8 @@ export ROOT BUILD REC_TRACE WORKLOADS NATIVE WORKLOAD_DLL PATIENCE_S
 
 # rec-trace, and tools such as addr2line and perf, must reach only the servers that a test starts.
 unset "${!DEBUGINFOD_@}"
+# In a pod, rec-trace words its remedies differently.
+unset KUBERNETES_SERVICE_HOST
 # shellcheck source=tests/proxies.bash
 . "$ROOT/tests/proxies.bash"
 hide_proxies

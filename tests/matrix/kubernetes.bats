@@ -65,6 +65,7 @@ debug_node() {
 	kubectl wait --for condition=Ready "pod/$debugger" --timeout=2m
 	kubectl exec "$debugger" -- rec-trace --pod "shop/$1/app" --duration 4 -o /tmp/node.nettrace 2>node.log
 	kubectl cp "$debugger:/tmp/node.nettrace" node.nettrace
+	kubectl exec "$debugger" -- rec-trace heap --pod "shop/$1" -o /tmp --json >heap.json
 	kubectl delete pod "$debugger" --grace-period=1 --wait=false
 }
 
@@ -80,6 +81,9 @@ probe_with() {
 take_each_privilege_away() {
 	local capability
 	probe_with whole .
+	probe_with more '.containers[0].securityContext.capabilities.add += ["IPC_LOCK"] |
+		.volumes += [{ name: "tracing", hostPath: { path: "/sys/kernel/tracing" } }] |
+		.containers[0].volumeMounts += [{ name: "tracing", mountPath: "/sys/kernel/tracing" }]'
 	probe_with no-host-pid '.hostPID = false'
 	probe_with no-logs '.containers[0].volumeMounts |= map(select(.name == "traces"))'
 	for capability in $(ours get daemonset rec-trace -o jsonpath='{..capabilities.add[*]}'); do
@@ -170,6 +174,7 @@ setup() {
 		assert_no_samples $trace '!run_chain'
 	done
 	"$REC_TRACE" info node.nettrace --json | assert_json ".scope.pods | map(.pod, .container) == [\"$(<first-pod)\", \"app\"]"
+	assert_json '.complete and .count > 0' <heap.json
 	"$REC_TRACE" diagnose pod.nettrace --json | assert_json '.notChecked | map(.kind) | index("lock") == null'
 }
 
@@ -177,6 +182,7 @@ setup() {
 	local usual='[.checks | .machine, .bpf, .kernelNames, .pods | .available] | all'
 	local reached='.runtimes | length == 1 and .[0].obstacle == null'
 	assert_json "($usual) and ($reached)" <whole.json
+	assert_json '.checks | .tracepoints.available and .buffers.available' <more.json
 	assert_json '.checks.machine.remedy | startswith("Add PERFMON to")' <no-perfmon.json
 	assert_json '.checks.bpf.remedy | startswith("Add BPF to")' <no-bpf.json
 	assert_json '.checks.kernelNames.remedy | startswith("Add SYSLOG to")' <no-syslog.json
