@@ -11,6 +11,11 @@
 
 #define SYSTEM_CALL_WORDS 4 // The arguments that are read.
 
+// The only atomic operation that arm64 has before Linux 5.18 is an addition without a result. Clang 20 makes a fetch of
+// every __sync_fetch_and_add.
+#define atomic_add(pointer, amount) ((void)__atomic_fetch_add(pointer, amount, __ATOMIC_RELAXED))
+#define read_once(variable) (*(const volatile typeof(variable) *)&(variable))
+
 // A thread at a uprobe.
 struct probed_frame {
 	__u64 ip, sp, frame_pointer;

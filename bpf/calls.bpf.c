@@ -69,7 +69,7 @@ __noinline int find_site(__u32 pid, __u64 address)
 	for (int i = 0; i < MAX_CALL_PROCESSES; i++) {
 		if (processes[i].pid != pid)
 			continue;
-		__sync_fetch_and_add(&processes[i].hits, 1);
+		atomic_add(&processes[i].hits, 1);
 		for (int j = 0; j < CALL_SITE_COUNT; j++)
 			if (processes[i].sites[j].address == address)
 				return i * CALL_SITE_COUNT + j;
@@ -122,7 +122,7 @@ __noinline int describe_hit(__u32 slot, __u32 number)
 	const struct breakpoint_site *site = &process->sites[number % CALL_SITE_COUNT];
 	struct capture_record *capture = &scratch->head.capture;
 	struct task_struct *task = bpf_get_current_task_btf();
-	__sync_fetch_and_add(&function_hits[site->function % MAX_CALL_FUNCTIONS], 1);
+	atomic_add(&function_hits[site->function % MAX_CALL_FUNCTIONS], 1);
 	if (read_user_registers(task, capture) < 0)
 		return false;
 	// The CPU stops after the instruction that touched a cell. Only the runtime touches one without going through.

@@ -77,7 +77,7 @@ static __always_inline void count_lost(void)
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct cpu_counters *counts = bpf_map_lookup_elem(&counters, &cpu);
 	if (counts)
-		__sync_fetch_and_add(&counts->lost, 1);
+		atomic_add(&counts->lost, 1);
 }
 
 // The main thread's stack ends at start_stack; libc puts every other thread's control block just above its stack.

@@ -237,16 +237,16 @@ __noinline int add_to_totals(void)
 		return 0;
 	}
 	if (is_new) {
-		__sync_fetch_and_add(&target_counts[half], 1);
+		atomic_add(&target_counts[half], 1);
 		name_target((struct file *)ended->file, &ended->key, &totals->name);
 	}
 	struct io_sum *sum = &totals->sums[operation];
 	totals->last_ns = ended->now_ns;
-	__sync_fetch_and_add(&sum->count, 1);
-	__sync_fetch_and_add(&sum->bytes, ended->bytes);
-	__sync_fetch_and_add(&sum->total_ns, duration_ns);
+	atomic_add(&sum->count, 1);
+	atomic_add(&sum->bytes, ended->bytes);
+	atomic_add(&sum->total_ns, duration_ns);
 	if (ended->error)
-		__sync_fetch_and_add(&sum->errors, 1);
+		atomic_add(&sum->errors, 1);
 	if (duration_ns > sum->max_ns)
 		sum->max_ns = duration_ns;
 
@@ -257,10 +257,11 @@ __noinline int add_to_totals(void)
 	if (is_new) // A random start gives a target that is little used its fair chance.
 		totals->unsampled_ns = bpf_get_prandom_u32() % period_ns;
 	if (operation != IO_OPEN && sum->count == 1 && first_samples_left > 0) {
-		__sync_fetch_and_add(&first_samples_left, -1);
+		atomic_add(&first_samples_left, -1);
 		return duration_ns;
 	}
-	__u64 before_ns = __sync_fetch_and_add(&totals->unsampled_ns, duration_ns);
+	__u64 before_ns = totals->unsampled_ns; // Two CPUs may read the same, which changes neither's chance.
+	atomic_add(&totals->unsampled_ns, duration_ns);
 	return before_ns % period_ns + duration_ns >= period_ns ? period_ns : 0;
 }
 

@@ -32,9 +32,9 @@ volatile bool is_recording;
 volatile __u64 backlog; // How full its own queue of stacks is, in sixteenths.
 
 __u64 held_count; // The blocks in the table, and the mappings that the recorder follows.
-__u64 last_id;
+__u64 sample_count;
 __u64 overflow_count;
-__u64 scratch_is_taken[MAX_SCRATCHES];
+__u64 scratch_claims[MAX_SCRATCHES]; // Whoever sees only its own claim has the scratch.
 
 // A thread's last call that was not made by the allocator itself.
 struct allocator_call {
@@ -93,7 +93,7 @@ __noinline int release_block(__u64 address)
 		return 0;
 	__u64 id = block->id, size = block->size;
 	if (bpf_map_delete_elem(&blocks, &key) == 0)
-		__sync_fetch_and_add(&held_count, -1);
+		atomic_add(&held_count, -1);
 	return send_change(RECORD_NATIVE_FREED, id, 0, size);
 }
 
@@ -205,8 +205,13 @@ __noinline int take_scratch(void)
 	for (__u32 i = 0; i <= NATIVE_SPARE_SCRATCHES; i++) {
 		__u64 slot = i ? first_spare_scratch + i - 1 : scratch_slot();
 		barrier_var(slot);
-		if (slot < MAX_SCRATCHES && __sync_val_compare_and_swap(&scratch_is_taken[slot], 0, 1) == 0)
+		if (slot >= MAX_SCRATCHES)
+			continue;
+		__u64 *claims = &scratch_claims[slot];
+		atomic_add(claims, 1);
+		if (read_once(*claims) == 1)
 			return slot;
+		atomic_add(claims, -1);
 	}
 	return MAX_SCRATCHES;
 }
@@ -222,7 +227,8 @@ __noinline int describe_block(__u32 slot)
 	call->pid = visible_pid(task);
 	fill_header(&record->capture.header, RECORD_NATIVE_BLOCK, call->pid, task);
 	record->capture.kernel_frame_count = 0;
-	record->id = __sync_fetch_and_add(&last_id, 1) + 1;
+	atomic_add(&sample_count, 1);
+	record->id = read_once(sample_count) * MAX_SCRATCHES + slot; // Calls that read the same count differ in slot.
 	record->size = call->size;
 	record->weight = call->weight;
 	record->function = call->function;
@@ -235,7 +241,7 @@ static __always_inline bool enter(struct pt_regs *registers, bool always_returns
 	if (!is_recording || !begin_call(registers, always_returns))
 		return false;
 	if (held_count >= table_size) {
-		__sync_fetch_and_add(&overflow_count, 1);
+		atomic_add(&overflow_count, 1);
 		return false;
 	}
 	__u64 slot = changes_have_room() ? take_scratch() : MAX_SCRATCHES;
@@ -247,7 +253,7 @@ static __always_inline bool enter(struct pt_regs *registers, bool always_returns
 	__u64 id = scratch && ring && capture_user_and_send(scratch, slot, ring) == 0 ? scratch->head.id : 0;
 	barrier_var(slot);
 	if (slot < MAX_SCRATCHES)
-		__sync_lock_test_and_set(&scratch_is_taken[slot], 0);
+		atomic_add(&scratch_claims[slot], -1);
 	struct allocator_call *call = own_call();
 	if (!id || !call) {
 		count_lost();
@@ -283,7 +289,7 @@ static __noinline void leave(struct pt_regs *registers)
 						      &(struct native_block){ call->id, call->size, call->pid },
 						      BPF_NOEXIST) == 0;
 		}
-		__sync_fetch_and_add(is_held ? &held_count : &overflow_count, 1);
+		atomic_add(is_held ? &held_count : &overflow_count, 1);
 		if (is_held)
 			return;
 	}

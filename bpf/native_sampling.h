@@ -116,7 +116,8 @@ __noinline long sample_by_bytes(__u32 site_index, __u64 size, __u64 held_count, 
 	if (size < period) {
 		if (fill > CRITICAL_FILL)
 			coarse_count++;
-		__u64 step = (size << STRATUM_BITS) / period, from = __sync_fetch_and_add(&site->position, step);
+		__u64 step = (size << STRATUM_BITS) / period, from = site->position;
+		atomic_add(&site->position, step); // Two CPUs may have read the same, which changes neither's chance.
 		__u64 stratum = from >> STRATUM_BITS;
 		weight = period * (passes_point(stratum, from, step) + passes_point(stratum + 1, from, step));
 	}

@@ -109,7 +109,7 @@ static __always_inline void send_task_record(enum bpf_record_type type, __u32 pi
 	struct task_record record = { .value = value };
 	fill_header(&record.header, type, pid, task);
 	if (type != RECORD_NESTED_TASK)
-		__sync_fetch_and_add(&process_change_count, 1);
+		atomic_add(&process_change_count, 1);
 	bool wake = type != RECORD_NESTED_TASK && wake_on_process_change;
 	if (wake)
 		wake_on_process_change = false;
@@ -118,7 +118,7 @@ static __always_inline void send_task_record(enum bpf_record_type type, __u32 pi
 	long rc =
 		bpf_ringbuf_output(&task_ring, &record, sizeof(record), wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 	if (rc < 0 && type != RECORD_NEW_PROCESS)
-		__sync_fetch_and_add(&lost_task_records, 1);
+		atomic_add(&lost_task_records, 1);
 }
 
 // A child is a target from its first instruction, long before the recorder hears of it.

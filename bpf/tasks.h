@@ -94,10 +94,15 @@ static __always_inline bool is_target(__u32 pid)
 static __always_inline void inherit_target(__u32 pid, __u32 parent_pid)
 {
 	__u64 *word = target_word(pid), bits = (TARGET_ITSELF | TARGET_CHILDREN) << TARGET_SHIFT(pid);
-	if (word && has_target_bit(parent_pid, TARGET_CHILDREN))
-		__sync_fetch_and_or(word, bits);
-	else if (word)
-		__sync_fetch_and_and(word, ~bits);
+	if (!word)
+		return;
+	__u64 wanted = has_target_bit(parent_pid, TARGET_CHILDREN) ? bits : 0, change = wanted - (*word & bits);
+	if (!change)
+		return;
+	atomic_add(word, change);
+	// If the recorder has just made it a target too, the sum has carried into the next pid's bits.
+	if (wanted && (read_once(*word) & bits) != wanted)
+		atomic_add(word, -change);
 }
 
 // Whether an address of the stack that is in use lies on the task's kernel stack. Interrupts have stacks of their own.

@@ -53,11 +53,11 @@ static __always_inline void timer_count_missed(struct timer_state *timer, struct
 	if (missed_ns <= 0)
 		return;
 	if (timer->is_throttled) {
-		__sync_fetch_and_add(&timer_losses.throttled_ns, missed_ns);
+		atomic_add(&timer_losses.throttled_ns, missed_ns);
 		return;
 	}
-	__sync_fetch_and_add(&timer_losses.skipped_samples, (__u64)missed_ns / timer_period_ns + 1);
-	__sync_fetch_and_add(&timer_losses.skip_count, 1);
+	atomic_add(&timer_losses.skipped_samples, (__u64)missed_ns / timer_period_ns + 1);
+	atomic_add(&timer_losses.skip_count, 1);
 }
 
 // The last step of each run. `sampled` is NULL if the task is no target.
@@ -66,7 +66,7 @@ static __always_inline void timer_end_run(struct timer_state *timer, struct bpf_
 {
 	timer->is_throttled = timer_is_throttled(context);
 	if (timer->is_throttled)
-		__sync_fetch_and_add(&timer_losses.throttle_count, 1);
+		atomic_add(&timer_losses.throttle_count, 1);
 	timer->task = (__u64)sampled;
 	if (!sampled)
 		return;
