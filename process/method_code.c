@@ -1,5 +1,6 @@
 #include "process/method_code.h"
 
+#include "image/elf_file.h"
 #include "linux/clock.h"
 #include "linux/code_memory.h"
 #include "process/model.h"
@@ -26,7 +27,7 @@ static void run_job(struct job *base)
 			free(TAKE(job->code));
 	}
 	if (job->code)
-		unmapped_code_assign(&job->map, cursor_over(job->code, size));
+		unmapped_code_assign(ELF_MACHINE, &job->map, cursor_over(job->code, size));
 }
 
 static void finish_job(struct job *base)

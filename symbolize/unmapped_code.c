@@ -1,7 +1,9 @@
 #include "symbolize/unmapped_code.h"
 
-#if defined(__x86_64__)
+#include <elf.h>
+
 #include "base/alloc.h"
+#include "image/arm64_instruction.h"
 #include "image/x86_decoder.h"
 
 enum bound {
@@ -29,36 +31,90 @@ struct flow_graph {
 	size_t edge_count, edge_capacity;
 };
 
-// A handler returns the address at which the method goes on.
-static uint64_t find_taken_address(const cs_insn *instruction)
+struct flow_instruction {
+	uint32_t size; // 0 if the bytes are no instruction.
+	// Where it may jump, or the address that it takes: a handler returns the one at which the method goes on.
+	uint64_t target;
+	bool goes_on, returns, is_padding;
+};
+
+#if defined(__x86_64__)
+static struct flow_instruction decode_x86(struct x86_decoder *decoder, struct cursor code, uint64_t start)
 {
+	uint64_t end = start, target = 0;
+	enum x86_flow flow = x86_decode(decoder, code, &end, &target);
+	if (end == start)
+		return (struct flow_instruction){ 0 };
+	const cs_insn *instruction = decoder->instruction;
 	const cs_x86_op *source = &instruction->detail->x86.operands[1];
-	return instruction->id == X86_INS_LEA && source->mem.base == X86_REG_RIP
-		       ? instruction->address + instruction->size + source->mem.disp
-		       : 0;
+	if (instruction->id == X86_INS_LEA && source->mem.base == X86_REG_RIP)
+		target = end + source->mem.disp;
+	return (struct flow_instruction){ end - start, target,
+					  .goes_on = flow == FLOW_NEXT || flow == FLOW_CALL || flow == FLOW_BRANCH,
+					  .returns = flow == FLOW_RETURN,
+					  .is_padding =
+						  instruction->id == X86_INS_NOP || instruction->id == X86_INS_INT3 };
+}
+#endif
+
+static struct flow_instruction decode_arm64(struct cursor code, uint64_t start)
+{
+	uint32_t word = cursor_u32(&code);
+	bool is_trap = arm64_is_trap(word), is_indirect_jump = (word & 0xfffffc1f) == 0xd61f0000;
+	struct flow_instruction instruction = { code.overrun ? 0 : ARM64_INSTRUCTION_SIZE,
+						.returns = (word & 0xfffffc1f) == 0xd65f0000,
+						.is_padding = is_trap || word == 0xd503201f };
+	instruction.goes_on = !is_trap && !is_indirect_jump && !instruction.returns && !arm64_is_jump(word);
+	if (arm64_is_jump(word))
+		instruction.target = arm64_branch_target(start, word);
+	else if ((word & 0xff000000) == 0x10000000) // adr
+		instruction.target = start + arm64_signed_bits(word, 5, 19) * ARM64_INSTRUCTION_SIZE;
+	else
+		arm64_find_conditional_target(start, word, &instruction.target);
+	return instruction;
 }
 
+// The decoder is NULL for arm64.
 static void decode_run(struct flow_graph *graph, struct x86_decoder *decoder, struct cursor code,
 		       const struct line_run *run, uint32_t end)
 {
 	uint32_t il_offset = run->il_offset;
-	for (uint64_t ip = run->native_offset; ip < end;) {
-		uint64_t start = ip, target = 0;
-		struct step *step = &graph->steps[start];
+	for (uint32_t ip = run->native_offset; ip < end;) {
+		struct step *step = &graph->steps[ip];
 		*step = (struct step){ .il_offsets = { il_offset, il_offset },
 				       .is_start = true,
 				       .is_unmapped = il_offset == IL_OFFSET_NONE };
-		enum x86_flow flow = x86_decode(decoder, cursor_at(code, start), &ip, &target);
-		if (ip == start)
+		struct flow_instruction instruction = { 0 };
+		if (!decoder)
+			instruction = decode_arm64(cursor_at(code, ip), ip);
+#if defined(__x86_64__)
+		else
+			instruction = decode_x86(decoder, cursor_at(code, ip), ip);
+#endif
+		if (!instruction.size)
 			return;
-		step->is_padding = decoder->instruction->id == X86_INS_NOP || decoder->instruction->id == X86_INS_INT3;
-		target = target ?: find_taken_address(decoder->instruction);
-		bool goes_on = flow == FLOW_NEXT || flow == FLOW_CALL || flow == FLOW_BRANCH;
-		step->successors[0] = goes_on && ip < graph->size ? ip : 0;
-		step->successors[1] = target < graph->size ? target : 0;
-		if (flow == FLOW_RETURN) // Whatever follows has only lost its mark.
+		ip += instruction.size;
+		step->is_padding = instruction.is_padding;
+		step->successors[0] = instruction.goes_on && ip < graph->size ? ip : 0;
+		step->successors[1] = instruction.target < graph->size ? instruction.target : 0;
+		if (instruction.returns) // Whatever follows has only lost its mark.
 			il_offset = IL_OFFSET_NONE;
 	}
+}
+
+static void decode_runs(struct flow_graph *graph, unsigned machine, struct cursor code, const struct line_map *map)
+{
+	struct x86_decoder *decoder = NULL;
+#if defined(__x86_64__)
+	if (machine == EM_X86_64)
+		decoder = x86_decoder_create();
+#endif
+	for (size_t i = 0; i < map->count && (decoder || machine == EM_AARCH64); i++)
+		decode_run(graph, decoder, code, &map->runs[i],
+			   i + 1 < map->count ? map->runs[i + 1].native_offset : graph->size);
+#if defined(__x86_64__)
+	x86_decoder_destroy(decoder);
+#endif
 }
 
 static int compare_edges(const void *left, const void *right)
@@ -97,16 +153,12 @@ static void spread(struct flow_graph *graph, enum bound bound)
 	}
 }
 
-void unmapped_code_assign(struct line_map *map, struct cursor code)
+void unmapped_code_assign(unsigned machine, struct line_map *map, struct cursor code)
 {
 	if (!map->count || code.left > UNMAPPED_CODE_MAX_SIZE || map->runs[map->count - 1].native_offset >= code.left)
 		return;
 	struct flow_graph graph = { xcalloc(code.left, sizeof(*graph.steps)), .size = code.left };
-	struct x86_decoder *decoder = x86_decoder_create();
-	for (size_t i = 0; i < map->count; i++)
-		decode_run(&graph, decoder, code, &map->runs[i],
-			   i + 1 < map->count ? map->runs[i + 1].native_offset : graph.size);
-	x86_decoder_destroy(decoder);
+	decode_runs(&graph, machine, code, map);
 	list_edges(&graph);
 	spread(&graph, LOWEST);
 	spread(&graph, HIGHEST);
@@ -125,8 +177,3 @@ void unmapped_code_assign(struct line_map *map, struct cursor code)
 	free(graph.steps);
 	free(graph.edges);
 }
-#else
-void unmapped_code_assign(struct line_map *map, struct cursor code)
-{
-}
-#endif

@@ -4,11 +4,8 @@
 #include "events/line_map.h"
 
 // The largest method that is decoded. It bounds time and memory.
-#if defined(__x86_64__)
 #define UNMAPPED_CODE_MAX_SIZE (128 * 1024)
-#else
-#define UNMAPPED_CODE_MAX_SIZE 0
-#endif
 
 // `code` is the whole method, and the map has no lines yet. What no direct jump or fall-through reaches stays unknown.
-void unmapped_code_assign(struct line_map *map, struct cursor code);
+// `machine` is EM_AARCH64, or on that CPU EM_X86_64.
+void unmapped_code_assign(unsigned machine, struct line_map *map, struct cursor code);

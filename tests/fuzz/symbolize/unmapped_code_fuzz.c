@@ -1,4 +1,5 @@
 // The input is a count, that many pairs of a run's size and its IL offset, and then a method's machine code.
+#include "image/elf_file.h"
 #include "symbolize/unmapped_code.h"
 
 #include "base/alloc.h"
@@ -13,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		*ARRAY_PUSH(map.runs, map.count, map.capacity) =
 			(struct line_run){ at, .il_offset = cursor_u8(&input) % 8 - 3 };
 	line_map_resolve(&map, true);
-	unmapped_code_assign(&map, input);
+	unmapped_code_assign(size % 2 ? EM_AARCH64 : ELF_MACHINE, &map, input);
 	for (size_t i = 0; i < map.count; i++) {
 		const struct line_run *run = &map.runs[i];
 		if (i ? run->native_offset <= run[-1].native_offset : run->native_offset != 0)

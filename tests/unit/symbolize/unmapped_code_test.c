@@ -1,5 +1,7 @@
 #include "symbolize/unmapped_code.h"
 
+#include <elf.h>
+
 #include "base/alloc.h"
 #include "tests/unit/unit.h"
 
@@ -8,18 +10,20 @@
 	{                                       \
 		native, il, .extra_il = (extra) \
 	}
-#define ASSERT_ASSIGNED(code, given, expected) \
-	assert_assigned(cursor_over(code, sizeof(code)), given, ARRAY_SIZE(given), expected, ARRAY_SIZE(expected))
+#define ASSERT_ASSIGNED(code, given, expected)                                                                 \
+	assert_assigned(sizeof(*(code)) == 1 ? EM_X86_64 : EM_AARCH64, cursor_over(code, sizeof(code)), given, \
+			ARRAY_SIZE(given), expected, ARRAY_SIZE(expected))
 
-static void assert_assigned(struct cursor code, const struct line_run *given, size_t count,
+static void assert_assigned(unsigned machine, struct cursor code, const struct line_run *given, size_t count,
 			    const struct line_run *expected, size_t expected_count)
 {
 #if !defined(__x86_64__)
-	skip();
+	if (machine == EM_X86_64)
+		skip();
 #endif
 	CLEANUP(line_map_free)
 	struct line_map map = { xmemdup(given, count * sizeof(*given)), count, .capacity = count };
-	unmapped_code_assign(&map, code);
+	unmapped_code_assign(machine, &map, code);
 	assert_int_equal(map.count, expected_count);
 	assert_memory_equal(map.runs, expected, expected_count * sizeof(*expected));
 }
@@ -80,6 +84,32 @@ static void what_a_computed_jump_or_no_instruction_leads_to_stays_unknown(void *
 	ASSERT_ASSIGNED(code, given, given);
 }
 
+static void each_kind_of_arm64_branch_is_followed(void **state)
+{
+	static const uint32_t code[] = {
+		0x540000a0, //  0, IL 1: b.eq 20
+		0xb40000c0, //  4, IL 2: cbz x0, 28
+		0x360000e0, //  8, IL 3: tbz w0, 0, 36
+		0x10000100, // 12, IL 4: adr x0, 44
+		0x14000008, // 16, IL 5: b 48
+		0x94000100, // 20: bl
+		0xd43e0000, // 24: brk
+		0xd63f0000, // 28: blr x0
+		0xd65f03c0, // 32: ret
+		0x91000400, // 36: add x0, x0, 1
+		0xd61f0000, // 40: br x0
+		0xd65f03c0, // 44: ret
+		0xd65f03c0, // 48: ret
+		0x91000400, // 52: nothing leads here
+	};
+	const struct line_run given[] = { RUN(0, 1, 0),	 RUN(4, 2, 0),	RUN(8, 3, 0),
+					  RUN(12, 4, 0), RUN(16, 5, 0), RUN(20, NONE, 0) };
+	const struct line_run expected[] = { RUN(0, 1, 0),  RUN(4, 2, 0),  RUN(8, 3, 0),    RUN(12, 4, 0),
+					     RUN(16, 5, 0), RUN(20, 1, 0), RUN(28, 2, 0),   RUN(36, 3, 0),
+					     RUN(44, 4, 0), RUN(48, 5, 0), RUN(52, NONE, 0) };
+	ASSERT_ASSIGNED(code, given, expected);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -87,6 +117,7 @@ int main(void)
 		cmocka_unit_test(a_block_that_statements_share_has_the_range_of_their_offsets),
 		cmocka_unit_test(the_place_that_a_handler_returns_to_belongs_to_it),
 		cmocka_unit_test(what_a_computed_jump_or_no_instruction_leads_to_stays_unknown),
+		cmocka_unit_test(each_kind_of_arm64_branch_is_followed),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
