@@ -107,6 +107,10 @@ $(BUILD)/fuzz/tests/%_fuzz: $(BUILD)/fuzz/tests/%_fuzz.o $(BUILD)/fuzz/librec-tr
 $(BUILD)/drivers/%: $(BUILD)/sanitized/tests/drivers/%.o $(BUILD)/sanitized/librec-trace.a
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $^ $(LIBRARIES) -o $@
+# The same without sanitizers, for an emulated CPU.
+$(BUILD)/release/drivers/%: $(BUILD)/release/tests/drivers/%.o $(BUILD)/release/librec-trace.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 
 # The benchmark's programs, built as the product is.
 $(BUILD)/bench/replay: WRAP := -Wl,--wrap=pipeline_add,--wrap=clock_now_ns

@@ -4,14 +4,12 @@
 #include <xxhash.h>
 
 #include "base/memory_budget.h"
+#include "image/arm64_record.h"
 
 #define MACHINE_LINUX_X64 0xfd1d
 #define MACHINE_LINUX_ARM64 0xd11d
 #define X64_FUNCTION_SIZE 12
 #define ARM64_FUNCTION_SIZE 8
-#define ARM64_LENGTH_MASK 0x3ffff
-#define ARM64_PACKED_LENGTH_MASK 0x7ff
-#define ARM64_INSTRUCTION_SIZE 4
 #define RECENT_RECORDS 1024
 #define MAX_RECORDS_SIZE (16 << 20)
 #define NO_RECORD UINT32_MAX
@@ -32,7 +30,7 @@ static bool record_area_read(struct record_area *area, const struct pe_file *pe,
 	uint32_t low = UINT32_MAX, high = 0;
 	for (size_t i = 0; i < image->function_count; i++) {
 		uint32_t rva = image->functions[i].unwind_info;
-		if (pe->machine == MACHINE_LINUX_ARM64 && rva & 3) // The record is packed into the word itself.
+		if (image->is_arm64 && arm64_record_is_packed(rva))
 			continue;
 		low = MIN(low, rva);
 		high = MAX(high, rva);
@@ -42,7 +40,8 @@ static bool record_area_read(struct record_area *area, const struct pe_file *pe,
 	const struct pe_section *section = pe_section_of(&pe->layout, high);
 	if (!section)
 		return false;
-	uint32_t end = high + MIN(UNWIND_INFO_MAX_SIZE, section->range.rva + section->range.size - high);
+	uint32_t last_size = image->is_arm64 ? ARM64_RECORD_MAX_SIZE : UNWIND_INFO_MAX_SIZE;
+	uint32_t end = high + MIN(last_size, section->range.rva + section->range.size - high);
 	area->rva = low;
 	return pe_file_read(pe, (struct pe_range){ low, end - low }, &area->bytes);
 }
@@ -87,16 +86,24 @@ static void keep_x64_records(struct r2r_image *image, const struct record_area *
 	}
 }
 
-// On arm64 a function's length is in its unwind record. Nothing else of the record is used.
-static void find_arm64_ends(struct r2r_image *image, const struct record_area *area)
+// A record also holds its function's length and the places of its epilogues, so few are equal.
+static void keep_arm64_records(struct r2r_image *image, const struct record_area *area)
 {
+	CLEANUP(buffer_free) struct buffer unpacked = { 0 };
 	for (size_t i = 0; i < image->function_count; i++) {
 		struct runtime_function *function = &image->functions[i];
-		struct cursor record = record_at(area, function->unwind_info);
-		uint32_t length = function->unwind_info & 3 ? function->unwind_info >> 2 & ARM64_PACKED_LENGTH_MASK
-							    : cursor_u32(&record) & ARM64_LENGTH_MASK;
-		function->end = function->begin + length * ARM64_INSTRUCTION_SIZE;
-		function->unwind_info = NO_RECORD;
+		struct cursor bytes = record_at(area, function->unwind_info);
+		if (arm64_record_is_packed(function->unwind_info)) {
+			unpacked.size = 0;
+			arm64_record_unpack(function->unwind_info, &unpacked);
+			bytes = pe_bytes(&unpacked);
+		}
+		struct arm64_record record = { 0 };
+		bool is_kept = arm64_record_parse(bytes, &record) && image->records.size <= MAX_RECORDS_SIZE;
+		function->end = function->begin + record.length * ARM64_INSTRUCTION_SIZE;
+		function->unwind_info = is_kept ? image->records.size : NO_RECORD;
+		if (is_kept)
+			buffer_put(&image->records, bytes.pos, record.size);
 	}
 }
 
@@ -106,7 +113,8 @@ static bool read_functions(struct r2r_image *image, const struct pe_file *pe)
 	struct pe_range table = image->directory.functions;
 	bool is_x64 = pe->machine == MACHINE_LINUX_X64;
 	CLEANUP(buffer_free) struct buffer bytes = { 0 };
-	if ((!is_x64 && pe->machine != MACHINE_LINUX_ARM64) || !pe_file_read(pe, table, &bytes))
+	image->is_arm64 = pe->machine == MACHINE_LINUX_ARM64;
+	if ((!is_x64 && !image->is_arm64) || !pe_file_read(pe, table, &bytes))
 		return false;
 	struct cursor c = pe_bytes(&bytes);
 	image->function_count = table.size / (is_x64 ? X64_FUNCTION_SIZE : ARM64_FUNCTION_SIZE);
@@ -122,7 +130,7 @@ static bool read_functions(struct r2r_image *image, const struct pe_file *pe)
 	if (is_x64)
 		keep_x64_records(image, &area);
 	else
-		find_arm64_ends(image, &area);
+		keep_arm64_records(image, &area);
 	const struct runtime_function *functions = image->functions;
 	for (size_t i = 0; i < image->function_count; i++)
 		if (functions[i].end < functions[i].begin || (i && functions[i].begin < functions[i - 1].end))

@@ -10,7 +10,8 @@ struct r2r_image {
 	struct r2r_directory directory;
 	struct runtime_function *functions; // Sorted. Their unwind_info is an offset in records.
 	size_t function_count;
-	struct buffer records;	  // UNWIND_INFO, none of it chained. Empty on arm64.
+	struct buffer records; // UNWIND_INFO, none of it chained; or ARM64 records, none of them packed.
+	bool is_arm64;
 	bool has_cold_code;	  // Some methods are split, and their rarely run parts lie elsewhere.
 	struct buffer debug_info; // Empty if memory is short.
 };

@@ -1,5 +1,6 @@
 #include "process/jit_code.h"
 
+#include "image/elf_file.h"
 #include "linux/clock.h"
 #include "linux/code_memory.h"
 #include "linux/yama.h"
@@ -85,15 +86,16 @@ static void job_destroy(struct memory_job *job)
 
 static void read_method(struct memory_job *job, struct method_read *read)
 {
-	read->result =
-		jit_method_create(read_memory, job, read->region_start, read->address, &read->extent, &read->method);
+	read->result = jit_method_create(ELF_MACHINE, read_memory, job, read->region_start, read->address,
+					 &read->extent, &read->method);
 	if (read->result != -ENOENT)
 		return;
 	uint8_t code[2 * CLR_STUB_MAX_SIZE];
 	uint64_t start = read->address - MIN(read->address - read->region_start, CLR_STUB_MAX_SIZE);
 	size_t size = MIN(read->region_end - start, sizeof(code));
 	if (read_memory(job, start, code, size))
-		read->stub_name = clr_stub_find(cursor_over(code, size), read->address - start, &read->stub);
+		read->stub_name =
+			clr_stub_find(ELF_MACHINE, cursor_over(code, size), read->address - start, &read->stub);
 	read->stub = (struct range){ start + read->stub.start, start + read->stub.end };
 }
 

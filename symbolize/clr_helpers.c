@@ -3,6 +3,7 @@
 //
 // An entry is 0, a function, or a number that counts from 1 into a second table. That one holds the helpers which the
 // runtime may exchange as it starts, as it does to get its fast allocators.
+#include "image/arm64_constants.h"
 #include "image/code_shape.h"
 #include "symbolize/clr_reader.h"
 
@@ -11,7 +12,7 @@
 #define LEAST_HELPERS 100
 #define MAX_HELPERS 512
 #define MAX_SETTER_SIZE 64
-#define JUMP_SIZE 5
+#define JUMP_SIZE (ELF_MACHINE == EM_AARCH64 ? ARM64_INSTRUCTION_SIZE : 5)
 
 struct helpers {
 	const char *names[MAX_HELPERS];
@@ -109,24 +110,59 @@ static bool is_setter(const struct clr_reader *reader, const struct helpers *hel
 		return false;
 	CLEANUP(buffer_free) struct buffer bytes = { 0 };
 	struct cursor code = clr_read_code(reader, start, function.end - start, &bytes);
-	for (size_t i = 0; i < code.left; i++)
-		if (clr_displaced(cursor_at(code, i), start + i) == helpers->second_table)
+	struct arm64_constants constants = { .layout = &reader->layout };
+	for (size_t i = 0; i < code.left; i += ELF_MACHINE == EM_AARCH64 ? ARM64_INSTRUCTION_SIZE : 1) {
+		struct cursor rest = cursor_at(code, i);
+		uint64_t address = ELF_MACHINE == EM_AARCH64
+					   ? arm64_constants_step(&constants, start + i, cursor_u32(&rest))
+					   : clr_displaced(rest, start + i);
+		if (address == helpers->second_table)
 			return true;
+	}
 	return false;
 }
 
 // From .NET 10 on, the fast allocator of objects ends in a jump to a slow one that no table lists.
 static void name_slow_allocator(struct clr_reader *reader, uint64_t fast_allocator)
 {
-	uint64_t jump = clr_function_at(reader, fast_allocator).end - JUMP_SIZE;
+	uint64_t jump = clr_function_at(reader, fast_allocator).end - JUMP_SIZE, slow = 0;
 	CLEANUP(buffer_free) struct buffer bytes = { 0 };
 	struct cursor code = clr_read_code(reader, jump, JUMP_SIZE, &bytes);
-	if (code_shape_match(code, "e9 *4"))
-		clr_name_function(reader, clr_displaced(cursor_at(code, 1), jump + 1), "[allocation]", SYMBOL_LABEL);
+	if (ELF_MACHINE == EM_AARCH64) {
+		uint32_t instruction = cursor_u32(&code);
+		slow = arm64_is_jump(instruction) ? arm64_branch_target(jump, instruction) : 0;
+	} else if (code_shape_match(code, "e9 *4")) {
+		slow = clr_displaced(cursor_at(code, 1), jump + 1);
+	}
+	clr_name_function(reader, slow, "[allocation]", SYMBOL_LABEL);
 }
 
-// Finds the calls of SetJitHelperFunction(index, function).
-static void name_replacements(struct clr_reader *reader, const struct helpers *helpers, const struct clr_piece *piece)
+// Names the function if this is a call of SetJitHelperFunction(index, function).
+static void name_replacement(struct clr_reader *reader, const struct helpers *helpers, uint64_t callee, uint64_t index,
+			     uint64_t function)
+{
+	if (index >= helpers->second_count || !elf_layout_is_code(&reader->layout, function) ||
+	    !is_setter(reader, helpers, callee))
+		return;
+	clr_name_function(reader, function, helpers->second_names[index], SYMBOL_LOCAL);
+	if (helpers->second_names[index] == helpers->names[helpers->new_small_object])
+		name_slow_allocator(reader, function);
+}
+
+static void name_arm64_replacements(struct clr_reader *reader, const struct helpers *helpers,
+				    const struct clr_piece *piece, struct arm64_constants *constants)
+{
+	uint32_t instruction;
+	for (uint64_t at = 0; clr_next_instruction(piece, &at, &instruction);) {
+		if (arm64_is_call(instruction) || arm64_is_jump(instruction))
+			name_replacement(reader, helpers, arm64_branch_target(at, instruction),
+					 arm64_constants_get(constants, 0), arm64_constants_get(constants, 1));
+		arm64_constants_step(constants, at, instruction);
+	}
+}
+
+static void name_x64_replacements(struct clr_reader *reader, const struct helpers *helpers,
+				  const struct clr_piece *piece)
 {
 	static const struct {
 		const char *shape;
@@ -138,14 +174,8 @@ static void name_replacements(struct clr_reader *reader, const struct helpers *h
 	for (size_t i = 0; i < ARRAY_SIZE(calls); i++) {
 		for (uint64_t at = 0; (at = clr_find_shape(piece, at, calls[i].shape));) {
 			struct cursor operand = clr_piece_at(piece, at + calls[i].index);
-			uint32_t index = cursor_u32(&operand);
-			if (index >= helpers->second_count ||
-			    !is_setter(reader, helpers, clr_piece_displaced(piece, at + calls[i].callee)))
-				continue;
-			uint64_t function = clr_piece_displaced(piece, at + calls[i].function);
-			clr_name_function(reader, function, helpers->second_names[index], SYMBOL_LOCAL);
-			if (helpers->second_names[index] == helpers->names[helpers->new_small_object])
-				name_slow_allocator(reader, function);
+			name_replacement(reader, helpers, clr_piece_displaced(piece, at + calls[i].callee),
+					 cursor_u32(&operand), clr_piece_displaced(piece, at + calls[i].function));
 		}
 	}
 }
@@ -172,6 +202,11 @@ void clr_name_helpers(struct clr_reader *reader, const struct elf_layout *jit)
 	for (size_t i = 0; i < helpers.second_count; i++)
 		clr_name_function(reader, entry(reader, helpers.second_table, i), helpers.second_names[i],
 				  SYMBOL_LABEL);
-	for (struct clr_piece piece = { 0 }; clr_next_piece(reader, &piece);)
-		name_replacements(reader, &helpers, &piece);
+	struct arm64_constants constants = { .layout = &reader->layout };
+	for (struct clr_piece piece = { 0 }; clr_next_piece(reader, &piece);) {
+		if (ELF_MACHINE == EM_AARCH64)
+			name_arm64_replacements(reader, &helpers, &piece, &constants);
+		else
+			name_x64_replacements(reader, &helpers, &piece);
+	}
 }

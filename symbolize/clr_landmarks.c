@@ -1,5 +1,6 @@
 // Functions through which one kind of the runtime's work passes, so that the unnamed ones below them can be put down
 // to it. They get a description and not a C++ name, since the compiler may have merged several into one.
+#include "image/arm64_constants.h"
 #include "image/code_shape.h"
 #include "symbolize/clr_reader.h"
 
@@ -30,7 +31,7 @@ static const struct {
 	{ "[exception dispatch]", "******* MANAGED EXCEPTION THROWN: ", 0 },
 };
 
-// Thunks in assembly, by how they start and by what they pass to their worker.
+// Thunks in x86-64 assembly, by how they start and by what they pass to their worker.
 static const struct {
 	const char *name, *start, *call;
 } thunks[] = {
@@ -66,22 +67,52 @@ static void set_add(struct function_set *set, uint64_t start)
 		set->has_too_many = true;
 }
 
-// Adds to the set of each landmark the functions that take the address of its message.
-static void find_messages(const struct clr_reader *reader, const struct clr_piece *piece, struct function_set *sets)
+// The code at `at` takes the address. If a landmark's message is there, its set gets that function.
+static void note_message(const struct clr_reader *reader, uint64_t at, uint64_t address, struct function_set *sets)
+{
+	struct cursor text = elf_layout_constant_at(&reader->layout, address);
+	for (size_t i = 0; !text.overrun && text.left && i < ARRAY_SIZE(landmarks); i++) {
+		const char *message = landmarks[i].message;
+		if (*text.pos == (uint8_t)*message && text.left >= strlen(message) &&
+		    memcmp(text.pos, message, strlen(message)) == 0)
+			set_add(&sets[i], clr_function_at(reader, at).start);
+	}
+}
+
+static void find_x64_messages(const struct clr_reader *reader, const struct clr_piece *piece, struct function_set *sets)
 {
 	for (uint64_t at = 0; (at = clr_find_byte(piece, at, LEA));) {
 		struct cursor code = clr_piece_at(piece, at - 1);
-		// Only the wide form that is relative to rip.
-		if ((cursor_u32(&code) & 0xc700f8) != 0x050048)
-			continue;
-		struct cursor text = elf_layout_constant_at(&reader->layout, clr_piece_displaced(piece, at + 2));
-		for (size_t i = 0; text.left && i < ARRAY_SIZE(landmarks); i++) {
-			const char *message = landmarks[i].message;
-			if (*text.pos == (uint8_t)*message && text.left >= strlen(message) &&
-			    memcmp(text.pos, message, strlen(message)) == 0)
-				set_add(&sets[i], clr_function_at(reader, at).start);
-		}
+		if ((cursor_u32(&code) & 0xc700f8) == 0x050048) // Only the wide form that is relative to rip.
+			note_message(reader, at, clr_piece_displaced(piece, at + 2), sets);
 	}
+}
+
+static void find_arm64_messages(const struct clr_reader *reader, const struct clr_piece *piece,
+				struct arm64_constants *constants, struct function_set *sets)
+{
+	uint32_t instruction;
+	for (uint64_t at = 0; clr_next_instruction(piece, &at, &instruction);) {
+		uint64_t value = arm64_constants_step(constants, at, instruction);
+		if (value != ARM64_UNKNOWN && (instruction & 0x9f000000) != 0x90000000) // adrp gives only a page.
+			note_message(reader, at, value, sets);
+	}
+}
+
+// Moves *at to the piece's next call. False past the last.
+static bool next_call(const struct clr_piece *piece, uint64_t *at, uint64_t *callee)
+{
+	if (ELF_MACHINE == EM_X86_64) {
+		*at = clr_find_byte(piece, *at, CALL);
+		*callee = clr_piece_displaced(piece, *at + 1);
+		return *at;
+	}
+	for (uint32_t instruction; clr_next_instruction(piece, at, &instruction);) {
+		*callee = arm64_branch_target(*at, instruction);
+		if (arm64_is_call(instruction))
+			return true;
+	}
+	return false;
 }
 
 // Replaces each set by the callers of its functions.
@@ -93,8 +124,7 @@ static void find_callers(const struct clr_reader *reader, struct function_set *s
 		for (size_t k = 0; k < sets[i].count; k++)
 			filter |= UINT64_C(1) << sets[i].starts[k] / 16 % 64;
 	for (struct clr_piece piece = { 0 }; filter && clr_next_piece(reader, &piece);) {
-		for (uint64_t at = 0; (at = clr_find_byte(&piece, at, CALL));) {
-			uint64_t callee = clr_piece_displaced(&piece, at + 1);
+		for (uint64_t at = 0, callee; next_call(&piece, &at, &callee);) {
 			for (size_t i = 0; filter >> callee / 16 % 64 & 1 && i < ARRAY_SIZE(landmarks); i++)
 				if (set_has(&sets[i], callee))
 					set_add(&callers[i], clr_function_at(reader, at).start);
@@ -119,9 +149,14 @@ static void name_thunks(struct clr_reader *reader, const struct clr_piece *piece
 void clr_name_landmarks(struct clr_reader *reader)
 {
 	struct function_set sets[ARRAY_SIZE(landmarks)] = { 0 };
+	struct arm64_constants constants = { 0 };
 	for (struct clr_piece piece = { 0 }; clr_next_piece(reader, &piece);) {
-		find_messages(reader, &piece, sets);
-		name_thunks(reader, &piece);
+		if (ELF_MACHINE == EM_AARCH64) {
+			find_arm64_messages(reader, &piece, &constants, sets);
+		} else {
+			find_x64_messages(reader, &piece, sets);
+			name_thunks(reader, &piece);
+		}
 	}
 	for (unsigned level = 0; level <= MAX_CALLER_LEVELS; level++) {
 		for (size_t i = 0; i < ARRAY_SIZE(landmarks); i++) {

@@ -37,7 +37,7 @@ bool clr_next_piece(const struct clr_reader *reader, struct clr_piece *piece)
 	uint64_t start = MAX(piece->range.end, reader->layout.code_start + 1);
 	piece->bytes_start = start - 1;
 	size_t size = clr_read_code(reader, piece->bytes_start, PIECE_SIZE + PIECE_MARGIN, &piece->bytes).left;
-	if (ELF_MACHINE != EM_X86_64 || size <= 1) {
+	if (size <= 1) {
 		buffer_free(&piece->bytes);
 		return false;
 	}

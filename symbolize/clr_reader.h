@@ -1,5 +1,6 @@
 // Internal to clr_names: what its sources of names share.
 #pragma once
+#include "image/arm64_instruction.h"
 #include "image/elf_layout.h"
 #include "symbolize/clr_names.h"
 #include "symbolize/symtab_builder.h"
@@ -24,7 +25,7 @@ struct clr_piece {
 	struct buffer bytes;
 };
 
-// False, and the piece freed, past the last. Only x86-64 code has pieces.
+// False, and the piece freed, past the last.
 bool clr_next_piece(const struct clr_reader *reader, struct clr_piece *piece);
 
 static inline struct cursor clr_piece_at(const struct clr_piece *piece, uint64_t address)
@@ -34,8 +35,17 @@ static inline struct cursor clr_piece_at(const struct clr_piece *piece, uint64_t
 
 // The first byte of the piece's range behind `at` that has this value; 0 if there is none.
 uint64_t clr_find_byte(const struct clr_piece *piece, uint64_t at, uint8_t value);
-// The same for code of this shape, which must start with three bytes.
+// The same for x86-64 code of this shape, which must start with three bytes.
 uint64_t clr_find_shape(const struct clr_piece *piece, uint64_t at, const char *shape);
+
+// Moves *at, which starts as 0, to the piece's next arm64 instruction. False past the last.
+static inline bool clr_next_instruction(const struct clr_piece *piece, uint64_t *at, uint32_t *ret)
+{
+	*at = *at ? *at + ARM64_INSTRUCTION_SIZE : ALIGN_UP(piece->range.start, ARM64_INSTRUCTION_SIZE);
+	struct cursor code = clr_piece_at(piece, *at);
+	*ret = cursor_u32(&code);
+	return *at < piece->range.end;
+}
 
 // Where the 32-bit displacement that lies at this address leads, if it ends its instruction.
 static inline uint64_t clr_displaced(struct cursor code, uint64_t address)

@@ -6,5 +6,5 @@
 #define CLR_STUB_MAX_SIZE 192
 
 // `code` is memory that belongs to no method. Returns the name of the stub that holds its byte `at`, and sets *ret to
-// the stub's place in `code`; or returns NULL. The name is a constant.
-const char *clr_stub_find(struct cursor code, size_t at, struct range *ret);
+// the stub's place in `code`; or returns NULL. The name is a constant. `machine` is EM_X86_64 or EM_AARCH64.
+const char *clr_stub_find(unsigned machine, struct cursor code, size_t at, struct range *ret);

@@ -188,6 +188,8 @@ const char *perf_map_describe_stub(const char *name)
 		{ " GenerateLookupStub<", "[interface dispatch stub]" },
 		{ "<PRECODE_", "[precode]" },
 		{ "<MethodCallThunk>", "[precode or helper stub]" }, // One name for blocks of either.
+		{ "<JIT_CopiedWriteBarriers>", "[write barrier]" },
+		{ "<DelegateShuffleThunk>", "[delegate thunk]" },
 		{ "<UnboxingStub>", "[unboxing stub]" },
 		{ "<InstantiatingStub>", "[instantiating stub]" },
 		{ "<JumpStub>", "[jump stub]" },

@@ -4,18 +4,10 @@
 
 #include <stdlib.h>
 
-#define INSTRUCTION_SIZE 4
+#include "image/arm64_instruction.h"
+
 #define MAX_STEPS 1024
 #define MAX_FORKS 64
-#define MAX_FRAME_SIZE (1 << 24)
-
-// The REG_ constants are those of the build's CPU. These let the file be built and tested on any CPU.
-enum {
-	X19 = 19,
-	X29 = 29,
-	X30 = 30,
-	SP = 31,
-};
 
 enum step_result {
 	STEP_CONTINUES,
@@ -43,23 +35,12 @@ struct arm64_search {
 	size_t visited_count;
 };
 
-static uint32_t field(uint32_t word, unsigned low, unsigned width)
-{
-	return word >> low & ((1U << width) - 1);
-}
-
-static int64_t signed_field(uint32_t word, unsigned low, unsigned width)
-{
-	int64_t sign = INT64_C(1) << (width - 1);
-	return (field(word, low, width) ^ sign) - sign;
-}
-
 static enum step_result track_load_or_store(struct arm64_path *path, unsigned number, bool is_load, int64_t offset)
 {
-	struct tracked_register *tracked = number == X30   ? &path->return_address
-					   : number == X29 ? &path->fp
-					   : number == X19 ? &path->base
-							   : NULL;
+	struct tracked_register *tracked = number == ARM64_X30	 ? &path->return_address
+					   : number == ARM64_X29 ? &path->fp
+					   : number == ARM64_X19 ? &path->base
+								 : NULL;
 	if (!tracked)
 		return STEP_CONTINUES;
 	int32_t slot = path->sp + (int32_t)offset;
@@ -67,8 +48,8 @@ static enum step_result track_load_or_store(struct arm64_path *path, unsigned nu
 		bool is_unchanged = tracked->is_stored && tracked->stored_at == slot;
 		tracked->saved = is_unchanged ? (struct saved_register){ .where = SAVED_SAME }
 					      : (struct saved_register){ SAVED_AT_CFA, slot };
-		path->link_is_lost &= number != X30;
-	} else if (number == X30 && path->link_is_lost) {
+		path->link_is_lost &= number != ARM64_X30;
+	} else if (number == ARM64_X30 && path->link_is_lost) {
 		return STEP_FAILS; // A prologue after a call: the callee never returns, and this is the next function.
 	} else if (!tracked->is_stored) {
 		tracked->is_stored = true;
@@ -80,17 +61,17 @@ static enum step_result track_load_or_store(struct arm64_path *path, unsigned nu
 // A load or store, of one register or a pair, whose base is the stack pointer.
 static enum step_result access_stack(struct arm64_path *path, uint32_t word)
 {
-	bool is_vector = field(word, 26, 1), is_pair = !field(word, 28, 1), is_load = field(word, 22, 1);
-	unsigned size = field(word, 30, 2), indexing = 0; // 1 moves the base after the access, and 3 before it.
+	bool is_vector = arm64_bits(word, 26, 1), is_pair = !arm64_bits(word, 28, 1), is_load = arm64_bits(word, 22, 1);
+	unsigned size = arm64_bits(word, 30, 2), indexing = 0; // 1 moves the base after the access, and 3 before it.
 	int64_t offset;
 	if (is_pair) {
-		offset = signed_field(word, 15, 7) * (4 << (is_vector ? size : size / 2));
-		indexing = field(word, 23, 2);
-	} else if (field(word, 24, 1)) {
-		offset = (int64_t)field(word, 10, 12) << size;
-	} else if (!field(word, 21, 1)) {
-		offset = signed_field(word, 12, 9);
-		indexing = field(word, 10, 2);
+		offset = arm64_signed_bits(word, 15, 7) * (4 << (is_vector ? size : size / 2));
+		indexing = arm64_bits(word, 23, 2);
+	} else if (arm64_bits(word, 24, 1)) {
+		offset = (int64_t)arm64_bits(word, 10, 12) << size;
+	} else if (!arm64_bits(word, 21, 1)) {
+		offset = arm64_signed_bits(word, 12, 9);
+		indexing = arm64_bits(word, 10, 2);
 	} else {
 		return STEP_CONTINUES;
 	}
@@ -98,9 +79,9 @@ static enum step_result access_stack(struct arm64_path *path, uint32_t word)
 	enum step_result result = STEP_CONTINUES;
 	int64_t at = indexing == 1 ? 0 : offset;
 	if (!is_vector && size == (is_pair ? 2 : 3)) {
-		result = track_load_or_store(path, field(word, 0, 5), is_load, at);
+		result = track_load_or_store(path, arm64_bits(word, 0, 5), is_load, at);
 		if (is_pair && result == STEP_CONTINUES)
-			result = track_load_or_store(path, field(word, 10, 5), is_load, at + 8);
+			result = track_load_or_store(path, arm64_bits(word, 10, 5), is_load, at + 8);
 	}
 	if (indexing & 1)
 		path->sp += (int32_t)offset;
@@ -119,29 +100,28 @@ static enum step_result fork_at(struct arm64_search *search, const struct arm64_
 static enum step_result execute(struct arm64_search *search, struct arm64_path *path, uint32_t word)
 {
 	uint64_t here = path->vaddr;
-	path->vaddr += INSTRUCTION_SIZE;
+	path->vaddr += ARM64_INSTRUCTION_SIZE;
 	// ret, retaa, retab; and br x16 and br x17, which leave a stub.
 	if (word == 0xd65f03c0 || (word & ~0x400) == 0xd65f0bff || (word & ~0x20) == 0xd61f0200)
 		return STEP_RETURNS;
-	if ((word & 0xfc000000) == 0x94000000 || (word & 0xfffffc1f) == 0xd63f0000) { // bl, blr
+	if (arm64_is_call(word) || (word & 0xfffffc1f) == 0xd63f0000) { // bl, blr
 		path->link_is_lost = true;
 		return STEP_CONTINUES;
 	}
-	if ((word & 0xfe000000) == 0xd6000000 || (word & 0xffe0001f) == 0xd4200000 || word >> 16 == 0) // br, brk, udf
+	if ((word & 0xfe000000) == 0xd6000000 || arm64_is_trap(word)) // br
 		return STEP_FAILS;
-	if ((word & 0xfc000000) == 0x14000000) { // b
-		path->vaddr = here + signed_field(word, 0, 26) * INSTRUCTION_SIZE;
+	if (arm64_is_jump(word)) {
+		path->vaddr = arm64_branch_target(here, word);
 		return STEP_CONTINUES;
 	}
-	if ((word & 0xff000000) == 0x54000000 || (word & 0x7e000000) == 0x34000000) // b.cond, cbz, cbnz
-		return fork_at(search, path, here + signed_field(word, 5, 19) * INSTRUCTION_SIZE);
-	if ((word & 0x7e000000) == 0x36000000) // tbz, tbnz
-		return fork_at(search, path, here + signed_field(word, 5, 14) * INSTRUCTION_SIZE);
+	uint64_t target;
+	if (arm64_find_conditional_target(here, word, &target))
+		return fork_at(search, path, target);
 	if ((word & 0x2a0003e0) == 0x280003e0)
 		return access_stack(path, word);
 	if ((word & 0xbf8003ff) == 0x910003ff) { // add or sub sp, sp, #N
-		int32_t amount = (int32_t)field(word, 10, 12) << 12 * field(word, 22, 1);
-		path->sp += field(word, 30, 1) ? -amount : amount;
+		int32_t amount = (int32_t)arm64_bits(word, 10, 12) << 12 * arm64_bits(word, 22, 1);
+		path->sp += arm64_bits(word, 30, 1) ? -amount : amount;
 		return STEP_CONTINUES;
 	}
 	// The other ways to write sp: add or sub from another register or of one, and `and`.
@@ -168,7 +148,7 @@ static bool follow_to_return(const struct uncovered_code *code, struct arm64_sea
 	while (result == STEP_CONTINUES) {
 		struct cursor c = uncovered_code_at(code, path->vaddr);
 		uint32_t word = cursor_u32(&c);
-		if (c.overrun || abs(path->sp) > MAX_FRAME_SIZE || !mark_visited(search, path->vaddr))
+		if (c.overrun || abs(path->sp) > ARM64_MAX_FRAME_SIZE || !mark_visited(search, path->vaddr))
 			return false;
 		result = execute(search, path, word);
 	}
@@ -184,12 +164,13 @@ static struct saved_register from_cfa(const struct arm64_path *path, struct save
 
 struct unwind_rule arm64_rule_at(const struct uncovered_code *code, uint64_t vaddr)
 {
-	struct arm64_search search = { .forks = { { .vaddr = vaddr - vaddr % INSTRUCTION_SIZE } }, .fork_count = 1 };
+	struct arm64_search search = { .forks = { { .vaddr = vaddr - vaddr % ARM64_INSTRUCTION_SIZE } },
+				       .fork_count = 1 };
 	while (search.fork_count) {
 		struct arm64_path path = search.forks[--search.fork_count];
 		if (follow_to_return(code, &search, &path))
 			return (struct unwind_rule){ .kind = RULE_OFFSET,
-						     .cfa_register = SP,
+						     .cfa_register = ARM64_SP,
 						     .cfa_offset = path.sp,
 						     .return_address = from_cfa(&path, path.return_address.saved),
 						     .fp = from_cfa(&path, path.fp.saved),

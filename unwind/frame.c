@@ -102,7 +102,7 @@ static bool step_out_of_signal(struct frame *frame)
 
 bool frame_step(struct frame *frame, const struct unwind_rule *rule)
 {
-	if (!frame->sp_is_exact)
+	if (!frame_suits_rule(frame, rule))
 		return false;
 	if (rule->kind == RULE_SIGNAL)
 		return step_out_of_signal(frame);
@@ -128,6 +128,7 @@ bool frame_step(struct frame *frame, const struct unwind_rule *rule)
 	// it makes up to leave the signal stack.
 	frame->interrupted = !HAS_LINK_REGISTER && rule->return_address.where == SAVED_AT_CFA &&
 			     rule->return_address.offset < -RED_ZONE_SIZE;
+	frame->sp_is_exact = true;
 	frame->known = BIT(REG_SP) | (has_fp ? BIT(REG_FP) : 0) | (has_base ? BIT(REG_BASE) : 0);
 	frame->registers[REG_SP] = cfa;
 	frame->registers[REG_FP] = fp;

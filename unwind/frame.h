@@ -27,6 +27,12 @@ bool frame_read_register(const struct frame *frame, unsigned number, uint64_t *r
 // Moves the frame to the capture's second stack, if it is on the first and the second holds the address.
 bool frame_enter_interrupted_stack(struct frame *frame, uint64_t address);
 
+// Without an exact stack pointer, only a rule that is based on the frame pointer is of use.
+static inline bool frame_suits_rule(const struct frame *frame, const struct unwind_rule *rule)
+{
+	return frame->sp_is_exact || (rule->kind == RULE_OFFSET && rule->cfa_register == REG_FP);
+}
+
 // Each turns the frame into its caller's, or returns false and leaves it as it was.
 bool frame_step(struct frame *frame, const struct unwind_rule *rule);
 // Slow, but it restores every register.

@@ -17,10 +17,11 @@ struct jit_extent {
 };
 
 // Finds the method that holds address, looking no lower than region_start. It needs no help from the runtime.
+// `machine` is EM_X86_64 or EM_AARCH64.
 // -ENOENT if the address is in no method; *extent is then a range around it that holds none at present.
 // -EFAULT if the memory cannot be read.
-MUST_CHECK int jit_method_create(memory_reader *read, void *context, uint64_t region_start, uint64_t address,
-				 struct jit_extent *extent, struct jit_method **ret);
+MUST_CHECK int jit_method_create(unsigned machine, memory_reader *read, void *context, uint64_t region_start,
+				 uint64_t address, struct jit_extent *extent, struct jit_method **ret);
 void jit_method_destroy(struct jit_method *method);
 
 // Without its exception handlers.

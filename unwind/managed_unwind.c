@@ -1,7 +1,9 @@
 // The runtime's stubs end in a jump, and nearly all leave the stack alone. The few that push are listed here.
+// On arm64 none does, and the return address stays in its register.
 #include "unwind/managed_unwind.h"
 
 #include "base/macros.h"
+#include "unwind/arch.h"
 #include "unwind/x64_frame.h"
 
 #define WORD_SIZE 8
@@ -69,6 +71,8 @@ struct unwind_rule managed_stub_rule(const struct code_point *point)
 {
 	if (!point->interrupted)
 		return (struct unwind_rule){ .kind = RULE_NONE };
+	if (HAS_LINK_REGISTER)
+		return RULE_AT_ENTRY;
 	struct cursor code = cursor_over(point->code, point->code_size);
 	struct x64_frame frame = { 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(stubs) && !frame.top; i++)

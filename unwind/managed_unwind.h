@@ -12,8 +12,8 @@
 struct code_point {
 	// False for a return address (pass the address itself); true for an interrupted instruction.
 	bool interrupted;
-	// The bytes from an interrupted instruction on. The records do not describe epilogues: without the bytes, the
-	// instruction is taken to lie outside one.
+	// The bytes from an interrupted instruction on. x86-64's records do not describe epilogues: without the bytes,
+	// the instruction is taken to lie outside one.
 	const uint8_t *code;
 	size_t code_size;
 };

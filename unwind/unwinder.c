@@ -206,7 +206,7 @@ static bool walk_user_stack(struct stack_walk *walk)
 		callee_sp = frame.registers[REG_SP];
 		if (code.rule.kind == RULE_NONE && leaf && walk->capture->is_at_entry)
 			code.rule = RULE_AT_ENTRY;
-		bool has_rule = code.rule.kind != RULE_NONE && frame.sp_is_exact;
+		bool has_rule = code.rule.kind != RULE_NONE && frame_suits_rule(&frame, &code.rule);
 		if (has_rule &&
 		    ((!walk->uses_rows && frame_step(&frame, &code.rule)) || step_slowly(walk, &frame, code.rule)))
 			continue;

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "image/assembly_file.h"
+#include "image/elf_file.h"
 #include "image/r2r_image.h"
 #include "linux/proc.h"
 
@@ -33,7 +34,8 @@ static uint64_t jitted_size(const struct process_memory *memory, uint64_t start)
 {
 	struct jit_extent extent;
 	struct jit_method *method;
-	if (jit_method_create(read_memory, (void *)memory, start - CODE_HEADER_SIZE, start, &extent, &method) < 0)
+	if (jit_method_create(ELF_MACHINE, read_memory, (void *)memory, start - CODE_HEADER_SIZE, start, &extent,
+			      &method) < 0)
 		return 0;
 	uint64_t size = extent.start == start ? jit_method_body_size(method) : 0;
 	jit_method_destroy(method);

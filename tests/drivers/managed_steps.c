@@ -1,27 +1,25 @@
 // managed_steps COMMAND...: single-steps a .NET program's main thread from one SIGWINCH to the next, keeping a stack
 // of the calls that it sees, and compares that with the unwind rule at every managed instruction and return address.
 // Then compares the extents of jitted methods with the program's perf map. Prints counts as JSON.
-#include <stdio.h>
-
-#if defined(__x86_64__)
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
 #include <signal.h>
 #include <stddef.h>
+#include <stdio.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "image/elf_file.h"
+#include "unwind/arch.h"
 #include "unwind/jit_method.h"
 #include "unwind/r2r_rule.h"
 
-#define MAX_INSTRUCTION_SIZE 15
 #define MAX_REGIONS 1024
 #define MAX_CALLS 4096
-#define DEBUG_CONTROL 7
-#define TRAP_FLAG 0x100
 
 enum code_kind {
 	NATIVE,
@@ -39,7 +37,7 @@ struct region {
 
 // The caller's registers.
 struct call {
-	uint64_t rsp, rbp, rbx, rip;
+	uint64_t sp, fp, base, ip, link;
 };
 
 struct tracee {
@@ -64,6 +62,85 @@ static uint64_t word_at(struct tracee *t, uint64_t address)
 {
 	uint64_t word;
 	return read_memory(t, address, &word, sizeof(word)) ? word : 0;
+}
+
+static bool transfer(const struct tracee *t, enum __ptrace_request how, long set, void *bytes, size_t size)
+{
+	return ptrace(how, t->pid, set, &(struct iovec){ bytes, size }) == 0;
+}
+
+#if defined(__x86_64__)
+
+#define MAX_INSTRUCTION_SIZE 15
+#define DEBUG_CONTROL 7
+#define TRAP_FLAG 0x100
+
+static struct call read_registers(struct tracee *t)
+{
+	struct user_regs_struct now = { 0 };
+	transfer(t, PTRACE_GETREGSET, NT_PRSTATUS, &now, sizeof(now));
+	return (struct call){ now.rsp, now.rbp, now.rbx, .ip = now.rip };
+}
+
+// 0 if the step was no call.
+static uint64_t return_address_of_step(struct tracee *t, struct call before, struct call now)
+{
+	uint64_t pushed = now.sp == before.sp - 8 ? word_at(t, now.sp) : 0;
+	return pushed > before.ip && pushed <= before.ip + MAX_INSTRUCTION_SIZE ? pushed : 0;
+}
+
+static bool set_debug_register(const struct tracee *t, size_t number, uint64_t value)
+{
+	return ptrace(PTRACE_POKEUSER, t->pid, offsetof(struct user, u_debugreg) + number * sizeof(long), value) == 0;
+}
+
+// The address 0 removes it.
+static bool set_breakpoint(const struct tracee *t, uint64_t address)
+{
+	if (!address)
+		return set_debug_register(t, DEBUG_CONTROL, 0);
+	// A context that the runtime has saved and restored keeps the flag set.
+	size_t flags = offsetof(struct user, regs.eflags);
+	ptrace(PTRACE_POKEUSER, t->pid, flags, ptrace(PTRACE_PEEKUSER, t->pid, flags, NULL) & ~TRAP_FLAG);
+	return set_debug_register(t, 0, address) && set_debug_register(t, DEBUG_CONTROL, 1);
+}
+
+#else
+
+#define BREAK_IN_USER_CODE 0x1e5
+
+// A step makes an exclusive store fail, for ever. So this carries out one that is next.
+static struct call read_registers(struct tracee *t)
+{
+	struct user_regs_struct now = { 0 };
+	transfer(t, PTRACE_GETREGSET, NT_PRSTATUS, &now, sizeof(now));
+	uint32_t word = word_at(t, now.pc), value = word & 31, base = word >> 5 & 31, status = word >> 16 & 31;
+	if ((word & 0x3fe07c00) == 0x08007c00 && base < 31 && status < 31 &&
+	    pwrite(t->memory, &(uint64_t){ value < 31 ? now.regs[value] : 0 }, 1 << (word >> 30), now.regs[base]) > 0) {
+		now.regs[status] = 0;
+		now.pc += 4;
+		transfer(t, PTRACE_SETREGSET, NT_PRSTATUS, &now, sizeof(now));
+	}
+	return (struct call){ now.sp, now.regs[29], now.regs[19], now.pc, now.regs[30] };
+}
+
+static uint64_t return_address_of_step(struct tracee *t, struct call before, struct call now)
+{
+	uint32_t word = now.link == before.ip + 4 ? word_at(t, before.ip) : 0;
+	return (word & 0xfc000000) == 0x94000000 || (word & 0xfffffc1f) == 0xd63f0000 ? now.link : 0; // bl, blr
+}
+
+static bool set_breakpoint(const struct tracee *t, uint64_t address)
+{
+	uint64_t state[] = { 0, address, address ? BREAK_IN_USER_CODE : 0 };
+	return transfer(t, PTRACE_SETREGSET, NT_ARM_HW_BREAK, state, sizeof(state));
+}
+
+#endif
+
+static bool has_returned(const struct call *call, struct call now)
+{
+	return now.sp > call->sp || (now.sp == call->sp && (!HAS_LINK_REGISTER || now.ip == call->ip));
 }
 
 static void forget_regions(struct tracee *t)
@@ -117,12 +194,13 @@ static enum code_kind find_rule(struct tracee *t, uint64_t address, bool interru
 		*rule = r2r_rule(region.image, address - region.start + region.offset, &point);
 		if (rule->kind != RULE_NONE)
 			return PRECOMPILED;
-	} else if (jit_method_create(read_memory, t, region.start, address - !interrupted, &extent, &method) == 0) {
+	} else if (jit_method_create(ELF_MACHINE, read_memory, t, region.start, address - !interrupted, &extent,
+				     &method) == 0) {
 		*rule = jit_method_rule(method, address, &point);
 		jit_method_destroy(method);
 		// On-stack replacement enters a method from a call into the runtime that never returns. From .NET 11
 		// on, the call returns, and the old code jumps.
-		if (address == extent.start && rule->cfa_offset > 8 && t->depth > 1) {
+		if (address == extent.start && rule->cfa_offset > RULE_AT_ENTRY.cfa_offset && t->depth > 1) {
 			t->replaced++;
 			t->depth -= t->was_in_runtime;
 		}
@@ -137,51 +215,46 @@ static uint64_t restore(struct tracee *t, struct saved_register saved, uint64_t 
 	return saved.where == SAVED_SAME ? current : word_at(t, cfa + saved.offset);
 }
 
-static void check(struct tracee *t, uint64_t address, bool interrupted, struct call now)
+static void check(struct tracee *t, bool interrupted, struct call now)
 {
 	struct unwind_rule rule;
-	enum code_kind kind = t->depth ? find_rule(t, address, interrupted, &rule) : NATIVE;
+	enum code_kind kind = t->depth ? find_rule(t, now.ip, interrupted, &rule) : NATIVE;
 	// The precode of .NET 6 makes a call only to pass its own address, which the callee pops at once.
 	if (kind == NATIVE || (kind == STUB && !interrupted))
 		return;
 	const struct call *caller = &t->calls[t->depth - 1];
-	uint64_t cfa = (rule.cfa_register == REG_FP ? now.rbp : now.rsp) + rule.cfa_offset;
+	uint64_t cfa = (rule.cfa_register == REG_FP ? now.fp : now.sp) + rule.cfa_offset;
+	uint64_t return_address = restore(t, rule.return_address, cfa, now.link) & CODE_ADDRESS_MASK;
 	t->checked[kind]++;
-	if (rule.kind == RULE_OFFSET && cfa == caller->rsp && restore(t, rule.fp, cfa, now.rbp) == caller->rbp &&
-	    restore(t, rule.base, cfa, now.rbx) == caller->rbx)
+	if (rule.kind == RULE_OFFSET && cfa == caller->sp && return_address == caller->ip &&
+	    restore(t, rule.fp, cfa, now.fp) == caller->fp && restore(t, rule.base, cfa, now.base) == caller->base)
 		return;
 	// The unwinder drops a stub's rule if that leads to no code.
-	if (kind == STUB && !region_of(t, word_at(t, cfa - 8)).end)
+	if (kind == STUB && !region_of(t, return_address).end)
 		t->dropped_stubs++;
 	else if (t->wrong[kind]++ < 10)
 		fprintf(stderr, "kind %d at %" PRIx64 " (%016" PRIx64 "): the frame is off by %" PRId64 "\n", kind,
-			address, __builtin_bswap64(word_at(t, address)), cfa - caller->rsp);
+			now.ip, __builtin_bswap64(word_at(t, now.ip)), cfa - caller->sp);
 }
 
-static void follow_step(struct tracee *t, const struct user_regs_struct *before, const struct user_regs_struct *now)
+static void follow_step(struct tracee *t, struct call before, struct call now)
 {
-	t->was_in_runtime = region_of(t, before->rip).kind == NATIVE;
-	while (t->depth && now->rsp >= t->calls[t->depth - 1].rsp)
+	t->was_in_runtime = region_of(t, before.ip).kind == NATIVE;
+	while (t->depth && has_returned(&t->calls[t->depth - 1], now))
 		t->depth--;
-	uint64_t pushed = now->rsp == before->rsp - 8 ? word_at(t, now->rsp) : 0;
-	if (pushed > before->rip && pushed <= before->rip + MAX_INSTRUCTION_SIZE && t->depth < MAX_CALLS) {
-		struct call call = { before->rsp, now->rbp, now->rbx, pushed };
-		check(t, pushed, false, call);
+	struct call call = { before.sp, now.fp, now.base, .ip = return_address_of_step(t, before, now) };
+	if (call.ip && t->depth < MAX_CALLS) {
+		check(t, false, call);
 		t->calls[t->depth++] = call;
 	}
-	check(t, now->rip, true, (struct call){ now->rsp, now->rbp, now->rbx, now->rip });
-}
-
-static bool set_debug_register(const struct tracee *t, size_t number, uint64_t value)
-{
-	return ptrace(PTRACE_POKEUSER, t->pid, offsetof(struct user, u_debugreg) + number * sizeof(long), value) == 0;
+	check(t, true, now);
 }
 
 // Jitted code may make one call that never returns, to be replaced on the stack.
 static bool may_never_return(const struct tracee *t)
 {
 	for (size_t i = t->depth; t->may_replace && !t->replaced && i--;) {
-		enum code_kind kind = region_of(t, t->calls[i].rip).kind;
+		enum code_kind kind = region_of(t, t->calls[i].ip).kind;
 		if (kind != NATIVE)
 			return kind == JITTED;
 	}
@@ -190,40 +263,38 @@ static bool may_never_return(const struct tracee *t)
 
 // Most instructions are the runtime's own, so its inner calls run at full speed up to a breakpoint. Its entry points
 // are stepped, since they may jump on to the method that they have bound.
-static void finish_native_call(struct tracee *t, struct user_regs_struct *now)
+static void finish_native_call(struct tracee *t, struct call *now)
 {
-	if (!t->depth || region_of(t, now->rip).kind != NATIVE)
+	if (!t->depth || region_of(t, now->ip).kind != NATIVE)
 		return;
 	const struct call *call = &t->calls[t->depth - 1];
-	if (region_of(t, call->rip).kind != NATIVE || may_never_return(t) || !set_debug_register(t, 0, call->rip) ||
-	    !set_debug_register(t, DEBUG_CONTROL, 1))
+	if (region_of(t, call->ip).kind != NATIVE || may_never_return(t))
 		return;
-	now->eflags &= ~TRAP_FLAG; // A context that the runtime has saved and restored keeps it set.
-	ptrace(PTRACE_SETREGS, t->pid, NULL, now);
-	for (int status; now->rsp < call->rsp;) {
-		if (ptrace(PTRACE_CONT, t->pid, NULL, NULL) < 0 || waitpid(t->pid, &status, 0) < 0 ||
-		    ptrace(PTRACE_GETREGS, t->pid, NULL, now) < 0)
+	for (int status; !has_returned(call, *now) && !t->at_marker; *now = read_registers(t)) {
+		bool is_in_recursion = now->ip == call->ip;
+		if (!set_breakpoint(t, is_in_recursion ? 0 : call->ip) ||
+		    ptrace(is_in_recursion ? PTRACE_SINGLESTEP : PTRACE_CONT, t->pid, NULL, NULL) < 0 ||
+		    waitpid(t->pid, &status, 0) < 0)
 			break;
 		t->at_marker = WSTOPSIG(status) == SIGWINCH;
-		if (t->at_marker)
-			break;
 	}
-	set_debug_register(t, DEBUG_CONTROL, 0);
-	if (!t->at_marker)
-		follow_step(t, now, now);
+	set_breakpoint(t, 0);
+	if (!t->at_marker && has_returned(call, *now))
+		follow_step(t, *now, *now);
 }
 
 // False if the program ends before its next SIGWINCH.
 static bool run_to_marker(struct tracee *t, enum __ptrace_request how)
 {
-	struct user_regs_struct before = { 0 }, now;
+	struct call before = { 0 };
 	for (long signal = 0; signal != SIGWINCH && !t->at_marker;) {
 		int status;
 		if (ptrace(how, t->pid, NULL, signal) < 0 || waitpid(t->pid, &status, 0) < 0 || !WIFSTOPPED(status))
 			return false;
 		signal = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
-		if (how == PTRACE_SINGLESTEP && !signal && ptrace(PTRACE_GETREGS, t->pid, NULL, &now) == 0) {
-			follow_step(t, &before, &now);
+		if (how == PTRACE_SINGLESTEP && !signal) {
+			struct call now = read_registers(t);
+			follow_step(t, before, now);
 			finish_native_call(t, &now);
 			before = now;
 		}
@@ -235,7 +306,8 @@ static void check_extent(struct tracee *t, uint64_t start, uint64_t size, const 
 {
 	struct jit_extent extent = { 0 };
 	struct jit_method *method = NULL;
-	int rc = jit_method_create(read_memory, t, region_of(t, start).start, start + size - 1, &extent, &method);
+	int rc = jit_method_create(ELF_MACHINE, read_memory, t, region_of(t, start).start, start + size - 1, &extent,
+				   &method);
 	jit_method_destroy(method);
 	bool is_dynamic = strstr(name, "dynamicClass::") && !strstr(name, "IL_STUB");
 	t->methods++;
@@ -289,7 +361,7 @@ int main(int argc, char **argv)
 	if (t->pid < 0 || waitpid(t->pid, NULL, 0) < 0 || !run_to_marker(t, PTRACE_CONT))
 		return 1;
 	CLEANUP(freep) char *path = xasprintf("/proc/%d/mem", t->pid);
-	t->memory = open(path, O_RDONLY | O_CLOEXEC);
+	t->memory = open(path, O_RDWR | O_CLOEXEC);
 	read_regions(t);
 	share_cpu(t->pid);
 	if (!run_to_marker(t, PTRACE_SINGLESTEP))
@@ -306,10 +378,3 @@ int main(int argc, char **argv)
 	       t->wrong[STUB], t->dropped_stubs, t->replaced, t->methods, t->transient, t->wrong_extents);
 	return 0;
 }
-#else
-int main(void)
-{
-	fputs("The unwind records are read on x86-64 only.\n", stderr);
-	return 1;
-}
-#endif

@@ -35,7 +35,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	symtab_destroy(reader.names);
 
 	struct range stub;
-	if (clr_stub_find(cursor_over(data, size), size / 2, &stub) && (stub.start > size / 2 || stub.end > size))
+	if (clr_stub_find(size % 2 ? EM_AARCH64 : EM_X86_64, cursor_over(data, size), size / 2, &stub) &&
+	    (stub.start > size / 2 || stub.end > size))
 		abort();
 
 	// It may also be a whole file.

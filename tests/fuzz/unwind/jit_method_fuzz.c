@@ -1,4 +1,6 @@
 // The input is a code heap, and also an unwind record followed by code.
+#include <elf.h>
+
 #include "unwind/jit_method.h"
 #include "unwind/unwind_info_rule.h"
 
@@ -25,7 +27,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		unwind_info_rule(heap, &(struct function_position){ .offset = at, .method_end = size }, &point);
 		struct jit_extent extent;
 		struct jit_method *method;
-		int rc = jit_method_create(read_heap, &heap, HEAP, HEAP + at, &extent, &method);
+		int rc = jit_method_create(size % 2 ? EM_AARCH64 : EM_X86_64, read_heap, &heap, HEAP, HEAP + at,
+					   &extent, &method);
 		if (HEAP + at < extent.start || HEAP + at >= extent.end)
 			abort();
 		if (rc == 0) {

@@ -1,12 +1,13 @@
 #include "unwind/jit_method.h"
 
+#include <elf.h>
 #include <errno.h>
 
 #include "base/alloc.h"
 #include "base/cursor.h"
 #include "tests/unit/unit.h"
 
-#define HEAP UINT64_C(0x7f0000000000)
+#define HEAP (heap->is_arm64 ? UINT64_C(0xffff00000000) : UINT64_C(0x7f0000000000))
 #define HEAP_SIZE (1 << 20)
 #define START 0x100
 #define FAR_HEADER (HEAP_SIZE - 0x100)
@@ -14,6 +15,7 @@
 
 struct heap {
 	uint8_t bytes[HEAP_SIZE];
+	bool is_arm64;
 	unsigned reads;
 	struct jit_extent extent;
 	struct jit_method *method;
@@ -49,7 +51,8 @@ static void put_method(struct heap *heap, uint32_t end, uint32_t header)
 static int find(struct heap *heap, uint32_t at)
 {
 	jit_method_destroy(TAKE(heap->method));
-	return jit_method_create(read_heap, heap, HEAP, HEAP + at, &heap->extent, &heap->method);
+	return jit_method_create(heap->is_arm64 ? EM_AARCH64 : EM_X86_64, read_heap, heap, HEAP, HEAP + at,
+				 &heap->extent, &heap->method);
 }
 
 static void finds_a_large_method_from_either_end_in_few_reads(void **state)
@@ -115,6 +118,32 @@ static void memory_full_of_pointers_costs_bounded_work(void **state)
 	assert_in_range(heap->reads, 1, 300);
 }
 
+// It starts at an odd multiple of 8, on-stack replacement enters it, and its handler's record crosses a page.
+static void arm64_method_has_its_ends_in_its_records(void **state)
+{
+	struct heap *heap = *state;
+	heap->is_arm64 = true;
+	const uint32_t start = START + 8, handler = 0xf00, end = 0xfe0, records_at = 0xff0;
+	const uint32_t table[] = { 2, start, records_at, handler, records_at + 12 };
+	const uint32_t records[] = { 1 << 27 | 1 << 20 | (handler - start) / 4, 0xe40481e1, 0,
+				     1 << 27 | (end - handler) / 4, 0xe4e4e483 };
+	put_pointer(heap, start - 8, FAR_HEADER);
+	put_pointer(heap, FAR_HEADER + 24, 0);
+	memcpy(heap->bytes + FAR_HEADER + 32, table, sizeof(table));
+	memcpy(heap->bytes + records_at, records, sizeof(records));
+	assert_int_equal(find(heap, end - 4), 0);
+	assert_int_equal(heap->extent.start, HEAP + start);
+	assert_int_equal(heap->extent.end, HEAP + end);
+	struct code_point returned = { .interrupted = false }, interrupted = { .interrupted = true };
+	assert_int_equal(jit_method_rule(heap->method, HEAP + start, &interrupted).cfa_offset, 64);
+	assert_int_equal(jit_method_rule(heap->method, HEAP + handler, &returned).cfa_offset, 80);
+	assert_int_equal(jit_method_rule(heap->method, HEAP + handler, &interrupted).cfa_offset, 0);
+	assert_int_equal(jit_method_rule(heap->method, HEAP + handler + 8, &returned).cfa_offset, 32);
+	assert_int_equal(find(heap, end), -ENOENT);
+	heap->bytes[records_at] += 1; // The body would overlap the handler.
+	assert_int_equal(find(heap, end - 4), -ENOENT);
+}
+
 static void unreadable_memory_is_a_fault(void **state)
 {
 	assert_int_equal(find(*state, 2 * HEAP_SIZE), -EFAULT);
@@ -145,6 +174,7 @@ int main(void)
 		HEAP_TEST(address_behind_a_method_is_in_none),
 		HEAP_TEST(stray_pointer_to_a_header_starts_no_method),
 		HEAP_TEST(memory_full_of_pointers_costs_bounded_work),
+		HEAP_TEST(arm64_method_has_its_ends_in_its_records),
 		HEAP_TEST(unreadable_memory_is_a_fault),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
