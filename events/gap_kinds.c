@@ -37,7 +37,9 @@ const struct gap_kind_info gap_kinds[GAP_KIND_COUNT] = {
 	[GAP_SOCKET_NOT_FOUND] = {
 		"socket-not-found", GAP_LIST_BY_PROCESS, SOURCE_STREAM,
 		"No .NET diagnostics socket was found for {processes}, so there are no runtime events; it needs a "
-		"writable TMPDIR (or /tmp) when it starts, and the socket there must not be deleted.",
+		"writable TMPDIR (or /tmp) when it starts, and the socket there must not be deleted. The names of jitted "
+		"methods come through it too. On a read-only root, mount a tmpfs or emptyDir on /tmp, or set "
+		"TMPDIR=/dev/shm.",
 		.is_uncounted = true,
 	},
 	[GAP_SOCKET_DENIED] = {

@@ -7,12 +7,16 @@
 #include <sys/mman.h>
 
 #include "base/alloc.h"
+#include "linux/container.h"
 #include "unwind/arch.h"
 
 #define MIN_RING_SIZE 65536
 
 int bpf_describe_error(int code, const char *action, struct error *err)
 {
+	if ((code == -EPERM || code == -EACCES || code == -ENOSYS) &&
+	    container_explain_refusal(NEEDS_BPF | NEEDS_PERFMON, "BPF", err))
+		return code;
 	error_say(err, ERROR_MACHINE, code, "cannot %s: %s", action, strerror(-code));
 	if (code == -EPERM || code == -EACCES)
 		error_advise(err, "Run with sudo, or with CAP_BPF and CAP_PERFMON.");

@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "bpf/records.h"
+#include "linux/container.h"
 
 #define FORMAT_LOST (1U << 4) // PERF_FORMAT_LOST, which older headers lack.
 
@@ -81,6 +82,9 @@ static int describe_refusal(int code, const struct perf_scope *scope, const char
 
 static int describe_open_error(int code, const struct perf_scope *scope, const char *what, struct error *err)
 {
+	if ((code == -EACCES || code == -EPERM || code == -ENOSYS) &&
+	    container_explain_refusal(NEEDS_PERF | (scope->user_only ? 0 : NEEDS_PERFMON), what, err))
+		return code;
 	if (code == -EACCES || code == -EPERM)
 		return describe_refusal(code, scope, what, err);
 	error_say(err, ERROR_MACHINE, code, "cannot open %s: %s", what, strerror(-code));

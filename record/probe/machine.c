@@ -8,10 +8,12 @@
 #include "linux/bpf_native.h"
 #include "linux/breakpoints.h"
 #include "linux/clock.h"
+#include "linux/container.h"
 #include "linux/perf_rings.h"
 #include "linux/yama.h"
 #include "record/continuous/file_command.h"
 #include "record/probe/pod.h"
+#include "record/probe/reach.h"
 #include "symbolize/symtab.h"
 
 #define WANTED_RING_SIZE (4 << 20)
@@ -79,6 +81,8 @@ static int try_kernel_names(const struct cpu_list *cpus, struct error *err)
 	struct symtab *symbols = NULL;
 	int rc = symtab_create_kernel("/proc/kallsyms", &symbols, err);
 	symtab_destroy(symbols);
+	if (rc < 0)
+		container_explain_refusal(NEEDS_KERNEL_NAMES, "the kernel's symbols", err);
 	return rc;
 }
 
@@ -88,7 +92,7 @@ static int try_tracepoints(const struct cpu_list *cpus, struct error *err)
 	if (tracefs_tracing_dir() && tracefs_file_exists(NULL, "events/sched/sched_switch/id"))
 		return 0;
 	error_say(err, ERROR_MACHINE, -ENOENT, "tracefs cannot be mounted or read");
-	error_advise(err, "Run with sudo; in a container, mount /sys/kernel/tracing into it.");
+	error_advise(err, "Run with sudo; in a container, add -v /sys/kernel/tracing:/sys/kernel/tracing.");
 	return -ENOENT;
 }
 
@@ -106,6 +110,7 @@ static int try_buffers(const struct cpu_list *cpus, struct error *err)
 	error_say(err, ERROR_MACHINE, -ENOBUFS, "the limit on locked memory leaves %zu KB of perf rings for each CPU",
 		  allowance / 1024);
 	error_advise(err, "Raise it (ulimit -l), or grant CAP_IPC_LOCK.");
+	container_explain_refusal(NEEDS_LOCKED_MEMORY, "so much locked memory", err);
 	return -ENOBUFS;
 }
 
@@ -115,6 +120,8 @@ static int try_calls(const struct cpu_list *cpus, struct error *err)
 	struct bpf_programs *programs = NULL;
 	struct bpf_calls *calls = NULL;
 	int rc = breakpoints_check(err);
+	if (rc < 0)
+		container_explain_refusal(NEEDS_PERF | NEEDS_PERFMON, "hardware breakpoints", err);
 	if (rc == 0 && (rc = bpf_programs_create(&(struct bpf_settings){ .wake_fd = wake_fd }, &programs, err)) == 0)
 		rc = bpf_calls_create(programs, cpus, 0, wake_fd, &calls, err);
 	bpf_calls_destroy(calls);
@@ -148,6 +155,12 @@ void probe_machine(struct capability_check checks[CAPABILITY_COUNT])
 	} trials[CAPABILITY_COUNT] = {
 		[CAN_SAMPLE_MACHINE] = { "machine", "CPU samples of the whole machine", try_machine },
 		[CAN_SAMPLE_OWN_PROCESSES] = { "ownProcesses", "CPU samples of your own processes", try_own_process },
+		[CAN_SEE_HOST_PROCESSES] = { "hostProcesses", "The processes of the host and all its containers",
+					     probe_host_processes },
+		[CAN_REACH_OTHER_USERS] = { "otherUsers", "Names and .NET events of other users' processes",
+					    probe_other_users },
+		[CAN_SEE_CGROUPS] = { "cgroups", "The host's cgroup paths, for --cgroup, and its CPU quotas",
+				      probe_cgroups },
 		[CAN_USE_BPF] = { "bpf", "Whole stacks of any depth, through eBPF", try_bpf },
 		[CAN_NAME_KERNEL_FRAMES] = { "kernelNames", "Names for kernel frames", try_kernel_names },
 		[CAN_USE_TRACEPOINTS] = { "tracepoints", "Kernel tracepoints", try_tracepoints },
