@@ -19,6 +19,7 @@ struct {
 // Of the targets that start or end. The recorder sets the flag while it polls slowly, and the next one then wakes it.
 __u32 process_change_count;
 bool wake_on_process_change;
+bool counts_all_starts; // Any new process may become a target.
 
 __u64 lost_task_records;
 
@@ -131,7 +132,7 @@ int task_created(__u64 *arguments)
 		inherit_target(pid, parent_pid);
 	else if (pid == parent_pid && is_target(pid) && (int)child->thread_pid->level > recorder_level)
 		send_task_record(RECORD_NESTED_TASK, pid, child, innermost_id(child->thread_pid));
-	if (pid != parent_pid && is_target(pid))
+	if (pid != parent_pid && (is_target(pid) || (pid && counts_all_starts)))
 		send_task_record(RECORD_NEW_PROCESS, pid, child, 0);
 	return 0;
 }

@@ -141,7 +141,7 @@ static int check_continuous(struct record_options *options, struct error *err)
 		return refuse_option(err, "--on-file-timeout is for the command of --on-file", "Add --on-file.");
 	if (!continuous->rotate_ns && !continuous->keep_bytes && !continuous->on_file)
 		return 0;
-	settings->targets.awaits_new = continuous->rotate_ns;
+	settings->targets.awaits_new |= continuous->rotate_ns > 0;
 	continuous->on_file_timeout_ns = continuous->on_file_timeout_ns ?: DEFAULT_ON_FILE_TIMEOUT_NS;
 	if (continuous->rotate_ns && has_ring)
 		return refuse_option(err, "--rotate writes everything, and a flight recorder only its dumps",

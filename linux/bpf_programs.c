@@ -182,6 +182,11 @@ uint32_t bpf_programs_count_process_changes(const struct bpf_programs *programs)
 	return __atomic_load_n(&programs->skeleton->bss->process_change_count, __ATOMIC_SEQ_CST);
 }
 
+void bpf_programs_count_all_starts(struct bpf_programs *programs, bool is_on)
+{
+	__atomic_store_n(&programs->skeleton->bss->counts_all_starts, is_on, __ATOMIC_SEQ_CST);
+}
+
 bool bpf_programs_wake_on_process_change(struct bpf_programs *programs, uint32_t known_count)
 {
 	__atomic_store_n(&programs->skeleton->bss->wake_on_process_change, true, __ATOMIC_SEQ_CST);

@@ -22,6 +22,8 @@ void bpf_programs_destroy(struct bpf_programs *programs);
 void bpf_programs_enable(struct bpf_programs *programs, bool enabled);
 // How many targets have started or ended.
 uint32_t bpf_programs_count_process_changes(const struct bpf_programs *programs);
+// While it is on, that count includes the start of every process, since one may be about to become a target.
+void bpf_programs_count_all_starts(struct bpf_programs *programs, bool is_on);
 // Has the next of those make wake_fd ready. False if the count has changed already.
 bool bpf_programs_wake_on_process_change(struct bpf_programs *programs, uint32_t known_count);
 // Has samples of that program leave out so many bytes beneath the thread pointer.

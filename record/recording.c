@@ -402,14 +402,13 @@ int recording_interval_ms(struct recording *recording)
 {
 	if (!recording->running_ns)
 		return START_POLL_MS;
-	// BPF does not wake us for a process that is yet to become a target, and --live and --calls should act
-	// promptly.
+	struct bpf_programs *bpf = recording->kernel.bpf;
+	if (!bpf || recording->live || recording->context.settings->calls) // These two should act promptly.
+		return PACE_FAST_MS;
+	// A second process of a name is rare, and not worth fast rounds whenever any process starts.
 	const struct targets *targets = &recording->targets;
 	bool awaits_name = targets->rules->name && !targets->running && !targets->later_named.count;
-	struct bpf_programs *bpf = recording->kernel.bpf;
-	if (!bpf || recording->live || recording->context.settings->calls || awaits_name ||
-	    target_rules_have_groups(targets->rules))
-		return PACE_FAST_MS;
+	bpf_programs_count_all_starts(bpf, awaits_name || target_rules_have_groups(targets->rules));
 	const struct model *model = pipeline_model(recording->context.pipeline);
 	uint32_t change_count = bpf_programs_count_process_changes(bpf);
 	int interval_ms = pace_interval_ms(&recording->pace, model->now_ns, jobs_count(model->jobs),

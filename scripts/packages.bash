@@ -9,13 +9,14 @@ LIBRARY_PACKAGES=(libc6-dev libbpf-dev libtracefs-dev libseccomp-dev libtraceeve
 BUILD_PACKAGES=(gcc make pkg-config clang 'bpftool|linux-tools-generic' scdoc "${LIBRARY_PACKAGES[@]}")
 TEST_PACKAGES=(libcmocka-dev libclang-rt-dev bats jq g++ musl-tools xz-utils procps strace dpkg-dev git systemd
 	python3:python3 nodejs:node rustc:rustc postgresql debuginfod:debuginfod openssl:openssl iproute2 dwz)
-CONSUMER_PACKAGES=(lintian chromium:chromium 'firefox-esr|firefox:firefox' golang-go:go default-jdk-headless:javac npm:npm)
+CONSUMER_PACKAGES=(lintian chromium:chromium 'firefox-esr|firefox:firefox' golang-go:go default-jdk-headless:javac npm:npm
+	podman runc)
 LINT_PACKAGES=(valgrind shellcheck clang-format clang-tidy mypy npm:npm)
 BENCH_PACKAGES=(python3:python3 valgrind wrk 'linux-perf|linux-tools-generic:perf')
 GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio 'linux-source-6.12|linux-source' flex bison bc 'pahole|dwarves'
 	libssl-dev)
 ARM64_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm cpio)
-MATRIX_PACKAGES=(debootstrap containernetworking-plugins containerd runc busybox-static btrfs-progs)
+MATRIX_PACKAGES=(sudo debootstrap containernetworking-plugins containerd runc busybox-static btrfs-progs)
 
 as_root() {
 	if [ "$(id -u)" = 0 ]; then

@@ -10,6 +10,9 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <termios.h>
+
+#include "linux/proc.h"
 
 static bool parse_id(const char *text, uint32_t *ret)
 {
@@ -24,9 +27,23 @@ static bool parse_id(const char *text, uint32_t *ret)
 static int set_variables(const struct passwd *user)
 {
 	if (!user) // Root's values would be worse than none.
-		return unsetenv("HOME") || unsetenv("USER") || unsetenv("LOGNAME");
+		return unsetenv("HOME") || unsetenv("USER") || unsetenv("LOGNAME") || unsetenv("SHELL");
 	return setenv("HOME", user->pw_dir, true) || setenv("USER", user->pw_name, true) ||
-	       setenv("LOGNAME", user->pw_name, true);
+	       setenv("LOGNAME", user->pw_name, true) ||
+	       setenv("SHELL", *user->pw_shell ? user->pw_shell : "/bin/sh", true);
+}
+
+// With use_pty, sudo makes a terminal for the recorder alone, and a process of sudo leads its session. That terminal is
+// root's, so the user's command could not open it again as /dev/stdout or /dev/stderr.
+static void share_sudo_terminal(uid_t uid)
+{
+	struct proc_status recorder, leader;
+	if (proc_read_status(getppid(), &recorder) < 0 || recorder.parent_pid != getsid(0) ||
+	    proc_read_status(recorder.parent_pid, &leader) < 0 || strcmp(leader.comm, "sudo") != 0)
+		return;
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (tcgetsid(fd) == leader.pid)
+			(void)!fchown(fd, uid, -1); // The descriptors themselves work either way.
 }
 
 int identity_leave_sudo(struct error *err)
@@ -41,6 +58,7 @@ int identity_leave_sudo(struct error *err)
 	}
 	if (uid == 0)
 		return 0;
+	share_sudo_terminal(uid);
 	const struct passwd *user = getpwuid(uid);
 	if (set_variables(user) != 0 || (user ? initgroups(user->pw_name, gid) : setgroups(0, NULL)) < 0 ||
 	    setresgid(gid, gid, gid) < 0 || setresuid(uid, uid, uid) < 0) {

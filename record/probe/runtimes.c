@@ -21,7 +21,8 @@ struct pending_reply {
 static const char *describe_obstacle(struct jobs *jobs, pid_t pid, int search_result)
 {
 	if (search_result == -EACCES)
-		return "its socket is closed to this user; run with sudo";
+		return "its socket is closed to this user; run with sudo, or in a container with CAP_SYS_PTRACE and "
+		       "CAP_DAC_OVERRIDE";
 	if (search_result == -EMFILE)
 		return "the limit on open files was reached; raise it (ulimit -n)";
 	if (search_result != -ENOENT)

@@ -43,7 +43,7 @@ use_sudo() {
 
 	at_terminal "exec sudo /mnt/rec-trace -o trace.nettrace -- $DOTNET /mnt/workload.dll 'split 300' 'split 60000'" \
 		<&"$keys" >trace.log &
-	wait_until grep -q cpuMs trace.log
+	wait_until grep -q cpuMs trace.log || fail "$(ps -eo pid,ppid,pgid,tpgid,stat,time,wchan:20,args)"
 	printf '\003' >&"$keys"
 	wait_until has_ended $!
 	wait $! || echo $? >trace.status
