@@ -109,13 +109,13 @@ With none of these options and no _COMMAND_, *rec-trace* records the whole machi
 	Record this process. Repeatable.
 
 *-n*, *--name* _NAME_
-	Record the one process that runs this program, or that runs this assembly under dotnet.
+	Record each process that runs this program, or that runs this assembly under dotnet, including those that start later.
 
 *--cgroup* _PATH_
 	Record the processes in and below this control group, including those that enter it later. Repeatable.
 
 *--container* _ID_
-	Record the processes of this container. The beginning of its id is enough. Repeatable.
+	Record the processes of this container. Give its name in Docker or Podman, its id, or the beginning of its id. Repeatable.
 
 *--pod* _NAMESPACE_/_NAME_[/_CONTAINER_]
 	Record the processes of this Kubernetes pod, or of that container of it, through restarts. An asterisk stands for

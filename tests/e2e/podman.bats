@@ -30,7 +30,7 @@ record_from_host() {
 	work confined mapped
 	tell sealed "split 100"
 	tell bystander "split 50"
-	podman exec confined native "chain 400" >entered.json
+	podman exec confined native "chain 600" >entered.json
 	stop_recorder
 }
 
@@ -85,7 +85,7 @@ record_from_container() {
 	RECORDER_PID=$!
 	wait_for_recording trace
 	work app
-	podman exec app native "chain 400" >entered.json
+	podman exec app native "chain 600" >entered.json
 	podman stop recorder
 	wait_for_recorder
 	in_container "${options[@]}" probe --json >granted.json

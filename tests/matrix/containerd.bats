@@ -51,7 +51,7 @@ record_tasks() {
 		--container "containerd://$long_id" --container sealed
 	work confined mapped sealed
 	tell bystander "split 50"
-	ctr tasks exec --exec-id entered confined native "chain 400" >entered.json
+	ctr tasks exec --exec-id entered confined native "chain 600" >entered.json
 	stop_recorder
 
 	ctr run --rm --with-ns pid:/proc/1/ns/pid --privileged --mount "type=bind,src=$PWD,dst=/out,options=rbind" \

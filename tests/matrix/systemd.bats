@@ -123,17 +123,22 @@ run_unit() {
 	done
 }
 
+is_attached() {
+	"$REC_TRACE" events /var/lib/rec-trace/*.part --all --process "$(<"$1.pid")" >so-far 2>&1 && grep -q Attached so-far
+}
+
 # The unit starts before its target, which then restarts.
 follow_restart() {
 	boot
 	start_unit start "--rotate 1h --on-cpu --profile dotnet-common --providers RecTrace-Workload $*"
 	start_service dynamic
-	tell dynamic "split 600"
+	wait_until is_attached dynamic
+	tell dynamic "split 200"
 	cp dynamic.pid first.pid
 	control stop dynamic
 	stop_app dynamic
 	start_service dynamic
-	tell dynamic "split 300"
+	wait_until is_attached dynamic
 	work dynamic
 	control stop rec-trace
 	cp /var/lib/rec-trace/*.nettrace trace.nettrace
