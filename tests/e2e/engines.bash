@@ -4,15 +4,7 @@
 
 export IMAGE=localhost/rec-trace-test:latest
 
-# add_blob FILE TYPE: moves the file into the image layout, and prints its descriptor.
-add_blob() {
-	local digest size
-	digest=$(sha256sum <"$1" | cut -d ' ' -f 1) size=$(stat -c %s "$1")
-	mv "$1" "layout/blobs/sha256/$digest"
-	echo "{\"mediaType\": \"application/vnd.oci.image.$2\", \"digest\": \"sha256:$digest\", \"size\": $size}"
-}
-
-# Sets IMAGE_FILE to an OCI archive with .NET, the workload in /app, a shell and the recorder, from this machine's files.
+# Sets IMAGE_FILE to an OCI archive with .NET, the workload in /app, and the recorder, from this machine's files.
 needs_image() {
 	local archive=$BATS_FILE_TMPDIR/image.tar fd
 	[ -f "$archive" ] || build_image "$archive"
@@ -21,30 +13,20 @@ needs_image() {
 }
 
 build_image() {
-	local home=${DOTNET%/*} runtime layer config
+	local home=${DOTNET%/*} runtime
 	runtime=$("$DOTNET" --list-runtimes | awk '/^Microsoft.NETCore.App / { version = $2 } END { print version }')
 	runtime=shared/Microsoft.NETCore.App/$runtime
-	mkdir -p root/{usr/bin,dotnet,tmp,out} layout/blobs/sha256
+	mkdir -p root/{usr/bin,dotnet,tmp,out}
 	chmod 1777 root/tmp
 	(cd "$home" && cp -rL --parents dotnet host "$runtime" "$OLDPWD/root/dotnet")
 	cp -r "${WORKLOAD_DLL%/*}" root/app
 	cp "$REC_TRACE" root/usr/bin/rec-trace
-	cp "$NATIVE" /bin/sh root/usr/bin
+	cp "$NATIVE" /usr/bin/{env,setpriv} root/usr/bin
 	{ ldd root/usr/bin/* root/dotnet/dotnet "root/dotnet/$runtime"/lib{coreclr,System.Native}.so || true; } |
 		grep -oP '\s\K/\S+' | sort -u | xargs cp -L --parents --target-directory root
-	tar -C root --owner=0 --group=0 --mode=a+rX -cf layer .
-	layer=$(add_blob layer layer.v1.tar)
-	jq -n --argjson layer "$layer" --arg cpu "$(dpkg --print-architecture)" '{ architecture: $cpu, os: "linux",
-		rootfs: { type: "layers", diff_ids: [$layer.digest] }, config: { Cmd: ["dotnet", "/app/workload.dll"],
-		Env: ["PATH=/usr/bin:/dotnet", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1"] } }' >config
-	config=$(add_blob config config.v1+json)
-	echo "{\"schemaVersion\": 2, \"config\": $config, \"layers\": [$layer]}" >manifest
-	add_blob manifest manifest.v1+json |
-		jq '{ schemaVersion: 2, manifests: [.annotations["org.opencontainers.image.ref.name"] = env.IMAGE] }' \
-			>layout/index.json
-	echo '{"imageLayoutVersion": "1.0.0"}' >layout/oci-layout
-	tar -C layout -cf "$1" oci-layout index.json blobs
-	rm -r root layout
+	chmod -R a+rX root
+	"$ROOT/packaging/kubernetes/pack-image" root "$IMAGE" "$1" /usr/bin/env
+	rm -r root
 }
 
 # cgroup_mount VERSION [CONTROLLER]: where this machine has mounted that hierarchy.
@@ -134,7 +116,7 @@ start_podman() {
 
 # start_in_podman NAME OPTION...: starts the workload. NAME.pid gets its pid on the host, and NAME.id its whole id.
 start_in_podman() {
-	start_app "$1" podman run --interactive --name "$1" --cidfile "$1.id" "${@:2}" "$IMAGE"
+	start_app "$1" podman run --interactive --name "$1" --cidfile "$1.id" "${@:2}" "$IMAGE" /dotnet/dotnet /app/workload.dll
 	podman inspect --format '{{.State.Pid}}' "$1" >"$1.pid"
 	assert_on_overlayfs "$1"
 }

@@ -28,13 +28,10 @@ start_containerd() {
 	ctr images import - <"$IMAGE_FILE"
 }
 
-# start_task NAME ID OPTION...
+# start_task NAME ID OPTION...: not as root, for which this ctr has no option.
 start_task() {
-	start_app "$1" ctr run "${@:3}" "$IMAGE" "$2"
-	note_task "$1" "$2"
-}
-
-note_task() {
+	start_app "$1" ctr run "${@:3}" "$IMAGE" "$2" setpriv --reuid=1234 --regid=1234 --clear-groups \
+		/dotnet/dotnet /app/workload.dll
 	ctr tasks list | awk -v id="$2" '$1 == id { print $2 }' >"$1.pid"
 	assert_on_overlayfs "$1"
 }
@@ -43,9 +40,9 @@ record_tasks() {
 	local long_id
 	long_id=$(sha256sum <<<"as nerdctl and Kubernetes make them" | cut -c 1-64)
 	start_containerd
-	start_task confined confined --user 1234 --read-only --mount type=tmpfs,src=tmpfs,dst=/tmp,options=mode=1777
+	start_task confined confined --read-only --mount type=tmpfs,src=tmpfs,dst=/tmp,options=mode=1777
 	start_task mapped "$long_id" --uidmap 0:100000:65536 --gidmap 0:100000:65536
-	start_task sealed sealed --user 1234 --read-only --env TMPDIR=/dev/shm
+	start_task sealed sealed --read-only --env TMPDIR=/dev/shm
 	start_task bystander bystander
 	start_recorder trace --on-cpu --profile dotnet-common --providers RecTrace-Workload --container confined \
 		--container "containerd://$long_id" --container sealed
