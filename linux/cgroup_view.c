@@ -194,3 +194,9 @@ int cgroup_open_own_group(pid_t pid, const char *controller, bool *ret_is_versio
 	}
 	return -ENOENT;
 }
+
+char *cgroup_of(pid_t pid)
+{
+	CLEANUP(buffer_free) struct buffer text = { 0 };
+	return cgroup_read(pid, &text) < 0 ? xstrdup("") : cgroup_choose_path(buffer_string(&text));
+}

@@ -12,6 +12,8 @@
 
 // As proc_read of "cgroup" into an empty buffer, but with the host's paths. Pid 0 is this process.
 MUST_CHECK int cgroup_read(pid_t pid, struct buffer *text);
+// A new string: the most telling of those paths, or "" if they cannot be read.
+char *cgroup_of(pid_t pid);
 // The folder that stands for /sys/fs/cgroup with those paths.
 const char *cgroup_root(void);
 // Whether this process's cgroup namespace hides the group of process 1, and so probably those of its targets.

@@ -15,11 +15,13 @@
 #define PODS_FOLDER "/var/log/pods"
 #define LINKS_FOLDER "/var/log/containers"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-."
+#define POD_UID_SIZE 37
 #define STATIC_UID_LENGTH 32 // A hash of the static pod's manifest.
 #define MIN_ID_LENGTH 12
 #define MAX_ENTRIES 65536
 
-const char *pod_find_uid(const char *cgroup, char uid[POD_UID_SIZE])
+// Finds the outermost pod in a cgroup's path. Returns the rest of the path, or NULL if there is no pod.
+static const char *pod_find_uid(const char *cgroup, char uid[POD_UID_SIZE])
 {
 	for (const char *at = cgroup; (at = strstr(at, "pod"));) {
 		bool begins_word = at > cgroup && strchr("/-", at[-1]);
@@ -115,7 +117,7 @@ static void put_container(struct buffer *path, int root_fd, const struct pod_fol
 	}
 }
 
-char *pods_name_cgroup(int root_fd, const char *cgroup, bool with_container)
+char *pods_name_in_root(int root_fd, const char *cgroup, bool with_container)
 {
 	CLEANUP(buffer_free) struct buffer folders = { 0 };
 	list_folder(root_fd, PODS_FOLDER, &folders);
@@ -136,6 +138,13 @@ char *pods_name_cgroup(int root_fd, const char *cgroup, bool with_container)
 		}
 	}
 	return NULL;
+}
+
+char *pods_name(const char *cgroup, bool with_container)
+{
+	char uid[POD_UID_SIZE];
+	CLEANUP(closep) int root_fd = pod_find_uid(cgroup, uid) ? pods_open_root() : -1;
+	return root_fd < 0 ? NULL : pods_name_in_root(root_fd, cgroup, with_container);
 }
 
 void pods_list(int root_fd, struct buffer *paths)
@@ -164,17 +173,11 @@ bool pods_is_inside(void)
 	return getenv("KUBERNETES_SERVICE_HOST");
 }
 
-static char *read_group(pid_t pid)
-{
-	CLEANUP(buffer_free) struct buffer text = { 0 };
-	return cgroup_read(pid, &text) < 0 ? xstrdup("") : cgroup_choose_path(buffer_string(&text));
-}
-
 // Without hostPID, the first process is one of this pod's. The first PID namespace is no test, since a node may
 // itself be a container.
 static bool sees_only_own_pod(void)
 {
-	CLEANUP(freep) char *own = read_group(0), *first = read_group(1);
+	CLEANUP(freep) char *own = cgroup_of(0), *first = cgroup_of(1);
 	char own_uid[POD_UID_SIZE], first_uid[POD_UID_SIZE];
 	if (pod_find_uid(own, own_uid) && pod_find_uid(first, first_uid))
 		return strcmp(own_uid, first_uid) == 0;

@@ -6,17 +6,13 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
-#define POD_UID_SIZE 37
-
-// Finds the outermost pod in a cgroup's path, as either of the kubelet's cgroup drivers names it. Returns the rest of
-// the path, or NULL if there is no pod.
-const char *pod_find_uid(const char *cgroup, char uid[POD_UID_SIZE]);
-
 // A descriptor of the root that has the kubelet's folders: ours, or /host as under `kubectl debug node`.
 int pods_open_root(void);
 // A new string, a path as events/pod_path.h describes it; NULL if the kubelet knows no such pod. It has no container
-// for a pod's sandbox, nor in the moment between a container's start and the kubelet's note of it.
-char *pods_name_cgroup(int root_fd, const char *cgroup, bool with_container);
+// for a pod's sandbox, nor in the moment between a container's start and the kubelet's note of it. For a cgroup
+// without a pod's uid, the first function opens nothing.
+char *pods_name(const char *cgroup, bool with_container);
+char *pods_name_in_root(int root_fd, const char *cgroup, bool with_container);
 // Appends the path of each container that the kubelet has logs for, with its final zero. Some may have ended.
 void pods_list(int root_fd, struct buffer *paths);
 

@@ -27,11 +27,7 @@ static bool has_container(const char *pod)
 
 static void name_pod(struct cgroup_job *job)
 {
-	char uid[POD_UID_SIZE];
-	if (!job->path || has_container(job->pod) || !pod_find_uid(job->path, uid))
-		return;
-	CLEANUP(closep) int root_fd = pods_open_root();
-	char *pod = root_fd < 0 ? NULL : pods_name_cgroup(root_fd, job->path, true);
+	char *pod = job->path && !has_container(job->pod) ? pods_name(job->path, true) : NULL;
 	if (pod) {
 		free(job->pod);
 		job->pod = pod;

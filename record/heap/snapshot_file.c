@@ -8,9 +8,11 @@
 #include "events/heap_events.h"
 #include "events/own_events.h"
 #include "image/r2r_directory.h"
+#include "linux/cgroup_view.h"
 #include "linux/clock.h"
 #include "linux/dotnet_host.h"
 #include "linux/maps.h"
+#include "linux/pods.h"
 #include "nettrace-format/runtime_events.h"
 #include "nettrace-writer/universal.h"
 #include "record/heap/static_owners.h"
@@ -164,6 +166,8 @@ static void put_beginning(struct snapshot_file *snapshot, const struct heap_targ
 			: NULL;
 	CLEANUP(freep) char *command = assembly ? xasprintf("dotnet %.*s", NAME_MAX, basename(assembly)) : NULL;
 	app_rows_put(rows, &(struct app){ .command_line = command });
+	CLEANUP(freep) char *cgroup = cgroup_of(pid), *pod = pods_name(cgroup, true);
+	pod_row_put(rows, pod);
 	rows_put(rows, &own_recording_began, 0);
 	switched_on_put(&rows->payload, &(struct switched_on){ SWITCH_PROVIDER, PROVIDER_RUNTIME,
 							       HEAP_SNAPSHOT_KEYWORDS, EVENT_LEVEL_INFORMATIONAL });

@@ -90,9 +90,7 @@ static bool is_in_groups(const struct target_rules *rules, char *path)
 
 static bool is_in_pods(const struct target_rules *rules, const char *path)
 {
-	char uid[POD_UID_SIZE];
-	CLEANUP(closep) int root_fd = pod_find_uid(path, uid) ? pods_open_root() : -1;
-	CLEANUP(freep) char *pod = root_fd < 0 ? NULL : pods_name_cgroup(root_fd, path, rules->names_pod_containers);
+	CLEANUP(freep) char *pod = pods_name(path, rules->names_pod_containers);
 	const char *pattern;
 	BUFFER_FOR_EACH_STRING(pattern, &rules->pods)
 		if (pod && pod_pattern_matches(pattern, pod))

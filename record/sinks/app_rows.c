@@ -54,3 +54,14 @@ size_t app_rows_most_size(const struct app *app)
 		size += 2 * app->code.lists[list].size;
 	return size;
 }
+
+void pod_row_put(struct rows *rows, const char *path)
+{
+	if (!path)
+		return;
+	CLEANUP(freep) char *copy = xstrdup(path);
+	char *rest = copy;
+	for (size_t i = 0; i < own_pod.field_count; i++)
+		text_to_utf16z(&rows->payload, strsep(&rest, "/") ?: "");
+	rows_put(rows, &own_pod, 0);
+}

@@ -111,13 +111,7 @@ static void put_process_info(struct encoder *encoder, const struct process *proc
 	text_to_utf16z(&encoder->rows.payload, cgroup);
 	text_to_utf16z(&encoder->rows.payload, container);
 	rows_put(&encoder->rows, &own_process_info, 0);
-	if (!process->cgroup.pod)
-		return;
-	CLEANUP(freep) char *pod = xstrdup(process->cgroup.pod);
-	char *rest = pod;
-	for (size_t i = 0; i < own_pod.field_count; i++)
-		text_to_utf16z(&encoder->rows.payload, strsep(&rest, "/") ?: "");
-	rows_put(&encoder->rows, &own_pod, 0);
+	pod_row_put(&encoder->rows, process->cgroup.pod);
 }
 
 static void put_process_end(struct encoder *encoder, const struct process *process)

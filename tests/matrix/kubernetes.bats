@@ -148,7 +148,7 @@ setup() {
 	compgen -G 'fetched/pods_node-1_*_000002.nettrace'
 	[ ! -s left ]
 	local file
-	for file in fetched/*; do
+	for file in fetched/*.nettrace; do
 		view stats "${file%.nettrace}" | assert_json .ordered
 	done
 }
@@ -174,7 +174,7 @@ setup() {
 		assert_no_samples $trace '!run_chain'
 	done
 	"$REC_TRACE" info node.nettrace --json | assert_json ".scope.pods | map(.pod, .container) == [\"$(<first-pod)\", \"app\"]"
-	assert_json '.complete and .count > 0' <heap.json
+	assert_json '.complete and .count > 0 and .container == "app"' <heap.json
 	"$REC_TRACE" diagnose pod.nettrace --json | assert_json '.notChecked | map(.kind) | index("lock") == null'
 }
 

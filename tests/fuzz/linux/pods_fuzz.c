@@ -45,7 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *cgroup = strsep(&rest, "\n");
 	CLEANUP(freep) char *folder = make_entry("var/log/pods", strsep(&rest, "\n"));
 	CLEANUP(freep) char *link = make_entry("var/log/containers", strsep(&rest, "\n"));
-	CLEANUP(freep) char *pod = pods_name_cgroup(root_fd, cgroup, true);
+	CLEANUP(freep) char *pod = pods_name_in_root(root_fd, cgroup, true);
 	if (pod && (pod[strspn(pod, "abcdefghijklmnopqrstuvwxyz0123456789-./")] || !pod_pattern_matches("*/*", pod)))
 		abort();
 	struct error err;

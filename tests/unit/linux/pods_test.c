@@ -53,7 +53,7 @@ static int clear_away(void **state)
 
 static void assert_named(const char *cgroup, const char *expected)
 {
-	CLEANUP(freep) char *path = pods_name_cgroup(root_fd, cgroup, true);
+	CLEANUP(freep) char *path = pods_name_in_root(root_fd, cgroup, true);
 	assert_string_equal(path ?: "", expected);
 }
 
