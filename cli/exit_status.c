@@ -1,16 +1,12 @@
 #include "cli/exit_status.h"
 
 #include "cli/terminal.h"
-#include "record/probe/pod.h"
 
 int report_error(const struct error *err)
 {
 	terminal_line(stderr, "rec-trace: %s", err->cause);
-	struct error adapted = *err;
-	if (err->kind == ERROR_MACHINE)
-		pod_adapt_remedy(&adapted);
-	if (*adapted.remedy)
-		terminal_line(stderr, "%s", adapted.remedy);
+	if (*err->remedy)
+		terminal_line(stderr, "%s", err->remedy);
 	return err->kind == ERROR_INPUT	    ? EXIT_BAD_INPUT
 	       : err->kind == ERROR_MACHINE ? EXIT_UNSUPPORTED
 					    : EXIT_RECORDING_FAILED;

@@ -12,6 +12,7 @@
 #include "linux/cgroup.h"
 #include "linux/cgroup_view.h"
 #include "linux/perf_events.h"
+#include "linux/pods.h"
 
 #define FIRST_USER_NAMESPACE 0xEFFFFFFDU // PROC_USER_INIT_INO
 
@@ -21,7 +22,7 @@ bool container_surrounds_us(void)
 	CLEANUP(buffer_free) struct buffer groups = { 0 };
 	// /.dockerenv proves nothing: it stays in a machine that boots from an exported image.
 	return (statfs("/", &root) == 0 && root.f_type == OVERLAYFS_SUPER_MAGIC) ||
-	       access("/run/.containerenv", F_OK) == 0 || getenv("KUBERNETES_SERVICE_HOST") ||
+	       access("/run/.containerenv", F_OK) == 0 || pods_is_inside() ||
 	       (cgroup_read(0, &groups) == 0 && cgroup_find_container(buffer_string(&groups)));
 }
 
@@ -54,8 +55,31 @@ static void list_withheld(unsigned needs, struct buffer *names, struct buffer *f
 		if (!capabilities[i].is_needed || prctl(PR_CAPBSET_READ, capabilities[i].number) != 0)
 			continue;
 		buffer_printf(names, "%sCAP_%s", names->size ? " and " : "", capabilities[i].name);
-		buffer_printf(flags, " --cap-add %s", capabilities[i].name);
+		buffer_printf(flags,
+			      !pods_is_inside() ? " --cap-add %s"
+			      : flags->size	? ", %s"
+						: "%s",
+			      capabilities[i].name);
 	}
+}
+
+// containerd's seccomp profile allows the calls once the container has the capabilities, so those come first.
+static bool explain_in_pod(const char *what, const char *names, const char *words, const char *call, struct error *err)
+{
+	if (*names) {
+		error_say(err, ERROR_MACHINE, -EPERM, "no permission for %s: this container lacks %s", what, names);
+		error_advise(err, "Add %s to its securityContext.capabilities.add%s.", words,
+			     geteuid() ? ", and set runAsUser: 0" : "");
+	} else if (call) {
+		error_say(err, ERROR_MACHINE, -EPERM,
+			  "no permission for %s: this container's seccomp profile forbids %s", what, call);
+		error_advise(err, "Set its securityContext.seccompProfile.type to Unconfined.");
+	} else if (geteuid()) {
+		error_say(err, ERROR_MACHINE, -EPERM,
+			  "no permission for %s: in a pod, only root gets the added capabilities", what);
+		error_advise(err, "Set runAsUser: 0 and runAsNonRoot: false in this container's securityContext.");
+	}
+	return *names || call || geteuid();
 }
 
 bool container_explain_refusal(unsigned needs, const char *what, struct error *err)
@@ -76,6 +100,8 @@ bool container_explain_refusal(unsigned needs, const char *what, struct error *e
 	const char *call = needs & NEEDS_PERF && is_filtered(SYS_perf_event_open) ? "perf_event_open"
 			   : needs & NEEDS_BPF && is_filtered(SYS_bpf)		  ? "bpf"
 										  : NULL;
+	if (pods_is_inside())
+		return explain_in_pod(what, buffer_string(&names), buffer_string(&flags), call, err);
 	if (!names.size && !call)
 		return false;
 	bool lacks_capabilities = names.size;
@@ -85,7 +111,7 @@ bool container_explain_refusal(unsigned needs, const char *what, struct error *e
 	}
 	error_say(err, ERROR_MACHINE, -EPERM, "no permission for %s: this container lacks %s", what,
 		  buffer_string(&names));
-	error_advise(err, "Start it with%s%s; in a pod, set the same in securityContext.", buffer_string(&flags),
+	error_advise(err, "Start it with%s%s.", buffer_string(&flags),
 		     lacks_capabilities && geteuid() ? " --user 0" : "");
 	return true;
 }

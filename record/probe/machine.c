@@ -10,9 +10,9 @@
 #include "linux/clock.h"
 #include "linux/container.h"
 #include "linux/perf_rings.h"
+#include "linux/pods.h"
 #include "linux/yama.h"
 #include "record/continuous/file_command.h"
-#include "record/probe/pod.h"
 #include "record/probe/reach.h"
 #include "symbolize/symtab.h"
 
@@ -138,7 +138,7 @@ static int try_shell(const struct cpu_list *cpus, struct error *err)
 static int try_pods(const struct cpu_list *cpus, struct error *err)
 {
 	(void)cpus;
-	return pod_check(err);
+	return pods_check(err);
 }
 
 static int try_memory(const struct cpu_list *cpus, struct error *err)
@@ -181,7 +181,5 @@ void probe_machine(struct capability_check checks[CAPABILITY_COUNT])
 		*check = (struct capability_check){ .key = trials[i].key, .title = trials[i].title };
 		check->available =
 			cpu_list_read_online(&cpus, &check->why_not) == 0 && trials[i].try(&cpus, &check->why_not) == 0;
-		if (!check->available)
-			pod_adapt_remedy(&check->why_not);
 	}
 }

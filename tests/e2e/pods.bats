@@ -152,8 +152,7 @@ try_absent_pods() {
 	assert_holds mistyped.log "this node has no pod 'shop/api'"
 	assert_holds mistyped.log '^There is shop/api-7d9f-aaaaa\.'
 	compgen -G 'awaited/web_*.nettrace'
-	assert_json '.checks | .pods.cause == "this container lacks PERFMON, BPF, SYSLOG" and
-		(.bpf.remedy | startswith("Add PERFMON, BPF to the container"))' <powerless.json
+	assert_json '.checks | .pods.available and (.bpf.remedy | startswith("Add PERFMON, BPF to its securityContext"))' <powerless.json
 	assert_holds alone.log 'set hostPID: true'
 	[ "$(cat {bare,mistyped,alone}.status | xargs)" = "4 3 4" ]
 }

@@ -85,6 +85,7 @@ take_each_privilege_away() {
 		.volumes += [{ name: "tracing", hostPath: { path: "/sys/kernel/tracing" } }] |
 		.containers[0].volumeMounts += [{ name: "tracing", mountPath: "/sys/kernel/tracing" }]'
 	probe_with no-host-pid '.hostPID = false'
+	probe_with no-root '.containers[0].securityContext.runAsUser = 1654'
 	probe_with no-logs '.containers[0].volumeMounts |= map(select(.name == "traces"))'
 	for capability in $(ours get daemonset rec-trace -o jsonpath='{..capabilities.add[*]}'); do
 		probe_with "no-$(tr A-Z_ a-z- <<<"$capability")" ".containers[0].securityContext.capabilities.add -= [\"$capability\"]"
@@ -179,16 +180,17 @@ setup() {
 }
 
 @test "each privilege of the DaemonSet is needed, and probe says so in the manifest's words" {
-	local usual='[.checks | .machine, .bpf, .kernelNames, .pods | .available] | all'
+	local usual='[.checks | .machine, .bpf, .kernelNames, .otherUsers, .pods | .available] | all'
 	local reached='.runtimes | length == 1 and .[0].obstacle == null'
 	assert_json "($usual) and ($reached)" <whole.json
 	assert_json '.checks | .tracepoints.available and .buffers.available' <more.json
 	assert_json '.checks.machine.remedy | startswith("Add PERFMON to")' <no-perfmon.json
 	assert_json '.checks.bpf.remedy | startswith("Add BPF to")' <no-bpf.json
 	assert_json '.checks.kernelNames.remedy | startswith("Add SYSLOG to")' <no-syslog.json
-	assert_json "(($reached) | not) and .checks.pods.cause == \"this container lacks SYS_PTRACE\"" <no-sys-ptrace.json
-	assert_json "(($reached) | not) and .checks.pods.cause == \"this container lacks DAC_OVERRIDE\"" <no-dac-override.json
+	assert_json "(($reached) | not) and (.checks.otherUsers.remedy | startswith(\"Add SYS_PTRACE to\"))" <no-sys-ptrace.json
+	assert_json "(($reached) | not) and (.checks.otherUsers.remedy | startswith(\"Add DAC_OVERRIDE to\"))" <no-dac-override.json
 	assert_json '.runtimes == [] and (.checks.pods.remedy | contains("hostPID"))' <no-host-pid.json
+	assert_json '.checks.machine.remedy | startswith("Set runAsUser: 0")' <no-root.json
 	assert_json '.checks.pods.remedy | contains("hostPath")' <no-logs.json
 }
 
