@@ -57,7 +57,10 @@ assert_locks() {
 		and ([.threads[].thread] | sort) == ["back", "forth"] and .threads[0].holderTid == .threads[1].tid
 		and all(.threads[]; .beganBefore)' locks
 	check 'any(.findings[]; .kind == "deadlock" and .severity == "high" and .line == $at.transfer)' diagnose
-	# The owner in the runtime's own events is a thread of the trace.
+}
+
+# The owner in the runtime's own events is a thread of the trace.
+assert_owners_in_events() {
 	"$REC_TRACE" events trace.nettrace --json --thread convoy >convoy.events
 	jq -s . convoy.events | assert_json '[.[].tid] as $tids | any(.[]; .fields.LockOwnerThreadID | IN($tids[]))'
 }
@@ -68,6 +71,7 @@ assert_locks() {
 	assert_purposes
 	assert_blocking
 	assert_locks
+	assert_owners_in_events
 }
 
 @test "the same on .NET 10, also for System.Threading.Lock" {
@@ -76,7 +80,20 @@ assert_locks() {
 	assert_purposes lock-lock
 	assert_blocking
 	assert_locks
+	assert_owners_in_events
 	check 'any(.cycles[]; all(.threads[]; .line == $at.swap and .type == "Lock"))' locks
+}
+
+@test "the same on .NET 11, whose locks know their owners by managed ids" {
+	needs_slow_build
+	needs_dotnet 11
+	isolated record_stalls 11
+	assert_purposes lock-lock
+	assert_blocking
+	assert_locks
+	check 'any(.cycles[]; all(.threads[]; .line == $at.swap and .type == "Lock"))
+		and any(.cycles[]; all(.threads[]; .line == $at.transfer and .type == "Monitor"))' locks
+	"$REC_TRACE" events trace.nettrace --json | jq -s 'map(.fields.LockOwnerThreadID // empty)' | assert_json 'all(. == 0)'
 }
 
 record_events() {

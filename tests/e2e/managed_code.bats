@@ -33,14 +33,15 @@ assert_steps() {
 	env DOTNET_PerfMapEnabled=3 DOTNET_TC_CallCounting=0 DOTNET_TC_OnStackReplacement_InitialCounter=40 \
 		"${@:2}" "$BUILD/drivers/managed_steps" "${APP[@]}" step |
 		assert_json ".wrong_jitted + .wrong_precompiled + .wrong_stubs + .wrong_extents == 0
-			and .dropped_stubs * 10 < .stubs and .transient > 0 and $1"
+			and .dropped_stubs * 10 < .stubs and $1"
 }
 
 assert_frames_on() {
 	app_on "$1"
-	# On-stack replacement is on from .NET 7.
-	assert_steps ".jitted > 4000 and .precompiled > 1000 and (.replaced > 0 or $1 < 7)" DOTNET_EnableWriteXorExecute=1
-	assert_steps '.jitted > 4000 and .methods > 300' \
+	# On-stack replacement is on from .NET 7. .NET 11 buffers its perf map, whose last lines have the dynamic method.
+	assert_steps ".jitted > 4000 and .precompiled > 1000 and (.replaced > 0 or $1 < 7) and (.transient > 0 or $1 > 10)" \
+		DOTNET_EnableWriteXorExecute=1
+	assert_steps ".jitted > 4000 and .methods > 300 and (.transient > 0 or $1 > 10)" \
 		DOTNET_EnableWriteXorExecute=0 DOTNET_TieredCompilation=0 DOTNET_ReadyToRun=0
 }
 
@@ -68,9 +69,14 @@ assert_names_on() {
 	assert_frames_on 10
 }
 
+@test "frames are right at every instruction on .NET 11" {
+	needs_slow_build
+	assert_frames_on 11
+}
+
 @test "frames are right at every instruction in a precompiled single-file app" {
 	app_on single-file
-	assert_steps '.precompiled > 4000'
+	assert_steps '.precompiled > 4000 and .transient > 0'
 }
 
 @test "precompiled methods are spelled as .NET 6 spells them" {

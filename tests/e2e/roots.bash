@@ -39,9 +39,3 @@ record_command_in_root() {
 	SUDO_UID=4242 SUDO_GID=4242 record trace --on-cpu --sampler bpf --clrevents exception \
 		-- "/dotnet/$2" /app/workload.dll "split 300" "throw 5"
 }
-
-assert_whole_recording() {
-	assert_share 99 trace 'Split\.(Heavy|Light)' 'Program\.Main'
-	view events trace | jq --slurp . | assert_json 'map(select(.name == "Exception/Start")) | length == 5'
-	"$STATIC" report trace.nettrace --lines --top 0 --json | assert_json 'any(.byLine[]; .file // "" | endswith("Split.cs"))'
-}

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016 # jq expands its own variables.
 
 load harness
+load runtime_cell
 load runtimes
 
 MAJORS='6 8 9 10'
@@ -49,6 +50,16 @@ on_each_version() {
 @test "on each version, events carry their thread and their activities" {
 	on_each_version assert_main_thread_id
 	on_each_version assert_nested_activities
+}
+
+@test ".NET 11 has a command's stacks, lines and events, and calls" {
+	needs_slow_build
+	assert_command_and_calls_on 11
+}
+
+@test ".NET 10 on musl has a command's stacks, lines and events, and calls" {
+	needs_slow_build
+	assert_command_and_calls_on 10-musl
 }
 
 # assert_managed_frames_named NAME PID: of the frames that are in no ELF file and not the kernel's, 99 % have a name.

@@ -4,6 +4,7 @@
 
 load harness
 load roots
+load runtime_cell
 
 setup() {
 	needs_recording
@@ -23,7 +24,7 @@ record_from_empty_root() {
 
 @test "from a root without libraries, /etc, /dev, /tmp or tracefs, it records and diagnoses a .NET app" {
 	isolated record_from_empty_root
-	assert_whole_recording
+	REC_TRACE=$STATIC assert_whole_recording
 	assert_holds trace.log 'Diagnosis'
 }
 
@@ -32,7 +33,7 @@ record_from_empty_root() {
 	needs_dotnet 10-musl
 	install -D /lib/ld-musl-x86_64.so.1 root/lib/ld-musl-x86_64.so.1
 	isolated record_command_in_root "${DOTNET%/*}" dotnet
-	assert_whole_recording
+	REC_TRACE=$STATIC assert_whole_recording
 }
 
 # as_caller NAME UID: leaves in NAME.json what COMMAND is under that user's sudo.

@@ -3,6 +3,7 @@
 
 load ../e2e/harness
 load ../e2e/roots
+load ../e2e/runtime_cell
 
 @test "in a bare Debian 13, it records a .NET command" {
 	needs_recording
@@ -13,5 +14,5 @@ load ../e2e/roots
 	[ ! -e root/usr/lib/x86_64-linux-gnu/libelf.so.1 ]
 	# conda-forge's runtime brings its own C++ library.
 	isolated record_command_in_root "${DOTNET%/lib/*}" lib/dotnet/dotnet
-	assert_whole_recording
+	REC_TRACE=$STATIC assert_whole_recording
 }
