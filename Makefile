@@ -83,12 +83,14 @@ $(BUILD)/thread-sanitized/rec-trace: $(BUILD)/thread-sanitized/cli/main.o $(BUIL
 # or never called (base/static_link.h). The linker warns of any other such function, and that is fatal.
 STATIC_OPTIONS := -static-pie $(OLD_LIBBPF) -Wl,--strip-debug,--fatal-warnings,--wrap=getpwuid,--wrap=initgroups \
 	-Wl,--wrap=dlopen,--defsym=__wrap_dlopen=abort
+# Only a part of libdw that is not used here needs bzip2.
+STATIC_LIBRARIES = $(filter-out -lbz2,$(shell $(PKG_CONFIG) --static --libs $(PACKAGES)))
 $(BUILD)/static/rec-trace: $(BUILD)/release/cli/main.o $(BUILD)/release/librec-trace.a packaging/static-notices
 	@mkdir -p $(@D)
 	packaging/static-notices $(shell $(CC) -dumpfullversion) $(SYSROOT) >$(@D)/notices
 	printf '#include "base/embed.h"\nEMBED(static_link_notices, "$(@D)/notices")\n' | $(CC) -iquote . -x c -c - -o $(@D)/notices.o
 	$(CC) $(CFLAGS) $(LDFLAGS) $(STATIC_OPTIONS) $(filter %.o %.a,$^) $(@D)/notices.o \
-		-Wl,--start-group $(shell $(PKG_CONFIG) --static --libs $(PACKAGES)) $(OTHER_LIBRARIES) -Wl,--end-group -o $@
+		-Wl,--start-group $(STATIC_LIBRARIES) $(OTHER_LIBRARIES) -Wl,--end-group -o $@
 CPU := $(firstword $(subst -, ,$(TARGET)))
 OTHER_CPU := $(if $(filter aarch64,$(CPU)),x86_64,aarch64)
 OTHER_BUILD := $(BUILD)/$(if $(filter aarch64,$(CPU)),amd64,arm64)

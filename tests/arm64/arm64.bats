@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# A cross-built recorder on Debian's arm64 kernel, judged here. Run tests/arm64/build first.
+# A cross-built recorder on Debian's arm64 kernel, judged here. `tests/run arm64` builds it first.
 
 load ../e2e/harness
 load ../e2e/waits
@@ -30,6 +30,10 @@ assert_chain_matches() {
 		assert_chain_matches $sampler
 		assert_sound $sampler
 	done
+}
+
+@test "the static program records too" {
+	assert_chain_matches static
 }
 
 @test "signed return addresses change nothing" {
