@@ -2,8 +2,7 @@
 # Runs the static program with the folder ./root as all that it can see. All but needs_static belong inside `isolated`.
 
 needs_static() {
-	MAKEFLAGS='' flock "$BUILD" make -s -C "$ROOT" BUILD="$BUILD" --old-file="$BUILD/release/librec-trace.a" \
-		--old-file="$BUILD/release/cli/main.o" "$BUILD/static/rec-trace"
+	MAKEFLAGS='' flock "$BUILD" make -s -C "$ROOT" BUILD="$BUILD" "$BUILD/static/rec-trace"
 	export STATIC=$BUILD/static/rec-trace
 }
 
