@@ -1,6 +1,7 @@
 // The BPF programs: CPU samples, and what only the kernel knows about tasks that come and go.
 //
-// The tracepoint programs are tp_btf: while a classic one runs, the kernel skips CPU samples without counting them.
+// The tracepoint programs are raw. While a classic one runs, the kernel skips CPU samples without counting them, and
+// for a tp_btf one libbpf reads all of the kernel's types.
 #include "bpf/tasks.h"
 
 #define CAPTURE_HEAD struct sample_record
@@ -104,11 +105,14 @@ int sample_idle(struct bpf_perf_event_data_kern *context)
 	return 0;
 }
 
-static __always_inline void send_task_record(enum bpf_record_type type, __u32 pid, struct task_struct *task,
-					     __u64 value)
+static __always_inline void send_task_record(enum bpf_record_type type, __u32 pid, __u32 tid, __u64 value)
 {
-	struct task_record record = { .value = value };
-	fill_header(&record.header, type, pid, task);
+	struct task_record record = { .header = { .time_ns = bpf_ktime_get_ns(),
+						  .pid = pid,
+						  .tid = tid,
+						  .cpu = bpf_get_smp_processor_id(),
+						  .type = type },
+				      .value = value };
 	if (type != RECORD_NESTED_TASK)
 		atomic_add(&process_change_count, 1);
 	bool wake = type != RECORD_NESTED_TASK && wake_on_process_change;
@@ -123,29 +127,33 @@ static __always_inline void send_task_record(enum bpf_record_type type, __u32 pi
 }
 
 // A child is a target from its first instruction, long before the recorder hears of it.
-SEC("tp_btf/sched_process_fork")
+SEC("raw_tp/sched_process_fork")
 int task_created(__u64 *arguments)
 {
-	struct task_struct *parent = (void *)arguments[0], *child = (void *)arguments[1];
-	__u32 pid = visible_pid(child), parent_pid = visible_pid(parent);
+	struct task_struct *parent = bpf_get_current_task_btf(), *child = (void *)arguments[1];
+	struct pid *id = BPF_CORE_READ(child, thread_pid);
+	int depth = BPF_CORE_READ(id, level);
+	bool is_thread = BPF_CORE_READ(child, group_leader) != child;
+	__u32 tid = find_visible_id(id, depth), parent_pid = visible_pid(parent), pid = is_thread ? parent_pid : tid;
 	if (pid != parent_pid && !all_are_targets)
 		inherit_target(pid, parent_pid);
-	else if (pid == parent_pid && is_target(pid) && (int)child->thread_pid->level > recorder_level)
-		send_task_record(RECORD_NESTED_TASK, pid, child, innermost_id(child->thread_pid));
+	else if (pid == parent_pid && is_target(pid) && depth > recorder_level)
+		send_task_record(RECORD_NESTED_TASK, pid, tid, innermost_id(id));
 	if (pid != parent_pid && (is_target(pid) || (pid && counts_all_starts)))
-		send_task_record(RECORD_NEW_PROCESS, pid, child, 0);
+		send_task_record(RECORD_NEW_PROCESS, pid, tid, 0);
 	return 0;
 }
 
-SEC("tp_btf/sched_process_exit")
-int task_exiting(__u64 *arguments)
+SEC("raw_tp/sched_process_exit")
+int task_exiting(void *context __attribute__((unused)))
 {
-	struct task_struct *task = (void *)arguments[0];
+	struct task_struct *task = bpf_get_current_task_btf();
 	if (task->signal->live.counter)
 		return 0;
 	__u32 pid = visible_pid(task);
 	if (is_target(pid))
-		send_task_record(RECORD_PROCESS_EXIT, pid, task, task->signal->group_exit_code ?: task->exit_code);
+		send_task_record(RECORD_PROCESS_EXIT, pid, visible_thread_id(task->thread_pid),
+				 task->signal->group_exit_code ?: task->exit_code);
 	return 0;
 }
 

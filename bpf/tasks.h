@@ -36,14 +36,9 @@ static __always_inline bool is_recorders_level(struct pid *pid, __u32 level)
 }
 
 // The task's id in the recorder's namespace; 0 for an idle task and for one outside that namespace.
-// bpf_get_ns_current_pid_tgid would fail for tasks of nested namespaces.
-static __noinline __u32 visible_id(struct pid *pid)
+// bpf_get_ns_current_pid_tgid would fail for tasks of nested namespaces. This reads only by probes.
+static __noinline __u32 find_visible_id(struct pid *pid, int depth)
 {
-	if (!pid)
-		return 0;
-	if (!recorder_level)
-		return pid->numbers[0].nr;
-	int depth = pid->level;
 	for (int level = 0; recorder_level < 0 && level <= depth && level <= MAX_PID_NS_LEVEL; level++)
 		if (is_recorders_level(pid, level))
 			recorder_level = level;
@@ -52,6 +47,13 @@ static __noinline __u32 visible_id(struct pid *pid)
 		return 0;
 	struct upid *id = id_at_level(pid, level);
 	return BPF_CORE_READ(id, nr);
+}
+
+static __always_inline __u32 visible_id(struct pid *pid)
+{
+	if (!pid)
+		return 0;
+	return recorder_level ? find_visible_id(pid, pid->level) : (__u32)pid->numbers[0].nr;
 }
 
 static __always_inline __u32 visible_pid(struct task_struct *task)

@@ -10,6 +10,7 @@
 
 #include "base/alloc.h"
 #include "linux/bpf_captures.h"
+#include "linux/bpf_types.h"
 #include "linux/kernel_version.h"
 #include "recorder.skel.h"
 
@@ -53,7 +54,7 @@ static int check_kernel(struct error *err)
 		error_advise(err, "Linux 6.1.36, 6.3.10 and later are safe.");
 		return -ENOTSUP;
 	}
-	if (access("/sys/kernel/btf/vmlinux", R_OK) < 0) {
+	if (access(KERNEL_BTF_PATH, R_OK) < 0) {
 		error_say(err, ERROR_MACHINE, -ENOENT, "the kernel offers no BTF in /sys/kernel/btf/vmlinux");
 		error_advise(err, "Use a kernel built with CONFIG_DEBUG_INFO_BTF, or --sampler perf.");
 		return -ENOENT;
@@ -78,7 +79,8 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 		return error_set(err, -errno, "cannot identify this process's PID namespace");
 	if (!getenv("LIBBPF_LOG_LEVEL"))
 		libbpf_set_print(NULL);
-	struct recorder_bpf *skeleton = programs->skeleton = recorder_bpf__open();
+	CLEANUP(bpf_types_close) struct bpf_types types = { .fd = -1 };
+	struct recorder_bpf *skeleton = programs->skeleton = recorder_bpf__open_opts(bpf_types_open(&types));
 	if (!skeleton)
 		return bpf_describe_error(-errno, "open the BPF programs", err);
 
@@ -95,7 +97,7 @@ static int load(struct bpf_programs *programs, const struct bpf_settings *settin
 		bpf_map__set_max_entries(skeleton->maps.context_layouts, 1);
 	skeleton->rodata->timer_period_ns = perf_attr_cpu_clock(settings->period_ns).sample_period;
 
-	int rc = recorder_bpf__load(skeleton);
+	int rc = bpf_types_fill(&types, skeleton->obj) ?: recorder_bpf__load(skeleton);
 	if (rc < 0)
 		return describe_load_error(rc, err);
 	rc = recorder_bpf__attach(skeleton);

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "linux/bpf_captures.h"
+#include "linux/bpf_types.h"
 #include "waits.skel.h"
 
 #define LIST_CHUNK_SIZE 65536
@@ -41,7 +42,8 @@ static int attach_probe(struct waits_bpf *skeleton, struct error *err)
 
 static int load(struct bpf_waits *waits, const struct bpf_wait_settings *settings, bool use_probe, struct error *err)
 {
-	struct waits_bpf *skeleton = waits->skeleton = waits_bpf__open();
+	CLEANUP(bpf_types_close) struct bpf_types types = { .fd = -1 };
+	struct waits_bpf *skeleton = waits->skeleton = waits_bpf__open_opts(bpf_types_open(&types));
 	if (!skeleton)
 		return bpf_describe_error(-errno, "open the BPF programs for waits", err);
 	struct bpf_targets targets;
@@ -57,7 +59,7 @@ static int load(struct bpf_waits *waits, const struct bpf_wait_settings *setting
 	bpf_map__set_max_entries(skeleton->maps.thread_table, MAX(settings->max_threads, 1));
 	bpf_program__set_autoload(use_probe ? skeleton->progs.resumed : skeleton->progs.resumed_by_probe, false);
 
-	int rc = bpf_map__reuse_fd(skeleton->maps.targets, targets.map_fd) ?: bpf_map__reuse_fd(skeleton->maps.context_layouts, targets.layouts_fd) ?: waits_bpf__load(skeleton);
+	int rc = bpf_map__reuse_fd(skeleton->maps.targets, targets.map_fd) ?: bpf_map__reuse_fd(skeleton->maps.context_layouts, targets.layouts_fd) ?: bpf_types_fill(&types, skeleton->obj) ?: waits_bpf__load(skeleton);
 	if (rc < 0)
 		return bpf_describe_error(rc, "load the BPF programs for waits", err);
 	if ((rc = waits_bpf__attach(skeleton)) < 0)

@@ -9,6 +9,7 @@
 #include "linux/clock.h"
 #include "linux/proc.h"
 #include "symbolize/clr_names.h"
+#include "symbolize/demangle.h"
 
 #define MAX_IDLE_MODULES 64
 #define IDLE_LIFE_NS (30 * NS_PER_S)
@@ -49,12 +50,14 @@ static struct statx_timestamp modification_time(int fd)
 }
 
 // An open file keeps its inode number, but can be overwritten in place.
-static bool is_current(const struct module *module, const struct mapping *mapping, const char *path)
+static bool is_current(const struct module *module, const struct mapping *mapping, const char *path, uint64_t now_ns)
 {
 	if (module->file.device != mapping->file.device || module->file.inode != mapping->file.inode)
 		return false;
 	if (module->fd < 0)
 		return strcmp(module->path, path) == 0;
+	if (module->last_mapped_ns == now_ns) // A round's mappings are all older than its first check.
+		return true;
 	struct statx_timestamp now = modification_time(module->fd);
 	return now.tv_sec == module->modified.tv_sec && now.tv_nsec == module->modified.tv_nsec;
 }
@@ -64,7 +67,7 @@ struct module *modules_get(struct modules *modules, const struct mapping *mappin
 	CLEANUP(freep) char *path = path_without_deleted(mapping->path);
 	uint64_t key = file_key(&mapping->file, path);
 	struct module *module = map_get(&modules->by_file, key);
-	if (!module || !is_current(module, mapping, path)) {
+	if (!module || !is_current(module, mapping, path, time_ns)) {
 		module = xmalloc(sizeof(*module));
 		*module = (struct module){ .references = 1,
 					   .modules = modules,
@@ -90,6 +93,7 @@ void module_unref(struct module *module)
 	free(module->parts);
 	elf_unwind_destroy(module->elf);
 	free(module->identity);
+	map_free_with_values(&module->readable_names);
 	symtab_destroy(module->names);
 	symtab_destroy(module->clr_names);
 	jobs_close(module->modules->jobs, &module->fd);
@@ -357,6 +361,18 @@ static void finish_names(struct job *base)
 			 &(struct gap){ .kind = job->lacked_memory ? GAP_MEMORY_LACKED_FOR_FILE : GAP_TOO_MANY_SYMBOLS,
 					.subject = job->path });
 	job_destroy(job);
+}
+
+const char *module_readable_name(struct module *module, const char *name)
+{
+	if (*name != '_')
+		return name;
+	char *readable = map_get(&module->readable_names, (uintptr_t)name);
+	if (!readable) {
+		readable = demangle(name);
+		map_put(&module->readable_names, (uintptr_t)name, readable);
+	}
+	return readable;
 }
 
 job_id module_load_names(struct modules *modules, struct module *module, const struct module_use *use)

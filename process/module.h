@@ -45,7 +45,8 @@ struct module {
 	bool names_tried;
 	bool names_failed; // For lack of descriptors or memory, so the file may have more than these.
 	struct symtab *names;
-	struct symtab *clr_names; // For what `names` lacks; NULL unless it is the .NET runtime.
+	struct symtab *clr_names;  // For what `names` lacks; NULL unless it is the .NET runtime.
+	struct map readable_names; // By the address of the name in its table.
 
 	uint64_t last_mapped_ns;
 };
@@ -89,6 +90,9 @@ void module_unref(struct module *module);
 
 // False if the module has yet to be read for a mapping from this offset.
 bool module_find_code(const struct module *module, uint64_t offset, struct module_code *ret);
+
+// Demangles a name from one of the module's tables, once for all processes. The text lives as long as the module.
+const char *module_readable_name(struct module *module, const char *name);
 
 // Each returns 0 if there is nothing more to do.
 job_id module_open(struct modules *modules, struct module *module, const struct module_use *use);

@@ -105,11 +105,9 @@ static struct symbol *region_symbol(struct lookup *lookup, struct region *region
 	struct symbol *symbol = kept(lookup, key);
 	if (symbol)
 		return symbol;
-	CLEANUP(freep) char *readable = name ? demangle(name) : NULL;
-	if (readable && strlen(readable) > MAX_NAME_SIZE)
-		readable[MAX_NAME_SIZE] = '\0';
+	CLEANUP(freep) char *cut = name && strlen(name) > MAX_NAME_SIZE ? xstrndup(name, MAX_NAME_SIZE) : NULL;
 	range = (struct range){ MAX(range.start, region->range.start), MIN(range.end, region->range.end) };
-	return keep(lookup, key, symbol_create(range, readable, region));
+	return keep(lookup, key, symbol_create(range, cut ?: name, region));
 }
 
 static struct symbol *kernel_symbol(struct lookup *lookup)
@@ -121,8 +119,10 @@ static struct symbol *kernel_symbol(struct lookup *lookup)
 	struct region *region =
 		map_get(&lookup->process->names.regions, 0) ?: add_region(lookup, 0, KERNEL_RANGE, KERNEL_MODULE);
 	struct range range = { entry.start, entry.end };
-	if (entry.name && strcmp(entry.module, KERNEL_MODULE) == 0)
-		return region_symbol(lookup, region, range, entry.name);
+	if (entry.name && strcmp(entry.module, KERNEL_MODULE) == 0) {
+		CLEANUP(freep) char *from_rust = strncmp(entry.name, "_R", 2) == 0 ? demangle(entry.name) : NULL;
+		return region_symbol(lookup, region, range, from_rust ?: entry.name);
+	}
 	lookup->lasting &= !lookup->process->model->kernel.has_names;
 	if (!entry.name)
 		return region_symbol(lookup, region, KERNEL_RANGE, NULL);
@@ -179,7 +179,7 @@ static struct symbol *elf_symbol(struct lookup *lookup, const struct span *span,
 	if (!elf || !find_name(span->module, lookup->address + to_offset, &entry))
 		return unnamed_symbol(lookup, span, elf, region);
 	return region_symbol(lookup, region, (struct range){ entry.start - to_offset, entry.end - to_offset },
-			     entry.name);
+			     module_readable_name(span->module, entry.name));
 }
 
 static struct symbol *precompiled_symbol(struct lookup *lookup, const struct span *span, const struct r2r_image *image,
