@@ -336,14 +336,55 @@ __noinline int capture_activity(__u32 slot)
 // The recorder polls on a timer, so it is woken only when a ring passes a quarter full.
 static __always_inline __u64 wake_flag(__u64 used, __u64 size)
 {
-	bool wake = used < ring_size / 4 && used + size + BPF_RINGBUF_HDR_SZ + 8 >= ring_size / 4;
-	return wake ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
+	// Without a branch, which would double the verifier's work for each size of record.
+	__u64 quarter = ring_size / 4,
+	      passes = (used - quarter) & (quarter - 1 - (used + size + BPF_RINGBUF_HDR_SZ + 8));
+	barrier_var(passes);
+	return BPF_RB_NO_WAKEUP + (passes >> 63) * (BPF_RB_FORCE_WAKEUP - BPF_RB_NO_WAKEUP);
 }
 
 static __always_inline long ring_send(void *ring, __u64 used, void *record, __u64 size)
 {
 	return bpf_ringbuf_output(ring, record, size, wake_flag(used, size));
 }
+
+static __always_inline int send_in_room(void *ring, const struct capture_record *record, __u64 size, __u64 used,
+					__u64 room)
+{
+	CAPTURE_HEAD *head = bpf_ringbuf_reserve(ring, sizeof(*head) + room, 0);
+	if (!head)
+		return 0;
+	bpf_probe_read_kernel(head, sizeof(*head), record);
+	bool is_read = bpf_probe_read_user(head + 1, size, (void *)record->registers[STACK_POINTER]) == 0;
+	__u64 flag = wake_flag(used, sizeof(*head) + room);
+	if (is_read)
+		bpf_ringbuf_submit(head, flag);
+	else
+		bpf_ringbuf_discard(head, flag);
+	return is_read;
+}
+
+// The verifier takes only a constant as the size to reserve. If sizes share their code, as in a loop, that of Linux 7.3
+// goes through the whole program seven times. The asm keeps the compiler from joining the copies.
+#define TRY_ROOM(room)                                                      \
+	if (size <= (room)) {                                               \
+		int is_sent = send_in_room(ring, record, size, used, room); \
+		asm volatile("" : "+r"(is_sent) : "i"(room));               \
+		return is_sent;                                             \
+	}
+// These search by halves, since each comparison lies in another cache line.
+#define TRY_TWO_ROOMS(first, step)                         \
+	if (size <= (first) + (step)) {                    \
+		TRY_ROOM(first) TRY_ROOM((first) + (step)) \
+	}
+#define TRY_FOUR_ROOMS(first, step)                                                  \
+	if (size <= (first) + 3 * (step)) {                                          \
+		TRY_TWO_ROOMS(first, step) TRY_TWO_ROOMS((first) + 2 * (step), step) \
+	}
+#define TRY_EIGHT_ROOMS(first, step)                                                   \
+	if (size <= (first) + 7 * (step)) {                                            \
+		TRY_FOUR_ROOMS(first, step) TRY_FOUR_ROOMS((first) + 4 * (step), step) \
+	}
 
 // Sends the scratch's record with one stack, which goes straight into the ring. Returns 0 if it has sent nothing.
 __noinline int send_without_copy(__u32 slot)
@@ -358,24 +399,11 @@ __noinline int send_without_copy(__u32 slot)
 	    has_met_uprobes(bpf_get_current_task_btf()))
 		return 0;
 	__u64 size = record->stack_size, used = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA);
-	// The verifier takes only a constant as the size to reserve.
-#pragma nounroll
-	for (__u64 room = 512; room <= 65536; room += room < 8192 ? 512 : room < 16384 ? 1024 : 4096) {
-		barrier_var(room);
-		barrier_var(size);
-		if (size > room)
-			continue;
-		CAPTURE_HEAD *head = bpf_ringbuf_reserve(ring, sizeof(*head) + room, 0);
-		if (!head)
-			return 0;
-		bpf_probe_read_kernel(head, sizeof(*head), record);
-		if (bpf_probe_read_user(head + 1, size, (void *)record->registers[STACK_POINTER])) {
-			bpf_ringbuf_discard(head, wake_flag(used, sizeof(*head) + room));
-			return 0;
-		}
-		bpf_ringbuf_submit(head, wake_flag(used, sizeof(*head) + room));
-		return 1;
-	}
+	TRY_EIGHT_ROOMS(512, 512);
+	TRY_EIGHT_ROOMS(4608, 512);
+	TRY_EIGHT_ROOMS(9216, 1024);
+	TRY_EIGHT_ROOMS(20480, 4096);
+	TRY_FOUR_ROOMS(53248, 4096);
 	return 0;
 }
 
