@@ -87,3 +87,4 @@ MUST_CHECK int question_begin(struct question *question, struct trace_scan *scan
 MUST_CHECK int question_finish(struct question *question, const struct trace_scan *scan, struct error *err);
 // question_finish does this, unless the analysis explains the loss itself.
 void result_warn_of_loss(struct result *result, const struct trace *trace);
+void result_warn_of_scope(struct result *result, const struct trace_scope *scope);

@@ -120,7 +120,7 @@ static struct result_value put_function(struct result_value *record, const struc
 	const char *mark = strchr(called->function, '!');
 	CLEANUP(freep) char *own = xasprintf("%s%s", mark ? mark + 1 : called->function, called->parameters);
 	result_put(record, "function", VALUE_TEXT(called->frame ? called->frame->function : own));
-	result_put(record, "pid", VALUE_INTEGER(called->process->pid));
+	result_put(record, "pid", VALUE_PID(called->process));
 	result_put_pod(record, &called->process->pod);
 	return *result_put_text_only(record, "title",
 				     SENTENCE("{}{}", VALUE_TEXT(called->function), VALUE_TEXT(called->parameters)));
@@ -214,9 +214,8 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	}
 	result_put(&result->root, "calls", VALUE_COUNT(call_count));
 	result_rests_on(result, call_count, "calls", 0);
-	result_show_line(result,
-			 SENTENCE("{} call{s} of {} function{s} during {}", VALUE_COUNT(call_count), VALUE_COUNT(count),
-				  VALUE_TIME(trace_scope_duration_ns(scan->scope, scan->trace))));
+	result_show_line(result, SENTENCE("{} call{s} of {} function{s} during {}", VALUE_COUNT(call_count),
+					  VALUE_COUNT(count), VALUE_TIME(trace_scope_recorded_ns(scan->scope))));
 	repeat_gaps(scan->trace, result);
 	if (untimed)
 		result_warn(result, SENTENCE("The times leave out {} call{s} whose exit was not seen: still running at "
@@ -232,7 +231,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 		const struct called_function *called = functions[i];
 		result_show_section(result, SENTENCE("{} in {} ({})", *result_get(table->items[i], "title"),
 						     VALUE_TEXT(trace_process_label(called->process)),
-						     VALUE_INTEGER(called->process->pid)));
+						     VALUE_PID(called->process)));
 		result_show_table(result, callers[i], caller_columns, SIZE_MAX);
 	}
 	return 0;

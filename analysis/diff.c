@@ -309,8 +309,7 @@ static int measure_exposures(struct diff *diff, struct error *err)
 	else if (!diff->base_name && diff->whole_runs == SIDES)
 		diff->base = PER_RUN;
 	for (int side = 0; side < SIDES; side++) {
-		double seconds =
-			(double)MAX(trace_scope_covered_ns(sides[side].scope, sides[side].trace), 1) / NS_PER_S;
+		double seconds = (double)MAX(trace_scope_covered_ns(sides[side].scope), 1) / NS_PER_S;
 		diff->rate_divisors[side] = diff->base == PER_REQUEST	  ? count_requests(&sides[side])
 					    : diff->base == PER_OPERATION ? sides[side].scope->operations
 									  : seconds;
@@ -345,7 +344,7 @@ static const struct result_value *put_side(const struct diff *diff, int index, s
 	const struct result_value *words =
 		scope_describe(side->trace, side->scope, result_put(record, "scope", VALUE_RECORD));
 	struct result_value *duration =
-		result_put(record, "durationMs", VALUE_TIME(trace_scope_covered_ns(side->scope, side->trace)));
+		result_put(record, "durationMs", VALUE_TIME(trace_scope_covered_ns(side->scope)));
 	struct result_value *weight =
 		result_put(record, "weight", weight_value(side->all.weight, diff->metrics[index].unit));
 	result_put(record, "samples", VALUE_COUNT(side->all.samples));
@@ -373,6 +372,11 @@ static void warn_of_baseline(const struct diff *diff, struct result *result)
 		return;
 	if (contents->warning)
 		result_warn(result, SENTENCE("Before: {}", VALUE_TEXT(contents->warning)));
+	for (size_t i = 0; i < before->scope->notice_count; i++) {
+		const char *notice = before->scope->notices[i];
+		if (i >= after->scope->notice_count || strcmp(notice, after->scope->notices[i]) != 0)
+			result_warn(result, SENTENCE("Before: {}", VALUE_TEXT(notice)));
+	}
 	if (contents->lost_count || contents->has_uncounted_gap)
 		result_warn(result, VALUE_TEXT("The recording before lacks events; see rec-trace info."));
 	if (before->scope->warning && !after->scope->warning)

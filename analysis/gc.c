@@ -44,14 +44,14 @@ static void put_allocation(struct result_value *row, const struct gc_process *pr
 		result_warn(result,
 			    SENTENCE("Process {} allocated more than is shown: the heap's sizes miss large objects "
 				     "that die during a background collection. --profile allocations counts them.",
-				     VALUE_INTEGER(process->thread->process->pid)));
+				     VALUE_PID(process->thread->process)));
 }
 
 static void put_process(struct result_value *row, const struct gc_process *process, uint64_t duration_ns)
 {
 	static const char *const generation_keys[GC_GENERATIONS] = { "gen0", "gen1", "gen2" };
 	CLEANUP(buffer_free) struct buffer title = { 0 };
-	result_put(row, "pid", VALUE_INTEGER(process->thread->process->pid));
+	result_put(row, "pid", VALUE_PID(process->thread->process));
 	result_put_pod(row, &process->thread->process->pod);
 	result_put(row, "name", VALUE_TEXT(process->thread->process->name));
 	result_put_text_only(row, "title", process_title_value(&title, process->thread->process));
@@ -120,7 +120,7 @@ static void put_processes(const struct gc_report *report, const struct trace_sca
 	}
 	qsort(active, count, sizeof(*active), compare_processes);
 
-	uint64_t duration_ns = trace_scope_duration_ns(scan->scope, scan->trace);
+	uint64_t duration_ns = trace_scope_recorded_ns(scan->scope);
 	result_put(&result->root, "durationMs", VALUE_TIME(duration_ns));
 	result_put(&result->root, "count", VALUE_COUNT(collections));
 	result_put(&result->root, "pauseMs", VALUE_TIME(paused_ns));
@@ -131,7 +131,7 @@ static void put_processes(const struct gc_report *report, const struct trace_sca
 	struct result_value *table = result_put(&result->root, "processes", VALUE_LIST);
 	for (size_t i = 0; i < count; i++) {
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
-		put_process(row, &active[i], duration_ns);
+		put_process(row, &active[i], trace_scope_process_ns(scan->scope, active[i].thread->process));
 		uint64_t cpu_ns = active[i].collector_cpu_ns;
 		result_put(row, "collectorCpuMs", cpu_ns ? VALUE_TIME(cpu_ns) : VALUE_NULL);
 		put_allocation(row, &active[i], result);
@@ -154,7 +154,7 @@ static void put_triggers(const struct gc_report *report, struct result *result)
 	struct result_value *table = result_put(&result->root, "triggers", VALUE_LIST);
 	for (size_t i = 0; i < MIN(places.count, row_limit(report)); i++) {
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
-		result_put(row, "pid", VALUE_INTEGER(places.rows[i].process->pid));
+		result_put(row, "pid", VALUE_PID(places.rows[i].process));
 		result_put(row, "reason", VALUE_TEXT(places.rows[i].label));
 		result_put(row, "count", VALUE_COUNT(places.rows[i].sum.samples));
 		result_put(row, "pauseMs", VALUE_TIME(places.rows[i].sum.weight));
@@ -169,7 +169,7 @@ static void put_collection(struct result_value *table, const struct trace *trace
 	static const char *const part_keys[GC_HEAP_PARTS] = { "gen0Bytes", "gen1Bytes", "gen2Bytes", "largeBytes",
 							      "pinnedBytes" };
 	struct result_value *row = result_put(table, NULL, VALUE_RECORD);
-	result_put(row, "pid", VALUE_INTEGER(trace_contents(trace)->processes[gc->process_key]->pid));
+	result_put(row, "pid", VALUE_PID(trace_contents(trace)->processes[gc->process_key]));
 	result_put(row, "number", VALUE_INTEGER(gc->number));
 	result_put(row, "startMs", VALUE_TIME(gc->start_ns));
 	result_put(row, "generation", VALUE_INTEGER(gc->generation));

@@ -173,7 +173,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	if (rc < 0)
 		return rc;
 	struct result_value *root = &result->root;
-	struct result_value pid = *result_put(root, "pid", VALUE_INTEGER(graph->process->pid));
+	struct result_value pid = *result_put(root, "pid", VALUE_PID(graph->process));
 	result_put(root, "process", VALUE_TEXT(graph->process->name));
 	result_put_pod(root, &graph->process->pod);
 	struct result_value name = VALUE_TEXT(trace_process_label(graph->process));

@@ -85,7 +85,7 @@ static void put_figures(struct result_value *record, const struct type_change *c
 static void put_side(const struct heap_graph *graph, const char *key, const char *title, struct result *result)
 {
 	struct result_value *record = result_put(&result->root, key, VALUE_RECORD);
-	struct result_value pid = *result_put(record, "pid", VALUE_INTEGER(graph->process->pid));
+	struct result_value pid = *result_put(record, "pid", VALUE_PID(graph->process));
 	struct result_value count = *result_put(record, "count", VALUE_COUNT(graph->object_count));
 	struct result_value bytes = *result_put(record, "bytes", VALUE_BYTES(graph->bytes));
 	result_put(record, "complete", VALUE_TRUTH(graph->is_whole));

@@ -21,7 +21,7 @@ static void put_recording(const struct overview *overview, struct result *result
 	const struct trace_contents *contents = trace_contents(overview->trace);
 	const struct nettrace_file_header *header = contents->header;
 	struct result_value *root = &result->root;
-	time_t start = header->start_unix_ns / NS_PER_S;
+	time_t start = contents->start_unix_ns / NS_PER_S;
 	struct tm date;
 	char started[32];
 	bool has_start = start && gmtime_r(&start, &date) && strftime(started, sizeof(started), "%FT%TZ", &date);
@@ -38,7 +38,7 @@ static void put_recording(const struct overview *overview, struct result *result
 	if (has_start)
 		result_show_fact(result, "Started", VALUE_TEXT(started));
 	result_show_fact(result, "Duration", VALUE_TIME(contents->duration_ns));
-	if (overview->end_reason)
+	if (overview->end_reason && !contents->is_set)
 		result_show_fact(result, "Ended by", VALUE_TEXT(overview->end_reason));
 	for (size_t i = 0; i < overview->trigger_count; i++) {
 		struct result_value *row = result_put(triggers, NULL, VALUE_RECORD);
@@ -47,19 +47,60 @@ static void put_recording(const struct overview *overview, struct result *result
 		struct result_value *detail = result_put(row, "detail", VALUE_TEXT(overview->triggers[i].detail));
 		result_show_fact(result, "Trigger", SENTENCE("{} at {}: {}", *trigger, *time, *detail));
 	}
-	result_show_fact(result, "File",
-			 SENTENCE("{}, format version {}{}", VALUE_BYTES(contents->size_bytes),
-				  VALUE_INTEGER(header->version), VALUE_TEXT(contents->warning ? ", incomplete" : "")));
-	if (header->cpu_count)
+	result_show_fact(result, contents->is_set ? "Files" : "File",
+			 contents->is_set ? SENTENCE("{}, of {}{}", VALUE_COUNT(contents->file_count),
+						     VALUE_BYTES(contents->size_bytes),
+						     VALUE_TEXT(contents->warning ? ", not all complete" : ""))
+					  : SENTENCE("{}, format version {}{}", VALUE_BYTES(contents->size_bytes),
+						     VALUE_INTEGER(header->version),
+						     VALUE_TEXT(contents->warning ? ", incomplete" : "")));
+	if (header->cpu_count && !contents->is_set)
 		result_show_fact(result, "CPUs", VALUE_INTEGER(header->cpu_count));
 	for (size_t i = 0; i < header->key_count; i++) {
 		const struct nettrace_key *key = &header->keys[i];
 		result_put(keys, key->key, VALUE_TEXT(key->value));
+		if (contents->is_set) // They are only the first file's.
+			continue;
 		if (strcmp(key->key, "ExpectedCPUSamplingRate") == 0)
 			result_show_fact(result, "Sampling period", VALUE_TIME(strtoull(key->value, NULL, 10)));
 		else if (strcmp(key->key, "HardwareThreadCount") != 0 && strcmp(key->key, "SystemPageSize") != 0)
 			result_show_fact(result, key->key, VALUE_TEXT(key->value));
 	}
+}
+
+static void put_hosts(const struct trace_contents *contents, struct result *result, size_t row_limit)
+{
+	static const struct result_column columns[] = {
+		{ "files", "Files", 8 }, { "recordedMs", "Recorded", 11 }, { "holeCount", "Holes", 6 },
+		{ "cpus", "CPUs", 5 },	 { "title", "Host", 0 },	   { 0 },
+	};
+	struct result_value *table = result_put(&result->root, "hosts", VALUE_LIST);
+	for (size_t i = 0; i < contents->host_count; i++) {
+		const struct trace_host *host = contents->hosts[i];
+		const struct time_stretch *first = host->stretches, *last = first + host->stretch_count - 1;
+		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
+		result_put(row, "host", VALUE_TEXT(host->name));
+		result_put(row, "files", VALUE_COUNT(host->file_count));
+		result_put(row, "cpus", host->cpu_count ? VALUE_INTEGER(host->cpu_count) : VALUE_NULL);
+		result_put(row, "recordedMs",
+			   VALUE_TIME(stretches_overlap_ns(first, host->stretch_count, 0, UINT64_MAX)));
+		result_put_text_only(row, "holeCount", VALUE_COUNT(host->stretch_count - 1));
+		struct result_value *stretches = result_put(row, "recorded", VALUE_LIST);
+		for (const struct time_stretch *stretch = first; stretch <= last; stretch++) {
+			struct result_value *times = result_put(stretches, NULL, VALUE_RECORD);
+			result_put(times, "fromTime",
+				   VALUE_TEXT(clock_text_iso(contents->start_unix_ns + stretch->from_ns).text));
+			result_put(times, "toTime",
+				   VALUE_TEXT(clock_text_iso(contents->start_unix_ns + stretch->to_ns).text));
+		}
+		const struct clock_range local = { 0 };
+		struct clock_text from = clock_text_plain(contents->start_unix_ns + first->from_ns, &local),
+				  to = clock_text_plain(contents->start_unix_ns + last->to_ns, &local);
+		result_put_text_only(row, "title",
+				     SENTENCE("{}, from {} to {}", VALUE_TEXT(host->name), VALUE_TEXT(from.text),
+					      VALUE_TEXT(clock_text_after(&from, &to))));
+	}
+	result_show_table(result, table, columns, row_limit);
 }
 
 static void put_events(const struct overview *overview, struct result *result)
@@ -107,7 +148,7 @@ static void put_gaps(const struct trace_contents *contents, struct result *resul
 		struct result_value *row = result_put(gaps, NULL, VALUE_RECORD);
 		result_put(row, "kind", VALUE_TEXT(gap->kind));
 		result_put(row, "source", VALUE_TEXT(gap->source));
-		result_put(row, "pid", gap->pid ? VALUE_INTEGER(gap->pid) : VALUE_NULL);
+		result_put(row, "pid", gap->pid ? VALUE_PID_ON(gap->host, gap->pid) : VALUE_NULL);
 		result_put(row, "process", VALUE_TEXT(gap->process_name));
 		result_put(row, "fromMs", gap->from_ns ? VALUE_TIME(gap->from_ns) : VALUE_NULL);
 		result_put(row, "untilMs", gap->until_ns ? VALUE_TIME(gap->until_ns) : VALUE_NULL);
@@ -196,7 +237,7 @@ static void put_process(struct result_value *row, const struct process_overview 
 	const struct trace_process *process = overview->process;
 	bool exited = overview->has_status && !overview->signal,
 	     was_signalled = overview->has_status && overview->signal;
-	result_put(row, "pid", VALUE_INTEGER(process->pid));
+	result_put(row, "pid", VALUE_PID(process));
 	result_put_pod(row, &process->pod);
 	result_put(row, "name", VALUE_TEXT(process->program));
 	result_put(row, "app", VALUE_TEXT(process->app));
@@ -234,7 +275,7 @@ static struct result_value *put_collections(struct result_value *row, const stru
 	result_put(gc, "pauseMs", VALUE_TIME(overview->gc_pause_ns));
 	result_put(gc, "longestPauseMs", VALUE_TIME(overview->longest_gc_pause_ns));
 	CLEANUP(buffer_free) struct buffer title = { 0 };
-	result_put_text_only(gc, "pid", VALUE_INTEGER(overview->process->pid));
+	result_put_text_only(gc, "pid", VALUE_PID(overview->process));
 	result_put_text_only(gc, "title", process_title_value(&title, overview->process));
 	return gc;
 }
@@ -317,6 +358,8 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	put_stacks(overview, result);
 	put_gaps(trace_contents(overview->trace), result);
 	struct result_value *modules = put_modules(overview, result);
+	if (trace_contents(scan->trace)->is_set)
+		put_hosts(trace_contents(scan->trace), result, row_limit);
 	put_processes(overview, result, row_limit);
 	result_show_table(result, modules, module_columns, row_limit);
 	line_profile_put_modules(scan->trace, row_limit, result);

@@ -69,7 +69,7 @@ static void put_target(struct result_value *row, struct result_value *lines, con
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	result_put(row, "kind", VALUE_TEXT(target_kind_names[target->kind]));
 	if (target->process)
-		result_put(row, "pid", VALUE_INTEGER(target->process->pid));
+		result_put(row, "pid", VALUE_PID(target->process));
 	put_sum(row, &target->total);
 	result_put(row, "readBytes", VALUE_BYTES(target->operations[OPERATION_READ].bytes));
 	result_put(row, "writtenBytes", VALUE_BYTES(target->operations[OPERATION_WRITE].bytes));
@@ -78,7 +78,8 @@ static void put_target(struct result_value *row, struct result_value *lines, con
 
 	buffer_text(&text, target->name);
 	if (names_process && target->process)
-		buffer_printf(&text, "  (%s %u)", trace_process_label(target->process), target->process->pid);
+		buffer_printf(&text, "  (%s %s)", trace_process_label(target->process),
+			      pid_text(target->process->host, target->process->pid).text);
 	struct result_value *line = result_put(lines, NULL, VALUE_RECORD);
 	put_sum(line, &target->total);
 	result_put(line, "text", VALUE_TEXT(buffer_string(&text)));
@@ -153,7 +154,7 @@ static void put_slowest(struct result *result, const struct io_sums *sums)
 		const char *operation = target_operation_names[slow->operation];
 		result_put(row, "path", VALUE_TEXT(slow->target->name));
 		result_put(row, "operation", VALUE_TEXT(operation));
-		result_put(row, "pid", VALUE_INTEGER(slow->thread->process->pid));
+		result_put(row, "pid", VALUE_PID(slow->thread->process));
 		result_put(row, "tid", VALUE_INTEGER(slow->thread->tid));
 		result_put(row, "startMs", VALUE_TIME(slow->end_ns - MIN(slow->duration_ns, slow->end_ns)));
 		result_put(row, "durationMs", VALUE_TIME(slow->duration_ns));

@@ -45,7 +45,7 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 
 static const struct trace_frame *function_of(struct trace *trace, const struct compilation *compilation)
 {
-	return trace_function_at(trace, compilation->thread->process, compilation->address,
+	return trace_function_at(trace, compilation->file, compilation->thread->process, compilation->address,
 				 compilation->key.start_ns + compilation->key.duration_ns);
 }
 
@@ -78,7 +78,7 @@ static struct result_value *put_sums(struct result *result, const char *key, str
 		qsort(sums->rows, sums->count, sizeof(*sums->rows), compare_sums);
 	for (size_t i = 0; i < sums->count; i++) {
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
-		result_put(row, "pid", VALUE_INTEGER(sums->rows[i].process->pid));
+		result_put(row, "pid", VALUE_PID(sums->rows[i].process));
 		result_put_pod(row, &sums->rows[i].process->pod);
 		result_put(row, name_key, VALUE_TEXT(sums->rows[i].name));
 		put_sum(row, &sums->rows[i].sum);
@@ -153,7 +153,7 @@ static void put_callers(const struct jit_report *report, struct result *result)
 	struct result_value *table = result_put(&result->root, "callers", VALUE_LIST);
 	for (size_t i = 0; i < MIN(places.count, row_limit(report)); i++) {
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
-		result_put(row, "pid", VALUE_INTEGER(places.rows[i].process->pid));
+		result_put(row, "pid", VALUE_PID(places.rows[i].process));
 		result_put(row, "count", VALUE_COUNT(places.rows[i].sum.samples));
 		result_put(row, "foregroundMs", VALUE_TIME(places.rows[i].sum.weight));
 		result_put_place(row, places.rows[i].place);
@@ -174,7 +174,7 @@ static void put_methods(const struct jit_report *report, struct trace *trace, st
 		const struct compilation *compilation = (const struct compilation *)longest->items + i;
 		const struct trace_frame *function = function_of(trace, compilation);
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
-		result_put(row, "pid", VALUE_INTEGER(compilation->thread->process->pid));
+		result_put(row, "pid", VALUE_PID(compilation->thread->process));
 		result_put(row, "module", VALUE_TEXT(function->module));
 		result_put(row, "function", VALUE_TEXT(function->function));
 		result_put_text_only(row, "title", VALUE_TEXT(trace_frame_title(function)));

@@ -43,7 +43,8 @@ static bool take_start(struct jit_stats *stats, const struct trace_event *load, 
 {
 	struct compiling_thread *thread = map_get(&stats->threads, load->thread->index);
 	for (size_t i = thread ? thread->depth : 0; i--;) {
-		if (thread->open[i].method_id == method_id) {
+		if (thread->open[i].method_id == method_id &&
+		    !trace_has_hole_between(load->thread->process, thread->open[i].start_ns, load->time_ns)) {
 			*ret = thread->open[i];
 			thread->depth = i;
 			return true;
@@ -93,7 +94,7 @@ static void note_repeat(struct jit_stats *stats, const struct compilation *compi
 	struct jit_repeats *repeats = map_get(&stats->repeats, key);
 	if (!repeats) {
 		repeats = xmalloc(sizeof(*repeats));
-		*repeats = (struct jit_repeats){ process, place, compilation->address,
+		*repeats = (struct jit_repeats){ process, place, compilation->file, compilation->address,
 						 .first_ns = compilation->key.start_ns };
 		map_put(&stats->repeats, key, repeats);
 	}
@@ -124,6 +125,7 @@ static int note_event(void *context, const struct trace_event *event)
 	struct compilation compilation = {
 		.key = { event->time_ns - MIN(open.start_ns, event->time_ns), open.start_ns },
 		.thread = event->thread,
+		.file = event->file,
 		.address = method.start,
 		.il_bytes = open.il_bytes,
 		.native_bytes = method.size,

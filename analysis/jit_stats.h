@@ -20,6 +20,7 @@ void jit_sum_add(struct jit_sum *sum, const struct jit_sum *more);
 struct compilation {
 	struct longest_key key;
 	const struct trace_thread *thread;
+	const struct recorded_file *file;
 	uint64_t address; // Of the code.
 	uint32_t il_bytes, native_bytes;
 	const char *tier;
@@ -36,8 +37,9 @@ struct jit_group {
 // only in the numbers within their names.
 struct jit_repeats {
 	const struct trace_process *process;
-	const struct trace_frame *place; // May be NULL.
-	uint64_t address;		 // Of one of them.
+	const struct trace_frame *place;  // May be NULL.
+	const struct recorded_file *file; // These two are of one of them.
+	uint64_t address;
 	uint64_t count, time_ns, first_ns, last_ns;
 };
 

@@ -50,7 +50,7 @@ static void put_site(const struct live_objects *objects, const struct live_site 
 			median = live_object_age(objects, object);
 		older_bytes += live_object_weight(object);
 	}
-	result_put(row, "pid", VALUE_INTEGER(site->first->thread->process->pid));
+	result_put(row, "pid", VALUE_PID(site->first->thread->process));
 	result_put_place(row, site->first->place);
 	result_put(row, "type", VALUE_TEXT(site->first->type));
 	result_put(row, "bytes", VALUE_BYTES(site->bytes));

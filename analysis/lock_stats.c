@@ -297,22 +297,29 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	return 0;
 }
 
+uint64_t lock_stats_end_ns(const struct lock_stats *stats, const struct lock_thread *thread)
+{
+	uint64_t seen_ns = MAX(thread->last_wait.time_ns, thread->contention.time_ns);
+	return MIN(stats->end_ns, trace_covered_until(thread->thread->process, seen_ns));
+}
+
 static void end_thread(struct lock_stats *stats, struct lock_thread *thread)
 {
 	const struct trace_sample *last = &thread->last_wait;
 	bool has_ended = thread->thread->process->has_ended &&
 			 stats->scan->scope->to_ns > trace_contents(stats->scan->trace)->duration_ns;
+	uint64_t known_ns = lock_stats_end_ns(stats, thread);
 	bool still_waits = last->is_ongoing && !has_ended;
 	if (thread->contention.thread) {
 		// The runtime's session ends a little before the kernel's waits do, so they know better.
 		uint64_t start_ns = thread->contention.time_ns;
 		still_waits |= !stats->has_waits && !has_ended;
-		uint64_t end_ns = MAX(still_waits ? stats->end_ns : last->time_ns, start_ns);
+		uint64_t end_ns = MAX(still_waits ? known_ns : last->time_ns, start_ns);
 		add_contention(stats, thread, end_ns - start_ns, end_ns, true);
 		thread->since_ns = MAX(MAX(start_ns, thread->since_ns), stats->scan->scope->from_ns);
 	}
 	const struct trace_sample *wait = lock_thread_wait(thread);
-	uint64_t length_ns = stats->end_ns - MIN(thread->since_ns, stats->end_ns);
+	uint64_t length_ns = known_ns - MIN(thread->since_ns, known_ns);
 	bool is_long = length_ns >= (lock_stats_began_before(stats, thread->since_ns) ? LEAST_STUCK_NS : STUCK_NS);
 	bool is_held_up = wait->purpose == PURPOSE_LOCK || wait->purpose == PURPOSE_TASK ||
 			  (wait->purpose != PURPOSE_IDLE && wait->marks.on_pool_thread);
@@ -357,7 +364,7 @@ static void find_cycles(struct lock_stats *stats, size_t thread_count)
 			at->wanted->is_deadlocked = true;
 			cycle->length += at->is_in_cycle;
 			cycle->behind_count += !at->is_in_cycle;
-			cycle->lost_ns += stats->end_ns - at->since_ns;
+			cycle->lost_ns += lock_stats_end_ns(stats, at) - at->since_ns;
 		}
 	}
 }
@@ -387,7 +394,7 @@ static void group_stuck(struct lock_stats *stats, size_t thread_count)
 		}
 		group->count++;
 		group->pool_count += wait->marks.on_pool_thread;
-		group->lost_ns += stats->end_ns - thread->since_ns;
+		group->lost_ns += lock_stats_end_ns(stats, thread) - thread->since_ns;
 		group->since_ns = MIN(group->since_ns, thread->since_ns);
 	}
 	qsort(stats->stuck, stats->stuck_count, sizeof(*stats->stuck), compare_groups);
@@ -403,7 +410,7 @@ static void find_standstills(struct lock_stats *stats)
 		// A thread of the app's own that waits for a semaphore is as likely a consumer with nothing to do.
 		group->stands_still = lock && !lock->holder && lock->last_taken_ns <= group->since_ns &&
 				      (!lock->is_semaphore || group->pool_count) &&
-				      stats->end_ns - group->since_ns >= STUCK_NS;
+				      lock_stats_end_ns(stats, group->first) - group->since_ns >= STUCK_NS;
 		counts[group->first->thread->process->index] += group->stands_still ? group->count : 0;
 	}
 	for (struct stuck_group *group = stats->stuck; group < end; group++) {

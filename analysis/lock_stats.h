@@ -81,7 +81,7 @@ struct lock_stats {
 	const struct trace_scan *scan;
 	bool has_waits, waits_are_of_all;
 	uint64_t first_wait_ns, last_wait_ns; // The time that the kernel's waits cover.
-	uint64_t end_ns;
+	uint64_t end_ns;		      // Read it with lock_stats_end_ns.
 	struct wait_classifier classifier;
 	struct lock_thread *threads; // By index.
 	struct map threads_by_tid, locks_by_key, places_by_key;
@@ -100,3 +100,6 @@ extern const struct analysis lock_stats_analysis;
 bool lock_stats_began_before(const struct lock_stats *stats, uint64_t since_ns);
 // The last wait of a thread, as well as it is known. Its stack may be NULL.
 const struct trace_sample *lock_thread_wait(const struct lock_thread *thread);
+
+// Until when the thread's last wait is known to last, if it has not ended.
+uint64_t lock_stats_end_ns(const struct lock_stats *stats, const struct lock_thread *thread);

@@ -60,7 +60,7 @@ static void put_cycles(const struct lock_stats *stats, size_t limit, struct resu
 		const struct lock_thread *thread = cycle->first;
 		const struct trace_process *process = thread->thread->process;
 		struct result_value *record = result_put(list, NULL, VALUE_RECORD);
-		result_put(record, "pid", VALUE_INTEGER(process->pid));
+		result_put(record, "pid", VALUE_PID(process));
 		result_put(record, "inferred", VALUE_TRUTH(!cycle->is_confirmed));
 		result_put(record, "threadsBehind", VALUE_COUNT(cycle->behind_count));
 		result_put(record, "lostMs", VALUE_TIME(cycle->lost_ns));
@@ -70,7 +70,7 @@ static void put_cycles(const struct lock_stats *stats, size_t limit, struct resu
 		result_show_section(
 			result,
 			SENTENCE("Deadlock in {} ({}): {} threads wait for each other. Threads behind them: {}.{}",
-				 VALUE_TEXT(trace_process_label(process)), VALUE_INTEGER(process->pid),
+				 VALUE_TEXT(trace_process_label(process)), VALUE_PID(process),
 				 VALUE_COUNT(cycle->length), VALUE_COUNT(cycle->behind_count),
 				 VALUE_TEXT(cycle->is_confirmed
 						    ? ""
@@ -91,7 +91,7 @@ static void put_stuck(const struct lock_stats *stats, size_t limit, struct resul
 	for (const struct stuck_group *group = stats->stuck; group < stats->stuck + MIN(stats->stuck_count, limit);
 	     group++) {
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
-		result_put(row, "pid", VALUE_INTEGER(group->first->thread->process->pid));
+		result_put(row, "pid", VALUE_PID(group->first->thread->process));
 		result_put(row, "threads", VALUE_COUNT(group->count));
 		result_put(row, "lostMs", VALUE_TIME(group->lost_ns));
 		put_wait(stats, row, group->first, group->since_ns);
@@ -134,7 +134,7 @@ static void put_one_lock(const struct contended_lock *lock, size_t limit, struct
 							{ "none", NULL, 8 },
 							{ "title", "The holder meanwhile", 0 },
 							{ 0 } };
-	result_put(record, "pid", VALUE_INTEGER(lock->process->pid));
+	result_put(record, "pid", VALUE_PID(lock->process));
 	result_put_pod(record, &lock->process->pod);
 	struct result_value name = put_lock(record, lock);
 	struct result_value *waited = result_put(record, "waitedMs", VALUE_TIME(lock->waited.weight));
@@ -144,8 +144,8 @@ static void put_one_lock(const struct contended_lock *lock, size_t limit, struct
 	result_show_section(
 		result,
 		SENTENCE("{} in {} ({}): {} in {} wait{s}, the longest {}{}", name,
-			 VALUE_TEXT(trace_process_label(lock->process)), VALUE_INTEGER(lock->process->pid), *waited,
-			 *count, *longest,
+			 VALUE_TEXT(trace_process_label(lock->process)), VALUE_PID(lock->process), *waited, *count,
+			 *longest,
 			 VALUE_TEXT(lock->holders.count ? "" : ". The trace does not show what its holder did.")));
 	result_show_table(result, put_places(record, "waiters", &lock->waiters, limit), waiters, SIZE_MAX);
 	result_show_table(result, put_places(record, "holder", &lock->holders, limit), holders, SIZE_MAX);
@@ -171,10 +171,9 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	result_put(&result->root, "waits", VALUE_COUNT(all.samples));
 	result_put(&result->root, "lockCount", VALUE_COUNT(count));
 	result_rests_on(result, all.samples, "waits", 0);
-	result_show_line(result,
-			 SENTENCE("Time waiting for locks: {} in {} wait{s}, during {}. Locks: {}",
-				  VALUE_TIME(all.weight), VALUE_COUNT(all.samples),
-				  VALUE_TIME(trace_scope_duration_ns(scan->scope, scan->trace)), VALUE_COUNT(count)));
+	result_show_line(result, SENTENCE("Time waiting for locks: {} in {} wait{s}, during {}. Locks: {}",
+					  VALUE_TIME(all.weight), VALUE_COUNT(all.samples),
+					  VALUE_TIME(trace_scope_recorded_ns(scan->scope)), VALUE_COUNT(count)));
 	if (trace_scope_recorded(scan->trace, NEED_WAITS, scan->scope) != RECORDED_YES)
 		result_warn(result, VALUE_TEXT("Waits were not recorded, so this lacks semaphores, reader-writer locks "
 					       "and threads that were "

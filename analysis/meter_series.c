@@ -246,7 +246,7 @@ void result_put_meter_series(struct result_value *record, const struct meter_ser
 		if (!result_get(tags, key))
 			result_put(tags, key, VALUE_TEXT(value));
 	result_put(record, "kind", VALUE_TEXT(kinds[series->kind]));
-	result_put(record, "pid", VALUE_INTEGER(series->process->pid));
+	result_put(record, "pid", VALUE_PID(series->process));
 	result_put_pod(record, &series->process->pod);
 	CLEANUP(freep) char *title = xasprintf(*series->tags ? "%s[%s]" : "%s%s", series->instrument, series->tags);
 	result_put_text_only(record, "title", VALUE_TEXT(title));

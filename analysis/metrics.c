@@ -22,8 +22,8 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 {
 	(void)err;
 	struct metrics_report *report = state;
-	uint64_t from_ns = scan->scope->from_ns, length_ns = trace_scope_duration_ns(scan->scope, scan->trace);
-	report->grid = time_grid_create(from_ns, from_ns + length_ns, length_ns / LINE_LENGTH + 1);
+	uint64_t length_ns = trace_scope_duration_ns(scan->scope, scan->trace);
+	report->grid = time_grid_of_scope(scan->scope, scan->trace, length_ns / LINE_LENGTH + 1);
 	report->table.grid = &report->grid;
 	report->table.series_limit = MAX_SERIES;
 	report->table.point_limit = MAX_POINTS;
@@ -95,7 +95,7 @@ static void show_series(const struct metrics_report *report, size_t first, size_
 	const struct meter_series *const *items = (const struct meter_series *const *)report->table.items;
 	result_show_section(result, SENTENCE("{}, in {} ({})", VALUE_TEXT(items[first]->meter),
 					     VALUE_TEXT(trace_process_label(items[first]->process)),
-					     VALUE_INTEGER(items[first]->process->pid)));
+					     VALUE_PID(items[first]->process)));
 	size_t limit = report->top ?: DEFAULT_SHOWN_SERIES;
 	for (size_t shape = 0; shape < ARRAY_SIZE(columns); shape++) {
 		struct result_value *table = result_put(tables, NULL, VALUE_LIST);

@@ -46,8 +46,8 @@ static bool note_recorder_event(struct overview *overview, struct process_overvi
 		overview->short_wait_ns += trace_event_number(event, "TotalNs");
 		return true;
 	case ROLE_STACK_COUNTS:
-		overview->unwound_stacks = trace_event_number(event, "Stacks");
-		overview->approximate_stacks = trace_event_number(event, "Approximate");
+		overview->unwound_stacks += trace_event_number(event, "Stacks");
+		overview->approximate_stacks += trace_event_number(event, "Approximate");
 		return true;
 	case ROLE_RECORDING_ENDED:
 		overview->end_reason = trace_event_text(overview->trace, event, "Reason");

@@ -142,9 +142,7 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	struct pool_stats *stats = state;
 	const struct trace_contents *contents = trace_contents(scan->trace);
 	stats->scan = scan;
-	stats->grid = time_grid_create(scan->scope->from_ns,
-				       scan->scope->from_ns + trace_scope_duration_ns(scan->scope, scan->trace),
-				       stats->interval_ns);
+	stats->grid = time_grid_of_scope(scan->scope, scan->trace, stats->interval_ns);
 	if (stats->grid.count > GRID_MAX_INTERVALS)
 		return error_say(err, ERROR_INPUT, -ERANGE, "--interval gives more than %d intervals: make it longer",
 				 GRID_MAX_INTERVALS);

@@ -64,16 +64,17 @@ static void link_nodes(struct process_report *report, const struct trace_content
 	for (size_t i = report->count; i--;) {
 		struct process_node *node = &report->nodes[i];
 		const struct trace_process *process = node->process = contents->processes[i];
-		node->start_ns = process->life.start_ns;
-		node->end_ns = MAX(process->has_ended ? process->life.end_ns : contents->duration_ns, node->start_ns);
+		node->start_ns = process->life.is_new ? process->life.start_ns : process->recorded.from_ns;
+		node->end_ns = MAX(process->has_ended ? process->life.end_ns : process->recorded.to_ns, node->start_ns);
 		if (!process->life.is_new)
-			map_put(&by_pid, process->pid, node);
+			map_put(&by_pid, process->key, node);
 	}
 	for (size_t i = 0; i < report->count; i++) {
 		struct process_node *node = &report->nodes[i];
 		const struct process_life *life = &contents->processes[i]->life;
-		node->parent = life->parent_pid ? map_get(&by_pid, life->parent_pid) : NULL;
-		struct process_node *earlier = life->is_new ? map_put(&by_pid, node->process->pid, node) : NULL;
+		node->parent =
+			life->parent_pid ? map_get(&by_pid, process_key(node->process->host, life->parent_pid)) : NULL;
+		struct process_node *earlier = life->is_new ? map_put(&by_pid, node->process->key, node) : NULL;
 		if (!earlier || earlier > node || earlier->process->life.has_status ||
 		    earlier->end_ns != node->start_ns)
 			continue;
@@ -209,7 +210,7 @@ static struct result_value *put_process(struct result_value *list, const struct 
 	const char *arguments = process->arguments + strspn(process->arguments, " ");
 	CLEANUP(buffer_free) struct buffer title = { 0 };
 	struct result_value *row = result_put(list, NULL, VALUE_RECORD);
-	result_put(row, "pid", VALUE_INTEGER(process->pid));
+	result_put(row, "pid", VALUE_PID(process));
 	result_put_pod(row, &process->pod);
 	result_put(row, "parentPid", process->life.parent_pid ? VALUE_INTEGER(process->life.parent_pid) : VALUE_NULL);
 	result_put(row, "depth", VALUE_COUNT(node->depth));

@@ -46,6 +46,14 @@ void result_warn_of_loss(struct result *result, const struct trace *trace)
 		result_warn(result, VALUE_TEXT(UNCOUNTED_WARNING));
 }
 
+void result_warn_of_scope(struct result *result, const struct trace_scope *scope)
+{
+	for (size_t i = 0; i < scope->notice_count; i++)
+		result_warn(result, VALUE_TEXT(scope->notices[i]));
+	if (scope->warning)
+		result_warn(result, VALUE_TEXT(scope->warning));
+}
+
 int question_finish(struct question *question, const struct trace_scan *scan, struct error *err)
 {
 	question->result.damage = trace_contents(scan->trace)->warning;
@@ -72,8 +80,7 @@ static void state_scope(struct question *question, const struct trace_scan *scan
 	if (!result->basis.what)
 		result_rests_on(result, question->event_count, "events", 0);
 	const struct result_basis *basis = &result->basis;
-	if (scan->scope->warning)
-		result_warn(result, VALUE_TEXT(scan->scope->warning));
+	result_warn_of_scope(result, scan->scope);
 	struct result_value *record = result_put(&result->root, "scope", VALUE_RECORD);
 	const struct result_value *words = scope_describe(scan->trace, scan->scope, record);
 	const struct result_value *count = result_put(record, "count", VALUE_COUNT(basis->count));

@@ -101,15 +101,15 @@ static void put_row(const struct report *report, struct result_value *record, co
 	}
 	if (row->process) {
 		result_put(record, "app", VALUE_TEXT(row->process->app));
-		result_put(record, "pid", VALUE_INTEGER(row->process->pid));
+		result_put(record, "pid", VALUE_PID(row->process));
 		result_put_pod(record, &row->process->pod);
 		title = process_title_value(&text, row->process);
 	} else if (row->thread) {
 		const struct trace_process *process = row->thread->process;
-		result_put(record, "pid", VALUE_INTEGER(process->pid));
+		result_put(record, "pid", VALUE_PID(process));
 		result_put(record, "tid", VALUE_INTEGER(row->thread->tid));
-		buffer_printf(&text, "%s%sin %s (%u)", row->text, *row->text ? " " : "", trace_process_label(process),
-			      process->pid);
+		buffer_printf(&text, "%s%sin %s (%s)", row->text, *row->text ? " " : "", trace_process_label(process),
+			      pid_text(process->host, process->pid).text);
 		title = VALUE_TEXT(buffer_string(&text));
 	}
 	result_put_text_only(record, "title", title);
@@ -249,7 +249,7 @@ static void put_totals(const struct report *report, const struct trace_scan *sca
 	const struct metric_info *info = metric_info(metric->kind);
 	struct sample_sum all = report->profile.all, without_stack = report->profile.without_stack;
 	bool is_wall_clock = metric_is_wall_clock(scan->trace, metric);
-	struct result_value duration = VALUE_TIME(trace_scope_covered_ns(scan->scope, scan->trace));
+	struct result_value duration = VALUE_TIME(trace_scope_covered_ns(scan->scope));
 	result_put(&result->root, "metric", VALUE_TEXT(metric->name));
 	result_put(&result->root, "unit", VALUE_TEXT(metric_unit_name(metric->unit)));
 	result_put(&result->root, "wallClock", VALUE_TRUTH(is_wall_clock));

@@ -75,7 +75,7 @@ static void put_title(const struct requests_report *report, struct result_value 
 	result_put_text_only(record, "title",
 			     report->has_several_processes
 				     ? SENTENCE("{}  in {} ({})", title, VALUE_TEXT(trace_process_label(process)),
-						VALUE_INTEGER(process->pid))
+						VALUE_PID(process))
 				     : title);
 }
 
@@ -151,7 +151,7 @@ static void put_routes(const struct requests_report *report, struct result *resu
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
 		result_put(row, "route", VALUE_TEXT(route->route->pattern));
 		result_put(row, "method", VALUE_TEXT(route->route->method));
-		result_put(row, "pid", VALUE_INTEGER(route->route->process->pid));
+		result_put(row, "pid", VALUE_PID(route->route->process));
 		result_put_pod(row, &route->route->process->pod);
 		result_put(row, "count", VALUE_COUNT(weighted(route->count, route->weight)));
 		result_put(row, "errors", VALUE_COUNT(weighted(route->error_count, route->weight)));
@@ -210,7 +210,7 @@ static void put_calls(const struct requests_report *report, struct result *resul
 		const struct target_stats *target = &stats->targets[i];
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
 		put_target(report, row, target->target, target->vote.site);
-		result_put(row, "pid", VALUE_INTEGER(target->target->process->pid));
+		result_put(row, "pid", VALUE_PID(target->target->process));
 		result_put(row, "count", VALUE_COUNT(weighted(target->count, target->weight)));
 		result_put(row, "errors", VALUE_COUNT(weighted(target->error_count, target->weight)));
 		result_put(row, "open", VALUE_COUNT(target->open_count));
@@ -312,7 +312,7 @@ static void put_exceptions(const struct requests_report *report, struct result *
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
 		result_put(row, "route", VALUE_TEXT(first->route->pattern));
 		result_put(row, "method", VALUE_TEXT(first->route->method));
-		result_put(row, "pid", VALUE_INTEGER(first->route->process->pid));
+		result_put(row, "pid", VALUE_PID(first->route->process));
 		result_put(row, "count", VALUE_COUNT(weighted(1, failures[i]->count)));
 		result_put(row, "exception", VALUE_TEXT(first->exception));
 		result_put(row, "message", VALUE_TEXT(first->exception_message));
@@ -342,7 +342,7 @@ static enum time_part put_request(struct requests_report *report, struct result_
 	result_put(row, "route", VALUE_TEXT(request->route->pattern));
 	result_put(row, "method", VALUE_TEXT(request->route->method));
 	result_put(row, "path", VALUE_TEXT(request->path));
-	result_put(row, "pid", VALUE_INTEGER(request->route->process->pid));
+	result_put(row, "pid", VALUE_PID(request->route->process));
 	result_put(row, "status", request->status ? VALUE_INTEGER(request->status) : VALUE_NULL);
 	result_put(row, "exception", VALUE_TEXT(request->exception));
 	result_put(row, "startMs", VALUE_TIME(request->start_ns));

@@ -13,6 +13,7 @@ enum result_type {
 	RESULT_BOOL,
 	RESULT_TEXT,
 	RESULT_INTEGER,	    // An id or a code, which has no separators. It is signed.
+	RESULT_PID,	    // With its host as the text: 123@node-a, and in JSON a member `host` beside it.
 	RESULT_COUNT,	    // 12,345
 	RESULT_BYTES,	    // 1.2 MB
 	RESULT_NANOSECONDS, // 12.3 ms, and whole nanoseconds in JSON. For weights.
@@ -44,6 +45,8 @@ struct result_value {
 #define VALUE_TRUTH(truth) ((struct result_value){ RESULT_BOOL, .number = (bool)(truth) })
 #define VALUE_TEXT(text_or_null) ((struct result_value){ RESULT_TEXT, .text = (text_or_null) })
 #define VALUE_INTEGER(integer) ((struct result_value){ RESULT_INTEGER, .number = (integer) })
+#define VALUE_PID_ON(host, pid) ((struct result_value){ RESULT_PID, .text = (host)->label, .number = (pid) })
+#define VALUE_PID(process) VALUE_PID_ON((process)->host, (process)->pid)
 #define VALUE_COUNT(count) ((struct result_value){ RESULT_COUNT, .number = (count) })
 #define VALUE_BYTES(bytes) ((struct result_value){ RESULT_BYTES, .number = (bytes) })
 #define VALUE_NANOSECONDS(ns) ((struct result_value){ RESULT_NANOSECONDS, .number = (ns) })

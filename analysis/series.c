@@ -28,7 +28,15 @@ struct time_grid time_grid_create(uint64_t from_ns, uint64_t to_ns, uint64_t int
 	to_ns = MAX(to_ns, from_ns + 1);
 	interval_ns = interval_ns ?: choose_interval_ns(to_ns - from_ns);
 	size_t count = (to_ns - from_ns) / interval_ns + ((to_ns - from_ns) % interval_ns > interval_ns / 2);
-	return (struct time_grid){ from_ns, to_ns, interval_ns, MAX(count, 1) };
+	return (struct time_grid){ from_ns, to_ns, interval_ns, .count = MAX(count, 1) };
+}
+
+struct time_grid time_grid_of_scope(const struct trace_scope *scope, const struct trace *trace, uint64_t interval_ns)
+{
+	struct time_grid grid =
+		time_grid_create(scope->from_ns, scope->from_ns + trace_scope_duration_ns(scope, trace), interval_ns);
+	grid.scope = trace_contents(trace)->is_set ? scope : NULL;
+	return grid;
 }
 
 size_t time_grid_index(const struct time_grid *grid, uint64_t time_ns)
@@ -48,7 +56,9 @@ static uint64_t known_start_ns(const struct series *series, size_t index)
 
 static double seconds_between(const struct series *series, size_t first, size_t end)
 {
-	return (double)(known_start_ns(series, end) - known_start_ns(series, first)) / NS_PER_S;
+	uint64_t from_ns = known_start_ns(series, first), to_ns = known_start_ns(series, end);
+	const struct trace_scope *scope = series->grid->scope;
+	return (double)(scope ? trace_scope_recorded_between(scope, from_ns, to_ns) : to_ns - from_ns) / NS_PER_S;
 }
 
 struct series series_create(const struct time_grid *grid, enum series_kind kind)

@@ -3,17 +3,20 @@
 #include <stddef.h>
 
 #include "analysis/result.h"
+#include "trace/scope.h"
 
 #define GRID_MAX_INTERVALS 2000
 
 // A time, cut into equal intervals. The last one is up to half an interval shorter or longer.
 struct time_grid {
 	uint64_t from_ns, to_ns, interval_ns;
-	size_t count; // At least 1, and for the caller to hold to GRID_MAX_INTERVALS.
+	size_t count;			 // At least 1, and for the caller to hold to GRID_MAX_INTERVALS.
+	const struct trace_scope *scope; // If it is not NULL, rates are over the time that it has recorded.
 };
 
 // An interval of 0 is chosen from the length: a round one that gives 60 intervals at most.
 struct time_grid time_grid_create(uint64_t from_ns, uint64_t to_ns, uint64_t interval_ns);
+struct time_grid time_grid_of_scope(const struct trace_scope *scope, const struct trace *trace, uint64_t interval_ns);
 // A time outside the grid belongs to the nearest interval.
 size_t time_grid_index(const struct time_grid *grid, uint64_t time_ns);
 // For the index `count`, the grid's end.

@@ -141,7 +141,8 @@ static void show_branch(struct spans_report *report, const struct result_value *
 	}
 	buffer_text(&title, span->waits_for_others ? ", which waits for other projects" : "");
 	if (!depth && report->has_several_processes)
-		buffer_printf(&title, "  in %s (%u)", trace_process_label(process), process->pid);
+		buffer_printf(&title, "  in %s (%s)", trace_process_label(process),
+			      pid_text(process->host, process->pid).text);
 	struct trace_id_text id = trace_id_text_of(span);
 	if (!depth && *id.text)
 		buffer_printf(&title, "  trace id %s", id.text);
@@ -251,7 +252,7 @@ static const struct trace_span *put_trees(struct spans_report *report, struct re
 		CLEANUP(freep) char *span_id = span->id ? xasprintf("%016llx", (unsigned long long)span->id) : NULL;
 		result_put(record, "traceId", VALUE_TEXT(*id.text ? id.text : NULL));
 		result_put(record, "spanId", VALUE_TEXT(span_id));
-		result_put(record, "pid", VALUE_INTEGER(span->thread->process->pid));
+		result_put(record, "pid", VALUE_PID(span->thread->process));
 		result_put(record, "startMs", span->began_before ? VALUE_NULL : VALUE_TIME(span->start_ns));
 		result_put(record, "value", VALUE_TEXT(span->value));
 		report->rows = i < (report->top ?: DEFAULT_TREES) ? rows : NULL;

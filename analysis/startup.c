@@ -69,7 +69,6 @@ static const struct trace_process *choose_process(struct startup_report *report,
 static int begin(void *state, struct trace_scan *scan, struct error *err)
 {
 	struct startup_report *report = state;
-	const struct trace_contents *contents = trace_contents(scan->trace);
 	const struct trace_process *process = report->time.process = choose_process(report, scan);
 	if (!process) {
 		error_say(err, ERROR_INPUT, -ENODATA, "no .NET process starts in the %s",
@@ -89,7 +88,8 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 			report->reply = request;
 	}
 	report->time.until_ns =
-		MIN(process->has_ended ? process->life.end_ns : contents->duration_ns, scan->scope->to_ns);
+		MIN(process->has_ended ? process->life.end_ns : trace_covered_until(process, process->life.start_ns),
+		    scan->scope->to_ns);
 	if (report->reply && !report->time.ready_event)
 		report->time.until_ns = report->reply->end_ns;
 	startup_time_listen(&report->time, scan);
@@ -133,13 +133,13 @@ static void put_milestones(struct startup_report *report, struct result *result)
 
 	CLEANUP(buffer_free) struct buffer title = { 0 };
 	struct result_value *root = &result->root;
-	result_put(root, "pid", VALUE_INTEGER(process->pid));
+	result_put(root, "pid", VALUE_PID(process));
 	result_put_pod(root, &process->pod);
 	result_put(root, "name", VALUE_TEXT(process->program));
 	result_put(root, "app", VALUE_TEXT(process->app));
 	result_put(root, "execMs", VALUE_TIME(process->life.start_ns));
 	result_show_line(result, SENTENCE("The start of {} ({}), counted from its exec",
-					  process_title_value(&title, process), VALUE_INTEGER(process->pid)));
+					  process_title_value(&title, process), VALUE_PID(process)));
 	result_show_fact(result, "Main", *result_put(root, "mainMs", since_exec(report, time->main_ns)));
 	struct result_value ready = *result_put(root, "readyMs", since_exec(report, ready_ns));
 	result_put(root, "readyInferred", VALUE_TRUTH(is_inferred));
@@ -162,7 +162,7 @@ static void put_milestones(struct startup_report *report, struct result *result)
 static void put_phase(struct result_value *record, const struct startup_report *report, size_t index)
 {
 	const struct startup_phase *phase = &report->phases[index];
-	struct time_range_text time = time_range_text(phase->from_ns, phase->to_ns);
+	struct time_range_text time = time_range_text(report->time.scan->trace, phase->from_ns, phase->to_ns);
 	result_put(record, "durationMs", VALUE_TIME(phase->to_ns - phase->from_ns));
 	result_put(record, "time", VALUE_TEXT(time.text));
 	for (size_t part = 0; part < PART_COUNT; part++) {

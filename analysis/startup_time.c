@@ -246,7 +246,7 @@ static void note_compilation(void *context, const struct compilation *compilatio
 		return;
 	see_thread(time, thread, to_ns);
 	const struct trace_frame *function =
-		trace_function_at(time->scan->trace, thread->process, method->start, to_ns);
+		trace_function_at(time->scan->trace, compilation->file, thread->process, method->start, to_ns);
 	look_for_milestones(time, thread, stack, from_ns);
 	look_for_milestones(time, thread, &(struct trace_stack){ .frame = function }, to_ns);
 	uint64_t flags = (uintptr_t)map_get(&time->module_flags, method->module_id);

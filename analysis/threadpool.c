@@ -148,7 +148,7 @@ static void put_pool(const struct threadpool_verb *verb, const struct thread_poo
 	const struct pool_stats *stats = &verb->stats;
 	bool has_events = pool->adjustment_count ||
 			  trace_recorded(stats->scan->trace, NEED_THREAD_POOL, pool->process) == RECORDED_YES;
-	result_put(record, "pid", VALUE_INTEGER(pool->process->pid));
+	result_put(record, "pid", VALUE_PID(pool->process));
 	result_put_pod(record, &pool->process->pod);
 	result_put(record, "name", VALUE_TEXT(pool->process->name));
 	result_put(record, "adjustmentCount", count_if(has_events, pool->adjustment_count));
@@ -160,8 +160,8 @@ static void put_pool(const struct threadpool_verb *verb, const struct thread_poo
 	result_put(record, "minThreads", count_if(pool->max_threads, pool->min_threads));
 	result_put(record, "maxThreads", count_if(pool->max_threads, pool->max_threads));
 	result_put(record, "blockedMs", stats->knows_waits ? VALUE_TIME(pool->blocked.weight) : VALUE_NULL);
-	result_show_section(result, SENTENCE("{} ({})", VALUE_TEXT(trace_process_label(pool->process)),
-					     VALUE_INTEGER(pool->process->pid)));
+	result_show_section(
+		result, SENTENCE("{} ({})", VALUE_TEXT(trace_process_label(pool->process)), VALUE_PID(pool->process)));
 	if (stats->knows_waits)
 		result_show_fact(result, "Threads blocked",
 				 SENTENCE("{} in {} wait{s}", VALUE_TIME(pool->blocked.weight),

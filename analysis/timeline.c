@@ -184,8 +184,7 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	struct timeline_report *report = state;
 	const struct trace_scope *scope = scan->scope;
 	report->scan = scan;
-	report->grid = time_grid_create(scope->from_ns, scope->from_ns + trace_scope_duration_ns(scope, scan->trace),
-					report->interval_ns);
+	report->grid = time_grid_of_scope(scope, scan->trace, report->interval_ns);
 	if (report->grid.count > GRID_MAX_INTERVALS) {
 		error_say(err, ERROR_INPUT, -ERANGE, "--interval gives %zu intervals, and %d are the most",
 			  report->grid.count, GRID_MAX_INTERVALS);
@@ -345,7 +344,7 @@ static void put_counters(const struct timeline_report *report, struct timeline_s
 		struct result_value *row = result_put(all, NULL, VALUE_RECORD);
 		result_put(row, "name", VALUE_TEXT(counter->name));
 		result_put(row, "provider", VALUE_TEXT(counter->provider));
-		result_put(row, "pid", VALUE_INTEGER(counter->process->pid));
+		result_put(row, "pid", VALUE_PID(counter->process));
 		series_put_figures(&counter->series, row, counter->unit);
 		if (fabs(series_peak(&counter->series)) > 0 || fabs(series_mean(&counter->series)) > 0)
 			result_put(shown, NULL, *row);
@@ -375,9 +374,11 @@ static void put_intervals(const struct timeline_report *report, struct result *r
 	struct result_value *table = result_put_text_only(&result->root, "intervals", VALUE_LIST);
 	for (size_t at = 0; at < report->grid.count; at++) {
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
-		struct time_range_text time = time_range_text(time_grid_start_ns(&report->grid, at),
-							      time_grid_start_ns(&report->grid, at + 1));
+		struct time_range_text time =
+			time_range_text(report->scan->trace, time_grid_start_ns(&report->grid, at),
+					time_grid_start_ns(&report->grid, at + 1));
 		result_put(row, "time", VALUE_TEXT(time.text));
+		columns->width = MAX(columns->width, (int)strlen(time.text));
 		for (size_t i = 0; i < MEASURE_COUNT; i++)
 			if (report->series[i].grid)
 				result_put(row, measures[i].name, known_real(series_point(&report->series[i], at)));
@@ -391,7 +392,7 @@ static void put_spikes(const struct timeline_spikes *spikes, const struct trace_
 	result_show_line(result, VALUE_TEXT(""));
 	for (const struct timeline_spike *spike = spikes->items; spike < spikes->items + spikes->count; spike++) {
 		const struct measure_info *measure = &spike->measure;
-		struct time_range_text time = time_range_text(spike->from_ns, spike->to_ns);
+		struct time_range_text time = time_range_text(scan->trace, spike->from_ns, spike->to_ns);
 		CLEANUP(freep)
 		char *next =
 			NEXT_COMMAND(scan, measure->next[0], "--time", time.text, measure->next[1], measure->next[2]);

@@ -112,10 +112,9 @@ int analyze_main(const struct analysis *analysis, int argc, char **argv)
 	CLEANUP(question_free) struct question question = question_create(analysis);
 	CLEANUP(freep) char *name = xasprintf("rec-trace %s", analysis->name);
 	CLEANUP(freep) struct argp_option *table = list_options(analysis, true);
-	const struct verb_syntax syntax = { name, table, analysis->take_baseline ? "BEFORE [AFTER]" : "FILE",
+	const struct verb_syntax syntax = { name, table, analysis->take_baseline ? "BEFORE [AFTER]" : TRACE_OPERANDS,
 					    analysis->description, handle };
-	struct analyze_options options = { .trace.compares = analysis->take_baseline,
-					   .trace.reads_requests =
+	struct analyze_options options = { .trace.reads_requests =
 						   analysis->reads_requests || analysis->needs & NEED_REQUESTS,
 					   .question = &question };
 	struct error err;
@@ -139,5 +138,6 @@ int analyze_main(const struct analysis *analysis, int argc, char **argv)
 		(options.trace.json ? result_write_json : result_write_text)(&question.result, &out);
 		rc = output_flush(&out, &err);
 	}
+	trace_options_free(&options.trace);
 	return verb_exit_status(rc, &err) ?: question.result.fails_check ? EXIT_CHECK_FAILED : 0;
 }

@@ -175,7 +175,7 @@ int closing_diagnosis_main(int argc, char **argv)
 	// The summary has told of the trace's damage and losses.
 	dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
 	struct error err;
-	if (trace_options_open(&(struct trace_options){ .path = argv[2] }, &input, &err) < 0)
+	if (trace_options_open(&(struct trace_options){ (const char **)&argv[2], .path_count = 1 }, &input, &err) < 0)
 		return EXIT_FAILURE;
 	// The paths in the trace are the targets' word, and this process has the recorder's privileges.
 	trace_set_symbol_source(input.trace, (struct symbol_source){ .forbids_local_files = true });

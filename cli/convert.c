@@ -100,20 +100,24 @@ static int convert(const struct convert_options *options, char **ret_path, struc
 	CLEANUP(closep) int sources_fd = -1;
 	struct trace_options trace = options->trace;
 	trace.reads_requests = options->format == CONVERT_HTML;
-	int rc = output_choose(&output, options->trace.path, options->output, formats[options->format].extension, err);
+	int rc = output_choose(&output, trace.paths, trace.path_count, options->output,
+			       formats[options->format].extension, err);
 	if (rc == 0 && options->format == CONVERT_PPROF)
 		rc = output_choice_allow_binary(&output, "pprof's format", err);
 	if (rc == 0)
 		rc = open_sources(options->sources, &sources_fd, err) ?: trace_options_open(&trace, &input, err);
 	if (rc < 0)
 		return rc;
+	if (options->format == CONVERT_FILTRACE && trace_contents(input.trace)->is_set)
+		return refuse_option(err, "a sidecar for filtrace belongs to one file",
+				     "Convert each file on its own.");
 	print_warnings(&input);
 	const char *callers_warning = trace_callers_warning(input.trace, &input.scope);
 	if (callers_warning)
 		terminal_line(stderr, "%s", callers_warning);
 
 	struct source_folder sources = { sources_fd, 0 };
-	struct conversion conversion = { input.trace, &input.scope, .title = trace_file_name(options->trace.path),
+	struct conversion conversion = { input.trace, &input.scope, .title = trace_title(input.trace),
 					 .is_metric_named = options->metric,
 					 .sources = options->sources ? &sources : NULL };
 	// A page has more to show than stacks. That of a snapshot opens on its types.
@@ -146,7 +150,7 @@ static int convert(const struct convert_options *options, char **ret_path, struc
 
 int convert_beside(const char *trace_path, enum convert_format format, char **ret_path, struct error *err)
 {
-	struct convert_options options = { .trace.path = trace_path, .format = format };
+	struct convert_options options = { .trace = { &trace_path, .path_count = 1 }, .format = format };
 	return convert(&options, ret_path, err);
 }
 
@@ -172,7 +176,7 @@ static int handle(void *context, int key, const char *value, struct error *err)
 
 static int check_options(const struct convert_options *options, struct error *err)
 {
-	if (!options->trace.path) {
+	if (!options->trace.path_count) {
 		error_say(err, ERROR_INPUT, -EINVAL, "convert needs a trace");
 		error_advise(err, "For example: rec-trace convert app.nettrace --format html");
 	} else if (options->format == CONVERT_NONE) {
@@ -206,7 +210,7 @@ int convert_main(int argc, char **argv)
 		{ 0 },
 	};
 	static const struct verb_syntax syntax = {
-		"rec-trace convert", table, "FILE",
+		"rec-trace convert", table, TRACE_OPERANDS,
 		"Writes a trace in another tool's format.\vhtml is a page of findings, graphs and tables "
 		"for any browser, and chromium a timeline "
 		"for Perfetto. folded is one line of text for each stack. filtrace "
@@ -217,12 +221,9 @@ int convert_main(int argc, char **argv)
 	struct error err;
 	CLEANUP(freep) char *path = NULL;
 	int rc = arguments_parse(&syntax, argc, argv, &options, &err);
-	if (rc > 0)
-		return 0;
 	if (rc == 0)
-		rc = check_options(&options, &err);
-	if (rc == 0)
-		rc = convert(&options, &path, &err);
+		rc = check_options(&options, &err) ?: convert(&options, &path, &err);
+	trace_options_free(&options.trace);
 	if (path && strcmp(path, "-") != 0)
 		terminal_line(stderr, "Wrote %s", path);
 	return verb_exit_status(rc, &err);

@@ -62,7 +62,10 @@ static void put_line_of(const struct trace_event *event, const struct trace_stac
 	buffer_printf(out, "%4" PRIu64 ".%06" PRIu64 " ", event->time_ns / NS_PER_S,
 		      event->time_ns % NS_PER_S / NS_PER_US);
 	text_put_printable(out, *process->name ? trace_process_label(process) : "-");
-	buffer_printf(out, " %" PRIu32 "/%" PRIu64 " ", process->pid, event->thread->tid);
+	buffer_printf(out, " %" PRIu32 "/%" PRIu64 "%s", process->pid, event->thread->tid,
+		      process->host->label ? "@" : "");
+	text_put_printable(out, process->host->label ?: "");
+	buffer_u8(out, ' ');
 	bool is_runtime = strcmp(event->type->provider, PROVIDER_RUNTIME) == 0;
 	text_put_printable(out, is_runtime ? event->type->name : event->type->full_name);
 	event_text_fields(out, &event->description->schema, event->payload);
@@ -139,6 +142,8 @@ static void put_json_of(const struct trace_event *event, const struct trace_stac
 	json_begin_object(&json, NULL);
 	json_scaled(&json, "ms", event->time_ns, MS_DECIMALS);
 	json_unsigned(&json, "pid", event->thread->process->pid);
+	if (event->file->host->label)
+		json_string(&json, "host", event->file->host->label);
 	json_unsigned(&json, "tid", event->thread->tid);
 	json_string(&json, "process", event->thread->process->program);
 	if (event->thread->process->app)
@@ -176,7 +181,7 @@ static bool filters_by_duration(const struct listing *listing)
 static bool has_wanted_duration(const struct listing *listing, const struct trace_event *event,
 				struct pair_duration *ret)
 {
-	if (event_own_duration(listing->input.trace, event, &ret->ns))
+	if (event_own_duration(event, &ret->ns))
 		return ret->ns >= listing->durations.min_ns && ret->ns <= listing->durations.max_ns;
 	return pair_durations_get(&listing->durations, event, ret);
 }
@@ -333,8 +338,7 @@ static int print_page(struct listing *listing, const struct trace_scan *scan, st
 	scope_describe(scan->trace, scan->scope, result_put(&page.root, "scope", VALUE_RECORD));
 	page.damage = trace_contents(scan->trace)->warning;
 	result_warn_of_loss(&page, scan->trace);
-	if (scan->scope->warning)
-		result_warn(&page, VALUE_TEXT(scan->scope->warning));
+	result_warn_of_scope(&page, scan->scope);
 	warn_of_unmet_conditions(listing, &page);
 	CLEANUP(buffer_free) struct buffer out = { 0 };
 	result_write_json(&page, &out);
@@ -414,7 +418,7 @@ const struct argp_option events_options[] = {
 
 int events_page_main(int argc, char **argv, size_t max_size)
 {
-	static const struct verb_syntax syntax = { "rec-trace events", events_options, "FILE",
+	static const struct verb_syntax syntax = { "rec-trace events", events_options, TRACE_OPERANDS,
 						   "Prints a trace's events in time order, one on each line.", handle };
 	struct error err;
 	struct listing listing = {
@@ -428,6 +432,7 @@ int events_page_main(int argc, char **argv, size_t max_size)
 	pair_durations_free(&listing.durations);
 	free(listing.wanted);
 	free(listing.patterns);
+	trace_options_free(&listing.trace);
 	scoped_trace_free(&listing.input);
 	return verb_exit_status(rc, &err);
 }

@@ -23,6 +23,7 @@ enum {
 	KEY_MAX_BYTES = -3,
 	KEY_RESULT_PATH = -4,
 	KEY_RESULT_OFFSET = -5,
+	KEY_MORE_FILES = -6,
 };
 
 struct mcp_tool {
@@ -50,10 +51,14 @@ static struct mcp_tool tool_of(const struct analysis *analysis)
 				 .description = analysis ? analysis->description
 							 : "Lists a trace's events in time order, as many as fit. For "
 							   "the next page, give the answer's nextSkip as skip." };
-	add_argument(&tool, "file", KEY_FILE, "FILE", "The path of a .nettrace file");
+	add_argument(&tool, "file", KEY_FILE, "FILE",
+		     "The path of a .nettrace file; or a folder or a pattern with *, whose files are read as one");
 	if (analysis && analysis->take_baseline)
 		add_argument(&tool, "baseline", KEY_BASELINE, "FILE",
 			     "The earlier trace, which `file` is compared with");
+	else
+		add_argument(&tool, "moreFiles", KEY_MORE_FILES, "FILE",
+			     "Read these too, as one with `file`; repeatable");
 	for (const struct argp_option *option = own ?: events_options; option->name; option++)
 		if (option->key == OPTION_SYMBOLS)
 			add_argument(&tool, option->name, option->key, "FOLDER",
@@ -159,6 +164,11 @@ static int take_argument(const struct argp_option *argument, const json_t *value
 	case KEY_FILE:
 	case KEY_BASELINE:
 		return text ? 0 : refuse(argument, "a path", err);
+	case KEY_MORE_FILES:
+		for (size_t i = 0; i < json_array_size(value); i++)
+			if (!json_is_string(json_array_get(value, i)))
+				return refuse(argument, "a list of paths", err);
+		return json_is_array(value) ? 0 : refuse(argument, "a list of paths", err);
 	case KEY_MAX_BYTES:
 		return take_size(argument, value, MCP_MIN_ANSWER_SIZE, MCP_MAX_ANSWER_SIZE, &call->part.max_size, err);
 	case KEY_RESULT_OFFSET:
@@ -221,6 +231,9 @@ int mcp_tool_call_parse(const char *name, json_t *arguments, struct mcp_tool_cal
 	put_word(&call->words, "--");
 	put_word(&call->words, json_string_value(json_object_get(arguments, "baseline")));
 	put_word(&call->words, file);
+	const json_t *more = json_object_get(arguments, "moreFiles");
+	for (size_t i = 0; i < json_array_size(more); i++)
+		put_word(&call->words, json_string_value(json_array_get(more, i)));
 	if (call->words.size > MCP_MAX_WORDS_SIZE)
 		return error_say(err, ERROR_INPUT, -E2BIG, "the arguments take more than %d bytes", MCP_MAX_WORDS_SIZE);
 	return 0;

@@ -69,14 +69,20 @@ static void keep_trace(struct worker_state *state, const char *path)
 	free(state->path);
 	state->path = xstrdup(path);
 	state->status = status;
-	state->failure = trace_open_regular(path, &state->trace, &state->err);
+	// A set is opened for each call: which of its files are read depends on the scope, and files come and go.
+	struct trace_selection selection = { &path, 1, .is_only_regular = true };
+	state->failure =
+		trace_selection_is_set(&selection) ? 0 : trace_open_selection(&selection, &state->trace, &state->err);
 }
 
-static int hand_over_trace(void *context, const char *path, struct trace **ret, struct error *err)
+static int hand_over_trace(void *context, const struct trace_selection *wanted, struct trace **ret, struct error *err)
 {
 	struct worker_state *state = context;
-	if (strcmp(path, state->path) != 0 || (!state->trace && !state->failure))
-		return trace_open_regular(path, ret, err);
+	struct trace_selection selection = *wanted;
+	selection.is_only_regular = true;
+	if (selection.operand_count > 1 || strcmp(selection.operands[0], state->path) != 0 ||
+	    (!state->trace && !state->failure))
+		return trace_open_selection(&selection, ret, err);
 	*ret = TAKE(state->trace);
 	*err = state->err;
 	return state->failure;

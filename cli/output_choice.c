@@ -11,10 +11,29 @@ static bool is_standard(const char *path)
 	return strcmp(path, "-") == 0;
 }
 
-const char *trace_file_name(const char *path)
+static const char *trace_file_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');
 	return is_standard(path) ? "trace" : slash ? slash + 1 : path;
+}
+
+const char *trace_title(const struct trace *trace)
+{
+	const struct trace_contents *contents = trace_contents(trace);
+	return contents->is_set ? contents->path : trace_file_name(contents->path ?: "-");
+}
+
+// A new string: the path of a file after which the output can be named.
+static char *namesake_of(const char *const *operands, size_t count)
+{
+	const char *first = operands[0];
+	if (!trace_selection_is_set(&(struct trace_selection){ operands, .operand_count = count }))
+		return xstrdup(first);
+	size_t length = strlen(first);
+	while (length && first[length - 1] == '/')
+		length--;
+	bool is_plain_folder = count == 1 && length && first[length - 1] != '.' && !strpbrk(first, "*?[");
+	return is_plain_folder ? xstrndup(first, length) : xstrdup("traces");
 }
 
 // A new string: `path` with that extension in place of ".nettrace".
@@ -34,9 +53,10 @@ static bool is_same_file(const char *input, const char *output)
 	       in.st_dev == out.st_dev && in.st_ino == out.st_ino;
 }
 
-int output_choose(struct output_choice *choice, const char *trace_path, const char *wanted, const char *extension,
-		  struct error *err)
+int output_choose(struct output_choice *choice, const char *const *operands, size_t count, const char *wanted,
+		  const char *extension, struct error *err)
 {
+	CLEANUP(freep) char *trace_path = namesake_of(operands, count);
 	*choice = (struct output_choice){ .extension = extension, .name_is_ours = true };
 	if (!wanted && !is_standard(trace_path)) {
 		choice->path = with_extension(trace_path, extension);
@@ -52,7 +72,14 @@ int output_choose(struct output_choice *choice, const char *trace_path, const ch
 	// Opened anew, standard output would lose its position and its mode of appending.
 	choice->path = xstrdup(!wanted || strcmp(wanted, "/dev/stdout") == 0 ? "-" : wanted);
 	choice->name_is_ours = false;
-	if (!is_same_file(trace_path, choice->path))
+	bool is_input = false;
+	for (size_t i = 0; i < count; i++)
+		is_input |= is_same_file(operands[i], choice->path);
+	// A folder or a pattern may hold any trace.
+	const char *dot = strrchr(choice->path, '.');
+	if (trace_selection_is_set(&(struct trace_selection){ operands, .operand_count = count }))
+		is_input |= dot && strcasecmp(dot, ".nettrace") == 0 && stat(choice->path, &status) == 0;
+	if (!is_input)
 		return 0;
 	error_say(err, ERROR_INPUT, -EINVAL, "the output is the trace itself");
 	error_advise(err, "Name another file with --output.");

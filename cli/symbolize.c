@@ -57,13 +57,17 @@ static void print_additions(const struct symbolized_rows *rows)
 
 static int symbolize(const struct symbolize_options *options, struct error *err)
 {
-	if (!options->trace.path)
+	if (!options->trace.path_count)
 		return refuse_option(
 			err, "symbolize needs a trace",
 			"For example: rec-trace symbolize app.nettrace --symbols ./publish -o named.nettrace");
+	if (trace_selection_is_set(
+		    &(struct trace_selection){ options->trace.paths, .operand_count = options->trace.path_count }))
+		return refuse_option(err, "symbolize copies one file at a time",
+				     "Give --symbols to the verb that reads them all, or run symbolize for each.");
 	CLEANUP(output_choice_free) struct output_choice output = { 0 };
 	CLEANUP(scoped_trace_free) struct scoped_trace input = { 0 };
-	int rc = output_choose(&output, options->trace.path, options->output, EXTENSION, err);
+	int rc = output_choose(&output, options->trace.paths, 1, options->output, EXTENSION, err);
 	if (rc == 0)
 		rc = output_choice_allow_binary(&output, "a trace", err);
 	if (rc == 0)
@@ -110,11 +114,11 @@ int symbolize_main(int argc, char **argv)
 	struct symbolize_options options = { 0 };
 	struct error err;
 	int rc = arguments_parse(&syntax, argc, argv, &options, &err);
-	if (rc > 0)
-		return 0;
 	struct trace_options *trace = &options.trace;
 	trace->names_from_local_files = true;
 	if (!trace->symbols_count && debuginfod_servers_are_named())
 		trace->symbols[trace->symbols_count++] = SYMBOL_PLACE_DEBUGINFOD;
-	return verb_exit_status(rc ?: symbolize(&options, &err), &err);
+	rc = rc ?: symbolize(&options, &err);
+	trace_options_free(trace);
+	return verb_exit_status(rc, &err);
 }

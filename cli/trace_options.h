@@ -1,4 +1,4 @@
-// What the verbs that read a trace share: the FILE operand, the scope's options, --symbols and --json.
+// What the verbs that read a trace share: the operands, the scope's options, --symbols and --json.
 #pragma once
 #include <argp.h>
 
@@ -21,6 +21,7 @@ enum {
 	OPTION_ROOT,
 	OPTION_BENCHMARK,
 	OPTION_PHYSICAL,
+	OPTION_HOST,
 	OPTION_BEFORE,
 	OPTION_AFTER,
 	OPTION_VERB_FIRST,
@@ -33,6 +34,7 @@ enum {
 	  "Take debug files and PDBs from this folder or server; 'debuginfod' stands for DEBUGINFOD_URLS; repeatable", 0 }
 #define TRACE_SCOPE_OPTIONS \
 	TRACE_SYMBOLS_OPTION, \
+	{ "host", OPTION_HOST, "NAME", 0, "Only the files of this machine; a final * stands for any text", 0 }, \
 	{ "process", OPTION_PROCESS, "NAME|PID", 0, "Only this process, or those of this name", 0 }, \
 	{ "pod", OPTION_POD, "NAMESPACE/NAME", 0, "Only this pod, or with /CONTAINER that container; * stands for any text", 0 }, \
 	{ "thread", OPTION_THREAD, "NAME|TID", 0, "Only this thread, or those of this name", 0 }, \
@@ -43,18 +45,20 @@ enum {
 	{ "benchmark", OPTION_BENCHMARK, NULL, 0, "Only the workload that BenchmarkDotNet measured", 0 }, \
 	{ "physical", OPTION_PHYSICAL, NULL, 0, "Stacks as their threads had them: with finished async methods, without inferred callers", 0 }, \
 	{ "app", OPTION_APP, "PATTERN", 0, "The assemblies that are your own code, if not the app's projects; may be repeated", 0 }, \
-	{ "time", OPTION_TIME, "A,B", 0, "Only from A to B after the start, as in 1.5,2 or 500ms, or ,10s", 0 }
+	{ "time", OPTION_TIME, "A,B", 0, "Only from A to B after the start, as in 1.5,2 or 500ms, or ,10s; or on the clock, as in 03:12 or 03:12Z,+5m or 2026-12-31", 0 }
 #define TRACE_COMPARISON_OPTIONS \
 	{ "before", OPTION_BEFORE, "A,B", 0, "The time to compare with, in the first trace or the only one", 0 }, \
 	{ "after", OPTION_AFTER, "A,B", 0, "The time to compare, in the second trace or the only one", 0 }
 #define TRACE_JSON_OPTION { "json", OPTION_JSON, NULL, 0, "Print JSON", 0 }
 // clang-format on
 
+#define TRACE_OPERANDS "FILE|FOLDER..."
 #define MAX_APP_PATTERNS 256
 
 // A zeroed struct is ready for use.
 struct trace_options {
-	const char *path;
+	const char **paths; // The operands.
+	size_t path_count, path_capacity;
 	struct scope_options scope;
 	const char *symbols[MAX_SYMBOL_PLACES];
 	size_t symbols_count;
@@ -63,29 +67,30 @@ struct trace_options {
 	size_t app_pattern_count;
 	bool json;
 	bool reads_requests; // The verb does, whatever its scope. This only saves a pass over the file.
-	// For a verb that compares, which takes a second operand.
-	bool compares;
-	const char *later_path;
-	const char *before_times, *after_times;
+	const char *before_times, *after_times; // For a verb that compares.
 };
 
-// An option_handler for the options above and the operand.
+void trace_options_free(struct trace_options *options);
+
+// An option_handler for the options above and the operands.
 int trace_options_handle(void *trace_options, int key, const char *value, struct error *err);
 
 // Start with a zeroed struct.
 struct scoped_trace {
 	struct trace *trace;
 	struct trace_scope scope;
+	const char *printed_warning;
 	struct symbol_path *symbols; // NULL if names come only from the trace.
 };
 
 // Opens the trace, prints its warning if it has one, and resolves the scope. Free `input` whatever this returns.
 MUST_CHECK int trace_options_open(const struct trace_options *options, struct scoped_trace *input, struct error *err);
-// The same for a comparison. If there is one operand, `after` has only a scope, of the trace in `before`.
+// The same for a comparison. Two operands are its sides, and any other number holds both. If that is one file, `after`
+// has only a scope, of the trace in `before`.
 MUST_CHECK int trace_options_open_both(const struct trace_options *options, struct scoped_trace *before,
 				       struct scoped_trace *after, struct error *err);
-// From now on, that takes its traces from this function in place of trace_open.
-typedef int trace_opener(void *context, const char *path, struct trace **ret, struct error *err);
+// From now on, that takes its traces from this function in place of trace_open_selection.
+typedef int trace_opener(void *context, const struct trace_selection *selection, struct trace **ret, struct error *err);
 void trace_options_set_opener(trace_opener *opener, void *context);
 // On standard error, for a verb whose output has no place for warnings.
 void print_warnings(const struct scoped_trace *input);

@@ -8,7 +8,7 @@ rec-trace - record CPU samples, waits, kernel events and .NET events into one tr
 
 *rec-trace* [*record*] [_OPTION_...] [*--* _COMMAND_...]
 
-*rec-trace* *info*|*report*|*requests*|*gc*|*jit*|*timeline*|*metrics*|*processes*|*startup*|*heap*|*events*|*convert*|*symbolize* [_OPTION_...] _FILE_
+*rec-trace* *info*|*report*|*requests*|*gc*|*jit*|*timeline*|*metrics*|*processes*|*startup*|*heap*|*events*|*convert*|*symbolize* [_OPTION_...] _FILE_...
 
 *rec-trace* *probe*|*list-profiles*|*list-events*|*mcp* [_OPTION_...]
 
@@ -226,7 +226,8 @@ name a sampler or a transport that the machine does not allow, the recording doe
 
 # READING A TRACE
 
-_FILE_ may be - for standard input. A long read shows its progress on a terminal, unless standard output is a pipe.
+_FILE_ may be several files, a folder with its subfolders, or a pattern, which are read as one trace; *heap* and
+*symbolize* take one file. It may be - for standard input. A long read shows its progress on a terminal, unless standard output is a pipe.
 
 *diagnose* _FILE_ [*--brief*]
 	Says what is wrong, what it costs, where in the app it is, and which command shows more. *--brief* prints the short
@@ -294,7 +295,8 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 
 *diff* _BEFORE_ [_AFTER_]
 	Compares two traces, or two times of one, function by function, and marks the changes that are within noise.
-	Of two snapshots of a heap, it compares the types.
+	Each side may be a folder, or a day of one, as in *--before* yesterday *--after* today. Of two snapshots of a heap, it
+	compares the types.
 
 *symbolize* _FILE_
 	Writes a copy of a trace with the names and lines from debug files in it. Without *--symbols*, it uses the files on
@@ -308,8 +310,12 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 	Take ELF debug files and portable PDBs from this folder, from this symbol server or debuginfod, or from the servers
 	in DEBUGINFOD_URLS. Repeatable. DEBUGINFOD_TIMEOUT, DEBUGINFOD_MAXTIME and DEBUGINFOD_MAXSIZE limit each download.
 
+*--host* _NAME_
+	Read only the files of this machine. A final \* stands for any text.
+
 *-p*, *--process* _NAME_|_PID_
 	Use only this process, or the processes of this program or app: both dotnet and Shop find "dotnet Shop.dll".
+	Among several hosts, 123@node-a is that host's pid.
 
 *--pod* _NAMESPACE_/_NAME_[/_CONTAINER_]
 	Use only the processes of this pod or container. An asterisk stands for any part of a name.
@@ -329,7 +335,9 @@ _FILE_ may be - for standard input. A long read shows its progress on a terminal
 	have wildcards. Given to a recording, it holds for *--live* and is the trace's default.
 
 *--time* _FROM_,_TO_
-	Use only this time, counted from the start of the trace, such as 1.5,2 or ,10s.
+	Use only this time, counted from the start of the trace, such as 1.5,2 or ,10s. Or on the clock: 03:12 is that minute,
+	2026-12-31 that day, and 03:12,03:15 or 2026-12-31T03:12Z,+5m a range. Without a zone it is local time. Files outside
+	the range are not read.
 
 *--root* _FUNCTION_
 	Use only the stacks that hold this function, from there down.

@@ -95,4 +95,5 @@ struct keyed_event {
 	const struct event_description *description;
 	struct cursor payload;
 	const uint8_t *activity_id, *related_id; // GUID_SIZE bytes each, or NULL.
+	uint32_t holes_before;			 // How often the recording of its process has broken off.
 };

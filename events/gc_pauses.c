@@ -21,6 +21,7 @@ enum gc_reason {
 };
 
 struct collector {
+	uint32_t holes_before;
 	bool is_paused;
 	uint32_t background_number;
 	struct gc_pause pause;
@@ -219,6 +220,12 @@ enum gc_step gc_pauses_feed(struct gc_pauses *pauses, const struct keyed_event *
 	if (!((pauses->visit_collection ? GC_COLLECTION_ROLES : GC_PAUSE_ROLES) & ROLE_BIT(role)))
 		return GC_STEP_NONE;
 	struct collector *collector = collector_of(pauses, event->process_key);
+	if (collector->holes_before != event->holes_before) {
+		close_collection(pauses, &collector->has_blocking, &collector->blocking);
+		close_collection(pauses, &collector->has_background, &collector->background);
+		map_free(&collector->other_suspenders);
+		*collector = (struct collector){ event->holes_before, .cause = collector->cause };
+	}
 	if (role == ROLE_SUSPEND_START)
 		return suspend(pauses, collector, event);
 	if (role == ROLE_GC_START)

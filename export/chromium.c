@@ -4,6 +4,7 @@
 #include "export/formats.h"
 #include "export/lane.h"
 #include "export/spans.h"
+#include "render/frame_names.h"
 #include "trace/exceptions.h"
 #include "trace/function_calls.h"
 
@@ -17,9 +18,9 @@ struct chromium {
 	struct timeline timeline;
 	struct spans spans;
 	struct throws throws;
-	struct map lanes; // By pid and tid, which is what readers go by: a thread keeps its lane through exec.
-	bool *named;	  // By process.
-	uint64_t period_ns;
+	struct map lanes;   // By pid and tid, which is what readers go by: a thread keeps its lane through exec.
+	bool *named;	    // By process.
+	uint64_t period_ns; // Of the first file, for those that state none.
 	// What the last ROLE_WAIT event says of the switch that follows it.
 	const struct trace_thread *wait_thread;
 	char *wait_arguments;
@@ -41,7 +42,7 @@ static void put_name(struct chromium *c, const struct trace_thread *thread, cons
 // Names the thread and its process when it first meets them.
 static struct lane *lane_of(struct chromium *c, const struct trace_thread *thread)
 {
-	uint64_t key = (uint64_t)thread->process->pid << 32 ^ thread->tid;
+	uint64_t key = timeline_pid(thread->process) << 32 ^ thread->tid;
 	struct lane *lane = map_get(&c->lanes, key);
 	if (!lane) {
 		lane = xcalloc(1, sizeof(*lane));
@@ -50,8 +51,11 @@ static struct lane *lane_of(struct chromium *c, const struct trace_thread *threa
 	if (lane->thread != thread) {
 		lane->thread = thread;
 		put_name(c, thread, "thread_name", thread->name);
-		if (!c->named[thread->process->index])
-			put_name(c, thread, "process_name", trace_process_label(thread->process));
+		const struct trace_process *process = thread->process;
+		if (!c->named[process->index])
+			put_name(c, thread, "process_name",
+				 process->host->label ? process_frame_text(&c->text, process)
+						      : trace_process_label(process));
 		c->named[thread->process->index] = true;
 	}
 	return lane;
@@ -62,10 +66,13 @@ static void add_cpu_sample(struct chromium *c, const struct trace_event *event)
 	const struct trace_stack *stack = trace_stack_of(c->trace, event);
 	if (!trace_scope_has_stack(c->timeline.scope, stack))
 		return;
+	uint64_t period_ns = event->file->period_ns && event->file->period_ns <= LONGEST_PERIOD_NS
+				     ? event->file->period_ns
+				     : c->period_ns;
 	struct stretch stretch = {
 		.start_ns = event->time_ns,
-		.end_ns = event->time_ns + c->period_ns,
-		.reach_ns = c->period_ns / 2,
+		.end_ns = event->time_ns + period_ns,
+		.reach_ns = period_ns / 2,
 		.stack = trace_scope_cut_stack(c->timeline.scope, stack),
 	};
 	lane_add(lane_of(c, event->thread), &c->timeline, stretch, &c->path);
@@ -182,7 +189,7 @@ static void finish(struct chromium *c)
 		free(lane);
 		conversion_output_drain(c->out);
 	}
-	spans_finish(&c->spans, trace_contents(c->trace)->duration_ns);
+	spans_finish(&c->spans);
 	map_free(&c->lanes);
 	throws_free(&c->throws);
 	free(c->named);

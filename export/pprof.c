@@ -160,9 +160,9 @@ static void put_header(struct pprof *p, const struct conversion *conversion)
 	put_mapping(p, FIRST_MAPPING, &(struct trace_mapping){ .path = conversion->title });
 
 	const struct trace_contents *contents = trace_contents(conversion->trace);
-	if (contents->header->start_unix_ns)
-		put_number(p->out, PROFILE_TIME_NS, contents->header->start_unix_ns + conversion->scope->from_ns);
-	put_number(p->out, PROFILE_DURATION_NS, trace_scope_duration_ns(conversion->scope, conversion->trace));
+	if (contents->start_unix_ns)
+		put_number(p->out, PROFILE_TIME_NS, contents->start_unix_ns + conversion->scope->from_ns);
+	put_number(p->out, PROFILE_DURATION_NS, trace_scope_recorded_ns(conversion->scope));
 }
 
 // A .NET method's code lies wherever the runtime put it, so its assembly is a mapping without addresses.
@@ -257,6 +257,8 @@ static void put_sample(struct pprof *p, const struct stack_sum *row)
 	put_tag(p, "namespace", TAG_TEXT, string_index(p, pod->namespace ?: ""));
 	put_tag(p, "pod", TAG_TEXT, string_index(p, pod->name ?: ""));
 	put_tag(p, "container", TAG_TEXT, string_index(p, pod->container ?: ""));
+	if (trace_contents(p->trace)->is_set)
+		put_tag(p, "host", TAG_TEXT, string_index(p, row->thread->process->host->name));
 	put_tag(p, "thread", TAG_TEXT, string_index(p, row->thread->name));
 	put_tag(p, "tid", TAG_NUMBER, row->thread->tid);
 	put_tag(p, "kind", TAG_TEXT, string_index(p, row->label ? row->label : ""));

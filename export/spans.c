@@ -128,11 +128,11 @@ void spans_add_call(struct spans *spans, const struct function_call *call)
 		put_interval(spans->timeline, &span, "call", call->function, call->start_ns + call->duration_ns);
 }
 
-void spans_finish(struct spans *spans, uint64_t end_ns)
+void spans_finish(struct spans *spans)
 {
 	struct open_span *pause;
 	MAP_FOR_EACH(pause, &spans->open_pauses) {
-		put_span(spans->timeline, pause, end_ns, false);
+		put_span(spans->timeline, pause, trace_covered_until(pause->thread->process, pause->start_ns), false);
 		open_span_destroy(pause);
 	}
 	map_free(&spans->open_pauses);

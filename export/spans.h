@@ -23,4 +23,4 @@ void spans_add_unpaired_stop(struct spans *spans, const struct trace_event *even
 // A call without a duration is a moment.
 void spans_add_call(struct spans *spans, const struct function_call *call);
 // Writes the pauses that are unfinished, as lasting to end_ns, and frees everything.
-void spans_finish(struct spans *spans, uint64_t end_ns);
+void spans_finish(struct spans *spans);

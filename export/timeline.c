@@ -2,7 +2,13 @@
 
 #include "nettrace-reader/event_text.h"
 
+#define PIDS_PER_HOST UINT64_C(10000000) // Linux has at most 2^22.
 #define MICROSECOND_DECIMALS 3
+
+uint64_t timeline_pid(const struct trace_process *process)
+{
+	return process->host->index * PIDS_PER_HOST + process->pid;
+}
 
 void timeline_begin_event(struct timeline *timeline, const char *phase, const char *category, const char *name,
 			  const struct trace_thread *thread, uint64_t time_ns)
@@ -10,7 +16,7 @@ void timeline_begin_event(struct timeline *timeline, const char *phase, const ch
 	struct json *json = &timeline->json;
 	json_begin_object(json, NULL);
 	json_string(json, "ph", phase);
-	json_unsigned(json, "pid", thread->process->pid);
+	json_unsigned(json, "pid", timeline_pid(thread->process));
 	json_unsigned(json, "tid", thread->tid);
 	json_scaled(json, "ts", time_ns, MICROSECOND_DECIMALS);
 	if (category)

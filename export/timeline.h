@@ -26,3 +26,5 @@ char *timeline_arguments_of(const struct trace_event *event);
 // A moment on the thread's track. Left out if it lies outside the scope.
 void timeline_put_instant(struct timeline *timeline, const char *category, const char *name,
 			  const struct trace_thread *thread, uint64_t time_ns, const char *arguments);
+// The format has no hosts, so the pids of each further one get a prefix.
+uint64_t timeline_pid(const struct trace_process *process);

@@ -3,7 +3,8 @@
 const char *process_frame_text(struct buffer *out, const struct trace_process *process)
 {
 	out->size = 0;
-	buffer_printf(out, "%s (%u)", *process->name ? trace_process_label(process) : "process", process->pid);
+	buffer_printf(out, "%s (%s)", *process->name ? trace_process_label(process) : "process",
+		      pid_text(process->host, process->pid).text);
 	return buffer_string(out);
 }
 

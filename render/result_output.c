@@ -44,6 +44,9 @@ void result_value_write_words(const struct result_value *value, struct buffer *o
 	case RESULT_INTEGER:
 		buffer_printf(out, "%" PRId64, (int64_t)value->number);
 		break;
+	case RESULT_PID:
+		buffer_printf(out, "%" PRIu64 "%s%s", value->number, value->text ? "@" : "", value->text ?: "");
+		break;
 	case RESULT_COUNT:
 		buffer_text(out, format_count(value->number).text);
 		break;
@@ -113,14 +116,29 @@ static void put_headings(struct buffer *out, struct buffer *line, const struct r
 	end_line(out, line);
 }
 
+static void widen_for_hosts(const struct result_block *block, size_t shown, struct buffer *cell)
+{
+	for (struct result_column *column = block->columns; column->key; column++) {
+		for (size_t i = 0; column->width && i < shown; i++) {
+			const struct result_value *value = result_get(block->value->items[i], column->key);
+			if (!value || value->type != RESULT_PID || !value->text)
+				continue;
+			cell->size = 0;
+			result_value_write_words(value, cell);
+			column->width = MAX(column->width, (int)cell->size + 1);
+		}
+	}
+}
+
 static void put_table(struct buffer *out, struct buffer *line, const struct result_block *block)
 {
 	const struct result_value *table = block->value;
 	if (!table->item_count)
 		return;
-	put_headings(out, line, block->columns);
 	CLEANUP(buffer_free) struct buffer cell = { 0 };
 	size_t shown = MIN(table->item_count, block->row_limit);
+	widen_for_hosts(block, shown, &cell);
+	put_headings(out, line, block->columns);
 	for (size_t i = 0; i < shown; i++) {
 		for (const struct result_column *column = block->columns; column->key; column++) {
 			const struct result_value *value = result_get(table->items[i], column->key);
@@ -197,6 +215,11 @@ static void put_json(struct json *json, const struct result_value *value, bool i
 		break;
 	case RESULT_INTEGER:
 		json_signed(json, value->key, value->number);
+		break;
+	case RESULT_PID:
+		json_unsigned(json, value->key, value->number);
+		if (value->text && value->key)
+			json_string(json, "host", value->text);
 		break;
 	case RESULT_COUNT:
 	case RESULT_BYTES:

@@ -38,7 +38,7 @@ static void pass_gaps(struct activity_scan *scan, const struct trace_event *even
 	const struct trace_contents *contents = trace_contents(scan->trace);
 	for (size_t i = 0; contents->has_uncounted_gap && i < contents->gap_count; i++) {
 		const struct trace_gap *gap = &contents->gaps[i];
-		if (!gap->is_uncounted || (gap->pid && gap->pid != event->thread->process->pid))
+		if (!gap->is_uncounted || !trace_gap_is_of(gap, event->thread->process))
 			continue;
 		uint8_t passed = (event->time_ns >= gap->from_ns) + (gap->until_ns && event->time_ns >= gap->until_ns);
 		if (passed > scan->passed_bounds[i]) {
@@ -75,6 +75,26 @@ static int feed(void *context, const struct trace_event *event)
 	return 0;
 }
 
+void activities_forget_host(struct activities *activities, const struct trace *trace, const struct trace_host *host,
+			    uint64_t time_ns)
+{
+	const struct trace_contents *contents = trace_contents(trace);
+	for (size_t i = 0; i < contents->process_count; i++)
+		if (trace_process_is_cut(contents->processes[i], host, time_ns))
+			activities_forget_process(activities, i);
+}
+
+static void cut(void *context, const struct trace_host *host, uint64_t time_ns)
+{
+	struct activity_scan *scan = context;
+	scan->time_ns = time_ns;
+	// A rehearsal must keep what it has learnt.
+	if (!scan->is_rehearsal)
+		activities_forget_host(scan->open, scan->trace, host, time_ns);
+	else if (time_ns < host->stretches[host->stretch_count - 1].to_ns)
+		activities_note_loss(scan->open);
+}
+
 int activity_scan_create(struct trace_scan *scan, const struct activity_visitor *visitor, struct activity_scan **ret,
 			 struct error *err)
 {
@@ -91,10 +111,13 @@ int activity_scan_create(struct trace_scan *scan, const struct activity_visitor 
 		if (contents->lost_count && !trace_has_role(scan->trace, ROLE_LOST))
 			activities_note_loss(created->open);
 		// A pair is told by all the others of its kind, whatever the scope.
-		struct trace_listener listener = { feed, created,
+		struct trace_listener listener = { feed,
+						   created,
 						   ACTIVITY_ROLES | ROLE_BIT(ROLE_PROCESS_CREATE) |
 							   ROLE_BIT(ROLE_PROCESS_EXIT) | ROLE_BIT(ROLE_LOST),
-						   .takes_all_times = true, .takes_all_threads = true };
+						   .takes_all_times = true,
+						   .takes_all_threads = true,
+						   .cut = cut };
 		CLEANUP(trace_scan_free) struct trace_scan rehearsal = { .trace = scan->trace, .scope = scan->scope };
 		trace_scan_add(&rehearsal, listener);
 		int rc = trace_scan_run(&rehearsal, err);

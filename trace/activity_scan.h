@@ -25,3 +25,6 @@ DEFINE_CLEANUP(struct activity_scan, activity_scan_destroy)
 
 // Whether an event of ROLE_LOST counts events that could have been starts or stops.
 bool trace_event_tells_of_lost_dotnet_events(struct trace *trace, const struct trace_event *event);
+// For a listener's `cut`: ends the activities of the host's processes.
+void activities_forget_host(struct activities *activities, const struct trace *trace, const struct trace_host *host,
+			    uint64_t time_ns);

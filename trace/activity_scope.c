@@ -112,9 +112,9 @@ int scope_select_activities(struct trace_scope *scope, struct trace *trace, stru
 	return 0;
 }
 
-bool scope_activities_hold(const struct trace_scope *scope, const struct trace *trace, const struct trace_event *event)
+bool scope_activities_hold(const struct trace_scope *scope, struct trace *trace, const struct trace_event *event)
 {
 	return (scope->activities_are_of_threads
 			? activity_spans_find(&scope->activities, event->thread->index, event->time_ns)
-			: activity_witnesses_owner(&trace->witnesses, &scope->activities, event)) != NO_OWNER;
+			: activity_witnesses_owner(model_witnesses(trace), &scope->activities, event)) != NO_OWNER;
 }

@@ -208,21 +208,22 @@ static size_t outer_name_size(const char *name, size_t size)
 	return size;
 }
 
-static void index_methods(struct await_clues *clues, const struct trace_process *process)
+static void index_methods(struct await_clues *clues, const struct recorded_file *file,
+			  const struct trace_process *process)
 {
-	const struct timed_ranges *methods = &clues->trace->tasks.processes[process->index]->code.methods;
+	const struct timed_ranges *methods = &model_code_of(clues->trace, file, process)->methods;
 	for (size_t i = 0; i < methods->count; i++) {
 		const struct trace_method *method = methods->items[i].content;
 		const struct trace_frame *frame =
-			trace_function_at(clues->trace, process, method->start, methods->items[i].time_ns);
+			trace_function_at(clues->trace, file, process, method->start, methods->items[i].time_ns);
 		for (size_t size = strcspn(frame->function, "(["); (size = outer_name_size(frame->function, size));)
 			map_put(&clues->machines, name_key(process, frame->function, size), (void *)frame);
 	}
 }
 
 // "...+AsyncStateMachineBox`1[System.Int32,Shop.Cart+<AddAsync>d__1].MoveNext()"
-const struct trace_frame *await_clues_boxed(struct await_clues *clues, const struct trace_process *process,
-					    const struct trace_frame *box)
+const struct trace_frame *await_clues_boxed(struct await_clues *clues, const struct recorded_file *file,
+					    const struct trace_process *process, const struct trace_frame *box)
 {
 	const char *name = strstr(box->function, BOX_TYPE);
 	size_t size = 0;
@@ -239,11 +240,11 @@ const struct trace_frame *await_clues_boxed(struct await_clues *clues, const str
 	if (!memchr(name, '<', size))
 		return NULL;
 	// Finding the frames can sort the methods, so that is done before they are gone through.
-	trace_function_at(clues->trace, process, 0, 0);
-	if (!map_put(&clues->indexed_processes, process->index, (void *)process))
-		index_methods(clues, process);
+	trace_function_at(clues->trace, file, process, 0, 0);
+	if (map_put(&clues->indexed_processes, process->index, (void *)file) != file)
+		index_methods(clues, file, process);
 	const char *module = NULL;
-	const struct process_code *code = &clues->trace->tasks.processes[process->index]->code;
+	const struct process_code *code = model_code_of(clues->trace, file, process);
 	size_t type_size = MIN(size, strcspn(name, "["));
 	for (size_t outer = type_size; outer && !module; outer = outer_name_size(name, outer)) {
 		const struct trace_frame *neighbour = map_get(&clues->machines, name_key(process, name, outer));

@@ -47,5 +47,5 @@ const struct trace_frame *await_clues_box(struct await_clues *clues, const struc
 // The state machine that the thread's innermost task has resumed, if it is on the stack.
 const struct trace_frame *await_clues_resumed(struct await_clues *clues, const struct trace_stack *stack);
 // The state machine that a box's name holds. NULL if it holds none, or if its assembly cannot be told.
-const struct trace_frame *await_clues_boxed(struct await_clues *clues, const struct trace_process *process,
-					    const struct trace_frame *box);
+const struct trace_frame *await_clues_boxed(struct await_clues *clues, const struct recorded_file *file,
+					    const struct trace_process *process, const struct trace_frame *box);

@@ -221,7 +221,8 @@ static void give(const struct await_output *output, const struct trace_await *aw
 	part.begin_ns = pauses[last - 1].until_ns;
 	give_by_windows(output, &part);
 	part.is_stand_in = true;
-	uint64_t until_ns = last < count ? pauses[last].from_ns : trace_contents(output->trace)->duration_ns;
+	uint64_t until_ns = MIN(last < count ? pauses[last].from_ns : UINT64_MAX,
+				trace_covered_until(await->thread->process, await->end_ns));
 	uint64_t window_ns = until_ns - MIN(part.begin_ns, until_ns), length_ns = await->end_ns - await->begin_ns;
 	if (window_ns && length_ns > window_ns) {
 		part.factor = MAX((double)(length_ns - window_ns) / window_ns, 1);

@@ -135,7 +135,7 @@ static bool is_app_method(const struct async_task *task)
 static const struct trace_stack *own_stack(const struct await_tracker *tracker)
 {
 	struct trace *trace = tracker->trace;
-	struct process_code *code = &trace->tasks.processes[tracker->event->thread->process->index]->code;
+	struct process_code *code = model_code_of(trace, tracker->event->file, tracker->event->thread->process);
 	return trace_code_resolve_physical(&trace->code, code, tracker->event);
 }
 
@@ -405,6 +405,7 @@ static uint64_t await_begin_ns(const struct await_tracker *tracker, const struct
 static void abandon_await(struct await_tracker *tracker, struct async_task *task, uint64_t end_ns)
 {
 	const struct trace_process *process = task->thread->process;
+	end_ns = MIN(end_ns, MAX(trace_covered_until(process, task->since_ns), task->since_ns));
 	const struct sampling_pause *pause =
 		trace_sampling_next_pause(tracker->trace, NEED_AWAITS, process, task->since_ns);
 	bool is_open = !pause || pause->from_ns >= end_ns;
@@ -625,7 +626,8 @@ static void end_work(struct await_tracker *tracker)
 	}
 	struct async_task *task = work->task;
 	if (work->box)
-		place_work(tracker, work, await_clues_boxed(&tracker->clues, task->thread->process, work->box));
+		place_work(tracker, work,
+			   await_clues_boxed(&tracker->clues, tracker->event->file, task->thread->process, work->box));
 	if (task && task->kind == TASK_METHOD && work->run_number == task->run_count && work->run_number &&
 	    !task->is_finished && !task->is_suspended) {
 		forget_line(tracker, task);

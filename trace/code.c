@@ -31,10 +31,25 @@ struct named_mapping {
 	const char *module;
 	enum frame_kind kind;
 	bool holds_jit_code;
+};
+
+struct file_mapping {
+	const struct named_mapping *named; // Interned.
 	struct mapping_functions *functions;
 };
 
-void process_code_free(struct process_code *process)
+struct process_code *file_code_of(struct trace_code *code, struct file_code *file, const struct trace_process *process)
+{
+	struct process_code *found = map_get(&file->processes, process->index);
+	if (found)
+		return found;
+	found = map_find_or_add(&file->processes, process->index, sizeof(*found));
+	found->file = file;
+	found->serial = hash_pair(0, ++code->last_serial);
+	return found;
+}
+
+static void process_code_free(struct process_code *process)
 {
 	free(process->methods.items);
 	free(process->mappings.items);
@@ -51,23 +66,32 @@ bool process_code_has_assembly(const struct process_code *process, const char *n
 		if (strcasecmp(assembly->name, name) == 0)
 			return true;
 	for (size_t i = 0; i < process->mappings.count; i++) {
-		const struct named_mapping *mapping = process->mappings.items[i].content;
+		const struct named_mapping *mapping =
+			((const struct file_mapping *)process->mappings.items[i].content)->named;
 		if (mapping->kind == FRAME_MANAGED && strcasecmp(mapping->module, name) == 0)
 			return true;
 	}
 	return false;
 }
 
-void code_ids_free(struct code_ids *ids)
+void file_code_destroy(struct file_code *file)
 {
+	if (!file)
+		return;
+	struct process_code *process;
+	MAP_FOR_EACH(process, &file->processes)
+		process_code_free(process);
+	map_free_with_values(&file->processes);
 	struct mapping_functions *functions;
-	MAP_FOR_EACH(functions, &ids->symbols) {
+	MAP_FOR_EACH(functions, &file->symbols) {
 		free(functions->symbols.items);
 		free(functions->unnamed.items);
 		free(functions);
 	}
-	map_free(&ids->symbols);
-	map_free(&ids->mapping_metadata);
+	map_free(&file->symbols);
+	map_free(&file->mapping_metadata);
+	map_free_with_values(&file->mappings);
+	free(file);
 }
 
 void trace_code_free(struct trace_code *code)
@@ -82,12 +106,12 @@ void trace_code_free(struct trace_code *code)
 	buffer_free(&code->name);
 }
 
-static struct mapping_functions *functions_of(struct code_ids *ids, uint64_t mapping_id)
+static struct mapping_functions *functions_of(struct file_code *file, uint64_t mapping_id)
 {
-	struct mapping_functions *functions = map_get(&ids->symbols, mapping_id);
+	struct mapping_functions *functions = map_get(&file->symbols, mapping_id);
 	if (!functions) {
 		functions = xcalloc(1, sizeof(*functions));
-		map_put(&ids->symbols, mapping_id, functions);
+		map_put(&file->symbols, mapping_id, functions);
 	}
 	return functions;
 }
@@ -125,7 +149,7 @@ static const char *json_string_member(const char *object, const char *quoted_key
 	return *at == '"' ? at + 1 : "";
 }
 
-static void learn_mapping_metadata(struct trace_code *code, struct code_ids *ids, struct cursor c)
+static void learn_mapping_metadata(struct trace_code *code, struct file_code *file, struct cursor c)
 {
 	uint64_t id = cursor_varint(&c);
 	struct cursor text = cursor_split(&c, cursor_u16(&c));
@@ -137,7 +161,7 @@ static void learn_mapping_metadata(struct trace_code *code, struct code_ids *ids
 	struct mapping_metadata identity = { intern_bytes(code->interned, build_id, digits),
 					     strtoull(json_string_member(object, "\"p_vaddr\""), NULL, 16),
 					     strtoull(json_string_member(object, "\"p_offset\""), NULL, 16) };
-	map_put(&ids->mapping_metadata, id, (void *)intern_record(code->interned, &identity, sizeof(identity)));
+	map_put(&file->mapping_metadata, id, (void *)intern_record(code->interned, &identity, sizeof(identity)));
 }
 
 // Kernel modules and BPF programs lie within the kernel's mapping, so rec-trace moves them. It calls them as kallsyms
@@ -150,13 +174,14 @@ static bool is_kernel_code(const struct trace_mapping *mapping)
 	       (mapping->start >= INVENTED_START && *path && !path[strspn(path, module_name_characters)]);
 }
 
-static void learn_mapping(struct trace_code *code, struct code_ids *ids, struct process_code *process, struct cursor c,
-			  uint64_t time_ns)
+static void learn_mapping(struct trace_code *code, struct file_code *file, struct process_code *process,
+			  struct cursor c, uint64_t time_ns)
 {
 	struct named_mapping named;
 	memset(&named, 0, sizeof(named));
 	struct trace_mapping *mapping = &named.mapping;
-	mapping->id = cursor_varint(&c);
+	uint64_t id = cursor_varint(&c);
+	mapping->id = code->lines.is_of_set ? 0 : id;
 	mapping->start = cursor_varint(&c);
 	mapping->end = cursor_varint(&c);
 	mapping->file_offset = cursor_varint(&c);
@@ -164,40 +189,41 @@ static void learn_mapping(struct trace_code *code, struct code_ids *ids, struct 
 	if (c.overrun || mapping->end <= mapping->start)
 		return;
 	// The format has a mapping's metadata come before it.
-	const struct mapping_metadata *identity = map_get(&ids->mapping_metadata, cursor_varint(&c));
+	const struct mapping_metadata *identity = map_get(&file->mapping_metadata, cursor_varint(&c));
 	if (identity) {
 		mapping->build_id = identity->build_id;
 		mapping->segment_address = identity->segment_address;
 		mapping->segment_offset = identity->segment_offset;
 	}
-	named.functions = functions_of(ids, mapping->id);
 	named.holds_jit_code = strncmp(mapping->path, JIT_MAPPING, strlen(JIT_MAPPING)) == 0;
 	named.module = named.holds_jit_code ? "[jit]" : module_name(code, mapping->path);
 	if (is_kernel_code(mapping))
 		named.kind = FRAME_KERNEL;
 	else
 		named.kind = named.holds_jit_code || is_assembly(mapping->path) ? FRAME_MANAGED : FRAME_NATIVE;
+	const struct named_mapping *kept = intern_record(code->interned, &named, sizeof(named));
+	struct file_mapping *own = map_find_or_add(&file->mappings, hash_pair((uintptr_t)kept, id), sizeof(*own));
+	*own = (struct file_mapping){ kept, functions_of(file, id) };
 	timed_ranges_add(&process->mappings,
-			 (struct timed_range){ mapping->start, mapping->end - 1, time_ns,
-					       .content = intern_record(code->interned, &named, sizeof(named)) });
+			 (struct timed_range){ mapping->start, mapping->end - 1, time_ns, .content = own });
 }
 
-static void learn_symbol(struct trace_code *code, struct code_ids *ids, struct cursor c, uint64_t time_ns)
+static void learn_symbol(struct trace_code *code, struct file_code *file, struct cursor c, uint64_t time_ns)
 {
 	cursor_varint(&c); // Its own id.
 	uint64_t mapping_id = cursor_varint(&c), first = cursor_varint(&c), last = cursor_varint(&c);
 	const char *name = take_text(code, &c);
 	if (!c.overrun && first <= last)
-		timed_ranges_add(&functions_of(ids, mapping_id)->symbols,
+		timed_ranges_add(&functions_of(file, mapping_id)->symbols,
 				 (struct timed_range){ first, last, time_ns, .content = name });
 }
 
-static void learn_unnamed_function(struct trace_code *code, struct code_ids *ids, struct cursor c, uint64_t time_ns)
+static void learn_unnamed_function(struct trace_code *code, struct file_code *file, struct cursor c, uint64_t time_ns)
 {
 	uint64_t mapping_id = cursor_u64(&c), first = cursor_u64(&c), last = first + cursor_u32(&c) - 1;
 	if (!c.overrun && first <= last)
 		timed_ranges_add(
-			&functions_of(ids, mapping_id)->unnamed,
+			&functions_of(file, mapping_id)->unnamed,
 			(struct timed_range){ first, last, time_ns,
 					      .content = intern_record(code->interned, &first, sizeof(first)) });
 }
@@ -244,24 +270,26 @@ static void learn_method(struct trace_code *code, struct process_code *process, 
 					       .ended = event->type->role == ROLE_METHOD_END, .content = kept });
 }
 
-void trace_code_learn(struct trace_code *code, struct code_ids *ids, struct process_code *process,
-		      const struct trace_event *event)
+void trace_code_learn(struct trace_code *code, struct file_code *file, const struct trace_event *event)
 {
 	enum event_role role = event->type->role;
+	if (role == ROLE_CPU_SAMPLE)
+		file->has_exact_addresses |= event->description->schema.field_count > 1;
+	if (role == ROLE_CPU_SAMPLE || !(CODE_ROLES & ROLE_BIT(role)))
+		return;
+	struct process_code *process = file_code_of(code, file, event->thread->process);
 	if (role == ROLE_MAPPING_METADATA)
-		learn_mapping_metadata(code, ids, event->payload);
+		learn_mapping_metadata(code, file, event->payload);
 	else if (role == ROLE_MAPPING)
-		learn_mapping(code, ids, process, event->payload, event->time_ns);
+		learn_mapping(code, file, process, event->payload, event->time_ns);
 	else if (role == ROLE_SYMBOL)
-		learn_symbol(code, ids, event->payload, event->time_ns);
+		learn_symbol(code, file, event->payload, event->time_ns);
 	else if (role == ROLE_UNNAMED_FUNCTION)
-		learn_unnamed_function(code, ids, event->payload, event->time_ns);
+		learn_unnamed_function(code, file, event->payload, event->time_ns);
 	else if (role == ROLE_MODULE)
 		learn_module(code, process, event->payload);
 	else if (role == ROLE_METHOD_LOAD || role == ROLE_METHOD_END)
 		learn_method(code, process, event);
-	else if (role == ROLE_CPU_SAMPLE)
-		code->has_exact_addresses |= event->description->schema.field_count > 1;
 	else if (role == ROLE_METHOD_LINES || role == ROLE_IL_MAP || role == ROLE_ASSEMBLY_LINES)
 		method_maps_learn(&process->method_maps, event);
 	else if (role == ROLE_NATIVE_LINES)
@@ -316,12 +344,13 @@ static struct trace_location locate(struct trace_code *code, struct process_code
 		}
 		return at;
 	}
-	const struct named_mapping *named = timed_ranges_find(&process->mappings, address, time_ns, timeless);
-	if (named) {
+	const struct file_mapping *mapped = timed_ranges_find(&process->mappings, address, time_ns, timeless);
+	if (mapped) {
+		const struct named_mapping *named = mapped->named;
 		at.mapping = &named->mapping;
-		const char *symbol = timed_ranges_find(&named->functions->symbols, address, time_ns, timeless);
+		const char *symbol = timed_ranges_find(&mapped->functions->symbols, address, time_ns, timeless);
 		const uint64_t *start =
-			symbol ? NULL : timed_ranges_find(&named->functions->unnamed, address, time_ns, timeless);
+			symbol ? NULL : timed_ranges_find(&mapped->functions->unnamed, address, time_ns, timeless);
 		uint64_t key = hash_pair((uintptr_t)named, start ? (uintptr_t)start : (uintptr_t)symbol);
 		at.function = map_get(&code->functions, key);
 		if (!at.function) {
@@ -344,11 +373,13 @@ const struct trace_frame *trace_code_function_at(struct trace_code *code, struct
 	return locate(code, process, address, time_ns, &timeless).function;
 }
 
-static bool starts_named_function(const struct trace_location *at, uint64_t time_ns, bool *timeless)
+static bool starts_named_function(struct process_code *process, const struct trace_location *at, uint64_t time_ns,
+				  bool *timeless)
 {
 	if (!at->mapping || !at->function->named)
 		return false;
-	struct timed_ranges *symbols = &((const struct named_mapping *)at->mapping)->functions->symbols;
+	const struct file_mapping *mapped = timed_ranges_find(&process->mappings, at->address, time_ns, timeless);
+	struct timed_ranges *symbols = &mapped->functions->symbols;
 	return timed_ranges_find(symbols, at->address, time_ns, timeless) !=
 	       timed_ranges_find(symbols, at->address - 1, time_ns, timeless);
 }
@@ -358,8 +389,8 @@ static struct code_site meet_address(struct trace_code *code, struct process_cod
 {
 	struct code_site site = { locate(code, process, address, event->time_ns, timeless), event->thread->process,
 				  .maps = &process->method_maps };
-	site.is_vague = !code->has_exact_addresses && !code->has_return_addresses &&
-			starts_named_function(&site.at, event->time_ns, timeless);
+	site.is_vague = !process->file->has_exact_addresses && !process->file->has_return_addresses &&
+			starts_named_function(process, &site.at, event->time_ns, timeless);
 	trace_lines_meet(&code->lines, &site);
 	return site;
 }
@@ -428,8 +459,8 @@ static void add_address(struct resolution *at, uint64_t address, bool was_interr
 	}
 	struct trace_code *code = at->code;
 	const struct trace_location *location =
-		location_of(code, at->process, at->event, address, code->has_return_addresses && !was_interrupted,
-			    &at->is_timeless);
+		location_of(code, at->process, at->event, address,
+			    at->process->file->has_return_addresses && !was_interrupted, &at->is_timeless);
 	add_frame(at, at->detail == STACK_OF_LOCATIONS ? &location->frame : location->places[0]);
 	for (size_t i = 1; i < location->place_count && at->detail == STACK_OF_INLINES; i++)
 		at->stack = intern_stack(code->interned, at->stack, location->places[i]);
@@ -439,7 +470,7 @@ static void add_address(struct resolution *at, uint64_t address, bool was_interr
 static void add_callers(struct resolution *at, const uint64_t *addresses, size_t count)
 {
 	struct map *roots = &at->code->roots_by_hash[at->detail];
-	uint64_t hash = hash_pair((uintptr_t)at->process + at->keeps_finished, (uintptr_t)at->stack);
+	uint64_t hash = hash_pair(at->process->serial + at->keeps_finished, (uintptr_t)at->stack);
 	for (; count >= ROOT_STEP; count -= ROOT_STEP) {
 		hash = hash_pair(hash, XXH3_64bits(addresses + count - ROOT_STEP, ROOT_STEP * sizeof(*addresses)));
 		const struct trace_stack *known = map_get(roots, hash);
@@ -467,7 +498,7 @@ static struct resolution resolve(struct trace_code *code, struct process_code *p
 	bool was_interrupted = detail != STACK_OF_FUNCTIONS && event->type->role == ROLE_CPU_SAMPLE;
 	uint64_t leaf_offset = was_interrupted ? cpu_sample_leaf_offset(event->payload) : 0;
 	// The hash stands for the addresses: keeping those too would cost more than all the rest.
-	uint64_t hash = hash_pair(XXH3_64bits(addresses, count * sizeof(*addresses)) + (uintptr_t)process,
+	uint64_t hash = hash_pair(XXH3_64bits(addresses, count * sizeof(*addresses)) + process->serial,
 				  4 * leaf_offset + 2 * (uint64_t)keeps_finished + was_interrupted);
 	at.stack = map_get(&code->stacks_by_hash[detail], hash);
 	if (at.stack)
@@ -498,13 +529,8 @@ const struct trace_stack *trace_code_resolve_physical(struct trace_code *code, s
 const struct trace_stack *trace_code_resolve(struct trace_code *code, struct process_code *process,
 					     const struct trace_event *event)
 {
-	// The file's stacks recur, and the note spares hashing their addresses. Processes may share one.
-	struct nettrace_stack_note *note = event->raw->stack_note;
-	const void *key = &process->frames_by_address;
-	if (note && note->key == key)
-		return note->value;
 	struct resolution at = resolve(code, process, event, STACK_OF_FUNCTIONS, false);
-	if (note && at.is_timeless)
-		*note = (struct nettrace_stack_note){ key, at.stack };
+	if (event->raw->stack_note && at.is_timeless)
+		*event->raw->stack_note = (struct nettrace_stack_note){ event->thread->process, at.stack };
 	return at.stack;
 }

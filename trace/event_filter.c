@@ -137,12 +137,12 @@ static void note_duration(void *context, const char *name, const char *text, con
 	}
 }
 
-bool event_own_duration(const struct trace *trace, const struct trace_event *event, uint64_t *ret_ns)
+bool event_own_duration(const struct trace_event *event, uint64_t *ret_ns)
 {
 	long double duration_ns = -1;
 	struct cursor payload = event->payload;
 	if (event->type->role == ROLE_SWITCH_IN)
-		duration_ns = nettrace_ticks_to_ns(trace_contents(trace)->header, cursor_varint(&payload));
+		duration_ns = recorded_file_ticks_to_ns(event->file, cursor_varint(&payload));
 	else
 		event_text_values(&event->description->schema, payload, note_duration, &duration_ns);
 	if (duration_ns >= 0)

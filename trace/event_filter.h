@@ -38,4 +38,4 @@ void event_filter_free(struct event_filter *filter);
 bool event_filter_passes(struct event_filter *filter, const struct trace_event *event);
 
 // Takes the duration from a field that has one with its unit, such as DurationNs. False if there is none.
-bool event_own_duration(const struct trace *trace, const struct trace_event *event, uint64_t *ret_ns);
+bool event_own_duration(const struct trace_event *event, uint64_t *ret_ns);

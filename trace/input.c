@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "trace/progress.h"
 
-#define CHUNK_SIZE (128 << 10)
+#define PIECE_SIZE (128 << 10)
+#define GROWING_SUFFIX ".part" // A rotation takes it off the name of a file that it has finished.
 
 static reading_observer *observer;
 static void *observer_context;
@@ -54,12 +54,14 @@ int trace_input_open(struct trace_input *input, const char *path, struct error *
 	if (S_ISDIR(status.st_mode))
 		return fail_to_read(input, -EISDIR, err);
 	input->start = lseek(input->fd, 0, SEEK_CUR);
-	return S_ISREG(status.st_mode) && input->start >= 0 ? 0 : create_copy(input, err);
+	if (!S_ISREG(status.st_mode) || input->start < 0)
+		return create_copy(input, err);
+	input->size = status.st_size - MIN(input->start, status.st_size);
+	return 0;
 }
 
-int trace_input_open_regular(struct trace_input *input, const char *path, struct error *err)
+static int open_regular(struct trace_input *input, const char *path, struct error *err)
 {
-	*input = (struct trace_input){ .name = xstrdup(path), .fd = -1, .copy_fd = -1 };
 	CLEANUP(closep) int path_fd = open(path, O_PATH | O_CLOEXEC);
 	struct stat status;
 	if (path_fd < 0 || fstat(path_fd, &status) < 0)
@@ -68,8 +70,31 @@ int trace_input_open_regular(struct trace_input *input, const char *path, struct
 	if (!S_ISREG(status.st_mode) || !status.st_size)
 		return error_say(err, ERROR_INPUT, -EINVAL, "%s is %s", path,
 				 S_ISREG(status.st_mode) ? "empty" : "not a regular file");
+	input->size = input->size ?: (uint64_t)status.st_size;
 	input->fd = file_reopen_regular(path_fd);
 	return input->fd < 0 ? fail_to_read(input, input->fd, err) : 0;
+}
+
+int trace_input_open_regular(struct trace_input *input, const char *path, struct error *err)
+{
+	*input = (struct trace_input){ .name = xstrdup(path), .fd = -1, .copy_fd = -1 };
+	return open_regular(input, path, err);
+}
+
+void trace_input_let_go(struct trace_input *input)
+{
+	close(TAKE_FD(input->fd));
+	input->is_reopened = true;
+}
+
+static int reopen(struct trace_input *input, struct error *err)
+{
+	int rc = open_regular(input, input->name, err);
+	const char *suffix = strrchr(input->name, '.');
+	if (rc != -ENOENT || !suffix || strcmp(suffix, GROWING_SUFFIX) != 0)
+		return rc;
+	CLEANUP(freep) char *finished = xstrndup(input->name, suffix - input->name);
+	return open_regular(input, finished, err);
 }
 
 void trace_input_close(struct trace_input *input)
@@ -79,53 +104,63 @@ void trace_input_close(struct trace_input *input)
 	closep(&input->copy_fd);
 }
 
-static ssize_t read_chunk(const struct trace_input *input, uint8_t *chunk, uint64_t offset, struct error *err)
+static ssize_t read_piece(const struct input_feed *feed, struct error *err)
 {
+	struct trace_input *input = feed->input;
+	int rc = input->is_reopened ? reopen(input, err) : 0;
+	if (rc < 0)
+		return rc;
+	size_t most = feed->piece_size ?: PIECE_SIZE;
+	uint8_t *piece = nettrace_reader_reserve(feed->reader, most);
 	bool copying = input->copy_fd >= 0;
-	ssize_t size = TEMP_FAILURE_RETRY(copying ? read(input->fd, chunk, CHUNK_SIZE)
-						  : pread(input->fd, chunk, CHUNK_SIZE, input->start + offset));
-	if (size < 0)
-		return fail_to_read(input, -errno, err);
-	int rc = copying ? file_write_all(input->copy_fd, chunk, size) : 0;
+	ssize_t size = TEMP_FAILURE_RETRY(copying ? read(input->fd, piece, most)
+						  : pread(input->fd, piece, most, input->start + feed->offset));
+	rc = size < 0 ? -errno : 0;
+	if (input->is_reopened)
+		trace_input_let_go(input);
+	if (rc < 0)
+		return fail_to_read(input, rc, err);
+	rc = copying ? file_write_all(input->copy_fd, piece, size) : 0;
 	return rc < 0 ? fail_to_copy(input, rc, err) : size;
 }
 
-static void tell_progress(const struct trace_input *input, uint64_t offset, bool is_over)
+int input_feed_next(struct input_feed *feed, struct error *err)
 {
-	struct stat status;
-	if (!observer)
-		return;
-	uint64_t size = input->size;
-	if (!size && input->copy_fd < 0 && fstat(input->fd, &status) == 0 && status.st_size > input->start)
-		size = status.st_size - input->start;
-	observer(observer_context, &(struct reading_progress){ input->name, offset, size ? MAX(size, offset) : 0,
-							       !input->size, is_over });
-}
-
-int trace_input_feed(struct trace_input *input, struct nettrace_reader *reader, const int *stop, struct error *err)
-{
-	uint64_t offset = 0;
-	while (!*stop) {
-		ssize_t size = read_chunk(input, nettrace_reader_reserve(reader, CHUNK_SIZE), offset, err);
-		if (size < 0)
-			return size;
-		offset += size;
-		tell_progress(input, offset, false);
-		struct error kept_by_the_reader;
-		int rc = size ? nettrace_reader_commit(reader, size, &kept_by_the_reader)
-			      : nettrace_reader_finish(reader, &kept_by_the_reader);
-		if (rc < 0 || !size)
-			break;
+	struct trace_input *input = feed->input;
+	ssize_t size = read_piece(feed, err);
+	if (size < 0)
+		return size;
+	feed->offset += size;
+	input->size = MAX(input->size, feed->offset);
+	struct reading_progress *progress = feed->progress;
+	if (progress && observer) {
+		progress->done_bytes += size;
+		progress->size_bytes = progress->size_bytes ? MAX(progress->size_bytes, progress->done_bytes) : 0;
+		observer(observer_context, progress);
 	}
-	tell_progress(input, offset, true);
-	// Damage ends the reading before the file's end.
-	struct stat status;
-	if (input->copy_fd < 0 && fstat(input->fd, &status) == 0 && status.st_size > input->start)
-		offset = MAX(offset, (uint64_t)(status.st_size - input->start));
-	input->size = MAX(input->size, offset);
+	struct error kept_by_the_reader;
+	int rc = size ? nettrace_reader_commit(feed->reader, size, &kept_by_the_reader)
+		      : nettrace_reader_finish(feed->reader, &kept_by_the_reader);
+	if (rc == 0 && size)
+		return 1;
 	if (input->copy_fd >= 0) {
 		close(input->fd);
 		input->fd = TAKE_FD(input->copy_fd);
 	}
 	return 0;
+}
+
+int input_feed_all(struct input_feed *feed, struct error *err)
+{
+	int rc;
+	while ((rc = input_feed_next(feed, err)) > 0)
+		;
+	return rc;
+}
+
+void reading_progress_end(struct reading_progress *progress)
+{
+	progress->is_over = true;
+	if (observer)
+		observer(observer_context, progress);
 }

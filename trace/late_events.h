@@ -14,6 +14,12 @@ struct late_events {
 
 // In the file's order.
 void late_events_add(struct late_events *late, uint64_t ordinal, uint64_t time_ns);
+// UINT64_MAX if there is none.
+static inline uint64_t late_events_earliest(const struct late_events *late)
+{
+	return late->count ? late->items[0].time_ns : UINT64_MAX;
+}
+
 // A time that no late event after that ordinal precedes; UINT64_MAX if none follows. *position starts as 0, and serves
 // for rising ordinals.
 static inline uint64_t late_events_earliest_after(const struct late_events *late, uint64_t ordinal, size_t *position)

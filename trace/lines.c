@@ -10,7 +10,7 @@
 // An assembly, or a mapped file in however many processes.
 struct code_module {
 	const struct trace_frame *frame; // Of any of its functions.
-	const struct recorded_pdb *recorded;
+	struct recorded_pdb *recorded;
 	struct debug_file file;
 	bool has_app_code, has_lines, was_warned_of;
 	// Some of its addresses that could have a line. They tell whether it has any, without a look at them all.
@@ -22,7 +22,10 @@ void trace_lines_free(struct trace_lines *lines)
 {
 	for (size_t i = 0; i < lines->module_count; i++) {
 		debug_file_free(&lines->modules[i]->file);
+		for (size_t j = 0; j < lines->modules[i]->probe_count; j++)
+			method_map_release(lines->modules[i]->probes[j].map);
 		free(lines->modules[i]->probes);
+		free(lines->modules[i]->recorded);
 		free(lines->modules[i]);
 	}
 	free(lines->modules);
@@ -60,8 +63,14 @@ static struct code_module *module_of(struct trace_lines *lines, const struct cod
 		*ARRAY_PUSH(lines->modules, lines->module_count, lines->module_capacity) = module;
 	}
 	module->has_app_code |= at->function->is_app_code;
-	if (at->method && !module->recorded)
-		module->recorded = map_get(&site->maps->pdbs, at->method->module_id);
+	const struct recorded_pdb *recorded = at->method && site->maps && !module->recorded
+						      ? map_get(&site->maps->pdbs, at->method->module_id)
+						      : NULL;
+	if (recorded)
+		module->recorded =
+			xmemdup(&(struct recorded_pdb){ recorded->state, intern_text(lines->interned, recorded->detail),
+							intern_text(lines->interned, recorded->checksum) },
+				sizeof(*recorded));
 	return module;
 }
 
@@ -108,7 +117,7 @@ static void complete_map(struct trace_lines *lines, struct code_module *module, 
 	const struct portable_pdb *pdb =
 		debug_file_pdb(&module->file, &lines->source, at->assembly, recorded ? recorded->checksum : "");
 	struct trace_additions *added = &lines->additions;
-	if (pdb && portable_pdb_add_lines(pdb, map->token, &map->map))
+	if (pdb && portable_pdb_add_lines(pdb, map->token, &map->map) && !lines->is_of_set)
 		*ARRAY_PUSH(added->lines, added->lines_count, added->lines_capacity) =
 			(struct added_lines){ site->process, at->method, at->assembly, map->token, &map->map };
 }
@@ -132,17 +141,22 @@ void trace_lines_meet(struct trace_lines *lines, struct code_site *site)
 		return;
 	if (lines->source.open && !at->function->named && is_in_elf_file(at))
 		add_name(lines, module, site);
-	struct method_map *map = at->method ? method_maps_find(site->maps, at->method) : NULL;
+	struct method_map *map = site->map = at->method ? method_maps_find(site->maps, at->method) : NULL;
 	if (map && map->is_own && at->function->role != ASSEMBLY_FRAMEWORK && !at->function->first_line)
 		find_first_line(lines->interned->frames[at->function->index], map, at->method);
-	if (module->probe_count < MAX_PROBES && (map || (is_in_elf_file(at) && !site->is_vague)))
-		*ARRAY_PUSH(module->probes, module->probe_count, module->probe_capacity) = *site;
+	if (module->probe_count == MAX_PROBES || (!map && (!is_in_elf_file(at) || site->is_vague)))
+		return;
+	struct code_site *probe = ARRAY_PUSH(module->probes, module->probe_count, module->probe_capacity);
+	*probe = *site;
+	probe->maps = NULL;
+	if (map)
+		map->sharer_count++;
 }
 
 static size_t find_managed_place(struct trace_lines *lines, struct code_module *module, const struct code_site *site,
 				 struct dwarf_place *place)
 {
-	struct method_map *map = method_maps_find(site->maps, site->at.method);
+	struct method_map *map = site->map;
 	if (!map)
 		return 0;
 	if (!map->is_completed)

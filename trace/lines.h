@@ -10,8 +10,9 @@
 struct code_site {
 	struct trace_location at; // Its frame and its places are not filled in.
 	const struct trace_process *process;
-	const struct method_maps *maps;
-	bool is_vague; // The trace may have put its function's start in place of the true address.
+	const struct method_maps *maps; // NULL in a site that is kept.
+	struct method_map *map;		// Of its method, once it has been met; or NULL.
+	bool is_vague;			// The trace may have put its function's start in place of the true address.
 };
 
 // Start with { .interned = ... }.
@@ -19,6 +20,7 @@ struct trace_lines {
 	struct trace_interned *interned;
 	struct symbol_source source;
 	bool is_for_app_only;
+	bool is_of_set; // No copy is made of a set, so it needs neither additions nor its files' ids.
 	struct code_module **modules;
 	size_t module_count, module_capacity;
 	struct map modules_by_identity;

@@ -2,10 +2,11 @@
 
 #include "events/method_events.h"
 
-static void method_map_destroy(struct method_map *map)
+void method_map_release(struct method_map *map)
 {
-	if (map)
-		line_map_free(&map->map);
+	if (!map || map->sharer_count--)
+		return;
+	line_map_free(&map->map);
 	free(map);
 }
 
@@ -13,7 +14,7 @@ static void free_maps(struct map *maps)
 {
 	struct method_map *map;
 	MAP_FOR_EACH(map, maps)
-		method_map_destroy(map);
+		method_map_release(map);
 	map_free(maps);
 }
 
@@ -43,9 +44,9 @@ void method_maps_learn_method(struct method_maps *maps, const struct trace_metho
 {
 	struct method_map *map = map_remove(&maps->early_maps, method->id);
 	if (map && strcmp(event->type->provider, PROVIDER_RUNDOWN) == 0)
-		method_map_destroy(map_put(&maps->by_method, (uintptr_t)method, map));
+		method_map_release(map_put(&maps->by_method, (uintptr_t)method, map));
 	else
-		method_map_destroy(map);
+		method_map_release(map);
 	if (event->type->role == ROLE_METHOD_LOAD)
 		map_put(&maps->loaded_methods, method->id, (void *)method);
 }
@@ -93,7 +94,7 @@ void method_maps_learn(struct method_maps *maps, const struct trace_event *event
 {
 	struct cursor start = event->payload;
 	if (event->type->role == ROLE_METHOD_LINES)
-		method_map_destroy(map_put(&maps->by_start, cursor_u64(&start), keep_payload(event->payload, true)));
+		method_map_release(map_put(&maps->by_start, cursor_u64(&start), keep_payload(event->payload, true)));
 	else if (event->type->role == ROLE_IL_MAP)
 		learn_il_map(maps, event);
 	else if (event->type->role == ROLE_ASSEMBLY_LINES)

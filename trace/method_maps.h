@@ -8,6 +8,7 @@ struct method_map {
 	bool is_parsed, is_completed;
 	bool is_own; // From a MethodLines row, and not from the runtime's event.
 	uint32_t token;
+	uint32_t sharer_count; // Beside its first owner.
 	struct line_map map;
 	size_t size;
 	uint8_t payload[];
@@ -29,6 +30,8 @@ struct method_maps {
 	struct map pdbs; // By module id.
 };
 
+// Gives up one share of it. It may be NULL.
+void method_map_release(struct method_map *map);
 void method_maps_free(struct method_maps *maps);
 // For each row of a method.
 void method_maps_learn_method(struct method_maps *maps, const struct trace_method *method,

@@ -22,6 +22,8 @@ static int sample_contention(void *context, const struct trace_event *event)
 						      .stack = metric_feed_stack(&state->feed, event) };
 		return 0;
 	}
+	if (trace_has_hole_between(event->thread->process, pending->time_ns, event->time_ns))
+		*pending = (struct contention_start){ 0 };
 	uint64_t since_start_ns = pending->is_set ? event->time_ns - MIN(pending->time_ns, event->time_ns) : 0;
 	struct trace_sample sample = { event->time_ns, metric_weight_field(event, "DurationNs", 0) ?: since_start_ns,
 				       event->thread, .stack = pending->stack ?: metric_feed_stack(&state->feed, event),

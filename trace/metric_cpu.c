@@ -11,7 +11,6 @@ struct thread_sample {
 
 struct cpu_metric {
 	struct metric_feed feed;
-	uint64_t period_ns;	     // 0 if each sample says what it weighs.
 	struct thread_sample last[]; // The runtime's samples, by thread index.
 };
 
@@ -24,7 +23,8 @@ bool metric_is_wall_clock(const struct trace *trace, const struct metric *metric
 static int sample_cpu(void *context, const struct trace_event *event)
 {
 	struct cpu_metric *cpu = context;
-	metric_feed_instant(&cpu->feed, event, cpu->period_ns ?: metric_universal_value(event) * NS_PER_MS, NULL);
+	metric_feed_instant(&cpu->feed, event, event->file->period_ns ?: metric_universal_value(event) * NS_PER_MS,
+			    NULL);
 	return 0;
 }
 
@@ -59,22 +59,12 @@ static void end_thread_time(void *context)
 	}
 }
 
-// Only rec-trace is known to state its true period. Its samples' values are whole milliseconds, and so less exact.
-static uint64_t stated_period_ns(const struct trace *trace)
-{
-	const char *text =
-		trace_header_value(trace, "Recorder") ? trace_header_value(trace, "ExpectedCPUSamplingRate") : NULL;
-	uint64_t period_ns = text ? strtoull(text, NULL, 10) : 0;
-	return MIN(period_ns, METRIC_MAX_WEIGHT);
-}
-
 void metric_source_cpu(const struct metric_feed *feed, struct trace_listener *listener)
 {
 	bool is_wall_clock = metric_is_wall_clock(feed->trace, &feed->metric);
 	size_t threads = is_wall_clock ? trace_contents(feed->trace)->thread_count : 0;
 	struct cpu_metric *cpu = xcalloc(1, sizeof(*cpu) + threads * sizeof(*cpu->last));
 	cpu->feed = *feed;
-	cpu->period_ns = stated_period_ns(feed->trace);
 	listener->context = cpu;
 	listener->release = free;
 	listener->roles = ROLE_BIT(is_wall_clock ? ROLE_THREAD_SAMPLE : ROLE_CPU_SAMPLE);

@@ -79,7 +79,9 @@ uint64_t metric_feed_with_stand_ins(struct metric_feed *feed, struct trace_sampl
 uint64_t metric_feed_sampled_interval(struct metric_feed *feed, struct trace_sample sample, double factor)
 {
 	const struct trace_scope *scope = feed->scope;
-	uint64_t start_ns = sample.time_ns - MIN(sample.weight, sample.time_ns);
+	// It may have begun before its file did.
+	uint64_t start_ns = MAX(sample.time_ns - MIN(sample.weight, sample.time_ns),
+				trace_covered_since(sample.thread->process, sample.time_ns));
 	if (sample.time_ns < scope->from_ns || start_ns >= scope->to_ns)
 		return 0;
 	uint64_t beyond_ns = sample.time_ns - MIN(sample.time_ns, scope->to_ns);

@@ -10,6 +10,7 @@ struct pending_wait {
 	uint64_t sampled_weight_ns;    // What the wait stands for, if it was sampled; else 0.
 	bool is_ongoing;	       // The wait goes on after its switch.
 	struct trace_sample open_wait; // The last part of such a wait; without a thread if there is none.
+	const struct recorded_file *open_file;
 };
 
 // What METRIC_WAIT knows of a thread.
@@ -77,8 +78,7 @@ static int sample_wait(void *context, const struct trace_event *event)
 	const struct trace_sample *earlier = &pending->open_wait;
 	struct trace_sample sample = {
 		.time_ns = event->time_ns,
-		.weight =
-			nettrace_ticks_to_ns(trace_contents(waits->feed.trace)->header, metric_universal_value(event)),
+		.weight = recorded_file_ticks_to_ns(event->file, metric_universal_value(event)),
 		.thread = event->thread,
 		.stack = metric_feed_stack(&waits->feed, event),
 		.label = pending->label,
@@ -100,6 +100,7 @@ static int sample_wait(void *context, const struct trace_event *event)
 		pending->open_wait = sample;
 	else
 		pending->open_wait.thread = NULL;
+	pending->open_file = event->file;
 	pending->label = NULL;
 	pending->is_ongoing = false;
 	pending->runnable_ns = pending->sampled_weight_ns = 0;
@@ -110,21 +111,17 @@ static int sample_wait(void *context, const struct trace_event *event)
 
 // A recorder that was killed could not write the last parts. Had such a wait ended within the trace, the trace would
 // have its end, unless that was lost.
-static void end_open_waits(void *context)
+static void end_open_wait(struct wait_metric *waits, struct pending_wait *pending)
 {
-	struct wait_metric *waits = context;
-	const struct trace_contents *contents = trace_contents(waits->feed.trace);
-	if (trace_has_role(waits->feed.trace, ROLE_RECORDING_ENDED) || contents->lost_count)
+	struct trace_sample rest = pending->open_wait;
+	pending->open_wait.thread = NULL;
+	if (!rest.thread || pending->open_file->has_ended || trace_contents(waits->feed.trace)->lost_count ||
+	    (rest.thread->process->has_ended && rest.thread->process->life.end_ns <= pending->open_file->end_ns))
 		return;
-	for (size_t i = 0; i < contents->thread_count; i++) {
-		struct trace_sample rest = waits->pending[i].open_wait;
-		if (!rest.thread || rest.thread->process->has_ended)
-			continue;
-		rest.is_continuation = rest.time_ns >= waits->feed.scope->from_ns;
-		rest.weight = contents->duration_ns - rest.time_ns;
-		rest.time_ns = contents->duration_ns;
-		feed_wait(waits, rest, 1);
-	}
+	rest.is_continuation = rest.time_ns >= waits->feed.scope->from_ns;
+	rest.weight = pending->open_file->end_ns - MIN(rest.time_ns, pending->open_file->end_ns);
+	rest.time_ns += rest.weight;
+	feed_wait(waits, rest, 1);
 }
 
 static void end_handle_wait(struct wait_metric *waits, struct handle_waiter *waiter, uint64_t end_ns, bool is_ongoing)
@@ -173,17 +170,29 @@ static int sample_handle_wait(void *context, const struct trace_event *event)
 	return 0;
 }
 
-static void end_handle_waits(void *context)
+// Without a host, those of all.
+static void cut_waits(void *context, const struct trace_host *host, uint64_t time_ns)
 {
 	struct wait_metric *waits = context;
 	const struct trace_contents *contents = trace_contents(waits->feed.trace);
-	end_open_waits(waits);
 	for (size_t i = 0; i < contents->thread_count; i++) {
-		uint64_t exit_ns = waits->exits_ns[contents->threads[i]->process->index];
-		end_handle_wait(waits, &waits->waiters[i], exit_ns ?: contents->duration_ns, true);
+		const struct trace_process *process = contents->threads[i]->process;
+		if (host && process->host != host)
+			continue;
+		end_open_wait(waits, &waits->pending[i]);
+		if (!waits->waiters)
+			continue;
+		end_handle_wait(waits, &waits->waiters[i], waits->exits_ns[process->index] ?: time_ns, true);
 		if (waits->feed.metric.findings)
 			waits->feed.metric.findings->open_weight += waits->waiters[i].open_weight;
+		waits->waiters[i].open_weight = 0;
 	}
+}
+
+static void end_waits(void *context)
+{
+	struct wait_metric *waits = context;
+	cut_waits(waits, NULL, trace_contents(waits->feed.trace)->duration_ns);
 }
 
 static void wait_metric_destroy(void *context)
@@ -204,7 +213,8 @@ void metric_source_off_cpu(const struct metric_feed *feed, struct trace_listener
 	listener->release = wait_metric_destroy;
 	listener->roles |= ROLE_BIT(ROLE_WAIT);
 	listener->visit = sample_wait;
-	listener->end = end_open_waits;
+	listener->cut = cut_waits;
+	listener->end = end_waits;
 	listener->takes_all_times = true;
 }
 
@@ -219,7 +229,6 @@ void metric_source_wait(const struct metric_feed *feed, struct trace_listener *l
 			   ROLE_BIT(ROLE_CONTENTION_START) | ROLE_BIT(ROLE_CONTENTION_STOP) |
 			   ROLE_BIT(ROLE_PROCESS_EXIT);
 	listener->visit = sample_handle_wait;
-	listener->end = end_handle_waits;
 	listener->takes_all_threads = true;
 	listener->takes_file_order = false;
 }

@@ -85,6 +85,25 @@ static void free_block(struct block_pairing *pairing, const struct trace_event *
 	free(map_remove(&pairing->open, key));
 }
 
+// Their frees may lie in the hole. A dump restates those that are left.
+static void forget_before_hole(void *context, const struct trace_host *host, uint64_t time_ns)
+{
+	struct block_pairing *pairing = context;
+	struct map kept = { 0 };
+	struct sampled_block *block;
+	MAP_FOR_EACH(block, &pairing->open) {
+		const struct trace_process *process = block->thread->process;
+		uint64_t next_ns =
+			trace_covered_since(process, MIN(process->recorded.to_ns, pairing->scope->to_ns - 1));
+		if (process->host == host && next_ns > time_ns)
+			free(block);
+		else
+			map_put(&kept, MAP_KEY(block, &pairing->open), block);
+	}
+	map_free(&pairing->open);
+	pairing->open = kept;
+}
+
 static int visit(void *context, const struct trace_event *event)
 {
 	(strcmp(event->type->name, NATIVE_FREE_EVENT) == 0 ? free_block : add_block)(context, event);
@@ -113,6 +132,7 @@ struct trace_listener native_blocks_listener(struct trace *trace, const struct t
 					.types = pairing->types,
 					.takes_all_times = true,
 					.takes_all_threads = true,
+					.cut = forget_before_hole,
 					.end = give_survivors,
 					.release = release };
 }

@@ -411,6 +411,15 @@ static int feed(void *context, const struct trace_event *event)
 	return 0;
 }
 
+static void cut_calls(void *context, const struct trace_host *host, uint64_t time_ns)
+{
+	struct call_pairing *pairing = ((struct outgoing_calls *)context)->pairing;
+	uint64_t latest_ns = pairing->time_ns;
+	pairing->time_ns = time_ns;
+	activities_forget_host(pairing->open, pairing->trace, host, time_ns);
+	pairing->time_ns = latest_ns;
+}
+
 static void end_open_calls(void *context)
 {
 	struct outgoing_calls *calls = context;
@@ -423,7 +432,7 @@ static void end_open_calls(void *context)
 			continue;
 		const struct sampling_pause *pause =
 			trace_sampling_next_pause(pairing->trace, NEED_REQUESTS, call->thread->process, call->start_ns);
-		if (!pause)
+		if (!pause || trace_has_hole_between(call->thread->process, call->start_ns, pause->from_ns))
 			continue;
 		bool is_cut = pause->from_ns > call->start_ns && (!call->request || call->request->is_cut);
 		call->ending = is_cut ? CALL_CUT : CALL_END_UNKNOWN;
@@ -458,8 +467,9 @@ void outgoing_calls_listen(struct outgoing_calls *calls, struct trace_scan *scan
 								      ROLE_BIT(ROLE_LOST) | ROLE_BIT(ROLE_EXCEPTION));
 		pairing->has_handler_events |= pairing->events[i] == CALL_EVENT_DIAGNOSTIC && type->role == ROLE_OTHER;
 	}
-	trace_scan_add(scan, (struct trace_listener){ feed, calls, .types = pairing->types, .takes_all_times = true,
-						      .takes_all_threads = true, .end = end_open_calls });
+	trace_scan_add(scan,
+		       (struct trace_listener){ feed, calls, .types = pairing->types, .takes_all_times = true,
+						.takes_all_threads = true, .cut = cut_calls, .end = end_open_calls });
 }
 
 void outgoing_calls_note_wait(struct outgoing_calls *calls, const struct trace_sample *wait)

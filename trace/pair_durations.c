@@ -26,7 +26,6 @@ struct pair_kind {
 
 struct duration_pairing {
 	struct pair_durations *durations;
-	struct trace *trace;
 	struct pair_kind *kinds;	      // By type index.
 	struct map open;		      // Of struct open_starts, by the kind's key and the thread or collection.
 	uint64_t ended_at_ns, ended_after_ns; // Of the activity that was paired last.
@@ -97,9 +96,11 @@ static int pair_event(void *context, const struct trace_event *event)
 	} else if (open) {
 		struct open_start start = open->starts[--open->count];
 		uint64_t ns = event->time_ns - MIN(start.time_ns, event->time_ns);
-		event_own_duration(pairing->trace, event, &ns);
-		keep(pairing->durations, start.ordinal, ns, false);
-		keep(pairing->durations, event->ordinal, ns, false);
+		event_own_duration(event, &ns);
+		if (!trace_has_hole_between(event->thread->process, start.time_ns, event->time_ns)) {
+			keep(pairing->durations, start.ordinal, ns, false);
+			keep(pairing->durations, event->ordinal, ns, false);
+		}
 		if (!open->count)
 			free(map_remove(&pairing->open, key));
 	}
@@ -134,7 +135,7 @@ int pair_durations_find(struct pair_durations *durations, struct trace *trace, c
 	CLEANUP(freep) bool *types = xcalloc(contents->type_count + 1, sizeof(*types));
 	for (size_t i = 0; i < contents->type_count; i++)
 		types[i] = find_kind(contents->types[i], &kinds[i]);
-	struct duration_pairing pairing = { durations, trace, kinds, .ended_at_ns = UINT64_MAX };
+	struct duration_pairing pairing = { durations, kinds, .ended_at_ns = UINT64_MAX };
 	CLEANUP(trace_scan_free) struct trace_scan scan = { .trace = trace, .scope = scope };
 	trace_scan_add(&scan, (struct trace_listener){ pair_event, &pairing, .types = types, .takes_all_times = true,
 						       .takes_all_threads = true });

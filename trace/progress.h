@@ -1,4 +1,4 @@
-// How far the reading of a trace has come. Opening a trace is one pass over its file, and each scan is another.
+// How far the reading of a trace has come. Opening a trace is one pass over its files, and each scan is another.
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,5 +12,5 @@ struct reading_progress {
 
 typedef void reading_observer(void *context, const struct reading_progress *progress);
 
-// For all traces of this process from now on. It is called for every 64 KB.
+// For all traces of this process from now on. It is called for every 128 KB.
 void trace_observe_reading(reading_observer *observer, void *context);

@@ -25,6 +25,7 @@ struct request_mark {
 	struct activity_path activity;
 	uint32_t order;
 	uint32_t process;
+	uint32_t holes_before;
 	uint16_t status;
 	uint8_t step;
 	bool is_of_hosting : 1, has_trace_id : 1, is_used : 1;
@@ -120,6 +121,7 @@ static void add_mark(struct request_index *index, const struct trace_event *even
 				       .activity = activity_path_of(event->raw->activity_id),
 				       .order = index->mark_count,
 				       .process = event->thread->process->index,
+				       .holes_before = event->file->holes_before,
 				       .status = read.status,
 				       .step = read.step,
 				       .is_of_hosting = read.is_of_hosting };
@@ -174,6 +176,7 @@ void request_index_learn(struct request_index *index, const struct trace_event *
 // A request while the marks are paired.
 struct paired_request {
 	const struct request_mark *start, *routed, *failed, *end;
+	const struct request_mark *latest_start; // After a hole, the one that restates it.
 	uint64_t id_end_ns; // If not 0, it shared its activity id with others, the last of which ended then.
 	struct paired_request *older_twin;
 };
@@ -196,22 +199,29 @@ static void take_mark(struct paired_request *request, struct request_mark *mark)
 		request->failed = mark;
 }
 
+static bool restates(const struct request_mark *later, const struct request_mark *start)
+{
+	return later->earlier_ns && later->time_ns - later->earlier_ns == start->time_ns - start->earlier_ns;
+}
+
 // Gives each start its request, and those the steps that have their key. Returns the count of requests.
 static size_t pair_by_keys(struct request_index *index, struct paired_request *requests)
 {
 	CLEANUP(map_free) struct map open = { 0 };
 	size_t count = 0;
 	for (struct request_mark *mark = index->marks; mark < index->marks + index->mark_count; mark++) {
+		struct paired_request *earlier = map_get(&open, mark->key);
 		if (mark->is_of_hosting && process_of(index, mark->process)->has_diagnostic_events) {
 			mark->is_used = true;
+		} else if (mark->step == REQUEST_STEP_START && earlier && restates(mark, earlier->start)) {
+			mark->is_used = true;
+			earlier->latest_start = mark;
 		} else if (mark->step == REQUEST_STEP_START) {
-			requests[count++].start = mark;
+			requests[count++] = (struct paired_request){ mark, .latest_start = mark };
 			if (mark->key)
 				map_put(&open, mark->key, &requests[count - 1]);
-		} else if (map_get(&open, mark->key)) {
-			take_mark(mark->step == REQUEST_STEP_END ? map_remove(&open, mark->key)
-								 : map_get(&open, mark->key),
-				  mark);
+		} else if (earlier && earlier->latest_start->holes_before == mark->holes_before) {
+			take_mark(mark->step == REQUEST_STEP_END ? map_remove(&open, mark->key) : earlier, mark);
 		}
 	}
 	return count;
@@ -236,7 +246,7 @@ static void pair_by_activities(struct request_index *index, struct paired_reques
 		struct paired_request *started = mark->step == REQUEST_STEP_START && !mark->is_used ? requests++ : NULL;
 		if (mark->is_used || (started && started->end))
 			continue;
-		uint64_t key = activity_path_key(&mark->activity, mark->process);
+		uint64_t key = activity_path_key(&mark->activity, mark->process) + mark->holes_before;
 		struct request_twins *twins =
 			started ? map_find_or_add(&open, key, sizeof(*twins)) : map_get(&open, key);
 		if (started) {
@@ -315,7 +325,7 @@ static bool may_have_lost_end(const struct request_index *index, const struct tr
 		return true;
 	for (size_t i = 0; contents->has_uncounted_gap && i < contents->gap_count; i++) {
 		const struct trace_gap *gap = &contents->gaps[i];
-		if (gap->is_uncounted && gap->pid == contents->processes[start->process]->pid &&
+		if (gap->is_uncounted && gap->pid && trace_gap_is_of(gap, contents->processes[start->process]) &&
 		    is_dotnet_source(gap->source) && MAX(gap->from_ns, gap->until_ns) > start->time_ns)
 			return true;
 	}
@@ -327,28 +337,31 @@ static void add_request(struct request_index *index, const struct trace *trace, 
 	const struct trace_contents *contents = trace_contents(trace);
 	const struct request_mark *start = paired.start, *any = start ?: paired.end;
 	const struct request_process *process = process_of(index, any->process);
+	const struct trace_process *owner = contents->processes[any->process];
+	uint64_t covered_ns = trace_covered_until(owner, (paired.latest_start ?: any)->time_ns);
 	// Without any id, the end may have been that of a request from before the recording.
 	if (start && !start->key && activity_path_is_empty(&start->activity) && start->time_ns < process->last_stray_ns)
 		paired = (struct paired_request){ start, .id_end_ns = process->last_stray_ns };
 	struct trace_request *request = (struct trace_request *)&index->requests.items[index->requests.count];
-	*request = (struct trace_request){ .index = index->requests.count++,
-					   .route = route_of(index, contents->processes[any->process], &paired),
-					   .path = start ? start->path : "",
-					   .exception = paired.failed ? paired.failed->exception : NULL,
-					   .exception_message = paired.failed ? paired.failed->exception_message : NULL,
-					   .start_ns = start ? start->time_ns : 0,
-					   .end_ns = paired.end ? paired.end->time_ns
-								: process->exit_ns ?: contents->duration_ns,
-					   .earlier_ns = start ? start->earlier_ns : 0,
-					   .status = paired.end ? paired.end->status : 0,
-					   .began_before = !start || start->earlier_ns,
-					   .has_trace_id = start && start->has_trace_id };
+	*request =
+		(struct trace_request){ .index = index->requests.count++,
+					.route = route_of(index, owner, &paired),
+					.path = start ? start->path : "",
+					.exception = paired.failed ? paired.failed->exception : NULL,
+					.exception_message = paired.failed ? paired.failed->exception_message : NULL,
+					.start_ns = start ? start->time_ns : trace_covered_since(owner, any->time_ns),
+					.end_ns = paired.end ? paired.end->time_ns
+							     : MIN(process->exit_ns ?: UINT64_MAX, covered_ns),
+					.earlier_ns = start ? start->earlier_ns : 0,
+					.status = paired.end ? paired.end->status : 0,
+					.began_before = !start || start->earlier_ns,
+					.has_trace_id = start && start->has_trace_id };
 	request->weight = trace_sampling_factor(trace, NEED_REQUESTS, request->route->process, any->time_ns);
 	if (!start)
 		return;
 	const struct sampling_pause *pause =
 		trace_sampling_next_pause(trace, NEED_REQUESTS, request->route->process, start->time_ns);
-	request->is_cut = !paired.end && pause;
+	request->is_cut = !paired.end && pause && pause->from_ns <= covered_ns;
 	if (request->is_cut)
 		request->end_ns = pause->from_ns;
 	request->end_ns = MAX(request->end_ns, request->start_ns);
@@ -377,8 +390,9 @@ static bool is_stray_end(const struct trace *trace, const struct request_mark *m
 {
 	if (mark->step != REQUEST_STEP_END || mark->is_used)
 		return false;
+	const struct trace_process *process = trace_contents(trace)->processes[mark->process];
 	const struct sampling_pause *first =
-		trace_sampling_next_pause(trace, NEED_REQUESTS, trace_contents(trace)->processes[mark->process], 0);
+		trace_sampling_next_pause(trace, NEED_REQUESTS, process, trace_covered_since(process, mark->time_ns));
 	return !first || mark->time_ns < first->from_ns;
 }
 

@@ -6,4 +6,4 @@
 MUST_CHECK int scope_select_requests(struct trace_scope *scope, struct trace *trace, struct error *err);
 // It reads the trace.
 MUST_CHECK int scope_select_activities(struct trace_scope *scope, struct trace *trace, struct error *err);
-bool scope_activities_hold(const struct trace_scope *scope, const struct trace *trace, const struct trace_event *event);
+bool scope_activities_hold(const struct trace_scope *scope, struct trace *trace, const struct trace_event *event);

@@ -4,53 +4,35 @@
 
 #include "trace/model.h"
 
-// A pass of its own, since it may run within a scan.
-struct index_pass {
-	struct trace *trace;
-	struct map processes_by_pid;
-	uint64_t ordinal;
-};
-
-static void learn_request(void *context, const struct nettrace_event *raw)
+static void learn_postponed(struct trace *trace, const struct trace_event *event)
 {
-	struct index_pass *pass = context;
-	struct trace *trace = pass->trace;
-	if (pass->ordinal == trace->file.event_count)
+	if (is_repeat(&model_file_of(event->file)->repeats, event))
 		return;
-	struct trace_event event =
-		model_event(&trace->file, raw, trace_event_types_describe(&trace->types, raw), pass->ordinal++);
-	event.thread = trace_tasks_find(&pass->processes_by_pid, &event);
-	if (event.thread && event.type)
-		request_index_learn(&trace->request_index, &event);
-}
-
-static void forget_metadata(void *context, struct nettrace_metadata *metadata)
-{
-	(void)context;
-	trace_event_types_forget(metadata);
+	if (trace->postpones_witnesses)
+		activity_witnesses_learn(&trace->witnesses, event);
+	request_index_learn(&trace->request_index, event);
 }
 
 static void build_postponed_index(struct trace *trace)
 {
-	static const struct nettrace_handlers handlers = {
-		.forget = forget_metadata, .event = learn_request, .ignores_frames = true, .ignores_checksums = true
-	};
 	struct request_index *index = &trace->request_index;
 	index->is_postponed = false;
-	if (!index->has_request)
+	if (!index->has_request && !trace->postpones_witnesses)
 		return;
 	request_index_free(index);
-	*index = (struct request_index){ .interned = &trace->interned,
-					 .requests.has_samples = index->requests.has_samples };
-	struct index_pass pass = { .trace = trace };
-	trace_tasks_rewind(&trace->tasks, &pass.processes_by_pid);
-	struct nettrace_reader *reader = nettrace_reader_create(&handlers, &pass);
-	struct error err;
-	if (trace_input_feed(&trace->file.input, reader, &(const int){ 0 }, &err) < 0)
-		trace->contents.warning = trace_keep_text(trace, err.cause);
-	nettrace_reader_destroy(reader);
-	map_free(&pass.processes_by_pid);
+	*index = (struct request_index){ .interned = &trace->interned };
+	for (size_t i = 0; i < trace->contents.file_count; i++)
+		model_read_file(trace, &trace->files[i], UINT64_MAX, learn_postponed);
+	trace->postpones_witnesses = false;
 	request_index_complete(index, trace);
+	index->requests.has_samples = trace->witnesses.sampled_processes.count;
+}
+
+const struct activity_witnesses *model_witnesses(struct trace *trace)
+{
+	if (trace->postpones_witnesses)
+		build_postponed_index(trace);
+	return &trace->witnesses;
 }
 
 bool trace_has_requests(const struct trace *trace)

@@ -33,7 +33,7 @@ enum request_ending {
 };
 
 struct trace_request {
-	uint32_t index; // In order of start_ns.
+	uint32_t index; // In order of start_ns, but those of which only the end is known come first.
 	enum request_ending ending;
 	const struct trace_route *route;
 	const char *path; // Without the query.
@@ -42,7 +42,8 @@ struct trace_request {
 	uint64_t start_ns, end_ns;
 	uint64_t earlier_ns; // How long before start_ns it began, if a dump or a rotated file restates it.
 	uint16_t status;     // 0 if unknown.
-	// Its start is not in the trace. Unless it is restated, its start_ns is 0, and only its end is known.
+	// Its start is not in the trace. Unless it is restated, its start_ns is where its files begin, and only its end
+	// is known.
 	bool began_before;
 	// It was still running when triage paused its sampling of requests. Its end is unknown, and its end_ns is then.
 	bool is_cut;

@@ -54,8 +54,8 @@ static void note_iteration(struct root_search *search, const struct trace_event 
 	if (strcmp(event->type->name, "WorkloadActual/Start") == 0) {
 		*start_ns = event->time_ns + 1;
 	} else if (strcmp(event->type->name, "WorkloadActual/Stop") == 0 && *start_ns) {
-		struct scope_stretch whole = { *start_ns - 1, event->time_ns };
-		struct scope_stretch part = { MAX(whole.from_ns, scope->from_ns), MIN(whole.to_ns, scope->to_ns) };
+		struct time_stretch whole = { *start_ns - 1, event->time_ns };
+		struct time_stretch part = { MAX(whole.from_ns, scope->from_ns), MIN(whole.to_ns, scope->to_ns) };
 		*start_ns = 0;
 		search->is_measured[process] = true;
 		if (part.from_ns >= part.to_ns)
@@ -126,26 +126,12 @@ static uint8_t benchmark_marks(const struct trace_frame *frame)
 	return MARK_MANAGED | MARK_ENGINE | (prepares ? MARK_PREPARATION : 0);
 }
 
-static int compare_stretches(const void *left, const void *right)
-{
-	const struct scope_stretch *a = left, *b = right;
-	return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
-}
-
 static void keep_measured(const struct root_search *search)
 {
 	struct trace_scope *scope = search->scope;
-	qsort(scope->stretches, scope->stretch_count, sizeof(*scope->stretches), compare_stretches);
-	struct scope_stretch *last = scope->stretches;
-	for (size_t i = 1; i < scope->stretch_count; i++) {
-		if (scope->stretches[i].from_ns <= last->to_ns)
-			last->to_ns = MAX(last->to_ns, scope->stretches[i].to_ns);
-		else
-			*++last = scope->stretches[i];
-	}
-	scope->stretch_count = last - scope->stretches + 1;
+	scope->stretch_count = stretches_join(scope->stretches, scope->stretch_count);
 	scope->from_ns = scope->stretches->from_ns;
-	scope->to_ns = last->to_ns;
+	scope->to_ns = scope->stretches[scope->stretch_count - 1].to_ns;
 	const struct trace_contents *contents = trace_contents(search->trace);
 	for (size_t i = 0; i < contents->thread_count; i++)
 		scope->has_thread[i] &= search->is_measured[contents->threads[i]->process->index];

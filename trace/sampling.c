@@ -9,6 +9,8 @@
 
 #define STRETCH_NS (500 * NS_PER_MS)
 #define MAX_PAUSES 1000000
+#define SETTLING_NS (600 * NS_PER_S)
+#define UNSETTLED_NS (30 * NS_PER_S) // Counters report late.
 #define GAP_SUFFIX "-sampled"
 #define OPEN UINT64_MAX
 
@@ -42,25 +44,30 @@ static const struct {
 struct pause_list {
 	struct sampling_pause *items;
 	size_t count, capacity;
+	size_t settled_count;
 	struct true_counts counts;
 	double counted_share; // Of the pauses' time.
 };
 
 struct sampled_process {
+	const struct trace_process *process;
 	uint64_t start_ns, end_ns; // Of its sessions, within the trace.
+	uint64_t settled_ns;
 	struct pause_list pauses[ARRAY_SIZE(paused_needs)];
 	struct true_counts cpu;
 	bool has_allocation_samples, has_paused;
 };
 
 // A dump can begin within a pause. Rows that contradict the ones before them are ignored.
-static void add_change(struct trace_sampling *sampling, struct pause_list *list, uint64_t time_ns, bool is_paused)
+static void add_change(struct trace_sampling *sampling, struct pause_list *list, const struct trace_event *event,
+		       bool is_paused)
 {
+	uint64_t time_ns = event->time_ns, since_ns = trace_covered_since(event->thread->process, time_ns);
 	struct sampling_pause *last = list->count ? &list->items[list->count - 1] : NULL;
 	if (last && last->until_ns == OPEN) {
 		last->until_ns = is_paused ? OPEN : MAX(time_ns, last->from_ns);
-	} else if ((is_paused || !last) && sampling->pause_count < MAX_PAUSES) {
-		struct sampling_pause pause = { 0, time_ns, .scale = 1 };
+	} else if ((is_paused || !last || last->until_ns < since_ns) && sampling->pause_count < MAX_PAUSES) {
+		struct sampling_pause pause = { since_ns, time_ns, .scale = 1 };
 		if (is_paused)
 			pause = (struct sampling_pause){ MAX(time_ns, last ? last->until_ns : 0), OPEN, .scale = 1 };
 		*ARRAY_PUSH(list->items, list->count, list->capacity) = pause;
@@ -131,18 +138,18 @@ void trace_sampling_learn(struct trace *trace, const struct trace_event *event)
 		return;
 	if (!process) {
 		process = xcalloc(1, sizeof(*process));
-		process->start_ns = event->time_ns;
+		process->process = event->thread->process;
+		process->start_ns = process->settled_ns = event->time_ns;
 		map_put(processes, event->thread->process->index, process);
 	}
-	if (role == ROLE_ATTACHED && !process->has_paused)
+	if (role == ROLE_ATTACHED && !process->has_paused && event->time_ns == event->thread->process->attached_ns)
 		process->start_ns = event->time_ns;
 	process->has_paused |= role == ROLE_SAMPLING;
 	if (role == ROLE_PROCESS_EXIT)
 		process->end_ns = event->time_ns;
 	for (size_t i = 0; role == ROLE_SAMPLING && i < ARRAY_SIZE(paused_needs); i++)
 		if (strcmp(trace_event_text(trace, event, "Profile"), trace_need_info(paused_needs[i].need)->name) == 0)
-			add_change(&trace->sampling, &process->pauses[i], event->time_ns,
-				   trace_event_number(event, "Paused"));
+			add_change(&trace->sampling, &process->pauses[i], event, trace_event_number(event, "Paused"));
 }
 
 static uint64_t stretch_ns(uint64_t from_ns, uint64_t until_ns)
@@ -150,26 +157,77 @@ static uint64_t stretch_ns(uint64_t from_ns, uint64_t until_ns)
 	return MIN(until_ns - MIN(from_ns, until_ns), STRETCH_NS);
 }
 
-static void complete_pauses(const struct sampled_process *process, struct pause_list *list)
+// Those that have ended, and are not settled.
+static void scale_pauses(const struct sampled_process *process, struct pause_list *list)
 {
-	for (size_t i = 0; i < list->count; i++) {
-		struct sampling_pause *pause = &list->items[i];
-		if (pause->until_ns == OPEN)
-			pause->until_ns = MAX(process->end_ns, pause->from_ns);
-		pause->before_ns = stretch_ns(i ? pause[-1].until_ns : process->start_ns, pause->from_ns);
-		pause->after_ns = stretch_ns(pause->until_ns, i + 1 < list->count ? pause[1].from_ns : process->end_ns);
+	size_t end = list->settled_count;
+	for (; end < list->count && list->items[end].until_ns != OPEN; end++) {
+		struct sampling_pause *pause = &list->items[end];
+		uint64_t earliest_ns = MAX(end ? pause[-1].until_ns : process->start_ns,
+					   trace_covered_since(process->process, pause->from_ns));
+		uint64_t latest_ns = MIN(end + 1 < list->count ? pause[1].from_ns : process->end_ns ?: OPEN,
+					 trace_covered_until(process->process, pause->until_ns));
+		pause->before_ns = stretch_ns(earliest_ns, pause->from_ns);
+		pause->after_ns = stretch_ns(pause->until_ns, latest_ns);
 	}
-	list->counted_share = true_counts_scale(&list->counts, &process->cpu, list->items, list->count);
-	true_counts_free(&list->counts);
+	if (end > list->settled_count) {
+		double share = true_counts_scale(&list->counts, &process->cpu, list->items + list->settled_count,
+						 end - list->settled_count);
+		list->counted_share = MAX(list->counted_share, share);
+	}
+}
+
+static void end_open_pauses(struct sampled_process *process, uint64_t time_ns)
+{
+	for (struct pause_list *list = process->pauses; list < process->pauses + ARRAY_SIZE(paused_needs); list++) {
+		struct sampling_pause *last = list->count ? &list->items[list->count - 1] : NULL;
+		if (last && last->until_ns == OPEN)
+			last->until_ns = MAX(process->end_ns ?: time_ns, last->from_ns);
+	}
+}
+
+void trace_sampling_cut(struct trace *trace, const struct trace_host *host, uint64_t time_ns)
+{
+	struct sampled_process *process;
+	MAP_FOR_EACH(process, &trace->sampling.processes)
+		if (process->process->host == host)
+			end_open_pauses(process, time_ns);
+}
+
+static void settle_process(struct sampled_process *process, uint64_t time_ns)
+{
+	uint64_t earliest_kept_ns = time_ns - UNSETTLED_NS;
+	for (struct pause_list *list = process->pauses; list < process->pauses + ARRAY_SIZE(paused_needs); list++) {
+		scale_pauses(process, list);
+		uint64_t kept_ns = time_ns - UNSETTLED_NS;
+		list->settled_count = COUNT_UP_TO(list->items, list->count, until_ns, kept_ns);
+		if (list->settled_count < list->count)
+			kept_ns = MIN(kept_ns, list->items[list->settled_count].from_ns);
+		kept_ns -= MIN(kept_ns, STRETCH_NS);
+		true_counts_forget_before(&list->counts, kept_ns);
+		earliest_kept_ns = MIN(earliest_kept_ns, kept_ns);
+	}
+	true_counts_forget_before(&process->cpu, earliest_kept_ns);
+	process->settled_ns = time_ns;
+}
+
+void trace_sampling_settle(struct trace *trace, const struct trace_host *host, uint64_t time_ns)
+{
+	struct sampled_process *process;
+	MAP_FOR_EACH(process, &trace->sampling.processes)
+		if (process->process->host == host && time_ns > process->settled_ns + SETTLING_NS)
+			settle_process(process, time_ns);
 }
 
 void trace_sampling_complete(struct trace *trace)
 {
 	struct sampled_process *process;
 	MAP_FOR_EACH(process, &trace->sampling.processes) {
-		process->end_ns = process->end_ns ?: trace->contents.duration_ns;
-		for (size_t i = 0; i < ARRAY_SIZE(paused_needs); i++)
-			complete_pauses(process, &process->pauses[i]);
+		end_open_pauses(process, trace_covered_until(process->process, OPEN));
+		for (size_t i = 0; i < ARRAY_SIZE(paused_needs); i++) {
+			scale_pauses(process, &process->pauses[i]);
+			true_counts_free(&process->pauses[i].counts);
+		}
 	}
 }
 
@@ -257,7 +315,7 @@ static bool bears_on(const struct trace_gap *gap, const struct trace_contents *c
 	if (gap->from_ns >= scope->to_ns || (gap->until_ns && gap->until_ns < scope->from_ns))
 		return false;
 	for (size_t i = 0; gap->pid && i < contents->thread_count; i++)
-		if (scope->has_thread[i] && contents->threads[i]->process->pid == gap->pid)
+		if (scope->has_thread[i] && trace_gap_is_of(gap, contents->threads[i]->process))
 			return true;
 	return !gap->pid;
 }
@@ -266,9 +324,8 @@ static const char *note_of(const struct trace *trace, enum trace_need need, cons
 {
 	const struct sampled_process *process;
 	MAP_FOR_EACH(process, &trace->sampling.processes) {
-		const struct trace_process *own =
-			trace_contents(trace)->processes[MAP_KEY(process, &trace->sampling.processes)];
-		for (size_t i = 0; own->pid == gap->pid && i < ARRAY_SIZE(paused_needs); i++)
+		for (size_t i = 0; gap->pid && trace_gap_is_of(gap, process->process) && i < ARRAY_SIZE(paused_needs);
+		     i++)
 			if (paused_needs[i].need == need && *paused_needs[i].counter && process->pauses[i].count &&
 			    process->pauses[i].counted_share < WELL_COUNTED_SHARE)
 				return process->pauses[i].counted_share > 0 ? PARTLY_COUNTED_NOTE : UNCOUNTED_NOTE;

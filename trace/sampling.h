@@ -47,5 +47,9 @@ struct trace_sampling {
 void trace_sampling_learn(struct trace *trace, const struct trace_event *event);
 // For the start of each request.
 void trace_sampling_count_request(struct trace *trace, const struct trace_event *event);
+// A host's files have a hole from that time on.
+void trace_sampling_cut(struct trace *trace, const struct trace_host *host, uint64_t time_ns);
+// They have been read up to that time. Now and then it scales the pauses so far, and forgets the events behind that.
+void trace_sampling_settle(struct trace *trace, const struct trace_host *host, uint64_t time_ns);
 void trace_sampling_complete(struct trace *trace);
 void trace_sampling_free(struct trace_sampling *sampling);

@@ -3,7 +3,7 @@
 // rec-trace writes its events in that order, but for those that reached it late. The runtime writes each thread's
 // events in batches, and flags the events before which nothing older follows. While an older event can still follow, a
 // scan holds copies of those that its listeners want. If the copies exceed 64 MB, the oldest are given out without
-// waiting.
+// waiting. The files of several hosts are merged in the same way, unless all listeners take the files' order.
 #pragma once
 #include "trace/scope.h"
 
@@ -24,6 +24,9 @@ struct trace_listener {
 	// The file's order is enough, which is time's for the events of one thread and one source. No event is then
 	// copied for this listener.
 	bool takes_file_order;
+	// May be NULL. The host's files have a hole from that time on, or end before those of another host do. Whatever
+	// is open there has no known end.
+	void (*cut)(void *context, const struct trace_host *host, uint64_t time_ns);
 	void (*end)(void *context);	// Called after the last event of a scan that did not fail; may be NULL.
 	void (*release)(void *context); // Called by trace_scan_free; may be NULL.
 };
@@ -37,7 +40,7 @@ struct trace_scan {
 };
 
 void trace_scan_add(struct trace_scan *scan, struct trace_listener listener);
-// Reads the trace once. ERROR_INPUT if its file has been replaced since it was opened.
+// Reads the trace once. ERROR_INPUT if its only file has been replaced since it was opened.
 MUST_CHECK int trace_scan_run(const struct trace_scan *scan, struct error *err);
 // Also serves as a CLEANUP guard.
 void trace_scan_free(struct trace_scan *scan);

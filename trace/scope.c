@@ -1,6 +1,5 @@
 #include "trace/scope.h"
 
-#include "base/sorted.h"
 #include "base/text.h"
 #include "events/pod_path.h"
 #include "trace/model.h"
@@ -8,6 +7,7 @@
 #include "trace/request_scope.h"
 #include "trace/root_scope.h"
 #include "trace/route_estimate.h"
+#include "trace/time_scope.h"
 
 static bool names_task(const char *wanted, uint64_t id, const char *name)
 {
@@ -17,21 +17,36 @@ static bool names_task(const char *wanted, uint64_t id, const char *name)
 }
 
 // A trace without command lines does not say which assembly `dotnet` runs, so there any of them will do.
-static bool names_process(const struct task_process *task, const char *wanted)
+static bool has_name(struct trace *trace, const struct trace_process *process, const char *wanted)
 {
-	const struct trace_process *process = &task->process;
 	return names_task(wanted, process->pid, process->name) || names_task(wanted, process->pid, process->program) ||
-	       (!process->command_line && strcmp(process->name, "dotnet") == 0 &&
-		process_code_has_assembly(&task->code, wanted));
+	       (!process->command_line && !process->app && strcmp(process->name, "dotnet") == 0 &&
+		process_code_has_assembly(
+			model_code_of(trace, trace->tasks.processes[process->index]->first_file, process), wanted));
 }
 
-static int fail_to_match(const char *what, const struct nearest_name *nearest, struct error *err)
+static bool names_process(struct trace *trace, const struct trace_process *process, const char *wanted)
+{
+	const char *at = strrchr(wanted, '@');
+	if (has_name(trace, process, wanted))
+		return true;
+	// A pid means a process only within one boot.
+	bool is_pid = at && wanted + strspn(wanted, "0123456789") == at;
+	if (!at ||
+	    !(is_pid ? strcasecmp(process->host->name, at + 1) == 0 : trace_host_is_named(process->host, at + 1)))
+		return false;
+	CLEANUP(freep) char *name = xstrndup(wanted, at - wanted);
+	return has_name(trace, process, name);
+}
+
+int trace_fail_to_match(const char *what, const struct nearest_name *nearest, struct error *err)
 {
 	error_say(err, ERROR_INPUT, -ESRCH, "the trace has no %s '%s'", what, nearest->typed);
 	if (nearest->best)
 		error_advise(err, "Did you mean '%s'?", nearest->best);
 	else
-		error_advise(err, "rec-trace report lists the processes and threads.");
+		error_advise(err, strcmp(what, "host") == 0 ? "rec-trace info lists the hosts."
+							    : "rec-trace report lists the processes and threads.");
 	return -ESRCH;
 }
 
@@ -69,17 +84,19 @@ int trace_scope_resolve(struct trace_scope *scope, struct trace *trace, const st
 	*scope = (struct trace_scope){ options->from_ns, options->to_ns ?: UINT64_MAX,
 				       xcalloc(contents->thread_count + 1, sizeof(*scope->has_thread)),
 				       .options = *options };
-	if (options->from_ns > contents->duration_ns) {
-		error_say(err, ERROR_INPUT, -ERANGE, "--time starts after the trace's end, which is at %.3f s",
-			  (double)contents->duration_ns / NS_PER_S);
-		error_advise(err, "Times count from the trace's start, in seconds unless they have a unit.");
-		return -ERANGE;
-	}
-
-	int rc = options->pod ? check_pod(contents, options->pod, err) : 0;
+	if (options->host && !trace_host_is_named(contents->hosts[0], options->host))
+		return trace_fail_to_match("host", &(struct nearest_name){ .typed = options->host }, err);
+	int rc = scope_select_times(scope, trace, err);
 	if (rc < 0)
 		return rc;
 
+	rc = options->pod ? check_pod(contents, options->pod, err) : 0;
+	if (rc < 0)
+		return rc;
+
+	CLEANUP(freep) bool *is_named = xcalloc(contents->process_count + 1, sizeof(*is_named));
+	for (size_t i = 0; i < contents->process_count; i++)
+		is_named[i] = !options->process || names_process(trace, contents->processes[i], options->process);
 	struct nearest_name near_process = { .typed = options->process }, near_thread = { .typed = options->thread };
 	bool any_process = false, any_thread = false;
 	for (size_t i = 0; i < contents->thread_count; i++) {
@@ -87,8 +104,7 @@ int trace_scope_resolve(struct trace_scope *scope, struct trace *trace, const st
 		const struct trace_process *process = thread->process;
 		if (!is_in_pod(process, options->pod))
 			continue;
-		bool in_process =
-			!options->process || names_process(trace->tasks.processes[process->index], options->process);
+		bool in_process = is_named[process->index];
 		bool is_thread = !options->thread || names_task(options->thread, thread->tid, thread->name);
 		if (!in_process && *process->name) {
 			nearest_name_offer(&near_process, process->name);
@@ -101,9 +117,11 @@ int trace_scope_resolve(struct trace_scope *scope, struct trace *trace, const st
 		any_thread |= scope->has_thread[i];
 	}
 	if (options->process && !any_process)
-		return fail_to_match(options->pod ? "process in that pod called" : "process", &near_process, err);
+		return trace_fail_to_match(options->pod ? "process in that pod called" : "process", &near_process, err);
 	if (options->thread && !any_thread)
-		return fail_to_match(options->process ? "thread in that process called" : "thread", &near_thread, err);
+		return trace_fail_to_match(options->process ? "thread in that process called" : "thread", &near_thread,
+					   err);
+	scope_find_recorded_times(scope, trace);
 	rc = options->route || options->trace_id ? scope_select_requests(scope, trace, err) : 0;
 	if ((rc == -ESRCH || rc == -ENODATA) && !options->route && trace_has_events(trace, NEED_SPANS)) {
 		free(TAKE(scope->has_request));
@@ -136,6 +154,8 @@ void trace_scope_free(struct trace_scope *scope)
 	activity_spans_free(&scope->activities);
 	scope_root_destroy(TAKE(scope->root));
 	free(TAKE(scope->stretches));
+	free(TAKE(scope->recorded));
+	free(TAKE(scope->notices));
 }
 
 bool *trace_scope_processes(const struct trace_scope *scope, const struct trace *trace)
@@ -154,17 +174,29 @@ uint64_t trace_scope_duration_ns(const struct trace_scope *scope, const struct t
 
 uint64_t trace_scope_overlap_ns(const struct trace_scope *scope, uint64_t start_ns, uint64_t end_ns)
 {
-	size_t first = COUNT_UP_TO(scope->stretches, scope->stretch_count, to_ns, start_ns);
-	uint64_t overlap_ns = 0;
-	for (size_t i = first; i < scope->stretch_count && scope->stretches[i].from_ns < end_ns; i++)
-		overlap_ns += MIN(end_ns, scope->stretches[i].to_ns) - MAX(start_ns, scope->stretches[i].from_ns);
-	return overlap_ns;
+	return stretches_overlap_ns(scope->stretches, scope->stretch_count, start_ns, end_ns);
 }
 
-uint64_t trace_scope_covered_ns(const struct trace_scope *scope, const struct trace *trace)
+uint64_t trace_scope_recorded_between(const struct trace_scope *scope, uint64_t start_ns, uint64_t end_ns)
 {
-	return scope->stretch_count ? trace_scope_overlap_ns(scope, 0, UINT64_MAX)
-				    : trace_scope_duration_ns(scope, trace);
+	return stretches_overlap_ns(scope->recorded, scope->recorded_count, start_ns, end_ns);
+}
+
+uint64_t trace_scope_recorded_ns(const struct trace_scope *scope)
+{
+	return trace_scope_recorded_between(scope, scope->from_ns, scope->to_ns);
+}
+
+uint64_t trace_scope_process_ns(const struct trace_scope *scope, const struct trace_process *process)
+{
+	return stretches_overlap_ns(process->host->stretches, process->host->stretch_count,
+				    MAX(scope->from_ns, process->recorded.from_ns),
+				    MIN(scope->to_ns, process->recorded.to_ns));
+}
+
+uint64_t trace_scope_covered_ns(const struct trace_scope *scope)
+{
+	return scope->stretch_count ? trace_scope_overlap_ns(scope, 0, UINT64_MAX) : trace_scope_recorded_ns(scope);
 }
 
 bool trace_scope_clip(const struct trace_scope *scope, uint64_t *start_ns, uint64_t *end_ns)

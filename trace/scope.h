@@ -5,11 +5,16 @@
 
 // As the user gave them. A zeroed struct selects everything.
 struct scope_options {
-	const char *process; // A pid, or a name in any case.
+	const char *host;    // As trace_host_is_named takes it.
+	const char *process; // A pid, or a name in any case; either may end in "@HOST".
 	const char *pod;     // A pattern, as events/pod_path.h describes it.
 	const char *thread;  // A tid, or a name in any case.
 	uint64_t from_ns;
-	uint64_t to_ns;	      // Exclusive; 0 for the end.
+	uint64_t to_ns; // Exclusive; 0 for the end.
+	// It takes the place of those, unless it may be durations too, as in 00:01:30,00:02:00, and those start within
+	// a trace of one file. A set must have been opened with it.
+	struct clock_range clock;
+	bool clock_may_be_durations;
 	const char *route;    // With or without its method; or a path that it has served.
 	const char *trace_id; // Or a traceparent.
 	const char *activity; // The name of a span or a Start event, with or without its source.
@@ -17,10 +22,6 @@ struct scope_options {
 	bool benchmark;
 	bool physical;	   // Whoever opens the trace calls trace_keep_stacks_physical.
 	bool lists_events; // Each is shown, so none may be in the scope by an estimate.
-};
-
-struct scope_stretch {
-	uint64_t from_ns, to_ns;
 };
 
 struct trace_scope {
@@ -34,10 +35,16 @@ struct trace_scope {
 	bool activities_are_of_threads;	  // They have no ids, and their keys are their threads' indexes.
 	bool has_trace_id;		  // No request has the trace id, so it selects spans.
 	uint8_t trace_id[TRACE_ID_SIZE];
-	const char *warning;	 // What every answer should say of the scope; or NULL.
+	const char *warning; // What every answer should say of the scope; or NULL.
+	// The same for what concerns its files and its times. They live as long as the trace.
+	const char **notices;
+	size_t notice_count;
+	struct clock_span clock_span;  // If its options still have a clock.
+	struct time_stretch *recorded; // For any of its processes, whatever its times. Joined.
+	size_t recorded_count;
 	struct scope_root *root; // NULL unless it selects by stacks.
 	// A benchmark's measured iterations, in order. If there are any, the times between them lie outside.
-	struct scope_stretch *stretches;
+	struct time_stretch *stretches;
 	size_t stretch_count;
 	double operations; // How often the benchmark ran in them.
 };
@@ -51,10 +58,16 @@ void trace_scope_free(struct trace_scope *scope);
 // A new array, by the process's index: whether the scope has one of its threads.
 bool *trace_scope_processes(const struct trace_scope *scope, const struct trace *trace);
 
-// How much of the trace's time lies within it.
+// From its start to its end, or the trace's.
 uint64_t trace_scope_duration_ns(const struct trace_scope *scope, const struct trace *trace);
-// The same without the times between a benchmark's iterations.
-uint64_t trace_scope_covered_ns(const struct trace_scope *scope, const struct trace *trace);
+// How much of that was recorded for any of its processes. Rates are taken over this.
+uint64_t trace_scope_recorded_ns(const struct trace_scope *scope);
+// The same for one process.
+uint64_t trace_scope_process_ns(const struct trace_scope *scope, const struct trace_process *process);
+// The recorded time without the times between a benchmark's iterations.
+uint64_t trace_scope_covered_ns(const struct trace_scope *scope);
+// How much of an interval was recorded for any of its processes.
+uint64_t trace_scope_recorded_between(const struct trace_scope *scope, uint64_t start_ns, uint64_t end_ns);
 // How much of an interval lies within its stretches.
 uint64_t trace_scope_overlap_ns(const struct trace_scope *scope, uint64_t start_ns, uint64_t end_ns);
 

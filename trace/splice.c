@@ -245,7 +245,7 @@ int trace_splice(const struct trace *trace, const struct spliced_row *rows, size
 		 struct error *err)
 {
 	CLEANUP(splice_free)
-	struct splice splice = { .input = &trace->file.input, .rows = rows, .rows_end = rows + count, .fd = fd };
+	struct splice splice = { .input = &trace->files->input, .rows = rows, .rows_end = rows + count, .fd = fd };
 	find_free_ids(&splice);
 	splice.offset = 0;
 	bool is_whole = copy_bytes(&splice, FILE_START_SIZE);

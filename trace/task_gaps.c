@@ -10,7 +10,7 @@
 struct task_coverage {
 	uint64_t last_event_ns;
 	bool may_end_early;	 // Its events may have ceased while it went on.
-	struct loss_stretch gap; // Spans its gaps that have times; empty if it has none.
+	struct time_stretch gap; // Spans its gaps that have times; empty if it has none.
 };
 
 void task_gaps_learn(struct task_gaps *gaps, struct trace *trace, const struct trace_event *event)
@@ -23,12 +23,9 @@ void task_gaps_learn(struct task_gaps *gaps, struct trace *trace, const struct t
 			map_find_or_add(&gaps->processes, event->thread->process->index, sizeof(*coverage));
 		coverage->last_event_ns = MAX(coverage->last_event_ns, event->time_ns);
 	} else if (trace_event_tells_of_lost_dotnet_events(trace, event)) {
-		struct loss_stretch loss = { event->time_ns - MIN(event->time_ns, TASK_LOSS_DELAY_NS), event->time_ns };
-		for (; gaps->loss_count && gaps->losses[gaps->loss_count - 1].until_ns >= loss.from_ns;
-		     gaps->loss_count--) {
-			loss.from_ns = MIN(loss.from_ns, gaps->losses[gaps->loss_count - 1].from_ns);
-			loss.until_ns = MAX(loss.until_ns, gaps->losses[gaps->loss_count - 1].until_ns);
-		}
+		struct time_stretch loss = { event->time_ns - MIN(event->time_ns, TASK_LOSS_DELAY_NS), event->time_ns };
+		if (gaps->loss_count == gaps->loss_capacity)
+			gaps->loss_count = stretches_join(gaps->losses, gaps->loss_count);
 		*ARRAY_PUSH(gaps->losses, gaps->loss_count, gaps->loss_capacity) = loss;
 	}
 }
@@ -42,22 +39,23 @@ static bool hides_dotnet_events(const struct trace_gap *gap)
 void task_gaps_complete(struct task_gaps *gaps, const struct trace *trace)
 {
 	const struct trace_contents *contents = trace_contents(trace);
+	gaps->loss_count = stretches_join(gaps->losses, gaps->loss_count);
 	// The runtime's own traces count their losses, but do not say when they were.
 	if (contents->lost_count && !trace_has_role(trace, ROLE_LOST))
 		map_free_with_values(&gaps->processes);
 	struct task_coverage *coverage;
 	MAP_FOR_EACH(coverage, &gaps->processes) {
-		uint32_t pid = contents->processes[MAP_KEY(coverage, &gaps->processes)]->pid;
+		const struct trace_process *process = contents->processes[MAP_KEY(coverage, &gaps->processes)];
 		for (const struct trace_gap *gap = contents->gaps; gap && gap < contents->gaps + contents->gap_count;
 		     gap++) {
-			if ((gap->pid && gap->pid != pid) || !hides_dotnet_events(gap))
+			if (!trace_gap_is_of(gap, process) || !hides_dotnet_events(gap))
 				continue;
 			coverage->may_end_early |= !gap->until_ns;
 			// The time of a death's gap is that of the main session's last event, which may be long ago.
 			if (!gap->from_ns || text_starts_with(gap->kind, "runtime-died"))
 				continue;
 			coverage->gap.from_ns = MIN(coverage->gap.from_ns ?: UINT64_MAX, gap->from_ns);
-			coverage->gap.until_ns = MAX(coverage->gap.until_ns, gap->until_ns ?: UINT64_MAX);
+			coverage->gap.to_ns = MAX(coverage->gap.to_ns, gap->until_ns ?: UINT64_MAX);
 		}
 	}
 }
@@ -78,10 +76,11 @@ bool task_events_are_whole(const struct trace *trace, const struct trace_process
 {
 	const struct task_gaps *gaps = &trace->task_gaps;
 	const struct task_coverage *coverage = map_get(&gaps->processes, process->index);
-	if (!coverage || (coverage->may_end_early && until_ns > coverage->last_event_ns) ||
-	    (coverage->gap.from_ns <= until_ns && from_ns < coverage->gap.until_ns))
+	if (!coverage || trace_has_hole_between(process, from_ns, until_ns) ||
+	    (coverage->may_end_early && until_ns > coverage->last_event_ns) ||
+	    (coverage->gap.from_ns <= until_ns && from_ns < coverage->gap.to_ns))
 		return false;
-	size_t earlier = COUNT_BELOW(gaps->losses, gaps->loss_count, until_ns, from_ns);
+	size_t earlier = COUNT_BELOW(gaps->losses, gaps->loss_count, to_ns, from_ns);
 	if (earlier < gaps->loss_count && gaps->losses[earlier].from_ns <= until_ns)
 		return false;
 	const struct sampling_pause *pause = trace_sampling_next_pause(trace, NEED_AWAITS, process, from_ns);

@@ -8,10 +8,8 @@
 #define TASK_LOSS_DELAY_NS (5 * NS_PER_S)
 
 struct task_gaps {
-	struct map processes; // By index: those that have an event of a task's run.
-	struct loss_stretch {
-		uint64_t from_ns, until_ns;
-	} * losses; // In order, and apart.
+	struct map processes;	     // By index: those that have an event of a task's run.
+	struct time_stretch *losses; // Joined, once they are complete.
 	size_t loss_count, loss_capacity;
 };
 

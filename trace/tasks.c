@@ -3,35 +3,47 @@
 #include "nettrace-reader/event_text.h"
 
 #define MAX_NAMELESS_DISTANCE 256 // In processes.
+#define LATEST_AFTER_EXIT_NS (5 * NS_PER_S)
 
 void trace_tasks_free(struct trace_tasks *tasks)
 {
 	for (size_t i = 0; i < tasks->process_count; i++) {
 		map_free(&tasks->processes[i]->threads);
-		process_code_free(&tasks->processes[i]->code);
 		free(tasks->processes[i]);
 	}
 	for (size_t i = 0; i < tasks->thread_count; i++)
 		free(tasks->threads[i]);
 	free(tasks->processes);
 	free(tasks->threads);
+	map_free(&tasks->first_by_key);
 	buffer_free(&tasks->text);
 }
 
 static struct task_process *add_process(struct trace_tasks *tasks, struct map *by_pid, const struct trace_event *event)
 {
 	struct task_process *task = xcalloc(1, sizeof(*task));
-	task->process = (struct trace_process){
-		.index = tasks->process_count, .pid = event->raw->pid, .name = "", .program = "", .arguments = ""
-	};
+	task->process = (struct trace_process){ .index = tasks->process_count,
+						.pid = event->raw->pid,
+						.host = event->file->host,
+						.key = process_key(event->file->host, event->raw->pid),
+						.name = "",
+						.program = "",
+						.arguments = "" };
 	task->first_ordinal = event->ordinal;
+	task->first_file = event->file;
 	*ARRAY_PUSH(tasks->processes, tasks->process_count, tasks->process_capacity) = task;
 	struct task_process *earlier = map_put(by_pid, event->raw->pid, task);
 	if (earlier) {
 		earlier->successor = task;
-		earlier->process.life.end_ns =
-			earlier->process.has_ended ? earlier->process.life.end_ns : event->time_ns;
-		earlier->process.has_ended = true;
+		struct trace_process *ended = &earlier->process;
+		uint64_t seen_ns = earlier->last_file->start_ns;
+		if (!ended->has_ended)
+			ended->life.end_ns = trace_has_hole_between(ended, seen_ns, event->time_ns)
+						     ? trace_covered_until(ended, seen_ns)
+						     : event->time_ns;
+		ended->has_ended = true;
+	} else {
+		map_put(&tasks->first_by_key, task->process.key, task);
 	}
 	return task;
 }
@@ -44,6 +56,7 @@ static struct trace_thread *thread_of(struct trace_tasks *tasks, struct task_pro
 	thread = xmalloc(sizeof(*thread));
 	*thread = (struct trace_thread){ tasks->thread_count, tid, &task->process, "" };
 	map_put(&task->threads, tid, thread);
+	task->first_thread = task->first_thread ?: thread;
 	*ARRAY_PUSH(tasks->threads, tasks->thread_count, tasks->thread_capacity) = thread;
 	return thread;
 }
@@ -152,11 +165,13 @@ static void learn_about_process(struct trace_tasks *tasks, struct task_process *
 {
 	struct trace_process *process = &task->process;
 	enum event_role role = event->type->role;
+	if (role == ROLE_PROCESS_EXISTS && task->announced_in && task->announced_in != event->file)
+		return; // Each file says it anew.
 	const char *earlier_name = process->name;
 	if (role == ROLE_PROCESS_CREATE || role == ROLE_PROCESS_EXISTS) {
 		process->program = program_name(tasks, text_field(tasks, event, "Name") ?: "");
 		process->name = process->app ?: process->program;
-		task->announced = true;
+		task->announced_in = event->file;
 		process->life.is_new = role == ROLE_PROCESS_CREATE;
 		process->life.start_ns = process->life.is_new ? event->time_ns : 0;
 	} else if (role == ROLE_ASSEMBLIES) {
@@ -164,7 +179,7 @@ static void learn_about_process(struct trace_tasks *tasks, struct task_process *
 	} else if (role == ROLE_RUNTIME) {
 		process->runtime = (struct reached_runtime){ true, trace_event_number(event, "EventSources"),
 							     trace_event_number(event, "Version") };
-	} else if (role == ROLE_ATTACHED) {
+	} else if (role == ROLE_ATTACHED && (!process->attached_ns || event->file == task->first_file)) {
 		process->attached_ns = event->time_ns;
 	} else if (role == ROLE_PROCESS_EXIT) {
 		process->has_ended = true;
@@ -191,12 +206,26 @@ static void learn_about_process(struct trace_tasks *tasks, struct task_process *
 		label_process(tasks, process);
 }
 
-struct task_process *trace_tasks_learn(struct trace_tasks *tasks, struct map *by_pid, struct trace_event *event)
+// Between two files, the pid may have passed to another process unseen.
+static bool announces_another(struct trace_tasks *tasks, const struct task_process *task,
+			      const struct trace_event *event)
+{
+	enum event_role role = event->type->role;
+	if (role != ROLE_PROCESS_EXISTS || !task->announced_in || task->announced_in == event->file)
+		return role == ROLE_PROCESS_CREATE && task->announced_in;
+	const struct trace_process *process = &task->process;
+	return process->program != program_name(tasks, text_field(tasks, event, "Name") ?: "") ||
+	       (process->has_ended && (event->time_ns > process->life.end_ns + LATEST_AFTER_EXIT_NS ||
+				       trace_has_hole_between(process, process->life.end_ns, event->time_ns)));
+}
+
+void trace_tasks_learn(struct trace_tasks *tasks, struct map *by_pid, struct trace_event *event)
 {
 	const struct nettrace_event *raw = event->raw;
 	struct task_process *task = map_get(by_pid, raw->pid);
-	if (!task || (event->type->role == ROLE_PROCESS_CREATE && task->announced))
+	if (!task || announces_another(tasks, task, event))
 		task = add_process(tasks, by_pid, event);
+	task->last_file = event->file;
 	learn_about_process(tasks, task, event);
 
 	struct trace_thread *thread = thread_of(tasks, task, raw->tid);
@@ -207,21 +236,44 @@ struct task_process *trace_tasks_learn(struct trace_tasks *tasks, struct map *by
 		uint64_t tid = event_field_number(&event->description->schema, event->payload, "ThreadID", raw->tid);
 		thread_of(tasks, task, tid)->name = text_field(tasks, event, "ThreadName") ?: "";
 	}
+}
+
+bool trace_tasks_know(const struct map *by_pid, const struct trace_event *event)
+{
+	const struct task_process *task = map_get(by_pid, event->raw->pid);
+	return task && map_get(&task->threads, event->raw->tid);
+}
+
+void trace_tasks_complete(struct trace_tasks *tasks)
+{
+	for (size_t i = 0; i < tasks->process_count; i++) {
+		const struct task_process *task = tasks->processes[i];
+		struct trace_process *process = &tasks->processes[i]->process;
+		uint64_t first_ns = task->first_file->start_ns, last_ns = task->last_file->end_ns;
+		process->recorded =
+			(struct time_stretch){ process->life.is_new ? first_ns : trace_covered_since(process, first_ns),
+					       process->has_ended ? MAX(last_ns, process->life.end_ns)
+								  : trace_covered_until(process, last_ns) };
+	}
+}
+
+inline struct task_process *trace_tasks_process_of(const struct trace_tasks *tasks, struct map *by_pid,
+						   const struct trace_event *event)
+{
+	struct task_process *task = map_get(by_pid, event->raw->pid);
+	if (task && (!task->successor || task->successor->first_ordinal > event->ordinal))
+		return task;
+	task = task ?: map_get(&tasks->first_by_key, process_key(event->file->host, event->raw->pid));
+	while (task && task->successor && task->successor->first_ordinal <= event->ordinal)
+		task = task->successor;
+	if (task)
+		map_put(by_pid, event->raw->pid, task);
 	return task;
 }
 
-void trace_tasks_rewind(const struct trace_tasks *tasks, struct map *by_pid)
+const struct trace_thread *trace_tasks_find(const struct trace_tasks *tasks, struct map *by_pid,
+					    const struct trace_event *event)
 {
-	for (size_t i = tasks->process_count; i > 0; i--)
-		map_put(by_pid, tasks->processes[i - 1]->process.pid, tasks->processes[i - 1]);
-}
-
-const struct trace_thread *trace_tasks_find(struct map *by_pid, const struct trace_event *event)
-{
-	struct task_process *task = map_get(by_pid, event->raw->pid);
-	if (task && task->successor && task->successor->first_ordinal == event->ordinal) {
-		task = task->successor;
-		map_put(by_pid, event->raw->pid, task);
-	}
+	const struct task_process *task = trace_tasks_process_of(tasks, by_pid, event);
 	return task ? map_get(&task->threads, event->raw->tid) : NULL;
 }

@@ -52,7 +52,8 @@ void time_order_hold(struct time_order *order, const struct trace_event *event)
 struct trace_event *time_order_take(struct time_order *order, uint64_t until_ns)
 {
 	struct held_event **heap = order->heap;
-	if (!order->count || (heap[0]->event.time_ns > until_ns && order->bytes <= TIME_ORDER_MAX_BYTES))
+	if (!order->count ||
+	    (heap[0]->event.time_ns > until_ns && order->bytes <= TIME_ORDER_MAX_BYTES + order->more_bytes))
 		return NULL;
 	struct held_event *oldest = heap[0], *last = heap[--order->count];
 	size_t at = 0;

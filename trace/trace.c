@@ -1,11 +1,15 @@
 #include "trace/trace.h"
 
+#include <stdio.h>
+
 #include "nettrace-reader/event_text.h"
 #include "trace/await_sites.h"
+#include "trace/file_list.h"
+#include "trace/file_set.h"
 #include "trace/model.h"
 #include "trace/task_clock.h"
 
-#define MAX_SWITCHES 256
+#define MAX_NOTICES 16
 
 const char *frame_kind_name(enum frame_kind kind)
 {
@@ -27,11 +31,21 @@ void trace_destroy(struct trace *trace)
 {
 	if (!trace)
 		return;
-	trace_input_close(&trace->file.input);
-	free((void *)trace->file.header.keys);
-	map_free(&trace->file.processes_by_pid);
-	code_ids_free(&trace->file.code_ids);
-	free(trace->file.late_events.items);
+	for (size_t i = 0; i < trace->contents.file_count; i++) {
+		struct model_file *file = &trace->files[i];
+		trace_input_close(&file->input);
+		file_repeats_free(&file->repeats);
+		file_code_destroy(file->code);
+		free(file->late_events.items);
+	}
+	for (size_t i = 0; i < trace->contents.host_count; i++) {
+		free((void *)trace->hosts[i]->host.stretches);
+		free(trace->hosts[i]);
+	}
+	free(trace->files);
+	free(trace->hosts);
+	free(trace->notices);
+	free((void *)trace->header.keys);
 	trace_tasks_free(&trace->tasks);
 	trace_code_free(&trace->code);
 	trace_gaps_free(&trace->gaps);
@@ -49,159 +63,97 @@ void trace_destroy(struct trace *trace)
 	free(trace);
 }
 
-static void learn_header(void *context, const struct nettrace_file_header *header)
+void model_notice(struct trace *trace, const char *format, ...)
 {
-	struct trace *trace = context;
-	struct nettrace_key *keys = xcalloc(header->key_count + 1, sizeof(*keys));
-	for (size_t i = 0; i < header->key_count; i++)
-		keys[i] = (struct nettrace_key){ trace_keep_text(trace, header->keys[i].key),
-						 trace_keep_text(trace, header->keys[i].value) };
-	trace->file.header = *header;
-	trace->file.header.keys = keys;
-	trace->contents.header = &trace->file.header;
+	CLEANUP(freep) char *text = FORMAT_ARGUMENTS(format);
+	const char *notice = trace_keep_text(trace, text);
+	struct trace_contents *contents = &trace->contents;
+	for (size_t i = 0; i < contents->notice_count; i++)
+		if (trace->notices[i] == notice)
+			return;
+	if (contents->notice_count < MAX_NOTICES)
+		*ARRAY_PUSH(trace->notices, contents->notice_count, trace->notice_capacity) = notice;
+	contents->notices = trace->notices;
 }
 
-static void learn_switch(struct trace *trace, const struct trace_event *event)
+void model_warn_of_file(struct trace *trace, struct model_file *file, const char *cause)
 {
-	if (trace->contents.switch_count == MAX_SWITCHES)
+	if (file->is_incomplete)
 		return;
-	*ARRAY_PUSH(trace->switches, trace->contents.switch_count, trace->switch_capacity) =
-		(struct switched_on){ trace_event_text(trace, event, "Kind"), trace_event_text(trace, event, "Name"),
-				      trace_event_number(event, "Keywords"), trace_event_number(event, "Level") };
-	trace->contents.switches = trace->switches;
-}
-
-static void learn_event(void *context, const struct nettrace_event *raw)
-{
-	struct trace *trace = context;
-	struct model_file *file = &trace->file;
-	struct trace_event event =
-		model_event(file, raw, trace_event_types_describe(&trace->types, raw), file->event_count++);
-	// Over half of a recording's rows are only for other tools.
-	if ((event.type->is_borrowed || event.type->role == ROLE_THREAD_SAMPLE) &&
-	    event.type->role != ROLE_THREAD_NAME && !raw->activity_id && !raw->is_late &&
-	    trace_tasks_find(&file->processes_by_pid, &event)) {
-		trace->contents.duration_ns = MAX(trace->contents.duration_ns, event.time_ns);
+	file->is_incomplete = true;
+	trace->contents.warning = trace->first_warning = trace->first_warning ?: trace_keep_text(trace, cause);
+	if (!trace->incomplete_count++)
 		return;
-	}
-	struct task_process *process = trace_tasks_learn(&trace->tasks, &file->processes_by_pid, &event);
-	trace_code_learn(&trace->code, &file->code_ids, &process->code, &event);
-	activity_witnesses_learn(&trace->witnesses, &event);
-	trace_sampling_learn(trace, &event);
-	size_t start_count = trace->request_index.start_count;
-	request_index_learn(&trace->request_index, &event);
-	if (trace->request_index.start_count > start_count)
-		trace_sampling_count_request(trace, &event);
-	if (raw->is_late)
-		late_events_add(&file->late_events, event.ordinal, event.time_ns);
-	if (event.type->role == ROLE_GAP)
-		trace_gaps_learn(&trace->gaps, trace, &event);
-	else if (event.type->role == ROLE_SWITCHED_ON)
-		learn_switch(trace, &event);
-	else if (event.type->role == ROLE_AWAIT_SITE)
-		await_sites_learn(&trace->await_sites, trace, &event);
-	else if (event.type->role == ROLE_TASK || event.type->role == ROLE_LOST)
-		task_gaps_learn(&trace->task_gaps, trace, &event);
-	if (event.type->role == ROLE_TASK)
-		task_clocks_learn(&trace->task_clocks, &event);
-	// A runtime writes its rundown once the session has stopped, which can take seconds.
-	if (!event.type->is_rundown)
-		trace->contents.duration_ns = MAX(trace->contents.duration_ns, event.time_ns);
+	CLEANUP(freep)
+	char *text = xasprintf("%zu files are incomplete or damaged, such as %s", trace->incomplete_count,
+			       trace->first_warning);
+	trace->contents.warning = trace_keep_text(trace, text);
 }
 
-static void learn_loss(void *context, uint64_t ticks, uint64_t count)
+struct reading_progress model_progress(const struct trace *trace)
 {
-	(void)ticks;
-	((struct trace *)context)->contents.lost_count += count;
+	struct reading_progress progress = { trace->contents.path ?: trace->files->input.name, .size_bytes = 0 };
+	for (size_t i = 0; i < trace->contents.file_count; i++)
+		progress.size_bytes += trace->files[i].input.size;
+	return progress;
 }
 
-static void forget_metadata(void *context, struct nettrace_metadata *metadata)
+bool trace_selection_is_set(const struct trace_selection *selection)
 {
-	(void)context;
-	trace_event_types_forget(metadata);
+	return selection->operand_count > 1 || operand_is_group(selection->operands[0]);
 }
 
-// The first pass. A bad ending is only a warning once the header has been read.
-static int learn_file(struct trace *trace, struct error *err)
+static void name_operands(struct trace *trace, const struct trace_selection *selection)
 {
-	static const struct nettrace_handlers handlers = {
-		.header = learn_header,
-		.forget = forget_metadata,
-		.event = learn_event,
-		.lost = learn_loss,
-		.ignores_frames = true,
-	};
-	struct trace_input *input = &trace->file.input;
-	struct nettrace_reader *reader = nettrace_reader_create(&handlers, trace);
-	int rc = trace_input_feed(input, reader, &(const int){ 0 }, err);
-	struct error ending;
-	int ending_rc = rc ? 0 : nettrace_reader_finish(reader, &ending);
-	nettrace_reader_destroy(reader);
-	if (ending_rc == 0)
-		return rc;
-
-	CLEANUP(freep) char *cause = xasprintf("%s: %s", input->name, ending.cause);
-	if (trace->contents.header) {
-		trace->contents.warning = trace_keep_text(trace, cause);
-		return 0;
-	}
-	error_say(err, ERROR_INPUT, ending_rc, "%s", cause);
-	error_advise(err, "%s", ending.remedy);
-	return ending_rc;
+	const char *first = selection->operands[0];
+	size_t count = selection->operand_count;
+	CLEANUP(freep) char *words = file_list_shell_words(selection->operands, count);
+	CLEANUP(freep) char *several = xasprintf("%s and %zu more", first, count - 1);
+	trace->contents.shell_words = trace_keep_text(trace, words);
+	if (count > 1 || strcmp(first, "-") != 0)
+		trace->contents.path = trace_keep_text(trace, count > 1 ? several : first);
 }
 
-enum {
-	OPEN_ONLY_REGULAR = 1,
-	OPEN_WITHOUT_REQUESTS = 2,
-};
-
-static int open_trace(const char *path, unsigned flags, struct trace **ret, struct error *err)
+int trace_open_selection(const struct trace_selection *selection, struct trace **ret, struct error *err)
 {
 	CLEANUP(trace_destroyp) struct trace *trace = xcalloc(1, sizeof(*trace));
 	trace->code.interned = trace->code.lines.interned = trace->tasks.interned = trace->types.interned =
 		trace->request_index.interned = trace->async_callers.grafts.interned = &trace->interned;
-	trace->request_index.is_postponed = flags & OPEN_WITHOUT_REQUESTS;
-	int rc = (flags & OPEN_ONLY_REGULAR ? trace_input_open_regular : trace_input_open)(&trace->file.input, path,
-											   err);
+	bool is_set = trace_selection_is_set(selection);
+	trace->contents.is_set = trace->code.lines.is_of_set = is_set;
+	trace->request_index.is_postponed = selection->postpones_requests;
+	trace->postpones_witnesses = selection->postpones_requests && is_set;
+	name_operands(trace, selection);
+	int rc = (is_set ? file_set_choose : file_set_choose_one)(trace, selection, err)
+			 ?: model_learn_files(trace, err);
 	if (rc == 0)
-		rc = learn_file(trace, err);
-	if (rc < 0)
-		return rc;
-	trace->code.has_return_addresses = !trace_header_value(trace, "Recorder");
-	struct trace_contents *contents = &trace->contents;
-	contents->roles = trace_event_types_complete(&trace->types);
-	contents->path = strcmp(path, "-") == 0 ? NULL : trace_keep_text(trace, path);
-	contents->size_bytes = trace->file.input.size;
-	contents->event_count = trace->file.event_count;
-	// Each task's first member is its public part.
-	contents->processes = (const struct trace_process *const *)trace->tasks.processes;
-	contents->process_count = trace->tasks.process_count;
-	contents->threads = (const struct trace_thread *const *)trace->tasks.threads;
-	contents->thread_count = trace->tasks.thread_count;
-	contents->types = (const struct trace_event_type *const *)trace->types.items;
-	contents->type_count = trace->types.count;
-	trace_gaps_complete(&trace->gaps, trace, trace->file.input.name);
-	trace_sampling_complete(trace);
-	task_gaps_complete(&trace->task_gaps, trace);
-	request_index_complete(&trace->request_index, trace);
-	trace->request_index.requests.has_samples = trace->witnesses.sampled_processes.count;
-	*ret = TAKE(trace);
-	return 0;
+		*ret = TAKE(trace);
+	return rc;
 }
 
 int trace_open(const char *path, struct trace **ret, struct error *err)
 {
-	return open_trace(path, 0, ret, err);
+	return trace_open_selection(&(struct trace_selection){ &path, .operand_count = 1 }, ret, err);
 }
 
-int trace_open_without_requests(const char *path, struct trace **ret, struct error *err)
+bool trace_host_is_named(const struct trace_host *host, const char *name)
 {
-	return open_trace(path, OPEN_WITHOUT_REQUESTS, ret, err);
+	size_t length = strlen(name);
+	if (length && name[length - 1] == '*')
+		return strncasecmp(host->name, name, length - 1) == 0;
+	return strcasecmp(host->name, name) == 0 || strcasecmp(host->machine, name) == 0;
 }
 
-int trace_open_regular(const char *path, struct trace **ret, struct error *err)
+const struct trace_host *process_key_host(const struct trace *trace, uint64_t key)
 {
-	return open_trace(path, OPEN_ONLY_REGULAR, ret, err);
+	return trace->contents.hosts[key >> 32];
+}
+
+struct pid_text pid_text(const struct trace_host *host, uint32_t pid)
+{
+	struct pid_text text;
+	snprintf(text.text, sizeof(text.text), host->label ? "%u@%s" : "%u", pid, host->label);
+	return text;
 }
 
 void trace_set_app_patterns(struct trace *trace, const struct app_code *patterns)
@@ -221,11 +173,7 @@ const struct trace_contents *trace_contents(const struct trace *trace)
 
 const char *trace_header_value(const struct trace *trace, const char *key)
 {
-	const struct nettrace_file_header *header = trace->contents.header;
-	for (size_t i = 0; i < header->key_count; i++)
-		if (strcmp(header->keys[i].key, key) == 0)
-			return header->keys[i].value;
-	return NULL;
+	return file_header_value(trace->contents.header, key);
 }
 
 bool trace_has_role(const struct trace *trace, enum event_role role)
@@ -246,7 +194,8 @@ struct keyed_event trace_event_keyed(const struct trace_event *event)
 				     .description = event->description,
 				     .payload = event->payload,
 				     .activity_id = event->raw->activity_id,
-				     .related_id = event->raw->related_activity_id };
+				     .related_id = event->raw->related_activity_id,
+				     .holes_before = event->file->holes_before };
 }
 
 uint64_t trace_event_number(const struct trace_event *event, const char *field)
@@ -268,7 +217,13 @@ const struct trace_stack *trace_stack_of(struct trace *trace, const struct trace
 const struct trace_stack *trace_thread_stack_of(struct trace *trace, const struct trace_event *event,
 						enum stack_detail detail)
 {
-	struct process_code *process = &trace->tasks.processes[event->thread->process->index]->code;
+	if (!event->raw->frame_count)
+		return NULL;
+	// The file's stacks recur, and the note spares hashing their addresses. Processes may share one.
+	const struct nettrace_stack_note *note = event->raw->stack_note;
+	if (detail == STACK_OF_FUNCTIONS && note && note->key == event->thread->process)
+		return note->value;
+	struct process_code *process = model_code_of(trace, event->file, event->thread->process);
 	return detail == STACK_OF_FUNCTIONS ? trace_code_resolve(&trace->code, process, event)
 					    : trace_code_resolve_lines(&trace->code, process, event, detail);
 }
@@ -286,10 +241,10 @@ const struct trace_stack *trace_detailed_stack_of(struct trace *trace, const str
 	return last->stack;
 }
 
-const struct trace_frame *trace_function_at(struct trace *trace, const struct trace_process *process, uint64_t address,
-					    uint64_t time_ns)
+const struct trace_frame *trace_function_at(struct trace *trace, const struct recorded_file *file,
+					    const struct trace_process *process, uint64_t address, uint64_t time_ns)
 {
-	return trace_code_function_at(&trace->code, &trace->tasks.processes[process->index]->code, address, time_ns);
+	return trace_code_function_at(&trace->code, model_code_of(trace, file, process), address, time_ns);
 }
 
 size_t trace_frame_count(const struct trace *trace)

@@ -1,4 +1,5 @@
-// The model of a .nettrace file of versions 4 to 6: its processes, threads, code and stacks. One thread at a time.
+// The model of .nettrace files of versions 4 to 6: their processes, threads, code and stacks. One thread at a time. Any
+// number of files make one trace, as docs/many-files.md describes.
 //
 // Names may come last in a trace, so opening it reads it once for them, and each scan (scan.h) reads it again. Input
 // that cannot be read twice is kept in an unnamed temporary file. Memory follows the distinct names and stacks, not the
@@ -7,9 +8,11 @@
 // Everything lives as long as the trace unless it says otherwise. Text is as the file has it: any bytes but zero. Times
 // are nanoseconds since the trace's start. Each `index` counts from 0 without gaps, for callers' own arrays; frames and
 // stacks are numbered as scans first meet them, so those arrays grow during a scan. An index belongs to the model, and
-// no id of the file's is a key outside it, so that one model can come to hold several files.
+// no id of the file's is a key outside it, since a model can hold several files.
 #pragma once
 #include "base/buffer.h"
+#include "base/clock_time.h"
+#include "base/time_units.h"
 #include "events/app_code.h"
 #include "events/async_frames.h"
 #include "events/event_description.h"
@@ -17,6 +20,45 @@
 #include "nettrace-reader/reader.h"
 
 struct trace;
+
+struct time_stretch {
+	uint64_t from_ns, to_ns;
+};
+
+// Sorts them, and makes one of those that touch. Returns their new count.
+size_t stretches_join(struct time_stretch *stretches, size_t count);
+// How much of an interval lies within joined stretches.
+uint64_t stretches_overlap_ns(const struct time_stretch *stretches, size_t count, uint64_t start_ns, uint64_t end_ns);
+
+// Where a pid means one process: a machine from its boot on, as one PID namespace sees it. A file that does not name
+// its machine is a host of its own.
+struct trace_host {
+	uint32_t index;
+	uint32_t cpu_count;  // 0 if unknown.
+	const char *machine; // "node-a", or else the name of its file.
+	const char *name;    // "node-a", and for its next boot "node-a#2".
+	const char *label;   // The name, if the files are of several hosts; else NULL.
+	// The times that its files cover, in order, with a hole between each two.
+	const struct time_stretch *stretches;
+	size_t stretch_count, file_count;
+};
+
+struct recorded_file {
+	const struct trace_host *host;
+	uint64_t start_ns, end_ns;
+	uint64_t period_ns; // Of its CPU samples; 0 if each says what it weighs.
+	uint64_t ticks_per_second;
+	uint32_t holes_before; // In its host's time.
+	bool has_ended;	       // It has rec-trace's closing event.
+};
+
+static inline uint64_t recorded_file_ticks_to_ns(const struct recorded_file *file, uint64_t ticks)
+{
+	if (file->ticks_per_second == NS_PER_S)
+		return ticks;
+	return nettrace_ticks_to_ns(&(struct nettrace_file_header){ .ticks_per_second = file->ticks_per_second },
+				    ticks);
+}
 
 struct process_life {
 	bool is_new; // It began within the trace, at start_ns. Otherwise that is 0.
@@ -38,6 +80,11 @@ struct trace_pod {
 struct trace_process {
 	uint32_t index;
 	uint32_t pid;
+	const struct trace_host *host;
+	uint64_t key; // See process_key.
+	// The part of its host's time that rates are taken over: the stretches in which it was seen, without the files
+	// before its start and after its end.
+	struct time_stretch recorded;
 	const char *name;	  // What people call it: its app, or else its program. "" if unknown.
 	const char *program;	  // Without its folder. "" if unknown.
 	const char *app;	  // The assembly that `dotnet` runs; else NULL.
@@ -58,6 +105,41 @@ static inline const char *trace_process_label(const struct trace_process *proces
 {
 	return process->pod.label ?: process->name;
 }
+
+// A pid on its host, which the images before and after an exec share. It is the pid itself on the first host.
+static inline uint64_t process_key(const struct trace_host *host, uint32_t pid)
+{
+	return (uint64_t)host->index << 32 | pid;
+}
+
+const struct trace_host *process_key_host(const struct trace *trace, uint64_t key);
+
+// The end of the stretch of its host's time that holds time_ns, or else precedes it. Whatever was open then has no
+// known end.
+uint64_t trace_covered_until(const struct trace_process *process, uint64_t time_ns);
+// The start of that stretch.
+uint64_t trace_covered_since(const struct trace_process *process, uint64_t time_ns);
+
+// Whether a hole lies between the two times, so that a start and a stop there need not belong together.
+static inline bool trace_has_hole_between(const struct trace_process *process, uint64_t from_ns, uint64_t to_ns)
+{
+	return process->host->stretch_count > 1 &&
+	       trace_covered_until(process, from_ns) < trace_covered_until(process, to_ns);
+}
+
+// Whether a scan's cut of that host at that time is one of the process's.
+static inline bool trace_process_is_cut(const struct trace_process *process, const struct trace_host *host,
+					uint64_t time_ns)
+{
+	return process->host == host && process->recorded.from_ns <= time_ns && time_ns <= process->recorded.to_ns;
+}
+
+// As --process takes it: "123", or with several hosts "123@node-a".
+struct pid_text {
+	char text[128];
+};
+
+struct pid_text pid_text(const struct trace_host *host, uint32_t pid);
 
 struct trace_thread {
 	uint32_t index;
@@ -130,7 +212,7 @@ const char *path_file_name(const char *path);
 
 // A part of a file, or generated code, in a process's memory.
 struct trace_mapping {
-	uint64_t id;	     // The file's.
+	uint64_t id;	     // The file's; 0 if the trace has several.
 	uint64_t start, end; // The end is exclusive.
 	uint64_t file_offset;
 	const char *path;
@@ -205,7 +287,8 @@ bool trace_event_type_is_named(const struct trace_event_type *type, const char *
 // Lasts for the call that gives it, as do its description, payload and raw.
 struct trace_event {
 	uint64_t time_ns;
-	uint64_t ordinal; // How many events precede it in the file.
+	uint64_t ordinal; // How many events precede it in its file, and in the files before that.
+	const struct recorded_file *file;
 	const struct trace_event_type *type;
 	const struct trace_thread *thread;
 	const struct event_description *description; // Its schema is ready for nettrace-reader/event_text.h.
@@ -224,26 +307,42 @@ const char *trace_event_text(struct trace *trace, const struct trace_event *even
 struct trace_gap {
 	uint32_t number;
 	const char *kind, *source;
+	const struct trace_host *host;
 	uint32_t pid;			    // 0 if it is not about one process.
 	const char *process_name, *subject; // Or NULL.
 	uint64_t from_ns, until_ns;	    // 0 stands for the start, and for the end.
 	uint64_t count;
+	bool is_open;	   // It lasted to the end of its last file.
 	bool is_uncounted; // Events may be missing that are not among the lost ones.
 	const char *text;  // Whole sentences.
 };
+
+static inline bool trace_gap_is_of(const struct trace_gap *gap, const struct trace_process *process)
+{
+	return gap->host == process->host && (!gap->pid || gap->pid == process->pid);
+}
 
 #define UNCOUNTED_WARNING "Events may be missing that could not be counted; see rec-trace info."
 
 // What opening the trace found.
 struct trace_contents {
-	const char *path; // As it was given; NULL for standard input.
-	const struct nettrace_file_header *header;
+	const char *path;	 // As it was given, or the first of several and their count; NULL for standard input.
+	const char *shell_words; // What names the same files in a command.
+	bool is_set;		 // It was opened from several files, a folder or a pattern.
+	const struct nettrace_file_header *header; // Of the first file.
+	uint64_t start_unix_ns;			   // 0 if unknown.
+	size_t file_count;
+	const struct trace_host *const *hosts;
+	size_t host_count;
+	// Whole sentences, on files that were left out or do not fit together. They bear on every answer.
+	const char *const *notices;
+	size_t notice_count;
 	uint64_t size_bytes;
 	uint64_t duration_ns;
 	uint64_t event_count;
 	uint64_t lost_count;
 	bool lost_is_lower_bound; // Because of the warning, or of a gap.
-	const char *warning;	  // Why the trace lacks its end: it is damaged, or its recorder was killed. Or NULL.
+	const char *warning;	  // Why a file lacks its end: it is damaged, or its recorder was killed. Or NULL.
 	bool is_damaged;
 	const struct trace_gap *gaps;
 	size_t gap_count;
@@ -259,13 +358,27 @@ struct trace_contents {
 	uint64_t roles; // The ROLE_BIT of each role that has an event.
 };
 
-// path "-" is standard input. Input of another kind, of a newer version or without a whole header is ERROR_INPUT.
-// A trace that is cut or damaged later on opens with a warning.
+// What to open.
+struct trace_selection {
+	const char *const *operands; // Files, folders and patterns; "-" is standard input. There is at least one.
+	size_t operand_count;
+	// Of a set, the files outside these are not read.
+	const char *host;	      // As trace_host_is_named takes it, or NULL.
+	struct clock_range clock;     // Or else:
+	struct time_stretch relative; // From the start of the earliest file. An end of 0 is none.
+	// It takes nothing but regular files, so it neither waits for a writer nor makes a temporary copy.
+	bool is_only_regular;
+	// It saves the memory of the index of requests. Should that be needed, the files are read once more.
+	bool postpones_requests;
+};
+
+// Whether it is more than the name of one file.
+bool trace_selection_is_set(const struct trace_selection *selection);
+// A file of another kind, of a newer version or without a whole header is ERROR_INPUT, but in a set that has others it
+// only gets a notice. A file that is cut or damaged later on opens with a warning.
+MUST_CHECK int trace_open_selection(const struct trace_selection *selection, struct trace **ret, struct error *err);
+// The same for one operand.
 MUST_CHECK int trace_open(const char *path, struct trace **ret, struct error *err);
-// The same for nothing but a regular file, so it neither waits for a writer nor makes a temporary copy.
-MUST_CHECK int trace_open_regular(const char *path, struct trace **ret, struct error *err);
-// Like trace_open, but it saves the memory of the index of requests. Should that be needed, the file is read once more.
-MUST_CHECK int trace_open_without_requests(const char *path, struct trace **ret, struct error *err);
 void trace_destroy(struct trace *trace);
 DEFINE_CLEANUP(struct trace, trace_destroy)
 
@@ -276,7 +389,9 @@ void trace_set_app_patterns(struct trace *trace, const struct app_code *patterns
 void trace_keep_stacks_physical(struct trace *trace);
 
 const struct trace_contents *trace_contents(const struct trace *trace);
-// NULL if the header has no such key.
+// In any case. A machine's name stands for all its boots, and a final * for any text.
+bool trace_host_is_named(const struct trace_host *host, const char *name);
+// NULL if the first file's header has no such key.
 const char *trace_header_value(const struct trace *trace, const char *key);
 bool trace_has_role(const struct trace *trace, enum event_role role);
 
@@ -302,9 +417,9 @@ const struct trace_stack *trace_detailed_stack_of(struct trace *trace, const str
 const struct trace_stack *trace_thread_stack_of(struct trace *trace, const struct trace_event *event,
 						enum stack_detail detail);
 
-// The function whose code a process had at that address and time.
-const struct trace_frame *trace_function_at(struct trace *trace, const struct trace_process *process, uint64_t address,
-					    uint64_t time_ns);
+// The function whose code a process had at that address and time, as that file names it.
+const struct trace_frame *trace_function_at(struct trace *trace, const struct recorded_file *file,
+					    const struct trace_process *process, uint64_t address, uint64_t time_ns);
 
 // Of the frames that scans have met so far.
 size_t trace_frame_count(const struct trace *trace);

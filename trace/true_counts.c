@@ -9,7 +9,7 @@
 
 struct counted_event {
 	uint64_t time_ns;
-	double amount; // Once they are sorted, with that of all before it.
+	double amount; // Once it is summed, with that of all before it.
 };
 
 struct counted_interval {
@@ -42,6 +42,22 @@ static int compare_events(const void *left, const void *right)
 {
 	const struct counted_event *a = left, *b = right;
 	return (a->time_ns > b->time_ns) - (a->time_ns < b->time_ns);
+}
+
+static void undo_sums(struct true_counts *counts)
+{
+	for (; counts->summed_count > 1; counts->summed_count--)
+		counts->events[counts->summed_count - 1].amount -= counts->events[counts->summed_count - 2].amount;
+	counts->summed_count = 0;
+}
+
+static void sum_events(struct true_counts *counts)
+{
+	undo_sums(counts);
+	qsort(counts->events, counts->event_count, sizeof(*counts->events), compare_events);
+	for (size_t i = 1; i < counts->event_count; i++)
+		counts->events[i].amount += counts->events[i - 1].amount;
+	counts->summed_count = counts->event_count;
 }
 
 static size_t count_before(const struct true_counts *counts, uint64_t time_ns)
@@ -117,9 +133,7 @@ double true_counts_scale(struct true_counts *counts, const struct true_counts *c
 {
 	if (!pause_count || !counts->event_count)
 		return 0;
-	qsort(counts->events, counts->event_count, sizeof(*counts->events), compare_events);
-	for (size_t i = 1; i < counts->event_count; i++)
-		counts->events[i].amount += counts->events[i - 1].amount;
+	sum_events(counts);
 	CLEANUP(freep) struct coverage *covered = cover_pauses(counts, cpu, pauses, pause_count);
 	struct coverage all = { 0 };
 	double paused_ns = 0;
@@ -139,6 +153,20 @@ double true_counts_scale(struct true_counts *counts, const struct true_counts *c
 			pauses[i].scale = MIN(MAX(missed / expected, 0), MAX_SCALE);
 	}
 	return all.ns / paused_ns;
+}
+
+void true_counts_forget_before(struct true_counts *counts, uint64_t time_ns)
+{
+	undo_sums(counts);
+	struct true_counts kept = { 0 };
+	for (size_t i = 0; i < counts->event_count; i++)
+		if (counts->events[i].time_ns >= time_ns)
+			true_counts_add_event(&kept, counts->events[i].time_ns, counts->events[i].amount);
+	for (size_t i = 0; i < counts->interval_count; i++)
+		if (counts->intervals[i].from_ns >= time_ns)
+			*ARRAY_PUSH(kept.intervals, kept.interval_count, kept.interval_capacity) = counts->intervals[i];
+	true_counts_free(counts);
+	*counts = kept;
 }
 
 void true_counts_free(struct true_counts *counts)

@@ -5,7 +5,7 @@
 // A zeroed struct is empty. Amounts are events, or bytes for allocations.
 struct true_counts {
 	struct counted_event *events;
-	size_t event_count, event_capacity;
+	size_t event_count, event_capacity, summed_count;
 	struct counted_interval *intervals;
 	size_t interval_count, interval_capacity;
 };
@@ -17,4 +17,5 @@ void true_counts_add_interval(struct true_counts *counts, uint64_t from_ns, uint
 // intervals have the process's share of CPU time. Returns the share of the pauses' time that the counter covers.
 double true_counts_scale(struct true_counts *counts, const struct true_counts *cpu, struct sampling_pause *pauses,
 			 size_t pause_count);
+void true_counts_forget_before(struct true_counts *counts, uint64_t time_ns);
 void true_counts_free(struct true_counts *counts);

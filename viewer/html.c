@@ -111,6 +111,8 @@ static void put_tasks(const struct trace *trace, struct json *json)
 		json_begin_object(json, NULL);
 		page_put_text(json, "name", trace_process_label(contents->processes[i]));
 		json_unsigned(json, "pid", contents->processes[i]->pid);
+		if (contents->processes[i]->host->label)
+			page_put_text(json, "host", contents->processes[i]->host->label);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -123,6 +125,21 @@ static void put_tasks(const struct trace *trace, struct json *json)
 		json_end_object(json);
 	}
 	json_end_array(json);
+}
+
+// What the page's commands need in place of a file's name, and of times from its start.
+static void put_set(const struct conversion *conversion, struct json *json)
+{
+	const struct trace_contents *contents = trace_contents(conversion->trace);
+	if (!contents->is_set)
+		return;
+	const char *host = conversion->scope->options.host;
+	json_begin_object(json, "set");
+	page_put_text(json, "operands", contents->shell_words);
+	page_put_text(json, "host", host ?: "");
+	json_unsigned(json, "startUnixMs", contents->start_unix_ns / NS_PER_MS);
+	json_unsigned(json, "startRestNs", contents->start_unix_ns % NS_PER_MS);
+	json_end_object(json);
 }
 
 static void put_absent_metrics(const struct trace *trace, struct json *json)
@@ -216,6 +233,7 @@ int html_write(const struct conversion *conversion, struct conversion_output *ou
 	if (rc < 0 || (rc = put_intervals(conversion, &questions, &calls, &json, err)) < 0)
 		return rc;
 	put_tasks(conversion->trace, &json);
+	put_set(conversion, &json);
 	put_absent_metrics(conversion->trace, &json);
 	page_samples_finish(&samples, NULL);
 	if (conversion->sources)

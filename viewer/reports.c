@@ -83,6 +83,7 @@ static void put_order(struct json *json, const struct result_value *value)
 {
 	switch (value ? value->type : RESULT_NULL) {
 	case RESULT_INTEGER:
+	case RESULT_PID:
 	case RESULT_COUNT:
 	case RESULT_BYTES:
 	case RESULT_NANOSECONDS:

@@ -118,8 +118,10 @@ static const struct analysis await_stats_analysis = {
 
 static double mean_waiters(const struct trace_scan *scan, const struct await_sum *site)
 {
-	uint64_t duration_ns = trace_scope_duration_ns(scan->scope, scan->trace);
-	uint64_t unseen_ns = site->process->attached_ns - MIN(site->process->attached_ns, scan->scope->from_ns);
+	uint64_t duration_ns = trace_scope_process_ns(scan->scope, site->process);
+	uint64_t unseen_ns =
+		site->process->attached_ns -
+		MIN(site->process->attached_ns, MAX(scan->scope->from_ns, site->process->recorded.from_ns));
 	return (double)site->waited_ns / MAX(duration_ns - MIN(unseen_ns, duration_ns), 1);
 }
 
@@ -145,7 +147,7 @@ static void add_finding(struct diagnosis *diagnosis, const struct await_stats *s
 		waiters >= 1.5 ? SENTENCE(", about {} at a time", VALUE_COUNT(round(waiters))) : VALUE_TEXT("");
 	bool is_full = site->kind == AWAIT_FULL_CHANNEL, is_turn = takes_turns(stats, site);
 	struct finding *finding = diagnosis_add(
-		diagnosis, site->process->pid, site->waited_ns,
+		diagnosis, site->process->key, site->waited_ns,
 		is_full ? SENTENCE("Work queues to write to a full channel{}. Its readers do not keep up.", crowd)
 		: is_turn
 			? SENTENCE("Work queues at the await of a {}{}. Hold it for less time, or let more work in at "

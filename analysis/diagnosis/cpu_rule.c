@@ -25,7 +25,7 @@ static void check_spot(struct diagnosis *diagnosis, const struct process_use *pr
 	    !work->duration_ns)
 		return;
 	struct finding *finding =
-		diagnosis_add(diagnosis, work->pid, cpu_ns,
+		diagnosis_add(diagnosis, work->key, cpu_ns,
 			      SENTENCE("{} takes {} of the process's CPU time, which is {} of one CPU.",
 				       VALUE_TEXT(spot->function->short_name), VALUE_SHARE(cpu_ns, work->cpu_ns),
 				       VALUE_SHARE(cpu_ns, work->duration_ns)));
@@ -67,7 +67,7 @@ static void check_route(struct diagnosis *diagnosis, const struct process_use *p
 	if (cpu_ns < process->own_ns / 100 * MIN_PERCENT || cpu_ns < work->duration_ns / 100 * MIN_CPU_PERCENT)
 		return;
 	struct finding *finding =
-		diagnosis_add(diagnosis, work->pid, cpu_ns,
+		diagnosis_add(diagnosis, work->key, cpu_ns,
 			      SENTENCE("Requests for {} take {} of the process's CPU time outside the app's own code, "
 				       "as in reading a request or writing a reply.",
 				       VALUE_TEXT(spot->route->title), VALUE_SHARE(cpu_ns, work->cpu_ns)));

@@ -25,7 +25,9 @@ static void add_takers(const struct trace *trace, const struct process_cpu_waits
 		const struct cpu_taker *taker = &waits->takers[i];
 		const char *name = taker->name; // A thread's.
 		for (size_t j = 0; j < contents->process_count && !taker->has_several_pids; j++)
-			if (contents->processes[j]->pid == taker->pid && *contents->processes[j]->name)
+			if (contents->processes[j]->key ==
+				    process_key(process_key_host(trace, waits->key), taker->pid) &&
+			    *contents->processes[j]->name)
 				name = contents->processes[j]->name;
 		struct result_value share = VALUE_SHARE(taker->wait_ns, all_ns);
 		if (!taker->pid)
@@ -51,7 +53,7 @@ static void check_process(struct diagnosis *diagnosis, const struct process_cpu_
 	    taken_ns < work->duration_ns / 100 * MIN_CPU_PERCENT)
 		return;
 	struct finding *finding =
-		diagnosis_add(diagnosis, work->pid, (double)taken_ns / waits->wanted_ns * waits->ready_ns,
+		diagnosis_add(diagnosis, work->key, (double)taken_ns / waits->wanted_ns * waits->ready_ns,
 			      SENTENCE("Other programs took {} of the CPU time that the process was ready to use.",
 				       VALUE_SHARE(taken_ns, asked_ns)));
 	finding->is_high = taken_ns >= asked_ns / 100 * HIGH_TAKEN_PERCENT &&
@@ -76,7 +78,7 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 	const struct thread_use *use = inputs[1]->state;
 	const struct process_cpu_waits *process;
 	MAP_FOR_EACH(process, &waits->processes)
-		check_process(diagnosis, process, map_get(&use->processes, process->pid));
+		check_process(diagnosis, process, map_get(&use->processes, process->key));
 }
 
 const struct diagnosis_rule cpu_starved_rule = {

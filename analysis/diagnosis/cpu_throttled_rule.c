@@ -24,7 +24,7 @@ static void check_process(struct diagnosis *diagnosis, const struct process_cpu_
 	// Before Linux 6.18, a thread that wakes in a throttled cgroup seems only to wait for a CPU.
 	uint64_t thread_ns = waits->throttled_ns + waits->long_wakeups_ns;
 	struct finding *finding = diagnosis_add(
-		diagnosis, work->pid, MAX(thread_ns, diagnosis_stall_ns(diagnosis, work->pid, waits->stopped_ns)),
+		diagnosis, work->key, MAX(thread_ns, diagnosis_stall_ns(diagnosis, work->key, waits->stopped_ns)),
 		SENTENCE("The container uses up its CPU limit, so the kernel stopped the process for {} of {}. "
 			 "Raise the limit, or use less CPU.",
 			 VALUE_SHARE(MIN(waits->stopped_ns, period_ns), period_ns), VALUE_TIME(period_ns)));
@@ -55,7 +55,7 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 	const struct thread_use *use = inputs[1]->state;
 	const struct process_cpu_waits *process;
 	MAP_FOR_EACH(process, &waits->processes)
-		check_process(diagnosis, process, map_get(&use->processes, process->pid));
+		check_process(diagnosis, process, map_get(&use->processes, process->key));
 }
 
 const struct diagnosis_rule cpu_throttled_rule = {

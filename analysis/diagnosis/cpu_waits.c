@@ -21,7 +21,7 @@ struct recent_samples {
 	size_t count;
 	struct recent_sample {
 		uint64_t time_ns, weight;
-		uint32_t pid;
+		uint64_t key;
 	} items[RECENT_SAMPLES];
 };
 
@@ -35,9 +35,14 @@ struct recent_spans {
 
 static struct process_cpu_waits *process_of(struct cpu_waits *waits, const struct trace_thread *thread)
 {
-	struct process_cpu_waits *process = map_find_or_add(&waits->processes, thread->process->pid, sizeof(*process));
-	process->pid = thread->process->pid;
+	struct process_cpu_waits *process = map_find_or_add(&waits->processes, thread->process->key, sizeof(*process));
+	process->key = thread->process->key;
 	return process;
+}
+
+static uint64_t cpu_key(const struct trace_thread *thread, uint32_t cpu)
+{
+	return (uint64_t)thread->process->host->index * MAX_CPUS + cpu % MAX_CPUS;
 }
 
 // Intervals come in the order of their ends. Returns how much this one adds to the union.
@@ -56,14 +61,14 @@ static uint64_t spans_add(struct recent_spans *spans, struct recent_span added)
 }
 
 // The weight of the process's samples within the interval that no earlier one has claimed.
-static uint64_t claim_samples(struct recent_samples *samples, uint32_t pid, struct recent_span span)
+static uint64_t claim_samples(struct recent_samples *samples, uint64_t key, struct recent_span span)
 {
 	uint64_t weight = 0;
 	for (size_t age = 1; samples && age <= MIN(samples->count, RECENT_SAMPLES); age++) {
 		struct recent_sample *sample = &samples->items[(samples->count - age) % RECENT_SAMPLES];
 		if (sample->time_ns < span.start_ns)
 			break;
-		if (sample->pid == pid && sample->time_ns <= span.end_ns) {
+		if (sample->key == key && sample->time_ns <= span.end_ns) {
 			weight += sample->weight;
 			sample->weight = 0;
 		}
@@ -87,10 +92,10 @@ static void add_taker(struct process_cpu_waits *process, const struct described_
 static void add_cpu(void *state, const struct trace_sample *sample)
 {
 	struct cpu_waits *waits = state;
-	struct recent_samples *samples =
-		map_find_or_add(&waits->samples_by_cpu, sample->event->raw->cpu % MAX_CPUS, sizeof(*samples));
+	struct recent_samples *samples = map_find_or_add(
+		&waits->samples_by_cpu, cpu_key(sample->thread, sample->event->raw->cpu), sizeof(*samples));
 	samples->items[samples->count++ % RECENT_SAMPLES] =
-		(struct recent_sample){ sample->time_ns, sample->weight, sample->thread->process->pid };
+		(struct recent_sample){ sample->time_ns, sample->weight, sample->thread->process->key };
 	process_of(waits, sample->thread)->cpu_ns += sample->weight;
 }
 
@@ -134,7 +139,8 @@ static void add_wait(void *state, const struct trace_sample *sample)
 	process->ready_count++;
 	process->after_disk_ns += sample->purpose == PURPOSE_DISK ? ready_ns : 0;
 	process->wanted_ns += factor * spans_add(spans, span);
-	process->own_ns += factor * claim_samples(map_get(&waits->samples_by_cpu, wait->cpu), process->pid, span);
+	process->own_ns += factor * claim_samples(map_get(&waits->samples_by_cpu, cpu_key(sample->thread, wait->cpu)),
+						  process->key, span);
 	if (!is_preempted && length_ns >= LONG_WAKEUP_NS)
 		process->long_wakeups_ns += ready_ns;
 	if (is_preempted && wait->other_name)

@@ -16,7 +16,7 @@ struct cpu_taker {
 };
 
 struct process_cpu_waits {
-	uint32_t pid;
+	uint64_t key;
 	// Under a cgroup's quota: added up over its threads; the time in which any of them was stopped; how often.
 	uint64_t throttled_ns, stopped_ns, stop_count, longest_stop_ns;
 	uint64_t first_stop_ns, last_stop_ns;
@@ -32,7 +32,7 @@ struct process_cpu_waits {
 };
 
 struct cpu_waits {
-	struct map processes; // By pid.
+	struct map processes; // By the process's key.
 
 	const struct trace_scan *scan;
 	struct described_wait *described; // By thread index.

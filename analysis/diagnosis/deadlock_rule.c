@@ -23,7 +23,7 @@ static void add_onset(struct finding *finding, const struct lock_stats *stats, u
 static void add_cycle(struct diagnosis *diagnosis, const struct lock_stats *stats, const struct lock_cycle *cycle)
 {
 	const struct lock_thread *thread = cycle->first;
-	struct finding *finding = diagnosis_add(diagnosis, thread->thread->process->pid, cycle->lost_ns,
+	struct finding *finding = diagnosis_add(diagnosis, thread->thread->process->key, cycle->lost_ns,
 						SENTENCE("{} threads each hold a lock that the next one waits for, and "
 							 "none can go on. Take the locks in one order.",
 							 VALUE_COUNT(cycle->length)));
@@ -60,7 +60,7 @@ static void add_standstill(struct diagnosis *diagnosis, const struct lock_stats 
 			   const struct standstill *standstill)
 {
 	const struct lock_thread *thread = standstill->first->first;
-	struct finding *finding = diagnosis_add(diagnosis, thread->thread->process->pid, standstill->lost_ns,
+	struct finding *finding = diagnosis_add(diagnosis, thread->thread->process->key, standstill->lost_ns,
 						SENTENCE("{} threads are stuck at locks that nobody gets any more: a "
 							 "deadlock, or a lock that was never released. "
 							 "This is inferred, as the trace does not tell who holds them.",
@@ -74,7 +74,8 @@ static void add_standstill(struct diagnosis *diagnosis, const struct lock_stats 
 		finding_add_evidence(finding, SENTENCE("Threads that wait for a {} at {}: {}, for up to {}.",
 						       VALUE_TEXT(groups[i]->first->wanted->type),
 						       VALUE_TEXT(buffer_string(&where)), VALUE_COUNT(groups[i]->count),
-						       VALUE_TIME(stats->end_ns - groups[i]->since_ns)));
+						       VALUE_TIME(lock_stats_end_ns(stats, groups[i]->first) -
+								  groups[i]->since_ns)));
 	}
 	add_onset(finding, stats, standstill->since_ns);
 }

@@ -120,7 +120,7 @@ static void add_finding(struct diagnosis *diagnosis, const struct verdict *verdi
 			: SENTENCE("{} is slow: it typically takes {}{}.{}", name,
 				   VALUE_TEXT(target->cut_count > target->count / 10 ? "at least " : ""),
 				   VALUE_TIME(target->duration.p50_ns), cause);
-	struct finding *finding = diagnosis_add(diagnosis, target->target->process->pid, verdict->lost_ns, summary);
+	struct finding *finding = diagnosis_add(diagnosis, target->target->process->key, verdict->lost_ns, summary);
 	finding->is_high = verdict->is_high;
 	finding->place = target->vote.site ? target->vote.site->frame : NULL;
 	finding->is_failure = verdict->is_failing;
@@ -160,7 +160,7 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 	for (size_t i = 0; i < stats->target_count; i++) {
 		const struct target_stats *target = &stats->targets[i];
 		const struct trace_process *process = target->target->process;
-		struct process_work work = diagnosis_work(diagnosis, process->pid);
+		struct process_work work = diagnosis_work(diagnosis, process->key);
 		// A worker may answer a few probes of its health.
 		verdicts[count] = judge(target, &work, request_counts[process->index] > target->count);
 		count += verdicts[count].is_slow || verdicts[count].is_failing;

@@ -94,14 +94,14 @@ static void warn_of_silent_runtimes(const struct diagnosis *diagnosis, struct re
 		return;
 	for (size_t i = 0, count = 0; i < contents->process_count && count < MAX_SILENT_RUNTIMES; i++) {
 		const struct trace_process *process = contents->processes[i];
-		const struct process_use *use = map_get(&diagnosis->use->processes, process->pid);
+		const struct process_use *use = map_get(&diagnosis->use->processes, process->key);
 		if (!use->is_managed || use->work.name != process->name ||
 		    trace_recorded(trace, NEED_GC, process) == RECORDED_YES)
 			continue;
 		result_warn(
 			result,
 			SENTENCE("The runtime of {} ({}) gave no events, so only its CPU time and waits were checked.",
-				 VALUE_TEXT(trace_process_label(process)), VALUE_INTEGER(process->pid)));
+				 VALUE_TEXT(trace_process_label(process)), VALUE_PID(process)));
 		count++;
 	}
 }

@@ -27,15 +27,15 @@ const char *finding_kind_name(enum finding_kind kind)
 	return names[kind];
 }
 
-struct process_work diagnosis_work(const struct diagnosis *diagnosis, uint32_t pid)
+struct process_work diagnosis_work(const struct diagnosis *diagnosis, uint64_t key)
 {
-	const struct process_use *process = map_get(&diagnosis->use->processes, pid);
-	return process ? process->work : (struct process_work){ pid, .name = "" };
+	const struct process_use *process = map_get(&diagnosis->use->processes, key);
+	return process ? process->work : (struct process_work){ key, .name = "" };
 }
 
-uint64_t diagnosis_stall_ns(const struct diagnosis *diagnosis, uint32_t pid, uint64_t stall_ns)
+uint64_t diagnosis_stall_ns(const struct diagnosis *diagnosis, uint64_t key, uint64_t stall_ns)
 {
-	struct process_work work = diagnosis_work(diagnosis, pid);
+	struct process_work work = diagnosis_work(diagnosis, key);
 	if (work.busy_ns <= work.duration_ns || !work.duration_ns)
 		return stall_ns;
 	return (double)MIN(stall_ns, work.duration_ns) / work.duration_ns * work.busy_ns;
@@ -46,10 +46,10 @@ const struct trace_scan *diagnosis_scan(const struct diagnosis *diagnosis)
 	return diagnosis->scan;
 }
 
-struct finding *diagnosis_add(struct diagnosis *diagnosis, uint32_t pid, uint64_t lost_ns, struct result_value summary)
+struct finding *diagnosis_add(struct diagnosis *diagnosis, uint64_t key, uint64_t lost_ns, struct result_value summary)
 {
 	struct finding *finding = xmalloc(sizeof(*finding));
-	*finding = (struct finding){ diagnosis->kind, pid, lost_ns, .causes = usual_symptoms(diagnosis->kind),
+	*finding = (struct finding){ diagnosis->kind, key, lost_ns, .causes = usual_symptoms(diagnosis->kind),
 				     .words = RESULT_EMPTY };
 	result_put(&finding->words.root, "summary", summary);
 	result_put(&finding->words.root, "evidence", VALUE_LIST);
@@ -106,7 +106,7 @@ void diagnosis_needs_profile(struct diagnosis *diagnosis, const char *reason, co
 		managed = process->is_managed ? process : managed;
 		count += process->is_managed;
 	}
-	struct result_value pid = count == 1 ? VALUE_INTEGER(managed->work.pid) : VALUE_TEXT("PID");
+	struct result_value pid = count == 1 ? VALUE_INTEGER((uint32_t)managed->work.key) : VALUE_TEXT("PID");
 	diagnosis_not_checked(diagnosis,
 			      SENTENCE("{} Record it next: sudo rec-trace --profile {} --pid {} --duration 10s",
 				       VALUE_TEXT(reason), VALUE_TEXT(profile), pid));

@@ -95,7 +95,7 @@ static struct finding *add_for_files(struct diagnosis *diagnosis, const struct d
 	const struct operation_sum *sum = &line->file_sums[worst];
 	bool has_several = line->file_count > 1;
 	struct finding *finding = diagnosis_add(
-		diagnosis, line->process->pid, lost_by(line),
+		diagnosis, line->process->key, lost_by(line),
 		SENTENCE("Threads spend {} {} {}{}.", VALUE_TIME(line->io_ns), VALUE_TEXT(doings[worst] ?: "using"),
 			 VALUE_TEXT(line->heaviest_file->name), VALUE_TEXT(has_several ? " and other files" : "")));
 	if (sum->count)
@@ -116,7 +116,7 @@ static struct finding *add_for_files(struct diagnosis *diagnosis, const struct d
 static struct finding *add_for_waits(struct diagnosis *diagnosis, const struct disk_line *line)
 {
 	struct finding *finding = diagnosis_add(
-		diagnosis, line->process->pid, lost_by(line),
+		diagnosis, line->process->key, lost_by(line),
 		SENTENCE("Threads wait {} for a disk. The trace does not name the file.", VALUE_TIME(lost_by(line))));
 	finding_set_next(finding, "report", "-m", "off-cpu", "--lines", NULL);
 	return finding;
@@ -139,7 +139,7 @@ static uint64_t time_of_routes(const struct trace_scan *scan, const struct disk_
 
 static void judge(struct diagnosis *diagnosis, const struct disk_line *line)
 {
-	struct process_work work = diagnosis_work(diagnosis, line->process->pid);
+	struct process_work work = diagnosis_work(diagnosis, line->process->key);
 	uint64_t lost_ns = lost_by(line), percent_ns = work.duration_ns / 100;
 	if (!lost_ns || lost_ns < NOTABLE_PERCENT * percent_ns)
 		return;

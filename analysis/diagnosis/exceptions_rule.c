@@ -26,7 +26,7 @@ static void check_process(struct diagnosis *diagnosis, const struct process_thro
 	const struct throw_origin *site = &throws->commonest[0], *second = &throws->commonest[1];
 	// A request that fails was all in vain.
 	struct finding *finding = diagnosis_add(
-		diagnosis, work->pid, cpu_ns + process->failed_request_ns,
+		diagnosis, work->key, cpu_ns + process->failed_request_ns,
 		SENTENCE("The process throws {} exceptions a second, and {} of them are {} from one place.",
 			 VALUE_COUNT(rate), VALUE_SHARE(site->count, throws->count),
 			 VALUE_TEXT(site->type ?: "of an unknown type")));
@@ -59,7 +59,7 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 	const struct thread_use *use = inputs[1]->state;
 	const struct process_throws *process;
 	MAP_FOR_EACH(process, &sites->processes)
-		check_process(diagnosis, process, map_get(&use->processes, process->pid));
+		check_process(diagnosis, process, map_get(&use->processes, process->key));
 }
 
 const struct diagnosis_rule exceptions_rule = {

@@ -1,7 +1,5 @@
 #include "analysis/diagnosis/finding_output.h"
 
-#include <stdio.h>
-
 #include "analysis/command.h"
 #include "analysis/pods.h"
 #include "analysis/values.h"
@@ -18,12 +16,19 @@ static size_t number_of(const struct diagnosis *diagnosis, const struct finding 
 	return index + 1;
 }
 
+static const struct trace_host *host_of(const struct diagnosis *diagnosis, const struct finding *finding)
+{
+	return process_key_host(diagnosis->scan->trace, finding->key);
+}
+
 static void put_next(const struct diagnosis *diagnosis, const struct finding *finding, struct result_value *row)
 {
+	const struct trace_host *host = host_of(diagnosis, finding);
 	if (finding->next_profile) {
 		CLEANUP(freep)
-		char *command = xasprintf("sudo rec-trace --profile %s --pid %u --duration 60s", finding->next_profile,
-					  finding->pid);
+		char *command = xasprintf("sudo rec-trace --profile %s --pid %u --duration 60s%s%s",
+					  finding->next_profile, (uint32_t)finding->key, host->label ? "  # on " : "",
+					  host->label ? host->machine : "");
 		result_put(row, "next", VALUE_TEXT(command));
 		return;
 	}
@@ -33,11 +38,10 @@ static void put_next(const struct diagnosis *diagnosis, const struct finding *fi
 		*ARRAY_PUSH(words, count, capacity) = all + at;
 	if (!count)
 		*ARRAY_PUSH(words, count, capacity) = "report";
-	char pid[16];
-	snprintf(pid, sizeof(pid), "%u", finding->pid);
+	struct pid_text pid = pid_text(host, finding->key);
 	if (diagnosis->use->busy_process_count != 1) {
 		*ARRAY_PUSH(words, count, capacity) = "--process";
-		*ARRAY_PUSH(words, count, capacity) = pid;
+		*ARRAY_PUSH(words, count, capacity) = pid.text;
 	}
 	*ARRAY_PUSH(words, count, capacity) = NULL;
 	CLEANUP(freep) char *command = next_command(diagnosis->scan, words[0], words + 1);
@@ -50,8 +54,8 @@ static void put_finding(const struct diagnosis *diagnosis, const struct finding 
 	const struct trace_frame *place = finding->place;
 	result_put(row, "kind", VALUE_TEXT(finding_kind_name(finding->kind)));
 	result_put(row, "severity", VALUE_TEXT(finding->is_high ? "high" : "low"));
-	result_put(row, "pid", VALUE_INTEGER(finding->pid));
-	struct process_work work = diagnosis_work(diagnosis, finding->pid);
+	result_put(row, "pid", VALUE_PID_ON(host_of(diagnosis, finding), (uint32_t)finding->key));
+	struct process_work work = diagnosis_work(diagnosis, finding->key);
 	result_put(row, "process", VALUE_TEXT(work.name));
 	result_put_pod(row, &work.pod);
 	result_put_text_only(row, "label", VALUE_TEXT(work.pod.label ?: work.name));
@@ -97,7 +101,7 @@ static void show_finding(const struct diagnosis *diagnosis, const struct finding
 			 *result_get(row, "kind"), *result_get(row, "severity"),
 			 finding->grown_bytes ? VALUE_BYTES(finding->grown_bytes) : VALUE_TIME(finding->lost_ns),
 			 VALUE_TEXT(finding->grown_bytes ? "of growth" : "lost"), *result_get(row, "label"),
-			 VALUE_INTEGER(finding->pid), VALUE_TEXT(buffer_string(&ending))));
+			 *result_get(row, "pid"), VALUE_TEXT(buffer_string(&ending))));
 	if (!evidence_limit)
 		return;
 	result_show_line(result, SENTENCE("   {}", *result_get(row, "summary")));
@@ -185,7 +189,7 @@ void findings_put(const struct diagnosis *diagnosis, bool is_brief, struct resul
 		if (!lineless && finding->place && finding->place->is_app_code && !finding->place->line &&
 		    !frame_is_generated(finding->place))
 			lineless = finding->place;
-		const struct process_use *process = map_get(&diagnosis->use->processes, finding->pid);
+		const struct process_use *process = map_get(&diagnosis->use->processes, finding->key);
 		if (!nameless && !finding->place && !finding->next_profile && finding->kind != FINDING_CPU_STARVED &&
 		    process && process->unnamed_ns > process->work.cpu_ns / 4)
 			nameless = process;

@@ -33,13 +33,13 @@ static void add_pause_evidence(struct finding *finding, const struct gc_process 
 static void check_induced(struct diagnosis *diagnosis, const struct gc_process *process, const struct place_sum *caller)
 {
 	const struct gc_sum *sum = &process->by_cause[GC_CAUSE_INDUCED];
-	struct process_work work = diagnosis_work(diagnosis, process->thread->process->pid);
+	struct process_work work = diagnosis_work(diagnosis, process->thread->process->key);
 	uint64_t period_ns = gc_sum_period_ns(sum, work.duration_ns);
 	if (!sum->count || sum->pause_ns < work.duration_ns / 100)
 		return;
 	struct finding *finding = diagnosis_add(
-		diagnosis, work.pid,
-		diagnosis_stall_ns(diagnosis, work.pid, sum->pause_ns) + gc_background_cpu_ns(process, sum),
+		diagnosis, work.key,
+		diagnosis_stall_ns(diagnosis, work.key, sum->pause_ns) + gc_background_cpu_ns(process, sum),
 		SENTENCE("Calls of GC.Collect stop the process for {} of {}.",
 			 VALUE_SHARE(sum->pause_ns, work.duration_ns), VALUE_TIME(work.duration_ns)));
 	finding->is_high =
@@ -60,7 +60,7 @@ static void check_allocation(struct diagnosis *diagnosis, const struct gc_stats 
 			     const struct place_sum *trigger)
 {
 	const struct gc_sum *sum = &process->by_cause[GC_CAUSE_ALLOCATION];
-	struct process_work work = diagnosis_work(diagnosis, process->thread->process->pid);
+	struct process_work work = diagnosis_work(diagnosis, process->thread->process->key);
 	const struct trace_frame *place = allocator ? allocator->place : trigger ? trigger->place : NULL;
 	uint64_t background_ns = gc_background_cpu_ns(process, sum),
 		 period_ns = gc_sum_period_ns(sum, work.duration_ns);
@@ -72,8 +72,8 @@ static void check_allocation(struct diagnosis *diagnosis, const struct gc_stats 
 	// Pauses are long too if the collector gets no CPU. Then it has used little, and they are a symptom.
 	uint64_t cpu_ns = process->collector_cpu_ns ?: UINT64_MAX; // Without a sample, it is unknown.
 	struct finding *finding = diagnosis_add(
-		diagnosis, work.pid,
-		diagnosis_stall_ns(diagnosis, work.pid, sum->pause_ns) + background_ns + allocating_ns,
+		diagnosis, work.key,
+		diagnosis_stall_ns(diagnosis, work.key, sum->pause_ns) + background_ns + allocating_ns,
 		SENTENCE(cpu_ns < sum->pause_ns / 2
 				 ? "Garbage collections stop the process for {} of {}, and spend most of that off the "
 				   "CPU."

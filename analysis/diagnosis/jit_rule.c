@@ -32,12 +32,12 @@ static bool is_no_warm_up(const struct jit_repeats *repeats, uint64_t foreground
 static void add_repeats(struct diagnosis *diagnosis, const struct jit_repeats *repeats, const struct jit_sum *sum,
 			const struct process_work *work)
 {
-	const struct trace_frame *example = trace_function_at(diagnosis_scan(diagnosis)->trace, repeats->process,
-							      repeats->address, repeats->first_ns);
+	const struct trace_frame *example = trace_function_at(diagnosis_scan(diagnosis)->trace, repeats->file,
+							      repeats->process, repeats->address, repeats->first_ns);
 	const char *what = strstr(example->function, "Regex")		? "a Regex"
 			   : strstr(example->function, "lambda_method") ? "an expression"
 									: "a dynamic method";
-	struct finding *finding = diagnosis_add(diagnosis, work->pid, repeats->time_ns,
+	struct finding *finding = diagnosis_add(diagnosis, work->key, repeats->time_ns,
 						SENTENCE("The process compiles {} again and again, and threads wait "
 							 "for the JIT. Compile it once and keep it.",
 							 VALUE_TEXT(what)));
@@ -56,7 +56,7 @@ static void add_repeats(struct diagnosis *diagnosis, const struct jit_repeats *r
 static void add_warm_up(struct diagnosis *diagnosis, const struct place_sum *caller, const struct jit_sum *sum,
 			const struct process_work *work)
 {
-	struct finding *finding = diagnosis_add(diagnosis, work->pid, sum->time_ns - sum->background_ns,
+	struct finding *finding = diagnosis_add(diagnosis, work->key, sum->time_ns - sum->background_ns,
 						VALUE_TEXT("Threads wait for the JIT as they run code for the first "
 							   "time. That is normal after a start, and "
 							   "ReadyToRun shortens it."));
@@ -82,7 +82,7 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 	CLEANUP(place_sums_free) struct place_sums callers = place_sums_create(&stats->callers, false);
 	for (size_t i = 0; i < contents->process_count; i++) {
 		const struct jit_sum *sum = &stats->processes[i];
-		struct process_work work = diagnosis_work(diagnosis, contents->processes[i]->pid);
+		struct process_work work = diagnosis_work(diagnosis, contents->processes[i]->key);
 		uint64_t foreground_ns = sum->time_ns - sum->background_ns;
 		if (repeats[i].count && repeats[i].time_ns >= work.usual_busy_ns / 100 &&
 		    is_no_warm_up(&repeats[i], foreground_ns, work.duration_ns))

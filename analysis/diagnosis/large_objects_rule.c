@@ -13,14 +13,14 @@ static void check_process(struct diagnosis *diagnosis, const struct gc_stats *st
 	const struct gc_sum *sum = &process->by_cause[GC_CAUSE_LARGE_ALLOCATION];
 	const struct gc_allocation *allocation = gc_process_allocation(process);
 	const struct trace_frame *place = allocator ? allocator->place : trigger ? trigger->place : NULL;
-	struct process_work work = diagnosis_work(diagnosis, process->thread->process->pid);
+	struct process_work work = diagnosis_work(diagnosis, process->thread->process->key);
 	uint64_t full_count = sum->by_generation[GC_GENERATIONS - 1];
 	uint64_t clearing_ns = gc_stats_allocation_cpu_ns(stats, process->thread->process, place);
 	uint64_t cpu_ns = clearing_ns + gc_background_cpu_ns(process, sum);
 	if (sum->pause_ns + cpu_ns < work.duration_ns / 100)
 		return;
 	struct finding *finding = diagnosis_add(
-		diagnosis, work.pid, diagnosis_stall_ns(diagnosis, work.pid, sum->pause_ns) + cpu_ns,
+		diagnosis, work.key, diagnosis_stall_ns(diagnosis, work.key, sum->pause_ns) + cpu_ns,
 		process->sampled.large_bytes
 			? SENTENCE("The process allocates {} a second in large objects, which caused {} full "
 				   "collection{s}.",

@@ -195,7 +195,7 @@ static void check_line(struct diagnosis *diagnosis, const struct leak_facts *fac
 	bool heap_grows = between_fulls >= 0 || heap_follows(suspect, heap->first, heap->last_full) >= 0.5;
 	uint64_t survived_bytes = cohort_of(suspect, suspect->from_ns, suspect->to_ns).alive_bytes;
 	struct finding *finding = diagnosis_add(
-		diagnosis, owner->pid, 0,
+		diagnosis, owner->key, 0,
 		SENTENCE(
 			"Objects from one line stay alive, and keep coming at {} a second: {} so far, above all as {}.",
 			VALUE_BYTES(per_second(survived_bytes, MAX(suspect->to_ns - suspect->from_ns, 1))),

@@ -102,7 +102,7 @@ static void add_finding(struct diagnosis *diagnosis, const struct lock_site *sit
 	const struct contended_lock *lock = site->heaviest;
 	uint64_t lost_ns = site->waited.weight, waiters = (lost_ns + work->duration_ns / 2) / MAX(work->duration_ns, 1);
 	struct finding *finding = diagnosis_add(
-		diagnosis, work->pid, lost_ns,
+		diagnosis, work->key, lost_ns,
 		SENTENCE("Threads queue for a lock ({}){}. Hold it for less time, or share less.",
 			 VALUE_TEXT(lock->type),
 			 waiters > 1 ? SENTENCE(", about {} at a time", VALUE_COUNT(waiters)) : VALUE_TEXT("")));
@@ -137,7 +137,7 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 	size_t site_count = find_sites(stats, sites);
 	for (const struct lock_site *site = sites; site < sites + site_count; site++) {
 		const struct trace_process *process = site->heaviest->process;
-		struct process_work work = diagnosis_work(diagnosis, process->pid);
+		struct process_work work = diagnosis_work(diagnosis, process->key);
 		if (site->waited.weight >= MAX(LEAST_NS, work.usual_busy_ns / 100 * LEAST_PERCENT) &&
 		    site->waited.weight >= work.duration_ns / 100 * LEAST_DURATION_PERCENT &&
 		    counts[process->index]++ < MAX_LOCK_FINDINGS)

@@ -37,7 +37,7 @@ static void add_finding(struct diagnosis *diagnosis, const struct route_stats *r
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	put_short_target(&text, group->target);
 	struct finding *finding = diagnosis_add(
-		diagnosis, route->route->process->pid, weighted(ns - ns / calls_each, route->weight),
+		diagnosis, route->route->process->key, weighted(ns - ns / calls_each, route->weight),
 		SENTENCE(
 			"A request for {} repeats one {} {}{} times: {}. One call for all the items would save most of "
 			"that time.",

@@ -230,7 +230,7 @@ static void check_process(struct diagnosis *diagnosis, const struct trace_proces
 		return;
 	uint64_t duration_ns = last->time_ns - first->time_ns;
 	struct finding *finding =
-		diagnosis_add(diagnosis, process->pid, 0,
+		diagnosis_add(diagnosis, process->key, 0,
 			      SENTENCE("Resident memory grows {} the managed heap, by {} a second.",
 				       VALUE_TEXT(part == MEMORY_IN_HEAP ? "in" : "outside"),
 				       VALUE_BYTES(fmin((double)grown * NS_PER_S / duration_ns, 0x1p62))));

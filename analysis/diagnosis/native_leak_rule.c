@@ -131,7 +131,7 @@ static void add_leak(struct diagnosis *diagnosis, const struct leak_site *site, 
 	bool goes_on = slice_count >= FEWEST_HIGH_SLICES && late >= recent / 100 * HIGH_LATE_PERCENT;
 	struct result_value blocks = VALUE_COUNT(MAX(site->blocks + 0.5, 1));
 	struct finding *finding =
-		diagnosis_add(diagnosis, site->process->pid, 0,
+		diagnosis_add(diagnosis, site->process->key, 0,
 			      goes_on ? SENTENCE("Native memory is allocated and not freed, at {} a second.",
 						 VALUE_BYTES(MIN((double)recent * NS_PER_S / duration_ns, 0x1p62)))
 				      : VALUE_TEXT("Native memory was allocated and not freed."));
@@ -163,7 +163,7 @@ static void add_unexplained_growth(struct diagnosis *diagnosis, const struct tra
 				   uint64_t unfreed)
 {
 	struct finding *finding = diagnosis_add(
-		diagnosis, process->pid, 0,
+		diagnosis, process->key, 0,
 		VALUE_TEXT("Resident memory grows outside the managed heap, but not by blocks that are never freed."));
 	finding->grown_bytes = grown;
 	finding_add_evidence(finding, SENTENCE("Only {} from malloc and mmap stayed allocated.", VALUE_BYTES(unfreed)));

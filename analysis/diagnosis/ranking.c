@@ -71,7 +71,7 @@ static void find_causes(struct finding **findings, size_t count,
 	for (size_t i = 0; i < count; i++) {
 		for (size_t j = 0; j < count; j++) {
 			struct finding *cause = findings[i], *symptom = findings[j];
-			if (!symptom->cause && cause->pid == symptom->pid && cause->kind != symptom->kind &&
+			if (!symptom->cause && cause->key == symptom->key && cause->kind != symptom->kind &&
 			    explains(cause, symptom) && !descends_from(cause, symptom))
 				symptom->cause = cause;
 		}
@@ -97,7 +97,7 @@ static int compare_findings(const void *left, const void *right)
 		return a->weight_ns > b->weight_ns ? -1 : 1;
 	if (a->grown_bytes != b->grown_bytes)
 		return a->grown_bytes > b->grown_bytes ? -1 : 1;
-	return (int)count_causes(a) - (int)count_causes(b) ?: (int)a->kind - (int)b->kind ?: (a->pid > b->pid) - (a->pid < b->pid);
+	return (int)count_causes(a) - (int)count_causes(b) ?: (int)a->kind - (int)b->kind ?: (a->key > b->key) - (a->key < b->key);
 }
 
 void diagnosis_rank(struct diagnosis *diagnosis)
@@ -106,12 +106,13 @@ void diagnosis_rank(struct diagnosis *diagnosis)
 	size_t count = diagnosis->finding_count;
 	if (!count)
 		return;
-	uint64_t duration_ns = trace_scope_duration_ns(diagnosis->scan->scope, diagnosis->scan->trace);
 	for (size_t i = 0; i < count; i++) {
+		uint64_t duration_ns = diagnosis_work(diagnosis, findings[i]->key).duration_ns
+					       ?: trace_scope_recorded_ns(diagnosis->scan->scope);
 		findings[i]->is_high &= findings[i]->grown_bytes || findings[i]->is_failure ||
 					findings[i]->lost_ns >= duration_ns / 100 * MIN_HIGH_PERCENT;
 		// Beside a .NET service, other programs are meant to compute, and starve each other too.
-		const struct process_use *process = map_get(&diagnosis->use->processes, findings[i]->pid);
+		const struct process_use *process = map_get(&diagnosis->use->processes, findings[i]->key);
 		if (diagnosis->use->has_managed_process && process && process->work.cpu_ns && !process->is_managed)
 			findings[i]->is_high = false;
 		findings[i]->weight_ns = findings[i]->lost_ns;

@@ -58,9 +58,9 @@ extern const struct diagnosis_rule *const diagnosis_rules[];
 
 // What a process did within the scope: the measure for a rule's thresholds.
 struct process_work {
-	uint32_t pid;
+	uint64_t key; // See process_key.
 	const char *name;
-	uint64_t duration_ns; // Of the scope.
+	uint64_t duration_ns; // Of the scope, as far as the process was recorded.
 	uint64_t cpu_ns;
 	uint64_t request_count;
 	uint64_t request_ns; // From start to end, added up.
@@ -72,16 +72,16 @@ struct process_work {
 };
 
 // It has zeros for a process of which nothing is known.
-struct process_work diagnosis_work(const struct diagnosis *diagnosis, uint32_t pid);
+struct process_work diagnosis_work(const struct diagnosis *diagnosis, uint64_t key);
 // The time lost when the whole process stands still for so long, as in a collection: that for each request or thread
 // that was at work.
-uint64_t diagnosis_stall_ns(const struct diagnosis *diagnosis, uint32_t pid, uint64_t stall_ns);
+uint64_t diagnosis_stall_ns(const struct diagnosis *diagnosis, uint64_t key, uint64_t stall_ns);
 const struct trace_scan *diagnosis_scan(const struct diagnosis *diagnosis);
 
 // A rule sets the members above the place, and the others through the functions below.
 struct finding {
 	enum finding_kind kind;
-	uint32_t pid;
+	uint64_t key;
 	uint64_t lost_ns;
 	uint64_t grown_bytes; // A leak loses no time. It is measured by this, and follows the findings that lose some.
 	// No healthy service shows this, however busy it is. The ranking still lowers a finding whose loss is slight.
@@ -102,7 +102,7 @@ struct finding {
 
 // Adds a finding of the rule's kind. The summary is one or two plain sentences on what is wrong; the process, the loss
 // and the place are shown beside it.
-struct finding *diagnosis_add(struct diagnosis *diagnosis, uint32_t pid, uint64_t lost_ns, struct result_value summary);
+struct finding *diagnosis_add(struct diagnosis *diagnosis, uint64_t key, uint64_t lost_ns, struct result_value summary);
 // A whole sentence with figures. The closing summary of a recording shows the first two.
 void finding_add_evidence(struct finding *finding, struct result_value sentence);
 // The verb and options that show more, as words: finding_set_next(finding, "report", "-m", "alloc", "--lines", NULL).

@@ -88,7 +88,7 @@ static bool check_blocker(struct diagnosis *diagnosis, const struct thread_pool 
 	if (lost_ns < LEAST_NS)
 		return false;
 	struct finding *finding = diagnosis_add(
-		diagnosis, work->pid, lost_ns,
+		diagnosis, work->key, lost_ns,
 		SENTENCE("Thread pool threads are {}{}.{}", VALUE_TEXT(pool_blocker_words(blocker)),
 			 VALUE_TEXT(starves ? ", and other work queues behind them" : ""),
 			 VALUE_TEXT(purpose == PURPOSE_TASK ? " Await it instead of calling Result, Wait or GetResult."
@@ -110,7 +110,7 @@ static bool check_blocker(struct diagnosis *diagnosis, const struct thread_pool 
 static void check_unexplained(struct diagnosis *diagnosis, const struct pool_stats *stats,
 			      const struct thread_pool *pool)
 {
-	struct process_work work = diagnosis_work(diagnosis, pool->process->pid);
+	struct process_work work = diagnosis_work(diagnosis, pool->process->key);
 	uint64_t count = pool->reason_counts[POOL_STARVATION] +
 			 (stats->knows_waits ? 0 : pool->reason_counts[POOL_COOPERATIVE_BLOCKING]);
 	if (count < LEAST_STARVATIONS || pool->blocked.weight >= work.duration_ns * LEAST_STARVING_THREADS)
@@ -119,7 +119,7 @@ static void check_unexplained(struct diagnosis *diagnosis, const struct pool_sta
 	double queued_ns = MAX(mean_or_zero(&pool->queue) * work.duration_ns,
 			       pool->reason_counts[POOL_STARVATION] * (NS_PER_S / 2.0));
 	struct finding *finding =
-		diagnosis_add(diagnosis, work.pid, MIN(queued_ns, 1e18),
+		diagnosis_add(diagnosis, work.key, MIN(queued_ns, 1e18),
 			      VALUE_TEXT(stats->knows_waits ? "Work queues in the thread pool, whose threads are not "
 							      "blocked: its items run long, or it lacks CPU."
 							    : "The thread pool is starved. The trace does not show "
@@ -137,7 +137,7 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 	CLEANUP(freep) unsigned *counts = xcalloc(stats->process_count + 1, sizeof(*counts));
 	for (const struct place_sum *blocker = stats->blockers.rows;
 	     blocker < stats->blockers.rows + stats->blockers.count; blocker++) {
-		struct process_work work = diagnosis_work(diagnosis, blocker->process->pid);
+		struct process_work work = diagnosis_work(diagnosis, blocker->process->key);
 		if (counts[blocker->process->index] < MAX_POOL_FINDINGS && !stack_waits_in_tracing(blocker->stack) &&
 		    !holds_a_lock(blocker, inputs[1] ? inputs[1]->state : NULL, work.duration_ns))
 			counts[blocker->process->index] +=

@@ -39,12 +39,12 @@ struct route_lead {
 
 static struct process_use *use_of(struct thread_use *use, const struct trace_process *process)
 {
-	return map_get(&use->processes, process->pid);
+	return map_get(&use->processes, process->key);
 }
 
 static uint64_t route_key(const struct trace_process *process, const char *title)
 {
-	return hash_pair(process->pid, (uintptr_t)title);
+	return hash_pair(process->key, (uintptr_t)title);
 }
 
 // Adds to the weight of a key, and returns the sum.
@@ -56,18 +56,18 @@ static uint64_t add_weight(struct map *weights, uint64_t key, uint64_t weight)
 	return sum;
 }
 
-static uint64_t lead_key(uint32_t pid, const struct trace_frame *place, enum finding_kind kind)
+static uint64_t lead_key(uint64_t key, const struct trace_frame *place, enum finding_kind kind)
 {
 	// One rule cannot tell the collector's work from the other's.
 	kind = kind == FINDING_LARGE_OBJECTS ? FINDING_GC : kind;
-	return hash_pair(pid, place ? (uintptr_t)trace_frame_function(place) : kind);
+	return hash_pair(key, place ? (uintptr_t)trace_frame_function(place) : kind);
 }
 
 // The kind matters only without a place.
 static void add_lead(struct thread_use *use, const struct trace_route *route, const struct trace_frame *place,
 		     enum finding_kind kind, uint64_t ns)
 {
-	uint64_t key = lead_key(route->process->pid, place, kind);
+	uint64_t key = lead_key(route->process->key, place, kind);
 	struct route_lead *lead = map_find_or_add(&use->leads, key, sizeof(*lead));
 	uint64_t route_ns = add_weight(&use->lead_weights, hash_pair(key, route->index), ns);
 	lead->all_ns += ns;
@@ -140,9 +140,10 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	const struct trace_contents *contents = trace_contents(scan->trace);
 	for (size_t i = 0; i < contents->process_count; i++) {
 		const struct trace_process *process = contents->processes[i];
-		struct process_use *added = map_find_or_add(&use->processes, process->pid, sizeof(*added));
-		added->work = (struct process_work){ process->pid, process->name, .pod = process->pod,
-						     .duration_ns = trace_scope_duration_ns(scan->scope, scan->trace) };
+		struct process_use *added = map_find_or_add(&use->processes, process->key, sizeof(*added));
+		added->work = (struct process_work){ process->key, process->name, .pod = process->pod,
+						     .duration_ns = MAX(trace_scope_process_ns(scan->scope, process),
+									added->work.duration_ns) };
 	}
 	add_requests(use);
 	// All the rules' inputs ask for lines, so that no stack is resolved a second time for its functions.
@@ -203,7 +204,7 @@ static void find_hot_functions(struct thread_use *use, const struct trace_frame 
 		struct hot_spot *hottest = use_of(use, row->thread->process)->hottest;
 		const struct trace_frame *function = trace_frame_joined(places[i]);
 		uint64_t sum =
-			add_weight(&weights, hash_pair(row->thread->process->pid, function->index), row->sum.weight);
+			add_weight(&weights, hash_pair(row->thread->process->key, function->index), row->sum.weight);
 		struct hot_spot spot = { function, .sum.weight = sum };
 		if (sum > hottest[0].sum.weight && function != hottest[0].function)
 			hottest[1] = hottest[0];
@@ -229,7 +230,7 @@ static void describe_hot_functions(struct thread_use *use, const struct trace_fr
 		if (trace_frame_joined(places[i]) != hottest->function)
 			continue;
 		hottest->sum.samples += row->sum.samples;
-		uint64_t sum = add_weight(&lines, hash_pair(process->pid, places[i]->index), row->sum.weight);
+		uint64_t sum = add_weight(&lines, hash_pair(process->key, places[i]->index), row->sum.weight);
 		if (sum > hottest->line_ns) {
 			hottest->line = places[i];
 			hottest->line_ns = sum;
@@ -360,7 +361,7 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 
 const struct trace_route *thread_use_route_of(const struct thread_use *use, const struct finding *finding)
 {
-	const struct route_lead *lead = map_get(&use->leads, lead_key(finding->pid, finding->place, finding->kind));
+	const struct route_lead *lead = map_get(&use->leads, lead_key(finding->key, finding->place, finding->kind));
 	return lead && lead->route_ns > lead->all_ns / 2 ? lead->route : NULL;
 }
 

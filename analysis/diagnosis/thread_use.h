@@ -38,14 +38,14 @@ struct process_use {
 };
 
 struct thread_use {
-	struct map processes; // By pid.
+	struct map processes; // By the process's key.
 	size_t busy_process_count;
 	bool has_managed_process;
 	uint64_t sample_count; // Of the CPU and of waits.
 
 	const struct trace_scan *scan;
 	struct stack_sums cpu; // By process, with lines. A label is the title of a route.
-	struct map routes;     // By a pid and a title's address.
+	struct map routes;     // By a process's key and a title's address.
 	struct map entry_weights;
 	struct stack_sums waits[FINDING_KIND_COUNT]; // Of requests, by the kind that they may show. Labels as above.
 	struct map leads, lead_weights;

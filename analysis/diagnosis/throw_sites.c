@@ -6,9 +6,9 @@
 static void add_throw(void *state, const struct trace_sample *sample)
 {
 	struct throw_sites *all = state;
-	uint32_t pid = sample->thread->process->pid;
-	struct process_throws *process = map_find_or_add(&all->processes, pid, sizeof(*process));
-	process->pid = pid;
+	uint64_t key = sample->thread->process->key;
+	struct process_throws *process = map_find_or_add(&all->processes, key, sizeof(*process));
+	process->key = key;
 	process->count += sample->weight;
 	const struct trace_frame *place = stack_app_place(sample->stack);
 	struct throw_origin *site =

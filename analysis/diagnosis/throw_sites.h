@@ -9,14 +9,14 @@ struct throw_origin {
 };
 
 struct process_throws {
-	uint32_t pid;
+	uint64_t key;
 	uint64_t count;
 	struct map sites;
 	struct throw_origin commonest[2]; // After the scan. One that does not exist has no count.
 };
 
 struct throw_sites {
-	struct map processes; // By pid.
+	struct map processes; // By the process's key.
 };
 
 extern const struct analysis throw_sites_analysis;

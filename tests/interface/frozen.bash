@@ -8,7 +8,7 @@
 load ../e2e/harness
 
 INTERFACE=$ROOT/tests/interface
-export INTERFACE LC_ALL=C
+export INTERFACE LC_ALL=C TZ=UTC
 
 # Enters the test's own folder, where each fixture has its bare name.
 enter_fixtures() {

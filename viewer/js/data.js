@@ -74,7 +74,8 @@
  * @property {boolean} [isComparison]
  * @property {Report[]} reports
  * @property {Record<string, Intervals>} [intervals]
- * @property {{name: string, pid: number}[]} [processes]
+ * @property {{name: string, pid: number, host?: string}[]} [processes]
+ * @property {{operands: string, host: string, startUnixMs: number, startRestNs: number}} [set] If it is of several files.
  * @property {{name: string, tid: number, process: number}[]} [threads]
  * @property {{metric: string, cause: string, remedy: string}[]} [absentMetrics]
  * @property {{file: number, lines: (string | null)[]}[]} [sources]
@@ -107,6 +108,12 @@ export const data = await readData().catch(error => {
 
 /** @param {string} verb @param {string} [route] */
 export const reportOf = (verb, route) => data.reports.find(report => report.verb === verb && report.route === route);
+
+/**
+ * As --process takes it; '' for no process.
+ * @param {{pid?: number, host?: string} | undefined} record
+ */
+export const pidOf = record => (record?.pid ? `${record.pid}${record.host ? `@${record.host}` : ''}` : '');
 
 /**
  * Keeps the latest result, for as long as the arguments are the same.

@@ -1,5 +1,5 @@
 // What `diagnose` found, each with the way to its evidence, and how far the trace can be trusted.
-import { data, reportOf } from './data.js';
+import { data, pidOf, reportOf } from './data.js';
 import { el, note, paragraph, warning } from './dom.js';
 import { counted, fileName, formatBytes, formatCount, formatDuration, formatShare } from './format.js';
 import { linkTo } from './state.js';
@@ -42,7 +42,7 @@ function functionOfFinding({ file, line, shortName }) {
 /** @param {any} finding */
 function evidenceLinks(finding) {
 	const [tab, metric] = EVIDENCE[finding.kind] ?? ['', ''];
-	const process = data.processes?.findLastIndex(({ pid }) => pid === finding.pid) ?? -1;
+	const process = data.processes?.findLastIndex(other => pidOf(other) === pidOf(finding)) ?? -1;
 	const whole = { from: '', to: '', thread: '', route: '', zoom: '', search: '', process: '' };
 	const stacks = { ...whole, metric, process: process < 0 || data.processes?.length === 1 ? '' : String(process) };
 	const hasSamples = data.sets.some(set => set.metric === metric && set.slice.length);
@@ -83,7 +83,7 @@ function findingItem(finding, index) {
 		el(
 			'div',
 			{},
-			paragraph(`${cost} in ${finding.label} (${finding.pid}).`),
+			paragraph(`${cost} in ${finding.label} (${pidOf(finding)}).`),
 			el('ul', {}, ...finding.evidence.map((/** @type {string} */ text) => el('li', {}, text))),
 			evidenceLinks(finding),
 			finding.next && paragraph('Next: ', el('code', {}, finding.next)),

@@ -1,5 +1,5 @@
 // Sums requests, spans, calls and collections again for the chosen scope.
-import { data, remembered, reportOf } from './data.js';
+import { data, pidOf, remembered, reportOf } from './data.js';
 import { formatCount, formatDuration } from './format.js';
 import { processOf } from './scope.js';
 import { numberColumn, sortableTable, textColumn } from './table.js';
@@ -25,12 +25,12 @@ const [ENDED, OPEN, CUT] = [0, 1, 2];
 /** @returns {Interval[]} */
 function collectionIntervals() {
 	return (reportOf('gc')?.data?.collections ?? []).map(
-		(/** @type {any} */ { pid, generation, startMs, pauseMs }) => ({
+		(/** @type {any} */ { pid, host, generation, startMs, pauseMs }) => ({
 			name: `Generation ${generation}`,
-			group: `${pid} ${generation}`,
+			group: `${pidOf({ pid, host })} ${generation}`,
 			startNs: startMs * 1e6,
 			durationNs: pauseMs * 1e6,
-			process: data.processes?.findLastIndex(process => process.pid === pid),
+			process: data.processes?.findLastIndex(process => pidOf(process) === pidOf({ pid, host })),
 			thread: -1,
 			ending: ENDED,
 			weight: 1,
@@ -139,7 +139,7 @@ export function intervalTable(intervals, heading, cell = name => name) {
 			column('p99', 'p99Ns'),
 			column('Max', 'maxNs'),
 			column('In all', 'totalNs'),
-			...(hasProcesses ? [column('PID', 'process', process => String(data.processes?.[process].pid))] : []),
+			...(hasProcesses ? [column('PID', 'process', process => pidOf(data.processes?.[process]))] : []),
 			textColumn(
 				heading,
 				(/** @type {Group} */ row) => row.name,

@@ -1,20 +1,20 @@
 // The series of meters within the chosen time and process, from the points that `timeline` has of them.
-import { data, reportOf } from './data.js';
+import { data, pidOf, reportOf } from './data.js';
 import { note, paragraph } from './dom.js';
 import { formatReal } from './format.js';
 import { processOf } from './scope.js';
 import { numberColumn, sortableTable, textColumn } from './table.js';
 
-/** @typedef {{title: string, unit: string, pid: number, points: (number | null)[]}} MeterSeries */
+/** @typedef {{title: string, unit: string, pid: number, host?: string, points: (number | null)[]}} MeterSeries */
 /** @typedef {{title: string, unit: string, known: number[]}} MeterRow */
 
 /** @param {import('./scope.js').Scope} scope */
 export function meterBlocks(scope) {
 	const answer = reportOf('timeline')?.data;
-	const pid = data.processes?.[processOf(scope)]?.pid;
+	const pid = pidOf(data.processes?.[processOf(scope)]);
 	const [first, end] = [scope.fromNs, scope.toNs].map(ns => (ns - data.fromNs) / (answer?.intervalMs * 1e6));
 	const rows = /** @type {MeterSeries[]} */ (answer?.meters ?? [])
-		.filter(series => !pid || series.pid === pid)
+		.filter(series => !pid || pidOf(series) === pid)
 		.map(({ title, unit, points }) => ({
 			title,
 			unit,

@@ -1,5 +1,5 @@
 // The time, process, thread and route that the user has chosen, and the samples within them.
-import { data, remembered } from './data.js';
+import { data, pidOf, remembered } from './data.js';
 import { shellWord } from './format.js';
 import { stateOf } from './state.js';
 
@@ -66,11 +66,20 @@ export const isCut = scope => scope.hasTime || scope.process >= 0 || scope.threa
 /** @param {number} ns */
 export const secondsText = ns => String(Number((ns / 1e9).toFixed(9)));
 
+/** A time of a set of files, in ISO 8601. @param {number} ns */
+function clockText(ns) {
+	const sinceMsNs = Math.round(ns) + (data.set?.startRestNs ?? 0);
+	const date = new Date((data.set?.startUnixMs ?? 0) + Math.floor(sinceMsNs / 1e6));
+	return date.toISOString().replace('Z', `${String(sinceMsNs % 1e6).padStart(6, '0').replace(/0+$/, '')}Z`);
+}
+
 /** The command that gives a verb's answer for this scope. @param {string} verb @param {Scope} scope */
 export function commandFor(verb, scope) {
-	const words = ['rec-trace', verb, shellWord(data.title)];
-	if (scope.hasTime) words.push('--time', `${secondsText(scope.fromNs)},${secondsText(scope.toNs)}`);
-	if (scope.process >= 0) words.push('--process', String(data.processes?.[scope.process].pid));
+	const words = ['rec-trace', verb, data.set?.operands ?? shellWord(data.title)];
+	if (data.set?.host) words.push('--host', shellWord(data.set.host));
+	if (data.set) words.push('--time', `${clockText(scope.fromNs)},+${secondsText(scope.toNs - scope.fromNs)}s`);
+	else if (scope.hasTime) words.push('--time', `${secondsText(scope.fromNs)},${secondsText(scope.toNs)}`);
+	if (scope.process >= 0) words.push('--process', shellWord(pidOf(data.processes?.[scope.process])));
 	if (scope.thread >= 0) words.push('--thread', String(data.threads?.[scope.thread].tid));
 	if (scope.route) words.push('--route', shellWord(scope.route));
 	return words.join(' ');

@@ -1,5 +1,5 @@
 // The timeline, and the controls that choose the scope of all below it.
-import { data, remembered, reportOf } from './data.js';
+import { data, pidOf, remembered, reportOf } from './data.js';
 import { el, fill, legendItem, note, setChoices } from './dom.js';
 import { formatCount, formatDuration } from './format.js';
 import { currentScope, isCut, routeChoices, routeTitle, secondsText, sliceStartNs, sliceTotal } from './scope.js';
@@ -178,7 +178,7 @@ export class Timeline {
 		const threads = threadsWithSamples();
 		const processes = [...new Set(threads.map(({ process }) => process))].map(index => [
 			String(index),
-			`${data.processes?.[index].name} (${data.processes?.[index].pid})`,
+			`${data.processes?.[index].name} (${pidOf(data.processes?.[index])})`,
 		]);
 		setChoices(
 			this.process,
@@ -199,9 +199,9 @@ export class Timeline {
 		const counter = counterSeries[Number(stateOf('counter'))] ? Number(stateOf('counter')) : 0;
 		setChoices(
 			this.counter,
-			counterSeries.map(({ name, pid }, i) => [
+			counterSeries.map(({ name, pid, host }, i) => [
 				String(i),
-				pid && processes.length > 1 ? `${name} (${pid})` : name,
+				pid && processes.length > 1 ? `${name} (${pidOf({ pid, host })})` : name,
 			]),
 			String(counter),
 		);

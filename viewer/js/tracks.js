@@ -92,7 +92,7 @@ function metricTrack(scope) {
 
 const timelineData = reportOf('timeline')?.data;
 
-/** @type {{name: string, unit: string, pid?: number, points: (number | null)[]}[]} */
+/** @type {{name: string, unit: string, pid?: number, host?: string, points: (number | null)[]}[]} */
 export const counterSeries = [
 	...(timelineData?.series.filter((/** @type {any} */ { name }) => name !== 'cpu' && !SERIES_TRACKS[name]) ?? []),
 	...(timelineData?.meters?.map((/** @type {any} */ series) => ({ ...series, name: series.title })) ?? []),

@@ -1,5 +1,5 @@
 // The slowest requests and spans, with each of their steps on their own time axis.
-import { data } from './data.js';
+import { data, pidOf } from './data.js';
 import { el, note } from './dom.js';
 import { formatCount, formatDuration } from './format.js';
 import { processOf, routeTitle, secondsText } from './scope.js';
@@ -72,16 +72,16 @@ function waterfall(title, startNs, lengthNs, steps, isOpen) {
 
 /** Of those whose steps the page has. @param {import('./scope.js').Scope} scope */
 export function requestWaterfalls(scope) {
-	const pid = data.processes?.[processOf(scope)]?.pid;
+	const pid = pidOf(data.processes?.[processOf(scope)]);
 	const known = data.reports
 		.filter(({ verb }) => verb === 'requests')
 		.flatMap(report => [...(report.data?.slowest ?? []), ...(report.data?.open ?? [])]);
-	return [...new Map(known.map(request => [`${request.pid} ${request.startMs} ${request.path}`, request])).values()]
+	return [...new Map(known.map(request => [`${pidOf(request)} ${request.startMs} ${request.path}`, request])).values()]
 		.filter(
 			request =>
 				request.startMs * 1e6 < scope.toNs &&
 				(request.startMs + request.durationMs) * 1e6 >= scope.fromNs &&
-				(!pid || request.pid === pid) &&
+				(!pid || pidOf(request) === pid) &&
 				(!scope.route || routeTitle(request) === scope.route),
 		)
 		.sort((a, b) => b.durationMs - a.durationMs)

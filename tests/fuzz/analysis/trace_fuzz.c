@@ -29,7 +29,7 @@ static int word_event(void *context, const struct trace_event *event)
 	if (event_filter_add(&filter, ">1", &err) < 0)
 		abort();
 	event_filter_passes(&filter, event);
-	event_own_duration(context, event, &duration_ns);
+	event_own_duration(event, &duration_ns);
 	trace_detailed_stack_of(context, event, event->ordinal % STACK_DETAIL_COUNT);
 	return 0;
 }

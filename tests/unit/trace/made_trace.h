@@ -92,8 +92,9 @@ static inline void made_trace_open(struct made_trace *made)
 	assert_int_equal(file_write_all(fd, bytes.data, bytes.size), 0);
 	CLEANUP(freep) char *path = xasprintf("/proc/self/fd/%d", fd);
 	struct error err;
-	assert_int_equal(
-		(made->postpones_requests ? trace_open_without_requests : trace_open)(path, &made->trace, &err), 0);
+	struct trace_selection selection = { (const char *[]){ path }, 1,
+					     .postpones_requests = made->postpones_requests };
+	assert_int_equal(trace_open_selection(&selection, &made->trace, &err), 0);
 	made_scope(made, (struct scope_options){ 0 });
 }
 
