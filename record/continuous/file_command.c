@@ -39,7 +39,7 @@ static char *make_script(const char *text)
 static int spawn(const char *text, const char *path, int output_fd, pid_t *ret)
 {
 	CLEANUP(freep) char *script = make_script(text);
-	char *argv[] = { "sh", "-c", script, "on-file", (char *)path, NULL };
+	char *argv[] = { "sh", "-c", script, "sh", (char *)path, NULL };
 	sigset_t none, all;
 	sigemptyset(&none);
 	sigfillset(&all);

@@ -44,6 +44,7 @@ static void begin_file(struct rotation *rotation, uint64_t start_ns, uint64_t en
 	*file = (struct rotated_file){ .context = rotation->output.context, .start_ns = start_ns, .end_ns = end_ns };
 	struct encoder_settings settings = rotation->encoder;
 	settings.start_ns = start_ns;
+	settings.continues = start_ns > rotation->encoder.start_ns;
 	file->writer = file_series_begin(rotation->series, SERIES_ROTATION, &file->context, &settings, end_ns);
 	trace_writer_set_restating(file->writer, true);
 	restatement_write(&rotation->restatement, file->writer, start_ns, file->context.gaps);

@@ -33,6 +33,7 @@ struct encoder {
 	struct rows rows;
 	struct thread_time *times;
 	uint64_t start_ns;
+	bool continues;
 	uint64_t stack_count, approximate_count;
 
 	// What the trace has been told.
@@ -60,6 +61,7 @@ struct encoder *encoder_create(const struct encoder_settings *settings)
 	stack_rows_init(&encoder->stacks);
 	encoder->times = thread_time_create(&settings->time, &encoder->rows, &encoder->stacks);
 	encoder->start_ns = settings->start_ns;
+	encoder->continues = settings->continues;
 	encoder->processes = SLOT_TABLE(struct written_process, NULL);
 	encoder->threads = SLOT_TABLE(struct written_thread, NULL);
 
@@ -158,10 +160,17 @@ static void put_loss(struct encoder *encoder, const struct loss *loss)
 	rows_put(&encoder->rows, &own_lost, 0);
 }
 
+// Whether a recording has had an event of the process before its end.
+static bool has_appeared(const struct process *process)
+{
+	return process->mappings.is_active || (process->start_ns && !process->replaced);
+}
+
 static bool is_worth_writing(const struct encoder *encoder, const struct event *event)
 {
 	if (event->kind == EVENT_PROCESS_END)
-		return slot_table_find(&encoder->processes, event->thread->process->slot);
+		return slot_table_find(&encoder->processes, event->thread->process->slot) ||
+		       (encoder->continues && has_appeared(event->thread->process));
 	// Between fork and exec a child is a copy of its parent, and mostly does nothing that is recorded.
 	if (event->kind == EVENT_PROCESS_START)
 		return !event->thread->process->replaced || event->thread->process->mappings.is_active;

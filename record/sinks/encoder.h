@@ -15,6 +15,7 @@ struct encoder_settings {
 	size_t key_count;
 	const struct switched_on *switches;
 	size_t switch_count;
+	bool continues; // Earlier files hold the recording up to its start.
 };
 
 // The trace starts with a RecordingBegan event, so it is valid from the first bytes on.

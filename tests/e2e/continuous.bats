@@ -121,8 +121,11 @@ record_successors() {
 		start_app "$name" ./successor
 		await_whole_file
 		tell "$name" "spin 100"
-		stop_app "$name"
+		[ $name = second ] || stop_app "$name"
 	done
+	await_whole_file # So that the last file has nothing of it but its end.
+	kill -KILL "${APP_PID[second]}"
+	wait "${APP_PID[second]}" || true
 	stop_recorder
 	all_events >events.json
 }
@@ -131,6 +134,7 @@ record_successors() {
 	isolated record_successors
 	assert_json 'map(select(.name == "cpu")) | group_by(.pid) | map(select(length >= 50) | .[0].pid) == [$first[0].pid, $second[0].pid]' \
 		--slurp --slurpfile first first.json --slurpfile second second.json <events.json
+	assert_json 'map(select(.name == "ProcessStatus") | .fields.Signal) == [0, 9]' --slurp <events.json
 }
 
 record_killed_and_again() {
