@@ -116,8 +116,8 @@ static void close_oldest(struct rotation *rotation)
 		notices_add(notices, "Files are being written again.");
 	}
 	rotation->is_failing = rc < 0;
-	if (!report.bytes && rotation->current)
-		pass_on_losses(rotation->current, report.sources);
+	if (rotation->current)
+		pass_on_losses(rotation->current, report.untold);
 	for (enum source source = 0; source < SOURCE_COUNT; source++)
 		for (enum loss_place place = 0; place < LOSS_PLACE_COUNT; place++)
 			report.sources[source].lost[place] -= file->earlier[source].lost[place];

@@ -25,6 +25,7 @@ struct trace_report {
 	uint64_t bytes;
 	uint64_t duration_ns;
 	struct source_counts sources[SOURCE_COUNT];
+	struct source_counts untold[SOURCE_COUNT]; // The losses among those for which the file had no room.
 	uint64_t late_count;
 	uint64_t later_wait_parts; // Of the waits among the sources, those that continue another.
 };

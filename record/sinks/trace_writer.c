@@ -337,6 +337,11 @@ int trace_writer_close(struct trace_writer *writer, struct trace_report *ret, st
 				      .is_partial = is_partial(writer),
 				      .duration_ns = writer->held.position.time_ns - writer->start_ns };
 	count_held_and_lost(writer, ret->sources);
+	bool has_last_words = closed.held > writer->held.size;
+	for (enum source source = 0; !has_last_words && source < SOURCE_COUNT; source++)
+		for (enum loss_place place = 0; place < LOSS_PLACE_COUNT; place++)
+			ret->untold[source].lost[place] =
+				ret->sources[source].lost[place] - writer->held.sources[source].lost[place];
 	destroy(writer);
 	return rc;
 }

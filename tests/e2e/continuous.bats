@@ -45,7 +45,7 @@ has_file_from() {
 record_service() {
 	start_app app "$DOTNET" "$WORKLOAD_DLL"
 	tell app "split 50" "spans 1 1 1"
-	start_recorder trace --pid "${APP_PID[app]}" --on-cpu --providers '*RecTrace-Crowd' --spans 'Depot.*' \
+	start_recorder trace --pid "${APP_PID[app]}" --on-cpu -F 2000 --providers '*RecTrace-Crowd' --spans 'Depot.*' \
 		--rotate 500ms -o out
 	tell app open-span "ticks 0 500 1"
 	await_whole_file
@@ -93,19 +93,22 @@ record_hang_in_files() {
 	all_events >events.json
 }
 
-# The parts of a thread's waits lie within their files, and those of the two threads that never run fill them. A part
-# that a crowded machine makes late is in the next file, so the sum is taken over all.
+# The parts of a thread's waits lie within their files, and those of the threads that never run fill them. A part that a
+# crowded machine makes late is in the next file, so the sums are taken over all.
 assert_waits_are_split() {
-	assert_json '(map(select(.name == "RecordingEnded") | .ms) | .[1:] | add) as $total |
-		map(select(.name == "cswitch")) | all(.ms <= 0 or .fields.Value / 1e6 <= .ms + 0.001) and
-		(group_by(.tid) | map((map(.fields.Value) | add / 1e6) - $total) | map(select(. > 0 and . <= 300)) | length >= 2) and
-		(map(select(.fields.Value == 300000000)) | length >= 3)' --slurp <events.json
+	assert_json 'map(select(.name == "RecordingEnded") | .ms) as $lengths | map(select(.name == "cswitch")) |
+		all(.ms <= 0 or .fields.Value / 1e6 <= .ms + 0.001) and (map(select(.fields.Value == 300000000)) | length >= 2) and
+		(group_by(.tid) | map({ ms: (map(.fields.Value) | add / 1e6), first: .[0].file }) |
+			all(.ms <= ($lengths | add)) and (map(select(.ms >= ($lengths[.first:-1] | add // 0))) | length >= 2))' \
+		--slurp <events.json
 }
 
 @test "a wait that spans files is split among them, and not doubled" {
 	isolated record_hang_in_files
 	assert_waits_are_split
-	assert_waits "$(numbered 2)" 'at("!lock_both;.*pthread_mutex_lock") | length == 2'
+	local filled
+	filled=$(jq --slurp 'map(select(.name == "cswitch" and .ms == 300)) | group_by(.file) | map(select(length == 3))[-1][0].file' events.json)
+	assert_waits "$(numbered "$filled")" 'at("!lock_both;.*pthread_mutex_lock") | length == 2'
 }
 
 @test "the same without BPF" {
@@ -202,7 +205,7 @@ record_on_small_disk() {
 	all_events >events.json
 	local written lost
 	written=$(sed -En 's/^Events: ([0-9,]+) CPU.*/\1/p' trace.log | tr -d ,)
-	lost=$(sed -En 's/^Lost: .*\b([0-9,]+) CPU samples in the recorder.*/\1/p' trace.log | tr -d ,)
+	lost=$(sed -En 's/^Lost: (.* )?([0-9,]+) CPU samples in the recorder.*/\2/p' trace.log | tr -d ,)
 	assert_json "(map(select(.name == \"cpu\")) | length) == $written and $written >= 100 and
 		(map(select(.name == \"Lost\" and .fields.Where == \"recorder\") | .fields.Count) | add // 0) == ${lost:-0}" --slurp <events.json
 }

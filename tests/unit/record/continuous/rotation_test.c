@@ -208,13 +208,12 @@ static void wait_for_notice(struct fixture *fixture, uint64_t time_ns, const cha
 	assert_non_null(strstr(line, words));
 }
 
-static void what_a_file_that_was_never_made_has_lost_is_counted_in_the_next(void **state)
+static void assert_losses_reach_the_next_file(struct fixture *fixture, rlim_t max_file_size)
 {
-	struct fixture *fixture = *state;
 	struct rlimit before;
 	getrlimit(RLIMIT_FSIZE, &before);
 	signal(SIGXFSZ, SIG_IGN);
-	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 0, before.rlim_max });
+	setrlimit(RLIMIT_FSIZE, &(struct rlimit){ max_file_size, before.rlim_max });
 	start(fixture, 0);
 	for (int i = 1; i <= 3; i++)
 		put_mark(fixture, i);
@@ -234,6 +233,17 @@ static void what_a_file_that_was_never_made_has_lost_is_counted_in_the_next(void
 	assert_int_equal(total.mark_count + total.lost_count, 5);
 	assert_int_equal(sources_written(fixture->summary.trace.sources), total.mark_count);
 	assert_int_equal(sources_lost(fixture->summary.trace.sources), total.lost_count);
+}
+
+static void what_a_file_that_was_never_made_has_lost_is_counted_in_the_next(void **state)
+{
+	assert_losses_reach_the_next_file(*state, 0);
+}
+
+static void so_is_what_a_file_without_room_for_its_last_words_has_lost(void **state)
+{
+	assert_losses_reach_the_next_file(*state, 700);
+	assert_int_equal(read_file(1).lost_count, 0);
 }
 
 static void a_folder_that_is_deleted_comes_back_with_the_open_file(void **state)
@@ -287,6 +297,7 @@ int main(void)
 		TEST(a_step_of_the_clock_moves_the_times_of_the_next_file),
 		TEST(a_file_has_only_the_gaps_that_still_hold),
 		TEST(what_a_file_that_was_never_made_has_lost_is_counted_in_the_next),
+		TEST(so_is_what_a_file_without_room_for_its_last_words_has_lost),
 		TEST(a_folder_that_is_deleted_comes_back_with_the_open_file),
 		TEST(a_day_of_files_and_of_processes_with_gaps_leaves_nothing_behind),
 	};
