@@ -29,8 +29,9 @@ start_containerd() {
 }
 
 # start_task NAME ID OPTION...: not as root, for which this ctr has no option.
+# The host has no cpu controller to take shares.
 start_task() {
-	start_app "$1" ctr run "${@:3}" "$IMAGE" "$2" setpriv --reuid=1234 --regid=1234 --clear-groups \
+	start_app "$1" ctr run --cpu-shares 0 "${@:3}" "$IMAGE" "$2" setpriv --reuid=1234 --regid=1234 --clear-groups \
 		/dotnet/dotnet /app/workload.dll
 	ctr tasks list | awk -v id="$2" '$1 == id { print $2 }' >"$1.pid"
 	assert_on_overlayfs "$1"
@@ -51,7 +52,8 @@ record_tasks() {
 	ctr tasks exec --exec-id entered confined native "chain 600" >entered.json
 	stop_recorder
 
-	ctr run --rm --with-ns pid:/proc/1/ns/pid --privileged --mount "type=bind,src=$PWD,dst=/out,options=rbind" \
+	ctr run --cpu-shares 0 --rm --with-ns pid:/proc/1/ns/pid --privileged \
+		--mount "type=bind,src=$PWD,dst=/out,options=rbind" \
 		"$IMAGE" recorder rec-trace -o /out/inner.nettrace --container "${long_id:0:12}" </dev/null 2>inner.log &
 	RECORDER_PID=$!
 	wait_for_recording inner
