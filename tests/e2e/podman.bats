@@ -86,7 +86,7 @@ record_from_container() {
 	wait_for_recording trace
 	work app
 	podman exec app native "chain 600" >entered.json
-	podman stop recorder
+	podman kill --signal INT recorder
 	wait_for_recorder
 	in_container "${options[@]}" probe --json >granted.json
 	in_container -- probe --json >plain.json
