@@ -33,9 +33,12 @@ void scope_put_pods(const struct trace *trace, const struct trace_scope *scope, 
 	bool has_others = false;
 	for (size_t i = 0; i < contents->process_count; i++) {
 		const struct trace_process *process = contents->processes[i];
-		if (in_scope[i] && process->pod.path)
+		if (!in_scope[i] || process->life.start_ns >= scope->to_ns ||
+		    (process->has_ended && process->life.end_ns < scope->from_ns))
+			continue;
+		if (process->pod.path)
 			members[count++] = process;
-		has_others |= in_scope[i] && process->pid && !process->pod.path;
+		has_others |= process->pid && !process->pod.path;
 	}
 	if (!count)
 		return;

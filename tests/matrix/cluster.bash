@@ -194,7 +194,7 @@ import_shop() {
 	local runtime host=${DOTNET%/*}
 	runtime=$(find "$host/shared/Microsoft.NETCore.App" -mindepth 1 -maxdepth 1 | sort --version-sort | tail -n 1)
 	mkdir -p shop/{app,bin,tmp,dotnet/shared/Microsoft.NETCore.App}
-	cp -r "$WORKLOADS"/dotnet/*.{dll,json,so} "$NATIVE" shop/app
+	cp -r "$WORKLOADS"/dotnet/*.{dll,json,pdb,so} "$NATIVE" shop/app
 	cp -rL "$DOTNET" "$host/host" shop/dotnet
 	cp -rL "$runtime" shop/dotnet/shared/Microsoft.NETCore.App
 	ldd "$DOTNET" "$NATIVE" "$runtime"/lib{coreclr,clrjit,System.Native}.so | grep -Po '\s\K/\S+' | sort -u |

@@ -163,6 +163,7 @@ setup() {
 			assert_json 'length >= 3 and all(.namespace == "shop" and .container == "app")' --slurp
 	done
 	"$REC_TRACE" report fetched --pod 'shop/api-*/side-car' --root run_chain --json | assert_json '.scope.pods | length == 2'
+	"$REC_TRACE" report fetched --pod 'shop/api-*/app' --lines --json | assert_json '.byLine[0].file | endswith(".cs")'
 	"$REC_TRACE" report fetched --pod shop/fixed-node-1/worker --root run_deep --json | assert_json '.samples >= 20'
 	"$REC_TRACE" convert fetched --pod 'shop/api-*' --format pprof -o - | python3 "$ROOT/tests/interface/decode_pprof.py" >pprof.txt
 	assert_holds pprof.txt "namespace=shop pod=$(<second-pod) container=app .*Split\\.Heavy"

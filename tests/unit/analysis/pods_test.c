@@ -96,6 +96,20 @@ static void a_containers_first_process_gets_the_name_that_a_later_one_has(void *
 	assert_int_equal(at(&report, "scope.count")->number, 6);
 }
 
+static void a_pod_that_ended_before_the_scope_is_not_in_it(void **state)
+{
+	CLEANUP(made_trace_free) struct made_trace made = made_trace_begin("1000000");
+	run(&made, 10, NAMES("shop", "api-1", "app"), 1);
+	made_event(&made, &universal_process_exit, NO_STACK);
+	made.ms = 5;
+	run(&made, 11, NAMES("shop", "api-2", "app"), 1);
+	made_trace_open(&made);
+	made_scope(&made, (struct scope_options){ .from_ns = 2 * MS });
+	CLEANUP(question_free) struct question report = ask(&made, "report");
+	assert_int_equal(at(&report, "scope.pods")->item_count, 1);
+	assert_string_equal(at(&report, "scope.pods.0.pod")->text, "api-2");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -103,6 +117,7 @@ int main(void)
 		cmocka_unit_test(answers_name_the_pods),
 		cmocka_unit_test(a_pattern_that_matches_nothing_is_told_what_there_is),
 		cmocka_unit_test(a_containers_first_process_gets_the_name_that_a_later_one_has),
+		cmocka_unit_test(a_pod_that_ended_before_the_scope_is_not_in_it),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
