@@ -52,7 +52,7 @@ static int describe_refusal(int code, struct error *err)
 	else if (code == -EACCES || code == -EPERM)
 		error_advise(err, "Run with sudo, or with CAP_PERFMON and CAP_SYS_PTRACE.");
 	else if (code != -ESRCH)
-		error_advise(err, "They need Linux 5.13 or later, built with CONFIG_HAVE_HW_BREAKPOINT.");
+		error_advise(err, "--calls needs Linux 5.15 or later, built with CONFIG_HAVE_HW_BREAKPOINT.");
 	error_blame_open_files(err, code);
 	return code;
 }

@@ -1,5 +1,6 @@
 #include "tests/unit/unit.h"
 
+#include "base/alloc.h"
 #include "base/time_units.h"
 #include "linux/cpus.h"
 #include "linux/kernel_version.h"
@@ -11,6 +12,8 @@ static void a_list_of_cpus_may_be_large_and_have_holes(void **state)
 	assert_true(cpu_list_parse(&list, "0-2047, 4095\n"));
 	assert_int_equal(list.count, 2049);
 	assert_false(cpu_list_has(&list, 2048));
+	CLEANUP(freep) char *text = cpu_list_format(&list);
+	assert_string_equal(text, "0-2047,4095");
 	assert_false(cpu_list_parse(&list, "3-1"));
 	assert_false(cpu_list_parse(&list, "-1"));
 }
