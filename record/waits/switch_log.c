@@ -68,7 +68,7 @@ struct switch_log *switch_log_create(const struct source_context *context)
 		.context = context,
 		.own_pid = getpid(),
 		.end_ns = UINT64_MAX,
-		.cuts = { context->settings, &context->summary->gaps.start_ns },
+		.cuts = { .settings = context->settings, .start_ns = &context->summary->gaps.start_ns },
 		.reads = { .jobs = pipeline_model(context->pipeline)->jobs,
 			   .gaps = &context->summary->gaps,
 			   .done = queue_finished_read,

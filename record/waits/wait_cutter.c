@@ -36,7 +36,7 @@ struct wait_cutter *wait_cutter_create(const struct source_context *context, str
 	*cutter = (struct wait_cutter){
 		.context = context,
 		.events = events,
-		.schedule = { context->settings, &context->summary->gaps.start_ns },
+		.schedule = { .settings = context->settings, .start_ns = &context->summary->gaps.start_ns },
 		.reads = { .jobs = pipeline_model(context->pipeline)->jobs,
 			   .gaps = &context->summary->gaps,
 			   .done = handle_stack,

@@ -118,7 +118,7 @@ void wait_events_add(struct wait_events *events, struct thread *thread, const st
 					 end->cpu, end->capture, .is_ongoing = true };
 		if (part.time_ns >= end->time_ns)
 			break;
-		uint64_t share_ns = weight_ns * (part.time_ns - start_ns) / (end->time_ns - start_ns);
+		uint64_t share_ns = weight_ns * (part.time_ns - start_ns) / MAX(end->time_ns - start_ns, 1);
 		add_part(events, thread, wait, start_ns, &part, share_ns);
 		start_ns = part.time_ns;
 		weight_ns -= share_ns;
