@@ -24,21 +24,21 @@ static const struct {
 	bool is_sought;	 // Programs refer to it by name.
 	bool wraps_type; // The head's last word is a type and not a size.
 } kinds[KIND_COUNT] = {
-	[BTF_KIND_INT] = { 1 },
-	[BTF_KIND_ARRAY] = { 3 },
-	[BTF_KIND_STRUCT] = { 0, 3, .is_sought = true },
-	[BTF_KIND_UNION] = { 0, 3, .is_sought = true },
-	[BTF_KIND_ENUM] = { 0, 2, .is_sought = true },
+	[BTF_KIND_INT] = { .fixed_words = 1 },
+	[BTF_KIND_ARRAY] = { .fixed_words = 3 },
+	[BTF_KIND_STRUCT] = { .item_words = 3, .is_sought = true },
+	[BTF_KIND_UNION] = { .item_words = 3, .is_sought = true },
+	[BTF_KIND_ENUM] = { .item_words = 2, .is_sought = true },
 	[BTF_KIND_TYPEDEF] = { .is_sought = true, .wraps_type = true },
 	[BTF_KIND_VOLATILE] = { .wraps_type = true },
 	[BTF_KIND_CONST] = { .wraps_type = true },
 	[BTF_KIND_RESTRICT] = { .wraps_type = true },
-	[BTF_KIND_FUNC_PROTO] = { 0, 2 },
-	[BTF_KIND_VAR] = { 1 },
-	[BTF_KIND_DATASEC] = { 0, 3 },
-	[KIND_DECL_TAG] = { 1 },
+	[BTF_KIND_FUNC_PROTO] = { .item_words = 2 },
+	[BTF_KIND_VAR] = { .fixed_words = 1 },
+	[BTF_KIND_DATASEC] = { .item_words = 3 },
+	[KIND_DECL_TAG] = { .fixed_words = 1 },
 	[KIND_TYPE_TAG] = { .wraps_type = true },
-	[KIND_ENUM64] = { 0, 3, .is_sought = true },
+	[KIND_ENUM64] = { .item_words = 3, .is_sought = true },
 };
 
 struct btf_copy {
