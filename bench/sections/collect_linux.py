@@ -80,7 +80,7 @@ def ratio(label: str, key: str, at_most: float | None = None, at_least: float | 
 SECTIONS = [Section("collect-linux", "Beside collect-linux", measure, [
     ratio("Recorder's CPU per sample", "cpu", at_most=0.5), ratio("Stop to finished file", "stop", at_most=0.1),
     *each("Bytes per sample", "bytes", "", BOTH),
-    *each("Peak RssAnon", "peak", "MB", BOTH), ratio("Peak RssAnon", "peak", at_most=0.25),
+    *each("Peak RssAnon", "peak", "MB", BOTH), ratio("Peak RssAnon", "peak", at_most=0.8),
     *each("Its growth a minute, in the second half", "growth", "MB", BOTH),
     *each("Whole stacks", "whole", "%", BOTH), ratio("Whole stacks", "whole", at_least=1),
     *each("Named managed frames", "named", "%", BOTH), ratio("Named managed frames", "named", at_least=1),

@@ -3,6 +3,7 @@ import os
 import shutil
 import time
 from collections.abc import Sequence
+from functools import partial
 
 from bench.machine import DRIVERS, ROOT, SCRATCH, BenchError
 from bench.process import Process
@@ -12,6 +13,7 @@ from bench.workloads import FLOOD_EVENT, FLOOD_PROVIDER, flooder, ready
 
 EVENTS_PER_SECOND = 250_000  # Of --seconds; the flood runs as fast as it can.
 SOURCES_PER_SECOND = 5
+BUILT_FOLDERS = ["base", "events", "image", "nettrace-*", "symbolize", "trace", "unwind"]
 SWITCHES = "perf sched_switch -g"
 BUILD_RECORDERS = [OURS, PERF_G, PERF_DWARF]
 
@@ -65,12 +67,11 @@ def compiler(objects: Sequence[str]) -> Process:
                     f"BUILD={SCRATCH}/build", *objects])
 
 
-def measure_build(trial: Trial) -> None:
-    sources = sorted(source for folder in ("base", "nettrace-*", "image", "symbolize", "unwind")
-                     for source in ROOT.glob(f"{folder}/*.c"))
+def measure_build(recorders: Sequence[str], trial: Trial) -> None:
+    sources = sorted(source for folder in BUILT_FOLDERS for source in ROOT.glob(f"{folder}/*.c"))
     objects = [f"{SCRATCH}/build/release/{source.relative_to(ROOT).with_suffix('.o')}"
                for source in sources[:max(1, round(trial.seconds * SOURCES_PER_SECOND))]]
-    for name in trial.interleave(BUILD_RECORDERS):
+    for name in trial.interleave(recorders):
         with compiler(objects) as make, \
                 RecTrace("--profile", "cpu-sampling") if name == OURS else sampler(name, make.pid) as recorder:
             make.tell("go")
@@ -84,6 +85,16 @@ def measure_build(trial: Trial) -> None:
                 trial.add("whole", name, 100 * info["wholeStacks"] / info["stacks"])
 
 
+def build_rows(recorders: Sequence[str], most_share: float | None = None) -> list[Row]:
+    share = "Recorder's CPU from start to names, of the build's"
+    return [*each("The build's CPU time", "build", "s", recorders),
+            Row(f"{share}: {OURS}", f"recorder/{OURS}", "%", at_most=most_share),
+            *each(share, "recorder", "%", [name for name in recorders if name != OURS]),
+            *each("Bytes per sample", "bytes", "", recorders),
+            Row(f"Bytes per sample: {OURS} ÷ {PERF_G}", f"bytes/{OURS}", over=f"bytes/{PERF_G}", at_most=1),
+            Row(f"Whole stacks, by its own count: {OURS}", f"whole/{OURS}", "%", at_least=99)]
+
+
 SECTIONS = [
     Section("switches", "Pipe ping-pong with --off-cpu", measure_switches, [
         *each("Slowdown", "slowdown", "%", [OURS, SWITCHES]), *each("Added to a switch", "added", "ns", [OURS, SWITCHES]),
@@ -94,10 +105,8 @@ SECTIONS = [
         *each("Events held a second", "held per second", "", [OURS, COLLECT]),
         Row(f"Events held: {OURS} ÷ {COLLECT}", f"held/{OURS}", over=f"held/{COLLECT}", at_least=1),
     ], runs=3, seconds=4),
-    Section("build", "A parallel C build", measure_build, [
-        *each("The build's CPU time", "build", "s", BUILD_RECORDERS),
-        *each("Recorder's CPU from start to names, of the build's", "recorder", "%", BUILD_RECORDERS),
-        *each("Bytes per sample", "bytes", "", BUILD_RECORDERS),
-        Row(f"Whole stacks, by its own count: {OURS}", f"whole/{OURS}", "%", at_least=99),
-    ], runs=3, seconds=3),
+    Section("build", "A short parallel C build", partial(measure_build, BUILD_RECORDERS), build_rows(BUILD_RECORDERS),
+            runs=3, seconds=3),
+    Section("long-build", "A parallel C build that the recorder's start does not dominate",
+            partial(measure_build, [OURS, PERF_G]), build_rows([OURS, PERF_G], most_share=3), runs=2, seconds=30),
 ]
