@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # A user who is not root records their own processes.
+# shellcheck disable=SC2034 # The harness uses RECORDER_PID.
 
 load harness
 load runtimes
@@ -18,7 +19,6 @@ record_own_process() {
 	start_app app setpriv --reuid=1234 --regid=1234 --clear-groups "$DOTNET" /mnt/workload.dll
 	as_user /mnt/rec-trace -o - --pid "${APP_PID[app]}" --on-cpu --profile dotnet-common \
 		--providers "$WORKLOAD_PROVIDERS" </dev/null >trace.nettrace 2>trace.log &
-	# shellcheck disable=SC2034 # The harness uses it.
 	RECORDER_PID=$!
 	wait_for_recording trace
 	exercise app
@@ -37,6 +37,30 @@ assert_sampled_if_allowed() {
 	assert_exact_counts app
 	assert_causes_on_stacks app
 	assert_sampled_if_allowed
+}
+
+record_second_of_the_name() {
+	share_programs
+	local user=(setpriv --reuid=1234 --regid=1234 --clear-groups)
+	start_app first "${user[@]}" "$DOTNET" /mnt/workload.dll
+	as_user /mnt/rec-trace -o trace.nettrace --name workload --on-cpu --providers RecTrace-Workload --live \
+		</dev/null >live 2>trace.log &
+	RECORDER_PID=$!
+	wait_for_recording trace
+	start_app second "${user[@]}" "$DOTNET" /mnt/workload.dll
+	wait_until shows_event_of second
+	stop_recorder
+}
+
+shows_event_of() {
+	tell "$1" "events 1"
+	grep -q Numbered live
+}
+
+@test "a user's new process of the name gives its events, and a note says why it has no samples" {
+	isolated record_second_of_the_name
+	(($(</proc/sys/kernel/perf_event_paranoid) != 2)) ||
+		assert_holds trace.log "no samples or events of .*\($(jq .pid second.json)\).*Run with sudo"
 }
 
 record_own_command() {

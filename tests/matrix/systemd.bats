@@ -123,8 +123,8 @@ run_unit() {
 	done
 }
 
-is_attached() {
-	"$REC_TRACE" events /var/lib/rec-trace/*.part --all --process "$(<"$1.pid")" >so-far 2>&1 && grep -q Attached so-far
+is_reached() {
+	"$REC_TRACE" events /var/lib/rec-trace/*.part --all --process "$(<"$1.pid")" >so-far 2>&1 && grep -q "RecTrace/Runtime " so-far
 }
 
 # The unit starts before its target, which then restarts.
@@ -132,13 +132,13 @@ follow_restart() {
 	boot
 	start_unit start "--rotate 1h --on-cpu --profile dotnet-common --providers RecTrace-Workload $*"
 	start_service dynamic
-	wait_until is_attached dynamic
+	wait_until is_reached dynamic
 	tell dynamic "split 200"
 	cp dynamic.pid first.pid
 	control stop dynamic
 	stop_app dynamic
 	start_service dynamic
-	wait_until is_attached dynamic
+	wait_until is_reached dynamic
 	work dynamic
 	control stop rec-trace
 	cp /var/lib/rec-trace/*.nettrace trace.nettrace
