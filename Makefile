@@ -29,7 +29,7 @@ LIBRARIES := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(OTHER_LIBRARIES)
 LIBBPF_VERSION := $(shell $(PKG_CONFIG) --modversion libbpf)
 ifneq ($(filter 0.5.%,$(LIBBPF_VERSION)),)
 OLD_BPF_HEADER := -include bpf/old_libbpf.h
-OLD_LIBBPF := -Wl,--wrap=btf__load_vmlinux_btf,--wrap=bpf_object__load_skeleton
+OLD_LIBBPF := -Wl,--wrap=btf__parse,--wrap=btf__load_vmlinux_btf,--wrap=bpf_object__load_skeleton
 LIBRARIES := $(OLD_LIBBPF) $(patsubst -lbpf,-l:libbpf.a,$(LIBRARIES))
 $(BUILD)/%.o: C_OPTIONS += $(if $(filter linux/% process/%,$<),-include linux/old_libbpf.h)
 else ifneq ($(filter 0.%,$(LIBBPF_VERSION)),)

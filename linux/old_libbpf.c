@@ -8,6 +8,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "linux/bpf_types.h"
 
 #define MAX_BTF_SIZE (256 << 20)
 // The headers of Linux 5.15 lack these.
@@ -15,6 +16,7 @@
 #define KIND_TYPE_TAG 18
 #define KIND_ENUM64 19
 
+struct btf *load_btf(const char *path) __asm__("__wrap_btf__parse");
 struct btf *load_kernel_btf(void) __asm__("__wrap_btf__load_vmlinux_btf");
 int load_skeleton(struct bpf_object_skeleton *skeleton) __asm__("__wrap_bpf_object__load_skeleton");
 __attribute__((weak)) int
@@ -70,14 +72,19 @@ bool btf_downgrade(struct buffer *btf)
 }
 
 // Ubuntu 22.04 often runs a kernel that is years newer than its libbpf, which would refuse all of that kernel's BTF.
-struct btf *load_kernel_btf(void)
+struct btf *load_btf(const char *path)
 {
 	CLEANUP(buffer_free) struct buffer bytes = { 0 };
-	int rc = file_read_all(AT_FDCWD, "/sys/kernel/btf/vmlinux", MAX_BTF_SIZE, &bytes);
+	int rc = file_read_all(AT_FDCWD, path, MAX_BTF_SIZE, &bytes);
 	if (rc == 0 && btf_downgrade(&bytes))
 		return btf__new(bytes.data, bytes.size);
 	errno = rc < 0 ? -rc : EINVAL;
 	return NULL;
+}
+
+struct btf *load_kernel_btf(void)
+{
+	return load_btf(KERNEL_BTF_PATH);
 }
 
 // libbpf 0.5 knows these sections only if they also name the place to attach to.
