@@ -41,7 +41,7 @@ assert_frames_on() {
 	# On-stack replacement is on from .NET 7. .NET 11 buffers its perf map, whose last lines have the dynamic method.
 	assert_steps ".jitted > 4000 and .precompiled > 1000 and (.replaced > 0 or $1 < 7) and (.transient > 0 or $1 > 10)" \
 		DOTNET_EnableWriteXorExecute=1
-	assert_steps ".jitted > 4000 and .methods > 300 and (.transient > 0 or $1 > 10)" \
+	assert_steps '.jitted > 4000 and .methods > 300 and .transient > 0' \
 		DOTNET_EnableWriteXorExecute=0 DOTNET_TieredCompilation=0 DOTNET_ReadyToRun=0
 }
 

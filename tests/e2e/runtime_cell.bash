@@ -51,7 +51,8 @@ assert_finding() {
 # assert_shop_on RUNTIME: load store first. A route has CPU time only if the activities of its threads were read.
 assert_shop_on() {
 	needs_store "$1"
-	DOTNET_GCgen0size=400000 PATIENCE_S=90 isolated record_shop
+	# Otherwise .NET 8 would collect too seldom to show a leak.
+	DOTNET_GCDynamicAdaptationMode=1 DOTNET_GCgen0size=400000 PATIENCE_S=90 isolated record_shop
 	assert_finding triage exceptions
 	assert_finding triage lock
 	assert_finding leak leak

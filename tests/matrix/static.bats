@@ -11,6 +11,7 @@ load ../e2e/runtime_cell
 	needs_dotnet 8
 	needs_static
 	(restore_proxies && debootstrap --foreign --variant=minbase trixie root >debootstrap.log)
+	[ ! -L root/proc ] || rm root/proc # In a container, debootstrap links it to the machine's.
 	[ ! -e root/usr/lib/x86_64-linux-gnu/libelf.so.1 ]
 	# conda-forge's runtime brings its own C++ library.
 	isolated record_command_in_root "${DOTNET%/lib/*}" lib/dotnet/dotnet
