@@ -16,9 +16,10 @@ struct elf_layout elf_layout_read(const struct elf_file *file);
 // Also serves as a CLEANUP guard.
 void elf_layout_free(struct elf_layout *layout);
 
+// Empty outside the layout.
 static inline struct cursor elf_layout_at(const struct elf_layout *layout, uint64_t address)
 {
-	return cursor_at(cursor_over(layout->bytes, layout->size), address);
+	return cursor_at(cursor_over(layout->bytes, layout->size), MIN(address, layout->size));
 }
 
 // 0 outside the layout.

@@ -30,7 +30,8 @@ bool clr_next_piece(const struct clr_reader *reader, struct clr_piece *piece);
 
 static inline struct cursor clr_piece_at(const struct clr_piece *piece, uint64_t address)
 {
-	return cursor_at(cursor_over(piece->bytes.data, piece->bytes.size), address - piece->bytes_start);
+	return cursor_at(cursor_over(piece->bytes.data, piece->bytes.size),
+			 MIN(address - piece->bytes_start, piece->bytes.size));
 }
 
 // The first byte of the piece's range behind `at` that has this value; 0 if there is none.
