@@ -65,8 +65,7 @@ struct question {
 	const struct analysis *analysis;
 	void *state;
 	struct result result;
-	uint64_t event_count; // In the scope.
-	bool may_fail;	      // Its failure does not stop the others of its scan, and is kept instead.
+	bool may_fail; // Its failure does not stop the others of its scan, and is kept instead.
 	struct error *failure;
 };
 

@@ -67,18 +67,18 @@ int question_finish(struct question *question, const struct trace_scan *scan, st
 	return rc;
 }
 
-static int count_event(void *question, const struct trace_event *event)
+static int count_event(void *count, const struct trace_event *event)
 {
 	(void)event;
-	((struct question *)question)->event_count++;
+	++*(uint64_t *)count;
 	return 0;
 }
 
-static void state_scope(struct question *question, const struct trace_scan *scan)
+static void state_scope(struct question *question, const struct trace_scan *scan, uint64_t event_count)
 {
 	struct result *result = &question->result;
 	if (!result->basis.what)
-		result_rests_on(result, question->event_count, "events", 0);
+		result_rests_on(result, event_count, "events", 0);
 	const struct result_basis *basis = &result->basis;
 	result_warn_of_scope(result, scan->scope);
 	struct result_value *record = result_put(&result->root, "scope", VALUE_RECORD);
@@ -122,18 +122,18 @@ int questions_answer(struct question *questions, size_t count, struct trace *tra
 	for (size_t i = 0; i < contents->type_count; i++)
 		counted[i] = !contents->types[i]->is_bookkeeping;
 	int rc = 0;
-	for (size_t i = 0; i < count && rc == 0; i++) {
+	for (size_t i = 0; i < count && rc == 0; i++)
 		rc = keep_failure(&questions[i], question_begin(&questions[i], &scan, err), err);
-		trace_scan_add(&scan, (struct trace_listener){ count_event, &questions[i], .types = counted,
-							       .follows_root = true, .takes_file_order = true });
-	}
+	uint64_t event_count = 0;
+	trace_scan_add(&scan, (struct trace_listener){ count_event, &event_count, .types = counted,
+						       .follows_root = true, .takes_file_order = true });
 	if (rc == 0)
 		rc = trace_scan_run(&scan, err);
 	for (size_t i = 0; i < count && rc == 0; i++) {
 		if (!questions[i].failure)
 			rc = keep_failure(&questions[i], question_finish(&questions[i], &scan, err), err);
 		if (rc == 0 && !questions[i].failure)
-			state_scope(&questions[i], &scan);
+			state_scope(&questions[i], &scan, event_count);
 	}
 	return rc;
 }

@@ -22,6 +22,7 @@ struct first_pass {
 	struct model_file *file;
 	uint64_t switches; // A hash of them.
 	uint64_t roles;
+	const struct trace_thread *last_thread; // That an event was learnt from; or NULL.
 };
 
 static void learn_header(void *context, const struct nettrace_file_header *header)
@@ -69,9 +70,18 @@ static bool skips_as_repeat(struct first_pass *pass, struct trace_event *event)
 	    role == ROLE_RECORDING_ENDED)
 		return false;
 	const struct task_process *known = map_get(&pass->processes_by_pid, event->raw->pid);
-	if (!known || known->first_ordinal >= file->first_ordinal)
+	if (!known || known->first_ordinal >= file->first_ordinal) {
 		trace_tasks_learn(&pass->trace->tasks, &pass->processes_by_pid, event);
+		pass->last_thread = event->thread;
+	}
 	return true;
+}
+
+static bool knows_thread(const struct first_pass *pass, const struct trace_event *event)
+{
+	const struct trace_thread *last = pass->last_thread;
+	return (last && last->tid == event->raw->tid && last->process->pid == event->raw->pid) ||
+	       trace_tasks_know(&pass->processes_by_pid, event);
 }
 
 static void learn_event(void *context, const struct nettrace_event *raw)
@@ -89,9 +99,10 @@ static void learn_event(void *context, const struct nettrace_event *raw)
 		return;
 	// Over half of a recording's rows are only for other tools.
 	if ((event.type->is_borrowed || role == ROLE_THREAD_SAMPLE) && role != ROLE_THREAD_NAME && !raw->activity_id &&
-	    !raw->is_late && trace_tasks_know(&pass->processes_by_pid, &event))
+	    !raw->is_late && knows_thread(pass, &event))
 		return;
 	trace_tasks_learn(&trace->tasks, &pass->processes_by_pid, &event);
+	pass->last_thread = event.thread;
 	if (file->code)
 		trace_code_learn(&trace->code, file->code, &event);
 	if (!trace->postpones_witnesses)
@@ -193,6 +204,7 @@ static void begin_file(struct first_pass *pass, struct model_host *host, struct 
 	file->file.holes_before = host->host.stretch_count - 1;
 	file->first_ordinal = pass->ordinal;
 	pass->file = file;
+	pass->last_thread = NULL;
 	pass->switches = pass->roles = 0;
 }
 

@@ -81,6 +81,19 @@ record_service() {
 	"$REC_TRACE" spans "${files[-1]}" --json | assert_json '.open[0] | .name == "hang" and .durationMs > 500'
 }
 
+@test "the folder reads as one trace, with the samples that TraceEvent finds in its files and each event once" {
+	needs_dotnet
+	once record_service
+	local file
+	for file in out/*.nettrace; do
+		view events "${file%.nettrace}" Universal.Events/cpu
+	done | jq --slurp length >samples.json
+	"$REC_TRACE" report out out/*_000002.nettrace --json | assert_json '.samples == $oracle[0] and .samples > 100 and
+		(.byProcess | length) == 1 and all(.warnings[]; test("covers|incomplete") | not)' --slurpfile oracle samples.json
+	"$REC_TRACE" events out --event Tick --json | assert_json 'map(.fields.number) == [range(1500)]' --slurp
+	"$REC_TRACE" spans out --json | assert_json '.open | length == 1 and .[0].name == "hang" and .[0].durationMs > 500'
+}
+
 # record_hang_in_files [OPTION...]
 record_hang_in_files() {
 	start_app hang "$WAITER"

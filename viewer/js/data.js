@@ -75,7 +75,7 @@
  * @property {Report[]} reports
  * @property {Record<string, Intervals>} [intervals]
  * @property {{name: string, pid: number, host?: string}[]} [processes]
- * @property {{operands: string, host: string, startUnixMs: number, startRestNs: number}} [set] If it is of several files.
+ * @property {{operands: string, host: string, startUnixMs: number, startRestNs: number}} [set] Of several files.
  * @property {{name: string, tid: number, process: number}[]} [threads]
  * @property {{metric: string, cause: string, remedy: string}[]} [absentMetrics]
  * @property {{file: number, lines: (string | null)[]}[]} [sources]

@@ -70,7 +70,12 @@ export const secondsText = ns => String(Number((ns / 1e9).toFixed(9)));
 function clockText(ns) {
 	const sinceMsNs = Math.round(ns) + (data.set?.startRestNs ?? 0);
 	const date = new Date((data.set?.startUnixMs ?? 0) + Math.floor(sinceMsNs / 1e6));
-	return date.toISOString().replace('Z', `${String(sinceMsNs % 1e6).padStart(6, '0').replace(/0+$/, '')}Z`);
+	return date.toISOString().replace(
+		'Z',
+		`${String(sinceMsNs % 1e6)
+			.padStart(6, '0')
+			.replace(/0+$/, '')}Z`,
+	);
 }
 
 /** The command that gives a verb's answer for this scope. @param {string} verb @param {Scope} scope */

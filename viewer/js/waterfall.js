@@ -76,7 +76,9 @@ export function requestWaterfalls(scope) {
 	const known = data.reports
 		.filter(({ verb }) => verb === 'requests')
 		.flatMap(report => [...(report.data?.slowest ?? []), ...(report.data?.open ?? [])]);
-	return [...new Map(known.map(request => [`${pidOf(request)} ${request.startMs} ${request.path}`, request])).values()]
+	return [
+		...new Map(known.map(request => [`${pidOf(request)} ${request.startMs} ${request.path}`, request])).values(),
+	]
 		.filter(
 			request =>
 				request.startMs * 1e6 < scope.toNs &&

@@ -36,7 +36,8 @@ static void a_command_keeps_the_scope_unless_it_replaces_it(void **state)
 	MADE_SCAN(scan, &made);
 	CLEANUP(freep) char *kept = NEXT_COMMAND(&scan, "report", "--callers", "A.B(int)");
 	assert_string_equal(strstr(kept, " --"), " --callers 'A.B(int)' --process 10 --time 0.0015,");
-	CLEANUP(freep) char *replaced = NEXT_COMMAND(&scan, "events", "--time", time_range_text(0, 10000 * MS).text);
+	CLEANUP(freep)
+	char *replaced = NEXT_COMMAND(&scan, "events", "--time", time_range_text(made.trace, 0, 10000 * MS).text);
 	assert_string_equal(strstr(replaced, " --"), " --time 0,10 --process 10");
 	assert_true(text_starts_with(replaced, "rec-trace events /proc/self/fd/"));
 }
