@@ -80,6 +80,7 @@ run_as_callers() {
 }
 
 @test "it carries the notices of each library that it links, and the LGPL" {
+	needs_slow_build
 	local source
 	"$STATIC" --licenses >notices
 	ldd "$BUILD/rec-trace" | grep -oP '=> /.*/\K\S+' | sed "s|^|*/$(cc -dumpmachine)/|" | xargs dpkg-query --search |
