@@ -6,6 +6,7 @@
 // functions call nothing of the app's and throw nothing, .NET neither suspends a thread nor starts a stack walk inside
 // them, and Go runs them on a stack that it never moves. For the same reason `operator new`, which throws, is not
 // probed. With uprobe sessions only the sampled calls have their return address replaced.
+#include <linux/errno.h>
 #include <linux/mman.h>
 
 #include "bpf/native_records.h"
@@ -129,7 +130,9 @@ static __always_inline __u64 read_request(const __u64 *words, enum native_functi
 		return words[2] & PROT_WRITE && words[3] & MAP_ANONYMOUS && !(words[3] & UNCOUNTED_MAP_FLAGS) ? words[1]
 													      : 0;
 	case NATIVE_MREMAP:
-		bpf_find_vma(bpf_get_current_task_btf(), words[0], note_anonymous, &is_anonymous, 0);
+		// The kernel does not look while another thread wants the lock. Few programs remap a file.
+		if (bpf_find_vma(bpf_get_current_task_btf(), words[0], note_anonymous, &is_anonymous, 0) == -EBUSY)
+			is_anonymous = true;
 		release_range(words[0], words[1]);
 		return is_anonymous ? words[2] : 0;
 	case NATIVE_MUNMAP:
