@@ -19,3 +19,16 @@ has_read_kernel_symbols() {
 wait_for_kernel_symbols() {
 	wait_until has_read_kernel_symbols
 }
+
+# shellcheck disable=SC2034 # These are for the jobs.
+UNPRIVILEGED=(setpriv --inh-caps=-all --bounding-set=-all)
+# shellcheck disable=SC2034
+read -ra SAMPLERS <<<"${GUEST_SAMPLERS:-bpf perf}"
+
+# Like start_recorder, with no capabilities. It can record the processes that have none either.
+start_unprivileged_recorder() {
+	: >"$1.log"
+	become "${UNPRIVILEGED[@]}" "$REC_TRACE" -o "$1.nettrace" "${@:2}" </dev/null >"$1.stdout" 2>"$1.log" &
+	RECORDER_PID=$!
+	wait_for_recording "$1"
+}
