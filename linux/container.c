@@ -96,10 +96,10 @@ bool container_explain_refusal(unsigned needs, const char *what, struct error *e
 		return true;
 	}
 	CLEANUP(buffer_free) struct buffer names = { 0 }, flags = { 0 };
-	list_withheld(needs, &names, &flags);
 	const char *call = needs & NEEDS_PERF && is_filtered(SYS_perf_event_open) ? "perf_event_open"
 			   : needs & NEEDS_BPF && is_filtered(SYS_bpf)		  ? "bpf"
 										  : NULL;
+	list_withheld(call && pods_is_inside() ? needs | NEEDS_PERFMON : needs, &names, &flags);
 	if (pods_is_inside())
 		return explain_in_pod(what, buffer_string(&names), buffer_string(&flags), call, err);
 	if (!names.size && !call)

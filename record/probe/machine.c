@@ -92,7 +92,9 @@ static int try_tracepoints(const struct cpu_list *cpus, struct error *err)
 	if (tracefs_tracing_dir() && tracefs_file_exists(NULL, "events/sched/sched_switch/id"))
 		return 0;
 	error_say(err, ERROR_MACHINE, -ENOENT, "tracefs cannot be mounted or read");
-	error_advise(err, "Run with sudo; in a container, add -v /sys/kernel/tracing:/sys/kernel/tracing.");
+	error_advise(err, pods_is_inside()
+				  ? "Mount the node's /sys/kernel/tracing at the same path, as a hostPath volume."
+				  : "Run with sudo; in a container, add -v /sys/kernel/tracing:/sys/kernel/tracing.");
 	return -ENOENT;
 }
 

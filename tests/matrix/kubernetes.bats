@@ -185,7 +185,7 @@ setup() {
 	local reached='.runtimes | length == 1 and .[0].obstacle == null'
 	assert_json "($usual) and ($reached)" <whole.json
 	assert_json '.checks | .tracepoints.available and .buffers.available' <more.json
-	assert_json '.checks.machine.remedy | startswith("Add PERFMON to")' <no-perfmon.json
+	assert_json '[.checks | .machine, .ownProcesses] | all(.remedy | startswith("Add PERFMON to"))' <no-perfmon.json
 	assert_json '.checks.bpf.remedy | startswith("Add BPF to")' <no-bpf.json
 	assert_json '.checks.kernelNames.remedy | startswith("Add SYSLOG to")' <no-syslog.json
 	assert_json "(($reached) | not) and (.checks.otherUsers.remedy | startswith(\"Add SYS_PTRACE to\"))" <no-sys-ptrace.json
