@@ -64,19 +64,19 @@ static void learn_code(struct trace *trace, const struct trace_event *event)
 	event->raw->metadata->is_unwanted = event->type->role == ROLE_CPU_SAMPLE;
 }
 
-struct process_code *model_code_of(struct trace *trace, const struct recorded_file *wanted,
+struct process_code *model_code_of(struct trace *trace, const struct recorded_file *file,
 				   const struct trace_process *process)
 {
-	struct model_file *file = model_file_of(wanted);
-	if (!file->code) {
-		if (!file->is_being_scanned) {
+	struct model_file *own = model_file_of(file);
+	if (!own->code) {
+		if (!own->is_being_scanned) {
 			if (trace->spare_file)
 				file_code_destroy(TAKE(trace->spare_file->code));
-			trace->spare_file = file;
+			trace->spare_file = own;
 		}
-		file->code = xcalloc(1, sizeof(*file->code));
-		model_read_file(trace, file, CODE_ROLES, learn_code);
+		own->code = xcalloc(1, sizeof(*own->code));
+		model_read_file(trace, own, CODE_ROLES, learn_code);
 	}
-	file->code->has_return_addresses = !file->recorder;
-	return file_code_of(&trace->code, file->code, process);
+	own->code->has_return_addresses = !own->recorder;
+	return file_code_of(&trace->code, own->code, process);
 }
