@@ -15,7 +15,7 @@ LINT_PACKAGES=(valgrind shellcheck clang-format clang-tidy mypy npm:npm)
 BENCH_PACKAGES=(python3:python3 valgrind wrk 'linux-perf|linux-tools-generic:perf')
 GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio 'linux-source-6.12|linux-source' flex bison bc 'pahole|dwarves'
 	libssl-dev)
-ARM64_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm cpio)
+ARM64_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross libstdc++6-arm64-cross qemu-system-arm cpio)
 MATRIX_PACKAGES=(sudo debootstrap containernetworking-plugins containerd runc busybox-static btrfs-progs)
 
 as_root() {

@@ -1,4 +1,4 @@
-// What NuGet's packs for musl lack, and a distribution with musl would have.
+// What NuGet's packs for musl lack, and a distribution with musl would have. The packs for arm64 lack the program too.
 #ifdef SHIM
 // GCC's libraries and OpenSSL here are built for glibc. They run on musl if this stands in for glibc's loader, which
 // they ask for.

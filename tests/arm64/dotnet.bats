@@ -1,0 +1,112 @@
+#!/usr/bin/env bats
+# Real arm64 runtimes under the cross-built recorder, on Debian's arm64 kernel, judged here. Run tests/arm64/build first.
+# shellcheck disable=SC2016 # jq expands its own variables.
+
+load ../e2e/harness
+
+MAJORS='8 10'
+MAIN='workload!Workload\.Program\.Main\('
+
+# The guest sees the build folder, but not the cache. It has one CPU, since two emulated ones wait for each other.
+setup_file() {
+	needs qemu-system-aarch64 cpio
+	needs_oracle
+	local major project source kernel libraries
+	for major in $MAJORS; do
+		source=$("$ROOT/tests/workloads/dotnet-from-packs" "$major-arm64")
+		rm -rf "$BUILD/arm64/dotnet-$major"
+		cp -r "${source%/*}" "$BUILD/arm64/dotnet-$major"
+	done
+	for project in dotnet frames lines routes; do
+		source=$("$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/$project")
+		cp -rT "$source" "$BUILD/arm64/workloads/$project"
+	done
+	kernel=$("$ROOT/tests/guest/debian-files" kernel arm64)
+	libraries=$("$ROOT/tests/guest/debian-files" libraries arm64)
+	GUEST_KERNEL=$kernel/vmlinuz GUEST_ARM64_ROOT=$libraries GUEST_CPUS=1 GUEST_TIMEOUT=3600 \
+		"$ROOT/tests/guest/run" "$ROOT/tests/arm64/dotnet-job" "$BATS_FILE_TMPDIR" 3>&-
+}
+
+setup() {
+	cd "$BATS_FILE_TMPDIR" || return
+}
+
+frame() {
+	echo "workload!Workload\.$1\([^;]*;"
+}
+
+@test "frames are right at every instruction, against a shadow stack" {
+	for major in $MAJORS; do
+		assert_json '.wrong_jitted + .wrong_precompiled + .wrong_stubs + .dropped_stubs + .wrong_extents == 0
+			and .jitted > 4000 and .precompiled > 1000 and .replaced > 0 and .transient > 0' <"steps$major.json"
+	done
+}
+
+@test "99 % of the main thread's samples reach Main, and fewer than 2 % of all stacks are approximate" {
+	for major in $MAJORS; do
+		assert_share 99 "shapes$major" "$(main_thread "app$major")" "$MAIN"
+		assert_samples "shapes$major" "$MAIN.*$(frame Mixed.RoundTripJson).*System\.Text\.Json"
+		assert_holds "shapes$major.log" '^Stacks: (100|99)\.[0-9] % whole, [01]\.[0-9] % approximate'
+	done
+}
+
+@test "a chain of 30 methods and a recursion of 150 match frame for frame" {
+	local link chain=
+	for link in {01..30}; do
+		chain+=$(frame "Chain.Link$link")
+	done
+	for major in $MAJORS; do
+		assert_share 99 "shapes$major" 'Chain\.Link.*Cpu\.Spin' \
+			"${MAIN}[^;]*;$(frame Program.Answer)$(frame Program.Run)$(frame Chain.Run)${chain}workload!Workload\.Cpu\.Spin"
+		assert_share 99 "shapes$major" 'Deep\.Recurse.*Cpu\.Spin' \
+			"$MAIN.*$(frame Deep.Run)(?<r>$(frame Deep.Recurse))(?&r){149}workload!Workload\.Cpu\.Spin"
+	done
+}
+
+@test "stacks pass from managed code to native code and back, and through a throw" {
+	for major in $MAJORS; do
+		assert_share 99 "shapes$major" 'Interop\.(Callback|Fail)' \
+			"$MAIN.*$(frame Interop.Run).*libbridge[^;]*!bridge_call;.*Interop\.Callback"
+	done
+}
+
+@test "stubs, allocators, the collector and the JIT have their names" {
+	local pattern
+	for major in $MAJORS; do
+		for pattern in 'Helpers\.Interfaces[^;]*;\[jit\]!\[interface dispatch stub\]' \
+			'Helpers\.Delegates[^;]*;\[jit\]!\[(delegate thunk|precode)\]' 'Helpers\.Stores[^;]*;\[jit\]!\[write barrier\]' \
+			'Helpers\.Objects[^;]*;libcoreclr[^;]*!CORINFO_HELP_NEWSFAST' \
+			'Helpers\.Arrays[^;]*;libcoreclr[^;]*!CORINFO_HELP_NEWARR_1_VC' \
+			'!GCInterface_Collect.*!\[garbage collection\]' '!\[prestub\].*!\[compiling a method\].*;libclrjit'; do
+			(($(samples "shapes$major" "$pattern") >= 3)) || fail ".NET $major has too few samples of $pattern"
+		done
+	done
+}
+
+@test "samples lie on the lines that the source marks as hot" {
+	local kind line
+	view lines lines "$BUILD/arm64/workloads/lines" >lines.rows
+	for kind in Plain Generic Handler; do
+		line=$(grep -n "// hot $kind\$" "$ROOT/tests/workloads/lines/Lines.cs" | cut -d : -f 1)
+		assert_json 'def total: map(.count) | add // 0;
+			map(select(.event == "Universal.Events/cpu" and .leaf and (.method | contains("Lines." + $kind)))) |
+			total >= 20 and (map(select(.recordedLine == $line and .line == $line)) | total) >= 0.9 * total' \
+			--slurp --arg kind "$kind" --argjson line "$line" <lines.rows
+	done
+}
+
+# work_of OPTION...: a JSON object with the CPU time of each function of Work within that scope.
+work_of() {
+	"$REC_TRACE" convert routes.nettrace --format folded -o - "$@" 2>/dev/null | jq --raw-input --null-input '
+		reduce (inputs | capture("Work\\.(?<name>(?!Burn|ThreadCpu)[A-Z]\\w+).* (?<weight>[0-9]+)$")) as $stack ({};
+			.[$stack.name] += ($stack.weight | tonumber))'
+}
+
+@test "a route has the CPU samples of its own code, by the contexts that BPF reads" {
+	local whole route
+	whole=$(work_of)
+	for route in 'Alpha /alpha/{ms}' 'Beta /beta/{name}/items/{ms}'; do
+		work_of --route "${route#* }" |
+			assert_json 'keys == [$name] and .[$name] >= 0.8 * $whole[$name]' --arg name "${route% *}" --argjson whole "$whole"
+	done
+}
