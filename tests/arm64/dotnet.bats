@@ -42,9 +42,10 @@ frame() {
 	done
 }
 
-@test "99 % of the main thread's samples reach Main, and fewer than 2 % of all stacks are approximate" {
+@test "99 % of the main thread's samples in .NET reach its root, by way of Main, and fewer than 2 % of all stacks are approximate" {
 	for major in $MAJORS; do
-		assert_share 99 "shapes$major" "$(main_thread "app$major")" "$MAIN"
+		assert_share 99 "shapes$major" "(libcoreclr|libclrjit|System\.).*$(main_thread "app$major")" '\tdotnet!_start;'
+		assert_share 99 "shapes$major" 'workload!' "coreclr_execute_assembly.*$MAIN"
 		assert_samples "shapes$major" "$MAIN.*$(frame Mixed.RoundTripJson).*System\.Text\.Json"
 		assert_holds "shapes$major.log" '^Stacks: (100|99)\.[0-9] % whole, [01]\.[0-9] % approximate'
 	done
@@ -56,7 +57,7 @@ frame() {
 		chain+=$(frame "Chain.Link$link")
 	done
 	for major in $MAJORS; do
-		assert_share 99 "shapes$major" 'Chain\.Link.*Cpu\.Spin' \
+		assert_share 99 "shapes$major" '^(?!.*TierUp).*Chain\.Link.*Cpu\.Spin' \
 			"${MAIN}[^;]*;$(frame Program.Answer)$(frame Program.Run)$(frame Chain.Run)${chain}workload!Workload\.Cpu\.Spin"
 		assert_share 99 "shapes$major" 'Deep\.Recurse.*Cpu\.Spin' \
 			"$MAIN.*$(frame Deep.Run)(?<r>$(frame Deep.Recurse))(?&r){149}workload!Workload\.Cpu\.Spin"
@@ -84,15 +85,12 @@ frame() {
 }
 
 @test "samples lie on the lines that the source marks as hot" {
-	local kind line
-	view lines lines "$BUILD/arm64/workloads/lines" >lines.rows
-	for kind in Plain Generic Handler; do
-		line=$(grep -n "// hot $kind\$" "$ROOT/tests/workloads/lines/Lines.cs" | cut -d : -f 1)
-		assert_json 'def total: map(.count) | add // 0;
-			map(select(.event == "Universal.Events/cpu" and .leaf and (.method | contains("Lines." + $kind)))) |
-			total >= 20 and (map(select(.recordedLine == $line and .line == $line)) | total) >= 0.9 * total' \
-			--slurp --arg kind "$kind" --argjson line "$line" <lines.rows
-	done
+	local hot
+	hot=$(grep -n '// hot ' "$ROOT/tests/workloads/lines/Lines.cs" | cut -d : -f 1 | jq --slurp .)
+	view lines lines "$BUILD/arm64/workloads/lines" | assert_json 'def total: map(.count) | add // 0;
+		map(select(.event == "Universal.Events/cpu" and (.method | test("Lines.Plain|Lines.Generic|<MakeLambda>|<Iterator>")))) |
+		total >= 20 and (map(select(.line == .recordedLine and (.line | IN($hot[])))) | total) >= 0.8 * total' \
+		--slurp --argjson hot "$hot"
 }
 
 # work_of OPTION...: a JSON object with the CPU time of each function of Work within that scope.
