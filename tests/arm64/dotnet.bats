@@ -17,7 +17,7 @@ setup_file() {
 		rm -rf "$BUILD/arm64/dotnet-$major"
 		cp -r "${source%/*}" "$BUILD/arm64/dotnet-$major"
 	done
-	for project in dotnet frames lines routes; do
+	for project in dotnet frames lines; do
 		source=$("$ROOT/tests/build-dotnet" "$ROOT/tests/workloads/$project")
 		cp -rT "$source" "$BUILD/arm64/workloads/$project"
 	done
@@ -93,18 +93,17 @@ frame() {
 		--slurp --argjson hot "$hot"
 }
 
-# work_of OPTION...: a JSON object with the CPU time of each function of Work within that scope.
-work_of() {
-	"$REC_TRACE" convert routes.nettrace --format folded -o - "$@" 2>/dev/null | jq --raw-input --null-input '
-		reduce (inputs | capture("Work\\.(?<name>(?!Burn|ThreadCpu)[A-Z]\\w+).* (?<weight>[0-9]+)$")) as $stack ({};
-			.[$stack.name] += ($stack.weight | tonumber))'
+# weight_of FUNCTION FILE: its CPU time in folded stacks.
+weight_of() {
+	awk -v name="Spans.$1(" 'index($0, name) { sum += $NF } END { printf "%.0f", sum }' "$2"
 }
 
-@test "a route has the CPU samples of its own code, by the contexts that BPF reads" {
-	local whole route
-	whole=$(work_of)
-	for route in 'Alpha /alpha/{ms}' 'Beta /beta/{name}/items/{ms}'; do
-		work_of --route "${route#* }" |
-			assert_json 'keys == [$name] and .[$name] >= 0.8 * $whole[$name]' --arg name "${route% *}" --argjson whole "$whole"
-	done
+@test "a span has the CPU samples of its own code, by the contexts that BPF reads" {
+	"$REC_TRACE" convert spans.nettrace --format folded -o all.folded
+	"$REC_TRACE" convert spans.nettrace --format folded --activity crunch -o crunch.folded
+	local all own
+	all=$(weight_of Crunch all.folded) own=$(weight_of Crunch crunch.folded)
+	((all > 500000000 && $(weight_of Pack all.folded) > 0))
+	assert_between $((all * 8 / 10)) "$all" "$own" "nanoseconds of Crunch in its span"
+	assert_lacks crunch.folded 'Spans\.Pack'
 }
