@@ -72,7 +72,7 @@ assert_btrfs_files_are_named() {
 	assert_btrfs_files_are_named
 	enter dotnet
 	assert_holds trace.log 'The perf sampler was used.*need Linux 5\.15'
-	assert_holds trace.log 'I/O on files and sockets was not recorded.*need Linux 5\.15'
+	assert_holds trace.log 'I/O on files and sockets was not recorded.*does not use BPF'
 	enter features
 	assert_holds probe.txt 'need Linux 5\.15'
 	assert_refused bpf 4 'need Linux 5\.15'
