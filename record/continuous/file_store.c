@@ -1,6 +1,7 @@
 #include "record/continuous/file_store.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
@@ -173,8 +174,12 @@ static void adopt_entry(void *context, struct ledger_entry entry)
 {
 	struct file_store *store = context;
 	struct stat status;
-	bool was_open = entry.state == FILE_OPEN;
-	if (was_open ? complete(store, &entry, false, 0, &status) : is_there(store, &entry, &status)) {
+	bool is_trace = fnmatch("*" TRACE_EXTENSION, entry.name, 0) == 0,
+	     was_open = is_trace && entry.state == FILE_OPEN;
+	// Under sudo, any program of that user's can write the ledger, and must not get at others' files through it.
+	uid_t owner = store->settings.owner;
+	if (was_open ? complete(store, &entry, false, 0, &status)
+		     : is_trace && is_there(store, &entry, &status) && (owner == geteuid() || status.st_uid == owner)) {
 		add(store, entry, &status, 1);
 		return;
 	}
@@ -351,6 +356,26 @@ static void *run_store(void *argument)
 	return NULL;
 }
 
+// In a folder like /tmp, anyone can make the output folder first, and later put a link in place of a finished file.
+static int refuse_planted_folder(const char *folder, uid_t owner, struct error *err)
+{
+	CLEANUP(freep) char *path = xstrdup(folder);
+	struct stat status, parent;
+	for (char *slash; (slash = strrchr(path, '/')) && lstat(path, &status) == 0;) {
+		*slash = '\0';
+		if (stat(*path ? path : "/", &parent) < 0 || !(parent.st_mode & S_ISVTX) ||
+		    !(parent.st_mode & S_IWOTH) || !status.st_uid || status.st_uid == owner ||
+		    status.st_uid == geteuid() || status.st_uid == parent.st_uid)
+			continue;
+		*slash = '/';
+		error_say(err, ERROR_INPUT, -EPERM,
+			  "%s is another user's, who could make --on-file run on a file of their choice", path);
+		error_advise(err, "Choose a folder of your own with --output.");
+		return -EPERM;
+	}
+	return 0;
+}
+
 int file_store_create(const struct file_store_settings *settings, struct file_store **ret, struct error *err)
 {
 	struct file_store *store = xmalloc(sizeof(*store));
@@ -368,6 +393,8 @@ int file_store_create(const struct file_store_settings *settings, struct file_st
 	bool is_new;
 	if (rc == 0 && command)
 		rc = file_command_check(err);
+	if (rc == 0 && command && settings->folder)
+		rc = refuse_planted_folder(settings->folder, settings->owner, err);
 	if (rc == 0 && settings->folder)
 		rc = ledger_open(&store->ledger, &is_new, err);
 	if (rc < 0) {

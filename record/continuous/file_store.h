@@ -1,6 +1,5 @@
 // Looks after the finished files in one folder, those of earlier runs too: it runs --on-file on each, and prunes them
-// to
-// --keep. The command runs on a thread of the store's own, for one file at a time.
+// to --keep. The command runs on a thread of the store's own, for one file at a time.
 //
 // A new file goes first. One that has failed, or is an earlier run's, is tried when nothing else is due, with growing
 // pauses while those tries fail. Pruning takes the files on which the command has succeeded before any other, and never

@@ -67,8 +67,12 @@ static int lock_subfolder(int root_fd, unsigned number, bool may_create, int *re
 	CLEANUP(closep) int fd = open_folder(root_fd, name, may_create);
 	if (fd < 0)
 		return fd;
-	CLEANUP(closep)
-	int lock_fd = openat(fd, LOCK_NAME, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+	int flags = O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+	CLEANUP(closep) int lock_fd = openat(fd, LOCK_NAME, flags | O_CREAT | O_EXCL, 0600);
+	if (lock_fd >= 0) // That user may record here without sudo next.
+		output_give_to_sudo_user(lock_fd);
+	else if (errno == EEXIST)
+		lock_fd = openat(fd, LOCK_NAME, flags);
 	if (lock_fd < 0 || flock(lock_fd, LOCK_EX | LOCK_NB) < 0)
 		return -errno;
 	*ret_fd = TAKE_FD(fd);

@@ -168,6 +168,70 @@ static void another_users_ledger_is_refused(void **state)
 			 -EPERM);
 }
 
+static void a_forged_entry_for_a_file_that_is_no_trace_is_dropped(void **state)
+{
+	close_store(open_store(state, 0, NULL), NULL);
+	make_file("notes.txt", 5);
+	make_file("draft.part", 5);
+	static const char *const markers[] = { "notes.txt.5.due", "draft.0.open", "...0.done", "x.nettrace.-1.due" };
+	for (size_t i = 0; i < ARRAY_SIZE(markers); i++) {
+		CLEANUP(freep) char *path = xasprintf(".rec-trace.%u/0/%s", geteuid(), markers[i]);
+		make_file(path, 0);
+	}
+	struct file_store *store = open_store(state, 1, "touch \"$1.sent\"");
+	write_trace(store, "1.nettrace", 100, 0);
+	assert_int_equal(close_store(store, NULL), 0);
+	assert_true(exists("notes.txt") && exists("draft.part"));
+	assert_int_equal(count_matches("*.sent"), 1);
+}
+
+static void under_sudo_the_ledger_is_that_users_and_reaches_only_their_files(void **state)
+{
+	if (geteuid())
+		skip();
+	setenv("SUDO_UID", "1234", 1);
+	setenv("SUDO_GID", "1234", 1);
+	struct file_store_settings settings = { { .keep_bytes = 1 }, *state, .owner = 1234 };
+	struct file_store *store;
+	struct error err;
+	int rc = file_store_create(&settings, &store, &err);
+	unsetenv("SUDO_UID");
+	assert_int_equal(rc, 0);
+	struct stat lock;
+	assert_int_equal(stat(".rec-trace.1234/0/lock", &lock), 0);
+	assert_int_equal(lock.st_uid, 1234);
+
+	static const char *const names[] = { "1_roots.nettrace", "2.nettrace", "3.nettrace" };
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		CLEANUP(freep) char *marker = xasprintf(".rec-trace.1234/0/%s.5.done", names[i]);
+		make_file(marker, 0);
+		make_file(names[i], 5);
+		assert_int_equal(chown(names[i], i ? 1234 : 0, 0), 0);
+	}
+	assert_int_equal(file_store_start(store, &err), 0);
+	assert_int_equal(close_store(store, NULL), 0);
+	assert_true(exists(names[0]) && !exists(names[1]) && exists(names[2]));
+}
+
+static void no_command_runs_in_a_folder_that_another_user_put_in_a_shared_one(void **state)
+{
+	if (geteuid())
+		skip();
+	assert_int_equal(mkdir("shared", 0755) | mkdir("shared/theirs", 0755) | mkdir("shared/theirs/out", 0700), 0);
+	assert_int_equal(chown("shared/theirs", 1234, 1234), 0);
+	CLEANUP(freep) char *folder = realpath("shared/theirs/out", NULL);
+	close_store(open_store((void **)&folder, 0, "true"), NULL); // Only root can have given them that one.
+
+	assert_int_equal(chmod("shared", 01777), 0);
+	close_store(open_store((void **)&folder, 1, NULL), NULL);
+	struct file_store *store;
+	struct error err;
+	assert_int_equal(file_store_create(&(struct file_store_settings){ { .on_file = "true" }, .folder = folder },
+					   &store, &err),
+			 -EPERM);
+	assert_non_null(strstr(err.cause, "shared/theirs is another user's"));
+}
+
 static int run(const char *text, const char *path, uint64_t timeout_ns, struct buffer *output)
 {
 	struct error err;
@@ -215,6 +279,9 @@ int main(void)
 		TEST(the_bound_holds_when_nothing_can_be_shipped_and_the_loss_is_told),
 		TEST(a_full_disk_prunes_below_the_bound),
 		TEST(another_users_ledger_is_refused),
+		TEST(a_forged_entry_for_a_file_that_is_no_trace_is_dropped),
+		TEST(under_sudo_the_ledger_is_that_users_and_reaches_only_their_files),
+		TEST(no_command_runs_in_a_folder_that_another_user_put_in_a_shared_one),
 		TEST(the_path_is_an_argument_and_never_shell_text),
 		TEST(a_command_that_hangs_floods_or_leaves_children_leaves_no_process),
 	};
