@@ -76,8 +76,8 @@ static const struct symbol *frame_to_show(const struct event *event)
 	if (event->kind == EVENT_CPU_SAMPLE)
 		return stack->frames[0].symbol;
 	const struct symbol *managed = NULL, *user = NULL;
-	for (size_t i = 0; i < stack->count; i++) {
-		const struct stack_frame *frame = stack_frame(stack, i);
+	struct frame_reader frames = { .stack = stack };
+	for (const struct stack_frame *frame; (frame = stack_next_frame(&frames));) {
 		const struct symbol *symbol = frame->symbol;
 		if (managed && runs_continuation(symbol))
 			break;
@@ -123,9 +123,10 @@ static void put_text(struct live *live, struct buffer *out, const struct line *l
 static void put_json_stack(struct json *json, const struct stack *stack)
 {
 	json_begin_array(json, "stack");
-	for (size_t i = 0; stack && i < stack->count; i++) {
-		CLEANUP(freep) char *frame = symbol_full_name(stack_frame(stack, i)->symbol);
-		json_string(json, NULL, frame);
+	struct frame_reader frames = { .stack = stack };
+	for (const struct stack_frame *frame; (frame = stack_next_frame(&frames));) {
+		CLEANUP(freep) char *name = symbol_full_name(frame->symbol);
+		json_string(json, NULL, name);
 	}
 	json_end_array(json);
 }

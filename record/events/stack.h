@@ -60,11 +60,18 @@ struct stack {
 	struct stack_frame frames[]; // Leaf first.
 };
 
-static inline const struct stack_frame *stack_frame(const struct stack *stack, size_t index)
+// For a loop over the frames, leaf first. It starts as { .stack = stack }, which may be NULL.
+struct frame_reader {
+	const struct stack *stack;
+	size_t index;
+};
+
+// NULL after the root.
+static inline const struct stack_frame *stack_next_frame(struct frame_reader *reader)
 {
-	for (; index >= stack->own_count; stack = stack->callers)
-		index -= stack->own_count;
-	return &stack->frames[index];
+	if (reader->stack && reader->index == reader->stack->own_count)
+		*reader = (struct frame_reader){ .stack = reader->stack->callers };
+	return reader->stack ? &reader->stack->frames[reader->index++] : NULL;
 }
 
 // Remembers recent stacks, so that a repeated one costs no memory here and no bytes in the file.

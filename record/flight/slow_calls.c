@@ -14,8 +14,9 @@ static uint64_t time_throw(struct slow_calls *calls, const struct event *event, 
 		return 0;
 	CLEANUP(csharp_name_free) struct csharp_name name = { 0 };
 	CLEANUP(freep) uint64_t *frames = xcalloc(event->stack->count, sizeof(*frames));
+	struct frame_reader reader = { .stack = event->stack };
 	for (size_t i = 0; i < event->stack->count; i++)
-		if (symbol_csharp_name(stack_frame(event->stack, i)->symbol, &name))
+		if (symbol_csharp_name(stack_next_frame(&reader)->symbol, &name))
 			frames[i] = call_name_key(buffer_string(&name.brief));
 	const struct paired_call *call =
 		call_pairs_throw(&calls->pairs, thread_key, event->time_ns, frames, event->stack->count);

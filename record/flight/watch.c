@@ -175,8 +175,9 @@ static bool is_type(const char *type, const char *wanted)
 static bool is_rethrow(struct watch *watch, const struct event *event, const struct keyed_event *keyed)
 {
 	struct throw_site site = { 0 };
-	for (size_t i = 0; event->stack && i < event->stack->count; i++) {
-		const struct symbol *symbol = stack_frame(event->stack, i)->symbol;
+	struct frame_reader frames = { .stack = event->stack };
+	for (const struct stack_frame *frame; (frame = stack_next_frame(&frames));) {
+		const struct symbol *symbol = frame->symbol;
 		bool is_method = symbol->assembly;
 		watch->method.size = 0;
 		if (is_method)

@@ -140,8 +140,9 @@ size_t name_rows_most_size(const struct name_rows *names, const struct stack *st
 	size_t size = 0;
 	const struct symbol *counted = NULL;
 	const struct slot *counted_module = NULL;
-	for (size_t i = 0; i < stack->count; i++) {
-		const struct symbol *symbol = stack_frame(stack, i)->symbol;
+	struct frame_reader frames = { .stack = stack };
+	for (const struct stack_frame *frame; (frame = stack_next_frame(&frames));) {
+		const struct symbol *symbol = frame->symbol;
 		const struct written_name *written = slot_table_find(&names->symbols, symbol->slot);
 		if (symbol == counted || (written && !written->awaits_lines))
 			continue;

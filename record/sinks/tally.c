@@ -111,10 +111,10 @@ static void count_recent(struct tally *tally)
 
 static struct symbol *nearest_named(const struct stack *stack)
 {
-	size_t count = stack->count - !!(stack->flags & STACK_TRUNCATED);
-	for (size_t i = 0; i < count; i++)
-		if (stack_frame(stack, i)->symbol->name)
-			return stack_frame(stack, i)->symbol;
+	struct frame_reader frames = { .stack = stack };
+	for (const struct stack_frame *frame; (frame = stack_next_frame(&frames));)
+		if (frame->symbol->name && frame->address != ADDRESS_TRUNCATED)
+			return frame->symbol;
 	return NULL;
 }
 

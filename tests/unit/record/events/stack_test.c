@@ -1,6 +1,7 @@
 #include "tests/unit/unit.h"
 
 #include "record/events/stack.h"
+#include "tests/unit/record/events/stack_frame.h"
 
 static void cache_named_stack(struct stack_cache *cache, struct symbol *leaf, struct symbol *root)
 {

@@ -1,6 +1,7 @@
 #include "record/pipeline/namer.h"
 
 #include "tests/unit/process/model_fixture.h"
+#include "tests/unit/record/events/stack_frame.h"
 
 struct fixture {
 	struct model_fixture base;

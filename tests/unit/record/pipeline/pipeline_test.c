@@ -5,6 +5,7 @@
 
 #include "record/sinks/tally.h"
 #include "tests/unit/process/model_fixture.h"
+#include "tests/unit/record/events/stack_frame.h"
 
 // Writes down its samples, as milliseconds and frames, and its losses.
 struct logging_sink {
