@@ -10,6 +10,8 @@ struct thread_data {
 	uint16_t size; // 0 until two threads have agreed on it.
 	uint16_t proposed_size;
 	pid_t proposer;
+	pid_t doubter;	   // Its stack was truncated, so the others' do not count...
+	uint16_t patience; // ...for this many more.
 	bool varies;
 };
 

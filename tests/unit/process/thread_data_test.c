@@ -30,6 +30,18 @@ static void a_truncated_stack_brings_back_whole_copies_until_two_threads_agree_a
 	assert_int_equal(data.size, 2048);
 }
 
+// Otherwise they would agree again within the round, and no whole copy of that thread's stack would ever be taken.
+static void other_threads_cannot_vouch_for_a_truncated_one_until_it_seems_gone(void **state)
+{
+	struct thread_data data = learnt();
+	thread_data_see(&data, 3, POINTER, &(struct unwound){ .is_truncated = true });
+	for (int i = 0; i < 5000; i++) {
+		see_root(&data, 1 + i % 2, 2048);
+		assert_true(i > 4000 || !data.size);
+	}
+	assert_int_equal(data.size, 2048);
+}
+
 static void a_thread_of_another_layout_ends_it_for_good(void **state)
 {
 	struct thread_data other_size = learnt(), no_rule = learnt();
@@ -47,6 +59,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_truncated_stack_brings_back_whole_copies_until_two_threads_agree_again),
+		cmocka_unit_test(other_threads_cannot_vouch_for_a_truncated_one_until_it_seems_gone),
 		cmocka_unit_test(a_thread_of_another_layout_ends_it_for_good),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
