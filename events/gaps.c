@@ -122,6 +122,16 @@ void gaps_add(struct gaps *gaps, const struct gap *gap)
 	*ARRAY_PUSH(gaps->items, gaps->count, gaps->capacity) = copy;
 }
 
+void gaps_add_growth(struct gaps *gaps, enum gap_kind kind, struct told_count *told, uint64_t count, uint64_t until_ns)
+{
+	if (count > told->count)
+		gaps_add(gaps, &(struct gap){ .kind = kind,
+					      .count = count - told->count,
+					      .from_ns = told->from_ns,
+					      .until_ns = until_ns });
+	*told = (struct told_count){ MAX(count, told->count), until_ns };
+}
+
 void gaps_add_error(struct gaps *gaps, enum gap_kind kind, int code, const struct error *err)
 {
 	gaps_add(gaps,

@@ -62,6 +62,13 @@ struct gaps {
 // decides whether it is still open: so add a gap when it begins, and again with until_ns when it ends. A gap past its
 // kind's limit is counted in one record with `omitted` set, and is counted again if it is repeated.
 void gaps_add(struct gaps *gaps, const struct gap *gap);
+// How much of a growing count has been told, and from what time the rest is. It starts zeroed.
+struct told_count {
+	uint64_t count, from_ns;
+};
+
+// Adds a gap with what the count has grown by, if anything. until_ns is 0 at the recording's end.
+void gaps_add_growth(struct gaps *gaps, enum gap_kind kind, struct told_count *told, uint64_t count, uint64_t until_ns);
 // Adds a gap whose details are a failure. `code` is the negative errno that came with err.
 void gaps_add_error(struct gaps *gaps, enum gap_kind kind, int code, const struct error *err);
 // Gives the app's name to the gaps that the running process of that pid has so far.

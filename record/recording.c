@@ -66,7 +66,7 @@ struct recording {
 	struct tally tally;
 	struct round_pace pace;
 	uint32_t process_change_count;
-	uint64_t start_ns, running_ns, paused_ns, gone_checked_ns;
+	uint64_t start_ns, running_ns, paused_ns, gone_checked_ns, gaps_added_ns;
 	const char *memory_stop_reason;
 	unsigned pause_count;
 	bool is_released;
@@ -378,9 +378,28 @@ static void mark_gaps_of_ended_processes(struct recording *recording, uint64_t n
 	gaps_mark_gone(&recording->summary.gaps, now_ns, process_is_gone);
 }
 
+static void add_sources_gaps(struct recording *recording, uint64_t until_ns)
+{
+	for (size_t i = 0; i < recording->source_count; i++)
+		if (recording->sources[i]->add_gaps)
+			recording->sources[i]->add_gaps(recording->sources[i], until_ns);
+}
+
+// A file stays open until the merge has passed its end, so it still gets these.
+static void add_gaps_at_end_of_file(struct recording *recording, uint64_t now_ns)
+{
+	uint64_t rotate_ns = recording->context.settings->continuous.rotate_ns;
+	if (!rotate_ns || now_ns < rotation_boundary_after(recording->start_ns, rotate_ns, recording->gaps_added_ns))
+		return;
+	recording->gaps_added_ns = now_ns;
+	add_sources_gaps(recording, now_ns);
+	pipeline_add_gaps(recording->context.pipeline, now_ns);
+}
+
 enum recording_state recording_advance(struct recording *recording)
 {
 	uint64_t now_ns = drain_sources(recording, 0);
+	add_gaps_at_end_of_file(recording, now_ns);
 	pipeline_end_round(recording->context.pipeline);
 	recording->summary.duration_ns = now_ns - recording->start_ns;
 	check_own_limits(recording, now_ns);
@@ -474,6 +493,7 @@ int recording_finish(struct recording *recording, struct error *err)
 	for (size_t i = 0; i < recording->source_count; i++)
 		if (recording->sources[i]->stop)
 			recording->sources[i]->stop(recording->sources[i]);
+	add_sources_gaps(recording, 0);
 	uint64_t end_ns = clock_now_ns();
 	while (!sources_have_stopped(recording)) {
 		drain_sources(recording, STOP_POLL_MS);

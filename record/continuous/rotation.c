@@ -56,6 +56,8 @@ static void end_file(struct rotation *rotation, const char *reason)
 {
 	struct rotated_file *file = TAKE(rotation->current), **last = &rotation->ended;
 	struct gaps *gaps = &rotation->summary->gaps;
+	if (file->context.tally) // The next file begins at this one's end, and must not get the gap.
+		tally_add_gaps(file->context.tally, file->start_ns, MAX(file->end_ns - 1, file->start_ns));
 	trace_writer_end(file->writer, file->end_ns, reason);
 	file->gaps = gaps_copy(gaps);
 	file->context.gaps = &file->gaps;
@@ -196,8 +198,6 @@ static int finish(struct output *output, uint64_t end_ns, struct error *err)
 	advance(rotation, end_ns);
 	while (rotation->ended)
 		close_oldest(rotation);
-	if (output->context.tally)
-		tally_add_gaps(output->context.tally);
 	rotation->current->end_ns = MAX(end_ns, rotation->current->start_ns);
 	end_file(rotation, summary->stop_reason);
 	close_oldest(rotation);

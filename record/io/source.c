@@ -47,6 +47,7 @@ struct io_source {
 	const struct source_context *context;
 	struct own_processes own;
 	struct bpf_io *programs;
+	struct told_count skipped;
 	const struct event_type *totals_type, *sample_type;
 	struct buffer name, payload;
 
@@ -221,9 +222,13 @@ static void stop(struct event_source *base)
 	struct io_source *source = (struct io_source *)base;
 	bpf_io_set_sampling(source->programs, 0, 0);
 	source->is_stopping = true;
-	uint64_t skipped = bpf_io_count_skipped(source->programs);
-	if (skipped)
-		gaps_add(&source->context->summary->gaps, &(struct gap){ .kind = GAP_IO_SKIPPED, .count = skipped });
+}
+
+static void add_gaps(struct event_source *base, uint64_t until_ns)
+{
+	struct io_source *source = (struct io_source *)base;
+	gaps_add_growth(&source->context->summary->gaps, GAP_IO_SKIPPED, &source->skipped,
+			bpf_io_count_skipped(source->programs), until_ns);
 }
 
 static bool has_stopped(struct event_source *base)
@@ -274,6 +279,7 @@ int io_source_create(const struct source_context *context, struct event_source *
 		.source = { .start = start,
 			    .drain = drain,
 			    .restore_cpu = restore_cpu,
+			    .add_gaps = add_gaps,
 			    .stop = stop,
 			    .has_stopped = has_stopped,
 			    .destroy = destroy },

@@ -22,6 +22,7 @@ struct namer {
 	struct stack_cache *stacks;
 	struct gaps *gaps;
 	uint64_t late_count; // Of lookups that could not wait for a job.
+	struct told_count told_late;
 	struct cache_entry cache[1 << CACHE_BITS];
 	struct symbol *symbols[STACK_MAX_FRAMES];
 };
@@ -51,10 +52,9 @@ void namer_drop_stale(struct namer *namer)
 	stack_cache_drop_stale(namer->stacks);
 }
 
-void namer_add_gaps(struct namer *namer)
+void namer_add_gaps(struct namer *namer, uint64_t until_ns)
 {
-	if (namer->late_count)
-		gaps_add(namer->gaps, &(struct gap){ .kind = GAP_SYMBOLS_LATE, .count = namer->late_count });
+	gaps_add_growth(namer->gaps, GAP_SYMBOLS_LATE, &namer->told_late, namer->late_count, until_ns);
 }
 
 void namer_destroy(struct namer *namer)
@@ -73,6 +73,8 @@ static bool must_wait(struct lookup *lookup, job_id job)
 	if (lookup->may_wait && jobs_is_awaited(lookup->namer->jobs, job, lookup->process->model->now_ns))
 		return true;
 	lookup->lasting = false;
+	struct told_count *told = &lookup->namer->told_late;
+	told->from_ns = MIN(told->from_ns, lookup->time_ns); // Events are named some time after they happened.
 	lookup->namer->late_count++;
 	return false;
 }

@@ -13,8 +13,8 @@ void namer_destroy(struct namer *namer);
 // Lets go of stale symbols, and of the cached stacks that hold them.
 void namer_drop_stale(struct namer *namer);
 
-// At the end.
-void namer_add_gaps(struct namer *namer);
+// For what has happened since the last call. until_ns is 0 at the end.
+void namer_add_gaps(struct namer *namer, uint64_t until_ns);
 
 // With may_wait it returns false, and leaves the event as it was, while a name that it needs is on its way.
 bool namer_name(struct namer *namer, struct event *event, bool may_wait);

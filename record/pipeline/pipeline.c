@@ -429,12 +429,17 @@ void pipeline_end_round(struct pipeline *pipeline)
 	}
 }
 
+void pipeline_add_gaps(struct pipeline *pipeline, uint64_t until_ns)
+{
+	namer_add_gaps(pipeline->namer, until_ns);
+}
+
 bool pipeline_drain(struct pipeline *pipeline, bool can_wait)
 {
 	uint64_t oldest_waiting_ns = retry_waiting(pipeline, can_wait);
 	if (!release_events(pipeline, oldest_waiting_ns, can_wait) || pipeline->waiting_count)
 		return false;
-	namer_add_gaps(pipeline->namer);
+	pipeline_add_gaps(pipeline, 0);
 	report_losses(pipeline);
 	release_events(pipeline, UINT64_MAX, false);
 	fanout_report_refusals(&pipeline->fanout, pipeline->written_ns);

@@ -42,6 +42,8 @@ uint64_t pipeline_begin_round(struct pipeline *pipeline);
 // After the round's process records, and before its other events.
 void pipeline_collect_jobs(struct pipeline *pipeline);
 void pipeline_end_round(struct pipeline *pipeline);
+// Adds now the gaps that pipeline_drain would add at the end.
+void pipeline_add_gaps(struct pipeline *pipeline, uint64_t until_ns);
 // In place of pipeline_end_round once the sources have stopped. It gives the sinks what they can have now, and returns
 // whether that was everything. Unless can_wait, it waits for no job.
 bool pipeline_drain(struct pipeline *pipeline, bool can_wait);

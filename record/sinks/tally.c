@@ -4,6 +4,7 @@
 
 #define MAX_FUNCTIONS 4096
 #define MAX_UNNAMED_MODULES 4
+#define FEWEST_HOT_SAMPLES 20 // In a part of a recording. In a quiet minute, whatever ran would count as hot.
 
 // Whom an unnamed function works for, by Boyer and Moore's vote: if one named caller has most samples, it is this one.
 struct employer {
@@ -13,6 +14,7 @@ struct employer {
 
 struct function {
 	uint64_t key, samples;
+	uint64_t judged_samples; // Those before the last tally_add_gaps.
 	struct symbol *symbol;
 	struct employer employer;
 };
@@ -174,8 +176,10 @@ void tally_init(struct tally *tally, struct sink *output, struct summary *summar
 				 .leaves = SLOT_TABLE(struct recent_leaf, NULL) };
 }
 
-void tally_add_gaps(struct tally *tally)
+void tally_add_gaps(struct tally *tally, uint64_t from_ns, uint64_t until_ns)
 {
+	uint64_t total = tally->summary->samples - tally->judged_samples;
+	tally->judged_samples = tally->summary->samples;
 	count_recent(tally);
 	CLEANUP(freep) struct function **sorted = sorted_functions(tally);
 	CLEANUP(freep) struct function *files = xcalloc(tally->functions.count + 1, sizeof(*files));
@@ -183,21 +187,26 @@ void tally_add_gaps(struct tally *tally)
 	size_t count = 0;
 	for (size_t i = 0; i < tally->functions.count; i++) {
 		struct symbol *symbol = sorted[i]->symbol;
-		if (symbol->name || !symbol->region->build_id || symbol->region->names_failed)
+		uint64_t samples = sorted[i]->samples - sorted[i]->judged_samples;
+		sorted[i]->judged_samples = sorted[i]->samples;
+		if (!samples || symbol->name || !symbol->region->build_id || symbol->region->names_failed)
 			continue;
 		uint64_t key = hash_text(symbol->region->path, 0);
 		struct function *file = map_get(&by_path, key) ?: &files[count++];
 		map_put(&by_path, key, file);
 		file->symbol = symbol;
-		file->samples += sorted[i]->samples;
+		file->samples += samples;
 	}
 	CLEANUP(buffer_free) struct buffer list = { 0 };
 	for (size_t i = 0, listed = 0; i < count; i++)
-		if (files[i].samples * 50 >= tally->summary->samples && listed++ < MAX_UNNAMED_MODULES)
+		if (files[i].samples * 50 >= total && (!until_ns || files[i].samples >= FEWEST_HOT_SAMPLES) &&
+		    listed++ < MAX_UNNAMED_MODULES)
 			buffer_printf(&list, "%s%s", list.size ? ", " : "", basename(files[i].symbol->region->path));
 	if (list.size)
-		gaps_add(&tally->summary->gaps,
-			 &(struct gap){ .kind = GAP_HOT_CODE_STRIPPED, .subject = buffer_string(&list) });
+		gaps_add(&tally->summary->gaps, &(struct gap){ .kind = GAP_HOT_CODE_STRIPPED,
+							       .subject = buffer_string(&list),
+							       .from_ns = from_ns,
+							       .until_ns = until_ns });
 }
 
 static char *describe(const struct function *function)
@@ -217,7 +226,7 @@ static char *describe(const struct function *function)
 void tally_finish(struct tally *tally)
 {
 	struct summary *summary = tally->summary;
-	tally_add_gaps(tally);
+	tally_add_gaps(tally, 0, 0);
 	CLEANUP(freep) struct function **sorted = sorted_functions(tally);
 	summary->hottest_count = MIN(tally->functions.count, HOTTEST_COUNT);
 	for (size_t i = 0; i < summary->hottest_count; i++)

@@ -15,13 +15,14 @@ struct tally {
 	struct slot_table leaves;
 	struct symbol *recent[TALLY_RECENT_COUNT]; // Those that have some; counted references.
 	size_t recent_count;
+	uint64_t judged_samples;
 };
 
 void tally_init(struct tally *tally, struct sink *output, struct summary *summary);
 // For an event with a stack, as it goes into a file.
 void tally_add_stack(struct tally *tally, const struct event *event);
-// Adds a gap if hot code has no names.
-void tally_add_gaps(struct tally *tally);
+// Adds a gap with those times if code that was hot since the last call has no names.
+void tally_add_gaps(struct tally *tally, uint64_t from_ns, uint64_t until_ns);
 // Does that, and gives the summary its hottest functions.
 void tally_finish(struct tally *tally);
 void tally_free(struct tally *tally);

@@ -70,7 +70,7 @@ static int finish(struct output *output, uint64_t end_ns, struct error *err)
 	struct trace_sink *trace = (struct trace_sink *)output;
 	struct summary *summary = trace->summary;
 	if (output->context.tally)
-		tally_add_gaps(output->context.tally);
+		tally_add_gaps(output->context.tally, 0, 0);
 	trace_writer_end(trace->writer, trace->full_at_ns ?: end_ns, summary->stop_reason);
 	int rc = trace_writer_close(TAKE(trace->writer), &summary->trace, err);
 	if (rc < 0 && summary->trace.is_partial)

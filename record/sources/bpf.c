@@ -15,6 +15,7 @@ struct bpf_source {
 	uint64_t period_ns, drained_ns;
 	uint64_t sample_count;
 	struct timer_losses counted;
+	struct told_count skipped;
 };
 
 static void handle_sample(struct bpf_source *source, const struct sample_record *record)
@@ -99,9 +100,13 @@ static void stop(struct event_source *base)
 {
 	struct bpf_source *source = (struct bpf_source *)base;
 	bpf_programs_enable(source->programs, false);
-	uint64_t skipped = bpf_programs_count_skipped(source->programs);
-	if (skipped)
-		gaps_add(source->gaps, &(struct gap){ .kind = GAP_BPF_PROGRAMS_SKIPPED, .count = skipped });
+}
+
+static void add_gaps(struct event_source *base, uint64_t until_ns)
+{
+	struct bpf_source *source = (struct bpf_source *)base;
+	gaps_add_growth(source->gaps, GAP_BPF_PROGRAMS_SKIPPED, &source->skipped,
+			bpf_programs_count_skipped(source->programs), until_ns);
 }
 
 static int restore_cpu(struct event_source *base, const struct perf_scope *scope, struct error *err)
@@ -124,6 +129,7 @@ int bpf_source_create(const struct source_context *context, struct event_source 
 	*source = (struct bpf_source){ .source = { .start = start,
 						   .drain = drain,
 						   .restore_cpu = restore_cpu,
+						   .add_gaps = add_gaps,
 						   .stop = stop,
 						   .destroy = destroy },
 				       .pipeline = context->pipeline,

@@ -40,6 +40,9 @@ struct event_source {
 	void (*suspend)(struct event_source *source, bool is_suspended);
 	// A CPU has come online while the source runs. The scope is the recording's, on that CPU alone.
 	int (*restore_cpu)(struct event_source *source, const struct perf_scope *scope, struct error *err);
+	// Adds the gaps that are too dear to look for in each round: for each file of a rotation, and with 0 after
+	// stop.
+	void (*add_gaps)(struct event_source *source, uint64_t until_ns);
 };
 
 // A factory leaves *ret NULL if the settings or the machine give its source nothing to do. If it fails after setting

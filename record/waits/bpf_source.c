@@ -26,6 +26,7 @@ struct bpf_wait_source {
 	struct event_source source;
 	const struct source_context *context;
 	struct bpf_waits *programs; // NULL once all is reported.
+	struct told_count skipped;
 	struct wait_events events;
 	struct wait_cutter *cutter;
 	uint64_t sampled_ns; // When the last sampled wait of this round began, or 0.
@@ -218,10 +219,13 @@ static void stop(struct event_source *base)
 	source->end_ns = clock_now_ns();
 	bpf_waits_end(source->programs, source->end_ns);
 	wait_cutter_stop(source->cutter);
-	uint64_t skipped = bpf_waits_count_skipped(source->programs);
-	if (skipped)
-		gaps_add(&source->context->summary->gaps,
-			 &(struct gap){ .kind = GAP_BPF_PROGRAMS_SKIPPED, .count = skipped });
+}
+
+static void add_gaps(struct event_source *base, uint64_t until_ns)
+{
+	struct bpf_wait_source *source = (struct bpf_wait_source *)base;
+	gaps_add_growth(&source->context->summary->gaps, GAP_BPF_PROGRAMS_SKIPPED, &source->skipped,
+			bpf_waits_count_skipped(source->programs), until_ns);
 }
 
 static bool has_stopped(struct event_source *base)
@@ -275,6 +279,7 @@ int bpf_wait_source_create(const struct source_context *context, struct event_so
 		.source = { .start = start,
 			    .drain = drain,
 			    .restore_cpu = restore_cpu,
+			    .add_gaps = add_gaps,
 			    .stop = stop,
 			    .has_stopped = has_stopped,
 			    .destroy = destroy },

@@ -139,6 +139,18 @@ static void the_gaps_that_were_only_counted_last_until_all_their_processes_have_
 	assert_int_equal(gaps.items[1].pid, 20);
 }
 
+static void a_growing_count_is_told_once_for_each_stretch_in_which_it_grew(void **state)
+{
+	CLEANUP(gaps_free) struct gaps gaps = { 0 };
+	struct told_count told = { 0 };
+	gaps_add_growth(&gaps, GAP_IO_SKIPPED, &told, 3, 10);
+	gaps_add_growth(&gaps, GAP_IO_SKIPPED, &told, 3, 20);
+	gaps_add_growth(&gaps, GAP_IO_SKIPPED, &told, 8, 0);
+	assert_int_equal(gaps.count, 2);
+	assert_true(gaps.items[0].count == 3 && gaps.items[0].from_ns == 0 && gaps.items[0].until_ns == 10);
+	assert_true(gaps.items[1].count == 5 && gaps.items[1].from_ns == 20 && gaps.items[1].until_ns == 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -147,6 +159,7 @@ int main(void)
 		cmocka_unit_test(a_repeated_gap_keeps_its_first_time),
 		cmocka_unit_test(a_repeated_gap_widens_closes_and_reopens_its_interval),
 		cmocka_unit_test(loss_is_unknown_only_where_events_were_asked_for),
+		cmocka_unit_test(a_growing_count_is_told_once_for_each_stretch_in_which_it_grew),
 		cmocka_unit_test(losses_are_summed_for_each_source),
 		cmocka_unit_test(every_kind_stays_bounded_and_accounts_for_what_it_omits),
 		cmocka_unit_test(a_list_can_be_rebuilt_from_its_records),

@@ -37,6 +37,7 @@ struct fixture {
 	struct trace_identity identity;
 	struct file_series series;
 	struct summary summary;
+	struct tally tally;
 	struct output *output;
 };
 
@@ -56,6 +57,7 @@ static void start(struct fixture *fixture, uint64_t keep_bytes)
 					     .owner = fixture->series.owner };
 	assert_int_equal(file_store_create(&store, &fixture->series.store, &err), 0);
 	fixture->output = rotation_create(&fixture->series, PERIOD_NS, 0, &fixture->summary);
+	fixture->output->context.tally = fixture->tally.summary ? &fixture->tally : NULL;
 	struct encoder_settings settings = { .start_ns = START_NS, .time.period_ns = NS_PER_MS };
 	assert_int_equal(fixture->output->start(fixture->output, &settings, &err), 0);
 }
@@ -76,6 +78,7 @@ static int tear_down(void **state)
 	fixture->output->destroy(fixture->output);
 	file_store_destroy(fixture->series.store);
 	file_series_free(&fixture->series);
+	tally_free(&fixture->tally);
 	summary_free(&fixture->summary);
 	return scratch_remove(folder);
 }
@@ -200,6 +203,31 @@ static void a_file_has_only_the_gaps_that_still_hold(void **state)
 	assert_int_equal(gaps->count, 2);
 }
 
+static void stripped_code_is_noted_in_each_file_in_which_it_was_hot(void **state)
+{
+	struct fixture *fixture = *state;
+	tally_init(&fixture->tally, NULL, &fixture->summary);
+	start(fixture, 0);
+	struct symbol *symbol = symbol_create_alone((struct range){ 0x1000, 0x1100 }, NULL, "/lib/stripped.so");
+	symbol->region->build_id = xstrdup("ab12");
+	struct stack_cache *cache = stack_cache_create();
+	struct event sample = { .kind = EVENT_CPU_SAMPLE,
+				.stack = stack_cache_get(cache, 1, &symbol->range.start, 1, 1, 0) };
+	stack_cache_name(cache, &sample.stack, &symbol, NULL);
+	for (unsigned number = 1; number <= 4; number++) {
+		put_mark(fixture, number * PERIOD_NS - 1);
+		for (int i = 0; i < (number % 2 ? 100 : 1); i++)
+			tally_add_stack(&fixture->tally, &sample);
+	}
+	assert_int_equal(finish(fixture, 4 * PERIOD_NS), 0);
+	for (unsigned number = 1; number <= 4; number++)
+		assert_int_equal(read_file(number).gap_count, number % 2);
+	assert_int_equal(fixture->summary.gaps.count, 1);
+	stack_unref(sample.stack);
+	stack_cache_destroy(cache);
+	symbol_unref(symbol);
+}
+
 static void wait_for_notice(struct fixture *fixture, uint64_t time_ns, const char *words)
 {
 	CLEANUP(freep) char *line = NULL;
@@ -296,6 +324,7 @@ int main(void)
 		TEST(files_meet_to_the_nanosecond_and_each_event_is_in_one),
 		TEST(a_step_of_the_clock_moves_the_times_of_the_next_file),
 		TEST(a_file_has_only_the_gaps_that_still_hold),
+		TEST(stripped_code_is_noted_in_each_file_in_which_it_was_hot),
 		TEST(what_a_file_that_was_never_made_has_lost_is_counted_in_the_next),
 		TEST(so_is_what_a_file_without_room_for_its_last_words_has_lost),
 		TEST(a_folder_that_is_deleted_comes_back_with_the_open_file),

@@ -114,7 +114,8 @@ static void a_name_that_cannot_be_waited_for_is_a_gap_and_comes_later(void **sta
 	struct event *hasty = sample(fixture, (uintptr_t)set_up, (uintptr_t)tear_down + 1);
 	assert_true(namer_name(fixture->namer, hasty, false));
 	assert_frame(hasty, 0, "[unknown]!?");
-	namer_add_gaps(fixture->namer);
+	namer_add_gaps(fixture->namer, model->now_ns);
+	namer_add_gaps(fixture->namer, 0);
 	assert_int_equal(fixture->base.gaps.count, 1);
 	assert_int_equal(fixture->base.gaps.items[0].kind, GAP_SYMBOLS_LATE);
 	assert_int_equal(fixture->base.gaps.items[0].count, 2);
