@@ -45,6 +45,7 @@ struct file_store {
 	size_t count, capacity, checked_count;
 	struct stored_file *in_use; // By the command.
 	uint64_t try_count, retry_ns, pause_ns;
+	uint64_t spared_bytes; // While files fail on a full disk: how much is not deleted to make room.
 	_Atomic size_t due_count;
 	_Atomic bool is_ending, is_cancelled;
 };
@@ -131,8 +132,11 @@ static void prune(struct file_store *store, bool is_disk_full)
 	// The file that is being written will be about as large as the last.
 	uint64_t reserve = settings->rotate_ns ? store->files[store->count - 1]->entry.size : 0;
 	uint64_t max_bytes = settings->keep_bytes - MIN(settings->keep_bytes, reserve), bytes = store->bytes;
-	for (size_t i = 0; is_disk_full && i < store->count; i++) // Room for two more files.
-		max_bytes = MIN(max_bytes, bytes - MIN(bytes, 2 * store->files[i]->entry.size + TRACE_FILE_RESERVE));
+	uint64_t room = 0; // For two more files.
+	for (size_t i = 0; is_disk_full && i < store->count; i++)
+		room = MAX(room, 2 * store->files[i]->entry.size + TRACE_FILE_RESERVE);
+	if (room && (!store->spared_bytes || bytes >= store->spared_bytes + room))
+		max_bytes = MIN(max_bytes, bytes - MIN(bytes, room));
 	if (settings->on_file)
 		prune_pass(store, max_bytes, true);
 	prune_pass(store, max_bytes, false);
@@ -242,7 +246,10 @@ static char *hand_over(struct file_custody *custody, uint64_t end_ns, bool is_wh
 	} else {
 		free(held->entry.name);
 	}
-	prune(store, failure == -ENOSPC || failure == -EDQUOT);
+	bool is_disk_full = failure == -ENOSPC || failure == -EDQUOT;
+	prune(store, is_disk_full);
+	// A runaway log takes whatever room is made, and must not cost the record of how it began.
+	store->spared_bytes = is_disk_full ? store->spared_bytes ?: store->bytes / 2 : 0;
 	pthread_mutex_unlock(&store->lock);
 	store->custody_count--;
 	return path;

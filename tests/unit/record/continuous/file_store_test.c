@@ -157,6 +157,18 @@ static void a_full_disk_prunes_below_the_bound(void **state)
 	assert_true(count_matches("*") == 2 && exists("4.nettrace") && exists("5_unfinished.nettrace"));
 }
 
+static void a_disk_that_stays_full_does_not_cost_every_file(void **state)
+{
+	struct file_store *store = open_store(state, 1 << 30, NULL);
+	for (int i = 0; i < 40; i++) {
+		CLEANUP(freep) char *name = xasprintf("%02d.nettrace", i);
+		write_trace(store, name, i < 20 ? 1 << 20 : 100, i < 20 ? 0 : -ENOSPC);
+	}
+	assert_int_equal(close_store(store, NULL), 0);
+	assert_in_range(count_matches("??.nettrace"), 8, 11);
+	assert_true(exists("19.nettrace"));
+}
+
 static void another_users_ledger_is_refused(void **state)
 {
 	CLEANUP(freep) char *name = xasprintf(".rec-trace.%u", geteuid() + 1);
@@ -278,6 +290,7 @@ int main(void)
 		TEST(a_file_that_failed_outlives_those_that_were_shipped_and_is_tried_again),
 		TEST(the_bound_holds_when_nothing_can_be_shipped_and_the_loss_is_told),
 		TEST(a_full_disk_prunes_below_the_bound),
+		TEST(a_disk_that_stays_full_does_not_cost_every_file),
 		TEST(another_users_ledger_is_refused),
 		TEST(a_forged_entry_for_a_file_that_is_no_trace_is_dropped),
 		TEST(under_sudo_the_ledger_is_that_users_and_reaches_only_their_files),
