@@ -27,6 +27,7 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 const volatile __u32 first_spare_scratch;
 const volatile __u64 table_size;
+const volatile bool can_find_mappings;
 
 // The recorder sets these two.
 volatile bool is_recording;
@@ -130,8 +131,10 @@ static __always_inline __u64 read_request(const __u64 *words, enum native_functi
 		return words[2] & PROT_WRITE && words[3] & MAP_ANONYMOUS && !(words[3] & UNCOUNTED_MAP_FLAGS) ? words[1]
 													      : 0;
 	case NATIVE_MREMAP:
-		// The kernel does not look while another thread wants the lock. Few programs remap a file.
-		if (bpf_find_vma(bpf_get_current_task_btf(), words[0], note_anonymous, &is_anonymous, 0) == -EBUSY)
+		// An old kernel cannot look, and a new one does not while another thread wants the lock. Few programs
+		// remap a file.
+		if (!can_find_mappings ||
+		    bpf_find_vma(bpf_get_current_task_btf(), words[0], note_anonymous, &is_anonymous, 0) == -EBUSY)
 			is_anonymous = true;
 		release_range(words[0], words[1]);
 		return is_anonymous ? words[2] : 0;

@@ -3,11 +3,13 @@
 #include <bpf/bpf.h>
 #include <fcntl.h>
 #include <sys/epoll.h>
+#include <sys/utsname.h>
 
 #include "base/alloc.h"
 #include "image/allocator_functions.h"
 #include "linux/bpf_captures.h"
 #include "linux/clock.h"
+#include "linux/kernel_version.h"
 #include "native.skel.h"
 
 #define BATCH_SIZE 1024
@@ -47,6 +49,8 @@ int bpf_native_create(const struct bpf_native_settings *settings, struct bpf_nat
 	bpf_programs_share_targets(settings->programs, &targets);
 	native->as_sessions = settings->as_sessions;
 	skeleton->rodata->recorder_pid_namespace = targets.pid_namespace;
+	struct utsname kernel;
+	skeleton->rodata->can_find_mappings = uname(&kernel) == 0 && has_bpf_find_vma(kernel.release, kernel.version);
 	skeleton->rodata->seed = clock_now_ns();
 	skeleton->rodata->table_size = settings->table_size;
 	skeleton->rodata->first_spare_scratch = settings->cpus->count;

@@ -26,6 +26,11 @@ bool has_bpf_task_registers(const char *release, const char *version)
 	return kernel_version(release, version) >= KERNEL_VERSION(5, 15, 0);
 }
 
+bool has_bpf_find_vma(const char *release, const char *version)
+{
+	return kernel_version(release, version) >= KERNEL_VERSION(5, 17, 0);
+}
+
 bool has_uretprobe_system_call(const char *release, const char *version)
 {
 	return kernel_version(release, version) >= KERNEL_VERSION(6, 11, 0);

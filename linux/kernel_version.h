@@ -8,6 +8,8 @@
 bool user_reads_are_safe(const char *release, const char *version);
 // Whether BPF surely has the current task's fields and registers. Distributions have added them to earlier kernels too.
 bool has_bpf_task_registers(const char *release, const char *version);
+// Whether BPF surely can look up a mapping. A program that can reach a helper that the kernel lacks does not load.
+bool has_bpf_find_vma(const char *release, const char *version);
 // Whether a uretprobe on x86-64 surely returns through a system call. Distributions have added it to earlier kernels
 // too.
 bool has_uretprobe_system_call(const char *release, const char *version);

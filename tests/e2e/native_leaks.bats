@@ -32,6 +32,28 @@ setup() {
 	assert_every_way_is_found musl
 }
 
+# The recorder takes the kernel for an old one. Its probes' program is listed as the verifier has left it.
+record_as_on_old_kernel() {
+	printf '#!/bin/sh\nexec setarch --uname-2.6 "%s" "$@"\n' "$REC_TRACE" >on-old-kernel
+	chmod +x on-old-kernel
+	start_app app "$LEAKER"
+	REC_TRACE=$PWD/on-old-kernel start_recorder old --profile native-leaks --pid "${APP_PID[app]}"
+	tell app "every-way 1"
+	{ grep --no-filename --no-messages '^prog_id:' "/proc/$RECORDER_PID"/fdinfo/* || true; } | cut -f 2 | sort -u |
+		xargs --max-args=1 bpftool prog dump xlated id >programs
+	stop_recorder
+}
+
+@test "before Linux 5.17 no mapping is looked up, and mremap still counts" {
+	PATH=$PATH:/usr/sbin
+	needs bpftool
+	[[ $(uname -v) != *Debian* ]] || skip "setarch cannot hide the version of Debian's kernel"
+	isolated record_as_on_old_kernel
+	assert_holds programs 'call bpf_get_attach_cookie'
+	assert_lacks programs 'call bpf_find_vma'
+	assert_every_way_is_found old
+}
+
 record_others() {
 	record command --profile native-leaks -- sh -c 'exec "$0" "among-garbage 2"' "$LEAKER"
 	start_app app "$LEAKER"

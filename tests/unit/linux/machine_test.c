@@ -31,6 +31,8 @@ static void kernels_that_can_lock_up_are_known(void **state)
 	assert_false(task_storage_is_safe("6.1.0-28-amd64", "#1 SMP PREEMPT_DYNAMIC Debian 6.1.119-1 (2024-11-22)"));
 	assert_false(task_storage_is_safe("6.3.13", "#1"));
 	assert_true(task_storage_is_safe("6.4", "#1"));
+	assert_false(has_bpf_find_vma("5.15.0-91-generic", "#101-Ubuntu SMP"));
+	assert_true(has_bpf_find_vma("5.17.0", "#1"));
 }
 
 static uint64_t chosen_rate(uint64_t limit, uint64_t wanted)
