@@ -255,6 +255,8 @@ static void apply_writer_changes(struct dotnet *dotnet)
 		if (change->inner_pid) {
 			forget_exited_writers(dotnet, now_ns, change->pid);
 			user_events_decoder_set_inner_pid(dotnet->decoder, change->pid, change->inner_pid);
+			user_events_decoder_set_lock_owners(dotnet->decoder, change->pid,
+							    !change->has_managed_lock_owners);
 		} else {
 			*ARRAY_PUSH(dotnet->exited_writers, dotnet->exited_count, dotnet->exited_capacity) =
 				(struct exited_writer){ change->pid, now_ns + FORGET_DELAY_NS };

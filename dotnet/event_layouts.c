@@ -228,3 +228,13 @@ int event_layouts_apply(struct event_layouts *layouts, struct event_layout *layo
 	}
 	return 0;
 }
+
+uint8_t *event_expose_lock_owner(struct dotnet_event *event, uint8_t copy[CONTENTION_START_SIZE])
+{
+	const struct event_schema *schema = event->type->schema;
+	if (schema->id != RUNTIME_CONTENTION_START || event->payload_size != CONTENTION_START_SIZE ||
+	    strcmp(schema->provider, PROVIDER_RUNTIME) != 0)
+		return NULL;
+	event->payload = memcpy(copy, event->payload, CONTENTION_START_SIZE);
+	return copy + CONTENTION_START_SIZE - sizeof(uint64_t);
+}

@@ -30,3 +30,8 @@ struct event_layout *event_layouts_add(struct event_layouts *layouts, const stru
 // -EMSGSIZE if its payload is too large for the file, -ENOSPC if layout is NULL or the set of types is full.
 MUST_CHECK int event_layouts_apply(struct event_layouts *layouts, struct event_layout *layout,
 				   const struct undecoded_event *given, struct dotnet_event *ret);
+
+#define CONTENTION_START_SIZE 27
+// Moves the payload of a Contention/Start to `copy`, and returns where its 8 bytes of LockOwnerThreadID are there.
+// NULL for any other event.
+uint8_t *event_expose_lock_owner(struct dotnet_event *event, uint8_t copy[CONTENTION_START_SIZE]);

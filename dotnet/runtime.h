@@ -15,6 +15,7 @@ enum watch_mode {
 struct writer_change {
 	pid_t pid;
 	pid_t inner_pid;
+	bool has_managed_lock_owners;
 };
 
 // What all runtimes share.

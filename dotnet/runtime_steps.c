@@ -412,7 +412,8 @@ static void count_recording(struct dotnet_runtime *runtime)
 	shared->recorded_count++;
 	runtime_note_first_session(runtime);
 	if (runtime->uses_user_events) {
-		struct writer_change change = { runtime->process.pid, runtime->process.inner_id };
+		struct writer_change change = { runtime->process.pid, runtime->process.inner_id,
+						runtime->source.has_managed_lock_owners };
 		buffer_put(&shared->writer_changes, &change, sizeof(change));
 		runtime->has_written_user_events = true;
 		// It starts second, so that its copy of an event follows the one in user_events.

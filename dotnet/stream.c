@@ -11,7 +11,6 @@
 #include "nettrace-format/schema.h"
 #include "nettrace-reader/reader.h"
 
-#define CONTENTION_START_SIZE 27
 #define PROVIDER_EVENT_PIPE "Microsoft-DotNETCore-EventPipe" // Describes the stream itself.
 // Of DiagnosticSource, whose events have no fixed ids. Only requests use these.
 #define REQUEST_START "RecursiveActivity1Start"
@@ -201,24 +200,22 @@ static void count_unkept_event(struct dotnet_stream *stream, const struct undeco
 				 &stream->source->added_gaps);
 }
 
-// Contention/Start ends with the id of the thread that holds the lock. Like every id in the trace, it must be ours.
+// Like every id in the trace, that of the thread that holds a lock must be ours.
 // .NET 11 gives a ManagedThreadId, which becomes 0.
 static void translate_lock_owner(struct stream_source *source, struct dotnet_event *event, uint64_t time_ns,
 				 uint8_t copy[CONTENTION_START_SIZE])
 {
-	const struct event_schema *schema = event->type->schema;
-	if (!(source->threads.foreign || source->has_managed_lock_owners) || schema->id != RUNTIME_CONTENTION_START ||
-	    event->payload_size != CONTENTION_START_SIZE || strcmp(schema->provider, PROVIDER_RUNTIME) != 0)
+	uint8_t *field = source->threads.foreign || source->has_managed_lock_owners
+				 ? event_expose_lock_owner(event, copy)
+				 : NULL;
+	if (!field)
 		return;
 	uint64_t owner;
-	uint8_t *field =
-		(uint8_t *)memcpy(copy, event->payload, CONTENTION_START_SIZE) + CONTENTION_START_SIZE - sizeof(owner);
 	memcpy(&owner, field, sizeof(owner));
 	owner = owner && owner <= INT32_MAX && !source->has_managed_lock_owners
 			? thread_ids_translate(&source->threads, owner, time_ns)
 			: 0;
 	memcpy(field, &owner, sizeof(owner));
-	event->payload = copy;
 }
 
 static void put_event(struct dotnet_stream *stream, struct event_layout *layout, const struct nettrace_event *given)

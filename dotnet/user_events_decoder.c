@@ -28,6 +28,7 @@ struct user_events_record {
 struct writer_process {
 	pid_t inner_pid;    // 0 until it is needed or given.
 	struct map layouts; // By layout_key.
+	bool has_tids_as_lock_owners;
 };
 
 struct user_events_decoder {
@@ -36,6 +37,7 @@ struct user_events_decoder {
 	struct map processes;
 	struct map built_in; // By layout_key: what any process last declared for the runtime's own providers.
 	size_t cached_layouts;
+	uint8_t contention[CONTENTION_START_SIZE];
 };
 
 struct user_events_decoder *user_events_decoder_create(const struct provider_list *providers,
@@ -87,6 +89,13 @@ void user_events_decoder_set_inner_pid(struct user_events_decoder *decoder, pid_
 	struct writer_process *process = get_process(decoder, pid);
 	if (process)
 		process->inner_pid = inner_pid;
+}
+
+void user_events_decoder_set_lock_owners(struct user_events_decoder *decoder, pid_t pid, bool are_tids)
+{
+	struct writer_process *process = get_process(decoder, pid);
+	if (process)
+		process->has_tids_as_lock_owners = are_tids;
 }
 
 void user_events_decoder_forget(struct user_events_decoder *decoder, pid_t pid)
@@ -224,7 +233,11 @@ int user_events_decode(struct user_events_decoder *decoder, pid_t pid, const voi
 	}
 	record.event.inner_pid = process->inner_pid;
 	rc = event_layouts_apply(decoder->layouts, map_get(&process->layouts, layout_key(&record)), &record.event, ret);
-	if (rc == 0)
-		ret->fingerprint = event_fingerprint_of(&record.event);
-	return rc;
+	if (rc < 0)
+		return rc;
+	ret->fingerprint = event_fingerprint_of(&record.event);
+	uint8_t *owner = process->has_tids_as_lock_owners ? NULL : event_expose_lock_owner(ret, decoder->contention);
+	if (owner)
+		memset(owner, 0, sizeof(uint64_t));
+	return 0;
 }

@@ -24,5 +24,7 @@ bool user_events_decoder_learn(struct user_events_decoder *decoder, pid_t pid, c
 // The pid that the process sees, which its activity ids embed. Without this call it is read from /proc at the first
 // such id, which fails if the process has gone by then.
 void user_events_decoder_set_inner_pid(struct user_events_decoder *decoder, pid_t pid, pid_t inner_pid);
+// LockOwnerThreadID becomes 0 unless it is known to be a tid: .NET 11 gives a ManagedThreadId, which can equal one.
+void user_events_decoder_set_lock_owners(struct user_events_decoder *decoder, pid_t pid, bool are_tids);
 // Drops all that is known of a process. Call it once its last record has been decoded, not as soon as it exits.
 void user_events_decoder_forget(struct user_events_decoder *decoder, pid_t pid);

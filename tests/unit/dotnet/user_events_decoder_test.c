@@ -1,6 +1,7 @@
 #include "dotnet/user_events_decoder.h"
 
 #include "base/text.h"
+#include "nettrace-format/runtime_events.h"
 #include "tests/unit/unit.h"
 
 #define DEMO_ID 1094
@@ -134,6 +135,33 @@ static void activity_ids_get_the_recorders_pid(void **state)
 	assert_memory_equal(f.event.related_activity_id, outer, GUID_SIZE);
 }
 
+static uint64_t decoded_lock_owner(struct fixture *f, pid_t pid, uint64_t owner)
+{
+	f->raw.size = 0;
+	buffer_u64(&f->raw, RUNTIME_ID);
+	buffer_u8(&f->raw, 1);
+	buffer_u16(&f->raw, RUNTIME_CONTENTION_START);
+	buffer_u32(&f->raw, 4);
+	buffer_u32(&f->raw, 27 << 16);
+	buffer_put(&f->raw, BYTES("\0\1\0lock-id!object!!"));
+	buffer_u64(&f->raw, owner);
+	assert_int_equal(decode(f, pid, f->raw.data, f->raw.size, false), 0);
+	struct cursor payload = cursor_over(f->event.payload, f->event.payload_size);
+	assert_memory_equal(cursor_take(&payload, 19, 1), "\0\1\0lock-id!object!!", 19);
+	assert_int_equal(payload.left, sizeof(owner));
+	return cursor_u64(&payload);
+}
+
+static void a_locks_owner_stays_only_if_it_is_known_to_be_a_tid(void **state)
+{
+	CLEANUP(fixture_free) struct fixture f = fixture_create();
+	user_events_decoder_set_lock_owners(f.decoder, 58, true);
+	user_events_decoder_set_lock_owners(f.decoder, 59, false);
+	assert_int_equal(decoded_lock_owner(&f, 58, 9), 9);
+	assert_int_equal(decoded_lock_owner(&f, 59, 9), 0);
+	assert_int_equal(decoded_lock_owner(&f, 60, 9), 0);
+}
+
 static void refuses_cut_and_foreign_records(void **state)
 {
 	CLEANUP(fixture_free) struct fixture f = fixture_create();
@@ -155,6 +183,7 @@ int main(void)
 		cmocka_unit_test(a_runtime_event_uses_the_table_until_its_metadata_comes),
 		cmocka_unit_test(a_rare_runtime_event_borrows_from_another_process),
 		cmocka_unit_test(activity_ids_get_the_recorders_pid),
+		cmocka_unit_test(a_locks_owner_stays_only_if_it_is_known_to_be_a_tid),
 		cmocka_unit_test(refuses_cut_and_foreign_records),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
