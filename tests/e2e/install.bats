@@ -57,6 +57,17 @@ usr/share/doc/rec-trace/changelog.gz usr/share/doc/rec-trace/copyright usr/share
 	[ -z "$(find root -path root/var -prune -o ! -type d -print)" ]
 }
 
+@test "a warning is an error in CI with any compiler, and for a user only with gcc 12" {
+	printf '#!/bin/sh\necho 99.1.0\n' >future-cc
+	chmod +x future-cc
+	local compile=(--dry-run --always-make CC="$PWD/future-cc" "$BUILD/release/base/file.o")
+	(unset WERROR && make_here "${compile[@]}") >user
+	assert_holds user ' -Wall '
+	assert_lacks user ' -Werror '
+	(eval "$(grep '^export ' "$ROOT/.ci/run")" && make_here "${compile[@]}") >ci
+	assert_holds ci ' -Werror '
+}
+
 @test "lintian has no error or warning for the package" {
 	needs_slow_build
 	needs lintian
