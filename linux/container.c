@@ -92,7 +92,9 @@ bool container_explain_refusal(unsigned needs, const char *what, struct error *e
 		error_say(err, ERROR_MACHINE, -EPERM,
 			  "no permission for %s: this container has a user namespace, whose capabilities do not count",
 			  what);
-		error_advise(err, "Start it with root's engine and --userns=host, or record from the host.");
+		error_advise(err, pods_is_inside()
+					  ? "Set hostUsers: true in this pod's spec, or record from the node."
+					  : "Start it with root's engine and --userns=host, or record from the host.");
 		return true;
 	}
 	CLEANUP(buffer_free) struct buffer names = { 0 }, flags = { 0 };

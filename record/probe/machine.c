@@ -9,6 +9,7 @@
 #include "linux/breakpoints.h"
 #include "linux/clock.h"
 #include "linux/container.h"
+#include "linux/container_names.h"
 #include "linux/perf_rings.h"
 #include "linux/pods.h"
 #include "linux/yama.h"
@@ -137,6 +138,12 @@ static int try_shell(const struct cpu_list *cpus, struct error *err)
 	return file_command_check(err);
 }
 
+static int try_container_names(const struct cpu_list *cpus, struct error *err)
+{
+	(void)cpus;
+	return container_names_check(err);
+}
+
 static int try_pods(const struct cpu_list *cpus, struct error *err)
 {
 	(void)cpus;
@@ -174,6 +181,8 @@ void probe_machine(struct capability_check checks[CAPABILITY_COUNT])
 		[CAN_LOCK_BUFFERS] = { "buffers", "Buffers of full size", try_buffers },
 		[CAN_TIME_CALLS] = { "calls", "Each call of a method, with --calls", try_calls },
 		[CAN_RUN_ON_FILE] = { "onFile", "A command on each finished file, with --on-file", try_shell },
+		[CAN_NAME_CONTAINERS] = { "containerNames", "Containers by name, with --container",
+					  try_container_names },
 		[CAN_RECORD_PODS] = { "pods", "Kubernetes pods by name, with --pod", try_pods },
 		[CAN_READ_MEMORY] = { "processMemory", "Stacks from the memory of a running process", try_memory },
 	};

@@ -6,6 +6,7 @@
 #include "linux/cgroup_view.h"
 #include "linux/container.h"
 #include "linux/perf_events.h"
+#include "linux/pods.h"
 #include "linux/proc.h"
 
 int probe_host_processes(const struct cpu_list *cpus, struct error *err)
@@ -42,6 +43,9 @@ int probe_cgroups(const struct cpu_list *cpus, struct error *err)
 		error_say(err, ERROR_MACHINE, -ENOENT, "no cgroups are mounted on " CGROUP_ROOT);
 	else
 		return 0;
-	error_advise(err, "Mount the host's there: in a container, with -v " CGROUP_ROOT ":" CGROUP_ROOT ":ro.");
+	error_advise(err, pods_is_inside()
+				  ? "Mount the node's " CGROUP_ROOT " at the same path, as a read-only hostPath volume."
+				  : "Mount the host's there: in a container, with -v " CGROUP_ROOT ":" CGROUP_ROOT
+				    ":ro.");
 	return -ENOENT;
 }

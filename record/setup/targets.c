@@ -6,6 +6,7 @@
 #include "events/pod_path.h"
 #include "linux/cgroup.h"
 #include "linux/cgroup_view.h"
+#include "linux/container_names.h"
 #include "linux/pods.h"
 
 #define MAX_GROUP_NAME 32
@@ -189,6 +190,9 @@ static int add_container(struct targets *targets, const char *typed, bool may_be
 		}
 		return -ESRCH;
 	}
+	int rc = may_be_name && !groups[0] ? container_names_check(err) : 0;
+	if (rc < 0)
+		return rc;
 	if (may_be_id && groups[0]) {
 		CLEANUP(freep) char *whole = xstrndup(cgroup_find_container(groups[0]), CONTAINER_ID_LENGTH);
 		put_text(&targets->rules->container_ids, whole);

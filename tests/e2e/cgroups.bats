@@ -114,6 +114,46 @@ record_pid_beside_group() {
 	assert_only_the_first_group
 }
 
+# name_container ID NAME: as Docker notes it.
+name_container() {
+	mkdir -p "/var/lib/docker/containers/$1"
+	echo "{\"Name\":\"/$2\"}" >"/var/lib/docker/containers/$1/config.v2.json"
+}
+
+is_recorded() {
+	tell "$1" "spin 10"
+	sleep 0.3
+	"$REC_TRACE" report traces --process "${APP_PID[$1]}" --json 2>/dev/null | jq -e '.scope.count > 0' >/dev/null
+}
+
+record_renamed_container() {
+	mount -t tmpfs state /var/lib
+	mount -t tmpfs state /run
+	try_recording hidden "$REC_TRACE" --container api --rotate 1m --duration 100ms -o hidden
+	"$REC_TRACE" probe --json >hidden.json || true
+
+	name_container "$FIRST_ID" api
+	name_container "$SECOND_ID" api-next
+	start_app first "$NATIVE"
+	start_app second "$NATIVE"
+	echo "${APP_PID[first]}" >"$FIRST/cgroup.procs"
+	echo "${APP_PID[second]}" >"$SECOND/cgroup.procs"
+	start_recorder trace --profile cpu-sampling --container api --rotate 1s -o traces
+	stop_app first
+	rmdir "$FIRST"
+	name_container "$SECOND_ID" api
+	wait_until is_recorded second
+	stop_recorder
+}
+
+@test "--container follows a name to the running container that takes it over, and refuses one that cannot be found" {
+	make_groups cgroup2 "docker-$FIRST_ID.scope" "docker-$SECOND_ID.scope"
+	isolated record_renamed_container
+	[ "$(<hidden.status)" = 4 ]
+	assert_holds hidden.log 'keep names cannot be read here'
+	assert_json '.checks.containerNames | (.available | not) and (.remedy | contains("digits"))' <hidden.json
+}
+
 # put_recorder_in_namespace TYPE SETUP: record_groups runs it in a cgroup namespace two levels below $TOP, with a mount of
 # its own group as an engine gives it, after the shell commands in SETUP.
 put_recorder_in_namespace() {

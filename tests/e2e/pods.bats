@@ -140,6 +140,9 @@ try_absent_pods() {
 
 	export KUBERNETES_SERVICE_HOST=192.0.2.1
 	with_capabilities +sys_ptrace,+dac_override "$REC_TRACE" probe --json >powerless.json
+	# shellcheck disable=SC2016
+	unshare --mount sh -c 'mount -t tmpfs none /sys/fs/cgroup && exec "$0" probe --json' "$REC_TRACE" >groupless.json
+	unshare --user --map-root-user "$REC_TRACE" probe --json >mapped.json || true
 	# As in a pod without hostPID.
 	echo $$ >"$GROUP/cgroup.procs"
 	try_recording alone "$REC_TRACE" -o alone.nettrace --pod 'shop/*'
@@ -153,6 +156,8 @@ try_absent_pods() {
 	assert_holds mistyped.log '^There is shop/api-7d9f-aaaaa\.'
 	compgen -G 'awaited/web_*.nettrace'
 	assert_json '.checks | .pods.available and (.bpf.remedy | startswith("Add PERFMON, BPF to its securityContext"))' <powerless.json
+	assert_json '.checks.cgroups.remedy | contains("hostPath")' <groupless.json
+	assert_json '.checks.bpf.remedy | contains("hostUsers")' <mapped.json
 	assert_holds alone.log 'set hostPID: true'
 	[ "$(cat {bare,mistyped,alone}.status | xargs)" = "4 3 4" ]
 }
