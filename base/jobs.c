@@ -174,7 +174,15 @@ static void wake_thread_for_queue(struct jobs *jobs)
 		start_thread(jobs);
 }
 
-static void run_close(struct job *job);
+// Ends a job whose result nobody will take.
+static void discard_job(struct jobs *jobs, struct job *job)
+{
+	pthread_mutex_unlock(&jobs->lock); // Closing a file can block too.
+	if (job->discard)
+		job->discard(job);
+	free(job);
+	pthread_mutex_lock(&jobs->lock);
+}
 
 static void run_queued_job(struct jobs *jobs)
 {
@@ -197,8 +205,8 @@ static void run_queued_job(struct jobs *jobs)
 
 	job->finished_ns = jobs->now_ns();
 	TAILQ_REMOVE(&jobs->running, job, link);
-	if (jobs->is_destroyed && job->run == run_close) // Closing a uprobe can outlast the pool.
-		free(job);
+	if (jobs->is_destroyed && job->discard)
+		discard_job(jobs, job);
 	else
 		TAILQ_INSERT_TAIL(&jobs->ended, job, link);
 	jobs->idle_count++;
@@ -235,12 +243,8 @@ static bool run_pending_call(struct jobs *jobs)
 		call->state = CALL_DONE;
 		pthread_cond_signal(&jobs->work_ended);
 	} else {
-		pthread_mutex_unlock(&jobs->lock); // Closing a file can block too.
-		if (job->discard)
-			job->discard(job);
-		pthread_mutex_lock(&jobs->lock);
+		discard_job(jobs, job);
 		map_remove(&jobs->abandoned_calls, key);
-		free(job);
 		free(call);
 	}
 	jobs->idle_count++;
@@ -321,7 +325,10 @@ void jobs_close(struct jobs *jobs, int *fd)
 		return;
 	}
 	struct close_job *job = xmalloc(sizeof(*job));
-	*job = (struct close_job){ { .run = run_close, .finish = finish_close, .owner = CLOSING_OWNER }, TAKE_FD(*fd) };
+	// Closing a uprobe can outlast the pool.
+	job->job =
+		(struct job){ .run = run_close, .finish = finish_close, .discard = run_close, .owner = CLOSING_OWNER };
+	job->fd = TAKE_FD(*fd);
 	jobs_submit(jobs, &job->job);
 }
 
@@ -373,11 +380,11 @@ void jobs_destroy(struct jobs *jobs)
 		owner->is_ready = false;
 	}
 	TAILQ_INIT(&jobs->ready_owners);
-	pthread_mutex_unlock(&jobs->lock);
-
-	jobs_collect(jobs, UINT64_MAX);
-
-	pthread_mutex_lock(&jobs->lock);
+	while (!TAILQ_EMPTY(&jobs->ended)) { // A job can end while the lock is free.
+		pthread_mutex_unlock(&jobs->lock);
+		jobs_collect(jobs, UINT64_MAX);
+		pthread_mutex_lock(&jobs->lock);
+	}
 	jobs->is_destroyed = true;
 	unlock_and_free_if_unused(jobs);
 }

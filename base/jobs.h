@@ -25,8 +25,9 @@ struct job {
 	// For jobs_submit: uses the result and frees the job, on the thread that collects it. jobs_destroy also calls
 	// it for jobs that never ran.
 	void (*finish)(struct job *job);
-	// For jobs_call, and optional: releases what the struct holds when the caller will not get it. It is called on
-	// any thread, after an abandoned run or in place of a run.
+	// Optional: releases what the struct holds, on any thread, when nobody will get it: for a call that is refused
+	// or abandoned, and for a submitted job that outlasts the pool, which then frees it. One without this is left
+	// alone.
 	void (*discard)(struct job *job);
 	int owner;   // A pid. One owner's jobs never take the whole pool.
 	bool urgent; // For jobs_submit: it goes ahead of the queued jobs.

@@ -250,6 +250,27 @@ static void refused_and_abandoned_calls_are_discarded_even_after_destroy(void **
 	assert_int_equal(sem_wait(&discarded), 0);
 }
 
+static void announce_and_run_gated(struct job *job)
+{
+	sem_post(((struct gated_call *)job)->discarded);
+	run_gated(job);
+}
+
+static void submitted_job_that_outlasts_the_pool_is_discarded(void **state)
+{
+	struct fixture *fixture = *state;
+	static sem_t gate, progress; // The job posts the second as it starts, and again as it is discarded.
+	sem_init(&gate, 0, 0);
+	sem_init(&progress, 0, 0);
+	struct gated_call job = { { .run = announce_and_run_gated, .discard = discard_gated }, &gate, &progress };
+	jobs_submit(fixture->jobs, xmemdup(&job, sizeof(job)));
+	sem_wait(&progress);
+	jobs_destroy(TAKE(fixture->jobs));
+	assert_int_equal(sem_trywait(&progress), -1);
+	sem_post(&gate);
+	assert_int_equal(sem_wait(&progress), 0);
+}
+
 static bool is_signal_blocked(pid_t signal_number)
 {
 	sigset_t mask;
@@ -287,6 +308,7 @@ int main(void)
 		cmocka_unit_test(destroy_finishes_queued_jobs_and_abandons_stuck_ones),
 		POOL_TEST(stuck_call_is_abandoned_and_delays_no_other),
 		POOL_TEST(refused_and_abandoned_calls_are_discarded_even_after_destroy),
+		POOL_TEST(submitted_job_that_outlasts_the_pool_is_discarded),
 		POOL_TEST(call_passes_a_full_pool_and_has_the_signal_mask_of_its_caller),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
