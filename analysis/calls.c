@@ -4,6 +4,7 @@
 #include "analysis/place_sums.h"
 #include "analysis/pods.h"
 #include "analysis/values.h"
+#include "base/compare.h"
 #include "base/text.h"
 #include "trace/function_calls.h"
 #include "trace/functions.h"
@@ -76,24 +77,18 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	return 0;
 }
 
-static int compare_durations(const void *left, const void *right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-	return (a > b) - (a < b);
-}
-
 static int compare_callers(const void *left, const void *right)
 {
 	const struct caller_sum *a = *(void *const *)left, *b = *(void *const *)right;
-	return compare_durations(&b->total_ns, &a->total_ns)
-		       ?: compare_durations(&b->count, &a->count)
+	return compare_u64(&b->total_ns, &a->total_ns)
+		       ?: compare_u64(&b->count, &a->count)
 		       ?: (a->place ? (int)a->place->index : -1) - (b->place ? (int)b->place->index : -1);
 }
 
 static int compare_functions(const void *left, const void *right)
 {
 	const struct called_function *a = *(void *const *)left, *b = *(void *const *)right;
-	return compare_durations(&b->total_ns, &a->total_ns)
+	return compare_u64(&b->total_ns, &a->total_ns)
 		       ?: strcmp(a->function, b->function)
 		       ?: strcmp(a->parameters, b->parameters) ?: (int)(a->process->index - b->process->index);
 }
@@ -129,7 +124,7 @@ static struct result_value put_function(struct result_value *record, const struc
 static struct result_value *put_method(struct result_value *table, struct called_function *called, size_t caller_limit)
 {
 	if (called->timed)
-		qsort(called->durations, called->timed, sizeof(*called->durations), compare_durations);
+		qsort(called->durations, called->timed, sizeof(*called->durations), compare_u64);
 	struct result_value *row = result_put(table, NULL, VALUE_RECORD);
 	put_function(row, called);
 	result_put(row, "count", VALUE_COUNT(called->count));

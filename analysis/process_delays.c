@@ -1,5 +1,6 @@
 #include "analysis/process_delays.h"
 
+#include "base/compare.h"
 #include "base/sorted.h"
 #include "base/time_units.h"
 
@@ -131,13 +132,6 @@ void process_delays_note_completion(struct process_delays *delays, const struct 
 	add_proof(&delays->processes[process->index], (struct queue_proof){ end_ns, start_ns, start_ns });
 }
 
-// All kinds of item begin with the time by which they are sorted.
-static int compare_times(const void *left, const void *right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-	return (a > b) - (a < b);
-}
-
 static size_t count_before(const void *items, size_t count, size_t item_size, uint64_t time_ns)
 {
 	return sorted_count(items, count, item_size, 0, sizeof(time_ns), time_ns, false);
@@ -147,7 +141,7 @@ static void merge_stalls(struct stall_list *list)
 {
 	if (!list->count)
 		return;
-	qsort(list->items, list->count, sizeof(*list->items), compare_times);
+	qsort(list->items, list->count, sizeof(*list->items), compare_u64);
 	struct stall *last = list->items;
 	for (size_t i = 1; i < list->count; i++) {
 		struct stall next = list->items[i];
@@ -181,7 +175,7 @@ void process_delays_finish(struct process_delays *delays)
 			merge_stalls(&history->stalls[kind]);
 		struct queue_proof *proofs = history->proofs;
 		if (history->proof_count)
-			qsort(proofs, history->proof_count, sizeof(*proofs), compare_times);
+			qsort(proofs, history->proof_count, sizeof(*proofs), compare_u64);
 		for (size_t j = 1; j < history->proof_count; j++) {
 			proofs[j].served_ns = MAX(proofs[j].served_ns, proofs[j - 1].served_ns);
 			proofs[j].worker_ns = MAX(proofs[j].worker_ns, proofs[j - 1].worker_ns);

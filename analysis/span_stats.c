@@ -1,5 +1,6 @@
 #include "analysis/span_stats.h"
 
+#include "base/compare.h"
 #include "trace/metric.h"
 
 #define MAX_COUNTED_DEPTH 128 // So many ancestors of a span get its CPU time in their groups.
@@ -138,17 +139,11 @@ static void add_span(struct span_stats *stats, uint32_t index)
 	*ARRAY_PUSH(group->durations, group->count, group->duration_capacity) = span->duration_ns;
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-	const uint64_t *a = left, *b = right;
-	return (*a > *b) - (*a < *b);
-}
-
 static struct duration_spread spread_of(uint64_t *ns, size_t count)
 {
 	if (!count)
 		return (struct duration_spread){ 0 };
-	qsort(ns, count, sizeof(*ns), compare_numbers);
+	qsort(ns, count, sizeof(*ns), compare_u64);
 	return (struct duration_spread){ count, ns[(count - 1) / 2], ns[(99 * count - 1) / 100], ns[count - 1] };
 }
 

@@ -3,6 +3,7 @@
 #include "analysis/longest.h"
 #include "analysis/request_values.h"
 #include "analysis/span_stats.h"
+#include "base/compare.h"
 #include "base/text.h"
 #include "trace/sampling.h"
 
@@ -342,11 +343,6 @@ static void put_totals(struct spans_report *report, struct result *result)
 	result_rests_on(result, count + open_count, "spans", 0);
 }
 
-static int compare_names(const void *left, const void *right)
-{
-	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 // Appends the names that --by can take. Returns the one nearest to the given one, or NULL.
 static const char *list_fields(const struct spans_report *report, struct buffer *text)
 {
@@ -357,7 +353,7 @@ static const char *list_fields(const struct spans_report *report, struct buffer 
 	const char *name;
 	MAP_FOR_EACH(name, fields)
 		names[count++] = name;
-	qsort(names, count, sizeof(*names), compare_names);
+	qsort(names, count, sizeof(*names), compare_strings);
 	for (size_t i = 0; i < count; i++) {
 		nearest_name_offer(&nearest, names[i]);
 		buffer_printf(text, "%s%s", i ? ", " : "", names[i]);

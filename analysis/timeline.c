@@ -6,6 +6,7 @@
 #include "analysis/command.h"
 #include "analysis/meter_series.h"
 #include "analysis/series.h"
+#include "base/compare.h"
 #include "base/time_units.h"
 #include "events/counter_events.h"
 #include "events/gc_pauses.h"
@@ -214,17 +215,11 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	return 0;
 }
 
-static int compare_durations(const void *left, const void *right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-	return (a > b) - (a < b);
-}
-
 static void add_latencies(struct timeline_report *report, size_t interval, uint64_t *durations_ns, size_t count)
 {
 	if (!count)
 		return;
-	qsort(durations_ns, count, sizeof(*durations_ns), compare_durations);
+	qsort(durations_ns, count, sizeof(*durations_ns), compare_u64);
 	uint64_t start_ns = time_grid_start_ns(&report->grid, interval);
 	uint64_t end_ns = time_grid_start_ns(&report->grid, interval + 1);
 	uint64_t p50_ns = durations_ns[(count - 1) / 2], p99_ns = durations_ns[(count * 99 - 1) / 100];

@@ -54,6 +54,12 @@ int file_reopen_regular(int path_fd)
 	return open_files_check(open(link, O_RDONLY | O_NONBLOCK | O_CLOEXEC));
 }
 
+int file_open_regular(const char *path)
+{
+	CLEANUP(closep) int path_fd = open(path, O_PATH | O_CLOEXEC);
+	return path_fd < 0 ? -errno : file_reopen_regular(path_fd);
+}
+
 int file_open_in_root(int root_fd, const char *path, int flags)
 {
 	CLEANUP(closep) int path_fd = file_locate_in_root(root_fd, path, flags);

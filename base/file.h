@@ -14,6 +14,8 @@ int file_locate_in_root(int root_fd, const char *path, int flags);
 int file_reopen_regular(int path_fd);
 // The two steps above in one.
 int file_open_in_root(int root_fd, const char *path, int flags);
+// The same for a path of our own root.
+int file_open_regular(const char *path);
 
 // -ENODATA if the file ends first.
 MUST_CHECK int file_read_at(int fd, void *bytes, size_t size, uint64_t offset);

@@ -10,7 +10,7 @@
 #include "base/alloc.h"
 #include "base/map.h"
 #include "base/open_files.h"
-#include "base/time_units.h"
+#include "base/timespec.h"
 
 // Limits for submitted jobs.
 #define MAX_WORKING_THREADS 12
@@ -104,13 +104,6 @@ static void unlock_and_free_if_unused(struct jobs *jobs)
 	pthread_mutex_destroy(&jobs->lock);
 	close(jobs->event_fd);
 	free(jobs);
-}
-
-static uint64_t read_clock_ns(clockid_t clock)
-{
-	struct timespec now = { 0 };
-	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
 static uint64_t call_key(const struct job *job)

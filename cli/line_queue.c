@@ -9,6 +9,7 @@
 #include <time.h>
 
 #include "base/memory_budget.h"
+#include "linux/clock.h"
 
 #define BATCH_BYTES (64 << 10)
 
@@ -144,9 +145,7 @@ static uint64_t count_lines(const struct buffer *text, size_t start)
 uint64_t line_queue_finish(struct line_queue *queue, unsigned patience_s)
 {
 	hand_over(queue, true);
-	struct timespec deadline;
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_sec += patience_s;
+	struct timespec deadline = clock_deadline(patience_s * NS_PER_S);
 	if (queue->has_thread && pthread_timedjoin_np(queue->thread, NULL, &deadline) != 0) {
 		pthread_cancel(queue->thread);
 		pthread_join(queue->thread, NULL);

@@ -5,11 +5,10 @@
 // The layouts are no contract of the runtime. They are those of .NET 8 to 11; one that differs fails the checks.
 #include "dotnet/lock_owner.h"
 
-#include <sys/uio.h>
-
 #include "base/macros.h"
 #include "dotnet/managed_ids.h"
 #include "linux/proc.h"
+#include "linux/process_memory.h"
 
 #define SEARCHED_WORDS 320 // The frames from the C library to the app take about 240.
 #define MAX_TID (1 << 22)
@@ -101,8 +100,7 @@ struct blocked_thread {
 
 static bool read_process(void *thread, uint64_t address, void *bytes, size_t size)
 {
-	struct iovec local = { bytes, size }, remote = { (void *)(uintptr_t)address, size };
-	return process_vm_readv(((struct blocked_thread *)thread)->tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+	return process_memory_read(((struct blocked_thread *)thread)->tid, address, bytes, size) == (ssize_t)size;
 }
 
 static pid_t translate_in_process(void *thread, uint32_t owner_id)

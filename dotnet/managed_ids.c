@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <jansson.h>
-#include <sys/uio.h>
 
 #include "base/alloc.h"
 #include "base/file.h"
 #include "linux/maps.h"
+#include "linux/process_memory.h"
 
 #define MAGIC "DNCCDAC"
 #define MAX_MAPS_SIZE (16 << 20)
@@ -34,8 +34,7 @@ static __thread struct known_runtime {
 
 static bool read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
 {
-	struct iovec local = { bytes, size }, remote = { (void *)(uintptr_t)address, size };
-	return process_vm_readv(pid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+	return process_memory_read(pid, address, bytes, size) == (ssize_t)size;
 }
 
 // 0 if it cannot be read.

@@ -4,7 +4,6 @@
 
 #include <stdint.h>
 #include <string.h>
-#include <sys/uio.h>
 
 #include "base/macros.h"
 
@@ -18,8 +17,7 @@
 static size_t read_memory(const struct managed_thread *thread, void *to, size_t size, __u64 address)
 {
 	memset(to, 0, size);
-	struct iovec local = { to, size }, remote = { (void *)(uintptr_t)address, size };
-	ssize_t got = process_vm_readv(thread->tid, &local, 1, &remote, 1, 0);
+	ssize_t got = process_memory_read(thread->tid, address, to, size);
 	return MAX(got, 0);
 }
 
@@ -29,6 +27,7 @@ static long read_thread_memory(const struct managed_thread *thread, void *to, __
 }
 
 #include "bpf/managed_context.h"
+#include "linux/process_memory.h"
 
 bool managed_thread_activity(const struct managed_thread *thread, __u32 id[4])
 {

@@ -1,4 +1,5 @@
 // Runs a runtime's side sessions by their schedules, and says when each was paused.
+#include "base/timespec.h"
 #include "dotnet/runtime_state.h"
 #include "events/request_events.h"
 #include "linux/clock.h"
@@ -49,9 +50,8 @@ static struct side_reading read_side(struct dotnet_runtime *runtime, size_t side
 					.has_slow_requests = stream_has_slow_requests(stream),
 					.has_spare_cpu = has_spare_cpu(runtime, side, now_ns) };
 	clockid_t clock;
-	struct timespec used;
-	if (clock_getcpuclockid(runtime->process.pid, &clock) == 0 && clock_gettime(clock, &used) == 0)
-		reading.process_cpu_ns = used.tv_sec * NS_PER_S + used.tv_nsec;
+	if (clock_getcpuclockid(runtime->process.pid, &clock) == 0)
+		reading.process_cpu_ns = read_clock_ns(clock);
 	return reading;
 }
 

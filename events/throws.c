@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "base/alloc.h"
+#include "base/compare.h"
 #include "base/text.h"
 #include "base/time_units.h"
 #include "nettrace-reader/event_text.h"
@@ -68,12 +69,6 @@ void throws_free(struct throws *throws)
 	map_free(&throws->origins);
 }
 
-static int compare_times(const void *left, const void *right)
-{
-	uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-	return (a > b) - (a < b);
-}
-
 static void forget_older_half(struct throws *throws)
 {
 	CLEANUP(freep) uint64_t *times_ns = xcalloc(throws->origins.count, sizeof(*times_ns));
@@ -81,7 +76,7 @@ static void forget_older_half(struct throws *throws)
 	struct exception_origin *origin;
 	MAP_FOR_EACH(origin, &throws->origins)
 		times_ns[count++] = origin->last_ns;
-	qsort(times_ns, count, sizeof(*times_ns), compare_times);
+	qsort(times_ns, count, sizeof(*times_ns), compare_u64);
 	struct map kept = { 0 };
 	MAP_FOR_EACH(origin, &throws->origins) {
 		if (origin->last_ns > times_ns[count / 2])

@@ -55,12 +55,6 @@ void symbol_folder_destroy(struct symbol_folder *folder)
 	free(folder);
 }
 
-static int open_regular(const char *path)
-{
-	CLEANUP(closep) int path_fd = open(path, O_PATH | O_CLOEXEC);
-	return path_fd < 0 ? -errno : file_reopen_regular(path_fd);
-}
-
 static int compare_names(const FTSENT **a, const FTSENT **b)
 {
 	return strcmp((*a)->fts_name, (*b)->fts_name);
@@ -92,7 +86,7 @@ static void read_build_ids(struct symbol_folder *folder)
 {
 	folder->has_build_ids = true;
 	for (size_t i = 0; i < folder->count; i++) {
-		CLEANUP(closep) int fd = open_regular(folder->files[i].path);
+		CLEANUP(closep) int fd = file_open_regular(folder->files[i].path);
 		CLEANUP(elf_file_close) struct elf_file elf = { 0 };
 		struct error not_elf;
 		if (fd >= 0 && elf_file_open_any_cpu(fd, &elf, &not_elf) == 0 && *elf.build_id)
@@ -121,7 +115,7 @@ static void offer(struct folder_search *search, const char *path, int fd)
 
 static void try_file(struct folder_search *search, const char *path)
 {
-	int fd = is_over(search) ? -ENOENT : open_regular(path);
+	int fd = is_over(search) ? -ENOENT : file_open_regular(path);
 	if (fd >= 0)
 		offer(search, path, fd);
 	else if (fd == -EACCES)
@@ -130,7 +124,7 @@ static void try_file(struct folder_search *search, const char *path)
 
 static void try_assembly(struct folder_search *search, const char *path)
 {
-	CLEANUP(closep) int fd = open_regular(path);
+	CLEANUP(closep) int fd = file_open_regular(path);
 	struct pe_file pe;
 	if (fd < 0 || !pe_file_open(fd, 0, &pe))
 		return;
@@ -172,7 +166,7 @@ int symbol_folder_search(struct symbol_folder *folder, const struct store_key *k
 	bool is_elf = key->request->kind == DEBUG_FILE_ELF;
 	// The user may have named the file itself, under any name. To the other modules it is no refusal.
 	struct error unfit;
-	int fd = open_regular(folder->path);
+	int fd = file_open_regular(folder->path);
 	if (fd >= 0 && candidate_offer(best, key, fd, &unfit) == 0)
 		return 0;
 	try_stores(folder, &search);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <time.h>
 
+#include "base/timespec.h"
 #include "linux/proc.h"
 
 static int64_t own_offset_ns;
@@ -12,18 +13,11 @@ static void read_own_offset(void)
 	own_offset_ns = clock_offset_ns(0);
 }
 
-static uint64_t read_clock(clockid_t clock)
-{
-	struct timespec now;
-	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 uint64_t clock_now_ns(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	pthread_once(&once, read_own_offset);
-	return read_clock(CLOCK_MONOTONIC) - own_offset_ns;
+	return read_clock_ns(CLOCK_MONOTONIC) - own_offset_ns;
 }
 
 uint64_t clock_to_unix_ns(uint64_t time_ns)
@@ -31,7 +25,7 @@ uint64_t clock_to_unix_ns(uint64_t time_ns)
 	// A preemption between the readings of the two clocks would shift the result by its length.
 	uint64_t offset_ns = 0, shortest_ns = UINT64_MAX;
 	for (int i = 0; i < 3; i++) {
-		uint64_t before_ns = clock_now_ns(), unix_ns = read_clock(CLOCK_REALTIME), after_ns = clock_now_ns();
+		uint64_t before_ns = clock_now_ns(), unix_ns = read_clock_ns(CLOCK_REALTIME), after_ns = clock_now_ns();
 		if (after_ns - before_ns < shortest_ns) {
 			shortest_ns = after_ns - before_ns;
 			offset_ns = unix_ns - (before_ns + shortest_ns / 2);

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/file.h"
+#include "base/timespec.h"
 #include "linux/clock.h"
 
 #define SHORTEST_SLEEP_NS (10 * NS_PER_MS)
@@ -22,9 +23,7 @@ static uint64_t read_generation(unsigned cpu)
 static bool may_have_changed(struct cpu_watch *watch)
 {
 	uint64_t awake_ns = clock_now_ns();
-	struct timespec since_boot;
-	clock_gettime(CLOCK_BOOTTIME, &since_boot);
-	uint64_t slept_ns = since_boot.tv_sec * NS_PER_S + since_boot.tv_nsec - awake_ns;
+	uint64_t slept_ns = read_clock_ns(CLOCK_BOOTTIME) - awake_ns;
 	long count = file_read_number("/sys/kernel/uevent_seqnum", -1);
 	bool may = count < 0 || count != watch->device_event_count || slept_ns > watch->slept_ns + SHORTEST_SLEEP_NS;
 	watch->device_event_count = count;

@@ -1,9 +1,8 @@
 // The rest of the file is still mapped. Its data, which follows the code, tells where the file was loaded.
 #include "linux/moved_code.h"
 
-#include <sys/uio.h>
-
 #include "image/elf_file.h"
+#include "linux/process_memory.h"
 
 #define MAX_SEGMENT_GAP (4 << 20)
 #define MAX_EXAMINED 16 // Each costs a file's headers.
@@ -14,9 +13,8 @@ static bool differs_from_file(pid_t pid, uint64_t address, const struct elf_file
 	CLEANUP(buffer_free) struct buffer bytes = { 0 };
 	struct cursor original = elf_file_read_vaddr(file, vaddr, COMPARED_SIZE, &bytes);
 	uint8_t present[COMPARED_SIZE];
-	struct iovec local = { present, original.left }, remote = { (void *)(uintptr_t)address, original.left };
 	// Without the right to read the memory, its place within the file's code has to do.
-	ssize_t size = process_vm_readv(pid, &local, 1, &remote, 1, 0);
+	ssize_t size = process_memory_read(pid, address, present, original.left);
 	return !original.left || (size > 0 && memcmp(present, original.pos, size) != 0);
 }
 

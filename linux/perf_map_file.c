@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/timespec.h"
 #include "linux/clock.h"
 #include "linux/proc.h"
 
@@ -42,7 +43,7 @@ int perf_map_file_open(pid_t pid)
 		return -errno;
 	if (file.st_uid != process.uid && file.st_uid != 0)
 		return -EPERM;
-	if (file.st_mtim.tv_sec * NS_PER_S + file.st_mtim.tv_nsec + FILE_TIME_SLACK_NS < proc_start_unix_ns(&process))
+	if (timespec_ns(file.st_mtim) + FILE_TIME_SLACK_NS < proc_start_unix_ns(&process))
 		return -ESTALE;
 	return TAKE_FD(fd);
 }

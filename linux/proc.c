@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/open_files.h"
+#include "base/timespec.h"
 #include "linux/clock.h"
 
 #define MAX_FILE_SIZE (64 << 20)
@@ -149,9 +150,8 @@ int proc_read_status(pid_t id, struct proc_status *ret)
 
 uint64_t proc_start_unix_ns(const struct proc_status *status)
 {
-	struct timespec up;
-	clock_gettime(CLOCK_BOOTTIME, &up);
-	uint64_t boot_unix_ns = clock_to_unix_ns(clock_now_ns()) - (up.tv_sec * NS_PER_S + up.tv_nsec);
+	uint64_t up_ns = read_clock_ns(CLOCK_BOOTTIME);
+	uint64_t boot_unix_ns = clock_to_unix_ns(clock_now_ns()) - up_ns;
 	return boot_unix_ns + status->start_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
 }
 

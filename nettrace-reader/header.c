@@ -2,11 +2,11 @@
 #include <time.h>
 
 #include "base/alloc.h"
+#include "base/time_units.h"
 #include "nettrace-reader/metadata.h"
 #include "nettrace-reader/state.h"
 
 #define NS_PER_SECOND UINT64_C(1000000000)
-#define NS_PER_MS UINT64_C(1000000)
 #define TM_YEAR_BASE 1900
 #define MAX_KEYS 4096
 

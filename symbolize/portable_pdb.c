@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include "base/compare.h"
 #include "base/file.h"
 #include "base/memory_budget.h"
 #include "base/sorted.h"
@@ -311,12 +312,6 @@ static const struct sequence_point *find_point(const struct sequence_point *poin
 	return &points[COUNT_UP_TO(points + 1, count - 1, il_offset, il_offset)];
 }
 
-static int compare_offsets(const void *left, const void *right)
-{
-	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-	return (a > b) - (a < b);
-}
-
 // The JIT marks a statement only where the IL stack is empty, and an optimising compiler keeps locals there. It also
 // loses marks beside inlined calls. The code of such statements lies in the run of the last one that has a mark.
 // `marks` are the map's IL offsets, sorted.
@@ -400,7 +395,7 @@ bool portable_pdb_add_lines(const struct portable_pdb *pdb, uint32_t token, stru
 	CLEANUP(freep) uint32_t *marks = xcalloc(map->count + 1, sizeof(*marks));
 	for (size_t i = 0; i < map->count; i++)
 		marks[i] = map->runs[i].il_offset;
-	qsort(marks, map->count, sizeof(*marks), compare_offsets);
+	qsort(marks, map->count, sizeof(*marks), compare_u32);
 	for (size_t i = 0; i < map->count; i++) {
 		struct line_run run = { .native_offset = map->runs[i].native_offset, .il_offset = IL_OFFSET_NONE };
 		const struct sequence_point *point = NULL;

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/compare.h"
 #include "base/text.h"
 
 #define MAX_DEPTH 64
@@ -86,11 +87,6 @@ int file_list_visit(const char *operand, listed_file_visitor *visit, void *conte
 	return -ENOENT;
 }
 
-static int compare_paths(const void *left, const void *right)
-{
-	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 // Whether the first so many bytes of the operands, and then any name of a trace, match them all and nothing else.
 static bool are_all_with_prefix(const char *const *operands, size_t count, size_t prefix_size)
 {
@@ -100,8 +96,8 @@ static bool are_all_with_prefix(const char *const *operands, size_t count, size_
 	    matches.gl_pathc != count)
 		return false;
 	CLEANUP(freep) const char **sorted = xmemdup(operands, count * sizeof(*operands));
-	qsort(sorted, count, sizeof(*sorted), compare_paths);
-	qsort(matches.gl_pathv, count, sizeof(*matches.gl_pathv), compare_paths);
+	qsort(sorted, count, sizeof(*sorted), compare_strings);
+	qsort(matches.gl_pathv, count, sizeof(*matches.gl_pathv), compare_strings);
 	for (size_t i = 0; i < count; i++)
 		if (strcmp(sorted[i], matches.gl_pathv[i]) != 0)
 			return false;

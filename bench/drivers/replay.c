@@ -11,6 +11,7 @@
 #include <time.h>
 #include <valgrind/callgrind.h>
 
+#include "base/timespec.h"
 #include "cli/record_options.h"
 #include "linux/clock.h"
 #include "record/pace.h"
@@ -63,13 +64,6 @@ void copying_add(struct pipeline *pipeline, struct thread *thread, const struct 
 	real_add(pipeline, thread, seen);
 }
 
-static uint64_t cpu_ns(clockid_t clock)
-{
-	struct timespec now;
-	clock_gettime(clock, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
-}
-
 static void capture(struct recording *recording)
 {
 	bool announced = false;
@@ -103,7 +97,8 @@ static void play_round(uint64_t end_ns, uint64_t first, uint64_t count)
 static void play(const struct summary *summary, uint64_t rate, uint64_t count)
 {
 	const struct summary before = *summary;
-	uint64_t thread_ns = cpu_ns(CLOCK_THREAD_CPUTIME_ID), process_ns = cpu_ns(CLOCK_PROCESS_CPUTIME_ID);
+	uint64_t thread_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID),
+		 process_ns = read_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	uint64_t now_ns = real_now_ns(), per_round = MAX(rate * ROUND_NS / NS_PER_S, 1);
 	CALLGRIND_START_INSTRUMENTATION;
 	for (uint64_t fed = 0; fed < count; fed += per_round)
@@ -116,7 +111,8 @@ static void play(const struct summary *summary, uint64_t rate, uint64_t count)
 	       ",\"lost\":%" PRIu64 ",\"threadNs\":%" PRIu64 ",\"processNs\":%" PRIu64 "}\n",
 	       tape.count, tape.bytes, summary->stacks - before.stacks, summary->whole_stacks - before.whole_stacks,
 	       sources_lost(summary->sources) - sources_lost(before.sources),
-	       cpu_ns(CLOCK_THREAD_CPUTIME_ID) - thread_ns, cpu_ns(CLOCK_PROCESS_CPUTIME_ID) - process_ns);
+	       read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - thread_ns,
+	       read_clock_ns(CLOCK_PROCESS_CPUTIME_ID) - process_ns);
 }
 
 static int fail(const char *message)

@@ -100,24 +100,18 @@ static int probe_allocator(struct probe_job *job, pid_t pid)
 	return job->is_static && *(read_loader(fd, &loader) ?: "") ? -EAGAIN : probe_file(job, fd, mapping.path);
 }
 
-static int open_regular(const char *path)
-{
-	CLEANUP(closep) int path_fd = open(path, O_PATH | O_CLOEXEC);
-	return path_fd < 0 ? -errno : file_reopen_regular(path_fd);
-}
-
 // Probes hold for a file that is mapped later. musl's loader is its C library; any other program is taken to have the
 // recorder's own, which the launcher has now.
 static int probe_ahead(struct probe_job *job, const char *program)
 {
-	CLEANUP(closep) int fd = open_regular(program);
+	CLEANUP(closep) int fd = file_open_regular(program);
 	CLEANUP(buffer_free) struct buffer text = { 0 };
 	const char *loader = fd < 0 ? NULL : read_loader(fd, &text);
 	if (loader && !*loader) {
 		CLEANUP(freep) char *path = file_find_path(fd);
 		return probe_file(job, fd, path ?: program);
 	}
-	CLEANUP(closep) int loader_fd = loader && is_c_library(basename(loader)) ? open_regular(loader) : -1;
+	CLEANUP(closep) int loader_fd = loader && is_c_library(basename(loader)) ? file_open_regular(loader) : -1;
 	return loader_fd >= 0 ? probe_file(job, loader_fd, loader) : probe_allocator(job, job->job.owner);
 }
 

@@ -8,6 +8,7 @@
 // run or is followed by one byte. So the last but one gets an entry too.
 #include "record/sinks/line_rows.h"
 
+#include "base/compare.h"
 #include "events/await_site.h"
 #include "events/line_events.h"
 #include "nettrace-writer/universal.h"
@@ -26,19 +27,13 @@ static void entries_free(struct entries *entries)
 	buffer_free(&entries->native_offsets);
 }
 
-static int compare_offsets(const void *left, const void *right)
-{
-	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-	return (a > b) - (a < b);
-}
-
 // False if the map does not cover the method, or takes too many entries.
 static bool make_entries(const struct line_map *map, uint32_t size, struct entries *entries)
 {
 	CLEANUP(freep) uint32_t *sorted = xcalloc(map->count, sizeof(*sorted));
 	for (size_t i = 0; i < map->count; i++)
 		sorted[i] = map->runs[i].il_offset;
-	qsort(sorted, map->count, sizeof(*sorted), compare_offsets);
+	qsort(sorted, map->count, sizeof(*sorted), compare_u32);
 	uint32_t tail = map->file_count ? 1 : 2;
 	for (size_t i = 0; i < map->count && map->runs[i].native_offset < size; i++) {
 		uint32_t first = map->runs[i].native_offset, written = map->runs[i].il_offset + 1;
@@ -50,7 +45,7 @@ static bool make_entries(const struct line_map *map, uint32_t size, struct entri
 			continue;
 		if (map->runs[i].il_offset == IL_OFFSET_NONE)
 			return false;
-		bool is_one_byte = bsearch(&written, sorted, map->count, sizeof(*sorted), compare_offsets);
+		bool is_one_byte = bsearch(&written, sorted, map->count, sizeof(*sorted), compare_u32);
 		for (uint64_t at = first; at <= last; at++) {
 			buffer_u32(&entries->il_offsets, written);
 			buffer_u32(&entries->native_offsets, at);

@@ -2,6 +2,7 @@
 // restart. Each new process is checked a few times while it is young. An older one can only be moved into a cgroup,
 // which the group's list shows. Where those two ways are closed, all processes are checked now and then.
 #include "base/cursor.h"
+#include "base/timespec.h"
 #include "linux/cgroup.h"
 #include "linux/cgroup_view.h"
 #include "linux/clock.h"
@@ -53,13 +54,6 @@ static void run_check(struct job *base)
 	add_found(job, base->owner, target_rules_match(job->rules, base->owner));
 }
 
-static uint64_t thread_time_ns(void)
-{
-	struct timespec time = { 0 };
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return time.tv_sec * NS_PER_S + time.tv_nsec;
-}
-
 static void run_poll(struct job *base)
 {
 	struct match_job *job = (struct match_job *)base;
@@ -71,12 +65,12 @@ static void run_poll(struct job *base)
 		add_found(job, cursor_u32(&pids), MATCHES_GROUP);
 	if (!job->may_sweep || !job->must_sweep)
 		return;
-	uint64_t start_ns = thread_time_ns();
+	uint64_t start_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	size_t count;
 	CLEANUP(freep) pid_t *all = proc_list_processes(&count);
 	for (size_t i = 0; i < count; i++)
 		add_found(job, all[i], target_rules_match(job->rules, all[i]));
-	job->sweep_ns = thread_time_ns() - start_ns;
+	job->sweep_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
 static void begin_recording(const struct source_context *context, struct process *process)

@@ -1,10 +1,10 @@
 #include "record/waits/stack_reads.h"
 
 #include <stdio.h>
-#include <sys/uio.h>
 
 #include "dotnet/managed_threads.h"
 #include "linux/proc.h"
+#include "linux/process_memory.h"
 #include "linux/yama.h"
 
 #define UNKNOWN_TOP_WINDOW (64 * 1024)
@@ -44,9 +44,7 @@ static void run(struct job *job)
 	if (!capture->has_registers && !find_registers(read))
 		return;
 	CLEANUP(freep) void *window = xmalloc(read->max_size);
-	struct iovec local = { window, read->max_size };
-	struct iovec remote = { (void *)(uintptr_t)capture->registers[REG_SP], read->max_size };
-	ssize_t size = process_vm_readv(read->tid, &local, 1, &remote, 1, 0);
+	ssize_t size = process_memory_read(read->tid, capture->registers[REG_SP], window, read->max_size);
 	read->is_denied = size < 0 && errno == EPERM;
 	capture->stack_size = MAX(size, 0);
 	capture->stack = read->bytes = xmemdup(window, capture->stack_size);
