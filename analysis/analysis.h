@@ -49,7 +49,7 @@ struct analysis {
 	int (*take_baseline)(void *state, struct trace *trace, const struct trace_scope *scope, struct error *err);
 	// Adds its listeners to the scan, which other analyses may share.
 	int (*begin)(void *state, struct trace_scan *scan, struct error *err);
-	// After the scan.
+	// After the scan. NULL if others only read its state.
 	int (*finish)(void *state, const struct trace_scan *scan, struct result *result, struct error *err);
 	// Frees what the state holds, however far it got. May be NULL.
 	void (*release)(void *state);

@@ -185,12 +185,6 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	return 0;
 }
 
-static int finish(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
-{
-	(void)state, (void)scan, (void)result, (void)err;
-	return 0;
-}
-
 static void release(void *state)
 {
 	gc_stats_free(state);
@@ -201,6 +195,5 @@ const struct analysis gc_stats_analysis = {
 	.needs = NEED_GC,
 	.state_size = sizeof(struct gc_stats),
 	.begin = begin,
-	.finish = finish,
 	.release = release,
 };

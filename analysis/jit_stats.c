@@ -198,12 +198,6 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	return 0;
 }
 
-static int finish(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
-{
-	(void)state, (void)scan, (void)result, (void)err;
-	return 0;
-}
-
 static void release(void *state)
 {
 	jit_stats_free(state);
@@ -214,6 +208,5 @@ const struct analysis jit_stats_analysis = {
 	.needs = NEED_JIT,
 	.state_size = sizeof(struct jit_stats),
 	.begin = begin,
-	.finish = finish,
 	.release = release,
 };

@@ -59,7 +59,8 @@ int question_finish(struct question *question, const struct trace_scan *scan, st
 	question->result.damage = trace_contents(scan->trace)->warning;
 	if (!question->analysis->explains_loss)
 		result_warn_of_loss(&question->result, scan->trace);
-	int rc = question->analysis->finish(question->state, scan, &question->result, err);
+	int rc = question->analysis->finish ? question->analysis->finish(question->state, scan, &question->result, err)
+					    : 0;
 	if (rc == 0 && question->analysis->needs)
 		coverage_explain_absence(scan, question->analysis->needs, &question->result);
 	for (const char *warning; rc == 0 && (warning = trace_take_symbol_warning(scan->trace));)

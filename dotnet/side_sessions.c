@@ -53,6 +53,7 @@ const struct side_profile side_profiles[SIDE_COUNT] = {
 	// An await makes about eight events, which cost about 4 us each.
 	{ .name = "async",
 	  .window_ns = 300 * NS_PER_MS,
+	  .brief_ns = SHORTEST_READING_NS,
 	  .burst_count = 100000,
 	  .full_rate = 25000,
 	  .spare_rate = 50000,

@@ -192,18 +192,12 @@ static int create(struct pdb_input input, const uint8_t *id, struct portable_pdb
 	}
 }
 
-int portable_pdb_read(int fd, uint64_t offset, uint64_t size, const uint8_t id[GUID_SIZE], struct portable_pdb **ret,
-		      struct error *err)
-{
-	return create((struct pdb_input){ .fd = fd, .offset = offset, .size = size }, id, ret, err);
-}
-
 int portable_pdb_read_file(int fd, const uint8_t id[GUID_SIZE], struct portable_pdb **ret, struct error *err)
 {
 	struct stat status;
 	if (fstat(fd, &status) < 0)
 		return error_set(err, -errno, "cannot be read");
-	return portable_pdb_read(fd, 0, status.st_size, id, ret, err);
+	return create((struct pdb_input){ .fd = fd, .size = status.st_size }, id, ret, err);
 }
 
 int portable_pdb_create(struct cursor bytes, const uint8_t id[GUID_SIZE], struct portable_pdb **ret, struct error *err)

@@ -9,13 +9,9 @@
 
 struct portable_pdb;
 
-// Reads the PDB that takes `size` bytes of the file from `offset` on. Borrows fd for
-// this call only. `id` is the assembly's PDB signature. -ESTALE for the PDB of another build, -ENOEXEC if it is no
-// portable PDB, -EBADMSG if it is damaged, -EFBIG if it is too large. The cause reads on from the file's name: "is of
-// another build".
-MUST_CHECK int portable_pdb_read(int fd, uint64_t offset, uint64_t size, const uint8_t id[GUID_SIZE],
-				 struct portable_pdb **ret, struct error *err);
-// The same for a whole file.
+// Borrows fd for this call only. `id` is the assembly's PDB signature. -ESTALE for the PDB of another build, -ENOEXEC
+// if it is no portable PDB, -EBADMSG if it is damaged, -EFBIG if it is too large. The cause reads on from the file's
+// name: "is of another build".
 MUST_CHECK int portable_pdb_read_file(int fd, const uint8_t id[GUID_SIZE], struct portable_pdb **ret,
 				      struct error *err);
 // The same for bytes, which are borrowed for this call only.

@@ -86,11 +86,6 @@ static inline struct model_file *model_file_of(const struct recorded_file *file)
 	return (struct model_file *)file;
 }
 
-static inline struct model_host *model_host_of(const struct trace_host *host)
-{
-	return (struct model_host *)host;
-}
-
 static inline uint64_t model_time_ns(const struct model_file *file, uint64_t ticks)
 {
 	uint64_t start_ns = file->file.start_ns;

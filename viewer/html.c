@@ -45,18 +45,11 @@ static int gather(void *state, struct trace_scan *scan, struct error *err)
 	return 0;
 }
 
-static int answer_nothing(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
-{
-	(void)state, (void)scan, (void)result, (void)err;
-	return 0;
-}
-
 // Writes the answers into the array of reports.
 static int ask(struct page_questions *questions, struct gathering gathering, const struct trace_scope *scope,
 	       struct json *json, struct error *err)
 {
-	static const struct analysis gatherer = { "samples", .state_size = sizeof(struct gathering), .begin = gather,
-						  .finish = answer_nothing };
+	static const struct analysis gatherer = { "samples", .state_size = sizeof(struct gathering), .begin = gather };
 	*(struct gathering *)page_questions_add(questions, &gatherer, 0)->state = gathering;
 	int rc = questions_answer(questions->items, questions->count, gathering.conversion->trace, scope, err);
 	for (size_t i = 0; rc == 0 && i + 1 < questions->count; i++)

@@ -90,12 +90,6 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	return 0;
 }
 
-static int finish(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
-{
-	(void)state, (void)scan, (void)result, (void)err;
-	return 0;
-}
-
 static void release(void *state)
 {
 	struct await_stats *stats = state;
@@ -112,7 +106,6 @@ static const struct analysis await_stats_analysis = {
 	.needs = NEED_AWAITS,
 	.state_size = sizeof(struct await_stats),
 	.begin = begin,
-	.finish = finish,
 	.release = release,
 };
 

@@ -94,12 +94,6 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	return 0;
 }
 
-static int finish(void *state, const struct trace_scan *scan, struct result *result, struct error *err)
-{
-	(void)state, (void)scan, (void)result, (void)err;
-	return 0;
-}
-
 static void release(void *state)
 {
 	map_free_with_values(&((struct leak_sites *)state)->by_key);
@@ -110,7 +104,6 @@ static const struct analysis leak_sites_analysis = {
 	.needs = NEED_NATIVE_BLOCKS,
 	.state_size = sizeof(struct leak_sites),
 	.begin = begin,
-	.finish = finish,
 	.release = release,
 };
 
