@@ -2,147 +2,14 @@
 // awaited has an outcome, and for any other awaitable the stack tells who resumes it, or who queued it.
 #include "trace/awaits.h"
 
-#include "trace/await_clues.h"
-#include "trace/await_output.h"
-#include "trace/model.h"
-#include "trace/request_scope.h"
+#include "trace/await_outcomes.h"
+#include "trace/await_places.h"
 #include "trace/task_clock.h"
 
 #define MAX_TASKS 400000
 #define MAX_ITEMS 100000
 #define MAX_NESTING 256
-#define MAX_CHAIN 64		// Of open awaits.
-#define KEPT_FINISHED 4096	// Events of a task can follow its end.
-#define MAX_UNSEEN_IDS 8	// That an id which was given just now lies above the highest known.
-#define LEAST_REST_NS NS_PER_MS // Of an await beside the app's methods. Less is only the way back from them.
-
-// The JIT can inline the release of a semaphore, which then looks like any signal.
-enum gate_kind {
-	GATE_LOCK,
-	GATE_CHANNEL,
-	GATE_KINDS
-};
-
-// What ended an await.
-struct outcome {
-	uint64_t app_ns, app_until_ns; // For at most so long, and until then, methods of the app were beneath it.
-	const struct trace_frame *wakers_gate;
-	enum await_kind kind;
-};
-
-struct async_task {
-	uint32_t references, run_count;
-	uint32_t id, partner_id; // An iterator and the method that reads it name each other.
-	enum task_kind kind;
-	enum await_form form;
-	bool is_finished, is_suspended, is_iterator, has_app_work, is_in_scope, began_before;
-	uint64_t born_ns;
-	uint64_t since_ns; // When it was last seen to stop or go on; or else born_ns.
-	struct async_task *awaited;
-	const struct trace_frame *function;
-	// The place of a method of the app, or the call by which a plain function of the app began the task.
-	const struct trace_stack *stack;
-	const struct trace_frame *place;
-	const struct trace_thread *thread;
-	const struct trace_request *request;
-	const struct trace_frame *gates[GATE_KINDS]; // That its work has passed.
-	struct outcome outcome;			     // Until it is finished, that of its awaits so far.
-	uint64_t longest_ns;			     // Of those.
-	enum await_kind last_kind;
-};
-
-struct ended_await {
-	struct outcome outcome;
-	uint64_t begin_ns, end_ns;
-	enum await_form form;
-	struct async_task *awaited;
-	bool is_cut; // By a pause.
-};
-
-struct work {
-	struct async_task *task; // May be NULL.
-	uint32_t run_number;	 // 0 for a notification.
-	// Of a method whose function is not known yet: its frame's name, and the await that it has come from.
-	const struct trace_frame *box;
-	struct ended_await unplaced;
-};
-
-struct await_thread {
-	struct work *works;
-	size_t depth, capacity, excess_depth;
-	size_t window;
-	struct outcome item;
-	uint32_t ended_wait_id;
-	uint32_t iterator_id;	// It has stopped, and its reader is about to.
-	uint32_t app_orphan_id; // The latest work of the app that nothing awaits.
-	bool has_begun_loop;
-	uint8_t outer_activity_id[GUID_SIZE]; // As its latest work item or run began.
-};
-
-struct await_process {
-	uint32_t highest_id;
-	size_t window; // How many pauses have ended.
-	uint64_t window_ns, last_run_ns, exit_ns;
-	uint64_t start_ns; // From when its tasks were reported.
-	bool has_events;
-};
-
-struct await_tracker {
-	struct trace *trace;
-	const struct trace_scope *scope;
-	enum stack_detail detail;
-	struct await_clues clues;
-	struct await_output output;
-	void (*release)(void *context);
-	struct await_thread *threads;
-	struct await_process *processes;
-	struct map tasks, items; // By task_key.
-	uint64_t finished_keys[KEPT_FINISHED];
-	size_t finished_count;
-	bool was_full;
-	// Of the event that is being visited.
-	const struct trace_event *event;
-	struct await_thread *thread;
-	struct await_process *process;
-};
-
-static uint64_t task_key(const struct trace_thread *thread, uint32_t id)
-{
-	return (uint64_t)thread->process->index << 32 | id;
-}
-
-static struct async_task *task_hold(struct async_task *task)
-{
-	if (task)
-		task->references++;
-	return task;
-}
-
-static void task_release(struct async_task *task)
-{
-	while (task && !--task->references) {
-		struct async_task *awaited = task->awaited;
-		free(task);
-		task = awaited;
-	}
-}
-
-static bool is_app_method(const struct async_task *task)
-{
-	return task->function && task->function->is_app_code;
-}
-
-static const struct trace_stack *own_stack(const struct await_tracker *tracker)
-{
-	struct trace *trace = tracker->trace;
-	struct process_code *code = model_code_of(trace, tracker->event->file, tracker->event->thread->process);
-	return trace_code_resolve_physical(&trace->code, code, tracker->event);
-}
-
-static struct async_task *find_task(const struct await_tracker *tracker, const struct trace_thread *thread, uint32_t id)
-{
-	return id ? map_get(&tracker->tasks, task_key(thread, id)) : NULL;
-}
+#define MAX_UNSEEN_IDS 8 // That an id which was given just now lies above the highest known.
 
 // A task that was not seen to begin is older than the recording, unless that has missed some.
 static struct async_task *meet_task(struct await_tracker *tracker, uint32_t id)
@@ -175,256 +42,10 @@ static struct async_task *meet_task(struct await_tracker *tracker, uint32_t id)
 	return task;
 }
 
-static struct work *innermost_work(const struct await_thread *thread)
-{
-	return thread->depth && !thread->excess_depth ? &thread->works[thread->depth - 1] : NULL;
-}
-
-static struct async_task *running_task(const struct await_thread *thread)
-{
-	for (size_t i = thread->depth; i--;)
-		if (thread->works[i].run_number)
-			return thread->works[i].task;
-	return NULL;
-}
-
-// NULL if that kind of await is no gate.
-static const struct trace_frame **gate_of(struct async_task *task, enum await_kind kind)
-{
-	if (kind == AWAIT_SEMAPHORE || kind == AWAIT_SIGNAL)
-		return &task->gates[GATE_LOCK];
-	return kind == AWAIT_CHANNEL ? &task->gates[GATE_CHANNEL] : NULL;
-}
-
-static void take_gates(struct async_task *task, const struct async_task *from)
-{
-	for (size_t i = 0; from && i < GATE_KINDS; i++)
-		task->gates[i] = from->gates[i] ?: task->gates[i];
-}
-
-// A thread can keep a stale activity id (activity_witnesses.h). One that it was given within the current run is not,
-// and nor is one that agrees with what is known of the running task.
-static uint32_t unwitnessed_owner(const struct await_tracker *tracker, const struct activity_spans *spans,
-				  bool *ret_is_fresh)
-{
-	const struct trace_event *event = tracker->event;
-	struct activity_path path = activity_path_of(event->raw->activity_id);
-	if (activity_path_is_empty(&path))
-		return NO_OWNER;
-	*ret_is_fresh = memcmp(event->raw->activity_id, tracker->thread->outer_activity_id, GUID_SIZE) != 0;
-	return activity_spans_owner(spans, event->thread->process->index, &path, event->time_ns);
-}
-
-static const struct trace_request *request_of_event(const struct await_tracker *tracker)
-{
-	struct trace *trace = tracker->trace;
-	const struct trace_request *request = trace_request_of(trace, tracker->event);
-	bool is_fresh;
-	uint32_t owner = request ? NO_OWNER : unwitnessed_owner(tracker, &trace->request_index.spans, &is_fresh);
-	if (owner == NO_OWNER)
-		return request;
-	request = &trace_requests(trace)->items[owner];
-	const struct async_task *running = running_task(tracker->thread);
-	return is_fresh || (running && running->request == request) ? request : NULL;
-}
-
-static bool is_in_activities(const struct await_tracker *tracker)
-{
-	const struct trace_scope *scope = tracker->scope;
-	if (!scope->activities.count || scope_activities_hold(scope, tracker->trace, tracker->event))
-		return true;
-	bool is_fresh;
-	if (scope->activities_are_of_threads || unwitnessed_owner(tracker, &scope->activities, &is_fresh) == NO_OWNER)
-		return false;
-	const struct async_task *running = running_task(tracker->thread);
-	return is_fresh || (running && running->is_in_scope);
-}
-
-// Takes the task's thread, scope and request from the event, which is of its own code.
-static void take_context(const struct await_tracker *tracker, struct async_task *task)
-{
-	const struct trace_scope *scope = tracker->scope;
-	const struct trace_request *request = request_of_event(tracker);
-	task->thread = tracker->event->thread;
-	task->request = request;
-	if (request || !scope->has_request)
-		task->is_in_scope = scope->has_thread[task->thread->index] && is_in_activities(tracker) &&
-				    (!request || trace_scope_has_request(scope, request));
-	else
-		task->is_in_scope = trace_scope_has_event(scope, tracker->trace, tracker->event);
-}
-
-// `cut` finds the frame in a stack of any detail.
-static void take_place(const struct await_tracker *tracker, struct async_task *task,
-		       const struct trace_stack *(*cut)(const struct trace_stack *))
-{
-	const struct trace_stack *line = cut(trace_detailed_stack_of(tracker->trace, tracker->event, STACK_OF_LINES));
-	task->stack = line ? cut(trace_detailed_stack_of(tracker->trace, tracker->event, tracker->detail)) : NULL;
-	task->place = line ? line->frame : NULL;
-	take_context(tracker, task);
-}
-
-static void forget_line(const struct await_tracker *tracker, struct async_task *task)
-{
-	if (!is_app_method(task))
-		return;
-	const struct trace_stack *callers = task->stack ? task->stack->caller : NULL;
-	if (!task->stack && trace_infers_callers(tracker->trace))
-		callers = async_callers_unknown(tracker->trace);
-	task->stack = intern_stack(&tracker->trace->interned, callers, task->function);
-	task->place = task->function;
-}
-
 static const struct trace_stack *app_caller_of_method(const struct trace_stack *stack)
 {
 	stack = stack_machine(stack);
 	return stack ? stack_plain_app_caller(stack->caller) : NULL;
-}
-
-static struct outcome app_outcome(uint64_t until_ns)
-{
-	return (struct outcome){ UINT64_MAX, until_ns, .kind = AWAIT_METHOD };
-}
-
-static struct outcome find_waker(struct await_tracker *tracker, struct waker waker)
-{
-	const struct work *work = innermost_work(tracker->thread);
-	const struct async_task *task = work ? work->task : NULL;
-	struct outcome outcome = { 0 };
-	if (waker.place == WAKER_RETURNS)
-		return app_outcome(tracker->event->time_ns);
-	if (waker.place == WAKER_IN_QUEUER) {
-		outcome = tracker->thread->item;
-	} else if (waker.place == WAKER_IN_TASK && task && !work->run_number) {
-		outcome = task->outcome;
-	} else if (waker.place == WAKER_IN_TASK && task && is_app_method(task)) {
-		if (!waker.passes_app_call)
-			return app_outcome(tracker->event->time_ns);
-		waker.kind = AWAIT_SIGNAL;
-	} else if (waker.place == WAKER_IN_TASK && task) {
-		outcome = (struct outcome){ task->outcome.app_ns, task->outcome.app_until_ns, .kind = task->last_kind };
-		outcome.wakers_gate = task->last_kind == task->outcome.kind ? task->outcome.wakers_gate : NULL;
-	}
-	if (outcome.kind)
-		return outcome;
-	outcome.kind = waker.kind;
-	struct async_task *running = running_task(tracker->thread);
-	const struct trace_frame **gate = running ? gate_of(running, waker.kind) : NULL;
-	outcome.wakers_gate = gate ? TAKE(*gate) : NULL;
-	return outcome;
-}
-
-static struct trace_await await_at(const struct async_task *task, enum await_kind kind)
-{
-	return (struct trace_await){ .factor = 1,
-				     .thread = task->thread,
-				     .stack = task->stack,
-				     .place = task->place,
-				     .request = task->request,
-				     .kind = kind };
-}
-
-// Gives out the await if it is the app's, and otherwise adds it to the outcome of the library's method.
-static void count_await(struct await_tracker *tracker, struct async_task *task, const struct ended_await *ended,
-			bool is_open)
-{
-	struct outcome outcome = ended->outcome;
-	const struct async_task *awaited = ended->awaited;
-	uint64_t begin_ns = MIN(ended->begin_ns, ended->end_ns), length_ns = ended->end_ns - begin_ns;
-	uint64_t app_ns =
-		MIN(MIN(outcome.app_ns, length_ns), outcome.app_until_ns - MIN(begin_ns, outcome.app_until_ns));
-	if (awaited && is_app_method(awaited))
-		app_ns = length_ns;
-	uint64_t own_ns = length_ns - app_ns;
-	const struct async_task *owner = is_app_method(task) ? task : awaited;
-	if (owner && owner->stack) {
-		struct trace_await await = await_at(owner, outcome.kind);
-		await.begin_ns = begin_ns + app_ns;
-		await.end_ns = ended->end_ns;
-		await.is_open = is_open;
-		await.is_stand_in = ended->is_cut;
-		await.began_before = task->began_before;
-		await.wakers_gate = outcome.wakers_gate;
-		await.passed_gate = task->gates[GATE_LOCK] ?: task->gates[GATE_CHANNEL];
-		if (owner->is_in_scope && own_ns && (!app_ns || own_ns >= LEAST_REST_NS))
-			await_output_add(&tracker->output, await, ended->form);
-		app_ns = length_ns;
-		own_ns = 0;
-	}
-	if (awaited && awaited->kind == TASK_METHOD)
-		take_gates(task, awaited);
-	const struct trace_frame **gate = is_app_method(task) && !outcome.app_ns ? gate_of(task, outcome.kind) : NULL;
-	if (gate)
-		*gate = task->function;
-	task->began_before = false;
-	task->last_kind = outcome.kind;
-	task->outcome.app_ns += MIN(app_ns, UINT64_MAX - task->outcome.app_ns);
-	task->outcome.app_until_ns = app_ns ? ended->end_ns : task->outcome.app_until_ns;
-	if (own_ns > task->longest_ns) {
-		task->longest_ns = own_ns;
-		task->outcome.kind = outcome.kind;
-		task->outcome.wakers_gate = outcome.wakers_gate;
-	}
-}
-
-// What the task is known to wait for, without a look at its awaits.
-static enum await_kind own_kind(struct await_tracker *tracker, const struct async_task *task)
-{
-	if (task->kind == TASK_DELAY || task->kind == TASK_DELEGATE)
-		return task->kind == TASK_DELAY ? AWAIT_DELAY : AWAIT_POOL;
-	return task->function ? await_clues_kind_of(&tracker->clues, task->function) : AWAIT_UNKNOWN;
-}
-
-// Of a task that is awaited and has not finished.
-static struct outcome open_outcome(struct await_tracker *tracker, const struct async_task *task, uint64_t end_ns)
-{
-	enum await_kind kind = AWAIT_UNKNOWN, fallback = AWAIT_UNKNOWN;
-	for (size_t i = 0; task && i < MAX_CHAIN; i++) {
-		if (task->is_finished && !i)
-			return task->outcome;
-		if (is_app_method(task) || task->has_app_work || (i && task->stack))
-			return app_outcome(end_ns);
-		kind = own_kind(tracker, task) ?: kind;
-		fallback = task->kind == TASK_METHOD ? AWAIT_METHOD : fallback;
-		task = task->awaited ?: task->is_iterator ? NULL : find_task(tracker, task->thread, task->partner_id);
-	}
-	return (struct outcome){ .kind = kind ?: fallback };
-}
-
-// An iterator that has given an item awaits nothing until it is asked for the next.
-static uint64_t await_begin_ns(const struct await_tracker *tracker, const struct async_task *task)
-{
-	if (!task->is_iterator || !task->partner_id || task->form == AWAIT_OF_TASK)
-		return task->since_ns;
-	const struct async_task *reader = find_task(tracker, task->thread, task->partner_id);
-	return reader && reader->is_suspended && reader->form != AWAIT_OF_TASK ? MAX(task->since_ns, reader->since_ns)
-									       : UINT64_MAX;
-}
-
-// Ends an await whose end the trace lacks. It may have ended in the next pause.
-static void abandon_await(struct await_tracker *tracker, struct async_task *task, uint64_t end_ns)
-{
-	const struct trace_process *process = task->thread->process;
-	end_ns = MIN(end_ns, MAX(trace_covered_until(process, task->since_ns), task->since_ns));
-	const struct sampling_pause *pause =
-		trace_sampling_next_pause(tracker->trace, NEED_AWAITS, process, task->since_ns);
-	bool is_open = !pause || pause->from_ns >= end_ns;
-	end_ns = is_open ? end_ns : pause->from_ns - 1;
-	if (!task_events_are_whole(tracker->trace, process, task->since_ns, end_ns))
-		end_ns = MIN(end_ns, tracker->processes[process->index].last_run_ns);
-	if (!task_events_are_whole(tracker->trace, process, task->since_ns, end_ns))
-		return;
-	const struct async_task *awaited = task->awaited
-						   ?: task->is_iterator
-						      ? NULL
-						      : find_task(tracker, task->thread, task->partner_id);
-	struct ended_await ended = { open_outcome(tracker, awaited, end_ns),
-				     await_begin_ns(tracker, task),
-				     end_ns,
-				     task->form,
-				     task->awaited,
-				     .is_cut = !is_open };
-	count_await(tracker, task, &ended, is_open);
 }
 
 static void suspend(struct await_tracker *tracker, struct async_task *task, struct async_task *awaited)
@@ -457,18 +78,18 @@ static void create_task(struct await_tracker *tracker, const struct task_event *
 	task->kind = event->task_kind;
 	task->born_ns = task->since_ns = tracker->event->time_ns;
 	task->began_before = false;
-	take_gates(task, running_task(thread));
+	await_take_gates(task, running_task(thread));
 	const struct trace_stack *stack = own_stack(tracker);
 	if (task->kind == TASK_METHOD) {
 		const struct trace_stack *machine = stack_machine(stack);
 		task->function = machine ? machine->frame : NULL;
 		task->is_iterator = machine && stack_is_iterator(machine);
 		if (is_app_method(task) || app_caller_of_method(stack))
-			take_place(tracker, task, is_app_method(task) ? stack_machine : app_caller_of_method);
+			await_take_place(tracker, task, is_app_method(task) ? stack_machine : app_caller_of_method);
 		suspend(tracker, task, NULL);
 		thread->iterator_id = task->is_iterator ? task->id : 0;
 	} else if (stack_plain_app_caller(stack)) {
-		take_place(tracker, task, stack_plain_app_caller);
+		await_take_place(tracker, task, stack_plain_app_caller);
 	}
 	// Until it ends, nothing says which tasks a combined one waits for. They have usually been started just before.
 	task->has_app_work = task->kind == TASK_UNWRAP ||
@@ -491,10 +112,10 @@ static void begin_wait(struct await_tracker *tracker, const struct task_event *e
 	task->function = machine ? machine->frame : task->function;
 	task->kind = TASK_METHOD;
 	if (is_app_method(task))
-		take_place(tracker, task, stack_machine);
+		await_take_place(tracker, task, stack_machine);
 	suspend(tracker, task, awaited);
 	if (is_app_method(task) && task->stack && !is_app_method(awaited) && !awaited->has_app_work) {
-		struct trace_await await = await_at(task, own_kind(tracker, awaited));
+		struct trace_await await = await_at(task, await_own_kind(tracker, awaited));
 		await_output_note_line(&tracker->output, &await, AWAIT_OF_TASK);
 	}
 }
@@ -503,8 +124,8 @@ static void place_work(struct await_tracker *tracker, struct work *work, const s
 {
 	work->task->function = function;
 	work->box = NULL;
-	forget_line(tracker, work->task);
-	count_await(tracker, work->task, &work->unplaced, false);
+	await_forget_line(tracker, work->task);
+	await_count(tracker, work->task, &work->unplaced, false);
 	task_release(TAKE(work->unplaced.awaited));
 }
 
@@ -516,7 +137,7 @@ static void look_for_function(struct await_tracker *tracker)
 		work && work->box ? await_clues_resumed(&tracker->clues, own_stack(tracker)) : NULL;
 	if (!function)
 		return;
-	take_context(tracker, work->task);
+	await_take_context(tracker, work->task);
 	place_work(tracker, work, function);
 }
 
@@ -562,7 +183,7 @@ static struct ended_await end_await(struct await_tracker *tracker, struct async_
 	} else {
 		struct waker waker = await_clues_waker(&tracker->clues, own_stack(tracker), TASK_RUN_BEGIN);
 		const struct work *work = innermost_work(tracker->thread);
-		ended.outcome = find_waker(tracker, waker);
+		ended.outcome = await_find_waker(tracker, waker);
 		ended.form = task->is_suspended || tracker->process->window ? AWAIT_OF_OTHER : AWAIT_OF_EITHER;
 		if (waker.place == WAKER_IN_TASK && work && work->run_number && work->task && !waker.passes_app_call) {
 			ended.form = AWAIT_OF_OTHER;
@@ -580,8 +201,8 @@ static struct ended_await end_await(struct await_tracker *tracker, struct async_
 		ended.begin_ns = MAX(was_cut ? pause->from_ns : task->since_ns,
 				     awaited ? awaited->born_ns : tracker->process->window_ns);
 		if (was_cut)
-			abandon_await(tracker, task, now_ns);
-		forget_line(tracker, task);
+			await_abandon(tracker, task, now_ns);
+		await_forget_line(tracker, task);
 	}
 	task->is_suspended = false;
 	task->since_ns = now_ns;
@@ -607,12 +228,12 @@ static void begin_run(struct await_tracker *tracker, uint32_t id, uint32_t ended
 	struct ended_await ended = has_awaited ? end_await(tracker, task, ended_wait_id) : (struct ended_await){ 0 };
 	struct work *work = push_work(tracker->thread, task, true);
 	if (work && box) {
-		take_context(tracker, task);
+		await_take_context(tracker, task);
 		work->box = box;
 		work->unplaced = ended;
 		return;
 	}
-	count_await(tracker, task, &ended, false);
+	await_count(tracker, task, &ended, false);
 	task_release(ended.awaited);
 }
 
@@ -630,7 +251,7 @@ static void end_work(struct await_tracker *tracker)
 			   await_clues_boxed(&tracker->clues, tracker->event->file, task->thread->process, work->box));
 	if (task && task->kind == TASK_METHOD && work->run_number == task->run_count && work->run_number &&
 	    !task->is_finished && !task->is_suspended) {
-		forget_line(tracker, task);
+		await_forget_line(tracker, task);
 		suspend(tracker, task, NULL);
 	}
 	// The iterator that has resumed this method is asked for more.
@@ -663,12 +284,12 @@ static void finish_task(struct await_tracker *tracker, struct async_task *task, 
 	if (is_app_method(task))
 		task->outcome = app_outcome(tracker->event->time_ns);
 	else if (task->kind == TASK_UNKNOWN)
-		task->outcome =
-			find_waker(tracker, await_clues_waker(&tracker->clues, own_stack(tracker), TASK_NOTIFY_BEGIN));
+		task->outcome = await_find_waker(
+			tracker, await_clues_waker(&tracker->clues, own_stack(tracker), TASK_NOTIFY_BEGIN));
 	else if (task->kind != TASK_METHOD || task->outcome.kind == AWAIT_SIGNAL)
-		task->outcome.kind = own_kind(tracker, task) ?: task->outcome.kind;
+		task->outcome.kind = await_own_kind(tracker, task) ?: task->outcome.kind;
 	else
-		task->outcome.kind = task->outcome.kind ?: own_kind(tracker, task) ?: AWAIT_METHOD;
+		task->outcome.kind = task->outcome.kind ?: await_own_kind(tracker, task) ?: AWAIT_METHOD;
 	task->is_finished = true;
 	task->is_suspended = false;
 	task_release(TAKE(task->awaited));
@@ -688,7 +309,7 @@ static void queue_item(struct await_tracker *tracker, uint32_t id)
 	if (tracker->items.count == MAX_ITEMS)
 		map_free_with_values(&tracker->items);
 	struct outcome *item = map_find_or_add(&tracker->items, task_key(tracker->event->thread, id), sizeof(*item));
-	*item = find_waker(tracker, waker);
+	*item = await_find_waker(tracker, waker);
 }
 
 static void take_item(struct await_tracker *tracker, uint32_t id)
@@ -786,7 +407,7 @@ static void end_open_awaits(void *context)
 	struct async_task *task;
 	MAP_FOR_EACH(task, &tracker->tasks)
 		if (task->is_suspended)
-			abandon_await(tracker, task,
+			await_abandon(tracker, task,
 				      tracker->processes[task->thread->process->index].exit_ns
 					      ?: trace_contents(tracker->trace)->duration_ns);
 	await_output_flush(&tracker->output);
