@@ -1,6 +1,7 @@
 #include "analysis/categories.h"
 
 #include "analysis/category_rules.h"
+#include "base/text.h"
 
 #define CORE_LIBRARY "System.Private.CoreLib"
 
@@ -54,7 +55,7 @@ const char *category_description(enum category category)
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
 	for (; *prefixes; prefixes++)
-		if (strncmp(text, *prefixes, strlen(*prefixes)) == 0)
+		if (text_starts_with(text, *prefixes))
 			return true;
 	return false;
 }

@@ -4,6 +4,7 @@
 #include "analysis/pods.h"
 #include "analysis/startup_time.h"
 #include "analysis/values.h"
+#include "base/text.h"
 #include "trace/functions.h"
 
 #define DEFAULT_STARTUP_ROWS 8
@@ -49,8 +50,7 @@ static const struct trace_process *choose_process(struct startup_report *report,
 	for (size_t i = 0; i < contents->thread_count; i++) {
 		const struct trace_process *process = contents->threads[i]->process;
 		if (scan->scope->has_thread[i] && process->life.is_new &&
-		    (process->runtime.is_reached ||
-		     strncmp(contents->threads[i]->name, ".NET ", strlen(".NET ")) == 0) &&
+		    (process->runtime.is_reached || text_starts_with(contents->threads[i]->name, ".NET ")) &&
 		    process->life.start_ns >= scan->scope->from_ns && process->life.start_ns < scan->scope->to_ns)
 			marks[process->index] = CANDIDATE | (process->is_sdk_tool ? 0 : NOT_OF_SDK);
 	}

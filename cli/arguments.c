@@ -50,7 +50,7 @@ static bool needs_value(const struct argp_option *options, const char *name)
 	for (const struct argp_option *option = options, *real = options; option->name || option->doc; option++) {
 		real = option->flags & OPTION_ALIAS ? real : option;
 		bool is_short = strlen(name) == 2 && name[0] == '-' && option->key == name[1];
-		bool is_long = option->name && strncmp(name, "--", 2) == 0 && strcmp(name + 2, option->name) == 0;
+		bool is_long = option->name && text_starts_with(name, "--") && strcmp(name + 2, option->name) == 0;
 		if (is_short || is_long)
 			return real->arg && !(real->flags & OPTION_ARG_OPTIONAL);
 	}

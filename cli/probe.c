@@ -172,7 +172,7 @@ bool take_probe_option(int *argc, char **argv)
 	static const char option[] = "--probe";
 	bool is_asked = false;
 	for (int i = 1; i < *argc && strcmp(argv[i], "--") != 0;) {
-		const char *rest = strncmp(argv[i], option, strlen(option)) == 0 ? argv[i] + strlen(option) : NULL;
+		const char *rest = text_starts_with(argv[i], option) ? argv[i] + strlen(option) : NULL;
 		bool is_joined = rest && (*rest == ':' || *rest == '=') && rest[1];
 		const char *value = is_joined ? rest + 1 : i + 1 < *argc ? argv[i + 1] : "";
 		bool is_false = strcasecmp(value, "false") == 0, has_value = is_false || strcasecmp(value, "true") == 0;

@@ -14,6 +14,7 @@
 #include <sys/un.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "linux/clock.h"
 #include "linux/fd_passing.h"
 
@@ -80,7 +81,7 @@ static int try_other_keys(const struct proc_status *process, int root_fd, const 
 	int rc = -ENOENT;
 	size_t matches = 0;
 	for (const struct dirent *entry; rc < 0 && matches < MAX_MATCHES && entry_limit-- && (entry = readdir(dir));) {
-		if (strncmp(entry->d_name, prefix, strlen(prefix)) != 0)
+		if (!text_starts_with(entry->d_name, prefix))
 			continue;
 		matches++;
 		int result = try_path(process, folder_fd, entry->d_name, ret);

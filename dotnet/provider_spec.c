@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "base/text.h"
 #include "dotnet/keywords.h"
 #include "dotnet/option_text.h"
 #include "dotnet/provider_names.h"
@@ -103,7 +104,7 @@ static bool last_key_is_repeated(const char *arguments, size_t last_key_at)
 	CLEANUP(freep) char *earlier = xstrndup(arguments, last_key_at);
 	const char *key = arguments + last_key_at;
 	for (char *rest = earlier; rest;)
-		if (strncmp(cut_unquoted(&rest, ';'), key, strlen(key)) == 0)
+		if (text_starts_with(cut_unquoted(&rest, ';'), key))
 			return true;
 	return false;
 }

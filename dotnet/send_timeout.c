@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <sys/xattr.h>
 
+#include "base/text.h"
 #include "dotnet/endpoint.h"
 #include "linux/proc.h"
 
@@ -24,7 +25,7 @@ static bool is_unix_socket(pid_t pid, int folder_fd, const char *name)
 		return false;
 	snprintf(path, sizeof(path), "/proc/%d/fd/%s", pid, name);
 	return getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1) > 0 &&
-	       strncmp(protocol, "UNIX", strlen("UNIX")) == 0;
+	       text_starts_with(protocol, "UNIX");
 }
 
 // A connection has the listener's name at one end. COMMAND can inherit other sockets that we made, which have none.

@@ -1,5 +1,6 @@
 #include "events/event_description.h"
 
+#include "base/text.h"
 #include "events/task_events.h"
 #include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/event_text.h"
@@ -86,8 +87,8 @@ static enum event_role find_role(const struct event_description *description)
 	// The runtime's and the Windows kernel's providers say Start and Stop of much that is no activity, and so
 	// do meters of their readings.
 	if (!step || strcmp(description->schema.provider, PROVIDER_METERS) == 0 ||
-	    strncmp(description->full_name, PROVIDER_RUNTIME, strlen(PROVIDER_RUNTIME)) == 0 ||
-	    strncmp(description->full_name, PROVIDERS_BORROWED, strlen(PROVIDERS_BORROWED)) == 0)
+	    text_starts_with(description->full_name, PROVIDER_RUNTIME) ||
+	    text_starts_with(description->full_name, PROVIDERS_BORROWED))
 		return ROLE_OTHER;
 	if (strcmp(step, "/Start") == 0)
 		return ROLE_ACTIVITY_START;

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/macros.h"
+#include "base/text.h"
 
 #define SPACES " \t\r\n"
 #define DIGITS "0123456789"
@@ -308,7 +309,7 @@ void redact_message(struct buffer *out, const char *text)
 {
 	const char *copied = text;
 	for (const char *at = text; *(at += strcspn(at, ":?= "));) {
-		bool is_url = strncmp(at, "://", strlen("://")) == 0;
+		bool is_url = text_starts_with(at, "://");
 		bool is_query = *at == '?' && at[1 + strspn(at + 1, DIGITS LETTERS "$%-._[]")] == '=';
 		const char *start = at;
 		const char *end = is_url || is_query ? skip_url_in_text(at) : find_announced_secret(text, at, &start);

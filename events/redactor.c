@@ -181,7 +181,7 @@ static enum redaction_scope find_scope(const struct event_schema *schema)
 		provider_is_built_in(schema->provider) || strcmp(schema->provider, PROVIDER_BUILD) == 0 ? SCOPE_RUNTIME
 													: SCOPE_NONE;
 	for (size_t i = 0; i < ARRAY_SIZE(library_prefixes); i++)
-		if (strncmp(schema->provider, library_prefixes[i], strlen(library_prefixes[i])) == 0)
+		if (text_starts_with(schema->provider, library_prefixes[i]))
 			scope = SCOPE_ALL_TEXT;
 	for (size_t i = 0; i < schema->field_count; i++)
 		if (schema->fields[i].type == FIELD_UTF16Z && find_content(schema->fields[i].name, scope))

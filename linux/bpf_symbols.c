@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "symbols.skel.h"
 
 // Before Linux 6.15, x86's list starts with offsets of per-CPU variables, of which the first few are 0.
@@ -51,9 +52,9 @@ static const char *usual_alias(char *name)
 		"pause",   "restart_syscall", "rt_sigreturn", "sched_yield",  "setsid",	    "sync",
 		"uprobe",  "uretprobe",	      "vfork",	      "vhangup"
 	};
-	if (strncmp(name, early, strlen(early)) == 0)
+	if (text_starts_with(name, early))
 		return name + strlen(early);
-	for (size_t i = 0; strncmp(name, narrow, strlen(narrow)) == 0 && i < ARRAY_SIZE(plain_calls); i++)
+	for (size_t i = 0; text_starts_with(name, narrow) && i < ARRAY_SIZE(plain_calls); i++)
 		if (strcmp(name + strlen(narrow), plain_calls[i]) == 0)
 			return memcpy(name + strlen(narrow) - strlen(wide), wide, sizeof(wide) - 1);
 	return name;

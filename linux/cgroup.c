@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 #define MAX_DEPTH 32
 #define MAX_LIST_SIZE (64 << 20)
@@ -63,7 +64,7 @@ char *cgroup_normalize(const char *typed)
 	typed += strspn(typed, " \t");
 	const char *after_colons = strstr(typed, "::/"); // A whole line of /proc/PID/cgroup.
 	typed = after_colons ? after_colons + 2 : typed;
-	if (strncmp(typed, CGROUP_ROOT, strlen(CGROUP_ROOT)) == 0) {
+	if (text_starts_with(typed, CGROUP_ROOT)) {
 		typed += strlen(CGROUP_ROOT);
 		typed += strspn(typed, "/");
 		if (!is_group(AT_FDCWD, CGROUP_ROOT)) // Version 1: next comes the hierarchy's folder.
@@ -78,7 +79,7 @@ char *cgroup_normalize(const char *typed)
 unsigned cgroup_climb(const char **path)
 {
 	unsigned count = 0;
-	for (; strncmp(*path, "/..", 3) == 0 && (!(*path)[3] || (*path)[3] == '/'); *path += 3)
+	for (; text_starts_with(*path, "/..") && (!(*path)[3] || (*path)[3] == '/'); *path += 3)
 		count++;
 	*path += strcmp(*path, "/") == 0;
 	return count;

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "linux/cgroup.h"
 #include "linux/clock.h"
 #include "linux/pods.h"
@@ -71,7 +72,7 @@ bool container_is_containerd_task(const char *path, const char *id)
 {
 	cgroup_climb(&path);
 	const char *second = *path ? strchr(path + 1, '/') : NULL;
-	if (!second || !*id || strchr(id, '/') || strncmp(second + 1, id, strlen(id)) != 0)
+	if (!second || !*id || strchr(id, '/') || !text_starts_with(second + 1, id))
 		return false;
 	const char *end = second + 1 + strlen(id);
 	CLEANUP(freep) char *folder = xasprintf(CONTAINERD_TASK, (int)(end - path), path);

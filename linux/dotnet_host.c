@@ -8,6 +8,7 @@
 
 #include "base/cursor.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "image/bundle.h"
 #include "linux/proc.h"
 
@@ -30,7 +31,7 @@ struct host_arguments dotnet_host_parse(const struct buffer *arguments)
 	const char *word = cursor_string(&c);
 	if (!c.overrun && strcmp(word, "exec") == 0)
 		word = cursor_string(&c);
-	for (; !c.overrun && strncmp(word, "--", 2) == 0; word = cursor_string(&c)) {
+	for (; !c.overrun && text_starts_with(word, "--"); word = cursor_string(&c)) {
 		const char *value = cursor_string(&c);
 		if (strcasecmp(word, "--depsfile") == 0)
 			found.deps_file = value;

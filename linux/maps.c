@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "base/open_files.h"
+#include "base/text.h"
 #include "linux/perf_file_id.h"
 #include "linux/proc.h"
 
@@ -52,7 +53,7 @@ bool mapping_is_anonymous(const struct mapping *mapping)
 	static const char *const prefixes[] = { "//anon", "/memfd:doublemapper", "/dev/zero", "/anon_hugepage",
 						"/SYSV" };
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (strncmp(mapping->path, prefixes[i], strlen(prefixes[i])) == 0)
+		if (text_starts_with(mapping->path, prefixes[i]))
 			return true;
 	return !mapping->file.inode && strcmp(mapping->path, "[vdso]") != 0;
 }

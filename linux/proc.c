@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/open_files.h"
+#include "base/text.h"
 #include "base/timespec.h"
 #include "linux/clock.h"
 
@@ -55,7 +56,7 @@ pid_t proc_live_thread(pid_t pid)
 // The path of what the threads of a process share. /proc/TID is not listed, but has all that /proc/PID has.
 static struct proc_path shared_path_of(pid_t pid, const char *name)
 {
-	return path_of(strncmp(name, "task/", strlen("task/")) == 0 ? pid : proc_live_thread(pid), name);
+	return path_of(text_starts_with(name, "task/") ? pid : proc_live_thread(pid), name);
 }
 
 int proc_read(pid_t pid, const char *name, struct buffer *out)

@@ -4,10 +4,11 @@
 #include <xxhash.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 bool provider_is_built_in(const char *provider)
 {
-	return strncmp(provider, PROVIDER_RUNTIME, strlen(PROVIDER_RUNTIME)) == 0;
+	return text_starts_with(provider, PROVIDER_RUNTIME);
 }
 
 size_t field_type_size(uint8_t type)

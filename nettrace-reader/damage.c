@@ -1,5 +1,6 @@
 #include "nettrace-reader/damage.h"
 
+#include "base/text.h"
 #include "nettrace-format/runtime_events.h"
 #include "nettrace-reader/payload.h"
 #include "nettrace-reader/rows.h"
@@ -13,7 +14,7 @@ static bool is_own_trace(const struct nettrace_file_header *header)
 {
 	for (size_t i = 0; i < header->key_count; i++)
 		if (strcmp(header->keys[i].key, "Recorder") == 0)
-			return strncmp(header->keys[i].value, "rec-trace ", strlen("rec-trace ")) == 0;
+			return text_starts_with(header->keys[i].value, "rec-trace ");
 	return false;
 }
 

@@ -8,6 +8,7 @@
 #include <xxhash.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 #define GENERATED_MODULE_PREFIX "__builtin__" // Of ftrace's and kprobes' code, which the list of modules lacks.
 #define MAX_FUNCTIONS 256		      // In one program; the kernel's limit.
@@ -236,7 +237,7 @@ static bool was_loaded(const struct kernel_code *code, const char *name, uint64_
 	const struct kernel_module *module = find_module(code, XXH3_64bits(name, strlen(name)));
 	if (module)
 		return time_ns >= module->since_ns;
-	return strncmp(name, GENERATED_MODULE_PREFIX, strlen(GENERATED_MODULE_PREFIX)) == 0;
+	return text_starts_with(name, GENERATED_MODULE_PREFIX);
 }
 
 job_id kernel_code_find(struct kernel_code *code, uint64_t address, uint64_t time_ns, struct symtab_entry *ret)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 #define PROGRAM_TAG_SIZE 16
 
@@ -33,9 +34,9 @@ void kernel_functions_renew_modules(struct kernel_functions *functions, struct s
 static bool is_program(const char *name)
 {
 	static const char program[] = "bpf_prog_", trampoline[] = "bpf_trampoline_";
-	if (strncmp(name, program, strlen(program)) == 0)
+	if (text_starts_with(name, program))
 		return strspn(name + strlen(program), "0123456789abcdef") == PROGRAM_TAG_SIZE;
-	return strncmp(name, trampoline, strlen(trampoline)) == 0 && isdigit(name[strlen(trampoline)]);
+	return text_starts_with(name, trampoline) && isdigit(name[strlen(trampoline)]);
 }
 
 static struct symtab_entry ask_kernel(struct kernel_functions *functions, uint64_t address)

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "base/memory_budget.h"
+#include "base/text.h"
 #include "events/await_site.h"
 #include "linux/proc.h"
 #include "process/method_code.h"
@@ -46,7 +47,7 @@ static _Atomic size_t pdb_bytes; // Of all processes.
 static bool is_framework(const struct process *process, const char *path)
 {
 	static const char prefix[] = "System.";
-	return (strstr(path, "/shared/Microsoft.") || strncmp(basename(path), prefix, strlen(prefix)) == 0) &&
+	return (strstr(path, "/shared/Microsoft.") || text_starts_with(basename(path), prefix)) &&
 	       process_assembly_role(process, path) != ASSEMBLY_APP;
 }
 

@@ -1,5 +1,6 @@
 #include "process/unwind_rules.h"
 
+#include "base/text.h"
 #include "process/jit_code.h"
 #include "process/model.h"
 #include "unwind/known_steps.h"
@@ -205,8 +206,8 @@ static struct code_rule describe_mapping(const struct process_walk *walk, uint64
 		return (struct code_rule){ .kind = span ? CODE_GENERATED : CODE_NONE };
 	const char *name = basename(span->module->path);
 	return (struct code_rule){ .kind = CODE_FILE,
-				   .is_libc = strncmp(name, "libc.", 5) == 0 || strncmp(name, "libc-", 5) == 0 ||
-					      strncmp(name, "ld-musl-", 8) == 0 };
+				   .is_libc = text_starts_with(name, "libc.") || text_starts_with(name, "libc-") ||
+					      text_starts_with(name, "ld-musl-") };
 }
 
 static struct code_rule find_code(void *context, uint64_t address, const struct frame *frame)

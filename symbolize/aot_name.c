@@ -5,6 +5,7 @@
 #include <ctype.h>
 
 #include "base/macros.h"
+#include "base/text.h"
 
 #define MAX_SYMBOL_SIZE 4096
 #define MAX_DEPTH 8
@@ -366,7 +367,7 @@ bool aot_name_demangle(struct cursor symbol, struct cursor entry_assembly, struc
 const char *aot_name_split(const char *symbol, struct cursor *assembly)
 {
 	size_t size = symbol[0] == '[' ? strcspn(symbol + 1, "] ") : 0;
-	if (!size || strncmp(symbol + 1 + size, "] ", 2) != 0 || !strchr(symbol + 1 + size, '.'))
+	if (!size || !text_starts_with(symbol + 1 + size, "] ") || !strchr(symbol + 1 + size, '.'))
 		return NULL;
 	*assembly = cursor_over(symbol + 1, size);
 	return symbol + strlen("[] ") + size;

@@ -1,5 +1,6 @@
 // The tables in which the runtime looks up by name what managed code calls in it: QCalls and FCalls.
 #include "base/alloc.h"
+#include "base/text.h"
 #include "symbolize/clr_reader.h"
 
 #define WORD sizeof(uint64_t)
@@ -37,7 +38,7 @@ static void name_fcalls(struct clr_reader *reader, uint64_t class, size_t *budge
 {
 	const struct elf_layout *layout = &reader->layout;
 	const char *type = elf_layout_identifier(layout, class), *space = elf_layout_identifier(layout, class + WORD);
-	if (!type || !space || strncmp(space, "System", strlen("System")) != 0)
+	if (!type || !space || !text_starts_with(space, "System"))
 		return;
 	for (uint64_t at = elf_layout_word(layout, class + 2 * WORD); *budget && at >= layout->data_start; --*budget) {
 		uint64_t flags = elf_layout_word(layout, at);

@@ -3,6 +3,7 @@
 //
 // An entry is 0, a function, or a number that counts from 1 into a second table. That one holds the helpers which the
 // runtime may exchange as it starts, as it does to get its fast allocators.
+#include "base/text.h"
 #include "image/arm64_constants.h"
 #include "image/code_shape.h"
 #include "symbolize/clr_reader.h"
@@ -35,7 +36,7 @@ static bool read_names(struct helpers *helpers, const struct elf_layout *jit)
 {
 	for (uint64_t at = jit->data_start; at < jit->size && helpers->count < MAX_HELPERS; at += WORD) {
 		const char *name = elf_layout_identifier(jit, at);
-		if (name && strncmp(name, PREFIX, strlen(PREFIX)) == 0)
+		if (name && text_starts_with(name, PREFIX))
 			helpers->names[helpers->count++] = name;
 		else if (helpers->count >= LEAST_HELPERS)
 			break;

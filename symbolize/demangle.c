@@ -15,6 +15,7 @@
 #include <libiberty/demangle.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 
 #define MAX_MANGLED 1024 // libiberty's limit for C++.
 #define MAX_OUTPUT (64 << 10)
@@ -80,16 +81,16 @@ static bool is_slow_rust(const char *name)
 
 static bool is_d(const char *name)
 {
-	return strncmp(name, "_D", 2) == 0 && (isdigit((unsigned char)name[2]) || strcmp(name, "_Dmain") == 0);
+	return text_starts_with(name, "_D") && (isdigit((unsigned char)name[2]) || strcmp(name, "_Dmain") == 0);
 }
 
 bool demangle_is_hard(const char *name)
 {
-	if (strncmp(name, "_Z", 2) == 0)
+	if (text_starts_with(name, "_Z"))
 		return strlen(name) > MAX_MANGLED || is_slow_cpp(name);
-	if (strncmp(name, "_R", 2) == 0)
+	if (text_starts_with(name, "_R"))
 		return strlen(name) > MAX_MANGLED || is_slow_rust(name);
-	return is_d(name) || (strncmp(name, "_GLOBAL_", 8) == 0 && is_slow_cpp(name));
+	return is_d(name) || (text_starts_with(name, "_GLOBAL_") && is_slow_cpp(name));
 }
 
 static char *demangle_with(const char *name, int options)

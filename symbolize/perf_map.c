@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/buffer.h"
+#include "base/text.h"
 
 #define MAX_HEX_DIGITS 16
 
@@ -134,7 +135,7 @@ bool perf_map_parse_method(const char *name, struct perf_map_method *ret)
 {
 	const char *assembly_end, *arguments_end;
 	const char *assembly = find_assembly(name, &assembly_end);
-	if (!assembly || strncmp(name, "stub ", strlen("stub ")) == 0 || strncmp(name, "stub<", strlen("stub<")) == 0)
+	if (!assembly || text_starts_with(name, "stub ") || text_starts_with(name, "stub<"))
 		return false;
 	const char *type = assembly_end + strlen("] ");
 	const char *type_end = strstr(type, "::");
@@ -194,7 +195,7 @@ const char *perf_map_describe_stub(const char *name)
 		{ "<InstantiatingStub>", "[instantiating stub]" },
 		{ "<JumpStub>", "[jump stub]" },
 	};
-	for (size_t i = 0; strncmp(name, "stub", strlen("stub")) == 0 && i < ARRAY_SIZE(kinds); i++)
+	for (size_t i = 0; text_starts_with(name, "stub") && i < ARRAY_SIZE(kinds); i++)
 		if (strstr(name, kinds[i][0]))
 			return kinds[i][1];
 	return NULL;

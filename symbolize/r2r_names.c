@@ -88,7 +88,7 @@ static const char *assembly_of(const struct r2r_modules *modules, const struct c
 	if (metadata != modules->manifest)
 		return cli_assembly_name(metadata);
 	const char *scope = cli_type_module_name(metadata, type);
-	return strncmp(scope, "#:", 2) == 0 ? r2r_modules_name(modules, strtoul(scope + 2, NULL, 10)) : scope;
+	return text_starts_with(scope, "#:") ? r2r_modules_name(modules, strtoul(scope + 2, NULL, 10)) : scope;
 }
 
 const struct r2r_module *r2r_name_method(const struct r2r_names *names, uint64_t start, struct method_name *ret)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "base/memory_budget.h"
+#include "base/text.h"
 #include "symbolize/symtab_builder.h"
 
 // How far a symbol may reach when no other follows it. Modules and BPF programs lie far apart.
@@ -51,7 +52,7 @@ static bool add_line(struct symtab *tab, char *line)
 	rest += 3;
 	const char *name = strsep(&rest, "\t\n");
 	// __pfx_ marks the padding before each function.
-	if (!address || strncmp(name, "__pfx_", strlen("__pfx_")) == 0)
+	if (!address || text_starts_with(name, "__pfx_"))
 		return true;
 	bool is_loaded = rest && *rest++ == '[';
 	struct symtab_symbol symbol = {

@@ -1,5 +1,6 @@
 #include "trace/code.h"
 
+#include "base/text.h"
 #include "nettrace-format/runtime_enumerations.h"
 #include <xxhash.h>
 
@@ -195,7 +196,7 @@ static void learn_mapping(struct trace_code *code, struct file_code *file, struc
 		mapping->segment_address = identity->segment_address;
 		mapping->segment_offset = identity->segment_offset;
 	}
-	named.holds_jit_code = strncmp(mapping->path, JIT_MAPPING, strlen(JIT_MAPPING)) == 0;
+	named.holds_jit_code = text_starts_with(mapping->path, JIT_MAPPING);
 	named.module = named.holds_jit_code ? "[jit]" : module_name(code, mapping->path);
 	if (is_kernel_code(mapping))
 		named.kind = FRAME_KERNEL;

@@ -1,5 +1,7 @@
 #include "trace/event_types.h"
 
+#include "base/text.h"
+
 bool trace_event_type_is_named(const struct trace_event_type *type, const char *name)
 {
 	return strcasecmp(type->name, name) == 0 || strcasecmp(type->full_name, name) == 0;
@@ -19,7 +21,7 @@ static struct trace_event_type *type_of(struct trace_event_types *types, const s
 					   .full_name = full_name };
 	type->is_own = strcmp(type->provider, PROVIDER_OWN) == 0;
 	type->is_rundown = strcmp(type->provider, PROVIDER_RUNDOWN) == 0;
-	type->is_borrowed = strncmp(type->provider, PROVIDERS_BORROWED, strlen(PROVIDERS_BORROWED)) == 0;
+	type->is_borrowed = text_starts_with(type->provider, PROVIDERS_BORROWED);
 	map_put(&types->by_name, (uintptr_t)full_name, type);
 	*ARRAY_PUSH(types->items, types->count, types->capacity) = type;
 	return type;

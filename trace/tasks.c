@@ -1,5 +1,6 @@
 #include "trace/tasks.h"
 
+#include "base/text.h"
 #include "nettrace-reader/event_text.h"
 
 #define MAX_NAMELESS_DISTANCE 256 // In processes.
@@ -85,7 +86,7 @@ static void learn_entry_assembly(struct trace_tasks *tasks, struct trace_process
 	while (end && !strchr("\" ", end[strlen(extension)]))
 		end = strcasestr(end + 1, extension);
 	size_t plain_length = strcspn(first, "/\\\". ");
-	if (!end || (first[plain_length] == ' ' && *first != '-' && strncmp(first, "exec ", strlen("exec ")) != 0))
+	if (!end || (first[plain_length] == ' ' && *first != '-' && !text_starts_with(first, "exec ")))
 		return;
 	const char *start = end;
 	while (start > first && !strchr("/\\\"", start[-1]))

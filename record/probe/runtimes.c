@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "dotnet/app_settings.h"
 #include "dotnet/endpoint.h"
 #include "dotnet/exchange.h"
@@ -40,7 +41,7 @@ static bool has_runtime_threads(pid_t pid)
 	for (size_t i = 0; i < count; i++) {
 		CLEANUP(freep) char *path = xasprintf("task/%d/comm", tids[i]);
 		CLEANUP(buffer_free) struct buffer name = { 0 };
-		if (proc_read(pid, path, &name) == 0 && strncmp(buffer_string(&name), ".NET ", strlen(".NET ")) == 0)
+		if (proc_read(pid, path, &name) == 0 && text_starts_with(buffer_string(&name), ".NET "))
 			return true;
 	}
 	return false;

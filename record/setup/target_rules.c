@@ -34,8 +34,8 @@ void target_rules_unref(struct target_rules *rules)
 static bool runs_assembly(const struct buffer *command_line, const char *name)
 {
 	const char *path = dotnet_host_parse(command_line).assembly, *file = path ? basename(path) : NULL;
-	return file && (strcmp(file, name) == 0 || (strlen(name) == (size_t)(strrchr(file, '.') - file) &&
-						    strncmp(file, name, strlen(name)) == 0));
+	return file && (strcmp(file, name) == 0 ||
+			(strlen(name) == (size_t)(strrchr(file, '.') - file) && text_starts_with(file, name)));
 }
 
 static bool has_name(pid_t pid, const char *name)
@@ -60,7 +60,7 @@ static bool is_wanted_container(const struct target_rules *rules, const char *id
 {
 	const char *prefix, *name;
 	BUFFER_FOR_EACH_STRING(prefix, &rules->container_ids)
-		if (strncmp(id, prefix, strlen(prefix)) == 0)
+		if (text_starts_with(id, prefix))
 			return true;
 	BUFFER_FOR_EACH_STRING(name, &rules->container_names)
 		if (container_has_name(id, name))

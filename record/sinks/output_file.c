@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 #define TEMPORARY_PREFIX ".rec-trace-"
 
@@ -52,7 +53,7 @@ static bool names_a_descriptor(const char *path)
 {
 	static const char *const prefixes[] = { "/dev/std", "/dev/fd/", "/proc/self/fd/" };
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (strncmp(path, prefixes[i], strlen(prefixes[i])) == 0)
+		if (text_starts_with(path, prefixes[i]))
 			return true;
 	return false;
 }

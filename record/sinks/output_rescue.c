@@ -1,6 +1,7 @@
 #include "record/sinks/output_rescue.h"
 
 #include "base/file.h"
+#include "base/text.h"
 
 #define NFS_DELETED_PREFIX ".nfs" // NFS keeps an open file that was deleted under such a name, until it is closed.
 
@@ -25,7 +26,7 @@ int output_rescue(struct output_file *file, enum output_fate *ret_fate, struct e
 		return 0;
 	}
 	CLEANUP(freep) char *moved = file_find_path(file->fd);
-	if (moved && strncmp(basename(moved), NFS_DELETED_PREFIX, strlen(NFS_DELETED_PREFIX)) != 0) {
+	if (moved && !text_starts_with(basename(moved), NFS_DELETED_PREFIX)) {
 		free(file->path);
 		file->path = TAKE(moved);
 		*ret_fate = OUTPUT_MOVED;

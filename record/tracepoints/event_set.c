@@ -7,6 +7,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "base/text.h"
 #include "linux/clock.h"
 #include "linux/privileged_program.h"
 #include "record/tracepoints/event_recovery.h"
@@ -179,8 +180,8 @@ int event_set_open_in_scope(struct event_set *set, struct open_event *event, str
 {
 	const struct kernel_event_options *options = &event->options;
 	// These events reach the thread that they are about as well as the one that runs, and so would come twice.
-	bool about_others = strncmp(options->name, "sched:sched_wak", strlen("sched:sched_wak")) == 0 ||
-			    strncmp(options->name, "sched:sched_stat_", strlen("sched:sched_stat_")) == 0;
+	bool about_others = text_starts_with(options->name, "sched:sched_wak") ||
+			    text_starts_with(options->name, "sched:sched_stat_");
 	const struct perf_scope *scope =
 		options->system_wide || about_others ? &set->context->kernel->scope : &set->scope;
 	struct perf_fds fds = { 0 };

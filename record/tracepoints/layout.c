@@ -85,7 +85,7 @@ static void narrow_argument(const char *type, struct layout_column *column, bool
 	} narrow[] = { { "int", true },	     { "pid_t", true },		{ "clockid_t", true }, { "key_t", true },
 		       { "mqd_t", true },    { "unsigned int", false }, { "unsigned", false }, { "u32", false },
 		       { "umode_t", false }, { "uid_t", false },	{ "gid_t", false } };
-	if (strncmp(type, "const ", strlen("const ")) == 0)
+	if (text_starts_with(type, "const "))
 		type += strlen("const ");
 	for (size_t i = 0; column->location.size == sizeof(uint64_t) && i < ARRAY_SIZE(narrow); i++) {
 		if (strcmp(type, narrow[i].type) == 0) {

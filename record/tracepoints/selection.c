@@ -46,7 +46,7 @@ static const char *skip_prefix(const char *text)
 	static const char *const prefixes[] = { "tracepoint:", "/sys/kernel/tracing/events/",
 						"/sys/kernel/debug/tracing/events/" };
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (strncmp(text, prefixes[i], strlen(prefixes[i])) == 0)
+		if (text_starts_with(text, prefixes[i]))
 			return text + strlen(prefixes[i]);
 	return text;
 }
@@ -203,7 +203,7 @@ int selection_explain_unknown(const char *pattern, const struct kernel_event_cat
 		found[count++] = next;
 	}
 	buffer_text(&advice, count ? "? " : "");
-	if (strncmp(pattern, "user_events:", strlen("user_events:")) == 0)
+	if (text_starts_with(pattern, "user_events:"))
 		buffer_text(&advice, "A program's user_events exist only once it has registered them. ");
 	error_advise(err, "%s`rec-trace list-events` lists them all.", buffer_string(&advice));
 	return -ENOENT;
