@@ -132,6 +132,7 @@ void process_delays_note_completion(struct process_delays *delays, const struct 
 	add_proof(&delays->processes[process->index], (struct queue_proof){ end_ns, start_ns, start_ns });
 }
 
+// All kinds of item begin with the time by which they are sorted, here and by compare_u64.
 static size_t count_before(const void *items, size_t count, size_t item_size, uint64_t time_ns)
 {
 	return sorted_count(items, count, item_size, 0, sizeof(time_ns), time_ns, false);

@@ -7,4 +7,5 @@ void await_take_context(const struct await_tracker *tracker, struct async_task *
 // `cut` finds the frame in a stack of any detail.
 void await_take_place(const struct await_tracker *tracker, struct async_task *task,
 		      const struct trace_stack *(*cut)(const struct trace_stack *));
+// The method of the app stopped at a line that no event shows, so its function stands for the place.
 void await_forget_line(const struct await_tracker *tracker, struct async_task *task);
