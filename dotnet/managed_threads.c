@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/macros.h"
+#include "linux/process_memory.h"
 
 #define TABLE_WORDS 64
 #define BLOCK_WORDS 256
@@ -27,7 +28,6 @@ static long read_thread_memory(const struct managed_thread *thread, void *to, __
 }
 
 #include "bpf/managed_context.h"
-#include "linux/process_memory.h"
 
 bool managed_thread_activity(const struct managed_thread *thread, __u32 id[4])
 {

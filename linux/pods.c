@@ -103,8 +103,8 @@ static void put_container(struct buffer *path, int root_fd, const struct pod_fol
 	list_folder(root_fd, LINKS_FOLDER, &links);
 	CLEANUP(freep)
 	char *prefix = xasprintf("%.*s_%.*s_", pod->name_length, pod->name, pod->namespace_length, pod->namespace);
-	for (struct cursor names = cursor_over(links.data, links.size); names.left;) {
-		const char *link = cursor_string(&names);
+	const char *link;
+	BUFFER_FOR_EACH_STRING(link, &links) {
 		if (!text_starts_with(link, prefix))
 			continue;
 		const char *container = link + strlen(prefix), *dash = strrchr(container, '-');
@@ -124,9 +124,10 @@ char *pods_name_in_root(int root_fd, const char *cgroup, bool with_container)
 	char uid[POD_UID_SIZE];
 	// An outer pod that this kubelet does not know is the one in which it runs itself.
 	for (const char *rest = cgroup; (rest = pod_find_uid(rest, uid));) {
-		for (struct cursor names = cursor_over(folders.data, folders.size); names.left;) {
+		const char *name;
+		BUFFER_FOR_EACH_STRING(name, &folders) {
 			struct pod_folder pod;
-			if (!parse_folder(cursor_string(&names), &pod) || strcmp(pod.uid, uid) != 0)
+			if (!parse_folder(name, &pod) || strcmp(pod.uid, uid) != 0)
 				continue;
 			struct buffer path = { 0 };
 			buffer_printf(&path, "%.*s/%.*s", pod.namespace_length, pod.namespace, pod.name_length,
@@ -151,17 +152,17 @@ void pods_list(int root_fd, struct buffer *paths)
 {
 	CLEANUP(buffer_free) struct buffer folders = { 0 };
 	list_folder(root_fd, PODS_FOLDER, &folders);
-	for (struct cursor names = cursor_over(folders.data, folders.size); names.left;) {
-		const char *name = cursor_string(&names);
+	const char *name, *container;
+	BUFFER_FOR_EACH_STRING(name, &folders) {
 		struct pod_folder pod;
 		if (!parse_folder(name, &pod))
 			continue;
 		CLEANUP(freep) char *folder = xasprintf(PODS_FOLDER "/%s", name);
 		CLEANUP(buffer_free) struct buffer containers = { 0 };
 		list_folder(root_fd, folder, &containers);
-		for (struct cursor inner = cursor_over(containers.data, containers.size); inner.left;) {
+		BUFFER_FOR_EACH_STRING(container, &containers) {
 			buffer_printf(paths, "%.*s/%.*s/%s", pod.namespace_length, pod.namespace, pod.name_length,
-				      pod.name, cursor_string(&inner));
+				      pod.name, container);
 			buffer_u8(paths, 0);
 		}
 	}

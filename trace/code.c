@@ -1,11 +1,11 @@
 #include "trace/code.h"
 
-#include "base/text.h"
-#include "nettrace-format/runtime_enumerations.h"
 #include <xxhash.h>
 
+#include "base/text.h"
 #include "events/cpu_sample.h"
 #include "events/method_events.h"
+#include "nettrace-format/runtime_enumerations.h"
 #include "symbolize/perf_map.h"
 #include "trace/continuations.h"
 
