@@ -1,6 +1,5 @@
 // Several files as one trace. Times are milliseconds after 2026-12-31T03:00:00Z.
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/resource.h>
 
 #include "analysis/command.h"
@@ -10,6 +9,7 @@
 #include "events/request_events.h"
 #include "nettrace-format/runtime_events.h"
 #include "tests/unit/analysis/asking.h"
+#include "tests/unit/remove_tree.h"
 #include "trace/requests.h"
 #include "trace/stack_sums.h"
 
@@ -426,16 +426,10 @@ static int enter_folder(void **state)
 	return mkdtemp(*state) ? chdir(*state) : -1;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-	(void)status, (void)kind, (void)place;
-	return remove(path);
-}
-
 static int remove_folder(void **state)
 {
 	CLEANUP(freep) char *folder = *state;
-	return chdir("/") ?: nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	return chdir("/") ?: remove_tree(folder);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, enter_folder, remove_folder)

@@ -1,6 +1,6 @@
+#include "tests/unit/remove_tree.h"
 #include "tests/unit/unit.h"
 
-#include <ftw.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -18,14 +18,9 @@ static int make_root(void **state)
 	return !mkdtemp(root);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	return remove(path);
-}
-
 static int remove_root(void **state)
 {
-	return nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+	return remove_tree(root);
 }
 
 static void put(const char *name, const char *text)

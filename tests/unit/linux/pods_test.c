@@ -1,9 +1,9 @@
 #include "linux/pods.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/stat.h>
 
+#include "tests/unit/remove_tree.h"
 #include "tests/unit/unit.h"
 
 #define UID "ec96f68d-f9d8-4075-bde1-e64e9ccfb6c7"
@@ -40,15 +40,10 @@ static int lay_out(void **state)
 	return 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	return rmdir(path);
-}
-
 static int clear_away(void **state)
 {
 	close(root_fd);
-	return nftw(root, remove_entry, 8, FTW_DEPTH);
+	return remove_tree(root);
 }
 
 static void assert_named(const char *cgroup, const char *expected)

@@ -1,7 +1,7 @@
+#include "tests/unit/remove_tree.h"
 #include "viewer/sources.h"
 
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -30,14 +30,9 @@ static int make_files(void **state)
 	return symlink(outside, "code/Absolute.cs") ?: symlink("../Outside.cs", "code/Relative.cs") ?: symlink("..", "code/up") ?: mkfifo("code/Pipe.cs", 0600);
 }
 
-static int remove_one(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	return remove(path);
-}
-
 static int remove_files(void **state)
 {
-	return nftw(folder, remove_one, 4, FTW_DEPTH | FTW_PHYS);
+	return remove_tree(folder);
 }
 
 // For a trace that has line 20 of that path. Returns the number of files that were found.

@@ -23,7 +23,7 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
 	CLEANUP(freep) char *folder = *state;
-	return scratch_remove(folder);
+	return remove_tree(folder);
 }
 
 static bool exists(const char *path)

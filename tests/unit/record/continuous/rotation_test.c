@@ -80,7 +80,7 @@ static int tear_down(void **state)
 	file_series_free(&fixture->series);
 	tally_free(&fixture->tally);
 	summary_free(&fixture->summary);
-	return scratch_remove(folder);
+	return remove_tree(folder);
 }
 
 // Times count from the start.
@@ -281,7 +281,7 @@ static void a_folder_that_is_deleted_comes_back_with_the_open_file(void **state)
 	put_mark(fixture, 1);
 	while (!count_matches("out/*.part"))
 		usleep(100);
-	assert_int_equal(scratch_remove("out"), 0);
+	assert_int_equal(remove_tree("out"), 0);
 	assert_int_equal(finish(fixture, 2), 0);
 	assert_int_equal(read_file(1).first_mark_ns, 1);
 	assert_int_equal(count_matches("out/.rec-trace.*/0/*.due"), 1);

@@ -2,11 +2,11 @@
 #pragma once
 #include "tests/unit/unit.h"
 
-#include <ftw.h>
 #include <glob.h>
 #include <stdio.h>
 
 #include "base/alloc.h"
+#include "tests/unit/remove_tree.h"
 
 // In memory if possible, where the syncs of thousands of files cost nothing.
 static inline char *scratch_folder_enter(void)
@@ -15,16 +15,6 @@ static inline char *scratch_folder_enter(void)
 	assert_non_null(mkdtemp(path));
 	assert_int_equal(chdir(path), 0);
 	return path;
-}
-
-static inline int scratch_remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-	return remove(path);
-}
-
-static inline int scratch_remove(const char *path)
-{
-	return nftw(path, scratch_remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
 static inline size_t count_matches(const char *pattern)
