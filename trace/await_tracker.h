@@ -1,6 +1,8 @@
 // The state behind trace/awaits.h. awaits.c follows the tasks from event to event, await_places.c says whose they are,
 // and await_outcomes.c says what each await was for.
 #pragma once
+#include <assert.h>
+
 #include "trace/await_clues.h"
 #include "trace/await_output.h"
 #include "trace/model.h"
@@ -138,6 +140,7 @@ static inline struct async_task *find_task(const struct await_tracker *tracker, 
 
 static inline struct work *innermost_work(const struct await_thread *thread)
 {
+	assert(thread->works || !thread->depth);
 	return thread->depth && !thread->excess_depth ? &thread->works[thread->depth - 1] : NULL;
 }
 
