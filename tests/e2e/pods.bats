@@ -176,5 +176,6 @@ try_absent_pods() {
 	mkdir root
 	tar --extract --file "blobs/${layer/://}" --directory root
 	env -i PATH=/usr/local/bin:/usr/bin:/bin "$(command -v chroot)" root sh -c 'rec-trace --version | jq --raw-input .' >version
+	ls root/usr/share/{doc/{busybox-static,jq,libjq1,libc6}/copyright,common-licenses/{GPL-2,LGPL-2.1}}
 	assert_holds version "^\"rec-trace ${name##*:}\"\$"
 }
