@@ -52,6 +52,7 @@ spec:
             allowPrivilegeEscalation: false
             capabilities:
               drop: [ALL]
+              # Where kernel.perf_event_paranoid is 3 or more, as on Debian and Ubuntu, add SYS_ADMIN.
               add: [PERFMON, BPF, SYS_PTRACE, DAC_OVERRIDE, SYSLOG]
             seccompProfile:
               type: RuntimeDefault
