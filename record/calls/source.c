@@ -172,7 +172,7 @@ int call_source_create(const struct source_context *context, struct event_source
 		return rc;
 	struct call_source *source = xmalloc(sizeof(*source));
 	*source = (struct call_source){
-		.source = { start, is_ready, drain, stop, has_stopped, destroy, suspend, restore_cpu },
+		.source = { start, is_ready, drain, stop, has_stopped, destroy, suspend, .restore_cpu = restore_cpu },
 		.context = context,
 		.programs = programs,
 		.enter_type = event_types_add(context->types, &own_call_enter),

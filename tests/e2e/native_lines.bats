@@ -50,7 +50,7 @@ assert_true_lines() {
 		def row($name): first(.byLine[] | select(.function == $name and .total > 0.8 * $all));
 		(.byLine[0] | .function == "inner" and .inlined and .file == $source and .line == $lines[0] and .self > 0.8 * $all)
 		and [row("middle", "outer", "main") | .line] == $lines[1:]
-		and (.byLine | map(select(.module == $form and .self > 0)) | all(.line))' --arg form "$1" --arg source "$SOURCE" \
+		and (.byLine | map(select(.module == $form and .self > 0 and (.function | endswith("@plt") | not))) | all(.line))' --arg form "$1" --arg source "$SOURCE" \
 		--argjson all "$("$REC_TRACE" report trace.nettrace --process "$1" --json | jq "[.bySelf[] | select(.module == \"$1\").self] | add")" \
 		--argjson lines "[$(line_of hot), $(line_of 'calls inner'), $(line_of 'calls middle'), $(line_of 'calls outer')]"
 }

@@ -87,7 +87,8 @@ static void feed(struct activities *set, struct run *run, const struct step *ste
 	struct event_schema schema = { step->provider, step->name, .opcode = step->opcode, .has_opcode = step->opcode };
 	CLEANUP(freep) struct event_description *description = event_describe(&schema);
 	struct keyed_event event = {
-		run->now, step->process, step->thread, description, cursor_over(payload.data, payload.size), id, related
+		run->now, step->process,	step->thread, description, cursor_over(payload.data, payload.size),
+		id,	  .related_id = related
 	};
 	if (description->role == ROLE_ACTIVITY_START)
 		activities_start(set, &event, room);
