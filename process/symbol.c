@@ -102,9 +102,10 @@ struct slot symbol_slot(struct symbol *symbol)
 	return slot_ensure(&symbol_slots, &symbol->slot);
 }
 
+// A rundown lists the modules last, so one that is cut off leaves methods without theirs.
 const char *symbol_module_path(const struct symbol *symbol)
 {
-	return symbol->region ? symbol->region->path : symbol->assembly->path ?: "[dynamic]";
+	return symbol->region ? symbol->region->path : symbol->assembly->path ?: "[unknown assembly]";
 }
 
 uint64_t symbol_link_address(const struct symbol *symbol)

@@ -58,11 +58,24 @@ static void a_perf_maps_expression_has_the_module_of_the_reports(void **state)
 	code_names_free(&names);
 }
 
+static void a_method_whose_module_was_never_told_is_not_called_dynamic(void **state)
+{
+	size_t bytes = 0;
+	struct code_names names = { .total_bytes = &bytes };
+	struct symbol *symbol = symbol_create_method((struct range){ 0x100, 0x200 }, code_names_assembly(&names, 7),
+						     "Pricing", "Quote", "");
+	CLEANUP(freep) char *text = symbol_describe(symbol);
+	assert_string_equal(text, "[unknown assembly]!Pricing.Quote");
+	symbol_unref(symbol);
+	code_names_free(&names);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_reused_address_has_no_name_while_either_function_may_be_there),
 		cmocka_unit_test(a_perf_maps_expression_has_the_module_of_the_reports),
+		cmocka_unit_test(a_method_whose_module_was_never_told_is_not_called_dynamic),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
