@@ -28,8 +28,10 @@ static uint64_t result_of(const struct arm64_constants *constants, uint64_t addr
 uint64_t arm64_constants_step(struct arm64_constants *constants, uint64_t address, uint32_t instruction)
 {
 	bool is_branch = (instruction & 0x1c000000) == 0x14000000, is_store = (instruction & 0x0ac00000) == 0x08000000;
-	if (arm64_is_call(instruction))
+	if (arm64_is_call(instruction) || arm64_is_indirect_call(instruction))
 		constants->known &= KEPT_ACROSS_CALLS;
+	if ((instruction & 0x3e400000) == 0x28400000) // ldp writes a second register.
+		constants->known &= ~(1U << arm64_bits(instruction, 10, 5));
 	unsigned number = arm64_bits(instruction, 0, 5);
 	if (is_branch || is_store || number == 31)
 		return ARM64_UNKNOWN;

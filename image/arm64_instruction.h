@@ -22,6 +22,12 @@ static inline bool arm64_is_call(uint32_t instruction)
 	return instruction >> 26 == 0x25;
 }
 
+// `blr`
+static inline bool arm64_is_indirect_call(uint32_t instruction)
+{
+	return (instruction & 0xfffffc1f) == 0xd63f0000;
+}
+
 // `b`
 static inline bool arm64_is_jump(uint32_t instruction)
 {

@@ -22,9 +22,21 @@ static void addresses_are_built_from_pages_and_lost_at_calls(void **state)
 	assert_int_equal(arm64_constants_step(&constants, 0x102c, 0x10ffffe2), 0x1028);	       // adr x2, 0x1028
 }
 
+static void an_indirect_call_and_a_load_of_a_pair_overwrite_constants(void **state)
+{
+	static const uint32_t overwriters[] = { 0xd63f0060, 0xa9410be1 }; // blr x3; ldp x1, x2, [sp, #16]
+	for (size_t i = 0; i < ARRAY_SIZE(overwriters); i++) {
+		struct arm64_constants constants = { 0 };
+		assert_int_equal(arm64_constants_step(&constants, 0, 0x528000a2), 5); // mov w2, #5
+		arm64_constants_step(&constants, 4, overwriters[i]);
+		assert_int_equal(arm64_constants_get(&constants, 2), ARM64_UNKNOWN);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(an_indirect_call_and_a_load_of_a_pair_overwrite_constants),
 		cmocka_unit_test(addresses_are_built_from_pages_and_lost_at_calls),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
