@@ -8,6 +8,9 @@
 
 #define MAX_STEPS 1024
 #define MAX_FORKS 64
+#define PLT_PUSH 0xa9bf7bf0 // stp x16, x30, [sp, #-16]!
+#define PLT_JUMP 0xd61f0220 // br x17
+#define PLT_PUSH_TO_JUMP 16
 
 enum step_result {
 	STEP_CONTINUES,
@@ -104,7 +107,7 @@ static enum step_result execute(struct arm64_search *search, struct arm64_path *
 	// ret, retaa, retab; and br x16 and br x17, which leave a stub.
 	if (word == 0xd65f03c0 || (word & ~0x400) == 0xd65f0bff || (word & ~0x20) == 0xd61f0200)
 		return STEP_RETURNS;
-	if (arm64_is_call(word) || (word & 0xfffffc1f) == 0xd63f0000) { // bl, blr
+	if (arm64_is_call(word) || arm64_is_indirect_call(word)) {
 		path->link_is_lost = true;
 		return STEP_CONTINUES;
 	}
@@ -124,8 +127,9 @@ static enum step_result execute(struct arm64_search *search, struct arm64_path *
 		path->sp += arm64_bits(word, 30, 1) ? -amount : amount;
 		return STEP_CONTINUES;
 	}
-	// The other ways to write sp: add or sub from another register or of one, and `and`.
-	if ((word & 0xbf80001f) == 0x9100001f || (word & 0xbfe0001f) == 0x8b20001f || (word & 0xff80001f) == 0x9200001f)
+	// The other ways to write sp: add or sub from another register or of one, `and`, and addvl or addpl.
+	if ((word & 0xbf80001f) == 0x9100001f || (word & 0xbfe0001f) == 0x8b20001f ||
+	    (word & 0xff80001f) == 0x9200001f || (word & 0xffa0f81f) == 0x0420501f)
 		return STEP_FAILS;
 	return STEP_CONTINUES;
 }
@@ -142,6 +146,14 @@ static bool mark_visited(struct arm64_search *search, uint64_t vaddr)
 	return true;
 }
 
+static bool leaves_plt_header(const struct uncovered_code *code, uint64_t vaddr, uint32_t word)
+{
+	if (word != PLT_JUMP)
+		return false;
+	struct cursor c = uncovered_code_at(code, vaddr - PLT_PUSH_TO_JUMP);
+	return cursor_u32(&c) == PLT_PUSH;
+}
+
 static bool follow_to_return(const struct uncovered_code *code, struct arm64_search *search, struct arm64_path *path)
 {
 	enum step_result result = STEP_CONTINUES;
@@ -150,6 +162,8 @@ static bool follow_to_return(const struct uncovered_code *code, struct arm64_sea
 		uint32_t word = cursor_u32(&c);
 		if (c.overrun || abs(path->sp) > ARM64_MAX_FRAME_SIZE || !mark_visited(search, path->vaddr))
 			return false;
+		if (leaves_plt_header(code, path->vaddr, word))
+			path->sp += ARM64_PLT_PUSH_SIZE;
 		result = execute(search, path, word);
 	}
 	return result == STEP_RETURNS && path->sp >= 0 && !path->link_is_lost;

@@ -3,6 +3,7 @@
 #include "unwind/uncovered_code.h"
 
 #define ARM64_MAX_FRAME_SIZE (1 << 24)
+#define ARM64_PLT_PUSH_SIZE 16 // The PLT's header leaves this on the stack for the resolver of lazy bindings.
 
 // The REG_ constants are those of the build's CPU. These let arm64's rules be built and tested on any CPU.
 enum {

@@ -24,6 +24,8 @@ static const struct known_code known_codes[] = {
 #else
 	// mov x8, #SYS_rt_sigreturn; svc #0
 	KNOWN(RULE_SIGNAL, "\x68\x11\x80\xd2\x01\x00\x00\xd4"),
+	// The child in musl's __clone: ldp x1, x0, [sp], #16; blr x1; then SYS_exit.
+	KNOWN(RULE_OUTERMOST, "\xe1\x03\xc1\xa8\x20\x00\x3f\xd6\xa8\x0b\x80\xd2\x01\x00\x00\xd4"),
 #endif
 };
 

@@ -2,6 +2,7 @@
 
 #include "unwind/aot_rules.h"
 #include "unwind/arch.h"
+#include "unwind/arm64_libc.h"
 #include "unwind/cfi_rule.h"
 #include "unwind/code_rule.h"
 #include "unwind/go_rules.h"
@@ -50,7 +51,8 @@ struct unwind_rule elf_unwind_find_row(struct elf_unwind *unwind, uint64_t offse
 		struct cfi_entry entry;
 		if (!cfi_table_find(&unwind->cfi, vaddr, &entry))
 			return code_rule_at(&unwind->uncovered_code, vaddr);
-		rule = cfi_rule_at(&entry, vaddr, &unwind->known_rules, &end_vaddr);
+		rule = HAS_LINK_REGISTER ? arm64_libc_rule_at(&entry, vaddr, &unwind->known_rules, &end_vaddr)
+					 : cfi_rule_at(&entry, vaddr, &unwind->known_rules, &end_vaddr);
 	}
 	*size = end_vaddr - vaddr;
 	if (aot_rules_hold_fault_handler(&unwind->aot, vaddr))

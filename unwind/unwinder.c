@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "unwind/arch.h"
+#include "unwind/arm64_libc.h"
 #include "unwind/known_steps.h"
 
 #define WORD sizeof(uint64_t)
@@ -198,7 +199,8 @@ static bool walk_user_stack(struct stack_walk *walk)
 		has_seen_code |= code.kind != CODE_NONE;
 		if (!add_frame(out, frame.ip - (!frame.interrupted && code.rule.kind != RULE_SIGNAL)))
 			return false;
-		if (code.rule.kind == RULE_OUTERMOST) {
+		if (code.rule.kind == RULE_OUTERMOST ||
+		    (HAS_LINK_REGISTER && leaf && arm64_libc_starts_thread(walk->capture, &walk->source))) {
 			out->root_sp = frame.registers[REG_SP];
 			return true;
 		}

@@ -58,6 +58,11 @@ assert_chain_matches() {
 	done
 }
 
+@test "stacks pass through the resolver of lazy bindings" {
+	assert_samples lazy '!main;.*!run_clock;ld-linux'
+	assert_share 99 lazy 'ld-linux' '\t(native!_start;|ld-linux)'
+}
+
 @test "stacks pass through the signal trampoline" {
 	for sampler in bpf perf; do
 		assert_share 99 $sampler '!in_handler' '!main;.*!run_signal;.*!in_handler;native!spin'

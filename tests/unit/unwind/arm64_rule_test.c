@@ -74,15 +74,35 @@ static void plt_stub_has_no_frame(void **state)
 	assert_rule(RULE_AT(words, 0), 0, 0, 0, 0);
 }
 
+static void plt_header_has_a_frame_after_its_push(void **state)
+{
+	static const uint32_t words[] = {
+		0xd503245f, // bti c
+		0xa9bf7bf0, // stp x16, x30, [sp, #-16]!
+		0x90000010, // adrp x16
+		0xf9400611, // ldr x17
+		0x91002210, // add x16
+		0xd61f0220, // br x17
+		0x90000010, // The first stub.
+		0xf9400611, // ldr x17
+		0x91002210, // add x16
+		0xd61f0220, // br x17
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		assert_rule(RULE_AT(words, i), i >= 2 && i <= 5 ? 16 : 0, 0, 0, 0);
+}
+
 static void doubt_gives_no_rule(void **state)
 {
 	static const uint32_t sp_from_fp[] = { 0x910003bf, 0xa8c37bfd, 0xd65f03c0 };
+	static const uint32_t sp_by_vectors[] = { 0x043f505f, 0xa8c37bfd, 0xd65f03c0 };
 	static const uint32_t call_into_next_function[] = { 0x94000000, 0xf81f0ffe, 0xf84107fe, 0xd65f03c0 };
 	static const uint32_t link_never_reloaded[] = { 0x94000000, 0xd65f03c0 };
 	static const uint32_t jump_table[] = { 0xd61f0000, 0xd65f03c0 };
 	static const uint32_t endless_loop[] = { 0x14000000 };
 	static const uint32_t cut_short[] = { 0xd503233f };
 	assert_int_equal(RULE_AT(sp_from_fp, 0).kind, RULE_NONE);
+	assert_int_equal(RULE_AT(sp_by_vectors, 0).kind, RULE_NONE);
 	assert_int_equal(RULE_AT(call_into_next_function, 0).kind, RULE_NONE);
 	assert_int_equal(RULE_AT(link_never_reloaded, 0).kind, RULE_NONE);
 	assert_int_equal(RULE_AT(jump_table, 0).kind, RULE_NONE);
@@ -97,6 +117,7 @@ int main(void)
 		cmocka_unit_test(last_byte_of_a_call_stands_for_the_call),
 		cmocka_unit_test(dead_end_is_left_for_the_other_branch),
 		cmocka_unit_test(plt_stub_has_no_frame),
+		cmocka_unit_test(plt_header_has_a_frame_after_its_push),
 		cmocka_unit_test(doubt_gives_no_rule),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
