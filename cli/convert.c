@@ -203,7 +203,8 @@ int convert_main(int argc, char **argv)
 	static const struct argp_option table[] = {
 		{ "format", OPTION_FORMAT, "FORMAT", 0, FORMAT_NAMES, 0 },
 		{ "output", OPTION_OUTPUT, "FILE", 0, OUTPUT_CHOICE_HELP, 0 },
-		{ "metric", OPTION_METRIC, "METRIC", 0, METRIC_HELP, 0 },
+		{ "metric", OPTION_METRIC, "METRIC", 0,
+		  METRIC_HELP "; without CPU samples, the default is one that the trace has", 0 },
 		{ "sources", OPTION_SOURCES, "FOLDER", 0,
 		  "With html, put in the text of the hot lines, from the source files below this folder", 0 },
 		TRACE_SCOPE_OPTIONS,

@@ -31,7 +31,8 @@ enum {
 static const struct argp_option snapshot_options[] = {
 	{ "pid", KEY_PID, "PID", .doc = "Take a snapshot of this process, which pauses it; also -p without a FILE" },
 	{ "name", 'n', "NAME", .doc = "Take a snapshot of the process with this program, or assembly run by dotnet" },
-	{ "container", KEY_CONTAINER, "ID", .doc = "Take a snapshot of the .NET process of a container" },
+	{ "container", KEY_CONTAINER, "ID",
+	  .doc = "Take a snapshot of the .NET process of a container; also --pod without a FILE" },
 	{ "output", 'o', "PATH", .doc = "A file or a folder for the snapshot (NAME-heap_DATE_TIME.nettrace)" },
 	{ "buffersize", KEY_BUFFER_SIZE, "MB", .doc = "The most that the snapshot takes of the process's memory" },
 };

@@ -40,7 +40,7 @@ enum {
 	{ "thread", OPTION_THREAD, "NAME|TID", 0, "Only this thread, or those of this name", 0 }, \
 	{ "route", OPTION_ROUTE, "ROUTE", 0, "Only what was done for the requests to this route, as in 'GET /orders/{id}'", 0 }, \
 	{ "trace-id", OPTION_TRACE_ID, "ID", 0, "Only what was done for the requests with this trace id or traceparent", 0 }, \
-	{ "activity", OPTION_ACTIVITY, "NAME", 0, "Only what was done between an EventSource's NAMEStart and NAMEStop", 0 }, \
+	{ "activity", OPTION_ACTIVITY, "NAME", 0, "Only what was done for the spans of this name, or between NAMEStart and NAMEStop", 0 }, \
 	{ "root", OPTION_ROOT, "FUNCTION", 0, "Only the stacks that hold this function, from there down", 0 }, \
 	{ "benchmark", OPTION_BENCHMARK, NULL, 0, "Only the workload that BenchmarkDotNet measured", 0 }, \
 	{ "physical", OPTION_PHYSICAL, NULL, 0, "Stacks as their threads had them: with finished async methods, without inferred callers", 0 }, \

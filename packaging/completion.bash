@@ -19,10 +19,12 @@ _rec_trace_values() {
 	--jit-symbols) echo auto perf-map events none ;;
 	-f | --format) if [ "$2" = diff ]; then echo html; else echo speedscope chromium pprof folded html filtrace; fi ;;
 	-m | --metric) echo cpu off-cpu wait await alloc live native-live exceptions rethrows contention ;;
+	--per) echo second run request operation ;;
+	--by) [ "$2" != heap ] || echo size count retained ;;
 	--clreventlevel) echo logalways critical error warning informational verbose ;;
 	--trigger) echo gc-pause exception activity call cpu event exit oom ;;
 	--profile) "$1" list-profiles 2>/dev/null | grep -oE '^[a-z][a-z0-9-]+' ;;
-	-p | --pid | --process-id) (cd /proc && echo [0-9]*) ;;
+	-p | --pid | --process-id) [[ $2 != record && $2 != probe && $2 != heap ]] || (cd /proc && echo [0-9]*) ;;
 	*) _rec_trace_option_lines "$1" "$2" | grep -E -- "(^| )$3([,=]|\$)" | grep -q '[^[]=' ;;
 	esac
 }
