@@ -8,7 +8,11 @@ rec-trace - record CPU samples, waits, kernel events and .NET events into one tr
 
 *rec-trace* [*record*] [_OPTION_...] [*--* _COMMAND_...]
 
-*rec-trace* *info*|*report*|*requests*|*gc*|*jit*|*timeline*|*metrics*|*processes*|*startup*|*heap*|*events*|*convert*|*symbolize* [_OPTION_...] _FILE_...
+*rec-trace* _VERB_ [_OPTION_...] _FILE_|_FOLDER_...
+
+*rec-trace* *diff* [_OPTION_...] _BEFORE_ [_AFTER_]
+
+*rec-trace* *heap* [_OPTION_...] *-p* _PID_
 
 *rec-trace* *probe*|*list-profiles*|*list-events*|*mcp* [_OPTION_...]
 
@@ -16,7 +20,8 @@ rec-trace - record CPU samples, waits, kernel events and .NET events into one tr
 
 *rec-trace* records the machine, some of its processes, or _COMMAND_ and its descendants. Stacks run through kernel,
 native and managed code, and need neither frame pointers nor a restart of the program. The result is a .nettrace file
-for PerfView, TraceEvent and the verbs below.
+for PerfView, TraceEvent and the verbs that read it: diagnose, info, report, requests, spans, calls, locks, threadpool, io, gc, jit,
+timeline, metrics, processes, startup, heap, events, diff, convert and symbolize. Begin with *--profile* triage, which ends with a diagnosis.
 
 A recording ends after *--duration*, when _COMMAND_ or the last named process ends, on a signal, or, without
 _COMMAND_, on Enter. Messages go to standard error. The line "Recording started" appears once events flow.
@@ -119,8 +124,7 @@ With none of these options and no _COMMAND_, *rec-trace* records the whole machi
 
 *--pod* _NAMESPACE_/_NAME_[/_CONTAINER_]
 	Record the processes of this Kubernetes pod, or of that container of it, through restarts. An asterisk stands for
-	any part of a name, and new pods that match are picked up. Repeatable. REC_TRACE_MACHINE_NAME replaces the host
-	name in the trace, as a pod needs for its node's.
+	any part of a name, and new pods that match are picked up. Repeatable.
 
 *--cpu* _LIST_
 	Sample only these CPUs, such as 0,4-7.
@@ -158,7 +162,7 @@ With none of these options and no _COMMAND_, *rec-trace* records the whole machi
 ## Bounds and the flight recorder
 
 *--max-size* _SIZE_
-	Stop before the trace grows past this size. This cannot be combined with *--ring* or *--trigger*.
+	Stop before the trace grows past this size. This cannot be combined with *--ring*, *--trigger* or *--rotate*.
 
 *--ring* _TIME_|_SIZE_
 	Keep only this much of the newest events, in memory. Write them as a complete trace, called a dump, on SIGUSR2,
@@ -191,7 +195,7 @@ With none of these options and no _COMMAND_, *rec-trace* records the whole machi
 *--rotate* _TIME_
 	Begin a new, self-contained file this often, in the folder that *--output* names. Files are named after the
 	target, the machine, their start in UTC, the recording and their number. The open one ends in .part. The
-	recording waits for processes that *--name*, *--cgroup* or *--container* match, and outlives them.
+	recording waits for processes that *--name*, *--cgroup*, *--container* or *--pod* match, and outlives them.
 
 *--keep* _SIZE_
 	Delete the oldest rotated files or dumps, those of earlier runs too, to stay under this size. No other file is
@@ -228,6 +232,8 @@ name a sampler or a transport that the machine does not allow, the recording doe
 
 _FILE_ may be several files, a folder with its subfolders, or a pattern, which are read as one trace; *heap* and
 *symbolize* take one file. It may be - for standard input. A long read shows its progress on a terminal, unless standard output is a pipe.
+
+## Verbs
 
 *diagnose* _FILE_ [*--brief*]
 	Says what is wrong, what it costs, where in the app it is, and which command shows more. *--brief* prints the short
@@ -306,9 +312,13 @@ _FILE_ may be several files, a folder with its subfolders, or a pattern, which a
 	Serves the verbs that answer questions, and *events*, as tools of the Model Context Protocol on standard input and
 	output. Each call names its trace. It writes no file and opens no connection.
 
+## Options of all these verbs
+
+Of these, *symbolize* takes only *--symbols*, and *mcp* none.
+
 *--symbols* _FOLDER_|_URL_|debuginfod
 	Take ELF debug files and portable PDBs from this folder, from this symbol server or debuginfod, or from the servers
-	in DEBUGINFOD_URLS. Repeatable. DEBUGINFOD_TIMEOUT, DEBUGINFOD_MAXTIME and DEBUGINFOD_MAXSIZE limit each download.
+	in DEBUGINFOD_URLS. Repeatable.
 
 *--host* _NAME_
 	Read only the files of this machine. A final \* stands for any text.
@@ -325,7 +335,7 @@ _FILE_ may be several files, a folder with its subfolders, or a pattern, which a
 
 *--route* _ROUTE_, *--trace-id* _ID_
 	Use only what was done for the requests to this route, such as 'GET /orders/{id}', or with this W3C trace id or
-	traceparent. They need a recording with the profile requests or triage.
+	traceparent. They need a recording with the profile requests or triage, or with *--spans*.
 
 *--activity* _NAME_
 	Use only what was done for the spans of that name, or between an EventSource's events NAMEStart and NAMEStop.
@@ -352,13 +362,16 @@ _FILE_ may be several files, a folder with its subfolders, or a pattern, which a
 *--json*
 	Print JSON. All verbs but *convert*, *symbolize* and *mcp* take it, as do *probe*, *list-profiles* and *list-events*.
 
+## Options of some verbs
+
 *-m*, *--metric* _NAME_
-	For *report* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, live, native-live, exceptions, rethrows, contention, wait, await, or an
-	event's name. The default of *report* is cpu. The default of *convert* is the first of those that the trace has. If it
+	For *report*, *diff* and *convert*: what to add up. _NAME_ is cpu, off-cpu, alloc, exceptions, contention, wait, rethrows, await, live, native-live, or an
+	event's name. The default of *report* and *diff* is cpu. The default of *convert* is the first of those that the trace has. If it
 	has none, *convert* takes GC/Triggered, or else the event with the most stacks.
 
 *-n*, *--top* _N_
-	The number of rows in each table. The default is 15, and 0 means all.
+	The number of rows in each table; 0 means all. The default is 15 for most tables. In *heap*, *-n* is *--name*, and in
+	*events* it is *--limit*.
 
 *--idle*
 	For *report* with off-cpu or wait: also count the threads that have no work.
@@ -367,7 +380,7 @@ _FILE_ may be several files, a folder with its subfolders, or a pattern, which a
 	For *report*: also print the shares of the app, its packages, the garbage collector, the JIT and so on.
 
 *--lines*
-	For *report*: rank source lines instead of functions.
+	For *report*: rank source lines instead of functions, or add them to a tree.
 
 *--source* _FILE_
 	For *report*: print this source file with each line's weight. The end of its path is enough.
@@ -394,8 +407,14 @@ _FILE_ may be several files, a folder with its subfolders, or a pattern, which a
 *--min-duration* _TIME_, *--max-duration* _TIME_
 	For *events*: print only the events, and the pairs of Start and Stop, that lasted so long.
 
-*--skip* _N_, *--limit* _N_
+*--skip* _N_, *-n*, *--limit* _N_
 	For *events*: print one page, and on standard error the number of events and the command for the next page.
+
+*-s*, *--stacks*
+	For *events*: print each event's stack.
+
+*-a*, *--all*
+	For *events*: also print the events that only name code or repeat CPU samples.
 
 *--before* _FROM_,_TO_, *--after* _FROM_,_TO_
 	For *diff*: the two times to compare.
@@ -407,12 +426,6 @@ _FILE_ may be several files, a folder with its subfolders, or a pattern, which a
 *--fail-above* _PERCENT_
 	For *diff*: exit with 5 if a function or the whole grew, beyond noise, by more than this share of the whole before.
 
-*-s*, *--stacks*
-	For *events*: print each event's stack.
-
-*-a*, *--all*
-	For *events*: also print the events that only name code or repeat CPU samples.
-
 *-f*, *--format* speedscope|chromium|pprof|folded|html|filtrace
 	For *convert*: the format to write, which is required. html is a page of findings, graphs and tables for a
 	browser, and chromium is a timeline for Perfetto. filtrace is the sidecar that tells that tool what was switched on.
@@ -422,7 +435,7 @@ _FILE_ may be several files, a folder with its subfolders, or a pattern, which a
 	For *convert --format html*: put the text of the hot lines into the page, from the source files below this folder.
 
 *--steps*
-	For *requests*: print the steps of the slowest and the open requests.
+	For *requests* with *--json*: add the steps of the slowest and the open requests.
 
 *-o*, *--output* _PATH_
 	For *convert*, *diff --format* and *symbolize*: a file, a folder, or - for standard output. The default is a file beside the trace.
@@ -456,7 +469,7 @@ SIGUSR2
 	ended it.
 
 1
-	The recording failed.
+	The recording failed, or files remain on which *--on-file* has not succeeded.
 
 3
 	The arguments or the input are wrong.
@@ -470,18 +483,41 @@ SIGUSR2
 128 plus a signal's number
 	That signal stopped rec-trace before the recording began, or made it leave work undone.
 
+# ENVIRONMENT
+
+REC_TRACE_MACHINE_NAME
+	Replaces the host name in a trace and in the names of rotated files. A pod sets it to its node's name.
+
+DEBUGINFOD_URLS, DEBUGINFOD_TIMEOUT, DEBUGINFOD_MAXTIME, DEBUGINFOD_MAXSIZE
+	The servers of *--symbols* debuginfod, and the limits on each download from any server.
+
+TZ
+	The zone of a time on the clock that names none.
+
+TMPDIR
+	Where the verbs copy a trace that comes through a pipe.
+
 # FILES
 
 _/etc/default/rec-trace_
 	The options of the flight recorder, rec-trace.service. *systemctl reload rec-trace* makes it write a dump.
 
 _/var/lib/rec-trace/_
-	The dumps of rec-trace.service.
+	The dumps or rotated files of rec-trace.service.
+
+_FOLDER/.rec-trace.UID/_
+	The list of the files in that folder which *--keep* may delete, and on which *--on-file* has yet to succeed.
 
 _~/.cache/rec-trace/symbols/_
 	What *--symbols* has downloaded. It is safe to delete.
 
 # EXAMPLES
+
+Find out what is wrong with a container's service:
+
+```
+sudo rec-trace --container api --profile triage --duration 30s
+```
 
 Record a process for half a minute, and rank its functions, then its source lines:
 
@@ -502,6 +538,13 @@ Keep the half minute around a long garbage collection:
 
 ```
 sudo rec-trace -n api --ring 30s --trigger 'gc-pause>200ms' --after 2s
+```
+
+Record some pods all day, and ask about five minutes of the night:
+
+```
+sudo rec-trace --pod 'shop/api-*' -F 19 --rotate 1m --keep 2GB -o traces
+rec-trace report traces --time 03:10,+5m
 ```
 
 # SEE ALSO
