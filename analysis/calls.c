@@ -209,8 +209,9 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	}
 	result_put(&result->root, "calls", VALUE_COUNT(call_count));
 	result_rests_on(result, call_count, "calls", 0);
-	result_show_line(result, SENTENCE("{} call{s} of {} function{s} during {}", VALUE_COUNT(call_count),
-					  VALUE_COUNT(count), VALUE_TIME(trace_scope_recorded_ns(scan->scope))));
+	result_show_line(result,
+			 SENTENCE("{} call{s} of {} function{s} during {}", VALUE_COUNT(call_count), VALUE_COUNT(count),
+				  VALUE_TIME(trace_scope_ns_with(scan->scope, scan->trace, NEED_FUNCTION_CALLS))));
 	repeat_gaps(scan->trace, result);
 	if (untimed)
 		result_warn(result, SENTENCE("The times leave out {} call{s} whose exit was not seen: still running at "

@@ -309,7 +309,9 @@ static int measure_exposures(struct diff *diff, struct error *err)
 	else if (!diff->base_name && diff->whole_runs == SIDES)
 		diff->base = PER_RUN;
 	for (int side = 0; side < SIDES; side++) {
-		double seconds = (double)MAX(trace_scope_covered_ns(sides[side].scope), 1) / NS_PER_S;
+		uint64_t covered_ns =
+			trace_scope_covered_ns(sides[side].scope, sides[side].trace, diff->metrics[side].needs);
+		double seconds = (double)MAX(covered_ns, 1) / NS_PER_S;
 		diff->rate_divisors[side] = diff->base == PER_REQUEST	  ? count_requests(&sides[side])
 					    : diff->base == PER_OPERATION ? sides[side].scope->operations
 									  : seconds;
@@ -344,7 +346,8 @@ static const struct result_value *put_side(const struct diff *diff, int index, s
 	const struct result_value *words =
 		scope_describe(side->trace, side->scope, result_put(record, "scope", VALUE_RECORD));
 	struct result_value *duration =
-		result_put(record, "durationMs", VALUE_TIME(trace_scope_covered_ns(side->scope)));
+		result_put(record, "durationMs",
+			   VALUE_TIME(trace_scope_covered_ns(side->scope, side->trace, diff->metrics[index].needs)));
 	struct result_value *weight =
 		result_put(record, "weight", weight_value(side->all.weight, diff->metrics[index].unit));
 	result_put(record, "samples", VALUE_COUNT(side->all.samples));

@@ -120,7 +120,7 @@ static void put_processes(const struct gc_report *report, const struct trace_sca
 	}
 	qsort(active, count, sizeof(*active), compare_processes);
 
-	uint64_t duration_ns = trace_scope_recorded_ns(scan->scope);
+	uint64_t duration_ns = trace_scope_ns_with(scan->scope, scan->trace, NEED_GC);
 	result_put(&result->root, "durationMs", VALUE_TIME(duration_ns));
 	result_put(&result->root, "count", VALUE_COUNT(collections));
 	result_put(&result->root, "pauseMs", VALUE_TIME(paused_ns));
@@ -131,7 +131,8 @@ static void put_processes(const struct gc_report *report, const struct trace_sca
 	struct result_value *table = result_put(&result->root, "processes", VALUE_LIST);
 	for (size_t i = 0; i < count; i++) {
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
-		put_process(row, &active[i], trace_scope_process_ns(scan->scope, active[i].thread->process));
+		put_process(row, &active[i],
+			    trace_scope_process_ns_with(scan->scope, scan->trace, active[i].thread->process, NEED_GC));
 		uint64_t cpu_ns = active[i].collector_cpu_ns;
 		result_put(row, "collectorCpuMs", cpu_ns ? VALUE_TIME(cpu_ns) : VALUE_NULL);
 		put_allocation(row, &active[i], result);

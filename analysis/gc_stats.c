@@ -101,8 +101,9 @@ static void note_allocation(void *context, const struct trace_sample *sample)
 	struct gc_allocation *sampled = &stats->processes[sample->thread->process->index].sampled;
 	sampled->bytes += sample->weight;
 	sampled->large_bytes += sample->is_large_object ? sample->weight : 0;
-	sampled->duration_ns =
-		sampled->duration_ns ?: trace_scope_process_ns(stats->scan->scope, sample->thread->process);
+	sampled->duration_ns = sampled->duration_ns
+				       ?: trace_scope_process_ns_with(stats->scan->scope, stats->scan->trace,
+								      sample->thread->process, NEED_ALLOCATIONS);
 	if (stats->sums_allocations)
 		stack_sums_add(sample->is_large_object ? &stats->large_allocations : &stats->small_allocations, sample);
 }

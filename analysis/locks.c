@@ -173,7 +173,9 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	result_rests_on(result, all.samples, "waits", 0);
 	result_show_line(result, SENTENCE("Time waiting for locks: {} in {} wait{s}, during {}. Locks: {}",
 					  VALUE_TIME(all.weight), VALUE_COUNT(all.samples),
-					  VALUE_TIME(trace_scope_recorded_ns(scan->scope)), VALUE_COUNT(count)));
+					  VALUE_TIME(trace_scope_ns_with(scan->scope, scan->trace,
+									 NEED_CONTENTION | NEED_WAITS)),
+					  VALUE_COUNT(count)));
 	if (trace_scope_recorded(scan->trace, NEED_WAITS, scan->scope) != RECORDED_YES)
 		result_warn(result, VALUE_TEXT("Waits were not recorded, so this lacks semaphores, reader-writer locks "
 					       "and threads that were "

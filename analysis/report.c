@@ -249,7 +249,7 @@ static void put_totals(const struct report *report, const struct trace_scan *sca
 	const struct metric_info *info = metric_info(metric->kind);
 	struct sample_sum all = report->profile.all, without_stack = report->profile.without_stack;
 	bool is_wall_clock = metric_is_wall_clock(scan->trace, metric);
-	struct result_value duration = VALUE_TIME(trace_scope_covered_ns(scan->scope));
+	struct result_value duration = VALUE_TIME(trace_scope_covered_ns(scan->scope, scan->trace, metric->needs));
 	result_put(&result->root, "metric", VALUE_TEXT(metric->name));
 	result_put(&result->root, "unit", VALUE_TEXT(metric_unit_name(metric->unit)));
 	result_put(&result->root, "wallClock", VALUE_TRUTH(is_wall_clock));

@@ -58,7 +58,12 @@ static double seconds_between(const struct series *series, size_t first, size_t 
 {
 	uint64_t from_ns = known_start_ns(series, first), to_ns = known_start_ns(series, end);
 	const struct trace_scope *scope = series->grid->scope;
-	return (double)(scope ? trace_scope_recorded_between(scope, from_ns, to_ns) : to_ns - from_ns) / NS_PER_S;
+	if (!scope)
+		return (double)(to_ns - from_ns) / NS_PER_S;
+	return (double)(series->recorded
+				? stretches_overlap_ns(series->recorded, series->recorded_count, from_ns, to_ns)
+				: stretches_overlap_ns(scope->recorded, scope->recorded_count, from_ns, to_ns)) /
+	       NS_PER_S;
 }
 
 struct series series_create(const struct time_grid *grid, enum series_kind kind)
@@ -71,8 +76,15 @@ struct series series_create(const struct time_grid *grid, enum series_kind kind)
 				.from_ns = grid->from_ns };
 }
 
+void series_require(struct series *series, const struct trace *trace, unsigned needs)
+{
+	if (series->grid->scope)
+		series->recorded = trace_scope_times_with(series->grid->scope, trace, needs, &series->recorded_count);
+}
+
 void series_free(struct series *series)
 {
+	free(TAKE(series->recorded));
 	free(TAKE(series->sums));
 	free(TAKE(series->covered_s));
 }

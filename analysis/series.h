@@ -36,9 +36,13 @@ struct series {
 	// A rate is unknown before this time, with which its first interval begins.
 	uint64_t from_ns;
 	size_t first;
+	struct time_stretch *recorded; // If not all of the grid's files may have its events; else NULL.
+	size_t recorded_count;
 };
 
 struct series series_create(const struct time_grid *grid, enum series_kind kind);
+// Leaves out the times of the files whose options gave none of `needs`.
+void series_require(struct series *series, const struct trace *trace, unsigned needs);
 void series_free(struct series *series);
 
 // To a rate: an amount at one moment.

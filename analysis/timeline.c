@@ -196,8 +196,10 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 
 	struct series *series = report->series;
 	for (size_t i = 0; i < MEASURE_COUNT; i++)
-		if (is_recorded(scan, measures[i].need))
+		if (is_recorded(scan, measures[i].need)) {
 			series[i] = series_create(&report->grid, measures[i].kind);
+			series_require(&series[i], scan->trace, measures[i].need);
+		}
 	if (series[MEASURE_CPU].grid)
 		metric_listen(scan, &(struct metric){ .kind = METRIC_CPU }, note_cpu, report);
 	if (series[MEASURE_ALLOCATION].grid)

@@ -86,6 +86,7 @@ static bool take_time_of_day(const char **text, bool follows_date, struct clock_
 			       time->second >= 0 && time->second < 60);
 }
 
+// No zone has other minutes, so the end of 2026-12-31 03:12-03:15 is not taken for one.
 static bool take_zone(const char **text, struct clock_time *time)
 {
 	*text += strspn(*text, " ");
@@ -96,7 +97,7 @@ static bool take_zone(const char **text, struct clock_time *time)
 	int minutes = take_word(text, ":") || **text ? take_number(text, 2, 2) : 0;
 	time->has_zone = true;
 	time->zone_s = sign * (3600 * hours + 60 * minutes);
-	return hours >= 0 && hours < 24 && minutes >= 0 && minutes < 60;
+	return hours >= 0 && hours < 24 && minutes >= 0 && minutes < 60 && minutes % (sign < 0 ? 30 : 15) == 0;
 }
 
 static struct tm date_in_zone(uint64_t unix_ns, const struct clock_time *zone)
@@ -127,7 +128,16 @@ bool clock_time_parse(const char *text, uint64_t now_ns, struct clock_time *ret)
 	return true;
 }
 
-static uint64_t instant_of(const struct clock_time *time, int days_later)
+// When daylight saving time ends, an hour comes twice, and mktime gives either.
+static time_t local_seconds(struct tm date, bool is_second_time)
+{
+	struct tm wanted = date;
+	wanted.tm_isdst = !is_second_time;
+	time_t usual = mktime(&date), seconds = mktime(&wanted);
+	return wanted.tm_hour == date.tm_hour && wanted.tm_min == date.tm_min ? seconds : usual;
+}
+
+static uint64_t instant_of(const struct clock_time *time, int days_later, bool is_second_time)
 {
 	struct tm date = { .tm_year = time->year - TM_YEAR_BASE,
 			   .tm_mon = time->month - 1,
@@ -136,7 +146,7 @@ static uint64_t instant_of(const struct clock_time *time, int days_later)
 			   .tm_min = time->minute,
 			   .tm_sec = time->second,
 			   .tm_isdst = -1 };
-	time_t seconds = time->has_zone ? timegm(&date) - time->zone_s : mktime(&date);
+	time_t seconds = time->has_zone ? timegm(&date) - time->zone_s : local_seconds(date, is_second_time);
 	return seconds < 0 ? 0 : seconds * NS_PER_S + time->ns;
 }
 
@@ -154,20 +164,21 @@ static void fill_in(struct clock_time *time, const struct clock_time *other)
 }
 
 // One of its ends has a date.
-static struct clock_span span_of(struct clock_range range)
+static struct clock_span span_of(struct clock_range range, bool is_second_time)
 {
 	fill_in(&range.from, &range.to);
 	fill_in(&range.to, &range.from);
-	struct clock_span span = { range.from.is_given ? instant_of(&range.from, 0) : 0,
-				   range.to.is_given ? instant_of(&range.to, 0) : UINT64_MAX };
+	struct clock_span span = { range.from.is_given ? instant_of(&range.from, 0, is_second_time) : 0,
+				   range.to.is_given ? instant_of(&range.to, 0, is_second_time) : UINT64_MAX };
 	if (range.length_ns)
 		span.to_ns = span.from_ns + range.length_ns;
 	else if (range.is_one_unit)
-		span.to_ns = range.from.unit_ns ? span.from_ns + range.from.unit_ns : instant_of(&range.from, 1);
+		span.to_ns = range.from.unit_ns ? span.from_ns + range.from.unit_ns
+						: instant_of(&range.from, 1, is_second_time);
 	else if (span.to_ns < span.from_ns && !range.to.has_date) // It crosses midnight.
-		span.to_ns = instant_of(&range.to, 1);
+		span.to_ns = instant_of(&range.to, 1, is_second_time);
 	else if (span.to_ns < span.from_ns && !range.from.has_date)
-		span.from_ns = instant_of(&range.from, -1);
+		span.from_ns = instant_of(&range.from, -1, is_second_time);
 	return span;
 }
 
@@ -176,24 +187,30 @@ static const struct clock_time *zone_of_range(const struct clock_range *range)
 	return range->from.has_zone ? &range->from : &range->to;
 }
 
-bool clock_range_meets(const struct clock_range *range, uint64_t first_ns, uint64_t last_ns, struct clock_span *ret)
+static bool meets(const struct clock_range *range, bool is_second_time, uint64_t first_ns, uint64_t last_ns,
+		  struct clock_span *ret)
 {
 	if (clock_range_has_date(range)) {
-		*ret = span_of(*range);
+		*ret = span_of(*range, is_second_time);
 		return ret->from_ns <= last_ns && ret->to_ns > first_ns && ret->from_ns < ret->to_ns;
 	}
 	struct clock_range dated = *range;
 	struct clock_time *anchor = dated.from.is_given ? &dated.from : &dated.to;
 	struct tm last_day = date_in_zone(last_ns, zone_of_range(range));
 	set_date(anchor, &last_day);
-	*ret = span_of(dated);
+	*ret = span_of(dated, is_second_time);
 	uint64_t anchor_ns = dated.from.is_given ? ret->from_ns : ret->to_ns - MIN(ret->to_ns, NS_PER_S);
 	if (anchor_ns > last_ns) {
 		anchor->day--;
-		*ret = span_of(dated);
+		*ret = span_of(dated, is_second_time);
 	}
 	bool is_open = dated.from.is_given && ret->to_ns == UINT64_MAX;
 	return ret->from_ns < ret->to_ns && (is_open ? ret->from_ns + NS_PER_S : ret->to_ns) > first_ns;
+}
+
+bool clock_range_meets(const struct clock_range *range, uint64_t first_ns, uint64_t last_ns, struct clock_span *ret)
+{
+	return meets(range, true, first_ns, last_ns, ret) || meets(range, false, first_ns, last_ns, ret);
 }
 
 // The date and the time, with the decimals that are not trailing zeros.

@@ -63,13 +63,22 @@ static int parse_durations(const char *option, const char *text, struct scope_op
 	return -EINVAL;
 }
 
+// In 03:12-03:15 the dash is no zone's sign, unless a date comes first.
+static const char *find_separator(const char *text)
+{
+	const char *dash = text + strspn(text, "0123456789:. ");
+	bool is_range = *dash == '-' && memchr(text, ':', dash - text) && strchr(dash, ':') && !strchr(text, ',');
+	return is_range ? dash : strchrnul(text, ',');
+}
+
 // False unless it is a time on the clock, or two of which one may be left out, or one and a length.
 static bool parse_clock_range(const char *text, struct clock_range *ret)
 {
 	uint64_t now_ns = clock_to_unix_ns(clock_now_ns());
-	const char *comma = strchrnul(text, ','), *end = comma + (*comma == ',');
-	CLEANUP(freep) char *start = xstrndup(text, comma - text);
-	struct clock_range range = { .is_one_unit = !*comma };
+	const char *separator = find_separator(text), *end = separator + (*separator != 0);
+	end += strspn(end, " ");
+	CLEANUP(freep) char *start = xstrndup(text, separator - text);
+	struct clock_range range = { .is_one_unit = !*separator };
 	struct error not_a_length;
 	if ((*start && !clock_time_parse(start, now_ns, &range.from)) ||
 	    (*end == '+' ? !*start || parse_duration("", end + 1, &range.length_ns, &not_a_length) < 0

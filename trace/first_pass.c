@@ -3,6 +3,7 @@
 #include "trace/await_sites.h"
 #include "trace/file_set.h"
 #include "trace/model.h"
+#include "trace/needs.h"
 #include "trace/task_clock.h"
 
 #define MAX_SWITCHES 256
@@ -47,6 +48,7 @@ static void learn_switch(struct first_pass *pass, const struct trace_event *even
 	struct switched_on on = { trace_event_text(trace, event, "Kind"), trace_event_text(trace, event, "Name"),
 				  trace_event_number(event, "Keywords"), trace_event_number(event, "Level") };
 	pass->switches += hash_pair(hash_pair((uintptr_t)on.kind, (uintptr_t)on.name), on.keywords);
+	pass->file->needs |= trace_needs_of_switch(&on);
 	for (size_t i = 0; pass->file != trace->files && i < trace->contents.switch_count; i++) {
 		const struct switched_on *known = &trace->switches[i];
 		if (known->kind == on.kind && known->name == on.name && known->keywords == on.keywords &&
@@ -227,14 +229,18 @@ static void end_file(struct first_pass *pass, struct model_host *host, struct mo
 			     "Two recorders ran at once on %s. What both recorded of a process is taken from the file "
 			     "that began first.",
 			     host->host.name);
+	// A file that is cut short can end between the copy of a sample and the sample.
+	if (pass->roles & ROLE_BIT(ROLE_THREAD_SAMPLE) && !(pass->roles & ROLE_BIT(ROLE_CPU_SAMPLE)) &&
+	    !(file->needs & NEED_CPU))
+		pass->wall_clock_file = file;
+	trace->switched_needs |= file->needs;
+	file->needs = pass->switches ? file->needs | trace_needs_of_roles(pass->roles) : ~0U;
 	if (file == trace->files)
 		pass->first_switches = pass->switches;
 	if (pass->switches != pass->first_switches && file->event_count)
 		model_notice(trace,
 			     "The files were recorded with different options. What only some of them recorded is "
-			     "missing for the others, and its rates are too low.");
-	if (pass->roles & ROLE_BIT(ROLE_THREAD_SAMPLE) && !(pass->roles & ROLE_BIT(ROLE_CPU_SAMPLE)))
-		pass->wall_clock_file = file;
+			     "missing for the others.");
 }
 
 static int learn_host(struct first_pass *pass, struct model_host *host, struct error *err)

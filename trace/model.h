@@ -26,6 +26,7 @@ struct model_file {
 	uint64_t first_ordinal, event_count;
 	const char *recording; // Files of one run of a recorder have the same pointer.
 	const char *recorder;  // As its header has it, or NULL.
+	unsigned needs;	       // Those that it switched on or has events of; all, if it does not say.
 	bool is_incomplete, is_being_scanned;
 	size_t held_count; // Of its events, by the scan that runs.
 	struct file_repeats repeats;
@@ -49,6 +50,7 @@ struct trace {
 	size_t notice_capacity;
 	struct clock_span clock_span; // What the selection's clock was taken for, in a set.
 	uint64_t earliest_unix_ns;    // Of its hosts' files, also those that are not read.
+	unsigned switched_needs;      // By any file.
 	size_t incomplete_count;      // Of files.
 	const char *first_warning;
 	struct trace_contents contents;

@@ -107,17 +107,38 @@ bool trace_has_events(const struct trace *trace, unsigned needs)
 	return needs & NEED_REQUESTS && trace_has_requests(trace);
 }
 
+static bool switch_serves(const struct switched_on *on, const struct need_switch *wanted)
+{
+	return wanted->kind && strcmp(on->kind, wanted->kind) == 0 &&
+	       (wanted->name ? strcmp(on->name, wanted->name) == 0 : !provider_is_built_in(on->name)) &&
+	       (!wanted->keywords || on->keywords & wanted->keywords) &&
+	       (on->level == EVENT_LEVEL_ALL || on->level >= wanted->level);
+}
+
 static bool is_switched_on(const struct trace_contents *contents, const struct need_switch *wanted)
 {
-	for (size_t i = 0; wanted->kind && i < contents->switch_count; i++) {
-		const struct switched_on *on = &contents->switches[i];
-		if (strcmp(on->kind, wanted->kind) == 0 &&
-		    (wanted->name ? strcmp(on->name, wanted->name) == 0 : !provider_is_built_in(on->name)) &&
-		    (!wanted->keywords || on->keywords & wanted->keywords) &&
-		    (on->level == EVENT_LEVEL_ALL || on->level >= wanted->level))
+	for (size_t i = 0; i < contents->switch_count; i++)
+		if (switch_serves(&contents->switches[i], wanted))
 			return true;
-	}
 	return false;
+}
+
+unsigned trace_needs_of_switch(const struct switched_on *on)
+{
+	unsigned needs = 0;
+	for (const struct need_info *info = trace_needs; info < trace_needs + trace_need_count; info++)
+		if (switch_serves(on, &info->switches[0]) || switch_serves(on, &info->switches[1]))
+			needs |= info->need;
+	return needs;
+}
+
+unsigned trace_needs_of_roles(uint64_t roles)
+{
+	unsigned needs = 0;
+	for (const struct need_info *info = trace_needs; info < trace_needs + trace_need_count; info++)
+		if (info->roles & roles)
+			needs |= info->need;
+	return needs;
 }
 
 static enum recorded recorded_in_runtime(const struct reached_runtime *runtime, const struct need_switch *wanted)

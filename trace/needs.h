@@ -66,6 +66,10 @@ const struct need_info *trace_need_info(unsigned needs);
 bool trace_event_type_serves(const struct trace_event_type *type, unsigned needs);
 bool trace_has_events(const struct trace *trace, unsigned needs);
 
+// Those that it switches on, and those that events of these roles serve.
+unsigned trace_needs_of_switch(const struct switched_on *on);
+unsigned trace_needs_of_roles(uint64_t roles);
+
 // For one process, or with NULL for any. A trace that does not say what was switched on counts what it has events of.
 enum recorded trace_recorded(const struct trace *trace, unsigned needs, const struct trace_process *process);
 // For any of the scope's processes.

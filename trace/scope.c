@@ -177,14 +177,9 @@ uint64_t trace_scope_overlap_ns(const struct trace_scope *scope, uint64_t start_
 	return stretches_overlap_ns(scope->stretches, scope->stretch_count, start_ns, end_ns);
 }
 
-uint64_t trace_scope_recorded_between(const struct trace_scope *scope, uint64_t start_ns, uint64_t end_ns)
-{
-	return stretches_overlap_ns(scope->recorded, scope->recorded_count, start_ns, end_ns);
-}
-
 uint64_t trace_scope_recorded_ns(const struct trace_scope *scope)
 {
-	return trace_scope_recorded_between(scope, scope->from_ns, scope->to_ns);
+	return stretches_overlap_ns(scope->recorded, scope->recorded_count, scope->from_ns, scope->to_ns);
 }
 
 uint64_t trace_scope_process_ns(const struct trace_scope *scope, const struct trace_process *process)
@@ -194,9 +189,10 @@ uint64_t trace_scope_process_ns(const struct trace_scope *scope, const struct tr
 				    MIN(scope->to_ns, process->recorded.to_ns));
 }
 
-uint64_t trace_scope_covered_ns(const struct trace_scope *scope)
+uint64_t trace_scope_covered_ns(const struct trace_scope *scope, const struct trace *trace, unsigned needs)
 {
-	return scope->stretch_count ? trace_scope_overlap_ns(scope, 0, UINT64_MAX) : trace_scope_recorded_ns(scope);
+	return scope->stretch_count ? trace_scope_overlap_ns(scope, 0, UINT64_MAX)
+				    : trace_scope_ns_with(scope, trace, needs);
 }
 
 bool trace_scope_clip(const struct trace_scope *scope, uint64_t *start_ns, uint64_t *end_ns)

@@ -64,10 +64,15 @@ uint64_t trace_scope_duration_ns(const struct trace_scope *scope, const struct t
 uint64_t trace_scope_recorded_ns(const struct trace_scope *scope);
 // The same for one process.
 uint64_t trace_scope_process_ns(const struct trace_scope *scope, const struct trace_process *process);
-// The recorded time without the times between a benchmark's iterations.
-uint64_t trace_scope_covered_ns(const struct trace_scope *scope);
-// How much of an interval was recorded for any of its processes.
-uint64_t trace_scope_recorded_between(const struct trace_scope *scope, uint64_t start_ns, uint64_t end_ns);
+// These leave out the files whose options gave none of `needs`, of enum trace_need; with 0, no file.
+uint64_t trace_scope_ns_with(const struct trace_scope *scope, const struct trace *trace, unsigned needs);
+uint64_t trace_scope_process_ns_with(const struct trace_scope *scope, const struct trace *trace,
+				     const struct trace_process *process, unsigned needs);
+// A new array, as the scope's `recorded`.
+struct time_stretch *trace_scope_times_with(const struct trace_scope *scope, const struct trace *trace, unsigned needs,
+					    size_t *ret_count);
+// As trace_scope_ns_with, but without the times between a benchmark's iterations.
+uint64_t trace_scope_covered_ns(const struct trace_scope *scope, const struct trace *trace, unsigned needs);
 // How much of an interval lies within its stretches.
 uint64_t trace_scope_overlap_ns(const struct trace_scope *scope, uint64_t start_ns, uint64_t end_ns);
 

@@ -23,6 +23,7 @@ struct tree_builder {
 	const struct trace_scope *scope;
 	uint32_t paired; // The span that the stop being fed has ended.
 	uint64_t unpaired_count;
+	struct map cut; // The spans that were open when a hole began, by their identity.
 	struct buffer text, valid, tags;
 };
 
@@ -154,6 +155,26 @@ static bool is_in_scope(const struct trace_scope *scope, const struct trace_even
 	       (!scope->has_request || (request && trace_scope_has_request(scope, request)));
 }
 
+static uint64_t identity_of(const struct trace_span *span)
+{
+	return hash_pair(hash_pair(trace_span_key(span), span->id), (uintptr_t)span->source);
+}
+
+// If the span that has just started restates one that a hole has cut, that one goes on in its place. Else NULL.
+static void *resume_span(struct tree_builder *builder, const struct trace_event *event)
+{
+	struct span_tree *tree = builder->tree;
+	if (event->time_ns != event->file->start_ns)
+		return NULL;
+	void *record = map_remove(&builder->cut, identity_of(&tree->items[tree->count - 1]));
+	if (record) {
+		struct trace_span *span = &tree->items[pointer_to_index(record)];
+		span->duration_ns -= span->end_ns - span->start_ns;
+		tree->count--;
+	}
+	return record;
+}
+
 static void *start_span(void *context, const struct trace_event *event)
 {
 	struct tree_builder *builder = context;
@@ -172,6 +193,9 @@ static void *start_span(void *context, const struct trace_event *event)
 				     .next_on_thread = NO_SPAN,
 				     .is_in_scope = is_in_scope(builder->scope, event, request) };
 	read_event(builder, span, event);
+	void *resumed = resume_span(builder, event);
+	if (resumed)
+		return resumed;
 	// DiagnosticSource's name for a request says nothing.
 	if (request && request->start_ns == event->time_ns && !span_events_include(event->description)) {
 		span->name = keep(builder, request->route->title);
@@ -193,7 +217,7 @@ static void end_span(void *context, void *record, enum activity_outcome outcome,
 		return;
 	struct trace_span *span = &builder->tree->items[pointer_to_index(record)];
 	if (outcome == ACTIVITY_MERGED) { // It has only just started, within the command that stands for it.
-		builder->tree->count--;
+		builder->tree->count -= pointer_to_index(record) + 1 == builder->tree->count;
 		return;
 	}
 	span->end_ns = MAX(end_ns, span->start_ns);
@@ -202,6 +226,8 @@ static void end_span(void *context, void *record, enum activity_outcome outcome,
 		       : outcome == ACTIVITY_UNFINISHED ? SPAN_OPEN
 							: SPAN_END_UNKNOWN;
 	builder->unpaired_count += outcome == ACTIVITY_UNPAIRED;
+	if (outcome == ACTIVITY_UNFINISHED && (span->id || trace_span_has_id(span)))
+		map_put(&builder->cut, identity_of(span), record);
 	if (outcome == ACTIVITY_PAIRED)
 		builder->paired = pointer_to_index(record);
 }
@@ -348,6 +374,7 @@ int span_tree_build(struct span_tree *tree, const struct trace_scope *scope, str
 		rc = trace_scan_run(&scan, err);
 	activity_scan_destroy(activities);
 	tree->startless_count -= MIN(tree->startless_count, builder.unpaired_count);
+	map_free(&builder.cut);
 	buffer_free(&builder.text);
 	buffer_free(&builder.valid);
 	buffer_free(&builder.tags);

@@ -85,27 +85,85 @@ static void notice_holes(struct trace_scope *scope, struct trace *trace, const b
 		   longest_host->name, from.text, clock_text_after(&from, &to), others);
 }
 
-void scope_find_recorded_times(struct trace_scope *scope, struct trace *trace)
+struct time_list {
+	struct time_stretch *items;
+	size_t count, capacity;
+};
+
+static void add_overlap(struct time_list *list, struct time_stretch a, struct time_stretch b)
+{
+	struct time_stretch part = { MAX(a.from_ns, b.from_ns), MIN(a.to_ns, b.to_ns) };
+	if (part.from_ns < part.to_ns)
+		*ARRAY_PUSH(list->items, list->count, list->capacity) = part;
+}
+
+static void add_times(struct time_list *list, const struct trace *trace, const struct trace_host *host,
+		      struct time_stretch wanted, unsigned needs)
+{
+	bool is_by_file = needs & trace->switched_needs;
+	for (size_t i = 0; !is_by_file && i < host->stretch_count; i++)
+		add_overlap(list, host->stretches[i], wanted);
+	for (size_t i = 0; is_by_file && i < host->file_count; i++) {
+		const struct model_file *file = &trace->hosts[host->index]->files[i];
+		if (file->needs & needs)
+			add_overlap(list, (struct time_stretch){ file->file.start_ns, file->file.end_ns }, wanted);
+	}
+	list->count = stretches_join(list->items, list->count);
+}
+
+// `has_host` may be NULL.
+static struct time_list find_times(const struct trace_scope *scope, const struct trace *trace, unsigned needs,
+				   bool *has_host)
 {
 	const struct trace_contents *contents = &trace->contents;
 	bool has_all = !contents->is_set || (!scope->options.pod && !scope->options.process && !scope->options.thread);
 	CLEANUP(freep) bool *has_process = trace_scope_processes(scope, trace);
-	CLEANUP(freep) bool *has_host = xcalloc(contents->host_count, sizeof(*has_host));
-	size_t capacity = 0;
+	struct time_list list = { 0 };
 	for (size_t i = 0; i < (has_all ? contents->host_count : contents->process_count); i++) {
 		if (!has_all && !has_process[i])
 			continue;
 		const struct trace_host *host = has_all ? contents->hosts[i] : contents->processes[i]->host;
-		struct time_stretch wanted =
-			has_all ? (struct time_stretch){ 0, UINT64_MAX } : contents->processes[i]->recorded;
-		has_host[host->index] = true;
-		for (size_t j = 0; j < host->stretch_count; j++) {
-			struct time_stretch part = { MAX(host->stretches[j].from_ns, wanted.from_ns),
-						     MIN(host->stretches[j].to_ns, wanted.to_ns) };
-			if (part.from_ns < part.to_ns)
-				*ARRAY_PUSH(scope->recorded, scope->recorded_count, capacity) = part;
-		}
-		scope->recorded_count = stretches_join(scope->recorded, scope->recorded_count);
+		if (has_host)
+			has_host[host->index] = true;
+		add_times(&list, trace, host,
+			  has_all ? (struct time_stretch){ 0, UINT64_MAX } : contents->processes[i]->recorded, needs);
 	}
+	return list;
+}
+
+void scope_find_recorded_times(struct trace_scope *scope, struct trace *trace)
+{
+	CLEANUP(freep) bool *has_host = xcalloc(trace->contents.host_count, sizeof(*has_host));
+	struct time_list list = find_times(scope, trace, 0, has_host);
+	scope->recorded = list.items;
+	scope->recorded_count = list.count;
 	notice_holes(scope, trace, has_host);
+}
+
+struct time_stretch *trace_scope_times_with(const struct trace_scope *scope, const struct trace *trace, unsigned needs,
+					    size_t *ret_count)
+{
+	struct time_list list = find_times(scope, trace, needs, NULL);
+	*ret_count = list.count;
+	return list.items;
+}
+
+static uint64_t take_length_ns(struct time_list list, const struct trace_scope *scope)
+{
+	uint64_t length_ns = stretches_overlap_ns(list.items, list.count, scope->from_ns, scope->to_ns);
+	free(list.items);
+	return length_ns;
+}
+
+uint64_t trace_scope_ns_with(const struct trace_scope *scope, const struct trace *trace, unsigned needs)
+{
+	return take_length_ns(find_times(scope, trace, needs, NULL), scope);
+}
+
+uint64_t trace_scope_process_ns_with(const struct trace_scope *scope, const struct trace *trace,
+				     const struct trace_process *process, unsigned needs)
+{
+	struct time_list list = { 0 };
+	add_times(&list, trace, process->host, process->recorded, needs);
+	return take_length_ns(list, scope);
 }

@@ -111,7 +111,7 @@ static const struct analysis await_stats_analysis = {
 
 static double mean_waiters(const struct trace_scan *scan, const struct await_sum *site)
 {
-	uint64_t duration_ns = trace_scope_process_ns(scan->scope, site->process);
+	uint64_t duration_ns = trace_scope_process_ns_with(scan->scope, scan->trace, site->process, NEED_AWAITS);
 	uint64_t unseen_ns =
 		site->process->attached_ns -
 		MIN(site->process->attached_ns, MAX(scan->scope->from_ns, site->process->recorded.from_ns));

@@ -33,6 +33,20 @@ struct process_work diagnosis_work(const struct diagnosis *diagnosis, uint64_t k
 	return process ? process->work : (struct process_work){ key, .name = "" };
 }
 
+struct process_work diagnosis_work_with(const struct diagnosis *diagnosis, uint64_t key, unsigned needs)
+{
+	const struct trace_scan *scan = diagnosis->scan;
+	const struct trace_contents *contents = trace_contents(scan->trace);
+	struct process_work work = diagnosis_work(diagnosis, key);
+	uint64_t duration_ns = 0;
+	for (size_t i = 0; contents->is_set && i < contents->process_count; i++)
+		if (contents->processes[i]->key == key)
+			duration_ns = MAX(duration_ns, trace_scope_process_ns_with(scan->scope, scan->trace,
+										   contents->processes[i], needs));
+	work.duration_ns = duration_ns ?: work.duration_ns;
+	return work;
+}
+
 uint64_t diagnosis_stall_ns(const struct diagnosis *diagnosis, uint64_t key, uint64_t stall_ns)
 {
 	struct process_work work = diagnosis_work(diagnosis, key);

@@ -17,7 +17,8 @@ static void check_process(struct diagnosis *diagnosis, const struct process_thro
 			  const struct process_use *process)
 {
 	const struct process_work *work = &process->work;
-	uint64_t rate = work->duration_ns ? (double)throws->count * NS_PER_S / work->duration_ns : 0;
+	uint64_t duration_ns = diagnosis_work_with(diagnosis, work->key, NEED_EXCEPTIONS).duration_ns;
+	uint64_t rate = duration_ns ? (double)throws->count * NS_PER_S / duration_ns : 0;
 	bool fails = process->failed_request_count >= MIN_THROWS &&
 		     process->failed_request_weight * 100 >= process->request_weight * HIGH_FAILED_PERCENT;
 	if (throws->count < MIN_THROWS || (rate < MIN_RATE && !fails))

@@ -33,7 +33,7 @@ static void add_pause_evidence(struct finding *finding, const struct gc_process 
 static void check_induced(struct diagnosis *diagnosis, const struct gc_process *process, const struct place_sum *caller)
 {
 	const struct gc_sum *sum = &process->by_cause[GC_CAUSE_INDUCED];
-	struct process_work work = diagnosis_work(diagnosis, process->thread->process->key);
+	struct process_work work = diagnosis_work_with(diagnosis, process->thread->process->key, NEED_GC);
 	uint64_t period_ns = gc_sum_period_ns(sum, work.duration_ns);
 	if (!sum->count || sum->pause_ns < work.duration_ns / 100)
 		return;
@@ -60,7 +60,7 @@ static void check_allocation(struct diagnosis *diagnosis, const struct gc_stats 
 			     const struct place_sum *trigger)
 {
 	const struct gc_sum *sum = &process->by_cause[GC_CAUSE_ALLOCATION];
-	struct process_work work = diagnosis_work(diagnosis, process->thread->process->key);
+	struct process_work work = diagnosis_work_with(diagnosis, process->thread->process->key, NEED_GC);
 	const struct trace_frame *place = allocator ? allocator->place : trigger ? trigger->place : NULL;
 	uint64_t background_ns = gc_background_cpu_ns(process, sum),
 		 period_ns = gc_sum_period_ns(sum, work.duration_ns);

@@ -13,7 +13,7 @@ static void check_process(struct diagnosis *diagnosis, const struct gc_stats *st
 	const struct gc_sum *sum = &process->by_cause[GC_CAUSE_LARGE_ALLOCATION];
 	const struct gc_allocation *allocation = gc_process_allocation(process);
 	const struct trace_frame *place = allocator ? allocator->place : trigger ? trigger->place : NULL;
-	struct process_work work = diagnosis_work(diagnosis, process->thread->process->key);
+	struct process_work work = diagnosis_work_with(diagnosis, process->thread->process->key, NEED_GC);
 	uint64_t full_count = sum->by_generation[GC_GENERATIONS - 1];
 	uint64_t clearing_ns = gc_stats_allocation_cpu_ns(stats, process->thread->process, place);
 	uint64_t cpu_ns = clearing_ns + gc_background_cpu_ns(process, sum);

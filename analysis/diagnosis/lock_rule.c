@@ -137,7 +137,7 @@ static void check(struct diagnosis *diagnosis, const struct question *const *inp
 	size_t site_count = find_sites(stats, sites);
 	for (const struct lock_site *site = sites; site < sites + site_count; site++) {
 		const struct trace_process *process = site->heaviest->process;
-		struct process_work work = diagnosis_work(diagnosis, process->key);
+		struct process_work work = diagnosis_work_with(diagnosis, process->key, NEED_CONTENTION | NEED_WAITS);
 		if (site->waited.weight >= MAX(LEAST_NS, work.usual_busy_ns / 100 * LEAST_PERCENT) &&
 		    site->waited.weight >= work.duration_ns / 100 * LEAST_DURATION_PERCENT &&
 		    counts[process->index]++ < MAX_LOCK_FINDINGS)

@@ -73,6 +73,8 @@ struct process_work {
 
 // It has zeros for a process of which nothing is known.
 struct process_work diagnosis_work(const struct diagnosis *diagnosis, uint64_t key);
+// The same, but its duration is that of the files that recorded any of `needs`.
+struct process_work diagnosis_work_with(const struct diagnosis *diagnosis, uint64_t key, unsigned needs);
 // The time lost when the whole process stands still for so long, as in a collection: that for each request or thread
 // that was at work.
 uint64_t diagnosis_stall_ns(const struct diagnosis *diagnosis, uint64_t key, uint64_t stall_ns);

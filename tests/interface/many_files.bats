@@ -44,5 +44,8 @@ setup() {
 		rec-trace report samples.nettrace --time 2026-12-30
 		rec-trace report samples.nettrace --time 2026-12-29,2026-12-29
 		rec-trace report samples.nettrace --time 25:00
+		rec-trace report bucket/older --time 10:40-10:45 --json | jq -c .scope
+		rec-trace report bucket/older --time '10:40, +5m' --json | jq -c .scope
+		rec-trace report bucket/older --time '2026-12-29 10:40-10:45'
 	EOF
 }

@@ -11,6 +11,7 @@
 #include "tests/unit/analysis/asking.h"
 #include "tests/unit/remove_tree.h"
 #include "trace/requests.h"
+#include "trace/span_tree.h"
 #include "trace/stack_sums.h"
 
 #define EPOCH_NS (UINT64_C(1798686000) * NS_PER_S)
@@ -324,6 +325,82 @@ static void a_timeline_has_no_rate_in_a_hole(void **state)
 	assert_float_equal(at(&timeline, "series.0.mean")->real, 0.01, 1e-6);
 }
 
+static void save_with_switch(uint64_t from_ms, const char *name, const char *path)
+{
+	struct made_trace file = begin_file((struct file_plan){ .from_ms = from_ms, .recording = name });
+	switched_on_put(&file.payload, &(struct switched_on){ SWITCH_KERNEL, .name = name });
+	made_event(&file, &own_switched_on, NO_STACK);
+	for (uint64_t ms = 50; strcmp(name, KERNEL_NAME_CPU) == 0 && ms < 10000; ms += 100)
+		made_sample(when(&file, from_ms + ms), STACK(FIRST));
+	save(&file, from_ms + 10000, path);
+}
+
+static void a_rate_is_over_the_files_that_recorded_its_events(void **state)
+{
+	(void)state;
+	save_with_switch(0, KERNEL_NAME_CPU, "1.nettrace");
+	save_with_switch(10000, KERNEL_NAME_WAITS, "2.nettrace");
+	OPEN_SET(made, 0);
+	assert_cpu(&made, 100, 100, 10000);
+	ASK(timeline, made, "timeline");
+	assert_float_equal(at(&timeline, "series.0.mean")->real, 0.01, 1e-6);
+	const struct trace_process *shop = trace_contents(made.trace)->processes[0];
+	assert_int_equal(trace_scope_process_ns_with(&made.scope, made.trace, shop, NEED_WAITS), 10000 * MS);
+}
+
+static void a_file_that_has_only_the_copy_of_a_sample_is_not_the_runtimes(void **state)
+{
+	(void)state;
+	save_with_switch(0, KERNEL_NAME_CPU, "1.nettrace");
+	struct made_trace file = begin_file((struct file_plan){ .from_ms = 10000 });
+	switched_on_put(&file.payload, &(struct switched_on){ SWITCH_KERNEL, .name = KERNEL_NAME_CPU });
+	made_event(&file, &own_switched_on, NO_STACK);
+	buffer_u32(&file.payload, 2);
+	made_event(when(&file, 10010), &(struct event_schema){ "Microsoft-DotNETCore-SampleProfiler", .name = "" },
+		   STACK(FIRST));
+	save(&file, 10100, "2.nettrace");
+	OPEN_SET(made, 0);
+	assert_true(trace_has_role(made.trace, ROLE_THREAD_SAMPLE));
+	assert_false(has_notice(&made, "runtime's own samples"));
+}
+
+static void a_span_goes_on_after_a_hole_if_it_is_restated(void **state)
+{
+	(void)state;
+	const uint8_t id[16] = { 1 };
+	for (uint64_t i = 0; i < 2; i++) {
+		struct made_trace file = begin_file((struct file_plan){ .from_ms = 1000 * i });
+		file.activity_id = id;
+		put_request_event(when(&file, i ? 1000 : 10), "Begin", "a", 990 * i);
+		if (i)
+			put_request_event(when(&file, 1005), "End", "a", 0);
+		save(&file, 1000 * i + 100, i ? "2.nettrace" : "1.nettrace");
+	}
+	OPEN_SET(made, 0);
+	CLEANUP(span_tree_free) struct span_tree tree = { .trace = made.trace };
+	struct error err;
+	assert_int_equal(span_tree_build(&tree, &made.scope, &err), 0);
+	assert_int_equal(tree.count, 1);
+	assert_int_equal(tree.items->ending, SPAN_ENDED);
+	assert_int_equal(tree.items->duration_ns, 995 * MS);
+}
+
+static void an_hour_that_comes_twice_is_the_one_that_the_files_have(void **state)
+{
+	(void)state;
+	// Summer time ends on the year's last day, at 04:00 UTC.
+	setenv("TZ", "WIN0SUM,J100,J365/5", 1);
+	for (uint64_t i = 0; i < 2; i++) {
+		uint64_t from_ms = (12 + 60 * i) * MINUTE;
+		save_busy((struct file_plan){ from_ms, from_ms + 1000, .states_end = true }, "1.nettrace");
+		for (const char *const *text = NAMES("04:12", "2026-12-31 04:12"); *text; text++) {
+			OPEN_SET(made, .clock = clock_of(*text));
+			assert_cpu(&made, 10, 10, 1000);
+		}
+	}
+	setenv("TZ", "UTC", 1);
+}
+
 static int check_order(void *context, const struct trace_event *event)
 {
 	uint64_t *seen = context;
@@ -448,6 +525,10 @@ int main(void)
 		TEST(pauses_and_waits_pair_across_a_seam_but_not_a_hole),
 		TEST(a_timeline_has_no_rate_in_a_hole),
 		TEST(hosts_and_late_events_come_in_order_of_time_with_few_descriptors),
+		TEST(a_rate_is_over_the_files_that_recorded_its_events),
+		TEST(a_file_that_has_only_the_copy_of_a_sample_is_not_the_runtimes),
+		TEST(a_span_goes_on_after_a_hole_if_it_is_restated),
+		TEST(an_hour_that_comes_twice_is_the_one_that_the_files_have),
 		TEST(a_clock_time_reads_only_its_files),
 		TEST(other_files_are_passed_over_or_named),
 	};

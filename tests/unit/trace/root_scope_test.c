@@ -86,7 +86,7 @@ static void a_benchmark_is_its_measured_iterations_on_any_thread(void **state)
 	assert_depths(&made, (struct scope_options){ .benchmark = true }, "2323");
 	assert_null(made.scope.warning);
 	assert_int_equal(made.scope.operations, 200);
-	assert_int_equal(trace_scope_covered_ns(&made.scope), 22 * MS);
+	assert_int_equal(trace_scope_covered_ns(&made.scope, made.trace, 0), 22 * MS);
 	assert_depths(&made, (struct scope_options){ .benchmark = true, .root = "Sums.Work" }, "1212");
 }
 
