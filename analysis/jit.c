@@ -43,10 +43,44 @@ static int begin(void *state, struct trace_scan *scan, struct error *err)
 	return 0;
 }
 
-static const struct trace_frame *function_of(struct trace *trace, const struct compilation *compilation)
+static int compare_files(const void *left, const void *right)
 {
-	return trace_function_at(trace, compilation->file, compilation->thread->process, compilation->address,
-				 compilation->key.start_ns + compilation->key.duration_ns);
+	const struct compilation *a = *(const struct compilation *const *)left,
+				 *b = *(const struct compilation *const *)right;
+	return (a->file > b->file) - (a->file < b->file) ?: (a > b) - (a < b);
+}
+
+// Gives each compilation's function, by the compilation's address. In a set, every change of the file reads that file
+// again, so they are looked up file by file.
+static struct map find_functions(struct trace *trace, const struct compilation **compilations, size_t count)
+{
+	struct map functions = { 0 };
+	qsort(compilations, count, sizeof(*compilations), compare_files);
+	for (size_t i = 0; i < count; i++) {
+		const struct compilation *one = compilations[i];
+		map_put(&functions, (uintptr_t)one,
+			(void *)trace_function_at(trace, one->file, one->thread->process, one->address,
+						  one->key.start_ns + one->key.duration_ns));
+	}
+	return functions;
+}
+
+static struct map find_longest_functions(struct trace *trace, const struct longest *longest)
+{
+	CLEANUP(freep) const struct compilation **all = xcalloc(longest->count + 1, sizeof(*all));
+	for (size_t i = 0; i < longest->count; i++)
+		all[i] = (const struct compilation *)longest->items + i;
+	return find_functions(trace, all, longest->count);
+}
+
+static struct map find_first_functions(struct trace *trace, const struct map *groups)
+{
+	CLEANUP(freep) const struct compilation **firsts = xcalloc(groups->count + 1, sizeof(*firsts));
+	size_t count = 0;
+	const struct jit_group *group;
+	MAP_FOR_EACH(group, groups)
+		firsts[count++] = &group->first;
+	return find_functions(trace, firsts, count);
 }
 
 static void put_sum(struct result_value *record, const struct jit_sum *sum)
@@ -124,9 +158,11 @@ static void put_groups(const struct jit_report *report, struct trace *trace, str
 
 	// Modules can share a name: an assembly that is loaded again and again, or those that the trace does not name.
 	CLEANUP(map_free) struct map row_numbers = { 0 };
+	CLEANUP(map_free) struct map functions = find_first_functions(trace, &report->stats.modules);
 	MAP_FOR_EACH(group, &report->stats.modules) {
 		const struct trace_process *process = group->first.thread->process;
-		const char *name = csharp_module_title(function_of(trace, &group->first)->module);
+		const struct trace_frame *function = map_get(&functions, (uintptr_t)&group->first);
+		const char *name = csharp_module_title(function->module);
 		uint64_t key = hash_pair(process->index, (uintptr_t)name);
 		size_t number = (uintptr_t)map_get(&row_numbers, key);
 		if (!number) {
@@ -162,7 +198,7 @@ static void put_callers(const struct jit_report *report, struct result *result)
 	result_show_table(result, table, columns, SIZE_MAX);
 }
 
-static void put_methods(const struct jit_report *report, struct trace *trace, struct result *result)
+static void put_methods(const struct jit_report *report, const struct map *functions, struct result *result)
 {
 	static const struct result_column columns[] = {
 		{ "timeMs", "JIT time", 10 }, { "startMs", "At", 10 },	{ "tier", "Tier", 27 },
@@ -172,7 +208,7 @@ static void put_methods(const struct jit_report *report, struct trace *trace, st
 	struct result_value *table = result_put(&result->root, "methods", VALUE_LIST);
 	for (size_t i = 0; i < longest->count; i++) {
 		const struct compilation *compilation = (const struct compilation *)longest->items + i;
-		const struct trace_frame *function = function_of(trace, compilation);
+		const struct trace_frame *function = map_get(functions, (uintptr_t)compilation);
 		struct result_value *row = result_put(table, NULL, VALUE_RECORD);
 		result_put(row, "pid", VALUE_PID(compilation->thread->process));
 		result_put(row, "module", VALUE_TEXT(function->module));
@@ -196,13 +232,12 @@ static int finish(void *state, const struct trace_scan *scan, struct result *res
 	(void)err;
 	const struct jit_report *report = state;
 	// Only the functions that are known by then get their titles.
-	for (size_t i = 0; i < report->stats.compilations.count; i++)
-		function_of(scan->trace, (const struct compilation *)report->stats.compilations.items + i);
+	CLEANUP(map_free) struct map functions = find_longest_functions(scan->trace, &report->stats.compilations);
 	trace_join_functions(scan->trace);
 	put_processes(report, scan->trace, result);
 	put_groups(report, scan->trace, result);
 	put_callers(report, result);
-	put_methods(report, scan->trace, result);
+	put_methods(report, &functions, result);
 	return 0;
 }
 
