@@ -401,6 +401,56 @@ static void an_hour_that_comes_twice_is_the_one_that_the_files_have(void **state
 	setenv("TZ", "UTC", 1);
 }
 
+// Two seconds in seven are recorded, and the others have more throws with each minute. Returns the true count.
+static uint64_t put_triage_second(struct made_trace *file, uint64_t second)
+{
+	static const struct field fields[] = { { "Name", FIELD_UTF16Z, 0 },
+					       { "Increment", FIELD_DOUBLE, 0 },
+					       { "IntervalSec", FIELD_DOUBLE, 0 } };
+	static const struct event_schema counter = { "System.Runtime", "EventCounters", FIELDS(fields) };
+	bool is_paused = second % 7 >= 2;
+	uint64_t count = is_paused ? 100 + 10 * (second / 60) : 20;
+	if (second % 7 == 0 || second % 7 == 2) {
+		text_to_utf16z(&file->payload, "exceptions");
+		buffer_u32(&file->payload, is_paused);
+		made_event(when(file, 1000 * second + !!second), &own_sampling, NO_STACK);
+	}
+	for (uint64_t i = 0; !is_paused && i < count; i++) {
+		text_to_utf16z(&file->payload, "Failure");
+		text_to_utf16z(&file->payload, "");
+		memset(buffer_extend(&file->payload, 16), 0, 16);
+		made_event(when(file, 1000 * second + 25 + 50 * i), RUNTIME_EVENT(80, 1), NO_STACK);
+	}
+	text_to_utf16z(&file->payload, "exception-count");
+	buffer_put(&file->payload, (double[]){ count, 1 }, 2 * sizeof(double));
+	made_event(when(file, 1000 * second + 1000), &counter, NO_STACK);
+	return count;
+}
+
+static void triage_scales_its_counts_for_longer_than_it_keeps_the_counters(void **state)
+{
+	(void)state;
+	uint64_t count = 0;
+	for (uint64_t minute = 0; minute < 25; minute++) {
+		struct made_trace file = begin_file((struct file_plan){ .from_ms = minute * MINUTE });
+		switched_on_put(&file.payload, &(struct switched_on){ SWITCH_PROFILE, .name = "triage" });
+		made_event(&file, &own_switched_on, NO_STACK);
+		for (uint64_t second = 0; second < 60; second++)
+			count += put_triage_second(&file, 60 * minute + second);
+		CLEANUP(freep) char *path = xasprintf("%ju.nettrace", (uintmax_t)minute);
+		save(&file, (minute + 1) * MINUTE, path);
+	}
+	OPEN_SET(made, 0);
+	struct sample_sum throws = { 0 };
+	MADE_SCAN(scan, &made);
+	struct metric metric;
+	struct error err;
+	assert_int_equal(metric_find(made.trace, "exceptions", &metric, &err), 0);
+	metric_listen(&scan, &metric, add_weight, &throws);
+	made_scan_run(&scan);
+	assert_in_range(throws.weight, count - count / 1000, count + count / 1000);
+}
+
 static int check_order(void *context, const struct trace_event *event)
 {
 	uint64_t *seen = context;
@@ -527,6 +577,7 @@ int main(void)
 		TEST(hosts_and_late_events_come_in_order_of_time_with_few_descriptors),
 		TEST(a_rate_is_over_the_files_that_recorded_its_events),
 		TEST(a_file_that_has_only_the_copy_of_a_sample_is_not_the_runtimes),
+		TEST(triage_scales_its_counts_for_longer_than_it_keeps_the_counters),
 		TEST(a_span_goes_on_after_a_hole_if_it_is_restated),
 		TEST(an_hour_that_comes_twice_is_the_one_that_the_files_have),
 		TEST(a_clock_time_reads_only_its_files),
