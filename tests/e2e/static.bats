@@ -86,6 +86,7 @@ run_as_callers() {
 	ldd "$BUILD/rec-trace" | grep -oP '=> /.*/\K\S+' | sed "s|^|*/$(cc -dumpmachine)/|" | xargs dpkg-query --search |
 		sed 's/: .*//' | xargs dpkg-query --show --showformat='${source:Package}\n' >sources
 	assert_holds sources elfutils
+	sed -i '/^bzip2$/d' sources # Only parts of libdw that are not linked use it.
 	while read -r source; do
 		assert_holds notices "^======== $source [0-9]"
 	done <sources
