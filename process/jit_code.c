@@ -138,6 +138,8 @@ static void add_code(struct process *process, const struct method_read *read, ui
 		code->stub_name = read->stub_name;
 		code->range = read->stub_name ? read->stub : code->range;
 		code->kind = read->result == -ENOENT ? JIT_CODE_STUBS : JIT_CODE_UNREADABLE;
+		if (code->kind == JIT_CODE_UNREADABLE)
+			process->model->code_gone_ns = now_ns;
 		code->good_until_ns = now_ns + (read->result == -ENOENT ? LONGEST_LIFE_NS : TRANSIENT_LIFE_NS);
 	}
 	if (process->jit_code.count >= MAX_CODE_PER_PROCESS)

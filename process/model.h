@@ -29,6 +29,7 @@ struct model {
 	struct kernel_code kernel;
 	struct map processes; // By pid, the latest run.
 	uint64_t last_serial;
+	uint64_t code_gone_ns;	// When generated code was last found to have been freed, or 0.
 	bool has_stale_symbols; // Set by a sweep, for whoever caches symbols to clear.
 	size_t generated_bytes; // What the names of generated code take in all processes.
 };

@@ -26,6 +26,7 @@
 #define MAX_DRAIN_NS (2 * NS_PER_S)
 #define GONE_CHECK_INTERVAL_NS (500 * NS_PER_MS)
 #define HEADER_KEY_COUNT 9
+#define PASSING_CODE_NS (5 * NS_PER_S) // Where code was freed, more will be, and it must be read before that.
 #define START_POLL_MS 5
 #define STOP_POLL_MS 2
 #define DRAIN_PRIORITY (-10)
@@ -433,6 +434,8 @@ int recording_interval_ms(struct recording *recording)
 	int interval_ms = pace_interval_ms(&recording->pace, model->now_ns, jobs_count(model->jobs),
 					   change_count != recording->process_change_count);
 	recording->process_change_count = change_count;
+	if (model->code_gone_ns && model->now_ns < model->code_gone_ns + PASSING_CODE_NS)
+		interval_ms = PACE_FAST_MS;
 	if (interval_ms > PACE_FAST_MS && !bpf_programs_wake_on_process_change(bpf, change_count))
 		interval_ms = PACE_FAST_MS;
 	if (cut_schedule_nears_boundary(recording->context.settings, recording->start_ns, model->now_ns, interval_ms))

@@ -369,6 +369,7 @@ void pipeline_remove_code(struct pipeline *pipeline, struct process *process, st
 			  uint64_t time_ns)
 {
 	jit_code_forget(process, range.start, range.end);
+	pipeline->model.code_gone_ns = pipeline->model.now_ns;
 	struct unloaded_method unloaded = { range.start, method_id };
 	if (!enqueue_code_change(pipeline, process, EVENT_CODE_UNLOADED, &unloaded, sizeof(unloaded), time_ns))
 		code_names_remove_generated(&process->names, unloaded);

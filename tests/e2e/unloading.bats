@@ -11,7 +11,8 @@ setup() {
 	once record_unloading
 }
 
-# Without tiers, nothing is inlined into the callers half way.
+# Without tiers, nothing is inlined into the callers half way. A method that is gone when its sample is read
+# may be skipped, in an approximate stack, so only a part of the samples show it.
 record_unloading() {
 	export DOTNET_TieredCompilation=0
 	for major in 8 10; do
@@ -19,7 +20,7 @@ record_unloading() {
 	done
 	start_recorder trace --on-cpu
 	for name in "${!APP_PID[@]}"; do
-		tell "$name" "native 40 $WORKLOADS" "emitted 40" "managed 40"
+		tell "$name" "native 40 $WORKLOADS" "emitted 120" "managed 120"
 	done
 	stop_recorder
 }
@@ -33,8 +34,8 @@ assert_kinds_apart() {
 }
 
 @test "a collectible assembly's methods have their own names and their own assembly's" {
-	assert_json '.freed == 40' <app8.json
-	assert_json '.freed == 40' <app10.json
+	assert_json '.freed == 120' <app8.json
+	assert_json '.freed == 120' <app10.json
 	assert_kinds_apart ';first![^;]*FirstWork[^;]*;first![^;]*Host\.Spin' ';second![^;]*SecondWork[^;]*;second![^;]*Host\.Spin'
 	assert_kinds_apart '(?i);FirstEmitted![^;]*FirstWork' '(?i);SecondEmitted![^;]*SecondWork'
 	assert_no_samples trace '(?i);first(Emitted)?![^;]*SecondWork|;second(Emitted)?![^;]*FirstWork'
