@@ -6,6 +6,7 @@ from typing import Any
 
 from bench.machine import ROOT, BenchError
 from bench.recorders import OURS, PERF_DWARF, PERF_G
+from bench.sections import SECTIONS
 
 PAGE = ROOT / "docs/performance.md"
 CHART = ROOT / "docs/images/performance.svg"
@@ -18,8 +19,9 @@ Each table names the command that made it. The *floor* is the cost of sampling w
 # The lines that open the page: a section's name, and a sentence in which {LABEL} is the median of that row.
 HEADLINES = [
     ("cost", "**CPU:** capturing and naming one stack of a .NET service takes "
-             "{CPU per sample above the floor: rec-trace}. "
-             "With `perf record -g` it takes {CPU per sample above the floor: perf -g}."),
+             "{A sample, through to names: rec-trace}. "
+             "With `perf record -g` and `perf script` it takes {A sample, through to names: perf -g}, "
+             "and {The same without perf script: perf -g} without names."),
     ("stacks", "**Stacks:** {Whole stacks, service: rec-trace} reach their root, "
                "against {Whole stacks, service: perf -g} with perf. "
                "{Named managed frames, service: rec-trace} of managed frames have a name."),
@@ -80,12 +82,13 @@ def markdown(results: Any) -> str:
     return "\n".join([f"Machine: {results['machine']}.\n", *map(section_markdown, results["sections"])])
 
 
-def headlines(results: Any) -> str:
-    """Leaves out the line of a section that did not run, or that lacks one of the line's figures."""
+def headlines(results: Any, page: str) -> str:
+    """A section that did not run keeps the page's line. One that lacks one of the line's figures gets none."""
     sections = {section["name"]: section for section in results["sections"] if not section["error"]}
     lines = []
     for name, sentence in HEADLINES:
         if name not in sections:
+            lines += [line for line in page.splitlines(True) if line.startswith(f"- {sentence.split(':')[0]}:")]
             continue
         rows = {row["label"]: row for row in sections[name]["rows"]}
         labels = re.findall(r"{(.*?)}", sentence)
@@ -128,11 +131,18 @@ def chart(results: Any) -> str:
 
 
 def update_docs(results: Any) -> None:
+    """The sections that did not run keep their tables, and the chart stays unless all of its own ran."""
     before, begin, rest = PAGE.read_text().partition(BEGIN)
-    _, end, after = rest.partition(END)
+    old, end, after = rest.partition(END)
     if not begin or not end:
         raise BenchError(f"{PAGE} lacks the marks around its results")
-    CHART.write_text(chart(results))
+    tables = {name: table.rstrip() + "\n" for table, name in
+              re.findall(r"^(### [^\n]*\n\n`scripts/bench (\S+) .*?)(?=^### |\Z)", old, re.MULTILINE | re.DOTALL)}
+    measured = {section["name"]: section_markdown(section) for section in results["sections"]}
+    tables |= measured
+    if all(section in measured for _, section, _, _ in PANELS):
+        CHART.write_text(chart(results))
+    body = "\n".join([f"Machine: {results['machine']}.\n", *(tables[name] for name in SECTIONS if name in tables)])
     picture = f"![CPU, file size and whole stacks, beside perf]({CHART.relative_to(PAGE.parent)})"
-    PAGE.write_text(f"{before}{BEGIN}\n\n{headlines(results)}\n{picture}\n\n## Results\n\n{LEGEND}\n\n"
-                    f"{markdown(results)}\n{END}{after}")
+    PAGE.write_text(f"{before}{BEGIN}\n\n{headlines(results, old)}\n{picture}\n\n## Results\n\n{LEGEND}\n\n"
+                    f"{body}\n{END}{after}")
