@@ -2,6 +2,8 @@
 
 #include <xxhash.h>
 
+#include "base/compare.h"
+
 #define MAX_FUNCTIONS 4096
 #define MAX_UNNAMED_MODULES 4
 #define FEWEST_HOT_SAMPLES 20 // In a part of a recording. In a quiet minute, whatever ran would count as hot.
@@ -197,11 +199,15 @@ void tally_add_gaps(struct tally *tally, uint64_t from_ns, uint64_t until_ns)
 		file->symbol = symbol;
 		file->samples += samples;
 	}
+	const char *names[MAX_UNNAMED_MODULES];
+	size_t listed = 0;
+	for (size_t i = 0; i < count && listed < MAX_UNNAMED_MODULES; i++)
+		if (files[i].samples * 50 >= total && (!until_ns || files[i].samples >= FEWEST_HOT_SAMPLES))
+			names[listed++] = basename(files[i].symbol->region->path);
+	qsort(names, listed, sizeof(*names), compare_strings); // So that each file of a rotation has the same gap.
 	CLEANUP(buffer_free) struct buffer list = { 0 };
-	for (size_t i = 0, listed = 0; i < count; i++)
-		if (files[i].samples * 50 >= total && (!until_ns || files[i].samples >= FEWEST_HOT_SAMPLES) &&
-		    listed++ < MAX_UNNAMED_MODULES)
-			buffer_printf(&list, "%s%s", list.size ? ", " : "", basename(files[i].symbol->region->path));
+	for (size_t i = 0; i < listed; i++)
+		buffer_printf(&list, "%s%s", i ? ", " : "", names[i]);
 	if (list.size)
 		gaps_add(&tally->summary->gaps, &(struct gap){ .kind = GAP_HOT_CODE_STRIPPED,
 							       .subject = buffer_string(&list),

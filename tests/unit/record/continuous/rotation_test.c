@@ -208,24 +208,31 @@ static void stripped_code_is_noted_in_each_file_in_which_it_was_hot(void **state
 	struct fixture *fixture = *state;
 	tally_init(&fixture->tally, NULL, &fixture->summary);
 	start(fixture, 0);
-	struct symbol *symbol = symbol_create_alone((struct range){ 0x1000, 0x1100 }, NULL, "/lib/stripped.so");
-	symbol->region->build_id = xstrdup("ab12");
 	struct stack_cache *cache = stack_cache_create();
-	struct event sample = { .kind = EVENT_CPU_SAMPLE,
-				.stack = stack_cache_get(cache, 1, &symbol->range.start, 1, 1, 0) };
-	stack_cache_name(cache, &sample.stack, &symbol, NULL);
+	struct event samples[2];
+	for (uint64_t i = 0; i < 2; i++) {
+		struct range range = { 0x1000 << i, 0x1100 << i };
+		struct symbol *symbol = symbol_create_alone(range, NULL, i ? "/lib/one.so" : "/lib/other.so");
+		symbol->region->build_id = xstrdup("ab12");
+		samples[i] = (struct event){ .kind = EVENT_CPU_SAMPLE,
+					     .stack = stack_cache_get(cache, 1, &range.start, 1, 1, 0) };
+		stack_cache_name(cache, &samples[i].stack, &symbol, NULL);
+		symbol_unref(symbol);
+	}
+	// Which of the two is the hotter changes, and that makes no second note.
+	static const int counts[][2] = { { 200, 100 }, { 1, 0 }, { 100, 400 }, { 0, 1 } };
 	for (unsigned number = 1; number <= 4; number++) {
 		put_mark(fixture, number * PERIOD_NS - 1);
-		for (int i = 0; i < (number % 2 ? 100 : 1); i++)
-			tally_add_stack(&fixture->tally, &sample);
+		for (int i = 0; i < counts[number - 1][0] + counts[number - 1][1]; i++)
+			tally_add_stack(&fixture->tally, &samples[i >= counts[number - 1][0]]);
 	}
 	assert_int_equal(finish(fixture, 4 * PERIOD_NS), 0);
 	for (unsigned number = 1; number <= 4; number++)
 		assert_int_equal(read_file(number).gap_count, number % 2);
 	assert_int_equal(fixture->summary.gaps.count, 1);
-	stack_unref(sample.stack);
+	stack_unref(samples[0].stack);
+	stack_unref(samples[1].stack);
 	stack_cache_destroy(cache);
-	symbol_unref(symbol);
 }
 
 static void wait_for_notice(struct fixture *fixture, uint64_t time_ns, const char *words)
