@@ -185,7 +185,7 @@ void tally_add_gaps(struct tally *tally, uint64_t from_ns, uint64_t until_ns)
 	count_recent(tally);
 	CLEANUP(freep) struct function **sorted = sorted_functions(tally);
 	CLEANUP(freep) struct function *files = xcalloc(tally->functions.count + 1, sizeof(*files));
-	CLEANUP(map_free) struct map by_path = { 0 };
+	CLEANUP(map_free) struct map by_name = { 0 };
 	size_t count = 0;
 	for (size_t i = 0; i < tally->functions.count; i++) {
 		struct symbol *symbol = sorted[i]->symbol;
@@ -193,9 +193,9 @@ void tally_add_gaps(struct tally *tally, uint64_t from_ns, uint64_t until_ns)
 		sorted[i]->judged_samples = sorted[i]->samples;
 		if (!samples || symbol->name || !symbol->region->build_id || symbol->region->names_failed)
 			continue;
-		uint64_t key = hash_text(symbol->region->path, 0);
-		struct function *file = map_get(&by_path, key) ?: &files[count++];
-		map_put(&by_path, key, file);
+		uint64_t key = hash_text(basename(symbol->region->path), 0);
+		struct function *file = map_get(&by_name, key) ?: &files[count++];
+		map_put(&by_name, key, file);
 		file->symbol = symbol;
 		file->samples += samples;
 	}

@@ -89,7 +89,7 @@ record_service() {
 		view events "${file%.nettrace}" Universal.Events/cpu
 	done | jq --slurp length >samples.json
 	"$REC_TRACE" report out out/*_000002.nettrace --json | assert_json '.samples == $oracle[0] and .samples > 100 and
-		(.processes | length) == 1 and all(.warnings[]; test("covers|incomplete") | not)' --slurpfile oracle samples.json
+		(.processes | length) == 1 and (any(.warnings[]; test("covers|incomplete")) | not)' --slurpfile oracle samples.json
 	"$REC_TRACE" events out --event Tick --json | assert_json 'map(.fields.number) == [range(1500)]' --slurp
 	"$REC_TRACE" spans out --json | assert_json '.open | length == 1 and .[0].name == "hang" and .[0].durationMs > 500'
 }

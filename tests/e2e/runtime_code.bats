@@ -20,7 +20,7 @@ record_each_version() {
 	done
 	start_recorder trace --frequency 4000
 	for major in $MAJORS; do
-		tell "app$major" "helpers 70" "ordinary 200" "gc 20" "throw 100"
+		tell "app$major" "helpers 70" "ordinary 200" "gc 20" "throw 300"
 	done
 	stop_recorder
 }
@@ -101,5 +101,6 @@ assert_calls() {
 	assert_between $((100 * named / all - 1)) $((100 * named / all + 1)) \
 		"$(grep -oP '^Frames: \K\d+(?=[.\d]* % of samples end in a named function)' trace.log)" "named samples"
 	assert_holds trace.log '^Note: .*libclrjit.so.*--symbols'
+	assert_lacks trace.log 'libcoreclr.so, libcoreclr.so'
 	assert_lacks trace.log '![?]'
 }

@@ -28,7 +28,12 @@ record_work() {
 		cp "$name.json" "$name.before.json"
 		tell "$name" "${commands[@]}"
 	done
+	[[ $* != *counters* ]] || wait_until has_counters
 	stop_recorder
+}
+
+has_counters() {
+	"$REC_TRACE" events trace.nettrace --event EventCounters >/dev/null 2>&1
 }
 
 record_collectors() {
