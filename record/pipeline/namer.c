@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "base/text.h"
 #include "process/model.h"
 #include "process/perf_map_follower.h"
 #include "symbolize/demangle.h"
@@ -122,7 +123,7 @@ static struct symbol *kernel_symbol(struct lookup *lookup)
 		map_get(&lookup->process->names.regions, 0) ?: add_region(lookup, 0, KERNEL_RANGE, KERNEL_MODULE);
 	struct range range = { entry.start, entry.end };
 	if (entry.name && strcmp(entry.module, KERNEL_MODULE) == 0) {
-		CLEANUP(freep) char *from_rust = strncmp(entry.name, "_R", 2) == 0 ? demangle(entry.name) : NULL;
+		CLEANUP(freep) char *from_rust = text_starts_with(entry.name, "_R") ? demangle(entry.name) : NULL;
 		return region_symbol(lookup, region, range, from_rust ?: entry.name);
 	}
 	lookup->lasting &= !lookup->process->model->kernel.has_names;
@@ -306,17 +307,21 @@ static bool find_symbols(struct namer *namer, const struct event *event, const s
 	return true;
 }
 
+static const struct cache_entry *leaf_entry(const struct namer *namer, const struct event *event)
+{
+	uint64_t key = hash_pair(process_code_version(event->thread->process), event->stack->frames[0].address);
+	return &namer->cache[key >> (64 - CACHE_BITS)];
+}
+
 void namer_prepare(const struct namer *namer, const struct event *soon, const struct event *next)
 {
 	if (soon && soon->stack) {
-		uint64_t key = hash_pair(process_code_version(soon->thread->process), soon->stack->frames[0].address);
 		stack_prefetch(soon->stack->callers);
-		__builtin_prefetch(&namer->cache[key >> (64 - CACHE_BITS)]);
+		__builtin_prefetch(leaf_entry(namer, soon));
 	}
 	if (next && next->stack) {
-		uint64_t key = hash_pair(process_code_version(next->thread->process), next->stack->frames[0].address);
-		const struct symbol *symbol = next->stack->named ? next->stack->frames[0].symbol
-								 : namer->cache[key >> (64 - CACHE_BITS)].symbol;
+		const struct symbol *symbol =
+			next->stack->named ? next->stack->frames[0].symbol : leaf_entry(namer, next)->symbol;
 		if (symbol)
 			prefetch_all(symbol, offsetof(struct symbol, type) + CACHE_LINE_SIZE / 2);
 	}

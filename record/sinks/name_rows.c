@@ -71,8 +71,8 @@ static void put_method(struct rows *rows, const struct symbol *symbol, uint64_t 
 }
 
 // Lines come after the name only if a job was too slow.
-static uint64_t put_managed(struct name_rows *names, struct rows *rows, struct address_claims *claims,
-			    struct symbol *symbol)
+static void put_managed(struct name_rows *names, struct rows *rows, struct address_claims *claims,
+			struct symbol *symbol)
 {
 	struct assembly *assembly = symbol->assembly;
 	struct written_name *module = slot_table_find(&names->assemblies, assembly->slot);
@@ -94,13 +94,14 @@ static uint64_t put_managed(struct name_rows *names, struct rows *rows, struct a
 		line_rows_put_method(rows, symbol, symbol->range.start + written->shift);
 	}
 	written->awaits_lines = source_lines_are_due(symbol);
-	return written->shift;
 }
 
-uint64_t name_rows_put(struct name_rows *names, struct rows *rows, struct address_claims *claims, struct symbol *symbol)
+void name_rows_put(struct name_rows *names, struct rows *rows, struct address_claims *claims, struct symbol *symbol)
 {
-	if (symbol->assembly)
-		return put_managed(names, rows, claims, symbol);
+	if (symbol->assembly) {
+		put_managed(names, rows, claims, symbol);
+		return;
+	}
 	struct written_name *written = slot_table_add(&names->symbols, symbol_slot(symbol));
 	const struct written_name *region = slot_table_find(&names->regions, symbol->region->slot);
 	if (!region)
@@ -116,7 +117,6 @@ uint64_t name_rows_put(struct name_rows *names, struct rows *rows, struct addres
 		buffer_u32(&rows->payload, symbol->range.end - symbol->range.start);
 		rows_put(rows, &own_unnamed_function, 0);
 	}
-	return written->shift;
 }
 
 static size_t most_symbol_size(const struct symbol *symbol)

@@ -20,10 +20,9 @@ struct name_rows {
 void name_rows_init(struct name_rows *names);
 void name_rows_free(struct name_rows *names);
 
-// Writes a symbol that the trace does not have, after its region or assembly if need be, and returns its shift. For one
-// that awaits lines, it writes those if they have come. The
-// thread of the row at hand, and the claims, must be of the symbol's process. Without claims it keeps its addresses.
-uint64_t name_rows_put(struct name_rows *names, struct rows *rows, struct address_claims *claims,
-		       struct symbol *symbol);
+// Writes a symbol that the trace does not have, after its region or assembly if need be. For one that awaits lines, it
+// writes those if they have come. The thread of the row at hand, and the claims, must be of the symbol's process.
+// Without claims it keeps its addresses.
+void name_rows_put(struct name_rows *names, struct rows *rows, struct address_claims *claims, struct symbol *symbol);
 // The most bytes that naming the stack's frames would add to the trace.
 size_t name_rows_most_size(const struct name_rows *names, const struct stack *stack);
